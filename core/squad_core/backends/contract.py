@@ -1,0 +1,64 @@
+"""What a backend is given, and what it gives back."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from squad_core.model.gates import Decision
+from squad_core.model.options import Options
+from squad_core.model.outcomes import Outcome
+from squad_core.model.roles import Role
+from squad_core.model.settings import Settings
+from squad_core.model.steps import Step
+from squad_core.model.text import Language
+from squad_core.model.usage import Usage
+from squad_core.workspace.checkpoints import Checkpoint
+from squad_core.workspace.steplog import StepLog
+
+
+@dataclass(slots=True)
+class Assignment:
+    """One start of a step. Its folder already holds TASK.md, AGENTS.md and its inputs."""
+
+    run_id: str
+    run_path: str
+    path: str
+    step: Step
+    role: Role
+    attempt: int
+    turn: int
+    """How many attempts this role opened before this one in the run. A restart keeps it."""
+    brief: str
+    instructions: str
+    template: str
+    language: Language
+    placeholder: Mapping[str, str]
+    """The files, by name, of the least answer that this step's topology accepts. For the stub."""
+    options: Options
+    settings: Settings
+    log: StepLog
+    checkpoint: Checkpoint
+    """Empty at the start of an attempt. While it has lines, a restart keeps the folder as it is."""
+    reply: Decision | None
+    """The reply to the request that this attempt suspended with. A crash uses up an approval."""
+    spend: Callable[[str, Usage], None]
+    """Journals a model's usage at once, so that it counts even if the attempt is lost."""
+    granted: Callable[[str], bool]
+    """Whether a person has allowed this role a command for the whole run."""
+    vet: Callable[[], str]
+    """Why the files now in the folder would fail the step; empty if they would not."""
+    queued: Callable[[bool], None]
+    """Stops (True) and restarts (False) the step's timeout, around time spent waiting for a turn."""
+
+    @property
+    def folder(self) -> Path:
+        return Path(self.path)
+
+    @property
+    def materials(self) -> Path:
+        """The text of the run's materials. The folder is absent when there are none."""
+        return Path(self.run_path, "context", "materials_text")
+
+
+Backend = Callable[[Assignment], Awaitable[Outcome]]
+"""Does a step. Cancelling it must end everything that it started. A SquadError fails the step."""

@@ -1,0 +1,1 @@
+"""Drives runs: applies the rules, journals their moves and runs the steps."""

@@ -1,0 +1,1 @@
+"""Contracts, journal records and the fold. No I/O."""

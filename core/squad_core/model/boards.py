@@ -1,0 +1,131 @@
+"""The rows of a run's shared boards: blackboard, mail, ledger, chat, findings and cards."""
+
+from pydantic import JsonValue
+
+from squad_core.model.contract import Contract, Word
+from squad_core.model.outcomes import StatedGap
+
+
+class Fact(Contract):
+    text: str
+    source: str
+    verified: bool = False
+
+
+class GapStatus(Word):
+    OPEN = "open"
+    ANSWERED = "answered"
+    WOKEN = "woken"
+    ASSUMED = "assumed"
+
+
+class Gap(StatedGap):
+    id: int
+    step: str
+    attempt: int
+    status: GapStatus = GapStatus.OPEN
+    answer: str = ""
+    by_person: bool = False
+
+
+class Assumption(Contract):
+    text: str
+    source: str
+
+
+class FieldValue(Contract):
+    value: JsonValue
+    source: str
+    seq: int
+
+
+class BoardField(FieldValue):
+    earlier: tuple[FieldValue, ...] = ()
+    conflict: bool = False
+    """A step that ran at the same time set the last of `earlier`."""
+
+
+class MessageKind(Word):
+    STEERING = "steering"
+    MAIL = "mail"
+
+
+class Message(Contract):
+    kind: MessageKind
+    sender: str
+    text: str
+    to: str = ""
+    step: str = ""
+    """The step whose brief it entered; empty until then."""
+
+
+class LedgerKind(Word):
+    PLAN = "plan"
+    DELEGATE = "delegate"
+    PROGRESS = "progress"
+    STALL = "stall"
+    REPLAN = "replan"
+    ESCALATE = "escalate"
+    ANSWER = "answer"
+    INVALID = "invalid"
+    CLOSE = "close"
+    FAILED = "failed"
+
+
+class LedgerEntry(Contract):
+    turn: int
+    kind: LedgerKind
+    text: str
+    role: str = ""
+    step: str = ""
+    reason: str = ""
+
+
+class ChatKind(Word):
+    MESSAGE = "message"
+    PICK = "pick"
+    CLOSE = "close"
+
+
+class ChatLine(Contract):
+    """A message, or a moderator's pick (`text` is the role picked) or close."""
+
+    kind: ChatKind
+    speaker: str
+    text: str = ""
+    step: str = ""
+    """Empty when the operator spoke."""
+
+
+class Verdict(Word):
+    PENDING = "pending"
+    PASS = "pass"
+    FAIL = "fail"
+    PARTIAL = "partial"
+    UNCHECKED = "unchecked"
+
+
+class Finding(Contract):
+    location: str
+    issue: str
+    severity: str
+    suggestion: str
+    finder: str
+    verifier: str
+    """The id of the step that verifies it."""
+    verdict: Verdict = Verdict.PENDING
+    reasons: str = ""
+
+
+class Handoff(Contract):
+    step: str
+    attempt: int
+    role: str
+    to_step: str
+
+
+class Lease(Contract):
+    step: str
+    token: str
+    worker: str
+    expires: float

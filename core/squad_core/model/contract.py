@@ -1,0 +1,130 @@
+"""The base of every contract, and how outside data becomes one or a clear error."""
+
+import json
+import re
+from collections.abc import Iterator
+from enum import StrEnum
+from typing import Annotated, NoReturn, Self, TypeVar, get_args
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, JsonValue, ValidationError
+from pydantic_core import ErrorDetails, PydanticSerializationError, to_json
+
+from squad_core.model import limits
+from squad_core.model.errors import InvalidInput, suggest
+
+
+class Contract(BaseModel):
+    """A frozen value. Journals leave defaults out, so changing a default changes the stored format."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, allow_inf_nan=False)
+
+    def but(self, **changes: object) -> Self:
+        return self.model_copy(update=changes)
+
+
+class Word(StrEnum):
+    """A closed set of words, accepted in any letter case and with hyphens for underscores."""
+
+    @classmethod
+    def _missing_(cls, value: object) -> Self | None:
+        spelled = plain_name(str(value))
+        return next((member for member in cls if member.value == spelled), None)
+
+
+def plain_name(name: str) -> str:
+    return name.strip().casefold().replace("-", "_")
+
+
+_KEY = re.compile(r"[^\s./\\\x00-\x1f\x7f-\x9f][^/\\\x00-\x1f\x7f-\x9f]*")
+
+
+def _key(text: str) -> str:
+    text = text.strip()
+    if not _KEY.fullmatch(text) or len(text.encode()) > 200:
+        raise ValueError("use 1 to 200 bytes, with no slash, control character or leading dot")
+    return text
+
+
+Key = Annotated[str, AfterValidator(_key)]
+"""A name in any script that is safe as one part of a path."""
+
+C = TypeVar("C", bound=Contract)
+
+
+def read_json(source: bytes | str, where: str) -> JsonValue:
+    try:
+        value: JsonValue = json.loads(source, parse_constant=_not_a_number, object_pairs_hook=_object)
+        _check_depth(value)
+        to_json(value)
+    except UnicodeDecodeError as error:
+        raise InvalidInput(
+            f"{where} is not UTF-8 or UTF-16 text (byte {error.start}). Save it as UTF-8."
+        ) from None
+    except json.JSONDecodeError as error:
+        raise InvalidInput(
+            f"{where} is not valid JSON: {error.msg} (line {error.lineno}, column {error.colno})."
+            " Mend it there."
+        ) from None
+    except RecursionError:
+        raise InvalidInput(f"{where} nests JSON deeper than the limit of {limits.JSON_DEPTH}.") from None
+    except PydanticSerializationError:
+        raise InvalidInput(f"{where} has a \\u escape that is half a character. Remove it.") from None
+    except ValueError as error:
+        raise InvalidInput(f"{where} is not valid JSON: {error}.") from None
+    return value
+
+
+def _not_a_number(word: str) -> NoReturn:
+    raise ValueError(f"{word} is not a number")
+
+
+def _object(pairs: list[tuple[str, JsonValue]]) -> dict[str, JsonValue]:
+    found: dict[str, JsonValue] = {}
+    for key, value in pairs:
+        if found.setdefault(key, value) != value:
+            raise ValueError(f"the key {key!r} is given twice, with different values")
+    return found
+
+
+def _check_depth(value: JsonValue, depth: int = 1) -> None:
+    if isinstance(value, dict | list):
+        if depth > limits.JSON_DEPTH:
+            raise RecursionError
+        for inner in value.values() if isinstance(value, dict) else value:
+            _check_depth(inner, depth + 1)
+
+
+def parse(contract: type[C], data: object, where: str) -> C:
+    """Validates outside data. The error names each wrong field, and the nearest name to an unknown one."""
+    try:
+        return contract.model_validate(data)
+    except ValidationError as error:
+        problems = {".".join(map(str, each["loc"])): _explain(contract, each) for each in error.errors()[:10]}
+        listed = " ".join(f"{path}: {text}" if path else text for path, text in problems.items())
+        raise InvalidInput(f"{where}: {listed}", problems) from None
+
+
+def _explain(contract: type[Contract], error: ErrorDetails) -> str:
+    match error["type"]:
+        case "extra_forbidden":
+            *path, name = error["loc"]
+            for part in path:
+                if isinstance(part, str) and part in contract.model_fields:
+                    contract = next(_contracts_in(contract.model_fields[part].annotation), contract)
+            return f"unknown field. {suggest(str(name), contract.model_fields)}"
+        case "missing":
+            return "this field is required."
+        case "model_type" | "dict_type":
+            return "should be an object, such as {…}."
+        case "tuple_type" | "list_type":
+            return "should be a list, such as […]."
+        case _:
+            return error["msg"].removeprefix("Value error, ").removeprefix("Input ").rstrip(".") + "."
+
+
+def _contracts_in(annotation: object) -> Iterator[type[Contract]]:
+    if inner := get_args(annotation):
+        for each in inner:
+            yield from _contracts_in(each)
+    elif isinstance(annotation, type) and issubclass(annotation, Contract):
+        yield annotation

@@ -1,0 +1,47 @@
+"""A run's statuses, and what it hands over when it ends."""
+
+from squad_core.model.contract import Contract, Word
+from squad_core.model.outcomes import CheckResult
+
+
+class RunStatus(Word):
+    RUNNING = "running"
+    WAITING = "waiting"
+    PAUSED = "paused"
+    COMPLETED = "completed"
+    DEGRADED = "degraded"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+    @property
+    def ended(self) -> bool:
+        return self not in (RunStatus.RUNNING, RunStatus.WAITING, RunStatus.PAUSED)
+
+
+class Part(Contract):
+    """A piece of the deliverable: an attempt's output, or text that the topology wrote."""
+
+    title: str = ""
+    step: str = ""
+    attempt: int = 0
+    text: str = ""
+
+
+class Ending(Contract):
+    status: RunStatus
+    reason: str
+    parts: tuple[Part, ...] = ()
+    author: str = ""
+    """The step that can repair the deliverable, if any can."""
+
+
+class CheckRound(Contract):
+    """One round of checks, on a step's attempt or on the deliverable of a proposed ending."""
+
+    results: tuple[CheckResult, ...]
+    attempt: int = 0
+    ending: Ending | None = None
+
+    @property
+    def failed(self) -> tuple[CheckResult, ...]:
+        return tuple(result for result in self.results if not result.passed)

@@ -1,0 +1,311 @@
+"""What a journal line can say. Entries state facts, so folding them never runs a rule.
+
+A class's name is its tag in the journal, and so is part of the stored format.
+"""
+
+from typing import NamedTuple
+
+from pydantic import JsonValue
+
+from squad_core.model.boards import (
+    Assumption,
+    ChatLine,
+    Fact,
+    Finding,
+    Gap,
+    GapStatus,
+    Handoff,
+    Lease,
+    LedgerEntry,
+    Message,
+    Verdict,
+)
+from squad_core.model.contract import Contract, Word
+from squad_core.model.endings import CheckRound, Ending
+from squad_core.model.gates import Decision, Gate
+from squad_core.model.materials import Material
+from squad_core.model.options import Options
+from squad_core.model.outcomes import CommandRequest, Delivery, Failed, WorkerRequest
+from squad_core.model.plans import Blueprint, Proposal
+from squad_core.model.roles import Mode
+from squad_core.model.steps import Origin, Purpose, Step
+from squad_core.model.usage import Usage
+
+FORMAT = 1
+
+
+class Entry(Contract):
+    """A cause, or a move that followed from one."""
+
+
+class Record(NamedTuple):
+    """One journal line: a cause, the moves that follow from it and the starts that they allow."""
+
+    seq: int
+    ts: float
+    entries: tuple[Entry, ...]
+    command: str = ""
+    """The id of the command behind it, so that none is applied twice."""
+
+
+class RunCreated(Entry):
+    format: int
+    run_id: str
+    goal: str
+    options: Options
+    default_mode: Mode = Mode.INTERACTIVE
+    blueprint: Blueprint | None = None
+    """Without its steps and roles when the first line holds the plan made of them."""
+    materials: tuple[Material, ...] = ()
+
+
+class RunPaused(Entry):
+    reason: str
+    by_operator: bool = False
+
+
+class RunResumed(Entry):
+    """Lifts a pause, or reopens a run that failed or was cancelled."""
+
+
+class RunConcluded(Entry):
+    """The work is over. This ending stands once the deliverable passes its checks."""
+
+    ending: Ending
+
+
+class RunEnded(Entry):
+    ending: Ending
+
+
+class FellShort(Entry):
+    """Something that makes the run `degraded` when it ends."""
+
+    reason: str
+
+
+class Proposed(Entry):
+    proposal: Proposal
+
+
+class Clarified(Entry):
+    question: str
+    answer: str = ""
+    minimal: bool = False
+    assume: bool = False
+
+
+class PlanAdopted(Entry):
+    """The last proposal's plan is the run's plan."""
+
+
+class StepsAdded(Entry):
+    steps: tuple[Step, ...]
+    purpose: Purpose = Purpose.WORK
+    origin: Origin = Origin.PLAN
+    subject: str = ""
+    """The step that these check, evaluate or follow from."""
+
+
+class StepEntry(Entry):
+    step: str
+
+
+class NeedsAdded(StepEntry):
+    needs: tuple[str, ...]
+
+
+class StepAssigned(StepEntry):
+    role: str
+
+
+class StepCleared(StepEntry):
+    """A person allowed the step's next start: its approval, or its permission."""
+
+    permission: bool = False
+
+
+class StepStarted(StepEntry):
+    attempt: int
+    messages: tuple[int, ...] = ()
+
+
+class StepDelivered(StepEntry):
+    delivery: Delivery
+
+
+class StepBroke(StepEntry):
+    failure: Failed
+
+
+class StepSuspended(StepEntry):
+    request: CommandRequest | WorkerRequest
+
+
+class StepInterrupted(StepEntry):
+    """Its process went away. It starts again in the same attempt."""
+
+
+class StepAnswered(StepEntry):
+    """A suspended step's request has its reply."""
+
+    reply: Decision
+
+
+class StepReturned(StepEntry):
+    """What held a delivery is settled, and the rules judge it again."""
+
+
+class StepAccepted(StepEntry):
+    attempt: int
+
+
+class StepFailed(StepEntry):
+    reason: str
+
+
+class StepSkipped(StepEntry):
+    reason: str
+    by_branch: bool = False
+
+
+class Again(Word):
+    """Why a step runs again. Each cause is counted apart."""
+
+    RETRY = "retry"
+    ANSWER = "answer"
+    REPAIR = "repair"
+    CORRECTION = "correction"
+    ITERATION = "iteration"
+    REVISION = "revision"
+    LEASE = "lease"
+    OPERATOR = "operator"
+
+
+class StepRearmed(StepEntry):
+    why: Again
+    note: str = ""
+    """Enters the next attempt's brief."""
+    delayed: bool = False
+    """It waits for its retry timer."""
+
+
+class StepHeld(StepEntry):
+    """Holds back, or releases, the steps that need this one."""
+
+    held: bool
+
+
+class UsageSpent(StepEntry):
+    model: str
+    usage: Usage
+
+
+class Checked(Entry):
+    subject: str
+    round: CheckRound
+
+
+class PassedByHand(Entry):
+    subject: str
+    round: int
+
+
+class GateOpened(Entry):
+    gate: Gate
+    unattended: bool = False
+    """The mode decides it in the same line, so nobody is told."""
+
+
+class GateDecided(Entry):
+    gate: str
+    decision: Decision
+
+
+class Granted(Entry):
+    role: str
+    command: str | None
+    """None grants every command."""
+
+
+class BudgetExtended(Entry):
+    pass
+
+
+class TimerKind(Word):
+    RETRY = "retry"
+    GATE = "gate"
+    DEADLINE = "deadline"
+    LEASE = "lease"
+
+
+class Timer(Contract):
+    kind: TimerKind
+    ref: str
+
+
+class TimerSet(Entry):
+    timer: Timer
+    at: float
+
+
+class TimerFired(Entry):
+    timer: Timer
+
+
+class FactNoted(Entry):
+    fact: Fact
+
+
+class FieldSet(Entry):
+    key: str
+    value: JsonValue
+    source: str
+    conflict: bool = False
+
+
+class GapRaised(Entry):
+    gap: Gap
+
+
+class GapSettled(Entry):
+    gap: int
+    status: GapStatus
+    answer: str = ""
+    by_person: bool = False
+
+
+class Assumed(Entry):
+    assumption: Assumption
+
+
+class Posted(Entry):
+    message: Message
+
+
+class HandedOff(Entry):
+    handoff: Handoff
+
+
+class LedgerNoted(Entry):
+    entry: LedgerEntry
+
+
+class Said(Entry):
+    line: ChatLine
+    """A step's message has no text here: it is that step's output."""
+
+
+class FindingsChosen(Entry):
+    findings: tuple[Finding, ...]
+    beyond_cap: int = 0
+
+
+class FindingJudged(Entry):
+    verifier: str
+    verdict: Verdict
+    reasons: str
+
+
+class Leased(Entry):
+    lease: Lease

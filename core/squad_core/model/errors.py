@@ -1,0 +1,50 @@
+"""The errors that reach an operator. Each message says what is wrong, where, and what to do."""
+
+from collections.abc import Iterable, Mapping
+
+
+class SquadError(Exception):
+    """The base of every expected error. Faces show its message and no traceback."""
+
+
+class InvalidInput(SquadError):
+    """A file, value or request that cannot be used. `problems` maps field paths to their messages."""
+
+    def __init__(self, message: str, problems: Mapping[str, str] | None = None) -> None:
+        super().__init__(message)
+        self.problems = dict(problems or {})
+
+
+class NotFound(SquadError):
+    """No run, role, blueprint or gate has that name."""
+
+
+class Refused(SquadError):
+    """A valid request that the run's state does not allow."""
+
+
+class Forbidden(SquadError):
+    """A decision that only a person may make."""
+
+
+class NoModel(SquadError):
+    """A model is needed and none is set up."""
+
+
+class DamagedRun(SquadError):
+    """A journal that cannot be read."""
+
+
+class StorageError(SquadError):
+    """The data directory cannot be read or written."""
+
+
+def suggest(name: str, known: Iterable[str], shown: int = 30) -> str:
+    """A sentence that points from a wrong name to the nearest right one, or lists the right ones."""
+    from difflib import get_close_matches
+
+    names = {each.casefold(): each for each in known}
+    if near := get_close_matches(name.casefold(), names, n=1):
+        return f"Did you mean {names[near[0]]!r}?"
+    listed = ", ".join(list(names.values())[:shown]) + (", …" if len(names) > shown else "")
+    return f"Known: {listed}." if names else "There are none yet."

@@ -1,0 +1,11 @@
+"""The sizes past which input is refused."""
+
+MB = 1024 * 1024
+
+GOAL_BYTES = MB
+STEPS = 20_000
+DEFINITION_BYTES = 10 * MB
+CONTROL_FILE_BYTES = MB
+JSON_DEPTH = 100
+MATERIAL_BYTES = 200 * MB
+MATERIALS = 10_000

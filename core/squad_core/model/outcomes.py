@@ -1,0 +1,99 @@
+"""How an attempt at a step ends, and what it leaves."""
+
+from typing import Literal
+
+from pydantic import Field, JsonValue
+
+from squad_core.model.contract import Contract
+from squad_core.model.plans import Proposal
+
+
+class Done(Contract):
+    output: str | None = None
+    """Becomes output.md, unless the step wrote that file."""
+
+
+class Failed(Contract):
+    reason: str
+    transient: bool = False
+    resumable: bool = False
+    """Another try goes on from the checkpoint, in the same attempt and folder."""
+
+
+class CommandRequest(Contract):
+    """A step wants to run this. It is also the context of the permission gate."""
+
+    about: Literal["command"]
+    command: str
+    folder: str
+    role: str
+    sandboxed: bool
+    whole_step: bool = False
+    """Asked before the step starts, since the engine cannot see this backend's commands."""
+    cut_off: bool = False
+    """It was approved before and interrupted, so it may have partly run. No grant covers it."""
+
+
+class WorkerRequest(Contract):
+    """A card waits for an outside worker."""
+
+    about: Literal["worker"]
+
+
+class Suspended(Contract):
+    """Frees the step's slot and keeps its attempt, until the request has a reply."""
+
+    request: CommandRequest | WorkerRequest
+
+
+Outcome = Done | Failed | Suspended
+
+
+class StatedFact(Contract):
+    text: str = Field(min_length=1)
+
+
+class StatedGap(Contract):
+    question: str = Field(min_length=1)
+    blocking: bool = False
+    fallback: str = ""
+    wait_run_id: str = ""
+    wait_field: str = ""
+
+
+class Letter(Contract):
+    to: str
+    text: str = Field(min_length=1)
+
+
+class StepFile(Contract):
+    path: str
+    size: int
+    sha256: str
+    text: str | None = None
+    """The whole of a small text file, so that the journal alone can rebuild it."""
+
+
+class CheckResult(Contract):
+    name: str
+    passed: bool
+    output: str = ""
+    built_in: bool = False
+
+
+class Delivery(Contract):
+    """What a finished attempt left in its folder."""
+
+    output: str = ""
+    """The text of output.md, or its start and end when `output_file` is set."""
+    output_file: StepFile | None = None
+    """Set when output.md is too large for the journal, or is not UTF-8."""
+    files: tuple[StepFile, ...] = ()
+    fields: dict[str, JsonValue] = Field(default_factory=dict)
+    facts: tuple[StatedFact, ...] = ()
+    gaps: tuple[StatedGap, ...] = ()
+    mail: tuple[Letter, ...] = ()
+    decision: str | None = None
+    """The text of delegation.json or adjustment.json."""
+    proposal: Proposal | None = None
+    checks: tuple[CheckResult, ...] = ()

@@ -1,0 +1,88 @@
+"""Blueprints, and the plans that planners make of them."""
+
+from pydantic import Field
+
+from squad_core.model.contract import Contract, Key
+from squad_core.model.options import Options
+from squad_core.model.roles import Role
+from squad_core.model.steps import Check, Step
+from squad_core.model.text import Language, Words
+
+
+class Blueprint(Contract):
+    key: Key
+    name: str = ""
+    description: str = ""
+    keywords: Words = ()
+    topology: str = ""
+    options: Options = Field(default_factory=Options)
+    roles: tuple[Role, ...] = ()
+    template: str = ""
+    steps: tuple[Step, ...] = ()
+    checks: tuple[Check, ...] = ()
+
+
+class Plan(Contract):
+    steps: tuple[Step, ...]
+    roles: tuple[Role, ...]
+    """The run's roster."""
+    derived: tuple[str, ...] = ()
+    """Keys of the roles that this plan creates, which a person has to confirm."""
+    officers: dict[str, str] = Field(default_factory=dict)
+    """The role that holds each of the topology's offices, such as its leader."""
+    template: str = ""
+    checks: tuple[Check, ...] = ()
+    risks: tuple[str, ...] = ()
+    assumptions: tuple[str, ...] = ()
+
+
+class Proposal(Contract):
+    """A planner's answer: a plan, a question, or why there can be no plan."""
+
+    plan: Plan | None = None
+    question: str = ""
+    minimal: tuple[Role, ...] = ()
+    """The roles on offer with the question, when the registry is empty."""
+    failure: str = ""
+
+
+class Duty(Contract):
+    """A part that some role has to play. It becomes a derived role when no registered one fits."""
+
+    key: str
+    description: str
+    instructions: str
+    keywords: tuple[str, ...] = ()
+    role: str = ""
+    """The role that an option names for it."""
+    office: bool = False
+    """Needed beside a blueprint's steps too, and never shared with another duty."""
+    specialist: bool = False
+    """Goes to the role that best fits the goal, whatever its keywords say of this duty."""
+
+
+class Sketch(Contract):
+    """What a topology needs when there is no blueprint. Steps name duties as `role` and `handoff`."""
+
+    duties: tuple[Duty, ...]
+    steps: tuple[Step, ...]
+
+
+class PlanRequest(Contract):
+    goal: str
+    """With the operator's answers to earlier questions."""
+    language: Language
+    options: Options
+    registry: tuple[Role, ...]
+    blueprint: Blueprint | None
+    sketch: Sketch
+    round: int = 0
+    """How many proposals this run has had."""
+    assume: bool = False
+    """Nobody will answer: settle open questions and list the assumptions."""
+
+
+class Adjustment(Contract):
+    add: tuple[Step, ...] = ()
+    skip: tuple[str, ...] = ()
+    reason: str = ""

@@ -1,0 +1,237 @@
+"""What a run looks like from outside: its summary, its full report, its manifest and its events."""
+
+from typing import TYPE_CHECKING
+
+from pydantic import JsonValue
+
+from squad_core.model.boards import Assumption, BoardField, Fact, Gap, Message
+from squad_core.model.contract import Contract
+from squad_core.model.endings import RunStatus
+from squad_core.model.gates import Actor, Gate, GateKind
+from squad_core.model.outcomes import CheckResult
+from squad_core.model.rows import StepStatus
+from squad_core.model.text import excerpt
+from squad_core.model.usage import Usage
+
+if TYPE_CHECKING:
+    from squad_core.model.state import RunState
+
+PROCESS_GONE = "Its process stopped before it finished. Resume it to go on; no finished step runs again."
+
+
+class Progress(Contract):
+    done: int
+    total: int
+
+
+class RunSummary(Contract):
+    """workspace.json: enough to list a run without reading its journal."""
+
+    id: str
+    goal: str
+    """The start and end of a long goal."""
+    status: RunStatus
+    reason: str
+    topology: str
+    started: float
+    updated: float
+    progress: Progress
+    gates: tuple[GateKind, ...]
+    """The kinds of its open gates."""
+    usage: Usage
+    stand_ins: tuple[str, ...]
+    """The backends in its roster that do no real work: `stub` and `scripted`."""
+    journal_bytes: int = 0
+    """How much of the journal the views show."""
+    events: int = 0
+    events_bytes: int = 0
+    damaged: bool = False
+    """Its journal cannot be read, and `reason` says where."""
+
+
+class StepReport(Contract):
+    id: str
+    role: str
+    title: str
+    status: StepStatus
+    attempts: int
+    folder: str
+    needs: tuple[str, ...]
+    reason: str
+
+
+class Run(Contract):
+    id: str
+    goal: str
+    status: RunStatus
+    reason: str
+    topology: str
+    steps: tuple[StepReport, ...]
+    pending: tuple[Gate, ...]
+    usage: Usage
+    folder: str
+    deliverable: str | None
+    """The path of output.md, once there is one."""
+    skipped: tuple[str, ...]
+    undelivered: tuple[Message, ...]
+    stand_ins: tuple[str, ...]
+
+
+class Blackboard(Contract):
+    facts: tuple[Fact, ...]
+    gaps: tuple[Gap, ...]
+    assumptions: tuple[Assumption, ...]
+    fields: dict[str, JsonValue]
+    field_history: dict[str, BoardField]
+
+
+class Event(Contract):
+    seq: int
+    ts: float
+    run_id: str
+    type: str
+    data: dict[str, JsonValue]
+
+
+class HashedFile(Contract):
+    path: str
+    size: int
+    sha256: str
+
+
+class JournalHash(Contract):
+    lines: int
+    sha256: str
+
+
+class CheckReport(CheckResult):
+    step: str | None
+    """None for a check on the run's deliverable."""
+
+
+class Quality(Contract):
+    checks: tuple[CheckReport, ...]
+    unchecked: bool
+    """Only the built-in check ran."""
+    repairs: int
+    manual_pass: bool
+
+
+class HumanDecision(Contract):
+    gate: str
+    kind: GateKind
+    question: str
+    choice: str
+    answer: str
+    actor: Actor
+    by: str
+    ts: float
+
+
+class Manifest(Contract):
+    run_id: str
+    status: RunStatus
+    reason: str
+    deliverables: tuple[HashedFile, ...]
+    journal: JournalHash
+    quality: Quality
+    usage: Usage
+    skipped: tuple[str, ...]
+    failed: tuple[str, ...]
+    assumptions: tuple[Assumption, ...]
+    decisions: tuple[HumanDecision, ...]
+    undelivered: tuple[Message, ...]
+    stand_ins: tuple[str, ...]
+
+
+class Verification(Contract):
+    """How a run's files differ from its manifest."""
+
+    checked: int
+    changed: tuple[str, ...]
+    missing: tuple[str, ...]
+    added: tuple[str, ...]
+
+    @property
+    def intact(self) -> bool:
+        return not (self.changed or self.missing or self.added)
+
+
+def summary_of(state: "RunState", alive: bool = True) -> RunSummary:
+    summary = RunSummary(
+        id=state.id,
+        goal=excerpt(state.goal, 2000),
+        status=state.status,
+        reason=state.reason,
+        topology=state.options.topology,
+        started=state.started,
+        updated=state.now,
+        progress=Progress(done=state.steps.done, total=state.steps.total),
+        gates=tuple(gate.kind for gate in state.open_gates.values()),
+        usage=state.usage,
+        stand_ins=stand_ins(state),
+    )
+    return summary if alive else abandoned(summary)
+
+
+def abandoned(summary: RunSummary) -> RunSummary:
+    """The summary of a run that no process drives."""
+    running = summary.status is RunStatus.RUNNING
+    return summary.but(status=RunStatus.PAUSED, reason=PROCESS_GONE) if running else summary
+
+
+def run_of(state: "RunState", folder: str, alive: bool) -> Run:
+    summary = summary_of(state, alive)
+    return Run(
+        id=state.id,
+        goal=state.goal,
+        status=summary.status,
+        reason=summary.reason,
+        topology=summary.topology,
+        steps=steps_of(state),
+        pending=tuple(state.open_gates.values()),
+        usage=state.usage,
+        folder=folder,
+        deliverable=f"{folder}/output.md" if state.ending and state.ending.parts else None,
+        skipped=steps_with(state, StepStatus.SKIPPED),
+        undelivered=undelivered(state),
+        stand_ins=summary.stand_ins,
+    )
+
+
+def steps_of(state: "RunState") -> tuple[StepReport, ...]:
+    return tuple(
+        StepReport(
+            id=row.id,
+            role=row.role,
+            title=row.spec.label,
+            status=row.status,
+            attempts=row.attempt,
+            folder=row.folder,
+            needs=row.needs,
+            reason=row.reason,
+        )
+        for row in state.steps.shown()
+    )
+
+
+def blackboard_of(state: "RunState") -> Blackboard:
+    return Blackboard(
+        facts=tuple(state.facts),
+        gaps=tuple(state.gaps),
+        assumptions=tuple(state.assumptions),
+        fields={key: field.value for key, field in state.fields.items()},
+        field_history=state.fields,
+    )
+
+
+def steps_with(state: "RunState", status: StepStatus) -> tuple[str, ...]:
+    return tuple(row.id for row in state.steps.all() if row.phase.status is status and not row.backstage)
+
+
+def undelivered(state: "RunState") -> tuple[Message, ...]:
+    return tuple(state.messages[index] for index in state.undelivered)
+
+
+def stand_ins(state: "RunState") -> tuple[str, ...]:
+    return tuple(sorted({role.backend for role in state.roles.values()} & {"stub", "scripted"}))

@@ -1,0 +1,128 @@
+"""A step as a run holds it."""
+
+from enum import Enum
+from typing import NamedTuple
+
+from squad_core.model.contract import Word
+from squad_core.model.entries import Again
+from squad_core.model.gates import Decision
+from squad_core.model.outcomes import Delivery
+from squad_core.model.steps import BACKSTAGE, Origin, Purpose, Step
+from squad_core.model.usage import NO_USAGE, Usage
+
+
+class StepStatus(Word):
+    PENDING = "pending"
+    RUNNING = "running"
+    WAITING = "waiting"
+    COMPLETED = "completed"
+    FAILED = "failed"
+    SKIPPED = "skipped"
+    CANCELLED = "cancelled"
+
+
+class Phase(Enum):
+    """Where a step is, in more detail than its public status."""
+
+    PENDING = StepStatus.PENDING, "for its needs or a slot"
+    DELAYED = StepStatus.PENDING, "for its retry timer"
+    RUNNING = StepStatus.RUNNING, "in a backend"
+    JUDGING = StepStatus.RUNNING, "the rules are looking at its outcome"
+    CHECKING = StepStatus.RUNNING, "its checks are running"
+    WAITING = StepStatus.WAITING, "at a gate, or for an outside worker"
+    COMPLETED = StepStatus.COMPLETED, ""
+    FAILED = StepStatus.FAILED, ""
+    SKIPPED = StepStatus.SKIPPED, ""
+    CANCELLED = StepStatus.CANCELLED, ""
+
+    def __init__(self, status: StepStatus, detail: str) -> None:
+        self.status = status
+        self.over = not detail
+
+
+class Rearm(NamedTuple):
+    why: Again
+    note: str
+    after_attempt: int
+
+
+class StepRow(NamedTuple):
+    id: str
+    spec: Step
+    purpose: Purpose
+    origin: Origin
+    subject: str
+    number: int
+    """Its place among all steps, in order of creation."""
+    folder: str
+    """Relative to the run's folder."""
+    phase: Phase = Phase.PENDING
+    marks: tuple[tuple[float, StepStatus], ...] = ()
+    """When each change of status happened."""
+    reason: str = ""
+    attempt: int = 0
+    fresh: bool = True
+    """Whether its next start opens a new attempt."""
+    started_seq: int = 0
+    """The journal line that opened this attempt."""
+    turn: int = 0
+    """How many attempts its role had opened before this one."""
+    deliveries: tuple[tuple[int, Delivery], ...] = ()
+    """By attempt."""
+    accepted: int = 0
+    """The attempt that was last accepted."""
+    rearms: tuple[Rearm, ...] = ()
+    messages: tuple[int, ...] = ()
+    approved: bool = False
+    permitted: bool = False
+    interrupted: bool = False
+    reply: Decision | None = None
+    held: bool = False
+    by_branch: bool = False
+    usage: Usage = NO_USAGE
+
+    @property
+    def status(self) -> StepStatus:
+        return self.phase.status
+
+    @property
+    def role(self) -> str:
+        return self.spec.role
+
+    @property
+    def needs(self) -> tuple[str, ...]:
+        return self.spec.needs or ()
+
+    @property
+    def backstage(self) -> bool:
+        return self.purpose in BACKSTAGE
+
+    @property
+    def latest(self) -> Delivery:
+        """The last delivery, accepted or not."""
+        return self.deliveries[-1][1]
+
+    @property
+    def result(self) -> Delivery | None:
+        """The accepted delivery."""
+        return self.delivery(self.accepted)
+
+    def delivery(self, attempt: int) -> Delivery | None:
+        return next((each for number, each in reversed(self.deliveries) if number == attempt), None)
+
+    def times(self, why: Again) -> int:
+        return sum(rearm.why is why for rearm in self.rearms)
+
+    @property
+    def this_round(self) -> tuple[Rearm, ...]:
+        """The re-arms since it last began anew: an iteration or a revision has its own repairs."""
+        for index in range(len(self.rearms) - 1, -1, -1):
+            if self.rearms[index].why in (Again.ITERATION, Again.REVISION):
+                return self.rearms[index:]
+        return self.rearms
+
+    def seconds(self, status: StepStatus, now: float) -> float:
+        """Time spent in a status."""
+        ends = [ts for ts, _ in self.marks[1:]] + [now]
+        spans = zip(self.marks, ends, strict=False)
+        return sum(max(0.0, end - ts) for (ts, each), end in spans if each is status)

@@ -1,0 +1,64 @@
+"""What config.toml and the environment say."""
+
+from typing import NamedTuple
+
+from pydantic import Field, JsonValue, NonNegativeFloat, PositiveFloat, PositiveInt, SecretStr
+
+from squad_core.model.contract import Contract
+from squad_core.model.errors import NoModel
+from squad_core.model.roles import Mode
+
+NO_MODEL = (
+    "No model is set up. Connect one in the console, or set AGENT_SQUAD_LLM_BASE_URL (ending in /v1) and"
+    " AGENT_SQUAD_LLM_MODEL. To try a run without a model, use the stub backend."
+)
+
+
+class Provider(Contract):
+    base_url: str
+    api_key: SecretStr | None = None
+    model: str = ""
+    input_price: NonNegativeFloat | None = None
+    """Per million tokens, as is `output_price`."""
+    output_price: NonNegativeFloat | None = None
+    context_tokens: PositiveInt | None = None
+    max_concurrent: PositiveInt | None = None
+    idle_timeout_s: PositiveFloat = 120
+    send_reasoning: bool = False
+
+
+class ModelChoice(NamedTuple):
+    provider_name: str
+    provider: Provider
+    model: str
+
+
+class Settings(Contract):
+    hitl_mode: Mode = Mode.INTERACTIVE
+    provider: str = ""
+    """The provider of models that name none."""
+    providers: dict[str, Provider] = Field(default_factory=dict)
+    options: dict[str, JsonValue] = Field(default_factory=dict)
+    """Defaults for every run."""
+    theme: str = ""
+
+    def choose(self, model: str = "") -> ModelChoice:
+        """Resolves `model`, `provider/model` or nothing."""
+        name, slash, rest = model.partition("/")
+        if slash and name in self.providers:
+            model = rest
+        else:
+            name = self.provider or next(iter(self.providers), "")
+        if name not in self.providers:
+            raise NoModel(NO_MODEL)
+        provider = self.providers[name]
+        if not (model or provider.model):
+            raise NoModel(
+                f"No model is named for {provider.base_url}. Set AGENT_SQUAD_LLM_MODEL, give the provider"
+                " a `model` in config.toml, or pass --model."
+            )
+        return ModelChoice(name, provider, model or provider.model)
+
+    @property
+    def secrets(self) -> tuple[str, ...]:
+        return tuple(each.api_key.get_secret_value() for each in self.providers.values() if each.api_key)

@@ -1,0 +1,142 @@
+"""A run's state: mutable tables of frozen rows, changed only by the fold."""
+
+from copy import copy
+from typing import NamedTuple
+
+from squad_core.model.boards import (
+    Assumption,
+    BoardField,
+    ChatLine,
+    Fact,
+    Finding,
+    Gap,
+    Handoff,
+    Lease,
+    LedgerEntry,
+    Message,
+)
+from squad_core.model.endings import CheckRound, Ending, RunStatus
+from squad_core.model.entries import Clarified, RunCreated, RunPaused, Timer, TimerKind
+from squad_core.model.gates import Decision, Gate
+from squad_core.model.plans import Plan, Proposal
+from squad_core.model.roles import Mode, Role
+from squad_core.model.table import StepTable
+from squad_core.model.text import language_of
+from squad_core.model.usage import NO_USAGE, Usage
+
+DELIVERABLE = ""
+"""The subject of the checks on the run's deliverable, where other checks name a step."""
+
+
+class GateRow(NamedTuple):
+    gate: Gate
+    opened: float
+    decision: Decision | None = None
+    closed: float | None = None
+    """Set with no decision when the run ended first."""
+
+
+class RunState:
+    def __init__(self, created: RunCreated, ts: float) -> None:
+        self.created = created
+        self.id = created.run_id
+        self.goal = created.goal
+        self.options = created.options
+        self.language = created.options.language or language_of(created.goal)
+        self.seq = 0
+        self.started = ts
+        self.now = ts
+        """The time of the last journal line. Rules read no other clock."""
+        self.commands: set[str] = set()
+
+        self.pause: RunPaused | None = None
+        self.conclusion: Ending | None = None
+        self.ending: Ending | None = None
+        self.shortfalls: list[str] = []
+
+        self.clarifications: list[Clarified] = []
+        self.proposals: list[Proposal] = []
+        self.plan: Plan | None = None
+        self.roles: dict[str, Role] = {}
+        self.steps = StepTable()
+        self.folders: dict[str, int] = {}
+        """How many folders each area (tasks, reviews, backstage) has."""
+        self.turns: dict[str, int] = {}
+        """How many attempts each role has opened."""
+        self.steps_run = 0
+        self.timers: dict[Timer, float] = {}
+
+        self.gates: dict[str, GateRow] = {}
+        self.open_gates: dict[str, Gate] = {}
+        self.grants: set[tuple[str, str | None]] = set()
+        self.extensions = 0
+
+        self.facts: list[Fact] = []
+        self.gaps: list[Gap] = []
+        self.assumptions: list[Assumption] = []
+        self.fields: dict[str, BoardField] = {}
+        self.messages: list[Message] = []
+        self.undelivered: list[int] = []
+
+        self.rounds: dict[str, tuple[CheckRound, ...]] = {}
+        self.manual_passes: dict[str, int] = {}
+        self.usage = NO_USAGE
+        self.usage_by_role: dict[str, Usage] = {}
+        self.usage_by_model: dict[str, Usage] = {}
+
+        self.handoffs: dict[str, Handoff] = {}
+        """By the step that handed off."""
+        self.ledger: list[LedgerEntry] = []
+        self.chat: list[ChatLine] = []
+        self.chat_turns = 0
+        self.findings: dict[str, Finding] | None = None
+        """By verifier; None until the finders are done."""
+        self.findings_beyond_cap = 0
+        self.leases: dict[str, Lease] = {}
+
+    @property
+    def status(self) -> RunStatus:
+        """As the journal has it. A `running` run whose process is gone is shown as paused."""
+        if self.ending:
+            return self.ending.status
+        if self.pause:
+            return RunStatus.PAUSED
+        moving = self.steps.running or (
+            not self.held and (self.steps.ready or any(t.kind is TimerKind.RETRY for t in self.timers))
+        )
+        return RunStatus.RUNNING if moving else RunStatus.WAITING
+
+    @property
+    def held(self) -> bool:
+        """Whether a gate holds the whole run."""
+        return any(gate.step is None for gate in self.open_gates.values())
+
+    @property
+    def reason(self) -> str:
+        return self.ending.reason if self.ending else self.pause.reason if self.pause else ""
+
+    @property
+    def full_goal(self) -> str:
+        """The goal with the operator's answers to the planner."""
+        answers = [f"{each.question}\n{each.answer}" for each in self.clarifications if each.answer]
+        return "\n\n".join([self.goal, *answers])
+
+    @property
+    def template(self) -> str:
+        return self.plan.template if self.plan else ""
+
+    def mode(self, role: str = "") -> Mode:
+        """The run's setting beats the role's, which beats the global one."""
+        own = self.roles[role].hitl_mode if role in self.roles else None
+        return self.options.hitl_mode or own or self.created.default_mode
+
+    def granted(self, role: str, command: str) -> bool:
+        return (role, None) in self.grants or (role, command) in self.grants
+
+    def copy(self) -> "RunState":
+        """A copy that folds on by itself. Rows are frozen, so only the tables are copied."""
+        twin = copy(self)
+        for name, table in vars(self).items():
+            if isinstance(table, dict | list | set | StepTable):
+                setattr(twin, name, table.copy())
+        return twin

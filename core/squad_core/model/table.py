@@ -1,0 +1,118 @@
+"""The table of a run's steps, which knows at constant cost which of them may start."""
+
+from collections import OrderedDict
+from collections.abc import Iterator, ValuesView
+from copy import copy
+
+from squad_core.model.rows import Phase, StepRow
+
+
+class StepTable:
+    def __init__(self) -> None:
+        self._rows: dict[str, StepRow] = {}
+        self._dependents: dict[str, list[str]] = {}
+        self._unmet: dict[str, int] = {}
+        self._satisfying: set[str] = set()
+        self.ready: dict[str, OrderedDict[str, None]] = {}
+        """Steps whose needs are met, by role, so that a busy role's queue is passed over whole."""
+        self.running: dict[str, None] = {}
+        self.unfinished = 0
+        self.total = 0
+        self.done = 0
+        """`done` of `total` is the run's progress, which leaves out backstage steps."""
+
+    def __getitem__(self, step: str) -> StepRow:
+        return self._rows[step]
+
+    def __contains__(self, step: str) -> bool:
+        return step in self._rows
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def all(self) -> ValuesView[StepRow]:
+        return self._rows.values()
+
+    def shown(self) -> list[StepRow]:
+        """The run's steps as an operator knows them, in order of creation."""
+        return [row for row in self._rows.values() if not row.backstage]
+
+    def newest_first(self) -> Iterator[StepRow]:
+        return reversed(self._rows.values())
+
+    def dependents(self, step: str) -> list[StepRow]:
+        return [self._rows[each] for each in self._dependents.get(step, ())]
+
+    def free_id(self, wanted: str) -> str:
+        """An id for a step that the engine adds, which a blueprint's own ids cannot collide with."""
+        while wanted in self._rows:
+            wanted += "+"
+        return wanted
+
+    def put(self, row: StepRow) -> None:
+        """Adds or replaces a row. A row's needs may only grow, and may name rows that come later."""
+        old = self._rows.get(row.id)
+        self._rows[row.id] = row
+        if old is not None:
+            self._count(old, -1)
+            self._unqueue(old)
+        if old is None or old.spec is not row.spec:
+            self._link(row.id, row.needs[len(old.needs) :] if old else row.needs)
+        self._count(row, 1)
+        if row.phase is Phase.RUNNING:
+            self.running[row.id] = None
+        else:
+            self.running.pop(row.id, None)
+        self._spread(row)
+
+    def copy(self) -> "StepTable":
+        twin = copy(self)
+        vars(twin).update({name: copy(value) for name, value in vars(self).items()})
+        twin._dependents = {step: each.copy() for step, each in self._dependents.items()}
+        twin.ready = {role: queue.copy() for role, queue in self.ready.items()}
+        return twin
+
+    def _link(self, step: str, needs: tuple[str, ...]) -> None:
+        unmet = self._unmet.get(step, 0)
+        for need in needs:
+            self._dependents.setdefault(need, []).append(step)
+            unmet += need not in self._satisfying
+        self._unmet[step] = unmet
+
+    def _count(self, row: StepRow, sign: int) -> None:
+        if not row.phase.over:
+            self.unfinished += sign
+        if not row.backstage:
+            self.total += sign
+            if row.phase.over and row.phase is not Phase.CANCELLED:
+                self.done += sign
+
+    def _unqueue(self, row: StepRow) -> None:
+        if row.phase is Phase.PENDING and (queue := self.ready.get(row.role)) is not None:
+            queue.pop(row.id, None)
+            if not queue:
+                del self.ready[row.role]
+
+    def _spread(self, changed: StepRow) -> None:
+        """Requeues a row, and every row whose needs it thereby meets or stops meeting."""
+        stack = [changed]
+        while stack:
+            row = stack.pop()
+            met = not self._unmet[row.id]
+            if row.phase is Phase.PENDING and met:
+                self.ready.setdefault(row.role, OrderedDict())[row.id] = None
+            else:
+                self._unqueue(row)
+            satisfies = _satisfies(row, met)
+            if satisfies == (row.id in self._satisfying):
+                continue
+            self._satisfying ^= {row.id}
+            for dependent in reversed(self._dependents.get(row.id, ())):
+                self._unmet[dependent] += -1 if satisfies else 1
+                stack.append(self._rows[dependent])
+
+
+def _satisfies(row: StepRow, needs_met: bool) -> bool:
+    if row.phase is Phase.COMPLETED:
+        return not row.held
+    return needs_met and (row.phase is Phase.SKIPPED or (row.phase is Phase.FAILED and not row.spec.critical))

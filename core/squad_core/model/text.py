@@ -1,0 +1,51 @@
+"""Small rules about people's text: its language, lists, excerpts and headings."""
+
+import re
+from typing import Annotated
+
+from pydantic import BeforeValidator
+
+from squad_core.model.contract import Word
+
+
+class Language(Word):
+    EN = "en"
+    ZH = "zh"
+
+    def say(self, english: str, chinese: str) -> str:
+        return chinese if self is Language.ZH else english
+
+
+def language_of(text: str) -> Language:
+    """Chinese when it has as many Han characters as Latin words: Chinese goals often name English things."""
+    sample = text[:4000]
+    han = len(re.findall("[\u3400-\u9fff]", sample))
+    return Language.ZH if han and han >= len(re.findall("[A-Za-z]+", sample)) else Language.EN
+
+
+def split_list(value: object) -> object:
+    """Reads "a, b，c" as a list."""
+    if isinstance(value, str):
+        return tuple(item.strip() for item in re.split("[,，、]", value) if item.strip())
+    return value
+
+
+Words = Annotated[tuple[str, ...], BeforeValidator(split_list)]
+
+
+def excerpt(text: str, size: int) -> str:
+    """The start and end of a long text, with a line that says how much is left out."""
+    if len(text) <= size:
+        return text
+    head, tail = size * 3 // 4, size // 4
+    return f"{text[:head]}\n[… {len(text) - head - tail} characters left out …]\n{text[len(text) - tail :]}"
+
+
+def first_line(text: str, size: int = 80) -> str:
+    line = text.lstrip()[: size + 1].partition("\n")[0].rstrip()
+    return line if len(line) <= size else line[: size - 1] + "…"
+
+
+def headings(markdown: str) -> list[str]:
+    """The Markdown heading lines of a template."""
+    return [line.strip() for line in markdown.splitlines() if re.match(r" {0,3}#{1,6}[ \t]*[^#\s]", line)]

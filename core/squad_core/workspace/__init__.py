@@ -1,0 +1,1 @@
+"""The data directory: journals, locks, commands, run files, registries and materials."""

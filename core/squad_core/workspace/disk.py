@@ -1,0 +1,65 @@
+"""The few ways in which the workspace touches a file."""
+
+import os
+import stat
+import sys
+import threading
+from typing import BinaryIO
+
+from squad_core.model.errors import InvalidInput
+
+if sys.platform == "linux":
+    sync_data = os.fdatasync
+else:
+    sync_data = os.fsync
+
+
+def write_all(fd: int, data: bytes) -> None:
+    written = os.write(fd, data)
+    while written < len(data):
+        written += os.write(fd, data[written:])
+
+
+def create(path: str, data: bytes) -> None:
+    """Writes a new file. Raises FileExistsError if anything, a link included, has that name."""
+    fd = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+    try:
+        write_all(fd, data)
+    finally:
+        os.close(fd)
+
+
+def replace(path: str, data: bytes, sync: bool = False) -> None:
+    """Readers see the old file or the new one, never a part."""
+    draft = f"{path}.{os.getpid()}-{threading.get_native_id()}.tmp"
+    try:
+        create(draft, data)
+        if sync:
+            sync_file(draft)
+        os.replace(draft, path)
+    except OSError:
+        remove(draft)
+        raise
+
+
+def remove(path: str) -> None:
+    try:
+        os.unlink(path)
+    except FileNotFoundError:
+        return
+
+
+def sync_file(path: str) -> None:
+    """Syncs a file, or a folder's list of names."""
+    fd = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+    try:
+        os.fsync(fd)
+    finally:
+        os.close(fd)
+
+
+def open_regular(path: str | os.PathLike[str]) -> BinaryIO:
+    """Opens a file that a step may have made. It follows no link, and never blocks on a pipe."""
+    if not stat.S_ISREG(os.lstat(path).st_mode):
+        raise InvalidInput(f"{os.path.basename(path)} is a link, folder or pipe. Write it as a regular file.")
+    return open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb", buffering=0)

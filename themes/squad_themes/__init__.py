@@ -1,0 +1,1 @@
+"""Theme files, as package data."""
