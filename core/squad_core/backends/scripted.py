@@ -1,0 +1,49 @@
+"""The `scripted` backend: plays a role's replies in order, for tests and demos."""
+
+import asyncio
+import json
+
+from squad_core.backends.contract import Assignment
+from squad_core.backends.folder import inside, write
+from squad_core.model.log import LogKind
+from squad_core.model.outcomes import Done, Failed, Outcome
+from squad_core.model.roles import Reply
+from squad_core.workspace.steplog import FLUSH_S, StepLog
+
+
+async def run(assignment: Assignment) -> Outcome:
+    role = assignment.role
+    if not role.replies:
+        return Failed(
+            reason=f"The scripted role {role.key!r} has no replies."
+            ' Give it some, such as "replies": [{"output": "Done."}].'
+        )
+    reply = role.replies[min(assignment.turn, len(role.replies) - 1)]
+    while reply.when not in assignment.brief:
+        if reply.otherwise is None:
+            return Failed(
+                reason=f"The scripted role {role.key!r} expected {reply.when!r} in its brief."
+                ' Change that reply\'s "when", or give it an "otherwise".'
+            )
+        reply = reply.otherwise
+    paths = {inside(assignment.folder, name): value for name, value in reply.files.items()}
+    await _play(reply, assignment.log)
+    for path, value in paths.items():
+        write(path, (value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)).encode())
+    if reply.usage:
+        assignment.spend("scripted", reply.usage)
+    if reply.error:
+        return Failed(reason=reply.error, transient=reply.transient)
+    return Done(output=reply.output)
+
+
+async def _play(reply: Reply, log: StepLog) -> None:
+    """Sleeps to deadlines, so that a busy loop does not stretch the delay piece by piece."""
+    text, loop = reply.output, asyncio.get_running_loop()
+    pieces = max(1, min(len(text), int(reply.delay_s / FLUSH_S)))
+    start = loop.time()
+    for number in range(pieces):
+        if text:
+            log.write(LogKind.TEXT, text[len(text) * number // pieces : len(text) * (number + 1) // pieces])
+        if reply.delay_s:
+            await asyncio.sleep(start + reply.delay_s * (number + 1) / pieces - loop.time())

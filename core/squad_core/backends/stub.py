@@ -1,0 +1,24 @@
+"""The `stub` backend: a placeholder that says it is one."""
+
+from squad_core.backends.contract import Assignment
+from squad_core.backends.folder import OUTPUT, inside, write
+from squad_core.model.outcomes import Done, Outcome
+from squad_core.model.text import headings
+
+
+async def run(assignment: Assignment) -> Outcome:
+    files = dict(assignment.placeholder)
+    output = files.pop(OUTPUT, None)
+    for name, text in files.items():
+        write(inside(assignment.folder, name), text.encode())
+    return Done(output=_placeholder(assignment) if output is None else output)
+
+
+def _placeholder(assignment: Assignment) -> str:
+    say, role = assignment.language.say, assignment.role.key
+    notice = say(
+        f"Placeholder from the stub backend, for the role {role}. No work was done.",
+        f"这是 stub 后端为角色 {role} 生成的占位内容，未做任何实际工作。",
+    )
+    filler = say("Placeholder.", "占位内容。")
+    return "\n\n".join([notice, *(f"{each}\n\n{filler}" for each in headings(assignment.template))]) + "\n"
