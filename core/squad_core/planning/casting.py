@@ -1,0 +1,104 @@
+"""Decides which role plays each of a topology's duties."""
+
+from collections.abc import Collection, Mapping, Sequence
+from itertools import count, cycle
+
+from squad_core.model.errors import InvalidInput, suggest
+from squad_core.model.json_text import match_name
+from squad_core.model.plans import Duty
+from squad_core.model.roles import Role
+from squad_core.planning.derive import derive
+from squad_core.planning.recommend import recommend
+
+
+def named_role(name: str, known: Mapping[str, Role]) -> Role:
+    key = match_name(name, known)
+    if key is None:
+        raise InvalidInput(f"There is no role {name!r}. {suggest(name, known)}")
+    return known[key]
+
+
+def cast(
+    duties: Sequence[Duty],
+    goal: str,
+    known: Mapping[str, Role],
+    chosen: Sequence[Role],
+    busy: Collection[str],
+) -> dict[str, Role]:
+    """The role for each duty's key.
+
+    `chosen` are the roles that the operator asked for. `busy` are the names that a blueprint's steps use.
+    """
+    held = {duty.key: named_role(duty.role, known) for duty in duties if duty.role}
+    _check_offices(duties, held)
+    for_goal = [role for role, _ in recommend(goal, known.values())] if len(held) < len(duties) else []
+    offices = [duty for duty in duties if duty.office]
+    others = [duty for duty in duties if not duty.office]
+    keys = {duty.key for duty in duties}
+    pool = [role for role in chosen or known.values() if role.key not in busy or role.key in keys]
+    if chosen:
+        for office in offices:
+            # The last of the operator's roles is kept for the work itself.
+            if len(_free(pool, held)) > any(duty.key not in held for duty in others):
+                _by_fit([office], pool, for_goal, held)
+        officers = {duty.key: held[duty.key] for duty in offices if duty.key in held}
+        members = _free(pool, officers)
+        _by_fit(others, members, for_goal, held)
+        spare, again = _free(members, held), cycle(members)
+        for duty in others:
+            if members and duty.key not in held:
+                held[duty.key] = spare.pop(0) if spare else next(again)
+    else:
+        _by_fit(duties, pool, for_goal, held)
+    base = next(iter([*(role for role in for_goal if role in chosen), *chosen, *for_goal, *known.values()]))
+    for duty in duties:
+        if duty.key not in held:
+            key = _unused(duty.key, [*known, *busy, *(role.key for role in held.values())])
+            held[duty.key] = derive(base, key, duty.description, duty.instructions)
+    return {duty.key: held[duty.key] for duty in duties}
+
+
+def _check_offices(duties: Sequence[Duty], held: Mapping[str, Role]) -> None:
+    for office in (duty.key for duty in duties if duty.office and duty.key in held):
+        for other, role in held.items():
+            if other != office and role is held[office]:
+                raise InvalidInput(
+                    f"The role {role.key!r} cannot be both {office} and {other}. Name another for one of them."
+                )
+
+
+def _free(pool: Sequence[Role], held: Mapping[str, Role]) -> list[Role]:
+    taken = {role.key for role in held.values()}
+    return [role for role in pool if role.key not in taken]
+
+
+def _by_fit(
+    duties: Sequence[Duty], pool: Sequence[Role], for_goal: list[Role], held: dict[str, Role]
+) -> None:
+    """Fills `held`, each role once: namesakes, then specialists by the goal, then the best fits.
+
+    Namesakes go first, or a goal that says "write" would make the writer its specialist and derive another.
+    """
+    keys = {role.key for role in pool}
+    namesakes = [
+        (duty, role) for duty in duties for role in pool if role.key.casefold() == duty.key.casefold()
+    ]
+    fits = [
+        (score, duty, role)
+        for duty in duties
+        for role, score in recommend(" ".join([duty.key, *duty.keywords]), pool)
+    ]
+    for duty, role in [
+        *(pair for pair in namesakes if not pair[0].specialist),
+        *((duty, role) for duty in duties if duty.specialist for role in for_goal if role.key in keys),
+        *namesakes,
+        *((duty, role) for _, duty, role in sorted(fits, key=lambda fit: -fit[0])),
+    ]:
+        if duty.key not in held and _free([role], held):
+            held[duty.key] = role
+
+
+def _unused(key: str, taken: Sequence[str]) -> str:
+    folded = {each.casefold() for each in taken}
+    names = (key if number == 1 else f"{key}-{number}" for number in count(1))
+    return next(name for name in names if name.casefold() not in folded)

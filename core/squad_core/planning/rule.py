@@ -1,0 +1,76 @@
+"""The default planner. It uses no model: a blueprint's steps, or the topology's sketch with roles cast."""
+
+from squad_core.model.plans import Blueprint, Plan, PlanRequest, Proposal
+from squad_core.model.roles import Role
+from squad_core.model.steps import Step
+from squad_core.planning.casting import cast, named_role
+from squad_core.planning.minimal import minimal_roles
+
+
+async def plan(request: PlanRequest) -> Proposal:
+    blueprint = request.blueprint or Blueprint(key="none")
+    known = {role.key: role for role in (*blueprint.roles, *request.registry)}
+    if not known:
+        return _without_roles(request)
+    chosen = {role.key: role for role in (named_role(name, known) for name in request.options.roles)}
+    duties = [duty for duty in request.sketch.duties if duty.office or not blueprint.steps]
+    held = cast(duties, request.goal, known, list(chosen.values()), _names_in(blueprint.steps).keys())
+    steps = blueprint.steps or tuple(_filled(step, held) for step in request.sketch.steps)
+
+    playing = {role.key: role for role in held.values()}
+    available = known | playing
+    wanted = [
+        *(role.key for role in blueprint.roles),
+        *chosen,
+        *_names_in(steps),
+        *playing,
+        request.options.evaluator_role,
+    ]
+    return Proposal(
+        plan=Plan(
+            steps=steps,
+            roles=tuple(available[key] for key in dict.fromkeys(wanted) if key in available),
+            derived=tuple(key for key in playing if key not in known),
+            officers={duty.key: held[duty.key].key for duty in duties if duty.office},
+            template=blueprint.template,
+            checks=blueprint.checks,
+            risks=tuple(
+                request.language.say(
+                    f"Step {step.id} is marked high risk: {step.label}",
+                    f"步骤 {step.id} 被标为高风险：{step.label}",
+                )
+                for step in steps
+                if step.high_risk
+            ),
+        )
+    )
+
+
+def _names_in(steps: tuple[Step, ...]) -> dict[str, None]:
+    return dict.fromkeys(name for step in steps for name in (step.role, step.handoff) if name)
+
+
+def _filled(step: Step, held: dict[str, Role]) -> Step:
+    named = {"role": step.role, "handoff": step.handoff}
+    return step.but(**{field: held[duty].key for field, duty in named.items() if duty in held})
+
+
+def _without_roles(request: PlanRequest) -> Proposal:
+    say = request.language.say
+    how = "`agent-squad role add --role KEY --backend BACKEND`"
+    if request.assume:
+        return Proposal(
+            failure=say(
+                f"No role is registered, so nobody can do the work. Add one with {how}, then start again.",
+                f"还没有注册任何角色，无人能承担这项工作。请先用 {how} 添加角色，再重新开始。",
+            )
+        )
+    return Proposal(
+        question=say(
+            "No role is registered yet. Choose `minimal` to register four general roles (planner, researcher,"
+            f" writer and reviewer), or add your own with {how} and then answer here.",
+            "还没有注册任何角色。选择 `minimal` 可注册四个通用角色（规划者、研究员、撰稿人、审阅者）；"
+            f"也可以先用 {how} 添加自己的角色，再在这里回复。",
+        ),
+        minimal=minimal_roles(request.language),
+    )

@@ -1,0 +1,193 @@
+"""The operator's materials: finds them, copies them into a run, and extracts their text."""
+
+import hashlib
+import os
+import re
+import stat
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from squad_core.model import limits
+from squad_core.model.errors import InvalidInput, StorageError
+from squad_core.model.materials import Material
+from squad_core.workspace import disk
+from squad_core.workspace.registry import file_identity
+from squad_core.workspace.userfiles import check_size, decode_text, read_bytes, shown
+
+COPIES = "materials"
+TEXTS = "materials_text"
+_NAME_BYTES = 240
+"""Leaves room, in a file system's 255, for the number that tells namesakes apart."""
+
+
+class MaterialSource(NamedTuple):
+    path: Path
+    name: str
+    """Where it goes under context/materials/."""
+    size: int = 0
+    problem: str = ""
+    """Why it will not be copied."""
+
+
+def survey(paths: Sequence[Path], *, exclude: Path | None = None) -> list[MaterialSource]:
+    """Lists the files without opening any. One folder gives its contents; several each keep their name."""
+    roots = {Path(os.path.realpath(os.path.expanduser(path))): path for path in paths}
+    excluded = Path(os.path.realpath(exclude)) if exclude else None
+    names = _Names()
+    sources: list[MaterialSource] = []
+    for root, given in roots.items():
+        try:
+            folder = stat.S_ISDIR(os.stat(root).st_mode)
+        except OSError as error:
+            raise InvalidInput(
+                f"The material {shown(given)} cannot be used: {error.strerror}. Check the path."
+            ) from None
+        if root == excluded:
+            raise InvalidInput(f"{shown(given)} is the data directory. Name the files that you want from it.")
+        name = names.take(root.name if folder else Path(given).name)
+        prefix = "" if len(roots) == 1 else f"{name}/"
+        for source in _walk(root, prefix, excluded) if folder else [_file(root, name)]:
+            check_size(source.size, limits.MATERIAL_BYTES, f"The material {shown(source.path)}")
+            sources.append(source)
+            if len(sources) > limits.MATERIALS:
+                raise InvalidInput(
+                    f"With {shown(given)} the materials pass the limit of {limits.MATERIALS:,} files."
+                    " Name a smaller folder."
+                )
+    return sources
+
+
+def preview(sources: Sequence[MaterialSource]) -> tuple[Material, ...]:
+    """What `gather` would return, with nothing written."""
+    return tuple(_read(source).material for source in sources)
+
+
+def gather(sources: Sequence[MaterialSource], context: Path) -> tuple[Material, ...]:
+    """Copies the sources and writes their text. All of it is on disk when this returns."""
+    materials: list[Material] = []
+    written: set[Path] = set()
+    try:
+        for source in sources:
+            material, data, text = _read(source)
+            materials.append(material)
+            for area, content in ((COPIES, data), (TEXTS, text.encode() if text else None)):
+                if content is not None:
+                    file = Path(area, source.name)
+                    (context / file.parent).mkdir(mode=0o700, parents=True, exist_ok=True)
+                    disk.create(str(context / file), content)
+                    written.update((file, *file.parents))
+        # Syncing after all the writes lets the file system commit them together.
+        for file in written:
+            disk.sync_file(str(context / file))
+    except OSError as error:
+        raise StorageError(
+            f"The materials cannot be copied to {shown(context)}: {error.strerror}. Check the data directory."
+        ) from None
+    return tuple(materials)
+
+
+class _Names:
+    """Gives the entries of one folder names that are printable and distinct on any file system."""
+
+    def __init__(self) -> None:
+        self._copies: dict[str, int] = {}
+
+    def take(self, wanted: str) -> str:
+        wanted = re.sub(r"[\x00-\x1f\x7f-\x9f]", "_", shown(wanted)) or "root"
+        name = wanted = wanted.encode()[-_NAME_BYTES:].decode(errors="ignore")
+        stem, suffix = os.path.splitext(wanted)
+        while file_identity(name) in self._copies:
+            self._copies[file_identity(wanted)] += 1
+            name = f"{stem}-{self._copies[file_identity(wanted)]}{suffix}"
+        self._copies[file_identity(name)] = 1
+        return name
+
+
+def _walk(root: Path, prefix: str, excluded: Path | None) -> Iterator[MaterialSource]:
+    folders = [(root, prefix)]
+    while folders:
+        folder, prefix = folders.pop()
+        try:
+            with os.scandir(folder) as listing:
+                entries = sorted(listing, key=lambda entry: entry.name)
+        except OSError as error:
+            name = prefix.rstrip("/") or _Names().take(folder.name)
+            yield MaterialSource(folder, name, problem=f"This folder cannot be read: {error.strerror}.")
+            continue
+        names = _Names()
+        inner = []
+        for entry in entries:
+            path = Path(entry.path)
+            if entry.name == ".git" or path == excluded:
+                continue
+            name = prefix + names.take(entry.name)
+            if entry.is_symlink():
+                yield _link(path, name, root, excluded)
+            elif entry.is_dir():
+                inner.append((path, f"{name}/"))
+            else:
+                yield _file(path, name)
+        folders.extend(reversed(inner))
+
+
+def _link(path: Path, name: str, root: Path, excluded: Path | None) -> MaterialSource:
+    target = Path(os.path.realpath(path))
+    if not target.is_relative_to(root):
+        leads = "out of the folder"
+    elif excluded and excluded.is_relative_to(root) and target.is_relative_to(excluded):
+        leads = "into the data directory"
+    elif ".git" in target.relative_to(root).parts:
+        leads = "into .git"
+    elif os.path.isdir(target):
+        leads = "to a folder that is included under its own name"
+    else:
+        return _file(target, name)
+    return MaterialSource(path, name, problem=f"This link leads {leads}, so it was not followed.")
+
+
+def _file(path: Path, name: str) -> MaterialSource:
+    try:
+        status = os.stat(path)
+    except OSError as error:
+        return MaterialSource(path, name, problem=f"It cannot be read: {error.strerror}.")
+    if not stat.S_ISREG(status.st_mode):
+        return MaterialSource(path, name, problem="It is a pipe, socket or device, so it was not read.")
+    return MaterialSource(path, name, status.st_size)
+
+
+class _Content(NamedTuple):
+    material: Material
+    data: bytes | None = None
+    text: str = ""
+
+
+def _read(source: MaterialSource) -> _Content:
+    material = Material(path=source.name, size=source.size, problem=source.problem)
+    if source.problem:
+        return _Content(material)
+    data = None
+    try:
+        data = read_bytes(source.path, limits.MATERIAL_BYTES, "It")
+        material = material.but(size=len(data), sha256=hashlib.sha256(data).hexdigest())
+        text = _EXTRACTORS.get(Path(source.name).suffix.lower(), _plain_text)(data)
+    except InvalidInput as error:
+        return _Content(material.but(problem=str(error)), data)
+    if not text.strip():
+        return _Content(material.but(problem="It is empty."), data)
+    return _Content(material.but(text_path=source.name), data, text)
+
+
+def _plain_text(data: bytes) -> str:
+    text = decode_text(data)
+    if text is None:
+        raise InvalidInput("It is not text. If it should be, save it as UTF-8.")
+    return text
+
+
+def _document(_: bytes) -> str:
+    raise InvalidInput("Text is not extracted from this format. Save it as txt or md.")
+
+
+_EXTRACTORS: dict[str, Callable[[bytes], str]] = {".docx": _document, ".pdf": _document}
+"""By suffix; any other file is read as plain text. An extractor raises InvalidInput to say why it cannot."""

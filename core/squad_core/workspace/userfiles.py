@@ -1,0 +1,62 @@
+"""Reads the files that people write: definitions, settings and text."""
+
+import os
+import stat
+from pathlib import Path
+
+from pydantic import JsonValue
+
+from squad_core.model import limits
+from squad_core.model.contract import read_json
+from squad_core.model.errors import InvalidInput
+
+_ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252"]
+
+
+def decode_text(data: bytes) -> str | None:
+    """The text with plain newlines and no byte order mark, or None if the bytes are not text."""
+    from charset_normalizer import from_bytes
+
+    best = from_bytes(data, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
+    if best is None or "\0" in (text := str(best)):
+        return None
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_bytes(path: Path, limit: int, where: str) -> bytes:
+    """A regular file's content. Its size is checked first, and a pipe never blocks."""
+    try:
+        status = os.stat(path)
+        if not stat.S_ISREG(status.st_mode):
+            kind = "a folder" if stat.S_ISDIR(status.st_mode) else "a pipe, socket or device"
+            raise InvalidInput(f"{where} is {kind}. Name a regular file.")
+        check_size(status.st_size, limit, where)
+        with open(path, "rb") as file:
+            return file.read(status.st_size)
+    except FileNotFoundError:
+        raise InvalidInput(f"{where} does not exist. Check the path.") from None
+    except OSError as error:
+        raise InvalidInput(f"{where} cannot be read: {error.strerror}. Check its path and rights.") from None
+
+
+def check_size(size: int, limit: int, where: str) -> None:
+    if size > limit:
+        raise InvalidInput(f"{where} is larger than the limit of {limit // limits.MB} MB. Make it smaller.")
+
+
+def read_text(path: Path) -> str:
+    """The text of a definition or of config.toml."""
+    text = decode_text(read_bytes(path, limits.DEFINITION_BYTES, shown(path)))
+    if text is None:
+        raise InvalidInput(f"{shown(path)} is not text. Save it as UTF-8.")
+    return text
+
+
+def read_definition(path: Path) -> JsonValue:
+    """The JSON of a role, blueprint or workflow file."""
+    return read_json(read_text(path), shown(path))
+
+
+def shown(path: Path | str) -> str:
+    """A path as text that can be printed and stored, even when its bytes are not UTF-8."""
+    return os.fsencode(path).decode(errors="replace")
