@@ -62,7 +62,7 @@ def read_json(source: bytes | str, where: str) -> JsonValue:
         ) from None
     except json.JSONDecodeError as error:
         raise InvalidInput(
-            f"{where} is not valid JSON: {error.msg} (line {error.lineno}, column {error.colno})."
+            f"{where} is not valid JSON: {_json_fault(error)} (line {error.lineno}, column {error.colno})."
             " Mend it there."
         ) from None
     except RecursionError:
@@ -72,6 +72,22 @@ def read_json(source: bytes | str, where: str) -> JsonValue:
     except ValueError as error:
         raise InvalidInput(f"{where} is not valid JSON: {error}.") from None
     return value
+
+
+def _json_fault(error: json.JSONDecodeError) -> str:
+    """Names the common slips, which the decoder reports only as something else being expected."""
+    before, rest = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
+    if not (before or rest):
+        return "it is empty"
+    if rest.startswith("```"):
+        return "it has a Markdown code fence"
+    if rest.startswith(("//", "/*", "#")):
+        return "it has a comment"
+    if before.endswith(",") and rest.startswith(("]", "}")):
+        return "it has a trailing comma"
+    if rest.startswith(tuple("“”‘’，：\xa0\u3000")):
+        return f"it has {rest[0]!r} in place of the ASCII character"
+    return error.msg
 
 
 def _not_a_number(word: str) -> NoReturn:

@@ -46,14 +46,18 @@ def without_reasoning(text: str) -> str:
     """Drops `<think>` blocks: whole, unopened or cut off. A tag quoted as code or in JSON stays."""
     kept: list[str] = []
     start = at = 0
+    closable = True
     while tag := _TAG.search(text, at):
         at = tag.end()
         if tag["close"]:
             kept, start = [], at
         elif tag["open"]:
-            closing = _CLOSING_TAG.search(text, at)
-            kept.append(text[start : tag.start()])
-            start = at = closing.end() if closing else len(text)
+            closing = _CLOSING_TAG.search(text, at) if closable else None
+            closable = closing is not None
+            # Inside a sentence, a tag that never closes is being talked about.
+            if closing or not text[max(start, tag.start() - 8) : tag.start()].rpartition("\n")[2].strip():
+                kept.append(text[start : tag.start()])
+                start = at = closing.end() if closing else len(text)
     return "".join([*kept, text[start:]]).strip() if start else text
 
 

@@ -63,7 +63,7 @@ def _check_offices(duties: Sequence[Duty], held: Mapping[str, Role]) -> None:
         for other, role in held.items():
             if other != office and role is held[office]:
                 raise InvalidInput(
-                    f"The role {role.key!r} cannot be both {office} and {other}. Name another for one of them."
+                    f"The role {role.key!r} cannot be both {office} and {other}. Name another for one."
                 )
 
 

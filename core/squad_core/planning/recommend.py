@@ -9,7 +9,7 @@ from itertools import pairwise
 from squad_core.model.plans import Blueprint
 from squad_core.model.roles import Role
 
-_KEYWORD, _SKILL, _NAME, _DESCRIPTION = 3.0, 2.0, 2.0, 1.0
+_KEYWORD, _SKILL, _NAME, _DESCRIPTION = 3.0, 2.0, 2.0, 2.0
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+(?:\+\+|#)?")
 _IS_UNSPACED = re.compile(f"[{_UNSPACED}]").fullmatch
@@ -52,13 +52,16 @@ class _Text:
 
 
 def _score(text: _Text, role: Role) -> float:
-    shared = len(text.terms & _terms(_words(" , ".join([role.description, *role.skills]))))
+    skills = text.found(role.skills)
+    # A skill that is a long phrase seldom occurs whole, so its words count as the description's do.
+    loose = [role.description, *(skill for skill in role.skills if not text.found([skill]))]
+    shared = len(text.terms & {term for each in loose for term in _terms(_words(each))})
     return round(
         _KEYWORD * len(text.found(role.keywords))
-        + _SKILL * len(text.found(role.skills))
+        + _SKILL * len(skills)
         + _NAME * bool(text.found(name for name in (role.key, role.name) if len(name) > 1))
         # However long a description is, it counts for less than one keyword.
-        + _DESCRIPTION * 2 * shared / (shared + 1),
+        + _DESCRIPTION * shared / (shared + 1),
         2,
     )
 
@@ -70,7 +73,7 @@ def _words(text: str) -> list[str]:
 
 @lru_cache(maxsize=4096)
 def _stem(word: str) -> str:
-    """Makes "write", "writes" and "writing" one word, and "plan" and "planning", but not "plan" and "plane"."""
+    """Makes one word of "write" and "writing", or "plan" and "planning", but not of "plan" and "plane"."""
     stem = _ENDING.sub("", word)
     if stem == word:
         return word

@@ -1,5 +1,6 @@
 """Reads the files that people write: definitions, settings and text."""
 
+import math
 import os
 import stat
 from pathlib import Path
@@ -11,13 +12,18 @@ from squad_core.model.contract import read_json
 from squad_core.model.errors import InvalidInput
 
 _ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252"]
+"""In order of preference."""
 
 
 def decode_text(data: bytes) -> str | None:
     """The text with plain newlines and no byte order mark, or None if the bytes are not text."""
     from charset_normalizer import from_bytes
 
-    best = from_bytes(data, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
+    # The library's own ranking judges how tidy the text looks, and misreads short Chinese even in UTF-8.
+    readings = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
+    best = next(
+        (each for name in _ENCODINGS for each in readings if name in each.could_be_from_charset), None
+    )
     if best is None or "\0" in (text := str(best)):
         return None
     return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
