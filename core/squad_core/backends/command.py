@@ -1,0 +1,79 @@
+"""The `command` backend: the operator's own program, unconfined."""
+
+import codecs
+import os
+import signal
+
+from squad_core.backends.contract import Assignment
+from squad_core.backends.folder import OUTPUT
+from squad_core.model.log import LogKind
+from squad_core.model.outcomes import Done, Failed, Outcome
+from squad_core.processes import child
+from squad_core.processes.environment import without_secrets
+from squad_core.workspace.steplog import StepLog
+
+_QUOTED_CHARS = 1000
+
+
+class _Echo:
+    """Copies one of the program's streams to the log, and remembers its end."""
+
+    def __init__(self, log: StepLog, kind: LogKind) -> None:
+        self._log, self._kind = log, kind
+        self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
+        self.end = ""
+
+    def __call__(self, piece: bytes) -> None:
+        text = self._decoder.decode(piece)
+        self._log.write(self._kind, text)
+        self.end = (self.end + text)[-_QUOTED_CHARS:]
+
+
+async def run(assignment: Assignment) -> Outcome:
+    command, lock = assignment.role.command, assignment.checkpoint.process_lock()
+    if not command:
+        return Failed(reason=f'The role {assignment.role.key!r} has no "command". Give it an argument list.')
+    text, errors = _Echo(assignment.log, LogKind.TEXT), _Echo(assignment.log, LogKind.STDERR)
+    # Outside the step's folder, where any file would count as a deliverable.
+    printed = lock.with_suffix(".stdout")
+    try:
+        with printed.open("wb") as file:
+
+            def keep(piece: bytes) -> None:
+                file.write(piece)
+                text(piece)
+
+            code = await child.run(
+                command,
+                folder=assignment.folder,
+                environment=environment_of(assignment),
+                lock=lock,
+                stdin=assignment.folder / "TASK.md",
+                stdout=keep,
+                stderr=errors,
+            )
+        if code:
+            return Failed(reason=_reason(command[0], code, errors.end), transient=code == os.EX_TEMPFAIL)
+        if not os.path.lexists(assignment.folder / OUTPUT):
+            printed.replace(assignment.folder / OUTPUT)
+        return Done()
+    except child.CannotStart as error:
+        return Failed(reason=str(error))
+    finally:
+        printed.unlink(missing_ok=True)
+
+
+def environment_of(assignment: Assignment) -> dict[str, str]:
+    return without_secrets(assignment.settings.secrets) | {
+        "AGENT_SQUAD_RUN": assignment.run_id,
+        "AGENT_SQUAD_STEP": assignment.step.id,
+        "AGENT_SQUAD_ROLE": assignment.role.key,
+        "AGENT_SQUAD_ATTEMPT": str(assignment.attempt),
+    }
+
+
+def _reason(program: str, code: int, errors: str) -> str:
+    how = f"exited with code {code}" if code > 0 else f"got signal {-code} ({signal.strsignal(-code)})"
+    if not errors.strip():
+        return f"{program} {how}, with no error output. See the step's log."
+    return f"{program} {how}. Its error output ends: {errors.strip()}"

@@ -1,0 +1,76 @@
+"""The tools that leave control files: ask_human, set_fields and send_mail."""
+
+from pydantic import Field, JsonValue
+from pydantic_core import to_json
+
+from squad_core.backends.folder import write
+from squad_core.backends.native.tools import Last, Use, tool
+from squad_core.model.contract import Contract, read_json
+from squad_core.model.errors import InvalidInput
+from squad_core.model.outcomes import Letter, StatedGap
+from squad_core.workspace.disk import open_regular
+
+
+class AskHuman(Contract):
+    """Ask the operator something that you cannot settle and that changes the outcome. This ends your
+    attempt; the step runs again with the answer. fallback is what to assume if nobody answers."""
+
+    question: str = Field(min_length=1)
+    fallback: str = ""
+
+
+class SetFields(Contract):
+    """Set fields on the run's blackboard, for later steps, loops and branches to read."""
+
+    fields: dict[str, object]
+
+
+class SendMail(Letter):
+    """Leave a message for another role, named by its key. It arrives with that role's next step."""
+
+
+async def _ask(given: AskHuman, use: Use) -> Last:
+    _append(use, "gaps.json", StatedGap(question=given.question, blocking=True, fallback=given.fallback))
+    asked = use.assignment.language.say("Asked the operator: ", "已向操作者提问：")
+    return Last(asked + given.question)
+
+
+async def _set(given: SetFields, use: Use) -> str:
+    earlier = _load(use, "fields.json", {})
+    if not isinstance(earlier, dict):
+        raise InvalidInput("fields.json is not a JSON object. Mend it with write_file.")
+    _store(use, "fields.json", earlier | given.fields)
+    return f"Set {', '.join(given.fields) or 'nothing'}."
+
+
+async def _send(given: SendMail, use: Use) -> str:
+    _append(use, "mail.json", given)
+    return f"The mail to {given.to} goes out when this step ends."
+
+
+def _append(use: Use, name: str, entry: Contract) -> None:
+    """Adds an entry once, so that a crash between the write and its record cannot double it."""
+    earlier, value = _load(use, name, []), entry.model_dump(mode="json", exclude_defaults=True)
+    if not isinstance(earlier, list):
+        raise InvalidInput(f"{name} is not a JSON list. Mend it with write_file.")
+    if value not in earlier:
+        _store(use, name, [*earlier, value])
+
+
+def _load(use: Use, name: str, absent: JsonValue) -> JsonValue:
+    try:
+        with open_regular(use.scope.writable(name)) as file:
+            return read_json(file.read(), name)
+    except FileNotFoundError:
+        return absent
+
+
+def _store(use: Use, name: str, value: object) -> None:
+    write(use.scope.writable(name), to_json(value, indent=2) + b"\n")
+
+
+TOOLS = (
+    tool("ask_human", AskHuman, _ask),
+    tool("set_fields", SetFields, _set),
+    tool("send_mail", SendMail, _send),
+)

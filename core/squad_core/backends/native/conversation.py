@@ -1,0 +1,152 @@
+"""An agent's conversation, as a fold of the records in its checkpoint."""
+
+from typing import Annotated, Literal, assert_never
+
+from pydantic import Field, TypeAdapter, ValidationError
+
+from squad_core.llm.messages import Assistant, Message, System, ToolCall, ToolResult, User
+from squad_core.model.contract import Contract, Word
+from squad_core.model.errors import DamagedRun
+from squad_core.workspace.checkpoints import Checkpoint
+
+TRIMMED = "[An old result, removed to save room. Call the tool again if you need it.]"
+WARNING = (
+    "\n\n[Warning: you made the same call twice in a row and got the same result."
+    " Do something else, or give your final answer. One more repeat ends the attempt.]"
+)
+
+
+class Opened(Contract):
+    """Starts a conversation. The records before it are the archive."""
+
+    kind: Literal["opened"] = "opened"
+    system: str
+    task: str
+    turns: int = 0
+    """How many turns under the cap are already used."""
+
+
+class Replied(Contract):
+    kind: Literal["replied"] = "replied"
+    reply: Assistant
+
+
+class Stage(Word):
+    NEW = "new"
+    ASKED = "asked"
+    BEGUN = "begun"
+
+
+class Reached(Contract):
+    """How far the next call has come."""
+
+    kind: Literal["reached"] = "reached"
+    stage: Stage
+
+
+class Observed(Contract):
+    """The result of the next call."""
+
+    kind: Literal["observed"] = "observed"
+    text: str
+    last: bool = False
+
+
+class Fault(Word):
+    CONTROL_FILE = "control_file"
+    LENGTH = "length"
+
+
+class Corrected(Contract):
+    kind: Literal["corrected"] = "corrected"
+    fault: Fault
+    text: str
+
+
+class Trimmed(Contract):
+    kind: Literal["trimmed"] = "trimmed"
+    before: int
+
+
+Record = Opened | Replied | Reached | Observed | Corrected | Trimmed
+_RECORD: TypeAdapter[Record] = TypeAdapter(Annotated[Record, Field(discriminator="kind")])
+
+
+class Conversation:
+    def __init__(self, checkpoint: Checkpoint) -> None:
+        self._checkpoint = checkpoint
+        self.messages: list[Message] = []
+        self.pending: list[ToolCall] = []
+        """The calls of the latest reply that have no result yet."""
+        self.stage = Stage.NEW
+        self.turns = 0
+        self.faults: list[Fault] = []
+        self.history: list[tuple[ToolCall, str]] = []
+        """Every finished call of the attempt with its result, those of archived conversations included."""
+        self.said = ""
+        """The agent's latest words."""
+        self.answer: str | None = None
+        """Set while the agent has nothing more to do."""
+        self.repeats = 0
+        """How many turns in a row made the same calls and got the same results."""
+        self._turn: list[tuple[str, str, str]] = []
+        self._turn_before: list[tuple[str, str, str]] = []
+        for number, line in enumerate(checkpoint.load(), 1):
+            try:
+                self._apply(_RECORD.validate_json(line))
+            except (ValidationError, IndexError):
+                raise DamagedRun(
+                    f"Line {number} of this step's stored conversation is damaged. Run the step again."
+                ) from None
+
+    def record(self, record: Record, sync: bool = False) -> None:
+        self._checkpoint.append(record.model_dump_json().encode(), sync)
+        self._apply(record)
+
+    @property
+    def fresh(self) -> bool:
+        return not any(isinstance(each, Assistant) for each in self.messages)
+
+    def _apply(self, record: Record) -> None:
+        match record:
+            case Opened():
+                self.messages = [System(text=record.system), User(text=record.task)]
+                self.turns = record.turns
+            case Replied(reply=reply):
+                self.messages.append(reply)
+                self.pending = list(reply.calls)
+                self.turns += 1
+                self.said = reply.text.strip() or self.said
+                self.answer = None if reply.calls else reply.text
+                self._turn_before, self._turn = self._turn, []
+            case Reached():
+                self.stage = record.stage
+            case Observed():
+                self._observe(record)
+            case Corrected():
+                self.messages.append(User(text=record.text))
+                self.faults.append(record.fault)
+                self.answer, self.repeats, self._turn = None, 0, []
+            case Trimmed():
+                self.messages[: record.before] = [
+                    each.but(text=TRIMMED) if trimmable(each) else each
+                    for each in self.messages[: record.before]
+                ]
+            case _:
+                assert_never(record)
+
+    def _observe(self, result: Observed) -> None:
+        call, text = self.pending.pop(0), result.text
+        self.stage = Stage.NEW
+        self.history.append((call, text))
+        self._turn.append((call.name, call.arguments, text))
+        if result.last:
+            self.answer = "\n\n".join(filter(None, [self.answer or self.said, text]))
+        if not self.pending:
+            self.repeats = self.repeats + 1 if self._turn == self._turn_before else 1
+            text += WARNING if self.repeats > 1 else ""
+        self.messages.append(ToolResult(call_id=call.id, text=text))
+
+
+def trimmable(message: Message) -> bool:
+    return isinstance(message, ToolResult) and len(message.text) > len(TRIMMED)

@@ -1,0 +1,132 @@
+"""The `agent-native` backend: think, act, observe, with each move stored before the next."""
+
+from collections.abc import Sequence
+
+from squad_core.backends.contract import Assignment
+from squad_core.backends.native import control, memory, reading, writing
+from squad_core.backends.native.conversation import (
+    Conversation,
+    Corrected,
+    Fault,
+    Observed,
+    Reached,
+    Replied,
+    Stage,
+)
+from squad_core.backends.native.scope import Scope
+from squad_core.backends.native.tools import Last, Tool, Use, perform
+from squad_core.llm.client import Listener, Model
+from squad_core.llm.errors import ContextOverflow, CutOff, ModelError, Unavailable
+from squad_core.model.errors import NoModel
+from squad_core.model.log import LogKind
+from squad_core.model.outcomes import CommandRequest, Done, Failed, Outcome, Suspended
+from squad_core.model.text import excerpt
+
+TOOLS = (*reading.TOOLS, *writing.TOOLS, *control.TOOLS)
+_CORRECTIONS = 2
+_REPEATS = 3
+_PAGE_CHARS = 16_000
+_LOGGED_CHARS = 4000
+
+
+async def run(assignment: Assignment, tools: Sequence[Tool] = TOOLS) -> Outcome:
+    try:
+        return await _Agent(assignment, tools).work()
+    except (ModelError, NoModel) as error:
+        return Failed(reason=str(error), transient=isinstance(error, Unavailable), resumable=True)
+
+
+class _Agent:
+    def __init__(self, assignment: Assignment, tools: Sequence[Tool]) -> None:
+        choice = assignment.settings.choose(assignment.role.model or assignment.options.model)
+        self.assignment = assignment
+        self.log = assignment.log.write
+        self.model = Model(choice, Listener(self.log, assignment.spend, assignment.queued))
+        self.context = choice.provider.context_tokens or memory.ASSUMED_CONTEXT
+        self.tools = {each.schema.name: each for each in tools}
+        self.scope = Scope(assignment.folder, assignment.materials, assignment.role.tool_profile)
+        self.conversation = Conversation(assignment.checkpoint)
+
+    async def work(self) -> Outcome:
+        conversation, cap = self.conversation, self.assignment.options.max_steps
+        if not conversation.messages:
+            conversation.record(memory.opening(self.assignment))
+        while True:
+            if conversation.pending:
+                if request := await self.act():
+                    return Suspended(request=request)
+            elif conversation.answer is not None:
+                problem = self.assignment.vet()
+                remedy = "Mend the file, then give your whole final answer again."
+                if not (problem and self.correct(Fault.CONTROL_FILE, f"{problem} {remedy}")):
+                    return Done(output=conversation.answer)
+            elif conversation.repeats >= _REPEATS:
+                return Failed(
+                    reason=f"The agent was stuck in a loop: it repeated {conversation.history[-1][0].name}"
+                    f" with the same result {_REPEATS} times. Make the task clearer, or try another model."
+                )
+            elif conversation.turns >= cap:
+                self.start_over("The turn cap is reached.", turns=0)
+                return Failed(
+                    reason=f"The agent used its {cap} turns (max_steps) without finishing. Retry the step to"
+                    " go on from a summary, or raise max_steps.",
+                    resumable=True,
+                )
+            else:
+                await self.think()
+
+    async def think(self) -> None:
+        conversation, schemas = self.conversation, [each.schema for each in self.tools.values()]
+        room = self.context - memory.tokens(schemas)
+        if memory.trim(conversation, room):
+            self.log(LogKind.STATUS, "Old tool results were trimmed to save context.")
+        # Some servers silently drop the start of a prompt that is too long.
+        known = self.model.choice.provider.context_tokens
+        if known and not conversation.fresh and memory.tokens(conversation.messages) > room:
+            self.start_over("The context is full.", conversation.turns)
+        try:
+            conversation.record(Replied(reply=await self.model.ask(conversation.messages, schemas)))
+        except ContextOverflow:
+            if conversation.fresh:
+                raise
+            self.start_over("The context overflowed.", conversation.turns)
+        except CutOff:
+            advice = "Be briefer, or write long text to a file in several smaller calls."
+            if not self.correct(Fault.LENGTH, f"Your reply hit the length limit and was dropped. {advice}"):
+                raise
+
+    async def act(self) -> CommandRequest | None:
+        conversation, call = self.conversation, self.conversation.pending[0]
+        if conversation.stage is Stage.NEW:
+            self.log(LogKind.TOOL_CALL, excerpt(call.arguments, _LOGGED_CHARS), call.name)
+        use = Use(
+            self.assignment,
+            self.scope,
+            page_chars=min(_PAGE_CHARS, max(200, self.context // 4)),
+            reply=self.assignment.reply if conversation.stage is Stage.ASKED else None,
+            cut_off=conversation.stage is Stage.BEGUN,
+            begin=lambda: conversation.record(Reached(stage=Stage.BEGUN), sync=True),
+        )
+        result = await perform(self.tools, call, use)
+        if isinstance(result, CommandRequest):
+            conversation.record(Reached(stage=Stage.ASKED), sync=True)
+            return result
+        text = result.text if isinstance(result, Last) else result
+        conversation.record(Observed(text=text, last=isinstance(result, Last)))
+        self.log(LogKind.TOOL_RESULT, excerpt(text, _LOGGED_CHARS), call.name)
+        if not conversation.pending and conversation.repeats > 1:
+            self.log(LogKind.STATUS, "Warning: the same call gave the same result again.")
+        return None
+
+    def correct(self, fault: Fault, text: str) -> bool:
+        """Tells the agent what to put right, unless it has had its chances."""
+        if self.conversation.faults.count(fault) >= _CORRECTIONS:
+            return False
+        self.conversation.record(Corrected(fault=fault, text=text))
+        self.log(LogKind.STATUS, text)
+        return True
+
+    def start_over(self, why: str, turns: int) -> None:
+        summary = memory.summary(self.conversation, self.scope)
+        self.conversation.record(memory.opening(self.assignment, summary, turns))
+        self.log(LogKind.STATUS, f"{why} The conversation is archived; a new one starts from a summary.")

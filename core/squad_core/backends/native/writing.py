@@ -1,0 +1,83 @@
+"""The tools that write: write_file and edit_file. They never await, so a cancel cannot split one."""
+
+import re
+from typing import Literal
+
+from pydantic import NonNegativeInt
+
+from squad_core.backends.folder import write
+from squad_core.backends.native.tools import Use, tool
+from squad_core.model.contract import Contract
+from squad_core.model.errors import InvalidInput
+from squad_core.workspace.disk import open_regular
+
+_NEWLINE = re.compile(r"\r\n|\n|\r")
+_BOM = "\ufeff"
+
+
+class WriteFile(Contract):
+    """Create or replace a text file in the step's folder."""
+
+    path: str
+    content: str
+
+
+class EditFile(Contract):
+    """Change a file. str_replace puts new_str in place of old_str, which must occur exactly once.
+    insert_at_line puts new_str before that line, counting from 1."""
+
+    path: str
+    command: Literal["str_replace", "insert_at_line"] = "str_replace"
+    old_str: str = ""
+    new_str: str
+    line: NonNegativeInt = 0
+
+
+async def _write(given: WriteFile, use: Use) -> str:
+    write(use.scope.writable(given.path), given.content.encode())
+    return f"Wrote {given.path} ({len(given.content)} characters)."
+
+
+async def _edit(given: EditFile, use: Use) -> str:
+    path = use.scope.writable(given.path)
+    try:
+        with open_regular(path) as file:
+            whole = file.read().decode()
+    except UnicodeDecodeError:
+        raise InvalidInput(f"{given.path} is not UTF-8 text. Replace it whole with write_file.") from None
+    bom, text = _BOM * whole.startswith(_BOM), whole.removeprefix(_BOM)
+    ending = found[0] if (found := _NEWLINE.search(text)) else "\n"
+    new = _NEWLINE.sub(ending, given.new_str)
+    text = _replace(text, given, new) if given.command == "str_replace" else _insert(text, given, new, ending)
+    write(path, (bom + text).encode())
+    return f"Edited {given.path}."
+
+
+def _replace(text: str, given: EditFile, new: str) -> str:
+    if not given.old_str:
+        raise InvalidInput('str_replace needs old_str. To insert, set command to "insert_at_line".')
+    old = re.compile(r"(?>\r\n|\n|\r)".join(map(re.escape, _NEWLINE.split(given.old_str))))
+    first = old.search(text)
+    if first is None:
+        raise InvalidInput(f"old_str is not in {given.path}. Read the file and copy it, spaces included.")
+    if second := old.search(text, first.start() + 1 + text.startswith("\r\n", first.start())):
+        one, two = (len(_NEWLINE.findall(text, 0, each.start())) + 1 for each in (first, second))
+        raise InvalidInput(
+            f"old_str occurs more than once in {given.path}, first at lines {one} and {two}."
+            " Add the text around it."
+        )
+    return text[: first.start()] + new + text[first.end() :]
+
+
+def _insert(text: str, given: EditFile, new: str, ending: str) -> str:
+    starts = [0, *(each.end() for each in _NEWLINE.finditer(text))]
+    if starts[-1] < len(text) and given.line == len(starts) + 1:
+        return text + ending + new
+    if not 1 <= given.line <= len(starts):
+        last = len(starts) + (starts[-1] < len(text))
+        raise InvalidInput(f"line must be from 1 to {last} in {given.path}.")
+    at = starts[given.line - 1]
+    return text[:at] + new.removesuffix(ending) + ending + text[at:]
+
+
+TOOLS = (tool("write_file", WriteFile, _write), tool("edit_file", EditFile, _edit))

@@ -1,0 +1,55 @@
+"""A model call whose reply is a validated contract."""
+
+import json
+from collections.abc import Callable, Sequence
+
+from squad_core.llm.client import Model
+from squad_core.llm.errors import BadReply, Rejected
+from squad_core.llm.messages import Assistant, Message, Schema, System, User
+from squad_core.model.contract import C, parse
+from squad_core.model.errors import InvalidInput
+from squad_core.model.json_text import json_in
+from squad_core.model.log import LogKind
+
+_TRIES = 2
+
+
+async def structured(
+    model: Model,
+    messages: Sequence[Message],
+    contract: type[C],
+    check: Callable[[C], object] = lambda value: None,
+) -> C:
+    """A reply that does not validate, or for which `check` raises InvalidInput, is retried once."""
+    shape = contract.model_json_schema()
+    schema: Schema | None = Schema(name=contract.__name__, shape=shape)
+    # Some servers accept a schema and ignore it, so the model is always told too.
+    said = _with_rule(messages, f"Reply with one JSON object that fits this schema: {json.dumps(shape)}")
+    problem = ""
+    for _ in range(_TRIES):
+        try:
+            reply = await model.ask(said, schema=schema)
+        except Rejected:
+            if schema is None:
+                raise
+            schema = None
+            reply = await model.ask(said)
+        try:
+            value = parse(contract, json_in(reply.text, dict), "The reply")
+            check(value)
+        except InvalidInput as error:
+            problem = str(error)
+        else:
+            return value
+        model.listener.show(LogKind.STATUS, problem)
+        said += [Assistant(text=reply.text), User(text=f"{problem}\nReply again with only the mended JSON.")]
+    raise BadReply(
+        f"{model.choice.model} gave no valid reply in {_TRIES} tries. {problem} Try another model."
+    )
+
+
+def _with_rule(messages: Sequence[Message], rule: str) -> list[Message]:
+    """Many chat templates allow a single system message, in first place."""
+    if messages and isinstance(messages[0], System):
+        return [System(text=f"{messages[0].text}\n\n{rule}"), *messages[1:]]
+    return [System(text=rule), *messages]
