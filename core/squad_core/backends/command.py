@@ -5,11 +5,11 @@ import os
 import signal
 
 from squad_core.backends.contract import Assignment
-from squad_core.backends.folder import OUTPUT
 from squad_core.model.log import LogKind
 from squad_core.model.outcomes import Done, Failed, Outcome
 from squad_core.processes import child
 from squad_core.processes.environment import without_secrets
+from squad_core.workspace.deliveries import OUTPUT
 from squad_core.workspace.steplog import StepLog
 
 _QUOTED_CHARS = 1000

@@ -6,8 +6,6 @@ from pathlib import Path
 from squad_core.model.errors import InvalidInput
 from squad_core.workspace import disk
 
-OUTPUT = "output.md"
-
 
 def inside(root: Path, name: str) -> Path:
     """Resolves `name`, links included, and only then checks that it is still under `root`."""

@@ -16,10 +16,9 @@ class Thinking:
         self._reasoning: list[str] = []
         self._held = ""
         self._inside = False
-        self._had_reasoning = False
+        self._opened_at = 0
 
     def reason(self, piece: str) -> None:
-        self._had_reasoning = True
         self._reasoning.append(piece)
         self._show(LogKind.REASONING, piece)
 
@@ -40,8 +39,8 @@ class Thinking:
             elif part not in (_OPEN, _CLOSE) or self._inside or self._in_code():
                 self._add(part)
             elif part == _OPEN:
-                self._inside = True
-            elif not self._had_reasoning:
+                self._inside, self._opened_at = True, len(self._reasoning)
+            elif not self._reasoning:
                 # The chat template opened the block, so all that came before was reasoning.
                 self.reason("".join(self._text))
                 self._text.clear()
@@ -50,7 +49,11 @@ class Thinking:
         """The answer and the reasoning."""
         self._add(self._held)
         text = "".join(self._text)
-        return text.lstrip() if self._had_reasoning else text, "".join(self._reasoning).strip()
+        if self._inside and text.strip():
+            # A tag in mid-answer that never closes was only a word of the answer.
+            text += _OPEN + "".join(self._reasoning[self._opened_at :])
+            del self._reasoning[self._opened_at :]
+        return text.lstrip() if self._reasoning else text, "".join(self._reasoning).strip()
 
     def _add(self, piece: str) -> None:
         if piece and self._inside:

@@ -43,7 +43,7 @@ async def run(
         async with watching(lock) as announce:
             try:
                 child = await asyncio.create_subprocess_exec(
-                    *(SHELL, "-c", _ANNOUNCE, stdin.absolute(), program, *command[1:]),
+                    *(SHELL, "-c", _ANNOUNCE, str(stdin.absolute()), program, *command[1:]),
                     stdin=announce,
                     stdout=out,
                     stderr=err,
@@ -54,7 +54,8 @@ async def run(
             except (OSError, ValueError) as error:
                 raise CannotStart(f"{program} could not start: {error}. Check the command.") from None
             exited = asyncio.create_task(child.wait())
-            await asyncio.wait([exited, broken], return_when=asyncio.FIRST_COMPLETED)
+            either: list[asyncio.Future[int] | asyncio.Future[Exception]] = [exited, broken]
+            await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
         if broken.done():
             raise broken.result()
     return await exited

@@ -124,6 +124,9 @@ class Conversation:
             case Observed():
                 self._observe(record)
             case Corrected():
+                if record.fault is Fault.LENGTH:
+                    # Strict chat templates want the speakers to alternate.
+                    self.messages.append(Assistant(text="[cut off]"))
                 self.messages.append(User(text=record.text))
                 self.faults.append(record.fault)
                 self.answer, self.repeats, self._turn = None, 0, []

@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from squad_core.backends.folder import OUTPUT, inside
+from squad_core.backends.folder import inside
 from squad_core.model.errors import InvalidInput
 from squad_core.model.roles import ToolProfile
+from squad_core.workspace.deliveries import GIVEN, OUTPUT
 from squad_core.workspace.steplog import LOG
 
 MATERIALS = "materials"
-_GIVEN = frozenset({"task.md", "agents.md", LOG, "inputs", "inbox", MATERIALS})
+_GIVEN = frozenset(each.casefold() for each in (*GIVEN, MATERIALS))
 _OWN = (OUTPUT, "fields.json", "facts.json", "gaps.json", "mail.json", "delegation.json", "adjustment.json")
 
 

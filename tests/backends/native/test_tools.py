@@ -1,0 +1,89 @@
+import re
+
+import pytest
+
+from tests.model_server import calls
+
+
+@pytest.fixture
+def call(bench, play):
+    async def call(name, role=None, **arguments):
+        for stored in bench.root.glob("checkpoints/*"):
+            stored.unlink()
+        _, requests = await play([calls((name, arguments)), "ok"], role)
+        return requests[1].results[0]
+
+    return call
+
+
+@pytest.mark.parametrize(
+    "path", ["../../secret", "{root}/secret", "link", "up/secret", "materials/../../secret"]
+)
+async def test_no_path_leaves_the_scope(bench, call, path):
+    (bench.root / "secret").write_text("hush")
+    (bench.folder / "link").symlink_to(bench.root / "secret")
+    (bench.folder / "up").symlink_to(bench.root)
+    path = path.format(root=bench.root)
+    assert "leads out" in await call("read_file", path=path)
+    assert "leads out" in await call("write_file", path=path, content="x")
+    assert "leads out" in await call("search_files", path=path, pattern="h")
+    assert await call("search_files", pattern="hush") == "Nothing matches."
+    assert (bench.root / "secret").read_text() == "hush"
+
+
+@pytest.mark.parametrize(
+    "path", ["TASK.md", "agents.MD", "execution.log", "inputs/a", "x/../inbox/a", "materials/a"]
+)
+async def test_what_a_step_was_given_is_read_only(call, path):
+    assert "read-only" in await call("write_file", path=path, content="x")
+
+
+async def test_a_reading_role_writes_only_its_own_outputs(bench, call):
+    assert "may not write" in await call("write_file", {"tool_profile": "read"}, path="a.txt", content="x")
+    await call("write_file", {"tool_profile": "read"}, path="./output.md", content="x")
+    assert (bench.read("output.md"), (bench.folder / "a.txt").exists()) == ("x", False)
+
+
+async def test_materials_are_listed_searched_and_read_in_pages(bench, call):
+    text = "".join(f"第 {number} 行 Line\n" for number in range(1, 2000))
+    (bench.materials / "a.txt").write_text(text)
+    assert "materials/a.txt" in await call("list_files")
+    assert await call("search_files", pattern="第 12 行 line$") == "materials/a.txt:12: 第 12 行 Line\n"
+    first = await call("read_file", path="materials/a.txt")
+    offset = int(re.search(r"offset=(\d+)", first)[1])
+    assert first[:offset] + await call("read_file", path="materials/a.txt", offset=offset) == text
+
+
+async def test_no_pattern_can_freeze_a_search(bench, call):
+    (bench.folder / "a").write_text("a" * 300 + "!")
+    assert await call("search_files", pattern="^(a+)+$") == "Nothing matches."
+    assert "not a usable" in await call("search_files", pattern="(")
+
+
+@pytest.mark.parametrize(
+    ("before", "edit", "after"),
+    [
+        ("a\r\nb\r\nc\r\n", {"old_str": "a\nb", "new_str": "x\n\\1"}, "x\r\n\\1\r\nc\r\n"),
+        ("a\r\nb", {"old_str": "\nb", "new_str": ""}, "a"),
+        ("\ufeffa\r\n", {"command": "insert_at_line", "line": 1, "new_str": "x"}, "\ufeffx\r\na\r\n"),
+        ("a\nb", {"command": "insert_at_line", "line": 3, "new_str": "x"}, "a\nb\nx"),
+    ],
+)
+async def test_an_edit_keeps_line_endings(bench, call, before, edit, after):
+    (bench.folder / "f").write_bytes(before.encode())
+    await call("edit_file", path="f", **edit)
+    assert bench.read("f") == after
+
+
+@pytest.mark.parametrize(
+    ("edit", "said"),
+    [
+        ({"old_str": "a"}, "lines 1 and 3"),
+        ({"old_str": "z"}, "is not in"),
+        ({"command": "insert_at_line", "line": 9}, "from 1 to 4"),
+    ],
+)
+async def test_an_edit_that_does_not_fit_says_why_and_changes_nothing(bench, call, edit, said):
+    (bench.folder / "f").write_text("a\nb\na\n")
+    assert said in await call("edit_file", path="f", new_str="x", **edit)
+    assert bench.read("f") == "a\nb\na\n"
