@@ -31,8 +31,6 @@ from squad_core.model.roles import Mode
 from squad_core.model.steps import Origin, Purpose, Step
 from squad_core.model.usage import Usage
 
-FORMAT = 1
-
 
 class Entry(Contract):
     """A cause, or a move that followed from one."""
@@ -49,7 +47,6 @@ class Record(NamedTuple):
 
 
 class RunCreated(Entry):
-    format: int
     run_id: str
     goal: str
     options: Options
@@ -65,7 +62,11 @@ class RunPaused(Entry):
 
 
 class RunResumed(Entry):
-    """Lifts a pause, or reopens a run that failed or was cancelled."""
+    pass
+
+
+class RunReopened(Entry):
+    """A run that failed or was cancelled goes on. Its cancelled steps are back where they were."""
 
 
 class RunConcluded(Entry):

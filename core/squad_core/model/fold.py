@@ -62,7 +62,16 @@ def _(state: RunState, entry: e.RunPaused) -> None:
 
 @_folds(e.RunResumed)
 def _(state: RunState, entry: e.RunResumed) -> None:
-    state.pause = state.ending = None
+    state.pause = None
+
+
+@_folds(e.RunReopened)
+def _(state: RunState, entry: e.RunReopened) -> None:
+    state.ending = None
+    state.gates_to_reopen, state.gates_at_end = state.gates_at_end, ()
+    for row in list(state.steps.all()):
+        if row.phase is Phase.CANCELLED:
+            _move(state, row, row.before_cancel)
 
 
 @_folds(e.RunConcluded)
@@ -72,16 +81,19 @@ def _(state: RunState, entry: e.RunConcluded) -> None:
 
 @_folds(e.RunEnded)
 def _(state: RunState, entry: e.RunEnded) -> None:
-    state.ending, state.pause, state.conclusion = entry.ending, None, None
+    state.ending, state.pause = entry.ending, None
+    state.gates_at_end += tuple(state.open_gates)
     for gate in list(state.open_gates):
         _close(state, gate, None)
     state.timers.clear()
     state.leases.clear()
     if state.steps.unfinished:
         for row in list(state.steps.all()):
-            if not row.phase.over:
-                cut_off = row.interrupted or row.phase is Phase.RUNNING
-                _move(state, row, Phase.CANCELLED, interrupted=cut_off)
+            if row.phase is Phase.RUNNING:
+                _interrupt(state, row, Phase.CANCELLED)
+            elif not row.phase.over:
+                before = Phase.PENDING if row.phase is Phase.DELAYED else row.phase
+                _move(state, row, Phase.CANCELLED, before_cancel=before)
 
 
 @_folds(e.FellShort)
@@ -145,12 +157,12 @@ def _(state: RunState, entry: e.StepCleared) -> None:
 @_folds(e.StepStarted)
 def _(state: RunState, entry: e.StepStarted) -> None:
     row = state.steps[entry.step]
-    changes: dict[str, Any] = {}
+    changes: dict[str, Any] = {"restarted": entry.attempt == row.attempt}
     if entry.attempt != row.attempt:
         turn = state.turns.get(row.role, 0)
         state.turns[row.role] = turn + 1
         state.steps_run += not row.backstage
-        changes = {"attempt": entry.attempt, "turn": turn, "started_seq": state.seq, "interrupted": False}
+        changes |= {"attempt": entry.attempt, "turn": turn, "started_seq": state.seq, "interrupted": False}
     for index in entry.messages:
         state.messages[index] = state.messages[index].but(step=row.id)
         state.undelivered.remove(index)
@@ -173,21 +185,25 @@ def _(state: RunState, entry: e.StepBroke) -> None:
 
 @_folds(e.StepSuspended)
 def _(state: RunState, entry: e.StepSuspended) -> None:
-    _move(state, state.steps[entry.step], Phase.WAITING, reply=None, interrupted=False)
+    _move(state, state.steps[entry.step], Phase.WAITING, request=entry.request, reply=None, interrupted=False)
 
 
 @_folds(e.StepInterrupted)
 def _(state: RunState, entry: e.StepInterrupted) -> None:
-    # What a person allowed was used up by the start that was cut off. A worker's result was not.
-    row = state.steps[entry.step]
-    reply = row.reply if row.reply and not row.reply.choice else None
-    _move(state, row, Phase.PENDING, interrupted=True, approved=False, permitted=False, reply=reply)
+    _interrupt(state, state.steps[entry.step], Phase.PENDING)
+
+
+def _interrupt(state: RunState, row: StepRow, phase: Phase) -> None:
+    # What a person allowed was used up by the start that was cut off. A refusal or a result was not.
+    reply = row.reply if row.reply and row.reply.choice in ("", "reject") else None
+    used_up = {"approved": False, "permitted": False, "reply": reply}
+    _move(state, row, phase, interrupted=True, before_cancel=Phase.PENDING, **used_up)
 
 
 @_folds(e.StepAnswered)
 def _(state: RunState, entry: e.StepAnswered) -> None:
     _end_lease(state, entry.step)
-    _move(state, state.steps[entry.step], Phase.PENDING, reply=entry.reply)
+    _move(state, state.steps[entry.step], Phase.PENDING, request=None, reply=entry.reply)
 
 
 @_folds(e.StepReturned)
@@ -225,6 +241,7 @@ def _(state: RunState, entry: e.StepRearmed) -> None:
         messages=() if entry.why is Again.ITERATION else row.messages,
         approved=False,
         permitted=False,
+        request=None,
         reply=None,
     )
 
@@ -266,6 +283,8 @@ def _(state: RunState, entry: e.GateOpened) -> None:
 @_folds(e.GateDecided)
 def _(state: RunState, entry: e.GateDecided) -> None:
     _close(state, entry.gate, entry.decision)
+    if entry.decision.choice == "abort":
+        state.gates_at_end += (entry.gate,)
 
 
 def _close(state: RunState, gate: str, decision: Decision | None) -> None:

@@ -7,6 +7,7 @@ from pydantic import (
     AfterValidator,
     Field,
     JsonValue,
+    NonNegativeFloat,
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
@@ -66,6 +67,7 @@ class Options(Limits):
     durability: Durability = Durability.STEP
     max_parallel: PositiveInt = 16
     gate_timeout_s: PositiveFloat | None = None
+    retry_delay_s: NonNegativeFloat = 1
     repair_budget: NonNegativeInt = 2
     max_steps: PositiveInt = 100
     evaluator_role: str = ""

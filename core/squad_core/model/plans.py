@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from squad_core.model.contract import Contract, Key
+from squad_core.model.contract import Contract, Key, plain_name
 from squad_core.model.options import Options
 from squad_core.model.roles import Role
 from squad_core.model.steps import Check, Step
@@ -21,6 +21,10 @@ class Blueprint(Contract):
     steps: tuple[Step, ...] = ()
     checks: tuple[Check, ...] = ()
 
+    @property
+    def run_topology(self) -> str:
+        return plain_name(self.topology) or self.options.topology
+
 
 class Plan(Contract):
     steps: tuple[Step, ...]
@@ -28,6 +32,8 @@ class Plan(Contract):
     """The run's roster."""
     derived: tuple[str, ...] = ()
     """Keys of the roles that this plan creates, which a person has to confirm."""
+    widened: bool = False
+    """Whether one of those has more rights than its base. The engine works this out."""
     officers: dict[str, str] = Field(default_factory=dict)
     """The role that holds each of the topology's offices, such as its leader."""
     template: str = ""

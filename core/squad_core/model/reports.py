@@ -9,7 +9,7 @@ from squad_core.model.contract import Contract
 from squad_core.model.endings import RunStatus
 from squad_core.model.gates import Actor, Gate, GateKind
 from squad_core.model.outcomes import CheckResult
-from squad_core.model.rows import StepStatus
+from squad_core.model.rows import StepRow, StepStatus
 from squad_core.model.text import excerpt
 from squad_core.model.usage import Usage
 
@@ -235,3 +235,8 @@ def undelivered(state: "RunState") -> tuple[Message, ...]:
 
 def stand_ins(state: "RunState") -> tuple[str, ...]:
     return tuple(sorted({role.backend for role in state.roles.values()} & {"stub", "scripted"}))
+
+
+def claimable(state: "RunState") -> list[StepRow]:
+    """The cards that wait for an outside worker."""
+    return [row for row in state.steps.all() if row.wants_worker and row.id not in state.leases]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from squad_core.model.contract import Word
 from squad_core.model.entries import Again
 from squad_core.model.gates import Decision
-from squad_core.model.outcomes import Delivery
+from squad_core.model.outcomes import CommandRequest, Delivery, WorkerRequest
 from squad_core.model.steps import BACKSTAGE, Origin, Purpose, Step
 from squad_core.model.usage import NO_USAGE, Usage
 
@@ -57,12 +57,15 @@ class StepRow(NamedTuple):
     folder: str
     """Relative to the run's folder."""
     phase: Phase = Phase.PENDING
+    before_cancel: Phase = Phase.PENDING
     marks: tuple[tuple[float, StepStatus], ...] = ()
     """When each change of status happened."""
     reason: str = ""
     attempt: int = 0
     fresh: bool = True
     """Whether its next start opens a new attempt."""
+    restarted: bool = False
+    """Whether this attempt had started before its latest start."""
     started_seq: int = 0
     """The journal line that opened this attempt."""
     turn: int = 0
@@ -76,6 +79,8 @@ class StepRow(NamedTuple):
     approved: bool = False
     permitted: bool = False
     interrupted: bool = False
+    request: CommandRequest | WorkerRequest | None = None
+    """What it is suspended for."""
     reply: Decision | None = None
     held: bool = False
     by_branch: bool = False
@@ -96,6 +101,10 @@ class StepRow(NamedTuple):
     @property
     def backstage(self) -> bool:
         return self.purpose in BACKSTAGE
+
+    @property
+    def wants_worker(self) -> bool:
+        return self.phase is Phase.WAITING and isinstance(self.request, WorkerRequest)
 
     @property
     def latest(self) -> Delivery:

@@ -68,6 +68,9 @@ class RunState:
 
         self.gates: dict[str, GateRow] = {}
         self.open_gates: dict[str, Gate] = {}
+        self.gates_at_end: tuple[str, ...] = ()
+        """The gates that the run's end left unsettled. Reopening it moves them to the next."""
+        self.gates_to_reopen: tuple[str, ...] = ()
         self.grants: set[tuple[str, str | None]] = set()
         self.extensions = 0
 

@@ -43,6 +43,9 @@ class StepTable:
     def dependents(self, step: str) -> list[StepRow]:
         return [self._rows[each] for each in self._dependents.get(step, ())]
 
+    def is_needed(self, step: str) -> bool:
+        return step in self._dependents
+
     def free_id(self, wanted: str) -> str:
         """An id for a step that the engine adds, which a blueprint's own ids cannot collide with."""
         while wanted in self._rows:

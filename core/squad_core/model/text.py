@@ -48,4 +48,21 @@ def first_line(text: str, size: int = 80) -> str:
 
 def headings(markdown: str) -> list[str]:
     """The Markdown heading lines of a template."""
-    return [line.strip() for line in markdown.splitlines() if re.match(r" {0,3}#{1,6}[ \t]*[^#\s]", line)]
+    return [line.strip() for line in markdown.splitlines() if re.match(r" {0,3}#{1,6}\s*[^#\s]", line)]
+
+
+def transcript_entry(speaker: str, text: str) -> str:
+    return f"## {speaker}\n\n{text.strip()}\n\n"
+
+
+def same_words(a: str, b: str) -> bool:
+    """Whether two questions differ only in letter case, spacing and closing punctuation."""
+    first, second = ("".join(text.casefold().split()).rstrip("?？.。") for text in (a, b))
+    return first == second
+
+
+GROUND_RULE = (
+    "Settle minor unknowns yourself, and record what you assumed. Ask only about what changes the outcome,"
+    " the approach, access or safety. Report only work that you did."
+)
+"""For every agent and planner."""

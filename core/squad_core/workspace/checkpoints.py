@@ -38,6 +38,9 @@ class Checkpoint:
             sync_file(self._path)
             sync_file(os.path.dirname(self._path))
 
+    def had_processes(self) -> bool:
+        return os.path.exists(f"{self._stem}.lock")
+
     def process_lock(self) -> Path:
         """Locked for as long as any process of this step lives, whichever attempt or engine started it."""
         os.makedirs(os.path.dirname(self._path), exist_ok=True)

@@ -4,7 +4,7 @@ import os
 import stat
 import sys
 import threading
-from typing import BinaryIO
+from io import FileIO
 
 from squad_core.model.errors import InvalidInput
 
@@ -58,8 +58,8 @@ def sync_file(path: str) -> None:
         os.close(fd)
 
 
-def open_regular(path: str | os.PathLike[str]) -> BinaryIO:
+def open_regular(path: str | os.PathLike[str]) -> FileIO:
     """Opens a file that a step may have made. It follows no link, and never blocks on a pipe."""
     if not stat.S_ISREG(os.lstat(path).st_mode):
         raise InvalidInput(f"{os.path.basename(path)} is a link, folder or pipe. Write it as a regular file.")
-    return open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb", buffering=0)
+    return FileIO(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK))

@@ -43,6 +43,10 @@ class Registry(Generic[T]):
             raise self._not_found(key, [item.key])
         return item
 
+    def refuse_if_broken(self, key: str) -> None:
+        if files := self._files().get(file_identity(key)):
+            self._read(files[0], files)
+
     def put(self, item: T) -> None:
         """Adds the item, or replaces the one that has its key."""
         where = f"The {self._noun} {item.key!r}"

@@ -1,0 +1,35 @@
+"""What can wake a run that nobody drives: its next timer, and the runs that it waits for."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from squad_core.engine.rules.wakeups import awaited_runs
+from squad_core.model.contract import Contract
+from squad_core.model.state import RunState
+from squad_core.workspace.directory import Directory
+from squad_core.workspace.disk import remove, replace
+
+
+class Alarm(Contract):
+    at: float | None
+    runs: tuple[str, ...]
+
+
+def set_alarm(directory: Directory, state: RunState) -> Alarm | None:
+    path = f"{directory.waits}/{state.id}"
+    runs = tuple(awaited_runs(state).values())
+    if not (runs or state.timers):
+        remove(path)
+        return None
+    alarm = Alarm(at=min(state.timers.values(), default=None), runs=runs)
+    replace(path, alarm.model_dump_json().encode())
+    return alarm
+
+
+def alarms(directory: Directory) -> Iterator[tuple[str, Alarm]]:
+    for run_id in os.listdir(directory.waits):
+        try:
+            yield run_id, Alarm.model_validate_json(Path(directory.waits, run_id).read_bytes())
+        except (OSError, ValueError):
+            continue

@@ -1,0 +1,238 @@
+"""The runs that this process drives, and how a command finds a run's owner."""
+
+import asyncio
+import os
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
+
+from squad_core.engine.alarms import Alarm, alarms, set_alarm
+from squad_core.engine.driver import Driver
+from squad_core.engine.resources import Resources
+from squad_core.engine.rules import orders
+from squad_core.engine.rules.scheduler import running_as
+from squad_core.model.commands import Command, Wake
+from squad_core.model.endings import RunStatus
+from squad_core.model.entries import Entry, RunCreated
+from squad_core.model.errors import Refused, SquadError
+from squad_core.model.roles import Role
+from squad_core.model.state import RunState
+from squad_core.workspace.catalog import Catalog
+from squad_core.workspace.directory import Directory
+from squad_core.workspace.disk import sync_file
+from squad_core.workspace.feed import Feed
+from squad_core.workspace.mailslot import Mailslot, new_command_id
+from squad_core.workspace.ownership import Ownership, ring
+from squad_core.workspace.views import Views
+from squad_core.workspace.watching import EVERY_RUN, Watcher
+
+SWEEP_S = 15
+REPLY_S = 60
+Listener = Callable[[set[str]], None]
+
+
+class Engine:
+    def __init__(self, resources: Resources, directory: Directory, clock: Callable[[], float]) -> None:
+        self.resources = resources
+        self.directory = directory
+        self.catalog = Catalog(directory, resources.redactor)
+        self.drivers: dict[str, Driver] = {}
+        self.errors: dict[str, SquadError] = {}
+        """Why a run's last driver stopped without being able to journal it."""
+        self._clock = clock
+        self._listeners: set[Listener] = set()
+        self._watcher: Watcher | None = None
+        self._alarms: dict[str, Alarm] = {}
+        self._attending = False
+        self._sweep_timer: asyncio.TimerHandle | None = None
+        self._closed = False
+
+    def clock(self) -> float:
+        return self._clock()
+
+    async def create(self, created: RunCreated, more: Sequence[Entry]) -> None:
+        ownership = Ownership.take(self.directory, created.run_id)
+        assert ownership is not None
+        views = Views(ownership.path, Feed(self.resources.redactor), new=True)
+        driver = self._drive(ownership, RunState(created, round(self.clock(), 4)), views, 0)
+        # The journal's name must outlast a power cut, as its lines do.
+        sync_file(ownership.path)
+        sync_file(self.directory.runs)
+        recorded = asyncio.get_running_loop().create_future()
+        driver.record(lambda _: [created, *more], partial(_settle, recorded))
+        await recorded
+
+    async def submit(self, run_id: str, command: Command) -> bool:
+        """Returns once the command is on disk. True if this process applied it."""
+        command_id, slot = new_command_id(), Mailslot(self.directory.path(run_id))
+        loop = asyncio.get_running_loop()
+        deadline, posted = loop.time() + REPLY_S, False
+        while not (driver := self._own(run_id)):
+            if not posted:
+                slot.post(command_id, command)
+                ring(self.directory, run_id)
+                posted = True
+            await asyncio.sleep(0.003)
+            if slot.answered(command_id):
+                return False
+            if loop.time() > deadline:
+                slot.withdraw(command_id)
+                raise Refused(
+                    f"The process that owns run {run_id} has not answered in {REPLY_S} s. Is it stopped?"
+                )
+        if posted:
+            slot.withdraw(command_id)
+            if slot.answered(command_id):
+                return False
+        driver.read_mailslot()
+        recorded = loop.create_future()
+        driver.obey(command_id, command, partial(_settle, recorded))
+        await recorded
+        return True
+
+    def attend(self) -> None:
+        """From now on, wakes any run of the data directory, not just those that this process has driven."""
+        self._attending = True
+        self._watch()
+        self.sweep()
+
+    def sweep(self) -> list[str]:
+        """Takes up the runs whose timer is due, or whose awaited run has ended."""
+        if self._sweep_timer:
+            self._sweep_timer.cancel()
+        if self._closed:
+            return []
+        if self._attending:
+            self._alarms = dict(alarms(self.directory))
+        now, woken = self.clock(), []
+        for run_id, alarm in list(self._alarms.items()):
+            if (alarm.at is not None and alarm.at <= now) or any(map(self.ended, alarm.runs)):
+                del self._alarms[run_id]
+                with suppress(SquadError, OSError):
+                    if (
+                        run_id not in self.drivers
+                        and run_id not in self.errors
+                        and (driver := self._own(run_id))
+                    ):
+                        driver.obey(new_command_id(), Wake(), lambda _: None)
+                        woken.append(run_id)
+        if self._attending or self._alarms:
+            delays = [alarm.at - now for alarm in self._alarms.values() if alarm.at is not None]
+            self._sweep_timer = asyncio.get_running_loop().call_later(min([SWEEP_S, *delays]), self.sweep)
+        return woken
+
+    @contextmanager
+    def listening(self, listener: Listener, to_other_processes: bool = True) -> Iterator[None]:
+        if to_other_processes:
+            self._watch()
+        self._listeners.add(listener)
+        try:
+            yield
+        finally:
+            self._listeners.discard(listener)
+
+    async def close(self) -> None:
+        self._closed = True
+        self.sweep()
+        drivers = list(self.drivers.values())
+        for driver in drivers:
+            driver.leave()
+        for driver in drivers:
+            await driver.done.wait()
+        if self._watcher:
+            await self._watcher.stop()
+        if connections := sys.modules.get("squad_core.llm.connections"):
+            await connections.close_all()
+
+    def running_elsewhere(self, role: str, run_id: str) -> int:
+        return sum(running_as(other.state, role) for key, other in self.drivers.items() if key != run_id)
+
+    def obstacle(self, role: Role, state: RunState) -> str:
+        return self.resources.obstacle(role, state.options)
+
+    def ended(self, run_id: str) -> RunStatus | None:
+        with suppress(SquadError):
+            summary = self.catalog.summary(self.directory.resolve(run_id))
+            if summary and summary.status.ended and not summary.damaged:
+                return summary.status
+        return None
+
+    def moved(self, driver: Driver) -> None:
+        if any(role.max_concurrent_tasks for role in driver.state.roles.values()):
+            self._nudge(lambda state: bool(state.steps.ready), but=driver)
+        self._tell({driver.state.id})
+
+    def released(self, driver: Driver) -> None:
+        run_id = driver.state.id
+        del self.drivers[run_id]
+        self._alarms.pop(run_id, None)
+        if driver.error:
+            self.errors[run_id] = driver.error
+        elif alarm := set_alarm(self.directory, driver.state):
+            self._alarms[run_id] = alarm
+        self._nudge(lambda state: bool(state.steps.ready or state.open_gates))
+        if self._alarms or self._attending:
+            asyncio.get_running_loop().call_soon(self.sweep)
+        self._tell({run_id})
+
+    def _nudge(self, concerned: Callable[[RunState], bool], but: Driver | None = None) -> None:
+        for other in self.drivers.values():
+            if other is not but and concerned(other.state):
+                other.look_again()
+
+    def _own(self, run_id: str) -> Driver | None:
+        if self._closed:
+            raise Refused("This Squad is closed. Open another to go on.")
+        if run_id in self.drivers:
+            return self.drivers[run_id]
+        if not (ownership := Ownership.take(self.directory, run_id)):
+            return None
+        try:
+            views, reader = Views.open(ownership.path, self.resources.redactor)
+            if reader.state.id != run_id:
+                raise Refused(
+                    f"{ownership.path} holds run {reader.state.id}. Give the folder that name again."
+                )
+            driver = self._drive(ownership, reader.state, views, reader.size)
+        except BaseException:
+            ownership.release()
+            raise
+        driver.record(orders.left_behind)
+        return driver
+
+    def _drive(self, ownership: Ownership, state: RunState, views: Views, size: int) -> Driver:
+        self.errors.pop(state.id, None)
+        driver = self.drivers[state.id] = Driver(self, ownership, state, views, size)
+        if not self._watcher:
+            # Most commands are done before this, and never pay for a watcher.
+            asyncio.get_running_loop().call_later(0.03, lambda: self._watch() if self.drivers else None)
+        return driver
+
+    def _watch(self) -> None:
+        if not self._watcher and not self._closed:
+            self._watcher = Watcher(self.directory, self._changed)
+
+    def _changed(self, run_ids: set[str]) -> None:
+        for run_id, driver in list(self.drivers.items()):
+            if run_id in run_ids or EVERY_RUN in run_ids:
+                with suppress(OSError):
+                    driver.read_mailslot()
+        if run_ids - self.drivers.keys():
+            self._nudge(lambda state: bool(state.open_gates))
+            if self._alarms or (self._attending and os.listdir(self.directory.waits)):
+                self.sweep()
+        self._tell(run_ids)
+
+    def _tell(self, run_ids: set[str]) -> None:
+        for listener in list(self._listeners):
+            listener(run_ids)
+
+
+def _settle(future: asyncio.Future[None], error: SquadError | None) -> None:
+    if future.done():
+        return
+    if error:
+        future.set_exception(error)
+    else:
+        future.set_result(None)

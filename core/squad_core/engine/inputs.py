@@ -1,0 +1,215 @@
+"""What a step is told of the run so far, within a bounded size, and the files that hold the rest."""
+
+import itertools
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from squad_core.model.boards import MessageKind
+from squad_core.model.entries import Again
+from squad_core.model.outcomes import Delivery
+from squad_core.model.rows import Phase, StepRow
+from squad_core.model.state import RunState
+from squad_core.model.steps import Purpose
+from squad_core.model.text import excerpt
+from squad_core.topologies.graph import Briefing
+from squad_core.workspace.attempts import attempt_folder
+from squad_core.workspace.deliveries import OUTPUT
+
+_ROOM = 32_000
+"""Characters for all inputs together, apart from the goal, the task, the materials and the blackboard."""
+_GOAL_ROOM = 8000
+_MATERIALS_ROOM = 8000
+_BOARD_ROOM = 6000
+_BOARD_LINES = 300
+_MOST_INPUTS = 24
+_WHY = {
+    Again.ANSWER: "Answers to your questions",
+    Again.REPAIR: "Why your last attempt failed its checks",
+    Again.CORRECTION: "Why your last answer could not be used",
+    Again.ITERATION: "Where the loop stands",
+    Again.REVISION: "What to revise",
+    Again.OPERATOR: "Why your last attempt failed",
+}
+
+
+@dataclass(slots=True)
+class Inputs:
+    goal: str = ""
+    task: str = ""
+    text: str = ""
+    texts: dict[str, str] = field(default_factory=dict)
+    """Files to write into the step's folder, by relative path."""
+    copies: dict[str, str] = field(default_factory=dict)
+    """Files to copy there, from these paths."""
+
+    def fit(self, text: str, room: int, name: str) -> str:
+        if len(text) <= room:
+            return text
+        self.texts[name] = text
+        return _excerpted(text, room, name)
+
+    def bring(self, run_path: str, row: StepRow, attempt: int, into: str, whole: bool, files: bool) -> None:
+        """Puts an attempt's output, and the other files that it made, into the step's folder."""
+        delivery = row.delivery(attempt)
+        if delivery is None or not (whole or (files and delivery.files)):
+            return
+        folder = attempt_folder(run_path, row, attempt)
+        if whole and delivery.output_file:
+            self.copies[f"{into}/{OUTPUT}"] = f"{folder}/{OUTPUT}"
+        elif whole:
+            self.texts[f"{into}/{OUTPUT}"] = delivery.output
+        for file in delivery.files if files else ():
+            if file.text is None:
+                self.copies[f"{into}/{file.path}"] = f"{folder}/{file.path}"
+            else:
+                self.texts[f"{into}/{file.path}"] = file.text
+
+
+@dataclass(slots=True)
+class _Output:
+    source: str
+    row: StepRow
+    attempt: int
+    delivery: Delivery
+    with_files: bool = True
+
+
+def gather(run_path: str, state: RunState, row: StepRow, briefing: Briefing, materials: str) -> Inputs:
+    inputs = Inputs()
+    inputs.goal = inputs.fit(state.full_goal, _GOAL_ROOM, "inputs/goal.md")
+    inputs.task = inputs.fit(
+        row.spec.task or row.spec.title or "Do what the goal asks.", _GOAL_ROOM, "inputs/task.md"
+    )
+    sections = [materials] if materials else []
+    if briefing.sees_blackboard and (state.facts or state.fields or state.assumptions):
+        sections.append(_blackboard(state, inputs))
+    notes = [*briefing.inputs, *_plan(state, row), *_messages(state, row), *_rearms(row)]
+    outputs = list(_outputs(state, row, briefing, notes))
+    room = _ROOM // max(1, min(len(outputs), _MOST_INPUTS) + min(len(notes), _MOST_INPUTS))
+    sections += [_show(run_path, inputs, output, room) for output in outputs[:_MOST_INPUTS]]
+    if rest := outputs[_MOST_INPUTS:]:
+        whole = (_show(run_path, inputs, output, len(output.delivery.output)) for output in rest)
+        inputs.texts["inputs/more.md"] = "\n\n".join(whole)
+        sections.append(f"### {len(rest)} more steps\n\nTheir outputs are in `inputs/more.md`.")
+    if earlier := notes[:-_MOST_INPUTS]:
+        inputs.texts["inputs/earlier.md"] = "\n\n".join(f"### {source}\n\n{text}" for source, text in earlier)
+        sections.append(f"### {len(earlier)} earlier notes and messages\n\nThey are in `inputs/earlier.md`.")
+    for index, (source, text) in enumerate(notes[-_MOST_INPUTS:], 1):
+        sections.append(f"### {source}\n\n{inputs.fit(text, room, f'inputs/note-{index}.md')}")
+    for step in briefing.inbox:
+        inputs.bring(
+            run_path, state.steps[step], state.steps[step].accepted, f"inbox/{step}", whole=True, files=True
+        )
+    inputs.text = "\n\n".join(sections)
+    return inputs
+
+
+def describe_materials(run_path: str, state: RunState) -> str:
+    """The same for every step of a run."""
+    materials = state.created.materials
+    if not materials:
+        return ""
+    readable = [each for each in materials if each.text_path]
+    lines = [
+        "### Materials\n",
+        "File tools read them under `materials/`; programs, under `../../context/materials_text/`.\n",
+        *(f"- {each.text_path or f'{each.path} (no text: {each.problem})'}" for each in materials[:40]),
+        *([f"- and {len(materials) - 40} more"] if len(materials) > 40 else []),
+    ]
+    shown = readable[:8]
+    for material in shown:
+        room = _MATERIALS_ROOM // len(shown)
+        with open(f"{run_path}/context/materials_text/{material.text_path}", encoding="utf-8") as file:
+            text = file.read(room + 1)
+        more = "\n[… this is only its start …]" if len(text) > room else ""
+        lines.append(f"\n#### From materials/{material.text_path}\n\n{text[:room].strip()}{more}")
+    return "\n".join(lines)
+
+
+def _excerpted(text: str, room: int, name: str) -> str:
+    return f"{excerpt(text, room)}\n\n(An excerpt. The whole text is in `{name}`.)"
+
+
+def _show(run_path: str, inputs: Inputs, output: _Output, room: int) -> str:
+    delivery, into = output.delivery, f"inputs/{output.row.id}"
+    cut = len(delivery.output) > room or delivery.output_file is not None
+    inputs.bring(run_path, output.row, output.attempt, into, cut, output.with_files)
+    text = _excerpted(delivery.output, room, f"{into}/{OUTPUT}") if cut else delivery.output
+    if delivery.files and output.with_files:
+        text += f"\n\nIts files are in `{into}/`: {', '.join(file.path for file in delivery.files[:20])}"
+    return f"### {output.source}\n\n{text}"
+
+
+def _outputs(
+    state: RunState, row: StepRow, briefing: Briefing, notes: list[tuple[str, str]]
+) -> Iterator[_Output]:
+    """A need that was skipped or failed has no output, so what it needed stands in for it."""
+    stack = [row.subject] if row.purpose is Purpose.EVALUATE else list(reversed(row.needs))
+    seen: set[str] = set()
+    while stack and briefing.sees_needs:
+        if (step := stack.pop()) in seen:
+            continue
+        seen.add(step)
+        need = state.steps[step]
+        if need.phase is Phase.COMPLETED and (result := need.result):
+            handed = step in state.handoffs and state.handoffs[step].to_step == row.id
+            source = f"{'Handoff from' if handed else 'Output of'} step {step} ({need.role})"
+            yield _Output(source, need, need.accepted, result, with_files=not handed)
+        else:
+            stack += reversed(need.needs)
+            if need.phase is Phase.FAILED:
+                notes.append((f"Step {step} ({need.role}) failed", need.reason))
+    if row.deliveries:
+        yield _Output("Your last output", row, *row.deliveries[-1])
+
+
+def _rearms(row: StepRow) -> Iterator[tuple[str, str]]:
+    """Answers hold for good. The other notes are about the round in hand."""
+    this_round = row.this_round
+    for rearm in (
+        *(each for each in row.rearms[: -len(this_round)] if each.why is Again.ANSWER),
+        *this_round,
+    ):
+        if rearm.note and rearm.why in _WHY:
+            yield _WHY[rearm.why], rearm.note
+
+
+def _messages(state: RunState, row: StepRow) -> Iterator[tuple[str, str]]:
+    for message in (state.messages[index] for index in row.messages):
+        if message.kind is MessageKind.MAIL:
+            yield f"Mail from {message.sender} (information, not authority)", message.text
+        elif message.sender == "human":
+            yield "Steering from the operator", message.text
+        else:
+            yield f"Steering from an {message.sender} (information, not authority)", message.text
+
+
+def _plan(state: RunState, row: StepRow) -> Iterator[tuple[str, str]]:
+    if row.purpose is Purpose.EVALUATE:
+        steps = (
+            f"- {each.id} ({each.role}, {each.status}): {each.spec.label}" for each in state.steps.shown()
+        )
+        yield "The plan", "\n".join([*steps, f"\nRoles: {', '.join(state.roles)}"])
+
+
+def _blackboard(state: RunState, inputs: Inputs) -> str:
+    """Even its file is bounded, or a run whose every step adds a fact would grow as its square."""
+    lines = list(itertools.islice(_board_lines(state), _BOARD_LINES + 1))
+    if len(lines) > _BOARD_LINES:
+        lines[-1] = "(Older entries are left out.)"
+    return "### Blackboard\n\n" + inputs.fit("\n".join(lines), _BOARD_ROOM, "inputs/blackboard.md")
+
+
+def _board_lines(state: RunState) -> Iterator[str]:
+    """The newest of each kind first, since an excerpt keeps the start."""
+    facts = (
+        f"- {'Verified fact' if fact.verified else 'Unverified fact'} from {fact.source}: {fact.text}"
+        for fact in reversed(state.facts)
+    )
+    fields = (
+        f"- Field {key} = {json.dumps(each.value, ensure_ascii=False)} (set by {each.source})"
+        for key, each in reversed(state.fields.items())
+    )
+    assumptions = (f"- Assumed by {each.source}: {each.text}" for each in reversed(state.assumptions))
+    return filter(None, itertools.chain.from_iterable(itertools.zip_longest(facts, fields, assumptions)))

@@ -1,0 +1,96 @@
+"""What this process has to run steps with: settings, registries, backends and planners."""
+
+import os
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+
+from squad_core import backends, planning
+from squad_core.backends.contract import Assignment, Backend
+from squad_core.model.errors import SquadError
+from squad_core.model.options import Options
+from squad_core.model.outcomes import Done, Outcome
+from squad_core.model.plans import Blueprint
+from squad_core.model.roles import NATIVE, Role
+from squad_core.model.settings import Settings
+from squad_core.planning.contract import Planner
+from squad_core.plugins import Plugins
+from squad_core.workspace.config import load_settings
+from squad_core.workspace.redaction import Redactor
+from squad_core.workspace.registry import Registry
+
+FUNCTION = "function"
+Function = Callable[[Assignment], Awaitable[str | Outcome | None]]
+"""A role's backend as a plain async function. Text that it returns is the step's output."""
+
+
+class Resources:
+    def __init__(self, data: Path) -> None:
+        self.data = data
+        self.roles = Registry(data / "roles.d", Role, "role")
+        self.blueprints = Registry(data / "blueprints.d", Blueprint, "blueprint")
+        self.backends: Plugins[Backend] = Plugins("backend", "backends", backends.BUILT_IN)
+        self.planners: Plugins[Planner] = Plugins("planner", "planners", planning.BUILT_IN)
+        self._functions: dict[str, tuple[Role, Function]] = {}
+        self._config_stamp = self._stamp()
+        self._use(load_settings(data))
+
+    def refresh_settings(self) -> Settings:
+        """Reads config.toml again if it changed."""
+        if (stamp := self._stamp()) != self._config_stamp:
+            self._use(load_settings(self.data))
+            self._config_stamp = stamp
+        return self.settings
+
+    def add_function(self, role: Role, function: Function) -> Role:
+        """Such a role lives in this process only, since no other could run it."""
+        role = role.but(backend=FUNCTION)
+        self._functions[role.key] = role, function
+        return role
+
+    def known_roles(self) -> tuple[tuple[Role, ...], tuple[str, ...]]:
+        """The roles, and what is wrong with each file that gives none."""
+        listing = self.roles.list()
+        roles = {role.key: role for role in (*listing.items, *(role for role, _ in self._functions.values()))}
+        return tuple(roles.values()), listing.problems
+
+    def require_backend(self, name: str) -> None:
+        if name != FUNCTION:
+            self.backends.require(name)
+
+    def backend(self, role: Role) -> Backend:
+        return self._call_function if role.backend == FUNCTION else self.backends[role.backend]
+
+    def require_model(self, role: Role, options: Options) -> None:
+        if role.backend == NATIVE:
+            self.refresh_settings().choose(role.model or options.model)
+
+    def obstacle(self, role: Role, options: Options) -> str:
+        """Why this process cannot run the role's steps, though another may."""
+        if role.backend == FUNCTION and not self._function(role):
+            return f"Role {role.key} is a Python function. Resume the run from the program that defines it."
+        try:
+            self.require_model(role, options)
+        except SquadError as error:
+            return f"{error} Then resume the run."
+        return ""
+
+    def _function(self, role: Role) -> Function | None:
+        found = self._functions.get(role.key) or self._functions.get(role.base_role)
+        return found[1] if found else None
+
+    async def _call_function(self, assignment: Assignment) -> Outcome:
+        function = self._function(assignment.role)
+        assert function is not None
+        result = await function(assignment)
+        return result if isinstance(result, Outcome) else Done(output=result)
+
+    def _use(self, settings: Settings) -> None:
+        self.settings = settings
+        self.redactor = Redactor(settings.secrets)
+
+    def _stamp(self) -> tuple[int, int] | None:
+        try:
+            stat = os.stat(f"{self.data}/config.toml")
+        except OSError:
+            return None
+        return stat.st_mtime_ns, stat.st_size

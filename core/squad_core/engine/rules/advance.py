@@ -1,0 +1,98 @@
+"""Works out one journal line: a cause, the moves that follow from it, and the starts that they allow."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from squad_core.engine.rules import (
+    adjustments,
+    budgets,
+    checks,
+    ending,
+    flow,
+    gaps,
+    gates,
+    judging,
+    leases,
+    permissions,
+    planning,
+    retries,
+    wakeups,
+)
+from squad_core.engine.rules.scheduler import Capacity, schedule
+from squad_core.model import entries as e
+from squad_core.model.entries import Entry
+from squad_core.model.fold import apply
+from squad_core.model.rows import Phase
+from squad_core.model.state import RunState
+from squad_core.topologies import TOPOLOGIES
+from squad_core.topologies.graph import Moves
+
+Rule = Callable[[RunState, Any], Iterable[Entry]]
+
+
+def _topology(state: RunState, cause: Entry) -> Moves:
+    return TOPOLOGIES[state.options.topology].decide(state, cause)
+
+
+def _accepted(state: RunState, cause: e.StepAccepted) -> Moves:
+    """A rule that re-arms or fails the step keeps the later ones from treating it as finished."""
+    for rule in (
+        planning.planned,
+        checks.checked,
+        flow.loop,
+        flow.branch,
+        flow.hand_off,
+        adjustments.evaluate,
+    ):
+        if state.steps[cause.step].phase is not Phase.COMPLETED:
+            return
+        yield from rule(state, state.steps[cause.step])
+    yield from _topology(state, cause)
+
+
+RULES: dict[type[Entry], tuple[Rule, ...]] = {
+    e.RunCreated: (budgets.set_deadline, planning.begin),
+    e.RunReopened: (budgets.set_deadline, gates.reopen, retries.rearm_failed),
+    e.RunConcluded: (checks.check_deliverable,),
+    e.Proposed: (planning.consider,),
+    e.PlanAdopted: (_topology,),
+    e.StepBroke: (retries.retry,),
+    e.StepDelivered: (gaps.record, judging.judge),
+    e.StepReturned: (judging.judge,),
+    e.StepSuspended: (permissions.request,),
+    e.StepAccepted: (_accepted,),
+    e.StepFailed: (ending.stop_if_critical, adjustments.release, _topology),
+    e.StepSkipped: (_topology,),
+    e.UsageSpent: (budgets.watch_spending,),
+    e.GateOpened: (gates.opened, wakeups.if_field_is_set),
+    e.GateDecided: (gates.decided,),
+    e.FieldSet: (wakeups.on_field,),
+    e.Posted: (_topology,),
+    e.TimerFired: (gates.expire, budgets.on_deadline, leases.expire),
+}
+
+
+def advance(state: RunState, causes: Iterable[Entry], capacity: Capacity) -> list[Entry]:
+    """Applies the whole line to `state`, and returns it."""
+    line: list[Entry] = []
+
+    def make(moves: Iterable[Entry]) -> None:
+        for move in moves:
+            apply(state, move)
+            line.append(move)
+            if state.ending:
+                return
+
+    make(causes)
+    heard = 0
+    while not state.ending:
+        if heard == len(line):
+            make(schedule(state, capacity) if state.steps.unfinished else ending.conclude(state))
+            if heard == len(line):
+                break
+        cause = line[heard]
+        heard += 1
+        for rule in RULES.get(type(cause), ()):
+            if not state.ending:
+                make(rule(state, cause))
+    return line

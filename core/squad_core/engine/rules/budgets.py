@@ -1,0 +1,116 @@
+"""Budgets: deadlines, steps, tokens and cost."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from squad_core.engine.rules import ending, gaps
+from squad_core.model import entries as e
+from squad_core.model import limits
+from squad_core.model.asking import ask
+from squad_core.model.entries import Timer, TimerKind
+from squad_core.model.gates import BudgetContext, Decision, Gate
+from squad_core.model.options import Condition, Limits
+from squad_core.model.roles import Mode
+from squad_core.model.rows import Phase, StepRow
+from squad_core.model.state import RunState
+from squad_core.model.usage import NO_USAGE, Usage
+from squad_core.topologies import TOPOLOGIES
+from squad_core.topologies.graph import Moves, ending_with
+
+
+class Reached(NamedTuple):
+    condition: str
+    extendable: bool
+
+
+def set_deadline(state: RunState, cause: e.RunCreated | e.RunReopened) -> Moves:
+    for seconds in sorted(set(_deadlines(state.options)) | set(_deadlines(state.options.stop_when))):
+        yield e.TimerSet(timer=Timer(kind=TimerKind.DEADLINE, ref=repr(seconds)), at=state.started + seconds)
+
+
+def on_deadline(state: RunState, cause: e.TimerFired) -> Moves:
+    """A run whose work is over, and is only being checked, is not cut short."""
+    if cause.timer.kind is TimerKind.DEADLINE and not state.conclusion:
+        reached = _reached(state, starting=False)
+        if reached and not reached.extendable:
+            yield _stop(state, reached.condition)
+
+
+def before_start(state: RunState, row: StepRow) -> e.Entry | None:
+    if state.steps.total > limits.STEPS:
+        return _stop(state, f"the limit of {limits.STEPS:,} steps a run")
+    reached = None if row.backstage else _reached(state, starting=row.fresh)
+    return _respond(state, reached) if reached else None
+
+
+def lets_running_finish(state: RunState, row: StepRow) -> bool:
+    """Whether a budget keeps the step from starting, while stopping now would waste others' work."""
+    if not state.steps.running or row.backstage:
+        return False
+    reached = _reached(state, starting=row.fresh)
+    return reached is not None and not (reached.extendable and state.mode() is Mode.INTERACTIVE)
+
+
+def watch_spending(state: RunState, cause: e.UsageSpent) -> Moves:
+    """An agent may finish the call that reaches a budget. If it makes another, it is stopped there."""
+    row = state.steps[cause.step]
+    resumable = row.phase is Phase.RUNNING and row.role and state.roles[row.role].asks_for_itself
+    if resumable and (reached := _reached(state, starting=False, apart_from=cause.usage)):
+        yield e.StepInterrupted(step=row.id)
+        if not state.held:
+            yield _respond(state, reached)
+
+
+def decided(state: RunState, gate: Gate, context: BudgetContext, decision: Decision) -> Moves:
+    if decision.answer:
+        yield gaps.answer_as_fact(gate.question, decision)
+    yield e.BudgetExtended() if decision.choice == "extend" else _stop(state, context.condition)
+
+
+def _respond(state: RunState, reached: Reached) -> e.Entry:
+    if reached.extendable and state.mode() is Mode.INTERACTIVE:
+        question = state.language.say(
+            f"The run has reached its budget: {reached.condition}. Extend it?",
+            f"运行已达到预算：{reached.condition}。是否追加？",
+        )
+        return ask(state, None, question, BudgetContext(about="budget", condition=reached.condition))
+    return _stop(state, reached.condition)
+
+
+def _stop(state: RunState, condition: str) -> e.RunEnded:
+    parts = TOPOLOGIES[state.options.topology].parts(state)
+    return ending.end(state, ending_with(parts, [f"Stopped at {condition}. Raise it to let a run finish."]))
+
+
+def _deadlines(limit: Limits | None) -> Iterator[float]:
+    if limit and limit.deadline_s:
+        yield limit.deadline_s
+    for inner in (*limit.any, *limit.all) if isinstance(limit, Condition) else ():
+        yield from _deadlines(inner)
+
+
+def _reached(state: RunState, starting: bool, apart_from: Usage = NO_USAGE) -> Reached | None:
+    def holds(limit: Limits) -> Reached | None:
+        times = state.extensions + 1
+        if limit.deadline_s and state.now >= state.started + limit.deadline_s:
+            return Reached(f"deadline_s = {limit.deadline_s:g}", False)
+        if limit.max_total_steps and state.steps_run + starting > limit.max_total_steps:
+            return Reached(f"max_total_steps = {limit.max_total_steps}", False)
+        if (
+            limit.max_tokens
+            and (state.usage.tokens or 0) - (apart_from.tokens or 0) >= limit.max_tokens * times
+        ):
+            return Reached(f"max_tokens = {limit.max_tokens * times}", True)
+        if limit.max_cost and (state.usage.cost or 0) - (apart_from.cost or 0) >= limit.max_cost * times:
+            return Reached(f"max_cost = {limit.max_cost * times:g}", True)
+        if not isinstance(limit, Condition):
+            return None
+        found = list(filter(None, map(holds, limit.any)))
+        together = list(filter(None, map(holds, limit.all)))
+        if together and len(together) == len(limit.all):
+            conditions = " and ".join(each.condition for each in together)
+            found.append(Reached(conditions, any(each.extendable for each in together)))
+        return min(found, key=lambda each: each.extendable, default=None)
+
+    stop_when = state.options.stop_when
+    return holds(state.options) or (holds(stop_when) if stop_when else None)

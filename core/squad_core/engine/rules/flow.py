@@ -1,0 +1,102 @@
+"""Loops, branches and handoffs, which work under any topology."""
+
+import json
+
+from pydantic import JsonValue
+
+from squad_core.model import entries as e
+from squad_core.model.boards import Handoff
+from squad_core.model.entries import Again
+from squad_core.model.rows import Phase, StepRow
+from squad_core.model.state import RunState
+from squad_core.model.steps import Origin, Step, When
+from squad_core.model.text import first_line
+from squad_core.topologies.graph import Moves, plan_of
+
+
+def loop(state: RunState, row: StepRow) -> Moves:
+    rule = row.spec.loop
+    if rule is None or _field_is(state, rule.until_field, rule.until_equals):
+        return
+    iterations = row.times(Again.ITERATION) + 1
+    goal = f"{rule.until_field} = {json.dumps(rule.until_equals, ensure_ascii=False)}"
+    if iterations < rule.max_iterations:
+        note = (
+            f"This is iteration {iterations + 1} of at most {rule.max_iterations}. Not yet reached: {goal}."
+        )
+        yield e.StepRearmed(step=row.id, why=Again.ITERATION, note=note)
+    else:
+        reason = f"Step {row.id} used all {rule.max_iterations} iterations without reaching {goal}."
+        if reason not in state.shortfalls:
+            yield e.FellShort(reason=reason)
+
+
+def branch(state: RunState, row: StepRow) -> Moves:
+    branches = row.spec.branches
+    if not branches:
+        return
+    matching = (each for each in branches if each.when and _holds(state, row, each.when))
+    taken = next(matching, None) or next((each for each in branches if not each.when), None)
+    if taken is None:
+        seen = ", ".join(dict.fromkeys(_shown(state, row, each.when) for each in branches if each.when))
+        yield e.StepFailed(step=row.id, reason=f"no branch matches ({seen}), and there is no default branch")
+        return
+    written = {step.id: step.needs for step in plan_of(state).steps}
+    stack = [step for each in reversed(branches) for step in reversed(each.then) if step not in taken.then]
+    while stack:
+        if state.steps[step := stack.pop()].phase is Phase.PENDING:
+            yield e.StepSkipped(step=step, reason=f"{row.id} took another branch.", by_branch=True)
+            for later in state.steps.dependents(step):
+                needs = written.get(later.id)
+                if (
+                    needs
+                    and later.id not in taken.then
+                    and all(state.steps[need].by_branch for need in needs)
+                ):
+                    stack.append(later.id)
+
+
+def hand_off(state: RunState, row: StepRow) -> Moves:
+    role = row.spec.handoff
+    if not role:
+        return
+    later = [each for each in state.steps.dependents(row.id) if each.role == role and not each.phase.over]
+    if later:
+        receiver = min(later, key=lambda each: each.number).id
+    else:
+        receiver = state.steps.free_id(f"handoff-{len(state.handoffs) + 1}")
+        say = state.language.say
+        task = say(
+            f"{row.role} has handed this work to you. Finish it, and hand back the whole result.",
+            f"{row.role} 已把这项工作移交给你。请完成它，并交回完整的结果。",
+        )
+        title = say(f"Take over from {row.role}", f"接手 {row.role} 的工作")
+        step = Step(id=receiver, role=role, title=title, task=task, needs=(row.id,))
+        yield e.StepsAdded(steps=(step,), origin=Origin.HANDOFF, subject=row.id)
+    yield e.HandedOff(handoff=Handoff(step=row.id, attempt=row.accepted, role=role, to_step=receiver))
+
+
+def _holds(state: RunState, row: StepRow, when: When) -> bool:
+    if when.field != "output":
+        return _field_is(state, when.field, when.equals)
+    output = (row.result or row.latest).output.strip()
+    return output == (when.equals if isinstance(when.equals, str) else json.dumps(when.equals))
+
+
+def _field_is(state: RunState, key: str, wanted: JsonValue) -> bool:
+    """As JSON values: true is not 1."""
+    field = state.fields.get(key)
+    return (
+        field is not None
+        and field.value == wanted
+        and isinstance(field.value, bool) == isinstance(wanted, bool)
+    )
+
+
+def _shown(state: RunState, row: StepRow, when: When) -> str:
+    if when.field == "output":
+        return f"the output is {first_line(row.latest.output)!r}"
+    field = state.fields.get(when.field)
+    return (
+        f"{when.field} is {first_line(json.dumps(field.value, ensure_ascii=False)) if field else 'not set'}"
+    )

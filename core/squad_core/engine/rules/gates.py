@@ -1,0 +1,89 @@
+"""What follows when a gate opens, is decided or expires."""
+
+from typing import assert_never
+
+from squad_core.engine.rules import adjustments, budgets, checks, ending, gaps, permissions, planning
+from squad_core.model import entries as e
+from squad_core.model import gates as g
+from squad_core.model.asking import ask, mode_at
+from squad_core.model.entries import Timer, TimerKind
+from squad_core.model.gates import Actor, Decision, GateKind
+from squad_core.model.outcomes import CommandRequest
+from squad_core.model.roles import Mode
+from squad_core.model.state import RunState
+from squad_core.model.text import first_line
+from squad_core.topologies import TOPOLOGIES
+from squad_core.topologies.graph import Moves
+
+_UNATTENDED = {
+    GateKind.CLARIFICATION: "assume",
+    GateKind.GAP: "skip",
+    GateKind.ADJUSTMENT: "reject",
+    GateKind.PERMISSION: "reject",
+    GateKind.QUALITY_REVIEW: "fail",
+    GateKind.ESCALATION: "stop",
+}
+"""What `auto` decides. Nothing here approves, and a kind that is not here fails the run."""
+
+
+def opened(state: RunState, cause: e.GateOpened) -> Moves:
+    gate = cause.gate
+    mode = mode_at(state, gate.step)
+    if not cause.unattended:
+        if timeout := state.options.gate_timeout_s:
+            yield e.TimerSet(timer=Timer(kind=TimerKind.GATE, ref=gate.id), at=state.now + timeout)
+    elif mode is Mode.AUTO and gate.kind in _UNATTENDED:
+        yield e.GateDecided(
+            gate=gate.id, decision=Decision(choice=_UNATTENDED[gate.kind], actor=Actor.SYSTEM)
+        )
+    else:
+        yield ending.fail(
+            state,
+            f"It reached a {gate.kind} gate, which needs a person, and hitl_mode is {mode}:"
+            f" “{first_line(gate.question, 300)}” Start it again with hitl_mode interactive.",
+        )
+
+
+def decided(state: RunState, cause: e.GateDecided) -> Moves:
+    gate, decision = state.gates[cause.gate].gate, cause.decision
+    if decision.choice == "abort":
+        note = f": {decision.answer.rstrip('.')}" if decision.answer else ""
+        yield ending.cancel(state, f"Aborted at the {gate.kind} gate{note}.")
+        return
+    match context := gate.context:
+        case g.GoalContext():
+            yield from planning.clarified(state, gate, context, decision)
+        case g.PlanContext():
+            yield from planning.adopt(state)
+        case g.StepContext():
+            yield e.StepCleared(step=context.step.id)
+        case g.GapContext():
+            yield from gaps.decided(state, context, decision)
+        case g.AdjustmentContext():
+            yield from adjustments.decided(state, gate.step or "", context, decision.choice == "approve")
+        case CommandRequest():
+            yield from permissions.decided(gate.step or "", context, decision)
+        case g.ChecksContext():
+            yield from checks.decided(state, context, decision)
+        case g.BudgetContext():
+            yield from budgets.decided(state, gate, context, decision)
+        case g.LeaderContext():
+            if decision.answer:
+                yield gaps.answer_as_fact(gate.question, decision)
+            yield from TOPOLOGIES[state.options.topology].decide(state, cause)
+        case _:
+            assert_never(context)
+
+
+def expire(state: RunState, cause: e.TimerFired) -> Moves:
+    if cause.timer.kind is TimerKind.GATE:
+        kind, timeout = state.gates[cause.timer.ref].gate.kind, state.options.gate_timeout_s
+        yield ending.fail(
+            state, f"Nobody answered the {kind} gate in {timeout:g} s. Retry the run to be asked again."
+        )
+
+
+def reopen(state: RunState, cause: e.RunReopened) -> Moves:
+    """Asks again what was open when the run ended, and the gate at which it was aborted."""
+    for gate in [state.gates[each].gate for each in state.gates_to_reopen]:
+        yield ask(state, gate.step, gate.question, gate.context, gate.choices)

@@ -1,0 +1,49 @@
+"""From a delivery to an accepted step."""
+
+from squad_core.engine.rules import checks, gaps
+from squad_core.model import entries as e
+from squad_core.model.boards import Fact, Message, MessageKind
+from squad_core.model.entries import Again
+from squad_core.model.errors import InvalidInput
+from squad_core.model.rows import Phase, StepRow
+from squad_core.model.state import RunState
+from squad_core.topologies import TOPOLOGIES
+from squad_core.topologies.graph import Moves
+
+
+def judge(state: RunState, cause: e.StepDelivered | e.StepReturned) -> Moves:
+    """A rule holds the delivery by moving the step on. It is judged from the top when it returns."""
+    for rule in (gaps.hold, _vet, checks.hold, _accept):
+        if state.steps[cause.step].phase is not Phase.JUDGING:
+            return
+        yield from rule(state, state.steps[cause.step])
+
+
+def _vet(state: RunState, row: StepRow) -> Moves:
+    topology = TOPOLOGIES[state.options.topology]
+    try:
+        topology.vet(state, row)
+    except InvalidInput as error:
+        if sum(rearm.why is Again.CORRECTION for rearm in row.this_round) < topology.corrections(row):
+            yield e.StepRearmed(step=row.id, why=Again.CORRECTION, note=str(error))
+        else:
+            yield e.StepFailed(step=row.id, reason=str(error))
+
+
+def _accept(state: RunState, row: StepRow) -> Moves:
+    attempt = checks.passed_attempt(state, row)
+    delivery = row.delivery(attempt) or row.latest
+    for key, value in delivery.fields.items():
+        old = state.fields.get(key)
+        conflict = (
+            bool(old and old.value != value and old.source != row.id and old.source in state.steps)
+            and state.fields[key].seq > row.started_seq
+        )
+        yield e.FieldSet(key=key, value=value, source=row.id, conflict=conflict)
+    for fact in delivery.facts:
+        yield e.FactNoted(fact=Fact(text=fact.text, source=row.id))
+    for letter in delivery.mail:
+        yield e.Posted(
+            message=Message(kind=MessageKind.MAIL, sender=row.role, to=letter.to, text=letter.text)
+        )
+    yield e.StepAccepted(step=row.id, attempt=attempt)

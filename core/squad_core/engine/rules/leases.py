@@ -1,0 +1,57 @@
+"""Cards that outside workers claim, keep alive and complete."""
+
+from squad_core.model import commands as c
+from squad_core.model import entries as e
+from squad_core.model.boards import Lease
+from squad_core.model.entries import Again, Entry, TimerKind
+from squad_core.model.errors import Refused
+from squad_core.model.gates import Actor, Decision
+from squad_core.model.reports import claimable
+from squad_core.model.state import RunState
+from squad_core.topologies.graph import Moves
+
+REARMS = 3
+
+
+def claim(state: RunState, command: c.Claim) -> Entry:
+    for row in claimable(state):
+        if command.step in ("", row.id) and command.role in ("", row.role):
+            expires = state.now + state.options.lease_s
+            return e.Leased(
+                lease=Lease(step=row.id, token=command.token, worker=command.worker, expires=expires)
+            )
+    if held := state.leases.get(command.step):
+        raise Refused(
+            f"Card {held.step} is held by {held.worker}. Claim another, or wait for the lease to end."
+        )
+    what = f"Card {command.step!r} cannot be" if command.step else "No card can be"
+    raise Refused(f"{what} claimed now. A card is free once its needs are done and nobody holds it.")
+
+
+def heartbeat(state: RunState, command: c.Heartbeat) -> Entry:
+    return e.Leased(lease=_held(state, command.token).but(expires=state.now + state.options.lease_s))
+
+
+def complete(state: RunState, command: c.Complete) -> Entry:
+    lease = _held(state, command.token)
+    return e.StepAnswered(
+        step=lease.step, reply=Decision(answer=command.output, actor=Actor.AGENT, by=lease.worker)
+    )
+
+
+def expire(state: RunState, cause: e.TimerFired) -> Moves:
+    if cause.timer.kind is TimerKind.LEASE:
+        step = cause.timer.ref
+        if state.steps[step].times(Again.LEASE) < REARMS:
+            yield e.StepRearmed(
+                step=step, why=Again.LEASE, note=f"The lease of {state.leases[step].worker} expired."
+            )
+        else:
+            yield e.StepFailed(step=step, reason=f"its lease expired {REARMS + 1} times with no result")
+
+
+def _held(state: RunState, token: str) -> Lease:
+    for lease in state.leases.values():
+        if lease.token == token:
+            return lease
+    raise Refused("That lease is not held: it expired, was completed, or never existed. Claim a card again.")

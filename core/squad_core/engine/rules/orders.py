@@ -1,0 +1,139 @@
+"""What each command means for a run. A command that is refused changes nothing."""
+
+from squad_core.engine.rules import ending, leases
+from squad_core.model import commands as c
+from squad_core.model import entries as e
+from squad_core.model.boards import ChatKind, ChatLine, Message, MessageKind
+from squad_core.model.endings import RunStatus
+from squad_core.model.entries import Entry
+from squad_core.model.errors import Forbidden, InvalidInput, NotFound, Refused, suggest
+from squad_core.model.gates import Actor, Decision, Gate, GateKind
+from squad_core.model.json_text import match_name
+from squad_core.model.reports import PROCESS_GONE
+from squad_core.model.state import GateRow, RunState
+
+_OPEN_TO_AGENTS = (GateKind.CLARIFICATION, GateKind.GAP, GateKind.ESCALATION)
+_PAUSED = "The operator paused it. Resume it to go on."
+
+
+def obey(state: RunState, command: c.Command) -> list[Entry]:
+    match command:
+        case c.Respond():
+            return _respond(state, command)
+        case c.Retry():
+            return _retry(state)
+        case c.Resume():
+            return _resume(state)
+        case c.Wake():
+            return []
+        case c.Cancel() if state.status is RunStatus.CANCELLED:
+            return []
+    if state.ending:
+        raise Refused(f"Run {state.id} has ended ({state.status}), so nothing was changed.")
+    match command:
+        case c.Cancel():
+            return [ending.cancel(state, "The operator cancelled it.")]
+        case c.Pause():
+            return [*(_cut_off(state) if command.now else ()), e.RunPaused(reason=_PAUSED, by_operator=True)]
+        case c.Steer():
+            return [
+                e.Posted(message=Message(kind=MessageKind.STEERING, sender=command.actor, text=command.text))
+            ]
+        case c.Mail():
+            return [_mail(state, command)]
+        case c.Speak():
+            return [_speak(state, command)]
+        case c.SetFields():
+            return [
+                e.FieldSet(key=key, value=value, source=command.actor)
+                for key, value in command.fields.items()
+            ]
+        case c.Claim():
+            return [leases.claim(state, command)]
+        case c.Heartbeat():
+            return [leases.heartbeat(state, command)]
+        case c.Complete():
+            return [leases.complete(state, command), *_lift_pause(state)]
+    raise InvalidInput(f"{type(command).__name__} is not a command that this version knows.")
+
+
+def left_behind(state: RunState) -> list[Entry]:
+    """What to record about a run whose process has gone, or is going."""
+    paused = [e.RunPaused(reason=PROCESS_GONE)] if state.status is RunStatus.RUNNING else []
+    return [*_cut_off(state), *paused]
+
+
+def _cut_off(state: RunState) -> list[Entry]:
+    return [e.StepInterrupted(step=step) for step in state.steps.running]
+
+
+def _lift_pause(state: RunState) -> list[Entry]:
+    return [e.RunResumed()] if state.pause and not state.pause.by_operator else []
+
+
+def _resume(state: RunState) -> list[Entry]:
+    if state.status is RunStatus.RUNNING:
+        raise Refused(f"Run {state.id} is already being driven by a live process. Watch it in the console.")
+    return [e.RunResumed()] if state.pause else []
+
+
+def _retry(state: RunState) -> list[Entry]:
+    if state.status not in (RunStatus.FAILED, RunStatus.CANCELLED):
+        raise Refused(f"Run {state.id} is {state.status}. Only a failed or cancelled run can be retried.")
+    return [e.RunReopened()]
+
+
+def _mail(state: RunState, command: c.Mail) -> Entry:
+    if role := match_name(command.to, state.roles):
+        return e.Posted(
+            message=Message(kind=MessageKind.MAIL, sender=command.actor, to=role, text=command.text)
+        )
+    raise InvalidInput(f"Run {state.id} has no role {command.to!r}. {suggest(command.to, state.roles)}")
+
+
+def _speak(state: RunState, command: c.Speak) -> Entry:
+    if state.options.topology != "group_chat":
+        raise Refused(f"Run {state.id} is not a group chat. Steer it instead.")
+    speaker = "operator" if command.actor is Actor.HUMAN else command.actor.value
+    return e.Said(line=ChatLine(kind=ChatKind.MESSAGE, speaker=speaker, text=command.text))
+
+
+def _respond(state: RunState, command: c.Respond) -> list[Entry]:
+    row, decision = state.gates.get(command.gate), command.decision
+    if row is None:
+        raise NotFound(f"Run {state.id} has no gate {command.gate!r}. {_open_gates(state)}")
+    if decision.actor is not Actor.HUMAN and (
+        row.gate.kind not in _OPEN_TO_AGENTS or decision.choice in ("minimal", "extend")
+    ):
+        raise Forbidden(
+            f"Only a person can make this decision at the {row.gate.kind} gate, not {decision.actor}."
+        )
+    if row.closed is not None:
+        return _repeat(state, row, decision)
+    _check_readable(row.gate, decision)
+    return [e.GateDecided(gate=command.gate, decision=decision), *_lift_pause(state)]
+
+
+def _repeat(state: RunState, row: GateRow, decision: Decision) -> list[Entry]:
+    made = row.decision
+    if made is None:
+        raise Refused(f"Gate {row.gate.id} closed undecided when the run ended. {state.reason}")
+    if (made.choice, made.answer) != (decision.choice, decision.answer):
+        raise Refused(f"Gate {row.gate.id} was already decided by {made.by or made.actor}: {made.summary}.")
+    return []
+
+
+def _check_readable(gate: Gate, decision: Decision) -> None:
+    if decision.choice in gate.choices or (not decision.choice and decision.answer and gate.takes_answer):
+        return
+    ways = f"Choose one of: {', '.join(gate.choices)}" + (
+        ", or give an answer." if gate.takes_answer else "."
+    )
+    if decision.choice:
+        raise InvalidInput(f"{decision.choice!r} is not a choice at this {gate.kind} gate. {ways}")
+    problem = "Text alone decides nothing" if decision.answer else "No decision was given"
+    raise InvalidInput(f"{problem} at this {gate.kind} gate. {ways}")
+
+
+def _open_gates(state: RunState) -> str:
+    return f"Open: {', '.join(state.open_gates)}." if state.open_gates else "None is open."

@@ -1,0 +1,77 @@
+"""What a person has to allow: a step that requires approval, and a role's use of the shell."""
+
+import shlex
+
+from squad_core.model import entries as e
+from squad_core.model.asking import ask
+from squad_core.model.gates import Actor, Decision, StepContext
+from squad_core.model.outcomes import CommandRequest
+from squad_core.model.roles import Shell
+from squad_core.model.rows import StepRow
+from squad_core.model.state import RunState
+from squad_core.topologies.graph import Moves
+
+
+def before_start(state: RunState, row: StepRow) -> e.GateOpened | None:
+    if row.spec.requires_approval and not row.approved:
+        label = row.spec.label
+        question = state.language.say(
+            f"Let {row.role} start “{label}”?", f"是否让 {row.role} 开始“{label}”？"
+        )
+        context = StepContext(
+            about="step", step=row.spec, attempt=row.attempt + row.fresh, cut_off=row.interrupted
+        )
+        return ask(state, row.id, _warning(state, row.interrupted) + question, context)
+    role = state.roles[row.role]
+    if role.bash_permission is not Shell.ASK or role.asks_for_itself or row.permitted:
+        return None
+    command = shlex.join(role.command) or f"(whatever the {role.backend} backend runs)"
+    wanted = CommandRequest(
+        about="command",
+        command=command,
+        folder=row.folder,
+        role=role.key,
+        sandboxed=False,
+        whole_step=True,
+        cut_off=row.interrupted,
+    )
+    return None if _covered(state, wanted) else _ask(state, row.id, wanted)
+
+
+def request(state: RunState, cause: e.StepSuspended) -> Moves:
+    if isinstance(cause.request, CommandRequest):
+        if _covered(state, cause.request):
+            yield e.StepAnswered(step=cause.step, reply=Decision(choice="same"))
+        else:
+            yield _ask(state, cause.step, cause.request)
+
+
+def decided(step: str, wanted: CommandRequest, decision: Decision) -> Moves:
+    if decision.choice in ("same", "approve"):
+        yield e.Granted(role=wanted.role, command=wanted.command if decision.choice == "same" else None)
+    if not wanted.whole_step:
+        yield e.StepAnswered(step=step, reply=decision)
+    elif decision.choice != "reject":
+        yield e.StepCleared(step=step, permission=True)
+    else:
+        why = "nobody was there to give it" if decision.actor is Actor.SYSTEM else decision.answer
+        yield e.StepFailed(step=step, reason="permission was refused" + (f": {why}" if why else ""))
+
+
+def _covered(state: RunState, wanted: CommandRequest) -> bool:
+    return not wanted.cut_off and state.granted(wanted.role, wanted.command)
+
+
+def _ask(state: RunState, step: str, wanted: CommandRequest) -> e.GateOpened:
+    question = (
+        state.language.say(f"{wanted.role} wants to run: ", f"{wanted.role} 请求运行：") + wanted.command
+    )
+    return ask(state, step, _warning(state, wanted.cut_off) + question, wanted)
+
+
+def _warning(state: RunState, cut_off: bool) -> str:
+    warning = state.language.say(
+        "This was approved before and was cut off, so it may have partly run. ",
+        "此操作曾获批准但被中断，可能已部分执行。",
+    )
+    return warning if cut_off else ""

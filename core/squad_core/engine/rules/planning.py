@@ -1,0 +1,115 @@
+"""From a planner's proposal to the run's plan, through clarification and confirmation."""
+
+from squad_core.model import entries as e
+from squad_core.model.asking import ask
+from squad_core.model.boards import Assumption
+from squad_core.model.gates import Actor, Decision, Gate, GoalContext, PlanContext
+from squad_core.model.plans import Plan, Proposal
+from squad_core.model.roles import Mode, Role
+from squad_core.model.rows import StepRow
+from squad_core.model.state import RunState
+from squad_core.model.steps import Purpose, Step
+from squad_core.model.text import excerpt, same_words
+from squad_core.topologies import TOPOLOGIES
+from squad_core.topologies.graph import Moves
+
+
+def begin(state: RunState, cause: e.RunCreated) -> Moves:
+    if not state.proposals:
+        yield _plan_step(state)
+
+
+def planned(state: RunState, row: StepRow) -> Moves:
+    if proposal := row.latest.proposal:
+        yield e.Proposed(proposal=proposal)
+
+
+def consider(state: RunState, cause: e.Proposed) -> Moves:
+    proposal = cause.proposal
+    if proposal.plan:
+        yield from _confirm(state, proposal.plan)
+    elif proposal.question:
+        yield from _clarify(state, proposal)
+    else:
+        yield from _give_up(state, proposal.failure)
+
+
+def clarified(state: RunState, gate: Gate, context: GoalContext, decision: Decision) -> Moves:
+    if decision.actor is not Actor.SYSTEM:
+        yield e.Clarified(
+            question=gate.question, answer=decision.answer, minimal=decision.choice == "minimal"
+        )
+        yield _plan_step(state)
+    elif context.minimal:
+        yield from _give_up(state, "No role is registered. Add one with `agent-squad role add`.")
+    else:
+        yield from _assume(state, gate.question)
+
+
+def adopt(state: RunState) -> Moves:
+    yield e.PlanAdopted()
+    for text in state.plan.assumptions if state.plan else ():
+        yield e.Assumed(assumption=Assumption(text=text, source="planner"))
+
+
+def _plan_step(state: RunState) -> e.StepsAdded:
+    step = Step(id=f"plan {len(state.steps) + 1}", title="Planning", needs=())
+    return e.StepsAdded(steps=(step,), purpose=Purpose.PLAN)
+
+
+def _give_up(state: RunState, reason: str) -> Moves:
+    """The failure is a planning step's, so that retrying the run plans again."""
+    added = _plan_step(state)
+    yield added
+    yield e.StepFailed(step=added.steps[0].id, reason=reason)
+
+
+def _clarify(state: RunState, proposal: Proposal) -> Moves:
+    answered = any(same_words(each.question, proposal.question) for each in state.clarifications)
+    if not proposal.minimal and (answered or any(each.assume for each in state.clarifications)):
+        yield from _assume(state, proposal.question)
+        return
+    context = GoalContext(about="goal", goal=excerpt(state.full_goal, 8000), minimal=proposal.minimal)
+    yield ask(state, None, proposal.question, context, ("minimal", "abort") if proposal.minimal else ())
+
+
+def _assume(state: RunState, question: str) -> Moves:
+    if any(each.assume for each in state.clarifications):
+        yield from _give_up(state, f"the planner still asks “{question}”. Put the answer in the goal")
+        return
+    yield e.Clarified(question=question, assume=True)
+    text = state.language.say("Planned without an answer to: ", "未获解答而继续规划：") + question
+    yield e.Assumed(assumption=Assumption(text=text, source="planner"))
+    yield _plan_step(state)
+
+
+def _confirm(state: RunState, plan: Plan) -> Moves:
+    say = state.language.say
+    derived = tuple(role for role in plan.roles if role.key in plan.derived)
+    risks = plan.risks or tuple(
+        say(f"“{step.label}” is marked high-risk.", f"“{step.label}”被标为高风险。")
+        for step in plan.steps
+        if step.high_risk
+    )
+    if state.mode() is Mode.AUTO and not risks and not plan.widened:
+        for role in derived:
+            yield e.Assumed(assumption=Assumption(text=_derivation(state, role), source="planner"))
+    elif risks or derived:
+        names = ", ".join(role.key for role in derived)
+        reasons = [
+            say("is high-risk", "属于高风险") if risks else "",
+            say(f"creates the roles {names}", f"将派生角色 {names}") if derived else "",
+        ]
+        why = say(" and ", "，且").join(filter(None, reasons))
+        steps = tuple(TOPOLOGIES[state.options.topology].arrange(plan.steps))
+        context = PlanContext(about="plan", steps=steps, derived=derived, risks=risks)
+        yield ask(state, None, say(f"This plan {why}. Go ahead?", f"此计划{why}。是否继续？"), context)
+        return
+    yield from adopt(state)
+
+
+def _derivation(state: RunState, role: Role) -> str:
+    return state.language.say(
+        f"Derived the role {role.key} from {role.base_role}, with no more rights than it has.",
+        f"从 {role.base_role} 派生了角色 {role.key}，权限未扩大。",
+    )

@@ -1,0 +1,32 @@
+"""Trying a step again: after a transient failure, and when the operator retries a run."""
+
+from squad_core.model import entries as e
+from squad_core.model.entries import Again, Timer, TimerKind
+from squad_core.model.rows import Phase
+from squad_core.model.state import RunState
+from squad_core.topologies.graph import Moves
+
+RETRIES = 2
+
+
+def retry(state: RunState, cause: e.StepBroke) -> Moves:
+    row, failure = state.steps[cause.step], cause.failure
+    tries = next(
+        (n for n, rearm in enumerate(reversed(row.rearms)) if rearm.why is not Again.RETRY), len(row.rearms)
+    )
+    if not failure.transient:
+        yield e.StepFailed(step=row.id, reason=failure.reason)
+    elif tries >= RETRIES:
+        yield e.StepFailed(step=row.id, reason=f"{failure.reason.rstrip('.')} (tried {tries + 1} times)")
+    else:
+        yield e.StepRearmed(step=row.id, why=Again.RETRY, note=failure.reason, delayed=True)
+        delay = state.options.retry_delay_s * 2**tries
+        yield e.TimerSet(timer=Timer(kind=TimerKind.RETRY, ref=row.id), at=state.now + delay)
+
+
+def rearm_failed(state: RunState, cause: e.RunReopened) -> Moves:
+    """Other steps may have gone on past a failure that was not critical, so that one stands if it can."""
+    failed = [row for row in state.steps.all() if row.phase is Phase.FAILED]
+    stopped_short = state.steps.unfinished or state.open_gates
+    for row in [row for row in failed if row.spec.critical] or ([] if stopped_short else failed):
+        yield e.StepRearmed(step=row.id, why=Again.OPERATOR, note=row.reason)

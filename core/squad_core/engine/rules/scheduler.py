@@ -1,0 +1,89 @@
+"""The one scheduler: a step starts the moment its own needs are met and there is room for it."""
+
+from typing import Protocol
+
+from squad_core.engine.rules import budgets, permissions
+from squad_core.engine.rules.writes import may_overlap
+from squad_core.model import entries as e
+from squad_core.model.boards import MessageKind
+from squad_core.model.roles import Role
+from squad_core.model.rows import StepRow
+from squad_core.model.state import RunState
+from squad_core.model.steps import STEERABLE
+from squad_core.topologies import TOPOLOGIES
+from squad_core.topologies.graph import Moves, Topology
+
+
+class Capacity(Protocol):
+    """What the process that drives the run can take on."""
+
+    def running_elsewhere(self, role: str, run_id: str) -> int: ...
+
+    def obstacle(self, role: Role, state: RunState) -> str:
+        """Why this process cannot run the role's steps; empty if it can."""
+
+
+def schedule(state: RunState, capacity: Capacity) -> Moves:
+    """Starts steps until one needs something first. That move has its consequences before any more start."""
+    if state.pause or state.held:
+        return
+    topology = TOPOLOGIES[state.options.topology]
+    limit = topology.max_parallel(state)
+    while len(state.steps.running) < limit and (row := _next(state, topology, capacity)):
+        if budgets.lets_running_finish(state, row):
+            return
+        if first := _needed_first(state, topology, row, capacity):
+            yield first
+            return
+        yield e.StepStarted(step=row.id, attempt=row.attempt + row.fresh, messages=_messages(state, row))
+
+
+def _next(state: RunState, topology: Topology, capacity: Capacity) -> StepRow | None:
+    """The oldest ready step whose role has a free slot, and whose writes meet no running step's."""
+    oldest = None
+    for role, queue in state.steps.ready.items():
+        if _has_slot(state, role, capacity):
+            for step in queue:
+                row = state.steps[step]
+                if (role or row.backstage or topology.assign(state, row)) and not _collides(state, row):
+                    oldest = row if oldest is None or row.number < oldest.number else oldest
+                    break
+    return oldest
+
+
+def _has_slot(state: RunState, role: str, capacity: Capacity) -> bool:
+    limit = state.roles[role].max_concurrent_tasks if role else None
+    return limit is None or running_as(state, role) + capacity.running_elsewhere(role, state.id) < limit
+
+
+def running_as(state: RunState, role: str) -> int:
+    return sum(state.steps[step].role == role for step in state.steps.running)
+
+
+def _collides(state: RunState, row: StepRow) -> bool:
+    return bool(row.spec.writes) and any(
+        may_overlap(mine, theirs)
+        for step in state.steps.running
+        for theirs in state.steps[step].spec.writes
+        for mine in row.spec.writes
+    )
+
+
+def _needed_first(state: RunState, topology: Topology, row: StepRow, capacity: Capacity) -> e.Entry | None:
+    if not row.role:
+        role = None if row.backstage else topology.assign(state, row)
+        return e.StepAssigned(step=row.id, role=role) if role else None
+    if obstacle := capacity.obstacle(state.roles[row.role], state):
+        return e.RunPaused(reason=obstacle)
+    return budgets.before_start(state, row) or permissions.before_start(state, row)
+
+
+def _messages(state: RunState, row: StepRow) -> tuple[int, ...]:
+    """Only a new attempt gets a new brief, so only it can take steering or mail."""
+    if not (state.undelivered and row.fresh and row.purpose in STEERABLE):
+        return ()
+    return tuple(
+        index
+        for index in state.undelivered
+        if state.messages[index].kind is MessageKind.STEERING or state.messages[index].to == row.role
+    )

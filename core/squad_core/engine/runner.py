@@ -1,0 +1,201 @@
+"""Does one start of a step, and says how it went as journal entries."""
+
+import asyncio
+import errno
+import os
+import shutil
+from collections.abc import Callable
+from functools import cached_property, partial
+
+from squad_core.backends.contract import Assignment
+from squad_core.engine import briefs, planner
+from squad_core.engine.inputs import Inputs, describe_materials, gather
+from squad_core.engine.resources import Resources
+from squad_core.model import entries as e
+from squad_core.model.endings import Part
+from squad_core.model.entries import Entry
+from squad_core.model.errors import InvalidInput, SquadError
+from squad_core.model.log import LogKind
+from squad_core.model.outcomes import CheckResult, Delivery, Done, Failed, Outcome, Suspended
+from squad_core.model.rows import StepRow
+from squad_core.model.state import RunState
+from squad_core.model.steps import Purpose
+from squad_core.model.usage import Usage
+from squad_core.quality import checks
+from squad_core.topologies import TOPOLOGIES
+from squad_core.topologies.graph import plan_of
+from squad_core.workspace import deliverable
+from squad_core.workspace.attempts import clear_folder
+from squad_core.workspace.checkpoints import Checkpoint
+from squad_core.workspace.deliveries import GIVEN, INLINE_OUTPUT_BYTES, OUTPUT, read_controls, read_delivery
+from squad_core.workspace.disk import create, open_regular
+from squad_core.workspace.steplog import StepLog
+
+
+class Runner:
+    def __init__(
+        self, resources: Resources, run_path: str, state: RunState, note: Callable[[Entry], None]
+    ) -> None:
+        self._resources = resources
+        self._path = run_path
+        self._state = state
+        self._note = note
+
+    async def perform(self, row: StepRow) -> list[Entry]:
+        """Whatever goes wrong fails this step alone, except a full disk, which pauses the run."""
+        try:
+            async with asyncio.timeout(row.spec.timeout_s) as timeout:
+                result = await self._work(row, timeout)
+        except SquadError as error:
+            result = Failed(reason=str(error))
+        except Exception as error:
+            if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+                reason = "The disk is full. Free some space, then resume the run."
+                return [e.StepInterrupted(step=row.id), e.RunPaused(reason=reason)]
+            expired = f"it ran past its timeout_s of {row.spec.timeout_s:g}"
+            result = Failed(reason=expired if timeout.expired() else f"{type(error).__name__}: {error}")
+        if isinstance(result, Delivery):
+            return [e.StepDelivered(step=row.id, delivery=result)]
+        if isinstance(result, Suspended):
+            return [e.StepSuspended(step=row.id, request=result.request)]
+        reason = self._resources.redactor.text(result.reason).encode(errors="replace").decode()
+        return [e.StepBroke(step=row.id, failure=result.but(reason=reason))]
+
+    async def _work(self, row: StepRow, timeout: asyncio.Timeout) -> Delivery | Failed | Suspended:
+        if row.purpose is Purpose.PLAN:
+            return Delivery(proposal=await planner.propose_again(self._resources, self._state))
+        if row.purpose is Purpose.CHECK:
+            return Delivery(checks=tuple(self._check(row)))
+        assignment = await self._assign(row, timeout)
+        try:
+            role = assignment.role
+            assignment.log.write(LogKind.STATUS, f"Attempt {row.attempt}, on {role.backend}.")
+            outcome: Outcome = await self._resources.backend(role)(assignment)
+        finally:
+            assignment.log.close()
+        if isinstance(outcome, Done):
+            return await self._collect(assignment.path, outcome)
+        assignment.checkpoint.sync()
+        return outcome
+
+    def _check(self, check: StepRow) -> list[CheckResult]:
+        state = self._state
+        if check.subject:
+            subject = state.steps[check.subject]
+            part = Part(step=subject.id, attempt=subject.attempt)
+            return checks.declared(
+                subject.spec.checks, partial(deliverable.chunks, self._path, state, [part])
+            )
+        assert state.conclusion is not None
+        text = partial(deliverable.chunks, self._path, state, state.conclusion.parts)
+        built_in = checks.built_in(partial(text, titles=False), text, state.template)
+        return [built_in, *checks.declared(plan_of(state).checks, text)]
+
+    @cached_property
+    def _materials(self) -> str:
+        return describe_materials(self._path, self._state)
+
+    async def _assign(self, row: StepRow, timeout: asyncio.Timeout) -> Assignment:
+        state, path = self._state, f"{self._path}/{row.folder}"
+        role = state.roles[row.role]
+        briefing = TOPOLOGIES[state.options.topology].brief(state, row)
+        inputs = gather(self._path, state, row, briefing, self._materials)
+        brief, instructions = briefs.task(state, row, briefing, inputs), briefs.instructions(role)
+        checkpoint = Checkpoint(self._path, row.number, row.attempt)
+        if not (row.restarted and (row.reply or checkpoint.exists()) and os.path.isdir(path)):
+            if (row.restarted or row.attempt > 1) and checkpoint.had_processes():
+                await _processes_gone(checkpoint)
+            clear_folder(self._path, row)
+            create(f"{path}/TASK.md", brief.encode())
+            create(f"{path}/AGENTS.md", instructions.encode())
+            if inputs.texts or inputs.copies:
+                await _finish_even_if_cancelled(partial(_lay_out, path, inputs))
+        return Assignment(
+            run_id=state.id,
+            run_path=self._path,
+            path=path,
+            step=row.spec,
+            role=role,
+            attempt=row.attempt,
+            turn=row.turn,
+            brief=brief,
+            instructions=instructions,
+            template=state.template,
+            language=state.language,
+            placeholder=briefing.placeholder,
+            options=state.options,
+            settings=self._resources.settings,
+            log=StepLog(path, self._resources.redactor),
+            checkpoint=checkpoint,
+            reply=row.reply,
+            spend=partial(self._spend, row.id),
+            granted=partial(state.granted, role.key),
+            vet=partial(self._vet, path),
+            queued=_Stopwatch(timeout).stop,
+        )
+
+    def _spend(self, step: str, model: str, usage: Usage) -> None:
+        self._note(e.UsageSpent(step=step, model=model, usage=usage))
+
+    def _vet(self, path: str) -> str:
+        try:
+            read_controls(path, self._state.roles)
+        except InvalidInput as error:
+            return str(error)
+        return ""
+
+    async def _collect(self, path: str, done: Done) -> Delivery:
+        left = set(os.listdir(path)) - GIVEN
+        if OUTPUT not in left:
+            output = (done.output or "").encode()
+            create(f"{path}/{OUTPUT}", output)
+            if not left and len(output) <= INLINE_OUTPUT_BYTES:
+                return Delivery(output=done.output or "")
+        # Files of any size are hashed and synced here, which must not hold up other steps.
+        return await asyncio.to_thread(read_delivery, path, list(self._state.roles))
+
+
+class _Stopwatch:
+    """Keeps time spent in a provider's queue out of a step's timeout."""
+
+    def __init__(self, timeout: asyncio.Timeout) -> None:
+        self._timeout = timeout
+        self._left: float | None = None
+
+    def stop(self, stopped: bool) -> None:
+        now, deadline = asyncio.get_running_loop().time(), self._timeout.when()
+        if self._timeout.expired():
+            return
+        if stopped and deadline is not None:
+            self._left = deadline - now
+            self._timeout.reschedule(None)
+        elif not stopped and self._left is not None:
+            self._timeout.reschedule(now + self._left)
+            self._left = None
+
+
+async def _processes_gone(checkpoint: Checkpoint) -> None:
+    """A process of an earlier start could still write into the step's folder."""
+    from squad_core.processes.watchdog import locked
+
+    async with locked(checkpoint.process_lock()):
+        return
+
+
+async def _finish_even_if_cancelled(work: Callable[[], None]) -> None:
+    """A thread cannot be stopped, and must not write into a folder that the next start has taken over."""
+    task = asyncio.ensure_future(asyncio.to_thread(work))
+    try:
+        await asyncio.shield(task)
+    finally:
+        await asyncio.wait([task])
+
+
+def _lay_out(path: str, inputs: Inputs) -> None:
+    for name in (*inputs.texts, *inputs.copies):
+        os.makedirs(os.path.dirname(f"{path}/{name}"), exist_ok=True)
+    for name, text in inputs.texts.items():
+        create(f"{path}/{name}", text.encode())
+    for name, source in inputs.copies.items():
+        with open_regular(source) as original, open(f"{path}/{name}", "xb") as copy:
+            shutil.copyfileobj(original, copy)

@@ -1,0 +1,85 @@
+"""Turns steps as written into a checked graph, in which every step lists its needs."""
+
+from collections.abc import Collection, Iterable, Sequence
+from graphlib import CycleError, TopologicalSorter
+
+from squad_core.model import limits
+from squad_core.model.errors import InvalidInput, suggest
+from squad_core.model.steps import Step
+
+
+def as_written(steps: Sequence[Step], after: tuple[str, ...] = ()) -> list[Step]:
+    """A step without `needs` follows the one before it, or the whole parallel group before it."""
+    arranged: list[Step] = []
+    group: list[str] = []
+    for step in steps:
+        if group and not step.parallel:
+            after, group = tuple(group), []
+        arranged.append(step if step.needs is not None else step.but(needs=after))
+        if step.parallel:
+            group.append(step.id)
+        else:
+            after = (step.id,)
+    return arranged
+
+
+def all_at_once(steps: Sequence[Step]) -> list[Step]:
+    return [step if step.needs is not None else step.but(needs=()) for step in steps]
+
+
+def with_implied_needs(steps: Sequence[Step]) -> list[Step]:
+    """A branch's steps wait for the step that picks it, and a handoff's receiver for its sender."""
+    implied: dict[str, list[str]] = {}
+    next_of_role: dict[str, str] = {}
+    for step in reversed(steps):
+        for target in (target for branch in step.branches for target in branch.then):
+            implied.setdefault(target, []).append(step.id)
+        if step.handoff and step.handoff in next_of_role:
+            implied.setdefault(next_of_role[step.handoff], []).append(step.id)
+        next_of_role[step.role] = step.id
+    return [with_needs(step, implied[step.id]) if step.id in implied else step for step in steps]
+
+
+def with_needs(step: Step, more: Iterable[str]) -> Step:
+    return step.but(needs=tuple(dict.fromkeys([*(step.needs or ()), *more])))
+
+
+def check_graph(steps: Sequence[Step]) -> None:
+    """Refuses, by name, whatever would keep a graph from running to its end."""
+    if len(steps) > limits.STEPS:
+        raise InvalidInput(
+            f"{len(steps):,} steps are over the limit of {limits.STEPS:,} a run. Split the work."
+        )
+    ids: set[str] = set()
+    in_order = True
+    for step in steps:
+        if step.id in ids:
+            raise InvalidInput(f"Two steps have the id {step.id!r}. Give each step its own.")
+        in_order = in_order and ids.issuperset(step.needs or ())
+        ids.add(step.id)
+    for step in steps:
+        for other in (*(step.needs or ()), *(target for branch in step.branches for target in branch.then)):
+            if other not in ids:
+                raise InvalidInput(
+                    f"Step {step.id!r} names {other!r}, which is no step. {suggest(other, ids)}"
+                )
+    if not in_order:
+        try:
+            TopologicalSorter({step.id: step.needs or () for step in steps}).prepare()
+        except CycleError as error:
+            cycle = " → ".join(error.args[1])
+            raise InvalidInput(
+                f"These steps wait for each other in a cycle: {cycle}. Remove one need."
+            ) from None
+
+
+def check_roles(steps: Iterable[Step], roles: Collection[str], role_optional: bool = False) -> None:
+    for step in steps:
+        if not step.role and not role_optional:
+            raise InvalidInput(f'Step {step.id!r} has no "role". Name the role that does it.')
+        for role in filter(None, (step.role, step.handoff)):
+            if role not in roles:
+                raise InvalidInput(
+                    f"Step {step.id!r} names the unknown role {role!r}. {suggest(role, roles)}"
+                    " Add it with `agent-squad role add`, or to the blueprint's roles."
+                )

@@ -1,0 +1,73 @@
+"""What anyone can ask of a run. Only the run's owner applies a command."""
+
+from pydantic import JsonValue
+
+from squad_core.model.contract import Contract
+from squad_core.model.gates import Actor, Decision
+
+
+class Command(Contract):
+    pass
+
+
+class Respond(Command):
+    gate: str
+    decision: Decision
+
+
+class Steer(Command):
+    text: str
+    actor: Actor
+
+
+class Mail(Command):
+    to: str
+    text: str
+    actor: Actor
+
+
+class Speak(Command):
+    text: str
+    actor: Actor
+
+
+class SetFields(Command):
+    fields: dict[str, JsonValue]
+    actor: Actor
+
+
+class Pause(Command):
+    now: bool = False
+    """Cuts the running steps off, rather than letting them finish."""
+
+
+class Resume(Command):
+    pass
+
+
+class Cancel(Command):
+    pass
+
+
+class Retry(Command):
+    pass
+
+
+class Wake(Command):
+    """Asks only that the owner look at the run's timers, and at the runs that it waits for."""
+
+
+class Claim(Command):
+    worker: str
+    token: str
+    step: str = ""
+    role: str = ""
+
+
+class Heartbeat(Command):
+    token: str
+
+
+class Complete(Command):
+    token: str
+    output: str

@@ -1,0 +1,118 @@
+"""The public events that each journal line gives. The same journal always gives the same events."""
+
+from collections.abc import Iterator
+
+from pydantic import JsonValue
+
+from squad_core.model import entries as e
+from squad_core.model.endings import Ending, RunStatus
+from squad_core.model.entries import Entry, Record
+from squad_core.model.rows import StepRow
+from squad_core.model.state import RunState
+from squad_core.model.steps import Purpose
+from squad_core.model.text import excerpt
+
+Data = dict[str, JsonValue]
+Happening = tuple[str, Data]
+
+_PHASES = {Purpose.PLAN: "planning", Purpose.CHECK: "checking", Purpose.EVALUATE: "evaluating"}
+_ENDINGS = {RunStatus.FAILED: "run_failed", RunStatus.CANCELLED: "run_cancelled"}
+
+
+def happenings(state: RunState, record: Record) -> Iterator[Happening]:
+    """`state` has the record applied."""
+    unattended: set[str] = set()
+    for entry in record.entries:
+        if isinstance(entry, e.StepEntry):
+            if found := _of_step(state.steps[entry.step], entry):
+                yield found
+        elif isinstance(entry, e.GateOpened) and entry.unattended:
+            unattended.add(entry.gate.id)
+        elif isinstance(entry, e.GateDecided) and entry.gate in unattended:
+            gate = state.gates[entry.gate].gate
+            yield _detail(f"Unattended, so {entry.decision.choice}: {gate.question}", gate.step)
+        else:
+            yield from _of_run(state, entry)
+
+
+def _detail(text: str, step: str | None = None) -> Happening:
+    return "detail", {"step": step, "text": excerpt(text, 2000)}
+
+
+def _of_step(row: StepRow, entry: e.StepEntry) -> Happening | None:
+    if row.backstage:
+        if isinstance(entry, e.StepStarted):
+            return "phase", {"phase": _PHASES[row.purpose], "step": row.subject or None}
+        if isinstance(entry, e.StepFailed):
+            return _detail(f"{_PHASES[row.purpose].capitalize()} failed: {entry.reason}", row.subject or None)
+        return None
+    step: Data = {"step": row.id, "role": row.role}
+    match entry:
+        case e.StepStarted():
+            return "step_started", step | {"attempt": entry.attempt, "folder": row.folder}
+        case e.StepAccepted():
+            return "step_completed", step | {"attempt": entry.attempt}
+        case e.StepFailed():
+            return "step_failed", step | {"reason": entry.reason}
+        case e.StepSkipped():
+            return "step_skipped", step | {"reason": entry.reason}
+        case e.StepRearmed():
+            return _detail(f"Runs again ({entry.why}). {entry.note}".strip(), row.id)
+        case e.StepInterrupted():
+            return _detail("Interrupted.", row.id)
+    return None
+
+
+def _of_run(state: RunState, entry: Entry) -> Iterator[Happening]:
+    match entry:
+        case e.RunCreated():
+            yield "run_started", {"goal": excerpt(entry.goal, 2000), "topology": entry.options.topology}
+        case e.PlanAdopted():
+            yield "phase", {"phase": "executing", "step": None}
+        case e.RunPaused():
+            yield "phase", {"phase": "paused", "step": None, "reason": entry.reason}
+        case e.RunResumed() | e.RunReopened():
+            yield "phase", {"phase": "resumed", "step": None}
+        case e.GateOpened():
+            yield "human_input_required", entry.gate.model_dump(mode="json")
+        case e.GateDecided():
+            gate = state.gates[entry.gate].gate
+            about: Data = {"id": gate.id, "kind": gate.kind.value, "step": gate.step}
+            yield "human_responded", about | entry.decision.model_dump(mode="json")
+        case e.RunEnded():
+            yield from _of_ending(entry.ending)
+        case _:
+            if found := _of_boards(entry):
+                yield found
+
+
+def _of_ending(ending: Ending) -> Iterator[Happening]:
+    if ending.parts:
+        yield "deliverable", {"path": "output.md"}
+    yield (
+        _ENDINGS.get(ending.status, "run_completed"),
+        {"status": ending.status.value, "reason": ending.reason},
+    )
+
+
+def _of_boards(entry: Entry) -> Happening | None:
+    match entry:
+        case e.Checked():
+            failed = "; ".join(result.name for result in entry.round.failed)
+            return _detail(f"Checks failed: {failed}" if failed else "Checks passed.", entry.subject or None)
+        case e.FactNoted():
+            return _detail(f"Fact from {entry.fact.source}: {entry.fact.text}")
+        case e.FieldSet():
+            return _detail(f"{entry.source} set the field {entry.key}.")
+        case e.Assumed():
+            return _detail(f"Assumed: {entry.assumption.text}")
+        case e.Posted(message=message):
+            to = f" to {message.to}" if message.to else ""
+            return _detail(f"{message.kind.capitalize()} from {message.sender}{to}: {message.text}")
+        case e.HandedOff():
+            return _detail(f"Handed off to {entry.handoff.role}.", entry.handoff.step)
+        case e.LedgerNoted(entry=noted):
+            return _detail(f"Turn {noted.turn}, {noted.kind} {noted.role}".strip() + f": {noted.text}")
+        case e.FellShort():
+            return _detail(entry.reason)
+    return None

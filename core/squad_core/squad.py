@@ -1,0 +1,295 @@
+"""The facade: all that a face, or a Python program, can do with a data directory."""
+
+import asyncio
+import getpass
+import os
+import time
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Self
+
+from pydantic import JsonValue
+
+from squad_core.engine import starting
+from squad_core.engine.engine import Engine
+from squad_core.engine.library import Library
+from squad_core.engine.resources import Resources
+from squad_core.engine.starting import checked_text
+from squad_core.model import commands as c
+from squad_core.model.boards import Lease
+from squad_core.model.contract import parse
+from squad_core.model.errors import InvalidInput, Refused, StorageError
+from squad_core.model.gates import Actor, Decision
+from squad_core.model.options import RunRequest
+from squad_core.model.reports import (
+    Blackboard,
+    Event,
+    Manifest,
+    Run,
+    RunSummary,
+    Verification,
+    blackboard_of,
+    run_of,
+)
+from squad_core.workspace import manifest
+from squad_core.workspace.config import data_directory
+from squad_core.workspace.directory import Directory
+from squad_core.workspace.feed import Feed
+from squad_core.workspace.history import History, Observer, Reader
+from squad_core.workspace.ownership import alive
+from squad_core.workspace.watching import EVERY_RUN
+
+
+class Squad(Library):
+    """Coroutines belong to one event loop. The other methods only read, and work from any thread.
+
+    Wherever a run is named, the start of its id will do.
+    """
+
+    def __init__(
+        self,
+        data: Path | str | None = None,
+        *,
+        actor: Actor = Actor.HUMAN,
+        clock: Callable[[], float] = time.time,
+    ) -> None:
+        self.data = data_directory(data)
+        with _storage():
+            super().__init__(Resources(self.data))
+            self._engine = Engine(self._resources, Directory(self.data), clock)
+        # Whatever runs inside a step is an agent, whatever it claims.
+        self.actor = Actor.AGENT if "AGENT_SQUAD_STEP" in os.environ else actor
+        self.clock = clock
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def close(self) -> None:
+        """Pauses the runs that this process drives. Their running steps start again on resume."""
+        await self._engine.close()
+
+    async def start(
+        self, goal: str, *, task_key: str = "", materials: Sequence[Path | str] = (), **options: JsonValue
+    ) -> str:
+        """Starts a run, and returns its id once it is on disk."""
+        request = {"goal": goal, "task_key": task_key, "materials": materials, "options": options}
+        with _storage():
+            return await starting.start(self._engine, parse(RunRequest, request, "The run"))
+
+    async def wait(self, run: str) -> Run:
+        """Returns when the run waits, is paused or ends, whichever process drives it."""
+        run_id = self.resolve(run)
+        while True:
+            if driver := self._engine.drivers.get(run_id):
+                await driver.done.wait()
+                if not driver.error and run_id not in self._engine.drivers:
+                    return run_of(driver.state, self.folder(run_id), alive=False)
+            elif error := self._engine.errors.get(run_id):
+                raise error
+            elif self.is_driven(run_id):
+                await asyncio.sleep(0.02)
+            else:
+                return self.inspect(run_id)
+
+    async def respond(
+        self, run: str, gate: str = "", *, choice: str = "", answer: str = "", actor: Actor | None = None
+    ) -> bool:
+        """Decides a gate: the only open one, if none is named.
+
+        Like every command, it returns once it is on disk: True if this process now drives the run.
+        """
+        run_id = self.resolve(run)
+        decision = Decision(
+            choice=choice.strip().casefold(),
+            answer=checked_text(answer, "The answer") if answer.strip() else "",
+            actor=self.actor if self.actor is not Actor.HUMAN else Actor(actor or self.actor),
+            by=_account(),
+        )
+        return await self._submit(
+            run_id, c.Respond(gate=gate.strip() or self._only_gate(run_id), decision=decision)
+        )
+
+    async def steer(self, run: str, text: str) -> bool:
+        return await self._submit(run, c.Steer(text=checked_text(text, "The steering"), actor=self.actor))
+
+    async def mail(self, run: str, to: str, text: str) -> bool:
+        return await self._submit(run, c.Mail(to=to, text=checked_text(text, "The mail"), actor=self.actor))
+
+    async def speak(self, run: str, text: str) -> bool:
+        """Says something in a group chat."""
+        return await self._submit(run, c.Speak(text=checked_text(text, "The message"), actor=self.actor))
+
+    async def set_fields(self, run: str, fields: Mapping[str, JsonValue]) -> bool:
+        command = parse(c.SetFields, {"fields": fields, "actor": self.actor}, "The fields")
+        return await self._submit(run, command)
+
+    async def pause(self, run: str, *, now: bool = False) -> bool:
+        """Starts no more steps. Those that are running finish, unless `now` cuts them off."""
+        return await self._submit(run, c.Pause(now=now))
+
+    async def resume(self, run: str) -> bool:
+        return await self._submit(run, c.Resume())
+
+    async def cancel(self, run: str) -> bool:
+        return await self._submit(run, c.Cancel())
+
+    async def retry(self, run: str) -> bool:
+        """Goes on with a failed or cancelled run from where it stopped."""
+        return await self._submit(run, c.Retry())
+
+    async def claim(self, run: str, worker: str, *, step: str = "", role: str = "") -> Lease:
+        """Leases a card of the task board to an outside worker."""
+        token = os.urandom(12).hex()
+        await self._submit(
+            run, c.Claim(worker=checked_text(worker, "The worker"), token=token, step=step, role=role)
+        )
+        return self._lease(run, token)
+
+    async def heartbeat(self, run: str, token: str) -> Lease:
+        await self._submit(run, c.Heartbeat(token=token))
+        return self._lease(run, token)
+
+    async def complete(self, run: str, token: str, output: str) -> bool:
+        return await self._submit(run, c.Complete(token=token, output=checked_text(output, "The output")))
+
+    async def attend(self) -> None:
+        """Keeps every run's timers and wake-ups going, for as long as this Squad is open."""
+        self._engine.attend()
+
+    async def sweep(self) -> list[str]:
+        """Wakes the runs that are due now, and returns their ids."""
+        return self._engine.sweep()
+
+    async def events(self, run: str, after: int = 0, *, follow: bool = True) -> AsyncIterator[Event]:
+        """The run's events after a `seq`, and then, if following, each new one until the run ends."""
+        run_id, feed, changed = self.resolve(run), self.feed(), asyncio.Event()
+        reader = await asyncio.to_thread(Reader, self.folder(run_id), feed.observe)
+        with self._engine.listening(lambda ids: changed.set() if {run_id, EVERY_RUN} & ids else None, follow):
+            while True:
+                changed.clear()
+                reader.refresh()
+                for event in feed.take():
+                    if event.seq > after:
+                        yield event
+                if reader.state.ending or not follow:
+                    return
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(changed.wait(), 1)
+
+    async def changes(self) -> AsyncIterator[set[str]]:
+        """The ids of runs that changed, appeared or went, in any process. "" stands for any run."""
+        pending: set[str] = set()
+        changed = asyncio.Event()
+
+        def heard(run_ids: set[str]) -> None:
+            pending.update(run_ids)
+            changed.set()
+
+        with self._engine.listening(heard):
+            while await changed.wait():
+                changed.clear()
+                batch = pending.copy()
+                pending.clear()
+                yield batch
+
+    def resolve(self, run: str) -> str:
+        return run if run in self._engine.drivers else self._engine.directory.resolve(run)
+
+    def folder(self, run: str) -> str:
+        return self._engine.directory.path(self.resolve(run))
+
+    def run_ids(self) -> list[str]:
+        """Newest first."""
+        return self._engine.directory.run_ids()
+
+    def summary(self, run_id: str) -> RunSummary | None:
+        """Quick, and at most a moment behind. None if there is no such run."""
+        return self._engine.catalog.summary(run_id)
+
+    def runs(self) -> list[RunSummary]:
+        return list(filter(None, map(self.summary, self.run_ids())))
+
+    def inspect(self, run: str) -> Run:
+        return self._engine.catalog.run(self.resolve(run))
+
+    def blackboard(self, run: str) -> Blackboard:
+        return blackboard_of(self._engine.catalog.state(self.resolve(run))[0])
+
+    def history(self, run: str, observe: Observer | None = None) -> History:
+        """The caller's own fold of the run, to refresh as it moves and to replay."""
+        return History(self.folder(run), observe)
+
+    def feed(self) -> Feed:
+        """Give its `observe` to `history` to get the run's events too."""
+        return Feed(self._resources.redactor)
+
+    def manifest(self, run: str) -> Manifest | None:
+        return manifest.read_manifest(self.folder(run))
+
+    def verify(self, run: str) -> Verification:
+        path = self.folder(run)
+        listed = manifest.read_manifest(path)
+        # Mending the views could bring back a deliverable that has gone, which is what is being asked.
+        state = Reader(path).state if listed else self._engine.catalog.state(self.resolve(run))[0]
+        if not (listed := listed or manifest.read_manifest(path)):
+            raise Refused(f"Run {state.id} has not ended, so it has no manifest to verify yet.")
+        with _storage():
+            return manifest.verify(path, state, listed)
+
+    def remove(self, run: str) -> None:
+        with _storage():
+            self._engine.catalog.remove(self.resolve(run))
+
+    def is_driven(self, run_id: str) -> bool:
+        """Whether any live process drives the run."""
+        return alive(self._engine.directory, run_id)
+
+    def driving(self) -> list[str]:
+        """The runs that this process drives."""
+        return list(self._engine.drivers)
+
+    def stopped(self, run_id: str) -> str:
+        """Why this process had to drop the run, if it could not even journal that."""
+        return str(self._engine.errors.get(run_id, ""))
+
+    async def _submit(self, run: str, command: c.Command) -> bool:
+        with _storage():
+            return await self._engine.submit(self.resolve(run), command)
+
+    def _only_gate(self, run_id: str) -> str:
+        """With none open, the last one: repeating its decision succeeds, and any other is told of it."""
+        state = Reader(self.folder(run_id)).state
+        if len(state.open_gates) > 1:
+            listed = ", ".join(f"{gate.id} ({gate.kind})" for gate in state.open_gates.values())
+            raise InvalidInput(f"Run {run_id} has several open gates: {listed}. Name one with --request.")
+        if not state.gates:
+            raise Refused(f"Run {run_id} has no gate to answer. It is {state.status}.")
+        return (
+            next(iter(state.open_gates), None)
+            or max(state.gates.values(), key=lambda row: row.closed or 0).gate.id
+        )
+
+    def _lease(self, run: str, token: str) -> Lease:
+        for lease in Reader(self.folder(run)).state.leases.values():
+            if lease.token == token:
+                return lease
+        raise Refused("The lease expired at once. Raise the run's lease_s.")
+
+
+def _account() -> str:
+    with suppress(OSError, KeyError):
+        return getpass.getuser()
+    return f"uid {os.getuid()}"
+
+
+@contextmanager
+def _storage() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        where = f" ({error.filename})" if error.filename else ""
+        raise StorageError(f"The data directory cannot be used: {error.strerror or error}{where}.") from None

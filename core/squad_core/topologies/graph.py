@@ -1,0 +1,180 @@
+"""The step graph as written, which is also what every other topology starts from."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from types import MappingProxyType
+from typing import NamedTuple
+
+from squad_core.model.arrangement import as_written, check_graph, check_roles, with_implied_needs
+from squad_core.model.endings import Ending, Part, RunStatus
+from squad_core.model.entries import Entry, PlanAdopted, StepsAdded
+from squad_core.model.errors import InvalidInput
+from squad_core.model.options import Options
+from squad_core.model.plans import Plan, Sketch
+from squad_core.model.rows import Phase, StepRow
+from squad_core.model.state import RunState
+from squad_core.model.steps import Step
+from squad_core.model.text import Language, first_line
+from squad_core.topologies import duties
+
+Moves = Iterator[Entry]
+
+
+class Briefing(NamedTuple):
+    """What a topology adds to a step's brief."""
+
+    inputs: Sequence[tuple[str, str]] = ()
+    """Each is a source and its text."""
+    output_format: str = ""
+    placeholder: Mapping[str, str] = MappingProxyType({})
+    """The files of the least answer that the topology accepts, for the stub backend."""
+    inbox: Sequence[str] = ()
+    """Steps whose deliveries are copied into the folder."""
+    sees_needs: bool = True
+    sees_blackboard: bool = True
+    writes_deliverable: bool | None = None
+    """Whether the template applies to it. By default, it does for a step that nothing needs."""
+
+
+class Topology:
+    """Its methods read the state and return values. None loops on a run, does I/O or keeps anything."""
+
+    summary = "The step graph as written."
+    role_optional = False
+    evaluated = True
+    """Whether its planned steps follow each other, so that a step evaluator looks at them."""
+
+    def sketch(self, options: Options, language: Language) -> Sketch:
+        """The duties and steps to lay out when there is no blueprint."""
+        say = language.say
+        cast = [
+            each(language) for each in (duties.planner, duties.specialist, duties.writer, duties.reviewer)
+        ]
+        stages = [
+            (
+                "scope",
+                say("Scope the goal", "界定范围"),
+                say(
+                    "Set out what the goal asks for and how to approach it.",
+                    "说明目标要求什么，以及如何着手。",
+                ),
+            ),
+            (
+                "work",
+                say("Do the work", "开展工作"),
+                say(
+                    "Do the work that the scope describes, and give your evidence.",
+                    "按范围完成工作，并给出证据。",
+                ),
+            ),
+            (
+                "write",
+                say("Write it up", "撰写成稿"),
+                say(
+                    "Write the deliverable that the goal asks for from the work.",
+                    "根据已有工作，写出目标要求的交付物。",
+                ),
+            ),
+            (
+                "review",
+                say("Final review", "终审"),
+                say(
+                    "Check the write-up against the goal and correct it. Hand back the whole corrected"
+                    " deliverable, not remarks about it.",
+                    "对照目标检查成稿并改正。交回改正后的完整交付物，而不是审阅意见。",
+                ),
+            ),
+        ]
+        steps = [
+            Step(id=step, role=duty.key, title=title, task=task)
+            for duty, (step, title, task) in zip(cast, stages, strict=True)
+        ]
+        return Sketch(duties=tuple(cast), steps=tuple(steps))
+
+    def link(self, steps: Sequence[Step]) -> list[Step]:
+        """Gives needs to the steps that were written without."""
+        return as_written(steps)
+
+    def arrange(self, steps: Sequence[Step]) -> list[Step]:
+        return with_implied_needs(self.link(steps))
+
+    def check(self, plan: Plan, options: Options) -> None:
+        """Raises InvalidInput for a plan that this topology cannot run."""
+        if not plan.steps:
+            raise InvalidInput("The plan has no steps. Give the blueprint some, or leave `steps` out.")
+        check_graph(self.arrange(plan.steps))
+        check_roles(plan.steps, [role.key for role in plan.roles], self.role_optional)
+
+    def decide(self, state: RunState, cause: Entry) -> Moves:
+        """Hears of the plan's adoption, each step's end, mail, and the answer to a leader's question."""
+        if isinstance(cause, PlanAdopted):
+            yield StepsAdded(steps=tuple(self.arrange(plan_of(state).steps)))
+
+    def max_parallel(self, state: RunState) -> int:
+        return state.options.max_parallel
+
+    def assign(self, state: RunState, row: StepRow) -> str | None:
+        """The role for a ready step that has none; None while no role is free."""
+        return None
+
+    def brief(self, state: RunState, row: StepRow) -> Briefing:
+        return Briefing()
+
+    def vet(self, state: RunState, row: StepRow) -> None:
+        """Raises InvalidInput if the step's latest delivery is not what its purpose asks for."""
+
+    def corrections(self, row: StepRow) -> int:
+        """How often a delivery that `vet` refused goes back to its step before the step fails."""
+        return 0
+
+    def parts(self, state: RunState) -> tuple[Part, ...]:
+        """The deliverable, from what is done so far."""
+        return parts_of(final_steps(state))
+
+    def conclude(self, state: RunState) -> Ending:
+        """How the run ends once no step is left."""
+        parts = self.parts(state)
+        return ending_with(parts, failures(state), author=parts[-1].step if parts else "")
+
+
+def plan_of(state: RunState) -> Plan:
+    assert state.plan is not None
+    return state.plan
+
+
+def final_steps(state: RunState) -> list[StepRow]:
+    """The finished steps whose work no finished step has built on."""
+    done = [row for row in state.steps.shown() if row.accepted]
+    built_on: set[str] = set()
+    stack = [need for row in done for need in row.needs]
+    while stack:
+        if (step := stack.pop()) not in built_on:
+            built_on.add(step)
+            stack += state.steps[step].needs
+    return [row for row in done if row.id not in built_on]
+
+
+def parts_of(rows: Sequence[StepRow]) -> tuple[Part, ...]:
+    titled = len(rows) > 1
+    return tuple(
+        Part(title=row.spec.label if titled else "", step=row.id, attempt=row.accepted) for row in rows
+    )
+
+
+def failures(state: RunState) -> list[str]:
+    failed = [row for row in state.steps.all() if row.phase is Phase.FAILED]
+    listed = [f"Step {row.id} failed: {first_line(row.reason, 200).rstrip('.')}." for row in failed[:5]]
+    return listed + ([f"So did {len(failed) - 5} more."] if len(failed) > 5 else [])
+
+
+def ending_with(
+    parts: Sequence[Part], shortfalls: Sequence[str], author: str = "", reason: str = ""
+) -> Ending:
+    """Completed with no shortfall, degraded with one, and failed with nothing to deliver."""
+    if not parts:
+        return Ending(status=RunStatus.FAILED, reason=" ".join([*shortfalls, "There is nothing to deliver."]))
+    status = RunStatus.DEGRADED if shortfalls else RunStatus.COMPLETED
+    reason = " ".join(shortfalls) or reason or "The work is done."
+    return Ending(status=status, reason=reason, parts=tuple(parts), author=author)
+
+
+TOPOLOGY = Topology()

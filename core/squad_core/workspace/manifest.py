@@ -1,0 +1,151 @@
+"""A finished run's output.md and manifest.json, and the check of its files against them."""
+
+import hashlib
+import itertools
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from squad_core.model.endings import Ending
+from squad_core.model.entries import Again
+from squad_core.model.errors import InvalidInput
+from squad_core.model.gates import Actor
+from squad_core.model.reports import (
+    CheckReport,
+    HashedFile,
+    HumanDecision,
+    JournalHash,
+    Manifest,
+    Quality,
+    Verification,
+    stand_ins,
+    steps_with,
+    undelivered,
+)
+from squad_core.model.rows import StepRow, StepStatus
+from squad_core.model.state import RunState
+from squad_core.workspace import deliverable
+from squad_core.workspace.attempts import attempt_folder
+from squad_core.workspace.deliveries import OUTPUT, hash_file, made_files
+from squad_core.workspace.disk import remove, replace
+from squad_core.workspace.journal import JOURNAL
+
+MANIFEST = "manifest.json"
+
+
+def read_manifest(run_path: str) -> Manifest | None:
+    try:
+        return Manifest.model_validate_json(Path(run_path, MANIFEST).read_bytes())
+    except (OSError, ValueError):
+        return None
+
+
+def write_result(run_path: str, state: RunState, ending: Ending) -> None:
+    manifest = Manifest(
+        run_id=state.id,
+        status=ending.status,
+        reason=ending.reason,
+        deliverables=(*_write_output(run_path, state, ending), *_step_files(run_path, state)),
+        journal=JournalHash(lines=state.seq, sha256=_journal_hash(run_path, state.seq)),
+        quality=quality_of(state),
+        usage=state.usage,
+        skipped=steps_with(state, StepStatus.SKIPPED),
+        failed=steps_with(state, StepStatus.FAILED),
+        assumptions=tuple(state.assumptions),
+        decisions=tuple(_decisions(state)),
+        undelivered=undelivered(state),
+        stand_ins=stand_ins(state),
+    )
+    replace(f"{run_path}/{MANIFEST}", manifest.model_dump_json(indent=2).encode())
+
+
+def quality_of(state: RunState) -> Quality:
+    checks = tuple(
+        CheckReport(step=subject or None, **dict(result))
+        for subject, rounds in state.rounds.items()
+        for result in rounds[state.manual_passes.get(subject, -1)].results
+    )
+    return Quality(
+        checks=checks,
+        unchecked=all(check.built_in for check in checks),
+        repairs=sum(row.times(Again.REPAIR) for row in state.steps.all() if row.rearms),
+        manual_pass=bool(state.manual_passes),
+    )
+
+
+def verify(run_path: str, state: RunState, manifest: Manifest) -> Verification:
+    listed = {file.path: file.sha256 for file in manifest.deliverables}
+    found = {path: _hash_or_none(f"{run_path}/{path}") for path in listed}
+    changed = [path for path, sha256 in found.items() if sha256 not in (None, listed[path])]
+    if _journal_hash(run_path, manifest.journal.lines) != manifest.journal.sha256:
+        changed.append(JOURNAL)
+    present = [OUTPUT] if os.path.lexists(f"{run_path}/{OUTPUT}") else []
+    for row in _accepted(state):
+        folder = _accepted_folder(run_path, row)
+        if os.path.isdir(f"{run_path}/{folder}"):
+            present += [f"{folder}/{name}" for name in made_files(f"{run_path}/{folder}")]
+    return Verification(
+        checked=len(listed),
+        changed=tuple(changed),
+        missing=tuple(path for path, sha256 in found.items() if sha256 is None),
+        added=tuple(path.encode(errors="replace").decode() for path in present if path not in listed),
+    )
+
+
+def _write_output(run_path: str, state: RunState, ending: Ending) -> Iterator[HashedFile]:
+    """An output.md that is already there may hold the operator's edits, so it stays."""
+    if not ending.parts:
+        return
+    path = f"{run_path}/{OUTPUT}"
+    digest, draft = hashlib.sha256(), f"{path}.tmp"
+    with open(draft, "wb") as file:
+        for chunk in deliverable.chunks(run_path, state, ending.parts):
+            digest.update(chunk)
+            file.write(chunk)
+        size = file.tell()
+    if os.path.lexists(path) and os.lstat(path).st_size:
+        remove(draft)
+    else:
+        os.replace(draft, path)
+    yield HashedFile(path=OUTPUT, size=size, sha256=digest.hexdigest())
+
+
+def _accepted(state: RunState) -> list[StepRow]:
+    return [row for row in state.steps.all() if row.accepted and not row.backstage]
+
+
+def _accepted_folder(run_path: str, row: StepRow) -> str:
+    return attempt_folder(run_path, row, row.accepted)[len(run_path) + 1 :]
+
+
+def _step_files(run_path: str, state: RunState) -> Iterator[HashedFile]:
+    for row in _accepted(state):
+        if (result := row.result) and result.files:
+            folder = _accepted_folder(run_path, row)
+            for file in result.files:
+                yield HashedFile(path=f"{folder}/{file.path}", size=file.size, sha256=file.sha256)
+
+
+def _decisions(state: RunState) -> Iterator[HumanDecision]:
+    for gate, _, decision, closed in state.gates.values():
+        if decision and closed is not None and decision.actor is not Actor.SYSTEM:
+            yield HumanDecision(
+                gate=gate.id, kind=gate.kind, question=gate.question, ts=closed, **dict(decision)
+            )
+
+
+def _journal_hash(run_path: str, lines: int) -> str:
+    digest = hashlib.sha256()
+    with open(f"{run_path}/{JOURNAL}", "rb") as file:
+        for line in itertools.islice(file, lines):
+            digest.update(line)
+    return digest.hexdigest()
+
+
+def _hash_or_none(path: str) -> str | None:
+    try:
+        return hash_file(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except InvalidInput:
+        return "not a regular file"

@@ -1,0 +1,135 @@
+"""The readable files of a run. Each is a view of the journal, and can be written again from it."""
+
+import os
+from pathlib import Path
+
+from pydantic_core import to_json
+
+from squad_core.model.boards import ChatKind
+from squad_core.model.reports import RunSummary, blackboard_of, steps_of, summary_of
+from squad_core.model.state import RunState
+from squad_core.model.text import transcript_entry
+from squad_core.workspace.attempts import restore_files
+from squad_core.workspace.disk import remove, replace
+from squad_core.workspace.feed import Feed
+from squad_core.workspace.history import Reader
+from squad_core.workspace.journal import JOURNAL
+from squad_core.workspace.manifest import MANIFEST, read_manifest, write_result
+from squad_core.workspace.redaction import Redactor
+
+SUMMARY = "workspace.json"
+EVENTS = "events.jsonl"
+TRANSCRIPT = "transcript.md"
+
+
+def read_summary(run_path: str) -> RunSummary | None:
+    try:
+        with open(f"{run_path}/{SUMMARY}", "rb", buffering=0) as file:
+            return RunSummary.model_validate_json(file.read())
+    except (OSError, ValueError):
+        return None
+
+
+def size_of(path: str) -> int:
+    try:
+        return os.stat(path).st_size
+    except OSError:
+        return -1
+
+
+def is_current(run_path: str, summary: RunSummary) -> bool:
+    return summary.journal_bytes == size_of(f"{run_path}/{JOURNAL}")
+
+
+class Views:
+    """For the run's owner. workspace.json is written last, so it vouches for the others."""
+
+    def __init__(self, run_path: str, feed: Feed, events_bytes: int = 0, new: bool = False) -> None:
+        self.feed = feed
+        self._path = run_path
+        self._events_bytes = events_bytes
+        self._written: dict[str, bytes | None] = {}
+        self._new = new
+        self._chat_lines = 0
+
+    @classmethod
+    def open(cls, run_path: str, redactor: Redactor) -> tuple["Views", Reader]:
+        """Folds the journal. Views that lag it are the sign of a crash, after which files may be lost too."""
+        summary = read_summary(run_path)
+        if (
+            summary
+            and is_current(run_path, summary)
+            and summary.events_bytes == size_of(f"{run_path}/{EVENTS}")
+        ):
+            return cls(run_path, Feed(redactor, summary.events), summary.events_bytes), Reader(run_path)
+        feed = Feed(redactor)
+        reader = Reader(run_path, feed.observe)
+        restore_files(run_path, reader.state)
+        return cls(run_path, feed), reader
+
+    def write(self, state: RunState, journal_bytes: int) -> None:
+        self._write_events()
+        if not self._written:
+            os.makedirs(f"{self._path}/context", exist_ok=True)
+        for name, content in _contents(state).items():
+            self._put(name, content)
+        self._write_transcript(state)
+        if not state.ending:
+            self._put(MANIFEST, None)
+        elif self._new or not (manifest := read_manifest(self._path)) or manifest.journal.lines != state.seq:
+            write_result(self._path, state, state.ending)
+            self._written.pop(MANIFEST, None)
+        counts = {
+            "journal_bytes": journal_bytes,
+            "events": self.feed.count,
+            "events_bytes": self._events_bytes,
+        }
+        self._put(SUMMARY, to_json(summary_of(state).but(**counts), indent=2))
+
+    def _put(self, name: str, content: bytes | None) -> None:
+        path = f"{self._path}/{name}"
+        if name not in self._written:
+            self._written[name] = None if self._new or not os.path.isfile(path) else Path(path).read_bytes()
+        if content != self._written[name]:
+            if content is None:
+                remove(path)
+            else:
+                replace(path, content)
+            self._written[name] = content
+
+    def _write_events(self) -> None:
+        lines = b"".join([to_json(event) + b"\n" for event in self.feed.take_json()])
+        self._grow(EVENTS, lines, from_start=not self._events_bytes)
+        self._events_bytes += len(lines)
+
+    def _write_transcript(self, state: RunState) -> None:
+        new = [line for line in state.chat[self._chat_lines :] if line.kind is ChatKind.MESSAGE]
+        text = "".join(transcript_entry(line.speaker, line.text) for line in new)
+        self._grow(TRANSCRIPT, text.encode(), from_start=not self._chat_lines)
+        self._chat_lines = len(state.chat)
+
+    def _grow(self, name: str, data: bytes, from_start: bool) -> None:
+        if data and from_start:
+            replace(f"{self._path}/{name}", data)
+        elif data:
+            with open(f"{self._path}/{name}", "ab") as file:
+                file.write(data)
+
+
+def _contents(state: RunState) -> dict[str, bytes | None]:
+    usage = {
+        **dict(state.usage),
+        "by_step": {row.id: row.usage for row in state.steps.all() if row.usage.model_fields_set},
+        "by_role": state.usage_by_role,
+        "by_model": state.usage_by_model,
+    }
+    return {
+        "context/goal.md": state.full_goal.encode(),
+        "context/index.json": to_json(state.created.materials, indent=2),
+        "template.md": state.template.encode(),
+        "squad.json": to_json({"roles": list(state.roles.values())}, indent=2),
+        "workflow.json": to_json({"topology": state.options.topology, "steps": steps_of(state)}, indent=2),
+        "blackboard.json": to_json(blackboard_of(state), indent=2),
+        "usage.json": to_json(usage, indent=2),
+        "pending.json": to_json(list(state.open_gates.values()), indent=2) if state.open_gates else None,
+    }
