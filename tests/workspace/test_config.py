@@ -62,7 +62,7 @@ def test_a_model_or_key_alone_overrides_the_default_provider(config, monkeypatch
     monkeypatch.setenv("AGENT_SQUAD_LLM_API_KEY", "other\n")
     settings = load_settings(config.parent)
     assert (settings.choose().provider_name, settings.choose().model) == ("home", "m")
-    assert settings.secrets == ("other",)
+    assert settings.secrets == ("other", "s3cret")
 
 
 @pytest.mark.parametrize(

@@ -32,6 +32,8 @@ def fold(state: RunState | None, record: Record) -> RunState:
 
 def begin(state: RunState, seq: int, ts: float, command: str) -> None:
     state.seq, state.now = seq, ts
+    if seq == 1:
+        state.started = ts
     if command:
         state.commands.add(command)
 

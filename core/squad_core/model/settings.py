@@ -1,8 +1,9 @@
 """What config.toml and the environment say."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
-from pydantic import Field, JsonValue, NonNegativeFloat, PositiveFloat, PositiveInt, SecretStr
+from pydantic import Field, JsonValue, NonNegativeFloat, PositiveFloat, PositiveInt, PrivateAttr, SecretStr
 
 from squad_core.model.contract import Contract
 from squad_core.model.errors import NoModel
@@ -41,6 +42,13 @@ class Settings(Contract):
     options: dict[str, JsonValue] = Field(default_factory=dict)
     """Defaults for every run."""
     theme: str = ""
+    _unused_keys: tuple[str, ...] = PrivateAttr(default=())
+
+    def hiding(self, keys: Iterable[str]) -> "Settings":
+        """Keys that no provider uses now, such as one that the environment overrides, are secret too."""
+        hidden = self.model_copy()
+        hidden._unused_keys = tuple(filter(None, keys))
+        return hidden
 
     def choose(self, model: str = "") -> ModelChoice:
         """Resolves `model`, `provider/model` or nothing."""
@@ -61,4 +69,5 @@ class Settings(Contract):
 
     @property
     def secrets(self) -> tuple[str, ...]:
-        return tuple(each.api_key.get_secret_value() for each in self.providers.values() if each.api_key)
+        used = (each.api_key.get_secret_value() for each in self.providers.values() if each.api_key)
+        return tuple(dict.fromkeys([*used, *self._unused_keys]))

@@ -57,7 +57,7 @@ def load_settings(data: Path) -> Settings:
         providers[default] = provider.but(
             api_key=_key(key, _API_KEY) or provider.api_key, model=model or provider.model
         )
-    return settings.but(providers=providers)
+    return settings.but(providers=providers).hiding([*settings.secrets, key])
 
 
 def save_setting(data: Path, path: tuple[str, ...], value: JsonValue) -> None:

@@ -33,15 +33,15 @@ class StepLog:
             self.streamed = True
             self._streams[kind] = self._streams.get(kind, "") + text
             if len(self._streams[kind]) > _LINE_CHARS:
-                self._flush()
+                self.flush()
         else:
             self._drain(whole=True)
             self._add(kind, text, name)
         if self._timer is None:
-            self._timer = asyncio.get_running_loop().call_later(FLUSH_S, self._flush)
+            self._timer = asyncio.get_running_loop().call_later(FLUSH_S, self.flush)
 
     def close(self) -> None:
-        self._flush(whole=True)
+        self.flush(whole=True)
         os.close(self._fd)
         if self._error:
             raise self._error
@@ -57,7 +57,7 @@ class StepLog:
         line = {"ts": round(time.time(), 3), "kind": kind.value, "text": self._redactor.text(text)}
         self._lines.append(to_json(line | {"name": name} if name else line) + b"\n")
 
-    def _flush(self, whole: bool = False) -> None:
+    def flush(self, whole: bool = False) -> None:
         if self._timer:
             self._timer.cancel()
         self._timer = None
