@@ -11,11 +11,11 @@ from squad_core.model.contract import parse
 from squad_core.model.errors import InvalidInput
 from squad_core.model.materials import Material
 from squad_core.model.plans import Blueprint
+from squad_core.model.recommend import recommend
 from squad_core.model.roles import Role
 from squad_core.model.settings import Settings
 from squad_core.planning.contract import Planner
 from squad_core.planning.derive import derive
-from squad_core.planning.recommend import recommend
 from squad_core.topologies import TOPOLOGIES
 from squad_core.workspace.config import save_setting
 from squad_core.workspace.userfiles import read_definition, shown

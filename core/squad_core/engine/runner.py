@@ -86,7 +86,8 @@ class Runner:
             return checks.declared(
                 subject.spec.checks, partial(deliverable.chunks, self._path, state, [part])
             )
-        assert state.conclusion is not None
+        if state.conclusion is None:
+            return []
         text = partial(deliverable.chunks, self._path, state, state.conclusion.parts)
         built_in = checks.built_in(partial(text, titles=False), text, state.template)
         return [built_in, *checks.declared(plan_of(state).checks, text)]

@@ -16,8 +16,8 @@ from squad_core.model.errors import InvalidInput
 from squad_core.model.materials import Material
 from squad_core.model.options import Options, RunRequest
 from squad_core.model.plans import Blueprint, Proposal
+from squad_core.model.recommend import match_blueprint
 from squad_core.model.text import language_of
-from squad_core.planning.recommend import match_blueprint
 
 
 async def start(engine: Engine, request: RunRequest) -> str:

@@ -1,5 +1,7 @@
 """The rows of a run's shared boards: blackboard, mail, ledger, chat, findings and cards."""
 
+from collections.abc import Iterable
+
 from pydantic import JsonValue
 
 from squad_core.model.contract import Contract, Word
@@ -55,6 +57,7 @@ class Message(Contract):
     sender: str
     text: str
     to: str = ""
+    from_step: str = ""
     step: str = ""
     """The step whose brief it entered; empty until then."""
 
@@ -67,7 +70,7 @@ class LedgerKind(Word):
     REPLAN = "replan"
     ESCALATE = "escalate"
     ANSWER = "answer"
-    INVALID = "invalid"
+    CAPPED = "capped"
     CLOSE = "close"
     FAILED = "failed"
 
@@ -97,6 +100,12 @@ class ChatLine(Contract):
     """Empty when the operator spoke."""
 
 
+def transcript(lines: Iterable[ChatLine]) -> str:
+    return "".join(
+        f"## {line.speaker}\n\n{line.text.strip()}\n\n" for line in lines if line.kind is ChatKind.MESSAGE
+    )
+
+
 class Verdict(Word):
     PENDING = "pending"
     PASS = "pass"
@@ -105,13 +114,16 @@ class Verdict(Word):
     UNCHECKED = "unchecked"
 
 
+SEVERITIES = ("critical", "high", "medium", "low")
+
+
 class Finding(Contract):
     location: str
     issue: str
     severity: str
     suggestion: str
     finder: str
-    verifier: str
+    verifier: str = ""
     """The id of the step that verifies it."""
     verdict: Verdict = Verdict.PENDING
     reasons: str = ""

@@ -19,12 +19,13 @@ class RunStatus(Word):
 
 
 class Part(Contract):
-    """A piece of the deliverable: an attempt's output, or text that the topology wrote."""
+    """A piece of the deliverable: an attempt's output, text that the topology wrote, or the chat."""
 
     title: str = ""
     step: str = ""
     attempt: int = 0
     text: str = ""
+    transcript: bool = False
 
 
 class Ending(Contract):

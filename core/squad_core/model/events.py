@@ -7,6 +7,7 @@ from pydantic import JsonValue
 from squad_core.model import entries as e
 from squad_core.model.endings import Ending, RunStatus
 from squad_core.model.entries import Entry, Record
+from squad_core.model.ledger import ledger_line
 from squad_core.model.rows import StepRow
 from squad_core.model.state import RunState
 from squad_core.model.steps import Purpose
@@ -112,7 +113,7 @@ def _of_boards(entry: Entry) -> Happening | None:
         case e.HandedOff():
             return _detail(f"Handed off to {entry.handoff.role}.", entry.handoff.step)
         case e.LedgerNoted(entry=noted):
-            return _detail(f"Turn {noted.turn}, {noted.kind} {noted.role}".strip() + f": {noted.text}")
+            return _detail(ledger_line(noted))
         case e.FellShort():
             return _detail(entry.reason)
     return None

@@ -127,6 +127,8 @@ def _(state: RunState, entry: e.StepsAdded) -> None:
         state.folders[area] = count = state.folders.get(area, 0) + 1
         folder = _folder(area, count, spec, purpose)
         steps.put(StepRow(spec.id, spec, purpose, entry.origin, entry.subject, len(steps), folder))
+    if purpose not in BACKSTAGE:
+        state.conclusion = None
     if purpose is Purpose.CHECK and entry.subject:
         _move(state, steps[entry.subject], Phase.CHECKING)
 
@@ -215,7 +217,8 @@ def _(state: RunState, entry: e.StepReturned) -> None:
 
 @_folds(e.StepAccepted)
 def _(state: RunState, entry: e.StepAccepted) -> None:
-    _move(state, state.steps[entry.step], Phase.COMPLETED, accepted=entry.attempt, reason="")
+    row = state.steps[entry.step]
+    _move(state, row, Phase.COMPLETED, acceptances=(*row.acceptances, entry.attempt), reason="")
 
 
 @_folds(e.StepFailed)
@@ -367,7 +370,8 @@ def _(state: RunState, entry: e.LedgerNoted) -> None:
 def _(state: RunState, entry: e.Said) -> None:
     line = entry.line
     if line.step and line.kind is ChatKind.MESSAGE:
-        line = line.but(text=state.steps[line.step].latest.output)
+        row = state.steps[line.step]
+        line = line.but(text=(row.result or row.latest).output)
         state.chat_turns += 1
     state.chat.append(line)
 

@@ -80,7 +80,7 @@ class Options(Limits):
     max_leader_turns: PositiveInt = 8
     max_replans: NonNegativeInt = 2
     stuck_turns: PositiveInt = 2
-    group_chat_policy: ChatPolicy = ChatPolicy.ROTATE
+    group_chat_policy: ChatPolicy | None = None
     moderator: str = ""
     max_turns: PositiveInt = 8
     review_target: str = ""

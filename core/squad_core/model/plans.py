@@ -63,6 +63,10 @@ class Duty(Contract):
     """The role that an option names for it."""
     office: bool = False
     """Needed beside a blueprint's steps too, and never shared with another duty."""
+    any_role: bool = False
+    """A known role that has no duty takes it, before a role is derived for it."""
+    optional: bool = False
+    """Only such a role takes it. Without one, the duty and its steps are left out."""
     specialist: bool = False
     """Goes to the role that best fits the goal, whatever its keywords say of this duty."""
 

@@ -9,6 +9,7 @@ from squad_core.model.text import Words
 from squad_core.model.usage import Usage
 
 NATIVE = "agent-native"
+EXTERNAL = "external"
 
 
 class Mode(Word):

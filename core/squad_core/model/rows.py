@@ -72,8 +72,8 @@ class StepRow(NamedTuple):
     """How many attempts its role had opened before this one."""
     deliveries: tuple[tuple[int, Delivery], ...] = ()
     """By attempt."""
-    accepted: int = 0
-    """The attempt that was last accepted."""
+    acceptances: tuple[int, ...] = ()
+    """The attempts that were accepted, in order."""
     rearms: tuple[Rearm, ...] = ()
     messages: tuple[int, ...] = ()
     approved: bool = False
@@ -110,6 +110,11 @@ class StepRow(NamedTuple):
     def latest(self) -> Delivery:
         """The last delivery, accepted or not."""
         return self.deliveries[-1][1]
+
+    @property
+    def accepted(self) -> int:
+        """The attempt that was last accepted, or 0."""
+        return self.acceptances[-1] if self.acceptances else 0
 
     @property
     def result(self) -> Delivery | None:

@@ -51,10 +51,6 @@ def headings(markdown: str) -> list[str]:
     return [line.strip() for line in markdown.splitlines() if re.match(r" {0,3}#{1,6}\s*[^#\s]", line)]
 
 
-def transcript_entry(speaker: str, text: str) -> str:
-    return f"## {speaker}\n\n{text.strip()}\n\n"
-
-
 def same_words(a: str, b: str) -> bool:
     """Whether two questions differ only in letter case, spacing and closing punctuation."""
     first, second = ("".join(text.casefold().split()).rstrip("?？.。") for text in (a, b))

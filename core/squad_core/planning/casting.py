@@ -6,9 +6,9 @@ from itertools import count, cycle
 from squad_core.model.errors import InvalidInput, suggest
 from squad_core.model.json_text import match_name
 from squad_core.model.plans import Duty
+from squad_core.model.recommend import recommend
 from squad_core.model.roles import Role
 from squad_core.planning.derive import derive
-from squad_core.planning.recommend import recommend
 
 
 def named_role(name: str, known: Mapping[str, Role]) -> Role:
@@ -43,13 +43,21 @@ def cast(
                 _by_fit([office], pool, for_goal, held)
         officers = {duty.key: held[duty.key] for duty in offices if duty.key in held}
         members = _free(pool, officers)
-        _by_fit(others, members, for_goal, held)
+        # Where any role will do, the operator's order stands.
+        _by_fit([duty for duty in others if not (duty.any_role or duty.optional)], members, for_goal, held)
         spare, again = _free(members, held), cycle(members)
         for duty in others:
-            if members and duty.key not in held:
+            if members and duty.key not in held and (spare or not duty.optional):
                 held[duty.key] = spare.pop(0) if spare else next(again)
     else:
-        _by_fit(duties, pool, for_goal, held)
+        _by_fit([duty for duty in duties if not duty.optional], pool, for_goal, held)
+        spare = _free(
+            [*(role for role in for_goal if role in pool), *(r for r in pool if r not in for_goal)], held
+        )
+        for duty in duties:
+            if spare and duty.key not in held and (duty.any_role or duty.optional):
+                held[duty.key] = spare.pop(0)
+    duties = [duty for duty in duties if duty.key in held or not duty.optional]
     base = next(iter([*(role for role in for_goal if role in chosen), *chosen, *for_goal, *known.values()]))
     for duty in duties:
         if duty.key not in held:

@@ -15,7 +15,9 @@ async def plan(request: PlanRequest) -> Proposal:
     chosen = {role.key: role for role in (named_role(name, known) for name in request.options.roles)}
     duties = [duty for duty in request.sketch.duties if duty.office or not blueprint.steps]
     held = cast(duties, request.goal, known, list(chosen.values()), _names_in(blueprint.steps).keys())
-    steps = blueprint.steps or tuple(_filled(step, held) for step in request.sketch.steps)
+    left_out = {duty.key for duty in duties} - held.keys()
+    sketched = (step for step in request.sketch.steps if step.role not in left_out)
+    steps = blueprint.steps or tuple(_filled(step, held) for step in sketched)
 
     playing = {role.key: role for role in held.values()}
     available = known | playing

@@ -1,5 +1,6 @@
 """The parts that roles play when a run has no blueprint."""
 
+from squad_core.model.options import Options
 from squad_core.model.plans import Duty
 from squad_core.model.text import Language
 
@@ -54,3 +55,10 @@ def reviewer(language: Language) -> Duty:
         ),
         keywords=("review", "editor", "edit", "critic", "check", "审核", "审校", "评审"),
     )
+
+
+def team(options: Options, language: Language, needed: int, most: int) -> tuple[Duty, ...]:
+    """Peers, where any role will do: all of `--roles`, or as many of the registry's as there are up to `most`."""
+    usual = [each(language).but(any_role=True) for each in (specialist, writer, reviewer)][:needed]
+    more = range(needed, len(options.roles) or most)
+    return (*usual, *(Duty(key=f"member-{n}", description="", instructions="", optional=True) for n in more))

@@ -1,6 +1,6 @@
 """The step graph as written, which is also what every other topology starts from."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from types import MappingProxyType
 from typing import NamedTuple
 
@@ -141,9 +141,33 @@ def plan_of(state: RunState) -> Plan:
     return state.plan
 
 
+def officer(state: RunState, office: str) -> str:
+    return plan_of(state).officers[office]
+
+
+def check_office(plan: Plan, office: str, option: str) -> None:
+    if plan.officers.get(office) not in [role.key for role in plan.roles]:
+        raise InvalidInput(f"This topology needs a {office}. Name a role with the option {option}.")
+
+
+def only_stubs(state: RunState) -> bool:
+    """A stub may pass judgement only where there is no real work for it to wave through."""
+    return all(role.backend == "stub" for role in state.roles.values())
+
+
+def roster(state: RunState, keys: Iterable[str]) -> str:
+    """Who the roles are, for one that has to choose among them."""
+    roles = (state.roles[key] for key in keys)
+    return "\n".join(
+        f"- {role.key}: {role.description or role.name or 'no description'}"
+        + (f" Skills: {', '.join(role.skills)}." if role.skills else "")
+        for role in roles
+    )
+
+
 def final_steps(state: RunState) -> list[StepRow]:
     """The finished steps whose work no finished step has built on."""
-    done = [row for row in state.steps.shown() if row.accepted]
+    done = [row for row in state.steps.shown() if row.accepted and row.phase is not Phase.FAILED]
     built_on: set[str] = set()
     stack = [need for row in done for need in row.needs]
     while stack:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from squad_core.model.boards import transcript
 from squad_core.model.endings import Part
 from squad_core.model.state import RunState
 from squad_core.workspace.attempts import attempt_folder
@@ -16,7 +17,7 @@ def chunks(run_path: str, state: RunState, parts: Sequence[Part], titles: bool =
         if part.title and titles:
             yield f"## {part.title}\n\n".encode()
         if not part.step:
-            yield part.text.encode()
+            yield (transcript(state.chat) if part.transcript else part.text).encode()
             continue
         row = state.steps[part.step]
         delivery = row.delivery(part.attempt)

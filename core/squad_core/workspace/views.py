@@ -5,10 +5,9 @@ from pathlib import Path
 
 from pydantic_core import to_json
 
-from squad_core.model.boards import ChatKind
+from squad_core.model.boards import transcript
 from squad_core.model.reports import RunSummary, blackboard_of, steps_of, summary_of
 from squad_core.model.state import RunState
-from squad_core.model.text import transcript_entry
 from squad_core.workspace.attempts import restore_files
 from squad_core.workspace.disk import remove, replace
 from squad_core.workspace.feed import Feed
@@ -103,8 +102,7 @@ class Views:
         self._events_bytes += len(lines)
 
     def _write_transcript(self, state: RunState) -> None:
-        new = [line for line in state.chat[self._chat_lines :] if line.kind is ChatKind.MESSAGE]
-        text = "".join(transcript_entry(line.speaker, line.text) for line in new)
+        text = transcript(state.chat[self._chat_lines :])
         self._grow(TRANSCRIPT, text.encode(), from_start=not self._chat_lines)
         self._chat_lines = len(state.chat)
 

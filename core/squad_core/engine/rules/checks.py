@@ -3,7 +3,8 @@
 from squad_core.engine.rules import ending
 from squad_core.model import entries as e
 from squad_core.model.asking import ask
-from squad_core.model.endings import CheckRound, Ending
+from squad_core.model.boards import transcript
+from squad_core.model.endings import CheckRound, Part
 from squad_core.model.entries import Again
 from squad_core.model.gates import ChecksContext, Decision
 from squad_core.model.rows import StepRow
@@ -32,7 +33,8 @@ def passed_attempt(state: RunState, row: StepRow) -> int:
 
 
 def checked(state: RunState, check: StepRow) -> Moves:
-    if check.purpose is not Purpose.CHECK:
+    """A deliverable's check says nothing if more work came in while it ran."""
+    if check.purpose is not Purpose.CHECK or not (check.subject or state.conclusion):
         return
     subject = check.subject
     if subject:
@@ -130,7 +132,14 @@ def _text(state: RunState, subject: str, checked_round: CheckRound) -> str:
         delivery = state.steps[step].delivery(attempt)
         return delivery.output if delivery else ""
 
-    proposed: Ending | None = checked_round.ending
-    if proposed is None:
-        return output(subject, checked_round.attempt)
-    return "\n\n".join(output(part.step, part.attempt) if part.step else part.text for part in proposed.parts)
+    def text(part: Part) -> str:
+        return (
+            output(part.step, part.attempt)
+            if part.step
+            else transcript(state.chat)
+            if part.transcript
+            else part.text
+        )
+
+    proposed = checked_round.ending
+    return "\n\n".join(map(text, proposed.parts)) if proposed else output(subject, checked_round.attempt)

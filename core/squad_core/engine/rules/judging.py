@@ -44,6 +44,8 @@ def _accept(state: RunState, row: StepRow) -> Moves:
         yield e.FactNoted(fact=Fact(text=fact.text, source=row.id))
     for letter in delivery.mail:
         yield e.Posted(
-            message=Message(kind=MessageKind.MAIL, sender=row.role, to=letter.to, text=letter.text)
+            message=Message(
+                kind=MessageKind.MAIL, sender=row.role, from_step=row.id, to=letter.to, text=letter.text
+            )
         )
     yield e.StepAccepted(step=row.id, attempt=attempt)

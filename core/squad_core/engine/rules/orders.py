@@ -94,6 +94,8 @@ def _mail(state: RunState, command: c.Mail) -> Entry:
 def _speak(state: RunState, command: c.Speak) -> Entry:
     if state.options.topology != "group_chat":
         raise Refused(f"Run {state.id} is not a group chat. Steer it instead.")
+    if state.conclusion:
+        raise Refused(f"The chat of run {state.id} has closed.")
     speaker = "operator" if command.actor is Actor.HUMAN else command.actor.value
     return e.Said(line=ChatLine(kind=ChatKind.MESSAGE, speaker=speaker, text=command.text))
 

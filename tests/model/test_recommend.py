@@ -1,8 +1,8 @@
 import pytest
 
 from squad_core.model.plans import Blueprint
+from squad_core.model.recommend import match_blueprint, recommend
 from squad_core.model.roles import Role
-from squad_core.planning.recommend import match_blueprint, recommend
 
 
 @pytest.mark.parametrize(

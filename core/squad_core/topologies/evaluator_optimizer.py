@@ -1,0 +1,135 @@
+"""evaluator_optimizer: a draft is scored, and written again with the feedback until it is good enough."""
+
+import json
+from typing import NamedTuple
+
+from squad_core.model.endings import Ending, Part
+from squad_core.model.entries import Again, Entry, StepAccepted, StepRearmed
+from squad_core.model.errors import InvalidInput
+from squad_core.model.options import Options
+from squad_core.model.outcomes import Delivery
+from squad_core.model.plans import Plan, Sketch
+from squad_core.model.rows import Phase, StepRow
+from squad_core.model.scores import SCORE_FORMAT, feedback_of, score_of
+from squad_core.model.state import RunState
+from squad_core.model.steps import Step
+from squad_core.model.text import Language
+from squad_core.topologies import duties
+from squad_core.topologies.graph import Briefing, Moves, Topology, ending_with, failures, only_stubs, plan_of
+from squad_core.topologies.sequential import Sequential
+
+
+class _Round(NamedTuple):
+    draft: int
+    score: float | None
+
+
+class EvaluatorOptimizer(Sequential):
+    summary = "One role drafts and another scores, until the draft is good enough."
+    evaluated = False
+
+    def sketch(self, options: Options, language: Language) -> Sketch:
+        say = language.say
+        author, judge = duties.writer(language).but(any_role=True), duties.reviewer(language)
+        draft = say(
+            "Write what the goal asks for. If you have feedback, meet every point and hand back the whole new draft.",
+            "写出目标要求的内容。如果收到反馈，请逐条改进，并交回完整的新稿。",
+        )
+        evaluate = say(
+            "Score the draft against the goal, and say what would improve it.",
+            "对照目标给草稿打分，并说明如何改进。",
+        )
+        steps = (
+            Step(id="draft", role=author.key, title=say("Draft", "起草"), task=draft),
+            Step(id="evaluate", role=judge.key, title=say("Evaluate", "评分"), task=evaluate),
+        )
+        return Sketch(duties=(author, judge), steps=steps)
+
+    def check(self, plan: Plan, options: Options) -> None:
+        super().check(plan, options)
+        if len(plan.steps) != 2:
+            raise InvalidInput(
+                f"evaluator_optimizer needs two steps, draft and evaluate, not {len(plan.steps)}."
+            )
+
+    def decide(self, state: RunState, cause: Entry) -> Moves:
+        yield from super().decide(state, cause)
+        if not isinstance(cause, StepAccepted) or state.plan is None or cause.step not in _ids(state):
+            return
+        draft, judge = _pair(state)
+        if cause.step == draft.id and judge.phase is Phase.COMPLETED:
+            yield StepRearmed(step=judge.id, why=Again.ITERATION, note="Score the new draft afresh.")
+        elif cause.step == judge.id:
+            rounds = _rounds(state)
+            if not _passes(state, rounds[-1]) and len(rounds) < state.options.max_rounds:
+                score = "could not be read" if rounds[-1].score is None else f"was {rounds[-1].score:g}"
+                note = f"The score {score}; {state.options.min_score:g} passes. {feedback_of(judge.result or judge.latest)}"
+                yield StepRearmed(step=draft.id, why=Again.REVISION, note=note)
+
+    def brief(self, state: RunState, row: StepRow) -> Briefing:
+        draft, judge = _ids(state)
+        if row.id != judge:
+            return Briefing(writes_deliverable=row.id == draft)
+        placeholder = {"fields.json": json.dumps({"score": 1, "feedback": "A placeholder score."})}
+        return Briefing(
+            output_format=f"{SCORE_FORMAT} A draft passes at {state.options.min_score:g}.",
+            placeholder=placeholder if only_stubs(state) else {},
+            writes_deliverable=False,
+        )
+
+    def parts(self, state: RunState) -> tuple[Part, ...]:
+        if state.plan is None or not (draft := _pair(state)[0]).accepted:
+            return ()
+        best = _best(state)
+        return (Part(step=draft.id, attempt=best.draft if best else draft.accepted),)
+
+    def conclude(self, state: RunState) -> Ending:
+        best, wanted = _best(state), state.options.min_score
+        shortfalls = failures(state)
+        if best is None or best.score is None:
+            shortfalls.append("No round gave a readable score, so the draft is unjudged.")
+        elif not _passes(state, best):
+            rounds = len(_rounds(state))
+            shortfalls.append(
+                f"No draft reached min_score {wanted:g} in {rounds} rounds; the best scored {best.score:g}."
+            )
+        reason = f"The draft scored {best.score:g}." if best and best.score is not None else ""
+        return ending_with(self.parts(state), shortfalls, author=_ids(state)[0], reason=reason)
+
+
+def _ids(state: RunState) -> list[str]:
+    return [step.id for step in plan_of(state).steps]
+
+
+def _pair(state: RunState) -> list[StepRow]:
+    return [state.steps[step] for step in _ids(state)]
+
+
+def _rounds(state: RunState) -> list[_Round]:
+    """Each score is read from that round's own delivery, never from the blackboard, where an old one stays."""
+    draft, judge = _pair(state)
+    verdicts: list[Delivery | None] = [judge.delivery(attempt) for attempt in judge.acceptances]
+    return [
+        _Round(attempt, score_of(verdict) if verdict else None)
+        for attempt, verdict in zip(draft.acceptances, verdicts, strict=False)
+    ]
+
+
+def _best(state: RunState) -> _Round | None:
+    """A draft that failed the deliverable's checks is out, however well it scored."""
+    refused = {
+        part.attempt
+        for each in state.rounds.get("", ())
+        if each.failed and each.ending
+        for part in each.ending.parts
+    }
+    rounds = _rounds(state)
+    rounds = [each for each in rounds if each.draft not in refused] or rounds
+    return max(reversed(rounds), key=lambda each: -1 if each.score is None else each.score, default=None)
+
+
+def _passes(state: RunState, judged: _Round) -> bool:
+    return judged.score is not None and judged.score >= state.options.min_score
+
+
+TOPOLOGY: Topology = EvaluatorOptimizer()

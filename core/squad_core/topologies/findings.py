@@ -1,0 +1,99 @@
+"""Reads finders' and verifiers' replies, and writes a review's report."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from pydantic import JsonValue
+
+from squad_core.model.boards import SEVERITIES, Finding, Verdict
+from squad_core.model.contract import read_json
+from squad_core.model.errors import InvalidInput
+from squad_core.model.json_text import json_in, without_reasoning
+from squad_core.model.text import Language
+
+_VERDICT = re.compile(r"[\s*_`#>]*VERDICT[\s*_]*[:：][\s*_]*(PASS|FAIL|PARTIAL)[\s*_`.。]*", re.IGNORECASE)
+_CHINESE_SEVERITIES = {"严重": "critical", "高": "high", "中": "medium", "低": "low"}
+
+
+def read_findings(output: str, finder: str) -> list[Finding]:
+    """Raises InvalidInput for a reply that is not a list of findings, which is not the same as an empty one."""
+    items = _array(output)
+    objects = [
+        {key.casefold(): value for key, value in item.items()} for item in items if isinstance(item, dict)
+    ]
+    if items and not any("issue" in item for item in objects):
+        raise InvalidInput('The array holds no finding: each is an object with "location" and "issue".')
+    found = []
+    for item in objects:
+        location, issue, severity, suggestion = (
+            _text(item.get(key)) for key in ("location", "issue", "severity", "suggestion")
+        )
+        if issue:
+            severity = _CHINESE_SEVERITIES.get(severity, severity.casefold())
+            found.append(
+                Finding(
+                    location=location, issue=issue, severity=severity, suggestion=suggestion, finder=finder
+                )
+            )
+    return found
+
+
+def rank(finding: Finding) -> int:
+    return SEVERITIES.index(finding.severity) if finding.severity in SEVERITIES else len(SEVERITIES)
+
+
+def read_verdict(output: str) -> tuple[Verdict, str]:
+    """The verdict on the last line, and the reasons above it."""
+    reasons, _, last = without_reasoning(output).strip().removesuffix("```").rstrip().rpartition("\n")
+    found = _VERDICT.fullmatch(last)
+    return (Verdict(found[1]), reasons.strip()) if found else (Verdict.UNCHECKED, output.strip())
+
+
+def report(findings: Sequence[Finding], beyond_cap: int, problems: Sequence[str], language: Language) -> str:
+    say = language.say
+    kept = [finding for finding in findings if finding.verdict is Verdict.PASS]
+    dropped = len(findings) - len(kept)
+    lines = [say("# Review", "# 评审报告")]
+    if problems:
+        lines += [
+            say("**This review is incomplete.**", "**本次评审不完整。**"),
+            "\n".join(f"- {each}" for each in problems),
+        ]
+    if kept:
+        lines += _entries(kept, language)
+    elif not problems:
+        lines.append(say("No verified findings.", "没有经过验证的问题。"))
+    lines.append(say(f"Dropped {dropped} unverified", f"已丢弃 {dropped} 条未验证"))
+    if beyond_cap:
+        lines.append(
+            say(
+                f"{beyond_cap} more findings were over max_findings, and were not checked.",
+                f"另有 {beyond_cap} 条问题超出 max_findings，未经验证。",
+            )
+        )
+    return "\n\n".join(lines) + "\n"
+
+
+def _entries(kept: Sequence[Finding], language: Language) -> Iterator[str]:
+    for number, finding in enumerate(kept, 1):
+        yield f"## {number}. [{finding.severity or 'other'}] {' '.join(finding.location.split())}".rstrip()
+        yield finding.issue
+        if finding.suggestion:
+            yield language.say("Suggestion: ", "建议：") + finding.suggestion
+
+
+def _array(output: str) -> list[JsonValue]:
+    try:
+        return json_in(output, list)
+    except InvalidInput:
+        text = without_reasoning(output)
+        widest = text[text.find("[") : text.rfind("]") + 1]
+        if widest and "{" not in text.replace(widest, "", 1):
+            value = read_json(widest, "The reply")
+            if isinstance(value, list):
+                return value
+        raise
+
+
+def _text(value: JsonValue) -> str:
+    return "" if value is None else str(value).strip()

@@ -1,0 +1,46 @@
+"""handoff: ownership passes from role to role. The `handoff` field does the work, in any topology."""
+
+from squad_core.model.endings import Part
+from squad_core.model.options import Options
+from squad_core.model.plans import Sketch
+from squad_core.model.state import RunState
+from squad_core.model.steps import Step
+from squad_core.model.text import Language
+from squad_core.topologies import duties
+from squad_core.topologies.graph import Topology, parts_of
+
+
+class Handoffs(Topology):
+    summary = "Each role takes over the work from the one before."
+
+    def sketch(self, options: Options, language: Language) -> Sketch:
+        say = language.say
+        team = duties.team(options, language, needed=2, most=2)
+        begin = say("Begin the work that the goal asks for.", "着手完成目标要求的工作。")
+        go_on = say(
+            "Take over the work that was handed to you. Add your part, and hand back the whole result.",
+            "接手移交给你的工作，加入你的部分，交回完整的结果。",
+        )
+        receivers = [*(duty.key for duty in team[1:]), ""]
+        steps = (
+            Step(
+                id=f"leg-{n}",
+                role=duty.key,
+                title=say("Take over", "接手") if n > 1 else say("Begin", "开始"),
+                task=go_on if n > 1 else begin,
+                handoff=receiver,
+            )
+            for n, (duty, receiver) in enumerate(zip(team, receivers, strict=True), 1)
+        )
+        return Sketch(duties=tuple(duty.but(optional=False) for duty in team), steps=tuple(steps))
+
+    def parts(self, state: RunState) -> tuple[Part, ...]:
+        """The last output of the role that owns the work now."""
+        if not state.handoffs:
+            return super().parts(state)
+        owner = next(reversed(state.handoffs.values())).role
+        own = [row for row in state.steps.shown() if row.role == owner and row.accepted]
+        return parts_of(own[-1:]) or super().parts(state)
+
+
+TOPOLOGY = Handoffs()

@@ -1,0 +1,79 @@
+"""mailbox: mail wakes a role that has no step left. Mail itself works in any topology."""
+
+from squad_core.model import entries as e
+from squad_core.model.boards import MessageKind
+from squad_core.model.endings import Ending
+from squad_core.model.options import Options
+from squad_core.model.plans import Sketch
+from squad_core.model.rows import StepRow
+from squad_core.model.state import RunState
+from squad_core.model.steps import Origin, Step
+from squad_core.model.text import Language
+from squad_core.topologies import duties
+from squad_core.topologies.graph import Briefing, Moves, Topology, ending_with, failures, roster
+
+
+class Mailbox(Topology):
+    summary = "Roles write to each other, and mail wakes the one that it is for."
+    evaluated = False
+
+    def sketch(self, options: Options, language: Language) -> Sketch:
+        team = duties.team(options, language, needed=2, most=4)
+        task = language.say(
+            "Work on the goal. Where another role should do or check a part, send it mail that holds all it needs.",
+            "处理这个目标。需要其他角色完成或检查某部分时，给它发邮件，并写明所需的全部信息。",
+        )
+        first = Step(id="open", role=team[0].key, title=language.say("Open the work", "开始工作"), task=task)
+        return Sketch(duties=team, steps=(first,))
+
+    def decide(self, state: RunState, cause: e.Entry) -> Moves:
+        yield from super().decide(state, cause)
+        for role, needs in _unread(state).items():
+            number = _wakeups(state) + 1
+            if number <= state.options.max_turns and not _has_step_coming(state, role):
+                say = state.language.say
+                step = Step(
+                    id=state.steps.free_id(f"mail-{number}"),
+                    role=role,
+                    title=say("Answer mail", "处理邮件"),
+                    task=say(
+                        "Act on your mail as far as it serves the goal, and hand back the whole result as it now stands.",
+                        "在有助于目标的范围内处理你的邮件，并交回目前的完整结果。",
+                    ),
+                    needs=needs,
+                )
+                yield e.StepsAdded(steps=(step,), origin=Origin.TOPOLOGY)
+
+    def brief(self, state: RunState, row: StepRow) -> Briefing:
+        others = roster(state, (key for key in state.roles if key != row.role))
+        wakes = "Markdown. Mail wakes the role that it is for, so send it only when you need something."
+        return Briefing([("Roles that you can mail", others or "None.")], wakes)
+
+    def conclude(self, state: RunState) -> Ending:
+        ending = super().conclude(state)
+        if not _unread(state):
+            return ending
+        capped = f"Mail was still unread at max_turns = {state.options.max_turns}."
+        return ending_with(ending.parts, [*failures(state), capped], ending.author)
+
+
+def _unread(state: RunState) -> dict[str, tuple[str, ...]]:
+    """The roles with unread mail, each with the steps that sent it."""
+    unread: dict[str, tuple[str, ...]] = {}
+    for message in (state.messages[index] for index in state.undelivered):
+        if message.kind is MessageKind.MAIL:
+            senders = (*unread.get(message.to, ()), message.from_step)
+            unread[message.to] = tuple(dict.fromkeys(filter(None, senders)))
+    return unread
+
+
+def _wakeups(state: RunState) -> int:
+    return sum(row.origin is Origin.TOPOLOGY for row in state.steps.all())
+
+
+def _has_step_coming(state: RunState, role: str) -> bool:
+    """A step that is under way has its brief already, so its role is woken once it ends."""
+    return any(row.role == role and not row.backstage and not row.phase.over for row in state.steps.all())
+
+
+TOPOLOGY = Mailbox()

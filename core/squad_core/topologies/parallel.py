@@ -1,0 +1,35 @@
+"""parallel: every step without `needs` starts at once."""
+
+from collections.abc import Sequence
+
+from squad_core.model.arrangement import all_at_once
+from squad_core.model.options import Options
+from squad_core.model.plans import Sketch
+from squad_core.model.steps import Step
+from squad_core.model.text import Language
+from squad_core.topologies import duties
+from squad_core.topologies.graph import Topology
+
+
+class Parallel(Topology):
+    summary = "Independent steps, all at once."
+    evaluated = False
+
+    def sketch(self, options: Options, language: Language) -> Sketch:
+        say, team = language.say, duties.team(options, language, needed=2, most=4)
+        task = say(
+            "Others are working on this goal at the same time. Cover what your role knows best, and hand back"
+            " a section that stands on its own.",
+            "其他角色正同时处理这个目标。请负责你的角色最擅长的部分，交回一节可以独立成立的内容。",
+        )
+        steps = (
+            Step(id=f"part-{n}", role=duty.key, title=say(f"Part {n}", f"第 {n} 部分"), task=task)
+            for n, duty in enumerate(team, 1)
+        )
+        return Sketch(duties=team, steps=tuple(steps))
+
+    def link(self, steps: Sequence[Step]) -> list[Step]:
+        return all_at_once(steps)
+
+
+TOPOLOGY = Parallel()

@@ -1,0 +1,71 @@
+"""task_board: steps are cards, which free roles and outside workers claim."""
+
+from collections.abc import Sequence
+
+from squad_core.model.arrangement import all_at_once
+from squad_core.model.errors import InvalidInput
+from squad_core.model.options import Options
+from squad_core.model.plans import Plan, Sketch
+from squad_core.model.recommend import recommend
+from squad_core.model.roles import EXTERNAL, Role
+from squad_core.model.rows import StepRow
+from squad_core.model.state import RunState
+from squad_core.model.steps import Step
+from squad_core.model.text import Language
+from squad_core.topologies import duties
+from squad_core.topologies.graph import Topology
+
+
+class TaskBoard(Topology):
+    summary = "Steps are cards that free roles, or outside workers, claim."
+    role_optional = True
+    evaluated = False
+
+    def sketch(self, options: Options, language: Language) -> Sketch:
+        say = language.say
+        cards = (
+            Step(
+                id="research",
+                title=say("Research the facts", "调研事实"),
+                task=say(
+                    "Research the facts and evidence that the goal depends on.",
+                    "调研目标所依赖的事实和证据。",
+                ),
+            ),
+            Step(
+                id="risks",
+                title=say("Review the risks", "审阅风险"),
+                task=say(
+                    "Review the goal for risks, objections and open questions.",
+                    "审阅目标中的风险、异议和待解问题。",
+                ),
+            ),
+            Step(
+                id="write",
+                title=say("Write it up", "撰写成稿"),
+                task=say(
+                    "Write the deliverable from the other cards' work.", "根据其他卡片的成果撰写交付物。"
+                ),
+                needs=("research", "risks"),
+            ),
+        )
+        return Sketch(duties=duties.team(options, language, needed=1, most=6), steps=cards)
+
+    def link(self, steps: Sequence[Step]) -> list[Step]:
+        return all_at_once(steps)
+
+    def check(self, plan: Plan, options: Options) -> None:
+        super().check(plan, options)
+        if not plan.roles and not all(step.role for step in plan.steps):
+            raise InvalidInput("A card has no role, and the roster is empty. Name some with --roles.")
+
+    def assign(self, state: RunState, row: StepRow) -> str | None:
+        """A card waits for a role that has the skill for it. Any free role takes a card that none fits."""
+        own = [role for role in state.roles.values() if role.backend != EXTERNAL]
+        skilled = [role for role, _ in recommend(f"{row.spec.title} {row.spec.task}", state.roles.values())]
+        candidates: list[Role] = skilled or own or list(state.roles.values())
+        busy = {*state.steps.ready, *(state.steps[step].role for step in state.steps.running)}
+        return next((role.key for role in candidates if role.key not in busy), None)
+
+
+TOPOLOGY = TaskBoard()
