@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pydantic import JsonValue
 
@@ -13,12 +14,15 @@ from squad_core.model.materials import Material
 from squad_core.model.plans import Blueprint
 from squad_core.model.recommend import recommend
 from squad_core.model.roles import Role
-from squad_core.model.settings import Settings
+from squad_core.model.settings import ModelChoice, Provider, Settings
 from squad_core.planning.contract import Planner
 from squad_core.planning.derive import derive
 from squad_core.topologies import TOPOLOGIES
 from squad_core.workspace.config import save_setting
 from squad_core.workspace.userfiles import read_definition, shown
+
+if TYPE_CHECKING:
+    from squad_core.llm.probe import Probe
 
 Definition = Mapping[str, object] | Path
 """JSON data, or the file that holds it."""
@@ -37,6 +41,18 @@ class Library:
     def save_setting(self, path: tuple[str, ...], value: JsonValue) -> None:
         """Sets one value of config.toml, or removes it with None."""
         save_setting(self._resources.data, path, value)
+
+    async def list_models(self, provider: Provider) -> list[str]:
+        """Asks a provider, saved or not, what it offers."""
+        from squad_core.llm.probe import list_models
+
+        return await list_models(provider)
+
+    async def probe_model(self, provider: Provider) -> "Probe":
+        """Makes one call to the provider's model, to see whether it can use a tool."""
+        from squad_core.llm.probe import probe
+
+        return await probe(ModelChoice("", provider, provider.model))
 
     def add_role(self, role: Role | Definition, function: Function | None = None) -> Role:
         """Registers a role, or replaces the one with its key. With a function, only in this process."""

@@ -1,0 +1,1 @@
+"""The modal dialogs, and the rules for when a gate may open one."""

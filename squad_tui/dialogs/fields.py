@@ -1,0 +1,145 @@
+"""The fields of dialogs and forms."""
+
+from collections.abc import Iterable
+
+from textual import events
+from textual.app import ComposeResult
+from textual.containers import HorizontalGroup, VerticalGroup
+from textual.content import Content
+from textual.message import Message
+from textual.widget import Widget
+from textual.widgets import Input, Select, Static, TextArea
+
+from squad_tui.safe import safe
+from squad_tui.visible import visible
+
+
+class TextBox(TextArea):
+    """Grows with its text. Enter is always a line break."""
+
+    DEFAULT_CSS = """
+    TextBox, TextBox.-textual-compact {
+        height: auto;
+        max-height: 6;
+        padding: 0 1;
+        background: $foreground 7%;
+        scrollbar-size-vertical: 1;
+        &:focus { background: $primary 16%; }
+        & .text-area--placeholder, & .text-area--suggestion { color: $text-muted; }
+    }
+    """
+
+    class LeftDownward(Message):
+        """Down was pressed at the end of the text."""
+
+    def __init__(self, text: str = "", hint: str = "", id: str | None = None) -> None:
+        super().__init__(
+            text, placeholder=safe(hint, one_line=True), id=id, compact=True, highlight_cursor_line=False
+        )
+        self.cursor_blink = False
+
+    def on_mount(self) -> None:
+        self.move_cursor(self.document.end)
+
+    def on_paste(self, event: events.Paste) -> None:
+        # Runs before TextArea's handler, which would draw the controls. Terminals paste a break as CR.
+        text = event.text.replace("\r\n", "\n").replace("\r", "\n")
+        event.text = "\t".join(map(visible, text.split("\t")))
+
+    def action_cursor_down(self, select: bool = False) -> None:
+        if not select and self.navigator.is_last_wrapped_line(self.cursor_location):
+            self.post_message(self.LeftDownward())
+        super().action_cursor_down(select)
+
+
+class Line(Input):
+    DEFAULT_CSS = """
+    Line, Line.-textual-compact {
+        width: 1fr;
+        padding: 0 1;
+        background: $foreground 7%;
+        &:focus { background: $primary 16%; background-tint: $foreground 0%; }
+        & > .input--placeholder { color: $text-muted; }
+    }
+    """
+
+    def __init__(self, id: str, hint: str = "", password: bool = False) -> None:
+        super().__init__(placeholder=hint, id=id, password=password, compact=True)
+        self.cursor_blink = False
+
+    def on_paste(self, event: events.Paste) -> None:
+        # Runs before Input's handler, which would keep the first line only.
+        event.text = visible(" ".join(event.text.strip().splitlines()), one_line=True)
+
+
+class Picker(Select[str]):
+    """Each option is a value, its name, and what it means."""
+
+    DEFAULT_CSS = """
+    Picker, Picker.-textual-compact {
+        & > SelectCurrent, & > SelectCurrent.-textual-compact {
+            padding: 0 1;
+            background: $foreground 7%;
+            & Static#label { height: 1; text-wrap: nowrap; text-overflow: ellipsis; }
+        }
+        &:focus > SelectCurrent { background: $primary 16%; background-tint: $foreground 0%; }
+        & > SelectOverlay, & > SelectOverlay.-textual-compact {
+            background: $panel;
+            padding: 0;
+            scrollbar-size-vertical: 1;
+            text-wrap: nowrap;
+            text-overflow: ellipsis;
+            & > .option-list--option { padding: 0 1; }
+            & > .option-list--option-highlighted { background: $primary 30%; color: $foreground; }
+        }
+    }
+    """
+
+    def __init__(self, id: str, options: Iterable[tuple[str, str, str]]) -> None:
+        super().__init__(self.labelled(options), allow_blank=False, id=id, compact=True)
+
+    @staticmethod
+    def labelled(options: Iterable[tuple[str, str, str]]) -> list[tuple[Content, str]]:
+        return [
+            (safe(name, one_line=True) + safe(f"  {meaning}", "$text-muted", one_line=True), value)
+            for value, name, meaning in options
+        ]
+
+    @property
+    def picked(self) -> str:
+        return self.selection or ""
+
+
+class Field(HorizontalGroup):
+    """A label, its controls, and under them a remark or what is wrong."""
+
+    DEFAULT_CSS = """
+    Field {
+        & > .name { width: 11; color: $text-muted; }
+        &:focus-within > .name { color: $accent; text-style: bold; }
+        & > VerticalGroup { width: 1fr; }
+        & .remark { display: none; padding: 0 1; }
+    }
+    """
+
+    def __init__(self, label: str, *controls: Widget) -> None:
+        super().__init__()
+        self._label = label
+        self._controls = controls
+        self.remark = Static(classes="remark")
+
+    def compose(self) -> ComposeResult:
+        yield Static(self._label, classes="name")
+        yield VerticalGroup(HorizontalGroup(*self._controls), self.remark)
+
+    def say(self, text: str | Content = "", style: str = "$text-muted") -> None:
+        self.remark.update(safe(text, style) if isinstance(text, str) else text)
+        self.remark.display = bool(text)
+
+    def complain(self, problem: str) -> None:
+        self.say(f"✖ {problem}", "$error")
+        self.call_after_refresh(self.scroll_visible, animate=False)
+
+
+def field_of(control: Widget) -> Field:
+    return control.query_ancestor(Field)

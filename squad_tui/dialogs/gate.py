@@ -1,0 +1,148 @@
+"""The dialog of one gate: its body, a box for an answer or a note, and its choices."""
+
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+
+from squad_core.model.errors import SquadError
+from squad_core.model.gates import Gate, GateKind
+from squad_core.model.state import RunState
+from squad_core.model.text import first_line
+from squad_tui.dialogs.bodies import body_of
+from squad_tui.dialogs.choices import Choice, Choices, Tone
+from squad_tui.dialogs.fields import TextBox
+from squad_tui.dialogs.frame import SUBMIT, Dialog
+from squad_tui.link import Link
+
+_ANSWER = ""
+"""The choice that sends the text alone."""
+_NOTED = ("reject", "repair")
+_LABELS: dict[str, tuple[str, Tone]] = {
+    "approve": ("Approve", "success"),
+    "once": ("Allow once", "success"),
+    "same": ("Allow this command", "warning"),
+    "minimal": ("Use these roles", "success"),
+    "extend": ("Extend", "success"),
+    "fail": ("Fail", "error"),
+    "abort": ("Abort", "error"),
+}
+_ANSWER_MEANS = {
+    GateKind.CLARIFICATION: "add it to the goal and plan again",
+    GateKind.GAP: "record it as a fact and run the step again",
+    GateKind.ESCALATION: "record it as a fact and let the leader go on",
+}
+
+
+class GateDialog(Dialog[bool]):
+    """Dismisses with whether the gate was decided here."""
+
+    AUTO_FOCUS = ""
+    BINDINGS: ClassVar[list[BindingType]] = [Binding(SUBMIT, "send_answer", "Send the answer")]
+    DEFAULT_CSS = """
+    GateDialog {
+        &.-short > #frame, &.-tall > #frame { border: round $warning; border-title-color: $warning; }
+        &.-tall Question { margin-bottom: 1; }
+        &.-short #foot TextBox { max-height: 4; }
+        &.-tall #foot TextBox, #foot #answer { margin-bottom: 1; }
+        &.-tall #foot #answer { min-height: 3; }
+    }
+    """
+
+    def __init__(self, link: Link, state: RunState, gate: Gate, draft: str = "", deaf: bool = False) -> None:
+        super().__init__(f"▲ {gate.kind.replace('_', ' ').capitalize()}", first_line(state.goal, 60))
+        self.run_id = state.id
+        self.gate = gate
+        self.sending = False
+        self.frame.disabled = deaf
+        self._link = link
+        self._state = state
+        self._box = _box_for(gate, draft)
+        keys = {"ctrl+s": "send"} if gate.takes_answer else {"tab": "note"} if self._box else {}
+        self._choices = Choices(_choices_of(gate), {**keys, "esc": "later"})
+
+    @property
+    def draft(self) -> str:
+        return self._box.text if self._box else ""
+
+    @property
+    def deaf(self) -> bool:
+        return self.frame.disabled
+
+    def compose_body(self) -> ComposeResult:
+        yield from body_of(self.gate, self._state)
+
+    def compose_foot(self) -> ComposeResult:
+        if self._box:
+            yield self._box
+        yield self._choices
+
+    def on_mount(self) -> None:
+        if not self.deaf:
+            self.listen()
+
+    def listen(self) -> None:
+        self.frame.disabled = False
+        self.set_focus(self._box if self.gate.takes_answer else self._choices)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return not self.deaf
+
+    def on_text_box_left_downward(self) -> None:
+        self.set_focus(self._choices)
+        # From a note the first choice is an approval, and Down then Enter is only how people edit text.
+        if self.gate.takes_answer:
+            self._choices.hold(0)
+
+    def on_choices_left_upward(self) -> None:
+        if self._box and self.gate.takes_answer:
+            self.set_focus(self._box)
+        else:
+            self.body.scroll_up(animate=False)
+
+    def on_choices_confirmed(self, event: Choices.Confirmed) -> None:
+        self._decide(event.key)
+
+    def action_send_answer(self) -> None:
+        if self.gate.takes_answer:
+            self._decide(_ANSWER)
+
+    def action_back(self) -> None:
+        if not self.sending:
+            self.leave(False)
+
+    def _decide(self, choice: str) -> None:
+        if choice == _ANSWER and not self.draft.strip():
+            self.complain("Write an answer first, or move to another choice.")
+            self.set_focus(self._box)
+        elif not self.sending:
+            self.sending = True
+            self.run_worker(self._send(choice, self.draft if choice in (_ANSWER, *_NOTED) else ""))
+
+    async def _send(self, choice: str, answer: str) -> None:
+        try:
+            await self._link.call(
+                lambda squad: squad.respond(self.run_id, self.gate.id, choice=choice, answer=answer)
+            )
+        except SquadError as error:
+            self.sending = False
+            self.complain(f"✖ {error}")
+        else:
+            self.leave(True)
+
+
+def _box_for(gate: Gate, draft: str) -> TextBox | None:
+    if gate.takes_answer:
+        return TextBox(draft, "Your answer", "answer")
+    noted = next((each for each in gate.choices if each in _NOTED), None)
+    return TextBox(draft, f"A note to go with {noted.capitalize()} (optional)", "note") if noted else None
+
+
+def _choices_of(gate: Gate) -> list[Choice]:
+    choices = [Choice(_ANSWER, "Send answer", _ANSWER_MEANS[gate.kind])] if gate.takes_answer else []
+    for key in gate.choices:
+        label, tone = _LABELS.get(key, (key.capitalize(), "primary"))
+        if key == "approve" and gate.kind is GateKind.PERMISSION:
+            label, tone = "Allow this role", "warning"
+        choices.append(Choice(key, label, gate.meaning(key), tone))
+    return choices

@@ -1,0 +1,32 @@
+"""Budgets as people type them: 200k tokens, $2.50, 30m."""
+
+import re
+from typing import NamedTuple
+
+from squad_core.model.errors import InvalidInput
+
+_NUMBER = re.compile(r"\$?\s*((?:[0-9]{1,3}(?:,[0-9]{3}){1,4}|[0-9]{1,15})(?:\.[0-9]+)?|\.[0-9]+)\s*([a-z]*)")
+
+
+class Amount(NamedTuple):
+    option: str
+    label: str
+    example: str
+    units: dict[str, int]
+    whole: bool = False
+
+    def read(self, typed: str) -> float:
+        found = _NUMBER.fullmatch(typed.strip().lower())
+        value = float(found[1].replace(",", "")) * self.units.get(found[2], 0) if found else 0
+        value = round(value) if self.whole else value
+        if not value:
+            raise InvalidInput(f"Give the {self.label} as an amount above zero, such as {self.example}.")
+        return value
+
+
+# A deadline needs its unit: "30" is as likely minutes as seconds.
+BUDGETS = (
+    Amount("max_tokens", "tokens", "200k", {"": 1, "k": 1000, "m": 1_000_000}, whole=True),
+    Amount("max_cost", "cost", "$2.50", {"": 1}),
+    Amount("deadline_s", "deadline", "30m", {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}),
+)

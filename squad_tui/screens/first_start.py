@@ -1,0 +1,118 @@
+"""The welcome that fills the main area while there are no runs."""
+
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Vertical, VerticalGroup
+from textual.content import Content
+from textual.message import Message
+from textual.widgets import Static
+
+from squad_core.model.errors import SquadError
+from squad_tui.link import Link
+from squad_tui.safe import safe
+from squad_tui.screens.connection import connected
+
+Way = Literal["demo", "connect", "run"]
+_WAYS: dict[Way, tuple[str, str]] = {
+    "demo": ("Run the demo", "Scripted runs that meet every gate. No model needed."),
+    "connect": ("Connect a model", "Ollama, llama.cpp, OpenAI, DeepSeek or another."),
+    "run": ("Start a run", "Give a goal and your files, and watch the squad work."),
+}
+_EMBLEM = """\
+[$border-blurred]╭──[$success]✔[/]──╮[/]
+[$success]✔[/][$border-blurred]──┼──[$primary]●[/]──┼──[/][$text-muted]○[/]
+[$border-blurred]╰──[$warning]▲[/]──╯[/]"""
+
+
+class FirstStart(Vertical):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("down,j", "move(1)", "Next", show=False),
+        Binding("up,k", "move(-1)", "Previous", show=False),
+    ]
+    DEFAULT_CSS = """
+    FirstStart {
+        align: center middle;
+        overflow-y: auto;
+        & > VerticalGroup { width: 62; max-width: 100%; }
+        .centered { text-align: center; }
+        #promise { margin-bottom: 1; color: $text-muted; }
+        #product { text-style: bold; color: $primary; }
+    }
+    """
+
+    @dataclass
+    class Chosen(Message):
+        way: Way
+
+    def __init__(self, link: Link, id: str | None = None) -> None:
+        super().__init__(id=id)
+        self._link = link
+        self._model = Static(id="model", classes="centered")
+        self._cards = [_Card(way) for way in _WAYS]
+
+    def compose(self) -> ComposeResult:
+        with VerticalGroup():
+            yield Static(_EMBLEM, classes="centered")
+            yield Static("agent-squad", id="product", classes="centered")
+            yield Static(
+                "Start squads of agents, watch them live, decide at their gates.",
+                id="promise",
+                classes="centered",
+            )
+            yield from self._cards
+            yield self._model
+
+    def on_mount(self) -> None:
+        self._name_model()
+        self.app.screen_change_signal.subscribe(self, lambda _: self._name_model())
+
+    def focus(self, scroll_visible: bool = True) -> "FirstStart":
+        self._cards[0].focus(scroll_visible)
+        return self
+
+    def action_move(self, by: int) -> None:
+        at = next((at for at, card in enumerate(self._cards) if card.has_focus), 0)
+        self._cards[(at + by) % len(self._cards)].focus()
+
+    def _name_model(self) -> None:
+        try:
+            model = connected(self._link.squad.settings)
+        except SquadError as error:
+            self._model.update(safe(f"✖ {error}", "$error"))
+            return
+        none = safe("○ No model is connected yet", "$text-muted")
+        self._model.update(safe("● ", "$success") + safe(model, one_line=True) if model else none)
+
+
+class _Card(Static, can_focus=True):
+    ALLOW_SELECT = False
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "choose", "Choose")]
+    DEFAULT_CSS = """
+    _Card {
+        padding: 0 2;
+        border: round $border-blurred;
+        border-subtitle-color: $accent;
+        &:hover { border: round $primary 60%; }
+        &:focus { border: round $primary; }
+    }
+    """
+
+    def __init__(self, way: Way) -> None:
+        title, about = _WAYS[way]
+        super().__init__(Content.assemble((title, "bold"), "\n", (about, "$text-muted")), id=f"way-{way}")
+        self._way = way
+
+    def on_focus(self) -> None:
+        self.border_subtitle = "enter"
+
+    def on_blur(self) -> None:
+        self.border_subtitle = None
+
+    def on_click(self) -> None:
+        self.action_choose()
+
+    def action_choose(self) -> None:
+        self.post_message(FirstStart.Chosen(self._way))
