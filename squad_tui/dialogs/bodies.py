@@ -17,6 +17,7 @@ from squad_tui.dialogs.command import CommandView
 from squad_tui.dialogs.frame import counted
 from squad_tui.dialogs.parts import Entry, Question, Section
 from squad_tui.safe import safe
+from squad_tui.themes import speaker
 from squad_tui.widgets.plan_graph import PlanGraph
 
 Body = Iterator[Widget]
@@ -24,7 +25,13 @@ _SHELL = {Shell.DENY: "no shell", Shell.ASK: "shell if you allow it", Shell.ALLO
 
 
 class Comparison(HorizontalGroup):
-    DEFAULT_CSS = "Comparison > Section { width: 1fr; }"
+    DEFAULT_CSS = """
+    Comparison {
+        & > Section { width: 4fr; }
+        & > Section:last-child { width: 6fr; }
+    }
+    .-narrow Comparison { layout: vertical; }
+    """
 
 
 def body_of(gate: g.Gate, state: RunState) -> Body:
@@ -42,10 +49,8 @@ def body_of(gate: g.Gate, state: RunState) -> Body:
         case g.StepContext():
             yield from _step(context, state)
         case g.GapContext():
+            yield Section("Skipping would assume", context.fallback or "Nothing. It goes on unanswered.")
             yield from _asker(gate, context, state)
-            yield Section(
-                "Skipping would assume", context.fallback or "Nothing: it goes on without an answer."
-            )
         case g.AdjustmentContext():
             yield from _adjustment(gate, context)
         case CommandRequest():
@@ -53,8 +58,8 @@ def body_of(gate: g.Gate, state: RunState) -> Body:
         case g.ChecksContext():
             yield from _checks(context)
         case g.LeaderContext():
-            yield from _asker(gate, context, state)
             yield from _ledger(context)
+            yield from _asker(gate, context, state)
         case g.BudgetContext():
             yield _budget(context, state)
         case _:
@@ -88,6 +93,11 @@ def _step(context: g.StepContext, state: RunState) -> Body:
 
 def _adjustment(gate: g.Gate, context: g.AdjustmentContext) -> Body:
     after = PlanGraph(context.after, added=tuple(step.id for step in context.add), skipped=context.skip)
+    skipped = [step.label for step in context.before if step.id in context.skip]
+    # Where the two plans are stacked, the change itself is out of view at first.
+    for label, names in (("Adds", [step.label for step in context.add]), ("Skips", skipped)):
+        if names:
+            yield Entry(label, ", ".join(names), 7)
     yield Comparison(Section("Before", PlanGraph(context.before)), Section("After", after))
     if context.reason.strip() not in gate.question:
         yield Section("Reason", context.reason)
@@ -101,7 +111,9 @@ def _permission(gate: g.Gate, context: CommandRequest, state: RunState) -> Body:
         warning = "It was approved before and was cut off, so it may have partly run."
         yield Entry("▲", safe(warning, "$warning"), 2, "$warning")
     lines = context.command.count("\n") + 1
-    yield Section("Command" + (f" · {lines:,} lines" if lines > 1 else ""), CommandView(context.command))
+    # A long command pushes the entries out of view, so its title carries what matters most.
+    title = ["Command", f"{lines:,} lines" if lines > 1 else "", "" if context.sandboxed else "not sandboxed"]
+    yield Section(" · ".join(filter(None, title)), CommandView(context.command))
     unconfined = safe("▲ No. It runs with all your rights.", "$warning")
     yield Entry("Sandbox", safe("✔ Yes", "$success") if context.sandboxed else unconfined)
     yield Entry("Folder", context.folder)
@@ -132,7 +144,7 @@ def _ledger(context: g.LeaderContext) -> Body:
     turns = [
         Entry(
             f"{each.turn:>2} {each.kind}",
-            safe(f"{each.role}  " if each.role else "", "$primary")
+            safe(f"{each.role}  " if each.role else "", speaker(each.role))
             + safe(each.text)
             + safe(f"  {each.reason}" if each.reason else "", "$text-muted"),
             14,
@@ -174,9 +186,7 @@ def _step_named(gate: g.Gate, state: RunState, width: int = 9) -> Body:
 def _tasks(title: str, steps: Sequence[Step]) -> Body:
     """The graph has room for a step's name only."""
     told = [
-        safe(step.label, "bold")
-        + safe("  ▲ high-risk" if step.high_risk else "", "$warning")
-        + safe(f"\n{step.task}")
+        safe(step.label, "bold") + safe(f"\n{step.task}")
         for step in steps
         if step.task and step.task != step.label
     ]
@@ -192,7 +202,7 @@ def _roles(roles: Sequence[Role], rights: bool = True) -> Body:
             origin = f"from {role.base_role} · " if role.base_role else ""
             style = "$warning" if role.bash_permission is Shell.ALLOW else "$text-muted"
             text = Content("\n").join(filter(None, [text, safe(origin + _rights(role), style)]))
-        yield Entry(role.key, text, width, "$primary")
+        yield Entry(role.key, text, width, speaker(role.key))
 
 
 def _rights(role: Role) -> str:

@@ -34,7 +34,7 @@ class CommandView(Widget):
         """Each row's margin and text. A row that only continues its line has no number."""
         several, digits = len(self._lines) > 1, len(str(len(self._lines)))
         return [
-            (f"{'' if at else number if several else '$':>{digits}} ", piece)
+            (f"{'┆' if at else number if several else '$':>{digits}} ", piece)
             for number, line in enumerate(self._lines, 1)
             for at, piece in enumerate(chop_cells(line, max(2, width - digits - 1)) or [""])
         ]

@@ -18,6 +18,7 @@ _TALL = 30
 
 class Dialog(ModalScreen[Result]):
     VERTICAL_BREAKPOINTS = [(0, "-short"), (_TALL, "-tall")]  # noqa: RUF012
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (104, "-wide")]  # noqa: RUF012
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape", "back", "Back"),
         Binding("pageup", "page(-1)", "Scroll up", priority=True),
@@ -82,7 +83,7 @@ class Dialog(ModalScreen[Result]):
 
     def on_mount(self) -> None:
         self.watch(self.body, "scroll_y", self._say_what_is_hidden)
-        self.watch(self.body, "virtual_size", lambda: self.call_after_refresh(self._say_what_is_hidden))
+        self.watch(self.body, "virtual_size", self.fit)
 
     def on_resize(self) -> None:
         self.fit()

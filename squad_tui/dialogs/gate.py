@@ -22,7 +22,7 @@ _LABELS: dict[str, tuple[str, Tone]] = {
     "approve": ("Approve", "success"),
     "once": ("Allow once", "success"),
     "same": ("Allow this command", "warning"),
-    "minimal": ("Use these roles", "success"),
+    "minimal": ("Minimal roster", "success"),
     "extend": ("Extend", "success"),
     "fail": ("Fail", "error"),
     "abort": ("Abort", "error"),
@@ -42,6 +42,8 @@ class GateDialog(Dialog[bool]):
     DEFAULT_CSS = """
     GateDialog {
         &.-short > #frame, &.-tall > #frame { border: round $warning; border-title-color: $warning; }
+        &.-wide.adjustment > #frame { width: 112; }
+        &.-tall Comparison { margin-top: 1; }
         &.-tall Question { margin-bottom: 1; }
         &.-short #foot TextBox { max-height: 4; }
         &.-tall #foot TextBox, #foot #answer { margin-bottom: 1; }
@@ -51,6 +53,7 @@ class GateDialog(Dialog[bool]):
 
     def __init__(self, link: Link, state: RunState, gate: Gate, draft: str = "", deaf: bool = False) -> None:
         super().__init__(f"▲ {gate.kind.replace('_', ' ').capitalize()}", first_line(state.goal, 60))
+        self.add_class(gate.kind.value)
         self.run_id = state.id
         self.gate = gate
         self.sending = False

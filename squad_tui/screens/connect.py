@@ -102,7 +102,7 @@ class Connect(Dialog[bool]):
     @on(Input.Changed)
     def _forget_what_no_longer_holds(self, event: Input.Changed) -> None:
         self.workers.cancel_group(self, "test")
-        self._verdict.update(safe("Not tested. Agents need a model that can call tools.", "$text-muted"))
+        self._verdict.update(safe("Not tested. Agents need tool calls.", "$text-muted"))
         if event.input is self._address:
             self.workers.cancel_group(self, "list")
             self._listed = []

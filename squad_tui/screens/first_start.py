@@ -39,6 +39,7 @@ class FirstStart(Vertical):
         & > VerticalGroup { width: 62; max-width: 100%; }
         .centered { text-align: center; }
         #promise { margin-bottom: 1; color: $text-muted; }
+        #model { margin-top: 1; }
         #product { text-style: bold; color: $primary; }
     }
     """
@@ -58,7 +59,7 @@ class FirstStart(Vertical):
             yield Static(_EMBLEM, classes="centered")
             yield Static("agent-squad", id="product", classes="centered")
             yield Static(
-                "Start squads of agents, watch them live, decide at their gates.",
+                "Start a squad, watch it live, decide at its gates.",
                 id="promise",
                 classes="centered",
             )

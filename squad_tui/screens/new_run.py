@@ -50,7 +50,7 @@ class NewRun(Dialog[str | None]):
         &.-tall Field, &.-short .spaced { margin-bottom: 1; }
         &.-tall Field:last-child { margin-bottom: 0; }
         .unit { width: auto; padding: 0 1 0 2; color: $text-muted; }
-        .unit:first-child { padding-left: 1; }
+        .unit:first-child { padding: 0 1; }
         #model { width: 1fr; padding: 0 1; }
     }
     """
@@ -178,9 +178,9 @@ class NewRun(Dialog[str | None]):
     def action_connect(self) -> None:
         from squad_tui.screens.connect import Connect
 
-        self.app.push_screen(Connect(self._link), lambda _: self.call_later(self._reload))
+        self.app.push_screen(Connect(self._link), self._reload)
 
-    def _reload(self) -> None:
+    def _reload(self, saved: bool | None) -> None:
         self.run_worker(self._load())
 
     @on(Button.Pressed, "#start")

@@ -1,0 +1,69 @@
+"""A console whose gatekeeper runs on a clock that the test moves."""
+
+from contextlib import asynccontextmanager
+
+from textual import events
+
+from squad_tui.dialogs.gate import GateDialog
+from tests.console.dialogs.scenes import open_gate
+from tests.console.harness import opened, sees
+from tests.gate_runs import reach
+from tests.runs import Clock, until
+
+SMALL = (80, 24)
+
+
+class Desk:
+    def __init__(self, pilot):
+        self.pilot, self.app, self.press = pilot, pilot.app, pilot.press
+        self.squad = self.app.link.squad
+        self.keeper = self.app.gatekeeper
+        self.keeper.clock = self.clock = Clock(0.0)
+        self.keeper.key_pressed()
+
+    @property
+    def dialog(self):
+        return self.app.screen if isinstance(self.app.screen, GateDialog) else None
+
+    async def reach(self, kind):
+        return (await self.app.link.call(lambda squad: reach(squad, kind))).id
+
+    async def open(self, kind):
+        run_id = await self.reach(kind)
+        await open_gate(self.pilot, run_id)
+        return run_id
+
+    async def after(self, seconds):
+        self.clock.now += seconds
+        self.keeper.review()
+        await self.pilot.pause()
+
+    async def type(self, text):
+        await self.press(*("enter" if each == "\n" else each for each in text))
+
+    async def paste(self, text):
+        self.app.post_message(events.Paste(text))
+        await self.pilot.pause()
+
+    async def sees(self, *texts):
+        await sees(self.pilot, *texts)
+
+    async def closed(self):
+        await until(lambda: not self.dialog and not self.keeper.dialog)
+
+    async def ended(self, run_id):
+        await until(lambda: self.squad.history(run_id).state.ending)
+        return self.squad.history(run_id).state.status
+
+    def decisions(self, run_id):
+        rows = self.squad.history(run_id).state.gates.values()
+        return [(row.decision.choice, row.decision.answer) for row in rows if row.decision]
+
+    async def told(self, text):
+        await until(lambda: any(text in each.message for each in self.app._notifications))
+
+
+@asynccontextmanager
+async def desk_at(data, size=SMALL, **options):
+    async with opened(data, size, **options) as pilot:
+        yield Desk(pilot)

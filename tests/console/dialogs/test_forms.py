@@ -1,0 +1,205 @@
+"""The new-run form, connecting a model, the welcome and the two general dialogs."""
+
+import stat
+
+import pytest
+from textual.screen import Screen
+
+from squad_core.model.errors import InvalidInput
+from squad_tui.dialogs.prompt import Confirm, Prompt
+from squad_tui.screens.amounts import BUDGETS
+from squad_tui.screens.connect import Connect
+from squad_tui.screens.first_start import FirstStart
+from squad_tui.screens.materials_box import completion
+from squad_tui.screens.new_run import NewRun
+from tests.console.harness import screen_text
+from tests.model_server import MODEL, ModelServer, calls, error
+from tests.runs import blueprint, step, until
+
+TOKENS, COST, DEADLINE = BUDGETS
+
+
+async def push(desk, screen):
+    results = []
+    await desk.app.push_screen(screen, results.append)
+    await desk.pilot.pause()
+    return results
+
+
+async def fill(desk, **values):
+    for name, value in values.items():
+        desk.app.screen.query_one(f"#{name}").value = value
+        await desk.pilot.pause()
+
+
+async def test_a_run_starts_with_what_the_form_says(squad, at_desk, tmp_path):
+    squad.add_blueprint(blueprint([step("only")], name="[/x]\x1b Job"))
+    (tmp_path / "papers").mkdir()
+    (tmp_path / "papers/notes.md").write_text("Seats cost $12.")
+    (tmp_path / "papers/[b]logo.png").write_bytes(b"\x89PNG\0\0\0")
+    async with at_desk() as desk:
+        started = await push(desk, NewRun(desk.app.link))
+        await desk.paste("调研定价\r\nin one page")
+        await desk.press("tab")
+        await desk.paste(f"{tmp_path}/pap")
+        await until(lambda: desk.app.focused.suggestion == "ers/")
+        await desk.press("tab")
+        await desk.sees("1 of 2 files can be read", "[b]logo.png")
+        await desk.press("tab", "enter", "down", "enter")
+        await desk.sees("[/x]␛ Job")
+        await fill(desk, hitl_mode="auto", max_tokens="200k", max_cost="$2.50", deadline_s="2h")
+        await desk.sees("unattended, and never approves")
+        await desk.press("ctrl+s", "ctrl+s")
+        await until(lambda: started)
+        assert squad.run_ids() == started
+        state = squad.history(started[0]).state
+        options = state.options
+        assert (state.goal, state.created.blueprint.key) == ("调研定价\nin one page", "job")
+        assert (options.max_tokens, options.max_cost, options.deadline_s) == (200_000, 2.5, 7200)
+        assert (options.hitl_mode, len(state.created.materials)) == ("auto", 2)
+
+
+async def test_each_mistake_is_named_at_its_field_and_nothing_typed_is_lost(squad, at_desk, data, tmp_path):
+    squad.add_role({"key": "writer", "keywords": "write"})
+    (data / "roles.d/broken.json").write_text("{")
+    async with at_desk(size=(120, 40)) as desk:
+        await push(desk, NewRun(desk.app.link))
+        await desk.sees("broken.json", "No model is connected")
+        await desk.press("ctrl+s")
+        await desk.sees("Write a goal first")
+        await desk.paste("Write it")
+        await fill(desk, deadline_s="30")
+        await desk.press("ctrl+s")
+        await desk.sees("such as 30m")
+        assert desk.app.focused.id == "deadline_s"
+        await fill(desk, deadline_s="")
+        await desk.press("ctrl+s")
+        await desk.sees("This run needs a model")
+        await desk.press("enter")
+        await desk.sees("Connect a model")
+        await desk.press("escape")
+        await fill(desk, backend="stub")
+        desk.app.screen.query_one("#materials").text = str(tmp_path / "gone")
+        await desk.press("ctrl+s")
+        await until(lambda: desk.app.focused.id == "materials")
+        await desk.sees("Check the path")
+        await desk.press("escape")
+        await push(desk, NewRun(desk.app.link))
+        await desk.sees("Write it")
+        assert squad.run_ids() == []
+
+
+async def test_the_form_names_every_endpoint_that_gets_the_materials(squad, at_desk):
+    squad.save_setting(("providers", "near"), {"base_url": "http://me:pw@127.0.0.1:1/v1", "model": "small"})
+    squad.save_setting(("providers", "far"), {"base_url": "http://127.0.0.1:2/v1"})
+    squad.add_role({"key": "writer", "model": "far/big"})
+    async with at_desk(size=(120, 36)) as desk:
+        await push(desk, NewRun(desk.app.link))
+        await desk.sees("small at 127.0.0.1:1", "big at 127.0.0.1:2")
+
+
+@pytest.mark.parametrize(
+    ("amount", "typed", "value"),
+    [(TOKENS, "1,500", 1500), (TOKENS, "1.5M", 1_500_000), (COST, " $0.5", 0.5), (DEADLINE, "90 min", 5400)],
+)
+def test_budgets_are_read_as_people_type_them(amount, typed, value):
+    assert amount.read(typed) == value
+
+
+@pytest.mark.parametrize("typed", ["2,50", "0", "-1", "nan", "1e9", "5 euros"])
+def test_an_unclear_budget_is_refused(typed):
+    with pytest.raises(InvalidInput, match="such as"):
+        COST.read(typed)
+
+
+def test_a_path_that_exists_or_cannot_has_no_completion(tmp_path):
+    (tmp_path / "a").touch()
+    (tmp_path / "ab").touch()
+    assert [completion(f"{tmp_path}/{rest}") for rest in ("a", "", "z", "no/a", "\0/a")] == [""] * 5
+
+
+async def test_a_model_is_listed_tested_and_saved_privately_as_the_default(squad, at_desk, data):
+    with ModelServer([calls(("ping", {"word": "ready"}))], models=["[/x]", MODEL, "z\x1b[2J"]) as server:
+        async with at_desk() as desk:
+            saved = await push(desk, Connect(desk.app.link))
+            await fill(desk, endpoint="", address=server.url, key="sk-secret")
+            await desk.press("ctrl+l")
+            await desk.sees("2 models", "[/x]")
+            await desk.press("down", "enter")
+            assert server.requests == []
+            await desk.press("enter")
+            await desk.sees("It called the tool")
+            assert "sk-secret" not in screen_text(desk.app)
+            await desk.press("enter")
+            await until(lambda: saved)
+    choice = squad.settings.choose()
+    assert (choice.provider.base_url, choice.model) == (server.url, MODEL)
+    assert squad.settings.secrets == ("sk-secret",)
+    assert stat.S_IMODE((data / "config.toml").stat().st_mode) == 0o600
+
+
+async def test_a_failed_test_says_why_and_a_saved_provider_keeps_its_key_and_prices(squad, at_desk):
+    with ModelServer([error(401, "[/x] bad key"), "Just words."]) as server:
+        squad.save_setting(("providers", "own"), {"base_url": server.url, "api_key": "old", "input_price": 2})
+        async with at_desk() as desk:
+            saved = await push(desk, Connect(desk.app.link))
+            await fill(desk, endpoint="", address=server.url)
+            await desk.press("ctrl+s")
+            await desk.sees("Name a model")
+            await desk.press(*"m1", "ctrl+t")
+            await desk.sees("401", "[/x]")
+            await desk.press("ctrl+t")
+            await desk.sees("called no tool")
+            await desk.press("ctrl+s")
+            await until(lambda: saved)
+    name, provider, model = squad.settings.choose()
+    assert (name, model, provider.input_price, squad.settings.secrets) == ("own", "m1", 2, ("old",))
+
+
+async def test_a_key_does_not_follow_to_another_endpoint(at_desk):
+    async with at_desk() as desk:
+        await push(desk, Connect(desk.app.link))
+        await fill(desk, endpoint="openai", key="sk-secret")
+        await fill(desk, endpoint="deepseek")
+        assert desk.app.screen.query_one("#key").value == ""
+
+
+async def test_the_welcome_offers_three_ways_and_notices_a_new_model(squad, at_desk):
+    chosen = []
+
+    class Host(Screen):
+        def compose(self):
+            yield FirstStart(self.app.link)
+
+        def on_first_start_chosen(self, event):
+            event.stop()
+            chosen.append(event.way)
+
+    async with at_desk() as desk:
+        await push(desk, Host())
+        await desk.sees("No model is connected")
+        await desk.press("enter", "down", "enter")
+        await desk.pilot.click("#way-run")
+        await until(lambda: len(chosen) == 3)
+        assert chosen == ["demo", "connect", "run"]
+        await push(desk, Confirm("Any", "dialog", "Go"))
+        squad.save_setting(("providers", "own"), {"base_url": "http://127.0.0.1:1/v1", "model": "small"})
+        await desk.press("escape")
+        await desk.sees("small at 127.0.0.1:1")
+
+
+@pytest.mark.parametrize(
+    ("dialog", "keys", "result"),
+    [
+        (lambda: Prompt("Steer", "Say it."), ["ctrl+s", "a", "enter", "b", "ctrl+s"], "a\nb"),
+        (lambda: Prompt("Steer", "Say it."), ["a", "escape"], None),
+        (lambda: Confirm("Delete?", "For good.", "Delete"), ["enter", "y", "space", "escape"], False),
+        (lambda: Confirm("Delete?", "For good.", "Delete"), ["down", "enter"], True),
+    ],
+)
+async def test_the_general_dialogs_return_what_was_meant(at_desk, dialog, keys, result):
+    async with at_desk() as desk:
+        results = await push(desk, dialog())
+        await desk.press(*keys)
+        await until(lambda: results)
+        assert results == [result]

@@ -1,0 +1,109 @@
+"""Text from models, tools and files stays text in every field of every dialog."""
+
+import re
+
+import pytest
+from rich.cells import cell_len
+
+from squad_core.model import gates as g
+from squad_core.model.asking import ask
+from squad_core.model.boards import LedgerEntry
+from squad_core.model.outcomes import CheckResult, CommandRequest
+from squad_core.model.roles import Role
+from squad_core.model.steps import Step
+from squad_tui.dialogs.command import CommandView, spelled
+from squad_tui.dialogs.gate import GateDialog
+from squad_tui.dialogs.prompt import Confirm, Prompt
+from tests.console.harness import screen_text
+from tests.runs import blueprint, run, step
+
+BAD = "[/x]\x1b[2J\u202e[@click=app.quit]list[int]宽😀"
+SHOWN = "[/x]␛[2J‹U+202E›[@click=app.quit]list[int]宽😀"
+STEP = Step(id="a", role=BAD, title=BAD, task=f"{BAD}.", writes=(BAD,), high_risk=True, needs=())
+ROLE = Role(key="r", description=BAD, base_role=BAD, backend=BAD)
+WAITS = {"role": BAD, "wait_run_id": BAD, "wait_field": BAD}
+COMMAND = CommandRequest(about="command", command=BAD, folder=BAD, role=BAD, sandboxed=True, cut_off=True)
+FAILED = (CheckResult(name=BAD, passed=False, output=BAD),)
+CONTEXTS = [
+    g.GoalContext(about="goal", goal=BAD, minimal=(ROLE,)),
+    g.PlanContext(about="plan", steps=(STEP,), derived=(ROLE,), risks=(BAD,)),
+    g.StepContext(about="step", step=STEP, attempt=2, cut_off=True),
+    g.GapContext(about="gap", gap=0, fallback=BAD, **WAITS),
+    g.AdjustmentContext(about="adjustment", before=(STEP,), after=(STEP,), add=(STEP,), reason=f"{BAD}!"),
+    COMMAND,
+    g.ChecksContext(about="checks", subject="", round=0, failed=FAILED, deliverable=BAD, repairs=(BAD,)),
+    g.LeaderContext(
+        about="leader", ledger=(LedgerEntry(turn=1, kind="plan", text=BAD, role=BAD, reason=BAD),), **WAITS
+    ),
+    g.BudgetContext(about="budget", condition=BAD),
+]
+
+
+async def state_of(squad, goal=BAD):
+    return squad.history((await run(squad, blueprint([step("only", title=BAD)]), goal)).id).state
+
+
+async def show(desk, state, context, question=BAD):
+    gate = ask(state, "only", question, context).gate
+    await desk.app.push_screen(GateDialog(desk.app.link, state, gate))
+    await desk.sees("esc later")
+    await desk.pilot.pause()
+
+
+def assert_harmless(desk):
+    text = screen_text(desk.app)
+    assert SHOWN in text
+    assert not re.search("[\x1b\u202e]", text)
+    assert {cell_len(line) for line in text.split("\n")} == {desk.app.size.width}
+
+
+async def test_hostile_text_is_shown_as_text_in_every_gate(squad, at_desk):
+    state = await state_of(squad)
+    async with at_desk(size=(80, 50)) as desk:
+        for context in CONTEXTS:
+            await show(desk, state, context)
+            desk.dialog.complain(BAD)
+            await desk.pilot.pause()
+            assert_harmless(desk)
+            await desk.app.pop_screen()
+
+
+@pytest.mark.parametrize("dialog", [lambda: Prompt(BAD, BAD), lambda: Confirm(BAD, BAD, BAD)])
+async def test_hostile_text_is_shown_as_text_in_the_general_dialogs(at_desk, dialog):
+    async with at_desk() as desk:
+        await desk.app.push_screen(dialog())
+        await desk.sees(SHOWN)
+        await desk.paste(BAD)
+        assert_harmless(desk)
+
+
+@pytest.mark.parametrize("width", [79, 80])
+async def test_chinese_text_loses_no_character(squad, at_desk, width):
+    han = "".join(map(chr, range(0x4E00, 0x4E00 + 400)))
+    state = await state_of(squad, "Goal")
+    async with at_desk(size=(width, 40)) as desk:
+        await show(desk, state, g.GoalContext(about="goal", goal=f"a{han[150:300]}"), f"b {han[:150]}")
+        await desk.paste(f"c{han[300:]}")
+        await desk.sees(han[-1])
+        assert "".join(re.findall("[\u4e00-\u4fff]", screen_text(desk.app))) == han
+
+
+async def test_the_end_of_a_long_command_is_announced_and_can_be_reached(squad, at_desk):
+    state = await state_of(squad)
+    async with at_desk() as desk:
+        await show(desk, state, COMMAND.but(command="ls" + "\n" * 30 + "rm -rf ~"))
+        await desk.sees("31 lines", "1 ls↵", "more lines · PgDn")
+        await desk.press(*["pagedown"] * 4)
+        await desk.sees("31 rm -rf ~")
+
+
+@pytest.mark.parametrize("width", [7, 20, 73])
+def test_a_wrapped_command_keeps_every_character(width):
+    command = "echo  '宽字符 😀'   " * 40
+    rows = CommandView(command).rows(width)
+    assert "".join(text for _, text in rows) == command
+    assert max(cell_len(margin + text) for margin, text in rows) <= width
+
+
+def test_what_passes_for_a_space_or_a_break_in_a_command_is_spelled_out():
+    assert spelled("a\tb\xa0c\u3000d\r\ne\u200b") == ["a⇥b‹U+00A0›c‹U+3000›d␍↵", "e‹U+200B›"]
