@@ -1,0 +1,79 @@
+"""`runs blackboard`: shows a run's blackboard, and sets its fields."""
+
+import json
+from collections.abc import Awaitable
+from typing import Annotated
+
+import typer
+from pydantic import JsonValue
+
+from squad_core.model.contract import read_json
+from squad_core.model.errors import InvalidInput
+from squad_core.model.reports import Blackboard
+from squad_tui.cli.driving import give
+from squad_tui.cli.parsing import RunId, assignment, session_of
+from squad_tui.cli.printer import Printer, strong
+from squad_tui.cli.results import print_result
+from squad_tui.cli.session import Session
+
+
+def blackboard(
+    ctx: typer.Context,
+    run: RunId,
+    settings: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="Set a field, to JSON or else to text. Repeats."),
+    ] = None,
+) -> Awaitable[None] | None:
+    """Show a run's blackboard, or set its fields."""
+    session = session_of(ctx)
+    if settings:
+        pairs = (assignment("--set", each) for each in settings)
+        return _set(session, run, {key: _value(key, text) for key, text in pairs})
+    _show(session, run)
+    return None
+
+
+async def _set(session: Session, run: str, fields: dict[str, JsonValue]) -> None:
+    result = await give(session, run, lambda run_id: session.squad.set_fields(run_id, fields))
+    _show(session, session.followed)
+    if result and result.status.ended:
+        print_result(session, result)
+
+
+def _value(key: str, text: str) -> JsonValue:
+    try:
+        return read_json(text, f"The value of --set {key}")
+    except InvalidInput:
+        # An object with a slip in it was not meant as text.
+        if text.lstrip().startswith(("{", '["')):
+            raise
+        return text
+
+
+def _show(session: Session, run: str) -> None:
+    board = session.squad.blackboard(run)
+    session.show(board, lambda: _print(session.out, board))
+
+
+def _print(out: Printer, board: Blackboard) -> None:
+    sections = {
+        "Facts": [(f"{f.source}, {'verified' if f.verified else 'unverified'}", f.text) for f in board.facts],
+        "Fields": [
+            (
+                key,
+                f"{json.dumps(field.value, ensure_ascii=False)}"
+                f" (set by {field.source}{', in conflict with another step' if field.conflict else ''})",
+            )
+            for key, field in board.field_history.items()
+        ],
+        "Gaps": [(f"{gap.step}, {gap.status}", f"{gap.question}\n{gap.answer}") for gap in board.gaps],
+        "Assumptions": [(each.source, each.text) for each in board.assumptions],
+    }
+    if not any(sections.values()):
+        out.line("The blackboard is empty.")
+    for title, entries in sections.items():
+        if entries:
+            out.line(strong(title))
+        for name, text in entries:
+            out.field(name, text)

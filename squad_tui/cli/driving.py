@@ -1,0 +1,90 @@
+"""Runs the commands that may make this process a run's driver, and pauses the run on a signal."""
+
+import asyncio
+import signal
+from collections.abc import Awaitable, Callable, Coroutine
+from contextlib import suppress
+
+from squad_core.model.errors import SquadError
+from squad_core.model.reports import Run
+from squad_tui.cli.following import follow
+from squad_tui.cli.results import report
+from squad_tui.cli.session import Code, Session
+
+Order = Callable[[str], Awaitable[bool]]
+"""A command of the facade, given a run's id."""
+
+
+def execute(session: Session, work: Coroutine[object, object, int | None]) -> int | None:
+    """Runs a command on the session's Squad, and closes that afterwards."""
+    try:
+        return asyncio.run(_guarded(session, work))
+    finally:
+        work.close()
+
+
+async def drive(session: Session, run: str, order: Order) -> Code:
+    """For the commands whose point is that the run goes on. They exit by its status."""
+    if result := await give(session, run, order):
+        return report(session, result)
+    _acknowledge(session, "Recorded. Another process drives the run.")
+    return Code.OK
+
+
+async def deliver(session: Session, run: str, order: Order, done: str) -> Code:
+    """For the commands that only have to be accepted, though they may wake the run."""
+    result = await give(session, run, order)
+    if result and result.status.ended:
+        report(session, result)
+    else:
+        _acknowledge(session, done, result)
+    return Code.OK
+
+
+async def give(session: Session, run: str, order: Order) -> Run | None:
+    """None if another process drives the run."""
+    squad = session.squad
+    run_id = session.followed = squad.resolve(run)
+    since = squad.clock()
+    if await order(run_id):
+        return await follow(squad, run_id, session.progress, since)
+    return None
+
+
+def _acknowledge(session: Session, done: str, run: Run | None = None) -> None:
+    session.progress.line(done + (f" Run {run.id} is {run.status}." if run else ""))
+    if session.as_json:
+        session.show(run or session.squad.inspect(session.followed), lambda: None)
+
+
+async def _guarded(session: Session, work: Coroutine[object, object, int | None]) -> int | None:
+    squad, loop = session.squad, asyncio.get_running_loop()
+    task = asyncio.create_task(_to_rest(session, work))
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        # As under nohup.
+        if number is not signal.SIGHUP or signal.getsignal(number) is not signal.SIG_IGN:
+            loop.add_signal_handler(number, task.cancel)
+    try:
+        return await task
+    except asyncio.CancelledError:
+        run_id = session.followed or next(iter(squad.driving()), "")
+    finally:
+        await squad.close()
+    return report(session, squad.inspect(run_id)) if run_id else Code.INTERRUPTED
+
+
+async def _to_rest(session: Session, work: Coroutine[object, object, int | None]) -> int | None:
+    """Even a refused command lets a run's due timers fire, and closing would cut off what they started."""
+    try:
+        code = await work
+    except SquadError:
+        await _rest(session)
+        raise
+    await _rest(session)
+    return code
+
+
+async def _rest(session: Session) -> None:
+    for run_id in session.squad.driving():
+        with suppress(SquadError):
+            await session.squad.wait(run_id)

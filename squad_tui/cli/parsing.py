@@ -1,0 +1,113 @@
+"""Makes commands of functions, each only when it is called for, and gives all `--data` and `--json`."""
+
+from collections.abc import Callable, Mapping
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, cast
+
+import typer
+from typer.core import TyperGroup
+from typer.main import get_command
+
+from squad_core.model.errors import InvalidInput, suggest
+from squad_tui.cli.session import Session
+
+if TYPE_CHECKING:
+    from typer._click import Command, Context
+
+_SETTINGS = {"help_option_names": ["-h", "--help"], "max_content_width": 110}
+
+
+def session_of(ctx: "Context") -> Session:
+    return cast(Session, ctx.obj)
+
+
+def _take_data(ctx: typer.Context, value: str | None) -> None:
+    if value is not None:
+        # An unset shell variable must not stand for the usual directory.
+        if not value.strip():
+            raise InvalidInput("--data is empty. Name a folder, or leave the flag out.")
+        session_of(ctx).data = Path(value)
+
+
+def _take_json(ctx: typer.Context, value: bool) -> None:
+    session_of(ctx).as_json |= bool(value)
+
+
+def _everywhere(
+    data: Annotated[
+        str | None,
+        typer.Option(
+            "--data", metavar="DIR", help="The data directory.", callback=_take_data, expose_value=False
+        ),
+    ] = None,
+    as_json: Annotated[
+        bool,
+        typer.Option(
+            "--json", help="Print one JSON value; read no input.", callback=_take_json, expose_value=False
+        ),
+    ] = False,
+) -> None:
+    """Only its signature is used."""
+
+
+def _bare(name: str, function: Callable[..., object], completion: bool = False) -> "Command":
+    app = typer.Typer(add_completion=completion, rich_markup_mode=None)
+    app.command(name, context_settings=_SETTINGS)(function)
+    return get_command(app)
+
+
+def command(name: str, function: Callable[..., object], completion: bool = False) -> "Command":
+    made = _bare(name, function, completion)
+    made.params += _bare(name, _everywhere).params
+    return made
+
+
+class Group(TyperGroup):
+    """A member is a group, or the `module:function` in this package that is its command."""
+
+    def __init__(self, name: str, summary: str, members: "Mapping[str, str | Group]") -> None:
+        super().__init__(name=name, help=summary, rich_markup_mode=None, context_settings=_SETTINGS)
+        self._members = members
+
+    def parse_args(self, ctx: "Context", args: list[str]) -> list[str]:
+        self.params = self.params or _bare("", _everywhere).params
+        return super().parse_args(ctx, args)
+
+    def list_commands(self, ctx: "Context") -> list[str]:
+        return list(self._members)
+
+    def get_command(self, ctx: "Context", cmd_name: str) -> "Command | None":
+        member = self._members.get(cmd_name)
+        if not isinstance(member, str):
+            return member
+        module, _, function = member.partition(":")
+        return command(cmd_name, vars(import_module(f"{__package__}.{module}"))[function])
+
+    def resolve_command(
+        self, ctx: "Context", args: list[str]
+    ) -> "tuple[str | None, Command | None, list[str]]":
+        if args[0] in self._members:
+            session_of(ctx).command += f" {args[0]}"
+        elif not ctx.resilient_parsing:
+            ctx.fail(f"There is no command {args[0]!r}. {suggest(args[0], self._members)}")
+        return super().resolve_command(ctx, args)
+
+
+def _run_ids(ctx: typer.Context, incomplete: str) -> list[str]:
+    from squad_core.workspace.config import data_directory
+    from squad_core.workspace.directory import Directory
+
+    ids = Directory(data_directory(session_of(ctx).data)).run_ids()
+    return [each for each in ids if each.startswith(incomplete)][:50]
+
+
+RUN = typer.Argument(metavar="RUN", help="A run's id, or the start of it.", autocompletion=_run_ids)
+RunId = Annotated[str, RUN]
+
+
+def assignment(flag: str, text: str) -> tuple[str, str]:
+    key, equals, value = text.partition("=")
+    if not (equals and key.strip()):
+        raise InvalidInput(f"{flag} {text!r} lacks a key or a value. Write it as KEY=VALUE.")
+    return key.strip(), value

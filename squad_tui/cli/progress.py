@@ -1,0 +1,53 @@
+"""A run's events as lines of text."""
+
+import time
+
+from squad_core.model.reports import Event
+from squad_core.model.text import first_line
+from squad_tui.cli.printer import Part, Printer, Style, Styled, faint, status, strong
+
+_STEP_WORDS = {
+    "step_started": Styled("started", Style.ACTIVE),
+    "step_completed": Styled("done", Style.GOOD),
+    "step_failed": Styled("failed", Style.BAD),
+    "step_skipped": faint("skipped"),
+}
+
+
+def print_event(out: Printer, event: Event, numbered: bool = False) -> None:
+    (word, style), parts = _describe(event)
+    when = time.strftime("%H:%M:%S", time.localtime(event.ts))
+    number = f"{event.seq:>4}  " if numbered else ""
+    out.line(faint(f"{number}{when}  "), Styled(word.ljust(10) if any(parts) else word, style), *parts)
+
+
+def _describe(event: Event) -> tuple[Styled, list[Part]]:
+    def text(key: str) -> str:
+        return str(event.data.get(key) or "")
+
+    if word := _STEP_WORDS.get(event.type):
+        again = f", attempt {text('attempt')}" if text("attempt") not in ("", "1") else ""
+        reason = text("reason") and f": {text('reason')}"
+        return word, [strong(text("step")), faint(f" ({text('role')}{again})"), reason]
+    match event.type:
+        case "run_started":
+            return strong("run"), [strong(event.run_id), "  ", first_line(text("goal"))]
+        case "phase":
+            return faint(text("phase")), [text("step")]
+        case "detail":
+            return faint("note"), [text("step") and f"{text('step')}: ", text("text")]
+        case "human_input_required":
+            return Styled("gate", Style.NOTICE), [
+                strong(text("id")),
+                faint(f" ({text('kind')}) "),
+                first_line(text("question")),
+            ]
+        case "human_responded":
+            decision = ": ".join(filter(None, [text("choice"), first_line(text("answer"))]))
+            who = text("by") if text("actor") == "human" else text("actor")
+            return Styled("decided", Style.GOOD), [strong(text("id")), f" {decision}", faint(f" (by {who})")]
+        case "deliverable":
+            return faint("wrote"), [text("path")]
+        case "run_completed" | "run_failed" | "run_cancelled":
+            return status(text("status")), []
+    return faint(event.type), []

@@ -1,0 +1,149 @@
+"""The `runs` commands that only read."""
+
+import re
+import time
+from collections.abc import Iterator
+from typing import Annotated
+
+import typer
+
+from squad_core.model.errors import DamagedRun, NotFound
+from squad_core.model.reports import Run, RunSummary
+from squad_core.model.text import first_line
+from squad_tui.cli.gates import print_gate
+from squad_tui.cli.parsing import RUN, RunId, session_of
+from squad_tui.cli.printer import Part, Style, Styled, status, strong
+from squad_tui.cli.progress import print_event
+from squad_tui.cli.results import print_how_to_answer, print_result
+from squad_tui.cli.session import Code, Session
+from squad_tui.visible import visible
+
+
+def list_runs(ctx: typer.Context) -> None:
+    """List the runs, newest first."""
+    session = session_of(ctx)
+    runs = session.squad.runs()
+    session.warn(run.reason for run in runs if run.damaged)
+    heads = ["RUN", "STATUS", "STEPS", "STARTED", "GOAL"]
+    session.show(runs, lambda: session.table(heads, [_row(run) for run in runs], "runs", "run", "YOUR GOAL"))
+
+
+def _row(run: RunSummary) -> list[Part]:
+    word, style = status("damaged" if run.damaged else run.status)
+    return [
+        run.id,
+        Styled(word + (f" ({run.gates[0]})" if run.gates else ""), style),
+        f"{run.progress.done}/{run.progress.total}",
+        time.strftime("%Y-%m-%d %H:%M", time.localtime(run.started)) if run.started else "",
+        first_line(run.goal),
+    ]
+
+
+def inspect(ctx: typer.Context, run: RunId) -> None:
+    """Show a run's steps, its gates and its result."""
+    session = session_of(ctx)
+    found = session.squad.inspect(run)
+    session.show(found, lambda: _print_run(session, found))
+
+
+def _print_run(session: Session, run: Run) -> None:
+    out = session.out
+    out.field("Goal", run.goal, 0)
+    out.field("Topology", run.topology, 0)
+    out.field("Folder", run.folder, 0)
+    if run.steps:
+        out.line()
+        out.table(
+            ["STEP", "ROLE", "STATUS", "ATTEMPTS", "FOLDER", "TASK"],
+            ([s.id, s.role, status(s.status), str(s.attempts), s.folder, s.title] for s in run.steps),
+        )
+    for step in run.steps:
+        out.field(f"{step.id} {step.status}", step.reason, 0)
+    print_result(session, run)
+
+
+def pending(ctx: typer.Context, run: Annotated[str | None, RUN] = None) -> None:
+    """Show the open gates of one run, or of all."""
+    session = session_of(ctx)
+    runs = _runs_with_gates(session) if run is None else [session.squad.inspect(run)]
+    gates = [(each, gate) for each in runs for gate in each.pending]
+    if session.as_json:
+        session.out.json([gate.model_dump(mode="json") | {"run_id": each.id} for each, gate in gates])
+        return
+    if not gates:
+        session.out.line("No gate is open.")
+    for index, (each, gate) in enumerate(gates):
+        if index:
+            session.out.line()
+        session.out.line(strong(f"Run {each.id}"), "  ", first_line(each.goal))
+        print_gate(session.out, gate)
+        print_how_to_answer(session, each.id, gate)
+
+
+def _runs_with_gates(session: Session) -> Iterator[Run]:
+    for summary in session.squad.runs():
+        try:
+            if summary.gates or summary.damaged:
+                yield session.squad.inspect(summary.id)
+        except (DamagedRun, NotFound) as error:
+            session.warn([str(error)])
+
+
+async def events(
+    ctx: typer.Context,
+    run: RunId,
+    follow: Annotated[bool, typer.Option("--follow", "-f", help="Go on until the run ends.")] = False,
+) -> None:
+    """Print a run's events."""
+    session = session_of(ctx)
+    out, begun = session.out, False
+    try:
+        async for event in session.squad.events(run, follow=follow):
+            if session.as_json:
+                # One list, but each event is there to read as soon as it happens.
+                out.write("," if begun else "[")
+                out.json(event.model_dump(mode="json"), indent=None)
+                begun = True
+            else:
+                print_event(out, event, numbered=True)
+            if out.closed:
+                break
+    finally:
+        if begun:
+            out.write("]\n")
+
+
+def verify(ctx: typer.Context, run: RunId) -> Code:
+    """Check a run's deliverables and journal against its manifest."""
+    session = session_of(ctx)
+    found = session.squad.verify(run)
+    if session.as_json:
+        session.out.json(found.model_dump(mode="json") | {"intact": found.intact})
+    elif found.intact:
+        session.out.line(Styled("Intact", Style.GOOD), f": all {found.checked} files match the manifest.")
+    else:
+        for word, paths in {"changed": found.changed, "missing": found.missing, "added": found.added}.items():
+            for path in paths:
+                session.out.line(Styled(word.ljust(9), Style.BAD), path)
+    return Code.OK if found.intact else Code.FAILED
+
+
+def graph(ctx: typer.Context, run: RunId) -> None:
+    """Print a run's step graph as Mermaid."""
+    session = session_of(ctx)
+    steps = session.squad.inspect(run).steps
+    # A step's id may be any text, or a word of Mermaid's, so nodes go by number.
+    nodes = {step.id: f"s{number}" for number, step in enumerate(steps, 1)}
+    lines = [
+        "flowchart TD",
+        *(f'  {nodes[s.id]}["{_label(s.id)}<br/>{_label(s.role)}, {s.status}"]' for s in steps),
+        *(f"  {nodes[need]} --> {nodes[s.id]}" for s in steps for need in s.needs if need in nodes),
+    ]
+    if session.as_json:
+        session.out.json({"mermaid": "\n".join(lines) + "\n"})
+    else:
+        session.out.block("\n".join(lines))
+
+
+def _label(text: str) -> str:
+    return re.sub(r"[^\w .,-]", lambda found: f"#{ord(found[0])};", visible(text, one_line=True))

@@ -1,0 +1,116 @@
+"""The tree of commands, and those that open a screen: the console and the demo."""
+
+import sys
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from squad_core.model.errors import InvalidInput, Refused
+from squad_tui.cli.parsing import RUN, Group, command, session_of
+from squad_tui.cli.session import PROGRAM
+
+if TYPE_CHECKING:
+    from typer._click import Command, Context
+
+_SUMMARY = """Start squads of AI agents, watch them live and decide at their gates.
+
+With no command, or with a run's id, it opens the console."""
+_RUNS = {
+    "list": "reading:list_runs",
+    "inspect": "reading:inspect",
+    "pending": "reading:pending",
+    "blackboard": "blackboard:blackboard",
+    "events": "reading:events",
+    "verify": "reading:verify",
+    "graph": "reading:graph",
+    "respond": "orders:respond",
+    "steer": "orders:steer",
+    "mail": "orders:mail",
+    "say": "orders:say",
+    "resume": "orders:resume",
+    "pause": "orders:pause",
+    "cancel": "orders:cancel",
+    "retry": "orders:retry",
+    "rm": "orders:remove",
+    "claim": "cards:claim",
+    "heartbeat": "cards:heartbeat",
+    "complete": "cards:complete",
+}
+_ROLE = {
+    "list": "role:list_roles",
+    "add": "role:add",
+    "rm": "role:remove",
+    "recommend": "role:recommend",
+    "derive": "role:derive",
+}
+_BLUEPRINT = {"list": "blueprint:list_blueprints", "add": "blueprint:add", "rm": "blueprint:remove"}
+
+ReadOnly = Annotated[bool, typer.Option("--read-only", help="Open the console only to watch.")]
+
+
+class _Root(Group):
+    def resolve_command(
+        self, ctx: "Context", args: list[str]
+    ) -> "tuple[str | None, Command | None, list[str]]":
+        # A run's id starts with its date, and no command starts with a digit.
+        if args[0][:1].isdigit():
+            return "", command("", console), args
+        if ctx.params.get("read_only") and not ctx.resilient_parsing:
+            ctx.fail("--read-only is for the console, and would not hold back a command.")
+        return super().resolve_command(ctx, args)
+
+
+def root() -> Group:
+    members: dict[str, str | Group] = {
+        "run": "run:run",
+        "runs": Group("runs", "Look at runs, answer their gates and control them.", _RUNS),
+        "role": Group("role", "Register the roles that do steps.", _ROLE),
+        "blueprint": Group("blueprint", "Register task templates.", _BLUEPRINT),
+        "demo": "root:demo",
+    }
+    group, own = _Root(PROGRAM, _SUMMARY, members), command(PROGRAM, _before_any, completion=True)
+    group.params, group.callback = own.params, own.callback
+    group.invoke_without_command, group.subcommand_metavar = True, "[RUN | COMMAND]"
+    return group
+
+
+def _print_version(ctx: typer.Context, wanted: bool) -> None:
+    if wanted and not ctx.resilient_parsing:
+        from importlib.metadata import version
+
+        session_of(ctx).out.line(f"{PROGRAM} {version('squad-tui')}")
+        raise typer.Exit
+
+
+def _before_any(
+    ctx: typer.Context,
+    read_only: ReadOnly = False,
+    version: Annotated[
+        bool, typer.Option("--version", help="Print the version.", callback=_print_version, is_eager=True)
+    ] = False,
+) -> int | None:
+    session_of(ctx).read_only = read_only
+    return console(ctx) if ctx.invoked_subcommand is None else None
+
+
+def console(ctx: typer.Context, run: Annotated[str, RUN] = "", read_only: ReadOnly = False) -> int:
+    """Open the console at a run."""
+    session = session_of(ctx)
+    if session.as_json:
+        raise InvalidInput(f"The console has no JSON form. Try `{PROGRAM} runs list --json`.")
+    if not (sys.stdin and sys.stdin.isatty() and sys.stdout.isatty()):
+        raise Refused(f"The console needs a terminal. In a script, use `{PROGRAM} run` and `{PROGRAM} runs`.")
+    from squad_tui.app import open_console
+
+    return open_console(session.data, run, read_only or session.read_only)
+
+
+def demo(
+    ctx: typer.Context,
+    headless: Annotated[bool, typer.Option("--headless", help="Print it; open no console.")] = False,
+) -> int:
+    """Play scripted runs, with no model and no set-up."""
+    session = session_of(ctx)
+    from squad_tui.demo import play
+
+    return play(session.data, headless, session.as_json)

@@ -1,0 +1,113 @@
+"""`run`: starts a run, shows it live and asks at its gates."""
+
+import sys
+from collections.abc import Awaitable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, get_args
+
+import typer
+
+from squad_core.model import limits
+from squad_core.model.errors import InvalidInput, suggest
+from squad_tui.cli.parsing import assignment, session_of
+from squad_tui.cli.session import Code, Session
+
+if TYPE_CHECKING:
+    from pydantic import JsonValue
+
+
+def run(
+    ctx: typer.Context,
+    goal: Annotated[str, typer.Argument(metavar="GOAL", help="What to do; - reads it from the input.")],
+    task_key: Annotated[str, typer.Option(metavar="KEY", help="The blueprint to follow.")] = "",
+    backend: Annotated[str, typer.Option(metavar="NAME", help="The run's backend, such as stub.")] = "",
+    materials: Annotated[
+        list[Path] | None, typer.Option(metavar="DIR", help="A folder or file for the agents. Repeats.")
+    ] = None,
+    hitl_mode: Annotated[
+        str, typer.Option(metavar="MODE", help="interactive, auto (never approves) or disabled.")
+    ] = "",
+    planner: Annotated[str, typer.Option(metavar="NAME", help="The planner; rule by default.")] = "",
+    model: Annotated[str, typer.Option(metavar="NAME", help="The model for roles that name none.")] = "",
+    topology: Annotated[str, typer.Option(metavar="NAME", help="How the steps work together.")] = "",
+    mode: Annotated[str, typer.Option(metavar="leader", help="The same as --topology leader.")] = "",
+    leader_role: Annotated[str, typer.Option(metavar="ROLE", help="The role that leads.")] = "",
+    max_leader_turns: Annotated[
+        int | None, typer.Option(metavar="N", help="The most turns that the leader gets.")
+    ] = None,
+    option: Annotated[
+        list[str] | None, typer.Option(metavar="KEY=VALUE", help="Any run option. Repeats.")
+    ] = None,
+    roles: Annotated[str, typer.Option(metavar="A,B,C", help="The roles to plan with.")] = "",
+) -> Awaitable[Code]:
+    """Start a run, watch it and decide at its gates.
+
+    Put -- before a goal that starts with a dash.
+    """
+    session = session_of(ctx)
+    if mode and mode.casefold() != "leader":
+        raise InvalidInput(f"--mode takes only leader, not {mode!r}. See also --topology and --hitl-mode.")
+    if mode and topology.casefold() not in ("", "leader"):
+        raise InvalidInput(f"--mode leader and --topology {topology} disagree. Give one of them.")
+    flags: dict[str, JsonValue] = {
+        "backend": backend,
+        "hitl_mode": hitl_mode,
+        "planner": planner,
+        "model": model,
+        "topology": mode or topology,
+        "leader_role": leader_role,
+        "max_leader_turns": max_leader_turns,
+        "roles": roles,
+    }
+    options = _options(option or [], {key: value for key, value in flags.items() if value not in ("", None)})
+    return _start(session, _goal_from_input(session) if goal == "-" else goal, task_key, materials, options)
+
+
+async def _start(
+    session: Session,
+    goal: str,
+    task_key: str,
+    materials: list[Path] | None,
+    options: "Mapping[str, JsonValue]",
+) -> Code:
+    from squad_tui.cli.asking import Asker
+    from squad_tui.cli.following import follow
+    from squad_tui.cli.lines import Lines
+    from squad_tui.cli.results import report
+
+    squad = session.squad
+    session.warn([*squad.roles.list().problems, *squad.blueprints.list().problems])
+    session.followed = await squad.start(goal, task_key=task_key, materials=materials or (), **options)
+    lines = None if session.as_json else Lines.of_input()
+    asker = Asker(squad, session.out, lines) if lines else None
+    result = await follow(squad, session.followed, session.progress, asker=asker)
+    return report(session, result, asker.shown if asker else ())
+
+
+def _goal_from_input(session: Session) -> str:
+    from squad_core.workspace.userfiles import check_size, decode_text
+
+    if session.as_json:
+        raise InvalidInput("With --json the input is never read. Give the goal as an argument, not as -.")
+    data = sys.stdin.buffer.read(limits.GOAL_BYTES + 1) if sys.stdin else b""
+    check_size(len(data), limits.GOAL_BYTES, "The goal")
+    if (goal := decode_text(data)) is None:
+        raise InvalidInput("The goal on the input is not text. Save it as UTF-8.")
+    return goal
+
+
+def _options(given: Sequence[str], flags: "dict[str, JsonValue]") -> "dict[str, JsonValue]":
+    from squad_core.model.contract import plain_name, read_json
+    from squad_core.model.options import Options
+
+    options = dict(flags)
+    for name, text in (assignment("--option", each) for each in given):
+        if (key := plain_name(name)) not in Options.model_fields:
+            raise InvalidInput(f"There is no run option {name!r}. {suggest(key, Options.model_fields, 60)}")
+        kind = Options.model_fields[key].annotation
+        textual = any(isinstance(each, type) and issubclass(each, str) for each in (kind, *get_args(kind)))
+        as_list = key == "roles" and text.startswith("[")
+        options[key] = text if textual and not as_list else read_json(text, f"The value of --option {key}")
+        if flags.get(key, options[key]) != options[key]:
+            raise InvalidInput(f"--option {key} and the flag for it disagree. Give one of them.")
+    return options

@@ -1,0 +1,86 @@
+"""What one invocation shares: its data directory, its streams and its exit codes."""
+
+import shlex
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from enum import IntEnum
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from squad_tui.cli.printer import Part, Printer, Style, Styled
+
+if TYPE_CHECKING:
+    from squad_core import Squad
+    from squad_core.model.contract import Contract
+
+PROGRAM = "agent-squad"
+
+
+class Code(IntEnum):
+    OK = 0
+    FAILED = 1
+    REFUSED = 2
+    WAITING = 3
+    DEGRADED = 4
+    INTERRUPTED = 130
+
+
+class Session:
+    def __init__(self, data: Path | None = None, as_json: bool = False) -> None:
+        self.data = data
+        self.as_json = as_json
+        self.read_only = False
+        self.command = PROGRAM
+        """As much of the command's name as has been parsed."""
+        self.followed = ""
+        """The run to report if a signal comes."""
+        self.out = Printer(sys.stdout)
+        self.err = Printer(sys.stderr)
+
+    @cached_property
+    def squad(self) -> "Squad":
+        from squad_core import Squad
+
+        return Squad(self.data)
+
+    @property
+    def progress(self) -> Printer:
+        """Where text for people goes."""
+        return self.err if self.as_json else self.out
+
+    def show(self, value: "Contract | Sequence[Contract]", as_text: Callable[[], None]) -> None:
+        if not self.as_json:
+            as_text()
+        elif isinstance(value, Sequence):
+            self.out.json([each.model_dump(mode="json") for each in value])
+        else:
+            self.out.json(value.model_dump(mode="json"))
+
+    def table(self, heads: Sequence[str], rows: Sequence[Sequence[Part]], plural: str, *adds: str) -> None:
+        """With no rows, it prints the command that adds one."""
+        if rows:
+            self.out.table(heads, rows)
+        else:
+            self.out.line(f"There are no {plural} yet. To add one: {self.command_line(*adds)}")
+
+    def removed(self, noun: str, name: str) -> None:
+        if self.as_json:
+            self.out.json({"removed": name})
+        else:
+            self.out.line(f"Removed the {noun} {name}.")
+
+    def command_line(self, *words: str) -> str:
+        """A command that works as it is, in any folder."""
+        data = ["--data", str(self.squad.data)] if self.data else []
+        return shlex.join([PROGRAM, *words, *data])
+
+    def complain(self, message: str) -> None:
+        first, _, rest = message.partition("\n")
+        self.err.line(Styled("Error: ", Style.BAD), first)
+        if rest:
+            self.err.block(rest, 7)
+
+    def warn(self, problems: Iterable[str]) -> None:
+        for problem in problems:
+            self.err.line(Styled("Warning: ", Style.NOTICE), problem)
