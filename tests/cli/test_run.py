@@ -1,0 +1,207 @@
+import shlex
+import socket
+from pathlib import Path
+
+import pytest
+
+from squad_core import Squad
+from tests.gate_runs import PLANS
+from tests.runs import blueprint, leaves, scripted, step
+
+BROKEN = scripted("broken", {"error": "out of ink"})
+
+
+def only_run(cli):
+    return cli("runs", "inspect", "2", "--json").json
+
+
+def decisions(cli):
+    events = cli("runs", "events", "2", "--json").json
+    return [(e["data"]["choice"], e["data"]["answer"]) for e in events if e["type"] == "human_responded"]
+
+
+def options_of(cli):
+    return Squad().history(only_run(cli)["id"]).state.options
+
+
+@pytest.mark.parametrize(
+    ("kind", "typed", "decision", "context"),
+    [
+        ("confirmation", " APPROVE \r\n", ("approve", ""), "Do publish."),
+        ("confirmation", "\nyes\napproved\napprove", ("approve", ""), "That decides nothing"),
+        ("gap", "Skip\n", ("skip", ""), "Fallback: All"),
+        ("gap", "skip Asia\n", ("", "skip Asia"), "anything else is your answer"),
+        ("gap", "abort: no\n", ("", "abort: no"), "Which regions count?"),
+        ("adjustment", "reject: too slow\n", ("reject", "too slow"), "[added]"),
+        ("permission", "once：仅此一次\n", ("once", "仅此一次"), "Command: sqlite3 sales.db 'select 1'"),
+        ("quality_review", "approve good enough\n", ("approve", "good enough"), "Sources"),
+    ],
+)
+def test_a_gate_is_shown_and_decided_by_a_line(cli, job, kind, typed, decision, context):
+    result = cli(*job(PLANS[kind]), typed=typed)
+    assert (result.code, decisions(cli)) == (0, [decision])
+    assert context in result.out
+    assert result.out.endswith(f"Deliverable: {only_run(cli)['deliverable']}\n")
+
+
+def test_an_empty_registry_offers_the_minimal_roles(cli):
+    result = cli("run", "Do the job", "--backend", "stub", typed="minimal\n")
+    assert result.code == 0
+    assert "Roles on offer" in result.out
+
+
+def test_at_the_end_of_input_the_printed_command_answers_the_gate(cli, save, tmp_path):
+    data = ("--data", tmp_path / "my data")
+    cli(*data, "blueprint", "add", save(PLANS["confirmation"]))
+    result = cli("run", "Go", "--task-key", "job", *data)
+    assert result.code == 3
+    assert result.out.count("Gate g1:") == 1
+    command = next(line for line in result.out.splitlines() if "--choice approve" in line)
+    assert cli(*shlex.split(command)[1:]).code == 0
+    assert cli("runs", *data, "list", "--json").json[0]["status"] == "completed"
+    assert cli("runs", "list", "--json").json == []
+
+
+def test_endless_useless_input_leaves_the_run_waiting(cli, job):
+    assert cli(*job(PLANS["confirmation"]), typed="y\n" * 100 + "approve\n").code == 3
+
+
+def test_json_reads_no_input_and_keeps_progress_apart(cli, job):
+    result = cli("--json", *job(PLANS["confirmation"]), typed="approve\n")
+    run = result.json
+    assert (result.code, run["status"], run["pending"][0]["kind"]) == (3, "waiting", "confirmation")
+    assert {"id", "goal", "status", "reason", "topology", "steps", "pending", "usage"} <= run.keys()
+    assert {"id", "role", "status", "attempts", "folder"} <= run["steps"][0].keys()
+    assert "draft" in result.err
+
+
+@pytest.mark.parametrize(
+    ("plan", "typed", "code"),
+    [
+        (blueprint([step("a")]), "", 0),
+        (blueprint([step("a", "broken")], BROKEN), "", 1),
+        (PLANS["confirmation"], "abort\n", 1),
+        (PLANS["confirmation"], "", 3),
+        (blueprint([step("a", "broken", critical=False), step("b")], BROKEN, scripted("worker")), "", 4),
+    ],
+)
+def test_the_exit_code_is_the_runs_status_but_reading_it_succeeds(cli, job, plan, typed, code):
+    assert cli(*job(plan), typed=typed).code == code
+    assert cli("runs", "inspect", "2").code == 0
+
+
+@pytest.mark.parametrize("goal", ["007", "true", '{"a": 1}', "a, b", "--json", "@file", "[red]x[/red]"])
+def test_a_goal_is_taken_as_typed(cli, job, goal):
+    job(blueprint([step("a")]))
+    assert cli("run", "--task-key", "job", "--", goal).code == 0
+    assert only_run(cli)["goal"] == goal
+
+
+def test_a_dash_reads_the_goal_from_the_input(cli, job):
+    job(blueprint([step("a")]))
+    assert cli("run", "-", "--task-key", "job", typed="\ufeff第一行\r\nsecond\r\n").code == 0
+    assert only_run(cli)["goal"] == "第一行\nsecond"
+
+
+def test_option_values_are_json_unless_the_option_is_text(cli, job):
+    given = ["max-parallel=3", "review_target=42", "language=zh", 'stop_when={"max_total_steps": 9}']
+    result = cli(*job(blueprint([step("a")])), *(f"--option={each}" for each in given), "--hitl-mode", "auto")
+    assert result.code == 0
+    options = options_of(cli)
+    assert (options.max_parallel, options.review_target, options.language) == (3, "42", "zh")
+    assert (options.stop_when.max_total_steps, options.hitl_mode) == (9, "auto")
+
+
+def test_mode_leader_sets_the_topology(cli):
+    for key in ("boss", "hand"):
+        cli("role", "add", "--role", key, "--backend", "stub")
+    cli(
+        "run",
+        "Go",
+        "--mode",
+        "leader",
+        "--leader-role",
+        "boss",
+        "--max-leader-turns",
+        3,
+        "--roles",
+        "boss， hand",
+    )
+    options = options_of(cli)
+    assert (options.topology, options.leader_role, options.max_leader_turns) == ("leader", "boss", 3)
+    assert options.roles == ("boss", "hand")
+
+
+def test_materials_repeat(cli, job, tmp_path):
+    for name in ("a.txt", "b.txt"):
+        (tmp_path / name).write_text(name)
+    cli(*job(blueprint([step("a")])), "--materials", tmp_path / "a.txt", "--materials", tmp_path / "b.txt")
+    kept = Path(only_run(cli)["folder"], "context", "materials")
+    assert sorted(path.name for path in kept.rglob("*.txt")) == ["a.txt", "b.txt"]
+
+
+def test_outside_text_never_reaches_the_terminal_raw(cli, job):
+    question = "Sure?\x1b[2J\x9b\u202e\x7f\U000e0041"
+    arguments = job(
+        blueprint([step("a")], scripted("worker", leaves(gaps=[{"question": question, "blocking": True}])))
+    )
+    printed = [cli(*arguments), cli("runs", "blackboard", "2"), cli("runs", "events", "2")]
+    as_json = cli("runs", "pending", "--json")
+    assert question in as_json.json[0]["question"]
+    for result in [*printed, as_json]:
+        assert "Sure?" in result.out
+        assert not set(question[5:].replace("[2J", "")) & set(result.out)
+
+
+def test_a_broken_file_is_named_and_hides_nothing(cli, job, data):
+    arguments = job(blueprint([step("a")]))
+    (data / "blueprints.d" / "torn.json").write_text("{")
+    result = cli(*arguments, "--json")
+    assert (result.code, result.json["status"]) == (0, "completed")
+    assert "torn.json" in result.err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["rnus"], ["no command 'rnus'", "'runs'"]),
+        (["runs", "lsit"], ["'list'"]),
+        ([], ["needs a terminal"]),
+        (["2027", "--read-only"], ["needs a terminal"]),
+        (["--read-only", "runs", "cancel", "2"], ["for the console"]),
+        (["run"], ["GOAL", "agent-squad run --help"]),
+        (["run", " "], ["goal is empty"]),
+        (["run", "-", "--json"], ["never read"]),
+        (["run", "Go", "--topolgy", "x"], ["--topology"]),
+        (["run", "Go", "--task-key", "nope"], ["no blueprint 'nope'"]),
+        (["run", "Go", "--roles", "writter"], ["writter", "'writer'"]),
+        (["run", "Go", "--option", "goal=x"], ["no run option 'goal'"]),
+        (["run", "Go", "--option", "max_paralel=2"], ["'max_parallel'"]),
+        (["run", "Go", "--option", "max_parallel"], ["KEY=VALUE"]),
+        (["run", "Go", "--option", "max_parallel=0"], ["max_parallel", "greater than 0"]),
+        (["run", "Go", "--mode", "auto"], ["--hitl-mode"]),
+        (["run", "Go", "--mode", "leader", "--topology", "review"], ["disagree"]),
+        (["run", "Go"], ["No model is set up", "AGENT_SQUAD_LLM_BASE_URL"]),
+        (["runs", "list", "--data", ""], ["--data is empty"]),
+        (["runs", "inspect", "1999"], ["'1999'", "runs list"]),
+        (["runs", "respond", "1999", "--choice", "approve"], ["'1999'", "runs list"]),
+    ],
+)
+def test_bad_input_names_its_cause_and_starts_nothing(cli, arguments, words):
+    cli("role", "add", "--role", "writer")
+    result = cli(*arguments)
+    assert (result.code, result.out) == (2, "")
+    assert all(word in result.err for word in words), result.err
+    assert cli("runs", "list", "--json").json == []
+
+
+def test_a_dead_endpoint_fails_the_run_and_says_what_to_check(cli, job, monkeypatch):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        address = f"127.0.0.1:{server.getsockname()[1]}"
+    monkeypatch.setenv("AGENT_SQUAD_LLM_BASE_URL", f"http://{address}/v1")
+    monkeypatch.setenv("AGENT_SQUAD_LLM_MODEL", "any")
+    result = cli(*job(blueprint([step("a")], {"key": "worker"})), "--option", "retry_delay_s=0", "--json")
+    assert result.code == 1
+    assert address in result.json["reason"]
+    assert "AGENT_SQUAD_LLM_BASE_URL" in result.err
+    assert "agent-squad runs retry" in result.err
