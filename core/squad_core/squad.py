@@ -11,7 +11,7 @@ from typing import Self
 
 from pydantic import JsonValue
 
-from squad_core.engine import starting
+from squad_core.engine import offspring, starting
 from squad_core.engine.engine import Engine
 from squad_core.engine.library import Library
 from squad_core.engine.resources import Resources
@@ -22,6 +22,7 @@ from squad_core.model.contract import parse
 from squad_core.model.errors import InvalidInput, Refused, StorageError
 from squad_core.model.gates import Actor, Decision
 from squad_core.model.options import RunRequest
+from squad_core.model.plans import Blueprint
 from squad_core.model.reports import (
     Blackboard,
     Event,
@@ -32,7 +33,7 @@ from squad_core.model.reports import (
     blackboard_of,
     run_of,
 )
-from squad_core.workspace import manifest
+from squad_core.workspace import copies, manifest
 from squad_core.workspace.config import data_directory
 from squad_core.workspace.directory import Directory
 from squad_core.workspace.feed import Feed
@@ -141,6 +142,31 @@ class Squad(Library):
         """Goes on with a failed or cancelled run from where it stopped."""
         return await self._submit(run, c.Retry())
 
+    async def fork(
+        self,
+        run: str,
+        *,
+        at: int | None = None,
+        step: str = "",
+        instruction: str = "",
+        fields: Mapping[str, JsonValue] | None = None,
+        task: str = "",
+        model: str = "",
+    ) -> str:
+        """Starts a new run from journal line `at`, or from just before `step`, and returns its id.
+
+        Finished work is reused, approvals are not inherited, and the original is untouched.
+        """
+        changes = {"instruction": instruction, "fields": fields, "task": task, "model": model}
+        wanted = parse(offspring.Fork, {"at": at, "step": step, **changes}, "The fork")
+        with _storage():
+            return await offspring.fork(self._engine, self.resolve(run), wanted, self.actor)
+
+    async def revise(self, run: str, instruction: str) -> str:
+        """Starts a linked run in which the last author revises the deliverable, and returns its id."""
+        with _storage():
+            return await offspring.revise(self._engine, self.resolve(run), instruction)
+
     async def claim(self, run: str, worker: str, *, step: str = "", role: str = "") -> Lease:
         """Leases a card of the task board to an outside worker."""
         token = os.urandom(12).hex()
@@ -239,6 +265,21 @@ class Squad(Library):
             raise Refused(f"Run {state.id} has not ended, so it has no manifest to verify yet.")
         with _storage():
             return manifest.verify(path, state, listed)
+
+    def difference(self, run: str) -> str:
+        """What a revision changed in the deliverable, as a unified diff. Empty for other runs."""
+        return offspring.difference(self.folder(run))
+
+    def export(self, run: str, to: Path | str) -> list[Path]:
+        """Copies the deliverables into a folder, and returns their new paths."""
+        state, _ = self._engine.catalog.state(self.resolve(run))
+        if not (listed := self.manifest(state.id)):
+            raise Refused(f"Run {state.id} has not ended, so there is nothing to export yet.")
+        return copies.export(self.folder(state.id), state, listed, Path(to).expanduser())
+
+    def plan_as_blueprint(self, run: str, key: str) -> Blueprint:
+        """The run's plan and roster as a blueprint, for `add_blueprint`."""
+        return offspring.as_blueprint(self.folder(run), key)
 
     def remove(self, run: str) -> None:
         with _storage():

@@ -36,6 +36,7 @@ class Bench:
             "template": "",
             "language": Language.EN,
             "placeholder": {},
+            "project": None,
             "options": Options(),
             "settings": Settings(),
             "log": log,

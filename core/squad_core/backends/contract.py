@@ -7,6 +7,7 @@ from pathlib import Path
 from squad_core.model.gates import Decision
 from squad_core.model.options import Options
 from squad_core.model.outcomes import Outcome
+from squad_core.model.projects import COPY, Project
 from squad_core.model.roles import Role
 from squad_core.model.settings import Settings
 from squad_core.model.steps import Step
@@ -34,6 +35,7 @@ class Assignment:
     language: Language
     placeholder: Mapping[str, str]
     """The files, by name, of the least answer that this step's topology accepts. For the stub."""
+    project: Project | None
     options: Options
     settings: Settings
     log: StepLog
@@ -53,6 +55,11 @@ class Assignment:
     @property
     def folder(self) -> Path:
         return Path(self.path)
+
+    @property
+    def project_copy(self) -> Path | None:
+        """Where the step works, when the run has a project."""
+        return Path(self.run_path, COPY) if self.project else None
 
     @property
     def materials(self) -> Path:

@@ -37,7 +37,7 @@ class Host(Capacity, Protocol):
 
     def ended(self, run_id: str) -> RunStatus | None: ...
 
-    def moved(self, driver: "Driver") -> None: ...
+    def moved(self, driver: "Driver", notable: Sequence[Record]) -> None: ...
 
     def released(self, driver: "Driver") -> None: ...
 
@@ -46,6 +46,8 @@ class _Cause(NamedTuple):
     entries: Callable[[RunState], Iterable[Entry]]
     command: str = ""
     reply: Reply | None = None
+    first: bool = False
+    """It takes over the run, so it comes even before timers that are due."""
 
 
 class Driver:
@@ -61,6 +63,7 @@ class Driver:
         self._journal = Appender(ownership.path, size)
         self._runner = Runner(host.resources, ownership.path, state, self._note)
         self._causes: list[_Cause] = []
+        self._inherited: list[Record] = []
         self._tasks: dict[str, asyncio.Task[None]] = {}
         self._ending_tasks: dict[str, asyncio.Task[None]] = {}
         self._mail_in_hand: set[str] = set()
@@ -70,8 +73,14 @@ class Driver:
         self._leaving = False
         ownership.show_life()
 
-    def record(self, entries: Callable[[RunState], Iterable[Entry]], reply: Reply | None = None) -> None:
-        self._queue(_Cause(entries, reply=reply))
+    def record(
+        self, entries: Callable[[RunState], Iterable[Entry]], reply: Reply | None = None, first: bool = False
+    ) -> None:
+        self._queue(_Cause(entries, reply=reply, first=first))
+
+    def inherit(self, past: Sequence[Record]) -> None:
+        """They are written with the first line of its own, so that no crash leaves a fork with live grants."""
+        self._inherited = list(past)
 
     def obey(self, command_id: str, command: Command, reply: Reply) -> None:
         self._queue(_Cause(partial(orders.obey, command=command), command_id, reply))
@@ -134,9 +143,9 @@ class Driver:
         self._act(records)
 
     def _with_due_timers(self, causes: Sequence[_Cause]) -> Iterable[_Cause]:
-        """What a crash left comes first. Then timers: an expired gate or lease takes no late answer."""
+        """Timers come before commands: an expired gate or lease takes no late answer."""
         state = self.state
-        if causes and (not state.seq or causes[0].entries is orders.left_behind):
+        if causes and causes[0].first:
             yield causes[0]
             causes = causes[1:]
         if state.timers:
@@ -170,7 +179,11 @@ class Driver:
             self._cancel(step)
 
     def _commit(self, records: list[Record], acknowledged: bool) -> None:
-        self._journal.append(records)
+        if self._inherited:
+            self._journal.begin_with([*self._inherited, *records])
+            self._inherited = []
+        else:
+            self._journal.append(records)
         kinds = {type(entry) for record in records for entry in record.entries}
         notable = not kinds.isdisjoint(_ALWAYS_SYNCED)
         durability = self.state.options.durability
@@ -184,7 +197,7 @@ class Driver:
         else:
             self._later("views", self._views_every, self._write_views)
         self._ownership.pulse()
-        self._host.moved(self)
+        self._host.moved(self, records if notable else ())
 
     def _acts_on_approval(self) -> bool:
         rows = (self.state.steps[step] for step in self.state.steps.running)

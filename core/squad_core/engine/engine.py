@@ -9,13 +9,15 @@ from functools import partial
 
 from squad_core.engine.alarms import Alarm, alarms, set_alarm
 from squad_core.engine.driver import Driver
+from squad_core.engine.notifier import Notifier
 from squad_core.engine.resources import Resources
 from squad_core.engine.rules import orders
 from squad_core.engine.rules.scheduler import running_as
 from squad_core.model.commands import Command, Wake
 from squad_core.model.endings import RunStatus
-from squad_core.model.entries import Entry, RunCreated
+from squad_core.model.entries import Entry, Record, RunCreated
 from squad_core.model.errors import Refused, SquadError
+from squad_core.model.fold import fold
 from squad_core.model.roles import Role
 from squad_core.model.state import RunState
 from squad_core.workspace.catalog import Catalog
@@ -41,6 +43,7 @@ class Engine:
         self.errors: dict[str, SquadError] = {}
         """Why a run's last driver stopped without being able to journal it."""
         self._clock = clock
+        self._notifier = Notifier(resources)
         self._listeners: set[Listener] = set()
         self._watcher: Watcher | None = None
         self._alarms: dict[str, Alarm] = {}
@@ -51,16 +54,28 @@ class Engine:
     def clock(self) -> float:
         return self._clock()
 
-    async def create(self, created: RunCreated, more: Sequence[Entry]) -> None:
-        ownership = Ownership.take(self.directory, created.run_id)
-        assert ownership is not None
+    async def create(self, ownership: Ownership, created: RunCreated, more: Sequence[Entry]) -> None:
         views = Views(ownership.path, Feed(self.resources.redactor), new=True)
-        driver = self._drive(ownership, RunState(created, round(self.clock(), 4)), views, 0)
+        await self._begin(self._drive(ownership, RunState(created, self.clock()), views, 0), [created, *more])
+
+    async def adopt(self, ownership: Ownership, past: Sequence[Record], entries: Sequence[Entry]) -> None:
+        """Drives a new run that begins with another's lines."""
+        created, *rest = past[0].entries
+        past = [past[0]._replace(entries=(created.but(run_id=ownership.run_id), *rest)), *past[1:]]
+        feed, state = Feed(self.resources.redactor), None
+        for record in past:
+            feed.observe(state := fold(state, record), record)
+        assert state is not None
+        driver = self._drive(ownership, state, Views(ownership.path, feed), 0)
+        driver.inherit(past)
+        await self._begin(driver, entries)
+
+    async def _begin(self, driver: Driver, entries: Sequence[Entry]) -> None:
         # The journal's name must outlast a power cut, as its lines do.
-        sync_file(ownership.path)
+        sync_file(self.directory.path(driver.state.id))
         sync_file(self.directory.runs)
         recorded = asyncio.get_running_loop().create_future()
-        driver.record(lambda _: [created, *more], partial(_settle, recorded))
+        driver.record(lambda _: entries, partial(_settle, recorded), first=True)
         await recorded
 
     async def submit(self, run_id: str, command: Command) -> bool:
@@ -140,6 +155,7 @@ class Engine:
             driver.leave()
         for driver in drivers:
             await driver.done.wait()
+        await self._notifier.finish()
         if self._watcher:
             await self._watcher.stop()
         if connections := sys.modules.get("squad_core.llm.connections"):
@@ -158,7 +174,9 @@ class Engine:
                 return summary.status
         return None
 
-    def moved(self, driver: Driver) -> None:
+    def moved(self, driver: Driver, notable: Sequence[Record]) -> None:
+        if notable:
+            self._notifier.tell(driver.state, notable)
         if any(role.max_concurrent_tasks for role in driver.state.roles.values()):
             self._nudge(lambda state: bool(state.steps.ready), but=driver)
         self._tell({driver.state.id})
@@ -198,7 +216,7 @@ class Engine:
         except BaseException:
             ownership.release()
             raise
-        driver.record(orders.left_behind)
+        driver.record(orders.left_behind, first=True)
         return driver
 
     def _drive(self, ownership: Ownership, state: RunState, views: Views, size: int) -> Driver:

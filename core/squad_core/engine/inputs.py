@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from squad_core.model.boards import MessageKind
 from squad_core.model.entries import Again
+from squad_core.model.materials import Given
 from squad_core.model.outcomes import Delivery
 from squad_core.model.rows import Phase, StepRow
 from squad_core.model.state import RunState
@@ -20,6 +21,7 @@ _ROOM = 32_000
 """Characters for all inputs together, apart from the goal, the task, the materials and the blackboard."""
 _GOAL_ROOM = 8000
 _MATERIALS_ROOM = 8000
+_GIVEN_ROOM = 16_000
 _BOARD_ROOM = 6000
 _BOARD_LINES = 300
 _MOST_INPUTS = 24
@@ -82,6 +84,7 @@ def gather(run_path: str, state: RunState, row: StepRow, briefing: Briefing, mat
         row.spec.task or row.spec.title or "Do what the goal asks.", _GOAL_ROOM, "inputs/task.md"
     )
     sections = [materials] if materials else []
+    sections += [_given(run_path, inputs, given) for given in state.created.given]
     if briefing.sees_blackboard and (state.facts or state.fields or state.assumptions):
         sections.append(_blackboard(state, inputs))
     notes = [*briefing.inputs, *_plan(state, row), *_messages(state, row), *_rearms(row)]
@@ -125,6 +128,16 @@ def describe_materials(run_path: str, state: RunState) -> str:
         more = "\n[… this is only its start …]" if len(text) > room else ""
         lines.append(f"\n#### From materials/{material.text_path}\n\n{text[:room].strip()}{more}")
     return "\n".join(lines)
+
+
+def _given(run_path: str, inputs: Inputs, given: Given) -> str:
+    path, name = f"{run_path}/context/{given.name}", f"inputs/{given.name}"
+    with open(path, encoding="utf-8", errors="replace") as file:
+        text = file.read(_GIVEN_ROOM + 1)
+    if len(text) > _GIVEN_ROOM:
+        inputs.copies[name] = path
+        text += f"\n\n(An excerpt: only its start. The whole text is in `{name}`.)"
+    return f"### {given.title}\n\n{text}"
 
 
 def _excerpted(text: str, room: int, name: str) -> str:

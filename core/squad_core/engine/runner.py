@@ -124,6 +124,7 @@ class Runner:
             template=state.template,
             language=state.language,
             placeholder=briefing.placeholder,
+            project=state.created.project,
             options=state.options,
             settings=self._resources.settings,
             log=StepLog(path, self._resources.redactor),

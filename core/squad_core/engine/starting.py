@@ -2,6 +2,8 @@
 
 import asyncio
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from pydantic import JsonValue
@@ -18,6 +20,7 @@ from squad_core.model.options import Options, RunRequest
 from squad_core.model.plans import Blueprint, Proposal
 from squad_core.model.recommend import match_blueprint
 from squad_core.model.text import language_of
+from squad_core.workspace.ownership import Ownership
 
 
 async def start(engine: Engine, request: RunRequest) -> str:
@@ -30,17 +33,18 @@ async def start(engine: Engine, request: RunRequest) -> str:
     proposal = await _plan_at_once(resources, goal, options, blueprint)
     if blueprint and proposal and proposal.plan:
         blueprint = blueprint.but(steps=(), roles=())
-    run_id, materials = await _new_folder(engine, request)
+    with new_folder(engine) as ownership:
+        materials = await _gather(engine, request, ownership.path)
     created = RunCreated(
-        run_id=run_id,
+        run_id=ownership.run_id,
         goal=goal,
         options=options,
         default_mode=settings.hitl_mode,
         blueprint=blueprint,
         materials=materials,
     )
-    await engine.create(created, [Proposed(proposal=proposal)] if proposal else [])
-    return run_id
+    await engine.create(ownership, created, [Proposed(proposal=proposal)] if proposal else [])
+    return ownership.run_id
 
 
 def checked_text(text: str, what: str) -> str:
@@ -86,16 +90,23 @@ async def _plan_at_once(
     return proposal
 
 
-async def _new_folder(engine: Engine, request: RunRequest) -> tuple[str, tuple[Material, ...]]:
+@contextmanager
+def new_folder(engine: Engine) -> Iterator[Ownership]:
+    """A new run's folder, which is no run until it has a journal, and goes again if filling it fails."""
+    ownership = Ownership.take(engine.directory, engine.directory.new_run(engine.clock()))
+    assert ownership is not None
+    try:
+        yield ownership
+    except BaseException:
+        shutil.rmtree(ownership.path, ignore_errors=True)
+        ownership.release()
+        raise
+
+
+async def _gather(engine: Engine, request: RunRequest, run_path: str) -> tuple[Material, ...]:
     if not request.materials:
-        return engine.directory.new_run(engine.clock()), ()
+        return ()
     from squad_core.workspace.materials import gather, survey
 
     sources = await asyncio.to_thread(survey, request.materials, exclude=engine.directory.root)
-    run_id = engine.directory.new_run(engine.clock())
-    path = Path(engine.directory.path(run_id))
-    try:
-        return run_id, await asyncio.to_thread(gather, sources, path / "context")
-    except BaseException:
-        shutil.rmtree(path, ignore_errors=True)
-        raise
+    return await asyncio.to_thread(gather, sources, Path(run_path, "context"))

@@ -58,6 +58,8 @@ class Message(Contract):
     text: str
     to: str = ""
     from_step: str = ""
+    for_step: str = ""
+    """Steering that only this step takes."""
     step: str = ""
     """The step whose brief it entered; empty until then."""
 

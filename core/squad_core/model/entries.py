@@ -23,10 +23,11 @@ from squad_core.model.boards import (
 from squad_core.model.contract import Contract, Word
 from squad_core.model.endings import CheckRound, Ending
 from squad_core.model.gates import Decision, Gate
-from squad_core.model.materials import Material
+from squad_core.model.materials import Given, Material
 from squad_core.model.options import Options
 from squad_core.model.outcomes import CommandRequest, Delivery, Failed, WorkerRequest
 from squad_core.model.plans import Blueprint, Proposal
+from squad_core.model.projects import Project
 from squad_core.model.roles import Mode
 from squad_core.model.steps import Origin, Purpose, Step
 from squad_core.model.usage import Usage
@@ -54,6 +55,21 @@ class RunCreated(Entry):
     blueprint: Blueprint | None = None
     """Without its steps and roles when the first line holds the plan made of them."""
     materials: tuple[Material, ...] = ()
+    given: tuple[Given, ...] = ()
+    project: Project | None = None
+    revises: str = ""
+    """The run whose deliverable this one revises."""
+
+
+class Forked(Entry):
+    """The lines before this are another run's. Its grants, gates and leases end here, and its spending."""
+
+    parent: str
+    step: str = ""
+    task: str = ""
+    """A new task for `step`."""
+    model: str = ""
+    """A new model for that step's role, or with no step for every role."""
 
 
 class RunPaused(Entry):
@@ -67,6 +83,10 @@ class RunResumed(Entry):
 
 class RunReopened(Entry):
     """A run that failed or was cancelled goes on. Its cancelled steps are back where they were."""
+
+
+class GatesReopened(Entry):
+    """The gates that an ending or a fork left unsettled have been asked again."""
 
 
 class RunConcluded(Entry):

@@ -68,6 +68,8 @@ def _of_run(state: RunState, entry: Entry) -> Iterator[Happening]:
     match entry:
         case e.RunCreated():
             yield "run_started", {"goal": excerpt(entry.goal, 2000), "topology": entry.options.topology}
+        case e.Forked():
+            yield "phase", {"phase": "forked", "step": entry.step or None, "parent": entry.parent}
         case e.PlanAdopted():
             yield "phase", {"phase": "executing", "step": None}
         case e.RunPaused():

@@ -7,7 +7,7 @@ from squad_core.model import entries as e
 from squad_core.model.boards import BoardField, ChatKind, FieldValue
 from squad_core.model.entries import Again, Entry, Record, Timer, TimerKind
 from squad_core.model.errors import DamagedRun
-from squad_core.model.gates import Decision
+from squad_core.model.gates import BudgetContext, Decision, GateKind
 from squad_core.model.rows import Phase, Rearm, StepRow
 from squad_core.model.state import GateRow, RunState
 from squad_core.model.steps import BACKSTAGE, Purpose, Step
@@ -33,7 +33,7 @@ def fold(state: RunState | None, record: Record) -> RunState:
 def begin(state: RunState, seq: int, ts: float, command: str) -> None:
     state.seq, state.now = seq, ts
     if seq == 1:
-        state.started = ts
+        state.started = state.born = ts
     if command:
         state.commands.add(command)
 
@@ -55,6 +55,51 @@ def _move(state: RunState, row: StepRow, phase: Phase, **changes: Any) -> None:
 @_folds(e.RunCreated)
 def _(state: RunState, entry: e.RunCreated) -> None:
     """`RunState` is built from it."""
+
+
+@_folds(e.Forked)
+def _(state: RunState, entry: e.Forked) -> None:
+    state.parent, state.born, state.pause = entry.parent, state.now, None
+    state.usage, state.usage_by_role, state.usage_by_model, state.extensions = NO_USAGE, {}, {}, 0
+    state.grants.clear()
+    state.leases.clear()
+    state.timers.clear()
+    for row in list(state.steps.all()):
+        if not row.phase.over:
+            cut = row.phase in (Phase.RUNNING, Phase.DELAYED) or row.request is not None
+            dropped = {
+                "approved": False,
+                "permitted": False,
+                "request": None,
+                "reply": None,
+                "interrupted": False,
+            }
+            _move(state, row, Phase.PENDING if cut else row.phase, forked=not row.fresh, **dropped)
+    unsettled = [state.gates[gate].gate for gate in (*state.gates_to_reopen, *state.open_gates)]
+    for gate in list(state.open_gates):
+        _close(state, gate, None)
+    state.gates_to_reopen = ()
+    for asked in unsettled:
+        if asked.step and asked.kind in (GateKind.CONFIRMATION, GateKind.PERMISSION):
+            _move(state, state.steps[asked.step], Phase.PENDING)
+        elif not isinstance(asked.context, BudgetContext):
+            state.gates_to_reopen += (asked.id,)
+    _edit(state, entry)
+
+
+def _edit(state: RunState, entry: e.Forked) -> None:
+    row = state.steps[entry.step] if entry.step else None
+    if row and entry.task:
+        state.steps.put(row._replace(spec=row.spec.but(task=entry.task)))
+    if entry.model:
+        state.options = state.options if row else state.options.but(model=entry.model)
+        for key in [row.role] if row else state.roles:
+            state.roles[key] = state.roles[key].but(model=entry.model)
+
+
+@_folds(e.GatesReopened)
+def _(state: RunState, entry: e.GatesReopened) -> None:
+    state.gates_to_reopen = ()
 
 
 @_folds(e.RunPaused)
@@ -161,7 +206,7 @@ def _(state: RunState, entry: e.StepCleared) -> None:
 @_folds(e.StepStarted)
 def _(state: RunState, entry: e.StepStarted) -> None:
     row = state.steps[entry.step]
-    changes: dict[str, Any] = {"restarted": entry.attempt == row.attempt}
+    changes: dict[str, Any] = {"restarted": entry.attempt == row.attempt, "forked": False}
     if entry.attempt != row.attempt:
         turn = state.turns.get(row.role, 0)
         state.turns[row.role] = turn + 1
@@ -176,6 +221,7 @@ def _(state: RunState, entry: e.StepStarted) -> None:
 @_folds(e.StepDelivered)
 def _(state: RunState, entry: e.StepDelivered) -> None:
     row = state.steps[entry.step]
+    state.snapshot = entry.delivery.snapshot or state.snapshot
     deliveries = (*row.deliveries, (row.attempt, entry.delivery))
     _move(state, row, Phase.JUDGING, deliveries=deliveries, fresh=True, reply=None, interrupted=False)
 

@@ -1,4 +1,4 @@
-"""One line of a run's index of materials."""
+"""The files that a run starts with."""
 
 from squad_core.model.contract import Contract
 
@@ -12,3 +12,10 @@ class Material(Contract):
     """Under context/materials_text/; empty when it gave no text."""
     problem: str = ""
     """Why it gave no text."""
+
+
+class Given(Contract):
+    """A text in context/ that every working step is shown, such as the deliverable that it revises."""
+
+    title: str
+    name: str

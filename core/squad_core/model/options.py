@@ -95,4 +95,5 @@ class RunRequest(Contract):
     goal: str
     task_key: str = ""
     materials: tuple[Path, ...] = ()
+    project: Path | None = None
     options: dict[str, JsonValue] = Field(default_factory=dict)

@@ -95,5 +95,7 @@ class Delivery(Contract):
     mail: tuple[Letter, ...] = ()
     decision: str | None = None
     """The text of delegation.json or adjustment.json."""
+    snapshot: str = ""
+    """The project copy as a writing step left it."""
     proposal: Proposal | None = None
     checks: tuple[CheckResult, ...] = ()

@@ -70,6 +70,8 @@ class Run(Contract):
     pending: tuple[Gate, ...]
     usage: Usage
     folder: str
+    parent: str | None
+    """The run that it was forked from, or revises."""
     deliverable: str | None
     """The path of output.md, once there is one."""
     skipped: tuple[str, ...]
@@ -164,7 +166,7 @@ def summary_of(state: "RunState", alive: bool = True) -> RunSummary:
         status=state.status,
         reason=state.reason,
         topology=state.options.topology,
-        started=state.started,
+        started=state.born,
         updated=state.now,
         progress=Progress(done=state.steps.done, total=state.steps.total),
         gates=tuple(gate.kind for gate in state.open_gates.values()),
@@ -192,6 +194,7 @@ def run_of(state: "RunState", folder: str, alive: bool) -> Run:
         pending=tuple(state.open_gates.values()),
         usage=state.usage,
         folder=folder,
+        parent=state.parent or None,
         deliverable=f"{folder}/output.md" if state.ending and state.ending.parts else None,
         skipped=steps_with(state, StepStatus.SKIPPED),
         undelivered=undelivered(state),

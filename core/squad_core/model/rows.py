@@ -64,6 +64,8 @@ class StepRow(NamedTuple):
     attempt: int = 0
     fresh: bool = True
     """Whether its next start opens a new attempt."""
+    forked: bool = False
+    """A fork cut it off, so its next start gets a new brief in the same attempt."""
     restarted: bool = False
     """Whether this attempt had started before its latest start."""
     started_seq: int = 0

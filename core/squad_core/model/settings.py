@@ -28,6 +28,11 @@ class Provider(Contract):
     send_reasoning: bool = False
 
 
+class Sandbox(Contract):
+    read_paths: tuple[str, ...] = ()
+    """What sandboxed commands may read beside the system, the interpreter and the project."""
+
+
 class ModelChoice(NamedTuple):
     provider_name: str
     provider: Provider
@@ -41,6 +46,9 @@ class Settings(Contract):
     providers: dict[str, Provider] = Field(default_factory=dict)
     options: dict[str, JsonValue] = Field(default_factory=dict)
     """Defaults for every run."""
+    sandbox: Sandbox = Field(default_factory=Sandbox)
+    notify: tuple[str, ...] = ()
+    """A command that gets each new gate and each ending as JSON on its input."""
     theme: str = ""
     _unused_keys: tuple[str, ...] = PrivateAttr(default=())
 

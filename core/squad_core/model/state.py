@@ -45,6 +45,9 @@ class RunState:
         self.language = created.options.language or language_of(created.goal)
         self.seq = 0
         self.started = ts
+        self.born = ts
+        """When it became a run of its own: later than `started`, for a fork."""
+        self.parent = created.revises
         self.now = ts
         """The time of the last journal line. Rules read no other clock."""
         self.commands: set[str] = set()
@@ -58,6 +61,8 @@ class RunState:
         self.proposals: list[Proposal] = []
         self.plan: Plan | None = None
         self.roles: dict[str, Role] = {}
+        self.snapshot = created.project.base if created.project else ""
+        """The project copy after the last writing step."""
         self.steps = StepTable()
         self.folders: dict[str, int] = {}
         """How many folders each area (tasks, reviews, backstage) has."""

@@ -11,11 +11,11 @@ ATTEMPTS = "attempts"
 
 
 def attempt_folder(run_path: str, row: StepRow, attempt: int) -> str:
-    kept = _kept(run_path, row, attempt)
+    kept = kept_folder(run_path, row, attempt)
     return kept if attempt < row.attempt and os.path.isdir(kept) else f"{run_path}/{row.folder}"
 
 
-def _kept(run_path: str, row: StepRow, attempt: int | str) -> str:
+def kept_folder(run_path: str, row: StepRow, attempt: int | str) -> str:
     return f"{run_path}/{ATTEMPTS}/{row.folder}/{attempt}"
 
 
@@ -23,17 +23,17 @@ def clear_folder(run_path: str, row: StepRow) -> None:
     """Gives the step's current attempt an empty folder. A crash at any point here is safe to repeat."""
     folder = f"{run_path}/{row.folder}"
     unkept = itertools.takewhile(
-        lambda attempt: not os.path.isdir(_kept(run_path, row, attempt)), range(row.attempt - 1, 0, -1)
+        lambda attempt: not os.path.isdir(kept_folder(run_path, row, attempt)), range(row.attempt - 1, 0, -1)
     )
     for attempt in reversed(list(unkept)):
-        _set_aside(folder, _kept(run_path, row, attempt))
+        _set_aside(folder, kept_folder(run_path, row, attempt))
     try:
         os.mkdir(folder)
         return
     except FileNotFoundError:
         pass
     except FileExistsError:
-        names = (_kept(run_path, row, f"{row.attempt}.cut-{count}") for count in itertools.count(1))
+        names = (kept_folder(run_path, row, f"{row.attempt}.cut-{count}") for count in itertools.count(1))
         _set_aside(folder, next(name for name in names if not os.path.isdir(name)))
     os.makedirs(folder)
 
@@ -51,7 +51,7 @@ def restore_files(run_path: str, state: RunState) -> None:
     for row in state.steps.shown():
         for attempt, delivery in row.deliveries:
             folder = attempt_folder(run_path, row, attempt)
-            if attempt < row.attempt and folder != _kept(run_path, row, attempt):
+            if attempt < row.attempt and folder != kept_folder(run_path, row, attempt):
                 continue
             texts = {file.path: file.text for file in delivery.files}
             texts["output.md"] = None if delivery.output_file else delivery.output

@@ -9,10 +9,11 @@ from pydantic_core import from_json
 from squad_core.model.entries import Entry, Record
 from squad_core.model.errors import DamagedRun
 from squad_core.model.tags import tagged, untagged
-from squad_core.workspace.disk import sync_data, write_all
+from squad_core.workspace.disk import replace, sync_data, sync_file, write_all
 
 JOURNAL = "journal.jsonl"
 FORMAT = 1
+_APPEND = os.O_WRONLY | os.O_CREAT | os.O_APPEND
 _SEAL = b',"crc":"%08x"}\n'
 _SEAL_BYTES = len(_SEAL % 0)
 
@@ -71,7 +72,8 @@ def _decode(run_path: str, line: bytes, seq: int) -> Record:
 class Appender:
     def __init__(self, run_path: str, size: int) -> None:
         """Cuts off whatever follows the last whole record, which ends at `size`."""
-        self._fd = os.open(f"{run_path}/{JOURNAL}", os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
+        self._path = f"{run_path}/{JOURNAL}"
+        self._fd = os.open(self._path, _APPEND, 0o600)
         if os.fstat(self._fd).st_size > size:
             os.ftruncate(self._fd, size)
         self.size = size
@@ -82,6 +84,15 @@ class Appender:
         write_all(self._fd, data)
         self.size += len(data)
         self.unsynced = True
+
+    def begin_with(self, records: list[Record]) -> None:
+        """Writes an empty journal's first lines, all or none."""
+        data = b"".join(map(encode, records))
+        replace(self._path, data, sync=True)
+        sync_file(os.path.dirname(self._path))
+        self._fd, replaced = os.open(self._path, _APPEND), self._fd
+        os.close(replaced)
+        self.size = len(data)
 
     def sync(self) -> None:
         if self.unsynced:

@@ -53,6 +53,7 @@ def _accepted(state: RunState, cause: e.StepAccepted) -> Moves:
 RULES: dict[type[Entry], tuple[Rule, ...]] = {
     e.RunCreated: (budgets.set_deadline, planning.begin),
     e.RunReopened: (budgets.set_deadline, gates.reopen, retries.rearm_failed),
+    e.Forked: (budgets.set_deadline, gates.reopen, planning.confirm_again),
     e.RunConcluded: (checks.check_deliverable,),
     e.Proposed: (planning.consider,),
     e.PlanAdopted: (_topology,),

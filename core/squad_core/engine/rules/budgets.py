@@ -23,9 +23,9 @@ class Reached(NamedTuple):
     extendable: bool
 
 
-def set_deadline(state: RunState, cause: e.RunCreated | e.RunReopened) -> Moves:
+def set_deadline(state: RunState, cause: e.RunCreated | e.RunReopened | e.Forked) -> Moves:
     for seconds in sorted(set(_deadlines(state.options)) | set(_deadlines(state.options.stop_when))):
-        yield e.TimerSet(timer=Timer(kind=TimerKind.DEADLINE, ref=repr(seconds)), at=state.started + seconds)
+        yield e.TimerSet(timer=Timer(kind=TimerKind.DEADLINE, ref=repr(seconds)), at=state.born + seconds)
 
 
 def on_deadline(state: RunState, cause: e.TimerFired) -> Moves:
@@ -92,7 +92,7 @@ def _deadlines(limit: Limits | None) -> Iterator[float]:
 def _reached(state: RunState, starting: bool, apart_from: Usage = NO_USAGE) -> Reached | None:
     def holds(limit: Limits) -> Reached | None:
         times = state.extensions + 1
-        if limit.deadline_s and state.now >= state.started + limit.deadline_s:
+        if limit.deadline_s and state.now >= state.born + limit.deadline_s:
             return Reached(f"deadline_s = {limit.deadline_s:g}", False)
         if limit.max_total_steps and state.steps_run + starting > limit.max_total_steps:
             return Reached(f"max_total_steps = {limit.max_total_steps}", False)

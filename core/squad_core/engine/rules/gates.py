@@ -83,7 +83,9 @@ def expire(state: RunState, cause: e.TimerFired) -> Moves:
         )
 
 
-def reopen(state: RunState, cause: e.RunReopened) -> Moves:
+def reopen(state: RunState, cause: e.RunReopened | e.Forked) -> Moves:
     """Asks again what was open when the run ended, and the gate at which it was aborted."""
     for gate in [state.gates[each].gate for each in state.gates_to_reopen]:
         yield ask(state, gate.step, gate.question, gate.context, gate.choices)
+    if state.gates_to_reopen:
+        yield e.GatesReopened()

@@ -46,7 +46,27 @@ def clarified(state: RunState, gate: Gate, context: GoalContext, decision: Decis
         yield from _assume(state, gate.question)
 
 
+def confirm_again(state: RunState, cause: e.Forked) -> Moves:
+    """A fork inherits no approval, so risk that is still to come is shown again."""
+    plan = state.plan
+    if plan is None or not state.steps.unfinished:
+        return
+    to_come = tuple(
+        step for step in plan.steps if step.id not in state.steps or not state.steps[step.id].phase.over
+    )
+    derived = plan.derived if plan.widened else ()
+    risks = (
+        plan.risks
+        if any(step.high_risk for step in to_come) or not any(s.high_risk for s in plan.steps)
+        else ()
+    )
+    if risks or derived or any(step.high_risk for step in to_come):
+        yield from _confirm(state, plan.but(risks=risks, derived=derived))
+
+
 def adopt(state: RunState) -> Moves:
+    if state.plan:
+        return
     yield e.PlanAdopted()
     for text in state.plan.assumptions if state.plan else ():
         yield e.Assumed(assumption=Assumption(text=text, source="planner"))

@@ -5,7 +5,7 @@ from typing import Protocol
 from squad_core.engine.rules import budgets, permissions
 from squad_core.engine.rules.writes import may_overlap
 from squad_core.model import entries as e
-from squad_core.model.boards import MessageKind
+from squad_core.model.boards import Message, MessageKind
 from squad_core.model.roles import Role
 from squad_core.model.rows import StepRow
 from squad_core.model.state import RunState
@@ -80,10 +80,10 @@ def _needed_first(state: RunState, topology: Topology, row: StepRow, capacity: C
 
 def _messages(state: RunState, row: StepRow) -> tuple[int, ...]:
     """Only a new attempt gets a new brief, so only it can take steering or mail."""
-    if not (state.undelivered and row.fresh and row.purpose in STEERABLE):
+    if not (state.undelivered and (row.fresh or row.forked) and row.purpose in STEERABLE):
         return ()
-    return tuple(
-        index
-        for index in state.undelivered
-        if state.messages[index].kind is MessageKind.STEERING or state.messages[index].to == row.role
-    )
+    return tuple(index for index in state.undelivered if _is_for(state.messages[index], row))
+
+
+def _is_for(message: Message, row: StepRow) -> bool:
+    return message.to == row.role if message.kind is MessageKind.MAIL else message.for_step in ("", row.id)

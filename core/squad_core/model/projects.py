@@ -1,0 +1,14 @@
+"""A repository that a run works on, in a private copy."""
+
+from squad_core.model.contract import Contract
+
+COPY = "project"
+"""The copy's folder in the run's."""
+PATCH = "changes.patch"
+
+
+class Project(Contract):
+    path: str
+    """The operator's own tree, which only `runs apply` changes."""
+    base: str
+    """The snapshot of the copy as it was made."""

@@ -1,0 +1,75 @@
+"""Copies of a run's files: for a fork, for a revision, and for the operator to take away."""
+
+import filecmp
+import os
+import shutil
+from pathlib import Path
+
+from squad_core.model.errors import InvalidInput, Refused
+from squad_core.model.reports import Manifest
+from squad_core.model.state import RunState
+from squad_core.workspace.attempts import attempt_folder, kept_folder
+from squad_core.workspace.deliveries import OUTPUT
+from squad_core.workspace.disk import open_regular, sync_file
+from squad_core.workspace.manifest import MANIFEST
+
+
+def copy_context(source: str, target: str) -> None:
+    _copy_tree(f"{source}/context", f"{target}/context")
+
+
+def copy_finished_attempts(source: str, present: RunState, target: str, past: RunState) -> None:
+    """A finished attempt's files never change, so those that the original has now are those it had then."""
+    for row in past.steps.all():
+        for attempt, _ in row.deliveries:
+            place = f"{target}/{row.folder}" if attempt == row.attempt else kept_folder(target, row, attempt)
+            _copy_tree(attempt_folder(source, present.steps[row.id], attempt), place)
+
+
+def export(run_path: str, state: RunState, manifest: Manifest, to: Path) -> list[Path]:
+    """output.md, the manifest, and each step's files under files/<step>/. It overwrites nothing that differs."""
+    folders = {
+        attempt_folder(run_path, row, row.accepted): row.id for row in state.steps.shown() if row.accepted
+    }
+    places = {Path(run_path, MANIFEST): to / MANIFEST}
+    for file in manifest.deliverables:
+        source = Path(run_path, file.path)
+        folder = next((each for each in source.parents if str(each) in folders), None)
+        places[source] = (
+            to / "files" / folders[str(folder)] / source.relative_to(folder) if folder else to / file.path
+        )
+    if not manifest.deliverables:
+        raise Refused(f"Run {state.id} is {state.status}, and has no {OUTPUT} or other file to export.")
+    for source, place in places.items():
+        if source.is_symlink() or not source.is_file():
+            raise Refused(f"{source} is missing. `agent-squad runs verify` lists what has changed.")
+        if os.path.lexists(place) and not (place.is_file() and filecmp.cmp(source, place, shallow=False)):
+            raise InvalidInput(f"{place} exists and differs, so nothing was exported. Name another folder.")
+    try:
+        for source, place in places.items():
+            if not place.exists():
+                place.parent.mkdir(parents=True, exist_ok=True)
+                with open_regular(source) as original, place.open("xb") as copy:
+                    shutil.copyfileobj(original, copy)
+    except OSError as error:
+        raise InvalidInput(f"Cannot export to {to}: {error.strerror}. Name another folder.") from None
+    return list(places.values())
+
+
+def _copy_tree(source: str, target: str) -> None:
+    if os.path.isdir(source):
+        shutil.copytree(source, target, ignore=_irregular, copy_function=_copy_durably, dirs_exist_ok=True)
+
+
+def _irregular(folder: str, names: list[str]) -> list[str]:
+    paths = {name: Path(folder, name) for name in names}
+    return [
+        name for name, path in paths.items() if path.is_symlink() or not (path.is_file() or path.is_dir())
+    ]
+
+
+def _copy_durably(source: str, target: str) -> None:
+    """Small files can be rebuilt from the journal, and syncing each would make a long run's fork slow."""
+    shutil.copy(source, target)
+    if os.path.getsize(target) > 16 * 1024:
+        sync_file(target)
