@@ -1,0 +1,1 @@
+"""Measures agent-squad beside its peers: `python -m benchmarks`."""

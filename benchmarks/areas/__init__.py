@@ -1,0 +1,10 @@
+"""The tables that are measured, in the order that they are printed. An area is a file and a line here."""
+
+from pkgutil import resolve_name
+
+from benchmarks.cases import Area
+
+AREAS: list[Area] = [
+    resolve_name("benchmarks.areas.engine:ENGINE"),
+    resolve_name("benchmarks.areas.engine:SCALING"),
+]

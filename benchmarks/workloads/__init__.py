@@ -1,0 +1,1 @@
+"""What the probes run: the same work, written once for each contestant."""
