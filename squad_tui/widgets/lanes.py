@@ -120,7 +120,7 @@ class _Canvas:
             self._draw(above, tied)
 
     def _free(self, start: int) -> int:
-        return next(lane for lane in (*range(start, MAX_LANES), *range(start)) if self._lanes[lane] is None)
+        return self._lanes.index(None, start if None in self._lanes[start:] else 0)
 
     def _spare(self, start: int, lanes: list[int | None]) -> int | None:
         """A lane for an edge. One always stays free, for the next step to stand in."""

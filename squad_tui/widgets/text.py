@@ -1,10 +1,18 @@
 """Fits, wraps and paints content by terminal cells."""
 
+import re
+from collections.abc import Iterator
+
+from rich.cells import cell_len, chop_cells
 from rich.segment import Segment
 from textual.content import Content
 from textual.strip import Strip
 from textual.style import Style
 from textual.widget import Widget
+
+_HAN = "\u2e80-\u9fff\uf900-\ufaff\uff00-\uffef"
+_WORD = re.compile(f"(?:[（《「“]*(?:[{_HAN}]|[^ {_HAN}]+)[，。、；：！？）》」”]*) *| +")
+"""A line may break between Chinese characters, but not on the inner side of their punctuation."""
 
 
 def fit(content: Content, width: int, right: bool = False) -> Content:
@@ -13,8 +21,46 @@ def fit(content: Content, width: int, right: bool = False) -> Content:
         return Content()
     if content.cell_length > width:
         content = content.truncate(width, ellipsis=True)
-    spare = width - content.cell_length
+    spare = width - cell_len(content.plain)
     return content.pad_left(spare) if right else content.pad_right(spare)
+
+
+def spread(left: Content, right: Content, width: int) -> Content:
+    """One at each end of a line. The left one gives way."""
+    return fit(left, width - right.cell_length - 1) + " " + right if right else fit(left, width)
+
+
+def wrap(content: Content, width: int) -> list[Content]:
+    """Lines that hold every character. Only spaces at a break may pass `width`."""
+    width = max(width, 2)
+    lines: list[Content] = []
+    for paragraph in content.split(allow_blank=True):
+        fits = paragraph.cell_length <= width
+        lines += [paragraph] if fits else paragraph.divide(list(_breaks(paragraph.plain, width)))
+    return lines
+
+
+def hang(lead: Content, body: Content, width: int, under: Content | None = None) -> list[Content]:
+    """`body` wrapped beside `lead`. Its other lines begin with `under`, or with as many spaces."""
+    under = Content(" " * lead.cell_length) if under is None else under
+    lines = wrap(body, width - lead.cell_length)
+    return [(under if index else lead) + line for index, line in enumerate(lines)]
+
+
+def _breaks(text: str, width: int) -> Iterator[int]:
+    used = 0
+    for found in _WORD.finditer(text):
+        word, at = found[0].rstrip(" "), found.start()
+        size = cell_len(word)
+        if used and used + size > width:
+            yield at
+            used = 0
+        if size > width:
+            *whole, last = chop_cells(word, width)
+            for piece in whole:
+                yield (at := at + len(piece))
+            size = cell_len(last)
+        used += size + len(found[0]) - len(word)
 
 
 def strip_of(widget: Widget, line: Content, width: int, style: str = "") -> Strip:

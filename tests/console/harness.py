@@ -27,8 +27,13 @@ async def opened(data, size=SIZE, **options):
 
 
 async def ready(pilot):
-    await pilot.app.link.open()
-    await pilot.pause()
+    """Waits until the screen shows all that the console has heard of."""
+    desk = pilot.app.desk
+    await until(lambda: desk.live)
+    # Drawing can resize a pane, which draws it again.
+    for _ in range(2):
+        await until(lambda: desk.live.settled)
+        await pilot.pause()
 
 
 def screen_text(app):
@@ -42,3 +47,16 @@ async def sees(pilot, *texts):
         await until(lambda: all(text in screen_text(pilot.app) for text in texts))
     except TimeoutError:
         raise AssertionError(f"{texts} never showed on:\n{screen_text(pilot.app)}") from None
+
+
+async def shows(pilot, run_id):
+    """Puts a run on screen, as it stands on disk."""
+    live = pilot.app.desk.live
+    live.select("")
+    live.select(run_id)
+    await ready(pilot)
+
+
+def hold_dialogs(app):
+    """Stops the gatekeeper's clock, so that no gate opens by itself."""
+    app.gatekeeper.clock = lambda: 0.0

@@ -1,0 +1,37 @@
+"""Turns a burst of requests for a job into one run of it a frame."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+FRAME_S = 1 / 60
+
+
+class Coalesced:
+    """The job returns the seconds after which it wants to run again unasked, or None to rest."""
+
+    def __init__(self, job: Callable[[], Awaitable[float | None]], gap: float = FRAME_S) -> None:
+        self._job, self._gap = job, gap
+        self._asked = asyncio.Event()
+        self._working = False
+
+    @property
+    def settled(self) -> bool:
+        return not (self._working or self._asked.is_set())
+
+    def ask(self) -> None:
+        self._asked.set()
+
+    async def serve(self) -> None:
+        again: float | None = None
+        while True:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(again):
+                    await self._asked.wait()
+            self._working, began = self._asked.is_set(), time.monotonic()
+            self._asked.clear()
+            again = await self._job()
+            self._working = False
+            # A costly job rests as long as it worked, which leaves the keyboard its share of the processor.
+            await asyncio.sleep(max(self._gap, min(time.monotonic() - began, 0.1)))

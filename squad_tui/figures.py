@@ -1,0 +1,45 @@
+"""Times, counts and costs in a few cells."""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from squad_core.model.usage import Usage
+
+
+def duration(seconds: float) -> str:
+    if seconds < 59.95:
+        return f"{seconds:.1f}s"
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes}m{rest:02d}s" if minutes < 60 else f"{minutes // 60}h{minutes % 60:02d}m"
+
+
+def age(seconds: float) -> str:
+    for unit, size in ("d", 86400), ("h", 3600), ("m", 60):
+        if seconds >= size:
+            return f"{int(seconds // size)}{unit}"
+    return "now"
+
+
+def amount(number: int) -> str:
+    if number < 1000:
+        return str(number)
+    return f"{number / 1000:.1f}k" if number < 999_950 else f"{number / 1e6:.1f}M"
+
+
+def file_size(size: int) -> str:
+    return f"{size} B" if size < 1000 else f"{amount(size)[:-1]} {amount(size)[-1]}B"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def tokens(usage: "Usage") -> str:
+    """Empty when unknown. A plus marks a lower bound."""
+    return "" if usage.tokens is None else amount(usage.tokens) + "+" * bool(usage.unmetered_calls)
+
+
+def spending(usage: "Usage") -> str:
+    used = f"{tokens(usage)} tokens" if tokens(usage) else "tokens unknown" if usage.unmetered_calls else ""
+    cost = "" if usage.cost is None else "<$0.01" if 0 < usage.cost < 0.005 else f"${usage.cost:,.2f}"
+    return " · ".join(filter(None, [used, cost]))

@@ -1,0 +1,75 @@
+"""The console's own fold of the run on screen."""
+
+import os
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+from squad_core.model.endings import RunStatus
+from squad_core.model.errors import NotFound, SquadError
+from squad_core.model.reports import PROCESS_GONE
+from squad_core.model.rows import Phase, StepRow
+from squad_core.model.state import RunState
+from squad_core.workspace.history import History
+
+if TYPE_CHECKING:
+    from squad_core.squad import Squad
+
+
+class Present(NamedTuple):
+    folder: str
+    state: RunState
+    halted: str
+
+
+class Lost(NamedTuple):
+    trouble: str
+    reason: str
+
+
+class Follower:
+    """One thread at a time may use it."""
+
+    def __init__(self, squad: "Squad", run_id: str) -> None:
+        self.run_id = run_id
+        self.history: History | None = None
+        self._squad = squad
+        self._state: RunState | None = None
+
+    def read(self) -> Present | Lost:
+        try:
+            return self._read()
+        except (SquadError, OSError) as error:
+            gone = isinstance(error, NotFound) and not os.path.isdir(f"{self._squad.data}/runs/{self.run_id}")
+            self.history = self._state = None
+            if gone:
+                return Lost("deleted", "Its folder is no longer in the data directory.")
+            return Lost("damaged", str(error).replace(f"{self._squad.data}/", ""))
+
+    def _read(self) -> Present:
+        # Asked before and after, so that a run which starts or ends meanwhile is not taken for abandoned.
+        driven = self._squad.is_driven(self.run_id)
+        self.history = self.history or self._squad.history(self.run_id)
+        if self.history.refresh() or not self._state:
+            self._state = self.history.state.copy()
+        state = self._state
+        expected = state.status is RunStatus.RUNNING or state.steps.running
+        halted = expected and not driven and not self._squad.is_driven(self.run_id)
+        reason = self._squad.stopped(self.run_id) or (PROCESS_GONE if halted else "")
+        return Present(self.history.path, state, reason)
+
+
+def step_to_watch(state: RunState, current: str | None) -> str | None:
+    """Where the action is. A step that still works keeps the operator's eye."""
+    if current in state.steps.running:
+        return current
+    return next((row.id for row in _candidates(state)), None)
+
+
+def _candidates(state: RunState) -> Iterator[StepRow]:
+    running = (state.steps[step] for step in state.steps.running)
+    yield from sorted(running, key=lambda row: row.backstage)[:1]
+    yield from (state.steps[gate.step] for gate in state.open_gates.values() if gate.step)
+    rows = state.steps.shown()
+    yield from (row for row in rows if row.phase is Phase.FAILED and row.spec.critical)
+    yield from sorted((row for row in rows if row.attempt), key=lambda row: row.started_seq)[-1:]
+    yield from rows[:1]

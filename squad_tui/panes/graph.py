@@ -1,0 +1,198 @@
+"""The Graph pane: one row a step, with lanes, status, role, time, tokens and a timeline."""
+
+from collections import Counter
+from collections.abc import Iterator
+from functools import partial
+from typing import NamedTuple
+
+from rich.cells import cell_len
+from textual.content import Content
+
+from squad_core.model.endings import RunStatus
+from squad_core.model.entries import Again
+from squad_core.model.reports import stand_ins
+from squad_core.model.roles import Mode
+from squad_core.model.rows import Phase, StepRow, StepStatus
+from squad_core.model.state import RunState
+from squad_core.model.steps import Origin, Purpose
+from squad_tui import figures
+from squad_tui.panes import looks
+from squad_tui.panes.contract import RunView
+from squad_tui.panes.looks import FAINT, MUTED
+from squad_tui.panes.timeline import Timeline
+from squad_tui.safe import safe
+from squad_tui.widgets.lanes import NODE, Row, lay_out
+from squad_tui.widgets.sheet import Drawn, Sheet, notice
+from squad_tui.widgets.text import fit, spread
+
+TICK_S = 0.2
+_TIME, _TOKENS, _LEAST_BAR = 7, 7, 8
+_AGAIN = {
+    Again.RETRY: "retry",
+    Again.ANSWER: "answer",
+    Again.REPAIR: "repair",
+    Again.CORRECTION: "correction",
+    Again.REVISION: "revision",
+    Again.LEASE: "new lease",
+    Again.OPERATOR: "rerun",
+}
+
+
+class _Columns(NamedTuple):
+    lanes: int
+    label: int
+    role: int
+    tokens: int
+    bar: int
+
+
+class _Layout:
+    """All that changes only with the journal."""
+
+    def __init__(self, state: RunState, before: "_Layout | None") -> None:
+        self.state = state
+        rows = state.steps.shown() or _proposed(state)
+        self.steps = {row.id: row for row in rows}
+        self.shape: list[tuple[str, tuple[str, ...]]] = [(row.id, row.needs) for row in rows]
+        same = before if before and before.shape == self.shape else None
+        self.rows: list[Row] = same.rows if same else lay_out(self.shape)
+        self.keys = [row.step for row in self.rows]
+        self.lanes = max((len(row.lanes) for row in self.rows), default=0)
+        self.longest: int = (
+            same.longest if same else max((cell_len(row.spec.label) for row in rows), default=0)
+        )
+        marked = (row for row in rows if any(_marks(row, state)))
+        self.label = max([self.longest, *(_label(row, state, 999).rstrip().cell_length for row in marked)])
+        self.role = min(max(map(cell_len, {row.role for row in rows}), default=0), 14)
+        self.timeline = Timeline(rows, state.now)
+
+    def columns(self, width: int) -> _Columns:
+        """Narrow, the tokens go first, then the bar, then the role."""
+        room = width - self.lanes - 2 - _TIME
+        role = self.role + 2 if room - self.role >= 22 else 0
+        tokens = _TOKENS if self.state.usage.tokens is not None and room - role >= 48 else 0
+        room -= role + tokens
+        label = min(self.label, max(room * 2 // 3, 24))
+        if room - label < _LEAST_BAR + 2:
+            return _Columns(self.lanes, room, role, tokens, 0)
+        return _Columns(self.lanes, label, role, tokens, room - label - 2)
+
+
+class Graph:
+    def __init__(self) -> None:
+        self._layout: _Layout | None = None
+
+    def draw(self, view: RunView, width: int) -> Sheet:
+        state = view.state
+        if not self._layout or self._layout.state is not state:
+            self._layout = _Layout(state, self._layout)
+        layout, head = self._layout, [spread(_activity(view), _labels(state), width)]
+        end = layout.timeline.end(view.now if view.moving else None, bool(state.open_gates))
+        lines = Drawn(len(layout.rows), partial(_line, layout, layout.columns(width), view, end))
+        empty = notice("No steps yet", "The plan appears here, one row a step.", width)
+        return Sheet(
+            lines or empty.lines,
+            head,
+            layout.keys,
+            subject=safe(state.goal[:300].strip().partition("\n")[0], "$foreground", one_line=True),
+            note=safe(f"{state.steps.done} of {state.steps.total}" if state.steps.total else "", MUTED),
+            again_s=TICK_S if view.moving else None,
+            centered=not lines,
+        )
+
+
+def _proposed(state: RunState) -> list[StepRow]:
+    """The plan that waits for its confirmation."""
+    plan = state.proposals[-1].plan if state.proposals else None
+    steps = enumerate(plan.steps if plan else ())
+    return [StepRow(step.id, step, Purpose.WORK, Origin.PLAN, "", number, "") for number, step in steps]
+
+
+def _line(layout: _Layout, columns: _Columns, view: RunView, end: float, index: int) -> Content:
+    place = layout.rows[index]
+    before, _, after = place.lanes.ljust(columns.lanes).partition(NODE)
+    if place.step is None:
+        return Content.styled(before, FAINT)
+    row = layout.steps[place.step]
+    look = looks.step_look(row, view)
+    if row.status is StepStatus.WAITING:
+        time = Content.styled("waits", look.style)
+    else:
+        time = safe(figures.duration(looks.worked(row, view)) if row.attempt else "", MUTED)
+    shade = f"{look.style} 55%" if row.status is StepStatus.COMPLETED else look.style
+    shade = looks.WORKING.style if row.status is StepStatus.WAITING else shade
+    return Content.assemble(
+        (before, FAINT),
+        look.mark(),
+        (f"{after}  ", FAINT),
+        _label(row, view.state, columns.label),
+        fit("  " + looks.role(row.role), columns.role),
+        fit(time, _TIME, right=True),
+        fit(safe(figures.tokens(row.usage), MUTED), columns.tokens, right=True),
+        "  " + layout.timeline.bar(row, end, columns.bar, shade) if columns.bar else "",
+    )
+
+
+def _label(row: StepRow, state: RunState, width: int) -> Content:
+    style = {
+        StepStatus.RUNNING: "bold",
+        StepStatus.WAITING: "bold",
+        StepStatus.PENDING: MUTED,
+        StepStatus.CANCELLED: MUTED,
+        StepStatus.SKIPPED: f"strike {MUTED}",
+    }.get(row.status, "")
+    label = safe(row.spec.label, style, one_line=True)
+    marks = Content.assemble(*(" " + mark for mark in _marks(row, state)))
+    room = max(width - marks.cell_length, width // 2)
+    return fit(label.truncate(room, ellipsis=True) + marks, width)
+
+
+def _marks(row: StepRow, state: RunState) -> Iterator[Content]:
+    if row.spec.loop:
+        rounds = row.times(Again.ITERATION) + bool(row.attempt)
+        yield safe(f"↻ {rounds}/{row.spec.loop.max_iterations}", "$accent")
+    if row.rearms:
+        for why, times in Counter(each.why for each in row.rearms).items():
+            if why is not Again.ITERATION or not row.spec.loop:
+                yield safe(f"↻ {_AGAIN.get(why, 'round')}{f' ×{times}' * (times > 1)}", "$accent")
+    if handoff := state.handoffs.get(row.id):
+        yield safe(f"→ {handoff.role}", "$accent", one_line=True)
+    if row.origin in (Origin.ADJUSTMENT, Origin.HANDOFF):
+        yield safe("+ added" if row.origin is Origin.ADJUSTMENT else "+ handoff", "$accent")
+    if row.phase is Phase.SKIPPED:
+        yield safe("skipped", FAINT)
+    elif row.phase is Phase.CHECKING:
+        yield safe("checking", looks.WORKING.style)
+    elif row.phase is Phase.PENDING and row.spec.requires_approval and not row.approved:
+        yield safe("asks first", FAINT)
+
+
+def _activity(view: RunView) -> Content:
+    """What the run as a whole is doing."""
+    state = view.state
+    if view.halted:
+        return looks.dotted(looks.PAUSED.mark("Paused"), view.halted)
+    look = looks.RUNS[state.status]
+    if state.status is RunStatus.RUNNING:
+        running = [state.steps[step] for step in state.steps.running]
+        backstage = dict.fromkeys(looks.step_label(row) for row in running if row.backstage)
+        working = sum(not row.backstage for row in running)
+        return looks.dotted(
+            look.mark(", ".join(backstage) or "Running"),
+            f"{figures.counted(working, 'step')} at work" if working else "",
+            f"{figures.counted(len(state.open_gates), 'gate')} open" if state.open_gates else "",
+        )
+    if state.status is RunStatus.WAITING:
+        kinds = ", ".join(dict.fromkeys(gate.kind.replace("_", " ") for gate in state.open_gates.values()))
+        return looks.dotted(look.mark("Waiting for you" if kinds else "Waiting"), kinds)
+    return looks.dotted(look.mark(state.status.capitalize()), state.reason[:400])
+
+
+def _labels(state: RunState) -> Content:
+    modes = {state.mode(role) for role in state.roles or [""]}
+    return looks.dotted(
+        state.options.topology,
+        safe("auto: never approves" if Mode.AUTO in modes else "", "$warning"),
+        safe("gates fail the run" if Mode.DISABLED in modes else "", "$warning"),
+        *(safe(backend, "italic $accent") for backend in stand_ins(state)),
+    )

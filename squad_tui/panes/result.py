@@ -1,0 +1,89 @@
+"""The Result pane: how the run ended, its quality, the check of its manifest, and the deliverable."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from textual.content import Content
+
+from squad_core.model.endings import Ending
+from squad_core.model.reports import Manifest, stand_ins, undelivered
+from squad_core.model.state import RunState
+from squad_core.model.text import excerpt, first_line
+from squad_core.workspace import manifest
+from squad_core.workspace.deliveries import OUTPUT
+from squad_tui.figures import counted
+from squad_tui.panes import documents, looks
+from squad_tui.panes.contract import RunView
+from squad_tui.panes.looks import BAD, GOOD, MUTED, Look
+from squad_tui.safe import safe
+from squad_tui.widgets.sheet import BLANK, Sheet, notice
+from squad_tui.widgets.text import hang
+
+_NOTE, _CAUTION = Look("·", MUTED), Look("!", "$warning")
+_MANIFEST_TRIES = 20
+Remark = tuple[Look, str]
+
+
+class Result:
+    def __init__(self) -> None:
+        self._document = documents.Document()
+        self._checked: tuple[object, list[Remark]] | None = None
+        self._tries = 0
+
+    def draw(self, view: RunView, width: int) -> Sheet:
+        state, ending = view.state, view.state.ending
+        if not ending:
+            return notice("No result yet", "The deliverable appears here when the run ends.", width)
+        listed = manifest.read_manifest(view.folder)
+        sheet = self._sheet(view, ending, listed, width)
+        # The ending is in the journal a moment before its files are written.
+        self._tries = 0 if listed and listed.journal.lines >= state.seq else self._tries + 1
+        return replace(sheet, again_s=0.1 if 0 < self._tries < _MANIFEST_TRIES else None)
+
+    def _sheet(self, view: RunView, ending: Ending, listed: Manifest | None, width: int) -> Sheet:
+        look, path = looks.RUNS[ending.status], f"{view.folder}/{OUTPUT}"
+        verdict = looks.dotted(safe(ending.status.capitalize(), f"bold {look.style}"), safe(ending.reason))
+        lines = hang(look.mark() + " ", verdict, width)
+        key = (listed, documents.stamp(path))
+        if not self._checked or self._checked[0] != key:
+            self._checked = key, list(_integrity(view, listed))
+        for mark, text in (*_quality(view.state), *self._checked[1], *_caveats(view.state)):
+            lines += hang(mark.mark() + " ", safe(text, MUTED if mark in (GOOD, _NOTE) else ""), width)
+        if ending.parts:
+            missing = [Content.styled("The file is not there.", MUTED)]
+            lines += [BLANK, looks.heading(OUTPUT, width), *(self._document.lines(path, width) or missing)]
+        return Sheet(lines)
+
+
+def _quality(state: RunState) -> Iterator[Remark]:
+    quality = manifest.quality_of(state)
+    failed = [check for check in quality.checks if not check.passed]
+    repairs = f", after {counted(quality.repairs, 'repair')}" if quality.repairs else ""
+    for check in failed:
+        yield BAD, ": ".join(filter(None, [check.name, excerpt(check.output.strip(), 600)]))
+    if quality.manual_pass:
+        yield _CAUTION, f"Passed by hand{repairs}"
+    elif quality.checks and not failed:
+        passed = f"{counted(len(quality.checks), 'check')} passed{repairs}"
+        yield (_NOTE, f"Only the built-in check ran{repairs}") if quality.unchecked else (GOOD, passed)
+
+
+def _integrity(view: RunView, listed: Manifest | None) -> Iterator[Remark]:
+    if not listed:
+        yield _NOTE, "No manifest to check the files against"
+        return
+    found = manifest.verify(view.folder, view.state, listed)
+    if found.intact and found.checked:
+        yield GOOD, f"Manifest: {counted(found.checked, 'file')} intact"
+    for what, paths in ("Changed", found.changed), ("Missing", found.missing), ("Added", found.added):
+        if paths:
+            yield BAD, f"{what} since the run ended: {excerpt(', '.join(paths), 1000)}"
+
+
+def _caveats(state: RunState) -> Iterator[Remark]:
+    if backends := stand_ins(state):
+        yield _NOTE, f"Made with the {' and '.join(backends)} backend, not by a model"
+    if state.assumptions:
+        yield _NOTE, f"Rests on {counted(len(state.assumptions), 'assumption')}: see the blackboard"
+    for message in undelivered(state):
+        yield _CAUTION, f"Undelivered {message.kind}: {first_line(message.text, 200)}"

@@ -1,0 +1,129 @@
+"""The Step pane: the selected step's live output, brief, log and files, for any of its attempts."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from enum import IntEnum
+from itertools import islice
+
+from textual.content import Content
+
+from squad_core.model.rows import Phase, StepRow, StepStatus
+from squad_core.workspace.attempts import attempt_folder
+from squad_core.workspace.deliveries import OUTPUT, made_files
+from squad_core.workspace.steplog import FLUSH_S
+from squad_tui import figures
+from squad_tui.panes import documents, looks
+from squad_tui.panes.contract import RunView
+from squad_tui.panes.looks import MUTED
+from squad_tui.panes.transcript import Transcript
+from squad_tui.safe import safe
+from squad_tui.widgets.sheet import BLANK, Drawn, Sheet, notice
+from squad_tui.widgets.text import fit, spread, wrap
+
+_FILES, _PREVIEWS, _PREVIEW_BYTES = 500, 20, 4000
+
+
+class Page(IntEnum):
+    OUTPUT, BRIEF, LOG, FILES = range(4)
+
+
+_EMPTY = {
+    Page.OUTPUT: ("No output yet", "Text appears here as the step writes it."),
+    Page.BRIEF: ("No brief yet", "It is written when the step starts."),
+    Page.LOG: ("Nothing logged", "Reasoning, tool calls and their results appear here."),
+    Page.FILES: ("No files", "Files that the step makes appear here."),
+}
+
+
+class Step:
+    def __init__(self) -> None:
+        self._transcript: tuple[object, Transcript] | None = None
+        self._document = documents.Document()
+
+    def draw(self, view: RunView, width: int) -> Sheet:
+        if view.step is None or view.step not in view.state.steps:
+            return notice("No step has started", "A step's output appears here as it is written.", width)
+        row, page = view.state.steps[view.step], Page(view.page)
+        attempt = min(view.attempt or row.attempt, row.attempt)
+        live = view.moving and row.phase is Phase.RUNNING and attempt == row.attempt
+        head = _head(view, row, attempt, width)
+        lines = self._lines(view, row, attempt, width, live) if attempt else ()
+        sheet = Sheet(lines, head, follows=live and page in (Page.OUTPUT, Page.LOG))
+        if not attempt and page in (Page.OUTPUT, Page.BRIEF) and row.spec.task:
+            sheet = Sheet([looks.heading("Its task", width), *documents.plain(row.spec.task, width)], head)
+        elif not lines:
+            sheet = notice(*_EMPTY[page], width, head=head)
+        again_s = FLUSH_S if page in (Page.OUTPUT, Page.LOG) else 0.5
+        return replace(sheet, topic=(row.id, attempt), again_s=again_s if live else None)
+
+    def _lines(
+        self, view: RunView, row: StepRow, attempt: int, width: int, live: bool
+    ) -> Sequence[Content] | Drawn:
+        folder = attempt_folder(view.folder, row, attempt)
+        if view.page == Page.BRIEF:
+            return self._document.lines(f"{folder}/TASK.md", width)
+        if view.page == Page.FILES:
+            return _files(folder, width)
+        delivered = view.page == Page.OUTPUT and row.delivery(attempt)
+        if delivered and (lines := self._document.lines(f"{folder}/{OUTPUT}", width)):
+            return lines
+        # A new attempt is in the journal before its folder replaces the last one, so the folder's inode counts.
+        key = (folder, attempt, _inode(folder), width, view.page)
+        if not self._transcript or self._transcript[0] != key:
+            self._transcript = key, Transcript(folder, width, full=view.page == Page.LOG)
+        return self._transcript[1].read(live)
+
+
+def _inode(folder: str) -> int:
+    try:
+        return os.lstat(folder).st_ino
+    except OSError:
+        return 0
+
+
+def _head(view: RunView, row: StepRow, attempt: int, width: int) -> list[Content]:
+    look, earlier = looks.step_look(row, view), attempt < row.attempt
+    title = Content.assemble(look.mark(), " ", safe(looks.step_label(row), "bold", one_line=True))
+    which = safe(
+        f"attempt {attempt} of {row.attempt}" if row.attempt > 1 else "", "$warning" if earlier else MUTED
+    )
+    time = figures.duration(looks.worked(row, view)) if attempt else str(row.status)
+    facts = looks.dotted(looks.role(row.role), which, time, figures.spending(row.usage))
+    if title.cell_length + facts.cell_length + 2 <= width:
+        lines = [spread(title, facts, width)]
+    else:
+        lines = [fit(title, width), fit("  " + facts, width)]
+    cause = next((each for each in row.rearms if each.after_attempt == attempt - (not earlier)), None)
+    if row.reason and not earlier and row.status is not StepStatus.RUNNING:
+        lines += _clipped(safe(row.reason[:2000], look.style), width)
+    elif cause and cause.note:
+        lines += [fit(safe(f"↻ {cause.why}: {cause.note[:400]}", "$accent", one_line=True), width)]
+    return [*lines, Content.styled("─" * width, "$border-blurred")]
+
+
+def _clipped(text: Content, width: int, most: int = 3) -> list[Content]:
+    lines = wrap(text, width)
+    return lines if len(lines) <= most else [*lines[: most - 1], fit(lines[most - 1] + " " * width, width)]
+
+
+def _files(folder: str, width: int) -> list[Content]:
+    try:
+        names = [OUTPUT, *islice(made_files(folder), _FILES)]
+    except OSError:
+        return []
+    sizes = {name: found[0] for name in names if (found := documents.stamp(f"{folder}/{name}"))}
+    lines = [
+        spread(safe(name, "$primary", one_line=True), safe(figures.file_size(size), MUTED), width)
+        for name, size in sizes.items()
+    ]
+    if len(names) > _FILES:
+        lines.append(safe(f"… only the first {_FILES} are listed", MUTED))
+    for name in [name for name in sizes if name != OUTPUT][:_PREVIEWS]:
+        preview = documents.read(f"{folder}/{name}", width, _text_only, _PREVIEW_BYTES)
+        lines += [BLANK, looks.heading(name, width), *preview]
+    return lines
+
+
+def _text_only(text: str, width: int) -> list[Content]:
+    return [safe("not text", MUTED)] if "\0" in text else documents.plain(text, width)

@@ -1,0 +1,93 @@
+"""A step's log as wrapped lines, at a cost that follows what is new and not what is there."""
+
+from textual.content import Content
+
+from squad_core.model.log import LogKind, LogLine
+from squad_core.model.text import excerpt, first_line
+from squad_core.workspace.steplog import LogTail
+from squad_tui.panes.looks import FAINT, MUTED
+from squad_tui.safe import safe
+from squad_tui.widgets.sheet import BLANK, Drawn
+from squad_tui.widgets.text import fit, hang, wrap
+
+KEPT_LINES = 20_000
+_RESULT_CHARS = 8000
+_CUT = Content.styled("… earlier lines are in execution.log", FAINT)
+_CARET = Content.styled("▌", "$running")
+_STREAMS = {
+    LogKind.TEXT: (BLANK, ""),
+    LogKind.REASONING: (Content.styled("┊ ", FAINT), f"italic {MUTED}"),
+    LogKind.STDERR: (Content.styled("! ", "$warning"), MUTED),
+}
+
+
+class Transcript:
+    """In full, it holds tool calls and results whole, with their times. Otherwise each takes one line."""
+
+    def __init__(self, folder: str, width: int, full: bool) -> None:
+        self._tail = LogTail(folder)
+        self._width, self._full = width, full
+        self._lines: list[Content] = []
+        self._kind: LogKind | None = None
+        self._open = ""
+        """The last line of a stream, which the next piece continues."""
+        self._began: float | None = None
+        self._cut = False
+
+    def read(self, live: bool) -> Drawn:
+        for line in self._tail.read():
+            self._add(line)
+        if len(self._lines) > KEPT_LINES:
+            # A new list, since the sheet on screen still reads the old one.
+            self._lines, self._cut = self._lines[-KEPT_LINES // 2 :], True
+        first = [_CUT] if self._cut or self._tail.skipped else []
+        last = [self._streamed(self._open)] if self._open else []
+        if live and self._kind:
+            last = [(last[0] if last else BLANK) + _CARET]
+        lines, count = self._lines, len(self._lines)
+
+        def line_at(index: int) -> Content:
+            index -= len(first)
+            return first[0] if index < 0 else lines[index] if index < count else last[0]
+
+        return Drawn(len(first) + count + len(last), line_at)
+
+    def _add(self, line: LogLine) -> None:
+        self._began = line.ts if self._began is None else self._began
+        if line.kind is not self._kind:
+            if self._open:
+                self._lines.append(self._streamed(self._open))
+            if (
+                self._lines
+                and self._lines[-1]
+                and (line.kind.streamed or (self._kind and self._kind.streamed))
+            ):
+                self._lines.append(BLANK)
+            self._kind, self._open = line.kind, ""
+        if line.kind.streamed:
+            text = self._open + line.text
+            # A carriage return may be the first half of a line's end.
+            held = "\r" * text.endswith("\r")
+            room = self._width - _STREAMS[line.kind][0].cell_length - 1
+            *done, last = wrap(safe(text.removesuffix(held)), room)
+            self._lines += [self._streamed(each.plain) for each in done]
+            self._open = last.plain + held
+        else:
+            self._lines += self._event(line, max(line.ts - self._began, 0))
+
+    def _streamed(self, text: str) -> Content:
+        lead, style = _STREAMS[self._kind or LogKind.TEXT]
+        return lead + safe(text.removesuffix("\r"), style)
+
+    def _event(self, line: LogLine, seconds: float) -> list[Content]:
+        text = excerpt(line.text.strip(), _RESULT_CHARS) if self._full else first_line(line.text, 400)
+        if line.kind is LogKind.TOOL_CALL:
+            lead = Content.styled("▸ ", "$accent")
+            body = Content.assemble(safe(line.name, "bold $accent", one_line=True), " ", safe(text, MUTED))
+        else:
+            lead = Content.styled("  ╰ " if line.kind is LogKind.TOOL_RESULT else "· ", FAINT)
+            body = safe(text, MUTED)
+        if not self._full:
+            return [fit(lead + body, self._width)]
+        clock = f"{seconds // 60:.0f}:{int(seconds % 60):02d} "
+        return hang(Content.styled(clock, FAINT) + lead, body, self._width)

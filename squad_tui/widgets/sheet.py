@@ -1,0 +1,59 @@
+"""What a pane hands to the view that draws it."""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field
+
+from textual.content import Content
+
+from squad_tui.safe import safe
+from squad_tui.widgets.text import wrap
+
+BLANK = Content()
+
+
+@dataclass(frozen=True)
+class Drawn:
+    """Lines that are made only when they come on screen."""
+
+    count: int
+    line: Callable[[int], Content]
+
+    def __len__(self) -> int:
+        return self.count
+
+    def __getitem__(self, index: int) -> Content:
+        return self.line(index)
+
+
+@dataclass(frozen=True)
+class Sheet:
+    lines: Sequence[Content] | Drawn = ()
+    head: Sequence[Content] = ()
+    """Stays on top while the lines scroll."""
+    keys: Sequence[str | None] = ()
+    """Gives the sheet a cursor: what each item stands for, or None where the cursor does not stop."""
+    item_height: int = 1
+    subject: Content = field(default_factory=Content)
+    """Follows the pane's name in its border."""
+    note: Content = field(default_factory=Content)
+    """At the right end of that border."""
+    topic: Hashable = None
+    """Each topic has its own scroll position."""
+    follows: bool = False
+    """It grows at its end, and the view stays there until the operator scrolls up."""
+    again_s: float | None = None
+    """It changes with time alone, and wants to be drawn again this soon."""
+    centered: bool = False
+
+
+def notice(
+    title: str, text: str, width: int, style: str = "$text-muted", head: Sequence[Content] = ()
+) -> Sheet:
+    """In place of content: what would appear here, or what went wrong."""
+    room = min(width, 56)
+    lines = [*wrap(safe(title, f"bold {style}"), room), *wrap(safe(text, "$text-muted"), room)]
+    return Sheet([line.rstrip().center(width) for line in lines], head, centered=True)
+
+
+def mishap(error: Exception, width: int) -> Sheet:
+    return notice("This pane could not be drawn", f"{type(error).__name__}: {error}", width, "$error")

@@ -1,0 +1,62 @@
+"""The one table of scenes, for snapshots and screenshots. A scene takes the pilot of a real console."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+from tests.console import stories
+from tests.console.dialogs.scenes import SCENES as DIALOGS
+from tests.console.harness import SIZE, hold_dialogs, ready, sees, shows
+
+
+class Scene(NamedTuple):
+    play: Callable
+    size: tuple[int, int] = SIZE
+
+
+async def tell(story, awaited, keys, pilot):
+    call = pilot.app.link.call
+    await call(stories.earlier_runs)
+    crew = await call(story)
+    await shows(pilot, crew.run_id)
+    for key in keys.split():
+        await pilot.press(key)
+        await ready(pilot)
+    await sees(pilot, awaited)
+
+
+async def first_start(pilot):
+    await sees(pilot, "Run the demo")
+
+
+def midway(awaited, keys="", size=SIZE):
+    return Scene(partial(tell, stories.study_midway, awaited, keys), size)
+
+
+PANES = {
+    "console": midway("would accept", "2"),
+    "graph": Scene(partial(tell, stories.wide_fan, "客单价", "2")),
+    "blackboard": midway("was", "3 z", (80, 24)),
+    "step-files": midway("per_seat", "2 k 4 l l l"),
+    "result": Scene(partial(tell, stories.study_to_its_end, "files intact", "5"), (120, 48)),
+}
+OTHERS = {
+    "small": midway("would accept", size=(80, 24)),
+    "wide": Scene(partial(tell, stories.study_to_its_end, "files intact", ""), (200, 60)),
+    "help": midway("Moving", "2 question_mark"),
+    "first-start": Scene(first_start),
+}
+SNAPSHOTS = [
+    *((name, theme) for name in PANES for theme in ("dark", "light")),
+    *((name, "dark") for name in OTHERS),
+]
+SCENES = PANES | OTHERS | {name: Scene(play) for name, play in DIALOGS.items()}
+
+
+async def play(name, pilot):
+    hold_dialogs(pilot.app)
+    await ready(pilot)
+    await SCENES[name].play(pilot)
+    # The last summaries of runs come with no order among them.
+    pilot.app.desk.live.heard({""})
+    await ready(pilot)

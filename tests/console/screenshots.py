@@ -1,0 +1,40 @@
+"""Writes screenshots/ from the real app. Names of scenes as arguments limit it to those."""
+
+import asyncio
+import os
+import re
+import sys
+import tempfile
+from pathlib import Path
+
+from tests.console.harness import opened
+from tests.console.scenes import SCENES, play
+
+FOLDER = Path(__file__).parents[2] / "screenshots"
+IN_BOTH_THEMES = ("console", "result", "gate-permission")
+
+
+async def take(name, theme):
+    with tempfile.TemporaryDirectory() as scratch:
+        async with opened(Path(scratch), SCENES[name].size, theme=theme) as pilot:
+            await play(name, pilot)
+            svg = pilot.app.export_screenshot(title="agent-squad", simplify=True)
+    # Rich links to fonts on the web, and an image in a README may load nothing.
+    svg = re.sub(r"@font-face\s*{.*?}", "", svg, flags=re.DOTALL)
+    path = FOLDER / f"{name}{'' if theme == 'dark' else f'-{theme}'}.svg"
+    path.write_text(svg, "utf-8")
+    print(path.relative_to(FOLDER.parent))
+
+
+def main(names):
+    for variable in list(os.environ):
+        if variable.startswith("AGENT_SQUAD_") or variable == "NO_COLOR":
+            del os.environ[variable]
+    FOLDER.mkdir(exist_ok=True)
+    for name in names or SCENES:
+        for theme in ("dark", "light") if name in IN_BOTH_THEMES else ("dark",):
+            asyncio.run(take(name, theme))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
