@@ -1,16 +1,22 @@
 """The `agent-squad` command: parses it, runs it, and turns what goes wrong into a message and a code."""
 
+import atexit
+import gc
 import io
 import sys
 from collections.abc import Coroutine, Sequence
 
 import typer
 
-from squad_core.model.errors import SquadError
+from squad_core.model.errors import InvalidInput, SquadError
 from squad_tui.cli.session import PROGRAM, Code, Session
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    if arguments is None:
+        # The process is ours. Collecting during its imports and at its exit frees next to nothing.
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
     from squad_tui.cli.root import root
 
     for stream in (sys.stdout, sys.stderr):
@@ -18,6 +24,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             stream.reconfigure(errors="backslashreplace")
     session = Session()
     try:
+        _require_text(sys.argv[1:] if arguments is None else arguments)
         result = root().main(arguments, PROGRAM, standalone_mode=False, obj=session)
         if isinstance(result, Coroutine):
             from squad_tui.cli.driving import execute
@@ -36,3 +43,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return Code.INTERRUPTED
     return Code.REFUSED
+
+
+def _require_text(arguments: Sequence[str]) -> None:
+    """Bytes that the locale cannot read arrive as surrogates, which no file or journal can hold."""
+    for number, argument in enumerate(arguments, 1):
+        try:
+            argument.encode()
+        except UnicodeEncodeError:
+            raise InvalidInput(
+                f"Argument {number} is not text in this locale's encoding."
+                " Set the terminal to UTF-8, or set PYTHONUTF8=1."
+            ) from None

@@ -1,7 +1,5 @@
 """Where a run stands, and the commands that take it further."""
 
-from collections.abc import Container
-
 from squad_core.model.endings import RunStatus
 from squad_core.model.gates import Gate
 from squad_core.model.reports import Run
@@ -18,18 +16,17 @@ _CODES = {
 }
 
 
-def report(session: Session, run: Run, shown: Container[str] = ()) -> Code:
+def report(session: Session, run: Run) -> Code:
     """Prints the run, as text or JSON, and gives the exit code of its status."""
-    print_result(session, run, shown)
+    print_result(session, run)
     session.show(run, lambda: None)
     return _CODES.get(run.status, Code.WAITING)
 
 
-def print_result(session: Session, run: Run, shown: Container[str] = ()) -> None:
-    """The gates in `shown` are on screen already."""
+def print_result(session: Session, run: Run) -> None:
     out = session.progress
     for gate in run.pending:
-        if gate.id not in shown:
+        if gate.id not in session.shown:
             print_gate(out, gate)
     out.line()
     out.line(strong(f"Run {run.id}: "), status(run.status))

@@ -98,7 +98,7 @@ def console(ctx: typer.Context, run: Annotated[str, RUN] = "", read_only: ReadOn
     session = session_of(ctx)
     if session.as_json:
         raise InvalidInput(f"The console has no JSON form. Try `{PROGRAM} runs list --json`.")
-    if not (sys.stdin and sys.stdin.isatty() and sys.stdout.isatty()):
+    if not (sys.stdin and sys.stdin.isatty() and sys.stdout and sys.stdout.isatty()):
         raise Refused(f"The console needs a terminal. In a script, use `{PROGRAM} run` and `{PROGRAM} runs`.")
     from squad_tui.app import open_console
 

@@ -80,8 +80,8 @@ async def _start(
     session.followed = await squad.start(goal, task_key=task_key, materials=materials or (), **options)
     lines = None if session.as_json else Lines.of_input()
     asker = Asker(squad, session.out, lines) if lines else None
-    result = await follow(squad, session.followed, session.progress, asker=asker)
-    return report(session, result, asker.shown if asker else ())
+    session.shown = asker.shown if asker else ()
+    return report(session, await follow(squad, session.followed, session.progress, asker=asker))
 
 
 def _goal_from_input(session: Session) -> str:

@@ -1,12 +1,13 @@
 """What one invocation shares: its data directory, its streams and its exit codes."""
 
+import io
 import shlex
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from enum import IntEnum
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TextIO
 
 from squad_tui.cli.printer import Part, Printer, Style, Styled
 
@@ -26,6 +27,11 @@ class Code(IntEnum):
     INTERRUPTED = 130
 
 
+def _nowhere() -> TextIO:
+    """Stands in for a stream that was closed before the start."""
+    return io.TextIOWrapper(io.BytesIO(), "utf-8")
+
+
 class Session:
     def __init__(self, data: Path | None = None, as_json: bool = False) -> None:
         self.data = data
@@ -35,8 +41,10 @@ class Session:
         """As much of the command's name as has been parsed."""
         self.followed = ""
         """The run to report if a signal comes."""
-        self.out = Printer(sys.stdout)
-        self.err = Printer(sys.stderr)
+        self.shown: Container[str] = ()
+        """That run's gates that are on screen already."""
+        self.out = Printer(sys.stdout or _nowhere())
+        self.err = Printer(sys.stderr or _nowhere())
 
     @cached_property
     def squad(self) -> "Squad":

@@ -134,3 +134,12 @@ def test_answering_a_gate_loads_no_screen_or_http_library(started):
     done = subprocess.run([sys.executable, "-c", script, *arguments], capture_output=True, text=True)
     assert "Deliverable" in done.stdout
     assert not {"textual", "rich", "httpx"} & set(done.stderr.split())
+
+
+def test_ctrl_c_at_a_gate_leaves_it_open_and_says_how_to_answer(job, spawn):
+    owner = spawn(*job(PLANS["confirmation"]))
+    read_until(owner.stdout.fileno(), "cancel the run")
+    owner.send_signal(signal.SIGINT)
+    owner.wait(60)
+    code, out, _ = finish(owner)
+    assert (code, "Choices" in out, "--request g1 --choice approve" in out) == (3, False, True)

@@ -182,6 +182,7 @@ def test_a_broken_file_is_named_and_hides_nothing(cli, job, data):
         (["run", "Go", "--mode", "auto"], ["--hitl-mode"]),
         (["run", "Go", "--mode", "leader", "--topology", "review"], ["disagree"]),
         (["run", "Go"], ["No model is set up", "AGENT_SQUAD_LLM_BASE_URL"]),
+        (["role", "add", "--role", "a", "--name", "\udcff"], ["Argument 6", "UTF-8"]),
         (["runs", "list", "--data", ""], ["--data is empty"]),
         (["runs", "inspect", "1999"], ["'1999'", "runs list"]),
         (["runs", "respond", "1999", "--choice", "approve"], ["'1999'", "runs list"]),

@@ -129,3 +129,12 @@ def test_an_outside_worker_claims_and_completes_a_card(cli, started):
     assert "--output" in cli("runs", "complete", run, "--token", lease["token"]).err
     done = cli("runs", "complete", run, "--token", lease["token"], "--output", "Result", "--json")
     assert (done.code, Path(done.json["deliverable"]).read_text().strip()) == (0, "Result")
+
+
+def test_the_operator_speaks_in_a_group_chat(cli, started):
+    seats = [step("a", requires_approval=True), step("b", "other")]
+    chat = blueprint(seats, scripted("worker"), scripted("other"), topology="group_chat")
+    run = started(chat, "--option", "max_turns=2")
+    assert cli("runs", "say", run, "Mind the budget").code == 0
+    done = cli("runs", "respond", run, "--choice", "approve", "--json").json
+    assert "Mind the budget" in Path(done["deliverable"]).read_text()
