@@ -14,8 +14,8 @@ from squad_core.model.roles import Role, Shell, ToolProfile
 from squad_core.model.state import RunState
 from squad_core.model.steps import Step
 from squad_tui.dialogs.command import CommandView
-from squad_tui.dialogs.frame import counted
 from squad_tui.dialogs.parts import Entry, Question, Section
+from squad_tui.figures import counted
 from squad_tui.safe import safe
 from squad_tui.themes import speaker
 from squad_tui.widgets.plan_graph import PlanGraph
@@ -30,7 +30,6 @@ class Comparison(HorizontalGroup):
         & > Section { width: 4fr; }
         & > Section:last-child { width: 6fr; }
     }
-    .-narrow Comparison { layout: vertical; }
     """
 
 

@@ -13,6 +13,8 @@ from textual.widgets import Input, Select, Static, TextArea
 from squad_tui.safe import safe
 from squad_tui.visible import visible
 
+_NAME_CELLS = 15
+
 
 class TextBox(TextArea):
     """Grows with its text. Enter is always a line break."""
@@ -84,13 +86,15 @@ class Picker(Select[str]):
         }
         &:focus > SelectCurrent { background: $primary 16%; background-tint: $foreground 0%; }
         & > SelectOverlay, & > SelectOverlay.-textual-compact {
-            background: $panel;
+            max-height: 11;
+            background: $surface;
+            border: round $primary !important;
             padding: 0;
             scrollbar-size-vertical: 1;
             text-wrap: nowrap;
             text-overflow: ellipsis;
-            & > .option-list--option { padding: 0 1; }
-            & > .option-list--option-highlighted { background: $primary 30%; color: $foreground; }
+            & > .option-list--option { padding: 0; }
+            & > .option-list--option-highlighted { background: $primary 16%; color: $foreground; }
         }
     }
     """
@@ -100,10 +104,12 @@ class Picker(Select[str]):
 
     @staticmethod
     def labelled(options: Iterable[tuple[str, str, str]]) -> list[tuple[Content, str]]:
-        return [
-            (safe(name, one_line=True) + safe(f"  {meaning}", "$text-muted", one_line=True), value)
-            for value, name, meaning in options
-        ]
+        labels = []
+        for value, name, meaning in options:
+            label = safe(name, one_line=True)
+            label = label.pad_right(max(2, _NAME_CELLS - label.cell_length))
+            labels.append((label + safe(meaning, "$text-muted", one_line=True), value))
+        return labels
 
     @property
     def picked(self) -> str:
@@ -116,7 +122,7 @@ class Field(HorizontalGroup):
     DEFAULT_CSS = """
     Field {
         & > .name { width: 11; color: $text-muted; }
-        &:focus-within > .name { color: $accent; text-style: bold; }
+        &.current > .name { color: $accent; text-style: bold; }
         & > VerticalGroup { width: 1fr; }
         & .remark { display: none; padding: 0 1; }
     }
@@ -131,6 +137,12 @@ class Field(HorizontalGroup):
     def compose(self) -> ComposeResult:
         yield Static(self._label, classes="name")
         yield VerticalGroup(HorizontalGroup(*self._controls), self.remark)
+
+    def on_descendant_focus(self) -> None:
+        self.add_class("current")
+
+    def on_descendant_blur(self) -> None:
+        self.set_class(self.has_focus_within, "current")
 
     def say(self, text: str | Content = "", style: str = "$text-muted") -> None:
         self.remark.update(safe(text, style) if isinstance(text, str) else text)

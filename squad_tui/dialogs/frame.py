@@ -9,6 +9,7 @@ from textual.content import Content
 from textual.screen import ModalScreen
 from textual.widgets import Button, Static
 
+from squad_tui.figures import counted
 from squad_tui.safe import safe
 
 Result = TypeVar("Result")
@@ -158,7 +159,3 @@ class Action(Button):
     def __init__(self, label: str, id: str, main: bool = False) -> None:
         super().__init__(label, id=id, compact=True, classes="main" if main else "")
         self.active_effect_duration = 0
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

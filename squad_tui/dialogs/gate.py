@@ -43,6 +43,8 @@ class GateDialog(Dialog[bool]):
     GateDialog {
         &.-short > #frame, &.-tall > #frame { border: round $warning; border-title-color: $warning; }
         &.-wide.adjustment > #frame { width: 112; }
+        &.-narrow Comparison { layout: vertical; }
+        &.-narrow #body Comparison > Section { width: 100%; }
         &.-tall Comparison { margin-top: 1; }
         &.-tall Question { margin-bottom: 1; }
         &.-short #foot TextBox { max-height: 4; }

@@ -55,9 +55,7 @@ class Gatekeeper:
     def open(self, run_id: str, gate_id: str | None = None) -> None:
         """The operator asked for a gate: the one named, or the run's next."""
         state = self._state
-        if self._link.read_only:
-            self._say("This console is read-only, so it answers no gate.")
-        elif state and state.id == run_id and (gate := self._next(state, gate_id)):
+        if state and state.id == run_id and (gate := self._next(state, gate_id)):
             self._show(state, gate)
         else:
             self._app.run_worker(self._open_from_disk(run_id, gate_id), group="gate", exclusive=True)
@@ -69,7 +67,7 @@ class Gatekeeper:
                 self.dialog.listen()
             return
         state = self._state
-        if not state or self._link.read_only:
+        if not state:
             return
         gate = next((each for each in self._waiting(state) if (state.id, each.id) not in self._drafts), None)
         if gate and self._has_passed(self._last_key + QUIET_S) and not self._typing():

@@ -11,8 +11,10 @@ from textual.widgets import Button, Input, OptionList, Select, Static
 
 from squad_core.model.errors import SquadError
 from squad_core.model.settings import Provider
+from squad_core.workspace.config import ENV_PROVIDER
 from squad_tui.dialogs.fields import Field, Line, Picker, field_of
-from squad_tui.dialogs.frame import SUBMIT, Action, Dialog, KeyBar, counted
+from squad_tui.dialogs.frame import SUBMIT, Action, Dialog, KeyBar
+from squad_tui.figures import counted
 from squad_tui.link import Link
 from squad_tui.safe import safe
 from squad_tui.screens.connection import host_of
@@ -33,6 +35,7 @@ ENDPOINTS = {
     "deepseek": Endpoint("DeepSeek", "needs a key", "https://api.deepseek.com/v1", True),
     "": Endpoint("Another", "any OpenAI-compatible server"),
 }
+_KEY_REMARK = "Kept in config.toml, which only you can read."
 
 
 class Connect(Dialog[bool]):
@@ -89,7 +92,7 @@ class Connect(Dialog[bool]):
         yield KeyBar(keys, Action("Save as default", "save", main=True))
 
     def on_mount(self) -> None:
-        field_of(self._key).say("Kept in config.toml, which only you can read.")
+        field_of(self._key).say(_KEY_REMARK)
 
     @on(Select.Changed)
     def _fill_in(self) -> None:
@@ -108,10 +111,9 @@ class Connect(Dialog[bool]):
             self._listed = []
             field_of(self._address).say()
         field_of(self._model).say()
-        self._offer()
+        self._offer(self._model.value.strip())
 
-    def _offer(self) -> None:
-        typed = self._model.value.strip()
+    def _offer(self, typed: str) -> None:
         matching = [name for name in self._listed if typed.casefold() in name.casefold()]
         self._offered = [] if typed in self._listed else matching
         self._models.set_options([safe(name, one_line=True) for name in self._offered])
@@ -120,6 +122,7 @@ class Connect(Dialog[bool]):
     @on(OptionList.OptionSelected, "#models")
     def _take_model(self, event: OptionList.OptionSelected) -> None:
         self._model.value = self._offered[event.option_index]
+        self._offer(self._model.value)
         self.query_one("#test").focus()
 
     def on_input_submitted(self) -> None:
@@ -129,7 +132,9 @@ class Connect(Dialog[bool]):
         """The provider in config.toml at this very address. Its key goes nowhere else."""
         address = self._address.value.strip()
         providers = self._link.squad.settings.providers.items()
-        return next((each for each in providers if each[1].base_url == address and each[0] != "env"), None)
+        return next(
+            (each for each in providers if each[1].base_url == address and each[0] != ENV_PROVIDER), None
+        )
 
     def _provider(self, with_model: bool) -> Provider | None:
         """What the form says, or None after pointing at what is missing."""
@@ -149,7 +154,7 @@ class Connect(Dialog[bool]):
         elif with_model and not model:
             missing, problem = self._model, "Name a model, or list them and pick one."
         else:
-            field_of(self._key).say("Kept in config.toml, which only you can read.")
+            field_of(self._key).say(_KEY_REMARK)
             return provider
         field_of(missing).complain(problem)
         missing.focus()
@@ -170,9 +175,7 @@ class Connect(Dialog[bool]):
             return
         # The text field draws its value as it is, so a name with controls in it cannot be offered.
         self._listed = [name for name in names if name == visible(name, one_line=True)]
-        with self._model.prevent(Input.Changed):
-            self._model.value = ""
-        self._offer()
+        self._offer("")
         if self._listed:
             field.say(f"{counted(len(self._listed), 'model')}. Pick one, or type to narrow the list.")
             self._models.highlighted = 0

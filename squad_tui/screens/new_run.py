@@ -17,7 +17,8 @@ from squad_core.model.plans import Blueprint
 from squad_core.model.roles import NATIVE, Mode, Role
 from squad_core.model.settings import Settings
 from squad_tui.dialogs.fields import Field, Line, Picker, TextBox, field_of
-from squad_tui.dialogs.frame import SUBMIT, Action, Dialog, KeyBar, counted
+from squad_tui.dialogs.frame import SUBMIT, Action, Dialog, KeyBar
+from squad_tui.figures import counted
 from squad_tui.link import Link
 from squad_tui.safe import safe
 from squad_tui.screens.amounts import BUDGETS
@@ -115,7 +116,8 @@ class NewRun(Dialog[str | None]):
         listed = [(each.key, each.name or each.key, each.description) for each in blueprints.items]
         self._blueprint.set_options(Picker.labelled([_ANY_BLUEPRINT, *listed]))
         self._blueprint.value = picked if picked in self._blueprints else ""
-        broken = [f"▲ {problem}" for problem in (*blueprints.problems, *roles.problems)]
+        problems = (*blueprints.problems, *roles.problems)
+        broken = [f"▲ {problem.removeprefix(f'{squad.data}/')}" for problem in problems]
         field_of(self._blueprint).say("\n".join(broken), "$warning")
         self._name_destination()
 
@@ -127,14 +129,16 @@ class NewRun(Dialog[str | None]):
         backend = self._backend.picked
         if backend not in ("", NATIVE):
             self._model.update(safe(f"The goal and materials go to the {backend} backend.", "$text-muted"))
+            field_of(self._model).say()
             return
         usual = blueprint.options.model if blueprint else ""
         first = connected(self._settings, usual)
         others = {connected(self._settings, role.model) for role in roles if role.model} - {"", first}
         line = safe("● ", "$success") + safe(first) if first else safe("▲ No model is connected.", "$warning")
         self._model.update(line)
-        also = f", and for some roles to {', '.join(sorted(others))}" if others else ""
-        field_of(self._model).say(f"The goal and materials are sent there{also}." if first else "")
+        remarks = ["The goal and materials are sent there."] if first else []
+        remarks += [f"Some roles send them to {other}." for other in sorted(others)]
+        field_of(self._model).say("\n".join(remarks))
 
     @on(TextArea.Changed, "#materials")
     def _preview_soon(self) -> None:

@@ -1,9 +1,9 @@
 import pytest
 
-from tests.console.dialogs.desk import desk_at
+from tests.console.dialogs.seat import seat_at
 
 
 @pytest.fixture
-def at_desk(data):
+def seated(data):
     """Textual's context variables do not outlive an async fixture, so each test opens its own."""
-    return lambda **options: desk_at(data, **options)
+    return lambda **options: seat_at(data, **options)

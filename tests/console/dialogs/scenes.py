@@ -6,7 +6,7 @@ from squad_tui.dialogs.gate import GateDialog
 from squad_tui.dialogs.prompt import Confirm, Prompt
 from squad_tui.screens.connect import Connect
 from squad_tui.screens.new_run import NewRun
-from tests.console.harness import sees
+from tests.console.harness import ready, sees
 from tests.runs import blueprint, leaves, run, scripted, until
 
 GOAL = "Pricing study: what should the Team plan cost next year?"
@@ -94,7 +94,7 @@ async def waiting_at(squad, name):
 
 async def open_gate(pilot, run_id):
     app = pilot.app
-    app.gatekeeper.open(run_id)
+    app.desk.live.gatekeeper.open(run_id)
     await until(lambda: isinstance(app.screen, GateDialog) and app.focused)
     await sees(pilot, "esc later")
     await pilot.pause()
@@ -103,6 +103,8 @@ async def open_gate(pilot, run_id):
 
 async def gate(name, pilot):
     waiting = await pilot.app.link.call(lambda squad: waiting_at(squad, name))
+    await sees(pilot, "1 needs you")
+    await ready(pilot)
     await open_gate(pilot, waiting.id)
 
 

@@ -19,37 +19,37 @@ from tests.runs import blueprint, step, until
 TOKENS, COST, DEADLINE = BUDGETS
 
 
-async def push(desk, screen):
+async def push(seat, screen):
     results = []
-    await desk.app.push_screen(screen, results.append)
-    await desk.pilot.pause()
+    await seat.app.push_screen(screen, results.append)
+    await seat.pilot.pause()
     return results
 
 
-async def fill(desk, **values):
+async def fill(seat, **values):
     for name, value in values.items():
-        desk.app.screen.query_one(f"#{name}").value = value
-        await desk.pilot.pause()
+        seat.app.screen.query_one(f"#{name}").value = value
+        await seat.pilot.pause()
 
 
-async def test_a_run_starts_with_what_the_form_says(squad, at_desk, tmp_path):
+async def test_a_run_starts_with_what_the_form_says(squad, seated, tmp_path):
     squad.add_blueprint(blueprint([step("only")], name="[/x]\x1b Job"))
     (tmp_path / "papers").mkdir()
     (tmp_path / "papers/notes.md").write_text("Seats cost $12.")
     (tmp_path / "papers/[b]logo.png").write_bytes(b"\x89PNG\0\0\0")
-    async with at_desk() as desk:
-        started = await push(desk, NewRun(desk.app.link))
-        await desk.paste("调研定价\r\nin one page")
-        await desk.press("tab")
-        await desk.paste(f"{tmp_path}/pap")
-        await until(lambda: desk.app.focused.suggestion == "ers/")
-        await desk.press("tab")
-        await desk.sees("1 of 2 files can be read", "[b]logo.png")
-        await desk.press("tab", "enter", "down", "enter")
-        await desk.sees("[/x]␛ Job")
-        await fill(desk, hitl_mode="auto", max_tokens="200k", max_cost="$2.50", deadline_s="2h")
-        await desk.sees("unattended, and never approves")
-        await desk.press("ctrl+s", "ctrl+s")
+    async with seated() as seat:
+        started = await push(seat, NewRun(seat.app.link))
+        await seat.paste("调研定价\r\nin one page")
+        await seat.press("tab")
+        await seat.paste(f"{tmp_path}/pap")
+        await until(lambda: seat.app.focused.suggestion == "ers/")
+        await seat.press("tab")
+        await seat.sees("1 of 2 files can be read", "[b]logo.png")
+        await seat.press("tab", "enter", "down", "enter")
+        await seat.sees("[/x]␛ Job")
+        await fill(seat, hitl_mode="auto", max_tokens="200k", max_cost="$2.50", deadline_s="2h")
+        await seat.sees("unattended, and never approves")
+        await seat.press("ctrl+s", "ctrl+s")
         await until(lambda: started)
         assert squad.run_ids() == started
         state = squad.history(started[0]).state
@@ -59,43 +59,43 @@ async def test_a_run_starts_with_what_the_form_says(squad, at_desk, tmp_path):
         assert (options.hitl_mode, len(state.created.materials)) == ("auto", 2)
 
 
-async def test_each_mistake_is_named_at_its_field_and_nothing_typed_is_lost(squad, at_desk, data, tmp_path):
+async def test_each_mistake_is_named_at_its_field_and_nothing_typed_is_lost(squad, seated, data, tmp_path):
     squad.add_role({"key": "writer", "keywords": "write"})
     (data / "roles.d/broken.json").write_text("{")
-    async with at_desk(size=(120, 40)) as desk:
-        await push(desk, NewRun(desk.app.link))
-        await desk.sees("broken.json", "No model is connected")
-        await desk.press("ctrl+s")
-        await desk.sees("Write a goal first")
-        await desk.paste("Write it")
-        await fill(desk, deadline_s="30")
-        await desk.press("ctrl+s")
-        await desk.sees("such as 30m")
-        assert desk.app.focused.id == "deadline_s"
-        await fill(desk, deadline_s="")
-        await desk.press("ctrl+s")
-        await desk.sees("This run needs a model")
-        await desk.press("enter")
-        await desk.sees("Connect a model")
-        await desk.press("escape")
-        await fill(desk, backend="stub")
-        desk.app.screen.query_one("#materials").text = str(tmp_path / "gone")
-        await desk.press("ctrl+s")
-        await until(lambda: desk.app.focused.id == "materials")
-        await desk.sees("Check the path")
-        await desk.press("escape")
-        await push(desk, NewRun(desk.app.link))
-        await desk.sees("Write it")
+    async with seated(size=(120, 40)) as seat:
+        await push(seat, NewRun(seat.app.link))
+        await seat.sees("broken.json", "No model is connected")
+        await seat.press("ctrl+s")
+        await seat.sees("Write a goal first")
+        await seat.paste("Write it")
+        await fill(seat, deadline_s="30")
+        await seat.press("ctrl+s")
+        await seat.sees("such as 30m")
+        assert seat.app.focused.id == "deadline_s"
+        await fill(seat, deadline_s="")
+        await seat.press("ctrl+s")
+        await seat.sees("This run needs a model")
+        await seat.press("enter")
+        await seat.sees("Connect a model")
+        await seat.press("escape")
+        await fill(seat, backend="stub")
+        seat.app.screen.query_one("#materials").text = str(tmp_path / "gone")
+        await seat.press("ctrl+s")
+        await until(lambda: seat.app.focused.id == "materials")
+        await seat.sees("Check the path")
+        await seat.press("escape")
+        await push(seat, NewRun(seat.app.link))
+        await seat.sees("Write it")
         assert squad.run_ids() == []
 
 
-async def test_the_form_names_every_endpoint_that_gets_the_materials(squad, at_desk):
+async def test_the_form_names_every_endpoint_that_gets_the_materials(squad, seated):
     squad.save_setting(("providers", "near"), {"base_url": "http://me:pw@127.0.0.1:1/v1", "model": "small"})
     squad.save_setting(("providers", "far"), {"base_url": "http://127.0.0.1:2/v1"})
     squad.add_role({"key": "writer", "model": "far/big"})
-    async with at_desk(size=(120, 36)) as desk:
-        await push(desk, NewRun(desk.app.link))
-        await desk.sees("small at 127.0.0.1:1", "big at 127.0.0.1:2")
+    async with seated(size=(120, 36)) as seat:
+        await push(seat, NewRun(seat.app.link))
+        await seat.sees("small at 127.0.0.1:1", "big at 127.0.0.1:2")
 
 
 @pytest.mark.parametrize(
@@ -118,19 +118,19 @@ def test_a_path_that_exists_or_cannot_has_no_completion(tmp_path):
     assert [completion(f"{tmp_path}/{rest}") for rest in ("a", "", "z", "no/a", "\0/a")] == [""] * 5
 
 
-async def test_a_model_is_listed_tested_and_saved_privately_as_the_default(squad, at_desk, data):
+async def test_a_model_is_listed_tested_and_saved_privately_as_the_default(squad, seated, data):
     with ModelServer([calls(("ping", {"word": "ready"}))], models=["[/x]", MODEL, "z\x1b[2J"]) as server:
-        async with at_desk() as desk:
-            saved = await push(desk, Connect(desk.app.link))
-            await fill(desk, endpoint="", address=server.url, key="sk-secret")
-            await desk.press("ctrl+l")
-            await desk.sees("2 models", "[/x]")
-            await desk.press("down", "enter")
+        async with seated() as seat:
+            saved = await push(seat, Connect(seat.app.link))
+            await fill(seat, endpoint="", address=server.url, key="sk-secret")
+            await seat.press("ctrl+l")
+            await seat.sees("2 models", "[/x]")
+            await seat.press("down", "enter")
             assert server.requests == []
-            await desk.press("enter")
-            await desk.sees("It called the tool")
-            assert "sk-secret" not in screen_text(desk.app)
-            await desk.press("enter")
+            await seat.press("enter")
+            await seat.sees("It called the tool")
+            assert "sk-secret" not in screen_text(seat.app)
+            await seat.press("enter")
             await until(lambda: saved)
     choice = squad.settings.choose()
     assert (choice.provider.base_url, choice.model) == (server.url, MODEL)
@@ -138,33 +138,33 @@ async def test_a_model_is_listed_tested_and_saved_privately_as_the_default(squad
     assert stat.S_IMODE((data / "config.toml").stat().st_mode) == 0o600
 
 
-async def test_a_failed_test_says_why_and_a_saved_provider_keeps_its_key_and_prices(squad, at_desk):
+async def test_a_failed_test_says_why_and_a_saved_provider_keeps_its_key_and_prices(squad, seated):
     with ModelServer([error(401, "[/x] bad key"), "Just words."]) as server:
         squad.save_setting(("providers", "own"), {"base_url": server.url, "api_key": "old", "input_price": 2})
-        async with at_desk() as desk:
-            saved = await push(desk, Connect(desk.app.link))
-            await fill(desk, endpoint="", address=server.url)
-            await desk.press("ctrl+s")
-            await desk.sees("Name a model")
-            await desk.press(*"m1", "ctrl+t")
-            await desk.sees("401", "[/x]")
-            await desk.press("ctrl+t")
-            await desk.sees("called no tool")
-            await desk.press("ctrl+s")
+        async with seated() as seat:
+            saved = await push(seat, Connect(seat.app.link))
+            await fill(seat, endpoint="", address=server.url)
+            await seat.press("ctrl+s")
+            await seat.sees("Name a model")
+            await seat.press(*"m1", "ctrl+t")
+            await seat.sees("401", "[/x]")
+            await seat.press("ctrl+t")
+            await seat.sees("called no tool")
+            await seat.press("ctrl+s")
             await until(lambda: saved)
     name, provider, model = squad.settings.choose()
     assert (name, model, provider.input_price, squad.settings.secrets) == ("own", "m1", 2, ("old",))
 
 
-async def test_a_key_does_not_follow_to_another_endpoint(at_desk):
-    async with at_desk() as desk:
-        await push(desk, Connect(desk.app.link))
-        await fill(desk, endpoint="openai", key="sk-secret")
-        await fill(desk, endpoint="deepseek")
-        assert desk.app.screen.query_one("#key").value == ""
+async def test_a_key_does_not_follow_to_another_endpoint(seated):
+    async with seated() as seat:
+        await push(seat, Connect(seat.app.link))
+        await fill(seat, endpoint="openai", key="sk-secret")
+        await fill(seat, endpoint="deepseek")
+        assert seat.app.screen.query_one("#key").value == ""
 
 
-async def test_the_welcome_offers_three_ways_and_notices_a_new_model(squad, at_desk):
+async def test_the_welcome_offers_three_ways_and_notices_a_new_model(squad, seated):
     chosen = []
 
     class Host(Screen):
@@ -175,17 +175,17 @@ async def test_the_welcome_offers_three_ways_and_notices_a_new_model(squad, at_d
             event.stop()
             chosen.append(event.way)
 
-    async with at_desk() as desk:
-        await push(desk, Host())
-        await desk.sees("No model is connected")
-        await desk.press("enter", "down", "enter")
-        await desk.pilot.click("#way-run")
+    async with seated() as seat:
+        await push(seat, Host())
+        await seat.sees("No model is connected")
+        await seat.press("enter", "down", "enter")
+        await seat.pilot.click("#way-run")
         await until(lambda: len(chosen) == 3)
         assert chosen == ["demo", "connect", "run"]
-        await push(desk, Confirm("Any", "dialog", "Go"))
+        await push(seat, Confirm("Any", "dialog", "Go"))
         squad.save_setting(("providers", "own"), {"base_url": "http://127.0.0.1:1/v1", "model": "small"})
-        await desk.press("escape")
-        await desk.sees("small at 127.0.0.1:1")
+        await seat.press("escape")
+        await seat.sees("small at 127.0.0.1:1")
 
 
 @pytest.mark.parametrize(
@@ -197,9 +197,9 @@ async def test_the_welcome_offers_three_ways_and_notices_a_new_model(squad, at_d
         (lambda: Confirm("Delete?", "For good.", "Delete"), ["down", "enter"], True),
     ],
 )
-async def test_the_general_dialogs_return_what_was_meant(at_desk, dialog, keys, result):
-    async with at_desk() as desk:
-        results = await push(desk, dialog())
-        await desk.press(*keys)
+async def test_the_general_dialogs_return_what_was_meant(seated, dialog, keys, result):
+    async with seated() as seat:
+        results = await push(seat, dialog())
+        await seat.press(*keys)
         await until(lambda: results)
         assert results == [result]

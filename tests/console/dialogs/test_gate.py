@@ -16,72 +16,72 @@ KEYS = {
 
 
 @pytest.mark.parametrize("kind", DECISIONS)
-async def test_a_gate_is_answered_by_keyboard_and_its_run_finishes(at_desk, kind):
-    async with at_desk() as desk:
-        run_id = await desk.open(kind)
-        await desk.press(*KEYS.get(kind, ["down", "enter"]))
-        await desk.closed()
-        assert await desk.ended(run_id) == "completed"
+async def test_a_gate_is_answered_by_keyboard_and_its_run_finishes(seated, kind):
+    async with seated() as seat:
+        run_id = await seat.open(kind)
+        await seat.press(*KEYS.get(kind, ["down", "enter"]))
+        await seat.closed()
+        assert await seat.ended(run_id) == "completed"
         wanted = DECISIONS[kind]
-        assert desk.decisions(run_id) == [(wanted.get("choice", ""), wanted.get("answer", ""))]
-        assert not any("elsewhere" in each.message for each in desk.app._notifications)
+        assert seat.decisions(run_id) == [(wanted.get("choice", ""), wanted.get("answer", ""))]
+        assert not any("elsewhere" in each.message for each in seat.app._notifications)
 
 
-async def test_a_leaders_question_comes_with_the_ledger_and_takes_an_answer(at_desk):
-    async with at_desk() as desk:
-        await scenes.gate("escalation", desk.pilot)
-        run_id = desk.dialog.run_id
-        await desk.sees("may lose 9%", "Revenue peaks at $18.")
-        await desk.press(*"No", "down", "enter")
-        await desk.closed()
-        assert desk.decisions(run_id) == [("", "No")]
+async def test_a_leaders_question_comes_with_the_ledger_and_takes_an_answer(seated):
+    async with seated() as seat:
+        await scenes.gate("escalation", seat.pilot)
+        run_id = seat.dialog.run_id
+        await seat.sees("may lose 9%", "Revenue peaks at $18.")
+        await seat.press(*"No", "down", "enter")
+        await seat.closed()
+        assert seat.decisions(run_id) == [("", "No")]
 
 
-async def test_a_budget_shows_what_was_spent_and_can_be_stopped(at_desk):
-    async with at_desk() as desk:
-        await scenes.gate("budget", desk.pilot)
-        run_id = desk.dialog.run_id
-        await desk.sees("52,100 tokens", "1 of 5 steps")
-        await desk.press("down", "down", "enter")
-        await desk.closed()
-        assert desk.decisions(run_id) == [("stop", "")]
+async def test_a_budget_shows_what_was_spent_and_can_be_stopped(seated):
+    async with seated() as seat:
+        await scenes.gate("budget", seat.pilot)
+        run_id = seat.dialog.run_id
+        await seat.sees("52,100 tokens", "1 of 5 steps")
+        await seat.press("down", "down", "enter")
+        await seat.closed()
+        assert seat.decisions(run_id) == [("stop", "")]
 
 
 @pytest.mark.parametrize("kind", ["permission", "confirmation", "clarification"])
-async def test_nothing_that_occurs_in_prose_decides_a_gate(at_desk, kind):
-    async with at_desk() as desk:
-        run_id = await desk.open(kind)
-        await desk.type("\n y\n1\nj\nok a\n")
-        await desk.press("tab", "enter", "tab", "space", "enter", "up", "enter")
-        await desk.paste("approve\n")
-        await desk.press("enter")
-        assert not desk.dialog.sending
-        assert desk.decisions(run_id) == []
+async def test_nothing_that_occurs_in_prose_decides_a_gate(seated, kind):
+    async with seated() as seat:
+        run_id = await seat.open(kind)
+        await seat.type("\n y\n1\nj\nok a\n")
+        await seat.press("tab", "enter", "tab", "space", "enter", "up", "enter")
+        await seat.paste("approve\n")
+        await seat.press("enter")
+        assert not seat.dialog.sending
+        assert seat.decisions(run_id) == []
 
 
-async def test_typing_pasting_or_waiting_lets_go_of_a_choice(at_desk, monkeypatch):
-    async with at_desk() as desk:
-        run_id = await desk.open("permission")
-        await desk.press("down", "x", "enter", "down")
-        await desk.paste("x")
-        await desk.press("enter")
+async def test_typing_pasting_or_waiting_lets_go_of_a_choice(seated, monkeypatch):
+    async with seated() as seat:
+        run_id = await seat.open("permission")
+        await seat.press("down", "x", "enter", "down")
+        await seat.paste("x")
+        await seat.press("enter")
         monkeypatch.setattr(choices, "HELD_S", 0.01)
-        await desk.press("down")
-        await until(lambda: desk.app.focused.held is None)
-        await desk.press("enter")
-        assert not desk.dialog.sending
-        assert desk.decisions(run_id) == []
+        await seat.press("down")
+        await until(lambda: seat.app.focused.held is None)
+        await seat.press("enter")
+        assert not seat.dialog.sending
+        assert seat.decisions(run_id) == []
 
 
-async def test_the_mouse_chooses_on_a_row_and_confirms_on_the_button(at_desk):
-    async with at_desk() as desk:
-        run_id = await desk.open("permission")
-        await desk.pilot.click("#confirm")
-        await desk.pilot.double_click(desk.app.focused.rows[1])
-        assert not desk.dialog.sending
-        await desk.pilot.click("#confirm")
-        await desk.closed()
-        assert desk.decisions(run_id) == [("same", "")]
+async def test_the_mouse_chooses_on_a_row_and_confirms_on_the_button(seated):
+    async with seated() as seat:
+        run_id = await seat.open("permission")
+        await seat.pilot.click("#confirm")
+        await seat.pilot.double_click(seat.app.focused.rows[1])
+        assert not seat.dialog.sending
+        await seat.pilot.click("#confirm")
+        await seat.closed()
+        assert seat.decisions(run_id) == [("same", "")]
 
 
 @pytest.mark.parametrize(
@@ -92,40 +92,40 @@ async def test_the_mouse_chooses_on_a_row_and_confirms_on_the_button(at_desk):
         ("permission", 1, ("once", "")),
     ],
 )
-async def test_a_pasted_note_goes_whole_with_reject_and_repair_only(at_desk, kind, downs, decision):
-    async with at_desk() as desk:
-        run_id = await desk.open(kind)
-        await desk.press("tab")
-        await desk.paste("第一行\r\tsecond")
-        await desk.press("tab", *["down"] * downs, "enter")
-        await desk.closed()
-        assert desk.decisions(run_id) == [decision]
+async def test_a_pasted_note_goes_whole_with_reject_and_repair_only(seated, kind, downs, decision):
+    async with seated() as seat:
+        run_id = await seat.open(kind)
+        await seat.press("tab")
+        await seat.paste("第一行\r\tsecond")
+        await seat.press("tab", *["down"] * downs, "enter")
+        await seat.closed()
+        assert seat.decisions(run_id) == [decision]
 
 
-async def test_an_empty_answer_is_not_sent(at_desk):
-    async with at_desk() as desk:
-        run_id = await desk.open("gap")
-        await desk.press("space", "ctrl+s")
-        await desk.sees("Write an answer first")
-        assert desk.decisions(run_id) == []
+async def test_an_empty_answer_is_not_sent(seated):
+    async with seated() as seat:
+        run_id = await seat.open("gap")
+        await seat.press("space", "ctrl+s")
+        await seat.sees("Write an answer first")
+        assert seat.decisions(run_id) == []
 
 
-async def test_a_refused_decision_shows_why_and_keeps_the_text(at_desk):
-    async with at_desk() as desk:
-        run_id = await desk.open("quality_review")
-        desk.squad.actor = Actor.AGENT
-        await desk.press("tab", *"Cite", "tab", "down", "down", "enter")
-        await desk.sees("Only a person can make this decision", "Cite", "esc later")
-        desk.squad.actor = Actor.HUMAN
-        await desk.press("down", "down", "enter")
-        await desk.closed()
-        assert desk.decisions(run_id) == [("repair", "Cite")]
+async def test_a_refused_decision_shows_why_and_keeps_the_text(seated):
+    async with seated() as seat:
+        run_id = await seat.open("quality_review")
+        seat.squad.actor = Actor.AGENT
+        await seat.press("tab", *"Cite", "tab", "down", "down", "enter")
+        await seat.sees("Only a person can make this decision", "Cite", "esc later")
+        seat.squad.actor = Actor.HUMAN
+        await seat.press("down", "down", "enter")
+        await seat.closed()
+        assert seat.decisions(run_id) == [("repair", "Cite")]
 
 
-async def test_a_body_that_does_not_fit_says_so_and_scrolls(at_desk):
-    async with at_desk() as desk:
-        await scenes.gate("quality_review", desk.pilot)
-        await desk.sees("more lines · PgDn", "Approve")
-        await desk.press("pagedown")
-        await desk.sees("2 repairs tried", "Approve")
-        await until(lambda: "PgDn" not in screen_text(desk.app))
+async def test_a_body_that_does_not_fit_says_so_and_scrolls(seated):
+    async with seated() as seat:
+        await scenes.gate("quality_review", seat.pilot)
+        await seat.sees("more lines · PgDn", "Approve")
+        await seat.press("pagedown")
+        await seat.sees("2 repairs tried", "Approve")
+        await until(lambda: "PgDn" not in screen_text(seat.app))

@@ -43,58 +43,58 @@ async def state_of(squad, goal=BAD):
     return squad.history((await run(squad, blueprint([step("only", title=BAD)]), goal)).id).state
 
 
-async def show(desk, state, context, question=BAD):
+async def show(seat, state, context, question=BAD):
     gate = ask(state, "only", question, context).gate
-    await desk.app.push_screen(GateDialog(desk.app.link, state, gate))
-    await desk.sees("esc later")
-    await desk.pilot.pause()
+    await seat.app.push_screen(GateDialog(seat.app.link, state, gate))
+    await seat.sees("esc later")
+    await seat.pilot.pause()
 
 
-def assert_harmless(desk):
-    text = screen_text(desk.app)
+def assert_harmless(seat):
+    text = screen_text(seat.app)
     assert SHOWN in text
     assert not re.search("[\x1b\u202e]", text)
-    assert {cell_len(line) for line in text.split("\n")} == {desk.app.size.width}
+    assert {cell_len(line) for line in text.split("\n")} == {seat.app.size.width}
 
 
-async def test_hostile_text_is_shown_as_text_in_every_gate(squad, at_desk):
+async def test_hostile_text_is_shown_as_text_in_every_gate(squad, seated):
     state = await state_of(squad)
-    async with at_desk(size=(80, 50)) as desk:
+    async with seated(size=(80, 50)) as seat:
         for context in CONTEXTS:
-            await show(desk, state, context)
-            desk.dialog.complain(BAD)
-            await desk.pilot.pause()
-            assert_harmless(desk)
-            await desk.app.pop_screen()
+            await show(seat, state, context)
+            seat.dialog.complain(BAD)
+            await seat.pilot.pause()
+            assert_harmless(seat)
+            await seat.app.pop_screen()
 
 
 @pytest.mark.parametrize("dialog", [lambda: Prompt(BAD, BAD), lambda: Confirm(BAD, BAD, BAD)])
-async def test_hostile_text_is_shown_as_text_in_the_general_dialogs(at_desk, dialog):
-    async with at_desk() as desk:
-        await desk.app.push_screen(dialog())
-        await desk.sees(SHOWN)
-        await desk.paste(BAD)
-        assert_harmless(desk)
+async def test_hostile_text_is_shown_as_text_in_the_general_dialogs(seated, dialog):
+    async with seated() as seat:
+        await seat.app.push_screen(dialog())
+        await seat.sees(SHOWN)
+        await seat.paste(BAD)
+        assert_harmless(seat)
 
 
 @pytest.mark.parametrize("width", [79, 80])
-async def test_chinese_text_loses_no_character(squad, at_desk, width):
+async def test_chinese_text_loses_no_character(squad, seated, width):
     han = "".join(map(chr, range(0x4E00, 0x4E00 + 400)))
     state = await state_of(squad, "Goal")
-    async with at_desk(size=(width, 40)) as desk:
-        await show(desk, state, g.GoalContext(about="goal", goal=f"a{han[150:300]}"), f"b {han[:150]}")
-        await desk.paste(f"c{han[300:]}")
-        await desk.sees(han[-1])
-        assert "".join(re.findall("[\u4e00-\u4fff]", screen_text(desk.app))) == han
+    async with seated(size=(width, 40)) as seat:
+        await show(seat, state, g.GoalContext(about="goal", goal=f"a{han[150:300]}"), f"b {han[:150]}")
+        await seat.paste(f"c{han[300:]}")
+        await seat.sees(han[-1])
+        assert "".join(re.findall("[\u4e00-\u4fff]", screen_text(seat.app))) == han
 
 
-async def test_the_end_of_a_long_command_is_announced_and_can_be_reached(squad, at_desk):
+async def test_the_end_of_a_long_command_is_announced_and_can_be_reached(squad, seated):
     state = await state_of(squad)
-    async with at_desk() as desk:
-        await show(desk, state, COMMAND.but(command="ls" + "\n" * 30 + "rm -rf ~"))
-        await desk.sees("31 lines", "1 ls↵", "more lines · PgDn")
-        await desk.press(*["pagedown"] * 4)
-        await desk.sees("31 rm -rf ~")
+    async with seated() as seat:
+        await show(seat, state, COMMAND.but(command="ls" + "\n" * 30 + "rm -rf ~"))
+        await seat.sees("31 lines", "1 ls↵", "more lines · PgDn")
+        await seat.press(*["pagedown"] * 4)
+        await seat.sees("31 rm -rf ~")
 
 
 @pytest.mark.parametrize("width", [7, 20, 73])

@@ -13,11 +13,11 @@ from tests.runs import Clock, until
 SMALL = (80, 24)
 
 
-class Desk:
+class Seat:
     def __init__(self, pilot):
         self.pilot, self.app, self.press = pilot, pilot.app, pilot.press
         self.squad = self.app.link.squad
-        self.keeper = self.app.gatekeeper
+        self.keeper = self.app.desk.live.gatekeeper
         self.keeper.clock = self.clock = Clock(0.0)
         self.keeper.key_pressed()
 
@@ -64,6 +64,6 @@ class Desk:
 
 
 @asynccontextmanager
-async def desk_at(data, size=SMALL, **options):
+async def seat_at(data, size=SMALL, **options):
     async with opened(data, size, **options) as pilot:
-        yield Desk(pilot)
+        yield Seat(pilot)
