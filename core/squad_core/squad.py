@@ -97,9 +97,16 @@ class Squad(Library):
                 return self.inspect(run_id)
 
     async def respond(
-        self, run: str, gate: str = "", *, choice: str = "", answer: str = "", actor: Actor | None = None
+        self,
+        run: str,
+        gate: str = "",
+        *,
+        choice: str = "",
+        answer: str = "",
+        actor: Actor | None = None,
+        by: str = "",
     ) -> bool:
-        """Decides a gate: the only open one, if none is named.
+        """Decides a gate: the only open one, if none is named. `by` names a program that decides.
 
         Like every command, it returns once it is on disk: True if this process now drives the run.
         """
@@ -108,7 +115,7 @@ class Squad(Library):
             choice=choice.strip().casefold(),
             answer=checked_text(answer, "The answer") if answer.strip() else "",
             actor=self.actor if self.actor is not Actor.HUMAN else Actor(actor or self.actor),
-            by=_account(),
+            by=f"{by} (run by {_account()})" if by else _account(),
         )
         return await self._submit(
             run_id, c.Respond(gate=gate.strip() or self._only_gate(run_id), decision=decision)

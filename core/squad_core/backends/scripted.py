@@ -26,6 +26,9 @@ async def run(assignment: Assignment) -> Outcome:
                 ' Change that reply\'s "when", or give it an "otherwise".'
             )
         reply = reply.otherwise
+    if reply.when:
+        rest = assignment.brief.partition(reply.when)[2].partition("\n")[0]
+        reply = reply.but(output=reply.output.replace("{rest}", rest.strip()))
     paths = {inside(assignment.folder, name): value for name, value in reply.files.items()}
     await _play(reply, assignment.log)
     for path, value in paths.items():
