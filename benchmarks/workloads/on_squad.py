@@ -72,8 +72,10 @@ def _step(number: int, after: int | None) -> dict[str, object]:
 
 
 def _deliveries(squad: Squad, run: Run) -> Counter[str]:
+    """Of the run's own steps. The engine's check of the deliverable is journaled as a step too."""
+    own = {step.id for step in run.steps}
     entries = (entry for record in squad.history(run.id).records for entry in record.entries)
-    return Counter(entry.step for entry in entries if isinstance(entry, StepDelivered))
+    return Counter(entry.step for entry in entries if isinstance(entry, StepDelivered) and entry.step in own)
 
 
 def _require_status(run: Run, status: RunStatus) -> None:
