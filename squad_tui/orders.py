@@ -1,7 +1,6 @@
 """What the operator can do to runs: when each order applies, what it asks first, and what it tells after."""
 
 import asyncio
-import json
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING
 
@@ -12,6 +11,7 @@ from squad_core.model.endings import RunStatus
 from squad_core.model.errors import InvalidInput, SquadError
 from squad_core.model.text import first_line
 from squad_core.workspace.deliveries import OUTPUT
+from squad_tui.field_values import field_value
 from squad_tui.live import Live
 from squad_tui.roster import Entry
 from squad_tui.screens.keys import Order
@@ -153,8 +153,5 @@ def _fields(text: str) -> dict[str, JsonValue]:
         )
         if not (name and equals):
             raise InvalidInput(f"{first_line(line, 40)!r} is not name = value, such as region = Europe.")
-        try:
-            fields[name] = json.loads(value, parse_constant=str)
-        except (ValueError, RecursionError):
-            fields[name] = value
+        fields[name] = field_value(value, f"The value of {name}")
     return fields

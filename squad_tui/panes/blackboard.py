@@ -85,14 +85,10 @@ def _field(name: str, field: BoardField, width: int) -> Iterator[Content]:
 
 
 def _entry(look: Look, body: Content, source: str, width: int) -> list[Content]:
-    """The source stands at the right of the last line, or under it when that is full."""
-    *lines, last = hang(look.mark() + " ", body, width)
-    by = safe(source, "$accent" if source == "human" else MUTED, one_line=True).truncate(
-        width // 2, ellipsis=True
-    )
-    if last.cell_length + by.cell_length + 2 > width:
-        return [*lines, last, spread(BLANK, by, width)]
-    return [*lines, spread(last, by, width)]
+    by = safe(source, "$accent" if source == "human" else MUTED, one_line=True)
+    by = by.truncate(max(width // 4, 6), ellipsis=True)
+    first, *rest = hang(look.mark() + " ", body, width - by.cell_length - 1)
+    return [spread(first.rstrip(), by, width), *rest]
 
 
 def _aside(text: str, width: int, style: str = MUTED) -> list[Content]:

@@ -11,7 +11,7 @@ from squad_tui.panes.contract import RunView
 from squad_tui.safe import safe
 from squad_tui.themes import speaker
 
-MUTED, FAINT = "$text-muted", "$text-faint"
+MUTED, FAINT, RULE = "$text-muted", "$text-faint", "$border-blurred"
 DOT = Content.styled(" · ", FAINT)
 
 
@@ -70,5 +70,9 @@ def dotted(*parts: Content | str) -> Content:
 
 
 def heading(title: str, width: int, note: str = "") -> Content:
-    line = Content.assemble(safe(title, "bold", one_line=True), (f" {note}" if note else "", MUTED), " ")
-    return line + Content.styled("─" * (width - line.cell_length), "$border-blurred")
+    return ruled(safe(title, "bold", one_line=True) + safe(f" {note}" if note else "", MUTED), width)
+
+
+def ruled(line: Content, width: int) -> Content:
+    """A rule fills the rest of the line."""
+    return line + Content.styled(" " + "─" * (width - line.cell_length - 1), RULE)

@@ -88,18 +88,17 @@ def _head(view: RunView, row: StepRow, attempt: int, width: int) -> list[Content
     which = safe(
         f"attempt {attempt} of {row.attempt}" if row.attempt > 1 else "", "$warning" if earlier else MUTED
     )
-    time = figures.duration(looks.worked(row, view)) if attempt else str(row.status)
-    facts = looks.dotted(looks.role(row.role), which, time, figures.spending(row.usage))
-    if title.cell_length + facts.cell_length + 2 <= width:
-        lines = [spread(title, facts, width)]
-    else:
-        lines = [fit(title, width), fit("  " + facts, width)]
+    lines = [spread(title, which, width)]
     cause = next((each for each in row.rearms if each.after_attempt == attempt - (not earlier)), None)
     if row.reason and not earlier and row.status is not StepStatus.RUNNING:
         lines += _clipped(safe(row.reason[:2000], look.style), width)
     elif cause and cause.note:
         lines += [fit(safe(f"↻ {cause.why}: {cause.note[:400]}", "$accent", one_line=True), width)]
-    return [*lines, Content.styled("─" * width, "$border-blurred")]
+    time = figures.duration(looks.worked(row, view)) if attempt else str(row.status)
+    facts: list[Content | str] = [looks.role(row.role), time, *figures.spending(row.usage).split(" · ")]
+    while len(facts) > 1 and looks.dotted(*facts).cell_length > width - 4:
+        facts.pop()
+    return [*lines, looks.ruled(Content.styled("─ ", looks.RULE) + looks.dotted(*facts), width)]
 
 
 def _clipped(text: Content, width: int, most: int = 3) -> list[Content]:

@@ -53,7 +53,11 @@ class Transcript:
         return Drawn(len(first) + count + len(last), line_at)
 
     def _add(self, line: LogLine) -> None:
-        self._began = line.ts if self._began is None else self._began
+        if self._began is None:
+            self._began = line.ts
+            # The log opens by naming the attempt, which the pane's heading already does.
+            if line.kind is LogKind.STATUS and not self._full:
+                return
         if line.kind is not self._kind:
             if self._open:
                 self._lines.append(self._streamed(self._open))

@@ -42,8 +42,8 @@ class Desk(Screen[None]):
         #footer { background: $surface; }
         #runs { width: 25%; min-width: 24; max-width: 42; }
         #run, #lower, #top, #lower > Deck, FirstStart { width: 1fr; height: 1fr; }
-        #lower > #boards { width: 2fr; }
-        #lower > #detail, #lower > #outcome { width: 3fr; }
+        #lower > #boards { width: 4fr; }
+        #lower > #detail, #lower > #outcome { width: 5fr; }
         &.-zoomed #runs { width: 1fr; max-width: 100%; }
     }
     """

@@ -49,6 +49,6 @@ class Help(Dialog[None]):
         keys = [(self.app.get_key_display(each), each.description) for each in reversed(first.values())]
         size = max(len(key) for key, _ in keys) + 2
         rows = (
-            Content.assemble((key.ljust(size), "bold $primary"), (does, looks.MUTED)) for key, does in keys
+            Content.assemble((key.ljust(size), "bold $accent"), (does, looks.MUTED)) for key, does in keys
         )
         return Static(Content("\n").join([Content.styled(title, "bold"), *rows]))

@@ -40,7 +40,7 @@ VIEW_KEYS = (
     Binding("full_stop", "attempt(1)", "later attempt", id="attempt.later"),
     Binding("slash", "filter", "filter", id="runs.filter"),
     Binding("z", "zoom", "zoom", id="pane.zoom"),
-    Binding("enter", "go_in", "go in", show=False, id="pane.in"),
+    Binding("enter", "go_in", "go in", show=False, key_display="enter", id="pane.in"),
     Binding("escape", "go_back", "go back", show=False, id="pane.back"),
     Binding("t", "app.next_theme", "the next theme", show=False, id="theme.next"),
 )

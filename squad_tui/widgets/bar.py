@@ -63,4 +63,4 @@ def _joined(parts: Sequence[Part]) -> Content:
 
 
 def key_hint(key: str, does: str, action: str = "") -> Part:
-    return Part(Content.assemble((key, "bold $primary"), (f" {does}", "$text-muted")), action)
+    return Part(Content.assemble((key, "bold $accent"), (f" {does}", "$text-muted")), action)

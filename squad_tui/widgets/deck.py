@@ -21,8 +21,8 @@ TAB_GAP = "  "
 
 class Deck(Lines):
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("l,right", "turn(1)", "the next page or tab", show=False, id="page.next"),
-        Binding("h,left", "turn(-1)", "the page or tab before", show=False, id="page.previous"),
+        Binding("l,right", "turn(1)", "the next tab", show=False, id="page.next"),
+        Binding("h,left", "turn(-1)", "the tab before", show=False, id="page.previous"),
     ]
 
     class Shown(Message):

@@ -58,6 +58,7 @@ class Lines(ScrollView, can_focus=True, inherit_bindings=False):
         self._strips: LRUCache[Hashable, Strip] = LRUCache(512)
         self._painted: dict[int, Strip] = {}
         self._title = BLANK
+        self._sized = Size()
 
     @property
     def columns(self) -> int:
@@ -73,7 +74,7 @@ class Lines(ScrollView, can_focus=True, inherit_bindings=False):
         top, following = round(self.scroll_y), self._following
         if sheet.topic != before.topic:
             self._places[before.topic] = top
-            top, following = self._places.get(sheet.topic, 0), sheet.follows
+            top, following = 0 if sheet.keys else self._places.get(sheet.topic, 0), sheet.follows
         elif sheet.follows and not before.follows:
             following = True
         self.virtual_size = Size(0, len(sheet.head) + len(sheet.lines))
@@ -107,8 +108,14 @@ class Lines(ScrollView, can_focus=True, inherit_bindings=False):
         self._say_if_behind()
 
     def on_resize(self) -> None:
+        # It also comes when only the content grew.
+        if self.size == self._sized:
+            return
+        self._sized = self.size
         if self._following:
             self._scroll(len(self.sheet.lines))
+        elif self.sheet.keys:
+            self._scroll(0)
         self._point(self._key, reveal=True)
         self.post_message(self.Resized())
 

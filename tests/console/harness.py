@@ -49,11 +49,16 @@ async def sees(pilot, *texts):
         raise AssertionError(f"{texts} never showed on:\n{screen_text(pilot.app)}") from None
 
 
+async def misses(pilot, text):
+    """Waits until it has left the screen."""
+    await until(lambda: text not in screen_text(pilot.app))
+
+
 async def shows(pilot, run_id):
     """Puts a run on screen, as it stands on disk."""
     live = pilot.app.desk.live
-    live.select("")
     live.select(run_id)
+    live.heard({run_id})
     await ready(pilot)
 
 
