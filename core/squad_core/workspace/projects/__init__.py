@@ -1,0 +1,26 @@
+"""A run's private copy of a repository, its snapshots, and the patches between them. Every function blocks."""
+
+from squad_core.workspace.projects.applying import apply_patch
+from squad_core.workspace.projects.copies import branch_off, copy_project, overview, snapshot
+from squad_core.workspace.projects.patches import (
+    Change,
+    ChangeKind,
+    changed_paths,
+    diff,
+    range_diff,
+    write_patch,
+)
+
+__all__ = [
+    "Change",
+    "ChangeKind",
+    "apply_patch",
+    "branch_off",
+    "changed_paths",
+    "copy_project",
+    "diff",
+    "overview",
+    "range_diff",
+    "snapshot",
+    "write_patch",
+]

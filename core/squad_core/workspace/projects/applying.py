@@ -1,0 +1,155 @@
+"""Applies a run's patch to the operator's work tree, or to a new branch: all of it or none."""
+
+import re
+import tempfile
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+
+from squad_core.model.errors import InvalidInput, NotFound, Refused
+from squad_core.model.projects import Project
+from squad_core.workspace.projects import origins, store, swapping
+from squad_core.workspace.projects.git import Git, GitFailed, file_errors
+from squad_core.workspace.userfiles import shown
+
+_APPLY = ("apply", "--cached", "--whitespace=nowarn")
+_NAMED = 20
+_AT_ONCE = 200
+"""Paths on one command line."""
+
+
+def apply_patch(project: Project, patch: Path, branch: str = "") -> list[str]:
+    """Returns the changed paths. With `branch`, the work tree and the index stay as they are."""
+    folder, patch = origins.project_folder(project.path), patch.absolute()
+    if not patch.is_file():
+        raise NotFound(f"The patch {shown(patch)} does not exist. Wait for the run to end.")
+    if not patch.stat().st_size:
+        raise Refused("The patch is empty: no file was changed, so there is nothing to apply.")
+    with file_errors("apply the patch"), tempfile.TemporaryDirectory() as scratch:
+        store.create_git_directory(f"{scratch}/git", "sha256" if len(project.base) == 64 else "sha1")
+        git = store.over(f"{scratch}/git", folder)
+        paths = _paths(git, patch)
+        if branch:
+            _to_branch(folder, patch, branch, scratch)
+        else:
+            _to_work_tree(git, patch, paths)
+    return [shown(path) for path in paths]
+
+
+def _paths(git: Git, patch: Path) -> list[str]:
+    try:
+        # Read in both directions, a renamed file gives both of its names.
+        lines = [
+            line for way in ((), ("-R",)) for line in git.entries("apply", "--numstat", *way, str(patch))
+        ]
+    except GitFailed:
+        raise InvalidInput(
+            f"{shown(patch)} is not a whole patch. Check that it has not been edited."
+        ) from None
+    paths = sorted({line.split("\t", 2)[2] for line in lines})
+    if outside := [path for path in paths if {"", ".", "..", ".git"} & set(path.casefold().split("/"))]:
+        raise Refused(
+            f"The patch leads into .git or out of the project: {_listed(outside)}. Nothing was changed."
+        )
+    return paths
+
+
+def _to_work_tree(git: Git, patch: Path, paths: list[str]) -> None:
+    """The result is made apart, from the files as they are now, and only then moved in."""
+    present = store.files_among(git.folder, paths)
+    _stage(git, patch, store.record(git, present), shown(git.folder), "Undo your changes there")
+    results = git.entries("ls-files")
+    if blocked := swapping.obstructed(git.folder, present, results):
+        raise Refused(
+            f"A link, file or folder in {shown(git.folder)} is in the way of {_listed(blocked)}."
+            " Nothing was changed. Move it, or apply the patch to a new branch."
+        )
+    swapping.swap(git, present, results)
+
+
+def _to_branch(folder: str, patch: Path, branch: str, scratch: str) -> None:
+    origin = origins.need_repository(folder, "a branch")
+    ref = f"refs/heads/{branch}"
+    if (
+        branch.startswith("-")
+        or branch == "HEAD"
+        or "\0" in branch
+        or origin.ask("check-ref-format", ref) is None
+    ):
+        raise InvalidInput(f"{branch!r} cannot name a git branch. Use a name such as squad/fix.")
+    for taken in origin.line("for-each-ref", "--format=%(refname:lstrip=2)/", "refs/heads").splitlines():
+        if taken.startswith(f"{branch}/") or f"{branch}/".startswith(taken):
+            raise Refused(f"{shown(folder)} already has a branch {taken[:-1]!r}. Choose another name.")
+    if not (head := origin.ask("rev-parse", "--verify", "--quiet", "HEAD")):
+        raise Refused(
+            f"{shown(folder)} has no commit to branch from. Commit first, or apply to the work tree."
+        )
+    prefix = origin.line("rev-parse", "--show-prefix")
+    git = replace(origin, folder=origin.line("rev-parse", "--show-toplevel")).using(
+        GIT_INDEX_FILE=f"{scratch}/index"
+    )
+    git.run("read-tree", head)
+    remedy = "Commit the work that the run started from"
+    tree = _stage(git, patch, git.line("write-tree"), f"HEAD of {shown(folder)}", remedy, prefix)
+    commit = git.using(**_identity(origin)).line(
+        "commit-tree", "-p", head, "-m", "Apply a squad's changes", tree
+    )
+    git.run("update-ref", ref, commit, "")
+
+
+def _stage(git: Git, patch: Path, before: str, where: str, remedy: str, prefix: str = "") -> str:
+    """Applies the patch to the index, which holds `before`, and returns the resulting tree."""
+    apply = (*_APPLY, f"--directory={prefix}")
+    fits = git.ask(*apply, "--check", str(patch)) is not None
+    # Some patches fit in both directions, such as one that adds a line among equal lines.
+    untouched = fits and _originals(patch) <= {
+        entry.split()[1] for entry in git.entries("ls-files", "--stage")
+    }
+    after = before
+    if untouched or git.ask(*apply, "--check", "--reverse", str(patch)) is None:
+        if not fits:
+            raise Refused(
+                f"The patch conflicts with {where} in {_listed(_conflicts(git, patch, apply))}."
+                f" Nothing was changed. {remedy}, or merge {shown(patch)} by hand."
+            )
+        git.run(*apply, str(patch))
+        after = git.line("write-tree")
+    if after == before:
+        raise Refused(f"The patch is already applied to {where}. Nothing was changed.")
+    return after
+
+
+def _originals(patch: Path) -> set[str]:
+    """The ids of the contents that the patch was made from."""
+    with patch.open("rb") as lines:
+        found = (re.match(rb"index (0*[1-9a-f][0-9a-f]*)\.\.", line) for line in lines)
+        return {match[1].decode() for match in found if match}
+
+
+def _conflicts(git: Git, patch: Path, apply: tuple[str, ...]) -> list[str]:
+    """Halves the files until each that does not fit stands alone."""
+
+    def among(paths: list[str]) -> Iterator[str]:
+        only = ("--include=" + re.sub(r"[][*?\\]", r"\\\g<0>", path) for path in paths)
+        if len(paths) <= _AT_ONCE and git.ask(*apply, "--check", *only, str(patch)) is not None:
+            return
+        if len(paths) == 1:
+            yield paths[0]
+        else:
+            yield from among(paths[: len(paths) // 2])
+            yield from among(paths[len(paths) // 2 :])
+
+    paths = sorted(
+        {line.split("\t", 2)[2] for line in git.entries("apply", "--numstat", apply[-1], str(patch))}
+    )
+    return list(islice(among(paths), _NAMED + 1)) or paths
+
+
+def _identity(origin: Git) -> dict[str, str]:
+    own = {what: origins.personal(origin).ask("config", f"user.{what}") for what in ("NAME", "EMAIL")}
+    return {name: own[name.rpartition("_")[2]] or default for name, default in store.AUTHOR.items()}
+
+
+def _listed(paths: list[str]) -> str:
+    return ", ".join(map(shown, paths[:_NAMED])) + (" and more" if len(paths) > _NAMED else "")
