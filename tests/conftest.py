@@ -1,8 +1,10 @@
 import os
+from contextlib import ExitStack
 
 import pytest
 
 from squad_core import Squad
+from tests.model_server import ModelServer
 
 
 @pytest.fixture(autouse=True)
@@ -23,3 +25,17 @@ def data(tmp_path):
 async def squad(data):
     async with Squad(data) as opened:
         yield opened
+
+
+@pytest.fixture
+def model(monkeypatch):
+    """Starts a scripted model server, and points Squads that are opened afterwards at it."""
+    with ExitStack() as servers:
+
+        def start(script):
+            server = servers.enter_context(ModelServer(script))
+            for name, value in server.environment.items():
+                monkeypatch.setenv(name, value)
+            return server
+
+        yield start

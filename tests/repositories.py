@@ -1,41 +1,31 @@
-"""Small git repositories and folders for tests."""
+"""A small real repository with a bug, for runs that have a project."""
 
-import os
 import subprocess
 
-
-def git(folder, *arguments):
-    identity = ["-c", "user.name=Test", "-c", "user.email=test@localhost", "-c", "protocol.file.allow=always"]
-    clean = {"PATH": os.environ["PATH"], "GIT_CONFIG_NOSYSTEM": "1", "GIT_OPTIONAL_LOCKS": "0"}
-    command = ["git", "-C", str(folder), *identity, *map(str, arguments)]
-    return subprocess.run(command, env=clean, check=True, capture_output=True, text=True).stdout.rstrip()
-
-
-def write(folder, files):
-    for name, content in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
-    return folder
+BUGGY = "def add(a, b):\n    return a - b\n\n\ndef one():\n    return 1\n"
+FIXED = BUGGY.replace("a - b", "a + b")
+TESTS = (
+    "from calc import add, one\n\n\ndef test_add():\n    assert add(2, 3) == 5\n\n\n"
+    "def test_one():\n    assert one() == 1\n"
+)
 
 
-def commit(folder, files):
-    write(folder, files)
-    git(folder, "add", "-A")
-    git(folder, "commit", "-m", "Work")
-    return folder
+def git(repository, *arguments):
+    identity = ["-c", "user.name=Test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=false"]
+    return subprocess.run(
+        ["git", *identity, *arguments], cwd=repository, check=True, capture_output=True, text=True
+    ).stdout
 
 
-def repository(folder, files, *options):
-    folder.mkdir(parents=True, exist_ok=True)
-    git(folder, "init", "-b", "main", *options)
-    return commit(folder, files)
+def commit(repository, files):
+    for name, text in files.items():
+        (repository / name).write_text(text)
+    git(repository, "add", "-A")
+    git(repository, "commit", "-m", "Change")
 
 
-def contents(folder, with_git=False):
-    """Each file's bytes, and each link's target."""
-    return {
-        str(path.relative_to(folder)): os.readlink(path) if path.is_symlink() else path.read_bytes()
-        for path in folder.rglob("*")
-        if (path.is_symlink() or path.is_file())
-        and (with_git or ".git" not in path.relative_to(folder).parts)
-    }
+def repository(path, files=None):
+    path.mkdir()
+    git(path, "init", "-b", "main")
+    commit(path, {"calc.py": BUGGY, "test_calc.py": TESTS} if files is None else files)
+    return path

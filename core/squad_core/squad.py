@@ -11,7 +11,7 @@ from typing import Self
 
 from pydantic import JsonValue
 
-from squad_core.engine import offspring, starting
+from squad_core.engine import offspring, project_work, starting
 from squad_core.engine.engine import Engine
 from squad_core.engine.library import Library
 from squad_core.engine.resources import Resources
@@ -19,10 +19,9 @@ from squad_core.engine.starting import checked_text
 from squad_core.model import commands as c
 from squad_core.model.boards import Lease
 from squad_core.model.contract import parse
-from squad_core.model.errors import InvalidInput, Refused, StorageError
+from squad_core.model.errors import Forbidden, InvalidInput, Refused, StorageError
 from squad_core.model.gates import Actor, Decision
-from squad_core.model.options import RunRequest
-from squad_core.model.plans import Blueprint
+from squad_core.model.plans import Blueprint, RunRequest
 from squad_core.model.reports import (
     Blackboard,
     Event,
@@ -74,10 +73,18 @@ class Squad(Library):
         await self._engine.close()
 
     async def start(
-        self, goal: str, *, task_key: str = "", materials: Sequence[Path | str] = (), **options: JsonValue
+        self,
+        goal: str,
+        *,
+        task_key: str = "",
+        blueprint: Blueprint | Mapping[str, object] | None = None,
+        materials: Sequence[Path | str] = (),
+        project: Path | str | None = None,
+        **options: JsonValue,
     ) -> str:
-        """Starts a run, and returns its id once it is on disk."""
-        request = {"goal": goal, "task_key": task_key, "materials": materials, "options": options}
+        """Starts a run, and returns its id once it is on disk. A `blueprint` need not be registered."""
+        given = {"task_key": task_key, "blueprint": blueprint, "materials": materials, "project": project}
+        request = {"goal": checked_text(goal, "The goal"), "options": options, **given}
         with _storage():
             return await starting.start(self._engine, parse(RunRequest, request, "The run"))
 
@@ -276,6 +283,17 @@ class Squad(Library):
     def difference(self, run: str) -> str:
         """What a revision changed in the deliverable, as a unified diff. Empty for other runs."""
         return offspring.difference(self.folder(run))
+
+    def project_diff(self, run: str, step: str = "") -> str:
+        """The run's changes to its project so far, or one step's, as a diff of bounded size."""
+        return project_work.diff(self.folder(run), step)
+
+    def apply(self, run: str, branch: str = "") -> list[str]:
+        """Puts the run's changes into the operator's own tree, or on a new branch. Returns their paths."""
+        if self.actor is not Actor.HUMAN:
+            raise Forbidden("Only a person can apply a run's changes to their project.")
+        state, _ = self._engine.catalog.state(self.resolve(run))
+        return project_work.apply(self.folder(state.id), state, branch)
 
     def export(self, run: str, to: Path | str) -> list[Path]:
         """Copies the deliverables into a folder, and returns their new paths."""

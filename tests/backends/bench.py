@@ -43,6 +43,7 @@ class Bench:
             "checkpoint": Checkpoint(str(self.root), 1, 1),
             "reply": None,
             "spend": lambda model, usage: self.spent.append((model, usage)),
+            "calls_left": lambda: 70 - len(self.spent),
             "granted": lambda command: False,
             "vet": lambda: "",
             "queued": lambda waiting: None,

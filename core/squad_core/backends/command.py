@@ -69,6 +69,7 @@ def environment_of(assignment: Assignment) -> dict[str, str]:
         "AGENT_SQUAD_STEP": assignment.step.id,
         "AGENT_SQUAD_ROLE": assignment.role.key,
         "AGENT_SQUAD_ATTEMPT": str(assignment.attempt),
+        "AGENT_SQUAD_PROJECT": str(assignment.project_copy or ""),
     }
 
 

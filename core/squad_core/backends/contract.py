@@ -45,6 +45,8 @@ class Assignment:
     """The reply to the request that this attempt suspended with. A crash uses up an approval."""
     spend: Callable[[str, Usage], None]
     """Journals a model's usage at once, so that it counts even if the attempt is lost."""
+    calls_left: Callable[[], int]
+    """What is left of the step's quota of thinking, which all its attempts share."""
     granted: Callable[[str], bool]
     """Whether a person has allowed this role a command for the whole run."""
     vet: Callable[[], str]

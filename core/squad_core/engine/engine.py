@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import resource
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -31,6 +32,7 @@ from squad_core.workspace.watching import EVERY_RUN, Watcher
 
 SWEEP_S = 15
 REPLY_S = 60
+_OPEN_FILES = 10_240
 Listener = Callable[[set[str]], None]
 
 
@@ -43,6 +45,7 @@ class Engine:
         self.errors: dict[str, SquadError] = {}
         """Why a run's last driver stopped without being able to journal it."""
         self._clock = clock
+        _allow_open_files()
         self._notifier = Notifier(resources)
         self._listeners: set[Listener] = set()
         self._watcher: Watcher | None = None
@@ -254,3 +257,12 @@ def _settle(future: asyncio.Future[None], error: SquadError | None) -> None:
         future.set_exception(error)
     else:
         future.set_result(None)
+
+
+def _allow_open_files() -> None:
+    """Each driven run holds three files and each running step one. The usual limit is as low as 256."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, _OPEN_FILES)
+    if 0 <= soft < wanted:
+        with suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))

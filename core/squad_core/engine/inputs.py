@@ -2,10 +2,13 @@
 
 import itertools
 import json
+import os
+import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from squad_core.model.boards import MessageKind
+from squad_core.model.boards import MessageKind, transcript
+from squad_core.model.endings import Part
 from squad_core.model.entries import Again
 from squad_core.model.materials import Given
 from squad_core.model.outcomes import Delivery
@@ -16,6 +19,7 @@ from squad_core.model.text import excerpt
 from squad_core.topologies.graph import Briefing
 from squad_core.workspace.attempts import attempt_folder
 from squad_core.workspace.deliveries import OUTPUT
+from squad_core.workspace.disk import create, open_regular
 
 _ROOM = 32_000
 """Characters for all inputs together, apart from the goal, the task, the materials and the blackboard."""
@@ -28,6 +32,8 @@ _MOST_INPUTS = 24
 _WHY = {
     Again.ANSWER: "Answers to your questions",
     Again.REPAIR: "Why your last attempt failed its checks",
+    Again.REWORK: "Why the deliverable failed its checks",
+    Again.BREAKDOWN: "Why your last attempt broke down",
     Again.CORRECTION: "Why your last answer could not be used",
     Again.ITERATION: "Where the loop stands",
     Again.REVISION: "What to revise",
@@ -108,6 +114,16 @@ def gather(run_path: str, state: RunState, row: StepRow, briefing: Briefing, mat
     return inputs
 
 
+def lay_out(path: str, inputs: Inputs) -> None:
+    for name in (*inputs.texts, *inputs.copies):
+        os.makedirs(os.path.dirname(f"{path}/{name}"), exist_ok=True)
+    for name, text in inputs.texts.items():
+        create(f"{path}/{name}", text.encode())
+    for name, source in inputs.copies.items():
+        with open_regular(source) as original, open(f"{path}/{name}", "xb") as copy:
+            shutil.copyfileobj(original, copy)
+
+
 def describe_materials(run_path: str, state: RunState) -> str:
     """The same for every step of a run."""
     materials = state.created.materials
@@ -158,6 +174,8 @@ def _outputs(
     state: RunState, row: StepRow, briefing: Briefing, notes: list[tuple[str, str]]
 ) -> Iterator[_Output]:
     """A need that was skipped or failed has no output, so what it needed stands in for it."""
+    if row.purpose is Purpose.CRITIC:
+        yield from _judged(state, row, notes)
     stack = [row.subject] if row.purpose is Purpose.EVALUATE else list(reversed(row.needs))
     seen: set[str] = set()
     while stack and briefing.sees_needs:
@@ -177,11 +195,26 @@ def _outputs(
         yield _Output("Your last output", row, *row.deliveries[-1])
 
 
+def _judged(state: RunState, critic: StepRow, notes: list[tuple[str, str]]) -> Iterator[_Output]:
+    parts = state.conclusion.parts if state.conclusion else ()
+    if critic.subject:
+        subject = state.steps[critic.subject]
+        parts = (Part(step=subject.id, attempt=subject.attempt),)
+        notes.append(("The task that this work answers", subject.spec.task))
+    for part in parts:
+        if not part.step:
+            notes.append(("The work to score", transcript(state.chat) if part.transcript else part.text))
+        elif delivery := state.steps[part.step].delivery(part.attempt):
+            yield _Output(
+                f"The work to score, from step {part.step}", state.steps[part.step], part.attempt, delivery
+            )
+
+
 def _rearms(row: StepRow) -> Iterator[tuple[str, str]]:
-    """Answers hold for good. The other notes are about the round in hand."""
-    this_round = row.this_round
+    """Answers, and what the deliverable lacked, hold for good. The other notes are about the round in hand."""
+    this_round, lasting = row.this_round, (Again.ANSWER, Again.REWORK)
     for rearm in (
-        *(each for each in row.rearms[: -len(this_round)] if each.why is Again.ANSWER),
+        *(each for each in row.rearms[: -len(this_round)] if each.why in lasting),
         *this_round,
     ):
         if rearm.note and rearm.why in _WHY:

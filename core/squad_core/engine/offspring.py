@@ -17,7 +17,7 @@ from squad_core.model.endings import RunStatus
 from squad_core.model.errors import InvalidInput, Refused, suggest
 from squad_core.model.gates import Actor
 from squad_core.model.materials import Given
-from squad_core.model.options import Options
+from squad_core.model.options import Options, SpecReview
 from squad_core.model.plans import Blueprint, Plan, Proposal
 from squad_core.model.rows import StepRow
 from squad_core.model.state import RunState
@@ -63,12 +63,13 @@ async def revise(engine: Engine, run_id: str, instruction: str) -> str:
         remedy = "Retry or fork it instead." if old.ending else "Steer it instead."
         raise Refused(f"Run {run_id} is {old.status}, so it has no deliverable to revise. {remedy}")
     plan = _revision_plan(old, old.plan, checked_text(instruction, "The instruction"))
-    options = old.options.but(topology="", evaluator_role="", roles=())
+    options = old.options.but(topology="", evaluator_role="", roles=(), spec_review=SpecReview.NEVER)
     for role in plan.roles:
         engine.resources.require_model(role, options)
     with new_folder(engine) as ownership:
-        await asyncio.to_thread(_copy_result, source, ownership.path)
+        await asyncio.to_thread(_copy_result, source, ownership.path, old)
     given = (Given(title="The deliverable to revise", name=PREVIOUS),)
+    project = old.created.project
     created = old.created.but(
         run_id=ownership.run_id,
         goal=old.full_goal,
@@ -76,6 +77,7 @@ async def revise(engine: Engine, run_id: str, instruction: str) -> str:
         blueprint=None,
         given=given,
         revises=run_id,
+        project=project and project.but(start=old.snapshot),
     )
     board = [
         *(e.FactNoted(fact=fact) for fact in old.facts),
@@ -107,7 +109,8 @@ def as_blueprint(run_path: str, key: str) -> Blueprint:
     steps = tuple(row.spec for row in rows) if adjusted else state.plan.steps
     offices = {"leader": "leader_role", "moderator": "moderator", "verifier": "review_verify_role"}
     options = state.options.model_dump(
-        exclude_defaults=True, exclude={"topology", "roles", "backend", "planner", "hitl_mode"}
+        exclude_defaults=True,
+        exclude={"topology", "roles", "backend", "planner", "hitl_mode", "checks", "diff"},
     )
     options |= {offices[office]: role for office, role in state.plan.officers.items() if office in offices}
     fields = {
@@ -172,9 +175,18 @@ def _changes(past: RunState, wanted: Fork, step: str, actor: Actor) -> Iterator[
 def _copy_past(history: History, past: RunState, ownership: Ownership) -> None:
     copies.copy_context(history.path, ownership.path)
     copies.copy_finished_attempts(history.path, history.state, ownership.path, past)
+    _copy_project(history.path, ownership.path, past)
 
 
-def _copy_result(source: str, target: str) -> None:
+def _copy_project(source: str, target: str, state: RunState) -> None:
+    if state.created.project:
+        from squad_core.workspace.projects import branch_off
+
+        branch_off(source, target, state.snapshot)
+
+
+def _copy_result(source: str, target: str, old: RunState) -> None:
+    _copy_project(source, target, old)
     copies.copy_context(source, target)
     with open_regular(f"{source}/{OUTPUT}") as original, open(f"{target}/context/{PREVIOUS}", "wb") as copy:
         shutil.copyfileobj(original, copy)
@@ -206,4 +218,6 @@ def _revision_plan(old: RunState, plan: Plan, instruction: str) -> Plan:
         timeout_s=author.spec.timeout_s,
         checks=author.spec.checks if alone else (),
     )
-    return Plan(steps=(step,), roles=(old.roles[author.role],), template=plan.template, checks=plan.checks)
+    needed = {author.role, *(check.role for check in (*step.checks, *plan.checks))}
+    roles = tuple(role for role in old.roles.values() if role.key in needed)
+    return Plan(steps=(step,), roles=roles, template=plan.template, checks=plan.checks)

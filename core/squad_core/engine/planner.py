@@ -1,49 +1,62 @@
 """Asks a planner for a run's plan, and checks what comes back."""
 
+import asyncio
+from collections.abc import Callable
+from functools import partial
+
 from squad_core.engine.resources import Resources
-from squad_core.model.errors import InvalidInput, suggest
-from squad_core.model.options import Options
-from squad_core.model.plans import Blueprint, Plan, PlanRequest, Proposal
-from squad_core.model.roles import Role
+from squad_core.engine.rules.planning import check_judges
+from squad_core.model.errors import InvalidInput
+from squad_core.model.log import LogKind
+from squad_core.model.options import Options, Way
+from squad_core.model.plans import Blueprint, Plan, PlanRequest, Proposal, Sketch
+from squad_core.model.roles import NATIVE, Mode, Role, Shell, Source, ToolProfile
 from squad_core.model.state import RunState
 from squad_core.model.text import Language
-from squad_core.topologies import TOPOLOGIES
+from squad_core.model.usage import Usage
+from squad_core.topologies import TOPOLOGIES, direct
 
 
-async def propose(
-    resources: Resources,
-    goal: str,
-    language: Language,
-    options: Options,
-    blueprint: Blueprint | None,
-    round: int = 0,
-    assume: bool = False,
-) -> Proposal:
-    """Raises InvalidInput for a plan that cannot run."""
-    topology = TOPOLOGIES[options.topology]
-    registry, broken = resources.known_roles()
-    request = PlanRequest(
+def request_for(
+    resources: Resources, goal: str, language: Language, options: Options, blueprint: Blueprint | None
+) -> PlanRequest:
+    return PlanRequest(
         goal=goal,
         language=language,
         options=options,
-        registry=registry,
+        registry=(),
         blueprint=blueprint,
-        sketch=topology.sketch(options, language),
-        round=round,
-        assume=assume,
+        sketch=sketch_for(options, language),
+        settings=resources.settings,
+        check=partial(_check, options),
     )
-    for role in blueprint.roles if blueprint and broken else ():
+
+
+def sketch_for(options: Options, language: Language) -> Sketch:
+    return (
+        direct.sketch(language)
+        if options.entry is Way.DIRECT
+        else TOPOLOGIES[options.topology].sketch(options, language)
+    )
+
+
+async def propose(resources: Resources, request: PlanRequest, wants_shell: bool) -> Proposal:
+    """Raises InvalidInput for a plan that cannot run."""
+    options = request.options
+    registry, broken = resources.known_roles()
+    for role in request.blueprint.roles if request.blueprint and broken else ():
         # A broken file must not let the blueprint's role of the same key run in its place.
         resources.roles.refuse_if_broken(role.key)
     try:
-        proposal = await resources.planners[options.planner](request)
+        proposal = await resources.planners[options.planner](request.but(registry=registry))
         if proposal.plan is None:
             if broken and (proposal.minimal or proposal.failure):
                 raise InvalidInput("No registered role can be read.")
             return proposal
-        plan = _on_the_runs_backend(proposal.plan, options, registry)
-        topology.check(plan, options)
-        _check_evaluator(plan, options)
+        plan = _on_the_runs_backend(
+            proposal.plan.but(checks=(*proposal.plan.checks, *options.checks)), options
+        )
+        _check(options, plan)
     except InvalidInput as error:
         raise InvalidInput(" ".join([str(error), *broken])) from None
     for role in plan.roles:
@@ -51,10 +64,18 @@ async def propose(
             resources.require_backend(role.backend)
         except InvalidInput as error:
             return Proposal(failure=f"role {role.key} cannot run. {error}")
-    return Proposal(plan=plan)
+    if wants_shell and TOPOLOGIES[options.topology].builds:
+        plan = await _with_shell(plan)
+    return Proposal(plan=plan.but(widened=_is_widened(plan, registry)))
 
 
-async def propose_again(resources: Resources, state: RunState) -> Proposal:
+async def propose_again(
+    resources: Resources,
+    run_path: str,
+    state: RunState,
+    log: Callable[[LogKind, str], None],
+    spend: Callable[[str, Usage], None],
+) -> Proposal:
     """The work of a planning step."""
     last = state.clarifications[-1] if state.clarifications else None
     if last and last.minimal:
@@ -62,32 +83,72 @@ async def propose_again(resources: Resources, state: RunState) -> Proposal:
         for role in state.proposals[-1].minimal:
             if role.key not in known:
                 resources.roles.put(_with_backend(role, state.options))
-    assume = any(each.assume for each in state.clarifications)
-    blueprint = state.created.blueprint
-    return await propose(
-        resources, state.full_goal, state.language, state.options, blueprint, len(state.proposals), assume
+    resources.refresh_settings()
+    request = request_for(
+        resources, state.full_goal, state.language, state.options, state.created.blueprint
+    ).but(
+        round=len(state.proposals),
+        assume=any(each.assume for each in state.clarifications),
+        context=await _context(run_path, state),
+        log=log,
+        spend=spend,
     )
+    return await propose(resources, request, bool(state.created.project) and state.mode() is Mode.INTERACTIVE)
+
+
+async def _context(run_path: str, state: RunState) -> tuple[tuple[str, str], ...]:
+    context = [("Materials", "\n".join(f"- {each.path}" for each in state.created.materials[:50]))]
+    if state.created.project:
+        from squad_core.workspace.projects import overview
+
+        context.append(("The project's files", await asyncio.to_thread(overview, run_path, 4000)))
+    return tuple(context)
+
+
+def _check(options: Options, plan: Plan) -> None:
+    TOPOLOGIES[options.topology].check(plan, options)
+    check_judges(plan, options)
 
 
 def _with_backend(role: Role, options: Options) -> Role:
     return role.but(backend=options.backend) if options.backend else role
 
 
-def _on_the_runs_backend(plan: Plan, options: Options, registry: tuple[Role, ...]) -> Plan:
-    roles = tuple(
+def _on_the_runs_backend(plan: Plan, options: Options) -> Plan:
+    roles = (
         role if role.names_backend and role.key not in plan.derived else _with_backend(role, options)
         for role in plan.roles
     )
-    bases = {role.key: role for role in (*plan.roles, *registry) if role.key not in plan.derived}
-    widened = any(
+    return plan.but(roles=tuple(roles))
+
+
+async def _with_shell(plan: Plan) -> Plan:
+    """Writing roles that nobody set up by hand get the shell, for this run and once a person has seen it."""
+    chosen = [
+        role.key
+        for role in plan.roles
+        if (role.key in plan.derived or role.source is Source.MINIMAL)
+        and role.key not in plan.officers.values()
+        and (role.backend, role.tool_profile, role.bash_permission) == (NATIVE, ToolProfile.WRITE, Shell.DENY)
+    ]
+    if not chosen:
+        return plan
+    from squad_core.processes import sandbox
+
+    shell = Shell.ASK if await sandbox.problem() else Shell.ALLOW
+    roles = (
+        role.but(bash_permission=shell, base_role=role.base_role or role.key) if role.key in chosen else role
+        for role in plan.roles
+    )
+    return plan.but(roles=tuple(roles), derived=tuple(dict.fromkeys([*plan.derived, *chosen])))
+
+
+def _is_widened(plan: Plan, registry: tuple[Role, ...]) -> bool:
+    bases = {
+        role.key: role for role in (*(each for each in plan.roles if each.key not in plan.derived), *registry)
+    }
+    return any(
         role.base_role not in bases or not role.within_rights_of(bases[role.base_role])
-        for role in roles
+        for role in plan.roles
         if role.key in plan.derived
     )
-    return plan.but(roles=roles, widened=widened)
-
-
-def _check_evaluator(plan: Plan, options: Options) -> None:
-    keys = [role.key for role in plan.roles]
-    if (name := options.evaluator_role) and name not in keys:
-        raise InvalidInput(f"evaluator_role names the unknown role {name!r}. {suggest(name, keys)}")

@@ -3,32 +3,31 @@
 import asyncio
 import errno
 import os
-import shutil
 from collections.abc import Callable
+from contextlib import closing
 from functools import cached_property, partial
 
 from squad_core.backends.contract import Assignment
 from squad_core.engine import briefs, planner
-from squad_core.engine.inputs import Inputs, describe_materials, gather
+from squad_core.engine.checker import Checker
+from squad_core.engine.inputs import describe_materials, gather, lay_out
 from squad_core.engine.resources import Resources
 from squad_core.model import entries as e
-from squad_core.model.endings import Part
 from squad_core.model.entries import Entry
 from squad_core.model.errors import InvalidInput, SquadError
 from squad_core.model.log import LogKind
-from squad_core.model.outcomes import CheckResult, Delivery, Done, Failed, Outcome, Suspended
+from squad_core.model.options import Options
+from squad_core.model.outcomes import Delivery, Done, Failed, Outcome, Suspended
 from squad_core.model.rows import StepRow
 from squad_core.model.state import RunState
 from squad_core.model.steps import Purpose
 from squad_core.model.usage import Usage
-from squad_core.quality import checks
 from squad_core.topologies import TOPOLOGIES
-from squad_core.topologies.graph import plan_of
-from squad_core.workspace import deliverable
+from squad_core.topologies.graph import Briefing
 from squad_core.workspace.attempts import clear_folder
 from squad_core.workspace.checkpoints import Checkpoint
 from squad_core.workspace.deliveries import GIVEN, INLINE_OUTPUT_BYTES, OUTPUT, read_controls, read_delivery
-from squad_core.workspace.disk import create, open_regular
+from squad_core.workspace.disk import create
 from squad_core.workspace.steplog import StepLog
 
 
@@ -47,7 +46,7 @@ class Runner:
             async with asyncio.timeout(row.spec.timeout_s) as timeout:
                 result = await self._work(row, timeout)
         except SquadError as error:
-            result = Failed(reason=str(error))
+            result = Failed(reason=str(error), transient=error.transient)
         except Exception as error:
             if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
                 reason = "The disk is full. Free some space, then resume the run."
@@ -62,35 +61,52 @@ class Runner:
         return [e.StepBroke(step=row.id, failure=result.but(reason=reason))]
 
     async def _work(self, row: StepRow, timeout: asyncio.Timeout) -> Delivery | Failed | Suspended:
-        if row.purpose is Purpose.PLAN:
-            return Delivery(proposal=await planner.propose_again(self._resources, self._state))
-        if row.purpose is Purpose.CHECK:
-            return Delivery(checks=tuple(self._check(row)))
+        if row.purpose in (Purpose.CHECK, Purpose.BASELINE):
+            checker = Checker(self._path, self._state, row, self._resources.settings)
+            return await checker.work(partial(self._open_folder, row))
+        if row.purpose in (Purpose.PLAN, Purpose.REFLECT):
+            with closing(self._open_folder(row)) as log:
+                return await (
+                    self._plan(row, log) if row.purpose is Purpose.PLAN else self._reflect(row, log)
+                )
         assignment = await self._assign(row, timeout)
-        try:
-            role = assignment.role
-            assignment.log.write(LogKind.STATUS, f"Attempt {row.attempt}, on {role.backend}.")
-            outcome: Outcome = await self._resources.backend(role)(assignment)
-        finally:
-            assignment.log.close()
+        with closing(assignment.log):
+            assignment.log.write(LogKind.STATUS, f"Attempt {row.attempt}, on {assignment.role.backend}.")
+            outcome: Outcome = await self._resources.backend(assignment.role)(assignment)
         if isinstance(outcome, Done):
-            return await self._collect(assignment.path, outcome)
+            return await self._with_changes(row, outcome, await self._collect(assignment.path, outcome))
         assignment.checkpoint.sync()
         return outcome
 
-    def _check(self, check: StepRow) -> list[CheckResult]:
-        state = self._state
-        if check.subject:
-            subject = state.steps[check.subject]
-            part = Part(step=subject.id, attempt=subject.attempt)
-            return checks.declared(
-                subject.spec.checks, partial(deliverable.chunks, self._path, state, [part])
-            )
-        if state.conclusion is None:
-            return []
-        text = partial(deliverable.chunks, self._path, state, state.conclusion.parts)
-        built_in = checks.built_in(partial(text, titles=False), text, state.template)
-        return [built_in, *checks.declared(plan_of(state).checks, text)]
+    def _open_folder(self, row: StepRow) -> StepLog:
+        clear_folder(self._path, row)
+        return StepLog(f"{self._path}/{row.folder}", self._resources.redactor)
+
+    async def _plan(self, row: StepRow, log: StepLog) -> Delivery:
+        spend = partial(self._spend, row.id)
+        return Delivery(
+            proposal=await planner.propose_again(self._resources, self._path, self._state, log.write, spend)
+        )
+
+    async def _reflect(self, row: StepRow, log: StepLog) -> Delivery:
+        from squad_core.llm.client import Listener, Model
+        from squad_core.quality.reflection import diagnose
+
+        state, author = self._state, self._state.steps[row.subject]
+        choice = self._resources.settings.choose(state.roles[row.role].model or state.options.model)
+        model = Model(choice, Listener(log.write, partial(self._spend, row.id), lambda _: None))
+        attempt, earlier = author.delivery(author.attempt), [each.note for each in author.rearms[-3:]]
+        task = f"{state.goal}\n\n{author.spec.task}"
+        return Delivery(
+            output=await diagnose(model, task, attempt.output if attempt else "", row.spec.task, earlier)
+        )
+
+    async def _with_changes(self, row: StepRow, done: Done, delivery: Delivery) -> Delivery:
+        if self._state.created.project and self._state.writes(row):
+            from squad_core.workspace.projects import snapshot
+
+            delivery = delivery.but(snapshot=await asyncio.to_thread(snapshot, self._path))
+        return delivery.but(cut_short=True) if done.cut_short else delivery
 
     @cached_property
     def _materials(self) -> str:
@@ -98,8 +114,8 @@ class Runner:
 
     async def _assign(self, row: StepRow, timeout: asyncio.Timeout) -> Assignment:
         state, path = self._state, f"{self._path}/{row.folder}"
-        role = state.roles[row.role]
-        briefing = TOPOLOGIES[state.options.topology].brief(state, row)
+        role, meter = state.role_at(row), _Meter(partial(self._spend, row.id), state.options, row.calls)
+        briefing = Briefing() if row.backstage else TOPOLOGIES[state.options.topology].brief(state, row)
         inputs = gather(self._path, state, row, briefing, self._materials)
         brief, instructions = briefs.task(state, row, briefing, inputs), briefs.instructions(role)
         checkpoint = Checkpoint(self._path, row.number, row.attempt)
@@ -110,7 +126,7 @@ class Runner:
             create(f"{path}/TASK.md", brief.encode())
             create(f"{path}/AGENTS.md", instructions.encode())
             if inputs.texts or inputs.copies:
-                await _finish_even_if_cancelled(partial(_lay_out, path, inputs))
+                await _finish_even_if_cancelled(partial(lay_out, path, inputs))
         return Assignment(
             run_id=state.id,
             run_path=self._path,
@@ -130,7 +146,8 @@ class Runner:
             log=StepLog(path, self._resources.redactor),
             checkpoint=checkpoint,
             reply=row.reply,
-            spend=partial(self._spend, row.id),
+            spend=meter.spend,
+            calls_left=meter.calls_left,
             granted=partial(state.granted, role.key),
             vet=partial(self._vet, path),
             queued=_Stopwatch(timeout).stop,
@@ -155,6 +172,20 @@ class Runner:
                 return Delivery(output=done.output or "")
         # Files of any size are hashed and synced here, which must not hold up other steps.
         return await asyncio.to_thread(read_delivery, path, list(self._state.roles))
+
+
+class _Meter:
+    """Counts a step's model calls as they are made, a moment before the journal has them."""
+
+    def __init__(self, spend: Callable[[str, Usage], None], options: Options, calls: int) -> None:
+        self._spend, self._options, self._calls = spend, options, calls
+
+    def spend(self, model: str, usage: Usage) -> None:
+        self._calls += 1
+        self._spend(model, usage)
+
+    def calls_left(self) -> int:
+        return self._options.quota.think - self._calls
 
 
 class _Stopwatch:
@@ -191,13 +222,3 @@ async def _finish_even_if_cancelled(work: Callable[[], None]) -> None:
         await asyncio.shield(task)
     finally:
         await asyncio.wait([task])
-
-
-def _lay_out(path: str, inputs: Inputs) -> None:
-    for name in (*inputs.texts, *inputs.copies):
-        os.makedirs(os.path.dirname(f"{path}/{name}"), exist_ok=True)
-    for name, text in inputs.texts.items():
-        create(f"{path}/{name}", text.encode())
-    for name, source in inputs.copies.items():
-        with open_regular(source) as original, open(f"{path}/{name}", "xb") as copy:
-            shutil.copyfileobj(original, copy)

@@ -15,34 +15,42 @@ from squad_core.model import limits
 from squad_core.model.contract import parse
 from squad_core.model.entries import Proposed, RunCreated
 from squad_core.model.errors import InvalidInput
-from squad_core.model.materials import Material
-from squad_core.model.options import Options, RunRequest
-from squad_core.model.plans import Blueprint, Proposal
+from squad_core.model.materials import Given, Material
+from squad_core.model.options import Options, SpecReview, Way
+from squad_core.model.plans import Blueprint, Proposal, RunRequest
+from squad_core.model.projects import Project
 from squad_core.model.recommend import match_blueprint
-from squad_core.model.text import language_of
+from squad_core.model.roles import Mode
+from squad_core.model.text import Language, language_of
+from squad_core.planning.triage import triage
 from squad_core.workspace.ownership import Ownership
+
+_CHANGE = Given(title="The change to review", name="change.diff")
 
 
 async def start(engine: Engine, request: RunRequest) -> str:
     resources = engine.resources
     settings = resources.refresh_settings()
-    goal = checked_text(request.goal, "The goal")
-    blueprint = _blueprint(resources, request.task_key, goal)
+    goal = request.goal
+    blueprint = _blueprint(resources, request, goal)
     options = options_for(settings.options, blueprint, request.options)
-    resources.planners.require(options.planner)
-    proposal = await _plan_at_once(resources, goal, options, blueprint)
-    if blueprint and proposal and proposal.plan:
+    options, blueprint = _triaged(goal, request, options, blueprint)
+    if options.diff and not request.project:
+        raise InvalidInput("A diff is of a project's history. Name the repository with --project.")
+    proposal = await _plan_at_once(resources, request, goal, options, blueprint)
+    if blueprint and proposal and proposal.plan and options.spec_review is not SpecReview.ALWAYS:
         blueprint = blueprint.but(steps=(), roles=())
     with new_folder(engine) as ownership:
-        materials = await _gather(engine, request, ownership.path)
-    created = RunCreated(
-        run_id=ownership.run_id,
-        goal=goal,
-        options=options,
-        default_mode=settings.hitl_mode,
-        blueprint=blueprint,
-        materials=materials,
-    )
+        created = RunCreated(
+            run_id=ownership.run_id,
+            goal=goal,
+            options=options,
+            default_mode=settings.hitl_mode,
+            blueprint=blueprint,
+            materials=await _gather(engine, request, ownership.path),
+            given=(_CHANGE,) if options.diff else (),
+            project=await _copy_project(engine, request, options, ownership.path),
+        )
     await engine.create(ownership, created, [Proposed(proposal=proposal)] if proposal else [])
     return ownership.run_id
 
@@ -70,21 +78,43 @@ def options_for(
     return parse(Options, merged | given, "The run's options")
 
 
-def _blueprint(resources: Resources, task_key: str, goal: str) -> Blueprint | None:
-    if task_key:
-        return resources.blueprints.get(task_key)
+def _blueprint(resources: Resources, request: RunRequest, goal: str) -> Blueprint | None:
+    if request.blueprint:
+        return request.blueprint
+    if request.task_key:
+        return resources.blueprints.get(request.task_key)
     return match_blueprint(goal, resources.blueprints.list().items)
 
 
+def _triaged(
+    goal: str, request: RunRequest, options: Options, blueprint: Blueprint | None
+) -> tuple[Options, Blueprint | None]:
+    """Settles the entry, and whether a model has anything to plan."""
+    if triage(goal, request, options, blueprint) is Way.DIRECT:
+        if options.checks:
+            raise InvalidInput("A direct run is not checked. Leave the checks out, or use the entry squad.")
+        direct = options.but(entry=Way.DIRECT, planner="rule", topology="", evaluator_role="")
+        return direct, blueprint and blueprint.but(steps=(), checks=())
+    options = options.but(entry=Way.SQUAD, topology=options.topology or ("review" if options.diff else ""))
+    if options.planner == "llm" and (
+        (blueprint and blueprint.steps) or not planner.sketch_for(options, Language.EN).free
+    ):
+        options = options.but(planner="rule")
+    return options, blueprint
+
+
 async def _plan_at_once(
-    resources: Resources, goal: str, options: Options, blueprint: Blueprint | None
+    resources: Resources, request: RunRequest, goal: str, options: Options, blueprint: Blueprint | None
 ) -> Proposal | None:
     """The rule planner needs no model, so what is wrong with its plan is found before there is a run."""
+    resources.planners.require(options.planner)
+    wanted = planner.request_for(resources, goal, options.language or language_of(goal), options, blueprint)
+    if options.planner == "llm":
+        resources.settings.choose(options.model)
     if options.planner != "rule":
         return None
-    proposal = await planner.propose(
-        resources, goal, options.language or language_of(goal), options, blueprint
-    )
+    attended = (options.hitl_mode or resources.settings.hitl_mode) is Mode.INTERACTIVE
+    proposal = await planner.propose(resources, wanted, wants_shell=attended and request.project is not None)
     for role in proposal.plan.roles if proposal.plan else ():
         resources.require_model(role, options)
     return proposal
@@ -110,3 +140,19 @@ async def _gather(engine: Engine, request: RunRequest, run_path: str) -> tuple[M
 
     sources = await asyncio.to_thread(survey, request.materials, exclude=engine.directory.root)
     return await asyncio.to_thread(gather, sources, Path(run_path, "context"))
+
+
+async def _copy_project(
+    engine: Engine, request: RunRequest, options: Options, run_path: str
+) -> Project | None:
+    if request.project is None:
+        return None
+    from squad_core.workspace.projects import copy_project, range_diff
+
+    source, at = request.project.expanduser(), ""
+    if options.diff:
+        Path(run_path, "context").mkdir(exist_ok=True)
+        at = await asyncio.to_thread(
+            range_diff, source, options.diff, Path(run_path, "context", _CHANGE.name)
+        )
+    return await asyncio.to_thread(copy_project, source, run_path, engine.directory.root, at)

@@ -26,6 +26,8 @@ class BadReply(ModelError):
 class Unavailable(ModelError):
     """A failure of the network or the server, which may pass."""
 
+    transient = True
+
 
 class Busy(Unavailable):
     """A failure before any reply, which the client itself waits out."""

@@ -77,7 +77,7 @@ def check_roles(steps: Iterable[Step], roles: Collection[str], role_optional: bo
     for step in steps:
         if not step.role and not role_optional:
             raise InvalidInput(f'Step {step.id!r} has no "role". Name the role that does it.')
-        for role in filter(None, (step.role, step.handoff)):
+        for role in filter(None, (step.role, step.handoff, *(check.role for check in step.checks))):
             if role not in roles:
                 raise InvalidInput(
                     f"Step {step.id!r} names the unknown role {role!r}. {suggest(role, roles)}"

@@ -10,6 +10,7 @@ from squad_core.model.state import RunState
 _KINDS: dict[type, tuple[GateKind, tuple[str, ...]]] = {
     g.GoalContext: (GateKind.CLARIFICATION, ("abort",)),
     g.PlanContext: (GateKind.CONFIRMATION, ("approve", "abort")),
+    g.ReviewContext: (GateKind.SPEC_REVIEW, ("confirm", "reject", "edit", "abort")),
     g.StepContext: (GateKind.CONFIRMATION, ("approve", "abort")),
     g.GapContext: (GateKind.GAP, ("skip", "abort")),
     g.AdjustmentContext: (GateKind.ADJUSTMENT, ("approve", "reject", "abort")),

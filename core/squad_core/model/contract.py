@@ -113,7 +113,11 @@ def _check_depth(value: JsonValue, depth: int = 1) -> None:
 def parse(contract: type[C], data: object, where: str) -> C:
     """Validates outside data. The error names each wrong field, and the nearest name to an unknown one."""
     try:
-        return contract.model_validate(data)
+        value = contract.model_validate(data)
+        contract.__pydantic_serializer__.to_json(value, exclude_defaults=True)
+        return value
+    except PydanticSerializationError:
+        raise InvalidInput(f"{where} holds text that is not valid UTF-8. Check its encoding.") from None
     except ValidationError as error:
         problems = {".".join(map(str, each["loc"])): _explain(contract, each) for each in error.errors()[:10]}
         listed = " ".join(f"{path}: {text}" if path else text for path, text in problems.items())

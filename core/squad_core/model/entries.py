@@ -37,6 +37,10 @@ class Entry(Contract):
     """A cause, or a move that followed from one."""
 
 
+class StepEntry(Entry):
+    step: str
+
+
 class Record(NamedTuple):
     """One journal line: a cause, the moves that follow from it and the starts that they allow."""
 
@@ -107,6 +111,8 @@ class FellShort(Entry):
 
 class Proposed(Entry):
     proposal: Proposal
+    confirmed: bool = False
+    """A person wrote it at the plan review."""
 
 
 class Clarified(Entry):
@@ -114,6 +120,10 @@ class Clarified(Entry):
     answer: str = ""
     minimal: bool = False
     assume: bool = False
+
+
+class BaselineTaken(StepEntry):
+    """That step's delivery says how the project's tests stood before any work."""
 
 
 class PlanAdopted(Entry):
@@ -126,10 +136,6 @@ class StepsAdded(Entry):
     origin: Origin = Origin.PLAN
     subject: str = ""
     """The step that these check, evaluate or follow from."""
-
-
-class StepEntry(Entry):
-    step: str
 
 
 class NeedsAdded(StepEntry):
@@ -196,6 +202,9 @@ class Again(Word):
     RETRY = "retry"
     ANSWER = "answer"
     REPAIR = "repair"
+    REWORK = "rework"
+    """A repair for the run's deliverable, by a step that had been accepted."""
+    BREAKDOWN = "breakdown"
     CORRECTION = "correction"
     ITERATION = "iteration"
     REVISION = "revision"
@@ -209,6 +218,8 @@ class StepRearmed(StepEntry):
     """Enters the next attempt's brief."""
     delayed: bool = False
     """It waits for its retry timer."""
+    by_person: bool = False
+    """A person asked for it, which brings a fresh quota of thinking."""
 
 
 class StepHeld(StepEntry):

@@ -6,6 +6,9 @@ from collections.abc import Iterable, Mapping
 class SquadError(Exception):
     """The base of every expected error. Faces show its message and no traceback."""
 
+    transient = False
+    """Whether the same again may well work."""
+
 
 class InvalidInput(SquadError):
     """A file, value or request that cannot be used. `problems` maps field paths to their messages."""

@@ -7,6 +7,7 @@ from pydantic import JsonValue
 from squad_core.model import entries as e
 from squad_core.model.endings import Ending, RunStatus
 from squad_core.model.entries import Entry, Record
+from squad_core.model.gates import ReviewContext
 from squad_core.model.ledger import ledger_line
 from squad_core.model.rows import StepRow
 from squad_core.model.state import RunState
@@ -16,7 +17,14 @@ from squad_core.model.text import excerpt
 Data = dict[str, JsonValue]
 Happening = tuple[str, Data]
 
-_PHASES = {Purpose.PLAN: "planning", Purpose.CHECK: "checking", Purpose.EVALUATE: "evaluating"}
+_PHASES = {
+    Purpose.PLAN: "planning",
+    Purpose.CHECK: "checking",
+    Purpose.EVALUATE: "evaluating",
+    Purpose.BASELINE: "checking",
+    Purpose.CRITIC: "checking",
+    Purpose.REFLECT: "reflecting",
+}
 _ENDINGS = {RunStatus.FAILED: "run_failed", RunStatus.CANCELLED: "run_cancelled"}
 
 
@@ -78,10 +86,15 @@ def _of_run(state: RunState, entry: Entry) -> Iterator[Happening]:
             yield "phase", {"phase": "resumed", "step": None}
         case e.GateOpened():
             yield "human_input_required", entry.gate.model_dump(mode="json")
+            if isinstance(context := entry.gate.context, ReviewContext):
+                plan = context.model_dump(mode="json", include={"goal", "steps"})
+                yield "spec_review_request", {"spec_id": entry.gate.id} | plan
         case e.GateDecided():
             gate = state.gates[entry.gate].gate
             about: Data = {"id": gate.id, "kind": gate.kind.value, "step": gate.step}
             yield "human_responded", about | entry.decision.model_dump(mode="json")
+            if isinstance(gate.context, ReviewContext):
+                yield "spec_review_reply", {"spec_id": gate.id, "decision": entry.decision.choice}
         case e.RunEnded():
             yield from _of_ending(entry.ending)
         case _:

@@ -158,6 +158,11 @@ def _(state: RunState, entry: e.Clarified) -> None:
     state.clarifications.append(entry)
 
 
+@_folds(e.BaselineTaken)
+def _(state: RunState, entry: e.BaselineTaken) -> None:
+    state.baseline = state.steps[entry.step].latest.suites
+
+
 @_folds(e.PlanAdopted)
 def _(state: RunState, entry: e.PlanAdopted) -> None:
     state.plan = state.proposals[-1].plan
@@ -174,7 +179,7 @@ def _(state: RunState, entry: e.StepsAdded) -> None:
         steps.put(StepRow(spec.id, spec, purpose, entry.origin, entry.subject, len(steps), folder))
     if purpose not in BACKSTAGE:
         state.conclusion = None
-    if purpose is Purpose.CHECK and entry.subject:
+    if purpose in (Purpose.CHECK, Purpose.REFLECT) and entry.subject and not steps[entry.subject].phase.over:
         _move(state, steps[entry.subject], Phase.CHECKING)
 
 
@@ -290,6 +295,7 @@ def _(state: RunState, entry: e.StepRearmed) -> None:
         rearms=(*row.rearms, Rearm(entry.why, entry.note, row.attempt)),
         fresh=row.fresh or entry.why is Again.LEASE,
         messages=() if entry.why is Again.ITERATION else row.messages,
+        calls=0 if entry.by_person or entry.why in (Again.ITERATION, Again.REVISION) else row.calls,
         approved=False,
         permitted=False,
         request=None,
@@ -305,7 +311,7 @@ def _(state: RunState, entry: e.StepHeld) -> None:
 @_folds(e.UsageSpent)
 def _(state: RunState, entry: e.UsageSpent) -> None:
     row = state.steps[entry.step]
-    state.steps.put(row._replace(usage=row.usage + entry.usage))
+    state.steps.put(row._replace(usage=row.usage + entry.usage, calls=row.calls + 1))
     state.usage += entry.usage
     for table, key in (state.usage_by_role, row.role or row.purpose), (state.usage_by_model, entry.model):
         table[key] = table.get(key, NO_USAGE) + entry.usage

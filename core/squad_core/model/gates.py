@@ -9,7 +9,7 @@ from squad_core.model.contract import Contract, Word
 from squad_core.model.outcomes import CheckResult, CommandRequest
 from squad_core.model.plans import Adjustment
 from squad_core.model.roles import Role
-from squad_core.model.steps import Step
+from squad_core.model.steps import Check, Step
 
 
 class GateKind(Word):
@@ -20,6 +20,7 @@ class GateKind(Word):
     PERMISSION = "permission"
     QUALITY_REVIEW = "quality_review"
     ESCALATION = "escalation"
+    SPEC_REVIEW = "spec_review"
 
 
 class Severity(Word):
@@ -44,6 +45,20 @@ class PlanContext(Contract):
     steps: tuple[Step, ...]
     derived: tuple[Role, ...] = ()
     risks: tuple[str, ...] = ()
+
+
+class ReviewContext(Contract):
+    """A plan to confirm, reject or edit. An edit's answer is JSON: `{"steps": […], "checks": […]}`."""
+
+    about: Literal["review"]
+    goal: str
+    steps: tuple[Step, ...]
+    checks: tuple[Check, ...]
+    roles: tuple[str, ...]
+    """The keys that an edited step may name."""
+    derived: tuple[Role, ...] = ()
+    risks: tuple[str, ...] = ()
+    assumptions: tuple[str, ...] = ()
 
 
 class StepContext(Contract):
@@ -99,6 +114,7 @@ class BudgetContext(Contract):
 GateContext = Annotated[
     GoalContext
     | PlanContext
+    | ReviewContext
     | StepContext
     | GapContext
     | AdjustmentContext
@@ -147,6 +163,11 @@ _MEANINGS = {
         "approve": "accept it as it is, recorded as a manual pass",
         "repair": "try once more; a note guides the repair",
         "fail": "fail it",
+    },
+    GateKind.SPEC_REVIEW: {
+        "confirm": "run this plan",
+        "reject": "plan again; a note guides the new plan",
+        "edit": "run the plan as you have changed it",
     },
     GateKind.ESCALATION: {
         "extend": "grant the same budget again",

@@ -1,12 +1,10 @@
-"""A run's options, and the request that starts it."""
+"""A run's options."""
 
-from pathlib import Path
 from typing import Annotated, Self
 
 from pydantic import (
     AfterValidator,
     Field,
-    JsonValue,
     NonNegativeFloat,
     NonNegativeInt,
     PositiveFloat,
@@ -16,6 +14,7 @@ from pydantic import (
 
 from squad_core.model.contract import Contract, Word, plain_name
 from squad_core.model.roles import Mode
+from squad_core.model.steps import Check
 from squad_core.model.text import Language, Words
 
 
@@ -34,6 +33,26 @@ class AdjustmentApproval(Word):
 class ChatPolicy(Word):
     ROTATE = "rotate"
     MODERATOR = "moderator"
+
+
+class Way(Word):
+    """How a goal enters: a squad's plan with its checks, or one role in one step."""
+
+    SQUAD = "squad"
+    DIRECT = "direct"
+    AUTO = "auto"
+
+
+class SpecReview(Word):
+    MODEL = "model"
+    ALWAYS = "always"
+    NEVER = "never"
+
+
+class Quotas(Contract):
+    think: PositiveInt
+    verify: PositiveInt
+    reflect: NonNegativeInt
 
 
 class Limits(Contract):
@@ -59,6 +78,8 @@ class Condition(Limits):
 class Options(Limits):
     topology: Annotated[str, AfterValidator(plain_name)] = ""
     planner: str = "rule"
+    entry: Way = Way.SQUAD
+    spec_review: SpecReview = SpecReview.MODEL
     backend: str = ""
     model: str = ""
     roles: Words = ()
@@ -70,6 +91,11 @@ class Options(Limits):
     retry_delay_s: NonNegativeFloat = 1
     repair_budget: NonNegativeInt = 2
     max_steps: PositiveInt = 100
+    quotas: Quotas | None = None
+    checks: tuple[Check, ...] = ()
+    """On the deliverable, beside the plan's own."""
+    check_timeout_s: PositiveFloat = 600
+    diff: str = ""
     evaluator_role: str = ""
     adjustment_approval: AdjustmentApproval = AdjustmentApproval.ALWAYS
     stop_when: Condition | None = None
@@ -88,12 +114,10 @@ class Options(Limits):
     max_findings: PositiveInt = 10
     lease_s: PositiveFloat = 60
 
-
-class RunRequest(Contract):
-    """What an operator asks for. `options` override the blueprint's, which override config.toml's."""
-
-    goal: str
-    task_key: str = ""
-    materials: tuple[Path, ...] = ()
-    project: Path | None = None
-    options: dict[str, JsonValue] = Field(default_factory=dict)
+    @property
+    def quota(self) -> Quotas:
+        """`max_steps` split 7:2:1. A direct run spends it all on thinking."""
+        if self.quotas or self.entry is Way.DIRECT:
+            return self.quotas or Quotas(think=self.max_steps, verify=1, reflect=0)
+        verify, reflect = max(1, self.max_steps // 5), self.max_steps // 10
+        return Quotas(think=max(1, self.max_steps - verify - reflect), verify=verify, reflect=reflect)

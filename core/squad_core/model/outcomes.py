@@ -6,11 +6,14 @@ from pydantic import Field, JsonValue
 
 from squad_core.model.contract import Contract
 from squad_core.model.plans import Proposal
+from squad_core.model.suites import SuiteResult
 
 
 class Done(Contract):
     output: str | None = None
     """Becomes output.md, unless the step wrote that file."""
+    cut_short: bool = False
+    """Its quota of thinking ran out first."""
 
 
 class Failed(Contract):
@@ -79,6 +82,8 @@ class CheckResult(Contract):
     passed: bool
     output: str = ""
     built_in: bool = False
+    notice: str = ""
+    """What the operator should know even though it passed."""
 
 
 class Delivery(Contract):
@@ -95,7 +100,9 @@ class Delivery(Contract):
     mail: tuple[Letter, ...] = ()
     decision: str | None = None
     """The text of delegation.json or adjustment.json."""
+    cut_short: bool = False
     snapshot: str = ""
     """The project copy as a writing step left it."""
     proposal: Proposal | None = None
     checks: tuple[CheckResult, ...] = ()
+    suites: tuple[SuiteResult, ...] = ()

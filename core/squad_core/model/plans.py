@@ -1,12 +1,18 @@
 """Blueprints, and the plans that planners make of them."""
 
-from pydantic import Field
+from collections.abc import Callable
+from pathlib import Path
+
+from pydantic import Field, JsonValue
 
 from squad_core.model.contract import Contract, Key, plain_name
+from squad_core.model.log import LogKind
 from squad_core.model.options import Options
 from squad_core.model.roles import Role
+from squad_core.model.settings import Settings
 from squad_core.model.steps import Check, Step
 from squad_core.model.text import Language, Words
+from squad_core.model.usage import Usage
 
 
 class Blueprint(Contract):
@@ -26,6 +32,18 @@ class Blueprint(Contract):
         return plain_name(self.topology) or self.options.topology
 
 
+class RunRequest(Contract):
+    """What an operator asks for. `options` override the blueprint's, which override config.toml's."""
+
+    goal: str
+    task_key: str = ""
+    blueprint: Blueprint | None = None
+    """One that is not registered, in place of `task_key`."""
+    materials: tuple[Path, ...] = ()
+    project: Path | None = None
+    options: dict[str, JsonValue] = Field(default_factory=dict)
+
+
 class Plan(Contract):
     steps: tuple[Step, ...]
     roles: tuple[Role, ...]
@@ -40,6 +58,9 @@ class Plan(Contract):
     checks: tuple[Check, ...] = ()
     risks: tuple[str, ...] = ()
     assumptions: tuple[str, ...] = ()
+    remarks: tuple[str, ...] = ()
+    """Risks that the planner sees, which by themselves need no confirmation."""
+    by_model: bool = False
 
 
 class Proposal(Contract):
@@ -76,6 +97,8 @@ class Sketch(Contract):
 
     duties: tuple[Duty, ...]
     steps: tuple[Step, ...]
+    free: bool = False
+    """Any graph would do, so a model may write a better one."""
 
 
 class PlanRequest(Contract):
@@ -90,6 +113,13 @@ class PlanRequest(Contract):
     """How many proposals this run has had."""
     assume: bool = False
     """Nobody will answer: settle open questions and list the assumptions."""
+    context: tuple[tuple[str, str], ...] = ()
+    """Titled texts on the materials, the project and past pitfalls."""
+    settings: Settings = Field(default_factory=Settings)
+    check: Callable[[Plan], None] = lambda plan: None
+    """Raises InvalidInput for a plan that the run's topology cannot run."""
+    log: Callable[[LogKind, str], None] = lambda kind, text: None
+    spend: Callable[[str, Usage], None] = lambda model, usage: None
 
 
 class Adjustment(Contract):

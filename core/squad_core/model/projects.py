@@ -12,3 +12,5 @@ class Project(Contract):
     """The operator's own tree, which only `runs apply` changes."""
     base: str
     """The snapshot of the copy as it was made."""
+    start: str = ""
+    """Where this run took over, if an earlier run had changed it."""

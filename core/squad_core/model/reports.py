@@ -9,6 +9,7 @@ from squad_core.model.contract import Contract
 from squad_core.model.endings import RunStatus
 from squad_core.model.gates import Actor, Gate, GateKind
 from squad_core.model.outcomes import CheckResult
+from squad_core.model.projects import PATCH
 from squad_core.model.rows import StepRow, StepStatus
 from squad_core.model.text import excerpt
 from squad_core.model.usage import Usage
@@ -74,6 +75,8 @@ class Run(Contract):
     """The run that it was forked from, or revises."""
     deliverable: str | None
     """The path of output.md, once there is one."""
+    patch: str | None
+    """The path of its changes to the project, once it has ended with some."""
     skipped: tuple[str, ...]
     undelivered: tuple[Message, ...]
     stand_ins: tuple[str, ...]
@@ -196,6 +199,7 @@ def run_of(state: "RunState", folder: str, alive: bool) -> Run:
         folder=folder,
         parent=state.parent or None,
         deliverable=f"{folder}/output.md" if state.ending and state.ending.parts else None,
+        patch=f"{folder}/{PATCH}" if state.ending and state.changed_project else None,
         skipped=steps_with(state, StepStatus.SKIPPED),
         undelivered=undelivered(state),
         stand_ins=summary.stand_ins,

@@ -87,6 +87,8 @@ class StepRow(NamedTuple):
     held: bool = False
     by_branch: bool = False
     usage: Usage = NO_USAGE
+    calls: int = 0
+    """Model calls that count against its quota of thinking."""
 
     @property
     def status(self) -> StepStatus:
@@ -133,7 +135,7 @@ class StepRow(NamedTuple):
     def this_round(self) -> tuple[Rearm, ...]:
         """The re-arms since it last began anew: an iteration or a revision has its own repairs."""
         for index in range(len(self.rearms) - 1, -1, -1):
-            if self.rearms[index].why in (Again.ITERATION, Again.REVISION):
+            if self.rearms[index].why in (Again.ITERATION, Again.REVISION, Again.REWORK):
                 return self.rearms[index:]
         return self.rearms
 

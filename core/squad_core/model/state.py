@@ -19,7 +19,11 @@ from squad_core.model.endings import CheckRound, Ending, RunStatus
 from squad_core.model.entries import Clarified, RunCreated, RunPaused, Timer, TimerKind
 from squad_core.model.gates import Decision, Gate
 from squad_core.model.plans import Plan, Proposal
-from squad_core.model.roles import Mode, Role
+from squad_core.model.projects import Project
+from squad_core.model.roles import Mode, Role, ToolProfile
+from squad_core.model.rows import StepRow
+from squad_core.model.steps import Check, Purpose
+from squad_core.model.suites import SuiteResult
 from squad_core.model.table import StepTable
 from squad_core.model.text import language_of
 from squad_core.model.usage import NO_USAGE, Usage
@@ -61,7 +65,7 @@ class RunState:
         self.proposals: list[Proposal] = []
         self.plan: Plan | None = None
         self.roles: dict[str, Role] = {}
-        self.snapshot = created.project.base if created.project else ""
+        self.snapshot = (created.project.start or created.project.base) if created.project else ""
         """The project copy after the last writing step."""
         self.steps = StepTable()
         self.folders: dict[str, int] = {}
@@ -86,6 +90,7 @@ class RunState:
         self.messages: list[Message] = []
         self.undelivered: list[int] = []
 
+        self.baseline: tuple[SuiteResult, ...] | None = None
         self.rounds: dict[str, tuple[CheckRound, ...]] = {}
         self.manual_passes: dict[str, int] = {}
         self.usage = NO_USAGE
@@ -132,6 +137,31 @@ class RunState:
     @property
     def template(self) -> str:
         return self.plan.template if self.plan else ""
+
+    @property
+    def changed_project(self) -> Project | None:
+        project = self.created.project
+        return project if project and self.snapshot != project.base else None
+
+    def checks_on(self, subject: str) -> tuple[Check, ...]:
+        return self.steps[subject].spec.checks if subject else self.plan.checks if self.plan else ()
+
+    def role_at(self, row: StepRow) -> Role:
+        """In a project, only working steps write: those that judge, lead or discuss just read."""
+        role = self.roles[row.role]
+        return (
+            role.but(tool_profile=ToolProfile.READ)
+            if self.created.project and row.purpose is not Purpose.WORK
+            else role
+        )
+
+    def writes(self, row: StepRow) -> tuple[str, ...]:
+        """In a project, a writing step that declares no paths may write anywhere, and so may a check command."""
+        if row.spec.writes or not self.created.project:
+            return row.spec.writes
+        if row.purpose is Purpose.CHECK:
+            return ("**",) if any(check.command for check in self.checks_on(row.subject)) else ()
+        return ("**",) if row.role and self.role_at(row).tool_profile is ToolProfile.WRITE else ()
 
     def mode(self, role: str = "") -> Mode:
         """The run's setting beats the role's, which beats the global one."""

@@ -1,14 +1,41 @@
 """Steps as people and planners write them."""
 
-from pydantic import JsonValue, PositiveFloat, PositiveInt
-from pydantic.fields import Field
+import shlex
+from typing import Self
+
+from pydantic import Field, JsonValue, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from squad_core.model.contract import Contract, Key, Word
 from squad_core.model.text import first_line
 
 
 class Check(Contract):
-    contains: str = Field(min_length=1)
+    """One of: text that the output contains, a command that exits 0, or a role's score."""
+
+    contains: str = ""
+    command: tuple[str, ...] = ()
+    role: str = ""
+    min_score: float = Field(default=0.7, ge=0, le=1)
+    prompt: str = ""
+    """What the role is to judge."""
+
+    @model_validator(mode="after")
+    def _is_one_kind(self) -> Self:
+        if sum(map(bool, (self.contains, self.command, self.role))) != 1:
+            raise ValueError('give exactly one of "contains", "command" and "role"')
+        return self
+
+    @classmethod
+    def shell(cls, line: str) -> "Check":
+        return cls(command=("sh", "-c", line))
+
+    @property
+    def name(self) -> str:
+        if self.command:
+            return f"`{self.command[2] if self.command[:-1] == ('sh', '-c') else shlex.join(self.command)}` exits 0"
+        return (
+            f"{self.role} scores at least {self.min_score:g}" if self.role else f'contains "{self.contains}"'
+        )
 
 
 class Loop(Contract):
@@ -40,6 +67,7 @@ class Step(Contract):
     high_risk: bool = False
     timeout_s: PositiveFloat = 1800
     checks: tuple[Check, ...] = ()
+    repair_budget: NonNegativeInt | None = None
     loop: Loop | None = None
     branches: tuple[Branch, ...] = ()
     handoff: str = ""
@@ -60,10 +88,15 @@ class Purpose(Word):
     VERIFY = "verify"
     PLAN = "plan"
     EVALUATE = "evaluate"
+    BASELINE = "baseline"
+    CRITIC = "critic"
     CHECK = "check"
+    REFLECT = "reflect"
 
 
-BACKSTAGE = frozenset({Purpose.PLAN, Purpose.EVALUATE, Purpose.CHECK})
+BACKSTAGE = frozenset(
+    {Purpose.PLAN, Purpose.EVALUATE, Purpose.BASELINE, Purpose.CRITIC, Purpose.CHECK, Purpose.REFLECT}
+)
 """Kept out of a run's list of steps, its progress and its deliverables."""
 
 STEERABLE = frozenset({Purpose.WORK, Purpose.LEAD, Purpose.SPEAK, Purpose.FIND})

@@ -26,7 +26,7 @@ async def plan(request: PlanRequest) -> Proposal:
         *chosen,
         *_names_in(steps),
         *playing,
-        request.options.evaluator_role,
+        *judges(request, blueprint),
     ]
     return Proposal(
         plan=Plan(
@@ -46,6 +46,16 @@ async def plan(request: PlanRequest) -> Proposal:
             ),
         )
     )
+
+
+def judges(request: PlanRequest, blueprint: Blueprint) -> list[str]:
+    """The roles that have no step, and look at the steps of others."""
+    checks = (
+        *blueprint.checks,
+        *request.options.checks,
+        *(check for step in blueprint.steps for check in step.checks),
+    )
+    return [request.options.evaluator_role, *(check.role for check in checks)]
 
 
 def _names_in(steps: tuple[Step, ...]) -> dict[str, None]:

@@ -1,7 +1,7 @@
 """The built-in check and the `contains` check, on text of any size."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 
 from squad_core.model.outcomes import CheckResult
 from squad_core.model.steps import Check
@@ -27,15 +27,11 @@ def built_in(body: Text, titled: Text, template: str) -> CheckResult:
     return CheckResult(name=name, passed=not missing, output=output, built_in=True)
 
 
-def declared(checks: Sequence[Check], text: Text) -> list[CheckResult]:
-    return [_contains(check.contains, text) for check in checks]
-
-
-def _contains(wanted: str, text: Text) -> CheckResult:
-    needle = wanted.encode()
+def contains(check: Check, text: Text) -> CheckResult:
+    needle = check.contains.encode()
     passed = any(needle in window for window in _windows(text(), len(needle)))
-    output = "" if passed else f'The output does not contain "{wanted}".'
-    return CheckResult(name=f'contains "{wanted}"', passed=passed, output=output)
+    output = "" if passed else f'The output does not contain "{check.contains}".'
+    return CheckResult(name=check.name, passed=passed, output=output)
 
 
 def _windows(chunks: Iterable[bytes], overlap: int) -> Iterable[bytes]:

@@ -12,7 +12,7 @@ from squad_core.model.options import Options
 from squad_core.model.plans import Plan, Sketch
 from squad_core.model.rows import Phase, StepRow
 from squad_core.model.state import RunState
-from squad_core.model.steps import Step
+from squad_core.model.steps import Purpose, Step
 from squad_core.model.text import Language, first_line
 from squad_core.topologies import duties
 
@@ -40,6 +40,8 @@ class Topology:
 
     summary = "The step graph as written."
     role_optional = False
+    builds = True
+    """Whether it has working steps, which may change a project."""
     evaluated = True
     """Whether its planned steps follow each other, so that a step evaluator looks at them."""
 
@@ -88,7 +90,7 @@ class Topology:
             Step(id=step, role=duty.key, title=title, task=task)
             for duty, (step, title, task) in zip(cast, stages, strict=True)
         ]
-        return Sketch(duties=tuple(cast), steps=tuple(steps))
+        return Sketch(duties=tuple(cast), steps=tuple(steps), free=True)
 
     def link(self, steps: Sequence[Step]) -> list[Step]:
         """Gives needs to the steps that were written without."""
@@ -185,7 +187,9 @@ def parts_of(rows: Sequence[StepRow]) -> tuple[Part, ...]:
 
 
 def failures(state: RunState) -> list[str]:
-    failed = [row for row in state.steps.all() if row.phase is Phase.FAILED]
+    """A critic's failure fails its check, and a reflection's costs only its advice, so neither is listed."""
+    unlisted = (Purpose.CRITIC, Purpose.REFLECT)
+    failed = [row for row in state.steps.all() if row.phase is Phase.FAILED and row.purpose not in unlisted]
     listed = [f"Step {row.id} failed: {first_line(row.reason, 200).rstrip('.')}." for row in failed[:5]]
     return listed + ([f"So did {len(failed) - 5} more."] if len(failed) > 5 else [])
 

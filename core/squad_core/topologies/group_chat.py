@@ -41,6 +41,7 @@ _MODERATE = 'Reply with exactly one JSON object: `{"next": a speaker\'s key}`, o
 class GroupChat(Topology):
     summary = "Roles discuss the goal in turns. The transcript is the result."
     evaluated = False
+    builds = False
 
     def sketch(self, options: Options, language: Language) -> Sketch:
         say, team = language.say, duties.team(options, language, needed=2, most=4)

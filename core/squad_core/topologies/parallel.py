@@ -26,7 +26,7 @@ class Parallel(Topology):
             Step(id=f"part-{n}", role=duty.key, title=say(f"Part {n}", f"第 {n} 部分"), task=task)
             for n, duty in enumerate(team, 1)
         )
-        return Sketch(duties=team, steps=tuple(steps))
+        return Sketch(duties=team, steps=tuple(steps), free=True)
 
     def link(self, steps: Sequence[Step]) -> list[Step]:
         return all_at_once(steps)

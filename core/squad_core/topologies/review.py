@@ -32,6 +32,7 @@ _VERIFY = (
 class Review(Topology):
     summary = "Finders look for faults, and a verifier checks each one."
     evaluated = False
+    builds = False
 
     def sketch(self, options: Options, language: Language) -> Sketch:
         say = language.say
@@ -96,7 +97,7 @@ class Review(Topology):
             read_findings(row.latest.output, row.role)
 
     def brief(self, state: RunState, row: StepRow) -> Briefing:
-        target = [("What to review", state.options.review_target or "What the goal and the materials name.")]
+        target = [("What to review", state.options.review_target or _default_target(state))]
         if row.purpose is Purpose.FIND:
             example = [{"location": row.id, "issue": "A placeholder finding.", "severity": "low"}]
             return Briefing(target, _FIND, {"output.md": json.dumps(example)})
@@ -126,6 +127,12 @@ class Review(Topology):
         kept = sum(finding.verdict is Verdict.PASS for finding in (state.findings or {}).values())
         reason = f"Findings confirmed: {kept} of {len(state.findings or ())}."
         return ending_with(self.parts(state), _problems(state, Language.EN), reason=reason)
+
+
+def _default_target(state: RunState) -> str:
+    if state.options.diff:
+        return f"The change {state.options.diff}, shown above. The project holds the code after it."
+    return "The project's code." if state.created.project else "What the goal and the materials name."
 
 
 def _finders(state: RunState) -> list[StepRow]:

@@ -49,7 +49,7 @@ class TaskBoard(Topology):
                 needs=("research", "risks"),
             ),
         )
-        return Sketch(duties=duties.team(options, language, needed=1, most=6), steps=cards)
+        return Sketch(duties=duties.team(options, language, needed=1, most=6), steps=cards, free=True)
 
     def link(self, steps: Sequence[Step]) -> list[Step]:
         return all_at_once(steps)

@@ -10,6 +10,7 @@ from squad_core.model.endings import Ending
 from squad_core.model.entries import Again
 from squad_core.model.errors import InvalidInput
 from squad_core.model.gates import Actor
+from squad_core.model.projects import PATCH
 from squad_core.model.reports import (
     CheckReport,
     HashedFile,
@@ -45,7 +46,11 @@ def write_result(run_path: str, state: RunState, ending: Ending) -> None:
         run_id=state.id,
         status=ending.status,
         reason=ending.reason,
-        deliverables=(*_write_output(run_path, state, ending), *_step_files(run_path, state)),
+        deliverables=(
+            *_write_output(run_path, state, ending),
+            *_write_patch(run_path, state),
+            *_step_files(run_path, state),
+        ),
         journal=JournalHash(lines=state.seq, sha256=_journal_hash(run_path, state.seq)),
         quality=quality_of(state),
         usage=state.usage,
@@ -68,7 +73,9 @@ def quality_of(state: RunState) -> Quality:
     return Quality(
         checks=checks,
         unchecked=all(check.built_in for check in checks),
-        repairs=sum(row.times(Again.REPAIR) for row in state.steps.all() if row.rearms),
+        repairs=sum(
+            row.times(Again.REPAIR) + row.times(Again.REWORK) for row in state.steps.all() if row.rearms
+        ),
         manual_pass=bool(state.manual_passes),
     )
 
@@ -108,6 +115,14 @@ def _write_output(run_path: str, state: RunState, ending: Ending) -> Iterator[Ha
     else:
         os.replace(draft, path)
     yield HashedFile(path=OUTPUT, size=size, sha256=digest.hexdigest())
+
+
+def _write_patch(run_path: str, state: RunState) -> Iterator[HashedFile]:
+    if project := state.changed_project:
+        from squad_core.workspace.projects import write_patch
+
+        write_patch(run_path, project.base, state.snapshot, path := f"{run_path}/{PATCH}")
+        yield HashedFile(path=PATCH, size=os.path.getsize(path), sha256=hash_file(path))
 
 
 def _accepted(state: RunState) -> list[StepRow]:

@@ -15,6 +15,7 @@ from squad_core.engine.rules import (
     leases,
     permissions,
     planning,
+    repairs,
     retries,
     wakeups,
 )
@@ -39,6 +40,7 @@ def _accepted(state: RunState, cause: e.StepAccepted) -> Moves:
     for rule in (
         planning.planned,
         checks.checked,
+        repairs.reflected,
         flow.loop,
         flow.branch,
         flow.hand_off,
@@ -62,7 +64,7 @@ RULES: dict[type[Entry], tuple[Rule, ...]] = {
     e.StepReturned: (judging.judge,),
     e.StepSuspended: (permissions.request,),
     e.StepAccepted: (_accepted,),
-    e.StepFailed: (ending.stop_if_critical, adjustments.release, _topology),
+    e.StepFailed: (ending.stop_if_critical, adjustments.release, repairs.reflection_failed, _topology),
     e.StepSkipped: (_topology,),
     e.UsageSpent: (budgets.watch_spending,),
     e.GateOpened: (gates.opened, wakeups.if_field_is_set),

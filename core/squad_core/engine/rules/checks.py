@@ -1,16 +1,18 @@
 """Checks and repair, on a step's output and on the run's deliverable."""
 
-from squad_core.engine.rules import ending
+from squad_core.engine.rules import ending, repairs
 from squad_core.model import entries as e
 from squad_core.model.asking import ask
 from squad_core.model.boards import transcript
 from squad_core.model.endings import CheckRound, Part
 from squad_core.model.entries import Again
 from squad_core.model.gates import ChecksContext, Decision
+from squad_core.model.options import Way
 from squad_core.model.rows import StepRow
 from squad_core.model.state import DELIVERABLE, RunState
 from squad_core.model.steps import Purpose, Step
-from squad_core.model.text import excerpt
+from squad_core.model.suites import Suite
+from squad_core.model.text import excerpt, first_line
 from squad_core.topologies.graph import Moves
 
 _SHOWN_CHARS = 8000
@@ -19,11 +21,14 @@ _SHOWN_CHARS = 8000
 def hold(state: RunState, row: StepRow) -> Moves:
     rounds = state.rounds.get(row.id)
     if row.spec.checks and not (rounds and rounds[-1].attempt == row.attempt):
-        yield _check_step(state, row.id)
+        yield from _round(state, row.id)
 
 
 def check_deliverable(state: RunState, cause: e.RunConcluded) -> Moves:
-    yield _check_step(state, DELIVERABLE)
+    if state.options.entry is Way.DIRECT:
+        yield ending.end(state, cause.ending)
+    else:
+        yield from _round(state, DELIVERABLE)
 
 
 def passed_attempt(state: RunState, row: StepRow) -> int:
@@ -44,8 +49,8 @@ def checked(state: RunState, check: StepRow) -> Moves:
     yield e.Checked(subject=subject, round=latest)
     if not latest.failed:
         yield _go_on(state, subject, latest)
-    elif _author(subject, latest) and len(_tried(state, subject)) <= state.options.repair_budget:
-        yield _repair(state, subject, "")
+    elif (author := _author(subject, latest)) and _may_repair(state, subject, state.steps[author]):
+        yield repairs.repair(state, state.steps[author], _diagnosis(latest))
     else:
         yield _ask(state, subject)
 
@@ -56,28 +61,59 @@ def decided(state: RunState, context: ChecksContext, decision: Decision) -> Move
         yield e.PassedByHand(subject=subject, round=context.round)
         yield _go_on(state, subject, state.rounds[subject][context.round])
     elif decision.choice == "repair":
-        yield _repair(state, subject, decision.answer)
+        latest = state.rounds[subject][-1]
+        notes = [_diagnosis(latest), decision.answer and f"The operator adds: {decision.answer}"]
+        author = state.steps[_author(subject, latest)]
+        yield repairs.rearm(author, "\n".join(filter(None, notes)), by_person=True)
     else:
-        reason = f"its checks failed. {' '.join(result.output for result in context.failed)}"
+        reason = f"its checks failed. {' '.join(first_line(result.output, 300) for result in context.failed)}"
         if subject:
             yield e.StepFailed(step=subject, reason=reason)
         else:
             yield ending.fail(state, f"The deliverable was refused: {reason} {ending.RETRY}")
 
 
-def _check_step(state: RunState, subject: str) -> e.StepsAdded:
-    count = len(state.rounds.get(subject, ())) + 1
-    step = Step.model_construct(
-        id=state.steps.free_id(f"check {len(state.steps)}"), title=f"Check {count}", needs=()
+def _round(state: RunState, subject: str) -> Moves:
+    """Each role that scores is a step of its own. The check step needs them, and does the rest."""
+    critics = tuple(
+        Step(
+            id=state.steps.free_id(f"critic {len(state.steps) + number}"),
+            role=check.role,
+            title=f"Score by {check.role}",
+            task=check.prompt or "Score the work against the goal, and say what would improve it.",
+            needs=(),
+            critical=False,
+        )
+        for number, check in enumerate(check for check in state.checks_on(subject) if check.role)
     )
-    return e.StepsAdded(steps=(step,), purpose=Purpose.CHECK, subject=subject)
+    if critics:
+        yield e.StepsAdded(steps=critics, purpose=Purpose.CRITIC, subject=subject)
+    step = Step(
+        id=state.steps.free_id(f"check {len(state.steps)}"),
+        title=f"Check {len(state.rounds.get(subject, ())) + 1}",
+        needs=tuple(critic.id for critic in critics),
+        timeout_s=checking_time(state, subject),
+    )
+    yield e.StepsAdded(steps=(step,), purpose=Purpose.CHECK, subject=subject)
+
+
+def checking_time(state: RunState, subject: str) -> float:
+    """Enough for every command to reach its own limit, which fails that check and not the run."""
+    return state.options.check_timeout_s * (len(state.checks_on(subject)) + len(Suite) + 1) + 60
 
 
 def _go_on(state: RunState, subject: str, passed: CheckRound) -> e.Entry:
     if passed.ending is None:
         return e.StepReturned(step=subject)
-    by_hand = " A person passed work whose checks had failed." if state.manual_passes else ""
-    return ending.end(state, passed.ending.but(reason=passed.ending.reason + by_hand))
+    by_hand = "A person passed work whose checks had failed." if state.manual_passes else ""
+    notes = [passed.ending.reason, by_hand, *(result.notice for result in passed.results)]
+    return ending.end(state, passed.ending.but(reason=" ".join(filter(None, notes))))
+
+
+def _may_repair(state: RunState, subject: str, author: StepRow) -> bool:
+    own = author.spec.repair_budget if subject else None
+    budget = state.options.repair_budget if own is None else own
+    return repairs.may_repair(state, author, len(_tried(state, subject)), budget)
 
 
 def _author(subject: str, latest: CheckRound) -> str:
@@ -94,20 +130,16 @@ def _tried(state: RunState, subject: str) -> range:
     )
 
 
-def _repair(state: RunState, subject: str, note: str) -> e.StepRearmed:
-    latest = state.rounds[subject][-1]
-    why = Again.REPAIR if subject else Again.REVISION
-    notes = [_diagnosis(latest), note and f"The operator adds: {note}"]
-    return e.StepRearmed(step=_author(subject, latest), why=why, note="\n".join(filter(None, notes)))
-
-
 def _diagnosis(failed_round: CheckRound) -> str:
     return "\n".join(f"Check failed: {result.name}. {result.output}" for result in failed_round.failed)
 
 
 def _ask(state: RunState, subject: str) -> e.GateOpened:
     rounds, tried = state.rounds[subject], _tried(state, subject)
-    best = min(reversed(tried), key=lambda index: len(rounds[index].failed))
+    # A project is as the last attempt left it, so no earlier one can be chosen.
+    best = min(
+        reversed(tried[-1:] if state.created.project else tried), key=lambda index: len(rounds[index].failed)
+    )
     context = ChecksContext(
         about="checks",
         subject=subject,

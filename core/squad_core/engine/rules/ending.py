@@ -2,13 +2,14 @@
 
 from squad_core.model import entries as e
 from squad_core.model.endings import Ending, RunStatus
+from squad_core.model.projects import PATCH
 from squad_core.model.reports import stand_ins, steps_with
 from squad_core.model.rows import StepStatus
-from squad_core.model.state import RunState
+from squad_core.model.state import DELIVERABLE, RunState
 from squad_core.topologies import TOPOLOGIES
 from squad_core.topologies.graph import Moves
 
-RETRY = "Once the cause is mended, retry the run; finished steps do not run again."
+RETRY = "Mend the cause, then retry the run (no finished step runs again) or start a new one."
 
 
 def conclude(state: RunState) -> Moves:
@@ -16,10 +17,19 @@ def conclude(state: RunState) -> Moves:
     if state.open_gates:
         return
     ending = TOPOLOGIES[state.options.topology].conclude(state)
-    if state.shortfalls and ending.parts:
+    shortfalls = [*state.shortfalls, *_cut_short(state)]
+    if shortfalls and ending.parts:
         others = [ending.reason] if ending.status is RunStatus.DEGRADED else []
-        ending = ending.but(status=RunStatus.DEGRADED, reason=" ".join([*state.shortfalls, *others]))
+        ending = ending.but(status=RunStatus.DEGRADED, reason=" ".join([*shortfalls, *others]))
     yield e.RunConcluded(ending=ending) if ending.parts else end(state, ending)
+
+
+def _cut_short(state: RunState) -> list[str]:
+    """Steps whose thinking ran out, unless a check shows that their work is good all the same."""
+    if state.checks_on(DELIVERABLE) or not state.usage_by_role:
+        return []
+    rows = (row for row in state.steps.shown() if row.result and row.result.cut_short and not row.spec.checks)
+    return [f"Step {row.id} ran out of model calls before it finished. Raise max_steps." for row in rows]
 
 
 def stop_if_critical(state: RunState, cause: e.StepFailed) -> Moves:
@@ -49,6 +59,10 @@ def end(state: RunState, ending: Ending) -> e.RunEnded:
         if "stub" in stand_ins(state):
             notes.append("The stub backend wrote placeholders, not real work.")
         notes.append("The deliverable is output.md.")
+        if state.changed_project:
+            notes.append(
+                f"Its changes to the project are in {PATCH}, and reach your tree only when you apply them."
+            )
     if state.undelivered:
         notes.append(f"Steering or mail that reached no step: {len(state.undelivered)}.")
     return e.RunEnded(ending=ending.but(reason=" ".join(notes)))

@@ -30,7 +30,7 @@ def opened(state: RunState, cause: e.GateOpened) -> Moves:
     gate = cause.gate
     mode = mode_at(state, gate.step)
     if not cause.unattended:
-        if timeout := state.options.gate_timeout_s:
+        if (timeout := state.options.gate_timeout_s) and gate.kind is not GateKind.SPEC_REVIEW:
             yield e.TimerSet(timer=Timer(kind=TimerKind.GATE, ref=gate.id), at=state.now + timeout)
     elif mode is Mode.AUTO and gate.kind in _UNATTENDED:
         yield e.GateDecided(
@@ -55,6 +55,8 @@ def decided(state: RunState, cause: e.GateDecided) -> Moves:
             yield from planning.clarified(state, gate, context, decision)
         case g.PlanContext():
             yield from planning.adopt(state)
+        case g.ReviewContext():
+            yield from planning.reviewed(state, context, decision)
         case g.StepContext():
             yield e.StepCleared(step=context.step.id)
         case g.GapContext():

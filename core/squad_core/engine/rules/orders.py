@@ -1,6 +1,6 @@
 """What each command means for a run. A command that is refused changes nothing."""
 
-from squad_core.engine.rules import ending, leases
+from squad_core.engine.rules import ending, leases, planning
 from squad_core.model import commands as c
 from squad_core.model import entries as e
 from squad_core.model.boards import ChatKind, ChatLine, Message, MessageKind
@@ -113,6 +113,8 @@ def _respond(state: RunState, command: c.Respond) -> list[Entry]:
     if row.closed is not None:
         return _repeat(state, row, decision)
     _check_readable(row.gate, decision)
+    if decision.choice == "edit" and row.gate.kind is GateKind.SPEC_REVIEW:
+        planning.edited(state, decision.answer)
     return [e.GateDecided(gate=command.gate, decision=decision), *_lift_pause(state)]
 
 

@@ -1,14 +1,18 @@
 """From a planner's proposal to the run's plan, through clarification and confirmation."""
 
+from squad_core.engine.rules import checks
 from squad_core.model import entries as e
 from squad_core.model.asking import ask
 from squad_core.model.boards import Assumption
-from squad_core.model.gates import Actor, Decision, Gate, GoalContext, PlanContext
+from squad_core.model.contract import Contract, parse, read_json
+from squad_core.model.errors import InvalidInput, suggest
+from squad_core.model.gates import Actor, Decision, Gate, GoalContext, PlanContext, ReviewContext
+from squad_core.model.options import Options, SpecReview, Way
 from squad_core.model.plans import Plan, Proposal
-from squad_core.model.roles import Mode, Role
+from squad_core.model.roles import Mode, Role, ToolProfile
 from squad_core.model.rows import StepRow
-from squad_core.model.state import RunState
-from squad_core.model.steps import Purpose, Step
+from squad_core.model.state import DELIVERABLE, RunState
+from squad_core.model.steps import Check, Purpose, Step
 from squad_core.model.text import excerpt, same_words
 from squad_core.topologies import TOPOLOGIES
 from squad_core.topologies.graph import Moves
@@ -22,11 +26,18 @@ def begin(state: RunState, cause: e.RunCreated) -> Moves:
 def planned(state: RunState, row: StepRow) -> Moves:
     if proposal := row.latest.proposal:
         yield e.Proposed(proposal=proposal)
+    elif row.purpose is Purpose.BASELINE:
+        yield e.BaselineTaken(step=row.id)
+        yield from adopt(state)
 
 
 def consider(state: RunState, cause: e.Proposed) -> Moves:
     proposal = cause.proposal
-    if proposal.plan:
+    if cause.confirmed:
+        yield from adopt(state)
+    elif proposal.plan and _is_reviewed(state, proposal.plan):
+        yield _review(state, proposal.plan)
+    elif proposal.plan:
         yield from _confirm(state, proposal.plan)
     elif proposal.question:
         yield from _clarify(state, proposal)
@@ -67,9 +78,96 @@ def confirm_again(state: RunState, cause: e.Forked) -> Moves:
 def adopt(state: RunState) -> Moves:
     if state.plan:
         return
+    if _needs_baseline(state):
+        timeout = checks.checking_time(state, DELIVERABLE)
+        step = Step(id="baseline check", title="The baseline", needs=(), timeout_s=timeout)
+        yield e.StepsAdded(steps=(step,), purpose=Purpose.BASELINE)
+        return
     yield e.PlanAdopted()
     for text in state.plan.assumptions if state.plan else ():
         yield e.Assumed(assumption=Assumption(text=text, source="planner"))
+
+
+def reviewed(state: RunState, context: ReviewContext, decision: Decision) -> Moves:
+    if decision.choice == "confirm":
+        yield from adopt(state)
+    elif decision.choice == "edit":
+        yield e.Proposed(proposal=Proposal(plan=edited(state, decision.answer)), confirmed=True)
+    else:
+        steps = "; ".join(step.label for step in context.steps[:20])
+        question = f"The operator rejected an earlier plan ({steps}), and said:"
+        yield e.Clarified(question=question, answer=decision.answer or "Plan it differently.")
+        yield _plan_step(state)
+
+
+class _Edit(Contract):
+    steps: tuple[Step, ...]
+    checks: tuple[Check, ...] | None = None
+
+
+def edited(state: RunState, answer: str) -> Plan:
+    """The proposed plan with the operator's steps. Raises InvalidInput if it could not run."""
+    plan, data = _proposed(state), read_json(answer, "The edited plan")
+    edit = parse(_Edit, {"steps": data} if isinstance(data, list) else data, "The edited plan")
+    plan = plan.but(steps=edit.steps, checks=plan.checks if edit.checks is None else edit.checks, risks=())
+    TOPOLOGIES[state.options.topology].check(plan, state.options)
+    check_judges(plan, state.options)
+    return plan
+
+
+def check_judges(plan: Plan, options: Options) -> None:
+    keys = [role.key for role in plan.roles]
+    for name in filter(None, [options.evaluator_role, *(check.role for check in plan.checks)]):
+        if name not in keys:
+            raise InvalidInput(
+                f"A check or evaluator_role names the unknown role {name!r}. {suggest(name, keys)}"
+            )
+
+
+def _proposed(state: RunState) -> Plan:
+    plan = state.proposals[-1].plan
+    assert plan is not None
+    return plan
+
+
+def _needs_baseline(state: RunState) -> bool:
+    return (
+        state.created.project is not None
+        and state.baseline is None
+        and state.options.entry is Way.SQUAD
+        and TOPOLOGIES[state.options.topology].builds
+        and any(role.tool_profile is ToolProfile.WRITE for role in _proposed(state).roles)
+    )
+
+
+def _is_reviewed(state: RunState, plan: Plan) -> bool:
+    when = state.options.spec_review
+    return state.mode() is not Mode.AUTO and (
+        when is SpecReview.ALWAYS or (when is SpecReview.MODEL and plan.by_model)
+    )
+
+
+def _review(state: RunState, plan: Plan) -> e.GateOpened:
+    """It shows all that a confirmation would, and so stands for that too."""
+    context = ReviewContext(
+        about="review",
+        goal=excerpt(state.full_goal, 8000),
+        steps=tuple(TOPOLOGIES[state.options.topology].arrange(plan.steps)),
+        checks=plan.checks,
+        roles=tuple(role.key for role in plan.roles),
+        derived=tuple(role for role in plan.roles if role.key in plan.derived),
+        risks=(*_risks(state, plan), *plan.remarks),
+        assumptions=plan.assumptions,
+    )
+    return ask(state, None, state.language.say("Is this the right plan?", "这个计划合适吗？"), context)
+
+
+def _risks(state: RunState, plan: Plan) -> tuple[str, ...]:
+    return plan.risks or tuple(
+        state.language.say(f"“{step.label}” is marked high-risk.", f"“{step.label}”被标为高风险。")
+        for step in plan.steps
+        if step.high_risk
+    )
 
 
 def _plan_step(state: RunState) -> e.StepsAdded:
@@ -106,11 +204,7 @@ def _assume(state: RunState, question: str) -> Moves:
 def _confirm(state: RunState, plan: Plan) -> Moves:
     say = state.language.say
     derived = tuple(role for role in plan.roles if role.key in plan.derived)
-    risks = plan.risks or tuple(
-        say(f"“{step.label}” is marked high-risk.", f"“{step.label}”被标为高风险。")
-        for step in plan.steps
-        if step.high_risk
-    )
+    risks = _risks(state, plan)
     if state.mode() is Mode.AUTO and not risks and not plan.widened:
         for role in derived:
             yield e.Assumed(assumption=Assumption(text=_derivation(state, role), source="planner"))

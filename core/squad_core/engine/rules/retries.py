@@ -1,12 +1,15 @@
 """Trying a step again: after a transient failure, and when the operator retries a run."""
 
+from squad_core.engine.rules import repairs
 from squad_core.model import entries as e
 from squad_core.model.entries import Again, Timer, TimerKind
 from squad_core.model.rows import Phase
 from squad_core.model.state import RunState
+from squad_core.model.steps import Purpose
 from squad_core.topologies.graph import Moves
 
 RETRIES = 2
+_ADVISERS = (Purpose.CRITIC, Purpose.REFLECT, Purpose.EVALUATE)
 
 
 def retry(state: RunState, cause: e.StepBroke) -> Moves:
@@ -15,7 +18,9 @@ def retry(state: RunState, cause: e.StepBroke) -> Moves:
         (n for n, rearm in enumerate(reversed(row.rearms)) if rearm.why is not Again.RETRY), len(row.rearms)
     )
     if not failure.transient:
-        yield e.StepFailed(step=row.id, reason=failure.reason)
+        # A resumable failure is the provider's or a setting's, which no reflection mends.
+        again = None if failure.resumable else repairs.after_breakdown(state, row, failure.reason)
+        yield again or e.StepFailed(step=row.id, reason=failure.reason)
     elif tries >= RETRIES:
         yield e.StepFailed(step=row.id, reason=f"{failure.reason.rstrip('.')} (tried {tries + 1} times)")
     else:
@@ -26,7 +31,7 @@ def retry(state: RunState, cause: e.StepBroke) -> Moves:
 
 def rearm_failed(state: RunState, cause: e.RunReopened) -> Moves:
     """Other steps may have gone on past a failure that was not critical, so that one stands if it can."""
-    failed = [row for row in state.steps.all() if row.phase is Phase.FAILED]
+    failed = [row for row in state.steps.all() if row.phase is Phase.FAILED and row.purpose not in _ADVISERS]
     stopped_short = state.steps.unfinished or state.open_gates
     for row in [row for row in failed if row.spec.critical] or ([] if stopped_short else failed):
-        yield e.StepRearmed(step=row.id, why=Again.OPERATOR, note=row.reason)
+        yield e.StepRearmed(step=row.id, why=Again.OPERATOR, note=row.reason, by_person=True)

@@ -9,7 +9,7 @@ from squad_core.model.boards import Message, MessageKind
 from squad_core.model.roles import Role
 from squad_core.model.rows import StepRow
 from squad_core.model.state import RunState
-from squad_core.model.steps import STEERABLE
+from squad_core.model.steps import STEERABLE, Purpose
 from squad_core.topologies import TOPOLOGIES
 from squad_core.topologies.graph import Moves, Topology
 
@@ -61,11 +61,11 @@ def running_as(state: RunState, role: str) -> int:
 
 
 def _collides(state: RunState, row: StepRow) -> bool:
-    return bool(row.spec.writes) and any(
+    return any(
         may_overlap(mine, theirs)
+        for mine in state.writes(row)
         for step in state.steps.running
-        for theirs in state.steps[step].spec.writes
-        for mine in row.spec.writes
+        for theirs in state.writes(state.steps[step])
     )
 
 
@@ -75,6 +75,8 @@ def _needed_first(state: RunState, topology: Topology, row: StepRow, capacity: C
         return e.StepAssigned(step=row.id, role=role) if role else None
     if obstacle := capacity.obstacle(state.roles[row.role], state):
         return e.RunPaused(reason=obstacle)
+    if row.purpose is Purpose.REFLECT:
+        return None
     return budgets.before_start(state, row) or permissions.before_start(state, row)
 
 

@@ -1,0 +1,20 @@
+"""What a project's own tests or linter said at one moment."""
+
+from pydantic import Field
+
+from squad_core.model.contract import Contract, Word
+
+
+class Suite(Word):
+    PYTEST = "pytest"
+    RUFF = "ruff"
+
+
+class SuiteResult(Contract):
+    suite: Suite
+    ran: bool
+    """Whether it got as far as a report."""
+    passed: tuple[str, ...] = ()
+    problems: dict[str, int] = Field(default_factory=dict)
+    """How often each test failed, or each rule was broken in each file."""
+    output: str = ""

@@ -1,0 +1,139 @@
+"""The `llm` planner: one structured call gives the steps, or a question."""
+
+from pydantic import ConfigDict
+
+from squad_core.llm.client import Listener, Model
+from squad_core.llm.messages import Message, System, User
+from squad_core.llm.structured import structured
+from squad_core.model.contract import Contract, parse
+from squad_core.model.errors import InvalidInput
+from squad_core.model.json_text import match_name
+from squad_core.model.plans import Blueprint, Plan, PlanRequest, Proposal
+from squad_core.model.roles import Role
+from squad_core.model.steps import Step
+from squad_core.model.text import GROUND_RULE, excerpt
+from squad_core.planning import rule
+from squad_core.planning.casting import named_role
+from squad_core.planning.derive import derive
+
+_RULES = f"""You plan work for a squad of agents. {GROUND_RULE}
+
+Give as few steps as will do the job well. Each step has one role and a task that is clear by itself. `needs` lists
+the ids of the steps whose output it needs; steps that do not need each other run in parallel. The last step hands
+back the whole deliverable. Reuse the listed roles. Only if none fits, add one under `new_roles`, based on a listed one.
+Mark a step `high_risk` if it could destroy data, spend money or act outside this machine. `checks` are optional tests
+of the deliverable: text that it must contain, or a command that must exit 0. Write in the language of the goal."""
+_MAY_ASK = 'If the goal is too vague to plan at all, give only a "question" and no steps.'
+_MAY_NOT_ASK = (
+    'Nobody can answer questions. Leave "question" empty, and list what you assume under "assumptions".'
+)
+
+
+class _Loose(Contract):
+    model_config = ConfigDict(extra="ignore")
+
+
+class NewRole(_Loose):
+    key: str
+    base_role: str
+    description: str
+    instructions: str = ""
+
+
+class PlannedStep(_Loose):
+    id: str
+    role: str
+    task: str
+    title: str = ""
+    needs: list[str] | None = None
+    parallel: bool = False
+    high_risk: bool = False
+    requires_approval: bool = False
+
+
+class PlannedCheck(_Loose):
+    contains: str = ""
+    command: list[str] | None = None
+
+
+class Draft(_Loose):
+    new_roles: tuple[NewRole, ...] = ()
+    steps: tuple[PlannedStep, ...] = ()
+    checks: tuple[PlannedCheck, ...] = ()
+    risks: tuple[str, ...] = ()
+    assumptions: tuple[str, ...] = ()
+    question: str = ""
+
+
+async def plan(request: PlanRequest) -> Proposal:
+    blueprint = request.blueprint or Blueprint(key="none")
+    known = {role.key: role for role in (*blueprint.roles, *request.registry)}
+    if not known:
+        return await rule.plan(request)
+    chosen = [named_role(name, known) for name in request.options.roles]
+    offered = {role.key: role for role in chosen} or known
+    model = Model(
+        request.settings.choose(request.options.model), Listener(request.log, request.spend, lambda _: None)
+    )
+    messages: list[Message] = [
+        System(text=f"{_RULES}\n{_MAY_NOT_ASK if request.assume else _MAY_ASK}"),
+        User(text=_situation(request, blueprint, offered)),
+    ]
+
+    def proposal(draft: Draft) -> Proposal:
+        if draft.question.strip() and not draft.steps and not request.assume:
+            return Proposal(question=draft.question.strip())
+        made = _plan(request, blueprint, known, offered, draft)
+        request.check(made)
+        return Proposal(plan=made)
+
+    return proposal(await structured(model, messages, Draft, proposal))
+
+
+def _situation(request: PlanRequest, blueprint: Blueprint, roles: dict[str, Role]) -> str:
+    listed = (
+        f"- {role.key}: {excerpt(role.description, 300)} {', '.join(role.skills)}".rstrip()
+        for role in roles.values()
+    )
+    sections = [
+        ("Roles", "\n".join(listed)),
+        *request.context,
+        ("Headings that the deliverable must have", blueprint.template),
+        ("Goal", excerpt(request.goal, 16_000)),
+    ]
+    return "\n\n".join(f"## {title}\n\n{text}" for title, text in sections if text)
+
+
+def _plan(
+    request: PlanRequest, blueprint: Blueprint, known: dict[str, Role], offered: dict[str, Role], draft: Draft
+) -> Plan:
+    if not draft.steps:
+        raise InvalidInput('"steps" is empty. Give at least one step.')
+    roles = dict(offered)
+    for new in draft.new_roles:
+        if not match_name(new.key, [*known, *roles]):
+            made = derive(named_role(new.base_role, offered), new.key, new.description, new.instructions)
+            roles[made.key] = made
+    steps = tuple(
+        parse(
+            Step,
+            step.model_dump(exclude_defaults=True) | {"role": named_role(step.role, roles).key},
+            f"Step {step.id!r}",
+        )
+        for step in draft.steps
+    )
+    checks = [
+        check.model_dump(exclude_defaults=True) for check in draft.checks if check.contains or check.command
+    ]
+    used = dict.fromkeys([*(step.role for step in steps), *rule.judges(request, blueprint)])
+    fields = {
+        "steps": steps,
+        "roles": [(known | roles)[key] for key in used if key in known or key in roles],
+        "derived": [key for key in used if key in roles and key not in known],
+        "template": blueprint.template,
+        "checks": [*blueprint.checks, *checks],
+        "assumptions": draft.assumptions,
+        "remarks": draft.risks,
+        "by_model": True,
+    }
+    return parse(Plan, fields, "The plan")

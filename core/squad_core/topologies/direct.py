@@ -1,0 +1,15 @@
+"""The `direct` entry's layout: one role, one step."""
+
+from squad_core.model.plans import Sketch
+from squad_core.model.steps import Step
+from squad_core.model.text import Language
+from squad_core.topologies import duties
+
+
+def sketch(language: Language) -> Sketch:
+    duty = duties.specialist(language).but(any_role=True)
+    task = language.say(
+        "Do what the goal asks, and hand back the whole result.", "完成目标的要求，交回完整的结果。"
+    )
+    step = Step(id="do", role=duty.key, title=language.say("Do the work", "完成任务"), task=task)
+    return Sketch(duties=(duty,), steps=(step,))
