@@ -1,12 +1,13 @@
 """The demo without a screen: prints each run, and decides its gates as the script says."""
 
+from functools import partial
 from pathlib import Path
 
 from squad_core import Squad
 from squad_core.model.endings import RunStatus
 from squad_core.model.gates import Actor, Decision, Gate
 from squad_core.model.reports import Run
-from squad_tui.cli.driving import execute
+from squad_tui.cli.driving import execute, give
 from squad_tui.cli.following import follow
 from squad_tui.cli.printer import faint, status, strong
 from squad_tui.cli.session import Code, Session
@@ -21,10 +22,10 @@ def print_demo(data: Path, as_json: bool) -> int:
     return execute(session, _play_all(session)) or Code.OK
 
 
-async def decide(squad: Squad, run_id: str, gate: Gate, decision: Decision) -> None:
+async def decide(squad: Squad, run_id: str, gate: Gate, decision: Decision) -> bool:
     """An answer is given as an agent's, so it is no verified fact. A choice needs the operator's rights."""
     actor = Actor.HUMAN if decision.choice else Actor.AGENT
-    await squad.respond(
+    return await squad.respond(
         run_id, gate.id, choice=decision.choice, answer=decision.answer, actor=actor, by=DECIDER
     )
 
@@ -51,9 +52,8 @@ async def _play(session: Session, scenario: Scenario) -> Run:
     run_id = session.followed = await scenario.start(squad, _PACE)
     run = await follow(squad, run_id, out)
     while run.pending and (decision := scenario.decisions.get(run.pending[0].kind)):
-        printed = [event.seq async for event in squad.events(run_id, follow=False)][-1]
-        await decide(squad, run_id, run.pending[0], decision)
-        run = await follow(squad, run_id, out, printed)
+        order = partial(decide, squad, gate=run.pending[0], decision=decision)
+        run = await give(session, run_id, order) or await squad.wait(run_id)
     out.line(strong(f"Run {run.id}: "), status(run.status))
     if run.deliverable:
         out.line()

@@ -68,6 +68,7 @@ def test_headless_meets_every_gate_and_fills_every_main_pane(data, capsys):
     assert states["group_chat"].chat_turns == 6
     assert [each.verdict for each in states["review"].findings.values()].count("pass") == 3
     assert "Dropped 2 unverified" in printed.err
+    assert printed.err.count("scope set the field model.") == 1
     assert "{rest}" not in printed.err
 
 
@@ -106,7 +107,11 @@ async def test_the_chat_answers_an_operator_who_speaks(squad):
 async def test_the_operators_roles_blueprints_and_options_are_untouched_and_unused(squad, data):
     for key in {role.key for scenario in scenarios() for role in scenario.roles}:
         squad.add_role(scripted(key, {"error": "The operator's role ran."}))
-    fitting = {"keywords": ["scripted", "脚本演示"], "template": "# Mine", "options": {"max_total_steps": 1}}
+    fitting = {
+        "keywords": ["pricing", "export", "review", "起名", "announce"],
+        "template": "# Mine",
+        "options": {"max_total_steps": 1},
+    }
     squad.add_blueprint(blueprint([step("mine")], **fitting))
     (data / "config.toml").write_text('hitl_mode = "disabled"\n[options]\nmax_tokens = 1\n')
 
