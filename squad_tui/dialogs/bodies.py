@@ -1,5 +1,6 @@
 """What each kind of gate shows: all that is needed to decide it."""
 
+import shlex
 from collections.abc import Iterator, Sequence
 from typing import assert_never
 
@@ -12,10 +13,10 @@ from squad_core.model import gates as g
 from squad_core.model.outcomes import CommandRequest
 from squad_core.model.roles import Role, Shell, ToolProfile
 from squad_core.model.state import RunState
-from squad_core.model.steps import Step
+from squad_core.model.steps import Check, Step
 from squad_tui.dialogs.command import CommandView
 from squad_tui.dialogs.parts import Entry, Question, Section
-from squad_tui.figures import counted
+from squad_tui.figures import counted, spending
 from squad_tui.safe import safe
 from squad_tui.themes import speaker
 from squad_tui.widgets.plan_graph import PlanGraph
@@ -45,6 +46,12 @@ def body_of(gate: g.Gate, state: RunState) -> Body:
                 yield Section("The minimal roster", *_roles(context.minimal, rights=False))
         case g.PlanContext():
             yield from _plan(context)
+            yield from _tasks(
+                "What the high-risk steps do", [step for step in context.steps if step.high_risk]
+            )
+            yield from _planned_checks(context.steps)
+        case g.ReviewContext():
+            yield from _review(context)
         case g.StepContext():
             yield from _step(context, state)
         case g.GapContext():
@@ -65,14 +72,32 @@ def body_of(gate: g.Gate, state: RunState) -> Body:
             assert_never(context)
 
 
-def _plan(context: g.PlanContext) -> Body:
+def _plan(context: g.PlanContext | g.ReviewContext) -> Body:
     if context.risks:
         risks = [Entry("▲", risk, 2, "$warning") for risk in context.risks]
         yield Section("Why it is risky", *risks, tone="warning")
     yield Section(f"Plan · {counted(len(context.steps), 'step')}", PlanGraph(context.steps))
     if context.derived:
         yield Section("New roles", *_roles(context.derived))
-    yield from _tasks("What the high-risk steps do", [step for step in context.steps if step.high_risk])
+
+
+def _review(context: g.ReviewContext) -> Body:
+    yield Section("Goal", context.goal)
+    yield from _plan(context)
+    yield from _tasks("What the steps do", context.steps)
+    yield from _planned_checks(context.steps, context.checks)
+    if context.assumptions:
+        yield Section("Assumptions", *(Entry("·", each, 2) for each in context.assumptions))
+
+
+def _planned_checks(steps: Sequence[Step], final: Sequence[Check] = ()) -> Body:
+    """Approving a plan lets its checks' commands run, so they are shown whole."""
+    checks = [
+        CommandView(shlex.join(check.command)) if check.command else Entry("·", check.name, 2)
+        for check in (*(check for step in steps for check in step.checks), *final)
+    ]
+    if checks:
+        yield Section("Checks", *checks)
 
 
 def _step(context: g.StepContext, state: RunState) -> Body:
@@ -101,6 +126,7 @@ def _adjustment(gate: g.Gate, context: g.AdjustmentContext) -> Body:
     if context.reason.strip() not in gate.question:
         yield Section("Reason", context.reason)
     yield from _tasks("What the added steps do", context.add)
+    yield from _planned_checks(context.add)
 
 
 def _permission(gate: g.Gate, context: CommandRequest, state: RunState) -> Body:
@@ -155,12 +181,11 @@ def _ledger(context: g.LeaderContext) -> Body:
 
 
 def _budget(context: g.BudgetContext, state: RunState) -> Widget:
-    usage, steps = state.usage, list(state.steps.shown())
-    spent = [f"{usage.tokens:,} tokens" if usage.tokens else "", f"${usage.cost:,.2f}" if usage.cost else ""]
+    steps = list(state.steps.shown())
     return Section(
         "Budget",
         Entry("Limit", context.condition, 10),
-        Entry("Spent", " · ".join(filter(None, spent)), 10),
+        Entry("Spent", spending(state.usage), 10),
         Entry("Done", f"{sum(row.phase.over for row in steps)} of {counted(len(steps), 'step')}", 10),
         Entry("Extended", counted(state.extensions, "time") if state.extensions else "Not yet", 10),
     )

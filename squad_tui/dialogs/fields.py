@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from rich.text import Text
 from textual import events
 from textual.app import ComposeResult
 from textual.containers import HorizontalGroup, VerticalGroup
@@ -103,12 +104,13 @@ class Picker(Select[str]):
         super().__init__(self.labelled(options), allow_blank=False, id=id, compact=True)
 
     @staticmethod
-    def labelled(options: Iterable[tuple[str, str, str]]) -> list[tuple[Content, str]]:
+    def labelled(options: Iterable[tuple[str, str, str]]) -> list[tuple[Text, str]]:
+        """As Text, since typing to find an option passes over Content."""
         labels = []
         for value, name, meaning in options:
             label = safe(name, one_line=True)
             label = label.pad_right(max(2, _NAME_CELLS - label.cell_length))
-            labels.append((label + safe(meaning, "$text-muted", one_line=True), value))
+            labels.append((Text.assemble(label.plain, (visible(meaning, one_line=True), "dim")), value))
         return labels
 
     @property

@@ -12,7 +12,7 @@ from squad_core.model.text import first_line
 from squad_tui.dialogs.bodies import body_of
 from squad_tui.dialogs.choices import Choice, Choices, Tone
 from squad_tui.dialogs.fields import TextBox
-from squad_tui.dialogs.frame import SUBMIT, Dialog
+from squad_tui.dialogs.frame import ESCAPE_AT_ONCE, SUBMIT, Dialog
 from squad_tui.link import Link
 
 _ANSWER = ""
@@ -20,6 +20,7 @@ _ANSWER = ""
 _NOTED = ("reject", "repair")
 _LABELS: dict[str, tuple[str, Tone]] = {
     "approve": ("Approve", "success"),
+    "confirm": ("Confirm", "success"),
     "once": ("Allow once", "success"),
     "same": ("Allow this command", "warning"),
     "minimal": ("Minimal roster", "success"),
@@ -38,7 +39,10 @@ class GateDialog(Dialog[bool]):
     """Dismisses with whether the gate was decided here."""
 
     AUTO_FOCUS = ""
-    BINDINGS: ClassVar[list[BindingType]] = [Binding(SUBMIT, "send_answer", "Send the answer")]
+    BINDINGS: ClassVar[list[BindingType]] = [
+        ESCAPE_AT_ONCE,
+        Binding(SUBMIT, "send_answer", "Send the answer"),
+    ]
     DEFAULT_CSS = """
     GateDialog {
         &.-short > #frame, &.-tall > #frame { border: round $warning; border-title-color: $warning; }
@@ -145,7 +149,8 @@ def _box_for(gate: Gate, draft: str) -> TextBox | None:
 
 def _choices_of(gate: Gate) -> list[Choice]:
     choices = [Choice(_ANSWER, "Send answer", _ANSWER_MEANS[gate.kind])] if gate.takes_answer else []
-    for key in gate.choices:
+    # An edit needs the changed plan, which this dialog has no way to make.
+    for key in (each for each in gate.choices if each != "edit"):
         label, tone = _LABELS.get(key, (key.capitalize(), "primary"))
         if key == "approve" and gate.kind is GateKind.PERMISSION:
             label, tone = "Allow this role", "warning"

@@ -233,6 +233,8 @@ class Connect(Dialog[bool]):
             name = endpoint if usual else host_of(provider.base_url)
             squad.save_setting(("providers", name), {"base_url": provider.base_url, **values})
         squad.save_setting(("provider",), name)
+        if "planner" not in squad.settings.options:
+            squad.save_setting(("options", "planner"), "llm")
         choice = squad.settings.choose()
         return (choice.provider_name, choice.model) == (name, provider.model)
 

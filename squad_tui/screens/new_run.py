@@ -129,7 +129,8 @@ class NewRun(Dialog[str | None]):
         backend = self._backend.picked
         if backend not in ("", NATIVE):
             self._model.update(safe(f"The goal and materials go to the {backend} backend.", "$text-muted"))
-            field_of(self._model).say()
+            planner = connected(self._settings) if self._settings.options.get("planner") == "llm" else ""
+            field_of(self._model).say(planner and f"Planning sends them to {planner}.")
             return
         usual = blueprint.options.model if blueprint else ""
         first = connected(self._settings, usual)

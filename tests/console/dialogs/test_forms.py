@@ -47,7 +47,8 @@ async def test_a_run_starts_with_what_the_form_says(squad, seated, tmp_path):
         await seat.sees("1 of 2 files can be read", "[b]logo.png")
         await seat.press("tab", "enter", "down", "enter")
         await seat.sees("[/x]␛ Job")
-        await fill(seat, hitl_mode="auto", max_tokens="200k", max_cost="$2.50", deadline_s="2h")
+        await seat.press("tab", "tab", "enter", *"auto", "enter")
+        await fill(seat, max_tokens="200k", max_cost="$2.50", deadline_s="2h")
         await seat.sees("unattended, and never approves")
         await seat.press("ctrl+s", "ctrl+s")
         await until(lambda: started)
@@ -134,7 +135,7 @@ async def test_a_model_is_listed_tested_and_saved_privately_as_the_default(squad
             await until(lambda: saved)
     choice = squad.settings.choose()
     assert (choice.provider.base_url, choice.model) == (server.url, MODEL)
-    assert squad.settings.secrets == ("sk-secret",)
+    assert (squad.settings.secrets, squad.settings.options) == (("sk-secret",), {"planner": "llm"})
     assert stat.S_IMODE((data / "config.toml").stat().st_mode) == 0o600
 
 

@@ -1,6 +1,7 @@
 """Answering each kind of gate in its dialog."""
 
 import pytest
+from textual import events
 
 from squad_core.model.gates import Actor
 from squad_tui.dialogs import choices
@@ -41,7 +42,7 @@ async def test_a_budget_shows_what_was_spent_and_can_be_stopped(seated):
     async with seated() as seat:
         await scenes.gate("budget", seat.pilot)
         run_id = seat.dialog.run_id
-        await seat.sees("52,100 tokens", "1 of 5 steps")
+        await seat.sees("52.1k tokens", "1 of 5 steps")
         await seat.press("down", "down", "enter")
         await seat.closed()
         assert seat.decisions(run_id) == [("stop", "")]
@@ -73,9 +74,23 @@ async def test_typing_pasting_or_waiting_lets_go_of_a_choice(seated, monkeypatch
         assert seat.decisions(run_id) == []
 
 
+async def test_keys_that_arrive_in_one_burst_with_escape_do_not_reach_the_dialog(seated):
+    async with seated() as seat:
+        run_id = await seat.open("permission")
+        dialog = seat.dialog
+        for key in ("escape", "down", "enter"):
+            seat.app.post_message(events.Key(key, None))
+        await seat.closed()
+        await seat.pilot.pause()
+        assert not dialog.sending
+        assert seat.decisions(run_id) == []
+
+
 async def test_the_mouse_chooses_on_a_row_and_confirms_on_the_button(seated):
     async with seated() as seat:
         run_id = await seat.open("permission")
+        await seat.pilot.click(offset=(0, 0))
+        await seat.pilot.click("Question")
         await seat.pilot.click("#confirm")
         await seat.pilot.double_click(seat.app.focused.rows[1])
         assert not seat.dialog.sending

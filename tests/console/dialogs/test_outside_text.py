@@ -10,7 +10,7 @@ from squad_core.model.asking import ask
 from squad_core.model.boards import LedgerEntry
 from squad_core.model.outcomes import CheckResult, CommandRequest
 from squad_core.model.roles import Role
-from squad_core.model.steps import Step
+from squad_core.model.steps import Check, Step
 from squad_tui.dialogs.command import CommandView, spelled
 from squad_tui.dialogs.gate import GateDialog
 from squad_tui.dialogs.prompt import Confirm, Prompt
@@ -27,6 +27,14 @@ FAILED = (CheckResult(name=BAD, passed=False, output=BAD),)
 CONTEXTS = [
     g.GoalContext(about="goal", goal=BAD, minimal=(ROLE,)),
     g.PlanContext(about="plan", steps=(STEP,), derived=(ROLE,), risks=(BAD,)),
+    g.ReviewContext(
+        about="review",
+        goal=BAD,
+        steps=(STEP,),
+        checks=(Check(contains=BAD), Check(command=(BAD,))),
+        roles=(),
+        assumptions=(BAD,),
+    ),
     g.StepContext(about="step", step=STEP, attempt=2, cut_off=True),
     g.GapContext(about="gap", gap=0, fallback=BAD, **WAITS),
     g.AdjustmentContext(about="adjustment", before=(STEP,), after=(STEP,), add=(STEP,), reason=f"{BAD}!"),
