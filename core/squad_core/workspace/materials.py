@@ -185,9 +185,17 @@ def _plain_text(data: bytes) -> str:
     return text
 
 
-def _document(_: bytes) -> str:
-    raise InvalidInput("Text is not extracted from this format. Save it as txt or md.")
+def _docx_text(data: bytes) -> str:
+    from squad_core.workspace.extraction.docx import docx_text
+
+    return docx_text(data)
 
 
-_EXTRACTORS: dict[str, Callable[[bytes], str]] = {".docx": _document, ".pdf": _document}
+def _pdf_text(data: bytes) -> str:
+    from squad_core.workspace.extraction.pdf import pdf_text
+
+    return pdf_text(data)
+
+
+_EXTRACTORS: dict[str, Callable[[bytes], str]] = {".docx": _docx_text, ".pdf": _pdf_text}
 """By suffix; any other file is read as plain text. An extractor raises InvalidInput to say why it cannot."""

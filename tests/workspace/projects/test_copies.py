@@ -6,7 +6,7 @@ import pytest
 
 from squad_core.model.errors import InvalidInput, NotFound
 from squad_core.workspace import projects
-from tests.repositories import commit, contents, git, repository, write
+from tests.workspace.projects.trees import commit, contents, git, repository, write
 
 
 def test_the_copy_has_uncommitted_work_and_the_original_is_not_written(source, copy_of):

@@ -5,7 +5,7 @@ import pytest
 
 from squad_core.model.errors import InvalidInput, Refused, StorageError
 from squad_core.workspace import projects
-from tests.repositories import commit, contents, git, write
+from tests.workspace.projects.trees import commit, contents, git, write
 
 LINES = "".join(f"line {number}\n" for number in range(30))
 

@@ -1,0 +1,41 @@
+"""Small git repositories and folders for tests."""
+
+import os
+import subprocess
+
+
+def git(folder, *arguments):
+    identity = ["-c", "user.name=Test", "-c", "user.email=test@localhost", "-c", "protocol.file.allow=always"]
+    clean = {"PATH": os.environ["PATH"], "GIT_CONFIG_NOSYSTEM": "1", "GIT_OPTIONAL_LOCKS": "0"}
+    command = ["git", "-C", str(folder), *identity, *map(str, arguments)]
+    return subprocess.run(command, env=clean, check=True, capture_output=True, text=True).stdout.rstrip()
+
+
+def write(folder, files):
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
+    return folder
+
+
+def commit(folder, files):
+    write(folder, files)
+    git(folder, "add", "-A")
+    git(folder, "commit", "-m", "Work")
+    return folder
+
+
+def repository(folder, files, *options):
+    folder.mkdir(parents=True, exist_ok=True)
+    git(folder, "init", "-b", "main", *options)
+    return commit(folder, files)
+
+
+def contents(folder, with_git=False):
+    """Each file's bytes, and each link's target."""
+    return {
+        str(path.relative_to(folder)): os.readlink(path) if path.is_symlink() else path.read_bytes()
+        for path in folder.rglob("*")
+        if (path.is_symlink() or path.is_file())
+        and (with_git or ".git" not in path.relative_to(folder).parts)
+    }
