@@ -174,7 +174,8 @@ class Live:
             self._look(
                 RunView(present.folder, state, self._link.clock(), step, attempt, halted=present.halted)
             )
-        return entry_of(summary_of(state, alive=not present.halted))
+        # A copied folder holds a run of another name.
+        return entry_of(summary_of(state, alive=not present.halted))._replace(id=self.selected)
 
     def _bring_forward(self, before: RunState | None, state: RunState) -> None:
         if before and bool(before.ending) == bool(state.ending):

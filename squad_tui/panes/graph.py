@@ -21,6 +21,7 @@ from squad_tui.panes.contract import RunView
 from squad_tui.panes.looks import FAINT, MUTED
 from squad_tui.panes.timeline import Timeline
 from squad_tui.safe import safe
+from squad_tui.visible import visible
 from squad_tui.widgets.lanes import NODE, Row, lay_out
 from squad_tui.widgets.sheet import Drawn, Sheet, notice
 from squad_tui.widgets.text import fit, spread
@@ -59,11 +60,11 @@ class _Layout:
         self.keys = [row.step for row in self.rows]
         self.lanes = max((len(row.lanes) for row in self.rows), default=0)
         self.longest: int = (
-            same.longest if same else max((cell_len(row.spec.label) for row in rows), default=0)
+            same.longest if same else max((_cells(row.spec.label) for row in rows), default=0)
         )
         marked = (row for row in rows if any(_marks(row, state)))
         self.label = max([self.longest, *(_label(row, state, 999).rstrip().cell_length for row in marked)])
-        self.role = min(max(map(cell_len, {row.role for row in rows}), default=0), 14)
+        self.role = min(max(map(_cells, {row.role for row in rows}), default=0), 14)
         self.timeline = Timeline(rows, state.now)
 
     def columns(self, width: int) -> _Columns:
@@ -99,6 +100,10 @@ class Graph:
             again_s=TICK_S if view.moving else None,
             centered=not lines,
         )
+
+
+def _cells(text: str) -> int:
+    return cell_len(visible(text, one_line=True))
 
 
 def _proposed(state: RunState) -> list[StepRow]:
