@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from squad_core.model.endings import RunStatus
-from squad_core.model.errors import NotFound, SquadError
+from squad_core.model.errors import NotFound
 from squad_core.model.reports import PROCESS_GONE
 from squad_core.model.rows import Phase, StepRow
 from squad_core.model.state import RunState
@@ -38,7 +38,8 @@ class Follower:
     def read(self) -> Present | Lost:
         try:
             return self._read()
-        except (SquadError, OSError) as error:
+        except Exception as error:
+            # Whatever one run's files do to the fold, the console and the other runs go on.
             gone = isinstance(error, NotFound) and not os.path.isdir(f"{self._squad.data}/runs/{self.run_id}")
             self.history = self._state = None
             if gone:
@@ -71,5 +72,5 @@ def _candidates(state: RunState) -> Iterator[StepRow]:
     yield from (state.steps[gate.step] for gate in state.open_gates.values() if gate.step)
     rows = state.steps.shown()
     yield from (row for row in rows if row.phase is Phase.FAILED and row.spec.critical)
-    yield from sorted((row for row in rows if row.attempt), key=lambda row: row.started_seq)[-1:]
-    yield from rows[:1]
+    if rows:
+        yield max(rows, key=lambda row: row.started_seq)

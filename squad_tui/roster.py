@@ -4,7 +4,6 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 from squad_core.model.endings import RunStatus
-from squad_core.model.errors import SquadError
 from squad_core.model.gates import GateKind
 from squad_core.model.reports import RunSummary
 from squad_core.model.text import first_line
@@ -104,7 +103,7 @@ class Roster:
         try:
             summary = self._squad.summary(run_id)
             entry = entry_of(summary) if summary else None
-        except (SquadError, OSError) as error:
+        except Exception as error:
             entry = Entry(run_id, run_id, RunStatus.FAILED, str(error), trouble="damaged")
         self._damaged.pop(run_id, None)
         if entry is None:

@@ -59,9 +59,7 @@ class _Layout:
         self.rows: list[Row] = same.rows if same else lay_out(self.shape)
         self.keys = [row.step for row in self.rows]
         self.lanes = max((len(row.lanes) for row in self.rows), default=0)
-        self.longest: int = (
-            same.longest if same else max((_cells(row.spec.label) for row in rows), default=0)
-        )
+        self.longest: int = same.longest if same else max((_cells(row.spec.label) for row in rows), default=0)
         marked = (row for row in rows if any(_marks(row, state)))
         self.label = max([self.longest, *(_label(row, state, 999).rstrip().cell_length for row in marked)])
         self.role = min(max(map(_cells, {row.role for row in rows}), default=0), 14)

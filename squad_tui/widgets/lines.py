@@ -44,7 +44,7 @@ class Lines(ScrollView, can_focus=True, inherit_bindings=False):
     ]
 
     class Resized(Message):
-        pass
+        """It has another size, or is back on screen."""
 
     def __init__(self, id: str) -> None:
         super().__init__(id=id)
@@ -106,6 +106,9 @@ class Lines(ScrollView, can_focus=True, inherit_bindings=False):
         super().watch_scroll_y(old_value, new_value)
         self._following = self.sheet.follows and new_value >= self.max_scroll_y
         self._say_if_behind()
+
+    def on_show(self) -> None:
+        self.post_message(self.Resized())
 
     def on_resize(self) -> None:
         # It also comes when only the content grew.

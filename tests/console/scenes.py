@@ -35,7 +35,7 @@ def midway(awaited, keys="", size=SIZE):
 
 PANES = {
     "console": midway("would accept", "2"),
-    "graph": Scene(partial(tell, stories.wide_fan, "客单价", "2")),
+    "graph": Scene(partial(tell, stories.wide_fan, "五个城市", "2")),
     "blackboard": midway("was", "3 z", (80, 24)),
     "step-files": midway("per_seat", "2 k 4 l l l"),
     "result": Scene(partial(tell, stories.study_to_its_end, "files intact", "5"), (120, 48)),

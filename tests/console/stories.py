@@ -59,11 +59,11 @@ async def study_midway(squad):
     """One step streams, one waits at a gap, and one has been repaired."""
     crew = Crew(squad, "analyst", "researcher", "engineer", "writer", "editor")
     await crew.start("Pricing study: what should the Team plan cost?", STUDY)
-    assumed = [{"question": "Which currency?", "fallback": "Prices are in US dollars"}]
+    assumed = [{"question": "Which currency?", "fallback": "Prices are in dollars"}]
     await crew.finish("scope", after=8.1, tokens=1200, fields={"segment": "smb"}, gaps=assumed)
     question = [{"question": "Which regions count?", "blocking": True, "fallback": "Leave APAC out"}]
     await crew.finish("sales", after=9.4, tokens=2200, gaps=question)
-    rivals = facts("Three rivals charge per seat", "Their median price is $17")
+    rivals = facts("Rivals charge per seat", "Median price is $17")
     await crew.finish("prices", after=7.4, tokens=6000, facts=rivals, fields={"segment": "mid-market"})
     await crew.finish("table", "| Rival | Price |\n|---|---|\n| A | $16 |", after=6.2, tokens=1900)
     files = {"prices.csv": "rival,per_seat,billing\nA,16,monthly\nB,18,annual\nC,20,monthly\n"}

@@ -1,0 +1,129 @@
+"""What the operator can do to a run from the keyboard."""
+
+from textual.screen import ModalScreen
+
+from squad_tui.screens.desk import Desk
+from tests.console.crew import Crew
+from tests.console.harness import hold_dialogs, misses, opened, screen_text, sees, shows
+from tests.gate_runs import reach
+from tests.runs import blueprint, brief, run, scripted, step, until
+
+TWO = [step("first"), step("second")]
+
+
+async def test_steering_enters_the_next_brief(data, crew):
+    await crew.start("Job", TWO)
+    async with opened(data) as pilot:
+        await pilot.press("s")
+        await sees(pilot, "next working step")
+        await pilot.press(*"Be brief", "ctrl+s")
+        await sees(pilot, "Not yet delivered")
+        await crew.finish("first")
+        await crew.finish("second")
+    assert "Be brief" in brief(crew.squad.inspect(crew.run_id), "second")
+
+
+async def test_a_field_that_is_refused_keeps_its_text(data, crew):
+    await crew.start("Job", TWO)
+    async with opened(data) as pilot:
+        await pilot.press("equals_sign")
+        await sees(pilot, "Set a field")
+        await pilot.press(*"seats", "ctrl+s")
+        await sees(pilot, "'seats' is not name = value")
+        await pilot.press("end", *"=12", "ctrl+s")
+        await sees(pilot, "seats = 12", "human")
+    assert crew.squad.blackboard(crew.run_id).fields == {"seats": 12}
+
+
+async def test_one_key_pauses_and_resumes(data, crew):
+    await crew.start("Job", TWO)
+    async with opened(data) as pilot:
+        await pilot.press("p")
+        await sees(pilot, "The operator paused it", "p resume")
+        await pilot.press("p")
+        await sees(pilot, "p pause", "1 step at work")
+
+
+async def test_cancelling_asks_first(data, crew):
+    await crew.start("Job", TWO)
+    async with opened(data) as pilot:
+        await pilot.press("c")
+        await sees(pilot, "Cancel this run?")
+        assert crew.squad.inspect(crew.run_id).status == "running"
+        await pilot.press("down", "enter")
+        await sees(pilot, "The operator cancelled it", "R retry")
+
+
+async def test_a_failed_run_is_retried_to_its_result(data, squad):
+    await run(squad, blueprint(TWO, scripted("worker", "one", {"error": "No power"}, "Powered up")))
+    async with opened(data) as pilot:
+        await sees(pilot, "No power")
+        await pilot.press("R")
+        await sees(pilot, "Powered up", "↻ rerun", "1 file intact")
+
+
+async def test_quitting_with_a_run_in_flight_asks_and_then_pauses_it(data, squad):
+    async def begin(own):
+        crew = Crew(own, "worker")
+        await crew.start("Job", TWO)
+        await crew.finish("first")
+        return crew.run_id
+
+    async with opened(data) as pilot:
+        run_id = await pilot.app.link.call(begin)
+        await sees(pilot, "1 of 2")
+        await pilot.press("q")
+        await sees(pilot, "Pause and quit?", "driving 1 run")
+        await pilot.press("escape")
+        assert pilot.app.return_code is None
+        await pilot.press("ctrl+q")
+        await sees(pilot, "Pause and quit?")
+        await pilot.press("down", "enter")
+        await until(lambda: pilot.app.return_code == 0)
+    left = squad.inspect(run_id)
+    assert (left.status, left.steps[0].status) == ("paused", "completed")
+
+
+async def test_read_only_offers_and_takes_no_order(data, squad):
+    waiting = await reach(squad, "permission")
+    async with opened(data, read_only=True) as pilot:
+        await sees(pilot, "read-only", "wants to run")
+        await pilot.press(*"anspcdm", "equals_sign")
+        assert isinstance(pilot.app.screen, Desk)
+        assert "a answer" not in screen_text(pilot.app)
+    assert squad.inspect(waiting.id) == waiting
+
+
+async def test_a_click_on_the_banner_opens_the_gate(data, squad):
+    waiting = await reach(squad, "gap")
+    async with opened(data) as pilot:
+        hold_dialogs(pilot.app)
+        await shows(pilot, waiting.id)
+        await pilot.click("#banner", offset=(5, 0))
+        await sees(pilot, "esc later")
+
+
+async def test_the_theme_that_was_chosen_is_kept(data):
+    async with opened(data) as pilot:
+        await pilot.press("t")
+        await until(lambda: pilot.app.link.squad.settings.theme == "light")
+    async with opened(data) as pilot:
+        assert pilot.app.theme == "light"
+
+
+async def test_a_tour_starts_its_runs_and_replaces_the_form(data):
+    class Menu(ModalScreen):
+        pass
+
+    class Tour:
+        async def begin(self, squad):
+            await run(squad, blueprint(TWO), "Guided visit")
+
+        def new_run(self, link):
+            return Menu()
+
+    async with opened(data, tour=Tour()) as pilot:
+        await sees(pilot, "Graph · Guided visit")
+        await misses(pilot, "Run the demo")
+        await pilot.press("n")
+        assert isinstance(pilot.app.screen, Menu)

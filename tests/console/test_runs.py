@@ -1,0 +1,143 @@
+"""The list of runs, and runs that others drive, break or remove."""
+
+import asyncio
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from squad_core.model.errors import NotFound
+from squad_tui import roster
+from tests.console.harness import console, hold_dialogs, misses, opened, ready, screen_text, sees, shows
+from tests.gate_runs import reach
+from tests.runs import blueprint, run, scripted, step, until
+
+ONE = blueprint([step("only")])
+
+
+async def test_a_run_of_another_squad_is_shown_live_to_its_result(data, crew):
+    async with opened(data) as pilot:
+        await sees(pilot, "Run the demo")
+        await crew.start("Count the ships", [step("count"), step("report")])
+        await sees(pilot, "Count the ships", "1 running", "0 of 2")
+        await crew.log("count", "Forty so f")
+        await crew.log("count", "ar")
+        await sees(pilot, "Forty so far▌")
+        await crew.finish("count", after=4, tokens=1500, facts=[{"text": "41 ships"}])
+        await sees(pilot, "1 of 2", "4.0s", "41 ships", "1.5k tokens · $0.01")
+        await crew.finish("report", "# Fleet\n\nAll **counted**.")
+        await sees(pilot, "All counted.", "1 file intact")
+        await misses(pilot, "1 running")
+
+
+async def test_an_old_run_that_needs_a_person_comes_first(data, squad, monkeypatch):
+    monkeypatch.setattr(roster, "FIRST_BATCH", 2)
+    waiting = await reach(squad, "gap")
+    newer = [(await run(squad, ONE, f"Job {number}")).id for number in range(4)]
+    async with opened(data) as pilot:
+        await sees(pilot, "1 needs you", "Another run needs you (gap)")
+        assert pilot.app.desk.live.listing.order == [waiting.id, *reversed(newer)]
+        await pilot.press("a")
+        await sees(pilot, "Which regions count?", "esc later")
+
+
+async def test_the_filter_narrows_the_list_and_its_letters_are_not_orders(data, squad):
+    await run(squad, ONE, "Quad bikes")
+    await run(squad, ONE, "调研市场")
+    async with opened(data) as pilot:
+        await pilot.press("slash", *"quad", "enter")
+        await sees(pilot, "1 of 2", "Graph · Quad bikes")
+        await misses(pilot, "调研市场")
+        await pilot.press("escape")
+        await sees(pilot, "调研市场")
+
+
+async def test_deleting_asks_first_and_moves_to_the_next_run(data, squad):
+    kept, doomed = [(await run(squad, ONE, goal)).id for goal in ("Keep me", "Drop me")]
+    async with opened(data) as pilot:
+        await pilot.press("d")
+        await sees(pilot, "Delete this run?")
+        await pilot.press("enter", "escape")
+        assert squad.run_ids() == [doomed, kept]
+        await pilot.press("d")
+        await sees(pilot, "Delete this run?")
+        await pilot.press("down", "enter")
+        await sees(pilot, "Graph · Keep me")
+        await misses(pilot, "Drop me")
+        assert squad.run_ids() == [kept]
+
+
+async def test_a_run_deleted_while_on_screen_says_so(data, squad):
+    await run(squad, ONE, "Stays")
+    gone = await run(squad, ONE, "Goes")
+    async with opened(data) as pilot:
+        shutil.rmtree(gone.folder)
+        await sees(pilot, "This run is deleted")
+        await pilot.press("j")
+        await sees(pilot, "Graph · Stays")
+        await misses(pilot, "Goes")
+
+
+async def test_a_damaged_run_says_where_and_disturbs_no_other(data, squad):
+    await run(squad, ONE, "Sound")
+    broken = await run(squad, ONE, "Broken")
+    journal = data / "runs" / broken.id / "journal.jsonl"
+    journal.write_bytes(b"junk" + journal.read_bytes())
+    async with opened(data) as pilot:
+        await sees(pilot, "This run is damaged", "journal.jsonl", "d delete")
+        assert str(data) not in screen_text(pilot.app)
+        await pilot.press("j")
+        await sees(pilot, "Graph · Sound", "damaged", "1 file intact")
+
+
+async def test_a_killed_owner_leaves_its_run_paused(data, squad):
+    squad.add_blueprint(blueprint([step("slow")], scripted("worker", {"output": "x", "delay_s": 600})))
+    program = (
+        "import asyncio, squad_core\n"
+        "async def main():\n"
+        "    squad = squad_core.Squad()\n"
+        "    await squad.wait(await squad.start('Slow job', task_key='job'))\n"
+        "asyncio.run(main())"
+    )
+    with subprocess.Popen([sys.executable, "-c", program]) as owner:
+        try:
+            async with opened(data) as pilot:
+                await sees(pilot, "1 step at work", "1 running")
+                owner.kill()
+                await sees(pilot, "Its process stopped", "p resume")
+                await misses(pilot, "1 running")
+        finally:
+            owner.kill()
+
+
+async def test_it_opens_at_the_run_that_was_named(data, squad):
+    older = await run(squad, ONE, "Older")
+    await run(squad, ONE, "Newer")
+    async with opened(data, run=older.id) as pilot:
+        await sees(pilot, "Graph · Older")
+
+
+async def test_an_unknown_run_ends_it_with_the_error(data):
+    app = console(data, run="nope")
+    await asyncio.wait_for(app.run_async(headless=True), 30)
+    app.link.close()
+    assert isinstance(app.return_value, NotFound)
+
+
+@pytest.mark.parametrize("kind", ["permission", "clarification"])
+async def test_nothing_is_due_while_a_run_only_waits(data, squad, kind):
+    waiting = await reach(squad, kind)
+    async with opened(data) as pilot:
+        hold_dialogs(pilot.app)
+        await shows(pilot, waiting.id)
+        await sees(pilot, "Waiting for you")
+        await ready(pilot)
+        desk = pilot.app.desk
+        await until(lambda: not desk.live.listing.running)
+        assert [deck.sheet.again_s for deck in desk.decks.values()] == [None] * 4
+
+
+def test_the_first_paint_needs_nothing_of_the_engine():
+    program = "import sys, squad_tui.app; print({'pydantic', 'squad_core.squad'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"

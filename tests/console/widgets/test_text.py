@@ -1,0 +1,51 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from rich.cells import cell_len
+from textual.content import Content
+
+from squad_tui.widgets.markdown import markdown
+from squad_tui.widgets.text import fit, wrap
+
+TEXTS = st.lists(st.sampled_from([*"ab 调研，（）。", "word", "👩‍💻", "❤️", "é"]), max_size=60).map("".join)
+
+
+def plain(lines):
+    return [line.plain.rstrip() for line in lines]
+
+
+@given(TEXTS, st.integers(2, 30))
+def test_wrapping_neither_overflows_nor_loses_a_character(text, width):
+    lines = wrap(Content(text), width)
+    assert "".join(line.plain for line in lines) == text
+    assert all(cell_len(line) <= width for line in plain(lines))
+
+
+@given(TEXTS, st.integers(1, 30))
+def test_fitting_gives_exactly_the_width(text, width):
+    assert cell_len(fit(Content(text), width).plain) == width
+
+
+def test_chinese_breaks_between_characters_but_not_before_punctuation():
+    assert plain(wrap(Content("看 API 文档，再写。"), 11)) == ["看 API 文", "档，再写。"]
+
+
+@pytest.mark.parametrize(
+    "text", ["List<T> <b>x</b>", "&#27;[2J &amp;", "[a](http://b.test) ![c](d)", "[e]: f"]
+)
+def test_markdown_leaves_html_entities_and_links_as_text(text):
+    assert plain(markdown(text, 80)) == [text]
+
+
+def test_markdown_lists_hang_and_keep_their_numbers():
+    assert plain(markdown("3. one two three\n   - four", 12)) == ["3. one two", "   three", "   • four"]
+
+
+def test_a_table_too_wide_for_the_pane_loses_no_cell():
+    table = "| alpha | beta | gamma |\n|-|-|-|\n| one | two | three |"
+    assert plain(markdown(table, 40))[2] == "one    two   three"
+    assert plain(markdown(table, 13)) == ["alpha: one", "beta: two", "gamma: three"]
+
+
+def test_markdown_nested_beyond_reason_still_shows():
+    assert "deep" in "".join(plain(markdown(">" * 300 + "deep", 400)))
