@@ -6,7 +6,7 @@ from pathlib import Path
 
 from squad_core.model.gates import Decision
 from squad_core.model.options import Options
-from squad_core.model.outcomes import Outcome
+from squad_core.model.outcomes import CommandRequest, Outcome
 from squad_core.model.projects import COPY, Project
 from squad_core.model.roles import Role
 from squad_core.model.settings import Settings
@@ -47,8 +47,15 @@ class Assignment:
     """Journals a model's usage at once, so that it counts even if the attempt is lost."""
     calls_left: Callable[[], int]
     """What is left of the step's quota of thinking, which all its attempts share."""
-    granted: Callable[[str], bool]
+    granted: Callable[[CommandRequest], bool]
     """Whether a person has allowed this role a command for the whole run."""
+    ask: Callable[[CommandRequest], Awaitable[Decision]]
+    """Waits for permission with the step still running, for a backend that cannot be suspended."""
+    output_of: Callable[[str], str]
+    """An earlier step's accepted output."""
+    will_resume: Callable[[], bool]
+    """Once cancelled: whether the attempt will start again, so that remote work should be left running."""
+    clock: Callable[[], float]
     vet: Callable[[], str]
     """Why the files now in the folder would fail the step; empty if they would not."""
     queued: Callable[[bool], None]

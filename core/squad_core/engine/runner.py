@@ -148,7 +148,7 @@ class Runner:
             reply=row.reply,
             spend=meter.spend,
             calls_left=meter.calls_left,
-            granted=partial(state.granted, role.key),
+            granted=lambda wanted: state.granted(wanted.grantee, wanted.command),
             vet=partial(self._vet, path),
             queued=_Stopwatch(timeout).stop,
         )

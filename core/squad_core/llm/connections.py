@@ -37,7 +37,7 @@ def client_for(url: httpx.URL) -> httpx.AsyncClient:
         limits = httpx.Limits(max_connections=None, max_keepalive_connections=32, keepalive_expiry=60)
         try:
             # A client that is given its transport reads no proxy variables.
-            direct = httpx.AsyncHTTPTransport(verify=verify, limits=limits) if _is_local(url.host) else None
+            direct = httpx.AsyncHTTPTransport(verify=verify, limits=limits) if is_local(url.host) else None
             clients[origin] = httpx.AsyncClient(
                 verify=verify, limits=limits, transport=direct, timeout=httpx.Timeout(None, connect=CONNECT_S)
             )
@@ -49,7 +49,7 @@ def client_for(url: httpx.URL) -> httpx.AsyncClient:
     return clients[origin]
 
 
-def _is_local(host: str) -> bool:
+def is_local(host: str) -> bool:
     try:
         address = ipaddress.ip_address(host)
     except ValueError:

@@ -1,12 +1,19 @@
 """How an attempt at a step ends, and what it leaves."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field, JsonValue
 
 from squad_core.model.contract import Contract
 from squad_core.model.plans import Proposal
+from squad_core.model.roles import Role
+from squad_core.model.steps import Step
 from squad_core.model.suites import SuiteResult
+
+
+class Card(Contract):
+    title: str
+    text: str
 
 
 class Done(Contract):
@@ -14,6 +21,7 @@ class Done(Contract):
     """Becomes output.md, unless the step wrote that file."""
     cut_short: bool = False
     """Its quota of thinking ran out first."""
+    card: Card | None = None
 
 
 class Failed(Contract):
@@ -35,6 +43,15 @@ class CommandRequest(Contract):
     """Asked before the step starts, since the engine cannot see this backend's commands."""
     cut_off: bool = False
     """It was approved before and interrupted, so it may have partly run. No grant covers it."""
+    server: str = ""
+    """The MCP server, when this is a call of one of its tools."""
+
+    @property
+    def grantee(self) -> str:
+        """Whom a grant is for. One given for the sandbox, or for one server, covers nothing else."""
+        if self.server:
+            return f"{self.role}/mcp/{self.server}"
+        return self.role if self.sandboxed or self.whole_step else f"{self.role}/unconfined"
 
 
 class WorkerRequest(Contract):
@@ -43,10 +60,38 @@ class WorkerRequest(Contract):
     about: Literal["worker"]
 
 
+class QuestionRequest(Contract):
+    """A step asks a person, and goes on from where it is. It is also the context of that gate."""
+
+    about: Literal["question"]
+    kind: Literal["clarification", "confirmation", "gap"]
+    question: str
+    options: tuple[str, ...] = ()
+    """With none, a clarification or a gap takes text."""
+    default: str | None = None
+    """The reply when nobody attends. Without one, the run then fails; a gap is skipped."""
+    detail: str = ""
+    """Shown whole, such as the script that a confirmation is for."""
+    expires: float | None = None
+
+
+class StepsRequest(Contract):
+    """A step adds steps, and goes on once they have ended."""
+
+    about: Literal["steps"]
+    steps: tuple[Step, ...]
+    roles: tuple[Role, ...] = ()
+
+
+Request = Annotated[
+    CommandRequest | WorkerRequest | QuestionRequest | StepsRequest, Field(discriminator="about")
+]
+
+
 class Suspended(Contract):
     """Frees the step's slot and keeps its attempt, until the request has a reply."""
 
-    request: CommandRequest | WorkerRequest
+    request: Request
 
 
 Outcome = Done | Failed | Suspended
@@ -101,6 +146,7 @@ class Delivery(Contract):
     decision: str | None = None
     """The text of delegation.json or adjustment.json."""
     cut_short: bool = False
+    card: Card | None = None
     snapshot: str = ""
     """The project copy as a writing step left it."""
     proposal: Proposal | None = None

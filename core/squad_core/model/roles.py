@@ -1,8 +1,9 @@
 """Roles: who does a step, on which backend and with which rights."""
 
-from typing import Self
+import re
+from typing import Annotated, Self
 
-from pydantic import Field, JsonValue, NonNegativeFloat, PositiveInt, model_validator
+from pydantic import AfterValidator, Field, JsonValue, NonNegativeFloat, PositiveInt, model_validator
 
 from squad_core.model.contract import Contract, Key, Word
 from squad_core.model.text import Words
@@ -51,6 +52,42 @@ class Reply(Contract):
     otherwise: "Reply | None" = None
 
 
+def _variable(name: str) -> str:
+    if not re.fullmatch("[A-Z_][A-Z0-9_]*", name):
+        raise ValueError("give an environment variable's name, such as MY_TOKEN, and never its value")
+    return name
+
+
+Variable = Annotated[str, AfterValidator(_variable)]
+
+
+class McpServer(Contract):
+    """A program (`command`) or an address (`url`) that offers tools. Secrets appear only by name."""
+
+    command: tuple[str, ...] = ()
+    env: tuple[Variable, ...] = ()
+    """The variables that the program inherits, beside PATH, HOME and the locale."""
+    url: str = ""
+    token_env: Variable | None = None
+    """Holds the Bearer token."""
+    header_env: dict[str, Variable] = Field(default_factory=dict)
+    """Each header, with the variable that holds its value."""
+    allow: Words = ()
+    """The tools that run without asking, or "*" for all."""
+
+    @model_validator(mode="after")
+    def _has_one_transport(self) -> Self:
+        if bool(self.command) == bool(self.url):
+            raise ValueError('give either "command", an argument list, or "url"')
+        if self.url and not re.fullmatch(r"(?i)https?://[^/@\s]+(/\S*)?", self.url):
+            raise ValueError(
+                '"url" must start with http:// or https:// and hold no password; use "token_env"'
+            )
+        if self.env if self.url else self.token_env or self.header_env:
+            raise ValueError('"env" goes with "command"; "token_env" and "header_env" go with "url"')
+        return self
+
+
 class Role(Contract):
     key: Key
     name: str = ""
@@ -68,6 +105,7 @@ class Role(Contract):
     source: Source = Source.REGISTERED
     command: tuple[str, ...] = ()
     replies: tuple[Reply, ...] = ()
+    mcp_servers: dict[Key, McpServer] = Field(default_factory=dict)
 
     @model_validator(mode="after")
     def _has_what_its_backend_needs(self) -> Self:
@@ -85,6 +123,8 @@ class Role(Contract):
         return self.backend == NATIVE
 
     def within_rights_of(self, base: "Role") -> bool:
+        if any(base.mcp_servers.get(name) != server for name, server in self.mcp_servers.items()):
+            return False
         return list(Shell).index(self.bash_permission) <= list(Shell).index(base.bash_permission) and (
             self.tool_profile is ToolProfile.READ or base.tool_profile is ToolProfile.WRITE
         )

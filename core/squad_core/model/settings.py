@@ -31,6 +31,8 @@ class Provider(Contract):
 class Sandbox(Contract):
     read_paths: tuple[str, ...] = ()
     """What sandboxed commands may read beside the system, the interpreter and the project."""
+    timeout_s: PositiveFloat = 600
+    """The longest that one shell command or MCP call may take."""
 
 
 class ModelChoice(NamedTuple):

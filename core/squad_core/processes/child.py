@@ -3,8 +3,8 @@
 import asyncio
 import os
 import shutil
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
+from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
 
 from squad_core.model.errors import SquadError
@@ -37,28 +37,44 @@ async def run(
 
     It first waits for whatever was started under the same `lock`. An error from a sink ends the program.
     """
-    program = _find(command[0], folder, environment)
     broken: asyncio.Future[Exception] = asyncio.get_running_loop().create_future()
-    with _pipe_to(stdout, broken) as out, _pipe_to(stderr, broken) as err:
-        async with watching(lock) as announce:
-            try:
-                child = await asyncio.create_subprocess_exec(
-                    *(SHELL, "-c", _ANNOUNCE, str(stdin.absolute()), program, *command[1:]),
-                    stdin=announce,
-                    stdout=out,
-                    stderr=err,
-                    cwd=folder,
-                    env=environment,
-                    start_new_session=True,
-                )
-            except (OSError, ValueError) as error:
-                raise CannotStart(f"{program} could not start: {error}. Check the command.") from None
-            exited = asyncio.create_task(child.wait())
+    with pipe_to(stdout, broken) as out, pipe_to(stderr, broken) as err:
+        async with started(command, folder, environment, lock, stdin, out, err) as exited:
             either: list[asyncio.Future[int] | asyncio.Future[Exception]] = [exited, broken]
             await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
         if broken.done():
             raise broken.result()
     return await exited
+
+
+@asynccontextmanager
+async def started(
+    command: Sequence[str],
+    folder: Path,
+    environment: Mapping[str, str],
+    lock: Path,
+    stdin: Path | int,
+    stdout: int,
+    stderr: int,
+) -> AsyncIterator[asyncio.Task[int]]:
+    """Gives the task that waits for the exit code. On leaving, the program's whole group is dead."""
+    program = _find(command[0], folder, environment)
+    source, passed = (f"/dev/fd/{stdin}", [stdin]) if isinstance(stdin, int) else (str(stdin.absolute()), [])
+    async with watching(lock) as announce:
+        try:
+            child = await asyncio.create_subprocess_exec(
+                *(SHELL, "-c", _ANNOUNCE, source, program, *command[1:]),
+                stdin=announce,
+                stdout=stdout,
+                stderr=stderr,
+                cwd=folder,
+                env=environment,
+                pass_fds=passed,
+                start_new_session=True,
+            )
+        except (OSError, ValueError) as error:
+            raise CannotStart(f"{program} could not start: {error}. Check the command.") from None
+        yield asyncio.create_task(child.wait())
 
 
 def _find(name: str, folder: Path, environment: Mapping[str, str]) -> str:
@@ -76,7 +92,7 @@ def _find(name: str, folder: Path, environment: Mapping[str, str]) -> str:
 
 
 @contextmanager
-def _pipe_to(sink: Sink, broken: asyncio.Future[Exception]) -> Iterator[int]:
+def pipe_to(sink: Sink, broken: asyncio.Future[Exception]) -> Iterator[int]:
     """Never waits for the pipe's end: a daemon that left the group may keep it open for ever."""
     loop = asyncio.get_running_loop()
     source, inlet = os.pipe()

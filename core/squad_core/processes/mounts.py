@@ -12,7 +12,9 @@ from squad_core.model.errors import Refused
 from squad_core.model.projects import Project
 from squad_core.model.settings import Settings
 
-HOME = Path("/home/sandbox")
+HOME = Path("/tmp/.home")
+_ROOT = Path("/")
+_PRIVATE = (Path("/proc"), Path("/dev"))
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store")
 _ETC = (
     *("alternatives", "ld.so.cache", "ld.so.conf", "ld.so.conf.d", "localtime", "os-release"),
@@ -51,7 +53,10 @@ def venv_of(project: Project | None) -> Path | None:
 
 
 def read_paths(settings: Settings) -> list[Path]:
-    return [Path(os.path.abspath(os.path.expanduser(each))) for each in settings.sandbox.read_paths]
+    named = [Path(os.path.abspath(os.path.expanduser(each))) for each in settings.sandbox.read_paths]
+    if _ROOT in named:
+        named = [*(each for each in named if each != _ROOT), *_ROOT.iterdir()]
+    return [each for each in named if each not in _PRIVATE]
 
 
 def arguments(place: Place) -> list[str]:
@@ -76,7 +81,7 @@ def arguments(place: Place) -> list[str]:
             listed += ["--tmpfs", str(mount.at)]
         else:
             listed += ["--bind" if mount.writable else "--ro-bind", str(mount.source), str(mount.at)]
-    start = place.project.path if place.project and place.copy else str(place.folder.absolute())
+    start = place.project.path if place.project and place.copy else str(place.folder.resolve())
     # Root may change the kernel's settings through /proc even with no capabilities.
     devices = ("--proc", "/proc", "--remount-ro", "/proc", "--dev", "/dev")
     return [*devices, *listed, "--remount-ro", "/", "--chdir", start]
@@ -90,12 +95,16 @@ def _wanted(place: Place) -> list[_Mount]:
         *(Path(each) for name in _ETC for each in glob(f"/etc/{name}")),
         *_interpreter(Path(sys.prefix)),
         *(_interpreter(venv) if venv else ()),
-        *read_paths(place.settings),
-        *(each.absolute() for each in place.readable if not each.is_symlink()),
+        *(
+            each
+            for each in read_paths(place.settings)
+            if not each.resolve().is_relative_to(place.data.resolve())
+        ),
+        *(each.parent.resolve() / each.name for each in place.readable if not each.is_symlink()),
     ]
-    mounts = [_Mount(each, each) for each in shown if each.exists()]
+    mounts = [_Mount(each, each) for each in shown if os.path.exists(each)]
     mounts += [_Mount(Path("/tmp")), _Mount(HOME)]
-    mounts.append(_Mount(place.folder.absolute(), place.folder.absolute(), writable=True))
+    mounts.append(_Mount(place.folder.resolve(), place.folder.resolve(), writable=True))
     if place.project and place.copy:
         mounts.append(_Mount(Path(place.project.path), place.copy, place.project_writable))
         if (git := place.copy / ".git").exists() and not git.is_symlink():
@@ -124,7 +133,7 @@ def _covers(mounts: list[_Mount], data: Path) -> list[_Mount]:
         _Mount(at / path.relative_to(source), cover)
         for at, source in sources.items()
         for path, cover in hidden.items()
-        if path.is_relative_to(source) and path.exists()
+        if path.is_relative_to(source) and os.path.exists(path)
     ]
     # The home directory is shown when it is named itself, as a project or in `read_paths`.
     covers = [each for each in covers if each.at not in named or home == data]

@@ -3,12 +3,11 @@
 from pydantic import Field, JsonValue
 from pydantic_core import to_json
 
-from squad_core.backends.folder import write
+from squad_core.backends.native.files import open_file, write
 from squad_core.backends.native.tools import Last, Use, tool
 from squad_core.model.contract import Contract, read_json
 from squad_core.model.errors import InvalidInput
 from squad_core.model.outcomes import Letter, StatedGap
-from squad_core.workspace.disk import open_regular
 
 
 class AskHuman(Contract):
@@ -59,14 +58,14 @@ def _append(use: Use, name: str, entry: Contract) -> None:
 
 def _load(use: Use, name: str, absent: JsonValue) -> JsonValue:
     try:
-        with open_regular(use.scope.writable(name)) as file:
+        with open_file(use.scope.own(name)) as file:
             return read_json(file.read(), name)
     except FileNotFoundError:
         return absent
 
 
 def _store(use: Use, name: str, value: object) -> None:
-    write(use.scope.writable(name), to_json(value, indent=2) + b"\n")
+    write(use.scope.own(name), to_json(value, indent=2) + b"\n")
 
 
 TOOLS = (

@@ -7,6 +7,7 @@ from pydantic import Field, TypeAdapter, ValidationError
 from squad_core.llm.messages import Assistant, Message, System, ToolCall, ToolResult, User
 from squad_core.model.contract import Contract, Word
 from squad_core.model.errors import DamagedRun
+from squad_core.model.outcomes import CommandRequest
 from squad_core.workspace.checkpoints import Checkpoint
 
 TRIMMED = "[An old result, removed to save room. Call the tool again if you need it.]"
@@ -42,6 +43,7 @@ class Reached(Contract):
 
     kind: Literal["reached"] = "reached"
     stage: Stage
+    request: CommandRequest | None = None
 
 
 class Observed(Contract):
@@ -79,6 +81,8 @@ class Conversation:
         self.pending: list[ToolCall] = []
         """The calls of the latest reply that have no result yet."""
         self.stage = Stage.NEW
+        self.asked: CommandRequest | None = None
+        """What the next call waits for permission to do."""
         self.turns = 0
         self.faults: list[Fault] = []
         self.history: list[tuple[ToolCall, str]] = []
@@ -107,6 +111,11 @@ class Conversation:
     def fresh(self) -> bool:
         return not any(isinstance(each, Assistant) for each in self.messages)
 
+    @property
+    def cut_off(self) -> bool:
+        """Whether the next call may have partly run. Asking about that does not make it untrue."""
+        return self.stage is Stage.BEGUN or bool(self.asked and self.asked.cut_off)
+
     def _apply(self, record: Record) -> None:
         match record:
             case Opened():
@@ -120,7 +129,7 @@ class Conversation:
                 self.answer = None if reply.calls else reply.text
                 self._turn_before, self._turn = self._turn, []
             case Reached():
-                self.stage = record.stage
+                self.stage, self.asked = record.stage, record.request
             case Observed():
                 self._observe(record)
             case Corrected():
@@ -140,7 +149,7 @@ class Conversation:
 
     def _observe(self, result: Observed) -> None:
         call, text = self.pending.pop(0), result.text
-        self.stage = Stage.NEW
+        self.stage, self.asked = Stage.NEW, None
         self.history.append((call, text))
         self._turn.append((call.name, call.arguments, text))
         if result.last:

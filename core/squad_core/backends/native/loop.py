@@ -1,9 +1,13 @@
 """The `agent-native` backend: think, act, observe, with each move stored before the next."""
 
-from collections.abc import Sequence
+import asyncio
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from importlib import import_module
 
+from squad_core import extras
 from squad_core.backends.contract import Assignment
-from squad_core.backends.native import control, memory, reading, writing
+from squad_core.backends.native import control, memory, reading, shell, writing
 from squad_core.backends.native.conversation import (
     Conversation,
     Corrected,
@@ -20,6 +24,7 @@ from squad_core.llm.errors import ContextOverflow, CutOff, ModelError, Unavailab
 from squad_core.model.errors import NoModel
 from squad_core.model.log import LogKind
 from squad_core.model.outcomes import CommandRequest, Done, Failed, Outcome, Suspended
+from squad_core.model.roles import Shell
 from squad_core.model.text import excerpt
 
 TOOLS = (*reading.TOOLS, *writing.TOOLS, *control.TOOLS)
@@ -31,9 +36,25 @@ _LOGGED_CHARS = 4000
 
 async def run(assignment: Assignment, tools: Sequence[Tool] = TOOLS) -> Outcome:
     try:
-        return await _Agent(assignment, tools).work()
+        async with _role_tools(assignment) as more:
+            return await _Agent(assignment, [*tools, *more]).work()
     except (ModelError, NoModel) as error:
         return Failed(reason=str(error), transient=isinstance(error, Unavailable), resumable=True)
+
+
+@asynccontextmanager
+async def _role_tools(assignment: Assignment) -> AsyncIterator[list[Tool]]:
+    tools = [] if assignment.role.bash_permission is Shell.DENY else [shell.TOOL]
+    if not assignment.role.mcp_servers:
+        yield tools
+        return
+    extras.require("mcp")
+    # The SDK is slow to import, which would hold up every other step.
+    await asyncio.to_thread(import_module, "mcp")
+    from squad_core.backends.native.mcp_tools import offered
+
+    async with offered(assignment) as remote:
+        yield [*tools, *remote]
 
 
 class _Agent:
@@ -44,7 +65,7 @@ class _Agent:
         self.model = Model(choice, Listener(self.log, assignment.spend, assignment.queued))
         self.context = choice.provider.context_tokens or memory.ASSUMED_CONTEXT
         self.tools = {each.schema.name: each for each in tools}
-        self.scope = Scope(assignment.folder, assignment.materials, assignment.role.tool_profile)
+        self.scope = Scope(assignment)
         self.conversation = Conversation(assignment.checkpoint)
 
     async def work(self) -> Outcome:
@@ -104,12 +125,13 @@ class _Agent:
             self.scope,
             page_chars=min(_PAGE_CHARS, max(200, self.context // 4)),
             reply=self.assignment.reply if conversation.stage is Stage.ASKED else None,
-            cut_off=conversation.stage is Stage.BEGUN,
+            asked=conversation.asked,
+            cut_off=conversation.cut_off,
             begin=lambda: conversation.record(Reached(stage=Stage.BEGUN), sync=True),
         )
         result = await perform(self.tools, call, use)
         if isinstance(result, CommandRequest):
-            conversation.record(Reached(stage=Stage.ASKED), sync=True)
+            conversation.record(Reached(stage=Stage.ASKED, request=result), sync=True)
             return result
         text = result.text if isinstance(result, Last) else result
         conversation.record(Observed(text=text, last=isinstance(result, Last)))

@@ -4,16 +4,17 @@ import asyncio
 import io
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from pydantic import Field, NonNegativeInt
 from pydantic_core import SchemaError, SchemaValidator, core_schema
 
+from squad_core.backends.native.files import open_file
 from squad_core.backends.native.scope import Scope
 from squad_core.backends.native.tools import Use, tool
 from squad_core.model.contract import Contract
 from squad_core.model.errors import InvalidInput
-from squad_core.workspace.disk import open_regular
 
 _SEARCH_S = 10
 _WINDOW = 400
@@ -21,7 +22,7 @@ _WINDOW = 400
 
 
 class ReadFile(Contract):
-    """Read a text file in the step's folder or under materials/. A long result gives the next offset."""
+    """Read a text file. A long result gives the next offset."""
 
     path: str
     offset: NonNegativeInt = 0
@@ -54,7 +55,7 @@ async def _read(given: ReadFile, use: Use) -> str:
 
 
 async def _list(given: ListFiles, use: Use) -> str:
-    lines = (f"{name} ({path.stat().st_size} bytes)\n" for name, path in use.scope.files(given.path))
+    lines = (f"{name} ({path.lstat().st_size} bytes)\n" for name, path in use.scope.files(given.path))
     return await asyncio.to_thread(_page, lines, given.offset, use.page_chars, "There are no files.")
 
 
@@ -74,7 +75,8 @@ def _matches(given: SearchFiles, scope: Scope) -> Iterator[str]:
         ) from None
     deadline = time.monotonic() + _SEARCH_S
     for name, path in scope.files(given.path):
-        with _open(path) as file:
+        # One file that is unreadable, or that another step just removed, must not end the search.
+        with suppress(OSError), _open(path) as file:
             number, before = 1, ""
             while (piece := file.readline(_WINDOW)) and "\0" not in piece:
                 if time.monotonic() > deadline:
@@ -89,9 +91,7 @@ def _matches(given: SearchFiles, scope: Scope) -> Iterator[str]:
 
 
 def _open(path: Path) -> io.TextIOWrapper:
-    if path.is_dir():
-        raise InvalidInput(f"{path.name} is a folder. Use list_files.")
-    return io.TextIOWrapper(open_regular(path), encoding="utf-8-sig", errors="replace")
+    return io.TextIOWrapper(open_file(path), encoding="utf-8-sig", errors="replace")
 
 
 def _page(pieces: Iterator[str], offset: int, size: int, nothing: str) -> str:

@@ -23,6 +23,8 @@ class Use:
     page_chars: int
     reply: Decision | None
     """The decision on the request that this very call suspended with."""
+    asked: CommandRequest | None
+    """That request."""
     cut_off: bool
     """This call had reached `begin` when the engine died, so it may have partly run."""
     begin: Callable[[], None]

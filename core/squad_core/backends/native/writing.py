@@ -5,18 +5,17 @@ from typing import Literal
 
 from pydantic import NonNegativeInt
 
-from squad_core.backends.folder import write
+from squad_core.backends.native.files import open_file, write
 from squad_core.backends.native.tools import Use, tool
 from squad_core.model.contract import Contract
 from squad_core.model.errors import InvalidInput
-from squad_core.workspace.disk import open_regular
 
 _NEWLINE = re.compile(r"\r\n|\n|\r")
 _BOM = "\ufeff"
 
 
 class WriteFile(Contract):
-    """Create or replace a text file in the step's folder."""
+    """Create or replace a text file."""
 
     path: str
     content: str
@@ -41,7 +40,7 @@ async def _write(given: WriteFile, use: Use) -> str:
 async def _edit(given: EditFile, use: Use) -> str:
     path = use.scope.writable(given.path)
     try:
-        with open_regular(path) as file:
+        with open_file(path) as file:
             whole = file.read().decode()
     except UnicodeDecodeError:
         raise InvalidInput(f"{given.path} is not UTF-8 text. Replace it whole with write_file.") from None

@@ -38,7 +38,7 @@ def before_start(state: RunState, row: StepRow) -> e.GateOpened | None:
     return None if _covered(state, wanted) else _ask(state, row.id, wanted)
 
 
-def request(state: RunState, cause: e.StepSuspended) -> Moves:
+def request(state: RunState, cause: e.StepSuspended | e.StepAsked) -> Moves:
     if isinstance(cause.request, CommandRequest):
         if _covered(state, cause.request):
             yield e.StepAnswered(step=cause.step, reply=Decision(choice="same"))
@@ -48,7 +48,7 @@ def request(state: RunState, cause: e.StepSuspended) -> Moves:
 
 def decided(step: str, wanted: CommandRequest, decision: Decision) -> Moves:
     if decision.choice in ("same", "approve"):
-        yield e.Granted(role=wanted.role, command=wanted.command if decision.choice == "same" else None)
+        yield e.Granted(role=wanted.grantee, command=wanted.command if decision.choice == "same" else None)
     if not wanted.whole_step:
         yield e.StepAnswered(step=step, reply=decision)
     elif decision.choice != "reject":
@@ -59,7 +59,7 @@ def decided(step: str, wanted: CommandRequest, decision: Decision) -> Moves:
 
 
 def _covered(state: RunState, wanted: CommandRequest) -> bool:
-    return not wanted.cut_off and state.granted(wanted.role, wanted.command)
+    return not wanted.cut_off and state.granted(wanted.grantee, wanted.command)
 
 
 def _ask(state: RunState, step: str, wanted: CommandRequest) -> e.GateOpened:

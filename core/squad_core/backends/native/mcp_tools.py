@@ -1,0 +1,68 @@
+"""Offers the tools of a role's MCP servers to its agent."""
+
+import json
+import re
+import shlex
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
+from zlib import crc32
+
+from pydantic import JsonValue
+
+from squad_core.backends.contract import Assignment
+from squad_core.backends.native.mcp_link import Link
+from squad_core.backends.native.permission import withhold
+from squad_core.backends.native.tools import Result, Tool, Use
+from squad_core.llm.messages import Schema
+from squad_core.model.errors import InvalidInput
+from squad_core.model.log import LogKind
+from squad_core.model.outcomes import CommandRequest
+from squad_core.model.text import excerpt
+
+_DESCRIPTION_CHARS = 2000
+_NAME_CHARS = 64
+
+
+@asynccontextmanager
+async def offered(assignment: Assignment) -> AsyncIterator[list[Tool]]:
+    tools = []
+    async with AsyncExitStack() as links:
+        for name, server in assignment.role.mcp_servers.items():
+            assignment.log.write(LogKind.STATUS, f"Connecting to the MCP server {name}.")
+            link = Link(name, server, assignment)
+            await links.enter_async_context(link.opened())
+            for each in link.tools:
+                schema = Schema(
+                    name=_name_for(name, each.name),
+                    description=excerpt(each.description or "", _DESCRIPTION_CHARS),
+                    shape={"properties": {}} | each.input_schema,
+                )
+                tools.append(Tool(schema, partial(_call, link, each.name)))
+        yield tools
+
+
+def _name_for(server: str, tool: str) -> str:
+    """Providers take only short ASCII names. A checksum keeps apart those that had to be changed."""
+    whole = f"{server}__{tool}"
+    plain = re.sub("[^A-Za-z0-9_-]", "_", whole)
+    if plain == whole and len(whole) <= _NAME_CHARS and "__" not in f"{server}_":
+        return whole
+    return f"{plain[-(_NAME_CHARS - 9) :]}_{crc32(f'{server}/{tool}'.encode()):08x}"
+
+
+async def _call(link: Link, tool: str, arguments: JsonValue, use: Use) -> Result:
+    if not isinstance(arguments, dict):
+        raise InvalidInput("The arguments should be an object, such as {…}.")
+    wanted = CommandRequest(
+        about="command",
+        command=f"mcp {shlex.join([link.name, tool])} {json.dumps(arguments, ensure_ascii=False, sort_keys=True)}",
+        folder=link.server.url or "~",
+        role=use.assignment.role.key,
+        sandboxed=False,
+        server=link.name,
+    )
+    if held := withhold(wanted, use, allowed=not {tool, "*"}.isdisjoint(link.server.allow)):
+        return held
+    text = await link.call(tool, dict(arguments), use.assignment.settings.sandbox.timeout_s)
+    return excerpt(text, use.page_chars)
