@@ -189,7 +189,7 @@ class Connect(Dialog[bool]):
             self.run_worker(self._test(provider), group="test", exclusive=True)
 
     async def _test(self, provider: Provider) -> None:
-        self._verdict.update(safe("Asking the model to call a tool…", "$text-muted"))
+        self._verdict.update(safe("Asking. A local model can take a minute…", "$text-muted"))
         try:
             probe = await self._link.call(lambda squad: squad.probe_model(provider))
         except SquadError as error:

@@ -213,7 +213,9 @@ class NewRun(Dialog[str | None]):
         button.label = "Starting…"
         try:
             run_id = await self._link.call(
-                lambda squad: squad.start(goal, task_key=key, materials=paths, **options)
+                lambda squad: squad.start(
+                    goal, task_key=key, blueprint=None, materials=paths, project=None, **options
+                )
             )
         except SquadError as error:
             self._starting, button.label = False, "Start"

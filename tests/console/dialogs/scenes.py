@@ -94,7 +94,7 @@ async def waiting_at(squad, name):
 
 async def open_gate(pilot, run_id):
     app = pilot.app
-    app.desk.live.gatekeeper.open(run_id)
+    app.gatekeeper.open(run_id)
     await until(lambda: isinstance(app.screen, GateDialog) and app.focused)
     await sees(pilot, "esc later")
     await pilot.pause()

@@ -17,7 +17,7 @@ class Seat:
     def __init__(self, pilot):
         self.pilot, self.app, self.press = pilot, pilot.app, pilot.press
         self.squad = self.app.link.squad
-        self.keeper = self.app.desk.live.gatekeeper
+        self.keeper = self.app.gatekeeper
         self.keeper.clock = self.clock = Clock(0.0)
         self.keeper.key_pressed()
 
