@@ -32,6 +32,22 @@ def test_agents_get_a_clean_repository_with_one_commit_and_no_remote(source, cop
     assert "+two" in git(folder, "diff")
 
 
+def test_any_file_name_survives(source, copy_of):
+    names = ["new\nline", '"quoted"', " space ", "-dash", "back\\slash", ":(top)*", os.fsdecode(b"\xd6\xd0")]
+    copy = copy_of(write(source, dict.fromkeys(names, "old\n")))
+    assert contents(copy.folder) == contents(source)
+    write(copy.folder, dict.fromkeys(names, "new\n"))
+    assert len(copy.apply()) == len(names)
+    assert contents(source) == contents(copy.folder)
+
+
+def test_an_empty_folder_can_start_a_project(tmp_path, copy_of):
+    (tmp_path / "new").mkdir()
+    copy = copy_of(tmp_path / "new")
+    write(copy.folder, {"a": "a"})
+    assert copy.apply() == ["a"]
+
+
 def test_a_subfolder_keeps_the_ignore_rules_from_above(source, copy_of):
     copy = copy_of(commit(source, {".gitignore": "*.log\n/src/out/\n/top\n"}) / "src")
     assert contents(copy.folder) == {"b.py": b"b = 1\n"}
@@ -120,6 +136,7 @@ def test_a_snapshot_follows_no_link_and_skips_pipes(source, tmp_path, copy_of):
     (copy.folder / "src").symlink_to(write(tmp_path / "outside", {"b.py": "secret"}))
     (copy.folder / "a.txt").unlink()
     os.mkfifo(copy.folder / "a.txt")
+    os.mkfifo(copy.folder / ".gitattributes")
     assert copy.changes() == {"a.txt": "removed", "src": "added", "src/b.py": "removed"}
 
 

@@ -58,7 +58,8 @@ def _paths(git: Git, patch: Path) -> list[str]:
 def _to_work_tree(git: Git, patch: Path, paths: list[str]) -> None:
     """The result is made apart, from the files as they are now, and only then moved in."""
     present = store.files_among(git.folder, paths)
-    _stage(git, patch, store.record(git, present), shown(git.folder), "Undo your changes there")
+    store.add(git, present)
+    _stage(git, patch, shown(git.folder), "Undo your changes there")
     results = git.entries("ls-files")
     if blocked := swapping.obstructed(git.folder, present, results):
         raise Refused(
@@ -91,22 +92,22 @@ def _to_branch(folder: str, patch: Path, branch: str, scratch: str) -> None:
     )
     git.run("read-tree", head)
     remedy = "Commit the work that the run started from"
-    tree = _stage(git, patch, git.line("write-tree"), f"HEAD of {shown(folder)}", remedy, prefix)
-    commit = git.using(**_identity(origin)).line(
+    tree = _stage(git, patch, f"HEAD of {shown(folder)}", remedy, prefix)
+    commit = git.setting(*_identity(origin)).line(
         "commit-tree", "-p", head, "-m", "Apply a squad's changes", tree
     )
     git.run("update-ref", ref, commit, "")
 
 
-def _stage(git: Git, patch: Path, before: str, where: str, remedy: str, prefix: str = "") -> str:
-    """Applies the patch to the index, which holds `before`, and returns the resulting tree."""
+def _stage(git: Git, patch: Path, where: str, remedy: str, prefix: str = "") -> str:
+    """Applies the patch to the index, and returns the resulting tree."""
     apply = (*_APPLY, f"--directory={prefix}")
     fits = git.ask(*apply, "--check", str(patch)) is not None
     # Some patches fit in both directions, such as one that adds a line among equal lines.
     untouched = fits and _originals(patch) <= {
         entry.split()[1] for entry in git.entries("ls-files", "--stage")
     }
-    after = before
+    after = before = git.line("write-tree")
     if untouched or git.ask(*apply, "--check", "--reverse", str(patch)) is None:
         if not fits:
             raise Refused(
@@ -146,9 +147,9 @@ def _conflicts(git: Git, patch: Path, apply: tuple[str, ...]) -> list[str]:
     return list(islice(among(paths), _NAMED + 1)) or paths
 
 
-def _identity(origin: Git) -> dict[str, str]:
-    own = {what: origins.personal(origin).ask("config", f"user.{what}") for what in ("NAME", "EMAIL")}
-    return {name: own[name.rpartition("_")[2]] or default for name, default in store.AUTHOR.items()}
+def _identity(origin: Git) -> list[str]:
+    own = origins.personal(origin)
+    return [f"user.{key}={own.ask('config', f'user.{key}') or ours}" for key, ours in store.AUTHOR.items()]
 
 
 def _listed(paths: list[str]) -> str:

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -42,14 +43,9 @@ def copy_project(source: Path, run_path: str, data: Path, at: str = "") -> Proje
             store.forget(git, (path for path in git.entries("ls-files") if path.startswith(private)))
         elif not origin:
             files = store.unknown_files(git)
-        base = store.record(
-            git, store.files_among(folder, (each for each in files if not each.startswith(private)))
-        )
-        git.run(
-            "update-ref",
-            BASE,
-            git.using(**store.AUTHOR).line("commit-tree", "-m", "The project as copied", base),
-        )
+        store.add(git, store.files_among(folder, (each for each in files if not each.startswith(private))))
+        base = store.commit_base(git)
+        # This index describes the operator's files, not the copy's.
         Path(run_path, STORE, "index").unlink(missing_ok=True)
         _check_out(run_path, base)
     return Project(path=folder, base=base)
@@ -89,13 +85,31 @@ def overview(run_path: str, limit: int) -> str:
 
 def _snapshot(run_path: str) -> str:
     with file_errors("take a snapshot of the project"), store.on_copy(run_path) as git:
+        _remove_pipes(git.folder)
         indexed = set(git.entries("ls-files"))
         # Ignore rules apply to new files only, so no edit to them hides a file that was there.
         known = store.files_among(
             git.folder, indexed.union(git.entries("ls-tree", "-r", "--name-only", BASE))
         )
         store.forget(git, indexed - known)
-        return store.record(git, known | store.files_among(git.folder, store.unknown_files(git)))
+        # Files as new as the index are read again by every command, until it is written anew.
+        git.run("update-index", "-q", "--refresh")
+        store.add(git, known | store.files_among(git.folder, store.unknown_files(git)))
+        return git.line("write-tree")
+
+
+def _remove_pipes(copy: str) -> None:
+    """Git would wait forever on a named pipe that stands where it expects one of its own files."""
+    folders = [(copy, False)]
+    while folders:
+        folder, gits = folders.pop()
+        with suppress(OSError), os.scandir(folder) as entries:
+            for entry in entries:
+                read = gits or entry.name.startswith(".git")
+                if entry.is_dir(follow_symlinks=False):
+                    folders.append((entry.path, read))
+                elif read and stat.S_ISFIFO(entry.stat(follow_symlinks=False).st_mode):
+                    os.unlink(entry.path)
 
 
 @contextmanager
@@ -121,7 +135,8 @@ def _check_out(run_path: str, tree: str) -> None:
         git.run("read-tree", "--reset", "-u", tree)
         own = git.using(GIT_INDEX_FILE=f"{git.folder}/.git/index")
         shutil.copy2(git.variables["GIT_INDEX_FILE"], own.variables["GIT_INDEX_FILE"])
-        own.run("read-tree", "--reset", "-i", BASE)
+        if tree != git.line("rev-parse", f"{BASE}^{{tree}}"):
+            own.run("read-tree", "--reset", "-i", BASE)
 
 
 def _give_repository(git: Git, run_path: str) -> None:

@@ -17,6 +17,8 @@ _ALWAYS = {
     "GIT_LITERAL_PATHSPECS": "1",
     "GIT_ALLOW_PROTOCOL": "",
     "LC_ALL": "C",
+    # Otherwise glibc hands zlib's buffers back to the kernel after every file.
+    "MALLOC_TOP_PAD_": "4194304",
 }
 _OVERRIDES = (
     f"core.hooksPath={os.devnull}",
@@ -39,6 +41,9 @@ class Git:
 
     def using(self, **variables: str) -> Self:
         return replace(self, variables={**self.variables, **variables})
+
+    def setting(self, *settings: str) -> Self:
+        return replace(self, settings=(*self.settings, *settings))
 
     def run(
         self,

@@ -5,7 +5,7 @@ import re
 import shutil
 import stat
 import tempfile
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
@@ -18,11 +18,7 @@ from squad_core.workspace.userfiles import shown
 
 STORE = "project.git"
 BASE = "refs/heads/main"
-AUTHOR = {
-    f"GIT_{who}_{what}": value
-    for who in ("AUTHOR", "COMMITTER")
-    for what, value in (("NAME", "agent-squad"), ("EMAIL", "agent-squad@localhost"))
-}
+AUTHOR = {"name": "agent-squad", "email": "agent-squad@localhost"}
 CACHES = (
     "__pycache__/",
     "*.pyc",
@@ -134,12 +130,22 @@ def forget(git: Git, paths: Iterable[str]) -> None:
     git.update_index(paths, "--force-remove", "--stdin")
 
 
-def record(git: Git, paths: Collection[str]) -> str:
-    """Stores the files, and returns the id of all that the index then holds."""
+def add(git: Git, paths: Iterable[str]) -> None:
     # Every file counts as big, so all go into one pack instead of a loose object each.
-    packing = Git(git.folder, git.variables, (*git.settings, "core.bigFileThreshold=0"))
-    packing.update_index(sorted(paths), "--add", "--replace", "--stdin")
-    return git.line("write-tree")
+    git.setting("core.bigFileThreshold=0").update_index(sorted(paths), "--add", "--replace", "--stdin")
+
+
+def commit_base(git: Git) -> str:
+    """Makes what the index holds the first snapshot. Unlike write-tree, fast-import packs the folders' objects."""
+    message = "The project as it was copied"
+    commit = (
+        f"commit {BASE}\ncommitter {AUTHOR['name']} <{AUTHOR['email']}> now\ndata {len(message)}\n{message}\n"
+    )
+    files = re.sub(rb"(?m)^(\d+ \w+) 0\t", rb"M \1 ", git.run("ls-files", "--stage"))
+    git.setting("fastimport.unpackLimit=0").run(
+        "fast-import", "--quiet", "--date-format=now", "--depth=0", feed=commit.encode() + files
+    )
+    return git.line("rev-parse", f"{BASE}^{{tree}}")
 
 
 def copy_store(source: str, target: str) -> None:

@@ -1,0 +1,59 @@
+"""Word and PDF files, made from their parts."""
+
+import io
+import zipfile
+import zlib
+
+TRANSITIONAL = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
+STRICT = "http://purl.oclc.org/ooxml/wordprocessingml/main"
+
+
+def docx(body, notes="", namespace=TRANSITIONAL, prolog=""):
+    spaces = f'xmlns:w="{namespace}" xmlns:mc="http://schemas.openxmlformats.org/markup-compatibility/2006"'
+    relation = '<Relationships><Relationship Type="relationships/{}" Target="{}"/></Relationships>'.format
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("_rels/.rels", relation("officeDocument", "/word/main.xml"))
+        archive.writestr(
+            "word/main.xml", f"{prolog}<w:document {spaces}><w:body>{body}</w:body></w:document>"
+        )
+        archive.writestr("word/_rels/main.xml.rels", relation("footnotes", "notes.xml"))
+        archive.writestr("word/notes.xml", f"<w:footnotes {spaces}>{notes}</w:footnotes>")
+    return file.getvalue()
+
+
+def paragraph(*parts, properties=""):
+    runs = "".join(f"<w:r>{part if part.startswith('<') else f'<w:t>{part}</w:t>'}</w:r>" for part in parts)
+    return f"<w:p><w:pPr>{properties}</w:pPr>{runs}</w:p>"
+
+
+def table(*rows):
+    cells = ("".join(f"<w:tc>{cell}</w:tc>" for cell in row) for row in rows)
+    return "<w:tbl>" + "".join(f"<w:tr>{row}</w:tr>" for row in cells) + "</w:tbl>"
+
+
+def pdf(pages, encrypted=False):
+    kids = " ".join(f"{4 + 2 * number} 0 R" for number in range(len(pages)))
+    objects = [
+        b"<</Type/Catalog/Pages 2 0 R>>",
+        f"<</Type/Pages/Count {len(pages)}/Kids[{kids}]>>".encode(),
+        b"<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>",
+    ]
+    for text in pages:
+        lines = "".join(f"({line}) ' " for line in text.splitlines())
+        stream = zlib.compress(f"BT /F 10 Tf 12 TL 40 780 Td {lines} ET".encode())
+        page = b"<</Type/Page/Parent 2 0 R/MediaBox[0 0 600 800]/Resources<</Font<</F 3 0 R>>>>/Contents %d 0 R>>"
+        objects.append(page % (len(objects) + 2))
+        objects.append(b"<</Length %d/Filter/FlateDecode>>stream\n%s\nendstream" % (len(stream), stream))
+    data, places = bytearray(b"%PDF-1.4\n"), b""
+    for number, content in enumerate(objects, 1):
+        places += b"%010d 00000 n \n" % len(data)
+        data += b"%d 0 obj\n%s\nendobj\n" % (number, content)
+    lock = (
+        b"/Encrypt<</Filter/Standard/V 1/R 2/P -4/O(%s)/U(%s)>>" % (b"o" * 32, b"u" * 32)
+        if encrypted
+        else b""
+    )
+    size = len(objects) + 1
+    end = b"xref\n0 %d\n0000000000 65535 f \n%strailer<</Size %d/Root 1 0 R%s>>\nstartxref\n%d\n%%%%EOF\n"
+    return bytes(data) + end % (size, places, size, lock, len(data))
