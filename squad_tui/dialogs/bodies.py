@@ -10,7 +10,7 @@ from textual.widget import Widget
 from textual.widgets import Static
 
 from squad_core.model import gates as g
-from squad_core.model.outcomes import CommandRequest
+from squad_core.model.outcomes import CommandRequest, QuestionRequest
 from squad_core.model.roles import Role, Shell, ToolProfile
 from squad_core.model.state import RunState
 from squad_core.model.steps import Check, Step
@@ -68,6 +68,10 @@ def body_of(gate: g.Gate, state: RunState) -> Body:
             yield from _asker(gate, context, state)
         case g.BudgetContext():
             yield _budget(context, state)
+        case QuestionRequest():
+            if context.detail:
+                yield Section("Detail", CommandView(context.detail))
+            yield from _step_named(gate, state)
         case _:
             assert_never(context)
 

@@ -7,6 +7,7 @@ from textual.binding import Binding, BindingType
 
 from squad_core.model.errors import SquadError
 from squad_core.model.gates import Gate, GateKind
+from squad_core.model.outcomes import QuestionRequest
 from squad_core.model.state import RunState
 from squad_core.model.text import first_line
 from squad_tui.dialogs.bodies import body_of
@@ -149,10 +150,13 @@ def _box_for(gate: Gate, draft: str) -> TextBox | None:
 
 def _choices_of(gate: Gate) -> list[Choice]:
     choices = [Choice(_ANSWER, "Send answer", _ANSWER_MEANS[gate.kind])] if gate.takes_answer else []
+    options = gate.context.options if isinstance(gate.context, QuestionRequest) else ()
     # An edit needs the changed plan, which this dialog has no way to make.
-    for key in (each for each in gate.choices if each != "edit"):
+    for key in (each for each in gate.choices if each != "edit" or each in options):
         label, tone = _LABELS.get(key, (key.capitalize(), "primary"))
         if key == "approve" and gate.kind is GateKind.PERMISSION:
             label, tone = "Allow this role", "warning"
+        if key in options:
+            label, tone = key, "primary"
         choices.append(Choice(key, label, gate.meaning(key), tone))
     return choices

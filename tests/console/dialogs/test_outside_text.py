@@ -8,7 +8,7 @@ from rich.cells import cell_len
 from squad_core.model import gates as g
 from squad_core.model.asking import ask
 from squad_core.model.boards import LedgerEntry
-from squad_core.model.outcomes import CheckResult, CommandRequest
+from squad_core.model.outcomes import CheckResult, CommandRequest, QuestionRequest
 from squad_core.model.roles import Role
 from squad_core.model.steps import Check, Step
 from squad_tui.dialogs.command import CommandView, spelled
@@ -39,6 +39,7 @@ CONTEXTS = [
     g.GapContext(about="gap", gap=0, fallback=BAD, **WAITS),
     g.AdjustmentContext(about="adjustment", before=(STEP,), after=(STEP,), add=(STEP,), reason=f"{BAD}!"),
     COMMAND,
+    QuestionRequest(about="question", kind="gap", question=BAD, options=(BAD, "b"), detail=BAD),
     g.ChecksContext(about="checks", subject="", round=0, failed=FAILED, deliverable=BAD, repairs=(BAD,)),
     g.LeaderContext(
         about="leader", ledger=(LedgerEntry(turn=1, kind="plan", text=BAD, role=BAD, reason=BAD),), **WAITS
