@@ -60,3 +60,6 @@ async def play(name, pilot):
     # The last summaries of runs come with no order among them.
     pilot.app.desk.live.heard({""})
     await ready(pilot)
+    # Reading a dialog's text draws it without the desk behind it.
+    pilot.app.screen.refresh()
+    await pilot.pause()
