@@ -6,6 +6,7 @@ import os
 import time
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from copy import copy
 from pathlib import Path
 from typing import Self
 
@@ -19,7 +20,7 @@ from squad_core.engine.starting import checked_text
 from squad_core.model import commands as c
 from squad_core.model.boards import Lease
 from squad_core.model.contract import parse
-from squad_core.model.errors import Forbidden, InvalidInput, Refused, StorageError
+from squad_core.model.errors import InvalidInput, Refused, StorageError
 from squad_core.model.gates import Actor, Decision
 from squad_core.model.plans import Blueprint, RunRequest
 from squad_core.model.reports import (
@@ -40,6 +41,8 @@ from squad_core.workspace.history import History, Observer, Reader
 from squad_core.workspace.ownership import alive
 from squad_core.workspace.watching import EVERY_RUN
 
+_OPEN_OPTIONS = {"language"}
+
 
 class Squad(Library):
     """Coroutines belong to one event loop. The other methods only read, and work from any thread.
@@ -56,10 +59,9 @@ class Squad(Library):
     ) -> None:
         self.data = data_directory(data)
         with _storage():
-            super().__init__(Resources(self.data))
+            # Whatever runs inside a step is an agent, whatever it claims.
+            super().__init__(Resources(self.data), Actor.AGENT if "AGENT_SQUAD_STEP" in os.environ else actor)
             self._engine = Engine(self._resources, Directory(self.data), clock)
-        # Whatever runs inside a step is an agent, whatever it claims.
-        self.actor = Actor.AGENT if "AGENT_SQUAD_STEP" in os.environ else actor
         self.clock = clock
 
     async def __aenter__(self) -> Self:
@@ -67,6 +69,12 @@ class Squad(Library):
 
     async def __aexit__(self, *_: object) -> None:
         await self.close()
+
+    def as_agent(self) -> Self:
+        """The same Squad for a caller that is not the operator. It can never approve or loosen anything."""
+        limited = copy(self)
+        limited.actor = Actor.AGENT
+        return limited
 
     async def close(self) -> None:
         """Pauses the runs that this process drives. Their running steps start again on resume."""
@@ -83,6 +91,10 @@ class Squad(Library):
         **options: JsonValue,
     ) -> str:
         """Starts a run, and returns its id once it is on disk. A `blueprint` need not be registered."""
+        if blueprint or materials or project or options.keys() - _OPEN_OPTIONS:
+            self._as_operator(
+                f"give a run files, a plan or any option but {', '.join(sorted(_OPEN_OPTIONS))}"
+            )
         given = {"task_key": task_key, "blueprint": blueprint, "materials": materials, "project": project}
         request = {"goal": checked_text(goal, "The goal"), "options": options, **given}
         with _storage():
@@ -119,7 +131,7 @@ class Squad(Library):
         """
         run_id = self.resolve(run)
         decision = Decision(
-            choice=choice.strip().casefold(),
+            choice=choice.strip(),
             answer=checked_text(answer, "The answer") if answer.strip() else "",
             actor=self.actor if self.actor is not Actor.HUMAN else Actor(actor or self.actor),
             by=f"{by} (run by {_account()})" if by else _account(),
@@ -147,6 +159,7 @@ class Squad(Library):
         return await self._submit(run, c.Pause(now=now))
 
     async def resume(self, run: str) -> bool:
+        self._as_operator("resume a run")
         return await self._submit(run, c.Resume())
 
     async def cancel(self, run: str) -> bool:
@@ -154,6 +167,7 @@ class Squad(Library):
 
     async def retry(self, run: str) -> bool:
         """Goes on with a failed or cancelled run from where it stopped."""
+        self._as_operator("retry a run")
         return await self._submit(run, c.Retry())
 
     async def fork(
@@ -171,6 +185,7 @@ class Squad(Library):
 
         Finished work is reused, approvals are not inherited, and the original is untouched.
         """
+        self._as_operator("fork a run")
         changes = {"instruction": instruction, "fields": fields, "task": task, "model": model}
         wanted = parse(offspring.Fork, {"at": at, "step": step, **changes}, "The fork")
         with _storage():
@@ -178,6 +193,7 @@ class Squad(Library):
 
     async def revise(self, run: str, instruction: str) -> str:
         """Starts a linked run in which the last author revises the deliverable, and returns its id."""
+        self._as_operator("revise a run")
         with _storage():
             return await offspring.revise(self._engine, self.resolve(run), instruction)
 
@@ -290,8 +306,7 @@ class Squad(Library):
 
     def apply(self, run: str, branch: str = "") -> list[str]:
         """Puts the run's changes into the operator's own tree, or on a new branch. Returns their paths."""
-        if self.actor is not Actor.HUMAN:
-            raise Forbidden("Only a person can apply a run's changes to their project.")
+        self._as_operator("apply a run's changes to their project")
         state, _ = self._engine.catalog.state(self.resolve(run))
         return project_work.apply(self.folder(state.id), state, branch)
 
@@ -307,6 +322,7 @@ class Squad(Library):
         return offspring.as_blueprint(self.folder(run), key)
 
     def remove(self, run: str) -> None:
+        self._as_operator("remove a run")
         with _storage():
             self._engine.catalog.remove(self.resolve(run))
 

@@ -1,5 +1,7 @@
 """A step's folder and an assignment for it, without an engine."""
 
+import time
+
 from squad_core.backends.contract import Assignment
 from squad_core.model.options import Options
 from squad_core.model.roles import Role
@@ -44,7 +46,15 @@ class Bench:
             "reply": None,
             "spend": lambda model, usage: self.spent.append((model, usage)),
             "calls_left": lambda: 70 - len(self.spent),
-            "granted": lambda command: False,
+            "granted": lambda wanted: False,
+            "ask": None,
+            "output_of": lambda step: "",
+            "will_resume": lambda: False,
+            "clock": time.time,
+            "ask": None,
+            "output_of": None,
+            "will_resume": lambda: False,
+            "clock": lambda: 0.0,
             "vet": lambda: "",
             "queued": lambda waiting: None,
         }

@@ -53,9 +53,10 @@ def editor(squad, *changes):
 
 async def test_a_failing_pytest_is_reflected_on_repaired_and_applied(data, model, tmp_path):
     project = repository(tmp_path / "repo")
-    edit = lambda old, new: calls(
-        ("edit_file", {"path": "calc.py", "command": "str_replace", "old_str": old, "new_str": new})
-    )
+
+    def edit(old, new):
+        return calls(("edit_file", {"path": "calc.py", "old_str": old, "new_str": new}))
+
     model(
         [
             edit("a - b", "a * b"),

@@ -61,7 +61,7 @@ class Driver:
         self._views = views
         self._loop = asyncio.get_running_loop()
         self._journal = Appender(ownership.path, size)
-        self._runner = Runner(host.resources, ownership.path, state, self._note)
+        self._runner = Runner(host.resources, ownership.path, state, self._note, host.clock)
         self._causes: list[_Cause] = []
         self._inherited: list[Record] = []
         self._tasks: dict[str, asyncio.Task[None]] = {}
@@ -116,7 +116,12 @@ class Driver:
         self.look_again()
 
     def _note(self, entry: Entry) -> None:
-        self.record(lambda _: [entry])
+        """A question from a step that has been cut off meanwhile is dropped. What it spent still counts."""
+        self.record(
+            lambda state: (
+                [] if type(entry) is e.StepAsked and entry.step not in state.steps.running else [entry]
+            )
+        )
 
     def _turn(self) -> None:
         """Every cause that is ready becomes a line, and all those lines share one write and one sync."""
@@ -205,9 +210,15 @@ class Driver:
 
     def _act(self, records: list[Record]) -> None:
         state = self.state
-        for step in (x.step for record in records for x in record.entries if type(x) is e.StepStarted):
-            if step in state.steps.running and step not in self._tasks:
-                self._tasks[step] = self._loop.create_task(self._perform(step))
+        for entry in (entry for record in records for entry in record.entries):
+            if type(entry) is e.StepAnswered:
+                self._runner.hear(entry)
+            elif (
+                type(entry) is e.StepStarted
+                and entry.step in state.steps.running
+                and entry.step not in self._tasks
+            ):
+                self._tasks[entry.step] = self._loop.create_task(self._perform(entry.step))
         if timer := self._timers.pop("timer", None):
             timer.cancel()
         if state.timers:

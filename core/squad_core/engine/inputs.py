@@ -14,7 +14,7 @@ from squad_core.model.materials import Given
 from squad_core.model.outcomes import Delivery
 from squad_core.model.rows import Phase, StepRow
 from squad_core.model.state import RunState
-from squad_core.model.steps import Purpose
+from squad_core.model.steps import Purpose, filled
 from squad_core.model.text import excerpt
 from squad_core.topologies.graph import Briefing
 from squad_core.workspace.attempts import attempt_folder
@@ -86,9 +86,8 @@ class _Output:
 def gather(run_path: str, state: RunState, row: StepRow, briefing: Briefing, materials: str) -> Inputs:
     inputs = Inputs()
     inputs.goal = inputs.fit(state.full_goal, _GOAL_ROOM, "inputs/goal.md")
-    inputs.task = inputs.fit(
-        row.spec.task or row.spec.title or "Do what the goal asks.", _GOAL_ROOM, "inputs/task.md"
-    )
+    task = filled(row.spec.task_parts, state.output_of) if row.spec.task_parts else row.spec.task
+    inputs.task = inputs.fit(task or row.spec.title or "Do what the goal asks.", _GOAL_ROOM, "inputs/task.md")
     sections = [materials] if materials else []
     sections += [_given(run_path, inputs, given) for given in state.created.given]
     if briefing.sees_blackboard and (state.facts or state.fields or state.assumptions):

@@ -9,7 +9,8 @@ from pydantic import JsonValue
 from squad_core.engine.resources import Function, Resources
 from squad_core.model.arrangement import check_graph
 from squad_core.model.contract import parse
-from squad_core.model.errors import InvalidInput
+from squad_core.model.errors import Forbidden, InvalidInput
+from squad_core.model.gates import Actor
 from squad_core.model.materials import Material
 from squad_core.model.plans import Blueprint
 from squad_core.model.recommend import recommend
@@ -29,7 +30,8 @@ Definition = Mapping[str, object] | Path
 
 
 class Library:
-    def __init__(self, resources: Resources) -> None:
+    def __init__(self, resources: Resources, actor: Actor) -> None:
+        self.actor = actor
         self._resources = resources
         self.roles = resources.roles
         self.blueprints = resources.blueprints
@@ -40,6 +42,7 @@ class Library:
 
     def save_setting(self, path: tuple[str, ...], value: JsonValue) -> None:
         """Sets one value of config.toml, or removes it with None."""
+        self._as_operator("change the settings")
         save_setting(self._resources.data, path, value)
 
     async def list_models(self, provider: Provider) -> list[str]:
@@ -56,6 +59,7 @@ class Library:
 
     def add_role(self, role: Role | Definition, function: Function | None = None) -> Role:
         """Registers a role, or replaces the one with its key. With a function, only in this process."""
+        self._as_operator("register a role")
         if not isinstance(role, Role):
             role = parse(Role, *_read(role, "The role"))
         if function:
@@ -74,6 +78,7 @@ class Library:
 
     def add_blueprint(self, blueprint: Blueprint | Definition) -> Blueprint:
         """Its steps may name roles that are registered later; a run checks those."""
+        self._as_operator("register a blueprint")
         if not isinstance(blueprint, Blueprint):
             blueprint = parse(Blueprint, *_read(blueprint, "The blueprint"))
         for role in blueprint.roles:
@@ -97,6 +102,10 @@ class Library:
         from squad_core.workspace.materials import preview, survey
 
         return preview(survey(paths, exclude=self._resources.data))
+
+    def _as_operator(self, deed: str) -> None:
+        if self.actor is not Actor.HUMAN:
+            raise Forbidden(f"Only the operator can {deed}, and this caller is an {self.actor}.")
 
     def _require_backend(self, role: Role) -> None:
         try:

@@ -15,9 +15,10 @@ from squad_core.engine.resources import Resources
 from squad_core.model import entries as e
 from squad_core.model.entries import Entry
 from squad_core.model.errors import InvalidInput, SquadError
+from squad_core.model.gates import Decision
 from squad_core.model.log import LogKind
 from squad_core.model.options import Options
-from squad_core.model.outcomes import Delivery, Done, Failed, Outcome, Suspended
+from squad_core.model.outcomes import CommandRequest, Delivery, Done, Failed, Outcome, Suspended
 from squad_core.model.rows import StepRow
 from squad_core.model.state import RunState
 from squad_core.model.steps import Purpose
@@ -33,12 +34,24 @@ from squad_core.workspace.steplog import StepLog
 
 class Runner:
     def __init__(
-        self, resources: Resources, run_path: str, state: RunState, note: Callable[[Entry], None]
+        self,
+        resources: Resources,
+        run_path: str,
+        state: RunState,
+        note: Callable[[Entry], None],
+        clock: Callable[[], float],
     ) -> None:
         self._resources = resources
         self._path = run_path
         self._state = state
         self._note = note
+        self._clock = clock
+        self._asking: dict[str, asyncio.Future[Decision]] = {}
+
+    def hear(self, answered: e.StepAnswered) -> None:
+        """Hands a decision, now on disk, to the step that is waiting for it live."""
+        if (waiting := self._asking.get(answered.step)) and not waiting.done():
+            waiting.set_result(answered.reply)
 
     async def perform(self, row: StepRow) -> list[Entry]:
         """Whatever goes wrong fails this step alone, except a full disk, which pauses the run."""
@@ -106,7 +119,11 @@ class Runner:
             from squad_core.workspace.projects import snapshot
 
             delivery = delivery.but(snapshot=await asyncio.to_thread(snapshot, self._path))
-        return delivery.but(cut_short=True) if done.cut_short else delivery
+        return (
+            delivery.but(cut_short=done.cut_short, card=done.card)
+            if done.cut_short or done.card
+            else delivery
+        )
 
     @cached_property
     def _materials(self) -> str:
@@ -127,6 +144,7 @@ class Runner:
             create(f"{path}/AGENTS.md", instructions.encode())
             if inputs.texts or inputs.copies:
                 await _finish_even_if_cancelled(partial(lay_out, path, inputs))
+        stopwatch = _Stopwatch(timeout)
         return Assignment(
             run_id=state.id,
             run_path=self._path,
@@ -150,8 +168,26 @@ class Runner:
             calls_left=meter.calls_left,
             granted=lambda wanted: state.granted(wanted.grantee, wanted.command),
             vet=partial(self._vet, path),
-            queued=_Stopwatch(timeout).stop,
+            queued=stopwatch.stop,
+            ask=partial(self._ask, row.id, stopwatch),
+            output_of=state.output_of,
+            will_resume=lambda: state.steps[row.id].interrupted and not state.ending,
+            clock=self._clock,
         )
+
+    async def _ask(self, step: str, stopwatch: "_Stopwatch", request: CommandRequest) -> Decision:
+        """A step has one question open at a time."""
+        while earlier := self._asking.get(step):
+            await asyncio.wait([earlier])
+            await asyncio.sleep(0)
+        waiting = self._asking[step] = asyncio.Future[Decision]()
+        self._note(e.StepAsked(step=step, request=request))
+        stopwatch.stop(True)
+        try:
+            return await waiting
+        finally:
+            del self._asking[step]
+            stopwatch.stop(False)
 
     def _spend(self, step: str, model: str, usage: Usage) -> None:
         self._note(e.UsageSpent(step=step, model=model, usage=usage))

@@ -3,7 +3,7 @@
 from squad_core.model import gates as g
 from squad_core.model.entries import GateOpened
 from squad_core.model.gates import Gate, GateContext, GateKind, Severity
-from squad_core.model.outcomes import CommandRequest
+from squad_core.model.outcomes import CommandRequest, QuestionRequest
 from squad_core.model.roles import Mode
 from squad_core.model.state import RunState
 
@@ -25,7 +25,7 @@ def ask(
     state: RunState, step: str | None, question: str, context: GateContext, choices: tuple[str, ...] = ()
 ) -> GateOpened:
     """The context decides the gate's kind, and its choices unless they are given."""
-    kind, usual = _KINDS[type(context)]
+    kind, usual = _of_question(context) if isinstance(context, QuestionRequest) else _KINDS[type(context)]
     may_clear_itself = isinstance(context, g.Waiting) and bool(context.wait_run_id or context.wait_field)
     gate = Gate(
         id=f"g{len(state.gates) + 1}",
@@ -37,6 +37,11 @@ def ask(
         context=context,
     )
     return GateOpened(gate=gate, unattended=mode_at(state, step) is not Mode.INTERACTIVE)
+
+
+def _of_question(request: QuestionRequest) -> tuple[GateKind, tuple[str, ...]]:
+    own = {"clarification": request.options, "confirmation": ("approve",), "gap": ("skip",)}[request.kind]
+    return GateKind(request.kind), (*own, "abort")
 
 
 def mode_at(state: RunState, step: str | None) -> Mode:

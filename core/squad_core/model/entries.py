@@ -25,10 +25,10 @@ from squad_core.model.endings import CheckRound, Ending
 from squad_core.model.gates import Decision, Gate
 from squad_core.model.materials import Given, Material
 from squad_core.model.options import Options
-from squad_core.model.outcomes import CommandRequest, Delivery, Failed, WorkerRequest
+from squad_core.model.outcomes import CommandRequest, Delivery, Failed, Request
 from squad_core.model.plans import Blueprint, Proposal
 from squad_core.model.projects import Project
-from squad_core.model.roles import Mode
+from squad_core.model.roles import Mode, Role
 from squad_core.model.steps import Origin, Purpose, Step
 from squad_core.model.usage import Usage
 
@@ -166,7 +166,17 @@ class StepBroke(StepEntry):
 
 
 class StepSuspended(StepEntry):
-    request: CommandRequest | WorkerRequest
+    request: Request
+
+
+class StepAsked(StepEntry):
+    """It asks while it keeps running, since its backend cannot be suspended."""
+
+    request: CommandRequest
+
+
+class RolesAdded(Entry):
+    roles: tuple[Role, ...]
 
 
 class StepInterrupted(StepEntry):

@@ -9,6 +9,7 @@ from squad_core.model.endings import Ending, RunStatus
 from squad_core.model.entries import Entry, Record
 from squad_core.model.gates import ReviewContext
 from squad_core.model.ledger import ledger_line
+from squad_core.model.outcomes import Card, Delivery
 from squad_core.model.rows import StepRow
 from squad_core.model.state import RunState
 from squad_core.model.steps import Purpose
@@ -39,7 +40,7 @@ def happenings(state: RunState, record: Record) -> Iterator[Happening]:
             unattended.add(entry.gate.id)
         elif isinstance(entry, e.GateDecided) and entry.gate in unattended:
             gate = state.gates[entry.gate].gate
-            yield _detail(f"Unattended, so {entry.decision.choice}: {gate.question}", gate.step)
+            yield _detail(f"Unattended, so {entry.decision.summary}: {gate.question}", gate.step)
         else:
             yield from _of_run(state, entry)
 
@@ -67,6 +68,8 @@ def _of_step(row: StepRow, entry: e.StepEntry) -> Happening | None:
             return "step_skipped", step | {"reason": entry.reason}
         case e.StepRearmed():
             return _detail(f"Runs again ({entry.why}). {entry.note}".strip(), row.id)
+        case e.StepDelivered(delivery=Delivery(card=Card() as card)):
+            return "detail", step | {"text": card.title, "card": {"title": card.title, "text": card.text}}
         case e.StepInterrupted():
             return _detail("Interrupted.", row.id)
     return None

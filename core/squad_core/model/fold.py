@@ -7,7 +7,8 @@ from squad_core.model import entries as e
 from squad_core.model.boards import BoardField, ChatKind, FieldValue
 from squad_core.model.entries import Again, Entry, Record, Timer, TimerKind
 from squad_core.model.errors import DamagedRun
-from squad_core.model.gates import BudgetContext, Decision, GateKind
+from squad_core.model.gates import BudgetContext, Decision, StepContext
+from squad_core.model.outcomes import CommandRequest, QuestionRequest
 from squad_core.model.rows import Phase, Rearm, StepRow
 from squad_core.model.state import GateRow, RunState
 from squad_core.model.steps import BACKSTAGE, Purpose, Step
@@ -47,6 +48,11 @@ def _folds(kind: type[E]) -> Callable[[Callable[[RunState, E], None]], None]:
 
 
 def _move(state: RunState, row: StepRow, phase: Phase, **changes: Any) -> None:
+    if row.request and row.phase is Phase.RUNNING:
+        # What it asked while running ends with its process.
+        changes.setdefault("request", None)
+        for gate in [gate.id for gate in state.open_gates.values() if gate.step == row.id]:
+            _close(state, gate, None)
     if phase.status is not row.phase.status:
         changes["marks"] = (*row.marks, (state.now, phase.status))
     state.steps.put(row._replace(phase=phase, **changes))
@@ -80,7 +86,7 @@ def _(state: RunState, entry: e.Forked) -> None:
         _close(state, gate, None)
     state.gates_to_reopen = ()
     for asked in unsettled:
-        if asked.step and asked.kind in (GateKind.CONFIRMATION, GateKind.PERMISSION):
+        if asked.step and isinstance(asked.context, StepContext | CommandRequest | QuestionRequest):
             _move(state, state.steps[asked.step], Phase.PENDING)
         elif not isinstance(asked.context, BudgetContext):
             state.gates_to_reopen += (asked.id,)
@@ -90,7 +96,7 @@ def _(state: RunState, entry: e.Forked) -> None:
 def _edit(state: RunState, entry: e.Forked) -> None:
     row = state.steps[entry.step] if entry.step else None
     if row and entry.task:
-        state.steps.put(row._replace(spec=row.spec.but(task=entry.task)))
+        state.steps.put(row._replace(spec=row.spec.but(task=entry.task, task_parts=())))
     if entry.model:
         state.options = state.options if row else state.options.but(model=entry.model)
         for key in [row.role] if row else state.roles:
@@ -130,6 +136,10 @@ def _(state: RunState, entry: e.RunConcluded) -> None:
 def _(state: RunState, entry: e.RunEnded) -> None:
     state.ending, state.pause = entry.ending, None
     state.gates_at_end += tuple(state.open_gates)
+    # A running step asks again by itself when it starts again.
+    state.gates_at_end = tuple(
+        each for each in state.gates_at_end if state.gates[each].gate.step not in state.steps.running
+    )
     for gate in list(state.open_gates):
         _close(state, gate, None)
     state.timers.clear()
@@ -250,15 +260,29 @@ def _(state: RunState, entry: e.StepInterrupted) -> None:
 
 def _interrupt(state: RunState, row: StepRow, phase: Phase) -> None:
     # What a person allowed was used up by the start that was cut off. A refusal or a result was not.
-    reply = row.reply if row.reply and row.reply.choice in ("", "reject") else None
+    reply = None if row.reply and row.reply.choice in ("once", "same", "approve") else row.reply
     used_up = {"approved": False, "permitted": False, "reply": reply}
     _move(state, row, phase, interrupted=True, before_cancel=Phase.PENDING, **used_up)
 
 
 @_folds(e.StepAnswered)
 def _(state: RunState, entry: e.StepAnswered) -> None:
-    _end_lease(state, entry.step)
-    _move(state, state.steps[entry.step], Phase.PENDING, request=None, reply=entry.reply)
+    row = state.steps[entry.step]
+    _end_lease(state, row.id)
+    if row.phase is Phase.RUNNING:
+        state.steps.put(row._replace(request=None))
+    else:
+        _move(state, row, Phase.PENDING, request=None, reply=entry.reply)
+
+
+@_folds(e.StepAsked)
+def _(state: RunState, entry: e.StepAsked) -> None:
+    state.steps.put(state.steps[entry.step]._replace(request=entry.request))
+
+
+@_folds(e.RolesAdded)
+def _(state: RunState, entry: e.RolesAdded) -> None:
+    state.roles |= {role.key: role for role in entry.roles}
 
 
 @_folds(e.StepReturned)
@@ -333,7 +357,7 @@ def _(state: RunState, entry: e.GateOpened) -> None:
     gate = entry.gate
     state.gates[gate.id] = GateRow(gate, state.now)
     state.open_gates[gate.id] = gate
-    if gate.step is not None and not state.steps[gate.step].phase.over:
+    if gate.step and not (state.steps[gate.step].phase.over or gate.step in state.steps.running):
         _move(state, state.steps[gate.step], Phase.WAITING)
 
 

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from squad_core.model.boards import LedgerEntry
 from squad_core.model.contract import Contract, Word
-from squad_core.model.outcomes import CheckResult, CommandRequest
+from squad_core.model.outcomes import CheckResult, CommandRequest, QuestionRequest
 from squad_core.model.plans import Adjustment
 from squad_core.model.roles import Role
 from squad_core.model.steps import Check, Step
@@ -119,6 +119,7 @@ GateContext = Annotated[
     | GapContext
     | AdjustmentContext
     | CommandRequest
+    | QuestionRequest
     | ChecksContext
     | LeaderContext
     | BudgetContext,
@@ -139,12 +140,16 @@ class Gate(Contract):
     @property
     def takes_answer(self) -> bool:
         """Whether text alone settles it. Elsewhere text is only a note beside a choice."""
+        if isinstance(self.context, QuestionRequest):
+            return self.kind is not GateKind.CONFIRMATION and not self.context.options
         return isinstance(self.context, GoalContext | Waiting)
 
     def meaning(self, choice: str) -> str:
         """What a choice does, in a few words, for every face to show."""
         if choice == "reject" and isinstance(self.context, CommandRequest) and self.context.whole_step:
             return "do not start it; the step fails"
+        if isinstance(self.context, QuestionRequest) and choice in (*self.context.options, "skip"):
+            return "" if choice in self.context.options else "let it go on without an answer"
         return "cancel the run" if choice == "abort" else _MEANINGS[self.kind][choice]
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from squad_core.model.contract import Word
 from squad_core.model.entries import Again
 from squad_core.model.gates import Decision
-from squad_core.model.outcomes import CommandRequest, Delivery, WorkerRequest
+from squad_core.model.outcomes import Delivery, Request, WorkerRequest
 from squad_core.model.steps import BACKSTAGE, Origin, Purpose, Step
 from squad_core.model.usage import NO_USAGE, Usage
 
@@ -81,7 +81,7 @@ class StepRow(NamedTuple):
     approved: bool = False
     permitted: bool = False
     interrupted: bool = False
-    request: CommandRequest | WorkerRequest | None = None
+    request: Request | None = None
     """What it is suspended for."""
     reply: Decision | None = None
     held: bool = False

@@ -143,6 +143,11 @@ class RunState:
         project = self.created.project
         return project if project and self.snapshot != project.base else None
 
+    def output_of(self, step: str) -> str:
+        """Empty for a step that has no accepted output."""
+        result = self.steps[step].result if step in self.steps else None
+        return result.output if result else ""
+
     def checks_on(self, subject: str) -> tuple[Check, ...]:
         return self.steps[subject].spec.checks if subject else self.plan.checks if self.plan else ()
 

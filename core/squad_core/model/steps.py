@@ -1,6 +1,7 @@
 """Steps as people and planners write them."""
 
 import shlex
+from collections.abc import Callable
 from typing import Self
 
 from pydantic import Field, JsonValue, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
@@ -54,10 +55,24 @@ class Branch(Contract):
     then: tuple[str, ...]
 
 
+class OutputOf(Contract):
+    output_of: str
+
+
+Text = tuple[str | OutputOf, ...]
+"""Text with places for earlier steps' outputs. What fills a place is never read as one."""
+
+
+def filled(text: Text, output_of: Callable[[str], str]) -> str:
+    return "".join(piece if isinstance(piece, str) else output_of(piece.output_of) for piece in text)
+
+
 class Step(Contract):
     id: Key
     role: str = ""
     task: str = ""
+    task_parts: Text = ()
+    """When given, the brief has this, filled in, and `task` only describes it."""
     title: str = ""
     needs: tuple[str, ...] | None = None
     parallel: bool = False
@@ -108,3 +123,4 @@ class Origin(Word):
     ADJUSTMENT = "adjustment"
     HANDOFF = "handoff"
     TOPOLOGY = "topology"
+    REQUEST = "request"

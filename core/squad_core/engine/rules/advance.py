@@ -16,6 +16,7 @@ from squad_core.engine.rules import (
     permissions,
     planning,
     repairs,
+    requests,
     retries,
     wakeups,
 )
@@ -62,7 +63,8 @@ RULES: dict[type[Entry], tuple[Rule, ...]] = {
     e.StepBroke: (retries.retry,),
     e.StepDelivered: (gaps.record, judging.judge),
     e.StepReturned: (judging.judge,),
-    e.StepSuspended: (permissions.request,),
+    e.StepSuspended: (permissions.request, requests.meet),
+    e.StepAsked: (permissions.request,),
     e.StepAccepted: (_accepted,),
     e.StepFailed: (ending.stop_if_critical, adjustments.release, repairs.reflection_failed, _topology),
     e.StepSkipped: (_topology,),

@@ -10,7 +10,7 @@ from squad_core.model.asking import ask
 from squad_core.model.entries import Timer, TimerKind
 from squad_core.model.gates import BudgetContext, Decision, Gate
 from squad_core.model.options import Condition, Limits
-from squad_core.model.roles import Mode
+from squad_core.model.roles import NATIVE, Mode
 from squad_core.model.rows import Phase, StepRow
 from squad_core.model.state import RunState
 from squad_core.model.usage import NO_USAGE, Usage
@@ -54,7 +54,7 @@ def lets_running_finish(state: RunState, row: StepRow) -> bool:
 def watch_spending(state: RunState, cause: e.UsageSpent) -> Moves:
     """An agent may finish the call that reaches a budget. If it makes another, it is stopped there."""
     row = state.steps[cause.step]
-    resumable = row.phase is Phase.RUNNING and row.role and state.roles[row.role].asks_for_itself
+    resumable = row.phase is Phase.RUNNING and row.role and state.roles[row.role].backend == NATIVE
     if resumable and (reached := _reached(state, starting=False, apart_from=cause.usage)):
         yield e.StepInterrupted(step=row.id)
         if not state.held:

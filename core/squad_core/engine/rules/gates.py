@@ -2,13 +2,22 @@
 
 from typing import assert_never
 
-from squad_core.engine.rules import adjustments, budgets, checks, ending, gaps, permissions, planning
+from squad_core.engine.rules import (
+    adjustments,
+    budgets,
+    checks,
+    ending,
+    gaps,
+    permissions,
+    planning,
+    requests,
+)
 from squad_core.model import entries as e
 from squad_core.model import gates as g
 from squad_core.model.asking import ask, mode_at
 from squad_core.model.entries import Timer, TimerKind
-from squad_core.model.gates import Actor, Decision, GateKind
-from squad_core.model.outcomes import CommandRequest
+from squad_core.model.gates import Actor, Decision, Gate, GateKind
+from squad_core.model.outcomes import CommandRequest, QuestionRequest
 from squad_core.model.roles import Mode
 from squad_core.model.state import RunState
 from squad_core.model.text import first_line
@@ -30,18 +39,28 @@ def opened(state: RunState, cause: e.GateOpened) -> Moves:
     gate = cause.gate
     mode = mode_at(state, gate.step)
     if not cause.unattended:
-        if (timeout := state.options.gate_timeout_s) and gate.kind is not GateKind.SPEC_REVIEW:
-            yield e.TimerSet(timer=Timer(kind=TimerKind.GATE, ref=gate.id), at=state.now + timeout)
-    elif mode is Mode.AUTO and gate.kind in _UNATTENDED:
-        yield e.GateDecided(
-            gate=gate.id, decision=Decision(choice=_UNATTENDED[gate.kind], actor=Actor.SYSTEM)
-        )
+        timeout = state.options.gate_timeout_s if gate.kind is not GateKind.SPEC_REVIEW else None
+        own = gate.context.expires if isinstance(gate.context, QuestionRequest) else None
+        if deadlines := [each for each in (timeout and state.now + timeout, own) if each]:
+            yield e.TimerSet(timer=Timer(kind=TimerKind.GATE, ref=gate.id), at=min(deadlines))
+    elif mode is Mode.AUTO and (decision := _unattended(gate)):
+        yield e.GateDecided(gate=gate.id, decision=decision)
     else:
         yield ending.fail(
             state,
             f"It reached a {gate.kind} gate, which needs a person, and hitl_mode is {mode}:"
             f" “{first_line(gate.question, 300)}” Start it again with hitl_mode interactive.",
         )
+
+
+def _unattended(gate: Gate) -> Decision | None:
+    if isinstance(context := gate.context, QuestionRequest) and gate.kind is GateKind.CLARIFICATION:
+        if context.default is None:
+            return None
+        return Decision(actor=Actor.SYSTEM).but(
+            **{"choice" if context.options else "answer": context.default}
+        )
+    return Decision(choice=_UNATTENDED[gate.kind], actor=Actor.SYSTEM) if gate.kind in _UNATTENDED else None
 
 
 def decided(state: RunState, cause: e.GateDecided) -> Moves:
@@ -65,6 +84,8 @@ def decided(state: RunState, cause: e.GateDecided) -> Moves:
             yield from adjustments.decided(state, gate.step or "", context, decision.choice == "approve")
         case CommandRequest():
             yield from permissions.decided(gate.step or "", context, decision)
+        case QuestionRequest():
+            yield from requests.answered(state, gate, decision)
         case g.ChecksContext():
             yield from checks.decided(state, context, decision)
         case g.BudgetContext():
@@ -79,9 +100,10 @@ def decided(state: RunState, cause: e.GateDecided) -> Moves:
 
 def expire(state: RunState, cause: e.TimerFired) -> Moves:
     if cause.timer.kind is TimerKind.GATE:
-        kind, timeout = state.gates[cause.timer.ref].gate.kind, state.options.gate_timeout_s
+        row = state.gates[cause.timer.ref]
         yield ending.fail(
-            state, f"Nobody answered the {kind} gate in {timeout:g} s. Retry the run to be asked again."
+            state,
+            f"Nobody answered the {row.gate.kind} gate in the time that it had. Retry the run to be asked again.",
         )
 
 

@@ -104,6 +104,8 @@ def _respond(state: RunState, command: c.Respond) -> list[Entry]:
     row, decision = state.gates.get(command.gate), command.decision
     if row is None:
         raise NotFound(f"Run {state.id} has no gate {command.gate!r}. {_open_gates(state)}")
+    spelled = {choice.casefold(): choice for choice in row.gate.choices}
+    decision = decision.but(choice=spelled.get(decision.choice.casefold(), decision.choice))
     if decision.actor is not Actor.HUMAN and (
         row.gate.kind not in _OPEN_TO_AGENTS or decision.choice in ("minimal", "extend")
     ):
@@ -121,7 +123,9 @@ def _respond(state: RunState, command: c.Respond) -> list[Entry]:
 def _repeat(state: RunState, row: GateRow, decision: Decision) -> list[Entry]:
     made = row.decision
     if made is None:
-        raise Refused(f"Gate {row.gate.id} closed undecided when the run ended. {state.reason}")
+        raise Refused(
+            f"Gate {row.gate.id} closed undecided, when its step or its run stopped. {state.reason}"
+        )
     if (made.choice, made.answer) != (decision.choice, decision.answer):
         raise Refused(f"Gate {row.gate.id} was already decided by {made.by or made.actor}: {made.summary}.")
     return []

@@ -1,0 +1,48 @@
+"""What a suspended step can ask for, beside permission: a person's answer, and more steps."""
+
+from squad_core.engine.rules import gaps
+from squad_core.model import entries as e
+from squad_core.model.arrangement import check_graph, check_roles
+from squad_core.model.asking import ask
+from squad_core.model.errors import InvalidInput
+from squad_core.model.gates import Actor, Decision, Gate, GateKind
+from squad_core.model.outcomes import QuestionRequest, StepsRequest
+from squad_core.model.state import RunState
+from squad_core.model.steps import Origin
+from squad_core.topologies.graph import Moves
+
+
+def meet(state: RunState, cause: e.StepSuspended) -> Moves:
+    if isinstance(request := cause.request, QuestionRequest):
+        yield ask(state, cause.step, request.question, request)
+    elif isinstance(request, StepsRequest):
+        yield from _add(state, cause.step, request)
+
+
+def answered(state: RunState, gate: Gate, decision: Decision) -> Moves:
+    if gate.kind is GateKind.GAP and decision.answer:
+        yield gaps.answer_as_fact(gate.question, decision)
+    yield e.StepAnswered(step=gate.step or "", reply=decision)
+
+
+def _add(state: RunState, step: str, request: StepsRequest) -> Moves:
+    """The step comes to need what it added. A refusal is a `reject`, and a role of the run is never replaced."""
+    roles = tuple(role for role in request.roles if role.key not in state.roles)
+    added = tuple(each.id for each in request.steps)
+    others = (
+        row.spec.but(needs=row.needs + added) if row.id == step else row.spec for row in state.steps.all()
+    )
+    try:
+        check_graph([*others, *request.steps])
+        check_roles(request.steps, [*state.roles, *(role.key for role in roles)])
+    except InvalidInput as error:
+        yield e.StepAnswered(
+            step=step, reply=Decision(choice="reject", answer=str(error), actor=Actor.SYSTEM)
+        )
+        return
+    yield e.RolesAdded(roles=roles)
+    # Nobody confirmed a plan with these in it, so the risky ones ask for themselves.
+    steps = tuple(each.but(requires_approval=True) if each.high_risk else each for each in request.steps)
+    yield e.StepsAdded(steps=steps, origin=Origin.REQUEST, subject=step)
+    yield e.NeedsAdded(step=step, needs=added)
+    yield e.StepAnswered(step=step, reply=Decision(choice="added", actor=Actor.SYSTEM))
