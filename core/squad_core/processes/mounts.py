@@ -8,7 +8,6 @@ from glob import glob
 from pathlib import Path
 from typing import NamedTuple
 
-from squad_core.model.errors import Refused
 from squad_core.model.projects import Project
 from squad_core.model.settings import Settings
 
@@ -75,7 +74,9 @@ def arguments(place: Place) -> list[str]:
         ):
             continue
         if above and above.source and above.source == place.copy:
-            _make_room(above.source, mount.at.relative_to(above.at), mount)
+            point = above.source.resolve() / mount.at.relative_to(above.at)
+            if not _make_room(point, mount):
+                continue
         placed[mount.at] = mount
         if mount.source is None:
             listed += ["--tmpfs", str(mount.at)]
@@ -116,7 +117,7 @@ def _interpreter(prefix: Path) -> Iterator[Path]:
     """A virtual environment whole, and only the working parts of an installation: it may be ~/.local."""
     bases = {prefix}
     if (config := prefix / "pyvenv.cfg").is_file():
-        yield prefix
+        yield from (prefix, prefix.resolve())
         pairs = (line.partition("=") for line in config.read_text(errors="replace").splitlines())
         bases = {Path(value.strip()).parent for name, _, value in pairs if name.strip() == "home"}
         bases.add((prefix / "bin" / "python").resolve().parent.parent)
@@ -149,12 +150,10 @@ def _sockets() -> Iterator[Path]:
                 yield Path(os.path.realpath(path))
 
 
-def _make_room(copy: Path, name: Path, mount: _Mount) -> None:
-    """Bubblewrap cannot make a mount point in a read-only copy, and must not follow an agent's link."""
-    point = copy.resolve() / name
+def _make_room(point: Path, mount: _Mount) -> bool:
+    """Bubblewrap cannot make a mount point in a read-only copy, and must not mount through a link in one."""
     if Path(os.path.realpath(point)) != point:
-        raise Refused(
-            f"{name} in the project's copy is a link, so the sandbox cannot mount there. Remove it."
-        )
+        return False
     if not point.exists() and (mount.source is None or mount.source.is_dir()):
         point.mkdir(parents=True, exist_ok=True)
+    return True

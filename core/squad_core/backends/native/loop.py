@@ -18,7 +18,7 @@ from squad_core.backends.native.conversation import (
     Stage,
 )
 from squad_core.backends.native.scope import Scope
-from squad_core.backends.native.tools import Last, Tool, Use, perform
+from squad_core.backends.native.tools import Last, ServerUnusable, Tool, Use, perform
 from squad_core.llm.client import Listener, Model
 from squad_core.llm.errors import ContextOverflow, CutOff, ModelError, Unavailable
 from squad_core.model.errors import NoModel
@@ -38,7 +38,7 @@ async def run(assignment: Assignment, tools: Sequence[Tool] = TOOLS) -> Outcome:
     try:
         async with _role_tools(assignment) as more:
             return await _Agent(assignment, [*tools, *more]).work()
-    except (ModelError, NoModel) as error:
+    except (ModelError, NoModel, ServerUnusable, extras.MissingExtra) as error:
         return Failed(reason=str(error), transient=isinstance(error, Unavailable), resumable=True)
 
 

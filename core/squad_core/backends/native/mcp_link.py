@@ -10,7 +10,7 @@ from mcp import Client, types
 
 from squad_core.backends.contract import Assignment
 from squad_core.backends.native import mcp_transports
-from squad_core.model.errors import SquadError
+from squad_core.backends.native.tools import ServerUnusable
 from squad_core.model.roles import McpServer
 from squad_core.processes.capture import Capture
 from squad_core.processes.environment import without_secrets
@@ -22,10 +22,6 @@ _SHORTEST_SECRET = 6
 
 # With no handler, the SDK's tracebacks would be printed over the console.
 logging.getLogger("mcp").addHandler(logging.NullHandler())
-
-
-class ServerUnusable(SquadError):
-    """An MCP server that cannot be started or reached."""
 
 
 class Link:

@@ -5,10 +5,10 @@ import os
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import anyio
 import httpx2
-from mcp.client._transport import TransportStreams
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.message import SessionMessage
 from mcp.types import jsonrpc_message_adapter
@@ -19,13 +19,16 @@ from squad_core.model.roles import McpServer
 from squad_core.processes import channel
 from squad_core.processes.child import Sink
 
+if TYPE_CHECKING:
+    from mcp.client._transport import TransportStreams
+
 _INHERITED = ("PATH", "HOME", "USER", "LOGNAME", "SHELL", "TMPDIR", "LANG", "LC_ALL", "LC_CTYPE", "TZ")
 
 
 @asynccontextmanager
 async def stdio(
     server: McpServer, variables: Mapping[str, str], lock: Path, stderr: Sink
-) -> AsyncIterator[TransportStreams]:
+) -> AsyncIterator["TransportStreams"]:
     """In place of the SDK's own, whose process would outlive an engine that is killed."""
     environment = {name: os.environ[name] for name in _INHERITED if name in os.environ} | dict(variables)
     arrived, incoming = anyio.create_memory_object_stream[SessionMessage | Exception]()
@@ -62,7 +65,7 @@ async def stdio(
 
 
 @asynccontextmanager
-async def http(server: McpServer, variables: Mapping[str, str]) -> AsyncIterator[TransportStreams]:
+async def http(server: McpServer, variables: Mapping[str, str]) -> AsyncIterator["TransportStreams"]:
     headers = {header: variables[name].strip() for header, name in server.header_env.items()}
     if server.token_env:
         headers["Authorization"] = f"Bearer {variables[server.token_env].strip()}"

@@ -9,12 +9,14 @@ from squad_core.backends.native.scope import Scope
 from squad_core.llm.messages import Assistant
 from squad_core.model.contract import Contract
 from squad_core.model.errors import InvalidInput
+from squad_core.model.limits import CONTROL_FILE_BYTES
 from squad_core.model.roles import ToolProfile
 from squad_core.model.text import excerpt, first_line
 from squad_core.workspace.disk import open_regular
+from squad_core.workspace.userfiles import decode_text
 
 ASSUMED_CONTEXT = 64_000
-_GUIDE_BYTES = 16_000
+_GUIDE_CHARS = 16_000
 _IN_FOLDER = """\
 Paths are relative to your step's folder; its inputs are under inputs/ and inbox/, and the run's materials, \
 if any, under materials/."""
@@ -53,12 +55,12 @@ def _rights(assignment: Assignment) -> str:
 def _guide(copy: Path) -> str:
     try:
         with open_regular(copy / "AGENTS.md") as file:
-            data = file.read(_GUIDE_BYTES + 1)
+            data = file.read(CONTROL_FILE_BYTES)
     except (OSError, InvalidInput):
         return ""
-    text = data[:_GUIDE_BYTES].decode("utf-8-sig", errors="replace").replace("\r\n", "\n").strip()
-    more = "\n[There is more. Read AGENTS.md for the rest.]" if len(data) > _GUIDE_BYTES else ""
-    return text and f"# The project's AGENTS.md\n\n{text}{more}"
+    text = (decode_text(data) or "").strip()
+    more = "\n[There is more. Read AGENTS.md for the rest.]" if len(text) > _GUIDE_CHARS else ""
+    return text and f"# The project's AGENTS.md\n\n{text[:_GUIDE_CHARS]}{more}"
 
 
 def tokens(parts: Iterable[Contract]) -> int:

@@ -10,7 +10,7 @@ from squad_core.backends.contract import Assignment
 from squad_core.backends.native.permission import withhold
 from squad_core.backends.native.tools import Result, Use, tool
 from squad_core.model.contract import Contract
-from squad_core.model.errors import InvalidInput, Refused
+from squad_core.model.errors import InvalidInput
 from squad_core.model.outcomes import CommandRequest
 from squad_core.model.roles import Shell, ToolProfile
 from squad_core.processes import sandbox
@@ -61,7 +61,7 @@ async def _run(given: RunCommand, use: Use) -> Result:
         ending = f"Exit code {code}."
     except TimeoutError:
         ending = f"Stopped at the time limit of {limit:g} s."
-    except (CannotStart, Refused) as error:
+    except CannotStart as error:
         return f"Error: {error}"
     text = said.text().rstrip("\n")
     return f"{text}\n[{ending}]" if text else f"[{ending}]"

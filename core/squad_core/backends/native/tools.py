@@ -9,9 +9,13 @@ from squad_core.backends.contract import Assignment
 from squad_core.backends.native.scope import Scope
 from squad_core.llm.messages import Schema, ToolCall
 from squad_core.model.contract import C, parse, read_json
-from squad_core.model.errors import InvalidInput, NotFound, suggest
+from squad_core.model.errors import InvalidInput, NotFound, SquadError, suggest
 from squad_core.model.gates import Decision
 from squad_core.model.outcomes import CommandRequest
+
+
+class ServerUnusable(SquadError):
+    """A server of tools that cannot be started or reached."""
 
 
 @dataclass(frozen=True, slots=True)

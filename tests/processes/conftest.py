@@ -1,0 +1,3 @@
+from tests.sandboxes import break_sandbox, confined
+
+__all__ = ["break_sandbox", "confined"]

@@ -1,0 +1,28 @@
+"""Fixtures for a machine with a sandbox, and for one without."""
+
+import os
+
+import pytest
+
+from squad_core.processes import sandbox
+
+
+@pytest.fixture
+async def confined():
+    if problem := await sandbox.problem():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(problem)
+
+
+@pytest.fixture
+def break_sandbox(tmp_path, monkeypatch):
+    """Puts first on PATH a bubblewrap that fails as it does without user namespaces."""
+
+    def break_sandbox():
+        program = tmp_path / "broken" / "bwrap"
+        program.parent.mkdir()
+        program.write_text("#!/bin/sh\necho 'bwrap: No permissions to create a namespace' >&2; exit 1\n")
+        program.chmod(0o755)
+        monkeypatch.setenv("PATH", f"{program.parent}:{os.environ['PATH']}")
+        monkeypatch.setattr(sandbox, "_found", None)
+
+    return break_sandbox
