@@ -2,6 +2,7 @@
 
 import asyncio
 import shutil
+import sys
 import tempfile
 from pathlib import Path
 
@@ -54,7 +55,7 @@ async def _sandbox(settings: Settings, data: Path) -> Diagnosis:
     if absent := [str(each) for each in mounts.read_paths(settings) if not each.exists()]:
         found = f"These paths do not exist: {', '.join(absent)}."
         return Diagnosis(name="sandbox", ok=False, found=found, remedy=remedy)
-    works, said = await _try(["python", "--version"], settings, data, confined=True)
+    works, said = await _try([sys.executable, "--version"], settings, data, confined=True)
     if not works:
         return Diagnosis(name="sandbox", ok=False, found=f"Python does not run in it: {said}", remedy=remedy)
     return Diagnosis(name="sandbox", ok=True, found=f"bubblewrap works, with {said}.")

@@ -1,7 +1,5 @@
 """A step's folder and an assignment for it, without an engine."""
 
-import time
-
 from squad_core.backends.contract import Assignment
 from squad_core.model.options import Options
 from squad_core.model.roles import Role
@@ -47,10 +45,6 @@ class Bench:
             "spend": lambda model, usage: self.spent.append((model, usage)),
             "calls_left": lambda: 70 - len(self.spent),
             "granted": lambda wanted: False,
-            "ask": None,
-            "output_of": lambda step: "",
-            "will_resume": lambda: False,
-            "clock": time.time,
             "ask": None,
             "output_of": None,
             "will_resume": lambda: False,
