@@ -3,6 +3,7 @@
 import itertools
 import json
 import os
+import re
 import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -29,6 +30,7 @@ _GIVEN_ROOM = 16_000
 _BOARD_ROOM = 6000
 _BOARD_LINES = 300
 _MOST_INPUTS = 24
+_STRUCTURE = re.compile(r"^ {0,3}(?:#|```)", re.MULTILINE)
 _WHY = {
     Again.ANSWER: "Answers to your questions",
     Again.REPAIR: "Why your last attempt failed its checks",
@@ -104,7 +106,7 @@ def gather(run_path: str, state: RunState, row: StepRow, briefing: Briefing, mat
         inputs.texts["inputs/earlier.md"] = "\n\n".join(f"### {source}\n\n{text}" for source, text in earlier)
         sections.append(f"### {len(earlier)} earlier notes and messages\n\nThey are in `inputs/earlier.md`.")
     for index, (source, text) in enumerate(notes[-_MOST_INPUTS:], 1):
-        sections.append(f"### {source}\n\n{inputs.fit(text, room, f'inputs/note-{index}.md')}")
+        sections.append(_section(source, inputs.fit(text, room, f"inputs/note-{index}.md")))
     for step in briefing.inbox:
         inputs.bring(
             run_path, state.steps[step], state.steps[step].accepted, f"inbox/{step}", whole=True, files=True
@@ -141,8 +143,16 @@ def describe_materials(run_path: str, state: RunState) -> str:
         with open(f"{run_path}/context/materials_text/{material.text_path}", encoding="utf-8") as file:
             text = file.read(room + 1)
         more = "\n[… this is only its start …]" if len(text) > room else ""
-        lines.append(f"\n#### From materials/{material.text_path}\n\n{text[:room].strip()}{more}")
+        lines.append("\n" + _section(f"From materials/{material.text_path}", text[:room].strip() + more))
     return "\n".join(lines)
+
+
+def _section(source: str, text: str) -> str:
+    """Text with headings or fences of its own is fenced, so that it cannot pass for part of the brief."""
+    if ("#" in text or "```" in text) and _STRUCTURE.search(text):
+        fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`{3,}", text))])
+        text = f"{fence}text\n{text}\n{fence}"
+    return f"### {source}\n\n{text}"
 
 
 def _given(run_path: str, inputs: Inputs, given: Given) -> str:
@@ -152,7 +162,7 @@ def _given(run_path: str, inputs: Inputs, given: Given) -> str:
     if len(text) > _GIVEN_ROOM:
         inputs.copies[name] = path
         text += f"\n\n(An excerpt: only its start. The whole text is in `{name}`.)"
-    return f"### {given.title}\n\n{text}"
+    return _section(given.title, text)
 
 
 def _excerpted(text: str, room: int, name: str) -> str:
@@ -166,7 +176,7 @@ def _show(run_path: str, inputs: Inputs, output: _Output, room: int) -> str:
     text = _excerpted(delivery.output, room, f"{into}/{OUTPUT}") if cut else delivery.output
     if delivery.files and output.with_files:
         text += f"\n\nIts files are in `{into}/`: {', '.join(file.path for file in delivery.files[:20])}"
-    return f"### {output.source}\n\n{text}"
+    return _section(output.source, text)
 
 
 def _outputs(
@@ -243,7 +253,7 @@ def _blackboard(state: RunState, inputs: Inputs) -> str:
     lines = list(itertools.islice(_board_lines(state), _BOARD_LINES + 1))
     if len(lines) > _BOARD_LINES:
         lines[-1] = "(Older entries are left out.)"
-    return "### Blackboard\n\n" + inputs.fit("\n".join(lines), _BOARD_ROOM, "inputs/blackboard.md")
+    return _section("Blackboard", inputs.fit("\n".join(lines), _BOARD_ROOM, "inputs/blackboard.md"))
 
 
 def _board_lines(state: RunState) -> Iterator[str]:

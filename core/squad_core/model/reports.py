@@ -17,7 +17,7 @@ from squad_core.model.usage import Usage
 if TYPE_CHECKING:
     from squad_core.model.state import RunState
 
-PROCESS_GONE = "Its process stopped before it finished. Resume it to go on; no finished step runs again."
+PROCESS_GONE = "The process that drove it has gone. Resume it to go on; no finished step runs again."
 
 
 class Progress(Contract):

@@ -11,11 +11,11 @@ from squad_core.model.outcomes import Delivery
 
 FORMAT = """Reply with exactly one JSON object, or write it to `delegation.json`. It is one of:
 
-- `{"action": "delegate", "role": a member's key, "task": all that they need to know}`
-- `{"action": "replan", "plan": the new plan, "reason": why}`
-- `{"action": "escalate", "question": for the operator}`, with `"wait_run_id"` or `"wait_field"` if that would answer it
-- `{"action": "close", "summary": what was delivered}`
-- `{"action": "failed", "reason": why the goal cannot be met}`"""
+- `{"action": "delegate", "role": "a member's key", "task": "all that they need to know"}`
+- `{"action": "replan", "plan": "the new plan", "reason": "why"}`
+- `{"action": "escalate", "question": "for the operator"}`; add `"wait_run_id"` or `"wait_field"` if that would answer it
+- `{"action": "close", "summary": "what was delivered"}`
+- `{"action": "failed", "reason": "why the goal cannot be met"}`"""
 
 
 class Action(Word):

@@ -35,7 +35,7 @@ _SPEAK = (
     "Reply with your next message only: a few sentences that answer the others and add something new. When the"
     " discussion has reached its goal, end your message with the marker [close], which closes the chat for all."
 )
-_MODERATE = 'Reply with exactly one JSON object: `{"next": a speaker\'s key}`, or `{"close": true}` once the goal is met.'
+_MODERATE = 'Reply with exactly one JSON object: `{"next": "a speaker\'s key"}`, or `{"close": true}` once the goal is met.'
 
 
 class GroupChat(Topology):
@@ -69,10 +69,11 @@ class GroupChat(Topology):
         if isinstance(cause, e.PlanAdopted):
             seats = plan_of(state).steps
             yield e.StepsAdded(steps=tuple(all_at_once([seat.but(needs=None) for seat in seats])))
+            why = state.language.say(
+                "A seat in the chat. Each turn is a step of its own.", "讨论席位。每轮发言都是单独的步骤。"
+            )
             for seat in seats:
-                yield e.StepSkipped(
-                    step=seat.id, reason="A seat in the chat. Each turn is a step of its own."
-                )
+                yield e.StepSkipped(step=seat.id, reason=why)
             yield from _next(state, ())
         elif isinstance(cause, e.StepAccepted):
             row = state.steps[cause.step]

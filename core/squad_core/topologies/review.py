@@ -20,8 +20,8 @@ from squad_core.topologies.graph import Briefing, Moves, Topology, check_office,
 VERIFIER = "verifier"
 _FINDERS_AT_ONCE = 3
 _FIND = (
-    'Reply with only a JSON array, `[]` if you find nothing. Each item is `{"location": where, "issue": what is'
-    ' wrong, "severity": "critical", "high", "medium" or "low", "suggestion": the remedy}`.'
+    "Reply with only a JSON array, `[]` if you find nothing. The severity is critical, high, medium or low:\n"
+    '`[{"location": "where", "issue": "what is wrong", "severity": "high", "suggestion": "the remedy"}]`'
 )
 _VERIFY = (
     "Give your reasons, then end with exactly one of these lines: `VERDICT: PASS` (the finding is real),"
