@@ -131,38 +131,35 @@ class Checker:
         return await asyncio.to_thread(read_report, suite, self._folder, roots, output)
 
     async def _run(self, command: Sequence[str], log: StepLog) -> tuple[int | None, str]:
-        """The exit code, or None if there was none, and the end of what it printed."""
+        """The exit code, or None if there was none, and the start and end of what it printed."""
         from squad_core.processes import sandbox
+        from squad_core.processes.capture import Capture
         from squad_core.processes.child import CannotStart
 
         if self._row.reply and self._row.reply.choice == "reject":
             return None, _REFUSED
-        project, kept = self._state.created.project, bytearray()
+        project, kept = self._state.created.project, Capture(_KEPT_BYTES)
         place = sandbox.Place(
             folder=self._folder,
             project=project,
             copy=Path(self._path, COPY) if project else None,
             project_writable=True,
-            readable=(),
+            readable=tuple(Path(self._path, "context").glob("materials_text")),
             data=Path(self._path).parents[1],
             settings=self._settings,
         )
-
-        def keep(piece: bytes) -> None:
-            kept.extend(piece)
-            del kept[:-_KEPT_BYTES]
 
         log.write(LogKind.TOOL_CALL, shlex.join(command), "check")
         lock = Checkpoint(self._path, self._row.number, self._row.attempt).process_lock()
         code, ending = None, ""
         try:
             async with asyncio.timeout(seconds := self._state.options.check_timeout_s):
-                code = await sandbox.run(command, place, lock=lock, output=keep, confined=self._confined)
+                code = await sandbox.run(command, place, lock=lock, output=kept, confined=self._confined)
         except TimeoutError:
             ending = f"\nIt was stopped after check_timeout_s = {seconds:g}."
         except CannotStart as error:
             ending = str(error)
-        output = (kept.decode(errors="replace") + ending).strip()
+        output = (kept.text() + ending).strip()
         log.write(LogKind.TOOL_RESULT, output, "check")
         return code, output
 

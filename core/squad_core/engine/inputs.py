@@ -202,6 +202,8 @@ def _outputs(
                 notes.append((f"Step {step} ({need.role}) failed", need.reason))
     if row.deliveries:
         yield _Output("Your last output", row, *row.deliveries[-1])
+        if row.latest.cut_short:
+            notes.append(("Your last attempt ran out of model calls", row.latest.cut_short))
 
 
 def _judged(state: RunState, critic: StepRow, notes: list[tuple[str, str]]) -> Iterator[_Output]:

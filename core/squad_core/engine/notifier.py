@@ -15,6 +15,7 @@ from squad_core.model.errors import SquadError
 from squad_core.model.events import Data, happenings
 from squad_core.model.state import RunState
 from squad_core.model.text import excerpt
+from squad_core.processes.capture import Capture
 
 LOG = "notify.log"
 _TYPES = frozenset({"human_input_required", "run_completed", "run_failed", "run_cancelled"})
@@ -45,11 +46,11 @@ class Notifier:
         await asyncio.gather(*self._sending)
 
     async def _send(self, news: bytes) -> None:
-        said = bytearray()
+        said = Capture(500)
         try:
             async with self._at_once, asyncio.timeout(_TIMEOUT_S):
                 code = await self._run(news, said)
-            problem = f"it exited {code}: {said.decode(errors='replace').strip()}" if code else ""
+            problem = f"it exited {code}: {said.text().strip()}" if code else ""
         except TimeoutError:
             problem = f"it took over {_TIMEOUT_S} s"
         except (SquadError, OSError) as error:
@@ -63,7 +64,7 @@ class Notifier:
                     file=log,
                 )
 
-    async def _run(self, news: bytes, said: bytearray) -> int:
+    async def _run(self, news: bytes, said: Capture) -> int:
         from squad_core.processes import child
         from squad_core.processes.environment import without_secrets
 
@@ -77,5 +78,5 @@ class Notifier:
                 lock=Path(scratch, "lock"),
                 stdin=Path(scratch, "news"),
                 stdout=len,
-                stderr=lambda piece: said.extend(piece[: 500 - len(said)]),
+                stderr=said,
             )

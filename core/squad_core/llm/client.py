@@ -17,7 +17,7 @@ from tenacity import (
 
 from squad_core.llm import connections, wire
 from squad_core.llm.endpoint import Endpoint
-from squad_core.llm.errors import Busy, Rejected, Unavailable
+from squad_core.llm.errors import Busy, CutOff, Rejected, Unavailable
 from squad_core.llm.messages import Assistant, Message, Schema
 from squad_core.llm.reply import Reply
 from squad_core.model.log import LogKind
@@ -79,7 +79,7 @@ class Model:
 
     async def _call(self, body: wire.Body) -> Reply:
         provider, reply = self.choice.provider, Reply(self.listener.show)
-        now = asyncio.get_running_loop().time
+        now, pieces = asyncio.get_running_loop().time, 0
         try:
             async with (
                 asyncio.timeout(provider.idle_timeout_s) as silence,
@@ -89,11 +89,16 @@ class Model:
                     if reply.add(chunk):
                         patience = TRAILER_S if reply.finish_reason else provider.idle_timeout_s
                         silence.reschedule(now() + patience)
+                        if (pieces := pieces + 1) > provider.max_reply_tokens and not reply.finish_reason:
+                            raise CutOff(
+                                f"The reply ran past the provider's max_reply_tokens of {pieces - 1}."
+                            )
         except TimeoutError:
             if not reply.finish_reason:
                 raise Unavailable(
                     f"{self._endpoint.url} sent nothing for {provider.idle_timeout_s:g} s and timed out."
-                    " Check the server, or raise the provider's idle_timeout_s."
+                    " Check the server, or raise the provider's idle_timeout_s. If it serves one call at a time,"
+                    " set max_concurrent = 1."
                 ) from None
         except Unavailable:
             if not reply.finish_reason:

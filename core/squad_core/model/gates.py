@@ -148,6 +148,8 @@ class Gate(Contract):
         """What a choice does, in a few words, for every face to show."""
         if choice == "reject" and isinstance(self.context, CommandRequest) and self.context.whole_step:
             return "do not start it; the step fails"
+        if choice == "approve" and isinstance(self.context, CommandRequest) and self.context.server:
+            return "allow this role any tool of this server for the rest of this run"
         if isinstance(self.context, QuestionRequest) and choice in (*self.context.options, "skip"):
             return "" if choice in self.context.options else "let it go on without an answer"
         return "cancel the run" if choice == "abort" else _MEANINGS[self.kind][choice]

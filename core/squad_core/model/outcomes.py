@@ -19,8 +19,8 @@ class Card(Contract):
 class Done(Contract):
     output: str | None = None
     """Becomes output.md, unless the step wrote that file."""
-    cut_short: bool = False
-    """Its quota of thinking ran out first."""
+    cut_short: str = ""
+    """Where things stood, if its quota of thinking ran out first. The next attempt starts from it."""
     card: Card | None = None
 
 
@@ -145,7 +145,7 @@ class Delivery(Contract):
     mail: tuple[Letter, ...] = ()
     decision: str | None = None
     """The text of delegation.json or adjustment.json."""
-    cut_short: bool = False
+    cut_short: str = ""
     card: Card | None = None
     snapshot: str = ""
     """The project copy as a writing step left it."""

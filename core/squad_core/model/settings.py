@@ -25,6 +25,7 @@ class Provider(Contract):
     context_tokens: PositiveInt | None = None
     max_concurrent: PositiveInt | None = None
     idle_timeout_s: PositiveFloat = 120
+    max_reply_tokens: PositiveInt = 65_536
     send_reasoning: bool = False
 
 

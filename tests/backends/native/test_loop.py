@@ -8,7 +8,6 @@ from squad_core.backends.native.conversation import TRIMMED, WARNING
 from squad_core.backends.native.tools import tool
 from squad_core.model.contract import Contract
 from squad_core.model.gates import Decision
-from squad_core.model.options import Options
 from squad_core.model.outcomes import CommandRequest, Done, Suspended
 from tests.model_server import DROP, calls, error, says, stream
 
@@ -89,12 +88,11 @@ async def test_a_repeat_earns_a_warning_and_then_ends_the_attempt(play):
     assert "loop" in failed.reason
 
 
-async def test_the_turn_cap_fails_and_a_retry_starts_from_a_summary(play):
-    failed, _ = await play([WRITE, READ], options=Options(max_steps=2))
-    assert "max_steps" in failed.reason
-    done, [request] = await play(["ok"], options=Options(max_steps=2))
-    assert (done, len(request.messages)) == (Done(output="ok"), 2)
-    assert all(each in request.text for each in ("简报", "a.txt", "Noting it."))
+async def test_when_its_calls_run_out_it_says_where_things_stand(play):
+    left = iter([2, 1, 0])
+    done, _ = await play([WRITE, READ], calls_left=lambda: next(left))
+    assert done.output is None
+    assert all(each in done.cut_short for each in ("a.txt", "Noting it."))
 
 
 async def test_an_overflow_starts_over_once_from_a_summary(play):

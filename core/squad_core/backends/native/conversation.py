@@ -23,8 +23,6 @@ class Opened(Contract):
     kind: Literal["opened"] = "opened"
     system: str
     task: str
-    turns: int = 0
-    """How many turns under the cap are already used."""
 
 
 class Replied(Contract):
@@ -83,7 +81,6 @@ class Conversation:
         self.stage = Stage.NEW
         self.asked: CommandRequest | None = None
         """What the next call waits for permission to do."""
-        self.turns = 0
         self.faults: list[Fault] = []
         self.history: list[tuple[ToolCall, str]] = []
         """Every finished call of the attempt with its result, those of archived conversations included."""
@@ -120,11 +117,9 @@ class Conversation:
         match record:
             case Opened():
                 self.messages = [System(text=record.system), User(text=record.task)]
-                self.turns = record.turns
             case Replied(reply=reply):
                 self.messages.append(reply)
                 self.pending = list(reply.calls)
-                self.turns += 1
                 self.said = reply.text.strip() or self.said
                 self.answer = None if reply.calls else reply.text
                 self._turn_before, self._turn = self._turn, []

@@ -69,7 +69,7 @@ class _Agent:
         self.conversation = Conversation(assignment.checkpoint)
 
     async def work(self) -> Outcome:
-        conversation, cap = self.conversation, self.assignment.options.max_steps
+        conversation = self.conversation
         if not conversation.messages:
             conversation.record(memory.opening(self.assignment))
         while True:
@@ -86,13 +86,9 @@ class _Agent:
                     reason=f"The agent was stuck in a loop: it repeated {conversation.history[-1][0].name}"
                     f" with the same result {_REPEATS} times. Make the task clearer, or try another model."
                 )
-            elif conversation.turns >= cap:
-                self.start_over("The turn cap is reached.", turns=0)
-                return Failed(
-                    reason=f"The agent used its {cap} turns (max_steps) without finishing. Retry the step to"
-                    " go on from a summary, or raise max_steps.",
-                    resumable=True,
-                )
+            elif self.assignment.calls_left() <= 0:
+                self.log(LogKind.STATUS, "Its quota of model calls is used up.")
+                return Done(cut_short=memory.summary(conversation, self.scope).strip())
             else:
                 await self.think()
 
@@ -104,13 +100,13 @@ class _Agent:
         # Some servers silently drop the start of a prompt that is too long.
         known = self.model.choice.provider.context_tokens
         if known and not conversation.fresh and memory.tokens(conversation.messages) > room:
-            self.start_over("The context is full.", conversation.turns)
+            self.start_over("The context is full.")
         try:
             conversation.record(Replied(reply=await self.model.ask(conversation.messages, schemas)))
         except ContextOverflow:
             if conversation.fresh:
                 raise
-            self.start_over("The context overflowed.", conversation.turns)
+            self.start_over("The context overflowed.")
         except CutOff:
             advice = "Be briefer, or write long text to a file in several smaller calls."
             if not self.correct(Fault.LENGTH, f"Your reply hit the length limit and was dropped. {advice}"):
@@ -148,7 +144,7 @@ class _Agent:
         self.log(LogKind.STATUS, text)
         return True
 
-    def start_over(self, why: str, turns: int) -> None:
+    def start_over(self, why: str) -> None:
         summary = memory.summary(self.conversation, self.scope)
-        self.conversation.record(memory.opening(self.assignment, summary, turns))
+        self.conversation.record(memory.opening(self.assignment, summary))
         self.log(LogKind.STATUS, f"{why} The conversation is archived; a new one starts from a summary.")

@@ -32,7 +32,7 @@ A reply that calls no tool ends the step and becomes its output, unless you wrot
 reply the deliverable itself."""
 
 
-def opening(assignment: Assignment, summary: str = "", turns: int = 0) -> Opened:
+def opening(assignment: Assignment, summary: str = "") -> Opened:
     rules, guide = _RULES.format(paths=_IN_FOLDER, output="output.md"), ""
     if assignment.project and assignment.project_copy:
         paths = _IN_PROJECT.format(path=assignment.project.path, rights=_rights(assignment))
@@ -40,7 +40,6 @@ def opening(assignment: Assignment, summary: str = "", turns: int = 0) -> Opened
     return Opened(
         system="\n\n".join(filter(None, [assignment.instructions.strip(), rules, guide])),
         task=assignment.brief + summary,
-        turns=turns,
     )
 
 
