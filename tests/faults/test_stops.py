@@ -3,6 +3,7 @@ import errno
 import json
 import os
 import shutil
+import time
 from pathlib import Path
 
 import pytest
@@ -228,3 +229,33 @@ async def test_history_gives_the_state_at_any_line(squad):
         state = history.at(seq)
         assert (state.seq, state.steps.done, len(state.facts)) == (seq, seq - 1, seq - 1)
     assert history.state.steps.done == 510
+
+
+async def test_on_a_slow_disk_nothing_starts_before_its_line_is_synced(squad, monkeypatch):
+    synced, unsynced_starts = {}, []
+
+    def slow(fd):
+        size = os.fstat(fd).st_size
+        time.sleep(0.003)
+        synced[os.fstat(fd).st_ino] = size
+
+    async def work(assignment):
+        path = Path(assignment.run_path, "journal.jsonl")
+        if (
+            f'"StepStarted","step":"{assignment.step.id}"'.encode()
+            not in path.read_bytes()[: synced[path.stat().st_ino]]
+        ):
+            unsynced_starts.append(assignment.step.id)
+        return "ok"
+
+    monkeypatch.setattr(journal, "sync_data", slow)
+    squad.add_role({"key": "worker"}, work)
+    plan = blueprint([step(str(each), parallel=each % 4 > 0) for each in range(12)])
+    results = await asyncio.gather(*(run(squad, plan) for _ in range(4)))
+    assert ([each.status for each in results], unsynced_starts) == (["completed"] * 4, [])
+
+
+async def test_a_step_that_finishes_as_another_fails_the_run_is_kept(squad):
+    roles = scripted("worker"), scripted("broken", {"error": "boom"})
+    failed = await run(squad, blueprint([step("a", "broken"), step("b", needs=[])], *roles))
+    assert [each.status for each in failed.steps] == ["failed", "completed"]

@@ -1,11 +1,12 @@
 """Drives one run while this process owns it: record, then act."""
 
 import asyncio
-import time
 from collections.abc import Callable, Iterable, Sequence
+from enum import IntEnum
 from functools import partial
 from typing import NamedTuple, Protocol
 
+from squad_core.engine.recorder import Disk, Recorder, Timers
 from squad_core.engine.resources import Resources
 from squad_core.engine.rules import orders, wakeups
 from squad_core.engine.rules.advance import advance
@@ -17,37 +18,47 @@ from squad_core.model.endings import RunStatus
 from squad_core.model.entries import Entry, Record
 from squad_core.model.errors import SquadError, StorageError
 from squad_core.model.fold import begin
-from squad_core.model.options import Durability
 from squad_core.model.state import RunState
-from squad_core.workspace.journal import Appender
 from squad_core.workspace.mailslot import Mailslot
 from squad_core.workspace.ownership import Ownership
 from squad_core.workspace.views import Views
 
-VIEWS_EVERY_S = 0.25
 Reply = Callable[[SquadError | None], None]
-_ALWAYS_SYNCED = frozenset({e.GateOpened, e.GateDecided, e.RunEnded, e.RunPaused})
-"""These are also in the views before anyone is told of them."""
+_Replies = list[tuple[Reply, SquadError | None]]
 
 
 class Host(Capacity, Protocol):
     resources: Resources
+    disk: Disk
 
     def clock(self) -> float: ...
 
     def ended(self, run_id: str) -> RunStatus | None: ...
+
+    def ending(self, state: RunState) -> None: ...
 
     def moved(self, driver: "Driver", notable: Sequence[Record]) -> None: ...
 
     def released(self, driver: "Driver") -> None: ...
 
 
+class Rank(IntEnum):
+    """The order in which causes that are ready together are heard."""
+
+    TAKEOVER = 0
+    RESULT = 1
+    """Work that is done counts before anything that could cut it off."""
+    FAILURE = 2
+    TIMER = 3
+    """Before commands, so that an expired gate or lease takes no late answer."""
+    COMMAND = 4
+
+
 class _Cause(NamedTuple):
     entries: Callable[[RunState], Iterable[Entry]]
     command: str = ""
     reply: Reply | None = None
-    first: bool = False
-    """It takes over the run, so it comes even before timers that are due."""
+    rank: Rank = Rank.COMMAND
 
 
 class Driver:
@@ -58,29 +69,29 @@ class Driver:
         self.done = asyncio.Event()
         self._host = host
         self._ownership = ownership
-        self._views = views
+        self._feed = views.feed
         self._loop = asyncio.get_running_loop()
-        self._journal = Appender(ownership.path, size)
+        self._timers = Timers(self._guarded)
+        self._recorder = Recorder(host.disk, ownership, state, views, size, self._timers)
         self._runner = Runner(host.resources, ownership.path, state, self._note, host.clock)
         self._causes: list[_Cause] = []
-        self._inherited: list[Record] = []
+        self._unanswered: list[_Cause] = []
         self._tasks: dict[str, asyncio.Task[None]] = {}
         self._ending_tasks: dict[str, asyncio.Task[None]] = {}
         self._mail_in_hand: set[str] = set()
-        self._timers: dict[str, asyncio.TimerHandle] = {}
-        self._views_every = VIEWS_EVERY_S
-        self._turn_due = False
+        self._turn_due = self._syncing = False
         self._leaving = False
         ownership.show_life()
 
-    def record(
-        self, entries: Callable[[RunState], Iterable[Entry]], reply: Reply | None = None, first: bool = False
+    def take_over(
+        self,
+        entries: Callable[[RunState], Iterable[Entry]],
+        reply: Reply | None = None,
+        past: Sequence[Record] = (),
     ) -> None:
-        self._queue(_Cause(entries, reply=reply, first=first))
-
-    def inherit(self, past: Sequence[Record]) -> None:
-        """They are written with the first line of its own, so that no crash leaves a fork with live grants."""
-        self._inherited = list(past)
+        """Its first cause. `past` is the journal that a fork begins with."""
+        self._recorder.inherited = past
+        self._queue(_Cause(entries, reply=reply, rank=Rank.TAKEOVER))
 
     def obey(self, command_id: str, command: Command, reply: Reply) -> None:
         self._queue(_Cause(partial(orders.obey, command=command), command_id, reply))
@@ -103,7 +114,7 @@ class Driver:
     def leave(self) -> None:
         """Cuts off the running steps, so that the process can exit and another can resume the run."""
         self._leaving = True
-        self.record(orders.left_behind)
+        self._queue(_Cause(orders.left_behind))
 
     def look_again(self) -> None:
         """Something outside the run changed: a role's slot is free, or an awaited run ended."""
@@ -117,22 +128,24 @@ class Driver:
 
     def _note(self, entry: Entry) -> None:
         """A question from a step that has been cut off meanwhile is dropped. What it spent still counts."""
-        self.record(
-            lambda state: (
-                [] if type(entry) is e.StepAsked and entry.step not in state.steps.running else [entry]
-            )
-        )
+
+        def entries(state: RunState) -> list[Entry]:
+            return [] if type(entry) is e.StepAsked and entry.step not in state.steps.running else [entry]
+
+        self._queue(_Cause(entries, rank=Rank.RESULT))
 
     def _turn(self) -> None:
         """Every cause that is ready becomes a line, and all those lines share one write and one sync."""
+        if self._syncing:
+            return
         self._turn_due = False
         if self.error:
             self._stop(self.error)
             return
         records: list[Record] = []
-        replies: list[tuple[Reply, SquadError | None]] = []
-        causes = self._causes
-        for cause in self._with_due_timers(causes):
+        replies: _Replies = []
+        self._unanswered, self._causes = self._causes, []
+        for cause in self._in_order(self._unanswered):
             try:
                 self._add_line(cause, records)
                 refusal = None
@@ -140,24 +153,27 @@ class Driver:
                 refusal = refused.error
             if cause.reply:
                 replies.append((cause.reply, refusal))
-        if records:
-            self._commit(records, acknowledged=bool(replies))
-        self._causes = []
-        for reply, refusal in replies:
-            reply(refusal)
-        self._act(records)
+        if records and (syncing := self._recorder.append(records, acknowledged=bool(replies))):
+            self._syncing = True
+            syncing.add_done_callback(
+                lambda _: self._guarded(partial(self._synced, syncing, records, replies))
+            )
+        else:
+            self._act(records, replies)
 
-    def _with_due_timers(self, causes: Sequence[_Cause]) -> Iterable[_Cause]:
-        """Timers come before commands: an expired gate or lease takes no late answer."""
-        state = self.state
-        if causes and causes[0].first:
-            yield causes[0]
-            causes = causes[1:]
-        if state.timers:
-            for timer, at in sorted(state.timers.items(), key=lambda item: item[1]):
-                if at <= self._host.clock() and timer in state.timers:
-                    yield _Cause(partial(_just, e.TimerFired(timer=timer)))
-        yield from causes or [_Cause(lambda _: ())]
+    def _synced(self, syncing: asyncio.Future[None], records: list[Record], replies: _Replies) -> None:
+        self._syncing = False
+        if self._turn_due:
+            self._loop.call_soon(self._guarded, self._turn)
+        syncing.result()
+        if not self.error:
+            self._act(records, replies)
+
+    def _in_order(self, causes: Sequence[_Cause]) -> Iterable[_Cause]:
+        state, now = self.state, self._host.clock() if self.state.timers else 0
+        due = sorted((timer for timer, at in state.timers.items() if at <= now), key=state.timers.__getitem__)
+        causes = [*causes, *(_Cause(partial(_fire, timer), rank=Rank.TIMER) for timer in due)]
+        yield from sorted(causes, key=lambda cause: cause.rank) or [_Cause(lambda _: ())]
         if state.open_gates:
             yield _Cause(partial(wakeups.on_runs, ended=self._host.ended))
 
@@ -177,39 +193,19 @@ class Driver:
             return
         begin(state, state.seq, state.now, cause.command)
         records.append(Record(state.seq, state.now, tuple(line), cause.command))
-        self._views.feed.observe(state, records[-1])
+        self._feed.observe(state, records[-1])
         for step in (
             list(self._tasks) if state.ending else [x.step for x in line if type(x) is e.StepInterrupted]
         ):
             self._cancel(step)
 
-    def _commit(self, records: list[Record], acknowledged: bool) -> None:
-        if self._inherited:
-            self._journal.begin_with([*self._inherited, *records])
-            self._inherited = []
-        else:
-            self._journal.append(records)
-        kinds = {type(entry) for record in records for entry in record.entries}
-        notable = not kinds.isdisjoint(_ALWAYS_SYNCED)
-        durability = self.state.options.durability
-        due = durability is Durability.STEP and kinds != {e.UsageSpent}
-        if due or notable or acknowledged or (e.StepStarted in kinds and self._acts_on_approval()):
-            self._journal.sync()
-        elif durability is not Durability.EXIT:
-            self._later("sync", 1, self._journal.sync)
-        if notable:
-            self._write_views()
-        else:
-            self._later("views", self._views_every, self._write_views)
-        self._ownership.pulse()
-        self._host.moved(self, records if notable else ())
-
-    def _acts_on_approval(self) -> bool:
-        rows = (self.state.steps[step] for step in self.state.steps.running)
-        return bool(self.state.grants) or any(row.approved or row.permitted or row.reply for row in rows)
-
-    def _act(self, records: list[Record]) -> None:
+    def _act(self, records: list[Record], replies: _Replies) -> None:
         state = self.state
+        if records:
+            self._host.moved(self, records if self._recorder.publish(records) else ())
+        self._unanswered = []
+        for reply, refusal in replies:
+            reply(refusal)
         for entry in (entry for record in records for entry in record.entries):
             if type(entry) is e.StepAnswered:
                 self._runner.hear(entry)
@@ -219,14 +215,14 @@ class Driver:
                 and entry.step not in self._tasks
             ):
                 self._tasks[entry.step] = self._loop.create_task(self._perform(entry.step))
-        if timer := self._timers.pop("timer", None):
-            timer.cancel()
+        self._timers.clear("timer")
         if state.timers:
             # At most a second, since the wall clock may jump.
-            self._later("timer", min(1, min(state.timers.values()) - self._host.clock()), self.look_again)
+            self._timers.set(
+                "timer", min(1, min(state.timers.values()) - self._host.clock()), self.look_again
+            )
         if not (self._tasks or self._ending_tasks or self._causes or state.status is RunStatus.RUNNING):
-            self._journal.sync()
-            self._write_views()
+            self._recorder.settle()
             self._release()
 
     async def _perform(self, step: str) -> None:
@@ -242,7 +238,7 @@ class Driver:
             del self._tasks[step]
             return entries
 
-        self.record(outcome)
+        self._queue(_Cause(outcome, rank=Rank.FAILURE if type(entries[0]) is e.StepBroke else Rank.RESULT))
 
     def _cancel(self, step: str) -> None:
         if (task := self._tasks.pop(step, None)) and task.cancel():
@@ -254,23 +250,6 @@ class Driver:
         if self._ending_tasks[step] is asyncio.current_task():
             del self._ending_tasks[step]
         self.look_again()
-
-    def _write_views(self) -> None:
-        """Large views are written less often, so that their share of the time stays the same."""
-        if timer := self._timers.pop("views", None):
-            timer.cancel()
-        started = time.perf_counter()
-        self._views.write(self.state, self._journal.size)
-        self._views_every = max(VIEWS_EVERY_S, (time.perf_counter() - started) * 30)
-        self._ownership.pulse()
-
-    def _later(self, name: str, delay: float, action: Callable[[], None]) -> None:
-        def due() -> None:
-            del self._timers[name]
-            self._guarded(action)
-
-        if name not in self._timers:
-            self._timers[name] = self._loop.call_later(delay, due)
 
     def _guarded(self, action: Callable[[], None]) -> None:
         """The state may now be ahead of the journal, so nothing more may follow from it."""
@@ -288,9 +267,8 @@ class Driver:
         self.error = error
         for step in list(self._tasks):
             self._cancel(step)
-        for timer in self._timers.values():
-            timer.cancel()
-        causes, self._causes = self._causes, []
+        self._timers.clear()
+        causes, self._unanswered, self._causes = [*self._unanswered, *self._causes], [], []
         for cause in causes:
             if cause.reply:
                 cause.reply(error)
@@ -298,10 +276,9 @@ class Driver:
             self._release()
 
     def _release(self) -> None:
-        for timer in self._timers.values():
-            timer.cancel()
+        self._timers.clear()
         self.done.set()
-        self._journal.close()
+        self._recorder.close()
         try:
             self._host.released(self)
         finally:
@@ -315,5 +292,6 @@ class _Refusal(Exception):
         self.error = error
 
 
-def _just(entry: Entry, state: RunState) -> list[Entry]:
-    return [entry]
+def _fire(timer: e.Timer, state: RunState) -> list[Entry]:
+    """An earlier cause of the same turn may have ended the run, or the wait."""
+    return [e.TimerFired(timer=timer)] if timer in state.timers else []

@@ -11,6 +11,7 @@ from functools import partial
 from squad_core.engine.alarms import Alarm, alarms, set_alarm
 from squad_core.engine.driver import Driver
 from squad_core.engine.notifier import Notifier
+from squad_core.engine.recorder import Disk
 from squad_core.engine.resources import Resources
 from squad_core.engine.rules import orders
 from squad_core.engine.rules.scheduler import running_as
@@ -40,6 +41,7 @@ class Engine:
     def __init__(self, resources: Resources, directory: Directory, clock: Callable[[], float]) -> None:
         self.resources = resources
         self.directory = directory
+        self.disk = Disk()
         self.catalog = Catalog(directory, resources.redactor)
         self.drivers: dict[str, Driver] = {}
         self.errors: dict[str, SquadError] = {}
@@ -69,16 +71,14 @@ class Engine:
         for record in past:
             feed.observe(state := fold(state, record), record)
         assert state is not None
-        driver = self._drive(ownership, state, Views(ownership.path, feed), 0)
-        driver.inherit(past)
-        await self._begin(driver, entries)
+        await self._begin(self._drive(ownership, state, Views(ownership.path, feed), 0), entries, past)
 
-    async def _begin(self, driver: Driver, entries: Sequence[Entry]) -> None:
+    async def _begin(self, driver: Driver, entries: Sequence[Entry], past: Sequence[Record] = ()) -> None:
         # The journal's name must outlast a power cut, as its lines do.
         sync_file(self.directory.path(driver.state.id))
         sync_file(self.directory.runs)
         recorded = asyncio.get_running_loop().create_future()
-        driver.record(lambda _: entries, partial(_settle, recorded), first=True)
+        driver.take_over(lambda _: entries, partial(_settle, recorded), past)
         await recorded
 
     async def submit(self, run_id: str, command: Command) -> bool:
@@ -219,7 +219,7 @@ class Engine:
         except BaseException:
             ownership.release()
             raise
-        driver.record(orders.left_behind, first=True)
+        driver.take_over(orders.left_behind)
         return driver
 
     def _drive(self, ownership: Ownership, state: RunState, views: Views, size: int) -> Driver:

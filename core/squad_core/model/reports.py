@@ -8,7 +8,8 @@ from squad_core.model.boards import Assumption, BoardField, Fact, Gap, Message
 from squad_core.model.contract import Contract
 from squad_core.model.endings import RunStatus
 from squad_core.model.gates import Actor, Gate, GateKind
-from squad_core.model.outcomes import CheckResult
+from squad_core.model.outcomes import Card, CheckResult
+from squad_core.model.plans import GivenPitfall
 from squad_core.model.projects import PATCH
 from squad_core.model.rows import StepRow, StepStatus
 from squad_core.model.text import excerpt
@@ -77,6 +78,7 @@ class Run(Contract):
     """The path of output.md, once there is one."""
     patch: str | None
     """The path of its changes to the project, once it has ended with some."""
+    cards: tuple[Card, ...]
     skipped: tuple[str, ...]
     undelivered: tuple[Message, ...]
     stand_ins: tuple[str, ...]
@@ -147,6 +149,7 @@ class Manifest(Contract):
     decisions: tuple[HumanDecision, ...]
     undelivered: tuple[Message, ...]
     stand_ins: tuple[str, ...]
+    pitfalls: tuple[GivenPitfall, ...] = ()
 
 
 class Verification(Contract):
@@ -193,33 +196,35 @@ def run_of(state: "RunState", folder: str, alive: bool) -> Run:
         status=summary.status,
         reason=summary.reason,
         topology=summary.topology,
-        steps=steps_of(state),
+        steps=tuple(map(StepReport.model_validate, steps_of(state))),
         pending=tuple(state.open_gates.values()),
         usage=state.usage,
         folder=folder,
         parent=state.parent or None,
         deliverable=f"{folder}/output.md" if state.ending and state.ending.parts else None,
         patch=f"{folder}/{PATCH}" if state.ending and state.changed_project else None,
+        cards=tuple(row.result.card for row in state.steps.shown() if row.result and row.result.card),
         skipped=steps_with(state, StepStatus.SKIPPED),
         undelivered=undelivered(state),
         stand_ins=summary.stand_ins,
     )
 
 
-def steps_of(state: "RunState") -> tuple[StepReport, ...]:
-    return tuple(
-        StepReport(
-            id=row.id,
-            role=row.role,
-            title=row.spec.label,
-            status=row.status,
-            attempts=row.attempt,
-            folder=row.folder,
-            needs=row.needs,
-            reason=row.reason,
-        )
+def steps_of(state: "RunState") -> list[dict[str, object]]:
+    """The fields of each StepReport. A view of thousands is written often, and is spared validation."""
+    return [
+        {
+            "id": row.id,
+            "role": row.role,
+            "title": row.spec.label,
+            "status": row.status.value,
+            "attempts": row.attempt,
+            "folder": row.folder,
+            "needs": row.needs,
+            "reason": row.reason,
+        }
         for row in state.steps.shown()
-    )
+    ]
 
 
 def blackboard_of(state: "RunState") -> Blackboard:

@@ -12,7 +12,7 @@ from squad_core.model.errors import InvalidInput, NotFound, StorageError, sugges
 from squad_core.model.plans import Blueprint
 from squad_core.model.roles import Role
 from squad_core.workspace import disk
-from squad_core.workspace.userfiles import check_size, read_definition, shown
+from squad_core.workspace.userfiles import check_size, read_text, shown
 
 T = TypeVar("T", Role, Blueprint)
 
@@ -35,6 +35,7 @@ class Registry(Generic[T]):
         self._folder = folder
         self._contract: type[T] = contract
         self._noun = noun
+        self._parsed: dict[Path, tuple[str, T]] = {}
 
     def get(self, key: str) -> T:
         files = self._files_of(key)
@@ -47,13 +48,17 @@ class Registry(Generic[T]):
         if files := self._files().get(file_identity(key)):
             self._read(files[0], files)
 
-    def put(self, item: T) -> None:
+    def put(self, item: T, *, replace: bool = True) -> None:
         """Adds the item, or replaces the one that has its key."""
         where = f"The {self._noun} {item.key!r}"
         data = item.model_dump_json(indent=2, exclude_unset=True).encode() + b"\n"
         check_size(len(data), limits.DEFINITION_BYTES, where)
         # `but` makes copies without validating them, and only what can be read back may be stored.
         key = parse(self._contract, read_json(data, where), where).key
+        if not replace and file_identity(key) in self._files():
+            raise InvalidInput(
+                f"{where} exists. Choose another key.", {"key": "It is taken. Choose another."}
+            )
         files = self._files().get(file_identity(key), [self._folder / f"{key}.json"])
         _check_single(files[0], files)
         if (taken := self._key_in(files[0])) != key:
@@ -103,7 +108,13 @@ class Registry(Generic[T]):
 
     def _read(self, file: Path, namesakes: Sequence[Path]) -> T:
         _check_single(file, namesakes)
-        item = parse(self._contract, read_definition(file), shown(file))
+        text, known = read_text(file), self._parsed.get(file)
+        item = (
+            known[1]
+            if known and known[0] == text
+            else parse(self._contract, read_json(text, shown(file)), shown(file))
+        )
+        self._parsed[file] = text, item
         if file_identity(item.key) != file_identity(file.stem):
             raise InvalidInput(
                 f"{shown(file)} has the key {item.key!r}. Rename it to {item.key}.json, or change its key."
