@@ -16,7 +16,7 @@ from squad_tui.link import Link
 from squad_tui.panes import headlines
 from squad_tui.panes.contract import Absent, RunView
 from squad_tui.panes.runs import runs_sheet
-from squad_tui.panes.table import PANES, RESULT, STEP
+from squad_tui.panes.table import RESULT, STEP
 from squad_tui.roster import NOTHING, Entry, Roster, entry_of
 from squad_tui.screens.desk import Desk
 
@@ -180,12 +180,7 @@ class Live:
     def _bring_forward(self, before: RunState | None, state: RunState) -> None:
         if before and bool(before.ending) == bool(state.ending):
             return
-        self._desk.bring(STEP)
-        for row in PANES:
-            if state.options.topology in row.topologies:
-                self._desk.bring(row)
-        if state.ending:
-            self._desk.bring(RESULT)
+        self._desk.bring_forward(state.options.topology, bool(state.ending))
 
     def _look(self, view: RunView) -> None:
         self.view = view

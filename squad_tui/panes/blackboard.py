@@ -8,16 +8,14 @@ from textual.content import Content
 
 from squad_core.model.boards import Assumption, BoardField, Fact, Gap, GapStatus
 from squad_core.model.state import RunState
-from squad_core.model.text import excerpt
 from squad_tui.panes import looks
 from squad_tui.panes.contract import RunView
-from squad_tui.panes.looks import FAINT, MUTED, Look
+from squad_tui.panes.looks import FAINT, MUTED, Look, prose
 from squad_tui.safe import safe
 from squad_tui.widgets.sheet import BLANK, Sheet, notice
 from squad_tui.widgets.text import hang, spread
 
 _EARLIER_SHOWN = 3
-_TEXT_CHARS = 4000
 
 
 class Blackboard:
@@ -40,7 +38,7 @@ def _sheet(state: RunState, width: int) -> Sheet:
         "Assumptions": [_assumption(each, width) for each in state.assumptions],
         "Fields": [list(_field(name, field, width)) for name, field in state.fields.items()],
         "Not yet delivered": [
-            _entry(Look("→", "$accent"), _text(each.text), each.to or each.kind, width) for each in waiting
+            _entry(Look("→", "$accent"), prose(each.text), each.to or each.kind, width) for each in waiting
         ],
     }
     lines: list[Content] = []
@@ -54,11 +52,11 @@ def _sheet(state: RunState, width: int) -> Sheet:
 
 
 def _fact(fact: Fact, width: int) -> list[Content]:
-    return _entry(looks.GOOD if fact.verified else Look("·", MUTED), _text(fact.text), fact.source, width)
+    return _entry(looks.GOOD if fact.verified else Look("·", MUTED), prose(fact.text), fact.source, width)
 
 
 def _assumption(assumption: Assumption, width: int) -> list[Content]:
-    return _entry(Look("≈", "$accent"), _text(assumption.text), assumption.source, width)
+    return _entry(Look("≈", "$accent"), prose(assumption.text), assumption.source, width)
 
 
 def _gap(gap: Gap, width: int) -> Iterator[Content]:
@@ -67,13 +65,13 @@ def _gap(gap: Gap, width: int) -> Iterator[Content]:
         look = looks.ASKING
     elif gap.status in (GapStatus.ANSWERED, GapStatus.WOKEN):
         look = looks.GOOD
-    yield from _entry(look, _text(gap.question), gap.step, width)
+    yield from _entry(look, prose(gap.question), gap.step, width)
     if gap.answer or gap.status is GapStatus.ASSUMED:
         yield from _aside(gap.answer or "assumed", width)
 
 
 def _field(name: str, field: BoardField, width: int) -> Iterator[Content]:
-    body = Content.assemble(safe(name, "$primary", one_line=True), (" = ", FAINT), _text(_json(field.value)))
+    body = Content.assemble(safe(name, "$primary", one_line=True), (" = ", FAINT), prose(_json(field.value)))
     yield from _entry(Look("!", "$error") if field.conflict else Look("·", MUTED), body, field.source, width)
     for index, old in enumerate(reversed(field.earlier[-_EARLIER_SHOWN:])):
         if field.conflict and not index:
@@ -92,11 +90,7 @@ def _entry(look: Look, body: Content, source: str, width: int) -> list[Content]:
 
 
 def _aside(text: str, width: int, style: str = MUTED) -> list[Content]:
-    return hang(Content.styled("  ╰ ", FAINT), _text(text, style), width)
-
-
-def _text(text: str, style: str = "") -> Content:
-    return safe(excerpt(text.strip(), _TEXT_CHARS), style)
+    return hang(Content.styled("  ╰ ", FAINT), prose(text, style), width)
 
 
 def _json(value: JsonValue) -> str:

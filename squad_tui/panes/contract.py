@@ -7,6 +7,7 @@ from squad_tui.widgets.sheet import Sheet
 
 if TYPE_CHECKING:
     from squad_core.model.state import RunState
+    from squad_core.squad import Squad
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,16 @@ class RunView:
     halted: str = ""
     """Why nothing drives the run, though its journal says that it is running."""
     past: bool = False
+    squad: "Squad | None" = None
+    """The deck adds this and what follows. A pane uses only its methods that read."""
+    read_only: bool = False
+    query: str = ""
+    """What the operator searches the pane for."""
+
+    @property
+    def run(self) -> str:
+        """The run's id, by its folder: a copied folder holds a run of another name."""
+        return self.folder.rpartition("/")[2]
 
     @property
     def moving(self) -> bool:

@@ -36,6 +36,15 @@ def read(path: str, width: int, render: Renderer = markdown, limit: int = SHOWN_
     return lines
 
 
+def source(path: str) -> str:
+    """As much of a file as a pane shows. Empty if it cannot be read."""
+    try:
+        with open_regular(path) as file:
+            return file.read(SHOWN_BYTES).decode("utf-8-sig", "replace")
+    except (OSError, SquadError):
+        return ""
+
+
 def stamp(path: str) -> tuple[int, int] | None:
     """Differs once the file has changed."""
     try:

@@ -2,17 +2,19 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 from textual.content import Content
 
-from squad_core.model.endings import Ending
+from squad_core.model.endings import Ending, RunStatus
+from squad_core.model.projects import PATCH
 from squad_core.model.reports import Manifest, stand_ins, undelivered
 from squad_core.model.state import RunState
 from squad_core.model.text import excerpt, first_line
 from squad_core.workspace import manifest
 from squad_core.workspace.deliveries import OUTPUT
 from squad_tui.figures import counted
-from squad_tui.panes import documents, looks
+from squad_tui.panes import diffs, documents, looks
 from squad_tui.panes.contract import RunView
 from squad_tui.panes.looks import BAD, GOOD, MUTED, Look
 from squad_tui.safe import safe
@@ -20,7 +22,7 @@ from squad_tui.widgets.sheet import BLANK, Sheet, notice
 from squad_tui.widgets.text import hang
 
 _NOTE, _CAUTION = Look("·", MUTED), Look("!", "$warning")
-_MANIFEST_TRIES = 20
+_MANIFEST_TRIES, _CARDS = 20, 20
 Remark = tuple[Look, str]
 
 
@@ -29,9 +31,12 @@ class Result:
         self._document = documents.Document()
         self._checked: tuple[object, list[Remark]] | None = None
         self._tries = 0
+        self._diff = diffs.Diff()
 
     def draw(self, view: RunView, width: int) -> Sheet:
         state, ending = view.state, view.state.ending
+        if view.page:
+            return self._changes(view, width)
         if not ending:
             return notice("No result yet", "The deliverable appears here when the run ends.", width)
         listed = manifest.read_manifest(view.folder)
@@ -40,18 +45,43 @@ class Result:
         self._tries = 0 if listed and listed.journal.lines >= state.seq else self._tries + 1
         return replace(sheet, again_s=0.1 if 0 < self._tries < _MANIFEST_TRIES else None)
 
+    def _changes(self, view: RunView, width: int) -> Sheet:
+        state, squad = view.state, view.squad
+        if view.past and not state.ending:
+            return notice(
+                "Not kept for the past", "The diff shows the run's changes as they now stand.", width
+            )
+
+        def fetch() -> str:
+            if squad and state.changed_project:
+                return squad.project_diff(view.run)
+            return squad.difference(view.run) if squad and state.created.revises else ""
+
+        about = "The run's patch to its project, or what a revision changed, appears here."
+        key = (state.snapshot, documents.stamp(f"{view.folder}/{OUTPUT}"))
+        patch = f"{view.folder}/{PATCH}"
+        return replace(
+            self._diff.sheet(key, fetch, width, about), path=patch if documents.stamp(patch) else ""
+        )
+
     def _sheet(self, view: RunView, ending: Ending, listed: Manifest | None, width: int) -> Sheet:
         look, path = looks.RUNS[ending.status], f"{view.folder}/{OUTPUT}"
-        verdict = looks.dotted(safe(ending.status.capitalize(), f"bold {look.style}"), safe(ending.reason))
+        unchecked = ending.status is RunStatus.COMPLETED and manifest.quality_of(view.state).unchecked
+        title = ending.status.capitalize() + ", unchecked" * unchecked
+        verdict = looks.dotted(safe(title, f"bold {look.style}"), safe(ending.reason))
         lines = hang(look.mark() + " ", verdict, width)
         key = (listed, documents.stamp(path))
         if not self._checked or self._checked[0] != key:
             self._checked = key, list(_integrity(view, listed))
         for mark, text in (*_quality(view.state), *self._checked[1], *_caveats(view.state)):
             lines += hang(mark.mark() + " ", safe(text, MUTED if mark in (GOOD, _NOTE) else ""), width)
+        cards = [row.result.card for row in view.state.steps.all() if row.result and row.result.card]
+        for card in cards[-_CARDS:]:
+            lines += [BLANK, *diffs.card(card, width)]
         if ending.parts:
             missing = [Content.styled("The file is not there.", MUTED)]
             lines += [BLANK, looks.heading(OUTPUT, width), *(self._document.lines(path, width) or missing)]
+            return Sheet(lines, path=path, source=partial(documents.source, path))
         return Sheet(lines)
 
 

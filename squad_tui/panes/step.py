@@ -1,31 +1,30 @@
-"""The Step pane: the selected step's live output, brief, log and files, for any of its attempts."""
+"""The Step pane: the selected step's live output, brief, log, files and diff, for any of its attempts."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import replace
 from enum import IntEnum
+from functools import partial
 from itertools import islice
 
 from textual.content import Content
 
 from squad_core.model.rows import Phase, StepRow, StepStatus
-from squad_core.workspace.attempts import attempt_folder
 from squad_core.workspace.deliveries import OUTPUT, made_files
-from squad_core.workspace.steplog import FLUSH_S
+from squad_core.workspace.steplog import FLUSH_S, LOG
 from squad_tui import figures
-from squad_tui.panes import documents, looks
+from squad_tui.panes import diffs, documents, looks
 from squad_tui.panes.contract import RunView
 from squad_tui.panes.looks import MUTED
-from squad_tui.panes.transcript import Transcript
+from squad_tui.panes.transcript import Transcripts, folder_of
 from squad_tui.safe import safe
 from squad_tui.widgets.sheet import BLANK, Drawn, Sheet, notice
-from squad_tui.widgets.text import fit, spread, wrap
+from squad_tui.widgets.text import fit, spread
 
 _FILES, _PREVIEWS, _PREVIEW_BYTES = 500, 20, 4000
 
 
 class Page(IntEnum):
-    OUTPUT, BRIEF, LOG, FILES = range(4)
+    OUTPUT, BRIEF, LOG, FILES, DIFF = range(5)
 
 
 _EMPTY = {
@@ -34,11 +33,13 @@ _EMPTY = {
     Page.LOG: ("Nothing logged", "Reasoning, tool calls and their results appear here."),
     Page.FILES: ("No files", "Files that the step makes appear here."),
 }
+_BEHIND = {Page.OUTPUT: OUTPUT, Page.BRIEF: "TASK.md", Page.LOG: LOG}
 
 
 class Step:
     def __init__(self) -> None:
-        self._transcript: tuple[object, Transcript] | None = None
+        self._logs = Transcripts()
+        self._diff = diffs.Diff()
         self._document = documents.Document()
 
     def draw(self, view: RunView, width: int) -> Sheet:
@@ -48,38 +49,50 @@ class Step:
         attempt = min(view.attempt or row.attempt, row.attempt)
         live = view.moving and row.phase is Phase.RUNNING and attempt == row.attempt
         head = _head(view, row, attempt, width)
+        if page is Page.DIFF:
+            sheet = self._changes(view, row, width)
+            return replace(sheet, head=[*head, *sheet.head], topic=row.id)
         lines = self._lines(view, row, attempt, width, live) if attempt else ()
         sheet = Sheet(lines, head, follows=live and page in (Page.OUTPUT, Page.LOG))
         if not attempt and page in (Page.OUTPUT, Page.BRIEF) and row.spec.task:
             sheet = Sheet([looks.heading("Its task", width), *documents.plain(row.spec.task, width)], head)
         elif not lines:
             sheet = notice(*_EMPTY[page], width, head=head)
+        path = f"{folder_of(view, row, attempt)}/{_BEHIND.get(page, '')}"
+        if attempt and page in _BEHIND and documents.stamp(path):
+            sheet = replace(
+                sheet, path=path, source=None if page is Page.LOG else partial(documents.source, path)
+            )
         again_s = FLUSH_S if page in (Page.OUTPUT, Page.LOG) else 0.5
         return replace(sheet, topic=(row.id, attempt), again_s=again_s if live else None)
 
     def _lines(
         self, view: RunView, row: StepRow, attempt: int, width: int, live: bool
     ) -> Sequence[Content] | Drawn:
-        folder = attempt_folder(view.folder, row, attempt)
+        folder, delivery = folder_of(view, row, attempt), row.delivery(attempt)
         if view.page == Page.BRIEF:
             return self._document.lines(f"{folder}/TASK.md", width)
+        if view.past and not delivery and row.phase is Phase.RUNNING and attempt == row.attempt:
+            # Its folder holds what it went on to write.
+            return documents.plain("It was still at work at this moment.", width)
         if view.page == Page.FILES:
             return _files(folder, width)
-        delivered = view.page == Page.OUTPUT and row.delivery(attempt)
-        if delivered and (lines := self._document.lines(f"{folder}/{OUTPUT}", width)):
-            return lines
-        # A new attempt is in the journal before its folder replaces the last one, so the folder's inode counts.
-        key = (folder, attempt, _inode(folder), width, view.page)
-        if not self._transcript or self._transcript[0] != key:
-            self._transcript = key, Transcript(folder, width, full=view.page == Page.LOG)
-        return self._transcript[1].read(live)
+        if view.page == Page.OUTPUT and delivery:
+            lines = self._document.lines(f"{folder}/{OUTPUT}", width)
+            if delivery.card:
+                return [*diffs.card(delivery.card, width), BLANK, *lines]
+            if lines:
+                return lines
+        return self._logs.read(view, row, attempt, width, live, full=view.page == Page.LOG)
 
-
-def _inode(folder: str) -> int:
-    try:
-        return os.lstat(folder).st_ino
-    except OSError:
-        return 0
+    def _changes(self, view: RunView, row: StepRow, width: int) -> Sheet:
+        squad, snapshots = view.squad, [each.snapshot for _, each in row.deliveries if each.snapshot]
+        return self._diff.sheet(
+            (row.id, snapshots),
+            lambda: squad.project_diff(view.run, row.id) if squad and snapshots else "",
+            width,
+            "What the step changes in the run's project appears here once it delivers.",
+        )
 
 
 def _head(view: RunView, row: StepRow, attempt: int, width: int) -> list[Content]:
@@ -91,19 +104,12 @@ def _head(view: RunView, row: StepRow, attempt: int, width: int) -> list[Content
     lines = [spread(title, which, width)]
     cause = next((each for each in row.rearms if each.after_attempt == attempt - (not earlier)), None)
     if row.reason and not earlier and row.status is not StepStatus.RUNNING:
-        lines += _clipped(safe(row.reason[:2000], look.style), width)
+        lines += looks.clipped(safe(row.reason[:2000], look.style), width)
     elif cause and cause.note:
         lines += [fit(safe(f"↻ {cause.why}: {cause.note[:400]}", "$accent", one_line=True), width)]
     time = figures.duration(looks.worked(row, view)) if attempt else str(row.status)
     facts: list[Content | str] = [looks.role(row.role), time, *figures.spending(row.usage).split(" · ")]
-    while len(facts) > 1 and looks.dotted(*facts).cell_length > width - 4:
-        facts.pop()
-    return [*lines, looks.ruled(Content.styled("─ ", looks.RULE) + looks.dotted(*facts), width)]
-
-
-def _clipped(text: Content, width: int, most: int = 3) -> list[Content]:
-    lines = wrap(text, width)
-    return lines if len(lines) <= most else [*lines[: most - 1], fit(lines[most - 1] + " " * width, width)]
+    return [*lines, looks.ruled(Content.styled("─ ", looks.RULE) + looks.fitting(facts, width - 4), width)]
 
 
 def _files(folder: str, width: int) -> list[Content]:

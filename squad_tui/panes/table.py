@@ -14,6 +14,16 @@ class Slot(StrEnum):
     BOARDS = "boards"
     DETAIL = "detail"
     OUTCOME = "outcome"
+    NOTES = "notes"
+    CHECKS = "checks"
+    METERS = "meters"
+
+
+SHELF = (Slot.NOTES, Slot.CHECKS, Slot.METERS)
+"""The bottom row of a terminal that is both wide and tall."""
+STACKED_BELOW, WIDE_FROM, TALL_FROM = 110, 180, 48
+TOPOLOGY_KEY = "6"
+"""The panes that only one topology fills share a digit."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +42,9 @@ class PaneRow:
     def leads(self) -> bool:
         return self.slot is Slot.TOP
 
+    def suits(self, topology: str) -> bool:
+        return self.key != TOPOLOGY_KEY or topology in self.topologies
+
     def load(self) -> Pane:
         pane: Pane = resolve_name(f"squad_tui.panes.{self.source}")()
         return pane
@@ -49,8 +62,8 @@ STEP = PaneRow(
     "Step",
     "step:Step",
     Slot.DETAIL,
-    "The selected step: its output as it is written, the brief that it was given, its log and its files.",
-    pages=("Output", "Brief", "Log", "Files"),
+    "The selected step: its output as it is written, the brief that it was given, its log, files and diff.",
+    pages=("Output", "Brief", "Log", "Files", "Diff"),
 )
 RESULT = PaneRow(
     "5",
@@ -58,16 +71,93 @@ RESULT = PaneRow(
     "result:Result",
     Slot.OUTCOME,
     "How the run ended, its checks, whether its files still match the manifest, and the deliverable.",
+    pages=("Deliverable", "Diff"),
 )
+BLACKBOARD = PaneRow(
+    "3",
+    "Blackboard",
+    "blackboard:Blackboard",
+    Slot.BOARDS,
+    "What the squad knows: facts (✔ once verified), gaps, assumptions, and fields with their history.",
+)
+
+
+def _of_topology(topology: str, title: str, about: str, key: str = TOPOLOGY_KEY) -> PaneRow:
+    return PaneRow(key, title, f"{title.lower()}:{title}", Slot.BOARDS, about, topologies=(topology,))
+
+
 PANES = (
     GRAPH,
-    PaneRow(
-        "3",
-        "Blackboard",
-        "blackboard:Blackboard",
-        Slot.BOARDS,
-        "What the squad knows: facts (✔ once verified), gaps, assumptions, and fields with their history.",
-    ),
+    BLACKBOARD,
     STEP,
     RESULT,
+    _of_topology(
+        "leader",
+        "Ledger",
+        "The leader's plan and each turn: who was given what, and whether it made progress.",
+    ),
+    _of_topology(
+        "group_chat",
+        "Chat",
+        "The group chat as it is spoken, with the moderator's picks. Enter lets you speak.",
+    ),
+    _of_topology(
+        "review",
+        "Findings",
+        "Each finding of a review with its verifier's verdict and reasons. Only the confirmed ones are kept.",
+    ),
+    _of_topology("task_board", "Board", "The cards of a task board by state, with their leases."),
+    PaneRow(
+        "7",
+        "Quality",
+        "quality:Quality",
+        Slot.CHECKS,
+        "Each round of checks, critics' scores and reflections. Pick a row to see that step's log.",
+        pages=("Checks", "Attempts"),
+    ),
+    PaneRow(
+        "8",
+        "Usage",
+        "usage:Usage",
+        Slot.METERS,
+        "Tokens and cost by role, model and step. A ? is unknown, not zero.",
+    ),
+    PaneRow(
+        "9",
+        "Events",
+        "events:Events",
+        Slot.OUTCOME,
+        "The run's feed, with secrets removed. A search filters it.",
+    ),
+    _of_topology("mailbox", "Mail", "Mail and steering, and the step whose brief each entered.", key="0"),
 )
+EVENTS = PANES[-2]
+
+
+def seating(width: int, height: int, topology: str) -> dict[Slot, list[PaneRow]]:
+    """The panes of each box, in a terminal of this size."""
+    roomy = width >= WIDE_FROM and height >= TALL_FROM
+    moved = {} if roomy else dict.fromkeys(SHELF, Slot.OUTCOME)
+    if width < WIDE_FROM:
+        moved = dict.fromkeys((*SHELF, Slot.OUTCOME), Slot.DETAIL)
+    if width < STACKED_BELOW:
+        moved[Slot.BOARDS] = Slot.DETAIL
+    seats: dict[Slot, list[PaneRow]] = {slot: [] for slot in Slot}
+    for row in PANES:
+        displaced = roomy and row is BLACKBOARD and any(topology in each.topologies for each in PANES)
+        seats[Slot.NOTES if displaced else moved.get(row.slot, row.slot)].append(row)
+    return seats
+
+
+def forward(topology: str, ended: bool) -> list[PaneRow]:
+    """The panes that come to the front for a run. Where two share a box, the later one wins."""
+    own = [row for row in PANES if topology in row.topologies]
+    return [EVENTS, BLACKBOARD, STEP, *own, *([RESULT] if ended else [])]
+
+
+def next_of_topology(topology: str, current: PaneRow | None) -> PaneRow:
+    """The run's own pane first, and after it each of the others that share its digit."""
+    rows = [row for row in PANES if row.key == TOPOLOGY_KEY]
+    if current in rows:
+        return rows[(rows.index(current) + 1) % len(rows)]
+    return next((row for row in PANES if topology in row.topologies), rows[0])

@@ -1,10 +1,15 @@
 """A step's log as wrapped lines, at a cost that follows what is new and not what is there."""
 
+import os
+
 from textual.content import Content
 
 from squad_core.model.log import LogKind, LogLine
+from squad_core.model.rows import StepRow
 from squad_core.model.text import excerpt, first_line
+from squad_core.workspace.attempts import attempt_folder
 from squad_core.workspace.steplog import LogTail
+from squad_tui.panes.contract import RunView
 from squad_tui.panes.looks import FAINT, MUTED
 from squad_tui.safe import safe
 from squad_tui.widgets.sheet import BLANK, Drawn
@@ -95,3 +100,32 @@ class Transcript:
             return [fit(lead + body, self._width)]
         clock = f"{seconds // 60:.0f}:{int(seconds % 60):02d} "
         return hang(Content.styled(clock, FAINT) + lead, body, self._width)
+
+
+class Transcripts:
+    """Keeps the transcript of the last attempt that it was asked for."""
+
+    def __init__(self) -> None:
+        self._kept: tuple[object, Transcript] | None = None
+
+    def read(
+        self, view: RunView, row: StepRow, attempt: int, width: int, live: bool, full: bool = False
+    ) -> Drawn:
+        folder = folder_of(view, row, attempt)
+        # A new attempt is in the journal before its folder replaces the last one, so the folder's inode counts.
+        key = (folder, attempt, _inode(folder), width, full)
+        if not self._kept or self._kept[0] != key:
+            self._kept = key, Transcript(folder, width, full)
+        return self._kept[1].read(live)
+
+
+def folder_of(view: RunView, row: StepRow, attempt: int) -> str:
+    """In the past, an attempt that was the latest may since have been set aside."""
+    return attempt_folder(view.folder, row._replace(attempt=attempt + 1) if view.past else row, attempt)
+
+
+def _inode(folder: str) -> int:
+    try:
+        return os.lstat(folder).st_ino
+    except OSError:
+        return 0

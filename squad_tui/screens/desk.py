@@ -13,7 +13,7 @@ from textual.widget import Widget
 
 from squad_tui.link import Link
 from squad_tui.panes.contract import Absent, RunView
-from squad_tui.panes.table import GRAPH, PANES, STEP, PaneRow, Slot
+from squad_tui.panes.table import GRAPH, PANES, SHELF, STEP, PaneRow, Slot, forward, next_of_topology, seating
 from squad_tui.screens.keys import LAST_KEYS, PANE_KEYS, RUN_KEYS, VIEW_KEYS, Order
 from squad_tui.widgets.bar import Bar, Part, key_hint
 from squad_tui.widgets.deck import Deck, tab
@@ -24,7 +24,6 @@ if TYPE_CHECKING:
     from squad_tui.live import Live
     from squad_tui.orders import Orders
 
-STACKED_BELOW, WIDE_FROM = 110, 180
 _BRAND = Part(Content.styled("agent-squad", "bold $primary"))
 _RUNS_ABOUT = "Every run: first those that need you, then those at work, then the newest."
 
@@ -42,7 +41,9 @@ class Desk(Screen[None]):
         #footer { background: $surface; }
         #runs { width: 25%; min-width: 24; max-width: 42; }
         #run, #lower, #top, #lower > Deck, FirstStart { width: 1fr; height: 1fr; }
-        #lower > #boards { width: 4fr; }
+        #shelf { height: 26%; }
+        #shelf > Deck { width: 5fr; height: 1fr; }
+        #lower > #boards { width: 5fr; }
         #lower > #detail, #lower > #outcome { width: 5fr; }
         &.-zoomed #runs { width: 1fr; max-width: 100%; }
     }
@@ -53,15 +54,17 @@ class Desk(Screen[None]):
         self.live: Live | None = None
         self.orders: Orders | None = None
         self.runs = Lines("runs")
-        self.decks = {slot: Deck(slot, link.clock) for slot in Slot}
+        self.decks = {slot: Deck(slot, link) for slot in Slot}
         self.stacked = False
         """Whether one box holds all the panes under the graph."""
         self.welcoming = False
         self._link = link
         self._header, self._banner, self._footer = Bar("header", [_BRAND]), Bar("banner"), Bar("footer")
-        top, *lower = self.decks.values()
+        self._topology = ""
+        top, *lower = (deck for slot, deck in self.decks.items() if slot not in SHELF)
+        self._shelf = Horizontal(*(self.decks[slot] for slot in SHELF), id="shelf")
         self._lower = Horizontal(*lower, id="lower")
-        self._run = Vertical(top, self._lower, id="run")
+        self._run = Vertical(top, self._lower, self._shelf, id="run")
         self._main = Horizontal(self.runs, self._run)
         self._zoomed: Lines | None = None
         self._welcome: Widget | None = None
@@ -113,6 +116,13 @@ class Desk(Screen[None]):
     def bring(self, row: PaneRow) -> None:
         self._deck_of(row).bring(row)
 
+    def bring_forward(self, topology: str, ended: bool) -> None:
+        """Seats the panes for a run, and brings those to the front that suit it."""
+        self._topology = topology
+        self._arrange()
+        for row in forward(topology, ended):
+            self.bring(row)
+
     async def welcome(self, wanted: bool) -> None:
         """Shows the ways to begin in place of the panes, while there are no runs."""
         if wanted == bool(self._welcome) or not self.welcoming:
@@ -151,7 +161,7 @@ class Desk(Screen[None]):
                     and row
                     and (view.attempt if parameters == (1,) else (view.attempt or row.attempt) > 1)
                 )
-            case "filter" | "zoom" | "pane" | "go_in" | "go_back":
+            case "filter" | "zoom" | "pane" | "topology_pane" | "go_in" | "go_back":
                 return not self._welcome
         return True
 
@@ -178,7 +188,9 @@ class Desk(Screen[None]):
     async def action_filter(self) -> None:
         from squad_tui.widgets.filter_box import FilterBox
 
-        if self.live and not self.query(FilterBox):
+        if isinstance(self.focused, Deck):
+            await self.focused.ask_what_to_find()
+        elif self.live and not self.query(FilterBox):
             self._go(self.runs)
             await self.mount(box := FilterBox(self.live.query, self.live.filter, self.runs))
             self.set_focus(box)
@@ -188,10 +200,14 @@ class Desk(Screen[None]):
             self.bring(row)
         self._go(self._deck_of(row) if row else self.runs)
 
+    def action_topology_pane(self) -> None:
+        front = self.focused.front if isinstance(self.focused, Deck) else None
+        self.action_pane(next_of_topology(self._topology, front).title)
+
     def action_go_in(self) -> None:
         if self.focused is self.runs:
             self.action_pane(GRAPH.title)
-        elif self.focused is self.decks[Slot.TOP]:
+        elif isinstance(self.focused, Deck) and self.focused.sheet.keys:
             self.action_pane(STEP.title)
 
     def action_go_back(self) -> None:
@@ -226,26 +242,35 @@ class Desk(Screen[None]):
         return next(deck for deck in self.decks.values() if row in deck.tabs)
 
     def _arrange(self) -> None:
-        width, zoomed, top = self.app.size.width, self._zoomed, self.decks[Slot.TOP]
-        self.stacked = width < STACKED_BELOW
-        merged = {Slot.BOARDS: self.stacked, Slot.OUTCOME: width < WIDE_FROM}
+        seats, zoomed = seating(*self.app.size, self._topology), self._zoomed
+        self.stacked = not seats[Slot.BOARDS]
         for slot, deck in self.decks.items():
-            deck.hold([row for row in PANES if slot is (Slot.DETAIL if merged.get(row.slot) else row.slot)])
+            deck.hold(seats[slot])
         if isinstance(zoomed, Deck) and not zoomed.tabs:
             zoomed = self._zoomed = self.decks[Slot.DETAIL]
         for deck in self.decks.values():
             deck.display = bool(deck.tabs) and zoomed in (None, deck)
         self.runs.display = zoomed in (None, self.runs)
         self._run.display = zoomed is not self.runs
-        self._lower.display = zoomed is not top
+        for row in self._lower, self._shelf:
+            row.display = any(deck.display for deck in self._decks_in(row))
+        self._shelf.styles.height = "1fr" if zoomed else None
         self.set_class(bool(zoomed), "-zoomed")
         self._fit_top()
+
+    def _decks_in(self, row: Horizontal) -> list[Deck]:
+        on_shelf = row is self._shelf
+        return [
+            deck for slot, deck in self.decks.items() if slot is not Slot.TOP and (slot in SHELF) == on_shelf
+        ]
 
     def _fit_top(self) -> None:
         """The graph takes the rows that it needs, up to about half."""
         top, room = self.decks[Slot.TOP], self.app.size.height - 3
         needed = len(top.sheet.head) + len(top.sheet.lines) + 2
-        top.styles.height = room if self._zoomed else max(min(needed, room * 11 // 20), room // 4, 6)
+        crowded = self._shelf.display or any(self._topology in row.topologies for row in PANES)
+        most = room * (7 if crowded else 11) // 20
+        top.styles.height = room if self._zoomed else max(min(needed, most), room // 4, 6)
 
     def _hint_keys(self) -> None:
         self._footer.say(self._hints([*RUN_KEYS, *VIEW_KEYS]), self._hints(LAST_KEYS))

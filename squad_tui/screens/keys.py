@@ -4,7 +4,7 @@ from enum import StrEnum
 
 from textual.binding import Binding
 
-from squad_tui.panes.table import PANES
+from squad_tui.panes.table import PANES, TOPOLOGY_KEY
 
 
 class Order(StrEnum):
@@ -49,8 +49,9 @@ PANE_KEYS = (
     *(
         Binding(row.key, f"pane('{row.title}')", row.title, show=False, id=f"pane.{row.title.lower()}")
         for row in PANES
-        if row.key
+        if row.key != TOPOLOGY_KEY
     ),
+    Binding(TOPOLOGY_KEY, "topology_pane", "Ledger, Chat…", show=False, id="pane.topology"),
 )
 LAST_KEYS = (
     Binding("question_mark", "help", "help", id="help"),

@@ -1,9 +1,10 @@
 """A bordered box that holds some panes as tabs, and draws the front one off the interface's thread."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+import os
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from textual import events
 from textual.binding import Binding, BindingType
@@ -11,29 +12,38 @@ from textual.content import Content
 from textual.message import Message
 
 from squad_tui.coalesced import Coalesced
+from squad_tui.link import Link
 from squad_tui.panes.contract import Absent, Pane, RunView
 from squad_tui.panes.table import PaneRow
 from squad_tui.widgets.lines import TITLE_INSET, Lines
 from squad_tui.widgets.sheet import Sheet, mishap, notice
 
+if TYPE_CHECKING:
+    from squad_tui.widgets.speak_box import SpeakBox
+
 TAB_GAP = "  "
+MORE = "More"
 
 
 class Deck(Lines):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("l,right", "turn(1)", "the next tab", show=False, id="page.next"),
         Binding("h,left", "turn(-1)", "the tab before", show=False, id="page.previous"),
+        Binding("enter", "speak", "speak in a chat", show=False, key_display="enter", id="chat.speak"),
     ]
 
     class Shown(Message):
         pass
 
-    def __init__(self, id: str, clock: Callable[[], float]) -> None:
+    def __init__(self, id: str, link: Link) -> None:
         super().__init__(id)
         self.tabs: Sequence[PaneRow] = ()
         self.front: PaneRow | None = None
         self.drawing = Coalesced(self._draw)
-        self._clock = clock
+        self._link = link
+        self._box: SpeakBox | None = None
+        self._box_for = ""
+        self._drafts: dict[str, str] = {}
         self._view: RunView | Absent | None = None
         self._panes: dict[tuple[str, PaneRow], Pane] = {}
         self._pages: dict[PaneRow, int] = {}
@@ -48,6 +58,8 @@ class Deck(Lines):
         self._redraw()
 
     def bring(self, row: PaneRow) -> None:
+        if row is not self.front:
+            self.search = None
         self.front = row
         self._redraw()
 
@@ -55,16 +67,77 @@ class Deck(Lines):
         self._view = view
         self.drawing.ask()
 
+    def find(self, query: str) -> None:
+        super().find(query)
+        self.drawing.ask()
+
+    async def ask_what_to_find(self) -> None:
+        from squad_tui.widgets.filter_box import FilterBox
+
+        query, hint = self.search.query if self.search else "", "Search this pane."
+        await self.screen.mount(box := FilterBox(query, self.find, self, hint))
+        self.screen.set_focus(box)
+
+    def file_behind(self) -> str:
+        view = self._view
+        if (
+            self._cursor is not None
+            and isinstance(view, RunView)
+            and (step := self._key or "") in view.state.steps
+        ):
+            folder = f"{view.folder}/{view.state.steps[step].folder}"
+            paths = (f"{folder}/{name}" for name in ("output.md", "TASK.md"))
+            return next(filter(os.path.isfile, paths), self.sheet.path)
+        return self.sheet.path
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return self.sheet.listens if action == "speak" else super().check_action(action, parameters)
+
+    async def action_speak(self) -> None:
+        from squad_tui.widgets.speak_box import HEIGHT, SpeakBox
+
+        if self._box or not isinstance(self._view, RunView):
+            return
+        self._box_for = run = self._view.run
+        self._box = box = SpeakBox(
+            self._drafts.get(run, ""),
+            lambda text: self._link.call(lambda squad: squad.speak(run, text)),
+            self._close_box,
+        )
+        self.styles.padding = (0, 0, HEIGHT - len(self.sheet.foot), 1)
+        box.lie_over(self.region.shrink((1, 1, 1, 1)))
+        await self.screen.mount(box)
+        self.screen.set_focus(box)
+
+    def _close_box(self) -> None:
+        box, self._box = self._box, None
+        if box:
+            self._drafts[self._box_for] = box.text
+            self.styles.padding = (0, 0, 0, 1)
+            if self.screen.focused is box:
+                self.screen.set_focus(self)
+            box.remove()
+
     def on_lines_resized(self) -> None:
+        if self._box:
+            self._box.lie_over(self.region.shrink((1, 1, 1, 1)))
         self._redraw()
 
-    def on_click(self, event: events.Click) -> None:
+    async def on_click(self, event: events.Click) -> None:
         if not self.front:
             return
         if event.y == 0:
-            tabs = self._tabs_shown()
-            if (index := _hit([self._tab(row).plain for row in tabs], event.x - TITLE_INSET)) is not None:
-                self.bring(tabs[index])
+            shown = self._tabs_shown()
+            index = _hit([*(self._tab(row).plain for row in shown), MORE], event.x - TITLE_INSET)
+            if index is not None and index < len(shown):
+                self.bring(shown[index])
+            elif index is not None and len(shown) < len(self._suited()):
+                tabs = self._suited()
+                at = tabs.index(self.front)
+                onward = (*tabs[at:], *tabs[:at])
+                self.bring(next((row for row in onward if row not in shown), self.front))
+        elif self.sheet.listens and event.y == self.outer_size.height - 2:
+            await self.action_speak()
         elif event.y == 1 and (page := _hit(self.front.pages, event.x - self.gutter.left)) is not None:
             self._pages[self.front] = page
             self._redraw()
@@ -77,7 +150,8 @@ class Deck(Lines):
             self._pages[row] = page
             self._redraw()
         else:
-            self.bring(self.tabs[min(max(self.tabs.index(row) + by, 0), len(self.tabs) - 1)])
+            tabs = self._suited()
+            self.bring(tabs[min(max(tabs.index(row) + by, 0), len(tabs) - 1)])
 
     def _redraw(self) -> None:
         self._name_tabs()
@@ -93,12 +167,21 @@ class Deck(Lines):
             self.show(notice(view.title, view.text, width, view.style) if told else Sheet())
         else:
             page = self._pages.get(row, 0)
-            view = replace(view, now=view.now if view.past else self._clock(), page=page)
+            view = replace(
+                view,
+                now=view.now if view.past else self._link.clock(),
+                page=page,
+                squad=self._link.squad,
+                read_only=self._link.read_only,
+                query=self.search.query if self.search else "",
+            )
             sheet = await asyncio.to_thread(self._sheet, row, view, width)
             if isinstance(self._view, Absent) or self._view is None:
                 return None
             # The operator may have moved the cursor meanwhile.
             self.show(replace(sheet, topic=(view.folder, row, page, sheet.topic)), self._view.step)
+        if not self.sheet.listens:
+            self._close_box()
         self._name_tabs()
         self.post_message(self.Shown())
         return self.sheet.again_s
@@ -120,18 +203,34 @@ class Deck(Lines):
         return replace(sheet, head=(pages, *sheet.head))
 
     def _name_tabs(self) -> None:
-        name = Content(TAB_GAP).join(map(self._tab, self._tabs_shown()))
+        shown = self._tabs_shown()
+        more = [tab("", MORE, front=False)] * (len(shown) < len(self._suited()))
+        name = Content(TAB_GAP).join([*map(self._tab, shown), *more])
         if len(self.tabs) == 1 and self.sheet.subject:
             name = Content.assemble(name, (" · ", "$text-faint"), self.sheet.subject)
-        self.entitle(name, self.sheet.note)
+        crowded = len(self.tabs) > 1 and name.cell_length + self.sheet.note.cell_length + 3 > self._title_room
+        self.entitle(name, Content() if crowded else self.sheet.note)
+
+    @property
+    def _title_room(self) -> int:
+        return self.outer_size.width - 2 * TITLE_INSET
+
+    def _suited(self) -> list[PaneRow]:
+        """Without the panes of other topologies, which only their digit reaches."""
+        topology = self._view.state.options.topology if isinstance(self._view, RunView) else ""
+        return [row for row in self.tabs if row is self.front or row.suits(topology)]
 
     def _tabs_shown(self) -> Sequence[PaneRow]:
-        """From the first, unless that would push the front one out of the border."""
-        tabs, room = self.tabs, self.outer_size.width - 2 * TITLE_INSET
-        while self.front in tabs[1:]:
-            if sum(len(self._tab(row)) + len(TAB_GAP) for row in tabs[: tabs.index(self.front) + 1]) <= room:
+        """As many from the first as fit in the border. The front one always stays."""
+        tabs, more = self._suited(), 0
+        while len(tabs) > 1:
+            if (
+                sum(len(self._tab(row)) + len(TAB_GAP) for row in tabs) - len(TAB_GAP) + more
+                <= self._title_room
+            ):
                 break
-            tabs = tabs[1:]
+            tabs.remove(next(row for row in reversed(tabs) if row is not self.front))
+            more = len(TAB_GAP + MORE)
         return tabs
 
     def _tab(self, row: PaneRow) -> Content:

@@ -19,8 +19,14 @@ class FilterBox(Input):
     }
     """
 
-    def __init__(self, text: str, changed: Callable[[str], None], back_to: Widget) -> None:
-        super().__init__(text, "Filter runs by goal, status, gate or id. Enter keeps it, Escape clears it.")
+    def __init__(
+        self,
+        text: str,
+        changed: Callable[[str], None],
+        back_to: Widget,
+        hint: str = "Filter runs by goal, status, gate or id.",
+    ) -> None:
+        super().__init__(text, f"{hint} Enter keeps it, Escape clears it.")
         self.cursor_blink = False
         self._changed, self._back_to = changed, back_to
 

@@ -12,10 +12,15 @@ from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
+from squad_tui.safe import safe
+from squad_tui.visible import visible
+from squad_tui.widgets.flow import Flow
+from squad_tui.widgets.search import Hit, Search
 from squad_tui.widgets.sheet import BLANK, Sheet, mishap
 from squad_tui.widgets.text import fit, strip_of
 
 TITLE_INSET = 3
+_FOUND, _FOUND_HERE = "underline $warning on $warning 20%", "bold reverse $warning"
 
 
 class Lines(ScrollView, can_focus=True, inherit_bindings=False):
@@ -41,6 +46,9 @@ class Lines(ScrollView, can_focus=True, inherit_bindings=False):
         Binding("pageup,ctrl+u", "leap(-1)", "a page up", show=False, id="move.page_up"),
         Binding("g,home", "edge(-1)", "the top", show=False, id="move.top"),
         Binding("G,end", "edge(1)", "the end, and follow", show=False, id="move.end"),
+        Binding("n", "match(1)", "the next match", show=False, id="search.next"),
+        Binding("N", "match(-1)", "the match before", show=False, id="search.previous"),
+        Binding("escape", "end_search", "end the search", show=False, id="search.end"),
     ]
 
     class Resized(Message):
@@ -59,6 +67,10 @@ class Lines(ScrollView, can_focus=True, inherit_bindings=False):
         self._painted: dict[int, Strip] = {}
         self._title = BLANK
         self._sized = Size()
+        self.search: Search | None = None
+        self._hit: Hit | None = None
+        self._said = BLANK
+        self._placing = False
 
     @property
     def columns(self) -> int:
@@ -66,21 +78,69 @@ class Lines(ScrollView, can_focus=True, inherit_bindings=False):
 
     @property
     def _room(self) -> int:
-        return max(self.size.height - len(self.sheet.head), 1)
+        return max(self.size.height - len(self.sheet.head) - len(self.sheet.foot), 1)
 
     def show(self, sheet: Sheet, key: str | None = None) -> None:
         """`key` is where the cursor stands."""
         before, self.sheet = self.sheet, sheet
         top, following = round(self.scroll_y), self._following
-        if sheet.topic != before.topic:
-            self._places[before.topic] = top
-            top, following = 0 if sheet.keys else self._places.get(sheet.topic, 0), sheet.follows
+        flow, same = isinstance(sheet.lines, Flow), sheet.topic == before.topic
+        if not same:
+            self._places[before.topic], self._hit = top, None
+            top = 0 if sheet.keys and not flow else self._places.get(sheet.topic, 0)
+            following = sheet.follows
         elif sheet.follows and not before.follows:
             following = True
-        self.virtual_size = Size(0, len(sheet.head) + len(sheet.lines))
+        elif flow and isinstance(before.lines, Flow):
+            item, offset = before.lines.locate(top)
+            top = self._settled(item) + offset
         self._scroll(len(sheet.lines) if following else top)
         self._following = following and sheet.follows
-        self._point(key, reveal=key != self._key or sheet.topic != before.topic)
+        self._point(
+            key,
+            reveal=(same and key != self._key and not sheet.follows)
+            if flow
+            else key != self._key or not same,
+        )
+        self._say_if_behind()
+        self._repaint()
+
+    def find(self, query: str) -> None:
+        """Highlights a text, and goes to where it next appears. An empty one ends the search."""
+        self.search, self._hit = Search(query) if query.strip() else None, None
+        self.action_match(1)
+
+    def selection(self) -> str:
+        """The item under the cursor, or else all that the pane holds."""
+        return "" if self.sheet.centered else visible(self.sheet.text(self._cursor))
+
+    def copy_selection(self) -> str:
+        """Puts it on the clipboard through the terminal, which works over ssh too, and returns it."""
+        if text := self.selection():
+            self.app.copy_to_clipboard(text)
+        return text
+
+    def file_behind(self) -> str:
+        """The path of the file that the pane, or its selected row, stands for. Empty if there is none."""
+        return self.sheet.path
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return bool(self.search) if action in ("match", "end_search") else True
+
+    def action_end_search(self) -> None:
+        self.find("")
+
+    def action_match(self, by: int) -> None:
+        sheet, top = self.sheet, round(self.scroll_y)
+        if self.search:
+            item, offset = sheet.lines.locate(top) if isinstance(sheet.lines, Flow) else (top, 0)
+            self._hit = self.search.next(sheet, self._hit or Hit(item, offset - by), by)
+        if hit := self._hit:
+            if sheet.keys and not sheet.centered:
+                self._pick(sheet.keys[hit.item if isinstance(sheet.lines, Flow) else sheet.item_at(hit.item)])
+            line = self._settled(hit.item) + hit.offset if isinstance(sheet.lines, Flow) else hit.item
+            if not 0 <= line - round(self.scroll_y) < self._room:
+                self._scroll(line - self._room // 3)
         self._say_if_behind()
         self._repaint()
 
@@ -104,7 +164,9 @@ class Lines(ScrollView, can_focus=True, inherit_bindings=False):
 
     def watch_scroll_y(self, old_value: float, new_value: float) -> None:
         super().watch_scroll_y(old_value, new_value)
-        self._following = self.sheet.follows and new_value >= self.max_scroll_y
+        if not self._placing and isinstance(self.sheet.lines, Flow):
+            self._scroll(round(new_value))
+        self._following = self.sheet.follows and self.scroll_y >= self.max_scroll_y
         self._say_if_behind()
 
     def on_show(self) -> None:
@@ -117,31 +179,49 @@ class Lines(ScrollView, can_focus=True, inherit_bindings=False):
         self._sized = self.size
         if self._following:
             self._scroll(len(self.sheet.lines))
+        elif isinstance(self.sheet.lines, Flow):
+            self._scroll(round(self.scroll_y))
         elif self.sheet.keys:
             self._scroll(0)
-        self._point(self._key, reveal=True)
+            self._point(self._key, reveal=True)
         self.post_message(self.Resized())
 
     def on_click(self, event: events.Click) -> None:
-        if (offset := event.get_content_offset(self)) is not None and offset.y >= len(self.sheet.head):
-            index = (offset.y - len(self.sheet.head) + round(self.scroll_y)) // self.sheet.item_height
-            if index < len(self.sheet.keys):
-                self._pick(self.sheet.keys[index])
+        sheet, offset = self.sheet, event.get_content_offset(self)
+        if offset is not None and 0 <= (y := offset.y - len(sheet.head)) < self._room:
+            line = y + round(self.scroll_y)
+            if line < len(sheet.lines) and (index := sheet.item_at(line)) < len(sheet.keys):
+                self._pick(sheet.keys[index])
 
     def action_move(self, by: int) -> None:
-        keys = self.sheet.keys
-        if not keys:
-            self._scroll(round(self.scroll_y) + by)
-            return
-        target = min(max((self._cursor if self._cursor is not None else -1) + by, 0), len(keys) - 1)
+        sheet, top, cursor = self.sheet, round(self.scroll_y), self._cursor
+        keys = sheet.keys
+        if isinstance(sheet.lines, Flow) and keys:
+            first, end = (-1, -1) if cursor is None else (sheet.start(cursor), sheet.start(cursor + 1))
+            if end <= top or first >= top + self._room:
+                cursor = sheet.item_at(top if by > 0 else top + self._room - 1) - by
+            elif first < top if by < 0 else end > top + self._room:
+                # The rest of a tall item is read before the cursor leaves it.
+                keys = ()
+        target = min(max((cursor if cursor is not None else -1) + by, 0), len(keys) - 1)
         onward = range(target, len(keys)) if by > 0 else range(target, -1, -1)
-        self._pick(next((keys[index] for index in onward if keys[index] is not None), None))
+        key = next((keys[index] for index in onward if keys[index] is not None), None) if keys else None
+        if key is None or (key == self._key and isinstance(sheet.lines, Flow)):
+            self._scroll(top + by)
+        else:
+            self._pick(key)
 
     def action_leap(self, direction: int) -> None:
-        self.action_move(direction * max(self._room // self.sheet.item_height - 1, 1))
+        if isinstance(self.sheet.lines, Flow):
+            self._scroll(round(self.scroll_y) + direction * max(self._room - 1, 1))
+        else:
+            self.action_move(direction * max(self._room // self.sheet.item_height - 1, 1))
 
     def action_edge(self, direction: int) -> None:
-        self.action_move(direction * len(self.sheet.lines))
+        if isinstance(self.sheet.lines, Flow):
+            self._scroll(direction * len(self.sheet.lines))
+        else:
+            self.action_move(direction * len(self.sheet.lines))
 
     def _pick(self, key: str | None) -> None:
         if key is not None:
@@ -150,19 +230,40 @@ class Lines(ScrollView, can_focus=True, inherit_bindings=False):
             self.picked(key)
 
     def _point(self, key: str | None, reveal: bool) -> None:
-        keys, height = self.sheet.keys, self.sheet.item_height
+        keys = self.sheet.keys
         self._key, self._cursor = key, keys.index(key) if key is not None and key in keys else None
         if reveal and self._cursor is not None and self.size.height:
-            first = self._cursor * height
-            self._scroll(min(max(round(self.scroll_y), first + height - self._room), first))
+            top = round(self.scroll_y)
+            first, end = self._settled(self._cursor), self.sheet.start(self._cursor + 1)
+            self._scroll(min(max(top, end - self._room), first))
+
+    def _settled(self, item: int) -> int:
+        """The line at which an item starts, once those around it have their true heights."""
+        if isinstance(self.sheet.lines, Flow):
+            try:
+                self.sheet.lines.settle(item, self._room)
+            except Exception as error:
+                self.sheet = mishap(error, self.columns)
+        return self.sheet.start(item)
 
     def _scroll(self, top: int) -> None:
-        self.scroll_to(y=max(min(top, len(self.sheet.lines) - self._room), 0), animate=False, force=True)
+        if isinstance(lines := self.sheet.lines, Flow):
+            at_end, (item, offset) = top >= len(lines), lines.locate(max(top, 0))
+            top = self._settled(item) + offset
+            top = len(lines) if at_end else top
+        sheet, self._placing = self.sheet, True
+        self.virtual_size = Size(0, len(sheet.head) + len(sheet.lines) + len(sheet.foot))
+        self.scroll_to(y=max(min(top, len(sheet.lines) - self._room), 0), animate=False, force=True)
+        self._placing = False
 
     def _say_if_behind(self) -> None:
-        said = "↓ End follows the output" if self.sheet.follows and not self._following else ""
-        if said != (self.border_subtitle or ""):
-            self.border_subtitle = said
+        said = Content("↓ End follows the output" if self.sheet.follows and not self._following else "")
+        if self.search:
+            found = self._hit or self.search.next(self.sheet, Hit(0, -1), 1)
+            said = safe(f"/{self.search.query} · {'n next · N back' if found else 'no match'}", one_line=True)
+        if said.plain != self._said.plain:
+            self._said = said
+            self.border_subtitle = said or ""
 
     def _repaint(self) -> None:
         for y in range(self.size.height):
@@ -185,12 +286,18 @@ class Lines(ScrollView, can_focus=True, inherit_bindings=False):
         return strip
 
     def _line(self, y: int) -> tuple[Content, bool]:
-        sheet = self.sheet
+        sheet, lines = self.sheet, self.sheet.lines
         if y < len(sheet.head):
             return sheet.head[y], False
+        if 0 <= (below := y - len(sheet.head) - self._room) < len(sheet.foot):
+            return sheet.foot[below], False
         index = y - len(sheet.head) + round(self.scroll_y)
         if sheet.centered:
-            index -= max(self._room - len(sheet.lines), 0) // 2
-        if not 0 <= index < len(sheet.lines):
+            index -= max(self._room - len(lines), 0) // 2
+        if not 0 <= index < len(lines):
             return BLANK, False
-        return sheet.lines[index], index // sheet.item_height == self._cursor
+        line, place = lines[index], Hit(*lines.locate(index)) if isinstance(lines, Flow) else Hit(index)
+        if self.search:
+            before, after = (lines[at] if 0 <= at < len(lines) else BLANK for at in (index - 1, index + 1))
+            line = self.search.marked(before, line, after, _FOUND_HERE if place == self._hit else _FOUND)
+        return line, sheet.item_at(index) == self._cursor and not place.offset

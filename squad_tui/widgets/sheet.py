@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from textual.content import Content
 
 from squad_tui.safe import safe
+from squad_tui.widgets.flow import Flow
 from squad_tui.widgets.text import wrap
 
 BLANK = Content()
@@ -17,6 +18,8 @@ class Drawn:
 
     count: int
     line: Callable[[int], Content]
+    text: Callable[[int], str] | None = None
+    """A line's words, for search and copy, where they come cheaper than the line."""
 
     def __len__(self) -> int:
         return self.count
@@ -27,7 +30,7 @@ class Drawn:
 
 @dataclass(frozen=True)
 class Sheet:
-    lines: Sequence[Content] | Drawn = ()
+    lines: Sequence[Content] | Drawn | Flow = ()
     head: Sequence[Content] = ()
     """Stays on top while the lines scroll."""
     keys: Sequence[str | None] = ()
@@ -44,6 +47,31 @@ class Sheet:
     again_s: float | None = None
     """It changes with time alone, and wants to be drawn again this soon."""
     centered: bool = False
+    foot: Sequence[Content] = ()
+    """Stays at the bottom."""
+    path: str = ""
+    """The file behind it."""
+    source: Callable[[], str] | None = None
+    """The text behind it, as it was before it was wrapped."""
+    listens: bool = False
+    """The operator can speak in it."""
+
+    def item_at(self, line: int) -> int:
+        return self.lines.locate(line)[0] if isinstance(self.lines, Flow) else line // self.item_height
+
+    def start(self, item: int) -> int:
+        return self.lines.start(item) if isinstance(self.lines, Flow) else item * self.item_height
+
+    def text(self, item: int | None) -> str:
+        """Of one item, or of the whole sheet."""
+        lines = self.lines
+        if item is None and self.source:
+            return self.source()
+        if isinstance(lines, Flow):
+            return "\n".join(map(lines.text, range(lines.count) if item is None else [item])).strip("\n")
+        span = range(len(lines)) if item is None else range(self.start(item), self.start(item + 1))
+        text = lines.text if isinstance(lines, Drawn) and lines.text else lambda index: lines[index].plain
+        return "\n".join(text(index).rstrip() for index in span)
 
 
 def notice(

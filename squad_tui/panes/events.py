@@ -1,0 +1,105 @@
+"""The Events pane: the run's public feed, as far as the moment on screen, filtered by the pane's search."""
+
+from bisect import bisect_right
+from typing import NamedTuple
+
+from textual.content import Content
+
+from squad_core.model.entries import Record
+from squad_core.model.state import RunState
+from squad_core.workspace.feed import EventJson, Feed
+from squad_core.workspace.history import Reader
+from squad_tui.panes import looks
+from squad_tui.panes.contract import RunView
+from squad_tui.panes.looks import ASKING, BAD, FAINT, GOOD, MUTED, WORKING, Look
+from squad_tui.safe import safe
+from squad_tui.widgets.flow import Flow
+from squad_tui.widgets.search import Search
+from squad_tui.widgets.sheet import Sheet, notice
+from squad_tui.widgets.text import hang
+
+_LOOKS = {
+    "run_started": Look("▸", "$primary"),
+    "phase": Look("◇", "$primary"),
+    "step_started": WORKING,
+    "step_completed": GOOD,
+    "step_failed": BAD,
+    "human_input_required": ASKING,
+    "human_responded": Look("↳", "$accent"),
+    "deliverable": Look("◆", "$success"),
+    "run_completed": GOOD,
+    "run_failed": BAD,
+    "run_cancelled": looks.STOPPED,
+}
+_TOLD = (
+    "step",
+    "role",
+    "phase",
+    "kind",
+    "status",
+    "choice",
+    "goal",
+    "question",
+    "answer",
+    "reason",
+    "path",
+    "text",
+)
+_MOST_LINES = 4
+
+
+class _Event(NamedTuple):
+    ts: float
+    type: str
+    text: str
+
+    def __str__(self) -> str:
+        return f"{self.type} {self.text}"
+
+
+class Events:
+    def __init__(self) -> None:
+        self._reader: Reader | None = None
+        self._events: list[_Event] = []
+        self._lines: list[int] = []
+        """The journal line of each event."""
+
+    def draw(self, view: RunView, width: int) -> Sheet:
+        if self._reader:
+            self._reader.refresh()
+        elif view.squad:
+            feed, self._events, self._lines = view.squad.feed(), [], []
+            self._reader = Reader(view.folder, lambda state, record: self._observe(feed, state, record))
+        events = every = self._events[: bisect_right(self._lines, view.state.seq)]
+        if view.query:
+            search = Search(view.query)
+            events = [event for event in every if search.holds(str(event))]
+        if not events:
+            return notice("No event matches", "Escape clears the search.", width)
+        return Sheet(
+            Flow(
+                len(events), lambda i: _lines(events[i], view.state.started, width), lambda i: str(events[i])
+            ),
+            [safe(f"{len(events):,} of {len(every):,} events", "$accent")] if view.query else (),
+            topic=view.query,
+            follows=not view.state.ending,
+            path=f"{view.folder}/events.jsonl",
+        )
+
+    def _observe(self, feed: Feed, state: RunState, record: Record) -> None:
+        feed.observe(state, record)
+        for event in feed.take_json():
+            self._events.append(_Event(event["ts"], event["type"], _told(event)))
+            self._lines.append(record.seq)
+
+
+def _told(event: EventJson) -> str:
+    return " · ".join(str(value) for name in _TOLD if (value := event["data"].get(name)))
+
+
+def _lines(event: _Event, started: float, width: int) -> list[Content]:
+    look, seconds = _LOOKS.get(event.type, Look("·", MUTED)), int(max(event.ts - started, 0))
+    lead = Content.assemble((f"{seconds // 60:>2}:{seconds % 60:02d} ", FAINT), look.mark(), " ")
+    name = safe("" if event.type == "detail" else f"{event.type} ", look.style)
+    body = name + safe(event.text[:1000], "" if name else MUTED, one_line=True)
+    return hang(lead, Content("\n").join(looks.clipped(body, width - lead.cell_length, _MOST_LINES)), width)

@@ -1,0 +1,127 @@
+"""The Findings pane: what a review's finders found, and what each verifier made of it."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from textual.content import Content
+
+from squad_core.model.boards import Finding, Verdict
+from squad_core.model.rows import Phase, StepRow
+from squad_core.model.steps import Purpose
+from squad_tui.panes import looks
+from squad_tui.panes.contract import RunView
+from squad_tui.panes.looks import BAD, FAINT, GOOD, MUTED, RULE, WORKING, Look, prose
+from squad_tui.safe import safe
+from squad_tui.widgets.flow import Flow
+from squad_tui.widgets.sheet import BLANK, Sheet, notice
+from squad_tui.widgets.text import hang, spread, wrap
+
+_VERDICTS = {
+    Verdict.PASS: (GOOD, "confirmed"),
+    Verdict.PENDING: (WORKING, "verifying"),
+    Verdict.PARTIAL: (Look("◐", "$warning"), "partial"),
+    Verdict.FAIL: (Look("✖", MUTED), "refuted"),
+    Verdict.UNCHECKED: (Look("?", "$error"), "unchecked"),
+}
+_SEVERITIES = {"critical": "$error", "high": "$warning", "medium": "$accent", "low": "$primary"}
+_DROPPED = (Verdict.PARTIAL, Verdict.FAIL, Verdict.UNCHECKED)
+
+
+class Findings:
+    def draw(self, view: RunView, width: int) -> Sheet:
+        state = view.state
+        finders = [row for row in state.steps.all() if row.purpose is Purpose.FIND]
+        if not finders:
+            about = "Under the review topology, each finding appears here with its verifier's verdict."
+            return notice("No findings", about, width)
+        # A run that ended first leaves its verifiers with no verdict to come.
+        found = [
+            each.but(verdict=Verdict.UNCHECKED) if state.ending and each.verdict is Verdict.PENDING else each
+            for each in (state.findings or {}).values()
+        ]
+        kept = [each for each in found if each.verdict not in _DROPPED]
+        dropped = [each for each in found if each.verdict in _DROPPED]
+        shown = [row for row in finders if state.findings is None or row.phase is Phase.FAILED]
+        items: list[tuple[str | None, list[Content], str]] = [
+            (row.id, [*_finder(view, row, width)], f"{row.spec.label}\n{row.reason}") for row in shown
+        ]
+        items += [(None, [BLANK], "")] * bool(shown)
+        for heading, group in ("", kept), ("Dropped", dropped):
+            if heading and group:
+                items.append((None, [looks.heading(heading, width, f"{len(group)} unverified")], ""))
+            items += [(each.verifier, [*_finding(view, each, width), BLANK], _text(each)) for each in group]
+        if beyond := state.findings_beyond_cap:
+            items.append(
+                (
+                    None,
+                    wrap(safe(f"{beyond} more were over max_findings, and not checked.", MUTED), width),
+                    "",
+                )
+            )
+        keys, lines, texts = zip(*items, strict=True) if items else ((), (), ())
+        head = [*wrap(_summary(view, finders, found), width), Content.styled("─" * width, RULE)]
+        return Sheet(Flow(len(items), lines.__getitem__, texts.__getitem__), head, keys)
+
+
+def _summary(view: RunView, finders: list[StepRow], found: list[Finding]) -> Content:
+    if view.state.findings is None:
+        if view.state.ending:
+            return BAD.mark("The review ended before it had findings")
+        return (
+            WORKING.mark("Finding")
+            + looks.DOT
+            + looks.dotted(f"{sum(r.phase.over for r in finders)} of {len(finders)} finders done")
+        )
+    if not found:
+        broken = any(row.phase is Phase.FAILED for row in finders)
+        return (
+            BAD.mark("None found, but the review is incomplete")
+            if broken
+            else GOOD.mark("The finders found nothing")
+        )
+    counts = Counter(each.verdict for each in found)
+    return Content("  ").join(
+        safe(f"{look.glyph}\xa0{counts[verdict]}\xa0{word}", look.style)
+        for verdict, (look, word) in _VERDICTS.items()
+        if counts[verdict]
+    )
+
+
+def _finder(view: RunView, row: StepRow, width: int) -> Iterator[Content]:
+    title = looks.step_look(row, view).mark() + " " + safe(row.spec.label, one_line=True)
+    yield spread(title, looks.role(row.role), width)
+    if row.phase is Phase.FAILED:
+        yield from hang(
+            Content("  "), prose(f"This finder gave no result: {row.reason}", BAD.style, 600), width
+        )
+
+
+def _finding(view: RunView, finding: Finding, width: int) -> Iterator[Content]:
+    (look, word), dropped = _VERDICTS[finding.verdict], finding.verdict in _DROPPED
+    verifier = view.state.steps[finding.verifier]
+    if finding.verdict is Verdict.PENDING:
+        look = looks.step_look(verifier, view)
+        word = word if look is WORKING else "queued" if verifier.phase is Phase.PENDING else "waiting"
+    color = FAINT if dropped else _SEVERITIES.get(finding.severity, MUTED)
+    badge = safe(
+        f" {finding.severity[:12].upper() or 'OTHER'} ",
+        f"bold {MUTED if dropped else color} on {color} 18%",
+        one_line=True,
+    )
+    bar, room = Content.styled("▎ ", color), width - 2
+    yield bar + spread(badge + " " + looks.role(finding.finder), look.mark(word), room)
+    body = (
+        wrap(prose(finding.location, MUTED if dropped else "$running", 400), room) if finding.location else []
+    )
+    body += wrap(prose(finding.issue, MUTED if dropped else "bold"), room)
+    if finding.suggestion and not dropped:
+        body += hang(Content.styled("→ ", "$success"), prose(finding.suggestion), room)
+    if finding.reasons or finding.verdict is Verdict.UNCHECKED:
+        reasons = prose(finding.reasons or "The verifier gave no verdict.", f"italic {MUTED}")
+        body += hang(Content.styled("╰ ", FAINT), reasons, room)
+    yield from looks.beside(bar, body)
+
+
+def _text(finding: Finding) -> str:
+    title = f"[{finding.severity or 'other'}] {finding.location} ({_VERDICTS[finding.verdict][1]})"
+    return "\n".join(filter(None, [title, finding.issue, finding.suggestion, finding.reasons]))

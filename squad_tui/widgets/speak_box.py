@@ -1,0 +1,62 @@
+"""The box in which the operator speaks in a chat. It lies over the foot of the pane."""
+
+from collections.abc import Awaitable, Callable
+from typing import ClassVar
+
+from textual.binding import Binding, BindingType
+from textual.geometry import Region
+from textual.widgets import TextArea
+
+from squad_core.model.errors import SquadError
+from squad_tui.safe import safe
+
+HEIGHT = 4
+
+
+class SpeakBox(TextArea):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("enter", "send", "send", priority=True, id="speak.send"),
+        Binding("ctrl+j,shift+enter", "new_line", "a new line", priority=True, id="speak.new_line"),
+        Binding("escape", "leave", "leave the box", priority=True, id="speak.leave"),
+    ]
+    DEFAULT_CSS = """
+    SpeakBox, SpeakBox:focus {
+        layer: filter; position: absolute; padding: 0 1; background: $background;
+        border: round $accent; border-subtitle-color: $text-muted; scrollbar-size-vertical: 1;
+    }
+    """
+
+    def __init__(
+        self, draft: str, send: Callable[[str], Awaitable[object]], left: Callable[[], None]
+    ) -> None:
+        super().__init__(draft, highlight_cursor_line=False)
+        self.cursor_blink = False
+        self.border_subtitle = "enter sends · esc leaves"
+        self._send, self._left = send, left
+
+    def lie_over(self, region: Region) -> None:
+        self.styles.offset = (region.x, region.bottom - HEIGHT)
+        self.styles.width, self.styles.height = region.width, HEIGHT
+
+    def on_mount(self) -> None:
+        self.move_cursor(self.document.end)
+
+    def on_blur(self) -> None:
+        if self.app.app_focus:
+            self._left()
+
+    async def action_send(self) -> None:
+        if not (text := self.text).strip():
+            return
+        try:
+            await self._send(text)
+        except SquadError as error:
+            self.border_subtitle = safe(f"✖ {error}", "$error", one_line=True)
+        else:
+            self.clear()
+
+    def action_new_line(self) -> None:
+        self.insert("\n")
+
+    def action_leave(self) -> None:
+        self._left()
