@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from copy import copy
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from pydantic import JsonValue
 
@@ -40,6 +40,9 @@ from squad_core.workspace.feed import Feed
 from squad_core.workspace.history import History, Observer, Reader
 from squad_core.workspace.ownership import alive
 from squad_core.workspace.watching import EVERY_RUN
+
+if TYPE_CHECKING:
+    from squad_core.engine.lessons import Pitfalls, Proposals
 
 _OPEN_OPTIONS = {"language"}
 
@@ -75,6 +78,18 @@ class Squad(Library):
         limited = copy(self)
         limited.actor = Actor.AGENT
         return limited
+
+    @property
+    def pitfalls(self) -> "Pitfalls":
+        from squad_core.engine.lessons import Pitfalls
+
+        return Pitfalls(self._engine.evolver, self._as_operator)
+
+    @property
+    def proposals(self) -> "Proposals":
+        from squad_core.engine.lessons import Proposals
+
+        return Proposals(self._engine.evolver, self._as_operator)
 
     async def close(self) -> None:
         """Pauses the runs that this process drives. Their running steps start again on resume."""

@@ -58,7 +58,7 @@ async def run(assignment: Assignment) -> Outcome:
             printed.replace(assignment.folder / OUTPUT)
         return Done()
     except child.CannotStart as error:
-        return Failed(reason=str(error))
+        return Failed(reason=str(error), setup=True)
     finally:
         printed.unlink(missing_ok=True)
 

@@ -194,6 +194,8 @@ class Driver:
         begin(state, state.seq, state.now, cause.command)
         records.append(Record(state.seq, state.now, tuple(line), cause.command))
         self._feed.observe(state, records[-1])
+        if state.ending:
+            self._host.ending(state)
         for step in (
             list(self._tasks) if state.ending else [x.step for x in line if type(x) is e.StepInterrupted]
         ):

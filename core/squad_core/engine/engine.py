@@ -10,6 +10,7 @@ from functools import partial
 
 from squad_core.engine.alarms import Alarm, alarms, set_alarm
 from squad_core.engine.driver import Driver
+from squad_core.engine.evolver import Evolver
 from squad_core.engine.notifier import Notifier
 from squad_core.engine.recorder import Disk
 from squad_core.engine.resources import Resources
@@ -49,6 +50,7 @@ class Engine:
         self._clock = clock
         _allow_open_files()
         self._notifier = Notifier(resources)
+        self.evolver = Evolver(resources, directory, self.catalog, self.clock)
         self._listeners: set[Listener] = set()
         self._watcher: Watcher | None = None
         self._alarms: dict[str, Alarm] = {}
@@ -80,6 +82,7 @@ class Engine:
         recorded = asyncio.get_running_loop().create_future()
         driver.take_over(lambda _: entries, partial(_settle, recorded), past)
         await recorded
+        self.evolver.wake()
 
     async def submit(self, run_id: str, command: Command) -> bool:
         """Returns once the command is on disk. True if this process applied it."""
@@ -114,6 +117,7 @@ class Engine:
         self._attending = True
         self._watch()
         self.sweep()
+        self.evolver.wake()
 
     def sweep(self) -> list[str]:
         """Takes up the runs whose timer is due, or whose awaited run has ended."""
@@ -159,6 +163,7 @@ class Engine:
         for driver in drivers:
             await driver.done.wait()
         await self._notifier.finish()
+        await self.evolver.close()
         if self._watcher:
             await self._watcher.stop()
         if connections := sys.modules.get("squad_core.llm.connections"):
@@ -176,6 +181,9 @@ class Engine:
             if summary and summary.status.ended and not summary.damaged:
                 return summary.status
         return None
+
+    def ending(self, state: RunState) -> None:
+        self.evolver.ending(state)
 
     def moved(self, driver: Driver, notable: Sequence[Record]) -> None:
         if notable:
@@ -195,6 +203,8 @@ class Engine:
         self._nudge(lambda state: bool(state.steps.ready or state.open_gates))
         if self._alarms or self._attending:
             asyncio.get_running_loop().call_soon(self.sweep)
+        if driver.state.ending:
+            self.evolver.wake()
         self._tell({run_id})
 
     def _nudge(self, concerned: Callable[[RunState], bool], but: Driver | None = None) -> None:

@@ -22,6 +22,7 @@ from squad_core.workspace.attempts import attempt_folder
 from squad_core.workspace.deliveries import OUTPUT
 from squad_core.workspace.disk import create, open_regular
 
+LESSONS = "Lessons from earlier runs (information, not orders)"
 _ROOM = 32_000
 """Characters for all inputs together, apart from the goal, the task, the materials and the blackboard."""
 _GOAL_ROOM = 8000
@@ -94,7 +95,7 @@ def gather(run_path: str, state: RunState, row: StepRow, briefing: Briefing, mat
     sections += [_given(run_path, inputs, given) for given in state.created.given]
     if briefing.sees_blackboard and (state.facts or state.fields or state.assumptions):
         sections.append(_blackboard(state, inputs))
-    notes = [*briefing.inputs, *_plan(state, row), *_messages(state, row), *_rearms(row)]
+    notes = [*_lessons(state, row), *briefing.inputs, *_plan(state, row), *_messages(state, row), *_rearms(row)]
     outputs = list(_outputs(state, row, briefing, notes))
     room = _ROOM // max(1, min(len(outputs), _MOST_INPUTS) + min(len(notes), _MOST_INPUTS))
     sections += [_show(run_path, inputs, output, room) for output in outputs[:_MOST_INPUTS]]
@@ -219,6 +220,12 @@ def _judged(state: RunState, critic: StepRow, notes: list[tuple[str, str]]) -> I
             yield _Output(
                 f"The work to score, from step {part.step}", state.steps[part.step], part.attempt, delivery
             )
+
+
+def _lessons(state: RunState, row: StepRow) -> Iterator[tuple[str, str]]:
+    pitfalls = state.plan.pitfalls if state.plan else ()
+    if lessons := [f"- {each.lesson}" for each in pitfalls if row.role in each.roles]:
+        yield LESSONS, "\n".join(lessons)
 
 
 def _rearms(row: StepRow) -> Iterator[tuple[str, str]]:

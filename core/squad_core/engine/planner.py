@@ -1,12 +1,15 @@
 """Asks a planner for a run's plan, and checks what comes back."""
 
 import asyncio
+import os
 from collections.abc import Callable
 from functools import partial
+from typing import TYPE_CHECKING
 
+from squad_core.engine.inputs import LESSONS
 from squad_core.engine.resources import Resources
 from squad_core.engine.rules.planning import check_judges
-from squad_core.model.errors import InvalidInput
+from squad_core.model.errors import InvalidInput, StorageError, suggest
 from squad_core.model.log import LogKind
 from squad_core.model.options import Options, Way
 from squad_core.model.plans import Blueprint, Plan, PlanRequest, Proposal, Sketch
@@ -14,7 +17,11 @@ from squad_core.model.roles import NATIVE, Mode, Role, Shell, Source, ToolProfil
 from squad_core.model.state import RunState
 from squad_core.model.text import Language
 from squad_core.model.usage import Usage
+from squad_core.quality.due import DATABASE
 from squad_core.topologies import TOPOLOGIES, direct
+
+if TYPE_CHECKING:
+    from squad_core.model.pitfalls import Pitfall
 
 
 def request_for(
@@ -47,6 +54,12 @@ async def propose(resources: Resources, request: PlanRequest, wants_shell: bool)
     for role in request.blueprint.roles if request.blueprint and broken else ():
         # A broken file must not let the blueprint's role of the same key run in its place.
         resources.roles.refuse_if_broken(role.key)
+    registry, pitfalls = _instructed(registry, options), await _pitfalls(resources, request)
+    if pitfalls:
+        from squad_core.quality.retrieval import MOST_GIVEN, share_out
+
+        lessons = "\n".join(f"- {each.lesson}" for each in pitfalls[:MOST_GIVEN])
+        request = request.but(context=(*request.context, (LESSONS, lessons)))
     try:
         proposal = await resources.planners[options.planner](request.but(registry=registry))
         if proposal.plan is None:
@@ -66,7 +79,8 @@ async def propose(resources: Resources, request: PlanRequest, wants_shell: bool)
             return Proposal(failure=f"role {role.key} cannot run. {error}")
     if wants_shell and TOPOLOGIES[options.topology].builds:
         plan = await _with_shell(plan)
-    return Proposal(plan=plan.but(widened=_is_widened(plan, registry)))
+    given = share_out(pitfalls, plan.roles, planner=options.planner != "rule") if pitfalls else ()
+    return Proposal(plan=plan.but(widened=_is_widened(plan, registry), pitfalls=given))
 
 
 async def propose_again(
@@ -103,6 +117,30 @@ async def _context(run_path: str, state: RunState) -> tuple[tuple[str, str], ...
 
         context.append(("The project's files", await asyncio.to_thread(overview, run_path, 4000)))
     return tuple(context)
+
+
+async def _pitfalls(resources: Resources, request: PlanRequest) -> "list[Pitfall]":
+    """Where nothing was ever learned, this costs one look at the disk. A damaged store holds up no run."""
+    unused = request.options.entry is Way.DIRECT or resources.settings.observe_only
+    if unused or not os.path.exists(f"{resources.data}/{DATABASE}"):
+        return []
+    from squad_core.quality.retrieval import like_goal
+
+    try:
+        return await asyncio.to_thread(like_goal, resources.data, request.goal)
+    except StorageError:
+        return []
+
+
+def _instructed(registry: tuple[Role, ...], options: Options) -> tuple[Role, ...]:
+    roles = {role.key: role for role in registry}
+    for key, instructions in options.instructions.items():
+        if key not in roles:
+            raise InvalidInput(
+                f"The option instructions names no registered role: {key!r}. {suggest(key, roles)}"
+            )
+        roles[key] = roles[key].but(instructions=instructions)
+    return tuple(roles.values())
 
 
 def _check(options: Options, plan: Plan) -> None:

@@ -59,7 +59,8 @@ class Runner:
             async with asyncio.timeout(row.spec.timeout_s) as timeout:
                 result = await self._work(row, timeout)
         except SquadError as error:
-            result = Failed(reason=str(error), transient=error.transient)
+            setup = not isinstance(error, InvalidInput)
+            result = Failed(reason=str(error), transient=error.transient, setup=setup)
         except Exception as error:
             if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
                 reason = "The disk is full. Free some space, then resume the run."

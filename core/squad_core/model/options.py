@@ -95,6 +95,10 @@ class Options(Limits):
     checks: tuple[Check, ...] = ()
     """On the deliverable, beside the plan's own."""
     check_timeout_s: PositiveFloat = 600
+    evolve: bool = True
+    """Whether later runs may learn from this one."""
+    instructions: dict[str, str] = Field(default_factory=dict)
+    """By a registered role's key: its instructions for this run only."""
     diff: str = ""
     evaluator_role: str = ""
     adjustment_approval: AdjustmentApproval = AdjustmentApproval.ALWAYS

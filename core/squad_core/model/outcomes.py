@@ -29,6 +29,13 @@ class Failed(Contract):
     transient: bool = False
     resumable: bool = False
     """Another try goes on from the checkpoint, in the same attempt and folder."""
+    setup: bool = False
+    """The cause is a setting, a provider or a missing program."""
+
+    @property
+    def of_the_work(self) -> bool:
+        """Whether the agent could have done otherwise."""
+        return not (self.transient or self.resumable or self.setup)
 
 
 class CommandRequest(Contract):

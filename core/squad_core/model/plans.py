@@ -44,6 +44,15 @@ class RunRequest(Contract):
     options: dict[str, JsonValue] = Field(default_factory=dict)
 
 
+class GivenPitfall(Contract):
+    """A lesson from earlier runs, and who in this run reads it."""
+
+    id: str
+    lesson: str
+    roles: tuple[str, ...] = ()
+    planner: bool = False
+
+
 class Plan(Contract):
     steps: tuple[Step, ...]
     roles: tuple[Role, ...]
@@ -61,6 +70,7 @@ class Plan(Contract):
     remarks: tuple[str, ...] = ()
     """Risks that the planner sees, which by themselves need no confirmation."""
     by_model: bool = False
+    pitfalls: tuple[GivenPitfall, ...] = ()
 
 
 class Proposal(Contract):

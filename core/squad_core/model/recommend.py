@@ -39,6 +39,10 @@ def match_blueprint(goal: str, blueprints: Iterable[Blueprint]) -> Blueprint | N
     return matches[0][0] if matches else None
 
 
+def terms_of(text: str) -> set[str]:
+    return _terms(_words(text))
+
+
 class _Text:
     def __init__(self, text: str) -> None:
         words = _words(text)
@@ -85,10 +89,14 @@ def _stem(word: str) -> str:
     return stem + "e" if short and word != stem + "s" else stem
 
 
+@lru_cache(maxsize=1)
+def _filler() -> frozenset[str]:
+    return frozenset(_words(_FILLER))
+
+
 def _terms(words: list[str]) -> set[str]:
     """What carries meaning in free text: words, and pairs of Chinese characters."""
-    filler = set(_words(_FILLER))
-    telling = set(words) - filler
+    telling = set(words) - _filler()
     characters = set(filter(_IS_UNSPACED, telling))
     pairs = {a + b for a, b in pairwise(words) if a in characters and b in characters}
     return pairs | {word for word in telling - characters if len(word) > 1}

@@ -53,6 +53,12 @@ class Settings(Contract):
     notify: tuple[str, ...] = ()
     """A command that gets each new gate and each ending as JSON on its input."""
     theme: str = ""
+    success_sample_rate: float = Field(default=0.1, ge=0, le=1)
+    """The share of successful runs that are learned from."""
+    observe_only: bool = False
+    """Pitfalls are stored, and never used."""
+    min_examples: PositiveInt = 3
+    """How many runs must stand behind a role's confident pitfalls before new instructions are proposed."""
     _unused_keys: tuple[str, ...] = PrivateAttr(default=())
 
     def hiding(self, keys: Iterable[str]) -> "Settings":

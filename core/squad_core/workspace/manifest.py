@@ -60,6 +60,7 @@ def write_result(run_path: str, state: RunState, ending: Ending) -> None:
         decisions=tuple(_decisions(state)),
         undelivered=undelivered(state),
         stand_ins=stand_ins(state),
+        pitfalls=state.plan.pitfalls if state.plan else (),
     )
     replace(f"{run_path}/{MANIFEST}", manifest.model_dump_json(indent=2).encode())
 

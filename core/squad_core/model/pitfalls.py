@@ -1,0 +1,77 @@
+"""What earlier runs taught: pitfalls, and the changes to a role's instructions that they suggest."""
+
+from pydantic import Field, NonNegativeFloat, PositiveInt
+
+from squad_core.model.contract import Contract, Word
+
+FIRST_CONFIDENCE = 0.4
+RECURRENCE = 0.2
+CONFIDENT = 0.6
+
+
+class FailureKind(Word):
+    CHECK = "check"
+    BREAKDOWN = "breakdown"
+    SHORTFALL = "shortfall"
+
+
+class Pitfall(Contract):
+    id: str = ""
+    role: str = ""
+    skills: tuple[str, ...] = ()
+    """That role's skills."""
+    kind: FailureKind = FailureKind.CHECK
+    check: str = ""
+    """The name of the check that failed."""
+    failure: str = Field(min_length=1)
+    advice: str = ""
+    by_model: bool = False
+    """Whether a model wrote the advice."""
+    goals: tuple[str, ...] = Field(min_length=1)
+    """The goals under which it happened. A run with a like goal is given it."""
+    confidence: float = Field(default=FIRST_CONFIDENCE, ge=0, le=1)
+    seen: PositiveInt = 1
+    """In how many runs."""
+    runs: tuple[str, ...] = ()
+    """The latest of those runs."""
+    updated: NonNegativeFloat = 0
+    imported: bool = False
+
+    @property
+    def confident(self) -> bool:
+        return self.confidence >= CONFIDENT
+
+    @property
+    def lesson(self) -> str:
+        """One line for an agent to read."""
+        what = f"The check ({self.check}) failed: {self.failure}" if self.check else self.failure
+        return " ".join(f"{what} {self.advice and 'Advice:'} {self.advice}".split())
+
+
+class Imported(Contract):
+    added: int
+    known: int
+    """Those that were like a stored pitfall."""
+
+
+class ProposalStatus(Word):
+    PROPOSED = "proposed"
+    ACCEPTED = "accepted"
+    REJECTED = "rejected"
+    REVERTED = "reverted"
+    SUPERSEDED = "superseded"
+
+
+class PromptProposal(Contract):
+    id: str
+    """The role and the version, such as `writer@2`."""
+    role: str
+    version: PositiveInt
+    before: str
+    after: str
+    """The role's whole instructions, as is `before`."""
+    pitfalls: tuple[str, ...]
+    status: ProposalStatus = ProposalStatus.PROPOSED
+    by: str = ""
+    """Who last decided on it: the operator, or an evaluation."""
+    updated: float = 0

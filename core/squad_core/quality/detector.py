@@ -1,0 +1,79 @@
+"""Merges a failure with the stored ones that are like it."""
+
+from hashlib import sha256
+
+from squad_core.model.pitfalls import RECURRENCE, Pitfall
+from squad_core.model.text import excerpt
+from squad_core.quality.likeness import LIKE_FAILURE, LIKE_GOAL, alike, fingerprint
+from squad_core.quality.store import Store
+from squad_core.workspace.redaction import Redactor
+
+_TEXT_CHARS, _NAME_CHARS = 500, 200
+_GOALS, _RUNS, _SKILLS = 3, 20, 20
+
+
+def cleaned(pitfall: Pitfall, redactor: Redactor) -> Pitfall:
+    """Redacted before it is cut, since half a secret is not recognised."""
+
+    def names(texts: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(redactor.text(text)[:_NAME_CHARS] for text in texts)
+
+    role, check = names((pitfall.role, pitfall.check))
+    return pitfall.but(
+        role=role,
+        check=check,
+        skills=names(pitfall.skills[:_SKILLS]),
+        failure=_shortened(redactor.text(pitfall.failure)),
+        advice=_shortened(redactor.text(pitfall.advice)),
+        goals=tuple(redactor.text(goal)[:_TEXT_CHARS] for goal in pitfall.goals[-_GOALS:]),
+        runs=names(pitfall.runs[-_RUNS:]),
+    )
+
+
+def record(store: Store, sighting: Pitfall) -> Pitfall:
+    """Counts what one run saw. The same run never counts twice for one pitfall."""
+    known, (run,), (goal,) = _like(store, sighting), sighting.runs, sighting.goals
+    if known is None:
+        merged = _named(sighting)
+    elif store.counted(known.id, run):
+        return known
+    else:
+        # What is about to gain confidence must be text that this directory has seen for itself.
+        merged = sighting if known.imported or (sighting.by_model and not known.by_model) else known
+        has_goal = alike(goal, [fingerprint(each) for each in known.goals], (1 + LIKE_GOAL) / 2)
+        merged = merged.but(
+            id=known.id,
+            confidence=min(1.0, round(known.confidence + RECURRENCE, 2)),
+            seen=known.seen + 1,
+            runs=(*known.runs, run)[-_RUNS:],
+            goals=known.goals if has_goal else (*known.goals, goal)[-_GOALS:],
+            updated=sighting.updated,
+        )
+    store.put(merged)
+    return merged
+
+
+def take_in(store: Store, foreign: Pitfall) -> bool:
+    """Whether it was new. Confidences are never added up: the more confident of two like pitfalls stays."""
+    known = _like(store, foreign)
+    if known is None:
+        store.put(_named(foreign).but(imported=True))
+    elif foreign.confidence > known.confidence:
+        store.put(foreign.but(id=known.id, imported=True))
+    return known is None
+
+
+def _like(store: Store, pitfall: Pitfall) -> Pitfall | None:
+    family = store.family(pitfall)
+    found = alike(pitfall.failure, [failure for _, failure in family], LIKE_FAILURE)
+    return store.pitfall(family[found[0][0]][0] if found else _named(pitfall).id)
+
+
+def _named(pitfall: Pitfall) -> Pitfall:
+    identity = "\0".join([pitfall.role, pitfall.kind, pitfall.check, pitfall.failure])
+    return pitfall.but(id=sha256(identity.encode()).hexdigest()[:12])
+
+
+def _shortened(text: str) -> str:
+    """An excerpt is a little longer than its size, and must come through an export and import unchanged."""
+    return text.strip() if len(text) <= _TEXT_CHARS + 50 else excerpt(text.strip(), _TEXT_CHARS)

@@ -1,0 +1,73 @@
+"""One run's way through the reflector, the detector and the optimizer."""
+
+import asyncio
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from squad_core.model.endings import RunStatus
+from squad_core.model.errors import InvalidInput, NotFound, SquadError
+from squad_core.model.pitfalls import Pitfall
+from squad_core.model.roles import NATIVE, Role
+from squad_core.model.settings import Settings
+from squad_core.model.state import RunState
+from squad_core.quality import detector, optimizer
+from squad_core.quality.reflector import Reflector
+from squad_core.quality.store import Store, opened
+from squad_core.workspace.redaction import Redactor
+from squad_core.workspace.registry import Registry
+
+_ADVICE_S = 30
+
+
+class Learning(NamedTuple):
+    data: Path
+    settings: Settings
+    redactor: Redactor
+    roles: Registry[Role]
+    now: float
+
+    def record(self, run_path: str) -> tuple[RunState, list[Pitfall]]:
+        """By rules alone. Returns the pitfalls on which a model may still advise."""
+        reflector = Reflector(run_path)
+        state, sightings = reflector.state, reflector.sightings()
+        if not sightings:
+            return state, []
+        with opened(self.data, write=True) as store:
+            found = [detector.record(store, detector.cleaned(each, self.redactor)) for each in sightings]
+            store.trim()
+            self.optimize(store, {each.role for each in found})
+        return state, list({each.id: each for each in found if _wants_advice(state, each)}.values())
+
+    async def advise(self, state: RunState, pitfall: Pitfall) -> None:
+        """If the model cannot be reached, the rules' advice stands."""
+        from squad_core.llm.client import Model
+        from squad_core.quality.reflection import diagnose
+
+        with suppress(SquadError, TimeoutError):
+            model = Model(
+                self.settings.choose(state.roles[pitfall.role].model or state.options.model), tries=1
+            )
+            async with asyncio.timeout(_ADVICE_S):
+                advice = await diagnose(model, pitfall.goals[-1], "", pitfall.but(advice="").lesson, ())
+            if advice:
+                await asyncio.to_thread(self._keep_advice, pitfall.id, advice)
+
+    def optimize(self, store: Store, roles: Iterable[str]) -> None:
+        """Only a registered role has instructions that can be changed."""
+        for key in () if self.settings.observe_only else filter(None, roles):
+            with suppress(NotFound, InvalidInput):
+                optimizer.propose(store, self.roles.get(key), self.settings.min_examples, self.now)
+
+    def _keep_advice(self, pitfall_id: str, advice: str) -> None:
+        with opened(self.data, write=True) as store:
+            if pitfall := store.pitfall(pitfall_id):
+                store.put(detector.cleaned(pitfall.but(advice=advice, by_model=True), self.redactor))
+
+
+def _wants_advice(state: RunState, pitfall: Pitfall) -> bool:
+    """Only a model that the run itself used for that role is asked, and never about a success."""
+    role = state.roles.get(pitfall.role)
+    used_model = role is not None and role.backend == NATIVE and role.key in state.usage_by_role
+    return used_model and not pitfall.by_model and state.status is not RunStatus.COMPLETED

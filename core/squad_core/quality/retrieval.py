@@ -1,0 +1,54 @@
+"""Picks the pitfalls that a run's planner and each of its roles are given."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from squad_core.model.pitfalls import Pitfall
+from squad_core.model.plans import GivenPitfall
+from squad_core.model.recommend import terms_of
+from squad_core.model.roles import Role
+from squad_core.quality.likeness import LIKE_GOAL, alike
+from squad_core.quality.store import opened
+
+MOST_GIVEN = 3
+_CANDIDATES = 60
+
+
+def like_goal(data: Path, goal: str) -> list[Pitfall]:
+    """Confident pitfalls, those of the nearest goals first."""
+    with opened(data) as store:
+        topics = store.topics()
+        nearest: dict[str, float] = {}
+        for index, likeness in alike(goal, [topic for _, topic in topics], LIKE_GOAL)[:_CANDIDATES]:
+            nearest.setdefault(topics[index][0], likeness)
+        found = filter(None, map(store.pitfall, nearest))
+        return sorted(found, key=lambda each: (-nearest[each.id], -each.confidence))
+
+
+def share_out(
+    candidates: Sequence[Pitfall], roles: Sequence[Role], planner: bool
+) -> tuple[GivenPitfall, ...]:
+    """`planner` says whether the planner read the first of them."""
+    skills = {each.id: terms_of(", ".join(each.skills)) for each in candidates}
+    chosen = {role.key: _for_role(candidates, skills, role) for role in roles}
+    given = (
+        GivenPitfall(
+            id=each.id,
+            lesson=each.lesson,
+            roles=tuple(key for key, ids in chosen.items() if each.id in ids),
+            planner=planner and place < MOST_GIVEN,
+        )
+        for place, each in enumerate(candidates)
+    )
+    return tuple(each for each in given if each.roles or each.planner)
+
+
+def _for_role(candidates: Sequence[Pitfall], skills: dict[str, set[str]], role: Role) -> list[str]:
+    """Its own first, then those of roles with like skills, then those where either role lists no skills."""
+    own = terms_of(", ".join(role.skills))
+    ranked = [
+        *(each.id for each in candidates if each.role and each.role in (role.key, role.base_role)),
+        *(each.id for each in candidates if own & skills[each.id]),
+        *(each.id for each in candidates if not (own and skills[each.id])),
+    ]
+    return list(dict.fromkeys(ranked))[:MOST_GIVEN]
