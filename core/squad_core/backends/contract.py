@@ -1,6 +1,6 @@
 """What a backend is given, and what it gives back."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -60,6 +60,12 @@ class Assignment:
     """Why the files now in the folder would fail the step; empty if they would not."""
     queued: Callable[[bool], None]
     """Stops (True) and restarts (False) the step's timeout, around time spent waiting for a turn."""
+    cut_off: bool = False
+    """The start before this one was interrupted, so it may have acted on `reply` already."""
+    returns: int = 0
+    """How many earlier starts of this attempt have their outcome in the journal. A restart keeps it."""
+    roster: Collection[str] = ()
+    """The keys of the run's roles."""
 
     @property
     def folder(self) -> Path:

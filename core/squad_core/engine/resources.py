@@ -4,7 +4,10 @@ import os
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 
-from squad_core import backends, planning
+from pydantic import JsonValue
+
+from squad_core import backends, extras, planning
+from squad_core.backends import temporal
 from squad_core.backends.contract import Assignment, Backend
 from squad_core.model.errors import SquadError
 from squad_core.model.options import Options
@@ -30,6 +33,8 @@ class Resources:
         self.blueprints = Registry(data / "blueprints.d", Blueprint, "blueprint")
         self.backends: Plugins[Backend] = Plugins("backend", "backends", backends.BUILT_IN)
         self.planners: Plugins[Planner] = Plugins("planner", "planners", planning.BUILT_IN)
+        self.defaults: dict[str, JsonValue] = {}
+        """Run options that this process lays over those of config.toml."""
         self._functions: dict[str, tuple[Role, Function]] = {}
         self._config_stamp = self._stamp()
         self._use(load_settings(data))
@@ -58,11 +63,17 @@ class Resources:
             self.backends.require(name)
 
     def backend(self, role: Role) -> Backend:
+        if temporal.task_queue(role, self.settings):
+            return temporal.run
         return self._call_function if role.backend == FUNCTION else self.backends[role.backend]
 
     def require_model(self, role: Role, options: Options) -> None:
-        if role.backend == NATIVE:
-            self.refresh_settings().choose(role.model or options.model)
+        """A worker brings its own model."""
+        settings = self.refresh_settings() if role.backend == NATIVE else self.settings
+        if temporal.task_queue(role, settings):
+            extras.require("temporal")
+        elif role.backend == NATIVE:
+            settings.choose(role.model or options.model)
 
     def obstacle(self, role: Role, options: Options) -> str:
         """Why this process cannot run the role's steps, though another may."""

@@ -23,11 +23,12 @@ from squad_core.model.rows import StepRow
 from squad_core.model.state import RunState
 from squad_core.model.steps import Purpose
 from squad_core.model.usage import Usage
+from squad_core.processes.threads import finish_even_if_cancelled
 from squad_core.topologies import TOPOLOGIES
 from squad_core.topologies.graph import Briefing
 from squad_core.workspace.attempts import clear_folder
 from squad_core.workspace.checkpoints import Checkpoint
-from squad_core.workspace.deliveries import GIVEN, INLINE_OUTPUT_BYTES, OUTPUT, read_controls, read_delivery
+from squad_core.workspace.deliveries import GIVEN, INLINE_OUTPUT_BYTES, OUTPUT, control_problem, read_delivery
 from squad_core.workspace.disk import create
 from squad_core.workspace.steplog import StepLog
 
@@ -144,7 +145,7 @@ class Runner:
             create(f"{path}/TASK.md", brief.encode())
             create(f"{path}/AGENTS.md", instructions.encode())
             if inputs.texts or inputs.copies:
-                await _finish_even_if_cancelled(partial(lay_out, path, inputs))
+                await finish_even_if_cancelled(partial(lay_out, path, inputs))
         stopwatch = _Stopwatch(timeout)
         return Assignment(
             run_id=state.id,
@@ -168,12 +169,15 @@ class Runner:
             spend=meter.spend,
             calls_left=meter.calls_left,
             granted=lambda wanted: state.granted(wanted.grantee, wanted.command),
-            vet=partial(self._vet, path),
+            vet=lambda: control_problem(path, state.roles),
             queued=stopwatch.stop,
             ask=partial(self._ask, row.id, stopwatch),
             output_of=state.output_of,
-            will_resume=lambda: state.steps[row.id].interrupted and not state.ending,
+            will_resume=lambda: state.steps[row.id].interrupted and not (state.ending or timeout.expired()),
+            cut_off=row.interrupted,
             clock=self._clock,
+            returns=row.returns,
+            roster=state.roles.keys(),
         )
 
     async def _ask(self, step: str, stopwatch: "_Stopwatch", request: CommandRequest) -> Decision:
@@ -192,13 +196,6 @@ class Runner:
 
     def _spend(self, step: str, model: str, usage: Usage) -> None:
         self._note(e.UsageSpent(step=step, model=model, usage=usage))
-
-    def _vet(self, path: str) -> str:
-        try:
-            read_controls(path, self._state.roles)
-        except InvalidInput as error:
-            return str(error)
-        return ""
 
     async def _collect(self, path: str, done: Done) -> Delivery:
         left = set(os.listdir(path)) - GIVEN
@@ -250,12 +247,3 @@ async def _processes_gone(checkpoint: Checkpoint) -> None:
 
     async with locked(checkpoint.process_lock()):
         return
-
-
-async def _finish_even_if_cancelled(work: Callable[[], None]) -> None:
-    """A thread cannot be stopped, and must not write into a folder that the next start has taken over."""
-    task = asyncio.ensure_future(asyncio.to_thread(work))
-    try:
-        await asyncio.shield(task)
-    finally:
-        await asyncio.wait([task])

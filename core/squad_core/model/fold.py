@@ -227,6 +227,7 @@ def _(state: RunState, entry: e.StepStarted) -> None:
         state.turns[row.role] = turn + 1
         state.steps_run += not row.backstage
         changes |= {"attempt": entry.attempt, "turn": turn, "started_seq": state.seq, "interrupted": False}
+        changes["returns"] = 0
     for index in entry.messages:
         state.messages[index] = state.messages[index].but(step=row.id)
         state.undelivered.remove(index)
@@ -244,13 +245,15 @@ def _(state: RunState, entry: e.StepDelivered) -> None:
 @_folds(e.StepBroke)
 def _(state: RunState, entry: e.StepBroke) -> None:
     failure, row = entry.failure, state.steps[entry.step]
-    changes = {"reason": failure.reason, "fresh": not failure.resumable, "interrupted": False}
-    _move(state, row, Phase.JUDGING, reply=None, **changes)
+    changes = {"reason": failure.reason, "fresh": not failure.resumable, "interrupted": failure.cut_off}
+    _move(state, row, Phase.JUDGING, reply=None, returns=row.returns + 1, **changes)
 
 
 @_folds(e.StepSuspended)
 def _(state: RunState, entry: e.StepSuspended) -> None:
-    _move(state, state.steps[entry.step], Phase.WAITING, request=entry.request, reply=None, interrupted=False)
+    row = state.steps[entry.step]
+    changes = {"request": entry.request, "reply": None, "interrupted": False, "returns": row.returns + 1}
+    _move(state, row, Phase.WAITING, **changes)
 
 
 @_folds(e.StepInterrupted)

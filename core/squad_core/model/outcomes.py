@@ -29,6 +29,8 @@ class Failed(Contract):
     transient: bool = False
     resumable: bool = False
     """Another try goes on from the checkpoint, in the same attempt and folder."""
+    cut_off: bool = False
+    """It may have partly run. If it is also resumable, whoever approved it is told so and asked again."""
     setup: bool = False
     """The cause is a setting, a provider or a missing program."""
 

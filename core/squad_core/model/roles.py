@@ -61,6 +61,11 @@ def _variable(name: str) -> str:
 Variable = Annotated[str, AfterValidator(_variable)]
 
 
+def _check_url(url: str) -> None:
+    if url and not re.fullmatch(r"(?i)https?://[^/@\s]+(/\S*)?", url):
+        raise ValueError('"url" must start with http:// or https:// and hold no password; use "token_env"')
+
+
 class McpServer(Contract):
     """A program (`command`) or an address (`url`) that offers tools. Secrets appear only by name."""
 
@@ -79,10 +84,7 @@ class McpServer(Contract):
     def _has_one_transport(self) -> Self:
         if bool(self.command) == bool(self.url):
             raise ValueError('give either "command", an argument list, or "url"')
-        if self.url and not re.fullmatch(r"(?i)https?://[^/@\s]+(/\S*)?", self.url):
-            raise ValueError(
-                '"url" must start with http:// or https:// and hold no password; use "token_env"'
-            )
+        _check_url(self.url)
         if self.env if self.url else self.token_env or self.header_env:
             raise ValueError('"env" goes with "command"; "token_env" and "header_env" go with "url"')
         return self
@@ -101,16 +103,25 @@ class Role(Contract):
     keywords: Words = ()
     hitl_mode: Mode | None = None
     max_concurrent_tasks: PositiveInt | None = None
+    task_queue: Key | None = None
+    """Which workers do its steps, when config.toml has [temporal]."""
     base_role: str = ""
     source: Source = Source.REGISTERED
     command: tuple[str, ...] = ()
     replies: tuple[Reply, ...] = ()
+    url: str = ""
+    """Where a remote agent publishes its card."""
+    token_env: Variable | None = None
+    """Holds that agent's Bearer token."""
     mcp_servers: dict[Key, McpServer] = Field(default_factory=dict)
 
     @model_validator(mode="after")
     def _has_what_its_backend_needs(self) -> Self:
         if self.backend == "command" and not self.command:
             raise ValueError('the command backend needs "command", such as ["python3", "/path/agent.py"]')
+        if self.backend == "a2a" and not self.url:
+            raise ValueError('the a2a backend needs "url", such as "http://127.0.0.1:8090"')
+        _check_url(self.url)
         return self
 
     @property

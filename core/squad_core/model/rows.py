@@ -68,6 +68,8 @@ class StepRow(NamedTuple):
     """A fork cut it off, so its next start gets a new brief in the same attempt."""
     restarted: bool = False
     """Whether this attempt had started before its latest start."""
+    returns: int = 0
+    """How many starts of this attempt have come back suspended or broken."""
     started_seq: int = 0
     """The journal line that opened this attempt."""
     turn: int = 0

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from pydantic import Field, JsonValue, NonNegativeFloat, PositiveFloat, PositiveInt, PrivateAttr, SecretStr
 
-from squad_core.model.contract import Contract
+from squad_core.model.contract import Contract, Key
 from squad_core.model.errors import NoModel
 from squad_core.model.roles import Mode
 
@@ -36,6 +36,23 @@ class Sandbox(Contract):
     """The longest that one shell command or MCP call may take."""
 
 
+class Temporal(Contract):
+    """The server through which steps reach workers."""
+
+    address: str = Field(default="127.0.0.1:7233", pattern=r"^[^\s/@]+:\d{1,5}$")
+    namespace: str = Field(default="default", min_length=1)
+    task_queue: Key = "agent-squad"
+    """For the roles that name none, and for a worker that is given none."""
+    lost_after_s: float = Field(default=30, ge=2, le=3600)
+    """How long a worker may be silent before its steps count as cut off."""
+    api_key: SecretStr | None = None
+    tls: bool | None = None
+    """Unless it is set, TLS is on when there is a key or a certificate."""
+    ca_file: str = ""
+    cert_file: str = ""
+    key_file: str = ""
+
+
 class ModelChoice(NamedTuple):
     provider_name: str
     provider: Provider
@@ -50,6 +67,7 @@ class Settings(Contract):
     options: dict[str, JsonValue] = Field(default_factory=dict)
     """Defaults for every run."""
     sandbox: Sandbox = Field(default_factory=Sandbox)
+    temporal: Temporal | None = None
     notify: tuple[str, ...] = ()
     """A command that gets each new gate and each ending as JSON on its input."""
     theme: str = ""
@@ -86,5 +104,6 @@ class Settings(Contract):
 
     @property
     def secrets(self) -> tuple[str, ...]:
-        used = (each.api_key.get_secret_value() for each in self.providers.values() if each.api_key)
+        keyed: list[Provider | Temporal | None] = [*self.providers.values(), self.temporal]
+        used = (each.api_key.get_secret_value() for each in keyed if each and each.api_key)
         return tuple(dict.fromkeys([*used, *self._unused_keys]))

@@ -1,9 +1,10 @@
 """What a backend keeps to go on after a gate or a crash, outside the folder that its step can write."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
-from squad_core.workspace.disk import sync_file
+from squad_core.workspace.disk import replace, sync_file
 
 
 class Checkpoint:
@@ -32,6 +33,11 @@ class Checkpoint:
             file.write(line + b"\n")
         if sync:
             self.sync()
+
+    def replace(self, lines: Iterable[bytes]) -> None:
+        """Takes over the lines of a start that ran on another machine."""
+        os.makedirs(os.path.dirname(self._path), exist_ok=True)
+        replace(self._path, b"".join(line + b"\n" for line in lines), sync=True)
 
     def sync(self) -> None:
         if self.exists():

@@ -47,6 +47,15 @@ def read_controls(folder: str, roles: Collection[str]) -> Delivery:
     )
 
 
+def control_problem(folder: str, roles: Collection[str]) -> str:
+    """Why the control files now in the folder would fail the step; empty if they would not."""
+    try:
+        read_controls(folder, roles)
+    except InvalidInput as error:
+        return str(error)
+    return ""
+
+
 def made_files(folder: str) -> Iterator[str]:
     """The relative paths of the regular files that a step made, apart from its output and control files."""
     with os.scandir(folder) as listing:

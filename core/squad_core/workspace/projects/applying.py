@@ -19,6 +19,10 @@ _AT_ONCE = 200
 """Paths on one command line."""
 
 
+class AlreadyApplied(Refused):
+    """The files are as the patch would leave them."""
+
+
 def apply_patch(project: Project, patch: Path, branch: str = "") -> list[str]:
     """Returns the changed paths. With `branch`, the work tree and the index stay as they are."""
     folder, patch = origins.project_folder(project.path), patch.absolute()
@@ -117,7 +121,7 @@ def _stage(git: Git, patch: Path, where: str, remedy: str, prefix: str = "") -> 
         git.run(*apply, str(patch))
         after = git.line("write-tree")
     if after == before:
-        raise Refused(f"The patch is already applied to {where}. Nothing was changed.")
+        raise AlreadyApplied(f"The patch is already applied to {where}. Nothing was changed.")
     return after
 
 

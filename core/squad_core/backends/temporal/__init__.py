@@ -1,0 +1,32 @@
+"""Steps on other machines: which roles go to a worker, and the backend that takes them there."""
+
+import asyncio
+from importlib import import_module
+
+from squad_core import extras
+from squad_core.backends.contract import Assignment
+from squad_core.model.outcomes import Outcome
+from squad_core.model.roles import NATIVE, Role
+from squad_core.model.settings import Settings
+
+LOCAL = "local"
+"""As a role's `task_queue`, it keeps the role with the coordinator."""
+_TRAVELLING = frozenset({NATIVE, "command", "scripted", "stub"})
+_STAYING = frozenset({"function", "external", "a2a", "acp", "workflow"})
+"""These need the coordinator's memory or its run, or ask a person while they work."""
+
+
+def task_queue(role: Role, settings: Settings) -> str:
+    """Where the role's steps go; empty if they stay. Any other backend goes only if its role names a queue."""
+    if not settings.temporal or role.task_queue == LOCAL or role.backend in _STAYING:
+        return ""
+    return role.task_queue or (settings.temporal.task_queue if role.backend in _TRAVELLING else "")
+
+
+async def run(assignment: Assignment) -> Outcome:
+    extras.require("temporal")
+    # The SDK is slow to import, which would hold up every other step.
+    await asyncio.to_thread(import_module, "temporalio.client")
+    from squad_core.backends.temporal.dispatch import dispatch
+
+    return await dispatch(assignment, task_queue(assignment.role, assignment.settings))
