@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench screenshots
+.PHONY: demo test lint bench screenshots soak
 
 demo: $(VENV)/.installed
 	$(BIN)/agent-squad demo
@@ -18,6 +18,10 @@ lint: $(VENV)/.installed-dev
 
 bench: $(VENV)/.installed
 	$(BIN)/python -m benchmarks
+
+soak: $(VENV)/.installed-dev
+	$(BIN)/python -m tests.faults.soak 1000 1000
+	SOAK_FACTOR=20 $(BIN)/pytest -q -n auto tests/faults
 
 screenshots: $(VENV)/.installed-dev
 	$(BIN)/python -m tests.console.screenshots

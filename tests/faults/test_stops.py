@@ -14,7 +14,20 @@ from squad_core.model.errors import DamagedRun, Refused, StorageError
 from squad_core.workspace import journal
 from squad_core.workspace.mailslot import Mailslot
 from tests.gate_runs import DECISIONS, reach
-from tests.runs import answer, blueprint, deliveries, leaves, output, run, scripted, start, step, until, view
+from tests.runs import (
+    Clock,
+    answer,
+    blueprint,
+    deliveries,
+    leaves,
+    output,
+    run,
+    scripted,
+    start,
+    step,
+    until,
+    view,
+)
 from tests.stops import check_every_stop, finish
 
 CHAIN = blueprint([step("a"), step("b")], template="# Result\n")
@@ -112,7 +125,7 @@ async def test_verify_names_every_changed_missing_and_added_file(squad):
 async def test_a_journal_cut_at_any_byte_of_its_last_line_resumes(squad):
     done = await run(squad, blueprint([step("a")]))
     whole = journal_of(done).read_bytes()
-    for size in range(whole.rindex(b"\n", 0, -1) + 1, len(whole), 7):
+    for size in range(whole.rindex(b"\n", 0, -1) + 1, len(whole), 1 if "SOAK_FACTOR" in os.environ else 7):
         journal_of(done).write_bytes(whole[:size])
         assert squad.inspect(done.id).status == "paused"
         assert output(await finish(squad, done.id)) == "by worker"
@@ -175,12 +188,30 @@ async def test_of_many_answers_at_once_one_is_accepted(squad, data):
 
 
 async def test_a_command_left_by_a_dead_sender_is_applied_once(squad):
-    waiting = await reach(squad, "confirmation")
+    run_id = await start(squad, SLOW)
+    await until(lambda: deliveries(squad, run_id))
     for _ in range(2):
-        Mailslot(waiting.folder).post("abc", Steer(text="Once", actor="human"))
-        await squad.resume(waiting.id)
-        await squad.wait(waiting.id)
-    assert [each.text for each in squad.inspect(waiting.id).undelivered] == ["Once"]
+        await squad.pause(run_id, now=True)
+        (slot := Mailslot((await squad.wait(run_id)).folder)).post("abc", Steer(text="Once", actor="human"))
+        await squad.resume(run_id)
+        await until(lambda slot=slot: slot.answered("abc"))
+    assert [each.text for each in squad.inspect(run_id).undelivered] == ["Once"]
+
+
+async def test_a_card_whose_lease_expired_is_claimed_by_short_lived_processes(data):
+    clock = Clock()
+    async with Squad(data, clock=clock) as first:
+        waiting = await run(first, blueprint([step("card", "lab")], {"key": "lab", "backend": "external"}))
+        await first.claim(waiting.id, "one")
+    clock.now += 61
+    async with Squad(data, clock=clock) as second:
+        lease = await second.claim(waiting.id, "two")
+    clock.now += 61
+    async with Squad(data, clock=clock) as third:
+        with pytest.raises(Refused):
+            await third.heartbeat(waiting.id, lease.token)
+    async with Squad(data, clock=clock) as fourth:
+        assert (await fourth.claim(waiting.id, "three")).step == "card"
 
 
 async def test_steering_a_stopped_run_does_not_start_it(data):

@@ -21,7 +21,7 @@ from squad_core.model.endings import RunStatus
 from squad_core.model.entries import Entry, Record, RunCreated
 from squad_core.model.errors import Refused, SquadError
 from squad_core.model.fold import fold
-from squad_core.model.roles import Role
+from squad_core.model.roles import EXTERNAL, Role
 from squad_core.model.state import RunState
 from squad_core.workspace.catalog import Catalog
 from squad_core.workspace.directory import Directory
@@ -106,11 +106,24 @@ class Engine:
             slot.withdraw(command_id)
             if slot.answered(command_id):
                 return False
-        driver.read_mailslot()
         recorded = loop.create_future()
         driver.obey(command_id, command, partial(_settle, recorded))
         await recorded
+        # Others' commands are taken only by a driver that goes on. One that is about to let go would accept
+        # an answer, and then leave the run that it set going.
+        driver.read_mailslot()
         return True
+
+    async def cards_posted(self, run_id: str) -> None:
+        """Waits the instant that it takes a card for an outside worker to go from started to claimable."""
+        while (driver := self.drivers.get(run_id)) and not driver.error:
+            state = driver.state
+            if not any(
+                state.steps[step].role and state.role_at(state.steps[step]).backend == EXTERNAL
+                for step in state.steps.running
+            ):
+                return
+            await asyncio.sleep(0.001)
 
     def attend(self) -> None:
         """From now on, wakes any run of the data directory, not just those that this process has driven."""
@@ -154,12 +167,13 @@ class Engine:
         finally:
             self._listeners.discard(listener)
 
-    async def close(self) -> None:
+    async def close(self, orphaning: bool = False) -> None:
         self._closed = True
         self.sweep()
         drivers = list(self.drivers.values())
         for driver in drivers:
-            driver.leave()
+            await self.cards_posted(driver.state.id)
+            driver.leave(orphaning)
         for driver in drivers:
             await driver.done.wait()
         await self._notifier.finish()

@@ -64,8 +64,8 @@ def _decode(run_path: str, line: bytes, seq: int) -> Record:
         if data["seq"] != seq:
             raise damaged(run_path, seq, "a line is missing or repeated")
         entries = tuple([untagged(Entry, entry) for entry in data["entries"]])
-        return Record(seq, data["ts"], entries, data.get("command", ""))
-    except (ValueError, KeyError, TypeError):
+        return Record(seq, float(data["ts"]), entries, str(data.get("command", "")))
+    except (ValueError, KeyError, TypeError, AttributeError):
         raise damaged(run_path, seq, "it is not a journal record") from None
 
 
