@@ -10,7 +10,7 @@ from squad_core.model.rows import Phase, StepRow, StepStatus
 from squad_tui import figures
 from squad_tui.panes import looks
 from squad_tui.panes.contract import RunView
-from squad_tui.panes.looks import MUTED, WORKING, Look
+from squad_tui.panes.looks import MUTED, WORKING
 from squad_tui.safe import safe
 from squad_tui.widgets.flow import Flow
 from squad_tui.widgets.sheet import BLANK, Sheet, notice
@@ -65,9 +65,11 @@ def _state(view: RunView, row: StepRow) -> str:
 
 def _card(view: RunView, row: StepRow, state: str, width: int) -> Iterator[Content]:
     steps, lease = view.state.steps, view.state.leases.get(row.id)
-    look = WORKING if lease else Look("◇", "$accent") if state == _FREE else looks.step_look(row, view)
+    look = looks.FREE if state == _FREE else looks.step_look(row, view)
     title = safe(row.spec.label, "bold" if state == _WORKING else "", one_line=True)
-    yield spread(look.mark() + " " + title, looks.role(row.role) or safe("any role", MUTED), width)
+    yield spread(
+        look.mark() + " " + title, looks.role(row.role, view.state) or safe("any role", MUTED), width
+    )
     notes: list[Content | str] = []
     if lease:
         left, whole = max(ceil(lease.expires - view.now), 0), ceil(view.state.options.lease_s)

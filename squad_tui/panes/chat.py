@@ -13,17 +13,15 @@ from squad_core.model.steps import Purpose
 from squad_core.workspace.steplog import FLUSH_S
 from squad_tui.panes import looks
 from squad_tui.panes.contract import RunView
-from squad_tui.panes.looks import FAINT, MUTED, RULE
+from squad_tui.panes.looks import FAINT, MUTED, RULE, Look
 from squad_tui.panes.transcript import Transcripts
 from squad_tui.safe import safe
-from squad_tui.themes import SPEAKERS, speaker
 from squad_tui.widgets.flow import Flow
 from squad_tui.widgets.markdown import markdown
 from squad_tui.widgets.sheet import BLANK, Sheet, notice
 from squad_tui.widgets.text import fit, spread
 
 _MESSAGE_CHARS, _LIVE_LINES = 16_000, 200
-_OUTSIDER = "$foreground"
 
 
 class Chat:
@@ -36,8 +34,8 @@ class Chat:
             return notice(
                 "No chat", "Under the group_chat topology, each turn appears here as it is spoken.", width
             )
-        colors, turn = _colors(state), _current(state)
-        live = self._live(view, turn, colors, width) if turn else []
+        turn = _current(state)
+        live = self._live(view, turn, width) if turn else []
 
         def item(index: int) -> Sequence[Content]:
             if index == len(said):
@@ -45,7 +43,7 @@ class Chat:
             line = said[index]
             label = state.steps[line.step].spec.label if line.step else ""
             named = line.text if line.kind is ChatKind.PICK else line.speaker
-            return _said(line, label, colors.get(named, _OUTSIDER), width)
+            return _said(line, label, looks.color(named, state), width)
 
         def text(index: int) -> str:
             return f"{said[index].speaker}: {said[index].text}" if index < len(said) else ""
@@ -64,10 +62,10 @@ class Chat:
         listens = not (view.read_only or view.past or state.ending or state.conclusion)
         prompt = Content.assemble(("› ", "$accent"), ("Say something… ", MUTED))
         foot = spread(prompt, Content.styled("enter ", "bold $accent"), width).stylize_before("on $panel")
-        return replace(sheet, head=_head(state, colors, width), foot=[foot] * listens, listens=listens)
+        return replace(sheet, head=_head(state, width), foot=[foot] * listens, listens=listens)
 
-    def _live(self, view: RunView, row: StepRow, colors: dict[str, str], width: int) -> list[Content]:
-        look, color = looks.step_look(row, view), colors.get(row.role, _OUTSIDER)
+    def _live(self, view: RunView, row: StepRow, width: int) -> list[Content]:
+        look, color = looks.step_look(row, view), looks.color(row.role, view.state)
         if row.purpose is Purpose.MODERATE:
             return [
                 fit(look.mark() + safe(f" {row.role} is picking…", f"italic {MUTED}", one_line=True), width)
@@ -91,18 +89,9 @@ def _current(state: RunState) -> StepRow | None:
     )
 
 
-def _colors(state: RunState) -> dict[str, str]:
-    """Each seat has its role's usual color, unless an earlier seat took that and another is free."""
-    colors: dict[str, str] = {}
-    for seat in state.plan.steps if state.plan else ():
-        if seat.role not in colors:
-            choices = [speaker(seat.role), *(f"$speaker-{number}" for number in range(SPEAKERS))]
-            colors[seat.role] = next((each for each in choices if each not in colors.values()), choices[0])
-    return colors
-
-
-def _head(state: RunState, colors: dict[str, str], width: int) -> list[Content]:
-    seats = Content("  ").join(safe(f"● {role}", color, one_line=True) for role, color in colors.items())
+def _head(state: RunState, width: int) -> list[Content]:
+    roles = dict.fromkeys(seat.role for seat in state.plan.steps) if state.plan else {}
+    seats = Content("  ").join(Look("●", looks.color(role, state)).mark(role) for role in roles)
     turns = safe(f"{state.chat_turns:,}/{state.options.max_turns:,}", MUTED)
     return [spread(seats, turns, width), Content.styled("─" * width, RULE)]
 

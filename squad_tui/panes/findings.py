@@ -89,7 +89,7 @@ def _summary(view: RunView, finders: list[StepRow], found: list[Finding]) -> Con
 
 def _finder(view: RunView, row: StepRow, width: int) -> Iterator[Content]:
     title = looks.step_look(row, view).mark() + " " + safe(row.spec.label, one_line=True)
-    yield spread(title, looks.role(row.role), width)
+    yield spread(title, looks.role(row.role, view.state), width)
     if row.phase is Phase.FAILED:
         yield from hang(
             Content("  "), prose(f"This finder gave no result: {row.reason}", BAD.style, 600), width
@@ -109,7 +109,7 @@ def _finding(view: RunView, finding: Finding, width: int) -> Iterator[Content]:
         one_line=True,
     )
     bar, room = Content.styled("▎ ", color), width - 2
-    yield bar + spread(badge + " " + looks.role(finding.finder), look.mark(word), room)
+    yield bar + spread(badge + " " + looks.role(finding.finder, view.state), look.mark(word), room)
     body = (
         wrap(prose(finding.location, MUTED if dropped else "$running", 400), room) if finding.location else []
     )

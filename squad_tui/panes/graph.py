@@ -28,10 +28,14 @@ from squad_tui.widgets.text import fit, spread
 
 TICK_S = 0.2
 _TIME, _TOKENS, _LEAST_BAR = 7, 7, 8
+_MEASURED = 400
+"""Columns are sized by at most this many steps, from both ends of the run."""
 _AGAIN = {
     Again.RETRY: "retry",
     Again.ANSWER: "answer",
     Again.REPAIR: "repair",
+    Again.REWORK: "rework",
+    Again.BREAKDOWN: "retry",
     Again.CORRECTION: "correction",
     Again.REVISION: "revision",
     Again.LEASE: "new lease",
@@ -50,20 +54,41 @@ class _Columns(NamedTuple):
 class _Layout:
     """All that changes only with the journal."""
 
-    def __init__(self, state: RunState, before: "_Layout | None") -> None:
-        self.state = state
+    def __init__(self, view: RunView, before: "_Layout | None") -> None:
+        self.state = state = view.state
         rows = state.steps.shown() or _proposed(state)
         self.steps = {row.id: row for row in rows}
+        self._present: _Layout | None = None
+        if (
+            view.past
+            and before
+            and len((present := before._present or before).steps) > _MEASURED
+            and state.seq <= present.state.seq
+            and state.steps.total
+        ):
+            self._borrow(present)
+            return
         self.shape: list[tuple[str, tuple[str, ...]]] = [(row.id, row.needs) for row in rows]
-        same = before if before and before.shape == self.shape else None
+        same = before if before and not before._present and before.shape == self.shape else None
         self.rows: list[Row] = same.rows if same else lay_out(self.shape)
-        self.keys = [row.step for row in self.rows]
-        self.lanes = max((len(row.lanes) for row in self.rows), default=0)
-        self.longest: int = same.longest if same else max((_cells(row.spec.label) for row in rows), default=0)
-        marked = (row for row in rows if any(_marks(row, state)))
-        self.label = max([self.longest, *(_label(row, state, 999).rstrip().cell_length for row in marked)])
-        self.role = min(max(map(_cells, {row.role for row in rows}), default=0), 14)
-        self.timeline = Timeline(rows, state.now)
+        self.keys: list[str | None] = [row.step for row in self.rows]
+        self.lanes: int = max((len(row.lanes) for row in self.rows), default=0)
+        measured = rows if len(rows) <= _MEASURED else rows[: _MEASURED // 2] + rows[-_MEASURED // 2 :]
+        self.label: int = max((_label_cells(row, state) for row in measured), default=0)
+        self.role: int = min(max(map(_cells, {row.role for row in rows}), default=0), 14)
+        self.timeline: Timeline = Timeline(rows, state.now)
+
+    def _borrow(self, present: "_Layout") -> None:
+        """Laying out a large run again would slow each move of a replay, so its past uses the same lanes."""
+        self._present = present
+        self.rows, self.keys = present.rows, present.keys
+        if len(self.steps) < len(present.steps):
+            self.rows = [row for row in present.rows if row.step is None or row.step in self.steps]
+            while self.rows and self.rows[-1].step is None:
+                self.rows.pop()
+            self.keys = [row.step for row in self.rows]
+        self.lanes, self.label, self.role = present.lanes, present.label, present.role
+        self.timeline = present.timeline
 
     def columns(self, width: int) -> _Columns:
         """Narrow, the tokens go first, then the bar, then the role."""
@@ -84,10 +109,14 @@ class Graph:
     def draw(self, view: RunView, width: int) -> Sheet:
         state = view.state
         if not self._layout or self._layout.state is not state:
-            self._layout = _Layout(state, self._layout)
+            self._layout = _Layout(view, self._layout)
         layout, head = self._layout, [spread(_activity(view), _labels(state), width)]
-        end = layout.timeline.end(view.now if view.moving else None, bool(state.open_gates))
-        lines = Drawn(len(layout.rows), partial(_line, layout, layout.columns(width), view, end))
+        end = layout.timeline.end(state.now, view.now if view.moving else None, bool(state.open_gates))
+        lines = Drawn(
+            len(layout.rows),
+            partial(_line, layout, layout.columns(width), view, end),
+            partial(_words, layout),
+        )
         empty = notice("No steps yet", "The plan appears here, one row a step.", width)
         return Sheet(
             lines or empty.lines,
@@ -104,6 +133,19 @@ def _cells(text: str) -> int:
     return cell_len(visible(text, one_line=True))
 
 
+def _label_cells(row: StepRow, state: RunState) -> int:
+    return _cells(row.spec.label) + sum(mark.cell_length + 1 for mark in _marks(row, state))
+
+
+def _words(layout: _Layout, index: int) -> str:
+    row = layout.steps.get(layout.keys[index] or "")
+    return f"{row.spec.label}  {row.role}  {row.status}" if row else ""
+
+
+def _is_seat(row: StepRow, state: RunState) -> bool:
+    return row.phase is Phase.SKIPPED and row.origin is Origin.PLAN and state.options.topology == "group_chat"
+
+
 def _proposed(state: RunState) -> list[StepRow]:
     """The plan that waits for its confirmation."""
     plan = state.proposals[-1].plan if state.proposals else None
@@ -118,8 +160,10 @@ def _line(layout: _Layout, columns: _Columns, view: RunView, end: float, index: 
         return Content.styled(before, FAINT)
     row = layout.steps[place.step]
     look = looks.step_look(row, view)
+    if _is_seat(row, view.state):
+        look = looks.Look("◇", looks.color(row.role, view.state))
     if row.status is StepStatus.WAITING:
-        time = Content.styled("waits", look.style)
+        time = Content.styled("leased" if row.id in view.state.leases else "waits", look.style)
     else:
         time = safe(figures.duration(looks.worked(row, view)) if row.attempt else "", MUTED)
     shade = f"{look.style} 55%" if row.status is StepStatus.COMPLETED else look.style
@@ -129,7 +173,7 @@ def _line(layout: _Layout, columns: _Columns, view: RunView, end: float, index: 
         look.mark(),
         (f"{after}  ", FAINT),
         _label(row, view.state, columns.label),
-        fit("  " + looks.role(row.role), columns.role),
+        fit("  " + looks.role(row.role, view.state), columns.role),
         fit(time, _TIME, right=True),
         fit(safe(figures.tokens(row.usage), MUTED), columns.tokens, right=True),
         "  " + layout.timeline.bar(row, end, columns.bar, shade) if columns.bar else "",
@@ -142,7 +186,7 @@ def _label(row: StepRow, state: RunState, width: int) -> Content:
         StepStatus.WAITING: "bold",
         StepStatus.PENDING: MUTED,
         StepStatus.CANCELLED: MUTED,
-        StepStatus.SKIPPED: f"strike {MUTED}",
+        StepStatus.SKIPPED: MUTED if _is_seat(row, state) else f"strike {MUTED}",
     }.get(row.status, "")
     label = safe(row.spec.label, style, one_line=True)
     marks = Content.assemble(*(" " + mark for mark in _marks(row, state)))
@@ -160,10 +204,14 @@ def _marks(row: StepRow, state: RunState) -> Iterator[Content]:
                 yield safe(f"↻ {_AGAIN.get(why, 'round')}{f' ×{times}' * (times > 1)}", "$accent")
     if handoff := state.handoffs.get(row.id):
         yield safe(f"→ {handoff.role}", "$accent", one_line=True)
-    if row.origin in (Origin.ADJUSTMENT, Origin.HANDOFF):
-        yield safe("+ added" if row.origin is Origin.ADJUSTMENT else "+ handoff", "$accent")
+    if row.origin in (Origin.ADJUSTMENT, Origin.REQUEST, Origin.HANDOFF):
+        yield safe("+ handoff" if row.origin is Origin.HANDOFF else "+ added", "$accent")
+    elif row.origin is Origin.TOPOLOGY and state.options.topology == "mailbox":
+        yield safe("+ woken", "$accent")
+    if row.spec.branches:
+        yield safe("◆ branches", "$accent")
     if row.phase is Phase.SKIPPED:
-        yield safe("skipped", FAINT)
+        yield safe("seat" if _is_seat(row, state) else "not taken" if row.by_branch else "skipped", FAINT)
     elif row.phase is Phase.CHECKING:
         yield safe("checking", looks.WORKING.style)
     elif row.phase is Phase.PENDING and row.spec.requires_approval and not row.approved:

@@ -98,7 +98,9 @@ def _number(turn: int) -> Content:
 
 def _deciding(view: RunView, row: StepRow, turn: int) -> Content:
     mark = looks.step_look(row, view).mark()
-    return Content.assemble(_number(turn), mark, " ", looks.role(row.role), (" is deciding…", MUTED))
+    return Content.assemble(
+        _number(turn), mark, " ", looks.role(row.role, view.state), (" is deciding…", MUTED)
+    )
 
 
 def _turn(view: RunView, entries: list[LedgerEntry], width: int) -> Iterator[Content]:
@@ -106,7 +108,7 @@ def _turn(view: RunView, entries: list[LedgerEntry], width: int) -> Iterator[Con
     (look, name), room = _DECISIONS[decision.kind], width - _RAIL.cell_length
     delegated = decision.kind is LedgerKind.DELEGATE and decision.step in view.state.steps
     row = view.state.steps[decision.step] if delegated else None
-    title = looks.role(decision.role).stylize("bold") if row else safe(name, f"bold {look.style}")
+    title = looks.role(decision.role, view.state).stylize("bold") if row else safe(name, f"bold {look.style}")
     time = figures.duration(looks.worked(row, view)) if row and row.attempt else ""
     yield spread(
         Content.assemble(_number(decision.turn), look.mark(), " ", title),

@@ -1,42 +1,32 @@
 """The glyph and color of each status, and the pieces that several panes share."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from functools import lru_cache
 
 from textual.content import Content
 
-from squad_core.model.endings import RunStatus
 from squad_core.model.rows import StepRow, StepStatus
+from squad_core.model.state import RunState
 from squad_core.model.steps import Purpose
 from squad_core.model.text import excerpt
 from squad_tui.panes.contract import RunView
+from squad_tui.panes.marks import ASKING as ASKING
+from squad_tui.panes.marks import BAD as BAD
+from squad_tui.panes.marks import DOT as DOT
+from squad_tui.panes.marks import FAINT as FAINT
+from squad_tui.panes.marks import GOOD as GOOD
+from squad_tui.panes.marks import MUTED as MUTED
+from squad_tui.panes.marks import PAUSED as PAUSED
+from squad_tui.panes.marks import RULE as RULE
+from squad_tui.panes.marks import RUNS as RUNS
+from squad_tui.panes.marks import STOPPED as STOPPED
+from squad_tui.panes.marks import WORKING as WORKING
+from squad_tui.panes.marks import Look as Look
+from squad_tui.panes.marks import dotted as dotted
 from squad_tui.safe import safe
-from squad_tui.themes import speaker
+from squad_tui.themes import SPEAKERS, speaker
 from squad_tui.widgets.text import fit, wrap
 
-MUTED, FAINT, RULE = "$text-muted", "$text-faint", "$border-blurred"
-DOT = Content.styled(" · ", FAINT)
-
-
-class Look(NamedTuple):
-    glyph: str
-    style: str
-
-    def mark(self, text: str = "") -> Content:
-        return safe(f"{self.glyph} {text}" if text else self.glyph, self.style, one_line=True)
-
-
-WORKING, ASKING, PAUSED = Look("●", "$running"), Look("▲", "$warning"), Look("‖", "$accent")
-GOOD, BAD, STOPPED = Look("✔", "$success"), Look("✖", "$error"), Look("■", MUTED)
-RUNS = {
-    RunStatus.RUNNING: WORKING,
-    RunStatus.WAITING: ASKING,
-    RunStatus.PAUSED: PAUSED,
-    RunStatus.COMPLETED: GOOD,
-    RunStatus.DEGRADED: Look("◐", "$warning"),
-    RunStatus.FAILED: BAD,
-    RunStatus.CANCELLED: STOPPED,
-}
 STEPS = {
     StepStatus.PENDING: Look("○", MUTED),
     StepStatus.RUNNING: WORKING,
@@ -55,6 +45,8 @@ _ACTIVITIES = {
 
 
 def step_look(row: StepRow, view: RunView) -> Look:
+    if row.wants_worker:
+        return WORKING if row.id in view.state.leases else FREE
     return PAUSED if view.halted and row.status is StepStatus.RUNNING else STEPS[row.status]
 
 
@@ -66,8 +58,22 @@ def worked(row: StepRow, view: RunView) -> float:
     return row.seconds(StepStatus.RUNNING, view.now if view.moving else view.state.now)
 
 
-def role(name: str) -> Content:
-    return safe(name, speaker(name), one_line=True)
+def role(name: str, state: RunState) -> Content:
+    return safe(name, color(name, state), one_line=True)
+
+
+def color(name: str, state: RunState) -> str:
+    """A role's usual color, unless an earlier role of the run has it and another is free. Outsiders are plain."""
+    return _colors(tuple(state.roles)).get(name, "$foreground") if state.roles else speaker(name)
+
+
+@lru_cache(maxsize=8)
+def _colors(roles: tuple[str, ...]) -> dict[str, str]:
+    free, colors = [f"$speaker-{number}" for number in range(SPEAKERS)], {}
+    for name in roles:
+        colors[name] = free[0] if free and speaker(name) not in free else speaker(name)
+        free = [each for each in free if each != colors[name]]
+    return colors
 
 
 def prose(text: str, style: str = "", most: int = 4000) -> Content:
@@ -84,9 +90,8 @@ def beside(margin: Content, lines: Sequence[Content]) -> list[Content]:
 
 
 def meter(used: int, most: int, style: str, cells: int = 8) -> Content:
-    cells = min(most, cells)
     filled = min(-(-used * cells // most), cells) if most else 0
-    return Content.assemble(("▰" * filled, style), ("▱" * (cells - filled), FAINT))
+    return Content.assemble(("━" * filled, style), ("─" * (cells - filled), FAINT))
 
 
 def fitting(parts: Sequence[Content | str], width: int) -> Content:
@@ -95,13 +100,6 @@ def fitting(parts: Sequence[Content | str], width: int) -> Content:
     while len(kept) > 1 and dotted(*kept).cell_length > width:
         kept.pop()
     return dotted(*kept)
-
-
-def dotted(*parts: Content | str) -> Content:
-    """Those that are not empty, with dots between. Plain text is muted."""
-    return DOT.join(
-        safe(part, MUTED, one_line=True) if isinstance(part, str) else part for part in parts if part
-    )
 
 
 def heading(title: str, width: int, note: str = "") -> Content:

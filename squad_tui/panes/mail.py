@@ -35,8 +35,8 @@ def _to(message: Message) -> str:
 
 def _message(view: RunView, message: Message, width: int) -> list[Content]:
     steering = message.kind is MessageKind.STEERING
-    to = looks.role(message.to) if message.to else safe(_to(message), MUTED, one_line=True)
-    names = Content.assemble(looks.role(message.sender).stylize("bold"), (" → ", FAINT), to)
+    to = looks.role(message.to, view.state) if message.to else safe(_to(message), MUTED, one_line=True)
+    names = Content.assemble(looks.role(message.sender, view.state).stylize("bold"), (" → ", FAINT), to)
     if message.step:
         color, fate = FAINT, looks.GOOD.mark("read")
     elif view.state.ending:

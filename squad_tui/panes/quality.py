@@ -40,7 +40,7 @@ def _checks(view: RunView, width: int) -> Sheet:
             judges = row.purpose in (Purpose.CHECK, Purpose.CRITIC, Purpose.REFLECT)
             groups.setdefault(row.subject if judges else None, []).append(row)
     if not groups:
-        return notice("Nothing checked yet", "Checks, scores, reflections and repairs appear here.", width)
+        return notice("Nothing checked yet", "Checks, scores and repairs appear here.", width)
     items = [(subject, row) for subject, rows in groups.items() for row in (None, *rows)]
 
     def item(index: int) -> list[Content]:
@@ -77,7 +77,7 @@ def _verdict(state: RunState) -> Content:
 
 
 def _step(view: RunView, row: StepRow, width: int) -> Iterator[Content]:
-    result, look, note = row.result, looks.step_look(row, view), looks.role(row.role)
+    result, look, note = row.result, looks.step_look(row, view), looks.role(row.role, view.state)
     title = row.spec.label if row.purpose is Purpose.CHECK else looks.step_label(row)
     body: list[Content] = []
     if result is None:

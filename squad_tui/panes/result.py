@@ -22,7 +22,7 @@ from squad_tui.widgets.sheet import BLANK, Sheet, notice
 from squad_tui.widgets.text import hang
 
 _NOTE, _CAUTION = Look("·", MUTED), Look("!", "$warning")
-_MANIFEST_TRIES, _CARDS = 20, 20
+_MANIFEST_TRIES, _CARDS, _MANY_STEPS = 20, 20, 1000
 Remark = tuple[Look, str]
 
 
@@ -31,6 +31,7 @@ class Result:
         self._document = documents.Document()
         self._checked: tuple[object, list[Remark]] | None = None
         self._tries = 0
+        self._glimpsed = False
         self._diff = diffs.Diff()
 
     def draw(self, view: RunView, width: int) -> Sheet:
@@ -39,6 +40,10 @@ class Result:
             return self._changes(view, width)
         if not ending:
             return notice("No result yet", "The deliverable appears here when the run ends.", width)
+        if not self._glimpsed and len(state.steps) > _MANY_STEPS:
+            # Checking so many files takes a while, and the other panes come first.
+            self._glimpsed = True
+            return Sheet([*_verdict(state, ending, width), _NOTE.mark("Checking its files…")], again_s=0.3)
         listed = manifest.read_manifest(view.folder)
         sheet = self._sheet(view, ending, listed, width)
         # The ending is in the journal a moment before its files are written.
@@ -65,11 +70,7 @@ class Result:
         )
 
     def _sheet(self, view: RunView, ending: Ending, listed: Manifest | None, width: int) -> Sheet:
-        look, path = looks.RUNS[ending.status], f"{view.folder}/{OUTPUT}"
-        unchecked = ending.status is RunStatus.COMPLETED and manifest.quality_of(view.state).unchecked
-        title = ending.status.capitalize() + ", unchecked" * unchecked
-        verdict = looks.dotted(safe(title, f"bold {look.style}"), safe(ending.reason))
-        lines = hang(look.mark() + " ", verdict, width)
+        lines, path = _verdict(view.state, ending, width), f"{view.folder}/{OUTPUT}"
         key = (listed, documents.stamp(path))
         if not self._checked or self._checked[0] != key:
             self._checked = key, list(_integrity(view, listed))
@@ -83,6 +84,13 @@ class Result:
             lines += [BLANK, looks.heading(OUTPUT, width), *(self._document.lines(path, width) or missing)]
             return Sheet(lines, path=path, source=partial(documents.source, path))
         return Sheet(lines)
+
+
+def _verdict(state: RunState, ending: Ending, width: int) -> list[Content]:
+    look = looks.RUNS[ending.status]
+    unchecked = ending.status is RunStatus.COMPLETED and manifest.quality_of(state).unchecked
+    title = safe(ending.status.capitalize() + ", unchecked" * unchecked, f"bold {look.style}")
+    return hang(look.mark() + " ", looks.dotted(title, safe(ending.reason)), width)
 
 
 def _quality(state: RunState) -> Iterator[Remark]:

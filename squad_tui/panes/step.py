@@ -108,7 +108,11 @@ def _head(view: RunView, row: StepRow, attempt: int, width: int) -> list[Content
     elif cause and cause.note:
         lines += [fit(safe(f"↻ {cause.why}: {cause.note[:400]}", "$accent", one_line=True), width)]
     time = figures.duration(looks.worked(row, view)) if attempt else str(row.status)
-    facts: list[Content | str] = [looks.role(row.role), time, *figures.spending(row.usage).split(" · ")]
+    facts: list[Content | str] = [
+        looks.role(row.role, view.state),
+        time,
+        *figures.spending(row.usage).split(" · "),
+    ]
     return [*lines, looks.ruled(Content.styled("─ ", looks.RULE) + looks.fitting(facts, width - 4), width)]
 
 

@@ -139,9 +139,10 @@ def seating(width: int, height: int, topology: str) -> dict[Slot, list[PaneRow]]
     roomy = width >= WIDE_FROM and height >= TALL_FROM
     moved = {} if roomy else dict.fromkeys(SHELF, Slot.OUTCOME)
     if width < WIDE_FROM:
-        moved = dict.fromkeys((*SHELF, Slot.OUTCOME), Slot.DETAIL)
+        # Quality stands beside the Step pane, which shows the row that is picked in it.
+        moved = {Slot.CHECKS: Slot.BOARDS, Slot.METERS: Slot.DETAIL, Slot.OUTCOME: Slot.DETAIL}
     if width < STACKED_BELOW:
-        moved[Slot.BOARDS] = Slot.DETAIL
+        moved |= {Slot.BOARDS: Slot.DETAIL, Slot.CHECKS: Slot.DETAIL}
     seats: dict[Slot, list[PaneRow]] = {slot: [] for slot in Slot}
     for row in PANES:
         displaced = roomy and row is BLACKBOARD and any(topology in each.topologies for each in PANES)

@@ -32,11 +32,12 @@ class Timeline:
         for length, used in spans:
             self._places.append(self._places[-1] + (length if used else min(length, self._longest_idle)))
 
-    def end(self, now: float | None, waiting: bool) -> float:
-        """The place of the right edge. `now` is given while steps work."""
+    def end(self, last: float, now: float | None, waiting: bool) -> float:
+        """The place of the right edge, as of the journal line at `last`. `now` is given while steps work."""
+        index = max(bisect_right(self._times, last) - 1, 0)
         if now is not None:
-            return self._places[-1] + max(now - self._times[-1], 0)
-        return self._places[-1] + self._longest_idle * waiting
+            return self._places[index] + max(now - self._times[index], 0)
+        return self._places[index] + self._longest_idle * waiting
 
     def bar(self, row: StepRow, end: float, width: int, style: str) -> Content:
         cells, scale = [" "] * width, width / end if end else 0

@@ -8,13 +8,12 @@ from squad_tui.panes import looks
 from squad_tui.panes.contract import RunView
 from squad_tui.panes.looks import FAINT, MUTED
 from squad_tui.safe import safe
-from squad_tui.themes import speaker
 from squad_tui.widgets.sheet import BLANK, Drawn, Sheet, notice
 from squad_tui.widgets.text import fit, wrap
 
 _FIGURE, _SPLIT_FROM = 8, 60
-Row = tuple[str, spent.Usage | None, str, str | None]
-"""A name, its usage or None for a heading, its color, and its step."""
+Row = tuple[str, spent.Usage | None, str]
+"""A name, its usage or None for a heading, and its color."""
 
 
 class Usage:
@@ -23,12 +22,12 @@ class Usage:
         if not state.usage_by_model:
             return notice("Nothing spent yet", "Tokens and cost appear here by role, model and step.", width)
         sections: dict[str, list[Row]] = {
-            "By role": [(name, used, speaker(name), None) for name, used in state.usage_by_role.items()],
+            "By role": [(name, used, looks.color(name, state)) for name, used in state.usage_by_role.items()],
             "By model": [
-                (name or "unnamed", used, "$primary", None) for name, used in state.usage_by_model.items()
+                (name or "unnamed", used, "$primary") for name, used in state.usage_by_model.items()
             ],
             "By step": [
-                (looks.step_label(row), row.usage, speaker(row.role), row.id)
+                (looks.step_label(row), row.usage, looks.color(row.role, state))
                 for row in state.steps.all()
                 if row.usage is not spent.NO_USAGE
             ],
@@ -36,7 +35,7 @@ class Usage:
         rows: list[Row] = []
         for title, section in sections.items():
             section.sort(key=lambda row: -((row[1] and row[1].tokens) or 0))
-            rows += [*[("", None, "", None)] * bool(rows), (title, None, "", None), *section]
+            rows += [*[("", None, "")] * bool(rows), (title, None, ""), *section]
         total = state.usage
         limits = [
             f"of {figures.amount(state.options.max_tokens)} tokens" if state.options.max_tokens else "",
@@ -46,12 +45,20 @@ class Usage:
         if total.unmetered_calls:
             calls = figures.counted(total.unmetered_calls, "call")
             head += wrap(safe(f"{calls} reported nothing, so + marks a lower bound.", "$warning"), width)
-        lines = Drawn(len(rows), lambda index: _line(rows[index], total.tokens or 0, width))
+        lines = Drawn(
+            len(rows),
+            lambda index: _line(rows[index], total.tokens or 0, width),
+            lambda index: _words(rows[index]),
+        )
         return Sheet(lines, head)
 
 
+def _words(row: Row) -> str:
+    return f"{row[0]}  {figures.spending(row[1])}" if row[1] else row[0]
+
+
 def _line(row: Row, total: int, width: int) -> Content:
-    name, used, color, _ = row
+    name, used, color = row
     columns = ["in", "out"] * (width >= _SPLIT_FROM) + ["tokens", "cost"]
     room = width - _FIGURE * len(columns)
     if used is None:
@@ -63,7 +70,7 @@ def _line(row: Row, total: int, width: int) -> Content:
     ]
     cost = None if used.cost is None else f"${used.cost:,.{3 if used.cost < 1 else 2}f}{more}"
     values = [*split, figures.tokens(used), cost][-len(columns) :]
-    label = min(room, max(room * 3 // 5, 20), 32)
+    label = min(room, max(room // 2, 20), 32)
     cells = max(room - label - 1, 0)
     bar = "━" * min(-(-(used.tokens or 0) * cells // total), cells) if total else ""
     return Content.assemble(

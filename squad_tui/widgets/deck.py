@@ -42,6 +42,8 @@ class Deck(Lines):
         self.drawing = Coalesced(self._draw)
         self._link = link
         self._box: SpeakBox | None = None
+        self._own_key: str | None = None
+        """The cursor's place, while that is on a row that is no step."""
         self._box_for = ""
         self._drafts: dict[str, str] = {}
         self._view: RunView | Absent | None = None
@@ -109,6 +111,12 @@ class Deck(Lines):
         await self.screen.mount(box)
         self.screen.set_focus(box)
 
+    def _tell_picked(self, key: str) -> None:
+        is_step = isinstance(self._view, RunView) and key in self._view.state.steps
+        self._own_key = None if is_step else key
+        if is_step:
+            self.picked(key)
+
     def _close_box(self) -> None:
         box, self._box = self._box, None
         if box:
@@ -123,7 +131,7 @@ class Deck(Lines):
             self._box.lie_over(self.region.shrink((1, 1, 1, 1)))
         self._redraw()
 
-    async def on_click(self, event: events.Click) -> None:
+    def on_click(self, event: events.Click) -> None:
         if not self.front:
             return
         if event.y == 0:
@@ -137,7 +145,7 @@ class Deck(Lines):
                 onward = (*tabs[at:], *tabs[:at])
                 self.bring(next((row for row in onward if row not in shown), self.front))
         elif self.sheet.listens and event.y == self.outer_size.height - 2:
-            await self.action_speak()
+            self.call_later(self.action_speak)
         elif event.y == 1 and (page := _hit(self.front.pages, event.x - self.gutter.left)) is not None:
             self._pages[self.front] = page
             self._redraw()
@@ -179,7 +187,10 @@ class Deck(Lines):
             if isinstance(self._view, Absent) or self._view is None:
                 return None
             # The operator may have moved the cursor meanwhile.
-            self.show(replace(sheet, topic=(view.folder, row, page, sheet.topic)), self._view.step)
+            topic = (view.folder, row, page, sheet.topic)
+            own = self._own_key if topic == self.sheet.topic else None
+            self.show(replace(sheet, topic=topic), own or self._view.step)
+            self._own_key = own
         if not self.sheet.listens:
             self._close_box()
         self._name_tabs()

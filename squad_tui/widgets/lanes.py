@@ -71,6 +71,10 @@ class _Canvas:
 
     def add(self, step: str, goal: int, onward: list[int]) -> None:
         lanes = self._lanes
+        if self._goes_straight(goal, onward):
+            lanes[0], self._to_come[goal] = onward[0], 0
+            self.rows.append(Row(step, NODE))
+            return
         source = self._join(goal)
         self._to_come[goal] -= 1
         above = lanes.copy()
@@ -89,6 +93,11 @@ class _Canvas:
         if not self._to_come[goal]:
             self._undrawn.discard(goal)
         self._fork(column, onward)
+
+    def _goes_straight(self, goal: int, onward: list[int]) -> bool:
+        """A link of a plain chain, which most rows of a long run are, and which needs no drawing."""
+        alone = self._lanes[0] == goal and self._lanes.count(None) == MAX_LANES - 1 and not self._undrawn
+        return alone and len(onward) == 1 and goal not in self._shared and onward[0] not in self._gathering
 
     def _join(self, goal: int) -> int | None:
         arriving = [lane for lane, each in enumerate(self._lanes) if each == goal]

@@ -69,6 +69,7 @@ class Lines(ScrollView, can_focus=True, inherit_bindings=False):
         self._sized = Size()
         self.search: Search | None = None
         self._hit: Hit | None = None
+        self._missed = False
         self._said = BLANK
         self._placing = False
 
@@ -87,6 +88,7 @@ class Lines(ScrollView, can_focus=True, inherit_bindings=False):
         flow, same = isinstance(sheet.lines, Flow), sheet.topic == before.topic
         if not same:
             self._places[before.topic], self._hit = top, None
+            self._missed = bool(self.search and not self.search.next(sheet, Hit(0, -1), 1))
             top = 0 if sheet.keys and not flow else self._places.get(sheet.topic, 0)
             following = sheet.follows
         elif sheet.follows and not before.follows:
@@ -135,6 +137,7 @@ class Lines(ScrollView, can_focus=True, inherit_bindings=False):
         if self.search:
             item, offset = sheet.lines.locate(top) if isinstance(sheet.lines, Flow) else (top, 0)
             self._hit = self.search.next(sheet, self._hit or Hit(item, offset - by), by)
+        self._missed = not self._hit
         if hit := self._hit:
             if sheet.keys and not sheet.centered:
                 self._pick(sheet.keys[hit.item if isinstance(sheet.lines, Flow) else sheet.item_at(hit.item)])
@@ -227,7 +230,10 @@ class Lines(ScrollView, can_focus=True, inherit_bindings=False):
         if key is not None:
             self._point(key, reveal=True)
             self._repaint()
-            self.picked(key)
+            self._tell_picked(key)
+
+    def _tell_picked(self, key: str) -> None:
+        self.picked(key)
 
     def _point(self, key: str | None, reveal: bool) -> None:
         keys = self.sheet.keys
@@ -259,8 +265,9 @@ class Lines(ScrollView, can_focus=True, inherit_bindings=False):
     def _say_if_behind(self) -> None:
         said = Content("↓ End follows the output" if self.sheet.follows and not self._following else "")
         if self.search:
-            found = self._hit or self.search.next(self.sheet, Hit(0, -1), 1)
-            said = safe(f"/{self.search.query} · {'n next · N back' if found else 'no match'}", one_line=True)
+            said = safe(
+                f"/{self.search.query} · {'no match' if self._missed else 'n next · N back'}", one_line=True
+            )
         if said.plain != self._said.plain:
             self._said = said
             self.border_subtitle = said or ""

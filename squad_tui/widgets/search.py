@@ -45,7 +45,7 @@ class Search:
         order = chain(range(here, count), range(here + 1))
         if by < 0:
             order = chain(range(here, -1, -1), range(count - 1, here - 1, -1))
-        for turn, item in enumerate(order if count else ()):
+        for turn, item in enumerate(order if count and not sheet.centered else ()):
             for offset in self._offsets(sheet.lines, item)[::by]:
                 if turn or (offset - since.offset) * by > 0:
                     return Hit(item, offset)
