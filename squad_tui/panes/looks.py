@@ -27,6 +27,7 @@ from squad_tui.safe import safe
 from squad_tui.themes import SPEAKERS, speaker
 from squad_tui.widgets.text import fit, wrap
 
+FREE = Look("◇", "$accent")
 STEPS = {
     StepStatus.PENDING: Look("○", MUTED),
     StepStatus.RUNNING: WORKING,
