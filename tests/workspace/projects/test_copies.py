@@ -100,7 +100,7 @@ def test_a_revision_is_copied_without_later_work(object_format, tmp_path, copy_o
 def test_bytes_are_kept_whatever_git_is_configured_to_do(source, tmp_path, copy_of, monkeypatch):
     files = {".gitattributes": "* text eol=crlf ident\n", "mixed": b"$Id$\r\nb\n", "new.txt": b"n\n"}
     write(source, files)
-    home = write(tmp_path / "home", {".gitconfig": "[core]\nautocrlf=true\n", ".config/git/ignore": "*.txt"})
+    home = write(tmp_path / "home", {".gitconfig": "[core]\nautocrlf=true\n"})
     for name, value in {"HOME": home, "GIT_DIR": tmp_path, "GIT_INDEX_FILE": tmp_path / "index"}.items():
         monkeypatch.setenv(name, str(value))
     copy = copy_of(source)
@@ -180,3 +180,26 @@ def test_mistakes_are_named(source, tmp_path, copy_of, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(InvalidInput, match="Install git"):
         copy_of(source)
+
+
+@pytest.mark.parametrize("named_in", ["", "home/.gitconfig", "source/.git/config"])
+def test_what_only_the_global_ignore_file_hides_is_not_copied(
+    named_in, source, tmp_path, copy_of, monkeypatch
+):
+    commit(source, {"tracked/.env": "example"})
+    repository(source / "nested", {"n": "n"})
+    write(source, {".env": "secret", "nested/.env": "secret"})
+    plain = write(tmp_path / "plain", {".env": "secret", "a": "a"})
+    write(tmp_path / "home", {"ignored" if named_in else ".config/git/ignore": ".env\n"})
+    if named_in:
+        with (tmp_path / named_in).open("a") as file:
+            file.write("[core]\nexcludesFile = ~/ignored\n")
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    for name in ("XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL"):
+        monkeypatch.delenv(name, raising=False)
+    copy = copy_of(source)
+    assert [name for name in contents(copy.folder) if name.endswith(".env")] == ["tracked/.env"]
+    write(copy.folder, {".env": "an agent's"})
+    assert copy.changes() == {}
+    if not named_in.startswith("source"):
+        assert set(contents(copy_of(plain, data=tmp_path / "other").folder)) == {"a"}

@@ -31,7 +31,7 @@ def copy_project(source: Path, run_path: str, data: Path, at: str = "") -> Proje
         if not files and not at:
             # A repository that ignores this whole folder has no say in it.
             origin = None
-        rules = [*(origins.outer_ignores(origin) if origin else ()), *store.CACHES]
+        rules = [*origins.outer_ignores(folder, origin), *store.CACHES]
         store.create_git_directory(
             f"{run_path}/{STORE}",
             origin.line("rev-parse", "--show-object-format") if origin else "sha1",

@@ -10,7 +10,8 @@ from typing import IO, Self
 from squad_core.model.errors import InvalidInput, StorageError
 from squad_core.workspace.userfiles import shown
 
-_ISOLATED = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
+# Without any HOME, git refuses a repository whose own configuration has a path that starts with ~.
+_ISOLATED = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "HOME": os.devnull}
 _ALWAYS = {
     "GIT_ATTR_NOSYSTEM": "1",
     "GIT_OPTIONAL_LOCKS": "0",

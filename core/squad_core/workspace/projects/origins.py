@@ -19,10 +19,17 @@ def project_folder(source: Path | str) -> str:
 
 
 def personal(git: Git) -> Git:
-    """Git with the user's own configuration, for asking who they are and whom they trust."""
-    return Git(
-        git.folder, {name: os.environ[name] for name in ("HOME", "XDG_CONFIG_HOME") if name in os.environ}
-    )
+    """Git with the user's own configuration, for asking who they are, whom they trust and what they ignore."""
+    names = ("HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL")
+    return Git(git.folder, {name: os.environ[name] for name in names if name in os.environ})
+
+
+def global_ignores(folder: str) -> Path:
+    """The user's own ignore file, which may be all that hides a secret. It need not exist."""
+    git = personal(Git(folder))
+    if (named := git.ask("config", "--type=path", "core.excludesFile")) is None:
+        return Path(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"), "git/ignore")
+    return Path(folder, git.ask("rev-parse", "--show-cdup") or "", named) if named else Path(os.devnull)
 
 
 def repository(folder: str) -> Git | None:
@@ -58,7 +65,8 @@ def commit_of(git: Git, revision: str) -> str:
 
 def working_files(git: Git) -> set[str]:
     """Tracked and unignored paths, with those of submodules and nested repositories."""
-    paths = set(git.entries("ls-files", "--cached", "--others", "--exclude-standard"))
+    listing = git.setting(f"core.excludesFile={global_ignores(git.folder)}")
+    paths = set(listing.entries("ls-files", "--cached", "--others", "--exclude-standard"))
     for path in [each.rstrip("/") for each in paths if os.path.isdir(f"{git.folder}/{each}")]:
         if inner := _nested(git, path):
             paths.update(f"{path}/{each}" for each in working_files(inner))
@@ -87,13 +95,13 @@ def send_objects(source: Git, target: Git, names: str) -> None:
         target.run("index-pack", "--stdin", feed=pack)
 
 
-def outer_ignores(git: Git) -> list[str]:
+def outer_ignores(folder: str, git: Git | None) -> list[str]:
     """The ignore rules that apply in this folder but are kept outside it, as they would be written in it."""
-    below = git.line("rev-parse", "--show-prefix").split("/")[:-1]
-    files = [(Path(git.folder, git.line("rev-parse", "--git-path", "info/exclude")), below)]
-    files += [
-        (Path(git.folder, "../" * (len(below) - at), ".gitignore"), below[at:]) for at in range(len(below))
-    ]
+    below = git.line("rev-parse", "--show-prefix").split("/")[:-1] if git else []
+    files = [(global_ignores(folder), below)]
+    if git:
+        files.append((Path(folder, git.line("rev-parse", "--git-path", "info/exclude")), below))
+    files += [(Path(folder, "../" * (len(below) - at), ".gitignore"), below[at:]) for at in range(len(below))]
     return [
         moved
         for file, way in files
