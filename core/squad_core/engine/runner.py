@@ -17,20 +17,23 @@ from squad_core.model.entries import Entry
 from squad_core.model.errors import InvalidInput, SquadError
 from squad_core.model.gates import Decision
 from squad_core.model.log import LogKind
-from squad_core.model.options import Options
+from squad_core.model.options import Options, Way
 from squad_core.model.outcomes import CommandRequest, Delivery, Done, Failed, Outcome, Suspended
 from squad_core.model.rows import StepRow
 from squad_core.model.state import RunState
-from squad_core.model.steps import Purpose
+from squad_core.model.steps import Origin, Purpose
 from squad_core.model.usage import Usage
 from squad_core.processes.threads import finish_even_if_cancelled
 from squad_core.topologies import TOPOLOGIES
 from squad_core.topologies.graph import Briefing
+from squad_core.workspace import deliverable
 from squad_core.workspace.attempts import clear_folder
 from squad_core.workspace.checkpoints import Checkpoint
 from squad_core.workspace.deliveries import GIVEN, INLINE_OUTPUT_BYTES, OUTPUT, control_problem, read_delivery
 from squad_core.workspace.disk import create
 from squad_core.workspace.steplog import StepLog
+
+_PLANNED_WORK = (Purpose.WORK, Origin.PLAN)
 
 
 class Runner:
@@ -172,10 +175,12 @@ class Runner:
             vet=lambda: control_problem(path, state.roles),
             queued=stopwatch.stop,
             ask=partial(self._ask, row.id, stopwatch),
-            output_of=state.output_of,
+            output_of=partial(deliverable.whole_output, self._path, state),
             will_resume=lambda: state.steps[row.id].interrupted and not (state.ending or timeout.expired()),
             cut_off=row.interrupted,
             clock=self._clock,
+            replies=row.replies,
+            direct=state.options.entry is Way.DIRECT and (row.purpose, row.origin) == _PLANNED_WORK,
             returns=row.returns,
             roster=state.roles.keys(),
         )

@@ -11,6 +11,7 @@ from squad_core.model.usage import Usage
 
 NATIVE = "agent-native"
 EXTERNAL = "external"
+WORKFLOW = "workflow"
 
 
 class Mode(Word):
@@ -131,7 +132,7 @@ class Role(Contract):
     @property
     def asks_for_itself(self) -> bool:
         """Whether the engine sees each command. Other backends need permission before they start."""
-        return self.backend == NATIVE
+        return self.backend in (NATIVE, WORKFLOW)
 
     def within_rights_of(self, base: "Role") -> bool:
         if any(base.mcp_servers.get(name) != server for name, server in self.mcp_servers.items()):

@@ -1,14 +1,12 @@
 """Which files a step's agent may read and write, and the names by which it knows them."""
 
 import os
-import posixpath
-import re
-from collections.abc import Iterator, Sequence
-from fnmatch import fnmatchcase
+from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
 from squad_core.backends.contract import Assignment
 from squad_core.backends.folder import inside
+from squad_core.backends.globs import covered
 from squad_core.backends.native import listing
 from squad_core.model.errors import InvalidInput
 from squad_core.model.roles import ToolProfile
@@ -59,7 +57,7 @@ class Scope:
             folded = [each.casefold() for each in parts]
             if ".git" in folded:
                 raise InvalidInput(f"{name!r} is read-only, as is all of .git. Write to another path.")
-            if self._writes and not any(_covers(each, folded) for each in self._writes):
+            if self._writes and not covered("/".join(parts), self._writes):
                 raise InvalidInput(
                     f"This step may not write {name!r}. In the project it may write only {', '.join(self._writes)}."
                 )
@@ -110,24 +108,3 @@ class Scope:
             raise InvalidInput(
                 f"{name!r} leads out of your files. Use a path in the project, or one under {STEP}/."
             ) from None
-
-
-def _covers(glob: str, names: Sequence[str]) -> bool:
-    if choice := re.search(r"\{([^{}]*)\}", glob):
-        before, after = glob[: choice.start()], glob[choice.end() :]
-        return any(_covers(before + each + after, names) for each in choice[1].split(","))
-    parts = posixpath.normpath(glob.replace("\\", "/").casefold()).split("/")
-    return _fits([each for each in parts if each not in ("", ".")], names)
-
-
-def _fits(parts: Sequence[str], names: Sequence[str]) -> bool:
-    """A pattern that names a folder covers all that is in it."""
-    if not parts:
-        return True
-    if parts[0] == "**":
-        return any(_fits(parts[1:], names[at:]) for at in range(len(names)))
-    return (
-        bool(names)
-        and (names[0] == parts[0] or fnmatchcase(names[0], parts[0]))
-        and _fits(parts[1:], names[1:])
-    )

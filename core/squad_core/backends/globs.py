@@ -1,0 +1,32 @@
+"""Whether a step's or a unit's globs cover a path."""
+
+import posixpath
+import re
+from collections.abc import Iterable, Sequence
+from fnmatch import fnmatchcase
+
+
+def covered(path: str, globs: Iterable[str]) -> bool:
+    """The path is relative, with slashes. Letter case does not count."""
+    return any(_covers(each, path.casefold().split("/")) for each in globs)
+
+
+def _covers(glob: str, names: Sequence[str]) -> bool:
+    if choice := re.search(r"\{([^{}]*)\}", glob):
+        before, after = glob[: choice.start()], glob[choice.end() :]
+        return any(_covers(before + each + after, names) for each in choice[1].split(","))
+    parts = posixpath.normpath(glob.replace("\\", "/").casefold()).split("/")
+    return _fits([each for each in parts if each not in ("", ".")], names)
+
+
+def _fits(parts: Sequence[str], names: Sequence[str]) -> bool:
+    """A pattern that names a folder covers all that is in it."""
+    if not parts:
+        return True
+    if parts[0] == "**":
+        return any(_fits(parts[1:], names[at:]) for at in range(len(names)))
+    return (
+        bool(names)
+        and (names[0] == parts[0] or fnmatchcase(names[0], parts[0]))
+        and _fits(parts[1:], names[1:])
+    )
