@@ -7,11 +7,9 @@ from typing import Annotated
 import typer
 from pydantic import JsonValue
 
-from squad_core.model.contract import read_json
-from squad_core.model.errors import InvalidInput
 from squad_core.model.reports import Blackboard
 from squad_tui.cli.driving import give
-from squad_tui.cli.parsing import RunId, assignment, session_of
+from squad_tui.cli.parsing import RunId, fields_set, session_of
 from squad_tui.cli.printer import Printer, strong
 from squad_tui.cli.results import print_result
 from squad_tui.cli.session import Session
@@ -28,8 +26,7 @@ def blackboard(
     """Show a run's blackboard, or set its fields."""
     session = session_of(ctx)
     if settings:
-        pairs = (assignment("--set", each) for each in settings)
-        return _set(session, run, {key: _value(key, text) for key, text in pairs})
+        return _set(session, run, fields_set(settings))
     _show(session, run)
     return None
 
@@ -39,16 +36,6 @@ async def _set(session: Session, run: str, fields: dict[str, JsonValue]) -> None
     _show(session, session.followed)
     if result and result.status.ended:
         print_result(session, result)
-
-
-def _value(key: str, text: str) -> JsonValue:
-    try:
-        return read_json(text, f"The value of --set {key}")
-    except InvalidInput:
-        # An object with a slip in it was not meant as text.
-        if text.lstrip().startswith(("{", '["')):
-            raise
-        return text
 
 
 def _show(session: Session, run: str) -> None:

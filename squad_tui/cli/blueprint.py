@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from squad_tui.cli.parsing import session_of
+from squad_tui.cli.parsing import RunId, session_of
 
 
 def list_blueprints(ctx: typer.Context) -> None:
@@ -30,6 +30,15 @@ def add(
     blueprint = session.squad.add_blueprint(file)
     verb = "Replaced" if blueprint.key in known else "Added"
     session.show(blueprint, lambda: session.out.line(f"{verb} the blueprint {blueprint.key}."))
+
+
+def save(
+    ctx: typer.Context, run: RunId, key: Annotated[str, typer.Argument(metavar="KEY", help="A new key.")]
+) -> None:
+    """Save a run's plan and roles as a blueprint."""
+    session = session_of(ctx)
+    blueprint = session.squad.add_blueprint(session.squad.plan_as_blueprint(run, key), replace=False)
+    session.show(blueprint, lambda: session.out.line(f"Saved the blueprint {blueprint.key}."))
 
 
 def remove(

@@ -1,18 +1,23 @@
 """A gate as text, with all that it is about, and a typed line as a decision."""
 
+import json
+import os
 import re
 import shlex
+import time
 from collections.abc import Sequence
+from pathlib import Path
 from typing import assert_never
 
 from squad_core.model import gates as g
 from squad_core.model.errors import InvalidInput
 from squad_core.model.gates import Decision, Gate
-from squad_core.model.outcomes import CommandRequest
+from squad_core.model.outcomes import CommandRequest, QuestionRequest
 from squad_core.model.roles import Role
 from squad_core.model.steps import Step
 from squad_tui.cli.printer import Printer, Style, Styled, faint, strong
 
+EDIT = "edit"
 _SHOWN_APART = {"id", "role", "task", "title", "needs", "requires_approval", "high_risk"}
 
 
@@ -28,6 +33,8 @@ def print_gate(out: Printer, gate: Gate) -> None:
     options = {choice: gate.meaning(choice) for choice in gate.choices}
     if gate.takes_answer:
         options["(text)"] = "anything else is your answer"
+    if gate.kind is g.GateKind.SPEC_REVIEW:
+        options[EDIT] += ': edit @FILE, or edit {"steps": […]}'
     width = max(map(len, options)) + 2
     for choice, meaning in options.items():
         out.line("  ", strong(choice.ljust(width)), meaning)
@@ -36,15 +43,30 @@ def print_gate(out: Printer, gate: Gate) -> None:
 def read_decision(gate: Gate, line: str) -> Decision:
     """Where free text is an answer, only a bare choice picks it: "skip the appendix" skips nothing."""
     line = line.strip()
-    if line.casefold() in gate.choices:
-        return Decision(choice=line.casefold())
+    if choice := _choice(gate, line):
+        return Decision(choice=choice)
     if line and gate.takes_answer:
         return Decision(answer=line)
     first, *note = re.split(r"\s*[:：]\s*|\s+", line, maxsplit=1)
-    if first.casefold() in gate.choices:
-        return Decision(choice=first.casefold(), answer="".join(note))
+    if choice := _choice(gate, first):
+        return Decision(choice=choice, answer=answer_for(choice, "".join(note)))
     more = ", or your answer" if gate.takes_answer else ""
     raise InvalidInput(f"That decides nothing. Type one of: {', '.join(gate.choices)}{more}.")
+
+
+def answer_for(choice: str, text: str) -> str:
+    """An edited plan may be given as @FILE. Any other answer is the text itself."""
+    if choice.strip().casefold() != EDIT or not text.startswith("@"):
+        return text
+    from squad_core.workspace.userfiles import read_definition
+
+    return json.dumps(read_definition(Path(os.path.expanduser(text[1:]))), ensure_ascii=False)
+
+
+def _choice(gate: Gate, typed: str) -> str:
+    """A step's own options may have capitals, and may differ in nothing else."""
+    alike = [each for each in gate.choices if each.casefold() == typed.casefold()]
+    return typed if typed in alike else alike[0] if len(alike) == 1 else ""
 
 
 def _print_context(out: Printer, context: g.GateContext) -> None:
@@ -57,6 +79,12 @@ def _print_context(out: Printer, context: g.GateContext) -> None:
             _print_roles(out, "New roles", context.derived)
             for risk in context.risks:
                 out.field("Risk", risk)
+        case g.ReviewContext():
+            _print_review(out, context)
+        case QuestionRequest():
+            out.field("Detail", context.detail)
+            if context.expires:
+                out.field("Expires", time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(context.expires)))
         case g.StepContext():
             _print_steps(out, f"Attempt {context.attempt} at", [context.step])
         case g.GapContext():
@@ -87,6 +115,17 @@ def _print_context(out: Printer, context: g.GateContext) -> None:
             out.field("Reached", context.condition)
         case _:
             assert_never(context)
+
+
+def _print_review(out: Printer, context: g.ReviewContext) -> None:
+    out.field("Goal", context.goal)
+    _print_steps(out, "Plan", context.steps)
+    _print_roles(out, "New roles", context.derived)
+    out.field("Roles to choose from", ", ".join(context.roles))
+    checks = [check.name for check in context.checks]
+    for name, texts in ("Check", checks), ("Risk", context.risks), ("Assumes", context.assumptions):
+        for text in texts:
+            out.field(name, text)
 
 
 def _print_waiting(out: Printer, context: g.Waiting) -> None:

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from squad_tui.cli.driving import deliver, drive
+from squad_tui.cli.gates import answer_for
 from squad_tui.cli.parsing import RunId, session_of
 from squad_tui.cli.session import Code
 
@@ -17,12 +18,16 @@ async def respond(
     run: RunId,
     request: Annotated[str, typer.Option(metavar="ID", help="The gate, if several are open.")] = "",
     choice: Annotated[str, typer.Option(metavar="C", help="One of the gate's choices.")] = "",
-    answer: Annotated[str, typer.Option(metavar="TEXT", help="An answer, or a note beside the choice.")] = "",
+    answer: Annotated[
+        str, typer.Option(metavar="TEXT", help="An answer, a note, or an edit's JSON or @FILE.")
+    ] = "",
 ) -> Code:
     """Decide a gate, then drive the run until it waits or ends."""
     session = session_of(ctx)
     return await drive(
-        session, run, partial(session.squad.respond, gate=request, choice=choice, answer=answer)
+        session,
+        run,
+        partial(session.squad.respond, gate=request, choice=choice, answer=answer_for(choice, answer)),
     )
 
 

@@ -18,7 +18,7 @@ def print_event(out: Printer, event: Event, numbered: bool = False) -> None:
     (word, style), parts = _describe(event)
     when = time.strftime("%H:%M:%S", time.localtime(event.ts))
     number = f"{event.seq:>4}  " if numbered else ""
-    out.line(faint(f"{number}{when}  "), Styled(word.ljust(10) if any(parts) else word, style), *parts)
+    out.line(faint(f"{number}{when}  "), Styled(f"{word:9} " if any(parts) else word, style), *parts)
 
 
 def _describe(event: Event) -> tuple[Styled, list[Part]]:
@@ -44,7 +44,8 @@ def _describe(event: Event) -> tuple[Styled, list[Part]]:
             ]
         case "human_responded":
             decision = ": ".join(filter(None, [text("choice"), first_line(text("answer"))]))
-            who = text("by") if text("actor") == "human" else text("actor")
+            actor, by = text("actor"), text("by")
+            who = (by or actor) if actor == "human" or not by else f"{by}, as {actor}"
             return Styled("decided", Style.GOOD), [strong(text("id")), f" {decision}", faint(f" (by {who})")]
         case "deliverable":
             return faint("wrote"), [text("path")]

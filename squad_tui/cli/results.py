@@ -1,10 +1,10 @@
 """Where a run stands, and the commands that take it further."""
 
 from squad_core.model.endings import RunStatus
-from squad_core.model.gates import Gate
+from squad_core.model.gates import Gate, GateKind
 from squad_core.model.reports import Run
 from squad_core.model.usage import Usage
-from squad_tui.cli.gates import print_gate
+from squad_tui.cli.gates import EDIT, print_gate
 from squad_tui.cli.printer import faint, status, strong
 from squad_tui.cli.session import Code, Session
 
@@ -29,9 +29,14 @@ def print_result(session: Session, run: Run) -> None:
         if gate.id not in session.shown:
             print_gate(out, gate)
     out.line()
-    out.line(strong(f"Run {run.id}: "), status(run.status))
+    manifest = session.squad.manifest(run.id) if run.status is RunStatus.COMPLETED else None
+    unchecked = faint(", unchecked") if manifest and manifest.quality.unchecked else ""
+    out.line(strong(f"Run {run.id}: "), status(run.status), unchecked)
     if run.reason:
         out.block(run.reason)
+    for card in run.cards:
+        out.line(strong(card.title))
+        out.block(card.text, 2)
     if run.usage.tokens is not None:
         out.field("Usage", usage_text(run.usage), 0)
     for message in run.undelivered if run.status.ended else ():
@@ -46,14 +51,22 @@ def print_result(session: Session, run: Run) -> None:
         out.line(faint("To go on: "), session.command_line("runs", "retry", run.id))
     elif run.status is RunStatus.WAITING and not run.pending:
         out.line(faint("To take a card: "), session.command_line("runs", "claim", run.id))
+    if run.patch:
+        out.line(faint("Patch: "), run.patch)
+        out.line(faint("To read it: "), session.command_line("runs", "diff", run.id))
+        if run.status in (RunStatus.COMPLETED, RunStatus.DEGRADED):
+            out.line(faint("To apply it: "), session.command_line("runs", "apply", run.id))
     if run.deliverable:
         out.line(faint("Deliverable: "), run.deliverable)
 
 
 def print_how_to_answer(session: Session, run_id: str, gate: Gate) -> None:
     session.progress.line(faint(f"To decide gate {gate.id}, one of:"))
-    ways = [("--answer", "YOUR ANSWER")] if gate.takes_answer else []
-    for way in [*ways, *(("--choice", choice) for choice in gate.choices)]:
+    ways: list[tuple[str, ...]] = [("--answer", "YOUR ANSWER")] if gate.takes_answer else []
+    for choice in gate.choices:
+        edits = choice == EDIT and gate.kind is GateKind.SPEC_REVIEW
+        ways.append(("--choice", choice, "--answer", "@FILE") if edits else ("--choice", choice))
+    for way in ways:
         session.progress.line(
             "  ", session.command_line("runs", "respond", run_id, "--request", gate.id, *way)
         )

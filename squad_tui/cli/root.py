@@ -31,6 +31,11 @@ _RUNS = {
     "pause": "orders:pause",
     "cancel": "orders:cancel",
     "retry": "orders:retry",
+    "fork": "outcomes:fork",
+    "revise": "outcomes:revise",
+    "diff": "outcomes:diff",
+    "apply": "outcomes:apply",
+    "export": "outcomes:export",
     "rm": "orders:remove",
     "claim": "cards:claim",
     "heartbeat": "cards:heartbeat",
@@ -43,7 +48,24 @@ _ROLE = {
     "recommend": "role:recommend",
     "derive": "role:derive",
 }
-_BLUEPRINT = {"list": "blueprint:list_blueprints", "add": "blueprint:add", "rm": "blueprint:remove"}
+_EXEC = {"validate": "exec:validate", "apply": "exec:apply", "admit": "exec:admit"}
+_BLUEPRINT = {
+    "list": "blueprint:list_blueprints",
+    "add": "blueprint:add",
+    "save": "blueprint:save",
+    "rm": "blueprint:remove",
+}
+_PITFALLS = {
+    "list": "pitfalls:list_pitfalls",
+    "show": "pitfalls:show",
+    "rm": "pitfalls:remove",
+    "export": "pitfalls:export",
+    "import": "pitfalls:import_from",
+    "proposals": "pitfalls:proposals",
+    "accept": "pitfalls:accept",
+    "revert": "pitfalls:revert",
+    "reject": "pitfalls:reject",
+}
 
 ReadOnly = Annotated[bool, typer.Option("--read-only", help="Open the console only to watch.")]
 
@@ -66,7 +88,13 @@ def root() -> Group:
         "runs": Group("runs", "Look at runs, answer their gates and control them.", _RUNS),
         "role": Group("role", "Register the roles that do steps.", _ROLE),
         "blueprint": Group("blueprint", "Register task templates.", _BLUEPRINT),
+        "pitfalls": Group("pitfalls", "Manage what earlier runs taught.", _PITFALLS),
+        "eval": "eval:evaluate",
+        "serve": "serve:serve",
+        "exec": Group("exec", "Give work to coding CLIs under AGENT-EXECUTION.md.", _EXEC),
         "demo": "root:demo",
+        "worker": "worker:worker",
+        "doctor": "doctor:doctor",
     }
     group, own = _Root(PROGRAM, _SUMMARY, members), command(PROGRAM, _before_any, completion=True)
     group.params, group.callback = own.params, own.callback
@@ -100,7 +128,7 @@ def console(ctx: typer.Context, run: Annotated[str, RUN] = "", read_only: ReadOn
         raise InvalidInput(f"The console has no JSON form. Try `{PROGRAM} runs list --json`.")
     if not (sys.stdin and sys.stdin.isatty() and sys.stdout and sys.stdout.isatty()):
         raise Refused(f"The console needs a terminal. In a script, use `{PROGRAM} run` and `{PROGRAM} runs`.")
-    from squad_tui.app import open_console
+    from squad_tui.launch import open_console
 
     return open_console(session.data, run, read_only or session.read_only)
 

@@ -24,6 +24,15 @@ def run(
     materials: Annotated[
         list[Path] | None, typer.Option(metavar="DIR", help="A folder or file for the agents. Repeats.")
     ] = None,
+    project: Annotated[
+        str | None, typer.Option(metavar="DIR", help="A repository to work on, in a private copy.")
+    ] = None,
+    check: Annotated[
+        list[str] | None, typer.Option(metavar="CMD", help="A command that must exit 0. Repeats.")
+    ] = None,
+    diff: Annotated[
+        str | None, typer.Option(metavar="BASE...HEAD", help="Review this range, of --project or here.")
+    ] = None,
     hitl_mode: Annotated[
         str, typer.Option(metavar="MODE", help="interactive, auto (never approves) or disabled.")
     ] = "",
@@ -49,7 +58,13 @@ def run(
         raise InvalidInput(f"--mode takes only leader, not {mode!r}. See also --topology and --hitl-mode.")
     if mode and topology.casefold() not in ("", "leader"):
         raise InvalidInput(f"--mode leader and --topology {topology} disagree. Give one of them.")
+    # An unset shell variable must not become this folder, no review, or a check that cannot fail.
+    for flag, value in ("--project", project), ("--diff", diff), *(("--check", each) for each in check or ()):
+        if value is not None and not value.strip():
+            raise InvalidInput(f"{flag} is empty. Give it a value, or leave the flag out.")
     flags: dict[str, JsonValue] = {
+        "checks": _checks(check) if check else None,
+        "diff": diff,
         "backend": backend,
         "hitl_mode": hitl_mode,
         "planner": planner,
@@ -59,8 +74,15 @@ def run(
         "max_leader_turns": max_leader_turns,
         "roles": roles,
     }
-    options = _options(option or [], {key: value for key, value in flags.items() if value not in ("", None)})
-    return _start(session, _goal_from_input(session) if goal == "-" else goal, task_key, materials, options)
+    options = run_options(option or [], {key: value for key, value in flags.items() if value not in ("", None)})
+    return _start(
+        session,
+        _goal_from_input(session) if goal == "-" else goal,
+        task_key,
+        materials,
+        project or ("." if options.get("diff") else None),
+        options,
+    )
 
 
 async def _start(
@@ -68,6 +90,7 @@ async def _start(
     goal: str,
     task_key: str,
     materials: list[Path] | None,
+    project: str | None,
     options: "Mapping[str, JsonValue]",
 ) -> Code:
     from squad_tui.cli.asking import Asker
@@ -77,11 +100,19 @@ async def _start(
 
     squad = session.squad
     session.warn([*squad.roles.list().problems, *squad.blueprints.list().problems])
-    session.followed = await squad.start(goal, task_key=task_key, materials=materials or (), **options)
+    session.followed = await squad.start(
+        goal, task_key=task_key, materials=materials or (), project=project, **options
+    )
     lines = None if session.as_json else Lines.of_input()
     asker = Asker(squad, session.out, lines) if lines else None
     session.shown = asker.shown if asker else ()
     return report(session, await follow(squad, session.followed, session.progress, asker=asker))
+
+
+def _checks(commands: Sequence[str]) -> "JsonValue":
+    from squad_core.model.steps import Check
+
+    return [Check.shell(each).model_dump(mode="json", exclude_defaults=True) for each in commands]
 
 
 def _goal_from_input(session: Session) -> str:
@@ -96,7 +127,7 @@ def _goal_from_input(session: Session) -> str:
     return goal
 
 
-def _options(given: Sequence[str], flags: "dict[str, JsonValue]") -> "dict[str, JsonValue]":
+def run_options(given: Sequence[str], flags: "dict[str, JsonValue]") -> "dict[str, JsonValue]":
     from squad_core.model.contract import plain_name, read_json
     from squad_core.model.options import Options
 

@@ -70,7 +70,10 @@ def body_of(gate: g.Gate, state: RunState) -> Body:
             yield _budget(context, state)
         case QuestionRequest():
             if context.detail:
-                yield Section("Detail", CommandView(context.detail))
+                yield Section(
+                    f"In full · {counted(len(context.detail.splitlines()), 'line')}",
+                    CommandView(context.detail),
+                )
             yield from _step_named(gate, state)
         case _:
             assert_never(context)
@@ -110,7 +113,7 @@ def _step(context: g.StepContext, state: RunState) -> Body:
         "Task", step.task or step.label, tone="warning" if step.high_risk or context.cut_off else ""
     )
     role = state.roles.get(step.role)
-    yield Entry("Role", safe(step.role) + safe(f"  {_rights(role)}" if role else "", "$text-muted"))
+    yield Entry("Role", safe(step.role) + safe(f"  {rights_of(role)}" if role else "", "$text-muted"))
     if step.high_risk:
         yield Entry("Risk", safe("▲ This step is marked high-risk.", "$warning"))
     if step.writes:
@@ -229,10 +232,10 @@ def _roles(roles: Sequence[Role], rights: bool = True) -> Body:
         if rights:
             origin = f"from {role.base_role} · " if role.base_role else ""
             style = "$warning" if role.bash_permission is Shell.ALLOW else "$text-muted"
-            text = Content("\n").join(filter(None, [text, safe(origin + _rights(role), style)]))
+            text = Content("\n").join(filter(None, [text, safe(origin + rights_of(role), style)]))
         yield Entry(role.key, text, width, speaker(role.key))
 
 
-def _rights(role: Role) -> str:
+def rights_of(role: Role) -> str:
     files = "reads files" if role.tool_profile is ToolProfile.READ else "writes files"
     return f"{role.backend} · {files} · {_SHELL[role.bash_permission]}"

@@ -119,6 +119,8 @@ class Choices(VerticalGroup, can_focus=True):
         if event.key in ("up", "down"):
             self._move(1 if event.key == "down" else -1)
         elif event.key == "enter":
+            # Left to bubble, it would reach the bindings of the screen that this one uncovers.
+            event.stop()
             self._confirm()
         elif event.key not in ("pageup", "pagedown"):
             self.let_go()

@@ -1,20 +1,31 @@
 """The fields of dialogs and forms."""
 
 from collections.abc import Iterable
+from typing import ClassVar
 
 from rich.text import Text
 from textual import events
 from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
 from textual.containers import HorizontalGroup, VerticalGroup
 from textual.content import Content
 from textual.message import Message
 from textual.widget import Widget
-from textual.widgets import Input, Select, Static, TextArea
+from textual.widgets import Input, OptionList, Select, Static, TextArea
 
 from squad_tui.safe import safe
 from squad_tui.visible import visible
 
 _NAME_CELLS = 15
+MODES = (
+    ("interactive", "interactive", "gates wait for you"),
+    ("auto", "auto", "unattended, and never approves anything"),
+    ("disabled", "disabled", "reaching a gate fails the run"),
+)
+
+
+def _editable(text: str) -> str:
+    return "\t".join(map(visible, text.split("\t")))
 
 
 class TextBox(TextArea):
@@ -37,7 +48,11 @@ class TextBox(TextArea):
 
     def __init__(self, text: str = "", hint: str = "", id: str | None = None) -> None:
         super().__init__(
-            text, placeholder=safe(hint, one_line=True), id=id, compact=True, highlight_cursor_line=False
+            _editable(text),
+            placeholder=safe(hint, one_line=True),
+            id=id,
+            compact=True,
+            highlight_cursor_line=False,
         )
         self.cursor_blink = False
 
@@ -46,8 +61,7 @@ class TextBox(TextArea):
 
     def on_paste(self, event: events.Paste) -> None:
         # Runs before TextArea's handler, which would draw the controls. Terminals paste a break as CR.
-        text = event.text.replace("\r\n", "\n").replace("\r", "\n")
-        event.text = "\t".join(map(visible, text.split("\t")))
+        event.text = _editable(event.text.replace("\r\n", "\n").replace("\r", "\n"))
 
     def action_cursor_down(self, select: bool = False) -> None:
         if not select and self.navigator.is_last_wrapped_line(self.cursor_location):
@@ -66,8 +80,14 @@ class Line(Input):
     }
     """
 
-    def __init__(self, id: str, hint: str = "", password: bool = False) -> None:
-        super().__init__(placeholder=hint, id=id, password=password, compact=True)
+    def __init__(self, id: str, hint: str = "", password: bool = False, text: str = "") -> None:
+        super().__init__(
+            visible(text, one_line=True),
+            placeholder=visible(hint, one_line=True),
+            id=id,
+            password=password,
+            compact=True,
+        )
         self.cursor_blink = False
 
     def on_paste(self, event: events.Paste) -> None:
@@ -100,8 +120,19 @@ class Picker(Select[str]):
     }
     """
 
-    def __init__(self, id: str, options: Iterable[tuple[str, str, str]]) -> None:
-        super().__init__(self.labelled(options), allow_blank=False, id=id, compact=True)
+    def __init__(self, id: str, options: Iterable[tuple[str, str, str]], picked: str = "") -> None:
+        """It starts on `picked`, which is added if no option has it, or else on the first."""
+        offered = list(options)
+        if picked and all(each[0] != picked for each in offered):
+            offered.append((picked, picked, ""))
+        self._first = picked or offered[0][0]
+        super().__init__(self.labelled(offered), value=self._first, allow_blank=False, id=id, compact=True)
+
+    def offer(self, options: Iterable[tuple[str, str, str]]) -> None:
+        """Replaces the options, and keeps the pick if it is among them."""
+        offered, picked = list(options), self.picked
+        self.set_options(self.labelled(offered))
+        self.value = picked if any(each[0] == picked for each in offered) else offered[0][0]
 
     @staticmethod
     def labelled(options: Iterable[tuple[str, str, str]]) -> list[tuple[Text, str]]:
@@ -115,7 +146,34 @@ class Picker(Select[str]):
 
     @property
     def picked(self) -> str:
-        return self.selection or ""
+        return self._first if self.selection is None else self.selection
+
+
+class Menu(OptionList):
+    """Rows of one line each."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("j", "cursor_down", "Down"),
+        Binding("k", "cursor_up", "Up"),
+    ]
+    DEFAULT_CSS = """
+    Menu, Menu.-textual-compact {
+        width: 1fr;
+        height: auto;
+        max-height: 12;
+        padding: 0 1;
+        background: $foreground 7%;
+        scrollbar-size-vertical: 1;
+        text-wrap: nowrap;
+        text-overflow: ellipsis;
+        & > .option-list--option-highlighted { background: transparent; color: $foreground; text-style: none; }
+        &:focus { background-tint: $foreground 0%; }
+        &:focus > .option-list--option-highlighted { background: $primary 22%; color: $foreground; text-style: none; }
+    }
+    """
+
+    def __init__(self, id: str | None = None) -> None:
+        super().__init__(id=id, compact=True, markup=False)
 
 
 class Field(HorizontalGroup):
@@ -137,7 +195,7 @@ class Field(HorizontalGroup):
         self.remark = Static(classes="remark")
 
     def compose(self) -> ComposeResult:
-        yield Static(self._label, classes="name")
+        yield Static(safe(self._label, one_line=True), classes="name")
         yield VerticalGroup(HorizontalGroup(*self._controls), self.remark)
 
     def on_descendant_focus(self) -> None:

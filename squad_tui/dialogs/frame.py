@@ -102,6 +102,9 @@ class Dialog(ModalScreen[Result]):
         self.problem.update(safe(problem))
         self.problem.display = bool(problem)
 
+    def tell(self, news: str) -> None:
+        self.app.notify(safe(news).plain, markup=False)
+
     def leave(self, result: Result) -> None:
         """Dismisses once. Under another dialog it waits, since dismissing pops whichever is on top."""
         self._leaving = (result,)
@@ -138,10 +141,13 @@ class KeyBar(HorizontalGroup):
     """
 
     def __init__(self, keys: dict[str, str], *actions: "Action") -> None:
-        hints = [
-            Content.assemble((key, "bold $accent"), (f" {does}", "$text-muted")) for key, does in keys.items()
-        ]
-        super().__init__(Static(Content("  ").join(hints)), *actions)
+        super().__init__(Static(key_hints(keys)), *actions)
+
+
+def key_hints(keys: dict[str, str]) -> Content:
+    return Content("  ").join(
+        Content.assemble((key, "bold $accent"), (f" {does}", "$text-muted")) for key, does in keys.items()
+    )
 
 
 class Action(Button):

@@ -1,12 +1,13 @@
 """The dialog of one gate: its body, a box for an answer or a note, and its choices."""
 
+from functools import partial
 from typing import ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
 from squad_core.model.errors import SquadError
-from squad_core.model.gates import Gate, GateKind
+from squad_core.model.gates import Gate, GateKind, ReviewContext
 from squad_core.model.outcomes import QuestionRequest
 from squad_core.model.state import RunState
 from squad_core.model.text import first_line
@@ -14,6 +15,7 @@ from squad_tui.dialogs.bodies import body_of
 from squad_tui.dialogs.choices import Choice, Choices, Tone
 from squad_tui.dialogs.fields import TextBox
 from squad_tui.dialogs.frame import ESCAPE_AT_ONCE, SUBMIT, Dialog
+from squad_tui.dialogs.parts import Countdown
 from squad_tui.link import Link
 
 _ANSWER = ""
@@ -26,6 +28,7 @@ _LABELS: dict[str, tuple[str, Tone]] = {
     "same": ("Allow this command", "warning"),
     "minimal": ("Minimal roster", "success"),
     "extend": ("Extend", "success"),
+    "edit": ("Edit…", "primary"),
     "fail": ("Fail", "error"),
     "abort": ("Abort", "error"),
 }
@@ -43,6 +46,7 @@ class GateDialog(Dialog[bool]):
     BINDINGS: ClassVar[list[BindingType]] = [
         ESCAPE_AT_ONCE,
         Binding(SUBMIT, "send_answer", "Send the answer"),
+        Binding("end", "end", "Scroll to the end"),
     ]
     DEFAULT_CSS = """
     GateDialog {
@@ -59,7 +63,10 @@ class GateDialog(Dialog[bool]):
     """
 
     def __init__(self, link: Link, state: RunState, gate: Gate, draft: str = "", deaf: bool = False) -> None:
-        super().__init__(f"▲ {gate.kind.replace('_', ' ').capitalize()}", first_line(state.goal, 60))
+        kind = (
+            "Plan review" if gate.kind is GateKind.SPEC_REVIEW else gate.kind.replace("_", " ").capitalize()
+        )
+        super().__init__(f"▲ {kind}", first_line(state.goal, 60))
         self.add_class(gate.kind.value)
         self.run_id = state.id
         self.gate = gate
@@ -68,6 +75,8 @@ class GateDialog(Dialog[bool]):
         self._link = link
         self._state = state
         self._box = _box_for(gate, draft)
+        self._asked = gate.context if isinstance(gate.context, QuestionRequest) else None
+        self._farthest = 0.0
         keys = {"ctrl+s": "send"} if gate.takes_answer else {"tab": "note"} if self._box else {}
         self._choices = Choices(_choices_of(gate), {**keys, "esc": "later"})
 
@@ -83,11 +92,20 @@ class GateDialog(Dialog[bool]):
         yield from body_of(self.gate, self._state)
 
     def compose_foot(self) -> ComposeResult:
+        if self._asked and self._asked.expires:
+            yield Countdown(self._asked.expires, self._link.clock)
         if self._box:
             yield self._box
         yield self._choices
 
+    def _scrolled(self, to: float) -> None:
+        self._farthest = max(self._farthest, to)
+
+    def action_end(self) -> None:
+        self.body.scroll_end(animate=False)
+
     def on_mount(self) -> None:
+        self.watch(self.body, "scroll_y", self._scrolled)
         if not self.deaf:
             self.listen()
 
@@ -125,20 +143,41 @@ class GateDialog(Dialog[bool]):
         if choice == _ANSWER and not self.draft.strip():
             self.complain("Write an answer first, or move to another choice.")
             self.set_focus(self._box)
+        elif (
+            choice == "approve"
+            and self._asked
+            and self._asked.detail
+            and self._farthest < self.body.max_scroll_y
+        ):
+            self.complain("Part of it has not been shown yet. PgDn or End shows the rest.")
+        elif choice == "edit" and isinstance(self.gate.context, ReviewContext):
+            self._edit(self.gate.context)
         elif not self.sending:
             self.sending = True
             self.run_worker(self._send(choice, self.draft if choice in (_ANSWER, *_NOTED) else ""))
 
+    def _edit(self, context: ReviewContext) -> None:
+        from squad_tui.dialogs.editing.plan import plan_editor
+
+        arrange = partial(self._link.squad.arrange, topology=self._state.options.topology)
+        self.app.push_screen(plan_editor(context, arrange, partial(self._respond, "edit")))
+
     async def _send(self, choice: str, answer: str) -> None:
+        try:
+            await self._respond(choice, answer)
+        except SquadError as error:
+            self.complain(f"✖ {error}")
+
+    async def _respond(self, choice: str, answer: str) -> None:
+        self.sending = True
         try:
             await self._link.call(
                 lambda squad: squad.respond(self.run_id, self.gate.id, choice=choice, answer=answer)
             )
-        except SquadError as error:
+        except SquadError:
             self.sending = False
-            self.complain(f"✖ {error}")
-        else:
-            self.leave(True)
+            raise
+        self.leave(True)
 
 
 def _box_for(gate: Gate, draft: str) -> TextBox | None:
@@ -149,14 +188,16 @@ def _box_for(gate: Gate, draft: str) -> TextBox | None:
 
 
 def _choices_of(gate: Gate) -> list[Choice]:
-    choices = [Choice(_ANSWER, "Send answer", _ANSWER_MEANS[gate.kind])] if gate.takes_answer else []
+    asked = isinstance(gate.context, QuestionRequest)
+    means = "the step goes on with it" if asked else _ANSWER_MEANS.get(gate.kind, "")
+    choices = [Choice(_ANSWER, "Send answer", means)] if gate.takes_answer else []
     options = gate.context.options if isinstance(gate.context, QuestionRequest) else ()
-    # An edit needs the changed plan, which this dialog has no way to make.
-    for key in (each for each in gate.choices if each != "edit" or each in options):
+    for key in gate.choices:
         label, tone = _LABELS.get(key, (key.capitalize(), "primary"))
         if key == "approve" and gate.kind is GateKind.PERMISSION:
             label, tone = "Allow this role", "warning"
         if key in options:
             label, tone = key, "primary"
-        choices.append(Choice(key, label, gate.meaning(key), tone))
+        edits = key == "edit" and not asked
+        choices.append(Choice(key, label, "change its steps first" if edits else gate.meaning(key), tone))
     return choices

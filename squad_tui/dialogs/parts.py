@@ -1,10 +1,13 @@
 """The pieces that gates' bodies are made of."""
 
+from collections.abc import Callable
+
 from textual.containers import HorizontalGroup, VerticalGroup
 from textual.content import Content
 from textual.widget import Widget
 from textual.widgets import Static
 
+from squad_tui.figures import duration
 from squad_tui.safe import safe
 
 
@@ -13,6 +16,24 @@ class Question(Static):
 
     def __init__(self, text: str) -> None:
         super().__init__(safe(text))
+
+
+class Countdown(Static):
+    DEFAULT_CSS = "Countdown { height: 1; color: $warning; }"
+
+    def __init__(self, until: float, clock: Callable[[], float]) -> None:
+        super().__init__()
+        self._until, self._clock = until, clock
+
+    def on_mount(self) -> None:
+        self._tick()
+        self.set_interval(1, self._tick)
+
+    def _tick(self) -> None:
+        left = max(0, round(self._until - self._clock()))
+        self.update(
+            f"▲ {duration(left) if left >= 60 else f'{left}s'} left; unanswered, the run fails.", layout=False
+        )
 
 
 class Section(VerticalGroup):

@@ -18,12 +18,12 @@ from squad_core.model.roles import NATIVE, Mode, Role
 from squad_core.model.settings import Settings
 from squad_tui.dialogs.fields import Field, Line, Picker, TextBox, field_of
 from squad_tui.dialogs.frame import SUBMIT, Action, Dialog, KeyBar
+from squad_tui.dialogs.paths import PathsBox
 from squad_tui.figures import counted
 from squad_tui.link import Link
 from squad_tui.safe import safe
 from squad_tui.screens.amounts import BUDGETS
 from squad_tui.screens.connection import connected
-from squad_tui.screens.materials_box import MaterialsBox
 
 _MODES = {
     Mode.INTERACTIVE: "gates wait for you",
@@ -66,7 +66,7 @@ class NewRun(Dialog[str | None]):
         squad = link.squad
         goal, materials = _drafts.get(link, ("", ""))
         self._goal = TextBox(goal, "What should the squad do, and what should it deliver?", "goal")
-        self._materials = MaterialsBox(materials, "Files or folders, one a line. Tab completes.", "materials")
+        self._materials = PathsBox(materials, "Files or folders, one a line. Tab completes.", "materials")
         self._blueprint = Picker("blueprint", [_ANY_BLUEPRINT])
         topologies = [(name, name, summary) for name, summary in squad.topologies().items() if name]
         modes = [(mode.value, mode.value, meaning) for mode, meaning in _MODES.items()]

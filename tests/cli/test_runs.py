@@ -29,8 +29,9 @@ def test_respond_never_prompts_and_needs_a_request_among_several(cli, started):
 
 
 def test_a_command_from_inside_a_step_cannot_approve(cli, job, monkeypatch):
+    arguments = job(PLANS["confirmation"])
     monkeypatch.setenv("AGENT_SQUAD_STEP", "draft")
-    assert cli(*job(PLANS["confirmation"]), typed="approve\n").code == 3
+    assert cli(*arguments, typed="approve\n").code == 3
     result = cli("runs", "respond", "2", "--choice", "approve")
     assert result.code == 2
     assert "Only a person" in result.err

@@ -5,7 +5,7 @@ from pathlib import Path
 from squad_core.model.endings import RunStatus
 from squad_core.model.entries import Record, StepDelivered
 from squad_core.model.errors import Refused
-from squad_core.model.projects import PATCH
+from squad_core.model.projects import PATCH, Project
 from squad_core.model.state import RunState
 from squad_core.workspace.deliveries import hash_file
 from squad_core.workspace.history import Reader
@@ -37,10 +37,21 @@ def diff(run_path: str, step: str) -> str:
     )
 
 
-def apply(run_path: str, state: RunState, branch: str) -> list[str]:
-    project, patch, manifest = state.changed_project, Path(run_path, PATCH), read_manifest(run_path)
-    if project is None:
+def changes(run_path: str, state: RunState) -> tuple[str, list[tuple[str, str]]]:
+    from squad_core.workspace.projects import changed_paths
+
+    project = _changed_project(state)
+    return project.path, [*changed_paths(run_path, project.base, state.snapshot)]
+
+
+def _changed_project(state: RunState) -> Project:
+    if state.changed_project is None:
         raise Refused(f"Run {state.id} changed no project, so there is nothing to apply.")
+    return state.changed_project
+
+
+def apply(run_path: str, state: RunState, branch: str) -> list[str]:
+    project, patch, manifest = _changed_project(state), Path(run_path, PATCH), read_manifest(run_path)
     if state.status not in (RunStatus.COMPLETED, RunStatus.DEGRADED) or manifest is None:
         where = f" Its changes so far are in {patch}." if state.ending else ""
         raise Refused(f"Run {state.id} is {state.status}. Only a finished run's changes are applied.{where}")

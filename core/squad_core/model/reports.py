@@ -43,6 +43,10 @@ class RunSummary(Contract):
     usage: Usage
     stand_ins: tuple[str, ...]
     """The backends in its roster that do no real work: `stub` and `scripted`."""
+    orphaned: bool = False
+    """It is paused only because its process died, or was a server that stopped."""
+    a2a_context: str = ""
+    """Set only if it was started over A2A. A fork or a revision is the operator's own."""
     journal_bytes: int = 0
     """How much of the journal the views show."""
     events: int = 0
@@ -178,6 +182,8 @@ def summary_of(state: "RunState", alive: bool = True) -> RunSummary:
         gates=tuple(gate.kind for gate in state.open_gates.values()),
         usage=state.usage,
         stand_ins=stand_ins(state),
+        orphaned=bool(state.pause and state.pause.orphaned and not state.ending),
+        a2a_context="" if state.parent else state.created.a2a_context,
     )
     return summary if alive else abandoned(summary)
 
@@ -185,7 +191,7 @@ def summary_of(state: "RunState", alive: bool = True) -> RunSummary:
 def abandoned(summary: RunSummary) -> RunSummary:
     """The summary of a run that no process drives."""
     running = summary.status is RunStatus.RUNNING
-    return summary.but(status=RunStatus.PAUSED, reason=PROCESS_GONE) if running else summary
+    return summary.but(status=RunStatus.PAUSED, reason=PROCESS_GONE, orphaned=True) if running else summary
 
 
 def run_of(state: "RunState", folder: str, alive: bool) -> Run:

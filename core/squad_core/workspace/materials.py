@@ -5,6 +5,8 @@ import os
 import re
 import stat
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -58,9 +60,12 @@ def survey(paths: Sequence[Path], *, exclude: Path | None = None) -> list[Materi
     return sources
 
 
-def preview(sources: Sequence[MaterialSource]) -> tuple[Material, ...]:
-    """What `gather` would return, with nothing written."""
-    return tuple(_read(source).material for source in sources)
+def preview(
+    sources: Sequence[MaterialSource], stop: Callable[[], bool] = lambda: False
+) -> tuple[Material, ...]:
+    """What `gather` would return, with nothing written. A PDF is read only as far as its first text."""
+    extractors = _EXTRACTORS | {".pdf": partial(_pdf_text, glance=True)}
+    return tuple(_read(source, extractors).material for source in takewhile(lambda _: not stop(), sources))
 
 
 def gather(sources: Sequence[MaterialSource], context: Path) -> tuple[Material, ...]:
@@ -69,7 +74,7 @@ def gather(sources: Sequence[MaterialSource], context: Path) -> tuple[Material, 
     written: set[Path] = set()
     try:
         for source in sources:
-            material, data, text = _read(source)
+            material, data, text = _read(source, _EXTRACTORS)
             materials.append(material)
             for area, content in ((COPIES, data), (TEXTS, text.encode() if text else None)):
                 if content is not None:
@@ -162,7 +167,7 @@ class _Content(NamedTuple):
     text: str = ""
 
 
-def _read(source: MaterialSource) -> _Content:
+def _read(source: MaterialSource, extractors: dict[str, Callable[[bytes], str]]) -> _Content:
     material = Material(path=source.name, size=source.size, problem=source.problem)
     if source.problem:
         return _Content(material)
@@ -170,7 +175,7 @@ def _read(source: MaterialSource) -> _Content:
     try:
         data = read_bytes(source.path, limits.MATERIAL_BYTES, "It")
         material = material.but(size=len(data), sha256=hashlib.sha256(data).hexdigest())
-        text = _EXTRACTORS.get(Path(source.name).suffix.lower(), _plain_text)(data)
+        text = extractors.get(Path(source.name).suffix.lower(), _plain_text)(data)
     except InvalidInput as error:
         return _Content(material.but(problem=str(error)), data)
     if not text.strip():
@@ -191,10 +196,10 @@ def _docx_text(data: bytes) -> str:
     return docx_text(data)
 
 
-def _pdf_text(data: bytes) -> str:
+def _pdf_text(data: bytes, glance: bool = False) -> str:
     from squad_core.workspace.extraction.pdf import pdf_text
 
-    return pdf_text(data)
+    return pdf_text(data, glance)
 
 
 _EXTRACTORS: dict[str, Callable[[bytes], str]] = {".docx": _docx_text, ".pdf": _pdf_text}

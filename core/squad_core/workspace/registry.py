@@ -1,4 +1,4 @@
-"""A folder of definitions, one JSON file for each key: roles.d and blueprints.d."""
+"""A folder of definitions, one JSON file for each key: roles.d, blueprints.d and the like."""
 
 import os
 import unicodedata
@@ -11,10 +11,11 @@ from squad_core.model.contract import parse, read_json
 from squad_core.model.errors import InvalidInput, NotFound, StorageError, suggest
 from squad_core.model.plans import Blueprint
 from squad_core.model.roles import Role
+from squad_core.model.workflows import Plugin, Workflow
 from squad_core.workspace import disk
 from squad_core.workspace.userfiles import check_size, read_text, shown
 
-T = TypeVar("T", Role, Blueprint)
+T = TypeVar("T", Role, Blueprint, Workflow, Plugin)
 
 
 class Listing(NamedTuple, Generic[T]):
@@ -26,6 +27,10 @@ class Listing(NamedTuple, Generic[T]):
 def file_identity(name: str) -> str:
     """What two names share when some file system would take them for the same file."""
     return unicodedata.normalize("NFC", name).casefold()
+
+
+def is_definition(name: str) -> bool:
+    return name.lower().endswith(".json") and not name.startswith(".")
 
 
 class Registry(Generic[T]):
@@ -95,7 +100,7 @@ class Registry(Generic[T]):
             raise self._unusable(error) from None
         files: dict[str, list[Path]] = {}
         for name in names:
-            if name.lower().endswith(".json") and not name.startswith("."):
+            if is_definition(name):
                 file = self._folder / name
                 files.setdefault(file_identity(file.stem), []).append(file)
         return files

@@ -45,6 +45,23 @@ class Seat:
         self.app.post_message(events.Paste(text))
         await self.pilot.pause()
 
+    async def push(self, screen):
+        """Gives the list that its result will be put in."""
+        results = []
+        await self.app.push_screen(screen, results.append)
+        await self.pilot.pause()
+        return results
+
+    async def focus(self, name):
+        self.app.screen.query_one(f"#{name}").focus()
+        await self.pilot.pause()
+
+    async def write(self, **texts):
+        """Pastes each text into the field with that id."""
+        for name, text in texts.items():
+            await self.focus(name)
+            await self.paste(text)
+
     async def sees(self, *texts):
         await sees(self.pilot, *texts)
 

@@ -6,24 +6,17 @@ import pytest
 from textual.screen import Screen
 
 from squad_core.model.errors import InvalidInput
+from squad_tui.dialogs.paths import completion
 from squad_tui.dialogs.prompt import Confirm, Prompt
 from squad_tui.screens.amounts import BUDGETS
 from squad_tui.screens.connect import Connect
 from squad_tui.screens.first_start import FirstStart
-from squad_tui.screens.materials_box import completion
 from squad_tui.screens.new_run import NewRun
 from tests.console.harness import screen_text
 from tests.model_server import MODEL, ModelServer, calls, error
 from tests.runs import blueprint, step, until
 
 TOKENS, COST, DEADLINE = BUDGETS
-
-
-async def push(seat, screen):
-    results = []
-    await seat.app.push_screen(screen, results.append)
-    await seat.pilot.pause()
-    return results
 
 
 async def fill(seat, **values):
@@ -38,7 +31,7 @@ async def test_a_run_starts_with_what_the_form_says(squad, seated, tmp_path):
     (tmp_path / "papers/notes.md").write_text("Seats cost $12.")
     (tmp_path / "papers/[b]logo.png").write_bytes(b"\x89PNG\0\0\0")
     async with seated() as seat:
-        started = await push(seat, NewRun(seat.app.link))
+        started = await seat.push(NewRun(seat.app.link))
         await seat.paste("调研定价\r\nin one page")
         await seat.press("tab")
         await seat.paste(f"{tmp_path}/pap")
@@ -64,7 +57,7 @@ async def test_each_mistake_is_named_at_its_field_and_nothing_typed_is_lost(squa
     squad.add_role({"key": "writer", "keywords": "write"})
     (data / "roles.d/broken.json").write_text("{")
     async with seated(size=(120, 40)) as seat:
-        await push(seat, NewRun(seat.app.link))
+        await seat.push(NewRun(seat.app.link))
         await seat.sees("broken.json", "No model is connected")
         await seat.press("ctrl+s")
         await seat.sees("Write a goal first")
@@ -85,7 +78,7 @@ async def test_each_mistake_is_named_at_its_field_and_nothing_typed_is_lost(squa
         await until(lambda: seat.app.focused.id == "materials")
         await seat.sees("Check the path")
         await seat.press("escape")
-        await push(seat, NewRun(seat.app.link))
+        await seat.push(NewRun(seat.app.link))
         await seat.sees("Write it")
         assert squad.run_ids() == []
 
@@ -95,7 +88,7 @@ async def test_the_form_names_every_endpoint_that_gets_the_materials(squad, seat
     squad.save_setting(("providers", "far"), {"base_url": "http://127.0.0.1:2/v1"})
     squad.add_role({"key": "writer", "model": "far/big"})
     async with seated(size=(120, 36)) as seat:
-        await push(seat, NewRun(seat.app.link))
+        await seat.push(NewRun(seat.app.link))
         await seat.sees("small at 127.0.0.1:1", "big at 127.0.0.1:2")
 
 
@@ -122,7 +115,7 @@ def test_a_path_that_exists_or_cannot_has_no_completion(tmp_path):
 async def test_a_model_is_listed_tested_and_saved_privately_as_the_default(squad, seated, data):
     with ModelServer([calls(("ping", {"word": "ready"}))], models=["[/x]", MODEL, "z\x1b[2J"]) as server:
         async with seated() as seat:
-            saved = await push(seat, Connect(seat.app.link))
+            saved = await seat.push(Connect(seat.app.link))
             await fill(seat, endpoint="", address=server.url, key="sk-secret")
             await seat.press("ctrl+l")
             await seat.sees("2 models", "[/x]")
@@ -143,7 +136,7 @@ async def test_a_failed_test_says_why_and_a_saved_provider_keeps_its_key_and_pri
     with ModelServer([error(401, "[/x] bad key"), "Just words."]) as server:
         squad.save_setting(("providers", "own"), {"base_url": server.url, "api_key": "old", "input_price": 2})
         async with seated() as seat:
-            saved = await push(seat, Connect(seat.app.link))
+            saved = await seat.push(Connect(seat.app.link))
             await fill(seat, endpoint="", address=server.url)
             await seat.press("ctrl+s")
             await seat.sees("Name a model")
@@ -159,7 +152,7 @@ async def test_a_failed_test_says_why_and_a_saved_provider_keeps_its_key_and_pri
 
 async def test_a_key_does_not_follow_to_another_endpoint(seated):
     async with seated() as seat:
-        await push(seat, Connect(seat.app.link))
+        await seat.push(Connect(seat.app.link))
         await fill(seat, endpoint="openai", key="sk-secret")
         await fill(seat, endpoint="deepseek")
         assert seat.app.screen.query_one("#key").value == ""
@@ -177,13 +170,13 @@ async def test_the_welcome_offers_three_ways_and_notices_a_new_model(squad, seat
             chosen.append(event.way)
 
     async with seated() as seat:
-        await push(seat, Host())
+        await seat.push(Host())
         await seat.sees("No model is connected")
         await seat.press("enter", "down", "enter")
         await seat.pilot.click("#way-run")
         await until(lambda: len(chosen) == 3)
         assert chosen == ["demo", "connect", "run"]
-        await push(seat, Confirm("Any", "dialog", "Go"))
+        await seat.push(Confirm("Any", "dialog", "Go"))
         squad.save_setting(("providers", "own"), {"base_url": "http://127.0.0.1:1/v1", "model": "small"})
         await seat.press("escape")
         await seat.sees("small at 127.0.0.1:1")
@@ -200,7 +193,7 @@ async def test_the_welcome_offers_three_ways_and_notices_a_new_model(squad, seat
 )
 async def test_the_general_dialogs_return_what_was_meant(seated, dialog, keys, result):
     async with seated() as seat:
-        results = await push(seat, dialog())
+        results = await seat.push(dialog())
         await seat.press(*keys)
         await until(lambda: results)
         assert results == [result]

@@ -16,8 +16,9 @@ _MARKS = {0: None, ord("\r"): None, 0x02: "-", 0xFFFE: "-"}
 """PDFium writes the last two for a hyphen that ends a line."""
 
 
-def pdf_text(data: bytes) -> str:
-    pages = [page and page.translate(_MARKS).strip() for page in _pages(data)]
+def pdf_text(data: bytes, glance: bool = False) -> str:
+    """A glance stops at the first page that has text."""
+    pages = [page and page.translate(_MARKS).strip() for page in _pages(data, glance)]
     if all(page is None for page in pages):
         raise InvalidInput(_DAMAGED)
     if not any(pages):
@@ -29,9 +30,9 @@ def pdf_text(data: bytes) -> str:
     return "\n".join(f"{anchor(number)}\n{missing.get(page, page)}\n" for number, page in enumerate(pages, 1))
 
 
-def _pages(data: bytes) -> list[str | None]:
+def _pages(data: bytes, glance: bool) -> list[str | None]:
     """PDFium is not safe in threads, and a bad file can crash it, so each file gets a process."""
-    command = [sys.executable, "-P", pdf_reader.__file__, str(limits.MATERIAL_BYTES)]
+    command = [sys.executable, "-P", pdf_reader.__file__, str(limits.MATERIAL_BYTES), *["glance"] * glance]
     with tempfile.TemporaryFile() as lines:
         ended = subprocess.run(command, input=data, stdout=lines, stderr=subprocess.PIPE, check=False)
         lines.seek(0)

@@ -1,4 +1,4 @@
-"""A box of paths, one a line, that completes the one being typed."""
+"""Boxes of paths, which complete the one being typed."""
 
 import asyncio
 import os
@@ -10,7 +10,7 @@ from squad_tui.dialogs.fields import TextBox
 from squad_tui.visible import visible
 
 
-class MaterialsBox(TextBox):
+class PathsBox(TextBox):
     @property
     def paths(self) -> list[Path]:
         return [Path(line.strip()) for line in self.text.split("\n") if line.strip()]
@@ -35,6 +35,20 @@ class MaterialsBox(TextBox):
             event.stop()
             event.prevent_default()
             self.insert(self.suggestion)
+
+
+class PathBox(PathsBox):
+    """Holds one path."""
+
+    @property
+    def path(self) -> Path | None:
+        return Path(os.path.expanduser(self.text.strip())) if self.text.strip() else None
+
+    def on_key(self, event: events.Key) -> None:
+        if event.key == "enter":
+            event.stop()
+            event.prevent_default()
+            self.screen.focus_next()
 
 
 def completion(typed: str) -> str:

@@ -1,0 +1,1 @@
+"""Forms that edit roles, blueprints, steps and checks."""

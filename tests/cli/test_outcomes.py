@@ -1,0 +1,95 @@
+"""Projects, forks, revisions, exports, plan reviews and the doctor, from the command line."""
+
+import json
+
+import pytest
+
+from squad_core.model.gates import Gate
+from squad_core.model.outcomes import QuestionRequest
+from squad_tui.cli.gates import print_gate, read_decision
+from squad_tui.cli.session import Session
+from tests.model_server import calls
+from tests.repositories import commit, git, repository
+from tests.runs import blueprint, scripted, step
+
+TWO_DRAFTS = blueprint([step("draft")], scripted("worker", "First draft.", "Second draft."))
+REVIEWED = blueprint([step("a"), step("b")], options={"spec_review": "always"})
+
+
+def test_a_projects_changes_are_checked_shown_and_applied(cli, job, model, tmp_path):
+    project = repository(tmp_path / "repo", {"notes.txt": "old\n"})
+    model([calls(("write_file", {"path": "new.txt", "content": "\x1b[2Jnew\n"})), "Written."])
+    done = cli(
+        *job(blueprint([step("a")], {"key": "worker"})), "--project", project, "--check", "test -f new.txt"
+    )
+    run_id = cli("runs", "list", "--json").json[0]["id"]
+    assert (done.code, f"runs apply {run_id}" in done.out, "unchecked" in done.out) == (0, True, False)
+    assert "+␛[2Jnew" in cli("runs", "diff", run_id).out
+    assert cli("runs", "apply", run_id, "--branch", "").code == 2
+    assert cli("runs", "apply", run_id, "--branch", "fix", "--json").json == {"applied": ["new.txt"]}
+    assert "new.txt" in git(project, "ls-tree", "fix")
+    assert not (project / "new.txt").exists()
+    assert "1 file in the work tree" in cli("runs", "apply", run_id).out
+    assert cli("runs", "apply", run_id).code == 2
+
+
+def test_diff_alone_reviews_the_repository_here(cli, tmp_path, monkeypatch):
+    project = repository(tmp_path / "repo")
+    git(project, "switch", "-c", "work")
+    commit(project, {"more.py": "x = 1\n"})
+    monkeypatch.chdir(project)
+    cli("role", "add", "--role", "reviewer", "--backend", "stub")
+    run = cli("run", "Review it", "--diff", "main...HEAD", "--json").json
+    assert run["topology"] == "review"
+    with open(f"{run['folder']}/context/change.diff") as change:
+        assert "+x = 1" in change.read()
+
+
+@pytest.mark.parametrize("flag", ["--project", "--check", "--diff"])
+def test_an_empty_flag_starts_nothing(cli, flag):
+    refused = cli("run", "Do it", flag, " ")
+    assert (refused.code, f"{flag} is empty" in refused.err) == (2, True)
+
+
+def test_a_result_is_revised_forked_exported_and_saved(cli, started, tmp_path):
+    first = started(TWO_DRAFTS)
+    assert "completed, unchecked" in cli("runs", "inspect", first).out
+    assert "-First draft." not in cli("runs", "diff", first).out
+    fork = cli("runs", "fork", first, "--step", "draft", "--task", "Again", "--set", "n=2", "--json").json
+    assert (fork["parent"], fork["status"]) == (first, "completed")
+    assert cli("runs", "blackboard", fork["id"], "--json").json["fields"] == {"n": 2}
+    assert cli("runs", "export", first, "--to", tmp_path / "out").code == 0
+    assert (tmp_path / "out/output.md").read_text().strip() == "First draft."
+    assert cli("blueprint", "save", first, "kept", "--json").json["steps"][0]["id"] == "draft"
+    assert "exists" in cli("blueprint", "save", first, "kept").err
+
+
+def test_a_revision_prints_its_difference(cli, started, model):
+    model(["Long.", "Short."])
+    revised = cli("runs", "revise", started(blueprint([step("a")], {"key": "worker"})), "Shorter")
+    assert (revised.code, "-Long.\n+Short." in revised.out) == (0, True)
+
+
+def test_a_plan_is_edited_at_the_prompt_or_from_a_file(cli, job, started, tmp_path):
+    steps = json.dumps({"steps": [step("only")]})
+    done = cli(*job(REVIEWED), typed=f"edit @{tmp_path}/gone.json\nedit {steps}\n")
+    assert (done.code, "gone.json" in done.out, "only (worker)" in done.out) == (0, True, True)
+    (tmp_path / "plan.json").write_text(steps, "utf-8-sig")
+    edit = ["--choice", "edit", "--answer", f"@{tmp_path}/plan.json", "--json"]
+    assert [each["id"] for each in cli("runs", "respond", started(REVIEWED), *edit).json["steps"]] == ["only"]
+
+
+def test_a_steps_question_shows_its_whole_detail_and_takes_its_options_in_any_case(capsys):
+    detail = "\n".join(f"line {n}" for n in range(500))
+    asked = QuestionRequest(about="question", kind="gap", question="?", options=("Go on",), detail=detail)
+    gate = Gate(
+        id="g", kind="gap", severity="attention", step="a", question="?", choices=asked.options, context=asked
+    )
+    print_gate(Session().out, gate)
+    assert capsys.readouterr().out.count("line ") == 500
+    assert read_decision(gate, "go ON").choice == "Go on"
+
+
+def test_the_doctor_fails_without_a_model(cli):
+    result = cli("doctor")
+    assert (result.code, "No model is set up" in result.out) == (1, True)
