@@ -30,7 +30,10 @@ _REFUSED = "It was not run: there is no sandbox here, and permission to run it u
 class Checker:
     """Commands start in a copy of the checked step's folder, since a finished attempt's files never change."""
 
-    def __init__(self, run_path: str, state: RunState, row: StepRow, settings: Settings) -> None:
+    def __init__(
+        self, run_path: str, state: RunState, row: StepRow, settings: Settings, copy: Path | None = None
+    ) -> None:
+        self._copy = copy or Path(run_path, COPY)
         self._path, self._state, self._row, self._settings = run_path, state, row, settings
         self._folder = Path(run_path, row.folder)
         self._confined = True
@@ -62,7 +65,7 @@ class Checker:
         if self._row.purpose is Purpose.BASELINE:
             from squad_core.quality.suites import discover
 
-            return discover(Path(self._path, COPY))
+            return discover(self._copy)
         if self._row.subject or not state.changed_project:
             return []
         # A linter that is not installed is no fault of the run's. Tests that cannot run are never a pass.
@@ -127,7 +130,7 @@ class Checker:
 
         _, output = await self._run(command(suite, self._folder), log)
         project = self._state.created.project
-        roots = [project.path, f"{self._path}/{COPY}"] if project else []
+        roots = [project.path, str(self._copy)] if project else []
         return await asyncio.to_thread(read_report, suite, self._folder, roots, output)
 
     async def _run(self, command: Sequence[str], log: StepLog) -> tuple[int | None, str]:
@@ -142,7 +145,7 @@ class Checker:
         place = sandbox.Place(
             folder=self._folder,
             project=project,
-            copy=Path(self._path, COPY) if project else None,
+            copy=self._copy if project else None,
             project_writable=True,
             readable=tuple(Path(self._path, "context").glob("materials_text")),
             data=Path(self._path).parents[1],

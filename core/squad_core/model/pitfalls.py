@@ -1,6 +1,8 @@
 """What earlier runs taught: pitfalls, and the changes to a role's instructions that they suggest."""
 
-from pydantic import Field, NonNegativeFloat, PositiveInt
+from typing import Annotated
+
+from pydantic import Field, NonNegativeFloat, PositiveInt, StringConstraints
 
 from squad_core.model.contract import Contract, Word
 
@@ -23,7 +25,7 @@ class Pitfall(Contract):
     kind: FailureKind = FailureKind.CHECK
     check: str = ""
     """The name of the check that failed."""
-    failure: str = Field(min_length=1)
+    failure: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
     advice: str = ""
     by_model: bool = False
     """Whether a model wrote the advice."""

@@ -116,7 +116,7 @@ class Reflector:
             role=role.key if role else "",
             skills=role.skills if role else (),
             kind=kind,
-            failure=failure or "It failed and gave no reason.",
+            failure=failure.strip() or "It failed and gave no reason.",
             advice=diagnoses[-1] if diagnoses else advice,
             by_model=bool(diagnoses),
             goals=(state.goal,),

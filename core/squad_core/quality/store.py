@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from pydantic import ValidationError
+
 from squad_core.model.errors import StorageError
 from squad_core.model.pitfalls import CONFIDENT, Pitfall, PromptProposal
 from squad_core.quality.due import DATABASE
@@ -123,7 +125,7 @@ def opened(data: Path, *, write: bool = False) -> Iterator[Store]:
                 for statement in _SCHEMA:
                     db.execute(statement)
             yield Store(db)
-    except (sqlite3.Error, OSError) as error:
+    except (sqlite3.Error, OSError, ValidationError) as error:
         raise StorageError(
             f"{path} cannot be used: {error}. Mend it, or remove it to start afresh."
         ) from None

@@ -1,0 +1,1 @@
+"""A/B evaluation: the same tasks two ways, through the facade."""

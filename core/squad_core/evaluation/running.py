@@ -1,0 +1,119 @@
+"""Runs an evaluation, and keeps what is done so that it can go on after a kill."""
+
+import fcntl
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from hashlib import sha256
+from pathlib import Path
+
+from squad_core.evaluation import reports, trials
+from squad_core.model.errors import InvalidInput, Refused, StorageError
+from squad_core.model.evaluation import Arm, Comparison, Outcome, Pair, Report, Task, Trial
+from squad_core.model.pitfalls import ProposalStatus
+from squad_core.model.text import first_line
+from squad_core.squad import Squad
+from squad_core.workspace import disk
+
+Progress = Callable[[Task, Arm, Trial, bool], None]
+"""Hears of each trial, and of whether an earlier start of the evaluation had done it."""
+
+
+async def evaluate(
+    squad: Squad,
+    tasks: Sequence[Task],
+    comparison: Comparison,
+    *,
+    fresh: bool = False,
+    progress: Progress = lambda task, arm, trial, earlier: None,
+) -> Report:
+    """The same tasks and arms are the same evaluation, which goes on where it was unless it is `fresh`."""
+    _require_usable(squad, tasks, comparison)
+    identity = "\n".join(each.model_dump_json(exclude_defaults=True) for each in (comparison, *tasks))
+    folder = squad.data / "evals" / sha256(identity.encode()).hexdigest()[:12]
+    with _alone_in(folder):
+        for kept in folder.glob("*.*") if fresh else ():
+            kept.unlink()
+        pairs = []
+        for number, task in enumerate(tasks, 1):
+            done, arms = {}, [("a", comparison.a), ("b", comparison.b)]
+            # They take turns to go first, so that neither always finds the provider's cache warm.
+            for letter, arm in arms if number % 2 else reversed(arms):
+                kept = folder / f"{number}{letter}.json"
+                earlier = kept.exists()
+                done[letter] = _read(kept) if earlier else await _try(squad, task, arm, kept)
+                progress(task, arm, done[letter], earlier)
+            pairs.append(Pair(task=task.id or str(number), goal=first_line(task.goal, 200), **done))
+        report = reports.report_of(folder.name, comparison, pairs).but(folder=str(folder))
+        if comparison.proposal:
+            report = _settle(squad, comparison.proposal, report)
+        write_report(report, folder)
+    return report
+
+
+def write_report(report: Report, folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    disk.replace(f"{folder}/report.json", report.model_dump_json(indent=2).encode() + b"\n")
+    disk.replace(f"{folder}/report.md", reports.markdown(report).encode())
+
+
+def _require_usable(squad: Squad, tasks: Sequence[Task], comparison: Comparison) -> None:
+    if not tasks:
+        raise InvalidInput("There are no tasks to evaluate. Give at least one.")
+    if comparison.a.but(name="") == comparison.b.but(name=""):
+        raise InvalidInput(f"Both arms are {comparison.a.name!r}. Name two that differ.")
+
+
+async def _try(squad: Squad, task: Task, arm: Arm, kept: Path) -> Trial:
+    started = kept.with_suffix(".run")
+    if started.exists() and squad.summary(run_id := started.read_text()):
+        await trials.take_up(squad, run_id)
+    else:
+        try:
+            run_id = await trials.start(squad, task, arm)
+        except InvalidInput as error:
+            raise InvalidInput(f"Task {task.id} cannot start as {arm.name}. {error}") from None
+        disk.replace(str(started), run_id.encode(), sync=True)
+    trial = await trials.finish(squad, task, run_id)
+    disk.replace(str(kept), trial.model_dump_json().encode(), sync=True)
+    return trial
+
+
+def _read(kept: Path) -> Trial:
+    try:
+        return Trial.model_validate_json(kept.read_bytes())
+    except ValueError:
+        raise StorageError(f"{kept} is damaged. Remove it, and its run is checked again.") from None
+
+
+def _settle(squad: Squad, proposal: str, report: Report) -> Report:
+    role = squad.proposals.get(proposal).role
+    if not any(role in pair.b.roles for pair in report.tasks):
+        reason = f"The role {role} did no step. Give tasks that need it, or a blueprint with --task-key."
+        return report.but(verdict=Outcome.NOT_ENOUGH_EVIDENCE, reason=reason)
+    won = report.verdict is Outcome.SWITCH
+    return report.but(notes=(_adopt(squad, proposal, Path(report.folder)),)) if won else report
+
+
+def _adopt(squad: Squad, name: str, folder: Path) -> str:
+    """A win takes effect once: asking for the report again must not undo the operator's revert."""
+    won = folder / "proposal.won"
+    if not won.exists():
+        try:
+            squad.proposals.accept(name, by=f"evaluation {folder.name}")
+        except Refused as refusal:
+            return f"The proposal won, but did not take effect. {refusal}"
+        won.touch()
+    if (status := squad.proposals.get(name).status) is not ProposalStatus.ACCEPTED:
+        return f"The proposal {name} won, and has since been {status}."
+    return f"The proposal {name} won, and is in effect."
+
+
+@contextmanager
+def _alone_in(folder: Path) -> Iterator[None]:
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with open(folder / "lock", "wb") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise Refused("Another process is running this evaluation. Wait for it, or stop it.") from None
+        yield

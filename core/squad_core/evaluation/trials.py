@@ -1,0 +1,115 @@
+"""One task done one way: an unattended run, and then the checks that it never saw."""
+
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+from pydantic import JsonValue
+
+from squad_core.model.endings import RunStatus
+from squad_core.model.entries import Record, RunPaused, RunReopened, RunResumed, StepBroke
+from squad_core.model.errors import Refused
+from squad_core.model.evaluation import Arm, Task, Trial
+from squad_core.model.outcomes import CheckResult
+from squad_core.model.reports import Run
+from squad_core.model.state import DELIVERABLE
+from squad_core.model.steps import Check, Purpose
+from squad_core.model.text import excerpt
+from squad_core.squad import Squad
+
+UNATTENDED: Mapping[str, JsonValue] = {"hitl_mode": "auto", "evolve": False}
+"""Nobody answers gates, and no arm learns from the other."""
+_WHY_CHARS = 400
+_EXHIBIT = "evaluated-work"
+
+
+async def start(squad: Squad, task: Task, arm: Arm) -> str:
+    options: Mapping[str, Any] = {**arm.options, **UNATTENDED}
+    return await squad.start(
+        task.goal, blueprint=arm.blueprint, materials=task.materials, project=task.project, **options
+    )
+
+
+async def take_up(squad: Squad, run_id: str) -> None:
+    """Goes on with a run that an earlier evaluation left unfinished."""
+    run = squad.inspect(run_id)
+    if run.status is RunStatus.PAUSED:
+        await squad.resume(run_id)
+    elif _cut_off(squad, run):
+        await squad.retry(run_id)
+
+
+async def finish(squad: Squad, task: Task, run_id: str) -> Trial:
+    """Raises Refused if the run stopped for a reason that says nothing about its arm."""
+    run = await _at_rest(squad, run_id)
+    if run.deliverable:
+        checks = [check for check in task.checks if not check.role]
+        results = await squad.check(run_id, checks) if checks else []
+        if scores := [check for check in task.checks if check.role]:
+            results += await _scored(squad, task.goal, Path(run.deliverable), scores)
+        why = " ".join(f"Check failed: {each.name}. {each.output}" for each in results if not each.passed)
+    else:
+        why = f"The run is {run.status}. {run.reason}".strip()
+    history = squad.history(run_id)
+    roles = (role for key, role in history.state.roles.items() if key in history.state.turns)
+    return Trial(
+        run=run_id,
+        passed=not why,
+        why=excerpt(why, _WHY_CHARS),
+        roles=tuple(sorted({key for role in roles for key in (role.key, role.base_role) if key})),
+        usage=run.usage,
+        seconds=_seconds(history.records),
+    )
+
+
+async def _at_rest(squad: Squad, run_id: str) -> Run:
+    run = await squad.wait(run_id)
+    if run.status is RunStatus.PAUSED or _cut_off(squad, run):
+        raise Refused(
+            f"The evaluation stopped at run {run_id}, which is {run.status}: {run.reason}\n"
+            "Give the same command again to go on from there."
+        )
+    return run
+
+
+def _cut_off(squad: Squad, run: Run) -> bool:
+    """By the operator, or by a provider's outage."""
+    if run.status is not RunStatus.FAILED:
+        return run.status is RunStatus.CANCELLED
+    last = squad.history(run.id).records[-1]
+    return any(isinstance(entry, StepBroke) and entry.failure.transient for entry in last.entries)
+
+
+async def _scored(squad: Squad, goal: str, deliverable: Path, checks: Sequence[Check]) -> list[CheckResult]:
+    """Roles score in a run of their own, whose one step hands over the deliverable as it is."""
+    text = deliverable.read_text(encoding="utf-8", errors="replace")
+    blueprint = {
+        "key": "evaluation",
+        "roles": [{"key": _EXHIBIT, "backend": "scripted", "replies": [{"output": text}]}],
+        "steps": [{"id": "work", "role": _EXHIBIT, "title": "The work to score"}],
+        "checks": checks,
+    }
+    options: Mapping[str, Any] = {
+        **UNATTENDED,
+        "entry": "squad",
+        "topology": "",
+        "checks": [],
+        "repair_budget": 0,
+    }
+    run = await _at_rest(squad, await squad.start(goal, blueprint=blueprint, **options))
+    state = squad.history(run.id).state
+    rounds = state.rounds.get(DELIVERABLE)
+    if not rounds or any(row.purpose is Purpose.CRITIC and row.result is None for row in state.steps.all()):
+        raise Refused(f"A role could not score in run {run.id}. Mend that, then give the same command again.")
+    return [each for each in rounds[-1].results if not each.built_in]
+
+
+def _seconds(records: Sequence[Record]) -> float:
+    """Without the time that the run lay stopped."""
+    spans = (
+        now.ts - before.ts
+        for before, now in pairwise(records)
+        if not any(isinstance(entry, RunResumed | RunReopened | RunPaused) for entry in now.entries)
+    )
+    return round(sum(spans), 3)

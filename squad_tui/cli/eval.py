@@ -1,0 +1,123 @@
+"""`eval`: runs the same tasks two ways, and says which way to use."""
+
+import asyncio
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from squad_core.model.errors import InvalidInput
+from squad_tui.cli.parsing import session_of
+from squad_tui.cli.printer import Style, Styled, faint, strong
+from squad_tui.cli.run import run_options
+from squad_tui.cli.session import Session
+from squad_tui.figures import duration
+
+if TYPE_CHECKING:
+    from pydantic import JsonValue
+
+    from squad_core.model.evaluation import Arm, Comparison, Report, Task, Trial
+
+
+async def evaluate(
+    ctx: typer.Context,
+    file: Annotated[
+        Path, typer.Argument(metavar="TASKS.jsonl", help="One task a line: its goal and checks.")
+    ],
+    blueprints: Annotated[str | None, typer.Option(metavar="A,B", help="Compare two blueprints.")] = None,
+    models: Annotated[str | None, typer.Option(metavar="A,B", help="Compare two models.")] = None,
+    proposal: Annotated[
+        str | None, typer.Option(metavar="ROLE", help="Compare a role's instructions with the proposed ones.")
+    ] = None,
+    task_key: Annotated[str, typer.Option(metavar="KEY", help="The blueprint that both arms follow.")] = "",
+    backend: Annotated[str, typer.Option(metavar="NAME", help="Both arms' backend.")] = "",
+    option: Annotated[
+        list[str] | None, typer.Option(metavar="KEY=VALUE", help="A run option for both arms. Repeats.")
+    ] = None,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Write the reports here too.")] = None,
+    fresh: Annotated[bool, typer.Option("--fresh", help="Run every task again.")] = False,
+) -> None:
+    """Run tasks two ways, by default direct against squad, and give a verdict.
+
+    The same command again goes on where it stopped.
+    """
+    from squad_core.evaluation import running
+    from squad_core.evaluation.tasks import read_tasks
+
+    session = session_of(ctx)
+    tasks, shared = read_tasks(file), run_options(option or [], {"backend": backend} if backend else {})
+    comparison = _comparison(session, blueprints, models, proposal)
+    a, b = (_with_shared(session, arm, task_key, shared) for arm in (comparison.a, comparison.b))
+    counter = iter(range(1, 2 * len(tasks) + 1))
+
+    def progress(task: "Task", arm: "Arm", trial: "Trial", earlier: bool) -> None:
+        session.progress.line(
+            faint(f"[{next(counter)}/{2 * len(tasks)}] "),
+            f"{task.id}, {arm.name}: ",
+            Styled("passed", Style.GOOD) if trial.passed else Styled("failed", Style.BAD),
+            faint(f" in {duration(trial.seconds)}{' (done earlier)' * earlier}"),
+        )
+
+    session.progress.line(f"Evaluating {a.name} (A) against {b.name} (B).")
+    try:
+        report = await running.evaluate(
+            session.squad, tasks, comparison.but(a=a, b=b), fresh=fresh, progress=progress
+        )
+    except asyncio.CancelledError:
+        session.err.line(f"Stopped. Give the same command again{', without --fresh,' * fresh} to go on.")
+        # So that what is reported is the interruption, and not the run that it fell on.
+        await session.squad.close()
+        raise
+    if out:
+        running.write_report(report := report.but(folder=str(out.absolute())), out)
+    session.show(report, lambda: _print_report(session, report))
+
+
+def _comparison(
+    session: Session, blueprints: str | None, models: str | None, proposal: str | None
+) -> "Comparison":
+    from squad_core.evaluation import arms
+
+    if sum(each is not None for each in (blueprints, models, proposal)) > 1:
+        raise InvalidInput(
+            "An evaluation compares one thing. Give one of --blueprints, --models and --proposal."
+        )
+    if blueprints is not None:
+        return arms.blueprints(session.squad, *_two("--blueprints", blueprints))
+    if models is not None:
+        return arms.models(*_two("--models", models))
+    return arms.entries() if proposal is None else arms.prompts(session.squad, proposal)
+
+
+def _two(flag: str, text: str) -> tuple[str, str]:
+    from squad_core.model.text import split_list
+
+    match split_list(text):
+        case (str(current), str(candidate)):
+            return current, candidate
+    raise InvalidInput(f"{flag} takes two names, such as current,candidate, and not {text!r}.")
+
+
+def _with_shared(session: Session, arm: "Arm", task_key: str, shared: "dict[str, JsonValue]") -> "Arm":
+    from squad_core.evaluation.trials import UNATTENDED
+
+    if clash := sorted(shared.keys() & {*arm.options, *UNATTENDED}):
+        raise InvalidInput(f"The evaluation sets the option {clash[0]} itself. Leave it out.")
+    if task_key and arm.blueprint:
+        raise InvalidInput("--task-key and --blueprints disagree. Give one of them.")
+    blueprint = session.squad.blueprints.get(task_key) if task_key else arm.blueprint
+    return arm.but(blueprint=blueprint, options=shared | arm.options)
+
+
+def _print_report(session: Session, report: "Report") -> None:
+    from squad_core.evaluation.reports import HEADS, rows
+
+    out = session.out
+    out.line()
+    out.table([head.upper() for head in HEADS], rows(report))
+    out.field("The arms differ on", ", ".join(report.differing), 0)
+    out.line()
+    out.line(strong(f"Verdict: {report.verdict}."), f" {report.reason}")
+    for note in report.notes:
+        out.line(note)
+    out.line(f"The report is {report.folder}/report.md, with report.json beside it.")
