@@ -103,7 +103,7 @@ def _said(line: ChatLine, label: str, color: str, width: int) -> list[Content]:
         return [fit(picks + safe(line.text, color, one_line=True), width)]
     if line.kind is ChatKind.CLOSE:
         closed = safe(f"■ {line.speaker} closed the chat", MUTED, one_line=True)
-        return [looks.ruled(closed.truncate(width - 2, ellipsis=True), width)]
+        return [looks.ruled(closed, width)]
     body = markdown(looks.prose(line.text, most=_MESSAGE_CHARS).plain, width - 2)
     return _bubble(line.speaker, safe(label, FAINT, one_line=True), body, color, width)
 

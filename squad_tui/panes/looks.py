@@ -109,4 +109,6 @@ def heading(title: str, width: int, note: str = "") -> Content:
 
 def ruled(line: Content, width: int) -> Content:
     """A rule fills the rest of the line."""
+    if line.cell_length >= width:
+        return fit(line, width)
     return line + Content.styled(" " + "─" * (width - line.cell_length - 1), RULE)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
-from tests.console import stories
+from tests.console import squads, stories
 from tests.console.dialogs.scenes import SCENES as DIALOGS
 from tests.console.harness import SIZE, hold_dialogs, ready, sees, shows
 
@@ -41,6 +41,18 @@ PANES = {
     "result": Scene(partial(tell, stories.study_to_its_end, "files intact", "5"), (120, 48)),
 }
 OTHERS = {
+    "ledger": Scene(partial(tell, squads.led, "replacing it with", "6"), (120, 44)),
+    "chat": Scene(partial(tell, squads.chatting, "所以我", "6"), (120, 44)),
+    "findings": Scene(partial(tell, squads.reviewed, "Greenwich", "6"), (120, 52)),
+    "board": Scene(partial(tell, squads.on_a_board, "38s left", "6")),
+    "mail": Scene(partial(tell, squads.by_mail, "by Friday", "0")),
+    "quality": Scene(partial(tell, squads.repaired, "0.90", "7")),
+    "attempts": Scene(partial(tell, squads.repaired, "Attempt 2", "7 l z"), (80, 24)),
+    "usage": midway("By step", "8 z", (80, 24)),
+    "events": midway("human_input_required", "9"),
+    "diff": Scene(partial(tell, squads.patched, "+1 −1", "4 l l l l"), (80, 24)),
+    "small-chat": Scene(partial(tell, squads.chatting, "所以我", ""), (80, 24)),
+    "wide-review": Scene(partial(tell, squads.reviewed, "Greenwich", ""), (200, 60)),
     "small": midway("would accept", size=(80, 24)),
     "wide": Scene(partial(tell, stories.study_to_its_end, "files intact", ""), (200, 60)),
     "help": midway("Moving", "2 question_mark"),
