@@ -115,7 +115,7 @@ async def test_a_proposal_cannot_win_tasks_in_which_its_role_had_no_part(squad):
 @pytest.mark.parametrize(
     ("bad", "message"),
     [
-        ("{nope", "line 3 is not valid JSON"),
+        ("{nope", "line 3 is not valid JSON.*line 3, column 2"),
         ('{"goal": "x"}', "line 3: checks"),
         ('{"goal": "x", "checks": []}', "line 3: checks"),
         (GOOD.replace("写报告", " "), "line 3: the goal is empty"),

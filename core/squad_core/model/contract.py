@@ -51,7 +51,7 @@ Key = Annotated[str, AfterValidator(_key)]
 C = TypeVar("C", bound=Contract)
 
 
-def read_json(source: bytes | str, where: str) -> JsonValue:
+def read_json(source: bytes | str, where: str, lines_before: int = 0) -> JsonValue:
     try:
         value: JsonValue = json.loads(source, parse_constant=_not_a_number, object_pairs_hook=_object)
         _check_depth(value)
@@ -62,8 +62,8 @@ def read_json(source: bytes | str, where: str) -> JsonValue:
         ) from None
     except json.JSONDecodeError as error:
         raise InvalidInput(
-            f"{where} is not valid JSON: {_json_fault(error)} (line {error.lineno}, column {error.colno})."
-            " Mend it there."
+            f"{where} is not valid JSON: {_json_fault(error)}"
+            f" (line {lines_before + error.lineno}, column {error.colno}). Mend it there."
         ) from None
     except RecursionError:
         raise InvalidInput(f"{where} nests JSON deeper than the limit of {limits.JSON_DEPTH}.") from None

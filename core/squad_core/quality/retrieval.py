@@ -17,10 +17,10 @@ _CANDIDATES = 60
 def like_goal(data: Path, goal: str) -> list[Pitfall]:
     """Confident pitfalls, those of the nearest goals first."""
     with opened(data) as store:
-        topics = store.topics()
+        ids, goals = store.topics()
         nearest: dict[str, float] = {}
-        for index, likeness in alike(goal, [topic for _, topic in topics], LIKE_GOAL)[:_CANDIDATES]:
-            nearest.setdefault(topics[index][0], likeness)
+        for index, likeness in alike(goal, goals, LIKE_GOAL)[:_CANDIDATES]:
+            nearest.setdefault(ids[index], likeness)
         found = filter(None, map(store.pitfall, nearest))
         return sorted(found, key=lambda each: (-nearest[each.id], -each.confidence))
 

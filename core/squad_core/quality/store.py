@@ -58,9 +58,12 @@ class Store:
         query = "SELECT id, failure FROM pitfalls WHERE role = ? AND family = ?"
         return self._db.execute(query, (pitfall.role, _family(pitfall))).fetchall()
 
-    def topics(self) -> list[tuple[str, str]]:
-        """The id and a goal's fingerprint, for each goal of each confident pitfall."""
-        return self._db.execute("SELECT pitfall, goal FROM topics").fetchall()
+    def topics(self) -> tuple[list[str], list[str]]:
+        """The ids and the goals' fingerprints, in step, for each goal of each confident pitfall."""
+        # One row costs a third of what thousands do.
+        query = "SELECT group_concat(pitfall), group_concat(goal) FROM topics"
+        ids, goals = self._db.execute(query).fetchone()
+        return (ids.split(","), goals.split(",")) if ids else ([], [])
 
     def put(self, pitfall: Pitfall) -> None:
         self._db.execute(

@@ -21,12 +21,12 @@ def read_items(path: Path, contract: type[C], limit: int = limits.DEFINITION_BYT
     else:
         # Files that were joined end to end have a byte order mark at each seam.
         lines = (line.removeprefix("\ufeff") for line in text.split("\n"))
-        placed = [(f"{name}, line {number}", line) for number, line in enumerate(lines, 1) if line.strip()]
-        values = [(place, _value(place, line)) for place, line in placed]
+        values = [_value(name, number, line) for number, line in enumerate(lines, 1) if line.strip()]
     return [(place, parse(contract, value, place)) for place, value in values]
 
 
-def _value(place: str, line: str) -> JsonValue:
+def _value(name: str, number: int, line: str) -> tuple[str, JsonValue]:
+    place = f"{name}, line {number}"
     if line.strip() == "{":
         raise InvalidInput(f"{place} opens an object that goes on below. Write each object on one line.")
-    return read_json(line, place)
+    return place, read_json(line, place, lines_before=number - 1)
