@@ -1,10 +1,12 @@
 """The console: wiring only."""
 
 import asyncio
-import sys
+import gc
+import tomllib
+from contextlib import suppress
+from functools import partial
 from importlib import import_module
-from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, Literal, Protocol
+from typing import TYPE_CHECKING, ClassVar, Protocol
 
 from textual import events
 from textual.app import App
@@ -13,11 +15,17 @@ from textual.notifications import SeverityLevel
 from textual.screen import Screen
 
 from squad_core.model.errors import SquadError
-from squad_tui import figures, themes
+from squad_core.workspace.location import CONFIG, THEMES
 from squad_tui.dialogs.gatekeeper import Gatekeeper
+from squad_tui.leaving import Leaving
 from squad_tui.link import Link
 from squad_tui.screens.desk import Desk
+from squad_tui.screens.keymap import MOVES, Keymap
+from squad_tui.screens.keys import Handler
+from squad_tui.terminal import Terminal
 from squad_tui.visible import visible
+from squad_tui.visits import Visits
+from squad_tui.wardrobe import Wardrobe, own_themes
 
 if TYPE_CHECKING:
     from squad_core.squad import Squad
@@ -34,12 +42,10 @@ class Tour(Protocol):
         """Takes the place of the new-run form, and dismisses with the id of the run that it started."""
 
 
-class Console(App[Literal["demo"] | SquadError]):
+class Console(App[Leaving | SquadError]):
     TITLE = "agent-squad"
     ENABLE_COMMAND_PALETTE = False
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("ctrl+q", "quit", "quit", show=False, priority=True, id="quit.anywhere")
-    ]
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+q", "quit", "quit", show=False, priority=True)]
     CSS = """
     ToastRack { margin-bottom: 2; }
     Toast { width: auto; max-width: 64; padding: 0 1; background: $surface; border: round $primary; }
@@ -48,119 +54,167 @@ class Console(App[Literal["demo"] | SquadError]):
     Toast.-error { border: round $error; }
     """
 
-    def __init__(self, link: Link, run: str = "", theme: str = "", tour: Tour | None = None) -> None:
-        super().__init__()
-        self.link, self.tour = link, tour
-        self.desk = Desk(link)
+    def __init__(
+        self,
+        link: Link,
+        run: str = "",
+        theme: str = "",
+        tour: Tour | None = None,
+        visits: Visits | None = None,
+    ) -> None:
+        super().__init__(Terminal)
+        self.link, self.tour, self.visits = link, tour, visits
+        self.desk = Desk(link, self.tell, run)
         self.gatekeeper = Gatekeeper(self, link)
-        self._run, self._theme_given = run, bool(theme)
-        self._themes = themes.built_in()
+        self._run, self._theme_given = run, theme
         self._quitting = False
-        for each in self._themes:
-            self.register_theme(each)
-        self.theme = theme or themes.DEFAULT
+        self._told_to_leave: Leaving | None = None
+        self._early_warnings: list[str] = []
+        self.wardrobe = Wardrobe(self, self._warn)
+        self.wardrobe.stock(own_themes(link.data / THEMES))
+        if theme := theme or self._saved_theme():
+            self.wardrobe.wear(theme)
+        self.desk.controls.handlers |= {
+            "theme.next": Handler(lambda: self.choose_theme(self.wardrobe.next())),
+            "suspend": Handler(self.action_suspend_process),
+            "quit": Handler(self.action_quit),
+        }
 
     def get_default_screen(self) -> Desk:
         return self.desk
 
     def on_mount(self) -> None:
+        if self._told_to_leave:
+            self.exit(self._told_to_leave)
+        for warning in self._early_warnings:
+            self._warn(warning)
         self.call_after_refresh(self.run_worker, self._serve)
 
     async def on_event(self, event: events.Event) -> None:
-        if isinstance(event, events.Key | events.MouseDown | events.Paste):
+        if isinstance(event, events.Key | events.MouseDown | events.Paste) and not event.is_forwarded:
             self.gatekeeper.key_pressed()
-            # Nothing ticks while nothing runs, so this is when the ages of runs catch up.
-            self.desk.repaint()
+            self.desk.catch_up()
         await super().on_event(event)
 
-    def on_first_start_chosen(self, event: "FirstStart.Chosen") -> None:
+    async def on_first_start_chosen(self, event: "FirstStart.Chosen") -> None:
         if event.way == "demo":
-            self.exit("demo")
-        elif event.way == "connect":
-            self.desk.action_connect()
+            self.exit(Leaving.DEMO)
         else:
-            self.desk.action_new_run()
+            await self.desk.controls.take("model.connect" if event.way == "connect" else "run.new")
 
     def tell(self, text: str, severity: SeverityLevel = "information") -> None:
-        self.notify(visible(text), severity=severity, markup=False, timeout=10 if severity == "error" else 4)
+        seconds = 4 if severity == "information" else 10
+        self.notify(visible(text), severity=severity, markup=False, timeout=seconds)
+
+    def leave(self, how: Leaving) -> None:
+        """Without asking. A signal handler may call it, at any time."""
+        self._told_to_leave = how
+        with suppress(RuntimeError):
+            asyncio.get_running_loop().call_soon_threadsafe(self.exit, how)
 
     async def action_quit(self) -> None:
-        driving = self.link.squad.driving() if self.desk.live else []
-        if not driving or self._quitting:
-            self.exit()
-            return
-        from squad_tui.dialogs.prompt import Confirm
+        # The demo's runs are scripted, and end with it.
+        driving = self.link.squad.driving() if self.desk.live and not self.tour else []
+        if not driving:
+            self.exit(Leaving.BACKGROUND)
+        elif not self._quitting:
+            from squad_tui.screens.quit import Quit
 
-        body = (
-            f"This console is driving {figures.counted(len(driving), 'run')}. Finished steps are kept."
-            " Steps at work are cut off, and go on when you resume."
-        )
-        self._quitting = True
-        self.push_screen(Confirm("Pause and quit?", body, "Pause and quit"), self._quit_if)
+            self._quitting = True
+            self.push_screen(Quit(len(driving)), self._quit)
 
-    async def action_next_theme(self) -> None:
-        names = [each.name for each in self._themes]
-        self.theme = names[(names.index(self.theme) + 1) % len(names)]
-        if self.desk.live and not self.link.read_only:
-            try:
-                await asyncio.to_thread(self.link.squad.save_setting, ("theme",), self.theme)
-            except (SquadError, OSError) as error:
-                self.tell(f"The theme was not saved. {error}", "error")
+    def choose_theme(self, name: str) -> None:
+        self.wardrobe.wear(name)
+        if not self.link.read_only:
+            self.run_worker(self._save_theme, group="theme")
 
-    def _quit_if(self, confirmed: bool | None) -> None:
+    async def _save_theme(self) -> None:
+        async def save(squad: "Squad") -> None:
+            await asyncio.to_thread(lambda: squad.save_setting(("theme",), self.theme))
+
+        self._theme_given = self.theme
+        try:
+            await self.link.call(save)
+        except SquadError as error:
+            self.tell(f"The theme was not saved. {error}", "error")
+
+    async def _quit(self, how: Leaving | None) -> None:
         self._quitting = False
-        if confirmed:
-            self.exit()
+        if how in (Leaving.FINISH, Leaving.STOP):
+            paused = await self.link.call(partial(_pause_all, now=how is Leaving.STOP))
+            if self.visits:
+                self.visits.paused = paused
+        if how:
+            self.exit(how)
 
     async def _serve(self) -> None:
+        if not self.link.read_only:
+            # Only a folder that exists can be watched. If it cannot be made, opening says why.
+            with suppress(OSError):
+                self.link.data.mkdir(0o700, parents=True, exist_ok=True)
+                (self.link.data / THEMES).mkdir(exist_ok=True)
         try:
             await self.link.open()
             run = self._run and await asyncio.to_thread(self.link.squad.resolve, self._run)
         except SquadError as error:
             self.exit(error)
             return
-        await asyncio.to_thread(import_module, "squad_tui.orders")
+        await asyncio.to_thread(import_module, "squad_tui.errands")
+        from squad_tui.errands import Errands
         from squad_tui.live import Live
         from squad_tui.orders import Orders
 
-        await self._wear_saved_theme()
-        self.desk.live = live = Live(self.desk, self.link, self.gatekeeper, run)
-        self.desk.orders = Orders(self, live)
-        self.desk.welcoming = not (self.tour or self.link.read_only)
+        await self._apply_settings()
+        desk = self.desk
+        desk.live = live = Live(desk, self.link, self.gatekeeper, desk.picked_early or run)
+        live.themes_changed = lambda: self.run_worker(self._restock, group="themes", exclusive=True)
+        orders = Orders(self, live)
+        errands = Errands(self, live, orders)
+        desk.controls.handlers |= live.handlers() | orders.handlers() | errands.handlers()
+        desk.welcoming = not (self.tour or self.link.read_only)
         if self.tour:
             self.run_worker(self.link.call(self.tour.begin))
+        if self.visits:
+            # All that has loaded stays, and no collection should keep a key waiting while it looks through that.
+            gc.freeze()
+            self.run_worker(errands.bring_news(self.visits))
+        if desk.controls.too_early:
+            await desk.controls.take(desk.controls.too_early)
         await live.serve()
 
-    async def _wear_saved_theme(self) -> None:
+    async def _restock(self) -> None:
+        self.wardrobe.stock(await asyncio.to_thread(own_themes, self.link.data / THEMES))
+
+    def _saved_theme(self) -> str:
+        """For the first paint. The settings, once they have loaded, say what is wrong with the file."""
+        with suppress(OSError, ValueError, RecursionError):
+            return str(tomllib.loads((self.link.data / CONFIG).read_text("utf-8-sig")).get("theme", ""))
+        return ""
+
+    async def _apply_settings(self) -> None:
         try:
-            saved = await asyncio.to_thread(lambda: self.link.squad.settings.theme)
+            settings = await asyncio.to_thread(lambda: self.link.squad.settings)
         except SquadError as error:
             self.tell(str(error), "error")
             return
-        names = [each.name for each in self._themes]
-        if saved in names and not self._theme_given:
-            self.theme = saved
-        elif saved and saved not in names:
-            self.tell(f"config.toml names the theme {saved!r}. There are: {', '.join(names)}.", "warning")
+        if settings.theme and not self._theme_given:
+            self.wardrobe.wear(settings.theme)
+        if settings.keys:
+            keymap = Keymap(settings.keys)
+            self.desk.bind_keys(keymap)
+            self.set_keymap({id: ",".join(keys) for id, keys in keymap.changed.items() if id in MOVES})
+            for problem in keymap.problems:
+                self._warn(problem)
+
+    def _warn(self, text: str) -> None:
+        if self.is_running:
+            self.tell(text, "warning")
+        else:
+            self._early_warnings.append(text)
 
 
-def open_console(data: Path | None, run: str = "", read_only: bool = False, tour: Tour | None = None) -> int:
-    """Returns the exit status. Raises the SquadError of a data directory or run that cannot be opened."""
-    link = Link(data, read_only=read_only)
-    app = Console(link, run, tour=tour)
-    try:
-        outcome = app.run()
-        paused = link.squad.driving() if app.desk.live and not tour else []
-    finally:
-        link.close()
-    if isinstance(outcome, SquadError):
-        raise outcome
-    if paused:
-        print(
-            f"Paused {figures.counted(len(paused), 'run')}. In the console, p resumes one.", file=sys.stderr
-        )
-    if outcome == "demo":
-        from squad_tui.demo import play
-
-        return play(None)
-    return app.return_code or 0
+async def _pause_all(squad: "Squad", now: bool) -> list[str]:
+    """Returns those that were paused. A run may end first."""
+    run_ids = squad.driving()
+    results = await asyncio.gather(*(squad.pause(each, now=now) for each in run_ids), return_exceptions=True)
+    return [each for each, result in zip(run_ids, results, strict=True) if not isinstance(result, Exception)]

@@ -1,7 +1,7 @@
 """The console's own fold of the run on screen."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from squad_core.model.endings import RunStatus
@@ -10,6 +10,7 @@ from squad_core.model.reports import PROCESS_GONE
 from squad_core.model.rows import Phase, StepRow
 from squad_core.model.state import RunState
 from squad_core.workspace.history import History
+from squad_tui.replay import Moment, Move, Replay
 
 if TYPE_CHECKING:
     from squad_core.squad import Squad
@@ -19,6 +20,7 @@ class Present(NamedTuple):
     folder: str
     state: RunState
     halted: str
+    past: Moment | None
 
 
 class Lost(NamedTuple):
@@ -34,19 +36,21 @@ class Follower:
         self.history: History | None = None
         self._squad = squad
         self._state: RunState | None = None
+        self._replay: Replay | None = None
 
-    def read(self) -> Present | Lost:
+    def read(self, past: Moment | None = None, moves: Sequence[Move] = ()) -> Present | Lost:
+        """`moves` go from `past`, or else from the present."""
         try:
-            return self._read()
+            return self._read(past, moves)
         except Exception as error:
             # Whatever one run's files do to the fold, the console and the other runs go on.
             gone = isinstance(error, NotFound) and not os.path.isdir(f"{self._squad.data}/runs/{self.run_id}")
-            self.history = self._state = None
+            self.history = self._state = self._replay = None
             if gone:
                 return Lost("deleted", "Its folder is no longer in the data directory.")
             return Lost("damaged", str(error).replace(f"{self._squad.data}/", ""))
 
-    def _read(self) -> Present:
+    def _read(self, past: Moment | None, moves: Sequence[Move]) -> Present:
         # Asked before and after, so that a run which starts or ends meanwhile is not taken for abandoned.
         driven = self._squad.is_driven(self.run_id)
         self.history = self.history or self._squad.history(self.run_id)
@@ -56,7 +60,10 @@ class Follower:
         expected = state.status is RunStatus.RUNNING or state.steps.running
         halted = expected and not driven and not self._squad.is_driven(self.run_id)
         reason = self._squad.stopped(self.run_id) or (PROCESS_GONE if halted else "")
-        return Present(self.history.path, state, reason)
+        if past or moves:
+            self._replay = self._replay or Replay(self.history)
+            past = self._replay.move(past, moves)
+        return Present(self.history.path, state, reason, past)
 
 
 def step_to_watch(state: RunState, current: str | None) -> str | None:

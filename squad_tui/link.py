@@ -8,6 +8,8 @@ from concurrent.futures import Future
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
+from squad_core.workspace.location import data_path
+
 if TYPE_CHECKING:
     from squad_core.squad import Squad
 
@@ -20,7 +22,7 @@ class Link:
     ) -> None:
         self.read_only = read_only
         self.clock = clock
-        self._data = data
+        self.data = data_path(data)
         self._opened: Future[tuple[Squad, asyncio.AbstractEventLoop]] = Future()
         self._closing = asyncio.Event()
         self._thread = threading.Thread(target=lambda: asyncio.run(self._serve()), name="engine", daemon=True)
@@ -61,7 +63,7 @@ class Link:
         try:
             from squad_core.squad import Squad
 
-            squad = Squad(self._data, clock=self.clock)
+            squad = Squad(self.data, clock=self.clock)
         except Exception as error:
             self._opened.set_exception(error)
             return

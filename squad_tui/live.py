@@ -1,24 +1,31 @@
 """Keeps the desk current: which runs there are, which one is on screen, and what it is doing."""
 
 import asyncio
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from squad_core.model.endings import RunStatus
 from squad_core.model.errors import SquadError
 from squad_core.model.reports import summary_of
 from squad_core.model.state import RunState
 from squad_core.squad import Squad
-from squad_core.workspace.watching import EVERY_RUN
+from squad_core.workspace.watching import A_THEME, EVERY_RUN
+from squad_tui import terminal
 from squad_tui.coalesced import Coalesced
 from squad_tui.dialogs.gatekeeper import Gatekeeper
 from squad_tui.follower import Follower, Lost, Present, step_to_watch
+from squad_tui.inbox import Folds, Waiting
 from squad_tui.link import Link
+from squad_tui.listing import Entry
 from squad_tui.panes import headlines
 from squad_tui.panes.contract import Absent, RunView
-from squad_tui.panes.runs import runs_sheet
+from squad_tui.panes.runs import RunList
 from squad_tui.panes.table import RESULT, STEP
-from squad_tui.roster import NOTHING, Entry, Roster, entry_of
+from squad_tui.replay import Moment, Move, banner
+from squad_tui.roster import Roster, entry_of
 from squad_tui.screens.desk import Desk
+from squad_tui.screens.keys import Handler
 
 PROBE_S = 1.0
 """A killed owner reports nothing, so runs that show as running are looked at this often."""
@@ -27,9 +34,19 @@ _LIST_GAP_S = 0.05
 
 class Live:
     def __init__(self, desk: Desk, link: Link, gatekeeper: Gatekeeper, run: str) -> None:
-        self.listing = NOTHING
+        self.listing = desk.first_listing
+        self.listed = asyncio.Event()
+        """Set once every run on disk has been read."""
         self.selected = run
         self.view: RunView | None = None
+        self.state: RunState | None = None
+        """The run on screen as it is now, also while the view shows its past."""
+        self.pinned = False
+        """Whether the operator has picked the selected step."""
+        self.marked: set[str] = set()
+        self.inbox: list[Waiting] = []
+        self.inbox_changed: Callable[[], object] = lambda: None
+        self.themes_changed: Callable[[], object] = lambda: None
         self.query = ""
         self.gatekeeper = None if link.read_only else gatekeeper
         self._desk, self._link = desk, link
@@ -38,7 +55,12 @@ class Live:
         self._follower: Follower | None = None
         self._seen: Entry | None = None
         """The run on screen as its journal has it, which is ahead of its summary."""
-        self._pinned = False
+        self._past: Moment | None = None
+        self._moves: list[Move] = []
+        self._since = link.clock()
+        self._asking, self._working = Folds(link.data), Folds(link.data)
+        self._outputs: dict[str, float] = {}
+        self._collector = Coalesced(self._collect, _LIST_GAP_S)
         self._lister = Coalesced(self._list, _LIST_GAP_S)
         self._reader = Coalesced(self._follow)
         desk.runs.picked = self.select
@@ -52,8 +74,30 @@ class Live:
     @property
     def settled(self) -> bool:
         """Whether the screen shows all that has been heard of."""
-        jobs = [self._lister, self._reader, *(deck.drawing for deck in self._desk.decks.values())]
+        jobs = [self._lister, self._reader, self._collector]
+        jobs += [deck.drawing for deck in self._desk.decks.values()]
         return all(job.settled for job in jobs) and not self.listing.unread
+
+    def handlers(self) -> dict[str, Handler]:
+        def onward() -> bool:
+            return self._desk.controls.in_past
+
+        return {
+            **{
+                f"replay.{move.value}": Handler(
+                    partial(self.replay, move),
+                    onward if move in (Move.ON, Move.LEAP_ON) else lambda: self.view,
+                )
+                for move in Move
+            },
+            "replay.now": Handler(self.return_to_now, onward),
+            "attempt.earlier": Handler(partial(self.turn_attempt, -1), self._has_earlier_attempt),
+            "attempt.later": Handler(partial(self.turn_attempt, 1), lambda: self.view and self.view.attempt),
+            "runs.mark": Handler(self._mark_selected, lambda: self.selected),
+            "runs.mark_all": Handler(
+                lambda: self.toggle_marks(set(self.listing.order)), lambda: self.selected
+            ),
+        }
 
     async def serve(self) -> None:
         loop = asyncio.get_running_loop()
@@ -67,9 +111,12 @@ class Live:
 
         self.heard(set())
         self._reader.ask()
-        await asyncio.gather(self._lister.serve(), self._reader.serve(), self._link.call(listen))
+        jobs = (self._lister, self._reader, self._collector)
+        await asyncio.gather(*(job.serve() for job in jobs), self._link.call(listen))
 
     def heard(self, run_ids: set[str]) -> None:
+        if run_ids & {A_THEME, EVERY_RUN}:
+            self.themes_changed()
         self._changed |= run_ids
         self._lister.ask()
         if run_ids & {self.selected, EVERY_RUN}:
@@ -79,12 +126,38 @@ class Live:
         if run_id == self.selected:
             return
         left, self.selected = self.selected, run_id
-        self._seen, self._pinned, self.view = None, False, None
+        self._seen = self.view = self.state = None
+        self.pinned = False
+        self.return_to_now()
         if self.gatekeeper:
             self.gatekeeper.showing(None, None)
         if not run_id:
             self._desk.look_at(Absent())
         self.heard({run_id, left} - {""})
+        self.paint()
+
+    def go_to(self, run_id: str) -> None:
+        """To its present, whatever the filter."""
+        if run_id not in self.listing.order:
+            self.filter("")
+        self.return_to_now()
+        self.select(run_id)
+
+    def replay(self, move: Move) -> None:
+        """Orders and gates are held back from this key on, before the past is on screen."""
+        self._moves.append(move)
+        self._desk.controls.in_past = True
+        if self.gatekeeper:
+            self.gatekeeper.showing(None, None)
+        self._reader.ask()
+
+    def return_to_now(self) -> None:
+        self._past, self._moves = None, []
+        self._desk.controls.in_past = False
+        self._reader.ask()
+
+    def toggle_marks(self, run_ids: set[str]) -> None:
+        self.marked = self.marked - run_ids if run_ids <= self.marked else self.marked | run_ids
         self.paint()
 
     def forget(self, run_id: str, neighbor: str) -> None:
@@ -99,7 +172,7 @@ class Live:
 
     def pick_step(self, step: str | None) -> None:
         """With None, the selection follows the action again."""
-        self._pinned = step is not None
+        self.pinned = step is not None
         if self.view:
             self._look(replace(self.view, step=step or step_to_watch(self.view.state, None), attempt=0))
             if step and (not self._desk.stacked or self._desk.in_front(RESULT)):
@@ -109,18 +182,47 @@ class Live:
         if (view := self.view) and view.step and view.step in view.state.steps:
             latest = view.state.steps[view.step].attempt
             attempt = min(max((view.attempt or latest) + by, 1), latest)
-            self._pinned = True
+            self.pinned = True
             self._look(replace(view, attempt=attempt if attempt < latest else 0))
             self._desk.bring(STEP)
 
     def paint(self) -> None:
-        desk, state = self._desk, self.view.state if self.view else None
-        desk.show_runs(
-            runs_sheet(self.listing, self.query, self._link.clock(), desk.runs.columns), self.selected
+        desk, listing, state = self._desk, self.listing, self.view.state if self.view else None
+        runs = RunList(listing, self._link.clock(), desk.runs.columns, self.query, self.marked, self._outputs)
+        desk.show_runs(runs, self.selected)
+        said = banner(self._past) if self._past else headlines.banner(state, listing)
+        desk.announce(headlines.counts(listing), headlines.spent(state), said, past=bool(self._past))
+        asking = (
+            f"▲ {len(listing.asking)} need{'s' * (len(listing.asking) == 1)} you" if listing.asking else ""
         )
-        desk.announce(
-            headlines.counts(self.listing), headlines.spent(state), headlines.banner(state, self.listing)
+        first = listing.entries.get(self.inbox[0].run_id) if asking and self.inbox else None
+        terminal.entitle(
+            desk.app, " · ".join(filter(None, [asking, first and first.title[:60], "agent-squad"]))
         )
+
+    def _mark_selected(self) -> None:
+        self.toggle_marks({self.selected})
+        if self._desk.focused is self._desk.runs:
+            self._desk.runs.action_move(1)
+
+    def _has_earlier_attempt(self) -> bool:
+        if (view := self.view) and view.step and view.step in view.state.steps:
+            return (view.attempt or view.state.steps[view.step].attempt) > 1
+        return False
+
+    async def _collect(self) -> None:
+        """What takes a fold of other runs: their gates, and for the table their last output."""
+        inbox = await asyncio.to_thread(self._asking.inbox, self.listing.asking)
+        running = self.listing.running if self._desk.tabular else []
+        self._outputs = await asyncio.to_thread(self._working.last_outputs, running)
+        known = {(each.run_id, each.gate.id) for each in self.inbox}
+        if any(each.opened >= self._since and (each.run_id, each.gate.id) not in known for each in inbox):
+            self._desk.app.bell()
+        changed, self.inbox = inbox != self.inbox, inbox
+        if changed:
+            self.inbox_changed()
+        if changed or running:
+            self.paint()
 
     async def _list(self) -> float | None:
         changed, self._changed = self._changed, set()
@@ -134,6 +236,11 @@ class Live:
         except (SquadError, OSError) as error:
             self._desk.look_at(Absent("The runs cannot be listed", str(error), "$error"))
             return None
+        if not listing.unread:
+            self.listed.set()
+        self.marked = {run_id for run_id in self.marked if run_id in listing.entries}
+        if listing.asking or self.inbox or self._desk.tabular:
+            self._collector.ask()
         unlisted = query and selected not in listing.order
         if listing.order and selected == self.selected and (not selected or unlisted):
             self.select(listing.order[0])
@@ -146,34 +253,40 @@ class Live:
             return None
         if not self._follower or self._follower.run_id != run_id:
             self._follower = Follower(self._link.squad, run_id)
-        found = await asyncio.to_thread(self._follower.read)
-        if run_id != self.selected:
+        moves, count = self._moves, len(self._moves)
+        found = await asyncio.to_thread(self._follower.read, self._past, moves[:count])
+        # Another list of moves means that the operator has left that run or that moment.
+        if moves is not self._moves:
             return None
+        del moves[:count]
+        self._past = None if isinstance(found, Lost) else found.past
+        self._desk.controls.in_past = in_past = bool(self._past or moves)
         seen = self._lose(found) if isinstance(found, Lost) else self._find(found)
         if seen != self._seen:
             self._seen = seen
             self._lister.ask()
         if self.gatekeeper:
-            self.gatekeeper.showing(run_id, self.view.state if self.view else None)
+            self.gatekeeper.showing(run_id, None if in_past else self.state)
         self.paint()
-        return PROBE_S if seen.status is RunStatus.RUNNING or (self.view and self.view.moving) else None
+        return PROBE_S if seen.status == RunStatus.RUNNING or (self.view and self.view.moving) else None
 
     def _lose(self, lost: Lost) -> Entry:
-        self.view = None
+        self.view = self.state = None
         self._desk.look_at(Absent(f"This run is {lost.trouble}", lost.reason, "$error"))
         known = self.entry or Entry(self.selected, self.selected, RunStatus.FAILED)
         return known._replace(status=RunStatus.FAILED, gates=(), trouble=lost.trouble)
 
     def _find(self, present: Present) -> Entry:
-        before, state = self.view, present.state
-        if not before or (before.state, before.halted) != (state, present.halted):
+        before, past = self.view, present.past
+        state, halted = (past.state, "") if past else (present.state, present.halted)
+        if not before or (before.state, before.halted) != (state, halted):
             step = before.step if before else None
-            step = step if self._pinned else step_to_watch(state, step)
-            attempt = before.attempt if before and step == before.step else 0
+            step = step if self.pinned and step and step in state.steps else step_to_watch(state, step)
+            attempt = before.attempt if before and step == before.step and not past else 0
             self._bring_forward(before.state if before else None, state)
-            self._look(
-                RunView(present.folder, state, self._link.clock(), step, attempt, halted=present.halted)
-            )
+            now = state.now if past else self._link.clock()
+            self._look(RunView(present.folder, state, now, step, attempt, halted=halted, past=bool(past)))
+        self.state = state = present.state
         # A copied folder holds a run of another name.
         return entry_of(summary_of(state, alive=not present.halted))._replace(id=self.selected)
 

@@ -1,85 +1,88 @@
 """What the operator can do to runs: when each order applies, what it asks first, and what it tells after."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING
+from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
 
 from pydantic import JsonValue
-from textual.screen import Screen
 
 from squad_core.model.endings import RunStatus
 from squad_core.model.errors import InvalidInput, SquadError
 from squad_core.model.text import first_line
-from squad_core.workspace.deliveries import OUTPUT
+from squad_core.squad import Squad
 from squad_tui.field_values import field_value
+from squad_tui.figures import counted
+from squad_tui.listing import Entry
 from squad_tui.live import Live
-from squad_tui.roster import Entry
-from squad_tui.screens.keys import Order
+from squad_tui.screens.keys import Handler
 
 if TYPE_CHECKING:
     from squad_tui.app import Console
 
 _OPEN = (RunStatus.RUNNING, RunStatus.WAITING, RunStatus.PAUSED)
+_NAMED = 6
+Runs = Sequence[Entry]
+
+
+class _Order(NamedTuple):
+    statuses: tuple[RunStatus, ...]
+    give: Callable[[Runs], Awaitable[None]]
+    for_marked: bool = False
 
 
 class Orders:
     def __init__(self, app: "Console", live: Live) -> None:
         self._app, self._link, self._live = app, app.link, live
-        self._table: dict[Order, tuple[tuple[RunStatus, ...], Callable[[Entry], Awaitable[None]]]] = {
-            Order.STEER: (_OPEN, self._steer),
-            Order.SET_FIELD: (_OPEN, self._set_field),
-            Order.PAUSE: ((RunStatus.RUNNING, RunStatus.WAITING), self._pause),
-            Order.RESUME: ((RunStatus.PAUSED,), self._resume),
-            Order.CANCEL: (_OPEN, self._cancel),
-            Order.RETRY: ((RunStatus.FAILED, RunStatus.CANCELLED), self._retry),
-            Order.DELETE: (tuple(set(RunStatus) - {RunStatus.RUNNING}), self._delete),
-            Order.COPY_PATH: (tuple(set(RunStatus) - set(_OPEN)), self._copy_path),
+        self._table = {
+            "run.steer": _Order(_OPEN, self._steer, for_marked=True),
+            "run.pause": _Order((RunStatus.RUNNING, RunStatus.WAITING), self._pause, for_marked=True),
+            "run.resume": _Order((RunStatus.PAUSED,), self._resume, for_marked=True),
+            "run.cancel": _Order(_OPEN, self._cancel, for_marked=True),
+            "run.retry": _Order((RunStatus.FAILED, RunStatus.CANCELLED), self._retry, for_marked=True),
+            "run.mail": _Order(_OPEN, self._mail),
+            "run.set_field": _Order(_OPEN, self._set_field),
+            "run.delete": _Order(tuple(set(RunStatus) - {RunStatus.RUNNING}), self._delete),
         }
 
-    def applies(self, order: Order) -> bool:
-        entry = self._live.entry
-        if not entry or (self._link.read_only and order is not Order.COPY_PATH):
-            return False
-        if entry.trouble:
-            return order is Order.DELETE and entry.trouble == "damaged"
-        return entry.status in self._table[order][0]
+    def handlers(self) -> dict[str, Handler]:
+        return {id: Handler(partial(self.give, id), partial(self._targets, id)) for id in self._table}
 
-    def give(self, order: Order) -> None:
-        """The run is fixed now, whatever moves in the list while a dialog is open."""
-        if entry := self._live.entry:
-            self._app.run_worker(self._carry_out(order, entry))
+    def give(self, id: str, runs: Runs = ()) -> None:
+        """The runs are fixed now, whatever moves in the list while a dialog is open."""
+        self._app.run_worker(self._carry_out(self._table[id], runs or self._targets(id)))
 
-    def answer(self) -> None:
-        """The run on screen first, then the others that need a person."""
-        live = self._live
-        waiting = [live.selected] if live.entry and live.entry.gates else live.listing.asking
-        if waiting and live.gatekeeper:
-            live.select(waiting[0])
-            live.gatekeeper.open(waiting[0])
+    def _targets(self, id: str) -> Runs:
+        """Of the marked runs, or else of the one on screen, those that can take the order."""
+        order, live = self._table[id], self._live
+        marked = order.for_marked and live.marked
+        runs = map(live.listing.entries.get, live.marked) if marked else [live.entry]
+        troubles = ("", "damaged") if id == "run.delete" else ("",)
+        return [run for run in runs if run and run.trouble in troubles and run.status in order.statuses]
 
-    def new_run(self) -> None:
-        from squad_tui.screens.new_run import NewRun
-
-        tour = self._app.tour
-        form: Screen[str | None] = tour.new_run(self._link) if tour else NewRun(self._link)
-        self._app.push_screen(form, self._started)
-
-    def connect(self) -> None:
-        from squad_tui.screens.connect import Connect
-
-        self._app.push_screen(Connect(self._link))
-
-    def _started(self, run_id: str | None) -> None:
-        if run_id:
-            self._live.filter("")
-            self._live.select(run_id)
-
-    async def _carry_out(self, order: Order, run: Entry) -> None:
+    async def _carry_out(self, order: _Order, runs: Runs) -> None:
         try:
-            await self._table[order][1](run)
+            await order.give(runs)
         except SquadError as error:
             self._app.tell(str(error), "error")
-        self._live.heard({run.id})
+        self._live.heard({run.id for run in runs})
+
+    async def _each(self, runs: Runs, command: Callable[[Squad, str], Awaitable[bool]], done: str) -> None:
+        """One that refuses does not hold back the others. If all do, that is the error."""
+
+        async def send(run: Entry) -> SquadError | None:
+            try:
+                await self._link.call(lambda squad: command(squad, run.id))
+            except SquadError as error:
+                return error
+            return None
+
+        errors = list(filter(None, await asyncio.gather(*map(send, runs))))
+        if len(errors) == len(runs):
+            raise errors[0]
+        if errors:
+            self._app.tell(f"{counted(len(errors), 'run')} refused. {errors[0]}", "error")
+        self._app.tell(done.format(counted(len(runs) - len(errors), "run")))
 
     async def _compose(self, title: str, hint: str, send: Callable[[str], Awaitable[object]]) -> bool:
         """Text that is refused comes back in its dialog, with the reason."""
@@ -95,54 +98,67 @@ class Orders:
                 return True
         return False
 
-    async def _confirm(self, title: str, run: Entry, body: str, verb: str) -> bool:
+    async def _confirm(self, verb: str, runs: Runs, body: str) -> bool:
         from squad_tui.dialogs.prompt import Confirm
 
-        return await self._app.push_screen_wait(Confirm(title, f"{first_line(run.title)}\n\n{body}", verb))
+        titles = [first_line(run.title, 60) for run in runs[:_NAMED]]
+        if len(runs) > _NAMED:
+            titles.append(f"and {len(runs) - _NAMED:,} more")
+        these, the = ("this run", "the run") if len(runs) == 1 else [counted(len(runs), "run")] * 2
+        dialog = Confirm(f"{verb} {these}?", "\n".join([*titles, "", body]), f"{verb} {the}")
+        return await self._app.push_screen_wait(dialog)
 
-    async def _steer(self, run: Entry) -> None:
-        hint = "This enters the brief of the next working step to start. It interrupts nothing."
-        if await self._compose("Steer", hint, lambda text: self._link.call(lambda s: s.steer(run.id, text))):
-            self._app.tell("The next working step to start will read it.")
+    async def _steer(self, runs: Runs) -> None:
+        done = "Steered {}. The next working step to start will read it."
+        await self._compose(
+            f"Steer · {first_line(runs[0].title, 50) if len(runs) == 1 else counted(len(runs), 'run')}",
+            "This enters the brief of the next working step to start. It interrupts nothing.",
+            lambda text: self._each(runs, lambda squad, run: squad.steer(run, text), done),
+        )
 
-    async def _set_field(self, run: Entry) -> None:
+    async def _mail(self, runs: Runs) -> None:
+        from squad_tui.screens.chooser import Chooser, Option
+
+        if not (roles := list(self._live.state.roles if self._live.state else ())):
+            self._app.tell("This run has no roles yet. Steering reaches whichever starts first.")
+            return
+        chooser = Chooser("Mail a role", "Type a role", [Option(role, role) for role in roles])
+        if (to := await self._app.push_screen_wait(chooser)) and await self._compose(
+            f"Mail to {to}",
+            "This enters the brief of that role's next step. It interrupts nothing.",
+            lambda text: self._link.call(lambda squad: squad.mail(runs[0].id, to, text)),
+        ):
+            self._app.tell(f"{to} will read it in its next step.")
+
+    async def _set_field(self, runs: Runs) -> None:
         await self._compose(
             "Set a field",
             'One a line, as name = value. A value is JSON, such as 3, true or "3", or else plain text.',
-            lambda text: self._link.call(lambda squad: squad.set_fields(run.id, _fields(text))),
+            lambda text: self._link.call(lambda squad: squad.set_fields(runs[0].id, _fields(text))),
         )
 
-    async def _pause(self, run: Entry) -> None:
-        await self._link.call(lambda squad: squad.pause(run.id))
-        if run.status is RunStatus.RUNNING:
-            self._app.tell("Paused. Steps at work will finish, and no more will start.")
+    async def _pause(self, runs: Runs) -> None:
+        await self._each(runs, Squad.pause, "Paused {}. Steps at work will finish, and no more will start.")
 
-    async def _resume(self, run: Entry) -> None:
-        await self._link.call(lambda squad: squad.resume(run.id))
+    async def _resume(self, runs: Runs) -> None:
+        await self._each(runs, Squad.resume, "Resumed {}.")
 
-    async def _retry(self, run: Entry) -> None:
-        await self._link.call(lambda squad: squad.retry(run.id))
+    async def _retry(self, runs: Runs) -> None:
+        await self._each(runs, Squad.retry, "Retrying {}.")
 
-    async def _cancel(self, run: Entry) -> None:
+    async def _cancel(self, runs: Runs) -> None:
         body = "Steps at work are stopped. Finished work is kept, and a retry goes on from there."
-        if await self._confirm("Cancel this run?", run, body, "Cancel the run"):
-            await self._link.call(lambda squad: squad.cancel(run.id))
+        if await self._confirm("Cancel", runs, body):
+            await self._each(runs, Squad.cancel, "Cancelled {}.")
 
-    async def _delete(self, run: Entry) -> None:
+    async def _delete(self, runs: Runs) -> None:
         body = "Its folder is removed, with its deliverable and its history. This cannot be undone."
-        if not await self._confirm("Delete this run?", run, body, "Delete the run"):
+        if not await self._confirm("Delete", runs, body):
             return
-        order = self._live.listing.order
+        order, run = self._live.listing.order, runs[0]
         at = order.index(run.id) if run.id in order else 0
         await asyncio.to_thread(self._link.squad.remove, run.id)
         self._live.forget(run.id, next(iter(order[at + 1 : at + 2] or order[:at][-1:]), ""))
-
-    async def _copy_path(self, run: Entry) -> None:
-        path = await asyncio.to_thread(self._link.squad.folder, run.id)
-        if (view := self._live.view) and view.state.ending and view.state.ending.parts:
-            path = f"{path}/{OUTPUT}"
-        self._app.copy_to_clipboard(path)
-        self._app.tell(f"Copied {path}")
 
 
 def _fields(text: str) -> dict[str, JsonValue]:

@@ -1,69 +1,39 @@
 """The list of all runs, read off the interface's thread: the newest first, then the rest."""
 
-from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from squad_core.model.endings import RunStatus
-from squad_core.model.gates import GateKind
 from squad_core.model.reports import RunSummary
 from squad_core.model.text import first_line
 from squad_core.workspace.journal import JOURNAL
 from squad_core.workspace.watching import EVERY_RUN
+from squad_tui import figures
+from squad_tui.listing import FIRST_BATCH, TITLE_SIZE, Entry, Listing, listing_of
 from squad_tui.panes.documents import stamp
 
 if TYPE_CHECKING:
     from squad_core.squad import Squad
 
-FIRST_BATCH, BATCH = 40, 400
-
-
-class Entry(NamedTuple):
-    """The little of a summary that the list shows, since there may be many thousands."""
-
-    id: str
-    title: str
-    status: RunStatus
-    reason: str = ""
-    started: float = 0
-    done: int = 0
-    total: int = 0
-    gates: tuple[GateKind, ...] = ()
-    tags: tuple[str, ...] = ()
-    trouble: str = ""
-    """"damaged" or "deleted"."""
-
-    def matches(self, words: list[str]) -> bool:
-        text = " ".join(
-            [self.title, self.id, self.trouble or self.status, *self.gates, *self.tags]
-        ).casefold()
-        return all(word in text for word in words)
+BATCH = 400
 
 
 def entry_of(summary: RunSummary) -> Entry:
     return Entry(
         summary.id,
-        first_line(summary.goal, 160),
+        first_line(summary.goal, TITLE_SIZE),
         summary.status,
-        "" if summary.status is RunStatus.COMPLETED else first_line(summary.reason, 160),
+        "" if summary.status is RunStatus.COMPLETED else first_line(summary.reason, TITLE_SIZE),
         summary.started,
         summary.progress.done,
         summary.progress.total,
         summary.gates,
         tuple(filter(None, (summary.topology, *summary.stand_ins))),
         "damaged" if summary.damaged else "",
+        summary.updated,
+        figures.tokens(summary.usage),
+        summary.usage.cost,
     )
-
-
-class Listing(NamedTuple):
-    order: list[str]
-    """Those that pass the filter: first those that need a person, then those that run, then by age."""
-    entries: Mapping[str, Entry]
-    asking: list[str]
-    running: list[str]
-    unread: int
-
-
-NOTHING = Listing([], {}, [], [], 0)
 
 
 class Roster:
@@ -81,20 +51,13 @@ class Roster:
         if EVERY_RUN in changed:
             on_disk = self._squad.run_ids()
             self._unread = [run_id for run_id in on_disk if run_id not in self._entries]
-            unended = {run_id for run_id, entry in self._entries.items() if not entry.status.ended}
+            unended = {run_id for run_id, entry in self._entries.items() if not entry.ended}
             changed = changed | unended | (self._entries.keys() - set(on_disk))
         batch, self._unread = self._unread[:size], self._unread[size:]
         for run_id in (*changed, *batch):
             if run_id and not run_id.startswith("."):
                 self._read(run_id)
-        entries = self._entries | {entry.id: entry for entry in overrides}
-        newest = sorted(entries, reverse=True)
-        asking = [run_id for run_id in newest if entries[run_id].gates]
-        running = [run_id for run_id in newest if entries[run_id].status is RunStatus.RUNNING]
-        order = list(dict.fromkeys([*asking, *running, *newest]))
-        if words := query.casefold().split():
-            order = [run_id for run_id in order if entries[run_id].matches(words)]
-        return Listing(order, entries, asking, running, len(self._unread))
+        return listing_of(self._entries | {each.id: each for each in overrides}, len(self._unread), query)
 
     def _read(self, run_id: str) -> None:
         # Reading a damaged run tries to mend it, which is itself a change: without this, it would never end.

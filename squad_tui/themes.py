@@ -35,8 +35,10 @@ def load(path: Path) -> Theme:
     """The theme is named after its file."""
     try:
         data = tomllib.loads(path.read_text("utf-8-sig"))
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, RecursionError) as error:
         raise InvalidInput(f"The theme {path} cannot be read: {error}.") from None
+    if not re.fullmatch(r"[A-Za-z0-9_-]+", path.stem):
+        raise InvalidInput(f"The theme {path} needs a file name of a-z, digits, - and _. Rename it.")
     dark, colors = data.get("dark"), data.get("colors")
     if not isinstance(dark, bool) or not isinstance(colors, dict):
         raise InvalidInput(f"The theme {path} needs `dark = true` or `false`, and a [colors] table.")

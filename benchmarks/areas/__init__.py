@@ -7,5 +7,6 @@ from benchmarks.cases import Area
 AREAS: list[Area] = [
     resolve_name("benchmarks.areas.engine:ENGINE"),
     resolve_name("benchmarks.areas.engine:SCALING"),
+    resolve_name("benchmarks.areas.console:CONSOLE"),
     resolve_name("benchmarks.areas.quality:QUALITY"),
 ]

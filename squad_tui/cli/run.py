@@ -9,6 +9,7 @@ import typer
 
 from squad_core.model import limits
 from squad_core.model.errors import InvalidInput, suggest
+from squad_tui import detaching
 from squad_tui.cli.parsing import assignment, session_of
 from squad_tui.cli.session import Code, Session
 
@@ -48,6 +49,9 @@ def run(
         list[str] | None, typer.Option(metavar="KEY=VALUE", help="Any run option. Repeats.")
     ] = None,
     roles: Annotated[str, typer.Option(metavar="A,B,C", help="The roles to plan with.")] = "",
+    detach: Annotated[
+        bool, typer.Option("--detach", help="Print the run's id, and drive it in the background.")
+    ] = False,
 ) -> Awaitable[Code]:
     """Start a run, watch it and decide at its gates.
 
@@ -82,6 +86,7 @@ def run(
         materials,
         project or ("." if options.get("diff") else None),
         options,
+        detaching.split() if detach else None,
     )
 
 
@@ -92,6 +97,7 @@ async def _start(
     materials: list[Path] | None,
     project: str | None,
     options: "Mapping[str, JsonValue]",
+    tether: detaching.Tether | None,
 ) -> Code:
     from squad_tui.cli.asking import Asker
     from squad_tui.cli.following import follow
@@ -103,6 +109,11 @@ async def _start(
     session.followed = await squad.start(
         goal, task_key=task_key, materials=materials or (), project=project, **options
     )
+    if tether:
+        # No command's process ends before its runs are at rest.
+        session.show(squad.inspect(session.followed), lambda: session.out.line(session.followed))
+        tether.cut()
+        return Code.OK
     lines = None if session.as_json else Lines.of_input()
     asker = Asker(squad, session.out, lines) if lines else None
     session.shown = asker.shown if asker else ()

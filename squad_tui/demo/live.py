@@ -8,10 +8,10 @@ from textual.app import ComposeResult
 from textual.widgets import Static
 
 from squad_core.model.errors import SquadError
-from squad_tui.app import open_console
 from squad_tui.demo.scenario import scenarios
 from squad_tui.dialogs.choices import Choice, Choices
 from squad_tui.dialogs.frame import Dialog
+from squad_tui.launch import open_console
 from squad_tui.link import Link
 from squad_tui.safe import safe
 

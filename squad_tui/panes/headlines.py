@@ -6,8 +6,8 @@ from squad_core.model.gates import Gate
 from squad_core.model.outcomes import CommandRequest
 from squad_core.model.state import RunState
 from squad_tui import figures
+from squad_tui.listing import Listing
 from squad_tui.panes.looks import ASKING, MUTED, WORKING
-from squad_tui.roster import Listing
 from squad_tui.safe import safe
 from squad_tui.widgets.bar import Part
 
@@ -16,7 +16,7 @@ def counts(listing: Listing) -> list[Part]:
     running, asking = len(listing.running), len(listing.asking)
     parts = [
         Part(WORKING.mark(f"{running} running") if running else Content()),
-        Part(ASKING.mark(f"{asking} need{'s' * (asking == 1)} you") if asking else Content(), "answer"),
+        Part(ASKING.mark(f"{asking} need{'s' * (asking == 1)} you") if asking else Content(), "take('gate.inbox')"),
     ]
     return [part for part in parts if part.text]
 
@@ -31,7 +31,7 @@ def banner(state: RunState | None, listing: Listing) -> Content:
     if state and state.open_gates:
         first, *others = state.open_gates.values()
         more = safe(f"1 of {len(others) + 1} · " if others else "", MUTED)
-        return Content.assemble(ASKING.mark(), " ", more, _asks(first))
+        return Content.assemble(ASKING.mark(), " ", more, asks(first))
     for run_id in listing.asking:
         if not state or run_id != state.id:
             entry = listing.entries[run_id]
@@ -42,7 +42,7 @@ def banner(state: RunState | None, listing: Listing) -> Content:
     return Content()
 
 
-def _asks(gate: Gate) -> Content:
+def asks(gate: Gate) -> Content:
     if isinstance(request := gate.context, CommandRequest):
         lead, text = f"{request.role} wants to run", request.command
     else:

@@ -1,60 +1,129 @@
-"""The Runs pane: two lines a run."""
+"""The Runs pane: two lines a run, or a table when it is zoomed."""
 
-from functools import partial
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 
 from textual.content import Content
 
-from squad_core.model.endings import RunStatus
 from squad_tui import figures
-from squad_tui.panes import looks
-from squad_tui.panes.looks import FAINT, MUTED, Look
-from squad_tui.roster import Entry, Listing
+from squad_tui.listing import Entry, Listing
+from squad_tui.panes.marks import ASKING, FAINT, MUTED, RUNS, Look, dotted
 from squad_tui.safe import safe
 from squad_tui.widgets.sheet import Drawn, Sheet, notice
 from squad_tui.widgets.text import fit, spread
 
 _TROUBLE = Look("!", "$error")
+_MARK, _NO_MARK = Content.styled("◆ ", "bold $accent"), Content("  ")
+_COLUMNS = {
+    "Status": (20, 0),
+    "Steps": (7, 0),
+    "Topology": (12, 130),
+    "Tokens": (7, 100),
+    "Cost": (7, 0),
+    "Output": (7, 0),
+    "Age": (4, 0),
+    "Id": (22, 170),
+}
+"""Each one's cells, and the width of table from which it shows."""
+_TO_THE_LEFT = ("Status", "Topology", "Id")
+_GAP = "  "
 
 
-def runs_sheet(listing: Listing, query: str, now: float, width: int) -> Sheet:
-    if not listing.order:
-        if query:
-            return notice("No run matches", "Escape clears the filter.", width)
-        return notice("No runs", "They appear here, those that need you first.", width)
-    total = len(listing.entries) + listing.unread
-    return Sheet(
-        Drawn(2 * len(listing.order), partial(_line, listing, now, width)),
-        head=[fit(safe(f"/ {query}", "$accent", one_line=True), width)] if query else (),
-        keys=listing.order,
-        item_height=2,
-        note=safe(f"{len(listing.order):,} of {total:,}" if query else f"{total:,}", MUTED),
-    )
+@dataclass(frozen=True)
+class RunList:
+    listing: Listing
+    now: float
+    width: int
+    query: str = ""
+    marked: Collection[str] = ()
+    outputs: Mapping[str, float] = field(default_factory=dict)
+    """When each running run last gave output."""
+
+    def sheet(self, table: bool = False) -> Sheet:
+        listing, order, width = self.listing, self.listing.order, self.width
+        if not order:
+            if self.query:
+                return notice("No run matches", "Escape clears the filter.", width)
+            return notice("No runs", "They appear here, those that need you first.", width)
+        total = len(listing.entries) + listing.unread
+        count = f"{len(order):,} of {total:,}" if self.query else f"{total:,}"
+        head = [fit(safe(f"/ {self.query}", "$accent", one_line=True), width)] if self.query else []
+        if self.marked:
+            head.append(fit(_MARK + safe(f"{len(self.marked):,} marked", "bold $accent"), width))
+        if table:
+            names = {name: safe(name, MUTED) for name in _COLUMNS}
+            head.append(self._cells(safe(" " * (4 if self.marked else 2) + "Goal", MUTED), names))
+        return Sheet(
+            Drawn(len(order), self._row) if table else Drawn(2 * len(order), self._line),
+            head=head,
+            keys=order,
+            item_height=1 if table else 2,
+            note=safe(count, MUTED),
+        )
+
+    def _line(self, index: int) -> Content:
+        entry = self.listing.entries[self.listing.order[index // 2]]
+        if index % 2 == 0:
+            return spread(_titled(entry), self._age(entry), self.width)
+        shows_progress = not entry.trouble and entry.status not in ("completed", "failed")
+        detail = dotted(_progress(entry) if shows_progress else "", standing(entry))
+        for tag in reversed(entry.tags):
+            if (longer := dotted(detail, safe(tag, FAINT, one_line=True))).cell_length <= self.width - 2:
+                detail = longer
+        return fit(self._mark(entry) + detail, self.width)
+
+    def _row(self, index: int) -> Content:
+        entry = self.listing.entries[self.listing.order[index]]
+        last = self.outputs.get(entry.id, entry.updated)
+        quiet = max(self.now - last, 0)
+        since = f"{quiet:.0f}s" if quiet < 60 else figures.age(quiet)
+        cells = {
+            "Status": standing(entry),
+            "Steps": safe(_progress(entry), MUTED),
+            "Topology": safe(entry.tags[0] if entry.tags else "", MUTED, one_line=True),
+            "Tokens": safe(entry.tokens, MUTED),
+            "Cost": safe("" if entry.cost is None else f"${entry.cost:,.2f}"),
+            "Output": safe(f"{since} ago" if last else "", "" if entry.status == "running" else FAINT),
+            "Age": self._age(entry),
+            "Id": safe(entry.id, FAINT, one_line=True),
+        }
+        return self._cells(self._mark(entry) + _titled(entry) if self.marked else _titled(entry), cells)
+
+    def _cells(self, first: Content, cells: Mapping[str, Content]) -> Content:
+        rest = Content(_GAP).join(
+            fit(cells[name], size, right=name not in _TO_THE_LEFT)
+            for name, (size, least) in _COLUMNS.items()
+            if self.width >= least
+        )
+        return spread(first, " " + rest, self.width)
+
+    def _mark(self, entry: Entry) -> Content:
+        return _MARK if entry.id in self.marked else _NO_MARK
+
+    def _age(self, entry: Entry) -> Content:
+        return safe(figures.age(self.now - entry.started) if entry.started else "", MUTED)
 
 
-def _line(listing: Listing, now: float, width: int, index: int) -> Content:
-    entry = listing.entries[listing.order[index // 2]]
-    look = _TROUBLE if entry.trouble else looks.ASKING if entry.gates else looks.RUNS[entry.status]
-    if index % 2:
-        return fit("  " + _detail(entry, look, width - 2), width)
-    title = safe(entry.title, "" if entry.status.ended else "bold", one_line=True)
-    age = safe(figures.age(now - entry.started) if entry.started else "", MUTED)
-    return spread(look.mark() + " " + title, age, width)
+def look_of(entry: Entry) -> Look:
+    return _TROUBLE if entry.trouble else ASKING if entry.gates else RUNS.get(entry.status, _TROUBLE)
 
 
-def _detail(entry: Entry, look: Look, width: int) -> Content:
-    progress = f"{entry.done}/{entry.total}" if entry.total else ""
+def standing(entry: Entry) -> Content:
+    """Its status in a word or two."""
+    style = look_of(entry).style
     if entry.trouble:
-        return safe(entry.trouble, look.style)
+        return safe(entry.trouble, style)
     if entry.gates:
         more = f" +{len(entry.gates) - 1}" * (len(entry.gates) > 1)
-        detail = looks.dotted(progress, safe(entry.gates[0].replace("_", " ") + more, look.style))
-    elif entry.status is RunStatus.RUNNING:
-        detail = looks.dotted(progress, safe("running" if entry.total else "planning", look.style))
-    elif entry.status is RunStatus.FAILED:
-        return looks.dotted(safe("failed", look.style), entry.reason)
-    else:
-        detail = looks.dotted("" if entry.status is RunStatus.COMPLETED else progress, entry.status)
-    for tag in reversed(entry.tags):
-        if (longer := looks.dotted(detail, safe(tag, FAINT, one_line=True))).cell_length <= width:
-            detail = longer
-    return detail
+        return safe(entry.gates[0].replace("_", " ") + more, style, one_line=True)
+    if entry.status == "running":
+        return safe("running" if entry.total else "planning", style)
+    return dotted(safe("failed", style), entry.reason) if entry.status == "failed" else dotted(entry.status)
+
+
+def _titled(entry: Entry) -> Content:
+    return look_of(entry).mark() + " " + safe(entry.title, "" if entry.ended else "bold", one_line=True)
+
+
+def _progress(entry: Entry) -> str:
+    return f"{entry.done}/{entry.total}" if entry.total else ""

@@ -1,36 +1,39 @@
 """The main screen's furniture and its layout. It loads nothing of the engine, so it paints at once."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, ClassVar
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import TYPE_CHECKING
 
 from textual import events
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
+from textual.binding import BindingsMap
 from textual.containers import Horizontal, Vertical
 from textual.content import Content
 from textual.screen import Screen
 from textual.widget import Widget
 
 from squad_tui.link import Link
+from squad_tui.listing import glance
 from squad_tui.panes.contract import Absent, RunView
+from squad_tui.panes.runs import RunList
 from squad_tui.panes.table import GRAPH, PANES, SHELF, STEP, PaneRow, Slot, forward, next_of_topology, seating
-from squad_tui.screens.keys import LAST_KEYS, PANE_KEYS, RUN_KEYS, VIEW_KEYS, Order
-from squad_tui.widgets.bar import Bar, Part, key_hint
+from squad_tui.screens.controls import Controls
+from squad_tui.screens.keymap import Keymap
+from squad_tui.screens.keys import ACTIONS, ALWAYS_HINTED, Handler, pane_id
+from squad_tui.widgets.bar import Bar, Part
 from squad_tui.widgets.deck import Deck, tab
 from squad_tui.widgets.lines import Lines
-from squad_tui.widgets.sheet import Sheet
 
 if TYPE_CHECKING:
     from squad_tui.live import Live
-    from squad_tui.orders import Orders
 
 _BRAND = Part(Content.styled("agent-squad", "bold $primary"))
-_RUNS_ABOUT = "Every run: first those that need you, then those at work, then the newest."
+_RUNS_ABOUT = "Every run: first those that need you, then those at work, then the newest. Orders go to all that are marked."
 
 
 class Desk(Screen[None]):
     AUTO_FOCUS = "#runs"
-    BINDINGS: ClassVar[list[BindingType]] = [*RUN_KEYS, *VIEW_KEYS, *PANE_KEYS, *LAST_KEYS]
     DEFAULT_CSS = """
     Desk {
         background: $background;
@@ -38,6 +41,8 @@ class Desk(Screen[None]):
         layers: base filter;
         #header { background: $surface; }
         #banner.-asking { background: $warning 14%; }
+        &.-past #banner { background: $accent 22%; }
+        &.-past Deck { border: dashed $accent 60%; &:focus { border: dashed $accent; } }
         #footer { background: $surface; }
         #runs { width: 25%; min-width: 24; max-width: 42; }
         #run, #lower, #top, #lower > Deck, FirstStart { width: 1fr; height: 1fr; }
@@ -49,10 +54,14 @@ class Desk(Screen[None]):
     }
     """
 
-    def __init__(self, link: Link) -> None:
+    def __init__(self, link: Link, tell: Callable[[str], None], run: str) -> None:
         super().__init__()
         self.live: Live | None = None
-        self.orders: Orders | None = None
+        self.controls = Controls(link.read_only, tell)
+        self.first_listing = glance(link.data)
+        self.picked_early = ""
+        """The run that the operator moved to while the engine was loading."""
+        self.touched = False
         self.runs = Lines("runs")
         self.decks = {slot: Deck(slot, link) for slot in Slot}
         self.stacked = False
@@ -68,6 +77,30 @@ class Desk(Screen[None]):
         self._main = Horizontal(self.runs, self._run)
         self._zoomed: Lines | None = None
         self._welcome: Widget | None = None
+        self._named, self._painted_at = run, 0.0
+        self.runs.picked = self._pick_early
+        view: dict[str, Callable[[], object]] = {
+            "pane.runs": partial(self._show_pane, None),
+            **{pane_id(row): partial(self._show_pane, row) for row in PANES},
+            "pane.topology": self._show_topology,
+            "pane.topology": self._show_topology_pane,
+            "pane.search": self._search,
+            "pane.zoom": self._zoom,
+            "pane.in": self._go_in,
+            "pane.back": self._go_back,
+        }
+        self.controls.handlers |= {id: Handler(do, lambda: not self._welcome) for id, do in view.items()}
+        self.controls.handlers["help"] = Handler(self._help)
+        self.bind_keys(self.controls.keymap)
+
+    @property
+    def tabular(self) -> bool:
+        return self._zoomed is self.runs
+
+    def bind_keys(self, keymap: Keymap) -> None:
+        """Textual's own keymap cannot move one of two actions that share a key."""
+        self.controls.keymap = keymap
+        self._bindings = BindingsMap([*Screen.BINDINGS[:2], *self.controls.bindings()])
 
     def compose(self) -> ComposeResult:
         self._arrange()
@@ -77,7 +110,6 @@ class Desk(Screen[None]):
         self._arrange()
 
     def on_lines_resized(self) -> None:
-        self.runs.entitle(tab("1", "Runs"), self.runs.sheet.note)
         self.repaint()
 
     def on_deck_shown(self) -> None:
@@ -93,21 +125,41 @@ class Desk(Screen[None]):
     def repaint(self) -> None:
         if self.live:
             self.live.paint()
+            return
+        listing = self.first_listing
+        if listing.order:
+            selected = self.picked_early or self._named or listing.order[0]
+            self.show_runs(RunList(listing, self._link.clock(), self.runs.columns), selected)
+        else:
+            self.runs.entitle(tab("1", "Runs"))
+        self._hint_keys()
+
+    def catch_up(self) -> None:
+        """Nothing ticks while nothing runs, so a key or a click is when the ages of runs move on."""
+        self.touched = True
+        if time.monotonic() > self._painted_at + 1:
+            self.repaint()
 
     def look_at(self, view: RunView | Absent) -> None:
         for deck in self.decks.values():
             deck.look_at(view)
 
-    def show_runs(self, sheet: Sheet, selected: str) -> None:
-        self.runs.show(sheet, selected)
-        self.runs.entitle(tab("1", "Runs"), sheet.note)
+    def show_runs(self, runs: RunList, selected: str) -> None:
+        self._painted_at = time.monotonic()
+        self.runs.show(sheet := runs.sheet(self.tabular), selected)
+        self.runs.entitle(tab(self.controls.keymap.shown("pane.runs"), "Runs"), sheet.note)
 
-    def announce(self, counts: Sequence[Part], spent: Sequence[Part], gate: Content) -> None:
+    def announce(self, counts: Sequence[Part], spent: Sequence[Part], said: Content, past: bool) -> None:
+        """`said` names the next gate, or the moment of the past that is on screen."""
         mode = [Part(Content.styled("read-only", "italic $accent"))] if self._link.read_only else []
         self._header.say([_BRAND, *mode, *counts], spent)
-        hint = self._hints([each for each in RUN_KEYS if each.action == "answer"])
-        self._banner.say([Part(gate, "answer")], hint if gate else ())
-        self._banner.set_class(bool(gate), "-asking")
+        if past:
+            self._banner.say([Part(said)], [self.controls.hint("pane.back", "now")])
+        else:
+            hints = self.controls.hints(["gate.answer"] if said else [])
+            self._banner.say([Part(said, "take('gate.answer')")], hints)
+        self._banner.set_class(bool(said) and not past, "-asking")
+        self.set_class(past, "-past")
         self._hint_keys()
 
     def in_front(self, row: PaneRow) -> bool:
@@ -139,53 +191,13 @@ class Desk(Screen[None]):
             await self.mount(self._welcome, after=self._header)
             self._welcome.focus()
 
-    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        live, view = self.live, self.live.view if self.live else None
-        match action:
-            case "order":
-                return bool(self.orders and self.orders.applies(Order(str(parameters[0]))))
-            case "new_run" | "connect":
-                return not self._link.read_only
-            case "answer":
-                return bool(
-                    live and live.gatekeeper and (live.listing.asking or (view and view.state.open_gates))
-                )
-            case "attempt":
-                row = (
-                    view.state.steps[view.step]
-                    if view and view.step and view.step in view.state.steps
-                    else None
-                )
-                return bool(
-                    view
-                    and row
-                    and (view.attempt if parameters == (1,) else (view.attempt or row.attempt) > 1)
-                )
-            case "filter" | "zoom" | "pane" | "topology_pane" | "go_in" | "go_back":
-                return not self._welcome
-        return True
+    async def action_take(self, *ids: str) -> None:
+        await self.controls.take(*ids)
 
-    def action_order(self, order: str) -> None:
-        if self.orders:
-            self.orders.give(Order(order))
+    def _pick_early(self, run_id: str) -> None:
+        self.picked_early = run_id
 
-    def action_new_run(self) -> None:
-        if self.orders:
-            self.orders.new_run()
-
-    def action_connect(self) -> None:
-        if self.orders:
-            self.orders.connect()
-
-    def action_answer(self) -> None:
-        if self.orders:
-            self.orders.answer()
-
-    def action_attempt(self, by: int) -> None:
-        if self.live:
-            self.live.turn_attempt(by)
-
-    async def action_filter(self) -> None:
+    async def _search(self) -> None:
         from squad_tui.widgets.filter_box import FilterBox
 
         if isinstance(self.focused, Deck):
@@ -195,42 +207,55 @@ class Desk(Screen[None]):
             await self.mount(box := FilterBox(self.live.query, self.live.filter, self.runs))
             self.set_focus(box)
 
-    def action_pane(self, title: str) -> None:
-        if row := next((row for row in PANES if row.title == title), None):
+    def _show_pane(self, row: PaneRow | None) -> None:
+        if row:
             self.bring(row)
         self._go(self._deck_of(row) if row else self.runs)
 
-    def action_topology_pane(self) -> None:
+    def _show_topology(self) -> None:
         front = self.focused.front if isinstance(self.focused, Deck) else None
-        self.action_pane(next_of_topology(self._topology, front).title)
+        self._show_pane(next_of_topology(self._topology, front))
 
-    def action_go_in(self) -> None:
+    def _show_topology_pane(self) -> None:
+        front = self.focused.front if isinstance(self.focused, Deck) else None
+        self._show_pane(next_of_topology(self._topology, front))
+
+    def _go_in(self) -> None:
+        if self.tabular:
+            self._zoom()
         if self.focused is self.runs:
-            self.action_pane(GRAPH.title)
+            self._show_pane(GRAPH)
         elif isinstance(self.focused, Deck) and self.focused.sheet.keys:
-            self.action_pane(STEP.title)
+            self._show_pane(STEP)
 
-    def action_go_back(self) -> None:
-        top = self.decks[Slot.TOP]
-        if self._zoomed:
-            self.action_zoom()
+    def _go_back(self) -> None:
+        top, live = self.decks[Slot.TOP], self.live
+        if live and self.controls.in_past:
+            live.return_to_now()
+        elif live and live.marked and self.focused is self.runs:
+            live.toggle_marks(live.marked)
+        elif self._zoomed:
+            self._zoom()
         elif self.focused not in (self.runs, top):
             self._go(top)
-        elif self.live:
+        elif live:
             if self.focused is self.runs:
-                self.live.filter("")
-            self.live.pick_step(None)
+                live.filter("")
+            live.pick_step(None)
             self._go(self.runs)
 
-    def action_zoom(self) -> None:
+    def _zoom(self) -> None:
         self._zoomed = self.focused if isinstance(self.focused, Lines) and not self._zoomed else None
         self._arrange()
+        if self.live:
+            self.live.heard(set())
 
-    def action_help(self) -> None:
+    def _help(self) -> None:
         from squad_tui.screens.help import Help
 
         row = self.focused.front if isinstance(self.focused, Deck) else None
-        self.app.push_screen(Help(row.title, row.about) if row else Help("Runs", _RUNS_ABOUT))
+        title, about = (row.title, row.about) if row else ("Runs", _RUNS_ABOUT)
+        self.app.push_screen(Help(title, about, self.controls))
 
     def _go(self, view: Lines) -> None:
         if self._zoomed:
@@ -273,9 +298,5 @@ class Desk(Screen[None]):
         top.styles.height = room if self._zoomed else max(min(needed, most), room // 4, 6)
 
     def _hint_keys(self) -> None:
-        self._footer.say(self._hints([*RUN_KEYS, *VIEW_KEYS]), self._hints(LAST_KEYS))
-
-    def _hints(self, wanted: Sequence[Binding]) -> list[Part]:
-        active = {each.binding.id: each.binding for each in self.active_bindings.values() if each.enabled}
-        shown = (active[each.id] for each in wanted if each.show and each.id in active)
-        return [key_hint(self.app.get_key_display(each), each.description, each.action) for each in shown]
+        hints = self.controls.hints
+        self._footer.say(hints(id for id in ACTIONS if id not in ALWAYS_HINTED), hints(ALWAYS_HINTED))

@@ -1,4 +1,4 @@
-"""Help: what the focused pane shows, what the glyphs mean, and every key."""
+"""Help: what the focused pane shows, what the glyphs mean, and every key as it is bound."""
 
 from collections.abc import Iterable
 from typing import ClassVar
@@ -12,43 +12,64 @@ from textual.widgets import Static
 from squad_tui.dialogs.frame import Dialog, KeyBar
 from squad_tui.panes import looks
 from squad_tui.safe import safe
-from squad_tui.screens.keys import LAST_KEYS, PANE_KEYS, RUN_KEYS, VIEW_KEYS
-from squad_tui.widgets.deck import Deck
-from squad_tui.widgets.lines import Lines
+from squad_tui.screens.controls import Controls
+from squad_tui.screens.keymap import MOVES
+from squad_tui.screens.keys import GROUPS
+
+_MOVING = "Moving"
+_WIDE = (("Runs", "Results"), ("History", "Console"), ("Panes", "View"), (_MOVING,))
+_NARROW = (("Runs", "History", "Panes"), ("Console", "View", "Results", _MOVING))
+_WIDE_FROM = 116
 
 
 class Help(Dialog[None]):
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("question_mark,q", "back", "close", id="help.close")]
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("question_mark,q", "back"),
+        Binding("j,down", "scroll(1)"),
+        Binding("k,up", "scroll(-1)"),
+    ]
     DEFAULT_CSS = """
-    Help.-short > #frame, Help.-tall > #frame { width: 86; }
+    Help.-short > #frame, Help.-tall > #frame { width: 124; }
     Help #keys { height: auto; margin: 1 0; }
-    Help #keys > Static { width: 1fr; }
+    Help #keys > Static { width: 1fr; text-wrap: nowrap; text-overflow: ellipsis; }
     """
 
-    def __init__(self, pane: str, about: str) -> None:
+    def __init__(self, pane: str, about: str, controls: Controls) -> None:
         super().__init__(f"Help · {pane}")
-        self._about = about
+        self._about, self._controls = about, controls
 
     def compose_body(self) -> ComposeResult:
         yield Static(safe(self._about))
         with Horizontal(id="keys"):
-            yield self._column("Runs", (*RUN_KEYS, *LAST_KEYS))
-            yield self._column("Panes", (*PANE_KEYS, *VIEW_KEYS))
-            yield self._column("Moving", (*Lines.BINDINGS, *Deck.BINDINGS))
+            for groups in _WIDE if self.app.size.width >= _WIDE_FROM else _NARROW:
+                yield self._column(groups)
         glyphs = {str(status): look for status, look in (*looks.STEPS.items(), *looks.RUNS.items())}
         yield Static(Content("  ").join(look.mark() + f"\xa0{name}" for name, look in glyphs.items()))
 
     def compose_foot(self) -> ComposeResult:
-        yield KeyBar({"esc": "close"})
+        yield KeyBar({"↓↑": "scroll", "esc": "close"})
+
+    def action_scroll(self, by: int) -> None:
+        self.body.scroll_relative(y=by, animate=False)
 
     def action_back(self) -> None:
         self.leave(None)
 
-    def _column(self, title: str, bindings: Iterable[BindingType]) -> Static:
-        first = {each.action: each for each in reversed(list(Binding.make_bindings(bindings)))}
-        keys = [(self.app.get_key_display(each), each.description) for each in reversed(first.values())]
-        size = max(len(key) for key, _ in keys) + 2
-        rows = (
-            Content.assemble((key.ljust(size), "bold $accent"), (does, looks.MUTED)) for key, does in keys
-        )
-        return Static(Content("\n").join([Content.styled(title, "bold"), *rows]))
+    def _column(self, groups: Iterable[str]) -> Static:
+        keys = {group: self._keys(group) for group in groups}
+        size = max((len(key) for rows in keys.values() for key, _ in rows), default=0) + 2
+        lines: list[Content] = []
+        for group, rows in keys.items():
+            lines += [Content(), Content.styled(group, "bold")]
+            lines += [
+                Content.assemble((key.ljust(size), "bold $accent"), (does, looks.MUTED)) for key, does in rows
+            ]
+        return Static(Content("\n").join(lines[1:]))
+
+    def _keys(self, group: str) -> list[tuple[str, str]]:
+        controls = self._controls
+        if group == _MOVING:
+            titles = {id: each.description.capitalize() for id, each in MOVES.items()}
+        else:
+            titles = {each.id: each.title for each in GROUPS[group] if controls.offered(each.id)}
+        return [(key, title) for id, title in titles.items() if (key := controls.keymap.shown(id))]

@@ -1,59 +1,102 @@
-"""The desk's keys. The footer shows those that apply, in this order, and help shows them all."""
+"""Every action of the desk, as data. Keys, the footer, help and the palette all come from this table."""
 
-from enum import StrEnum
+from collections.abc import Callable
+from enum import Enum
+from typing import NamedTuple
 
-from textual.binding import Binding
-
-from squad_tui.panes.table import PANES, TOPOLOGY_KEY
-
-
-class Order(StrEnum):
-    STEER = "steer"
-    SET_FIELD = "set_field"
-    PAUSE = "pause"
-    RESUME = "resume"
-    CANCEL = "cancel"
-    RETRY = "retry"
-    DELETE = "delete"
-    COPY_PATH = "copy_path"
+from squad_tui.panes.table import PANES, TOPOLOGY_KEY, PaneRow
 
 
-def _order(key: str, order: Order, description: str) -> Binding:
-    return Binding(key, f"order('{order}')", description, id=f"run.{order}")
+class Effect(Enum):
+    LOOKS = "looks"
+    """It changes nothing."""
+    MAKES = "makes"
+    """It leaves the run on screen as it is, so it may start from the past too."""
+    CHANGES = "changes"
 
 
-RUN_KEYS = (
-    Binding("n", "new_run", "new", id="run.new"),
-    Binding("a", "answer", "answer", id="gate.answer"),
-    _order("s", Order.STEER, "steer"),
-    _order("p", Order.PAUSE, "pause"),
-    _order("p", Order.RESUME, "resume"),
-    _order("R", Order.RETRY, "retry"),
-    _order("c", Order.CANCEL, "cancel"),
-    _order("y", Order.COPY_PATH, "copy path"),
-    _order("equals_sign", Order.SET_FIELD, "set field"),
-    _order("d", Order.DELETE, "delete"),
-    Binding("m", "connect", "connect a model", show=False, id="model.connect"),
-)
-VIEW_KEYS = (
-    Binding("comma", "attempt(-1)", "earlier attempt", id="attempt.earlier"),
-    Binding("full_stop", "attempt(1)", "later attempt", id="attempt.later"),
-    Binding("slash", "filter", "filter", id="runs.filter"),
-    Binding("z", "zoom", "zoom", id="pane.zoom"),
-    Binding("enter", "go_in", "go in", show=False, key_display="enter", id="pane.in"),
-    Binding("escape", "go_back", "go back", show=False, id="pane.back"),
-    Binding("t", "app.next_theme", "the next theme", show=False, id="theme.next"),
-)
-PANE_KEYS = (
-    Binding("1", "pane('Runs')", "Runs", show=False, id="pane.runs"),
-    *(
-        Binding(row.key, f"pane('{row.title}')", row.title, show=False, id=f"pane.{row.title.lower()}")
-        for row in PANES
-        if row.key != TOPOLOGY_KEY
+class Action(NamedTuple):
+    id: str
+    keys: str
+    """Spaces part them. Those in full width are what the same key gives under a Chinese input method."""
+    title: str
+    hint: str = ""
+    """Its name in the footer, where actions show in the order of this table."""
+    effect: Effect = Effect.LOOKS
+
+
+class Handler(NamedTuple):
+    do: Callable[[], object]
+    """It may return something to await."""
+    applies: Callable[[], object] = lambda: True
+
+
+def pane_id(row: PaneRow) -> str:
+    return f"pane.{row.title.lower()}"
+
+
+_CHANGES, _MAKES = Effect.CHANGES, Effect.MAKES
+GROUPS = {
+    "Runs": (
+        Action("run.new", "n", "Start a run", "new", _MAKES),
+        Action("gate.answer", "a", "Answer the next gate", "answer", _CHANGES),
+        Action("gate.inbox", "i", "Inbox of all gates", "inbox"),
+        Action("run.steer", "s", "Steer", "steer", _CHANGES),
+        Action("run.pause", "p", "Pause", "pause", _CHANGES),
+        Action("run.resume", "p", "Resume", "resume", _CHANGES),
+        Action("run.retry", "R", "Retry", "retry", _CHANGES),
+        Action("run.cancel", "c", "Cancel", "cancel", _CHANGES),
+        Action("run.mail", "M", "Mail a role", "", _CHANGES),
+        Action("run.set_field", "=", "Set a field", "", _CHANGES),
+        Action("run.delete", "d", "Delete", "delete", _CHANGES),
+        Action("runs.mark", "space", "Mark or unmark", "", _MAKES),
+        Action("runs.mark_all", "*", "Mark all listed", "", _MAKES),
     ),
-    Binding(TOPOLOGY_KEY, "topology_pane", "Ledger, Chat…", show=False, id="pane.topology"),
-)
-LAST_KEYS = (
-    Binding("question_mark", "help", "help", id="help"),
-    Binding("q", "app.quit", "quit", id="quit"),
-)
+    "Results": (
+        Action("run.revise", "r", "Revise the result", "revise", _CHANGES),
+        Action("run.export", "x", "Export to a folder", "export", _CHANGES),
+        Action("run.apply", "A", "Apply to the project", "apply", _CHANGES),
+        Action("run.save_blueprint", "B", "Save as a blueprint", "", _CHANGES),
+        Action("pane.copy", "y", "Copy the pane's text"),
+        Action("run.copy_path", "Y", "Copy the run's path"),
+        Action("pane.edit", "e", "Open in $EDITOR", "", _CHANGES),
+    ),
+    "History": (
+        Action("replay.back", "[ 【", "Replay: back", "replay"),
+        Action("replay.on", "] 】", "Replay: forward", "forward"),
+        Action("replay.leap_back", "{ 「", "Replay: far back"),
+        Action("replay.leap_on", "} 」", "Replay: far forward"),
+        Action("replay.first", "< 《", "Replay: the start"),
+        Action("replay.now", "> 》", "Back to now"),
+        Action("run.fork", "f", "Fork from here", "fork", _MAKES),
+        Action("step.fork", "F", "Fork from this step", "", _MAKES),
+        Action("attempt.earlier", ", ，", "Earlier attempt", "earlier attempt"),
+        Action("attempt.later", ". 。", "Later attempt", "later attempt"),
+    ),
+    "Panes": (
+        Action("pane.runs", "1", "Runs"),
+        *(Action(pane_id(row), "" if row.key == TOPOLOGY_KEY else row.key, row.title) for row in PANES),
+        Action("pane.topology", TOPOLOGY_KEY, "The topology's pane"),
+    ),
+    "View": (
+        Action("pane.search", "/ 、", "Search or filter", "search"),
+        Action("pane.zoom", "z", "Zoom", "zoom"),
+        Action("pane.in", "enter", "Go in"),
+        Action("pane.back", "escape", "Go back"),
+        Action("theme.next", "t", "Next theme"),
+    ),
+    "Console": (
+        Action("library", "L", "Roles and blueprints", "", _MAKES),
+        Action("lessons", "P", "Pitfalls and prompts", "", _MAKES),
+        Action("model.connect", "m", "Connect a model", "", _MAKES),
+        Action("news", "w", "While you were away", "", _MAKES),
+        Action("suspend", "ctrl+z", "Suspend to the shell"),
+        Action("palette", ": ctrl+p ：", "Command palette", "commands"),
+        Action("help", "? ？", "Help", "help"),
+        Action("quit", "q ctrl+c", "Quit", "quit"),
+    ),
+}
+ACTIONS = {action.id: action for group in GROUPS.values() for action in group}
+ALWAYS_HINTED = ("palette", "help", "quit")
+TOGGLES = ({"run.pause", "run.resume"},)
+"""These may share a key: the first that applies gets it."""

@@ -73,12 +73,12 @@ async def test_quitting_with_a_run_in_flight_asks_and_then_pauses_it(data, squad
         run_id = await pilot.app.link.call(begin)
         await sees(pilot, "1 of 2")
         await pilot.press("q")
-        await sees(pilot, "Pause and quit?", "driving 1 run")
+        await sees(pilot, "Go on in the background", "driving 1 run")
         await pilot.press("escape")
         assert pilot.app.return_code is None
         await pilot.press("ctrl+q")
-        await sees(pilot, "Pause and quit?")
-        await pilot.press("down", "enter")
+        await sees(pilot, "are cut off")
+        await pilot.press("down", "down", "down", "enter")
         await until(lambda: pilot.app.return_code == 0)
     left = squad.inspect(run_id)
     assert (left.status, left.steps[0].status) == ("paused", "completed")
@@ -86,12 +86,19 @@ async def test_quitting_with_a_run_in_flight_asks_and_then_pauses_it(data, squad
 
 async def test_read_only_offers_and_takes_no_order(data, squad):
     waiting = await reach(squad, "permission")
+    before = {path: path.read_bytes() for path in data.rglob("*") if path.is_file()}
     async with opened(data, read_only=True) as pilot:
         await sees(pilot, "read-only", "wants to run")
-        await pilot.press(*"anspcdm", "equals_sign")
+        await pilot.press(*"anspcdmMfFrxABLPet", "equals_sign", "space")
         assert isinstance(pilot.app.screen, Desk)
         assert "a answer" not in screen_text(pilot.app)
-    assert squad.inspect(waiting.id) == waiting
+        await pilot.press("i")
+        await sees(pilot, "go to the run")
+        await pilot.press("enter", "colon")
+        await sees(pilot, "Replay: back")
+        assert "Steer" not in screen_text(pilot.app)
+        assert not pilot.app.gatekeeper.dialog
+    assert {path: path.read_bytes() for path in data.rglob("*") if path.is_file()} == before
 
 
 async def test_a_click_on_the_banner_opens_the_gate(data, squad):
@@ -103,12 +110,54 @@ async def test_a_click_on_the_banner_opens_the_gate(data, squad):
         await sees(pilot, "esc later")
 
 
-async def test_the_theme_that_was_chosen_is_kept(data):
+async def test_marked_runs_take_an_order_together_and_the_others_do_not(data, squad):
+    spared, *marked = [(await reach(squad, "gap")).id for _ in range(3)]
+
+    def statuses():
+        return [squad.inspect(each).status for each in (spared, *marked)]
+
     async with opened(data) as pilot:
-        await pilot.press("t")
-        await until(lambda: pilot.app.link.squad.settings.theme == "light")
+        hold_dialogs(pilot.app)
+        await pilot.press("space", "space", "s")
+        await sees(pilot, "Steer · 2 runs")
+        await pilot.press(*"Hurry", "ctrl+s")
+        await sees(pilot, "Steered 2 runs", "2 marked")
+        assert [len(squad.inspect(each).undelivered) for each in (spared, *marked)] == [0, 1, 1]
+        for keys, status in ("p", "paused"), ("p", "waiting"), ("c", "cancelled"), ("R", "waiting"):
+            await pilot.press(keys)
+            if keys == "c":
+                await sees(pilot, "Cancel 2 runs?")
+                await pilot.press("down", "enter")
+            entries = lambda: pilot.app.desk.live.listing.entries  # noqa: E731
+            await until(lambda: [entries()[each].status for each in marked] == [status] * 2)  # noqa: B023
+            assert statuses() == ["waiting", status, status]
+        await pilot.press("escape")
+        await misses(pilot, "2 marked")
+
+
+async def test_mail_enters_the_brief_of_the_role_that_was_picked(data, crew):
+    await crew.start("Job", TWO)
     async with opened(data) as pilot:
-        assert pilot.app.theme == "light"
+        await pilot.press("M")
+        await sees(pilot, "Mail a role")
+        await pilot.press(*"work", "enter")
+        await sees(pilot, "Mail to worker")
+        await pilot.press(*"Use euros", "ctrl+s")
+        await sees(pilot, "worker will read it")
+        await crew.finish("first")
+        await crew.finish("second")
+    assert "Use euros" in brief(crew.squad.inspect(crew.run_id), "second")
+
+
+async def test_the_text_of_a_pane_and_the_path_of_the_result_are_copied(data, squad):
+    done = await run(squad, blueprint(TWO, scripted("worker", "All is well.")))
+    async with opened(data) as pilot:
+        await pilot.press("5")
+        await sees(pilot, "All is well.")
+        await pilot.press("y")
+        assert "All is well." in pilot.app.clipboard
+        await pilot.press("Y")
+        assert pilot.app.clipboard == done.deliverable
 
 
 async def test_a_tour_starts_its_runs_and_replaces_the_form(data):

@@ -1,6 +1,7 @@
 """The list of runs, and runs that others drive, break or remove."""
 
 import asyncio
+import os
 import shutil
 import subprocess
 import sys
@@ -91,6 +92,59 @@ async def test_a_damaged_run_says_where_and_disturbs_no_other(data, squad):
         await sees(pilot, "Graph · Sound", "damaged", "1 file intact")
 
 
+@pytest.mark.parametrize("fate", ["deleted", "damaged"])
+async def test_a_run_lost_while_marked_in_the_inbox_and_in_replay_disturbs_no_other(data, squad, fate):
+    kept, lost = await reach(squad, "gap"), await reach(squad, "permission")
+    async with opened(data) as pilot:
+        hold_dialogs(pilot.app)
+        await pilot.press("asterisk", "left_square_bracket")
+        await sees(pilot, "THE PAST", "2 marked")
+        if fate == "deleted":
+            shutil.rmtree(lost.folder)
+        else:
+            with open(f"{lost.folder}/journal.jsonl", "ab") as journal:
+                journal.write(b"junk\nmore junk\n")
+            await pilot.press("left_square_bracket")
+        await sees(pilot, f"This run is {fate}", "1 needs you")
+        await misses(pilot, "THE PAST")
+        await pilot.press("p")
+        await sees(pilot, "Paused 1 run")
+        assert squad.inspect(kept.id).status == "paused"
+        await pilot.press("i")
+        await sees(pilot, "1 open gate", "Which regions count?")
+
+
+async def test_the_zoomed_list_is_a_table_with_cost_and_the_time_since_output(data, crew):
+    await crew.start("Count the ships", [step("count"), step("report")])
+    await crew.finish("count", tokens=50_000)
+    await crew.log("report", "Forty")
+    async with opened(data) as pilot:
+        (log,) = data.glob("runs/*/tasks/*2*/execution.log")
+        pilot.app.link.clock.now += 50
+        os.utime(log, (0, pilot.app.link.clock.now - 7))
+        await pilot.press("z")
+        await sees(pilot, "Cost", "$0.30", "7s ago", "1/2")
+
+
+async def test_the_list_is_there_to_move_in_before_the_engine_has_loaded(data, squad, monkeypatch):
+    await run(squad, ONE, "Older")
+    await run(squad, ONE, "Newer")
+    app, loaded = console(data), asyncio.Event()
+    opening = app.link.open
+
+    async def open_late():
+        await loaded.wait()
+        await opening()
+
+    monkeypatch.setattr(app.link, "open", open_late)
+    async with app.run_test(size=(120, 36)) as pilot:
+        await sees(pilot, "Older", "Newer", "completed")
+        await pilot.press("j")
+        loaded.set()
+        await sees(pilot, "Graph · Older")
+    app.link.close()
+
+
 async def test_a_killed_owner_leaves_its_run_paused(data, squad):
     squad.add_blueprint(blueprint([step("slow")], scripted("worker", {"output": "x", "delay_s": 600})))
     program = (
@@ -105,7 +159,7 @@ async def test_a_killed_owner_leaves_its_run_paused(data, squad):
             async with opened(data) as pilot:
                 await sees(pilot, "1 step at work", "1 running")
                 owner.kill()
-                await sees(pilot, "Its process stopped", "p resume")
+                await sees(pilot, "has gone", "p resume")
                 await misses(pilot, "1 running")
         finally:
             owner.kill()

@@ -1,9 +1,18 @@
 """What config.toml and the environment say."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
-from pydantic import Field, JsonValue, NonNegativeFloat, PositiveFloat, PositiveInt, PrivateAttr, SecretStr
+from pydantic import (
+    BeforeValidator,
+    Field,
+    JsonValue,
+    NonNegativeFloat,
+    PositiveFloat,
+    PositiveInt,
+    PrivateAttr,
+    SecretStr,
+)
 
 from squad_core.model.contract import Contract, Key
 from squad_core.model.errors import NoModel
@@ -59,6 +68,20 @@ class ModelChoice(NamedTuple):
     model: str
 
 
+def _dotted(table: object) -> object:
+    """TOML reads `run.new = "N"` as a table in a table. Several keys may be written as a list."""
+    if not isinstance(table, dict):
+        return table
+    flat: dict[str, object] = {}
+    for name, value in table.items():
+        flat |= (
+            {f"{name}.{key}": each for key, each in value.items()}
+            if isinstance(value, dict)
+            else {name: value}
+        )
+    return {name: " ".join(map(str, keys)) if isinstance(keys, list) else keys for name, keys in flat.items()}
+
+
 class Settings(Contract):
     hitl_mode: Mode = Mode.INTERACTIVE
     provider: str = ""
@@ -70,7 +93,10 @@ class Settings(Contract):
     temporal: Temporal | None = None
     notify: tuple[str, ...] = ()
     """A command that gets each new gate and each ending as JSON on its input."""
+    workflow_scripts: bool = False
     theme: str = ""
+    keys: Annotated[dict[str, str], BeforeValidator(_dotted)] = Field(default_factory=dict)
+    """The console's keys, by the id of their action."""
     success_sample_rate: float = Field(default=0.1, ge=0, le=1)
     """The share of successful runs that are learned from."""
     observe_only: bool = False

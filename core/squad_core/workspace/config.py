@@ -13,9 +13,10 @@ from squad_core.model.errors import InvalidInput, StorageError, suggest
 from squad_core.model.options import Options
 from squad_core.model.settings import Provider, Settings
 from squad_core.workspace import disk
+from squad_core.workspace.location import CONFIG as CONFIG
+from squad_core.workspace.location import data_path
 from squad_core.workspace.userfiles import read_text, shown
 
-CONFIG = "config.toml"
 ENV_PROVIDER = "env"
 _BASE_URL, _API_KEY, _MODEL = (f"AGENT_SQUAD_LLM_{name}" for name in ("BASE_URL", "API_KEY", "MODEL"))
 _ELSEWHERE = "Choose another with --data or AGENT_SQUAD_DATA."
@@ -23,12 +24,7 @@ _ELSEWHERE = "Choose another with --data or AGENT_SQUAD_DATA."
 
 def data_directory(given: Path | str | None) -> Path:
     """The absolute path of the data directory, which is created, private to the user, if it is missing."""
-    chosen = given or _variable("AGENT_SQUAD_DATA")
-    if not chosen:
-        from platformdirs import user_data_dir
-
-        chosen = user_data_dir("agent-squad")
-    data = Path(os.path.expanduser(chosen)).absolute()
+    data = data_path(given)
     where = f"The data directory {shown(data)}"
     try:
         data.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -6,9 +6,12 @@ import threading
 from collections.abc import Callable
 
 from squad_core.workspace.directory import Directory
+from squad_core.workspace.location import THEMES
 
 EVERY_RUN = ""
 """Reported once the watcher is in place, since it may have missed anything before that."""
+A_THEME = ".themes"
+"""Reported for a change to one of the console's theme files. No run's id starts with a dot."""
 
 
 class Watcher:
@@ -36,9 +39,11 @@ class Watcher:
         from watchfiles import watch
 
         missed = {EVERY_RUN}
+        themes = f"{self._directory.root}/{THEMES}"
         for changes in watch(
             self._directory.live,
             self._directory.runs,
+            *filter(os.path.isdir, [themes]),
             watch_filter=None,
             step=25,
             debounce=25,
@@ -47,7 +52,8 @@ class Watcher:
             rust_timeout=250,
             yield_on_timeout=True,
         ):
-            if run_ids := missed | {os.path.basename(path) for _, path in changes}:
+            named = (os.path.split(path) for _, path in changes)
+            if run_ids := missed | {A_THEME if folder == themes else name for folder, name in named}:
                 self._report(run_ids)
             missed = set()
 

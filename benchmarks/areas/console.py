@@ -1,0 +1,36 @@
+"""The console's cases, each on a real pseudo-terminal, and its start beside posting's."""
+
+from benchmarks.cases import OURS, Area, AtMost, Case, Faster, Probe
+from benchmarks.environments import Peer
+
+POSTING = "posting"
+_POSTING = Probe("benchmarks.workloads.on_posting", (), Peer("posting", "posting", ">=2.7,<3"))
+_START = Faster(1.67, (POSTING,))
+"""At most 0.6× its time."""
+
+
+def _ours(*arguments: str) -> dict[str, list[Probe]]:
+    return {OURS: [Probe("benchmarks.workloads.on_console", arguments)]}
+
+
+_FEW, _MANY = ({**_ours("start", runs), POSTING: [_POSTING]} for runs in ("10", "10000"))
+_IDLE = {**_ours("idle", "10"), POSTING: [_POSTING]}
+_GATE, _STEPS, _CHAT = _ours("gate", "5"), _ours("steps", "10000"), _ours("chat", "10000")
+
+CONSOLE = Area(
+    "console",
+    "Console",
+    [
+        Case("start", "Start to a usable list, 10 runs", "ms", " ms", _START, _FEW),
+        Case("start", "Start to a usable list, 10,000 runs", "ms", " ms", _START, _MANY),
+        Case("keys", "Key to paint while 50 steps stream, p99", "ms", " ms", AtMost(50), _ours("keys", "50")),
+        Case("gate-shown", "Another process's gate is on screen", "shown_ms", " ms", AtMost(100), _GATE),
+        Case("gate-shown", "An answer starts the next step", "answer_ms", " ms", AtMost(100), _GATE),
+        Case("long-run", "Open a run of 10,000 steps", "open_ms", " ms", AtMost(1000), _STEPS),
+        Case("long-run", "One replay move in it", "move_ms", " ms", AtMost(50), _STEPS),
+        Case("long-talk", "Open a chat of 10,000 messages", "open_ms", " ms", AtMost(1000), _CHAT),
+        Case("long-talk", "One replay move in it", "move_ms", " ms", AtMost(50), _CHAT),
+        Case("idle", "Waiting at a gate: share of a core", "cpu", "%", AtMost(0.2), _IDLE),
+        Case("idle", "Waiting at a gate: memory", "mb", " MB", AtMost(75), _IDLE),
+    ],
+)

@@ -1,0 +1,172 @@
+"""The console as an operator meets it: from a key or a start to the paint that shows the result."""
+
+import asyncio
+import json
+import os
+import statistics
+import sys
+import time
+from pathlib import Path
+
+from pydantic import JsonValue
+
+from benchmarks.workloads.job import output_of, require
+from benchmarks.workloads.seat import Seat
+from squad_core.backends.contract import Assignment
+from squad_core.model.entries import StepStarted
+from squad_core.squad import Squad
+
+Figures = dict[str, float]
+_SELECTED = r"48;2;42;52;82[0-9;]*m[^\x1b]*"
+"""Text on the dark theme's color of selection."""
+_KEYS, _MOVES, _STREAM_S = 200, 30, 60
+
+
+def _console(squad: Squad) -> Seat:
+    return Seat([Path(sys.executable).with_name("agent-squad"), "--data", squad.data])
+
+
+def _step(number: int, **more: object) -> dict[str, object]:
+    return {"id": f"step-{number}", "role": "worker", "task": f"Part {number:05}", **more}
+
+
+async def _start(squad: Squad, goal: str, steps: list[dict[str, object]], **options: JsonValue) -> str:
+    return await squad.start(
+        goal, task_key="", blueprint={"key": "job", "steps": steps}, materials=(), project=None, **options
+    )
+
+
+def _script(squad: Squad, **reply: object) -> None:
+    squad.add_role({"key": "worker", "backend": "scripted", "replies": [{"output": output_of(0), **reply}]})
+
+
+async def _fill(squad: Squad, runs: int) -> None:
+    """One real run, and older ones with its journal and summary."""
+    _script(squad)
+    source = Path((await squad.wait(await _start(squad, "Small job", [_step(1), _step(2)]))).folder)
+    summary = (source / "workspace.json").read_text()
+    for number in range(runs - 1):
+        (folder := source.with_name(f"20200101-000000-{number:06}")).mkdir()
+        os.link(source / "journal.jsonl", folder / "journal.jsonl")
+        (folder / "workspace.json").write_text(summary.replace(source.name, folder.name))
+
+
+async def start(squad: Squad, runs: int) -> Figures:
+    await _fill(squad, runs)
+    with _console(squad) as seat:
+        seat.sees("Part 00002")
+    with _console(squad) as seat:
+        return {"ms": seat.sees("Small job"), "panes_ms": seat.sees("Part 00002")}
+
+
+async def idle(squad: Squad, runs: int) -> Figures:
+    await _fill(squad, runs)
+    await squad.wait(await _start(squad, "Gated", [_step(1, requires_approval=True)]))
+    with _console(squad) as seat:
+        seat.sees("esc later")
+        return seat.idle_figures()
+
+
+async def keys(squad: Squad, steps: int) -> Figures:
+    """The steps stream in the console's own process."""
+    _script(squad, output="word " * 100 * _STREAM_S, stream_s=_STREAM_S)
+    parts = [_step(number, needs=[]) for number in range(steps)]
+    run_id = await _start(squad, "Streams", parts, max_parallel=steps, max_steps=steps + 1)
+    await squad.pause(run_id, now=True)
+    await squad.wait(run_id)
+    times = []
+    with _console(squad) as seat:
+        seat.sees("p resume")
+        seat.type("p")
+        seat.sees("word word")
+        seat.type("2gj")
+        seat.watch(1)
+        for number in range(_KEYS):
+            seat.type("kj"[number % 2])
+            times.append(seat.sees(f"{_SELECTED}Part {number % 2:05}", styled=True))
+            seat.watch(0.05 + number % 7 / 200)
+        require(len(squad.history(run_id).state.steps.running) == steps, "some steps were not streaming")
+    return {"ms": statistics.quantiles(times, n=100)[98], "median_ms": statistics.median(times)}
+
+
+async def gate(squad: Squad, times: int) -> Figures:
+    await _fill(squad, 1)
+    go, shown, answered = asyncio.Event(), [], []
+
+    async def opener(_: Assignment) -> str:
+        await go.wait()
+        return "Ready."
+
+    squad.add_role({"key": "opener"}, opener)
+    with _console(squad) as seat:
+        seat.sees("Part 00002")
+        for _ in range(times):
+            go.clear()
+            run_id = await _start(squad, "Gated", [_step(1, role="opener"), _step(2, requires_approval=True)])
+            await asyncio.to_thread(seat.watch, 1)
+            seat.type("")
+            go.set()
+            shown.append(await asyncio.to_thread(seat.sees, "needs you"))
+            await squad.wait(run_id)
+            for key in ("a", "\x1b[B"):
+                seat.type(key)
+                seat.watch(0.7)
+            pressed = time.time()
+            seat.type("\r")
+            seat.watch(1)
+            began = [
+                record.ts
+                for record in squad.history(run_id).records
+                if any(isinstance(each, StepStarted) and each.step == "step-2" for each in record.entries)
+            ]
+            require(len(began) == 1, "the answer did not start the step")
+            answered.append(1000 * (began[0] - pressed))
+    return {"shown_ms": statistics.median(shown), "answer_ms": statistics.median(answered)}
+
+
+async def steps(squad: Squad, size: int) -> Figures:
+    _script(squad)
+    parts = [_step(number) for number in range(1, size + 1)]
+    await squad.wait(await _start(squad, "Long job", parts, max_steps=size + 1))
+    return await _open_and_replay(squad, f"Part {size:05}")
+
+
+async def chat(squad: Squad, size: int) -> Figures:
+    roles = ("first", "second", "third")
+    for role in roles:
+        squad.add_role({"key": role, "backend": "scripted", "replies": [{"output": "A fair point."}]})
+    parts = [_step(number, role=role) for number, role in enumerate(roles)]
+    await squad.wait(
+        await _start(squad, "Long talk", parts, topology="group_chat", max_turns=size, max_steps=size + 9)
+    )
+    require(squad.history(squad.run_ids()[0]).state.chat_turns == size, "the chat ended early")
+    return await _open_and_replay(squad, "A fair point")
+
+
+async def _open_and_replay(squad: Squad, awaited: str) -> Figures:
+    """A move has been painted when the graph's count or cursor has followed the banner."""
+    await _fill(squad, 1)
+    with _console(squad) as seat:
+        seat.sees("Part 00002")
+        seat.watch(1)
+        seat.type("j")
+        opened, moves = seat.sees(awaited), []
+        seat.watch(1)
+        seat.type("{")
+        seat.sees("THE PAST")
+        seat.watch(1)
+        for _ in range(_MOVES):
+            seat.type("[")
+            moves.append(seat.sees(r"(?s)\A(?=.*THE PAST)(?=.*Graph)"))
+            seat.watch(0.3)
+    return {"open_ms": opened, "move_ms": statistics.median(moves)}
+
+
+async def main(folder: str, _round: str, case: str, size: str) -> None:
+    measure = {each.__name__: each for each in (start, idle, keys, gate, steps, chat)}[case]
+    async with Squad(folder) as squad:
+        print(json.dumps(await measure(squad, int(size))))
+
+
+if __name__ == "__main__":
+    asyncio.run(main(*sys.argv[1:]))

@@ -1,0 +1,187 @@
+"""The actions that open another screen or reach outside the console."""
+
+import asyncio
+from collections.abc import Callable
+from functools import partial
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING
+
+from textual.screen import Screen
+
+from squad_core.model.errors import SquadError
+from squad_core.workspace.deliveries import OUTPUT
+from squad_tui import figures, terminal
+from squad_tui.inbox import Waiting
+from squad_tui.live import Live
+from squad_tui.orders import Orders
+from squad_tui.screens.keys import ACTIONS, GROUPS, Handler
+from squad_tui.visits import News, Visits
+from squad_tui.widgets.deck import Deck
+
+if TYPE_CHECKING:
+    from squad_tui.app import Console
+
+
+class Errands:
+    def __init__(self, app: "Console", live: Live, orders: Orders) -> None:
+        self._app, self._link, self._live, self._orders = app, app.link, live, orders
+        self._controls = app.desk.controls
+        self._news = News([], [], [])
+
+    def handlers(self) -> dict[str, Handler]:
+        live = self._live
+
+        def of_run(dialog: str, applies: Callable[[], object]) -> Handler:
+            return Handler(lambda: self._open(f"dialogs.outcomes:{dialog}", live.selected), applies)
+
+        def delivered() -> object:
+            return live.state and live.state.ending and live.state.ending.parts
+
+        return {
+            "run.new": Handler(self._new_run),
+            "gate.answer": Handler(
+                self._answer, lambda: live.listing.asking or (live.entry and live.entry.gates)
+            ),
+            "gate.inbox": Handler(self._inbox),
+            "run.fork": Handler(self._fork, lambda: live.view),
+            "step.fork": Handler(partial(self._fork, from_step=True), lambda: live.view and live.view.step),
+            "run.revise": of_run("Revise", delivered),
+            "run.export": of_run("Export", delivered),
+            "run.apply": of_run(
+                "Apply", lambda: live.state and live.state.ending and live.state.changed_project
+            ),
+            "run.save_blueprint": of_run("SaveBlueprint", lambda: live.state and live.state.plan),
+            "pane.copy": Handler(self._copy, lambda: live.view),
+            "run.copy_path": Handler(self._copy_path, lambda: live.view),
+            "pane.edit": Handler(self._edit, lambda: live.view),
+            "library": Handler(partial(self._open, "screens.library:Library")),
+            "lessons": Handler(partial(self._open, "screens.lessons:Lessons")),
+            "model.connect": Handler(partial(self._open, "screens.connect:Connect")),
+            "news": Handler(self._show_news, lambda: any(self._news)),
+            "palette": Handler(self._palette),
+        }
+
+    async def bring_news(self, visits: Visits) -> None:
+        """An operator who is already in a dialog is only told where to find it."""
+        await self._live.listed.wait()
+        self._news = await asyncio.to_thread(visits.news, self._live.listing.entries.values())
+        await asyncio.to_thread(visits.end)
+        if any(self._news) and self._app.screen is self._app.desk and not self._app.desk.touched:
+            self._show_news()
+        elif any(self._news):
+            runs = figures.counted(sum(map(len, self._news)), "run")
+            self._app.tell(
+                f"{runs} changed while you were away. {self._controls.keymap.shown('news')} shows how."
+            )
+
+    def _show_news(self) -> None:
+        from squad_tui.screens.away import Away
+
+        entries = self._live.listing.entries
+        now = [entries[each.id] for each in self._news.cut_off if each.id in entries]
+        cut_off = [each for each in now if each.status == "paused"]
+        self._app.push_screen(
+            Away(self._news._replace(cut_off=cut_off)),
+            lambda resume: self._orders.give("run.resume", cut_off) if resume else None,
+        )
+
+    def _open(self, source: str, *arguments: object) -> None:
+        """Each screen is loaded when it first opens."""
+        screen: Screen[object] = resolve_name(f"squad_tui.{source}")(self._link, *arguments)
+        starts_a_run = source.endswith((":NewRun", ":Fork", ":Revise"))
+        self._app.push_screen(screen, self._started if starts_a_run else None)
+
+    def _started(self, run_id: object) -> None:
+        if isinstance(run_id, str) and run_id:
+            self._live.go_to(run_id)
+
+    def _new_run(self) -> None:
+        if tour := self._app.tour:
+            self._app.push_screen(tour.new_run(self._link), self._started)
+        else:
+            self._open("screens.new_run:NewRun")
+
+    def _fork(self, from_step: bool = False) -> None:
+        """From the moment on screen. At present, from the step that the operator has picked, if any."""
+        live, view = self._live, self._live.view
+        if view and view.step and (from_step or (live.pinned and not view.past)):
+            self._open("dialogs.outcomes:Fork", live.selected, None, view.step)
+        elif view:
+            self._open("dialogs.outcomes:Fork", live.selected, view.state.seq if view.past else None, "")
+
+    def _answer(self) -> None:
+        """The run on screen first, then the top of the inbox."""
+        live = self._live
+        waiting = [each.run_id for each in live.inbox if each.run_id in live.listing.asking]
+        run_id = live.selected if live.entry and live.entry.gates else [*waiting, *live.listing.asking][0]
+        live.go_to(run_id)
+        self._app.gatekeeper.open(run_id)
+
+    def _inbox(self) -> None:
+        from squad_tui.screens.inbox import Inbox
+
+        def chosen(waiting: Waiting | None) -> None:
+            if waiting:
+                self._live.go_to(waiting.run_id)
+                if self._live.gatekeeper:
+                    self._live.gatekeeper.open(waiting.run_id, waiting.gate.id)
+
+        self._app.push_screen(Inbox(self._live, self._link.clock), chosen)
+
+    async def _palette(self) -> None:
+        from squad_tui.screens.chooser import Chooser, Option
+
+        controls, live, listing = self._controls, self._live, self._live.listing
+        run_ids = set(listing.entries)
+        options = [
+            Option(each.id, f"Show {each.title}" if group == "Panes" else each.title, shown, each.id)
+            for group, actions in GROUPS.items()
+            for each in actions
+            if each.id != "palette" and controls.applies(each.id)
+            for shown in [controls.keymap.shown(each.id)]
+        ]
+        themes = {f"theme/{name}": name for name in self._app.wardrobe.names}
+        options += [Option(value, f"Theme: {name}") for value, name in themes.items()]
+        options += [
+            Option(each.id, f"Go to: {each.title}", each.status, each.id)
+            for each in map(listing.entries.__getitem__, listing.order)
+        ]
+
+        async def chosen(value: str | None) -> None:
+            if value in themes:
+                self._app.choose_theme(themes[value])
+            elif value in ACTIONS:
+                await controls.take(value)
+            elif value in run_ids:
+                live.go_to(value)
+
+        await self._app.push_screen(Chooser("Commands", "Type an action, a theme or a run", options), chosen)
+
+    def _copy(self) -> None:
+        box = self._app.desk.focused
+        text = box.selection() if isinstance(box, Deck) else self._live.selected
+        if text:
+            self._app.copy_to_clipboard(text)
+        what = figures.counted(len(text.splitlines()), "line") if isinstance(box, Deck) else "the run's id"
+        self._app.tell(f"Copied {what}." if text else "There is nothing to copy here.")
+
+    def _copy_path(self) -> None:
+        if view := self._live.view:
+            path = self._deliverable() or view.folder
+            self._app.copy_to_clipboard(path)
+            self._app.tell(f"Copied {path}")
+
+    def _edit(self) -> None:
+        box = self._app.desk.focused
+        path = box.file_behind() if isinstance(box, Deck) else self._deliverable()
+        if not path:
+            self._app.tell("No file is shown here. The Step and Result panes have files.")
+            return
+        try:
+            terminal.edit(self._app, path)
+        except SquadError as error:
+            self._app.tell(str(error), "error")
+
+    def _deliverable(self) -> str:
+        view = self._live.view
+        return f"{view.folder}/{OUTPUT}" if view and view.state.ending and view.state.ending.parts else ""

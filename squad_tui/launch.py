@@ -1,0 +1,90 @@
+"""The console's process: it opens the screen, and afterwards drives its runs on without one."""
+
+import asyncio
+import signal
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from squad_core.model.errors import SquadError
+from squad_tui import detaching, figures
+
+if TYPE_CHECKING:
+    from squad_core.squad import Squad
+    from squad_tui.app import Console, Tour
+
+_SWITCH_S = 0.001
+"""How long a busy engine or pane keeps the interpreter from a key. Python's own is 5 ms."""
+
+
+def open_console(
+    data: Path | None, run: str = "", read_only: bool = False, tour: "Tour | None" = None
+) -> int:
+    """Returns the exit status. Raises the SquadError of a data directory or run that cannot be opened."""
+    tether = detaching.split()
+    from squad_tui.app import Console
+    from squad_tui.leaving import Leaving
+    from squad_tui.link import Link
+    from squad_tui.visits import Visits
+
+    link = Link(data, read_only=read_only)
+    visits = None if tour or read_only else Visits(link.data, link.clock)
+    app = Console(link, run, tour=tour, visits=visits)
+
+    def hang_up(*_: object) -> None:
+        tether.cut()
+        app.leave(Leaving.BACKGROUND)
+
+    signal.signal(signal.SIGHUP, hang_up)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: app.leave(Leaving.STOP))
+    sys.setswitchinterval(_SWITCH_S)
+    try:
+        outcome = app.run()
+        if visits and app.desk.live:
+            visits.end(link.squad.driving())
+            if outcome is not Leaving.STOP and link.squad.driving():
+                _drive_on(app, tether, pausing=outcome is Leaving.FINISH)
+            elif outcome is Leaving.STOP and visits.paused:
+                _say(f"Paused {figures.counted(len(visits.paused), 'run')}. The next start offers to resume.")
+    finally:
+        link.close()
+    if isinstance(outcome, SquadError):
+        raise outcome
+    if outcome is Leaving.DEMO:
+        from squad_tui.demo import play
+
+        return play(None)
+    return app.return_code or 0
+
+
+def _drive_on(app: "Console", tether: detaching.Tether, pausing: bool) -> None:
+    """Also after a fault in the interface, which is no reason to cut a step off."""
+    runs = figures.counted(len(app.link.squad.driving()), "run")
+    _say(
+        f"Paused {runs}. Steps at work finish in the background."
+        if pausing
+        else f"Driving {runs} in the background. Open the console again to watch."
+    )
+    for number in (signal.SIGTSTP, signal.SIGCONT):
+        # Textual's handlers would bring its screen back.
+        signal.signal(number, signal.SIG_DFL)
+    tether.cut(app.return_code or 0)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
+    with suppress(KeyboardInterrupt):
+        asyncio.run(app.link.call(_rest))
+
+
+async def _rest(squad: "Squad") -> None:
+    """The end of one run can wake another."""
+    while driving := squad.driving():
+        with suppress(SquadError):
+            await squad.wait(driving[0])
+        await asyncio.sleep(0)
+
+
+def _say(text: str) -> None:
+    with suppress(OSError):
+        print(text, file=sys.stderr, flush=True)

@@ -1,0 +1,84 @@
+"""The list of runs as the desk shows it. It loads nothing of the engine, so the first paint has it."""
+
+import json
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+FIRST_BATCH = 40
+TITLE_SIZE = 160
+
+
+class Entry(NamedTuple):
+    """The little of a summary that the list shows, since there may be many thousands."""
+
+    id: str
+    title: str
+    status: str
+    reason: str = ""
+    started: float = 0
+    done: int = 0
+    total: int = 0
+    gates: tuple[str, ...] = ()
+    tags: tuple[str, ...] = ()
+    trouble: str = ""
+    """"damaged" or "deleted"."""
+    updated: float = 0
+    tokens: str = ""
+    cost: float | None = None
+
+    @property
+    def ended(self) -> bool:
+        return self.status not in ("running", "waiting", "paused")
+
+    def matches(self, words: list[str]) -> bool:
+        text = " ".join(
+            [self.title, self.id, self.trouble or self.status, *self.gates, *self.tags]
+        ).casefold()
+        return all(word in text for word in words)
+
+
+class Listing(NamedTuple):
+    order: list[str]
+    """Those that pass the filter: first those that need a person, then those that run, then by age."""
+    entries: Mapping[str, Entry]
+    asking: list[str]
+    running: list[str]
+    unread: int
+
+
+NOTHING = Listing([], {}, [], [], 0)
+
+
+def listing_of(entries: Mapping[str, Entry], unread: int, query: str = "") -> Listing:
+    newest = sorted(entries, reverse=True)
+    asking = [run_id for run_id in newest if entries[run_id].gates]
+    running = [run_id for run_id in newest if entries[run_id].status == "running"]
+    order = list(dict.fromkeys([*asking, *running, *newest]))
+    if words := query.casefold().split():
+        order = [run_id for run_id in order if entries[run_id].matches(words)]
+    return Listing(order, entries, asking, running, unread)
+
+
+def glance(data: Path) -> Listing:
+    """The newest runs as their summaries have them, unchecked. The roster soon takes its place."""
+    entries, run_ids = {}, []
+    with suppress(OSError):
+        run_ids = sorted((name for name in os.listdir(data / "runs") if name[0] != "."), reverse=True)
+    for run_id in run_ids[:FIRST_BATCH]:
+        with suppress(OSError, ValueError, LookupError, TypeError, RecursionError):
+            summary = json.loads((data / "runs" / run_id / "workspace.json").read_bytes())
+            entries[run_id] = Entry(
+                run_id,
+                str(summary["goal"]).lstrip().partition("\n")[0][:TITLE_SIZE],
+                str(summary["status"]),
+                str(summary["reason"])[:TITLE_SIZE],
+                float(summary["started"]),
+                int(summary["progress"]["done"]),
+                int(summary["progress"]["total"]),
+                tuple(map(str, summary["gates"])),
+                tuple(str(tag) for tag in (summary["topology"], *summary["stand_ins"]) if tag),
+            )
+    return listing_of(entries, len(run_ids) - len(entries))

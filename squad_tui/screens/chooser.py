@@ -1,0 +1,134 @@
+"""A list to pick from, which typing narrows: the command palette, and the role that gets a mail."""
+
+from collections.abc import Sequence
+from typing import ClassVar, NamedTuple, TypeVar
+
+from textual import events
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.content import Content
+
+from squad_tui.dialogs.fields import Line
+from squad_tui.dialogs.frame import Dialog, KeyBar
+from squad_tui.safe import safe
+from squad_tui.widgets.lines import Lines
+from squad_tui.widgets.sheet import Drawn, Sheet, notice
+from squad_tui.widgets.text import spread
+
+Result = TypeVar("Result")
+
+
+class Option(NamedTuple):
+    value: str
+    text: str
+    note: str = ""
+    also: str = ""
+    """More words that find it."""
+
+
+class Listed(Dialog[Result | None]):
+    """A dialog around one list, which draws only its visible rows."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("down", "move(1)", priority=True),
+        Binding("up", "move(-1)", priority=True),
+        Binding("enter", "choose", priority=True),
+    ]
+    DEFAULT_CSS = """
+    Listed #rows, Listed #rows:focus {
+        height: 12; border: none; padding: 0; background: $surface; scrollbar-background: $surface;
+    }
+    """
+
+    def __init__(self, title: str) -> None:
+        super().__init__(title)
+        self.rows = Lines("rows")
+        self.rows.picked = self._point
+        self.current: str | None = None
+
+    def sheet(self, width: int) -> Sheet:
+        raise NotImplementedError
+
+    def chosen(self, key: str) -> Result:
+        raise NotImplementedError
+
+    def redraw(self) -> None:
+        sheet = self.sheet(self.rows.columns)
+        if self.current not in sheet.keys:
+            self.current = next(iter(sheet.keys), None)
+        self.rows.show(sheet, self.current)
+
+    def on_lines_resized(self) -> None:
+        self.redraw()
+
+    def on_click(self, event: events.Click) -> None:
+        if event.widget is self.rows:
+            self.action_choose()
+
+    def action_move(self, by: int) -> None:
+        self.rows.action_move(by)
+
+    def action_page(self, direction: int) -> None:
+        self.rows.action_leap(direction)
+
+    def action_choose(self) -> None:
+        self.redraw()
+        if self.current is not None:
+            self.leave(self.chosen(self.current))
+
+    def action_back(self) -> None:
+        self.leave(None)
+
+    def _point(self, key: str) -> None:
+        self.current = key
+
+
+class Chooser(Listed[str]):
+    AUTO_FOCUS = "Line"
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "choose", priority=False)]
+    DEFAULT_CSS = """
+    Chooser.-short > #frame, Chooser.-tall > #frame { width: 72; }
+    Chooser #rows { margin-top: 1; }
+    """
+
+    def __init__(self, title: str, hint: str, options: Sequence[Option]) -> None:
+        super().__init__(title)
+        self._options = options
+        self._box = Line("words", hint)
+        self._words: list[str] = []
+
+    def compose_body(self) -> ComposeResult:
+        yield from (self._box, self.rows)
+
+    def compose_foot(self) -> ComposeResult:
+        yield KeyBar({"↓↑": "move", "enter": "choose", "esc": "close"})
+
+    def on_input_changed(self) -> None:
+        self.redraw()
+
+    def on_input_submitted(self) -> None:
+        self.action_choose()
+
+    def sheet(self, width: int) -> Sheet:
+        if (words := self._box.value.casefold().split()) != self._words:
+            self._words, self.current = words, None
+        found = [each for each in self._options if _holds(each, words)]
+        if not found:
+            return notice("Nothing matches", "Only what applies now is listed.", width)
+        if words:
+            found.sort(key=lambda each: not each.text.casefold().startswith(words[0]))
+
+        def line(index: int) -> Content:
+            option = found[index]
+            note = safe(f"{option.note} ", "$accent", one_line=True)
+            return spread(safe(f" {option.text}", one_line=True), note, width)
+
+        return Sheet(Drawn(len(found), line), keys=[each.value for each in found], topic=tuple(words))
+
+    def chosen(self, key: str) -> str:
+        return key
+
+
+def _holds(option: Option, words: list[str]) -> bool:
+    text = f"{option.text} {option.also}".casefold()
+    return all(word in text for word in words)

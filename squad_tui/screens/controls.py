@@ -1,0 +1,62 @@
+"""Which actions apply now, and the one way by which a key, a click or the palette takes them."""
+
+from collections.abc import Callable, Iterable
+from inspect import isawaitable
+
+from textual.binding import Binding
+
+from squad_tui.screens.keymap import Keymap
+from squad_tui.screens.keys import ACTIONS, Effect, Handler
+from squad_tui.widgets.bar import Part, key_hint
+
+_OPENS_TEXT = ("palette", "pane.search")
+"""Taken before the next key is read, which may already be meant for their box."""
+
+
+class Controls:
+    def __init__(self, read_only: bool, tell: Callable[[str], None]) -> None:
+        self.keymap = Keymap()
+        self.handlers: dict[str, Handler] = {}
+        self.in_past = False
+        self.too_early = ""
+        """An action that was asked for while the engine was still loading."""
+        self._read_only, self._tell = read_only, tell
+
+    def offered(self, id: str) -> bool:
+        return not self._read_only or ACTIONS[id].effect is Effect.LOOKS
+
+    def applies(self, id: str) -> bool:
+        handler = self.handlers.get(id)
+        return bool(handler and self.offered(id) and not self._held_back(id) and handler.applies())
+
+    async def take(self, *ids: str) -> None:
+        """The first of them that applies."""
+        if id := next(filter(self.applies, ids), ""):
+            if isawaitable(result := self.handlers[id].do()):
+                await result
+        elif self.offered(ids[0]) and self._held_back(ids[0]):
+            self._tell(
+                f"This is the past, which cannot be changed. {self.keymap.shown('pane.back')} returns to now."
+            )
+        elif ids[0] not in self.handlers and ACTIONS[ids[0]].effect is not Effect.CHANGES:
+            self.too_early = ids[0]
+
+    def bindings(self) -> list[Binding]:
+        users: dict[str, list[str]] = {}
+        for id in ACTIONS:
+            for key in self.keymap.keys(id):
+                users.setdefault(key, []).append(id)
+        return [
+            Binding(key, f"take({', '.join(map(repr, ids))})", priority=ids[0] in _OPENS_TEXT)
+            for key, ids in users.items()
+        ]
+
+    def hints(self, ids: Iterable[str]) -> list[Part]:
+        wanted = (id for id in ids if ACTIONS[id].hint and self.keymap.keys(id) and self.applies(id))
+        return [self.hint(id) for id in wanted]
+
+    def hint(self, id: str, does: str = "") -> Part:
+        return key_hint(self.keymap.shown(id), does or ACTIONS[id].hint, f"take({id!r})")
+
+    def _held_back(self, id: str) -> bool:
+        return self.in_past and ACTIONS[id].effect is Effect.CHANGES

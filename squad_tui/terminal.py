@@ -1,0 +1,89 @@
+"""What the console asks of the terminal beyond drawing: a title, an editor, and to outlive it."""
+
+import io
+import os
+import shlex
+import signal
+import subprocess
+from typing import TYPE_CHECKING, Any
+
+from textual.app import App, SuspendNotSupported
+from textual.drivers.linux_driver import LinuxDriver
+
+from squad_core.model.errors import InvalidInput, Refused
+from squad_tui.visible import visible
+
+if TYPE_CHECKING:
+    from _typeshed import ReadableBuffer
+
+_SAVE_TITLE, _RESTORE_TITLE = "\x1b[22;2t", "\x1b[23;2t"
+
+
+class _Output(io.FileIO):
+    """Textual's writer dies of an error, and the app then waits for it for ever."""
+
+    def write(self, data: "ReadableBuffer", /) -> int:
+        try:
+            return super().write(data)
+        except OSError:
+            _hang_up()
+            return memoryview(data).nbytes
+
+
+class Terminal(LinuxDriver):
+    """Reports a terminal that fails as a SIGHUP, and leaves its title as it was found."""
+
+    def start_application_mode(self) -> None:
+        self._file = io.TextIOWrapper(io.BufferedWriter(_Output(2, "w", closefd=False)), "utf-8", "replace")
+        self._file.write(_SAVE_TITLE + _title_sequence(self._app.title))
+        super().start_application_mode()  # type: ignore[no-untyped-call]
+
+    def stop_application_mode(self) -> None:
+        self.write(_RESTORE_TITLE)
+        super().stop_application_mode()
+
+    def run_input_thread(self) -> None:
+        try:
+            super().run_input_thread()
+        except OSError:
+            _hang_up()
+
+
+def _hang_up() -> None:
+    os.kill(os.getpid(), signal.SIGHUP)
+
+
+def _title_sequence(title: str) -> str:
+    return f"\x1b]2;{visible(title, one_line=True)}\a"
+
+
+def entitle(app: App[Any], title: str) -> None:
+    if title != app.title:
+        app.title = title
+        if app._driver:
+            app._driver.write(_title_sequence(title))
+
+
+def edit(app: App[Any], path: str) -> None:
+    """Gives the terminal to the operator's editor until that exits. The engine's thread works on."""
+    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
+    # Ctrl+C in the editor reaches this process too.
+    before = signal.signal(signal.SIGINT, lambda *_: None)
+    try:
+        with app.suspend():
+            problem = _run(editor, os.path.abspath(path))
+    except SuspendNotSupported:
+        raise Refused("An editor needs a terminal.") from None
+    finally:
+        signal.signal(signal.SIGINT, before)
+    if problem:
+        raise InvalidInput(f"The editor {editor!r} {problem}. Check $VISUAL and $EDITOR.")
+
+
+def _run(editor: str, path: str) -> str:
+    """What went wrong. An error that left `suspend` would leave the screen off."""
+    try:
+        code = subprocess.call([*(shlex.split(editor) or ["vi"]), path])
+    except (OSError, ValueError) as error:
+        return f"cannot be started: {error}"
+    return f"exited with {code}" if code else ""

@@ -1,0 +1,82 @@
+"""Actions by remapped key, by mouse and from the palette."""
+
+from pathlib import Path
+
+import pytest
+
+from squad_tui.screens.keymap import MOVES, Keymap
+from squad_tui.screens.keys import ACTIONS
+from tests.console.harness import opened, screen_text, sees
+from tests.runs import blueprint, run, step, until
+
+ONE = blueprint([step("only")])
+
+
+@pytest.mark.parametrize(
+    ("table", "told"),
+    [
+        ({"run.paws": "u"}, "no action 'run.paws'. Did you mean 'run.pause'?"),
+        ({"run.pause": "c"}, "run.pause cannot have c, which is for run.cancel"),
+        ({"run.cancel": "j"}, "run.cancel cannot have j, which is for move.down"),
+        ({"help": "ctrl+q"}, "help cannot have ctrl+q"),
+        ({"help": "control-h"}, "'control-h', given for help, is not a key"),
+    ],
+)
+def test_a_line_that_cannot_be_used_is_named_and_changes_nothing(table, told):
+    keymap = Keymap(table)
+    assert [told in each for each in keymap.problems] == [True]
+    assert not keymap.changed
+
+
+def test_two_actions_can_swap_their_keys():
+    keymap = Keymap({"run.cancel": "d", "run.delete": "c"})
+    assert (keymap.problems, keymap.keys("run.cancel")) == ([], ("d",))
+
+
+def test_the_manual_names_every_action():
+    manual = (Path(__file__).parents[2] / "docs" / "console.md").read_text()
+    assert [id for id in (*ACTIONS, *MOVES) if f"`{id}`" not in manual] == []
+
+
+async def test_remapped_keys_act_and_show_in_the_footer_and_in_help(data, crew):
+    await crew.start("Job", [step("only")])
+    (data / "config.toml").write_text('[keys]\nrun.pause = "u"\n"move.down" = ["J", "f2"]\nnope = "b"')
+    async with opened(data) as pilot:
+        await sees(pilot, "u pause", "no action 'nope'")
+        assert not {"p", "j"} & {
+            key
+            for key, each in pilot.app.active_bindings.items()
+            if "pause" in each.binding.action or "move" in each.binding.action
+        }
+        await pilot.press("u")
+        await sees(pilot, "p resume")
+        await pilot.press("question_mark")
+        await sees(pilot, "Moving")
+        words = " ".join(screen_text(pilot.app).split())
+        assert "u Pause" in words
+        assert "J Down" in words
+
+
+async def test_every_action_has_a_handler_and_the_palette_takes_one(data, crew):
+    await crew.start("Job", [step("only")])
+    async with opened(data) as pilot:
+        assert pilot.app.desk.controls.handlers.keys() == ACTIONS.keys()
+        await pilot.press("colon", *"pau", "enter")
+        await until(lambda: crew.squad.inspect(crew.run_id).status == "paused")
+
+
+async def test_the_palette_finds_a_run_shows_its_goal_as_text_and_takes_a_click(data, squad):
+    await run(squad, ONE, "[/oops] [@click=app.quit]调研\x1b[2J\u202e")
+    await run(squad, ONE, "Newer")
+    async with opened(data) as pilot:
+        await pilot.press("ctrl+p", *"oops")
+        await sees(pilot, "Go to: [/oops] [@click=app.quit]调研␛[2J‹U+202E›")
+        await pilot.click("#rows", offset=(3, 0))
+        await sees(pilot, "Graph · [/oops]")
+
+
+async def test_a_hint_in_the_footer_takes_a_click(data, squad):
+    await run(squad, ONE)
+    async with opened(data) as pilot:
+        await pilot.click("#footer", offset=(screen_text(pilot.app).splitlines()[-1].index("i inbox"), 0))
+        await sees(pilot, "Nothing needs you")

@@ -1,0 +1,139 @@
+"""The console as a real process on a pseudo-terminal: quitting, a dropped line, job control, the editor."""
+
+import asyncio
+import json
+import re
+import shlex
+import subprocess
+
+import pytest
+
+from benchmarks.workloads.seat import Seat
+from tests.cli.conftest import COMMAND, Tally
+from tests.runs import blueprint, run, start, step, until
+
+DOWN = "\x1b[B"
+STEPS = [step("first"), step("slow"), step("last")]
+
+
+@pytest.fixture
+def tally(tmp_path):
+    made = Tally(tmp_path)
+    yield made
+    made.release()
+
+
+@pytest.fixture
+async def driving(squad, tally):
+    """A console that has just taken a run into its slow step."""
+    plan = blueprint([step("first", requires_approval=True), *STEPS[1:]], tally.role)
+    waiting = await run(squad, plan, "Long \x1b]0;x\a job")
+    with Seat(COMMAND) as seat:
+        seat.sees("\x1b]2;▲ 1 needs you · Long ␛]0;x␇ job")
+        seat.type("a")
+        seat.sees("esc later")
+        seat.type(DOWN + "\r")
+        tally.wait_for("slow")
+        yield seat, waiting.id
+
+
+def leave(seat, choice):
+    seat.type("\x11")
+    seat.sees("Go on in the background")
+    seat.type(DOWN * choice + "\r")
+
+
+async def comes_to(squad, run_id, status):
+    await until(lambda: not squad.is_driven(run_id))
+    assert squad.inspect(run_id).status == status
+
+
+@pytest.mark.parametrize("how", ["chosen", "dropped"])
+async def test_in_the_background_the_run_goes_on_and_the_next_start_tells_of_it(squad, tally, driving, how):
+    seat, run_id = driving
+    if how == "chosen":
+        leave(seat, 1)
+        seat.sees("Driving 1 run in the background")
+    else:
+        seat.hang_up()
+    assert seat.process.wait(30) == 0
+    await until(lambda: run_id in (squad.data / "console.json").read_text())
+    tally.release()
+    await comes_to(squad, run_id, "completed")
+    assert tally.starts == ["first", "slow", "last"]
+    with Seat(COMMAND) as again:
+        again.sees("(?s)While you were away.*Ended 1")
+
+
+async def test_pausing_lets_the_step_at_work_finish(squad, tally, driving):
+    seat, run_id = driving
+    leave(seat, 2)
+    seat.sees("Steps at work finish in the background")
+    assert seat.process.wait(30) == 0
+    tally.release()
+    await comes_to(squad, run_id, "paused")
+    assert [each.status for each in squad.inspect(run_id).steps] == ["completed", "completed", "pending"]
+
+
+async def test_a_step_that_was_cut_off_starts_again_only_when_asked(squad, tally, driving):
+    seat, run_id = driving
+    leave(seat, 3)
+    seat.sees("Paused 1 run")
+    assert seat.process.wait(30) == 0
+    tally.release()
+    with Seat(COMMAND) as again:
+        again.sees("Resume 1 run")
+        assert tally.starts == ["first", "slow"]
+        again.type(DOWN + "\r")
+        again.sees("3 of 3")
+    assert tally.starts == ["first", "slow", "slow", "last"]
+
+
+async def test_job_control_resizing_and_the_editor_work_under_a_shell(squad):
+    done = await squad.wait(await start(squad, blueprint(STEPS)))
+    editor = shlex.join(["sh", "-c", 'echo "editing $0"; read line'])
+    with Seat(["bash", "--norc", "-i"], {"PS1": "ready> ", "VISUAL": editor, "HISTFILE": ""}) as seat:
+        seat.sees("ready> ")
+        seat.type(shlex.join(COMMAND) + "\r")
+        seat.sees("3 of 3")
+        seat.type("\x1a")
+        seat.sees("(?s)Stopped.*ready> ")
+        seat.type("fg\r")
+        seat.sees("3 of 3")
+        seat.resize(200, 50)
+        seat.sees("(?:─){130}")
+        seat.type("e")
+        seat.sees(f"editing {re.escape(done.deliverable)}")
+        seat.type("\r")
+        seat.sees("3 of 3")
+        seat.type("q")
+        seat.sees("ready> ")
+        seat.type("echo status $?\r")
+        seat.sees("status 0")
+
+
+async def test_no_color_leaves_no_hue(squad):
+    await run(squad, blueprint(STEPS))
+    with Seat(COMMAND, {"NO_COLOR": "1"}) as seat:
+        seat.sees("3 of 3")
+    colors = set(re.findall(rb"[34]8;2;(\d+);(\d+);(\d+)", seat.painted))
+    assert {len(set(color)) for color in colors} == {1}
+
+
+@pytest.mark.parametrize("flags", [[], ["--json"]])
+async def test_a_detached_run_hands_back_its_id_and_goes_on(squad, tally, flags):
+    squad.add_blueprint(blueprint(STEPS, tally.role))
+    command = [*COMMAND, "run", "Job", "--task-key", "job", "--detach", *flags]
+    printed = await asyncio.to_thread(subprocess.check_output, command, text=True, timeout=30)
+    run_id = json.loads(printed)["id"] if flags else printed.removesuffix("\n")
+    tally.wait_for("slow")
+    assert squad.is_driven(run_id)
+    tally.release()
+    await comes_to(squad, run_id, "completed")
+
+
+def test_bad_input_to_a_detached_run_is_reported_in_the_foreground():
+    command = [*COMMAND, "run", "Job", "--task-key", "nope", "--detach"]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=30)
+    assert (result.returncode, result.stdout) == (2, "")
+    assert "nope" in result.stderr

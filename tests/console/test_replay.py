@@ -1,0 +1,75 @@
+"""Moving through a run's history, and forking from it."""
+
+from squad_tui.screens.desk import Desk
+from tests.console.harness import hold_dialogs, misses, opened, ready, screen_text, sees
+from tests.gate_runs import reach
+from tests.runs import blueprint, leaves, run, scripted, step, until
+
+BACK, ON, FIRST = "left_square_bracket", "right_square_bracket", "less_than_sign"
+THREE = blueprint(
+    [step("one"), step("two"), step("three")],
+    scripted("worker", "first", leaves("second", facts=[{"text": "41 ships"}]), "third"),
+)
+
+
+async def go_to(pilot, moment):
+    await pilot.press(FIRST)
+    await ready(pilot)
+    for _ in range(20):
+        if moment in screen_text(pilot.app):
+            return
+        await pilot.press(ON)
+        await ready(pilot)
+    raise AssertionError(f"{moment} is no moment of this run")
+
+
+async def test_every_pane_shows_the_moment_and_escape_returns_to_now(data, squad):
+    await run(squad, THREE)
+    async with opened(data) as pilot:
+        await sees(pilot, "41 ships", "3 of 3")
+        await go_to(pilot, "Do one. finished")
+        await sees(pilot, "THE PAST", "1 of 3", "esc now")
+        await misses(pilot, "41 ships")
+        await pilot.press("escape")
+        await sees(pilot, "41 ships", "3 of 3")
+        await misses(pilot, "THE PAST")
+        await pilot.press(BACK)
+        await sees(pilot, "THE PAST")
+        await pilot.press(ON)
+        await misses(pilot, "THE PAST")
+
+
+async def test_no_order_or_answer_acts_on_the_past(data, squad):
+    waiting = await reach(squad, "permission")
+    async with opened(data) as pilot:
+        hold_dialogs(pilot.app)
+        await pilot.press(BACK, *"apcsd")
+        pilot.app.gatekeeper.clock = lambda: 100.0
+        pilot.app.gatekeeper.review()
+        await sees(pilot, "This is the past")
+        assert isinstance(pilot.app.screen, Desk)
+    assert squad.inspect(waiting.id) == waiting
+
+
+async def test_the_past_stands_still_while_the_run_goes_on(data, crew):
+    await crew.start("Job", [step("one"), step("two"), step("three")])
+    await crew.finish("one")
+    async with opened(data) as pilot:
+        await pilot.press(BACK)
+        await sees(pilot, "THE PAST", "0 of 3")
+        await crew.finish("two")
+        await sees(pilot, "2/3", "THE PAST", "0 of 3")
+
+
+async def test_a_fork_starts_from_the_moment_on_screen(data, squad):
+    original = await run(squad, THREE)
+    async with opened(data) as pilot:
+        await go_to(pilot, "Do one. finished")
+        line = pilot.app.desk.live.view.state.seq
+        await pilot.press("f")
+        await sees(pilot, f"at line {line}")
+        await pilot.press("ctrl+s")
+        await until(lambda: pilot.app.desk.live.selected != original.id)
+        await sees(pilot, "3 of 3")
+        await misses(pilot, "THE PAST")
+        assert squad.inspect(pilot.app.desk.live.selected).parent == original.id
