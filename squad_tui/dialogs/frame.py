@@ -141,7 +141,11 @@ class KeyBar(HorizontalGroup):
     """
 
     def __init__(self, keys: dict[str, str], *actions: "Action") -> None:
-        super().__init__(Static(key_hints(keys)), *actions)
+        self._hints = Static(key_hints(keys))
+        super().__init__(self._hints, *actions)
+
+    def offer(self, keys: dict[str, str]) -> None:
+        self._hints.update(key_hints(keys), layout=False)
 
 
 def key_hints(keys: dict[str, str]) -> Content:

@@ -1,6 +1,7 @@
-"""The form that starts a run."""
+"""The form that starts a run: from a goal, a starter or a workflow."""
 
 import asyncio
+import os
 from typing import ClassVar
 from weakref import WeakKeyDictionary
 
@@ -8,176 +9,217 @@ from pydantic import JsonValue
 from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
+from textual.containers import VerticalGroup
 from textual.content import Content
 from textual.widget import Widget
-from textual.widgets import Button, Input, Select, Static, TextArea
+from textual.widgets import Button, Select, Static
 
-from squad_core.model.errors import InvalidInput, NoModel, NotFound, SquadError
+from squad_core.model.errors import InvalidInput, NoModel, SquadError
 from squad_core.model.plans import Blueprint
-from squad_core.model.roles import NATIVE, Mode, Role
+from squad_core.model.roles import Role, Shell
 from squad_core.model.settings import Settings
-from squad_tui.dialogs.fields import Field, Line, Picker, TextBox, field_of
-from squad_tui.dialogs.frame import SUBMIT, Action, Dialog, KeyBar
-from squad_tui.dialogs.paths import PathsBox
-from squad_tui.figures import counted
+from squad_core.model.steps import Check
+from squad_core.model.text import language_of
+from squad_tui import starters
+from squad_tui.dialogs.bodies import rights_of
+from squad_tui.dialogs.fields import MODES, Field, Line, Picker, TextBox, field_of
+from squad_tui.dialogs.form import Form, wrong
+from squad_tui.dialogs.frame import Action
+from squad_tui.dialogs.paths import PathBox
 from squad_tui.link import Link
 from squad_tui.safe import safe
 from squad_tui.screens.amounts import BUDGETS
-from squad_tui.screens.connection import connected
+from squad_tui.screens.connection import destination
+from squad_tui.screens.materials_field import MaterialsField
+from squad_tui.screens.workflow_inputs import WorkflowInputs
+from squad_tui.themes import speaker
 
-_MODES = {
-    Mode.INTERACTIVE: "gates wait for you",
-    Mode.AUTO: "unattended, and never approves anything",
-    Mode.DISABLED: "reaching a gate fails the run",
-}
+_HINT = "What should the squad do, and what should it deliver?"
 _ANY_BLUEPRINT = ("", "Automatic", "one that matches the goal, or a new plan")
-_TYPING_PAUSE_S = 0.25
-_PROBLEMS_SHOWN = 3
-_drafts: WeakKeyDictionary[Link, tuple[str, str]] = WeakKeyDictionary()
-"""The goal and materials of a form that was closed without starting."""
+_PLANNERS = [
+    ("rule", "rule", "a blueprint, or four stages"),
+    ("llm", "llm", "a model writes the plan, and you review it"),
+]
+_ENTRIES = [
+    ("squad", "squad", "a plan, with checks and repairs"),
+    ("direct", "direct", "one role, one step, unchecked"),
+    ("auto", "auto", "direct if the goal is simple"),
+]
+_DEFAULT = ("", "Default", "as config.toml says")
+_FOR_A_GOAL = ("materials", "project", "checks", "blueprint", "topology", "planner", "entry")
+_MISSING = {
+    "materials": "Name the files or folders to report on.",
+    "project": "Name the repository. A dot is this folder.",
+    "checks": "Give the command that runs the test.",
+    "diff": "Give a range, such as main...HEAD.",
+}
+_drafts: WeakKeyDictionary[Link, dict[str, str]] = WeakKeyDictionary()
+"""The texts of a form that was closed without starting."""
 
 
-class NewRun(Dialog[str | None]):
+class NewRun(Form[str]):
     """Dismisses with the new run's id."""
 
     AUTO_FOCUS = "#goal"
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding(SUBMIT, "start", "Start"),
+        Binding("ctrl+t", "starters", "Starters"),
         Binding("ctrl+o", "connect", "Connect a model"),
     ]
+    KEYS: ClassVar[dict[str, str]] = {"ctrl+t": "starters", "ctrl+o": "connect"}
     DEFAULT_CSS = """
     NewRun {
-        #body #goal { min-height: 4; max-height: 8; }
-        &.-tall Field, &.-short .spaced { margin-bottom: 1; }
-        &.-tall Field:last-child { margin-bottom: 0; }
-        .unit { width: auto; padding: 0 1 0 2; color: $text-muted; }
-        .unit:first-child { padding: 0 1; }
-        #model { width: 1fr; padding: 0 1; }
+        #body #goal { min-height: 2; max-height: 8; }
+        &.-tall #body #goal { min-height: 4; }
     }
     """
 
     def __init__(self, link: Link) -> None:
-        super().__init__("New run")
+        super().__init__("New run", "Start")
         self._link = link
         self._settings = Settings()
         self._roles: tuple[Role, ...] = ()
         self._blueprints: dict[str, Blueprint] = {}
-        self._starting = False
-        squad = link.squad
-        goal, materials = _drafts.get(link, ("", ""))
-        self._goal = TextBox(goal, "What should the squad do, and what should it deliver?", "goal")
-        self._materials = PathsBox(materials, "Files or folders, one a line. Tab completes.", "materials")
-        self._blueprint = Picker("blueprint", [_ANY_BLUEPRINT])
-        topologies = [(name, name, summary) for name, summary in squad.topologies().items() if name]
-        modes = [(mode.value, mode.value, meaning) for mode, meaning in _MODES.items()]
-        backends = [(name, name, "") for name in squad.backends()]
-        self._backend = Picker("backend", [("", "Automatic", "each role's own"), *backends])
-        self._pickers = {
-            "Topology": Picker(
-                "topology", [("", "Automatic", "the blueprint's, or a step graph"), *topologies]
+        self._workflows: dict[str, WorkflowInputs] = {}
+        self._sandboxed: bool | None = None
+        squad, draft = link.squad, _drafts.get(link, {})
+        ready = [(key, starters.starter(key).name, starters.starter(key).summary) for key in starters.KEYS]
+        self._beginnings = [("", "Your goal", "or a starter: a report, a review, a fix"), *ready]
+        self._from = Picker("from", self._beginnings)
+        self._inputs = VerticalGroup()
+        self._materials = MaterialsField(link, draft.get("materials", ""))
+        self._goal = TextBox(draft.get("goal", ""), _HINT, "goal")
+        self._project = PathBox(draft.get("project", ""), "A repository, worked on in a copy", "project")
+        self._texts = {
+            "goal": self._goal,
+            "materials": self._materials.box,
+            "project": self._project,
+            "diff": TextBox(draft.get("diff", "main...HEAD"), "BASE...HEAD", "diff"),
+            "checks": TextBox(
+                draft.get("checks", ""), "A command that must exit 0, such as pytest -q", "checks"
             ),
-            "Mode": Picker("hitl_mode", [("", "Default", "as config.toml and each role say"), *modes]),
-            "Backend": self._backend,
         }
+        topologies = [(name, name, summary) for name, summary in squad.topologies().items() if name]
+        options = {
+            "blueprint": [_ANY_BLUEPRINT],
+            "topology": [("", "Automatic", "the blueprint's, or a step graph"), *topologies],
+            "planner": [_DEFAULT, *_PLANNERS],
+            "entry": [_DEFAULT, *_ENTRIES],
+            "hitl_mode": [("", "Default", "as config.toml and each role say"), *MODES],
+            "backend": [
+                ("", "Automatic", "each role's own"),
+                *((each, each, "") for each in squad.backends()),
+            ],
+        }
+        self._pickers = {name: Picker(name, each) for name, each in options.items()}
         self._budgets = [(each, Line(each.option, f"e.g. {each.example}")) for each in BUDGETS]
-        self._model = Static(id="model")
+        self._model, self._cast = Static(id="model", classes="said"), Static(classes="said")
 
     def compose_body(self) -> ComposeResult:
+        yield Field("From", self._from).add_class("spaced")
         yield Field("Goal", self._goal).add_class("spaced")
-        yield Field("Materials", self._materials).add_class("spaced")
-        yield Field("Blueprint", self._blueprint)
-        for label, picker in self._pickers.items():
-            yield Field(label, picker).set_class(picker is self._backend, "spaced")
+        yield self._inputs
+        with VerticalGroup(classes="spaced"):
+            yield self._materials
+            for label, name in ("Project", "project"), ("Range", "diff"), ("Check", "checks"):
+                yield Field(label, self._texts[name])
+        yield Field("Roles", self._cast).add_class("spaced")
+        for name, picker in self._pickers.items():
+            yield Field("Mode" if name == "hitl_mode" else name.capitalize(), picker)
         budgets: list[Widget] = []
         for amount, line in self._budgets:
             budgets += [Static(amount.label, classes="unit"), line]
         yield Field("Budget", *budgets).add_class("spaced")
         yield Field("Model", self._model, Action("Connect…", "connect"))
 
-    def compose_foot(self) -> ComposeResult:
-        keys = {"ctrl+s": "start", "tab": "next field", "ctrl+o": "connect", "esc": "close"}
-        yield KeyBar(keys, Action("Start", "start", main=True))
-
     def on_mount(self) -> None:
+        self._arrange()
+        self._reload()
+
+    def _reload(self, saved: bool | None = None) -> None:
         self.run_worker(self._load())
-        self._preview_soon()
 
     async def _load(self) -> None:
         squad = self._link.squad
         try:
-            roles, blueprints, self._settings = await asyncio.to_thread(
-                lambda: (squad.roles.list(), squad.blueprints.list(), squad.settings)
+            roles, blueprints, workflows, self._settings = await asyncio.to_thread(
+                lambda: (squad.roles.list(), squad.blueprints.list(), squad.workflows.list(), squad.settings)
             )
         except SquadError as error:
             self.complain(f"✖ {error}")
             return
         self._roles, self._blueprints = roles.items, {each.key: each for each in blueprints.items}
-        picked = self._blueprint.picked
         listed = [(each.key, each.name or each.key, each.description) for each in blueprints.items]
-        self._blueprint.set_options(Picker.labelled([_ANY_BLUEPRINT, *listed]))
-        self._blueprint.value = picked if picked in self._blueprints else ""
-        problems = (*blueprints.problems, *roles.problems)
+        self._pickers["blueprint"].offer([_ANY_BLUEPRINT, *listed])
+        for each in workflows.items:
+            if (key := f"workflow/{each.key}") not in self._workflows:
+                self._workflows[key] = WorkflowInputs(each)
+                self._beginnings.append(
+                    (key, each.name or each.key, f"workflow · {each.description}".rstrip(" ·"))
+                )
+                await self._inputs.mount(self._workflows[key])
+        self._from.offer(self._beginnings)
+        problems = (*blueprints.problems, *roles.problems, *workflows.problems)
         broken = [f"▲ {problem.removeprefix(f'{squad.data}/')}" for problem in problems]
-        field_of(self._blueprint).say("\n".join(broken), "$warning")
-        self._name_destination()
+        field_of(self._pickers["blueprint"]).say("\n".join(broken), "$warning")
+        self._arrange()
+
+    @property
+    def _starter(self) -> starters.Starter | None:
+        key = self._from.picked
+        return starters.starter(key, language_of(self._goal.text)) if key in starters.KEYS else None
 
     @on(Select.Changed)
-    def _name_destination(self) -> None:
-        """Where the goal and the materials go: a role may name a model or a backend of its own."""
-        blueprint = self._blueprints.get(self._blueprint.picked)
-        roles = (*self._roles, *(blueprint.roles if blueprint else ()))
-        backend = self._backend.picked
-        if backend not in ("", NATIVE):
-            self._model.update(safe(f"The goal and materials go to the {backend} backend.", "$text-muted"))
-            planner = connected(self._settings) if self._settings.options.get("planner") == "llm" else ""
-            field_of(self._model).say(planner and f"Planning sends them to {planner}.")
-            return
-        usual = blueprint.options.model if blueprint else ""
-        first = connected(self._settings, usual)
-        others = {connected(self._settings, role.model) for role in roles if role.model} - {"", first}
-        line = safe("● ", "$success") + safe(first) if first else safe("▲ No model is connected.", "$warning")
+    def _arrange(self) -> None:
+        """Shows the fields that this beginning uses, and what it will send where."""
+        starter, inputs = self._starter, self._workflows.get(self._from.picked)
+        used = (*starter.needs, *starter.offers) if starter else _FOR_A_GOAL[:2] if inputs else _FOR_A_GOAL
+        for name in (*_FOR_A_GOAL, "diff"):
+            field_of(self.query_one(f"#{name}")).display = name in used
+        for each in self._workflows.values():
+            each.display = each is inputs
+        self._goal.placeholder = (
+            starter.hint if starter else "A title for the run (optional)" if inputs else _HINT
+        )
+        field_of(self._cast).display = bool(starter)
+        if starter:
+            self.run_worker(self._show_rights(starter), group="rights", exclusive=True)
+        blueprint = self._blueprints.get(self._given("blueprint"))
+        own = inputs.workflow.roles if inputs else blueprint.roles if blueprint else ()
+        model, roles = blueprint.options.model if blueprint else "", () if starter else (*self._roles, *own)
+        line, remarks = destination(
+            self._settings, roles, self._given("backend"), model, self._given("planner")
+        )
         self._model.update(line)
-        remarks = ["The goal and materials are sent there."] if first else []
-        remarks += [f"Some roles send them to {other}." for other in sorted(others)]
-        field_of(self._model).say("\n".join(remarks))
+        field_of(self._model).say(remarks)
 
-    @on(TextArea.Changed, "#materials")
-    def _preview_soon(self) -> None:
-        self.run_worker(self._preview(), group="preview", exclusive=True)
+    async def _show_rights(self, starter: starters.Starter) -> None:
+        if self._sandboxed is None:
+            self._cast.update("…")
+            self._sandboxed = not await self._link.call(lambda squad: squad.sandbox_problem())
+        lines = []
+        for role in self._plan_of(starter).roles:
+            shell = role.bash_permission is not Shell.DENY
+            where = "" if not shell else ", sandboxed" if self._sandboxed else "; there is no sandbox"
+            rights = rights_of(role.but(backend=self._given("backend") or role.backend)) + where
+            lines.append(
+                safe(f"{role.key:10} ", speaker(role.key))
+                + safe(rights, "$warning" if shell else "$text-muted")
+            )
+        self._cast.update(Content("\n").join(lines))
 
-    async def _preview(self) -> None:
-        field, paths = field_of(self._materials), self._materials.paths
-        if not paths:
-            field.say()
-            return
-        await asyncio.sleep(_TYPING_PAUSE_S)
-        field.say("Reading…")
-        try:
-            materials = await asyncio.to_thread(self._link.squad.preview_materials, paths)
-        except SquadError as error:
-            # A path that is half typed is not yet a mistake.
-            field.say("Tab completes the name." if self._materials.suggestion else f"▲ {error}", "$warning")
-            return
-        unread = [each for each in materials if not each.text_path]
-        count = f"{len(materials) - len(unread):,} of {counted(len(materials), 'file')} can be read"
-        lines = [
-            safe(f"▲ {count}", "$warning") if unread or not materials else safe(f"✔ {count}", "$success")
-        ]
-        lines += [safe(f"  {each.path}: {each.problem}", "$text-muted") for each in unread[:_PROBLEMS_SHOWN]]
-        if len(unread) > _PROBLEMS_SHOWN:
-            lines.append(safe(f"  and {len(unread) - _PROBLEMS_SHOWN:,} more", "$text-muted"))
-        field.say(Content("\n").join(lines))
+    def _plan_of(self, starter: starters.Starter) -> Blueprint:
+        """Until the sandbox has been tried and the rights shown, the shell asks."""
+        return starter.cast([role.key for role in self._roles], bool(self._sandboxed))
 
-    @on(TextArea.Changed, "#goal")
-    @on(Input.Changed)
-    def _withdraw_complaint(self, event: TextArea.Changed | Input.Changed) -> None:
-        field_of(event.control).say()
+    def _given(self, name: str) -> str:
+        """A hidden field gives nothing."""
+        control = self._pickers[name] if name in self._pickers else self._texts[name]
+        text = control.picked if isinstance(control, Picker) else control.text.strip()
+        return text if field_of(control).display else ""
 
-    def on_text_box_left_downward(self) -> None:
-        self.focus_next()
-
-    def on_input_submitted(self) -> None:
-        self.focus_next()
+    def action_starters(self) -> None:
+        self._from.focus()
+        self._from.expanded = True
 
     @on(Button.Pressed, "#connect")
     def action_connect(self) -> None:
@@ -185,72 +227,64 @@ class NewRun(Dialog[str | None]):
 
         self.app.push_screen(Connect(self._link), self._reload)
 
-    def _reload(self, saved: bool | None) -> None:
-        self.run_worker(self._load())
+    async def submit(self) -> str:
+        starter, inputs = self._starter, self._workflows.get(self._from.picked)
+        goal = self._given("goal") or (starter.goal if starter else "")
+        if not (goal or inputs):
+            raise wrong("goal", "Write a goal first.")
+        if missing := [name for name in (starter.needs if starter else ()) if not self._given(name)]:
+            raise InvalidInput("Some fields are empty.", {name: _MISSING[name] for name in missing})
+        options, key = self._options(), self._given("blueprint")
+        paths, project = self._materials.box.paths, self._project.path if self._given("project") else None
+        if project and not await asyncio.to_thread(os.path.isdir, project):
+            raise wrong("project", "There is no such folder. Check the path.")
+        try:
+            await asyncio.to_thread(self._link.squad.preview_materials, paths, lambda: True)
+        except InvalidInput as error:
+            raise wrong("materials", str(error)) from None
+        self._roles = (await asyncio.to_thread(self._link.squad.roles.list)).items
+        plan, values = self._plan_of(starter) if starter else None, inputs.values if inputs else {}
+        run_id = await self._link.call(
+            lambda squad: (
+                squad.start_workflow(
+                    inputs.workflow.key, values, goal=goal, materials=paths, project=project, **options
+                )
+                if inputs
+                else squad.start(
+                    goal, task_key=key, blueprint=plan, materials=paths, project=project, **options
+                )
+            )
+        )
+        _drafts.pop(self._link, None)
+        return run_id
 
-    @on(Button.Pressed, "#start")
-    def action_start(self) -> None:
-        self.complain("")
-        if not self._goal.text.strip():
-            self._refuse(self._goal, "Write a goal first.")
-            return
-        options: dict[str, JsonValue] = {
-            str(each.id): each.picked for each in self._pickers.values() if each.picked
-        }
+    def _options(self) -> dict[str, JsonValue]:
+        named = (name for name in (*self._pickers, "diff") if name != "blueprint")
+        options: dict[str, JsonValue] = {name: text for name in named if (text := self._given(name))}
+        if commands := [line.strip() for line in self._given("checks").split("\n") if line.strip()]:
+            options["checks"] = [
+                Check.shell(each).model_dump(mode="json", exclude_defaults=True) for each in commands
+            ]
         for amount, line in self._budgets:
             try:
                 options |= {amount.option: amount.read(line.value)} if line.value.strip() else {}
             except InvalidInput as error:
-                self._refuse(line, str(error))
-                return
-        if not self._starting:
-            self._starting = True
-            self.run_worker(self._start(options))
+                raise wrong(amount.option, str(error)) from None
+        return options
 
-    async def _start(self, options: dict[str, JsonValue]) -> None:
-        goal, key, paths = self._goal.text, self._blueprint.picked, self._materials.paths
-        button = self.query_one("#start", Action)
-        button.label = "Starting…"
-        try:
-            run_id = await self._link.call(
-                lambda squad: squad.start(
-                    goal, task_key=key, blueprint=None, materials=paths, project=None, **options
-                )
-            )
-        except SquadError as error:
-            self._starting, button.label = False, "Start"
-            await self._place(error)
-        else:
-            _drafts.pop(self._link, None)
-            self.leave(run_id)
-
-    async def _place(self, error: SquadError) -> None:
-        """Puts an error beside the field that can mend it."""
+    def place(self, error: SquadError) -> None:
+        inputs = self._workflows.get(self._from.picked)
         if isinstance(error, NoModel):
-            self._refuse(
-                self.query_one("#connect"), "This run needs a model. Connect one, or pick a backend."
-            )
-            return
-        if isinstance(error, NotFound):
-            self._refuse(self._blueprint, str(error))
-            return
-        for control in (*self._pickers.values(), *(line for _, line in self._budgets)):
-            if isinstance(error, InvalidInput) and control.id in error.problems:
-                self._refuse(control, error.problems[control.id])
-                return
-        try:
-            await asyncio.to_thread(self._link.squad.preview_materials, self._materials.paths)
-        except SquadError as about_materials:
-            self.workers.cancel_group(self, "preview")
-            self._refuse(self._materials, str(about_materials))
+            self.refuse(self.query_one("#connect"), "This run needs a model. Connect one, or pick a backend.")
+        elif inputs and isinstance(error, InvalidInput):
+            controls = {f"inputs.{name}": each for name, each in inputs.controls.items()}
+            for path in reversed(mine := [each for each in error.problems if each in controls]):
+                self.refuse(controls[path], error.problems[path])
+            if not mine:
+                super().place(error)
         else:
-            self.complain(f"✖ {error}")
-
-    def _refuse(self, control: Widget, problem: str) -> None:
-        field_of(control).complain(problem)
-        control.focus()
+            super().place(error)
 
     def action_back(self) -> None:
-        if not self._starting:
-            _drafts[self._link] = self._goal.text, self._materials.text
-            self.leave(None)
+        _drafts[self._link] = {name: box.text for name, box in self._texts.items()}
+        super().action_back()

@@ -1,12 +1,17 @@
 """Each dialog with believable content, reached on the real engine. A scene takes a console's pilot."""
 
+import json
 from functools import partial
 
 from squad_tui.dialogs.gate import GateDialog
+from squad_tui.dialogs.outcomes import Apply, Export, Fork, Revise, SaveBlueprint
 from squad_tui.dialogs.prompt import Confirm, Prompt
 from squad_tui.screens.connect import Connect
+from squad_tui.screens.lessons import Lessons
+from squad_tui.screens.library import Library
 from squad_tui.screens.new_run import NewRun
 from tests.console.harness import ready, sees
+from tests.repositories import FIXED, repository
 from tests.runs import blueprint, leaves, run, scripted, until
 
 GOAL = "Pricing study: what should the Team plan cost next year?"
@@ -70,6 +75,7 @@ PLANS = {
     ),
     "permission": study(scripted("engineer", bash_permission="ask", command=["sh", "-c", QUERY])),
     "quality_review": study(report={"checks": [{"contains": "## Sources"}]}),
+    "spec_review": study(options={"spec_review": "always"}),
     "budget": study(
         scripted("analyst", {"output": "Scoped.", "usage": {"input_tokens": 48_200, "output_tokens": 3_900}}),
         options={"max_tokens": 50_000},
@@ -144,10 +150,99 @@ async def confirm(pilot):
     await pilot.app.push_screen(Confirm("Cancel this run?", body, "Cancel the run"))
 
 
+async def starter(pilot):
+    await pilot.app.push_screen(NewRun(pilot.app.link))
+    await sees(pilot, "No model")
+    await pilot.press("ctrl+t", "R", "e", "v", "enter")
+    await sees(pilot, "verifier")
+
+
+async def plan_editor(pilot):
+    await gate("spec_review", pilot)
+    await pilot.press("down", "down", "down", "enter")
+    await sees(pilot, "Edit the plan", "undo")
+
+
+async def outcome(dialog, awaited, pilot):
+    link = pilot.app.link
+    # A run's id is part of these dialogs, and only its start is the same every time.
+    done = await link.call(lambda squad: run(squad, study(), GOAL))
+    await pilot.app.push_screen(dialog(link, done.id[:8]))
+    await sees(pilot, awaited)
+
+
+async def apply(pilot):
+    link = pilot.app.link
+
+    async def fix(assignment):
+        (assignment.project_copy / "calc.py").write_text(FIXED)
+        (assignment.project_copy / "CHANGES.md").write_text("Adding adds.")
+        return "Fixed."
+
+    link.squad.add_role({"key": "fixer"}, fix)
+    project = repository(link.squad.data.resolve() / ".calc", {"calc.py": ""})
+    link.squad.project_changes = lambda run, real=link.squad.project_changes: ("~/code/calc", real(run)[1])
+    plan = blueprint([{"id": "fix", "role": "fixer"}])
+    done = await link.call(lambda squad: run(squad, plan, "Fix the failing test", project=project))
+    await pilot.app.push_screen(Apply(link, done.id[:8]))
+    await sees(pilot, "2 files")
+
+
+async def library(keys, awaited, pilot):
+    squad = pilot.app.link.squad
+    squad.add_role({"key": "engineer", "description": "Queries the sales data", "bash_permission": "ask"})
+    squad.add_role({"key": "研究员", "description": "查找并核对竞品价格", "tool_profile": "read"})
+    squad.add_blueprint(study() | {"name": "Pricing study", "description": "Prices, sales data, a report"})
+    await pilot.app.push_screen(Library(pilot.app.link))
+    await sees(pilot, "5 steps")
+    for key in keys.split():
+        await pilot.press(key)
+        await pilot.pause()
+    await sees(pilot, awaited)
+
+
+def teach(squad, extra=""):
+    """A pitfall that recurred, with its proposal, and one that was seen once."""
+    squad.add_role({"key": "writer", "instructions": f"Give the answer first, then the evidence.{extra}"})
+    common = {"role": "writer", "goals": [GOAL + extra]}
+    pitfalls = [
+        {
+            "check": 'contains "## Sources"',
+            "failure": f"It lists no sources.{extra}",
+            "confidence": 0.8,
+            "seen": 3,
+        },
+        {"kind": "breakdown", "failure": f"The price table mixed monthly and yearly figures.{extra}"},
+    ]
+    pitfalls[0]["advice"] = f"End with a Sources section.{extra}"
+    file = squad.data / "taught.jsonl"
+    file.write_text("\n".join(json.dumps(common | each) for each in pitfalls))
+    squad.pitfalls.import_from(file)
+
+
+async def lessons(pilot):
+    teach(pilot.app.link.squad)
+    await pilot.app.push_screen(Lessons(pilot.app.link))
+    await until(lambda: all(each.node is not pilot.app.screen for each in pilot.app.workers))
+    await sees(pilot, "writer@1", "Old")
+
+
 SCENES = {
     **{f"gate-{name.replace('_', '-')}": partial(gate, name) for name in ["clarification", *PLANS]},
     "gate-permission": permission,
     "new-run": new_run,
+    "starter": starter,
+    "plan-editor": plan_editor,
+    "fork": partial(outcome, Fork, "This moment"),
+    "revise": partial(outcome, Revise, "What should change"),
+    "export": partial(outcome, Export, "Folder"),
+    "save-blueprint": partial(outcome, SaveBlueprint, "Keywords"),
+    "apply": apply,
+    "library": partial(library, "", "engineer"),
+    "role-form": partial(library, "enter", "Instructions"),
+    "blueprint-form": partial(library, "j j enter", "Own roles"),
+    "step-form": partial(library, "j j enter tab tab tab tab enter", "Edit the step"),
+    "lessons": lessons,
     "connect": connect,
     "prompt": steer,
     "confirm": confirm,
