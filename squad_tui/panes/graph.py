@@ -39,6 +39,7 @@ _AGAIN = {
     Again.CORRECTION: "correction",
     Again.REVISION: "revision",
     Again.LEASE: "new lease",
+    Again.EXPIRY: "timed out",
     Again.OPERATOR: "rerun",
 }
 

@@ -48,7 +48,7 @@ def _checks(view: RunView, width: int) -> Sheet:
         if row:
             return list(_step(view, row, width))
         name = (
-            "Planning"
+            "Before the work"
             if subject is None
             else state.steps[subject].spec.label
             if subject
@@ -98,7 +98,10 @@ def _step(view: RunView, row: StepRow, width: int) -> Iterator[Content]:
     elif row.purpose is Purpose.REFLECT:
         look, title, body = Look("↻", "$accent"), "Reflection", _aside(result.output, width)
     elif row.purpose is Purpose.BASELINE:
-        title, body = "Baseline, before any work", [fit(_suite(suite), width) for suite in result.suites]
+        title, body = (
+            "Baseline of the project's tests",
+            [fit(_suite(suite), width) for suite in result.suites],
+        )
     yield spread(look.mark() + " " + safe(title, one_line=True), note, width)
     yield from body
 

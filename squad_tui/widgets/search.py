@@ -11,7 +11,8 @@ from squad_tui.visible import visible
 from squad_tui.widgets.flow import Flow
 from squad_tui.widgets.sheet import Drawn, Sheet
 
-_MARGIN = r"[\s▎┊│]*"
+_BARS = " ▎┊│"
+_MARGIN = rf"[\s{_BARS}]*"
 _LONGEST = 200
 
 
@@ -33,9 +34,14 @@ class Search:
 
     def marked(self, before: Content, line: Content, after: Content, style: str) -> Content:
         start, size = len(before.plain) + 1, len(line.plain)
+        margin = size - len(line.plain.lstrip(_BARS))
         for found in self._pattern.finditer(f"{before.plain}\n{line.plain}\n{after.plain}"):
             if found.end() > start and found.start() < start + size:
-                line = line.stylize(style, max(found.start() - start, 0), min(found.end() - start, size))
+                line = line.stylize(
+                    style,
+                    found.start() - start if found.start() >= start else margin,
+                    min(found.end() - start, size),
+                )
         return line
 
     def next(self, sheet: Sheet, since: Hit, by: int) -> Hit | None:

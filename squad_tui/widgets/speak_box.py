@@ -1,24 +1,19 @@
 """The box in which the operator speaks in a chat. It lies over the foot of the pane."""
 
 from collections.abc import Awaitable, Callable
-from typing import ClassVar
 
-from textual.binding import Binding, BindingType
+from textual import events
 from textual.geometry import Region
 from textual.widgets import TextArea
 
 from squad_core.model.errors import SquadError
 from squad_tui.safe import safe
+from squad_tui.widgets.filter_box import TakesSlash
 
 HEIGHT = 4
 
 
-class SpeakBox(TextArea):
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("enter", "send", "send", priority=True, id="speak.send"),
-        Binding("ctrl+j,shift+enter", "new_line", "a new line", priority=True, id="speak.new_line"),
-        Binding("escape", "leave", "leave the box", priority=True, id="speak.leave"),
-    ]
+class SpeakBox(TakesSlash, TextArea):
     DEFAULT_CSS = """
     SpeakBox, SpeakBox:focus {
         layer: filter; position: absolute; padding: 0 1; background: $background;
@@ -45,7 +40,19 @@ class SpeakBox(TextArea):
         if self.app.app_focus:
             self._left()
 
-    async def action_send(self) -> None:
+    async def on_key(self, event: events.Key) -> None:
+        """Not bindings: one with priority would overtake the letters that are still in the queue."""
+        if event.key == "enter":
+            await self._speak()
+        elif event.key in ("ctrl+j", "shift+enter"):
+            self.insert("\n")
+        elif event.key == "escape":
+            self._left()
+        else:
+            return
+        event.stop().prevent_default()
+
+    async def _speak(self) -> None:
         if not (text := self.text).strip():
             return
         try:
@@ -54,9 +61,3 @@ class SpeakBox(TextArea):
             self.border_subtitle = safe(f"✖ {error}", "$error", one_line=True)
         else:
             self.clear()
-
-    def action_new_line(self) -> None:
-        self.insert("\n")
-
-    def action_leave(self) -> None:
-        self._left()

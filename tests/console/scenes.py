@@ -43,13 +43,16 @@ PANES = {
 OTHERS = {
     "ledger": Scene(partial(tell, squads.led, "replacing it with", "6"), (120, 44)),
     "chat": Scene(partial(tell, squads.chatting, "所以我", "6"), (120, 44)),
+    "chat-speaking": Scene(
+        partial(tell, squads.chatting, "enter sends", "6 slash 有 数 enter enter 就 它 吧")
+    ),
     "findings": Scene(partial(tell, squads.reviewed, "Greenwich", "6"), (120, 52)),
     "board": Scene(partial(tell, squads.on_a_board, "38s left", "6")),
     "mail": Scene(partial(tell, squads.by_mail, "by Friday", "0")),
     "quality": Scene(partial(tell, squads.repaired, "0.90", "7")),
     "attempts": Scene(partial(tell, squads.repaired, "Attempt 2", "7 l z"), (80, 24)),
     "usage": midway("By step", "8 z", (80, 24)),
-    "events": midway("human_input_required", "9"),
+    "events": midway("Checks passed", "9 z"),
     "diff": Scene(partial(tell, squads.patched, "+1 −1", "4 l l l l"), (80, 24)),
     "small-chat": Scene(partial(tell, squads.chatting, "所以我", ""), (80, 24)),
     "wide-review": Scene(partial(tell, squads.reviewed, "Greenwich", ""), (200, 60)),

@@ -1,12 +1,13 @@
 """The panes that one topology fills, and the graph of every topology."""
 
 import pytest
+from textual.events import MouseScrollUp
 
 from squad_core.model.usage import Usage
 from tests.conformance.test_conformance import CASES
 from tests.console import squads
 from tests.console.harness import hold_dialogs, misses, opened, ready, screen_text, sees
-from tests.runs import blueprint, run, scripted, step
+from tests.runs import blueprint, run, scripted, step, until
 
 SHOWN = {
     "sequential": ["3 of 3"],
@@ -58,11 +59,11 @@ async def test_more_leads_to_the_tabs_that_do_not_fit(data, crew):
 async def test_the_operator_speaks_in_a_chat_and_a_draft_survives_escape(data, crew):
     chat = await squads.chatting(crew.squad)
     async with opened(data) as pilot:
-        await pilot.press("6", "enter", *"q1 好", "escape")
+        await pilot.press("6", "enter", *"q/1 好", "escape")
         await misses(pilot, "enter sends")
         await pilot.press("enter", "!", "enter")
-        await sees(pilot, "▎ q1 好!", "enter sends")
-        assert crew.squad.history(chat.run_id).state.chat[-1].text == "q1 好!"
+        await sees(pilot, "▎ q/1 好!", "enter sends")
+        assert crew.squad.history(chat.run_id).state.chat[-1].text == "q/1 好!"
         await chat.log("turn-3", "选“有数”")
         await sees(pilot, "▎ 访谈", "选“有")
         await crew.squad.cancel(chat.run_id)
@@ -135,3 +136,23 @@ async def test_usage_that_was_not_reported_is_unknown_and_not_zero(data, crew):
     async with opened(data) as pilot:
         await pilot.press("8")
         await sees(pilot, "1 call reported nothing", "2.0k+", "?       ?")
+
+
+async def test_the_wheel_reads_back_through_a_long_chat_without_skipping(data, squad):
+    speaker = scripted("worker", *(f"Message {n}. " + "word " * (n % 7 * 9) for n in range(100)))
+    await run(
+        squad, blueprint([step("seat")], speaker), topology="group_chat", max_turns=100, durability="exit"
+    )
+    async with opened(data) as pilot:
+        await pilot.press("6", "G")
+        await sees(pilot, "Message 99.")
+        chat = pilot.app.focused
+
+        def rows():
+            return [chat.render_line(y).text for y in range(2, chat.size.height)]
+
+        for _ in range(50):
+            before = rows()
+            chat.post_message(MouseScrollUp(chat, 5, 5, 0, 0, 0, False, False, False))
+            await until(lambda before=before: rows() != before)
+            assert rows()[2:] == before[:-2]

@@ -7,7 +7,11 @@ from pathlib import Path
 import pytest
 from rich.cells import cell_len
 
-from squad_core.model.outcomes import Card
+from squad_core.model import entries as e
+from squad_core.model.fold import apply
+from squad_core.model.outcomes import Card, Delivery
+from squad_core.model.steps import Purpose, Step
+from squad_core.model.suites import SuiteResult
 from squad_tui.panes.contract import RunView
 from squad_tui.panes.table import PANES
 from tests.console import squads
@@ -45,8 +49,8 @@ async def test_a_search_goes_on_and_back_and_finds_chinese_across_a_wrapped_line
         assert (
             "".join(each.text for strip in strips for each in strip if each.style.reverse).strip() == "心里"
         )
-        await pilot.press("escape", "slash", *"absent", "enter")
-        await sees(pilot, "no match")
+        await pilot.press("escape", "slash", *"a/b", "enter")
+        await sees(pilot, "/a/b · no match")
 
 
 async def test_a_pane_gives_its_text_as_written_and_the_file_behind_it(data, squad):
@@ -191,3 +195,18 @@ async def test_outside_text_stays_text_in_diffs_cards_and_leases(crew):
     for each, title, page, times in (run_id, "Step", 4, 2), (run_id, "Result", 0, 2), (board, "Board", 0, 1):
         assert drawn(squad, each, title, step="fix", page=page).count(SHOWN) == times
         assert is_text(drawn(squad, each, title, 37, step="fix", page=page), 37)
+
+
+async def test_quality_shows_the_baseline_and_a_reflection(squad):
+    state = squad.history((await run(squad, blueprint([step("a")]))).id).state
+    suite = SuiteResult(suite="pytest", ran=True, passed=("one", "two"), problems={"three": 1})
+    for purpose, delivery in (
+        (Purpose.BASELINE, Delivery(suites=(suite,))),
+        (Purpose.REFLECT, Delivery(output=HOSTILE)),
+    ):
+        apply(state, e.StepsAdded(steps=(Step(id=purpose.value),), purpose=purpose, subject="a"))
+        apply(state, e.StepStarted(step=purpose.value, attempt=1))
+        apply(state, e.StepDelivered(step=purpose.value, delivery=delivery))
+        apply(state, e.StepAccepted(step=purpose.value, attempt=1))
+    text = drawn(squad, state.id, "Quality", state=state)
+    assert all(each in text for each in ("pytest · 2 passed · 1 problem", "↻ Reflection", SHOWN))
