@@ -133,7 +133,8 @@ class Gatekeeper:
             history = await asyncio.to_thread(self._link.squad.history, dialog.run_id)
             while True:
                 self._close_if_settled(history.state)
-                await asyncio.sleep(_WATCH_S)
+                on_screen = self._state and self._state.id == dialog.run_id
+                await asyncio.sleep(_WATCH_S * (25 if on_screen else 1))
                 await asyncio.to_thread(history.refresh)
         except (SquadError, OSError) as error:
             dialog.complain(f"✖ {error}")
