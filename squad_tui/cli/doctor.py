@@ -19,7 +19,9 @@ async def doctor(ctx: typer.Context) -> Code:
             mark = Styled("ok       ", Style.GOOD) if each.ok else fault
             session.out.line(mark, strong(each.name.ljust(width)), each.found)
             if each.remedy:
-                session.out.block(each.remedy, len(mark.text) + width, Style.FAINT)
+                session.out.block(
+                    each.remedy.removeprefix(each.found).lstrip(), len(mark.text) + width, Style.FAINT
+                )
 
     session.show(found, print_them)
     return Code.OK if all(each.ok or each.optional for each in found) else Code.FAILED

@@ -15,6 +15,9 @@ _STEP_WORDS = {
 
 
 def print_event(out: Printer, event: Event, numbered: bool = False) -> None:
+    # The gate's own two events say the same.
+    if event.type in ("spec_review_request", "spec_review_reply") and not numbered:
+        return
     (word, style), parts = _describe(event)
     when = time.strftime("%H:%M:%S", time.localtime(event.ts))
     number = f"{event.seq:>4}  " if numbered else ""

@@ -78,7 +78,9 @@ def run(
         "max_leader_turns": max_leader_turns,
         "roles": roles,
     }
-    options = run_options(option or [], {key: value for key, value in flags.items() if value not in ("", None)})
+    options = run_options(
+        option or [], {key: value for key, value in flags.items() if value not in ("", None)}
+    )
     return _start(
         session,
         _goal_from_input(session) if goal == "-" else goal,
@@ -107,7 +109,7 @@ async def _start(
     squad = session.squad
     session.warn([*squad.roles.list().problems, *squad.blueprints.list().problems])
     session.followed = await squad.start(
-        goal, task_key=task_key, materials=materials or (), project=project, **options
+        goal, task_key=task_key, blueprint=None, materials=materials or (), project=project, **options
     )
     if tether:
         # No command's process ends before its runs are at rest.

@@ -193,6 +193,7 @@ class Field(HorizontalGroup):
         self._label = label
         self._controls = controls
         self.remark = Static(classes="remark")
+        self.complaining = False
 
     def compose(self) -> ComposeResult:
         yield Static(safe(self._label, one_line=True), classes="name")
@@ -207,9 +208,11 @@ class Field(HorizontalGroup):
     def say(self, text: str | Content = "", style: str = "$text-muted") -> None:
         self.remark.update(safe(text, style) if isinstance(text, str) else text)
         self.remark.display = bool(text)
+        self.complaining = False
 
     def complain(self, problem: str) -> None:
         self.say(f"✖ {problem}", "$error")
+        self.complaining = True
         self.call_after_refresh(self.scroll_visible, animate=False)
 
 

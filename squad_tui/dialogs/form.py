@@ -23,6 +23,7 @@ class Form(Dialog[Result | None]):
     DEFAULT_CSS = """
     Form {
         .spaced, .intro { margin-bottom: 1; }
+        Field.spaced:last-child { margin-bottom: 0; }
         .intro, .unit { color: $text-muted; }
         .unit { width: auto; padding: 0 1 0 2; }
         .unit:first-child, .said { padding: 0 1; }
@@ -47,6 +48,9 @@ class Form(Dialog[Result | None]):
         yield KeyBar({"ctrl+s": self._verb.lower(), **self.KEYS, "esc": "close"}, self._button)
 
     @on(Button.Pressed, "#submit")
+    def _pressed(self) -> None:
+        self.action_submit()
+
     def action_submit(self) -> None:
         if not self.busy:
             self.busy = True

@@ -157,10 +157,10 @@ class GateDialog(Dialog[bool]):
             self.run_worker(self._send(choice, self.draft if choice in (_ANSWER, *_NOTED) else ""))
 
     def _edit(self, context: ReviewContext) -> None:
-        from squad_tui.dialogs.editing.plan import plan_editor
+        from squad_tui.dialogs.editing.plan import PlanEditor
 
         arrange = partial(self._link.squad.arrange, topology=self._state.options.topology)
-        self.app.push_screen(plan_editor(context, arrange, partial(self._respond, "edit")))
+        self.app.push_screen(PlanEditor(context, arrange, partial(self._respond, "edit")))
 
     async def _send(self, choice: str, answer: str) -> None:
         try:

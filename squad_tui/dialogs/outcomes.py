@@ -34,7 +34,7 @@ class Fork(Form[str]):
     def __init__(self, link: Link, run_id: str, at: int | None = None, step: str = "") -> None:
         super().__init__("Fork", "Fork", run_id if at is None else f"{run_id} at line {at:,}")
         self._link, self._run_id, self._at = link, run_id, at
-        here = "the moment on screen" if at else "where it stands; if it has finished, its last author"
+        here = "as it is on screen" if at else "if finished, from its last author"
         self._here = ("", "This moment", here)
         self._step = Picker("step", [self._here], step)
         self._instruction = TextBox("", "What should go differently? (optional)", "instruction")
@@ -43,7 +43,7 @@ class Fork(Form[str]):
         self._model = Line("model", "Another model (optional)")
 
     def compose_body(self) -> ComposeResult:
-        intro = "Finished work is reused, approvals are asked again, and this run stays as it is."
+        intro = "A new run reuses the finished work, and asks again for approvals."
         yield Static(intro, classes="intro")
         yield Field("From", self._step).add_class("spaced")
         yield Field("Instruction", self._instruction.add_class("roomy")).add_class("spaced")
@@ -126,7 +126,7 @@ class Export(Form[Path]):
         self._folder = PathBox(f"./{run_id}", "A folder", "to")
 
     def compose_body(self) -> ComposeResult:
-        yield Static("Copies the deliverables. No file that is there is overwritten.", classes="intro")
+        yield Static("Copies the deliverables. It overwrites no file.", classes="intro")
         yield Field("Folder", self._folder)
 
     async def submit(self) -> Path:

@@ -178,15 +178,14 @@ def _evidence(pitfall: Pitfall) -> Iterator[Widget]:
 
 
 def _change(proposal: PromptProposal) -> Widget:
-    def marked(text: str, other: str, sign: str, style: str) -> Static:
+    def marked(text: str, other: str, style: str) -> Static:
         kept = set(other.split("\n"))
         lines = [
-            safe(line) if line in kept or not line else safe(f"{sign} {line}", style)
-            for line in text.split("\n")
+            safe(line) if line in kept or not line else safe(f"▎{line}", style) for line in text.split("\n")
         ]
         return Static(Content("\n").join(lines) if text else safe("No instructions", "$text-muted"))
 
     return Comparison(
-        Section("Old", marked(proposal.before, proposal.after, "-", "$error")),
-        Section("New", marked(proposal.after, proposal.before, "+", "$success")),
+        Section("Old", marked(proposal.before, proposal.after, "$error")),
+        Section("New", marked(proposal.after, proposal.before, "$success")),
     )

@@ -11,7 +11,6 @@ from textual.widgets import OptionList, Static
 from squad_core.model.errors import SquadError
 from squad_core.model.plans import Blueprint
 from squad_core.model.roles import Role
-from squad_tui.dialogs.bodies import rights_of
 from squad_tui.dialogs.editing.definitions import BlueprintForm, role_form
 from squad_tui.dialogs.editing.editor import Given, given
 from squad_tui.dialogs.editing.steps import columns
@@ -138,7 +137,11 @@ class Library(Dialog[None]):
 def _role_cells(role: Role) -> list[Content]:
     return [
         safe(role.key, speaker(role.key), one_line=True),
-        safe(rights_of(role), "$text-muted", one_line=True),
+        safe(
+            f"{role.backend} · {role.tool_profile} · shell {role.bash_permission}",
+            "$text-muted",
+            one_line=True,
+        ),
         safe(role.description or role.name, one_line=True),
     ]
 

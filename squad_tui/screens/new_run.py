@@ -16,7 +16,7 @@ from textual.widgets import Button, Select, Static
 
 from squad_core.model.errors import InvalidInput, NoModel, SquadError
 from squad_core.model.plans import Blueprint
-from squad_core.model.roles import Role, Shell
+from squad_core.model.roles import NATIVE, Role, Shell
 from squad_core.model.settings import Settings
 from squad_core.model.steps import Check
 from squad_core.model.text import language_of
@@ -69,6 +69,7 @@ class NewRun(Form[str]):
     DEFAULT_CSS = """
     NewRun {
         #body #goal { min-height: 2; max-height: 8; }
+        &.-tall .budget { margin-top: 1; }
         &.-tall #body #goal { min-height: 4; }
     }
     """
@@ -128,7 +129,7 @@ class NewRun(Form[str]):
         budgets: list[Widget] = []
         for amount, line in self._budgets:
             budgets += [Static(amount.label, classes="unit"), line]
-        yield Field("Budget", *budgets).add_class("spaced")
+        yield Field("Budget", *budgets).add_class("spaced", "budget")
         yield Field("Model", self._model, Action("Connect…", "connect"))
 
     def on_mount(self) -> None:
@@ -199,7 +200,7 @@ class NewRun(Form[str]):
         lines = []
         for role in self._plan_of(starter).roles:
             shell = role.bash_permission is not Shell.DENY
-            where = "" if not shell else ", sandboxed" if self._sandboxed else "; there is no sandbox"
+            where = "" if not shell else ", sandboxed" if self._confined else ", not sandboxed"
             rights = rights_of(role.but(backend=self._given("backend") or role.backend)) + where
             lines.append(
                 safe(f"{role.key:10} ", speaker(role.key))
@@ -208,8 +209,13 @@ class NewRun(Form[str]):
         self._cast.update(Content("\n").join(lines))
 
     def _plan_of(self, starter: starters.Starter) -> Blueprint:
-        """Until the sandbox has been tried and the rights shown, the shell asks."""
-        return starter.cast([role.key for role in self._roles], bool(self._sandboxed))
+        return starter.cast([role.key for role in self._roles], self._confined)
+
+    @property
+    def _confined(self) -> bool:
+        """Not until the sandbox has been tried and the rights shown, and only for the built-in agent."""
+        backend = self._given("backend") or self._settings.options.get("backend", "")
+        return bool(self._sandboxed) and backend in ("", NATIVE)
 
     def _given(self, name: str) -> str:
         """A hidden field gives nothing."""

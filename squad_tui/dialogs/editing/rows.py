@@ -52,8 +52,13 @@ class Rows(Menu, Generic[C]):
         self.highlighted = max(0, min(at, len(self.items) - 1))
 
     def on_focus(self) -> None:
-        if not field_of(self).remark.display:
+        if not field_of(self).complaining:
             field_of(self).say(key_hints(_KEYS))
+
+    def on_blur(self) -> None:
+        # The line stays, or the click that took the focus would land on a field that has moved.
+        if self.is_attached and not field_of(self).complaining:
+            field_of(self).say(" ")
 
     def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
         event.stop()

@@ -132,7 +132,7 @@ def steps_slot(roles: Roles, arrange: Arrange) -> RowsSlot[Step]:
     return RowsSlot("steps", "Steps", Step, lambda name, items: StepRows(name, items, roles, arrange))
 
 
-def columns(rows: Sequence[Sequence[Content]], widest: int = 18) -> list[Content]:
+def columns(rows: Sequence[Sequence[Content]], widest: int = 20) -> list[Content]:
     """All cells but the last are cut or padded to their column."""
     widths = [min(widest, max(cell.cell_length for cell in column)) for column in zip(*rows, strict=True)]
     return [Content("  ").join([*map(fit, row[:-1], widths), row[-1]]) for row in rows]

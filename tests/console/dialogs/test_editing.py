@@ -85,11 +85,13 @@ async def test_a_plan_is_reordered_reassigned_and_extended_before_it_runs(squad,
         await seat.paste("Sum up")
         await seat.press("tab", "enter", "up", "enter", "ctrl+s")
         await seat.sees("step-1")
-        await seat.press("ctrl+s")
+        await seat.press("ctrl+s", "down", "enter")
         await seat.sees("has no", "Sum up")
         await seat.press("enter", "tab", "enter", *"oth", "enter", "ctrl+s")
         await misses(seat.pilot, "Edit the step")
-        await seat.press("ctrl+s")
+        await seat.press("ctrl+s", "ctrl+s", "enter")
+        assert seat.decisions(waiting.id) == []
+        await seat.press("down", "enter")
         assert await seat.ended(waiting.id) == "completed"
         await seat.closed()
         steps = [(each.id, each.role, each.needs) for each in squad.inspect(waiting.id).steps]

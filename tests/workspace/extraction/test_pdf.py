@@ -5,7 +5,7 @@ import pytest
 from squad_core.model import limits
 from squad_core.model.errors import InvalidInput
 from squad_core.workspace.extraction.pdf import pdf_text
-from squad_core.workspace.materials import gather, survey
+from squad_core.workspace.materials import gather, preview, survey
 from tests.workspace.extraction.documents import docx, paragraph, pdf
 
 
@@ -13,6 +13,15 @@ def test_each_page_has_its_anchor_and_a_page_without_text_says_so():
     assert pdf_text(pdf(["One\nTwo", "", "Three"])) == (
         "[page 1]\nOne\nTwo\n\n[page 2]\n(This page holds no text: it is a picture, or blank.)\n\n[page 3]\nThree\n"
     )
+
+
+def test_a_preview_stops_at_the_first_text_or_when_it_is_told(tmp_path):
+    assert "Three" not in pdf_text(pdf(["", "Two", "Three"]), glance=True)
+    for name, pages in ("late.pdf", ["", "Two"]), ("scan.pdf", [""]):
+        (tmp_path / name).write_bytes(pdf(pages))
+    sources = survey([tmp_path])
+    assert [each.text_path for each in preview(sources)] == ["late.pdf", ""]
+    assert len(preview(sources, iter([False, True]).__next__)) == 1
 
 
 def test_several_are_read_at_once():
