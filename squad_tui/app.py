@@ -88,6 +88,8 @@ class Console(App[Leaving | SquadError]):
             self.exit(self._told_to_leave)
         for warning in self._early_warnings:
             self._warn(warning)
+        # After `fg`, Textual takes the terminal back but paints nothing.
+        self.app_resume_signal.subscribe(self, lambda _: self.refresh(layout=True))
         self.call_after_refresh(self.run_worker, self._serve)
 
     async def on_event(self, event: events.Event) -> None:

@@ -28,6 +28,7 @@ class Entry(NamedTuple):
     updated: float = 0
     tokens: str = ""
     cost: float | None = None
+    orphaned: bool = False
 
     @property
     def ended(self) -> bool:

@@ -33,6 +33,7 @@ def entry_of(summary: RunSummary) -> Entry:
         summary.updated,
         figures.tokens(summary.usage),
         summary.usage.cost,
+        summary.orphaned,
     )
 
 

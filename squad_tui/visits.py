@@ -30,12 +30,10 @@ class Visits:
             self._left, self._paused_before = float(last["left"]), set(last["paused"])
 
     def news(self, entries: Iterable[Entry]) -> News:
-        from squad_core.model.reports import PROCESS_GONE
-
         news = News([], [], [])
         for entry in sorted(entries, key=lambda entry: entry.updated, reverse=True):
             fresh = self._left is not None and self._left < entry.updated <= self._arrived
-            if entry.status == "paused" and (entry.id in self._paused_before or entry.reason == PROCESS_GONE):
+            if entry.status == "paused" and (entry.id in self._paused_before or entry.orphaned):
                 # One that the operator has passed over before is not offered at every start.
                 if fresh or self._left is None or entry.id in self._paused_before:
                     news.cut_off.append(entry)

@@ -69,7 +69,7 @@ async def idle(squad: Squad, runs: int) -> Figures:
 
 async def keys(squad: Squad, steps: int) -> Figures:
     """The steps stream in the console's own process."""
-    _script(squad, output="word " * 100 * _STREAM_S, stream_s=_STREAM_S)
+    _script(squad, output="word " * 100 * _STREAM_S, delay_s=_STREAM_S)
     parts = [_step(number, needs=[]) for number in range(steps)]
     run_id = await _start(squad, "Streams", parts, max_parallel=steps, max_steps=steps + 1)
     await squad.pause(run_id, now=True)

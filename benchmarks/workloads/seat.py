@@ -15,7 +15,9 @@ from pathlib import Path
 from typing import Self
 
 _STYLE = re.compile(rb"\x1b\[[0-9;]*m")
-_PATIENCE_S, _IDLE_S = 60, 5
+_LEFT_OUT = ("LINES", "COLUMNS", "NO_COLOR", "PYTHONDONTWRITEBYTECODE")
+"""An installed program has its bytecode, so one in a checkout may keep its own."""
+_PATIENCE_S, _IDLE_S = 30, 5
 
 
 class Seat:
@@ -25,7 +27,7 @@ class Seat:
         self.resize(120, 36)
         self.painted = b""
         """All that it has written since the last keys."""
-        inherited = {k: v for k, v in os.environ.items() if k not in ("LINES", "COLUMNS", "NO_COLOR")}
+        inherited = {k: v for k, v in os.environ.items() if k not in _LEFT_OUT}
         self.since = time.perf_counter()
         self.process = subprocess.Popen(
             command,

@@ -96,6 +96,8 @@ class Chooser(Listed[str]):
         self._options = options
         self._box = Line("words", hint)
         self._words: list[str] = []
+        # The box keeps the keyboard, and the list is drawn as if it had it too.
+        self.rows.can_focus, self.rows.has_focus = False, True
 
     def compose_body(self) -> ComposeResult:
         yield from (self._box, self.rows)

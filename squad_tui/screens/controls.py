@@ -47,7 +47,7 @@ class Controls:
             for key in self.keymap.keys(id):
                 users.setdefault(key, []).append(id)
         return [
-            Binding(key, f"take({', '.join(map(repr, ids))})", priority=ids[0] in _OPENS_TEXT)
+            Binding(key, f"take({' '.join(ids)!r})", priority=ids[0] in _OPENS_TEXT)
             for key, ids in users.items()
         ]
 

@@ -42,7 +42,7 @@ class Desk(Screen[None]):
         #header { background: $surface; }
         #banner.-asking { background: $warning 14%; }
         &.-past #banner { background: $accent 22%; }
-        &.-past Deck { border: dashed $accent 60%; &:focus { border: dashed $accent; } }
+        &.-past Deck { border: round $accent 55%; &:focus { border: round $accent; } }
         #footer { background: $surface; }
         #runs { width: 25%; min-width: 24; max-width: 42; }
         #run, #lower, #top, #lower > Deck, FirstStart { width: 1fr; height: 1fr; }
@@ -83,7 +83,6 @@ class Desk(Screen[None]):
             "pane.runs": partial(self._show_pane, None),
             **{pane_id(row): partial(self._show_pane, row) for row in PANES},
             "pane.topology": self._show_topology,
-            "pane.topology": self._show_topology_pane,
             "pane.search": self._search,
             "pane.zoom": self._zoom,
             "pane.in": self._go_in,
@@ -191,8 +190,8 @@ class Desk(Screen[None]):
             await self.mount(self._welcome, after=self._header)
             self._welcome.focus()
 
-    async def action_take(self, *ids: str) -> None:
-        await self.controls.take(*ids)
+    async def action_take(self, ids: str) -> None:
+        await self.controls.take(*ids.split())
 
     def _pick_early(self, run_id: str) -> None:
         self.picked_early = run_id
@@ -213,10 +212,6 @@ class Desk(Screen[None]):
         self._go(self._deck_of(row) if row else self.runs)
 
     def _show_topology(self) -> None:
-        front = self.focused.front if isinstance(self.focused, Deck) else None
-        self._show_pane(next_of_topology(self._topology, front))
-
-    def _show_topology_pane(self) -> None:
         front = self.focused.front if isinstance(self.focused, Deck) else None
         self._show_pane(next_of_topology(self._topology, front))
 

@@ -17,7 +17,7 @@ from squad_tui.screens.keymap import MOVES
 from squad_tui.screens.keys import GROUPS
 
 _MOVING = "Moving"
-_WIDE = (("Runs", "Results"), ("History", "Console"), ("Panes", "View"), (_MOVING,))
+_WIDE = (("Runs", "Results"), ("History", "View"), ("Panes",), ("Console", _MOVING))
 _NARROW = (("Runs", "History", "Panes"), ("Console", "View", "Results", _MOVING))
 _WIDE_FROM = 116
 
@@ -31,7 +31,7 @@ class Help(Dialog[None]):
     DEFAULT_CSS = """
     Help.-short > #frame, Help.-tall > #frame { width: 124; }
     Help #keys { height: auto; margin: 1 0; }
-    Help #keys > Static { width: 1fr; text-wrap: nowrap; text-overflow: ellipsis; }
+    Help #keys > Static { width: auto; margin-right: 3; text-wrap: nowrap; text-overflow: ellipsis; }
     """
 
     def __init__(self, pane: str, about: str, controls: Controls) -> None:

@@ -39,7 +39,7 @@ _CHANGES, _MAKES = Effect.CHANGES, Effect.MAKES
 GROUPS = {
     "Runs": (
         Action("run.new", "n", "Start a run", "new", _MAKES),
-        Action("gate.answer", "a", "Answer the next gate", "answer", _CHANGES),
+        Action("gate.answer", "a", "Answer a gate", "answer", _CHANGES),
         Action("gate.inbox", "i", "Inbox of all gates", "inbox"),
         Action("run.steer", "s", "Steer", "steer", _CHANGES),
         Action("run.pause", "p", "Pause", "pause", _CHANGES),
@@ -55,9 +55,9 @@ GROUPS = {
     "Results": (
         Action("run.revise", "r", "Revise the result", "revise", _CHANGES),
         Action("run.export", "x", "Export to a folder", "export", _CHANGES),
-        Action("run.apply", "A", "Apply to the project", "apply", _CHANGES),
+        Action("run.apply", "A", "Apply the patch", "apply", _CHANGES),
         Action("run.save_blueprint", "B", "Save as a blueprint", "", _CHANGES),
-        Action("pane.copy", "y", "Copy the pane's text"),
+        Action("pane.copy", "y", "Copy the text"),
         Action("run.copy_path", "Y", "Copy the run's path"),
         Action("pane.edit", "e", "Open in $EDITOR", "", _CHANGES),
     ),
@@ -75,8 +75,13 @@ GROUPS = {
     ),
     "Panes": (
         Action("pane.runs", "1", "Runs"),
-        *(Action(pane_id(row), "" if row.key == TOPOLOGY_KEY else row.key, row.title) for row in PANES),
-        Action("pane.topology", TOPOLOGY_KEY, "The topology's pane"),
+        *sorted(
+            [
+                Action("pane.topology", TOPOLOGY_KEY, "Ledger, Chat…"),
+                *(Action(pane_id(row), row.key * (row.key != TOPOLOGY_KEY), row.title) for row in PANES),
+            ],
+            key=lambda action: (action.keys in ("0", ""), action.keys),
+        ),
     ),
     "View": (
         Action("pane.search", "/ 、", "Search or filter", "search"),
@@ -90,7 +95,7 @@ GROUPS = {
         Action("lessons", "P", "Pitfalls and prompts", "", _MAKES),
         Action("model.connect", "m", "Connect a model", "", _MAKES),
         Action("news", "w", "While you were away", "", _MAKES),
-        Action("suspend", "ctrl+z", "Suspend to the shell"),
+        Action("suspend", "ctrl+z", "Suspend"),
         Action("palette", ": ctrl+p ：", "Command palette", "commands"),
         Action("help", "? ？", "Help", "help"),
         Action("quit", "q ctrl+c", "Quit", "quit"),

@@ -1,5 +1,7 @@
 """The gates of all runs in one place, and how a new one calls the operator."""
 
+import time
+
 from squad_core import Squad
 from tests.console.harness import hold_dialogs, opened, ready, sees
 from tests.gate_runs import reach
@@ -26,16 +28,15 @@ async def test_gates_are_listed_by_severity_and_then_age_and_enter_opens_one(dat
             assert pilot.app.gatekeeper.dialog.run_id == pilot.app.desk.live.selected == older.id
 
 
-async def test_only_a_new_gate_rings_and_it_rings_once(data, crew):
-    await reach(crew.squad, "gap")
-    crew.squad.clock.now += 1
-    async with opened(data, clock=crew.squad.clock) as pilot:
+async def test_only_a_new_gate_rings_and_it_rings_once(data, squad):
+    await reach(squad, "gap")
+    async with opened(data, clock=time.time) as pilot:
         hold_dialogs(pilot.app)
         rings = []
         pilot.app.bell = lambda: rings.append(1)
-        waiting = await reach(crew.squad, "permission")
+        waiting = await reach(squad, "permission")
         await until(lambda: rings)
-        await crew.squad.steer(waiting.id, "Go on")
+        await squad.steer(waiting.id, "Go on")
         pilot.app.desk.live.heard({""})
         await ready(pilot)
         assert len(rings) == 1

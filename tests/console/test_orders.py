@@ -85,7 +85,7 @@ async def test_quitting_with_a_run_in_flight_asks_and_then_pauses_it(data, squad
 
 
 async def test_read_only_offers_and_takes_no_order(data, squad):
-    waiting = await reach(squad, "permission")
+    await reach(squad, "permission")
     before = {path: path.read_bytes() for path in data.rglob("*") if path.is_file()}
     async with opened(data, read_only=True) as pilot:
         await sees(pilot, "read-only", "wants to run")
@@ -113,6 +113,9 @@ async def test_a_click_on_the_banner_opens_the_gate(data, squad):
 async def test_marked_runs_take_an_order_together_and_the_others_do_not(data, squad):
     spared, *marked = [(await reach(squad, "gap")).id for _ in range(3)]
 
+    def listed(pilot):
+        return [pilot.app.desk.live.listing.entries[each].status for each in marked]
+
     def statuses():
         return [squad.inspect(each).status for each in (spared, *marked)]
 
@@ -128,8 +131,7 @@ async def test_marked_runs_take_an_order_together_and_the_others_do_not(data, sq
             if keys == "c":
                 await sees(pilot, "Cancel 2 runs?")
                 await pilot.press("down", "enter")
-            entries = lambda: pilot.app.desk.live.listing.entries  # noqa: E731
-            await until(lambda: [entries()[each].status for each in marked] == [status] * 2)  # noqa: B023
+            await until(lambda status=status: listed(pilot) == [status] * 2)
             assert statuses() == ["waiting", status, status]
         await pilot.press("escape")
         await misses(pilot, "2 marked")

@@ -76,7 +76,7 @@ async def test_pausing_lets_the_step_at_work_finish(squad, tally, driving):
 
 
 async def test_a_step_that_was_cut_off_starts_again_only_when_asked(squad, tally, driving):
-    seat, run_id = driving
+    seat, _ = driving
     leave(seat, 3)
     seat.sees("Paused 1 run")
     assert seat.process.wait(30) == 0

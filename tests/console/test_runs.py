@@ -189,7 +189,7 @@ async def test_nothing_is_due_while_a_run_only_waits(data, squad, kind):
         await ready(pilot)
         desk = pilot.app.desk
         await until(lambda: not desk.live.listing.running)
-        assert [deck.sheet.again_s for deck in desk.decks.values()] == [None] * 4
+        assert {deck.sheet.again_s for deck in desk.decks.values()} == {None}
 
 
 def test_the_first_paint_needs_nothing_of_the_engine():
