@@ -11,6 +11,8 @@ class StepTable:
     def __init__(self) -> None:
         self._rows: dict[str, StepRow] = {}
         self._dependents: dict[str, list[str]] = {}
+        self._own: set[str] = set()
+        """Whose lists of dependents no copy shares, so that they may grow in place."""
         self._unmet: dict[str, int] = {}
         self._satisfying: set[str] = set()
         self.ready: dict[str, OrderedDict[str, None]] = {}
@@ -71,14 +73,17 @@ class StepTable:
     def copy(self) -> "StepTable":
         twin = copy(self)
         vars(twin).update({name: copy(value) for name, value in vars(self).items()})
-        twin._dependents = {step: each.copy() for step, each in self._dependents.items()}
+        self._own, twin._own = set(), set()
         twin.ready = {role: queue.copy() for role, queue in self.ready.items()}
         return twin
 
     def _link(self, step: str, needs: tuple[str, ...]) -> None:
         unmet = self._unmet.get(step, 0)
         for need in needs:
-            self._dependents.setdefault(need, []).append(step)
+            if need not in self._own:
+                self._own.add(need)
+                self._dependents[need] = list(self._dependents.get(need, ()))
+            self._dependents[need].append(step)
             unmet += need not in self._satisfying
         self._unmet[step] = unmet
 
