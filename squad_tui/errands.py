@@ -112,8 +112,7 @@ class Errands:
     def _answer(self) -> None:
         """The run on screen first, then the top of the inbox."""
         live = self._live
-        waiting = [each.run_id for each in live.inbox if each.run_id in live.listing.asking]
-        run_id = live.selected if live.entry and live.entry.gates else [*waiting, *live.listing.asking][0]
+        run_id = live.selected if live.entry and live.entry.gates else live.asking[0]
         live.go_to(run_id)
         self._app.gatekeeper.open(run_id)
 

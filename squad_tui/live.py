@@ -72,6 +72,13 @@ class Live:
         return self._seen or self.listing.entries.get(self.selected)
 
     @property
+    def asking(self) -> list[str]:
+        """The runs that need a person, in the order of the inbox."""
+        waiting = dict.fromkeys([*(each.run_id for each in self.inbox), *self.listing.asking])
+        listed = set(self.listing.asking)
+        return [run_id for run_id in waiting if run_id in listed]
+
+    @property
     def settled(self) -> bool:
         """Whether the screen shows all that has been heard of."""
         jobs = [self._lister, self._reader, self._collector]
@@ -190,15 +197,10 @@ class Live:
         desk, listing, state = self._desk, self.listing, self.view.state if self.view else None
         runs = RunList(listing, self._link.clock(), desk.runs.columns, self.query, self.marked, self._outputs)
         desk.show_runs(runs, self.selected)
+        listing = listing._replace(asking=self.asking)
         said = banner(self._past) if self._past else headlines.banner(state, listing)
         desk.announce(headlines.counts(listing), headlines.spent(state), said, past=bool(self._past))
-        asking = (
-            f"▲ {len(listing.asking)} need{'s' * (len(listing.asking) == 1)} you" if listing.asking else ""
-        )
-        first = listing.entries.get(self.inbox[0].run_id) if asking and self.inbox else None
-        terminal.entitle(
-            desk.app, " · ".join(filter(None, [asking, first and first.title[:60], "agent-squad"]))
-        )
+        terminal.entitle(desk.app, headlines.window_title(listing))
 
     def _mark_selected(self) -> None:
         self.toggle_marks({self.selected})

@@ -16,9 +16,19 @@ def counts(listing: Listing) -> list[Part]:
     running, asking = len(listing.running), len(listing.asking)
     parts = [
         Part(WORKING.mark(f"{running} running") if running else Content()),
-        Part(ASKING.mark(f"{asking} need{'s' * (asking == 1)} you") if asking else Content(), "take('gate.inbox')"),
+        Part(ASKING.mark(_need_you(asking)) if asking else Content(), "take('gate.inbox')"),
     ]
     return [part for part in parts if part.text]
+
+
+def window_title(listing: Listing) -> str:
+    if not (asking := listing.asking):
+        return "agent-squad"
+    return f"{ASKING.glyph} {_need_you(len(asking))} · {listing.entries[asking[0]].title[:60]} · agent-squad"
+
+
+def _need_you(runs: int) -> str:
+    return f"{runs} need{'s' * (runs == 1)} you"
 
 
 def spent(state: RunState | None) -> list[Part]:

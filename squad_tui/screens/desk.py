@@ -99,6 +99,10 @@ class Desk(Screen[None]):
     def bind_keys(self, keymap: Keymap) -> None:
         """Textual's own keymap cannot move one of two actions that share a key."""
         self.controls.keymap = keymap
+        for deck in self.decks.values():
+            deck.remapped = {
+                row: keymap.shown(pane_id(row)) for row in PANES if pane_id(row) in keymap.changed
+            }
         self._bindings = BindingsMap([*Screen.BINDINGS[:2], *self.controls.bindings()])
 
     def compose(self) -> ComposeResult:

@@ -40,6 +40,7 @@ class Deck(Lines):
         super().__init__(id)
         self.tabs: Sequence[PaneRow] = ()
         self.front: PaneRow | None = None
+        self.remapped: dict[PaneRow, str] = {}
         self.drawing = Coalesced(self._draw)
         self._link = link
         self._box: SpeakBox | None = None
@@ -246,7 +247,7 @@ class Deck(Lines):
         return tabs
 
     def _tab(self, row: PaneRow) -> Content:
-        return tab(row.key, row.title, row is self.front)
+        return tab(self.remapped.get(row, row.key), row.title, row is self.front)
 
 
 def tab(key: str, title: str, front: bool = True) -> Content:
