@@ -151,7 +151,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         request = Request(self.path, dict(self.headers), body, self.client_address[1])
-        known = self.path == "/v1/chat/completions"
+        known = self.path in ("/v1/chat/completions", "/v1/responses")
         self._send(self.server.reply_to(request) if known else error(404, "No such path"))
 
     def _send(self, response):

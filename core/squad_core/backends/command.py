@@ -3,6 +3,7 @@
 import codecs
 import os
 import signal
+from collections.abc import Callable
 
 from squad_core.backends.contract import Assignment
 from squad_core.model.log import LogKind
@@ -10,22 +11,21 @@ from squad_core.model.outcomes import Done, Failed, Outcome
 from squad_core.processes import child
 from squad_core.processes.environment import without_secrets
 from squad_core.workspace.deliveries import OUTPUT
-from squad_core.workspace.steplog import StepLog
 
 _QUOTED_CHARS = 1000
 
 
-class _Echo:
+class Echo:
     """Copies one of the program's streams to the log, and remembers its end."""
 
-    def __init__(self, log: StepLog, kind: LogKind) -> None:
+    def __init__(self, log: Callable[[LogKind, str], None], kind: LogKind) -> None:
         self._log, self._kind = log, kind
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self.end = ""
 
     def __call__(self, piece: bytes) -> None:
         text = self._decoder.decode(piece)
-        self._log.write(self._kind, text)
+        self._log(self._kind, text)
         self.end = (self.end + text)[-_QUOTED_CHARS:]
 
 
@@ -33,7 +33,7 @@ async def run(assignment: Assignment) -> Outcome:
     command, lock = assignment.role.command, assignment.checkpoint.process_lock()
     if not command:
         return Failed(reason=f'The role {assignment.role.key!r} has no "command". Give it an argument list.')
-    text, errors = _Echo(assignment.log, LogKind.TEXT), _Echo(assignment.log, LogKind.STDERR)
+    text, errors = Echo(assignment.log.write, LogKind.TEXT), Echo(assignment.log.write, LogKind.STDERR)
     # Outside the step's folder, where any file would count as a deliverable.
     printed = lock.with_suffix(".stdout")
     try:
@@ -64,7 +64,11 @@ async def run(assignment: Assignment) -> Outcome:
 
 
 def environment_of(assignment: Assignment) -> dict[str, str]:
-    return without_secrets(assignment.settings.secrets) | {
+    return without_secrets(assignment.settings.secrets) | variables_of(assignment)
+
+
+def variables_of(assignment: Assignment) -> dict[str, str]:
+    return {
         "AGENT_SQUAD_RUN": assignment.run_id,
         "AGENT_SQUAD_STEP": assignment.step.id,
         "AGENT_SQUAD_ROLE": assignment.role.key,

@@ -11,6 +11,7 @@ from squad_core.model.usage import Usage
 
 NATIVE = "agent-native"
 EXTERNAL = "external"
+ACP = "acp"
 WORKFLOW = "workflow"
 
 
@@ -31,6 +32,15 @@ class Shell(Word):
     DENY = "deny"
     ASK = "ask"
     ALLOW = "allow"
+
+
+class ExecRole(Word):
+    """Which candidates of AGENT-EXECUTION.md do a unit of work."""
+
+    IMPLEMENTATION = "implementation"
+    REPAIR = "repair"
+    TEST = "test"
+    REVIEW = "review"
 
 
 class Source(Word):
@@ -109,6 +119,7 @@ class Role(Contract):
     base_role: str = ""
     source: Source = Source.REGISTERED
     command: tuple[str, ...] = ()
+    exec_role: ExecRole = ExecRole.IMPLEMENTATION
     replies: tuple[Reply, ...] = ()
     url: str = ""
     """Where a remote agent publishes its card."""
@@ -120,6 +131,8 @@ class Role(Contract):
     def _has_what_its_backend_needs(self) -> Self:
         if self.backend == "command" and not self.command:
             raise ValueError('the command backend needs "command", such as ["python3", "/path/agent.py"]')
+        if self.backend == ACP and not self.command:
+            raise ValueError('the acp backend needs "command", which starts the agent, such as ["codex-acp"]')
         if self.backend == "a2a" and not self.url:
             raise ValueError('the a2a backend needs "url", such as "http://127.0.0.1:8090"')
         _check_url(self.url)
@@ -132,7 +145,7 @@ class Role(Contract):
     @property
     def asks_for_itself(self) -> bool:
         """Whether the engine sees each command. Other backends need permission before they start."""
-        return self.backend in (NATIVE, WORKFLOW)
+        return self.backend in (NATIVE, WORKFLOW, ACP)
 
     def within_rights_of(self, base: "Role") -> bool:
         if any(base.mcp_servers.get(name) != server for name, server in self.mcp_servers.items()):

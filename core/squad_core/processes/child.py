@@ -58,7 +58,7 @@ async def started(
     stderr: int,
 ) -> AsyncIterator[asyncio.Task[int]]:
     """Gives the task that waits for the exit code. On leaving, the program's whole group is dead."""
-    program = _find(command[0], folder, environment)
+    program = find(command[0], folder, environment)
     source, passed = (f"/dev/fd/{stdin}", [stdin]) if isinstance(stdin, int) else (str(stdin.absolute()), [])
     async with watching(lock) as announce:
         try:
@@ -77,7 +77,7 @@ async def started(
         yield asyncio.create_task(child.wait())
 
 
-def _find(name: str, folder: Path, environment: Mapping[str, str]) -> str:
+def find(name: str, folder: Path, environment: Mapping[str, str]) -> str:
     if "/" not in name:
         if found := shutil.which(name, path=environment.get("PATH", os.defpath)):
             return os.path.abspath(found)

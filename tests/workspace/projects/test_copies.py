@@ -188,7 +188,8 @@ def test_what_only_the_global_ignore_file_hides_is_not_copied(
 ):
     commit(source, {"tracked/.env": "example"})
     repository(source / "nested", {"n": "n"})
-    write(source, {".env": "secret", "nested/.env": "secret"})
+    # A repository's own setting does not reach one that is nested in it.
+    write(source, {".env": "secret"} | ({} if named_in.startswith("source") else {"nested/.env": "secret"}))
     plain = write(tmp_path / "plain", {".env": "secret", "a": "a"})
     write(tmp_path / "home", {"ignored" if named_in else ".config/git/ignore": ".env\n"})
     if named_in:

@@ -28,6 +28,14 @@ class Change(NamedTuple):
     kind: ChangeKind
 
 
+class Transition(NamedTuple):
+    """A file's mode and content's id, before and after. Both are all zeros where there is no file."""
+
+    path: str
+    old: str
+    new: str
+
+
 def changed_paths(run_path: str, old: str, new: str) -> list[Change]:
     """A file that moved is one removed and one added."""
     fields = store_of(run_path, old, new).entries("diff-tree", "-r", "--name-status", old, new)
@@ -36,6 +44,26 @@ def changed_paths(run_path: str, old: str, new: str) -> list[Change]:
         Change(shown(path), kinds.get(status, ChangeKind.CHANGED))
         for status, path in zip(fields[::2], fields[1::2], strict=True)
     ]
+
+
+def transitions(raw: list[str]) -> list[Transition]:
+    """Reads the entries of one of git's raw diffs."""
+    details = (each.removeprefix(":").split() for each in raw[::2])
+    return [
+        Transition(path, f"{old_mode} {old}", f"{new_mode} {new}")
+        for (old_mode, new_mode, old, new, _), path in zip(details, raw[1::2], strict=True)
+    ]
+
+
+def transitions_between(run_path: str, old: str, new: str) -> list[Transition]:
+    return transitions(store_of(run_path).entries("diff-tree", "-r", old, new))
+
+
+def file_in(run_path: str, snapshot: str, path: str, limit: int) -> bytes | None:
+    """The start of a regular file, as it was then."""
+    git = store_of(run_path, snapshot)
+    regular = git.line("ls-tree", snapshot, path).startswith("100")
+    return git.head(limit, "cat-file", "blob", f"{snapshot}:{path}") if regular else None
 
 
 def diff(run_path: str, old: str, new: str, limit: int) -> str:

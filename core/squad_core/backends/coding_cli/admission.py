@@ -1,0 +1,72 @@
+"""Judges what is staged for a commit against the signed snapshots."""
+
+import hashlib
+import os
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+
+from squad_core.backends.coding_cli.reading import LIMIT, terms_at, terms_in
+from squad_core.backends.coding_cli.terms import FILE
+from squad_core.backends.globs import covered
+from squad_core.model.execution import Admission
+from squad_core.workspace.projects import origins
+from squad_core.workspace.projects.git import Git
+from squad_core.workspace.projects.patches import Transition, transitions
+from squad_core.workspace.userfiles import shown
+
+
+def admit(git: Git, accepted: Iterable[Transition]) -> Admission:
+    """A path passes if signed changes lead from its mode and content at HEAD to those that are staged."""
+    head = git.ask("rev-parse", "--verify", "--quiet", "HEAD") or git.line(
+        "hash-object", "-t", "tree", "--stdin"
+    )
+    # `git commit -a` and `git commit PATH` give their hook an index of its own.
+    index = os.environ.get("GIT_INDEX_FILE")
+    staging = git.using(GIT_INDEX_FILE=os.path.abspath(index)) if index else git
+    flags = ("--cached", "--ita-invisible-in-index", "--ignore-submodules=none")
+    staged = transitions(staging.entries("diff-index", *flags, head))
+    # As committed, so that no commit exempts its own paths.
+    committed = git.line("ls-tree", head, FILE).startswith("100")
+    terms = (
+        terms_in(git.head(LIMIT + 1, "cat-file", "blob", f"{head}:{FILE}"), f"{FILE} at HEAD")
+        if committed and {each.path for each in staged} != {FILE}
+        else terms_at(Path(git.folder))
+    )
+    by_path: dict[str, list[Transition]] = defaultdict(list)
+    for each in accepted:
+        by_path[each.path].append(each)
+    signed, exempt, refused = [], [], []
+    for change in staged:
+        # No unit may change the contract, so only a person can have.
+        if change.path == FILE or covered(change.path, terms.exempt):
+            exempt.append(shown(change.path))
+        elif (known := by_path[change.path]) and _follows(git, change, known):
+            signed.append(shown(change.path))
+        else:
+            refused.append(shown(change.path))
+    return Admission(signed=tuple(signed), exempt=tuple(exempt), refused=tuple(refused))
+
+
+def _follows(git: Git, change: Transition, known: list[Transition]) -> bool:
+    if change.new in _reached({change.old}, known):
+        return True
+    # Snapshots hold the work tree's bytes, which git may convert as it stages them.
+    old, new = ({state, _checked_out(git, change.path, state)} for state in (change.old, change.new))
+    return bool(new & _reached(old, known))
+
+
+def _reached(starts: set[str], known: list[Transition]) -> set[str]:
+    reached: set[str] = set()
+    while more := {each.new for each in known if each.old in starts or each.old in reached} - reached:
+        reached |= more
+    return reached
+
+
+def _checked_out(git: Git, path: str, state: str) -> str:
+    mode, name = state.split()
+    if not mode.startswith("100"):
+        return state
+    data = origins.personal(git).run("cat-file", "--filters", f"--path={path}", name)
+    blob = hashlib.new("sha256" if len(name) == 64 else "sha1", b"blob %d\0%b" % (len(data), data))
+    return f"{mode} {blob.hexdigest()}"

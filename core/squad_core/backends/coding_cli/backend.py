@@ -1,0 +1,136 @@
+"""The `coding-cli` backend: a step as one unit of work on the run's project copy."""
+
+import asyncio
+import os
+from pathlib import Path
+
+from pydantic_core import to_json
+
+from squad_core.backends.coding_cli.controller import Controller
+from squad_core.backends.coding_cli.reading import LIMIT, terms_at, terms_in
+from squad_core.backends.coding_cli.site import Site
+from squad_core.backends.coding_cli.terms import FILE, Terms
+from squad_core.backends.coding_cli.units import Unit
+from squad_core.backends.contract import Assignment
+from squad_core.backends.folder import write
+from squad_core.model.contract import Contract, parse
+from squad_core.model.execution import UnitReport, UnitStatus
+from squad_core.model.log import LogKind
+from squad_core.model.outcomes import CommandRequest, Done, Failed, Outcome, StatedGap
+from squad_core.model.projects import Project
+from squad_core.model.roles import ToolProfile
+from squad_core.processes.watchdog import locked
+from squad_core.workspace import projects
+from squad_core.workspace.projects.patches import file_in
+from squad_core.workspace.userfiles import shown
+
+
+class _Mark(Contract):
+    """A line of the checkpoint: a worker is about to start in this workspace, or the unit has ended."""
+
+    workspace: str = ""
+    report: UnitReport | None = None
+
+
+async def run(assignment: Assignment) -> Outcome:
+    if not (project := assignment.project):
+        return Failed(reason=f"The coding-cli backend needs a project with an {FILE}. Pass --project DIR.")
+    marks = assignment.checkpoint.load()
+    last = _Mark.model_validate_json(marks[-1]) if marks else _Mark()
+    if last.report:
+        return _outcome(assignment, last.report)
+    if last.workspace:
+        async with locked(assignment.checkpoint.process_lock()):
+            return _cut_off(assignment, last.workspace)
+    terms = await asyncio.to_thread(_terms, assignment.run_path, project)
+    controller = Controller(terms, _unit(assignment), _site(assignment, project))
+    try:
+        _mark(assignment, _Mark(report=await controller.run()))
+    except asyncio.CancelledError:
+        report = controller.report
+        if report.status is UnitStatus.COMPLETED:
+            _mark(assignment, _Mark(report=report))
+        elif assignment.will_resume():
+            assignment.log.write(LogKind.STATUS, f"Cut off: {report.detail}")
+        else:
+            # The operator's retry of a cancelled run starts afresh.
+            _mark(assignment, _Mark())
+            assignment.log.write(LogKind.STATUS, f"{UnitStatus.CANCELLED}: {report.detail}")
+        raise
+    return _outcome(assignment, controller.report)
+
+
+def _terms(run_path: str, project: Project) -> Terms:
+    """Never from the copy, which an earlier step may have written."""
+    data = file_in(run_path, project.base, FILE, LIMIT + 1)
+    return terms_at(Path(project.path)) if data is None else terms_in(data, f"{shown(project.path)}/{FILE}")
+
+
+def _unit(assignment: Assignment) -> Unit:
+    role, writes = assignment.role, assignment.step.writes or ("**",)
+    where = f"Your own folder, which you can only read, is {shown(assignment.path)}."
+    unit = {
+        "role": role.exec_role,
+        "task": f"{assignment.instructions}\n{assignment.brief}\n{where}",
+        "allow": writes if role.tool_profile is ToolProfile.WRITE else (),
+    }
+    return parse(Unit, unit, f"The writes of step {assignment.step.id}")
+
+
+def _site(assignment: Assignment, project: Project) -> Site:
+    run_path = assignment.run_path
+
+    def copy(folder: str) -> str:
+        projects.branch_off(run_path, folder, snapshot := projects.snapshot(run_path))
+        return snapshot
+
+    async def ask(command: str, folder: Path) -> bool:
+        where, role = os.path.relpath(folder, run_path), assignment.role.key
+        wanted = CommandRequest(about="command", command=command, folder=where, role=role, sandboxed=False)
+        return (await assignment.ask(wanted)).choice != "reject"
+
+    return Site(
+        project=project.path,
+        target=str(assignment.project_copy),
+        copy=copy,
+        workspaces=Path(run_path, "workspaces"),
+        data=Path(run_path).parents[1],
+        settings=assignment.settings,
+        tell=assignment.log.write,
+        may_run_unconfined=ask,
+        step=assignment.step.id,
+        readable=(assignment.folder, assignment.materials),
+        lock=assignment.checkpoint.process_lock(),
+        starting=lambda workspace: _mark(assignment, _Mark(workspace=shown(workspace))),
+        spend=assignment.spend,
+    )
+
+
+def _mark(assignment: Assignment, mark: _Mark) -> None:
+    assignment.checkpoint.append(mark.model_dump_json().encode(), sync=True)
+
+
+def _cut_off(assignment: Assignment, workspace: str) -> Failed:
+    kept = f" Its workspace is kept: {workspace}" if os.path.isdir(workspace) else ""
+    reason = f"{UnitStatus.FAILED_UNKNOWN}: The worker was cut off. Retry the run to start anew.{kept}"
+    assignment.log.write(LogKind.STATUS, reason)
+    return Failed(reason=reason)
+
+
+def _outcome(assignment: Assignment, report: UnitReport) -> Outcome:
+    last = report.attempts[-1]
+    if report.status is UnitStatus.COMPLETED:
+        if last.fields:
+            write(assignment.folder / "fields.json", to_json(last.fields))
+        return Done(output=report.detail)
+    if report.status is not UnitStatus.BLOCKED:
+        return Failed(reason=f"{report.status}: {report.detail}")
+    # A question that was settled once no longer blocks, and yet the work is still undone.
+    again = f" (attempt {assignment.attempt})" if assignment.attempt > 1 else ""
+    undone = assignment.language.say(
+        f"Step {assignment.step.id} was blocked, and changed nothing.",
+        f"步骤 {assignment.step.id} 受阻，未做任何更改。",
+    )
+    gap = StatedGap(question=report.detail + again, blocking=True, fallback=undone)
+    write(assignment.folder / "gaps.json", to_json([gap]))
+    return Done(output=f"{undone}\n\n{report.detail}")

@@ -1,0 +1,97 @@
+"""Decodes a coding CLI's events as they arrive. Only a whole line of its output is ever an event."""
+
+import json
+from abc import ABC, abstractmethod
+from typing import NamedTuple, Protocol
+
+from pydantic import JsonValue
+
+from squad_core.model.log import LogKind
+from squad_core.model.text import excerpt
+from squad_core.model.usage import NO_USAGE, Usage
+from squad_core.processes.channel import LINE_BYTES
+
+_SHOWN_CHARS = 8000
+Event = dict[str, JsonValue]
+
+
+class Tell(Protocol):
+    def __call__(self, kind: LogKind, text: str, name: str = "") -> None: ...
+
+
+class End(NamedTuple):
+    """What the CLI's own final event said."""
+
+    text: str = ""
+    error: str = ""
+
+
+class Stream(ABC):
+    """A sink for the program's output."""
+
+    def __init__(self, tell: Tell) -> None:
+        self._tell = tell
+        self._line = bytearray()
+        self.began = False
+        self.used_tools = False
+        self.end: End | None = None
+        self.usage = NO_USAGE
+
+    def __call__(self, piece: bytes) -> None:
+        *whole, rest = piece.split(b"\n")
+        for part in whole:
+            self._line += part
+            self.close()
+        # A line past the limit stops growing, and so is no longer JSON.
+        self._line += rest[: max(LINE_BYTES - len(self._line), 0)]
+
+    def close(self) -> None:
+        """The last line may have no line end."""
+        line, self._line = self._line.decode(errors="replace"), bytearray()
+        try:
+            event = json.loads(line)
+        except (ValueError, RecursionError):
+            if line.strip():
+                self.began |= line.startswith("{")
+                self.say(excerpt(line, _SHOWN_CHARS) + "\n", LogKind.STDERR)
+        else:
+            self.began = True
+            self.take(event if isinstance(event, dict) else {})
+
+    @abstractmethod
+    def take(self, event: Event) -> None: ...
+
+    def say(self, text: str, kind: LogKind = LogKind.TEXT) -> None:
+        self._tell(kind, as_text(text))
+
+    def call(self, name: str, arguments: JsonValue) -> None:
+        self.used_tools = True
+        self._tell(LogKind.TOOL_CALL, excerpt(as_text(arguments), _SHOWN_CHARS), as_text(name))
+
+    def result(self, output: JsonValue) -> None:
+        self.used_tools = True
+        self._tell(LogKind.TOOL_RESULT, excerpt(as_text(output), _SHOWN_CHARS))
+
+    def finish(self, text: JsonValue, error: JsonValue = None) -> None:
+        self.end = End(as_text(text), as_text(error) if error else "")
+
+    def spend(self, usage: JsonValue) -> None:
+        match usage:
+            case {"input_tokens": int(read), "output_tokens": int(written)} | {
+                "input": int(read),
+                "output": int(written),
+            } if min(read, written) >= 0:
+                self.usage += Usage(input_tokens=read, output_tokens=written)
+
+
+def as_text(value: JsonValue) -> str:
+    """A string, the text of a list of content blocks, or else JSON. Half a character cannot be stored."""
+    match value:
+        case None | []:
+            return ""
+        case str(text) | {"type": "text", "text": str(text)}:
+            return text.encode(errors="replace").decode()
+        case [{"type": "text"}, *_]:
+            return "\n".join(map(as_text, value))
+        case _:
+            return as_text(json.dumps(value, ensure_ascii=False))

@@ -1,0 +1,65 @@
+"""A unit of work: what its worker is told, and the receipt that it must give."""
+
+from typing import Literal, Self
+
+from pydantic import ConfigDict, Field, JsonValue, model_validator
+
+from squad_core.backends.coding_cli.terms import FILE, Glob
+from squad_core.backends.globs import covered
+from squad_core.model.contract import Contract, parse
+from squad_core.model.json_text import json_in
+from squad_core.model.roles import ExecRole
+
+_RECEIPT = """End your last message with one JSON object. It takes the place of any output file named above:
+
+- When the work is done, it has "status": "completed", and a "summary" that is your whole answer. If you were \
+asked to set fields, they go in an object under "fields".
+- When you need something that only a person can give, it has "status": "blocked", and your "question".
+"""
+
+
+class Unit(Contract):
+    role: ExecRole
+    task: str
+    allow: tuple[Glob, ...]
+
+    def outside(self, paths: list[str]) -> list[str]:
+        return [path for path in paths if covered(path, [FILE]) or not covered(path, self.allow)]
+
+    def prompt(self, verify: str, setback: str) -> str:
+        """Starts with a heading, so that no CLI takes it for a flag or a subcommand."""
+        paths = f"Change only these paths, and never {FILE}: {', '.join(self.allow)}."
+        paragraphs = (
+            f"# A unit of work ({self.role})",
+            self.task,
+            "# Rules",
+            "The current folder is your own copy of the project. Do not commit, push or open a pull request.",
+            f"{paths if self.allow else 'Change no file.'} Any other change discards all of your work.",
+            f"This command must exit 0 afterwards: {verify}" if verify else "",
+            f"An earlier try was discarded, with all its changes: {setback}" if setback else "",
+            _RECEIPT,
+        )
+        return "\n\n".join(filter(None, paragraphs)).replace("\0", "")
+
+
+class Receipt(Contract):
+    model_config = ConfigDict(extra="ignore", str_strip_whitespace=True)
+
+    status: Literal["completed", "blocked"]
+    summary: str | None = None
+    question: str | None = None
+    fields: dict[str, JsonValue] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _says_something(self) -> Self:
+        if not self.text:
+            raise ValueError('"completed" needs a "summary", and "blocked" a "question"')
+        return self
+
+    @property
+    def text(self) -> str:
+        return (self.summary if self.status == "completed" else self.question) or ""
+
+
+def receipt_in(text: str) -> Receipt:
+    return parse(Receipt, json_in(text, dict), "The receipt")

@@ -1,0 +1,104 @@
+"""The `exec` commands: a repository's AGENT-EXECUTION.md, outside any run."""
+
+import asyncio
+from functools import partial
+from typing import Annotated
+
+import typer
+
+from squad_core.model.execution import UnitReport, UnitStatus
+from squad_core.model.log import LogKind
+from squad_core.model.text import first_line
+from squad_tui.cli.parsing import session_of
+from squad_tui.cli.printer import Printer, Style, Styled, faint, strong
+from squad_tui.cli.session import PROGRAM, Code, Session
+
+_CODES = {UnitStatus.COMPLETED: Code.OK, UnitStatus.CANCELLED: Code.INTERRUPTED}
+
+
+def validate(ctx: typer.Context) -> None:
+    """Check AGENT-EXECUTION.md at the repository's root."""
+    session = session_of(ctx)
+    repository = session.squad.repository()
+    terms = repository.terms()
+
+    def as_text() -> None:
+        session.out.line("AGENT-EXECUTION.md is valid.")
+        for role, candidates in terms.by_role.items():
+            session.out.field(role, ", then ".join(each.name for each in candidates))
+        session.out.field("emergency", terms.emergency.name if terms.emergency else "")
+        session.out.field("verify", terms.verify)
+        session.out.field("exempt", ", ".join(terms.exempt))
+
+    session.show(terms, as_text)
+    session.warn(
+        f"{name} is not on PATH, so it would be passed over." for name in repository.missing_programs(terms)
+    )
+
+
+async def apply(
+    ctx: typer.Context,
+    task: Annotated[str, typer.Argument(metavar="TASK", help="What the worker is to do.")],
+    more: Annotated[list[str] | None, typer.Argument(metavar="GLOB", hidden=True)] = None,
+    role: Annotated[
+        str, typer.Option("--role", metavar="ROLE", help="implementation, repair, test or review.")
+    ] = "implementation",
+    allow: Annotated[
+        list[str] | None,
+        typer.Option("--allow", metavar="GLOB…", help="The paths that it may change, from the root."),
+    ] = None,
+    verify_unconfined: Annotated[
+        bool, typer.Option("--verify-unconfined", help="With no sandbox, verify with your own rights.")
+    ] = False,
+) -> int:
+    """Give one unit of work to a coding CLI, and put its change in the work tree if it is accepted."""
+    session = session_of(ctx)
+    if more and not allow:
+        ctx.fail(f"Got an extra argument, {more[0]!r}. Put the task in quotes, and paths after --allow.")
+    controller = await session.squad.repository().controller(
+        task,
+        role,
+        [*(allow or ()), *(more or ())],
+        tell=partial(_tell, session.progress),
+        verify_unconfined=verify_unconfined,
+    )
+    try:
+        report = await controller.run()
+    except asyncio.CancelledError:
+        report = controller.report
+    session.show(report, lambda: _print(session, report))
+    return _CODES.get(report.status, Code.FAILED)
+
+
+def admit(ctx: typer.Context) -> int:
+    """Pass only staged changes that are signed or exempt. For a pre-commit hook."""
+    session = session_of(ctx)
+    admission = session.squad.repository().admit()
+
+    def as_text() -> None:
+        if not admission.refused:
+            session.out.line(f"Admitted {len(admission.signed)} signed and {len(admission.exempt)} exempt.")
+            return
+        session.complain("These staged changes match no signed snapshot and no exempt path:")
+        for path in admission.refused:
+            session.err.line("  ", path)
+        session.err.line(f"Unstage them, or have them made by `{PROGRAM} exec apply`.")
+
+    session.show(admission, as_text)
+    return Code.FAILED if admission.refused else Code.OK
+
+
+def _tell(printer: Printer, kind: LogKind, text: str, name: str = "") -> None:
+    if kind is LogKind.STATUS:
+        printer.line(first_line(text, 400))
+    elif kind is LogKind.TOOL_CALL:
+        printer.line("  ", strong(name), " ", faint(first_line(text, 100)))
+
+
+def _print(session: Session, report: UnitReport) -> None:
+    done = report.status is UnitStatus.COMPLETED
+    session.out.line()
+    session.out.line(Styled(report.status, Style.GOOD if done else Style.BAD))
+    session.out.block(report.detail, 2)
+    if done:
+        session.out.field("Snapshot", report.attempts[-1].snapshot)
