@@ -1,6 +1,7 @@
 """The console's process: it opens the screen, and afterwards drives its runs on without one."""
 
 import asyncio
+import os
 import signal
 import sys
 from contextlib import suppress
@@ -14,6 +15,8 @@ if TYPE_CHECKING:
     from squad_core.squad import Squad
     from squad_tui.app import Console, Tour
 
+_FRAMES = "120"
+"""A change waits for the next frame, and a key often takes two. No frame is drawn while nothing changes."""
 _SWITCH_S = 0.001
 """How long a busy engine or pane keeps the interpreter from a key. Python's own is 5 ms."""
 
@@ -23,6 +26,7 @@ def open_console(
 ) -> int:
     """Returns the exit status. Raises the SquadError of a data directory or run that cannot be opened."""
     tether = detaching.split()
+    os.environ.setdefault("TEXTUAL_FPS", _FRAMES)
     from squad_tui.app import Console
     from squad_tui.leaving import Leaving
     from squad_tui.link import Link
@@ -71,6 +75,7 @@ def _drive_on(app: "Console", tether: detaching.Tether, pausing: bool) -> None:
         # Textual's handlers would bring its screen back.
         signal.signal(number, signal.SIG_DFL)
     tether.cut(app.return_code or 0)
+    signal.signal(signal.SIGHUP, lambda *_: None)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
     with suppress(KeyboardInterrupt):

@@ -58,6 +58,9 @@ OTHERS = {
     "wide-review": Scene(partial(tell, squads.reviewed, "Greenwich", ""), (200, 60)),
     "small": midway("would accept", size=(80, 24)),
     "wide": Scene(partial(tell, stories.study_to_its_end, "files intact", ""), (200, 60)),
+    "inbox": midway("2 open gates", "i"),
+    "palette": midway("Start a run", "colon"),
+    "runs-table": midway("2 marked", "space space z"),
     "help": midway("Moving", "2 question_mark"),
     "first-start": Scene(first_start),
 }

@@ -80,3 +80,21 @@ async def test_a_hint_in_the_footer_takes_a_click(data, squad):
     async with opened(data) as pilot:
         await pilot.click("#footer", offset=(screen_text(pilot.app).splitlines()[-1].index("i inbox"), 0))
         await sees(pilot, "Nothing needs you")
+
+
+async def test_each_screen_opens_by_its_key_and_escape_closes_it(data, squad):
+    await run(squad, ONE)
+    screens = {
+        "L": "Library",
+        "P": "Lessons",
+        "r": "Revise",
+        "x": "Export",
+        "B": "SaveBlueprint",
+        "F": "Fork",
+    }
+    async with opened(data) as pilot:
+        for key, name in screens.items():
+            await pilot.press(key)
+            assert type(pilot.app.screen).__name__ == name
+            await pilot.press("escape")
+            await until(lambda: pilot.app.screen is pilot.app.desk)

@@ -116,7 +116,7 @@ async def test_no_color_leaves_no_hue(squad):
     await run(squad, blueprint(STEPS))
     with Seat(COMMAND, {"NO_COLOR": "1"}) as seat:
         seat.sees("3 of 3")
-    colors = set(re.findall(rb"[34]8;2;(\d+);(\d+);(\d+)", seat.painted))
+    colors = set(re.findall(rb"[34]8;2;(\d+);(\d+);(\d+)[;m]", seat.painted))
     assert {len(set(color)) for color in colors} == {1}
 
 
@@ -137,3 +137,25 @@ def test_bad_input_to_a_detached_run_is_reported_in_the_foreground():
     result = subprocess.run(command, capture_output=True, text=True, timeout=30)
     assert (result.returncode, result.stdout) == (2, "")
     assert "nope" in result.stderr
+
+
+@pytest.mark.parametrize("editing", [False, True])
+async def test_a_line_that_drops_under_a_shell_cuts_off_no_step(squad, tally, editing):
+    run_id = await start(squad, blueprint(STEPS, tally.role))
+    await squad.pause(run_id)
+    await squad.wait(run_id)
+    editor = shlex.join(["sh", "-c", "echo editing; read line"])
+    with Seat(["bash", "--norc", "-i"], {"VISUAL": editor, "HISTFILE": ""}) as seat:
+        seat.type(shlex.join(COMMAND) + "\r")
+        seat.sees("p resume")
+        seat.type("p")
+        tally.wait_for("slow")
+        if editing:
+            seat.sees("1 of 3")
+            seat.type("2e")
+            seat.sees("editing")
+        seat.hang_up()
+    await until(lambda: run_id in (squad.data / "console.json").read_text())
+    tally.release()
+    await comes_to(squad, run_id, "completed")
+    assert tally.starts == ["first", "slow", "last"]
