@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench screenshots soak
+.PHONY: real-clis demo test lint bench screenshots soak
 
 demo: $(VENV)/.installed
 	$(BIN)/agent-squad demo
@@ -16,12 +16,16 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: $(VENV)/.installed
+bench: $(VENV)/.installed-dev
 	$(BIN)/python -m benchmarks
 
 soak: $(VENV)/.installed-dev
 	$(BIN)/python -m tests.faults.soak 1000 1000
 	SOAK_FACTOR=20 $(BIN)/pytest -q -n auto tests/faults
+
+# Installs the makers' own packages, and runs them with no network but loopback. Needs Linux and micromamba.
+real-clis: $(VENV)/.installed-dev
+	PYTHON=$(BIN)/python tests/real_clis/run.sh
 
 screenshots: $(VENV)/.installed-dev
 	$(BIN)/python -m tests.console.screenshots

@@ -24,6 +24,8 @@ class Probe:
     peer: Peer | None = None
     setting: str = ""
     """Shown beside the figure."""
+    program: str = ""
+    """One that it needs on PATH."""
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -23,6 +24,7 @@ class Gap(StrEnum):
 
     LEFT_OUT = "left out"
     NOT_INSTALLED = "could not be installed"
+    NO_PROGRAM = "needs a program that is not on PATH"
     FAILED = "failed"
 
 
@@ -39,6 +41,8 @@ class Results:
 def measure(probes: Sequence[Probe], rounds: int, scratch: Path, *, peers: bool) -> Results:
     results = Results()
     for probe in probes:
+        if probe.program and not shutil.which(probe.program):
+            results.gaps[probe] = Gap.NO_PROGRAM
         if not probe.peer:
             continue
         if not peers:

@@ -1,21 +1,26 @@
 """The part of the facade that is not about one run: roles, blueprints and settings."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pydantic import JsonValue
 
+from squad_core import extras
+from squad_core.engine import workflows
 from squad_core.engine.resources import Function, Resources
 from squad_core.model.arrangement import check_graph
-from squad_core.model.contract import parse
+from squad_core.model.contract import parse, plain_name
 from squad_core.model.errors import Forbidden, InvalidInput
 from squad_core.model.gates import Actor
 from squad_core.model.materials import Material
+from squad_core.model.options import Options
 from squad_core.model.plans import Blueprint
 from squad_core.model.recommend import recommend
 from squad_core.model.roles import Role
 from squad_core.model.settings import ModelChoice, Provider, Settings
+from squad_core.model.steps import Step
+from squad_core.model.workflows import Plugin, Workflow
 from squad_core.planning.contract import Planner
 from squad_core.planning.derive import derive
 from squad_core.topologies import TOPOLOGIES
@@ -23,6 +28,8 @@ from squad_core.workspace.config import save_setting
 from squad_core.workspace.userfiles import read_definition, shown
 
 if TYPE_CHECKING:
+    from squad_core.backends.coding_cli.repository import Repository
+    from squad_core.doctor import Diagnosis
     from squad_core.llm.probe import Probe
 
 Definition = Mapping[str, object] | Path
@@ -35,6 +42,8 @@ class Library:
         self._resources = resources
         self.roles = resources.roles
         self.blueprints = resources.blueprints
+        self.workflows = workflows.registry(resources)
+        self.plugins = self.workflows.plugins
 
     @property
     def settings(self) -> Settings:
@@ -44,6 +53,12 @@ class Library:
         """Sets one value of config.toml, or removes it with None."""
         self._as_operator("change the settings")
         save_setting(self._resources.data, path, value)
+
+    def set_defaults(self, options: Mapping[str, JsonValue]) -> None:
+        """Run options for this process alone, as if config.toml gave them."""
+        self._as_operator("set the options of every run")
+        self._resources.planners.require(parse(Options, options, "The default options").planner)
+        self._resources.defaults = dict(options)
 
     async def list_models(self, provider: Provider) -> list[str]:
         """Asks a provider, saved or not, what it offers."""
@@ -57,7 +72,30 @@ class Library:
 
         return await probe(ModelChoice("", provider, provider.model))
 
-    def add_role(self, role: Role | Definition, function: Function | None = None) -> Role:
+    async def examine(self) -> "list[Diagnosis]":
+        """Tests the sandbox, git, the model and the extras. It makes one short model call."""
+        from squad_core.doctor import examine
+
+        return await examine(self.settings, self._resources.data)
+
+    async def work(self, task_queue: str = "", slots: int = 8, say: Callable[[str], None] = print) -> None:
+        """Does the steps that coordinators send through Temporal, until it is cancelled."""
+        self._as_operator("start a worker")
+        extras.require("temporal")
+        from squad_core.backends.temporal.worker import work
+
+        own = self._resources
+        await work(own.data, own.refresh_settings, own.backends.__getitem__, task_queue.strip(), slots, say)
+
+    async def sandbox_problem(self) -> str:
+        """Why commands cannot be confined here. Empty if they can."""
+        from squad_core.processes import sandbox
+
+        return await sandbox.problem() or ""
+
+    def add_role(
+        self, role: Role | Definition, function: Function | None = None, *, replace: bool = True
+    ) -> Role:
         """Registers a role, or replaces the one with its key. With a function, only in this process."""
         self._as_operator("register a role")
         if not isinstance(role, Role):
@@ -65,7 +103,7 @@ class Library:
         if function:
             return self._resources.add_function(role, function)
         self._require_backend(role)
-        self.roles.put(role)
+        self.roles.put(role, replace=replace)
         return role
 
     def derive_role(self, base: str, key: str, description: str = "", instructions: str = "") -> Role:
@@ -73,10 +111,14 @@ class Library:
             raise InvalidInput(f"The role {key!r} exists. Choose another key.", {"key": "This role exists."})
         return self.add_role(derive(self.roles.get(base), key, description, instructions))
 
+    def offshoot(self, base: Role) -> Role:
+        """What a role derived from this one starts as, for a form to finish. Nothing is registered."""
+        return derive(base, base.key, base.description)
+
     def recommend(self, query: str) -> list[tuple[Role, float]]:
         return recommend(query, self._resources.known_roles()[0])
 
-    def add_blueprint(self, blueprint: Blueprint | Definition) -> Blueprint:
+    def add_blueprint(self, blueprint: Blueprint | Definition, *, replace: bool = True) -> Blueprint:
         """Its steps may name roles that are registered later; a run checks those."""
         self._as_operator("register a blueprint")
         if not isinstance(blueprint, Blueprint):
@@ -84,8 +126,20 @@ class Library:
         for role in blueprint.roles:
             self._require_backend(role)
         check_graph(TOPOLOGIES[blueprint.run_topology].arrange(blueprint.steps))
-        self.blueprints.put(blueprint)
+        self.blueprints.put(blueprint, replace=replace)
         return blueprint
+
+    def add_plugin(self, folder: Path | str) -> Plugin:
+        """Registers a copy of a folder's workflows and scripts, under the folder's name."""
+        self._as_operator("add a plugin")
+        return self.workflows.add_plugin(Path(folder))
+
+    def compile_workflow(
+        self, workflow: Workflow | str, inputs: Mapping[str, str] | None = None
+    ) -> Blueprint:
+        """The blueprint asks for each required input that is not given."""
+        found = self.workflows.get(workflow) if isinstance(workflow, str) else workflow
+        return workflows.compiled(self._resources, found, inputs or {})
 
     def add_planner(self, name: str, planner: Planner) -> None:
         self._resources.planners.add(name, planner)
@@ -97,11 +151,23 @@ class Library:
         """What each is for, by name. The empty name is the step graph as written."""
         return {name: TOPOLOGIES[name].summary for name in ["", *TOPOLOGIES.names()]}
 
-    def preview_materials(self, paths: Sequence[Path]) -> tuple[Material, ...]:
-        """What a run would make of these, with nothing written."""
+    def arrange(self, steps: Sequence[Step], topology: str = "") -> list[Step]:
+        """The steps with their needs spelled out, as that topology runs them."""
+        return TOPOLOGIES[plain_name(topology)].arrange(steps)
+
+    def preview_materials(
+        self, paths: Sequence[Path], stop: Callable[[], bool] = lambda: False
+    ) -> tuple[Material, ...]:
+        """What a run would make of these, with nothing written. It ends early once `stop` holds."""
         from squad_core.workspace.materials import preview, survey
 
-        return preview(survey(paths, exclude=self._resources.data))
+        return preview(survey(paths, exclude=self._resources.data), stop)
+
+    def repository(self, folder: Path | str = ".") -> "Repository":
+        """The AGENT-EXECUTION.md of the repository that holds this folder, outside any run."""
+        from squad_core.backends.coding_cli.repository import Repository
+
+        return Repository(folder, self._resources.data, self.settings, self._as_operator)
 
     def _as_operator(self, deed: str) -> None:
         if self.actor is not Actor.HUMAN:

@@ -12,7 +12,7 @@ from squad_core.model.settings import Settings
 LOCAL = "local"
 """As a role's `task_queue`, it keeps the role with the coordinator."""
 _TRAVELLING = frozenset({NATIVE, "command", "scripted", "stub"})
-_STAYING = frozenset({"function", "external", "a2a", "acp", "workflow"})
+_STAYING = frozenset({"function", "external", "a2a", "acp", "coding-cli", "workflow"})
 """These need the coordinator's memory or its run, or ask a person while they work."""
 
 

@@ -1,0 +1,190 @@
+"""The coordinator's side of a start: sends it or finds it again, follows it, and brings back its outcome.
+
+Temporal never retries one. When a worker is lost, the engine decides whether to try again and whom to ask.
+"""
+
+import asyncio
+import shlex
+import time
+from contextlib import suppress
+from datetime import timedelta
+from itertools import count
+
+from temporalio.client import (
+    ActivityExecutionDescription,
+    ActivityExecutionStatus,
+    ActivityFailureError,
+    Client,
+)
+from temporalio.common import ActivityIDConflictPolicy, ActivityIDReusePolicy, RetryPolicy
+from temporalio.exceptions import ActivityAlreadyStartedError, TemporalError, TimeoutType
+
+from squad_core.backends.contract import Assignment
+from squad_core.backends.native.conversation import Reached, Stage
+from squad_core.backends.temporal import diary, luggage
+from squad_core.backends.temporal.link import Link
+from squad_core.backends.temporal.messages import ACTIVITY, UNUSABLE, Order, Page, Parcel
+from squad_core.model.errors import SquadError
+from squad_core.model.log import LogKind
+from squad_core.model.outcomes import Failed, Outcome
+from squad_core.model.roles import NATIVE
+
+_LOOK_S = 0.25
+_UNTAKEN_S = 2
+_WITHDRAW_S = 5
+_OFFERED = timedelta(minutes=5)
+"""How long a start stays in the queue. Only a live coordinator offers it again."""
+_OPEN = (ActivityExecutionStatus.RUNNING, ActivityExecutionStatus.COMPLETED)
+
+
+async def dispatch(assignment: Assignment, queue: str) -> Outcome:
+    start = _Start(assignment, queue)
+    assignment.queued(True)
+    try:
+        return await start.see_through()
+    except asyncio.CancelledError:
+        if not assignment.will_resume():
+            await start.withdraw()
+        raise
+    except SquadError as error:
+        await start.withdraw()
+        return Failed(reason=str(error), resumable=True, cut_off=bool(start.activity) or assignment.cut_off)
+    finally:
+        assignment.queued(False)
+
+
+class _Start:
+    def __init__(self, assignment: Assignment, queue: str) -> None:
+        assert assignment.settings.temporal
+        self._assignment = assignment
+        self._queue = queue
+        self._link = Link(assignment.settings.temporal, self._say)
+        self._sending: asyncio.Task[None] | None = None
+        self.activity = ""
+        """Its id, once the server may have it."""
+
+    async def see_through(self) -> Outcome:
+        assignment, order = self._assignment, luggage.order_for(self._assignment)
+        stem = f"{assignment.run_id}/{assignment.step.id}/{assignment.attempt}/{assignment.returns + 1}"
+        for number in count(1):
+            activity = stem if number == 1 else f"{stem}-{number}"
+            if not (found := await self._link.look(activity)):
+                await self._send(activity, order)
+            elif found.status in _OPEN:
+                self.activity = activity
+                self._say("Re-attached to the start that was sent before. It does not run again.")
+            else:
+                # It ended before the engine started the step anew, and the engine knows that it was cut off.
+                await _catch_up(diary.Reader(self._link, assignment, activity), found)
+                order = order.but(calls_left=assignment.calls_left())
+                continue
+            if outcome := await self._follow(activity):
+                return outcome
+        raise AssertionError
+
+    async def withdraw(self) -> None:
+        """If the server is away, the step's own time limit ends it on the worker."""
+        with suppress(TimeoutError, TemporalError, SquadError):
+            async with asyncio.timeout(_WITHDRAW_S):
+                if self._sending:
+                    await self._sending
+                if self.activity:
+                    handle = (await self._link.client()).get_activity_handle(self.activity)
+                    await handle.cancel()
+                    await handle.result()
+
+    async def _send(self, activity: str, order: Order) -> None:
+        assignment = self._assignment
+        parcel = await luggage.send(self._link, assignment, order)
+        if assignment.role.backend == NATIVE and order.reply and order.reply.choice != "reject":
+            # The worker's own record that it used the approval would be lost with the worker.
+            assignment.checkpoint.append(Reached(stage=Stage.BEGUN).model_dump_json().encode(), sync=True)
+
+        async def start(client: Client) -> None:
+            with suppress(ActivityAlreadyStartedError):
+                await client.start_activity(
+                    ACTIVITY,
+                    parcel.encoded(),
+                    id=activity,
+                    task_queue=self._queue,
+                    schedule_to_start_timeout=_OFFERED,
+                    # The coordinator keeps the real time limit. This ends a step that it has abandoned.
+                    start_to_close_timeout=timedelta(seconds=min(2 * assignment.step.timeout_s + 600, 10**8)),
+                    heartbeat_timeout=timedelta(seconds=self._link.settings.lost_after_s),
+                    retry_policy=RetryPolicy(maximum_attempts=1),
+                    id_reuse_policy=ActivityIDReusePolicy.REJECT_DUPLICATE,
+                    id_conflict_policy=ActivityIDConflictPolicy.USE_EXISTING,
+                )
+
+        async def shielded(client: Client) -> None:
+            """A withdrawal must not overtake the request that it withdraws."""
+            self._sending = asyncio.create_task(start(client))
+            await asyncio.shield(self._sending)
+
+        self.activity = activity
+        await self._link.call(shielded)
+
+    async def _follow(self, activity: str) -> Outcome | None:
+        """None if no worker ever took it."""
+        reader, worker = diary.Reader(self._link, self._assignment, activity), ""
+        hint_at = time.monotonic() + _UNTAKEN_S
+        closed = asyncio.create_task(self._closed(activity))
+        try:
+            while True:
+                await asyncio.wait([closed], timeout=_LOOK_S)
+                if not (found := await self._link.look(activity)):
+                    return _lost("The Temporal server has forgotten the step")
+                if found.last_worker_identity and not worker:
+                    worker = found.last_worker_identity
+                    self._say(f"On the worker {worker}.")
+                page = await _catch_up(reader, found)
+                self._assignment.queued(not worker or page.queued)
+                if found.status is not ActivityExecutionStatus.RUNNING:
+                    return await self._outcome(found, reader)
+                if not worker and time.monotonic() > hint_at:
+                    hint_at = float("inf")
+                    command = shlex.join(["agent-squad", "worker", "--task-queue", self._queue])
+                    self._say(f"No worker has taken the step yet. If none is free, start one: {command}")
+                if closed.done():
+                    closed = asyncio.create_task(self._closed(activity))
+        finally:
+            closed.cancel()
+
+    async def _closed(self, activity: str) -> None:
+        """Only cuts short the wait for the next look."""
+        try:
+            await (await self._link.client()).get_activity_handle(activity).result()
+        except ActivityFailureError:
+            return
+        except TemporalError:
+            await asyncio.sleep(_LOOK_S)
+
+    async def _outcome(self, found: ActivityExecutionDescription, reader: diary.Reader) -> Outcome | None:
+        assert found.raw_outcome
+        worker, failure = found.last_worker_identity, found.raw_outcome.failure
+        if found.status is ActivityExecutionStatus.COMPLETED:
+            self._assignment.queued(True)
+            parcel = Parcel.model_validate_json(found.raw_outcome.result.payloads[0].data)
+            result = await luggage.land(self._link, self._assignment, parcel)
+            await reader.take(result.page)
+            return result.outcome
+        if failure.timeout_failure_info.timeout_type == TimeoutType.SCHEDULE_TO_START.value:
+            return None
+        if failure.application_failure_info.type == UNUSABLE:
+            raise SquadError(f"On the worker {worker}: {failure.message}")
+        return _lost(f"The worker {worker} was lost or stopped ({failure.message})")
+
+    def _say(self, text: str) -> None:
+        self._assignment.log.write(LogKind.STATUS, text)
+
+
+async def _catch_up(reader: diary.Reader, found: ActivityExecutionDescription) -> Page:
+    beats = found.raw_info.heartbeat_details.payloads
+    page = Page.model_validate_json(beats[0].data) if beats else Page()
+    await reader.take(page)
+    return page
+
+
+def _lost(cause: str) -> Failed:
+    reason = f"{cause}, so the step may have partly run. Check that a worker is running."
+    return Failed(reason=reason, transient=True, resumable=True, cut_off=True)

@@ -1,0 +1,126 @@
+"""A worker: takes steps from one task queue, and does each in a scratch folder of its own."""
+
+import asyncio
+import fcntl
+import os
+import shutil
+import tempfile
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from datetime import timedelta
+from pathlib import Path
+
+from temporalio import activity
+from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
+from temporalio.worker import Worker
+
+from squad_core.backends.contract import Backend
+from squad_core.backends.temporal.link import Link
+from squad_core.backends.temporal.messages import ACTIVITY, UNUSABLE, Parcel
+from squad_core.backends.temporal.performing import BEAT_S, Performance
+from squad_core.model.errors import InvalidInput, SquadError
+from squad_core.model.settings import Settings
+from squad_core.processes.threads import finish_even_if_cancelled
+from squad_core.workspace.config import CONFIG
+
+_SCRATCH = "scratch"
+"""In the data directory, at the depth of `runs`: the sandbox finds what to hide from a run's path."""
+_GRACE = timedelta(days=1)
+_QUIET = ApplicationErrorCategory.BENIGN
+"""The SDK prints a traceback for any other failure."""
+
+
+async def work(
+    data: Path,
+    settings: Callable[[], Settings],
+    backend: Callable[[str], Backend],
+    queue: str,
+    slots: int,
+    say: Callable[[str], None],
+) -> None:
+    """Runs until it is cancelled, and then lets its steps finish. A second cancellation cuts them off."""
+    if not (temporal := settings().temporal):
+        raise InvalidInput(
+            f'{data / CONFIG} names no Temporal server. Add a [temporal] table, with address = "HOST:7233".'
+        )
+    link, running = Link(temporal, say), set[asyncio.Task[object]]()
+
+    @activity.defn(name=ACTIVITY)
+    async def step(order: bytes) -> bytes:
+        name, task = activity.info().activity_id, asyncio.current_task()
+        assert task
+        running.add(task)
+        task.add_done_callback(running.discard)
+        say(f"Started {name}.")
+        try:
+            async with _scratch(data) as root:
+                done = await Performance(link, settings(), backend, root).give(
+                    Parcel.model_validate_json(order)
+                )
+        except (SquadError, OSError) as error:
+            say(f"Gave up {name}: {error}")
+            raise ApplicationError(str(error), type=UNUSABLE, category=_QUIET) from None
+        except asyncio.CancelledError:
+            say(f"Cut off {name}.")
+            if activity.is_cancelled():
+                raise
+            raise ApplicationError("it was interrupted", category=_QUIET) from None
+        say(f"Finished {name}.")
+        return done.encoded()
+
+    _sweep(data)
+    worker = Worker(
+        await link.client(),
+        task_queue=queue or temporal.task_queue,
+        activities=[step],
+        max_concurrent_activities=slots,
+        max_heartbeat_throttle_interval=timedelta(seconds=BEAT_S),
+        graceful_shutdown_timeout=_GRACE,
+    )
+    polling = asyncio.create_task(worker.run())
+    say(f"Taking steps from {worker.task_queue} at {temporal.address}, {slots} at a time.")
+    try:
+        await asyncio.wait([polling])
+        raise SquadError(
+            f"The worker stopped: {polling.exception()}. Check the Temporal server, then start it again."
+        )
+    except asyncio.CancelledError:
+        if running:
+            say("Finishing the running steps. Interrupt again to cut them off.")
+        stopping = asyncio.create_task(worker.shutdown())
+        try:
+            await asyncio.wait([stopping])
+        finally:
+            for task in running:
+                task.cancel()
+            await stopping
+        raise
+
+
+@asynccontextmanager
+async def _scratch(data: Path) -> AsyncIterator[str]:
+    """Locked while it is in use, since several workers may have one data directory."""
+    folder = tempfile.TemporaryDirectory(dir=data / _SCRATCH, ignore_cleanup_errors=True)
+    held = os.open(folder.name, os.O_RDONLY)
+    try:
+        fcntl.flock(held, fcntl.LOCK_EX)
+        yield folder.name
+    finally:
+        try:
+            await finish_even_if_cancelled(folder.cleanup)
+        finally:
+            os.close(held)
+
+
+def _sweep(data: Path) -> None:
+    """Removes what killed workers left. An empty folder may be one that is about to be locked."""
+    (data / _SCRATCH).mkdir(mode=0o700, exist_ok=True)
+    for folder in (data / _SCRATCH).iterdir():
+        with suppress(OSError):
+            held = os.open(folder, os.O_RDONLY)
+            try:
+                if os.listdir(folder):
+                    fcntl.flock(held, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    shutil.rmtree(folder)
+            finally:
+                os.close(held)
