@@ -1,0 +1,73 @@
+"""Reaches a remote agent, at the role's own origin and nowhere else."""
+
+import os
+import re
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+import httpx
+from a2a.client import A2ACardResolver, Client, ClientConfig, ClientFactory
+from a2a.utils.constants import AGENT_CARD_WELL_KNOWN_PATH, TransportProtocol
+
+from squad_core.model.errors import InvalidInput
+from squad_core.model.roles import Role
+
+_BINDINGS = [TransportProtocol.JSONRPC.value, TransportProtocol.HTTP_JSON.value]
+_TIMEOUT = httpx.Timeout(30, read=300)
+
+
+@asynccontextmanager
+async def connect(role: Role) -> AsyncIterator[tuple[Client, bool]]:
+    """A client, and whether the agent streams."""
+    home = _origin(role.url)
+    # No redirect is followed, so the card's address and its interfaces are all that the token can reach.
+    async with httpx.AsyncClient(headers=_authorization(role), timeout=_TIMEOUT) as http:
+        card = await A2ACardResolver(http, role.url.removesuffix(AGENT_CARD_WELL_KNOWN_PATH)).get_agent_card()
+        offered = [each for each in card.supported_interfaces if each.protocol_binding in _BINDINGS]
+        if not (own := [each for each in offered if _origin(each.url) == home]):
+            named = (
+                f"only {offered[0].url}, at another origin"
+                if offered
+                else "no JSON-RPC or HTTP+JSON interface"
+            )
+            raise InvalidInput(f'The card at {role.url} names {named}. Mend the card, or the role\'s "url".')
+        card.ClearField("supported_interfaces")
+        card.supported_interfaces.extend(own)
+        config = ClientConfig(httpx_client=http, supported_protocol_bindings=_BINDINGS)
+        yield ClientFactory(config).create(card), card.capabilities.streaming
+
+
+def is_passing(error: BaseException) -> bool:
+    """Whether the network or the agent's server failed, and not the request."""
+    cause = error.__cause__
+    if isinstance(cause, httpx.HTTPStatusError):
+        return cause.response.status_code in (408, 429) or cause.response.is_server_error
+    return isinstance(cause, httpx.TransportError)
+
+
+def explain(role: Role, error: Exception) -> str:
+    cause = error.__cause__
+    if isinstance(cause, httpx.HTTPStatusError):
+        status = cause.response.status_code
+        hint = f"Check ${role.token_env}." if role.token_env else 'Name its token\'s variable as "token_env".'
+        return f"{cause.request.url} answered HTTP {status}. " + (
+            hint if status in (401, 403) else "Check it."
+        )
+    if isinstance(cause, httpx.TransportError):
+        return f"The agent at {role.url} cannot be reached ({type(cause).__name__}). Check that it is up."
+    return f"The agent at {role.url} answered with an error: {error}"
+
+
+def _origin(url: str) -> tuple[str, str, int | None]:
+    parsed = httpx.URL(url)
+    return parsed.scheme, parsed.host, parsed.port
+
+
+def _authorization(role: Role) -> dict[str, str]:
+    if not role.token_env:
+        return {}
+    token = os.environ.get(role.token_env, "").strip()
+    # Checked here, since the HTTP library's own complaint would quote the value.
+    if not re.fullmatch("[!-~]+", token):
+        raise InvalidInput(f"Role {role.key} needs a token, one word of ASCII, in ${role.token_env}. Set it.")
+    return {"Authorization": f"Bearer {token}"}

@@ -1,0 +1,97 @@
+"""The routes that look at runs. None reads a file on the event loop."""
+
+from collections.abc import AsyncIterator
+from contextlib import aclosing
+from itertools import islice
+from pathlib import Path
+from typing import Annotated
+
+from fastapi import Header, Query, Request
+from fastapi.responses import FileResponse
+from sse_starlette import EventSourceResponse
+
+from squad_core.model.contract import Contract
+from squad_core.model.endings import RunStatus
+from squad_core.model.errors import Refused
+from squad_core.model.gates import Gate
+from squad_core.model.reports import Blackboard, Run, RunSummary
+from squad_core.server.routing import Caller, RunId, router
+from squad_core.server.streams import Streams
+
+routes = router("runs")
+
+
+class RunPage(Contract):
+    runs: list[RunSummary]
+    next: str | None
+    """Give it as `cursor` for the page after this one. Null on the last page."""
+
+
+@routes.get("/runs")
+def list_runs(
+    squad: Caller,
+    limit: Annotated[int, Query(ge=1, le=1000)] = 50,
+    cursor: str = "",
+    status: RunStatus | None = None,
+) -> RunPage:
+    """Newest first. Runs that start meanwhile do not shift the later pages."""
+    summaries = (squad.summary(run_id) for run_id in squad.run_ids() if not cursor or run_id < cursor)
+    found = list(islice((each for each in summaries if each and status in (None, each.status)), limit + 1))
+    return RunPage(runs=found[:limit], next=found[limit - 1].id if len(found) > limit else None)
+
+
+@routes.get("/runs/{id}")
+def inspect_run(squad: Caller, run: RunId) -> Run:
+    return squad.inspect(run)
+
+
+@routes.get("/runs/{id}/pending")
+def pending_gates(squad: Caller, run: RunId) -> tuple[Gate, ...]:
+    return squad.inspect(run).pending
+
+
+@routes.get("/runs/{id}/blackboard")
+def read_blackboard(squad: Caller, run: RunId) -> Blackboard:
+    return squad.blackboard(run)
+
+
+@routes.get(
+    "/runs/{id}/deliverable",
+    response_class=FileResponse,
+    responses={200: {"content": {"text/markdown": {"schema": {"type": "string"}}}}},
+)
+def read_deliverable(squad: Caller, run: RunId) -> FileResponse:
+    """The run's output.md."""
+    result = squad.inspect(run)
+    if not (result.deliverable and Path(result.deliverable).is_file()):
+        raise Refused(f"Run {run} is {result.status}, and has no deliverable.")
+    return FileResponse(result.deliverable, media_type="text/markdown")
+
+
+@routes.get(
+    "/runs/{id}/events",
+    response_class=EventSourceResponse,
+    responses={200: {"content": {"text/event-stream": {"schema": {"type": "string"}}}}},
+)
+async def stream_events(
+    request: Request,
+    run: RunId,
+    cursor: Annotated[int, Query(ge=0, description="The `seq` of the last event that you have.")] = 0,
+    last_event_id: Annotated[int | None, Header(ge=0, description="Beats `cursor`.")] = None,
+) -> EventSourceResponse:
+    """The events after the cursor, then each new one, until the run ends.
+
+    An event's `id` is its `seq`, its name its `type`, and its data `{"seq", "ts", "run_id", "type", "data"}`.
+    """
+    streams: Streams = request.app.state.streams
+    frames = streams.frames(run, cursor if last_event_id is None else last_event_id)
+    # A journal that cannot be read is refused while a status can still be sent.
+    first = await anext(frames)
+
+    async def whole() -> AsyncIterator[bytes]:
+        async with aclosing(frames):
+            yield first
+            async for each in frames:
+                yield each
+
+    return EventSourceResponse(whole())

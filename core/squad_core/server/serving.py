@@ -1,0 +1,83 @@
+"""A server's life: its socket, the runs that it takes up, and its clean stop."""
+
+import asyncio
+import logging
+import re
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import uvicorn
+
+from squad_core.model.errors import InvalidInput, Refused, SquadError
+from squad_core.server.app import build
+from squad_core.server.streams import Streams
+from squad_core.server.tokens import Tokens
+from squad_core.squad import Squad
+
+_GRACE_S = 3
+_log = logging.getLogger(__name__)
+
+
+def bind(address: str) -> socket.socket:
+    """Loopback, unless the address names another interface."""
+    found = re.fullmatch(r"(?:(?:\[([^\]]+)\]|([^:]*)):)?([0-9]{1,5})", address.strip())
+    if not found or int(found[3]) > 65535:
+        raise InvalidInput(f"{address!r} is not an address. Write it as :8090, HOST:8090 or [::1]:8090.")
+    try:
+        where = (found[1] or found[2] or "127.0.0.1", int(found[3]))
+        return socket.create_server(
+            where, family=socket.AF_INET6 if found[1] else socket.AF_INET, backlog=2048
+        )
+    except OSError as error:
+        raise Refused(f"Cannot listen on {address}: {error.strerror}. Give another with --addr.") from None
+
+
+class _Server(uvicorn.Server):
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """Signals are the caller's: runs have to pause before connections are waited for."""
+        yield
+
+
+async def serve(squad: Squad, tokens: Tokens, listener: socket.socket, stop: asyncio.Event) -> None:
+    """Serves until `stop` is set. The runs that are then cut off go on when a server next starts."""
+    streams = Streams(squad)
+    server = _Server(
+        uvicorn.Config(
+            build(squad, streams, tokens),
+            lifespan="off",
+            ws="none",
+            log_config=None,
+            access_log=False,
+            server_header=False,
+            timeout_graceful_shutdown=_GRACE_S,
+        )
+    )
+    async with asyncio.TaskGroup() as tasks:
+        listening = tasks.create_task(streams.listen())
+        resuming = tasks.create_task(_resume_orphans(squad))
+        serving = tasks.create_task(server.serve([listener]))
+        try:
+            await squad.attend()
+            await stop.wait()
+        finally:
+            server.should_exit = True
+            resuming.cancel()
+            # Requests that wait for a run now get it, paused, and streams get its last events.
+            await squad.close(orphaning=True)
+            listening.cancel()
+        await serving
+    # A request that was under way may have started one more.
+    await squad.close(orphaning=True)
+
+
+async def _resume_orphans(squad: Squad) -> None:
+    for summary in reversed(await asyncio.to_thread(squad.runs)):
+        # Looked at again, since the operator may have paused it after the list was read.
+        if summary.orphaned and (now := squad.summary(summary.id)) and now.orphaned:
+            try:
+                await squad.resume(summary.id)
+                _log.info("Resumed run %s.", summary.id)
+            except SquadError as error:
+                _log.warning("Run %s was not resumed: %s", summary.id, error)
