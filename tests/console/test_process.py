@@ -2,8 +2,10 @@
 
 import asyncio
 import json
+import os
 import re
 import shlex
+import signal
 import subprocess
 
 import pytest
@@ -159,3 +161,25 @@ async def test_a_line_that_drops_under_a_shell_cuts_off_no_step(squad, tally, ed
     tally.release()
     await comes_to(squad, run_id, "completed")
     assert tally.starts == ["first", "slow", "last"]
+
+
+async def test_text_that_arrives_with_the_key_for_its_box_gives_no_order(squad):
+    waiting = await run(squad, blueprint([step("first", requires_approval=True)]))
+    await squad.pause(waiting.id)
+    with Seat(COMMAND) as seat:
+        seat.sees("p resume")
+        seat.type("sping 快一点\x13")
+        seat.sees("Steered 1 run")
+    after = squad.inspect(waiting.id)
+    assert (after.status, [each.text for each in after.undelivered]) == ("paused", ["ping 快一点"])
+
+
+async def test_after_a_kill_the_next_start_offers_to_resume(squad, tally, driving):
+    seat, run_id = driving
+    worker = subprocess.check_output(["pgrep", "-P", str(seat.process.pid)])
+    os.kill(int(worker), signal.SIGKILL)
+    assert seat.process.wait(30) == 128 + signal.SIGKILL
+    await comes_to(squad, run_id, "paused")
+    with Seat(COMMAND) as again:
+        again.sees("Resume 1 run")
+    assert tally.starts == ["first", "slow"]
