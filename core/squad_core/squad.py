@@ -18,10 +18,13 @@ from squad_core.engine.library import Library
 from squad_core.engine.resources import Resources
 from squad_core.engine.starting import checked_text
 from squad_core.model import commands as c
+from squad_core.model import limits
 from squad_core.model.boards import Lease
+from squad_core.model.compiler import goal_of, require_inputs
 from squad_core.model.contract import parse
 from squad_core.model.errors import InvalidInput, Refused, StorageError
 from squad_core.model.gates import Actor, Decision
+from squad_core.model.outcomes import CheckResult
 from squad_core.model.plans import Blueprint, RunRequest
 from squad_core.model.reports import (
     Blackboard,
@@ -33,12 +36,14 @@ from squad_core.model.reports import (
     blackboard_of,
     run_of,
 )
+from squad_core.model.steps import Check
 from squad_core.workspace import copies, manifest
 from squad_core.workspace.config import data_directory
 from squad_core.workspace.directory import Directory
 from squad_core.workspace.feed import Feed
 from squad_core.workspace.history import History, Observer, Reader
 from squad_core.workspace.ownership import alive
+from squad_core.workspace.userfiles import check_size
 from squad_core.workspace.watching import EVERY_RUN
 
 if TYPE_CHECKING:
@@ -91,9 +96,12 @@ class Squad(Library):
 
         return Proposals(self._engine.evolver, self._as_operator)
 
-    async def close(self) -> None:
-        """Pauses the runs that this process drives. Their running steps start again on resume."""
-        await self._engine.close()
+    async def close(self, *, orphaning: bool = False) -> None:
+        """Pauses the runs that this process drives. Their running steps start again on resume.
+
+        `orphaning` marks them as a crash would, so that the next server takes them up.
+        """
+        await self._engine.close(orphaning)
 
     async def start(
         self,
@@ -106,14 +114,48 @@ class Squad(Library):
         **options: JsonValue,
     ) -> str:
         """Starts a run, and returns its id once it is on disk. A `blueprint` need not be registered."""
-        if blueprint or materials or project or options.keys() - _OPEN_OPTIONS:
+        given = {"task_key": task_key, "blueprint": blueprint, "materials": materials, "project": project}
+        request = {"goal": checked_text(goal, "The goal"), "options": options, **given}
+        return await self.launch(parse(RunRequest, request, "The run"))
+
+    async def launch(self, request: RunRequest) -> str:
+        """`start` for a request from outside, in which no option can pass for a keyword."""
+        if (
+            request.blueprint
+            or request.materials
+            or request.project
+            or request.options.keys() - _OPEN_OPTIONS
+        ):
             self._as_operator(
                 f"give a run files, a plan or any option but {', '.join(sorted(_OPEN_OPTIONS))}"
             )
-        given = {"task_key": task_key, "blueprint": blueprint, "materials": materials, "project": project}
-        request = {"goal": checked_text(goal, "The goal"), "options": options, **given}
         with _storage():
-            return await starting.start(self._engine, parse(RunRequest, request, "The run"))
+            return await starting.start(
+                self._engine, request.but(goal=checked_text(request.goal, "The goal"))
+            )
+
+    async def start_workflow(
+        self,
+        key: str,
+        inputs: Mapping[str, str] | None = None,
+        *,
+        goal: str = "",
+        materials: Sequence[Path | str] = (),
+        project: Path | str | None = None,
+        **options: JsonValue,
+    ) -> str:
+        """Starts a registered workflow. A refusal's `problems` name inputs as `inputs.NAME`."""
+        given = {"workflow": key, "inputs": inputs or {}, "materials": materials, "project": project}
+        request = parse(RunRequest, {"goal": goal, "options": options, **given}, "The run")
+        if materials or project or options.keys() - _OPEN_OPTIONS:
+            self._as_operator(f"give a run files or any option but {', '.join(sorted(_OPEN_OPTIONS))}")
+        with _storage():
+            workflow = self.workflows.get(key)
+            require_inputs(workflow, request.inputs)
+            for name, value in request.inputs.items():
+                check_size(len(value.encode()), limits.GOAL_BYTES, f"The input {name}")
+            goal = checked_text(goal.strip() or goal_of(workflow, request.inputs), "The goal")
+            return await starting.start(self._engine, request.but(goal=goal))
 
     async def wait(self, run: str) -> Run:
         """Returns when the run waits, is paused or ends, whichever process drives it."""
@@ -212,9 +254,20 @@ class Squad(Library):
         with _storage():
             return await offspring.revise(self._engine, self.resolve(run), instruction)
 
+    async def check(self, run: str, checks: Sequence[Check]) -> list[CheckResult]:
+        """Checks a finished run's deliverable and project. The run does not change, and no agent is told."""
+        from squad_core.engine import afterchecks
+
+        self._as_operator("check a finished run")
+        with _storage():
+            return await afterchecks.check(self._resources, self.folder(run), checks)
+
     async def claim(self, run: str, worker: str, *, step: str = "", role: str = "") -> Lease:
         """Leases a card of the task board to an outside worker."""
         token = os.urandom(12).hex()
+        # An expired lease frees its card only once the run's owner has looked at the time.
+        await self._submit(run, c.Wake())
+        await self._engine.cards_posted(self.resolve(run))
         await self._submit(
             run, c.Claim(worker=checked_text(worker, "The worker"), token=token, step=step, role=role)
         )
@@ -318,6 +371,11 @@ class Squad(Library):
     def project_diff(self, run: str, step: str = "") -> str:
         """The run's changes to its project so far, or one step's, as a diff of bounded size."""
         return project_work.diff(self.folder(run), step)
+
+    def project_changes(self, run: str) -> tuple[str, list[tuple[str, str]]]:
+        """The operator's tree, and each path that `apply` would touch: `added`, `changed` or `removed`."""
+        state, _ = self._engine.catalog.state(self.resolve(run))
+        return project_work.changes(self.folder(state.id), state)
 
     def apply(self, run: str, branch: str = "") -> list[str]:
         """Puts the run's changes into the operator's own tree, or on a new branch. Returns their paths."""

@@ -60,6 +60,10 @@ class Assignment:
     """Why the files now in the folder would fail the step; empty if they would not."""
     queued: Callable[[bool], None]
     """Stops (True) and restarts (False) the step's timeout, around time spent waiting for a turn."""
+    replies: int = 0
+    """How many the step has had. If it has not grown since a request was made, `reply` is an older one's."""
+    direct: bool = False
+    """Whether this is the one step of the `direct` entry."""
     cut_off: bool = False
     """The start before this one was interrupted, so it may have acted on `reply` already."""
     returns: int = 0

@@ -212,7 +212,8 @@ def _judged(state: RunState, critic: StepRow, notes: list[tuple[str, str]]) -> I
     if critic.subject:
         subject = state.steps[critic.subject]
         parts = (Part(step=subject.id, attempt=subject.attempt),)
-        notes.append(("The task that this work answers", subject.spec.task))
+        task = filled(subject.spec.task_parts, state.output_of) or subject.spec.task
+        notes.append(("The task that this work answers", task))
     for part in parts:
         if not part.step:
             notes.append(("The work to score", transcript(state.chat) if part.transcript else part.text))

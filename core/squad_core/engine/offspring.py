@@ -195,7 +195,7 @@ def _copy_result(source: str, target: str, old: RunState) -> None:
 
 def _author(state: RunState) -> StepRow | None:
     parts = [state.steps[part.step] for part in state.ending.parts if part.step] if state.ending else []
-    rows = [*reversed(parts), *state.steps.newest_first()]
+    rows = [row for row in (*reversed(parts), *state.steps.newest_first()) if not row.spec.action]
     return next((row for row in rows if row.purpose in _AUTHORS and row.accepted), None)
 
 
@@ -203,6 +203,8 @@ def _revision_plan(old: RunState, plan: Plan, instruction: str) -> Plan:
     author = _author(old) or next(
         row for row in old.steps.newest_first() if row.accepted and not row.backstage
     )
+    if author.spec.action:
+        raise Refused(f"No agent wrote any of run {old.id}, so none can revise it. Run the workflow again.")
     say, alone = old.language.say, old.ending is not None and len(old.ending.parts) == 1
     step = Step(
         id="revise",

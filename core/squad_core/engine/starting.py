@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pydantic import JsonValue
 
-from squad_core.engine import planner
+from squad_core.engine import planner, workflows
 from squad_core.engine.engine import Engine
 from squad_core.engine.resources import Resources
 from squad_core.model import limits
@@ -32,8 +32,11 @@ async def start(engine: Engine, request: RunRequest) -> str:
     resources = engine.resources
     settings = resources.refresh_settings()
     goal = request.goal
-    blueprint = _blueprint(resources, request, goal)
-    options = options_for(settings.options, blueprint, request.options)
+    if blueprint := workflows.chosen(resources, request):
+        request = request.but(options=request.options | {"entry": Way.SQUAD, "planner": "rule"})
+    else:
+        blueprint = _blueprint(resources, request, goal)
+    options = options_for(settings.options | resources.defaults, blueprint, request.options)
     options, blueprint = _triaged(goal, request, options, blueprint)
     if options.diff and not request.project:
         raise InvalidInput("A diff is of a project's history. Name the repository with --project.")
@@ -47,6 +50,7 @@ async def start(engine: Engine, request: RunRequest) -> str:
             options=options,
             default_mode=settings.hitl_mode,
             blueprint=blueprint,
+            a2a_context=request.a2a_context,
             materials=await _gather(engine, request, ownership.path),
             given=(_CHANGE,) if options.diff else (),
             project=await _copy_project(engine, request, options, ownership.path),

@@ -5,6 +5,7 @@ from graphlib import CycleError, TopologicalSorter
 
 from squad_core.model import limits
 from squad_core.model.errors import InvalidInput, suggest
+from squad_core.model.roles import WORKFLOW, Role
 from squad_core.model.steps import Step
 
 
@@ -71,6 +72,16 @@ def check_graph(steps: Sequence[Step]) -> None:
             raise InvalidInput(
                 f"These steps wait for each other in a cycle: {cycle}. Remove one need."
             ) from None
+
+
+def check_actions(steps: Iterable[Step], roles: Iterable[Role]) -> None:
+    """On any other backend an action would be taken for a task, and a confirmation would ask nobody."""
+    hosts = {role.key for role in roles if role.backend == WORKFLOW}
+    for step in steps:
+        if step.action and step.role not in hosts:
+            raise InvalidInput(f"Step {step.id!r} has an action, so its role needs the backend {WORKFLOW}.")
+        if step.role in hosts and not step.action:
+            raise InvalidInput(f"Step {step.id!r} has no action, and {step.role} does nothing else.")
 
 
 def check_roles(steps: Iterable[Step], roles: Collection[str], role_optional: bool = False) -> None:

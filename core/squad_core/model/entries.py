@@ -63,6 +63,8 @@ class RunCreated(Entry):
     project: Project | None = None
     revises: str = ""
     """The run whose deliverable this one revises."""
+    a2a_context: str = ""
+    """The caller's conversation, if the run was started over A2A."""
 
 
 class Forked(Entry):
@@ -79,6 +81,8 @@ class Forked(Entry):
 class RunPaused(Entry):
     reason: str
     by_operator: bool = False
+    orphaned: bool = False
+    """Its process went, and nobody meant the run to stop."""
 
 
 class RunResumed(Entry):
@@ -219,6 +223,7 @@ class Again(Word):
     ITERATION = "iteration"
     REVISION = "revision"
     LEASE = "lease"
+    EXPIRY = "expiry"
     OPERATOR = "operator"
 
 

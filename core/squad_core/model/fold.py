@@ -275,7 +275,7 @@ def _(state: RunState, entry: e.StepAnswered) -> None:
     if row.phase is Phase.RUNNING:
         state.steps.put(row._replace(request=None))
     else:
-        _move(state, row, Phase.PENDING, request=None, reply=entry.reply)
+        _move(state, row, Phase.PENDING, request=None, reply=entry.reply, replies=row.replies + 1)
 
 
 @_folds(e.StepAsked)
@@ -320,7 +320,7 @@ def _(state: RunState, entry: e.StepRearmed) -> None:
         row,
         Phase.DELAYED if entry.delayed else Phase.PENDING,
         rearms=(*row.rearms, Rearm(entry.why, entry.note, row.attempt)),
-        fresh=row.fresh or entry.why is Again.LEASE,
+        fresh=row.fresh or entry.why in (Again.LEASE, Again.EXPIRY),
         messages=() if entry.why is Again.ITERATION else row.messages,
         calls=0 if entry.by_person or entry.why in (Again.ITERATION, Again.REVISION) else row.calls,
         approved=False,

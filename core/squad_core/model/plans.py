@@ -39,9 +39,13 @@ class RunRequest(Contract):
     task_key: str = ""
     blueprint: Blueprint | None = None
     """One that is not registered, in place of `task_key`."""
+    workflow: str = ""
+    inputs: dict[str, str] = Field(default_factory=dict)
+    """The workflow's."""
     materials: tuple[Path, ...] = ()
     project: Path | None = None
     options: dict[str, JsonValue] = Field(default_factory=dict)
+    a2a_context: str = ""
 
 
 class GivenPitfall(Contract):

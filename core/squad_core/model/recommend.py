@@ -29,13 +29,19 @@ def recommend(query: str, roles: Iterable[Role]) -> list[tuple[Role, float]]:
 
 
 def match_blueprint(goal: str, blueprints: Iterable[Blueprint]) -> Blueprint | None:
-    """The one with the most keywords in the goal; then the longest keywords; then the first key."""
-    hits = [(each, each.keywords) for each in blueprints if each.keywords]
+    by_key = {each.key: each for each in blueprints}
+    key = best_match(goal, [(each.key, each.keywords) for each in by_key.values()])
+    return by_key[key] if key else None
+
+
+def best_match(goal: str, candidates: Iterable[tuple[str, tuple[str, ...]]]) -> str | None:
+    """The key with the most keywords in the goal; then the longest keywords; then the first key."""
+    hits = [(key, keywords) for key, keywords in candidates if keywords]
     if not hits:
         return None
     text = _Text(goal)
     matches = [(each, found) for each, keywords in hits if (found := text.found(keywords))]
-    matches.sort(key=lambda match: (-len(match[1]), -sum(map(len, match[1])), match[0].key))
+    matches.sort(key=lambda match: (-len(match[1]), -sum(map(len, match[1])), match[0]))
     return matches[0][0] if matches else None
 
 

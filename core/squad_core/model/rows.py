@@ -86,6 +86,8 @@ class StepRow(NamedTuple):
     request: Request | None = None
     """What it is suspended for."""
     reply: Decision | None = None
+    replies: int = 0
+    """How many it has been given while suspended."""
     held: bool = False
     by_branch: bool = False
     usage: Usage = NO_USAGE

@@ -2,12 +2,25 @@
 
 import shlex
 from collections.abc import Callable
-from typing import Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, JsonValue, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
+from squad_core.model import limits
 from squad_core.model.contract import Contract, Key, Word
 from squad_core.model.text import first_line
+
+
+class OutputOf(Contract):
+    output_of: str
+
+
+Text = tuple[str | OutputOf, ...]
+"""Text with places for earlier steps' outputs. What fills a place is never read as one."""
+
+
+def filled(text: Text, output_of: Callable[[str], str]) -> str:
+    return "".join(piece if isinstance(piece, str) else output_of(piece.output_of) for piece in text)
 
 
 class Check(Contract):
@@ -19,6 +32,8 @@ class Check(Contract):
     min_score: float = Field(default=0.7, ge=0, le=1)
     prompt: str = ""
     """What the role is to judge."""
+    prompt_parts: Text = ()
+    """Stands to `prompt` as a step's `task_parts` to its `task`."""
 
     @model_validator(mode="after")
     def _is_one_kind(self) -> Self:
@@ -55,16 +70,52 @@ class Branch(Contract):
     then: tuple[str, ...]
 
 
-class OutputOf(Contract):
-    output_of: str
+class Asking(Word):
+    CHOICE = "choice"
+    TEXT = "text"
+    CONFIRM = "confirm"
 
 
-Text = tuple[str | OutputOf, ...]
-"""Text with places for earlier steps' outputs. What fills a place is never read as one."""
+class Ask(Contract):
+    kind: Literal["hitl"]
+    mode: Asking
+    prompt: Text
+    options: tuple[str, ...] = ()
+    default: Text | None = None
+    detail: Text = ()
 
 
-def filled(text: Text, output_of: Callable[[str], str]) -> str:
-    return "".join(piece if isinstance(piece, str) else output_of(piece.output_of) for piece in text)
+class CallTool(Contract):
+    kind: Literal["tool"]
+    tool: str
+    arguments: Text
+    """JSON, with every place inside a string."""
+    variables: dict[Annotated[str, Field(pattern=r"^[a-z]+[0-9]*$")], Text] = Field(default_factory=dict)
+    """Set ahead of a shell command, so that no value is read as code."""
+
+
+class WriteArtifact(Contract):
+    kind: Literal["artifact"]
+    path: Text
+    content: Text
+
+
+class ShowCard(Contract):
+    kind: Literal["card"]
+    title: Text
+    content: Text
+
+
+class RunScript(Contract):
+    kind: Literal["script"]
+    name: str
+    source: str
+    timeout_s: float = Field(default=limits.SCRIPT_DEFAULT_S, gt=0, le=limits.SCRIPT_S)
+    inputs: dict[str, Text] = Field(default_factory=dict)
+    outputs: dict[str, Text] = Field(default_factory=dict)
+
+
+Action = Annotated[Ask | CallTool | WriteArtifact | ShowCard | RunScript, Field(discriminator="kind")]
 
 
 class Step(Contract):
@@ -73,6 +124,8 @@ class Step(Contract):
     task: str = ""
     task_parts: Text = ()
     """When given, the brief has this, filled in, and `task` only describes it."""
+    action: Action | None = None
+    """What the `workflow` backend does, in place of a task."""
     title: str = ""
     needs: tuple[str, ...] | None = None
     parallel: bool = False

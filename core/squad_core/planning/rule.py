@@ -1,7 +1,7 @@
 """The default planner. It uses no model: a blueprint's steps, or the topology's sketch with roles cast."""
 
 from squad_core.model.plans import Blueprint, Plan, PlanRequest, Proposal
-from squad_core.model.roles import Role
+from squad_core.model.roles import WORKFLOW, Role
 from squad_core.model.steps import Step
 from squad_core.planning.casting import cast, named_role
 from squad_core.planning.minimal import minimal_roles
@@ -10,6 +10,8 @@ from squad_core.planning.minimal import minimal_roles
 async def plan(request: PlanRequest) -> Proposal:
     blueprint = request.blueprint or Blueprint(key="none")
     known = {role.key: role for role in (*blueprint.roles, *request.registry)}
+    # What does a workflow's actions, and with which rights, is the workflow's own affair.
+    known |= {role.key: role for role in blueprint.roles if role.backend == WORKFLOW}
     if not known:
         return _without_roles(request)
     chosen = {role.key: role for role in (named_role(name, known) for name in request.options.roles)}

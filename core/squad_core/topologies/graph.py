@@ -4,7 +4,13 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from types import MappingProxyType
 from typing import NamedTuple
 
-from squad_core.model.arrangement import as_written, check_graph, check_roles, with_implied_needs
+from squad_core.model.arrangement import (
+    as_written,
+    check_actions,
+    check_graph,
+    check_roles,
+    with_implied_needs,
+)
 from squad_core.model.endings import Ending, Part, RunStatus
 from squad_core.model.entries import Entry, PlanAdopted, StepsAdded
 from squad_core.model.errors import InvalidInput
@@ -105,6 +111,7 @@ class Topology:
             raise InvalidInput("The plan has no steps. Give the blueprint some, or leave `steps` out.")
         check_graph(self.arrange(plan.steps))
         check_roles(plan.steps, [role.key for role in plan.roles], self.role_optional)
+        check_actions(plan.steps, plan.roles)
 
     def decide(self, state: RunState, cause: Entry) -> Moves:
         """Hears of the plan's adoption, each step's end, mail, and the answer to a leader's question."""

@@ -39,6 +39,11 @@ class Checkpoint:
         os.makedirs(os.path.dirname(self._path), exist_ok=True)
         replace(self._path, b"".join(line + b"\n" for line in lines), sync=True)
 
+    def restart(self, line: bytes) -> None:
+        """Drops all earlier lines at once, for a backend whose each state stands alone."""
+        os.makedirs(os.path.dirname(self._path), exist_ok=True)
+        replace(self._path, line + b"\n", sync=True)
+
     def sync(self) -> None:
         if self.exists():
             sync_file(self._path)

@@ -10,6 +10,14 @@ from squad_core.workspace.deliveries import INLINE_OUTPUT_BYTES, OUTPUT
 from squad_core.workspace.disk import open_regular
 
 
+def whole_output(run_path: str, state: RunState, step: str) -> str:
+    """A step's accepted output, even where the journal holds only its start and end."""
+    if step not in state.steps:
+        return ""
+    part = Part(step=step, attempt=state.steps[step].accepted)
+    return b"".join(chunks(run_path, state, [part])).decode(errors="replace")
+
+
 def chunks(run_path: str, state: RunState, parts: Sequence[Part], titles: bool = True) -> Iterator[bytes]:
     for index, part in enumerate(parts):
         if index:

@@ -56,6 +56,11 @@ def control_problem(folder: str, roles: Collection[str]) -> str:
     return ""
 
 
+def is_reserved(name: str) -> bool:
+    """Whether some file system would take the name for one that is never among a step's made files."""
+    return name.casefold() in (each.casefold() for each in (*GIVEN, OUTPUT, *_LISTS, *_DECISIONS))
+
+
 def made_files(folder: str) -> Iterator[str]:
     """The relative paths of the regular files that a step made, apart from its output and control files."""
     with os.scandir(folder) as listing:

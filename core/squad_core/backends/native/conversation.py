@@ -7,7 +7,7 @@ from pydantic import Field, TypeAdapter, ValidationError
 from squad_core.llm.messages import Assistant, Message, System, ToolCall, ToolResult, User
 from squad_core.model.contract import Contract, Word
 from squad_core.model.errors import DamagedRun
-from squad_core.model.outcomes import CommandRequest
+from squad_core.model.outcomes import CommandRequest, Request
 from squad_core.workspace.checkpoints import Checkpoint
 
 TRIMMED = "[An old result, removed to save room. Call the tool again if you need it.]"
@@ -41,7 +41,7 @@ class Reached(Contract):
 
     kind: Literal["reached"] = "reached"
     stage: Stage
-    request: CommandRequest | None = None
+    request: Request | None = None
 
 
 class Observed(Contract):
@@ -79,8 +79,8 @@ class Conversation:
         self.pending: list[ToolCall] = []
         """The calls of the latest reply that have no result yet."""
         self.stage = Stage.NEW
-        self.asked: CommandRequest | None = None
-        """What the next call waits for permission to do."""
+        self.asked: Request | None = None
+        """What the next call is suspended for."""
         self.faults: list[Fault] = []
         self.history: list[tuple[ToolCall, str]] = []
         """Every finished call of the attempt with its result, those of archived conversations included."""
@@ -111,7 +111,7 @@ class Conversation:
     @property
     def cut_off(self) -> bool:
         """Whether the next call may have partly run. Asking about that does not make it untrue."""
-        return self.stage is Stage.BEGUN or bool(self.asked and self.asked.cut_off)
+        return self.stage is Stage.BEGUN or (isinstance(self.asked, CommandRequest) and self.asked.cut_off)
 
     def _apply(self, record: Record) -> None:
         match record:

@@ -1,13 +1,10 @@
 """The `agent-native` backend: think, act, observe, with each move stored before the next."""
 
-import asyncio
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
-from importlib import import_module
+from collections.abc import Sequence
 
 from squad_core import extras
 from squad_core.backends.contract import Assignment
-from squad_core.backends.native import control, memory, reading, shell, writing
+from squad_core.backends.native import memory
 from squad_core.backends.native.conversation import (
     Conversation,
     Corrected,
@@ -19,15 +16,14 @@ from squad_core.backends.native.conversation import (
 )
 from squad_core.backends.native.scope import Scope
 from squad_core.backends.native.tools import Last, ServerUnusable, Tool, Use, perform
+from squad_core.backends.native.toolset import TOOLS, remote_tools, shell_tools
 from squad_core.llm.client import Listener, Model
 from squad_core.llm.errors import ContextOverflow, CutOff, ModelError, Unavailable
 from squad_core.model.errors import NoModel
 from squad_core.model.log import LogKind
-from squad_core.model.outcomes import CommandRequest, Done, Failed, Outcome, Suspended
-from squad_core.model.roles import Shell
+from squad_core.model.outcomes import Done, Failed, Outcome, Request, Suspended
 from squad_core.model.text import excerpt
 
-TOOLS = (*reading.TOOLS, *writing.TOOLS, *control.TOOLS)
 _CORRECTIONS = 2
 _REPEATS = 3
 _PAGE_CHARS = 16_000
@@ -36,25 +32,15 @@ _LOGGED_CHARS = 4000
 
 async def run(assignment: Assignment, tools: Sequence[Tool] = TOOLS) -> Outcome:
     try:
-        async with _role_tools(assignment) as more:
-            return await _Agent(assignment, [*tools, *more]).work()
+        own = [*tools, *shell_tools(assignment.role)]
+        if assignment.direct:
+            from squad_core.backends.workflow.launching import run_workflow_tool
+
+            own.append(run_workflow_tool(assignment))
+        async with remote_tools(assignment) as remote:
+            return await _Agent(assignment, [*own, *remote]).work()
     except (ModelError, NoModel, ServerUnusable, extras.MissingExtra) as error:
         return Failed(reason=str(error), transient=isinstance(error, Unavailable), resumable=True)
-
-
-@asynccontextmanager
-async def _role_tools(assignment: Assignment) -> AsyncIterator[list[Tool]]:
-    tools = [] if assignment.role.bash_permission is Shell.DENY else [shell.TOOL]
-    if not assignment.role.mcp_servers:
-        yield tools
-        return
-    extras.require("mcp")
-    # The SDK is slow to import, which would hold up every other step.
-    await asyncio.to_thread(import_module, "mcp")
-    from squad_core.backends.native.mcp_tools import offered
-
-    async with offered(assignment) as remote:
-        yield [*tools, *remote]
 
 
 class _Agent:
@@ -112,7 +98,7 @@ class _Agent:
             if not self.correct(Fault.LENGTH, f"Your reply hit the length limit and was dropped. {advice}"):
                 raise
 
-    async def act(self) -> CommandRequest | None:
+    async def act(self) -> Request | None:
         conversation, call = self.conversation, self.conversation.pending[0]
         if conversation.stage is Stage.NEW:
             self.log(LogKind.TOOL_CALL, excerpt(call.arguments, _LOGGED_CHARS), call.name)
@@ -126,7 +112,7 @@ class _Agent:
             begin=lambda: conversation.record(Reached(stage=Stage.BEGUN), sync=True),
         )
         result = await perform(self.tools, call, use)
-        if isinstance(result, CommandRequest):
+        if not isinstance(result, str | Last):
             conversation.record(Reached(stage=Stage.ASKED, request=result), sync=True)
             return result
         text = result.text if isinstance(result, Last) else result

@@ -10,7 +10,7 @@ from mcp import Client, types
 
 from squad_core.backends.contract import Assignment
 from squad_core.backends.native import mcp_transports
-from squad_core.backends.native.tools import ServerUnusable
+from squad_core.backends.native.tools import Mishap, ServerUnusable
 from squad_core.model.roles import McpServer
 from squad_core.processes.capture import Capture
 from squad_core.processes.environment import without_secrets
@@ -64,13 +64,15 @@ class Link:
             async with asyncio.timeout(limit):
                 result = await self._client.call_tool(tool, arguments)
         except TimeoutError:
-            return f"Error: {self.name} gave no answer in {limit:g} s. The call may have run."
+            return Mishap(f"Error: {self.name} gave no answer in {limit:g} s. The call may have run.")
         except Exception as error:
-            return self._hide(f"Error: the call to {self.name} failed ({_cause(error)}). It may have run.")
+            why = f"Error: the call to {self.name} failed ({_cause(error)}). It may have run."
+            return Mishap(self._hide(why))
         text = "\n".join(map(_text_of, result.content))
         if not text and result.structured_content is not None:
             text = json.dumps(result.structured_content, ensure_ascii=False)
-        return self._hide("Error: " * bool(result.is_error) + (text or "The tool returned nothing."))
+        text = self._hide(text or "The tool returned nothing.")
+        return Mishap(f"Error: {text}") if result.is_error else text
 
     async def _hold(self, ready: asyncio.Event, done: asyncio.Event) -> str:
         """Why the connection ended early."""

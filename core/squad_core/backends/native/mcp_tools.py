@@ -65,4 +65,4 @@ async def _call(link: Link, tool: str, arguments: JsonValue, use: Use) -> Result
     if held := withhold(wanted, use, allowed=not {tool, "*"}.isdisjoint(link.server.allow)):
         return held
     text = await link.call(tool, dict(arguments), use.assignment.settings.sandbox.timeout_s)
-    return excerpt(text, use.page_chars)
+    return type(text)(excerpt(text, use.page_chars))

@@ -1,6 +1,6 @@
 """Whether a call that acts on the world may go ahead."""
 
-from squad_core.backends.native.tools import Use
+from squad_core.backends.native.tools import Mishap, Use
 from squad_core.model.gates import Actor
 from squad_core.model.outcomes import CommandRequest
 
@@ -17,11 +17,11 @@ def withhold(wanted: CommandRequest, use: Use, *, allowed: bool) -> CommandReque
         who = "nobody is there to give it" if use.reply.actor is Actor.SYSTEM else "the operator said no"
         note = f"The operator's note: {use.reply.answer}" if use.reply.answer else ""
         then = _CUT_OFF if use.cut_off else "It did not run."
-        return f"Permission was refused: {who}. {then} {note}".rstrip()
+        return Mishap(f"Permission was refused: {who}. {then} {note}".rstrip())
     # The sandbox may have gone since the operator was asked, and an approval covers what was shown.
     if not (use.reply and use.asked == wanted):
         if use.cut_off:
-            return _CUT_OFF if allowed else wanted
+            return Mishap(_CUT_OFF) if allowed else wanted
         if not (allowed or use.assignment.granted(wanted)):
             return wanted
     use.begin()

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from squad_core.backends.contract import Assignment
 from squad_core.backends.native.permission import withhold
-from squad_core.backends.native.tools import Result, Use, tool
+from squad_core.backends.native.tools import Mishap, Result, Use, tool
 from squad_core.model.contract import Contract
 from squad_core.model.errors import InvalidInput
 from squad_core.model.outcomes import CommandRequest
@@ -60,11 +60,12 @@ async def _run(given: RunCommand, use: Use) -> Result:
             )
         ending = f"Exit code {code}."
     except TimeoutError:
-        ending = f"Stopped at the time limit of {limit:g} s."
+        code, ending = None, f"Stopped at the time limit of {limit:g} s."
     except CannotStart as error:
-        return f"Error: {error}"
+        return Mishap(f"Error: {error}")
     text = said.text().rstrip("\n")
-    return f"{text}\n[{ending}]" if text else f"[{ending}]"
+    text = f"{text}\n[{ending}]" if text else f"[{ending}]"
+    return text if code == 0 else Mishap(text)
 
 
 def _place(assignment: Assignment) -> sandbox.Place:

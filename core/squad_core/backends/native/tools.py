@@ -8,10 +8,10 @@ from pydantic import JsonValue
 from squad_core.backends.contract import Assignment
 from squad_core.backends.native.scope import Scope
 from squad_core.llm.messages import Schema, ToolCall
-from squad_core.model.contract import C, parse, read_json
+from squad_core.model.contract import C, Contract, parse, read_json
 from squad_core.model.errors import InvalidInput, NotFound, SquadError, suggest
 from squad_core.model.gates import Decision
-from squad_core.model.outcomes import CommandRequest
+from squad_core.model.outcomes import Request
 
 
 class ServerUnusable(SquadError):
@@ -27,7 +27,7 @@ class Use:
     page_chars: int
     reply: Decision | None
     """The decision on the request that this very call suspended with."""
-    asked: CommandRequest | None
+    asked: Request | None
     """That request."""
     cut_off: bool
     """This call had reached `begin` when the engine died, so it may have partly run."""
@@ -42,7 +42,11 @@ class Last:
     text: str
 
 
-Result = str | Last | CommandRequest
+class Mishap(str):
+    """The result of a call that did not do its job. A model reads it as any other; a workflow fails on it."""
+
+
+Result = str | Last | Request
 """A request suspends the step. The same call is then made again, with the `reply`."""
 
 
@@ -50,6 +54,7 @@ Result = str | Last | CommandRequest
 class Tool:
     schema: Schema
     run: Callable[[JsonValue, Use], Awaitable[Result]]
+    arguments: type[Contract] | None = None
 
 
 def tool(name: str, arguments: type[C], run: Callable[[C, Use], Awaitable[Result]]) -> Tool:
@@ -61,6 +66,7 @@ def tool(name: str, arguments: type[C], run: Callable[[C, Use], Awaitable[Result
     return Tool(
         Schema(name=name, description=description, shape=shape),
         lambda given, use: run(parse(arguments, given, f"The arguments of {name}"), use),
+        arguments,
     )
 
 

@@ -1,7 +1,14 @@
 """The step evaluator, and the changes to the plan that it proposes."""
 
 from squad_core.model import entries as e
-from squad_core.model.arrangement import as_written, check_graph, check_roles, with_implied_needs, with_needs
+from squad_core.model.arrangement import (
+    as_written,
+    check_actions,
+    check_graph,
+    check_roles,
+    with_implied_needs,
+    with_needs,
+)
 from squad_core.model.asking import ask
 from squad_core.model.contract import parse, read_json
 from squad_core.model.errors import InvalidInput
@@ -10,7 +17,7 @@ from squad_core.model.options import AdjustmentApproval
 from squad_core.model.plans import Adjustment
 from squad_core.model.rows import Phase, StepRow
 from squad_core.model.state import RunState
-from squad_core.model.steps import Origin, Purpose, Step
+from squad_core.model.steps import Ask, Asking, Origin, Purpose, Step
 from squad_core.topologies import TOPOLOGIES
 from squad_core.topologies.graph import Moves
 
@@ -83,9 +90,12 @@ def _after(state: RunState, step: str, adjustment: Adjustment) -> tuple[Step, ..
     for skipped in adjustment.skip:
         if skipped not in state.steps or state.steps[skipped].phase is not Phase.PENDING:
             raise InvalidInput(f"{FILE} skips {skipped!r}, which is not a step that has yet to start.")
-        if state.steps[skipped].spec.requires_approval:
+        if state.steps[skipped].spec.requires_approval or _is_confirmation(state.steps[skipped].spec):
             raise InvalidInput(f"{FILE} skips {skipped!r}, which requires approval and cannot be removed.")
+    for added in (each for each in adjustment.add if each.action):
+        raise InvalidInput(f"{FILE} gives {added.id!r} an action, which only a workflow's steps have.")
     check_roles(adjustment.add, state.roles)
+    check_actions(adjustment.add, state.roles.values())
     more = _new_needs(state, step, adjustment)
     steps: list[Step] = []
     for row in state.steps.shown():
@@ -93,6 +103,10 @@ def _after(state: RunState, step: str, adjustment: Adjustment) -> tuple[Step, ..
         steps += adjustment.add if row.id == step else ()
     check_graph([*steps, *(row.spec for row in state.steps.all() if row.backstage)])
     return tuple(steps)
+
+
+def _is_confirmation(step: Step) -> bool:
+    return isinstance(step.action, Ask) and step.action.mode is Asking.CONFIRM
 
 
 def _new_needs(state: RunState, step: str, adjustment: Adjustment) -> dict[str, tuple[str, ...]]:

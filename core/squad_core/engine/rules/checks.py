@@ -81,6 +81,7 @@ def _round(state: RunState, subject: str) -> Moves:
             role=check.role,
             title=f"Score by {check.role}",
             task=check.prompt or "Score the work against the goal, and say what would improve it.",
+            task_parts=check.prompt_parts,
             needs=(),
             critical=False,
         )

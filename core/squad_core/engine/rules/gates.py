@@ -1,5 +1,6 @@
 """What follows when a gate opens, is decided or expires."""
 
+import math
 from typing import assert_never
 
 from squad_core.engine.rules import (
@@ -110,6 +111,10 @@ def expire(state: RunState, cause: e.TimerFired) -> Moves:
 def reopen(state: RunState, cause: e.RunReopened | e.Forked) -> Moves:
     """Asks again what was open when the run ended, and the gate at which it was aborted."""
     for gate in [state.gates[each].gate for each in state.gates_to_reopen]:
-        yield ask(state, gate.step, gate.question, gate.context, gate.choices)
+        if isinstance(gate.context, QuestionRequest) and state.now >= (gate.context.expires or math.inf):
+            # Asked again, it would expire at once. A new attempt has its time anew.
+            yield e.StepRearmed(step=gate.step or "", why=e.Again.EXPIRY, by_person=True)
+        else:
+            yield ask(state, gate.step, gate.question, gate.context, gate.choices)
     if state.gates_to_reopen:
         yield e.GatesReopened()

@@ -6,7 +6,7 @@ from squad_core.model.options import Way
 from squad_core.model.roles import NATIVE
 from squad_core.model.rows import Phase, StepRow
 from squad_core.model.state import RunState
-from squad_core.model.steps import Purpose, Step
+from squad_core.model.steps import Origin, Purpose, Step
 from squad_core.topologies.graph import Moves
 
 
@@ -14,7 +14,9 @@ def may_repair(state: RunState, author: StepRow, rounds: int, budget: int) -> bo
     """`rounds` of checks have failed. Quotas are not pooled: the first to end opens the gate."""
     if rounds > budget:
         return False
-    quotas = state.options.quota
+    # A workflow that a direct run took on keeps its critics' retries.
+    requested = author.origin is Origin.REQUEST
+    quotas = (state.options.but(entry=Way.SQUAD) if requested else state.options).quota
     return not _built_in(state, author) or (
         author.calls < quotas.think and rounds < quotas.verify and _reflections(author) < quotas.reflect
     )

@@ -2,7 +2,7 @@
 
 from squad_core.engine.rules import gaps
 from squad_core.model import entries as e
-from squad_core.model.arrangement import check_graph, check_roles
+from squad_core.model.arrangement import check_actions, check_graph, check_roles
 from squad_core.model.asking import ask
 from squad_core.model.errors import InvalidInput
 from squad_core.model.gates import Actor, Decision, Gate, GateKind
@@ -35,6 +35,7 @@ def _add(state: RunState, step: str, request: StepsRequest) -> Moves:
     try:
         check_graph([*others, *request.steps])
         check_roles(request.steps, [*state.roles, *(role.key for role in roles)])
+        check_actions(request.steps, [*state.roles.values(), *roles])
     except InvalidInput as error:
         yield e.StepAnswered(
             step=step, reply=Decision(choice="reject", answer=str(error), actor=Actor.SYSTEM)

@@ -1,0 +1,1 @@
+"""The `workflow` backend: the steps of a workflow that are not prompts."""

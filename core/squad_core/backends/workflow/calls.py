@@ -1,0 +1,105 @@
+"""One call that a workflow makes, kept in the checkpoint so that no gate or crash repeats it."""
+
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+
+from pydantic import JsonValue
+
+from squad_core.backends.contract import Assignment
+from squad_core.backends.native.scope import Scope
+from squad_core.backends.native.tools import Last, Mishap, Tool, Use
+from squad_core.backends.native.toolset import TOOLS, remote_tools, shell_tools
+from squad_core.model import limits
+from squad_core.model.contract import Contract
+from squad_core.model.errors import InvalidInput, NotFound
+from squad_core.model.gates import Decision
+from squad_core.model.log import LogKind
+from squad_core.model.outcomes import CommandRequest, Request, Suspended
+from squad_core.model.roles import Role
+from squad_core.model.text import excerpt
+
+_PAGE_CHARS = limits.SCRIPT_MESSAGE_BYTES // 5
+"""At four bytes a character, a page still fits in a message."""
+_LOGGED_CHARS = 4000
+
+
+class Returned(Contract):
+    text: str = ""
+    failed: bool = False
+
+
+class _Mark(Contract):
+    """How far the call has come."""
+
+    asked: Request | None = None
+    replies: int = 0
+    begun: bool = False
+    returned: Returned | None = None
+
+
+def built_in(role: Role) -> dict[str, Tool]:
+    """Without ask_human, since a workflow has its own ways to ask a person."""
+    return {
+        each.schema.name: each for each in (*TOOLS, *shell_tools(role)) if each.schema.name != "ask_human"
+    }
+
+
+@asynccontextmanager
+async def tools_of(assignment: Assignment) -> AsyncIterator[dict[str, Tool]]:
+    async with remote_tools(assignment) as remote:
+        yield built_in(assignment.role) | {each.schema.name: each for each in remote}
+
+
+class Call:
+    def __init__(self, assignment: Assignment, marks: Sequence[bytes] = ()) -> None:
+        self._assignment = assignment
+        self._mark = _Mark.model_validate_json(marks[-1]) if marks else _Mark()
+
+    @property
+    def returned(self) -> Returned | None:
+        return self._mark.returned
+
+    @property
+    def reply(self) -> Decision | None:
+        """Only a reply to what this very call asked."""
+        answered = self._mark.asked and self._assignment.replies > self._mark.replies
+        return self._assignment.reply if answered else None
+
+    def suspend(self, request: Request) -> Suspended:
+        self._record(_Mark(asked=request, replies=self._assignment.replies))
+        return Suspended(request=request)
+
+    def finish(self, returned: Returned) -> Returned:
+        self._record(_Mark(returned=returned))
+        return returned
+
+    async def use(self, tool: Tool, arguments: JsonValue, shown: str) -> Returned | Suspended:
+        assignment, name = self._assignment, tool.schema.name
+        asked = self._mark.asked if isinstance(self._mark.asked, CommandRequest) else None
+        if not asked:
+            assignment.log.write(LogKind.TOOL_CALL, excerpt(shown, _LOGGED_CHARS), name)
+        use = Use(
+            assignment,
+            Scope(assignment),
+            page_chars=_PAGE_CHARS,
+            reply=self.reply,
+            asked=asked,
+            cut_off=self._mark.begun or bool(asked and asked.cut_off),
+            begin=lambda: self._record(_Mark(begun=True)),
+        )
+        try:
+            result = await tool.run(arguments, use)
+        except (InvalidInput, NotFound) as error:
+            result = Mishap(error)
+        except OSError as error:
+            result = Mishap(f"{error.strerror or error}: {excerpt(shown, 200)}")
+        if not isinstance(result, str | Last):
+            return self.suspend(result)
+        text = result.text if isinstance(result, Last) else result
+        returned = self.finish(Returned(text=text, failed=isinstance(result, Mishap)))
+        assignment.log.write(LogKind.TOOL_RESULT, excerpt(text, _LOGGED_CHARS), name)
+        return returned
+
+    def _record(self, mark: _Mark) -> None:
+        self._assignment.checkpoint.append(mark.model_dump_json().encode(), sync=True)
+        self._mark = mark

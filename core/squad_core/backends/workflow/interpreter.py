@@ -1,0 +1,201 @@
+"""Runs a script in pydantic-monty's worker process, from one host call to the next."""
+
+import ast
+import asyncio
+import base64
+import zlib
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import asynccontextmanager, suppress
+from typing import NamedTuple
+
+import pydantic_monty as monty
+
+from squad_core.model import limits
+from squad_core.model.errors import SquadError
+from squad_core.model.text import excerpt
+
+# Defined in the sandbox, since an object of the host's would not survive a dump. The interpreter names no
+# line when time or memory runs out, so each statement first tells `_at` its own.
+_PRELUDE = """
+import json as _json
+_where = [1, 0]
+def _at(line):
+    _where[0] = line
+    _where[1] += 1
+    if _where[1] % 20000 == 0:
+        _tick(line)
+def _end(value):
+    return value if value is None or isinstance(value, str) else _json.dumps(value, ensure_ascii=False)
+def _send(**message):
+    return _host(_where[0], _json.dumps(message, ensure_ascii=False))
+class _Workflow:
+    def tool(self, name, args=None, **more):
+        return _send(call="tool", name=name, args={**(args or {}), **more})
+    def ask(self, question, options=(), default=None):
+        return _send(call="ask", question=question, options=options, default=default)
+    def artifact(self, path, content):
+        return _send(call="artifact", path=path, content=content)
+    def step(self, title):
+        _send(call="step", title=title)
+wf = _Workflow()
+"""
+_SCRIPT_FEED = "<python-input-1>"
+_BACKSTOP_S = 2
+
+_Snapshot = monty.AsyncSnapshot
+
+
+class Stopped(SquadError):
+    """The script cannot go on. The interpreter's `line` says where."""
+
+
+class Overdue(Stopped):
+    """Its time is up."""
+
+
+class Message(NamedTuple):
+    """A call of `wf`, as JSON."""
+
+    text: str
+
+
+class Ended(NamedTuple):
+    output: str
+
+
+@asynccontextmanager
+async def interpreter(
+    source: str, time_left: Callable[[], float], show: Callable[[str], None]
+) -> AsyncIterator["Interpreter"]:
+    """Leaving it, even by cancellation, ends the worker."""
+    bounds: monty.ResourceLimits = {
+        "max_memory": limits.SCRIPT_MEMORY_BYTES,
+        "max_feed_duration_secs": max(time_left(), 0.01),
+        # Calls are counted by the host, across restarts. Its time bounds the ticks.
+        "max_suspensions": 1 << 30,
+    }
+    async with (
+        monty.AsyncMonty(max_processes=1) as pool,
+        pool.checkout(limits=bounds, os_policy={"sleep": "call_host"}) as session,
+    ):
+        yield Interpreter(session, source, time_left, show)
+
+
+class Interpreter:
+    def __init__(
+        self,
+        session: monty.AsyncMontySession,
+        source: str,
+        time_left: Callable[[], float],
+        show: Callable[[str], None],
+    ) -> None:
+        self._session, self._source, self._time_left = session, source, time_left
+        self._print: Callable[[str, str], None] = lambda _, text: show(text)
+        self._paused: monty.AsyncFunctionSnapshot
+        self.line = 1
+
+    async def start(self, variables: Mapping[str, Mapping[str, str]]) -> Message | Ended:
+        async def begin() -> _Snapshot:
+            marked = await asyncio.to_thread(_marked, self._source)
+            await self._session.feed_run(_PRELUDE, inputs=dict(variables))
+            return await self._session.feed_start(marked, print_callback=self._print)
+
+        return await self._run(begin())
+
+    async def restore(self, state: str) -> Message | Ended:
+        """Announces again the call at which the state was dumped."""
+        dump = await asyncio.to_thread(lambda: zlib.decompress(base64.b64decode(state)))
+        return await self._run(self._session.load_snapshot(dump, print_callback=self._print))
+
+    async def dump(self) -> str:
+        return await asyncio.to_thread(
+            lambda: base64.b64encode(zlib.compress(self._paused.dump(), 1)).decode()
+        )
+
+    async def resume(self, text: str, failed: bool) -> Message | Ended:
+        if failed:
+            return await self._run(self._paused.resume({"exception": RuntimeError(text)}))
+        return await self._run(self._paused.resume({"return_value": text}))
+
+    async def _run(self, turn: Awaitable[_Snapshot]) -> Message | Ended:
+        try:
+            async with asyncio.timeout(max(self._time_left(), 0) + _BACKSTOP_S):
+                snapshot = await turn
+                while not isinstance(snapshot, monty.MontyComplete):
+                    match snapshot:
+                        case monty.AsyncFunctionSnapshot(function_name="_host", args=(int(line), str(text))):
+                            self._paused, self.line = snapshot, line
+                            return Message(text)
+                        case monty.AsyncFunctionSnapshot():
+                            snapshot = await self._serve(snapshot)
+                        case monty.AsyncNameLookupSnapshot():
+                            snapshot = await snapshot.resume()
+                        case _:
+                            raise Stopped("it awaits something that never comes")
+                output = snapshot.output
+                return Ended(output if isinstance(output, str) else "")
+        except TimeoutError:
+            raise Overdue from None
+        except monty.MontyError as error:
+            raise await self._explain(error) from None
+
+    async def _serve(self, call: monty.AsyncFunctionSnapshot) -> _Snapshot:
+        """Whatever leaves the sandbox, other than a call of `wf`."""
+        if call.position.filename == _SCRIPT_FEED:
+            marked = await asyncio.to_thread(_marked, self._source)
+            self.line = marked.encode().count(b"\n", 0, call.position.start) + 1
+        match call.function_name, call.args:
+            case "_tick", (int(line),):
+                self.line = line
+            case "time.sleep", (float(seconds),):
+                await asyncio.sleep(min(seconds, self._time_left()))
+            case "import", _ if call.is_os_function:
+                return await call.resume_not_handled()
+            case name, _ if call.is_os_function:
+                raise Stopped(f"{name} is denied: a script has no files, network or environment. Use wf.tool")
+            case name, _:
+                return await call.resume({"exception": NameError(f"name {name!r} is not defined")})
+        if self._time_left() <= 0:
+            raise Overdue
+        return await call.resume({"return_value": None})
+
+    async def _explain(self, error: monty.MontyError) -> Stopped:
+        frames = (
+            error.traceback() if isinstance(error, monty.MontyRuntimeError | monty.MontySyntaxError) else []
+        )
+        if lines := [frame.line for frame in frames if frame.filename == _SCRIPT_FEED]:
+            self.line = lines[-1]
+        else:
+            await self._find_line()
+        cause = error.exception()
+        if isinstance(cause, MemoryError):
+            return Stopped(f"it used more than its {limits.SCRIPT_MEMORY_BYTES // limits.MB} MB of memory")
+        if isinstance(error, monty.MontyCrashedError):
+            return Overdue() if error.timed_out else Stopped(f"its interpreter ended: {error}")
+        if isinstance(cause, TimeoutError) and not lines:
+            return Overdue()
+        return Stopped(f"{type(cause).__name__}: {excerpt(str(cause), 1000)}")
+
+    async def _find_line(self) -> None:
+        """A worker that is past answering leaves the last line that was heard of."""
+        with suppress(monty.MontyError, RuntimeError):
+            if isinstance(line := await self._session.feed_run("_where[0]"), int):
+                self.line = line
+
+
+def _marked(source: str) -> str:
+    """The script on the same lines, with `_at` before each simple statement and `_end` around its result."""
+    tree = ast.parse(source)
+    insertions = [
+        (node.lineno, node.col_offset, f"_at({node.lineno}); ")
+        for node in ast.walk(tree)
+        if isinstance(node, ast.stmt) and not {"body", "cases"} & set(node._fields)
+    ]
+    if tree.body and isinstance(last := tree.body[-1], ast.Expr):
+        insertions.append((last.lineno, last.col_offset, "_end(("))
+        insertions.append((last.end_lineno or 0, last.end_col_offset or 0, "))"))
+    lines = source.encode().splitlines()
+    # From the end, so that no insertion moves the next. At one place, the later one goes in first.
+    for line, column, text in sorted(reversed(insertions), key=lambda each: each[:2], reverse=True):
+        lines[line - 1] = lines[line - 1][:column] + text.encode() + lines[line - 1][column:]
+    return b"\n".join(lines).decode()
