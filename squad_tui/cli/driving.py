@@ -57,13 +57,17 @@ def _acknowledge(session: Session, done: str, run: Run | None = None) -> None:
         session.show(run or session.squad.inspect(session.followed), lambda: None)
 
 
-async def _guarded(session: Session, work: Coroutine[object, object, int | None]) -> int | None:
-    squad, loop = session.squad, asyncio.get_running_loop()
-    task = asyncio.create_task(_to_rest(session, work))
+def on_signals(stop: Callable[[], object]) -> None:
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         # As under nohup.
         if number is not signal.SIGHUP or signal.getsignal(number) is not signal.SIG_IGN:
-            loop.add_signal_handler(number, task.cancel)
+            asyncio.get_running_loop().add_signal_handler(number, stop)
+
+
+async def _guarded(session: Session, work: Coroutine[object, object, int | None]) -> int | None:
+    squad = session.squad
+    task = asyncio.create_task(_to_rest(session, work))
+    on_signals(task.cancel)
     try:
         return await task
     except asyncio.CancelledError:

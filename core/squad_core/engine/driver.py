@@ -111,10 +111,10 @@ class Driver:
                 self._mail_in_hand.add(command_id)
                 self.obey(command_id, command, partial(reply, command_id))
 
-    def leave(self) -> None:
+    def leave(self, orphaned: bool) -> None:
         """Cuts off the running steps, so that the process can exit and another can resume the run."""
         self._leaving = True
-        self._queue(_Cause(orders.left_behind))
+        self._queue(_Cause(partial(orders.left_behind, orphaned=orphaned)))
 
     def look_again(self) -> None:
         """Something outside the run changed: a role's slot is free, or an awaited run ended."""

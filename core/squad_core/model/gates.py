@@ -144,6 +144,11 @@ class Gate(Contract):
             return self.kind is not GateKind.CONFIRMATION and not self.context.options
         return isinstance(self.context, GoalContext | Waiting)
 
+    def open_to_agents(self, choice: str = "") -> bool:
+        """Whether anyone but a person may make this decision. They can answer, and never grant."""
+        asks = self.kind in (GateKind.CLARIFICATION, GateKind.GAP, GateKind.ESCALATION)
+        return asks and choice not in ("minimal", "extend")
+
     def meaning(self, choice: str) -> str:
         """What a choice does, in a few words, for every face to show."""
         if choice == "reject" and isinstance(self.context, CommandRequest) and self.context.whole_step:

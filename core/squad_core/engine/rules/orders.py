@@ -12,7 +12,6 @@ from squad_core.model.json_text import match_name
 from squad_core.model.reports import PROCESS_GONE
 from squad_core.model.state import GateRow, RunState
 
-_OPEN_TO_AGENTS = (GateKind.CLARIFICATION, GateKind.GAP, GateKind.ESCALATION)
 _PAUSED = "The operator paused it. Resume it to go on."
 
 
@@ -57,10 +56,10 @@ def obey(state: RunState, command: c.Command) -> list[Entry]:
     raise InvalidInput(f"{type(command).__name__} is not a command that this version knows.")
 
 
-def left_behind(state: RunState) -> list[Entry]:
+def left_behind(state: RunState, orphaned: bool = True) -> list[Entry]:
     """What to record about a run whose process has gone, or is going."""
-    paused = [e.RunPaused(reason=PROCESS_GONE)] if state.status is RunStatus.RUNNING else []
-    return [*_cut_off(state), *paused]
+    paused = e.RunPaused(reason=PROCESS_GONE, orphaned=orphaned)
+    return [*_cut_off(state), *([paused] if state.status is RunStatus.RUNNING else [])]
 
 
 def _cut_off(state: RunState) -> list[Entry]:
@@ -106,9 +105,7 @@ def _respond(state: RunState, command: c.Respond) -> list[Entry]:
         raise NotFound(f"Run {state.id} has no gate {command.gate!r}. {_open_gates(state)}")
     spelled = {choice.casefold(): choice for choice in row.gate.choices}
     decision = decision.but(choice=spelled.get(decision.choice.casefold(), decision.choice))
-    if decision.actor is not Actor.HUMAN and (
-        row.gate.kind not in _OPEN_TO_AGENTS or decision.choice in ("minimal", "extend")
-    ):
+    if decision.actor is not Actor.HUMAN and not row.gate.open_to_agents(decision.choice):
         raise Forbidden(
             f"Only a person can make this decision at the {row.gate.kind} gate, not {decision.actor}."
         )
