@@ -3,17 +3,15 @@ import shutil
 
 import pytest
 
-from squad_core import Squad, extras
+from squad_core import Squad
 from tests.sandboxes import confined  # noqa: F401
 from tests.temporal.cluster import Server, Worker, configure
 
 
 @pytest.fixture(scope="session")
 def server():
-    if not (extras.installed("temporal") and shutil.which("temporal")):
-        why = (
-            "These tests need the extra `temporal`, and the `temporal` program on PATH: see docs/temporal.md."
-        )
+    if not shutil.which("temporal"):
+        why = "These tests need the `temporal` program on PATH: see docs/temporal.md."
         (pytest.fail if os.environ.get("CI") else pytest.skip)(why)
     with Server() as started:
         yield started

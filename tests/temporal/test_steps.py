@@ -143,6 +143,15 @@ async def test_an_unknown_namespace_fails_the_step_by_name(server, data):
     assert "nowhere" in failed.reason and "[temporal]" in failed.reason
 
 
+@pytest.mark.parametrize(
+    "wrong", [{"address": "127.0.0.1:99999"}, {"ca_file": "absent.pem"}, {"cert_file": __file__}]
+)
+def test_a_worker_with_unusable_settings_says_where_they_are(data, capsys, wrong):
+    configure(data, **{"address": "127.0.0.1:1", **wrong})
+    assert main(["worker"]) == 2
+    assert "[temporal] in config.toml" in capsys.readouterr().err
+
+
 async def test_a_worker_without_a_model_says_so(squad, workers):
     workers(1)
     assert "No model is set up" in (await run(squad, job({}))).reason

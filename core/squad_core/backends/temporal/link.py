@@ -43,6 +43,10 @@ class Link:
         while self.settings not in _clients:
             try:
                 _clients.setdefault(self.settings, await self._connect())
+            except ValueError as error:
+                raise SquadError(
+                    f"[temporal] in config.toml cannot be used: {error}. Mend it there."
+                ) from None
             except (RuntimeError, RPCError) as error:
                 await self._bear(error)
         return _clients[self.settings]
