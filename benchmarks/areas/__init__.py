@@ -11,4 +11,6 @@ AREAS: list[Area] = [
     resolve_name("benchmarks.areas.quality:QUALITY"),
     resolve_name("benchmarks.areas.coding_clis:CODING_CLIS"),
     resolve_name("benchmarks.areas.temporal:TEMPORAL"),
+    resolve_name("benchmarks.areas.server:SERVER"),
+    resolve_name("benchmarks.areas.server:ROUTES"),
 ]

@@ -9,7 +9,7 @@ from a2a.helpers import get_message_text, new_data_part
 from a2a.utils import errors
 
 from tests.gate_runs import DECISIONS, PLANS
-from tests.runs import blueprint, scripted, step
+from tests.runs import blueprint, leaves, scripted, step
 from tests.server.servers import holding, served
 
 State = a2a.TaskState
@@ -50,7 +50,7 @@ async def test_the_card_lists_skills_and_nothing_private(site):
 async def test_a_task_goes_through_a_question_and_a_restart(data, binding, streaming):
     async with served(data) as site:
         site.squad.add_blueprint(PLANS["gap"])
-        task = await send(await connect(site, binding, streaming), "Do the job", task_key="job")
+        task = await send(await connect(site, binding, streaming), "Do the job", taskKey="job")
     assert task.status.state == State.TASK_STATE_INPUT_REQUIRED
     assert get_message_text(task.status.message) == "Which regions count?"
     async with served(data) as site:
@@ -61,11 +61,22 @@ async def test_a_task_goes_through_a_question_and_a_restart(data, binding, strea
     assert not site.squad.blackboard(task.id).facts[0].verified
 
 
+async def test_with_two_questions_open_an_answer_reaches_only_the_gate_that_it_names(site):
+    asker = scripted("worker", leaves(gaps=[{"question": "Which?", "blocking": True}]))
+    site.squad.add_blueprint(blueprint([step("a"), step("b")], asker, topology="parallel"))
+    client = await connect(site)
+    task = await send(client, "Do the job", taskKey="job")
+    with pytest.raises(errors.InvalidParamsError, match=r"g1.*g2"):
+        await send(client, "This one", task.id)
+    task = await send(client, task=task.id, data={"requestId": "g2", "choice": "skip"})
+    assert task.status.message.metadata["requestId"] == "g1"
+
+
 async def test_a_caller_never_approves_even_with_the_operators_token(site):
     client = await connect(site, http=site.http)
     for kind in ("clarification", "confirmation", "adjustment", "permission", "quality_review"):
         key = site.squad.add_blueprint(PLANS[kind]).key if kind in PLANS else ""
-        task = await send(client, "Write it", task_key=key, hitl_mode="auto", options={"hitl_mode": "auto"})
+        task = await send(client, "Write it", taskKey=key, hitl_mode="auto", options={"hitl_mode": "auto"})
         choice = DECISIONS[kind]["choice"]
         assert "sqlite3" not in str(task)
         for data in ({"choice": choice}, {"choice": choice, "actor": "human"}):
@@ -78,7 +89,7 @@ async def test_a_caller_never_approves_even_with_the_operators_token(site):
 async def test_a_subscriber_follows_a_task_past_the_operators_decision(site):
     site.squad.add_blueprint(PLANS["confirmation"])
     client = await connect(site, streaming=True)
-    task = await send(client, "Do the job", task_key="job")
+    task = await send(client, "Do the job", taskKey="job")
     events = client.subscribe(a2a.SubscribeToTaskRequest(id=task.id))
     assert (await anext(events)).task.status.state == State.TASK_STATE_INPUT_REQUIRED
     await site.post(f"/v1/runs/{task.id}/respond", choice="approve")
@@ -91,7 +102,7 @@ async def test_a_caller_sees_and_cancels_only_what_was_started_over_a2a(site):
     holding(site.squad)
     own = (await site.start(blueprint([step("hold", "holder")]) | {"roles": []}, wait=False))["id"]
     client = await connect(site)
-    tasks = [await send(client, "Do the job", task_key="job", at_once=True) for _ in range(2)]
+    tasks = [await send(client, "Do the job", taskKey="job", at_once=True) for _ in range(2)]
     fork = await site.squad.fork(tasks[0].id, step="hold")
     for hidden in (own, fork, tasks[0].id[:-1]):
         calls = [
@@ -114,7 +125,7 @@ async def test_a_file_that_changed_after_the_run_is_not_sent(site, data):
         blueprint([step("draft")], scripted("worker", {"output": "x", "files": {"a.csv": "1"}}))
     )
     client = await connect(site)
-    task = await send(client, "Do the job", task_key="job")
+    task = await send(client, "Do the job", taskKey="job")
     assert task.artifacts[1].parts[0].text == "1"
     (data / "runs" / task.id / task.artifacts[1].name).write_text("2")
     task = await client.get_task(a2a.GetTaskRequest(id=task.id))

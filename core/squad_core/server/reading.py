@@ -19,6 +19,15 @@ from squad_core.server.routing import Caller, RunId, router
 from squad_core.server.streams import Streams
 
 routes = router("runs")
+_FRAME = {
+    "type": "object",
+    "required": ["id", "event", "data"],
+    "properties": {
+        "id": {"type": "string"},
+        "event": {"type": "string"},
+        "data": {"type": "string", "contentMediaType": "application/json"},
+    },
+}
 
 
 class RunPage(Contract):
@@ -71,7 +80,7 @@ def read_deliverable(squad: Caller, run: RunId) -> FileResponse:
 @routes.get(
     "/runs/{id}/events",
     response_class=EventSourceResponse,
-    responses={200: {"content": {"text/event-stream": {"schema": {"type": "string"}}}}},
+    responses={200: {"content": {"text/event-stream": {"schema": _FRAME}}}},
 )
 async def stream_events(
     request: Request,

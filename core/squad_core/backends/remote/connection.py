@@ -19,6 +19,8 @@ _TIMEOUT = httpx.Timeout(30, read=300)
 @asynccontextmanager
 async def connect(role: Role) -> AsyncIterator[tuple[Client, bool]]:
     """A client, and whether the agent streams."""
+    if not role.url:
+        raise InvalidInput(f'The role {role.key!r} has no "url". Give it the address of an A2A agent.')
     home = _origin(role.url)
     # No redirect is followed, so the card's address and its interfaces are all that the token can reach.
     async with httpx.AsyncClient(headers=_authorization(role), timeout=_TIMEOUT) as http:

@@ -125,8 +125,8 @@ class RemoteTask:
             return ""
         request = self._request(f"answer-{self._mark.questions}", reply.answer or _NO_ANSWER)
         request.message.task_id, request.message.context_id = task.id, task.context_id
-        if "request_id" in (about := task.status.message.metadata.fields):
-            request.message.metadata.fields["request_id"].CopyFrom(about["request_id"])
+        if "requestId" in (about := task.status.message.metadata.fields):
+            request.message.metadata.fields["requestId"].CopyFrom(about["requestId"])
         try:
             await self._hear(self._client.send_message(request), just_answered=True)
         except (InvalidParamsError, UnsupportedOperationError) as error:

@@ -7,6 +7,7 @@ from a2a import types as a2a
 from a2a.helpers import get_data_parts, get_message_text
 from a2a.utils.errors import ContentTypeNotSupportedError
 from google.protobuf.json_format import MessageToDict
+from pydantic import Field
 
 from squad_core.model.contract import Contract, parse
 from squad_core.model.errors import InvalidInput
@@ -17,7 +18,7 @@ _CONTEXT_CHARS = 200
 
 
 class Answer(Contract):
-    request_id: str = ""
+    request_id: str = Field(default="", alias="requestId")
     choice: str = ""
     answer: str = ""
 
@@ -30,7 +31,7 @@ def run_request(params: a2a.SendMessageRequest) -> RunRequest:
     data = [json.dumps(each, ensure_ascii=False) for each in get_data_parts(message.parts)]
     given = {
         "goal": "\n\n".join([get_message_text(message), *data]),
-        "task_key": _metadata(params).get("task_key", ""),
+        "task_key": _metadata(params).get("taskKey", ""),
         "a2a_context": message.context_id or str(uuid.uuid4()),
     }
     return parse(RunRequest, given, "The message")
@@ -40,11 +41,11 @@ def answer(params: a2a.SendMessageRequest) -> Answer:
     """Text is only ever an answer. A choice has to come in a data part."""
     _check_parts(params.message)
     given = {
-        "request_id": _metadata(params).get("request_id", ""),
+        "requestId": _metadata(params).get("requestId", ""),
         "answer": get_message_text(params.message),
     }
     for data in get_data_parts(params.message.parts):
-        given |= parse(Answer, data, "The data part").model_dump(exclude_unset=True)
+        given |= parse(Answer, data, "The data part").model_dump(exclude_unset=True, by_alias=True)
     return parse(Answer, given, "The message")
 
 

@@ -54,7 +54,7 @@ def task_of(squad: Squad, run_id: str, with_artifacts: bool = True) -> a2a.Task:
         status=status,
         history=_conversation(summary, state, redactor),
         artifacts=_artifacts(squad.folder(run_id), manifest) if manifest and with_artifacts else (),
-        metadata={"run_status": summary.status.value},
+        metadata={"runStatus": summary.status.value},
     )
 
 
@@ -87,10 +87,10 @@ def _question(summary: RunSummary, gate: Gate, redactor: Redactor) -> a2a.Messag
         else f"It waits at a {gate.kind} gate, which only its operator can decide."
     )
     message = _message(summary, gate.id, a2a.Role.ROLE_AGENT, redactor.text(text))
-    message.metadata.update({"request_id": gate.id})
+    message.metadata.update({"requestId": gate.id})
     choices = list(filter(gate.open_to_agents, gate.choices))
-    about = {"request_id": gate.id, "kind": gate.kind.value, "choices": choices}
-    message.parts.append(new_data_part(about | {"takes_answer": answerable and gate.takes_answer}))
+    about = {"requestId": gate.id, "kind": gate.kind.value, "choices": choices}
+    message.parts.append(new_data_part(about | {"takesAnswer": answerable and gate.takes_answer}))
     return message
 
 

@@ -1,0 +1,133 @@
+"""Measures a real server process: `FOLDER ROUND crowd RUNS READERS`, or `FOLDER ROUND endpoints RUNS STEPS`."""
+
+import asyncio
+import json
+import statistics
+import sys
+import time
+from collections import defaultdict
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+import httpx
+from httpx_sse import aconnect_sse
+
+from squad_core import Squad
+
+_PROGRAM = "import sys; from squad_tui.cli import main; sys.exit(main())"
+
+
+def _chain(key: str, steps: int, delay_s: float = 0, gated: bool = False) -> dict[str, object]:
+    role = {"key": "worker", "backend": "scripted", "replies": [{"output": "x" * 1024, "delay_s": delay_s}]}
+    listed = [
+        {"id": f"s{n}", "role": "worker", "task": "Work.", "requires_approval": gated and n == steps - 1}
+        for n in range(steps)
+    ]
+    return {"key": key, "roles": [role], "steps": listed}
+
+
+@asynccontextmanager
+async def _server(data: Path) -> AsyncIterator[httpx.AsyncClient]:
+    arguments = ["-c", _PROGRAM, "serve", "--addr", ":0", "--json", "--data", str(data)]
+    process = await asyncio.create_subprocess_exec(sys.executable, *arguments, stdout=asyncio.subprocess.PIPE)
+    try:
+        assert process.stdout is not None
+        url = json.loads(await process.stdout.readuntil(b"}"))["url"]
+        headers = {"Authorization": f"Bearer {(data / 'token').read_text().strip()}", "A2A-Version": "1.0"}
+        # The client's pool looks at every idle connection for each request, which would be what is measured.
+        limits = httpx.Limits(max_connections=None, max_keepalive_connections=0)
+        async with httpx.AsyncClient(base_url=url, headers=headers, timeout=120, limits=limits) as http:
+            (await http.get("/v1/runs")).raise_for_status()
+            yield http
+    finally:
+        process.terminate()
+        await process.wait()
+
+
+async def crowd(data: Path, runs: int, readers: int) -> dict[str, float]:
+    async with Squad(data) as squad, _server(data) as http:
+        squad.add_blueprint(_chain("job", 5, 0.05))
+
+        async def client(reading: bool) -> None:
+            body = {"goal": "Work", "task_key": "job", "wait": not reading}
+            run = (await http.post("/v1/runs", json=body)).raise_for_status().json()
+            if not reading:
+                assert run["status"] == "completed", run
+                return
+            async with aconnect_sse(http, "GET", f"/v1/runs/{run['id']}/events") as source:
+                heard[run["id"]] = [event.json() async for event in source.aiter_sse()]
+
+        heard: dict[str, list[object]] = {}
+        started = time.perf_counter()
+        await asyncio.gather(*(client(number < readers) for number in range(runs)))
+        ms = (time.perf_counter() - started) * 1000
+    assert len(heard) == readers and [each.status for each in squad.runs()] == ["completed"] * runs
+    written = {run: Path(squad.folder(run), "events.jsonl").read_text().splitlines() for run in heard}
+    if wrong := [run for run in heard if heard[run] != list(map(json.loads, written[run]))]:
+        raise SystemExit(f"{len(wrong)} readers lost or repeated an event.")
+    return {"ms": ms}
+
+
+async def endpoints(data: Path, runs: int, steps: int) -> dict[str, float]:
+    async with Squad(data) as squad:
+        squad.add_blueprint(_chain("short", 1))
+        for _ in range(runs):
+            await squad.wait(await squad.start("Work", task_key="short", durability="exit"))
+        plan = _chain("long", steps, gated=True)
+        long = [(await squad.wait(await squad.start("Work", blueprint=plan))).id for _ in range(3)]
+    times: dict[str, list[float]] = defaultdict(list)
+    async with _server(data) as http:
+        for run in long:
+            for name, body in _requests(run):
+                method, path = name.format(id=run, key="spare").split()
+                if method == "A2A":
+                    method, path, body = (
+                        "POST",
+                        "/a2a",
+                        {"jsonrpc": "2.0", "id": 1, "method": path, "params": body},
+                    )
+                    if name == "A2A GetTask":
+                        body["params"] = {"id": squad.run_ids()[0]}
+                started = time.perf_counter()
+                response = await http.request(method, path, json=body, params={"q": "work"})
+                times[name].append((time.perf_counter() - started) * 1000)
+                assert response.is_success and '"error"' not in response.text[:50], response.text
+    return {name: statistics.median(each) for name, each in times.items()}
+
+
+def _requests(run: str) -> list[tuple[str, dict[str, object] | None]]:
+    """In an order in which each succeeds."""
+    message = {"messageId": run, "role": "ROLE_USER", "parts": [{"text": "Work"}]}
+    orders: dict[str, dict[str, object]] = {
+        "steer": {"text": "Be brief."},
+        "mail": {"to": "worker", "text": "Hello."},
+        "blackboard": {"fields": {"a": 1}},
+        **{order: {} for order in ("pause", "resume", "cancel", "retry")},
+        "respond": {"choice": "approve"},
+        "fork": {"wait": False},
+    }
+    reads = ("", "/pending", "/blackboard", "/board", "/events", "/deliverable")
+    return [
+        *((f"GET /v1/{path}", None) for path in ("health", "roles", "roles/recommend", "blueprints", "runs")),
+        ("POST /v1/roles", {"key": "spare", "backend": "stub"}),
+        ("PUT /v1/roles/{key}", {"backend": "stub"}),
+        ("POST /v1/roles/derive", {"base_role": "spare", "key": run}),
+        ("DELETE /v1/roles/{key}", None),
+        ("POST /v1/blueprints", _chain("spare", 5)),
+        ("DELETE /v1/blueprints/{key}", None),
+        ("POST /v1/runs", {"goal": "Work", "task_key": "short"}),
+        *((f"POST /v1/runs/{{id}}/{order}", body) for order, body in orders.items()),
+        *((f"GET /v1/runs/{{id}}{tail}", None) for tail in reads),
+        ("POST /v1/wakeups/sweep", None),
+        ("GET /.well-known/agent-card.json", None),
+        ("A2A SendMessage", {"message": message, "metadata": {"taskKey": "short"}}),
+        ("A2A GetTask", {}),
+        ("A2A ListTasks", {}),
+    ]
+
+
+if __name__ == "__main__":
+    folder, _, kind, first, second = sys.argv[1:]
+    work = {"crowd": crowd, "endpoints": endpoints}[kind]
+    print(json.dumps(asyncio.run(work(Path(folder), int(first), int(second)))))
