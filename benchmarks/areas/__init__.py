@@ -7,6 +7,7 @@ from benchmarks.cases import Area
 AREAS: list[Area] = [
     resolve_name("benchmarks.areas.engine:ENGINE"),
     resolve_name("benchmarks.areas.engine:SCALING"),
+    resolve_name("benchmarks.areas.workflows:WORKFLOWS"),
     resolve_name("benchmarks.areas.console:CONSOLE"),
     resolve_name("benchmarks.areas.quality:QUALITY"),
     resolve_name("benchmarks.areas.coding_clis:CODING_CLIS"),

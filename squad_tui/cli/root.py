@@ -55,6 +55,13 @@ _BLUEPRINT = {
     "save": "blueprint:save",
     "rm": "blueprint:remove",
 }
+_WORKFLOW = {
+    "list": "workflow:list_workflows",
+    "validate": "workflow:validate",
+    "compile": "workflow:compile_workflow",
+    "run": "workflow:run",
+}
+_PLUGIN = {"list": "plugin:list_plugins", "add": "plugin:add", "rm": "plugin:remove"}
 _PITFALLS = {
     "list": "pitfalls:list_pitfalls",
     "show": "pitfalls:show",
@@ -88,6 +95,8 @@ def root() -> Group:
         "runs": Group("runs", "Look at runs, answer their gates and control them.", _RUNS),
         "role": Group("role", "Register the roles that do steps.", _ROLE),
         "blueprint": Group("blueprint", "Register task templates.", _BLUEPRINT),
+        "workflow": Group("workflow", "Check, compile and run workflows.", _WORKFLOW),
+        "plugin": Group("plugin", "Register folders of workflows.", _PLUGIN),
         "pitfalls": Group("pitfalls", "Manage what earlier runs taught.", _PITFALLS),
         "eval": "eval:evaluate",
         "serve": "serve:serve",

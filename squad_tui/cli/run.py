@@ -101,13 +101,9 @@ async def _start(
     options: "Mapping[str, JsonValue]",
     tether: detaching.Tether | None,
 ) -> Code:
-    from squad_tui.cli.asking import Asker
-    from squad_tui.cli.following import follow
-    from squad_tui.cli.lines import Lines
-    from squad_tui.cli.results import report
-
     squad = session.squad
     session.warn([*squad.roles.list().problems, *squad.blueprints.list().problems])
+    session.warn(squad.workflows.list().problems)
     session.followed = await squad.start(
         goal, task_key=task_key, blueprint=None, materials=materials or (), project=project, **options
     )
@@ -116,6 +112,17 @@ async def _start(
         session.show(squad.inspect(session.followed), lambda: session.out.line(session.followed))
         tether.cut()
         return Code.OK
+    return await attend(session)
+
+
+async def attend(session: Session) -> Code:
+    """Shows the run that was just started, and asks at its gates."""
+    from squad_tui.cli.asking import Asker
+    from squad_tui.cli.following import follow
+    from squad_tui.cli.lines import Lines
+    from squad_tui.cli.results import report
+
+    squad = session.squad
     lines = None if session.as_json else Lines.of_input()
     asker = Asker(squad, session.out, lines) if lines else None
     session.shown = asker.shown if asker else ()

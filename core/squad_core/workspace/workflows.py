@@ -20,6 +20,7 @@ class Workflows:
         self.plugins = Registry(data / "plugins.d", Plugin, "plugin")
 
     def get(self, key: str) -> Workflow:
+        """Not yet compiled, which is what finds a bad reference, role or tool."""
         self._own.refuse_if_broken(key)
         found, problems = self._found()
         if holders := [each for each in found if each[0].key == key]:
@@ -63,9 +64,11 @@ class Workflows:
     def _usable(self, workflow: Workflow, plugin: str, found: list[tuple[Workflow, str]]) -> Workflow:
         _check_alone(workflow, found)
         if plugin:
-            return self._checked(workflow, f"The plugin {plugin}")
-        where = shown(self._folder / f"{workflow.key}.json")
-        return self._checked(_with_scripts(workflow, self._folder, self._folder, where), where)
+            return workflow
+        return _with_scripts(workflow, self._folder, self._folder, self._home(workflow, plugin))
+
+    def _home(self, workflow: Workflow, plugin: str) -> str:
+        return f"The plugin {plugin}" if plugin else shown(self._folder / f"{workflow.key}.json")
 
     def _checked(self, workflow: Workflow, where: str) -> Workflow:
         try:
@@ -84,7 +87,9 @@ class Workflows:
         items, problems = [], [*unread]
         for workflow, plugin in found:
             try:
-                items.append(self._usable(workflow, plugin, found))
+                items.append(
+                    self._checked(self._usable(workflow, plugin, found), self._home(workflow, plugin))
+                )
             except InvalidInput as error:
                 problems.append(str(error))
         return Listing(tuple(sorted(items, key=lambda each: each.key)), tuple(dict.fromkeys(problems)))

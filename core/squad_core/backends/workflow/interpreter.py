@@ -15,14 +15,16 @@ from squad_core.model.errors import SquadError
 from squad_core.model.text import excerpt
 
 # Defined in the sandbox, since an object of the host's would not survive a dump. The interpreter names no
-# line when time or memory runs out, so each statement first tells `_at` its own.
+# line when time or memory runs out, so each statement first tells `_at` its own. The host hears of it
+# ever more seldom, in case the worker cannot be asked afterwards.
 _PRELUDE = """
 import json as _json
-_where = [1, 0]
+_where = [1]
+_times = {}
 def _at(line):
     _where[0] = line
-    _where[1] += 1
-    if _where[1] % 20000 == 0:
+    times = _times[line] = _times.get(line, 0) + 1
+    if times & (times - 1) == 0 or times % 16384 == 0:
         _tick(line)
 def _end(value):
     return value if value is None or isinstance(value, str) else _json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,109 @@
+"""The `workflow` commands."""
+
+from collections.abc import Awaitable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from squad_core.model.errors import InvalidInput
+from squad_tui.cli.parsing import assignment, session_of
+from squad_tui.cli.run import attend, run_options
+from squad_tui.cli.session import Code, Session
+
+if TYPE_CHECKING:
+    from pydantic import JsonValue
+
+    from squad_core.model.workflows import Workflow
+
+_KEY_OR_FILE = typer.Argument(metavar="KEY", help="A workflow's key, or a JSON file.")
+Inputs = Annotated[list[str] | None, typer.Option("--input", metavar="KEY=VALUE", help="An input. Repeats.")]
+
+
+def list_workflows(ctx: typer.Context) -> None:
+    """List the workflows of workflows.d and of the plugins."""
+    session = session_of(ctx)
+    workflows, problems = session.squad.workflows.list()
+    session.warn(problems)
+    heads = ["WORKFLOW", "STEPS", "INPUTS", "INTENTS", "DESCRIPTION"]
+    rows = [
+        [w.key, str(len(w.steps)), ",".join(w.inputs), ",".join(w.intents), w.description or w.name]
+        for w in workflows
+    ]
+    session.show(workflows, lambda: session.table(heads, rows, "workflows", "plugin", "add", "DIR"))
+
+
+def validate(ctx: typer.Context, key: Annotated[str, _KEY_OR_FILE] = "", inputs: Inputs = None) -> None:
+    """Check a workflow without running it; with no KEY, all of them."""
+    session = session_of(ctx)
+    workflows, problems = ((_find(session, key),), ()) if key else session.squad.workflows.list()
+    if problems:
+        raise InvalidInput("\n".join(problems))
+    for workflow in workflows:
+        session.squad.compile_workflow(workflow, _inputs(inputs or ()))
+        if workflow.has_script and not session.squad.settings.workflow_scripts:
+            session.warn(
+                [f"{workflow.key} has a script, so it needs workflow_scripts = true in config.toml."]
+            )
+    keys = ", ".join(each.key for each in workflows)
+    session.show(
+        workflows, lambda: session.out.line(f"Valid: {keys}." if keys else "There are no workflows.")
+    )
+
+
+def compile_workflow(ctx: typer.Context, key: Annotated[str, _KEY_OR_FILE], inputs: Inputs = None) -> None:
+    """Print the blueprint that a workflow becomes."""
+    session = session_of(ctx)
+    blueprint = session.squad.compile_workflow(_find(session, key), _inputs(inputs or ()))
+    session.out.json(blueprint.model_dump(mode="json", exclude_unset=True))
+
+
+def run(
+    ctx: typer.Context,
+    key: Annotated[str, typer.Argument(metavar="KEY", help="The workflow's key.")],
+    inputs: Inputs = None,
+    goal: Annotated[str, typer.Option(metavar="TEXT", help="By default, its description.")] = "",
+    backend: Annotated[str, typer.Option(metavar="NAME", help="The backend of its prompts.")] = "",
+    model: Annotated[str, typer.Option(metavar="NAME", help="The model for roles that name none.")] = "",
+    hitl_mode: Annotated[
+        str, typer.Option(metavar="MODE", help="interactive, auto (never approves) or disabled.")
+    ] = "",
+    materials: Annotated[
+        list[Path] | None, typer.Option(metavar="DIR", help="A folder or file for its steps. Repeats.")
+    ] = None,
+    project: Annotated[
+        str | None, typer.Option(metavar="DIR", help="A repository to work on, in a private copy.")
+    ] = None,
+    option: Annotated[
+        list[str] | None, typer.Option(metavar="KEY=VALUE", help="Any run option. Repeats.")
+    ] = None,
+) -> Awaitable[Code]:
+    """Start a workflow, watch it and decide at its gates."""
+    session = session_of(ctx)
+    if project is not None and not project.strip():
+        raise InvalidInput("--project is empty. Give it a value, or leave the flag out.")
+    flags: dict[str, JsonValue] = {"backend": backend, "model": model, "hitl_mode": hitl_mode}
+    options = run_options(option or [], {name: value for name, value in flags.items() if value})
+    given = _inputs(inputs or ())
+
+    async def start() -> Code:
+        session.followed = await session.squad.start_workflow(
+            key, given, goal=goal, materials=materials or (), project=project, **options
+        )
+        return await attend(session)
+
+    return start()
+
+
+def _find(session: Session, key: str) -> "Workflow":
+    """No key has a slash, and few end in .json."""
+    is_file = "/" in key or key.lower().endswith(".json")
+    return session.squad.workflows.read(Path(key)) if is_file else session.squad.workflows.get(key)
+
+
+def _inputs(given: Sequence[str]) -> dict[str, str]:
+    inputs: dict[str, str] = {}
+    for name, value in (assignment("--input", each) for each in given):
+        if inputs.setdefault(name, value) != value:
+            raise InvalidInput(f"--input {name} is given twice, with different values. Keep one.")
+    return inputs
