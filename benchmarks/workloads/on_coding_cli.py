@@ -1,4 +1,4 @@
-"""One accepted unit on a large repository, by a worker that takes no time: copy, measure, sign, apply, remove."""
+"""One accepted unit on a large repository, by a worker that takes no time: copy, measure, sign and apply."""
 
 import asyncio
 import json

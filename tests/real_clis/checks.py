@@ -6,15 +6,17 @@ from pathlib import Path
 
 import pytest
 
+from squad_core.processes.outsider import UNVEILED
 from tests.backends.coding_cli.yard import candidate, contract
 from tests.console.dialogs.scenes import open_gate
 from tests.console.dialogs.seat import seat_at
 from tests.model_server import MODEL, ModelServer, Response, calls, error
 from tests.repositories import BUGGY, FIXED, repository
-from tests.runs import blueprint, start, step, until
+from tests.runs import blueprint, output, run, start, step, until
 
 FIX = "sed -i 's/a - b/a + b/' calc.py"
 RECEIPT = '{"status": "completed", "summary": "Fixed add."}'
+ACP_PLAN = blueprint([step("fix", "agent")], {"key": "agent", "backend": "acp", "command": ["codex-acp"]})
 CODEX = """
 model = "{model}"
 model_provider = "scripted"
@@ -100,6 +102,7 @@ async def test_it_completes_a_unit(adapter, server, squad, tmp_path):
     server.script = fixes()
     report, calc, told = await attempt(squad, tmp_path, adapter)
     assert (report.status, report.detail, calc) == ("completed", "Fixed add.", FIXED)
+    assert ("status", UNVEILED) not in told
     assert any(kind == "tool_call" and "sed -i" in text for kind, text in told)
 
 
@@ -115,10 +118,9 @@ async def test_a_server_error_is_a_failure(adapter, code, statuses, server, squa
 async def test_an_acp_agents_permission_request_is_answered_in_the_dialog(server, data, tmp_path):
     server.script = fixes(sandbox_permissions="require_escalated", justification="To fix add.")
     root = repository(tmp_path / "repository", {"calc.py": BUGGY})
-    plan = blueprint([step("fix", "agent")], {"key": "agent", "backend": "acp", "command": ["codex-acp"]})
     async with seat_at(data, (120, 40)) as seat:
-        run_id = await seat.app.link.call(lambda squad: start(squad, plan, project=root))
-        await until(lambda: (run := seat.squad.inspect(run_id)).pending or run.status.ended)
+        run_id = await seat.app.link.call(lambda squad: start(squad, ACP_PLAN, project=root))
+        await until(lambda: (now := seat.squad.inspect(run_id)).pending or now.status.ended)
         assert seat.squad.inspect(run_id).pending, seat.squad.inspect(run_id).reason
         print(seat.squad.inspect(run_id).pending[0].question)
         await seat.sees("1 needs you")
@@ -129,3 +131,9 @@ async def test_an_acp_agents_permission_request_is_answered_in_the_dialog(server
         await seat.press("down", "enter")
         assert await seat.ended(run_id) == "completed"
         assert (seat.decisions(run_id), calc.read_text()) == ([("once", "")], FIXED)
+
+
+async def test_an_acp_agents_server_error_fails_the_step(server, squad):
+    server.script = lambda request: error(500)
+    done = await run(squad, ACP_PLAN)
+    assert done.status == "failed", output(done)

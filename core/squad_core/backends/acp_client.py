@@ -13,7 +13,7 @@ import acp
 from acp import schema
 from pydantic import ValidationError
 
-from squad_core.backends.coding_cli.stream import as_text
+from squad_core.backends.coding_cli.stream import SHOWN_CHARS, as_text
 from squad_core.backends.contract import Assignment
 from squad_core.model.gates import Decision
 from squad_core.model.log import LogKind
@@ -21,7 +21,6 @@ from squad_core.model.outcomes import CommandRequest, Done, Failed, Outcome
 from squad_core.model.text import excerpt
 from squad_core.processes.channel import Channel
 
-_SHOWN_CHARS = 8000
 _AUTH_REQUIRED = -32000
 Call = schema.ToolCallStart | schema.ToolCallProgress | schema.ToolCallUpdate
 
@@ -54,6 +53,8 @@ async def converse(assignment: Assignment, channel: Channel, folder: Path) -> Ou
             await agent.close()
     if ended.stop_reason != "end_turn":
         return Failed(reason=f"{name} stopped before it had finished: {ended.stop_reason}.")
+    if client.broke:
+        return Failed(reason=f"{name} reported an error: {excerpt(client.reply.strip(), 1000)}")
     return Done(output=client.reply)
 
 
@@ -65,6 +66,7 @@ class _Client:
         self._approved_before: set[str] = set(map(json.loads, assignment.checkpoint.load()))
         """What an earlier start of this attempt was allowed, and may have partly run."""
         self.questions: list[asyncio.Future[Decision]] = []
+        self.broke = False
         self._message: list[str] = []
         self._message_id: str | None = None
         self._message_over = False
@@ -83,6 +85,9 @@ class _Client:
                 self._log.write(LogKind.TEXT, as_text(text))
             case schema.AgentThoughtChunk(content=schema.TextContentBlock(text=text)):
                 self._log.write(LogKind.REASONING, as_text(text))
+            # When its model's server fails, codex-acp ends the turn as usual, and says so only here.
+            case schema.SessionInfoUpdate(field_meta={"codex": {"threadStatus": {"type": "systemError"}}}):
+                self.broke = True
             case schema.ToolCallStart() | schema.ToolCallProgress():
                 call = self._merged(update)
                 if isinstance(update, schema.ToolCallStart):
@@ -90,7 +95,7 @@ class _Client:
                     self._log.write(LogKind.TOOL_CALL, as_text(call.title), call.kind or "tool")
                 if update.status in ("completed", "failed"):
                     said = "\n".join(_contents(call)) or as_text(call.raw_output) or update.status
-                    self._log.write(LogKind.TOOL_RESULT, excerpt(said, _SHOWN_CHARS))
+                    self._log.write(LogKind.TOOL_RESULT, excerpt(said, SHOWN_CHARS))
 
     async def request_permission(
         self,

@@ -21,7 +21,7 @@ _NO_REMOTES = {
 _IN_HOME = (".ssh", ".netrc", ".gitconfig", ".git-credentials", ".git-credential-cache", ".cache/git")
 _IN_CONFIG = ("git", "gh", "hub", "glab-cli", "tea")
 # With processes of its own, it cannot read the engine's environment, and no daemon of its outlives it.
-_OPEN = ("--dev-bind", "/", "/", "--unshare-pid", "--proc", "/proc", "--die-with-parent")
+_OPEN = ("--dev-bind", "/", "/", "--unshare-pid", "--proc", "/proc", "--die-with-parent", "--new-session")
 
 UNVEILED = "No sandbox works here, so the agent can read and write whatever you can."
 
@@ -63,6 +63,6 @@ def _present(paths: Sequence[Path]) -> list[Path]:
 @cache
 def _nests(bubblewrap: str) -> bool:
     """Agents such as Codex put their commands in a sandbox of their own, which must still work inside."""
-    inner = [bubblewrap, "--unshare-user", *_OPEN, "/bin/sh", "-c", ":"]
+    inner = [bubblewrap, "--unshare-user", "--ro-bind", "/", "/", "/bin/sh", "-c", ":"]
     tried = subprocess.run([bubblewrap, *_OPEN, *inner], stdin=subprocess.DEVNULL, capture_output=True)
     return tried.returncode == 0

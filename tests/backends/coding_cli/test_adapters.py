@@ -29,7 +29,7 @@ async def test_a_good_unit_is_accepted_with_its_tool_calls_told(adapter, yard, s
     assert (yard.root / "calc.py").read_text() == FIXED
     assert any(kind == "tool_call" and "calc.py" in text for kind, text in told)
     assert yard.starts[0]["input"] == "" and "Fix add." in yard.starts[0]["arguments"][-1]
-    assert not list((data / "exec/workspaces").iterdir())
+    await until(lambda: not list((data / "exec/workspaces").iterdir()))
 
 
 @pytest.mark.parametrize(

@@ -41,6 +41,7 @@ def test_the_file_reads_the_same_however_it_was_saved(encoding):
         (contract(candidate("pi", "a", 'verify = "make"')), "line 8: .* before the first"),
         (contract(candidate("pi", "a", table="[roles.test]")), r"line 5: .*\[\[roles.test\]\]"),
         (contract('exempt = [\n"a",\n"",\n]', candidate("pi", "a")), "line 5: exempt.1"),
+        (contract("exempt = ["), "not valid TOML: .*line 5"),
         (GOOD + GOOD, "line 13: a second toml block"),
         ("Only prose", "no toml block"),
     ],

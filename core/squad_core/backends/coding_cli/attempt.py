@@ -1,8 +1,8 @@
 """One try at a unit: a new workspace, a new process, and the verdict on what it left."""
 
-import asyncio
 import shutil
 import tempfile
+import threading
 from pathlib import Path
 
 from squad_core.backends.coding_cli import verifying, worker
@@ -60,7 +60,8 @@ class Attempt:
             if started and self.record.status in _KEPT:
                 self.record = self.record.but(workspace=shown(folder / COPY))
             else:
-                await asyncio.to_thread(shutil.rmtree, folder, ignore_errors=True)
+                # Nothing but the process's exit waits for this.
+                threading.Thread(target=shutil.rmtree, args=(folder, True), daemon=False).start()
 
     async def _try(self, folder: Path, verify: str, setback: str) -> None:
         site, lock = self._site, self._site.lock or folder / "lock"

@@ -36,7 +36,10 @@ def terms_in(data: bytes, where: str) -> Terms:
         # With blank lines for the prose, the parser counts lines as the file does.
         return parse(Terms, tomllib.loads("\n" * fence + block), where)
     except tomllib.TOMLDecodeError as error:
-        raise InvalidInput(f"{where} is not valid TOML: {error}. Mend it there.") from None
+        cause = str(error).replace(
+            "end of document", f"the block's end, line {fence + len(block.splitlines())}"
+        )
+        raise InvalidInput(f"{where} is not valid TOML: {cause}. Mend it there.") from None
     except RecursionError:
         raise InvalidInput(f"{where}, line {fence}: its values nest too deeply. Flatten them.") from None
     except InvalidInput as error:

@@ -74,7 +74,7 @@ class Repository:
         site = Site(
             project=str(self.root),
             target=str(self.root),
-            copy=lambda folder: projects.copy_project(self.root, folder, self._data).base,
+            copy=lambda folder: projects.copy_project(self.root, folder, self._data, fleeting=True).base,
             workspaces=self._data / "exec" / "workspaces",
             data=self._data,
             settings=self._settings,

@@ -11,7 +11,7 @@ from squad_core.model.text import excerpt
 from squad_core.model.usage import NO_USAGE, Usage
 from squad_core.processes.channel import LINE_BYTES
 
-_SHOWN_CHARS = 8000
+SHOWN_CHARS = 8000
 Event = dict[str, JsonValue]
 
 
@@ -53,7 +53,7 @@ class Stream(ABC):
         except (ValueError, RecursionError):
             if line.strip():
                 self.began |= line.startswith("{")
-                self.say(excerpt(line, _SHOWN_CHARS) + "\n", LogKind.STDERR)
+                self.say(excerpt(line, SHOWN_CHARS) + "\n", LogKind.STDERR)
         else:
             self.began = True
             self.take(event if isinstance(event, dict) else {})
@@ -66,11 +66,11 @@ class Stream(ABC):
 
     def call(self, name: str, arguments: JsonValue) -> None:
         self.used_tools = True
-        self._tell(LogKind.TOOL_CALL, excerpt(as_text(arguments), _SHOWN_CHARS), as_text(name))
+        self._tell(LogKind.TOOL_CALL, excerpt(as_text(arguments), SHOWN_CHARS), as_text(name))
 
     def result(self, output: JsonValue) -> None:
         self.used_tools = True
-        self._tell(LogKind.TOOL_RESULT, excerpt(as_text(output), _SHOWN_CHARS))
+        self._tell(LogKind.TOOL_RESULT, excerpt(as_text(output), SHOWN_CHARS))
 
     def finish(self, text: JsonValue, error: JsonValue = None) -> None:
         self.end = End(as_text(text), as_text(error) if error else "")

@@ -16,10 +16,14 @@ from squad_core.workspace.projects.store import BASE, STORE
 from squad_core.workspace.userfiles import shown
 
 _TRIES = 4
+_FLEETING = ("core.compression=0", "core.fsync=none")
 
 
-def copy_project(source: Path, run_path: str, data: Path, at: str = "") -> Project:
-    """Copies the work tree as it stands, or with `at` that revision. The data directory is left out."""
+def copy_project(source: Path, run_path: str, data: Path, at: str = "", *, fleeting: bool = False) -> Project:
+    """Copies the work tree as it stands, or with `at` that revision. The data directory is left out.
+
+    A `fleeting` copy is made faster, takes more room and need not survive a power cut.
+    """
     folder = origins.project_folder(source)
     if folder == os.path.realpath(data):
         raise InvalidInput(f"{shown(source)} is the data directory. Name the project's own folder.")
@@ -37,7 +41,7 @@ def copy_project(source: Path, run_path: str, data: Path, at: str = "") -> Proje
             origin.line("rev-parse", "--show-object-format") if origin else "sha1",
             os.fsencode("\n".join(rules) + "\n"),
         )
-        git = store.over(f"{run_path}/{STORE}", folder)
+        git = store.over(f"{run_path}/{STORE}", folder).setting(*(_FLEETING if fleeting else ()))
         if origin and at:
             origins.import_revision(origin, commit, git)
             store.forget(git, (path for path in git.entries("ls-files") if path.startswith(private)))
@@ -92,9 +96,9 @@ def _snapshot(run_path: str) -> str:
             git.folder, indexed.union(git.entries("ls-tree", "-r", "--name-only", BASE))
         )
         store.forget(git, indexed - known)
-        # Files as new as the index are read again by every command, until it is written anew.
-        git.run("update-index", "-q", "--refresh")
-        store.add(git, known | store.files_among(git.folder, store.unknown_files(git)))
+        # Files as new as the index are read again by every command, and only once by this one.
+        git.setting("core.bigFileThreshold=0").run("add", "--update")
+        store.add(git, (known - indexed) | store.files_among(git.folder, store.unknown_files(git)))
         return git.line("write-tree")
 
 
@@ -132,7 +136,7 @@ def _new_copy(run_path: str) -> Iterator[None]:
 def _check_out(run_path: str, tree: str) -> None:
     with store.on_copy(run_path) as git:
         _give_repository(git, run_path)
-        git.run("read-tree", "--reset", "-u", tree)
+        git.setting("checkout.workers=0").run("read-tree", "--reset", "-u", tree)
         own = git.using(GIT_INDEX_FILE=f"{git.folder}/.git/index")
         shutil.copy2(git.variables["GIT_INDEX_FILE"], own.variables["GIT_INDEX_FILE"])
         if tree != git.line("rev-parse", f"{BASE}^{{tree}}"):
