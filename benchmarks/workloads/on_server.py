@@ -36,7 +36,7 @@ async def _server(data: Path) -> AsyncIterator[httpx.AsyncClient]:
         url = json.loads(await process.stdout.readuntil(b"}"))["url"]
         headers = {"Authorization": f"Bearer {(data / 'token').read_text().strip()}", "A2A-Version": "1.0"}
         # The client's pool looks at every idle connection for each request, which would be what is measured.
-        limits = httpx.Limits(max_connections=None, max_keepalive_connections=0)
+        limits = httpx.Limits(max_connections=None, max_keepalive_connections=1)
         async with httpx.AsyncClient(base_url=url, headers=headers, timeout=120, limits=limits) as http:
             (await http.get("/v1/runs")).raise_for_status()
             yield http

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import re
+import socket
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -55,6 +56,7 @@ def test_a_port_alone_means_loopback():
     with bind(":0") as listener:
         host, port = listener.getsockname()
         assert host == "127.0.0.1"
+        assert listener.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)
         with pytest.raises(Refused, match="--addr"):
             bind(str(port))
     for address in ("", "localhost", ":70000", "::1:80"):

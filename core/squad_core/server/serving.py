@@ -26,11 +26,14 @@ def bind(address: str) -> socket.socket:
         raise InvalidInput(f"{address!r} is not an address. Write it as :8090, HOST:8090 or [::1]:8090.")
     try:
         where = (found[1] or found[2] or "127.0.0.1", int(found[3]))
-        return socket.create_server(
+        listener = socket.create_server(
             where, family=socket.AF_INET6 if found[1] else socket.AF_INET, backlog=2048
         )
     except OSError as error:
         raise Refused(f"Cannot listen on {address}: {error.strerror}. Give another with --addr.") from None
+    # asyncio leaves this off for such a socket, and each reply on a kept connection would wait 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 class _Server(uvicorn.Server):
