@@ -6,7 +6,7 @@ import pytest
 
 from squad_core import Squad
 from squad_core.model.errors import Refused
-from tests.runs import Clock, answer, folder, output, run, until
+from tests.runs import Clock, answer, attempts, folder, output, run, until
 from tests.workflows.flows import play, save_script
 
 ENVELOPE = len('{"call": "step", "title": ""}')
@@ -87,10 +87,10 @@ async def test_waiting_for_a_person_counts_and_a_retry_has_its_time_anew(data, w
     assert waiting.pending[0].context.expires == clock.now + 600
     clock.now += waited
     async with Squad(data, clock=clock) as second:
-        await second.sweep()
-        result = await second.wait(waiting.id)
-        assert (result.status == "failed") == (status == "failed")
+        await second.attend()
         if status == "failed":
+            await until(lambda: "Nobody answered" in second.inspect(waiting.id).reason)
             await second.retry(waiting.id)
             await second.wait(waiting.id)
         assert output(await answer(second, waiting, choice="b")) == "b"
+        assert attempts(second.inspect(waiting.id)) == {"s": 1 + (status == "failed")}

@@ -44,11 +44,12 @@ def chosen(resources: Resources, request: RunRequest) -> Blueprint | None:
     if laid_out:
         raise InvalidInput(f"The workflow {key} has its own order of steps. Leave the topology and diff out.")
     workflow = workflows.get(key)
+    blueprint = compiled(resources, workflow, request.inputs, request.goal)
     if workflow.has_script:
         from squad_core.backends.workflow.vetting import require_scripts
 
         require_scripts(resources.settings)
-    return compiled(resources, workflow, request.inputs, request.goal)
+    return blueprint
 
 
 def _check(resources: Resources, workflow: Workflow) -> None:

@@ -198,6 +198,7 @@ def _marked(source: str) -> str:
         insertions.append((last.end_lineno or 0, last.end_col_offset or 0, "))"))
     lines = source.encode().splitlines()
     # From the end, so that no insertion moves the next. At one place, the later one goes in first.
-    for line, column, text in sorted(reversed(insertions), key=lambda each: each[:2], reverse=True):
+    insertions.sort(key=lambda each: each[:2])
+    for line, column, text in reversed(insertions):
         lines[line - 1] = lines[line - 1][:column] + text.encode() + lines[line - 1][column:]
     return b"\n".join(lines).decode()
