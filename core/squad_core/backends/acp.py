@@ -21,7 +21,6 @@ async def run(assignment: Assignment) -> Outcome:
         return Failed(reason=f'The role {assignment.role.key!r} has no "command" to start its ACP agent.')
     folder = assignment.project_copy or assignment.folder
     environment = outsider.environment(assignment.settings.secrets) | variables_of(assignment)
-    # Looked for where no agent writes.
     program = child.find(command[0], assignment.folder, environment)
     if not (veil := await asyncio.to_thread(_veil, assignment)):
         assignment.log.write(LogKind.STATUS, outsider.UNVEILED)

@@ -27,7 +27,7 @@ class UnitAttempt(Contract):
     detail: str
     """The worker's summary or question, or what went wrong."""
     changed: tuple[str, ...] = ()
-    """As measured, whether or not the change was accepted."""
+    """As measured, whether or not the change was accepted. A cancelled try is not measured."""
     workspace: str = ""
     """Set if it was kept."""
     snapshot: str = ""

@@ -29,9 +29,7 @@ def terms_at(root: Path) -> Terms:
 
 def terms_in(data: bytes, where: str) -> Terms:
     check_size(len(data), LIMIT, where)
-    if (text := decode_text(data)) is None:
-        raise InvalidInput(f"{where} is not text. Save it as UTF-8.")
-    fence, block = _block(text, where)
+    fence, block = _block(decode_text(data, where), where)
     try:
         # With blank lines for the prose, the parser counts lines as the file does.
         return parse(Terms, tomllib.loads("\n" * fence + block), where)

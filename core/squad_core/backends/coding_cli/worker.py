@@ -1,6 +1,7 @@
 """Runs one coding CLI once, and says what its own events and its exit amount to."""
 
 import asyncio
+import os
 import re
 import shutil
 from dataclasses import dataclass
@@ -61,11 +62,14 @@ async def work(candidate: Candidate, prompt: str, site: Site, folder: Path, lock
     if not veil:
         site.tell(LogKind.STATUS, outsider.UNVEILED)
     own = {"AGENT_SQUAD_STEP": site.step, "AGENT_SQUAD_PROJECT": str(workspace)}
+    name, *arguments = adapter.command(candidate.model, candidate.timeout_s, candidate.args, prompt)
+    # Found from here: a relative entry of PATH must not lead into the workspace.
+    program = child.find(name, workspace, os.environ)
     stream, errors, code = adapter.decoder(site.tell), Echo(site.tell, LogKind.STDERR), None
     try:
         async with asyncio.timeout(candidate.timeout_s):
             code = await child.run(
-                [*veil, *adapter.command(candidate.model, candidate.timeout_s, candidate.args, prompt)],
+                [*veil, program, *arguments],
                 folder=workspace,
                 environment=outsider.environment(site.settings.secrets) | own,
                 lock=lock,

@@ -97,7 +97,7 @@ def _snapshot(run_path: str) -> str:
         )
         store.forget(git, indexed - known)
         # Files as new as the index are read again by every command, and only once by this one.
-        git.setting("core.bigFileThreshold=0").run("add", "--update")
+        git.run("add", "--update")
         store.add(git, (known - indexed) | store.files_among(git.folder, store.unknown_files(git)))
         return git.line("write-tree")
 
