@@ -6,7 +6,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Annotated
 
-from fastapi import Header, Query, Request
+from fastapi import Header, Query, Request, Response
 from fastapi.responses import FileResponse
 from sse_starlette import EventSourceResponse
 
@@ -79,7 +79,7 @@ def read_deliverable(squad: Caller, run: RunId) -> FileResponse:
 
 @routes.get(
     "/runs/{id}/events",
-    response_class=EventSourceResponse,
+    response_class=Response,
     responses={200: {"content": {"text/event-stream": {"schema": _FRAME}}}},
 )
 async def stream_events(
