@@ -70,7 +70,7 @@ class Console(App[Leaving | SquadError]):
         self._quitting = False
         self._told_to_leave: Leaving | None = None
         self._early_warnings: list[str] = []
-        self.wardrobe = Wardrobe(self, self._warn)
+        self.wardrobe = Wardrobe(self, self.warn)
         self.wardrobe.stock(own_themes(link.data / THEMES))
         if theme := theme or self._saved_theme():
             self.wardrobe.wear(theme)
@@ -87,7 +87,7 @@ class Console(App[Leaving | SquadError]):
         if self._told_to_leave:
             self.exit(self._told_to_leave)
         for warning in self._early_warnings:
-            self._warn(warning)
+            self.warn(warning)
         # After `fg`, Textual takes the terminal back but paints nothing.
         self.app_resume_signal.subscribe(self, lambda _: self.refresh(layout=True))
         self.call_after_refresh(self.run_worker, self._serve)
@@ -206,9 +206,9 @@ class Console(App[Leaving | SquadError]):
             self.desk.bind_keys(keymap)
             self.set_keymap({id: ",".join(keys) for id, keys in keymap.changed.items() if id in MOVES})
             for problem in keymap.problems:
-                self._warn(problem)
+                self.warn(problem)
 
-    def _warn(self, text: str) -> None:
+    def warn(self, text: str) -> None:
         if self.is_running:
             self.tell(text, "warning")
         else:

@@ -4,6 +4,7 @@ import asyncio
 import os
 import signal
 import sys
+import warnings
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -44,6 +45,8 @@ def open_console(
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: app.leave(Leaving.STOP))
     sys.setswitchinterval(_SWITCH_S)
+    # Printed, a warning would land on top of the screen.
+    warnings.showwarning = lambda message, *_, **__: app.warn(str(message))
     try:
         outcome = app.run()
         if visits and app.desk.live:

@@ -4,6 +4,7 @@ import atexit
 import gc
 import io
 import sys
+import warnings
 from collections.abc import Coroutine, Sequence
 
 import typer
@@ -17,12 +18,18 @@ def main(arguments: Sequence[str] | None = None) -> int:
         # The process is ours. Collecting during its imports and at its exit frees next to nothing.
         gc.set_threshold(50_000)
         atexit.register(gc.freeze)
-    from squad_tui.cli.root import root
-
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     session = Session()
+    with warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_, **__: session.warn([str(message)])
+        return _execute(session, arguments)
+
+
+def _execute(session: Session, arguments: Sequence[str] | None) -> int:
+    from squad_tui.cli.root import root
+
     try:
         _require_text(sys.argv[1:] if arguments is None else arguments)
         result = root().main(arguments, PROGRAM, standalone_mode=False, obj=session)

@@ -16,6 +16,8 @@ from squad_tui.cli.session import Code, Session
 if TYPE_CHECKING:
     from pydantic import JsonValue
 
+_NOTICES_SHOWN = 5
+
 
 def run(
     ctx: typer.Context,
@@ -107,12 +109,23 @@ async def _start(
     session.followed = await squad.start(
         goal, task_key=task_key, blueprint=None, materials=materials or (), project=project, **options
     )
+    if materials:
+        warn_of_materials(session)
     if tether:
         # No command's process ends before its runs are at rest.
         session.show(squad.inspect(session.followed), lambda: session.out.line(session.followed))
         tether.cut()
         return Code.OK
     return await attend(session)
+
+
+def warn_of_materials(session: Session) -> None:
+    """Names those of the run just started that gave no text, or may have been misread."""
+    materials = session.squad.history(session.followed).state.created.materials
+    notices = [each.notice for each in materials if each.notice]
+    session.warn(notices[:_NOTICES_SHOWN])
+    if (more := len(notices) - _NOTICES_SHOWN) > 0:
+        session.warn([f"And {more:,} more. See context/index.json in the run's folder."])
 
 
 async def attend(session: Session) -> Code:
@@ -142,9 +155,7 @@ def _goal_from_input(session: Session) -> str:
         raise InvalidInput("With --json the input is never read. Give the goal as an argument, not as -.")
     data = sys.stdin.buffer.read(limits.GOAL_BYTES + 1) if sys.stdin else b""
     check_size(len(data), limits.GOAL_BYTES, "The goal")
-    if (goal := decode_text(data)) is None:
-        raise InvalidInput("The goal on the input is not text. Save it as UTF-8.")
-    return goal
+    return decode_text(data, "The goal on the input")
 
 
 def run_options(given: Sequence[str], flags: "dict[str, JsonValue]") -> "dict[str, JsonValue]":

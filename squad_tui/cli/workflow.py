@@ -8,7 +8,7 @@ import typer
 
 from squad_core.model.errors import InvalidInput
 from squad_tui.cli.parsing import assignment, session_of
-from squad_tui.cli.run import attend, run_options
+from squad_tui.cli.run import attend, run_options, warn_of_materials
 from squad_tui.cli.session import Code, Session
 
 if TYPE_CHECKING:
@@ -90,6 +90,8 @@ def run(
         session.followed = await session.squad.start_workflow(
             key, given, goal=goal, materials=materials or (), project=project, **options
         )
+        if materials:
+            warn_of_materials(session)
         return await attend(session)
 
     return start()

@@ -57,4 +57,6 @@ class MaterialsField(Field):
         lines += [safe(f"  {each.path}: {each.problem}", "$text-muted") for each in unread[:_PROBLEMS_SHOWN]]
         if len(unread) > _PROBLEMS_SHOWN:
             lines.append(safe(f"  and {len(unread) - _PROBLEMS_SHOWN:,} more", "$text-muted"))
+        doubts = [each.notice for each in materials if each.text_path and each.notice]
+        lines += [safe(f"▲ {each}", "$warning") for each in doubts[:_PROBLEMS_SHOWN]]
         self.say(Content("\n").join(lines))

@@ -4,7 +4,7 @@ import pytest
 
 from squad_core.model import limits
 from squad_core.model.errors import InvalidInput
-from squad_core.workspace.userfiles import decode_text, read_definition
+from squad_core.workspace.userfiles import decode, decode_text, read_definition
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "gbk"])
@@ -12,16 +12,26 @@ from squad_core.workspace.userfiles import decode_text, read_definition
     "text", ["", "你好", "你好，世界。", "use the的API", "名称,数量\n苹果,3\n", "!?#$%\x1b[0m"]
 )
 def test_every_encoding_reads_the_same(text, encoding):
-    assert decode_text(text.replace("\n", "\r\n").encode(encoding)) == text
+    assert decode(text.replace("\n", "\r\n").encode(encoding), "It").text == text
 
 
-def test_western_text_from_windows_is_read():
-    assert decode_text("“café” – €5".encode("cp1252")) == "“café” – €5"
+@pytest.mark.parametrize(
+    "data", ["“café” – €5".encode("cp1252"), "市场 a".encode()[1:], b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"]
+)
+def test_other_encodings_damaged_text_and_binary_are_refused(data):
+    with pytest.raises(InvalidInput, match="It is not text in UTF-8, UTF-16 or GBK"):
+        decode(data, "It")
 
 
-def test_binary_is_not_text():
-    assert decode_text(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR") is None
-    assert decode_text(bytes(range(1, 256))) is None
+def test_western_text_that_passes_for_gbk_is_not_read_in_silence():
+    with pytest.warns(UnicodeWarning, match="role.json is not UTF-8, and was read as GBK"):
+        decode_text("Müller".encode("cp1252"), "role.json")
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_unicode_is_read_without_a_warning(encoding):
+    assert decode_text("Müller 系统".encode(encoding), "It") == "Müller 系统"
 
 
 def test_a_definition_that_cannot_be_read_says_why(tmp_path):

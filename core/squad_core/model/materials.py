@@ -1,6 +1,22 @@
 """The files that a run starts with."""
 
+from enum import StrEnum
+
 from squad_core.model.contract import Contract
+
+
+class Encoding(StrEnum):
+    UTF_8 = "UTF-8"
+    UTF_16 = "UTF-16"
+    GBK = "GBK"
+
+    def doubt(self, where: str) -> str:
+        """What to tell the operator, if anything. Text in other legacy encodings can pass for GBK."""
+        if self is not Encoding.GBK:
+            return ""
+        return (
+            f"{where} is not UTF-8, and was read as GBK. Unless it is simplified Chinese, save it as UTF-8."
+        )
 
 
 class Material(Contract):
@@ -12,6 +28,14 @@ class Material(Contract):
     """Under context/materials_text/; empty when it gave no text."""
     problem: str = ""
     """Why it gave no text."""
+    encoding: Encoding | None = None
+    """The one that a plain text was read in."""
+
+    @property
+    def notice(self) -> str:
+        if self.problem:
+            return f"The material {self.path} gave no text. {self.problem}"
+        return self.encoding.doubt(f"The material {self.path}") if self.encoding else ""
 
 
 class Given(Contract):

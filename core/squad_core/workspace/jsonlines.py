@@ -13,9 +13,7 @@ from squad_core.workspace.userfiles import decode_text, read_bytes, shown
 def read_items(path: Path, contract: type[C], limit: int = limits.DEFINITION_BYTES) -> list[tuple[str, C]]:
     """Each item with its place, such as "tasks.jsonl, line 3". One bad item refuses the file."""
     name = shown(path)
-    text = decode_text(read_bytes(path, limit, name))
-    if text is None:
-        raise InvalidInput(f"{name} is not text. Save it as UTF-8.")
+    text = decode_text(read_bytes(path, limit, name), name)
     if text.lstrip().startswith("[") and isinstance(listed := read_json(text, name), list):
         values = [(f"{name}, item {number}", each) for number, each in enumerate(listed, 1)]
     else:

@@ -15,7 +15,7 @@ from squad_core.model.errors import InvalidInput, StorageError
 from squad_core.model.materials import Material
 from squad_core.workspace import disk
 from squad_core.workspace.registry import file_identity
-from squad_core.workspace.userfiles import check_size, decode_text, read_bytes, shown
+from squad_core.workspace.userfiles import check_size, decode, read_bytes, shown
 
 COPIES = "materials"
 TEXTS = "materials_text"
@@ -175,19 +175,13 @@ def _read(source: MaterialSource, extractors: dict[str, Callable[[bytes], str]])
     try:
         data = read_bytes(source.path, limits.MATERIAL_BYTES, "It")
         material = material.but(size=len(data), sha256=hashlib.sha256(data).hexdigest())
-        text = extractors.get(Path(source.name).suffix.lower(), _plain_text)(data)
+        extractor = extractors.get(Path(source.name).suffix.lower())
+        text, encoding = (extractor(data), None) if extractor else decode(data, "It")
     except InvalidInput as error:
         return _Content(material.but(problem=str(error)), data)
     if not text.strip():
         return _Content(material.but(problem="It is empty."), data)
-    return _Content(material.but(text_path=source.name), data, text)
-
-
-def _plain_text(data: bytes) -> str:
-    text = decode_text(data)
-    if text is None:
-        raise InvalidInput("It is not text. If it should be, save it as UTF-8.")
-    return text
+    return _Content(material.but(text_path=source.name, encoding=encoding), data, text)
 
 
 def _docx_text(data: bytes) -> str:

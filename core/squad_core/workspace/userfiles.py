@@ -3,30 +3,47 @@
 import math
 import os
 import stat
+import warnings
 from pathlib import Path
+from typing import NamedTuple
 
 from pydantic import JsonValue
 
 from squad_core.model import limits
 from squad_core.model.contract import read_json
 from squad_core.model.errors import InvalidInput
+from squad_core.model.materials import Encoding
 
-_ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252"]
-"""In order of preference."""
+_CODECS = {"utf_8": Encoding.UTF_8, "utf_16": Encoding.UTF_16, "gb18030": Encoding.GBK}
+"""In order of preference. Windows-1252 is left out: nearly any bytes fit it, a damaged UTF-8 file's too."""
 
 
-def decode_text(data: bytes) -> str | None:
-    """The text with plain newlines and no byte order mark, or None if the bytes are not text."""
+class Decoded(NamedTuple):
+    text: str
+    """With plain newlines and no byte order mark."""
+    encoding: Encoding
+
+
+def decode(data: bytes, where: str) -> Decoded:
     from charset_normalizer import from_bytes
 
     # The library's own ranking judges how tidy the text looks, and misreads short Chinese even in UTF-8.
-    readings = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
-    best = next(
-        (each for name in _ENCODINGS for each in readings if name in each.could_be_from_charset), None
-    )
-    if best is None or "\0" in (text := str(best)):
-        return None
-    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    readings = from_bytes(data, cp_isolation=list(_CODECS), threshold=math.inf, preemptive_behaviour=False)
+    for codec, encoding in _CODECS.items():
+        for reading in readings:
+            if codec in reading.could_be_from_charset and "\0" not in (text := str(reading)):
+                return Decoded(
+                    text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n"), encoding
+                )
+    raise InvalidInput(f"{where} is not text in UTF-8, UTF-16 or GBK. Save it as UTF-8.")
+
+
+def decode_text(data: bytes, where: str) -> str:
+    """Gives a UnicodeWarning where the encoding is a guess."""
+    text, encoding = decode(data, where)
+    if doubt := encoding.doubt(where):
+        warnings.warn(doubt, UnicodeWarning, stacklevel=1)
+    return text
 
 
 def read_bytes(path: Path, limit: int, where: str) -> bytes:
@@ -52,10 +69,7 @@ def check_size(size: int, limit: int, where: str) -> None:
 
 def read_text(path: Path) -> str:
     """The text of a definition or of config.toml."""
-    text = decode_text(read_bytes(path, limits.DEFINITION_BYTES, shown(path)))
-    if text is None:
-        raise InvalidInput(f"{shown(path)} is not text. Save it as UTF-8.")
-    return text
+    return decode_text(read_bytes(path, limits.DEFINITION_BYTES, shown(path)), shown(path))
 
 
 def read_definition(path: Path) -> JsonValue:

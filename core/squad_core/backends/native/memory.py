@@ -54,10 +54,9 @@ def _rights(assignment: Assignment) -> str:
 def _guide(copy: Path) -> str:
     try:
         with open_regular(copy / "AGENTS.md") as file:
-            data = file.read(CONTROL_FILE_BYTES)
+            text = decode_text(file.read(CONTROL_FILE_BYTES), "The project's AGENTS.md").strip()
     except (OSError, InvalidInput):
         return ""
-    text = (decode_text(data) or "").strip()
     more = "\n[There is more. Read AGENTS.md for the rest.]" if len(text) > _GUIDE_CHARS else ""
     return text and f"# The project's AGENTS.md\n\n{text[:_GUIDE_CHARS]}{more}"
 
