@@ -220,7 +220,7 @@ class Squad(Library):
         return await self._submit(run, c.Resume())
 
     async def cancel(self, run: str) -> bool:
-        return await self._submit(run, c.Cancel())
+        return await self._submit(run, c.Cancel(actor=self.actor))
 
     async def retry(self, run: str) -> bool:
         """Goes on with a failed or cancelled run from where it stopped."""
@@ -420,7 +420,7 @@ class Squad(Library):
         state = Reader(self.folder(run_id)).state
         if len(state.open_gates) > 1:
             listed = ", ".join(f"{gate.id} ({gate.kind})" for gate in state.open_gates.values())
-            raise InvalidInput(f"Run {run_id} has several open gates: {listed}. Name one with --request.")
+            raise InvalidInput(f"Run {run_id} has several open gates: {listed}. Name the one to answer.")
         if not state.gates:
             raise Refused(f"Run {run_id} has no gate to answer. It is {state.status}.")
         return (

@@ -18,7 +18,9 @@ async def run(assignment: Assignment) -> Outcome:
     from squad_core.backends.acp_client import converse
 
     if not (command := assignment.role.command):
-        return Failed(reason=f'The role {assignment.role.key!r} has no "command" to start its ACP agent.')
+        return Failed(
+            reason=f'The role {assignment.role.key!r} has no "command" to start its ACP agent.', setup=True
+        )
     folder = assignment.project_copy or assignment.folder
     environment = outsider.environment(assignment.settings.secrets) | variables_of(assignment)
     program = child.find(command[0], assignment.folder, environment)

@@ -35,14 +35,16 @@ async def converse(assignment: Assignment, channel: Channel, folder: Path) -> Ou
         greeting = await agent.initialize(acp.PROTOCOL_VERSION, schema.ClientCapabilities())
         if greeting.protocol_version != acp.PROTOCOL_VERSION:
             return Failed(
-                reason=f"{name} speaks ACP {greeting.protocol_version}, not {acp.PROTOCOL_VERSION}."
+                reason=f"{name} speaks ACP {greeting.protocol_version}, not {acp.PROTOCOL_VERSION}.",
+                setup=True,
             )
         session = await agent.new_session(cwd=str(folder))
         ended = await agent.prompt(session.session_id, [schema.TextContentBlock(type="text", text=prompt)])
     except acp.RequestError as error:
         remedy = " Sign in with its own program, then retry." if error.code == _AUTH_REQUIRED else ""
         return Failed(
-            reason=f"{name} reported an error: {error} {as_text(error.data)}".strip() + f".{remedy}"
+            reason=f"{name} reported an error: {error} {as_text(error.data)}".strip() + f".{remedy}",
+            setup=True,
         )
     except (ConnectionError, ValidationError):
         return Failed(reason=f"{name} ended or stopped speaking ACP before its turn was over.")

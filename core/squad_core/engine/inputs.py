@@ -95,7 +95,13 @@ def gather(run_path: str, state: RunState, row: StepRow, briefing: Briefing, mat
     sections += [_given(run_path, inputs, given) for given in state.created.given]
     if briefing.sees_blackboard and (state.facts or state.fields or state.assumptions):
         sections.append(_blackboard(state, inputs))
-    notes = [*_lessons(state, row), *briefing.inputs, *_plan(state, row), *_messages(state, row), *_rearms(row)]
+    notes = [
+        *_lessons(state, row),
+        *briefing.inputs,
+        *_plan(state, row),
+        *_messages(state, row),
+        *_rearms(row),
+    ]
     outputs = list(_outputs(state, row, briefing, notes))
     room = _ROOM // max(1, min(len(outputs), _MOST_INPUTS) + min(len(notes), _MOST_INPUTS))
     sections += [_show(run_path, inputs, output, room) for output in outputs[:_MOST_INPUTS]]
@@ -193,14 +199,14 @@ def _outputs(
             continue
         seen.add(step)
         need = state.steps[step]
-        if need.phase is Phase.COMPLETED and (result := need.result):
+        if need.phase is Phase.FAILED:
+            notes.append((f"Step {step} ({need.role}) failed", need.reason))
+        if result := need.result:
             handed = step in state.handoffs and state.handoffs[step].to_step == row.id
             source = f"{'Handoff from' if handed else 'Output of'} step {step} ({need.role})"
             yield _Output(source, need, need.accepted, result, with_files=not handed)
         else:
             stack += reversed(need.needs)
-            if need.phase is Phase.FAILED:
-                notes.append((f"Step {step} ({need.role}) failed", need.reason))
     if row.deliveries:
         yield _Output("Your last output", row, *row.deliveries[-1])
         if row.latest.cut_short:

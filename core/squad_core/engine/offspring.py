@@ -13,7 +13,6 @@ from squad_core.engine.starting import checked_text, new_folder
 from squad_core.model import entries as e
 from squad_core.model.boards import Message, MessageKind
 from squad_core.model.contract import Contract, parse
-from squad_core.model.endings import RunStatus
 from squad_core.model.errors import InvalidInput, Refused, suggest
 from squad_core.model.gates import Actor
 from squad_core.model.materials import Given
@@ -131,11 +130,7 @@ def _moment(history: History, wanted: Fork) -> tuple[int, str]:
     if wanted.at is not None and not 1 <= wanted.at <= present.seq:
         raise InvalidInput(f"Run {present.id} has journal lines 1 to {present.seq}, and no line {wanted.at}.")
     moment = history.at(wanted.at or present.seq)
-    if (
-        not step
-        and moment.status in (RunStatus.COMPLETED, RunStatus.DEGRADED)
-        and (author := _author(moment))
-    ):
+    if not step and moment.ending and not moment.ending.retryable and (author := _author(moment)):
         step = author.id
     if not step:
         return moment.seq, ""

@@ -18,7 +18,7 @@ _VIEWS_EVERY_S = 0.25
 _VIEWS_SHARE = 1 / 30
 _PULSE_EVERY_S = 0.02
 _SLOW_SYNC_S = 0.001
-_NOTABLE = frozenset({e.GateOpened, e.GateDecided, e.RunEnded, e.RunPaused})
+_NOTABLE = frozenset({e.GateOpened, e.GateDecided, e.RunEnded, e.RunPaused, e.RunReopened})
 """These are synced at any durability, and are in the views before anyone is told of them."""
 
 
@@ -99,7 +99,10 @@ class Recorder:
 
     def publish(self, records: list[Record]) -> bool:
         """Says whether the lines are notable. Views take the same share of the time however many and large."""
-        notable = any(type(entry) in _NOTABLE for record in records for entry in record.entries)
+        entries = [entry for record in records for entry in record.entries if type(entry) in _NOTABLE]
+        unattended = sum(isinstance(entry, e.GateOpened) and entry.unattended for entry in entries)
+        # An unattended gate is opened and decided in one line, and nobody is told.
+        notable = len(entries) > 2 * unattended or self._state.ending is not None
         if notable:
             self._write_views()
         else:

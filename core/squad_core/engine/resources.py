@@ -9,7 +9,7 @@ from pydantic import JsonValue
 from squad_core import backends, extras, planning
 from squad_core.backends import temporal
 from squad_core.backends.contract import Assignment, Backend
-from squad_core.model.errors import SquadError
+from squad_core.model.errors import InvalidInput, SquadError
 from squad_core.model.options import Options
 from squad_core.model.outcomes import Done, Outcome
 from squad_core.model.plans import Blueprint
@@ -73,7 +73,12 @@ class Resources:
         if temporal.task_queue(role, settings):
             extras.require("temporal")
         elif role.backend == NATIVE:
-            settings.choose(role.model or options.model)
+            choice = settings.choose(role.model or options.model)
+            if options.caps_cost and None in (choice.provider.input_price, choice.provider.output_price):
+                raise InvalidInput(
+                    f"max_cost cannot be kept, since the provider {choice.provider_name} has no prices. Give it"
+                    " input_price and output_price in config.toml, or use max_tokens."
+                )
 
     def obstacle(self, role: Role, options: Options) -> str:
         """Why this process cannot run the role's steps, though another may."""

@@ -38,7 +38,9 @@ def with_implied_needs(steps: Sequence[Step]) -> list[Step]:
         if step.handoff and step.handoff in next_of_role:
             implied.setdefault(next_of_role[step.handoff], []).append(step.id)
         next_of_role[step.role] = step.id
-    return [with_needs(step, implied[step.id]) if step.id in implied else step for step in steps]
+    steps = [with_needs(step, implied[step.id]) if step.id in implied else step for step in steps]
+    # Were the run to go on past a failed router, it would take every branch.
+    return [step.but(critical=True) if step.branches else step for step in steps]
 
 
 def with_needs(step: Step, more: Iterable[str]) -> Step:

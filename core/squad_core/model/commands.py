@@ -46,7 +46,7 @@ class Resume(Command):
 
 
 class Cancel(Command):
-    pass
+    actor: Actor
 
 
 class Retry(Command):

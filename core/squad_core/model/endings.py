@@ -34,6 +34,11 @@ class Ending(Contract):
     parts: tuple[Part, ...] = ()
     author: str = ""
     """The step that can repair the deliverable, if any can."""
+    by_budget: bool = False
+
+    @property
+    def retryable(self) -> bool:
+        return self.by_budget or self.status in (RunStatus.FAILED, RunStatus.CANCELLED)
 
 
 class CheckRound(Contract):

@@ -92,6 +92,9 @@ class RunResumed(Entry):
 class RunReopened(Entry):
     """A run that failed or was cancelled goes on. Its cancelled steps are back where they were."""
 
+    renews: bool = False
+    """A budget had stopped it."""
+
 
 class GatesReopened(Entry):
     """The gates that an ending or a fork left unsettled have been asked again."""
@@ -111,6 +114,8 @@ class FellShort(Entry):
     """Something that makes the run `degraded` when it ends."""
 
     reason: str
+    step: str = ""
+    """It is withdrawn if this step runs again."""
 
 
 class Proposed(Entry):
@@ -276,7 +281,9 @@ class Granted(Entry):
 
 
 class BudgetExtended(Entry):
-    pass
+    """Tokens and cost count from here. With `whole`, so do time and steps."""
+
+    whole: bool = False
 
 
 class TimerKind(Word):
@@ -341,6 +348,11 @@ class LedgerNoted(Entry):
 class Said(Entry):
     line: ChatLine
     """A step's message has no text here: it is that step's output."""
+
+
+class DraftScored(Entry):
+    attempt: int
+    score: float | None
 
 
 class FindingsChosen(Entry):

@@ -10,7 +10,7 @@ from squad_core.model.errors import DamagedRun
 from squad_core.model.gates import BudgetContext, Decision, StepContext
 from squad_core.model.outcomes import CommandRequest, QuestionRequest
 from squad_core.model.rows import Phase, Rearm, StepRow
-from squad_core.model.state import GateRow, RunState
+from squad_core.model.state import Budgeted, GateRow, RunState
 from squad_core.model.steps import BACKSTAGE, Purpose, Step
 from squad_core.model.usage import NO_USAGE
 
@@ -35,6 +35,7 @@ def begin(state: RunState, seq: int, ts: float, command: str) -> None:
     state.seq, state.now = seq, ts
     if seq == 1:
         state.started = state.born = ts
+        state.budgeted = Budgeted(ts)
     if command:
         state.commands.add(command)
 
@@ -67,6 +68,7 @@ def _(state: RunState, entry: e.RunCreated) -> None:
 def _(state: RunState, entry: e.Forked) -> None:
     state.parent, state.born, state.pause = entry.parent, state.now, None
     state.usage, state.usage_by_role, state.usage_by_model, state.extensions = NO_USAGE, {}, {}, 0
+    state.budgeted = Budgeted(state.now, state.steps_run)
     state.grants.clear()
     state.leases.clear()
     state.timers.clear()
@@ -155,7 +157,7 @@ def _(state: RunState, entry: e.RunEnded) -> None:
 
 @_folds(e.FellShort)
 def _(state: RunState, entry: e.FellShort) -> None:
-    state.shortfalls.append(entry.reason)
+    state.shortfalls[entry.step or entry.reason] = entry.reason
 
 
 @_folds(e.Proposed)
@@ -177,12 +179,16 @@ def _(state: RunState, entry: e.BaselineTaken) -> None:
 def _(state: RunState, entry: e.PlanAdopted) -> None:
     state.plan = state.proposals[-1].plan
     state.roles = {role.key: role for role in state.plan.roles} if state.plan else {}
+    state.guarded_roles = frozenset(
+        step.role for step in (state.plan.steps if state.plan else ()) if step.requires_approval
+    )
 
 
 @_folds(e.StepsAdded)
 def _(state: RunState, entry: e.StepsAdded) -> None:
     purpose, steps = entry.purpose, state.steps
     area = "reviews" if purpose is Purpose.VERIFY else "backstage" if purpose in BACKSTAGE else "tasks"
+    state.steps_added[entry.origin] = state.steps_added.get(entry.origin, 0) + len(entry.steps)
     for spec in entry.steps:
         state.folders[area] = count = state.folders.get(area, 0) + 1
         folder = _folder(area, count, spec, purpose)
@@ -315,6 +321,7 @@ def _(state: RunState, entry: e.StepRearmed) -> None:
     row = state.steps[entry.step]
     _end_lease(state, row.id)
     state.conclusion = None
+    state.shortfalls.pop(row.id, None)
     _move(
         state,
         row,
@@ -325,6 +332,7 @@ def _(state: RunState, entry: e.StepRearmed) -> None:
         calls=0 if entry.by_person or entry.why in (Again.ITERATION, Again.REVISION) else row.calls,
         approved=False,
         permitted=False,
+        by_branch=False,
         request=None,
         reply=None,
     )
@@ -353,6 +361,7 @@ def _(state: RunState, entry: e.Checked) -> None:
 @_folds(e.PassedByHand)
 def _(state: RunState, entry: e.PassedByHand) -> None:
     state.manual_passes[entry.subject] = entry.round
+    state.passed_by_hand = True
 
 
 @_folds(e.GateOpened)
@@ -385,6 +394,8 @@ def _(state: RunState, entry: e.Granted) -> None:
 @_folds(e.BudgetExtended)
 def _(state: RunState, entry: e.BudgetExtended) -> None:
     state.extensions += 1
+    since = Budgeted(state.now, state.steps_run) if entry.whole else state.budgeted
+    state.budgeted = since._replace(tokens=state.usage.tokens or 0, cost=state.usage.cost or 0)
 
 
 @_folds(e.TimerSet)
@@ -416,6 +427,7 @@ def _(state: RunState, entry: e.FieldSet) -> None:
 @_folds(e.GapRaised)
 def _(state: RunState, entry: e.GapRaised) -> None:
     state.gaps.append(entry.gap)
+    state.gaps_of[entry.gap.step] = (*state.gaps_of.get(entry.gap.step, ()), entry.gap.id)
 
 
 @_folds(e.GapSettled)
@@ -453,6 +465,11 @@ def _(state: RunState, entry: e.Said) -> None:
         line = line.but(text=(row.result or row.latest).output)
         state.chat_turns += 1
     state.chat.append(line)
+
+
+@_folds(e.DraftScored)
+def _(state: RunState, entry: e.DraftScored) -> None:
+    state.scores[entry.attempt] = entry.score
 
 
 @_folds(e.FindingsChosen)

@@ -118,6 +118,17 @@ class Options(Limits):
     max_findings: PositiveInt = 10
     lease_s: PositiveFloat = 60
 
+    def limits(self) -> list[Limits]:
+        """Its own, and each one under `stop_when`."""
+        found: list[Limits] = [self, *filter(None, [self.stop_when])]
+        for each in found:
+            found += (*each.any, *each.all) if isinstance(each, Condition) else ()
+        return found
+
+    @property
+    def caps_cost(self) -> bool:
+        return any(each.max_cost for each in self.limits())
+
     @property
     def quota(self) -> Quotas:
         """`max_steps` split 7:2:1. A direct run spends it all on thinking."""

@@ -47,10 +47,11 @@ class RunSummary(Contract):
     """It is paused only because its process died, or was a server that stopped."""
     a2a_context: str = ""
     """Set only if it was started over A2A. A fork or a revision is the operator's own."""
+    retryable: bool = False
     journal_bytes: int = 0
     """How much of the journal the views show."""
     events: int = 0
-    events_bytes: int = 0
+    events_crc: int = 0
     damaged: bool = False
     """Its journal cannot be read, and `reason` says where."""
 
@@ -179,6 +180,7 @@ def summary_of(state: "RunState", alive: bool = True) -> RunSummary:
         started=state.born,
         updated=state.now,
         progress=Progress(done=state.steps.done, total=state.steps.total),
+        retryable=bool(state.ending and state.ending.retryable),
         gates=tuple(gate.kind for gate in state.open_gates.values()),
         usage=state.usage,
         stand_ins=stand_ins(state),

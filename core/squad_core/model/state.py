@@ -22,7 +22,7 @@ from squad_core.model.plans import Plan, Proposal
 from squad_core.model.projects import Project
 from squad_core.model.roles import Mode, Role, ToolProfile
 from squad_core.model.rows import StepRow
-from squad_core.model.steps import Check, Purpose
+from squad_core.model.steps import Check, Origin, Purpose
 from squad_core.model.suites import SuiteResult
 from squad_core.model.table import StepTable
 from squad_core.model.text import language_of
@@ -38,6 +38,15 @@ class GateRow(NamedTuple):
     decision: Decision | None = None
     closed: float | None = None
     """Set with no decision when the run ended first."""
+
+
+class Budgeted(NamedTuple):
+    """The point from which budgets count."""
+
+    time: float
+    steps: int = 0
+    tokens: int = 0
+    cost: float = 0
 
 
 class RunState:
@@ -59,12 +68,14 @@ class RunState:
         self.pause: RunPaused | None = None
         self.conclusion: Ending | None = None
         self.ending: Ending | None = None
-        self.shortfalls: list[str] = []
+        self.shortfalls: dict[str, str] = {}
 
         self.clarifications: list[Clarified] = []
         self.proposals: list[Proposal] = []
         self.plan: Plan | None = None
         self.roles: dict[str, Role] = {}
+        self.guarded_roles: frozenset[str] = frozenset()
+        """Roles with a planned step that requires approval."""
         self.snapshot = (created.project.start or created.project.base) if created.project else ""
         """The project copy after the last writing step."""
         self.steps = StepTable()
@@ -73,6 +84,7 @@ class RunState:
         self.turns: dict[str, int] = {}
         """How many attempts each role has opened."""
         self.steps_run = 0
+        self.steps_added: dict[Origin, int] = {}
         self.timers: dict[Timer, float] = {}
 
         self.gates: dict[str, GateRow] = {}
@@ -82,9 +94,11 @@ class RunState:
         self.gates_to_reopen: tuple[str, ...] = ()
         self.grants: set[tuple[str, str | None]] = set()
         self.extensions = 0
+        self.budgeted = Budgeted(ts)
 
         self.facts: list[Fact] = []
         self.gaps: list[Gap] = []
+        self.gaps_of: dict[str, tuple[int, ...]] = {}
         self.assumptions: list[Assumption] = []
         self.fields: dict[str, BoardField] = {}
         self.messages: list[Message] = []
@@ -93,6 +107,8 @@ class RunState:
         self.baseline: tuple[SuiteResult, ...] | None = None
         self.rounds: dict[str, tuple[CheckRound, ...]] = {}
         self.manual_passes: dict[str, int] = {}
+        self.passed_by_hand = False
+        """Whether any work was, even if a later round of its checks passed."""
         self.usage = NO_USAGE
         self.usage_by_role: dict[str, Usage] = {}
         self.usage_by_model: dict[str, Usage] = {}
@@ -102,6 +118,8 @@ class RunState:
         self.ledger: list[LedgerEntry] = []
         self.chat: list[ChatLine] = []
         self.chat_turns = 0
+        self.scores: dict[int, float | None] = {}
+        """By the draft's attempt. None where the round gave no readable score."""
         self.findings: dict[str, Finding] | None = None
         """By verifier; None until the finders are done."""
         self.findings_beyond_cap = 0

@@ -1,6 +1,6 @@
 """The table of a run's steps, which knows at constant cost which of them may start."""
 
-from collections import OrderedDict
+from collections import Counter, OrderedDict
 from collections.abc import Iterator, ValuesView
 from copy import copy
 
@@ -19,6 +19,8 @@ class StepTable:
         """Steps whose needs are met, by role, so that a busy role's queue is passed over whole."""
         self.running: dict[str, None] = {}
         self.unfinished = 0
+        self.to_come: Counter[str] = Counter()
+        """How many shown steps of each role have not ended."""
         self.total = 0
         self.done = 0
         """`done` of `total` is the run's progress, which leaves out backstage steps."""
@@ -92,6 +94,7 @@ class StepTable:
             self.unfinished += sign
         if not row.backstage:
             self.total += sign
+            self.to_come[row.spec.role] += 0 if row.phase.over else sign
             if row.phase.over and row.phase is not Phase.CANCELLED:
                 self.done += sign
 

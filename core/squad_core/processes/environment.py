@@ -12,5 +12,10 @@ def without_secrets(secrets: Collection[str]) -> dict[str, str]:
     return {
         name: value
         for name, value in os.environ.items()
-        if name not in _WITHHELD and value.strip() not in hidden
+        if name not in _WITHHELD and not any(_holds(value, secret) for secret in hidden)
     }
+
+
+def _holds(value: str, secret: str) -> bool:
+    """A local server's placeholder of a key, such as "x", would be found inside every value."""
+    return value.strip() == secret or (len(secret) >= 8 and secret in value)

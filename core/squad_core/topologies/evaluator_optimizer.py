@@ -1,13 +1,13 @@
 """evaluator_optimizer: a draft is scored, and written again with the feedback until it is good enough."""
 
 import json
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from squad_core.model.endings import Ending, Part
-from squad_core.model.entries import Again, Entry, StepAccepted, StepRearmed
+from squad_core.model.entries import Again, DraftScored, Entry, StepAccepted, StepFailed, StepRearmed
 from squad_core.model.errors import InvalidInput
 from squad_core.model.options import Options
-from squad_core.model.outcomes import Delivery
 from squad_core.model.plans import Plan, Sketch
 from squad_core.model.rows import Phase, StepRow
 from squad_core.model.scores import SCORE_FORMAT, feedback_of, score_of
@@ -52,18 +52,32 @@ class EvaluatorOptimizer(Sequential):
                 f"evaluator_optimizer needs two steps, draft and evaluate, not {len(plan.steps)}."
             )
 
+    def link(self, steps: Sequence[Step]) -> list[Step]:
+        """A judge that breaks down fails its round, and not the drafts that there are."""
+        return super().link([*steps[:1], *(step.but(critical=False) for step in steps[1:])])
+
     def decide(self, state: RunState, cause: Entry) -> Moves:
         yield from super().decide(state, cause)
-        if not isinstance(cause, StepAccepted) or state.plan is None or cause.step not in _ids(state):
+        if (
+            not isinstance(cause, StepAccepted | StepFailed)
+            or state.plan is None
+            or cause.step not in _ids(state)
+        ):
             return
         draft, judge = _pair(state)
-        if cause.step == draft.id and judge.phase is Phase.COMPLETED:
-            yield StepRearmed(step=judge.id, why=Again.ITERATION, note="Score the new draft afresh.")
-        elif cause.step == judge.id:
-            rounds = _rounds(state)
-            if not _passes(state, rounds[-1]) and len(rounds) < state.options.max_rounds:
-                score = "could not be read" if rounds[-1].score is None else f"was {rounds[-1].score:g}"
-                note = f"The score {score}; {state.options.min_score:g} passes. {feedback_of(judge.result or judge.latest)}"
+        if cause.step == draft.id and draft.phase is Phase.COMPLETED and judge.phase.over:
+            yield StepRearmed(step=judge.id, why=Again.REVISION, note="Score the new draft afresh.")
+        elif cause.step == judge.id and draft.accepted:
+            # From this round's own delivery, never from the blackboard, where an old score stays.
+            verdict = judge.result if judge.phase is Phase.COMPLETED else None
+            score = score_of(verdict) if verdict else None
+            yield DraftScored(attempt=draft.accepted, score=score)
+            if (
+                not _passes(state, _Round(draft.accepted, score))
+                and len(state.scores) < state.options.max_rounds
+            ):
+                said = "could not be read" if score is None else f"was {score:g}"
+                note = f"The score {said}; {state.options.min_score:g} passes. {feedback_of(verdict) if verdict else ''}"
                 yield StepRearmed(step=draft.id, why=Again.REVISION, note=note)
 
     def brief(self, state: RunState, row: StepRow) -> Briefing:
@@ -89,7 +103,7 @@ class EvaluatorOptimizer(Sequential):
         if best is None or best.score is None:
             shortfalls.append("No round gave a readable score, so the draft is unjudged.")
         elif not _passes(state, best):
-            rounds = len(_rounds(state))
+            rounds = len(state.scores)
             shortfalls.append(
                 f"No draft reached min_score {wanted:g} in {rounds} rounds; the best scored {best.score:g}."
             )
@@ -105,16 +119,6 @@ def _pair(state: RunState) -> list[StepRow]:
     return [state.steps[step] for step in _ids(state)]
 
 
-def _rounds(state: RunState) -> list[_Round]:
-    """Each score is read from that round's own delivery, never from the blackboard, where an old one stays."""
-    draft, judge = _pair(state)
-    verdicts: list[Delivery | None] = [judge.delivery(attempt) for attempt in judge.acceptances]
-    return [
-        _Round(attempt, score_of(verdict) if verdict else None)
-        for attempt, verdict in zip(draft.acceptances, verdicts, strict=False)
-    ]
-
-
 def _best(state: RunState) -> _Round | None:
     """A draft that failed the deliverable's checks is out, however well it scored."""
     refused = {
@@ -123,7 +127,7 @@ def _best(state: RunState) -> _Round | None:
         if each.failed and each.ending
         for part in each.ending.parts
     }
-    rounds = _rounds(state)
+    rounds = [_Round(*each) for each in state.scores.items()]
     rounds = [each for each in rounds if each.draft not in refused] or rounds
     return max(reversed(rounds), key=lambda each: -1 if each.score is None else each.score, default=None)
 

@@ -12,12 +12,16 @@ from squad_core.model.json_text import json_in, without_reasoning
 from squad_core.model.text import Language
 
 _VERDICT = re.compile(r"[\s*_`#>]*VERDICT[\s*_]*[:：][\s*_]*(PASS|FAIL|PARTIAL)[\s*_`.。]*", re.IGNORECASE)
+_EMPTY_ALONE = re.compile(r"""^[ \t`]*(?:json)?[ \t]*(?:\{?\s*"\w+":\s*)?\[\s*\][ \t`}]*\r?$""", re.MULTILINE)
+_EMPTY_IN_A_SENTENCE = re.compile(r"(?:^|[:：.。]\s*`*)\[\s*\]")
 _CHINESE_SEVERITIES = {"严重": "critical", "高": "high", "中": "medium", "低": "low"}
 
 
 def read_findings(output: str, finder: str) -> list[Finding]:
     """Raises InvalidInput for a reply that is not a list of findings, which is not the same as an empty one."""
     items = _array(output)
+    if not items and not _says_none(without_reasoning(output)):
+        raise InvalidInput("The reply is prose, and not a JSON array of findings.")
     objects = [
         {key.casefold(): value for key, value in item.items()} for item in items if isinstance(item, dict)
     ]
@@ -93,6 +97,11 @@ def _array(output: str) -> list[JsonValue]:
             if isinstance(value, list):
                 return value
         raise
+
+
+def _says_none(text: str) -> bool:
+    """Brackets in a checklist or in code are not an empty list of findings."""
+    return bool(_EMPTY_ALONE.search(text) or (len(text) <= 200 and _EMPTY_IN_A_SENTENCE.search(text)))
 
 
 def _text(value: JsonValue) -> str:

@@ -175,8 +175,15 @@ def roster(state: RunState, keys: Iterable[str]) -> str:
 
 
 def final_steps(state: RunState) -> list[StepRow]:
-    """The finished steps whose work no finished step has built on."""
-    done = [row for row in state.steps.shown() if row.accepted and row.phase is not Phase.FAILED]
+    """The finished steps whose work no finished step has built on. Picking a branch is not work."""
+    done = [row for row in state.steps.shown() if row.accepted]
+    if all(row.spec.branches for row in done):
+        return []
+    done = [
+        row
+        for row in done
+        if not any(each.when and each.when.field == "output" for each in row.spec.branches)
+    ]
     built_on: set[str] = set()
     stack = [need for row in done for need in row.needs]
     while stack:

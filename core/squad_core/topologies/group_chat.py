@@ -62,6 +62,12 @@ class GroupChat(Topology):
 
     def check(self, plan: Plan, options: Options) -> None:
         super().check(plan, options)
+        for seat in plan.steps:
+            if seat.loop or seat.branches or seat.handoff:
+                raise InvalidInput(
+                    f"Step {seat.id!r} is a seat in a chat and never runs itself, so it cannot loop, branch or"
+                    " hand off. Remove that field."
+                )
         if _moderated(options):
             check_office(plan, MODERATOR, "moderator")
 
@@ -121,8 +127,6 @@ class GroupChat(Topology):
         turns = f"max_turns = {state.options.max_turns}"
         cut_short = _moderated(state.options) and not closer
         shortfalls = [f"The moderator had not closed the chat at {turns}."] if cut_short else []
-        if closer and not state.chat_turns:
-            shortfalls.append(f"{closer} closed the chat before anyone spoke.")
         reason = f"{closer} closed the chat." if closer else f"The chat went round until {turns}."
         return ending_with(self.parts(state), shortfalls, reason=reason)
 
@@ -141,6 +145,8 @@ def _pick(state: RunState, row: StepRow) -> str | None:
     """The next speaker, or None to close."""
     answer = json_in(row.latest.output, dict)
     if answer.get("close") is True:
+        if not state.chat_turns:
+            raise InvalidInput("The moderator closed the chat before anyone spoke.")
         return None
     name = answer.get("next")
     if isinstance(name, str) and (role := match_name(name, _seats(state))):
@@ -184,7 +190,6 @@ def _turn(state: RunState, seat: Step, needs: tuple[str, ...]) -> e.StepsAdded:
         title=state.language.say(f"Turn {number}", f"第 {number} 轮"),
         task=seat.task,
         needs=needs,
-        requires_approval=seat.requires_approval,
         timeout_s=seat.timeout_s,
         checks=seat.checks,
     )

@@ -35,12 +35,14 @@ class Handoffs(Topology):
         return Sketch(duties=tuple(duty.but(optional=False) for duty in team), steps=tuple(steps))
 
     def parts(self, state: RunState) -> tuple[Part, ...]:
-        """The last output of the role that owns the work now."""
+        """The last output of the role that owns the work now, or what was handed to it."""
         if not state.handoffs:
             return super().parts(state)
-        owner = next(reversed(state.handoffs.values())).role
-        own = [row for row in state.steps.shown() if row.role == owner and row.accepted]
-        return parts_of(own[-1:]) or super().parts(state)
+        last = next(reversed(state.handoffs.values()))
+        receiver = state.steps[last.to_step]
+        since = (row for row in state.steps.shown() if row.number >= receiver.number)
+        own = [row for row in since if row.role == last.role and row.accepted]
+        return parts_of(own[-1:] or [state.steps[last.step]])
 
 
 TOPOLOGY = Handoffs()

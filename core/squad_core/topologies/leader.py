@@ -132,8 +132,8 @@ class Leader(Topology):
         if last.kind is LedgerKind.CLOSE:
             members = [row for row in state.steps.all() if row.purpose is Purpose.WORK]
             shortfalls = []
-            if not members:
-                shortfalls.append("The leader closed the run without having any work done.")
+            if not _delivered(state):
+                shortfalls.append("The leader closed the run with no work delivered.")
             elif members[-1].phase is Phase.FAILED:
                 shortfalls.append(
                     f"The leader closed the run after {members[-1].id} failed: {members[-1].reason}"
@@ -238,15 +238,12 @@ def _act(state: RunState, row: StepRow, decision: Delegation) -> Moves:
 
 
 def _members_step(state: RunState, turn: StepRow, decision: Delegation) -> Step:
-    """The suggested plan is only advice, but a role whose steps there require approval still requires it."""
-    guarded = any(step.requires_approval for step in plan_of(state).steps if step.role == decision.role)
     return Step(
         id=state.steps.free_id(f"task-{standing(state.ledger).turns + 1}"),
         role=decision.role,
         task=decision.task,
         needs=(turn.id,),
         critical=False,
-        requires_approval=guarded,
     )
 
 

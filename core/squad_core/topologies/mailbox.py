@@ -29,8 +29,9 @@ class Mailbox(Topology):
     def decide(self, state: RunState, cause: e.Entry) -> Moves:
         yield from super().decide(state, cause)
         for role, needs in _unread(state).items():
-            number = _wakeups(state) + 1
-            if number <= state.options.max_turns and not _has_step_coming(state, role):
+            number = state.steps_added.get(Origin.TOPOLOGY, 0) + 1
+            # A step that is under way has its brief already, so its role is woken once it ends.
+            if number <= state.options.max_turns and not state.steps.to_come[role]:
                 say = state.language.say
                 step = Step(
                     id=state.steps.free_id(f"mail-{number}"),
@@ -65,15 +66,6 @@ def _unread(state: RunState) -> dict[str, tuple[str, ...]]:
             senders = (*unread.get(message.to, ()), message.from_step)
             unread[message.to] = tuple(dict.fromkeys(filter(None, senders)))
     return unread
-
-
-def _wakeups(state: RunState) -> int:
-    return sum(row.origin is Origin.TOPOLOGY for row in state.steps.all())
-
-
-def _has_step_coming(state: RunState, role: str) -> bool:
-    """A step that is under way has its brief already, so its role is woken once it ends."""
-    return any(row.role == role and not row.backstage and not row.phase.over for row in state.steps.all())
 
 
 TOPOLOGY = Mailbox()

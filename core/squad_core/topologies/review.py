@@ -89,7 +89,11 @@ class Review(Topology):
             row = state.steps[cause.step]
             if row.purpose is Purpose.VERIFY:
                 yield from _judge(state, row)
-            elif row.purpose is Purpose.FIND and state.findings is None and not state.steps.unfinished:
+            elif (
+                row.purpose is Purpose.FIND
+                and state.findings is None
+                and all(each.phase.over for each in _finders(state))
+            ):
                 yield from _choose(state)
 
     def vet(self, state: RunState, row: StepRow) -> None:
@@ -101,6 +105,8 @@ class Review(Topology):
         if row.purpose is Purpose.FIND:
             example = [{"location": row.id, "issue": "A placeholder finding.", "severity": "low"}]
             return Briefing(target, _FIND, {"output.md": json.dumps(example)})
+        if row.purpose is not Purpose.VERIFY:
+            return Briefing(target)
         finding = (state.findings or {})[row.id]
         claim = f"Location: {finding.location}\nIssue: {finding.issue}\nSeverity: {finding.severity}"
         return Briefing(

@@ -7,7 +7,7 @@ from squad_core.model.errors import InvalidInput
 from squad_core.model.options import Options
 from squad_core.model.plans import Plan, Sketch
 from squad_core.model.recommend import recommend
-from squad_core.model.roles import EXTERNAL, Role
+from squad_core.model.roles import EXTERNAL
 from squad_core.model.rows import StepRow
 from squad_core.model.state import RunState
 from squad_core.model.steps import Step
@@ -61,11 +61,14 @@ class TaskBoard(Topology):
 
     def assign(self, state: RunState, row: StepRow) -> str | None:
         """A card waits for a role that has the skill for it. Any free role takes a card that none fits."""
-        own = [role for role in state.roles.values() if role.backend != EXTERNAL]
-        skilled = [role for role, _ in recommend(f"{row.spec.title} {row.spec.task}", state.roles.values())]
-        candidates: list[Role] = skilled or own or list(state.roles.values())
         busy = {*state.steps.ready, *(state.steps[step].role for step in state.steps.running)}
-        return next((role.key for role in candidates if role.key not in busy), None)
+        if busy >= state.roles.keys():
+            return None
+        own = [key for key, role in state.roles.items() if role.backend != EXTERNAL]
+        skilled = [
+            role.key for role, _ in recommend(f"{row.spec.title} {row.spec.task}", state.roles.values())
+        ]
+        return next((key for key in skilled or own or state.roles if key not in busy), None)
 
 
 TOPOLOGY = TaskBoard()

@@ -26,7 +26,7 @@ from squad_core.model.reports import (
 from squad_core.model.rows import StepRow, StepStatus
 from squad_core.model.state import RunState
 from squad_core.workspace import deliverable
-from squad_core.workspace.attempts import attempt_folder
+from squad_core.workspace.attempts import ATTEMPTS, attempt_folder
 from squad_core.workspace.deliveries import OUTPUT, hash_file, made_files
 from squad_core.workspace.disk import remove, replace
 from squad_core.workspace.journal import JOURNAL
@@ -42,6 +42,8 @@ def read_manifest(run_path: str) -> Manifest | None:
 
 
 def write_result(run_path: str, state: RunState, ending: Ending) -> None:
+    if (earlier := read_manifest(run_path)) and earlier.journal.lines != state.seq:
+        withdraw_result(run_path)
     manifest = Manifest(
         run_id=state.id,
         status=ending.status,
@@ -65,6 +67,17 @@ def write_result(run_path: str, state: RunState, ending: Ending) -> None:
     replace(f"{run_path}/{MANIFEST}", manifest.model_dump_json(indent=2).encode())
 
 
+def withdraw_result(run_path: str) -> None:
+    """For a run that goes on after it had ended. Its output.md may hold the operator's edits, so it is kept."""
+    if os.path.lexists(f"{run_path}/{MANIFEST}"):
+        if os.path.lexists(f"{run_path}/{OUTPUT}"):
+            os.makedirs(f"{run_path}/{ATTEMPTS}", exist_ok=True)
+            names = (f"{run_path}/{ATTEMPTS}/output-{count}.md" for count in itertools.count(1))
+            os.rename(f"{run_path}/{OUTPUT}", next(name for name in names if not os.path.lexists(name)))
+        remove(f"{run_path}/{PATCH}")
+        remove(f"{run_path}/{MANIFEST}")
+
+
 def quality_of(state: RunState) -> Quality:
     checks = tuple(
         CheckReport(step=subject or None, **dict(result))
@@ -77,7 +90,7 @@ def quality_of(state: RunState) -> Quality:
         repairs=sum(
             row.times(Again.REPAIR) + row.times(Again.REWORK) for row in state.steps.all() if row.rearms
         ),
-        manual_pass=bool(state.manual_passes),
+        manual_pass=state.passed_by_hand,
     )
 
 

@@ -1,6 +1,7 @@
 """The readable files of a run. Each is a view of the journal, and can be written again from it."""
 
 import os
+import zlib
 from pathlib import Path
 
 from pydantic_core import to_json
@@ -13,7 +14,7 @@ from squad_core.workspace.disk import remove, replace
 from squad_core.workspace.feed import Feed
 from squad_core.workspace.history import Reader
 from squad_core.workspace.journal import JOURNAL
-from squad_core.workspace.manifest import MANIFEST, read_manifest, write_result
+from squad_core.workspace.manifest import read_manifest, withdraw_result, write_result
 from squad_core.workspace.redaction import Redactor
 
 SUMMARY = "workspace.json"
@@ -36,6 +37,10 @@ def size_of(path: str) -> int:
         return -1
 
 
+def _crc_of(path: str) -> int | None:
+    return zlib.crc32(Path(path).read_bytes()) if os.path.isfile(path) else None
+
+
 def is_current(run_path: str, summary: RunSummary) -> bool:
     return summary.journal_bytes == size_of(f"{run_path}/{JOURNAL}")
 
@@ -43,10 +48,10 @@ def is_current(run_path: str, summary: RunSummary) -> bool:
 class Views:
     """For the run's owner. workspace.json is written last, so it vouches for the others."""
 
-    def __init__(self, run_path: str, feed: Feed, events_bytes: int = 0, new: bool = False) -> None:
+    def __init__(self, run_path: str, feed: Feed, events_crc: int | None = None, new: bool = False) -> None:
         self.feed = feed
         self._path = run_path
-        self._events_bytes = events_bytes
+        self._events_crc = events_crc
         self._written: dict[str, bytes | None] = {}
         self._new = new
         self._chat_lines = 0
@@ -58,9 +63,9 @@ class Views:
         if (
             summary
             and is_current(run_path, summary)
-            and summary.events_bytes == size_of(f"{run_path}/{EVENTS}")
+            and summary.events_crc == _crc_of(f"{run_path}/{EVENTS}")
         ):
-            return cls(run_path, Feed(redactor, summary.events), summary.events_bytes), Reader(run_path)
+            return cls(run_path, Feed(redactor, summary.events), summary.events_crc), Reader(run_path)
         feed = Feed(redactor)
         reader = Reader(run_path, feed.observe)
         restore_files(run_path, reader.state)
@@ -74,14 +79,14 @@ class Views:
             self._put(name, content)
         self._write_transcript(state)
         if not state.ending:
-            self._put(MANIFEST, None)
+            if not self._new or SUMMARY in self._written:
+                withdraw_result(self._path)
         elif self._new or not (manifest := read_manifest(self._path)) or manifest.journal.lines != state.seq:
             write_result(self._path, state, state.ending)
-            self._written.pop(MANIFEST, None)
         counts = {
             "journal_bytes": journal_bytes,
             "events": self.feed.count,
-            "events_bytes": self._events_bytes,
+            "events_crc": self._events_crc or 0,
         }
         self._put(SUMMARY, to_json(summary_of(state).but(**counts), indent=2))
 
@@ -98,8 +103,8 @@ class Views:
 
     def _write_events(self) -> None:
         lines = b"".join([to_json(event) + b"\n" for event in self.feed.take_json()])
-        self._grow(EVENTS, lines, from_start=not self._events_bytes)
-        self._events_bytes += len(lines)
+        self._grow(EVENTS, lines, from_start=self._events_crc is None)
+        self._events_crc = zlib.crc32(lines, self._events_crc or 0)
 
     def _write_transcript(self, state: RunState) -> None:
         text = transcript(state.chat[self._chat_lines :])

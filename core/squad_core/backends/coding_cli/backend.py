@@ -34,7 +34,9 @@ class _Mark(Contract):
 
 async def run(assignment: Assignment) -> Outcome:
     if not (project := assignment.project):
-        return Failed(reason=f"The coding-cli backend needs a project with an {FILE}. Pass --project DIR.")
+        return Failed(
+            reason=f"The coding-cli backend needs a project with an {FILE}. Pass --project DIR.", setup=True
+        )
     marks = assignment.checkpoint.load()
     last = _Mark.model_validate_json(marks[-1]) if marks else _Mark()
     if last.report:
@@ -114,7 +116,7 @@ def _cut_off(assignment: Assignment, workspace: str) -> Failed:
     kept = f" Its workspace is kept: {workspace}" if os.path.isdir(workspace) else ""
     reason = f"{UnitStatus.FAILED_UNKNOWN}: The worker was cut off. Retry the run to start anew.{kept}"
     assignment.log.write(LogKind.STATUS, reason)
-    return Failed(reason=reason)
+    return Failed(reason=reason, setup=True)
 
 
 def _outcome(assignment: Assignment, report: UnitReport) -> Outcome:
@@ -124,7 +126,9 @@ def _outcome(assignment: Assignment, report: UnitReport) -> Outcome:
             write(assignment.folder / "fields.json", to_json(last.fields))
         return Done(output=report.detail)
     if report.status is not UnitStatus.BLOCKED:
-        return Failed(reason=f"{report.status}: {report.detail}")
+        return Failed(
+            reason=f"{report.status}: {report.detail}", setup=report.status is UnitStatus.UNAVAILABLE
+        )
     # A question that was settled once no longer blocks, and yet the work is still undone.
     again = f" (attempt {assignment.attempt})" if assignment.attempt > 1 else ""
     undone = assignment.language.say(

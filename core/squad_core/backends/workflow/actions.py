@@ -19,7 +19,9 @@ async def run(assignment: Assignment) -> Outcome:
     fill = partial(filled, output_of=assignment.output_of)
     match action := assignment.step.action:
         case None:
-            return Failed(reason=f"{assignment.role.key} does only a workflow's actions. Name another role.")
+            return Failed(
+                reason=f"{assignment.role.key} does only a workflow's actions. Name another role.", setup=True
+            )
         case Ask():
             return _ask(action, assignment)
         case CallTool():

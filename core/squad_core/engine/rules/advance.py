@@ -55,7 +55,7 @@ def _accepted(state: RunState, cause: e.StepAccepted) -> Moves:
 
 RULES: dict[type[Entry], tuple[Rule, ...]] = {
     e.RunCreated: (budgets.set_deadline, planning.begin),
-    e.RunReopened: (budgets.set_deadline, gates.reopen, retries.rearm_failed),
+    e.RunReopened: (budgets.renew, budgets.set_deadline, gates.reopen, retries.rearm_failed),
     e.Forked: (budgets.set_deadline, gates.reopen, planning.confirm_again),
     e.RunConcluded: (checks.check_deliverable,),
     e.Proposed: (planning.consider,),
@@ -67,7 +67,7 @@ RULES: dict[type[Entry], tuple[Rule, ...]] = {
     e.StepAsked: (permissions.request,),
     e.StepAccepted: (_accepted,),
     e.StepFailed: (ending.stop_if_critical, adjustments.release, repairs.reflection_failed, _topology),
-    e.StepSkipped: (_topology,),
+    e.StepSkipped: (flow.skip_with_router, _topology),
     e.UsageSpent: (budgets.watch_spending,),
     e.GateOpened: (gates.opened, wakeups.if_field_is_set),
     e.GateDecided: (gates.decided,),

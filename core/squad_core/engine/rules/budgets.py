@@ -1,6 +1,5 @@
 """Budgets: deadlines, steps, tokens and cost."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from squad_core.engine.rules import ending, gaps
@@ -24,8 +23,16 @@ class Reached(NamedTuple):
 
 
 def set_deadline(state: RunState, cause: e.RunCreated | e.RunReopened | e.Forked) -> Moves:
-    for seconds in sorted(set(_deadlines(state.options)) | set(_deadlines(state.options.stop_when))):
-        yield e.TimerSet(timer=Timer(kind=TimerKind.DEADLINE, ref=repr(seconds)), at=state.born + seconds)
+    for seconds in sorted({each.deadline_s for each in state.options.limits() if each.deadline_s}):
+        yield e.TimerSet(
+            timer=Timer(kind=TimerKind.DEADLINE, ref=repr(seconds)), at=state.budgeted.time + seconds
+        )
+
+
+def renew(state: RunState, cause: e.RunReopened) -> Moves:
+    """Retrying a run that a budget stopped grants every budget again."""
+    if cause.renews:
+        yield e.BudgetExtended(whole=True)
 
 
 def on_deadline(state: RunState, cause: e.TimerFired) -> Moves:
@@ -79,30 +86,28 @@ def _respond(state: RunState, reached: Reached) -> e.Entry:
 
 def _stop(state: RunState, condition: str) -> e.RunEnded:
     parts = TOPOLOGIES[state.options.topology].parts(state)
-    return ending.end(state, ending_with(parts, [f"Stopped at {condition}. Raise it to let a run finish."]))
-
-
-def _deadlines(limit: Limits | None) -> Iterator[float]:
-    if limit and limit.deadline_s:
-        yield limit.deadline_s
-    for inner in (*limit.any, *limit.all) if isinstance(limit, Condition) else ():
-        yield from _deadlines(inner)
+    if not any(part.text or part.transcript or state.output_of(part.step).strip() for part in parts):
+        parts = ()
+    stopped = ending_with(
+        parts, [f"Stopped at {condition}. Retry the run to go on with the same budget again."]
+    )
+    return ending.end(state, stopped.but(by_budget=True))
 
 
 def _reached(state: RunState, starting: bool, apart_from: Usage = NO_USAGE) -> Reached | None:
     def holds(limit: Limits) -> Reached | None:
-        times = state.extensions + 1
-        if limit.deadline_s and state.now >= state.born + limit.deadline_s:
+        since, usage = state.budgeted, state.usage
+        if limit.deadline_s and state.now >= since.time + limit.deadline_s:
             return Reached(f"deadline_s = {limit.deadline_s:g}", False)
-        if limit.max_total_steps and state.steps_run + starting > limit.max_total_steps:
+        if limit.max_total_steps and state.steps_run - since.steps + starting > limit.max_total_steps:
             return Reached(f"max_total_steps = {limit.max_total_steps}", False)
         if (
             limit.max_tokens
-            and (state.usage.tokens or 0) - (apart_from.tokens or 0) >= limit.max_tokens * times
+            and (usage.tokens or 0) - (apart_from.tokens or 0) - since.tokens >= limit.max_tokens
         ):
-            return Reached(f"max_tokens = {limit.max_tokens * times}", True)
-        if limit.max_cost and (state.usage.cost or 0) - (apart_from.cost or 0) >= limit.max_cost * times:
-            return Reached(f"max_cost = {limit.max_cost * times:g}", True)
+            return Reached(f"max_tokens = {limit.max_tokens}", True)
+        if limit.max_cost and (usage.cost or 0) - (apart_from.cost or 0) - since.cost >= limit.max_cost:
+            return Reached(f"max_cost = {limit.max_cost:g}", True)
         if not isinstance(limit, Condition):
             return None
         found = list(filter(None, map(holds, limit.any)))

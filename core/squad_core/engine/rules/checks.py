@@ -73,6 +73,13 @@ def decided(state: RunState, context: ChecksContext, decision: Decision) -> Move
             yield ending.fail(state, f"The deliverable was refused: {reason} {ending.RETRY}")
 
 
+def repair_deliverable(state: RunState) -> Moves:
+    """For the retry of a run whose deliverable was refused."""
+    for latest in state.rounds.get(DELIVERABLE, ())[-1:]:
+        if latest.failed and (author := _author(DELIVERABLE, latest)):
+            yield repairs.rearm(state.steps[author], _diagnosis(latest), by_person=True)
+
+
 def _round(state: RunState, subject: str) -> Moves:
     """Each role that scores is a step of its own. The check step needs them, and does the rest."""
     critics = tuple(
@@ -106,7 +113,7 @@ def checking_time(state: RunState, subject: str) -> float:
 def _go_on(state: RunState, subject: str, passed: CheckRound) -> e.Entry:
     if passed.ending is None:
         return e.StepReturned(step=subject)
-    by_hand = "A person passed work whose checks had failed." if state.manual_passes else ""
+    by_hand = "A person passed work whose checks had failed." if state.passed_by_hand else ""
     notes = [passed.ending.reason, by_hand, *(result.notice for result in passed.results)]
     return ending.end(state, passed.ending.but(reason=" ".join(filter(None, notes))))
 

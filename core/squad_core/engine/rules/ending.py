@@ -17,7 +17,7 @@ def conclude(state: RunState) -> Moves:
     if state.open_gates:
         return
     ending = TOPOLOGIES[state.options.topology].conclude(state)
-    shortfalls = [*state.shortfalls, *_cut_short(state)]
+    shortfalls = [*state.shortfalls.values(), *_cut_short(state)]
     if shortfalls and ending.parts:
         others = [ending.reason] if ending.status is RunStatus.DEGRADED else []
         ending = ending.but(status=RunStatus.DEGRADED, reason=" ".join([*shortfalls, *others]))
@@ -63,6 +63,12 @@ def end(state: RunState, ending: Ending) -> e.RunEnded:
             notes.append(
                 f"Its changes to the project are in {PATCH}, and reach your tree only when you apply them."
             )
+    if (
+        state.usage_by_role
+        and state.options.caps_cost
+        and (state.usage.cost is None or state.usage.unmetered_calls)
+    ):
+        notes.append("max_cost could not count the calls whose cost is unknown.")
     if state.undelivered:
         notes.append(f"Steering or mail that reached no step: {len(state.undelivered)}.")
     return e.RunEnded(ending=ending.but(reason=" ".join(notes)))

@@ -9,14 +9,16 @@ from squad_core.model.boards import Handoff
 from squad_core.model.entries import Again
 from squad_core.model.rows import Phase, StepRow
 from squad_core.model.state import RunState
-from squad_core.model.steps import Origin, Step, When
+from squad_core.model.steps import Loop, Origin, Step, When
 from squad_core.model.text import first_line
 from squad_core.topologies.graph import Moves, plan_of
 
 
 def loop(state: RunState, row: StepRow) -> Moves:
     rule = row.spec.loop
-    if rule is None or _field_is(state, rule.until_field, rule.until_equals):
+    if rule is None or (
+        _field_is(state, rule.until_field, rule.until_equals) and not _anothers(state, row, rule)
+    ):
         return
     iterations = row.times(Again.ITERATION) + 1
     goal = f"{rule.until_field} = {json.dumps(rule.until_equals, ensure_ascii=False)}"
@@ -27,8 +29,13 @@ def loop(state: RunState, row: StepRow) -> Moves:
         yield e.StepRearmed(step=row.id, why=Again.ITERATION, note=note)
     else:
         reason = f"Step {row.id} used all {rule.max_iterations} iterations without reaching {goal}."
-        if reason not in state.shortfalls:
-            yield e.FellShort(reason=reason)
+        yield e.FellShort(reason=reason, step=row.id)
+
+
+def _anothers(state: RunState, row: StepRow, rule: Loop) -> bool:
+    """Whether the field holds what ended another step's loop, which says nothing of this one."""
+    source = state.fields[rule.until_field].source
+    return source != row.id and source in state.steps and state.steps[source].spec.loop is not None
 
 
 def branch(state: RunState, row: StepRow) -> Moves:
@@ -41,19 +48,39 @@ def branch(state: RunState, row: StepRow) -> Moves:
         seen = ", ".join(dict.fromkeys(_shown(state, row, each.when) for each in branches if each.when))
         yield e.StepFailed(step=row.id, reason=f"no branch matches ({seen}), and there is no default branch")
         return
+    yield from _restore(state, row)
+    yield from _skip_branches(state, row, taken.then, f"{row.id} took another branch.")
+
+
+def skip_with_router(state: RunState, cause: e.StepSkipped) -> Moves:
+    row = state.steps[cause.step]
+    if row.spec.branches:
+        yield from _skip_branches(state, row, (), f"{row.id}, which picks the branch, was skipped.")
+
+
+def _skip_branches(state: RunState, router: StepRow, taken: tuple[str, ...], reason: str) -> Moves:
     written = {step.id: step.needs for step in plan_of(state).steps}
-    stack = [step for each in reversed(branches) for step in reversed(each.then) if step not in taken.then]
+    stack = [
+        step for each in reversed(router.spec.branches) for step in reversed(each.then) if step not in taken
+    ]
     while stack:
         if state.steps[step := stack.pop()].phase is Phase.PENDING:
-            yield e.StepSkipped(step=step, reason=f"{row.id} took another branch.", by_branch=True)
+            yield e.StepSkipped(step=step, reason=reason, by_branch=True)
             for later in state.steps.dependents(step):
                 needs = written.get(later.id)
-                if (
-                    needs
-                    and later.id not in taken.then
-                    and all(state.steps[need].by_branch for need in needs)
-                ):
+                if needs and later.id not in taken and all(state.steps[need].by_branch for need in needs):
                     stack.append(later.id)
+
+
+def _restore(state: RunState, router: StepRow) -> Moves:
+    """A router that ran again may pick what it skipped before."""
+    stack = (
+        [step for each in router.spec.branches for step in each.then] if len(router.acceptances) > 1 else []
+    )
+    while stack:
+        if state.steps[step := stack.pop()].by_branch:
+            yield e.StepRearmed(step=step, why=Again.REVISION)
+            stack += [later.id for later in state.steps.dependents(step)]
 
 
 def hand_off(state: RunState, row: StepRow) -> Moves:

@@ -14,9 +14,7 @@ from squad_core.topologies.graph import Moves
 def record(state: RunState, cause: e.StepDelivered) -> Moves:
     row = state.steps[cause.step]
     for stated in cause.delivery.gaps:
-        earlier = [
-            gap for gap in state.gaps if gap.step == row.id and same_words(gap.question, stated.question)
-        ]
+        earlier = [gap for gap in _of_step(state, row) if same_words(gap.question, stated.question)]
         if any(gap.attempt == row.attempt for gap in earlier):
             continue
         gap = Gap(id=len(state.gaps), step=row.id, attempt=row.attempt, **dict(stated))
@@ -62,8 +60,12 @@ def answer_as_fact(question: str, decision: Decision) -> e.FactNoted:
     return e.FactNoted(fact=Fact(text=text, source=decision.actor.value, verified=verified))
 
 
+def _of_step(state: RunState, row: StepRow) -> list[Gap]:
+    return [state.gaps[index] for index in state.gaps_of.get(row.id, ())]
+
+
 def _of_attempt(state: RunState, row: StepRow) -> list[Gap]:
-    return [gap for gap in state.gaps if gap.step == row.id and gap.attempt == row.attempt]
+    return [gap for gap in _of_step(state, row) if gap.attempt == row.attempt]
 
 
 def _assume(state: RunState, gap: Gap) -> e.Assumed:

@@ -7,6 +7,7 @@ from squad_core.model.entries import Again
 from squad_core.model.errors import InvalidInput
 from squad_core.model.rows import Phase, StepRow
 from squad_core.model.state import RunState
+from squad_core.model.steps import Purpose
 from squad_core.topologies import TOPOLOGIES
 from squad_core.topologies.graph import Moves
 
@@ -33,7 +34,7 @@ def _vet(state: RunState, row: StepRow) -> Moves:
 def _accept(state: RunState, row: StepRow) -> Moves:
     attempt = checks.passed_attempt(state, row)
     delivery = row.delivery(attempt) or row.latest
-    for key, value in delivery.fields.items():
+    for key, value in delivery.fields.items() if row.purpose is not Purpose.CRITIC else ():
         old = state.fields.get(key)
         conflict = (
             bool(old and old.value != value and old.source != row.id and old.source in state.steps)

@@ -31,7 +31,11 @@ def obey(state: RunState, command: c.Command) -> list[Entry]:
         raise Refused(f"Run {state.id} has ended ({state.status}), so nothing was changed.")
     match command:
         case c.Cancel():
-            return [ending.cancel(state, "The operator cancelled it.")]
+            return [
+                ending.cancel(
+                    state, f"{'The operator' if command.actor is Actor.HUMAN else 'An agent'} cancelled it."
+                )
+            ]
         case c.Pause():
             return [*(_cut_off(state) if command.now else ()), e.RunPaused(reason=_PAUSED, by_operator=True)]
         case c.Steer():
@@ -77,9 +81,12 @@ def _resume(state: RunState) -> list[Entry]:
 
 
 def _retry(state: RunState) -> list[Entry]:
-    if state.status not in (RunStatus.FAILED, RunStatus.CANCELLED):
-        raise Refused(f"Run {state.id} is {state.status}. Only a failed or cancelled run can be retried.")
-    return [e.RunReopened()]
+    if not (state.ending and state.ending.retryable):
+        raise Refused(
+            f"Run {state.id} is {state.status}. Only a failed or cancelled run, or one that a budget stopped,"
+            " can be retried."
+        )
+    return [e.RunReopened(renews=state.ending.by_budget)]
 
 
 def _mail(state: RunState, command: c.Mail) -> Entry:

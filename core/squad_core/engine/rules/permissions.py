@@ -9,11 +9,12 @@ from squad_core.model.outcomes import CommandRequest
 from squad_core.model.roles import Shell
 from squad_core.model.rows import StepRow
 from squad_core.model.state import RunState
+from squad_core.model.steps import Origin, Purpose
 from squad_core.topologies.graph import Moves
 
 
 def before_start(state: RunState, row: StepRow) -> e.GateOpened | None:
-    if row.spec.requires_approval and not row.approved:
+    if _requires_approval(state, row) and not row.approved:
         label = row.spec.label
         question = state.language.say(
             f"Let {row.role} start “{label}”?", f"是否让 {row.role} 开始“{label}”？"
@@ -56,6 +57,12 @@ def decided(step: str, wanted: CommandRequest, decision: Decision) -> Moves:
     else:
         why = "nobody was there to give it" if decision.actor is Actor.SYSTEM else decision.answer
         yield e.StepFailed(step=step, reason="permission was refused" + (f": {why}" if why else ""))
+
+
+def _requires_approval(state: RunState, row: StepRow) -> bool:
+    """No leader, evaluator, mail or handoff gets around an approval by giving that role a new step."""
+    added = row.origin is not Origin.PLAN and row.purpose in (Purpose.WORK, Purpose.SPEAK)
+    return row.spec.requires_approval or (added and row.role in state.guarded_roles)
 
 
 def _covered(state: RunState, wanted: CommandRequest) -> bool:

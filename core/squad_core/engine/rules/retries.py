@@ -1,6 +1,6 @@
 """Trying a step again: after a transient failure, and when the operator retries a run."""
 
-from squad_core.engine.rules import repairs
+from squad_core.engine.rules import checks, repairs
 from squad_core.model import entries as e
 from squad_core.model.entries import Again, Timer, TimerKind
 from squad_core.model.rows import Phase
@@ -30,8 +30,13 @@ def retry(state: RunState, cause: e.StepBroke) -> Moves:
 
 
 def rearm_failed(state: RunState, cause: e.RunReopened) -> Moves:
-    """Other steps may have gone on past a failure that was not critical, so that one stands if it can."""
+    """Runs again what ended the run. Other steps went on past a failure that was not critical, so it stands."""
     failed = [row for row in state.steps.all() if row.phase is Phase.FAILED and row.purpose not in _ADVISERS]
-    stopped_short = state.steps.unfinished or state.open_gates
-    for row in [row for row in failed if row.spec.critical] or ([] if stopped_short else failed):
+    critical = [row for row in failed if row.spec.critical]
+    if not critical and (state.steps.unfinished or state.open_gates):
+        return
+    if not critical and state.conclusion:
+        yield from checks.repair_deliverable(state)
+        return
+    for row in critical or failed:
         yield e.StepRearmed(step=row.id, why=Again.OPERATOR, note=row.reason, by_person=True)

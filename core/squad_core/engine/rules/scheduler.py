@@ -1,5 +1,6 @@
 """The one scheduler: a step starts the moment its own needs are met and there is room for it."""
 
+from itertools import islice
 from typing import Protocol
 
 from squad_core.engine.rules import budgets, permissions
@@ -12,6 +13,9 @@ from squad_core.model.state import RunState
 from squad_core.model.steps import STEERABLE, Purpose
 from squad_core.topologies import TOPOLOGIES
 from squad_core.topologies.graph import Moves, Topology
+
+_LOOK_AHEAD = 64
+"""How many of a role's blocked steps are passed over. More would make a long queue cost its square."""
 
 
 class Capacity(Protocol):
@@ -43,7 +47,7 @@ def _next(state: RunState, topology: Topology, capacity: Capacity) -> StepRow | 
     oldest = None
     for role, queue in state.steps.ready.items():
         if _has_slot(state, role, capacity):
-            for step in queue:
+            for step in islice(queue, _LOOK_AHEAD):
                 row = state.steps[step]
                 if (role or row.backstage or topology.assign(state, row)) and not _collides(state, row):
                     oldest = row if oldest is None or row.number < oldest.number else oldest

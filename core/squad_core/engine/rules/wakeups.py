@@ -6,7 +6,7 @@ from collections.abc import Callable
 from squad_core.engine.rules import ending
 from squad_core.model import entries as e
 from squad_core.model.endings import RunStatus
-from squad_core.model.gates import Actor, Decision, Gate, GateKind, Waiting
+from squad_core.model.gates import Actor, Decision, Gate, GateKind, Severity, Waiting
 from squad_core.model.state import RunState
 from squad_core.model.text import excerpt
 from squad_core.topologies.graph import Moves
@@ -18,7 +18,7 @@ def if_field_is_set(state: RunState, cause: e.GateOpened) -> Moves:
     gate = cause.gate
     if gate.id not in state.open_gates or not isinstance(gate.context, Waiting):
         return
-    if _woken(state, gate, gate.context) >= WAKEUPS:
+    if gate.severity is Severity.ATTENTION and _woken(state, gate, gate.context) >= WAKEUPS:
         yield ending.cancel(
             state, f"Aborted: {gate.context.role} asked the same again after {WAKEUPS} wake-ups."
         )
