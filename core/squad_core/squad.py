@@ -4,8 +4,8 @@ import asyncio
 import getpass
 import os
 import time
-from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from copy import copy
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -14,7 +14,7 @@ from pydantic import JsonValue
 
 from squad_core.engine import offspring, project_work, starting
 from squad_core.engine.engine import Engine
-from squad_core.engine.library import Library
+from squad_core.engine.outlook import Outlook, storage_errors
 from squad_core.engine.resources import Resources
 from squad_core.engine.starting import checked_text
 from squad_core.model import commands as c
@@ -22,29 +22,19 @@ from squad_core.model import limits
 from squad_core.model.boards import Lease
 from squad_core.model.compiler import goal_of, require_inputs
 from squad_core.model.contract import parse
-from squad_core.model.errors import InvalidInput, Refused, StorageError
+from squad_core.model.errors import InvalidInput, Refused
 from squad_core.model.gates import Actor, Decision
 from squad_core.model.outcomes import CheckResult
 from squad_core.model.plans import Blueprint, RunRequest
 from squad_core.model.reports import (
-    Blackboard,
-    Event,
-    Manifest,
     Run,
-    RunSummary,
-    Verification,
-    blackboard_of,
     run_of,
 )
 from squad_core.model.steps import Check
-from squad_core.workspace import copies, manifest
 from squad_core.workspace.config import data_directory
 from squad_core.workspace.directory import Directory
-from squad_core.workspace.feed import Feed
-from squad_core.workspace.history import History, Observer, Reader
-from squad_core.workspace.ownership import alive
+from squad_core.workspace.history import Reader
 from squad_core.workspace.userfiles import check_size
-from squad_core.workspace.watching import EVERY_RUN
 
 if TYPE_CHECKING:
     from squad_core.engine.lessons import Pitfalls, Proposals
@@ -52,7 +42,7 @@ if TYPE_CHECKING:
 _OPEN_OPTIONS = {"language"}
 
 
-class Squad(Library):
+class Squad(Outlook):
     """Coroutines belong to one event loop. The other methods only read, and work from any thread.
 
     Wherever a run is named, the start of its id will do.
@@ -66,10 +56,10 @@ class Squad(Library):
         clock: Callable[[], float] = time.time,
     ) -> None:
         self.data = data_directory(data)
-        with _storage():
+        with storage_errors():
             # Whatever runs inside a step is an agent, whatever it claims.
-            super().__init__(Resources(self.data), Actor.AGENT if "AGENT_SQUAD_STEP" in os.environ else actor)
-            self._engine = Engine(self._resources, Directory(self.data), clock)
+            actor = Actor.AGENT if "AGENT_SQUAD_STEP" in os.environ else actor
+            super().__init__(Engine(Resources(self.data), Directory(self.data), clock), actor)
         self.clock = clock
 
     async def __aenter__(self) -> Self:
@@ -129,7 +119,7 @@ class Squad(Library):
             self._as_operator(
                 f"give a run files, a plan or any option but {', '.join(sorted(_OPEN_OPTIONS))}"
             )
-        with _storage():
+        with storage_errors():
             return await starting.start(
                 self._engine, request.but(goal=checked_text(request.goal, "The goal"))
             )
@@ -149,7 +139,7 @@ class Squad(Library):
         request = parse(RunRequest, {"goal": goal, "options": options, **given}, "The run")
         if materials or project or options.keys() - _OPEN_OPTIONS:
             self._as_operator(f"give a run files or any option but {', '.join(sorted(_OPEN_OPTIONS))}")
-        with _storage():
+        with storage_errors():
             workflow = self.workflows.get(key)
             require_inputs(workflow, request.inputs)
             for name, value in request.inputs.items():
@@ -170,7 +160,7 @@ class Squad(Library):
             elif self.is_driven(run_id):
                 await asyncio.sleep(0.02)
             else:
-                return self.inspect(run_id)
+                return await asyncio.to_thread(self.inspect, run_id)
 
     async def respond(
         self,
@@ -193,9 +183,8 @@ class Squad(Library):
             actor=self.actor if self.actor is not Actor.HUMAN else Actor(actor or self.actor),
             by=f"{by} (run by {_account()})" if by else _account(),
         )
-        return await self._submit(
-            run_id, c.Respond(gate=gate.strip() or self._only_gate(run_id), decision=decision)
-        )
+        gate = gate.strip() or await asyncio.to_thread(self._only_gate, run_id)
+        return await self._submit(run_id, c.Respond(gate=gate, decision=decision))
 
     async def steer(self, run: str, text: str) -> bool:
         return await self._submit(run, c.Steer(text=checked_text(text, "The steering"), actor=self.actor))
@@ -245,13 +234,13 @@ class Squad(Library):
         self._as_operator("fork a run")
         changes = {"instruction": instruction, "fields": fields, "task": task, "model": model}
         wanted = parse(offspring.Fork, {"at": at, "step": step, **changes}, "The fork")
-        with _storage():
+        with storage_errors():
             return await offspring.fork(self._engine, self.resolve(run), wanted, self.actor)
 
     async def revise(self, run: str, instruction: str) -> str:
         """Starts a linked run in which the last author revises the deliverable, and returns its id."""
         self._as_operator("revise a run")
-        with _storage():
+        with storage_errors():
             return await offspring.revise(self._engine, self.resolve(run), instruction)
 
     async def check(self, run: str, checks: Sequence[Check]) -> list[CheckResult]:
@@ -259,7 +248,7 @@ class Squad(Library):
         from squad_core.engine import afterchecks
 
         self._as_operator("check a finished run")
-        with _storage():
+        with storage_errors():
             return await afterchecks.check(self._resources, self.folder(run), checks)
 
     async def claim(self, run: str, worker: str, *, step: str = "", role: str = "") -> Lease:
@@ -271,11 +260,11 @@ class Squad(Library):
         await self._submit(
             run, c.Claim(worker=checked_text(worker, "The worker"), token=token, step=step, role=role)
         )
-        return self._lease(run, token)
+        return await asyncio.to_thread(self._lease, run, token)
 
     async def heartbeat(self, run: str, token: str) -> Lease:
         await self._submit(run, c.Heartbeat(token=token))
-        return self._lease(run, token)
+        return await asyncio.to_thread(self._lease, run, token)
 
     async def complete(self, run: str, token: str, output: str) -> bool:
         return await self._submit(run, c.Complete(token=token, output=checked_text(output, "The output")))
@@ -288,131 +277,19 @@ class Squad(Library):
         """Wakes the runs that are due now, and returns their ids."""
         return self._engine.sweep()
 
-    async def events(self, run: str, after: int = 0, *, follow: bool = True) -> AsyncIterator[Event]:
-        """The run's events after a `seq`, and then, if following, each new one until the run ends."""
-        run_id, feed, changed = self.resolve(run), self.feed(), asyncio.Event()
-        reader = await asyncio.to_thread(Reader, self.folder(run_id), feed.observe)
-        with self._engine.listening(lambda ids: changed.set() if {run_id, EVERY_RUN} & ids else None, follow):
-            while True:
-                changed.clear()
-                reader.refresh()
-                for event in feed.take():
-                    if event.seq > after:
-                        yield event
-                if reader.state.ending or not follow:
-                    return
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(changed.wait(), 1)
-
-    async def changes(self) -> AsyncIterator[set[str]]:
-        """The ids of runs that changed, appeared or went, in any process. "" stands for any run."""
-        pending: set[str] = set()
-        changed = asyncio.Event()
-
-        def heard(run_ids: set[str]) -> None:
-            pending.update(run_ids)
-            changed.set()
-
-        with self._engine.listening(heard):
-            while await changed.wait():
-                changed.clear()
-                batch = pending.copy()
-                pending.clear()
-                yield batch
-
-    def resolve(self, run: str) -> str:
-        return run if run in self._engine.drivers else self._engine.directory.resolve(run)
-
-    def folder(self, run: str) -> str:
-        return self._engine.directory.path(self.resolve(run))
-
-    def run_ids(self) -> list[str]:
-        """Newest first."""
-        return self._engine.directory.run_ids()
-
-    def summary(self, run_id: str) -> RunSummary | None:
-        """Quick, and at most a moment behind. None if there is no such run."""
-        return self._engine.catalog.summary(run_id)
-
-    def runs(self) -> list[RunSummary]:
-        return list(filter(None, map(self.summary, self.run_ids())))
-
-    def inspect(self, run: str) -> Run:
-        return self._engine.catalog.run(self.resolve(run))
-
-    def blackboard(self, run: str) -> Blackboard:
-        return blackboard_of(self._engine.catalog.state(self.resolve(run))[0])
-
-    def history(self, run: str, observe: Observer | None = None) -> History:
-        """The caller's own fold of the run, to refresh as it moves and to replay."""
-        return History(self.folder(run), observe)
-
-    def feed(self) -> Feed:
-        """Give its `observe` to `history` to get the run's events too."""
-        return Feed(self._resources.redactor)
-
-    def manifest(self, run: str) -> Manifest | None:
-        return manifest.read_manifest(self.folder(run))
-
-    def verify(self, run: str) -> Verification:
-        path = self.folder(run)
-        listed = manifest.read_manifest(path)
-        # Mending the views could bring back a deliverable that has gone, which is what is being asked.
-        state = Reader(path).state if listed else self._engine.catalog.state(self.resolve(run))[0]
-        if not (listed := listed or manifest.read_manifest(path)):
-            raise Refused(f"Run {state.id} has not ended, so it has no manifest to verify yet.")
-        with _storage():
-            return manifest.verify(path, state, listed)
-
-    def difference(self, run: str) -> str:
-        """What a revision changed in the deliverable, as a unified diff. Empty for other runs."""
-        return offspring.difference(self.folder(run))
-
-    def project_diff(self, run: str, step: str = "") -> str:
-        """The run's changes to its project so far, or one step's, as a diff of bounded size."""
-        return project_work.diff(self.folder(run), step)
-
-    def project_changes(self, run: str) -> tuple[str, list[tuple[str, str]]]:
-        """The operator's tree, and each path that `apply` would touch: `added`, `changed` or `removed`."""
-        state, _ = self._engine.catalog.state(self.resolve(run))
-        return project_work.changes(self.folder(state.id), state)
-
     def apply(self, run: str, branch: str = "") -> list[str]:
         """Puts the run's changes into the operator's own tree, or on a new branch. Returns their paths."""
         self._as_operator("apply a run's changes to their project")
         state, _ = self._engine.catalog.state(self.resolve(run))
         return project_work.apply(self.folder(state.id), state, branch)
 
-    def export(self, run: str, to: Path | str) -> list[Path]:
-        """Copies the deliverables into a folder, and returns their new paths."""
-        state, _ = self._engine.catalog.state(self.resolve(run))
-        if not (listed := self.manifest(state.id)):
-            raise Refused(f"Run {state.id} has not ended, so there is nothing to export yet.")
-        return copies.export(self.folder(state.id), state, listed, Path(to).expanduser())
-
-    def plan_as_blueprint(self, run: str, key: str) -> Blueprint:
-        """The run's plan and roster as a blueprint, for `add_blueprint`."""
-        return offspring.as_blueprint(self.folder(run), key)
-
     def remove(self, run: str) -> None:
         self._as_operator("remove a run")
-        with _storage():
+        with storage_errors():
             self._engine.catalog.remove(self.resolve(run))
 
-    def is_driven(self, run_id: str) -> bool:
-        """Whether any live process drives the run."""
-        return alive(self._engine.directory, run_id)
-
-    def driving(self) -> list[str]:
-        """The runs that this process drives."""
-        return list(self._engine.drivers)
-
-    def stopped(self, run_id: str) -> str:
-        """Why this process had to drop the run, if it could not even journal that."""
-        return str(self._engine.errors.get(run_id, ""))
-
     async def _submit(self, run: str, command: c.Command) -> bool:
-        with _storage():
+        with storage_errors():
             return await self._engine.submit(self.resolve(run), command)
 
     def _only_gate(self, run_id: str) -> str:
@@ -420,7 +297,7 @@ class Squad(Library):
         state = Reader(self.folder(run_id)).state
         if len(state.open_gates) > 1:
             listed = ", ".join(f"{gate.id} ({gate.kind})" for gate in state.open_gates.values())
-            raise InvalidInput(f"Run {run_id} has several open gates: {listed}. Name the one to answer.")
+            raise InvalidInput(f"Run {run_id} has several open gates: {listed}. Name one (--request).")
         if not state.gates:
             raise Refused(f"Run {run_id} has no gate to answer. It is {state.status}.")
         return (
@@ -439,12 +316,3 @@ def _account() -> str:
     with suppress(OSError, KeyError):
         return getpass.getuser()
     return f"uid {os.getuid()}"
-
-
-@contextmanager
-def _storage() -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        where = f" ({error.filename})" if error.filename else ""
-        raise StorageError(f"The data directory cannot be used: {error.strerror or error}{where}.") from None

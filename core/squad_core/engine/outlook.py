@@ -1,0 +1,154 @@
+"""The part of the facade that looks at runs, whichever process drives them, and changes none."""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from squad_core.engine import offspring, project_work
+from squad_core.engine.engine import Engine
+from squad_core.engine.library import Library
+from squad_core.model.errors import Refused, StorageError
+from squad_core.model.gates import Actor
+from squad_core.model.plans import Blueprint
+from squad_core.model.reports import (
+    Blackboard,
+    Event,
+    Manifest,
+    Run,
+    RunSummary,
+    Verification,
+    blackboard_of,
+)
+from squad_core.workspace import copies, manifest
+from squad_core.workspace.feed import Feed
+from squad_core.workspace.history import History, Observer, Reader
+from squad_core.workspace.ownership import alive
+from squad_core.workspace.watching import EVERY_RUN
+
+
+class Outlook(Library):
+    def __init__(self, engine: Engine, actor: Actor) -> None:
+        super().__init__(engine.resources, actor)
+        self._engine = engine
+
+    async def events(self, run: str, after: int = 0, *, follow: bool = True) -> AsyncIterator[Event]:
+        """The run's events after a `seq`, and then, if following, each new one until the run ends."""
+        run_id, feed, changed = self.resolve(run), self.feed(), asyncio.Event()
+        reader = await asyncio.to_thread(Reader, self.folder(run_id), feed.observe)
+        with self._engine.listening(lambda ids: changed.set() if {run_id, EVERY_RUN} & ids else None, follow):
+            while True:
+                changed.clear()
+                reader.refresh()
+                for event in feed.take():
+                    if event.seq > after:
+                        yield event
+                if reader.state.ending or not follow:
+                    return
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(changed.wait(), 1)
+
+    async def changes(self) -> AsyncIterator[set[str]]:
+        """The ids of runs that changed, appeared or went, in any process. "" stands for any run."""
+        pending: set[str] = set()
+        changed = asyncio.Event()
+
+        def heard(run_ids: set[str]) -> None:
+            pending.update(run_ids)
+            changed.set()
+
+        with self._engine.listening(heard):
+            while await changed.wait():
+                changed.clear()
+                batch = pending.copy()
+                pending.clear()
+                yield batch
+
+    def resolve(self, run: str) -> str:
+        return run if run in self._engine.drivers else self._engine.directory.resolve(run)
+
+    def folder(self, run: str) -> str:
+        return self._engine.directory.path(self.resolve(run))
+
+    def run_ids(self) -> list[str]:
+        """Newest first."""
+        return self._engine.directory.run_ids()
+
+    def summary(self, run_id: str) -> RunSummary | None:
+        """Quick, and at most a moment behind. None if there is no such run."""
+        return self._engine.catalog.summary(run_id)
+
+    def runs(self) -> list[RunSummary]:
+        return list(filter(None, map(self.summary, self.run_ids())))
+
+    def inspect(self, run: str) -> Run:
+        return self._engine.catalog.run(self.resolve(run))
+
+    def blackboard(self, run: str) -> Blackboard:
+        return blackboard_of(self._engine.catalog.state(self.resolve(run))[0])
+
+    def history(self, run: str, observe: Observer | None = None) -> History:
+        """The caller's own fold of the run, to refresh as it moves and to replay."""
+        return History(self.folder(run), observe)
+
+    def feed(self) -> Feed:
+        """Give its `observe` to `history` to get the run's events too."""
+        return Feed(self._resources.redactor)
+
+    def manifest(self, run: str) -> Manifest | None:
+        return manifest.read_manifest(self.folder(run))
+
+    def verify(self, run: str) -> Verification:
+        path = self.folder(run)
+        listed = manifest.read_manifest(path)
+        # Mending the views could bring back a deliverable that has gone, which is what is being asked.
+        state = Reader(path).state if listed else self._engine.catalog.state(self.resolve(run))[0]
+        if not (listed := listed or manifest.read_manifest(path)):
+            raise Refused(f"Run {state.id} has not ended, so it has no manifest to verify yet.")
+        with storage_errors():
+            return manifest.verify(path, state, listed)
+
+    def difference(self, run: str) -> str:
+        """What a revision changed in the deliverable, as a unified diff. Empty for other runs."""
+        return offspring.difference(self.folder(run))
+
+    def project_diff(self, run: str, step: str = "") -> str:
+        """The run's changes to its project so far, or one step's, as a diff of bounded size."""
+        return project_work.diff(self.folder(run), step)
+
+    def project_changes(self, run: str) -> tuple[str, list[tuple[str, str]]]:
+        """The operator's tree, and each path that `apply` would touch: `added`, `changed` or `removed`."""
+        state, _ = self._engine.catalog.state(self.resolve(run))
+        return project_work.changes(self.folder(state.id), state)
+
+    def export(self, run: str, to: Path | str) -> list[Path]:
+        """Copies the deliverables into a folder, and returns their new paths."""
+        state, _ = self._engine.catalog.state(self.resolve(run))
+        if not (listed := self.manifest(state.id)):
+            raise Refused(f"Run {state.id} has not ended, so there is nothing to export yet.")
+        return copies.export(self.folder(state.id), state, listed, Path(to).expanduser())
+
+    def plan_as_blueprint(self, run: str, key: str) -> Blueprint:
+        """The run's plan and roster as a blueprint, for `add_blueprint`."""
+        return offspring.as_blueprint(self.folder(run), key)
+
+    def is_driven(self, run_id: str) -> bool:
+        """Whether any live process drives the run."""
+        return alive(self._engine.directory, run_id)
+
+    def driving(self) -> list[str]:
+        """The runs that this process drives."""
+        return list(self._engine.drivers)
+
+    def stopped(self, run_id: str) -> str:
+        """Why this process had to drop the run, if it could not even journal that."""
+        return str(self._engine.errors.get(run_id, ""))
+
+
+@contextmanager
+def storage_errors() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        where = f" ({error.filename})" if error.filename else ""
+        raise StorageError(f"The data directory cannot be used: {error.strerror or error}{where}.") from None

@@ -1,0 +1,80 @@
+"""Folds the blackboard, mail, ledger, chat and findings."""
+
+from squad_core.model import entries as e
+from squad_core.model.boards import BoardField, ChatKind, FieldValue
+from squad_core.model.fold.shared import folds
+from squad_core.model.state import RunState
+
+
+@folds(e.FactNoted)
+def _(state: RunState, entry: e.FactNoted) -> None:
+    state.facts.append(entry.fact)
+
+
+@folds(e.FieldSet)
+def _(state: RunState, entry: e.FieldSet) -> None:
+    old = state.fields.get(entry.key)
+    earlier = (*old.earlier, FieldValue(value=old.value, source=old.source, seq=old.seq)) if old else ()
+    state.fields[entry.key] = BoardField.model_construct(
+        value=entry.value, source=entry.source, seq=state.seq, earlier=earlier, conflict=entry.conflict
+    )
+
+
+@folds(e.GapRaised)
+def _(state: RunState, entry: e.GapRaised) -> None:
+    state.gaps.append(entry.gap)
+    state.gaps_of[entry.gap.step] = (*state.gaps_of.get(entry.gap.step, ()), entry.gap.id)
+
+
+@folds(e.GapSettled)
+def _(state: RunState, entry: e.GapSettled) -> None:
+    gap = state.gaps[entry.gap]
+    state.gaps[entry.gap] = gap.but(status=entry.status, answer=entry.answer, by_person=entry.by_person)
+
+
+@folds(e.Assumed)
+def _(state: RunState, entry: e.Assumed) -> None:
+    state.assumptions.append(entry.assumption)
+
+
+@folds(e.Posted)
+def _(state: RunState, entry: e.Posted) -> None:
+    state.undelivered.append(len(state.messages))
+    state.messages.append(entry.message)
+
+
+@folds(e.HandedOff)
+def _(state: RunState, entry: e.HandedOff) -> None:
+    state.handoffs[entry.handoff.step] = entry.handoff
+
+
+@folds(e.LedgerNoted)
+def _(state: RunState, entry: e.LedgerNoted) -> None:
+    state.ledger.append(entry.entry)
+
+
+@folds(e.Said)
+def _(state: RunState, entry: e.Said) -> None:
+    line = entry.line
+    if line.step and line.kind is ChatKind.MESSAGE:
+        row = state.steps[line.step]
+        line = line.but(text=(row.result or row.latest).output)
+        state.chat_turns += 1
+    state.chat.append(line)
+
+
+@folds(e.DraftScored)
+def _(state: RunState, entry: e.DraftScored) -> None:
+    state.scores[entry.attempt] = entry.score
+
+
+@folds(e.FindingsChosen)
+def _(state: RunState, entry: e.FindingsChosen) -> None:
+    state.findings = {finding.verifier: finding for finding in entry.findings}
+    state.findings_beyond_cap = entry.beyond_cap
+
+
+@folds(e.FindingJudged)
+def _(state: RunState, entry: e.FindingJudged) -> None:
+    findings = state.findings or {}
+    findings[entry.verifier] = findings[entry.verifier].but(verdict=entry.verdict, reasons=entry.reasons)

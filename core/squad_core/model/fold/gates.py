@@ -1,0 +1,57 @@
+"""Folds gates, grants, timers and rounds of checks."""
+
+from squad_core.model import entries as e
+from squad_core.model.entries import TimerKind
+from squad_core.model.fold.shared import close_gate, folds, move
+from squad_core.model.rows import Phase
+from squad_core.model.state import GateRow, RunState
+
+
+@folds(e.GatesReopened)
+def _(state: RunState, entry: e.GatesReopened) -> None:
+    state.gates_to_reopen = ()
+
+
+@folds(e.Checked)
+def _(state: RunState, entry: e.Checked) -> None:
+    state.rounds[entry.subject] = (*state.rounds.get(entry.subject, ()), entry.round)
+    state.manual_passes.pop(entry.subject, None)
+
+
+@folds(e.PassedByHand)
+def _(state: RunState, entry: e.PassedByHand) -> None:
+    state.manual_passes[entry.subject] = entry.round
+    state.passed_by_hand = True
+
+
+@folds(e.GateOpened)
+def _(state: RunState, entry: e.GateOpened) -> None:
+    gate = entry.gate
+    state.gates[gate.id] = GateRow(gate, state.now)
+    state.open_gates[gate.id] = gate
+    if gate.step and not (state.steps[gate.step].phase.over or gate.step in state.steps.running):
+        move(state, state.steps[gate.step], Phase.WAITING)
+
+
+@folds(e.GateDecided)
+def _(state: RunState, entry: e.GateDecided) -> None:
+    close_gate(state, entry.gate, entry.decision)
+    if entry.decision.choice == "abort":
+        state.gates_at_end += (entry.gate,)
+
+
+@folds(e.Granted)
+def _(state: RunState, entry: e.Granted) -> None:
+    state.grants.add((entry.role, entry.command))
+
+
+@folds(e.TimerSet)
+def _(state: RunState, entry: e.TimerSet) -> None:
+    state.timers[entry.timer] = entry.at
+
+
+@folds(e.TimerFired)
+def _(state: RunState, entry: e.TimerFired) -> None:
+    del state.timers[entry.timer]
+    if entry.timer.kind is TimerKind.RETRY:
+        move(state, state.steps[entry.timer.ref], Phase.PENDING)

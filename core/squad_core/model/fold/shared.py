@@ -1,0 +1,40 @@
+"""The table of folds by kind of entry, and the changes that several of them make."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from squad_core.model.entries import Entry, Timer, TimerKind
+from squad_core.model.gates import Decision
+from squad_core.model.rows import Phase, StepRow
+from squad_core.model.state import RunState
+
+E = TypeVar("E", bound=Entry)
+FOLDS: dict[type[Entry], Callable[[RunState, Any], None]] = {}
+
+
+def folds(kind: type[E]) -> Callable[[Callable[[RunState, E], None]], None]:
+    return lambda function: FOLDS.update({kind: function})
+
+
+def move(state: RunState, row: StepRow, phase: Phase, **changes: Any) -> None:
+    if row.request and row.phase is Phase.RUNNING:
+        # What it asked while running ends with its process.
+        changes.setdefault("request", None)
+        for gate in [gate.id for gate in state.open_gates.values() if gate.step == row.id]:
+            close_gate(state, gate, None)
+    if phase.status is not row.phase.status:
+        changes["marks"] = (*row.marks, (state.now, phase.status))
+    state.steps.put(row._replace(phase=phase, **changes))
+
+
+def interrupt(state: RunState, row: StepRow, phase: Phase) -> None:
+    # What a person allowed was used up by the start that was cut off. A refusal or a result was not.
+    reply = None if row.reply and row.reply.choice in ("once", "same", "approve") else row.reply
+    used_up = {"approved": False, "permitted": False, "reply": reply}
+    move(state, row, phase, interrupted=True, before_cancel=Phase.PENDING, **used_up)
+
+
+def close_gate(state: RunState, gate: str, decision: Decision | None) -> None:
+    del state.open_gates[gate]
+    state.gates[gate] = state.gates[gate]._replace(decision=decision, closed=state.now)
+    state.timers.pop(Timer(kind=TimerKind.GATE, ref=gate), None)

@@ -1,0 +1,178 @@
+"""Folds what happens to a step."""
+
+from typing import Any
+
+from squad_core.model import entries as e
+from squad_core.model.entries import Again, Timer, TimerKind
+from squad_core.model.fold.shared import folds, interrupt, move
+from squad_core.model.rows import Phase, Rearm, StepRow
+from squad_core.model.state import RunState
+from squad_core.model.steps import BACKSTAGE, Purpose, Step
+from squad_core.model.usage import NO_USAGE
+
+
+@folds(e.StepsAdded)
+def _(state: RunState, entry: e.StepsAdded) -> None:
+    purpose, steps = entry.purpose, state.steps
+    area = "reviews" if purpose is Purpose.VERIFY else "backstage" if purpose in BACKSTAGE else "tasks"
+    state.steps_added[entry.origin] = state.steps_added.get(entry.origin, 0) + len(entry.steps)
+    for spec in entry.steps:
+        state.folders[area] = count = state.folders.get(area, 0) + 1
+        folder = _folder(area, count, spec, purpose)
+        steps.put(StepRow(spec.id, spec, purpose, entry.origin, entry.subject, len(steps), folder))
+    if purpose not in BACKSTAGE:
+        state.conclusion = None
+    if purpose in (Purpose.CHECK, Purpose.REFLECT) and entry.subject and not steps[entry.subject].phase.over:
+        move(state, steps[entry.subject], Phase.CHECKING)
+
+
+def _folder(area: str, count: int, spec: Step, purpose: Purpose) -> str:
+    if purpose is Purpose.VERIFY:
+        return f"{area}/verify_{count:02d}"
+    return f"{area}/{count:02d}_{spec.role or purpose.value}"
+
+
+@folds(e.NeedsAdded)
+def _(state: RunState, entry: e.NeedsAdded) -> None:
+    row = state.steps[entry.step]
+    state.steps.put(row._replace(spec=row.spec.but(needs=row.needs + entry.needs)))
+
+
+@folds(e.StepAssigned)
+def _(state: RunState, entry: e.StepAssigned) -> None:
+    row = state.steps[entry.step]
+    folder = f"{row.folder.partition('_')[0]}_{entry.role}"
+    state.steps.put(row._replace(spec=row.spec.but(role=entry.role), folder=folder))
+
+
+@folds(e.StepCleared)
+def _(state: RunState, entry: e.StepCleared) -> None:
+    row = state.steps[entry.step]
+    move(state, row, Phase.PENDING, **{"permitted" if entry.permission else "approved": True})
+
+
+@folds(e.StepStarted)
+def _(state: RunState, entry: e.StepStarted) -> None:
+    row = state.steps[entry.step]
+    changes: dict[str, Any] = {"restarted": entry.attempt == row.attempt, "forked": False}
+    if entry.attempt != row.attempt:
+        turn = state.turns.get(row.role, 0)
+        state.turns[row.role] = turn + 1
+        state.steps_run += not row.backstage
+        changes |= {"attempt": entry.attempt, "turn": turn, "started_seq": state.seq, "interrupted": False}
+        changes["returns"] = 0
+    for index in entry.messages:
+        state.messages[index] = state.messages[index].but(step=row.id)
+        state.undelivered.remove(index)
+    move(state, row, Phase.RUNNING, fresh=False, messages=row.messages + entry.messages, **changes)
+
+
+@folds(e.StepDelivered)
+def _(state: RunState, entry: e.StepDelivered) -> None:
+    row = state.steps[entry.step]
+    state.snapshot = entry.delivery.snapshot or state.snapshot
+    deliveries = (*row.deliveries, (row.attempt, entry.delivery))
+    move(state, row, Phase.JUDGING, deliveries=deliveries, fresh=True, reply=None, interrupted=False)
+
+
+@folds(e.StepBroke)
+def _(state: RunState, entry: e.StepBroke) -> None:
+    failure, row = entry.failure, state.steps[entry.step]
+    changes = {"reason": failure.reason, "fresh": not failure.resumable, "interrupted": failure.cut_off}
+    move(state, row, Phase.JUDGING, reply=None, returns=row.returns + 1, **changes)
+
+
+@folds(e.StepSuspended)
+def _(state: RunState, entry: e.StepSuspended) -> None:
+    row = state.steps[entry.step]
+    changes = {"request": entry.request, "reply": None, "interrupted": False, "returns": row.returns + 1}
+    move(state, row, Phase.WAITING, **changes)
+
+
+@folds(e.StepInterrupted)
+def _(state: RunState, entry: e.StepInterrupted) -> None:
+    interrupt(state, state.steps[entry.step], Phase.PENDING)
+
+
+@folds(e.StepAnswered)
+def _(state: RunState, entry: e.StepAnswered) -> None:
+    row = state.steps[entry.step]
+    _end_lease(state, row.id)
+    if row.phase is Phase.RUNNING:
+        state.steps.put(row._replace(request=None))
+    else:
+        move(state, row, Phase.PENDING, request=None, reply=entry.reply, replies=row.replies + 1)
+
+
+@folds(e.StepAsked)
+def _(state: RunState, entry: e.StepAsked) -> None:
+    state.steps.put(state.steps[entry.step]._replace(request=entry.request))
+
+
+@folds(e.StepReturned)
+def _(state: RunState, entry: e.StepReturned) -> None:
+    move(state, state.steps[entry.step], Phase.JUDGING)
+
+
+@folds(e.StepAccepted)
+def _(state: RunState, entry: e.StepAccepted) -> None:
+    row = state.steps[entry.step]
+    move(state, row, Phase.COMPLETED, acceptances=(*row.acceptances, entry.attempt), reason="")
+
+
+@folds(e.StepFailed)
+def _(state: RunState, entry: e.StepFailed) -> None:
+    _end_lease(state, entry.step)
+    move(state, state.steps[entry.step], Phase.FAILED, reason=entry.reason)
+
+
+@folds(e.StepSkipped)
+def _(state: RunState, entry: e.StepSkipped) -> None:
+    move(state, state.steps[entry.step], Phase.SKIPPED, reason=entry.reason, by_branch=entry.by_branch)
+
+
+@folds(e.StepRearmed)
+def _(state: RunState, entry: e.StepRearmed) -> None:
+    row = state.steps[entry.step]
+    _end_lease(state, row.id)
+    state.conclusion = None
+    state.shortfalls.pop(row.id, None)
+    move(
+        state,
+        row,
+        Phase.DELAYED if entry.delayed else Phase.PENDING,
+        rearms=(*row.rearms, Rearm(entry.why, entry.note, row.attempt)),
+        fresh=row.fresh or entry.why in (Again.LEASE, Again.EXPIRY),
+        messages=() if entry.why is Again.ITERATION else row.messages,
+        calls=0 if entry.by_person or entry.why in (Again.ITERATION, Again.REVISION) else row.calls,
+        approved=False,
+        permitted=False,
+        by_branch=False,
+        request=None,
+        reply=None,
+    )
+
+
+@folds(e.StepHeld)
+def _(state: RunState, entry: e.StepHeld) -> None:
+    state.steps.put(state.steps[entry.step]._replace(held=entry.held))
+
+
+@folds(e.UsageSpent)
+def _(state: RunState, entry: e.UsageSpent) -> None:
+    row = state.steps[entry.step]
+    state.steps.put(row._replace(usage=row.usage + entry.usage, calls=row.calls + 1))
+    state.usage += entry.usage
+    for table, key in (state.usage_by_role, row.role or row.purpose), (state.usage_by_model, entry.model):
+        table[key] = table.get(key, NO_USAGE) + entry.usage
+
+
+@folds(e.Leased)
+def _(state: RunState, entry: e.Leased) -> None:
+    state.leases[entry.lease.step] = entry.lease
+    state.timers[Timer(kind=TimerKind.LEASE, ref=entry.lease.step)] = entry.lease.expires
+
+
+def _end_lease(state: RunState, step: str) -> None:
+    if state.leases.pop(step, None):
+        state.timers.pop(Timer(kind=TimerKind.LEASE, ref=step), None)
