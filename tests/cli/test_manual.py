@@ -1,0 +1,76 @@
+"""What the README and the manual tell a reader to type, works."""
+
+import json
+import re
+import shlex
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from squad_core.model.contract import parse
+from squad_core.model.plans import Blueprint
+from squad_core.model.roles import Role
+from squad_core.model.settings import Settings
+from squad_tui.cli.root import root
+from squad_tui.cli.session import Session
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+
+
+def commands(block):
+    found = re.findall(r"(?:^|\$\(|exec )agent-squad\b([^|&\n]*)", block.replace("\\\n", " "), re.MULTILINE)
+    return [shlex.split(each, comments=True) for each in found]
+
+
+def test_the_readmes_run_completes(cli):
+    add, run, listing = commands(blocks(PAGES[0], "sh")[2])
+    assert [cli(*add).code, cli(*run, typed="approve\n").code] == [0, 0]
+    assert "completed" in cli(*listing).out
+
+
+def all_blocks(language):
+    return [block for page in PAGES for block in blocks(page, language)]
+
+
+@pytest.mark.parametrize(
+    "arguments", [each for block in all_blocks("sh") for each in commands(block) if each], ids=" ".join
+)
+def test_every_command_parses(arguments):
+    command = root()
+    context = command.make_context("agent-squad", ["runs"], obj=Session())
+    while hasattr(command, "resolve_command"):
+        name, command, arguments = command.resolve_command(context, arguments)
+    assert command.make_context(name, list(arguments), parent=context).args == []
+
+
+def test_every_role_and_blueprint_shown_is_valid():
+    shown = [json.loads(block) for block in all_blocks("json") if '"key"' in block and '"kind"' not in block]
+    assert [parse(Blueprint if "steps" in each else Role, each, "The manual") for each in shown]
+
+
+def test_every_setting_shown_is_valid():
+    shown = [
+        each for each in map(tomllib.loads, all_blocks("toml")) if each.keys() & Settings.model_fields.keys()
+    ]
+    assert [parse(Settings, each, "The manual") for each in shown]
+
+
+def test_every_link_leads_somewhere():
+    for page in PAGES:
+        for link in re.findall(r"\]\((?!https?:)([^)\s]+)\)", page.read_text()):
+            path, _, anchor = link.partition("#")
+            target = page.parent / path if path else page
+            assert target.exists(), f"{page.name}: {link}"
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+                assert anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
+
+
+def test_the_readme_lists_every_page():
+    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in PAGES[0].read_text()] == []

@@ -1,0 +1,47 @@
+"""A data directory for each released format. They are never rewritten: every later version must open them."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from squad_core import Squad
+from tests.runs import answer, output, statuses
+
+
+@pytest.fixture(params=["format-1"])
+async def stored(request, data):
+    shutil.copytree(Path(__file__).parent / request.param, data)
+    async with Squad(data) as squad:
+        yield squad, {each.goal: each.id for each in squad.runs()}
+
+
+async def test_its_registries_and_settings_open(stored):
+    squad, _ = stored
+    assert squad.roles.list() == ((squad.roles.get("研究员"),), ())
+    assert [each.key for each in squad.blueprints.list().items] == ["job"]
+    assert squad.settings.options == {"max_parallel": 4}
+
+
+async def test_its_finished_run_opens_whole_and_verifies(stored):
+    squad, runs = stored
+    done = squad.inspect(runs["Price the plan"])
+    assert (done.status, statuses(done)["task-3"]) == ("completed", "completed")
+    assert "European prices" in output(done)
+    assert [(fact.source, fact.verified) for fact in squad.blackboard(done.id).facts] == [("human", True)]
+    assert len(squad.history(done.id).state.ledger) == 9
+    assert squad.verify(done.id).intact
+    stored_events = Path(done.folder, "events.jsonl").read_text().count("\n")
+    assert [event.seq async for event in squad.events(done.id)] == list(range(1, stored_events + 1))
+
+
+async def test_its_waiting_run_goes_on_from_its_gate(stored):
+    squad, runs = stored
+    waiting = squad.inspect(runs["调研市场"])
+    assert [gate.question for gate in waiting.pending] == ["Which regions count?"]
+    done = await answer(squad, waiting, answer="欧洲")
+    assert (done.status, [each.attempts for each in done.steps], output(done)) == (
+        "completed",
+        [1, 2],
+        "sure",
+    )
