@@ -112,9 +112,9 @@ class Outlook(Library):
         """What a revision changed in the deliverable, as a unified diff. Empty for other runs."""
         return offspring.difference(self.folder(run))
 
-    def project_diff(self, run: str, step: str = "") -> str:
-        """The run's changes to its project so far, or one step's, as a diff of bounded size."""
-        return project_work.diff(self.folder(run), step)
+    def project_diff(self, run: str, step: str = "", at: int | None = None) -> str:
+        """The run's changes to its project so far, or one step's up to line `at`, as a diff of bounded size."""
+        return project_work.diff(self.folder(run), step, at)
 
     def project_changes(self, run: str) -> tuple[str, list[tuple[str, str]]]:
         """The operator's tree, and each path that `apply` would touch: `added`, `changed` or `removed`."""

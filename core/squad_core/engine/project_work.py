@@ -14,11 +14,13 @@ from squad_core.workspace.manifest import read_manifest
 _SHOWN_BYTES = 2 * 1024 * 1024
 
 
-def diff(run_path: str, step: str) -> str:
+def diff(run_path: str, step: str, at: int | None = None) -> str:
     """A step's diff is each of its attempts' in turn. Steps that wrote at the same time may share changes."""
     snapshots: list[tuple[str, str]] = []
 
     def observe(state: RunState, record: Record) -> None:
+        if at is not None and record.seq > at:
+            return
         delivered = (entry for entry in record.entries if isinstance(entry, StepDelivered))
         snapshots.extend(
             (entry.step, entry.delivery.snapshot) for entry in delivered if entry.delivery.snapshot

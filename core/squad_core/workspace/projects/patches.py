@@ -83,6 +83,15 @@ def write_patch(run_path: str, old: str, new: str, to: str) -> None:
 def range_diff(source: Path, revisions: str, to: Path) -> str:
     """Writes the diff of BASE...HEAD, BASE..HEAD or BASE, and returns the commit at its end."""
     git = origins.need_repository(origins.project_folder(source), "--diff")
+    try:
+        start, head = _ends(git, source, revisions)
+    except InvalidInput as error:
+        raise InvalidInput(str(error), {"diff": str(error)}) from None
+    _write(git, str(to), "-M", "--relative", start, head)
+    return head
+
+
+def _ends(git: Git, source: Path, revisions: str) -> tuple[str, str]:
     if not (revisions := revisions.strip()):
         raise InvalidInput("--diff names no revisions. Give a range, such as main...HEAD.")
     direct = ".." in revisions and "..." not in revisions
@@ -98,8 +107,7 @@ def range_diff(source: Path, revisions: str, to: Path) -> str:
         raise InvalidInput(
             f"{revisions!r} changes nothing in {shown(source)}. Commit the work, or name another range."
         )
-    _write(git, str(to), "-M", "--relative", start, head)
-    return head
+    return start, head
 
 
 def _write(git: Git, to: str, *arguments: str) -> None:
