@@ -16,16 +16,16 @@ from textual.screen import Screen
 
 from squad_core.model.errors import SquadError
 from squad_core.workspace.location import CONFIG, THEMES
-from squad_tui.dialogs.gatekeeper import Gatekeeper
+from squad_tui.actions.keymap import MOVES, Keymap
+from squad_tui.actions.keys import Handler
+from squad_tui.dialogs.gates.gatekeeper import Gatekeeper
 from squad_tui.leaving import Leaving
 from squad_tui.link import Link
 from squad_tui.screens.desk import Desk
-from squad_tui.screens.keymap import MOVES, Keymap
-from squad_tui.screens.keys import Handler
 from squad_tui.terminal import Terminal
 from squad_tui.visible import visible
-from squad_tui.visits import Visits
 from squad_tui.wardrobe import Wardrobe, own_themes
+from squad_tui.watching.visits import Visits
 
 if TYPE_CHECKING:
     from squad_core.squad import Squad
@@ -161,10 +161,10 @@ class Console(App[Leaving | SquadError]):
         except SquadError as error:
             self.exit(error)
             return
-        await asyncio.to_thread(import_module, "squad_tui.errands")
-        from squad_tui.errands import Errands
-        from squad_tui.live import Live
-        from squad_tui.orders import Orders
+        await asyncio.to_thread(import_module, "squad_tui.actions.errands")
+        from squad_tui.actions.errands import Errands
+        from squad_tui.actions.orders import Orders
+        from squad_tui.watching.live import Live
 
         await self._apply_settings()
         desk = self.desk

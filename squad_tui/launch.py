@@ -31,7 +31,7 @@ def open_console(
     from squad_tui.app import Console
     from squad_tui.leaving import Leaving
     from squad_tui.link import Link
-    from squad_tui.visits import Visits
+    from squad_tui.watching.visits import Visits
 
     link = Link(data, read_only=read_only)
     visits = None if tour or read_only else Visits(link.data, link.clock)

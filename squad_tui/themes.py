@@ -35,6 +35,8 @@ def load(path: Path) -> Theme:
     """The theme is named after its file."""
     try:
         data = tomllib.loads(path.read_text("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise InvalidInput(f"The theme {path} is not UTF-8 text. Save it as UTF-8.") from None
     except (OSError, ValueError, RecursionError) as error:
         raise InvalidInput(f"The theme {path} cannot be read: {error}.") from None
     if not re.fullmatch(r"[A-Za-z0-9_-]+", path.stem):

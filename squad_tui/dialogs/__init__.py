@@ -1,1 +1,1 @@
-"""The modal dialogs, and the rules for when a gate may open one."""
+"""The modal dialogs, and the parts that they share."""

@@ -16,6 +16,7 @@ from textual.widgets import Button, Static
 
 from squad_tui.dialogs.frame import Action, KeyBar
 from squad_tui.safe import safe
+from squad_tui.words import ENGLISH, Words
 
 HELD_S = 20.0
 """A choice that is left this long is let go, so that a stray Enter later finds nothing to confirm."""
@@ -75,14 +76,14 @@ class Choices(VerticalGroup, can_focus=True):
     class LeftUpward(Message):
         """Up was pressed with no choice above."""
 
-    def __init__(self, choices: Sequence[Choice], keys: dict[str, str]) -> None:
+    def __init__(self, choices: Sequence[Choice], keys: dict[str, str], say: Words = ENGLISH) -> None:
         super().__init__()
         self.choices = choices
         width = max(safe(each.label, one_line=True).cell_length for each in choices) + 3
         self.rows = [_Row(each, width) for each in choices]
         self.held: int | None = None
-        self._keys = {"↓↑": "choose", "enter": "confirm", **keys}
-        self._button = Action("Confirm", "confirm", main=True)
+        self._keys = {key: say(does) for key, does in {"↓↑": "choose", "enter": "confirm", **keys}.items()}
+        self._button = Action(say("Confirm"), "confirm", main=True)
         self._button.can_focus = False
         self._button.disabled = True
         self._expiry: Timer | None = None

@@ -9,8 +9,9 @@ from textual.content import Content
 from textual.screen import ModalScreen
 from textual.widgets import Button, Static
 
-from squad_tui.figures import counted
 from squad_tui.safe import safe
+from squad_tui.widgets.bar import key_hint
+from squad_tui.words import ENGLISH, Words
 
 Result = TypeVar("Result")
 SUBMIT = "ctrl+s,ctrl+enter"
@@ -59,8 +60,9 @@ class Dialog(ModalScreen[Result]):
     }
     """
 
-    def __init__(self, title: str, subtitle: str = "") -> None:
+    def __init__(self, title: str, subtitle: str = "", say: Words = ENGLISH) -> None:
         super().__init__()
+        self.say = say
         self.frame = VerticalGroup(id="frame")
         self.frame.border_title = safe(title, one_line=True)
         self.frame.border_subtitle = safe(subtitle, one_line=True) if subtitle else None
@@ -121,7 +123,7 @@ class Dialog(ModalScreen[Result]):
 
     def _say_what_is_hidden(self) -> None:
         below = round(self.body.max_scroll_y - self.body.scroll_y)
-        self._foot.border_title = f"▼ {counted(below, 'more line')} · PgDn" if below > 0 else None
+        self._foot.border_title = f"▼ {self.say.counted(below, 'more line')} · PgDn" if below > 0 else None
 
 
 class _Foot(VerticalGroup):
@@ -149,9 +151,7 @@ class KeyBar(HorizontalGroup):
 
 
 def key_hints(keys: dict[str, str]) -> Content:
-    return Content("  ").join(
-        Content.assemble((key, "bold $accent"), (f" {does}", "$text-muted")) for key, does in keys.items()
-    )
+    return Content("  ").join(key_hint(key, does).text for key, does in keys.items())
 
 
 class Action(Button):

@@ -1,4 +1,4 @@
-"""The pieces that gates' bodies are made of."""
+"""The pieces that dialogs' bodies are made of."""
 
 from collections.abc import Callable
 
@@ -9,6 +9,7 @@ from textual.widgets import Static
 
 from squad_tui.figures import duration
 from squad_tui.safe import safe
+from squad_tui.words import Words
 
 
 class Question(Static):
@@ -21,9 +22,9 @@ class Question(Static):
 class Countdown(Static):
     DEFAULT_CSS = "Countdown { height: 1; color: $warning; }"
 
-    def __init__(self, until: float, clock: Callable[[], float]) -> None:
+    def __init__(self, until: float, clock: Callable[[], float], say: Words) -> None:
         super().__init__()
-        self._until, self._clock = until, clock
+        self._until, self._clock, self._say = until, clock, say
 
     def on_mount(self) -> None:
         self._tick()
@@ -31,9 +32,8 @@ class Countdown(Static):
 
     def _tick(self) -> None:
         left = max(0, round(self._until - self._clock()))
-        self.update(
-            f"▲ {duration(left) if left >= 60 else f'{left}s'} left; unanswered, the run fails.", layout=False
-        )
+        time = duration(left) if left >= 60 else f"{left}s"
+        self.update("▲ " + self._say("{} left; unanswered, the run fails.", time), layout=False)
 
 
 class Section(VerticalGroup):
@@ -53,6 +53,15 @@ class Section(VerticalGroup):
         widgets = [Static(safe(each.strip("\n"))) if isinstance(each, str) else each for each in content]
         super().__init__(*widgets, classes=tone)
         self.border_title = safe(title, one_line=True)
+
+
+class Comparison(HorizontalGroup):
+    DEFAULT_CSS = """
+    Comparison {
+        & > Section { width: 4fr; }
+        & > Section:last-child { width: 6fr; }
+    }
+    """
 
 
 class Entry(HorizontalGroup):

@@ -8,6 +8,7 @@ from squad_tui.widgets.sheet import Sheet
 if TYPE_CHECKING:
     from squad_core.model.state import RunState
     from squad_core.squad import Squad
+    from squad_tui.watching.event_log import EventLog
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class RunView:
     halted: str = ""
     """Why nothing drives the run, though its journal says that it is running."""
     past: bool = False
+    events: "EventLog | None" = None
     squad: "Squad | None" = None
     """The deck adds this and what follows. A pane uses only its methods that read."""
     read_only: bool = False

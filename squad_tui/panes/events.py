@@ -1,18 +1,12 @@
 """The Events pane: the run's public feed, as far as the moment on screen, filtered by the pane's search."""
 
-from bisect import bisect_right
-from typing import NamedTuple
-
 from textual.content import Content
 
-from squad_core.model.entries import Record
-from squad_core.model.state import RunState
-from squad_core.workspace.feed import EventJson, Feed
-from squad_core.workspace.history import Reader
 from squad_tui.panes import looks
 from squad_tui.panes.contract import RunView
 from squad_tui.panes.looks import ASKING, BAD, FAINT, GOOD, MUTED, WORKING, Look
 from squad_tui.safe import safe
+from squad_tui.watching.event_log import Event
 from squad_tui.widgets.flow import Flow
 from squad_tui.widgets.search import Search
 from squad_tui.widgets.sheet import Sheet, notice
@@ -31,46 +25,12 @@ _LOOKS = {
     "run_failed": BAD,
     "run_cancelled": looks.STOPPED,
 }
-_TOLD = (
-    "step",
-    "role",
-    "phase",
-    "kind",
-    "status",
-    "choice",
-    "goal",
-    "question",
-    "answer",
-    "reason",
-    "path",
-    "text",
-)
 _MOST_LINES = 4
 
 
-class _Event(NamedTuple):
-    ts: float
-    type: str
-    text: str
-
-    def __str__(self) -> str:
-        return f"{self.type} {self.text}"
-
-
 class Events:
-    def __init__(self) -> None:
-        self._reader: Reader | None = None
-        self._events: list[_Event] = []
-        self._lines: list[int] = []
-        """The journal line of each event."""
-
     def draw(self, view: RunView, width: int) -> Sheet:
-        if self._reader:
-            self._reader.refresh()
-        elif view.squad:
-            feed, self._events, self._lines = view.squad.feed(), [], []
-            self._reader = Reader(view.folder, lambda state, record: self._observe(feed, state, record))
-        events = every = self._events[: bisect_right(self._lines, view.state.seq)]
+        events = every = view.events.up_to(view.state.seq) if view.events else []
         if view.query:
             search = Search(view.query)
             events = [event for event in every if search.holds(str(event))]
@@ -86,18 +46,8 @@ class Events:
             path=f"{view.folder}/events.jsonl",
         )
 
-    def _observe(self, feed: Feed, state: RunState, record: Record) -> None:
-        feed.observe(state, record)
-        for event in feed.take_json():
-            self._events.append(_Event(event["ts"], event["type"], _told(event)))
-            self._lines.append(record.seq)
 
-
-def _told(event: EventJson) -> str:
-    return " · ".join(str(value) for name in _TOLD if (value := event["data"].get(name)))
-
-
-def _lines(event: _Event, started: float, width: int) -> list[Content]:
+def _lines(event: Event, started: float, width: int) -> list[Content]:
     look, seconds = _LOOKS.get(event.type, Look("·", MUTED)), int(max(event.ts - started, 0))
     lead = Content.assemble((f"{seconds // 60:>2}:{seconds % 60:02d} ", FAINT), look.mark(), " ")
     name = safe("" if event.type == "detail" else f"{event.type} ", look.style)

@@ -6,10 +6,11 @@ from squad_core.model.gates import Gate
 from squad_core.model.outcomes import CommandRequest
 from squad_core.model.state import RunState
 from squad_tui import figures
-from squad_tui.listing import Listing
 from squad_tui.panes.looks import ASKING, MUTED, WORKING
 from squad_tui.safe import safe
+from squad_tui.watching.listing import Listing
 from squad_tui.widgets.bar import Part
+from squad_tui.words import gate_name
 
 
 def counts(listing: Listing) -> list[Part]:
@@ -45,7 +46,7 @@ def banner(state: RunState | None, listing: Listing) -> Content:
     for run_id in listing.asking:
         if not state or run_id != state.id:
             entry = listing.entries[run_id]
-            kind = entry.gates[0].replace("_", " ")
+            kind = gate_name(entry.gates[0])
             return Content.assemble(
                 ASKING.mark(f"Another run needs you ({kind}): "), safe(entry.title, one_line=True)
             )
@@ -56,5 +57,5 @@ def asks(gate: Gate) -> Content:
     if isinstance(request := gate.context, CommandRequest):
         lead, text = f"{request.role} wants to run", request.command
     else:
-        lead, text = gate.kind.replace("_", " ").capitalize(), gate.question
+        lead, text = gate_name(gate.kind).capitalize(), gate.question
     return safe(f"{lead}: ", f"bold {ASKING.style}", one_line=True) + safe(text[:1000], one_line=True)

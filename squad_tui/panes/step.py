@@ -89,7 +89,7 @@ class Step:
         squad, snapshots = view.squad, [each.snapshot for _, each in row.deliveries if each.snapshot]
         return self._diff.sheet(
             (row.id, snapshots),
-            lambda: squad.project_diff(view.run, row.id) if squad and snapshots else "",
+            lambda: squad.project_diff(view.run, row.id, view.state.seq) if squad and snapshots else "",
             width,
             "What the step changes in the run's project appears here once it delivers.",
         )

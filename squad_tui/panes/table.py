@@ -39,6 +39,11 @@ class PaneRow:
     """It comes forward for runs of these."""
 
     @property
+    def id(self) -> str:
+        """Of the action that shows it."""
+        return f"pane.{self.title.lower()}"
+
+    @property
     def leads(self) -> bool:
         return self.slot is Slot.TOP
 

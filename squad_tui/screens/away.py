@@ -10,10 +10,10 @@ from textual.widgets import Static
 from squad_tui.dialogs.choices import Choice, Choices
 from squad_tui.dialogs.frame import ESCAPE_AT_ONCE, Dialog, KeyBar
 from squad_tui.figures import counted
-from squad_tui.listing import Entry
 from squad_tui.panes.runs import look_of, standing
 from squad_tui.safe import safe
-from squad_tui.visits import News
+from squad_tui.watching.listing import Entry
+from squad_tui.watching.visits import News
 from squad_tui.widgets.text import fit
 
 _SHOWN, _TITLE_CELLS = 12, 40

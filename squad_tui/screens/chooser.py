@@ -1,21 +1,18 @@
 """A list to pick from, which typing narrows: the command palette, and the role that gets a mail."""
 
 from collections.abc import Sequence
-from typing import ClassVar, NamedTuple, TypeVar
+from typing import ClassVar, NamedTuple
 
-from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.content import Content
 
 from squad_tui.dialogs.fields import Line
-from squad_tui.dialogs.frame import Dialog, KeyBar
+from squad_tui.dialogs.frame import KeyBar
+from squad_tui.dialogs.listed import Listed
 from squad_tui.safe import safe
-from squad_tui.widgets.lines import Lines
 from squad_tui.widgets.sheet import Drawn, Sheet, notice
 from squad_tui.widgets.text import spread
-
-Result = TypeVar("Result")
 
 
 class Option(NamedTuple):
@@ -24,63 +21,6 @@ class Option(NamedTuple):
     note: str = ""
     also: str = ""
     """More words that find it."""
-
-
-class Listed(Dialog[Result | None]):
-    """A dialog around one list, which draws only its visible rows."""
-
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("down", "move(1)", priority=True),
-        Binding("up", "move(-1)", priority=True),
-        Binding("enter", "choose", priority=True),
-    ]
-    DEFAULT_CSS = """
-    Listed #rows, Listed #rows:focus {
-        height: 12; border: none; padding: 0; background: $surface; scrollbar-background: $surface;
-    }
-    """
-
-    def __init__(self, title: str) -> None:
-        super().__init__(title)
-        self.rows = Lines("rows")
-        self.rows.picked = self._point
-        self.current: str | None = None
-
-    def sheet(self, width: int) -> Sheet:
-        raise NotImplementedError
-
-    def chosen(self, key: str) -> Result:
-        raise NotImplementedError
-
-    def redraw(self) -> None:
-        sheet = self.sheet(self.rows.columns)
-        if self.current not in sheet.keys:
-            self.current = next(iter(sheet.keys), None)
-        self.rows.show(sheet, self.current)
-
-    def on_lines_resized(self) -> None:
-        self.redraw()
-
-    def on_click(self, event: events.Click) -> None:
-        if event.widget is self.rows:
-            self.action_choose()
-
-    def action_move(self, by: int) -> None:
-        self.rows.action_move(by)
-
-    def action_page(self, direction: int) -> None:
-        self.rows.action_leap(direction)
-
-    def action_choose(self) -> None:
-        self.redraw()
-        if self.current is not None:
-            self.leave(self.chosen(self.current))
-
-    def action_back(self) -> None:
-        self.leave(None)
-
-    def _point(self, key: str) -> None:
-        self.current = key
 
 
 class Chooser(Listed[str]):

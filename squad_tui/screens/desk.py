@@ -10,23 +10,25 @@ from textual.app import ComposeResult
 from textual.binding import BindingsMap
 from textual.containers import Horizontal, Vertical
 from textual.content import Content
+from textual.keys import format_key
 from textual.screen import Screen
 from textual.widget import Widget
 
+from squad_tui.actions.controls import Controls
+from squad_tui.actions.keymap import Keymap
+from squad_tui.actions.keys import ACTIONS, ALWAYS_HINTED, Handler
 from squad_tui.link import Link
-from squad_tui.listing import glance
 from squad_tui.panes.contract import Absent, RunView
 from squad_tui.panes.runs import RunList
 from squad_tui.panes.table import GRAPH, PANES, SHELF, STEP, PaneRow, Slot, forward, next_of_topology, seating
-from squad_tui.screens.controls import Controls
-from squad_tui.screens.keymap import Keymap
-from squad_tui.screens.keys import ACTIONS, ALWAYS_HINTED, Handler, pane_id
+from squad_tui.watching.listing import glance
 from squad_tui.widgets.bar import Bar, Part
 from squad_tui.widgets.deck import Deck, tab
 from squad_tui.widgets.lines import Lines
+from squad_tui.widgets.text import takes_text
 
 if TYPE_CHECKING:
-    from squad_tui.live import Live
+    from squad_tui.watching.live import Live
 
 _BRAND = Part(Content.styled("agent-squad", "bold $primary"))
 _RUNS_ABOUT = "Every run: first those that need you, then those at work, then the newest. Orders go to all that are marked."
@@ -81,7 +83,7 @@ class Desk(Screen[None]):
         self.runs.picked = self._pick_early
         view: dict[str, Callable[[], object]] = {
             "pane.runs": partial(self._show_pane, None),
-            **{pane_id(row): partial(self._show_pane, row) for row in PANES},
+            **{row.id: partial(self._show_pane, row) for row in PANES},
             "pane.topology": self._show_topology,
             "pane.search": self._search,
             "pane.zoom": self._zoom,
@@ -99,10 +101,8 @@ class Desk(Screen[None]):
     def bind_keys(self, keymap: Keymap) -> None:
         """Textual's own keymap cannot move one of two actions that share a key."""
         self.controls.keymap = keymap
-        for deck in self.decks.values():
-            deck.remapped = {
-                row: keymap.shown(pane_id(row)) for row in PANES if pane_id(row) in keymap.changed
-            }
+        for box in (self.runs, *self.decks.values()):
+            box.remapped = {id: keymap.shown(id) for id in keymap.changed}
         self._bindings = BindingsMap([*Screen.BINDINGS[:2], *self.controls.bindings()])
 
     def compose(self) -> ComposeResult:
@@ -194,7 +194,12 @@ class Desk(Screen[None]):
             await self.mount(self._welcome, after=self._header)
             self._welcome.focus()
 
-    async def action_take(self, ids: str) -> None:
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        """A text box gets every character. Textual leaves it only those whose key has their Unicode name."""
+        is_character = action == "take" and len(parameters) > 1 and len(format_key(str(parameters[1]))) == 1
+        return not (is_character and takes_text(self.focused))
+
+    async def action_take(self, ids: str, key: str = "") -> None:
         await self.controls.take(*ids.split())
 
     def _pick_early(self, run_id: str) -> None:

@@ -13,7 +13,7 @@ from textual.widgets import Static
 from squad_core.model.errors import SquadError
 from squad_tui.link import Link
 from squad_tui.safe import safe
-from squad_tui.screens.connection import connected
+from squad_tui.screens.starting.connection import connected
 
 Way = Literal["demo", "connect", "run"]
 _WAYS: dict[Way, tuple[str, str]] = {

@@ -9,12 +9,12 @@ from textual.containers import Horizontal
 from textual.content import Content
 from textual.widgets import Static
 
+from squad_tui.actions.controls import Controls
+from squad_tui.actions.keymap import MOVES
+from squad_tui.actions.keys import GROUPS
 from squad_tui.dialogs.frame import Dialog, KeyBar
 from squad_tui.panes import looks
 from squad_tui.safe import safe
-from squad_tui.screens.controls import Controls
-from squad_tui.screens.keymap import MOVES
-from squad_tui.screens.keys import GROUPS
 
 _MOVING = "Moving"
 _WIDE = (("Runs", "Results"), ("History", "View"), ("Panes",), ("Console", _MOVING))

@@ -10,12 +10,12 @@ from textual.content import Content
 from squad_core.model.gates import Severity
 from squad_tui import figures
 from squad_tui.dialogs.frame import KeyBar
-from squad_tui.inbox import Waiting
-from squad_tui.live import Live
+from squad_tui.dialogs.listed import Listed
 from squad_tui.panes.headlines import asks
 from squad_tui.panes.marks import ASKING, MUTED, Look, dotted
 from squad_tui.safe import safe
-from squad_tui.screens.chooser import Listed
+from squad_tui.watching.inbox import Waiting
+from squad_tui.watching.live import Live
 from squad_tui.widgets.sheet import Drawn, Sheet, notice
 from squad_tui.widgets.text import fit, spread
 

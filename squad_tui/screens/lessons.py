@@ -13,16 +13,15 @@ from textual.widgets import Static
 
 from squad_core.model.errors import SquadError
 from squad_core.model.pitfalls import Pitfall, PromptProposal, ProposalStatus
-from squad_tui.dialogs.bodies import Comparison
-from squad_tui.dialogs.editing.steps import columns
 from squad_tui.dialogs.frame import Dialog, KeyBar
-from squad_tui.dialogs.parts import Entry, Section
+from squad_tui.dialogs.parts import Comparison, Entry, Section
 from squad_tui.dialogs.prompt import Confirm
 from squad_tui.dialogs.shelves import Shelf, Shelves
 from squad_tui.figures import counted
 from squad_tui.link import Link
 from squad_tui.safe import safe
 from squad_tui.themes import speaker
+from squad_tui.widgets.text import columns
 
 _PITFALLS_SHOWN = 500
 _PATIENCE_S = 5

@@ -13,7 +13,6 @@ from squad_core.model.plans import Blueprint
 from squad_core.model.roles import Role
 from squad_tui.dialogs.editing.definitions import BlueprintForm, role_form
 from squad_tui.dialogs.editing.editor import Given, given
-from squad_tui.dialogs.editing.steps import columns
 from squad_tui.dialogs.frame import Dialog, KeyBar
 from squad_tui.dialogs.prompt import Confirm
 from squad_tui.dialogs.shelves import Shelf, Shelves
@@ -21,6 +20,7 @@ from squad_tui.figures import counted
 from squad_tui.link import Link
 from squad_tui.safe import safe
 from squad_tui.themes import speaker
+from squad_tui.widgets.text import columns
 
 _KEYS = {"enter": "edit", "r": "new role", "b": "new blueprint", "d": "derive", "x": "remove"}
 

@@ -11,10 +11,10 @@ from textual.binding import Binding, BindingType
 from textual.content import Content
 from textual.message import Message
 
-from squad_tui.coalesced import Coalesced
 from squad_tui.link import Link
 from squad_tui.panes.contract import Absent, Pane, RunView
 from squad_tui.panes.table import PaneRow
+from squad_tui.watching.coalesced import Coalesced
 from squad_tui.widgets.lines import TITLE_INSET, Lines
 from squad_tui.widgets.sheet import Sheet, mishap, notice
 
@@ -40,7 +40,6 @@ class Deck(Lines):
         super().__init__(id)
         self.tabs: Sequence[PaneRow] = ()
         self.front: PaneRow | None = None
-        self.remapped: dict[PaneRow, str] = {}
         self.drawing = Coalesced(self._draw)
         self._link = link
         self._box: SpeakBox | None = None
@@ -83,6 +82,7 @@ class Deck(Lines):
         self.screen.set_focus(box)
 
     def file_behind(self) -> str:
+        """The path of the file that the pane, or its selected row, stands for. Empty if there is none."""
         view = self._view
         if (
             self._cursor is not None
@@ -247,7 +247,7 @@ class Deck(Lines):
         return tabs
 
     def _tab(self, row: PaneRow) -> Content:
-        return tab(self.remapped.get(row, row.key), row.title, row is self.front)
+        return tab(self.remapped.get(row.id, row.key), row.title, row is self.front)
 
 
 def tab(key: str, title: str, front: bool = True) -> Content:

@@ -8,14 +8,7 @@ from textual.widget import Widget
 from textual.widgets import Input
 
 
-class TakesSlash:
-    """Textual does not count the key `slash` as a character, so the desk's search key would take it first."""
-
-    def check_consume_key(self, key: str, character: str | None = None) -> bool:
-        return key == "slash" or bool(character and character.isprintable())
-
-
-class FilterBox(TakesSlash, Input):
+class FilterBox(Input):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape", "clear", "clear the filter", id="filter.clear"),
         Binding("down,up", "submit", "keep the filter", id="filter.keep"),

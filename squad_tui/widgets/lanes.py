@@ -2,6 +2,7 @@
 
 A lane leads to one step. Many steps with the same needs share one lane and branch off it in their own
 rows, and a step with many needs gathers them as they come, so a fan of any size is three lanes wide.
+Steps that need nothing fork from the start of the run, since one step right under another reads as its sequel.
 """
 
 from collections import Counter
@@ -37,10 +38,14 @@ def lay_out(steps: Sequence[tuple[str, Sequence[str]]]) -> list[Row]:
     siblings = Counter(needs)
     eldest: dict[tuple[int, ...], int] = {}
     goals = [
-        eldest.setdefault(wanted, index) if wanted and siblings[wanted] > FOLD else index
+        eldest.setdefault(wanted, index) if siblings[wanted] > FOLD else index
         for index, wanted in enumerate(needs)
     ]
     canvas = _Canvas(Counter(goals), {goals[index] for index, each in enumerate(needs) if len(each) > FOLD})
+    if siblings[()] > 1:
+        canvas.start(
+            list(dict.fromkeys(goal for goal, wanted in zip(goals, needs, strict=True) if not wanted))
+        )
     for index in _order(needs, dependents):
         canvas.add(steps[index][0], goals[index], list(dict.fromkeys(goals[d] for d in dependents[index])))
     return canvas.rows
@@ -69,17 +74,25 @@ class _Canvas:
         self._undrawn: set[int] = set()
         self._shared = {goal for goal, count in to_come.items() if count > 1}
 
+    def start(self, goals: list[int]) -> None:
+        self._lanes[: len(goals)] = goals
+        if len(goals) > 1:
+            self._draw([None] * MAX_LANES, list(range(len(goals))))
+
     def add(self, step: str, goal: int, onward: list[int]) -> None:
         lanes = self._lanes
         if self._goes_straight(goal, onward):
-            lanes[0], self._to_come[goal] = onward[0], 0
-            self.rows.append(Row(step, NODE))
+            lane = lanes.index(goal)
+            lanes[lane], self._to_come[goal] = onward[0], 0
+            self.rows.append(Row(step, "  " * lane + NODE))
             return
         source = self._join(goal)
         self._to_come[goal] -= 1
-        above = lanes.copy()
+        above = [lane if self.rows else None for lane in lanes]
         branches = source is not None and goal in self._shared
         column = self._free(source or 0) if source is None or branches else source
+        if source is None and self.rows and self.rows[-1].lanes[2 * column :].startswith(NODE):
+            self._draw(above, [column])
         if not self._to_come[goal] and source is not None:
             lanes[source] = None
         tied = [column, source] if branches and source is not None else [column]
@@ -96,7 +109,7 @@ class _Canvas:
 
     def _goes_straight(self, goal: int, onward: list[int]) -> bool:
         """A link of a plain chain, which most rows of a long run are, and which needs no drawing."""
-        alone = self._lanes[0] == goal and self._lanes.count(None) == MAX_LANES - 1 and not self._undrawn
+        alone = goal in self._lanes and self._lanes.count(None) == MAX_LANES - 1 and not self._undrawn
         return alone and len(onward) == 1 and goal not in self._shared and onward[0] not in self._gathering
 
     def _join(self, goal: int) -> int | None:

@@ -1,6 +1,6 @@
 """The one view behind every pane: it paints only the rows on screen, and only those that changed."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from typing import ClassVar
 
 from textual import events
@@ -59,6 +59,8 @@ class Lines(ScrollView, can_focus=True, inherit_bindings=False):
         self.sheet = Sheet()
         self.picked: Callable[[str], None] = lambda key: None
         """Told of a cursor move at once: a message could arrive after a sheet that puts the cursor back."""
+        self.remapped: Mapping[str, str] = {}
+        """The key of each action that the operator has given another, by id."""
         self._key: str | None = None
         self._cursor: int | None = None
         self._following = False
@@ -115,16 +117,6 @@ class Lines(ScrollView, can_focus=True, inherit_bindings=False):
     def selection(self) -> str:
         """The item under the cursor, or else all that the pane holds."""
         return "" if self.sheet.centered else visible(self.sheet.text(self._cursor))
-
-    def copy_selection(self) -> str:
-        """Puts it on the clipboard through the terminal, which works over ssh too, and returns it."""
-        if text := self.selection():
-            self.app.copy_to_clipboard(text)
-        return text
-
-    def file_behind(self) -> str:
-        """The path of the file that the pane, or its selected row, stands for. Empty if there is none."""
-        return self.sheet.path
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return bool(self.search) if action in ("match", "end_search") else True
@@ -209,7 +201,12 @@ class Lines(ScrollView, can_focus=True, inherit_bindings=False):
         target = min(max((cursor if cursor is not None else -1) + by, 0), len(keys) - 1)
         onward = range(target, len(keys)) if by > 0 else range(target, -1, -1)
         key = next((keys[index] for index in onward if keys[index] is not None), None) if keys else None
-        if key is None or (key == self._key and isinstance(sheet.lines, Flow)):
+        if key is None and abs(by) > 1:
+            # A leap ended on a row that only joins lanes.
+            key = next(filter(None, reversed(keys) if by > 0 else keys), None)
+            self._scroll(top + by)
+            self._pick(key)
+        elif key is None or (key == self._key and isinstance(sheet.lines, Flow)):
             self._scroll(top + by)
         else:
             self._pick(key)
@@ -263,11 +260,11 @@ class Lines(ScrollView, can_focus=True, inherit_bindings=False):
         self._placing = False
 
     def _say_if_behind(self) -> None:
-        said = Content("↓ End follows the output" if self.sheet.follows and not self._following else "")
+        key, behind = self.remapped.get, self.sheet.follows and not self._following
+        said = Content(f"↓ {key('move.end', 'End')} follows the output" * behind)
         if self.search:
-            said = safe(
-                f"/{self.search.query} · {'no match' if self._missed else 'n next · N back'}", one_line=True
-            )
+            keys = f"{key('search.next', 'n')} next · {key('search.previous', 'N')} back"
+            said = safe(f"/{self.search.query} · {'no match' if self._missed else keys}", one_line=True)
         if said.plain != self._said.plain:
             self._said = said
             self.border_subtitle = said or ""

@@ -12,6 +12,7 @@ from squad_tui.safe import safe
 from squad_tui.themes import speaker
 from squad_tui.widgets.lanes import NODE, lay_out
 from squad_tui.widgets.text import fit, strip_of
+from squad_tui.words import Words
 
 if TYPE_CHECKING:
     from squad_core.model.steps import Step
@@ -23,9 +24,10 @@ class PlanGraph(Widget):
     DEFAULT_CSS = "PlanGraph { height: auto; }"
 
     def __init__(
-        self, steps: Sequence["Step"], added: Collection[str] = (), skipped: Collection[str] = ()
+        self, steps: Sequence["Step"], say: Words, added: Collection[str] = (), skipped: Collection[str] = ()
     ) -> None:
         super().__init__()
+        self._say = say
         self._steps = {step.id: step for step in steps}
         self._added, self._skipped = set(added), set(skipped)
         self._rows = lay_out([(step.id, step.needs or ()) for step in steps])
@@ -69,4 +71,6 @@ class PlanGraph(Widget):
             (step.id in self._added, "added", "$success"),
             (step.id in self._skipped, "skipped", "$text-muted"),
         )
-        return Content.assemble(*((f"  {text}", style) for applies, text, style in marks if applies))
+        return Content.assemble(
+            *((f"  {self._say(text)}", style) for applies, text, style in marks if applies)
+        )

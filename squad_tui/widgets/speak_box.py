@@ -8,12 +8,11 @@ from textual.widgets import TextArea
 
 from squad_core.model.errors import SquadError
 from squad_tui.safe import safe
-from squad_tui.widgets.filter_box import TakesSlash
 
 HEIGHT = 4
 
 
-class SpeakBox(TakesSlash, TextArea):
+class SpeakBox(TextArea):
     DEFAULT_CSS = """
     SpeakBox, SpeakBox:focus {
         layer: filter; position: absolute; padding: 0 1; background: $background;

@@ -1,7 +1,7 @@
 """Fits, wraps and paints content by terminal cells."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from rich.cells import cell_len, chop_cells
 from rich.segment import Segment
@@ -28,6 +28,12 @@ def fit(content: Content, width: int, right: bool = False) -> Content:
 def spread(left: Content, right: Content, width: int) -> Content:
     """One at each end of a line. The left one gives way."""
     return fit(left, width - right.cell_length - 1) + " " + right if right else fit(left, width)
+
+
+def columns(rows: Sequence[Sequence[Content]], widest: int = 20) -> list[Content]:
+    """All cells but the last are cut or padded to their column."""
+    widths = [min(widest, max(cell.cell_length for cell in column)) for column in zip(*rows, strict=True)]
+    return [Content("  ").join([*map(fit, row[:-1], widths), row[-1]]) for row in rows]
 
 
 def wrap(content: Content, width: int) -> list[Content]:
@@ -69,3 +75,7 @@ def strip_of(widget: Widget, line: Content, width: int, style: str = "") -> Stri
     pieces = line.render(base, end="", parse_style=widget._get_style)
     segments = [Segment(text, (each or Style()).rich_style) for text, each in pieces if text]
     return Strip(segments).adjust_cell_length(width, base.rich_style)
+
+
+def takes_text(widget: Widget | None) -> bool:
+    return bool(widget and widget.check_consume_key("a", "a"))

@@ -1,8 +1,22 @@
+import gc
+
 import pytest
 
 from squad_core import Squad
 from tests.console.crew import Crew
+from tests.console.harness import drained
 from tests.runs import Clock
+
+
+@pytest.fixture(autouse=True)
+def _paced_by_the_app(monkeypatch):
+    """Textual's pilot sleeps until the process looks idle, which is slow, and wrong on a busy machine."""
+    for module in ("app", "pilot"):
+        monkeypatch.setattr(f"textual.{module}.wait_for_idle", drained)
+    usual = gc.get_threshold()
+    gc.set_threshold(50_000)
+    yield
+    gc.set_threshold(*usual)
 
 
 @pytest.fixture

@@ -1,17 +1,29 @@
 """Opens the real console on a data directory, with time and ids fixed."""
 
+import asyncio
 from contextlib import asynccontextmanager
+
+from textual._context import active_app
 
 from squad_tui.app import Console
 from squad_tui.link import Link
+from squad_tui.watching.coalesced import FRAME_S
 from tests.runs import Clock, until
 
 SIZE = (120, 36)
 
 
-def console(data, *, clock=None, read_only=False, **options):
-    """The app, not yet running. `options` are Console's: run, theme."""
-    return Console(Link(data, clock=clock or Clock(), read_only=read_only), **options)
+class _Opaque(Console):
+    """Drawing the desk behind a dialog is most of what a key costs there."""
+
+    CSS = Console.CSS + "Dialog { background: $background; }"
+
+
+def console(data, *, clock=None, read_only=False, dimmed=False, **options):
+    """The app, not yet running. `dimmed` shows the desk behind dialogs. `options` are Console's: run, theme."""
+    return (Console if dimmed else _Opaque)(
+        Link(data, clock=clock or Clock(), read_only=read_only), **options
+    )
 
 
 @asynccontextmanager
@@ -24,6 +36,20 @@ async def opened(data, size=SIZE, **options):
             yield pilot
     finally:
         app.link.close()
+
+
+async def drained(*_):
+    """Waits until every message has been handled, and the screen is laid out."""
+    app, quiet = active_app.get(), 0
+    async with asyncio.timeout(30):
+        while quiet < 10 and app.is_running and not app._exit:
+            screen = app.screen
+            busy = any(node.message_queue_size for node in (app, *screen.walk_children(with_self=True)))
+            if screen._layout_required or screen._callbacks:
+                screen._on_timer_update()
+                busy = True
+            quiet = 0 if busy else quiet + 1
+            await asyncio.sleep(0)
 
 
 async def ready(pilot):
@@ -44,14 +70,21 @@ def screen_text(app):
 async def sees(pilot, *texts):
     """Waits until all of them are on the screen."""
     try:
-        await until(lambda: all(text in screen_text(pilot.app) for text in texts))
+        await _until_screen(pilot, lambda shown: all(text in shown for text in texts))
     except TimeoutError:
         raise AssertionError(f"{texts} never showed on:\n{screen_text(pilot.app)}") from None
 
 
 async def misses(pilot, text):
     """Waits until it has left the screen."""
-    await until(lambda: text not in screen_text(pilot.app))
+    await _until_screen(pilot, lambda shown: text not in shown)
+
+
+async def _until_screen(pilot, condition):
+    """Reading the screen draws it, so this looks once a frame and leaves the app the time between."""
+    async with asyncio.timeout(30):
+        while not condition(screen_text(pilot.app)):
+            await asyncio.sleep(FRAME_S)
 
 
 async def shows(pilot, run_id):
@@ -65,3 +98,15 @@ async def shows(pilot, run_id):
 def hold_dialogs(app):
     """Stops the gatekeeper's clock, so that no gate opens by itself."""
     app.gatekeeper.clock = lambda: 0.0
+
+
+async def go_to(pilot, moment):
+    """Replays the run on screen as far as the moment with these words."""
+    await pilot.press("<")
+    await ready(pilot)
+    for _ in range(20):
+        if moment in screen_text(pilot.app):
+            return
+        await pilot.press("]")
+        await ready(pilot)
+    raise AssertionError(f"{moment} is no moment of this run")

@@ -67,6 +67,7 @@ OTHERS = {
 SNAPSHOTS = [
     *((name, theme) for name in PANES for theme in ("dark", "light")),
     *((name, "dark") for name in OTHERS),
+    ("console", "high-contrast"),
 ]
 SCENES = PANES | OTHERS | {name: Scene(play) for name, play in DIALOGS.items()}
 

@@ -11,12 +11,12 @@ from tests.console.harness import opened
 from tests.console.scenes import SCENES, play
 
 FOLDER = Path(__file__).parents[2] / "screenshots"
-IN_BOTH_THEMES = ("console", "result", "gate-permission")
+OTHER_THEMES = {"console": ("light", "high-contrast"), "result": ("light",), "gate-permission": ("light",)}
 
 
 async def take(name, theme):
     with tempfile.TemporaryDirectory() as scratch:
-        async with opened(Path(scratch), SCENES[name].size, theme=theme) as pilot:
+        async with opened(Path(scratch), SCENES[name].size, theme=theme, dimmed=True) as pilot:
             await play(name, pilot)
             svg = pilot.app.export_screenshot(title="agent-squad", simplify=True)
     # Rich links to fonts on the web, and an image in a README may load nothing.
@@ -32,7 +32,7 @@ def main(names):
             del os.environ[variable]
     FOLDER.mkdir(exist_ok=True)
     for name in names or SCENES:
-        for theme in ("dark", "light") if name in IN_BOTH_THEMES else ("dark",):
+        for theme in ("dark", *OTHER_THEMES.get(name, ())):
             asyncio.run(take(name, theme))
 
 

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from squad_tui.screens.keymap import MOVES, Keymap
-from squad_tui.screens.keys import ACTIONS
+from squad_tui.actions.keymap import MOVES, Keymap
+from squad_tui.actions.keys import ACTIONS
 from tests.console.harness import opened, screen_text, sees
 from tests.runs import blueprint, run, step, until
 
@@ -98,3 +98,13 @@ async def test_each_screen_opens_by_its_key_and_escape_closes_it(data, squad):
             assert type(pilot.app.screen).__name__ == name
             await pilot.press("escape")
             await until(lambda: pilot.app.screen is pilot.app.desk)
+
+
+async def test_a_box_gets_the_characters_that_open_boxes_and_its_hint_names_the_keys_in_force(data, squad):
+    await run(squad, ONE, "a/@-b")
+    (data / "config.toml").write_text('[keys]\npalette = "@"\nrun.mail = "-"\nsearch.next = "v"')
+    async with opened(data) as pilot:
+        await pilot.press("2", "/", *"only", "enter")
+        await sees(pilot, "/only · v next · N back")
+        await pilot.press("1", "/", *"a/@-b", "enter")
+        await sees(pilot, "/ a/@-b", "1 of 1")

@@ -4,8 +4,9 @@ from textual.screen import ModalScreen
 
 from squad_tui.screens.desk import Desk
 from tests.console.crew import Crew
-from tests.console.harness import hold_dialogs, misses, opened, screen_text, sees, shows
+from tests.console.harness import go_to, hold_dialogs, misses, opened, screen_text, sees, shows
 from tests.gate_runs import reach
+from tests.repositories import repository
 from tests.runs import blueprint, brief, run, scripted, step, until
 
 TWO = [step("first"), step("second")]
@@ -178,3 +179,35 @@ async def test_a_tour_starts_its_runs_and_replaces_the_form(data):
         await misses(pilot, "Run the demo")
         await pilot.press("n")
         assert isinstance(pilot.app.screen, Menu)
+
+
+async def test_a_run_that_its_budget_stopped_is_retried(data, squad):
+    costly = scripted("worker", {"output": "Costly", "usage": {"input_tokens": 60, "output_tokens": 60}})
+    stopped = await run(squad, blueprint(TWO, costly), max_tokens=100, hitl_mode="auto")
+    async with opened(data) as pilot:
+        await sees(pilot, "1 of 2", "R retry", "A retry goes on from here")
+        await pilot.press("R")
+        await until(lambda: squad.history(stopped.id).state.steps.done == 2)
+
+
+async def test_a_patch_is_applied_by_its_key_and_each_moment_shows_only_its_own_changes(
+    data, squad, tmp_path
+):
+    async def write(assignment):
+        (assignment.project_copy / "a.txt").write_text(f"try {assignment.attempt}\n")
+        return "Good" if assignment.attempt > 1 else "Poor"
+
+    squad.add_role({"key": "worker"}, write)
+    project = repository(tmp_path / "repo", {"a.txt": "old\n"})
+    await run(squad, blueprint([step("a", checks=[{"contains": "Good"}])]), project=project)
+    async with opened(data) as pilot:
+        await pilot.press("4", *"llll")
+        await sees(pilot, "+ try 1", "+ try 2")
+        await go_to(pilot, "Do a. delivered")
+        await sees(pilot, "+ try 1")
+        assert "try 2" not in screen_text(pilot.app)
+        await pilot.press("escape", "A")
+        await sees(pilot, "~ a.txt")
+        await pilot.press("down", "enter")
+        await sees(pilot, "Changed 1 file in the work tree")
+    assert (project / "a.txt").read_text() == "try 2\n"

@@ -160,3 +160,11 @@ async def test_outside_text_stays_text_in_every_pane(data, crew):
         await check("5", 2)
         pilot.app.tell(HOSTILE)
         await sees(pilot, f"│ {SHOWN} │")
+
+
+async def test_the_top_and_the_end_of_the_graph_are_steps_though_a_junction_is_there(data, squad):
+    await run(squad, blueprint([step(name, needs=[]) for name in "abc"]))
+    async with opened(data) as pilot:
+        for keys, picked in ("2G", "c"), ("g", "a"):
+            await pilot.press(*keys)
+            assert pilot.app.desk.live.view.step == picked

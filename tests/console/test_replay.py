@@ -1,26 +1,15 @@
 """Moving through a run's history, and forking from it."""
 
 from squad_tui.screens.desk import Desk
-from tests.console.harness import hold_dialogs, misses, opened, ready, screen_text, sees
+from tests.console.harness import go_to, hold_dialogs, misses, opened, sees
 from tests.gate_runs import reach
 from tests.runs import blueprint, leaves, run, scripted, step, until
 
-BACK, ON, FIRST = "left_square_bracket", "right_square_bracket", "less_than_sign"
+BACK, ON = "[", "]"
 THREE = blueprint(
     [step("one"), step("two"), step("three")],
     scripted("worker", "first", leaves("second", facts=[{"text": "41 ships"}]), "third"),
 )
-
-
-async def go_to(pilot, moment):
-    await pilot.press(FIRST)
-    await ready(pilot)
-    for _ in range(20):
-        if moment in screen_text(pilot.app):
-            return
-        await pilot.press(ON)
-        await ready(pilot)
-    raise AssertionError(f"{moment} is no moment of this run")
 
 
 async def test_every_pane_shows_the_moment_and_escape_returns_to_now(data, squad):

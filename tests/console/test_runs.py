@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from squad_core.model.errors import NotFound
-from squad_tui import roster
+from squad_tui.watching import roster
 from tests.console.harness import console, hold_dialogs, misses, opened, ready, screen_text, sees, shows
 from tests.gate_runs import reach
 from tests.runs import blueprint, run, scripted, step, until

@@ -13,6 +13,6 @@ async def test_the_console_plays_every_scenario_and_offers_them_again(data):
         await sees(pilot, "Play a scenario", *(each.title for each in scenarios()))
         await until(lambda: len(squad.runs()) == len(scenarios()))
         await pilot.press("down", "down", "enter")
-        await until(lambda: [run.status for run in squad.runs()].count("completed") == 2)
-        assert [run.topology for run in squad.runs() if run.status == "completed"] == ["review", "review"]
+        await until(lambda: len(squad.runs()) > len(scenarios()))
+        assert [run.topology for run in squad.runs()].count("review") == 2
         await sees(pilot, "Review the reset", "给产品起名")

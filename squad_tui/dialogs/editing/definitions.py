@@ -11,15 +11,16 @@ from textual.widgets import Select
 from squad_core.model.errors import InvalidInput
 from squad_core.model.plans import Blueprint
 from squad_core.model.roles import NATIVE, Role
-from squad_tui.dialogs.bodies import rights_of
 from squad_tui.dialogs.editing.editor import Editor, Given, given
 from squad_tui.dialogs.editing.rows import Rows, RowsSlot
 from squad_tui.dialogs.editing.slots import Arguments, Paragraph, Picked, Slot
-from squad_tui.dialogs.editing.steps import checks_slot, columns, steps_slot
+from squad_tui.dialogs.editing.steps import checks_slot, steps_slot
 from squad_tui.dialogs.fields import MODES
 from squad_tui.dialogs.form import wrong
+from squad_tui.dialogs.rights import rights_of
 from squad_tui.safe import safe
 from squad_tui.themes import speaker
+from squad_tui.widgets.text import columns
 
 if TYPE_CHECKING:
     from squad_core import Squad

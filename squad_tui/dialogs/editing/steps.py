@@ -13,7 +13,7 @@ from squad_tui.dialogs.editing.slots import YES_OR_NO, Arguments, Listed, Paragr
 from squad_tui.dialogs.form import wrong
 from squad_tui.safe import safe
 from squad_tui.themes import speaker
-from squad_tui.widgets.text import fit
+from squad_tui.widgets.text import columns
 
 Roles = Callable[[], Sequence[str]]
 """The keys that a step may name, as they are by now."""
@@ -130,9 +130,3 @@ class StepRows(Rows[Step]):
 
 def steps_slot(roles: Roles, arrange: Arrange) -> RowsSlot[Step]:
     return RowsSlot("steps", "Steps", Step, lambda name, items: StepRows(name, items, roles, arrange))
-
-
-def columns(rows: Sequence[Sequence[Content]], widest: int = 20) -> list[Content]:
-    """All cells but the last are cut or padded to their column."""
-    widths = [min(widest, max(cell.cell_length for cell in column)) for column in zip(*rows, strict=True)]
-    return [Content("  ").join([*map(fit, row[:-1], widths), row[-1]]) for row in rows]

@@ -3,13 +3,14 @@
 import json
 from functools import partial
 
-from squad_tui.dialogs.gate import GateDialog
-from squad_tui.dialogs.outcomes import Apply, Export, Fork, Revise, SaveBlueprint
+from squad_tui.dialogs.apply import Apply
+from squad_tui.dialogs.gates.gate import GateDialog
+from squad_tui.dialogs.outcomes import Export, Fork, Revise, SaveBlueprint
 from squad_tui.dialogs.prompt import Confirm, Prompt
-from squad_tui.screens.connect import Connect
 from squad_tui.screens.lessons import Lessons
 from squad_tui.screens.library import Library
-from squad_tui.screens.new_run import NewRun
+from squad_tui.screens.starting.connect import Connect
+from squad_tui.screens.starting.new_run import NewRun
 from tests.console.harness import ready, sees
 from tests.repositories import FIXED, repository
 from tests.runs import blueprint, leaves, run, scripted, until
@@ -117,6 +118,15 @@ async def gate(name, pilot):
 async def permission(pilot):
     await gate("permission", pilot)
     await pilot.press("down")
+
+
+async def in_chinese(pilot):
+    engineer = scripted("工程师", bash_permission="ask", command=["sqlite3", "销售.db", "select * from 订单"])
+    plan = blueprint([{"id": "sales", "title": "查询销售数据", "role": "工程师"}], engineer)
+    waiting = await pilot.app.link.call(lambda squad: run(squad, plan, "团队版明年应该如何定价？"))
+    await ready(pilot)
+    pilot.app.gatekeeper.open(waiting.id)
+    await sees(pilot, "esc 稍后")
 
 
 async def new_run(pilot):
@@ -230,6 +240,7 @@ async def lessons(pilot):
 SCENES = {
     **{f"gate-{name.replace('_', '-')}": partial(gate, name) for name in ["clarification", *PLANS]},
     "gate-permission": permission,
+    "gate-chinese": in_chinese,
     "new-run": new_run,
     "starter": starter,
     "plan-editor": plan_editor,

@@ -2,7 +2,7 @@
 
 from squad_core.model.asking import ask
 from squad_core.model.outcomes import QuestionRequest
-from squad_tui.dialogs.gate import GateDialog
+from squad_tui.dialogs.gates.gate import GateDialog
 from squad_tui.screens.library import Library
 from tests.console.dialogs.scenes import open_gate
 from tests.console.dialogs.test_outside_text import BAD, SHOWN

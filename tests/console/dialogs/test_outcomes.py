@@ -1,6 +1,7 @@
 """Fork, revise, export, apply and save as a blueprint."""
 
-from squad_tui.dialogs.outcomes import Apply, Export, Fork, Revise, SaveBlueprint
+from squad_tui.dialogs.apply import Apply
+from squad_tui.dialogs.outcomes import Export, Fork, Revise, SaveBlueprint
 from tests.console.dialogs.test_outside_text import BAD, SHOWN
 from tests.repositories import git, repository
 from tests.runs import blueprint, run, step, until

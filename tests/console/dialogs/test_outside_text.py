@@ -11,9 +11,12 @@ from squad_core.model.boards import LedgerEntry
 from squad_core.model.outcomes import CheckResult, CommandRequest, QuestionRequest
 from squad_core.model.roles import Role
 from squad_core.model.steps import Check, Step
-from squad_tui.dialogs.command import CommandView, spelled
-from squad_tui.dialogs.gate import GateDialog
+from squad_tui.dialogs.editing.plan import PlanEditor
+from squad_tui.dialogs.gates.command import CommandView, spelled
+from squad_tui.dialogs.gates.gate import GateDialog
+from squad_tui.dialogs.outcomes import Revise, SaveBlueprint
 from squad_tui.dialogs.prompt import Confirm, Prompt
+from squad_tui.screens.starting.new_run import NewRun
 from tests.console.harness import screen_text
 from tests.runs import blueprint, run, step
 
@@ -84,6 +87,35 @@ async def test_hostile_text_is_shown_as_text_in_the_general_dialogs(seated, dial
         await seat.sees(SHOWN)
         await seat.paste(BAD)
         assert_harmless(seat)
+
+
+async def test_hostile_text_is_shown_as_text_in_the_plan_editor_and_its_steps_form(seated):
+    review = CONTEXTS[2].but(roles=(BAD,))
+    async with seated(size=(200, 50)) as seat:
+        await seat.push(PlanEditor(review, seat.squad.arrange, None))
+        await seat.sees("Edit the plan", f'contains "{SHOWN[:4]}')
+        assert_harmless(seat)
+        await seat.press("enter")
+        await seat.sees("Edit the step", f"{SHOWN}.")
+        assert_harmless(seat)
+
+
+@pytest.mark.parametrize(
+    ("form", "fields"),
+    [
+        (lambda link: Revise(link, BAD), ["instruction"]),
+        (lambda link: SaveBlueprint(link, BAD), ["key", "description", "keywords"]),
+        (NewRun, ["goal", "materials", "project", "checks"]),
+    ],
+)
+async def test_hostile_text_is_shown_as_text_in_forms_and_in_their_refusals(seated, form, fields):
+    async with seated(size=(120, 50)) as seat:
+        await seat.push(form(seat.app.link))
+        await seat.write(**dict.fromkeys(fields, BAD))
+        await seat.press("ctrl+s")
+        await seat.sees("✖")
+        assert_harmless(seat)
+        assert screen_text(seat.app).count(SHOWN) >= len(fields)
 
 
 @pytest.mark.parametrize("width", [79, 80])

@@ -18,8 +18,6 @@ def test_dialog(snap_compare, data, name, theme, size):
         await ready(pilot)
         hold_dialogs(pilot.app)
         await SCENES[name](pilot)
-        # The panes behind it have snapshots of their own.
-        pilot.app.screen.styles.background = pilot.app.current_theme.background
         pilot.app.clear_notifications()
         await pilot.pause()
 

@@ -7,7 +7,8 @@ import pytest
 
 from squad_core.model.text import Language, language_of
 from squad_tui import starters
-from squad_tui.screens.new_run import NewRun
+from squad_tui.dialogs.fields import field_of
+from squad_tui.screens.starting.new_run import NewRun
 from tests.console.dialogs.test_outside_text import BAD, SHOWN
 from tests.model_server import calls
 from tests.repositories import BUGGY, FIXED, commit, git, repository
@@ -55,7 +56,11 @@ async def test_a_review_verifies_what_it_finds_in_the_range(seated, model, tmp_p
     server = model(lambda request: "VERDICT: PASS" if "The finding to verify" in request.text else finding)
     async with seated() as seat:
         started = await begin(seat, "Rev")
-        await seat.write(project=str(project))
+        await seat.write(project=str(project), diff="~9")
+        await seat.press("ctrl+s")
+        await until(lambda: field_of(seat.app.screen.query_one("#diff")).complaining)
+        await seat.sees("'HEAD~9'")
+        await seat.press("backspace", "backspace")
         done = await finish(seat, started)
         assert "Divides by zero" in Path(done.deliverable).read_text()
         assert "+half = 1 / 0" in server.requests[0].text

@@ -14,6 +14,7 @@ from squad_core.model.steps import Purpose, Step
 from squad_core.model.suites import SuiteResult
 from squad_tui.panes.contract import RunView
 from squad_tui.panes.table import PANES
+from squad_tui.watching.event_log import EventLog
 from tests.console import squads
 from tests.console.harness import misses, opened, ready, screen_text, sees
 from tests.console.test_panes import HOSTILE, SHOWN
@@ -22,9 +23,15 @@ from tests.runs import blueprint, leaves, run, scripted, start, step
 
 def drawn(squad, run_id, title, width=200, at=None, **changes):
     """Every line of a pane."""
-    history = squad.history(run_id)
+    events = EventLog(squad.feed())
+    history = squad.history(run_id, events.observe)
     view = RunView(
-        history.path, history.at(at) if at else history.state, squad.clock(), past=bool(at), squad=squad
+        history.path,
+        history.at(at) if at else history.state,
+        squad.clock(),
+        past=bool(at),
+        squad=squad,
+        events=events,
     )
     sheet = next(row for row in PANES if row.title == title).load().draw(replace(view, **changes), width)
     body = (sheet.lines[index] for index in range(len(sheet.lines)))
@@ -59,7 +66,7 @@ async def test_a_pane_gives_its_text_as_written_and_the_file_behind_it(data, squ
     async with opened(data) as pilot:
         await pilot.press("5")
         await sees(pilot, "Title")
-        pilot.app.focused.copy_selection()
+        await pilot.press("y")
         assert pilot.app.clipboard == Path(ended.deliverable).read_text().replace("\x1b", "␛")
         assert pilot.app.focused.file_behind() == ended.deliverable
         await pilot.press("4", "l")

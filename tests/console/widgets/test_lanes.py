@@ -22,6 +22,11 @@ def test_a_lane_that_is_only_crossed_has_no_junction():
     assert picture("a", "ba", "ca", "db", "eb")[2:4] == ["● │ b", "├─│─╮"]
 
 
+def test_steps_that_need_nothing_fork_from_the_start():
+    assert picture("a", "ba", "c", "d") == ["╭─┬─╮", "● │ │ a", "● │ │ b", "  ● │ c", "    ● d"]
+    assert picture(*"abcde") == ["╭─● a", "├─● b", "├─● c", "├─● d", "╰─● e"]
+
+
 def test_a_fan_of_any_width_takes_three_lanes_and_one_row_a_step():
     fan = [str(number) for number in range(10_000)]
     rows = lay_out([("a", ()), *((each, ["a"]) for each in fan), ("z", fan)])
@@ -41,6 +46,10 @@ def test_any_graph_is_bounded_ordered_and_has_no_loose_ends(wanted):
     assert all(order.index(need) < order.index(step) for step in needs for need in needs[step])
     assert all(row.lanes.count(NODE) == bool(row.step) for row in rows)
     assert all(len(row.lanes) <= 2 * MAX_LANES + 1 for row in rows)
+    for above, below in pairwise(rows):
+        column = below.lanes.find(NODE)
+        if below.step and column == above.lanes.find(NODE) and below.lanes[:column][-1:] != "─":
+            assert above.step in needs[below.step] or below.lanes[column:].startswith(f"{NODE}─")
     grid = [
         lanes.replace(UNDRAWN, "").ljust(2 * MAX_LANES) for lanes in ["", *(row.lanes for row in rows), ""]
     ]

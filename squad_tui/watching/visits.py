@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from squad_tui.listing import Entry
+from squad_tui.watching.listing import Entry
 
 VISIT = "console.json"
 

@@ -12,23 +12,22 @@ from squad_core.model.endings import RunStatus
 from squad_core.model.errors import InvalidInput, SquadError
 from squad_core.model.text import first_line
 from squad_core.squad import Squad
+from squad_tui.actions.keys import OPEN_TEXT, Handler
 from squad_tui.field_values import field_value
 from squad_tui.figures import counted
-from squad_tui.listing import Entry
-from squad_tui.live import Live
-from squad_tui.screens.keys import OPEN_TEXT, Handler
+from squad_tui.watching.listing import Entry
+from squad_tui.watching.live import Live
 
 if TYPE_CHECKING:
     from squad_tui.app import Console
 
-_OPEN = (RunStatus.RUNNING, RunStatus.WAITING, RunStatus.PAUSED)
 _NAMED = 6
 Runs = Sequence[Entry]
 Answer = TypeVar("Answer")
 
 
 class _Order(NamedTuple):
-    statuses: tuple[RunStatus, ...]
+    suits: Callable[[Entry], bool]
     give: Callable[[Runs], Awaitable[None]]
     for_marked: bool = False
 
@@ -38,14 +37,16 @@ class Orders:
         self._app, self._link, self._live = app, app.link, live
         self._box_is_up = asyncio.Event()
         self._table = {
-            "run.steer": _Order(_OPEN, self._steer, for_marked=True),
-            "run.pause": _Order((RunStatus.RUNNING, RunStatus.WAITING), self._pause, for_marked=True),
-            "run.resume": _Order((RunStatus.PAUSED,), self._resume, for_marked=True),
-            "run.cancel": _Order(_OPEN, self._cancel, for_marked=True),
-            "run.retry": _Order((RunStatus.FAILED, RunStatus.CANCELLED), self._retry, for_marked=True),
-            "run.mail": _Order(_OPEN, self._mail),
-            "run.set_field": _Order(_OPEN, self._set_field),
-            "run.delete": _Order(tuple(set(RunStatus) - {RunStatus.RUNNING}), self._delete),
+            "run.steer": _Order(_is_open, self._steer, for_marked=True),
+            "run.pause": _Order(
+                lambda run: _is_open(run) and not _is_paused(run), self._pause, for_marked=True
+            ),
+            "run.resume": _Order(_is_paused, self._resume, for_marked=True),
+            "run.cancel": _Order(_is_open, self._cancel, for_marked=True),
+            "run.retry": _Order(lambda run: run.retryable, self._retry, for_marked=True),
+            "run.mail": _Order(_is_open, self._mail),
+            "run.set_field": _Order(_is_open, self._set_field),
+            "run.delete": _Order(lambda run: run.status != RunStatus.RUNNING, self._delete),
         }
 
     def handlers(self) -> dict[str, Handler]:
@@ -73,7 +74,7 @@ class Orders:
         marked = order.for_marked and live.marked
         runs = map(live.listing.entries.get, live.marked) if marked else [live.entry]
         troubles = ("", "damaged") if id == "run.delete" else ("",)
-        return [run for run in runs if run and run.trouble in troubles and run.status in order.statuses]
+        return [run for run in runs if run and run.trouble in troubles and order.suits(run)]
 
     async def _carry_out(self, order: _Order, runs: Runs) -> None:
         try:
@@ -176,6 +177,14 @@ class Orders:
         at = order.index(run.id) if run.id in order else 0
         await asyncio.to_thread(self._link.squad.remove, run.id)
         self._live.forget(run.id, next(iter(order[at + 1 : at + 2] or order[:at][-1:]), ""))
+
+
+def _is_open(run: Entry) -> bool:
+    return not run.ended
+
+
+def _is_paused(run: Entry) -> bool:
+    return run.status == RunStatus.PAUSED
 
 
 def _fields(text: str) -> dict[str, JsonValue]:

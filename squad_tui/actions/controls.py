@@ -5,8 +5,8 @@ from inspect import isawaitable
 
 from textual.binding import Binding
 
-from squad_tui.screens.keymap import Keymap
-from squad_tui.screens.keys import ACTIONS, OPEN_TEXT, Effect, Handler
+from squad_tui.actions.keymap import Keymap
+from squad_tui.actions.keys import ACTIONS, OPEN_TEXT, Effect, Handler
 from squad_tui.widgets.bar import Part, key_hint
 
 
@@ -44,7 +44,7 @@ class Controls:
             for key in self.keymap.keys(id):
                 users.setdefault(key, []).append(id)
         return [
-            Binding(key, f"take({' '.join(ids)!r})", priority=ids[0] in OPEN_TEXT)
+            Binding(key, f"take({' '.join(ids)!r}, {key!r})", priority=ids[0] in OPEN_TEXT)
             for key, ids in users.items()
         ]
 

@@ -17,7 +17,7 @@ from squad_tui.dialogs.frame import SUBMIT, Action, Dialog, KeyBar
 from squad_tui.figures import counted
 from squad_tui.link import Link
 from squad_tui.safe import safe
-from squad_tui.screens.connection import host_of
+from squad_tui.screens.starting.connection import host_of
 from squad_tui.visible import visible
 
 

@@ -7,6 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from squad_tui.words import gate_name
+
 FIRST_BATCH = 40
 TITLE_SIZE = 160
 
@@ -29,6 +31,7 @@ class Entry(NamedTuple):
     tokens: str = ""
     cost: float | None = None
     orphaned: bool = False
+    retryable: bool = False
 
     @property
     def ended(self) -> bool:
@@ -36,7 +39,14 @@ class Entry(NamedTuple):
 
     def matches(self, words: list[str]) -> bool:
         text = " ".join(
-            [self.title, self.id, self.trouble or self.status, *self.gates, *self.tags]
+            [
+                self.title,
+                self.id,
+                self.trouble or self.status,
+                *self.gates,
+                *map(gate_name, self.gates),
+                *self.tags,
+            ]
         ).casefold()
         return all(word in text for word in words)
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from enum import Enum
 from typing import NamedTuple
 
-from squad_tui.panes.table import PANES, TOPOLOGY_KEY, PaneRow
+from squad_tui.panes.table import PANES, TOPOLOGY_KEY
 
 
 class Effect(Enum):
@@ -29,10 +29,6 @@ class Handler(NamedTuple):
     do: Callable[[], object]
     """It may return something to await."""
     applies: Callable[[], object] = lambda: True
-
-
-def pane_id(row: PaneRow) -> str:
-    return f"pane.{row.title.lower()}"
 
 
 _CHANGES, _MAKES = Effect.CHANGES, Effect.MAKES
@@ -78,7 +74,7 @@ GROUPS = {
         *sorted(
             [
                 Action("pane.topology", TOPOLOGY_KEY, "Ledger, Chat…"),
-                *(Action(pane_id(row), row.key * (row.key != TOPOLOGY_KEY), row.title) for row in PANES),
+                *(Action(row.id, row.key * (row.key != TOPOLOGY_KEY), row.title) for row in PANES),
             ],
             key=lambda action: (action.keys in ("0", ""), action.keys),
         ),

@@ -11,11 +11,13 @@ from textual.timer import Timer
 
 from squad_core.model.errors import SquadError
 from squad_tui.visible import visible
+from squad_tui.widgets.text import takes_text
+from squad_tui.words import gate_name
 
 if TYPE_CHECKING:
     from squad_core.model.gates import Gate
     from squad_core.model.state import RunState
-    from squad_tui.dialogs.gate import GateDialog
+    from squad_tui.dialogs.gates.gate import GateDialog
     from squad_tui.link import Link
 
 QUIET_S = 2.0
@@ -70,7 +72,7 @@ class Gatekeeper:
         if not state:
             return
         gate = next((each for each in self._waiting(state) if (state.id, each.id) not in self._drafts), None)
-        if gate and self._has_passed(self._last_key + QUIET_S) and not self._typing():
+        if gate and self._has_passed(self._last_key + QUIET_S) and not takes_text(self._app.focused):
             self._show(state, gate, by_itself=True)
 
     def _has_passed(self, moment: float) -> bool:
@@ -79,11 +81,6 @@ class Gatekeeper:
         left = moment - self.clock()
         self._timer = self._app.set_timer(min(left, QUIET_S) + 0.01, self.review) if left > 0 else None
         return left <= 0
-
-    def _typing(self) -> bool:
-        from textual.widgets import Input, TextArea
-
-        return isinstance(self._app.focused, Input | TextArea)
 
     def _waiting(self, state: "RunState") -> "list[Gate]":
         return [gate for gate in state.open_gates.values() if (state.id, gate.id) not in self._settled]
@@ -113,7 +110,7 @@ class Gatekeeper:
     def _show(self, state: "RunState", gate: "Gate", by_itself: bool = False) -> None:
         if self.dialog or (by_itself and isinstance(self._app.screen, ModalScreen)):
             return
-        from squad_tui.dialogs.gate import GateDialog
+        from squad_tui.dialogs.gates.gate import GateDialog
 
         draft = self._drafts.get((state.id, gate.id), "")
         self.dialog = dialog = GateDialog(self._link, state, gate, draft, deaf=by_itself)
@@ -173,7 +170,7 @@ def _ending(state: "RunState", gate_id: str) -> str:
     row = state.gates.get(gate_id)
     if not row or row.closed is None:
         return ""
-    gate = f"The {row.gate.kind.replace('_', ' ')} gate"
+    gate = f"The {gate_name(row.gate.kind)} gate"
     if not row.decision:
         return f"{gate} closed without an answer, because its run ended."
     how = "cleared itself" if row.decision.actor is Actor.SYSTEM else "was answered elsewhere"

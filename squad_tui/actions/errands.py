@@ -11,11 +11,11 @@ from textual.screen import Screen
 from squad_core.model.errors import SquadError
 from squad_core.workspace.deliveries import OUTPUT
 from squad_tui import figures, terminal
-from squad_tui.inbox import Waiting
-from squad_tui.live import Live
-from squad_tui.orders import Orders
-from squad_tui.screens.keys import ACTIONS, GROUPS, Handler
-from squad_tui.visits import News, Visits
+from squad_tui.actions.keys import ACTIONS, GROUPS, Handler
+from squad_tui.actions.orders import Orders
+from squad_tui.watching.inbox import Waiting
+from squad_tui.watching.live import Live
+from squad_tui.watching.visits import News, Visits
 from squad_tui.widgets.deck import Deck
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ class Errands:
         live = self._live
 
         def of_run(dialog: str, applies: Callable[[], object]) -> Handler:
-            return Handler(lambda: self._open(f"dialogs.outcomes:{dialog}", live.selected), applies)
+            return Handler(lambda: self._open(f"dialogs.{dialog}", live.selected), applies)
 
         def delivered() -> object:
             return live.state and live.state.ending and live.state.ending.parts
@@ -45,18 +45,18 @@ class Errands:
             "gate.inbox": Handler(self._inbox),
             "run.fork": Handler(self._fork, lambda: live.view),
             "step.fork": Handler(partial(self._fork, from_step=True), lambda: live.view and live.view.step),
-            "run.revise": of_run("Revise", delivered),
-            "run.export": of_run("Export", delivered),
+            "run.revise": of_run("outcomes:Revise", delivered),
+            "run.export": of_run("outcomes:Export", delivered),
             "run.apply": of_run(
-                "Apply", lambda: live.state and live.state.ending and live.state.changed_project
+                "apply:Apply", lambda: live.state and live.state.ending and live.state.changed_project
             ),
-            "run.save_blueprint": of_run("SaveBlueprint", lambda: live.state and live.state.plan),
+            "run.save_blueprint": of_run("outcomes:SaveBlueprint", lambda: live.state and live.state.plan),
             "pane.copy": Handler(self._copy, lambda: live.view),
             "run.copy_path": Handler(self._copy_path, lambda: live.view),
             "pane.edit": Handler(self._edit, lambda: live.view),
             "library": Handler(partial(self._open, "screens.library:Library")),
             "lessons": Handler(partial(self._open, "screens.lessons:Lessons")),
-            "model.connect": Handler(partial(self._open, "screens.connect:Connect")),
+            "model.connect": Handler(partial(self._open, "screens.starting.connect:Connect")),
             "news": Handler(self._show_news, lambda: any(self._news)),
             "palette": Handler(self._palette),
         }
@@ -99,7 +99,7 @@ class Errands:
         if tour := self._app.tour:
             self._app.push_screen(tour.new_run(self._link), self._started)
         else:
-            self._open("screens.new_run:NewRun")
+            self._open("screens.starting.new_run:NewRun")
 
     def _fork(self, from_step: bool = False) -> None:
         """From the moment on screen. At present, from the step that the operator has picked, if any."""

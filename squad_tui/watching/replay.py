@@ -9,14 +9,17 @@ from typing import NamedTuple
 from textual.content import Content
 
 from squad_core.model import entries as e
+from squad_core.model.fold import fold
 from squad_core.model.state import RunState
 from squad_core.workspace.history import History
 from squad_tui import figures
 from squad_tui.panes.looks import dotted, step_label
 from squad_tui.safe import safe
+from squad_tui.words import gate_name
 
 _UNSEEN = (e.TimerSet, e.TimerFired, e.UsageSpent, e.Leased, e.StepCleared, e.Granted)
 _LEAPS, _LEAST_LEAP = 10, 3
+_NEAR = 40
 _OF_STEPS: dict[type, str] = {
     e.StepAccepted: "finished",
     e.StepFailed: "failed",
@@ -60,6 +63,7 @@ class Replay:
         self._history = history
         self._lines: list[int] = []
         self._read = 0
+        self._base: RunState | None = None
 
     def move(self, start: Moment | None, moves: Iterable[Move]) -> Moment | None:
         """None is the present, which the last moment is too."""
@@ -75,11 +79,20 @@ class Replay:
             return None
         if start and number == start.number:
             return start._replace(of=len(lines))
-        state = self._history.at(lines[number - 1])
+        state = self._at(lines[number - 1])
         told = dict.fromkeys(
             filter(None, (_tell(state, each) for each in records[state.seq - 1].entries[:50]))
         )
         return Moment(state, number, len(lines), ", ".join(list(told)[:3]))
+
+    def _at(self, line: int) -> RunState:
+        """Single moves fold on from a state just before them, which is nearer than the history's own."""
+        if not (self._base and 0 <= line - self._base.seq <= 2 * _NEAR):
+            self._base = self._history.at(line - _NEAR)
+        state = self._base.copy()
+        for record in self._history.records[state.seq : line]:
+            fold(state, record)
+        return state
 
 
 def banner(moment: Moment) -> Content:
@@ -103,7 +116,7 @@ def _shows_nothing(record: e.Record) -> bool:
 
 def _tell(state: RunState, entry: e.Entry) -> str:
     if isinstance(entry, e.GateOpened):
-        return f"a gate opened ({entry.gate.kind.replace('_', ' ')})"
+        return f"a gate opened ({gate_name(entry.gate.kind)})"
     if isinstance(entry, e.GateDecided):
         return f"decided: {entry.decision.summary[:60]}"
     if isinstance(entry, e.RunEnded):

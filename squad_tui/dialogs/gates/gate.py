@@ -11,12 +11,13 @@ from squad_core.model.gates import Gate, GateKind, ReviewContext
 from squad_core.model.outcomes import QuestionRequest
 from squad_core.model.state import RunState
 from squad_core.model.text import first_line
-from squad_tui.dialogs.bodies import body_of
 from squad_tui.dialogs.choices import Choice, Choices, Tone
 from squad_tui.dialogs.fields import TextBox
 from squad_tui.dialogs.frame import ESCAPE_AT_ONCE, SUBMIT, Dialog
+from squad_tui.dialogs.gates.bodies import body_of
 from squad_tui.dialogs.parts import Countdown
 from squad_tui.link import Link
+from squad_tui.words import Words, gate_name
 
 _ANSWER = ""
 """The choice that sends the text alone."""
@@ -63,10 +64,8 @@ class GateDialog(Dialog[bool]):
     """
 
     def __init__(self, link: Link, state: RunState, gate: Gate, draft: str = "", deaf: bool = False) -> None:
-        kind = (
-            "Plan review" if gate.kind is GateKind.SPEC_REVIEW else gate.kind.replace("_", " ").capitalize()
-        )
-        super().__init__(f"▲ {kind}", first_line(state.goal, 60))
+        say = Words(state.language)
+        super().__init__(f"▲ {say(gate_name(gate.kind).capitalize())}", first_line(state.goal, 60), say)
         self.add_class(gate.kind.value)
         self.run_id = state.id
         self.gate = gate
@@ -74,11 +73,11 @@ class GateDialog(Dialog[bool]):
         self.frame.disabled = deaf
         self._link = link
         self._state = state
-        self._box = _box_for(gate, draft)
+        self._box = _box_for(say, gate, draft)
         self._asked = gate.context if isinstance(gate.context, QuestionRequest) else None
         self._farthest = 0.0
         keys = {"ctrl+s": "send"} if gate.takes_answer else {"tab": "note"} if self._box else {}
-        self._choices = Choices(_choices_of(gate), {**keys, "esc": "later"})
+        self._choices = Choices(_choices_of(say, gate), {**keys, "esc": "later"}, say)
 
     @property
     def draft(self) -> str:
@@ -89,11 +88,11 @@ class GateDialog(Dialog[bool]):
         return self.frame.disabled
 
     def compose_body(self) -> ComposeResult:
-        yield from body_of(self.gate, self._state)
+        yield from body_of(self.say, self.gate, self._state)
 
     def compose_foot(self) -> ComposeResult:
         if self._asked and self._asked.expires:
-            yield Countdown(self._asked.expires, self._link.clock)
+            yield Countdown(self._asked.expires, self._link.clock, self.say)
         if self._box:
             yield self._box
         yield self._choices
@@ -141,7 +140,7 @@ class GateDialog(Dialog[bool]):
 
     def _decide(self, choice: str) -> None:
         if choice == _ANSWER and not self.draft.strip():
-            self.complain("Write an answer first, or move to another choice.")
+            self.complain(self.say("Write an answer first, or move to another choice."))
             self.set_focus(self._box)
         elif (
             choice == "approve"
@@ -149,7 +148,7 @@ class GateDialog(Dialog[bool]):
             and self._asked.detail
             and self._farthest < self.body.max_scroll_y
         ):
-            self.complain("Part of it has not been shown yet. PgDn or End shows the rest.")
+            self.complain(self.say("Part of it has not been shown yet. PgDn or End shows the rest."))
         elif choice == "edit" and isinstance(self.gate.context, ReviewContext):
             self._edit(self.gate.context)
         elif not self.sending:
@@ -180,24 +179,24 @@ class GateDialog(Dialog[bool]):
         self.leave(True)
 
 
-def _box_for(gate: Gate, draft: str) -> TextBox | None:
+def _box_for(say: Words, gate: Gate, draft: str) -> TextBox | None:
     if gate.takes_answer:
-        return TextBox(draft, "Your answer", "answer")
+        return TextBox(draft, say("Your answer"), "answer")
     noted = next((each for each in gate.choices if each in _NOTED), None)
-    return TextBox(draft, f"A note to go with {noted.capitalize()} (optional)", "note") if noted else None
+    if not noted:
+        return None
+    return TextBox(draft, say("A note to go with {} (optional)", say(noted.capitalize())), "note")
 
 
-def _choices_of(gate: Gate) -> list[Choice]:
+def _choices_of(say: Words, gate: Gate) -> list[Choice]:
     asked = isinstance(gate.context, QuestionRequest)
     means = "the step goes on with it" if asked else _ANSWER_MEANS.get(gate.kind, "")
-    choices = [Choice(_ANSWER, "Send answer", means)] if gate.takes_answer else []
+    choices = [Choice(_ANSWER, say("Send answer"), say(means))] if gate.takes_answer else []
     options = gate.context.options if isinstance(gate.context, QuestionRequest) else ()
     for key in gate.choices:
         label, tone = _LABELS.get(key, (key.capitalize(), "primary"))
         if key == "approve" and gate.kind is GateKind.PERMISSION:
             label, tone = "Allow this role", "warning"
-        if key in options:
-            label, tone = key, "primary"
-        edits = key == "edit" and not asked
-        choices.append(Choice(key, label, "change its steps first" if edits else gate.meaning(key), tone))
+        meaning = "change its steps first" if key == "edit" and not asked else gate.meaning(key)
+        choices.append(Choice(key, key) if key in options else Choice(key, say(label), say(meaning), tone))
     return choices

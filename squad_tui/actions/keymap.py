@@ -9,7 +9,7 @@ from textual.binding import Binding
 from textual.keys import Keys, _character_to_key, format_key
 
 from squad_core.model.errors import suggest
-from squad_tui.screens.keys import ACTIONS, TOGGLES
+from squad_tui.actions.keys import ACTIONS, TOGGLES
 from squad_tui.widgets.deck import Deck
 from squad_tui.widgets.lines import Lines
 

@@ -21,17 +21,17 @@ from squad_core.model.settings import Settings
 from squad_core.model.steps import Check
 from squad_core.model.text import language_of
 from squad_tui import starters
-from squad_tui.dialogs.bodies import rights_of
 from squad_tui.dialogs.fields import MODES, Field, Line, Picker, TextBox, field_of
 from squad_tui.dialogs.form import Form, wrong
 from squad_tui.dialogs.frame import Action
 from squad_tui.dialogs.paths import PathBox
+from squad_tui.dialogs.rights import rights_of
 from squad_tui.link import Link
 from squad_tui.safe import safe
-from squad_tui.screens.amounts import BUDGETS
-from squad_tui.screens.connection import destination
-from squad_tui.screens.materials_field import MaterialsField
-from squad_tui.screens.workflow_inputs import WorkflowInputs
+from squad_tui.screens.starting.amounts import BUDGETS
+from squad_tui.screens.starting.connection import destination
+from squad_tui.screens.starting.materials_field import MaterialsField
+from squad_tui.screens.starting.workflow_inputs import WorkflowInputs
 from squad_tui.themes import speaker
 
 _HINT = "What should the squad do, and what should it deliver?"
@@ -229,7 +229,7 @@ class NewRun(Form[str]):
 
     @on(Button.Pressed, "#connect")
     def action_connect(self) -> None:
-        from squad_tui.screens.connect import Connect
+        from squad_tui.screens.starting.connect import Connect
 
         self.app.push_screen(Connect(self._link), self._reload)
 

@@ -12,20 +12,20 @@ from squad_core.model.state import RunState
 from squad_core.squad import Squad
 from squad_core.workspace.watching import A_THEME, EVERY_RUN
 from squad_tui import terminal
-from squad_tui.coalesced import Coalesced
-from squad_tui.dialogs.gatekeeper import Gatekeeper
-from squad_tui.follower import Follower, Lost, Present, step_to_watch
-from squad_tui.inbox import Folds, Waiting
+from squad_tui.actions.keys import Handler
+from squad_tui.dialogs.gates.gatekeeper import Gatekeeper
 from squad_tui.link import Link
-from squad_tui.listing import Entry
 from squad_tui.panes import headlines
 from squad_tui.panes.contract import Absent, RunView
 from squad_tui.panes.runs import RunList
 from squad_tui.panes.table import RESULT, STEP
-from squad_tui.replay import Moment, Move, banner
-from squad_tui.roster import Roster, entry_of
 from squad_tui.screens.desk import Desk
-from squad_tui.screens.keys import Handler
+from squad_tui.watching.coalesced import Coalesced
+from squad_tui.watching.follower import Follower, Lost, Present, step_to_watch
+from squad_tui.watching.inbox import Folds, Waiting
+from squad_tui.watching.listing import Entry
+from squad_tui.watching.replay import Moment, Move, banner
+from squad_tui.watching.roster import Roster, entry_of
 
 PROBE_S = 1.0
 """A killed owner reports nothing, so runs that show as running are looked at this often."""
@@ -287,7 +287,8 @@ class Live:
             attempt = before.attempt if before and step == before.step and not past else 0
             self._bring_forward(before.state if before else None, state)
             now = state.now if past else self._link.clock()
-            self._look(RunView(present.folder, state, now, step, attempt, halted=halted, past=bool(past)))
+            view = RunView(present.folder, state, now, step, attempt, halted=halted, past=bool(past))
+            self._look(replace(view, events=present.events))
         self.state = state = present.state
         # A copied folder holds a run of another name.
         return entry_of(summary_of(state, alive=not present.halted))._replace(id=self.selected)

@@ -9,8 +9,8 @@ from squad_core.model.text import first_line
 from squad_core.workspace.journal import JOURNAL
 from squad_core.workspace.watching import EVERY_RUN
 from squad_tui import figures
-from squad_tui.listing import FIRST_BATCH, TITLE_SIZE, Entry, Listing, listing_of
 from squad_tui.panes.documents import stamp
+from squad_tui.watching.listing import FIRST_BATCH, TITLE_SIZE, Entry, Listing, listing_of
 
 if TYPE_CHECKING:
     from squad_core.squad import Squad
@@ -34,6 +34,7 @@ def entry_of(summary: RunSummary) -> Entry:
         figures.tokens(summary.usage),
         summary.usage.cost,
         summary.orphaned,
+        summary.retryable,
     )
 
 

@@ -1,5 +1,6 @@
 """The console's own fold of the run on screen."""
 
+import gc
 import os
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
@@ -10,10 +11,13 @@ from squad_core.model.reports import PROCESS_GONE
 from squad_core.model.rows import Phase, StepRow
 from squad_core.model.state import RunState
 from squad_core.workspace.history import History
-from squad_tui.replay import Moment, Move, Replay
+from squad_tui.watching.event_log import EventLog
+from squad_tui.watching.replay import Moment, Move, Replay
 
 if TYPE_CHECKING:
     from squad_core.squad import Squad
+
+_LONG_JOURNAL = 2000
 
 
 class Present(NamedTuple):
@@ -21,6 +25,7 @@ class Present(NamedTuple):
     state: RunState
     halted: str
     past: Moment | None
+    events: EventLog
 
 
 class Lost(NamedTuple):
@@ -33,8 +38,9 @@ class Follower:
 
     def __init__(self, squad: "Squad", run_id: str) -> None:
         self.run_id = run_id
-        self.history: History | None = None
+        self._history: History | None = None
         self._squad = squad
+        self._events: EventLog
         self._state: RunState | None = None
         self._replay: Replay | None = None
 
@@ -45,7 +51,7 @@ class Follower:
         except Exception as error:
             # Whatever one run's files do to the fold, the console and the other runs go on.
             gone = isinstance(error, NotFound) and not os.path.isdir(f"{self._squad.data}/runs/{self.run_id}")
-            self.history = self._state = self._replay = None
+            self._history = self._state = self._replay = None
             if gone:
                 return Lost("deleted", "Its folder is no longer in the data directory.")
             return Lost("damaged", str(error).replace(f"{self._squad.data}/", ""))
@@ -53,17 +59,29 @@ class Follower:
     def _read(self, past: Moment | None, moves: Sequence[Move]) -> Present:
         # Asked before and after, so that a run which starts or ends meanwhile is not taken for abandoned.
         driven = self._squad.is_driven(self.run_id)
-        self.history = self.history or self._squad.history(self.run_id)
-        if self.history.refresh() or not self._state:
-            self._state = self.history.state.copy()
+        self._history = self._history or self._open()
+        if self._history.refresh() or not self._state:
+            self._state = self._history.state.copy()
         state = self._state
         expected = state.status is RunStatus.RUNNING or state.steps.running
         halted = expected and not driven and not self._squad.is_driven(self.run_id)
         reason = self._squad.stopped(self.run_id) or (PROCESS_GONE if halted else "")
         if past or moves:
-            self._replay = self._replay or Replay(self.history)
+            self._replay = self._replay or Replay(self._history)
             past = self._replay.move(past, moves)
-        return Present(self.history.path, state, reason, past)
+        return Present(self._history.path, state, reason, past, self._events)
+
+    def _open(self) -> History:
+        """A fold makes no cycles, so collections that look through a long one only cost time."""
+        self._events = EventLog(self._squad.feed())
+        gc.disable()
+        try:
+            history = self._squad.history(self.run_id, self._events.observe)
+            if len(history.records) > _LONG_JOURNAL:
+                gc.freeze()
+        finally:
+            gc.enable()
+        return history
 
 
 def step_to_watch(state: RunState, current: str | None) -> str | None:

@@ -1,0 +1,1 @@
+"""What the operator can do: the table of actions, their keys, and what carries each out."""

@@ -1,0 +1,1 @@
+"""The forms that start a run and connect a model."""

@@ -1,0 +1,1 @@
+"""What the console knows of runs, and how it keeps that current."""
