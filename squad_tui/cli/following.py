@@ -4,13 +4,13 @@ import asyncio
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from squad_core import Squad
 from squad_core.model.errors import SquadError
 from squad_core.model.reports import Run, run_of
 from squad_tui.cli.printer import Printer
 from squad_tui.cli.progress import print_event
 
 if TYPE_CHECKING:
+    from squad_core import Squad
     from squad_tui.cli.asking import Asker
 
 _QUICK_S = 0.03
@@ -20,7 +20,7 @@ _LOOK_S = 1
 
 
 async def follow(
-    squad: Squad, run_id: str, out: Printer, since: float = 0, asker: "Asker | None" = None
+    squad: "Squad", run_id: str, out: Printer, since: float = 0, asker: "Asker | None" = None
 ) -> Run:
     """Prints the events since a time. With an asker, a gate is a stop only once the input has ended."""
     with suppress(TimeoutError):
@@ -28,7 +28,9 @@ async def follow(
             await squad.wait(run_id)
     feed, changed = squad.feed(), asyncio.Event()
     # Gates come from the state. Those in events are redacted, and an approval must see the real command.
-    history = squad.history(run_id, feed.observe)
+    history = squad.history(
+        run_id, lambda state, record: feed.observe(state, record) if record.ts >= since else None
+    )
     listening: asyncio.Task[None] | None = None
     try:
         while True:
@@ -36,8 +38,7 @@ async def follow(
             was_driven = squad.is_driven(run_id)
             history.refresh()
             for event in feed.take():
-                if event.ts >= since:
-                    print_event(out, event)
+                print_event(out, event)
             if why := squad.stopped(run_id):
                 raise SquadError(why)
             if asker:
@@ -64,7 +65,7 @@ async def follow(
             asker.give_up()
 
 
-async def _listen(squad: Squad, run_id: str, changed: asyncio.Event) -> None:
+async def _listen(squad: "Squad", run_id: str, changed: asyncio.Event) -> None:
     changed.set()
     async for run_ids in squad.changes():
         if run_ids & {run_id, ""}:

@@ -51,9 +51,8 @@ def cast(
                 held[duty.key] = spare.pop(0) if spare else next(again)
     else:
         _by_fit([duty for duty in duties if not duty.optional], pool, for_goal, held)
-        spare = _free(
-            [*(role for role in for_goal if role in pool), *(r for r in pool if r not in for_goal)], held
-        )
+        rank = {role.key: place for place, role in enumerate(for_goal)}
+        spare = _free(sorted(pool, key=lambda role: rank.get(role.key, len(rank))), held)
         for duty in duties:
             if spare and duty.key not in held and (duty.any_role or duty.optional):
                 held[duty.key] = spare.pop(0)
