@@ -47,6 +47,8 @@ def _execute(session: Session, arguments: Sequence[str] | None) -> int:
     except OSError as error:
         where = f" ({error.filename})" if error.filename else ""
         session.complain(f"{error.strerror or error}{where}. Mend that, then try again.")
+    except MemoryError:
+        session.complain("There is not enough memory. Free some, or raise the limit, then try again.")
     except KeyboardInterrupt:
         return Code.INTERRUPTED
     return Code.REFUSED

@@ -74,14 +74,7 @@ def gather(sources: Sequence[MaterialSource], context: Path) -> tuple[Material, 
     written: set[Path] = set()
     try:
         for source in sources:
-            material, data, text = _read(source, _EXTRACTORS)
-            materials.append(material)
-            for area, content in ((COPIES, data), (TEXTS, text.encode() if text else None)):
-                if content is not None:
-                    file = Path(area, source.name)
-                    (context / file.parent).mkdir(mode=0o700, parents=True, exist_ok=True)
-                    disk.create(str(context / file), content)
-                    written.update((file, *file.parents))
+            materials.append(_copy(source, context, written))
         # Syncing after all the writes lets the file system commit them together.
         for file in written:
             disk.sync_file(str(context / file))
@@ -90,6 +83,18 @@ def gather(sources: Sequence[MaterialSource], context: Path) -> tuple[Material, 
             f"The materials cannot be copied to {shown(context)}: {error.strerror}. Check the data directory."
         ) from None
     return tuple(materials)
+
+
+def _copy(source: MaterialSource, context: Path, written: set[Path]) -> Material:
+    """Returning frees this file's content before the next is read."""
+    material, data, text = _read(source, _EXTRACTORS)
+    for area, content in ((COPIES, data), (TEXTS, text)):
+        if content is not None:
+            file = Path(area, source.name)
+            (context / file.parent).mkdir(mode=0o700, parents=True, exist_ok=True)
+            disk.create(str(context / file), content)
+            written.update((file, *file.parents))
+    return material
 
 
 class _Names:
@@ -164,7 +169,7 @@ def _file(path: Path, name: str) -> MaterialSource:
 class _Content(NamedTuple):
     material: Material
     data: bytes | None = None
-    text: str = ""
+    text: bytes | None = None
 
 
 def _read(source: MaterialSource, extractors: dict[str, Callable[[bytes], str]]) -> _Content:
@@ -177,11 +182,14 @@ def _read(source: MaterialSource, extractors: dict[str, Callable[[bytes], str]])
         material = material.but(size=len(data), sha256=hashlib.sha256(data).hexdigest())
         extractor = extractors.get(Path(source.name).suffix.lower())
         text, encoding = (extractor(data), None) if extractor else decode(data, "It")
+        if text and not text.isspace():
+            return _Content(material.but(text_path=source.name, encoding=encoding), data, text.encode())
+        problem = "It is empty."
     except InvalidInput as error:
-        return _Content(material.but(problem=str(error)), data)
-    if not text.strip():
-        return _Content(material.but(problem="It is empty."), data)
-    return _Content(material.but(text_path=source.name, encoding=encoding), data, text)
+        problem = str(error)
+    except MemoryError:
+        problem = "There is not enough memory to read it. Split it."
+    return _Content(material.but(problem=problem), data)
 
 
 def _docx_text(data: bytes) -> str:
