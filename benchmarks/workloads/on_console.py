@@ -40,7 +40,7 @@ def _script(squad: Squad, **reply: object) -> None:
     squad.add_role({"key": "worker", "backend": "scripted", "replies": [{"output": output_of(0), **reply}]})
 
 
-async def _fill(squad: Squad, runs: int) -> None:
+async def fill(squad: Squad, runs: int) -> None:
     """One real run, and older ones with its journal and summary."""
     _script(squad)
     source = Path((await squad.wait(await _start(squad, "Small job", [_step(1), _step(2)]))).folder)
@@ -52,7 +52,7 @@ async def _fill(squad: Squad, runs: int) -> None:
 
 
 async def start(squad: Squad, runs: int) -> Figures:
-    await _fill(squad, runs)
+    await fill(squad, runs)
     with _console(squad) as seat:
         seat.sees("Part 00002")
     with _console(squad) as seat:
@@ -60,7 +60,7 @@ async def start(squad: Squad, runs: int) -> Figures:
 
 
 async def idle(squad: Squad, runs: int) -> Figures:
-    await _fill(squad, runs)
+    await fill(squad, runs)
     await squad.wait(await _start(squad, "Gated", [_step(1, requires_approval=True)]))
     with _console(squad) as seat:
         seat.sees("esc later")
@@ -90,7 +90,7 @@ async def keys(squad: Squad, steps: int) -> Figures:
 
 
 async def gate(squad: Squad, times: int) -> Figures:
-    await _fill(squad, 1)
+    await fill(squad, 1)
     go, shown, answered = asyncio.Event(), [], []
 
     async def opener(_: Assignment) -> str:
@@ -145,7 +145,7 @@ async def chat(squad: Squad, size: int) -> Figures:
 
 async def _open_and_replay(squad: Squad, awaited: str) -> Figures:
     """A move has been painted when the graph's count or cursor has followed the banner."""
-    await _fill(squad, 1)
+    await fill(squad, 1)
     with _console(squad) as seat:
         seat.sees("Part 00002")
         seat.watch(1)

@@ -1,0 +1,24 @@
+"""Each command, from its process's start to its exit, on a small and a large data directory."""
+
+from benchmarks.cases import OURS, Area, AtMost, Case, Probe
+
+COMMANDS = (
+    *("--help", "--version", "runs --help"),
+    *("role add --role spare --backend stub", "role list", "role recommend work", "role derive spare other"),
+    *("role rm other", "blueprint add short.json", "blueprint list", "plugin add example", "plugin list"),
+    *("workflow list", "workflow compile demo.brief", "pitfalls list"),
+    *("runs list", "runs list --json", "runs pending", "run Work --task-key short --backend stub"),
+    *(f"runs {name} RUN" for name in ("inspect", "pending", "blackboard", "events", "graph", "diff")),
+    *("runs steer RUN Hurry", "runs mail RUN --to worker Hello", "runs blackboard RUN --set a=1"),
+    *("runs pause RUN", "runs cancel RUN", "runs retry RUN", "runs respond RUN --choice approve"),
+    *("runs verify RUN", "runs export RUN --to exported", "blueprint save RUN saved", "runs rm RUN"),
+)
+"""In an order in which each succeeds."""
+_MODULE = "benchmarks.workloads.on_commands"
+_SIZES = {"10 runs, 10 steps": [Probe(_MODULE, ("10", "10"))], OURS: [Probe(_MODULE, ("10000", "10000"))]}
+
+COMMAND_LINE = Area(
+    "commands",
+    "Command line: each command, with 10,000 runs on disk and on a run of 10,000 steps",
+    [Case("command", f"`{each}`", each, " ms", AtMost(1000), _SIZES) for each in COMMANDS],
+)

@@ -1,0 +1,73 @@
+"""The built-in agent's costs: `FOLDER ROUND client REQUESTS`, `… output MB` or `… pdf PAGES`."""
+
+import asyncio
+import json
+import statistics
+import sys
+import time
+from pathlib import Path
+
+import httpx
+
+from benchmarks.workloads.job import require
+from benchmarks.workloads.seat import Seat
+from squad_core import Squad
+from squad_core.llm.client import Model
+from squad_core.llm.messages import User
+from squad_core.model.limits import MB
+from tests.model_server import ModelServer, calls
+from tests.workspace.extraction.documents import pdf
+
+Figures = dict[str, float]
+_LINE = "The quarter's sales rose in each region, and costs fell."
+
+
+async def client(_: Path, requests: int) -> Figures:
+    """The two take turns, with the same body of 20 messages and 20 KB."""
+    messages = [User(text="x" * 1024)] * 20
+    ours, bare = [], []
+    with ModelServer(lambda _: "Done.") as server:
+        model = Model(server.settings().choose(""))
+        async with httpx.AsyncClient(trust_env=False) as http:
+            for _ in range(requests):
+                started = time.perf_counter()
+                reply = await model.ask(messages)
+                between = time.perf_counter()
+                response = await http.post(f"{server.url}/chat/completions", json=server.requests[-1].body)
+                bare.append(1000 * (time.perf_counter() - between))
+                ours.append(1000 * (between - started))
+                require(reply.text == "Done." and "Done." in response.text, "a reply was lost")
+    return {"added_ms": statistics.median(ours) - statistics.median(bare), "bare_ms": statistics.median(bare)}
+
+
+async def output(folder: Path, megabytes: int) -> Figures:
+    command = f'yes "{_LINE}" | head -c {megabytes * MB}; echo The end'
+    return await _in_console(folder, [calls(("shell", {"command": command}))], [], "The end")
+
+
+async def pages(folder: Path, count: int) -> Figures:
+    (book := folder / "book.pdf").write_bytes(pdf([f"{_LINE}\n" * 60] * count))
+    tools = [("read_file", {"path": "materials/book.pdf"}), ("search_files", {"pattern": f"page {count}"})]
+    return await _in_console(folder, [calls(each) for each in tools], [str(book)], f"[page {count}]")
+
+
+async def _in_console(folder: Path, script: list[object], materials: list[str], proof: str) -> Figures:
+    role = {"key": "agent", "bash_permission": "allow"}
+    plan = {"key": "job", "roles": [role], "steps": [{"id": "a", "role": "agent", "task": "Read it all."}]}
+    async with Squad(folder / "data") as squad:
+        squad.add_blueprint(plan)
+    program = [sys.executable, "-m", "benchmarks.workloads.stalls", str(folder), *materials]
+    with ModelServer([*script, "All was read."]) as server, Seat(program, server.environment) as seat:
+        seat.sees("All was read")
+        while seat.process.poll() is None:
+            seat.watch(0.1)
+    require(squad.runs()[0].status == "completed", "the run did not complete")
+    require(proof in server.requests[-1].results[-1], "the tool did not reach the end")
+    largest = max(int(each.headers["Content-Length"]) for each in server.requests)
+    return {**json.loads((folder / "stalls.json").read_text()), "request_kb": largest / 1024}
+
+
+if __name__ == "__main__":
+    folder, _, case, size = sys.argv[1:]
+    work = {"client": client, "output": output, "pdf": pages}[case]
+    print(json.dumps(asyncio.run(work(Path(folder), int(size)))))
