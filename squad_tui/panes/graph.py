@@ -70,7 +70,7 @@ class _Layout:
         ):
             self._borrow(present)
             return
-        self.shape: list[tuple[str, tuple[str, ...]]] = [(row.id, row.needs) for row in rows]
+        self.shape: list[tuple[str, tuple[str, ...]]] = _shape(rows, state)
         same = before if before and not before._present and before.shape == self.shape else None
         self.rows: list[Row] = same.rows if same else lay_out(self.shape)
         self.keys: list[str | None] = [row.step for row in self.rows]
@@ -146,6 +146,14 @@ def _words(layout: _Layout, index: int) -> str:
 
 def _is_seat(row: StepRow, state: RunState) -> bool:
     return row.phase is Phase.SKIPPED and row.origin is Origin.PLAN and state.options.topology == "group_chat"
+
+
+def _shape(rows: list[StepRow], state: RunState) -> list[tuple[str, tuple[str, ...]]]:
+    """A chat's first turn needs nothing, but it is drawn as what its seats lead to."""
+    if state.options.topology != "group_chat":
+        return [(row.id, row.needs) for row in rows]
+    seats = tuple(row.id for row in rows if _is_seat(row, state))
+    return [(row.id, row.needs or (() if row.id in seats else seats)) for row in rows]
 
 
 def _proposed(state: RunState) -> list[StepRow]:

@@ -50,7 +50,9 @@ class Step:
         live = view.moving and row.phase is Phase.RUNNING and attempt == row.attempt
         head = _head(view, row, attempt, width)
         if page is Page.DIFF:
-            sheet = self._changes(view, row, width)
+            # A check changes nothing itself, and is about its subject's changes.
+            author = view.state.steps[row.subject] if row.backstage and row.subject else row
+            sheet = self._changes(view, author, width)
             return replace(sheet, head=[*head, *sheet.head], topic=row.id)
         lines = self._lines(view, row, attempt, width, live) if attempt else ()
         sheet = Sheet(lines, head, follows=live and page in (Page.OUTPUT, Page.LOG))

@@ -21,9 +21,10 @@ class _Opaque(Console):
 
 def console(data, *, clock=None, read_only=False, dimmed=False, **options):
     """The app, not yet running. `dimmed` shows the desk behind dialogs. `options` are Console's: run, theme."""
-    return (Console if dimmed else _Opaque)(
-        Link(data, clock=clock or Clock(), read_only=read_only), **options
-    )
+    app = (Console if dimmed else _Opaque)(Link(data, clock=clock or Clock(), read_only=read_only), **options)
+    # Its clock stands still, so no gate opens by itself, however slow the machine.
+    app.gatekeeper.clock = lambda: 0.0
+    return app
 
 
 @asynccontextmanager
@@ -93,11 +94,6 @@ async def shows(pilot, run_id):
     live.select(run_id)
     live.heard({run_id})
     await ready(pilot)
-
-
-def hold_dialogs(app):
-    """Stops the gatekeeper's clock, so that no gate opens by itself."""
-    app.gatekeeper.clock = lambda: 0.0
 
 
 async def go_to(pilot, moment):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from tests.console import squads, stories
 from tests.console.dialogs.scenes import SCENES as DIALOGS
-from tests.console.harness import SIZE, hold_dialogs, ready, sees, shows
+from tests.console.harness import SIZE, ready, sees, shows
 
 
 class Scene(NamedTuple):
@@ -73,7 +73,6 @@ SCENES = PANES | OTHERS | {name: Scene(play) for name, play in DIALOGS.items()}
 
 
 async def play(name, pilot):
-    hold_dialogs(pilot.app)
     await ready(pilot)
     await SCENES[name].play(pilot)
     # The last summaries of runs come with no order among them.

@@ -1,7 +1,7 @@
 """A run that ends in the console is learned from there."""
 
 from squad_core import Squad
-from tests.console.harness import hold_dialogs, opened
+from tests.console.harness import opened
 from tests.runs import Clock, blueprint, run, step, until
 
 
@@ -10,7 +10,6 @@ async def test_a_run_that_the_console_ends_leaves_its_pitfall(data):
     async with Squad(data, clock=Clock()) as squad:
         waiting = await run(squad, plan)
     async with opened(data) as pilot:
-        hold_dialogs(pilot.app)
         await pilot.app.link.call(lambda own: own.respond(waiting.id, choice="fail"))
         await until(lambda: squad.pitfalls.list())
     assert [each.runs for each in squad.pitfalls.list()] == [(waiting.id,)]

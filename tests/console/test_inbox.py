@@ -3,7 +3,7 @@
 import time
 
 from squad_core import Squad
-from tests.console.harness import hold_dialogs, opened, ready, sees
+from tests.console.harness import opened, ready, sees
 from tests.gate_runs import reach
 from tests.runs import Clock, blueprint, leaves, run, scripted, step, until
 
@@ -17,7 +17,6 @@ async def test_gates_are_listed_by_severity_and_then_age_and_enter_opens_one(dat
         clock.now += 60
         newer = await reach(squad, "permission")
         async with opened(data, clock=clock) as pilot:
-            hold_dialogs(pilot.app)
             await pilot.press("i")
             await sees(pilot, "3 open gates", "may clear itself")
             assert [each.run_id for each in pilot.app.desk.live.inbox] == [older.id, newer.id, may_clear.id]
@@ -31,7 +30,6 @@ async def test_gates_are_listed_by_severity_and_then_age_and_enter_opens_one(dat
 async def test_only_a_new_gate_rings_and_it_rings_once(data, squad):
     await reach(squad, "gap")
     async with opened(data, clock=time.time) as pilot:
-        hold_dialogs(pilot.app)
         rings = []
         pilot.app.bell = lambda: rings.append(1)
         waiting = await reach(squad, "permission")

@@ -4,7 +4,7 @@ from textual.screen import ModalScreen
 
 from squad_tui.screens.desk import Desk
 from tests.console.crew import Crew
-from tests.console.harness import go_to, hold_dialogs, misses, opened, screen_text, sees, shows
+from tests.console.harness import go_to, misses, opened, screen_text, sees, shows
 from tests.gate_runs import reach
 from tests.repositories import repository
 from tests.runs import blueprint, brief, run, scripted, step, until
@@ -105,7 +105,6 @@ async def test_read_only_offers_and_takes_no_order(data, squad):
 async def test_a_click_on_the_banner_opens_the_gate(data, squad):
     waiting = await reach(squad, "gap")
     async with opened(data) as pilot:
-        hold_dialogs(pilot.app)
         await shows(pilot, waiting.id)
         await pilot.click("#banner", offset=(5, 0))
         await sees(pilot, "esc later")
@@ -121,7 +120,6 @@ async def test_marked_runs_take_an_order_together_and_the_others_do_not(data, sq
         return [squad.inspect(each).status for each in (spared, *marked)]
 
     async with opened(data) as pilot:
-        hold_dialogs(pilot.app)
         await pilot.press("space", "space", "s")
         await sees(pilot, "Steer · 2 runs")
         await pilot.press(*"Hurry", "ctrl+s")

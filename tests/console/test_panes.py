@@ -6,7 +6,7 @@ from rich.cells import cell_len
 
 from squad_core.model.log import LogKind
 from squad_tui.panes.blackboard import Blackboard
-from tests.console.harness import hold_dialogs, misses, opened, ready, screen_text, sees
+from tests.console.harness import misses, opened, ready, screen_text, sees
 from tests.gate_runs import reach
 from tests.runs import answer, blueprint, run, scripted, step
 
@@ -67,7 +67,6 @@ async def test_the_graph_marks_added_steps_stand_ins_and_the_auto_mode(data, squ
 async def test_a_plan_is_drawn_before_it_is_confirmed(data, squad):
     await run(squad, blueprint([step("launch", high_risk=True)]))
     async with opened(data) as pilot:
-        hold_dialogs(pilot.app)
         await sees(pilot, "Waiting for you · confirmation", "○  Do launch.")
 
 

@@ -1,7 +1,7 @@
 """Moving through a run's history, and forking from it."""
 
 from squad_tui.screens.desk import Desk
-from tests.console.harness import go_to, hold_dialogs, misses, opened, sees
+from tests.console.harness import go_to, misses, opened, sees
 from tests.gate_runs import reach
 from tests.runs import blueprint, leaves, run, scripted, step, until
 
@@ -31,7 +31,6 @@ async def test_every_pane_shows_the_moment_and_escape_returns_to_now(data, squad
 async def test_no_order_or_answer_acts_on_the_past(data, squad):
     waiting = await reach(squad, "permission")
     async with opened(data) as pilot:
-        hold_dialogs(pilot.app)
         await pilot.press(BACK, *"apcsd")
         pilot.app.gatekeeper.clock = lambda: 100.0
         pilot.app.gatekeeper.review()

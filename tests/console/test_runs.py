@@ -10,7 +10,7 @@ import pytest
 
 from squad_core.model.errors import NotFound
 from squad_tui.watching import roster
-from tests.console.harness import console, hold_dialogs, misses, opened, ready, screen_text, sees, shows
+from tests.console.harness import console, misses, opened, ready, screen_text, sees, shows
 from tests.gate_runs import reach
 from tests.runs import blueprint, run, scripted, step, until
 
@@ -96,7 +96,6 @@ async def test_a_damaged_run_says_where_and_disturbs_no_other(data, squad):
 async def test_a_run_lost_while_marked_in_the_inbox_and_in_replay_disturbs_no_other(data, squad, fate):
     kept, lost = await reach(squad, "gap"), await reach(squad, "permission")
     async with opened(data) as pilot:
-        hold_dialogs(pilot.app)
         await pilot.press("asterisk", "left_square_bracket")
         await sees(pilot, "THE PAST", "2 marked")
         if fate == "deleted":
@@ -183,7 +182,6 @@ async def test_an_unknown_run_ends_it_with_the_error(data):
 async def test_nothing_is_due_while_a_run_only_waits(data, squad, kind):
     waiting = await reach(squad, kind)
     async with opened(data) as pilot:
-        hold_dialogs(pilot.app)
         await shows(pilot, waiting.id)
         await sees(pilot, "Waiting for you")
         await ready(pilot)

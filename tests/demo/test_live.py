@@ -7,8 +7,6 @@ from tests.runs import until
 async def test_the_console_plays_every_scenario_and_offers_them_again(data):
     async with opened(data, tour=Demo(pace=0)) as pilot:
         squad = pilot.app.link.squad
-        # No dialog opens by itself while one is open, so the gates leave the keys to the picker.
-        await until(lambda: pilot.app.desk.live)
         await pilot.press("n")
         await sees(pilot, "Play a scenario", *(each.title for each in scenarios()))
         await until(lambda: len(squad.runs()) == len(scenarios()))

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.console.dialogs.scenes import SCENES
-from tests.console.harness import SIZE, console, hold_dialogs, ready
+from tests.console.harness import SIZE, console, ready
 
 CASES = [(name, "dark", SIZE) for name in SCENES] + [
     (name, "light", (80, 24)) for name in ("gate-permission", "gate-adjustment", "new-run")
@@ -16,7 +16,6 @@ CASES = [(name, "dark", SIZE) for name in SCENES] + [
 def test_dialog(snap_compare, data, name, theme, size):
     async def play(pilot):
         await ready(pilot)
-        hold_dialogs(pilot.app)
         await SCENES[name](pilot)
         pilot.app.clear_notifications()
         await pilot.pause()

@@ -6,7 +6,7 @@ from textual.events import MouseScrollUp
 from squad_core.model.usage import Usage
 from tests.conformance.test_conformance import CASES
 from tests.console import squads
-from tests.console.harness import hold_dialogs, misses, opened, ready, screen_text, sees
+from tests.console.harness import misses, opened, ready, screen_text, sees
 from tests.runs import blueprint, run, scripted, step, until
 
 SHOWN = {
@@ -122,7 +122,6 @@ async def test_a_failed_finder_never_looks_like_a_clean_review(data, squad):
 async def test_a_lease_counts_down(data, crew):
     await squads.on_a_board(crew.squad)
     async with opened(data, clock=crew.squad.clock) as pilot:
-        hold_dialogs(pilot.app)
         await sees(pilot, "rig-2", "38s left", "Free to claim 1", "Blocked 1")
         crew.squad.clock.now += 30
         await sees(pilot, " 8s left")
