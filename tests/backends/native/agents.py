@@ -1,7 +1,5 @@
 """Runs of one built-in agent. Each call opens an engine of its own, so each is a restart."""
 
-import subprocess
-
 from squad_core import Squad
 from tests.model_server import calls
 from tests.runs import answer, blueprint, run, step
@@ -37,12 +35,3 @@ def asked(waiting):
     (gate,) = waiting.pending
     assert gate.kind == "permission"
     return gate.context
-
-
-def repository(path, files):
-    for name, text in files.items():
-        (path / name).parent.mkdir(parents=True, exist_ok=True)
-        (path / name).write_text(text)
-    for command in ("init -q", "add -A", "-c user.name=a -c user.email=a@example.com commit -qm start"):
-        subprocess.run(["git", *command.split()], cwd=path, check=True)
-    return path

@@ -6,8 +6,9 @@ import pytest
 from squad_core.backends.native import files
 from squad_core.model.projects import Project
 from squad_core.model.steps import Step
-from tests.backends.native.agents import begin, job, repository, sh
+from tests.backends.native.agents import begin, job, sh
 from tests.model_server import calls
+from tests.repositories import repository
 from tests.runs import folder
 
 FILES = {".gitignore": "build/\n", "build/out": "needle", "src/a.py": "needle", "step/own": "needle"}

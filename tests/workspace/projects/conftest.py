@@ -1,7 +1,7 @@
 import pytest
 
 from squad_core.workspace import projects
-from tests.workspace.projects.trees import repository
+from tests.repositories import repository
 
 
 class Copy:

@@ -6,7 +6,7 @@ import pytest
 
 from squad_core.model.errors import InvalidInput, NotFound
 from squad_core.workspace import projects
-from tests.workspace.projects.trees import commit, contents, git, repository, write
+from tests.repositories import commit, contents, git, repository, write
 
 
 def test_the_copy_has_uncommitted_work_and_the_original_is_not_written(source, copy_of):
@@ -26,7 +26,7 @@ def test_agents_get_a_clean_repository_with_one_commit_and_no_remote(source, cop
     git(source, "remote", "add", "origin", "../elsewhere")
     folder = copy_of(commit(source, {"c": "c"})).folder
     assert (git(folder, "status", "--short"), git(folder, "remote")) == ("", "")
-    assert git(folder, "rev-list", "--count", "--all") == "1"
+    assert git(folder, "rev-list", "--count", "--all") == "1\n"
     git(folder, "fsck", "--strict")
     write(folder, {"a.txt": "two\n"})
     assert "+two" in git(folder, "diff")
@@ -159,7 +159,7 @@ def test_a_branch_stands_alone_at_its_snapshot(source, tmp_path, copy_of):
     shutil.rmtree(copy.run)
     moved = (tmp_path / "fork").rename(tmp_path / "moved")
     assert contents(moved / "project") == expected
-    assert git(moved / "project", "status", "--short") == " M a.txt\n?? kept.md"
+    assert git(moved / "project", "status", "--short") == " M a.txt\n?? kept.md\n"
     assert projects.snapshot(str(moved)) == early
     assert "+two" in projects.diff(str(moved), copy.project.base, early, 1000)
 

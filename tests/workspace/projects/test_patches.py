@@ -5,7 +5,7 @@ import pytest
 
 from squad_core.model.errors import InvalidInput, Refused, StorageError
 from squad_core.workspace import projects
-from tests.workspace.projects.trees import commit, contents, git, write
+from tests.repositories import commit, contents, git, write
 
 LINES = "".join(f"line {number}\n" for number in range(30))
 
@@ -106,7 +106,7 @@ def test_a_branch_gets_one_commit_and_nothing_else_moves(source, tmp_path, copy_
     (hook / ".git/hooks/reference-transaction").chmod(0o755)
     before = contents(source), (source / ".git/index").read_bytes()
     assert copy.apply("squad/fix") == ["b.py"]
-    assert git(source, "show", "squad/fix:src/b.py") == "b = 2"
+    assert git(source, "show", "squad/fix:src/b.py") == "b = 2\n"
     assert git(source, "rev-parse", "squad/fix^") == git(source, "rev-parse", "HEAD")
     assert (contents(source), (source / ".git/index").read_bytes()) == before
     assert not (tmp_path / "ran").exists()
@@ -145,7 +145,9 @@ def test_a_range_gives_its_diff_and_its_end(revisions, source, tmp_path):
     commit(source, {"on-main": "m\n"})
     git(source, "switch", "work")
     commit(source, {"a.txt": "two\n"})
-    assert projects.range_diff(source, revisions, tmp_path / "diff") == git(source, "rev-parse", "work")
+    assert (
+        projects.range_diff(source, revisions, tmp_path / "diff") == git(source, "rev-parse", "work").strip()
+    )
     text = (tmp_path / "diff").read_text()
     assert "+two" in text
     assert ("on-main" in text) == (revisions == "main..work")
