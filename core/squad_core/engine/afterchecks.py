@@ -1,7 +1,6 @@
 """Checks a finished run against checks that it never knew of, and leaves the run as it was."""
 
 import asyncio
-import shutil
 from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -29,7 +28,9 @@ async def check(resources: Resources, run_path: str, checks: Sequence[Check]) ->
         folder, copy = Path(scratch, "check"), Path(scratch, COPY)
         folder.mkdir()
         if state.created.project and any(each.command for each in checks):
-            await asyncio.to_thread(shutil.copytree, Path(run_path, COPY), copy, symlinks=True)
+            from squad_core.workspace.projects import branch_off
+
+            await asyncio.to_thread(branch_off, run_path, scratch, state.snapshot)
         step = Step(id="later check", needs=())
         row = StepRow(step.id, step, Purpose.CHECK, Origin.PLAN, "", len(state.steps), str(folder))
         checker = Checker(run_path, state, row, resources.refresh_settings(), copy)

@@ -11,6 +11,7 @@ from squad_core.backends.contract import Assignment
 from squad_core.engine import briefs, planner
 from squad_core.engine.checker import Checker
 from squad_core.engine.inputs import describe_materials, gather, lay_out
+from squad_core.engine.project_copy import ProjectCopy
 from squad_core.engine.resources import Resources
 from squad_core.model import entries as e
 from squad_core.model.entries import Entry
@@ -50,6 +51,7 @@ class Runner:
         self._state = state
         self._note = note
         self._clock = clock
+        self._copy = ProjectCopy(run_path, state)
         self._asking: dict[str, asyncio.Future[Decision]] = {}
 
     def hear(self, answered: e.StepAnswered) -> None:
@@ -80,6 +82,7 @@ class Runner:
 
     async def _work(self, row: StepRow, timeout: asyncio.Timeout) -> Delivery | Failed | Suspended:
         if row.purpose in (Purpose.CHECK, Purpose.BASELINE):
+            await self._copy.ready_for(row)
             checker = Checker(self._path, self._state, row, self._resources.settings)
             return await checker.work(partial(self._open_folder, row))
         if row.purpose in (Purpose.PLAN, Purpose.REFLECT):
@@ -120,10 +123,8 @@ class Runner:
         )
 
     async def _with_changes(self, row: StepRow, done: Done, delivery: Delivery) -> Delivery:
-        if self._state.created.project and self._state.writes(row):
-            from squad_core.workspace.projects import snapshot
-
-            delivery = delivery.but(snapshot=await asyncio.to_thread(snapshot, self._path))
+        if snapshot := await self._copy.snapshot(row):
+            delivery = delivery.but(snapshot=snapshot)
         return (
             delivery.but(cut_short=done.cut_short, card=done.card)
             if done.cut_short or done.card
@@ -141,7 +142,8 @@ class Runner:
         inputs = gather(self._path, state, row, briefing, self._materials)
         brief, instructions = briefs.task(state, row, briefing, inputs), briefs.instructions(role)
         checkpoint = Checkpoint(self._path, row.number, row.attempt)
-        if not (row.restarted and (row.reply or checkpoint.exists()) and os.path.isdir(path)):
+        resuming = bool(row.restarted and (row.reply or checkpoint.exists()) and os.path.isdir(path))
+        if not resuming:
             if (row.restarted or row.attempt > 1) and checkpoint.had_processes():
                 await _processes_gone(checkpoint)
             clear_folder(self._path, row)
@@ -149,6 +151,7 @@ class Runner:
             create(f"{path}/AGENTS.md", instructions.encode())
             if inputs.texts or inputs.copies:
                 await finish_even_if_cancelled(partial(lay_out, path, inputs))
+        await self._copy.ready_for(row, resuming)
         stopwatch = _Stopwatch(timeout)
         return Assignment(
             run_id=state.id,

@@ -10,6 +10,7 @@ from squad_core.workspace.projects.patches import (
     range_diff,
     write_patch,
 )
+from squad_core.workspace.projects.restoring import put_back, refill
 
 __all__ = [
     "Change",
@@ -20,7 +21,9 @@ __all__ = [
     "copy_project",
     "diff",
     "overview",
+    "put_back",
     "range_diff",
+    "refill",
     "snapshot",
     "write_patch",
 ]

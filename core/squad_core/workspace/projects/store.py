@@ -73,17 +73,25 @@ def store_of(run_path: str, *snapshots: str) -> Git:
 
 
 @contextmanager
-def on_copy(run_path: str) -> Iterator[Git]:
-    """Git on the copy, with an index of its own: callers never wait for each other, and a kill blocks nobody."""
+def apart(run_path: str) -> Iterator[Git]:
+    """Git on the copy, with an empty index: callers never wait for each other, and a kill blocks nobody."""
     store = store_of(run_path).folder
     with tempfile.TemporaryDirectory(prefix="tmp_", dir=store) as scratch:
+        yield over(store, f"{run_path}/{COPY}").using(GIT_INDEX_FILE=f"{scratch}/index")
+
+
+@contextmanager
+def on_copy(run_path: str) -> Iterator[Git]:
+    """As `apart`, but the index starts as the store's, and becomes it afterwards."""
+    with apart(run_path) as git:
+        kept, own = f"{git.variables['GIT_DIR']}/index", git.variables["GIT_INDEX_FILE"]
         # A link keeps the index's time, which git compares with its entries'. Git never writes one in place.
         with suppress(FileNotFoundError):
-            os.link(f"{store}/index", f"{scratch}/index")
-        yield over(store, f"{run_path}/{COPY}").using(GIT_INDEX_FILE=f"{scratch}/index")
+            os.link(kept, own)
+        yield git
         with suppress(FileNotFoundError):
-            sync_file(f"{scratch}/index")
-            os.replace(f"{scratch}/index", f"{store}/index")
+            sync_file(own)
+            os.replace(own, kept)
 
 
 def files_among(folder: str, paths: Iterable[str]) -> set[str]:

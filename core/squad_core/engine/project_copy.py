@@ -1,0 +1,86 @@
+"""Keeps a run's copy of its project in step with the journal: it holds the last snapshot, and unfinished work."""
+
+import asyncio
+from functools import partial
+
+from squad_core.backends.globs import covered
+from squad_core.model.rows import Phase, StepRow
+from squad_core.model.state import RunState
+from squad_core.model.steps import Purpose
+from squad_core.processes.threads import finish_even_if_cancelled
+from squad_core.workspace.checkpoints import Checkpoint
+
+_CHECKING = (Purpose.CHECK, Purpose.BASELINE)
+
+
+class ProjectCopy:
+    """Without a project, it does nothing."""
+
+    def __init__(self, run_path: str, state: RunState) -> None:
+        self._path, self._state = run_path, state
+        self._alone = asyncio.Lock()
+        self._begun: set[tuple[str, int]] = set()
+        self._refilled = self._clean = False
+
+    async def ready_for(self, row: StepRow, resuming: bool = False) -> None:
+        """Takes out what a failed or cut-off start left there, and what a check's command wrote."""
+        if not self._state.created.project:
+            return
+        async with self._alone:
+            if not self._refilled:
+                from squad_core.workspace.projects import refill
+
+                await finish_even_if_cancelled(partial(refill, self._path, self._state.snapshot))
+                self._refilled = True
+            if not (self._clean or resuming):
+                await self._put_back(row)
+            if self._reach(row):
+                self._begun.add((row.id, row.attempt))
+                self._clean = False
+
+    async def snapshot(self, row: StepRow) -> str:
+        """Empty for a step that may not write. One at a time, so that the journal's last is the newest."""
+        if not (self._state.created.project and self._state.writes(row)):
+            return ""
+        from squad_core.workspace.projects import snapshot
+
+        async with self._alone:
+            return await finish_even_if_cancelled(partial(snapshot, self._path))
+
+    async def _put_back(self, row: StepRow) -> None:
+        """Beside other unfinished work, only the step's own paths are known to be nobody else's."""
+        from squad_core.workspace.projects import put_back
+
+        state = self._state
+        open_rows = [each for each in state.steps.all() if not each.fresh and each.id != row.id]
+        theirs = [glob for each in open_rows if self._holds_work(each) for glob in self._reach(each)]
+        own = self._reach(row)
+        if theirs and (not own or "**" in theirs):
+            return
+
+        def wanted(path: str) -> bool:
+            return not theirs or (covered(path, row.spec.writes) and not covered(path, theirs))
+
+        if await finish_even_if_cancelled(partial(put_back, self._path, state.snapshot, wanted)):
+            for each in open_rows:
+                if each.phase is Phase.FAILED and self._reach(each) and not self._holds_work(each):
+                    # Its conversation tells of changes that are gone, so a retry starts it over.
+                    self._checkpoint(each).replace(())
+        self._clean = not theirs
+
+    def _reach(self, row: StepRow) -> tuple[str, ...]:
+        if row.purpose in (Purpose.PLAN, Purpose.REFLECT):
+            return ()
+        return ("**",) if row.purpose in _CHECKING else self._state.writes(row)
+
+    def _holds_work(self, row: StepRow) -> bool:
+        """Whether it is at work, or will go on from where it was."""
+        if row.phase is Phase.RUNNING and (row.id, row.attempt) in self._begun:
+            return True
+        given_up = row.phase is Phase.SKIPPED or (row.phase is Phase.FAILED and not row.spec.critical)
+        if given_up or row.purpose in _CHECKING:
+            return False
+        return bool(row.request or row.reply) or self._checkpoint(row).exists()
+
+    def _checkpoint(self, row: StepRow) -> Checkpoint:
+        return Checkpoint(self._path, row.number, row.attempt)

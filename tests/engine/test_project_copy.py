@@ -1,0 +1,133 @@
+"""A run's copy of its project holds what finished steps made, and unfinished work that will go on."""
+
+import asyncio
+import os
+from pathlib import Path
+
+import pytest
+
+from squad_core import Squad
+from squad_core.model.outcomes import Failed
+from squad_core.model.steps import Check
+from tests.backends.native.agents import begin, decide, job, sh
+from tests.model_server import calls, error
+from tests.repositories import BUGGY, FIXED, TESTS, repository
+from tests.runs import blueprint, run, start, step
+
+WORKER = {"key": "worker"}
+FIX = calls(("write_file", {"path": "calc.py", "content": FIXED}))
+
+
+def added(result):
+    lines = Path(result.folder, "changes.patch").read_text().splitlines()
+    return [line[1:] for line in lines if line.startswith("+") and not line.startswith("+++")]
+
+
+def append(assignment, name, text):
+    with (assignment.project_copy / name).open("a") as file:
+        file.write(f"{text}\n")
+
+
+async def test_a_retry_starts_without_the_failed_starts_changes_which_are_kept_apart(squad, tmp_path):
+    async def work(assignment):
+        append(assignment, "log.txt", f"try {assignment.attempt}")
+        return Failed(reason="Busy", transient=True) if assignment.attempt == 1 else "Done."
+
+    squad.add_role(WORKER, work)
+    done = await run(squad, blueprint([step("a")], WORKER), project=repository(tmp_path / "repo"))
+    (kept,) = Path(done.folder, "discarded").iterdir()
+    assert (added(done), "+try 1" in kept.read_text()) == (["try 2"], True)
+
+
+async def test_a_step_that_was_cut_off_starts_over_on_the_last_snapshot(data, tmp_path):
+    begun = asyncio.Event()
+
+    async def work(assignment):
+        append(assignment, "log.txt", "once")
+        if not begun.is_set():
+            begun.set()
+            await asyncio.Future()
+        return "Done."
+
+    async with Squad(data) as squad:
+        squad.add_role(WORKER, work)
+        run_id = await start(squad, blueprint([step("a")], WORKER), project=repository(tmp_path / "repo"))
+        await begun.wait()
+    async with Squad(data) as squad:
+        squad.add_role(WORKER, work)
+        await squad.resume(run_id)
+        assert added(await squad.wait(run_id)) == ["once"]
+
+
+async def test_a_retry_leaves_alone_what_a_step_beside_it_has_written(squad, tmp_path):
+    written, retried = asyncio.Event(), asyncio.Event()
+
+    async def work(assignment):
+        append(assignment, assignment.step.writes[0], f"{assignment.step.id} {assignment.attempt}")
+        if assignment.step.id == "slow":
+            written.set()
+            await retried.wait()
+        elif assignment.attempt == 1:
+            await written.wait()
+            return Failed(reason="Busy", transient=True)
+        retried.set()
+        return "Done."
+
+    squad.add_role(WORKER, work)
+    steps = [step(name, writes=[f"{name}.txt"], needs=[]) for name in ("flaky", "slow")]
+    done = await run(squad, blueprint(steps, WORKER), project=repository(tmp_path / "repo"))
+    assert added(done) == ["flaky 2", "slow 1"]
+
+
+async def test_what_the_projects_tests_write_is_not_in_the_patch(squad, tmp_path):
+    async def work(assignment):
+        append(assignment, "log.txt", "work")
+        return "Done."
+
+    littering = {"calc.py": FIXED, "test_calc.py": f"{TESTS}\nopen('litter.txt', 'a').write('litter')\n"}
+    squad.add_role(WORKER, work)
+    done = await run(squad, blueprint([step("a")], WORKER), project=repository(tmp_path / "repo", littering))
+    assert (done.status, added(done)) == ("completed", ["work"])
+
+
+async def test_checks_never_pass_on_a_change_that_is_not_in_the_patch(data, model, tmp_path):
+    model(["Looked.", FIX, error(401)])
+    plan = blueprint([step("a"), step("b", critical=False)], WORKER)
+    fixed = Check(command=["grep", "-q", "a + b", "calc.py"])
+    async with Squad(data) as squad:
+        done = await run(squad, plan, project=repository(tmp_path / "repo"), evolve=False)
+        assert (done.status, Path(done.folder, "project/calc.py").read_text()) == ("degraded", BUGGY)
+        Path(done.folder, "project/calc.py").write_text(FIXED)
+        assert [each.passed for each in await squad.check(done.id, [fixed])] == [False]
+
+
+@pytest.mark.parametrize(
+    ("critical", "remembered", "left"), [(True, 1, FIXED), (False, 0, BUGGY)], ids=["kept", "gone"]
+)
+async def test_a_retried_agent_remembers_its_changes_only_if_they_are_still_there(
+    data, model, tmp_path, critical, remembered, left
+):
+    server = model([FIX, error(401), error(401)])
+    plan = blueprint([step(name, critical=critical, needs=[]) for name in "ab"], WORKER)
+    async with Squad(data) as squad:
+        failed = await run(squad, plan, project=repository(tmp_path / "repo"), evolve=False)
+        server.script[:], asked = ["Done.", "Done."], len(server.requests)
+        await squad.retry(failed.id)
+        await squad.wait(failed.id)
+    assert sum(len(each.results) for each in server.requests[asked:]) == remembered
+    assert Path(failed.folder, "project/calc.py").read_text() == left
+
+
+async def test_a_file_that_a_power_cut_emptied_is_written_again_and_unfinished_work_stays(
+    data, model, tmp_path
+):
+    model([calls(("write_file", {"path": "b.txt", "content": ""})), sh("echo new > c.txt"), "Done."])
+    project = repository(tmp_path / "repo", {"a.txt": "one\n", "b.txt": "two\n"})
+    waiting = await begin(data, job({"bash_permission": "ask"}), project=project)
+    copy = Path(waiting.folder, "project")
+    before = (copy / "a.txt").stat()
+    os.truncate(copy / "a.txt", 0)
+    os.utime(copy / "a.txt", ns=(before.st_atime_ns, before.st_mtime_ns))
+    done = await decide(data, waiting, "once")
+    assert [(copy / f"{name}.txt").read_text() for name in "abc"] == ["one\n", "", "new\n"]
+    assert "a.txt" not in Path(done.folder, "changes.patch").read_text()
