@@ -43,7 +43,7 @@ def read_controls(folder: str, roles: Collection[str]) -> Delivery:
     controls = Delivery.model_validate(found)
     return controls.but(
         gaps=tuple(map(_blocking_if_it_waits, controls.gaps)),
-        mail=tuple(_addressed(letter, roles) for letter in controls.mail),
+        mail=tuple(addressed(letter, roles) for letter in controls.mail),
     )
 
 
@@ -102,7 +102,7 @@ def _blocking_if_it_waits(gap: StatedGap) -> StatedGap:
     return gap.but(blocking=True) if waits and "blocking" not in gap.model_fields_set else gap
 
 
-def _addressed(letter: Letter, roles: Collection[str]) -> Letter:
+def addressed(letter: Letter, roles: Collection[str]) -> Letter:
     if role := match_name(letter.to, roles):
         return letter.but(to=role)
     raise InvalidInput(f"mail.json: this run has no role {letter.to!r}. {suggest(letter.to, roles)}")

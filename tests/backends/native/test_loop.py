@@ -4,11 +4,12 @@ import json
 import pytest
 
 from squad_core.backends.native import loop
-from squad_core.backends.native.conversation import TRIMMED, WARNING
+from squad_core.backends.native.conversation import DROPPED, TRIMMED, WARNING
 from squad_core.backends.native.tools import tool
 from squad_core.model.contract import Contract
 from squad_core.model.gates import Decision
 from squad_core.model.outcomes import CommandRequest, Done, Suspended
+from squad_core.workspace.checkpoints import Checkpoint
 from tests.model_server import DROP, calls, error, says, stream
 
 READ = calls(("read_file", {"path": "TASK.md"}))
@@ -82,6 +83,15 @@ async def test_a_tool_can_suspend_and_each_reply_serves_one_call_once(play):
     assert (await play(["ok"], tools=tools, reply=once))[0] == Done(output="ok")
 
 
+async def test_an_edit_whose_result_a_crash_lost_is_not_made_twice(bench, play):
+    insert = {"path": "a.txt", "command": "insert_at_line", "line": 1, "new_str": "b"}
+    await play([WRITE, calls(("edit_file", insert)), "ok"])
+    stored = Checkpoint(str(bench.root), 1, 1)
+    stored.replace(stored.load()[:-2])
+    _, requests = await play(["ok"])
+    assert (bench.read("a.txt"), "interrupted" in requests[-1].results[-1]) == ("b\na", True)
+
+
 async def test_a_repeat_earns_a_warning_and_then_ends_the_attempt(play):
     failed, requests = await play(lambda _: READ)
     assert [each.endswith(WARNING) for each in requests[-1].results] == [False, True]
@@ -122,14 +132,21 @@ async def test_a_reply_cut_at_the_length_limit_is_never_the_output(play):
     assert ("length limit" in failed.reason, len(requests)) == (True, 3)
 
 
+async def test_the_mark_of_a_dropped_reply_is_no_answer_when_the_model_copies_it(play):
+    done, _ = await play([says("Half", finish="length"), DROPPED, "Whole."])
+    assert done == Done(output="Whole.")
+
+
 async def test_asking_a_person_ends_the_attempt_after_the_turns_other_calls(bench, play):
     turn = calls(
         ("set_fields", {"fields": {"a": 1}}),
         ("ask_human", {"question": "Which?"}),
         ("set_fields", {"fields": {"b": 2}}),
         ("send_mail", {"to": "editor", "text": "你好"}),
+        ("send_mail", {"to": "nobody", "text": "Lost"}),
     )
-    done, _ = await play([turn], {"tool_profile": "read"})
+    done, _ = await play([turn], {"tool_profile": "read"}, roster=["editor"])
+    assert "no role 'nobody'" in bench.logged("tool_result")[-1]
     assert "Which?" in done.output
     assert json.loads(bench.read("gaps.json")) == [{"question": "Which?", "blocking": True}]
     assert json.loads(bench.read("fields.json")) == {"a": 1, "b": 2}

@@ -8,6 +8,7 @@ from squad_core.backends.native.tools import Last, Use, tool
 from squad_core.model.contract import Contract, read_json
 from squad_core.model.errors import InvalidInput
 from squad_core.model.outcomes import Letter, StatedGap
+from squad_core.workspace.deliveries import addressed
 
 
 class AskHuman(Contract):
@@ -43,6 +44,7 @@ async def _set(given: SetFields, use: Use) -> str:
 
 
 async def _send(given: SendMail, use: Use) -> str:
+    addressed(given, use.assignment.roster)
     _append(use, "mail.json", given)
     return f"The mail to {given.to} goes out when this step ends."
 

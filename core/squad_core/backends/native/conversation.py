@@ -11,6 +11,7 @@ from squad_core.model.outcomes import CommandRequest, Request
 from squad_core.workspace.checkpoints import Checkpoint
 
 TRIMMED = "[An old result, removed to save room. Call the tool again if you need it.]"
+DROPPED = "[cut off]"
 WARNING = (
     "\n\n[Warning: you made the same call twice in a row and got the same result."
     " Do something else, or give your final answer. One more repeat ends the attempt.]"
@@ -130,7 +131,7 @@ class Conversation:
             case Corrected():
                 if record.fault is Fault.LENGTH:
                     # Strict chat templates want the speakers to alternate.
-                    self.messages.append(Assistant(text="[cut off]"))
+                    self.messages.append(Assistant(text=DROPPED))
                 self.messages.append(User(text=record.text))
                 self.faults.append(record.fault)
                 self.answer, self.repeats, self._turn = None, 0, []

@@ -39,6 +39,8 @@ def write(path: Path, data: bytes) -> None:
             write_all(fd, data)
             with suppress(FileNotFoundError):
                 os.fchmod(fd, os.lstat(path.name, dir_fd=folder).st_mode & 0o777)
+            # The stored conversation will say that this was written, even after a power cut.
+            os.fsync(fd)
             os.replace(draft, path.name, src_dir_fd=folder, dst_dir_fd=folder)
         except OSError:
             os.unlink(draft, dir_fd=folder)

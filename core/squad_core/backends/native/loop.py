@@ -6,6 +6,7 @@ from squad_core import extras
 from squad_core.backends.contract import Assignment
 from squad_core.backends.native import memory
 from squad_core.backends.native.conversation import (
+    DROPPED,
     Conversation,
     Corrected,
     Fault,
@@ -88,7 +89,11 @@ class _Agent:
         if known and not conversation.fresh and memory.tokens(conversation.messages) > room:
             self.start_over("The context is full.")
         try:
-            conversation.record(Replied(reply=await self.model.ask(conversation.messages, schemas)))
+            reply = await self.model.ask(conversation.messages, schemas)
+            # A small model copies what stands in for its dropped reply.
+            if not reply.calls and reply.text.strip() == DROPPED:
+                raise CutOff("The model gave no answer within the length limit. Try another model.")
+            conversation.record(Replied(reply=reply))
         except ContextOverflow:
             if conversation.fresh:
                 raise

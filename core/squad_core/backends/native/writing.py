@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import NonNegativeInt
 
 from squad_core.backends.native.files import open_file, write
-from squad_core.backends.native.tools import Use, tool
+from squad_core.backends.native.tools import Mishap, Use, tool
 from squad_core.model.contract import Contract
 from squad_core.model.errors import InvalidInput
 
@@ -38,6 +38,8 @@ async def _write(given: WriteFile, use: Use) -> str:
 
 
 async def _edit(given: EditFile, use: Use) -> str:
+    if use.cut_off:
+        return Mishap(f"This edit was interrupted and may have been made. Read {given.path} to see.")
     path = use.scope.writable(given.path)
     try:
         with open_file(path) as file:
@@ -48,6 +50,7 @@ async def _edit(given: EditFile, use: Use) -> str:
     ending = found[0] if (found := _NEWLINE.search(text)) else "\n"
     new = _NEWLINE.sub(ending, given.new_str)
     text = _replace(text, given, new) if given.command == "str_replace" else _insert(text, given, new, ending)
+    use.begin()
     write(path, (bom + text).encode())
     return f"Edited {given.path}."
 
