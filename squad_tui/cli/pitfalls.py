@@ -8,6 +8,7 @@ import typer
 
 from squad_tui.cli.parsing import session_of
 from squad_tui.cli.printer import Style, strong
+from squad_tui.cli.results import usage_text
 from squad_tui.cli.session import Session
 from squad_tui.figures import counted
 
@@ -52,6 +53,7 @@ def show(ctx: typer.Context, pitfall: PitfallId) -> None:
         "Check": found.check,
         "Failure": found.failure,
         "Advice": found.advice,
+        "Advice cost": usage_text(found.advice_usage) if found.advice_usage else "",
         "Goals": "\n".join(found.goals),
         f"Seen in {counted(found.seen, 'run')}": "\n".join(found.runs) or "(not listed)",
     }

@@ -212,6 +212,16 @@ async def test_the_runs_model_advises_and_the_rules_stand_in_for_it(data, model,
         assert (squad.pitfalls.list()[0].advice.startswith(advice), due.markers(data)) == (True, [])
 
 
+async def test_what_advice_cost_stays_with_its_pitfall_and_a_run_with_a_budget_buys_none(data, model):
+    model(["wrong", "End with Sources.", "wrong", "wrong"])
+    async with Squad(data) as squad:
+        for _ in range(2):
+            await fail(squad, role={"key": "worker"})
+        await fail(squad, role={"key": "thrifty"}, steps=[SOURCES[0] | {"role": "thrifty"}], max_tokens=99)
+        spent = {each.role: each.advice_usage and each.advice_usage.tokens for each in squad.pitfalls.list()}
+    assert spent == {"worker": 15, "thrifty": None}
+
+
 async def test_pitfalls_are_redacted_and_bounded(squad):
     secret = "sk-abcdefghijklmnop"
     role = scripted("worker", {"error": f"Bad key {secret} " + "word " * 5000})

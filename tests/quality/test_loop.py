@@ -169,6 +169,18 @@ async def test_a_command_check_starts_in_a_copy_of_the_steps_folder_in_the_sandb
     assert (done.status, (folder(done, "a") / "litter").exists()) == ("completed", False)
 
 
+async def test_the_first_tests_that_a_run_gives_a_project_must_pass(squad, tmp_path):
+    editor(squad, {"test_calc.py": TESTS}, {"calc.py": FIXED})
+    project = repository(tmp_path / "repo", {"calc.py": BUGGY})
+    done = await run(squad, blueprint([step("a")], AGENT), project=project)
+    assert (done.status, attempts(done), "test_add" in brief(done, "a")) == ("completed", {"a": 2}, True)
+
+
+async def test_line_endings_do_not_count_in_a_text_check(squad):
+    plan = blueprint([step("a", checks=[{"contains": "one\ntwo"}])], scripted("worker", "one\r\ntwo\r\n"))
+    assert (await run(squad, plan)).status == "completed"
+
+
 async def test_a_check_that_hangs_fails_that_check(squad):
     waiting = await run(
         squad,

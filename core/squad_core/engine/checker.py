@@ -61,15 +61,17 @@ class Checker:
             log.close()
 
     def _suites(self) -> list[Suite]:
-        state = self._state
-        if self._row.purpose is Purpose.BASELINE:
-            from squad_core.quality.suites import discover
-
-            return discover(self._copy)
-        if self._row.subject or not state.changed_project:
+        state, first = self._state, self._row.purpose is Purpose.BASELINE
+        if not first and (self._row.subject or not state.changed_project or state.baseline is None):
             return []
+        from squad_core.quality.suites import discover
+
+        found = discover(self._copy)
+        if first:
+            return found
         # A linter that is not installed is no fault of the run's. Tests that cannot run are never a pass.
-        return [each.suite for each in state.baseline or () if each.ran or each.suite is Suite.PYTEST]
+        known = [each.suite for each in state.baseline or () if each.ran or each.suite is Suite.PYTEST]
+        return [Suite.PYTEST, *known] if Suite.PYTEST in found and Suite.PYTEST not in known else known
 
     def _parts(self) -> Sequence[Part]:
         state, subject = self._state, self._row.subject
@@ -106,7 +108,12 @@ class Checker:
         if self._row.purpose is Purpose.BASELINE:
             return Delivery(suites=tuple(measured))
         before = {each.suite: each for each in self._state.baseline or ()}
-        results += [compare(before[each.suite], each) for each in measured]
+        # The first tests of a project count wherever pytest is there to run them.
+        results += [
+            compare(before.get(each.suite) or SuiteResult(suite=each.suite, ran=False), each)
+            for each in measured
+            if each.ran or each.suite in before
+        ]
         if not self._row.subject and (project := self._state.changed_project):
             from squad_core.workspace.projects import changed_paths
 

@@ -5,6 +5,7 @@ from typing import Annotated
 from pydantic import Field, NonNegativeFloat, PositiveInt, StringConstraints
 
 from squad_core.model.contract import Contract, Word
+from squad_core.model.usage import Usage
 
 FIRST_CONFIDENCE = 0.4
 RECURRENCE = 0.2
@@ -29,6 +30,8 @@ class Pitfall(Contract):
     advice: str = ""
     by_model: bool = False
     """Whether a model wrote the advice."""
+    advice_usage: Usage | None = None
+    """Of the calls for advice, which are made after a run has ended and so are in no run's usage."""
     goals: tuple[str, ...] = Field(min_length=1)
     """The goals under which it happened. A run with a like goal is given it."""
     confidence: float = Field(default=FIRST_CONFIDENCE, ge=0, le=1)

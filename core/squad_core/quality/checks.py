@@ -28,8 +28,9 @@ def built_in(body: Text, titled: Text, template: str) -> CheckResult:
 
 
 def contains(check: Check, text: Text) -> CheckResult:
-    needle = check.contains.encode()
-    passed = any(needle in window for window in _windows(text(), len(needle)))
+    """Line endings do not count."""
+    needle = check.contains.encode().replace(b"\r\n", b"\n")
+    passed = any(needle in window.replace(b"\r\n", b"\n") for window in _windows(text(), 2 * len(needle)))
     output = "" if passed else f'The output does not contain "{check.contains}".'
     return CheckResult(name=check.name, passed=passed, output=output)
 

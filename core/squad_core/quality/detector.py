@@ -43,6 +43,7 @@ def record(store: Store, sighting: Pitfall) -> Pitfall:
         has_goal = alike(goal, [fingerprint(each) for each in known.goals], (1 + LIKE_GOAL) / 2)
         merged = merged.but(
             id=known.id,
+            advice_usage=known.advice_usage,
             confidence=min(1.0, round(known.confidence + RECURRENCE, 2)),
             seen=known.seen + 1,
             runs=(*known.runs, run)[-_RUNS:],

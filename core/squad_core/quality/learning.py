@@ -12,6 +12,7 @@ from squad_core.model.pitfalls import Pitfall
 from squad_core.model.roles import NATIVE, Role
 from squad_core.model.settings import Settings
 from squad_core.model.state import RunState
+from squad_core.model.usage import NO_USAGE, Usage
 from squad_core.quality import detector, optimizer
 from squad_core.quality.reflector import Reflector
 from squad_core.quality.store import Store, opened
@@ -42,17 +43,18 @@ class Learning(NamedTuple):
 
     async def advise(self, state: RunState, pitfall: Pitfall) -> None:
         """If the model cannot be reached, the rules' advice stands."""
-        from squad_core.llm.client import Model
+        from squad_core.llm.client import Listener, Model
         from squad_core.quality.reflection import diagnose
 
+        spent: list[Usage] = []
+        advice, listener = "", Listener(spend=lambda _, usage: spent.append(usage))
         with suppress(SquadError, TimeoutError):
-            model = Model(
-                self.settings.choose(state.roles[pitfall.role].model or state.options.model), tries=1
-            )
+            choice = self.settings.choose(state.roles[pitfall.role].model or state.options.model)
+            model = Model(choice, listener, tries=1)
             async with asyncio.timeout(_ADVICE_S):
                 advice = await diagnose(model, pitfall.goals[-1], "", pitfall.but(advice="").lesson, ())
-            if advice:
-                await asyncio.to_thread(self._keep_advice, pitfall.id, advice)
+        if spent:
+            await asyncio.to_thread(self._keep_advice, pitfall.id, advice, spent)
 
     def optimize(self, store: Store, roles: Iterable[str]) -> None:
         """Only a registered role has instructions that can be changed."""
@@ -60,14 +62,18 @@ class Learning(NamedTuple):
             with suppress(NotFound, InvalidInput):
                 optimizer.propose(store, self.roles.get(key), self.settings.min_examples, self.now)
 
-    def _keep_advice(self, pitfall_id: str, advice: str) -> None:
+    def _keep_advice(self, pitfall_id: str, advice: str, spent: list[Usage]) -> None:
         with opened(self.data, write=True) as store:
             if pitfall := store.pitfall(pitfall_id):
-                store.put(detector.cleaned(pitfall.but(advice=advice, by_model=True), self.redactor))
+                pitfall = pitfall.but(advice_usage=sum(spent, pitfall.advice_usage or NO_USAGE))
+                advised = pitfall.but(advice=advice, by_model=True) if advice else pitfall
+                store.put(detector.cleaned(advised, self.redactor))
 
 
 def _wants_advice(state: RunState, pitfall: Pitfall) -> bool:
-    """Only a model that the run itself used for that role is asked, and never about a success."""
+    """Only a model that the run itself used for that role is asked: never about a success, nor past a budget."""
+    if any(each.max_tokens or each.max_cost for each in state.options.limits()):
+        return False
     role = state.roles.get(pitfall.role)
     used_model = role is not None and role.backend == NATIVE and role.key in state.usage_by_role
     return used_model and not pitfall.by_model and state.status is not RunStatus.COMPLETED

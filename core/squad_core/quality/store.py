@@ -121,7 +121,10 @@ def opened(data: Path, *, write: bool = False) -> Iterator[Store]:
         if write:
             path.parent.mkdir(mode=0o700, exist_ok=True)
         stored = write or (path.exists() and os.path.getsize(path) > 0)
-        with closing(sqlite3.connect(path if stored else ":memory:", 30, isolation_level=None)) as db, db:
+        with (
+            closing(sqlite3.connect(path if stored else ":memory:", timeout=30, isolation_level=None)) as db,
+            db,
+        ):
             db.execute("PRAGMA foreign_keys = ON")
             db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
             if not db.execute("PRAGMA user_version").fetchone()[0]:
