@@ -4,6 +4,7 @@
 """
 
 import asyncio
+import gc
 import json
 import os
 import signal
@@ -39,6 +40,9 @@ class _Tour:
         # Textual's context comes along with the call.
         app = active_app.get()
         await asyncio.sleep(_SETTLE_S)
+        # The command and the console set the collector up so, but not for a tour.
+        gc.set_threshold(50_000)
+        gc.freeze()
         app.call_from_thread(app.run_worker, self._tick("interface_ms"))
         ticking = asyncio.create_task(self._tick("engine_ms"))
         await squad.wait(await squad.start("Large input", task_key="job", materials=self._materials))

@@ -23,9 +23,11 @@ async def follow(
     squad: "Squad", run_id: str, out: Printer, since: float = 0, asker: "Asker | None" = None
 ) -> Run:
     """Prints the events since a time. With an asker, a gate is a stop only once the input has ended."""
-    with suppress(TimeoutError):
-        async with asyncio.timeout(_QUICK_S):
-            await squad.wait(run_id)
+    # Waiting for a run that is at rest already would fold its journal once more.
+    if squad.is_driven(run_id):
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_QUICK_S):
+                await squad.wait(run_id)
     feed, changed = squad.feed(), asyncio.Event()
     # Gates come from the state. Those in events are redacted, and an approval must see the real command.
     history = squad.history(
