@@ -28,6 +28,9 @@ def open_console(
     """Returns the exit status. Raises the SquadError of a data directory or run that cannot be opened."""
     tether = detaching.split()
     os.environ.setdefault("TEXTUAL_FPS", _FRAMES)
+    if os.environ.get("LC_TERMINAL") == "iTerm2":
+        # Its Kitty keyboard mode is reported to lose what an input method types.
+        os.environ.setdefault("TEXTUAL_DISABLE_KITTY_KEY", "1")
     from squad_tui.app import Console
     from squad_tui.leaving import Leaving
     from squad_tui.link import Link

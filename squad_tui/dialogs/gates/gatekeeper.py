@@ -116,6 +116,9 @@ class Gatekeeper:
         self.dialog = dialog = GateDialog(self._link, state, gate, draft, deaf=by_itself)
         # The half second counts from when it can be seen, however long it takes to draw.
         self._opened = float("inf")
+        # On a small screen a toast would lie over the choices. Only warnings and errors are worth that.
+        for toast in [each for each in self._app._notifications if each.severity == "information"]:
+            self._app._unnotify(toast)
         self._app.push_screen(dialog, self._closed)
         dialog.call_after_refresh(self._shown, dialog)
 

@@ -133,6 +133,7 @@ async def test_a_gate_answered_elsewhere_does_not_make_way_for_the_next_at_once(
         assert not seat.dialog
         await opens_by_itself(seat)
         assert seat.dialog.gate.id == "g2"
+        assert not seat.app._notifications
 
 
 async def test_a_settled_gate_under_another_dialog_closes_its_own_dialog_only(seated):
