@@ -1,6 +1,7 @@
 """Serving A2A, to the SDK's own client."""
 
 import asyncio
+import uuid
 
 import pytest
 from a2a import types as a2a
@@ -22,10 +23,14 @@ async def connect(site, binding="JSONRPC", streaming=False, http=None):
     return await ClientFactory(config).create_from_url(site.url)
 
 
-def request(text="", task="", data=None, at_once=False, **metadata):
+def request(text="", task="", data=None, at_once=False, id="", **metadata):
     parts = [*([a2a.Part(text=text)] if text else []), *([new_data_part(data)] if data else [])]
     message = a2a.Message(
-        message_id="m", role=a2a.Role.ROLE_USER, task_id=task, parts=parts, metadata=metadata
+        message_id=id or str(uuid.uuid4()),
+        role=a2a.Role.ROLE_USER,
+        task_id=task,
+        parts=parts,
+        metadata=metadata,
     )
     return a2a.SendMessageRequest(message=message, configuration={"return_immediately": at_once})
 
@@ -59,6 +64,20 @@ async def test_a_task_goes_through_a_question_and_a_restart(data, binding, strea
     assert (done.artifacts[0].name, done.artifacts[0].parts[0].text.strip()) == ("output.md", "sure")
     assert list(map(get_message_text, done.history)) == ["Do the job", "Which regions count?", "Europe"]
     assert not site.squad.blackboard(task.id).facts[0].verified
+
+
+async def test_a_message_that_comes_again_gets_the_task_that_it_started(data):
+    async with served(data) as site:
+        site.squad.add_blueprint(PLANS["gap"])
+        client = await connect(site)
+        tasks = await asyncio.gather(*(send(client, "Do the job", id="m", taskKey="job") for _ in range(2)))
+    async with served(data) as site:
+        client = await connect(site, streaming=True)
+        tasks.append(await send(client, "Do the job", id="m", taskKey="job"))
+        assert [task.id for task in tasks] == site.squad.run_ids() * 3
+        await send(client, "Do the job", id="n", taskKey="job")
+        await send(client, "Do another job", id="m", taskKey="job")
+        assert len(site.squad.run_ids()) == 3
 
 
 async def test_with_two_questions_open_an_answer_reaches_only_the_gate_that_it_names(site):

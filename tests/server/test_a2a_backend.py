@@ -82,6 +82,21 @@ async def test_a_restart_finds_the_same_task_and_a_cancel_ends_it(data, other):
     assert len(other.squad.run_ids()) == 2
 
 
+async def test_a_caller_that_stopped_before_it_kept_the_id_gets_the_same_task(data, other):
+    release = holding(other.squad)
+    offer(other, blueprint([step("hold", "holder")]) | {"roles": []})
+    async with Squad(data) as first:
+        run_id = await start(first, other.plan)
+        await until(lambda: knows_its_task(first, run_id))
+    [checkpoint] = Path(first.folder(run_id)).glob("checkpoints/*.jsonl")
+    checkpoint.unlink()
+    async with Squad(data) as second:
+        await second.resume(run_id)
+        release.set()
+        assert output(await second.wait(run_id)).strip() == "released"
+    assert len(other.squad.run_ids()) == 1
+
+
 async def test_a_step_outlasts_a_restart_of_the_remote_server(squad, tmp_path, monkeypatch):
     async with served(tmp_path / "other") as other:
         monkeypatch.setenv("OTHER_TOKEN", other.agent_token)

@@ -42,6 +42,7 @@ async def test_a_bad_request_names_its_cause_and_changes_nothing(site, data):
             "options.materials: unknown",
         ),
         ("POST /v1/runs", '{"goal": "x", "backend": "a", "options": {"backend": "b"}}', 422, "disagree"),
+        ("POST /v1/runs", '{"goal": null}', 422, "goal: this field is required"),
         ("PUT /v1/roles/a", '{"key": "b"}', 422, "one key"),
         ("POST /v1/roles", '{"key": "a", "backend": "a2a"}', 422, "url"),
         ("GET /v1/runs?limit=0", "", 422, "limit"),
@@ -64,7 +65,7 @@ async def test_a_gate_takes_one_decision_and_only_from_a_person(site):
         {"choice": "approve", "actor": "agent"},
         {"answer": "approve"},
         {"choice": "approve", "request_id": "g9"},
-        {"choice": "approve"},
+        {"choice": "approve", "request_id": None, "answer": None, "actor": None},
         {"choice": "approve"},
         {"choice": "abort"},
     ]

@@ -51,6 +51,7 @@ async def start(engine: Engine, request: RunRequest) -> str:
             default_mode=settings.hitl_mode,
             blueprint=blueprint,
             a2a_context=request.a2a_context,
+            a2a_message=request.a2a_message,
             materials=await _gather(engine, request, ownership.path),
             given=(_CHANGE,) if options.diff else (),
             project=await _copy_project(engine, request, options, ownership.path),

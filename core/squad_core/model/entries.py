@@ -65,6 +65,8 @@ class RunCreated(Entry):
     """The run whose deliverable this one revises."""
     a2a_context: str = ""
     """The caller's conversation, if the run was started over A2A."""
+    a2a_message: str = ""
+    """A digest of the caller's message, by which it is known if it comes again."""
 
 
 class Forked(Entry):

@@ -46,6 +46,7 @@ class RunRequest(Contract):
     project: Path | None = None
     options: dict[str, JsonValue] = Field(default_factory=dict)
     a2a_context: str = ""
+    a2a_message: str = ""
 
 
 class GivenPitfall(Contract):

@@ -47,6 +47,7 @@ class RunSummary(Contract):
     """It is paused only because its process died, or was a server that stopped."""
     a2a_context: str = ""
     """Set only if it was started over A2A. A fork or a revision is the operator's own."""
+    a2a_message: str = ""
     retryable: bool = False
     journal_bytes: int = 0
     """How much of the journal the views show."""
@@ -186,6 +187,7 @@ def summary_of(state: "RunState", alive: bool = True) -> RunSummary:
         stand_ins=stand_ins(state),
         orphaned=bool(state.pause and state.pause.orphaned and not state.ending),
         a2a_context="" if state.parent else state.created.a2a_context,
+        a2a_message="" if state.parent else state.created.a2a_message,
     )
     return summary if alive else abandoned(summary)
 

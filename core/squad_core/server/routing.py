@@ -55,6 +55,9 @@ def _read(contract: type[Contract], body: bytes) -> Contract:
         data = read_json(body or b"{}", "The body")
     except InvalidInput as error:
         raise Unreadable(str(error)) from None
+    if isinstance(data, dict):
+        # Clients write null for a field that they leave out.
+        data = {name: value for name, value in data.items() if value is not None}
     return parse(contract, data, "The body")
 
 

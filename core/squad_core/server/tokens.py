@@ -47,25 +47,10 @@ class Tokens:
 def _token(variable: str, file: Path) -> Token:
     text, source = os.environ.get(variable, "").strip(), f"${variable}"
     if not text:
-        if not file.exists():
-            _make(file)
+        disk.create_once(str(file), f"{secrets.token_hex(32)}\n".encode())
         text, source = read_text(file).strip(), shown(file)
         if file.stat().st_mode & 0o077:
             file.chmod(0o600)
     if not re.fullmatch("[!-~]+", text):
         raise InvalidInput(f"{source} must hold one word of ASCII. Remove it to have a token made.")
     return Token(text.encode(), source)
-
-
-def _make(file: Path) -> None:
-    """A link cannot replace a file, so of servers that start together one wins, and none reads a part."""
-    draft = f"{file}.{secrets.token_hex(8)}.tmp"
-    try:
-        disk.create(draft, f"{secrets.token_hex(32)}\n".encode())
-        disk.sync_file(draft)
-        os.link(draft, file)
-    except FileExistsError:
-        return
-    finally:
-        disk.remove(draft)
-    disk.sync_file(str(file.parent))

@@ -29,6 +29,22 @@ def create(path: str, data: bytes) -> None:
         os.close(fd)
 
 
+def create_once(path: str, data: bytes) -> None:
+    """Does nothing if the file exists. Of processes that race, one wins, and none reads a part."""
+    if os.path.exists(path):
+        return
+    draft = f"{path}.{os.urandom(8).hex()}.tmp"
+    try:
+        create(draft, data)
+        sync_file(draft)
+        os.link(draft, path)
+    except FileExistsError:
+        return
+    finally:
+        remove(draft)
+    sync_file(os.path.dirname(path))
+
+
 def replace(path: str, data: bytes, sync: bool = False) -> None:
     """Readers see the old file or the new one, never a part."""
     draft = f"{path}.{os.getpid()}-{threading.get_native_id()}.tmp"

@@ -3,7 +3,6 @@
 import hashlib
 import hmac
 import os
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -78,12 +77,7 @@ class Snapshots:
 
     @cached_property
     def _key(self) -> bytes:
-        if not self._key_file.exists():
-            # A link appears whole, and fails if another process has made its key first.
-            with tempfile.NamedTemporaryFile(dir=self._key_file.parent) as draft, suppress(FileExistsError):
-                disk.write_all(draft.fileno(), os.urandom(_KEY_BYTES))
-                os.fsync(draft.fileno())
-                os.link(draft.name, self._key_file)
+        disk.create_once(str(self._key_file), os.urandom(_KEY_BYTES))
         if len(key := self._key_file.read_bytes()) != _KEY_BYTES:
             raise StorageError(
                 f"{self._key_file} is damaged. Restore it, or delete it to void all snapshots."

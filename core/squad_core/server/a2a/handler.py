@@ -17,6 +17,7 @@ from fastapi.concurrency import run_in_threadpool
 from squad_core.model.errors import Forbidden, InvalidInput, NotFound, Refused, SquadError
 from squad_core.model.reports import RunSummary
 from squad_core.server.a2a import messages
+from squad_core.server.a2a.starts import Starts
 from squad_core.server.a2a.tasks import state_of, status_of, task_of
 from squad_core.server.routing import summary_by_id
 from squad_core.server.streams import Streams
@@ -31,6 +32,7 @@ class Handler(RequestHandler):
     def __init__(self, squad: Squad, streams: Streams) -> None:
         self._squad = squad.as_agent()
         self._streams = streams
+        self._starts = Starts(self._squad)
 
     async def on_message_send(self, params: a2a.SendMessageRequest, context: ServerCallContext) -> a2a.Task:
         with _in_a2a_terms():
@@ -108,7 +110,7 @@ class Handler(RequestHandler):
         if params.configuration.HasField("task_push_notification_config"):
             raise errors.PushNotificationNotSupportedError(_NO_PUSH)
         if not params.message.task_id:
-            return await self._squad.launch(await run_in_threadpool(messages.run_request, params))
+            return await self._starts.run_for(await run_in_threadpool(messages.run_request, params))
         summary = await self._find(params.message.task_id)
         if params.message.context_id not in ("", summary.a2a_context):
             raise errors.InvalidParamsError(f"Task {summary.id} is not of that contextId. Leave it out.")

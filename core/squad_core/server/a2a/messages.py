@@ -1,5 +1,6 @@
 """What a caller's message asks for: a new run, or a decision. It can carry no option."""
 
+import hashlib
 import json
 import uuid
 
@@ -32,8 +33,11 @@ def run_request(params: a2a.SendMessageRequest) -> RunRequest:
     given = {
         "goal": "\n\n".join([get_message_text(message), *data]),
         "task_key": _metadata(params).get("taskKey", ""),
-        "a2a_context": message.context_id or str(uuid.uuid4()),
     }
+    # With what it says, since a careless caller gives one id to different messages.
+    whole = json.dumps([message.message_id, message.context_id, given])
+    given["a2a_message"] = hashlib.sha256(whole.encode()).hexdigest()
+    given["a2a_context"] = message.context_id or str(uuid.uuid4())
     return parse(RunRequest, given, "The message")
 
 
