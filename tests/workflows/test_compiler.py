@@ -87,11 +87,25 @@ async def test_substituted_text_is_never_evaluated_again_nor_cut_short(squad, da
 
 
 async def test_a_shell_step_asks_first_and_takes_values_as_text(squad, data):
-    save(data, tool("t", "shell", command='echo {{ inputs.x }} "{{ inputs.x }}"'), inputs={"x": {}})
-    waiting = await play(squad, {"x": "';$(id)"})
-    assert output(await answer(squad, waiting, choice="once")).startswith("';$(id) ';$(id)\n")
+    command = """# Don't split.
+    printf '[%s]' {{ inputs.x }} "it's {{ inputs.x }}" "$(echo {{ inputs.x }})\""""
+    save(data, tool("t", "shell", command=command), inputs={"x": {}})
+    waiting = await play(squad, {"x": "';$(id)  *"})
+    assert output(await answer(squad, waiting, choice="once")) == "[';$(id)  *][it's ';$(id)  *][';$(id)  *]"
     refused = await answer(squad, await play(squad, {"x": "1"}), choice="reject")
     assert (refused.status, "Permission was refused" in refused.reason) == ("failed", True)
+
+
+async def test_a_reference_in_single_quotes_is_refused(squad, data):
+    save(data, tool("t", "shell", command="echo 'for {{ goal }}'"))
+    with pytest.raises(InvalidInput, match=r"Step 't': .* single quotes"):
+        await play(squad)
+
+
+async def test_a_tool_step_gets_a_long_file_whole(squad, data):
+    file = {"id": "a", "kind": "artifact", "path": "long", "content": "line\n" * 100_000}
+    save(data, file, tool("t", "read_file", path="inputs/a/long"))
+    assert output(await play(squad)) == file["content"]
 
 
 async def test_a_tool_step_has_its_roles_scope(squad, data):

@@ -26,6 +26,10 @@ async def test_scripts_are_off_by_default_whatever_a_blueprint_says(squad, data)
     [
         ("a = []\nwhile True: a.append('x' * 100000)", "line 2: it used more than its 64 MB"),
         ("a = []\nwhile True: a.append([1])", "line 2: it used more than its 64 MB"),
+        ("\n' '.join(['x' * 10**6] * 1000)", "line 2: it used more than its 64 MB"),
+        ("wf.artifact('a/b', '')\nwf.artifact('a', '')", "line 2: .* a file and a folder"),
+        ("wf.artifact('a', '')\nwf.artifact('a/b/c', '')", "line 2: .* a file and a folder"),
+        ("wf.artifact('x' * 300, '')", "line 1: .* shorter path"),
         ("'é'\nopen('x')", "line 2: open is denied"),
         ("import os\nos.getenv('HOME')", "line 2: os.getenv is denied"),
         ("\nimport socket", "line 2: ModuleNotFoundError"),
@@ -42,9 +46,25 @@ async def test_scripts_are_off_by_default_whatever_a_blueprint_says(squad, data)
         (f"wf.step('x' * {2**20 - ENVELOPE + 1})", "line 1: its call is over the limit of 1 MB"),
     ],
 )
-async def test_a_script_is_stopped_with_its_line_and_the_reason(squad, data, source, cause):
+async def test_a_script_is_stopped_with_its_line_and_the_reason(squad, data, capfd, source, cause):
     save_script(data, source)
     assert re.search(cause, (await play(squad)).reason)
+    assert capfd.readouterr() == ("", "")
+
+
+async def test_a_script_may_have_a_docstring_future_imports_and_classes_with_fields(squad, data):
+    source = '''"""Adds."""
+from __future__ import annotations
+from dataclasses import dataclass
+@dataclass
+class Pair:
+    """Two numbers."""
+    a: int
+    b: int = 2
+    def total(self): return self.a + self.b
+Pair(1).total()'''
+    save_script(data, source)
+    assert output(await play(squad)) == "3"
 
 
 async def test_a_message_of_one_megabyte_passes_and_a_failed_call_can_be_caught(squad, data):

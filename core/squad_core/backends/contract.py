@@ -76,6 +76,11 @@ class Assignment:
         return Path(self.path)
 
     @property
+    def data(self) -> Path:
+        """The data directory."""
+        return Path(self.run_path).parents[1]
+
+    @property
     def project_copy(self) -> Path | None:
         """Where the step works, when the run has a project."""
         return Path(self.run_path, COPY) if self.project else None

@@ -17,6 +17,9 @@ Known = Mapping[str, Text]
 _OPEN = "{{"
 _REFERENCE = re.compile(r"\{\{([^{}]*|\s*'\{\{'\s*)\}\}")
 _LITERAL = "'{{'"
+_IN_SINGLE_QUOTES = re.compile(
+    r"""(?:(?<!\S)#[^\n]*+|\\.|'[^']*+'|"(?:\\.|[^"\\])*+"|[^'"\\])*+'[^']*+""", re.DOTALL
+)
 
 
 def resolve(text: str, known: Known) -> Text:
@@ -33,11 +36,17 @@ def resolve_json(value: JsonValue, known: Known) -> Text:
 def resolve_command(command: str, known: Known) -> tuple[str, dict[str, Text]]:
     """A shell command with a variable for each reference, so that the shell reads no value as code."""
     variables: dict[str, Text] = {}
-    words = []
+    words: list[str] = []
     for piece in _read(command, known):
         if not isinstance(piece, str):
             variables[name := f"value{len(variables) + 1}"] = piece
-            piece = f'"${{{name}}}"'
+            if _IN_SINGLE_QUOTES.fullmatch("".join(words)):
+                raise InvalidInput(
+                    "A reference is inside single quotes, where the shell would not fill it in."
+                    " Write it outside them, or between double quotes."
+                )
+            # One word in this form, whether or not the command has double quotes around it.
+            piece = f'${{{name}+"${name}"}}'
         words.append(piece)
     return "".join(words), variables
 

@@ -7,12 +7,16 @@ from typing import assert_never
 from squad_core.backends.contract import Assignment
 from squad_core.backends.workflow.artifacts import write_artifact
 from squad_core.backends.workflow.vetting import require_scripts, vet_script
+from squad_core.model import limits
+from squad_core.model.compiler import SHELL
 from squad_core.model.contract import read_json
 from squad_core.model.errors import InvalidInput, suggest
 from squad_core.model.outcomes import Card, Done, Failed, Outcome, QuestionRequest, Suspended
 from squad_core.model.references import escaped
 from squad_core.model.steps import Ask, Asking, CallTool, RunScript, ShowCard, WriteArtifact, filled
 from squad_core.model.text import excerpt, first_line
+
+_SUCCEEDED = "\n[Exit code 0.]"
 
 
 async def run(assignment: Assignment) -> Outcome:
@@ -70,12 +74,13 @@ async def _call(action: CallTool, assignment: Assignment) -> Outcome:
     async with tools_of(assignment) as tools:
         if action.tool not in tools:
             raise InvalidInput(f"There is no tool {action.tool!r}. {suggest(action.tool, tools)}")
-        result = call.returned or await call.use(tools[action.tool], arguments, text)
+        result = call.returned or await call.use(tools[action.tool], arguments, text, limits.TOOL_STEP_CHARS)
     if isinstance(result, Suspended):
         return result
     if result.failed:
         return Failed(reason=f"{action.tool}: {excerpt(result.text, 2000)}")
-    return Done(output=result.text)
+    # Later steps put the output into files and commands, where the shell's note to a model would be data.
+    return Done(output=result.text.removesuffix(_SUCCEEDED) if action.tool == SHELL else result.text)
 
 
 async def _script(script: RunScript, assignment: Assignment) -> Outcome:

@@ -9,7 +9,6 @@ from squad_core.backends.contract import Assignment
 from squad_core.backends.native.scope import Scope
 from squad_core.backends.native.tools import Last, Mishap, Tool, Use
 from squad_core.backends.native.toolset import TOOLS, remote_tools, shell_tools
-from squad_core.model import limits
 from squad_core.model.contract import Contract
 from squad_core.model.errors import InvalidInput, NotFound
 from squad_core.model.gates import Decision
@@ -18,8 +17,6 @@ from squad_core.model.outcomes import CommandRequest, Request, Suspended
 from squad_core.model.roles import Role
 from squad_core.model.text import excerpt
 
-_PAGE_CHARS = limits.SCRIPT_MESSAGE_BYTES // 5
-"""At four bytes a character, a page still fits in a message."""
 _LOGGED_CHARS = 4000
 
 
@@ -73,7 +70,9 @@ class Call:
         self._record(_Mark(returned=returned))
         return returned
 
-    async def use(self, tool: Tool, arguments: JsonValue, shown: str) -> Returned | Suspended:
+    async def use(
+        self, tool: Tool, arguments: JsonValue, shown: str, page_chars: int
+    ) -> Returned | Suspended:
         assignment, name = self._assignment, tool.schema.name
         asked = self._mark.asked if isinstance(self._mark.asked, CommandRequest) else None
         if not asked:
@@ -81,7 +80,7 @@ class Call:
         use = Use(
             assignment,
             Scope(assignment),
-            page_chars=_PAGE_CHARS,
+            page_chars=page_chars,
             reply=self.reply,
             asked=asked,
             cut_off=self._mark.begun or bool(asked and asked.cut_off),

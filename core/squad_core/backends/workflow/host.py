@@ -29,6 +29,8 @@ from squad_core.model.workflows import Prose, check_options
 
 _DENIED = ("shell", "run_workflow", "send_mail")
 """Mail can start an agent. No built-in tool runs Python but the shell."""
+_PAGE_CHARS = limits.SCRIPT_MESSAGE_BYTES // 5
+"""At four bytes a character, a page still fits in a message."""
 
 
 class _Paused(Contract):
@@ -127,7 +129,7 @@ class Host:
             match wanted := parse(_Envelope, {"wf": read_json(message.text, "The call")}, "The call").wf:
                 case _UseTool():
                     async with asyncio.timeout(self._time_left()):
-                        return await call.use(self._tool(wanted.name), wanted.args, message.text)
+                        return await call.use(self._tool(wanted.name), wanted.args, message.text, _PAGE_CHARS)
                 case _Ask():
                     return self._ask(call, wanted)
                 case _Artifact():

@@ -1,46 +1,22 @@
 """Runs a script in pydantic-monty's worker process, from one host call to the next."""
 
-import ast
 import asyncio
 import base64
+import tempfile
 import zlib
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
+from contextlib import asynccontextmanager, contextmanager, suppress
+from pathlib import Path
 from typing import NamedTuple
 
 import pydantic_monty as monty
+from pydantic_monty._binary import find_monty_binary
 
+from squad_core.backends.workflow.marking import PRELUDE, marked
 from squad_core.model import limits
 from squad_core.model.errors import SquadError
 from squad_core.model.text import excerpt
 
-# Defined in the sandbox, since an object of the host's would not survive a dump. The interpreter names no
-# line when time or memory runs out, so each statement first tells `_at` its own. The host hears of it
-# ever more seldom, in case the worker cannot be asked afterwards.
-_PRELUDE = """
-import json as _json
-_where = [1]
-_times = {}
-def _at(line):
-    _where[0] = line
-    times = _times[line] = _times.get(line, 0) + 1
-    if times & (times - 1) == 0 or times % 16384 == 0:
-        _tick(line)
-def _end(value):
-    return value if value is None or isinstance(value, str) else _json.dumps(value, ensure_ascii=False)
-def _send(**message):
-    return _host(_where[0], _json.dumps(message, ensure_ascii=False))
-class _Workflow:
-    def tool(self, name, args=None, **more):
-        return _send(call="tool", name=name, args={**(args or {}), **more})
-    def ask(self, question, options=(), default=None):
-        return _send(call="ask", question=question, options=options, default=default)
-    def artifact(self, path, content):
-        return _send(call="artifact", path=path, content=content)
-    def step(self, title):
-        _send(call="step", title=title)
-wf = _Workflow()
-"""
 _SCRIPT_FEED = "<python-input-1>"
 _BACKSTOP_S = 2
 
@@ -76,11 +52,24 @@ async def interpreter(
         # Calls are counted by the host, across restarts. Its time bounds the ticks.
         "max_suspensions": 1 << 30,
     }
-    async with (
-        monty.AsyncMonty(max_processes=1) as pool,
-        pool.checkout(limits=bounds, os_policy={"sleep": "call_host"}) as session,
-    ):
-        yield Interpreter(session, source, time_left, show)
+    with _quiet_worker() as program:
+        async with (
+            monty.AsyncMonty(binary_path=program, max_processes=1) as pool,
+            pool.checkout(limits=bounds, os_policy={"sleep": "call_host"}) as session,
+        ):
+            yield Interpreter(session, source, time_left, show)
+
+
+@contextmanager
+def _quiet_worker() -> Iterator[Path]:
+    """The pool gives its worker our own error stream, where a report of its death would smudge the console.
+
+    It passes no argument or variable of ours, so links tell the launcher what to start.
+    """
+    with tempfile.TemporaryDirectory(prefix="agent-squad-") as folder:
+        Path(folder, "monty").symlink_to(Path(find_monty_binary()).absolute())
+        (launcher := Path(folder, "quiet")).symlink_to(Path(__file__).with_name("quiet.sh"))
+        yield launcher
 
 
 class Interpreter:
@@ -98,9 +87,9 @@ class Interpreter:
 
     async def start(self, variables: Mapping[str, Mapping[str, str]]) -> Message | Ended:
         async def begin() -> _Snapshot:
-            marked = await asyncio.to_thread(_marked, self._source)
-            await self._session.feed_run(_PRELUDE, inputs=dict(variables))
-            return await self._session.feed_start(marked, print_callback=self._print)
+            source = await asyncio.to_thread(marked, self._source)
+            await self._session.feed_run(PRELUDE, inputs=dict(variables))
+            return await self._session.feed_start(source, print_callback=self._print)
 
         return await self._run(begin())
 
@@ -144,8 +133,8 @@ class Interpreter:
     async def _serve(self, call: monty.AsyncFunctionSnapshot) -> _Snapshot:
         """Whatever leaves the sandbox, other than a call of `wf`."""
         if call.position.filename == _SCRIPT_FEED:
-            marked = await asyncio.to_thread(_marked, self._source)
-            self.line = marked.encode().count(b"\n", 0, call.position.start) + 1
+            source = await asyncio.to_thread(marked, self._source)
+            self.line = source.encode().count(b"\n", 0, call.position.start) + 1
         match call.function_name, call.args:
             case "_tick", (int(line),):
                 self.line = line
@@ -183,22 +172,3 @@ class Interpreter:
         with suppress(monty.MontyError, RuntimeError):
             if isinstance(line := await self._session.feed_run("_where[0]"), int):
                 self.line = line
-
-
-def _marked(source: str) -> str:
-    """The script on the same lines, with `_at` before each simple statement and `_end` around its result."""
-    tree = ast.parse(source)
-    insertions = [
-        (node.lineno, node.col_offset, f"_at({node.lineno}); ")
-        for node in ast.walk(tree)
-        if isinstance(node, ast.stmt) and not {"body", "cases"} & set(node._fields)
-    ]
-    if tree.body and isinstance(last := tree.body[-1], ast.Expr):
-        insertions.append((last.lineno, last.col_offset, "_end(("))
-        insertions.append((last.end_lineno or 0, last.end_col_offset or 0, "))"))
-    lines = source.encode().splitlines()
-    # From the end, so that no insertion moves the next. At one place, the later one goes in first.
-    insertions.sort(key=lambda each: each[:2])
-    for line, column, text in reversed(insertions):
-        lines[line - 1] = lines[line - 1][:column] + text.encode() + lines[line - 1][column:]
-    return b"\n".join(lines).decode()

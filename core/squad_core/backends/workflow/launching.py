@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 from pydantic import Field
 
@@ -41,7 +40,7 @@ class RunWorkflow(Contract):
 
 
 def run_workflow_tool(assignment: Assignment) -> Tool:
-    workflows = Workflows(_data(assignment), lambda _: None)
+    workflows = Workflows(assignment.data, lambda _: None)
     made = tool("run_workflow", RunWorkflow, partial(_run, workflows))
     listed = (
         f"{each.key}({', '.join(each.inputs)}): {first_line(each.description, 120)}"
@@ -97,7 +96,7 @@ def _compiled(workflow: Workflow, given: RunWorkflow, assignment: Assignment, pr
         except SquadError as error:
             raise InvalidInput(str(error)) from None
     require_inputs(workflow, given.inputs)
-    roles = Registry(_data(assignment) / "roles.d", Role, "role").list().items
+    roles = Registry(assignment.data / "roles.d", Role, "role").list().items
     author = None if given.name else assignment.role
     blueprint = compile_workflow(workflow, given.inputs, roles, prefix=prefix, author=author)
     vet(blueprint)
@@ -132,7 +131,3 @@ def _report(request: StepsRequest, use: Use) -> str:
         for step in request.steps
     )
     return "\n\n".join(["The workflow has finished. Its files are among the run's deliverables.", *outputs])
-
-
-def _data(assignment: Assignment) -> Path:
-    return Path(assignment.run_path).parents[1]
