@@ -83,6 +83,10 @@ def admit(ctx: typer.Context) -> int:
         for path in admission.refused:
             session.err.line("  ", path)
         session.err.line(f"Unstage them, or have them made by `{PROGRAM} exec apply`.")
+        # An editor runs the hook without the shell's variables, and so may find another data directory.
+        session.err.line(
+            f"The snapshots were looked for in {session.squad.data}; --data names another place."
+        )
 
     session.show(admission, as_text)
     return Code.FAILED if admission.refused else Code.OK

@@ -8,9 +8,9 @@ from squad_core.workspace.steplog import LogTail
 from tests.runs import blueprint, folder, output, run, start, step, until
 
 
-def plan(deed):
+def plan(deed, shell="ask"):
     command = [sys.executable, "-IS", str(Path(__file__).with_name("acp_agent.py")), deed]
-    role = {"key": "agent", "backend": "acp", "command": command, "bash_permission": "ask"}
+    role = {"key": "agent", "backend": "acp", "command": command, "bash_permission": shell}
     return blueprint([step("s", "agent")], role)
 
 
@@ -20,11 +20,17 @@ async def gate(squad, run_id, name):
 
 
 @pytest.mark.parametrize(
-    ("choices", "heard"),
-    [(["approve"], "allow_once allow_once"), (["reject", "once"], "reject_once allow_once")],
+    ("shell", "choices", "heard"),
+    [
+        ("ask", ["approve"], "allow_once allow_once"),
+        ("allow", ["reject", "once"], "reject_once allow_once"),
+        ("deny", [], "reject_once reject_once"),
+    ],
 )
-async def test_requests_are_gates_and_no_grant_becomes_the_agents_always(squad, choices, heard):
-    run_id = await start(squad, plan("ask"))
+async def test_requests_are_gates_unless_denied_and_no_grant_becomes_the_agents_always(
+    squad, shell, choices, heard
+):
+    run_id = await start(squad, plan("ask", shell))
     for number, choice in enumerate(choices, 1):
         assert (await gate(squad, run_id, f"g{number}")).context.command == "rm 'a b'"
         await squad.respond(run_id, choice=choice)

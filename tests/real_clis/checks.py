@@ -16,7 +16,10 @@ from tests.runs import blueprint, output, run, start, step, until
 
 FIX = "sed -i 's/a - b/a + b/' calc.py"
 RECEIPT = '{"status": "completed", "summary": "Fixed add."}'
-ACP_PLAN = blueprint([step("fix", "agent")], {"key": "agent", "backend": "acp", "command": ["codex-acp"]})
+ACP_PLAN = blueprint(
+    [step("fix", "agent")],
+    {"key": "agent", "backend": "acp", "command": ["codex-acp"], "bash_permission": "ask"},
+)
 CODEX = """
 model = "{model}"
 model_provider = "scripted"

@@ -49,4 +49,4 @@ def _veil(assignment: Assignment) -> list[str]:
     if copy := assignment.project_copy:
         (writable if assignment.role.tool_profile is ToolProfile.WRITE else readable).append(copy)
     project = Path(assignment.project.path) if assignment.project else None
-    return outsider.veil(Path(assignment.run_path).parents[1], project, readable, writable)
+    return outsider.veil(assignment.data, project, readable, writable)

@@ -18,6 +18,7 @@ from squad_core.backends.contract import Assignment
 from squad_core.model.gates import Decision
 from squad_core.model.log import LogKind
 from squad_core.model.outcomes import CommandRequest, Done, Failed, Outcome
+from squad_core.model.roles import Shell
 from squad_core.model.text import excerpt
 from squad_core.processes.channel import Channel
 
@@ -119,6 +120,13 @@ class _Client:
         )
 
     async def _permitted(self, command: str) -> bool:
+        """The agent is unconfined, so a person is asked under `allow` too."""
+        if self._assignment.role.bash_permission is Shell.DENY:
+            self._log.write(
+                LogKind.STATUS,
+                f"Refused, since the role's bash_permission is deny. Make it ask to decide: {command}",
+            )
+            return False
         wanted = CommandRequest(
             about="command",
             command=command,

@@ -116,6 +116,11 @@ def _unwrapped(value: JsonValue) -> JsonValue:
     return value
 
 
+def values_in(text: str) -> list[str]:
+    """The text of each outermost bracketed value, whole or not."""
+    return [span.text for span in _spans(without_reasoning(text))]
+
+
 def _spans(text: str) -> Iterator[_Span]:
     at = 0
     while opening := _START.search(text, at):

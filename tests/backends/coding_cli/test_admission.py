@@ -19,9 +19,9 @@ def refused(yard, squad):
     return squad.repository().admit().refused
 
 
-def test_the_accepted_change_commits_and_not_with_one_byte_altered(yard, capsys):
+def test_the_accepted_change_commits_and_not_with_one_byte_altered(yard, data, capsys):
     yard.agree(candidate("pi", "good"))
-    yard.install_hook()
+    yard.install_hook(data)
     assert (
         main(["exec", "apply", "Fix add.", "--role", "implementation", "--allow", "a", "*.py", "--json"]) == 0
     )
@@ -31,6 +31,7 @@ def test_the_accepted_change_commits_and_not_with_one_byte_altered(yard, capsys)
     with pytest.raises(subprocess.CalledProcessError) as failed:
         git(yard.root, "commit", "-am", "Altered")
     assert "no signed snapshot" in failed.value.stderr and "calc.py" in failed.value.stderr
+    assert str(data) in failed.value.stderr
     (yard.root / "calc.py").write_text(FIXED)
     git(yard.root, "commit", "-am", "Accepted")
     assert git(yard.root, "show", "HEAD:calc.py") == FIXED

@@ -68,8 +68,8 @@ class Yard:
                 return False
         return True
 
-    def install_hook(self):
+    def install_hook(self, data):
         hook = self.root / ".git/hooks/pre-commit"
         hook.parent.mkdir(exist_ok=True)
-        hook.write_text(f"#!/bin/sh\nexec {sys.executable} -m squad_tui exec admit\n")
+        hook.write_text(f"#!/bin/sh\nexec {sys.executable} -m squad_tui exec admit --data {data}\n")
         os.chmod(hook, 0o755)

@@ -96,7 +96,7 @@ def _site(assignment: Assignment, project: Project) -> Site:
         target=str(assignment.project_copy),
         copy=copy,
         workspaces=Path(run_path, "workspaces"),
-        data=Path(run_path).parents[1],
+        data=assignment.data,
         settings=assignment.settings,
         tell=assignment.log.write,
         may_run_unconfined=ask,

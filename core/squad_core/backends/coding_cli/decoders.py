@@ -22,8 +22,11 @@ class Codex(Stream):
             case {"type": "turn.completed"}:
                 self.spend(event.get("usage"))
                 self.finish(self._text)
-            case {"type": "turn.failed", "error": {"message": message}}:
-                self.finish("", message or "the turn failed")
+            case {"type": "turn.failed"}:
+                error = event.get("error")
+                self.finish(
+                    "", (error.get("message") if isinstance(error, dict) else error) or "the turn failed"
+                )
 
     def _item(self, item: Event) -> None:
         match item:
@@ -105,6 +108,8 @@ class Cursor(ClaudeCode):
                         self.call(name.removesuffix("ToolCall"), call.get("args", call))
                     elif isinstance(call, dict):
                         self.result(call.get("result"))
+            case {"type": "result"}:
+                super().take({"subtype": "success"} | event)
             case _:
                 super().take(event)
 
@@ -124,7 +129,7 @@ class Antigravity(Stream):
                     self.result(info.get("output") or step.get("state"))
             case {"event": "step_update", "step_update": {"text_delta": str(text)}}:
                 self.say(text)
-            case {"event": "result", "result": dict(result)}:
+            case {"event": "result", "result": dict(result)} | ({"event": "result"} as result):
                 self.spend(result.get("usage"))
                 faults = {
                     key: result[key] for key in ("finished_reason", "denied_actions") if result.get(key)

@@ -1,5 +1,6 @@
 """A unit of work: what its worker is told, and the receipt that it must give."""
 
+import re
 from typing import Literal, Self
 
 from pydantic import ConfigDict, Field, JsonValue, model_validator
@@ -7,7 +8,7 @@ from pydantic import ConfigDict, Field, JsonValue, model_validator
 from squad_core.backends.coding_cli.terms import FILE, Glob
 from squad_core.backends.globs import covered
 from squad_core.model.contract import Contract, parse
-from squad_core.model.json_text import json_in
+from squad_core.model.json_text import json_in, values_in
 from squad_core.model.roles import ExecRole
 
 _RECEIPT = """End your last message with one JSON object. It takes the place of any output file named above:
@@ -16,6 +17,7 @@ _RECEIPT = """End your last message with one JSON object. It takes the place of 
 asked to set fields, they go in an object under "fields".
 - When you need something that only a person can give, it has "status": "blocked", and your "question".
 """
+_CLAIM = re.compile(r'"status"\s*:\s*"(completed|blocked)"', re.IGNORECASE)
 
 
 class Unit(Contract):
@@ -62,4 +64,6 @@ class Receipt(Contract):
 
 
 def receipt_in(text: str) -> Receipt:
-    return parse(Receipt, json_in(text, dict), "The receipt")
+    """The last claim counts: a worker also quotes the JSON that it edited, and the form that it was given."""
+    claims = [each for each in values_in(text) if _CLAIM.search(each)]
+    return parse(Receipt, json_in(claims[-1] if claims else text, dict), "The receipt")
