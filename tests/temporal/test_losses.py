@@ -64,14 +64,9 @@ async def test_a_killed_workers_step_finishes_on_the_other(squad, impatient, wor
     assert gone(held.starts[0])
 
 
-@pytest.mark.parametrize(
-    ("role", "fields"), [({}, {"requires_approval": True}), ({"bash_permission": "ask"}, {})]
-)
-async def test_an_approved_step_whose_worker_is_lost_is_asked_about_again(
-    squad, impatient, workers, held, role, fields
-):
+async def test_an_approved_step_whose_worker_is_lost_is_asked_about_again(squad, impatient, workers, held):
     pair = workers(2)
-    waiting = await run(squad, held.job(role, **fields))
+    waiting = await run(squad, held.job(requires_approval=True))
     await squad.respond(waiting.id, choice="approve")
     await until(lambda: held.starts)
     busy_one(pair).kill()
@@ -172,15 +167,15 @@ async def test_a_pause_leaves_the_step_running_and_a_cancel_ends_it(squad, worke
 
 
 async def test_a_step_past_its_timeout_ends_on_the_worker(squad, workers, held):
-    workers(1)
+    (worker,) = workers(1)
     failed = await run(squad, held.job(timeout_s=1))
     assert "timeout_s" in failed.reason
-    await until(lambda: gone(held.starts[0]))
+    await until(lambda: "Cut off" in worker.printed and all(map(gone, held.starts)))
 
 
 async def test_a_second_interrupt_cuts_a_workers_steps_off(squad, workers, held):
     (worker,) = workers(1)
-    waiting = await run(squad, held.job(requires_approval=True))
+    waiting = await run(squad, held.job({"bash_permission": "ask"}))
     await squad.respond(waiting.id, choice="approve")
     await until(lambda: held.starts)
     os.kill(worker.process.pid, signal.SIGINT)

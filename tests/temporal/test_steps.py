@@ -114,9 +114,9 @@ async def test_a_long_log_arrives_whole_and_in_order(squad, workers):
 
 
 async def test_a_queue_without_a_worker_names_the_remedy_and_uses_up_no_time(squad, workers, queue):
-    (other,) = workers(1)
     plan = blueprint([step("a", timeout_s=1.9)], scripted("worker", task_queue=f"{queue}-gpu"))
     run_id = await start(squad, plan)
+    (other,) = await asyncio.to_thread(workers, 1)
     await until(lambda: f"agent-squad worker --task-queue {queue}-gpu" in log_of(squad, run_id))
     await asyncio.to_thread(workers, 1, "--task-queue", f"{queue}-gpu")
     assert output(await squad.wait(run_id)) == "by worker"
