@@ -7,6 +7,7 @@ import os
 import select
 import signal
 import sys
+import threading
 from contextlib import suppress
 from functools import cache
 from typing import NoReturn
@@ -19,6 +20,12 @@ class Tether:
 
     def __init__(self, pipe: int) -> None:
         self._pipe: int | None = pipe
+
+    def follow(self, lifeline: int) -> None:
+        """Killing the process that the shell shows kills this one too, unless it has let go."""
+        os.read(lifeline, 1)
+        if self._pipe is not None:
+            os.kill(os.getpid(), signal.SIGKILL)
 
     def cut(self, code: int = 0) -> None:
         """The shell gets this exit code now. This process goes on, with no terminal and no streams."""
@@ -40,6 +47,7 @@ def split() -> Tether:
     for stream in filter(None, (sys.stdout, sys.stderr)):
         stream.flush()
     heard, told = os.pipe()
+    lifeline, held = os.pipe()
     # Held back until the parent has its handlers, so that it misses none.
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, {*_PASSED_ON, signal.SIGCHLD})
     if child := os.fork():
@@ -47,7 +55,10 @@ def split() -> Tether:
         _hold(child, heard)
     signal.pthread_sigmask(signal.SIG_SETMASK, mask)
     os.close(heard)
-    return Tether(told)
+    os.close(held)
+    tether = Tether(told)
+    threading.Thread(target=tether.follow, args=[lifeline], name="tether", daemon=True).start()
+    return tether
 
 
 def _hold(child: int, pipe: int) -> NoReturn:

@@ -174,11 +174,12 @@ async def test_text_that_arrives_with_the_key_for_its_box_gives_no_order(squad):
     assert (after.status, [each.text for each in after.undelivered]) == ("paused", ["ping 快一点"])
 
 
-async def test_after_a_kill_the_next_start_offers_to_resume(squad, tally, driving):
+@pytest.mark.parametrize("victim", ["worker", "holder"])
+async def test_after_a_kill_the_next_start_offers_to_resume(squad, tally, driving, victim):
     seat, run_id = driving
     worker = subprocess.check_output(["pgrep", "-P", str(seat.process.pid)])
-    os.kill(int(worker), signal.SIGKILL)
-    assert seat.process.wait(30) == 128 + signal.SIGKILL
+    os.kill(int(worker) if victim == "worker" else seat.process.pid, signal.SIGKILL)
+    assert seat.process.wait(30) == (128 + signal.SIGKILL if victim == "worker" else -signal.SIGKILL)
     await comes_to(squad, run_id, "paused")
     with Seat(COMMAND) as again:
         again.sees("Resume 1 run")
