@@ -135,6 +135,17 @@ async def test_a_server_that_is_away_is_named_and_waited_for(server, data, queue
             assert output(await squad.wait(run_id)) == "by worker"
 
 
+async def test_a_direct_agent_on_a_worker_gets_the_outputs_of_its_workflow(squad, workers):
+    written = calls(("run_workflow", {"steps": [{"id": "c", "kind": "card", "title": "Shown"}]}))
+    squad.add_role({"key": "agent"})
+    with ModelServer([written, "Done."]) as model:
+        workers(1, config=provider(model))
+        waiting = await squad.wait(await squad.start("Go", entry="direct"))
+        done = await answer(squad, waiting, choice="approve")
+    assert done.status == "completed", done.reason
+    assert model.requests[-1].results[-1].endswith("Shown")
+
+
 async def test_an_unknown_namespace_fails_the_step_by_name(server, data):
     configure(data, server.address, namespace="nowhere")
     async with Squad(data) as squad:

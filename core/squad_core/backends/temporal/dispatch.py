@@ -26,8 +26,7 @@ from squad_core.backends.temporal.link import Link
 from squad_core.backends.temporal.messages import ACTIVITY, UNUSABLE, Order, Page, Parcel
 from squad_core.model.errors import SquadError
 from squad_core.model.log import LogKind
-from squad_core.model.outcomes import Failed, Outcome
-from squad_core.model.roles import NATIVE
+from squad_core.model.outcomes import CommandRequest, Failed, Outcome
 
 _LOOK_S = 0.25
 _UNTAKEN_S = 2
@@ -96,7 +95,7 @@ class _Start:
     async def _send(self, activity: str, order: Order) -> None:
         assignment = self._assignment
         parcel = await luggage.send(self._link, assignment, order)
-        if assignment.role.backend == NATIVE and order.reply and order.reply.choice != "reject":
+        if isinstance(luggage.awaited(assignment), CommandRequest):
             # The worker's own record that it used the approval would be lost with the worker.
             assignment.checkpoint.append(Reached(stage=Stage.BEGUN).model_dump_json().encode(), sync=True)
 

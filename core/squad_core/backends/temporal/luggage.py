@@ -8,12 +8,14 @@ from functools import partial
 from pathlib import Path
 
 from squad_core.backends.contract import Assignment
+from squad_core.backends.native.conversation import Conversation
 from squad_core.backends.temporal import archives
 from squad_core.backends.temporal.link import Link
 from squad_core.backends.temporal.messages import Order, Parcel, Result
 from squad_core.model.errors import Refused
-from squad_core.model.outcomes import Failed
+from squad_core.model.outcomes import Failed, Request, StepsRequest
 from squad_core.model.projects import PATCH
+from squad_core.model.roles import NATIVE
 from squad_core.processes.threads import finish_even_if_cancelled
 from squad_core.processes.watchdog import locked
 from squad_core.workspace import projects
@@ -23,7 +25,14 @@ from squad_core.workspace.projects.store import STORE
 from squad_core.workspace.steplog import LOG
 
 
+def awaited(assignment: Assignment) -> Request | None:
+    """What the built-in agent has been given a reply to, unless that is a refusal."""
+    granted = assignment.role.backend == NATIVE and assignment.reply and assignment.reply.choice != "reject"
+    return Conversation(assignment.checkpoint).asked if granted else None
+
+
 def order_for(assignment: Assignment) -> Order:
+    added = asked.steps if isinstance(asked := awaited(assignment), StepsRequest) else ()
     return Order(
         run_id=assignment.run_id,
         folder=os.path.relpath(assignment.path, assignment.run_path),
@@ -43,6 +52,7 @@ def order_for(assignment: Assignment) -> Order:
         roster=tuple(assignment.roster),
         options=assignment.options,
         reply=assignment.reply,
+        outputs={step.id: assignment.output_of(step.id) for step in added},
         calls_left=assignment.calls_left(),
         checkpoint=tuple(assignment.checkpoint.load()),
         project=assignment.project,

@@ -54,6 +54,8 @@ class Order(Message):
     roster: tuple[str, ...]
     options: Options
     reply: Decision | None
+    outputs: dict[str, str]
+    """Of the steps that its agent added to the run, and has waited for."""
     calls_left: int
     checkpoint: tuple[bytes, ...]
     project: Project | None

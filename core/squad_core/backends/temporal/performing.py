@@ -121,7 +121,7 @@ class Performance:
             # The coordinator applies each grant, so that it knows which command a lost worker was running.
             granted=lambda _: False,
             ask=_needs_coordinator,
-            output_of=_needs_coordinator,
+            output_of=lambda step: order.outputs[step] if step in order.outputs else _needs_coordinator(step),
             will_resume=lambda: False,
             clock=time.time,
             vet=partial(control_problem, folder, order.roster),
