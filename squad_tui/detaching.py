@@ -21,12 +21,6 @@ class Tether:
     def __init__(self, pipe: int) -> None:
         self._pipe: int | None = pipe
 
-    def follow(self, lifeline: int) -> None:
-        """Killing the process that the shell shows kills this one too, unless it has let go."""
-        os.read(lifeline, 1)
-        if self._pipe is not None:
-            os.kill(os.getpid(), signal.SIGKILL)
-
     def cut(self, code: int = 0) -> None:
         """The shell gets this exit code now. This process goes on, with no terminal and no streams."""
         pipe, self._pipe = self._pipe, None
@@ -52,16 +46,24 @@ def split() -> Tether:
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, {*_PASSED_ON, signal.SIGCHLD})
     if child := os.fork():
         os.close(told)
-        _hold(child, heard)
+        _hold(child, heard, held)
     signal.pthread_sigmask(signal.SIG_SETMASK, mask)
     os.close(heard)
     os.close(held)
-    tether = Tether(told)
-    threading.Thread(target=tether.follow, args=[lifeline], name="tether", daemon=True).start()
-    return tether
+    threading.Thread(target=_follow, args=[lifeline], name="tether", daemon=True).start()
+    return Tether(told)
 
 
-def _hold(child: int, pipe: int) -> NoReturn:
+def _follow(lifeline: int) -> None:
+    """Killing the process that the shell shows kills this one too, unless that one has let it go.
+
+    It must say so itself: its death can also hang up the terminal, and so cut the tether.
+    """
+    if not os.read(lifeline, 1):
+        os.kill(os.getpid(), signal.SIGKILL)
+
+
+def _hold(child: int, pipe: int, lifeline: int) -> NoReturn:
     """The child stays in this process group, so keys, resizes and `fg` reach it as they would this one."""
     signals, wakeup = os.pipe()
     os.set_blocking(wakeup, False)
@@ -84,6 +86,7 @@ def _hold(child: int, pipe: int) -> NoReturn:
                 continue
             poll.unregister(source)
             if source == pipe and (code := os.read(pipe, 1)):
+                os.write(lifeline, code)
                 os._exit(code[0])
             if source == 0 and happened & select.POLLHUP:
                 os.kill(child, signal.SIGHUP)
