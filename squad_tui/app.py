@@ -8,7 +8,7 @@ from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING, ClassVar, Protocol
 
-from textual import events
+from textual import events, work
 from textual.app import App
 from textual.binding import Binding, BindingType
 from textual.notifications import SeverityLevel
@@ -128,8 +128,9 @@ class Console(App[Leaving | SquadError]):
     def choose_theme(self, name: str) -> None:
         self.wardrobe.wear(name)
         if not self.link.read_only:
-            self.run_worker(self._save_theme, group="theme")
+            self._save_theme()
 
+    @work(group="theme")
     async def _save_theme(self) -> None:
         async def save(squad: "Squad") -> None:
             await asyncio.to_thread(lambda: squad.save_setting(("theme",), self.theme))
@@ -169,7 +170,7 @@ class Console(App[Leaving | SquadError]):
         await self._apply_settings()
         desk = self.desk
         desk.live = live = Live(desk, self.link, self.gatekeeper, desk.picked_early or run)
-        live.themes_changed = lambda: self.run_worker(self._restock, group="themes", exclusive=True)
+        live.themes_changed = self._restock
         orders = Orders(self, live)
         errands = Errands(self, live, orders)
         desk.controls.handlers |= live.handlers() | orders.handlers() | errands.handlers()
@@ -184,6 +185,7 @@ class Console(App[Leaving | SquadError]):
             await desk.controls.take(desk.controls.too_early)
         await live.serve()
 
+    @work(group="themes", exclusive=True)
     async def _restock(self) -> None:
         self.wardrobe.stock(await asyncio.to_thread(own_themes, self.link.data / THEMES))
 

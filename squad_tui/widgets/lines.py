@@ -255,7 +255,12 @@ class Lines(ScrollView, can_focus=True, inherit_bindings=False):
             top = self._settled(item) + offset
             top = len(lines) if at_end else top
         sheet, self._placing = self.sheet, True
-        self.virtual_size = Size(0, len(sheet.head) + len(sheet.lines) + len(sheet.foot))
+        size = Size(0, len(sheet.head) + len(sheet.lines) + len(sheet.foot))
+        if size != self.virtual_size and self.size.height:
+            # Assigned, it would lay out the whole screen again for each new line.
+            self.set_reactive(Lines.virtual_size, size)
+            self._scroll_update(size)
+        self.virtual_size = size
         self.scroll_to(y=max(min(top, len(sheet.lines) - self._room), 0), animate=False, force=True)
         self._placing = False
 

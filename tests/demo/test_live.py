@@ -10,7 +10,7 @@ async def test_the_console_plays_every_scenario_and_offers_them_again(data):
         await pilot.press("n")
         await sees(pilot, "Play a scenario", *(each.title for each in scenarios()))
         await until(lambda: len(squad.runs()) == len(scenarios()))
-        await pilot.press("down", "down", "enter")
+        await pilot.press(*["down"] * ([each.key for each in scenarios()].index("review") + 1), "enter")
         await until(lambda: len(squad.runs()) > len(scenarios()))
         assert [run.topology for run in squad.runs()].count("review") == 2
         await sees(pilot, "Review the reset", "给产品起名")
