@@ -63,7 +63,7 @@ def read_json(source: bytes | str, where: str, lines_before: int = 0) -> JsonVal
     except json.JSONDecodeError as error:
         raise InvalidInput(
             f"{where} is not valid JSON: {_json_fault(error)}"
-            f" (line {lines_before + error.lineno}, column {error.colno}). Mend it there."
+            f" (line {lines_before + error.lineno}, column {error.colno})."
         ) from None
     except RecursionError:
         raise InvalidInput(f"{where} nests JSON deeper than the limit of {limits.JSON_DEPTH}.") from None
@@ -132,6 +132,8 @@ def _explain(contract: type[Contract], error: ErrorDetails) -> str:
                 if isinstance(part, str) and part in contract.model_fields:
                     contract = next(_contracts_in(contract.model_fields[part].annotation), contract)
             return f"unknown field. {suggest(str(name), contract.model_fields)}"
+        case "too_short":
+            return "must not be empty."
         case "missing":
             return "this field is required."
         case "model_type" | "dict_type":

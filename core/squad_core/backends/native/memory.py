@@ -39,7 +39,10 @@ def opening(assignment: Assignment, summary: str = "") -> Opened:
         rules, guide = _RULES.format(paths=paths, output="step/output.md"), _guide(assignment.project_copy)
     return Opened(
         system="\n\n".join(filter(None, [assignment.instructions.strip(), rules, guide])),
-        task=assignment.brief + summary,
+        # Small models go on with the last thing that they read, so that is the task and not the list of tools.
+        task=f"{assignment.brief}{summary}\n\nNow do your task: {first_line(assignment.step.task, 300)}".rstrip(
+            ": "
+        ),
     )
 
 

@@ -110,6 +110,11 @@ def edited(state: RunState, answer: str) -> Plan:
     plan, data = _proposed(state), read_json(answer, "The edited plan")
     edit = parse(_Edit, {"steps": data} if isinstance(data, list) else data, "The edited plan")
     plan = plan.but(steps=edit.steps, checks=plan.checks if edit.checks is None else edit.checks, risks=())
+    roster = [role.key for role in plan.roles]
+    for step in (step for step in plan.steps if step.role and step.role not in roster):
+        raise InvalidInput(
+            f"Step {step.id!r} names {step.role!r}, and an edit may use only: {', '.join(roster)}."
+        )
     TOPOLOGIES[state.options.topology].check(plan, state.options)
     check_judges(plan, state.options)
     return plan
