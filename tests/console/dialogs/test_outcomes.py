@@ -63,7 +63,7 @@ async def test_a_patch_is_applied_only_where_it_was_sent(squad, seated, tmp_path
         await until(lambda: applied)
         assert ("squad/" in git(project, "branch"), (project / name).exists()) == (True, False)
         applied = await seat.push(Apply(seat.app.link, done.id))
-        await seat.sees("1 file")
+        await seat.sees("[2J宽.txt")
         (project / name).write_text("mine")
         await seat.press("down", "enter")
         await seat.sees("✖")
