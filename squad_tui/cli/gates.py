@@ -16,6 +16,7 @@ from squad_core.model.outcomes import CommandRequest, QuestionRequest
 from squad_core.model.roles import Role
 from squad_core.model.steps import Step
 from squad_tui.cli.printer import Printer, Style, Styled, faint, strong
+from squad_tui.words import gate_name
 
 EDIT = "edit"
 _SHOWN_APART = {"id", "role", "task", "title", "needs", "requires_approval", "high_risk"}
@@ -24,7 +25,7 @@ _SHOWN_APART = {"id", "role", "task", "title", "needs", "requires_approval", "hi
 def print_gate(out: Printer, gate: Gate) -> None:
     out.line()
     where = f" at step {gate.step}" if gate.step else ""
-    out.line(Styled(f"Gate {gate.id}: {gate.kind.replace('_', ' ')}{where}", Style.NOTICE))
+    out.line(Styled(f"Gate {gate.id}: {gate_name(gate.kind)}{where}", Style.NOTICE))
     out.block(gate.question, 2, Style.STRONG)
     out.line()
     _print_context(out, gate.context)

@@ -126,7 +126,9 @@ class Deck(Lines):
             self.styles.padding = (0, 0, 0, 1)
             if self.screen.focused is box:
                 self.screen.set_focus(self)
-            box.remove()
+            # A removed TextArea cannot be drawn, so it leaves the layout first.
+            box.display = False
+            self.call_after_refresh(box.remove)
 
     def on_lines_resized(self) -> None:
         if self._box:

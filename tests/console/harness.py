@@ -84,7 +84,12 @@ async def misses(pilot, text):
 async def _until_screen(pilot, condition):
     """Reading the screen draws it, so this looks once a frame and leaves the app the time between."""
     async with asyncio.timeout(30):
-        while not condition(screen_text(pilot.app)):
+        while True:
+            # The app lays out before it draws. Drawn sooner, a widget that has gone is still in its place.
+            if pilot.app.screen._layout_required:
+                await drained()
+            if condition(screen_text(pilot.app)):
+                return
             await asyncio.sleep(FRAME_S)
 
 
