@@ -1,5 +1,6 @@
 """A dialog of fields that is submitted once, and keeps all that was typed when that is refused."""
 
+from abc import abstractmethod
 from typing import ClassVar, TypeVar
 
 from textual import on
@@ -40,9 +41,9 @@ class Form(Dialog[Result | None]):
         self._refused: set[Widget] = set()
         self.busy = False
 
+    @abstractmethod
     async def submit(self) -> Result:
         """Does what the form is for. A SquadError leaves it open."""
-        raise NotImplementedError
 
     def compose_foot(self) -> ComposeResult:
         yield KeyBar({"ctrl+s": self._verb.lower(), **self.KEYS, "esc": "close"}, self._button)

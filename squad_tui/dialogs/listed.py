@@ -1,5 +1,6 @@
 """A dialog around one list, which draws only its visible rows."""
 
+from abc import abstractmethod
 from typing import ClassVar, TypeVar
 
 from textual import events
@@ -30,11 +31,13 @@ class Listed(Dialog[Result | None]):
         self.rows.picked = self._point
         self.current: str | None = None
 
+    @abstractmethod
     def sheet(self, width: int) -> Sheet:
-        raise NotImplementedError
+        """The rows, at this width."""
 
+    @abstractmethod
     def chosen(self, key: str) -> Result:
-        raise NotImplementedError
+        """What picking that row gives."""
 
     def redraw(self) -> None:
         sheet = self.sheet(self.rows.columns)

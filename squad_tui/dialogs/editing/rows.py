@@ -1,5 +1,6 @@
 """A list that is edited a row at a time: add, edit, remove, reorder and undo."""
 
+from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from typing import ClassVar, Generic
 
@@ -33,12 +34,13 @@ class Rows(Menu, Generic[C]):
         self.items = tuple(items)
         self._earlier: list[tuple[C, ...]] = []
 
+    @abstractmethod
     def lines(self) -> list[Content]:
-        raise NotImplementedError
+        """A line for each item."""
 
+    @abstractmethod
     def form(self, item: C | None) -> Editor[C]:
         """The form that edits an item, or makes one."""
-        raise NotImplementedError
 
     def relinked(self, items: Sequence[C], old: C, new: C | None) -> Sequence[C]:
         """The items, once those that name `old` have followed its change or removal."""
