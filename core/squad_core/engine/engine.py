@@ -34,6 +34,7 @@ from squad_core.workspace.watching import EVERY_RUN, Watcher
 
 SWEEP_S = 15
 REPLY_S = 60
+_LOOK_S = 0.05
 _OPEN_FILES = 10_240
 Listener = Callable[[set[str]], None]
 
@@ -56,7 +57,7 @@ class Engine:
         self._alarms: dict[str, Alarm] = {}
         self._attending = False
         self._sweep_timer: asyncio.TimerHandle | None = None
-        self._closed = False
+        self._closed = self._look_due = False
 
     def clock(self) -> float:
         return self._clock()
@@ -249,10 +250,20 @@ class Engine:
     def _drive(self, ownership: Ownership, state: RunState, views: Views, size: int) -> Driver:
         self.errors.pop(state.id, None)
         driver = self.drivers[state.id] = Driver(self, ownership, state, views, size)
-        if not self._watcher:
-            # Most commands are done before this, and never pay for a watcher.
-            asyncio.get_running_loop().call_later(0.03, lambda: self._watch() if self.drivers else None)
+        self._look_later()
         return driver
+
+    def _look_later(self) -> None:
+        """Until something listens, looking for commands costs far less than loading a watcher."""
+
+        def look() -> None:
+            self._look_due = False
+            self._changed({EVERY_RUN})
+            self._look_later()
+
+        if self.drivers and not (self._watcher or self._look_due):
+            self._look_due = True
+            asyncio.get_running_loop().call_later(_LOOK_S, look)
 
     def _watch(self) -> None:
         if not self._watcher and not self._closed:

@@ -33,8 +33,8 @@ def chosen(resources: Resources, request: RunRequest) -> Blueprint | None:
     workflows, key = registry(resources), request.workflow
     laid_out = request.options.get("topology") or request.options.get("diff")
     if request.task_key and not key:
-        known = {each.key for each in workflows.declared()}
-        if request.task_key in known - {each.key for each in resources.blueprints.list().items}:
+        is_workflow = any(each.key == request.task_key for each in workflows.declared())
+        if is_workflow and all(each.key != request.task_key for each in resources.blueprints.list().items):
             key = request.task_key
     elif not (key or request.blueprint or laid_out):
         found = best_match(request.goal, [(each.key, each.intents) for each in workflows.declared()])

@@ -13,7 +13,7 @@ from squad_core.model.plans import Blueprint
 from squad_core.model.roles import Role
 from squad_core.model.workflows import Plugin, Workflow
 from squad_core.workspace import disk
-from squad_core.workspace.userfiles import check_size, read_text, shown
+from squad_core.workspace.userfiles import check_size, decode_text, read_bytes, shown
 
 T = TypeVar("T", Role, Blueprint, Workflow, Plugin)
 
@@ -40,7 +40,8 @@ class Registry(Generic[T]):
         self._folder = folder
         self._contract: type[T] = contract
         self._noun = noun
-        self._parsed: dict[Path, tuple[str, T]] = {}
+        self._parsed: dict[Path, tuple[bytes, T]] = {}
+        """What each file held when this process last read or wrote it."""
 
     def get(self, key: str) -> T:
         files = self._files_of(key)
@@ -59,7 +60,8 @@ class Registry(Generic[T]):
         data = item.model_dump_json(indent=2, exclude_unset=True).encode() + b"\n"
         check_size(len(data), limits.DEFINITION_BYTES, where)
         # `but` makes copies without validating them, and only what can be read back may be stored.
-        key = parse(self._contract, read_json(data, where), where).key
+        stored = parse(self._contract, read_json(data, where), where)
+        key = stored.key
         if not replace and file_identity(key) in self._files():
             raise InvalidInput(
                 f"{where} exists. Choose another key.", {"key": "It is taken. Choose another."}
@@ -73,6 +75,7 @@ class Registry(Generic[T]):
         try:
             self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             disk.replace(str(files[0]), data, sync=True)
+            self._parsed[files[0]] = data, stored
             disk.sync_file(str(self._folder))
             disk.sync_file(str(self._folder.parent))
         except OSError as error:
@@ -113,13 +116,14 @@ class Registry(Generic[T]):
 
     def _read(self, file: Path, namesakes: Sequence[Path]) -> T:
         _check_single(file, namesakes)
-        text, known = read_text(file), self._parsed.get(file)
-        item = (
-            known[1]
-            if known and known[0] == text
-            else parse(self._contract, read_json(text, shown(file)), shown(file))
-        )
-        self._parsed[file] = text, item
+        where = shown(file)
+        data = read_bytes(file, limits.DEFINITION_BYTES, where)
+        if file not in self._parsed or self._parsed[file][0] != data:
+            self._parsed[file] = (
+                data,
+                parse(self._contract, read_json(decode_text(data, where), where), where),
+            )
+        item = self._parsed[file][1]
         if file_identity(item.key) != file_identity(file.stem):
             raise InvalidInput(
                 f"{shown(file)} has the key {item.key!r}. Rename it to {item.key}.json, or change its key."
