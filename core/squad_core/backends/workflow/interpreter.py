@@ -54,7 +54,8 @@ async def interpreter(
     }
     with _quiet_worker() as program:
         async with (
-            monty.AsyncMonty(binary_path=program, max_processes=1) as pool,
+            # With a floor above 0, the pool would start a spare after a crash, while its launcher is being removed.
+            monty.AsyncMonty(binary_path=program, min_processes=0, max_processes=1) as pool,
             pool.checkout(limits=bounds, os_policy={"sleep": "call_host"}) as session,
         ):
             yield Interpreter(session, source, time_left, show)
