@@ -125,3 +125,7 @@ def test_reasoning_is_dropped_and_quoted_tags_stay(text, expected):
 )
 def test_a_name_matches_one_role_or_none(name, expected):
     assert match_name(name, ["writer", "研究员", "c", "c#", "c++", "qa", "QA"]) == expected
+
+
+def test_a_reasoning_tag_in_a_key_or_an_item_is_text():
+    assert json_in('{"</think>": ["a", "<think>x</think>"]}', dict) == {"</think>": ["a", "<think>x</think>"]}

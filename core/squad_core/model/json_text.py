@@ -12,7 +12,7 @@ from squad_core.model.errors import InvalidInput
 
 # Repeats are possessive and the scans never go back, so any text takes linear time.
 _TAG = re.compile(
-    r'"\s*+:\s*+"(?:[^"\\\n]|\\.)*+"(?=\s*+[,}\]])'
+    r'[\[{,:]\s*+"(?:[^"\\\n]|\\.)*+"(?=\s*+[,:}\]])'
     r"|(?<!`)`[^`\n]{0,40}</?think>[^`\n]{0,40}`(?!`)"
     r"|(?P<open><think(?:ing)?>)|(?P<close></think(?:ing)?>)",
     re.IGNORECASE,
