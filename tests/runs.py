@@ -66,6 +66,10 @@ def brief(result, step_id):
     return (folder(result, step_id) / "TASK.md").read_text()
 
 
+def files_of(result):
+    return {path: path.read_bytes() for path in Path(result.folder).rglob("*") if path.is_file()}
+
+
 def view(result, name):
     return json.loads(Path(result.folder, name).read_text())
 

@@ -1,6 +1,5 @@
 import json
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -14,6 +13,7 @@ from tests.runs import (
     blueprint,
     brief,
     deliveries,
+    files_of,
     leaves,
     output,
     run,
@@ -30,10 +30,6 @@ THREE = blueprint(
     [step("a"), step("b"), step("c")],
     scripted("worker", FIRST | {"usage": {"input_tokens": 5}}, "two", "three"),
 )
-
-
-def files_of(result):
-    return {path: path.read_bytes() for path in Path(result.folder).rglob("*") if path.is_file()}
 
 
 async def test_a_fork_from_a_step_reuses_what_came_before_and_leaves_the_original(squad):

@@ -19,6 +19,7 @@ from tests.runs import (
     answer,
     blueprint,
     deliveries,
+    files_of,
     leaves,
     output,
     run,
@@ -39,10 +40,6 @@ SLOW = blueprint(
 
 def journal_of(result):
     return Path(result.folder, "journal.jsonl")
-
-
-def files_of(result):
-    return {path: path.read_bytes() for path in Path(result.folder).rglob("*") if path.is_file()}
 
 
 @pytest.mark.parametrize("kind", DECISIONS)

@@ -43,6 +43,11 @@ def with_implied_needs(steps: Sequence[Step]) -> list[Step]:
     return [step.but(critical=True) if step.branches else step for step in steps]
 
 
+def unconfirmed(steps: Iterable[Step]) -> tuple[Step, ...]:
+    """For steps that no person saw in a plan: the risky ones ask for themselves."""
+    return tuple(step.but(requires_approval=True) if step.high_risk else step for step in steps)
+
+
 def with_needs(step: Step, more: Iterable[str]) -> Step:
     return step.but(needs=tuple(dict.fromkeys([*(step.needs or ()), *more])))
 

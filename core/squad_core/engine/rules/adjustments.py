@@ -6,6 +6,7 @@ from squad_core.model.arrangement import (
     check_actions,
     check_graph,
     check_roles,
+    unconfirmed,
     with_implied_needs,
     with_needs,
 )
@@ -78,11 +79,7 @@ def _propose(state: RunState, evaluator: StepRow) -> Moves:
         )
         yield ask(state, step, question.strip(), context)
     else:
-        # Nobody saw this plan, so its risky steps ask for themselves.
-        guarded = tuple(
-            each.but(requires_approval=True) if each.high_risk else each for each in adjustment.add
-        )
-        yield from decided(state, step, adjustment.but(add=guarded), approved=True)
+        yield from decided(state, step, adjustment.but(add=unconfirmed(adjustment.add)), approved=True)
 
 
 def _after(state: RunState, step: str, adjustment: Adjustment) -> tuple[Step, ...]:

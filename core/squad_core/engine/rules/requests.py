@@ -2,7 +2,7 @@
 
 from squad_core.engine.rules import gaps
 from squad_core.model import entries as e
-from squad_core.model.arrangement import check_actions, check_graph, check_roles
+from squad_core.model.arrangement import check_actions, check_graph, check_roles, unconfirmed
 from squad_core.model.asking import ask
 from squad_core.model.errors import InvalidInput
 from squad_core.model.gates import Actor, Decision, Gate, GateKind
@@ -42,8 +42,6 @@ def _add(state: RunState, step: str, request: StepsRequest) -> Moves:
         )
         return
     yield e.RolesAdded(roles=roles)
-    # Nobody confirmed a plan with these in it, so the risky ones ask for themselves.
-    steps = tuple(each.but(requires_approval=True) if each.high_risk else each for each in request.steps)
-    yield e.StepsAdded(steps=steps, origin=Origin.REQUEST, subject=step)
+    yield e.StepsAdded(steps=unconfirmed(request.steps), origin=Origin.REQUEST, subject=step)
     yield e.NeedsAdded(step=step, needs=added)
     yield e.StepAnswered(step=step, reply=Decision(choice="added", actor=Actor.SYSTEM))
