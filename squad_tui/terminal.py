@@ -1,13 +1,19 @@
 """What the console asks of the terminal beyond drawing: a title, an editor, and to outlive it."""
 
+import codecs
 import io
 import os
+import select
 import shlex
 import signal
+import socket
 import subprocess
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
+from textual._xterm_parser import XTermParser
 from textual.app import App, SuspendNotSupported
+from textual.constants import ESCAPE_DELAY
 from textual.drivers.linux_driver import LinuxDriver
 
 from squad_core.model.errors import InvalidInput, Refused
@@ -31,22 +37,39 @@ class _Output(io.FileIO):
 
 
 class Terminal(LinuxDriver):
-    """Reports a terminal that fails as a SIGHUP, and leaves its title as it was found."""
+    """Sleeps while nothing is typed, reports its failure as a SIGHUP, and leaves its title as it was found."""
 
     def start_application_mode(self) -> None:
         self._file = io.TextIOWrapper(io.BufferedWriter(_Output(2, "w", closefd=False)), "utf-8", "replace")
         self._file.write(_SAVE_TITLE + _title_sequence(self._app.title))
+        self._stopped, self._stop = socket.socketpair()
         super().start_application_mode()  # type: ignore[no-untyped-call]
 
     def stop_application_mode(self) -> None:
         self.write(_RESTORE_TITLE)
         super().stop_application_mode()
 
+    def disable_input(self) -> None:
+        self._stop.close()
+        super().disable_input()
+
     def run_input_thread(self) -> None:
-        try:
-            super().run_input_thread()
-        except OSError:
-            _hang_up()
+        """Textual's own wakes ten times a second, and dies of a byte that is not UTF-8."""
+        parser, decoder = XTermParser(), codecs.getincrementaldecoder("utf-8")("replace")
+        patience: float | None = None
+        with self._stopped as stopped, suppress(OSError):
+            while stopped not in (ready := select.select([self.fileno, stopped], [], [], patience)[0]):
+                typed = os.read(self.fileno, 4096) if ready else None
+                if typed == b"":
+                    break
+                # To the parser, no text is the end of the input. A lone Escape is a key once nothing follows.
+                text = decoder.decode(typed or b"")
+                for message in parser.feed(text) if text else parser.tick():
+                    self.process_message(message)
+                patience = ESCAPE_DELAY + 0.005 if typed else None
+            else:
+                return
+        _hang_up()
 
 
 def _hang_up() -> None:

@@ -52,9 +52,9 @@ class Seat:
             self._open = False
             os.close(self._terminal)
 
-    def type(self, keys: str) -> None:
+    def type(self, keys: str | bytes) -> None:
         self.painted, self.since = b"", time.perf_counter()
-        os.write(self._terminal, keys.encode())
+        os.write(self._terminal, keys.encode() if isinstance(keys, str) else keys)
 
     def sees(self, pattern: str, styled: bool = False) -> float:
         """Waits for a pattern, and returns the milliseconds since the last keys or the start."""

@@ -184,3 +184,16 @@ async def test_after_a_kill_the_next_start_offers_to_resume(squad, tally, drivin
     with Seat(COMMAND) as again:
         again.sees("Resume 1 run")
     assert tally.starts == ["first", "slow"]
+
+
+async def test_a_character_in_two_reads_is_whole_and_a_stray_byte_is_survived(squad):
+    await run(squad, blueprint([step("first")]), "定价研究")
+    with Seat(COMMAND) as seat:
+        seat.sees("by worker")
+        seat.type("n")
+        seat.sees("Goal")
+        head, tail = "没".encode()[:1], "没".encode()[1:]
+        for part in (head, tail + b"\xff", b"end"):
+            seat.type(part)
+            seat.watch(0.05)
+        seat.sees("没\ufffdend")

@@ -12,6 +12,8 @@ EVERY_RUN = ""
 """Reported once the watcher is in place, since it may have missed anything before that."""
 A_THEME = ".themes"
 """Reported for a change to one of the console's theme files. No run's id starts with a dot."""
+_BUSY_MS, _IDLE_MS = 25, 40
+"""How often it looks while some run has an owner, and while none has. A change takes two looks to report."""
 
 
 class Watcher:
@@ -36,26 +38,26 @@ class Watcher:
                 self._report({EVERY_RUN})
 
     def _follow(self) -> None:
-        from watchfiles import watch
+        # `watchfiles.watch` keeps one pace for good, and does not say when its watches are in place.
+        from watchfiles._rust_notify import RustNotify
 
-        missed = {EVERY_RUN}
-        themes = f"{self._directory.root}/{THEMES}"
-        for changes in watch(
-            self._directory.live,
-            self._directory.runs,
-            *filter(os.path.isdir, [themes]),
-            watch_filter=None,
-            step=25,
-            debounce=25,
+        live, themes = self._directory.live, f"{self._directory.root}/{THEMES}"
+        folders = [live, self._directory.runs, *filter(os.path.isdir, [themes])]
+        with RustNotify(
+            folders,
+            False,
+            force_polling=False,
+            poll_delay_ms=0,
             recursive=False,
-            stop_event=self._stop,
-            rust_timeout=250,
-            yield_on_timeout=True,
-        ):
-            named = (os.path.split(path) for _, path in changes)
-            if run_ids := missed | {A_THEME if folder == themes else name for folder, name in named}:
-                self._report(run_ids)
-            missed = set()
+            ignore_permission_denied=False,
+        ) as notify:
+            self._report({EVERY_RUN})
+            while True:
+                pace = _BUSY_MS if os.listdir(live) else _IDLE_MS
+                if isinstance(changes := notify.watch(_BUSY_MS, pace, 0, self._stop), str):
+                    return
+                named = (os.path.split(path) for _, path in changes)
+                self._report({A_THEME if folder == themes else name for folder, name in named})
 
     def _report(self, run_ids: set[str]) -> None:
         try:
