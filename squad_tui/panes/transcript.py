@@ -121,7 +121,7 @@ class Transcripts:
 
 def folder_of(view: RunView, row: StepRow, attempt: int) -> str:
     """In the past, an attempt that was the latest may since have been set aside."""
-    return attempt_folder(view.folder, row._replace(attempt=attempt + 1) if view.past else row, attempt)
+    return attempt_folder(view.folder, row.but(attempt=attempt + 1) if view.past else row, attempt)
 
 
 def _inode(folder: str) -> int:

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable, Iterable, Sequence
 from enum import IntEnum
 from functools import partial
+from operator import attrgetter
 from typing import NamedTuple, Protocol
 
 from squad_core.engine.recorder import Disk, Recorder, Timers
@@ -12,6 +13,7 @@ from squad_core.engine.rules import orders, wakeups
 from squad_core.engine.rules.advance import advance
 from squad_core.engine.rules.scheduler import Capacity
 from squad_core.engine.runner import Runner
+from squad_core.engine.syncing import Sync
 from squad_core.model import entries as e
 from squad_core.model.commands import Command
 from squad_core.model.endings import RunStatus
@@ -61,6 +63,17 @@ class _Cause(NamedTuple):
     rank: Rank = Rank.COMMAND
 
 
+_rank = attrgetter("rank")
+
+
+class _Unsynced(NamedTuple):
+    """A turn whose lines are written. Nothing acts on them, and no turn follows, until they are synced."""
+
+    records: list[Record]
+    replies: _Replies
+    sync: Sync
+
+
 class Driver:
     def __init__(self, host: Host, ownership: Ownership, state: RunState, views: Views, size: int) -> None:
         self.state = state
@@ -73,14 +86,14 @@ class Driver:
         self._loop = asyncio.get_running_loop()
         self._timers = Timers(self._guarded)
         self._recorder = Recorder(host.disk, ownership, state, views, size, self._timers)
-        self._runner = Runner(host.resources, ownership.path, state, self._note, host.clock)
+        self._runner = Runner(host.resources, ownership.path, state, self._note, self._recorded, host.clock)
         self._causes: list[_Cause] = []
         self._unanswered: list[_Cause] = []
         self._tasks: dict[str, asyncio.Task[None]] = {}
         self._ending_tasks: dict[str, asyncio.Task[None]] = {}
         self._mail_in_hand: set[str] = set()
-        self._turn_due = self._syncing = False
-        self._leaving = False
+        self._unsynced: _Unsynced | None = None
+        self._turn_due = self._leaving = False
         ownership.show_life()
 
     def take_over(
@@ -136,7 +149,7 @@ class Driver:
 
     def _turn(self) -> None:
         """Every cause that is ready becomes a line, and all those lines share one write and one sync."""
-        if self._syncing:
+        if self._unsynced:
             return
         self._turn_due = False
         if self.error:
@@ -153,27 +166,45 @@ class Driver:
                 refusal = refused.error
             if cause.reply:
                 replies.append((cause.reply, refusal))
-        if records and (syncing := self._recorder.append(records, acknowledged=bool(replies))):
-            self._syncing = True
-            syncing.add_done_callback(
-                lambda _: self._guarded(partial(self._synced, syncing, records, replies))
-            )
+        sync = self._recorder.append(records, acknowledged=bool(replies)) if records else None
+        self._launch(records)
+        if sync:
+            self._unsynced = _Unsynced(records, replies, sync)
+            self._loop.call_soon(self._guarded, self._act_once_synced)
         else:
             self._act(records, replies)
 
-    def _synced(self, syncing: asyncio.Future[None], records: list[Record], replies: _Replies) -> None:
-        self._syncing = False
+    def _act_once_synced(self) -> None:
+        if not (turn := self._unsynced):
+            return
+        if not turn.sync.is_over():
+            turn.sync.over.add_done_callback(lambda _: self._guarded(self._act_once_synced))
+            return
+        self._unsynced = None
         if self._turn_due:
             self._loop.call_soon(self._guarded, self._turn)
-        syncing.result()
+        if turn.sync.error:
+            raise turn.sync.error
         if not self.error:
-            self._act(records, replies)
+            self._act(turn.records, turn.replies)
 
-    def _in_order(self, causes: Sequence[_Cause]) -> Iterable[_Cause]:
-        state, now = self.state, self._host.clock() if self.state.timers else 0
-        due = sorted((timer for timer, at in state.timers.items() if at <= now), key=state.timers.__getitem__)
-        causes = [*causes, *(_Cause(partial(_fire, timer), rank=Rank.TIMER) for timer in due)]
-        yield from sorted(causes, key=lambda cause: cause.rank) or [_Cause(lambda _: ())]
+    async def _recorded(self) -> None:
+        """A starting step waits here for its line to be on disk. Its brief is written while the disk works."""
+        self._guarded(self._act_once_synced)
+        if turn := self._unsynced:
+            await asyncio.shield(turn.sync.over)
+        if self.error:
+            raise asyncio.CancelledError
+
+    def _in_order(self, causes: list[_Cause]) -> Iterable[_Cause]:
+        state = self.state
+        if state.timers:
+            now = self._host.clock()
+            due = sorted(
+                (timer for timer, at in state.timers.items() if at <= now), key=state.timers.__getitem__
+            )
+            causes = [*causes, *(_Cause(partial(_fire, timer), rank=Rank.TIMER) for timer in due)]
+        yield from sorted(causes, key=_rank) or [_Cause(lambda _: ())]
         if state.open_gates:
             yield _Cause(partial(wakeups.on_runs, ended=self._host.ended))
 
@@ -191,15 +222,24 @@ class Driver:
         if not (line := advance(state, entries, self._host)):
             begin(state, *last, "")
             return
-        begin(state, state.seq, state.now, cause.command)
+        if cause.command:
+            begin(state, state.seq, state.now, cause.command)
         records.append(Record(state.seq, state.now, tuple(line), cause.command))
         self._feed.observe(state, records[-1])
         if state.ending:
             self._host.ending(state)
-        for step in (
-            list(self._tasks) if state.ending else [x.step for x in line if type(x) is e.StepInterrupted]
-        ):
-            self._cancel(step)
+            for step in list(self._tasks):
+                self._cancel(step)
+        for entry in line:
+            if type(entry) is e.StepInterrupted:
+                self._cancel(entry.step)
+
+    def _launch(self, records: list[Record]) -> None:
+        running = self.state.steps.running
+        for record in records:
+            for entry in record.entries:
+                if type(entry) is e.StepStarted and entry.step in running and entry.step not in self._tasks:
+                    self._tasks[entry.step] = self._loop.create_task(self._perform(entry.step))
 
     def _act(self, records: list[Record], replies: _Replies) -> None:
         state = self.state
@@ -208,15 +248,10 @@ class Driver:
         self._unanswered = []
         for reply, refusal in replies:
             reply(refusal)
-        for entry in (entry for record in records for entry in record.entries):
-            if type(entry) is e.StepAnswered:
-                self._runner.hear(entry)
-            elif (
-                type(entry) is e.StepStarted
-                and entry.step in state.steps.running
-                and entry.step not in self._tasks
-            ):
-                self._tasks[entry.step] = self._loop.create_task(self._perform(entry.step))
+        for record in records:
+            for entry in record.entries:
+                if type(entry) is e.StepAnswered:
+                    self._runner.hear(entry)
         self._timers.clear("timer")
         if state.timers:
             # At most a second, since the wall clock may jump.

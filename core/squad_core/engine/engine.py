@@ -25,7 +25,6 @@ from squad_core.model.roles import EXTERNAL, Role
 from squad_core.model.state import RunState
 from squad_core.workspace.catalog import Catalog
 from squad_core.workspace.directory import Directory
-from squad_core.workspace.disk import sync_file
 from squad_core.workspace.feed import Feed
 from squad_core.workspace.mailslot import Mailslot, new_command_id
 from squad_core.workspace.ownership import Ownership, ring
@@ -77,9 +76,6 @@ class Engine:
         await self._begin(self._drive(ownership, state, Views(ownership.path, feed), 0), entries, past)
 
     async def _begin(self, driver: Driver, entries: Sequence[Entry], past: Sequence[Record] = ()) -> None:
-        # The journal's name must outlast a power cut, as its lines do.
-        sync_file(self.directory.path(driver.state.id))
-        sync_file(self.directory.runs)
         recorded = asyncio.get_running_loop().create_future()
         driver.take_over(lambda _: entries, partial(_settle, recorded), past)
         await recorded
@@ -177,6 +173,7 @@ class Engine:
             driver.leave(orphaning)
         for driver in drivers:
             await driver.done.wait()
+        self.disk.syncers.close()
         await self._notifier.finish()
         await self.evolver.close()
         if self._watcher:

@@ -3,9 +3,8 @@
 import asyncio
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
 
+from squad_core.engine.syncing import Sync, Syncers
 from squad_core.model import entries as e
 from squad_core.model.entries import Record
 from squad_core.model.options import Durability
@@ -17,22 +16,16 @@ from squad_core.workspace.views import Views
 _VIEWS_EVERY_S = 0.25
 _VIEWS_SHARE = 1 / 30
 _PULSE_EVERY_S = 0.02
-_SLOW_SYNC_S = 0.001
 _NOTABLE = frozenset({e.GateOpened, e.GateDecided, e.RunEnded, e.RunPaused, e.RunReopened})
 """These are synced at any durability, and are in the views before anyone is told of them."""
 
 
 class Disk:
-    """What the runs of one process know of the disk that they share."""
+    """What the runs of one process share of the disk."""
 
     def __init__(self) -> None:
-        self.sync_s = 0.0
-        """How long syncs have been taking."""
         self.runs = 0
-
-    @cached_property
-    def syncers(self) -> ThreadPoolExecutor:
-        return ThreadPoolExecutor(16, "squad-sync")
+        self.syncers = Syncers()
 
 
 class Timers:
@@ -76,8 +69,8 @@ class Recorder:
         self._viewed = -1
         disk.runs += 1
 
-    def append(self, records: list[Record], acknowledged: bool) -> asyncio.Future[None] | None:
-        """Returns a future if the lines must be synced before anything acts on them, and are not yet."""
+    def append(self, records: list[Record], acknowledged: bool) -> Sync | None:
+        """Starts a sync, if the lines must be on disk before anything acts on them."""
         if self.inherited:
             self._journal.begin_with([*self.inherited, *records])
             self.inherited = ()
@@ -87,22 +80,17 @@ class Recorder:
         durability = self._state.options.durability
         due = acknowledged or (durability is Durability.STEP and kinds != {e.UsageSpent})
         if due or not kinds.isdisjoint(_NOTABLE) or (e.StepStarted in kinds and self._acts_on_approval()):
-            # A thread costs more than a quick sync, and far less than a slow one that holds up other work.
-            if self._disk.sync_s > _SLOW_SYNC_S and (
-                self._disk.runs > 1 or len(self._state.steps.running) > 1
-            ):
-                return asyncio.get_running_loop().run_in_executor(self._disk.syncers, self._sync)
-            self._sync()
-        elif durability is not Durability.EXIT:
-            self._timers.set("sync", 1, self._sync)
+            return self._disk.syncers.start(self._journal.sync)
+        if durability is not Durability.EXIT:
+            self._timers.set("sync", 1, self._journal.sync)
         return None
 
     def publish(self, records: list[Record]) -> bool:
         """Says whether the lines are notable. Views take the same share of the time however many and large."""
         entries = [entry for record in records for entry in record.entries if type(entry) in _NOTABLE]
-        unattended = sum(isinstance(entry, e.GateOpened) and entry.unattended for entry in entries)
         # An unattended gate is opened and decided in one line, and nobody is told.
-        notable = len(entries) > 2 * unattended or self._state.ending is not None
+        unattended = [entry for entry in entries if type(entry) is e.GateOpened and entry.unattended]
+        notable = len(entries) > 2 * len(unattended) or self._state.ending is not None
         if notable:
             self._write_views()
         else:
@@ -113,7 +101,7 @@ class Recorder:
 
     def settle(self) -> None:
         """Leaves the journal synced and the views current."""
-        self._sync()
+        self._journal.sync()
         if self._viewed != self._journal.size:
             self._write_views()
 
@@ -124,12 +112,6 @@ class Recorder:
     def _acts_on_approval(self) -> bool:
         rows = (self._state.steps[step] for step in self._state.steps.running)
         return bool(self._state.grants) or any(row.approved or row.permitted or row.reply for row in rows)
-
-    def _sync(self) -> None:
-        if self._journal.unsynced:
-            started = time.perf_counter()
-            self._journal.sync()
-            self._disk.sync_s += (time.perf_counter() - started - self._disk.sync_s) / 4
 
     def _write_views(self) -> None:
         self._timers.clear("views")

@@ -3,7 +3,7 @@
 import asyncio
 import errno
 import os
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import closing
 from functools import cached_property, partial
 
@@ -17,7 +17,6 @@ from squad_core.model import entries as e
 from squad_core.model.entries import Entry
 from squad_core.model.errors import InvalidInput, SquadError
 from squad_core.model.gates import Decision
-from squad_core.model.log import LogKind
 from squad_core.model.options import Options, Way
 from squad_core.model.outcomes import CommandRequest, Delivery, Done, Failed, Outcome, Suspended
 from squad_core.model.rows import StepRow
@@ -44,12 +43,14 @@ class Runner:
         run_path: str,
         state: RunState,
         note: Callable[[Entry], None],
+        recorded: Callable[[], Awaitable[None]],
         clock: Callable[[], float],
     ) -> None:
         self._resources = resources
         self._path = run_path
         self._state = state
         self._note = note
+        self._recorded = recorded
         self._clock = clock
         self._copy = ProjectCopy(run_path, state)
         self._asking: dict[str, asyncio.Future[Decision]] = {}
@@ -81,6 +82,9 @@ class Runner:
         return [e.StepBroke(step=row.id, failure=result.but(reason=reason))]
 
     async def _work(self, row: StepRow, timeout: asyncio.Timeout) -> Delivery | Failed | Suspended:
+        if row.backstage or row.attempt > 1 or row.restarted:
+            # Only a first brief is written ahead of its line: that moves nothing of an earlier start.
+            await self._recorded()
         if row.purpose in (Purpose.CHECK, Purpose.BASELINE):
             await self._copy.ready_for(row)
             checker = Checker(self._path, self._state, row, self._resources.settings)
@@ -90,9 +94,17 @@ class Runner:
                 return await (
                     self._plan(row, log) if row.purpose is Purpose.PLAN else self._reflect(row, log)
                 )
-        assignment = await self._assign(row, timeout)
+        checkpoint = Checkpoint(self._path, row.number, row.attempt)
+        resuming = bool(
+            row.restarted
+            and (row.reply or checkpoint.exists())
+            and os.path.isdir(f"{self._path}/{row.folder}")
+        )
+        assignment = await self._assign(row, timeout, checkpoint, resuming)
         with closing(assignment.log):
-            assignment.log.write(LogKind.STATUS, f"Attempt {row.attempt}, on {assignment.role.backend}.")
+            assignment.log.begin(f"Attempt {row.attempt}, on {assignment.role.backend}.")
+            await self._recorded()
+            await self._copy.ready_for(row, resuming)
             outcome: Outcome = await self._resources.backend(assignment.role)(assignment)
         if isinstance(outcome, Done):
             return await self._with_changes(row, outcome, await self._collect(assignment.path, outcome))
@@ -135,23 +147,23 @@ class Runner:
     def _materials(self) -> str:
         return describe_materials(self._path, self._state)
 
-    async def _assign(self, row: StepRow, timeout: asyncio.Timeout) -> Assignment:
+    async def _assign(
+        self, row: StepRow, timeout: asyncio.Timeout, checkpoint: Checkpoint, resuming: bool
+    ) -> Assignment:
         state, path = self._state, f"{self._path}/{row.folder}"
         role, meter = state.role_at(row), _Meter(partial(self._spend, row.id), state.options, row.calls)
-        briefing = Briefing() if row.backstage else TOPOLOGIES[state.options.topology].brief(state, row)
-        inputs = gather(self._path, state, row, briefing, self._materials)
-        brief, instructions = briefs.task(state, row, briefing, inputs), briefs.instructions(role)
-        checkpoint = Checkpoint(self._path, row.number, row.attempt)
-        resuming = bool(row.restarted and (row.reply or checkpoint.exists()) and os.path.isdir(path))
         if not resuming:
             if (row.restarted or row.attempt > 1) and checkpoint.had_processes():
                 await _processes_gone(checkpoint)
             clear_folder(self._path, row)
+        briefing = Briefing() if row.backstage else TOPOLOGIES[state.options.topology].brief(state, row)
+        inputs = gather(self._path, state, row, briefing, self._materials)
+        brief, instructions = briefs.task(state, row, briefing, inputs), briefs.instructions(role)
+        if not resuming:
             create(f"{path}/TASK.md", brief.encode())
             create(f"{path}/AGENTS.md", instructions.encode())
             if inputs.texts or inputs.copies:
                 await finish_even_if_cancelled(partial(lay_out, path, inputs))
-        await self._copy.ready_for(row, resuming)
         stopwatch = _Stopwatch(timeout)
         return Assignment(
             run_id=state.id,

@@ -56,7 +56,7 @@ def _of_step(row: StepRow, entry: e.StepEntry) -> Happening | None:
         if isinstance(entry, e.StepFailed):
             return _detail(f"{_PHASES[row.purpose].capitalize()} failed: {entry.reason}", row.subject or None)
         return None
-    step: Data = {"step": row.id, "role": row.role}
+    step: Data = {"step": row.id, "role": row.spec.role}
     match entry:
         case e.StepStarted():
             return "step_started", step | {"attempt": entry.attempt, "folder": row.folder}

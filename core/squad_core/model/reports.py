@@ -1,6 +1,6 @@
 """What a run looks like from outside: its summary, its full report, its manifest and its events."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from pydantic import JsonValue
 
@@ -206,7 +206,7 @@ def run_of(state: "RunState", folder: str, alive: bool) -> Run:
         status=summary.status,
         reason=summary.reason,
         topology=summary.topology,
-        steps=tuple(map(StepReport.model_validate, steps_of(state))),
+        steps=cast(tuple[StepReport, ...], steps_of(state)),
         pending=tuple(state.open_gates.values()),
         usage=state.usage,
         folder=folder,
@@ -227,7 +227,7 @@ def steps_of(state: "RunState") -> list[dict[str, object]]:
             "id": row.id,
             "role": row.role,
             "title": row.spec.label,
-            "status": row.status.value,
+            "status": row.phase.status,
             "attempts": row.attempt,
             "folder": row.folder,
             "needs": row.needs,

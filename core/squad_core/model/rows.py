@@ -94,6 +94,13 @@ class StepRow(NamedTuple):
     calls: int = 0
     """Model calls that count against its quota of thinking."""
 
+    def but(self, **changes: object) -> "StepRow":
+        """`_replace` at a third of the cost, since that looks up every field among the changes."""
+        values: list[object] = list(self)
+        for name, value in changes.items():
+            values[_PLACES[name]] = value
+        return tuple.__new__(StepRow, values)
+
     @property
     def status(self) -> StepStatus:
         return self.phase.status
@@ -130,7 +137,10 @@ class StepRow(NamedTuple):
         return self.delivery(self.accepted)
 
     def delivery(self, attempt: int) -> Delivery | None:
-        return next((each for number, each in reversed(self.deliveries) if number == attempt), None)
+        for number, each in reversed(self.deliveries):
+            if number == attempt:
+                return each
+        return None
 
     def times(self, why: Again) -> int:
         return sum(rearm.why is why for rearm in self.rearms)
@@ -148,3 +158,6 @@ class StepRow(NamedTuple):
         ends = [ts for ts, _ in self.marks[1:]] + [now]
         spans = zip(self.marks, ends, strict=False)
         return sum(max(0.0, end - ts) for (ts, each), end in spans if each is status)
+
+
+_PLACES = {name: place for place, name in enumerate(StepRow._fields)}

@@ -140,7 +140,7 @@ class RunState:
     @property
     def held(self) -> bool:
         """Whether a gate holds the whole run."""
-        return any(gate.step is None for gate in self.open_gates.values())
+        return bool(self.open_gates) and any(gate.step is None for gate in self.open_gates.values())
 
     @property
     def reason(self) -> str:
@@ -149,6 +149,8 @@ class RunState:
     @property
     def full_goal(self) -> str:
         """The goal with the operator's answers to the planner."""
+        if not self.clarifications:
+            return self.goal
         answers = [f"{each.question}\n{each.answer}" for each in self.clarifications if each.answer]
         return "\n\n".join([self.goal, *answers])
 

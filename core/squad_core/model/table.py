@@ -58,18 +58,21 @@ class StepTable:
 
     def put(self, row: StepRow) -> None:
         """Adds or replaces a row. A row's needs may only grow, and may name rows that come later."""
-        old = self._rows.get(row.id)
+        old, phase = self._rows.get(row.id), row.phase
         self._rows[row.id] = row
-        if old is not None:
-            self._count(old, -1)
-            self._unqueue(old)
-        if old is None or old.spec is not row.spec:
-            self._link(row.id, row.needs[len(old.needs) :] if old else row.needs)
-        self._count(row, 1)
-        if row.phase is Phase.RUNNING:
+        if phase is Phase.RUNNING:
             self.running[row.id] = None
         else:
             self.running.pop(row.id, None)
+        if old is not None:
+            self._unqueue(old)
+            if old.spec is row.spec and not (old.phase.over or phase.over or phase is Phase.PENDING):
+                # Between its start and its end, a step changes no count and no other step.
+                return
+            self._count(old, -1)
+        if old is None or old.spec is not row.spec:
+            self._link(row.id, row.needs[len(old.needs) :] if old else row.needs)
+        self._count(row, 1)
         self._spread(row)
 
     def copy(self) -> "StepTable":
@@ -90,12 +93,14 @@ class StepTable:
         self._unmet[step] = unmet
 
     def _count(self, row: StepRow, sign: int) -> None:
-        if not row.phase.over:
+        over = row.phase.over
+        if not over:
             self.unfinished += sign
         if not row.backstage:
             self.total += sign
-            self.to_come[row.spec.role] += 0 if row.phase.over else sign
-            if row.phase.over and row.phase is not Phase.CANCELLED:
+            if not over:
+                self.to_come[row.spec.role] += sign
+            elif row.phase is not Phase.CANCELLED:
                 self.done += sign
 
     def _unqueue(self, row: StepRow) -> None:

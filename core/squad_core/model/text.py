@@ -19,7 +19,7 @@ class Language(Word):
 def language_of(text: str) -> Language:
     """Chinese when it has as many Han characters as Latin words: Chinese goals often name English things."""
     sample = text[:4000]
-    han = len(re.findall("[\u3400-\u9fff]", sample))
+    han = 0 if sample.isascii() else sum("\u3400" <= each <= "\u9fff" for each in sample)
     return Language.ZH if han and han >= len(re.findall("[A-Za-z]+", sample)) else Language.EN
 
 

@@ -35,7 +35,7 @@ class Feed:
     def take_json(self) -> list[EventJson]:
         """The events since the last take."""
         new, self._new = self._new, []
-        for event in new:
+        for event in new if self._redactor.may_alter(new) else ():
             event["data"] = cast(Data, self._redactor.value(event["data"]))
         return new
 

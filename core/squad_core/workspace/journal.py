@@ -77,27 +77,31 @@ class Appender:
         if os.fstat(self._fd).st_size > size:
             os.ftruncate(self._fd, size)
         self.size = size
-        self.unsynced = False
+        self._unsynced = False
+        self._unsynced_folders = () if size else (run_path, os.path.dirname(run_path))
+        """A new journal's name must outlast a power cut, as its lines do."""
 
     def append(self, records: list[Record]) -> None:
         data = b"".join(map(encode, records))
         write_all(self._fd, data)
         self.size += len(data)
-        self.unsynced = True
+        self._unsynced = True
 
     def begin_with(self, records: list[Record]) -> None:
         """Writes an empty journal's first lines, all or none."""
         data = b"".join(map(encode, records))
         replace(self._path, data, sync=True)
-        sync_file(os.path.dirname(self._path))
         self._fd, replaced = os.open(self._path, _APPEND), self._fd
         os.close(replaced)
         self.size = len(data)
 
     def sync(self) -> None:
-        if self.unsynced:
+        if self._unsynced:
             sync_data(self._fd)
-            self.unsynced = False
+            self._unsynced = False
+        for folder in self._unsynced_folders:
+            sync_file(folder)
+        self._unsynced_folders = ()
 
     def close(self) -> None:
         os.close(self._fd)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 from pydantic import JsonValue
+from pydantic_core import to_json
 
 MARK = "[redacted]"
 _NAME = r"(?:api[_-]?key|password)"
@@ -32,10 +33,14 @@ class Redactor:
     def text(self, text: str) -> str:
         for secret in self._secrets:
             text = text.replace(secret, MARK)
-        lowered = text.lower()
-        if not any(sign in lowered for sign in _SIGNS):
+        if not _has_sign(text):
             return text
         return _SHAPES.sub(lambda found: (found["bearer"] or found["name"] or "") + MARK, text)
+
+    def may_alter(self, values: object) -> bool:
+        """One look at many values. If false, `value` would leave each as it is."""
+        whole = to_json(values).decode()
+        return _has_sign(whole) or any(to_json(secret)[1:-1].decode() in whole for secret in self._secrets)
 
     def value(self, value: JsonValue) -> JsonValue:
         if isinstance(value, str):
@@ -56,6 +61,10 @@ class Redactor:
             if secret.start() < cut < secret.end():
                 return secret.start()
         return cut
+
+
+def _has_sign(text: str) -> bool:
+    return any(map(text.lower().__contains__, _SIGNS))
 
 
 def _names_secret(key: str) -> bool:

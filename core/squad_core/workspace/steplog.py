@@ -28,6 +28,11 @@ class StepLog:
         self._error: OSError | None = None
         self.streamed = False
 
+    def begin(self, status: str) -> None:
+        """The first line is written at once, which spares a step that says nothing else a timer."""
+        self._add(LogKind.STATUS, status, "")
+        self.flush()
+
     def write(self, kind: LogKind, text: str, name: str = "") -> None:
         if kind.streamed:
             self.streamed = True

@@ -47,9 +47,9 @@ def _accepted(state: RunState, cause: e.StepAccepted) -> Moves:
         flow.hand_off,
         adjustments.evaluate,
     ):
-        if state.steps[cause.step].phase is not Phase.COMPLETED:
+        if (row := state.steps[cause.step]).phase is not Phase.COMPLETED:
             return
-        yield from rule(state, state.steps[cause.step])
+        yield from rule(state, row)
     yield from _topology(state, cause)
 
 

@@ -15,9 +15,9 @@ from squad_core.topologies.graph import Moves
 def judge(state: RunState, cause: e.StepDelivered | e.StepReturned) -> Moves:
     """A rule holds the delivery by moving the step on. It is judged from the top when it returns."""
     for rule in (gaps.hold, _vet, checks.hold, _accept):
-        if state.steps[cause.step].phase is not Phase.JUDGING:
+        if (row := state.steps[cause.step]).phase is not Phase.JUDGING:
             return
-        yield from rule(state, state.steps[cause.step])
+        yield from rule(state, row)
 
 
 def _vet(state: RunState, row: StepRow) -> Moves:

@@ -29,7 +29,7 @@ class Capacity(Protocol):
 
 def schedule(state: RunState, capacity: Capacity) -> Moves:
     """Starts steps until one needs something first. That move has its consequences before any more start."""
-    if state.pause or state.held:
+    if not state.steps.ready or state.pause or state.held:
         return
     topology = TOPOLOGIES[state.options.topology]
     limit = topology.max_parallel(state)

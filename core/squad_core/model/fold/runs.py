@@ -48,7 +48,7 @@ def _(state: RunState, entry: e.Forked) -> None:
 def _edit(state: RunState, entry: e.Forked) -> None:
     row = state.steps[entry.step] if entry.step else None
     if row and entry.task:
-        state.steps.put(row._replace(spec=row.spec.but(task=entry.task, task_parts=())))
+        state.steps.put(row.but(spec=row.spec.but(task=entry.task, task_parts=())))
     if entry.model:
         state.options = state.options if row else state.options.but(model=entry.model)
         for key in [row.role] if row else state.roles:

@@ -35,14 +35,14 @@ def _folder(area: str, count: int, spec: Step, purpose: Purpose) -> str:
 @folds(e.NeedsAdded)
 def _(state: RunState, entry: e.NeedsAdded) -> None:
     row = state.steps[entry.step]
-    state.steps.put(row._replace(spec=row.spec.but(needs=row.needs + entry.needs)))
+    state.steps.put(row.but(spec=row.spec.but(needs=row.needs + entry.needs)))
 
 
 @folds(e.StepAssigned)
 def _(state: RunState, entry: e.StepAssigned) -> None:
     row = state.steps[entry.step]
     folder = f"{row.folder.partition('_')[0]}_{entry.role}"
-    state.steps.put(row._replace(spec=row.spec.but(role=entry.role), folder=folder))
+    state.steps.put(row.but(spec=row.spec.but(role=entry.role), folder=folder))
 
 
 @folds(e.StepCleared)
@@ -99,14 +99,14 @@ def _(state: RunState, entry: e.StepAnswered) -> None:
     row = state.steps[entry.step]
     _end_lease(state, row.id)
     if row.phase is Phase.RUNNING:
-        state.steps.put(row._replace(request=None))
+        state.steps.put(row.but(request=None))
     else:
         move(state, row, Phase.PENDING, request=None, reply=entry.reply, replies=row.replies + 1)
 
 
 @folds(e.StepAsked)
 def _(state: RunState, entry: e.StepAsked) -> None:
-    state.steps.put(state.steps[entry.step]._replace(request=entry.request))
+    state.steps.put(state.steps[entry.step].but(request=entry.request))
 
 
 @folds(e.StepReturned)
@@ -155,13 +155,13 @@ def _(state: RunState, entry: e.StepRearmed) -> None:
 
 @folds(e.StepHeld)
 def _(state: RunState, entry: e.StepHeld) -> None:
-    state.steps.put(state.steps[entry.step]._replace(held=entry.held))
+    state.steps.put(state.steps[entry.step].but(held=entry.held))
 
 
 @folds(e.UsageSpent)
 def _(state: RunState, entry: e.UsageSpent) -> None:
     row = state.steps[entry.step]
-    state.steps.put(row._replace(usage=row.usage + entry.usage, calls=row.calls + 1))
+    state.steps.put(row.but(usage=row.usage + entry.usage, calls=row.calls + 1))
     state.usage += entry.usage
     for table, key in (state.usage_by_role, row.role or row.purpose), (state.usage_by_model, entry.model):
         table[key] = table.get(key, NO_USAGE) + entry.usage
