@@ -1,12 +1,53 @@
 """The benchmarks still run, count only work that was done, and judge their targets rightly."""
 
 import pytest
+from a2a.server.routes.jsonrpc_dispatcher import JsonRpcDispatcher
 
+from benchmarks.areas import commands, server
 from benchmarks.cases import OURS, Area, AtMost, Case, Faster, Growth, Probe
 from benchmarks.environments import Peer
 from benchmarks.measuring import Gap, Results, measure
 from benchmarks.report import BEGIN, END, report, write
 from benchmarks.workloads.job import Job, Shape
+from squad_core.server.app import build
+from squad_core.server.door import CARD
+from squad_core.server.streams import Streams
+from squad_core.server.tokens import Tokens
+from squad_tui.cli.parsing import Group
+from squad_tui.cli.root import root
+
+
+def command_names(group):
+    for name in group.list_commands(None):
+        member = group.get_command(None, name)
+        yield from (
+            (f"{name} {each}" for each in command_names(member)) if isinstance(member, Group) else [name]
+        )
+
+
+def test_every_command_is_timed_or_says_why_not():
+    names = set(command_names(root()))
+    timed = {name for name in names for row in commands.COMMANDS if f"{row} ".startswith(f"{name} ")}
+    assert names - timed == commands.UNTIMED.keys()
+
+
+def test_every_endpoint_is_timed_or_says_why_not(squad):
+    app = build(squad, Streams(squad), Tokens.load(squad.data))
+    names = {
+        f"{method.upper()} {path}" for path, methods in app.openapi()["paths"].items() for method in methods
+    }
+    names |= {
+        f"GET {app.openapi_url}",
+        f"GET {CARD}",
+        *(f"A2A {each}" for each in JsonRpcDispatcher.METHOD_TO_MODEL),
+    }
+    assert names - set(server.ENDPOINTS) == server.UNTIMED.keys()
+
+
+def test_each_endpoint_gets_its_figure(tmp_path):
+    probe = Probe("benchmarks.workloads.on_server", ("endpoints", "2", "2"))
+    results = measure([probe], 1, tmp_path, peers=False)
+    assert results.samples[probe][0].keys() == set(server.ENDPOINTS)
 
 
 @pytest.mark.parametrize("shape", [Shape.CHAIN, Shape.CHAT, Shape.GATE])

@@ -3,17 +3,31 @@
 from benchmarks.cases import OURS, Area, AtMost, Case, Probe
 
 COMMANDS = (
-    *("--help", "--version", "runs --help"),
+    *("--help", "--version", "runs --help", "doctor", "serve --addr :0"),
     *("role add --role spare --backend stub", "role list", "role recommend work", "role derive spare other"),
     *("role rm other", "blueprint add short.json", "blueprint list", "plugin add example", "plugin list"),
-    *("workflow list", "workflow compile demo.brief", "pitfalls list"),
+    *("workflow list", "workflow validate demo.brief", "workflow compile demo.brief"),
+    *("workflow run demo.brief --backend stub", "plugin rm example"),
     *("runs list", "runs list --json", "runs pending", "run Work --task-key short --backend stub"),
+    *("eval tasks.jsonl --task-key short", "blueprint rm short"),
+    *("exec validate", "exec apply Fix --allow package0", "exec admit"),
+    *("pitfalls import pitfalls.jsonl", "pitfalls list", "pitfalls show PITFALL", "pitfalls proposals"),
+    *(f"pitfalls {verb} spare" for verb in ("reject", "accept", "revert")),
+    *("pitfalls export kept.jsonl", "pitfalls rm PITFALL"),
     *(f"runs {name} RUN" for name in ("inspect", "pending", "blackboard", "events", "graph", "diff")),
     *("runs steer RUN Hurry", "runs mail RUN --to worker Hello", "runs blackboard RUN --set a=1"),
-    *("runs pause RUN", "runs cancel RUN", "runs retry RUN", "runs respond RUN --choice approve"),
-    *("runs verify RUN", "runs export RUN --to exported", "blueprint save RUN saved", "runs rm RUN"),
+    *("runs pause RUN", "runs resume RUN", "runs cancel RUN", "runs retry RUN"),
+    *("runs respond RUN --choice approve", "runs verify RUN", "runs export RUN --to exported"),
+    *("blueprint save RUN saved", "runs say CHAT Hello", "runs apply EDIT"),
+    *("runs claim BOARD", "runs heartbeat BOARD --token TOKEN"),
+    "runs complete BOARD --token TOKEN --output Done",
+    *("runs revise RUN Shorter", "runs fork RUN", "runs rm RUN"),
 )
 """In an order in which each succeeds."""
+UNTIMED = {
+    "demo": "It plays a script with pauses of its own, so its time is the script's.",
+    "worker": "It runs until it is stopped. The area `temporal` times the steps that it does.",
+}
 _MODULE = "benchmarks.workloads.on_commands"
 _SIZES = {"10 runs, 10 steps": [Probe(_MODULE, ("10", "10"))], OURS: [Probe(_MODULE, ("10000", "10000"))]}
 

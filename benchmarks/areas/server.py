@@ -24,9 +24,20 @@ ENDPOINTS = (
         for tail in ("steer", "mail", "blackboard", "pause", "resume", "cancel")
     ),
     *(f"POST /v1/runs/{{id}}/{tail}" for tail in ("retry", "respond", "fork")),
+    *(f"POST /v1/runs/{{id}}/board/{tail}" for tail in ("claim", "heartbeat", "complete")),
     "POST /v1/wakeups/sweep",
+    "GET /openapi.json",
     "GET /.well-known/agent-card.json",
-    *(f"A2A {method}" for method in ("SendMessage", "GetTask", "ListTasks")),
+    *(f"A2A {method}" for method in ("SendMessage", "SendStreamingMessage", "GetTask", "ListTasks")),
+    *(f"A2A {method}" for method in ("SubscribeToTask", "CancelTask")),
+)
+UNTIMED = dict.fromkeys(
+    (
+        "A2A GetExtendedAgentCard",
+        "A2A ListTaskPushNotificationConfigs",
+        *(f"A2A {verb}TaskPushNotificationConfig" for verb in ("Create", "Get", "Delete")),
+    ),
+    "It is not offered, and is refused before anything is read.",
 )
 _MODULE = "benchmarks.workloads.on_server"
 _CROWD = {OURS: [Probe(_MODULE, ("crowd", "200", "100"))]}

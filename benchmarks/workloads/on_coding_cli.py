@@ -15,7 +15,7 @@ _MESSAGE = {"type": "agent_message", "text": json.dumps({"status": "completed", 
 _EVENTS = ({"type": "item.completed", "item": _MESSAGE}, {"type": "turn.completed"})
 
 
-def _lay_out(folder: Path, files: int) -> Path:
+def lay_out(folder: Path, files: int) -> Path:
     root, worker = folder / "repository", folder / "codex"
     for number in range(files):
         path = root / f"package{number // 50}" / f"module{number}.py"
@@ -33,7 +33,7 @@ def _lay_out(folder: Path, files: int) -> Path:
 
 
 async def _measure(folder: Path, files: int) -> float:
-    root = _lay_out(folder, files)
+    root = lay_out(folder, files)
     async with Squad(folder / "data") as squad:
         controller = await squad.repository(root).controller("Fix it.", allow=["package0"])
         began = time.perf_counter()

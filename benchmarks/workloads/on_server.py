@@ -6,15 +6,17 @@ import statistics
 import sys
 import time
 from collections import defaultdict
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from pathlib import Path
 
 import httpx
 from httpx_sse import aconnect_sse
 
+from benchmarks.workloads import long_runs
 from squad_core import Squad
 
+_Body = Mapping[str, object]
 _PROGRAM = "import sys; from squad_tui.cli import main; sys.exit(main())"
 
 
@@ -74,40 +76,80 @@ async def endpoints(data: Path, runs: int, steps: int) -> dict[str, float]:
         squad.add_blueprint(_chain("short", 1))
         for _ in range(runs):
             await squad.wait(await squad.start("Work", task_key="short", durability="exit"))
-        plan = _chain("long", steps, gated=True)
-        long = [(await squad.wait(await squad.start("Work", blueprint=plan))).id for _ in range(3)]
-    times: dict[str, list[float]] = defaultdict(list)
+        squad.add_blueprint(_chain("long", steps, gated=True))
+        long = [(await squad.wait(await squad.start("Work", task_key="long"))).id for _ in range(3)]
+        boards = [await long_runs.board(squad, steps) for _ in long]
     async with _server(data) as http:
-        for run in long:
+        timer = _Timer(http)
+        for run, board in zip(long, boards, strict=True):
+            await _work_a_card(timer, board)
+            await _call_as_an_agent(timer, run)
             for name, body in _requests(run):
-                method, path = name.format(id=run, key="spare").split()
-                if method == "A2A":
-                    method, path, body = (
-                        "POST",
-                        "/a2a",
-                        {"jsonrpc": "2.0", "id": 1, "method": path, "params": body},
-                    )
-                    if name == "A2A GetTask":
-                        body["params"] = {"id": squad.run_ids()[0]}
-                started = time.perf_counter()
-                response = await http.request(method, path, json=body, params={"q": "work"})
-                times[name].append((time.perf_counter() - started) * 1000)
-                assert response.is_success and '"error"' not in response.text[:50], response.text
-    return {name: statistics.median(each) for name, each in times.items()}
+                await timer.ask(name, body, run)
+            # The fork comes to rest before the next round.
+            await squad.wait(squad.run_ids()[0])
+    return {name: statistics.median(each) for name, each in timer.times.items()}
 
 
-def _requests(run: str) -> list[tuple[str, dict[str, object] | None]]:
+class _Timer:
+    def __init__(self, http: httpx.AsyncClient) -> None:
+        self.http = http
+        self.times: dict[str, list[float]] = defaultdict(list)
+
+    async def ask(self, name: str, body: _Body | None, run: str = "") -> httpx.Response:
+        method, path = name.format(id=run, key="spare").split()
+        if method == "A2A":
+            method, path, body = "POST", "/a2a", _rpc(path, body)
+        started = time.perf_counter()
+        response = await self.http.request(method, path, json=body, params={"q": "work"})
+        self.times[name].append((time.perf_counter() - started) * 1000)
+        assert response.is_success and '"error"' not in response.text[:50], response.text
+        return response
+
+
+def _rpc(method: str, params: _Body | None) -> _Body:
+    return {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
+
+
+def _message(message_id: str, task_key: str) -> _Body:
+    message = {"messageId": message_id, "role": "ROLE_USER", "parts": [{"text": "Work"}]}
+    return {"message": message, "metadata": {"taskKey": task_key}}
+
+
+async def _work_a_card(timer: _Timer, board: str) -> None:
+    assert (await timer.ask("GET /v1/runs/{id}/board", None, board)).json(), "no card is free"
+    token = (await timer.ask("POST /v1/runs/{id}/board/claim", {"worker": "bench"}, board)).json()["token"]
+    await timer.ask("POST /v1/runs/{id}/board/heartbeat", {"token": token}, board)
+    await timer.ask("POST /v1/runs/{id}/board/complete", {"token": token, "output": "Done."}, board)
+
+
+async def _call_as_an_agent(timer: _Timer, name: str) -> None:
+    """Messages start a run of one step. The other calls name a long run, which waits at its gate."""
+    for method in ("SendMessage", "SendStreamingMessage"):
+        assert "COMPLETED" in (await timer.ask(f"A2A {method}", _message(name + method, "short"))).text
+    sent = await timer.http.post("/a2a", json=_rpc("SendMessage", _message(name, "long")))
+    task = {"id": sent.json()["result"]["task"]["id"]}
+    await timer.ask("A2A GetTask", task)
+    await timer.ask("A2A ListTasks", {})
+    started = time.perf_counter()
+    async with aconnect_sse(timer.http, "POST", "/a2a", json=_rpc("SubscribeToTask", task)) as source:
+        events = source.aiter_sse()
+        assert "INPUT_REQUIRED" in (await anext(events)).data
+        timer.times["A2A SubscribeToTask"].append((time.perf_counter() - started) * 1000)
+        await timer.ask("A2A CancelTask", task)
+        assert "CANCELED" in [event.data async for event in events][-1]
+
+
+def _requests(run: str) -> list[tuple[str, _Body | None]]:
     """In an order in which each succeeds."""
-    message = {"messageId": run, "role": "ROLE_USER", "parts": [{"text": "Work"}]}
-    orders: dict[str, dict[str, object]] = {
+    orders: dict[str, _Body] = {
         "steer": {"text": "Be brief."},
         "mail": {"to": "worker", "text": "Hello."},
         "blackboard": {"fields": {"a": 1}},
         **{order: {} for order in ("pause", "resume", "cancel", "retry")},
         "respond": {"choice": "approve"},
-        "fork": {"wait": False},
     }
-    reads = ("", "/pending", "/blackboard", "/board", "/events", "/deliverable")
+    reads = ("", "/pending", "/blackboard", "/events", "/deliverable")
     return [
         *((f"GET /v1/{path}", None) for path in ("health", "roles", "roles/recommend", "blueprints", "runs")),
         ("POST /v1/roles", {"key": "spare", "backend": "stub"}),
@@ -120,10 +162,9 @@ def _requests(run: str) -> list[tuple[str, dict[str, object] | None]]:
         *((f"POST /v1/runs/{{id}}/{order}", body) for order, body in orders.items()),
         *((f"GET /v1/runs/{{id}}{tail}", None) for tail in reads),
         ("POST /v1/wakeups/sweep", None),
+        ("GET /openapi.json", None),
         ("GET /.well-known/agent-card.json", None),
-        ("A2A SendMessage", {"message": message, "metadata": {"taskKey": "short"}}),
-        ("A2A GetTask", {}),
-        ("A2A ListTasks", {}),
+        ("POST /v1/runs/{id}/fork", {"wait": False}),
     ]
 
 
