@@ -34,7 +34,8 @@ def remedy(extra: str) -> str:
     origin = json.loads(next(filter(None, recorded), "{}"))
     url, where = origin.get("url", ""), ""
     if "vcs_info" in origin:
-        vcs = origin["vcs_info"]
+        # pip 23 takes a repository's URL with no host for a path.
+        vcs, url = origin["vcs_info"], url.replace("file:///", "file://localhost/", 1)
         wanted = [f"{_DISTRIBUTION}[{extra}] @ {vcs['vcs']}+{url}@{vcs['commit_id']}"]
     elif url.startswith("file:"):
         editable = ["-e"] if origin.get("dir_info", {}).get("editable") else []
