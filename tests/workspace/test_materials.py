@@ -1,6 +1,7 @@
 import hashlib
 import os
 import sys
+import tracemalloc
 
 import pytest
 
@@ -76,3 +77,17 @@ def test_a_missing_path_and_the_limits_are_refused(tmp_path, monkeypatch):
     os.truncate(tmp_path / "a", limits.MATERIAL_BYTES + 1)
     with pytest.raises(InvalidInput, match="200 MB"):
         survey([tmp_path / "a"])
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "gbk"])
+def test_a_long_text_is_read_in_pieces_and_its_last_line_decides_the_encoding(tmp_path, encoding):
+    text = "id,name\n" * 1_000_000 + "1,市场\n"
+    sources = survey([lay_out(tmp_path / "in", {"rows.csv": text.replace("\n", "\r\n").encode(encoding)})])
+    tracemalloc.start()
+    try:
+        gather(sources, tmp_path / "context")
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < sources[0].size / 2
+    assert (tmp_path / "context/materials_text/rows.csv").read_bytes() == text.encode()

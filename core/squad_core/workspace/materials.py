@@ -4,7 +4,7 @@ import hashlib
 import os
 import re
 import stat
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import takewhile
 from pathlib import Path
@@ -12,15 +12,18 @@ from typing import NamedTuple
 
 from squad_core.model import limits
 from squad_core.model.errors import InvalidInput, StorageError
-from squad_core.model.materials import Material
+from squad_core.model.materials import Encoding, Material
 from squad_core.workspace import disk
+from squad_core.workspace.extraction import plain
 from squad_core.workspace.registry import file_identity
-from squad_core.workspace.userfiles import check_size, decode, read_bytes, shown
+from squad_core.workspace.userfiles import check_size, read_bytes, shown
 
 COPIES = "materials"
 TEXTS = "materials_text"
 _NAME_BYTES = 240
 """Leaves room, in a file system's 255, for the number that tells namesakes apart."""
+_Extractors = dict[str, Callable[[bytes], str]]
+_Store = Callable[[Path, Iterable[bytes]], Path]
 
 
 class MaterialSource(NamedTuple):
@@ -65,7 +68,7 @@ def preview(
 ) -> tuple[Material, ...]:
     """What `gather` would return, with nothing written. A PDF is read only as far as its first text."""
     extractors = _EXTRACTORS | {".pdf": partial(_pdf_text, glance=True)}
-    return tuple(_read(source, extractors).material for source in takewhile(lambda _: not stop(), sources))
+    return tuple(_read(source, extractors) for source in takewhile(lambda _: not stop(), sources))
 
 
 def gather(sources: Sequence[MaterialSource], context: Path) -> tuple[Material, ...]:
@@ -74,7 +77,7 @@ def gather(sources: Sequence[MaterialSource], context: Path) -> tuple[Material, 
     written: set[Path] = set()
     try:
         for source in sources:
-            materials.append(_copy(source, context, written))
+            materials.append(_read(source, _EXTRACTORS, partial(_store, context, written)))
         # Syncing after all the writes lets the file system commit them together.
         for file in written:
             disk.sync_file(str(context / file))
@@ -85,16 +88,18 @@ def gather(sources: Sequence[MaterialSource], context: Path) -> tuple[Material, 
     return tuple(materials)
 
 
-def _copy(source: MaterialSource, context: Path, written: set[Path]) -> Material:
-    """Returning frees this file's content before the next is read."""
-    material, data, text = _read(source, _EXTRACTORS)
-    for area, content in ((COPIES, data), (TEXTS, text)):
-        if content is not None:
-            file = Path(area, source.name)
-            (context / file.parent).mkdir(mode=0o700, parents=True, exist_ok=True)
-            disk.create(str(context / file), content)
-            written.update((file, *file.parents))
-    return material
+def _store(context: Path, written: set[Path], file: Path, pieces: Iterable[bytes]) -> Path:
+    path = context / file
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    disk.create(str(path), b"")
+    try:
+        with open(path, "ab") as copy:
+            copy.writelines(pieces)
+    except InvalidInput:
+        path.unlink()
+        raise
+    written.update((file, *file.parents))
+    return path
 
 
 class _Names:
@@ -166,30 +171,53 @@ def _file(path: Path, name: str) -> MaterialSource:
     return MaterialSource(path, name, status.st_size)
 
 
-class _Content(NamedTuple):
-    material: Material
-    data: bytes | None = None
-    text: bytes | None = None
-
-
-def _read(source: MaterialSource, extractors: dict[str, Callable[[bytes], str]]) -> _Content:
+def _read(source: MaterialSource, extractors: _Extractors, store: _Store | None = None) -> Material:
+    """The text comes from the copy, so the two agree even if the original changes meanwhile."""
     material = Material(path=source.name, size=source.size, problem=source.problem)
     if source.problem:
-        return _Content(material)
-    data = None
+        return material
     try:
-        data = read_bytes(source.path, limits.MATERIAL_BYTES, "It")
-        material = material.but(size=len(data), sha256=hashlib.sha256(data).hexdigest())
-        extractor = extractors.get(Path(source.name).suffix.lower())
-        text, encoding = (extractor(data), None) if extractor else decode(data, "It")
-        if text and not text.isspace():
-            return _Content(material.but(text_path=source.name, encoding=encoding), data, text.encode())
-        problem = "It is empty."
+        path = store(Path(COPIES, source.name), _content(source.path)) if store else source.path
+        digest, size = hashlib.sha256(), 0
+        for piece in _content(path):
+            digest.update(piece)
+            size += len(piece)
+        material = material.but(size=size, sha256=digest.hexdigest())
+        text, encoding = _text(path, extractors.get(Path(source.name).suffix.lower()))
+        if not any(piece.strip() for piece in text()):
+            return material.but(problem="It is empty.")
+        if store:
+            store(Path(TEXTS, source.name), map(str.encode, text()))
+        return material.but(text_path=source.name, encoding=encoding)
     except InvalidInput as error:
-        problem = str(error)
+        return material.but(problem=str(error))
     except MemoryError:
-        problem = "There is not enough memory to read it. Split it."
-    return _Content(material.but(problem=problem), data)
+        return material.but(problem="There is not enough memory to read it. Split it.")
+
+
+def _content(path: Path) -> Iterator[bytes]:
+    """As much as the file held when it was opened: a log that grows cannot pass the limit."""
+    try:
+        with disk.open_regular(path) as file:
+            left = os.fstat(file.fileno()).st_size
+            check_size(left, limits.MATERIAL_BYTES, "It")
+            while piece := file.read(min(left, limits.MB)):
+                left -= len(piece)
+                yield piece
+    except FileNotFoundError:
+        raise InvalidInput("It does not exist. Check the path.") from None
+    except OSError as error:
+        raise InvalidInput(f"It cannot be read: {error.strerror}. Check its path and rights.") from None
+
+
+def _text(
+    path: Path, extractor: Callable[[bytes], str] | None
+) -> tuple[Callable[[], Iterable[str]], Encoding | None]:
+    if extractor:
+        whole = extractor(read_bytes(path, limits.MATERIAL_BYTES, "It"))
+        return lambda: [whole], None
+    encoding = plain.encoding_of(path)
+    return partial(plain.pieces, path, encoding), encoding
 
 
 def _docx_text(data: bytes) -> str:
@@ -204,5 +232,5 @@ def _pdf_text(data: bytes, glance: bool = False) -> str:
     return pdf_text(data, glance)
 
 
-_EXTRACTORS: dict[str, Callable[[bytes], str]] = {".docx": _docx_text, ".pdf": _pdf_text}
+_EXTRACTORS: _Extractors = {".docx": _docx_text, ".pdf": _pdf_text}
 """By suffix; any other file is read as plain text. An extractor raises InvalidInput to say why it cannot."""
