@@ -9,6 +9,7 @@ from pydantic import JsonValue
 from squad_core import extras
 from squad_core.engine import workflows
 from squad_core.engine.resources import Function, Resources
+from squad_core.engine.shelves import Shelf, WorkflowShelf
 from squad_core.model.arrangement import check_graph
 from squad_core.model.contract import parse, plain_name
 from squad_core.model.errors import Forbidden, InvalidInput
@@ -40,10 +41,21 @@ class Library:
     def __init__(self, resources: Resources, actor: Actor) -> None:
         self.actor = actor
         self._resources = resources
-        self.roles = resources.roles
-        self.blueprints = resources.blueprints
-        self.workflows = workflows.registry(resources)
-        self.plugins = self.workflows.plugins
+        self._workflows = workflows.registry(resources)
+        self.workflows = WorkflowShelf(self._workflows)
+
+    # Made at each use, so that a copy with another actor gets its own.
+    @property
+    def roles(self) -> Shelf[Role]:
+        return Shelf(self._resources.roles, "role", self._as_operator)
+
+    @property
+    def blueprints(self) -> Shelf[Blueprint]:
+        return Shelf(self._resources.blueprints, "blueprint", self._as_operator)
+
+    @property
+    def plugins(self) -> Shelf[Plugin]:
+        return Shelf(self._workflows.plugins, "plugin", self._as_operator)
 
     @property
     def settings(self) -> Settings:
@@ -103,7 +115,7 @@ class Library:
         if function:
             return self._resources.add_function(role, function)
         self._require_backend(role)
-        self.roles.put(role, replace=replace)
+        self._resources.roles.put(role, replace=replace)
         return role
 
     def derive_role(self, base: str, key: str, description: str = "", instructions: str = "") -> Role:
@@ -126,13 +138,13 @@ class Library:
         for role in blueprint.roles:
             self._require_backend(role)
         check_graph(TOPOLOGIES[blueprint.run_topology].arrange(blueprint.steps))
-        self.blueprints.put(blueprint, replace=replace)
+        self._resources.blueprints.put(blueprint, replace=replace)
         return blueprint
 
     def add_plugin(self, folder: Path | str) -> Plugin:
         """Registers a copy of a folder's workflows and scripts, under the folder's name."""
         self._as_operator("add a plugin")
-        return self.workflows.add_plugin(Path(folder))
+        return self._workflows.add_plugin(Path(folder))
 
     def compile_workflow(
         self, workflow: Workflow | str, inputs: Mapping[str, str] | None = None
@@ -142,6 +154,7 @@ class Library:
         return workflows.compiled(self._resources, found, inputs or {})
 
     def add_planner(self, name: str, planner: Planner) -> None:
+        self._as_operator("add a planner")
         self._resources.planners.add(name, planner)
 
     def backends(self) -> list[str]:

@@ -7,8 +7,9 @@ from hashlib import sha256
 from pathlib import Path
 
 from squad_core.evaluation import reports, trials
-from squad_core.model.errors import InvalidInput, Refused, StorageError
+from squad_core.model.errors import Forbidden, InvalidInput, Refused, StorageError
 from squad_core.model.evaluation import Arm, Comparison, Outcome, Pair, Report, Task, Trial
+from squad_core.model.gates import Actor
 from squad_core.model.pitfalls import ProposalStatus
 from squad_core.model.text import first_line
 from squad_core.squad import Squad
@@ -57,6 +58,8 @@ def write_report(report: Report, folder: Path) -> None:
 
 
 def _require_usable(squad: Squad, tasks: Sequence[Task], comparison: Comparison) -> None:
+    if squad.actor is not Actor.HUMAN:
+        raise Forbidden(f"Only the operator can run an evaluation, and this caller is an {squad.actor}.")
     if not tasks:
         raise InvalidInput("There are no tasks to evaluate. Give at least one.")
     if comparison.a.but(name="") == comparison.b.but(name=""):
