@@ -8,6 +8,8 @@ from squad_core.backends.native.tools import Last, Use, tool
 from squad_core.model.contract import Contract, read_json
 from squad_core.model.errors import InvalidInput
 from squad_core.model.outcomes import Letter, StatedGap
+from squad_core.model.roles import Mode
+from squad_core.model.text import same_words
 from squad_core.workspace.deliveries import addressed
 
 
@@ -29,9 +31,17 @@ class SendMail(Letter):
     """Leave a message for another role, named by its key. It arrives with that role's next step."""
 
 
-async def _ask(given: AskHuman, use: Use) -> Last:
+async def _ask(given: AskHuman, use: Use) -> Last | str:
+    """An attempt that ends with no answer to come would deliver its question in place of its work."""
+    assignment = use.assignment
+    if any(same_words(line, f"You asked: {given.question}") for line in assignment.brief.splitlines()):
+        return "You asked that before, and it is settled: see your brief. Go on with the task."
     _append(use, "gaps.json", StatedGap(question=given.question, blocking=True, fallback=given.fallback))
-    asked = use.assignment.language.say("Asked the operator: ", "已向操作者提问：")
+    if (
+        assignment.options.hitl_mode or assignment.role.hitl_mode or assignment.settings.hitl_mode
+    ) is Mode.AUTO:
+        return "Nobody is there to answer. Your fallback is recorded as an assumption. Go on with the task."
+    asked = assignment.language.say("Asked the operator: ", "已向操作者提问：")
     return Last(asked + given.question)
 
 
