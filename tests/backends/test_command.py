@@ -67,3 +67,19 @@ async def test_no_key_or_token_is_inherited(bench, monkeypatch):
     await bench.run(command.run, {"command": ["env"]}, settings=settings)
     assert "KEPT=yes" in bench.read("output.md")
     assert "hush" not in bench.read("output.md")
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "gbk"])
+@pytest.mark.parametrize("ending", ["", "> output.md", "> Output.MD"])
+async def test_output_in_another_encoding_or_letter_case_reads_the_same(bench, tmp_path, encoding, ending):
+    (tmp_path / "text").write_bytes("# 市场\r\n".encode(encoding))
+    await bench.run(command.run, shell(f"cat {tmp_path}/text {ending}"))
+    assert bench.read("output.md") == "# 市场\n"
+    assert any("read as GBK" in each for each in bench.logged("status")) is (encoding == "gbk")
+
+
+@pytest.mark.parametrize("content", [b"a\0\xff", "市场价".encode()[:8]])
+async def test_output_that_is_not_text_or_is_cut_short_is_kept_as_it_is(bench, tmp_path, content):
+    (tmp_path / "text").write_bytes(content)
+    await bench.run(command.run, shell(f"cat {tmp_path}/text"))
+    assert (bench.folder / "output.md").read_bytes() == content

@@ -4,13 +4,20 @@ import codecs
 import os
 import signal
 from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
 
 from squad_core.backends.contract import Assignment
+from squad_core.model.errors import InvalidInput
 from squad_core.model.log import LogKind
+from squad_core.model.materials import Encoding
 from squad_core.model.outcomes import Done, Failed, Outcome
 from squad_core.processes import child
 from squad_core.processes.environment import without_secrets
+from squad_core.processes.threads import finish_even_if_cancelled
 from squad_core.workspace.deliveries import OUTPUT
+from squad_core.workspace.extraction import plain
 
 _QUOTED_CHARS = 1000
 
@@ -54,13 +61,30 @@ async def run(assignment: Assignment) -> Outcome:
             )
         if code:
             return Failed(reason=_reason(command[0], code, errors.end), transient=code == os.EX_TEMPFAIL)
-        if not os.path.lexists(assignment.folder / OUTPUT):
-            printed.replace(assignment.folder / OUTPUT)
+        if doubt := await finish_even_if_cancelled(partial(_settle_output, assignment.folder, printed)):
+            assignment.log.write(LogKind.STATUS, doubt)
         return Done()
     except child.CannotStart as error:
         return Failed(reason=str(error), setup=True)
     finally:
         printed.unlink(missing_ok=True)
+
+
+def _settle_output(folder: Path, printed: Path) -> str:
+    """Leaves it as output.md, in the UTF-8 that later steps and checks read. Returns any doubt about that."""
+    output = folder / OUTPUT
+    if not os.path.lexists(output):
+        next((each for each in folder.iterdir() if each.name.casefold() == OUTPUT), printed).replace(output)
+    if output.is_symlink() or not output.is_file():
+        return ""
+    # Whatever is not text is delivered as it is. UTF-8 that was cut inside a character can pass for GBK.
+    with suppress(InvalidInput, UnicodeError):
+        if (encoding := plain.encoding_of(output, whole=False)) is not Encoding.UTF_8:
+            with printed.open("wb") as file:
+                file.writelines(map(str.encode, plain.pieces(output, encoding)))
+            printed.replace(output)
+            return encoding.doubt("The output")
+    return ""
 
 
 def environment_of(assignment: Assignment) -> dict[str, str]:

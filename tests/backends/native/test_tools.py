@@ -87,3 +87,17 @@ async def test_an_edit_that_does_not_fit_says_why_and_changes_nothing(bench, cal
     (bench.folder / "f").write_text("a\nb\na\n")
     assert said in await call("edit_file", path="f", new_str="x", **edit)
     assert bench.read("f") == "a\nb\na\n"
+
+
+@pytest.mark.parametrize(("codec", "mark"), [("gbk", ""), ("utf-16-le", "\ufeff"), ("utf-16-be", "\ufeff")])
+async def test_a_file_in_another_encoding_is_read_searched_and_edited_in_it(bench, call, codec, mark):
+    (file := bench.folder / "a.c").write_bytes(f"{mark}// 市场\r\nint a;\r\n".encode(codec))
+    assert await call("read_file", path="a.c") == "// 市场\nint a;\n"
+    assert await call("search_files", pattern="市场") == "a.c:1: // 市场\n"
+    await call("edit_file", path="a.c", old_str="int a;", new_str="// 价格\nint b;")
+    assert file.read_bytes() == f"{mark}// 市场\r\n// 价格\r\nint b;\r\n".encode(codec)
+
+
+async def test_the_output_may_be_named_in_any_letter_case(bench, call):
+    await call("write_file", {"tool_profile": "read"}, path="Output.md", content="The report")
+    assert bench.read("output.md") == await call("read_file", path="OUTPUT.md") == "The report"

@@ -2,6 +2,7 @@
 
 import asyncio
 import io
+import os
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -15,7 +16,11 @@ from squad_core.backends.native.scope import Scope
 from squad_core.backends.native.tools import Use, tool
 from squad_core.model.contract import Contract
 from squad_core.model.errors import InvalidInput
+from squad_core.model.materials import Encoding
+from squad_core.workspace.extraction import plain
 
+_JUDGED_BYTES = 1024 * 1024
+"""How much of a file tells its encoding."""
 _SEARCH_S = 10
 _WINDOW = 400
 """A long line is searched and shown in pieces of this size, each joined to the piece before it."""
@@ -48,7 +53,7 @@ async def _read(given: ReadFile, use: Use) -> str:
         with _open(use.scope.readable(given.path)) as file:
             while piece := file.read(65_536):
                 if "\0" in piece:
-                    raise InvalidInput(f"{given.path} is not UTF-8 text, so it cannot be read.")
+                    raise InvalidInput(f"{given.path} is not text, so it cannot be read.")
                 yield piece
 
     return await asyncio.to_thread(_page, pieces(), given.offset, use.page_chars, "The file is empty.")
@@ -91,7 +96,10 @@ def _matches(given: SearchFiles, scope: Scope) -> Iterator[str]:
 
 
 def _open(path: Path) -> io.TextIOWrapper:
-    return io.TextIOWrapper(open_file(path), encoding="utf-8-sig", errors="replace")
+    file = open_file(path)
+    start = os.pread(file.fileno(), _JUDGED_BYTES, 0)
+    encoding = plain.encoding_in(lambda: [start], whole=len(start) < _JUDGED_BYTES) or Encoding.UTF_8
+    return io.TextIOWrapper(file, encoding=plain.CODECS[encoding], errors="replace")
 
 
 def _page(pieces: Iterator[str], offset: int, size: int, nothing: str) -> str:

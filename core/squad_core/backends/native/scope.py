@@ -100,6 +100,9 @@ class Scope:
                 if PurePosixPath(name).is_relative_to(shown):
                     root, rest = real, str(PurePosixPath(name).relative_to(shown))
                     break
+        # As on macOS, so that Output.md is the step's output everywhere.
+        if root == self._folder and rest.casefold() in _OWN and not os.path.lexists(root / rest):
+            rest = rest.casefold()
         try:
             return root, inside(root, rest)
         except InvalidInput:

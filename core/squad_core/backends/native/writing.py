@@ -1,5 +1,6 @@
 """The tools that write: write_file and edit_file. They never await, so a cancel cannot split one."""
 
+import codecs
 import re
 from typing import Literal
 
@@ -9,6 +10,8 @@ from squad_core.backends.native.files import open_file, write
 from squad_core.backends.native.tools import Mishap, Use, tool
 from squad_core.model.contract import Contract
 from squad_core.model.errors import InvalidInput
+from squad_core.model.materials import Encoding
+from squad_core.workspace.extraction import plain
 
 _NEWLINE = re.compile(r"\r\n|\n|\r")
 _BOM = "\ufeff"
@@ -41,18 +44,32 @@ async def _edit(given: EditFile, use: Use) -> str:
     if use.cut_off:
         return Mishap(f"This edit was interrupted and may have been made. Read {given.path} to see.")
     path = use.scope.writable(given.path)
-    try:
-        with open_file(path) as file:
-            whole = file.read().decode()
-    except UnicodeDecodeError:
-        raise InvalidInput(f"{given.path} is not UTF-8 text. Replace it whole with write_file.") from None
+    with open_file(path) as file:
+        data = file.read()
+    codec = _codec(data, given.path)
+    whole = data.decode(codec)
     bom, text = _BOM * whole.startswith(_BOM), whole.removeprefix(_BOM)
     ending = found[0] if (found := _NEWLINE.search(text)) else "\n"
     new = _NEWLINE.sub(ending, given.new_str)
     text = _replace(text, given, new) if given.command == "str_replace" else _insert(text, given, new, ending)
     use.begin()
-    write(path, (bom + text).encode())
+    write(path, (bom + text).encode(codec))
     return f"Edited {given.path}."
+
+
+def _codec(data: bytes, name: str) -> str:
+    """One that writes back what it read, the byte order mark included."""
+    match plain.encoding_in(lambda: [data]):
+        case Encoding.UTF_8:
+            return "utf-8"
+        case Encoding.UTF_16:
+            return "utf-16-be" if data.startswith(codecs.BOM_UTF16_BE) else "utf-16-le"
+        case Encoding.GBK:
+            return plain.CODECS[Encoding.GBK]
+    raise InvalidInput(
+        f"{name} is not text in UTF-8, UTF-16 or GBK, so read_file cannot show all of it. Writing it again"
+        " would lose the rest. Leave it as it is, and say so."
+    )
 
 
 def _replace(text: str, given: EditFile, new: str) -> str:
