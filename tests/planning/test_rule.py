@@ -72,6 +72,10 @@ async def test_an_empty_registry_asks_or_fails_when_nobody_can_answer():
     assert "role add" in (await plan(request().but(assume=True))).failure
 
 
+async def test_the_roles_on_offer_show_the_backend_that_they_would_get():
+    assert {role.backend for role in (await plan(request(backend="stub"))).minimal} == {"stub"}
+
+
 async def test_chosen_roles_go_by_fit_then_in_order_then_round_robin():
     assert players(await planned("abc", roles="b,A")) == ["b", "a", "b", "a"]
     made = await planned([*"abc", Role(key="d", keywords="plan")], roles="a,b,c,d")

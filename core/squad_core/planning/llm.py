@@ -1,6 +1,6 @@
 """The `llm` planner: one structured call gives the steps, or a question."""
 
-from pydantic import ConfigDict
+from pydantic import ConfigDict, model_validator
 
 from squad_core.llm.client import Listener, Model
 from squad_core.llm.messages import Message, System, User
@@ -31,6 +31,14 @@ _MAY_NOT_ASK = (
 
 class _Loose(Contract):
     model_config = ConfigDict(extra="ignore")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_nulls(cls, given: object) -> object:
+        """Models write null for a field that they leave out."""
+        if isinstance(given, dict):
+            return {name: value for name, value in given.items() if value is not None}
+        return given
 
 
 class NewRole(_Loose):

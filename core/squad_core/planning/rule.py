@@ -70,7 +70,7 @@ def _filled(step: Step, held: dict[str, Role]) -> Step:
 
 
 def _without_roles(request: PlanRequest) -> Proposal:
-    say = request.language.say
+    say, backend = request.language.say, request.options.backend
     how = "`agent-squad role add --role KEY --backend BACKEND`"
     if request.assume:
         return Proposal(
@@ -86,5 +86,7 @@ def _without_roles(request: PlanRequest) -> Proposal:
             "还没有注册任何角色。选择 `minimal` 可注册四个通用角色（规划者、研究员、撰稿人、审阅者）；"
             f"也可以先用 {how} 添加自己的角色，再在这里回复。",
         ),
-        minimal=minimal_roles(request.language),
+        minimal=tuple(
+            role.but(backend=backend) if backend else role for role in minimal_roles(request.language)
+        ),
     )

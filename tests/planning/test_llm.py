@@ -1,0 +1,15 @@
+"""What the model planner takes as a plan."""
+
+import json
+
+from squad_core import Squad
+
+
+async def test_null_is_a_field_that_was_left_out(data, model):
+    step = {"id": "a", "role": "analyst", "task": "Look.", "title": None, "high_risk": None}
+    checks = [{"contains": None, "command": ["true"]}]
+    model([json.dumps({"steps": [step], "checks": checks, "risks": None, "question": None})])
+    async with Squad(data) as squad:
+        squad.add_role({"key": "analyst", "backend": "stub"})
+        (gate,) = (await squad.wait(await squad.start("Study prices", planner="llm"))).pending
+    assert ([each.id for each in gate.context.steps], gate.context.checks[0].command) == (["a"], ("true",))
