@@ -46,8 +46,8 @@ async def test_a_bad_request_names_its_cause_and_changes_nothing(site, data):
         ("PUT /v1/roles/a", '{"key": "b"}', 422, "one key"),
         ("POST /v1/roles", '{"key": "a", "backend": "a2a"}', 422, "url"),
         ("GET /v1/runs?limit=0", "", 422, "limit"),
-        ("GET /v1/runs/%00/events", "", 404, "no run"),
-        ("POST /v1/runs/%2E%2E/cancel", "", 404, "no run"),
+        ("GET /v1/runs/%00/events", "", 404, "No run"),
+        ("POST /v1/runs/%2E%2E/cancel", "", 404, "No run"),
         ("PATCH /v1/runs", "", 405, "openapi.json"),
         ("POST /a2a", '{"jsonrpc": "2.0", "method": "x", "id": "\\ud800"}', 400, "half a character"),
     ]:
@@ -157,3 +157,9 @@ async def test_readers_share_one_fold_and_a_stalled_one_holds_up_nothing(site, m
         list(range(n + 1, last + 1)) for n in range(10)
     ]
     assert await site.events(run, params={"cursor": 0}, headers={"Last-Event-ID": str(last)}) == []
+
+
+async def test_the_operator_may_name_a_run_by_the_start_of_its_id(site):
+    run = (await site.start(PLANS["confirmation"]))["id"]
+    assert (await site.post(f"/v1/runs/{run[:8]}/respond", choice="approve"))["id"] == run
+    assert (await site.http.get("/v1/runs/1999")).status_code == 404

@@ -81,9 +81,11 @@ def summary_by_id(squad: Squad, run_id: str) -> RunSummary | None:
 
 
 def _run_id(squad: Caller, run_id: Annotated[str, Path(alias="id")]) -> str:
-    if not summary_by_id(squad, run_id):
-        raise NotFound(f"There is no run {run_id!r}. Give its whole id.")
-    return run_id
+    if summary_by_id(squad, run_id):
+        return run_id
+    if squad.actor is Actor.HUMAN:
+        return squad.resolve(run_id)
+    raise NotFound(f"There is no run {run_id!r}. Give its whole id.")
 
 
 RunId = Annotated[str, Depends(_run_id)]
