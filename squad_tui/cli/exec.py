@@ -1,6 +1,8 @@
 """The `exec` commands: a repository's AGENT-EXECUTION.md, outside any run."""
 
 import asyncio
+import os
+import re
 from functools import partial
 from typing import Annotated
 
@@ -58,7 +60,7 @@ async def apply(
     controller = await session.squad.repository().controller(
         task,
         role,
-        [*(allow or ()), *(more or ())],
+        [glob for each in (*(allow or ()), *(more or ())) for glob in _globs(each)],
         tell=partial(_tell, session.progress),
         verify_unconfined=verify_unconfined,
     )
@@ -68,6 +70,11 @@ async def apply(
         report = controller.report
     session.show(report, lambda: _print(session, report))
     return _CODES.get(report.status, Code.FAILED)
+
+
+def _globs(text: str) -> list[str]:
+    """Commas part a list, except in braces or in the name of a file that exists."""
+    return [text] if os.path.lexists(text) else re.split(r"\s*[,，]\s*(?![^{]*\})", text.strip(" ,，"))
 
 
 def admit(ctx: typer.Context) -> int:

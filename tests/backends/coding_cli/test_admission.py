@@ -9,7 +9,7 @@ import pytest
 
 from squad_tui.cli import main
 from tests.backends.coding_cli.yard import candidate, contract
-from tests.repositories import FIXED, git
+from tests.repositories import BUGGY, FIXED, git
 
 TARGETS = Path(__file__).parents[3] / "examples/agent-execution/agent-execution.mk"
 
@@ -73,6 +73,21 @@ async def test_an_edit_by_hand_does_not_ride_under_a_signed_one(yard, squad):
     (yard.root / "calc.py").write_text("by_hand = a - b\n")
     assert (await yard.apply(squad)).status == "completed"
     assert refused(yard, squad) == ("calc.py",)
+
+
+@pytest.mark.parametrize("allow", [["a,calc.py"], ["a，", "calc.py"], ["x/**, {calc,old}.py"]])
+def test_the_allowed_paths_may_be_typed_with_commas(yard, allow):
+    yard.agree(candidate("pi", "good"))
+    assert main(["exec", "apply", "Fix add.", "--allow", *allow]) == 0
+
+
+async def test_crlf_that_git_converts_only_as_it_stages_is_admitted(yard, squad):
+    yard.agree(candidate("pi", "good"))
+    (yard.root / "calc.py").write_bytes(BUGGY.replace("\n", "\r\n").encode())
+    await yard.apply(squad)
+    assert refused(yard, squad) == ("calc.py",)
+    git(yard.root, "config", "core.autocrlf", "input")
+    assert refused(yard, squad) == ()
 
 
 async def test_line_ends_that_git_converts_are_still_admitted(yard, squad):

@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from squad_core.backends.coding_cli.reading import LIMIT, terms_at, terms_in
@@ -52,7 +52,7 @@ def _follows(git: Git, change: Transition, known: list[Transition]) -> bool:
     if change.new in _reached({change.old}, known):
         return True
     # Snapshots hold the work tree's bytes, which git may convert as it stages them.
-    old, new = ({state, _checked_out(git, change.path, state)} for state in (change.old, change.new))
+    old, new = ({state, *_in_work_tree(git, change.path, state)} for state in (change.old, change.new))
     return bool(new & _reached(old, known))
 
 
@@ -63,10 +63,16 @@ def _reached(starts: set[str], known: list[Transition]) -> set[str]:
     return reached
 
 
-def _checked_out(git: Git, path: str, state: str) -> str:
+def _in_work_tree(git: Git, path: str, state: str) -> Iterator[str]:
+    """As git checks it out, and with CRLF if git would stage that the same, as under `text=auto`."""
     mode, name = state.split()
     if not mode.startswith("100"):
-        return state
-    data = origins.personal(git).run("cat-file", "--filters", f"--path={path}", name)
-    blob = hashlib.new("sha256" if len(name) == 64 else "sha1", b"blob %d\0%b" % (len(data), data))
-    return f"{mode} {blob.hexdigest()}"
+        return
+    personal = origins.personal(git)
+    forms = [personal.run("cat-file", "--filters", f"--path={path}", name)]
+    crlf = git.run("cat-file", "blob", name).replace(b"\n", b"\r\n")
+    if personal.run("hash-object", "--stdin", f"--path={path}", feed=crlf).decode().strip() == name:
+        forms.append(crlf)
+    for data in forms:
+        blob = hashlib.new("sha256" if len(name) == 64 else "sha1", b"blob %d\0%b" % (len(data), data))
+        yield f"{mode} {blob.hexdigest()}"
