@@ -95,15 +95,15 @@ class Reply:
                         extra_content=draft.extra_content,
                     )
                 )
-        match self.finish_reason:
-            case "length" | "max_tokens" | "model_length":
+        match self.finish_reason.casefold():
+            case "length" | "max_tokens" | "model_length" | "model_context_window_exceeded":
                 raise CutOff(
                     f"The reply from {url} stopped at the length limit. Raise the server's limit on output"
                     " or context, or ask for less."
                 )
-            case "content_filter":
+            case "content_filter" | "sensitive" | "safety" | "recitation":
                 raise ModelError(f"The content filter of {url} stopped the reply. Reword the task.")
-            case "" | "error" | "abort":
+            case "" | "error" | "abort" | "network_error" | "insufficient_system_resource":
                 raise Unavailable(f"The reply from {url} ended before it was finished. Try again.")
         if not (text.strip() or calls):
             raise Unavailable(f"The reply from {url} was empty. Try again, or choose another model.")
