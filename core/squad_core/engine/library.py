@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     from squad_core.doctor import Diagnosis
     from squad_core.llm.probe import Probe
 
-Definition = Mapping[str, object] | Path
+Definition = Mapping[str, object] | Path | str
 """JSON data, or the file that holds it."""
 
 
@@ -194,8 +194,6 @@ class Library:
 
 
 def _read(definition: Definition, noun: str) -> tuple[object, str]:
-    return (
-        (read_definition(definition), shown(definition))
-        if isinstance(definition, Path)
-        else (definition, noun)
-    )
+    if isinstance(definition, Path | str):
+        return read_definition(Path(definition)), shown(definition)
+    return definition, noun
