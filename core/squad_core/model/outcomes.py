@@ -116,6 +116,8 @@ class StatedGap(Contract):
     fallback: str = ""
     wait_run_id: str = ""
     wait_field: str = ""
+    stopped: bool = False
+    """The attempt ended for this question, so it has no output that a `skip` could keep."""
 
 
 class Letter(Contract):

@@ -22,3 +22,10 @@ async def test_a_settled_question_does_not_end_the_attempt_again(data, serve):
     serve(ASK, ASK, "The report.")
     done = await decide(data, await begin(data, job({})), "", answer="2025")
     assert (done.status, output(done)) == ("completed", "The report.")
+
+
+async def test_after_a_skip_the_step_runs_again_on_its_fallback(data, serve):
+    server = serve(ASK, "The report.")
+    done = await decide(data, await begin(data, job({})), "skip")
+    assert (done.status, output(done)) == ("completed", "The report.")
+    assert "best assumption. 2026" in server.requests[-1].text

@@ -148,7 +148,7 @@ async def test_asking_a_person_ends_the_attempt_after_the_turns_other_calls(benc
     done, _ = await play([turn], {"tool_profile": "read"}, roster=["editor"])
     assert "no role 'nobody'" in bench.logged("tool_result")[-1]
     assert "Which?" in done.output
-    assert json.loads(bench.read("gaps.json")) == [{"question": "Which?", "blocking": True}]
+    assert json.loads(bench.read("gaps.json")) == [{"question": "Which?", "blocking": True, "stopped": True}]
     assert json.loads(bench.read("fields.json")) == {"a": 1, "b": 2}
     assert json.loads(bench.read("mail.json")) == [{"to": "editor", "text": "你好"}]
 

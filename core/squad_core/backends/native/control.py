@@ -36,10 +36,10 @@ async def _ask(given: AskHuman, use: Use) -> Last | str:
     assignment = use.assignment
     if any(same_words(line, f"You asked: {given.question}") for line in assignment.brief.splitlines()):
         return "You asked that before, and it is settled: see your brief. Go on with the task."
-    _append(use, "gaps.json", StatedGap(question=given.question, blocking=True, fallback=given.fallback))
-    if (
-        assignment.options.hitl_mode or assignment.role.hitl_mode or assignment.settings.hitl_mode
-    ) is Mode.AUTO:
+    mode = assignment.options.hitl_mode or assignment.role.hitl_mode or assignment.settings.hitl_mode
+    gap = StatedGap(**dict(given), blocking=True, stopped=mode is not Mode.AUTO)
+    _append(use, "gaps.json", gap)
+    if not gap.stopped:
         return "Nobody is there to answer. Your fallback is recorded as an assumption. Go on with the task."
     asked = assignment.language.say("Asked the operator: ", "已向操作者提问：")
     return Last(asked + given.question)

@@ -48,10 +48,15 @@ def decided(state: RunState, context: GapContext, decision: Decision) -> Moves:
     gaps = [each for each in _of_attempt(state, state.steps[gap.step]) if each.blocking]
     if any(each.status is GapStatus.OPEN for each in gaps):
         return
-    if answers := [f"You asked: {each.question}\nThe answer: {each.answer}" for each in gaps if each.answer]:
+    told = [each for each in gaps if each.answer or each.stopped]
+    if answers := [f"You asked: {each.question}\nThe answer: {_answer(each)}" for each in told]:
         yield e.StepRearmed(step=gap.step, why=Again.ANSWER, note="\n\n".join(answers))
     else:
         yield e.StepReturned(step=gap.step)
+
+
+def _answer(gap: Gap) -> str:
+    return gap.answer or f"There is none. Go on with your best assumption. {gap.fallback}".rstrip()
 
 
 def answer_as_fact(question: str, decision: Decision) -> e.FactNoted:

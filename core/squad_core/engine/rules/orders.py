@@ -75,6 +75,8 @@ def _lift_pause(state: RunState) -> list[Entry]:
 
 
 def _resume(state: RunState) -> list[Entry]:
+    if state.ending and state.ending.retryable:
+        raise Refused(f"Run {state.id} has ended ({state.status}). Retry it to go on from there.")
     if state.status is RunStatus.RUNNING:
         raise Refused(f"Run {state.id} is already being driven by a live process. Watch it in the console.")
     return [e.RunResumed()] if state.pause else []
