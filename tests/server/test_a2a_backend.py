@@ -198,3 +198,19 @@ async def test_a_card_cannot_send_the_token_to_another_origin(squad, other):
         result = await run(squad, calling(url, token_env="OTHER_TOKEN"))
     assert "another origin" in result.steps[0].reason
     assert not other.squad.run_ids()
+
+
+async def test_cancelling_a_paused_run_ends_its_task_and_a_retry_starts_another(squad, other):
+    release = holding(other.squad)
+    offer(other, blueprint([step("hold", "holder")]) | {"roles": []})
+    run_id = await start(squad, other.plan)
+    await until(lambda: knows_its_task(squad, run_id))
+    await squad.pause(run_id, now=True)
+    await squad.wait(run_id)
+    assert [each.status for each in other.squad.runs()] == ["running"]
+    await squad.cancel(run_id)
+    await squad.wait(run_id)
+    assert [each.status for each in other.squad.runs()] == ["cancelled"]
+    release.set()
+    await squad.retry(run_id)
+    assert output(await squad.wait(run_id)).strip() == "released"

@@ -183,3 +183,14 @@ async def test_a_second_interrupt_cuts_a_workers_steps_off(squad, workers, held)
     os.kill(worker.process.pid, signal.SIGINT)
     assert WARNING in (await squad.wait(waiting.id)).pending[0].question
     await until(lambda: worker.process.poll() is not None and gone(held.starts[0]))
+
+
+async def test_cancelling_a_paused_run_ends_the_step_that_it_left_running(squad, workers, held):
+    workers(1)
+    run_id = await start(squad, held.job())
+    await until(lambda: held.starts)
+    await squad.pause(run_id, now=True)
+    await squad.wait(run_id)
+    assert not gone(held.starts[0])
+    await squad.cancel(run_id)
+    await until(lambda: gone(held.starts[0]))

@@ -20,6 +20,7 @@ from squad_core.model.endings import RunStatus
 from squad_core.model.entries import Entry, Record
 from squad_core.model.errors import SquadError, StorageError
 from squad_core.model.fold import begin
+from squad_core.model.rows import Phase
 from squad_core.model.state import RunState
 from squad_core.workspace.mailslot import Mailslot
 from squad_core.workspace.ownership import Ownership
@@ -228,8 +229,7 @@ class Driver:
         self._feed.observe(state, records[-1])
         if state.ending:
             self._host.ending(state)
-            for step in list(self._tasks):
-                self._cancel(step)
+            self._stop_all_work()
         for entry in line:
             if type(entry) is e.StepInterrupted:
                 self._cancel(entry.step)
@@ -277,10 +277,20 @@ class Driver:
 
         self._queue(_Cause(outcome, rank=Rank.FAILURE if type(entries[0]) is e.StepBroke else Rank.RESULT))
 
+    def _stop_all_work(self) -> None:
+        for row in self.state.steps.all():
+            if row.id in self._tasks:
+                self._cancel(row.id)
+            elif row.interrupted and row.role and row.phase is Phase.CANCELLED:
+                self._wind_down(row.id, self._loop.create_task(self._runner.withdraw(row)))
+
     def _cancel(self, step: str) -> None:
         if (task := self._tasks.pop(step, None)) and task.cancel():
-            earlier = self._ending_tasks.get(step)
-            self._ending_tasks[step] = self._loop.create_task(self._see_out(step, task, earlier))
+            self._wind_down(step, task)
+
+    def _wind_down(self, step: str, task: asyncio.Task[None]) -> None:
+        earlier = self._ending_tasks.get(step)
+        self._ending_tasks[step] = self._loop.create_task(self._see_out(step, task, earlier))
 
     async def _see_out(self, step: str, *tasks: asyncio.Task[None] | None) -> None:
         await asyncio.wait([task for task in tasks if task])

@@ -4,7 +4,7 @@ import asyncio
 import errno
 import os
 from collections.abc import Awaitable, Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import cached_property, partial
 
 from squad_core.backends.contract import Assignment
@@ -33,6 +33,7 @@ from squad_core.workspace.deliveries import GIVEN, INLINE_OUTPUT_BYTES, OUTPUT, 
 from squad_core.workspace.disk import create
 from squad_core.workspace.steplog import StepLog
 
+_WITHDRAW_S = 15
 _PLANNED_WORK = (Purpose.WORK, Origin.PLAN)
 
 
@@ -81,6 +82,18 @@ class Runner:
         reason = self._resources.redactor.text(result.reason).encode(errors="replace").decode()
         return [e.StepBroke(step=row.id, failure=result.but(reason=reason))]
 
+    async def withdraw(self, row: StepRow) -> None:
+        """Ends what a cut-off start left going on elsewhere. The run has ended whether or not that works."""
+        from squad_core.backends.withdrawal import withdrawal
+
+        await self._recorded()
+        if end := withdrawal(self._state.roles[row.role], self._resources.settings):
+            with suppress(Exception):
+                async with asyncio.timeout(_WITHDRAW_S) as timeout:
+                    assignment = await self._assign(row, timeout, resuming=True)
+                    with closing(assignment.log):
+                        await end(assignment)
+
     async def _work(self, row: StepRow, timeout: asyncio.Timeout) -> Delivery | Failed | Suspended:
         if row.backstage or row.attempt > 1 or row.restarted:
             # Only a first brief is written ahead of its line: that moves nothing of an earlier start.
@@ -94,13 +107,8 @@ class Runner:
                 return await (
                     self._plan(row, log) if row.purpose is Purpose.PLAN else self._reflect(row, log)
                 )
-        checkpoint = Checkpoint(self._path, row.number, row.attempt)
-        resuming = bool(
-            row.restarted
-            and (row.reply or checkpoint.exists())
-            and os.path.isdir(f"{self._path}/{row.folder}")
-        )
-        assignment = await self._assign(row, timeout, checkpoint, resuming)
+        resuming = row.restarted and self._left_something(row)
+        assignment = await self._assign(row, timeout, resuming)
         with closing(assignment.log):
             assignment.log.begin(f"Attempt {row.attempt}, on {assignment.role.backend}.")
             await self._recorded()
@@ -110,6 +118,10 @@ class Runner:
             return await self._with_changes(row, outcome, await self._collect(assignment.path, outcome))
         assignment.checkpoint.sync()
         return outcome
+
+    def _left_something(self, row: StepRow) -> bool:
+        kept = row.reply or Checkpoint(self._path, row.number, row.attempt).exists()
+        return bool(kept) and os.path.isdir(f"{self._path}/{row.folder}")
 
     def _open_folder(self, row: StepRow) -> StepLog:
         clear_folder(self._path, row)
@@ -147,14 +159,14 @@ class Runner:
     def _materials(self) -> str:
         return describe_materials(self._path, self._state)
 
-    async def _assign(
-        self, row: StepRow, timeout: asyncio.Timeout, checkpoint: Checkpoint, resuming: bool
-    ) -> Assignment:
+    async def _assign(self, row: StepRow, timeout: asyncio.Timeout, resuming: bool) -> Assignment:
         state, path = self._state, f"{self._path}/{row.folder}"
         role, meter = state.role_at(row), _Meter(partial(self._spend, row.id), state.options, row.calls)
+        checkpoint = Checkpoint(self._path, row.number, row.attempt)
         if not resuming:
             if (row.restarted or row.attempt > 1) and checkpoint.had_processes():
                 await _processes_gone(checkpoint)
+            # Before the inputs are gathered: they name the last attempt's files where this puts them.
             clear_folder(self._path, row)
         briefing = Briefing() if row.backstage else TOPOLOGIES[state.options.topology].brief(state, row)
         inputs = gather(self._path, state, row, briefing, self._materials)

@@ -44,6 +44,8 @@ class _Mark(Contract):
     earlier_reply: Decision | None = None
     """The reply that the step held then, which was to the question before."""
     questions: int = 0
+    withdrawn: int = 0
+    """How many tasks of this attempt were cancelled from here. A retry of the run starts another."""
 
 
 class RemoteTask:
@@ -81,11 +83,21 @@ class RemoteTask:
         work.cancel()
         await asyncio.gather(work, return_exceptions=True)
         if self._mark.task and not self._assignment.will_resume():
-            try:
-                async with asyncio.timeout(_PARTING_S):
-                    await self._client.cancel_task(a2a.CancelTaskRequest(id=self._mark.task))
-            except (A2AError, TimeoutError):
-                self._assignment.log.write(LogKind.STATUS, f"The task {self._mark.task} was not cancelled.")
+            await self._cancel()
+
+    async def withdraw(self) -> None:
+        if self._mark.task:
+            async with connect(self._assignment.role) as (self._client, _):
+                await self._cancel()
+
+    async def _cancel(self) -> None:
+        try:
+            async with asyncio.timeout(_PARTING_S):
+                await self._client.cancel_task(a2a.CancelTaskRequest(id=self._mark.task))
+        except (A2AError, TimeoutError):
+            self._assignment.log.write(LogKind.STATUS, f"The task {self._mark.task} was not cancelled.")
+        else:
+            self._keep(_Mark(withdrawn=self._mark.withdrawn + 1))
 
     async def _work(self) -> Outcome:
         refusal = ""
@@ -101,7 +113,7 @@ class RemoteTask:
         """An agent may reply with a message, and make no task."""
         given = self._assignment
         text = f"{given.instructions}\n{given.brief}"
-        request = self._request("brief", text)
+        request = self._request("brief" + "+" * self._mark.withdrawn, text)
         request.configuration.return_immediately = not self._streams
         try:
             return await self._hear(self._client.send_message(request))
@@ -168,7 +180,7 @@ class RemoteTask:
                 return event.message
             task_id = event.task.id or event.status_update.task_id or event.artifact_update.task_id
             if not self._mark.task:
-                self._keep(_Mark(task=task_id))
+                self._keep(self._mark.but(task=task_id))
                 self._accepted.set()
                 self._assignment.log.write(LogKind.STATUS, f"The remote task is {task_id}.")
             if event.HasField("artifact_update"):

@@ -24,9 +24,20 @@ def task_queue(role: Role, settings: Settings) -> str:
 
 
 async def run(assignment: Assignment) -> Outcome:
-    extras.require("temporal")
-    # The SDK is slow to import, which would hold up every other step.
-    await asyncio.to_thread(import_module, "temporalio.client")
+    await _load()
     from squad_core.backends.temporal.dispatch import dispatch
 
     return await dispatch(assignment, task_queue(assignment.role, assignment.settings))
+
+
+async def withdraw(assignment: Assignment) -> None:
+    await _load()
+    from squad_core.backends.temporal import dispatch
+
+    await dispatch.withdraw(assignment, task_queue(assignment.role, assignment.settings))
+
+
+async def _load() -> None:
+    extras.require("temporal")
+    # The SDK is slow to import, which would hold up every other step.
+    await asyncio.to_thread(import_module, "temporalio.client")

@@ -6,6 +6,7 @@ Temporal never retries one. When a worker is lost, the engine decides whether to
 import asyncio
 import shlex
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import timedelta
 from itertools import count
@@ -52,6 +53,12 @@ async def dispatch(assignment: Assignment, queue: str) -> Outcome:
         assignment.queued(False)
 
 
+async def withdraw(assignment: Assignment, queue: str) -> None:
+    start = _Start(assignment, queue)
+    await start.find_running()
+    await start.withdraw()
+
+
 class _Start:
     def __init__(self, assignment: Assignment, queue: str) -> None:
         assert assignment.settings.temporal
@@ -64,9 +71,7 @@ class _Start:
 
     async def see_through(self) -> Outcome:
         assignment, order = self._assignment, luggage.order_for(self._assignment)
-        stem = f"{assignment.run_id}/{assignment.step.id}/{assignment.attempt}/{assignment.returns + 1}"
-        for number in count(1):
-            activity = stem if number == 1 else f"{stem}-{number}"
+        for activity in self._ids():
             if not (found := await self._link.look(activity)):
                 await self._send(activity, order)
             elif found.status in _OPEN:
@@ -80,6 +85,19 @@ class _Start:
             if outcome := await self._follow(activity):
                 return outcome
         raise AssertionError
+
+    async def find_running(self) -> None:
+        for activity in self._ids():
+            if not (found := await self._link.look(activity)):
+                return
+            if found.status is ActivityExecutionStatus.RUNNING:
+                self.activity = activity
+
+    def _ids(self) -> Iterator[str]:
+        """Those that this start takes in turn, as each earlier one turns out to have ended."""
+        given = self._assignment
+        yield (stem := f"{given.run_id}/{given.step.id}/{given.attempt}/{given.returns + 1}")
+        yield from (f"{stem}-{number}" for number in count(2))
 
     async def withdraw(self) -> None:
         """If the server is away, the step's own time limit ends it on the worker."""
