@@ -202,7 +202,7 @@ class Squad(Outlook):
 
     async def pause(self, run: str, *, now: bool = False) -> bool:
         """Starts no more steps. Those that are running finish, unless `now` cuts them off."""
-        return await self._submit(run, c.Pause(now=now))
+        return await self._submit(run, c.Pause(now=now, actor=self.actor))
 
     async def resume(self, run: str) -> bool:
         self._as_operator("resume a run")

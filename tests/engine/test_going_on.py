@@ -2,8 +2,8 @@
 
 import pytest
 
-from squad_core.model.errors import Refused
-from tests.runs import blueprint, folder, output, run, scripted, step
+from squad_core.model.errors import InvalidInput, Refused
+from tests.runs import answer, blueprint, folder, output, run, scripted, step
 
 
 @pytest.mark.parametrize(
@@ -21,3 +21,25 @@ async def test_resuming_a_failed_run_says_to_retry_it(squad):
     failed = await run(squad, blueprint([step("a")], scripted("worker", {"error": "It broke"})))
     with pytest.raises(Refused, match="Retry it"):
         await squad.resume(failed.id)
+
+
+async def test_the_files_that_ship_are_those_of_the_attempt_that_was_passed(squad, tmp_path):
+    tries = ({"output": f"attempt {each}", "files": {"v.txt": f"v{each}"}} for each in (1, 2, 3))
+    checks = [{"contains": "attempt 2"}, {"contains": "never"}]
+    waiting = await run(squad, blueprint([step("a")], scripted("worker", *tries), checks=checks))
+    done = await answer(squad, waiting, choice="approve")
+    squad.export(done.id, tmp_path / "out")
+    assert (output(done), (tmp_path / "out/files/a/v.txt").read_text()) == ("attempt 2", "v2")
+    assert squad.verify(done.id).intact
+
+
+@pytest.mark.parametrize("guard", ["requires_approval", "high_risk"])
+async def test_a_direct_run_is_no_way_around_an_approval(squad, guard):
+    with pytest.raises(InvalidInput, match="step a needs approval"):
+        await run(squad, blueprint([step("a", **{guard: True})]), entry="direct")
+
+
+async def test_a_pause_by_an_agent_says_so(squad):
+    waiting = await run(squad, blueprint([step("a", requires_approval=True)]))
+    await squad.as_agent().pause(waiting.id)
+    assert (await squad.wait(waiting.id)).reason.startswith("An agent paused it")

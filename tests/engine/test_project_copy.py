@@ -12,7 +12,7 @@ from squad_core.model.steps import Check
 from tests.backends.native.agents import begin, decide, job, sh
 from tests.model_server import calls, error
 from tests.repositories import BUGGY, FIXED, TESTS, repository
-from tests.runs import blueprint, run, start, step
+from tests.runs import blueprint, leaves, output, run, scripted, start, step
 
 WORKER = {"key": "worker"}
 FIX = calls(("write_file", {"path": "calc.py", "content": FIXED}))
@@ -131,3 +131,17 @@ async def test_a_file_that_a_power_cut_emptied_is_written_again_and_unfinished_w
     done = await decide(data, waiting, "once")
     assert [(copy / f"{name}.txt").read_text() for name in "abc"] == ["one\n", "", "new\n"]
     assert "a.txt" not in Path(done.folder, "changes.patch").read_text()
+
+
+async def test_the_patch_and_the_checks_are_of_the_best_draft(squad, tmp_path):
+    async def draft(assignment):
+        (assignment.project_copy / "draft.txt").write_text(f"draft {assignment.attempt}\n")
+        return f"draft {assignment.attempt}"
+
+    squad.add_role(WORKER, draft)
+    scores = (leaves(fields={"score": each}) for each in (0.2, 0.6, 0.4))
+    judge = scripted("judge", *scores, tool_profile="read")
+    plan = blueprint([step("a"), step("b", "judge")], WORKER, judge, topology="evaluator_optimizer")
+    checks = [{"command": ["grep", "-q", "draft 2", "draft.txt"]}]
+    done = await run(squad, plan, project=repository(tmp_path / "repo"), checks=checks, hitl_mode="auto")
+    assert (done.status, output(done), added(done)) == ("degraded", "draft 2", ["draft 2"])

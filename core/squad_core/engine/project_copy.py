@@ -20,7 +20,9 @@ class ProjectCopy:
         self._path, self._state = run_path, state
         self._alone = asyncio.Lock()
         self._begun: set[tuple[str, int]] = set()
-        self._refilled = self._clean = False
+        self._refilled = False
+        self._holds = ""
+        """The snapshot that the copy is known to equal."""
 
     async def ready_for(self, row: StepRow, resuming: bool = False) -> None:
         """Takes out what a failed or cut-off start left there, and what a check's command wrote."""
@@ -32,11 +34,11 @@ class ProjectCopy:
 
                 await finish_even_if_cancelled(partial(refill, self._path, self._state.snapshot))
                 self._refilled = True
-            if not (self._clean or resuming):
+            if not (self._holds == self._state.snapshot or resuming):
                 await self._put_back(row)
             if self._reach(row):
                 self._begun.add((row.id, row.attempt))
-                self._clean = False
+                self._holds = ""
 
     async def snapshot(self, row: StepRow) -> str:
         """Empty for a step that may not write. One at a time, so that the journal's last is the newest."""
@@ -51,7 +53,7 @@ class ProjectCopy:
         """Beside other unfinished work, only the step's own paths are known to be nobody else's."""
         from squad_core.workspace.projects import put_back
 
-        state = self._state
+        state, snapshot = self._state, self._state.snapshot
         open_rows = [each for each in state.steps.all() if not each.fresh and each.id != row.id]
         theirs = [glob for each in open_rows if self._holds_work(each) for glob in self._reach(each)]
         own = self._reach(row)
@@ -61,12 +63,12 @@ class ProjectCopy:
         def wanted(path: str) -> bool:
             return not theirs or (covered(path, row.spec.writes) and not covered(path, theirs))
 
-        if await finish_even_if_cancelled(partial(put_back, self._path, state.snapshot, wanted)):
+        if await finish_even_if_cancelled(partial(put_back, self._path, snapshot, wanted)):
             for each in open_rows:
                 if each.phase is Phase.FAILED and self._reach(each) and not self._holds_work(each):
                     # Its conversation tells of changes that are gone, so a retry starts it over.
                     self._checkpoint(each).replace(())
-        self._clean = not theirs
+        self._holds = "" if theirs else snapshot
 
     def _reach(self, row: StepRow) -> tuple[str, ...]:
         if row.purpose in (Purpose.PLAN, Purpose.REFLECT):

@@ -98,6 +98,15 @@ def _triaged(
     if triage(goal, request, options, blueprint) is Way.DIRECT:
         if options.checks:
             raise InvalidInput("A direct run is not checked. Leave the checks out, or use the entry squad.")
+        if (
+            guarded := [each.id for each in blueprint.steps if each.requires_approval or each.high_risk]
+            if blueprint
+            else []
+        ):
+            raise InvalidInput(
+                f"The blueprint's step {guarded[0]} needs approval, and a direct run would do its work without."
+                " Use the entry squad."
+            )
         direct = options.but(entry=Way.DIRECT, planner="rule", topology="", evaluator_role="")
         return direct, blueprint and blueprint.but(steps=(), checks=())
     options = options.but(entry=Way.SQUAD, topology=options.topology or ("review" if options.diff else ""))

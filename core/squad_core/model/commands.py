@@ -39,6 +39,7 @@ class SetFields(Command):
 class Pause(Command):
     now: bool = False
     """Cuts the running steps off, rather than letting them finish."""
+    actor: Actor = Actor.HUMAN
 
 
 class Resume(Command):

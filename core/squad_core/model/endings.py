@@ -35,6 +35,8 @@ class Ending(Contract):
     author: str = ""
     """The step that can repair the deliverable, if any can."""
     by_budget: bool = False
+    snapshot: str = ""
+    """The project as the delivered attempt left it, when later attempts are passed over."""
 
     @property
     def retryable(self) -> bool:

@@ -11,7 +11,7 @@ from squad_core.model.state import RunState
 from squad_core.workspace.attempts import attempt_folder, kept_folder
 from squad_core.workspace.deliveries import OUTPUT
 from squad_core.workspace.disk import open_regular, sync_file
-from squad_core.workspace.manifest import MANIFEST
+from squad_core.workspace.manifest import MANIFEST, shipped
 
 
 def copy_context(source: str, target: str) -> None:
@@ -28,9 +28,7 @@ def copy_finished_attempts(source: str, present: RunState, target: str, past: Ru
 
 def export(run_path: str, state: RunState, manifest: Manifest, to: Path) -> list[Path]:
     """output.md, the manifest, and each step's files under files/<step>/. It overwrites nothing that differs."""
-    folders = {
-        attempt_folder(run_path, row, row.accepted): row.id for row in state.steps.shown() if row.accepted
-    }
+    folders = {attempt_folder(run_path, row, attempt): row.id for row, attempt in shipped(state)}
     places = {Path(run_path, MANIFEST): to / MANIFEST}
     for file in manifest.deliverables:
         source = Path(run_path, file.path)

@@ -101,8 +101,8 @@ def verify(run_path: str, state: RunState, manifest: Manifest) -> Verification:
     if _journal_hash(run_path, manifest.journal.lines) != manifest.journal.sha256:
         changed.append(JOURNAL)
     present = [OUTPUT] if os.path.lexists(f"{run_path}/{OUTPUT}") else []
-    for row in _accepted(state):
-        folder = _accepted_folder(run_path, row)
+    for row, attempt in shipped(state):
+        folder = _folder(run_path, row, attempt)
         if os.path.isdir(f"{run_path}/{folder}"):
             present += [f"{folder}/{name}" for name in made_files(f"{run_path}/{folder}")]
     return Verification(
@@ -139,18 +139,20 @@ def _write_patch(run_path: str, state: RunState) -> Iterator[HashedFile]:
         yield HashedFile(path=PATCH, size=os.path.getsize(path), sha256=hash_file(path))
 
 
-def _accepted(state: RunState) -> list[StepRow]:
-    return [row for row in state.steps.all() if row.accepted and not row.backstage]
+def shipped(state: RunState) -> Iterator[tuple[StepRow, int]]:
+    """The attempt of each step whose files are deliverables: the one in output.md, else the accepted one."""
+    chosen = {part.step: part.attempt for part in state.ending.parts} if state.ending else {}
+    return ((row, chosen.get(row.id, row.accepted)) for row in state.steps.shown() if row.accepted)
 
 
-def _accepted_folder(run_path: str, row: StepRow) -> str:
-    return attempt_folder(run_path, row, row.accepted)[len(run_path) + 1 :]
+def _folder(run_path: str, row: StepRow, attempt: int) -> str:
+    return attempt_folder(run_path, row, attempt)[len(run_path) + 1 :]
 
 
 def _step_files(run_path: str, state: RunState) -> Iterator[HashedFile]:
-    for row in _accepted(state):
-        if (result := row.result) and result.files:
-            folder = _accepted_folder(run_path, row)
+    for row, attempt in shipped(state):
+        if (result := row.delivery(attempt)) and result.files:
+            folder = _folder(run_path, row, attempt)
             for file in result.files:
                 yield HashedFile(path=f"{folder}/{file.path}", size=file.size, sha256=file.sha256)
 

@@ -91,7 +91,7 @@ def _stop(state: RunState, condition: str) -> e.RunEnded:
     stopped = ending_with(
         parts, [f"Stopped at {condition}. Retry the run to go on with the same budget again."]
     )
-    return ending.end(state, stopped.but(by_budget=True))
+    return ending.end(state, ending.with_its_project(state, stopped.but(by_budget=True)))
 
 
 def _reached(state: RunState, starting: bool, apart_from: Usage = NO_USAGE) -> Reached | None:

@@ -21,7 +21,16 @@ def conclude(state: RunState) -> Moves:
     if shortfalls and ending.parts:
         others = [ending.reason] if ending.status is RunStatus.DEGRADED else []
         ending = ending.but(status=RunStatus.DEGRADED, reason=" ".join([*shortfalls, *others]))
-    yield e.RunConcluded(ending=ending) if ending.parts else end(state, ending)
+    yield e.RunConcluded(ending=with_its_project(state, ending)) if ending.parts else end(state, ending)
+
+
+def with_its_project(state: RunState, ending: Ending) -> Ending:
+    """The changes that ship, and that the checks see, are those of the draft that ships."""
+    for part in ending.parts if state.created.project else ():
+        row = state.steps[part.step] if part.step else None
+        if row and part.attempt != row.accepted and (delivery := row.delivery(part.attempt)):
+            return ending.but(snapshot=delivery.snapshot)
+    return ending
 
 
 def _cut_short(state: RunState) -> list[str]:

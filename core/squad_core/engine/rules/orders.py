@@ -12,8 +12,6 @@ from squad_core.model.json_text import match_name
 from squad_core.model.reports import PROCESS_GONE
 from squad_core.model.state import GateRow, RunState
 
-_PAUSED = "The operator paused it. Resume it to go on."
-
 
 def obey(state: RunState, command: c.Command) -> list[Entry]:
     match command:
@@ -31,13 +29,10 @@ def obey(state: RunState, command: c.Command) -> list[Entry]:
         raise Refused(f"Run {state.id} has ended ({state.status}), so nothing was changed.")
     match command:
         case c.Cancel():
-            return [
-                ending.cancel(
-                    state, f"{'The operator' if command.actor is Actor.HUMAN else 'An agent'} cancelled it."
-                )
-            ]
+            return [ending.cancel(state, f"{_who(command.actor)} cancelled it.")]
         case c.Pause():
-            return [*(_cut_off(state) if command.now else ()), e.RunPaused(reason=_PAUSED, by_operator=True)]
+            reason = f"{_who(command.actor)} paused it. Resume it to go on."
+            return [*(_cut_off(state) if command.now else ()), e.RunPaused(reason=reason, by_operator=True)]
         case c.Steer():
             return [
                 e.Posted(message=Message(kind=MessageKind.STEERING, sender=command.actor, text=command.text))
@@ -64,6 +59,10 @@ def left_behind(state: RunState, orphaned: bool = True) -> list[Entry]:
     """What to record about a run whose process has gone, or is going."""
     paused = e.RunPaused(reason=PROCESS_GONE, orphaned=orphaned)
     return [*_cut_off(state), *([paused] if state.status is RunStatus.RUNNING else [])]
+
+
+def _who(actor: Actor) -> str:
+    return "The operator" if actor is Actor.HUMAN else "An agent"
 
 
 def _cut_off(state: RunState) -> list[Entry]:

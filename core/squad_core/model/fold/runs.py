@@ -77,11 +77,13 @@ def _(state: RunState, entry: e.RunReopened) -> None:
 @folds(e.RunConcluded)
 def _(state: RunState, entry: e.RunConcluded) -> None:
     state.conclusion = entry.ending
+    state.snapshot = entry.ending.snapshot or state.snapshot
 
 
 @folds(e.RunEnded)
 def _(state: RunState, entry: e.RunEnded) -> None:
     state.ending, state.pause = entry.ending, None
+    state.snapshot = entry.ending.snapshot or state.snapshot
     state.gates_at_end += tuple(state.open_gates)
     # A running step asks again by itself when it starts again.
     state.gates_at_end = tuple(
