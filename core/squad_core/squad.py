@@ -33,7 +33,6 @@ from squad_core.model.reports import (
 from squad_core.model.steps import Check
 from squad_core.workspace.config import data_directory
 from squad_core.workspace.directory import Directory
-from squad_core.workspace.history import Reader
 from squad_core.workspace.userfiles import check_size
 
 if TYPE_CHECKING:
@@ -294,7 +293,7 @@ class Squad(Outlook):
 
     def _only_gate(self, run_id: str) -> str:
         """With none open, the last one: repeating its decision succeeds, and any other is told of it."""
-        state = Reader(self.folder(run_id)).state
+        state = self.state(run_id)
         if len(state.open_gates) > 1:
             listed = ", ".join(f"{gate.id} ({gate.kind})" for gate in state.open_gates.values())
             raise InvalidInput(f"Run {run_id} has several open gates: {listed}. Name one (--request).")
@@ -306,7 +305,7 @@ class Squad(Outlook):
         )
 
     def _lease(self, run: str, token: str) -> Lease:
-        for lease in Reader(self.folder(run)).state.leases.values():
+        for lease in self.state(run).leases.values():
             if lease.token == token:
                 return lease
         raise Refused("The lease expired at once. Raise the run's lease_s.")

@@ -30,27 +30,27 @@ async def follow(
                 await squad.wait(run_id)
     feed, changed = squad.feed(), asyncio.Event()
     # Gates come from the state. Those in events are redacted, and an approval must see the real command.
-    history = squad.history(
-        run_id, lambda state, record: feed.observe(state, record) if record.ts >= since else None
+    reader = squad.reader(
+        run_id, lambda state, record: feed.observe(state, record) if record.ts >= since else None, since
     )
     listening: asyncio.Task[None] | None = None
     try:
         while True:
             changed.clear()
             was_driven = squad.is_driven(run_id)
-            history.refresh()
+            reader.refresh()
             for event in feed.take():
                 print_event(out, event)
             if why := squad.stopped(run_id):
                 raise SquadError(why)
             if asker:
-                asker.track({} if history.state.pause else history.state.open_gates)
+                asker.track({} if reader.state.pause else reader.state.open_gates)
                 if await asker.hear(run_id):
                     continue
             if not (was_driven or squad.is_driven(run_id) or (asker and asker.gate)):
-                if history.refresh():
+                if reader.refresh():
                     continue
-                return run_of(history.state, squad.folder(run_id), alive=False)
+                return run_of(reader.state, squad.folder(run_id), alive=False)
             listening = listening or asyncio.create_task(_listen(squad, run_id, changed))
             if asker and asker.gate:
                 asker.lines.listen(changed.set)

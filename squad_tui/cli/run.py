@@ -121,7 +121,7 @@ async def _start(
 
 def warn_of_materials(session: Session) -> None:
     """Names those of the run just started that gave no text, or may have been misread."""
-    materials = session.squad.history(session.followed).state.created.materials
+    materials = session.squad.state(session.followed).created.materials
     notices = [each.notice for each in materials if each.notice]
     session.warn(notices[:_NOTICES_SHOWN])
     if (more := len(notices) - _NOTICES_SHOWN) > 0:

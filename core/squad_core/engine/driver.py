@@ -13,6 +13,7 @@ from squad_core.engine.rules import orders, wakeups
 from squad_core.engine.rules.advance import advance
 from squad_core.engine.rules.scheduler import Capacity
 from squad_core.engine.runner import Runner
+from squad_core.engine.step_tasks import StepTasks
 from squad_core.engine.syncing import Sync
 from squad_core.model import entries as e
 from squad_core.model.commands import Command
@@ -90,12 +91,15 @@ class Driver:
         self._runner = Runner(host.resources, ownership.path, state, self._note, self._recorded, host.clock)
         self._causes: list[_Cause] = []
         self._unanswered: list[_Cause] = []
-        self._tasks: dict[str, asyncio.Task[None]] = {}
-        self._ending_tasks: dict[str, asyncio.Task[None]] = {}
+        self._tasks = StepTasks(self.look_again)
         self._mail_in_hand: set[str] = set()
         self._unsynced: _Unsynced | None = None
         self._turn_due = self._leaving = False
         ownership.show_life()
+
+    @property
+    def journal_bytes(self) -> int:
+        return self._recorder.size
 
     def take_over(
         self,
@@ -232,14 +236,18 @@ class Driver:
             self._stop_all_work()
         for entry in line:
             if type(entry) is e.StepInterrupted:
-                self._cancel(entry.step)
+                self._tasks.cancel(entry.step)
 
     def _launch(self, records: list[Record]) -> None:
         running = self.state.steps.running
         for record in records:
             for entry in record.entries:
-                if type(entry) is e.StepStarted and entry.step in running and entry.step not in self._tasks:
-                    self._tasks[entry.step] = self._loop.create_task(self._perform(entry.step))
+                if (
+                    type(entry) is e.StepStarted
+                    and entry.step in running
+                    and entry.step not in self._tasks.working
+                ):
+                    self._tasks.start(entry.step, self._perform(entry.step))
 
     def _act(self, records: list[Record], replies: _Replies) -> None:
         state = self.state
@@ -258,45 +266,33 @@ class Driver:
             self._timers.set(
                 "timer", min(1, min(state.timers.values()) - self._host.clock()), self.look_again
             )
-        if not (self._tasks or self._ending_tasks or self._causes or state.status is RunStatus.RUNNING):
+        if not (
+            self._tasks.working or self._tasks.ending or self._causes or state.status is RunStatus.RUNNING
+        ):
             self._recorder.settle()
             self._release()
 
     async def _perform(self, step: str) -> None:
-        if earlier := self._ending_tasks.get(step):
+        if earlier := self._tasks.ending.get(step):
             await asyncio.wait([earlier])
         task = asyncio.current_task()
         entries = await self._runner.perform(self.state.steps[step])
 
         def outcome(state: RunState) -> list[Entry]:
             """The outcome of a start that was cut off meanwhile does not count."""
-            if self._tasks.get(step) is not task:
+            if self._tasks.working.get(step) is not task:
                 return []
-            del self._tasks[step]
+            del self._tasks.working[step]
             return entries
 
         self._queue(_Cause(outcome, rank=Rank.FAILURE if type(entries[0]) is e.StepBroke else Rank.RESULT))
 
     def _stop_all_work(self) -> None:
         for row in self.state.steps.all():
-            if row.id in self._tasks:
-                self._cancel(row.id)
+            if row.id in self._tasks.working:
+                self._tasks.cancel(row.id)
             elif row.interrupted and row.role and row.phase is Phase.CANCELLED:
-                self._wind_down(row.id, self._loop.create_task(self._runner.withdraw(row)))
-
-    def _cancel(self, step: str) -> None:
-        if (task := self._tasks.pop(step, None)) and task.cancel():
-            self._wind_down(step, task)
-
-    def _wind_down(self, step: str, task: asyncio.Task[None]) -> None:
-        earlier = self._ending_tasks.get(step)
-        self._ending_tasks[step] = self._loop.create_task(self._see_out(step, task, earlier))
-
-    async def _see_out(self, step: str, *tasks: asyncio.Task[None] | None) -> None:
-        await asyncio.wait([task for task in tasks if task])
-        if self._ending_tasks[step] is asyncio.current_task():
-            del self._ending_tasks[step]
-        self.look_again()
+                self._tasks.wind_up(row.id, self._runner.withdraw(row))
 
     def _guarded(self, action: Callable[[], None]) -> None:
         """The state may now be ahead of the journal, so nothing more may follow from it."""
@@ -312,14 +308,14 @@ class Driver:
 
     def _stop(self, error: SquadError) -> None:
         self.error = error
-        for step in list(self._tasks):
-            self._cancel(step)
+        for step in list(self._tasks.working):
+            self._tasks.cancel(step)
         self._timers.clear()
         causes, self._unanswered, self._causes = [*self._unanswered, *self._causes], [], []
         for cause in causes:
             if cause.reply:
                 cause.reply(error)
-        if not self._ending_tasks:
+        if not self._tasks.ending:
             self._release()
 
     def _release(self) -> None:

@@ -212,6 +212,8 @@ class Engine:
             self.errors[run_id] = driver.error
         elif alarm := set_alarm(self.directory, driver.state):
             self._alarms[run_id] = alarm
+        if not (driver.error or driver.state.ending):
+            self.catalog.folds.keep(self.directory.path(run_id), driver.state, driver.journal_bytes)
         self._nudge(lambda state: bool(state.steps.ready or state.open_gates))
         if self._alarms or self._attending:
             asyncio.get_running_loop().call_soon(self.sweep)
@@ -232,7 +234,7 @@ class Engine:
         if not (ownership := Ownership.take(self.directory, run_id)):
             return None
         try:
-            views, reader = Views.open(ownership.path, self.resources.redactor)
+            views, reader = Views.open(ownership.path, self.resources.redactor, self.catalog.folds)
             if reader.state.id != run_id:
                 raise Refused(
                     f"{ownership.path} holds run {reader.state.id}. Give the folder that name again."

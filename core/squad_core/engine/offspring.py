@@ -24,7 +24,7 @@ from squad_core.model.steps import Purpose, Step
 from squad_core.workspace import copies
 from squad_core.workspace.deliveries import OUTPUT
 from squad_core.workspace.disk import open_regular, sync_file
-from squad_core.workspace.history import History, Reader
+from squad_core.workspace.history import History
 from squad_core.workspace.ownership import Ownership
 
 PREVIOUS = "previous.md"
@@ -98,9 +98,8 @@ def difference(run_path: str) -> str:
     return "".join(f"{line}\n" for line in difflib.unified_diff(old, new, "before", "after", lineterm=""))
 
 
-def as_blueprint(run_path: str, key: str) -> Blueprint:
+def as_blueprint(state: RunState, key: str) -> Blueprint:
     """The run's plan, with the adjustments that it took, and its roster as the default one."""
-    state = Reader(run_path).state
     if state.plan is None:
         raise Refused(f"Run {state.id} has no plan yet.")
     adjusted = any(row.origin == "adjustment" for row in state.steps.all())

@@ -1,6 +1,7 @@
 """The part of the facade that looks at runs, whichever process drives them, and changes none."""
 
 import asyncio
+import math
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -20,6 +21,7 @@ from squad_core.model.reports import (
     Verification,
     blackboard_of,
 )
+from squad_core.model.state import RunState
 from squad_core.workspace import copies, manifest
 from squad_core.workspace.feed import Feed
 from squad_core.workspace.history import History, Observer, Reader
@@ -87,6 +89,14 @@ class Outlook(Library):
     def blackboard(self, run: str) -> Blackboard:
         return blackboard_of(self._engine.catalog.state(self.resolve(run))[0])
 
+    def state(self, run: str) -> RunState:
+        """The caller's own copy of the run's present state."""
+        return self._engine.catalog.folds.read(self.folder(run)).state
+
+    def reader(self, run: str, observe: Observer | None = None, since: float = math.inf) -> Reader:
+        """A fold to refresh as the run moves. `observe` sees at least the lines written since that time."""
+        return self._engine.catalog.folds.follow(self.folder(run), observe, since)
+
     def history(self, run: str, observe: Observer | None = None) -> History:
         """The caller's own fold of the run, to refresh as it moves and to replay."""
         return History(self.folder(run), observe)
@@ -102,7 +112,7 @@ class Outlook(Library):
         path = self.folder(run)
         listed = manifest.read_manifest(path)
         # Mending the views could bring back a deliverable that has gone, which is what is being asked.
-        state = Reader(path).state if listed else self._engine.catalog.state(self.resolve(run))[0]
+        state = self.state(run) if listed else self._engine.catalog.state(self.resolve(run))[0]
         if not (listed := listed or manifest.read_manifest(path)):
             raise Refused(f"Run {state.id} has not ended, so it has no manifest to verify yet.")
         with storage_errors():
@@ -130,7 +140,7 @@ class Outlook(Library):
 
     def plan_as_blueprint(self, run: str, key: str) -> Blueprint:
         """The run's plan and roster as a blueprint, for `add_blueprint`."""
-        return offspring.as_blueprint(self.folder(run), key)
+        return offspring.as_blueprint(self.state(run), key)
 
     def is_driven(self, run_id: str) -> bool:
         """Whether any live process drives the run."""

@@ -69,6 +69,10 @@ class Recorder:
         self._viewed = -1
         disk.runs += 1
 
+    @property
+    def size(self) -> int:
+        return self._journal.size
+
     def append(self, records: list[Record], acknowledged: bool) -> Sync | None:
         """Starts a sync, if the lines must be on disk before anything acts on them."""
         if self.inherited:

@@ -98,7 +98,7 @@ async def _scored(squad: Squad, goal: str, deliverable: Path, checks: Sequence[C
         "repair_budget": 0,
     }
     run = await _at_rest(squad, await squad.start(goal, blueprint=blueprint, **options))
-    state = squad.history(run.id).state
+    state = squad.state(run.id)
     rounds = state.rounds.get(DELIVERABLE)
     if not rounds or any(row.purpose is Purpose.CRITIC and row.result is None for row in state.steps.all()):
         raise Refused(f"A role could not score in run {run.id}. Mend that, then give the same command again.")

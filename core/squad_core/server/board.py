@@ -58,7 +58,7 @@ async def mail(squad: Caller, run: RunId, body: NewMail) -> Recorded:
 @routes.get("/runs/{id}/board")
 def free_cards(squad: Caller, run: RunId) -> list[FreeCard]:
     """The cards that an outside worker can claim now."""
-    rows = claimable(squad.history(run).state)
+    rows = claimable(squad.state(run))
     return [FreeCard(step=row.id, role=row.role, title=row.spec.label) for row in rows]
 
 
@@ -80,5 +80,5 @@ async def complete(squad: Caller, run: RunId, body: Completion) -> Recorded:
 
 
 def _brief(squad: Squad, run: str, step: str) -> str:
-    with open_regular(f"{squad.folder(run)}/{squad.history(run).state.steps[step].folder}/TASK.md") as file:
+    with open_regular(f"{squad.folder(run)}/{squad.state(run).steps[step].folder}/TASK.md") as file:
         return file.read().decode(errors="replace")

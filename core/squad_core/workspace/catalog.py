@@ -11,7 +11,7 @@ from squad_core.model.state import RunState
 from squad_core.model.usage import Usage
 from squad_core.workspace.directory import Directory
 from squad_core.workspace.disk import remove
-from squad_core.workspace.history import Reader
+from squad_core.workspace.folds import Folds
 from squad_core.workspace.journal import JOURNAL
 from squad_core.workspace.ownership import Ownership, alive
 from squad_core.workspace.redaction import Redactor
@@ -22,6 +22,7 @@ class Catalog:
     def __init__(self, directory: Directory, redactor: Redactor) -> None:
         self._directory = directory
         self._redactor = redactor
+        self.folds = Folds()
 
     def summary(self, run_id: str) -> RunSummary | None:
         """None for a folder that is no run: deleted, or not yet begun. A damaged run says so."""
@@ -53,12 +54,12 @@ class Catalog:
         with suppress(OSError):
             if not was_alive and (ownership := Ownership.take(self._directory, run_id)):
                 try:
-                    views, reader = Views.open(path, self._redactor)
+                    views, reader = Views.open(path, self._redactor, self.folds)
                     views.write(reader.state, reader.size)
                     return reader.state, False
                 finally:
                     ownership.release()
-        return Reader(path).state, was_alive or alive(self._directory, run_id)
+        return self.folds.read(path).state, was_alive or alive(self._directory, run_id)
 
     def remove(self, run_id: str) -> None:
         ownership = Ownership.take(self._directory, run_id)

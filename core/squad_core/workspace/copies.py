@@ -3,6 +3,7 @@
 import filecmp
 import os
 import shutil
+from io import FileIO
 from pathlib import Path
 
 from squad_core.model.errors import InvalidInput, Refused
@@ -10,7 +11,7 @@ from squad_core.model.reports import Manifest
 from squad_core.model.state import RunState
 from squad_core.workspace.attempts import attempt_folder, kept_folder
 from squad_core.workspace.deliveries import OUTPUT
-from squad_core.workspace.disk import open_regular, sync_file
+from squad_core.workspace.disk import open_regular, write_all
 from squad_core.workspace.manifest import MANIFEST, shipped
 
 
@@ -55,19 +56,30 @@ def export(run_path: str, state: RunState, manifest: Manifest, to: Path) -> list
 
 
 def _copy_tree(source: str, target: str) -> None:
-    if os.path.isdir(source):
-        shutil.copytree(source, target, ignore=_irregular, copy_function=_copy_durably, dirs_exist_ok=True)
+    """Folders and regular files alone. `shutil.copytree` takes three times as long over many small ones."""
+    try:
+        listing = os.scandir(source)
+    except (FileNotFoundError, NotADirectoryError):
+        return
+    with listing:
+        os.makedirs(target, exist_ok=True)
+        for entry in listing:
+            if entry.is_dir(follow_symlinks=False):
+                _copy_tree(entry.path, f"{target}/{entry.name}")
+            elif entry.is_file(follow_symlinks=False):
+                _copy_file(entry.path, f"{target}/{entry.name}", entry.stat().st_mode & 0o777)
 
 
-def _irregular(folder: str, names: list[str]) -> list[str]:
-    paths = {name: Path(folder, name) for name in names}
-    return [
-        name for name, path in paths.items() if path.is_symlink() or not (path.is_file() or path.is_dir())
-    ]
-
-
-def _copy_durably(source: str, target: str) -> None:
+def _copy_file(source: str, target: str, mode: int) -> None:
     """Small files can be rebuilt from the journal, and syncing each would make a long run's fork slow."""
-    shutil.copy(source, target)
-    if os.path.getsize(target) > 16 * 1024:
-        sync_file(target)
+    with FileIO(source) as original:
+        copy = os.open(target, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, mode)
+        try:
+            size = 0
+            while chunk := original.read(1 << 16):
+                write_all(copy, chunk)
+                size += len(chunk)
+            if size > 16 * 1024:
+                os.fsync(copy)
+        finally:
+            os.close(copy)

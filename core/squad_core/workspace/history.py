@@ -17,12 +17,17 @@ class Reader:
 
     state: RunState
 
-    def __init__(self, run_path: str, observe: Observer | None = None) -> None:
+    def __init__(
+        self, run_path: str, observe: Observer | None = None, begun: tuple[RunState, int] | None = None
+    ) -> None:
+        """`begun` is a state to go on from, with its `size`."""
         self.path = run_path
         self.size = 0
         """The bytes of the journal that are folded."""
         self._observe = observe
-        self._fold(None)
+        if begun:
+            self.state, self.size = begun
+        self._fold(self.state if begun else None)
         if not self.size:
             raise journal.damaged(run_path, 1, "it is empty")
 

@@ -12,6 +12,7 @@ from squad_core.model.state import RunState
 from squad_core.workspace.attempts import restore_files
 from squad_core.workspace.disk import remove, replace
 from squad_core.workspace.feed import Feed
+from squad_core.workspace.folds import Folds
 from squad_core.workspace.history import Reader
 from squad_core.workspace.journal import JOURNAL
 from squad_core.workspace.manifest import read_manifest, withdraw_result, write_result
@@ -57,7 +58,7 @@ class Views:
         self._chat_lines = 0
 
     @classmethod
-    def open(cls, run_path: str, redactor: Redactor) -> tuple["Views", Reader]:
+    def open(cls, run_path: str, redactor: Redactor, folds: Folds) -> tuple["Views", Reader]:
         """Folds the journal. Views that lag it are the sign of a crash, after which files may be lost too."""
         summary = read_summary(run_path)
         if (
@@ -65,9 +66,10 @@ class Views:
             and is_current(run_path, summary)
             and summary.events_crc == _crc_of(f"{run_path}/{EVENTS}")
         ):
-            return cls(run_path, Feed(redactor, summary.events), summary.events_crc), Reader(run_path)
+            return cls(run_path, Feed(redactor, summary.events), summary.events_crc), folds.read(run_path)
         feed = Feed(redactor)
         reader = Reader(run_path, feed.observe)
+        folds.keep(run_path, reader.state, reader.size)
         restore_files(run_path, reader.state)
         return cls(run_path, feed), reader
 

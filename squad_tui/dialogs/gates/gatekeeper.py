@@ -98,7 +98,7 @@ class Gatekeeper:
 
     async def _open_from_disk(self, run_id: str, gate_id: str | None) -> None:
         try:
-            state = (await asyncio.to_thread(self._link.squad.history, run_id)).state
+            state = await asyncio.to_thread(self._link.squad.state, run_id)
         except SquadError as error:
             self._say(str(error))
             return
@@ -130,12 +130,12 @@ class Gatekeeper:
     async def _watch(self, dialog: "GateDialog") -> None:
         """The dialog's run may not be the one on screen, so nobody else reports on it."""
         try:
-            history = await asyncio.to_thread(self._link.squad.history, dialog.run_id)
+            reader = await asyncio.to_thread(self._link.squad.reader, dialog.run_id)
             while True:
-                self._close_if_settled(history.state)
+                self._close_if_settled(reader.state)
                 on_screen = self._state and self._state.id == dialog.run_id
                 await asyncio.sleep(_WATCH_S * (25 if on_screen else 1))
-                await asyncio.to_thread(history.refresh)
+                await asyncio.to_thread(reader.refresh)
         except (SquadError, OSError) as error:
             dialog.complain(f"✖ {error}")
 

@@ -37,7 +37,7 @@ def state_of(summary: RunSummary) -> a2a.TaskState:
 
 
 def task_of(squad: Squad, run_id: str, with_artifacts: bool = True) -> a2a.Task:
-    state = squad.history(run_id).state
+    state = squad.state(run_id)
     summary = summary_of(state, squad.is_driven(run_id))
     manifest = squad.manifest(run_id) if state.ending else None
     if state.ending and not (manifest and manifest.journal.lines == state.seq):
