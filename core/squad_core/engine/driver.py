@@ -172,7 +172,7 @@ class Driver:
             if cause.reply:
                 replies.append((cause.reply, refusal))
         sync = self._recorder.append(records, acknowledged=bool(replies)) if records else None
-        self._launch(records)
+        self._get_ahead(records)
         if sync:
             self._unsynced = _Unsynced(records, replies, sync)
             self._loop.call_soon(self._guarded, self._act_once_synced)
@@ -238,15 +238,14 @@ class Driver:
             if type(entry) is e.StepInterrupted:
                 self._tasks.cancel(entry.step)
 
-    def _launch(self, records: list[Record]) -> None:
-        running = self.state.steps.running
+    def _get_ahead(self, records: list[Record]) -> None:
+        """What can be done while the lines are synced, since nothing outside the run's folder follows from it."""
+        running, working = self.state.steps.running, self._tasks.working
         for record in records:
             for entry in record.entries:
-                if (
-                    type(entry) is e.StepStarted
-                    and entry.step in running
-                    and entry.step not in self._tasks.working
-                ):
+                if type(entry) is e.StepDelivered:
+                    self._runner.file(entry)
+                elif type(entry) is e.StepStarted and entry.step in running and entry.step not in working:
                     self._tasks.start(entry.step, self._perform(entry.step))
 
     def _act(self, records: list[Record], replies: _Replies) -> None:

@@ -54,6 +54,7 @@ class Runner:
         self._recorded = recorded
         self._clock = clock
         self._copy = ProjectCopy(run_path, state)
+        self._unwritten: dict[str, Callable[[], None]] = {}
         self._asking: dict[str, asyncio.Future[Decision]] = {}
 
     def hear(self, answered: e.StepAnswered) -> None:
@@ -61,8 +62,16 @@ class Runner:
         if (waiting := self._asking.get(answered.step)) and not waiting.done():
             waiting.set_result(answered.reply)
 
+    def file(self, delivered: e.StepDelivered) -> None:
+        """Writes an output that the journal now holds whole, and from which a crash would restore it."""
+        if write := self._unwritten.pop(delivered.step, None):
+            # What the step did to its own folder must not stop the run.
+            with suppress(FileExistsError, PermissionError):
+                write()
+
     async def perform(self, row: StepRow) -> list[Entry]:
         """Whatever goes wrong fails this step alone, except a full disk, which pauses the run."""
+        self._unwritten.pop(row.id, None)
         try:
             async with asyncio.timeout(row.spec.timeout_s) as timeout:
                 result = await self._work(row, timeout)
@@ -115,7 +124,7 @@ class Runner:
             await self._copy.ready_for(row, resuming)
             outcome: Outcome = await self._resources.backend(assignment.role)(assignment)
         if isinstance(outcome, Done):
-            return await self._with_changes(row, outcome, await self._collect(assignment.path, outcome))
+            return await self._with_changes(row, outcome, await self._collect(row, assignment.path, outcome))
         assignment.checkpoint.sync()
         return outcome
 
@@ -229,13 +238,15 @@ class Runner:
     def _spend(self, step: str, model: str, usage: Usage) -> None:
         self._note(e.UsageSpent(step=step, model=model, usage=usage))
 
-    async def _collect(self, path: str, done: Done) -> Delivery:
+    async def _collect(self, row: StepRow, path: str, done: Done) -> Delivery:
         left = set(os.listdir(path)) - GIVEN
         if OUTPUT not in left:
             output = (done.output or "").encode()
-            create(f"{path}/{OUTPUT}", output)
+            write = partial(create, f"{path}/{OUTPUT}", output)
             if not left and len(output) <= INLINE_OUTPUT_BYTES:
+                self._unwritten[row.id] = write
                 return Delivery(output=done.output or "")
+            write()
         # Files of any size are hashed and synced here, which must not hold up other steps.
         return await asyncio.to_thread(read_delivery, path, list(self._state.roles))
 
