@@ -23,6 +23,7 @@ from squad_tui.leaving import Leaving
 from squad_tui.link import Link
 from squad_tui.screens.desk import Desk
 from squad_tui.terminal import Terminal
+from squad_tui.typeahead import Input, Typeahead
 from squad_tui.visible import visible
 from squad_tui.wardrobe import Wardrobe, own_themes
 from squad_tui.watching.visits import Visits
@@ -66,6 +67,7 @@ class Console(App[Leaving | SquadError]):
         self.link, self.tour, self.visits = link, tour, visits
         self.desk = Desk(link, self.tell, run)
         self.gatekeeper = Gatekeeper(self, link)
+        self.typeahead = Typeahead(self)
         self._run, self._theme_given = run, theme
         self._quitting = False
         self._told_to_leave: Leaving | None = None
@@ -90,13 +92,16 @@ class Console(App[Leaving | SquadError]):
             self.warn(warning)
         # After `fg`, Textual takes the terminal back but paints nothing.
         self.app_resume_signal.subscribe(self, lambda _: self.refresh(layout=True))
+        self.run_worker(self.typeahead.serve())
         self.call_after_refresh(self.run_worker, self._serve)
 
     async def on_event(self, event: events.Event) -> None:
-        if isinstance(event, events.Key | events.MouseDown | events.Paste) and not event.is_forwarded:
+        if isinstance(event, Input) and not event.is_forwarded:
             self.gatekeeper.key_pressed()
             self.desk.catch_up()
-        await super().on_event(event)
+            self.typeahead.add(event)
+        else:
+            await super().on_event(event)
 
     async def on_first_start_chosen(self, event: "FirstStart.Chosen") -> None:
         if event.way == "demo":
@@ -181,8 +186,6 @@ class Console(App[Leaving | SquadError]):
             # All that has loaded stays, and no collection should keep a key waiting while it looks through that.
             gc.freeze()
             self.run_worker(errands.bring_news(self.visits))
-        if desk.controls.too_early:
-            await desk.controls.take(desk.controls.too_early)
         await live.serve()
 
     @work(group="themes", exclusive=True)

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from squad_core.squad import Squad
 
 T = TypeVar("T")
+AWAITED = "awaited"
+"""The group of workers that finish a key's work. The next key waits for them."""
 
 
 class Link:

@@ -8,6 +8,7 @@ import shlex
 import signal
 import socket
 import subprocess
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
@@ -15,14 +16,46 @@ from textual._xterm_parser import XTermParser
 from textual.app import App, SuspendNotSupported
 from textual.constants import ESCAPE_DELAY
 from textual.drivers.linux_driver import LinuxDriver
+from textual.events import Key
 
 from squad_core.model.errors import InvalidInput, Refused
 from squad_tui.visible import visible
+from squad_tui.widgets.text import takes_text
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
 
 _SAVE_TITLE, _RESTORE_TITLE = "\x1b[22;2t", "\x1b[23;2t"
+_ESCAPE = "\x1b"
+_EDITS = "bfd\x7f\x08\r"
+"""With Alt, these are habits of editing text."""
+
+
+class Chord(Key):
+    """Alt with a key, or Escape and that key in one burst: a terminal sends the same for both."""
+
+    def __init__(self, character: str, together: list[Key], alone: list[Key]) -> None:
+        super().__init__("chord", None)
+        self._character, self._together, self._alone = character, together, alone
+
+    def meant(self, app: App[Any]) -> list[Key]:
+        bound = any(
+            each.key.startswith("alt+") and each.key in app.active_bindings for each in self._together
+        )
+        if bound or (self._character in _EDITS and takes_text(app.focused)):
+            return self._together
+        return [Key("escape", _ESCAPE), *self._alone]
+
+
+class _Parser(XTermParser):
+    """Textual's drops an Escape that another key follows at once."""
+
+    def _sequence_to_key_events(self, sequence: str, alt: bool = False) -> Iterable[Key]:
+        keys = super()._sequence_to_key_events
+        if len(sequence) != 2 or sequence[0] != _ESCAPE or sequence[1] in "[O":
+            return keys(sequence, alt)
+        character = sequence[1]
+        return [Chord(character, [*keys(sequence)] or [*keys(character, True)], [*keys(character)])]
 
 
 class _Output(io.FileIO):
@@ -55,7 +88,7 @@ class Terminal(LinuxDriver):
 
     def run_input_thread(self) -> None:
         """Textual's own wakes ten times a second, and dies of a byte that is not UTF-8."""
-        parser, decoder = XTermParser(), codecs.getincrementaldecoder("utf-8")("replace")
+        parser, decoder = _Parser(), codecs.getincrementaldecoder("utf-8")("replace")
         patience: float | None = None
         with self._stopped as stopped, suppress(OSError):
             while stopped not in (ready := select.select([self.fileno, stopped], [], [], patience)[0]):

@@ -6,7 +6,7 @@ from inspect import isawaitable
 from textual.binding import Binding
 
 from squad_tui.actions.keymap import Keymap
-from squad_tui.actions.keys import ACTIONS, OPEN_TEXT, Effect, Handler
+from squad_tui.actions.keys import ACTIONS, Effect, Handler
 from squad_tui.widgets.bar import Part, key_hint
 
 
@@ -15,8 +15,6 @@ class Controls:
         self.keymap = Keymap()
         self.handlers: dict[str, Handler] = {}
         self.in_past = False
-        self.too_early = ""
-        """An action that was asked for while the engine was still loading."""
         self._read_only, self._tell = read_only, tell
 
     def offered(self, id: str) -> bool:
@@ -35,18 +33,13 @@ class Controls:
             self._tell(
                 f"This is the past, which cannot be changed. {self.keymap.shown('pane.back')} returns to now."
             )
-        elif ids[0] not in self.handlers and ACTIONS[ids[0]].effect is not Effect.CHANGES:
-            self.too_early = ids[0]
 
     def bindings(self) -> list[Binding]:
         users: dict[str, list[str]] = {}
         for id in ACTIONS:
             for key in self.keymap.keys(id):
                 users.setdefault(key, []).append(id)
-        return [
-            Binding(key, f"take({' '.join(ids)!r}, {key!r})", priority=ids[0] in OPEN_TEXT)
-            for key, ids in users.items()
-        ]
+        return [Binding(key, f"take({' '.join(ids)!r})") for key, ids in users.items()]
 
     def hints(self, ids: Iterable[str]) -> list[Part]:
         wanted = (id for id in ids if ACTIONS[id].hint and self.keymap.keys(id) and self.applies(id))

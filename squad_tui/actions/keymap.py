@@ -50,6 +50,10 @@ class Keymap:
     def keys(self, id: str) -> tuple[str, ...]:
         return self.changed.get(id, _DEFAULTS[id])
 
+    def users(self, key: str) -> list[str]:
+        """The ids that have this key."""
+        return [id for id in _DEFAULTS if key in self.keys(id)]
+
     def shown(self, id: str) -> str:
         """Its first key, as people write it."""
         return next(map(format_key, self.keys(id)), "").replace("⏎", "enter")

@@ -99,7 +99,5 @@ GROUPS = {
 }
 ACTIONS = {action.id: action for group in GROUPS.values() for action in group}
 ALWAYS_HINTED = ("palette", "help", "quit")
-OPEN_TEXT = ("palette", "pane.search", "run.steer", "run.mail", "run.set_field")
-"""Taken before the next key is read, which may already be meant for their box."""
 TOGGLES = ({"run.pause", "run.resume"},)
 """These may share a key: the first that applies gets it."""

@@ -3,18 +3,18 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple
 
 from pydantic import JsonValue
-from textual.screen import Screen
 
 from squad_core.model.endings import RunStatus
 from squad_core.model.errors import InvalidInput, SquadError
 from squad_core.model.text import first_line
 from squad_core.squad import Squad
-from squad_tui.actions.keys import OPEN_TEXT, Handler
+from squad_tui.actions.keys import Handler
 from squad_tui.field_values import field_value
 from squad_tui.figures import counted
+from squad_tui.link import AWAITED
 from squad_tui.watching.listing import Entry
 from squad_tui.watching.live import Live
 
@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 
 _NAMED = 6
 Runs = Sequence[Entry]
-Answer = TypeVar("Answer")
 
 
 class _Order(NamedTuple):
@@ -35,7 +34,6 @@ class _Order(NamedTuple):
 class Orders:
     def __init__(self, app: "Console", live: Live) -> None:
         self._app, self._link, self._live = app, app.link, live
-        self._box_is_up = asyncio.Event()
         self._table = {
             "run.steer": _Order(_is_open, self._steer, for_marked=True),
             "run.pause": _Order(
@@ -50,23 +48,11 @@ class Orders:
         }
 
     def handlers(self) -> dict[str, Handler]:
-        return {id: Handler(partial(self._take, id), partial(self._targets, id)) for id in self._table}
+        return {id: Handler(partial(self.give, id), partial(self._targets, id)) for id in self._table}
 
     def give(self, id: str, runs: Runs = ()) -> None:
         """The runs are fixed now, whatever moves in the list while a dialog is open."""
-        self._app.run_worker(self._carry_out(self._table[id], runs or self._targets(id)))
-
-    async def _take(self, id: str) -> None:
-        self._box_is_up.clear()
-        self.give(id)
-        if id in OPEN_TEXT:
-            await self._box_is_up.wait()
-
-    async def _ask(self, dialog: Screen[Answer]) -> Answer | None:
-        answer: asyncio.Future[Answer | None] = asyncio.get_running_loop().create_future()
-        await self._app.push_screen(dialog, answer.set_result)
-        self._box_is_up.set()
-        return await answer
+        self._app.desk.run_worker(self._carry_out(self._table[id], runs or self._targets(id)), group=AWAITED)
 
     def _targets(self, id: str) -> Runs:
         """Of the marked runs, or else of the one on screen, those that can take the order."""
@@ -81,8 +67,6 @@ class Orders:
             await order.give(runs)
         except SquadError as error:
             self._app.tell(str(error), "error")
-        finally:
-            self._box_is_up.set()
         self._live.heard({run.id for run in runs})
 
     async def _each(self, runs: Runs, command: Callable[[Squad, str], Awaitable[bool]], done: str) -> None:
@@ -107,7 +91,7 @@ class Orders:
         from squad_tui.dialogs.prompt import Prompt
 
         text: str | None = ""
-        while text := await self._ask(Prompt(title, hint, text or "")):
+        while text := await self._app.push_screen_wait(Prompt(title, hint, text or "")):
             try:
                 await send(text)
             except SquadError as error:
@@ -141,7 +125,7 @@ class Orders:
             self._app.tell("This run has no roles yet. Steering reaches whichever starts first.")
             return
         chooser = Chooser("Mail a role", "Type a role", [Option(role, role) for role in roles])
-        if (to := await self._ask(chooser)) and await self._compose(
+        if (to := await self._app.push_screen_wait(chooser)) and await self._compose(
             f"Mail to {to}",
             "This enters the brief of that role's next step. It interrupts nothing.",
             lambda text: self._link.call(lambda squad: squad.mail(runs[0].id, to, text)),

@@ -1,20 +1,18 @@
 """Applies a run's patch to the operator's work tree, or to a new branch."""
 
 import asyncio
-from typing import ClassVar
 
 from textual.app import ComposeResult
-from textual.binding import BindingType
 from textual.content import Content
 from textual.widgets import Static
 
 from squad_core.model.errors import SquadError
 from squad_tui.dialogs.choices import Choice, Choices
 from squad_tui.dialogs.fields import Field, Line
-from squad_tui.dialogs.frame import ESCAPE_AT_ONCE, Dialog
+from squad_tui.dialogs.frame import Dialog
 from squad_tui.dialogs.parts import Section
 from squad_tui.figures import counted
-from squad_tui.link import Link
+from squad_tui.link import AWAITED, Link
 from squad_tui.safe import safe
 
 _FILES_SHOWN = 500
@@ -25,7 +23,6 @@ class Apply(Dialog[bool]):
     """Dismisses with whether the patch was applied, and says what it did."""
 
     AUTO_FOCUS = "Choices"
-    BINDINGS: ClassVar[list[BindingType]] = [ESCAPE_AT_ONCE]
     DEFAULT_CSS = "Apply #foot Field { margin-bottom: 1; }"
 
     def __init__(self, link: Link, run_id: str) -> None:
@@ -49,7 +46,7 @@ class Apply(Dialog[bool]):
         yield Choices(choices, {"tab": "branch name", "esc": "close"})
 
     def on_mount(self) -> None:
-        self.run_worker(self._list_files())
+        self.run_worker(self._list_files(), group=AWAITED)
 
     async def _list_files(self) -> None:
         try:
@@ -76,7 +73,7 @@ class Apply(Dialog[bool]):
             self._branch.focus()
         elif self._listed and not self._applying:
             self._applying = True
-            self.run_worker(self._apply(branch))
+            self.run_worker(self._apply(branch), group=AWAITED)
 
     async def _apply(self, branch: str) -> None:
         try:

@@ -12,6 +12,7 @@ from textual.widgets import Button, Input, Select, TextArea
 from squad_core.model.errors import InvalidInput, SquadError
 from squad_tui.dialogs.fields import field_of
 from squad_tui.dialogs.frame import SUBMIT, Action, Dialog, KeyBar
+from squad_tui.link import AWAITED
 
 Result = TypeVar("Result")
 
@@ -58,7 +59,7 @@ class Form(Dialog[Result | None]):
             self.complain("")
             for control in tuple(self._refused):
                 self._withdraw(control)
-            self.run_worker(self._submit())
+            self.run_worker(self._submit(), group=AWAITED)
 
     async def _submit(self) -> None:
         self._button.label = "Working…"
@@ -77,6 +78,7 @@ class Form(Dialog[Result | None]):
         for path, problem in reversed(problems.items()):
             name, _, inner = path.partition(".")
             if name in controls:
+                inner = f"Item {int(inner) + 1}" if inner.isdecimal() else inner
                 self.refuse(controls[name], f"{inner}: {problem}" if inner else problem)
         if not problems or any(path.partition(".")[0] not in controls for path in problems):
             self.complain(f"✖ {error}")

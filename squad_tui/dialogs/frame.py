@@ -15,8 +15,6 @@ from squad_tui.words import ENGLISH, Words
 
 Result = TypeVar("Result")
 SUBMIT = "ctrl+s,ctrl+enter"
-ESCAPE_AT_ONCE = Binding("escape", "back", "Back", priority=True)
-"""For dialogs with choices. When keys arrive in a burst, those after Escape must not reach a choice."""
 _TALL = 30
 
 

@@ -13,7 +13,7 @@ from squad_tui.dialogs.form import Form, wrong
 from squad_tui.dialogs.paths import PathBox
 from squad_tui.field_values import field_value
 from squad_tui.figures import counted
-from squad_tui.link import Link
+from squad_tui.link import AWAITED, Link
 
 
 class Fork(Form[str]):
@@ -43,7 +43,7 @@ class Fork(Form[str]):
         yield Field("Model", self._model)
 
     def on_mount(self) -> None:
-        self.run_worker(self._list_steps())
+        self.run_worker(self._list_steps(), group=AWAITED)
 
     async def _list_steps(self) -> None:
         def steps() -> list[tuple[str, str, str]]:

@@ -7,6 +7,7 @@ from pathlib import Path
 from textual import events
 
 from squad_tui.dialogs.fields import TextBox
+from squad_tui.link import AWAITED
 from squad_tui.visible import visible
 
 
@@ -20,7 +21,7 @@ class PathsBox(TextBox):
         row, column = self.cursor_location
         line = self.document.get_line(row)
         if column == len(line):
-            self.run_worker(self._suggest(line), exclusive=True)
+            self.run_worker(self._suggest(line), group=AWAITED, exclusive=True)
 
     async def _suggest(self, line: str) -> None:
         rest = await asyncio.to_thread(completion, line.lstrip())

@@ -8,7 +8,7 @@ from textual.widgets import Static
 
 from squad_tui.dialogs.choices import Choice, Choices
 from squad_tui.dialogs.fields import TextBox
-from squad_tui.dialogs.frame import ESCAPE_AT_ONCE, SUBMIT, Action, Dialog, KeyBar
+from squad_tui.dialogs.frame import SUBMIT, Action, Dialog, KeyBar
 from squad_tui.safe import safe
 
 
@@ -48,7 +48,6 @@ class Prompt(Dialog[str | None]):
 
 class Confirm(Dialog[bool]):
     AUTO_FOCUS = "Choices"
-    BINDINGS: ClassVar[list[BindingType]] = [ESCAPE_AT_ONCE]
     DEFAULT_CSS = "Confirm.-short > #frame, Confirm.-tall > #frame { width: 68; }"
 
     def __init__(self, title: str, body: str, verb: str) -> None:

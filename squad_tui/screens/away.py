@@ -1,14 +1,11 @@
 """What finished, failed or asked while the operator was away, and the offer to resume what was cut off."""
 
-from typing import ClassVar
-
 from textual.app import ComposeResult
-from textual.binding import BindingType
 from textual.content import Content
 from textual.widgets import Static
 
 from squad_tui.dialogs.choices import Choice, Choices
-from squad_tui.dialogs.frame import ESCAPE_AT_ONCE, Dialog, KeyBar
+from squad_tui.dialogs.frame import Dialog, KeyBar
 from squad_tui.figures import counted
 from squad_tui.panes.runs import look_of, standing
 from squad_tui.safe import safe
@@ -23,7 +20,6 @@ class Away(Dialog[bool]):
     """Dismisses with whether to resume."""
 
     AUTO_FOCUS = "Choices"
-    BINDINGS: ClassVar[list[BindingType]] = [ESCAPE_AT_ONCE]
     DEFAULT_CSS = """
     Away.-short > #frame, Away.-tall > #frame { width: 78; }
     Away #body > Static { text-wrap: nowrap; text-overflow: ellipsis; }

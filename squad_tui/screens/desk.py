@@ -10,7 +10,6 @@ from textual.app import ComposeResult
 from textual.binding import BindingsMap
 from textual.containers import Horizontal, Vertical
 from textual.content import Content
-from textual.keys import format_key
 from textual.screen import Screen
 from textual.widget import Widget
 
@@ -25,7 +24,6 @@ from squad_tui.watching.listing import glance
 from squad_tui.widgets.bar import Bar, Part
 from squad_tui.widgets.deck import Deck, tab
 from squad_tui.widgets.lines import Lines
-from squad_tui.widgets.text import takes_text
 
 if TYPE_CHECKING:
     from squad_tui.watching.live import Live
@@ -194,12 +192,7 @@ class Desk(Screen[None]):
             await self.mount(self._welcome, after=self._header)
             self._welcome.focus()
 
-    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        """A text box gets every character. Textual leaves it only those whose key has their Unicode name."""
-        is_character = action == "take" and len(parameters) > 1 and len(format_key(str(parameters[1]))) == 1
-        return not (is_character and takes_text(self.focused))
-
-    async def action_take(self, ids: str, key: str = "") -> None:
+    async def action_take(self, ids: str) -> None:
         await self.controls.take(*ids.split())
 
     def _pick_early(self, run_id: str) -> None:

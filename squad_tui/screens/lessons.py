@@ -18,7 +18,7 @@ from squad_tui.dialogs.parts import Comparison, Entry, Section
 from squad_tui.dialogs.prompt import Confirm
 from squad_tui.dialogs.shelves import Shelf, Shelves
 from squad_tui.figures import counted
-from squad_tui.link import Link
+from squad_tui.link import AWAITED, Link
 from squad_tui.safe import safe
 from squad_tui.themes import speaker
 from squad_tui.widgets.text import columns
@@ -64,7 +64,7 @@ class Lessons(Dialog[None]):
         yield self._keys
 
     def on_mount(self) -> None:
-        self.run_worker(self._open())
+        self.run_worker(self._open(), group=AWAITED)
 
     async def _open(self) -> None:
         await self._load()

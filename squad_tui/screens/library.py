@@ -17,7 +17,7 @@ from squad_tui.dialogs.frame import Dialog, KeyBar
 from squad_tui.dialogs.prompt import Confirm
 from squad_tui.dialogs.shelves import Shelf, Shelves
 from squad_tui.figures import counted
-from squad_tui.link import Link
+from squad_tui.link import AWAITED, Link
 from squad_tui.safe import safe
 from squad_tui.themes import speaker
 from squad_tui.widgets.text import columns
@@ -56,7 +56,7 @@ class Library(Dialog[None]):
         self._reload()
 
     def _reload(self, saved: Role | Blueprint | None = None) -> None:
-        self.run_worker(self._load(saved), exclusive=True)
+        self.run_worker(self._load(saved), group=AWAITED, exclusive=True)
 
     async def _load(self, saved: Role | Blueprint | None) -> None:
         squad = self._link.squad

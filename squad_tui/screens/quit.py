@@ -1,13 +1,10 @@
 """Asks what becomes of the runs in flight when the operator quits."""
 
-from typing import ClassVar
-
 from textual.app import ComposeResult
-from textual.binding import BindingType
 from textual.widgets import Static
 
 from squad_tui.dialogs.choices import Choice, Choices
-from squad_tui.dialogs.frame import ESCAPE_AT_ONCE, Dialog
+from squad_tui.dialogs.frame import Dialog
 from squad_tui.figures import counted
 from squad_tui.leaving import Leaving
 
@@ -22,7 +19,6 @@ _WAYS = (
 
 class Quit(Dialog[Leaving | None]):
     AUTO_FOCUS = "Choices"
-    BINDINGS: ClassVar[list[BindingType]] = [ESCAPE_AT_ONCE]
     DEFAULT_CSS = "Quit.-short > #frame, Quit.-tall > #frame { width: 78; }"
 
     def __init__(self, driving: int) -> None:

@@ -15,6 +15,7 @@ class Coalesced:
         self._job, self._gap = job, gap
         self._asked = asyncio.Event()
         self._working = False
+        self._finished = asyncio.Event()
 
     @property
     def settled(self) -> bool:
@@ -22,6 +23,11 @@ class Coalesced:
 
     def ask(self) -> None:
         self._asked.set()
+
+    async def catch_up(self) -> None:
+        """Waits for what has been asked so far, and not for what is asked meanwhile."""
+        for _ in range(self._working + self._asked.is_set()):
+            await self._finished.wait()
 
     async def serve(self) -> None:
         again: float | None = None
@@ -32,6 +38,9 @@ class Coalesced:
             self._working, began = self._asked.is_set(), time.monotonic()
             self._asked.clear()
             again = await self._job()
-            self._working = False
+            if self._working:
+                self._working = False
+                self._finished.set()
+                self._finished.clear()
             # A costly job rests as long as it worked, which leaves the keyboard its share of the processor.
             await asyncio.sleep(max(self._gap, min(time.monotonic() - began, 0.1)))

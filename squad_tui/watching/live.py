@@ -66,6 +66,8 @@ class Live:
         desk.runs.picked = self.select
         for deck in desk.decks.values():
             deck.picked = self.pick_step
+        self._lister.ask()
+        self._reader.ask()
 
     @property
     def entry(self) -> Entry | None:
@@ -116,10 +118,14 @@ class Live:
             async for run_ids in squad.changes():
                 loop.call_soon_threadsafe(self.heard, run_ids)
 
-        self.heard(set())
-        self._reader.ask()
         jobs = (self._lister, self._reader, self._collector)
         await asyncio.gather(*(job.serve() for job in jobs), self._link.call(listen))
+
+    async def catch_up(self) -> None:
+        """Waits until the list, the run on screen and its panes have followed what was asked so far."""
+        decks = [deck.drawing for deck in self._desk.decks.values()]
+        for job in self._lister, self._reader, self._collector, *decks:
+            await job.catch_up()
 
     def heard(self, run_ids: set[str]) -> None:
         if run_ids & {A_THEME, EVERY_RUN}:

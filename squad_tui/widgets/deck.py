@@ -29,8 +29,7 @@ class Deck(Lines):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("l,right", "turn(1)", "the next tab", show=False, id="page.next"),
         Binding("h,left", "turn(-1)", "the tab before", show=False, id="page.previous"),
-        # Taken before the next key is read, which is already meant for the box.
-        Binding("enter", "speak", "speak in a chat", show=False, priority=True, id="chat.speak"),
+        Binding("enter", "speak", "speak in a chat", show=False, id="chat.speak"),
     ]
 
     class Shown(Message):

@@ -40,7 +40,6 @@ class SpeakBox(TextArea):
             self._left()
 
     async def on_key(self, event: events.Key) -> None:
-        """Not bindings: one with priority would overtake the letters that are still in the queue."""
         if event.key == "enter":
             await self._speak()
         elif event.key in ("ctrl+j", "shift+enter"):

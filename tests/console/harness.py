@@ -46,6 +46,7 @@ async def drained(*_):
         while quiet < 10 and app.is_running and not app._exit:
             screen = app.screen
             busy = any(node.message_queue_size for node in (app, *screen.walk_children(with_self=True)))
+            busy |= bool(app.typeahead.waiting)
             if screen._layout_required or screen._callbacks:
                 screen._on_timer_update()
                 busy = True

@@ -13,10 +13,10 @@ from squad_core.model.state import RunState
 from squad_core.model.text import first_line
 from squad_tui.dialogs.choices import Choice, Choices, Tone
 from squad_tui.dialogs.fields import TextBox
-from squad_tui.dialogs.frame import ESCAPE_AT_ONCE, SUBMIT, Dialog
+from squad_tui.dialogs.frame import SUBMIT, Dialog
 from squad_tui.dialogs.gates.bodies import body_of
 from squad_tui.dialogs.parts import Countdown
-from squad_tui.link import Link
+from squad_tui.link import AWAITED, Link
 from squad_tui.words import Words, gate_name
 
 _ANSWER = ""
@@ -45,7 +45,6 @@ class GateDialog(Dialog[bool]):
 
     AUTO_FOCUS = ""
     BINDINGS: ClassVar[list[BindingType]] = [
-        ESCAPE_AT_ONCE,
         Binding(SUBMIT, "send_answer", "Send the answer"),
         Binding("end", "end", "Scroll to the end"),
     ]
@@ -153,7 +152,9 @@ class GateDialog(Dialog[bool]):
             self._edit(self.gate.context)
         elif not self.sending:
             self.sending = True
-            self.run_worker(self._send(choice, self.draft if choice in (_ANSWER, *_NOTED) else ""))
+            self.run_worker(
+                self._send(choice, self.draft if choice in (_ANSWER, *_NOTED) else ""), group=AWAITED
+            )
 
     def _edit(self, context: ReviewContext) -> None:
         from squad_tui.dialogs.editing.plan import PlanEditor

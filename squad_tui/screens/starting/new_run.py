@@ -21,14 +21,14 @@ from squad_core.model.settings import Settings
 from squad_core.model.steps import Check
 from squad_core.model.text import language_of
 from squad_tui import starters
+from squad_tui.dialogs.amounts import BUDGETS
 from squad_tui.dialogs.fields import MODES, Field, Line, Picker, TextBox, field_of
 from squad_tui.dialogs.form import Form, wrong
 from squad_tui.dialogs.frame import Action
 from squad_tui.dialogs.paths import PathBox
 from squad_tui.dialogs.rights import rights_of
-from squad_tui.link import Link
+from squad_tui.link import AWAITED, Link
 from squad_tui.safe import safe
-from squad_tui.screens.starting.amounts import BUDGETS
 from squad_tui.screens.starting.connection import destination
 from squad_tui.screens.starting.materials_field import MaterialsField
 from squad_tui.screens.starting.workflow_inputs import WorkflowInputs
@@ -137,7 +137,7 @@ class NewRun(Form[str]):
         self._reload()
 
     def _reload(self, saved: bool | None = None) -> None:
-        self.run_worker(self._load())
+        self.run_worker(self._load(), group=AWAITED)
 
     async def _load(self) -> None:
         squad = self._link.squad

@@ -6,10 +6,10 @@ import pytest
 from textual.screen import Screen
 
 from squad_core.model.errors import InvalidInput
+from squad_tui.dialogs.amounts import BUDGETS
 from squad_tui.dialogs.paths import completion
 from squad_tui.dialogs.prompt import Confirm, Prompt
 from squad_tui.screens.first_start import FirstStart
-from squad_tui.screens.starting.amounts import BUDGETS
 from squad_tui.screens.starting.connect import Connect
 from squad_tui.screens.starting.new_run import NewRun
 from tests.console.harness import screen_text

@@ -1,0 +1,180 @@
+"""Hands keys on one at a time, so that a burst of them acts as the same keys typed slowly.
+
+Textual sends each key to whatever has the focus when it is read, long before the keys ahead of it have moved
+the focus or opened their dialog.
+"""
+
+import asyncio
+import time
+from collections import deque
+from contextlib import suppress
+from itertools import count
+from typing import TYPE_CHECKING, Any
+
+from textual import events
+from textual.app import App
+from textual.dom import DOMNode
+from textual.widget import Widget
+
+from squad_tui.actions.keymap import MOVES
+from squad_tui.actions.keys import ACTIONS
+from squad_tui.link import AWAITED
+from squad_tui.terminal import Chord
+from squad_tui.widgets.text import takes_text
+
+if TYPE_CHECKING:
+    from squad_tui.app import Console
+
+Input = events.Key | events.Paste | events.MouseDown | events.MouseUp
+
+_PATIENCE_S = 2.0
+"""For the disk and the engine. After it, a key acts on what is on screen."""
+_STUCK_S = 10.0
+_TYPING_S = 1.0
+"""Keys that follow each other this closely belong to the same text."""
+_SPINS, _POLL_S = 40, 0.002
+_OPENS_A_GATE = "gate"
+_RUNNING_ON = (*MOVES, *(id for id in ACTIONS if id.startswith("replay.")))
+"""A row of these does not wait for the panes between its keys."""
+_NEEDS_NO_ENGINE = ("help", "quit", "suspend", "theme.next")
+
+
+class Typeahead:
+    def __init__(self, app: "Console") -> None:
+        self.waiting: deque[Input] = deque()
+        self.clock = time.monotonic
+        self._app = app
+        self._arrived = asyncio.Event()
+        self._last: Input | None = None
+        self._last_at = 0.0
+        self._loaded = False
+        self._box: Widget | None = None
+        """The text box that the last key was typed in."""
+        self._panes: asyncio.Task[None] | None = None
+
+    def add(self, event: Input) -> None:
+        if isinstance(event, events.Key) and event.key == "ctrl+q" and not self._app.desk.live:
+            self.waiting.clear()
+        self.waiting.append(event)
+        self._arrived.set()
+
+    async def serve(self) -> None:
+        while await self._arrived.wait():
+            while self.waiting and self._app.is_running:
+                await self._take_next()
+            self._arrived.clear()
+
+    async def _take_next(self) -> None:
+        app, event = self._app, self.waiting[0]
+        if isinstance(event, Chord):
+            self.waiting.popleft()
+            self.waiting.extendleft(reversed(event.meant(app)))
+            return
+        if not self._loaded and self._waits_for_engine(event):
+            if app.desk.live:
+                await self._follow_panes()
+                self._loaded = True
+            else:
+                await self._pause()
+            return
+        if self._panes and self._needs_panes(event):
+            await self._panes
+            self._panes = None
+        elif app.gatekeeper.dialog and app.gatekeeper.dialog.deaf:
+            # All of these were typed before that dialog could be read.
+            self.waiting.clear()
+        elif self._lost_its_box(event):
+            self.waiting.popleft()
+            self._last_at = self.clock()
+        else:
+            await self._deliver(event)
+
+    async def _deliver(self, event: Input) -> None:
+        app = self._app
+        self._last, self._last_at = event, self.clock()
+        self._box = app.focused if _is_text(event) and takes_text(app.focused) else None
+        batch = [self.waiting.popleft()]
+        while self._box and self.waiting and _is_text(self.waiting[0]):
+            batch.append(self.waiting.popleft())
+        for each in batch:
+            app.call_later(App.on_event, app, each)
+        await self._settle()
+        if self._panes:
+            self._panes.cancel()
+        self._panes = asyncio.create_task(self._follow_panes())
+
+    async def _settle(self) -> None:
+        began = time.monotonic()
+        for turn in count():
+            await (asyncio.sleep(0) if turn < _SPINS else self._pause())
+            if not self._app.is_running:
+                return
+            waited, groups = time.monotonic() - began, self._at_work()
+            # Text meant for a gate's box must not reach the desk, however slow the disk.
+            errand = _OPENS_A_GATE in groups or (AWAITED in groups and waited < _PATIENCE_S)
+            if waited > _STUCK_S or not (errand or _is_busy(self._app)):
+                return
+
+    async def _pause(self) -> None:
+        if self.waiting:
+            self._app.gatekeeper.key_pressed()
+        await asyncio.sleep(_POLL_S)
+
+    async def _follow_panes(self) -> None:
+        if live := self._app.desk.live:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_PATIENCE_S):
+                    await live.catch_up()
+
+    def _at_work(self) -> set[str]:
+        """A worker of a covered screen may be waiting for the dialog that covers it."""
+        app = self._app
+        working = (each for each in app.workers if not each.is_finished)
+        return {
+            each.group for each in working if each.node is app or app.screen in each.node.ancestors_with_self
+        }
+
+    def _actions_of(self, event: Input | None) -> list[str]:
+        desk = self._app.desk
+        if not isinstance(event, events.Key) or self._app.screen is not desk:
+            return []
+        return [] if _is_text(event) and takes_text(desk.focused) else desk.controls.keymap.users(event.key)
+
+    def _waits_for_engine(self, event: Input) -> bool:
+        """Until it has loaded, the list can be moved in, and the console left."""
+        ids = self._actions_of(event)
+        return bool(ids) and ids[0] not in (*MOVES, *_NEEDS_NO_ENGINE)
+
+    def _needs_panes(self, event: Input) -> bool:
+        ids, before = self._actions_of(event), self._actions_of(self._last)
+        if not ids or ids[0] in _NEEDS_NO_ENGINE:
+            return False
+        return not (before and ids[0] in _RUNNING_ON and before[0] in _RUNNING_ON)
+
+    def _lost_its_box(self, event: Input) -> bool:
+        """A gate that is settled elsewhere, or a chat that ends, takes its box from under the typing."""
+        if not (box := self._box) or self.clock() > self._last_at + _TYPING_S:
+            return False
+        typed = isinstance(event, events.Paste) or (isinstance(event, events.Key) and event.key != "ctrl+q")
+        return typed and not (box.is_attached and box.display and box.screen in self._app.screen_stack)
+
+
+def _is_text(event: Input) -> bool:
+    return isinstance(event, events.Key) and event.is_printable
+
+
+def _is_busy(app: App[Any]) -> bool:
+    """The order of the focus follows the layout, so that counts too."""
+    top = app.screen
+    if top._layout_required or top._callbacks or not _is_idle(app):
+        return True
+    return not all(
+        _is_idle(node)
+        for screen in reversed(app.screen_stack)
+        for node in screen.walk_children(with_self=True)
+    )
+
+
+def _is_idle(node: DOMNode) -> bool:
+    """An empty queue is not enough: the node may be in the middle of a handler."""
+    return node._closed or (not node.message_queue_size and bool(node._message_queue.ready_event._waiters))

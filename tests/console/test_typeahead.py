@@ -1,0 +1,90 @@
+"""Keys that reach a real pseudo-terminal in one burst act as the same keys typed slowly."""
+
+import pytest
+
+from benchmarks.workloads.seat import Seat
+from tests.cli.conftest import COMMAND
+from tests.console.harness import misses, opened, screen_text, sees
+from tests.gate_runs import reach
+from tests.runs import blueprint, run, scripted, step
+
+ESCAPE, SEND, DOWN, BACK = "\x1b", "\x13", "\x1b[B", "\x7f"
+PROSE = "pause and quit, 快一点"
+"""Its letters are the keys that pause, answer, steer, delete and quit."""
+
+
+def watch_until(seat, condition):
+    """A terminal that nobody reads would stop the console."""
+    for _ in range(1500):
+        if condition():
+            return
+        seat.watch(0.02)
+    raise AssertionError(seat.painted[-6000:].decode(errors="replace"))
+
+
+def steering(squad, run_id):
+    return [each.text for each in squad.inspect(run_id).undelivered]
+
+
+@pytest.mark.parametrize("ready", ["agent-squad", "a answer"], ids=["while it loads", "once loaded"])
+async def test_a_form_is_opened_filled_and_sent(squad, ready):
+    waiting = await reach(squad, "gap")
+    squad.add_role(scripted("worker", keywords=["pause"]))
+    with Seat(COMMAND) as seat:
+        seat.sees(ready)
+        seat.type(f"n{PROSE}x{BACK}!\t\t\ttrue{SEND}")
+        seat.sees(f"Graph · {PROSE}!")
+    (started,) = (squad.history(each).state for each in squad.run_ids() if each != waiting.id)
+    assert (started.goal, [each.name for each in started.options.checks]) == (f"{PROSE}!", ["`true` exits 0"])
+    assert squad.inspect(waiting.id).status == waiting.status
+
+
+async def test_text_follows_each_key_that_opens_or_leaves_a_box(squad):
+    first = await run(squad, blueprint([step("a", requires_approval=True)]), "Older")
+    gap = await reach(squad, "gap")
+    with Seat(COMMAND) as seat:
+        seat.sees("a answer")
+        seat.type(
+            f"/job\radraft{ESCAPE}s{PROSE}{SEND}/{BACK * 3}older\rMworker\rmail{SEND}?{ESCAPE}=x = 1{SEND}"
+        )
+        watch_until(seat, lambda: "x" in squad.history(first.id).state.fields)
+        assert (steering(squad, gap.id), steering(squad, first.id)) == ([PROSE], ["mail"])
+        assert [len(squad.inspect(each.id).pending) for each in (first, gap)] == [1, 1]
+        seat.type(f"i{DOWN}\r, then more{SEND}")
+        watch_until(seat, lambda: squad.history(gap.id).state.ending)
+    assert [each.answer for each in squad.history(gap.id).state.gaps] == ["draft, then more"]
+
+
+async def test_enter_after_escape_confirms_no_choice(squad):
+    waiting = await reach(squad, "confirmation")
+    with Seat(COMMAND) as seat:
+        seat.sees("a answer")
+        seat.type(f"a{DOWN}{ESCAPE}\rsdone{SEND}")
+        seat.sees("Steered 1 run")
+    assert squad.inspect(waiting.id).pending == waiting.pending
+
+
+async def test_nested_forms_take_their_own_keys(squad):
+    squad.add_role(scripted("worker"))
+    with Seat(COMMAND) as seat:
+        seat.sees("Run the demo")
+        seat.type(f"Lbjob\tA job\t\t\t\taDraft it\t\tFirst{SEND}aCheck it{SEND}K{SEND}")
+        watch_until(seat, lambda: squad.blueprints.list().items)
+    saved = squad.blueprints.get("job")
+    assert (saved.name, [each.label for each in saved.steps]) == ("A job", ["Check it", "First"])
+
+
+async def test_the_rest_of_an_answer_gives_no_order_when_its_gate_is_settled_elsewhere(squad, data):
+    waiting = await reach(squad, "gap")
+    async with opened(data) as pilot:
+        pilot.app.typeahead.clock = lambda: now
+        now = 0
+        await pilot.press("a", *"Eur")
+        await squad.respond(waiting.id, choice="skip")
+        await misses(pilot, "esc later")
+        await pilot.press(*"one day?")
+        assert pilot.app.screen is pilot.app.desk
+        assert "Graph" in screen_text(pilot.app)
+        now = 5
+        await pilot.press("n")
+        await sees(pilot, "New run")
