@@ -1,5 +1,8 @@
 """Reads the value that an operator types for a blackboard field."""
 
+import json
+from contextlib import suppress
+
 from pydantic import JsonValue
 
 from squad_core.model.contract import read_json
@@ -15,3 +18,11 @@ def field_value(text: str, noun: str) -> JsonValue:
         if text.lstrip().startswith(("{", '["')):
             raise
         return text
+
+
+def spelled(value: JsonValue) -> str:
+    """What `field_value` reads back as this value: plain text where that is not mistaken for anything else."""
+    with suppress(InvalidInput):
+        if isinstance(value, str) and value.isprintable() and field_value(value.strip(), "") == value != "":
+            return value
+    return json.dumps(value, ensure_ascii=False)

@@ -1,7 +1,7 @@
 """The forms of a role and of a blueprint."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from textual import on
@@ -10,9 +10,12 @@ from textual.widgets import Select
 
 from squad_core.model.errors import InvalidInput
 from squad_core.model.plans import Blueprint
-from squad_core.model.roles import NATIVE, Role
+from squad_core.model.roles import ACP, NATIVE, Role
+from squad_core.model.steps import Step
 from squad_tui.dialogs.editing.editor import Editor, Given, given
+from squad_tui.dialogs.editing.options import options_slot
 from squad_tui.dialogs.editing.rows import Rows, RowsSlot
+from squad_tui.dialogs.editing.servers import ServersSlot
 from squad_tui.dialogs.editing.slots import Arguments, Paragraph, Picked, Slot
 from squad_tui.dialogs.editing.steps import checks_slot, steps_slot
 from squad_tui.dialogs.fields import MODES
@@ -33,6 +36,11 @@ _SHELL = [
 ]
 
 
+class _RoleForm(Editor[Role]):
+    def to_blame(self, data: Mapping[str, object]) -> str:
+        return "command" if data.get("backend") in ("command", ACP) and not data.get("command") else "url"
+
+
 def role_form(
     squad: "Squad", title: str, start: Given, keyed: bool, keep: Callable[[Role], Awaitable[object]]
 ) -> Editor[Role]:
@@ -50,13 +58,16 @@ def role_form(
         Slot("skills", "Skills", spaced=True),
         Picked("backend", "Backend", backends),
         Slot("model", "Model", "The run's, unless given"),
-        Arguments("command", "Command", "For the command backend", spaced=True),
+        Arguments("command", "Command", "For the command and acp backends"),
+        Slot("url", "URL", "For the a2a backend"),
+        Slot("token_env", "Token env", "The variable that holds that agent's token", spaced=True),
         Picked("tool_profile", "Files", _FILES),
         Picked("bash_permission", "Shell", _SHELL),
         Picked("hitl_mode", "Mode", [("", "Default", "as config.toml says"), *MODES]),
-        Slot("max_concurrent_tasks", "At once", "Any number of steps"),
+        Slot("max_concurrent_tasks", "At once", "Any number of steps", spaced=True),
+        ServersSlot(),
     ]
-    return Editor(title, Role, start, slots, keep)
+    return _RoleForm(title, Role, start, slots, keep)
 
 
 class RoleRows(Rows[Role]):
@@ -88,8 +99,6 @@ class BlueprintForm(Editor[Blueprint]):
         roster = RowsSlot("roles", "Own roles", Role, lambda name, items: RoleRows(name, items, squad))
         topologies = [(name, name or "Step graph", summary) for name, summary in squad.topologies().items()]
         topology = Picked("topology", "Topology", topologies, spaced=True)
-        options = start.get("options")
-        usual = str(options.get("topology", "")) if isinstance(options, dict) else ""
 
         def roles() -> list[str]:
             return [*(role.key for role in roster.rows.items), *registered]
@@ -102,7 +111,12 @@ class BlueprintForm(Editor[Blueprint]):
                     raise
                 raise wrong("steps", str(error)) from None
 
-        self._steps = steps_slot(roles, lambda steps: squad.arrange(steps, str(topology.held()) or usual))
+        def arrange(steps: Sequence[Step]) -> Sequence[Step]:
+            usual = "".join(each.topology for each in options.rows.items)
+            return squad.arrange(steps, str(topology.held()) or usual)
+
+        options = options_slot(squad, roles)
+        self._steps = steps_slot(roles, arrange)
         slots = [
             *([Slot("key", "Key", "How runs name it")] if new else []),
             Slot("name", "Name"),
@@ -112,6 +126,7 @@ class BlueprintForm(Editor[Blueprint]):
             self._steps,
             roster,
             checks_slot(roles),
+            options,
             Paragraph("template", "Template", "The deliverable's headings"),
         ]
         super().__init__(title, Blueprint, start, slots, keep)

@@ -35,10 +35,12 @@ class Editor(Form[C], Generic[C]):
         slots: Sequence[Slot],
         keep: Callable[[C], Awaitable[object]] | None = None,
         verb: str = "",
+        about: str = "",
     ) -> None:
         """`keep` stores the result, or raises why it cannot."""
         super().__init__(title, verb or ("Save" if keep else "Done"))
         self._contract, self._start, self._keep = contract, start, keep
+        self._about = about
         self.slots = {slot.name: slot for slot in slots}
         self._fields = [
             Field(slot.label, slot.open(start.get(slot.name))).set_class(slot.spaced, "spaced")
@@ -46,6 +48,8 @@ class Editor(Form[C], Generic[C]):
         ]
 
     def compose_body(self) -> ComposeResult:
+        if self._about:
+            yield Static(self._about, classes="intro")
         yield from self._fields
         hidden = [name for name, value in self._start.items() if value and name not in (*self.slots, "key")]
         if hidden:
@@ -62,11 +66,24 @@ class Editor(Form[C], Generic[C]):
                 data.pop(slot.name, None)
             else:
                 data[slot.name] = value
-        result = parse(self._contract, data, "This cannot be used")
+        try:
+            result = parse(self._contract, self.assemble(data), "This cannot be used")
+        except InvalidInput as error:
+            if "" in error.problems:
+                raise wrong(self.to_blame(data), error.problems[""]) from None
+            raise
         self.vet(result)
         if self._keep:
             await self._keep(result)
         return result
+
+    def assemble(self, data: dict[str, object]) -> dict[str, object]:
+        """The contract's fields, where the form's are not the same."""
+        return data
+
+    def to_blame(self, data: Mapping[str, object]) -> str:
+        """The field beside which to say that several do not go together."""
+        return next(iter(self.slots))
 
     def vet(self, result: C) -> None:
         """Raises InvalidInput for what the contract alone cannot know to be wrong."""

@@ -17,8 +17,6 @@ from squad_tui.dialogs.fields import Menu, field_of
 from squad_tui.dialogs.frame import key_hints
 from squad_tui.safe import safe
 
-_KEYS = {"a": "add", "enter": "edit", "x": "remove", "J K": "move", "u": "undo"}
-
 
 class Rows(Menu, Generic[C]):
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -28,10 +26,13 @@ class Rows(Menu, Generic[C]):
         Binding("K,shift+up", "move(-1)", "Move up"),
         Binding("u", "undo", "Undo"),
     ]
+    KEYS: ClassVar[dict[str, str]] = {"a": "add", "enter": "edit", "x": "remove", "J K": "move", "u": "undo"}
 
     def __init__(self, id: str, items: Sequence[C]) -> None:
         super().__init__(id=id)
         self.items = tuple(items)
+        self.empty = ""
+        """Shown while there are none."""
         self._earlier: list[tuple[C, ...]] = []
 
     @abstractmethod
@@ -50,12 +51,12 @@ class Rows(Menu, Generic[C]):
         self.draw(0)
 
     def draw(self, at: int) -> None:
-        self.set_options([Option(line) for line in self.lines() or [safe("None yet", "$text-muted")]])
+        self.set_options([Option(line) for line in self.lines() or [safe(self.empty, "$text-muted")]])
         self.highlighted = max(0, min(at, len(self.items) - 1))
 
     def on_focus(self) -> None:
         if not field_of(self).complaining:
-            field_of(self).say(key_hints(_KEYS))
+            field_of(self).say(key_hints(self.KEYS))
 
     def on_blur(self) -> None:
         # The line stays, or the click that took the focus would land on a field that has moved.
@@ -104,19 +105,25 @@ class Rows(Menu, Generic[C]):
         self._earlier.append(self.items)
         self.items = tuple(items)
         self.draw(at)
-        field_of(self).say(key_hints(_KEYS))
+        field_of(self).say(key_hints(self.KEYS))
 
 
 class RowsSlot(Slot, Generic[C]):
     def __init__(
-        self, name: str, label: str, contract: type[C], make: Callable[[str, list[C]], Rows[C]]
+        self,
+        name: str,
+        label: str,
+        contract: type[C],
+        make: Callable[[str, list[C]], Rows[C]],
+        empty: str = "None yet",
     ) -> None:
-        super().__init__(name, label, spaced=True)
+        super().__init__(name, label, empty, spaced=True)
         self._contract, self._make = contract, make
 
     def build(self, value: JsonValue) -> Widget:
         items = [self._contract.model_validate(each) for each in value] if isinstance(value, list) else []
         self.rows = self._make(self.name, items)
+        self.rows.empty = self.hint
         return self.rows
 
     def held(self) -> object:

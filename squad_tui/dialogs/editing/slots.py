@@ -7,6 +7,7 @@ from pydantic import JsonValue
 from textual.widget import Widget
 
 from squad_core.model.errors import InvalidInput
+from squad_tui.dialogs.amounts import Amount
 from squad_tui.dialogs.fields import Line, Picker, TextBox
 
 YES_OR_NO = (("false", "No", ""), ("true", "Yes", ""))
@@ -64,6 +65,38 @@ class Listed(Slot):
     def read(self) -> object:
         items = [each.strip() for each in str(self.held()).replace("，", ",").split(",") if each.strip()]
         return [] if items == ["-"] else items or None
+
+
+class Pairs(Slot):
+    """`name = value`, between commas."""
+
+    def spell(self, value: JsonValue) -> str:
+        return (
+            ", ".join(f"{name} = {each}" for name, each in value.items()) if isinstance(value, dict) else ""
+        )
+
+    def read(self) -> object:
+        pairs: dict[str, str] = {}
+        for item in filter(str.strip, str(self.held()).replace("，", ",").split(",")):
+            name, _, value = (part.strip() for part in item.partition("="))
+            if not (name and value):
+                raise InvalidInput(f"Write each as name = value, such as {self.hint}.")
+            if pairs.setdefault(name, value) != value:
+                raise InvalidInput(f"{name} is given twice.")
+        return pairs or None
+
+
+class Budget(Slot):
+    def __init__(self, amount: Amount) -> None:
+        super().__init__(amount.option, amount.label.capitalize(), f"No limit, or such as {amount.example}")
+        self._amount = amount
+
+    def spell(self, value: JsonValue) -> str:
+        unit = next(unit for unit, size in self._amount.units.items() if size == 1)
+        return f"{str(value).removesuffix('.0')}{unit}"
+
+    def read(self) -> object:
+        return self._amount.read(str(self.held())) if super().read() else None
 
 
 class Arguments(Slot):

@@ -8,6 +8,7 @@ from textual.content import Content
 from squad_core.model.errors import InvalidInput
 from squad_core.model.steps import Check, Step
 from squad_tui.dialogs.editing.editor import Editor, given
+from squad_tui.dialogs.editing.flow import branches_slot, check_known, loop_slot
 from squad_tui.dialogs.editing.rows import Rows, RowsSlot
 from squad_tui.dialogs.editing.slots import YES_OR_NO, Arguments, Listed, Paragraph, Picked, Slot
 from squad_tui.dialogs.form import wrong
@@ -21,7 +22,7 @@ Arrange = Callable[[Sequence[Step]], Sequence[Step]]
 """Spells out each step's needs, as the topology will."""
 
 
-def _role_options(roles: Roles) -> list[tuple[str, str, str]]:
+def role_options(roles: Roles) -> list[tuple[str, str, str]]:
     return [("", "None", ""), *((key, key, "") for key in dict.fromkeys(roles()))]
 
 
@@ -37,7 +38,7 @@ class CheckRows(Rows[Check]):
         slots = [
             Arguments("command", "Command", "A program that must exit 0, such as pytest -q", spaced=True),
             Slot("contains", "Or text", "Text that the output must contain", spaced=True),
-            Picked("role", "Or a judge", _role_options(self._roles)),
+            Picked("role", "Or a judge", role_options(self._roles)),
             Paragraph("prompt", "Judges", "What the judge is to score"),
             Slot("min_score", "Least score", "0.7"),
         ]
@@ -54,7 +55,7 @@ class StepForm(Editor[Step]):
     def __init__(self, step: Step | None, roles: Roles, taken: Collection[str]) -> None:
         slots = [
             Paragraph("task", "Task", "What to do, and what to hand on"),
-            Picked("role", "Role", _role_options(roles)),
+            Picked("role", "Role", role_options(roles)),
             Slot("title", "Title", "The task's first line, unless given"),
             Slot("id", "Id", spaced=True),
             Listed("needs", "After", "Step ids. Empty follows the order; - starts at once"),
@@ -63,8 +64,12 @@ class StepForm(Editor[Step]):
             Picked("requires_approval", "Asks first", YES_OR_NO),
             Picked("high_risk", "High risk", YES_OR_NO),
             Picked("critical", "Critical", [("true", "Yes", "its failure fails the run"), YES_OR_NO[0]]),
-            Slot("timeout_s", "Seconds", "1800", spaced=True),
+            Slot("timeout_s", "Seconds", "1800"),
+            Slot("repair_budget", "Repairs", "The run's, unless given", spaced=True),
             checks_slot(roles),
+            loop_slot(),
+            branches_slot(taken),
+            Picked("handoff", "Hands off to", role_options(roles)),
         ]
         free = next(f"step-{number}" for number in count(1) if f"step-{number}" not in taken)
         start = given(step or Step(id=free, role=next(iter(roles()), "")))
@@ -74,8 +79,7 @@ class StepForm(Editor[Step]):
     def vet(self, result: Step) -> None:
         if result.id in self._taken:
             raise wrong("id", "Another step has this id.")
-        if unknown := [each for each in result.needs or () if each not in self._taken]:
-            raise wrong("needs", f"No other step has the id {unknown[0]!r}. Known: {', '.join(self._taken)}.")
+        check_known("needs", result.needs or (), self._taken)
         if (result.task_parts or result.action) and self.slots["task"].changed:
             raise wrong("task", "This text only describes what the step does. Change that in its file.")
 
@@ -99,7 +103,9 @@ class StepRows(Rows[Step]):
                     "$text-muted",
                     True,
                 ),
-                safe("! " * step.high_risk, "$error") + safe(step.label, one_line=True),
+                safe("! " * step.high_risk, "$error")
+                + safe("↻ " * bool(step.loop) + "◇ " * bool(step.branches), "$accent")
+                + safe(step.label, one_line=True),
             )
             for step in self.items
         ]
