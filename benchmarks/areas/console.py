@@ -16,6 +16,25 @@ def _ours(*arguments: str) -> dict[str, list[Probe]]:
 _FEW, _MANY = ({**_ours("start", runs), POSTING: [_POSTING]} for runs in ("10", "10000"))
 _IDLE = {**_ours("idle", "10"), POSTING: [_POSTING]}
 _GATE, _STEPS, _CHAT = _ours("gate", "5"), _ours("steps", "10000"), _ours("chat", "10000")
+_SMALL, _LARGE = ({OURS: [Probe("benchmarks.workloads.on_panes", (size,))]} for size in ("small", "large"))
+_FILLED = {
+    "Blackboard": ("facts", 5000),
+    "Ledger": ("turns", 1000),
+    "Findings": ("findings", 2000),
+    "Step": ("KB of output", 1024),
+    "Board": ("cards", 2000),
+    "Mail": ("messages", 5000),
+    "Quality": ("checked steps", 2000),
+    "Usage": ("steps", 2000),
+    "Events": ("checked steps", 2000),
+    "Result": ("KB of deliverable", 1024),
+    "Inbox": ("gates", 1000),
+}
+_PANES = [
+    Case("panes", f"{pane}, {size:,} {what}", f"{pane.lower()}_ms", " ms", AtMost(1000), columns)
+    for pane, (what, large) in _FILLED.items()
+    for size, columns in ((10, _SMALL), (large, _LARGE))
+]
 
 CONSOLE = Area(
     "console",
@@ -30,6 +49,8 @@ CONSOLE = Area(
         Case("long-run", "One replay move in it", "move_ms", " ms", AtMost(50), _STEPS),
         Case("long-talk", "Open a chat of 10,000 messages", "open_ms", " ms", AtMost(1000), _CHAT),
         Case("long-talk", "One replay move in it", "move_ms", " ms", AtMost(50), _CHAT),
+        *_PANES,
+        Case("panes", "Help, while a large pane opens: the worst", "help_ms", " ms", AtMost(250), _LARGE),
         Case("idle", "Waiting at a gate: share of a core", "cpu", "%", AtMost(0.2), _IDLE),
         Case("idle", "Waiting at a gate: memory", "mb", " MB", AtMost(75), _IDLE),
     ],

@@ -22,15 +22,15 @@ _SELECTED = r"48;2;42;52;82[0-9;]*m[^\x1b]*"
 _KEYS, _MOVES, _STREAM_S = 200, 30, 60
 
 
-def _console(squad: Squad) -> Seat:
-    return Seat([Path(sys.executable).with_name("agent-squad"), "--data", squad.data])
+def console_on(squad: Squad, *run: str) -> Seat:
+    return Seat([Path(sys.executable).with_name("agent-squad"), "--data", squad.data, *run])
 
 
-def _step(number: int, **more: object) -> dict[str, object]:
+def step_of(number: int, **more: object) -> dict[str, object]:
     return {"id": f"step-{number}", "role": "worker", "task": f"Part {number:05}", **more}
 
 
-async def _start(squad: Squad, goal: str, steps: list[dict[str, object]], **options: JsonValue) -> str:
+async def start_job(squad: Squad, goal: str, steps: list[dict[str, object]], **options: JsonValue) -> str:
     return await squad.start(
         goal, task_key="", blueprint={"key": "job", "steps": steps}, materials=(), project=None, **options
     )
@@ -43,7 +43,7 @@ def _script(squad: Squad, **reply: object) -> None:
 async def fill(squad: Squad, runs: int) -> None:
     """One real run, and older ones with its journal and summary."""
     _script(squad)
-    source = Path((await squad.wait(await _start(squad, "Small job", [_step(1), _step(2)]))).folder)
+    source = Path((await squad.wait(await start_job(squad, "Small job", [step_of(1), step_of(2)]))).folder)
     summary = (source / "workspace.json").read_text()
     for number in range(runs - 1):
         (folder := source.with_name(f"20200101-000000-{number:06}")).mkdir()
@@ -53,16 +53,16 @@ async def fill(squad: Squad, runs: int) -> None:
 
 async def start(squad: Squad, runs: int) -> Figures:
     await fill(squad, runs)
-    with _console(squad) as seat:
+    with console_on(squad) as seat:
         seat.sees("Part 00002")
-    with _console(squad) as seat:
+    with console_on(squad) as seat:
         return {"ms": seat.sees("Small job"), "panes_ms": seat.sees("Part 00002")}
 
 
 async def idle(squad: Squad, runs: int) -> Figures:
     await fill(squad, runs)
-    await squad.wait(await _start(squad, "Gated", [_step(1, requires_approval=True)]))
-    with _console(squad) as seat:
+    await squad.wait(await start_job(squad, "Gated", [step_of(1, requires_approval=True)]))
+    with console_on(squad) as seat:
         seat.sees("esc later")
         return seat.idle_figures()
 
@@ -70,12 +70,12 @@ async def idle(squad: Squad, runs: int) -> Figures:
 async def keys(squad: Squad, steps: int) -> Figures:
     """The steps stream in the console's own process."""
     _script(squad, output="word " * 100 * _STREAM_S, delay_s=_STREAM_S)
-    parts = [_step(number, needs=[]) for number in range(steps)]
-    run_id = await _start(squad, "Streams", parts, max_parallel=steps, max_steps=steps + 1)
+    parts = [step_of(number, needs=[]) for number in range(steps)]
+    run_id = await start_job(squad, "Streams", parts, max_parallel=steps, max_steps=steps + 1)
     await squad.pause(run_id, now=True)
     await squad.wait(run_id)
     times = []
-    with _console(squad) as seat:
+    with console_on(squad) as seat:
         seat.sees("p resume")
         seat.type("p")
         seat.sees("word word")
@@ -98,11 +98,13 @@ async def gate(squad: Squad, times: int) -> Figures:
         return "Ready."
 
     squad.add_role({"key": "opener"}, opener)
-    with _console(squad) as seat:
+    with console_on(squad) as seat:
         seat.sees("Part 00002")
         for _ in range(times):
             go.clear()
-            run_id = await _start(squad, "Gated", [_step(1, role="opener"), _step(2, requires_approval=True)])
+            run_id = await start_job(
+                squad, "Gated", [step_of(1, role="opener"), step_of(2, requires_approval=True)]
+            )
             await asyncio.to_thread(seat.watch, 1)
             seat.type("")
             go.set()
@@ -126,8 +128,8 @@ async def gate(squad: Squad, times: int) -> Figures:
 
 async def steps(squad: Squad, size: int) -> Figures:
     _script(squad)
-    parts = [_step(number) for number in range(1, size + 1)]
-    await squad.wait(await _start(squad, "Long job", parts, max_steps=size + 1))
+    parts = [step_of(number) for number in range(1, size + 1)]
+    await squad.wait(await start_job(squad, "Long job", parts, max_steps=size + 1))
     return await _open_and_replay(squad, f"Part {size:05}")
 
 
@@ -135,9 +137,9 @@ async def chat(squad: Squad, size: int) -> Figures:
     roles = ("first", "second", "third")
     for role in roles:
         squad.add_role({"key": role, "backend": "scripted", "replies": [{"output": "A fair point."}]})
-    parts = [_step(number, role=role) for number, role in enumerate(roles)]
+    parts = [step_of(number, role=role) for number, role in enumerate(roles)]
     await squad.wait(
-        await _start(squad, "Long talk", parts, topology="group_chat", max_turns=size, max_steps=size + 9)
+        await start_job(squad, "Long talk", parts, topology="group_chat", max_turns=size, max_steps=size + 9)
     )
     require(squad.history(squad.run_ids()[0]).state.chat_turns == size, "the chat ended early")
     return await _open_and_replay(squad, "A fair point")
@@ -146,7 +148,7 @@ async def chat(squad: Squad, size: int) -> Figures:
 async def _open_and_replay(squad: Squad, awaited: str) -> Figures:
     """A move has been painted when the graph's count or cursor has followed the banner."""
     await fill(squad, 1)
-    with _console(squad) as seat:
+    with console_on(squad) as seat:
         seat.sees("Part 00002")
         seat.watch(1)
         seat.type("j")
