@@ -1,21 +1,31 @@
 """The Blackboard pane: facts, gaps, assumptions, and fields with their history and conflicts."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from pydantic import JsonValue
 from textual.content import Content
 
-from squad_core.model.boards import Assumption, BoardField, Fact, Gap, GapStatus
+from squad_core.model.boards import Assumption, BoardField, Fact, Gap, GapStatus, Message
 from squad_core.model.state import RunState
 from squad_tui.panes import looks
 from squad_tui.panes.contract import RunView
 from squad_tui.panes.looks import FAINT, MUTED, Look, prose
 from squad_tui.safe import safe
+from squad_tui.widgets.flow import Flow
 from squad_tui.widgets.sheet import BLANK, Sheet, notice
 from squad_tui.widgets.text import hang, spread
 
 _EARLIER_SHOWN = 3
+
+
+class _Named(NamedTuple):
+    name: str
+    field: BoardField
+
+
+Item = Fact | Gap | Assumption | _Named | Message
 
 
 class Blackboard:
@@ -31,32 +41,53 @@ class Blackboard:
 
 
 def _sheet(state: RunState, width: int) -> Sheet:
-    waiting = [state.messages[index] for index in state.undelivered]
-    sections = {
-        "Facts": [_fact(fact, width) for fact in state.facts],
-        "Gaps": [list(_gap(gap, width)) for gap in state.gaps],
-        "Assumptions": [_assumption(each, width) for each in state.assumptions],
-        "Fields": [list(_field(name, field, width)) for name, field in state.fields.items()],
-        "Not yet delivered": [
-            _entry(Look("→", "$accent"), prose(each.text), each.to or each.kind, width) for each in waiting
-        ],
+    sections: dict[str, Sequence[Item]] = {
+        "Facts": state.facts,
+        "Gaps": state.gaps,
+        "Assumptions": state.assumptions,
+        "Fields": [_Named(*each) for each in state.fields.items()],
+        "Not yet delivered": [state.messages[index] for index in state.undelivered],
     }
-    lines: list[Content] = []
-    for title, entries in sections.items():
-        if entries:
-            lines += [BLANK, looks.heading(title, width, str(len(entries)))]
-            lines += [line for entry in entries for line in entry]
-    if not lines:
+    items = [each for title, entries in sections.items() if entries for each in (title, *entries)]
+    if not items:
         return notice("Nothing noted yet", "Facts, gaps, assumptions and fields appear here.", width)
-    return Sheet(lines[1:])
+
+    def lines(index: int) -> list[Content]:
+        if isinstance(item := items[index], str):
+            return [*[BLANK] * bool(index), looks.heading(item, width, f"{len(sections[item]):,}")]
+        return _lines(item, width)
+
+    return Sheet(Flow(len(items), lines, lambda index: _words(items[index])))
 
 
-def _fact(fact: Fact, width: int) -> list[Content]:
-    return _entry(looks.GOOD if fact.verified else Look("·", MUTED), prose(fact.text), fact.source, width)
+def _lines(item: Item, width: int) -> list[Content]:
+    match item:
+        case Fact():
+            look = looks.GOOD if item.verified else Look("·", MUTED)
+            return _entry(look, prose(item.text), item.source, width)
+        case Gap():
+            return list(_gap(item, width))
+        case Assumption():
+            return _entry(Look("≈", "$accent"), prose(item.text), item.source, width)
+        case _Named():
+            return list(_field(item.name, item.field, width))
+        case Message():
+            return _entry(Look("→", "$accent"), prose(item.text), item.to or item.kind, width)
 
 
-def _assumption(assumption: Assumption, width: int) -> list[Content]:
-    return _entry(Look("≈", "$accent"), prose(assumption.text), assumption.source, width)
+def _words(item: Item | str) -> str:
+    match item:
+        case str():
+            return item
+        case Fact() | Assumption():
+            return f"· {item.text} ({item.source})"
+        case Gap():
+            return f"· {item.question} ({item.step}) {item.answer}".rstrip()
+        case _Named():
+            was = "".join(f", was {_json(old.value)} ({old.source})" for old in reversed(item.field.earlier))
+            return f"· {item.name} = {_json(item.field.value)} ({item.field.source}){was}"
+        case Message():
+            return f"· {item.text} ({item.to or item.kind})"
 
 
 def _gap(gap: Gap, width: int) -> Iterator[Content]:

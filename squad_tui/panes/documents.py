@@ -1,7 +1,8 @@
 """A run's text files as lines, read again only when they change."""
 
 import os
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Sequence
 
 from textual.content import Content
 
@@ -9,38 +10,49 @@ from squad_core.model.errors import SquadError
 from squad_core.workspace.disk import open_regular
 from squad_tui import figures
 from squad_tui.safe import safe
-from squad_tui.widgets.markdown import markdown
+from squad_tui.widgets.flow import Flow
+from squad_tui.widgets.markdown import markdown, passages
 from squad_tui.widgets.sheet import BLANK
 from squad_tui.widgets.text import wrap
 
-SHOWN_BYTES = 256_000
-Renderer = Callable[[str, int], list[Content]]
+SHOWN_BYTES = 4_000_000
+_PASSAGE_CHARS, _FEW = 2000, 8
+_UNBROKEN_CHARS = 256_000
+"""Of tables, lists and code that are too long to be laid out between two keys."""
 
 
 def plain(text: str, width: int) -> list[Content]:
     return wrap(safe(text.rstrip()), width)
 
 
-def read(path: str, width: int, render: Renderer = markdown, limit: int = SHOWN_BYTES) -> list[Content]:
-    """Empty if there is no such file."""
+def _text(path: str, limit: int) -> tuple[str, int]:
+    """Its start and its whole size."""
+    with open_regular(path) as file:
+        return file.read(limit).decode("utf-8-sig", "replace"), os.fstat(file.fileno()).st_size
+
+
+def _unreadable(error: Exception, width: int) -> list[Content]:
+    missing = isinstance(error, FileNotFoundError | NotADirectoryError)
+    return [] if missing else wrap(safe(f"It cannot be read: {error}", "$error"), width)
+
+
+def _goes_on(size: int, width: int) -> list[Content]:
+    return [BLANK, *wrap(safe(f"… the file goes on, to {figures.file_size(size)}", "$warning"), width)]
+
+
+def preview(path: str, width: int, limit: int) -> list[Content]:
     try:
-        with open_regular(path) as file:
-            size, data = os.fstat(file.fileno()).st_size, file.read(limit)
-    except (FileNotFoundError, NotADirectoryError):
-        return []
+        text, size = _text(path, limit)
     except (OSError, SquadError) as error:
-        return wrap(safe(f"It cannot be read: {error}", "$error"), width)
-    lines = render(data.decode("utf-8-sig", "replace"), width)
-    if size > limit:
-        lines += [BLANK, *wrap(safe(f"… the file goes on, to {figures.file_size(size)}", "$warning"), width)]
-    return lines
+        return _unreadable(error, width)
+    lines = [safe("not text", "$text-muted")] if "\0" in text else plain(text, width)
+    return lines + (_goes_on(size, width) if size > limit else [])
 
 
 def source(path: str) -> str:
-    """As much of a file as a pane shows. Empty if it cannot be read."""
+    """As much of a file as a pane reads. Empty if it cannot be read."""
     try:
-        with open_regular(path) as file:
-            return file.read(SHOWN_BYTES).decode("utf-8-sig", "replace")
+        return _text(path, SHOWN_BYTES)[0]
     except (OSError, SquadError):
         return ""
 
@@ -54,14 +66,60 @@ def stamp(path: str) -> tuple[int, int] | None:
     return found.st_size, found.st_mtime_ns
 
 
+class _Passages:
+    """A Markdown file, of which a passage is laid out when it nears the screen."""
+
+    def __init__(self, path: str, width: int) -> None:
+        self._width = width
+        self.texts: list[str] = []
+        self.last: list[Content] = []
+        self._made: dict[int, list[Content]] = {}
+        try:
+            text, size = _text(path, SHOWN_BYTES)
+        except (OSError, SquadError) as error:
+            self.last = _unreadable(error, width)
+            return
+        room = _UNBROKEN_CHARS
+        for each in passages(text, _PASSAGE_CHARS) if text.strip() else ():
+            long = len(each) > 4 * _PASSAGE_CHARS
+            self.texts.append(each[:room] if long else each)
+            if long:
+                # Here, since scrolling would lay it out on the interface's thread.
+                self.lines(len(self.texts) - 1)
+                if (room := room - len(each)) < 0:
+                    break
+        if room < 0 or size > SHOWN_BYTES:
+            self.last = _goes_on(size, width)
+
+    def lines(self, index: int) -> list[Content]:
+        if index not in self._made:
+            self._made[index] = [*[BLANK] * bool(index), *markdown(self.texts[index], self._width)]
+        return self._made[index]
+
+
 class Document:
-    """Keeps the lines of the last file that it was asked for."""
+    """Keeps the last file that it was asked for."""
 
     def __init__(self) -> None:
-        self._key: object = None
-        self._lines: Sequence[Content] = ()
+        self._kept: tuple[object, _Passages] | None = None
 
-    def lines(self, path: str, width: int) -> Sequence[Content]:
-        if (key := (path, width, stamp(path))) != self._key:
-            self._key, self._lines = key, read(path, width)
-        return self._lines
+    def lines(self, path: str, width: int, above: Sequence[Content] = ()) -> Sequence[Content] | Flow:
+        """Empty, whatever is `above`, if the file is empty or not there."""
+        key = (path, width, stamp(path))
+        if not self._kept or self._kept[0] != key:
+            self._kept = key, _Passages(path, width)
+        file = self._kept[1]
+        texts, count = file.texts, len(file.texts)
+        if count <= _FEW:
+            lines = [*(line for index in range(count) for line in file.lines(index)), *file.last]
+            return [*above, *lines] if lines else []
+
+        def item(index: int) -> Sequence[Content]:
+            return [*(() if index else above), *file.lines(index), *(file.last if index == count - 1 else ())]
+
+        def words(index: int) -> str:
+            """A search finds them with the marks of emphasis, as code has them, and without."""
+            return f"{texts[index]}\n{re.sub('[*`]', '', texts[index])}"
+
+        item(0)
+        return Flow(count, item, words, guess=_PASSAGE_CHARS // max(width // 2, 1))

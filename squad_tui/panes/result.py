@@ -80,9 +80,13 @@ class Result:
         for card in cards[-_CARDS:]:
             lines += [BLANK, *diffs.card(card, width)]
         if ending.parts:
-            missing = [Content.styled("The file is not there.", MUTED)]
-            lines += [BLANK, looks.heading(OUTPUT, width), *(self._document.lines(path, width) or missing)]
-            return Sheet(lines, path=path, source=partial(documents.source, path))
+            lines += [BLANK, looks.heading(OUTPUT, width)]
+            missing = [*lines, Content.styled("The file is not there.", MUTED)]
+            return Sheet(
+                self._document.lines(path, width, lines) or missing,
+                path=path,
+                source=partial(documents.source, path),
+            )
         return Sheet(lines)
 
 

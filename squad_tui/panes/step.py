@@ -17,6 +17,7 @@ from squad_tui.panes.contract import RunView
 from squad_tui.panes.looks import MUTED
 from squad_tui.panes.transcript import Transcripts, folder_of
 from squad_tui.safe import safe
+from squad_tui.widgets.flow import Flow
 from squad_tui.widgets.sheet import BLANK, Drawn, Sheet, notice
 from squad_tui.widgets.text import fit, spread
 
@@ -70,7 +71,7 @@ class Step:
 
     def _lines(
         self, view: RunView, row: StepRow, attempt: int, width: int, live: bool
-    ) -> Sequence[Content] | Drawn:
+    ) -> Sequence[Content] | Drawn | Flow:
         folder, delivery = folder_of(view, row, attempt), row.delivery(attempt)
         if view.page == Page.BRIEF:
             return self._document.lines(f"{folder}/TASK.md", width)
@@ -80,10 +81,8 @@ class Step:
         if view.page == Page.FILES:
             return _files(folder, width)
         if view.page == Page.OUTPUT and delivery:
-            lines = self._document.lines(f"{folder}/{OUTPUT}", width)
-            if delivery.card:
-                return [*diffs.card(delivery.card, width), BLANK, *lines]
-            if lines:
+            card = [*diffs.card(delivery.card, width), BLANK] if delivery.card else []
+            if lines := self._document.lines(f"{folder}/{OUTPUT}", width, card) or card:
                 return lines
         return self._logs.read(view, row, attempt, width, live, full=view.page == Page.LOG)
 
@@ -131,10 +130,6 @@ def _files(folder: str, width: int) -> list[Content]:
     if len(names) > _FILES:
         lines.append(safe(f"… only the first {_FILES} are listed", MUTED))
     for name in [name for name in sizes if name != OUTPUT][:_PREVIEWS]:
-        preview = documents.read(f"{folder}/{name}", width, _text_only, _PREVIEW_BYTES)
+        preview = documents.preview(f"{folder}/{name}", width, _PREVIEW_BYTES)
         lines += [BLANK, looks.heading(name, width), *preview]
     return lines
-
-
-def _text_only(text: str, width: int) -> list[Content]:
-    return [safe("not text", MUTED)] if "\0" in text else documents.plain(text, width)

@@ -6,23 +6,24 @@ from itertools import accumulate
 
 from textual.content import Content
 
-_ALL_AT_ONCE = 60
-_GUESSED_HEIGHT = 3
+_LINES_AT_ONCE = 180
 
 
 class Flow:
     """An item's height is a guess until `settle` has been near it. `text` is an item as it is copied."""
 
     def __init__(
-        self, count: int, item: Callable[[int], Sequence[Content]], text: Callable[[int], str] | None = None
+        self,
+        count: int,
+        item: Callable[[int], Sequence[Content]],
+        text: Callable[[int], str] | None = None,
+        guess: int = 3,
     ) -> None:
         self.count, self._item = count, item
         self._made: dict[int, Sequence[Content]] = {}
         self.text = text or (lambda index: "\n".join(line.plain.rstrip() for line in self.item(index)))
-        few = count <= _ALL_AT_ONCE
-        self._heights = (
-            [len(self.item(index)) for index in range(count)] if few else [_GUESSED_HEIGHT] * count
-        )
+        few = count * guess <= _LINES_AT_ONCE
+        self._heights = [len(self.item(index)) for index in range(count)] if few else [guess] * count
         self._starts = [0, *accumulate(self._heights)]
 
     @classmethod

@@ -1,5 +1,6 @@
 """Markdown as lines of content. HTML, entities and links stay the text that they are."""
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import zip_longest
@@ -17,6 +18,7 @@ _INLINE = {"strong": "bold", "em": "italic", "s": "strike"}
 _HEADINGS = {"h1": "bold $primary", "h2": "bold $accent"}
 _RULE = "$border-blurred"
 _NESTING = 100
+_FENCE_OR_BLOCK = re.compile(r"^ {0,3}(`{3,}|~{3,})(.*)|^\r?\n(?=\S)(?![-*+] |\d+[.)] )", re.MULTILINE)
 
 
 @cache
@@ -33,6 +35,20 @@ def markdown(text: str, width: int) -> list[Content]:
     if any(token.level >= _NESTING - 1 for token in tokens):
         return wrap(safe(text), width)
     return _blocks(Node(tokens).children, width)
+
+
+def passages(text: str, least: int) -> Iterator[str]:
+    """Parts of about `least` characters that each read the same alone: none starts in a list or in code."""
+    start, fence = 0, ""
+    for found in _FENCE_OR_BLOCK.finditer(text):
+        if found[1] and not fence:
+            fence = "" if "`" in found[2] and found[1][0] == "`" else found[1]
+        elif found[1] and found[1].startswith(fence) and not found[2].strip():
+            fence = ""
+        elif not (found[1] or fence) and found.end() - start >= least:
+            yield text[start : found.end()]
+            start = found.end()
+    yield text[start:]
 
 
 def _blocks(nodes: Sequence[Node], width: int, tight: bool = False) -> list[Content]:

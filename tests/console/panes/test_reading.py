@@ -15,6 +15,7 @@ from squad_core.model.suites import SuiteResult
 from squad_tui.panes.contract import RunView
 from squad_tui.panes.table import PANES
 from squad_tui.watching.event_log import EventLog
+from squad_tui.widgets.markdown import markdown, passages
 from tests.console import squads
 from tests.console.harness import misses, opened, ready, screen_text, sees
 from tests.console.test_panes import HOSTILE, SHOWN
@@ -217,3 +218,40 @@ async def test_quality_shows_the_baseline_and_a_reflection(squad):
         apply(state, e.StepAccepted(step=purpose.value, attempt=1))
     text = drawn(squad, state.id, "Quality", state=state)
     assert all(each in text for each in ("pytest · 2 passed · 1 problem", "↻ Reflection", SHOWN))
+
+
+async def test_a_long_deliverable_is_searched_read_and_copied_to_its_end(data, squad):
+    text = (
+        "".join(f"## Part {n}\n\n{'Some **bold** words. ' * 20}\n\n" for n in range(1000))
+        + "The **very** end."
+    )
+    await run(squad, blueprint([step("a")], scripted("worker", text)))
+    async with opened(data) as pilot:
+        await pilot.press("5", "G")
+        await sees(pilot, "The very end.")
+        await pilot.press("g", "slash", *"part 700", "enter")
+        await sees(pilot, "Part 700")
+        await pilot.press("y")
+        assert pilot.app.clipboard.strip() == text
+
+
+def test_passages_read_as_the_whole_text_does():
+    text = "# A\n\nwords\n\n````\none\n\n```\n\ntwo\n````\n\n1. a\n\n1. b\n\n   more\n\n```x``` y\n\n~~~\n\nz\n~~~\n\nend"
+    parts = list(passages(text, 1))
+    apart = "\n\n".join("\n".join(line.plain for line in markdown(each, 40)) for each in parts)
+    assert (len(parts), apart) == (6, "\n".join(line.plain for line in markdown(text, 40)))
+
+
+async def test_a_file_that_is_cut_says_so(squad):
+    done = await run(squad, blueprint([step("a")], scripted("worker", "```\n" + f"{'x' * 99}\n" * 3000)))
+    assert "the file goes on, to 300" in drawn(squad, done.id, "Result").splitlines()[-1]
+
+
+async def test_a_fact_among_thousands_is_found(data, squad):
+    facts = [{"text": f"Fact {number} holds"} for number in range(3000)]
+    await run(squad, blueprint([step("a")], scripted("worker", leaves(facts=facts, fields={"last": 1}))))
+    async with opened(data) as pilot:
+        await pilot.press("3", "slash", *"fact 2222", "enter")
+        await sees(pilot, "Fact 2222 holds")
+        await pilot.press("G")
+        await sees(pilot, "last = 1")
