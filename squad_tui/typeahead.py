@@ -50,6 +50,8 @@ class Typeahead:
         self._loaded = False
         self._box: Widget | None = None
         """The text box that the last key was typed in."""
+        self._overtaken = False
+        """Whether a gate's dialog opened by itself just as the operator began to type."""
         self._panes: asyncio.Task[None] | None = None
 
     def add(self, event: Input) -> None:
@@ -83,7 +85,8 @@ class Typeahead:
         elif app.gatekeeper.dialog and app.gatekeeper.dialog.deaf:
             # All of these were typed before that dialog could be read.
             self.waiting.clear()
-        elif self._lost_its_box(event):
+            self._overtaken, self._last_at = True, self.clock()
+        elif self._lost_its_place(event):
             self.waiting.popleft()
             self._last_at = self.clock()
         else:
@@ -91,7 +94,7 @@ class Typeahead:
 
     async def _deliver(self, event: Input) -> None:
         app = self._app
-        self._last, self._last_at = event, self.clock()
+        self._last, self._last_at, self._overtaken = event, self.clock(), False
         self._box = app.focused if _is_text(event) and takes_text(app.focused) else None
         batch = [self.waiting.popleft()]
         while self._box and self.waiting and _is_text(self.waiting[0]):
@@ -151,12 +154,16 @@ class Typeahead:
             return False
         return not (before and ids[0] in _RUNNING_ON and before[0] in _RUNNING_ON)
 
-    def _lost_its_box(self, event: Input) -> bool:
-        """A gate that is settled elsewhere, or a chat that ends, takes its box from under the typing."""
-        if not (box := self._box) or self.clock() > self._last_at + _TYPING_S:
+    def _lost_its_place(self, event: Input) -> bool:
+        """Whether it continues a text whose box has gone, as when its gate is settled elsewhere, or never came."""
+        if isinstance(event, events.MouseEvent) or self.clock() > self._last_at + _TYPING_S:
             return False
-        typed = isinstance(event, events.Paste) or (isinstance(event, events.Key) and event.key != "ctrl+q")
-        return typed and not (box.is_attached and box.display and box.screen in self._app.screen_stack)
+        key, box = event.key if isinstance(event, events.Key) else "", self._box
+        if self._overtaken:
+            return key not in ("ctrl+q", "escape", "down")
+        if not box or key == "ctrl+q":
+            return False
+        return not (box.is_attached and box.display and box.screen in self._app.screen_stack)
 
 
 def _is_text(event: Input) -> bool:

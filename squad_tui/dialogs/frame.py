@@ -29,6 +29,7 @@ class Dialog(ModalScreen[Result]):
     DEFAULT_CSS = """
     Dialog {
         align: center middle;
+        overflow: hidden hidden;
         background: $background 70%;
         & > #frame {
             width: 96;
@@ -85,6 +86,7 @@ class Dialog(ModalScreen[Result]):
                 yield from self.compose_foot()
 
     def on_mount(self) -> None:
+        self.fit()
         self.watch(self.body, "scroll_y", self._say_what_is_hidden)
         self.watch(self.body, "virtual_size", self.fit)
 
@@ -95,7 +97,7 @@ class Dialog(ModalScreen[Result]):
         """CSS cannot make the body as tall as its content and yet give way to the foot."""
         height = self.app.size.height
         around = 6 if height >= _TALL else 2
-        self.body.styles.max_height = max(3, height - around - self._foot.outer_size.height)
+        self.body.styles.max_height = max(3, height - around - (self._foot.outer_size.height or 2))
         self.call_after_refresh(self._say_what_is_hidden)
 
     def complain(self, problem: str) -> None:

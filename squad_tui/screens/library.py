@@ -66,7 +66,7 @@ class Library(Dialog[None]):
             self.complain(f"✖ {error}")
             return
         self._roles = [role.key for role in roles.items]
-        no_roles = "None yet. A role is who does a step, on which backend and with which rights."
+        no_roles = "None yet. A role is who does a step, and with which rights."
         no_blueprints = "None yet. A blueprint is a plan to use again."
         shelves: list[Shelf[Role | Blueprint]] = [
             Shelf("Roles", roles.items, columns([*map(_role_cells, roles.items)], 44), no_roles),

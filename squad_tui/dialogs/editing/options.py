@@ -141,7 +141,7 @@ def _options_form(squad: "Squad", roles: Roles, options: Options | None) -> Edit
         _one_of("durability", "Durability", Durability),
         Picked("evolve", "Learn from it", [_UNSET, *YES_OR_NO]),
     ]
-    about = "What is left empty comes from config.toml. A run's own options come first."
+    about = "These come before config.toml's, and a run's own before these."
     return Editor("Options of its runs", Options, given(options), slots, about=about)
 
 

@@ -49,6 +49,7 @@ class Rows(Menu, Generic[C]):
 
     def on_mount(self) -> None:
         self.draw(0)
+        self.on_blur()
 
     def draw(self, at: int) -> None:
         self.set_options([Option(line) for line in self.lines() or [safe(self.empty, "$text-muted")]])
@@ -59,7 +60,7 @@ class Rows(Menu, Generic[C]):
             field_of(self).say(key_hints(self.KEYS))
 
     def on_blur(self) -> None:
-        # The line stays, or the click that took the focus would land on a field that has moved.
+        # The line of its keys is always there, so that no field moves with the focus.
         if self.is_attached and not field_of(self).complaining:
             field_of(self).say(" ")
 
@@ -117,7 +118,7 @@ class RowsSlot(Slot, Generic[C]):
         make: Callable[[str, list[C]], Rows[C]],
         empty: str = "None yet",
     ) -> None:
-        super().__init__(name, label, empty, spaced=True)
+        super().__init__(name, label, empty)
         self._contract, self._make = contract, make
 
     def build(self, value: JsonValue) -> Widget:

@@ -3,7 +3,7 @@
 from squad_tui.dialogs.fields import Line
 from squad_tui.dialogs.prompt import Confirm
 from tests.console.dialogs.scenes import open_gate
-from tests.console.harness import screen_text
+from tests.console.harness import ready, screen_text
 from tests.gate_runs import PLANS, reach
 from tests.runs import blueprint, run, scripted, start, step, until
 
@@ -146,3 +146,23 @@ async def test_a_settled_gate_under_another_dialog_closes_its_own_dialog_only(se
         await seat.press("escape")
         await seat.closed()
         assert "Allow once" not in screen_text(seat.app)
+
+
+async def test_text_begun_as_a_dialog_opens_by_itself_does_not_become_its_answer(seated):
+    async with seated() as seat:
+        seat.app.typeahead.clock = seat.clock
+        run_id = await seat.reach("gap")
+        await seat.sees("1 needs you")
+        await ready(seat.pilot)
+        await seat.after(2.1)
+        await seat.sees("esc later")
+        await seat.type("sLeave")
+        await seat.after(0.6)
+        await seat.type(" APAC out")
+        await seat.press("ctrl+s")
+        assert (seat.dialog.deaf, seat.dialog.draft) == (False, "")
+        await seat.after(1.1)
+        await seat.type("Europe")
+        await seat.press("ctrl+s")
+        await seat.closed()
+        assert seat.decisions(run_id) == [("", "Europe")]
