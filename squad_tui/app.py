@@ -110,6 +110,8 @@ class Console(App[Leaving | SquadError]):
             await self.desk.controls.take("model.connect" if event.way == "connect" else "run.new")
 
     def tell(self, text: str, severity: SeverityLevel = "information") -> None:
+        for same in [each for each in self._notifications if each.message == visible(text)]:
+            self._unnotify(same, refresh=False)
         seconds = 4 if severity == "information" else 10
         self.notify(visible(text), severity=severity, markup=False, timeout=seconds)
 

@@ -55,7 +55,7 @@ class Typeahead:
         self._panes: asyncio.Task[None] | None = None
 
     def add(self, event: Input) -> None:
-        if isinstance(event, events.Key) and event.key == "ctrl+q" and not self._app.desk.live:
+        if _is_quit(event) and not self._app.desk.live:
             self.waiting.clear()
         self.waiting.append(event)
         self._arrived.set()
@@ -82,7 +82,7 @@ class Typeahead:
         if self._panes and self._needs_panes(event):
             await self._panes
             self._panes = None
-        elif app.gatekeeper.dialog and app.gatekeeper.dialog.deaf:
+        elif app.gatekeeper.dialog and app.gatekeeper.dialog.deaf and not _is_quit(event):
             # All of these were typed before that dialog could be read.
             self.waiting.clear()
             self._overtaken, self._last_at = True, self.clock()
@@ -156,18 +156,26 @@ class Typeahead:
 
     def _lost_its_place(self, event: Input) -> bool:
         """Whether it continues a text whose box has gone, as when its gate is settled elsewhere, or never came."""
-        if isinstance(event, events.MouseEvent) or self.clock() > self._last_at + _TYPING_S:
+        if (
+            isinstance(event, events.MouseEvent)
+            or _is_quit(event)
+            or self.clock() > self._last_at + _TYPING_S
+        ):
             return False
         key, box = event.key if isinstance(event, events.Key) else "", self._box
         if self._overtaken:
-            return key not in ("ctrl+q", "escape", "down")
-        if not box or key == "ctrl+q":
-            return False
-        return not (box.is_attached and box.display and box.screen in self._app.screen_stack)
+            return key not in ("escape", "down")
+        return box is not None and not (
+            box.is_attached and box.display and box.screen in self._app.screen_stack
+        )
 
 
 def _is_text(event: Input) -> bool:
     return isinstance(event, events.Key) and event.is_printable
+
+
+def _is_quit(event: Input) -> bool:
+    return isinstance(event, events.Key) and event.key == "ctrl+q"
 
 
 def _is_busy(app: App[Any]) -> bool:

@@ -29,7 +29,9 @@ class Controls:
         if id := next(filter(self.applies, ids), ""):
             if isawaitable(result := self.handlers[id].do()):
                 await result
-        elif self.offered(ids[0]) and self._held_back(ids[0]):
+        elif not self.offered(ids[0]):
+            self._tell("This console only watches. Start it without --read-only to act.")
+        elif self._held_back(ids[0]):
             self._tell(
                 f"This is the past, which cannot be changed. {self.keymap.shown('pane.back')} returns to now."
             )
@@ -42,8 +44,10 @@ class Controls:
         return [Binding(key, f"take({' '.join(ids)!r})") for key, ids in users.items()]
 
     def hints(self, ids: Iterable[str]) -> list[Part]:
-        wanted = (id for id in ids if ACTIONS[id].hint and self.keymap.keys(id) and self.applies(id))
-        return [self.hint(id) for id in wanted]
+        return [self.hint(id) for id in ids if ACTIONS[id].hint and self.hinted(id)]
+
+    def hinted(self, id: str) -> bool:
+        return bool(self.keymap.keys(id)) and self.applies(id)
 
     def hint(self, id: str, does: str = "") -> Part:
         return key_hint(self.keymap.shown(id), does or ACTIONS[id].hint, f"take({id!r})")

@@ -15,13 +15,15 @@ from squad_tui.actions.keys import Handler
 from squad_tui.field_values import field_value
 from squad_tui.figures import counted
 from squad_tui.link import AWAITED
+from squad_tui.safe import safe
 from squad_tui.watching.listing import Entry
 from squad_tui.watching.live import Live
+from squad_tui.widgets.text import fit
 
 if TYPE_CHECKING:
     from squad_tui.app import Console
 
-_NAMED = 6
+_NAMED, _TITLE_CELLS = 6, 58
 Runs = Sequence[Entry]
 
 
@@ -58,7 +60,7 @@ class Orders:
         """Of the marked runs, or else of the one on screen, those that can take the order."""
         order, live = self._table[id], self._live
         marked = order.for_marked and live.marked
-        runs = map(live.listing.entries.get, live.marked) if marked else [live.entry]
+        runs = map(live.listing.entries.get, sorted(live.marked, reverse=True)) if marked else [live.entry]
         troubles = ("", "damaged") if id == "run.delete" else ("",)
         return [run for run in runs if run and run.trouble in troubles and order.suits(run)]
 
@@ -103,9 +105,9 @@ class Orders:
     async def _confirm(self, verb: str, runs: Runs, body: str) -> bool:
         from squad_tui.dialogs.prompt import Confirm
 
-        titles = [first_line(run.title, 60) for run in runs[:_NAMED]]
+        titles = [f"· {fit(safe(run.title, one_line=True), _TITLE_CELLS).plain}" for run in runs[:_NAMED]]
         if len(runs) > _NAMED:
-            titles.append(f"and {len(runs) - _NAMED:,} more")
+            titles.append(f"  and {len(runs) - _NAMED:,} more")
         these, the = ("this run", "the run") if len(runs) == 1 else [counted(len(runs), "run")] * 2
         dialog = Confirm(f"{verb} {these}?", "\n".join([*titles, "", body]), f"{verb} {the}")
         return await self._app.push_screen_wait(dialog)

@@ -21,7 +21,11 @@ class Form(Dialog[Result | None]):
     """A control's id is the name that `InvalidInput.problems` has for it. Escape dismisses with None."""
 
     AUTO_FOCUS = "TextBox, Line, Picker, Rows"
-    BINDINGS: ClassVar[list[BindingType]] = [Binding(SUBMIT, "submit", "Submit")]
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding(SUBMIT, "submit", "Submit"),
+        Binding("down", "leave_line(1)"),
+        Binding("up", "leave_line(-1)"),
+    ]
     DEFAULT_CSS = """
     Form {
         .spaced, .intro { margin-bottom: 1; }
@@ -101,6 +105,12 @@ class Form(Dialog[Result | None]):
 
     def on_text_box_left_downward(self) -> None:
         self.focus_next()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "leave_line" or isinstance(self.focused, Input)
+
+    def action_leave_line(self, by: int) -> None:
+        (self.focus_next if by > 0 else self.focus_previous)()
 
     def on_input_submitted(self) -> None:
         self.focus_next()

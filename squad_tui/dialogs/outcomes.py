@@ -25,7 +25,7 @@ class Fork(Form[str]):
     def __init__(self, link: Link, run_id: str, at: int | None = None, step: str = "") -> None:
         super().__init__("Fork", "Fork", run_id if at is None else f"{run_id} at line {at:,}")
         self._link, self._run_id, self._at = link, run_id, at
-        here = "as it is on screen" if at else "if finished, from its last author"
+        here = "as it is on screen" if at else "now; a finished run redoes its last work"
         self._here = ("", "This moment", here)
         self._step = Picker("step", [self._here], step)
         self._instruction = TextBox("", "What should go differently? (optional)", "instruction")

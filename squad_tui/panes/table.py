@@ -37,6 +37,8 @@ class PaneRow:
     pages: tuple[str, ...] = ()
     topologies: tuple[str, ...] = ()
     """It comes forward for runs of these."""
+    hints: tuple[tuple[str, str], ...] = ()
+    """Actions, with a word for each, that lead the footer while it has the focus."""
 
     @property
     def id(self) -> str:
@@ -69,6 +71,7 @@ STEP = PaneRow(
     Slot.DETAIL,
     "The selected step: its output as it is written, the brief that it was given, its log, files and diff.",
     pages=("Output", "Brief", "Log", "Files", "Diff"),
+    hints=(("attempt.earlier", "earlier attempt"), ("attempt.later", "later attempt"), ("pane.copy", "copy")),
 )
 RESULT = PaneRow(
     "5",
@@ -77,6 +80,13 @@ RESULT = PaneRow(
     Slot.OUTCOME,
     "How the run ended, its checks, whether its files still match the manifest, and the deliverable.",
     pages=("Deliverable", "Diff"),
+    hints=(
+        ("run.retry", "retry"),
+        ("run.apply", "apply"),
+        ("run.export", "export"),
+        ("run.revise", "revise"),
+        ("pane.copy", "copy"),
+    ),
 )
 BLACKBOARD = PaneRow(
     "3",
@@ -84,11 +94,14 @@ BLACKBOARD = PaneRow(
     "blackboard:Blackboard",
     Slot.BOARDS,
     "What the squad knows: facts (✔ once verified), gaps, assumptions, and fields with their history.",
+    hints=(("run.set_field", "set a field"),),
 )
 
 
-def _of_topology(topology: str, title: str, about: str, key: str = TOPOLOGY_KEY) -> PaneRow:
-    return PaneRow(key, title, f"{title.lower()}:{title}", Slot.BOARDS, about, topologies=(topology,))
+def _of_topology(topology: str, title: str, about: str) -> PaneRow:
+    return PaneRow(
+        TOPOLOGY_KEY, title, f"{title.lower()}:{title}", Slot.BOARDS, about, topologies=(topology,)
+    )
 
 
 PANES = (
@@ -134,7 +147,15 @@ PANES = (
         Slot.OUTCOME,
         "The run's feed, with secrets removed. A search filters it.",
     ),
-    _of_topology("mailbox", "Mail", "Mail and steering, and the step whose brief each entered.", key="0"),
+    PaneRow(
+        "0",
+        "Mail",
+        "mail:Mail",
+        Slot.BOARDS,
+        "Mail and steering, and the step whose brief each entered.",
+        topologies=("mailbox",),
+        hints=(("run.mail", "mail a role"),),
+    ),
 )
 EVENTS = PANES[-2]
 

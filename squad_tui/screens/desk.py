@@ -69,7 +69,7 @@ class Desk(Screen[None]):
         self.welcoming = False
         self._link = link
         self._header, self._banner, self._footer = Bar("header", [_BRAND]), Bar("banner"), Bar("footer")
-        self._topology = ""
+        self._topology, self._ended = "", False
         top, *lower = (deck for slot, deck in self.decks.items() if slot not in SHELF)
         self._shelf = Horizontal(*(self.decks[slot] for slot in SHELF), id="shelf")
         self._lower = Horizontal(*lower, id="lower")
@@ -171,7 +171,7 @@ class Desk(Screen[None]):
 
     def bring_forward(self, topology: str, ended: bool) -> None:
         """Seats the panes for a run, and brings those to the front that suit it."""
-        self._topology = topology
+        self._topology, self._ended = topology, ended
         self._arrange()
         for row in forward(topology, ended):
             self.bring(row)
@@ -266,8 +266,15 @@ class Desk(Screen[None]):
     def _arrange(self) -> None:
         seats, zoomed = seating(*self.app.size, self._topology), self._zoomed
         self.stacked = not seats[Slot.BOARDS]
+        focused = self.focused
+        read = focused.front if isinstance(focused, Deck) else None
         for slot, deck in self.decks.items():
-            deck.hold(seats[slot])
+            deck.hold(seats[slot], forward(self._topology, self._ended))
+        # The pane that is being read stays in front, focused and zoomed, in whichever box it now is.
+        moved = self._deck_of(read) if read and self._deck_of(read) is not focused else None
+        if moved and read:
+            moved.bring(read)
+            zoomed = self._zoomed = moved if zoomed else None
         if isinstance(zoomed, Deck) and not zoomed.tabs:
             zoomed = self._zoomed = self.decks[Slot.DETAIL]
         for deck in self.decks.values():
@@ -278,6 +285,8 @@ class Desk(Screen[None]):
             row.display = any(deck.display for deck in self._decks_in(row))
         self._shelf.styles.height = "1fr" if zoomed else None
         self.set_class(bool(zoomed), "-zoomed")
+        if moved:
+            self.set_focus(moved)
         self._fit_top()
 
     def _decks_in(self, row: Horizontal) -> list[Deck]:
@@ -295,5 +304,8 @@ class Desk(Screen[None]):
         top.styles.height = room if self._zoomed else max(min(needed, most), room // 4, 6)
 
     def _hint_keys(self) -> None:
-        hints = self.controls.hints
-        self._footer.say(hints(id for id in ACTIONS if id not in ALWAYS_HINTED), hints(ALWAYS_HINTED))
+        controls, row = self.controls, self.focused.front if isinstance(self.focused, Deck) else None
+        own = dict(row.hints if row else ())
+        first = [controls.hint(id, does) for id, does in own.items() if controls.hinted(id)]
+        others = controls.hints(id for id in ACTIONS if id not in (*ALWAYS_HINTED, *own))
+        self._footer.say([*first, *others], controls.hints(ALWAYS_HINTED))

@@ -262,12 +262,15 @@ class Live:
         if not self._follower or self._follower.run_id != run_id:
             self._follower = Follower(self._link.squad, run_id)
         moves, count = self._moves, len(self._moves)
-        found = await asyncio.to_thread(self._follower.read, self._past, moves[:count])
+        asked = moves[:count]
+        found = await asyncio.to_thread(self._follower.read, self._past, asked)
         # Another list of moves means that the operator has left that run or that moment.
         if moves is not self._moves:
             return None
         del moves[:count]
-        self._past = None if isinstance(found, Lost) else found.past
+        was_past, self._past = self._past, None if isinstance(found, Lost) else found.past
+        if asked and {Move.ON, Move.LEAP_ON}.isdisjoint(asked) and not (was_past or self._past):
+            self._desk.app.notify("Nothing came before this moment.")
         self._desk.controls.in_past = in_past = bool(self._past or moves)
         seen = self._lose(found) if isinstance(found, Lost) else self._find(found)
         if seen != self._seen:

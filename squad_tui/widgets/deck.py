@@ -53,10 +53,11 @@ class Deck(Lines):
     def on_mount(self) -> None:
         self.run_worker(self.drawing.serve())
 
-    def hold(self, tabs: Sequence[PaneRow]) -> None:
+    def hold(self, tabs: Sequence[PaneRow], preferred: Sequence[PaneRow]) -> None:
+        """If the front one is not among them, the last of `preferred` that is takes its place."""
         self.tabs = tabs
         if self.front not in tabs:
-            self.front = tabs[0] if tabs else None
+            self.front = next((row for row in (*reversed(preferred), *tabs) if row in tabs), None)
         self._redraw()
 
     def bring(self, row: PaneRow) -> None:

@@ -92,6 +92,8 @@ async def test_read_only_offers_and_takes_no_order(data, squad):
         await sees(pilot, "read-only", "wants to run")
         await pilot.press(*"anspcdmMfFrxABLPet", "equals_sign", "space")
         assert isinstance(pilot.app.screen, Desk)
+        await sees(pilot, "only watches")
+        assert len(pilot.app._notifications) == 1
         assert "a answer" not in screen_text(pilot.app)
         await pilot.press("i")
         await sees(pilot, "go to the run")

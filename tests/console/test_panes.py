@@ -167,3 +167,19 @@ async def test_the_top_and_the_end_of_the_graph_are_steps_though_a_junction_is_t
         for keys, picked in ("2G", "c"), ("g", "a"):
             await pilot.press(*keys)
             assert pilot.app.desk.live.view.step == picked
+
+
+async def test_the_pane_being_read_keeps_its_place_in_front_as_the_terminal_is_resized(data, crew):
+    await crew.start("Job", [step("talk")])
+    async with opened(data, (80, 24)) as pilot:
+        await pilot.press("3")
+        await sees(pilot, "= set a field")
+        await pilot.resize_terminal(200, 60)
+        await sees(pilot, "Nothing noted yet", "run_started")
+        assert pilot.app.focused.front.title == "Blackboard"
+        await pilot.press("8", "z")
+        await pilot.resize_terminal(80, 24)
+        await sees(pilot, "Nothing spent yet")
+        assert pilot.app.focused.front.title == "Usage"
+        await pilot.press("[")
+        await sees(pilot, "Nothing came before this moment.")

@@ -26,7 +26,7 @@ def steering(squad, run_id):
     return [each.text for each in squad.inspect(run_id).undelivered]
 
 
-@pytest.mark.parametrize("ready", ["agent-squad", "a answer"], ids=["while it loads", "once loaded"])
+@pytest.mark.parametrize("ready", ["1 Runs", "a answer"], ids=["while it loads", "once loaded"])
 async def test_a_form_is_opened_filled_and_sent(squad, ready):
     waiting = await reach(squad, "gap")
     squad.add_role(scripted("worker", keywords=["pause"]))

@@ -57,7 +57,11 @@ class Rows(Menu, Generic[C]):
 
     def on_focus(self) -> None:
         if not field_of(self).complaining:
-            field_of(self).say(key_hints(self.KEYS))
+            self._name_keys()
+
+    def _name_keys(self) -> None:
+        field_of(self).say(key_hints(self.KEYS))
+        self.call_after_refresh(field_of(self).scroll_visible, animate=False)
 
     def on_blur(self) -> None:
         # The line of its keys is always there, so that no field moves with the focus.
@@ -106,7 +110,7 @@ class Rows(Menu, Generic[C]):
         self._earlier.append(self.items)
         self.items = tuple(items)
         self.draw(at)
-        field_of(self).say(key_hints(self.KEYS))
+        self._name_keys()
 
 
 class RowsSlot(Slot, Generic[C]):

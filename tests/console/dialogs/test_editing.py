@@ -179,7 +179,7 @@ async def test_a_step_gets_a_loop_and_branches(squad, seated):
         await seat.focus("loop")
         await seat.press("enter", "0")
         await refused(seat, "max_iterations", "greater than 0")
-        await seat.press("backspace", "5", "tab", *"score", "tab", "9", "ctrl+s")
+        await seat.press("backspace", "5", "down", "down", "9", "up", *"score", "ctrl+s")
         await seat.sees("until score = 9, at most 5 times")
         await seat.press("tab", "enter", "ctrl+s", "a", *"output")
         await refused(seat, "equals", "Give the value")
