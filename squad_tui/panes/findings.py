@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from textual.content import Content
 
@@ -27,6 +28,14 @@ _SEVERITIES = {"critical": "$error", "high": "$warning", "medium": "$accent", "l
 _DROPPED = (Verdict.PARTIAL, Verdict.FAIL, Verdict.UNCHECKED)
 
 
+class _Fixed(NamedTuple):
+    """What stands between the findings, which are many, and drawn only near the screen."""
+
+    lines: list[Content]
+    text: str = ""
+    key: str | None = None
+
+
 class Findings:
     def draw(self, view: RunView, width: int) -> Sheet:
         state = view.state
@@ -42,25 +51,27 @@ class Findings:
         kept = [each for each in found if each.verdict not in _DROPPED]
         dropped = [each for each in found if each.verdict in _DROPPED]
         shown = [row for row in finders if state.findings is None or row.phase is Phase.FAILED]
-        items: list[tuple[str | None, list[Content], str]] = [
-            (row.id, [*_finder(view, row, width)], f"{row.spec.label}\n{row.reason}") for row in shown
+        items: list[Finding | _Fixed] = [
+            _Fixed([*_finder(view, row, width)], f"{row.spec.label}\n{row.reason}", row.id) for row in shown
         ]
-        items += [(None, [BLANK], "")] * bool(shown)
-        for heading, group in ("", kept), ("Dropped", dropped):
-            if heading and group:
-                items.append((None, [looks.heading(heading, width, f"{len(group)} unverified")], ""))
-            items += [(each.verifier, [*_finding(view, each, width), BLANK], _text(each)) for each in group]
+        items += [*[_Fixed([BLANK])] * bool(shown), *kept]
+        if dropped:
+            items += [_Fixed([looks.heading("Dropped", width, f"{len(dropped)} unverified")]), *dropped]
         if beyond := state.findings_beyond_cap:
-            items.append(
-                (
-                    None,
-                    wrap(safe(f"{beyond} more were over max_findings, and not checked.", MUTED), width),
-                    "",
-                )
-            )
-        keys, lines, texts = zip(*items, strict=True) if items else ((), (), ())
+            note = safe(f"{beyond} more were over max_findings, and not checked.", MUTED)
+            items.append(_Fixed(wrap(note, width)))
+
+        def lines(index: int) -> list[Content]:
+            item = items[index]
+            return item.lines if isinstance(item, _Fixed) else [*_finding(view, item, width), BLANK]
+
+        def text(index: int) -> str:
+            item = items[index]
+            return item.text if isinstance(item, _Fixed) else _text(item)
+
+        keys = [item.key if isinstance(item, _Fixed) else item.verifier for item in items]
         head = [*wrap(_summary(view, finders, found), width), Content.styled("─" * width, RULE)]
-        return Sheet(Flow(len(items), lines.__getitem__, texts.__getitem__), head, keys)
+        return Sheet(Flow(len(items), lines, text), head, keys)
 
 
 def _summary(view: RunView, finders: list[StepRow], found: list[Finding]) -> Content:
