@@ -9,7 +9,8 @@ from tests.runs import attempts, output, statuses
 
 async def finish(squad, run_id, operator=None):
     """Resumes the run, and has `operator(squad, run)` act whenever it waits."""
-    await squad.resume(run_id)
+    if not squad.inspect(run_id).status.ended:
+        await squad.resume(run_id)
     for _ in range(100):
         result = await squad.wait(run_id)
         if result.status.ended:

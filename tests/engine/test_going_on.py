@@ -43,3 +43,11 @@ async def test_a_pause_by_an_agent_says_so(squad):
     waiting = await run(squad, blueprint([step("a", requires_approval=True)]))
     await squad.as_agent().pause(waiting.id)
     assert (await squad.wait(waiting.id)).reason.startswith("An agent paused it")
+
+
+async def test_a_reply_too_long_to_parse_whole_is_refused_by_its_size(squad):
+    reply = '{"close": false, "next": "worker"}' + " " * 300_000 + '{"close": true}'
+    roles = scripted("worker"), scripted("chair", reply)
+    plan = blueprint([step("a")], *roles, topology="group_chat")
+    failed = await run(squad, plan, moderator="chair")
+    assert (failed.status, "256 KB" in failed.reason) == ("failed", True)

@@ -259,12 +259,13 @@ async def test_history_gives_the_state_at_any_line(squad):
     assert history.state.steps.done == 510
 
 
-async def test_on_a_slow_disk_nothing_starts_before_its_line_is_synced(squad, monkeypatch):
+@pytest.mark.parametrize("sync_s", [0, 0.0005, 0.003])
+async def test_on_any_disk_nothing_starts_before_its_line_is_synced(squad, monkeypatch, sync_s):
     synced, unsynced_starts = {}, []
 
     def slow(fd):
         size = os.fstat(fd).st_size
-        time.sleep(0.003)
+        time.sleep(sync_s)
         synced[os.fstat(fd).st_ino] = size
 
     async def work(assignment):
@@ -281,6 +282,36 @@ async def test_on_a_slow_disk_nothing_starts_before_its_line_is_synced(squad, mo
     plan = blueprint([step(str(each), parallel=each % 4 > 0) for each in range(12)])
     results = await asyncio.gather(*(run(squad, plan) for _ in range(4)))
     assert ([each.status for each in results], unsynced_starts) == (["completed"] * 4, [])
+
+
+@pytest.mark.parametrize("sync_s", [0, 0.003])
+async def test_a_sync_that_fails_starts_nothing_and_the_run_can_be_resumed(squad, monkeypatch, sync_s):
+    worked = []
+
+    def failing(fd):
+        time.sleep(sync_s)
+        if worked:
+            raise OSError(errno.EIO, os.strerror(errno.EIO))
+
+    async def work(assignment):
+        worked.append(assignment.step.id)
+        return "ok"
+
+    squad.add_role({"key": "worker"}, work)
+    with monkeypatch.context() as patch:
+        patch.setattr(journal, "sync_data", failing)
+        run_id = await start(squad, blueprint([step("a"), step("b")]))
+        with pytest.raises(StorageError, match="Input/output error"):
+            await squad.wait(run_id)
+    assert worked == ["a"]
+    assert ((await finish(squad, run_id)).status, worked) == ("completed", ["a", "b"])
+
+
+async def test_a_new_runs_name_is_synced_before_its_id_is_returned(squad, monkeypatch):
+    synced = []
+    monkeypatch.setattr(journal, "sync_file", synced.append)
+    run_id = await start(squad, SLOW)
+    assert synced == [squad.folder(run_id), str(squad.data / "runs")]
 
 
 async def test_a_step_that_finishes_as_another_fails_the_run_is_kept(squad):

@@ -17,6 +17,7 @@ from squad_core.model import entries as e
 from squad_core.model.entries import Entry
 from squad_core.model.errors import InvalidInput, SquadError
 from squad_core.model.gates import Decision
+from squad_core.model.limits import INLINE_OUTPUT_BYTES
 from squad_core.model.options import Options, Way
 from squad_core.model.outcomes import CommandRequest, Delivery, Done, Failed, Outcome, Suspended
 from squad_core.model.rows import StepRow
@@ -29,7 +30,7 @@ from squad_core.topologies.graph import Briefing
 from squad_core.workspace import deliverable
 from squad_core.workspace.attempts import clear_folder
 from squad_core.workspace.checkpoints import Checkpoint
-from squad_core.workspace.deliveries import GIVEN, INLINE_OUTPUT_BYTES, OUTPUT, control_problem, read_delivery
+from squad_core.workspace.deliveries import GIVEN, OUTPUT, control_problem, read_delivery
 from squad_core.workspace.disk import create
 from squad_core.workspace.steplog import StepLog
 

@@ -6,6 +6,8 @@ GOAL_BYTES = MB
 STEPS = 20_000
 DEFINITION_BYTES = 10 * MB
 CONTROL_FILE_BYTES = MB
+INLINE_OUTPUT_BYTES = 256 * 1024
+"""Of a longer output, the journal and the rules have only the start and the end."""
 JSON_DEPTH = 100
 MATERIAL_BYTES = 200 * MB
 MATERIALS = 10_000

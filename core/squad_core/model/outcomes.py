@@ -5,6 +5,8 @@ from typing import Annotated, Literal
 from pydantic import Field, JsonValue
 
 from squad_core.model.contract import Contract
+from squad_core.model.errors import InvalidInput
+from squad_core.model.limits import INLINE_OUTPUT_BYTES
 from squad_core.model.plans import Proposal
 from squad_core.model.roles import Role
 from squad_core.model.steps import Step
@@ -163,3 +165,13 @@ class Delivery(Contract):
     proposal: Proposal | None = None
     checks: tuple[CheckResult, ...] = ()
     suites: tuple[SuiteResult, ...] = ()
+
+    @property
+    def excerpted(self) -> bool:
+        return self.output_file is not None and self.output_file.size > INLINE_OUTPUT_BYTES
+
+    def as_answer(self) -> str:
+        """The output, for a rule that parses it. An excerpt could pass for another answer."""
+        if self.excerpted:
+            raise InvalidInput("The reply is over the limit of 256 KB for one in JSON. Give a shorter one.")
+        return self.output

@@ -32,5 +32,5 @@ def _field(delivery: Delivery, key: str) -> JsonValue:
     if key in delivery.fields:
         return delivery.fields[key]
     with suppress(InvalidInput):
-        return json_in(delivery.output, dict).get(key)
+        return json_in(delivery.as_answer(), dict).get(key)
     return None

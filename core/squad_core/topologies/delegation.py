@@ -62,7 +62,7 @@ class Delegation(Contract):
 
 
 def read_delegation(delivery: Delivery, leader: str, members: Collection[str]) -> Delegation:
-    decision = parse(Delegation, json_in(delivery.decision or delivery.output, dict), "The decision")
+    decision = parse(Delegation, json_in(delivery.decision or delivery.as_answer(), dict), "The decision")
     if missing := [name for name in _NEEDS[decision.action] if not dict(decision)[name]]:
         raise InvalidInput(f'The action "{decision.action}" needs "{missing[0]}".')
     if decision.action is not Action.DELEGATE:

@@ -143,7 +143,7 @@ def _seats(state: RunState) -> dict[str, Step]:
 
 def _pick(state: RunState, row: StepRow) -> str | None:
     """The next speaker, or None to close."""
-    answer = json_in(row.latest.output, dict)
+    answer = json_in(row.latest.as_answer(), dict)
     if answer.get("close") is True:
         if not state.chat_turns:
             raise InvalidInput("The moderator closed the chat before anyone spoke.")

@@ -98,7 +98,7 @@ class Review(Topology):
 
     def vet(self, state: RunState, row: StepRow) -> None:
         if row.purpose is Purpose.FIND:
-            read_findings(row.latest.output, row.role)
+            read_findings(row.latest.as_answer(), row.role)
 
     def brief(self, state: RunState, row: StepRow) -> Briefing:
         target = [("What to review", state.options.review_target or _default_target(state))]

@@ -6,7 +6,7 @@ from squad_core.model.boards import transcript
 from squad_core.model.endings import Part
 from squad_core.model.state import RunState
 from squad_core.workspace.attempts import attempt_folder
-from squad_core.workspace.deliveries import INLINE_OUTPUT_BYTES, OUTPUT
+from squad_core.workspace.deliveries import OUTPUT
 from squad_core.workspace.disk import open_regular
 
 
@@ -29,7 +29,7 @@ def chunks(run_path: str, state: RunState, parts: Sequence[Part], titles: bool =
             continue
         row = state.steps[part.step]
         delivery = row.delivery(part.attempt)
-        if delivery and delivery.output_file and delivery.output_file.size > INLINE_OUTPUT_BYTES:
+        if delivery and delivery.excerpted:
             with open_regular(f"{attempt_folder(run_path, row, part.attempt)}/{OUTPUT}") as file:
                 yield from iter(lambda: file.read(1 << 20), b"")
         elif delivery:

@@ -18,7 +18,6 @@ GIVEN = frozenset({"TASK.md", "AGENTS.md", "execution.log", "inputs", "inbox"})
 """What the engine puts in a step's folder."""
 _LISTS = ("fields.json", "facts.json", "gaps.json", "mail.json")
 _DECISIONS = ("delegation.json", "adjustment.json")
-INLINE_OUTPUT_BYTES = 256 * 1024
 _INLINE_FILE_BYTES = 16 * 1024
 _EXCERPT_BYTES = 16 * 1024
 
@@ -113,7 +112,7 @@ def _read_output(path: str) -> tuple[str, StepFile | None]:
         return "", None
     with open_regular(path) as file:
         size = os.fstat(file.fileno()).st_size
-        if size > INLINE_OUTPUT_BYTES:
+        if size > limits.INLINE_OUTPUT_BYTES:
             head = file.read(_EXCERPT_BYTES).decode("utf-8-sig", "ignore")
             tail = os.pread(file.fileno(), _EXCERPT_BYTES, size - _EXCERPT_BYTES).decode(errors="ignore")
             return f"{head}\n[… {size - 2 * _EXCERPT_BYTES} bytes left out …]\n{tail}", _by_hash(path, OUTPUT)
@@ -123,7 +122,7 @@ def _read_output(path: str) -> tuple[str, StepFile | None]:
 
 
 def _read_files(folder: str) -> Iterator[StepFile]:
-    room = INLINE_OUTPUT_BYTES
+    room = limits.INLINE_OUTPUT_BYTES
     for name in made_files(folder):
         if name != name.encode(errors="replace").decode():
             raise InvalidInput(f"The file name {name!a} is not valid UTF-8. Give the file another name.")
