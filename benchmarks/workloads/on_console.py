@@ -126,6 +126,21 @@ async def gate(squad: Squad, times: int) -> Figures:
     return {"shown_ms": statistics.median(shown), "answer_ms": statistics.median(answered)}
 
 
+async def first_gate(squad: Squad, times: int) -> Figures:
+    """No run has an owner, so the console's watcher is at its slower pace."""
+    await fill(squad, 1)
+    shown = []
+    with console_on(squad) as seat:
+        seat.sees("Part 00002")
+        for number in range(times):
+            await asyncio.to_thread(seat.watch, 0.5 + number / 100)
+            seat.type("")
+            run_id = await start_job(squad, "Gated", [step_of(1, requires_approval=True)])
+            shown.append(await asyncio.to_thread(seat.sees, "needs you"))
+            await squad.cancel(run_id)
+    return {"ms": statistics.median(shown)}
+
+
 async def steps(squad: Squad, size: int) -> Figures:
     _script(squad)
     parts = [step_of(number) for number in range(1, size + 1)]
@@ -165,7 +180,7 @@ async def _open_and_replay(squad: Squad, awaited: str) -> Figures:
 
 
 async def main(folder: str, _round: str, case: str, size: str) -> None:
-    measure = {each.__name__: each for each in (start, idle, keys, gate, steps, chat)}[case]
+    measure = {each.__name__: each for each in (start, idle, keys, gate, first_gate, steps, chat)}[case]
     async with Squad(folder) as squad:
         print(json.dumps(await measure(squad, int(size))))
 

@@ -87,10 +87,17 @@ def test_a_material_over_200_mb_is_refused_before_there_is_a_run(capped, job, tm
     assert not os.listdir(data / "runs")
 
 
-def test_a_material_that_does_not_fit_in_memory_is_named(capped, job, tmp_path):
-    sparse(tmp_path / "big.txt", limits.MATERIAL_BYTES)
+def test_a_text_as_large_as_the_memory_is_read(capped, job, tmp_path):
+    with open(tmp_path / "big.txt", "wb") as file:
+        file.writelines([b"A line of text.\n" * (MB // 16)] * (limits.MATERIAL_BYTES // MB))
     result = capped(*job(ONE_STEP), "Work", "--materials", "big.txt", cap_mb=200)
-    assert "big.txt gave no text. There is not enough memory" in result.err
+    assert (result.code, "gave no text" in result.err) == (0, False)
+
+
+def test_a_document_that_does_not_fit_in_memory_is_named(capped, job, tmp_path):
+    sparse(tmp_path / "big.docx", limits.MATERIAL_BYTES)
+    result = capped(*job(ONE_STEP), "Work", "--materials", "big.docx", cap_mb=200)
+    assert "big.docx gave no text. There is not enough memory" in result.err
 
 
 def test_a_material_that_unpacks_to_over_200_mb_gives_no_text(capped, job, tmp_path):
