@@ -1,5 +1,6 @@
 import json
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -145,6 +146,25 @@ async def test_export_copies_the_deliverables_and_overwrites_nothing(squad, tmp_
     with pytest.raises(InvalidInput, match=r"output\.md exists"):
         squad.export(done.id, out)
     assert (out / "output.md").read_text() == "my edits"
+
+
+async def test_export_names_a_deliverable_that_was_edited(squad, tmp_path):
+    done = await run(squad, THREE)
+    Path(done.deliverable).write_text("my edits")
+    with pytest.warns(UserWarning, match=r"as it is now: output\.md$"):
+        squad.export(done.id, tmp_path / "out")
+    assert (tmp_path / "out/output.md").read_text() == "my edits"
+
+
+async def test_removal_takes_locked_folders_and_what_an_interrupted_one_left(squad, tmp_path):
+    done, runs = await run(squad, THREE), squad.data / "runs"
+    (runs / ".removed-earlier/tasks").mkdir(parents=True)
+    (cache := Path(done.folder, "tasks/cache")).mkdir()
+    (outside := tmp_path / "outside").mkdir(0o500)
+    (cache / "link").symlink_to(outside)
+    cache.chmod(0o500)
+    squad.remove(done.id)
+    assert (list(runs.iterdir()), outside.stat().st_mode & 0o777) == ([], 0o500)
 
 
 @pytest.mark.parametrize("topology", ["", "leader", "review"])

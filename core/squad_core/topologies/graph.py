@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from types import MappingProxyType
 from typing import NamedTuple
 
+from squad_core.model import duties
 from squad_core.model.arrangement import (
     as_written,
     check_actions,
@@ -20,7 +21,6 @@ from squad_core.model.rows import Phase, StepRow
 from squad_core.model.state import RunState
 from squad_core.model.steps import Purpose, Step
 from squad_core.model.text import Language, first_line
-from squad_core.topologies import duties
 
 Moves = Iterator[Entry]
 

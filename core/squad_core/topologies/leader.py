@@ -2,6 +2,7 @@
 
 import json
 
+from squad_core.model import duties
 from squad_core.model import entries as e
 from squad_core.model.arrangement import check_graph, check_roles
 from squad_core.model.asking import ask
@@ -16,7 +17,6 @@ from squad_core.model.rows import Phase, StepRow
 from squad_core.model.state import RunState
 from squad_core.model.steps import Origin, Purpose, Step
 from squad_core.model.text import Language, excerpt, first_line
-from squad_core.topologies import duties
 from squad_core.topologies.delegation import FORMAT, Action, Delegation, read_delegation
 from squad_core.topologies.graph import (
     Briefing,

@@ -1,5 +1,6 @@
 """mailbox: mail wakes a role that has no step left. Mail itself works in any topology."""
 
+from squad_core.model import duties
 from squad_core.model import entries as e
 from squad_core.model.boards import MessageKind
 from squad_core.model.endings import Ending
@@ -9,7 +10,6 @@ from squad_core.model.rows import StepRow
 from squad_core.model.state import RunState
 from squad_core.model.steps import Origin, Step
 from squad_core.model.text import Language
-from squad_core.topologies import duties
 from squad_core.topologies.graph import Briefing, Moves, Topology, ending_with, failures, roster
 
 

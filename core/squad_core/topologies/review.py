@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 
+from squad_core.model import duties
 from squad_core.model import entries as e
 from squad_core.model.arrangement import all_at_once
 from squad_core.model.boards import Fact, Finding, Verdict
@@ -13,7 +14,6 @@ from squad_core.model.rows import Phase, StepRow
 from squad_core.model.state import RunState
 from squad_core.model.steps import Origin, Purpose, Step
 from squad_core.model.text import Language, excerpt, first_line
-from squad_core.topologies import duties
 from squad_core.topologies.findings import rank, read_findings, read_verdict, report
 from squad_core.topologies.graph import Briefing, Moves, Topology, check_office, ending_with, officer, plan_of
 

@@ -1,7 +1,6 @@
 """Reads runs without driving them, and mends their views when nobody else will."""
 
 import os
-import shutil
 from contextlib import suppress
 
 from squad_core.model.endings import RunStatus
@@ -10,12 +9,14 @@ from squad_core.model.reports import Progress, Run, RunSummary, abandoned, run_o
 from squad_core.model.state import RunState
 from squad_core.model.usage import Usage
 from squad_core.workspace.directory import Directory
-from squad_core.workspace.disk import remove
+from squad_core.workspace.disk import remove, remove_tree
 from squad_core.workspace.folds import Folds
 from squad_core.workspace.journal import JOURNAL
 from squad_core.workspace.ownership import Ownership, alive
 from squad_core.workspace.redaction import Redactor
 from squad_core.workspace.views import Views, is_current, read_summary, size_of
+
+_REMOVED = ".removed-"
 
 
 class Catalog:
@@ -66,13 +67,16 @@ class Catalog:
         if ownership is None:
             raise Refused(f"Run {run_id} is running. Cancel or pause it first.")
         # Renamed first, so that nobody sees half a run.
-        doomed = self._directory.path(f".removed-{run_id}")
         try:
-            os.rename(ownership.path, doomed)
+            os.rename(ownership.path, self._directory.path(f"{_REMOVED}{run_id}"))
         finally:
             ownership.release()
         remove(f"{self._directory.waits}/{run_id}")
-        shutil.rmtree(doomed)
+        # With it goes whatever an interrupted removal left. Another process may be at the same work.
+        for name in os.listdir(self._directory.runs):
+            if name.startswith(_REMOVED):
+                with suppress(FileNotFoundError):
+                    remove_tree(self._directory.path(name))
 
 
 def _damaged(run_id: str, last: RunSummary | None, reason: str) -> RunSummary:

@@ -3,6 +3,7 @@
 import filecmp
 import os
 import shutil
+import warnings
 from io import FileIO
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from squad_core.model.errors import InvalidInput, Refused
 from squad_core.model.reports import Manifest
 from squad_core.model.state import RunState
 from squad_core.workspace.attempts import attempt_folder, kept_folder
-from squad_core.workspace.deliveries import OUTPUT
+from squad_core.workspace.deliveries import OUTPUT, hash_file
 from squad_core.workspace.disk import open_regular, write_all
 from squad_core.workspace.manifest import MANIFEST, shipped
 
@@ -52,6 +53,12 @@ def export(run_path: str, state: RunState, manifest: Manifest, to: Path) -> list
                     shutil.copyfileobj(original, copy)
     except OSError as error:
         raise InvalidInput(f"Cannot export to {to}: {error.strerror}. Name another folder.") from None
+    if edited := [
+        each.path for each in manifest.deliverables if hash_file(f"{run_path}/{each.path}") != each.sha256
+    ]:
+        warnings.warn(
+            f"Changed since the run ended, and exported as it is now: {', '.join(edited)}", stacklevel=1
+        )
     return list(places.values())
 
 

@@ -1,6 +1,7 @@
 """The few ways in which the workspace touches a file."""
 
 import os
+import shutil
 import stat
 import sys
 import threading
@@ -63,6 +64,17 @@ def remove(path: str) -> None:
         os.unlink(path)
     except FileNotFoundError:
         return
+
+
+def remove_tree(path: str) -> None:
+    """Also where a step left folders that cannot be written, as some package caches do."""
+    shutil.rmtree(path, ignore_errors=True)
+    if os.path.lexists(path):
+        for parent, folders, _ in os.walk(path):
+            for folder in (f"{parent}/{name}" for name in folders):
+                if not os.path.islink(folder):
+                    os.chmod(folder, 0o700)
+        shutil.rmtree(path)
 
 
 def sync_file(path: str) -> None:

@@ -1,4 +1,4 @@
-"""The parts that roles play when a run has no blueprint."""
+"""The parts that roles play when a run has no blueprint, which are also the minimal roles."""
 
 from squad_core.model.options import Options
 from squad_core.model.plans import Duty
@@ -14,7 +14,18 @@ def planner(language: Language) -> Duty:
             " good result looks like. Do not do the work itself.",
             "把目标整理成简短、具体的范围：要回答的问题、不做的事、好结果的标准。不要动手做具体工作。",
         ),
-        keywords=("plan", "planning", "scope", "analyst", "规划", "计划", "分析"),
+        keywords=(
+            "plan",
+            "planning",
+            "scope",
+            "analyst",
+            "coordinate",
+            "lead",
+            "规划",
+            "计划",
+            "分析",
+            "协调",
+        ),
     )
 
 
@@ -27,7 +38,17 @@ def specialist(language: Language) -> Duty:
             " you found apart from what you infer.",
             "完成实质性工作。优先使用材料，注明每个结论的来源，把查到的事实和自己的推断分开。",
         ),
-        keywords=("research", "investigate", "engineer", "调研", "研究"),
+        keywords=(
+            "research",
+            "investigate",
+            "engineer",
+            "analyze",
+            "analysis",
+            "compare",
+            "调研",
+            "研究",
+            "对比",
+        ),
         specialist=True,
     )
 
@@ -41,7 +62,7 @@ def writer(language: Language) -> Duty:
             " do not support.",
             "为忙碌的读者写作：先给结论，再给证据。不要加入输入中没有依据的事实。",
         ),
-        keywords=("write", "writing", "report", "draft", "写作", "撰写", "报告"),
+        keywords=("write", "writing", "report", "draft", "summary", "写作", "撰写", "报告", "起草", "总结"),
     )
 
 
@@ -50,10 +71,24 @@ def reviewer(language: Language) -> Duty:
         key="reviewer",
         description=language.say("Checks work against its goal.", "对照目标检查成果。"),
         instructions=language.say(
-            "Check the work against the goal and the evidence. Look for errors, gaps and unproven claims.",
-            "对照目标和证据检查成果，找出错误、遗漏和没有依据的说法。",
+            "Check the work against the goal and the evidence. Look for errors, gaps and unproven claims."
+            " Unless the task asks for findings or a verdict, hand back the whole corrected work.",
+            "对照目标和证据检查成果，找出错误、遗漏和没有依据的说法。除非任务要求给出问题清单或结论，否则交回修正后的完整成果。",
         ),
-        keywords=("review", "editor", "edit", "critic", "check", "审核", "审校", "评审"),
+        keywords=(
+            "review",
+            "editor",
+            "edit",
+            "critic",
+            "check",
+            "verify",
+            "evaluate",
+            "审核",
+            "审校",
+            "评审",
+            "审阅",
+            "验证",
+        ),
     )
 
 
