@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
+from itertools import chain
 
 from squad_core.model.outcomes import CheckResult
 from squad_core.model.steps import Check
@@ -10,8 +11,12 @@ from squad_core.model.text import headings
 Text = Callable[[], Iterable[bytes]]
 """Reads a text from its start, in chunks."""
 
-_HEADING = re.compile(rb"^ {0,3}#{1,6}[^\n]{0,500}", re.MULTILINE)
-_OVERLAP = 512
+_MARKED = re.compile(
+    rb"^(?:\xef\xbb\xbf)?(?:(?P<heading> {0,3}#[^\n]{0,500})"
+    rb"|[ \t]*(?:(?:[-+*]|\d+[.)]) +)?(?P<fence>`{3,}|~{3,})(?P<info>[^`\n]*)$)",
+    re.MULTILINE,
+)
+_LINE_BYTES = 1024
 
 
 def built_in(body: Text, titled: Text, template: str) -> CheckResult:
@@ -19,11 +24,16 @@ def built_in(body: Text, titled: Text, template: str) -> CheckResult:
     name = "the deliverable is not empty and has the template's headings"
     if not any(chunk.decode(errors="ignore").strip() for chunk in body()):
         return CheckResult(name=name, passed=False, output="The deliverable is empty.", built_in=True)
-    missing = {_title(heading): heading for heading in headings(template)}
-    for window in _windows(titled(), _OVERLAP) if missing else ():
-        for line in _HEADING.findall(window):
-            missing.pop(_title(line.decode(errors="ignore")), None)
+    wanted = headings("\n".join(line for line, fenced in _headings([template.encode()]) if not fenced))
+    missing, as_code = {_title(heading): heading for heading in wanted}, set()
+    for line, fenced in _headings(titled()) if missing else ():
+        if not fenced:
+            missing.pop(_title(line), None)
+        elif _title(line) in missing:
+            as_code.add(_title(line))
     output = f"These headings are missing: {', '.join(missing.values())}" if missing else ""
+    if as_code & missing.keys():
+        output += "\nA heading inside a code fence does not count."
     return CheckResult(name=name, passed=not missing, output=output, built_in=True)
 
 
@@ -33,6 +43,20 @@ def contains(check: Check, text: Text) -> CheckResult:
     passed = any(needle in window.replace(b"\r\n", b"\n") for window in _windows(text(), 2 * len(needle)))
     output = "" if passed else f'The output does not contain "{check.contains}".'
     return CheckResult(name=check.name, passed=passed, output=output)
+
+
+def _headings(chunks: Iterable[bytes]) -> Iterable[tuple[str, bool]]:
+    """Each line that looks like a heading, and whether it is inside a code fence."""
+    begun = fence = b""
+    for chunk in chain(chunks, [b"\n"]):
+        lines, _, begun = (begun[:_LINE_BYTES] + chunk).rpartition(b"\n")
+        for found in _MARKED.finditer(lines):
+            if found["heading"]:
+                yield found["heading"].decode(errors="ignore"), bool(fence)
+            elif not fence:
+                fence = found["fence"]
+            elif found["fence"].startswith(fence) and not found["info"].strip():
+                fence = b""
 
 
 def _windows(chunks: Iterable[bytes], overlap: int) -> Iterable[bytes]:

@@ -1,0 +1,36 @@
+"""The template check, on outputs as models and programs write them."""
+
+import pytest
+
+from squad_core.quality.checks import built_in
+
+
+def checked(text, template="# Summary\n# 风险\n", size=1 << 20):
+    data = text.encode()
+    chunks = [data[at : at + size] for at in range(0, len(data), size)]
+    return built_in(lambda: chunks, lambda: chunks, template)
+
+
+@pytest.mark.parametrize("size", [1, 7, 1 << 20])
+@pytest.mark.parametrize(
+    ("text", "passes"),
+    [
+        ("\ufeff# Summary\r\n```\r\nx\r\n```\r\n## 风险", True),
+        ("# Summary\n```code``` in a line\n# 风险\n", True),
+        ("# Summary\n- ```sh\n  ls\n  ```\n# 风险\n", True),
+        ("# Summary\n```sh\n# 风险\n```\n", False),
+        ("# Summary\n~~~\n```\n# 风险\n~~~\n", False),
+        ("# Summary\n````md\n```\n# 风险\n```\n````\n", False),
+        ("# Summary\n" + "x" * 5000 + "# 风险\n", False),
+    ],
+)
+def test_only_a_real_heading_counts(text, passes, size):
+    assert checked(text, size=size).passed is passes
+
+
+def test_a_fenced_deliverable_is_told_why_it_fails():
+    assert "inside a code fence" in checked("```markdown\n# Summary\n# 风险\n```").output
+
+
+def test_a_comment_in_the_templates_own_code_is_not_demanded():
+    assert checked("# Setup\n", template="# Setup\n```sh\n# your commands\n```\n").passed
