@@ -98,3 +98,12 @@ async def test_line_ends_that_git_converts_are_still_admitted(yard, squad):
     assert (await yard.apply(squad)).attempts[0].changed == ("calc.py",)
     assert refused(yard, squad) == ()
     assert squad.repository().admit().signed == ("calc.py",)
+
+
+async def test_a_new_executable_is_admitted_where_git_ignores_modes(yard, squad):
+    yard.agree(candidate("pi", "reshape"))
+    git(yard.root, "config", "core.fileMode", "false")
+    await yard.apply(squad, ["**"])
+    assert refused(yard, squad) == ()
+    (yard.root / "新 run.sh").write_text("by hand\n")
+    assert refused(yard, squad) == ("新 run.sh",)

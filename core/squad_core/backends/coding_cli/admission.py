@@ -15,6 +15,8 @@ from squad_core.workspace.projects.git import Git
 from squad_core.workspace.projects.patches import Transition, transitions
 from squad_core.workspace.userfiles import shown
 
+_OTHER_MODE = {"100644": "100755", "100755": "100644"}
+
 
 def admit(git: Git, accepted: Iterable[Transition]) -> Admission:
     """A path passes if signed changes lead from its mode and content at HEAD to those that are staged."""
@@ -53,7 +55,19 @@ def _follows(git: Git, change: Transition, known: list[Transition]) -> bool:
         return True
     # Snapshots hold the work tree's bytes, which git may convert as it stages them.
     old, new = ({state, *_in_work_tree(git, change.path, state)} for state in (change.old, change.new))
+    if change.new.startswith("100") and _ignores_modes(git):
+        old, new = (states | set(map(_other_mode, states)) for states in (old, new))
     return bool(new & _reached(old, known))
+
+
+def _ignores_modes(git: Git) -> bool:
+    """Then git stages a new file as not executable, and an old one with the mode that it had."""
+    return origins.personal(git).ask("config", "--type=bool", "core.fileMode") == "false"
+
+
+def _other_mode(state: str) -> str:
+    mode, name = state.split()
+    return f"{_OTHER_MODE.get(mode, mode)} {name}"
 
 
 def _reached(starts: set[str], known: list[Transition]) -> set[str]:
