@@ -92,7 +92,10 @@ def environment_of(assignment: Assignment) -> dict[str, str]:
 
 
 def variables_of(assignment: Assignment) -> dict[str, str]:
-    return {
+    """With the role's own secret, which no other role's program gets."""
+    name = assignment.role.token_env
+    token = without_secrets(assignment.settings.own_secrets).get(name) if name else None
+    return ({name: token} if name and token else {}) | {
         "AGENT_SQUAD_RUN": assignment.run_id,
         "AGENT_SQUAD_STEP": assignment.step.id,
         "AGENT_SQUAD_ROLE": assignment.role.key,

@@ -1,7 +1,7 @@
 """What this process has to run steps with: settings, registries, backends and planners."""
 
 import os
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from pathlib import Path
 
 from pydantic import JsonValue
@@ -14,16 +14,23 @@ from squad_core.model.options import Options
 from squad_core.model.outcomes import Done, Outcome
 from squad_core.model.plans import Blueprint
 from squad_core.model.roles import NATIVE, Role
-from squad_core.model.settings import Settings
+from squad_core.model.settings import Settings, secret_variables
 from squad_core.planning.contract import Planner
 from squad_core.plugins import Plugins
-from squad_core.workspace.config import load_settings
+from squad_core.workspace.config import CONFIG, TOKENS, load_settings
 from squad_core.workspace.redaction import Redactor
 from squad_core.workspace.registry import Registry
 
 FUNCTION = "function"
 Function = Callable[[Assignment], Awaitable[str | Outcome | None]]
 """A role's backend as a plain async function. Text that it returns is the step's output."""
+
+
+class _Learning(Redactor):
+    """Feeds and logs keep the redactor that they were opened with, so it learns new secrets in place."""
+
+    def use(self, secrets: Iterable[str]) -> None:
+        super().__init__(secrets)
 
 
 class Resources:
@@ -36,14 +43,18 @@ class Resources:
         self.defaults: dict[str, JsonValue] = {}
         """Run options that this process lays over those of config.toml."""
         self._functions: dict[str, tuple[Role, Function]] = {}
-        self._config_stamp = self._stamp()
-        self._use(load_settings(data))
+        self.settings, self.redactor = Settings(), _Learning(())
+        self._stamps: list[tuple[int, int] | None] = []
+        self.refresh_settings()
 
     def refresh_settings(self) -> Settings:
-        """Reads config.toml again if it changed."""
-        if (stamp := self._stamp()) != self._config_stamp:
-            self._use(load_settings(self.data))
-            self._config_stamp = stamp
+        """Reads config.toml again if it changed, or if there may be new secrets."""
+        stamps = [self._stamp(name) for name in (CONFIG, *TOKENS, "roles.d", "blueprints.d")]
+        if stamps != self._stamps:
+            self._use(load_settings(self.data).guarding(self.settings.guarded, os.environ))
+            self._guard(self.roles.mentioning(b"env"))
+            self._guard(role for each in self.blueprints.mentioning(b"env") for role in each.roles)
+            self._stamps = stamps
         return self.settings
 
     def add_function(self, role: Role, function: Function) -> Role:
@@ -56,6 +67,7 @@ class Resources:
         """The roles, and what is wrong with each file that gives none."""
         listing = self.roles.list()
         roles = {role.key: role for role in (*listing.items, *(role for role, _ in self._functions.values()))}
+        self._guard(roles.values())
         return tuple(roles.values()), listing.problems
 
     def require_backend(self, name: str) -> None:
@@ -69,6 +81,7 @@ class Resources:
 
     def require_model(self, role: Role, options: Options) -> None:
         """A worker brings its own model."""
+        self._guard([role])
         settings = self.refresh_settings() if role.backend == NATIVE else self.settings
         if temporal.task_queue(role, settings):
             extras.require("temporal")
@@ -100,13 +113,18 @@ class Resources:
         result = await function(assignment)
         return result if isinstance(result, Outcome) else Done(output=result)
 
+    def _guard(self, roles: Iterable[Role]) -> None:
+        named = {name for role in roles for name in secret_variables(role)}
+        if named and not named.issubset(self.settings.guarded):
+            self._use(self.settings.guarding(named, os.environ))
+
     def _use(self, settings: Settings) -> None:
         self.settings = settings
-        self.redactor = Redactor(settings.secrets)
+        self.redactor.use(settings.secrets)
 
-    def _stamp(self) -> tuple[int, int] | None:
+    def _stamp(self, name: str) -> tuple[int, int] | None:
         try:
-            stat = os.stat(f"{self.data}/config.toml")
+            stat = os.stat(f"{self.data}/{name}")
         except OSError:
             return None
         return stat.st_mtime_ns, stat.st_size

@@ -1,6 +1,7 @@
 """What config.toml and the environment say."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Mapping
 from typing import Annotated, NamedTuple
 
 from pydantic import (
@@ -16,12 +17,27 @@ from pydantic import (
 
 from squad_core.model.contract import Contract, Key
 from squad_core.model.errors import NoModel
-from squad_core.model.roles import Mode
+from squad_core.model.roles import Mode, Role
 
 NO_MODEL = (
     "No model is set up. Connect one in the console, or set AGENT_SQUAD_LLM_BASE_URL (ending in /v1) and"
     " AGENT_SQUAD_LLM_MODEL. To try a run without a model, use the stub backend."
 )
+_SECRET_NAME = re.compile(
+    r"token|secret|passw|credential|cookie|(key|auth|authorization|pass|dsn|(?<![a-z])pat)(?![a-z])",
+    re.IGNORECASE,
+)
+
+
+def secret_variables(role: Role) -> list[str]:
+    """What a role gives an MCP server may be as plain as NODE_ENV, so there the name decides."""
+    named = [role.token_env]
+    for server in role.mcp_servers.values():
+        named += [server.token_env, *filter(_SECRET_NAME.search, server.env)]
+        named += [
+            name for header, name in server.header_env.items() if _SECRET_NAME.search(f"{header} {name}")
+        ]
+    return [name for name in named if name]
 
 
 class Provider(Contract):
@@ -104,12 +120,23 @@ class Settings(Contract):
     min_examples: PositiveInt = 3
     """How many runs must stand behind a role's confident pitfalls before new instructions are proposed."""
     _unused_keys: tuple[str, ...] = PrivateAttr(default=())
+    _of_roles: dict[str, str] = PrivateAttr(default_factory=dict)
 
     def hiding(self, keys: Iterable[str]) -> "Settings":
         """Keys that no provider uses now, such as one that the environment overrides, are secret too."""
         hidden = self.model_copy()
         hidden._unused_keys = tuple(filter(None, keys))
         return hidden
+
+    def guarding(self, variables: Iterable[str], environment: Mapping[str, str]) -> "Settings":
+        """These variables too hold some role's secret."""
+        guarded = self.model_copy()
+        guarded._of_roles = self._of_roles | {name: environment.get(name, "").strip() for name in variables}
+        return guarded
+
+    @property
+    def guarded(self) -> tuple[str, ...]:
+        return tuple(self._of_roles)
 
     def choose(self, model: str = "") -> ModelChoice:
         """Resolves `model`, `provider/model` or nothing."""
@@ -130,6 +157,11 @@ class Settings(Contract):
 
     @property
     def secrets(self) -> tuple[str, ...]:
+        return (*self.own_secrets, *filter(None, self._of_roles.values()))
+
+    @property
+    def own_secrets(self) -> tuple[str, ...]:
+        """Those that no role can ask for."""
         keyed: list[Provider | Temporal | None] = [*self.providers.values(), self.temporal]
         used = (each.api_key.get_secret_value() for each in keyed if each and each.api_key)
         return tuple(dict.fromkeys([*used, *self._unused_keys]))

@@ -10,6 +10,7 @@ from pathlib import Path
 from squad_core.model.errors import InvalidInput
 from squad_core.model.gates import Actor
 from squad_core.workspace import disk
+from squad_core.workspace.config import TOKENS
 from squad_core.workspace.userfiles import read_text, shown
 
 
@@ -27,8 +28,7 @@ class Tokens:
 
     @classmethod
     def load(cls, data: Path) -> "Tokens":
-        operator = _token("AGENT_SQUAD_TOKEN", data / "token")
-        agent = _token("AGENT_SQUAD_AGENT_TOKEN", data / "agent-token")
+        operator, agent = (_token(variable, data / name) for name, variable in TOKENS.items())
         if operator.value == agent.value:
             raise InvalidInput(
                 f"{operator.source} and {agent.source} hold the same token, so any agent could approve."

@@ -2,7 +2,8 @@
 
 import fcntl
 import os
-from collections.abc import MutableMapping
+from collections.abc import Iterator, MutableMapping
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -18,6 +19,8 @@ from squad_core.workspace.location import data_path
 from squad_core.workspace.userfiles import read_text, shown
 
 ENV_PROVIDER = "env"
+TOKENS = {"token": "AGENT_SQUAD_TOKEN", "agent-token": "AGENT_SQUAD_AGENT_TOKEN"}
+"""The operator's and the agents': each one's file, and the variable that takes its place."""
 _BASE_URL, _API_KEY, _MODEL = (f"AGENT_SQUAD_LLM_{name}" for name in ("BASE_URL", "API_KEY", "MODEL"))
 _ELSEWHERE = "Choose another with --data or AGENT_SQUAD_DATA."
 
@@ -53,7 +56,16 @@ def load_settings(data: Path) -> Settings:
         providers[default] = provider.but(
             api_key=_key(key, _API_KEY) or provider.api_key, model=model or provider.model
         )
-    return settings.but(providers=providers).hiding([*settings.secrets, key])
+    passwords = [urlsplit(each.base_url).password or "" for each in providers.values()]
+    return settings.but(providers=providers).hiding([*settings.secrets, key, *passwords, *_tokens(data)])
+
+
+def _tokens(data: Path) -> Iterator[str]:
+    """The server reports a file that it cannot use."""
+    for name, variable in TOKENS.items():
+        yield _variable(variable)
+        with suppress(InvalidInput):
+            yield _text_of(data / name).strip()
 
 
 def save_setting(data: Path, path: tuple[str, ...], value: JsonValue) -> None:

@@ -2,7 +2,9 @@
 
 import os
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
 
@@ -53,6 +55,15 @@ class Registry(Generic[T]):
     def refuse_if_broken(self, key: str) -> None:
         if files := self._files().get(file_identity(key)):
             self._read(files[0], files)
+
+    def mentioning(self, word: bytes) -> Iterator[T]:
+        """The sound items whose file has an ASCII word, found without parsing the rest."""
+        with suppress(StorageError):
+            for file in chain.from_iterable(self._files().values()):
+                with suppress(InvalidInput):
+                    # UTF-16 puts a zero beside each letter.
+                    if word in read_bytes(file, limits.DEFINITION_BYTES, "").replace(b"\0", b""):
+                        yield self._read(file, [file])
 
     def put(self, item: T, *, replace: bool = True) -> None:
         """Adds the item, or replaces the one that has its key."""

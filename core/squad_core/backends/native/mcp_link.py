@@ -107,7 +107,7 @@ class Link:
 
 
 def _variables(name: str, server: McpServer, assignment: Assignment) -> dict[str, str]:
-    available = without_secrets(assignment.settings.secrets)
+    available = without_secrets(assignment.settings.own_secrets)
     wanted = [*server.env, *server.header_env.values(), *filter(None, [server.token_env])]
     if missing := [each for each in wanted if not available.get(each)]:
         raise ServerUnusable(

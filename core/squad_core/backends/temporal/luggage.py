@@ -34,6 +34,7 @@ def awaited(assignment: Assignment) -> Request | None:
 def order_for(assignment: Assignment) -> Order:
     added = asked.steps if isinstance(asked := awaited(assignment), StepsRequest) else ()
     return Order(
+        guarded=assignment.settings.guarded,
         run_id=assignment.run_id,
         folder=os.path.relpath(assignment.path, assignment.run_path),
         step=assignment.step,

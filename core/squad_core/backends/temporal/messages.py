@@ -52,6 +52,8 @@ class Order(Message):
     language: Language
     placeholder: dict[str, str]
     roster: tuple[str, ...]
+    guarded: tuple[str, ...]
+    """The names of the variables that hold roles' secrets."""
     options: Options
     reply: Decision | None
     outputs: dict[str, str]

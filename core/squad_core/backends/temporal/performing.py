@@ -54,6 +54,8 @@ class Performance:
     async def _give(self, parcel: Parcel) -> Parcel:
         root = self._root
         order = await archives.receive(self._link, parcel, Order, root)
+        self._settings = self._settings.guarding(order.guarded, os.environ)
+        self._redactor = Redactor(self._settings.secrets)
         folder = inside(Path(root), order.folder)
         folder.mkdir(parents=True, exist_ok=True)
         if order.project:
