@@ -1,10 +1,13 @@
 """What an operator does with a run's changes to a project: look at them, and apply them."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from squad_core.model.endings import RunStatus
 from squad_core.model.entries import Record, StepDelivered
-from squad_core.model.errors import Refused
+from squad_core.model.errors import Refused, SquadError
 from squad_core.model.projects import PATCH, Project
 from squad_core.model.state import RunState
 from squad_core.workspace.deliveries import hash_file
@@ -12,6 +15,7 @@ from squad_core.workspace.history import Reader
 from squad_core.workspace.manifest import read_manifest
 
 _SHOWN_BYTES = 2 * 1024 * 1024
+_REVISION = "revision.patch"
 
 
 def diff(run_path: str, step: str, at: int | None = None) -> str:
@@ -42,27 +46,47 @@ def diff(run_path: str, step: str, at: int | None = None) -> str:
 def changes(run_path: str, state: RunState) -> tuple[str, list[tuple[str, str]]]:
     from squad_core.workspace.projects import changed_paths
 
-    project = _changed_project(state)
-    return project.path, [*changed_paths(run_path, project.base, state.snapshot)]
-
-
-def _changed_project(state: RunState) -> Project:
-    if state.changed_project is None:
-        raise Refused(f"Run {state.id} changed no project, so there is nothing to apply.")
-    return state.changed_project
+    project, since = _to_apply(run_path, state, "")
+    return project.path, [*changed_paths(run_path, since, state.snapshot)]
 
 
 def apply(run_path: str, state: RunState, branch: str) -> list[str]:
-    project, patch, manifest = _changed_project(state), Path(run_path, PATCH), read_manifest(run_path)
+    from squad_core.workspace.projects import apply_patch, write_patch
+
+    project, since = _to_apply(run_path, state, branch)
+    patch, manifest = Path(run_path, PATCH), read_manifest(run_path)
     if state.status not in (RunStatus.COMPLETED, RunStatus.DEGRADED) or manifest is None:
         where = f" Its changes so far are in {patch}." if state.ending else ""
         raise Refused(f"Run {state.id} is {state.status}. Only a finished run's changes are applied.{where}")
-    if not patch.is_file() or (PATCH, hash_file(str(patch))) not in [
+    if since != project.base:
+        write_patch(run_path, since, state.snapshot, str(patch := Path(run_path, _REVISION)))
+    elif not patch.is_file() or (PATCH, hash_file(str(patch))) not in [
         (each.path, each.sha256) for each in manifest.deliverables
     ]:
         raise Refused(
             f"{patch} is not as the run left it. Delete the run's manifest.json to have both written again."
         )
-    from squad_core.workspace.projects import apply_patch
-
     return apply_patch(project, patch, branch)
+
+
+def _to_apply(run_path: str, state: RunState, branch: str) -> tuple[Project, str]:
+    """The project, and the snapshot that the operator has of it: they may have applied what this run revises."""
+    from squad_core.workspace.projects import is_applied, write_patch
+
+    if project := state.created.project:
+        with TemporaryDirectory() as scratch:
+            for start in _revised(run_path, state):
+                write_patch(run_path, project.base, start, patch := f"{scratch}/{PATCH}")
+                if start != state.snapshot and is_applied(project, Path(patch), branch):
+                    return project, start
+        if state.changed_project:
+            return project, project.base
+    raise Refused(f"Run {state.id} changed no project, so there is nothing to apply.")
+
+
+def _revised(run_path: str, state: RunState) -> Iterator[str]:
+    """The results that this run builds on, newest first, as far back as their runs can be read."""
+    with suppress(SquadError, OSError):
+        while (project := state.created.project) and project.start:
+            yield project.start
+            state = Reader(str(Path(run_path).with_name(state.created.revises))).state

@@ -1,6 +1,6 @@
 """A run's private copy of a repository, its snapshots, and the patches between them. Every function blocks."""
 
-from squad_core.workspace.projects.applying import apply_patch
+from squad_core.workspace.projects.applying import apply_patch, is_applied
 from squad_core.workspace.projects.copies import branch_off, copy_project, overview, snapshot
 from squad_core.workspace.projects.patches import (
     Change,
@@ -20,6 +20,7 @@ __all__ = [
     "changed_paths",
     "copy_project",
     "diff",
+    "is_applied",
     "overview",
     "put_back",
     "range_diff",

@@ -25,6 +25,19 @@ class AlreadyApplied(Refused):
 
 def apply_patch(project: Project, patch: Path, branch: str = "") -> list[str]:
     """Returns the changed paths. With `branch`, the work tree and the index stay as they are."""
+    return _apply(project, patch, branch, trial=False)
+
+
+def is_applied(project: Project, patch: Path, branch: str = "") -> bool:
+    """Whether the work tree has the patch already or, with `branch`, HEAD has."""
+    try:
+        _apply(project, patch, branch, trial=True)
+    except Refused as refusal:
+        return isinstance(refusal, AlreadyApplied)
+    return False
+
+
+def _apply(project: Project, patch: Path, branch: str, trial: bool) -> list[str]:
     folder, patch = origins.project_folder(project.path), patch.absolute()
     if not patch.is_file():
         raise NotFound(f"The patch {shown(patch)} does not exist. Wait for the run to end.")
@@ -35,9 +48,9 @@ def apply_patch(project: Project, patch: Path, branch: str = "") -> list[str]:
         git = store.over(f"{scratch}/git", folder)
         paths = _paths(git, patch)
         if branch:
-            _to_branch(folder, patch, branch, scratch)
+            _to_branch(folder, patch, branch, scratch, trial)
         else:
-            _to_work_tree(git, patch, paths)
+            _to_work_tree(git, patch, paths, trial)
     return [shown(path) for path in paths]
 
 
@@ -59,7 +72,7 @@ def _paths(git: Git, patch: Path) -> list[str]:
     return paths
 
 
-def _to_work_tree(git: Git, patch: Path, paths: list[str]) -> None:
+def _to_work_tree(git: Git, patch: Path, paths: list[str], trial: bool) -> None:
     """The result is made apart, from the files as they are now, and only then moved in."""
     present = store.files_among(git.folder, paths)
     store.add(git, present)
@@ -70,10 +83,11 @@ def _to_work_tree(git: Git, patch: Path, paths: list[str]) -> None:
             f"A link, file or folder in {shown(git.folder)} is in the way of {_listed(blocked)}."
             " Nothing was changed. Move it, or apply the patch to a new branch."
         )
-    swapping.swap(git, present, results)
+    if not trial:
+        swapping.swap(git, present, results)
 
 
-def _to_branch(folder: str, patch: Path, branch: str, scratch: str) -> None:
+def _to_branch(folder: str, patch: Path, branch: str, scratch: str, trial: bool) -> None:
     origin = origins.need_repository(folder, "a branch")
     ref = f"refs/heads/{branch}"
     if (
@@ -97,6 +111,8 @@ def _to_branch(folder: str, patch: Path, branch: str, scratch: str) -> None:
     git.run("read-tree", head)
     remedy = "Commit the work that the run started from"
     tree = _stage(git, patch, f"HEAD of {shown(folder)}", remedy, prefix)
+    if trial:
+        return
     commit = git.setting(*_identity(origin)).line(
         "commit-tree", "-p", head, "-m", "Apply a squad's changes", tree
     )
