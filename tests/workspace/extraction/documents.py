@@ -8,17 +8,23 @@ TRANSITIONAL = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
 STRICT = "http://purl.oclc.org/ooxml/wordprocessingml/main"
 
 
-def docx(body, notes="", namespace=TRANSITIONAL, prolog=""):
+def docx(body, notes="", namespace=TRANSITIONAL, prolog="", numbering="", styles=""):
     spaces = f'xmlns:w="{namespace}" xmlns:mc="http://schemas.openxmlformats.org/markup-compatibility/2006"'
-    relation = '<Relationships><Relationship Type="relationships/{}" Target="{}"/></Relationships>'.format
+    spaces += ' xmlns:m="http://schemas.openxmlformats.org/officeDocument/2006/math"'
+    parts = {"footnotes": notes, "numbering": numbering, "styles": styles}
+    relation = '<Relationship Type="relationships/{}" Target="{}"/>'.format
+    listing = "<Relationships>{}</Relationships>".format
     file = io.BytesIO()
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("_rels/.rels", relation("officeDocument", "/word/main.xml"))
+        archive.writestr("_rels/.rels", listing(relation("officeDocument", "/word/main.xml")))
         archive.writestr(
             "word/main.xml", f"{prolog}<w:document {spaces}><w:body>{body}</w:body></w:document>"
         )
-        archive.writestr("word/_rels/main.xml.rels", relation("footnotes", "notes.xml"))
-        archive.writestr("word/notes.xml", f"<w:footnotes {spaces}>{notes}</w:footnotes>")
+        archive.writestr(
+            "word/_rels/main.xml.rels", listing("".join(relation(kind, f"{kind}.xml") for kind in parts))
+        )
+        for kind, content in parts.items():
+            archive.writestr(f"word/{kind}.xml", f"<w:{kind} {spaces}>{content}</w:{kind}>")
     return file.getvalue()
 
 
@@ -32,12 +38,12 @@ def table(*rows):
     return "<w:tbl>" + "".join(f"<w:tr>{row}</w:tr>" for row in cells) + "</w:tbl>"
 
 
-def pdf(pages, encrypted=False):
+def pdf(pages, encrypted=False, font=b""):
     kids = " ".join(f"{4 + 2 * number} 0 R" for number in range(len(pages)))
     objects = [
         b"<</Type/Catalog/Pages 2 0 R>>",
         f"<</Type/Pages/Count {len(pages)}/Kids[{kids}]>>".encode(),
-        b"<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>",
+        b"<</Type/Font/Subtype/Type1/BaseFont/Helvetica%s>>" % font,
     ]
     for text in pages:
         lines = "".join(f"({line}) ' " for line in text.splitlines())

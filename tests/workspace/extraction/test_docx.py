@@ -94,3 +94,54 @@ def test_a_file_without_text_says_why(kind):
     data, why = UNREADABLE[kind]
     with pytest.raises(InvalidInput, match=why):
         docx_text(data)
+
+
+def test_powers_fractions_and_ticks_keep_their_meaning():
+    up = '<w:rPr><w:vertAlign w:val="superscript"/></w:rPr><w:t>{}</w:t>'.format
+    half = "<m:f><m:num><m:r><m:t>1</m:t></m:r></m:num><m:den><m:r><m:t>2</m:t></m:r></m:den></m:f>"
+    box = '<w:sym w:font="Wingdings 2" w:char="{}"/>'.format
+    body = p("10", up(1), up(2), " m", up(2)) + p(half) + p(box("F052"), "是", box("00A3"), "否")
+    assert docx_text(docx(body)) == "[page 1]\n10^12 m^2\n(1)/(2)\n☑是☐否\n"
+
+
+def test_a_row_that_starts_late_keeps_its_columns():
+    late = f'<w:tr><w:trPr><w:gridBefore w:val="1"/></w:trPr><w:tc>{p("d")}</w:tc></w:tr></w:tbl>'
+    assert "| a | b |\n| | d |" in docx_text(docx(table([p("a"), p("b")]).replace("</w:tbl>", late)))
+
+
+def numbering(*levels):
+    level = '<w:lvl w:ilvl="{}"><w:start w:val="1"/><w:numFmt w:val="{}"/><w:lvlText w:val="{}"/></w:lvl>'
+    shape = "".join(level.format(at, *each) for at, each in enumerate(levels))
+    again = '<w:lvlOverride w:ilvl="0"><w:startOverride w:val="1"/></w:lvlOverride>'
+    one = '<w:num w:numId="{}"><w:abstractNumId w:val="7"/>{}</w:num>'.format
+    return f'<w:abstractNum w:abstractNumId="7">{shape}</w:abstractNum>{one(1, "")}{one(2, again)}'
+
+
+def item(text, level=0, list=1, more=""):
+    return p(text, properties=f'<w:numPr><w:ilvl w:val="{level}"/><w:numId w:val="{list}"/></w:numPr>{more}')
+
+
+def test_clauses_have_the_numbers_that_word_shows():
+    styles = '<w:style w:styleId="H"><w:pPr><w:numPr><w:numId w:val="1"/></w:numPr></w:pPr></w:style>'
+    styles += '<w:style w:styleId="Own"><w:basedOn w:val="H"/></w:style>'
+    body = item("a") + item("b", 1) + item("c", 1) + item("d", 2)
+    body += item("<w:del><w:delText>x</w:delText></w:del>", more="<w:rPr><w:del/></w:rPr>")
+    body += (
+        p("e", properties='<w:pStyle w:val="Own"/>') + item("f", 1) + item("g", list=2) + item("h", list=0)
+    )
+    shape = numbering(("decimal", "%1."), ("lowerLetter", "%1(%2)"), ("bullet", "o"))
+    lines = docx_text(docx(body, numbering=shape, styles=styles)).splitlines()[1:]
+    assert lines == ["1. a", "1(a) b", "1(b) c", "- d", "2. e", "2(a) f", "1. g", "h"]
+    assert docx_text(docx(item("a"), numbering="<w:num/>")) == "[page 1]\n- a\n"
+
+
+@pytest.mark.parametrize(
+    ("form", "spelled"),
+    [
+        ("chineseCountingThousand", "四 十 十四 二十 一百 一百零一 一百一十"),
+        ("upperRoman", "IV X XIV XX C CI CX"),
+    ],
+)
+def test_numbers_are_spelled_in_their_lists_form(form, spelled):
+    lines = docx_text(docx(item("x") * 110, numbering=numbering((form, "%1")))).splitlines()
+    assert [lines[at].split()[0] for at in (4, 10, 14, 20, 100, 101, 110)] == spelled.split()

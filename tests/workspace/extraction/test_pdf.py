@@ -52,3 +52,7 @@ def test_documents_without_text_say_why_and_the_rest_go_on(tmp_path):
     assert "encrypted" in locked.problem
     assert "OCR" in scan.problem
     assert (tmp_path / "context/materials_text" / word.text_path).read_text() == "[page 1]\n储能\n"
+
+
+def test_a_radical_that_stands_for_a_character_is_read_as_that_character():
+    assert pdf_text(pdf(["AB"], font=b"/Encoding<</Differences[65/uni2F64/uni2F08]>>")) == "[page 1]\n用人\n"

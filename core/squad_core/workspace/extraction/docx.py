@@ -5,11 +5,14 @@ import posixpath
 import zipfile
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from xml.parsers import expat
 
 from squad_core.model import limits
 from squad_core.model.errors import InvalidInput
-from squad_core.workspace.extraction.word_text import WordText
+from squad_core.workspace.extraction.word_lists import Lists
+from squad_core.workspace.extraction.word_text import WordText, local, local_values
 from squad_core.workspace.userfiles import check_size
 
 _DAMAGED = "It is damaged, or not a Word file. Open it in Word and save it as docx."
@@ -29,7 +32,7 @@ def docx_text(data: bytes) -> str:
             )
             main = _related(archive, "")["officeDocument"]
             related = _related(archive, main)
-            text = WordText()
+            text = WordText(_lists(archive, related))
             for part in (main, *(related[kind] for kind in ("footnotes", "endnotes") if kind in related)):
                 _parse(archive, part, text.start, text.end, text.characters)
     except (
@@ -45,6 +48,21 @@ def docx_text(data: bytes) -> str:
     if not (whole := text.whole()):
         raise InvalidInput("It holds no text. If its pages are pictures, run them through OCR first.")
     return whole
+
+
+def _lists(archive: zipfile.ZipFile, related: dict[str, str]) -> Lists:
+    """A file whose numbering cannot be read still has its text."""
+
+    def learn(take: Callable[[str, dict[str, str]], None], name: str, attributes: dict[str, str]) -> None:
+        take(local(name), local_values(attributes))
+
+    lists = Lists()
+    with suppress(LookupError, ValueError, expat.ExpatError):
+        _parse(archive, related["numbering"], partial(learn, lists.learn_numbering))
+        if "styles" in related:
+            _parse(archive, related["styles"], partial(learn, lists.learn_style))
+        return lists
+    return Lists()
 
 
 def _related(archive: zipfile.ZipFile, part: str) -> dict[str, str]:

@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 import tempfile
+import unicodedata
 
 from squad_core.model import limits
 from squad_core.model.errors import InvalidInput
@@ -14,11 +15,16 @@ from squad_core.workspace.extraction.pdf_reader import Exit
 _DAMAGED = "It is damaged, or not a PDF. Save or download it again."
 _MARKS = {0: None, ord("\r"): None, 0x02: "-", 0xFFFE: "-"}
 """PDFium writes the last two for a hyphen that ends a line."""
+_LOOK_ALIKES = {
+    code: unicodedata.normalize("NFKC", chr(code))
+    for code in (*range(0x2F00, 0x2FD6), *range(0xFB00, 0xFB07))
+}
+"""Radicals and ligatures, which many fonts give for ordinary characters, and which no search would find."""
 
 
 def pdf_text(data: bytes, glance: bool = False) -> str:
     """A glance stops at the first page that has text."""
-    pages = [page and page.translate(_MARKS).strip() for page in _pages(data, glance)]
+    pages = [page and page.translate(_MARKS).translate(_LOOK_ALIKES).strip() for page in _pages(data, glance)]
     if all(page is None for page in pages):
         raise InvalidInput(_DAMAGED)
     if not any(pages):

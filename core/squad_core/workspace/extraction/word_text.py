@@ -7,23 +7,55 @@ from itertools import pairwise
 
 from squad_core.model.errors import InvalidInput
 from squad_core.workspace.extraction.pages import anchor
+from squad_core.workspace.extraction.word_lists import Lists, Place
 
 _PAGE = "\f"
 """Stands for a page break until the pages are numbered. XML cannot hold this character."""
 _DEPTH = 500
 _SIGNS = {"tab": "\t", "ptab": "\t", "cr": "\n", "noBreakHyphen": "-"}
-_UNSEEN = {"del", "moveFrom", "pPrChange", "sectPrChange", "tcPrChange", "tabs", "rt", "rPr"}
+_UNSEEN = {
+    "del",
+    "moveFrom",
+    "pPrChange",
+    "sectPrChange",
+    "tcPrChange",
+    "trPrChange",
+    "rPrChange",
+    "tabs",
+    "rt",
+}
 """Tracked deletions, earlier formatting, tab stops and phonetic guides."""
 _NOTES = {"footnote": "", "endnote": "e"}
+_RAISED = {"superscript": "^", "subscript": "_"}
+_FORMULA = {"num": ("(", ")"), "den": ("/(", ")"), "sup": ("^(", ")"), "sub": ("_(", ")"), "rad": ("√(", ")")}
+"""What keeps a half from reading as 12."""
+_SYMBOLS = {
+    "Wingdings": {0x6F: "☐", 0xA8: "☐", 0xFB: "✗", 0xFC: "✓", 0xFD: "☒", 0xFE: "☑"},
+    "Wingdings 2": {0x4F: "✗", 0x50: "✓", 0x51: "☒", 0x52: "☑", 0x53: "☒", 0x54: "☒", 0xA3: "☐"},
+    "Symbol": {
+        0x2D: "\N{MINUS SIGN}",
+        0x6D: "μ",
+        0xA3: "≤",
+        0xB0: "°",
+        0xB1: "±",
+        0xB3: "≥",
+        0xB4: "\N{MULTIPLICATION SIGN}",
+    },
+}
+"""The ticks of forms, and the signs that change what a number means."""
 
 
 @lru_cache(maxsize=1024)
-def _local(name: str) -> str:
+def local(name: str) -> str:
     """A name without its namespace, which differs between Transitional and Strict files."""
     space, _, local = name.rpartition(" ")
     return (
         local if any(each in space for each in ("wordprocessingml", "markup-compatibility", "math")) else ""
     )
+
+
+def local_values(attributes: dict[str, str]) -> dict[str, str]:
+    return {local(key): value for key, value in attributes.items()}
 
 
 @dataclass
@@ -36,12 +68,16 @@ class _Block:
     span: int = 1
     breaks: int = 0
     ends_section: bool = False
+    place: Place = field(default_factory=Place)
+    deleted: bool = False
 
 
 class WordText:
     """Word records where it last broke the pages, and may record an explicit break again there. Each counts once."""
 
-    def __init__(self) -> None:
+    def __init__(self, lists: Lists) -> None:
+        self._lists = lists
+        self._raised = self._written_raised = ""
         self._blocks = [_Block("body")]
         self._notes = _Block("notes")
         self._open: list[str] = []
@@ -52,15 +88,17 @@ class WordText:
         self._numbers: dict[str, dict[str, int]] = {kind: {} for kind in _NOTES}
 
     def start(self, element: str, attributes: dict[str, str]) -> None:
-        name = _local(element)
+        name = local(element)
         if len(self._open) + self._skipping > _DEPTH:
             raise InvalidInput(f"Its parts are nested over {_DEPTH} deep. Open it in Word and save it again.")
+        if name in ("del", "moveFrom") and not self._skipping and self._open[-2:] == ["pPr", "rPr"]:
+            self._blocks[-1].deleted = True
         # A text box is stored twice, for newer and older readers.
         if self._skipping or name in _UNSEEN or (name in ("Choice", "Fallback") and self._chosen):
             self._skipping += 1
             return
         self._open.append(name)
-        values = {_local(key): value for key, value in attributes.items()}
+        values = local_values(attributes)
         block = self._blocks[-1]
         match name:
             case "p" | "tc" | "tr" | "tbl":
@@ -89,14 +127,28 @@ class WordText:
                 self._join_sections()
             case "gridSpan":
                 block.span = min(int(values.get("val", "1")), 64)
-            case "numId" if values.get("val") != "0":
-                block.label = "- "
+            case "gridBefore":
+                block.parts.append(" |" * min(int(values.get("val", "0")), 64))
+            case "pStyle" | "numId" | "ilvl":
+                block.place.take(name, values.get("val", "0"))
+            case "r":
+                self._raised = ""
+            case "vertAlign":
+                self._raised = _RAISED.get(values.get("val", ""), "")
+            case "sym":
+                code = int(values.get("char", "0"), 16) % 256
+                self._write(_SYMBOLS.get(values.get("font", ""), {}).get(code, "\N{REPLACEMENT CHARACTER}"))
+            case _ if name in _FORMULA:
+                self._write(_FORMULA[name][0])
             case _ if name in _SIGNS:
                 block.parts.append(_SIGNS[name])
 
     def characters(self, text: str) -> None:
         if not self._skipping and self._open[-1] == "t":
-            self._write(text)
+            # Or a million, written as a power, would read as 106.
+            begins = self._raised != self._written_raised and not text.isspace()
+            self._write(self._raised * begins + text)
+            self._written_raised = self._raised
 
     def end(self, _: str) -> None:
         if self._skipping:
@@ -104,7 +156,10 @@ class WordText:
             return
         name = self._open.pop()
         self._chosen = name == "Choice"
-        if name in ("p", "tc", "tr", "tbl", *_NOTES):
+        if name in _FORMULA:
+            self._write(_FORMULA[name][1])
+        elif name in ("p", "tc", "tr", "tbl", *_NOTES):
+            self._written_raised = ""
             self._close(self._blocks.pop())
 
     def whole(self) -> str:
@@ -144,6 +199,8 @@ class WordText:
 
     def _close(self, block: _Block) -> None:
         text, outer = "".join(block.parts), self._blocks[-1]
+        if block.kind == "p" and not block.deleted and not (block.ends_section and not text):
+            block.label = self._lists.label(block.place)
         match block.kind:
             case "p" if text.strip():
                 body = text.lstrip(_PAGE)
