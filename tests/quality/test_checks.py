@@ -1,8 +1,10 @@
-"""The template check, on outputs as models and programs write them."""
+"""The template check on outputs as people write them, and the comparison with a baseline."""
 
 import pytest
 
+from squad_core.model.suites import Suite, SuiteResult
 from squad_core.quality.checks import built_in
+from squad_core.quality.suites import compare
 
 
 def checked(text, template="# Summary\n# 风险\n", size=1 << 20):
@@ -34,3 +36,16 @@ def test_a_fenced_deliverable_is_told_why_it_fails():
 
 def test_a_comment_in_the_templates_own_code_is_not_demanded():
     assert checked("# Setup\n", template="# Setup\n```sh\n# your commands\n```\n").passed
+
+
+@pytest.mark.parametrize(
+    ("now", "passes"),
+    [
+        (("a::test_x[2]", "a::test_x[3]", "b::test_y"), True),
+        (("a::test_x[0]", "a::test_y"), False),
+        (("a::test_x[0]", "a::test_x[1]", "a::test_other"), False),
+    ],
+)
+def test_a_test_is_lost_only_if_nothing_of_its_name_takes_its_place(now, passes):
+    before = SuiteResult(suite=Suite.PYTEST, ran=True, passed=("a::test_x[0]", "a::test_x[1]", "a::test_y"))
+    assert compare(before, before.but(passed=now)).passed is passes

@@ -25,6 +25,7 @@ _SIGNS = {
     },
     Suite.RUFF: {"ruff.toml": b"", ".ruff.toml": b"", "pyproject.toml": b"[tool.ruff"},
 }
+_NO_BASELINE = "None passed before the run either. If they lack a package, the operator must install it in the project's .venv."
 _TEST_FILE = re.compile(r"(^|/)(tests?/|test_[^/]*\.py$|[^/]*_test\.py$|conftest\.py$|pytest\.ini$)")
 
 
@@ -70,11 +71,14 @@ def read_report(suite: Suite, folder: Path, roots: Sequence[str], output: str) -
 
 def compare(before: SuiteResult, now: SuiteResult) -> CheckResult:
     new = sorted(Counter(now.problems) - Counter(before.problems))
-    lost = sorted(set(before.passed) - set(now.passed) - set(new))
+    lost = _lost(before, now)
     faults = [
         "" if now.ran else f"{now.suite} did not run.",
         "No tests were collected, or none passed."
         if now.ran and now.suite is Suite.PYTEST and not now.passed
+        else "",
+        _NO_BASELINE
+        if now.suite is Suite.PYTEST and before.output and not (before.passed or now.passed)
         else "",
         f"New failures: {_some(new)}." if new else "",
         f"Passed before, and no longer run: {_some(lost)}." if lost and now.ran else "",
@@ -84,6 +88,21 @@ def compare(before: SuiteResult, now: SuiteResult) -> CheckResult:
     fault = " ".join(filter(None, faults))
     output = f"{fault}\n{now.output}".strip() if fault else ""
     return CheckResult(name=f"{now.suite}: nothing regresses", passed=not fault, output=output, notice=notice)
+
+
+def _lost(before: SuiteResult, now: SuiteResult) -> list[str]:
+    """A test still runs if it moved to another file, or if its parameters differ at each run, as a time does."""
+    arrived = Counter(map(_function, set(now.passed) - set(before.passed) - set(before.problems)))
+    lost = []
+    for test in sorted(set(before.passed) - set(now.passed) - set(now.problems)):
+        arrived[_function(test)] -= 1
+        if arrived[_function(test)] < 0:
+            lost.append(test)
+    return lost
+
+
+def _function(test: str) -> str:
+    return test.partition("[")[0].rpartition("::")[2]
 
 
 def touched_tests(paths: Iterable[str]) -> str:
