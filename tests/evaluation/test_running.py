@@ -3,12 +3,14 @@ from pathlib import Path
 
 import pytest
 
+from squad_core import Squad
 from squad_core.evaluation import arms
 from squad_core.evaluation.running import evaluate
 from squad_core.evaluation.tasks import read_tasks
 from squad_core.model.errors import InvalidInput, Refused
 from squad_core.model.evaluation import Task
 from squad_core.model.outcomes import Failed
+from tests.model_server import error
 from tests.quality.test_evolution import learned, proposed
 from tests.repositories import BUGGY, FIXED, repository
 from tests.runs import blueprint, leaves, scripted, step
@@ -142,3 +144,29 @@ def test_a_task_file_reads_the_same_however_it_was_saved(tmp_path, text, encodin
 def test_the_example_set_is_usable_and_has_the_demo_brief():
     examples = read_tasks(Path(__file__).parents[2] / "examples/tasks.jsonl")
     assert [each.checks[0].contains for each in examples if "demo.brief" in each.goal] == ["核对标记：P4"]
+
+
+async def test_a_model_that_does_not_exist_loses_no_task(data, model):
+    known = {"large"}
+    model(lambda request: "right" if request.body["model"] in known else error(404))
+    async with Squad(data) as squad:
+        job = squad.add_blueprint(blueprint([step("a")], {"key": "worker"}))
+        models = arms.models("small", "large")
+        comparison = models.but(a=models.a.but(blueprint=job), b=models.b.but(blueprint=job))
+        with pytest.raises(Refused, match="Check the model's name"):
+            await evaluate(squad, tasks(6), comparison)
+        known.add("small")
+        report = await evaluate(squad, tasks(6), comparison)
+    assert (report.a.passed, report.b.passed) == (6, 6)
+
+
+async def test_results_of_a_role_that_has_changed_are_not_reported_again(squad):
+    comparison = two(squad, "right", "")
+    squad.add_role(scripted("new", "wrong"))
+    await evaluate(squad, tasks(1), comparison)
+    squad.add_role(scripted("unused"))
+    assert (await evaluate(squad, tasks(1), comparison)).b.passed == 0
+    squad.add_role(scripted("new", "right"))
+    with pytest.raises(Refused, match=r"the role new.*--fresh"):
+        await evaluate(squad, tasks(1), comparison)
+    assert (await evaluate(squad, tasks(1), comparison, fresh=True)).b.passed == 1

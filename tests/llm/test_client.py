@@ -8,7 +8,7 @@ import pytest
 
 from squad_core.llm import client
 from squad_core.llm.client import Listener, Model
-from squad_core.llm.errors import ContextOverflow, CutOff, ModelError, Unavailable
+from squad_core.llm.errors import ContextOverflow, CutOff, ModelError, NoAccess, Unavailable
 from squad_core.llm.messages import Assistant, ToolCall, User
 from squad_core.model.usage import Usage
 from tests.model_server import (
@@ -142,13 +142,13 @@ async def test_a_wait_until_a_date_can_be_cancelled():
 @pytest.mark.parametrize(
     ("response", "kind", "said"),
     [
-        (error(401, "bad key hush-hush"), ModelError, "AGENT_SQUAD_LLM_API_KEY"),
-        (error(403), ModelError, "AGENT_SQUAD_LLM_API_KEY"),
-        (error(404), ModelError, "AGENT_SQUAD_LLM_MODEL"),
-        (error(429, retry_after=3600), ModelError, "3600 s"),
+        (error(401, "bad key hush-hush"), NoAccess, "AGENT_SQUAD_LLM_API_KEY"),
+        (error(403), NoAccess, "AGENT_SQUAD_LLM_API_KEY"),
+        (error(404), NoAccess, "AGENT_SQUAD_LLM_MODEL"),
+        (error(429, retry_after=3600), NoAccess, "3600 s"),
         (error(400, code="context_length_exceeded"), ContextOverflow, "larger context"),
-        (stream(delta(content="a"), {"error": {"message": "no", "code": 401}}), ModelError, "API_KEY"),
-        (plain("<html>"), ModelError, "BASE_URL"),
+        (stream(delta(content="a"), {"error": {"message": "no", "code": 401}}), NoAccess, "API_KEY"),
+        (plain("<html>"), NoAccess, "BASE_URL"),
         (stream(delta(content="half")), Unavailable, "before it was finished"),
         (stream(delta(content="half"), DROP), Unavailable, "broke"),
         (stream("data: {oops\n\n"), Unavailable, "damaged"),

@@ -7,6 +7,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from squad_core.evaluation import reports, trials
+from squad_core.evaluation.conditions import Conditions
 from squad_core.model.errors import Forbidden, InvalidInput, Refused, StorageError
 from squad_core.model.evaluation import Arm, Comparison, Outcome, Pair, Report, Task, Trial
 from squad_core.model.gates import Actor
@@ -34,6 +35,8 @@ async def evaluate(
     with _alone_in(folder):
         for kept in folder.glob("*.*") if fresh else ():
             kept.unlink()
+        conditions = Conditions(squad, comparison, folder)
+        conditions.require_unchanged()
         pairs = []
         for number, task in enumerate(tasks, 1):
             done, arms = {}, [("a", comparison.a), ("b", comparison.b)]
@@ -42,6 +45,7 @@ async def evaluate(
                 kept = folder / f"{number}{letter}.json"
                 earlier = kept.exists()
                 done[letter] = _read(kept) if earlier else await _try(squad, task, arm, kept)
+                conditions.note(done[letter])
                 progress(task, arm, done[letter], earlier)
             pairs.append(Pair(task=task.id or str(number), goal=first_line(task.goal, 200), **done))
         report = reports.report_of(folder.name, comparison, pairs).but(folder=str(folder))
@@ -68,9 +72,8 @@ def _require_usable(squad: Squad, tasks: Sequence[Task], comparison: Comparison)
 
 async def _try(squad: Squad, task: Task, arm: Arm, kept: Path) -> Trial:
     started = kept.with_suffix(".run")
-    if started.exists() and squad.summary(run_id := started.read_text()):
-        await trials.take_up(squad, run_id)
-    else:
+    run_id = started.read_text() if started.exists() else ""
+    if not (run_id and squad.summary(run_id) and await trials.take_up(squad, run_id)):
         try:
             run_id = await trials.start(squad, task, arm)
         except InvalidInput as error:

@@ -11,7 +11,7 @@ from squad_core.model.endings import RunStatus
 from squad_core.model.entries import Record, RunPaused, RunReopened, RunResumed, StepBroke
 from squad_core.model.errors import Refused
 from squad_core.model.evaluation import Arm, Task, Trial
-from squad_core.model.outcomes import CheckResult
+from squad_core.model.outcomes import CheckResult, Failed
 from squad_core.model.reports import Run
 from squad_core.model.state import DELIVERABLE
 from squad_core.model.steps import Check, Purpose
@@ -31,13 +31,16 @@ async def start(squad: Squad, task: Task, arm: Arm) -> str:
     )
 
 
-async def take_up(squad: Squad, run_id: str) -> None:
-    """Goes on with a run that an earlier evaluation left unfinished."""
+async def take_up(squad: Squad, run_id: str) -> bool:
+    """Goes on with a run that an earlier evaluation left unfinished, unless only a new one has what was mended."""
     run = squad.inspect(run_id)
+    if any(each.setup and not each.transient for each in _outside_causes(squad, run)):
+        return False
     if run.status is RunStatus.PAUSED:
         await squad.resume(run_id)
     elif _cut_off(squad, run):
         await squad.retry(run_id)
+    return True
 
 
 async def finish(squad: Squad, task: Task, run_id: str) -> Trial:
@@ -74,11 +77,20 @@ async def _at_rest(squad: Squad, run_id: str) -> Run:
 
 
 def _cut_off(squad: Squad, run: Run) -> bool:
-    """By the operator, or by a provider's outage."""
+    return run.status is RunStatus.CANCELLED or bool(_outside_causes(squad, run))
+
+
+def _outside_causes(squad: Squad, run: Run) -> list[Failed]:
+    """An outage, a wrong key or a missing program that ended the run. A planner's bad plan is its arm's fault."""
     if run.status is not RunStatus.FAILED:
-        return run.status is RunStatus.CANCELLED
-    last = squad.history(run.id).records[-1]
-    return any(isinstance(entry, StepBroke) and entry.failure.transient for entry in last.entries)
+        return []
+    history = squad.history(run.id)
+    return [
+        entry.failure
+        for entry in history.records[-1].entries
+        if isinstance(entry, StepBroke)
+        if entry.failure.transient or (entry.failure.setup and not history.state.steps[entry.step].backstage)
+    ]
 
 
 async def _scored(squad: Squad, goal: str, deliverable: Path, checks: Sequence[Check]) -> list[CheckResult]:

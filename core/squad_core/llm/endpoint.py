@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from squad_core.llm import wire
 from squad_core.llm.connections import client_for
-from squad_core.llm.errors import Busy, ContextOverflow, ModelError, Rejected, Unavailable
+from squad_core.llm.errors import Busy, ContextOverflow, ModelError, NoAccess, Rejected, Unavailable
 from squad_core.model.settings import Provider
 
 LONGEST_WAIT_S = 120
@@ -25,13 +25,13 @@ class Endpoint:
     def __init__(self, provider: Provider) -> None:
         self._key = provider.api_key.get_secret_value().strip() if provider.api_key else ""
         if not (self._key.isascii() and self._key.isprintable()):
-            raise ModelError(f"The key has a character that no key has. Check {_CHECK_KEY}.")
+            raise NoAccess(f"The key has a character that no key has. Check {_CHECK_KEY}.")
         try:
             self._base = httpx.URL(provider.base_url.strip())
         except httpx.InvalidURL:
             self._base = httpx.URL()
         if self._base.scheme not in ("http", "https") or not self._base.host or (self._base.port or 0) >> 16:
-            raise ModelError(f"The model's address is not an http:// or https:// URL. Check {_CHECK_URL}.")
+            raise NoAccess(f"The model's address is not an http:// or https:// URL. Check {_CHECK_URL}.")
         self.url = self._quote(str(self._base.copy_with(userinfo=b"", query=None)))
 
     @asynccontextmanager
@@ -69,21 +69,21 @@ class Endpoint:
         if status is None:
             status = int(str(problem.code)) if re.fullmatch(r"[45]\d\d", str(problem.code)) else 500
         if status in (401, 403):
-            return ModelError(f"{said} Check {_CHECK_KEY}.")
+            return NoAccess(f"{said} Check {_CHECK_KEY}.")
         if status == 404 or status < 400:
-            return ModelError(f"{said} Check the model's name (AGENT_SQUAD_LLM_MODEL), and {_CHECK_URL}.")
+            return NoAccess(f"{said} Check the model's name (AGENT_SQUAD_LLM_MODEL), and {_CHECK_URL}.")
         if status == 402 or problem.code == "insufficient_quota":
-            return ModelError(f"{said} Check the account's balance.")
+            return NoAccess(f"{said} Check the account's balance.")
         if status == 413 or (status != 429 and _OVERFLOW.search(body)):
             return ContextOverflow(f"{said} Shorten the task, or choose a model with a larger context.")
         if retry_after_s and retry_after_s > LONGEST_WAIT_S:
-            return ModelError(f"{said} It asks for a wait of {retry_after_s:.0f} s. Try again after that.")
+            return NoAccess(f"{said} It asks for a wait of {retry_after_s:.0f} s. Try again after that.")
         if status in (408, 429) or status >= 500:
             return Busy(f"{said} Try again later.", retry_after_s)
         return Rejected(f"{said} Check the model's name, and that it can call tools.")
 
     def foreign(self, body: str) -> ModelError:
-        return ModelError(
+        return NoAccess(
             f"{self.url} did not answer as an OpenAI-compatible server does: {self._quote(body)!r}."
             f" Check {_CHECK_URL}."
         )

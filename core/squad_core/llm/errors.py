@@ -7,6 +7,10 @@ class ModelError(SquadError):
     """Trying again will not help until something is changed."""
 
 
+class NoAccess(ModelError):
+    """The address, the key or the account is wrong, whatever was asked."""
+
+
 class Rejected(ModelError):
     """The server does not accept something in the request."""
 

@@ -19,7 +19,7 @@ from squad_core.backends.native.scope import Scope
 from squad_core.backends.native.tools import Last, ServerUnusable, Tool, Use, perform
 from squad_core.backends.native.toolset import TOOLS, remote_tools, shell_tools
 from squad_core.llm.client import Listener, Model
-from squad_core.llm.errors import ContextOverflow, CutOff, ModelError, Unavailable
+from squad_core.llm.errors import ContextOverflow, CutOff, ModelError, NoAccess, Unavailable
 from squad_core.model.errors import NoModel
 from squad_core.model.log import LogKind
 from squad_core.model.outcomes import Done, Failed, Outcome, Request, Suspended
@@ -41,7 +41,10 @@ async def run(assignment: Assignment, tools: Sequence[Tool] = TOOLS) -> Outcome:
         async with remote_tools(assignment) as remote:
             return await _Agent(assignment, [*own, *remote]).work()
     except (ModelError, NoModel, ServerUnusable, extras.MissingExtra) as error:
-        return Failed(reason=str(error), transient=isinstance(error, Unavailable), resumable=True)
+        setup = isinstance(error, NoAccess) or not isinstance(error, ModelError)
+        return Failed(
+            reason=str(error), transient=isinstance(error, Unavailable), resumable=True, setup=setup
+        )
 
 
 class _Agent:
