@@ -76,6 +76,7 @@ async def test_allowed_tools_run_and_their_faults_and_secrets_stay_contained(ser
     server = serve(calls((look, {}), ("notes__note", {}), ("notes__die", {}), NOTE), "ok")
     done = await begin(data, using(notes, allow=["*"]))
     assert done.status == "completed"
+    assert "The tool look.around of notes." in str(server.requests[0].body["tools"])
     seen, *faults = server.requests[1].results
     assert "[redacted]" in seen and [each[:6] for each in faults] == ["Error:"] * 3
     assert SECRET in (tmp_path / "seen").read_text() and KEY not in (tmp_path / "seen").read_text()

@@ -131,3 +131,9 @@ async def test_the_shell_works_on_the_copy_at_the_projects_path(serve, data, tmp
     assert server.requests[1].results[0].startswith(f"{tree}\n")
     assert Path(done.folder, "project", "a.txt").read_text() == ("new\n" if profile == "write" else "old")
     assert (tree / "a.txt").read_text() == "old" and (folder(done, "a") / "note").exists()
+
+
+async def test_a_control_file_does_not_land_in_the_project_by_a_slip(ask, copy):
+    slip, meant = (await ask(write("gaps.json"), write("./output.md"))).results
+    assert "step/gaps.json" in slip and meant.startswith("Wrote")
+    assert ((copy / "gaps.json").exists(), (copy / "output.md").exists()) == (False, True)

@@ -33,9 +33,12 @@ async def offered(assignment: Assignment) -> AsyncIterator[list[Tool]]:
             link = Link(name, server, assignment)
             await links.enter_async_context(link.opened())
             for each in link.tools:
+                alias = _name_for(name, each.name)
+                # Instructions name a tool as its server does, and an alias keeps nothing of a Chinese name.
+                real = "" if alias == f"{name}__{each.name}" else f"The tool {each.name} of {name}. "
                 schema = Schema(
-                    name=_name_for(name, each.name),
-                    description=excerpt(each.description or "", _DESCRIPTION_CHARS),
+                    name=alias,
+                    description=excerpt(real + (each.description or ""), _DESCRIPTION_CHARS),
                     shape={"properties": {}} | each.input_schema,
                 )
                 tools.append(Tool(schema, partial(_call, link, each.name)))

@@ -54,6 +54,10 @@ class Scope:
             own = ", ".join(self._own + each for each in _OWN)
             raise InvalidInput(f"This role may not write {name!r}. It may write only {own}.")
         if root == self._copy:
+            if name in _OWN and not path.exists():
+                raise InvalidInput(
+                    f"{name!r} would become a file of the project. Write {STEP}/{name}, or ./{name} if you mean that."
+                )
             folded = [each.casefold() for each in parts]
             if ".git" in folded:
                 raise InvalidInput(f"{name!r} is read-only, as is all of .git. Write to another path.")
