@@ -20,7 +20,6 @@ _UNSEEN = {
     "sectPrChange",
     "tcPrChange",
     "trPrChange",
-    "rPrChange",
     "tabs",
     "rt",
 }
@@ -91,8 +90,10 @@ class WordText:
         name = local(element)
         if len(self._open) + self._skipping > _DEPTH:
             raise InvalidInput(f"Its parts are nested over {_DEPTH} deep. Open it in Word and save it again.")
-        if name in ("del", "moveFrom") and not self._skipping and self._open[-2:] == ["pPr", "rPr"]:
-            self._blocks[-1].deleted = True
+        if not self._skipping and self._open and self._open[-1] == "rPr" and name != "vertAlign":
+            self._blocks[-1].deleted |= name in ("del", "moveFrom") and self._open[-2:-1] == ["pPr"]
+            self._skipping = 1
+            return
         # A text box is stored twice, for newer and older readers.
         if self._skipping or name in _UNSEEN or (name in ("Choice", "Fallback") and self._chosen):
             self._skipping += 1
