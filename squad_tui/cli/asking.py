@@ -21,7 +21,7 @@ class Asker:
         self.shown: set[str] = set()
         self._squad = squad
         self._out = out
-        self._ended = False
+        self.ended = False
         self._misses = 0
 
     def track(self, open_gates: Mapping[str, Gate]) -> None:
@@ -30,7 +30,7 @@ class Asker:
             self._out.end_prompt(entered=False)
             self._out.line(Styled(f"Gate {self.gate.id} no longer waits for you here.", Style.NOTICE))
             self.gate = None
-        if not self.gate and open_gates and not self._ended:
+        if not self.gate and open_gates and not self.ended:
             self.gate = next(iter(open_gates.values()))
             self.shown.add(self.gate.id)
             print_gate(self._out, self.gate)
@@ -65,7 +65,7 @@ class Asker:
 
     def give_up(self) -> None:
         self._out.end_prompt(entered=False)
-        self.gate, self._ended = None, True
+        self.gate, self.ended = None, True
 
     def _prompt(self, gate: Gate) -> None:
         if self.lines.terminal:

@@ -8,9 +8,11 @@ from contextlib import suppress
 from squad_core.model.errors import SquadError
 from squad_core.model.reports import Run
 from squad_tui.cli.following import follow
-from squad_tui.cli.results import report
+from squad_tui.cli.gates import print_gate
+from squad_tui.cli.results import print_how_to_answer, report
 from squad_tui.cli.session import Code, Session
 
+_LOOK_S = 0.25
 Order = Callable[[str], Awaitable[bool]]
 """A command of the facade, given a run's id."""
 
@@ -68,13 +70,33 @@ async def _guarded(session: Session, work: Coroutine[object, object, int | None]
     squad = session.squad
     task = asyncio.create_task(_to_rest(session, work))
     on_signals(task.cancel)
+    pointer = asyncio.create_task(_point_to_live_gates(session))
     try:
         return await task
     except asyncio.CancelledError:
         run_id = session.followed or next(iter(squad.driving()), "")
     finally:
+        pointer.cancel()
         await squad.close()
     return report(session, squad.inspect(run_id)) if run_id else Code.INTERRUPTED
+
+
+async def _point_to_live_gates(session: Session) -> None:
+    """To exit would end the agent that asks, so the command stays, and must say why."""
+    from squad_core.engine.live_gates import live_gates
+
+    while not session.followed:
+        await asyncio.sleep(_LOOK_S)
+    async for gate in live_gates(session.squad, run_id := session.followed):
+        while session.asking():
+            await asyncio.sleep(_LOOK_S)
+        if gate in session.squad.inspect(run_id).pending:
+            if gate.id not in session.shown:
+                print_gate(session.progress, gate)
+            session.progress.line(
+                "The agent waits in this process. Keep it running, and answer from another."
+            )
+            print_how_to_answer(session, run_id, gate)
 
 
 async def _to_rest(session: Session, work: Coroutine[object, object, int | None]) -> int | None:

@@ -138,7 +138,8 @@ async def attend(session: Session) -> Code:
     squad = session.squad
     lines = None if session.as_json else Lines.of_input()
     asker = Asker(squad, session.out, lines) if lines else None
-    session.shown = asker.shown if asker else ()
+    if asker:
+        session.shown, session.asking = asker.shown, lambda: not asker.ended
     return report(session, await follow(squad, session.followed, session.progress, asker=asker))
 
 

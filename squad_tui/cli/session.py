@@ -43,6 +43,8 @@ class Session:
         """The run to report if a signal comes."""
         self.shown: Container[str] = ()
         """That run's gates that are on screen already."""
+        self.asking: Callable[[], bool] = lambda: False
+        """Whether decisions are still read from the input."""
         self.out = Printer(sys.stdout or _nowhere())
         self.err = Printer(sys.stderr or _nowhere())
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.backends.test_acp import plan
 from tests.gate_runs import PLANS
 from tests.runs import blueprint, step
 
@@ -143,3 +144,10 @@ def test_ctrl_c_at_a_gate_leaves_it_open_and_says_how_to_answer(job, spawn):
     owner.wait(60)
     code, out, _ = finish(owner)
     assert (code, "Choices" in out, "--request g1 --choice approve" in out) == (3, False, True)
+
+
+def test_a_command_that_cannot_ask_says_how_to_answer_an_agent_that_waits_live(cli, job, spawn):
+    owner = spawn(*job(plan("ask")), "--json")
+    assert "answer from another" in read_until(owner.stderr.fileno(), "--choice approve")
+    assert cli("runs", "respond", "2", "--choice", "approve").code == 0
+    assert finish(owner)[0] == 0

@@ -3,6 +3,7 @@
 import asyncio
 
 from squad_core.server import streams
+from tests.backends.test_acp import plan
 from tests.gate_runs import PLANS
 from tests.runs import blueprint, leaves, scripted, step, until
 from tests.server.servers import holding
@@ -163,3 +164,12 @@ async def test_the_operator_may_name_a_run_by_the_start_of_its_id(site):
     run = (await site.start(PLANS["confirmation"]))["id"]
     assert (await site.post(f"/v1/runs/{run[:8]}/respond", choice="approve"))["id"] == run
     assert (await site.http.get("/v1/runs/1999")).status_code == 404
+
+
+async def test_a_waiting_request_is_answered_when_an_agent_asks_live(site):
+    await site.post("/v1/blueprints", **plan("ask"))
+    run = await site.post("/v1/runs", goal="Clean up", task_key="job")
+    for gate in ("g1", "g2"):
+        assert [each["id"] for each in run["pending"]] == [gate]
+        run = await site.post(f"/v1/runs/{run['id']}/respond", choice="once")
+    assert run["status"] == "completed"
