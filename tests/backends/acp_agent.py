@@ -35,7 +35,8 @@ send(id=json.loads(input())["id"], result={"sessionId": "s"})
 prompt = json.loads(input())
 if DEED == "crash":
     sys.exit("It broke")
-update("agent_message_chunk", content={"type": "text", "text": "Starting."})
+again = "was cut off" in prompt["params"]["prompt"][0]["text"]
+update("agent_message_chunk", content={"type": "text", "text": "Looking first." if again else "Starting."})
 if DEED == "files":
     said = [str(request("fs/read_text_file", path=os.path.abspath("TASK.md"))["error"]["code"])]
     said.append(str("true" in json.dumps(offered["params"].get("clientCapabilities"))))

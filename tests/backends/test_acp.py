@@ -63,3 +63,5 @@ async def test_after_a_stop_an_approved_command_is_asked_about_again_with_a_warn
     async with Squad(data) as second:
         await second.resume(run_id)
         assert "may have partly run" in (await gate(second, run_id, "g3")).question
+        log = folder(second.inspect(run_id), "s") / "execution.log"
+        await until(lambda: "Looking first." in log.read_text())

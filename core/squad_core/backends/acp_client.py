@@ -23,6 +23,7 @@ from squad_core.model.text import excerpt
 from squad_core.processes.channel import Channel
 
 _AUTH_REQUIRED = -32000
+_AFTER_A_CUT = "\nAn earlier session on this task was cut off. Some of its changes may be there: look before you repeat any."
 Call = schema.ToolCallStart | schema.ToolCallProgress | schema.ToolCallUpdate
 
 
@@ -32,6 +33,7 @@ async def converse(assignment: Assignment, channel: Channel, folder: Path) -> Ou
     # The SDK answers "no such method" for whatever a client leaves out.
     agent = acp.connect_to_agent(cast(acp.Client, client), channel.writer, channel.reader)
     prompt = f"{assignment.instructions}\n{assignment.brief}\nYour own folder is {assignment.path}."
+    prompt += _AFTER_A_CUT * assignment.cut_off
     try:
         greeting = await agent.initialize(acp.PROTOCOL_VERSION, schema.ClientCapabilities())
         if greeting.protocol_version != acp.PROTOCOL_VERSION:
