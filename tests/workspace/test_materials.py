@@ -91,3 +91,13 @@ def test_a_long_text_is_read_in_pieces_and_its_last_line_decides_the_encoding(tm
         tracemalloc.stop()
     assert peak < sources[0].size / 2
     assert (tmp_path / "context/materials_text/rows.csv").read_bytes() == text.encode()
+
+
+def test_a_folders_secrets_are_read_only_when_named_and_its_clutter_is_left_out(tmp_path):
+    names = (".env", ".env.example", ".ssh/key", ".DS_Store", "~$report.docx")
+    given = lay_out(tmp_path / "in", dict.fromkeys(names, b"text") | {"sales.xlsx": b"PK\0"})
+    problems = {each.path: each.problem for each in gather(survey([given]), tmp_path / "context")}
+    assert sorted(problems) == [".env", ".env.example", ".ssh", "sales.xlsx"]
+    assert "secrets" in problems[".env"] and "CSV" in problems["sales.xlsx"]
+    assert sorted(os.listdir(tmp_path / "context/materials")) == [".env.example", "sales.xlsx"]
+    assert preview(survey([given / ".env"]))[0].text_path == ".env"

@@ -24,6 +24,16 @@ _NAME_BYTES = 240
 """Leaves room, in a file system's 255, for the number that tells namesakes apart."""
 _Extractors = dict[str, Callable[[bytes], str]]
 _Store = Callable[[Path, Iterable[bytes]], Path]
+_LEFT_OUT = re.compile(r"\.git|\.DS_Store|Thumbs\.db|(\._|~\$).+")
+"""Git's own folder, and what file managers and Word leave beside documents."""
+_SECRET = re.compile(
+    r"\.env(\.(?!example$|sample$|template$).+)?|\.(envrc|netrc|npmrc|pypirc|git-credentials|ssh|aws|gnupg)"
+    r"|id_(rsa|ecdsa|ed25519)"
+)
+"""The start of a material goes into every brief, and so to a model's provider."""
+_SAVE_AS = dict.fromkeys((".xlsx", ".xls", ".ods"), "CSV") | dict.fromkeys(
+    (".doc", ".odt", ".wps", ".ppt", ".pptx"), "docx or PDF"
+)
 
 
 class MaterialSource(NamedTuple):
@@ -134,10 +144,14 @@ def _walk(root: Path, prefix: str, excluded: Path | None) -> Iterator[MaterialSo
         inner = []
         for entry in entries:
             path = Path(entry.path)
-            if entry.name == ".git" or path == excluded:
+            if _LEFT_OUT.fullmatch(entry.name) or path == excluded:
                 continue
             name = prefix + names.take(entry.name)
-            if entry.is_symlink():
+            if _SECRET.fullmatch(entry.name):
+                yield MaterialSource(
+                    path, name, problem="It may hold secrets. To include it, name it on its own."
+                )
+            elif entry.is_symlink():
                 yield _link(path, name, root, excluded)
             elif entry.is_dir():
                 inner.append((path, f"{name}/"))
@@ -216,7 +230,12 @@ def _text(
     if extractor:
         whole = extractor(read_bytes(path, limits.MATERIAL_BYTES, "It"))
         return lambda: [whole], None
-    encoding = plain.encoding_of(path)
+    try:
+        encoding = plain.encoding_of(path)
+    except InvalidInput:
+        if form := _SAVE_AS.get(path.suffix.lower()):
+            raise InvalidInput(f"Its format is not read. Save it as {form}.") from None
+        raise
     return partial(plain.pieces, path, encoding), encoding
 
 
@@ -232,5 +251,5 @@ def _pdf_text(data: bytes, glance: bool = False) -> str:
     return pdf_text(data, glance)
 
 
-_EXTRACTORS: _Extractors = {".docx": _docx_text, ".pdf": _pdf_text}
+_EXTRACTORS: _Extractors = {".docx": _docx_text, ".docm": _docx_text, ".pdf": _pdf_text}
 """By suffix; any other file is read as plain text. An extractor raises InvalidInput to say why it cannot."""
