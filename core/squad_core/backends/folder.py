@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from squad_core.backends.contract import Assignment
 from squad_core.model.errors import InvalidInput
 from squad_core.workspace import disk
 
@@ -20,3 +21,8 @@ def inside(root: Path, name: str) -> Path:
 def write(path: Path, data: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     disk.replace(str(path), data)
+
+
+def originals(assignment: Assignment) -> Path:
+    """The materials as they were given: a program can use a spreadsheet or a picture that gave no text."""
+    return assignment.materials.with_name("materials")

@@ -168,3 +168,13 @@ async def test_the_shell_cannot_connect_to_a_listener(serve, data, confined, fam
         with pytest.raises(BlockingIOError):
             listener.accept()
     assert "[Errno" in server.requests[1].results[0]
+
+
+async def test_a_command_can_read_but_not_change_a_material_that_gave_no_text(
+    serve, data, confined, tmp_path
+):
+    (given := tmp_path / "sales.xlsx").write_bytes(b"PK\0cells")
+    server = serve(sh('tail -c 5 "$ORIGINALS/sales.xlsx"', 'rm "$ORIGINALS/sales.xlsx"'), "ok")
+    await begin(data, ALLOW, materials=[given])
+    read, removed = server.requests[1].results
+    assert read.startswith("cells") and "Read-only" in removed

@@ -7,6 +7,7 @@ from pathlib import Path
 from pydantic import Field
 
 from squad_core.backends.contract import Assignment
+from squad_core.backends.folder import originals
 from squad_core.backends.native.permission import withhold
 from squad_core.backends.native.tools import Mishap, Result, Use, tool
 from squad_core.model.contract import Contract
@@ -23,8 +24,9 @@ _SHELL = "/bin/bash" if os.path.exists("/bin/bash") else "/bin/sh"
 
 class RunCommand(Contract):
     """Run a shell command, with no input and no network. It starts where relative paths start. $STEP is
-    your step's folder and $MATERIALS the materials. Only files in $STEP and the project outlast it: no
-    process, variable or cd does. Of long output you get the start and the end."""
+    your step's folder and $MATERIALS the materials' text; $ORIGINALS has them as they were given. Only files
+    in $STEP and the project outlast it: no process, variable or cd does. Of long output you get the start and
+    the end."""
 
     command: str = Field(min_length=1, max_length=30_000)
 
@@ -56,6 +58,7 @@ async def _run(given: RunCommand, use: Use) -> Result:
                     "AGENT_SQUAD_STEP": assignment.step.id,
                     "STEP": str(assignment.folder.resolve()),
                     "MATERIALS": str(assignment.materials.resolve()),
+                    "ORIGINALS": str(originals(assignment).resolve()),
                 },
             )
         ending = f"Exit code {code}."
@@ -77,7 +80,11 @@ def _place(assignment: Assignment) -> sandbox.Place:
         project=assignment.project,
         copy=assignment.project_copy,
         project_writable=assignment.role.tool_profile is ToolProfile.WRITE,
-        readable=(assignment.materials, *(assignment.folder / name for name in sorted(GIVEN))),
+        readable=(
+            assignment.materials,
+            originals(assignment),
+            *(assignment.folder / name for name in sorted(GIVEN)),
+        ),
         data=Path(assignment.run_path).parents[1],
         settings=assignment.settings,
     )
