@@ -13,3 +13,12 @@ async def test_null_is_a_field_that_was_left_out(data, model):
         squad.add_role({"key": "analyst", "backend": "stub"})
         (gate,) = (await squad.wait(await squad.start("Study prices", planner="llm"))).pending
     assert ([each.id for each in gate.context.steps], gate.context.checks[0].command) == (["a"], ("true",))
+
+
+async def test_a_check_given_as_one_line_runs_in_a_shell(data, model):
+    checks = [{"command": ["test -s output.md"]}, {"command": "test -s output.md"}]
+    model([json.dumps({"steps": [{"id": "a", "role": "analyst", "task": "Look."}], "checks": checks})])
+    async with Squad(data) as squad:
+        squad.add_role({"key": "analyst", "backend": "stub"})
+        (gate,) = (await squad.wait(await squad.start("Study prices", planner="llm"))).pending
+    assert {each.command for each in gate.context.checks} == {("sh", "-c", "test -s output.md")}

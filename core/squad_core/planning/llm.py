@@ -1,6 +1,6 @@
 """The `llm` planner: one structured call gives the steps, or a question."""
 
-from pydantic import ConfigDict, model_validator
+from pydantic import ConfigDict, field_validator, model_validator
 
 from squad_core.llm.client import Listener, Model
 from squad_core.llm.messages import Message, System, User
@@ -10,7 +10,7 @@ from squad_core.model.errors import InvalidInput
 from squad_core.model.json_text import match_name
 from squad_core.model.plans import Blueprint, Plan, PlanRequest, Proposal
 from squad_core.model.roles import Role
-from squad_core.model.steps import Step
+from squad_core.model.steps import Check, Step
 from squad_core.model.text import GROUND_RULE, excerpt
 from squad_core.planning import rule
 from squad_core.planning.casting import named_role
@@ -62,6 +62,13 @@ class PlannedStep(_Loose):
 class PlannedCheck(_Loose):
     contains: str = ""
     command: list[str] | None = None
+
+    @field_validator("command", mode="before")
+    @classmethod
+    def _whole_line(cls, given: object) -> object:
+        """Models also give a command as one line, which names no program."""
+        line = given[0] if isinstance(given, list) and len(given) == 1 else given
+        return list(Check.shell(line).command) if isinstance(line, str) and " " in line else given
 
 
 class Draft(_Loose):
