@@ -137,3 +137,21 @@ async def test_a_control_file_does_not_land_in_the_project_by_a_slip(ask, copy):
     slip, meant = (await ask(write("gaps.json"), write("./output.md"))).results
     assert "step/gaps.json" in slip and meant.startswith("Wrote")
     assert ((copy / "gaps.json").exists(), (copy / "output.md").exists()) == (False, True)
+
+
+@pytest.mark.parametrize("codec", ["utf-8", "utf-8-sig", "utf-16", "gbk"])
+async def test_a_replaced_file_keeps_its_encoding_and_line_endings(ask, copy, codec):
+    (file := copy / "a.c").write_bytes("// 市场价格\r\nint a;\r\n".encode(codec))
+    await ask(("write_file", {"path": "a.c", "content": "// 市场价格\nint b;\n"}))
+    assert file.read_bytes() == "// 市场价格\r\nint b;\r\n".encode(codec)
+
+
+async def test_what_could_not_be_read_is_not_written_back_damaged(ask, copy):
+    (file := copy / "menu").write_bytes(b"caf\xe9 1\n")
+    (result,) = (await ask(("write_file", {"path": "menu", "content": "caf\ufffd 2\n"}))).results
+    assert result.startswith("Error") and file.read_bytes() == b"caf\xe9 1\n"
+
+
+async def test_the_agent_hears_of_a_new_file_that_the_patch_leaves_out(ask):
+    results = (await ask(write("build/报告.md"), write("src/报告.md"))).results
+    assert ["will not be delivered" in each for each in results] == [True, False]

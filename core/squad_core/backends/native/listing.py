@@ -22,7 +22,11 @@ def everything(start: Path) -> Iterator[str]:
 def unignored(root: Path, start: Path) -> Iterator[str]:
     """Relative to `start`, which lies in the work tree `root`. An ignored folder is listed when named."""
     prefix = "".join(f"{each}/" for each in start.relative_to(root).parts)
-    names = [each.removeprefix(prefix) for each in _ask_git(root) if each.startswith(prefix)]
+    names = [
+        each.removeprefix(prefix)
+        for each in _ask_git(root, "ls-files", "-oz", "--exclude-standard")
+        if each.startswith(prefix)
+    ]
     if prefix and not names:
         yield from everything(start)
     for name in names:
@@ -33,7 +37,14 @@ def unignored(root: Path, start: Path) -> Iterator[str]:
             yield name
 
 
-def _ask_git(root: Path) -> list[str]:
+def is_ignored(root: Path, path: Path) -> bool:
+    """By the work tree's own .gitignore files."""
+    return bool(
+        _ask_git(root, "check-ignore", "-z", "--stdin", feed=b"./" + os.fsencode(path.relative_to(root)))
+    )
+
+
+def _ask_git(root: Path, *arguments: str, feed: bytes = b"") -> list[str]:
     """With an empty git directory of its own, so that no configuration that an agent wrote is read."""
     with tempfile.TemporaryDirectory(prefix="agent-squad-") as empty:
         for name in ("objects", "refs"):
@@ -41,17 +52,19 @@ def _ask_git(root: Path) -> list[str]:
         Path(empty, "HEAD").write_text("ref: refs/heads/main\n")
         try:
             listed = subprocess.run(
-                ["git", f"--git-dir={empty}", f"--work-tree={root}", "ls-files", "-oz", "--exclude-standard"],
+                ["git", f"--git-dir={empty}", f"--work-tree={root}", *arguments],
                 cwd=root,
                 env={
                     "PATH": os.pathsep.join(filter(os.path.isabs, os.get_exec_path())),
                     "GIT_CONFIG_NOSYSTEM": "1",
                 },
-                stdin=subprocess.DEVNULL,
+                input=feed,
                 capture_output=True,
                 timeout=_GIT_S,
-                check=True,
             )
+            # check-ignore exits 1 for "no".
+            if listed.returncode != 1:
+                listed.check_returncode()
         except subprocess.SubprocessError:
             raise InvalidInput(
                 "git could not list the project. Check that each .gitignore is a file."

@@ -67,6 +67,13 @@ class Scope:
                 )
         return path
 
+    def in_project(self, path: Path) -> bool:
+        return self._copy is not None and path.is_relative_to(self._copy)
+
+    def stays_behind(self, path: Path) -> bool:
+        """Whether it would be a new file of the project that the patch leaves out. It blocks."""
+        return self.in_project(path) and not path.exists() and listing.is_ignored(self._home, path)
+
     def files(self, under: str = "") -> Iterator[tuple[str, Path]]:
         """The regular files at or below a path, each with the name by which the agent reads it."""
         root, start = self._locate(under)

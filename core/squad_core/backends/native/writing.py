@@ -1,7 +1,9 @@
-"""The tools that write: write_file and edit_file. They never await, so a cancel cannot split one."""
+"""The tools that write: write_file and edit_file. They never await once they write, so a cancel cannot split one."""
 
+import asyncio
 import codecs
 import re
+from pathlib import Path
 from typing import Literal
 
 from pydantic import NonNegativeInt
@@ -36,8 +38,30 @@ class EditFile(Contract):
 
 
 async def _write(given: WriteFile, use: Use) -> str:
-    write(use.scope.writable(given.path), given.content.encode())
-    return f"Wrote {given.path} ({len(given.content)} characters)."
+    path, data, note = use.scope.writable(given.path), given.content.encode(), ""
+    if use.scope.in_project(path) and path.is_file():
+        if data != (data := _in_its_form(path, given)):
+            note = " The file keeps the encoding and line endings that it had."
+    elif use.scope.in_project(path) and await asyncio.to_thread(use.scope.stays_behind, path):
+        note = " The project's .gitignore matches it, so it will not be delivered. If it should be, put it under step/."
+    write(path, data)
+    return f"Wrote {given.path} ({len(given.content)} characters).{note}"
+
+
+def _in_its_form(path: Path, given: WriteFile) -> bytes:
+    """read_file shows neither the encoding nor the line endings, so the agent cannot keep them itself."""
+    with open_file(path) as file:
+        old = file.read()
+    try:
+        codec = _codec(old, given.path)
+    except InvalidInput:
+        if "\N{REPLACEMENT CHARACTER}" in given.content:
+            raise
+        return given.content.encode()
+    was, text = old.decode(codec), given.content
+    if was.count("\r\n") == was.count("\n") > 0:
+        text = _NEWLINE.sub("\r\n", text)
+    return (_BOM + text.removeprefix(_BOM) if was.startswith(_BOM) else text).encode(codec)
 
 
 async def _edit(given: EditFile, use: Use) -> str:
