@@ -25,7 +25,7 @@ _SIGNS = {
     },
     Suite.RUFF: {"ruff.toml": b"", ".ruff.toml": b"", "pyproject.toml": b"[tool.ruff"},
 }
-_NO_BASELINE = "None passed before the run either. Missing packages belong in the project's .venv."
+_NO_BASELINE = "None passed before the run either, so the cause may lie in how the tests are set up."
 _TEST_FILE = re.compile(r"(^|/)(tests?/|test_[^/]*\.py$|[^/]*_test\.py$|conftest\.py$|pytest\.ini$)")
 
 
