@@ -77,8 +77,9 @@ async def test_allowed_tools_run_and_their_faults_and_secrets_stay_contained(ser
     done = await begin(data, using(notes, allow=["*"]))
     assert done.status == "completed"
     assert "The tool look.around of notes." in str(server.requests[0].body["tools"])
-    seen, *faults = server.requests[1].results
-    assert "[redacted]" in seen and [each[:6] for each in faults] == ["Error:"] * 3
+    seen, *faults, last = server.requests[1].results
+    assert last.startswith("Kept" if "command" in notes else "Error:")
+    assert "[redacted]" in seen and [each[:6] for each in faults] == ["Error:"] * 2
     assert SECRET in (tmp_path / "seen").read_text() and KEY not in (tmp_path / "seen").read_text()
     assert not any(SECRET.encode() in each.read_bytes() for each in data.rglob("*") if each.is_file())
 

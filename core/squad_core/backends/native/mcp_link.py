@@ -6,7 +6,7 @@ import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from mcp import Client, types
+from mcp import Client, MCPError, types
 
 from squad_core.backends.contract import Assignment
 from squad_core.backends.native import mcp_transports
@@ -28,6 +28,8 @@ class Link:
     def __init__(self, name: str, server: McpServer, assignment: Assignment) -> None:
         self.name, self.server = name, server
         self.tools: list[types.Tool] = []
+        self.crashed = False
+        """Its program has gone, so no later call would reach it."""
         self._variables = _variables(name, server, assignment)
         self._complaints = Capture(1000)
         self._client: Client
@@ -66,6 +68,8 @@ class Link:
         except TimeoutError:
             return Mishap(f"Error: {self.name} gave no answer in {limit:g} s. The call may have run.")
         except Exception as error:
+            closed = isinstance(error, MCPError) and error.code == types.CONNECTION_CLOSED
+            self.crashed = closed and bool(self.server.command)
             why = f"Error: the call to {self.name} failed ({_cause(error)}). It may have run."
             return Mishap(self._hide(why))
         text = "\n".join(map(_text_of, result.content))

@@ -18,10 +18,31 @@ from squad_core.llm.messages import Schema
 from squad_core.model.errors import InvalidInput
 from squad_core.model.log import LogKind
 from squad_core.model.outcomes import CommandRequest
+from squad_core.model.roles import McpServer
 from squad_core.model.text import excerpt
 
 _DESCRIPTION_CHARS = 2000
 _NAME_CHARS = 64
+
+
+class _Line:
+    """The way to one server, whose program is started again if it has crashed."""
+
+    def __init__(self, name: str, server: McpServer, assignment: Assignment) -> None:
+        self._name, self._server, self._assignment = name, server, assignment
+        self._link: Link | None = None
+        self._opened = AsyncExitStack()
+
+    async def link(self) -> Link:
+        if self._link is None or self._link.crashed:
+            await self.close()
+            self._assignment.log.write(LogKind.STATUS, f"Connecting to the MCP server {self._name}.")
+            self._link = Link(self._name, self._server, self._assignment)
+            await self._opened.enter_async_context(self._link.opened())
+        return self._link
+
+    async def close(self) -> None:
+        await self._opened.aclose()
 
 
 @asynccontextmanager
@@ -29,10 +50,9 @@ async def offered(assignment: Assignment) -> AsyncIterator[list[Tool]]:
     tools = []
     async with AsyncExitStack() as links:
         for name, server in assignment.role.mcp_servers.items():
-            assignment.log.write(LogKind.STATUS, f"Connecting to the MCP server {name}.")
-            link = Link(name, server, assignment)
-            await links.enter_async_context(link.opened())
-            for each in link.tools:
+            line = _Line(name, server, assignment)
+            links.push_async_callback(line.close)
+            for each in (await line.link()).tools:
                 alias = _name_for(name, each.name)
                 # Instructions name a tool as its server does, and an alias keeps nothing of a Chinese name.
                 real = "" if alias == f"{name}__{each.name}" else f"The tool {each.name} of {name}. "
@@ -41,7 +61,7 @@ async def offered(assignment: Assignment) -> AsyncIterator[list[Tool]]:
                     description=excerpt(real + (each.description or ""), _DESCRIPTION_CHARS),
                     shape={"properties": {}} | each.input_schema,
                 )
-                tools.append(Tool(schema, partial(_call, link, each.name)))
+                tools.append(Tool(schema, partial(_call, line, each.name)))
         yield tools
 
 
@@ -54,9 +74,11 @@ def _name_for(server: str, tool: str) -> str:
     return f"{plain[-(_NAME_CHARS - 9) :]}_{crc32(f'{server}/{tool}'.encode()):08x}"
 
 
-async def _call(link: Link, tool: str, arguments: JsonValue, use: Use) -> Result:
+async def _call(line: _Line, tool: str, arguments: JsonValue, use: Use) -> Result:
     if not isinstance(arguments, dict):
         raise InvalidInput("The arguments should be an object, such as {…}.")
+    # Before the approval is used up, since this can fail the step.
+    link = await line.link()
     wanted = CommandRequest(
         about="command",
         command=f"mcp {shlex.join([link.name, tool])} {json.dumps(arguments, ensure_ascii=False, sort_keys=True)}",
