@@ -80,6 +80,7 @@ async def test_an_editable_install_in_the_projects_venv_loads_the_copy(machine):
         (where / "src" / "own.py").write_text(f"print({word!r})")
     _, said = await machine.run("python -c 'import own'; touch .venv/x", project=True)
     assert said.startswith("copy\n") and "Read-only" in said
+    assert await machine.run("python -c 'import own'", project=True, confined=False) == (0, "copy\n")
 
 
 async def test_a_venv_that_is_a_link_works(machine):

@@ -74,6 +74,7 @@ def _environment(place: Place, home: Path, scratch: Path, confined: bool) -> dic
         "LANG": "C.UTF-8",
         **{name: os.environ[name] for name in _INHERITED if name in os.environ},
         **({"VIRTUAL_ENV": str(venv)} if venv else {}),
+        **({"PYTHONPATH": copied} if not confined and (copied := _editable_paths(place, venv)) else {}),
         "PATH": os.pathsep.join(dict.fromkeys(map(str, path))),
         "HOME": str(home),
         "TMPDIR": str(scratch),
@@ -91,6 +92,23 @@ def _environment(place: Place, home: Path, scratch: Path, confined: bool) -> dic
         "COVERAGE_FILE": f"{scratch}/coverage",
         "GIT_OPTIONAL_LOCKS": "0",
     }
+
+
+def _editable_paths(place: Place, venv: Path | None) -> str:
+    """With nothing mounted over the operator's tree, an editable install would have tests pass on that tree."""
+    if not (place.project and place.copy):
+        return ""
+    tree, named = Path(place.project.path), []
+    for file in sorted((venv or Path(sys.prefix)).glob("lib/python*/site-packages/*.pth")):
+        named += [
+            Path(line).resolve()
+            for line in os.fsdecode(file.read_bytes()).splitlines()
+            if line.startswith("/")
+        ]
+        # Setuptools maps a flat project by a hook, and names no folder.
+        named += [tree] if file.name.startswith("__editable__") else []
+    inside = (place.copy / each.relative_to(tree) for each in named if each.is_relative_to(tree))
+    return os.pathsep.join(dict.fromkeys(map(str, inside)))
 
 
 def _missing() -> str:
