@@ -83,7 +83,7 @@ async def _guarded(session: Session, work: Coroutine[object, object, int | None]
 
 async def _point_to_live_gates(session: Session) -> None:
     """To exit would end the agent that asks, so the command stays, and must say why."""
-    from squad_core.engine.live_gates import live_gates
+    from squad_core.live_gates import live_gates
 
     while not session.followed:
         await asyncio.sleep(_LOOK_S)

@@ -8,8 +8,8 @@ from fastapi import Body
 from fastapi.concurrency import run_in_threadpool
 from pydantic import Field, JsonValue
 
-from squad_core.engine.live_gates import live_gates
 from squad_core.engine.offspring import Fork
+from squad_core.live_gates import live_gates
 from squad_core.model.contract import Contract
 from squad_core.model.errors import InvalidInput, Refused
 from squad_core.model.gates import Actor

@@ -4,16 +4,16 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import suppress
 
-from squad_core.engine.outlook import Outlook
 from squad_core.model.endings import RunStatus
 from squad_core.model.errors import SquadError
 from squad_core.model.gates import Gate, GateKind
 from squad_core.model.rows import StepStatus
+from squad_core.squad import Squad
 
 _LOOK_S = 0.25
 
 
-async def live_gates(squad: Outlook, run_id: str) -> AsyncIterator[Gate]:
+async def live_gates(squad: Squad, run_id: str) -> AsyncIterator[Gate]:
     """Each once, as it opens. It never ends by itself."""
     seen = set()
     while True:
@@ -25,7 +25,7 @@ async def live_gates(squad: Outlook, run_id: str) -> AsyncIterator[Gate]:
                     yield gate
 
 
-def _open_now(squad: Outlook, run_id: str) -> list[Gate]:
+def _open_now(squad: Squad, run_id: str) -> list[Gate]:
     summary = squad.summary(run_id)
     if not (summary and summary.status is RunStatus.RUNNING and GateKind.PERMISSION in summary.gates):
         return []
