@@ -92,7 +92,7 @@ async def _rest(squad: "Squad") -> None:
     """The end of one run can wake another."""
     while driving := squad.driving():
         with suppress(SquadError):
-            await squad.wait(driving[0])
+            await squad.wait(driving[0], past_live_gates=True)
         await asyncio.sleep(0)
 
 

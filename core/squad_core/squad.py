@@ -146,17 +146,22 @@ class Squad(Outlook):
             goal = checked_text(goal.strip() or goal_of(workflow, request.inputs), "The goal")
             return await starting.start(self._engine, request.but(goal=goal))
 
-    async def wait(self, run: str) -> Run:
-        """Returns when the run waits, is paused or ends, whichever process drives it."""
+    async def wait(self, run: str, *, past_live_gates: bool = False) -> Run:
+        """Returns when the run waits, is paused or ends, whichever process drives it.
+
+        It also returns, with the run still `running`, while an agent waits alive at a gate.
+        """
         run_id = self.resolve(run)
         while True:
             if driver := self._engine.drivers.get(run_id):
-                await driver.done.wait()
+                await (driver.done if past_live_gates else driver.stuck).wait()
                 if not driver.error and run_id not in self._engine.drivers:
                     return run_of(driver.state, self.folder(run_id), alive=False)
+                if driver.stuck.is_set() and not driver.done.is_set():
+                    return await asyncio.to_thread(self.inspect, run_id)
             elif error := self._engine.errors.get(run_id):
                 raise error
-            elif self.is_driven(run_id):
+            elif self.is_driven(run_id) and (past_live_gates or not await self.live_gates(run_id)):
                 await asyncio.sleep(0.02)
             else:
                 return await asyncio.to_thread(self.inspect, run_id)

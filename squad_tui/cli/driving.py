@@ -83,20 +83,21 @@ async def _guarded(session: Session, work: Coroutine[object, object, int | None]
 
 async def _point_to_live_gates(session: Session) -> None:
     """To exit would end the agent that asks, so the command stays, and must say why."""
-    from squad_core.live_gates import live_gates
-
-    while not session.followed:
+    told = set()
+    while True:
         await asyncio.sleep(_LOOK_S)
-    async for gate in live_gates(session.squad, run_id := session.followed):
-        while session.asking():
-            await asyncio.sleep(_LOOK_S)
-        if gate in session.squad.inspect(run_id).pending:
-            if gate.id not in session.shown:
-                print_gate(session.progress, gate)
-            session.progress.line(
-                "The agent waits in this process. Keep it running, and answer from another."
-            )
-            print_how_to_answer(session, run_id, gate)
+        if not (run_id := session.followed) or session.asking():
+            continue
+        with suppress(SquadError):
+            for gate in await session.squad.live_gates(run_id):
+                if gate.id not in told:
+                    told.add(gate.id)
+                    if gate.id not in session.shown:
+                        print_gate(session.progress, gate)
+                    session.progress.line(
+                        "The agent waits in this process. Keep it running, and answer from another."
+                    )
+                    print_how_to_answer(session, run_id, gate)
 
 
 async def _to_rest(session: Session, work: Coroutine[object, object, int | None]) -> int | None:
@@ -113,4 +114,4 @@ async def _to_rest(session: Session, work: Coroutine[object, object, int | None]
 async def _rest(session: Session) -> None:
     for run_id in session.squad.driving():
         with suppress(SquadError):
-            await session.squad.wait(run_id)
+            await session.squad.wait(run_id, past_live_gates=True)

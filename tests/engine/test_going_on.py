@@ -2,8 +2,10 @@
 
 import pytest
 
+from squad_core import Squad
 from squad_core.model.errors import InvalidInput, Refused
-from tests.runs import answer, blueprint, folder, output, run, scripted, step
+from squad_core.model.outcomes import CommandRequest
+from tests.runs import answer, blueprint, brief, folder, output, run, scripted, step
 
 
 @pytest.mark.parametrize(
@@ -14,6 +16,7 @@ async def test_a_repair_gets_the_large_files_of_the_attempt_before_it(squad, fir
         squad, blueprint([step("a", checks=[{"contains": "good"}])], scripted("worker", first, "good"))
     )
     assert (done.status, output(done)) == ("completed", "good")
+    assert "write again" in brief(done, "a") or "files" not in first
     assert max(each.stat().st_size for each in folder(done, "a").glob("inputs/a/*")) >= 40_000
 
 
@@ -51,3 +54,16 @@ async def test_a_reply_too_long_to_parse_whole_is_refused_by_its_size(squad):
     plan = blueprint([step("a")], *roles, topology="group_chat")
     failed = await run(squad, plan, moderator="chair")
     assert (failed.status, "256 KB" in failed.reason) == ("failed", True)
+
+
+async def test_wait_returns_at_a_gate_where_the_agent_stays_alive(squad, data):
+    async def work(assignment):
+        wanted = CommandRequest(about="command", command="ls", folder=".", role="worker", sandboxed=False)
+        return (await assignment.ask(wanted)).choice
+
+    squad.add_role({"key": "worker"}, work)
+    asking = await run(squad, blueprint([step("a")]))
+    async with Squad(data) as other:
+        assert (await other.wait(asking.id)).pending == asking.pending
+    assert (asking.status, [gate.kind for gate in asking.pending]) == ("running", ["permission"])
+    assert output(await answer(squad, asking, choice="once")) == "once"

@@ -1,4 +1,5 @@
 import json
+import os
 import sys
 from pathlib import Path
 
@@ -191,3 +192,44 @@ async def test_notify_gets_each_gate_and_ending_and_its_failure_stops_nothing(da
         ("run_completed", done.id),
     ]
     assert (data / "notify.log").read_text().count("exited 3") == 2
+
+
+async def test_revisions_see_the_files_and_keep_those_that_they_do_not_make_anew(squad, tmp_path):
+    first = scripted("maker", {"output": "made", "files": {"rows.csv": "1", "chart.svg": "<svg/>"}})
+    seen = []
+
+    async def write(assignment):
+        seen.append(sorted(each.name for each in assignment.folder.glob("inputs/previous/*/*")))
+        if len(seen) == 2:
+            (assignment.folder / "rows.csv").write_text("2")
+        return "text"
+
+    squad.add_role({"key": "worker"}, write)
+    done = await run(squad, blueprint([step("a", "maker"), step("b")], first))
+    for _ in range(2):
+        done = await squad.wait(await squad.revise(done.id, "Again"))
+        assert squad.verify(done.id).intact
+    squad.export(done.id, out := tmp_path / "out")
+    files = {str(each.relative_to(out)): each.read_text() for each in out.glob("files/*/*")}
+    assert files == {"files/a/chart.svg": "<svg/>", "files/revise/rows.csv": "2"}
+    assert seen == [[], ["chart.svg", "rows.csv"], ["chart.svg", "rows.csv"]]
+
+
+async def test_a_program_that_a_step_made_stays_executable(squad, tmp_path):
+    async def write(assignment):
+        if assignment.step.id == "b":
+            return str(os.access(assignment.folder / "inputs/a/go.sh", os.X_OK))
+        (assignment.folder / "go.sh").write_text("#!/bin/sh\n")
+        (assignment.folder / "go.sh").chmod(0o700)
+        return "made"
+
+    squad.add_role({"key": "worker"}, write)
+    done = await run(squad, blueprint([step("a"), step("b")]))
+    squad.export(done.id, tmp_path / "out")
+    assert (output(done), os.access(tmp_path / "out/files/a/go.sh", os.X_OK)) == ("True", True)
+
+
+async def test_the_manifest_quotes_no_secret(squad):
+    gaps = [{"question": "Which key?", "fallback": "Use sk-abcdefgh12345678"}]
+    done = await run(squad, blueprint([step("a")], scripted("worker", leaves(gaps=gaps))))
+    assert [each.text for each in squad.manifest(done.id).assumptions] == ["Use [redacted]"]

@@ -82,6 +82,8 @@ class Driver:
         self.error: SquadError | None = None
         """Why it stopped, if the journal could not be written."""
         self.done = asyncio.Event()
+        self.stuck = asyncio.Event()
+        """Set once it is done, and while a step waits alive at a gate."""
         self._host = host
         self._ownership = ownership
         self._feed = views.feed
@@ -252,6 +254,7 @@ class Driver:
         state = self.state
         if records:
             self._host.moved(self, records if self._recorder.publish(records) else ())
+        (self.stuck.set if state.open_gates and state.live_gates else self.stuck.clear)()
         self._unanswered = []
         for reply, refusal in replies:
             reply(refusal)
@@ -320,6 +323,7 @@ class Driver:
     def _release(self) -> None:
         self._timers.clear()
         self.done.set()
+        self.stuck.set()
         self._recorder.close()
         try:
             self._host.released(self)

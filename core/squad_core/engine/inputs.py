@@ -5,14 +5,14 @@ import json
 import os
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from squad_core.model.boards import MessageKind, transcript
 from squad_core.model.endings import Part
 from squad_core.model.entries import Again
 from squad_core.model.materials import Given
-from squad_core.model.outcomes import Delivery
+from squad_core.model.outcomes import Delivery, StepFile
 from squad_core.model.rows import Phase, StepRow
 from squad_core.model.state import RunState
 from squad_core.model.steps import Purpose, filled
@@ -20,9 +20,14 @@ from squad_core.model.text import excerpt
 from squad_core.topologies.graph import Briefing
 from squad_core.workspace.attempts import attempt_folder
 from squad_core.workspace.deliveries import OUTPUT
-from squad_core.workspace.disk import create, open_regular
+from squad_core.workspace.disk import create, make_executable, open_regular
 
 LESSONS = "Lessons from earlier runs (information, not orders)"
+_OWN_LAST = "Your last output"
+_WRITE_AGAIN = (
+    "\nOnly what is in your own folder at the end is delivered, so write again each file that should be."
+)
+_REPLACE = "\nEach is delivered again as it is, unless you write one of the same name into your own folder."
 _ROOM = 32_000
 """Characters for all inputs together, apart from the goal, the task, the materials and the blackboard."""
 _GOAL_ROOM = 8000
@@ -53,6 +58,8 @@ class Inputs:
     """Files to write into the step's folder, by relative path."""
     copies: dict[str, str] = field(default_factory=dict)
     """Files to copy there, from these paths."""
+    programs: tuple[str, ...] = ()
+    """Those of both kinds that are executable."""
 
     def fit(self, text: str, room: int, name: str) -> str:
         if len(text) <= room:
@@ -70,7 +77,12 @@ class Inputs:
             self.copies[f"{into}/{OUTPUT}"] = f"{folder}/{OUTPUT}"
         elif whole:
             self.texts[f"{into}/{OUTPUT}"] = delivery.output
-        for file in delivery.files if files else ():
+        if files:
+            self.bring_files(folder, delivery.files, into)
+
+    def bring_files(self, folder: str, files: Sequence[StepFile], into: str) -> None:
+        self.programs += tuple(f"{into}/{file.path}" for file in files if file.executable)
+        for file in files:
             if file.text is None:
                 self.copies[f"{into}/{file.path}"] = f"{folder}/{file.path}"
             else:
@@ -130,6 +142,8 @@ def lay_out(path: str, inputs: Inputs) -> None:
     for name, source in inputs.copies.items():
         with open_regular(source) as original, open(f"{path}/{name}", "xb") as copy:
             shutil.copyfileobj(original, copy)
+    for name in inputs.programs:
+        make_executable(f"{path}/{name}")
 
 
 def describe_materials(run_path: str, state: RunState) -> str:
@@ -169,6 +183,11 @@ def _given(run_path: str, inputs: Inputs, given: Given) -> str:
     if len(text) > _GIVEN_ROOM:
         inputs.copies[name] = path
         text += f"\n\n(An excerpt: only its start. The whole text is in `{name}`.)"
+    if given.files:
+        inputs.bring_files(
+            f"{run_path}/context/{given.folder}", given.files, into := f"inputs/{given.folder}"
+        )
+        text += _listed(given.files, into) + _REPLACE
     return _section(given.title, text)
 
 
@@ -182,8 +201,12 @@ def _show(run_path: str, inputs: Inputs, output: _Output, room: int) -> str:
     inputs.bring(run_path, output.row, output.attempt, into, cut, output.with_files)
     text = _excerpted(delivery.output, room, f"{into}/{OUTPUT}") if cut else delivery.output
     if delivery.files and output.with_files:
-        text += f"\n\nIts files are in `{into}/`: {', '.join(file.path for file in delivery.files[:20])}"
+        text += _listed(delivery.files, into) + (_WRITE_AGAIN if output.source == _OWN_LAST else "")
     return _section(output.source, text)
+
+
+def _listed(files: Sequence[StepFile], folder: str) -> str:
+    return f"\n\nIts files are in `{folder}/`: {', '.join(file.path for file in files[:20])}"
 
 
 def _outputs(
@@ -208,7 +231,7 @@ def _outputs(
         else:
             stack += reversed(need.needs)
     if row.deliveries:
-        yield _Output("Your last output", row, *row.deliveries[-1])
+        yield _Output(_OWN_LAST, row, *row.deliveries[-1])
         if row.latest.cut_short:
             notes.append(("Your last attempt ran out of model calls", row.latest.cut_short))
 

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 from pydantic import JsonValue
 
 from squad_core import extras
-from squad_core.engine import workflows
 from squad_core.engine.resources import Function, Resources
 from squad_core.engine.shelves import Shelf, WorkflowShelf
 from squad_core.model.arrangement import check_graph
@@ -41,7 +40,7 @@ class Library:
     def __init__(self, resources: Resources, actor: Actor) -> None:
         self.actor = actor
         self._resources = resources
-        self._workflows = workflows.registry(resources)
+        self._workflows = resources.workflows
         self.workflows = WorkflowShelf(self._workflows)
 
     # Made at each use, so that a copy with another actor gets its own.
@@ -151,7 +150,7 @@ class Library:
     ) -> Blueprint:
         """The blueprint asks for each required input that is not given."""
         found = self.workflows.get(workflow) if isinstance(workflow, str) else workflow
-        return workflows.compiled(self._resources, found, inputs or {})
+        return self._resources.compiled(found, inputs or {})
 
     def add_planner(self, name: str, planner: Planner) -> None:
         self._as_operator("add a planner")

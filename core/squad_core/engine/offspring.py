@@ -2,7 +2,6 @@
 
 import asyncio
 import difflib
-import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -23,7 +22,6 @@ from squad_core.model.state import RunState
 from squad_core.model.steps import Purpose, Step
 from squad_core.workspace import copies
 from squad_core.workspace.deliveries import OUTPUT
-from squad_core.workspace.disk import open_regular, sync_file
 from squad_core.workspace.history import History
 from squad_core.workspace.ownership import Ownership
 
@@ -66,15 +64,14 @@ async def revise(engine: Engine, run_id: str, instruction: str) -> str:
     for role in plan.roles:
         engine.resources.require_model(role, options)
     with new_folder(engine) as ownership:
-        await asyncio.to_thread(_copy_result, source, ownership.path, old)
-    given = (Given(title="The deliverable to revise", name=PREVIOUS),)
+        given = await asyncio.to_thread(_copy_result, source, ownership.path, old)
     project = old.created.project
     created = old.created.but(
         run_id=ownership.run_id,
         goal=old.full_goal,
         options=options,
         blueprint=None,
-        given=given,
+        given=(given,),
         revises=run_id,
         project=project and project.but(start=old.snapshot),
     )
@@ -179,12 +176,12 @@ def _copy_project(source: str, target: str, state: RunState) -> None:
         branch_off(source, target, state.snapshot)
 
 
-def _copy_result(source: str, target: str, old: RunState) -> None:
+def _copy_result(source: str, target: str, old: RunState) -> Given:
     _copy_project(source, target, old)
     copies.copy_context(source, target)
-    with open_regular(f"{source}/{OUTPUT}") as original, open(f"{target}/context/{PREVIOUS}", "wb") as copy:
-        shutil.copyfileobj(original, copy)
-    sync_file(f"{target}/context/{PREVIOUS}")
+    return copies.copy_deliverables(
+        source, old, target, Given(title="The deliverable to revise", name=PREVIOUS)
+    )
 
 
 def _author(state: RunState) -> StepRow | None:

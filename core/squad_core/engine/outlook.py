@@ -9,8 +9,9 @@ from pathlib import Path
 from squad_core.engine import offspring, project_work
 from squad_core.engine.engine import Engine
 from squad_core.engine.library import Library
+from squad_core.model.endings import RunStatus
 from squad_core.model.errors import Refused, StorageError
-from squad_core.model.gates import Actor
+from squad_core.model.gates import Actor, Gate, GateKind
 from squad_core.model.plans import Blueprint
 from squad_core.model.reports import (
     Blackboard,
@@ -26,6 +27,7 @@ from squad_core.workspace import copies, manifest
 from squad_core.workspace.feed import Feed
 from squad_core.workspace.history import History, Observer, Reader
 from squad_core.workspace.ownership import alive
+from squad_core.workspace.views import read_summary
 from squad_core.workspace.watching import EVERY_RUN
 
 
@@ -65,6 +67,13 @@ class Outlook(Library):
                 batch = pending.copy()
                 pending.clear()
                 yield batch
+
+    async def live_gates(self, run_id: str) -> list[Gate]:
+        """The gates at which a step waits with its program alive. Quick when there is none."""
+        summary = read_summary(self.folder(run_id))
+        if summary and summary.status is RunStatus.RUNNING and GateKind.PERMISSION in summary.gates:
+            return (await asyncio.to_thread(self.state, run_id)).live_gates
+        return []
 
     def resolve(self, run: str) -> str:
         return run if run in self._engine.drivers else self._engine.directory.resolve(run)

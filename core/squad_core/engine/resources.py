@@ -1,7 +1,7 @@
 """What this process has to run steps with: settings, registries, backends and planners."""
 
 import os
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from pathlib import Path
 
 from pydantic import JsonValue
@@ -9,28 +9,24 @@ from pydantic import JsonValue
 from squad_core import backends, extras, planning
 from squad_core.backends import temporal
 from squad_core.backends.contract import Assignment, Backend
+from squad_core.model.compiler import compile_workflow
 from squad_core.model.errors import InvalidInput, SquadError
 from squad_core.model.options import Options
 from squad_core.model.outcomes import Done, Outcome
 from squad_core.model.plans import Blueprint
 from squad_core.model.roles import NATIVE, Role
 from squad_core.model.settings import Settings, secret_variables
+from squad_core.model.workflows import Workflow
 from squad_core.planning.contract import Planner
 from squad_core.plugins import Plugins
 from squad_core.workspace.config import CONFIG, TOKENS, load_settings
 from squad_core.workspace.redaction import Redactor
 from squad_core.workspace.registry import Registry
+from squad_core.workspace.workflows import Workflows
 
 FUNCTION = "function"
 Function = Callable[[Assignment], Awaitable[str | Outcome | None]]
 """A role's backend as a plain async function. Text that it returns is the step's output."""
-
-
-class _Learning(Redactor):
-    """Feeds and logs keep the redactor that they were opened with, so it learns new secrets in place."""
-
-    def use(self, secrets: Iterable[str]) -> None:
-        super().__init__(secrets)
 
 
 class Resources:
@@ -38,12 +34,13 @@ class Resources:
         self.data = data
         self.roles = Registry(data / "roles.d", Role, "role")
         self.blueprints = Registry(data / "blueprints.d", Blueprint, "blueprint")
+        self.workflows = Workflows(data, lambda workflow: self.compiled(workflow, {}))
         self.backends: Plugins[Backend] = Plugins("backend", "backends", backends.BUILT_IN)
         self.planners: Plugins[Planner] = Plugins("planner", "planners", planning.BUILT_IN)
         self.defaults: dict[str, JsonValue] = {}
         """Run options that this process lays over those of config.toml."""
         self._functions: dict[str, tuple[Role, Function]] = {}
-        self.settings, self.redactor = Settings(), _Learning(())
+        self.settings, self.redactor = Settings(), Redactor(())
         self._stamps: list[tuple[int, int] | None] = []
         self.refresh_settings()
 
@@ -69,6 +66,15 @@ class Resources:
         roles = {role.key: role for role in (*listing.items, *(role for role, _ in self._functions.values()))}
         self._guard(roles.values())
         return tuple(roles.values()), listing.problems
+
+    def compiled(self, workflow: Workflow, inputs: Mapping[str, str], goal: str = "") -> Blueprint:
+        from squad_core.backends.workflow.vetting import vet
+
+        blueprint = compile_workflow(workflow, inputs, self.known_roles()[0], goal=goal)
+        for role in blueprint.roles:
+            self.require_backend(role.backend)
+        vet(blueprint)
+        return blueprint
 
     def require_backend(self, name: str) -> None:
         if name != FUNCTION:

@@ -160,8 +160,8 @@ class Runner:
         if snapshot := await self._copy.snapshot(row):
             delivery = delivery.but(snapshot=snapshot)
         return (
-            delivery.but(cut_short=done.cut_short, card=done.card)
-            if done.cut_short or done.card
+            delivery.but(cut_short=done.cut_short, undone=done.undone, card=done.card)
+            if done.cut_short or done.undone or done.card
             else delivery
         )
 

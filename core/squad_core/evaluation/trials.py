@@ -67,7 +67,7 @@ async def finish(squad: Squad, task: Task, run_id: str) -> Trial:
 
 
 async def _at_rest(squad: Squad, run_id: str) -> Run:
-    run = await squad.wait(run_id)
+    run = await squad.wait(run_id, past_live_gates=True)
     if run.status is RunStatus.PAUSED or _cut_off(squad, run):
         raise Refused(
             f"The evaluation stopped at run {run_id}, which is {run.status}: {run.reason}\n"

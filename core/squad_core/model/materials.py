@@ -3,6 +3,7 @@
 from enum import StrEnum
 
 from squad_core.model.contract import Contract
+from squad_core.model.outcomes import StepFile
 
 
 class Encoding(StrEnum):
@@ -43,3 +44,9 @@ class Given(Contract):
 
     title: str
     name: str
+    files: tuple[StepFile, ...] = ()
+    """The files that came with it, each as `<step>/<its path there>` under `folder`."""
+
+    @property
+    def folder(self) -> str:
+        return self.name.rpartition(".")[0]

@@ -23,6 +23,8 @@ class Done(Contract):
     """Becomes output.md, unless the step wrote that file."""
     cut_short: str = ""
     """Where things stood, if its quota of thinking ran out first. The next attempt starts from it."""
+    undone: str = ""
+    """What it could not do. If this attempt is accepted all the same, the run ends degraded."""
     card: Card | None = None
 
 
@@ -133,6 +135,7 @@ class StepFile(Contract):
     sha256: str
     text: str | None = None
     """The whole of a small text file, so that the journal alone can rebuild it."""
+    executable: bool = False
 
 
 class CheckResult(Contract):
@@ -159,6 +162,7 @@ class Delivery(Contract):
     decision: str | None = None
     """The text of delegation.json or adjustment.json."""
     cut_short: str = ""
+    undone: str = ""
     card: Card | None = None
     snapshot: str = ""
     """The project copy as a writing step left it."""

@@ -143,6 +143,15 @@ class RunState:
         return bool(self.open_gates) and any(gate.step is None for gate in self.open_gates.values())
 
     @property
+    def live_gates(self) -> list[Gate]:
+        """Those at which a step waits with its program alive, as an ACP agent's does. Such a run never rests."""
+        return [
+            gate
+            for gate in self.open_gates.values()
+            if gate.step in self.steps.running and self.steps[gate.step].request
+        ]
+
+    @property
     def reason(self) -> str:
         return self.ending.reason if self.ending else self.pause.reason if self.pause else ""
 

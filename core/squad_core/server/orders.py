@@ -1,6 +1,5 @@
 """The routes that start runs and give them orders. A run belongs to the engine, never to a connection."""
 
-import asyncio
 from contextlib import nullcontext, suppress
 from typing import Annotated
 
@@ -9,7 +8,6 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic import Field, JsonValue
 
 from squad_core.engine.offspring import Fork
-from squad_core.live_gates import live_gates
 from squad_core.model.contract import Contract
 from squad_core.model.errors import InvalidInput, Refused
 from squad_core.model.gates import Actor
@@ -159,17 +157,4 @@ async def sweep(squad: Caller) -> Woken:
 
 
 async def _report(squad: Squad, run: str, wait: bool = False) -> Run:
-    if wait:
-        rested, asked = asyncio.create_task(squad.wait(run)), asyncio.create_task(_asks_live(squad, run))
-        try:
-            await asyncio.wait([rested, asked], return_when=asyncio.FIRST_COMPLETED)
-            if rested.done():
-                return rested.result()
-        finally:
-            rested.cancel()
-            asked.cancel()
-    return await run_in_threadpool(squad.inspect, run)
-
-
-async def _asks_live(squad: Squad, run: str) -> None:
-    await anext(live_gates(squad, run))
+    return await (squad.wait(run) if wait else run_in_threadpool(squad.inspect, run))

@@ -5,7 +5,7 @@ import os
 
 from squad_core.model.rows import StepRow
 from squad_core.model.state import RunState
-from squad_core.workspace.disk import replace
+from squad_core.workspace.disk import make_executable, replace
 
 ATTEMPTS = "attempts"
 
@@ -60,3 +60,5 @@ def restore_files(run_path: str, state: RunState) -> None:
                 if text and not (os.path.lexists(path) and os.lstat(path).st_size):
                     os.makedirs(os.path.dirname(path), exist_ok=True)
                     replace(path, text.encode())
+                    if any(file.executable and file.path == name for file in delivery.files):
+                        make_executable(path)

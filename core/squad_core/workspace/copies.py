@@ -4,16 +4,23 @@ import filecmp
 import os
 import shutil
 import warnings
-from io import FileIO
 from pathlib import Path
 
 from squad_core.model.errors import InvalidInput, Refused
+from squad_core.model.materials import Given
 from squad_core.model.reports import Manifest
 from squad_core.model.state import RunState
 from squad_core.workspace.attempts import attempt_folder, kept_folder
 from squad_core.workspace.deliveries import OUTPUT, hash_file
-from squad_core.workspace.disk import open_regular, write_all
-from squad_core.workspace.manifest import MANIFEST, shipped
+from squad_core.workspace.disk import (
+    is_executable,
+    make_executable,
+    open_regular,
+    remove_tree,
+    sync_file,
+    write_all,
+)
+from squad_core.workspace.manifest import MANIFEST, delivered_files
 
 
 def copy_context(source: str, target: str) -> None:
@@ -28,16 +35,26 @@ def copy_finished_attempts(source: str, present: RunState, target: str, past: Ru
             _copy_tree(attempt_folder(source, present.steps[row.id], attempt), place)
 
 
+def copy_deliverables(source: str, state: RunState, target: str, given: Given) -> Given:
+    """Puts them into a revision's context as they are now, which may be as the operator has edited them."""
+    _copy_file(f"{source}/{OUTPUT}", text := f"{target}/context/{given.name}")
+    sync_file(text)
+    remove_tree(folder := f"{target}/context/{given.folder}")
+    files = {}
+    for place, file in delivered_files(source, state):
+        if file.path not in files and os.path.lexists(f"{source}/{place}"):
+            os.makedirs(os.path.dirname(copy := f"{folder}/{file.path}"), exist_ok=True)
+            _copy_file(f"{source}/{place}", copy)
+            sync_file(copy)
+            files[file.path] = file.but(size=os.path.getsize(copy), sha256=hash_file(copy), text=None)
+    return given.but(files=tuple(files.values()))
+
+
 def export(run_path: str, state: RunState, manifest: Manifest, to: Path) -> list[Path]:
     """output.md, the manifest, and each step's files under files/<step>/. It overwrites nothing that differs."""
-    folders = {attempt_folder(run_path, row, attempt): row.id for row, attempt in shipped(state)}
-    places = {Path(run_path, MANIFEST): to / MANIFEST}
-    for file in manifest.deliverables:
-        source = Path(run_path, file.path)
-        folder = next((each for each in source.parents if str(each) in folders), None)
-        places[source] = (
-            to / "files" / folders[str(folder)] / source.relative_to(folder) if folder else to / file.path
-        )
+    names = {place: f"files/{file.path}" for place, file in delivered_files(run_path, state)}
+    paths = (MANIFEST, *(each.path for each in manifest.deliverables))
+    places = {Path(run_path, path): to / names.get(path, path) for path in paths}
     if not manifest.deliverables:
         raise Refused(f"Run {state.id} is {state.status}, and has no {OUTPUT} or other file to export.")
     for source, place in places.items():
@@ -51,6 +68,8 @@ def export(run_path: str, state: RunState, manifest: Manifest, to: Path) -> list
                 place.parent.mkdir(parents=True, exist_ok=True)
                 with open_regular(source) as original, place.open("xb") as copy:
                     shutil.copyfileobj(original, copy)
+                if is_executable(source):
+                    make_executable(place)
     except OSError as error:
         raise InvalidInput(f"Cannot export to {to}: {error.strerror}. Name another folder.") from None
     if edited := [
@@ -74,12 +93,13 @@ def _copy_tree(source: str, target: str) -> None:
             if entry.is_dir(follow_symlinks=False):
                 _copy_tree(entry.path, f"{target}/{entry.name}")
             elif entry.is_file(follow_symlinks=False):
-                _copy_file(entry.path, f"{target}/{entry.name}", entry.stat().st_mode & 0o777)
+                _copy_file(entry.path, f"{target}/{entry.name}")
 
 
-def _copy_file(source: str, target: str, mode: int) -> None:
+def _copy_file(source: str, target: str) -> None:
     """Small files can be rebuilt from the journal, and syncing each would make a long run's fork slow."""
-    with FileIO(source) as original:
+    with open_regular(source) as original:
+        mode = os.fstat(original.fileno()).st_mode & 0o777
         copy = os.open(target, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, mode)
         try:
             size = 0

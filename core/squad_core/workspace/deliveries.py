@@ -11,7 +11,7 @@ from squad_core.model.contract import parse, read_json
 from squad_core.model.errors import InvalidInput, suggest
 from squad_core.model.json_text import match_name
 from squad_core.model.outcomes import Delivery, Letter, StatedGap, StepFile
-from squad_core.workspace.disk import open_regular, sync_file
+from squad_core.workspace.disk import is_executable, open_regular, sync_file
 
 OUTPUT = "output.md"
 GIVEN = frozenset({"TASK.md", "AGENTS.md", "execution.log", "inputs", "inbox"})
@@ -132,9 +132,10 @@ def _read_files(folder: str) -> Iterator[StepFile]:
         text = data.decode(errors="replace")
         if len(data) <= min(room, _INLINE_FILE_BYTES) and text.encode() == data:
             room -= len(data)
-            yield StepFile(path=name, size=len(data), sha256=hashlib.sha256(data).hexdigest(), text=text)
+            made = StepFile(path=name, size=len(data), sha256=hashlib.sha256(data).hexdigest(), text=text)
         else:
-            yield _by_hash(path, name)
+            made = _by_hash(path, name)
+        yield made.but(executable=True) if is_executable(path) else made
 
 
 def _by_hash(path: str, name: str) -> StepFile:

@@ -77,6 +77,14 @@ def remove_tree(path: str) -> None:
         shutil.rmtree(path)
 
 
+def is_executable(path: str | os.PathLike[str]) -> bool:
+    return bool(os.lstat(path).st_mode & stat.S_IXUSR)
+
+
+def make_executable(path: str | os.PathLike[str]) -> None:
+    os.chmod(path, os.stat(path).st_mode | stat.S_IXUSR)
+
+
 def sync_file(path: str) -> None:
     """Syncs a file, or a folder's list of names."""
     fd = os.open(path, os.O_RDONLY | os.O_NONBLOCK)

@@ -22,7 +22,7 @@ class Feed:
 
     def __init__(self, redactor: Redactor, count: int = 0) -> None:
         self.count = count
-        self._redactor = redactor
+        self.redactor = redactor
         self._new: list[EventJson] = []
 
     def observe(self, state: RunState, record: Record) -> None:
@@ -35,8 +35,8 @@ class Feed:
     def take_json(self) -> list[EventJson]:
         """The events since the last take."""
         new, self._new = self._new, []
-        for event in new if self._redactor.may_alter(new) else ():
-            event["data"] = cast(Data, self._redactor.value(event["data"]))
+        for event in new if self.redactor.may_alter(new) else ():
+            event["data"] = cast(Data, self.redactor.value(event["data"]))
         return new
 
     def take(self) -> list[Event]:

@@ -5,11 +5,15 @@ import itertools
 import os
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
+
+from pydantic_core import to_json
 
 from squad_core.model.endings import Ending
 from squad_core.model.entries import Again
 from squad_core.model.errors import InvalidInput
 from squad_core.model.gates import Actor
+from squad_core.model.outcomes import StepFile
 from squad_core.model.projects import PATCH
 from squad_core.model.reports import (
     CheckReport,
@@ -30,8 +34,18 @@ from squad_core.workspace.attempts import ATTEMPTS, attempt_folder
 from squad_core.workspace.deliveries import OUTPUT, hash_file, made_files
 from squad_core.workspace.disk import remove, replace
 from squad_core.workspace.journal import JOURNAL
+from squad_core.workspace.redaction import Redactor
 
 MANIFEST = "manifest.json"
+_QUOTING = ("reason", "quality", "assumptions", "decisions", "undelivered")
+"""The parts that hold words of people, models and programs. The manifest is handed on with an export."""
+
+
+class DeliveredFile(NamedTuple):
+    place: str
+    """Relative to the run's folder."""
+    file: StepFile
+    """Its path is `<step>/<its path there>`."""
 
 
 def read_manifest(run_path: str) -> Manifest | None:
@@ -41,7 +55,7 @@ def read_manifest(run_path: str) -> Manifest | None:
         return None
 
 
-def write_result(run_path: str, state: RunState, ending: Ending) -> None:
+def write_result(run_path: str, state: RunState, ending: Ending, redactor: Redactor) -> None:
     if (earlier := read_manifest(run_path)) and earlier.journal.lines != state.seq:
         withdraw_result(run_path)
     manifest = Manifest(
@@ -51,7 +65,10 @@ def write_result(run_path: str, state: RunState, ending: Ending) -> None:
         deliverables=(
             *_write_output(run_path, state, ending),
             *_write_patch(run_path, state),
-            *_step_files(run_path, state),
+            *(
+                HashedFile(path=place, size=file.size, sha256=file.sha256)
+                for place, file in delivered_files(run_path, state)
+            ),
         ),
         journal=JournalHash(lines=state.seq, sha256=_journal_hash(run_path, state.seq)),
         quality=quality_of(state),
@@ -64,7 +81,10 @@ def write_result(run_path: str, state: RunState, ending: Ending) -> None:
         stand_ins=stand_ins(state),
         pitfalls=state.plan.pitfalls if state.plan else (),
     )
-    replace(f"{run_path}/{MANIFEST}", manifest.model_dump_json(indent=2).encode())
+    fields = manifest.model_dump(mode="json")
+    if redactor.may_alter(quoting := {name: fields[name] for name in _QUOTING}):
+        fields |= {name: redactor.value(value) for name, value in quoting.items()}
+    replace(f"{run_path}/{MANIFEST}", to_json(fields, indent=2))
 
 
 def withdraw_result(run_path: str) -> None:
@@ -101,7 +121,7 @@ def verify(run_path: str, state: RunState, manifest: Manifest) -> Verification:
     if _journal_hash(run_path, manifest.journal.lines) != manifest.journal.sha256:
         changed.append(JOURNAL)
     present = [OUTPUT] if os.path.lexists(f"{run_path}/{OUTPUT}") else []
-    for row, attempt in shipped(state):
+    for row, attempt in _shipped(state):
         folder = _folder(run_path, row, attempt)
         if os.path.isdir(f"{run_path}/{folder}"):
             present += [f"{folder}/{name}" for name in made_files(f"{run_path}/{folder}")]
@@ -139,7 +159,7 @@ def _write_patch(run_path: str, state: RunState) -> Iterator[HashedFile]:
         yield HashedFile(path=PATCH, size=os.path.getsize(path), sha256=hash_file(path))
 
 
-def shipped(state: RunState) -> Iterator[tuple[StepRow, int]]:
+def _shipped(state: RunState) -> Iterator[tuple[StepRow, int]]:
     """The attempt of each step whose files are deliverables: the one in output.md, else the accepted one."""
     chosen = {part.step: part.attempt for part in state.ending.parts} if state.ending else {}
     return ((row, chosen.get(row.id, row.accepted)) for row in state.steps.shown() if row.accepted)
@@ -149,12 +169,19 @@ def _folder(run_path: str, row: StepRow, attempt: int) -> str:
     return attempt_folder(run_path, row, attempt)[len(run_path) + 1 :]
 
 
-def _step_files(run_path: str, state: RunState) -> Iterator[HashedFile]:
-    for row, attempt in shipped(state):
+def delivered_files(run_path: str, state: RunState) -> Iterator[DeliveredFile]:
+    """What steps made beside their outputs. A revision keeps those of its original that it did not make anew."""
+    made: set[str] = set()
+    for row, attempt in _shipped(state):
         if (result := row.delivery(attempt)) and result.files:
             folder = _folder(run_path, row, attempt)
             for file in result.files:
-                yield HashedFile(path=f"{folder}/{file.path}", size=file.size, sha256=file.sha256)
+                made.add(file.path)
+                yield DeliveredFile(f"{folder}/{file.path}", file.but(path=f"{row.id}/{file.path}"))
+    for given in state.created.given:
+        for file in given.files:
+            if made.isdisjoint((file.path, file.path.partition("/")[2])):
+                yield DeliveredFile(f"context/{given.folder}/{file.path}", file)
 
 
 def _decisions(state: RunState) -> Iterator[HumanDecision]:

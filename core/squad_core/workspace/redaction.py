@@ -27,6 +27,10 @@ _LONGEST_SECRET = 16_384
 
 class Redactor:
     def __init__(self, secrets: Iterable[str]) -> None:
+        self.use(secrets)
+
+    def use(self, secrets: Iterable[str]) -> None:
+        """Feeds and logs keep the redactor that they were opened with, so it learns new secrets in place."""
         # Local servers take placeholders such as "x" as their key; hiding those would shred all text.
         self._secrets = sorted((each for each in secrets if len(each) >= 6), key=len, reverse=True)
 

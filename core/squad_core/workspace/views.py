@@ -84,7 +84,7 @@ class Views:
             if not self._new or SUMMARY in self._written:
                 withdraw_result(self._path)
         elif self._new or not (manifest := read_manifest(self._path)) or manifest.journal.lines != state.seq:
-            write_result(self._path, state, state.ending)
+            write_result(self._path, state, state.ending, self.feed.redactor)
         counts = {
             "journal_bytes": journal_bytes,
             "events": self.feed.count,

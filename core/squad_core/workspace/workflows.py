@@ -14,7 +14,7 @@ from squad_core.workspace.userfiles import read_definition, read_text, shown
 class Workflows:
     """`check` raises InvalidInput for a workflow that could not run."""
 
-    def __init__(self, data: Path, check: Callable[[Workflow], None]) -> None:
+    def __init__(self, data: Path, check: Callable[[Workflow], object]) -> None:
         self._folder, self._check = data / "workflows.d", check
         self._own = Registry(self._folder, Workflow, "workflow")
         self.plugins = Registry(data / "plugins.d", Plugin, "plugin")

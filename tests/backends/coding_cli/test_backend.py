@@ -45,6 +45,11 @@ async def test_blocked_is_a_gap_whose_answer_reaches_the_next_worker(yard, squad
     assert Path(done.folder, "project/calc.py").read_text() == FIXED
 
 
+async def test_blocked_with_nobody_to_answer_is_not_completed(yard, squad):
+    yard.agree(candidate("pi", "blocked"))
+    assert (await run(squad, PLAN, project=yard.root, hitl_mode="auto")).status == "degraded"
+
+
 async def test_a_step_that_was_cut_off_stops_and_keeps_its_workspace(yard, data):
     yard.agree(candidate("pi", "hang"))
     async with Squad(data) as first:

@@ -137,4 +137,4 @@ def _outcome(assignment: Assignment, report: UnitReport) -> Outcome:
     )
     gap = StatedGap(question=report.detail + again, blocking=True, fallback=undone)
     write(assignment.folder / "gaps.json", to_json([gap]))
-    return Done(output=f"{undone}\n\n{report.detail}")
+    return Done(output=f"{undone}\n\n{report.detail}", undone=undone)

@@ -17,7 +17,7 @@ def conclude(state: RunState) -> Moves:
     if state.open_gates:
         return
     ending = TOPOLOGIES[state.options.topology].conclude(state)
-    shortfalls = [*state.shortfalls.values(), *_cut_short(state)]
+    shortfalls = [*state.shortfalls.values(), *_cut_short(state), *_undone(state)]
     if shortfalls and ending.parts:
         others = [ending.reason] if ending.status is RunStatus.DEGRADED else []
         ending = ending.but(status=RunStatus.DEGRADED, reason=" ".join([*shortfalls, *others]))
@@ -39,6 +39,10 @@ def _cut_short(state: RunState) -> list[str]:
         return []
     rows = (row for row in state.steps.shown() if row.result and row.result.cut_short and not row.spec.checks)
     return [f"Step {row.id} ran out of model calls before it finished. Raise max_steps." for row in rows]
+
+
+def _undone(state: RunState) -> list[str]:
+    return [result.undone for row in state.steps.all() if (result := row.result) and result.undone]
 
 
 def stop_if_critical(state: RunState, cause: e.StepFailed) -> Moves:
