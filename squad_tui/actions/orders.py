@@ -12,6 +12,7 @@ from squad_core.model.errors import InvalidInput, SquadError
 from squad_core.model.text import first_line
 from squad_core.squad import Squad
 from squad_tui.actions.keys import Handler
+from squad_tui.dialogs.drafts import draft_of
 from squad_tui.field_values import field_value
 from squad_tui.figures import counted
 from squad_tui.link import AWAITED
@@ -88,18 +89,22 @@ class Orders:
             self._app.tell(f"{counted(len(errors), 'run')} refused. {errors[0]}", "error")
         self._app.tell(done.format(counted(len(runs) - len(errors), "run")))
 
-    async def _compose(self, title: str, hint: str, send: Callable[[str], Awaitable[object]]) -> bool:
+    async def _compose(
+        self, runs: Runs, title: str, hint: str, send: Callable[[str], Awaitable[object]]
+    ) -> bool:
         """Text that is refused comes back in its dialog, with the reason."""
         from squad_tui.dialogs.prompt import Prompt
 
-        text: str | None = ""
-        while text := await self._app.push_screen_wait(Prompt(title, hint, text or "")):
+        draft = draft_of(self._link, title, *(run.id for run in runs))
+        text: str | None = draft.pop("text", "")
+        while text := await self._app.push_screen_wait(prompt := Prompt(title, hint, text or "")):
             try:
                 await send(text)
             except SquadError as error:
                 hint = f"✖ {error}"
             else:
                 return True
+        draft["text"] = prompt.draft
         return False
 
     async def _confirm(self, verb: str, runs: Runs, body: str) -> bool:
@@ -115,6 +120,7 @@ class Orders:
     async def _steer(self, runs: Runs) -> None:
         done = "Steered {}. The next working step to start will read it."
         await self._compose(
+            runs,
             f"Steer · {first_line(runs[0].title, 50) if len(runs) == 1 else counted(len(runs), 'run')}",
             "This enters the brief of the next working step to start. It interrupts nothing.",
             lambda text: self._each(runs, lambda squad, run: squad.steer(run, text), done),
@@ -128,6 +134,7 @@ class Orders:
             return
         chooser = Chooser("Mail a role", "Type a role", [Option(role, role) for role in roles])
         if (to := await self._app.push_screen_wait(chooser)) and await self._compose(
+            runs,
             f"Mail to {to}",
             "This enters the brief of that role's next step. It interrupts nothing.",
             lambda text: self._link.call(lambda squad: squad.mail(runs[0].id, to, text)),
@@ -136,6 +143,7 @@ class Orders:
 
     async def _set_field(self, runs: Runs) -> None:
         await self._compose(
+            runs,
             "Set a field",
             'One a line, as name = value. A value is JSON, such as 3, true or "3", or else plain text.',
             lambda text: self._link.call(lambda squad: squad.set_fields(runs[0].id, _fields(text))),

@@ -8,6 +8,7 @@ from textual.app import ComposeResult
 from textual.widgets import Static
 
 from squad_core.model.errors import InvalidInput, SquadError
+from squad_tui.dialogs.drafts import draft_of
 from squad_tui.dialogs.fields import Field, Line, Picker, TextBox
 from squad_tui.dialogs.form import Form, wrong
 from squad_tui.dialogs.paths import PathBox
@@ -16,20 +17,35 @@ from squad_tui.figures import counted
 from squad_tui.link import AWAITED, Link
 
 
-class Fork(Form[str]):
+class _Offspring(Form[str]):
     """Dismisses with the new run's id."""
 
+    def __init__(self, link: Link, run_id: str, verb: str, subtitle: str) -> None:
+        super().__init__(verb, verb, subtitle)
+        self._link, self._run_id = link, run_id
+        self._draft = draft_of(link, verb, run_id)
+
+    def _box(self, id: str, hint: str) -> TextBox:
+        return TextBox(self._draft.pop(id, ""), hint, id)
+
+    def action_back(self) -> None:
+        if not self.busy:
+            self._draft |= {box.id: box.text for box in self.query(TextBox) if box.id}
+        super().action_back()
+
+
+class Fork(_Offspring):
     AUTO_FOCUS = "#instruction"
     DEFAULT_CSS = "Fork Field > .name { width: 13; }"
 
     def __init__(self, link: Link, run_id: str, at: int | None = None, step: str = "") -> None:
-        super().__init__("Fork", "Fork", run_id if at is None else f"{run_id} at line {at:,}")
-        self._link, self._run_id, self._at = link, run_id, at
+        super().__init__(link, run_id, "Fork", run_id if at is None else f"{run_id} at line {at:,}")
+        self._at = at
         here = "as it is on screen" if at else "now; a finished run redoes its last work"
         self._here = ("", "This moment", here)
         self._step = Picker("step", [self._here], step)
-        self._instruction = TextBox("", "What should go differently? (optional)", "instruction")
-        self._new_task = TextBox("", "A new task for that step (optional)", "task")
+        self._instruction = self._box("instruction", "What should go differently? (optional)")
+        self._new_task = self._box("task", "A new task for that step (optional)")
         self._key, self._value = Line("key", "a blackboard field (optional)"), Line("value", "text or JSON")
         self._model = Line("model", "Another model (optional)")
 
@@ -84,15 +100,12 @@ class Fork(Form[str]):
         )
 
 
-class Revise(Form[str]):
-    """Dismisses with the new run's id."""
-
+class Revise(_Offspring):
     KEYS: ClassVar[dict[str, str]] = {"enter": "new line"}
 
     def __init__(self, link: Link, run_id: str) -> None:
-        super().__init__("Revise", "Revise", run_id)
-        self._link, self._run_id = link, run_id
-        self._text = TextBox("", "What should change?", "instruction")
+        super().__init__(link, run_id, "Revise", run_id)
+        self._text = self._box("instruction", "What should change?")
 
     def compose_body(self) -> ComposeResult:
         yield Static(

@@ -25,6 +25,10 @@ class Prompt(Dialog[str | None]):
         self._hint = hint
         self._box = TextBox(text)
 
+    @property
+    def draft(self) -> str:
+        return self._box.text
+
     def compose_body(self) -> ComposeResult:
         yield Static(safe(self._hint, "$text-muted"))
         yield self._box

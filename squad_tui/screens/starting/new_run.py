@@ -3,7 +3,6 @@
 import asyncio
 import os
 from typing import ClassVar
-from weakref import WeakKeyDictionary
 
 from pydantic import JsonValue
 from textual import on
@@ -22,6 +21,7 @@ from squad_core.model.steps import Check
 from squad_core.model.text import language_of
 from squad_tui import starters
 from squad_tui.dialogs.amounts import BUDGETS
+from squad_tui.dialogs.drafts import draft_of
 from squad_tui.dialogs.fields import MODES, Field, Line, Picker, TextBox, field_of
 from squad_tui.dialogs.form import Form, wrong
 from squad_tui.dialogs.frame import Action
@@ -53,8 +53,6 @@ _MISSING = {
     "checks": "Give the command that runs the test.",
     "diff": "Give a range, such as main...HEAD.",
 }
-_drafts: WeakKeyDictionary[Link, dict[str, str]] = WeakKeyDictionary()
-"""The texts of a form that was closed without starting."""
 
 
 class NewRun(Form[str]):
@@ -82,7 +80,8 @@ class NewRun(Form[str]):
         self._blueprints: dict[str, Blueprint] = {}
         self._workflows: dict[str, WorkflowInputs] = {}
         self._sandboxed: bool | None = None
-        squad, draft = link.squad, _drafts.get(link, {})
+        squad = link.squad
+        self._draft = draft = draft_of(link, "new run")
         ready = [(key, starters.starter(key).name, starters.starter(key).summary) for key in starters.KEYS]
         self._beginnings = [("", "Your goal", "or a starter: a report, a review, a fix"), *ready]
         self._from = Picker("from", self._beginnings)
@@ -261,7 +260,7 @@ class NewRun(Form[str]):
                 )
             )
         )
-        _drafts.pop(self._link, None)
+        self._draft.clear()
         return run_id
 
     def _options(self) -> dict[str, JsonValue]:
@@ -292,5 +291,5 @@ class NewRun(Form[str]):
             super().place(error)
 
     def action_back(self) -> None:
-        _drafts[self._link] = {name: box.text for name, box in self._texts.items()}
+        self._draft |= {name: box.text for name, box in self._texts.items()}
         super().action_back()
