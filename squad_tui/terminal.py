@@ -34,15 +34,17 @@ _EDITS = "bfd\x7f\x08\r"
 class Chord(Key):
     """Alt with a key, or Escape and that key in one burst: a terminal sends the same for both."""
 
-    def __init__(self, character: str, together: list[Key], alone: list[Key]) -> None:
+    def __init__(self, character: str, together: list[Key], alone: list[Key], by_itself: bool) -> None:
+        """`by_itself` says that its two bytes came in a read of their own, as those of one stroke do."""
         super().__init__("chord", None)
-        self._character, self._together, self._alone = character, together, alone
+        self._together, self._alone = together, alone
+        self._edits = by_itself or character in _EDITS
 
     def meant(self, app: App[Any]) -> list[Key]:
         bound = any(
             each.key.startswith("alt+") and each.key in app.active_bindings for each in self._together
         )
-        if bound or (self._character in _EDITS and takes_text(app.focused)):
+        if bound or (self._edits and takes_text(app.focused)):
             return self._together
         return [Key("escape", _ESCAPE), *self._alone]
 
@@ -50,12 +52,15 @@ class Chord(Key):
 class _Parser(XTermParser):
     """Textual's drops an Escape that another key follows at once."""
 
+    last_read = ""
+
     def _sequence_to_key_events(self, sequence: str, alt: bool = False) -> Iterable[Key]:
         keys = super()._sequence_to_key_events
         if len(sequence) != 2 or sequence[0] != _ESCAPE or sequence[1] in "[O":
             return keys(sequence, alt)
         character = sequence[1]
-        return [Chord(character, [*keys(sequence)] or [*keys(character, True)], [*keys(character)])]
+        together = [*keys(sequence)] or [*keys(character, True)]
+        return [Chord(character, together, [*keys(character)], by_itself=sequence == self.last_read)]
 
 
 class _Output(io.FileIO):
@@ -97,6 +102,7 @@ class Terminal(LinuxDriver):
                     break
                 # To the parser, no text is the end of the input. A lone Escape is a key once nothing follows.
                 text = decoder.decode(typed or b"")
+                parser.last_read = text or parser.last_read
                 for message in parser.feed(text) if text else parser.tick():
                     self.process_message(message)
                 patience = ESCAPE_DELAY + 0.005 if typed else None

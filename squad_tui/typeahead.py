@@ -10,11 +10,13 @@ from collections import deque
 from contextlib import suppress
 from itertools import count
 from typing import TYPE_CHECKING, Any
+from weakref import WeakSet
 
 from textual import events
 from textual.app import App
 from textual.dom import DOMNode
 from textual.widget import Widget
+from textual.worker import Worker
 
 from squad_tui.actions.keymap import MOVES
 from squad_tui.actions.keys import ACTIONS
@@ -32,6 +34,10 @@ _PATIENCE_S = 2.0
 _STUCK_S = 10.0
 _TYPING_S = 1.0
 """Keys that follow each other this closely belong to the same text."""
+_CHOOSING_S = 0.4
+"""Down after such a pause is meant for the dialog that has opened, not for the list under it."""
+_REPEATS_S, _LATE_S = (0.005, 0.09), 0.25
+"""The keys of a burst are closer than those that a held key repeats, and those of a hand farther apart."""
 _SPINS, _POLL_S = 40, 0.002
 _OPENS_A_GATE = "gate"
 _RUNNING_ON = (*MOVES, *(id for id in ACTIONS if id.startswith("replay.")))
@@ -49,10 +55,14 @@ class Typeahead:
         self._last_at = 0.0
         self._loaded = False
         self._box: Widget | None = None
-        """The text box that the last key was typed in."""
+        """The text box that the last key was typed in, or left the focus in."""
         self._overtaken = False
         """Whether a gate's dialog opened by itself just as the operator began to type."""
         self._panes: asyncio.Task[None] | None = None
+        self._overdue: WeakSet[Worker[object]] = WeakSet()
+        """Workers that have kept one key waiting in vain, and so hold back no other."""
+        self._stuck = False
+        """Whether a handler has done so, and has not been seen to end."""
 
     def add(self, event: Input) -> None:
         if _is_quit(event) and not self._app.desk.live:
@@ -79,7 +89,9 @@ class Typeahead:
             else:
                 await self._pause()
             return
-        if self._panes and self._needs_panes(event):
+        if self._is_late_repeat(event):
+            self._last = self.waiting.popleft()
+        elif self._panes and self._needs_panes(event):
             await self._panes
             self._panes = None
         elif app.gatekeeper.dialog and app.gatekeeper.dialog.deaf and not _is_quit(event):
@@ -102,6 +114,8 @@ class Typeahead:
         for each in batch:
             app.call_later(App.on_event, app, each)
         await self._settle()
+        if not self._box and takes_text(app.focused):
+            self._box = app.focused
         if self._panes:
             self._panes.cancel()
         self._panes = asyncio.create_task(self._follow_panes())
@@ -112,10 +126,16 @@ class Typeahead:
             await (asyncio.sleep(0) if turn < _SPINS else self._pause())
             if not self._app.is_running:
                 return
-            waited, groups = time.monotonic() - began, self._at_work()
-            # Text meant for a gate's box must not reach the desk, however slow the disk.
-            errand = _OPENS_A_GATE in groups or (AWAITED in groups and waited < _PATIENCE_S)
-            if waited > _STUCK_S or not (errand or _is_busy(self._app)):
+            waited, working = time.monotonic() - began, self._at_work()
+            if waited > _PATIENCE_S:
+                # Text meant for a gate's box must not reach the desk, however slow the disk.
+                self._overdue.update(each for each in working if each.group == AWAITED or waited > _STUCK_S)
+            errand = any(each not in self._overdue for each in working)
+            if errand:
+                continue
+            busy = _is_busy(self._app)
+            if not busy or waited > (_LATE_S if self._stuck else _STUCK_S):
+                self._stuck = busy
                 return
 
     async def _pause(self) -> None:
@@ -129,13 +149,13 @@ class Typeahead:
                 async with asyncio.timeout(_PATIENCE_S):
                     await live.catch_up()
 
-    def _at_work(self) -> set[str]:
+    def _at_work(self) -> list[Worker[object]]:
         """A worker of a covered screen may be waiting for the dialog that covers it."""
         app = self._app
-        working = (each for each in app.workers if not each.is_finished)
-        return {
-            each.group for each in working if each.node is app or app.screen in each.node.ancestors_with_self
-        }
+        working = (
+            each for each in app.workers if each.group in (AWAITED, _OPENS_A_GATE) and not each.is_finished
+        )
+        return [each for each in working if each.node is app or app.screen in each.node.ancestors_with_self]
 
     def _actions_of(self, event: Input | None) -> list[str]:
         desk = self._app.desk
@@ -154,6 +174,14 @@ class Typeahead:
             return False
         return not (before and ids[0] in _RUNNING_ON and before[0] in _RUNNING_ON)
 
+    def _is_late_repeat(self, event: Input) -> bool:
+        """A held key that does more than the desk can keep up with must stop when it is let go."""
+        ids, last = self._actions_of(event), self._last
+        if not (ids and last and ids == self._actions_of(last)):
+            return False
+        least, most = _REPEATS_S
+        return least < event.time - last.time < most and time.monotonic() > event.time + _LATE_S
+
     def _lost_its_place(self, event: Input) -> bool:
         """Whether it continues a text whose box has gone, as when its gate is settled elsewhere, or never came."""
         if (
@@ -164,7 +192,7 @@ class Typeahead:
             return False
         key, box = event.key if isinstance(event, events.Key) else "", self._box
         if self._overtaken:
-            return key not in ("escape", "down")
+            return not (key == "escape" or (key == "down" and self.clock() > self._last_at + _CHOOSING_S))
         return box is not None and not (
             box.is_attached and box.display and box.screen in self._app.screen_stack
         )

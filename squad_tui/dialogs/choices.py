@@ -1,8 +1,11 @@
 """A list of choices that takes two deliberate acts: move to one, then confirm it.
 
-No key that occurs in prose moves to a choice, and each one lets go of the choice that was moved to.
+No key that occurs in prose moves to a choice, and each one lets go of the choice that was moved to. Nor does a
+move that was typed before the choices could be seen.
 """
 
+import math
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
@@ -10,7 +13,9 @@ from typing import Literal, NamedTuple
 from textual import events
 from textual.app import ComposeResult
 from textual.containers import HorizontalGroup, VerticalGroup
+from textual.geometry import Region
 from textual.message import Message
+from textual.strip import Strip
 from textual.timer import Timer
 from textual.widgets import Button, Static
 
@@ -20,6 +25,7 @@ from squad_tui.words import ENGLISH, Words
 
 HELD_S = 20.0
 """A choice that is left this long is let go, so that a stray Enter later finds nothing to confirm."""
+_PAUSE_S = 0.5
 
 Tone = Literal["primary", "success", "warning", "error"]
 
@@ -87,6 +93,8 @@ class Choices(VerticalGroup, can_focus=True):
         self._button.can_focus = False
         self._button.disabled = True
         self._expiry: Timer | None = None
+        self._drawn_at = math.inf
+        self._deaf_until = 0.0
 
     def compose(self) -> ComposeResult:
         yield from self.rows
@@ -94,6 +102,10 @@ class Choices(VerticalGroup, can_focus=True):
 
     def on_mount(self) -> None:
         self.watch(self.app, "app_focus", self.let_go, init=False)
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        self._drawn_at = min(self._drawn_at, time.monotonic())
+        return super().render_lines(crop)
 
     def hold(self, index: int | None) -> None:
         self.held = index
@@ -117,7 +129,12 @@ class Choices(VerticalGroup, can_focus=True):
 
     def on_key(self, event: events.Key) -> None:
         # Handled here, in the order typed: a binding runs only after its key has bubbled up to the app.
-        if event.key in ("up", "down"):
+        moves = event.key in ("up", "down")
+        if event.time < self._deaf_until or (moves and event.time < self._drawn_at):
+            # The keys that follow go too, or a count of moves would end on another choice than was meant.
+            self._deaf_until = max(event.time, min(self._drawn_at, time.monotonic())) + _PAUSE_S
+            self.let_go()
+        if moves and event.time >= self._deaf_until:
             self._move(1 if event.key == "down" else -1)
         elif event.key == "enter":
             # Left to bubble, it would reach the bindings of the screen that this one uncovers.

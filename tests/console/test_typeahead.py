@@ -1,8 +1,14 @@
 """Keys that reach a real pseudo-terminal in one burst act as the same keys typed slowly."""
 
+import asyncio
+import time
+
 import pytest
+from textual import events
 
 from benchmarks.workloads.seat import Seat
+from squad_core import Squad
+from squad_tui import typeahead
 from tests.cli.conftest import COMMAND
 from tests.console.harness import misses, opened, screen_text, sees
 from tests.gate_runs import reach
@@ -74,12 +80,13 @@ async def test_nested_forms_take_their_own_keys(squad):
     assert (saved.name, [each.label for each in saved.steps]) == ("A job", ["Check it", "First"])
 
 
-async def test_the_rest_of_an_answer_gives_no_order_when_its_gate_is_settled_elsewhere(squad, data):
+@pytest.mark.parametrize("last", ["o", "backspace", "enter"])
+async def test_the_rest_of_an_answer_gives_no_order_when_its_gate_is_settled_elsewhere(squad, data, last):
     waiting = await reach(squad, "gap")
     async with opened(data) as pilot:
         pilot.app.typeahead.clock = lambda: now
         now = 0
-        await pilot.press("a", *"Eur")
+        await pilot.press("a", *"Eur", last)
         await squad.respond(waiting.id, choice="skip")
         await misses(pilot, "esc later")
         await pilot.press(*"one day?")
@@ -88,3 +95,61 @@ async def test_the_rest_of_an_answer_gives_no_order_when_its_gate_is_settled_els
         now = 5
         await pilot.press("n")
         await sees(pilot, "New run")
+
+
+@pytest.mark.parametrize(("key", "dialog"), [("a", "esc later"), ("d", "cannot be undone")])
+async def test_no_choice_is_made_before_it_is_drawn(squad, key, dialog):
+    waiting = await reach(squad, "confirmation")
+    with Seat(COMMAND) as seat:
+        seat.sees("1 Runs")
+        seat.type(f"{key}{DOWN}\r{ESCAPE}sdone{SEND}")
+        seat.sees(dialog)
+        watch_until(seat, lambda: steering(squad, waiting.id))
+    assert squad.inspect(waiting.id).pending == waiting.pending
+
+
+async def test_alt_with_a_letter_stays_in_its_text_box(squad):
+    waiting = await reach(squad, "gap")
+    with Seat(COMMAND) as seat:
+        seat.sees("a answer")
+        seat.type("sa note")
+        seat.sees("a note")
+        seat.type(f"{ESCAPE}p")
+        seat.watch(0.3)
+        seat.type(SEND)
+        seat.sees("Steered 1 run")
+    assert squad.inspect(waiting.id).status == "waiting"
+
+
+@pytest.mark.parametrize("key", ["s", "=", "r", "f"])
+async def test_escape_keeps_what_was_typed(squad, data, key):
+    await run(squad, blueprint([step("a", requires_approval=key in "s=")]))
+    async with opened(data) as pilot:
+        await pilot.press(key, *"x=kept", "escape")
+        await misses(pilot, "x=kept")
+        await pilot.press(key)
+        await sees(pilot, "x=kept")
+
+
+async def test_an_order_that_gets_no_answer_holds_back_one_key_only(squad, data, monkeypatch):
+    await reach(squad, "gap")
+    monkeypatch.setattr(Squad, "pause", lambda *_: asyncio.Event().wait())
+    monkeypatch.setattr(typeahead, "_PATIENCE_S", 0.05)
+    async with opened(data) as pilot:
+        await pilot.press("p", "j")
+        monkeypatch.setattr(typeahead, "_PATIENCE_S", 600)
+        monkeypatch.setattr(typeahead, "_STUCK_S", 600)
+        await pilot.press("k", "j", "n")
+        await sees(pilot, "New run")
+
+
+@pytest.mark.parametrize(("gap", "zoomed"), [(0.03, True), (0, False)], ids=["held", "a burst"])
+async def test_the_late_repeats_of_a_held_key_are_dropped(squad, data, gap, zoomed):
+    await reach(squad, "gap")
+    async with opened(data) as pilot:
+        began = time.monotonic() - 5
+        for count in range(4):
+            (key := events.Key("z", "z")).time = began + count * gap
+            pilot.app.typeahead.add(key)
+        await pilot.pause()
+        assert pilot.app.desk.tabular is zoomed

@@ -28,6 +28,7 @@ async def opens_by_itself(seat):
 async def test_a_dialog_opens_after_two_quiet_seconds_and_is_deaf_for_half_of_one(squad, seated):
     run_id = (await reach(squad, "permission")).id
     async with seated(run=run_id) as seat:
+        seat.app.typeahead.clock = seat.clock
         await on_screen(seat, run_id)
         await seat.after(1.5)
         await seat.press("1")
@@ -41,8 +42,21 @@ async def test_a_dialog_opens_after_two_quiet_seconds_and_is_deaf_for_half_of_on
         await seat.after(0.25)
         await seat.press("enter")
         assert (seat.dialog.draft, seat.dialog.sending, seat.app.focused.held) == ("", False, None)
+        await seat.after(0.5)
         await seat.press("down", "enter")
         assert await seat.ended(run_id) == "completed"
+
+
+async def test_arrows_meant_for_the_list_choose_nothing_in_a_gate_that_opens_over_it(squad, seated):
+    run_id = (await reach(squad, "confirmation")).id
+    async with seated(run=run_id) as seat:
+        seat.app.typeahead.clock = seat.clock
+        await on_screen(seat, run_id)
+        await opens_by_itself(seat)
+        for key in "down", "down", "enter":
+            await seat.after(0.3)
+            await seat.press(key)
+        assert (seat.dialog.deaf, seat.dialog.sending, seat.decisions(run_id)) == (False, False, [])
 
 
 async def test_typing_with_long_pauses_while_a_permission_arrives_leaves_it_open(squad, seated):
