@@ -12,7 +12,7 @@ from squad_tui import typeahead
 from tests.cli.conftest import COMMAND
 from tests.console.harness import misses, opened, screen_text, sees
 from tests.gate_runs import reach
-from tests.runs import blueprint, run, scripted, step
+from tests.runs import blueprint, run, scripted, step, until
 
 ESCAPE, SEND, DOWN, BACK = "\x1b", "\x13", "\x1b[B", "\x7f"
 PROSE = "pause and quit, 快一点"
@@ -153,3 +153,20 @@ async def test_the_late_repeats_of_a_held_key_are_dropped(squad, data, gap, zoom
             pilot.app.typeahead.add(key)
         await pilot.pause()
         assert pilot.app.desk.tabular is zoomed
+
+
+async def test_a_handler_that_hangs_holds_back_one_key_only(squad, data, monkeypatch):
+    await reach(squad, "gap")
+    monkeypatch.setattr(typeahead, "_STUCK_S", 0.05)
+    async with opened(data) as pilot:
+        app, release = pilot.app, asyncio.Event()
+        app.desk.query_one("#footer").call_later(release.wait)
+        try:
+            app.typeahead.add(events.Key("j", "j"))
+            await until(lambda: app.typeahead._stuck)
+            monkeypatch.setattr(typeahead, "_STUCK_S", 600)
+            for key in "jz":
+                app.typeahead.add(events.Key(key, key))
+            await until(lambda: app.desk.tabular)
+        finally:
+            release.set()
