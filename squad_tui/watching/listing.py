@@ -73,6 +73,11 @@ def listing_of(entries: Mapping[str, Entry], unread: int, query: str = "") -> Li
     return Listing(order, entries, asking, running, unread)
 
 
+def titled(goal: str, lineage: str) -> str:
+    """A fork or a revision has its original's goal, and must not be taken for it."""
+    return f"{lineage.capitalize()}: {goal.lstrip()}" if lineage else goal.lstrip()
+
+
 def glance(data: Path) -> Listing:
     """The newest runs as their summaries have them, unchecked. The roster soon takes its place."""
     entries, run_ids = {}, []
@@ -83,7 +88,7 @@ def glance(data: Path) -> Listing:
             summary = json.loads((data / "runs" / run_id / "workspace.json").read_bytes())
             entries[run_id] = Entry(
                 run_id,
-                str(summary["goal"]).lstrip().partition("\n")[0][:TITLE_SIZE],
+                titled(str(summary["goal"]), str(summary.get("lineage", ""))).partition("\n")[0][:TITLE_SIZE],
                 str(summary["status"]),
                 str(summary["reason"])[:TITLE_SIZE],
                 float(summary["started"]),

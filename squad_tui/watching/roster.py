@@ -10,7 +10,7 @@ from squad_core.workspace.journal import JOURNAL
 from squad_core.workspace.watching import EVERY_RUN
 from squad_tui import figures
 from squad_tui.panes.documents import stamp
-from squad_tui.watching.listing import FIRST_BATCH, TITLE_SIZE, Entry, Listing, listing_of
+from squad_tui.watching.listing import FIRST_BATCH, TITLE_SIZE, Entry, Listing, listing_of, titled
 
 if TYPE_CHECKING:
     from squad_core.squad import Squad
@@ -21,7 +21,7 @@ BATCH = 400
 def entry_of(summary: RunSummary) -> Entry:
     return Entry(
         summary.id,
-        first_line(summary.goal, TITLE_SIZE),
+        first_line(titled(summary.goal, summary.lineage), TITLE_SIZE),
         summary.status,
         "" if summary.status is RunStatus.COMPLETED else first_line(summary.reason, TITLE_SIZE),
         summary.started,

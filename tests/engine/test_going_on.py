@@ -5,7 +5,8 @@ import pytest
 from squad_core import Squad
 from squad_core.model.errors import InvalidInput, Refused
 from squad_core.model.outcomes import CommandRequest
-from tests.runs import answer, blueprint, brief, folder, output, run, scripted, step
+from squad_core.model.rows import StepStatus
+from tests.runs import Clock, answer, blueprint, brief, folder, output, run, scripted, step
 
 
 @pytest.mark.parametrize(
@@ -67,3 +68,13 @@ async def test_wait_returns_at_a_gate_where_the_agent_stays_alive(squad, data):
         assert (await other.wait(asking.id)).pending == asking.pending
     assert (asking.status, [gate.kind for gate in asking.pending]) == ("running", ["permission"])
     assert output(await answer(squad, asking, choice="once")) == "once"
+
+
+async def test_a_fork_counts_no_time_since_its_original_and_says_what_it_is(data):
+    async with Squad(data, clock=(clock := Clock())) as squad:
+        done = await run(squad, blueprint([step("a"), step("b")]))
+        clock.now += 86_400
+        state = squad.state((await squad.wait(await squad.fork(done.id))).id)
+        await squad.wait(await squad.revise(done.id, "Again"))
+        assert state.steps["b"].seconds(StepStatus.RUNNING, state.now) == 0
+        assert [each.lineage for each in squad.runs()] == ["revision", "fork", ""]

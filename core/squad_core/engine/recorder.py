@@ -66,7 +66,9 @@ class Recorder:
         self._journal = Appender(ownership.path, size)
         self._views_s = 0.0005
         self._pulsed = 0.0
+        self._views_late = False
         self._viewed = -1
+        self._published = size
         disk.runs += 1
 
     @property
@@ -91,15 +93,16 @@ class Recorder:
 
     def publish(self, records: list[Record]) -> bool:
         """Says whether the lines are notable. Views take the same share of the time however many and large."""
+        self._published = self._journal.size
         entries = [entry for record in records for entry in record.entries if type(entry) in _NOTABLE]
         # An unattended gate is opened and decided in one line, and nobody is told.
         unattended = [entry for entry in entries if type(entry) is e.GateOpened and entry.unattended]
         notable = len(entries) > 2 * len(unattended) or self._state.ending is not None
-        if notable:
+        if notable or self._views_late:
             self._write_views()
         else:
             delay = max(_VIEWS_EVERY_S, self._views_s * self._disk.runs / _VIEWS_SHARE)
-            self._timers.set("views", delay, self._write_views)
+            self._timers.set("views", delay, self._write_views_if_synced)
             self._pulse_soon()
         return notable
 
@@ -117,7 +120,14 @@ class Recorder:
         rows = (self._state.steps[step] for step in self._state.steps.running)
         return bool(self._state.grants) or any(row.approved or row.permitted or row.reply for row in rows)
 
+    def _write_views_if_synced(self) -> None:
+        """While a line is being synced the state is ahead of the disk, so `publish` writes them after it."""
+        self._views_late = self._published != self._journal.size
+        if not self._views_late:
+            self._write_views()
+
     def _write_views(self) -> None:
+        self._views_late = False
         self._timers.clear("views")
         started = time.thread_time()
         self._views.write(self._state, self._journal.size)

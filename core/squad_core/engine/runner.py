@@ -11,6 +11,7 @@ from squad_core.backends.contract import Assignment
 from squad_core.engine import briefs, planner
 from squad_core.engine.checker import Checker
 from squad_core.engine.inputs import describe_materials, gather, lay_out
+from squad_core.engine.meters import Meter, Stopwatch
 from squad_core.engine.project_copy import ProjectCopy
 from squad_core.engine.resources import Resources
 from squad_core.model import entries as e
@@ -18,7 +19,7 @@ from squad_core.model.entries import Entry
 from squad_core.model.errors import InvalidInput, SquadError
 from squad_core.model.gates import Decision
 from squad_core.model.limits import INLINE_OUTPUT_BYTES
-from squad_core.model.options import Options, Way
+from squad_core.model.options import Way
 from squad_core.model.outcomes import CommandRequest, Delivery, Done, Failed, Outcome, Suspended
 from squad_core.model.rows import StepRow
 from squad_core.model.state import RunState
@@ -30,7 +31,7 @@ from squad_core.topologies.graph import Briefing
 from squad_core.workspace import deliverable
 from squad_core.workspace.attempts import clear_folder
 from squad_core.workspace.checkpoints import Checkpoint
-from squad_core.workspace.deliveries import GIVEN, OUTPUT, control_problem, read_delivery
+from squad_core.workspace.deliveries import GIVEN, OUTPUT, control_problem, drop_torn_output, read_delivery
 from squad_core.workspace.disk import create
 from squad_core.workspace.steplog import StepLog
 
@@ -74,7 +75,7 @@ class Runner:
         """Whatever goes wrong fails this step alone, except a full disk, which pauses the run."""
         self._unwritten.pop(row.id, None)
         try:
-            async with asyncio.timeout(row.spec.timeout_s) as timeout:
+            async with asyncio.timeout(None) as timeout:
                 result = await self._work(row, timeout)
         except SquadError as error:
             setup = not isinstance(error, InvalidInput)
@@ -107,7 +108,7 @@ class Runner:
     async def _work(self, row: StepRow, timeout: asyncio.Timeout) -> Delivery | Failed | Suspended:
         if row.backstage or row.attempt > 1 or row.restarted:
             # Only a first brief is written ahead of its line: that moves nothing of an earlier start.
-            await self._recorded()
+            await self._go_ahead(row, timeout)
         if row.purpose in (Purpose.CHECK, Purpose.BASELINE):
             await self._copy.ready_for(row)
             checker = Checker(self._path, self._state, row, self._resources.settings)
@@ -121,13 +122,19 @@ class Runner:
         assignment = await self._assign(row, timeout, resuming)
         with closing(assignment.log):
             assignment.log.begin(f"Attempt {row.attempt}, on {assignment.role.backend}.")
-            await self._recorded()
+            await self._go_ahead(row, timeout)
             await self._copy.ready_for(row, resuming)
             outcome: Outcome = await self._resources.backend(assignment.role)(assignment)
         if isinstance(outcome, Done):
             return await self._with_changes(row, outcome, await self._collect(row, assignment.path, outcome))
         assignment.checkpoint.sync()
         return outcome
+
+    async def _go_ahead(self, row: StepRow, timeout: asyncio.Timeout) -> None:
+        """Waits for the start's line to be on disk. The step's time counts from then."""
+        await self._recorded()
+        if timeout.when() is None:
+            timeout.reschedule(asyncio.get_running_loop().time() + row.spec.timeout_s)
 
     def _left_something(self, row: StepRow) -> bool:
         kept = row.reply or Checkpoint(self._path, row.number, row.attempt).exists()
@@ -171,7 +178,7 @@ class Runner:
 
     async def _assign(self, row: StepRow, timeout: asyncio.Timeout, resuming: bool) -> Assignment:
         state, path = self._state, f"{self._path}/{row.folder}"
-        role, meter = state.role_at(row), _Meter(partial(self._spend, row.id), state.options, row.calls)
+        role, meter = state.role_at(row), Meter(partial(self._spend, row.id), state.options, row.calls)
         checkpoint = Checkpoint(self._path, row.number, row.attempt)
         if not resuming:
             if (row.restarted or row.attempt > 1) and checkpoint.had_processes():
@@ -186,7 +193,7 @@ class Runner:
             create(f"{path}/AGENTS.md", instructions.encode())
             if inputs.texts or inputs.copies:
                 await finish_even_if_cancelled(partial(lay_out, path, inputs))
-        stopwatch = _Stopwatch(timeout)
+        stopwatch = Stopwatch(timeout)
         return Assignment(
             run_id=state.id,
             run_path=self._path,
@@ -222,7 +229,7 @@ class Runner:
             roster=state.roles.keys(),
         )
 
-    async def _ask(self, step: str, stopwatch: "_Stopwatch", request: CommandRequest) -> Decision:
+    async def _ask(self, step: str, stopwatch: Stopwatch, request: CommandRequest) -> Decision:
         """A step has one question open at a time."""
         while earlier := self._asking.get(step):
             await asyncio.wait([earlier])
@@ -240,6 +247,8 @@ class Runner:
         self._note(e.UsageSpent(step=step, model=model, usage=usage))
 
     async def _collect(self, row: StepRow, path: str, done: Done) -> Delivery:
+        if row.restarted and done.output:
+            drop_torn_output(path, done.output.encode())
         left = set(os.listdir(path)) - GIVEN
         if OUTPUT not in left:
             output = (done.output or "").encode()
@@ -250,39 +259,6 @@ class Runner:
             write()
         # Files of any size are hashed and synced here, which must not hold up other steps.
         return await asyncio.to_thread(read_delivery, path, list(self._state.roles))
-
-
-class _Meter:
-    """Counts a step's model calls as they are made, a moment before the journal has them."""
-
-    def __init__(self, spend: Callable[[str, Usage], None], options: Options, calls: int) -> None:
-        self._spend, self._options, self._calls = spend, options, calls
-
-    def spend(self, model: str, usage: Usage) -> None:
-        self._calls += 1
-        self._spend(model, usage)
-
-    def calls_left(self) -> int:
-        return self._options.quota.think - self._calls
-
-
-class _Stopwatch:
-    """Keeps time spent in a provider's queue out of a step's timeout."""
-
-    def __init__(self, timeout: asyncio.Timeout) -> None:
-        self._timeout = timeout
-        self._left: float | None = None
-
-    def stop(self, stopped: bool) -> None:
-        now, deadline = asyncio.get_running_loop().time(), self._timeout.when()
-        if self._timeout.expired():
-            return
-        if stopped and deadline is not None:
-            self._left = deadline - now
-            self._timeout.reschedule(None)
-        elif not stopped and self._left is not None:
-            self._timeout.reschedule(now + self._left)
-            self._left = None
 
 
 async def _processes_gone(checkpoint: Checkpoint) -> None:

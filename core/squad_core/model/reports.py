@@ -48,6 +48,8 @@ class RunSummary(Contract):
     a2a_context: str = ""
     """Set only if it was started over A2A. A fork or a revision is the operator's own."""
     a2a_message: str = ""
+    lineage: str = ""
+    """`fork` or `revision`, for a run that was made from another."""
     retryable: bool = False
     journal_bytes: int = 0
     """How much of the journal the views show."""
@@ -181,6 +183,7 @@ def summary_of(state: "RunState", alive: bool = True) -> RunSummary:
         started=state.born,
         updated=state.now,
         progress=Progress(done=state.steps.done, total=state.steps.total),
+        lineage=state.parent and ("revision" if state.parent == state.created.revises else "fork"),
         retryable=bool(state.ending and state.ending.retryable),
         gates=tuple(gate.kind for gate in state.open_gates.values()),
         usage=state.usage,

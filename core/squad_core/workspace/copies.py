@@ -17,14 +17,13 @@ from squad_core.workspace.disk import (
     make_executable,
     open_regular,
     remove_tree,
-    sync_file,
     write_all,
 )
 from squad_core.workspace.manifest import MANIFEST, delivered_files
 
 
 def copy_context(source: str, target: str) -> None:
-    _copy_tree(f"{source}/context", f"{target}/context")
+    _copy_tree(f"{source}/context", f"{target}/context", rebuildable=False)
 
 
 def copy_finished_attempts(source: str, present: RunState, target: str, past: RunState) -> None:
@@ -32,20 +31,18 @@ def copy_finished_attempts(source: str, present: RunState, target: str, past: Ru
     for row in past.steps.all():
         for attempt, _ in row.deliveries:
             place = f"{target}/{row.folder}" if attempt == row.attempt else kept_folder(target, row, attempt)
-            _copy_tree(attempt_folder(source, present.steps[row.id], attempt), place)
+            _copy_tree(attempt_folder(source, present.steps[row.id], attempt), place, rebuildable=True)
 
 
 def copy_deliverables(source: str, state: RunState, target: str, given: Given) -> Given:
     """Puts them into a revision's context as they are now, which may be as the operator has edited them."""
-    _copy_file(f"{source}/{OUTPUT}", text := f"{target}/context/{given.name}")
-    sync_file(text)
+    _copy_file(f"{source}/{OUTPUT}", f"{target}/context/{given.name}")
     remove_tree(folder := f"{target}/context/{given.folder}")
     files = {}
     for place, file in delivered_files(source, state):
         if file.path not in files and os.path.lexists(f"{source}/{place}"):
             os.makedirs(os.path.dirname(copy := f"{folder}/{file.path}"), exist_ok=True)
             _copy_file(f"{source}/{place}", copy)
-            sync_file(copy)
             files[file.path] = file.but(size=os.path.getsize(copy), sha256=hash_file(copy), text=None)
     return given.but(files=tuple(files.values()))
 
@@ -81,7 +78,7 @@ def export(run_path: str, state: RunState, manifest: Manifest, to: Path) -> list
     return list(places.values())
 
 
-def _copy_tree(source: str, target: str) -> None:
+def _copy_tree(source: str, target: str, rebuildable: bool) -> None:
     """Folders and regular files alone. `shutil.copytree` takes three times as long over many small ones."""
     try:
         listing = os.scandir(source)
@@ -91,13 +88,13 @@ def _copy_tree(source: str, target: str) -> None:
         os.makedirs(target, exist_ok=True)
         for entry in listing:
             if entry.is_dir(follow_symlinks=False):
-                _copy_tree(entry.path, f"{target}/{entry.name}")
+                _copy_tree(entry.path, f"{target}/{entry.name}", rebuildable)
             elif entry.is_file(follow_symlinks=False):
-                _copy_file(entry.path, f"{target}/{entry.name}")
+                _copy_file(entry.path, f"{target}/{entry.name}", rebuildable)
 
 
-def _copy_file(source: str, target: str) -> None:
-    """Small files can be rebuilt from the journal, and syncing each would make a long run's fork slow."""
+def _copy_file(source: str, target: str, rebuildable: bool = False) -> None:
+    """A step's small files can be rebuilt from the journal, and syncing each would make a long run's fork slow."""
     with open_regular(source) as original:
         mode = os.fstat(original.fileno()).st_mode & 0o777
         copy = os.open(target, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, mode)
@@ -106,7 +103,7 @@ def _copy_file(source: str, target: str) -> None:
             while chunk := original.read(1 << 16):
                 write_all(copy, chunk)
                 size += len(chunk)
-            if size > 16 * 1024:
+            if size > 16 * 1024 or not rebuildable:
                 os.fsync(copy)
         finally:
             os.close(copy)

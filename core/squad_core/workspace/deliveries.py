@@ -3,6 +3,7 @@
 import hashlib
 import os
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 
 from pydantic import JsonValue
 
@@ -53,6 +54,13 @@ def control_problem(folder: str, roles: Collection[str]) -> str:
     except InvalidInput as error:
         return str(error)
     return ""
+
+
+def drop_torn_output(folder: str, output: bytes) -> None:
+    """A power cut can keep a part of what the engine filed for an earlier start. It is not the step's own."""
+    with suppress(FileNotFoundError, InvalidInput), open_regular(f"{folder}/{OUTPUT}") as file:
+        if output.startswith(file.read(len(output) + 1).rstrip(b"\0")):
+            os.unlink(f"{folder}/{OUTPUT}")
 
 
 def is_reserved(name: str) -> bool:

@@ -26,6 +26,10 @@ def create(path: str, data: bytes) -> None:
     fd = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
     try:
         write_all(fd, data)
+    except OSError:
+        # A part would pass for the whole.
+        os.unlink(path)
+        raise
     finally:
         os.close(fd)
 

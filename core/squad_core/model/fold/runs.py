@@ -4,7 +4,7 @@ from squad_core.model import entries as e
 from squad_core.model.fold.shared import close_gate, folds, interrupt, move
 from squad_core.model.gates import BudgetContext, StepContext
 from squad_core.model.outcomes import CommandRequest, QuestionRequest
-from squad_core.model.rows import Phase
+from squad_core.model.rows import Phase, StepStatus
 from squad_core.model.state import Budgeted, RunState
 from squad_core.model.usage import NO_USAGE
 
@@ -24,6 +24,10 @@ def _(state: RunState, entry: e.Forked) -> None:
     state.timers.clear()
     for row in list(state.steps.all()):
         if not row.phase.over:
+            if row.marks:
+                # The time since the original got there is neither work nor waiting.
+                gap = (row.marks[-1][0], StepStatus.PENDING), (state.now, row.status)
+                row = row.but(marks=(*row.marks, *gap))
             cut = row.phase in (Phase.RUNNING, Phase.DELAYED) or row.request is not None
             dropped = {
                 "approved": False,
