@@ -61,3 +61,4 @@ async def test_a_fork_starts_from_the_moment_on_screen(data, squad):
         await sees(pilot, "3 of 3")
         await misses(pilot, "THE PAST")
         assert squad.inspect(pilot.app.desk.live.selected).parent == original.id
+        await sees(pilot, "Fork: Do the job")
