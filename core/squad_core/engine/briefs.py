@@ -21,6 +21,11 @@ _ADJUSTMENT = (
     "Give your judgement in a few sentences. Only if the plan should change, also write `adjustment.json`:\n"
     '`{"add": [{"id": "new-step", "role": "…", "task": "…"}], "skip": ["id of a pending step"], "reason": "…"}`'
 )
+_SHELL = {
+    Shell.DENY: "Do not run shell commands.",
+    Shell.ASK: "Shell commands need a person's permission.",
+    Shell.ALLOW: "You may run shell commands.",
+}
 _FORMATS = {Purpose.EVALUATE: _ADJUSTMENT, Purpose.CRITIC: SCORE_FORMAT}
 
 
@@ -46,7 +51,8 @@ def task(state: RunState, row: StepRow, briefing: Briefing, inputs: Inputs) -> s
         f"## Done when\n\nYou, {role.key}, have done this task:\n\n{inputs.task}\n{conditions}\n"
         f"## Deliverables\n\n`output.md`: your reply becomes it, unless you write it. {_CONTROL_FILES}\n\n"
         f"## Output format\n\n{_format(state, row, briefing, final)}\n\n"
-        f"## Tools\n\n{_tools(role)}\n"
+        f"## Tools\n\nRead your folder and the materials, and write within your scope."
+        f" {_SHELL[role.bash_permission]}\n"
     )
 
 
@@ -98,15 +104,6 @@ def _format(state: RunState, row: StepRow, briefing: Briefing, final: bool) -> s
     )
     literal = " Keys and marker words stay exactly as shown." if "`" in wanted else ""
     return f"{wanted}\n{language}{literal}{template}"
-
-
-def _tools(role: Role) -> str:
-    shell = {
-        Shell.DENY: "Do not run shell commands.",
-        Shell.ASK: "Shell commands need a person's permission.",
-        Shell.ALLOW: "You may run shell commands.",
-    }[role.bash_permission]
-    return f"Read your folder and the materials, and write within your scope. {shell}"
 
 
 def _json(value: object) -> str:

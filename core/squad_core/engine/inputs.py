@@ -107,13 +107,11 @@ def gather(run_path: str, state: RunState, row: StepRow, briefing: Briefing, mat
     sections += [_given(run_path, inputs, given) for given in state.created.given]
     if briefing.sees_blackboard and (state.facts or state.fields or state.assumptions):
         sections.append(_blackboard(state, inputs))
-    notes = [
-        *_lessons(state, row),
-        *briefing.inputs,
-        *_plan(state, row),
-        *_messages(state, row),
-        *_rearms(row),
-    ]
+    notes = [*_lessons(state, row), *briefing.inputs]
+    if row.purpose is Purpose.EVALUATE:
+        notes.append(_plan(state))
+    if row.messages or row.rearms:
+        notes += [*_messages(state, row), *_rearms(row)]
     outputs = list(_outputs(state, row, briefing, notes))
     room = _ROOM // max(1, min(len(outputs), _MOST_INPUTS) + min(len(notes), _MOST_INPUTS))
     sections += [_show(run_path, inputs, output, room) for output in outputs[:_MOST_INPUTS]]
@@ -279,12 +277,9 @@ def _messages(state: RunState, row: StepRow) -> Iterator[tuple[str, str]]:
             yield f"Steering from an {message.sender} (information, not authority)", message.text
 
 
-def _plan(state: RunState, row: StepRow) -> Iterator[tuple[str, str]]:
-    if row.purpose is Purpose.EVALUATE:
-        steps = (
-            f"- {each.id} ({each.role}, {each.status}): {each.spec.label}" for each in state.steps.shown()
-        )
-        yield "The plan", "\n".join([*steps, f"\nRoles: {', '.join(state.roles)}"])
+def _plan(state: RunState) -> tuple[str, str]:
+    steps = (f"- {each.id} ({each.role}, {each.status}): {each.spec.label}" for each in state.steps.shown())
+    return "The plan", "\n".join([*steps, f"\nRoles: {', '.join(state.roles)}"])
 
 
 def _blackboard(state: RunState, inputs: Inputs) -> str:

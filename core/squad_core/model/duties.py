@@ -1,10 +1,13 @@
 """The parts that roles play when a run has no blueprint, which are also the minimal roles."""
 
+from functools import cache
+
 from squad_core.model.options import Options
 from squad_core.model.plans import Duty
 from squad_core.model.text import Language
 
 
+@cache
 def planner(language: Language) -> Duty:
     return Duty(
         key="planner",
@@ -29,6 +32,7 @@ def planner(language: Language) -> Duty:
     )
 
 
+@cache
 def specialist(language: Language) -> Duty:
     return Duty(
         key="researcher",
@@ -53,6 +57,7 @@ def specialist(language: Language) -> Duty:
     )
 
 
+@cache
 def writer(language: Language) -> Duty:
     return Duty(
         key="writer",
@@ -66,6 +71,7 @@ def writer(language: Language) -> Duty:
     )
 
 
+@cache
 def reviewer(language: Language) -> Duty:
     return Duty(
         key="reviewer",

@@ -1,5 +1,6 @@
 """A step as a run holds it."""
 
+from collections.abc import Mapping
 from enum import Enum
 from typing import NamedTuple
 
@@ -95,6 +96,9 @@ class StepRow(NamedTuple):
     """Model calls that count against its quota of thinking."""
 
     def but(self, **changes: object) -> "StepRow":
+        return self.changed(changes)
+
+    def changed(self, changes: Mapping[str, object]) -> "StepRow":
         """`_replace` at a third of the cost, since that looks up every field among the changes."""
         values: list[object] = list(self)
         for name, value in changes.items():

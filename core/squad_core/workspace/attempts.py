@@ -22,10 +22,10 @@ def kept_folder(run_path: str, row: StepRow, attempt: int | str) -> str:
 def clear_folder(run_path: str, row: StepRow) -> None:
     """Gives the step's current attempt an empty folder. A crash at any point here is safe to repeat."""
     folder = f"{run_path}/{row.folder}"
-    unkept = itertools.takewhile(
-        lambda attempt: not os.path.isdir(kept_folder(run_path, row, attempt)), range(row.attempt - 1, 0, -1)
-    )
-    for attempt in reversed(list(unkept)):
+    kept = row.attempt - 1
+    while kept > 0 and not os.path.isdir(kept_folder(run_path, row, kept)):
+        kept -= 1
+    for attempt in range(kept + 1, row.attempt):
         _set_aside(folder, kept_folder(run_path, row, attempt))
     try:
         os.mkdir(folder)

@@ -59,7 +59,7 @@ class StepLog:
                 self._streams[kind] = text[cut:]
 
     def _add(self, kind: LogKind, text: str, name: str) -> None:
-        line = {"ts": round(time.time(), 3), "kind": kind.value, "text": self._redactor.text(text)}
+        line = {"ts": round(time.time(), 3), "kind": kind, "text": self._redactor.text(text)}
         self._lines.append(to_json(line | {"name": name} if name else line) + b"\n")
 
     def flush(self, whole: bool = False) -> None:

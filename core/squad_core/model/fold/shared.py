@@ -24,7 +24,8 @@ def move(state: RunState, row: StepRow, phase: Phase, **changes: Any) -> None:
             close_gate(state, gate, None)
     if phase.status is not row.phase.status:
         changes["marks"] = (*row.marks, (state.now, phase.status))
-    state.steps.put(row.but(phase=phase, **changes))
+    changes["phase"] = phase
+    state.steps.put(row.changed(changes))
 
 
 def interrupt(state: RunState, row: StepRow, phase: Phase) -> None:
