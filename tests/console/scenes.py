@@ -4,9 +4,11 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
+from squad_core.workspace.views import is_current, read_summary
 from tests.console import squads, stories
 from tests.console.dialogs.scenes import SCENES as DIALOGS
 from tests.console.harness import SIZE, ready, sees, shows
+from tests.runs import until
 
 
 class Scene(NamedTuple):
@@ -72,10 +74,16 @@ SNAPSHOTS = [
 SCENES = PANES | OTHERS | {name: Scene(play) for name, play in DIALOGS.items()}
 
 
+def has_current_summary(folder):
+    return (summary := read_summary(folder)) and is_current(folder, summary)
+
+
 async def play(name, pilot):
     await ready(pilot)
     await SCENES[name].play(pilot)
-    # The last summaries of runs come with no order among them.
+    # The last summaries of runs come a moment late, and with no order among them.
+    squad = pilot.app.link.squad
+    await until(lambda: all(map(has_current_summary, map(squad.folder, squad.driving()))))
     pilot.app.desk.live.heard({""})
     await ready(pilot)
     # Reading a dialog's text draws it without the desk behind it.
