@@ -47,6 +47,8 @@ class Engine:
         self.drivers: dict[str, Driver] = {}
         self.errors: dict[str, SquadError] = {}
         """Why a run's last driver stopped without being able to journal it."""
+        self._gated: set[Driver] = set()
+        """The drivers with an open gate, which another run's end may settle."""
         self._clock = clock
         _allow_open_files()
         self._notifier = Notifier(resources)
@@ -200,8 +202,8 @@ class Engine:
     def moved(self, driver: Driver, notable: Sequence[Record]) -> None:
         if notable:
             self._notifier.tell(driver.state, notable)
-        if any(role.max_concurrent_tasks for role in driver.state.roles.values()):
-            self._nudge(lambda state: bool(state.steps.ready), but=driver)
+        (self._gated.add if driver.state.open_gates else self._gated.discard)(driver)
+        self._offer_slots(driver)
         self._tell({driver.state.id})
 
     def released(self, driver: Driver) -> None:
@@ -214,17 +216,25 @@ class Engine:
             self._alarms[run_id] = alarm
         if not (driver.error or driver.state.ending):
             self.catalog.folds.keep(self.directory.path(run_id), driver.state, driver.journal_bytes)
-        self._nudge(lambda state: bool(state.steps.ready or state.open_gates))
+        self._gated.discard(driver)
+        self._offer_slots(driver)
+        self._wake_gated()
         if self._alarms or self._attending:
             asyncio.get_running_loop().call_soon(self.sweep)
         if driver.state.ending:
             self.evolver.wake()
         self._tell({run_id})
 
-    def _nudge(self, concerned: Callable[[RunState], bool], but: Driver | None = None) -> None:
-        for other in self.drivers.values():
-            if other is not but and concerned(other.state):
-                other.look_again()
+    def _offer_slots(self, driver: Driver) -> None:
+        """Its move may have freed a slot of a role that other runs share."""
+        if any(role.max_concurrent_tasks for role in driver.state.roles.values()):
+            for other in self.drivers.values():
+                if other is not driver and other.state.steps.ready:
+                    other.look_again()
+
+    def _wake_gated(self) -> None:
+        for driver in self._gated:
+            driver.look_again()
 
     def _own(self, run_id: str) -> Driver | None:
         if self._closed:
@@ -249,6 +259,8 @@ class Engine:
     def _drive(self, ownership: Ownership, state: RunState, views: Views, size: int) -> Driver:
         self.errors.pop(state.id, None)
         driver = self.drivers[state.id] = Driver(self, ownership, state, views, size)
+        if state.open_gates:
+            self._gated.add(driver)
         self._look_later()
         return driver
 
@@ -274,7 +286,7 @@ class Engine:
                 with suppress(OSError):
                     driver.read_mailslot()
         if run_ids - self.drivers.keys():
-            self._nudge(lambda state: bool(state.open_gates))
+            self._wake_gated()
             if self._alarms or (self._attending and os.listdir(self.directory.waits)):
                 self.sweep()
         self._tell(run_ids)
