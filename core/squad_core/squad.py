@@ -77,13 +77,13 @@ class Squad(Outlook):
     def pitfalls(self) -> "Pitfalls":
         from squad_core.engine.lessons import Pitfalls
 
-        return Pitfalls(self._engine.evolver, self._as_operator)
+        return Pitfalls(self._engine.evolver, self.require_operator)
 
     @property
     def proposals(self) -> "Proposals":
         from squad_core.engine.lessons import Proposals
 
-        return Proposals(self._engine.evolver, self._as_operator)
+        return Proposals(self._engine.evolver, self.require_operator)
 
     async def close(self, *, orphaning: bool = False) -> None:
         """Pauses the runs that this process drives. Their running steps start again on resume.
@@ -115,7 +115,7 @@ class Squad(Outlook):
             or request.project
             or request.options.keys() - _OPEN_OPTIONS
         ):
-            self._as_operator(
+            self.require_operator(
                 f"give a run files, a plan or any option but {', '.join(sorted(_OPEN_OPTIONS))}"
             )
         with storage_errors():
@@ -137,7 +137,7 @@ class Squad(Outlook):
         given = {"workflow": key, "inputs": inputs or {}, "materials": materials, "project": project}
         request = parse(RunRequest, {"goal": goal, "options": options, **given}, "The run")
         if materials or project or options.keys() - _OPEN_OPTIONS:
-            self._as_operator(f"give a run files or any option but {', '.join(sorted(_OPEN_OPTIONS))}")
+            self.require_operator(f"give a run files or any option but {', '.join(sorted(_OPEN_OPTIONS))}")
         with storage_errors():
             workflow = self.workflows.get(key)
             require_inputs(workflow, request.inputs)
@@ -209,7 +209,7 @@ class Squad(Outlook):
         return await self._submit(run, c.Pause(now=now, actor=self.actor))
 
     async def resume(self, run: str) -> bool:
-        self._as_operator("resume a run")
+        self.require_operator("resume a run")
         return await self._submit(run, c.Resume())
 
     async def cancel(self, run: str) -> bool:
@@ -217,7 +217,7 @@ class Squad(Outlook):
 
     async def retry(self, run: str) -> bool:
         """Goes on with a failed or cancelled run from where it stopped."""
-        self._as_operator("retry a run")
+        self.require_operator("retry a run")
         return await self._submit(run, c.Retry())
 
     async def fork(
@@ -235,7 +235,7 @@ class Squad(Outlook):
 
         Finished work is reused, approvals are not inherited, and the original is untouched.
         """
-        self._as_operator("fork a run")
+        self.require_operator("fork a run")
         changes = {"instruction": instruction, "fields": fields, "task": task, "model": model}
         wanted = parse(offspring.Fork, {"at": at, "step": step, **changes}, "The fork")
         with storage_errors():
@@ -243,7 +243,7 @@ class Squad(Outlook):
 
     async def revise(self, run: str, instruction: str) -> str:
         """Starts a linked run in which the last author revises the deliverable, and returns its id."""
-        self._as_operator("revise a run")
+        self.require_operator("revise a run")
         with storage_errors():
             return await offspring.revise(self._engine, self.resolve(run), instruction)
 
@@ -251,7 +251,7 @@ class Squad(Outlook):
         """Checks a finished run's deliverable and project. The run does not change, and no agent is told."""
         from squad_core.engine import afterchecks
 
-        self._as_operator("check a finished run")
+        self.require_operator("check a finished run")
         with storage_errors():
             return await afterchecks.check(self._resources, self.folder(run), checks)
 
@@ -283,12 +283,12 @@ class Squad(Outlook):
 
     def apply(self, run: str, branch: str = "") -> list[str]:
         """Puts the run's changes into the operator's own tree, or on a new branch. Returns their paths."""
-        self._as_operator("apply a run's changes to their project")
+        self.require_operator("apply a run's changes to their project")
         state, _ = self._engine.catalog.state(self.resolve(run))
         return project_work.apply(self.folder(state.id), state, branch)
 
     def remove(self, run: str) -> None:
-        self._as_operator("remove a run")
+        self.require_operator("remove a run")
         with storage_errors():
             self._engine.catalog.remove(self.resolve(run))
 

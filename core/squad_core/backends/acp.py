@@ -6,7 +6,6 @@ from pathlib import Path
 from squad_core import extras
 from squad_core.backends.command import Echo, variables_of
 from squad_core.backends.contract import Assignment
-from squad_core.backends.folder import originals
 from squad_core.model.log import LogKind
 from squad_core.model.outcomes import Failed, Outcome
 from squad_core.model.roles import ToolProfile
@@ -44,7 +43,7 @@ async def run(assignment: Assignment) -> Outcome:
 def _veil(assignment: Assignment) -> list[str]:
     given = (assignment.folder / name for name in GIVEN)
     readable, writable = (
-        [assignment.materials, originals(assignment), *(each for each in given if not each.is_symlink())],
+        [assignment.materials, assignment.originals, *(each for each in given if not each.is_symlink())],
         [assignment.folder],
     )
     if copy := assignment.project_copy:

@@ -90,6 +90,11 @@ class Assignment:
         """The text of the run's materials. The folder is absent when there are none."""
         return Path(self.run_path, "context", "materials_text")
 
+    @property
+    def originals(self) -> Path:
+        """The materials as they were given: a program can use a spreadsheet or a picture that gave no text."""
+        return self.materials.with_name("materials")
+
 
 Backend = Callable[[Assignment], Awaitable[Outcome]]
 """Does a step. Cancelling it must end everything that it started. A SquadError fails the step."""

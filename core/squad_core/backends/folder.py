@@ -3,7 +3,6 @@
 import os
 from pathlib import Path
 
-from squad_core.backends.contract import Assignment
 from squad_core.model.errors import InvalidInput
 from squad_core.workspace import disk
 
@@ -21,8 +20,3 @@ def inside(root: Path, name: str) -> Path:
 def write(path: Path, data: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     disk.replace(str(path), data)
-
-
-def originals(assignment: Assignment) -> Path:
-    """The materials as they were given: a program can use a spreadsheet or a picture that gave no text."""
-    return assignment.materials.with_name("materials")

@@ -40,21 +40,20 @@ class Library:
     def __init__(self, resources: Resources, actor: Actor) -> None:
         self.actor = actor
         self._resources = resources
-        self._workflows = resources.workflows
-        self.workflows = WorkflowShelf(self._workflows)
+        self.workflows = WorkflowShelf(resources.workflows)
 
     # Made at each use, so that a copy with another actor gets its own.
     @property
     def roles(self) -> Shelf[Role]:
-        return Shelf(self._resources.roles, "role", self._as_operator)
+        return Shelf(self._resources.roles, "role", self.require_operator)
 
     @property
     def blueprints(self) -> Shelf[Blueprint]:
-        return Shelf(self._resources.blueprints, "blueprint", self._as_operator)
+        return Shelf(self._resources.blueprints, "blueprint", self.require_operator)
 
     @property
     def plugins(self) -> Shelf[Plugin]:
-        return Shelf(self._workflows.plugins, "plugin", self._as_operator)
+        return Shelf(self._resources.workflows.plugins, "plugin", self.require_operator)
 
     @property
     def settings(self) -> Settings:
@@ -62,12 +61,12 @@ class Library:
 
     def save_setting(self, path: tuple[str, ...], value: JsonValue) -> None:
         """Sets one value of config.toml, or removes it with None."""
-        self._as_operator("change the settings")
+        self.require_operator("change the settings")
         save_setting(self._resources.data, path, value)
 
     def set_defaults(self, options: Mapping[str, JsonValue]) -> None:
         """Run options for this process alone, as if config.toml gave them."""
-        self._as_operator("set the options of every run")
+        self.require_operator("set the options of every run")
         self._resources.planners.require(parse(Options, options, "The default options").planner)
         self._resources.defaults = dict(options)
 
@@ -91,7 +90,7 @@ class Library:
 
     async def work(self, task_queue: str = "", slots: int = 8, say: Callable[[str], None] = print) -> None:
         """Does the steps that coordinators send through Temporal, until it is cancelled."""
-        self._as_operator("start a worker")
+        self.require_operator("start a worker")
         extras.require("temporal")
         from squad_core.backends.temporal.worker import work
 
@@ -108,7 +107,7 @@ class Library:
         self, role: Role | Definition, function: Function | None = None, *, replace: bool = True
     ) -> Role:
         """Registers a role, or replaces the one with its key. With a function, only in this process."""
-        self._as_operator("register a role")
+        self.require_operator("register a role")
         if not isinstance(role, Role):
             role = parse(Role, *_read(role, "The role"))
         if function:
@@ -131,7 +130,7 @@ class Library:
 
     def add_blueprint(self, blueprint: Blueprint | Definition, *, replace: bool = True) -> Blueprint:
         """Its steps may name roles that are registered later; a run checks those."""
-        self._as_operator("register a blueprint")
+        self.require_operator("register a blueprint")
         if not isinstance(blueprint, Blueprint):
             blueprint = parse(Blueprint, *_read(blueprint, "The blueprint"))
         for role in blueprint.roles:
@@ -142,8 +141,8 @@ class Library:
 
     def add_plugin(self, folder: Path | str) -> Plugin:
         """Registers a copy of a folder's workflows and scripts, under the folder's name."""
-        self._as_operator("add a plugin")
-        return self._workflows.add_plugin(Path(folder))
+        self.require_operator("add a plugin")
+        return self._resources.workflows.add_plugin(Path(folder))
 
     def compile_workflow(
         self, workflow: Workflow | str, inputs: Mapping[str, str] | None = None
@@ -153,7 +152,7 @@ class Library:
         return self._resources.compiled(found, inputs or {})
 
     def add_planner(self, name: str, planner: Planner) -> None:
-        self._as_operator("add a planner")
+        self.require_operator("add a planner")
         self._resources.planners.add(name, planner)
 
     def backends(self) -> list[str]:
@@ -179,9 +178,9 @@ class Library:
         """The AGENT-EXECUTION.md of the repository that holds this folder, outside any run."""
         from squad_core.backends.coding_cli.repository import Repository
 
-        return Repository(folder, self._resources.data, self.settings, self._as_operator)
+        return Repository(folder, self._resources.data, self.settings, self.require_operator)
 
-    def _as_operator(self, deed: str) -> None:
+    def require_operator(self, deed: str) -> None:
         if self.actor is not Actor.HUMAN:
             raise Forbidden(f"Only the operator can {deed}, and this caller is an {self.actor}.")
 

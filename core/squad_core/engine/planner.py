@@ -96,7 +96,7 @@ async def propose_again(
         known = {role.key for role in resources.known_roles()[0]}
         for role in state.proposals[-1].minimal:
             if role.key not in known:
-                resources.roles.put(_with_backend(role, state.options))
+                resources.roles.put(role.on(state.options.backend))
     resources.refresh_settings()
     request = request_for(
         resources, state.full_goal, state.language, state.options, state.created.blueprint
@@ -148,13 +148,9 @@ def _check(options: Options, plan: Plan) -> None:
     check_judges(plan, options)
 
 
-def _with_backend(role: Role, options: Options) -> Role:
-    return role.but(backend=options.backend) if options.backend else role
-
-
 def _on_the_runs_backend(plan: Plan, options: Options) -> Plan:
     roles = (
-        role if role.names_backend and role.key not in plan.derived else _with_backend(role, options)
+        role if role.names_backend and role.key not in plan.derived else role.on(options.backend)
         for role in plan.roles
     )
     return plan.but(roles=tuple(roles))

@@ -98,11 +98,8 @@ def _triaged(
     if triage(goal, request, options, blueprint) is Way.DIRECT:
         if options.checks:
             raise InvalidInput("A direct run is not checked. Leave the checks out, or use the entry squad.")
-        if (
-            guarded := [each.id for each in blueprint.steps if each.requires_approval or each.high_risk]
-            if blueprint
-            else []
-        ):
+        steps = blueprint.steps if blueprint else ()
+        if guarded := [each.id for each in steps if each.requires_approval or each.high_risk]:
             raise InvalidInput(
                 f"The blueprint's step {guarded[0]} needs approval, and a direct run would do its work without."
                 " Use the entry squad."

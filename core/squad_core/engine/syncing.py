@@ -55,8 +55,7 @@ class Sync:
 class Syncers:
     """One thread, and more if the disk is slow.
 
-    An executor's own bookkeeping holds the interpreter just when the engine wants it back, and costs a tenth
-    of a step.
+    An executor's own bookkeeping holds the interpreter just when the engine wants it back.
     """
 
     def __init__(self) -> None:

@@ -27,7 +27,7 @@ class Conditions:
         roles = (
             role.but(instructions="") if role.key == tried else role for role in squad.roles.list().items
         )
-        default = settings.providers.get(settings.provider or next(iter(settings.providers), ""))
+        default = settings.providers.get(settings.default_provider)
         self._general = {
             "the default model": _mark(default and default.model),
             "the [options] of config.toml": _mark(settings.options),

@@ -8,9 +8,8 @@ from pathlib import Path
 
 from squad_core.evaluation import reports, trials
 from squad_core.evaluation.conditions import Conditions
-from squad_core.model.errors import Forbidden, InvalidInput, Refused, StorageError
+from squad_core.model.errors import InvalidInput, Refused, StorageError
 from squad_core.model.evaluation import Arm, Comparison, Outcome, Pair, Report, Task, Trial
-from squad_core.model.gates import Actor
 from squad_core.model.pitfalls import ProposalStatus
 from squad_core.model.text import first_line
 from squad_core.squad import Squad
@@ -62,8 +61,7 @@ def write_report(report: Report, folder: Path) -> None:
 
 
 def _require_usable(squad: Squad, tasks: Sequence[Task], comparison: Comparison) -> None:
-    if squad.actor is not Actor.HUMAN:
-        raise Forbidden(f"Only the operator can run an evaluation, and this caller is an {squad.actor}.")
+    squad.require_operator("run an evaluation")
     if not tasks:
         raise InvalidInput("There are no tasks to evaluate. Give at least one.")
     if comparison.a.but(name="") == comparison.b.but(name=""):

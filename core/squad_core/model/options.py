@@ -126,12 +126,6 @@ class Options(Limits):
         return found
 
     @property
-    def is_limited(self) -> bool:
-        return bool(
-            self.stop_when or self.deadline_s or self.max_total_steps or self.max_tokens or self.max_cost
-        )
-
-    @property
     def caps_cost(self) -> bool:
         return any(each.max_cost for each in self.limits())
 

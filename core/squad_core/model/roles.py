@@ -147,6 +147,10 @@ class Role(Contract):
         """Whether the engine sees each command. Other backends need permission before they start."""
         return self.backend in (NATIVE, WORKFLOW, ACP)
 
+    def on(self, backend: str) -> "Role":
+        """On a run's backend, if the run names one."""
+        return self.but(backend=backend) if backend else self
+
     def within_rights_of(self, base: "Role") -> bool:
         if any(base.mcp_servers.get(name) != server for name, server in self.mcp_servers.items()):
             return False

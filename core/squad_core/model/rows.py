@@ -1,6 +1,5 @@
 """A step as a run holds it."""
 
-from collections.abc import Mapping
 from enum import Enum
 from typing import NamedTuple
 
@@ -96,10 +95,7 @@ class StepRow(NamedTuple):
     """Model calls that count against its quota of thinking."""
 
     def but(self, **changes: object) -> "StepRow":
-        return self.changed(changes)
-
-    def changed(self, changes: Mapping[str, object]) -> "StepRow":
-        """`_replace` at a third of the cost, since that looks up every field among the changes."""
+        """`_replace` at about half the cost, since that looks up every field among the changes."""
         values: list[object] = list(self)
         for name, value in changes.items():
             values[_PLACES[name]] = value

@@ -138,13 +138,17 @@ class Settings(Contract):
     def guarded(self) -> tuple[str, ...]:
         return tuple(self._of_roles)
 
+    @property
+    def default_provider(self) -> str:
+        return self.provider or next(iter(self.providers), "")
+
     def choose(self, model: str = "") -> ModelChoice:
         """Resolves `model`, `provider/model` or nothing."""
         name, slash, rest = model.partition("/")
         if slash and name in self.providers:
             model = rest
         else:
-            name = self.provider or next(iter(self.providers), "")
+            name = self.default_provider
         if name not in self.providers:
             raise NoModel(NO_MODEL)
         provider = self.providers[name]

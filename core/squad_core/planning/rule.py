@@ -70,7 +70,7 @@ def _filled(step: Step, held: dict[str, Role]) -> Step:
 
 
 def _without_roles(request: PlanRequest) -> Proposal:
-    say, backend = request.language.say, request.options.backend
+    say = request.language.say
     how = "`agent-squad role add --role KEY --backend BACKEND`"
     if request.assume:
         return Proposal(
@@ -86,7 +86,5 @@ def _without_roles(request: PlanRequest) -> Proposal:
             "还没有注册任何角色。选择 `minimal` 可注册四个通用角色（规划者、研究员、撰稿人、审阅者）；"
             f"也可以先用 {how} 添加自己的角色，再在这里回复。",
         ),
-        minimal=tuple(
-            role.but(backend=backend) if backend else role for role in minimal_roles(request.language)
-        ),
+        minimal=tuple(role.on(request.options.backend) for role in minimal_roles(request.language)),
     )

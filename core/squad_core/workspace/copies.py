@@ -11,7 +11,7 @@ from squad_core.model.materials import Given
 from squad_core.model.reports import Manifest
 from squad_core.model.state import RunState
 from squad_core.workspace.attempts import attempt_folder, kept_folder
-from squad_core.workspace.deliveries import OUTPUT, hash_file
+from squad_core.workspace.deliveries import INLINE_FILE_BYTES, OUTPUT, hash_file
 from squad_core.workspace.disk import (
     is_executable,
     make_executable,
@@ -79,7 +79,7 @@ def export(run_path: str, state: RunState, manifest: Manifest, to: Path) -> list
 
 
 def _copy_tree(source: str, target: str, rebuildable: bool) -> None:
-    """Folders and regular files alone. `shutil.copytree` takes three times as long over many small ones."""
+    """Folders and regular files alone. `shutil.copytree` is slower over many small ones."""
     try:
         listing = os.scandir(source)
     except (FileNotFoundError, NotADirectoryError):
@@ -103,7 +103,7 @@ def _copy_file(source: str, target: str, rebuildable: bool = False) -> None:
             while chunk := original.read(1 << 16):
                 write_all(copy, chunk)
                 size += len(chunk)
-            if size > 16 * 1024 or not rebuildable:
+            if size > INLINE_FILE_BYTES or not rebuildable:
                 os.fsync(copy)
         finally:
             os.close(copy)

@@ -19,7 +19,7 @@ GIVEN = frozenset({"TASK.md", "AGENTS.md", "execution.log", "inputs", "inbox"})
 """What the engine puts in a step's folder."""
 _LISTS = ("fields.json", "facts.json", "gaps.json", "mail.json")
 _DECISIONS = ("delegation.json", "adjustment.json")
-_INLINE_FILE_BYTES = 16 * 1024
+INLINE_FILE_BYTES = 16 * 1024
 _EXCERPT_BYTES = 16 * 1024
 
 
@@ -136,9 +136,9 @@ def _read_files(folder: str) -> Iterator[StepFile]:
             raise InvalidInput(f"The file name {name!a} is not valid UTF-8. Give the file another name.")
         path = f"{folder}/{name}"
         with open_regular(path) as file:
-            data = file.read(_INLINE_FILE_BYTES + 1)
+            data = file.read(INLINE_FILE_BYTES + 1)
         text = data.decode(errors="replace")
-        if len(data) <= min(room, _INLINE_FILE_BYTES) and text.encode() == data:
+        if len(data) <= min(room, INLINE_FILE_BYTES) and text.encode() == data:
             room -= len(data)
             made = StepFile(path=name, size=len(data), sha256=hashlib.sha256(data).hexdigest(), text=text)
         else:

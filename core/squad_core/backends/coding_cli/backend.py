@@ -12,7 +12,7 @@ from squad_core.backends.coding_cli.site import Site
 from squad_core.backends.coding_cli.terms import FILE, Terms
 from squad_core.backends.coding_cli.units import Unit
 from squad_core.backends.contract import Assignment
-from squad_core.backends.folder import originals, write
+from squad_core.backends.folder import write
 from squad_core.model.contract import Contract, parse
 from squad_core.model.execution import UnitReport, UnitStatus
 from squad_core.model.log import LogKind
@@ -101,7 +101,7 @@ def _site(assignment: Assignment, project: Project) -> Site:
         tell=assignment.log.write,
         may_run_unconfined=ask,
         step=assignment.step.id,
-        readable=(assignment.folder, assignment.materials, originals(assignment)),
+        readable=(assignment.folder, assignment.materials, assignment.originals),
         lock=assignment.checkpoint.process_lock(),
         starting=lambda workspace: _mark(assignment, _Mark(workspace=shown(workspace))),
         spend=assignment.spend,

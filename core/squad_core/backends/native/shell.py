@@ -7,7 +7,6 @@ from pathlib import Path
 from pydantic import Field
 
 from squad_core.backends.contract import Assignment
-from squad_core.backends.folder import originals
 from squad_core.backends.native.permission import withhold
 from squad_core.backends.native.tools import Mishap, Result, Use, tool
 from squad_core.model.contract import Contract
@@ -58,7 +57,7 @@ async def _run(given: RunCommand, use: Use) -> Result:
                     "AGENT_SQUAD_STEP": assignment.step.id,
                     "STEP": str(assignment.folder.resolve()),
                     "MATERIALS": str(assignment.materials.resolve()),
-                    "ORIGINALS": str(originals(assignment).resolve()),
+                    "ORIGINALS": str(assignment.originals.resolve()),
                 },
             )
         ending = f"Exit code {code}."
@@ -82,7 +81,7 @@ def _place(assignment: Assignment) -> sandbox.Place:
         project_writable=assignment.role.tool_profile is ToolProfile.WRITE,
         readable=(
             assignment.materials,
-            originals(assignment),
+            assignment.originals,
             *(assignment.folder / name for name in sorted(GIVEN)),
         ),
         data=Path(assignment.run_path).parents[1],

@@ -95,9 +95,6 @@ def _stop(state: RunState, condition: str) -> e.RunEnded:
 
 
 def _reached(state: RunState, starting: bool, apart_from: Usage = NO_USAGE) -> Reached | None:
-    if not state.options.is_limited:
-        return None
-
     def holds(limit: Limits) -> Reached | None:
         since, usage = state.budgeted, state.usage
         if limit.deadline_s and state.now >= since.time + limit.deadline_s:

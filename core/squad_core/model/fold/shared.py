@@ -24,8 +24,7 @@ def move(state: RunState, row: StepRow, phase: Phase, **changes: Any) -> None:
             close_gate(state, gate, None)
     if phase.status is not row.phase.status:
         changes["marks"] = (*row.marks, (state.now, phase.status))
-    changes["phase"] = phase
-    state.steps.put(row.changed(changes))
+    state.steps.put(row.but(phase=phase, **changes))
 
 
 def interrupt(state: RunState, row: StepRow, phase: Phase) -> None:
