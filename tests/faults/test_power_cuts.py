@@ -75,3 +75,15 @@ async def test_a_full_disk_leaves_no_part_of_an_output(squad, monkeypatch):
         with pytest.raises(StorageError, match="No space"):
             await squad.wait(run_id)
     assert (folder(await finish(squad, run_id), "a") / "output.md").read_text() == "Whole answer"
+
+
+async def test_a_forks_small_binary_files_are_synced(squad, monkeypatch):
+    async def draw(assignment):
+        (assignment.folder / "chart.png").write_bytes(b"\x89PNG\xff")
+        return "drawn"
+
+    squad.add_role({"key": "artist"}, draw)
+    done, synced = await run(squad, blueprint([step("a", "artist"), step("b")])), set()
+    monkeypatch.setattr(os, "fsync", lambda fd: synced.add(os.fstat(fd).st_ino))
+    fork = await squad.wait(await squad.fork(done.id))
+    assert (folder(fork, "a") / "chart.png").stat().st_ino in synced

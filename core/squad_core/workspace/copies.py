@@ -17,6 +17,7 @@ from squad_core.workspace.disk import (
     make_executable,
     open_regular,
     remove_tree,
+    sync_file,
     write_all,
 )
 from squad_core.workspace.manifest import MANIFEST, delivered_files
@@ -29,9 +30,13 @@ def copy_context(source: str, target: str) -> None:
 def copy_finished_attempts(source: str, present: RunState, target: str, past: RunState) -> None:
     """A finished attempt's files never change, so those that the original has now are those it had then."""
     for row in past.steps.all():
-        for attempt, _ in row.deliveries:
+        for attempt, delivery in row.deliveries:
             place = f"{target}/{row.folder}" if attempt == row.attempt else kept_folder(target, row, attempt)
             _copy_tree(attempt_folder(source, present.steps[row.id], attempt), place, rebuildable=True)
+            # Those that the journal knows only by their hash, however small.
+            for file in filter(None, (delivery.output_file, *delivery.files)):
+                if file.text is None and os.path.isfile(copy := f"{place}/{file.path}"):
+                    sync_file(copy)
 
 
 def copy_deliverables(source: str, state: RunState, target: str, given: Given) -> Given:
