@@ -4,6 +4,7 @@ from contextlib import ExitStack
 import pytest
 
 from squad_core import Squad
+from squad_core.llm import outages
 from tests.model_server import ModelServer
 
 
@@ -14,6 +15,12 @@ def _own_environment(monkeypatch, tmp_path):
         if name.startswith("AGENT_SQUAD_") or name in ("NO_COLOR", "FORCE_COLOR"):
             monkeypatch.delenv(name)
     monkeypatch.setenv("AGENT_SQUAD_DATA", str(tmp_path / "data"))
+
+
+@pytest.fixture(autouse=True)
+def _short_waits(monkeypatch):
+    monkeypatch.setattr(outages, "FIRST_WAIT_S", 0.01)
+    monkeypatch.setattr(outages, "FIRST_GAP_S", 0.01)
 
 
 @pytest.fixture

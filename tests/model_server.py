@@ -12,7 +12,8 @@ import threading
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from squad_core.model.settings import Provider, Settings
+from squad_core.model.providers import ProviderSettings
+from squad_core.model.settings import Settings
 
 MODEL = "test-model"
 HANG = object()
@@ -109,7 +110,9 @@ class ModelServer(ThreadingHTTPServer):
         self.environment = {"AGENT_SQUAD_LLM_BASE_URL": self.url, "AGENT_SQUAD_LLM_MODEL": MODEL}
 
     def settings(self, **provider):
-        return Settings(providers={"test": Provider(**{"base_url": self.url, "model": MODEL, **provider})})
+        return Settings(
+            providers={"test": ProviderSettings(**{"base_url": self.url, "model": MODEL, **provider})}
+        )
 
     def reply_to(self, request):
         self.requests.append(request)

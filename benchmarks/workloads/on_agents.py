@@ -24,10 +24,10 @@ _LINE = "The quarter's sales rose in each region, and costs fell."
 
 async def client(_: Path, requests: int) -> Figures:
     """The two take turns, with the same body of 20 messages and 20 KB."""
-    messages = [User(text="x" * 1024)] * 20
+    messages = [User.of("x" * 1024)] * 20
     ours, bare = [], []
     with ModelServer(lambda _: "Done.") as server:
-        model = Model(server.settings().choose(""))
+        model = Model([server.settings().choose("")])
         async with httpx.AsyncClient(trust_env=False) as http:
             for _ in range(requests):
                 started = time.perf_counter()

@@ -11,7 +11,8 @@ from squad_core.llm.errors import ModelError
 from squad_core.llm.probe import list_models, probe
 from squad_core.model.contract import Contract
 from squad_core.model.errors import NoModel, SquadError, suggest
-from squad_core.model.settings import ModelChoice, Settings
+from squad_core.model.providers import ModelChoice, ModelFacts
+from squad_core.model.settings import Settings
 from squad_core.processes import mounts, sandbox
 from squad_core.processes.capture import Capture
 from squad_core.workspace.redaction import Redactor
@@ -27,8 +28,9 @@ class Diagnosis(Contract):
 
 
 async def examine(settings: Settings, data: Path) -> list[Diagnosis]:
-    """Contacts only the default provider, and makes one short model call."""
-    found = await asyncio.gather(_sandbox(settings, data), _git(settings, data), _model(settings))
+    """Contacts only the default model and its fallbacks, and makes two short calls to each."""
+    *local, models = await asyncio.gather(_sandbox(settings, data), _git(settings, data), _models(settings))
+    found = [*local, *models]
     hide = Redactor(settings.secrets).text
     return [
         *(each.but(found=hide(each.found), remedy=hide(each.remedy)) for each in found),
@@ -69,30 +71,40 @@ async def _git(settings: Settings, data: Path) -> Diagnosis:
     return Diagnosis(name="git", ok=works, found=said, remedy=remedy)
 
 
-async def _model(settings: Settings) -> Diagnosis:
+async def _models(settings: Settings) -> list[Diagnosis]:
     try:
-        choice = settings.choose()
+        first, *fallbacks = settings.with_fallbacks(str(settings.options.get("model", "")))
     except NoModel as error:
-        return Diagnosis(name="model", ok=False, found="No model is set up.", remedy=str(error))
-    listing = await _listing(choice)
+        return [Diagnosis(name="model", ok=False, found="No model is set up.", remedy=str(error))]
+    return await asyncio.gather(_model("model", first), *(_model("fallback", each) for each in fallbacks))
+
+
+async def _model(name: str, choice: ModelChoice) -> Diagnosis:
+    listing, who = await _listing(choice), f"{choice.model} ({choice.provider.kind})"
     try:
         tried = await probe(choice)
     except ModelError as error:
-        found = f"{choice.model} gave no answer. {listing}"
-        return Diagnosis(name="model", ok=False, found=found, remedy=str(error))
-    did = "called a tool" if tried.calls_tools else "answered, but called no tool,"
+        return Diagnosis(name=name, ok=False, found=f"{who} failed the test. {listing}", remedy=str(error))
+    did = "called a tool and took the turn after it" if tried.calls_tools else "answered, but called no tool,"
     return Diagnosis(
-        name="model",
+        name=name,
         ok=tried.calls_tools,
-        found=f"{choice.model} {did} in {tried.seconds:.1f} s. {listing}",
+        found=f"{who} {did} in {tried.seconds:.1f} s. {_facts(tried.facts)} {listing}",
         remedy="" if tried.calls_tools else "Choose a model that calls tools, or turn them on in the server.",
     )
+
+
+def _facts(facts: ModelFacts) -> str:
+    context = f"{facts.context_tokens:,} tokens" if facts.context_tokens else "unknown (set context_tokens)"
+    if facts.input_price is None or facts.output_price is None:
+        return f"Context: {context}. Price: unknown (set input_price and output_price)."
+    return f"Context: {context}. Price: ${facts.input_price:g} in and ${facts.output_price:g} out, a million tokens."
 
 
 async def _listing(choice: ModelChoice) -> str:
     """Some servers that work have no list, so this alone fails nothing."""
     try:
-        names = await list_models(choice.provider)
+        names = await list_models(choice)
     except ModelError:
         return "The server gave no list of models."
     if choice.model in names:

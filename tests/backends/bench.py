@@ -1,6 +1,7 @@
 """A step's folder and an assignment for it, without an engine."""
 
 from squad_core.backends.contract import Assignment
+from squad_core.model.briefs import Brief
 from squad_core.model.options import Options
 from squad_core.model.roles import Role
 from squad_core.model.settings import Settings
@@ -32,6 +33,7 @@ class Bench:
             "attempt": 1,
             "turn": 0,
             "brief": "Write the 简报.",
+            "brief_parts": Brief(goal="Write the 简报."),
             "instructions": "You write.",
             "template": "",
             "language": Language.EN,

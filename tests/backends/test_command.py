@@ -2,7 +2,8 @@ import pytest
 
 from squad_core.backends import command
 from squad_core.model.outcomes import Done
-from squad_core.model.settings import Provider, Settings
+from squad_core.model.providers import ProviderSettings
+from squad_core.model.settings import Settings
 
 
 def shell(script):
@@ -63,7 +64,9 @@ async def test_no_key_or_token_is_inherited(bench, monkeypatch):
         monkeypatch.setenv(name, f"hush-{name}")
     monkeypatch.setenv("OTHER_NAME", "hush-provider")
     monkeypatch.setenv("KEPT", "yes")
-    settings = Settings(providers={"p": Provider(base_url="http://127.0.0.1/v1", api_key="hush-provider")})
+    settings = Settings(
+        providers={"p": ProviderSettings(base_url="http://127.0.0.1/v1", api_key="hush-provider")}
+    )
     await bench.run(command.run, {"command": ["env"]}, settings=settings)
     assert "KEPT=yes" in bench.read("output.md")
     assert "hush" not in bench.read("output.md")

@@ -1,10 +1,9 @@
 import pytest
 
-from squad_core.llm import client, connections
+from squad_core.llm import connections
 
 
 @pytest.fixture(autouse=True)
-async def quick_retries_and_closed_connections(monkeypatch):
-    monkeypatch.setattr(client, "FIRST_WAIT_S", 0)
+async def closed_connections():
     yield
     await connections.close_all()

@@ -6,10 +6,22 @@ from email.utils import formatdate
 
 import pytest
 
-from squad_core.llm import client
-from squad_core.llm.client import Listener, Model
-from squad_core.llm.errors import ContextOverflow, CutOff, ModelError, NoAccess, Unavailable
-from squad_core.llm.messages import Assistant, ToolCall, User
+from squad_core.llm.chat import provider as chat
+from squad_core.llm.client import Model
+from squad_core.llm.errors import (
+    CallAsText,
+    ContextOverflow,
+    CutOff,
+    EmptyReply,
+    ModelError,
+    NoAccess,
+    NoCredit,
+    Outage,
+    Rejected,
+    ToolsRefused,
+)
+from squad_core.llm.messages import Assistant, Reasoning, Schema, ToolCall, User
+from squad_core.model import calls
 from squad_core.model.usage import Usage
 from tests.model_server import (
     DROP,
@@ -24,18 +36,21 @@ from tests.model_server import (
     stream,
 )
 
-HELLO = [User(text="Hello")]
+HELLO = [User.of("Hello")]
 
 
 class Caller:
     def __init__(self, server, **provider):
-        self.shown, self.spent, self.waits = [], [], []
-        listener = Listener(
-            lambda *line: self.shown.append(line),
-            lambda _, usage: self.spent.append(usage),
-            self.waits.append,
+        self.shown, self.spent, self.waits, self.outages = [], [], [], []
+        caller = calls.Caller(
+            show=lambda *line: self.shown.append(line),
+            spend=lambda _, usage: self.spent.append(usage),
+            queued=self.waits.append,
+            waiting=self.outages.append,
+            clock=time.time,
+            outage_s=900,
         )
-        self.ask = Model(server.settings(**provider).choose(), listener).ask
+        self.ask = Model([server.settings(**provider).choose()], caller).ask
 
     def saw(self, kind):
         return "".join(text for each, text in self.shown if each == kind)
@@ -53,8 +68,12 @@ async def test_text_streams_and_a_usage_chunk_without_choices_is_priced():
     assert caller.spent == [Usage(input_tokens=1000, output_tokens=500, cost=0.007)]
 
 
-async def test_missing_usage_is_unknown_and_not_zero():
-    assert (await answer(says("x", usage=None)))[1].spent == [Usage(unmetered_calls=1)]
+async def test_missing_usage_is_estimated_priced_and_marked():
+    _, caller = await answer(says("word " * 400, usage=None), input_price=0, output_price=1000)
+    (usage,) = caller.spent
+    assert (usage.estimated, usage.unmetered_calls) == (True, 1)
+    assert 400 <= usage.output_tokens <= 600
+    assert usage.cost == usage.output_tokens / 1000
 
 
 async def test_a_plain_reply_to_a_streaming_request_is_read():
@@ -73,7 +92,7 @@ async def test_calls_are_told_apart_whatever_their_indexes_and_ids(indexes, ids,
         for number, (index, given) in enumerate(zip(indexes, ids, strict=True))
         for part in ("", '{"n":', f"{number}}}")
     ]
-    earlier = Assistant(calls=[ToolCall(id="old", name="read", arguments="")])
+    earlier = Assistant(parts=[ToolCall(id="old", name="read", arguments="")])
     reply, _ = await answer(stream(*pieces, delta("tool_calls")), messages=[*HELLO, earlier])
     assert [(each.name, each.arguments) for each in reply.calls] == [("read", '{"n":0}'), ("read", '{"n":1}')]
     assert len({each.id for each in reply.calls} - {"", "old"}) == 2
@@ -92,39 +111,144 @@ async def test_interleaved_calls_and_a_repeated_trailer_make_no_extra_call():
         stream(delta(reasoning="hmm"), delta("stop", content="Yes")),
         says("<think>hmm</think>\n\nYes"),
         says(*"<think>hmm</think>Yes"),
-        says("hmm</th", "ink>Yes"),
     ],
 )
 async def test_reasoning_is_shown_apart_and_stays_out_of_the_answer(response):
     reply, caller = await answer(response)
-    assert (reply.text, reply.reasoning, caller.saw("reasoning")) == ("Yes", "hmm", "hmm")
+    assert (reply.text, reply.parts[0].text, caller.saw("reasoning")) == ("Yes", "hmm", "hmm")
+
+
+async def test_a_closing_tag_on_its_own_line_ends_reasoning_that_the_template_opened():
+    reply, _ = await answer(says("hmm\n</th", "ink>\n\nYes"))
+    assert [each.text for each in reply.parts] == ["hmm", "Yes"]
 
 
 @pytest.mark.parametrize(
-    "text", ["Strip `</think>` first", "```\n<think>x</think>\n```", "A <think> tag", "1 <"]
+    "text",
+    [
+        "Strip `</think>` first",
+        "```\n<think>x</think>\n```",
+        "```\nx\n</think>\n```",
+        "A <think> tag",
+        "1 <",
+        "Everything before </think> is reasoning.",
+        "It thinks between <think> and </think>, and then answers.",
+        "The form is:\n<think>\nreasons\n</think>\nanswer",
+        "Qwen wraps each call in a <tool_call> tag.",
+        'It writes:\n```\n<tool_call>{"name": "x", "arguments": {}}</tool_call>\n```',
+        '{"name": "Ada", "arguments": ["one"]}',
+    ],
 )
-async def test_an_answer_about_think_tags_stays_whole(text):
+async def test_an_answer_about_tags_stays_whole(text):
     assert (await answer(says(*text)))[0].text == text
 
 
-@pytest.mark.parametrize("send", [False, True])
-async def test_sending_reasoning_back_is_a_setting(send):
-    with ModelServer(["ok"]) as server:
-        await Caller(server, send_reasoning=send).ask([*HELLO, Assistant(text="a", reasoning="hmm"), *HELLO])
-    assert ("reasoning_content" in server.requests[0].messages[1]) is send
+@pytest.mark.parametrize(
+    "text",
+    [
+        '<tool_call>{"name": "read", "arguments": {}}</tool_call>',
+        'Let me look.\n<tool_call>\n{"name": "read"',
+        "<tool_call>read<arg_key>path</arg_key><arg_value>a</arg_value></tool_call>",
+        "<function=read><parameter=path>a</parameter></function>",
+        '<|channel|>commentary to=functions.read <|message|>{"path": "a"}',
+        '[TOOL_CALLS]read{"path": "a"}',
+        "<｜tool▁calls▁begin｜><｜tool▁call▁begin｜>read",
+        "<|tool_calls_section_begin|><|tool_call_begin|>functions.read:0",
+        '<invoke name="read"></invoke>',
+        '{"name": "read", "arguments": {"path": "a"}}',
+        '```json\n{"name": "read", "parameters": {}}\n```',
+    ],
+)
+async def test_a_call_written_as_text_is_no_answer(text):
+    with ModelServer([text]) as server, pytest.raises(CallAsText):
+        await Caller(server).ask(HELLO, [Schema(name="read", shape={})])
+
+
+@pytest.mark.parametrize("field", ["reasoning_content", "reasoning"])
+@pytest.mark.parametrize("send", [None, False])
+async def test_reasoning_goes_back_in_the_field_that_it_came_in_unless_that_is_off(field, send):
+    with ModelServer([stream(delta(**{field: "hmm"}), delta("stop", content="a")), "ok"]) as server:
+        ask = Caller(server, send_reasoning=send).ask
+        await ask([*HELLO, await ask(HELLO), *HELLO])
+    back = {field: "hmm"} if send is None else {}
+    assert server.requests[1].messages[1] == {"role": "assistant", "content": "a", **back}
+
+
+async def test_a_server_that_refuses_its_own_reasoning_field_is_asked_without():
+    def strict(request):
+        return (
+            error(400, "property 'reasoning' is unsupported") if "reasoning" in request.messages[1] else "ok"
+        )
+
+    earlier = Assistant(parts=[Reasoning(text="hmm", state={"field": "reasoning"})])
+    with ModelServer(strict) as server:
+        assert (await Caller(server).ask([*HELLO, earlier, *HELLO])).text == "ok"
+
+
+async def test_a_surrogate_pair_that_is_split_over_chunks_is_joined():
+    pieces = [
+        delta(content="a\ud83d"),
+        delta(content="\ude00b"),
+        call_piece("f", '{"x": "\ud83d'),
+        call_piece(None, '\ude00"}'),
+    ]
+    reply, caller = await answer(stream(*pieces, delta("tool_calls")))
+    assert (reply.text, caller.saw("text"), reply.calls[0].arguments) == ("a😀b", "a😀b", '{"x": "😀"}')
+
+
+async def test_usage_and_done_finish_a_reply_that_has_no_finish_reason():
+    assert (await answer(says("ok", finish=None)))[0].text == "ok"
 
 
 async def test_a_busy_server_is_waited_out_visibly():
     inside = stream({"error": {"message": "overloaded"}})
     reply, caller = await answer(error(429, retry_after=0.01), error(503), inside, "ok")
     assert reply.text == "ok"
-    assert all(each in caller.saw("status") for each in ("Waiting 0.01 s", "429", "503", "overloaded"))
+    assert all(each in caller.saw("status") for each in ("Waiting", "429", "503", "overloaded"))
 
 
-async def test_the_retries_are_bounded():
-    with ModelServer(lambda _: error(500)) as server, pytest.raises(Unavailable, match="500"):
+@pytest.mark.parametrize(
+    "broken",
+    [
+        stream(delta(content="half")),
+        stream(delta(content="half"), DROP),
+        stream("data: {oops\n\n"),
+        says("half", finish="insufficient_system_resource"),
+    ],
+)
+async def test_a_reply_that_breaks_off_is_asked_for_again_and_counts_as_one_call(broken):
+    reply, caller = await answer(broken, "whole")
+    assert (reply.text, len(caller.spent)) == ("whole", 1)
+
+
+async def test_replies_that_keep_breaking_off_are_not_paid_for_without_end():
+    with (
+        ModelServer(lambda _: stream(delta(content="half"))) as server,
+        pytest.raises(Outage, match="10 times"),
+    ):
         await Caller(server).ask(HELLO)
-    assert len(server.requests) == client.TRIES
+    assert len(server.requests) == 10
+
+
+@pytest.mark.parametrize(
+    ("response", "seconds"),
+    [
+        (error(429, retry_after=40), 40),
+        (plain({"error": {}}, 429, {"retry-after-ms": "40000"}), 40),
+        (plain([{"error": {"details": [{"retryDelay": "34s"}]}}], 429), 34),
+        (error(429, "Please try again in 1m20.5s."), 80.5),
+        (error(429, "Please retry after 70 seconds."), 70),
+    ],
+)
+async def test_a_wait_that_the_server_asks_for_is_kept(response, seconds):
+    with ModelServer([response]) as server:
+        caller, before = Caller(server), time.time()
+        task = asyncio.create_task(caller.ask(HELLO))
+        while not (caller.outages or task.done()):
+            await asyncio.sleep(0.01)
+        task.cancel()
+        await asyncio.wait([task])
+    assert before + seconds - 0.01 <= caller.outages[0].next_try <= time.time() + seconds + 0.01
 
 
 async def test_a_wait_until_a_date_can_be_cancelled():
@@ -145,20 +269,48 @@ async def test_a_wait_until_a_date_can_be_cancelled():
         (error(401, "bad key hush-hush"), NoAccess, "AGENT_SQUAD_LLM_API_KEY"),
         (error(403), NoAccess, "AGENT_SQUAD_LLM_API_KEY"),
         (error(404), NoAccess, "AGENT_SQUAD_LLM_MODEL"),
-        (error(429, retry_after=3600), NoAccess, "3600 s"),
+        (error(429, retry_after=3600), Outage, "3,600 s"),
+        *(
+            (error(429, code=code), NoCredit, "balance")
+            for code in (
+                "credit_balance_exhausted",
+                "project_spend_limit_exceeded",
+                "insufficient_quota",
+                "1113",
+            )
+        ),
+        (plain({"error": {"type": "exceeded_current_quota_error"}}, 429), NoCredit, "balance"),
+        *(
+            (error(400, words), ContextOverflow, "larger context")
+            for words in (
+                "Range of input length should be [1, 30720]",
+                "Your request exceeded model token limit: 8192",
+                "This model's maximum prompt length is 131072",
+                "Input length 9000 exceeds the maximum",
+            )
+        ),
+        (error(400, code="1261"), ContextOverflow, "larger context"),
+        (error(413), ContextOverflow, "larger context"),
+        (error(429, "Request too large for gpt on tokens per min (TPM)"), ContextOverflow, "larger context"),
+        (error(400, "smol does not support tools"), ToolsRefused, "calls tools"),
+        (
+            plain({"error": {"message": "Provider returned error", "metadata": {"raw": "bad image"}}}, 400),
+            Rejected,
+            "bad image",
+        ),
         (error(400, code="context_length_exceeded"), ContextOverflow, "larger context"),
         (stream(delta(content="a"), {"error": {"message": "no", "code": 401}}), NoAccess, "API_KEY"),
         (plain("<html>"), NoAccess, "BASE_URL"),
-        (stream(delta(content="half")), Unavailable, "before it was finished"),
-        (stream(delta(content="half"), DROP), Unavailable, "broke"),
-        (stream("data: {oops\n\n"), Unavailable, "damaged"),
         (says("half", finish="length"), CutOff, "length limit"),
         (says("half", finish="MAX_TOKENS"), CutOff, "length limit"),
         (says("half", finish="model_context_window_exceeded"), CutOff, "length limit"),
         (says("half", finish="sensitive"), ModelError, "content filter"),
-        (says("half", finish="insufficient_system_resource"), Unavailable, "before it was finished"),
-        (says(" "), Unavailable, "empty"),
-        (says("<think>only this"), Unavailable, "empty"),
+        (says("half", finish="refusal"), ModelError, "refused"),
+        (says("half", finish="content_filter: PROHIBITED_CONTENT"), ModelError, "content filter"),
+        (stream(delta(refusal="I can't"), delta("stop")), ModelError, "refused: I can't"),
+        (says("I will look.", finish="tool_calls"), CallAsText, "made none"),
+        (says(" "), EmptyReply, "empty"),
+        (says("<think>only this"), EmptyReply, "empty"),
     ],
 )
 async def test_what_is_no_answer_fails_at_once_with_its_remedy(response, kind, said):
@@ -170,13 +322,18 @@ async def test_what_is_no_answer_fails_at_once_with_its_remedy(response, kind, s
 
 @pytest.mark.parametrize("events", [[HANG], [": ping\n\n", 0.01], [delta(content=""), 0.01]])
 async def test_silence_and_keep_alives_time_out(events):
-    with pytest.raises(Unavailable, match="idle_timeout_s"):
+    with pytest.raises(NoAccess, match="idle_timeout_s"):
         await answer(Response(events=itertools.cycle(events)), idle_timeout_s=0.1)
+
+
+async def test_keep_alives_carry_a_model_that_thinks_for_longer_than_the_idle_limit():
+    thinking = [": processing\n\n", 0.05] * 24
+    assert (await answer(stream(*thinking, delta("stop", content="ok")), idle_timeout_s=1))[0].text == "ok"
 
 
 @pytest.mark.parametrize("ending", [HANG, DROP])
 async def test_a_finished_answer_survives_a_bad_ending(ending, monkeypatch):
-    monkeypatch.setattr(client, "TRAILER_S", 0.05)
+    monkeypatch.setattr(chat, "TRAILER_S", 0.05)
     assert (await answer(stream(delta("stop", content="ok"), ending)))[0].text == "ok"
 
 
@@ -191,7 +348,7 @@ async def test_a_server_that_refuses_stream_options_is_asked_without():
 async def test_a_dead_endpoint_names_its_url_and_the_remedy():
     server = ModelServer()
     server.server_close()
-    with pytest.raises(Unavailable, match=f"{server.url}.*Start the server"):
+    with pytest.raises(NoAccess, match=f"{server.url}.*Start the server"):
         await Caller(server).ask(HELLO)
 
 

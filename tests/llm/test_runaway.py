@@ -8,4 +8,4 @@ from tests.model_server import HANG, ModelServer, delta, stream
 
 async def test_a_reply_that_never_ends_is_cut_off():
     with ModelServer([stream(*[delta(content="again ")] * 6, HANG)]) as server, pytest.raises(CutOff):
-        await Model(server.settings(max_reply_tokens=5).choose()).ask([User(text="Go")])
+        await Model([server.settings(max_reply_tokens=5).choose()]).ask([User.of("Go")])

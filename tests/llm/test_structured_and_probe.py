@@ -15,7 +15,7 @@ class Count(Contract):
 
 
 def count(server, **more):
-    return structured(Model(server.settings().choose()), [User(text="Count")], Count, **more)
+    return structured(Model([server.settings().choose()]), [User.of("Count")], Count, **more)
 
 
 async def test_a_schema_is_sent_and_reasoning_decides_nothing():
@@ -42,10 +42,10 @@ async def test_an_invalid_reply_is_retried_once_with_the_error():
 
 async def test_models_are_listed():
     with ModelServer(models=["b", "a"]) as server:
-        assert await list_models(server.settings().choose().provider) == ["a", "b"]
+        assert await list_models(server.settings().choose()) == ["a", "b"]
 
 
 @pytest.mark.parametrize(("reply", "able"), [(calls(("ping", {"word": "ready"})), True), ("ready", False)])
 async def test_the_probe_tells_whether_a_model_calls_tools(reply, able):
-    with ModelServer([reply]) as server:
+    with ModelServer([reply, "pong"]) as server:
         assert (await probe(server.settings().choose())).calls_tools is able

@@ -4,6 +4,8 @@ from collections.abc import Awaitable, Callable, Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from squad_core.model.briefs import Brief
+from squad_core.model.calls import Caller, ProviderWait
 from squad_core.model.gates import Decision
 from squad_core.model.options import Options
 from squad_core.model.outcomes import CommandRequest, Outcome
@@ -30,6 +32,9 @@ class Assignment:
     turn: int
     """How many attempts this role opened before this one in the run. A restart keeps it."""
     brief: str
+    """The text of TASK.md."""
+    brief_parts: Brief
+    """What that text is made of, for a backend that words its own request."""
     instructions: str
     template: str
     language: Language
@@ -60,6 +65,10 @@ class Assignment:
     """Why the files now in the folder would fail the step; empty if they would not."""
     queued: Callable[[bool], None]
     """Stops (True) and restarts (False) the step's timeout, around time spent waiting for a turn."""
+    waiting: Callable[[ProviderWait | None], None] = lambda wait: None
+    """Says which provider the step is waiting out, and then None."""
+    models_reached: Collection[str] = ()
+    """The models whose provider has answered this run."""
     replies: int = 0
     """How many the step has had. If it has not grown since a request was made, `reply` is an older one's."""
     direct: bool = False
@@ -70,6 +79,19 @@ class Assignment:
     """How many earlier starts of this attempt have their outcome in the journal. A restart keeps it."""
     roster: Collection[str] = ()
     """The keys of the run's roles."""
+
+    @property
+    def caller(self) -> Caller:
+        """For the step's model calls."""
+        return Caller(
+            show=self.log.write,
+            spend=self.spend,
+            queued=self.queued,
+            waiting=self.waiting,
+            clock=self.clock,
+            outage_s=self.options.outage_s,
+            reached=self.models_reached,
+        )
 
     @property
     def folder(self) -> Path:

@@ -146,11 +146,11 @@ class Driver:
         self._causes.append(cause)
         self.look_again()
 
-    def _note(self, entry: Entry) -> None:
-        """A question from a step that has been cut off meanwhile is dropped. What it spent still counts."""
+    def _note(self, entry: e.StepEntry) -> None:
+        """What a step says is dropped if it has been cut off meanwhile. What it spent still counts."""
 
         def entries(state: RunState) -> list[Entry]:
-            return [] if type(entry) is e.StepAsked and entry.step not in state.steps.running else [entry]
+            return [entry] if type(entry) is e.UsageSpent or entry.step in state.steps.running else []
 
         self._queue(_Cause(entries, rank=Rank.RESULT))
 

@@ -7,6 +7,7 @@ import re
 import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from squad_core.model.boards import MessageKind, transcript
 from squad_core.model.endings import Part
@@ -53,13 +54,19 @@ _WHY = {
 class Inputs:
     goal: str = ""
     task: str = ""
-    text: str = ""
+    sections: list[str] = field(default_factory=list)
+    materials_whole: bool = True
     texts: dict[str, str] = field(default_factory=dict)
     """Files to write into the step's folder, by relative path."""
     copies: dict[str, str] = field(default_factory=dict)
     """Files to copy there, from these paths."""
     programs: tuple[str, ...] = ()
     """Those of both kinds that are executable."""
+
+    @property
+    def all_shown(self) -> bool:
+        """Whether the sections leave nothing to be read from a file."""
+        return self.materials_whole and not (self.texts or self.copies)
 
     def fit(self, text: str, room: int, name: str) -> str:
         if len(text) <= room:
@@ -89,6 +96,13 @@ class Inputs:
                 self.texts[f"{into}/{file.path}"] = file.text
 
 
+class MaterialsShown(NamedTuple):
+    """The sections about a run's materials, which are the same for every step."""
+
+    sections: tuple[str, ...] = ()
+    whole: bool = True
+
+
 @dataclass(slots=True)
 class _Output:
     source: str
@@ -98,12 +112,15 @@ class _Output:
     with_files: bool = True
 
 
-def gather(run_path: str, state: RunState, row: StepRow, briefing: Briefing, materials: str) -> Inputs:
-    inputs = Inputs()
+def gather(
+    run_path: str, state: RunState, row: StepRow, briefing: Briefing, materials: MaterialsShown
+) -> Inputs:
+    inputs = Inputs(materials_whole=materials.whole)
     inputs.goal = inputs.fit(state.full_goal, _GOAL_ROOM, "inputs/goal.md")
     task = filled(row.spec.task_parts, state.output_of) if row.spec.task_parts else row.spec.task
     inputs.task = inputs.fit(task or row.spec.title or "Do what the goal asks.", _GOAL_ROOM, "inputs/task.md")
-    sections = [materials] if materials else []
+    sections = inputs.sections
+    sections += materials.sections
     sections += [_given(run_path, inputs, given) for given in state.created.given]
     if briefing.sees_blackboard and (state.facts or state.fields or state.assumptions):
         sections.append(_blackboard(state, inputs))
@@ -128,7 +145,6 @@ def gather(run_path: str, state: RunState, row: StepRow, briefing: Briefing, mat
         inputs.bring(
             run_path, state.steps[step], state.steps[step].accepted, f"inbox/{step}", whole=True, files=True
         )
-    inputs.text = "\n\n".join(sections)
     return inputs
 
 
@@ -144,26 +160,28 @@ def lay_out(path: str, inputs: Inputs) -> None:
         make_executable(f"{path}/{name}")
 
 
-def describe_materials(run_path: str, state: RunState) -> str:
-    """The same for every step of a run."""
+def describe_materials(run_path: str, state: RunState) -> MaterialsShown:
+    """Short materials are shown whole, and then need no list."""
     materials = state.created.materials
-    if not materials:
-        return ""
-    readable = [each for each in materials if each.text_path]
-    lines = [
-        "### Materials\n",
-        "File tools read them under `materials/`; programs, under `../../context/materials_text/`.\n",
-        *(f"- {each.text_path or f'{each.path} (no text: {each.problem})'}" for each in materials[:40]),
-        *([f"- and {len(materials) - 40} more"] if len(materials) > 40 else []),
-    ]
-    shown = readable[:8]
+    shown = [each for each in materials if each.text_path][:8]
+    sections, whole = [], len(shown) == len(materials)
     for material in shown:
-        room = _MATERIALS_ROOM // len(shown)
+        room, name = _MATERIALS_ROOM // len(shown), f"materials/{material.text_path}"
         with open(f"{run_path}/context/materials_text/{material.text_path}", encoding="utf-8") as file:
             text = file.read(room + 1)
-        more = "\n[… this is only its start …]" if len(text) > room else ""
-        lines.append("\n" + _section(f"From materials/{material.text_path}", text[:room].strip() + more))
-    return "\n".join(lines)
+        whole &= len(text) <= room
+        title = f"The start of {name}" if len(text) > room else f"All of {name}"
+        sections.append(_section(title, text[:room].strip()))
+    if whole:
+        return MaterialsShown(tuple(sections))
+    listed = [
+        *(
+            f"- materials/{each.text_path or f'{each.path} (no text: {each.problem})'}"
+            for each in materials[:40]
+        ),
+        *([f"- and {len(materials) - 40} more"] if len(materials) > 40 else []),
+    ]
+    return MaterialsShown((_section("Materials", "\n".join(listed)), *sections), whole=False)
 
 
 def _section(source: str, text: str) -> str:

@@ -16,15 +16,16 @@ from squad_core.model.gates import Actor
 from squad_core.model.materials import Material
 from squad_core.model.options import Options
 from squad_core.model.plans import Blueprint
+from squad_core.model.providers import ModelChoice, ModelFacts, ProviderSettings
 from squad_core.model.recommend import recommend
 from squad_core.model.roles import Role
-from squad_core.model.settings import ModelChoice, Provider, Settings
+from squad_core.model.settings import Settings
 from squad_core.model.steps import Step
 from squad_core.model.workflows import Plugin, Workflow
 from squad_core.planning.contract import Planner
 from squad_core.planning.derive import derive
 from squad_core.topologies import TOPOLOGIES
-from squad_core.workspace.config import save_setting
+from squad_core.workspace.config import save_setting, with_key
 from squad_core.workspace.userfiles import read_definition, shown
 
 if TYPE_CHECKING:
@@ -70,20 +71,26 @@ class Library:
         self._resources.planners.require(parse(Options, options, "The default options").planner)
         self._resources.defaults = dict(options)
 
-    async def list_models(self, provider: Provider) -> list[str]:
+    async def list_models(self, provider: ProviderSettings) -> list[str]:
         """Asks a provider, saved or not, what it offers."""
         from squad_core.llm.probe import list_models
 
-        return await list_models(provider)
+        return await list_models(_own_model(provider))
 
-    async def probe_model(self, provider: Provider) -> "Probe":
-        """Makes one call to the provider's model, to see whether it can use a tool."""
+    async def probe_model(self, provider: ProviderSettings) -> "Probe":
+        """Has the provider's model call a tool, and take the turn after it."""
         from squad_core.llm.probe import probe
 
-        return await probe(ModelChoice("", provider, provider.model))
+        return await probe(_own_model(provider))
+
+    def model_facts(self, provider: ProviderSettings) -> ModelFacts:
+        """Its model's context size and prices, as set or as listed. It asks no server, and may take 0.2 s."""
+        from squad_core.llm.prices import facts_of
+
+        return facts_of(_own_model(provider).provider)
 
     async def examine(self) -> "list[Diagnosis]":
-        """Tests the sandbox, git, the model and the extras. It makes one short model call."""
+        """Tests the sandbox, git, the model and the extras. It makes two short model calls."""
         from squad_core.doctor import examine
 
         return await examine(self.settings, self._resources.data)
@@ -189,6 +196,10 @@ class Library:
             self._resources.backends.require(role.backend)
         except InvalidInput as error:
             raise InvalidInput(f"Role {role.key}: {error}", {"backend": str(error)}) from None
+
+
+def _own_model(provider: ProviderSettings) -> ModelChoice:
+    return ModelChoice(provider.kind, with_key(provider.for_model(provider.model), "The provider"))
 
 
 def _read(definition: Definition, noun: str) -> tuple[object, str]:

@@ -2,21 +2,19 @@
 
 import asyncio
 import os
-from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
 from squad_core.engine.inputs import LESSONS
 from squad_core.engine.resources import Resources
 from squad_core.engine.rules.planning import check_judges
+from squad_core.model.calls import Caller
 from squad_core.model.errors import InvalidInput, StorageError, suggest
-from squad_core.model.log import LogKind
 from squad_core.model.options import Options, Way
 from squad_core.model.plans import Blueprint, Plan, PlanRequest, Proposal, Sketch
 from squad_core.model.roles import NATIVE, Mode, Role, Shell, Source, ToolProfile
 from squad_core.model.state import RunState
 from squad_core.model.text import Language
-from squad_core.model.usage import Usage
 from squad_core.quality.due import DATABASE
 from squad_core.topologies import TOPOLOGIES, direct
 
@@ -87,8 +85,7 @@ async def propose_again(
     resources: Resources,
     run_path: str,
     state: RunState,
-    log: Callable[[LogKind, str], None],
-    spend: Callable[[str, Usage], None],
+    caller: Caller,
 ) -> Proposal:
     """The work of a planning step."""
     last = state.clarifications[-1] if state.clarifications else None
@@ -104,8 +101,7 @@ async def propose_again(
         round=len(state.proposals),
         assume=any(each.assume for each in state.clarifications),
         context=await _context(run_path, state),
-        log=log,
-        spend=spend,
+        caller=caller,
     )
     return await propose(resources, request, bool(state.created.project) and state.mode() is Mode.INTERACTIVE)
 

@@ -16,6 +16,8 @@ from squad_core.workspace.views import Views
 _VIEWS_EVERY_S = 0.25
 _VIEWS_SHARE = 1 / 30
 _PULSE_EVERY_S = 0.02
+_PROGRESS = frozenset({e.UsageSpent, e.ProviderAwaited})
+"""Nothing acts on these, so they wait for the next sync."""
 _NOTABLE = frozenset({e.GateOpened, e.GateDecided, e.RunEnded, e.RunPaused, e.RunReopened})
 """These are synced at any durability, and are in the views before anyone is told of them."""
 
@@ -84,7 +86,7 @@ class Recorder:
             self._journal.append(records)
         kinds = {type(entry) for record in records for entry in record.entries}
         durability = self._state.options.durability
-        due = acknowledged or (durability is Durability.STEP and kinds != {e.UsageSpent})
+        due = acknowledged or (durability is Durability.STEP and not kinds <= _PROGRESS)
         if due or not kinds.isdisjoint(_NOTABLE) or (e.StepStarted in kinds and self._acts_on_approval()):
             return self._disk.syncers.start(self._journal.sync)
         if durability is not Durability.EXIT:

@@ -10,7 +10,7 @@ from squad_core import backends, extras, planning
 from squad_core.backends import temporal
 from squad_core.backends.contract import Assignment, Backend
 from squad_core.model.compiler import compile_workflow
-from squad_core.model.errors import InvalidInput, SquadError
+from squad_core.model.errors import SquadError
 from squad_core.model.options import Options
 from squad_core.model.outcomes import Done, Outcome
 from squad_core.model.plans import Blueprint
@@ -92,12 +92,11 @@ class Resources:
         if temporal.task_queue(role, settings):
             extras.require("temporal")
         elif role.backend == NATIVE:
-            choice = settings.choose(role.model or options.model)
-            if options.caps_cost and None in (choice.provider.input_price, choice.provider.output_price):
-                raise InvalidInput(
-                    f"max_cost cannot be kept, since the provider {choice.provider_name} has no prices. Give it"
-                    " input_price and output_price in config.toml, or use max_tokens."
-                )
+            choices = settings.with_fallbacks(role.model or options.model)
+            if options.caps_cost:
+                from squad_core.llm.prices import require_prices
+
+                require_prices(choices)
 
     def obstacle(self, role: Role, options: Options) -> str:
         """Why this process cannot run the role's steps, though another may."""

@@ -10,13 +10,14 @@ from functools import cached_property, partial
 from squad_core.backends.contract import Assignment
 from squad_core.engine import briefs, planner
 from squad_core.engine.checker import Checker
-from squad_core.engine.inputs import describe_materials, gather, lay_out
+from squad_core.engine.inputs import MaterialsShown, describe_materials, gather, lay_out
 from squad_core.engine.meters import Meter, Stopwatch
 from squad_core.engine.project_copy import ProjectCopy
 from squad_core.engine.resources import Resources
 from squad_core.model import entries as e
+from squad_core.model.calls import Caller, ProviderWait
 from squad_core.model.entries import Entry
-from squad_core.model.errors import InvalidInput, SquadError
+from squad_core.model.errors import SquadError
 from squad_core.model.gates import Decision
 from squad_core.model.limits import INLINE_OUTPUT_BYTES
 from squad_core.model.options import Way
@@ -45,7 +46,7 @@ class Runner:
         resources: Resources,
         run_path: str,
         state: RunState,
-        note: Callable[[Entry], None],
+        note: Callable[[e.StepEntry], None],
         recorded: Callable[[], Awaitable[None]],
         clock: Callable[[], float],
     ) -> None:
@@ -78,8 +79,7 @@ class Runner:
             async with asyncio.timeout(None) as timeout:
                 result = await self._work(row, timeout)
         except SquadError as error:
-            setup = not isinstance(error, InvalidInput)
-            result = Failed(reason=str(error), transient=error.transient, setup=setup)
+            result = Failed.of(error)
         except Exception as error:
             if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
                 reason = "The disk is full. Free some space, then resume the run."
@@ -115,8 +115,9 @@ class Runner:
             return await checker.work(partial(self._open_folder, row))
         if row.purpose in (Purpose.PLAN, Purpose.REFLECT):
             with closing(self._open_folder(row)) as log:
+                caller = self._caller(row, log, timeout)
                 return await (
-                    self._plan(row, log) if row.purpose is Purpose.PLAN else self._reflect(row, log)
+                    self._plan(caller) if row.purpose is Purpose.PLAN else self._reflect(row, caller)
                 )
         resuming = row.restarted and self._left_something(row)
         assignment = await self._assign(row, timeout, resuming)
@@ -144,19 +145,29 @@ class Runner:
         clear_folder(self._path, row)
         return StepLog(f"{self._path}/{row.folder}", self._resources.redactor)
 
-    async def _plan(self, row: StepRow, log: StepLog) -> Delivery:
-        spend = partial(self._spend, row.id)
-        return Delivery(
-            proposal=await planner.propose_again(self._resources, self._path, self._state, log.write, spend)
+    def _caller(self, row: StepRow, log: StepLog, timeout: asyncio.Timeout) -> Caller:
+        return Caller(
+            show=log.write,
+            spend=partial(self._spend, row.id),
+            queued=Stopwatch(timeout).stop,
+            waiting=partial(self._waiting, row.id),
+            clock=self._clock,
+            outage_s=self._state.options.outage_s,
+            reached=self._state.models_reached,
         )
 
-    async def _reflect(self, row: StepRow, log: StepLog) -> Delivery:
-        from squad_core.llm.client import Listener, Model
+    async def _plan(self, caller: Caller) -> Delivery:
+        return Delivery(
+            proposal=await planner.propose_again(self._resources, self._path, self._state, caller)
+        )
+
+    async def _reflect(self, row: StepRow, caller: Caller) -> Delivery:
+        from squad_core.llm.client import Model
         from squad_core.quality.reflection import diagnose
 
         state, author = self._state, self._state.steps[row.subject]
-        choice = self._resources.settings.choose(state.roles[row.role].model or state.options.model)
-        model = Model(choice, Listener(log.write, partial(self._spend, row.id), lambda _: None))
+        named = state.roles[row.role].model or state.options.model
+        model = Model(self._resources.settings.with_fallbacks(named), caller)
         attempt, earlier = author.delivery(author.attempt), [each.note for each in author.rearms[-3:]]
         task = f"{state.goal}\n\n{author.spec.task}"
         return Delivery(
@@ -173,7 +184,7 @@ class Runner:
         )
 
     @cached_property
-    def _materials(self) -> str:
+    def _materials(self) -> MaterialsShown:
         return describe_materials(self._path, self._state)
 
     async def _assign(self, row: StepRow, timeout: asyncio.Timeout, resuming: bool) -> Assignment:
@@ -187,7 +198,8 @@ class Runner:
             clear_folder(self._path, row)
         briefing = Briefing() if row.backstage else TOPOLOGIES[state.options.topology].brief(state, row)
         inputs = gather(self._path, state, row, briefing, self._materials)
-        brief, instructions = briefs.task(state, row, briefing, inputs), briefs.instructions(role)
+        parts = briefs.compose(state, row, briefing, inputs)
+        brief, instructions = briefs.task_file(parts, role), briefs.instructions(role)
         if not resuming:
             create(f"{path}/TASK.md", brief.encode())
             create(f"{path}/AGENTS.md", instructions.encode())
@@ -203,6 +215,7 @@ class Runner:
             attempt=row.attempt,
             turn=row.turn,
             brief=brief,
+            brief_parts=parts,
             instructions=instructions,
             template=state.template,
             language=state.language,
@@ -218,6 +231,8 @@ class Runner:
             granted=lambda wanted: state.granted(wanted.grantee, wanted.command),
             vet=lambda: control_problem(path, state.roles),
             queued=stopwatch.stop,
+            waiting=partial(self._waiting, row.id),
+            models_reached=state.models_reached,
             ask=partial(self._ask, row.id, stopwatch),
             output_of=partial(deliverable.whole_output, self._path, state),
             will_resume=lambda: state.steps[row.id].interrupted and not (state.ending or timeout.expired()),
@@ -242,6 +257,10 @@ class Runner:
         finally:
             del self._asking[step]
             stopwatch.stop(False)
+
+    def _waiting(self, step: str, wait: ProviderWait | None) -> None:
+        wait = wait and wait.but(cause=self._resources.redactor.text(wait.cause))
+        self._note(e.ProviderAwaited(step=step, wait=wait))
 
     def _spend(self, step: str, model: str, usage: Usage) -> None:
         self._note(e.UsageSpent(step=step, model=model, usage=usage))

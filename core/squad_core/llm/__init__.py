@@ -1,1 +1,1 @@
-"""The client for OpenAI-compatible model servers."""
+"""Calls to models: one interface over every provider, with outages waited out and each call priced."""

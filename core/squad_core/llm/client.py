@@ -1,154 +1,176 @@
-"""One streamed model call: queued, retried within bounds, and metered."""
+"""A model as its callers see it: a call gives an answer, waiting out outages and trying fallbacks in turn."""
 
-import asyncio
-from collections.abc import AsyncIterator, Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from functools import partial
 
-import httpx
-from httpx_sse import EventSource
-from pydantic import ValidationError
-from tenacity import (
-    AsyncRetrying,
-    RetryCallState,
-    retry_if_exception_type,
-    stop_after_attempt,
-    wait_exponential,
-)
-
-from squad_core.llm import connections, wire
-from squad_core.llm.endpoint import Endpoint
-from squad_core.llm.errors import Busy, CutOff, Rejected, Unavailable
+from squad_core.llm.errors import NoAccess, NoCredit, Outage, Unavailable, Unreachable
 from squad_core.llm.messages import Assistant, Message, Schema
-from squad_core.llm.reply import Reply
+from squad_core.llm.outages import LONGEST_WAIT_S, Backoff
+from squad_core.llm.protocols import ModelRequest
+from squad_core.llm.route import Route
+from squad_core.model.calls import Caller, ProviderWait
 from squad_core.model.log import LogKind
-from squad_core.model.settings import ModelChoice
-from squad_core.model.usage import Usage
+from squad_core.model.providers import ModelChoice, ModelFacts
+from squad_core.model.usage import NO_USAGE
 
-TRIES = 4
-FIRST_WAIT_S = 0.5
-TRAILER_S = 2
-"""How long the usage chunk may take after the finish reason."""
-
-
-@dataclass(frozen=True, slots=True)
-class Listener:
-    """Who hears of a call as it goes. A step passes its `log.write`, `spend` and `queued`."""
-
-    show: Callable[[LogKind, str], None] = lambda kind, text: None
-    spend: Callable[[str, Usage], None] = lambda model, usage: None
-    queued: Callable[[bool], None] = lambda waiting: None
+_BROKEN_REPLIES = 10
+"""How many replies to one request may break off after they began. Each of them is paid for."""
 
 
 class Model:
-    def __init__(self, choice: ModelChoice, listener: Listener | None = None, tries: int = TRIES) -> None:
-        self.choice = choice
-        self.listener = listener or Listener()
-        self._endpoint = Endpoint(choice.provider)
-        self._tries = tries
-        self._asks_usage = True
+    """The first of `choices` answers whenever it can. The others are its fallbacks."""
+
+    def __init__(self, choices: Sequence[ModelChoice], caller: Caller | None = None) -> None:
+        self.choice = choices[0]
+        self.caller = caller or Caller()
+        self._routes = [Route(self.choice, self.caller)]
+        for choice in choices[1:]:
+            try:
+                self._routes.append(Route(choice, self.caller))
+            except NoAccess as error:
+                self.caller.show(LogKind.STATUS, f"The fallback {choice.name} cannot be used. {error}")
+
+    async def facts(self) -> ModelFacts:
+        return await self._routes[0].facts()
+
+    @property
+    def correction(self) -> float:
+        """What to multiply an estimate of tokens by, going by the server's last count."""
+        return self._routes[0].correction
 
     async def ask(
         self, messages: Sequence[Message], tools: Sequence[Schema] = (), schema: Schema | None = None
     ) -> Assistant:
         """A finished reply, or a ModelError."""
-        body = wire.request(self.choice, messages, tools, schema)
-        retrying = AsyncRetrying(
-            retry=retry_if_exception_type(Busy),
-            wait=_pause,
-            stop=stop_after_attempt(self._tries),
-            before_sleep=self._announce_wait,
-            reraise=True,
-        )
-        async with connections.turn(
-            self.choice.provider_name, self.choice.provider.max_concurrent, self._queued
-        ):
-            reply: Reply = await retrying(self._negotiate, body)
-        used = (call.id for each in messages if isinstance(each, Assistant) for call in each.calls)
-        return reply.message(self._endpoint.url, used)
-
-    async def _negotiate(self, body: wire.Body) -> Reply:
-        if self._asks_usage:
-            try:
-                return await self._call(body)
-            except Rejected as error:
-                # A strict server names the field that it does not know, in no fixed form.
-                if "stream_options" not in str(error):
-                    raise
-                self._asks_usage = False
-        return await self._call({key: value for key, value in body.items() if key != "stream_options"})
-
-    async def _call(self, body: wire.Body) -> Reply:
-        provider, reply = self.choice.provider, Reply(self.listener.show)
-        now, pieces = asyncio.get_running_loop().time, 0
+        call = _Call(self._routes, self.caller)
         try:
-            async with (
-                asyncio.timeout(provider.idle_timeout_s) as silence,
-                self._endpoint.open("chat/completions", body) as response,
-            ):
-                async for chunk in self._chunks(response):
-                    if reply.add(chunk):
-                        patience = TRAILER_S if reply.finish_reason else provider.idle_timeout_s
-                        silence.reschedule(now() + patience)
-                        if (pieces := pieces + 1) > provider.max_reply_tokens and not reply.finish_reason:
-                            raise CutOff(
-                                f"The reply ran past the provider's max_reply_tokens of {pieces - 1}."
-                            )
-        except TimeoutError:
-            if not reply.finish_reason:
-                raise Unavailable(
-                    f"{self._endpoint.url} sent nothing for {provider.idle_timeout_s:g} s and timed out."
-                    " Check the server, or raise the provider's idle_timeout_s. If it serves one call at a time,"
-                    " set max_concurrent = 1."
-                ) from None
-        except Unavailable:
-            if not reply.finish_reason:
-                raise
+            return await call.answer(ModelRequest(messages, tools, schema))
         finally:
-            if (usage := reply.usage(provider)).tokens or reply.begun:
-                self.listener.spend(self.choice.model, usage)
-        return reply
+            call.stop_waiting()
+            # However many tries it took, it was one call to each model that it reached.
+            for route in self._routes:
+                if route.unreported is not NO_USAGE:
+                    self.caller.spend(route.choice.model, route.unreported)
+                    route.unreported = NO_USAGE
 
-    async def _chunks(self, response: httpx.Response) -> AsyncIterator[wire.Chunk]:
-        if "text/event-stream" not in response.headers.get("content-type", ""):
-            await response.aread()
-            try:
-                yield self._chunk(response.text)
-            except ValidationError:
-                raise self._endpoint.foreign(response.text) from None
-            return
-        # Reading on past [DONE], to the end, lets the connection be used again.
-        async for event in EventSource(response).aiter_sse():
-            if event.event == "error":
-                raise self._endpoint.failure(None, event.data)
-            if event.event != "ping" and event.data.strip() not in ("", "[DONE]"):
+
+class _Call:
+    """One request's tries and waits."""
+
+    def __init__(self, routes: Sequence[Route], caller: Caller) -> None:
+        self._first, self._routes, self._caller = routes[0], list(routes), caller
+        self._patience_s = routes[0].choice.provider.outage_s or caller.outage_s if caller.outage_s else 0
+        self._began = caller.clock()
+        self._first_failure: float | None = None
+        self._broken = 0
+        self._wait: ProviderWait | None = None
+        self._off_the_clock = False
+
+    async def answer(self, request: ModelRequest) -> Assistant:
+        try:
+            while True:
+                route = await self._next_route()
+                used = route.unreported
                 try:
-                    yield self._chunk(event.data)
-                except ValidationError:
-                    raise Unavailable(f"{self._endpoint.url} sent a damaged chunk. Try again.") from None
+                    reply = await route.attempt(request, partial(self._queued, route))
+                except Unavailable as error:
+                    self._broken += route.unreported is not used and bool(route.unreported.output_tokens)
+                    self._note_failure(route, error)
+                except NoAccess as error:
+                    if route is self._first and not isinstance(error, NoCredit):
+                        raise
+                    self._drop(route, error)
+                else:
+                    if route is not self._first:
+                        self._caller.show(LogKind.STATUS, f"The fallback {route.choice.name} answered.")
+                    return reply
+        except Outage:
+            for route in self._routes:
+                route.backoff.give_up()
+            raise
 
-    def _chunk(self, data: str) -> wire.Chunk:
-        chunk = wire.Chunk.model_validate_json(data)
-        if chunk.error:
-            raise self._endpoint.failure(None, data)
-        return chunk
+    async def _next_route(self) -> Route:
+        """A caller that waits out nothing has a person waiting, and so joins no line."""
+        if not self._patience_s:
+            return self._routes[0]
+        index = await Backoff.first_open([each.backoff for each in self._routes], self._still_waiting)
+        self._end_wait()
+        return self._routes[index]
 
-    def _queued(self, waiting: bool) -> None:
-        if waiting:
-            self.listener.show(
-                LogKind.STATUS, f"Waiting for a turn at {self._endpoint.url} (max_concurrent)."
+    def _note_failure(self, route: Route, error: Unavailable) -> None:
+        if not self._patience_s or (isinstance(error, Unreachable) and not route.has_answered):
+            self._drop(route, NoAccess(str(error)))
+            return
+        route.note_answer()
+        now, asked = self._caller.clock(), error.retry_after_s or 0
+        self._first_failure = now if self._first_failure is None else self._first_failure
+        if asked > self._patience_s:
+            route.backoff.failed(str(error), LONGEST_WAIT_S)
+            self._drop(route, _outage(route, f"asks for a wait of {asked:,.0f} s"))
+            return
+        route.backoff.failed(str(error), asked)
+        if self._broken >= _BROKEN_REPLIES:
+            self._broken = 0
+            self._drop(route, _outage(route, f"broke off its reply {_BROKEN_REPLIES} times"))
+        elif now - self._first_failure >= self._patience_s:
+            raise _outage(route, f"has been unavailable for {self._patience_s:g} s (outage_s)")
+        elif len(self._routes) > 1:
+            self._caller.show(LogKind.STATUS, str(error))
+
+    def _drop(self, route: Route, error: NoAccess | Outage) -> None:
+        """No wait will help this model. The call fails if it was the last."""
+        if len(self._routes) == 1:
+            raise error
+        self._routes.remove(route)
+        self._caller.show(LogKind.STATUS, f"Going on without {route.choice.name}. {error}")
+
+    def _still_waiting(self) -> None:
+        self._stop_the_clock()
+        down = [each for each in self._routes if each.backoff.down_since is not None]
+        if len(down) < len(self._routes):
+            return
+        route, now = min(down, key=lambda each: each.backoff.next_try), self._caller.clock()
+        since = max(self._began, *(each.backoff.down_since or 0 for each in down))
+        if route.backoff.last_failure - since >= self._patience_s:
+            raise _outage(route, f"has been unavailable for {self._patience_s:g} s (outage_s)")
+        if not self._wait or self._wait.next_try != round(route.backoff.next_try, 3):
+            choice, backoff = route.choice, route.backoff
+            self._wait = ProviderWait(
+                provider=choice.provider_name,
+                model=choice.model,
+                next_try=round(backoff.next_try, 3),
+                cause=backoff.cause,
             )
-        self.listener.queued(waiting)
+            self._caller.waiting(self._wait)
+            seconds = max(0, backoff.next_try - now)
+            self._caller.show(
+                LogKind.STATUS, f"Waiting {seconds:.1f} s for {choice.provider_name}: {backoff.cause}"
+            )
 
-    def _announce_wait(self, state: RetryCallState) -> None:
-        self.listener.show(
-            LogKind.STATUS,
-            f"Waiting {state.upcoming_sleep:.3g} s to retry ({state.attempt_number + 1} of {self._tries}):"
-            f" {state.outcome and state.outcome.exception()}",
-        )
+    def _queued(self, route: Route, waiting: bool) -> None:
+        if waiting:
+            route.say_queued()
+        if not self._off_the_clock:
+            self._caller.queued(waiting)
+
+    def _stop_the_clock(self) -> None:
+        if not self._off_the_clock:
+            self._off_the_clock = True
+            self._caller.queued(True)
+
+    def _end_wait(self) -> None:
+        if self._wait:
+            self._wait = None
+            self._caller.waiting(None)
+
+    def stop_waiting(self) -> None:
+        self._end_wait()
+        if self._off_the_clock:
+            self._caller.queued(False)
 
 
-def _pause(state: RetryCallState) -> float:
-    error = state.outcome.exception() if state.outcome else None
-    if isinstance(error, Busy) and error.retry_after_s is not None:
-        return error.retry_after_s
-    return wait_exponential(multiplier=FIRST_WAIT_S)(state)
+def _outage(route: Route, what: str) -> Outage:
+    return Outage(
+        f"The provider {route.choice.provider_name} {what}. {route.backoff.cause}"
+        " Resume the run to go on from where it was."
+    )

@@ -1,52 +1,75 @@
-"""Open connections and each provider's queue, shared by all the steps of an event loop."""
+"""What all the model calls of an event loop share: connections, queues, and what is known of each server."""
 
 import asyncio
 import ipaddress
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from dataclasses import dataclass, field
+from typing import TypeVar, cast
 
 import httpx
 
-from squad_core.llm.errors import ModelError
+from squad_core.llm.errors import NoAccess
 
 CONNECT_S = 4
+_T = TypeVar("_T")
 
 
 @dataclass(slots=True)
 class _Shared:
-    clients: dict[str, httpx.AsyncClient] = field(default_factory=dict)
-    queues: dict[tuple[str, int], asyncio.Semaphore] = field(default_factory=dict)
+    values: dict[tuple[object, ...], object] = field(default_factory=dict)
+    closing: AsyncExitStack = field(default_factory=AsyncExitStack)
 
 
 _by_loop: dict[asyncio.AbstractEventLoop, _Shared] = {}
 
 
 def _shared() -> _Shared:
-    for loop in list(_by_loop):
-        if loop.is_closed():
-            _by_loop.pop(loop, None)
-    return _by_loop.setdefault(asyncio.get_running_loop(), _Shared())
+    loop = asyncio.get_running_loop()
+    if loop not in _by_loop:
+        for closed in [each for each in list(_by_loop) if each.is_closed()]:
+            _by_loop.pop(closed, None)
+        _by_loop[loop] = _Shared()
+    return _by_loop[loop]
+
+
+def shared(key: tuple[object, ...], make: Callable[[], _T]) -> _T:
+    """The running event loop's one value for a key, whose first item says what sort of value it is."""
+    values = _shared().values
+    if key not in values:
+        values[key] = make()
+    return cast(_T, values[key])
+
+
+def closed_with_the_loop() -> AsyncExitStack:
+    return _shared().closing
 
 
 def client_for(url: httpx.URL) -> httpx.AsyncClient:
-    clients, origin = _shared().clients, f"{url.scheme}://{url.netloc.decode()}"
-    if origin not in clients:
+    def connect() -> httpx.AsyncClient:
         # Loading certificates is slow, and plain HTTP has no use for them: no redirect is followed.
         verify = url.scheme == "https"
         limits = httpx.Limits(max_connections=None, max_keepalive_connections=32, keepalive_expiry=60)
-        try:
+        with setting_up(url):
             # A client that is given its transport reads no proxy variables.
             direct = httpx.AsyncHTTPTransport(verify=verify, limits=limits) if is_local(url.host) else None
-            clients[origin] = httpx.AsyncClient(
-                verify=verify, limits=limits, transport=direct, timeout=httpx.Timeout(None, connect=CONNECT_S)
-            )
-        except (ImportError, ValueError, OSError, httpx.InvalidURL):
-            raise ModelError(
-                f"No connection to {origin} can be set up. Check SSL_CERT_FILE, HTTPS_PROXY and ALL_PROXY;"
-                " a SOCKS proxy needs the package socksio."
-            ) from None
-    return clients[origin]
+            client = httpx.AsyncClient(verify=verify, limits=limits, transport=direct)
+        closed_with_the_loop().push_async_callback(client.aclose)
+        return client
+
+    return shared(("client", url.scheme, url.netloc), connect)
+
+
+@contextmanager
+def setting_up(url: httpx.URL) -> Iterator[None]:
+    """Names the variables that can keep a client from being made."""
+    try:
+        yield
+    except (ImportError, ValueError, OSError, httpx.InvalidURL):
+        raise NoAccess(
+            f"No connection to {url.host} can be set up. Check SSL_CERT_FILE, HTTPS_PROXY and ALL_PROXY;"
+            " a SOCKS proxy needs the package socksio."
+        ) from None
 
 
 def is_local(host: str) -> bool:
@@ -63,7 +86,7 @@ async def turn(provider: str, limit: int | None, queued: Callable[[bool], None])
     if limit is None:
         yield
         return
-    queue = _shared().queues.setdefault((provider, limit), asyncio.Semaphore(limit))
+    queue = shared(("queue", provider, limit), lambda: asyncio.Semaphore(limit))
     if waits := queue.locked():
         queued(True)
     async with queue:
@@ -73,6 +96,5 @@ async def turn(provider: str, limit: int | None, queued: Callable[[bool], None])
 
 
 async def close_all() -> None:
-    """Closes the running event loop's connections."""
-    for client in _by_loop.pop(asyncio.get_running_loop(), _Shared()).clients.values():
-        await client.aclose()
+    """Closes the running event loop's connections, and forgets what it knew of servers."""
+    await _by_loop.pop(asyncio.get_running_loop(), _Shared()).closing.aclose()

@@ -11,8 +11,16 @@ class NoAccess(ModelError):
     """The address, the key or the account is wrong, whatever was asked."""
 
 
+class NoCredit(NoAccess):
+    """The account has no money or quota left. A person has to act, but a fallback model may answer."""
+
+
 class Rejected(ModelError):
     """The server does not accept something in the request."""
+
+
+class ToolsRefused(Rejected):
+    """The server offers this model no tools."""
 
 
 class ContextOverflow(ModelError):
@@ -23,6 +31,14 @@ class CutOff(ModelError):
     """The reply stopped at the length limit."""
 
 
+class EmptyReply(ModelError):
+    """The reply has neither text nor a tool call."""
+
+
+class CallAsText(ModelError):
+    """The model tried to call a tool, and what arrived was markup or nothing."""
+
+
 class BadReply(ModelError):
     """A structured reply that does not validate."""
 
@@ -30,12 +46,16 @@ class BadReply(ModelError):
 class Unavailable(ModelError):
     """A failure of the network or the server, which may pass."""
 
-    transient = True
-
-
-class Busy(Unavailable):
-    """A failure before any reply, which the client itself waits out."""
-
     def __init__(self, message: str, retry_after_s: float | None = None) -> None:
         super().__init__(message)
         self.retry_after_s = retry_after_s
+
+
+class Unreachable(Unavailable):
+    """Nothing answered. It is an outage only at an address that has answered before."""
+
+
+class Outage(ModelError):
+    """A provider stayed unavailable for as long as the caller would wait."""
+
+    pauses = True

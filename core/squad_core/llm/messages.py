@@ -1,43 +1,92 @@
-"""What is said in a conversation with a model."""
+"""What is said in a conversation with a model. This is also the form in which conversations are stored."""
 
-from typing import Annotated, Literal
+import json
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, JsonValue
 
 from squad_core.model.contract import Contract
 
 
-class System(Contract):
-    role: Literal["system"] = "system"
+class _Part(Contract):
+    state: dict[str, JsonValue] = Field(default_factory=dict)
+    """What the provider attached, such as a signature. It goes back to that provider alone."""
+
+
+class Text(_Part):
+    kind: Literal["text"] = "text"
     text: str
 
 
-class User(Contract):
-    role: Literal["user"] = "user"
-    text: str
+class Image(_Part):
+    kind: Literal["image"] = "image"
+    media_type: str
+    base64: str
 
 
-class ToolCall(Contract):
+class Reasoning(_Part):
+    kind: Literal["reasoning"] = "reasoning"
+    text: str = ""
+
+
+class ToolCall(_Part):
+    kind: Literal["call"] = "call"
     id: str
     """Unique in its conversation, whatever the server sent."""
     name: str
     arguments: str
     """As the model wrote them, so perhaps not JSON."""
-    extra_content: JsonValue = None
-    """A signature that some servers want back with the call."""
+
+    @property
+    def sendable_arguments(self) -> str:
+        """Servers parse the arguments of earlier calls, and refuse a whole conversation over a broken one."""
+        return self.arguments if is_object(self.arguments) else "{}"
 
 
-class Assistant(Contract):
+Part = Annotated[Text | Image | Reasoning | ToolCall, Field(discriminator="kind")]
+
+
+class _Message(Contract):
+    parts: tuple[Part, ...] = ()
+
+    @classmethod
+    def of(cls, text: str) -> Self:
+        return cls(parts=(Text(text=text),))
+
+    @property
+    def text(self) -> str:
+        return "".join(each.text for each in self.parts if isinstance(each, Text))
+
+
+class System(_Message):
+    role: Literal["system"] = "system"
+
+
+class User(_Message):
+    role: Literal["user"] = "user"
+
+
+class Assistant(_Message):
     role: Literal["assistant"] = "assistant"
-    text: str = ""
-    reasoning: str = ""
-    calls: tuple[ToolCall, ...] = ()
+    source: str = ""
+    """The provider and model that wrote it, and so own its reasoning and its parts' state."""
+
+    @property
+    def calls(self) -> list[ToolCall]:
+        return [each for each in self.parts if isinstance(each, ToolCall)]
+
+    def for_model(self, source: str) -> Self:
+        """Without what belongs to another model. A reply from format 1 names no source, and stays whole."""
+        if self.source in ("", source):
+            return self
+        return self.but(
+            parts=tuple(part.but(state={}) for part in self.parts if not isinstance(part, Reasoning))
+        )
 
 
-class ToolResult(Contract):
+class ToolResult(_Message):
     role: Literal["tool"] = "tool"
-    call_id: str
-    text: str
+    call_id: str = ""
 
 
 Message = Annotated[System | User | Assistant | ToolResult, Field(discriminator="role")]
@@ -49,3 +98,10 @@ class Schema(Contract):
     name: str
     description: str = ""
     shape: dict[str, JsonValue]
+
+
+def is_object(text: str) -> bool:
+    try:
+        return text.rstrip().endswith("}") and isinstance(json.loads(text), dict)
+    except (ValueError, RecursionError):
+        return False

@@ -1,17 +1,16 @@
-"""What a provider offers, and whether a model can call a tool."""
+"""What a provider offers, and whether a model can call a tool and go on from its result."""
 
 import asyncio
 import time
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
-from squad_core.llm import wire
 from squad_core.llm.client import Model
 from squad_core.llm.endpoint import Endpoint
-from squad_core.llm.errors import Unavailable
-from squad_core.llm.messages import Schema, User
+from squad_core.llm.errors import CallAsText, EmptyReply, ToolsRefused, Unavailable
+from squad_core.llm.messages import Message, Schema, Text, ToolResult, User, is_object
 from squad_core.model.contract import Contract
-from squad_core.model.settings import ModelChoice, Provider
+from squad_core.model.providers import ModelChoice, ModelFacts
 
 _LISTING_S = 10
 _PING = Schema(
@@ -23,28 +22,42 @@ _PING = Schema(
 
 class Probe(Contract):
     calls_tools: bool
-    """False when the model answered in words. The built-in agent then has no use of its tools."""
+    """Whether it called the tool, and the provider took the turn after that. If not, it answered in words."""
     seconds: float
+    facts: ModelFacts
 
 
-async def list_models(provider: Provider) -> list[str]:
-    endpoint = Endpoint(provider)
+class _Listed(BaseModel):
+    id: str
+
+
+class _Listing(BaseModel):
+    data: list[_Listed] | None
+
+
+async def list_models(choice: ModelChoice) -> list[str]:
+    endpoint = Endpoint(choice)
     try:
         async with asyncio.timeout(_LISTING_S), endpoint.open("models") as response:
-            return sorted({each.id for each in wire.Listing.model_validate_json(await response.aread()).data})
+            listing = _Listing.model_validate_json(await response.aread())
     except ValidationError:
         raise endpoint.foreign(response.text) from None
     except TimeoutError:
         raise Unavailable(f"{endpoint.url} listed no models in {_LISTING_S} s. Check the server.") from None
+    # Gemini lists its models under a prefix that its price list and its own docs leave out.
+    return sorted({each.id.removeprefix("models/") for each in listing.data or ()})
 
 
 async def probe(choice: ModelChoice) -> Probe:
-    """One call with no retry, since a person is waiting. A ModelError says what to change."""
-    start = time.monotonic()
-    reply = await Model(choice, tries=1).ask(
-        [User(text='Call the tool ping with the word "ready".')], [_PING]
-    )
-    return Probe(
-        calls_tools=any(each.name == _PING.name and wire.is_object(each.arguments) for each in reply.calls),
-        seconds=time.monotonic() - start,
-    )
+    """Waits out nothing, since a person is waiting. Many faults show only in the turn after a tool call."""
+    start, model = time.monotonic(), Model([choice])
+    said: list[Message] = [User.of('Call the tool ping with the word "ready". Then say what it answered.')]
+    called = False
+    try:
+        reply = await model.ask(said, [_PING])
+        if called := any(each.name == _PING.name and is_object(each.arguments) for each in reply.calls):
+            results = (ToolResult(call_id=each.id, parts=(Text(text="pong"),)) for each in reply.calls)
+            await model.ask([*said, reply, *results], [_PING])
+    except (CallAsText, EmptyReply, ToolsRefused):
+        pass
+    return Probe(calls_tools=called, seconds=time.monotonic() - start, facts=await model.facts())

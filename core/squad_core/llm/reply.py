@@ -1,110 +1,102 @@
-"""Puts a reply together from its chunks."""
+"""One try's reply while it arrives, and the judgement of whether it is an answer."""
 
 import json
+import re
 import secrets
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable
+from enum import Enum, auto
+from typing import NamedTuple
 
-from pydantic import JsonValue
-
-from squad_core.llm import wire
-from squad_core.llm.errors import CutOff, ModelError, Unavailable
-from squad_core.llm.messages import Assistant, ToolCall
-from squad_core.llm.thinking import Thinking
+from squad_core.llm.errors import CallAsText, CutOff, EmptyReply, ModelError, Unavailable
+from squad_core.llm.messages import Assistant, Part, ToolCall
 from squad_core.model.log import LogKind
-from squad_core.model.settings import Provider
-from squad_core.model.usage import Usage
+
+_MARKUP = re.compile(
+    # An opening tag alone may be a word in prose, so something of a call has to come with it.
+    r"<(?:[\w-]+:)?(?:tool_call|tool_calls|function_calls?|tool_use|tool_response|tools)>\s*(?:[\[{<]|\w+\s*(?:<arg_|[({]|\Z)|\Z)"
+    r"|[}\]>]\s*</tool_call>|<function=[\w-]+>|<invoke name=|\[TOOL_CALLS\]\s*(?:\[|\w+[\[{])"
+    r"|<\|(?:channel\|>\s*(?:analysis|commentary|final)|python_tag\|>\S|tool_calls?(?:_section)?_(?:begin|start)\|>\S)"
+    r"|<｜(?:tool▁calls?▁begin｜>\S|DSML｜)"
+)
+_CODE = re.compile(r"```.*?```|`[^`\n]+`", re.DOTALL)
+_WRAPPING = re.compile(r"\A```\w*\s*(?:<tool_call>)?|(?:</tool_call>)?\s*```\Z")
 
 
-@dataclass(slots=True)
-class _Draft:
-    index: int | None
-    id: str
-    name: str = ""
-    arguments: str = ""
-    extra_content: JsonValue = None
-    echo: bool = False
-    """It has the id and name of the call before it, so without arguments it is only that call's trailer."""
+class Finish(Enum):
+    UNFINISHED = auto()
+    ANSWER = auto()
+    CALLS = auto()
+    LENGTH = auto()
+    REFUSAL = auto()
+
+
+class Tokens(NamedTuple):
+    """What a server reported. `cached` and `cache_written` are part of `read`, and `reasoning` of `written`."""
+
+    read: int
+    written: int
+    cached: int | None = None
+    cache_written: int = 0
+    reasoning: int | None = None
+    charge: float | None = None
+    """In dollars, where the provider says what it billed."""
 
 
 class Reply:
-    def __init__(self, show: Callable[[LogKind, str], None]) -> None:
-        self._thinking = Thinking(show)
-        self._drafts: list[_Draft] = []
-        self._tokens = wire.Tokens()
-        self.begun = False
-        self.finish_reason = ""
+    """A protocol fills it in. Whatever it holds when a try fails is still paid for."""
 
-    def add(self, chunk: wire.Chunk) -> bool:
-        """Whether the chunk carried any of the reply, and so was more than a keep-alive."""
-        self._tokens = chunk.usage or self._tokens
-        if not chunk.choices:
-            return False
-        choice = chunk.choices[0]
-        delta = choice.delta or choice.message or wire.Delta()
-        self.finish_reason = choice.finish_reason or self.finish_reason
-        if reasoning := delta.reasoning_content or delta.reasoning:
-            self._thinking.reason(reasoning)
-        if text := delta.content:
-            self._thinking.feed(text if isinstance(text, str) else "".join(each.text for each in text))
-        for position, piece in enumerate(delta.tool_calls or ()):
-            self._add_call(piece if choice.delta else piece.model_copy(update={"index": position}))
-        moved = bool(reasoning or text or delta.tool_calls or choice.finish_reason)
-        self.begun |= moved
-        return moved
+    def __init__(self, show: Callable[[LogKind, str], None], moved: Callable[[], None]) -> None:
+        self.show = show
+        self.moved = moved
+        """To be called for each piece of the reply that is more than a keep-alive."""
+        self.parts: list[Part] = []
+        self.finish = Finish.UNFINISHED
+        self.refusal = ""
+        self.tokens: Tokens | None = None
+        self.fingerprint = ""
+        """The server's name for its own build, if it gives one."""
 
-    def _add_call(self, piece: wire.CallPiece) -> None:
-        """Neither an index nor an id can be trusted alone to tell a new call from more of the last one."""
-        function, given = piece.function or wire.Function(), str(piece.id or "")
-        peers = [each for each in reversed(self._drafts) if piece.index in (None, each.index)]
-        draft = next((each for each in peers if given and each.id == given), peers[0] if peers else None)
-        if draft is None:
-            self._drafts.append(draft := _Draft(piece.index, given))
-        elif function.name and draft.name:
-            same = function.name == draft.name and given in ("", draft.id)
-            if not same or wire.is_object(draft.arguments):
-                self._drafts.append(draft := _Draft(piece.index, given, echo=same))
-        draft.id = draft.id or given
-        draft.name = function.name or draft.name
-        draft.extra_content = piece.extra_content or draft.extra_content
-        if (more := function.arguments) is not None:
-            draft.arguments += more if isinstance(more, str) else json.dumps(more, ensure_ascii=False)
+    def answer(self, url: str, tools: Collection[str], used_ids: Iterable[str]) -> Assistant:
+        """Raises unless the reply is a finished answer, or tool calls that can be made."""
+        if self.refusal or self.finish is Finish.REFUSAL:
+            said = f": {self.refusal.strip().rstrip('.')[:400]}" if self.refusal else ""
+            raise ModelError(f"The model or the content filter at {url} refused{said}. Reword the task.")
+        if self.finish is Finish.LENGTH:
+            raise CutOff(
+                f"The reply from {url} stopped at the length limit. Raise the provider's max_output_tokens or"
+                " the server's context, or ask for less."
+            )
+        if self.finish is Finish.UNFINISHED:
+            raise Unavailable(f"The reply from {url} ended before it was finished.")
+        message = Assistant(parts=tuple(_with_unique_ids(self.parts, used_ids)))
+        if message.calls:
+            return message
+        if self.finish is Finish.CALLS or is_call_as_text(message.text, tools):
+            raise CallAsText(f"The model at {url} wrote a tool call as text, and made none.")
+        if not message.text.strip():
+            raise EmptyReply(f"The reply from {url} was empty.")
+        return message
 
-    def usage(self, provider: Provider) -> Usage:
-        read, written = self._tokens.prompt_tokens, self._tokens.completion_tokens
-        if not (read or written):
-            return Usage(unmetered_calls=1)
-        cost = None
-        if provider.input_price is not None and provider.output_price is not None:
-            cost = ((read or 0) * provider.input_price + (written or 0) * provider.output_price) / 1e6
-        return Usage(input_tokens=read, output_tokens=written, cost=cost)
 
-    def message(self, url: str, used_ids: Iterable[str]) -> Assistant:
-        """Raises unless the reply is a finished one."""
-        text, reasoning = self._thinking.finish()
-        calls, used = [], {"", *used_ids}
-        for draft in self._drafts:
-            if draft.arguments or (draft.name and not draft.echo):
-                # Nine letters and digits are the one form of id that every server accepts.
-                used.add(unique := secrets.token_hex(5)[:9] if draft.id in used else draft.id)
-                calls.append(
-                    ToolCall(
-                        id=unique,
-                        name=draft.name or "unnamed",
-                        arguments=draft.arguments,
-                        extra_content=draft.extra_content,
-                    )
-                )
-        match self.finish_reason.casefold():
-            case "length" | "max_tokens" | "model_length" | "model_context_window_exceeded":
-                raise CutOff(
-                    f"The reply from {url} stopped at the length limit. Raise the server's limit on output"
-                    " or context, or ask for less."
-                )
-            case "content_filter" | "sensitive" | "safety" | "recitation":
-                raise ModelError(f"The content filter of {url} stopped the reply. Reword the task.")
-            case "" | "error" | "abort" | "network_error" | "insufficient_system_resource":
-                raise Unavailable(f"The reply from {url} ended before it was finished. Try again.")
-        if not (text.strip() or calls):
-            raise Unavailable(f"The reply from {url} was empty. Try again, or choose another model.")
-        return Assistant(text=text, reasoning=reasoning, calls=tuple(calls))
+def is_call_as_text(text: str, tools: Collection[str]) -> bool:
+    """Markup in code is an answer about markup, unless all of the reply is a call of an offered tool."""
+    if _MARKUP.search(_CODE.sub(" code ", text)):
+        return True
+    try:
+        value = json.loads(_WRAPPING.sub("", text.strip()))
+    except (ValueError, RecursionError):
+        return False
+    match value[0] if isinstance(value, list) and value else value:
+        case {"name": str(name), "arguments": _} | {"name": str(name), "parameters": _}:
+            return name in tools
+    return False
+
+
+def _with_unique_ids(parts: Iterable[Part], used_ids: Iterable[str]) -> Iterable[Part]:
+    used = {"", *used_ids}
+    for part in parts:
+        if isinstance(part, ToolCall):
+            # Nine letters and digits are the one form of id that every server accepts.
+            part = part.but(id=secrets.token_hex(5)[:9]) if part.id in used else part
+            used.add(part.id)
+        yield part

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Sequence
 
 from squad_core.llm.client import Model
-from squad_core.llm.errors import BadReply, Rejected
+from squad_core.llm.errors import BadReply, CallAsText, EmptyReply, Rejected
 from squad_core.llm.messages import Assistant, Message, Schema, System, User
 from squad_core.model.contract import C, parse
 from squad_core.model.errors import InvalidInput
@@ -28,21 +28,25 @@ async def structured(
     problem = ""
     for _ in range(_TRIES):
         try:
-            reply = await model.ask(said, schema=schema)
-        except Rejected:
-            if schema is None:
-                raise
-            schema = None
-            reply = await model.ask(said)
+            try:
+                text = (await model.ask(said, schema=schema)).text
+            except Rejected:
+                if schema is None:
+                    raise
+                schema = None
+                text = (await model.ask(said)).text
+        except (CallAsText, EmptyReply) as error:
+            problem = str(error)
+            continue
         try:
-            value = parse(contract, json_in(reply.text, dict), "The reply")
+            value = parse(contract, json_in(text, dict), "The reply")
             check(value)
         except InvalidInput as error:
             problem = str(error)
         else:
             return value
-        model.listener.show(LogKind.STATUS, problem)
-        said += [Assistant(text=reply.text), User(text=f"{problem}\nReply again with only the mended JSON.")]
+        model.caller.show(LogKind.STATUS, problem)
+        said += [Assistant.of(text), User.of(f"{problem}\nReply again with only the mended JSON.")]
     raise BadReply(
         f"{model.choice.model} gave no valid reply in {_TRIES} tries. {problem} Try another model."
     )
@@ -51,5 +55,5 @@ async def structured(
 def _with_rule(messages: Sequence[Message], rule: str) -> list[Message]:
     """Many chat templates allow a single system message, in first place."""
     if messages and isinstance(messages[0], System):
-        return [System(text=f"{messages[0].text}\n\n{rule}"), *messages[1:]]
-    return [System(text=rule), *messages]
+        return [System.of(f"{messages[0].text}\n\n{rule}"), *messages[1:]]
+    return [System.of(rule), *messages]

@@ -20,6 +20,7 @@ from squad_core.model.boards import (
     Message,
     Verdict,
 )
+from squad_core.model.calls import ProviderWait
 from squad_core.model.contract import Contract, Word
 from squad_core.model.endings import CheckRound, Ending
 from squad_core.model.gates import Decision, Gate
@@ -192,6 +193,15 @@ class RolesAdded(Entry):
 
 class StepInterrupted(StepEntry):
     """Its process went away. It starts again in the same attempt."""
+
+
+class StepPostponed(StepEntry):
+    """What stopped it was no fault of its own. It goes on in the same attempt when the run is resumed."""
+
+
+class ProviderAwaited(StepEntry):
+    wait: ProviderWait | None = None
+    """None once the wait is over."""
 
 
 class StepAnswered(StepEntry):

@@ -8,6 +8,8 @@ class SquadError(Exception):
 
     transient = False
     """Whether the same again may well work."""
+    pauses = False
+    """Whether a run that meets it pauses, with nothing lost, and does not fail."""
 
 
 class InvalidInput(SquadError):

@@ -50,6 +50,9 @@ def _detail(text: str, step: str | None = None) -> Happening:
 
 
 def _of_step(row: StepRow, entry: e.StepEntry) -> Happening | None:
+    if isinstance(entry, e.ProviderAwaited) and (wait := entry.wait):
+        about: Data = {"provider": wait.provider, "next_try": wait.next_try}
+        return "detail", _detail(f"Waiting for {wait.provider}. {wait.cause}", row.id)[1] | about
     if row.backstage:
         if isinstance(entry, e.StepStarted):
             return "phase", {"phase": _PHASES[row.purpose], "step": row.subject or None}

@@ -75,7 +75,15 @@ class Condition(Limits):
         return self
 
 
+DEFAULT_MAX_COST = 20
+DEFAULT_MAX_TOKENS = 10_000_000
+"""The budget of a run that sets none. Only the tokens of calls whose price is unknown count against it."""
+
+
 class Options(Limits):
+    max_tokens: NonNegativeInt | None = None
+    max_cost: NonNegativeFloat | None = None
+    """Either one takes the place of the default budget, and 0 sets no limit."""
     topology: Annotated[str, AfterValidator(plain_name)] = ""
     planner: str = "rule"
     entry: Way = Way.SQUAD
@@ -89,6 +97,8 @@ class Options(Limits):
     max_parallel: PositiveInt = 16
     gate_timeout_s: PositiveFloat | None = None
     retry_delay_s: NonNegativeFloat = 1
+    outage_s: PositiveFloat = 900
+    """How long a step waits for a provider that is busy or down, before the run pauses."""
     repair_budget: NonNegativeInt = 2
     max_steps: PositiveInt = 100
     quotas: Quotas | None = None
@@ -124,6 +134,10 @@ class Options(Limits):
         for each in found:
             found += (*each.any, *each.all) if isinstance(each, Condition) else ()
         return found
+
+    @property
+    def has_default_budget(self) -> bool:
+        return all(each.max_tokens is None and each.max_cost is None for each in self.limits())
 
     @property
     def caps_cost(self) -> bool:

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field, JsonValue
 
 from squad_core.model.contract import Contract
-from squad_core.model.errors import InvalidInput
+from squad_core.model.errors import InvalidInput, SquadError
 from squad_core.model.limits import INLINE_OUTPUT_BYTES
 from squad_core.model.plans import Proposal
 from squad_core.model.roles import Role
@@ -37,6 +37,18 @@ class Failed(Contract):
     """It may have partly run. If it is also resumable, whoever approved it is told so and asked again."""
     setup: bool = False
     """The cause is a setting, a provider or a missing program."""
+    pauses: bool = False
+    """The cause will pass or can be mended outside the run, so the run pauses and the step goes on later."""
+
+    @classmethod
+    def of(cls, error: SquadError) -> "Failed":
+        return cls(
+            reason=str(error),
+            transient=error.transient,
+            resumable=error.pauses,
+            setup=not isinstance(error, InvalidInput),
+            pauses=error.pauses,
+        )
 
     @property
     def of_the_work(self) -> bool:

@@ -3,16 +3,15 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from pydantic import Field, JsonValue
+from pydantic import Field, InstanceOf, JsonValue
 
+from squad_core.model.calls import Caller
 from squad_core.model.contract import Contract, Key, plain_name
-from squad_core.model.log import LogKind
 from squad_core.model.options import Options
 from squad_core.model.roles import Role
 from squad_core.model.settings import Settings
 from squad_core.model.steps import Check, Step
 from squad_core.model.text import Language, Words
-from squad_core.model.usage import Usage
 
 
 class Blueprint(Contract):
@@ -133,8 +132,8 @@ class PlanRequest(Contract):
     settings: Settings = Field(default_factory=Settings)
     check: Callable[[Plan], None] = lambda plan: None
     """Raises InvalidInput for a plan that the run's topology cannot run."""
-    log: Callable[[LogKind, str], None] = lambda kind, text: None
-    spend: Callable[[str, Usage], None] = lambda model, usage: None
+    caller: InstanceOf[Caller] = Caller()
+    """For a planner's model calls: the planning step's log, usage and waits."""
 
 
 class Adjustment(Contract):

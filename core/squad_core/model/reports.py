@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, cast
 from pydantic import JsonValue
 
 from squad_core.model.boards import Assumption, BoardField, Fact, Gap, Message
+from squad_core.model.calls import ProviderWait
 from squad_core.model.contract import Contract
 from squad_core.model.endings import RunStatus
 from squad_core.model.gates import Actor, Gate, GateKind
@@ -43,6 +44,8 @@ class RunSummary(Contract):
     usage: Usage
     stand_ins: tuple[str, ...]
     """The backends in its roster that do no real work: `stub` and `scripted`."""
+    awaiting: ProviderWait | None = None
+    """Set while a step waits out a provider."""
     orphaned: bool = False
     """It is paused only because its process died, or was a server that stopped."""
     a2a_context: str = ""
@@ -90,6 +93,7 @@ class Run(Contract):
     skipped: tuple[str, ...]
     undelivered: tuple[Message, ...]
     stand_ins: tuple[str, ...]
+    awaiting: ProviderWait | None = None
 
 
 class Blackboard(Contract):
@@ -188,6 +192,7 @@ def summary_of(state: "RunState", alive: bool = True) -> RunSummary:
         gates=tuple(gate.kind for gate in state.open_gates.values()),
         usage=state.usage,
         stand_ins=stand_ins(state),
+        awaiting=state.provider_wait,
         orphaned=bool(state.pause and state.pause.orphaned and not state.ending),
         a2a_context="" if state.parent else state.created.a2a_context,
         a2a_message="" if state.parent else state.created.a2a_message,
@@ -197,8 +202,9 @@ def summary_of(state: "RunState", alive: bool = True) -> RunSummary:
 
 def abandoned(summary: RunSummary) -> RunSummary:
     """The summary of a run that no process drives."""
-    running = summary.status is RunStatus.RUNNING
-    return summary.but(status=RunStatus.PAUSED, reason=PROCESS_GONE, orphaned=True) if running else summary
+    if summary.status is not RunStatus.RUNNING:
+        return summary
+    return summary.but(status=RunStatus.PAUSED, reason=PROCESS_GONE, orphaned=True, awaiting=None)
 
 
 def run_of(state: "RunState", folder: str, alive: bool) -> Run:
@@ -220,6 +226,7 @@ def run_of(state: "RunState", folder: str, alive: bool) -> Run:
         skipped=steps_with(state, StepStatus.SKIPPED),
         undelivered=undelivered(state),
         stand_ins=summary.stand_ins,
+        awaiting=summary.awaiting,
     )
 
 

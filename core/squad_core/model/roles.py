@@ -90,6 +90,8 @@ class McpServer(Contract):
     """Each header, with the variable that holds its value."""
     allow: Words = ()
     """The tools that run without asking, or "*" for all."""
+    tools: Words = ()
+    """The tools that the model is offered, by name or pattern. With none, all are."""
 
     @model_validator(mode="after")
     def _has_one_transport(self) -> Self:

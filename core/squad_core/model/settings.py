@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from typing import Annotated, NamedTuple
+from typing import Annotated
 
 from pydantic import (
     BeforeValidator,
     Field,
     JsonValue,
-    NonNegativeFloat,
     PositiveFloat,
     PositiveInt,
     PrivateAttr,
@@ -17,11 +16,12 @@ from pydantic import (
 
 from squad_core.model.contract import Contract, Key
 from squad_core.model.errors import NoModel
+from squad_core.model.providers import ModelChoice, ProviderSettings
 from squad_core.model.roles import Mode, Role
 
 NO_MODEL = (
-    "No model is set up. Connect one in the console, or set AGENT_SQUAD_LLM_BASE_URL (ending in /v1) and"
-    " AGENT_SQUAD_LLM_MODEL. To try a run without a model, use the stub backend."
+    "No model is set up. Connect one in the console, or set AGENT_SQUAD_LLM_MODEL, AGENT_SQUAD_LLM_API_KEY,"
+    " and AGENT_SQUAD_LLM_KIND or AGENT_SQUAD_LLM_BASE_URL. To try a run without a model, use the stub backend."
 )
 _SECRET_NAME = re.compile(
     r"token|secret|passw|credential|cookie|(key|auth|authorization|pass|dsn|(?<![a-z])pat)(?![a-z])",
@@ -38,20 +38,6 @@ def secret_variables(role: Role) -> list[str]:
             name for header, name in server.header_env.items() if _SECRET_NAME.search(f"{header} {name}")
         ]
     return [name for name in named if name]
-
-
-class Provider(Contract):
-    base_url: str
-    api_key: SecretStr | None = None
-    model: str = ""
-    input_price: NonNegativeFloat | None = None
-    """Per million tokens, as is `output_price`."""
-    output_price: NonNegativeFloat | None = None
-    context_tokens: PositiveInt | None = None
-    max_concurrent: PositiveInt | None = None
-    idle_timeout_s: PositiveFloat = 120
-    max_reply_tokens: PositiveInt = 65_536
-    send_reasoning: bool = False
 
 
 class Sandbox(Contract):
@@ -78,12 +64,6 @@ class Temporal(Contract):
     key_file: str = ""
 
 
-class ModelChoice(NamedTuple):
-    provider_name: str
-    provider: Provider
-    model: str
-
-
 def _dotted(table: object) -> object:
     """TOML reads `run.new = "N"` as a table in a table. Several keys may be written as a list."""
     if not isinstance(table, dict):
@@ -102,7 +82,7 @@ class Settings(Contract):
     hitl_mode: Mode = Mode.INTERACTIVE
     provider: str = ""
     """The provider of models that name none."""
-    providers: dict[str, Provider] = Field(default_factory=dict)
+    providers: dict[str, ProviderSettings] = Field(default_factory=dict)
     options: dict[str, JsonValue] = Field(default_factory=dict)
     """Defaults for every run."""
     sandbox: Sandbox = Field(default_factory=Sandbox)
@@ -154,10 +134,16 @@ class Settings(Contract):
         provider = self.providers[name]
         if not (model or provider.model):
             raise NoModel(
-                f"No model is named for {provider.base_url}. Set AGENT_SQUAD_LLM_MODEL, give the provider"
+                f"No model is named for the provider {name}. Set AGENT_SQUAD_LLM_MODEL, give the provider"
                 " a `model` in config.toml, or pass --model."
             )
-        return ModelChoice(name, provider, model or provider.model)
+        return ModelChoice(name, provider.for_model(model or provider.model))
+
+    def with_fallbacks(self, model: str = "") -> list[ModelChoice]:
+        """The chosen model, and then those that stand in for it, in order."""
+        first = self.choose(model)
+        named = (f"{each}/" if each in self.providers else each for each in first.provider.fallback)
+        return list({each.name: each for each in (first, *map(self.choose, named))}.values())
 
     @property
     def secrets(self) -> tuple[str, ...]:
@@ -166,6 +152,10 @@ class Settings(Contract):
     @property
     def own_secrets(self) -> tuple[str, ...]:
         """Those that no role can ask for."""
-        keyed: list[Provider | Temporal | None] = [*self.providers.values(), self.temporal]
-        used = (each.api_key.get_secret_value() for each in keyed if each and each.api_key)
+        tables = [table for each in self.providers.values() for table in (each, *each.models.values())]
+        keys = [*(each.api_key for each in tables), self.temporal and self.temporal.api_key]
+        keys += [
+            value for each in tables for name, value in each.headers.items() if _SECRET_NAME.search(name)
+        ]
+        used = (each.get_secret_value().removeprefix("Bearer ") for each in keys if each)
         return tuple(dict.fromkeys([*used, *self._unused_keys]))

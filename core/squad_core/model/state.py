@@ -15,6 +15,7 @@ from squad_core.model.boards import (
     LedgerEntry,
     Message,
 )
+from squad_core.model.calls import ProviderWait
 from squad_core.model.endings import CheckRound, Ending, RunStatus
 from squad_core.model.entries import Clarified, RunCreated, RunPaused, Timer, TimerKind
 from squad_core.model.gates import Decision, Gate
@@ -47,6 +48,7 @@ class Budgeted(NamedTuple):
     steps: int = 0
     tokens: int = 0
     cost: float = 0
+    unpriced_tokens: int = 0
 
 
 class RunState:
@@ -112,6 +114,11 @@ class RunState:
         self.usage = NO_USAGE
         self.usage_by_role: dict[str, Usage] = {}
         self.usage_by_model: dict[str, Usage] = {}
+        self.unpriced_tokens = 0
+        self.provider_waits: dict[str, ProviderWait] = {}
+        """By the running step that waits."""
+        self.models_reached: set[str] = set()
+        """Those whose provider has answered, be it with an error."""
 
         self.handoffs: dict[str, Handoff] = {}
         """By the step that handed off."""
@@ -150,6 +157,11 @@ class RunState:
             for gate in self.open_gates.values()
             if gate.step in self.steps.running and self.steps[gate.step].request
         ]
+
+    @property
+    def provider_wait(self) -> ProviderWait | None:
+        """The one whose next try is soonest."""
+        return min(self.provider_waits.values(), key=lambda each: each.next_try, default=None)
 
     @property
     def reason(self) -> str:

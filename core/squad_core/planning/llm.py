@@ -2,7 +2,7 @@
 
 from pydantic import ConfigDict, field_validator, model_validator
 
-from squad_core.llm.client import Listener, Model
+from squad_core.llm.client import Model
 from squad_core.llm.messages import Message, System, User
 from squad_core.llm.structured import structured
 from squad_core.model.contract import Contract, parse
@@ -87,12 +87,10 @@ async def plan(request: PlanRequest) -> Proposal:
         return await rule.plan(request)
     chosen = [named_role(name, known) for name in request.options.roles]
     offered = {role.key: role for role in chosen} or known
-    model = Model(
-        request.settings.choose(request.options.model), Listener(request.log, request.spend, lambda _: None)
-    )
+    model = Model(request.settings.with_fallbacks(request.options.model), request.caller)
     messages: list[Message] = [
-        System(text=f"{_RULES}\n{_MAY_NOT_ASK if request.assume else _MAY_ASK}"),
-        User(text=_situation(request, blueprint, offered)),
+        System.of(f"{_RULES}\n{_MAY_NOT_ASK if request.assume else _MAY_ASK}"),
+        User.of(_situation(request, blueprint, offered)),
     ]
 
     def proposal(draft: Draft) -> Proposal:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from squad_core.model.calls import Caller
 from squad_core.model.endings import RunStatus
 from squad_core.model.errors import InvalidInput, NotFound, SquadError
 from squad_core.model.pitfalls import Pitfall
@@ -43,14 +44,14 @@ class Learning(NamedTuple):
 
     async def advise(self, state: RunState, pitfall: Pitfall) -> None:
         """If the model cannot be reached, the rules' advice stands."""
-        from squad_core.llm.client import Listener, Model
+        from squad_core.llm.client import Model
         from squad_core.quality.reflection import diagnose
 
         spent: list[Usage] = []
-        advice, listener = "", Listener(spend=lambda _, usage: spent.append(usage))
+        advice, caller = "", Caller(spend=lambda _, usage: spent.append(usage))
         with suppress(SquadError, TimeoutError):
             choice = self.settings.choose(state.roles[pitfall.role].model or state.options.model)
-            model = Model(choice, listener, tries=1)
+            model = Model([choice], caller)
             async with asyncio.timeout(_ADVICE_S):
                 advice = await diagnose(model, pitfall.goals[-1], "", pitfall.but(advice="").lesson, ())
         if spent:

@@ -20,5 +20,5 @@ async def diagnose(model: Model, task: str, output: str, failure: str, earlier: 
         ("How it failed", excerpt(failure, 6000)),
     ]
     text = "\n\n".join(f"## {title}\n\n{body}" for title, body in sections if body)
-    reply = await model.ask([System(text=_RULES), User(text=text)])
+    reply = await model.ask([System.of(_RULES), User.of(text)])
     return excerpt(reply.text.strip(), 2000)

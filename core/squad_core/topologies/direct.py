@@ -6,10 +6,13 @@ from squad_core.model.steps import Step
 from squad_core.model.text import Language
 
 
-def sketch(language: Language) -> Sketch:
-    duty = duties.specialist(language).but(any_role=True)
-    task = language.say(
+def task(language: Language) -> str:
+    return language.say(
         "Do what the goal asks, and hand back the whole result.", "完成目标的要求，交回完整的结果。"
     )
-    step = Step(id="do", role=duty.key, title=language.say("Do the work", "完成任务"), task=task)
+
+
+def sketch(language: Language) -> Sketch:
+    duty = duties.specialist(language).but(any_role=True)
+    step = Step(id="do", role=duty.key, title=language.say("Do the work", "完成任务"), task=task(language))
     return Sketch(duties=(duty,), steps=(step,))

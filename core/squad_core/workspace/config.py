@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator, MutableMapping
 from contextlib import suppress
 from pathlib import Path
+from typing import TypeVar
 from urllib.parse import urlsplit
 
 from pydantic import JsonValue, SecretStr
@@ -12,7 +13,8 @@ from pydantic import JsonValue, SecretStr
 from squad_core.model.contract import parse
 from squad_core.model.errors import InvalidInput, StorageError, suggest
 from squad_core.model.options import Options
-from squad_core.model.settings import Provider, Settings
+from squad_core.model.providers import ModelSettings, ProviderSettings
+from squad_core.model.settings import Settings
 from squad_core.workspace import disk
 from squad_core.workspace.location import CONFIG as CONFIG
 from squad_core.workspace.location import data_path
@@ -21,7 +23,10 @@ from squad_core.workspace.userfiles import read_text, shown
 ENV_PROVIDER = "env"
 TOKENS = {"token": "AGENT_SQUAD_TOKEN", "agent-token": "AGENT_SQUAD_AGENT_TOKEN"}
 """The operator's and the agents': each one's file, and the variable that takes its place."""
-_BASE_URL, _API_KEY, _MODEL = (f"AGENT_SQUAD_LLM_{name}" for name in ("BASE_URL", "API_KEY", "MODEL"))
+_KIND, _BASE_URL, _API_KEY, _MODEL = (
+    f"AGENT_SQUAD_LLM_{name}" for name in ("KIND", "BASE_URL", "API_KEY", "MODEL")
+)
+_Keyed = TypeVar("_Keyed", bound=ModelSettings)
 _ELSEWHERE = "Choose another with --data or AGENT_SQUAD_DATA."
 
 
@@ -44,17 +49,17 @@ def load_settings(data: Path) -> Settings:
     """config.toml, with the environment laid over it."""
     file = data / CONFIG
     settings = _settings_in(_text_of(file), shown(file))
-    base_url, key, model = _variable(_BASE_URL), _variable(_API_KEY), _variable(_MODEL)
+    kind, base_url, key, model = map(_variable, (_KIND, _BASE_URL, _API_KEY, _MODEL))
     providers = dict(settings.providers)
-    if base_url:
+    if kind or base_url:
         # A key from the file belongs to the file's address, and is never sent to this one.
         settings = settings.but(provider=ENV_PROVIDER)
-        providers[ENV_PROVIDER] = Provider(base_url=_address(base_url, _BASE_URL))
+        given = {"kind": kind, "base_url": base_url and _address(base_url, _BASE_URL)}
+        providers[ENV_PROVIDER] = parse(ProviderSettings, given, f"{_KIND} and {_BASE_URL}")
     default = settings.provider or next(iter(providers), "")
-    if default in providers:
-        provider = providers[default]
-        providers[default] = provider.but(
-            api_key=_key(key, _API_KEY) or provider.api_key, model=model or provider.model
+    if provider := providers.get(default):
+        providers[default] = provider.with_default_model(model or provider.model).but(
+            api_key=_key(key, _API_KEY) or provider.api_key
         )
     passwords = [urlsplit(each.base_url).password or "" for each in providers.values()]
     return settings.but(providers=providers).hiding([*settings.secrets, key, *passwords, *_tokens(data)])
@@ -146,16 +151,34 @@ def _settings_in(text: str, where: str) -> Settings:
     if settings.provider not in ("", ENV_PROVIDER, *settings.providers):
         hint = suggest(settings.provider, settings.providers)
         raise InvalidInput(f"{where}: provider names none of the [providers.NAME] tables. {hint}")
-    providers = {
-        name: each.but(
-            base_url=_address(each.base_url, f"{where}: providers.{name}.base_url"),
-            api_key=_key(
-                each.api_key.get_secret_value() if each.api_key else "", f"{where}: providers.{name}.api_key"
-            ),
+    providers = {}
+    for name, each in settings.providers.items():
+        table = f"{where}: providers.{name}"
+        _check_fallbacks(each, settings, table)
+        providers[name] = with_key(each, table).but(
+            base_url=_address(each.base_url, f"{table}.base_url"),
+            models={model: with_key(own, f"{table}.models.{model}") for model, own in each.models.items()},
         )
-        for name, each in settings.providers.items()
-    }
     return settings.but(providers=providers)
+
+
+def with_key(table: _Keyed, where: str) -> _Keyed:
+    """With the key that its `api_key_env` names, if that variable is set."""
+    if table.api_key_env and (named := _key(_variable(table.api_key_env), table.api_key_env)):
+        return table.but(api_key=named)
+    if table.api_key:
+        return table.but(api_key=_key(table.api_key.get_secret_value(), f"{where}.api_key"))
+    return table
+
+
+def _check_fallbacks(provider: ProviderSettings, settings: Settings, where: str) -> None:
+    """A wrong name must not come to light only in an outage."""
+    for named in (each for table in (provider, *provider.models.values()) for each in table.fallback):
+        name, _, model = named.partition("/")
+        if name not in settings.providers or not (model or settings.providers[name].model):
+            raise InvalidInput(
+                f"{where}: the fallback {named!r} should be PROVIDER/MODEL. {suggest(name, settings.providers)}"
+            )
 
 
 def _address(url: str, where: str) -> str:

@@ -10,7 +10,7 @@ from textual.binding import Binding, BindingType
 from textual.widgets import Button, Input, OptionList, Select, Static
 
 from squad_core.model.errors import SquadError
-from squad_core.model.settings import Provider
+from squad_core.model.providers import ProviderSettings
 from squad_core.workspace.config import ENV_PROVIDER
 from squad_tui.dialogs.fields import Field, Line, Picker, field_of
 from squad_tui.dialogs.frame import SUBMIT, Action, Dialog, KeyBar
@@ -128,7 +128,7 @@ class Connect(Dialog[bool]):
     def on_input_submitted(self) -> None:
         self.focus_next()
 
-    def _saved(self) -> tuple[str, Provider] | None:
+    def _saved(self) -> tuple[str, ProviderSettings] | None:
         """The provider in config.toml at this very address. Its key goes nowhere else."""
         address = self._address.value.strip()
         providers = self._link.squad.settings.providers.items()
@@ -136,7 +136,7 @@ class Connect(Dialog[bool]):
             (each for each in providers if each[1].base_url == address and each[0] != ENV_PROVIDER), None
         )
 
-    def _provider(self, with_model: bool) -> Provider | None:
+    def _provider(self, with_model: bool) -> ProviderSettings | None:
         """What the form says, or None after pointing at what is missing."""
         self.complain("")
         address, key, model = (each.value.strip() for each in (self._address, self._key, self._model))
@@ -145,7 +145,7 @@ class Connect(Dialog[bool]):
         except SquadError as error:
             self.complain(f"✖ {error}")
             return None
-        provider = (saved[1] if saved else Provider(base_url=address)).but(model=model)
+        provider = (saved[1] if saved else ProviderSettings(base_url=address)).but(model=model)
         provider = provider.but(api_key=SecretStr(key)) if key else provider
         if not address.lower().startswith(("http://", "https://")):
             missing, problem = self._address, "Give an address that starts with http:// or https://."
@@ -165,7 +165,7 @@ class Connect(Dialog[bool]):
         if provider := self._provider(with_model=False):
             self.run_worker(self._list(provider), group="list", exclusive=True)
 
-    async def _list(self, provider: Provider) -> None:
+    async def _list(self, provider: ProviderSettings) -> None:
         field = field_of(self._model)
         field.say("Asking the server…")
         try:
@@ -188,7 +188,7 @@ class Connect(Dialog[bool]):
         if provider := self._provider(with_model=True):
             self.run_worker(self._test(provider), group="test", exclusive=True)
 
-    async def _test(self, provider: Provider) -> None:
+    async def _test(self, provider: ProviderSettings) -> None:
         self._verdict.update(safe("Asking. A local model can take a minute…", "$text-muted"))
         try:
             probe = await self._link.call(lambda squad: squad.probe_model(provider))
@@ -207,7 +207,7 @@ class Connect(Dialog[bool]):
         if provider := self._provider(with_model=True):
             self.run_worker(self._save(provider, self._key.value.strip()), group="save", exclusive=True)
 
-    async def _save(self, provider: Provider, key: str) -> None:
+    async def _save(self, provider: ProviderSettings, key: str) -> None:
         try:
             in_use = await asyncio.to_thread(self._write, provider, key, self._endpoint.picked)
         except SquadError as error:
@@ -219,7 +219,7 @@ class Connect(Dialog[bool]):
             self.notify("Saved, but the AGENT_SQUAD_LLM_ variables come first while set.", severity="warning")
         self.leave(True)
 
-    def _write(self, provider: Provider, key: str, endpoint: str) -> bool:
+    def _write(self, provider: ProviderSettings, key: str, endpoint: str) -> bool:
         """Says whether the environment lets the saved model be used."""
         squad = self._link.squad
         values: dict[str, JsonValue] = {"model": provider.model, **({"api_key": key} if key else {})}

@@ -76,12 +76,22 @@ class Stream(ABC):
         self.end = End(as_text(text), as_text(error) if error else "")
 
     def spend(self, usage: JsonValue) -> None:
-        match usage:
-            case {"input_tokens": int(read), "output_tokens": int(written)} | {
-                "input": int(read),
-                "output": int(written),
-            } if min(read, written) >= 0:
-                self.usage += Usage(input_tokens=read, output_tokens=written)
+        """Codex counts cached tokens within its input. Claude Code and pi count them beside it."""
+        counts = usage.items() if isinstance(usage, dict) else ()
+        given = {name: count for name, count in counts if isinstance(count, int) and count >= 0}
+
+        def first(*names: str) -> int | None:
+            return next((given[name] for name in names if name in given), None)
+
+        read, written = first("input_tokens", "input"), first("output_tokens", "output")
+        if read is not None and written is not None:
+            beside = first("cache_read_input_tokens", "cacheRead")
+            self.usage += Usage(
+                input_tokens=read + (beside or 0) + (first("cache_creation_input_tokens", "cacheWrite") or 0),
+                output_tokens=written,
+                cached_tokens=first("cached_input_tokens") if beside is None else beside,
+                reasoning_tokens=first("reasoning_output_tokens"),
+            )
 
 
 def as_text(value: JsonValue) -> str:

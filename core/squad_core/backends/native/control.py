@@ -80,8 +80,5 @@ def _store(use: Use, name: str, value: object) -> None:
     write(use.scope.own(name), to_json(value, indent=2) + b"\n")
 
 
-TOOLS = (
-    tool("ask_human", AskHuman, _ask),
-    tool("set_fields", SetFields, _set),
-    tool("send_mail", SendMail, _send),
-)
+FOR_OTHER_STEPS = (tool("set_fields", SetFields, _set), tool("send_mail", SendMail, _send))
+TOOLS = (tool("ask_human", AskHuman, _ask), *FOR_OTHER_STEPS)

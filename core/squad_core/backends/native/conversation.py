@@ -2,9 +2,9 @@
 
 from typing import Annotated, Literal, assert_never
 
-from pydantic import Field, TypeAdapter, ValidationError
+from pydantic import Field, TypeAdapter, ValidationError, field_validator
 
-from squad_core.llm.messages import Assistant, Message, System, ToolCall, ToolResult, User
+from squad_core.llm.messages import Assistant, Message, System, Text, ToolCall, ToolResult, User
 from squad_core.model.contract import Contract, Word
 from squad_core.model.errors import DamagedRun
 from squad_core.model.outcomes import CommandRequest, Request
@@ -24,11 +24,27 @@ class Opened(Contract):
     kind: Literal["opened"] = "opened"
     system: str
     task: str
+    with_tools: bool = True
 
 
 class Replied(Contract):
     kind: Literal["replied"] = "replied"
     reply: Assistant
+
+    @field_validator("reply", mode="before")
+    @classmethod
+    def _from_format_1(cls, given: object) -> object:
+        """Format 1 stored a reply's text, reasoning and calls side by side, and not as parts."""
+        if not isinstance(given, dict) or "parts" in given or "source" in given:
+            return given
+        parts: list[object] = []
+        if reasoning := given.get("reasoning"):
+            parts.append({"kind": "reasoning", "text": reasoning, "state": {"field": "reasoning_content"}})
+        parts.append({"kind": "text", "text": given.get("text", "")})
+        for call in given.get("calls", ()):
+            state = {"extra_content": signature} if (signature := call.pop("extra_content", None)) else {}
+            parts.append({**call, "kind": "call", "state": state})
+        return {"parts": parts}
 
 
 class Stage(Word):
@@ -56,6 +72,7 @@ class Observed(Contract):
 class Fault(Word):
     CONTROL_FILE = "control_file"
     LENGTH = "length"
+    NO_ANSWER = "no_answer"
 
 
 class Corrected(Contract):
@@ -77,12 +94,14 @@ class Conversation:
     def __init__(self, checkpoint: Checkpoint) -> None:
         self._checkpoint = checkpoint
         self.messages: list[Message] = []
+        self.with_tools = True
         self.pending: list[ToolCall] = []
         """The calls of the latest reply that have no result yet."""
         self.stage = Stage.NEW
         self.asked: Request | None = None
         """What the next call is suspended for."""
         self.faults: list[Fault] = []
+        """Those that it was corrected for. A reply that is no answer is forgiven once it has made a call."""
         self.history: list[tuple[ToolCall, str]] = []
         """Every finished call of the attempt with its result, those of archived conversations included."""
         self.said = ""
@@ -117,10 +136,15 @@ class Conversation:
     def _apply(self, record: Record) -> None:
         match record:
             case Opened():
-                self.messages = [System(text=record.system), User(text=record.task)]
+                self.messages = [System.of(record.system), User.of(record.task)]
+                self.with_tools, self.answer = record.with_tools, None
+                self.repeats = self.repeats if record.with_tools else 0
             case Replied(reply=reply):
                 self.messages.append(reply)
-                self.pending = list(reply.calls)
+                self.pending = reply.calls
+                self.faults = [
+                    each for each in self.faults if each is not Fault.NO_ANSWER or not self.pending
+                ]
                 self.said = reply.text.strip() or self.said
                 self.answer = None if reply.calls else reply.text
                 self._turn_before, self._turn = self._turn, []
@@ -129,15 +153,15 @@ class Conversation:
             case Observed():
                 self._observe(record)
             case Corrected():
-                if record.fault is Fault.LENGTH:
+                if record.fault is not Fault.CONTROL_FILE:
                     # Strict chat templates want the speakers to alternate.
-                    self.messages.append(Assistant(text=DROPPED))
-                self.messages.append(User(text=record.text))
+                    self.messages.append(Assistant.of(DROPPED))
+                self.messages.append(User.of(record.text))
                 self.faults.append(record.fault)
                 self.answer, self.repeats, self._turn = None, 0, []
             case Trimmed():
                 self.messages[: record.before] = [
-                    each.but(text=TRIMMED) if trimmable(each) else each
+                    each.but(parts=(Text(text=TRIMMED),)) if trimmable(each) else each
                     for each in self.messages[: record.before]
                 ]
             case _:
@@ -153,7 +177,7 @@ class Conversation:
         if not self.pending:
             self.repeats = self.repeats + 1 if self._turn == self._turn_before else 1
             text += WARNING if self.repeats > 1 else ""
-        self.messages.append(ToolResult(call_id=call.id, text=text))
+        self.messages.append(ToolResult(call_id=call.id, parts=(Text(text=text),)))
 
 
 def trimmable(message: Message) -> bool:

@@ -5,21 +5,35 @@ from collections.abc import Sequence
 from squad_core import extras
 from squad_core.backends.contract import Assignment
 from squad_core.backends.native import memory
+from squad_core.backends.native.control import FOR_OTHER_STEPS
 from squad_core.backends.native.conversation import (
     DROPPED,
     Conversation,
     Corrected,
     Fault,
     Observed,
+    Opened,
     Reached,
     Replied,
     Stage,
 )
+from squad_core.backends.native.opening import opening
 from squad_core.backends.native.scope import Scope
 from squad_core.backends.native.tools import Last, ServerUnusable, Tool, Use, perform
 from squad_core.backends.native.toolset import TOOLS, remote_tools, shell_tools
-from squad_core.llm.client import Listener, Model
-from squad_core.llm.errors import ContextOverflow, CutOff, ModelError, NoAccess, Unavailable
+from squad_core.llm import tokens
+from squad_core.llm.client import Model
+from squad_core.llm.errors import (
+    CallAsText,
+    ContextOverflow,
+    CutOff,
+    EmptyReply,
+    ModelError,
+    NoAccess,
+    Outage,
+    ToolsRefused,
+)
+from squad_core.llm.messages import Assistant, Schema
 from squad_core.model.errors import NoModel
 from squad_core.model.log import LogKind
 from squad_core.model.outcomes import Done, Failed, Outcome, Request, Suspended
@@ -29,6 +43,12 @@ _CORRECTIONS = 2
 _REPEATS = 3
 _PAGE_CHARS = 16_000
 _LOGGED_CHARS = 4000
+_REPLY_TOKENS = 8000
+"""The room that is kept for a reply, or an eighth of a small context."""
+_NOT_RUN = (
+    "Your reply held a tool call written as text, so nothing ran. Make a real tool call, or give your final"
+    " answer in plain words."
+)
 
 
 async def run(assignment: Assignment, tools: Sequence[Tool] = TOOLS) -> Outcome:
@@ -41,27 +61,29 @@ async def run(assignment: Assignment, tools: Sequence[Tool] = TOOLS) -> Outcome:
         async with remote_tools(assignment) as remote:
             return await _Agent(assignment, [*own, *remote]).work()
     except (ModelError, NoModel, ServerUnusable, extras.MissingExtra) as error:
-        setup = isinstance(error, NoAccess) or not isinstance(error, ModelError)
-        return Failed(
-            reason=str(error), transient=isinstance(error, Unavailable), resumable=True, setup=setup
-        )
+        setup = isinstance(error, NoAccess | Outage | ToolsRefused) or not isinstance(error, ModelError)
+        return Failed.of(error).but(resumable=True, setup=setup)
 
 
 class _Agent:
     def __init__(self, assignment: Assignment, tools: Sequence[Tool]) -> None:
-        choice = assignment.settings.choose(assignment.role.model or assignment.options.model)
         self.assignment = assignment
         self.log = assignment.log.write
-        self.model = Model(choice, Listener(self.log, assignment.spend, assignment.queued))
-        self.context = choice.provider.context_tokens or memory.ASSUMED_CONTEXT
+        named = assignment.role.model or assignment.options.model
+        self.model = Model(assignment.settings.with_fallbacks(named), assignment.caller)
+        self.context = memory.ASSUMED_CONTEXT
+        self.context_is_known = False
+        self.refused_size: int | None = None
+        """The estimated size of the last request that the server found too long."""
         self.tools = {each.schema.name: each for each in tools}
         self.scope = Scope(assignment)
         self.conversation = Conversation(assignment.checkpoint)
 
     async def work(self) -> Outcome:
         conversation = self.conversation
+        await self.measure_context()
         if not conversation.messages:
-            conversation.record(memory.opening(self.assignment))
+            conversation.record(self.opening())
         while True:
             if conversation.pending:
                 if request := await self.act():
@@ -78,19 +100,44 @@ class _Agent:
                 )
             elif self.assignment.calls_left() <= 0:
                 self.log(LogKind.STATUS, "Its quota of model calls is used up.")
-                return Done(cut_short=memory.summary(conversation, self.scope).strip())
+                return Done(cut_short=memory.summary(conversation, self.scope))
             else:
                 await self.think()
 
+    async def measure_context(self) -> None:
+        """In estimated tokens: what the model is said to take, less what the server has shown of that."""
+        known = (await self.model.facts()).context_tokens
+        self.context_is_known = bool(known or self.refused_size)
+        self.context = int((known or memory.ASSUMED_CONTEXT) / self.model.correction)
+        if self.refused_size and self.refused_size <= self.context:
+            self.context = self.refused_size * 3 // 4
+
+    def offered(self) -> list[Schema]:
+        """A tool that is not offered still works, since a stored conversation may have a call of it."""
+        useless = FOR_OTHER_STEPS if self.assignment.brief_parts.alone else ()
+        tools = [each for each in self.tools.values() if each not in useless]
+        if tokens.of_tools(each.schema for each in tools) > self.context // 5:
+            tools = [each for each in tools if not each.optional]
+        return [each.schema for each in tools] if self.conversation.with_tools else []
+
+    def room(self) -> int:
+        """For the messages."""
+        return self.context - tokens.of_tools(self.offered()) - min(_REPLY_TOKENS, self.context // 8)
+
+    def opening(self, summary: str = "", with_tools: bool = True) -> Opened:
+        """Half the room is left for the work, unless there is nothing more to read."""
+        share = 3 if self.assignment.brief_parts.self_contained else 2
+        return opening(self.assignment, self.room() * share // 4, summary, with_tools)
+
     async def think(self) -> None:
-        conversation, schemas = self.conversation, [each.schema for each in self.tools.values()]
-        room = self.context - memory.tokens(schemas)
-        if memory.trim(conversation, room):
+        conversation = self.conversation
+        await self.measure_context()
+        if memory.trim(conversation, self.room()):
             self.log(LogKind.STATUS, "Old tool results were trimmed to save context.")
         # Some servers silently drop the start of a prompt that is too long.
-        known = self.model.choice.provider.context_tokens
-        if known and not conversation.fresh and memory.tokens(conversation.messages) > room:
+        if self.context_is_known and tokens.of_messages(conversation.messages) > self.room():
             self.start_over("The context is full.")
+        schemas = self.offered()
         try:
             reply = await self.model.ask(conversation.messages, schemas)
             # A small model copies what stands in for its dropped reply.
@@ -98,13 +145,37 @@ class _Agent:
                 raise CutOff("The model gave no answer within the length limit. Try another model.")
             conversation.record(Replied(reply=reply))
         except ContextOverflow:
-            if conversation.fresh:
+            self.refused_size = tokens.of_messages(conversation.messages) + tokens.of_tools(schemas)
+            await self.measure_context()
+            if not self.start_over("The context overflowed."):
                 raise
-            self.start_over("The context overflowed.")
         except CutOff:
             advice = "Be briefer, or write long text to a file in several smaller calls."
             if not self.correct(Fault.LENGTH, f"Your reply hit the length limit and was dropped. {advice}"):
                 raise
+        except (CallAsText, EmptyReply, ToolsRefused) as error:
+            self.recover(error)
+
+    def recover(self, error: CallAsText | EmptyReply | ToolsRefused) -> None:
+        """From a reply that is no answer: a correction, and then the task without tools if it needs none."""
+        conversation, role = self.conversation, self.assignment.role
+        if isinstance(error, EmptyReply) and self.scope.has_output():
+            conversation.record(Replied(reply=Assistant.of("")))
+            return
+        advice = _NOT_RUN if isinstance(error, CallAsText) else "Your reply was empty. Go on with your task."
+        if not isinstance(error, ToolsRefused) and self.correct(Fault.NO_ANSWER, advice):
+            return
+        needs_tools = role.mcp_servers or shell_tools(role) or not self.assignment.brief_parts.self_contained
+        if conversation.with_tools and not needs_tools:
+            conversation.record(self.opening(with_tools=False))
+            self.log(LogKind.STATUS, f"{error} The task needs no tools, so the model is asked without them.")
+        elif isinstance(error, CallAsText):
+            raise ToolsRefused(
+                f"{self.model.choice.model} cannot call tools here: it writes its calls as text. Choose a model"
+                " that can, or turn on the server's parser of tool calls."
+            )
+        else:
+            raise error
 
     async def act(self) -> Request | None:
         conversation, call = self.conversation, self.conversation.pending[0]
@@ -138,7 +209,15 @@ class _Agent:
         self.log(LogKind.STATUS, text)
         return True
 
-    def start_over(self, why: str) -> None:
-        summary = memory.summary(self.conversation, self.scope)
-        self.conversation.record(memory.opening(self.assignment, summary))
+    def start_over(self, why: str) -> bool:
+        """False if a new conversation would be no shorter."""
+        conversation = self.conversation
+        calls = max(3, min(20, self.room() // 400))
+        summary = memory.summary(conversation, self.scope, calls) if conversation.history else ""
+        opened = self.opening(summary, conversation.with_tools)
+        before = "".join(each.text for each in conversation.messages)
+        if conversation.fresh and len(opened.system + opened.task) >= len(before):
+            return False
+        conversation.record(opened)
         self.log(LogKind.STATUS, f"{why} The conversation is archived; a new one starts from a summary.")
+        return True

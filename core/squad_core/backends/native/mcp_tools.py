@@ -5,6 +5,7 @@ import re
 import shlex
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
+from fnmatch import fnmatchcase
 from functools import partial
 from zlib import crc32
 
@@ -53,6 +54,8 @@ async def offered(assignment: Assignment) -> AsyncIterator[list[Tool]]:
             line = _Line(name, server, assignment)
             links.push_async_callback(line.close)
             for each in (await line.link()).tools:
+                if server.tools and not any(fnmatchcase(each.name, wanted) for wanted in server.tools):
+                    continue
                 alias = _name_for(name, each.name)
                 # Instructions name a tool as its server does, and an alias keeps nothing of a Chinese name.
                 real = "" if alias == f"{name}__{each.name}" else f"The tool {each.name} of {name}. "

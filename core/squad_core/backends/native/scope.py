@@ -95,6 +95,10 @@ class Scope:
                 if folder.is_dir():
                     yield from self.files(name)
 
+    def has_output(self) -> bool:
+        path = self._folder / OUTPUT
+        return path.is_file() and path.stat().st_size > 0
+
     def written(self) -> list[str]:
         """What the agent has left in the step's folder."""
         names = listing.everything(self._folder)

@@ -1,6 +1,8 @@
 """What a tool is, and how a model's call reaches one."""
 
+import json
 from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 
 from pydantic import JsonValue
@@ -55,6 +57,8 @@ class Tool:
     schema: Schema
     run: Callable[[JsonValue, Use], Awaitable[Result]]
     arguments: type[Contract] | None = None
+    optional: bool = False
+    """It is left out where the tools would crowd the model's context."""
 
 
 def tool(name: str, arguments: type[C], run: Callable[[C, Use], Awaitable[Result]]) -> Tool:
@@ -63,6 +67,8 @@ def tool(name: str, arguments: type[C], run: Callable[[C, Use], Awaitable[Result
     description = " ".join(shape.pop("description").split())
     for each in (shape, *shape["properties"].values()):
         each.pop("title", None)
+        if not each.get("default", True):
+            del each["default"]
     return Tool(
         Schema(name=name, description=description, shape=shape),
         lambda given, use: run(parse(arguments, given, f"The arguments of {name}"), use),
@@ -76,8 +82,26 @@ async def perform(tools: Mapping[str, Tool], call: ToolCall, use: Use) -> Result
         return f"Error: there is no tool {call.name!r}. {suggest(call.name, tools)}"
     try:
         given = read_json(call.arguments.strip() or "{}", "The text of the arguments")
-        return await tools[call.name].run({} if given is None else given, use)
+        called = tools[call.name]
+        return await called.run(_converted({} if given is None else given, called.schema.shape), use)
     except (InvalidInput, NotFound) as error:
         return f"Error: {error}"
     except OSError as error:
         return f"Error: {error.strerror or error}. Check the path with list_files."
+
+
+def _converted(value: JsonValue, shape: JsonValue) -> JsonValue:
+    """Models send an object or a list as JSON in a string, and a file's content as the object itself."""
+    match shape, value:
+        case {"type": "object" | "array" as wanted}, str(text):
+            with suppress(InvalidInput):
+                if isinstance(inner := read_json(text, "It"), dict if wanted == "object" else list):
+                    return _converted(inner, shape)
+        case {"properties": dict(shapes)}, dict(given):
+            converted = {name: _converted(each, shapes.get(name)) for name, each in given.items()}
+            if isinstance(given.get("content"), dict | list) and shapes.get("content") == {"type": "string"}:
+                converted["content"] = json.dumps(given["content"], ensure_ascii=False, indent=2) + "\n"
+            return converted
+        case {"anyOf": [only, {"type": "null"}]}, _:
+            return _converted(value, only)
+    return value

@@ -9,6 +9,7 @@ from squad_core.backends.contract import Assignment
 from squad_core.backends.temporal import parcels
 from squad_core.backends.temporal.link import Link
 from squad_core.backends.temporal.messages import Page, Spent
+from squad_core.model.calls import ProviderWait
 from squad_core.model.log import LogLine
 from squad_core.model.usage import Usage
 from squad_core.workspace.steplog import LOG, LogTail
@@ -32,6 +33,9 @@ class Writer:
     def queued(self, queued: bool) -> None:
         self._page = self._page.but(queued=queued)
 
+    def waiting(self, wait: ProviderWait | None) -> None:
+        self._page = self._page.but(wait=wait)
+
     async def page(self) -> Page:
         self._add(*self._tail.read())
         full = self._page
@@ -53,6 +57,7 @@ class Reader:
         self._link = link
         self._assignment = assignment
         self._read = self._logged = 0
+        self._wait: ProviderWait | None = None
         self._bookmark = assignment.checkpoint.process_lock().with_suffix(".heard")
         # A restart may have set the log aside, and then the new one needs every line.
         self._subject = f"{activity} {os.lstat(assignment.folder / LOG).st_ino}"
@@ -61,6 +66,9 @@ class Reader:
             self._logged = int(count) if subject == self._subject else 0
 
     async def take(self, page: Page) -> None:
+        if page.wait != self._wait:
+            self._wait = page.wait
+            self._assignment.waiting(page.wait)
         pages = [page]
         while pages[-1].first > self._read and (before := pages[-1].before):
             stored = io.BytesIO()

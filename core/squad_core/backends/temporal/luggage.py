@@ -46,6 +46,8 @@ def order_for(assignment: Assignment) -> Order:
         direct=assignment.direct,
         cut_off=assignment.cut_off,
         brief=assignment.brief,
+        brief_parts=assignment.brief_parts,
+        models_reached=tuple(assignment.models_reached),
         instructions=assignment.instructions,
         template=assignment.template,
         language=assignment.language,

@@ -2,6 +2,8 @@
 
 from pydantic import ConfigDict
 
+from squad_core.model.briefs import Brief
+from squad_core.model.calls import ProviderWait
 from squad_core.model.contract import Contract
 from squad_core.model.gates import Decision
 from squad_core.model.log import LogLine
@@ -47,6 +49,8 @@ class Order(Message):
     direct: bool
     cut_off: bool
     brief: str
+    brief_parts: Brief
+    models_reached: tuple[str, ...]
     instructions: str
     template: str
     language: Language
@@ -81,6 +85,7 @@ class Page(Message):
     before: Parcel | None = None
     queued: bool = False
     """The step is waiting for its turn at a provider."""
+    wait: ProviderWait | None = None
 
 
 class Result(Message):

@@ -18,7 +18,7 @@ from squad_core.backends.temporal import archives, diary
 from squad_core.backends.temporal.link import Link
 from squad_core.backends.temporal.luggage import made_in
 from squad_core.backends.temporal.messages import Order, Parcel, Result
-from squad_core.model.errors import InvalidInput, SquadError
+from squad_core.model.errors import SquadError
 from squad_core.model.outcomes import Failed, Outcome
 from squad_core.model.projects import PATCH
 from squad_core.model.settings import Settings
@@ -80,8 +80,7 @@ class Performance:
         try:
             outcome = await self._backend(assignment.role.backend)(assignment)
         except SquadError as error:
-            setup = not isinstance(error, InvalidInput)
-            outcome = Failed(reason=str(error), transient=error.transient, setup=setup)
+            outcome = Failed.of(error)
         except Exception as error:
             outcome = Failed(reason=f"{type(error).__name__}: {error}")
         if not isinstance(outcome, Failed):
@@ -106,6 +105,7 @@ class Performance:
             direct=order.direct,
             cut_off=order.cut_off,
             brief=order.brief,
+            brief_parts=order.brief_parts,
             instructions=order.instructions,
             template=order.template,
             language=order.language,
@@ -120,6 +120,8 @@ class Performance:
             spend=writer.spend,
             calls_left=lambda: writer.calls_left,
             queued=writer.queued,
+            waiting=lambda wait: writer.waiting(wait and wait.but(cause=self._redactor.text(wait.cause))),
+            models_reached=order.models_reached,
             # The coordinator applies each grant, so that it knows which command a lost worker was running.
             granted=lambda _: False,
             ask=_needs_coordinator,

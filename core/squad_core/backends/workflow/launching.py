@@ -48,7 +48,7 @@ def run_workflow_tool(assignment: Assignment) -> Tool:
     )
     scripts = "" if assignment.settings.workflow_scripts else " Scripts are off here."
     more = f"{scripts} Names, with their inputs: {'; '.join(listed) or 'there are none'}"
-    return replace(made, schema=made.schema.but(description=made.schema.description + more))
+    return replace(made, schema=made.schema.but(description=made.schema.description + more), optional=True)
 
 
 async def _run(workflows: Workflows, given: RunWorkflow, use: Use) -> Result:

@@ -8,7 +8,7 @@ from squad_core.model import limits
 from squad_core.model.asking import ask
 from squad_core.model.entries import Timer, TimerKind
 from squad_core.model.gates import BudgetContext, Decision, Gate
-from squad_core.model.options import Condition, Limits
+from squad_core.model.options import DEFAULT_MAX_COST, DEFAULT_MAX_TOKENS, Condition, Limits
 from squad_core.model.roles import NATIVE, Mode
 from squad_core.model.rows import Phase, StepRow
 from squad_core.model.state import RunState
@@ -118,4 +118,18 @@ def _reached(state: RunState, starting: bool, apart_from: Usage = NO_USAGE) -> R
         return min(found, key=lambda each: each.extendable, default=None)
 
     stop_when = state.options.stop_when
-    return holds(state.options) or (holds(stop_when) if stop_when else None)
+    return holds(state.options) or (holds(stop_when) if stop_when else None) or _default(state, apart_from)
+
+
+def _default(state: RunState, apart_from: Usage) -> Reached | None:
+    """The budget of a run that sets none."""
+    since = state.budgeted
+    cost = (state.usage.cost or 0) - (apart_from.cost or 0) - since.cost
+    tokens = state.unpriced_tokens - since.unpriced_tokens
+    tokens -= (apart_from.tokens or 0) if apart_from.cost is None else 0
+    if (cost < DEFAULT_MAX_COST and tokens < DEFAULT_MAX_TOKENS) or not state.options.has_default_budget:
+        return None
+    limit = (
+        f"max_cost = {DEFAULT_MAX_COST}" if cost >= DEFAULT_MAX_COST else f"max_tokens = {DEFAULT_MAX_TOKENS}"
+    )
+    return Reached(f"{limit}, the default", True)

@@ -79,7 +79,7 @@ def end(state: RunState, ending: Ending) -> e.RunEnded:
     if (
         state.usage_by_role
         and state.options.caps_cost
-        and (state.usage.cost is None or state.usage.unmetered_calls)
+        and (state.usage.cost is None or state.unpriced_tokens)
     ):
         notes.append("max_cost could not count the calls whose cost is unknown.")
     if state.undelivered:

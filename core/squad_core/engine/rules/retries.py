@@ -17,7 +17,11 @@ def retry(state: RunState, cause: e.StepBroke) -> Moves:
     tries = next(
         (n for n, rearm in enumerate(reversed(row.rearms)) if rearm.why is not Again.RETRY), len(row.rearms)
     )
-    if not failure.transient:
+    if failure.pauses:
+        yield e.StepPostponed(step=row.id)
+        if not state.pause:
+            yield e.RunPaused(reason=failure.reason)
+    elif not failure.transient:
         # A resumable failure is the provider's or a setting's, which no reflection mends.
         again = None if failure.resumable else repairs.after_breakdown(state, row, failure.reason)
         yield again or e.StepFailed(step=row.id, reason=failure.reason)

@@ -18,7 +18,7 @@ def _(state: RunState, entry: e.RunCreated) -> None:
 def _(state: RunState, entry: e.Forked) -> None:
     state.parent, state.born, state.pause = entry.parent, state.now, None
     state.usage, state.usage_by_role, state.usage_by_model, state.extensions = NO_USAGE, {}, {}, 0
-    state.budgeted = Budgeted(state.now, state.steps_run)
+    state.budgeted, state.unpriced_tokens = Budgeted(state.now, state.steps_run), 0
     state.grants.clear()
     state.leases.clear()
     state.timers.clear()
@@ -144,4 +144,6 @@ def _(state: RunState, entry: e.RolesAdded) -> None:
 def _(state: RunState, entry: e.BudgetExtended) -> None:
     state.extensions += 1
     since = Budgeted(state.now, state.steps_run) if entry.whole else state.budgeted
-    state.budgeted = since._replace(tokens=state.usage.tokens or 0, cost=state.usage.cost or 0)
+    state.budgeted = since._replace(
+        tokens=state.usage.tokens or 0, cost=state.usage.cost or 0, unpriced_tokens=state.unpriced_tokens
+    )

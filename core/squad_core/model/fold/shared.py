@@ -22,6 +22,8 @@ def move(state: RunState, row: StepRow, phase: Phase, **changes: Any) -> None:
         changes.setdefault("request", None)
         for gate in [gate.id for gate in state.open_gates.values() if gate.step == row.id]:
             close_gate(state, gate, None)
+    if state.provider_waits:
+        state.provider_waits.pop(row.id, None)
     if phase.status is not row.phase.status:
         changes["marks"] = (*row.marks, (state.now, phase.status))
     state.steps.put(row.but(phase=phase, **changes))

@@ -94,6 +94,19 @@ def _(state: RunState, entry: e.StepInterrupted) -> None:
     interrupt(state, state.steps[entry.step], Phase.PENDING)
 
 
+@folds(e.StepPostponed)
+def _(state: RunState, entry: e.StepPostponed) -> None:
+    move(state, state.steps[entry.step], Phase.PENDING)
+
+
+@folds(e.ProviderAwaited)
+def _(state: RunState, entry: e.ProviderAwaited) -> None:
+    state.provider_waits.pop(entry.step, None)
+    if entry.wait:
+        state.provider_waits[entry.step] = entry.wait
+        state.models_reached.add(entry.wait.model)
+
+
 @folds(e.StepAnswered)
 def _(state: RunState, entry: e.StepAnswered) -> None:
     row = state.steps[entry.step]
@@ -163,6 +176,9 @@ def _(state: RunState, entry: e.UsageSpent) -> None:
     row = state.steps[entry.step]
     state.steps.put(row.but(usage=row.usage + entry.usage, calls=row.calls + 1))
     state.usage += entry.usage
+    state.models_reached.add(entry.model)
+    if entry.usage.cost is None:
+        state.unpriced_tokens += entry.usage.tokens or 0
     for table, key in (state.usage_by_role, row.role or row.purpose), (state.usage_by_model, entry.model):
         table[key] = table.get(key, NO_USAGE) + entry.usage
 

@@ -1,0 +1,30 @@
+"""Anthropic's Messages protocol, with prompt caching on."""
+
+import warnings
+
+# The SDK would import this at its first call, on the event loop.
+import anthropic.resources.beta.messages  # noqa: F401
+from anthropic import AsyncAnthropic
+from pydantic_ai.models.anthropic import AnthropicModel, AnthropicStaleThinkingBlockWarning
+from pydantic_ai.providers.anthropic import AnthropicProvider
+
+from squad_core.llm import sdk
+from squad_core.llm.endpoint import Endpoint
+from squad_core.llm.protocols import Provider
+
+# Trimming changes what came before a thinking block. The library then asks again without that block.
+warnings.filterwarnings("ignore", category=AnthropicStaleThinkingBlockWarning)
+
+
+def provider(endpoint: Endpoint) -> Provider:
+    client = AsyncAnthropic(
+        # The SDK adds /v1 itself.
+        base_url=str(endpoint.base.copy_with(path=endpoint.base.path.removesuffix("v1"), query=None)),
+        default_query=dict(endpoint.base.params),
+        api_key=endpoint.key or sdk.NO_KEY,
+        http_client=sdk.http_client(endpoint),
+        timeout=sdk.timeout_of(endpoint),
+        max_retries=0,
+    )
+    model = AnthropicModel(endpoint.settings.model, provider=AnthropicProvider(anthropic_client=client))
+    return sdk.SdkProvider(endpoint, model, {"cache": True})

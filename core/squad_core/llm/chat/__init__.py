@@ -1,0 +1,1 @@
+"""The chat-completions protocol, which most providers and local servers speak."""

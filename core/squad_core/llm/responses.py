@@ -1,0 +1,24 @@
+"""OpenAI's Responses protocol, which Azure speaks too. Nothing is stored at the provider."""
+
+# The SDK would import this at its first call, on the event loop.
+import openai.resources.responses  # noqa: F401
+from openai import AsyncOpenAI
+from pydantic_ai.models.openai import OpenAIResponsesModel, OpenAIResponsesModelSettings
+from pydantic_ai.providers.openai import OpenAIProvider
+
+from squad_core.llm import sdk
+from squad_core.llm.endpoint import Endpoint
+from squad_core.llm.protocols import Provider
+
+
+def provider(endpoint: Endpoint) -> Provider:
+    client = AsyncOpenAI(
+        base_url=str(endpoint.base.copy_with(query=None)),
+        default_query=dict(endpoint.base.params),
+        api_key=endpoint.key or sdk.NO_KEY,
+        http_client=sdk.http_client(endpoint),
+        timeout=sdk.timeout_of(endpoint),
+        max_retries=0,
+    )
+    model = OpenAIResponsesModel(endpoint.settings.model, provider=OpenAIProvider(openai_client=client))
+    return sdk.SdkProvider(endpoint, model, OpenAIResponsesModelSettings(openai_store=False))

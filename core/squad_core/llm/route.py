@@ -1,0 +1,142 @@
+"""One model at one provider: what it can take, and a single try at it."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from squad_core.llm import connections, ollama, prices, tokens
+from squad_core.llm.endpoint import Endpoint
+from squad_core.llm.errors import ContextOverflow, CutOff, NoAccess
+from squad_core.llm.messages import Assistant
+from squad_core.llm.outages import Backoff
+from squad_core.llm.protocols import ModelRequest, Provider, provider_at
+from squad_core.llm.reply import Finish, Reply, Tokens
+from squad_core.model.calls import Caller
+from squad_core.model.log import LogKind
+from squad_core.model.providers import ModelChoice, ModelFacts, ProviderKind
+from squad_core.model.usage import NO_USAGE, Usage
+
+_KEPT_ALIVE = 6
+"""A reply that sends only keep-alives is given up after this many times `idle_timeout_s`."""
+_MOST_CORRECTION = 3
+
+
+@dataclass(slots=True)
+class _Server:
+    """What a process has learned about an address."""
+
+    answered: bool = False
+    is_ollama: bool = False
+
+
+class Route:
+    def __init__(self, choice: ModelChoice, caller: Caller) -> None:
+        self.choice, self._caller = choice, caller
+        self._endpoint = Endpoint(choice)
+        self._settings = choice.provider
+        self._provider: Provider | None = None
+        self._facts: ModelFacts | None = None
+        self._ollama_context: int | None = None
+        self._server = connections.shared(("server", self._endpoint.url), _Server)
+        self._server.is_ollama |= self._settings.kind is ProviderKind.OLLAMA
+        self._server.answered |= choice.model in caller.reached
+        self.backoff = connections.shared(
+            ("backoff", caller.clock, self._endpoint.url, self._endpoint.key, choice.model),
+            lambda: Backoff(caller.clock),
+        )
+        self.correction = 1.0
+        """How many tokens the server counted for each that was estimated, if that was more."""
+        self.unreported = NO_USAGE
+        """What its tries have used since the caller was last told."""
+
+    @property
+    def has_answered(self) -> bool:
+        return self._server.answered
+
+    def note_answer(self) -> None:
+        self._server.answered = True
+
+    async def facts(self) -> ModelFacts:
+        """Ollama's own figure bounds the operator's, since a request cannot raise it."""
+        facts = self._facts = self._facts or await asyncio.to_thread(prices.facts_of, self._settings)
+        if not self._server.is_ollama:
+            return facts
+        real = self._ollama_context = self._ollama_context or await ollama.context_tokens(self._endpoint)
+        sizes = filter(None, [real, facts.context_tokens])
+        return facts.but(context_tokens=min(sizes, default=ollama.USUAL_CONTEXT))
+
+    async def attempt(self, request: ModelRequest, queued: Callable[[bool], None]) -> Assistant:
+        """One try, once the provider has room for it."""
+        settings, endpoint = self._settings, self._endpoint
+        if (most := settings.profile.max_tools) and len(request.tools) > most:
+            raise NoAccess(
+                f"{settings.profile.label} takes at most {most} tools, and this role has {len(request.tools)}."
+                ' Give its MCP servers a "tools" list of those that it needs.'
+            )
+        own = [
+            each.for_model(endpoint.source) if isinstance(each, Assistant) else each
+            for each in request.messages
+        ]
+        request, known_ollama = request._replace(messages=own), self._server.is_ollama
+        size = tokens.of_messages(own) + tokens.of_tools(request.tools)
+        await self._require_room(size * self.correction)
+        provider = self._provider = self._provider or await provider_at(endpoint)
+        limit = settings.max_concurrent or (ollama.AT_ONCE if known_ollama else None)
+        async with connections.turn(self.choice.provider_name, limit, queued):
+            reply = await self._stream(provider, request, size)
+        if self._server.is_ollama and not known_ollama:
+            # It may have answered a request that it had cut.
+            await self._require_room(size)
+        used = (call.id for each in own if isinstance(each, Assistant) for call in each.calls)
+        answer = reply.answer(endpoint.url, [each.name for each in request.tools], used)
+        return answer.but(source=endpoint.source)
+
+    async def _require_room(self, size: float) -> None:
+        """Other servers refuse what does not fit, and know better."""
+        context = (await self.facts()).context_tokens
+        if self._server.is_ollama and context and size > context:
+            raise ContextOverflow(
+                f"The request takes about {size:,.0f} tokens, and Ollama gives {self.choice.model} {context:,}."
+                " Start Ollama with a larger OLLAMA_CONTEXT_LENGTH, or shorten the task."
+            )
+
+    async def _stream(self, provider: Provider, request: ModelRequest, size: int) -> Reply:
+        settings, now = self._settings, asyncio.get_running_loop().time
+        patience, pieces, answered = settings.idle_timeout_s * _KEPT_ALIVE, 0, self.backoff.on_answer()
+        silence = asyncio.timeout(patience)
+
+        def moved() -> None:
+            nonlocal pieces
+            if not pieces:
+                self.note_answer()
+                answered()
+            pieces += 1
+            if pieces > settings.max_reply_tokens and reply.finish is Finish.UNFINISHED:
+                raise CutOff(
+                    f"The reply ran past the provider's max_reply_tokens of {settings.max_reply_tokens}."
+                )
+            # Moving a timer costs more than reading a piece, so it is moved only now and then.
+            if (silence.when() or 0) < now() + patience * 0.9:
+                silence.reschedule(now() + patience)
+
+        reply = Reply(self._caller.show, moved)
+        try:
+            async with silence:
+                await provider.stream(request, reply)
+        except TimeoutError:
+            raise self._endpoint.silent() from None
+        finally:
+            self._server.is_ollama |= reply.fingerprint == ollama.FINGERPRINT
+            if reply.tokens or pieces:
+                self.unreported += self._usage(reply, size)
+        return reply
+
+    def _usage(self, reply: Reply, size: int) -> Usage:
+        if reply.tokens:
+            self.correction = min(max(1, reply.tokens.read / max(size, 1)), _MOST_CORRECTION)
+            return prices.usage_of(self._settings, reply.tokens)
+        guess = Tokens(size, tokens.of_messages([Assistant(parts=tuple(reply.parts))]))
+        return prices.usage_of(self._settings, guess).but(unmetered_calls=1, estimated=True)
+
+    def say_queued(self) -> None:
+        self._caller.show(LogKind.STATUS, f"Waiting for a turn at {self._endpoint.url} (max_concurrent).")

@@ -1,0 +1,18 @@
+"""What a step is told, in parts. TASK.md is made of them, and so is the built-in agent's request."""
+
+from squad_core.model.contract import Contract
+
+
+class Brief(Contract):
+    goal: str = ""
+    task: str = ""
+    """Empty when the goal is the whole task."""
+    inputs: tuple[str, ...] = ()
+    """Sections of Markdown, each under its own heading."""
+    conditions: tuple[str, ...] = ()
+    scope: str = ""
+    output_format: str = ""
+    alone: bool = False
+    """It is the run's only step, so nobody would read its mail, facts or fields."""
+    self_contained: bool = False
+    """These words hold all its inputs, and a reply alone can do what it asks."""
