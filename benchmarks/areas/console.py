@@ -17,6 +17,7 @@ _FEW, _MANY = ({**_ours("start", runs), POSTING: [_POSTING]} for runs in ("10", 
 _IDLE = {**_ours("idle", "10"), POSTING: [_POSTING]}
 _GATE, _STEPS, _CHAT = _ours("gate", "5"), _ours("steps", "10000"), _ours("chat", "10000")
 _SMALL, _LARGE = ({OURS: [Probe("benchmarks.workloads.on_panes", (size,))]} for size in ("small", "large"))
+_PROTOCOLS = {"chat completions": "deepseek", "Responses": "openai", "Messages": "anthropic"}
 _FILLED = {
     "Blackboard": ("facts", 5000),
     "Ledger": ("turns", 1000),
@@ -43,6 +44,12 @@ CONSOLE = Area(
         Case("start", "Start to a usable list, 10 runs", "ms", " ms", _START, _FEW),
         Case("start", "Start to a usable list, 10,000 runs", "ms", " ms", _START, _MANY),
         Case("keys", "Key to paint while 50 steps stream, p99", "ms", " ms", AtMost(50), _ours("keys", "50")),
+        *(
+            Case(
+                "keys", f"The same, from {protocol}", "ms", " ms", AtMost(50), _ours("model_keys", "50", kind)
+            )
+            for protocol, kind in _PROTOCOLS.items()
+        ),
         Case("gate-shown", "Another process's gate is on screen", "shown_ms", " ms", AtMost(100), _GATE),
         Case(
             "gate-shown",

@@ -1,9 +1,12 @@
-"""The built-in agent's costs: `FOLDER ROUND client REQUESTS`, `… output MB` or `… pdf PAGES`."""
+"""The built-in agent's costs: `FOLDER ROUND client REQUESTS`, `… limit RUNS`, `… output MB` or `… pdf PAGES`."""
 
 import asyncio
 import json
+import math
+import os
 import statistics
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -15,10 +18,11 @@ from squad_core import Squad
 from squad_core.llm.client import Model
 from squad_core.llm.messages import User
 from squad_core.model.limits import MB
-from tests.model_server import ModelServer, calls
+from tests.model_server import ModelServer, Request, calls, error
 from tests.workspace.extraction.documents import pdf
 
 Figures = dict[str, float]
+_LIMIT, _WINDOW_S = 20, 30
 _LINE = "The quarter's sales rose in each region, and costs fell."
 
 
@@ -38,6 +42,33 @@ async def client(_: Path, requests: int) -> Figures:
                 ours.append(1000 * (between - started))
                 require(reply.text == "Done." and "Done." in response.text, "a reply was lost")
     return {"added_ms": statistics.median(ours) - statistics.median(bare), "bare_ms": statistics.median(bare)}
+
+
+async def rate_limit(folder: Path, runs: int) -> Figures:
+    """Each run makes three calls. The server takes 20 in any 30 s, and does not say when to try again."""
+    served: list[float] = []
+    lock = threading.Lock()
+
+    def limited(request: Request) -> object:
+        with lock:
+            if sum(each > time.monotonic() - _WINDOW_S for each in served) >= _LIMIT:
+                return error(429)
+            served.append(time.monotonic())
+        return (
+            "Done." if len(request.results) == 2 else calls(("list_files", {"offset": len(request.results)}))
+        )
+
+    with ModelServer(limited) as server:
+        os.environ.update(server.environment)
+        async with Squad(folder) as squad:
+            squad.add_role({"key": "agent"})
+            started = [await squad.start("Look around", entry="direct") for _ in range(runs)]
+            require(
+                {(await squad.wait(each)).status for each in started} == {"completed"},
+                "a run did not complete",
+            )
+    needed = (math.ceil(len(served) / _LIMIT) - 1) * _WINDOW_S
+    return {"times": (served[-1] - served[0]) / needed, "refused": len(server.requests) - len(served)}
 
 
 async def output(folder: Path, megabytes: int) -> Figures:
@@ -69,5 +100,5 @@ async def _in_console(folder: Path, script: list[object], materials: list[str], 
 
 if __name__ == "__main__":
     folder, _, case, size = sys.argv[1:]
-    work = {"client": client, "output": output, "pdf": pages}[case]
+    work = {"client": client, "limit": rate_limit, "output": output, "pdf": pages}[case]
     print(json.dumps(asyncio.run(work(Path(folder), int(size)))))

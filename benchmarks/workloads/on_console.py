@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import statistics
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -70,6 +71,19 @@ async def idle(squad: Squad, runs: int) -> Figures:
 async def keys(squad: Squad, steps: int) -> Figures:
     """The steps stream in the console's own process."""
     _script(squad, output="word " * 100 * _STREAM_S, delay_s=_STREAM_S)
+    return await _keys_while_streaming(squad, steps)
+
+
+async def model_keys(squad: Squad, steps: int, kind: str) -> Figures:
+    """Each step is the built-in agent, whose provider sends 50 pieces a second from another process."""
+    squad.add_role({"key": "worker"})
+    program = [sys.executable, "-m", "benchmarks.workloads.streaming_provider", kind, str(_STREAM_S)]
+    with subprocess.Popen(program, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as provider:
+        squad.save_setting(("providers", kind), json.loads(provider.stdout.readline()))
+        return await _keys_while_streaming(squad, steps)
+
+
+async def _keys_while_streaming(squad: Squad, steps: int) -> Figures:
     parts = [step_of(number, needs=[]) for number in range(steps)]
     run_id = await start_job(squad, "Streams", parts, max_parallel=steps, max_steps=steps + 1)
     await squad.pause(run_id, now=True)
@@ -179,10 +193,10 @@ async def _open_and_replay(squad: Squad, awaited: str) -> Figures:
     return {"open_ms": opened, "move_ms": statistics.median(moves)}
 
 
-async def main(folder: str, _round: str, case: str, size: str) -> None:
-    measure = {each.__name__: each for each in (start, idle, keys, gate, first_gate, steps, chat)}[case]
+async def main(folder: str, _round: str, case: str, size: str, *more: str) -> None:
+    cases = start, idle, keys, model_keys, gate, first_gate, steps, chat
     async with Squad(folder) as squad:
-        print(json.dumps(await measure(squad, int(size))))
+        print(json.dumps(await {each.__name__: each for each in cases}[case](squad, int(size), *more)))
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ from tests.providers.messages import Anthropic
 from tests.providers.openrouter import OpenRouter
 from tests.providers.responses import Azure, OpenAI
 
-__all__ = ["KINDS", "Asked", "Mock", "Trouble", "Turn", "serve"]
+__all__ = ["KINDS", "Asked", "Mock", "Trouble", "Turn", "connect", "serve"]
 
 _MOCKS = {
     each.__name__.lower(): each
@@ -40,3 +40,10 @@ KINDS = tuple(_MOCKS)
 
 def serve(kind, script=()) -> Mock:
     return _MOCKS[kind](script)
+
+
+def connect(monkeypatch, server):
+    """Points Squads that are opened afterwards at a mock, with nothing set but its kind, key, model and address."""
+    given = {"KIND": server.kind, "API_KEY": server.key, "MODEL": server.model, "BASE_URL": server.url}
+    for name, value in given.items():
+        monkeypatch.setenv(f"AGENT_SQUAD_LLM_{name}", value)

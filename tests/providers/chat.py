@@ -33,6 +33,7 @@ def this_turn(messages):
 
 class Chat(Mock):
     endpoint = "/chat/completions"
+    fingerprint = None
     reasoning_field = "reasoning_content"
     state = frozenset({"reasoning_content"})
     """The fields of a message or a call in which this provider reads its own state."""
@@ -172,7 +173,11 @@ class Chat(Mock):
 
         def chunk(delta, finish=None):
             choice = {"index": 0, "delta": self.dress(delta), "finish_reason": finish}
-            return head | {"object": "chat.completion.chunk", "choices": [choice]}
+            return head | {
+                "object": "chat.completion.chunk",
+                "system_fingerprint": self.fingerprint,
+                "choices": [choice],
+            }
 
         opening = [self.keep_alive] * 2 if self.keep_alive else []
         opening += map(chunk, [{"role": "assistant"}, *thoughts])

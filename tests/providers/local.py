@@ -47,6 +47,8 @@ class Ollama(_Local):
         ),
     }
 
+    fingerprint = "fp_ollama"
+
     def __init__(self, script=()):
         super().__init__(script)
         self.key = ""
@@ -75,7 +77,14 @@ class Ollama(_Local):
                 self._native_model(asked)
                 # The length that the model was trained for, which is not the one it is run with.
                 facts = {"general.architecture": "qwen3", "qwen3.context_length": 40960}
-                return plain({"model_info": facts, "capabilities": ["completion", "tools", "thinking"]})
+                sampling = "temperature                    0.6\ntop_p                          0.95"
+                return plain(
+                    {
+                        "parameters": sampling,
+                        "model_info": facts,
+                        "capabilities": ["completion", "tools", "thinking"],
+                    }
+                )
             case "POST", "/api/generate" if not asked.body.get("prompt"):
                 self.loaded.add(model := self._native_model(asked))
                 return plain({"model": model, "response": "", "done": True, "done_reason": "load"})

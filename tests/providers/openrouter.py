@@ -76,7 +76,7 @@ class OpenRouter(Chat):
                 ]
                 if not sealed:
                     self.invalid(missing_signature(call, at), preface)
-                if sealed[0]["data"] != self.sign(call["id"]):
+                if sealed[0]["data"] not in (self.sign(call["id"]), "skip_thought_signature_validator"):
                     self.invalid("Corrupted thought signature.", preface)
 
     def thinks(self, body):

@@ -1,11 +1,13 @@
 """A data directory for each released format. They are never rewritten: every later version must open them."""
 
+import json
 import shutil
 from pathlib import Path
 
 import pytest
 
 from squad_core import Squad
+from tests.providers import connect, serve
 from tests.runs import answer, output, statuses
 
 
@@ -45,3 +47,17 @@ async def test_its_waiting_run_goes_on_from_its_gate(stored):
         [1, 2],
         "sure",
     )
+
+
+@pytest.mark.parametrize("kind", ["compatible", "deepseek", "moonshot", "openai", "anthropic"])
+async def test_a_conversation_goes_on_from_its_gate(data, monkeypatch, kind):
+    shutil.copytree(Path(__file__).parent / "format-1-conversation", data)
+    with serve(kind, ["Checked."]) as server:
+        connect(monkeypatch, server)
+        async with Squad(data) as squad:
+            done = await answer(squad, squad.inspect(squad.runs()[0].id), choice="reject", answer="Not now")
+    assert (done.status, output(done), server.refused) == ("completed", "Checked.", [])
+    (request,) = server.requests
+    assert "Wrote notes.txt" in request.results[0] and "Not now" in request.results[1]
+    assert "Now I check them." in request.text
+    assert ("The notes come first." in json.dumps(request.body)) is (kind not in ("openai", "anthropic"))

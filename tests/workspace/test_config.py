@@ -53,8 +53,8 @@ def test_a_file_from_windows_reads_the_same(config, encoding):
 def test_an_address_from_the_environment_never_gets_the_files_key(config, monkeypatch):
     monkeypatch.setenv("AGENT_SQUAD_LLM_BASE_URL", "http://b/v1")
     monkeypatch.setenv("AGENT_SQUAD_LLM_MODEL", "m")
-    name, provider, model = load_settings(config.parent).choose()
-    assert (name, provider.base_url, provider.api_key, model) == ("env", "http://b/v1", None, "m")
+    name, provider = load_settings(config.parent).choose()
+    assert (name, provider.base_url, provider.api_key, provider.model) == ("env", "http://b/v1", None, "m")
 
 
 def test_a_model_or_key_alone_overrides_the_default_provider(config, monkeypatch):

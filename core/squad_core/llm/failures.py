@@ -81,7 +81,7 @@ def failure(
     )
     if status == 402 or spent or _NO_CREDIT.search(message):
         return NoCredit(f"{said} Check the account's balance and spending limits.")
-    if status in (401, 403):
+    if status in (401, 403) or "API key not valid" in message:
         return NoAccess(f"{said} Check {CHECK_KEY}.")
     if _NO_TOOLS.search(message) and status != 429:
         return ToolsRefused(f"{said} Choose a model that calls tools, or turn them on in the server.")

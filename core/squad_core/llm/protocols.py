@@ -3,9 +3,11 @@
 import asyncio
 import gc
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from importlib import import_module
 from typing import NamedTuple, Protocol
+
+from pydantic import JsonValue
 
 from squad_core.llm.endpoint import Endpoint
 from squad_core.llm.messages import Message, Schema
@@ -24,6 +26,8 @@ class ModelRequest(NamedTuple):
     tools: Sequence[Schema] = ()
     schema: Schema | None = None
     """The shape that the reply should have. The messages ask for it too, so a protocol may leave it out."""
+    sampling: Mapping[str, JsonValue] = {}
+    """The model's own defaults, for a server that would put others in their place."""
 
 
 class Provider(Protocol):

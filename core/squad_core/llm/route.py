@@ -36,7 +36,7 @@ class Route:
         self._settings = choice.provider
         self._provider: Provider | None = None
         self._facts: ModelFacts | None = None
-        self._ollama_context: int | None = None
+        self._loaded: ollama.LoadedModel | None = None
         self._server = connections.shared(("server", self._endpoint.url), _Server)
         self._server.is_ollama |= self._settings.kind is ProviderKind.OLLAMA
         self._server.answered |= choice.model in caller.reached
@@ -61,8 +61,9 @@ class Route:
         facts = self._facts = self._facts or await asyncio.to_thread(prices.facts_of, self._settings)
         if not self._server.is_ollama:
             return facts
-        real = self._ollama_context = self._ollama_context or await ollama.context_tokens(self._endpoint)
-        sizes = filter(None, [real, facts.context_tokens])
+        if not (self._loaded and self._loaded.context_tokens):
+            self._loaded = await ollama.load(self._endpoint)
+        sizes = filter(None, [self._loaded.context_tokens, facts.context_tokens])
         return facts.but(context_tokens=min(sizes, default=ollama.USUAL_CONTEXT))
 
     async def attempt(self, request: ModelRequest, queued: Callable[[bool], None]) -> Assistant:
@@ -80,6 +81,7 @@ class Route:
         request, known_ollama = request._replace(messages=own), self._server.is_ollama
         size = tokens.of_messages(own) + tokens.of_tools(request.tools)
         await self._require_room(size * self.correction)
+        request = request._replace(sampling=self._loaded.sampling) if self._loaded else request
         provider = self._provider = self._provider or await provider_at(endpoint)
         limit = settings.max_concurrent or (ollama.AT_ONCE if known_ollama else None)
         async with connections.turn(self.choice.provider_name, limit, queued):

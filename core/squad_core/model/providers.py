@@ -61,8 +61,6 @@ class Profile(NamedTuple):
     """A field that every earlier tool call must come back with, even if it is empty."""
     quota_is_a_rate: bool = False
     """Its `insufficient_quota` is a rate limit. Elsewhere that code means an empty account."""
-    foreign_signature: JsonValue = None
-    """What stands in for the signature of a tool call that another model made."""
 
     @property
     def needs_key(self) -> bool:
@@ -93,7 +91,6 @@ PROFILES = {
         r"generativelanguage\.googleapis\.com",
         ("GEMINI_API_KEY", "GOOGLE_API_KEY"),
         price_list="google",
-        foreign_signature={"google": {"thought_signature": "skip_thought_signature_validator"}},
     ),
     ProviderKind.DEEPSEEK: Profile(
         "DeepSeek",

@@ -10,7 +10,7 @@ from squad_core.model.contract import Contract
 from squad_core.model.gates import Decision
 from squad_core.model.outcomes import CommandRequest, Done, Suspended
 from squad_core.workspace.checkpoints import Checkpoint
-from tests.model_server import DROP, calls, error, says, stream
+from tests.model_server import calls, error, says
 
 READ = calls(("read_file", {"path": "TASK.md"}))
 WRITE = calls(("write_file", {"path": "a.txt", "content": "a"}), text="Noting it.")
@@ -37,10 +37,10 @@ async def test_every_bad_call_gets_one_error_under_the_id_that_the_request_shows
     assert done == Done(output="ok")
 
 
-@pytest.mark.parametrize(("failure", "transient"), [(stream(DROP), True), (error(401), False)])
-async def test_it_resumes_after_a_failure_and_repeats_nothing(bench, play, failure, transient):
+@pytest.mark.parametrize(("failure", "pauses"), [(error(429, retry_after=3600), True), (error(401), False)])
+async def test_it_resumes_after_a_failure_and_repeats_nothing(bench, play, failure, pauses):
     failed, before = await play([WRITE, failure])
-    assert (failed.transient, failed.resumable) == (transient, True)
+    assert (failed.pauses, failed.resumable) == (pauses, True)
     (bench.folder / "a.txt").unlink()
     done, after = await play(["ok"])
     assert (done, after[0].messages) == (Done(output="ok"), before[1].messages)

@@ -46,8 +46,7 @@ _LOGGED_CHARS = 4000
 _REPLY_TOKENS = 8000
 """The room that is kept for a reply, or an eighth of a small context."""
 _NOT_RUN = (
-    "Your reply held a tool call written as text, so nothing ran. Make a real tool call, or give your final"
-    " answer in plain words."
+    "That was a tool call written as text, so nothing ran. Call the tool properly, or answer without it."
 )
 
 
@@ -162,11 +161,16 @@ class _Agent:
         if isinstance(error, EmptyReply) and self.scope.has_output():
             conversation.record(Replied(reply=Assistant.of("")))
             return
-        advice = _NOT_RUN if isinstance(error, CallAsText) else "Your reply was empty. Go on with your task."
-        if not isinstance(error, ToolsRefused) and self.correct(Fault.NO_ANSWER, advice):
-            return
-        needs_tools = role.mcp_servers or shell_tools(role) or not self.assignment.brief_parts.self_contained
-        if conversation.with_tools and not needs_tools:
+        brief, faults = self.assignment.brief_parts, conversation.faults.count(Fault.NO_ANSWER)
+        can_do_without = (
+            conversation.with_tools and brief.self_contained and not (role.mcp_servers or shell_tools(role))
+        )
+        if not (isinstance(error, ToolsRefused) or (can_do_without and faults)):
+            advice = _NOT_RUN if isinstance(error, CallAsText) else "Your reply was empty."
+            # A small model answers whatever it read last.
+            if self.correct(Fault.NO_ANSWER, f"{advice}\n\n{excerpt(brief.task or brief.goal, 1000)}"):
+                return
+        if can_do_without:
             conversation.record(self.opening(with_tools=False))
             self.log(LogKind.STATUS, f"{error} The task needs no tools, so the model is asked without them.")
         elif isinstance(error, CallAsText):

@@ -1,5 +1,6 @@
 """The JSON of chat completions: strict in what is sent, lenient in what is read."""
 
+from collections.abc import Sequence
 from typing import assert_never
 
 from pydantic import BaseModel, JsonValue, NonNegativeFloat, NonNegativeInt
@@ -23,6 +24,7 @@ FIELD = "field"
 """In the state of a reasoning part: the name under which its text came."""
 DETAILS = "reasoning_details"
 SIGNATURE = "extra_content"
+_NO_SIGNATURE = "skip_thought_signature_validator"
 
 
 def request_body(settings: ProviderSettings, request: ModelRequest) -> Body:
@@ -31,6 +33,7 @@ def request_body(settings: ProviderSettings, request: ModelRequest) -> Body:
         "messages": [_message(each, settings) for each in request.messages],
         "stream": True,
         "stream_options": {"include_usage": True},
+        **request.sampling,
     }
     if request.tools:
         body["tools"] = [
@@ -60,11 +63,11 @@ def _message(message: Message, settings: ProviderSettings) -> Body:
             body["tool_call_id"] = message.call_id
         case Assistant():
             if calls := message.calls:
-                signed = any(SIGNATURE in each.state for each in calls)
-                stand_in = None if signed else settings.profile.foreign_signature
-                body["tool_calls"] = [_call(each, stand_in) for each in calls]
+                body["tool_calls"] = [_call(each) for each in calls]
             if settings.send_reasoning is not False:
                 body |= _reasoning(message, settings)
+            if calls and DETAILS not in body and not any(SIGNATURE in each.state for each in calls):
+                body |= _unsigned(calls, settings)
         case User() if any(isinstance(each, Image) for each in message.parts):
             body["content"] = [_content(each) for each in message.parts if isinstance(each, Text | Image)]
         case System() | User():
@@ -93,11 +96,21 @@ def _content(part: Text | Image) -> Body:
     return {"type": "image_url", "image_url": {"url": f"data:{part.media_type};base64,{part.base64}"}}
 
 
-def _call(call: ToolCall, stand_in: JsonValue) -> Body:
+def _call(call: ToolCall) -> Body:
     function: Body = {"name": call.name, "arguments": call.sendable_arguments}
-    body: Body = {"id": call.id, "type": "function", "function": function}
-    signature = call.state.get(SIGNATURE, stand_in)
-    return body | {SIGNATURE: signature} if signature else body
+    signature = {SIGNATURE: call.state[SIGNATURE]} if SIGNATURE in call.state else {}
+    return {"id": call.id, "type": "function", "function": function, **signature}
+
+
+def _unsigned(calls: Sequence[ToolCall], settings: ProviderSettings) -> Body:
+    """Gemini refuses an earlier call with no signature. One that another model made gets Google's stand-in."""
+    if settings.kind is ProviderKind.GEMINI:
+        state = {SIGNATURE: {"google": {"thought_signature": _NO_SIGNATURE}}}
+        return {"tool_calls": [_call(each.but(state=state)) for each in calls]}
+    if settings.kind is ProviderKind.OPENROUTER and "gemini" in settings.model:
+        sealed: Body = {"type": "reasoning.encrypted", "data": _NO_SIGNATURE, "format": "google-gemini-v1"}
+        return {DETAILS: [sealed | {"id": calls[0].id, "index": 0}]}
+    return {}
 
 
 class Function(BaseModel):
