@@ -1,5 +1,6 @@
 """Times, counts and costs in a few cells."""
 
+import math
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -20,10 +21,20 @@ def age(seconds: float) -> str:
     return "now"
 
 
+def countdown(seconds: float) -> str:
+    """Such as "in 12s", or "now" once it is due."""
+    left = math.ceil(seconds)
+    return "now" if left <= 0 else f"in {left}s" if left < 100 else f"in {age(left)}"
+
+
 def amount(number: int) -> str:
     if number < 1000:
         return str(number)
     return f"{number / 1000:.1f}k" if number < 999_950 else f"{number / 1e6:.1f}M"
+
+
+def round_amount(number: int) -> str:
+    return amount(number).replace(".0", "")
 
 
 def file_size(size: int) -> str:
@@ -34,12 +45,24 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def qualified(figure: str, usage: "Usage") -> str:
+    """A tilde marks an estimate, and a plus a lower bound."""
+    return f"~{figure}" if usage.estimated else f"{figure}+" if usage.unmetered_calls else figure
+
+
 def tokens(usage: "Usage") -> str:
-    """Empty when unknown. A plus marks a lower bound."""
-    return "" if usage.tokens is None else amount(usage.tokens) + "+" * bool(usage.unmetered_calls)
+    """Empty when unknown."""
+    return "" if usage.tokens is None else qualified(amount(usage.tokens), usage)
+
+
+def cached_share(usage: "Usage") -> str:
+    """Of the input. Empty when unknown."""
+    known = usage.cached_tokens is not None and usage.input_tokens
+    return f"{(usage.cached_tokens or 0) / known:.0%}" if known else ""
 
 
 def spending(usage: "Usage") -> str:
     used = f"{tokens(usage)} tokens" if tokens(usage) else "tokens unknown" if usage.unmetered_calls else ""
     cost = "" if usage.cost is None else "<$0.01" if 0 < usage.cost < 0.005 else f"${usage.cost:,.2f}"
+    cost = f"~{cost}" if usage.estimated and cost.startswith("$") else cost
     return " · ".join(filter(None, [used, cost]))

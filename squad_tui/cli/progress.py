@@ -1,10 +1,12 @@
 """A run's events as lines of text."""
 
+import math
 import time
 
 from squad_core.model.reports import Event
 from squad_core.model.text import first_line
 from squad_tui.cli.printer import Part, Printer, Style, Styled, faint, status, strong
+from squad_tui.figures import countdown
 
 _STEP_WORDS = {
     "step_started": Styled("started", Style.ACTIVE),
@@ -12,6 +14,26 @@ _STEP_WORDS = {
     "step_failed": Styled("failed", Style.BAD),
     "step_skipped": faint("skipped"),
 }
+_REMIND_S = 120
+
+
+class Progress:
+    """Prints a run's events live. Of the many tries in an outage, it prints one every two minutes."""
+
+    def __init__(self, out: Printer) -> None:
+        self._out = out
+        self._told: dict[str, float] = {}
+
+    def print(self, event: Event) -> None:
+        if provider := _awaited(event):
+            if abs(event.ts - self._told.get(provider, -math.inf)) < _REMIND_S:
+                return
+            self._told[provider] = event.ts
+        print_event(self._out, event)
+
+
+def _awaited(event: Event) -> str:
+    return str(event.data.get("provider") or "") if event.type == "detail" else ""
 
 
 def print_event(out: Printer, event: Event, numbered: bool = False) -> None:
@@ -37,6 +59,9 @@ def _describe(event: Event) -> tuple[Styled, list[Part]]:
             return strong("run"), [strong(event.run_id), "  ", first_line(text("goal"))]
         case "phase":
             return faint(text("phase")), [text("step")]
+        case "detail" if isinstance(next_try := event.data.get("next_try"), int | float):
+            when = faint(f" Next try {countdown(next_try - event.ts)}.")
+            return Styled("waiting", Style.NOTICE), [text("step") and f"{text('step')}: ", text("text"), when]
         case "detail":
             return faint("note"), [text("step") and f"{text('step')}: ", text("text")]
         case "human_input_required":

@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from squad_core.model.endings import RunStatus
 from squad_core.model.errors import DamagedRun, NotFound
 from squad_core.model.reports import Run, RunSummary
 from squad_core.model.text import first_line
@@ -16,7 +17,10 @@ from squad_tui.cli.printer import Part, Style, Styled, status, strong
 from squad_tui.cli.progress import print_event
 from squad_tui.cli.results import print_how_to_answer, print_result
 from squad_tui.cli.session import Code, Session
+from squad_tui.figures import countdown
 from squad_tui.visible import visible
+
+_REASON_SIZE = 44
 
 
 def list_runs(ctx: typer.Context) -> None:
@@ -25,14 +29,20 @@ def list_runs(ctx: typer.Context) -> None:
     runs = session.squad.runs()
     session.warn(run.reason for run in runs if run.damaged)
     heads = ["RUN", "STATUS", "STEPS", "STARTED", "GOAL"]
-    session.show(runs, lambda: session.table(heads, [_row(run) for run in runs], "runs", "run", "YOUR GOAL"))
+    rows = (_row(run, session.squad.clock()) for run in runs)
+    session.show(runs, lambda: session.table(heads, list(rows), "runs", "run", "YOUR GOAL"))
 
 
-def _row(run: RunSummary) -> list[Part]:
+def _row(run: RunSummary, now: float) -> list[Part]:
     word, style = status("damaged" if run.damaged else run.status)
+    notes: list[str] = [*run.gates[:1]]
+    if run.awaiting:
+        notes.append(f"awaits {run.awaiting.provider}, next try {countdown(run.awaiting.next_try - now)}")
+    elif run.status is RunStatus.PAUSED and run.reason and not run.damaged:
+        notes.append(first_line(run.reason.partition(". ")[0].removesuffix("."), _REASON_SIZE))
     return [
         run.id,
-        Styled(word + (f" ({run.gates[0]})" if run.gates else ""), style),
+        Styled(word + (f" ({'; '.join(notes)})" if notes else ""), style),
         f"{run.progress.done}/{run.progress.total}",
         time.strftime("%Y-%m-%d %H:%M", time.localtime(run.started)) if run.started else "",
         first_line(run.goal),

@@ -7,6 +7,7 @@ from squad_core.model.usage import Usage
 from squad_tui.cli.gates import EDIT, print_gate
 from squad_tui.cli.printer import faint, status, strong
 from squad_tui.cli.session import Code, Session
+from squad_tui.figures import cached_share, countdown, counted
 
 _CODES = {
     RunStatus.COMPLETED: Code.OK,
@@ -34,6 +35,9 @@ def print_result(session: Session, run: Run) -> None:
     out.line(strong(f"Run {run.id}: "), status(run.status), unchecked)
     if run.reason:
         out.block(run.reason)
+    if wait := run.awaiting:
+        when = countdown(wait.next_try - session.squad.clock())
+        out.field("Awaiting", f"{wait.provider}, next try {when}. {wait.cause}".rstrip(), 0)
     for card in run.cards:
         out.line(strong(card.title))
         out.block(card.text, 2)
@@ -73,9 +77,15 @@ def print_how_to_answer(session: Session, run_id: str, gate: Gate) -> None:
 
 
 def usage_text(usage: Usage) -> str:
-    def count(tokens: int | None) -> str:
-        return "unknown" if tokens is None else f"{tokens:,}"
+    about = "~" * usage.estimated
 
-    cost = "" if usage.cost is None else f", cost {usage.cost:.4f}"
-    bound = "at least " if usage.unmetered_calls else ""
-    return f"{bound}{count(usage.input_tokens)} tokens in, {count(usage.output_tokens)} out{cost}"
+    def count(tokens: int | None) -> str:
+        return "unknown" if tokens is None else f"{about}{tokens:,}"
+
+    cost = "" if usage.cost is None else f", cost {about}{usage.cost:.4f}"
+    bound = "at least " if usage.unmetered_calls and not usage.estimated else ""
+    cached = f" ({cached_share(usage)} cached)" if usage.cached_tokens and usage.input_tokens else ""
+    reasoning = f" ({usage.reasoning_tokens:,} reasoning)" if usage.reasoning_tokens else ""
+    why = about and f"; estimated, since {counted(usage.unmetered_calls, 'call')} reported nothing"
+    read, written = count(usage.input_tokens), count(usage.output_tokens)
+    return f"{bound}{read} tokens in{cached}, {written} out{reasoning}{cost}{why}"

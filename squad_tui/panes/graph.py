@@ -8,6 +8,7 @@ from typing import NamedTuple
 from rich.cells import cell_len
 from textual.content import Content
 
+from squad_core.model.calls import ProviderWait
 from squad_core.model.endings import RunStatus
 from squad_core.model.entries import Again
 from squad_core.model.reports import stand_ins
@@ -29,6 +30,7 @@ from squad_tui.words import gate_name
 
 TICK_S = 0.2
 _TIME, _TOKENS, _LEAST_BAR = 7, 7, 8
+_REASON_LINES, _CAUSE_FROM = 4, 80
 _MEASURED = 400
 """Columns are sized by at most this many steps, from both ends of the run."""
 _AGAIN = {
@@ -112,7 +114,7 @@ class Graph:
         state = view.state
         if not self._layout or self._layout.state is not state:
             self._layout = _Layout(view, self._layout)
-        layout, head = self._layout, [spread(_activity(view), _labels(state), width)]
+        layout, head = self._layout, _head(view, width)
         end = layout.timeline.end(state.now, view.now if view.moving else None, bool(state.open_gates))
         lines = Drawn(
             len(layout.rows),
@@ -174,6 +176,8 @@ def _line(layout: _Layout, columns: _Columns, view: RunView, end: float, index: 
         look = looks.Look("◇", looks.color(row.role, view.state))
     if row.status is StepStatus.WAITING:
         time = Content.styled("leased" if row.id in view.state.leases else "waits", look.style)
+    elif (wait := view.state.provider_waits.get(row.id)) and not view.halted:
+        time = safe(figures.countdown(wait.next_try - view.now), look.style)
     else:
         time = safe(figures.duration(looks.worked(row, view)) if row.attempt else "", MUTED)
     shade = f"{look.style} 55%" if row.status is StepStatus.COMPLETED else look.style
@@ -205,6 +209,8 @@ def _label(row: StepRow, state: RunState, width: int) -> Content:
 
 
 def _marks(row: StepRow, state: RunState) -> Iterator[Content]:
+    if wait := state.provider_waits.get(row.id):
+        yield safe(f"↻ {wait.provider}", looks.AWAITING.style, one_line=True)
     if row.spec.loop:
         rounds = row.times(Again.ITERATION) + bool(row.attempt)
         yield safe(f"↻ {rounds}/{row.spec.loop.max_iterations}", "$accent")
@@ -228,13 +234,40 @@ def _marks(row: StepRow, state: RunState) -> Iterator[Content]:
         yield safe("asks first", FAINT)
 
 
-def _activity(view: RunView) -> Content:
+def _head(view: RunView, width: int) -> list[Content]:
+    """A pause has no result to explain it, so its reason may take more lines."""
+    state, activity, labels = view.state, _activity(view, width), _labels(view.state)
+    if state.status is RunStatus.PAUSED and activity.cell_length + labels.cell_length >= width:
+        first, *rest = looks.clipped(activity, width - labels.cell_length - 1, _REASON_LINES)
+        return [spread(first, labels, width), *rest]
+    return [spread(activity, labels, width)]
+
+
+def _awaited(view: RunView, wait: ProviderWait, width: int) -> Content:
+    state = view.state
+    rows = [state.steps[step] for step in state.provider_waits]
+    backstage = dict.fromkeys(looks.step_label(row) for row in rows if row.backstage)
+    others = len(state.steps.running) - len(rows)
+    return looks.dotted(
+        looks.AWAITING.mark(
+            f"{', '.join(backstage)} awaits {wait.provider}" if backstage else f"Awaiting {wait.provider}"
+        ),
+        f"next try {figures.countdown(wait.next_try - view.now)}",
+        f"{figures.counted(others, 'step')} at work" if others > 0 else "",
+        f"{figures.counted(len(state.open_gates), 'gate')} open" if state.open_gates else "",
+        wait.cause[:400] if width >= _CAUSE_FROM else "",
+    )
+
+
+def _activity(view: RunView, width: int) -> Content:
     """What the run as a whole is doing."""
     state = view.state
     if view.halted:
         return looks.dotted(looks.PAUSED.mark("Paused"), view.halted)
     look = looks.RUNS[state.status]
     if state.status is RunStatus.RUNNING:
+        if wait := state.provider_wait:
+            return _awaited(view, wait, width)
         running = [state.steps[step] for step in state.steps.running]
         backstage = dict.fromkeys(looks.step_label(row) for row in running if row.backstage)
         working = sum(not row.backstage for row in running)

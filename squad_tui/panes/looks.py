@@ -11,6 +11,7 @@ from squad_core.model.steps import Purpose
 from squad_core.model.text import excerpt
 from squad_tui.panes.contract import RunView
 from squad_tui.panes.marks import ASKING as ASKING
+from squad_tui.panes.marks import AWAITING as AWAITING
 from squad_tui.panes.marks import BAD as BAD
 from squad_tui.panes.marks import DOT as DOT
 from squad_tui.panes.marks import FAINT as FAINT
@@ -48,6 +49,8 @@ _ACTIVITIES = {
 def step_look(row: StepRow, view: RunView) -> Look:
     if row.wants_worker:
         return WORKING if row.id in view.state.leases else FREE
+    if row.id in view.state.provider_waits and not view.halted:
+        return AWAITING
     return PAUSED if view.halted and row.status is StepStatus.RUNNING else STEPS[row.status]
 
 

@@ -20,6 +20,8 @@ class Look(NamedTuple):
 
 WORKING, ASKING, PAUSED = Look("●", "$running"), Look("▲", "$warning"), Look("‖", "$accent")
 GOOD, BAD, STOPPED = Look("✔", "$success"), Look("✖", "$error"), Look("■", MUTED)
+AWAITING = Look("◔", "$warning")
+"""Waiting out a provider, which needs nothing of the operator."""
 RUNS = {
     "running": WORKING,
     "waiting": ASKING,

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from textual.content import Content
 
 from squad_tui import figures
-from squad_tui.panes.marks import ASKING, FAINT, MUTED, RUNS, Look, dotted
+from squad_tui.panes.marks import ASKING, AWAITING, FAINT, MUTED, RUNS, Look, dotted
 from squad_tui.safe import safe
 from squad_tui.watching.listing import Entry, Listing
 from squad_tui.widgets.sheet import Drawn, Sheet, notice
@@ -28,6 +28,8 @@ _COLUMNS = {
 """Each one's cells, and the width of table from which it shows."""
 _TO_THE_LEFT = ("Status", "Topology", "Id")
 _GAP = "  "
+_PROGRESS_AND_REASON_FROM = 26
+_WAIT_WORDS = (("awaits ", " · next try "), ("awaits ", " · try "), ("retry ", " "))
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,11 @@ class RunList:
         if index % 2 == 0:
             return spread(_titled(entry), self._age(entry), self.width)
         shows_progress = not entry.trouble and entry.status not in ("completed", "failed")
-        detail = dotted(_progress(entry) if shows_progress else "", standing(entry))
+        status = self._status(entry, self.width - 2)
+        detail = dotted(_progress(entry) if shows_progress else "", status)
+        crowded = entry.awaited or (entry.reason and self.width < _PROGRESS_AND_REASON_FROM)
+        if crowded and detail.cell_length > self.width - 2:
+            detail = status
         for tag in reversed(entry.tags):
             if (longer := dotted(detail, safe(tag, FAINT, one_line=True))).cell_length <= self.width - 2:
                 detail = longer
@@ -79,7 +85,7 @@ class RunList:
         quiet = max(self.now - last, 0)
         since = f"{quiet:.0f}s" if quiet < 60 else figures.age(quiet)
         cells = {
-            "Status": standing(entry),
+            "Status": self._status(entry, _COLUMNS["Status"][0]),
             "Steps": safe(_progress(entry), MUTED),
             "Topology": safe(entry.tags[0] if entry.tags else "", MUTED, one_line=True),
             "Tokens": safe(entry.tokens, MUTED),
@@ -89,6 +95,21 @@ class RunList:
             "Id": safe(entry.id, FAINT, one_line=True),
         }
         return self._cells(self._mark(entry) + _titled(entry) if self.marked else _titled(entry), cells)
+
+    def _status(self, entry: Entry, room: int) -> Content:
+        """A wait loses its words before it loses the provider or the time."""
+        if look_of(entry) is not AWAITING:
+            return standing(entry)
+        provider, when = (
+            safe(entry.awaited, AWAITING.style, one_line=True),
+            figures.countdown(entry.next_try - self.now),
+        )
+        # Sized for the longest countdown, so that the words do not change as it runs down.
+        spare = room - provider.cell_length - len("in 99s")
+        for before, after in _WAIT_WORDS:
+            if len(before + after) <= spare:
+                return Content.assemble((before, AWAITING.style), provider, (after + when, MUTED))
+        return provider.truncate(room - len(" in 99s"), ellipsis=True) + safe(f" {when}", MUTED)
 
     def _cells(self, first: Content, cells: Mapping[str, Content]) -> Content:
         rest = Content(_GAP).join(
@@ -106,7 +127,9 @@ class RunList:
 
 
 def look_of(entry: Entry) -> Look:
-    return _TROUBLE if entry.trouble else ASKING if entry.gates else RUNS.get(entry.status, _TROUBLE)
+    if entry.trouble or entry.gates:
+        return _TROUBLE if entry.trouble else ASKING
+    return AWAITING if entry.awaited else RUNS.get(entry.status, _TROUBLE)
 
 
 def standing(entry: Entry) -> Content:
@@ -117,6 +140,10 @@ def standing(entry: Entry) -> Content:
     if entry.gates:
         more = f" +{len(entry.gates) - 1}" * (len(entry.gates) > 1)
         return safe(gate_name(entry.gates[0]) + more, style, one_line=True)
+    if entry.awaited:
+        return safe(f"awaits {entry.awaited}", style, one_line=True)
+    if entry.status == "paused":
+        return dotted(entry.status, entry.reason)
     if entry.status == "running":
         return safe("running" if entry.total else "planning", style)
     return dotted(safe("failed", style), entry.reason) if entry.status == "failed" else dotted(entry.status)

@@ -1,8 +1,12 @@
 """The Usage pane: tokens and cost by role, model and step. What no server reported shows as unknown."""
 
+from collections.abc import Iterator
+
 from textual.content import Content
 
 from squad_core.model import usage as spent
+from squad_core.model.options import DEFAULT_MAX_COST, DEFAULT_MAX_TOKENS
+from squad_core.model.state import RunState
 from squad_tui import figures
 from squad_tui.panes import looks
 from squad_tui.panes.contract import RunView
@@ -11,7 +15,7 @@ from squad_tui.safe import safe
 from squad_tui.widgets.sheet import BLANK, Drawn, Sheet, notice
 from squad_tui.widgets.text import fit, wrap
 
-_FIGURE, _SPLIT_FROM = 8, 60
+_FIGURE, _SPLIT_FROM, _DETAIL_FROM = 8, 60, 76
 Row = tuple[str, spent.Usage | None, str]
 """A name, its usage or None for a heading, and its color."""
 
@@ -37,39 +41,71 @@ class Usage:
             section.sort(key=lambda row: -((row[1] and row[1].tokens) or 0))
             rows += [*[("", None, "")] * bool(rows), (title, None, ""), *section]
         total = state.usage
-        limits = [
-            f"of {figures.amount(state.options.max_tokens)} tokens" if state.options.max_tokens else "",
-            f"of ${state.options.max_cost:,.2f}" if state.options.max_cost else "",
-        ]
-        head = [looks.dotted(safe(figures.spending(total) or "tokens unknown", "bold"), *limits)]
-        if total.unmetered_calls:
-            calls = figures.counted(total.unmetered_calls, "call")
-            head += wrap(safe(f"{calls} reported nothing, so + marks a lower bound.", "$warning"), width)
+        columns = _columns(total, width)
         lines = Drawn(
             len(rows),
-            lambda index: _line(rows[index], total.tokens or 0, width),
+            lambda index: _line(rows[index], columns, total.tokens or 0, width),
             lambda index: _words(rows[index]),
         )
-        return Sheet(lines, head)
+        return Sheet(lines, [line for each in _head(state) if each for line in wrap(each, width)])
+
+
+def _head(state: RunState) -> Iterator[Content]:
+    total = state.usage
+    yield looks.dotted(safe(figures.spending(total) or "tokens unknown", "bold"), *_limits(state))
+    cached, reasoning = figures.cached_share(total), total.reasoning_tokens
+    yield looks.dotted(
+        cached and f"{cached} of input cached",
+        f"{figures.amount(reasoning)} reasoning tokens" if reasoning else "",
+    )
+    if total.unmetered_calls or total.estimated:
+        mark = "~ marks an estimate" if total.estimated else "+ marks a lower bound"
+        yield safe(
+            f"{figures.counted(total.unmetered_calls, 'call')} reported nothing, so {mark}.", "$warning"
+        )
+
+
+def _limits(state: RunState) -> Iterator[str]:
+    options = state.options
+    if options.has_default_budget:
+        cost, tokens = f"${DEFAULT_MAX_COST}", figures.round_amount(DEFAULT_MAX_TOKENS)
+        if state.usage.cost is None:
+            yield f"default budget {tokens} tokens"
+        else:
+            yield f"default budget {cost}" + f" or {tokens} unpriced tokens" * bool(state.unpriced_tokens)
+    if options.max_tokens:
+        yield f"of {figures.amount(options.max_tokens)} tokens"
+    if options.max_cost:
+        yield f"of ${options.max_cost:,.2f}"
+
+
+def _columns(total: spent.Usage, width: int) -> list[str]:
+    split, detail = width >= _SPLIT_FROM, width >= _DETAIL_FROM
+    shown = {
+        "in": split,
+        "cached": detail and total.cached_tokens,
+        "out": split,
+        "think": detail and total.reasoning_tokens,
+    }
+    return [*(name for name, wanted in shown.items() if wanted), "tokens", "cost"]
 
 
 def _words(row: Row) -> str:
     return f"{row[0]}  {figures.spending(row[1])}" if row[1] else row[0]
 
 
-def _line(row: Row, total: int, width: int) -> Content:
+def _line(row: Row, columns: list[str], total: int, width: int) -> Content:
     name, used, color = row
-    columns = ["in", "out"] * (width >= _SPLIT_FROM) + ["tokens", "cost"]
     room = width - _FIGURE * len(columns)
     if used is None:
         titles = Content.styled("".join(each.rjust(_FIGURE) for each in columns), FAINT)
         return looks.heading(name, room) + titles if name else BLANK
-    more = "+" * bool(used.unmetered_calls)
-    split = [
-        None if each is None else figures.amount(each) for each in (used.input_tokens, used.output_tokens)
-    ]
-    cost = None if used.cost is None else f"${used.cost:,.{3 if used.cost < 1 else 2}f}{more}"
-    values = [*split, figures.tokens(used), cost][-len(columns) :]
+    counts = {"in": used.input_tokens, "out": used.output_tokens, "think": used.reasoning_tokens}
+    known = {column: figures.amount(count) for column, count in counts.items() if count is not None}
+    known |= {"cached": figures.cached_share(used), "tokens": figures.tokens(used)}
+    if used.cost is not None:
+        known["cost"] = figures.qualified(f"${used.cost:,.{3 if used.cost < 1 else 2}f}", used)
+    values = map(known.get, columns)
     label = min(room, max(room // 2, 20), 32)
     cells = max(room - label - 1, 0)
     bar = "━" * min(-(-(used.tokens or 0) * cells // total), cells) if total else ""

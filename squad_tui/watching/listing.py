@@ -32,6 +32,9 @@ class Entry(NamedTuple):
     cost: float | None = None
     orphaned: bool = False
     retryable: bool = False
+    awaited: str = ""
+    """The provider that a running run is waiting out."""
+    next_try: float = 0
 
     @property
     def ended(self) -> bool:

@@ -19,6 +19,7 @@ BATCH = 400
 
 
 def entry_of(summary: RunSummary) -> Entry:
+    wait = summary.awaiting if summary.status is RunStatus.RUNNING else None
     return Entry(
         summary.id,
         first_line(titled(summary.goal, summary.lineage), TITLE_SIZE),
@@ -35,6 +36,8 @@ def entry_of(summary: RunSummary) -> Entry:
         summary.usage.cost,
         summary.orphaned,
         summary.retryable,
+        wait.provider if wait else "",
+        wait.next_try if wait else 0,
     )
 
 
