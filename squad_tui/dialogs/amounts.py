@@ -6,6 +6,7 @@ from typing import NamedTuple
 from squad_core.model.errors import InvalidInput
 
 _NUMBER = re.compile(r"\$?\s*((?:[0-9]{1,3}(?:,[0-9]{3}){1,4}|[0-9]{1,15})(?:\.[0-9]+)?|\.[0-9]+)\s*([a-z]*)")
+THOUSANDS = {"": 1, "k": 1000, "m": 1_000_000}
 
 
 class Amount(NamedTuple):
@@ -14,19 +15,23 @@ class Amount(NamedTuple):
     example: str
     units: dict[str, int]
     whole: bool = False
+    takes_zero: bool = False
 
     def read(self, typed: str) -> float:
         found = _NUMBER.fullmatch(typed.strip().lower())
+        if self.takes_zero and found and found[2] in self.units and not float(found[1].replace(",", "")):
+            return 0
         value = float(found[1].replace(",", "")) * self.units.get(found[2], 0) if found else 0
         value = round(value) if self.whole else value
         if not value:
-            raise InvalidInput(f"Give the {self.label} as an amount above zero, such as {self.example}.")
+            least = "0 or an amount" if self.takes_zero else "an amount above zero,"
+            raise InvalidInput(f"Give the {self.label} as {least} such as {self.example}.")
         return value
 
 
 # A deadline needs its unit: "30" is as likely minutes as seconds.
 BUDGETS = (
-    Amount("max_tokens", "tokens", "200k", {"": 1, "k": 1000, "m": 1_000_000}, whole=True),
-    Amount("max_cost", "cost", "$2.50", {"": 1}),
+    Amount("max_tokens", "tokens", "200k", THOUSANDS, whole=True, takes_zero=True),
+    Amount("max_cost", "cost", "$2.50", {"": 1}, takes_zero=True),
     Amount("deadline_s", "deadline", "30m", {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}),
 )

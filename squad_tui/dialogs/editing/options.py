@@ -44,8 +44,10 @@ def _one_of(name: str, label: str, words: Iterable[str], spaced: bool = False) -
     )
 
 
-def _limits() -> list[Slot]:
-    return [*map(Budget, BUDGETS), Slot("max_total_steps", "Steps in all", "No limit", spaced=True)]
+def _limits(of_run: bool) -> list[Slot]:
+    """Only a run has a default budget for 0 to lift."""
+    amounts = (each._replace(takes_zero=each.takes_zero and of_run) for each in BUDGETS)
+    return [*map(Budget, amounts), Slot("max_total_steps", "Steps in all", "No limit", spaced=True)]
 
 
 def _set_in(contract: Contract) -> str:
@@ -60,7 +62,7 @@ def _condition_form(condition: Condition | None) -> Editor[Condition]:
     def inner(name: str, label: str) -> Slot:
         return RowsSlot(name, label, Condition, partial(Summaries, form=_condition_form, summary=_set_in))
 
-    slots = [*_limits(), inner("any", "Or any of"), inner("all", "Or all of")]
+    slots = [*_limits(of_run=False), inner("any", "Or any of"), inner("all", "Or all of")]
     about = "It holds once one of these limits is reached."
     return Editor("Stop when", Condition, given(condition), slots, about=about)
 
@@ -107,7 +109,7 @@ def _options_form(squad: "Squad", roles: Roles, options: Options | None) -> Edit
         Slot("model", "Model", "Each role's own"),
         _one_of("language", "Language", Language),
         _number("max_parallel", "At once", "steps", spaced=True),
-        *_limits(),
+        *_limits(of_run=True),
         PartSlot("stop_when", "Stop when", Condition, _condition_form, _set_in, "Only the limits above"),
         _number("repair_budget", "Repairs", "after failed checks"),
         _number("check_timeout_s", "Check time", "seconds"),
@@ -138,6 +140,7 @@ def _options_form(squad: "Squad", roles: Roles, options: Options | None) -> Edit
         Slot("gate_timeout_s", "Gate time", "Seconds until an open gate fails the run"),
         _number("lease_s", "Lease", "seconds for an outside worker"),
         _number("retry_delay_s", "Retry after", "second"),
+        _number("outage_s", "Outage", "seconds of waiting for a provider, then a pause"),
         _one_of("durability", "Durability", Durability),
         Picked("evolve", "Learn from it", [_UNSET, *YES_OR_NO]),
     ]

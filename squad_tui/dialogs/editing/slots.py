@@ -88,7 +88,13 @@ class Pairs(Slot):
 
 class Budget(Slot):
     def __init__(self, amount: Amount) -> None:
-        super().__init__(amount.option, amount.label.capitalize(), f"No limit, or such as {amount.example}")
+        example = f"such as {amount.example}"
+        hint = (
+            f"The default budget, 0 for none, or {example}"
+            if amount.takes_zero
+            else f"No limit, or {example}"
+        )
+        super().__init__(amount.option, amount.label.capitalize(), hint)
         self._amount = amount
 
     def spell(self, value: JsonValue) -> str:

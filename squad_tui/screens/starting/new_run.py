@@ -10,7 +10,6 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import VerticalGroup
 from textual.content import Content
-from textual.widget import Widget
 from textual.widgets import Button, Select, Static
 
 from squad_core.model.errors import InvalidInput, NoModel, SquadError
@@ -20,15 +19,15 @@ from squad_core.model.settings import Settings
 from squad_core.model.steps import Check
 from squad_core.model.text import language_of
 from squad_tui import starters
-from squad_tui.dialogs.amounts import BUDGETS
 from squad_tui.dialogs.drafts import draft_of
-from squad_tui.dialogs.fields import MODES, Field, Line, Picker, TextBox, field_of
+from squad_tui.dialogs.fields import MODES, Field, Picker, TextBox, field_of
 from squad_tui.dialogs.form import Form, wrong
 from squad_tui.dialogs.frame import Action
 from squad_tui.dialogs.paths import PathBox
 from squad_tui.dialogs.rights import rights_of
 from squad_tui.link import AWAITED, Link
 from squad_tui.safe import safe
+from squad_tui.screens.starting.budget_fields import BudgetFields
 from squad_tui.screens.starting.connection import destination
 from squad_tui.screens.starting.materials_field import MaterialsField
 from squad_tui.screens.starting.workflow_inputs import WorkflowInputs
@@ -111,7 +110,7 @@ class NewRun(Form[str]):
             ],
         }
         self._pickers = {name: Picker(name, each) for name, each in options.items()}
-        self._budgets = [(each, Line(each.option, f"e.g. {each.example}")) for each in BUDGETS]
+        self._budget = BudgetFields()
         self._model, self._cast = Static(id="model", classes="said"), Static(classes="said")
 
     def compose_body(self) -> ComposeResult:
@@ -125,10 +124,7 @@ class NewRun(Form[str]):
         yield Field("Roles", self._cast).add_class("spaced")
         for name, picker in self._pickers.items():
             yield Field("Mode" if name == "hitl_mode" else name.capitalize(), picker)
-        budgets: list[Widget] = []
-        for amount, line in self._budgets:
-            budgets += [Static(amount.label, classes="unit"), line]
-        yield Field("Budget", *budgets).add_class("spaced", "budget")
+        yield self._budget
         yield Field("Model", self._model, Action("Connect…", "connect"))
 
     def on_mount(self) -> None:
@@ -184,6 +180,10 @@ class NewRun(Form[str]):
         if starter:
             self.run_worker(self._show_rights(starter), group="rights", exclusive=True)
         blueprint = self._blueprints.get(self._given("blueprint"))
+        plan = self._plan_of(starter) if starter else blueprint
+        self._budget.inherit(
+            self._settings.options | (plan.options.model_dump(exclude_unset=True) if plan else {})
+        )
         own = inputs.workflow.roles if inputs else blueprint.roles if blueprint else ()
         model, roles = blueprint.options.model if blueprint else "", () if starter else (*self._roles, *own)
         line, remarks = destination(
@@ -270,12 +270,7 @@ class NewRun(Form[str]):
             options["checks"] = [
                 Check.shell(each).model_dump(mode="json", exclude_defaults=True) for each in commands
             ]
-        for amount, line in self._budgets:
-            try:
-                options |= {amount.option: amount.read(line.value)} if line.value.strip() else {}
-            except InvalidInput as error:
-                raise wrong(amount.option, str(error)) from None
-        return options
+        return options | self._budget.typed()
 
     def place(self, error: SquadError) -> None:
         inputs = self._workflows.get(self._from.picked)

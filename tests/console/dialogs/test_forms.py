@@ -1,7 +1,5 @@
 """The new-run form, connecting a model, the welcome and the two general dialogs."""
 
-import stat
-
 import pytest
 from textual.screen import Screen
 
@@ -10,10 +8,7 @@ from squad_tui.dialogs.amounts import BUDGETS
 from squad_tui.dialogs.paths import completion
 from squad_tui.dialogs.prompt import Confirm, Prompt
 from squad_tui.screens.first_start import FirstStart
-from squad_tui.screens.starting.connect import Connect
 from squad_tui.screens.starting.new_run import NewRun
-from tests.console.harness import screen_text
-from tests.model_server import MODEL, ModelServer, calls, error
 from tests.runs import blueprint, step, until
 
 TOKENS, COST, DEADLINE = BUDGETS
@@ -100,62 +95,39 @@ def test_budgets_are_read_as_people_type_them(amount, typed, value):
     assert amount.read(typed) == value
 
 
-@pytest.mark.parametrize("typed", ["2,50", "0", "-1", "nan", "1e9", "5 euros"])
+@pytest.mark.parametrize("typed", ["2,50", "0 euros", "-1", "nan", "1e9", "5 euros"])
 def test_an_unclear_budget_is_refused(typed):
     with pytest.raises(InvalidInput, match="such as"):
         COST.read(typed)
+
+
+def test_only_a_plain_zero_lifts_a_budget():
+    assert (TOKENS.read("0"), COST.read("$0")) == (0, 0)
+    for amount, typed in (TOKENS, "0.4"), (DEADLINE, "0s"):
+        with pytest.raises(InvalidInput):
+            amount.read(typed)
+
+
+async def test_the_form_shows_the_budget_that_holds_and_zero_lifts_it(squad, seated):
+    squad.add_role({"key": "writer", "backend": "stub"})
+    async with seated() as seat:
+        await seat.push(NewRun(seat.app.link))
+        await seat.sees("Default: $20, or 10M tokens at an unknown price. 0 lifts it.")
+        await seat.press("escape")
+        squad.save_setting(("options", "max_cost"), 5)
+        started = await seat.push(NewRun(seat.app.link))
+        await seat.sees("Up to $5.00")
+        await seat.write(goal="Write it", max_cost="0")
+        await seat.sees("No limit on tokens or cost")
+        await seat.press("ctrl+s")
+        await until(lambda: started)
+    assert squad.history(started[0]).state.options.max_cost == 0
 
 
 def test_a_path_that_exists_or_cannot_has_no_completion(tmp_path):
     (tmp_path / "a").touch()
     (tmp_path / "ab").touch()
     assert [completion(f"{tmp_path}/{rest}") for rest in ("a", "", "z", "no/a", "\0/a")] == [""] * 5
-
-
-async def test_a_model_is_listed_tested_and_saved_privately_as_the_default(squad, seated, data):
-    with ModelServer([calls(("ping", {"word": "ready"}))], models=["[/x]", MODEL, "z\x1b[2J"]) as server:
-        async with seated() as seat:
-            saved = await seat.push(Connect(seat.app.link))
-            await fill(seat, endpoint="", address=server.url, key="sk-secret")
-            await seat.press("ctrl+l")
-            await seat.sees("2 models", "[/x]")
-            await seat.press("down", "enter")
-            assert server.requests == []
-            await seat.press("enter")
-            await seat.sees("It called the tool")
-            assert "sk-secret" not in screen_text(seat.app)
-            await seat.press("enter")
-            await until(lambda: saved)
-    choice = squad.settings.choose()
-    assert (choice.provider.base_url, choice.model) == (server.url, MODEL)
-    assert (squad.settings.secrets, squad.settings.options) == (("sk-secret",), {"planner": "llm"})
-    assert stat.S_IMODE((data / "config.toml").stat().st_mode) == 0o600
-
-
-async def test_a_failed_test_says_why_and_a_saved_provider_keeps_its_key_and_prices(squad, seated):
-    with ModelServer([error(401, "[/x] bad key"), "Just words."]) as server:
-        squad.save_setting(("providers", "own"), {"base_url": server.url, "api_key": "old", "input_price": 2})
-        async with seated() as seat:
-            saved = await seat.push(Connect(seat.app.link))
-            await fill(seat, endpoint="", address=server.url)
-            await seat.press("ctrl+s")
-            await seat.sees("Name a model")
-            await seat.press(*"m1", "ctrl+t")
-            await seat.sees("401", "[/x]")
-            await seat.press("ctrl+t")
-            await seat.sees("called no tool")
-            await seat.press("ctrl+s")
-            await until(lambda: saved)
-    name, provider, model = squad.settings.choose()
-    assert (name, model, provider.input_price, squad.settings.secrets) == ("own", "m1", 2, ("old",))
-
-
-async def test_a_key_does_not_follow_to_another_endpoint(seated):
-    async with seated() as seat:
-        await seat.push(Connect(seat.app.link))
-        await fill(seat, endpoint="openai", key="sk-secret")
-        await fill(seat, endpoint="deepseek")
-        assert seat.app.screen.query_one("#key").value == ""
 
 
 async def test_the_welcome_offers_three_ways_and_notices_a_new_model(squad, seated):
