@@ -18,7 +18,7 @@ from squad_tui.screens.starting.connection import connected
 Way = Literal["demo", "connect", "run"]
 _WAYS: dict[Way, tuple[str, str]] = {
     "demo": ("Run the demo", "Scripted runs that meet every gate. No model needed."),
-    "connect": ("Connect a model", "Ollama, llama.cpp, OpenAI, DeepSeek or another."),
+    "connect": ("Connect a model", "OpenAI, Anthropic, Gemini, DeepSeek, Ollama and more."),
     "run": ("Start a run", "Give a goal and your files, and watch the squad work."),
 }
 _EMBLEM = """\

@@ -3,6 +3,7 @@ import gc
 import pytest
 
 from squad_core import Squad
+from squad_core.model.providers import PROFILES
 from tests.console.crew import Crew
 from tests.console.harness import drained
 from tests.runs import Clock
@@ -17,6 +18,14 @@ def _paced_by_the_app(monkeypatch):
     gc.set_threshold(50_000)
     yield
     gc.set_threshold(*usual)
+
+
+@pytest.fixture(autouse=True)
+def _no_key_variables(monkeypatch):
+    """The Connect form would offer the developer's own."""
+    for profile in PROFILES.values():
+        for name in profile.key_variables:
+            monkeypatch.delenv(name, raising=False)
 
 
 @pytest.fixture

@@ -28,7 +28,7 @@ async def take(name, theme):
 
 def main(names):
     for variable in list(os.environ):
-        if variable.startswith("AGENT_SQUAD_") or variable == "NO_COLOR":
+        if variable.startswith("AGENT_SQUAD_") or variable.endswith("_API_KEY") or variable == "NO_COLOR":
             del os.environ[variable]
     FOLDER.mkdir(exist_ok=True)
     for name in names or SCENES:
