@@ -68,6 +68,10 @@ def _metered(usage):
     )
 
 
+(METERED,) = _metered((10, 5))
+"""A usage chunk, for a stream that is written out."""
+
+
 def says(*pieces, finish="stop", usage=(10, 5)):
     return stream(*(delta(content=each) for each in pieces), delta(finish), *_metered(usage))
 

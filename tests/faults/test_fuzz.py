@@ -9,7 +9,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from squad_core.llm import wire
+from squad_core.llm.chat import wire
+from squad_core.llm.chat.chunks import Assembly
 from squad_core.llm.errors import ModelError
 from squad_core.llm.reply import Reply
 from squad_core.model.errors import DamagedRun, InvalidInput
@@ -110,12 +111,14 @@ def test_noise_from_a_model_gives_a_value_or_a_named_error(text):
 
 
 def assemble(deltas):
-    reply = Reply(lambda kind, text: None)
+    reply = Reply(lambda kind, text: None, lambda: None)
+    assembly = Assembly(reply, reports_charge=False)
     for delta in deltas:
-        reply.add(wire.Chunk.model_validate({"choices": [{"delta": delta}]}))
-    reply.add(wire.Chunk.model_validate({"choices": [{"delta": {}, "finish_reason": "stop"}]}))
+        assembly.add(wire.Chunk.model_validate({"choices": [{"delta": delta}]}))
+    assembly.add(wire.Chunk.model_validate({"choices": [{"delta": {}, "finish_reason": "stop"}]}))
+    reply.parts = assembly.parts()
     try:
-        return reply.message("url", ())
+        return reply.answer("url", (), ())
     except ModelError as error:
         return type(error)
 

@@ -82,7 +82,7 @@ async def test_five_minutes_without_the_provider_cost_a_run_nothing(data, model,
         )
 
     calm, server, _ = await finished(0)
-    assert calm[0] == "completed" and (topology != "review" or calm[2] == ["PASS", "PASS"])
+    assert calm[0] == "completed" and (topology != "review" or calm[2] == ["pass", "pass"])
     for call in {1, len(server.requests) - 1, len(server.requests)} - {0}:
         result, _, down = await finished(call)
         assert down and result == calm, f"with an outage at call {call}"

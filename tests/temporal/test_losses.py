@@ -10,7 +10,7 @@ import pytest
 
 from squad_core import Squad
 from tests.backends.native.agents import job, sh
-from tests.model_server import ModelServer, calls, delta, stream
+from tests.model_server import METERED, ModelServer, calls, delta, stream
 from tests.repositories import BUGGY, repository
 from tests.runs import answer, attempts, blueprint, output, run, start, step, until
 from tests.temporal.cluster import COMMAND, configure
@@ -97,7 +97,7 @@ async def test_a_granted_command_whose_worker_is_lost_is_asked_about_again(
 
 async def test_a_killed_coordinator_reattaches_and_repeats_no_call(squad, workers):
     go_on = threading.Event()
-    last = stream(delta(content="Nearly there. "), go_on, delta(content="Done."), delta("stop"))
+    last = stream(delta(content="Nearly there. "), go_on, delta(content="Done."), delta("stop"), METERED)
     squad.add_blueprint(job({}))
     with ModelServer([calls(("list_files", {})), last]) as model:
         (worker,) = workers(1, config=provider(model))
@@ -109,7 +109,7 @@ async def test_a_killed_coordinator_reattaches_and_repeats_no_call(squad, worker
         go_on.set()
         done = await squad.wait(run_id)
     assert (done.status, output(done)) == ("completed", "Nearly there. Done.")
-    assert (len(model.requests), worker.started, done.usage.input_tokens) == (2, 1, 10)
+    assert (len(model.requests), worker.started, done.usage.input_tokens) == (2, 1, 20)
     assert log_of(squad, run_id).count("Nearly there.") == 1
 
 

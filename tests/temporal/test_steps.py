@@ -21,7 +21,7 @@ from squad_core.model.roles import Role
 from squad_core.model.settings import Settings, Temporal
 from squad_tui.cli import main
 from tests.backends.native.agents import job, sh
-from tests.model_server import ModelServer, calls, delta, stream
+from tests.model_server import METERED, ModelServer, calls, delta, stream
 from tests.repositories import BUGGY, FIXED, repository
 from tests.runs import answer, blueprint, folder, output, run, scripted, start, step, until
 from tests.temporal.cluster import Server, configure, free_port
@@ -37,7 +37,7 @@ async def test_workers_that_cannot_see_the_run_stream_ask_and_carry_20_mb(squad,
     go_on = threading.Event()
     script = [
         sh("head -c 20000000 /dev/urandom > big.bin; cat $MATERIALS/*"),
-        stream(delta(content="So far, so good. "), go_on, delta(content="Made."), delta("stop")),
+        stream(delta(content="So far, so good. "), go_on, delta(content="Made."), delta("stop"), METERED),
     ]
     steps = [step("make"), step("sum", "summer")]
     summer = program("summer", f"ls -A {squad.data}; cat $(find . -name big.bin) | sha256sum")
@@ -56,7 +56,7 @@ async def test_workers_that_cannot_see_the_run_stream_ask_and_carry_20_mb(squad,
     assert len(big) == 20_000_000
     assert output(done).split() == [hashlib.sha256(big).hexdigest(), "-"]
     assert "材料 of the run" in model.requests[1].results[0]
-    assert (len(model.requests), done.usage.input_tokens) == (2, 10)
+    assert (len(model.requests), done.usage.input_tokens) == (2, 20)
     assert model.requests[0].headers["Authorization"] == f"Bearer {WORKER_KEY}"
     assert squad.verify(done.id).intact
 
@@ -201,7 +201,7 @@ def test_a_role_goes_to_its_queue_or_stays(role, queue):
 
 def test_every_field_of_an_assignment_travels_or_is_the_workers_own():
     own = {"run_path", "path", "settings", "log", "spend", "granted", "ask", "output_of", "will_resume"}
-    own |= {"clock", "vet", "queued"}
+    own |= {"clock", "vet", "queued", "waiting"}
     assert {each.name for each in fields(Assignment)} - Order.model_fields.keys() == own
 
 
