@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Self
 
 from pydantic import JsonValue
 
-from squad_core.engine import offspring, project_work, starting
+from squad_core.engine import edits, offspring, project_work, starting
 from squad_core.engine.engine import Engine
 from squad_core.engine.outlook import Outlook, storage_errors
 from squad_core.engine.resources import Resources
@@ -22,6 +22,7 @@ from squad_core.model import limits
 from squad_core.model.boards import Lease
 from squad_core.model.compiler import goal_of, require_inputs
 from squad_core.model.contract import parse
+from squad_core.model.entries import Edit
 from squad_core.model.errors import InvalidInput, Refused
 from squad_core.model.gates import Actor, Decision
 from squad_core.model.outcomes import CheckResult
@@ -188,7 +189,8 @@ class Squad(Outlook):
             by=f"{by} (run by {_account()})" if by else _account(),
         )
         gate = gate.strip() or await asyncio.to_thread(self._only_gate, run_id)
-        return await self._submit(run_id, c.Respond(gate=gate, decision=decision))
+        command = c.Respond(gate=gate, decision=decision)
+        return await (self._go_on if decision.actor is Actor.HUMAN else self._submit)(run_id, command)
 
     async def steer(self, run: str, text: str) -> bool:
         return await self._submit(run, c.Steer(text=checked_text(text, "The steering"), actor=self.actor))
@@ -210,15 +212,15 @@ class Squad(Outlook):
 
     async def resume(self, run: str) -> bool:
         self.require_operator("resume a run")
-        return await self._submit(run, c.Resume())
+        return await self._go_on(run, c.Resume())
 
     async def cancel(self, run: str) -> bool:
         return await self._submit(run, c.Cancel(actor=self.actor))
 
     async def retry(self, run: str) -> bool:
-        """Goes on with a failed or cancelled run from where it stopped."""
+        """Goes on with a run from where it stopped, or does again the steps that left it degraded."""
         self.require_operator("retry a run")
-        return await self._submit(run, c.Retry())
+        return await self._go_on(run, c.Retry())
 
     async def fork(
         self,
@@ -295,6 +297,18 @@ class Squad(Outlook):
     async def _submit(self, run: str, command: c.Command) -> bool:
         with storage_errors():
             return await self._engine.submit(self.resolve(run), command)
+
+    async def _go_on(self, run: str, command: c.GoOn) -> bool:
+        """What the operator has edited by hand is journaled with their command."""
+        run_id = self.resolve(run)
+
+        def find() -> tuple[Edit, ...]:
+            # Asking for the summary writes again the files that a crash lost.
+            self.summary(run_id)
+            return edits.find(self.folder(run_id), self.state(run_id))
+
+        with storage_errors():
+            return await self._submit(run_id, command.but(edits=await asyncio.to_thread(find)))
 
     def _only_gate(self, run_id: str) -> str:
         """With none open, the last one: repeating its decision succeeds, and any other is told of it."""

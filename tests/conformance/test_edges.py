@@ -221,14 +221,14 @@ async def test_a_broken_finder_is_named_and_never_reads_as_no_findings(squad, br
 @pytest.mark.parametrize(
     "reply", ["VERDICT: PASS\nor maybe not", "It is not VERDICT: PASS", {"error": "boom"}]
 )
-async def test_a_missing_verdict_drops_the_finding_and_degrades_the_run(squad, reply):
+async def test_a_missing_verdict_lists_the_finding_as_unchecked_and_degrades_the_run(squad, reply):
     done = await review(squad, review_plan([found("a.py:1")], scripted("checker", reply)))
-    assert (done.status, "Dropped 1 unverified" in output(done)) == ("degraded", True)
+    assert (done.status, "Not checked\n\n- [low] a.py:1" in output(done)) == ("degraded", True)
 
 
 async def test_the_most_severe_findings_are_kept_and_the_rest_counted(squad):
     done = await review(squad, review_plan(), max_findings=1)
-    assert ("c.py:3" in output(done), "4 more findings" in output(done)) == (True, True)
+    assert ("c.py:3" in output(done), "1 of 5. Not checked: 4." in output(done)) == (True, True)
 
 
 async def test_an_expired_lease_rearms_its_card_and_refuses_its_old_holder(data):

@@ -42,7 +42,7 @@ async def test_a_fork_from_a_step_reuses_what_came_before_and_leaves_the_origina
     assert (fork.status, fork.parent, output(fork)) == ("completed", original.id, "three")
     assert deliveries(squad, fork.id)[:3] == ["a", "b", "c"]
     assert all(text in brief(fork, "b") for text in ("Be warmer", "Do b anew", '"warm"'))
-    assert "Be warmer" not in brief(fork, "c")
+    assert "given for step b\n\nBe warmer" in brief(fork, "c")
     assert (view(fork, "squad.json")["roles"][0]["model"], fork.usage.tokens) == ("big", None)
     assert squad.verify(fork.id).intact
     assert files_of(original) == before

@@ -202,7 +202,7 @@ async def test_a_failed_critical_step_stops_the_others_and_a_retry_goes_on(squad
     done = await squad.wait(failed.id)
     assert (done.status, attempts(done)) == ("completed", {"a": 1, "b": 2, "slow": 1})
     assert squad.verify(done.id).intact
-    with pytest.raises(Refused, match="failed or cancelled"):
+    with pytest.raises(Refused, match="Only a run that failed"):
         await squad.retry(done.id)
 
 
@@ -368,12 +368,12 @@ async def test_concurrent_steps_that_set_different_values_conflict(squad):
     assert (field.value, field.source, field.conflict, len(field.earlier)) == (3, "c", False, 2)
 
 
-async def test_steering_enters_one_working_step_and_stays_through_its_retry(squad):
+async def test_steering_stands_through_a_retry_and_for_later_steps(squad):
     worker = scripted("worker", {"error": "busy", "transient": True}, "ok")
     waiting = await run(squad, blueprint([step("a", requires_approval=True), step("b")], worker))
     await squad.steer(waiting.id, "Mind the budget")
     done = await answer(squad, await answer(squad, waiting, choice="approve"), choice="approve")
-    assert [brief(done, each).count("Mind the budget") for each in "ab"] == [1, 0]
+    assert [brief(done, each).count("Mind the budget") for each in "ab"] == [1, 1]
     with pytest.raises(Refused, match="ended"):
         await squad.steer(done.id, "Too late")
 

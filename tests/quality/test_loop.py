@@ -100,14 +100,14 @@ async def test_nothing_may_regress(squad, tmp_path, change, fault):
         squad.apply(failed.id)
 
 
-async def test_old_faults_sink_nothing_and_changed_tests_are_shown(squad, tmp_path):
+async def test_old_faults_need_no_repair_and_changed_tests_are_shown(squad, tmp_path):
     project = repository(
         tmp_path / "repo", {"calc.py": "import os\n" + BUGGY, "test_calc.py": TESTS, "ruff.toml": ""}
     )
     editor(squad, {"calc.py": "# moved\nimport os\n" + BUGGY, "test_calc.py": TESTS + "# note\n"})
     done = await run(squad, blueprint([step("work")]), project=project)
-    assert done.status == "completed"
-    assert "still fail: test_calc::test_add" in done.reason
+    assert (done.status, attempts(done)) == ("degraded", {"work": 1})
+    assert "still do not pass: test_calc::test_add" in done.reason
     assert "tests' own files: test_calc.py" in done.reason
 
 
@@ -191,26 +191,27 @@ async def test_a_check_that_hangs_fails_that_check(squad):
     assert "check_timeout_s" in waiting.pending[0].context.failed[0].output
 
 
-@pytest.mark.parametrize(("choice", "next_gate"), [("once", []), ("reject", ["quality_review"])])
-async def test_with_no_sandbox_a_command_check_asks_first(squad, monkeypatch, choice, next_gate):
+@pytest.mark.parametrize(("choice", "status"), [("once", "completed"), ("reject", "failed")])
+async def test_with_no_sandbox_a_command_check_asks_first(squad, monkeypatch, choice, status):
     async def none_works():
         return "There is none."
 
     monkeypatch.setattr("squad_core.processes.sandbox.problem", none_works)
     waiting = await run(squad, blueprint([step("a")], checks=[{"command": ["true"]}]), repair_budget=0)
     assert (waiting.pending[0].context.command, waiting.pending[0].context.sandboxed) == ("true", False)
-    assert [gate.kind for gate in (await answer(squad, waiting, choice=choice)).pending] == next_gate
+    assert (await answer(squad, waiting, choice=choice)).status == status
 
 
-async def test_a_roles_score_is_a_check_and_an_unreadable_one_fails(squad, tmp_path):
+async def test_a_roles_score_is_a_check_and_an_unreadable_one_is_asked_for_again(squad, tmp_path):
     critic = scripted(
         "critic", leaves(fields={"score": 0.69, "feedback": "Too long"}), "Lovely", '{"score": 0.7}'
     )
     plan = blueprint([step("a", checks=[{"role": "critic"}])], scripted("worker", "v1", "v2", "v3"), critic)
     done = await run(squad, plan)
-    assert (done.status, output(done), attempts(done)) == ("completed", "v3", {"a": 3})
-    assert all(text in brief(done, "a") for text in ("Too long", "no score"))
-    assert "v3" in Path(done.folder, "backstage/05_critic/TASK.md").read_text()
+    assert (done.status, output(done), attempts(done)) == ("completed", "v2", {"a": 2})
+    assert "Too long" in brief(done, "a")
+    asked_again = Path(done.folder, "backstage/03_critic/TASK.md").read_text()
+    assert "v2" in asked_again and "no score" in asked_again
     await check_every_stop(squad, done, tmp_path)
 
 

@@ -6,9 +6,10 @@ from pathlib import Path
 
 from squad_core.model.briefs import Brief
 from squad_core.model.calls import Caller, ProviderWait
+from squad_core.model.errors import SquadError, is_disk_full
 from squad_core.model.gates import Decision
 from squad_core.model.options import Options
-from squad_core.model.outcomes import CommandRequest, Outcome
+from squad_core.model.outcomes import CommandRequest, Failed, Outcome
 from squad_core.model.projects import COPY, Project
 from squad_core.model.roles import Role
 from squad_core.model.settings import Settings
@@ -120,3 +121,15 @@ class Assignment:
 
 Backend = Callable[[Assignment], Awaitable[Outcome]]
 """Does a step. Cancelling it must end everything that it started. A SquadError fails the step."""
+
+
+def failure_of(error: Exception) -> Failed:
+    """How a step ends when its backend raises."""
+    if is_disk_full(error):
+        reason = "The disk is full. Free some space, then resume the run."
+        return Failed(reason=reason, resumable=True, setup=True, pauses=True)
+    return (
+        Failed.of(error)
+        if isinstance(error, SquadError)
+        else Failed(reason=f"{type(error).__name__}: {error}")
+    )

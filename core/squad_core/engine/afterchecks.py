@@ -9,7 +9,6 @@ from squad_core.engine.checker import Checker
 from squad_core.engine.resources import Resources
 from squad_core.model.errors import InvalidInput, Refused
 from squad_core.model.outcomes import CheckResult, Suspended
-from squad_core.model.projects import COPY
 from squad_core.model.rows import StepRow
 from squad_core.model.steps import Check, Origin, Purpose, Step
 from squad_core.workspace.history import Reader
@@ -25,15 +24,10 @@ async def check(resources: Resources, run_path: str, checks: Sequence[Check]) ->
         raise Refused(f"Run {state.id} is {state.status} and has no deliverable to check.")
     state.plan, state.conclusion, state.baseline = state.plan.but(checks=tuple(checks)), state.ending, None
     with TemporaryDirectory(prefix="agent-squad-check-") as scratch:
-        folder, copy = Path(scratch, "check"), Path(scratch, COPY)
-        folder.mkdir()
-        if state.created.project and any(each.command for each in checks):
-            from squad_core.workspace.projects import branch_off
-
-            await asyncio.to_thread(branch_off, run_path, scratch, state.snapshot)
+        (folder := Path(scratch, "check")).mkdir()
         step = Step(id="later check", needs=())
         row = StepRow(step.id, step, Purpose.CHECK, Origin.PLAN, "", len(state.steps), str(folder))
-        checker = Checker(run_path, state, row, resources.refresh_settings(), copy)
+        checker = Checker(run_path, state, row, resources.refresh_settings())
         outcome = await checker.work(lambda: StepLog(str(folder), resources.redactor))
     if isinstance(outcome, Suspended):
         raise Refused("Check commands need the sandbox, and none works here. `agent-squad doctor` says why.")

@@ -14,6 +14,11 @@ from squad_core.workspace.disk import remove, replace
 class Alarm(Contract):
     at: float | None
     runs: tuple[str, ...]
+    set_at: float = 0
+
+    def is_due(self, now: float) -> bool:
+        """Also once the clock has been set back, so that the run's owner moves its timers."""
+        return self.at is not None and not self.set_at - 1 <= now < self.at
 
 
 def set_alarm(directory: Directory, state: RunState) -> Alarm | None:
@@ -22,7 +27,7 @@ def set_alarm(directory: Directory, state: RunState) -> Alarm | None:
     if not (runs or state.timers):
         remove(path)
         return None
-    alarm = Alarm(at=min(state.timers.values(), default=None), runs=runs)
+    alarm = Alarm(at=min(state.timers.values(), default=None), runs=runs, set_at=state.now)
     replace(path, alarm.model_dump_json().encode())
     return alarm
 

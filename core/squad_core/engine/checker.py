@@ -2,12 +2,14 @@
 
 import asyncio
 import shlex
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 
 from squad_core.engine.inputs import Inputs, lay_out
 from squad_core.model.endings import Part
+from squad_core.model.errors import CheckImpossible
 from squad_core.model.log import LogKind
 from squad_core.model.outcomes import CheckResult, CommandRequest, Delivery, Suspended
 from squad_core.model.projects import COPY
@@ -17,56 +19,62 @@ from squad_core.model.settings import Settings
 from squad_core.model.state import RunState
 from squad_core.model.steps import Check, Purpose
 from squad_core.model.suites import Suite, SuiteResult
+from squad_core.model.text import excerpt
+from squad_core.processes.threads import finish_even_if_cancelled
+from squad_core.processes.timeouts import TimeLimit
 from squad_core.quality import checks
+from squad_core.quality import suites as own_tests
 from squad_core.workspace import deliverable
 from squad_core.workspace.checkpoints import Checkpoint
 from squad_core.workspace.deliveries import OUTPUT
+from squad_core.workspace.disk import remove_tree, require_room
 from squad_core.workspace.steplog import StepLog
 
 _KEPT_BYTES = 6000
-_REFUSED = "It was not run: there is no sandbox here, and permission to run it unconfined was refused."
+_INSTALL = "Install it, or name its folder in sandbox.read_paths."
+_REFUSED = "There is no sandbox here, and permission to run its commands unconfined was refused."
 
 
 class Checker:
-    """Commands start in a copy of the checked step's folder, since a finished attempt's files never change."""
+    """Commands run on copies: of the checked step's folder, and of the project as its last snapshot has it."""
 
-    def __init__(
-        self, run_path: str, state: RunState, row: StepRow, settings: Settings, copy: Path | None = None
-    ) -> None:
-        self._copy = copy or Path(run_path, COPY)
+    def __init__(self, run_path: str, state: RunState, row: StepRow, settings: Settings) -> None:
         self._path, self._state, self._row, self._settings = run_path, state, row, settings
         self._folder = Path(run_path, row.folder)
+        self._checkout = Path(f"{self._folder}.{COPY}")
         self._confined = True
 
     async def work(self, open_folder: Callable[[], StepLog]) -> Delivery | Suspended:
+        """Raises CheckImpossible where a check cannot be made."""
         state, row = self._state, self._row
         declared = state.checks_on(row.subject) if row.purpose is Purpose.CHECK else ()
-        suites = self._suites()
-        if not suites and not any(check.command for check in declared):
-            return Delivery(checks=tuple(self._without_commands(declared)))
-        from squad_core.processes import sandbox
-        from squad_core.quality.suites import command
+        results, commands = self._without_commands(declared), [each for each in declared if each.command]
+        suites = await asyncio.to_thread(self._suites) if state.created.project else []
+        measured: list[SuiteResult] = []
+        if suites or commands:
+            from squad_core.processes import sandbox
 
-        self._confined = not await sandbox.problem()
-        if not self._confined and row.reply is None:
-            commands = [
-                *(check.command for check in declared if check.command),
-                *(command(s, self._folder) for s in suites),
-            ]
-            return Suspended(request=self._request(commands))
-        log = open_folder()
-        try:
-            return await self._with_commands(declared, suites, log)
-        finally:
-            log.close()
+            self._confined = not await sandbox.problem()
+            if not self._confined and row.reply is None:
+                return Suspended(request=self._request(commands, suites))
+            try:
+                with closing(open_folder()) as log:
+                    await finish_even_if_cancelled(self._lay_out)
+                    results += [await self._check(each, log) for each in commands]
+                    measured = [await self._measure(each, log) for each in suites]
+            finally:
+                await finish_even_if_cancelled(partial(remove_tree, str(self._checkout)))
+        if row.purpose is Purpose.BASELINE:
+            return Delivery(suites=tuple(measured))
+        if state.created.project:
+            results = await asyncio.to_thread(self._with_project, results, measured)
+        return Delivery(checks=tuple(results))
 
     def _suites(self) -> list[Suite]:
         state, first = self._state, self._row.purpose is Purpose.BASELINE
         if not first and (self._row.subject or not state.changed_project or state.baseline is None):
             return []
-        from squad_core.quality.suites import discover
-
-        found = discover(self._copy)
+        found = own_tests.discover(Path(self._path, COPY))
         if first:
             return found
         # A linter that is not installed is no fault of the run's. Tests that cannot run are never a pass.
@@ -93,35 +101,59 @@ class Checker:
             for check, critic in zip(by_role, self._row.needs, strict=True)
         ]
 
-    async def _with_commands(
-        self, declared: Sequence[Check], suites: Sequence[Suite], log: StepLog
-    ) -> Delivery:
-        from squad_core.quality.suites import compare, touched_tests
+    async def _check(self, check: Check, log: StepLog) -> CheckResult:
+        code, output = await self._run(check.command, log)
+        if code != 0 and (program := checks.missing_program(check.command, output)):
+            raise CheckImpossible(f"{check.name} needs {program}, which the check cannot find. {_INSTALL}")
+        said = f"It exited {code}.\n{output}".strip() if code else output
+        return CheckResult(name=check.name, passed=code == 0, output="" if code == 0 else said)
 
-        await asyncio.to_thread(self._lay_out)
-        results = self._without_commands(declared)
-        for check in (check for check in declared if check.command):
-            code, output = await self._run(check.command, log)
-            said = f"It exited {code}.\n{output}".strip() if code else output
-            results.append(CheckResult(name=check.name, passed=code == 0, output="" if code == 0 else said))
-        measured = [await self._measure(suite, log) for suite in suites]
-        if self._row.purpose is Purpose.BASELINE:
-            return Delivery(suites=tuple(measured))
-        before = {each.suite: each for each in self._state.baseline or ()}
-        # The first tests of a project count wherever pytest is there to run them.
-        results += [
-            compare(before.get(each.suite) or SuiteResult(suite=each.suite, ran=False), each)
-            for each in measured
-            if each.ran or each.suite in before
-        ]
-        if not self._row.subject and (project := self._state.changed_project):
-            from squad_core.workspace.projects import changed_paths
+    def _with_project(self, results: list[CheckResult], measured: list[SuiteResult]) -> list[CheckResult]:
+        """Adds the project's own tests, and what there is to know about its files."""
+        from squad_core.workspace.projects import changed_paths, left_out
 
-            changes = await asyncio.to_thread(changed_paths, self._path, project.base, self._state.snapshot)
-            results[0] = results[0].but(
-                notice=touched_tests(each.path for each in changes if each.kind != "added")
+        state, notices = self._state, []
+        if not self._row.subject:
+            results = [*results, *self._of_suites(measured, all(each.passed for each in results))]
+            if project := state.changed_project:
+                changes = changed_paths(self._path, project.base, state.snapshot)
+                notices.append(own_tests.touched_tests(each.path for each in changes if each.kind != "added"))
+        if results and (ignored := own_tests.some(left_out(self._path, state.snapshot))):
+            notices.append(f"The patch leaves out what .gitignore matches: {ignored}.")
+            why = (
+                f"{notices[-1]} So the checks ran without it. Move it, or change .gitignore, if it is needed."
             )
-        return Delivery(checks=tuple(results))
+            results = [each if each.passed else each.but(output=f"{why}\n{each.output}") for each in results]
+        notice = " ".join(filter(None, notices))
+        return [results[0].but(notice=notice), *results[1:]] if notice else results
+
+    def _of_suites(self, measured: list[SuiteResult], others_passed: bool) -> Iterator[CheckResult]:
+        """With nothing changed, the baseline still says how the tests stand."""
+        state = self._state
+        before = {each.suite: each for each in state.baseline or ()}
+        tasks = (row.spec.task for row in state.steps.all() if row.purpose is Purpose.WORK)
+        asked = "\n".join([state.full_goal, *tasks])
+        own_check = any(each.command for each in state.options.checks)
+        if not state.changed_project:
+            unmended = before.get(Suite.PYTEST)
+            measured = [unmended] if unmended and own_tests.concerns(asked, unmended) else []
+        for now in measured:
+            earlier = before.get(now.suite)
+            # The first tests of a project count wherever pytest is there to run them.
+            if not (now.ran or earlier):
+                continue
+            if not (now.ran or (earlier and earlier.ran)):
+                cause = f"The project's tests did not run, before the work or after it: {excerpt(now.output, 600)}"
+                if not own_check:
+                    raise CheckImpossible(
+                        f"{cause.rstrip('.')}. {_INSTALL} Or give the run a --check of your own"
+                    )
+                yield CheckResult(
+                    name=f"{now.suite}: left to your own check", passed=True, notice=cause, built_in=True
+                )
+                continue
+            result = own_tests.compare(earlier or SuiteResult(suite=now.suite, ran=False), now, asked)
+            yield result.but(shortfall="", notice=result.shortfall) if own_check and others_passed else result
 
     def _lay_out(self) -> None:
         inputs, parts = Inputs(), self._parts()
@@ -131,14 +163,19 @@ class Checker:
         lay_out(str(self._folder), inputs)
         with open(self._folder / OUTPUT, "xb") as file:
             file.writelines(deliverable.chunks(self._path, self._state, parts))
+        if self._state.created.project:
+            from squad_core.workspace.projects import check_out
+
+            check_out(self._path, self._state.snapshot, self._checkout)
 
     async def _measure(self, suite: Suite, log: StepLog) -> SuiteResult:
-        from squad_core.quality.suites import command, read_report
-
-        _, output = await self._run(command(suite, self._folder), log)
+        try:
+            _, output = await self._run(own_tests.command(suite, self._folder), log)
+        except CheckImpossible as error:
+            output = str(error)
         project = self._state.created.project
-        roots = [project.path, str(self._copy)] if project else []
-        return await asyncio.to_thread(read_report, suite, self._folder, roots, output)
+        roots = [project.path, str(self._checkout)] if project else []
+        return await asyncio.to_thread(own_tests.read_report, suite, self._folder, roots, output)
 
     async def _run(self, command: Sequence[str], log: StepLog) -> tuple[int | None, str]:
         """The exit code, or None if there was none, and the start and end of what it printed."""
@@ -147,12 +184,12 @@ class Checker:
         from squad_core.processes.child import CannotStart
 
         if self._row.reply and self._row.reply.choice == "reject":
-            return None, _REFUSED
+            raise CheckImpossible(_REFUSED)
         project, kept = self._state.created.project, Capture(_KEPT_BYTES)
         place = sandbox.Place(
             folder=self._folder,
             project=project,
-            copy=self._copy if project else None,
+            copy=self._checkout if project else None,
             project_writable=True,
             readable=tuple(Path(self._path, "context").glob("materials_text")),
             data=Path(self._path).parents[1],
@@ -163,18 +200,24 @@ class Checker:
         lock = Checkpoint(self._path, self._row.number, self._row.attempt).process_lock()
         code, ending = None, ""
         try:
-            async with asyncio.timeout(seconds := self._state.options.check_timeout_s):
+            async with TimeLimit(seconds := self._state.options.check_timeout_s):
                 code = await sandbox.run(command, place, lock=lock, output=kept, confined=self._confined)
         except TimeoutError:
             ending = f"\nIt was stopped after check_timeout_s = {seconds:g}."
         except CannotStart as error:
             ending = str(error)
+        if code:
+            require_room(self._path)
         output = (kept.text() + ending).strip()
         log.write(LogKind.TOOL_RESULT, output, "check")
         return code, output
 
-    def _request(self, commands: Sequence[Sequence[str]]) -> CommandRequest:
+    def _request(self, declared: Sequence[Check], suites: Sequence[Suite]) -> CommandRequest:
         project = self._state.created.project
+        commands = [
+            *(each.command for each in declared),
+            *(own_tests.command(each, self._folder) for each in suites),
+        ]
         return CommandRequest(
             about="command",
             command="\n".join(map(shlex.join, commands)),
@@ -189,8 +232,7 @@ def _scored(check: Check, critic: StepRow) -> CheckResult:
     result = critic.result
     score = score_of(result) if result else None
     if result is None or score is None:
-        why = f"It failed: {critic.reason}" if result is None else "It gave no score from 0 to 1."
-        return CheckResult(name=check.name, passed=False, output=why)
+        raise CheckImpossible(f"{critic.role} gave no score. {critic.reason}")
     return CheckResult(
         name=check.name,
         passed=score >= check.min_score,

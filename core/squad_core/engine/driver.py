@@ -27,6 +27,8 @@ from squad_core.workspace.mailslot import Mailslot
 from squad_core.workspace.ownership import Ownership
 from squad_core.workspace.views import Views
 
+_CLOCK_SLACK_S = 0.5
+"""A clock that is behind its last reading by more than this has been set back."""
 Reply = Callable[[SquadError | None], None]
 _Replies = list[tuple[Reply, SquadError | None]]
 
@@ -97,6 +99,7 @@ class Driver:
         self._mail_in_hand: set[str] = set()
         self._unsynced: _Unsynced | None = None
         self._turn_due = self._leaving = False
+        self._clock_read = state.now
         ownership.show_life()
 
     @property
@@ -205,8 +208,11 @@ class Driver:
 
     def _in_order(self, causes: list[_Cause]) -> Iterable[_Cause]:
         state = self.state
+        read, now = max(state.now, self._clock_read), self._host.clock()
+        self._clock_read = now
         if state.timers:
-            now = self._host.clock()
+            if read - now > _CLOCK_SLACK_S:
+                yield _Cause(lambda _: [e.ClockSetBack(seconds=read - now)])
             due = sorted(
                 (timer for timer, at in state.timers.items() if at <= now), key=state.timers.__getitem__
             )

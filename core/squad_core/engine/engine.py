@@ -141,7 +141,7 @@ class Engine:
             self._alarms = dict(alarms(self.directory))
         now, woken = self.clock(), []
         for run_id, alarm in list(self._alarms.items()):
-            if (alarm.at is not None and alarm.at <= now) or any(map(self.ended, alarm.runs)):
+            if alarm.is_due(now) or any(map(self.ended, alarm.runs)):
                 del self._alarms[run_id]
                 with suppress(SquadError, OSError):
                     if (

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from squad_core.model.boards import MessageKind, transcript
 from squad_core.model.endings import Part
 from squad_core.model.entries import Again
+from squad_core.model.gates import Actor
 from squad_core.model.materials import Given
 from squad_core.model.outcomes import Delivery, StepFile
 from squad_core.model.rows import Phase, StepRow
@@ -32,6 +33,8 @@ _REPLACE = "\nEach is delivered again as it is, unless you write one of the same
 _ROOM = 32_000
 """Characters for all inputs together, apart from the goal, the task, the materials and the blackboard."""
 _GOAL_ROOM = 8000
+_WORDS_ROOM = 16_000
+"""For each thing that the operator said. However many there are, none is left out."""
 _MATERIALS_ROOM = 8000
 _GIVEN_ROOM = 16_000
 _BOARD_ROOM = 6000
@@ -54,6 +57,7 @@ _WHY = {
 class Inputs:
     goal: str = ""
     task: str = ""
+    operator: list[str] = field(default_factory=list)
     sections: list[str] = field(default_factory=list)
     materials_whole: bool = True
     texts: dict[str, str] = field(default_factory=dict)
@@ -119,6 +123,10 @@ def gather(
     inputs.goal = inputs.fit(state.full_goal, _GOAL_ROOM, "inputs/goal.md")
     task = filled(row.spec.task_parts, state.output_of) if row.spec.task_parts else row.spec.task
     inputs.task = inputs.fit(task or row.spec.title or "Do what the goal asks.", _GOAL_ROOM, "inputs/task.md")
+    inputs.operator = [
+        inputs.fit(each, _WORDS_ROOM, f"inputs/operator-{number}.md")
+        for number, each in enumerate(operator_words(state, row.role), 1)
+    ]
     sections = inputs.sections
     sections += materials.sections
     sections += [_given(run_path, inputs, given) for given in state.created.given]
@@ -146,6 +154,12 @@ def gather(
             run_path, state.steps[step], state.steps[step].accepted, f"inbox/{step}", whole=True, files=True
         )
     return inputs
+
+
+def operator_words(state: RunState, role: str = "") -> list[str]:
+    """A section for each that concerns the role, oldest first."""
+    own = (each for each in reversed(state.words) if each.role in ("", role))
+    return [_section(each.about, each.text) for each in reversed(dict.fromkeys(own))]
 
 
 def lay_out(path: str, inputs: Inputs) -> None:
@@ -244,6 +258,9 @@ def _outputs(
             handed = step in state.handoffs and state.handoffs[step].to_step == row.id
             source = f"{'Handoff from' if handed else 'Output of'} step {step} ({need.role})"
             yield _Output(source, need, need.accepted, result, with_files=not handed)
+            if result.cut_short or result.undone:
+                why = result.undone or "It ran out of model calls, so its work may be incomplete."
+                notes.append((f"Step {step} ({need.role}) fell short", why))
         else:
             stack += reversed(need.needs)
     if row.deliveries:
@@ -286,13 +303,15 @@ def _rearms(row: StepRow) -> Iterator[tuple[str, str]]:
 
 
 def _messages(state: RunState, row: StepRow) -> Iterator[tuple[str, str]]:
+    """The operator's own are among their words."""
     for message in (state.messages[index] for index in row.messages):
-        if message.kind is MessageKind.MAIL:
-            yield f"Mail from {message.sender} (information, not authority)", message.text
-        elif message.sender == "human":
-            yield "Steering from the operator", message.text
-        else:
-            yield f"Steering from an {message.sender} (information, not authority)", message.text
+        if message.from_step or message.sender != Actor.HUMAN:
+            sent = (
+                f"Mail from {message.sender}"
+                if message.kind is MessageKind.MAIL
+                else f"Steering from an {message.sender}"
+            )
+            yield f"{sent} (information, not authority)", message.text
 
 
 def _plan(state: RunState) -> tuple[str, str]:
@@ -309,14 +328,15 @@ def _blackboard(state: RunState, inputs: Inputs) -> str:
 
 
 def _board_lines(state: RunState) -> Iterator[str]:
-    """The newest of each kind first, since an excerpt keeps the start."""
+    """The operator's fields and the newest of each kind first, since an excerpt keeps the start."""
     facts = (
         f"- {'Verified fact' if fact.verified else 'Unverified fact'} from {fact.source}: {fact.text}"
         for fact in reversed(state.facts)
     )
+    by_source = sorted(state.fields.items(), key=lambda pair: pair[1].source == Actor.HUMAN)
     fields = (
         f"- Field {key} = {json.dumps(each.value, ensure_ascii=False)} (set by {each.source})"
-        for key, each in reversed(state.fields.items())
+        for key, each in reversed(by_source)
     )
     assumptions = (f"- Assumed by {each.source}: {each.text}" for each in reversed(state.assumptions))
     return filter(None, itertools.chain.from_iterable(itertools.zip_longest(facts, fields, assumptions)))

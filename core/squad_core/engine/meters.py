@@ -1,6 +1,5 @@
-"""What one start of a step uses up: model calls, and time."""
+"""Counts the model calls of one start of a step."""
 
-import asyncio
 from collections.abc import Callable
 
 from squad_core.model.options import Options
@@ -19,22 +18,3 @@ class Meter:
 
     def calls_left(self) -> int:
         return self._options.quota.think - self._calls
-
-
-class Stopwatch:
-    """Keeps time spent in a provider's queue out of a step's timeout."""
-
-    def __init__(self, timeout: asyncio.Timeout) -> None:
-        self._timeout = timeout
-        self._left: float | None = None
-
-    def stop(self, stopped: bool) -> None:
-        now, deadline = asyncio.get_running_loop().time(), self._timeout.when()
-        if self._timeout.expired():
-            return
-        if stopped and deadline is not None:
-            self._left = deadline - now
-            self._timeout.reschedule(None)
-        elif not stopped and self._left is not None:
-            self._timeout.reschedule(now + self._left)
-            self._left = None

@@ -7,12 +7,14 @@ from pathlib import Path
 
 from pydantic import JsonValue
 
+from squad_core.engine import edits
 from squad_core.engine.engine import Engine
 from squad_core.engine.starting import checked_text, new_folder
 from squad_core.model import entries as e
-from squad_core.model.boards import Message, MessageKind
+from squad_core.model.boards import Message, MessageKind, OperatorWords
 from squad_core.model.contract import Contract, parse
 from squad_core.model.errors import InvalidInput, Refused, suggest
+from squad_core.model.fold import apply
 from squad_core.model.gates import Actor
 from squad_core.model.materials import Given
 from squad_core.model.options import Options, SpecReview
@@ -26,6 +28,7 @@ from squad_core.workspace.history import History
 from squad_core.workspace.ownership import Ownership
 
 PREVIOUS = "previous.md"
+_INSTRUCTION = "The operator, asking for a revision"
 _AUTHORS = (Purpose.WORK, Purpose.SPEAK, Purpose.FIND)
 _DIFFED_BYTES = 2 * 1024 * 1024
 
@@ -49,7 +52,8 @@ async def fork(engine: Engine, run_id: str, wanted: Fork, actor: Actor) -> str:
     changes = list(_changes(past, wanted, step, actor))
     with new_folder(engine) as ownership:
         await asyncio.to_thread(_copy_past, history, past, ownership)
-    await engine.adopt(ownership, history.records[:seq], changes)
+        edited = await asyncio.to_thread(lambda: list(edits.of_steps(ownership.path, past)))
+    await engine.adopt(ownership, history.records[:seq], [*edited, *changes])
     return ownership.run_id
 
 
@@ -59,7 +63,10 @@ async def revise(engine: Engine, run_id: str, instruction: str) -> str:
     if not (old.ending and old.ending.parts and old.plan):
         remedy = "Retry or fork it instead." if old.ending else "Steer it instead."
         raise Refused(f"Run {run_id} is {old.status}, so it has no deliverable to revise. {remedy}")
-    plan = _revision_plan(old, old.plan, checked_text(instruction, "The instruction"))
+    instruction = checked_text(instruction, "The instruction")
+    plan = _revision_plan(old, old.plan, instruction)
+    if edit := await asyncio.to_thread(edits.of_project, source, old):
+        apply(old, edit)
     options = old.options.but(topology="", evaluator_role="", roles=(), spec_review=SpecReview.NEVER)
     for role in plan.roles:
         engine.resources.require_model(role, options)
@@ -73,9 +80,13 @@ async def revise(engine: Engine, run_id: str, instruction: str) -> str:
         blueprint=None,
         given=(given,),
         revises=run_id,
+        checks_apart=project is not None,
         project=project and project.but(start=old.snapshot),
     )
     board = [
+        e.WordsCarried(
+            words=(*_words_of(old, old.plan), OperatorWords(about=_INSTRUCTION, text=instruction))
+        ),
         *(e.FactNoted(fact=fact) for fact in old.facts),
         *(e.FieldSet(key=key, value=field.value, source=field.source) for key, field in old.fields.items()),
         *(e.Assumed(assumption=assumption) for assumption in old.assumptions),
@@ -126,7 +137,7 @@ def _moment(history: History, wanted: Fork) -> tuple[int, str]:
     if wanted.at is not None and not 1 <= wanted.at <= present.seq:
         raise InvalidInput(f"Run {present.id} has journal lines 1 to {present.seq}, and no line {wanted.at}.")
     moment = history.at(wanted.at or present.seq)
-    if not step and moment.ending and not moment.ending.retryable and (author := _author(moment)):
+    if not step and moment.ending and not moment.ending.cut_off and (author := _author(moment)):
         step = author.id
     if not step:
         return moment.seq, ""
@@ -161,6 +172,13 @@ def _changes(past: RunState, wanted: Fork, step: str, actor: Actor) -> Iterator[
         )
     for key, value in (wanted.fields or {}).items():
         yield e.FieldSet(key=key, value=value, source=actor)
+
+
+def _words_of(old: RunState, plan: Plan) -> list[OperatorWords]:
+    """A revision in format 1 has its instruction only in its task."""
+    if old.created.revises and all(each.about != _INSTRUCTION for each in old.words):
+        return [OperatorWords(about=_INSTRUCTION, text=plan.steps[0].task), *old.words]
+    return old.words
 
 
 def _copy_past(history: History, past: RunState, ownership: Ownership) -> None:

@@ -5,7 +5,7 @@ import os
 from functools import partial
 from typing import TYPE_CHECKING
 
-from squad_core.engine.inputs import LESSONS
+from squad_core.engine.inputs import LESSONS, operator_words
 from squad_core.engine.resources import Resources
 from squad_core.engine.rules.planning import check_judges
 from squad_core.model.calls import Caller
@@ -48,6 +48,10 @@ def sketch_for(options: Options, language: Language) -> Sketch:
 async def propose(resources: Resources, request: PlanRequest, wants_shell: bool) -> Proposal:
     """Raises InvalidInput for a plan that cannot run."""
     options = request.options
+    try:
+        resources.require_backend(options.backend or NATIVE)
+    except InvalidInput as error:
+        return Proposal(failure=str(error))
     registry, broken = resources.known_roles()
     for role in request.blueprint.roles if request.blueprint and broken else ():
         # A broken file must not let the blueprint's role of the same key run in its place.
@@ -107,7 +111,10 @@ async def propose_again(
 
 
 async def _context(run_path: str, state: RunState) -> tuple[tuple[str, str], ...]:
-    context = [("Materials", "\n".join(f"- {each.path}" for each in state.created.materials[:50]))]
+    context = [
+        ("What the operator has said", "\n\n".join(operator_words(state))),
+        ("Materials", "\n".join(f"- {each.path}" for each in state.created.materials[:50])),
+    ]
     if state.created.project:
         from squad_core.workspace.projects import overview
 
@@ -146,7 +153,7 @@ def _check(options: Options, plan: Plan) -> None:
 
 def _on_the_runs_backend(plan: Plan, options: Options) -> Plan:
     roles = (
-        role if role.names_backend and role.key not in plan.derived else role.on(options.backend)
+        role if role.keeps_backend and role.key not in plan.derived else role.on(options.backend)
         for role in plan.roles
     )
     return plan.but(roles=tuple(roles))

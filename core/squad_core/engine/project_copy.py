@@ -1,16 +1,16 @@
 """Keeps a run's copy of its project in step with the journal: it holds the last snapshot, and unfinished work."""
 
 import asyncio
+from contextlib import suppress
 from functools import partial
 
 from squad_core.backends.globs import covered
+from squad_core.model.entries import CopySeen
+from squad_core.model.errors import SquadError
 from squad_core.model.rows import Phase, StepRow
 from squad_core.model.state import RunState
-from squad_core.model.steps import Purpose
 from squad_core.processes.threads import finish_even_if_cancelled
 from squad_core.workspace.checkpoints import Checkpoint
-
-_CHECKING = (Purpose.CHECK, Purpose.BASELINE)
 
 
 class ProjectCopy:
@@ -25,14 +25,14 @@ class ProjectCopy:
         """The snapshot that the copy is known to equal."""
 
     async def ready_for(self, row: StepRow, resuming: bool = False) -> None:
-        """Takes out what a failed or cut-off start left there, and what a check's command wrote."""
+        """Takes out what a failed or cut-off start left there."""
         if not self._state.created.project:
             return
         async with self._alone:
             if not self._refilled:
                 from squad_core.workspace.projects import refill
 
-                await finish_even_if_cancelled(partial(refill, self._path, self._state.snapshot))
+                await finish_even_if_cancelled(partial(refill, self._path))
                 self._refilled = True
             if not (self._holds == self._state.snapshot or resuming):
                 await self._put_back(row)
@@ -44,10 +44,27 @@ class ProjectCopy:
         """Empty for a step that may not write. One at a time, so that the journal's last is the newest."""
         if not (self._state.created.project and self._state.writes(row)):
             return ""
+        async with self._alone:
+            return await finish_even_if_cancelled(self._snapshot_with_patch)
+
+    def _snapshot_with_patch(self) -> str:
+        """The patch is written now, while a full disk can still pause the run."""
+        from squad_core.workspace.projects import prepare_patch, snapshot
+
+        assert self._state.created.project
+        prepare_patch(self._path, self._state.created.project.base, taken := snapshot(self._path))
+        return taken
+
+    async def seen_after(self, row: StepRow) -> list[CopySeen]:
+        """For a start that did not deliver: the copy as it left it, by which the operator's edits are told apart."""
+        if not self._state.works_in_copy(row):
+            return []
         from squad_core.workspace.projects import snapshot
 
-        async with self._alone:
-            return await finish_even_if_cancelled(partial(snapshot, self._path))
+        with suppress(SquadError, OSError):
+            async with self._alone:
+                return [CopySeen(snapshot=await finish_even_if_cancelled(partial(snapshot, self._path)))]
+        return []
 
     async def _put_back(self, row: StepRow) -> None:
         """Beside other unfinished work, only the step's own paths are known to be nobody else's."""
@@ -71,18 +88,16 @@ class ProjectCopy:
         self._holds = "" if theirs else snapshot
 
     def _reach(self, row: StepRow) -> tuple[str, ...]:
-        if row.purpose in (Purpose.PLAN, Purpose.REFLECT):
-            return ()
-        return ("**",) if row.purpose in _CHECKING else self._state.writes(row)
+        return self._state.writes(row) if row.role and self._state.works_in_copy(row) else ()
 
     def _holds_work(self, row: StepRow) -> bool:
         """Whether it is at work, or will go on from where it was."""
         if row.phase is Phase.RUNNING and (row.id, row.attempt) in self._begun:
             return True
         given_up = row.phase is Phase.SKIPPED or (row.phase is Phase.FAILED and not row.spec.critical)
-        if given_up or row.purpose in _CHECKING:
-            return False
-        return bool(row.request or row.reply) or self._checkpoint(row).exists()
+        return not given_up and (
+            bool(row.request or row.reply or row.finished) or self._checkpoint(row).exists()
+        )
 
     def _checkpoint(self, row: StepRow) -> Checkpoint:
         return Checkpoint(self._path, row.number, row.attempt)

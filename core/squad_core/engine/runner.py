@@ -1,23 +1,22 @@
 """Does one start of a step, and says how it went as journal entries."""
 
 import asyncio
-import errno
 import os
 from collections.abc import Awaitable, Callable
 from contextlib import closing, suppress
 from functools import cached_property, partial
 
-from squad_core.backends.contract import Assignment
+from squad_core.backends.contract import Assignment, failure_of
 from squad_core.engine import briefs, planner
 from squad_core.engine.checker import Checker
-from squad_core.engine.inputs import MaterialsShown, describe_materials, gather, lay_out
-from squad_core.engine.meters import Meter, Stopwatch
+from squad_core.engine.inputs import MaterialsShown, describe_materials, gather, lay_out, operator_words
+from squad_core.engine.meters import Meter
 from squad_core.engine.project_copy import ProjectCopy
 from squad_core.engine.resources import Resources
 from squad_core.model import entries as e
 from squad_core.model.calls import Caller, ProviderWait
 from squad_core.model.entries import Entry
-from squad_core.model.errors import SquadError
+from squad_core.model.errors import DiskFull
 from squad_core.model.gates import Decision
 from squad_core.model.limits import INLINE_OUTPUT_BYTES
 from squad_core.model.options import Way
@@ -27,13 +26,14 @@ from squad_core.model.state import RunState
 from squad_core.model.steps import Origin, Purpose
 from squad_core.model.usage import Usage
 from squad_core.processes.threads import finish_even_if_cancelled
+from squad_core.processes.timeouts import TimeLimit
 from squad_core.topologies import TOPOLOGIES
 from squad_core.topologies.graph import Briefing
 from squad_core.workspace import deliverable
 from squad_core.workspace.attempts import clear_folder
 from squad_core.workspace.checkpoints import Checkpoint
 from squad_core.workspace.deliveries import GIVEN, OUTPUT, control_problem, drop_torn_output, read_delivery
-from squad_core.workspace.disk import create
+from squad_core.workspace.disk import create, require_room
 from squad_core.workspace.steplog import StepLog
 
 _WITHDRAW_S = 15
@@ -73,25 +73,21 @@ class Runner:
                 write()
 
     async def perform(self, row: StepRow) -> list[Entry]:
-        """Whatever goes wrong fails this step alone, except a full disk, which pauses the run."""
+        """Whatever goes wrong fails this step alone, except a full disk or an outage, which pause the run."""
         self._unwritten.pop(row.id, None)
         try:
-            async with asyncio.timeout(None) as timeout:
+            async with TimeLimit() as timeout:
                 result = await self._work(row, timeout)
-        except SquadError as error:
-            result = Failed.of(error)
         except Exception as error:
-            if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
-                reason = "The disk is full. Free some space, then resume the run."
-                return [e.StepInterrupted(step=row.id), e.RunPaused(reason=reason)]
-            expired = f"it ran past its timeout_s of {row.spec.timeout_s:g}"
-            result = Failed(reason=expired if timeout.expired() else f"{type(error).__name__}: {error}")
+            expired = Failed(reason=f"it ran past its timeout_s of {row.spec.timeout_s:g}")
+            result = expired if timeout.expired() else failure_of(error)
         if isinstance(result, Delivery):
             return [e.StepDelivered(step=row.id, delivery=result)]
+        seen = await self._copy.seen_after(row)
         if isinstance(result, Suspended):
-            return [e.StepSuspended(step=row.id, request=result.request)]
+            return [e.StepSuspended(step=row.id, request=result.request), *seen]
         reason = self._resources.redactor.text(result.reason).encode(errors="replace").decode()
-        return [e.StepBroke(step=row.id, failure=result.but(reason=reason))]
+        return [e.StepBroke(step=row.id, failure=result.but(reason=reason)), *seen]
 
     async def withdraw(self, row: StepRow) -> None:
         """Ends what a cut-off start left going on elsewhere. The run has ended whether or not that works."""
@@ -100,12 +96,12 @@ class Runner:
         await self._recorded()
         if end := withdrawal(self._state.roles[row.role], self._resources.settings):
             with suppress(Exception):
-                async with asyncio.timeout(_WITHDRAW_S) as timeout:
+                async with TimeLimit(_WITHDRAW_S) as timeout:
                     assignment = await self._assign(row, timeout, resuming=True)
                     with closing(assignment.log):
                         await end(assignment)
 
-    async def _work(self, row: StepRow, timeout: asyncio.Timeout) -> Delivery | Failed | Suspended:
+    async def _work(self, row: StepRow, timeout: TimeLimit) -> Delivery | Failed | Suspended:
         if row.backstage or row.attempt > 1 or row.restarted:
             # Only a first brief is written ahead of its line: that moves nothing of an earlier start.
             await self._go_ahead(row, timeout)
@@ -119,23 +115,32 @@ class Runner:
                 return await (
                     self._plan(caller) if row.purpose is Purpose.PLAN else self._reflect(row, caller)
                 )
+        if row.finished:
+            return await self._deliver(row, row.finished)
         resuming = row.restarted and self._left_something(row)
         assignment = await self._assign(row, timeout, resuming)
-        with closing(assignment.log):
-            assignment.log.begin(f"Attempt {row.attempt}, on {assignment.role.backend}.")
-            await self._go_ahead(row, timeout)
-            await self._copy.ready_for(row, resuming)
-            outcome: Outcome = await self._resources.backend(assignment.role)(assignment)
+        outcome: Outcome | None = None
+        try:
+            with closing(assignment.log):
+                assignment.log.begin(f"Attempt {row.attempt}, on {assignment.role.backend}.")
+                await self._go_ahead(row, timeout)
+                await self._copy.ready_for(row, resuming)
+                outcome = await self._resources.backend(assignment.role)(assignment)
+        except OSError:
+            # Finished work is worth more than the end of its log.
+            if not isinstance(outcome, Done):
+                raise
         if isinstance(outcome, Done):
-            return await self._with_changes(row, outcome, await self._collect(row, assignment.path, outcome))
+            return await self._deliver(row, outcome)
         assignment.checkpoint.sync()
+        if isinstance(outcome, Failed) and not outcome.resumable:
+            require_room(self._path)
         return outcome
 
-    async def _go_ahead(self, row: StepRow, timeout: asyncio.Timeout) -> None:
+    async def _go_ahead(self, row: StepRow, timeout: TimeLimit) -> None:
         """Waits for the start's line to be on disk. The step's time counts from then."""
         await self._recorded()
-        if timeout.when() is None:
-            timeout.reschedule(asyncio.get_running_loop().time() + row.spec.timeout_s)
+        timeout.start(row.spec.timeout_s)
 
     def _left_something(self, row: StepRow) -> bool:
         kept = row.reply or Checkpoint(self._path, row.number, row.attempt).exists()
@@ -145,11 +150,11 @@ class Runner:
         clear_folder(self._path, row)
         return StepLog(f"{self._path}/{row.folder}", self._resources.redactor)
 
-    def _caller(self, row: StepRow, log: StepLog, timeout: asyncio.Timeout) -> Caller:
+    def _caller(self, row: StepRow, log: StepLog, timeout: TimeLimit) -> Caller:
         return Caller(
             show=log.write,
             spend=partial(self._spend, row.id),
-            queued=Stopwatch(timeout).stop,
+            queued=timeout.hold,
             waiting=partial(self._waiting, row.id),
             clock=self._clock,
             outage_s=self._state.options.outage_s,
@@ -169,14 +174,20 @@ class Runner:
         named = state.roles[row.role].model or state.options.model
         model = Model(self._resources.settings.with_fallbacks(named), caller)
         attempt, earlier = author.delivery(author.attempt), [each.note for each in author.rearms[-3:]]
-        task = f"{state.goal}\n\n{author.spec.task}"
+        task = "\n\n".join([*operator_words(state, author.role), state.full_goal, author.spec.task])
         return Delivery(
             output=await diagnose(model, task, attempt.output if attempt else "", row.spec.task, earlier)
         )
 
-    async def _with_changes(self, row: StepRow, done: Done, delivery: Delivery) -> Delivery:
-        if snapshot := await self._copy.snapshot(row):
-            delivery = delivery.but(snapshot=snapshot)
+    async def _deliver(self, row: StepRow, done: Done) -> Delivery | Failed:
+        try:
+            delivery = await self._collect(row, f"{self._path}/{row.folder}", done)
+            if snapshot := await self._copy.snapshot(row):
+                delivery = delivery.but(snapshot=snapshot)
+        except (OSError, DiskFull) as error:
+            if not (failure := failure_of(error)).pauses:
+                raise
+            return failure.but(finished=done)
         return (
             delivery.but(cut_short=done.cut_short, undone=done.undone, card=done.card)
             if done.cut_short or done.undone or done.card
@@ -187,7 +198,7 @@ class Runner:
     def _materials(self) -> MaterialsShown:
         return describe_materials(self._path, self._state)
 
-    async def _assign(self, row: StepRow, timeout: asyncio.Timeout, resuming: bool) -> Assignment:
+    async def _assign(self, row: StepRow, timeout: TimeLimit, resuming: bool) -> Assignment:
         state, path = self._state, f"{self._path}/{row.folder}"
         role, meter = state.role_at(row), Meter(partial(self._spend, row.id), state.options, row.calls)
         checkpoint = Checkpoint(self._path, row.number, row.attempt)
@@ -205,7 +216,6 @@ class Runner:
             create(f"{path}/AGENTS.md", instructions.encode())
             if inputs.texts or inputs.copies:
                 await finish_even_if_cancelled(partial(lay_out, path, inputs))
-        stopwatch = Stopwatch(timeout)
         return Assignment(
             run_id=state.id,
             run_path=self._path,
@@ -230,10 +240,10 @@ class Runner:
             calls_left=meter.calls_left,
             granted=lambda wanted: state.granted(wanted.grantee, wanted.command),
             vet=lambda: control_problem(path, state.roles),
-            queued=stopwatch.stop,
+            queued=timeout.hold,
             waiting=partial(self._waiting, row.id),
             models_reached=state.models_reached,
-            ask=partial(self._ask, row.id, stopwatch),
+            ask=partial(self._ask, row.id, timeout),
             output_of=partial(deliverable.whole_output, self._path, state),
             will_resume=lambda: state.steps[row.id].interrupted and not (state.ending or timeout.expired()),
             cut_off=row.interrupted,
@@ -244,19 +254,19 @@ class Runner:
             roster=state.roles.keys(),
         )
 
-    async def _ask(self, step: str, stopwatch: Stopwatch, request: CommandRequest) -> Decision:
+    async def _ask(self, step: str, timeout: TimeLimit, request: CommandRequest) -> Decision:
         """A step has one question open at a time."""
         while earlier := self._asking.get(step):
             await asyncio.wait([earlier])
             await asyncio.sleep(0)
         waiting = self._asking[step] = asyncio.Future[Decision]()
         self._note(e.StepAsked(step=step, request=request))
-        stopwatch.stop(True)
+        timeout.hold(True)
         try:
             return await waiting
         finally:
             del self._asking[step]
-            stopwatch.stop(False)
+            timeout.hold(False)
 
     def _waiting(self, step: str, wait: ProviderWait | None) -> None:
         wait = wait and wait.but(cause=self._resources.redactor.text(wait.cause))

@@ -50,6 +50,7 @@ async def start(engine: Engine, request: RunRequest) -> str:
             options=options,
             default_mode=settings.hitl_mode,
             blueprint=blueprint,
+            checks_apart=request.project is not None,
             a2a_context=request.a2a_context,
             a2a_message=request.a2a_message,
             materials=await _gather(engine, request, ownership.path),

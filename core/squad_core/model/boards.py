@@ -64,6 +64,15 @@ class Message(Contract):
     """The step whose brief it entered; empty until then."""
 
 
+class OperatorWords(Contract):
+    """Something that the operator said or did, which stands for the rest of the run and for its revisions."""
+
+    about: str
+    text: str
+    role: str = ""
+    """The only role that it concerns, if it does not concern all."""
+
+
 class LedgerKind(Word):
     PLAN = "plan"
     DELEGATE = "delegate"
@@ -84,6 +93,10 @@ class LedgerEntry(Contract):
     role: str = ""
     step: str = ""
     reason: str = ""
+
+
+OPERATOR = "operator"
+"""The speaker of the chat's lines that a person said."""
 
 
 class ChatKind(Word):
@@ -114,6 +127,10 @@ class Verdict(Word):
     FAIL = "fail"
     PARTIAL = "partial"
     UNCHECKED = "unchecked"
+
+    @property
+    def is_open(self) -> bool:
+        return self in (Verdict.PENDING, Verdict.UNCHECKED)
 
 
 SEVERITIES = ("critical", "high", "medium", "low")

@@ -7,6 +7,8 @@ class Brief(Contract):
     goal: str = ""
     task: str = ""
     """Empty when the goal is the whole task."""
+    operator: tuple[str, ...] = ()
+    """The operator's answers, notes and instructions, as sections that come before all others."""
     inputs: tuple[str, ...] = ()
     """Sections of Markdown, each under its own heading."""
     conditions: tuple[str, ...] = ()

@@ -3,6 +3,7 @@
 from pydantic import JsonValue
 
 from squad_core.model.contract import Contract
+from squad_core.model.entries import Edit
 from squad_core.model.gates import Actor, Decision
 
 
@@ -10,7 +11,13 @@ class Command(Contract):
     pass
 
 
-class Respond(Command):
+class GoOn(Command):
+    """A command that sets a run going again. It brings the edits that the operator made while it stood."""
+
+    edits: tuple[Edit, ...] = ()
+
+
+class Respond(GoOn):
     gate: str
     decision: Decision
 
@@ -42,7 +49,7 @@ class Pause(Command):
     actor: Actor = Actor.HUMAN
 
 
-class Resume(Command):
+class Resume(GoOn):
     pass
 
 
@@ -50,7 +57,7 @@ class Cancel(Command):
     actor: Actor
 
 
-class Retry(Command):
+class Retry(GoOn):
     pass
 
 

@@ -28,18 +28,27 @@ class Part(Contract):
     transcript: bool = False
 
 
+class Shortfall(Contract):
+    """One way in which a run is less than complete."""
+
+    text: str
+    step: str = ""
+
+
 class Ending(Contract):
     status: RunStatus
     reason: str
     parts: tuple[Part, ...] = ()
     author: str = ""
     """The step that can repair the deliverable, if any can."""
+    shortfalls: tuple[Shortfall, ...] = ()
     by_budget: bool = False
     snapshot: str = ""
     """The project as the delivered attempt left it, when later attempts are passed over."""
 
     @property
-    def retryable(self) -> bool:
+    def cut_off(self) -> bool:
+        """Whether the run was stopped with work still to do."""
         return self.by_budget or self.status in (RunStatus.FAILED, RunStatus.CANCELLED)
 
 

@@ -18,6 +18,7 @@ from squad_core.model.boards import (
     Lease,
     LedgerEntry,
     Message,
+    OperatorWords,
     Verdict,
 )
 from squad_core.model.calls import ProviderWait
@@ -26,7 +27,7 @@ from squad_core.model.endings import CheckRound, Ending
 from squad_core.model.gates import Decision, Gate
 from squad_core.model.materials import Given, Material
 from squad_core.model.options import Options
-from squad_core.model.outcomes import CommandRequest, Delivery, Failed, Request
+from squad_core.model.outcomes import CommandRequest, Delivery, Failed, Request, StepFile
 from squad_core.model.plans import Blueprint, Proposal
 from squad_core.model.projects import Project
 from squad_core.model.roles import Mode, Role
@@ -68,6 +69,9 @@ class RunCreated(Entry):
     """The caller's conversation, if the run was started over A2A."""
     a2a_message: str = ""
     """A digest of the caller's message, by which it is known if it comes again."""
+    checks_apart: bool = False
+    """Its checks run in a checkout of their own. Otherwise what they leave in the project's copy could pass
+    for the operator's edit."""
 
 
 class Forked(Entry):
@@ -97,6 +101,8 @@ class RunReopened(Entry):
 
     renews: bool = False
     """A budget had stopped it."""
+    steps: tuple[str, ...] = ()
+    """For a degraded run: the steps that fell short, and are to be done again."""
 
 
 class GatesReopened(Entry):
@@ -220,6 +226,8 @@ class StepAccepted(StepEntry):
 
 class StepFailed(StepEntry):
     reason: str
+    goes_on: bool = False
+    """The run goes on without it, even if it was critical."""
 
 
 class StepSkipped(StepEntry):
@@ -263,6 +271,49 @@ class StepHeld(StepEntry):
 class UsageSpent(StepEntry):
     model: str
     usage: Usage
+
+
+class OutputEdited(StepEntry):
+    """The operator changed the files that an attempt had delivered. These take their place."""
+
+    attempt: int
+    output: str
+    output_file: StepFile | None = None
+    files: tuple[StepFile, ...] = ()
+    paths: tuple[str, ...] = ()
+    """Those that differ."""
+
+
+class ProjectEdited(Entry):
+    """The operator changed the project's copy."""
+
+    before: str
+    snapshot: str
+    """`before` with their changes."""
+    seen: str
+    """The copy as it was found, which may also hold a step's unfinished work."""
+    paths: tuple[str, ...]
+
+
+Edit = OutputEdited | ProjectEdited
+
+
+class CopySeen(Entry):
+    """The project's copy as a start left it without delivering. Later changes to it are the operator's."""
+
+    snapshot: str
+
+
+class WordsCarried(Entry):
+    """What the operator said in the run that this one revises, and what they ask of this one."""
+
+    words: tuple[OperatorWords, ...]
+
+
+class ClockSetBack(Entry):
+    """Timers and the deadline move with the clock, so that no wait grows longer."""
+
+    seconds: float
 
 
 class Checked(Entry):
@@ -360,6 +411,8 @@ class LedgerNoted(Entry):
 class Said(Entry):
     line: ChatLine
     """A step's message has no text here: it is that step's output."""
+    before: int = 0
+    """How many of the last lines it goes before: those that were said while it was being written."""
 
 
 class DraftScored(Entry):
@@ -370,6 +423,8 @@ class DraftScored(Entry):
 class FindingsChosen(Entry):
     findings: tuple[Finding, ...]
     beyond_cap: int = 0
+    unchecked: tuple[Finding, ...] = ()
+    """Those beyond the cap. Format 1 has only their number."""
 
 
 class FindingJudged(Entry):

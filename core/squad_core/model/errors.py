@@ -1,5 +1,6 @@
 """The errors that reach an operator. Each message says what is wrong, where, and what to do."""
 
+import errno
 from collections.abc import Iterable, Mapping
 
 
@@ -42,6 +43,20 @@ class DamagedRun(SquadError):
 
 class StorageError(SquadError):
     """The data directory cannot be read or written."""
+
+
+class DiskFull(StorageError):
+    """There is no room on the disk, or in the user's quota."""
+
+
+def is_disk_full(error: BaseException) -> bool:
+    return isinstance(error, DiskFull) or (
+        isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+    )
+
+
+class CheckImpossible(SquadError):
+    """A check cannot be made, through no fault of the work that it is for."""
 
 
 def suggest(name: str, known: Iterable[str], shown: int = 30) -> str:

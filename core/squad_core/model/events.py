@@ -73,6 +73,8 @@ def _of_step(row: StepRow, entry: e.StepEntry) -> Happening | None:
             return _detail(f"Runs again ({entry.why}). {entry.note}".strip(), row.id)
         case e.StepDelivered(delivery=Delivery(card=Card() as card)):
             return "detail", step | {"text": card.title, "card": {"title": card.title, "text": card.text}}
+        case e.OutputEdited():
+            return _detail(f"The operator edited its {', '.join(entry.paths)}", row.id)
         case e.StepInterrupted():
             return _detail("Interrupted.", row.id)
     return None
@@ -111,10 +113,10 @@ def _of_run(state: RunState, entry: Entry) -> Iterator[Happening]:
 def _of_ending(ending: Ending) -> Iterator[Happening]:
     if ending.parts:
         yield "deliverable", {"path": "output.md"}
-    yield (
-        _ENDINGS.get(ending.status, "run_completed"),
-        {"status": ending.status.value, "reason": ending.reason},
-    )
+    data: Data = {"status": ending.status.value, "reason": ending.reason}
+    if ending.shortfalls:
+        data["shortfalls"] = [each.model_dump() for each in ending.shortfalls]
+    yield _ENDINGS.get(ending.status, "run_completed"), data
 
 
 def _of_boards(entry: Entry) -> Happening | None:
@@ -132,7 +134,10 @@ def _of_boards(entry: Entry) -> Happening | None:
             to = f" to {message.to}" if message.to else ""
             return _detail(f"{message.kind.capitalize()} from {message.sender}{to}: {message.text}")
         case e.HandedOff():
-            return _detail(f"Handed off to {entry.handoff.role}.", entry.handoff.step)
+            kind, data = _detail(f"Handed off to {entry.handoff.role}.", entry.handoff.step)
+            return kind, data | {"handoff": entry.handoff.model_dump()}
+        case e.ProjectEdited():
+            return _detail(f"The operator edited the project: {', '.join(entry.paths)}")
         case e.LedgerNoted(entry=noted):
             return _detail(ledger_line(noted))
         case e.FellShort():

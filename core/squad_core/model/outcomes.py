@@ -39,6 +39,10 @@ class Failed(Contract):
     """The cause is a setting, a provider or a missing program."""
     pauses: bool = False
     """The cause will pass or can be mended outside the run, so the run pauses and the step goes on later."""
+    finished: Done | None = None
+    """The backend had finished, and only storing its work failed. The next start does just that."""
+    gave_up: bool = False
+    """The agent says that it cannot do the task, so it is not asked to try again."""
 
     @classmethod
     def of(cls, error: SquadError) -> "Failed":
@@ -157,6 +161,8 @@ class CheckResult(Contract):
     built_in: bool = False
     notice: str = ""
     """What the operator should know even though it passed."""
+    shortfall: str = ""
+    """What keeps the run from being complete even though it passed."""
 
 
 class Delivery(Contract):
@@ -185,6 +191,12 @@ class Delivery(Contract):
     @property
     def excerpted(self) -> bool:
         return self.output_file is not None and self.output_file.size > INLINE_OUTPUT_BYTES
+
+    @property
+    def empty(self) -> bool:
+        """Whether it left nothing in its folder that a later step or the operator could use."""
+        left = self.output.strip(), self.files, self.fields, self.facts, self.mail, self.decision, self.card
+        return not any(left)
 
     def as_answer(self) -> str:
         """The output, for a rule that parses it. An excerpt could pass for another answer."""

@@ -2,12 +2,12 @@
 
 from typing import TYPE_CHECKING, cast
 
-from pydantic import JsonValue
+from pydantic import Field, JsonValue
 
 from squad_core.model.boards import Assumption, BoardField, Fact, Gap, Message
 from squad_core.model.calls import ProviderWait
 from squad_core.model.contract import Contract
-from squad_core.model.endings import RunStatus
+from squad_core.model.endings import RunStatus, Shortfall
 from squad_core.model.gates import Actor, Gate, GateKind
 from squad_core.model.outcomes import Card, CheckResult
 from squad_core.model.plans import GivenPitfall
@@ -94,6 +94,8 @@ class Run(Contract):
     undelivered: tuple[Message, ...]
     stand_ins: tuple[str, ...]
     awaiting: ProviderWait | None = None
+    usage_by_role: dict[str, Usage] = Field(default_factory=dict)
+    shortfalls: tuple[Shortfall, ...] = ()
 
 
 class Blackboard(Contract):
@@ -147,6 +149,14 @@ class HumanDecision(Contract):
     ts: float
 
 
+class EditReport(Contract):
+    """Files that the operator changed by hand."""
+
+    step: str | None
+    """None for files of the project."""
+    paths: tuple[str, ...]
+
+
 class Manifest(Contract):
     run_id: str
     status: RunStatus
@@ -162,6 +172,9 @@ class Manifest(Contract):
     undelivered: tuple[Message, ...]
     stand_ins: tuple[str, ...]
     pitfalls: tuple[GivenPitfall, ...] = ()
+    usage_by_role: dict[str, Usage] = Field(default_factory=dict)
+    shortfalls: tuple[Shortfall, ...] = ()
+    edits: tuple[EditReport, ...] = ()
 
 
 class Verification(Contract):
@@ -188,7 +201,7 @@ def summary_of(state: "RunState", alive: bool = True) -> RunSummary:
         updated=state.now,
         progress=Progress(done=state.steps.done, total=state.steps.total),
         lineage=state.parent and ("revision" if state.parent == state.created.revises else "fork"),
-        retryable=bool(state.ending and state.ending.retryable),
+        retryable=state.retryable,
         gates=tuple(gate.kind for gate in state.open_gates.values()),
         usage=state.usage,
         stand_ins=stand_ins(state),
@@ -227,6 +240,8 @@ def run_of(state: "RunState", folder: str, alive: bool) -> Run:
         undelivered=undelivered(state),
         stand_ins=summary.stand_ins,
         awaiting=summary.awaiting,
+        usage_by_role=state.usage_by_role,
+        shortfalls=state.ending.shortfalls if state.ending else (),
     )
 
 

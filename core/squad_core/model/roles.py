@@ -145,6 +145,11 @@ class Role(Contract):
         return "backend" in self.model_fields_set
 
     @property
+    def keeps_backend(self) -> bool:
+        """Whatever backend a run names. The stub only stands in for one."""
+        return self.names_backend and self.backend != "stub"
+
+    @property
     def asks_for_itself(self) -> bool:
         """Whether the engine sees each command. Other backends need permission before they start."""
         return self.backend in (NATIVE, WORKFLOW, ACP)

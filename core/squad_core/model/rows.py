@@ -6,7 +6,7 @@ from typing import NamedTuple
 from squad_core.model.contract import Word
 from squad_core.model.entries import Again
 from squad_core.model.gates import Decision
-from squad_core.model.outcomes import Delivery, Request, WorkerRequest
+from squad_core.model.outcomes import Delivery, Done, Request, WorkerRequest
 from squad_core.model.steps import BACKSTAGE, Origin, Purpose, Step
 from squad_core.model.usage import NO_USAGE, Usage
 
@@ -89,6 +89,11 @@ class StepRow(NamedTuple):
     replies: int = 0
     """How many it has been given while suspended."""
     held: bool = False
+    finished: Done | None = None
+    """What its backend gave, if the disk was too full to store that."""
+    changed_project: bool = False
+    broke_outside: bool = False
+    """Whether its last failure lay with a provider or a setting, and not with its work."""
     by_branch: bool = False
     usage: Usage = NO_USAGE
     calls: int = 0
@@ -141,6 +146,11 @@ class StepRow(NamedTuple):
             if number == attempt:
                 return each
         return None
+
+    def left_nothing(self, delivery: Delivery) -> bool:
+        """For a working step: whether nothing shows that it did its task. Its own checks would."""
+        vouched = self.changed_project or self.spec.action or (self.spec.checks and not delivery.cut_short)
+        return self.purpose is Purpose.WORK and delivery.empty and not vouched
 
     def times(self, why: Again) -> int:
         return sum(rearm.why is why for rearm in self.rearms)

@@ -14,15 +14,16 @@ from squad_core.model.boards import (
     Lease,
     LedgerEntry,
     Message,
+    OperatorWords,
 )
 from squad_core.model.calls import ProviderWait
-from squad_core.model.endings import CheckRound, Ending, RunStatus
-from squad_core.model.entries import Clarified, RunCreated, RunPaused, Timer, TimerKind
+from squad_core.model.endings import CheckRound, Ending, RunStatus, Shortfall
+from squad_core.model.entries import Clarified, Edit, RunCreated, RunPaused, Timer, TimerKind
 from squad_core.model.gates import Decision, Gate
 from squad_core.model.plans import Plan, Proposal
 from squad_core.model.projects import Project
 from squad_core.model.roles import Mode, Role, ToolProfile
-from squad_core.model.rows import StepRow
+from squad_core.model.rows import Phase, StepRow
 from squad_core.model.steps import Check, Origin, Purpose
 from squad_core.model.suites import SuiteResult
 from squad_core.model.table import StepTable
@@ -70,7 +71,7 @@ class RunState:
         self.pause: RunPaused | None = None
         self.conclusion: Ending | None = None
         self.ending: Ending | None = None
-        self.shortfalls: dict[str, str] = {}
+        self.shortfalls: dict[str, Shortfall] = {}
 
         self.clarifications: list[Clarified] = []
         self.proposals: list[Proposal] = []
@@ -80,6 +81,8 @@ class RunState:
         """Roles with a planned step that requires approval."""
         self.snapshot = (created.project.start or created.project.base) if created.project else ""
         """The project copy after the last writing step."""
+        self.copy_seen = self.snapshot
+        """The copy as the last start left it. Empty while that is not known."""
         self.steps = StepTable()
         self.folders: dict[str, int] = {}
         """How many folders each area (tasks, reviews, backstage) has."""
@@ -105,6 +108,8 @@ class RunState:
         self.fields: dict[str, BoardField] = {}
         self.messages: list[Message] = []
         self.undelivered: list[int] = []
+        self.words: list[OperatorWords] = []
+        self.edits: list[Edit] = []
 
         self.baseline: tuple[SuiteResult, ...] | None = None
         self.rounds: dict[str, tuple[CheckRound, ...]] = {}
@@ -125,11 +130,14 @@ class RunState:
         self.ledger: list[LedgerEntry] = []
         self.chat: list[ChatLine] = []
         self.chat_turns = 0
+        self.chat_heard = 0
+        """How many of the chat's lines there were when the latest turn began."""
         self.scores: dict[int, float | None] = {}
         """By the draft's attempt. None where the round gave no readable score."""
         self.findings: dict[str, Finding] | None = None
         """By verifier; None until the finders are done."""
         self.findings_beyond_cap = 0
+        self.findings_unchecked: tuple[Finding, ...] = ()
         self.leases: dict[str, Lease] = {}
 
     @property
@@ -143,6 +151,24 @@ class RunState:
             not self.held and (self.steps.ready or any(t.kind is TimerKind.RETRY for t in self.timers))
         )
         return RunStatus.RUNNING if moving else RunStatus.WAITING
+
+    @property
+    def steps_to_retry(self) -> list[str]:
+        """The steps that left a run degraded by failing or by running out of model calls."""
+        ending = self.ending
+        if not ending or ending.status is not RunStatus.DEGRADED or ending.cut_off:
+            return []
+        named = {each.step for each in ending.shortfalls}
+        return [
+            row.id
+            for row in self.steps.shown()
+            if (row.id in named or not named)
+            and (row.phase is Phase.FAILED or (row.result and row.result.cut_short))
+        ]
+
+    @property
+    def retryable(self) -> bool:
+        return bool(self.ending and (self.ending.cut_off or self.steps_to_retry))
 
     @property
     def held(self) -> bool:
@@ -202,12 +228,20 @@ class RunState:
         )
 
     def writes(self, row: StepRow) -> tuple[str, ...]:
-        """In a project, a writing step that declares no paths may write anywhere, and so may a check command."""
+        """In a project, a writing step that declares no paths may write anywhere. A check command counts as
+        one that does, so that the project stands still while it is checked."""
         if row.spec.writes or not self.created.project:
             return row.spec.writes
         if row.purpose is Purpose.CHECK:
             return ("**",) if any(check.command for check in self.checks_on(row.subject)) else ()
         return ("**",) if row.role and self.role_at(row).tool_profile is ToolProfile.WRITE else ()
+
+    def works_in_copy(self, row: StepRow) -> bool:
+        if not self.created.project:
+            return False
+        if row.purpose in (Purpose.CHECK, Purpose.BASELINE):
+            return not self.created.checks_apart
+        return row.purpose is not Purpose.REFLECT and bool(self.writes(row))
 
     def mode(self, role: str = "") -> Mode:
         """The run's setting beats the role's, which beats the global one."""

@@ -1,7 +1,7 @@
 """The built-in check and the `contains` check, on text of any size."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from itertools import chain
 
 from squad_core.model.outcomes import CheckResult
@@ -17,6 +17,13 @@ _MARKED = re.compile(
     re.MULTILINE,
 )
 _LINE_BYTES = 1024
+_NOT_FOUND = re.compile(
+    r"^(?:\S*sh: (?:(?:line )?\d+: )?(?:exec: )?|\S*env: |make: )['‘]?(?P<program>[\w./+-]+)['’]?:"
+    r" (?:command not found|not found|No such file or directory)"
+    r"|^\S*python[\d.]*: No module named (?P<module>\w+)$",
+    re.MULTILINE,
+)
+_RUNNERS = re.compile("pytest|tox|nox|coverage|ruff|mypy|python3?|node|jest|vitest|mocha|tsc|eslint|cargo|go")
 
 
 def built_in(body: Text, titled: Text, template: str) -> CheckResult:
@@ -43,6 +50,21 @@ def contains(check: Check, text: Text) -> CheckResult:
     passed = any(needle in window.replace(b"\r\n", b"\n") for window in _windows(text(), 2 * len(needle)))
     output = "" if passed else f'The output does not contain "{check.contains}".'
     return CheckResult(name=check.name, passed=passed, output=output)
+
+
+def missing_program(command: Sequence[str], output: str) -> str:
+    """The program for want of which a command failed, if it is not one that the work was to provide.
+
+    That is one on PATH which the command itself names, or a well-known runner of tests.
+    """
+    words = set(re.findall(r"[\w./+-]+", " ".join(command)))
+    for found in _NOT_FOUND.finditer(output):
+        program = found["program"] or ""
+        if _RUNNERS.fullmatch(name := program or found["module"]) or (
+            program in words and "/" not in program
+        ):
+            return name
+    return ""
 
 
 def _headings(chunks: Iterable[bytes]) -> Iterable[tuple[str, bool]]:

@@ -98,10 +98,11 @@ class Reflector:
         state = self.state
         excused = self._refused or self._stopped_at_gate or not state.plan or self._void_results()
         broke = any(row.phase is Phase.FAILED for row in state.steps.all())
-        ending = state.conclusion or state.ending
+        ending = state.ending
         if ending and ending.reason and state.status is not RunStatus.COMPLETED and not (excused or broke):
             advice = state.language.say("Finish the essentials first.", "请先完成最关键的部分。")
-            yield self._sighting(ending.author, FailureKind.SHORTFALL, ending.reason, advice, mended=False)
+            failure = " ".join(each.text for each in ending.shortfalls) or ending.reason
+            yield self._sighting(ending.author, FailureKind.SHORTFALL, failure, advice, mended=False)
 
     def _sighting(self, step: str, kind: FailureKind, failure: str, advice: str, mended: bool) -> Pitfall:
         """What was mended comes with the diagnosis that led to the repair, if there was one."""

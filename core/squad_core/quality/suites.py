@@ -26,6 +26,12 @@ _SIGNS = {
     Suite.RUFF: {"ruff.toml": b"", ".ruff.toml": b"", "pyproject.toml": b"[tool.ruff"},
 }
 _NO_BASELINE = "None passed before the run either, so the cause may lie in how the tests are set up."
+_ABOUT_TESTS = re.compile(
+    r"\b(?:fail\w*|broken|red|fix\w*)\b.{0,30}\b(?:tests?|pytest|CI)\b|\b(?:tests?|pytest|CI)\b.{0,30}\b(?:pass|green|fail)"
+    r"|(?:失败|修复|通过).{0,12}测试|测试.{0,12}(?:失败|通过|不过)",
+    re.IGNORECASE | re.ASCII,
+)
+_HOLDER = re.compile(r"test_\w+|\w+_test|Test\w+")
 _TEST_FILE = re.compile(r"(^|/)(tests?/|test_[^/]*\.py$|[^/]*_test\.py$|conftest\.py$|pytest\.ini$)")
 
 
@@ -69,7 +75,15 @@ def read_report(suite: Suite, folder: Path, roots: Sequence[str], output: str) -
     return SuiteResult(suite=suite, ran=False, output=output)
 
 
-def compare(before: SuiteResult, now: SuiteResult) -> CheckResult:
+def concerns(asked: str, tests: SuiteResult) -> bool:
+    """Whether the goal and the tasks are about failing tests, so that changing nothing is no answer."""
+    return bool(tests.problems) and bool(_named(asked, tests.problems) or _ABOUT_TESTS.search(asked))
+
+
+def compare(before: SuiteResult, now: SuiteResult, asked: str = "") -> CheckResult:
+    """`asked` is the goal with the tasks. A test that it names has to pass, whatever it did before."""
+    old = _unmended(before, now) if now.suite is Suite.PYTEST else []
+    named = _named(asked, old)
     new = sorted(Counter(now.problems) - Counter(before.problems))
     lost = _lost(before, now)
     faults = [
@@ -80,14 +94,42 @@ def compare(before: SuiteResult, now: SuiteResult) -> CheckResult:
         _NO_BASELINE
         if now.suite is Suite.PYTEST and before.output and not (before.passed or now.passed)
         else "",
-        f"New failures: {_some(new)}." if new else "",
-        f"Passed before, and no longer run: {_some(lost)}." if lost and now.ran else "",
+        f"The goal or a task names these tests, and they do not pass: {some(named)}." if named else "",
+        f"New failures: {some(new)}." if new else "",
+        f"Passed before, and no longer run: {some(lost)}." if lost and now.ran else "",
     ]
-    old = [test for test in now.problems if test in before.problems] if now.suite is Suite.PYTEST else []
-    notice = f"Tests that failed before the run and still fail: {_some(old)}." if old else ""
+    shortfall = f"Tests that failed before the run and still do not pass: {some(old)}." if old else ""
     fault = " ".join(filter(None, faults))
     output = f"{fault}\n{now.output}".strip() if fault else ""
-    return CheckResult(name=f"{now.suite}: nothing regresses", passed=not fault, output=output, notice=notice)
+    return CheckResult(
+        name=f"{now.suite}: nothing regresses", passed=not fault, output=output, shortfall=shortfall
+    )
+
+
+def _unmended(before: SuiteResult, now: SuiteResult) -> list[str]:
+    """Removing or skipping a failing test does not mend it. A file that could not be collected has no `::`."""
+    ran = {*now.passed, *now.problems}
+    arrived = set(map(_function, set(now.passed) - set(before.passed)))
+    files = {test.partition("::")[0] for test in ran}
+
+    def gone(test: str) -> bool:
+        if "::" in test:
+            return test not in ran and _function(test) not in arrived
+        return not any(f"{each}.".startswith(f"{test}.") for each in files)
+
+    return [test for test in before.problems if test in now.problems or gone(test)]
+
+
+def _named(asked: str, tests: Iterable[str]) -> list[str]:
+    """A test is named by its function, or else by its class or its file where no test of those is singled out."""
+    words = set(re.findall(r"\w+", asked, re.ASCII))
+    singled_out = set(re.findall(r"(\w+)(?:\.py)?::", asked, re.ASCII))
+    named = []
+    for test in tests:
+        holders = {each for each in test.partition("::")[0].split(".") if _HOLDER.fullmatch(each)}
+        if _function(test) in words or not (holders - singled_out).isdisjoint(words):
+            named.append(test)
+    return named
 
 
 def _lost(before: SuiteResult, now: SuiteResult) -> list[str]:
@@ -108,7 +150,7 @@ def _function(test: str) -> str:
 def touched_tests(paths: Iterable[str]) -> str:
     """What to tell the operator when the tests' own files were changed or removed."""
     touched = [path for path in paths if _TEST_FILE.search(path)]
-    return f"The run changed or removed the tests' own files: {_some(touched)}." if touched else ""
+    return f"The run changed or removed the tests' own files: {some(touched)}." if touched else ""
 
 
 def _pytest(report: bytes, output: str) -> SuiteResult:
@@ -145,5 +187,5 @@ def _read(path: Path, limit: int) -> bytes | None:
         return None
 
 
-def _some(names: Sequence[str]) -> str:
+def some(names: Sequence[str]) -> str:
     return "; ".join(names[:10]) + (f"; and {len(names) - 10} more" if len(names) > 10 else "")

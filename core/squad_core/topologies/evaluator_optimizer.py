@@ -1,7 +1,7 @@
 """evaluator_optimizer: a draft is scored, and written again with the feedback until it is good enough."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from squad_core.model import duties
@@ -15,7 +15,7 @@ from squad_core.model.scores import SCORE_FORMAT, feedback_of, score_of
 from squad_core.model.state import RunState
 from squad_core.model.steps import Step
 from squad_core.model.text import Language
-from squad_core.topologies.graph import Briefing, Moves, Topology, ending_with, failures, only_stubs, plan_of
+from squad_core.topologies.graph import Briefing, Moves, Topology, ending_with, only_stubs, plan_of
 from squad_core.topologies.sequential import Sequential
 
 
@@ -67,7 +67,7 @@ class EvaluatorOptimizer(Sequential):
         draft, judge = _pair(state)
         if cause.step == draft.id and draft.phase is Phase.COMPLETED and judge.phase.over:
             yield StepRearmed(step=judge.id, why=Again.REVISION, note="Score the new draft afresh.")
-        elif cause.step == judge.id and draft.accepted:
+        elif cause.step == judge.id and draft.accepted and not judge.broke_outside:
             # From this round's own delivery, never from the blackboard, where an old score stays.
             verdict = judge.result if judge.phase is Phase.COMPLETED else None
             score = score_of(verdict) if verdict else None
@@ -79,6 +79,10 @@ class EvaluatorOptimizer(Sequential):
                 said = "could not be read" if score is None else f"was {score:g}"
                 note = f"The score {said}; {state.options.min_score:g} passes. {feedback_of(verdict) if verdict else ''}"
                 yield StepRearmed(step=draft.id, why=Again.REVISION, note=note)
+
+    def built_on(self, state: RunState, row: StepRow) -> Iterable[StepRow]:
+        """A new draft is scored anyway."""
+        return ()
 
     def brief(self, state: RunState, row: StepRow) -> Briefing:
         draft, judge = _ids(state)
@@ -99,7 +103,7 @@ class EvaluatorOptimizer(Sequential):
 
     def conclude(self, state: RunState) -> Ending:
         best, wanted = _best(state), state.options.min_score
-        shortfalls = failures(state)
+        shortfalls = []
         if best is None or best.score is None:
             shortfalls.append("No round gave a readable score, so the draft is unjudged.")
         elif not _passes(state, best):

@@ -53,11 +53,20 @@ def read_verdict(output: str) -> tuple[Verdict, str]:
     return (Verdict(found[1]), reasons.strip()) if found else (Verdict.UNCHECKED, output.strip())
 
 
-def report(findings: Sequence[Finding], beyond_cap: int, problems: Sequence[str], language: Language) -> str:
+def headline(findings: Sequence[Finding], language: Language) -> str:
+    say, total = language.say, len(findings)
+    kept = sum(each.verdict is Verdict.PASS for each in findings)
+    counted = say(f"Findings confirmed: {kept} of {total}.", f"已确认的问题：{kept} 条，共 {total} 条。")
+    unchecked = sum(each.verdict.is_open for each in findings)
+    return counted + (say(f" Not checked: {unchecked}.", f"未经验证：{unchecked} 条。") if unchecked else "")
+
+
+def report(findings: Sequence[Finding], problems: Sequence[str], language: Language) -> str:
     say = language.say
     kept = [finding for finding in findings if finding.verdict is Verdict.PASS]
-    dropped = len(findings) - len(kept)
-    lines = [say("# Review", "# 评审报告")]
+    unchecked = [finding for finding in findings if finding.verdict.is_open]
+    dropped = len(findings) - len(kept) - len(unchecked)
+    lines = [say("# Review", "# 评审报告"), headline(findings, language)]
     if problems:
         lines += [
             say("**This review is incomplete.**", "**本次评审不完整。**"),
@@ -65,16 +74,12 @@ def report(findings: Sequence[Finding], beyond_cap: int, problems: Sequence[str]
         ]
     if kept:
         lines += _entries(kept, language)
-    elif not problems:
+    elif not (problems or unchecked):
         lines.append(say("No verified findings.", "没有经过验证的问题。"))
+    if unchecked:
+        listed = (f"- [{each.severity or 'other'}] {each.location}: {each.issue}" for each in unchecked)
+        lines += [say("## Not checked", "## 未经验证"), "\n".join(" ".join(each.split()) for each in listed)]
     lines.append(say(f"Dropped {dropped} unverified", f"已丢弃 {dropped} 条未验证"))
-    if beyond_cap:
-        lines.append(
-            say(
-                f"{beyond_cap} more findings were over max_findings, and were not checked.",
-                f"另有 {beyond_cap} 条问题超出 max_findings，未经验证。",
-            )
-        )
     return "\n\n".join(lines) + "\n"
 
 

@@ -12,15 +12,15 @@ from squad_core.model.arrangement import (
     check_roles,
     with_implied_needs,
 )
-from squad_core.model.endings import Ending, Part, RunStatus
+from squad_core.model.endings import Ending, Part, RunStatus, Shortfall
 from squad_core.model.entries import Entry, PlanAdopted, StepsAdded
 from squad_core.model.errors import InvalidInput
 from squad_core.model.options import Options
 from squad_core.model.plans import Plan, Sketch
-from squad_core.model.rows import Phase, StepRow
+from squad_core.model.rows import StepRow
 from squad_core.model.state import RunState
-from squad_core.model.steps import Purpose, Step
-from squad_core.model.text import Language, first_line
+from squad_core.model.steps import Step
+from squad_core.model.text import Language
 
 Moves = Iterator[Entry]
 
@@ -140,9 +140,17 @@ class Topology:
         return parts_of(final_steps(state))
 
     def conclude(self, state: RunState) -> Ending:
-        """How the run ends once no step is left."""
+        """What the run came to once no step is left. The engine adds each step and check that fell short."""
         parts = self.parts(state)
-        return ending_with(parts, failures(state), author=parts[-1].step if parts else "")
+        return ending_with(parts, (), author=parts[-1].step if parts else "")
+
+    def counts(self, state: RunState, failed: StepRow) -> bool:
+        """Whether the run is incomplete for that step's failure. It is, unless later work made up for it."""
+        return True
+
+    def built_on(self, state: RunState, row: StepRow) -> Iterable[StepRow]:
+        """The steps to do again with this one when a run is retried, since they went on without its work."""
+        return state.steps.dependents(row.id)
 
 
 def plan_of(state: RunState) -> Plan:
@@ -200,23 +208,17 @@ def parts_of(rows: Sequence[StepRow]) -> tuple[Part, ...]:
     )
 
 
-def failures(state: RunState) -> list[str]:
-    """A critic's failure fails its check, and a reflection's costs only its advice, so neither is listed."""
-    unlisted = (Purpose.CRITIC, Purpose.REFLECT)
-    failed = [row for row in state.steps.all() if row.phase is Phase.FAILED and row.purpose not in unlisted]
-    listed = [f"Step {row.id} failed: {first_line(row.reason, 200).rstrip('.')}." for row in failed[:5]]
-    return listed + ([f"So did {len(failed) - 5} more."] if len(failed) > 5 else [])
-
-
 def ending_with(
     parts: Sequence[Part], shortfalls: Sequence[str], author: str = "", reason: str = ""
 ) -> Ending:
     """Completed with no shortfall, degraded with one, and failed with nothing to deliver."""
+    named = tuple(Shortfall(text=each) for each in shortfalls)
     if not parts:
-        return Ending(status=RunStatus.FAILED, reason=" ".join([*shortfalls, "There is nothing to deliver."]))
+        reason = " ".join([*shortfalls, "There is nothing to deliver."])
+        return Ending(status=RunStatus.FAILED, reason=reason, shortfalls=named)
     status = RunStatus.DEGRADED if shortfalls else RunStatus.COMPLETED
-    reason = " ".join(shortfalls) or reason or "The work is done."
-    return Ending(status=status, reason=reason, parts=tuple(parts), author=author)
+    reason = " ".join(shortfalls) or reason
+    return Ending(status=status, reason=reason, parts=tuple(parts), author=author, shortfalls=named)
 
 
 TOPOLOGY = Topology()

@@ -84,8 +84,12 @@ class GroupChat(Topology):
         elif isinstance(cause, e.StepAccepted):
             row = state.steps[cause.step]
             if row.purpose is Purpose.SPEAK and len(row.acceptances) == 1:
-                yield e.Said(line=ChatLine(kind=ChatKind.MESSAGE, speaker=row.role, step=row.id))
-                if _CLOSE.search(state.chat[-1].text[-200:]):
+                line, unheard = (
+                    ChatLine(kind=ChatKind.MESSAGE, speaker=row.role, step=row.id),
+                    _unheard(state),
+                )
+                yield e.Said(line=line, before=unheard)
+                if not unheard and _CLOSE.search(state.chat[-1].text[-200:]):
                     yield e.Said(line=ChatLine(kind=ChatKind.CLOSE, speaker=row.role, step=row.id))
                 else:
                     yield from _next(state, (row.id,))
@@ -155,8 +159,19 @@ def _pick(state: RunState, row: StepRow) -> str | None:
     raise InvalidInput(f"The moderator {problem}. The speakers are: {', '.join(_seats(state))}.")
 
 
+def _unheard(state: RunState) -> int:
+    """How many lines came from outside while the latest turn was under way."""
+    return len(state.chat) - state.chat_heard
+
+
+def _awaits_answer(state: RunState) -> bool:
+    """Whether the last message came from outside, so that the chat may not close before a speaker answers."""
+    last = next((line for line in reversed(state.chat) if line.kind is ChatKind.MESSAGE), None)
+    return last is not None and not last.step
+
+
 def _next(state: RunState, needs: tuple[str, ...]) -> Moves:
-    if state.chat_turns >= state.options.max_turns:
+    if state.chat_turns >= state.options.max_turns and not _awaits_answer(state):
         return
     if _moderated(state.options):
         number, say = state.chat_turns + 1, state.language.say
@@ -175,6 +190,10 @@ def _next(state: RunState, needs: tuple[str, ...]) -> Moves:
 
 def _follow_pick(state: RunState, row: StepRow) -> Moves:
     role = _pick(state, row)
+    if role is None and _awaits_answer(state):
+        role = next(
+            line.speaker for line in reversed(state.chat) if line.kind is ChatKind.MESSAGE and line.step
+        )
     if role is None:
         yield e.Said(line=ChatLine(kind=ChatKind.CLOSE, speaker=row.role, step=row.id))
     else:

@@ -1,6 +1,7 @@
 """leader: one role hands out the work turn by turn, and keeps a ledger of it."""
 
 import json
+from collections.abc import Iterable
 
 from squad_core.model import duties
 from squad_core.model import entries as e
@@ -127,17 +128,20 @@ class Leader(Topology):
         last = state.ledger[-1] if state.ledger else None
         return (Part(text=last.text), *work) if last and last.kind is LedgerKind.CLOSE else tuple(work)
 
+    def counts(self, state: RunState, failed: StepRow) -> bool:
+        """The leader saw every other failure, and handed out more work after it."""
+        return failed is next(
+            (row for row in state.steps.newest_first() if row.purpose is Purpose.WORK), None
+        )
+
+    def built_on(self, state: RunState, row: StepRow) -> Iterable[StepRow]:
+        """The leader gets a new turn when a member's step ends."""
+        return ()
+
     def conclude(self, state: RunState) -> Ending:
         last = state.ledger[-1]
         if last.kind is LedgerKind.CLOSE:
-            members = [row for row in state.steps.all() if row.purpose is Purpose.WORK]
-            shortfalls = []
-            if not _delivered(state):
-                shortfalls.append("The leader closed the run with no work delivered.")
-            elif members[-1].phase is Phase.FAILED:
-                shortfalls.append(
-                    f"The leader closed the run after {members[-1].id} failed: {members[-1].reason}"
-                )
+            shortfalls = [] if _delivered(state) else ["The leader closed the run with no work delivered."]
             return ending_with(self.parts(state), shortfalls, last.step, "The leader closed the run.")
         if last.kind is LedgerKind.ESCALATE:
             return ending_with(
@@ -157,11 +161,12 @@ def _decision(state: RunState, row: StepRow) -> Delegation:
 
 def _delivered(state: RunState) -> list[StepRow]:
     """The members' work, without what only repeated earlier work."""
-    stalled = {entry.step for entry in state.ledger if entry.kind is LedgerKind.STALL}
+    outcomes = (LedgerKind.STALL, LedgerKind.PROGRESS)
+    latest = {entry.step: entry.kind for entry in state.ledger if entry.kind in outcomes}
     return [
         row
         for row in state.steps.all()
-        if row.purpose is Purpose.WORK and row.accepted and row.id not in stalled
+        if row.purpose is Purpose.WORK and row.accepted and latest.get(row.id) is not LedgerKind.STALL
     ]
 
 

@@ -10,7 +10,7 @@ from squad_core.model.rows import StepRow
 from squad_core.model.state import RunState
 from squad_core.model.steps import Origin, Step
 from squad_core.model.text import Language
-from squad_core.topologies.graph import Briefing, Moves, Topology, ending_with, failures, roster
+from squad_core.topologies.graph import Briefing, Moves, Topology, ending_with, roster
 
 
 class Mailbox(Topology):
@@ -55,7 +55,7 @@ class Mailbox(Topology):
         if not _unread(state):
             return ending
         capped = f"Mail was still unread at max_turns = {state.options.max_turns}."
-        return ending_with(ending.parts, [*failures(state), capped], ending.author)
+        return ending_with(ending.parts, [capped], ending.author)
 
 
 def _unread(state: RunState) -> dict[str, tuple[str, ...]]:

@@ -1,7 +1,7 @@
 """review: finders look at once, and only the findings that their own verifier confirms are kept."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from squad_core.model import duties
 from squad_core.model import entries as e
@@ -14,7 +14,7 @@ from squad_core.model.rows import Phase, StepRow
 from squad_core.model.state import RunState
 from squad_core.model.steps import Origin, Purpose, Step
 from squad_core.model.text import Language, excerpt, first_line
-from squad_core.topologies.findings import rank, read_findings, read_verdict, report
+from squad_core.topologies.findings import headline, rank, read_findings, read_verdict, report
 from squad_core.topologies.graph import Briefing, Moves, Topology, check_office, ending_with, officer, plan_of
 
 VERIFIER = "verifier"
@@ -89,11 +89,7 @@ class Review(Topology):
             row = state.steps[cause.step]
             if row.purpose is Purpose.VERIFY:
                 yield from _judge(state, row)
-            elif (
-                row.purpose is Purpose.FIND
-                and state.findings is None
-                and all(each.phase.over for each in _finders(state))
-            ):
+            elif row.purpose is Purpose.FIND and all(each.phase.over for each in _finders(state)):
                 yield from _choose(state)
 
     def vet(self, state: RunState, row: StepRow) -> None:
@@ -117,22 +113,23 @@ class Review(Topology):
             sees_blackboard=False,
         )
 
+    def built_on(self, state: RunState, row: StepRow) -> Iterable[StepRow]:
+        """Verdicts stand. What a finder adds gets verifiers of its own."""
+        return ()
+
     def parts(self, state: RunState) -> tuple[Part, ...]:
         if state.findings is None:
             return ()
-        findings = list(state.findings.values())
-        return (
-            Part(
-                text=report(
-                    findings, state.findings_beyond_cap, _problems(state, state.language), state.language
-                )
-            ),
-        )
+        problems = [*_failed_finders(state), *_left_unchecked(state, state.language)]
+        findings = [*state.findings.values(), *state.findings_unchecked]
+        return (Part(text=report(findings, problems, state.language)),)
 
     def conclude(self, state: RunState) -> Ending:
-        kept = sum(finding.verdict is Verdict.PASS for finding in (state.findings or {}).values())
-        reason = f"Findings confirmed: {kept} of {len(state.findings or ())}."
-        return ending_with(self.parts(state), _problems(state, Language.EN), reason=reason)
+        ending = ending_with(self.parts(state), _left_unchecked(state, Language.EN))
+        if state.findings is None:
+            return ending
+        counted = headline([*state.findings.values(), *state.findings_unchecked], Language.EN)
+        return ending.but(reason=f"{counted} {ending.reason}".strip())
 
 
 def _default_target(state: RunState) -> str:
@@ -155,11 +152,14 @@ def _choose(state: RunState) -> Moves:
         for row in readable
         for each in read_findings((row.result or row.latest).output, row.role)
     ]
+    earlier = tuple((state.findings or {}).values())
     unique: dict[tuple[str, str], tuple[Finding, str]] = {}
     for finding, step in sorted(found, key=lambda pair: rank(pair[0])):
-        key = " ".join(finding.location.split()), " ".join(finding.issue.casefold().split())
-        unique.setdefault(key, (finding, step))
-    chosen = list(unique.values())[: state.options.max_findings]
+        unique.setdefault(_identity(finding), (finding, step))
+    for finding in earlier:
+        unique.pop(_identity(finding), None)
+    new, room = list(unique.values()), max(0, state.options.max_findings - len(earlier))
+    chosen, unchecked = new[:room], tuple(finding for finding, _ in new[room:])
     task = "Check this one finding against the target. Try to refute it."
     steps = tuple(
         Step(
@@ -170,11 +170,15 @@ def _choose(state: RunState) -> Moves:
             needs=(finder,),
             critical=False,
         )
-        for number, (finding, finder) in enumerate(chosen, 1)
+        for number, (finding, finder) in enumerate(chosen, len(earlier) + 1)
     )
     findings = tuple(finding.but(verifier=step.id) for (finding, _), step in zip(chosen, steps, strict=True))
-    yield e.FindingsChosen(findings=findings, beyond_cap=len(unique) - len(chosen))
+    yield e.FindingsChosen(findings=earlier + findings, beyond_cap=len(unchecked), unchecked=unchecked)
     yield e.StepsAdded(steps=steps, purpose=Purpose.VERIFY, origin=Origin.TOPOLOGY)
+
+
+def _identity(finding: Finding) -> tuple[str, str]:
+    return " ".join(finding.location.split()), " ".join(finding.issue.casefold().split())
 
 
 def _judge(state: RunState, verifier: StepRow) -> Moves:
@@ -188,18 +192,32 @@ def _judge(state: RunState, verifier: StepRow) -> Moves:
         )
 
 
-def _problems(state: RunState, language: Language) -> list[str]:
-    say = language.say
-    problems = [
+def _failed_finders(state: RunState) -> list[str]:
+    say = state.language.say
+    return [
         say(f"The finder {row.id} ({row.role}) gave no result: ", f"查找者 {row.id}（{row.role}）没有结果：")
         + first_line(row.reason, 200).rstrip(".")
         + "."
         for row in _finders(state)
         if row.phase is Phase.FAILED
     ]
-    open_ended = (Verdict.UNCHECKED, Verdict.PENDING)
-    if unchecked := [step for step, each in (state.findings or {}).items() if each.verdict in open_ended]:
-        problems.append(say("No verdict came from: ", "以下验证没有给出结论：") + ", ".join(unchecked) + ".")
+
+
+def _left_unchecked(state: RunState, language: Language) -> list[str]:
+    """A verifier that gave no verdict always counts. Beyond the cap, only a finding that may be grave does."""
+    say, problems = language.say, []
+    if silent := [step for step, each in (state.findings or {}).items() if each.verdict.is_open]:
+        problems.append(say("No verdict came from: ", "以下验证没有给出结论：") + ", ".join(silent) + ".")
+    grave = sum(each.severity not in ("medium", "low") for each in state.findings_unchecked)
+    # Format 1 kept only the number of those beyond the cap.
+    if count := grave + state.findings_beyond_cap - len(state.findings_unchecked):
+        limit = f"max_findings = {state.options.max_findings}"
+        problems.append(
+            say(
+                f"{count} findings that may be critical or high were not checked, at {limit}.",
+                f"有 {count} 条可能属于严重或高级别的问题因 {limit} 而未经验证。",
+            )
+        )
     return problems
 
 

@@ -25,8 +25,8 @@ _EXCERPT_BYTES = 16 * 1024
 
 def read_delivery(folder: str, roles: Collection[str]) -> Delivery:
     """Raises InvalidInput, naming the file, if a control file cannot be used."""
-    output, output_file = _read_output(f"{folder}/{OUTPUT}")
-    files = tuple(_read_files(folder))
+    output, output_file = read_output(f"{folder}/{OUTPUT}")
+    files = tuple(read_made_files(folder))
     sync_file(folder)
     return read_controls(folder, roles).but(output=output, output_file=output_file, files=files)
 
@@ -115,7 +115,7 @@ def addressed(letter: Letter, roles: Collection[str]) -> Letter:
     raise InvalidInput(f"mail.json: this run has no role {letter.to!r}. {suggest(letter.to, roles)}")
 
 
-def _read_output(path: str) -> tuple[str, StepFile | None]:
+def read_output(path: str) -> tuple[str, StepFile | None]:
     if not os.path.lexists(path):
         return "", None
     with open_regular(path) as file:
@@ -129,9 +129,9 @@ def _read_output(path: str) -> tuple[str, StepFile | None]:
     return text, None if text.encode() == data else _by_hash(path, OUTPUT)
 
 
-def _read_files(folder: str) -> Iterator[StepFile]:
+def read_made_files(folder: str, only: Collection[str] | None = None) -> Iterator[StepFile]:
     room = limits.INLINE_OUTPUT_BYTES
-    for name in made_files(folder):
+    for name in (each for each in made_files(folder) if only is None or each in only):
         if name != name.encode(errors="replace").decode():
             raise InvalidInput(f"The file name {name!a} is not valid UTF-8. Give the file another name.")
         path = f"{folder}/{name}"

@@ -7,7 +7,9 @@ import sys
 import threading
 from io import FileIO
 
-from squad_core.model.errors import InvalidInput
+from squad_core.model.errors import DiskFull, InvalidInput
+
+_LEAST_ROOM_BYTES = 256 * 1024
 
 if sys.platform == "linux":
     sync_data = os.fdatasync
@@ -103,3 +105,10 @@ def open_regular(path: str | os.PathLike[str]) -> FileIO:
     if not stat.S_ISREG(os.lstat(path).st_mode):
         raise InvalidInput(f"{os.path.basename(path)} is a link, folder or pipe. Write it as a regular file.")
     return FileIO(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK))
+
+
+def require_room(path: str) -> None:
+    """For after a program failed: on a full disk its failure says nothing about the work."""
+    space = os.statvfs(path)
+    if space.f_blocks and space.f_bavail * space.f_frsize < _LEAST_ROOM_BYTES:
+        raise DiskFull(f"No space is left on the disk that holds {path}. Free some.")

@@ -10,13 +10,14 @@ from typing import NamedTuple
 from pydantic_core import to_json
 
 from squad_core.model.endings import Ending
-from squad_core.model.entries import Again
+from squad_core.model.entries import Again, OutputEdited
 from squad_core.model.errors import InvalidInput
 from squad_core.model.gates import Actor
 from squad_core.model.outcomes import StepFile
 from squad_core.model.projects import PATCH
 from squad_core.model.reports import (
     CheckReport,
+    EditReport,
     HashedFile,
     HumanDecision,
     JournalHash,
@@ -37,7 +38,7 @@ from squad_core.workspace.journal import JOURNAL
 from squad_core.workspace.redaction import Redactor
 
 MANIFEST = "manifest.json"
-_QUOTING = ("reason", "quality", "assumptions", "decisions", "undelivered")
+_QUOTING = ("reason", "shortfalls", "quality", "assumptions", "decisions", "undelivered")
 """The parts that hold words of people, models and programs. The manifest is handed on with an export."""
 
 
@@ -80,6 +81,12 @@ def write_result(run_path: str, state: RunState, ending: Ending, redactor: Redac
         undelivered=undelivered(state),
         stand_ins=stand_ins(state),
         pitfalls=state.plan.pitfalls if state.plan else (),
+        usage_by_role=state.usage_by_role,
+        shortfalls=ending.shortfalls,
+        edits=tuple(
+            EditReport(step=each.step if isinstance(each, OutputEdited) else None, paths=each.paths)
+            for each in state.edits
+        ),
     )
     fields = manifest.model_dump(mode="json")
     if redactor.may_alter(quoting := {name: fields[name] for name in _QUOTING}):
@@ -153,9 +160,9 @@ def _write_output(run_path: str, state: RunState, ending: Ending) -> Iterator[Ha
 
 def _write_patch(run_path: str, state: RunState) -> Iterator[HashedFile]:
     if project := state.changed_project:
-        from squad_core.workspace.projects import write_patch
+        from squad_core.workspace.projects import publish_patch
 
-        write_patch(run_path, project.base, state.snapshot, path := f"{run_path}/{PATCH}")
+        publish_patch(run_path, project.base, state.snapshot, path := f"{run_path}/{PATCH}")
         yield HashedFile(path=PATCH, size=os.path.getsize(path), sha256=hash_file(path))
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pydantic_core import to_json
 
-from squad_core.model.boards import transcript
+from squad_core.model.boards import ChatLine, transcript
 from squad_core.model.reports import RunSummary, blackboard_of, steps_of, summary_of
 from squad_core.model.state import RunState
 from squad_core.workspace.attempts import restore_files
@@ -55,7 +55,7 @@ class Views:
         self._events_crc = events_crc
         self._written: dict[str, bytes | None] = {}
         self._new = new
-        self._chat_lines = 0
+        self._chat: list[ChatLine] = []
 
     @classmethod
     def open(cls, run_path: str, redactor: Redactor, folds: Folds) -> tuple["Views", Reader]:
@@ -109,9 +109,10 @@ class Views:
         self._events_crc = zlib.crc32(lines, self._events_crc or 0)
 
     def _write_transcript(self, state: RunState) -> None:
-        text = transcript(state.chat[self._chat_lines :])
-        self._grow(TRANSCRIPT, text.encode(), from_start=not self._chat_lines)
-        self._chat_lines = len(state.chat)
+        """It only grows, unless a line was put before others or was edited."""
+        kept = len(self._chat) if state.chat[: len(self._chat)] == self._chat else 0
+        self._grow(TRANSCRIPT, transcript(state.chat[kept:]).encode(), from_start=not kept)
+        self._chat = list(state.chat)
 
     def _grow(self, name: str, data: bytes, from_start: bool) -> None:
         if data and from_start:
@@ -128,12 +129,14 @@ def _contents(state: RunState) -> dict[str, bytes | None]:
         "by_role": state.usage_by_role,
         "by_model": state.usage_by_model,
     }
+    handoffs = list(state.handoffs.values())
+    workflow = {"topology": state.options.topology, "steps": steps_of(state), "handoffs": handoffs}
     return {
         "context/goal.md": state.full_goal.encode(),
         "context/index.json": to_json(state.created.materials, indent=2),
         "template.md": state.template.encode(),
         "squad.json": to_json({"roles": list(state.roles.values())}, indent=2),
-        "workflow.json": to_json({"topology": state.options.topology, "steps": steps_of(state)}, indent=2),
+        "workflow.json": to_json(workflow, indent=2),
         "blackboard.json": to_json(blackboard_of(state), indent=2),
         "usage.json": to_json(usage, indent=2),
         "pending.json": to_json(list(state.open_gates.values()), indent=2) if state.open_gates else None,

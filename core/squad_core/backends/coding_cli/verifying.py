@@ -1,6 +1,5 @@
 """Runs the contract's verification command on what a worker wrote."""
 
-import asyncio
 from pathlib import Path
 
 from squad_core.backends.coding_cli.site import Site
@@ -9,6 +8,7 @@ from squad_core.model.log import LogKind
 from squad_core.model.projects import COPY, Project
 from squad_core.processes import sandbox
 from squad_core.processes.capture import Capture
+from squad_core.processes.timeouts import TimeLimit
 from squad_core.processes.watchdog import SHELL
 
 _OUTPUT_BYTES = 3000
@@ -26,7 +26,7 @@ async def objection(command: str, site: Site, folder: Path, lock: Path) -> tuple
     said, limit = Capture(_OUTPUT_BYTES), site.settings.sandbox.timeout_s
     site.tell(LogKind.TOOL_CALL, command, "verify")
     try:
-        async with asyncio.timeout(limit):
+        async with TimeLimit(limit):
             code = await sandbox.run(
                 [SHELL, "-c", command], place, lock=lock, output=said, confined=not problem
             )

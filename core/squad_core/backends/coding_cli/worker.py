@@ -15,6 +15,7 @@ from squad_core.model.execution import UnitStatus
 from squad_core.model.log import LogKind
 from squad_core.model.projects import COPY
 from squad_core.processes import child, outsider
+from squad_core.processes.timeouts import TimeLimit
 
 _ARGUMENT_BYTES = 100_000
 """Linux refuses an argument of 128 KB."""
@@ -67,7 +68,7 @@ async def work(candidate: Candidate, prompt: str, site: Site, folder: Path, lock
     program = child.find(name, workspace, os.environ)
     stream, errors, code = adapter.decoder(site.tell), Echo(site.tell, LogKind.STDERR), None
     try:
-        async with asyncio.timeout(candidate.timeout_s):
+        async with TimeLimit(candidate.timeout_s):
             code = await child.run(
                 [*veil, program, *arguments],
                 folder=workspace,

@@ -1,4 +1,4 @@
-"""The tools that leave control files: ask_human, set_fields and send_mail."""
+"""The tools that speak to the run: ask_human, give_up, set_fields and send_mail."""
 
 from pydantic import Field, JsonValue
 from pydantic_core import to_json
@@ -7,7 +7,7 @@ from squad_core.backends.native.files import open_file, write
 from squad_core.backends.native.tools import Last, Use, tool
 from squad_core.model.contract import Contract, read_json
 from squad_core.model.errors import InvalidInput
-from squad_core.model.outcomes import Letter, StatedGap
+from squad_core.model.outcomes import Failed, Letter, StatedGap
 from squad_core.model.roles import Mode
 from squad_core.model.text import same_words
 from squad_core.workspace.deliveries import addressed
@@ -19,6 +19,12 @@ class AskHuman(Contract):
 
     question: str = Field(min_length=1)
     fallback: str = ""
+
+
+class GiveUp(Contract):
+    """End the step as failed, when the task cannot be done. Never report failure in a final answer."""
+
+    reason: str = Field(min_length=1)
 
 
 class SetFields(Contract):
@@ -43,6 +49,10 @@ async def _ask(given: AskHuman, use: Use) -> Last | str:
         return "Nobody is there to answer. Your fallback is recorded as an assumption. Go on with the task."
     asked = assignment.language.say("Asked the operator: ", "已向操作者提问：")
     return Last(asked + given.question)
+
+
+async def _give_up(given: GiveUp, use: Use) -> Failed:
+    return Failed(reason=given.reason, gave_up=True)
 
 
 async def _set(given: SetFields, use: Use) -> str:
@@ -81,4 +91,6 @@ def _store(use: Use, name: str, value: object) -> None:
 
 
 FOR_OTHER_STEPS = (tool("set_fields", SetFields, _set), tool("send_mail", SendMail, _send))
-TOOLS = (tool("ask_human", AskHuman, _ask), *FOR_OTHER_STEPS)
+FOR_AGENTS = (tool("ask_human", AskHuman, _ask), tool("give_up", GiveUp, _give_up))
+"""They end an agent's attempt, so a workflow's tool step has no use for them."""
+TOOLS = (*FOR_AGENTS, *FOR_OTHER_STEPS)

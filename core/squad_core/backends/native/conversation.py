@@ -67,6 +67,8 @@ class Observed(Contract):
     kind: Literal["observed"] = "observed"
     text: str
     last: bool = False
+    kept: bool = False
+    """It holds the operator's decision, so it is never trimmed."""
 
 
 class Fault(Word):
@@ -95,6 +97,7 @@ class Conversation:
         self._checkpoint = checkpoint
         self.messages: list[Message] = []
         self.with_tools = True
+        self._kept: set[str] = set()
         self.pending: list[ToolCall] = []
         """The calls of the latest reply that have no result yet."""
         self.stage = Stage.NEW
@@ -161,7 +164,7 @@ class Conversation:
                 self.answer, self.repeats, self._turn = None, 0, []
             case Trimmed():
                 self.messages[: record.before] = [
-                    each.but(parts=(Text(text=TRIMMED),)) if trimmable(each) else each
+                    each.but(parts=(Text(text=TRIMMED),)) if self.trimmable(each) else each
                     for each in self.messages[: record.before]
                 ]
             case _:
@@ -172,6 +175,8 @@ class Conversation:
         self.stage, self.asked = Stage.NEW, None
         self.history.append((call, text))
         self._turn.append((call.name, call.arguments, text))
+        if result.kept:
+            self._kept.add(call.id)
         if result.last:
             self.answer = "\n\n".join(filter(None, [self.answer or self.said, text]))
         if not self.pending:
@@ -179,6 +184,9 @@ class Conversation:
             text += WARNING if self.repeats > 1 else ""
         self.messages.append(ToolResult(call_id=call.id, parts=(Text(text=text),)))
 
-
-def trimmable(message: Message) -> bool:
-    return isinstance(message, ToolResult) and len(message.text) > len(TRIMMED)
+    def trimmable(self, message: Message) -> bool:
+        return (
+            isinstance(message, ToolResult)
+            and len(message.text) > len(TRIMMED)
+            and message.call_id not in self._kept
+        )

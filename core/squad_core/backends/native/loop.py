@@ -35,8 +35,9 @@ from squad_core.llm.errors import (
 )
 from squad_core.llm.messages import Assistant, Schema
 from squad_core.model.errors import NoModel
+from squad_core.model.gates import Actor
 from squad_core.model.log import LogKind
-from squad_core.model.outcomes import Done, Failed, Outcome, Request, Suspended
+from squad_core.model.outcomes import Done, Failed, Outcome, Suspended
 from squad_core.model.text import excerpt
 
 _CORRECTIONS = 2
@@ -85,8 +86,8 @@ class _Agent:
             conversation.record(self.opening())
         while True:
             if conversation.pending:
-                if request := await self.act():
-                    return Suspended(request=request)
+                if outcome := await self.act():
+                    return outcome
             elif conversation.answer is not None:
                 problem = self.assignment.vet()
                 remedy = "Mend the file, then give your whole final answer again."
@@ -181,7 +182,7 @@ class _Agent:
         else:
             raise error
 
-    async def act(self) -> Request | None:
+    async def act(self) -> Suspended | Failed | None:
         conversation, call = self.conversation, self.conversation.pending[0]
         if conversation.stage is Stage.NEW:
             self.log(LogKind.TOOL_CALL, excerpt(call.arguments, _LOGGED_CHARS), call.name)
@@ -195,11 +196,17 @@ class _Agent:
             begin=lambda: conversation.record(Reached(stage=Stage.BEGUN), sync=True),
         )
         result = await perform(self.tools, call, use)
+        if isinstance(result, Failed):
+            return result
         if not isinstance(result, str | Last):
             conversation.record(Reached(stage=Stage.ASKED, request=result), sync=True)
-            return result
+            return Suspended(request=result)
         text = result.text if isinstance(result, Last) else result
-        conversation.record(Observed(text=text, last=isinstance(result, Last)))
+        note = use.reply.answer if use.reply and use.reply.actor is Actor.HUMAN else ""
+        if note and note not in text:
+            text += f"\n[The operator allowed this, with the note: {note}]"
+        kept = bool(use.reply and (note or use.reply.choice == "reject"))
+        conversation.record(Observed(text=text, last=isinstance(result, Last), kept=kept))
         self.log(LogKind.TOOL_RESULT, excerpt(text, _LOGGED_CHARS), call.name)
         if not conversation.pending and conversation.repeats > 1:
             self.log(LogKind.STATUS, "Warning: the same call gave the same result again.")

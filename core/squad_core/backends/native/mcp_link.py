@@ -14,6 +14,7 @@ from squad_core.backends.native.tools import Mishap, ServerUnusable
 from squad_core.model.roles import McpServer
 from squad_core.processes.capture import Capture
 from squad_core.processes.environment import without_secrets
+from squad_core.processes.timeouts import TimeLimit
 from squad_core.workspace.redaction import MARK
 
 _START_S = 60
@@ -63,7 +64,7 @@ class Link:
     async def call(self, tool: str, arguments: dict[str, object], limit: float) -> str:
         """Sends the call once. Whatever goes wrong is a result for the model."""
         try:
-            async with asyncio.timeout(limit):
+            async with TimeLimit(limit):
                 result = await self._client.call_tool(tool, arguments)
         except TimeoutError:
             return Mishap(f"Error: {self.name} gave no answer in {limit:g} s. The call may have run.")

@@ -1,6 +1,6 @@
 """Keeps a conversation inside the model's context: trimming, and a summary to start again from."""
 
-from squad_core.backends.native.conversation import Conversation, Trimmed, trimmable
+from squad_core.backends.native.conversation import Conversation, Trimmed
 from squad_core.backends.native.scope import Scope
 from squad_core.llm import tokens
 from squad_core.llm.messages import Assistant
@@ -18,7 +18,7 @@ def trim(conversation: Conversation, room: int) -> bool:
     latest = max((at for at, each in enumerate(messages) if isinstance(each, Assistant)), default=0)
     before = 0
     for at, message in enumerate(messages[:latest]):
-        if size > room // 2 and trimmable(message):
+        if size > room // 2 and conversation.trimmable(message):
             size, before = size - tokens.of_messages([message]), at + 1
     if before:
         conversation.record(Trimmed(before=before))

@@ -1,6 +1,5 @@
 """The shell tool."""
 
-import asyncio
 import os
 from pathlib import Path
 
@@ -16,7 +15,9 @@ from squad_core.model.roles import Shell, ToolProfile
 from squad_core.processes import sandbox
 from squad_core.processes.capture import Capture
 from squad_core.processes.child import CannotStart
+from squad_core.processes.timeouts import TimeLimit
 from squad_core.workspace.deliveries import GIVEN
+from squad_core.workspace.disk import require_room
 
 _SHELL = "/bin/bash" if os.path.exists("/bin/bash") else "/bin/sh"
 
@@ -46,7 +47,7 @@ async def _run(given: RunCommand, use: Use) -> Result:
         return held
     said, limit = Capture(use.page_chars), assignment.settings.sandbox.timeout_s
     try:
-        async with asyncio.timeout(limit):
+        async with TimeLimit(limit):
             code = await sandbox.run(
                 [_SHELL, "-c", given.command],
                 _place(assignment),
@@ -65,6 +66,8 @@ async def _run(given: RunCommand, use: Use) -> Result:
         code, ending = None, f"Stopped at the time limit of {limit:g} s."
     except CannotStart as error:
         return Mishap(f"Error: {error}")
+    if code:
+        require_room(assignment.path)
     text = said.text().rstrip("\n")
     text = f"{text}\n[{ending}]" if text else f"[{ending}]"
     return text if code == 0 else Mishap(text)

@@ -11,9 +11,9 @@ from squad_core.backends.contract import Assignment
 from squad_core.backends.native.scope import Scope
 from squad_core.llm.messages import Schema, ToolCall
 from squad_core.model.contract import C, Contract, parse, read_json
-from squad_core.model.errors import InvalidInput, NotFound, SquadError, suggest
+from squad_core.model.errors import InvalidInput, NotFound, SquadError, is_disk_full, suggest
 from squad_core.model.gates import Decision
-from squad_core.model.outcomes import Request
+from squad_core.model.outcomes import Failed, Request
 
 
 class ServerUnusable(SquadError):
@@ -48,8 +48,8 @@ class Mishap(str):
     """The result of a call that did not do its job. A model reads it as any other; a workflow fails on it."""
 
 
-Result = str | Last | Request
-"""A request suspends the step. The same call is then made again, with the `reply`."""
+Result = str | Last | Request | Failed
+"""A request suspends the step, and the same call is then made again with the `reply`. A failure ends it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,6 +87,8 @@ async def perform(tools: Mapping[str, Tool], call: ToolCall, use: Use) -> Result
     except (InvalidInput, NotFound) as error:
         return f"Error: {error}"
     except OSError as error:
+        if is_disk_full(error):
+            raise
         return f"Error: {error.strerror or error}. Check the path with list_files."
 
 

@@ -12,7 +12,7 @@ from typing import NoReturn
 
 from temporalio import activity
 
-from squad_core.backends.contract import Assignment, Backend
+from squad_core.backends.contract import Assignment, Backend, failure_of
 from squad_core.backends.folder import inside
 from squad_core.backends.temporal import archives, diary
 from squad_core.backends.temporal.link import Link
@@ -79,10 +79,8 @@ class Performance:
     async def _work(self, assignment: Assignment) -> Outcome:
         try:
             outcome = await self._backend(assignment.role.backend)(assignment)
-        except SquadError as error:
-            outcome = Failed.of(error)
         except Exception as error:
-            outcome = Failed(reason=f"{type(error).__name__}: {error}")
+            outcome = failure_of(error)
         if not isinstance(outcome, Failed):
             return outcome
         # The coordinator cannot hide keys that it does not know.

@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 from pydantic import JsonValue
 
 from squad_core.backends.contract import Assignment
+from squad_core.backends.native.control import FOR_AGENTS
 from squad_core.backends.native.scope import Scope
 from squad_core.backends.native.tools import Last, Mishap, Tool, Use
 from squad_core.backends.native.toolset import TOOLS, remote_tools, shell_tools
@@ -13,7 +14,7 @@ from squad_core.model.contract import Contract
 from squad_core.model.errors import InvalidInput, NotFound
 from squad_core.model.gates import Decision
 from squad_core.model.log import LogKind
-from squad_core.model.outcomes import CommandRequest, Request, Suspended
+from squad_core.model.outcomes import CommandRequest, Failed, Request, Suspended
 from squad_core.model.roles import Role
 from squad_core.model.text import excerpt
 
@@ -36,9 +37,7 @@ class _Mark(Contract):
 
 def built_in(role: Role) -> dict[str, Tool]:
     """Without ask_human, since a workflow has its own ways to ask a person."""
-    return {
-        each.schema.name: each for each in (*TOOLS, *shell_tools(role)) if each.schema.name != "ask_human"
-    }
+    return {each.schema.name: each for each in (*TOOLS, *shell_tools(role)) if each not in FOR_AGENTS}
 
 
 @asynccontextmanager
@@ -92,6 +91,7 @@ class Call:
             result = Mishap(error)
         except OSError as error:
             result = Mishap(f"{error.strerror or error}: {excerpt(shown, 200)}")
+        assert not isinstance(result, Failed), "only give_up fails a step, and it is not offered here"
         if not isinstance(result, str | Last):
             return self.suspend(result)
         text = result.text if isinstance(result, Last) else result

@@ -67,9 +67,7 @@ async def _run(workflows: Workflows, given: RunWorkflow, use: Use) -> Result:
         if not (use.reply and use.reply.choice == "approve" and use.asked == question):
             return question
     backend = assignment.options.backend
-    roles = (
-        role if role.names_backend or not backend else role.but(backend=backend) for role in blueprint.roles
-    )
+    roles = (role if role.keeps_backend else role.on(backend) for role in blueprint.roles)
     return StepsRequest(about="steps", steps=blueprint.steps, roles=tuple(roles))
 
 

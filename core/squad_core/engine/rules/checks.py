@@ -90,7 +90,6 @@ def _round(state: RunState, subject: str) -> Moves:
             task=check.prompt or "Score the work against the goal, and say what would improve it.",
             task_parts=check.prompt_parts,
             needs=(),
-            critical=False,
         )
         for number, check in enumerate(check for check in state.checks_on(subject) if check.role)
     )
@@ -113,9 +112,8 @@ def checking_time(state: RunState, subject: str) -> float:
 def _go_on(state: RunState, subject: str, passed: CheckRound) -> e.Entry:
     if passed.ending is None:
         return e.StepReturned(step=subject)
-    by_hand = "A person passed work whose checks had failed." if state.passed_by_hand else ""
-    notes = [passed.ending.reason, by_hand, *(result.notice for result in passed.results)]
-    return ending.end(state, passed.ending.but(reason=" ".join(filter(None, notes))))
+    # The state has had this ending's snapshot since it was proposed, and the operator may have edited that.
+    return ending.end(state, passed.ending.but(snapshot=""), passed.results)
 
 
 def _may_repair(state: RunState, subject: str, author: StepRow) -> bool:

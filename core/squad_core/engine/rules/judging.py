@@ -5,7 +5,9 @@ from squad_core.model import entries as e
 from squad_core.model.boards import Fact, Message, MessageKind
 from squad_core.model.entries import Again
 from squad_core.model.errors import InvalidInput
+from squad_core.model.options import Way
 from squad_core.model.rows import Phase, StepRow
+from squad_core.model.scores import score_of
 from squad_core.model.state import RunState
 from squad_core.model.steps import Purpose
 from squad_core.topologies import TOPOLOGIES
@@ -14,7 +16,7 @@ from squad_core.topologies.graph import Moves
 
 def judge(state: RunState, cause: e.StepDelivered | e.StepReturned) -> Moves:
     """A rule holds the delivery by moving the step on. It is judged from the top when it returns."""
-    for rule in (gaps.hold, _vet, checks.hold, _accept):
+    for rule in (gaps.hold, _vet, checks.hold, _refuse_nothing, _accept):
         if (row := state.steps[cause.step]).phase is not Phase.JUDGING:
             return
         yield from rule(state, row)
@@ -22,13 +24,35 @@ def judge(state: RunState, cause: e.StepDelivered | e.StepReturned) -> Moves:
 
 def _vet(state: RunState, row: StepRow) -> Moves:
     topology = TOPOLOGIES[state.options.topology]
+    critic = row.purpose is Purpose.CRITIC
     try:
         topology.vet(state, row)
+        if critic and score_of(row.latest) is None:
+            raise InvalidInput("It gave no score from 0 to 1.")
     except InvalidInput as error:
-        if sum(rearm.why is Again.CORRECTION for rearm in row.this_round) < topology.corrections(row):
+        if sum(rearm.why is Again.CORRECTION for rearm in row.this_round) < (
+            critic or topology.corrections(row)
+        ):
             yield e.StepRearmed(step=row.id, why=Again.CORRECTION, note=str(error))
         else:
             yield e.StepFailed(step=row.id, reason=str(error))
+
+
+def _refuse_nothing(state: RunState, row: StepRow) -> Moves:
+    """A step that leaves nothing is not done. The others go on and are told, unless it was to pick their
+    branch or to hand its work over.
+    """
+    delivery = row.latest
+    if not row.left_nothing(delivery) or row.id in state.manual_passes:
+        return
+    last = all(each is row or state.steps.is_needed(each.id) for each in state.steps.shown())
+    if last and state.options.entry is Way.SQUAD and not delivery.cut_short:
+        # The deliverable's own check finds it empty, and has it repaired.
+        return
+    reason = "it delivered nothing"
+    if delivery.cut_short:
+        reason = "it ran out of model calls and delivered nothing. Raise max_steps, or retry the run"
+    yield e.StepFailed(step=row.id, reason=reason, goes_on=not (row.spec.branches or row.spec.handoff))
 
 
 def _accept(state: RunState, row: StepRow) -> Moves:

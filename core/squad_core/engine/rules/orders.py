@@ -3,7 +3,7 @@
 from squad_core.engine.rules import ending, leases, planning
 from squad_core.model import commands as c
 from squad_core.model import entries as e
-from squad_core.model.boards import ChatKind, ChatLine, Message, MessageKind
+from squad_core.model.boards import OPERATOR, ChatKind, ChatLine, Message, MessageKind
 from squad_core.model.endings import RunStatus
 from squad_core.model.entries import Entry
 from squad_core.model.errors import Forbidden, InvalidInput, NotFound, Refused, suggest
@@ -16,11 +16,11 @@ from squad_core.model.state import GateRow, RunState
 def obey(state: RunState, command: c.Command) -> list[Entry]:
     match command:
         case c.Respond():
-            return _respond(state, command)
+            return _after_edits(state, command, _respond(state, command))
         case c.Retry():
-            return _retry(state)
+            return _after_edits(state, command, _retry(state))
         case c.Resume():
-            return _resume(state)
+            return _after_edits(state, command, _resume(state))
         case c.Wake():
             return []
         case c.Cancel() if state.status is RunStatus.CANCELLED:
@@ -61,6 +61,16 @@ def left_behind(state: RunState, orphaned: bool = True) -> list[Entry]:
     return [*_cut_off(state), *([paused] if state.status is RunStatus.RUNNING else [])]
 
 
+def _after_edits(state: RunState, command: c.GoOn, entries: list[Entry]) -> list[Entry]:
+    """An edit of the project that a step has since taken into its own snapshot is left at that."""
+    edits = (
+        each
+        for each in command.edits
+        if not isinstance(each, e.ProjectEdited) or each.before == state.snapshot
+    )
+    return [*edits, *entries] if entries else []
+
+
 def _who(actor: Actor) -> str:
     return "The operator" if actor is Actor.HUMAN else "An agent"
 
@@ -74,7 +84,7 @@ def _lift_pause(state: RunState) -> list[Entry]:
 
 
 def _resume(state: RunState) -> list[Entry]:
-    if state.ending and state.ending.retryable:
+    if state.ending and state.ending.cut_off:
         raise Refused(f"Run {state.id} has ended ({state.status}). Retry it to go on from there.")
     if state.status is RunStatus.RUNNING:
         raise Refused(f"Run {state.id} is already being driven by a live process. Watch it in the console.")
@@ -82,12 +92,12 @@ def _resume(state: RunState) -> list[Entry]:
 
 
 def _retry(state: RunState) -> list[Entry]:
-    if not (state.ending and state.ending.retryable):
+    if not (state.ending and state.retryable):
         raise Refused(
-            f"Run {state.id} is {state.status}. Only a failed or cancelled run, or one that a budget stopped,"
-            " can be retried."
+            f"Run {state.id} is {state.status}. Only a run that failed, was cancelled, was stopped by a budget or"
+            " has a step that fell short can be retried."
         )
-    return [e.RunReopened(renews=state.ending.by_budget)]
+    return [e.RunReopened(renews=state.ending.by_budget, steps=tuple(state.steps_to_retry))]
 
 
 def _mail(state: RunState, command: c.Mail) -> Entry:
@@ -103,7 +113,7 @@ def _speak(state: RunState, command: c.Speak) -> Entry:
         raise Refused(f"Run {state.id} is not a group chat. Steer it instead.")
     if state.conclusion:
         raise Refused(f"The chat of run {state.id} has closed.")
-    speaker = "operator" if command.actor is Actor.HUMAN else command.actor.value
+    speaker = OPERATOR if command.actor is Actor.HUMAN else command.actor.value
     return e.Said(line=ChatLine(kind=ChatKind.MESSAGE, speaker=speaker, text=command.text))
 
 

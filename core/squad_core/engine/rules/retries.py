@@ -1,15 +1,19 @@
 """Trying a step again: after a transient failure, and when the operator retries a run."""
 
+from collections.abc import Sequence
+
 from squad_core.engine.rules import checks, repairs
 from squad_core.model import entries as e
 from squad_core.model.entries import Again, Timer, TimerKind
 from squad_core.model.rows import Phase
 from squad_core.model.state import RunState
 from squad_core.model.steps import Purpose
+from squad_core.topologies import TOPOLOGIES
 from squad_core.topologies.graph import Moves
 
 RETRIES = 2
-_ADVISERS = (Purpose.CRITIC, Purpose.REFLECT, Purpose.EVALUATE)
+_NEW_INPUT = "A step before this one fell short, and has been done again. Take its new output into account."
+_ADVISERS = (Purpose.REFLECT, Purpose.EVALUATE)
 
 
 def retry(state: RunState, cause: e.StepBroke) -> Moves:
@@ -23,7 +27,11 @@ def retry(state: RunState, cause: e.StepBroke) -> Moves:
             yield e.RunPaused(reason=failure.reason)
     elif not failure.transient:
         # A resumable failure is the provider's or a setting's, which no reflection mends.
-        again = None if failure.resumable else repairs.after_breakdown(state, row, failure.reason)
+        again = (
+            None
+            if failure.resumable or failure.gave_up
+            else repairs.after_breakdown(state, row, failure.reason)
+        )
         yield again or e.StepFailed(step=row.id, reason=failure.reason)
     elif tries >= RETRIES:
         yield e.StepFailed(step=row.id, reason=f"{failure.reason.rstrip('.')} (tried {tries + 1} times)")
@@ -35,6 +43,9 @@ def retry(state: RunState, cause: e.StepBroke) -> Moves:
 
 def rearm_failed(state: RunState, cause: e.RunReopened) -> Moves:
     """Runs again what ended the run. Other steps went on past a failure that was not critical, so it stands."""
+    if cause.steps:
+        yield from _do_again(state, cause.steps)
+        return
     failed = [row for row in state.steps.all() if row.phase is Phase.FAILED and row.purpose not in _ADVISERS]
     critical = [row for row in failed if row.spec.critical]
     if not critical and (state.steps.unfinished or state.open_gates):
@@ -44,3 +55,18 @@ def rearm_failed(state: RunState, cause: e.RunReopened) -> Moves:
         return
     for row in critical or failed:
         yield e.StepRearmed(step=row.id, why=Again.OPERATOR, note=row.reason, by_person=True)
+
+
+def _do_again(state: RunState, steps: Sequence[str]) -> Moves:
+    """A degraded run's steps that fell short, and the finished ones that had to do without them."""
+    topology, stack = TOPOLOGIES[state.options.topology], [state.steps[step] for step in steps]
+    for row in list(stack):
+        yield e.StepRearmed(step=row.id, why=Again.OPERATOR, note=row.reason, by_person=True)
+    seen = set(steps)
+    while stack:
+        for later in topology.built_on(state, stack.pop()):
+            if later.id not in seen:
+                seen.add(later.id)
+                stack.append(later)
+                if later.phase is Phase.COMPLETED and not later.backstage:
+                    yield e.StepRearmed(step=later.id, why=Again.REVISION, note=_NEW_INPUT)

@@ -3,12 +3,12 @@
 from squad_core.model import entries as e
 from squad_core.model.entries import Entry, Record
 from squad_core.model.errors import DamagedRun
-from squad_core.model.fold import boards, gates, runs, steps
+from squad_core.model.fold import boards, gates, operator, runs, steps
 from squad_core.model.fold.shared import FOLDS
 from squad_core.model.state import Budgeted, RunState
 
 # Importing those modules is what fills the table.
-__all__ = ["apply", "begin", "boards", "fold", "gates", "runs", "steps"]
+__all__ = ["apply", "begin", "boards", "fold", "gates", "operator", "runs", "steps"]
 
 
 def fold(state: RunState | None, record: Record) -> RunState:

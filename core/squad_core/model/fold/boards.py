@@ -1,7 +1,8 @@
 """Folds the blackboard, mail, ledger, chat and findings."""
 
 from squad_core.model import entries as e
-from squad_core.model.boards import BoardField, ChatKind, FieldValue
+from squad_core.model.boards import OPERATOR, BoardField, ChatKind, FieldValue, OperatorWords
+from squad_core.model.fold.operator import note_message
 from squad_core.model.fold.shared import folds
 from squad_core.model.state import RunState
 
@@ -41,6 +42,7 @@ def _(state: RunState, entry: e.Assumed) -> None:
 def _(state: RunState, entry: e.Posted) -> None:
     state.undelivered.append(len(state.messages))
     state.messages.append(entry.message)
+    note_message(state, entry.message)
 
 
 @folds(e.HandedOff)
@@ -60,7 +62,9 @@ def _(state: RunState, entry: e.Said) -> None:
         row = state.steps[line.step]
         line = line.but(text=(row.result or row.latest).output)
         state.chat_turns += 1
-    state.chat.append(line)
+    elif not line.step and line.speaker == OPERATOR:
+        state.words.append(OperatorWords(about="The operator, in the chat", text=line.text))
+    state.chat.insert(len(state.chat) - entry.before, line)
 
 
 @folds(e.DraftScored)
@@ -71,7 +75,7 @@ def _(state: RunState, entry: e.DraftScored) -> None:
 @folds(e.FindingsChosen)
 def _(state: RunState, entry: e.FindingsChosen) -> None:
     state.findings = {finding.verifier: finding for finding in entry.findings}
-    state.findings_beyond_cap = entry.beyond_cap
+    state.findings_beyond_cap, state.findings_unchecked = entry.beyond_cap, entry.unchecked
 
 
 @folds(e.FindingJudged)

@@ -2,6 +2,7 @@
 
 from squad_core.model import entries as e
 from squad_core.model.entries import TimerKind
+from squad_core.model.fold.operator import note_decision
 from squad_core.model.fold.shared import close_gate, folds, move
 from squad_core.model.rows import Phase
 from squad_core.model.state import GateRow, RunState
@@ -36,6 +37,7 @@ def _(state: RunState, entry: e.GateOpened) -> None:
 @folds(e.GateDecided)
 def _(state: RunState, entry: e.GateDecided) -> None:
     close_gate(state, entry.gate, entry.decision)
+    note_decision(state, state.gates[entry.gate].gate, entry.decision)
     if entry.decision.choice == "abort":
         state.gates_at_end += (entry.gate,)
 

@@ -1,6 +1,7 @@
 """Folds what happens to a run as a whole: its plan, pauses, forks and ending."""
 
 from squad_core.model import entries as e
+from squad_core.model.endings import Shortfall
 from squad_core.model.fold.shared import close_gate, folds, interrupt, move
 from squad_core.model.gates import BudgetContext, StepContext
 from squad_core.model.outcomes import CommandRequest, QuestionRequest
@@ -19,6 +20,7 @@ def _(state: RunState, entry: e.Forked) -> None:
     state.parent, state.born, state.pause = entry.parent, state.now, None
     state.usage, state.usage_by_role, state.usage_by_model, state.extensions = NO_USAGE, {}, {}, 0
     state.budgeted, state.unpriced_tokens = Budgeted(state.now, state.steps_run), 0
+    state.copy_seen = state.snapshot
     state.grants.clear()
     state.leases.clear()
     state.timers.clear()
@@ -35,6 +37,7 @@ def _(state: RunState, entry: e.Forked) -> None:
                 "request": None,
                 "reply": None,
                 "interrupted": False,
+                "finished": None,
             }
             move(state, row, Phase.PENDING if cut else row.phase, forked=not row.fresh, **dropped)
     unsettled = [state.gates[gate].gate for gate in (*state.gates_to_reopen, *state.open_gates)]
@@ -108,7 +111,7 @@ def _(state: RunState, entry: e.RunEnded) -> None:
 
 @folds(e.FellShort)
 def _(state: RunState, entry: e.FellShort) -> None:
-    state.shortfalls[entry.step or entry.reason] = entry.reason
+    state.shortfalls[entry.step or entry.reason] = Shortfall(text=entry.reason, step=entry.step)
 
 
 @folds(e.Proposed)
@@ -147,3 +150,14 @@ def _(state: RunState, entry: e.BudgetExtended) -> None:
     state.budgeted = since._replace(
         tokens=state.usage.tokens or 0, cost=state.usage.cost or 0, unpriced_tokens=state.unpriced_tokens
     )
+
+
+@folds(e.CopySeen)
+def _(state: RunState, entry: e.CopySeen) -> None:
+    state.copy_seen = entry.snapshot
+
+
+@folds(e.ClockSetBack)
+def _(state: RunState, entry: e.ClockSetBack) -> None:
+    state.timers = {timer: at - entry.seconds for timer, at in state.timers.items()}
+    state.budgeted = state.budgeted._replace(time=state.budgeted.time - entry.seconds)

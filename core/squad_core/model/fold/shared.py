@@ -30,6 +30,8 @@ def move(state: RunState, row: StepRow, phase: Phase, **changes: Any) -> None:
 
 
 def interrupt(state: RunState, row: StepRow, phase: Phase) -> None:
+    if state.works_in_copy(row):
+        state.copy_seen = ""
     # What a person allowed was used up by the start that was cut off. A refusal or a result was not.
     reply = None if row.reply and row.reply.choice in ("once", "same", "approve") else row.reply
     used_up = {"approved": False, "permitted": False, "reply": reply}

@@ -61,6 +61,9 @@ def _(state: RunState, entry: e.StepStarted) -> None:
         state.steps_run += not row.backstage
         changes |= {"attempt": entry.attempt, "turn": turn, "started_seq": state.seq, "interrupted": False}
         changes["returns"] = 0
+        state.chat_heard = state.chat_heard if row.backstage else len(state.chat)
+    if state.created.project and state.works_in_copy(row):
+        state.copy_seen = ""
     for index in entry.messages:
         state.messages[index] = state.messages[index].but(step=row.id)
         state.undelivered.remove(index)
@@ -70,15 +73,19 @@ def _(state: RunState, entry: e.StepStarted) -> None:
 @folds(e.StepDelivered)
 def _(state: RunState, entry: e.StepDelivered) -> None:
     row = state.steps[entry.step]
-    state.snapshot = entry.delivery.snapshot or state.snapshot
     deliveries = (*row.deliveries, (row.attempt, entry.delivery))
-    move(state, row, Phase.JUDGING, deliveries=deliveries, fresh=True, reply=None, interrupted=False)
+    if snapshot := entry.delivery.snapshot:
+        row = row.but(changed_project=row.changed_project or snapshot != state.snapshot)
+        state.snapshot = state.copy_seen = snapshot
+    changes = {"fresh": True, "reply": None, "interrupted": False, "finished": None}
+    move(state, row, Phase.JUDGING, deliveries=deliveries, **changes)
 
 
 @folds(e.StepBroke)
 def _(state: RunState, entry: e.StepBroke) -> None:
     failure, row = entry.failure, state.steps[entry.step]
     changes = {"reason": failure.reason, "fresh": not failure.resumable, "interrupted": failure.cut_off}
+    changes |= {"finished": failure.finished, "broke_outside": not failure.of_the_work}
     move(state, row, Phase.JUDGING, reply=None, returns=row.returns + 1, **changes)
 
 
@@ -136,7 +143,14 @@ def _(state: RunState, entry: e.StepAccepted) -> None:
 @folds(e.StepFailed)
 def _(state: RunState, entry: e.StepFailed) -> None:
     _end_lease(state, entry.step)
-    move(state, state.steps[entry.step], Phase.FAILED, reason=entry.reason)
+    row = state.steps[entry.step]
+    move(
+        state,
+        row,
+        Phase.FAILED,
+        reason=entry.reason,
+        spec=row.spec.but(critical=False) if entry.goes_on else row.spec,
+    )
 
 
 @folds(e.StepSkipped)
@@ -148,7 +162,7 @@ def _(state: RunState, entry: e.StepSkipped) -> None:
 def _(state: RunState, entry: e.StepRearmed) -> None:
     row = state.steps[entry.step]
     _end_lease(state, row.id)
-    state.conclusion = None
+    state.conclusion = state.conclusion if row.backstage else None
     state.shortfalls.pop(row.id, None)
     move(
         state,
@@ -161,6 +175,7 @@ def _(state: RunState, entry: e.StepRearmed) -> None:
         approved=False,
         permitted=False,
         by_branch=False,
+        broke_outside=False,
         request=None,
         reply=None,
     )

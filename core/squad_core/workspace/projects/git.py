@@ -1,13 +1,14 @@
 """Runs the git program, apart from the user's configuration, variables and hooks."""
 
 import os
+import re
 import subprocess
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import IO, Self
 
-from squad_core.model.errors import InvalidInput, StorageError
+from squad_core.model.errors import DiskFull, InvalidInput, StorageError, is_disk_full
 from squad_core.workspace.userfiles import shown
 
 # Without any HOME, git refuses a repository whose own configuration has a path that starts with ~.
@@ -28,6 +29,7 @@ _OVERRIDES = (
     "core.quotePath=false",
     "apply.ignoreWhitespace=no",
 )
+_NO_SPACE = re.compile("No space left on device|Disk quota exceeded|Out of diskspace")
 
 
 class GitFailed(StorageError):
@@ -115,7 +117,7 @@ class Git:
     def _check(self, arguments: tuple[str, ...], status: int, errors: bytes) -> None:
         if status:
             cause = " ".join(errors[-600:].decode(errors="replace").split()) or f"status {status}"
-            raise GitFailed(
+            raise (DiskFull if _NO_SPACE.search(cause) else GitFailed)(
                 f"git {arguments[0]} failed in {shown(self.folder)} ({cause})."
                 " Check that folder's rights and the free disk space."
             )
@@ -127,6 +129,6 @@ def file_errors(doing: str) -> Iterator[None]:
         yield
     except OSError as error:
         where = f" ({shown(error.filename)})" if isinstance(error.filename, str) else ""
-        raise StorageError(
+        raise (DiskFull if is_disk_full(error) else StorageError)(
             f"Cannot {doing}: {error.strerror or error}{where}. Check the rights and the free disk space."
         ) from None

@@ -10,10 +10,11 @@ from squad_core.model.errors import InvalidInput
 from squad_core.workspace import disk
 from squad_core.workspace.projects import origins
 from squad_core.workspace.projects.git import Git, file_errors
-from squad_core.workspace.projects.store import store_of
+from squad_core.workspace.projects.store import STORE, store_of
 from squad_core.workspace.userfiles import shown
 
 _DIFF = ("diff-tree", "-r", "--patch", "--no-ext-diff", "--no-textconv")
+_PREPARED = "tmp_patch-"
 _CUT = "\n… The diff goes on past this point.\n"
 
 
@@ -78,6 +79,25 @@ def diff(run_path: str, old: str, new: str, limit: int) -> str:
 def write_patch(run_path: str, old: str, new: str, to: str) -> None:
     """A patch that `apply_patch` and `git apply` take. It is empty if nothing changed."""
     _write(store_of(run_path, old, new), to, "--binary", "--full-index", old, new)
+
+
+def prepare_patch(run_path: str, old: str, new: str) -> None:
+    """Writes ahead the patch that the run would end with now. It takes the place of an earlier one."""
+    for earlier in Path(run_path, STORE).glob(f"{_PREPARED}*"):
+        earlier.unlink()
+    write_patch(run_path, old, new, _prepared(run_path, old, new))
+
+
+def publish_patch(run_path: str, old: str, new: str, to: str) -> None:
+    """As `write_patch`, but one that was prepared needs no room on the disk."""
+    try:
+        os.replace(_prepared(run_path, old, new), to)
+    except FileNotFoundError:
+        write_patch(run_path, old, new, to)
+
+
+def _prepared(run_path: str, old: str, new: str) -> str:
+    return f"{run_path}/{STORE}/{_PREPARED}{old}-{new}"
 
 
 def range_diff(source: Path, revisions: str, to: Path) -> str:

@@ -1,6 +1,7 @@
 """Puts a run's copy back to a snapshot, where it holds what no finished step made."""
 
 import os
+import shutil
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -22,7 +23,7 @@ def put_back(run_path: str, to: str, wanted: Callable[[str], bool] = lambda path
         strays = [each for each in transitions_between(run_path, now, to) if wanted(each.path)]
         if not strays:
             return done > 0
-        target = _tree_with(run_path, now, strays)
+        target = tree_with(run_path, now, strays)
         write_patch(run_path, target, now, f"{run_path}/{DISCARDED}/{now[:12]}.patch")
         with file_errors("put the project back"), store.on_copy(run_path) as git:
             # Unlike a reset, a merge leaves alone what a step is writing beside this one.
@@ -30,9 +31,13 @@ def put_back(run_path: str, to: str, wanted: Callable[[str], bool] = lambda path
     return True
 
 
-def refill(run_path: str, last: str) -> None:
-    """Writes again the files that a power cut left empty: those that nothing has written since the snapshot."""
+def refill(run_path: str) -> None:
+    """Writes again the files that a power cut left empty: those that nothing has written since the last
+    snapshot was taken."""
     git, copy = store.store_of(run_path), f"{run_path}/{COPY}"
+    with file_errors("put the project back"), store.apart(run_path) as own:
+        shutil.copy(f"{git.folder}/index", own.variables["GIT_INDEX_FILE"])
+        last = own.line("write-tree")
     entries = (each.split("\t", 1) for each in git.entries("ls-tree", "-r", "--long", last))
     filled = [path for details, path in entries if not details.endswith(" 0")]
     emptied: set[str] = set()
@@ -45,7 +50,7 @@ def refill(run_path: str, last: str) -> None:
         put_back(run_path, last, emptied.__contains__)
 
 
-def _tree_with(run_path: str, tree: str, changes: list[Transition]) -> str:
+def tree_with(run_path: str, tree: str, changes: list[Transition]) -> str:
     with file_errors("put the project back"), store.apart(run_path) as git:
         git.run("read-tree", tree)
         # Removals sort first, so that a file can take a folder's place.

@@ -1,0 +1,74 @@
+"""Folds the operator's edits, and gathers all that the operator says into the words that every later step gets."""
+
+from squad_core.model import entries as e
+from squad_core.model.boards import ChatKind, Message, MessageKind, OperatorWords
+from squad_core.model.fold.shared import folds
+from squad_core.model.gates import Actor, Decision, Gate, GateKind, GoalContext
+from squad_core.model.outcomes import CommandRequest, QuestionRequest
+from squad_core.model.state import RunState
+from squad_core.model.text import excerpt
+
+_KEEP = "Keep their changes."
+
+
+def note_decision(state: RunState, gate: Gate, decision: Decision) -> None:
+    """What they say about the goal or a proposed plan becomes part of the goal instead."""
+    context, said = gate.context, decision.answer
+    planning = isinstance(context, GoalContext) or (
+        gate.kind is GateKind.SPEC_REVIEW and decision.choice != "confirm"
+    )
+    if decision.actor is not Actor.HUMAN or planning:
+        return
+    if isinstance(context, CommandRequest) and decision.choice == "reject":
+        text = f"Refused: {excerpt(context.command, 2000)}" + (f"\nTheir note: {said}" if said else "")
+        about = f"The operator refused a command of {context.role}"
+        state.words.append(OperatorWords(about=about, text=text, role="" if said else context.role))
+        return
+    if isinstance(context, QuestionRequest) and decision.choice in context.options:
+        said = f"{decision.choice}. {said}".removesuffix(". ")
+    if said:
+        label = (
+            f"Their note, with {decision.choice}"
+            if decision.choice and decision.answer == said
+            else "Their answer"
+        )
+        text = f"Asked: {excerpt(gate.question, 2000)}\n{label}: {said}"
+        state.words.append(OperatorWords(about="The operator, at a gate", text=text))
+
+
+def note_message(state: RunState, message: Message) -> None:
+    if message.sender == Actor.HUMAN and not message.from_step:
+        about = "Mail from the operator" if message.kind is MessageKind.MAIL else "Steering from the operator"
+        about += f", given for step {message.for_step}" if message.for_step else ""
+        state.words.append(OperatorWords(about=about, text=message.text, role=message.to))
+
+
+@folds(e.WordsCarried)
+def _(state: RunState, entry: e.WordsCarried) -> None:
+    state.words += entry.words
+
+
+@folds(e.OutputEdited)
+def _(state: RunState, entry: e.OutputEdited) -> None:
+    row, changes = state.steps[entry.step], {"output": entry.output, "output_file": entry.output_file}
+    deliveries = tuple(
+        (attempt, each.but(files=entry.files, **changes) if attempt == entry.attempt else each)
+        for attempt, each in row.deliveries
+    )
+    state.steps.put(row.but(deliveries=deliveries))
+    for index, line in enumerate(state.chat):
+        if (line.step, line.kind, entry.attempt) == (row.id, ChatKind.MESSAGE, row.accepted):
+            state.chat[index] = line.but(text=entry.output)
+    _note_edit(state, entry, f"what step {row.id} delivered")
+
+
+@folds(e.ProjectEdited)
+def _(state: RunState, entry: e.ProjectEdited) -> None:
+    state.snapshot, state.copy_seen = entry.snapshot, entry.seen
+    _note_edit(state, entry, "the project")
+
+
+def _note_edit(state: RunState, entry: e.Edit, what: str) -> None:
+    state.edits.append(entry)
+    text = f"They edited {what} by hand: {excerpt(', '.join(entry.paths), 1000)}. {_KEEP}"
+    state.words.append(OperatorWords(about="The operator's edit", text=text))
