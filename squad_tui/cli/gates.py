@@ -19,6 +19,8 @@ from squad_tui.cli.printer import Printer, Style, Styled, faint, strong
 from squad_tui.words import gate_name
 
 EDIT = "edit"
+_WITH_TEXT = ("reject", "repair", EDIT, "abort", "fail", "stop")
+"""The choices that text may follow. Any other lets something go ahead, so it counts only alone on its line."""
 _SHOWN_APART = {"id", "role", "task", "title", "needs", "requires_approval", "high_risk"}
 
 
@@ -50,6 +52,12 @@ def read_decision(gate: Gate, line: str) -> Decision:
         return Decision(answer=line)
     first, *note = re.split(r"\s*[:：]\s*|\s+", line, maxsplit=1)
     if choice := _choice(gate, first):
+        own_options = gate.context.options if isinstance(gate.context, QuestionRequest) else ()
+        if choice not in _WITH_TEXT or choice in own_options:
+            raise InvalidInput(
+                f"That decides nothing: {choice} counts only alone on its line."
+                f" Type one of: {', '.join(gate.choices)}."
+            )
         return Decision(choice=choice, answer=answer_for(choice, "".join(note)))
     more = ", or your answer" if gate.takes_answer else ""
     raise InvalidInput(f"That decides nothing. Type one of: {', '.join(gate.choices)}{more}.")

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from squad_core.model.errors import InvalidInput
 from squad_core.model.gates import Gate
 from squad_core.model.outcomes import QuestionRequest
 from squad_tui.cli.gates import print_gate, read_decision
@@ -93,3 +94,37 @@ def test_a_steps_question_shows_its_whole_detail_and_takes_its_options_in_any_ca
 def test_the_doctor_fails_without_a_model(cli):
     result = cli("doctor")
     assert (result.code, "No model is set up" in result.out) == (1, True)
+
+
+def gate_with(choices, options=()):
+    asked = QuestionRequest(about="question", kind="confirmation", question="?", options=options)
+    return Gate(
+        id="g",
+        kind="confirmation",
+        severity="attention",
+        step="a",
+        question="?",
+        choices=choices,
+        context=asked,
+    )
+
+
+@pytest.mark.parametrize("choice", ["once", "same", "approve", "confirm", "extend", "minimal", "skip"])
+@pytest.mark.parametrize("rest", [" more, what does this delete?", ": not yet", "：等一下", "?", "\tno"])
+def test_a_choice_that_grants_counts_only_alone_on_its_line(choice, rest):
+    gate = gate_with((choice, "abort"))
+    assert read_decision(gate, f" {choice.upper()}\r").choice == choice
+    with pytest.raises(InvalidInput, match="decides nothing"):
+        read_decision(gate, choice + rest)
+
+
+@pytest.mark.parametrize("option", ["Deploy", "repair"])
+def test_a_steps_own_option_counts_only_alone(option):
+    with pytest.raises(InvalidInput, match="only alone"):
+        read_decision(gate_with((option, "abort"), (option,)), f"{option} to where?")
+
+
+@pytest.mark.parametrize("choice", ["reject", "repair", "abort", "fail", "stop"])
+def test_a_choice_that_grants_nothing_keeps_its_note(choice):
+    decision = read_decision(gate_with(("approve", choice)), f"{choice}: too risky")
+    assert (decision.choice, decision.answer) == (choice, "too risky")
