@@ -140,7 +140,10 @@ def forget(git: Git, paths: Iterable[str]) -> None:
 
 def add(git: Git, paths: Iterable[str]) -> None:
     # Every file counts as big, so all go into one pack instead of a loose object each.
-    git.setting("core.bigFileThreshold=0").update_index(sorted(paths), "--add", "--replace", "--stdin")
+    # Links and empty files are still loose. With batched syncing, the first loose object moves git to a
+    # temporary object folder, and git 2.39 removes that folder before it finishes a pack begun there.
+    packing = git.setting("core.bigFileThreshold=0", "core.fsyncMethod=fsync")
+    packing.update_index(sorted(paths), "--add", "--replace", "--stdin")
 
 
 def commit_base(git: Git) -> str:
