@@ -3,13 +3,13 @@
 import re
 import tempfile
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
 from squad_core.model.errors import InvalidInput, NotFound, Refused
 from squad_core.model.projects import Project
 from squad_core.workspace.projects import origins, store, swapping
+from squad_core.workspace.projects.converting import Converter
 from squad_core.workspace.projects.git import Git, GitFailed, file_errors
 from squad_core.workspace.userfiles import shown
 
@@ -48,7 +48,7 @@ def _apply(project: Project, patch: Path, branch: str, trial: bool) -> list[str]
         git = store.over(f"{scratch}/git", folder)
         paths = _paths(git, patch)
         if branch:
-            _to_branch(folder, patch, branch, scratch, trial)
+            _to_branch(folder, patch, paths, branch, scratch, trial)
         else:
             _to_work_tree(git, patch, paths, trial)
     return [shown(path) for path in paths]
@@ -87,7 +87,7 @@ def _to_work_tree(git: Git, patch: Path, paths: list[str], trial: bool) -> None:
         swapping.swap(git, present, results)
 
 
-def _to_branch(folder: str, patch: Path, branch: str, scratch: str, trial: bool) -> None:
+def _to_branch(folder: str, patch: Path, paths: list[str], branch: str, scratch: str, trial: bool) -> None:
     origin = origins.need_repository(folder, "a branch")
     ref = f"refs/heads/{branch}"
     if (
@@ -105,22 +105,27 @@ def _to_branch(folder: str, patch: Path, branch: str, scratch: str, trial: bool)
             f"{shown(folder)} has no commit to branch from. Commit first, or apply to the work tree."
         )
     prefix = origin.line("rev-parse", "--show-prefix")
-    git = replace(origin, folder=origin.line("rev-parse", "--show-toplevel")).using(
-        GIT_INDEX_FILE=f"{scratch}/index"
-    )
-    git.run("read-tree", head)
-    remedy = "Commit the work that the run started from"
-    tree = _stage(git, patch, f"HEAD of {shown(folder)}", remedy, prefix)
+    paths, where = [prefix + path for path in paths], f"HEAD of {shown(folder)}"
+    converter = Converter(origin, head, scratch)
+    if inside := converter.in_submodules(paths):
+        raise Refused(
+            f"The patch changes files of a submodule: {_listed(inside)}. No branch was made."
+            " Apply it to the work tree."
+        )
+    converter.check_out(paths, unconverted=_originals(patch))
+    _stage(converter.draft, patch, where, "Commit the work that the run started from", prefix)
+    if (tree := converter.store(paths)) == origin.line("rev-parse", f"{head}^{{tree}}"):
+        raise AlreadyApplied(f"The patch changes nothing that git stores in {where}. No branch was made.")
     if trial:
         return
-    commit = git.setting(*_identity(origin)).line(
+    commit = origin.setting(*_identity(origin)).line(
         "commit-tree", "-p", head, "-m", "Apply a squad's changes", tree
     )
-    git.run("update-ref", ref, commit, "")
+    origin.run("update-ref", ref, commit, "")
 
 
-def _stage(git: Git, patch: Path, where: str, remedy: str, prefix: str = "") -> str:
-    """Applies the patch to the index, and returns the resulting tree."""
+def _stage(git: Git, patch: Path, where: str, remedy: str, prefix: str = "") -> None:
+    """Applies the patch to the index."""
     apply = (*_APPLY, f"--directory={prefix}")
     fits = git.ask(*apply, "--check", str(patch)) is not None
     # Some patches fit in both directions, such as one that adds a line among equal lines.
@@ -138,7 +143,6 @@ def _stage(git: Git, patch: Path, where: str, remedy: str, prefix: str = "") -> 
         after = git.line("write-tree")
     if after == before:
         raise AlreadyApplied(f"The patch is already applied to {where}. Nothing was changed.")
-    return after
 
 
 def _originals(patch: Path) -> set[str]:
