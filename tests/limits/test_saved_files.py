@@ -28,15 +28,15 @@ def test_a_run_records_each_materials_encoding_and_names_the_doubtful(tmp_path, 
         ("a", "Müller", "utf-8"),
         ("b", "Müller", "utf-16"),
         ("c", "Müller", "cp1252"),
-        ("d", "café", "cp1252"),
+        ("d", "café", "utf-32"),
     ):
         (notes / name).write_text(text, encoding)
     assert main([*job(blueprint([step("a")])), "Work", "--materials", str(notes), "--json"]) == 0
     out, err = capsys.readouterr()
     index = json.loads(Path(json.loads(out)["folder"], "context/index.json").read_text())
-    assert [each["encoding"] for each in index] == ["UTF-8", "UTF-16", "GBK", None]
+    assert [each["encoding"] for each in index] == ["UTF-8", "UTF-16", "Windows-1252", None]
     guessed, unread = (line for line in err.splitlines() if line.startswith("Warning"))
-    assert "material c is not UTF-8, and was read as GBK" in guessed
+    assert "material c is not UTF-8, and was read as Windows-1252" in guessed
     assert "material d gave no text" in unread and "Save it as UTF-8" in unread
 
 

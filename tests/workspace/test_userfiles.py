@@ -16,16 +16,36 @@ def test_every_encoding_reads_the_same(text, encoding):
 
 
 @pytest.mark.parametrize(
-    "data", ["“café” – €5".encode("cp1252"), "市场 a".encode()[1:], b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"]
+    "data",
+    [
+        "市场 价格 a".encode()[1:],
+        "市场".encode()[:-1],
+        "naïve café\n".encode() + b"caf\xe9\n",
+        b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR",
+    ],
 )
-def test_other_encodings_damaged_text_and_binary_are_refused(data):
-    with pytest.raises(InvalidInput, match="It is not text in UTF-8, UTF-16 or GBK"):
+def test_damaged_mixed_and_binary_content_is_refused(data):
+    with pytest.raises(InvalidInput, match="It is not text in one encoding"):
         decode(data, "It")
 
 
-def test_western_text_that_passes_for_gbk_is_not_read_in_silence():
-    with pytest.warns(UnicodeWarning, match="role.json is not UTF-8, and was read as GBK"):
-        decode_text("Müller".encode("cp1252"), "role.json")
+@pytest.mark.parametrize("ascii_lines", [0, 100_000])
+@pytest.mark.parametrize(
+    ("text", "codec", "name"),
+    [
+        ("café", "cp1252", "Windows-1252"),
+        ("Müller", "cp1252", "Windows-1252"),
+        ("“café” – €5", "cp1252", "Windows-1252"),
+        ("設定ファイルを読み込む", "shift_jis", "Shift-JIS"),
+        ("讀取設定檔案", "big5", "Big5"),
+        ("설정 파일을 읽습니다", "euc_kr", "EUC-KR"),
+        ("读取配置文件", "gbk", "GBK"),
+    ],
+)
+def test_a_legacy_encoding_is_read_rightly_and_named_in_a_warning(text, codec, name, ascii_lines):
+    text = "x = 1\n" * ascii_lines + text
+    with pytest.warns(UnicodeWarning, match=f"role.json is not UTF-8, and was read as {name}"):
+        assert decode_text(text.encode(codec), "role.json").endswith(text[-30:])
 
 
 @pytest.mark.filterwarnings("error")

@@ -1,6 +1,5 @@
 """Reads the files that people write: definitions, settings and text."""
 
-import math
 import os
 import stat
 import warnings
@@ -13,9 +12,7 @@ from squad_core.model import limits
 from squad_core.model.contract import read_json
 from squad_core.model.errors import InvalidInput
 from squad_core.model.materials import Encoding
-
-_CODECS = {"utf_8": Encoding.UTF_8, "utf_16": Encoding.UTF_16, "gb18030": Encoding.GBK}
-"""In order of preference. Windows-1252 is left out: nearly any bytes fit it, a damaged UTF-8 file's too."""
+from squad_core.workspace.extraction import plain
 
 
 class Decoded(NamedTuple):
@@ -25,17 +22,10 @@ class Decoded(NamedTuple):
 
 
 def decode(data: bytes, where: str) -> Decoded:
-    from charset_normalizer import from_bytes
-
-    # The library's own ranking judges how tidy the text looks, and misreads short Chinese even in UTF-8.
-    readings = from_bytes(data, cp_isolation=list(_CODECS), threshold=math.inf, preemptive_behaviour=False)
-    for codec, encoding in _CODECS.items():
-        for reading in readings:
-            if codec in reading.could_be_from_charset and "\0" not in (text := str(reading)):
-                return Decoded(
-                    text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n"), encoding
-                )
-    raise InvalidInput(f"{where} is not text in UTF-8, UTF-16 or GBK. Save it as UTF-8.")
+    if not (encoding := plain.encoding_in(lambda: [data])):
+        raise InvalidInput(f"{where} {plain.NOT_TEXT}. Save it as UTF-8.")
+    text = data.decode(plain.CODECS[encoding]).removeprefix("\ufeff")
+    return Decoded(text.replace("\r\n", "\n").replace("\r", "\n"), encoding)
 
 
 def decode_text(data: bytes, where: str) -> str:

@@ -147,9 +147,9 @@ async def test_a_replaced_file_keeps_its_encoding_and_line_endings(ask, copy, co
 
 
 async def test_what_could_not_be_read_is_not_written_back_damaged(ask, copy):
-    (file := copy / "menu").write_bytes(b"caf\xe9 1\n")
+    (file := copy / "menu").write_bytes(mixed := b"na\xc3\xafve caf\xe9 1\n")
     (result,) = (await ask(("write_file", {"path": "menu", "content": "caf\ufffd 2\n"}))).results
-    assert result.startswith("Error") and file.read_bytes() == b"caf\xe9 1\n"
+    assert result.startswith("Error") and file.read_bytes() == mixed
 
 
 async def test_the_agent_hears_of_a_new_file_that_the_patch_leaves_out(ask):

@@ -101,3 +101,41 @@ async def test_a_file_in_another_encoding_is_read_searched_and_edited_in_it(benc
 async def test_the_output_may_be_named_in_any_letter_case(bench, call):
     await call("write_file", {"tool_profile": "read"}, path="Output.md", content="The report")
     assert bench.read("output.md") == await call("read_file", path="OUTPUT.md") == "The report"
+
+
+@pytest.mark.parametrize("ascii_lines", [0, 200_000])
+@pytest.mark.parametrize(
+    ("codec", "old", "new"),
+    [
+        ("cp1252", "Müller", "Größe – 5 €"),
+        ("shift_jis", "設定を表示する", "ソースの一覧"),
+        ("big5", "讀取設定檔案", "許多功能"),
+        ("euc_kr", "설정 파일을 읽습니다", "목록"),
+        ("gbk", "读取配置文件", "价格"),
+    ],
+)
+async def test_new_text_takes_a_legacy_files_encoding_or_is_refused(
+    bench, call, codec, old, new, ascii_lines
+):
+    start = "x = 1\n" * ascii_lines + f"# {old}\r\n"
+    (file := bench.folder / "a.py").write_bytes(f"{start}a = 1\n".encode(codec))
+    assert await call("search_files", pattern=old, path="a.py") == f"a.py:{ascii_lines + 1}: # {old}\n"
+    await call("edit_file", path="a.py", old_str="a = 1", new_str=f"# {new}")
+    assert file.read_bytes() == (edited := f"{start}# {new}\n".encode(codec))
+    assert await call("read_file", path="a.py", offset=6 * ascii_lines) == f"# {old}\n# {new}\n"
+    assert "which has no '🙂'" in await call("edit_file", path="a.py", old_str=new, new_str="🙂")
+    assert file.read_bytes() == edited
+
+
+async def test_an_edit_keeps_a_characters_other_spelling(bench, call):
+    line = "# 担当者の名前は".encode("cp932") + b"\xfb\xfc\n"
+    (file := bench.folder / "a.py").write_bytes(line + b"a = 1\n" + line)
+    await call("edit_file", path="a.py", old_str="a = 1", new_str="a = 22")
+    assert file.read_bytes() == line + b"a = 22\n" + line
+
+
+async def test_a_file_of_mixed_encodings_is_read_as_far_as_it_goes_and_not_edited(bench, call):
+    (file := bench.folder / "a.py").write_bytes(mixed := "# 市场\n".encode() + b"# caf\xe9\na = 1\n")
+    assert await call("read_file", path="a.py") == "# 市场\n# caf\ufffd\na = 1\n"
+    assert "not text in one encoding" in await call("edit_file", path="a.py", old_str="1", new_str="é")
+    assert file.read_bytes() == mixed

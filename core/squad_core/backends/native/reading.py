@@ -2,10 +2,10 @@
 
 import asyncio
 import io
-import os
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from pydantic import Field, NonNegativeInt
@@ -19,8 +19,6 @@ from squad_core.model.errors import InvalidInput
 from squad_core.model.materials import Encoding
 from squad_core.workspace.extraction import plain
 
-_JUDGED_BYTES = 1024 * 1024
-"""How much of a file tells its encoding."""
 _SEARCH_S = 10
 _WINDOW = 400
 """A long line is searched and shown in pieces of this size, each joined to the piece before it."""
@@ -97,8 +95,14 @@ def _matches(given: SearchFiles, scope: Scope) -> Iterator[str]:
 
 def _open(path: Path) -> io.TextIOWrapper:
     file = open_file(path)
-    start = os.pread(file.fileno(), _JUDGED_BYTES, 0)
-    encoding = plain.encoding_in(lambda: [start], whole=len(start) < _JUDGED_BYTES) or Encoding.UTF_8
+
+    def content() -> Iterator[bytes]:
+        file.seek(0)
+        return iter(partial(file.read, plain.PIECE), b"")
+
+    # All of the file decides, as it does for edit_file, so that both see the same characters.
+    encoding = plain.encoding_in(content) or Encoding.UTF_8
+    file.seek(0)
     return io.TextIOWrapper(file, encoding=plain.CODECS[encoding], errors="replace")
 
 

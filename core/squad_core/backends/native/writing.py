@@ -1,7 +1,6 @@
 """The tools that write: write_file and edit_file. They never await once they write, so a cancel cannot split one."""
 
 import asyncio
-import codecs
 import re
 from pathlib import Path
 from typing import Literal
@@ -9,11 +8,10 @@ from typing import Literal
 from pydantic import NonNegativeInt
 
 from squad_core.backends.native.files import open_file, write
+from squad_core.backends.native.rewriting import TextFile
 from squad_core.backends.native.tools import Mishap, Use, tool
 from squad_core.model.contract import Contract
 from squad_core.model.errors import InvalidInput
-from squad_core.model.materials import Encoding
-from squad_core.workspace.extraction import plain
 
 _NEWLINE = re.compile(r"\r\n|\n|\r")
 _BOM = "\ufeff"
@@ -50,50 +48,36 @@ async def _write(given: WriteFile, use: Use) -> str:
 
 def _in_its_form(path: Path, given: WriteFile) -> bytes:
     """read_file shows neither the encoding nor the line endings, so the agent cannot keep them itself."""
-    with open_file(path) as file:
-        old = file.read()
     try:
-        codec = _codec(old, given.path)
+        old = _text_file(path, given.path)
     except InvalidInput:
         if "\N{REPLACEMENT CHARACTER}" in given.content:
             raise
         return given.content.encode()
-    was, text = old.decode(codec), given.content
+    was, text = old.text, given.content
     if was.count("\r\n") == was.count("\n") > 0:
         text = _NEWLINE.sub("\r\n", text)
-    return (_BOM + text.removeprefix(_BOM) if was.startswith(_BOM) else text).encode(codec)
+    return old.holding(_BOM + text.removeprefix(_BOM) if was.startswith(_BOM) else text)
 
 
 async def _edit(given: EditFile, use: Use) -> str:
     if use.cut_off:
         return Mishap(f"This edit was interrupted and may have been made. Read {given.path} to see.")
     path = use.scope.writable(given.path)
-    with open_file(path) as file:
-        data = file.read()
-    codec = _codec(data, given.path)
-    whole = data.decode(codec)
-    bom, text = _BOM * whole.startswith(_BOM), whole.removeprefix(_BOM)
+    old = _text_file(path, given.path)
+    bom, text = _BOM * old.text.startswith(_BOM), old.text.removeprefix(_BOM)
     ending = found[0] if (found := _NEWLINE.search(text)) else "\n"
     new = _NEWLINE.sub(ending, given.new_str)
     text = _replace(text, given, new) if given.command == "str_replace" else _insert(text, given, new, ending)
+    data = old.holding(bom + text)
     use.begin()
-    write(path, (bom + text).encode(codec))
+    write(path, data)
     return f"Edited {given.path}."
 
 
-def _codec(data: bytes, name: str) -> str:
-    """One that writes back what it read, the byte order mark included."""
-    match plain.encoding_in(lambda: [data]):
-        case Encoding.UTF_8:
-            return "utf-8"
-        case Encoding.UTF_16:
-            return "utf-16-be" if data.startswith(codecs.BOM_UTF16_BE) else "utf-16-le"
-        case Encoding.GBK:
-            return plain.CODECS[Encoding.GBK]
-    raise InvalidInput(
-        f"{name} is not text in UTF-8, UTF-16 or GBK, so read_file cannot show all of it. Writing it again"
-        " would lose the rest. Leave it as it is, and say so."
-    )
+def _text_file(path: Path, name: str) -> TextFile:
+    with open_file(path) as file:
+        return TextFile(file.read(), name)
 
 
 def _replace(text: str, given: EditFile, new: str) -> str:

@@ -1,27 +1,83 @@
-"""Plain text of any size, a piece at a time, in the encodings that `userfiles.decode` reads."""
+"""Plain text of any size: which encoding it is in, and its characters a piece at a time."""
 
 import codecs
+import re
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 from squad_core.model.errors import InvalidInput
 from squad_core.model.materials import Encoding
 
-CODECS = {Encoding.UTF_8: "utf-8-sig", Encoding.UTF_16: "utf-16", Encoding.GBK: "gb18030"}
-_PIECE = 256 * 1024
+CODECS = {
+    Encoding.UTF_8: "utf-8-sig",
+    Encoding.UTF_16: "utf-16",
+    Encoding.GBK: "gb18030",
+    Encoding.BIG5: "big5hkscs",
+    Encoding.SHIFT_JIS: "cp932",
+    Encoding.EUC_KR: "cp949",
+    Encoding.WINDOWS_1252: "cp1252",
+}
+NOT_TEXT = f"is not text in one encoding ({', '.join(CODECS)})"
+PIECE = 256 * 1024
+_DETECTED = {**{codec: encoding for encoding, codec in CODECS.items()}, "utf-8": Encoding.UTF_8}
+_SAMPLE_BYTES = 200_000
+_LONG_ASCII = re.compile(rb"(?<=[\0-\x7f]{32})[\0-\x7f]+(?=[\0-\x7f]{32})")
+_Content = Callable[[], Iterable[bytes]]
 
 
-def encoding_in(content: Callable[[], Iterable[bytes]], *, whole: bool = True) -> Encoding | None:
-    """The first that fits. Content that is not `whole` may end in the middle of a character."""
-    for encoding, codec in CODECS.items():
-        decoder = codecs.getincrementaldecoder(codec)()
-        with suppress(UnicodeError):
-            if not any("\0" in decoder.decode(piece) for piece in content()):
-                decoder.decode(b"", whole)
-                return encoding
-    return None
+def encoding_in(content: _Content, *, whole: bool = True) -> Encoding | None:
+    """None for what is binary, damaged or mixed. Content that is not `whole` may end inside a character."""
+    for certain in (Encoding.UTF_8, Encoding.UTF_16):
+        if _fits(content, certain, whole):
+            return certain
+    sample = _sample(content)
+    if not sample or _is_mostly_utf_8(sample):
+        return None
+    import chardet
+
+    found = chardet.detect(
+        sample,
+        max_bytes=_SAMPLE_BYTES,
+        include_encodings=_DETECTED,
+        no_match_encoding=None,
+        compat_names=False,
+    )
+    encoding = _DETECTED.get(found["encoding"] or "")
+    return encoding if encoding and _fits(content, encoding, whole) else None
+
+
+def _fits(content: _Content, encoding: Encoding, whole: bool) -> bool:
+    decoder = codecs.getincrementaldecoder(CODECS[encoding])()
+    try:
+        if any("\0" in decoder.decode(piece) for piece in content()):
+            return False
+        decoder.decode(b"", whole)
+    except UnicodeError:
+        return False
+    return True
+
+
+def _sample(content: _Content) -> bytes:
+    """The first words that are not ASCII. Among lines of code, chardet takes most text for Windows-1252."""
+    start, cut = b"", False
+    for piece in content():
+        if b"\0" in piece:
+            # It is binary.
+            return b""
+        start += _LONG_ASCII.sub(b"", piece)
+        if cut := len(start) > _SAMPLE_BYTES:
+            break
+    words = [word for word in re.findall(rb"\S+\s?", start) if not word.isascii()]
+    # The last word of what was cut may end inside a character.
+    return b"".join(words[:-1] if cut and len(words) > 1 else words)
+
+
+def _is_mostly_utf_8(sample: bytes) -> bool:
+    """UTF-8 with some stray bytes also fits Windows-1252, which would garble all of its sound characters."""
+    runs = re.findall(rb"[\x80-\xff]+", sample)
+    sound = sum(len(run) for run in runs if run.decode(errors="ignore").encode() == run)
+    return 2 * sound > sum(map(len, runs))
 
 
 def encoding_of(path: Path, *, whole: bool = True) -> Encoding:
@@ -29,15 +85,15 @@ def encoding_of(path: Path, *, whole: bool = True) -> Encoding:
 
     def content() -> Iterator[bytes]:
         with open(path, "rb") as file:
-            yield from iter(partial(file.read, _PIECE), b"")
+            yield from iter(partial(file.read, PIECE), b"")
 
     if encoding := encoding_in(content, whole=whole):
         return encoding
-    raise InvalidInput("It is not text in UTF-8, UTF-16 or GBK. Save it as UTF-8.")
+    raise InvalidInput(f"It {NOT_TEXT}. Save it as UTF-8.")
 
 
 def pieces(path: Path, encoding: Encoding) -> Iterator[str]:
     """With plain newlines and no byte order mark."""
     with open(path, encoding=CODECS[encoding]) as file:
-        yield file.read(_PIECE).removeprefix("\ufeff")
-        yield from iter(partial(file.read, _PIECE), "")
+        yield file.read(PIECE).removeprefix("\ufeff")
+        yield from iter(partial(file.read, PIECE), "")
