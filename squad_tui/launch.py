@@ -37,7 +37,7 @@ def open_console(
     from squad_tui.watching.visits import Visits
 
     link = Link(data, read_only=read_only)
-    visits = None if tour or read_only else Visits(link.data, link.clock)
+    visits = None if tour or link.read_only else Visits(link.data, link.clock)
     app = Console(link, run, tour=tour, visits=visits)
 
     def hang_up(*_: object) -> None:

@@ -8,7 +8,7 @@ from concurrent.futures import Future
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from squad_core.workspace.location import data_path
+from squad_core.workspace.location import data_path, is_read_only
 
 if TYPE_CHECKING:
     from squad_core.squad import Squad
@@ -22,9 +22,9 @@ class Link:
     def __init__(
         self, data: Path | None, *, read_only: bool = False, clock: Callable[[], float] = time.time
     ) -> None:
-        self.read_only = read_only
         self.clock = clock
         self.data = data_path(data)
+        self.read_only = read_only or is_read_only(self.data)
         self._opened: Future[tuple[Squad, asyncio.AbstractEventLoop]] = Future()
         self._closing = asyncio.Event()
         self._thread = threading.Thread(target=lambda: asyncio.run(self._serve()), name="engine", daemon=True)

@@ -11,6 +11,7 @@ from squad_core.model.errors import InvalidInput
 from squad_core.model.gates import Actor
 from squad_core.workspace import disk
 from squad_core.workspace.config import TOKENS
+from squad_core.workspace.location import require_writable
 from squad_core.workspace.userfiles import read_text, shown
 
 
@@ -28,6 +29,7 @@ class Tokens:
 
     @classmethod
     def load(cls, data: Path) -> "Tokens":
+        require_writable(data)
         operator, agent = (_token(variable, data / name) for name, variable in TOKENS.items())
         if operator.value == agent.value:
             raise InvalidInput(

@@ -4,7 +4,7 @@ import os
 from contextlib import suppress
 
 from squad_core.model.endings import RunStatus
-from squad_core.model.errors import Refused, SquadError
+from squad_core.model.errors import Refused, SquadError, StorageError
 from squad_core.model.reports import Progress, Run, RunSummary, abandoned, run_of, summary_of
 from squad_core.model.state import RunState
 from squad_core.model.usage import Usage
@@ -52,7 +52,7 @@ class Catalog:
         path = self._directory.path(run_id)
         was_alive = alive(self._directory, run_id)
         # Reading must work on a full or read-only disk too, where the views just stay as they are.
-        with suppress(OSError):
+        with suppress(OSError, StorageError):
             if not was_alive and (ownership := Ownership.take(self._directory, run_id)):
                 try:
                     views, reader = Views.open(path, self._redactor, self.folds)

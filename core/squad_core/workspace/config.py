@@ -17,7 +17,7 @@ from squad_core.model.providers import ModelSettings, ProviderSettings
 from squad_core.model.settings import Settings
 from squad_core.workspace import disk
 from squad_core.workspace.location import CONFIG as CONFIG
-from squad_core.workspace.location import data_path
+from squad_core.workspace.location import data_path, require_writable
 from squad_core.workspace.userfiles import read_text, shown
 
 ENV_PROVIDER = "env"
@@ -40,8 +40,8 @@ def data_directory(given: Path | str | None) -> Path:
         raise InvalidInput(f"{where} is a file, or lies under one. {_ELSEWHERE}") from None
     except OSError as error:
         raise StorageError(f"{where} cannot be created: {error.strerror}. {_ELSEWHERE}") from None
-    if not os.access(data, os.R_OK | os.W_OK | os.X_OK):
-        raise StorageError(f"{where} is not writable. {_ELSEWHERE}")
+    if not os.access(data, os.R_OK | os.X_OK):
+        raise StorageError(f"{where} cannot be read. {_ELSEWHERE}")
     return data.resolve()
 
 
@@ -75,6 +75,7 @@ def _tokens(data: Path) -> Iterator[str]:
 
 def save_setting(data: Path, path: tuple[str, ...], value: JsonValue) -> None:
     """Sets one value, or removes it if `value` is None. The rest of the file stays as it was written."""
+    require_writable(data)
     file = Path(os.path.realpath(data / CONFIG))
     try:
         lock = os.open(data, os.O_RDONLY)

@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from squad_core.model.errors import InvalidInput, NotFound
+from squad_core.workspace.location import is_read_only, require_writable
 
 
 class Directory:
@@ -15,18 +16,21 @@ class Directory:
         """A file for each run that has an owner. Every change touches it, so one watcher sees all runs."""
         self.waits = f"{root}/waits"
         """A file for each run that a timer or another run can wake."""
-        for path in (self.runs, self.live, self.waits):
-            os.makedirs(path, 0o700, exist_ok=True)
+        if not is_read_only(root):
+            for path in (self.runs, self.live, self.waits):
+                os.makedirs(path, 0o700, exist_ok=True)
 
     def path(self, run_id: str) -> str:
         return f"{self.runs}/{run_id}"
 
     def run_ids(self) -> list[str]:
         """Newest first."""
-        return sorted((name for name in os.listdir(self.runs) if not name.startswith(".")), reverse=True)
+        names = os.listdir(self.runs) if os.path.lexists(self.runs) else []
+        return sorted((name for name in names if not name.startswith(".")), reverse=True)
 
     def new_run(self, now: float) -> str:
         """Makes a run's folder. Its id is its start time in UTC, so ids sort by it."""
+        require_writable(self.root)
         moment = datetime.fromtimestamp(now, UTC)
         while True:
             run_id = moment.strftime("%Y%m%d-%H%M%S-%f")

@@ -3,6 +3,8 @@
 import os
 from pathlib import Path
 
+from squad_core.model.errors import StorageError
+
 CONFIG = "config.toml"
 THEMES = "themes"
 
@@ -14,3 +16,16 @@ def data_path(given: Path | str | None) -> Path:
 
         chosen = user_data_dir("agent-squad")
     return Path(os.path.expanduser(chosen)).absolute()
+
+
+def is_read_only(data: Path) -> bool:
+    """False for one that has yet to be created."""
+    return os.path.isdir(data) and not os.access(data, os.W_OK)
+
+
+def require_writable(data: Path) -> None:
+    if is_read_only(data):
+        raise StorageError(
+            f"The data directory {data} is read-only, so nothing in it can change."
+            " Make it writable, or choose another with --data or AGENT_SQUAD_DATA."
+        )

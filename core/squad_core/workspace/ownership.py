@@ -6,6 +6,7 @@ import os
 from squad_core.model.errors import NotFound
 from squad_core.workspace.directory import Directory
 from squad_core.workspace.disk import remove
+from squad_core.workspace.location import require_writable
 
 LOCK = "lock"
 
@@ -22,6 +23,7 @@ class Ownership:
 
     @classmethod
     def take(cls, directory: Directory, run_id: str) -> "Ownership | None":
+        require_writable(directory.root)
         try:
             lock = os.open(f"{directory.path(run_id)}/{LOCK}", os.O_RDWR | os.O_CREAT, 0o600)
         except (FileNotFoundError, NotADirectoryError):
