@@ -35,12 +35,12 @@ def test_a_broken_file_hides_no_other_and_can_be_removed(roles, folder):
     roles.put(Role(key="b"))
     (folder / "a.JSON").write_text('{"key": "a"}')
     (folder / "broken.json").write_text("{")
-    (folder / "copy.json").write_text('{"key": "b"}')
+    (folder / "copy.json").write_text('{"key": "c", "colour": 1}')
     (folder / "._b.json").write_bytes(b"\0")
     items, (broken, copy) = roles.list()
     assert [role.key for role in items] == ["a", "b"]
     assert "broken.json is not valid JSON" in broken
-    assert "copy.json has the key 'b'" in copy
+    assert "copy.json" in copy and "colour" in copy
     with pytest.raises(InvalidInput, match="not valid JSON"):
         roles.get("broken")
     roles.remove("broken")
@@ -84,3 +84,25 @@ def test_a_key_is_never_a_path(roles, tmp_path):
             act("../outside")
     with pytest.raises(InvalidInput, match="no slash"):
         roles.put(Role(key="a").but(key="../outside"))
+
+
+def test_a_file_may_have_any_name(roles, folder):
+    folder.mkdir()
+    (folder / "editor.json").write_text('{"key": "writer"}')
+    assert roles.get("writer").key == "writer"
+    roles.put(Role(key="writer", name="new"))
+    roles.put(Role(key="editor"))
+    assert roles.list() == ((Role(key="editor"), Role(key="writer", name="new")), ())
+    roles.remove("editor")
+    assert [file.name for file in folder.iterdir()] == ["editor.json"]
+    assert roles.get("writer").name == "new"
+
+
+def test_two_files_of_any_names_with_one_key_are_both_named(roles, folder):
+    roles.put(Role(key="writer"))
+    (folder / "my copy.json").write_text('{"key": "writer"}')
+    for act in (roles.get, roles.remove, lambda key: roles.put(Role(key=key))):
+        with pytest.raises(InvalidInput, match=r"my copy\.json names the same key as writer\.json"):
+            act("writer")
+    roles.remove("my copy")
+    assert roles.get("writer").key == "writer"

@@ -1,10 +1,10 @@
-"""A folder of definitions, one JSON file for each key: roles.d, blueprints.d and the like."""
+"""A folder of definitions, one JSON file of any name for each key: roles.d, blueprints.d and the like."""
 
 import os
 import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import chain
+from itertools import chain, count
 from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
 
@@ -15,7 +15,8 @@ from squad_core.model.plans import Blueprint
 from squad_core.model.roles import Role
 from squad_core.model.workflows import Plugin, Workflow
 from squad_core.workspace import disk
-from squad_core.workspace.userfiles import check_size, decode_text, read_bytes, shown
+from squad_core.workspace.location import require_writable
+from squad_core.workspace.userfiles import check_size, decode, decode_text, read_bytes, shown
 
 T = TypeVar("T", Role, Blueprint, Workflow, Plugin)
 
@@ -36,7 +37,7 @@ def is_definition(name: str) -> bool:
 
 
 class Registry(Generic[T]):
-    """A key is only ever compared with the folder's file names, so it cannot act as a path."""
+    """A key that is asked for is only ever compared with those in the files, so it cannot act as a path."""
 
     def __init__(self, folder: Path, contract: type[T], noun: str) -> None:
         self._folder = folder
@@ -44,6 +45,9 @@ class Registry(Generic[T]):
         self._noun = noun
         self._parsed: dict[Path, tuple[bytes, T]] = {}
         """What each file held when this process last read or wrote it."""
+        self._keys: dict[Path, tuple[bytes, str]] = {}
+        """The same for its key alone, which is far quicker to find."""
+        self._homes: dict[str, Path] = {}
 
     def get(self, key: str) -> T:
         files = self._files_of(key)
@@ -52,6 +56,10 @@ class Registry(Generic[T]):
             raise self._not_found(key, [item.key])
         return item
 
+    def file_of(self, key: str) -> Path:
+        """The file that held this key when it was last read."""
+        return self._homes[key]
+
     def refuse_if_broken(self, key: str) -> None:
         if files := self._files().get(file_identity(key)):
             self._read(files[0], files)
@@ -59,7 +67,7 @@ class Registry(Generic[T]):
     def mentioning(self, word: bytes) -> Iterator[T]:
         """The sound items whose file has an ASCII word, found without parsing the rest."""
         with suppress(StorageError):
-            for file in chain.from_iterable(self._files().values()):
+            for file in self._paths():
                 with suppress(InvalidInput):
                     # UTF-16 puts a zero beside each letter.
                     if word in read_bytes(file, limits.DEFINITION_BYTES, "").replace(b"\0", b""):
@@ -67,37 +75,42 @@ class Registry(Generic[T]):
 
     def put(self, item: T, *, replace: bool = True) -> None:
         """Adds the item, or replaces the one that has its key."""
+        require_writable(self._folder.parent)
         where = f"The {self._noun} {item.key!r}"
         data = item.model_dump_json(indent=2, exclude_unset=True).encode() + b"\n"
         check_size(len(data), limits.DEFINITION_BYTES, where)
         # `but` makes copies without validating them, and only what can be read back may be stored.
         stored = parse(self._contract, read_json(data, where), where)
         key = stored.key
-        if not replace and file_identity(key) in self._files():
+        files = self._files().get(file_identity(key))
+        if files and not replace:
             raise InvalidInput(
                 f"{where} exists. Choose another key.", {"key": "It is taken. Choose another."}
             )
-        files = self._files().get(file_identity(key), [self._folder / f"{key}.json"])
-        _check_single(files[0], files)
-        if (taken := self._key_in(files[0])) != key:
+        file = files[0] if files else self._new_file(key)
+        _check_single(file, files or ())
+        if files and (taken := self._key_in(file)) != key:
             raise InvalidInput(
                 f"{where} differs from {taken!r} only in letter case. Use that key, or choose another."
             )
         try:
             self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            disk.replace(str(files[0]), data, sync=True)
-            self._parsed[files[0]] = data, stored
+            disk.replace(str(file), data, sync=True)
+            self._parsed[file] = data, stored
             disk.sync_file(str(self._folder))
             disk.sync_file(str(self._folder.parent))
         except OSError as error:
             raise self._unusable(error) from None
 
     def remove(self, key: str) -> None:
-        """Removes a broken file too, by its name."""
-        files = self._files_of(key)
-        named = [file for file in files if key in (file.stem, self._key_in(file))]
+        """A file that cannot be used may also be removed by its name."""
+        require_writable(self._folder.parent)
+        groups = self._files().values()
+        named = [file for file in chain.from_iterable(groups) if self._key_in(file) == key] or [
+            file for files in groups for file in files if file.stem == key and not self._usable(file, files)
+        ]
         if not named:
-            raise self._not_found(key, [file.stem for file in files])
+            raise self._not_found(key, [self._key_in(files[0]) for files in groups])
         _check_single(named[0], named)
         try:
             disk.remove(str(named[0]))
@@ -105,25 +118,39 @@ class Registry(Generic[T]):
         except OSError as error:
             raise self._unusable(error) from None
 
-    def _files(self) -> dict[str, list[Path]]:
+    def _paths(self) -> list[Path]:
         try:
-            names = sorted(os.listdir(self._folder))
+            return [self._folder / name for name in sorted(os.listdir(self._folder)) if is_definition(name)]
         except FileNotFoundError:
-            return {}
+            return []
         except OSError as error:
             raise self._unusable(error) from None
+
+    def _files(self) -> dict[str, list[Path]]:
+        """By the identity of the key that each holds."""
         files: dict[str, list[Path]] = {}
-        for name in names:
-            if is_definition(name):
-                file = self._folder / name
-                files.setdefault(file_identity(file.stem), []).append(file)
+        for file in self._paths():
+            files.setdefault(file_identity(self._key_in(file)), []).append(file)
         return files
 
     def _files_of(self, key: str) -> list[Path]:
         files = self._files()
         if file_identity(key) not in files:
-            raise self._not_found(key, [shown(each[0].stem) for each in files.values()])
+            raise self._not_found(key, [self._key_in(each[0]) for each in files.values()])
         return files[file_identity(key)]
+
+    def _new_file(self, key: str) -> Path:
+        """Named after the key, with a number if a file of that name holds another key."""
+        taken = {file_identity(file.stem) for file in self._paths()}
+        stems = chain([key], (f"{key}-{number}" for number in count(2)))
+        return self._folder / f"{next(stem for stem in stems if file_identity(stem) not in taken)}.json"
+
+    def _usable(self, file: Path, namesakes: Sequence[Path]) -> bool:
+        try:
+            self._read(file, namesakes)
+        except InvalidInput:
+            return False
+        return True
 
     def _read(self, file: Path, namesakes: Sequence[Path]) -> T:
         _check_single(file, namesakes)
@@ -135,18 +162,20 @@ class Registry(Generic[T]):
                 parse(self._contract, read_json(decode_text(data, where), where), where),
             )
         item = self._parsed[file][1]
-        if file_identity(item.key) != file_identity(file.stem):
-            raise InvalidInput(
-                f"{shown(file)} has the key {item.key!r}. Rename it to {item.key}.json, or change its key."
-            )
+        self._homes[item.key] = file
         return item
 
     def _key_in(self, file: Path) -> str:
-        """A missing or broken file goes by its name."""
-        try:
-            return self._read(file, [file]).key
-        except InvalidInput:
-            return file.stem
+        """A file that states no key goes by its name."""
+        with suppress(InvalidInput):
+            data = read_bytes(file, limits.DEFINITION_BYTES, "")
+            if file not in self._keys or self._keys[file][0] != data:
+                fields = read_json(decode(data, "").text, "")
+                key = fields.get("key") if isinstance(fields, dict) else None
+                self._keys[file] = data, key.strip() if isinstance(key, str) else ""
+            if stated := self._keys[file][1]:
+                return stated
+        return shown(file.stem)
 
     def _not_found(self, key: str, known: Sequence[str]) -> NotFound:
         return NotFound(f"There is no {self._noun} {key!r}. {suggest(key, known)}")

@@ -68,7 +68,7 @@ class Workflows:
         return _with_scripts(workflow, self._folder, self._folder, self._home(workflow, plugin))
 
     def _home(self, workflow: Workflow, plugin: str) -> str:
-        return f"The plugin {plugin}" if plugin else shown(self._folder / f"{workflow.key}.json")
+        return f"The plugin {plugin}" if plugin else shown(self._own.file_of(workflow.key))
 
     def _checked(self, workflow: Workflow, where: str) -> Workflow:
         try:
