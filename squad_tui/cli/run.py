@@ -18,6 +18,9 @@ if TYPE_CHECKING:
 
 _NOTICES_SHOWN = 5
 
+_MODES = {"standard": "", "leader": "leader"}
+"""The topology that each --mode stands for."""
+
 
 def run(
     ctx: typer.Context,
@@ -42,7 +45,7 @@ def run(
     planner: Annotated[str, typer.Option(metavar="NAME", help="The planner; rule by default.")] = "",
     model: Annotated[str, typer.Option(metavar="NAME", help="The model for roles that name none.")] = "",
     topology: Annotated[str, typer.Option(metavar="NAME", help="How the steps work together.")] = "",
-    mode: Annotated[str, typer.Option(metavar="leader", help="The same as --topology leader.")] = "",
+    mode: Annotated[str, typer.Option(metavar="NAME", help="standard (the plain graph) or leader.")] = "",
     leader_role: Annotated[str, typer.Option(metavar="ROLE", help="The role that leads.")] = "",
     max_leader_turns: Annotated[
         int | None, typer.Option(metavar="N", help="The most turns that the leader gets.")
@@ -60,10 +63,7 @@ def run(
     Put -- before a goal that starts with a dash.
     """
     session = session_of(ctx)
-    if mode and mode.casefold() != "leader":
-        raise InvalidInput(f"--mode takes only leader, not {mode!r}. See also --topology and --hitl-mode.")
-    if mode and topology.casefold() not in ("", "leader"):
-        raise InvalidInput(f"--mode leader and --topology {topology} disagree. Give one of them.")
+    chosen = _topology(mode.strip().casefold(), topology)
     # An unset shell variable must not become this folder, no review, or a check that cannot fail.
     for flag, value in ("--project", project), ("--diff", diff), *(("--check", each) for each in check or ()):
         if value is not None and not value.strip():
@@ -75,14 +75,14 @@ def run(
         "hitl_mode": hitl_mode,
         "planner": planner,
         "model": model,
-        "topology": mode or topology,
         "leader_role": leader_role,
         "max_leader_turns": max_leader_turns,
         "roles": roles,
     }
-    options = run_options(
-        option or [], {key: value for key, value in flags.items() if value not in ("", None)}
-    )
+    given: dict[str, JsonValue] = {key: value for key, value in flags.items() if value not in ("", None)}
+    if chosen is not None:
+        given["topology"] = chosen
+    options = run_options(option or [], given)
     return _start(
         session,
         _goal_from_input(session) if goal == "-" else goal,
@@ -92,6 +92,19 @@ def run(
         options,
         detaching.split() if detach else None,
     )
+
+
+def _topology(mode: str, topology: str) -> str | None:
+    """None if neither flag is given. The plain graph's name is empty."""
+    if not mode:
+        return topology or None
+    if mode not in _MODES:
+        raise InvalidInput(
+            f"--mode takes standard or leader, not {mode!r}. See also --topology and --hitl-mode."
+        )
+    if topology.casefold() not in ("", _MODES[mode]):
+        raise InvalidInput(f"--mode {mode} and --topology {topology} disagree. Give one of them.")
+    return _MODES[mode]
 
 
 async def _start(

@@ -33,8 +33,13 @@ def options_of(cli):
         ("gap", "skip Asia\n", ("", "skip Asia"), "anything else is your answer"),
         ("gap", "abort: no\n", ("", "abort: no"), "Which regions count?"),
         ("adjustment", "reject: too slow\n", ("reject", "too slow"), "[added]"),
-        ("permission", "once：仅此一次\n", ("once", "仅此一次"), "Command: sqlite3 sales.db 'select 1'"),
-        ("quality_review", "approve good enough\n", ("approve", "good enough"), "Sources"),
+        (
+            "permission",
+            "once more, what does this delete?\nonce\n",
+            ("once", ""),
+            "Command: sqlite3 sales.db 'select 1'",
+        ),
+        ("quality_review", "approve if it is sourced\napprove\n", ("approve", ""), "Sources"),
     ],
 )
 def test_a_gate_is_shown_and_decided_by_a_line(cli, job, kind, typed, decision, context):
@@ -110,6 +115,12 @@ def test_option_values_are_json_unless_the_option_is_text(cli, job):
     options = options_of(cli)
     assert (options.max_parallel, options.review_target, options.language) == (3, "42", "zh")
     assert (options.stop_when.max_total_steps, options.hitl_mode) == (9, "auto")
+
+
+def test_mode_standard_is_the_plain_graph(cli, job):
+    plan = blueprint([step("a"), step("b")]) | {"topology": "sequential"}
+    assert cli(*job(plan), "--mode", "standard").code == 0
+    assert options_of(cli).topology == ""
 
 
 def test_mode_leader_sets_the_topology(cli):

@@ -67,7 +67,7 @@ async def test_a_gate_takes_one_decision_and_only_from_a_person(site):
         {"answer": "approve"},
         {"choice": "approve", "request_id": "g9"},
         {"choice": "approve", "request_id": None, "answer": None, "actor": None},
-        {"choice": "approve"},
+        {"choice": "approve", "actor": ""},
         {"choice": "abort"},
     ]
     answers = [await site.http.post(f"{path}/respond", json=each) for each in decisions]

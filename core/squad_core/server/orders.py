@@ -5,7 +5,7 @@ from typing import Annotated
 
 from fastapi import Body
 from fastapi.concurrency import run_in_threadpool
-from pydantic import Field, JsonValue
+from pydantic import BeforeValidator, Field, JsonValue
 
 from squad_core.engine.offspring import Fork
 from squad_core.model.contract import Contract
@@ -39,7 +39,9 @@ class Answer(GoOn):
     """May be left out when just one gate is open."""
     choice: str = ""
     answer: str = ""
-    actor: Actor = Actor.HUMAN
+    actor: Annotated[Actor, BeforeValidator(lambda given: Actor.HUMAN if given == "" else given)] = (
+        Actor.HUMAN
+    )
 
 
 class NewFork(Fork, GoOn):
