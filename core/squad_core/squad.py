@@ -34,6 +34,7 @@ from squad_core.model.reports import (
 from squad_core.model.steps import Check
 from squad_core.workspace.config import data_directory
 from squad_core.workspace.directory import Directory
+from squad_core.workspace.location import require_writable
 from squad_core.workspace.userfiles import check_size
 
 if TYPE_CHECKING:
@@ -277,6 +278,7 @@ class Squad(Outlook):
 
     async def attend(self) -> None:
         """Keeps every run's timers and wake-ups going, for as long as this Squad is open."""
+        require_writable(self.data)
         self._engine.attend()
 
     async def sweep(self) -> list[str]:

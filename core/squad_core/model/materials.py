@@ -10,14 +10,16 @@ class Encoding(StrEnum):
     UTF_8 = "UTF-8"
     UTF_16 = "UTF-16"
     GBK = "GBK"
+    BIG5 = "Big5"
+    SHIFT_JIS = "Shift-JIS"
+    EUC_KR = "EUC-KR"
+    WINDOWS_1252 = "Windows-1252"
 
     def doubt(self, where: str) -> str:
-        """What to tell the operator, if anything. Text in other legacy encodings can pass for GBK."""
-        if self is not Encoding.GBK:
+        """What to tell the operator, if anything. Bytes do not say which legacy encoding they are in."""
+        if self in (Encoding.UTF_8, Encoding.UTF_16):
             return ""
-        return (
-            f"{where} is not UTF-8, and was read as GBK. Unless it is simplified Chinese, save it as UTF-8."
-        )
+        return f"{where} is not UTF-8, and was read as {self}. If that is wrong, save it as UTF-8."
 
 
 class Material(Contract):

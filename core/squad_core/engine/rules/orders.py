@@ -122,7 +122,8 @@ def _respond(state: RunState, command: c.Respond) -> list[Entry]:
     if row is None:
         raise NotFound(f"Run {state.id} has no gate {command.gate!r}. {_open_gates(state)}")
     spelled = {choice.casefold(): choice for choice in row.gate.choices}
-    decision = decision.but(choice=spelled.get(decision.choice.casefold(), decision.choice))
+    if decision.choice not in row.gate.choices:
+        decision = decision.but(choice=spelled.get(decision.choice.casefold(), decision.choice))
     if decision.actor is not Actor.HUMAN and not row.gate.open_to_agents(decision.choice):
         raise Forbidden(
             f"Only a person can make this decision at the {row.gate.kind} gate, not {decision.actor}."

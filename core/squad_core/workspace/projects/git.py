@@ -33,7 +33,11 @@ _NO_SPACE = re.compile("No space left on device|Disk quota exceeded|Out of disks
 
 
 class GitFailed(StorageError):
-    """Git ended with an error."""
+    """Git ended with an error. `cause` is in its own words."""
+
+    def __init__(self, message: str, cause: str = "") -> None:
+        super().__init__(message)
+        self.cause = cause
 
 
 @dataclass(frozen=True)
@@ -119,7 +123,8 @@ class Git:
             cause = " ".join(errors[-600:].decode(errors="replace").split()) or f"status {status}"
             raise (DiskFull if _NO_SPACE.search(cause) else GitFailed)(
                 f"git {arguments[0]} failed in {shown(self.folder)} ({cause})."
-                " Check that folder's rights and the free disk space."
+                " Check that folder's rights and the free disk space.",
+                cause,
             )
 
 
