@@ -294,7 +294,7 @@ class Squad(Outlook):
     def remove(self, run: str) -> None:
         self.require_operator("remove a run")
         with storage_errors():
-            self._engine.catalog.remove(self.resolve(run))
+            self._engine.evolver.remove_run(self.resolve(run))
 
     async def _submit(self, run: str, command: c.Command) -> bool:
         with storage_errors():

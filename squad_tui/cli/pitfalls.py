@@ -38,7 +38,8 @@ async def list_pitfalls(ctx: typer.Context) -> None:
 
 
 def _use(pitfall: "Pitfall", observe_only: bool) -> str:
-    return "used" if pitfall.confident and not observe_only else "observe-only"
+    use = "used" if pitfall.confident and not observe_only else "observe-only"
+    return use + ", local" * pitfall.local
 
 
 def show(ctx: typer.Context, pitfall: PitfallId) -> None:
@@ -46,7 +47,8 @@ def show(ctx: typer.Context, pitfall: PitfallId) -> None:
     session = session_of(ctx)
     found = session.squad.pitfalls.get(pitfall)
     fields = {
-        "Pitfall": found.id + " (imported)" * found.imported,
+        "Pitfall": found.id + " (imported)" * found.imported + " (shared)" * found.shared,
+        "Stays with": "\n".join(found.origins) * found.local,
         "Role": found.role,
         "Skills": ", ".join(found.skills),
         "Confidence": f"{found.confidence:g} ({_use(found, session.squad.settings.observe_only)})",
@@ -69,6 +71,13 @@ def remove(ctx: typer.Context, pitfall: PitfallId) -> None:
     """Remove a pitfall."""
     session = session_of(ctx)
     session.removed("pitfall", session.squad.pitfalls.remove(pitfall).id)
+
+
+def share(ctx: typer.Context, pitfall: PitfallId) -> None:
+    """Let runs on other projects and materials have a pitfall. Read it first: it may quote its own."""
+    session = session_of(ctx)
+    shared = session.squad.pitfalls.share(pitfall)
+    session.show(shared, lambda: session.out.line(f"The pitfall {shared.id} is shared with every run."))
 
 
 async def export(

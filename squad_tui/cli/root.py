@@ -66,6 +66,7 @@ _PITFALLS = {
     "list": "pitfalls:list_pitfalls",
     "show": "pitfalls:show",
     "rm": "pitfalls:remove",
+    "share": "pitfalls:share",
     "export": "pitfalls:export",
     "import": "pitfalls:import_from",
     "proposals": "pitfalls:proposals",

@@ -122,7 +122,7 @@ async def _start(
     session.followed = await squad.start(
         goal, task_key=task_key, blueprint=None, materials=materials or (), project=project, **options
     )
-    if materials:
+    if materials or project:
         warn_of_materials(session)
     if tether:
         # No command's process ends before its runs are at rest.
@@ -133,12 +133,18 @@ async def _start(
 
 
 def warn_of_materials(session: Session) -> None:
-    """Names those of the run just started that gave no text, or may have been misread."""
-    materials = session.squad.state(session.followed).created.materials
-    notices = [each.notice for each in materials if each.notice]
+    """Names the files of the run just started that were withheld, gave no text, or may have been misread."""
+    created = session.squad.state(session.followed).created
+    _warn_of_some(session, [each.notice for each in created.materials if each.notice], "context/index.json")
+    _warn_of_some(
+        session, created.project.notices if created.project else [], "the first line of journal.jsonl"
+    )
+
+
+def _warn_of_some(session: Session, notices: list[str], rest: str) -> None:
     session.warn(notices[:_NOTICES_SHOWN])
     if (more := len(notices) - _NOTICES_SHOWN) > 0:
-        session.warn([f"And {more:,} more. See context/index.json in the run's folder."])
+        session.warn([f"And {more:,} more. See {rest} in the run's folder."])
 
 
 async def attend(session: Session) -> Code:

@@ -90,7 +90,7 @@ def run(
         session.followed = await session.squad.start_workflow(
             key, given, goal=goal, materials=materials or (), project=project, **options
         )
-        if materials:
+        if materials or project:
             warn_of_materials(session)
         return await attend(session)
 

@@ -39,6 +39,7 @@ class Lessons(Dialog[None]):
         Binding("a", "decide('accept')", "Accept"),
         Binding("r", "decide('reject')", "Reject"),
         Binding("u", "decide('revert')", "Revert"),
+        Binding("s", "decide('share')", "Share"),
         Binding("x,delete", "decide('delete')", "Delete"),
     ]
     DEFAULT_CSS = """
@@ -114,7 +115,7 @@ class Lessons(Dialog[None]):
         if item is None or self._link.read_only:
             return {}
         if isinstance(item, Pitfall):
-            return {"x": "delete"}
+            return ({"s": "share"} if item.local else {}) | {"x": "delete"}
         if item.status is ProposalStatus.ACCEPTED:
             return {"u": "revert"}
         return {"a": "accept"} | ({"r": "reject"} if item.status is ProposalStatus.PROPOSED else {})
@@ -136,6 +137,7 @@ class Lessons(Dialog[None]):
             "accept": squad.proposals.accept,
             "reject": squad.proposals.reject,
             "revert": squad.proposals.revert,
+            "share": squad.pitfalls.share,
             "delete": squad.pitfalls.remove,
         }
 
@@ -171,7 +173,8 @@ def _evidence(pitfall: Pitfall) -> Iterator[Widget]:
         "Failure": pitfall.failure,
         "Advice": pitfall.advice and pitfall.advice + " (by a model)" * pitfall.by_model,
         "Goals": "\n".join(pitfall.goals),
-        "Seen in": runs + " (imported)" * pitfall.imported,
+        "Seen in": runs + " (imported)" * pitfall.imported + " (shared)" * pitfall.shared,
+        "Stays with": "\n".join(pitfall.origins) * pitfall.local,
     }
     yield Section("Evidence", *(Entry(label, text) for label, text in facts.items() if text))
 

@@ -10,6 +10,7 @@ from squad_core.model.log import LogKind
 from squad_core.model.outcomes import Failed, Outcome
 from squad_core.model.roles import ToolProfile
 from squad_core.processes import channel, child, outsider
+from squad_core.workspace import secret_files
 from squad_core.workspace.deliveries import GIVEN
 
 
@@ -26,7 +27,7 @@ async def run(assignment: Assignment) -> Outcome:
     program = child.find(command[0], assignment.folder, environment)
     if not (veil := await asyncio.to_thread(_veil, assignment)):
         assignment.log.write(LogKind.STATUS, outsider.UNVEILED)
-    errors = Echo(assignment.log.write, LogKind.STDERR)
+    errors = Echo(assignment.log.write, LogKind.STDERR, assignment.settings)
     async with channel.connect(
         [*veil, program, *command[1:]],
         folder=folder,
@@ -49,4 +50,5 @@ def _veil(assignment: Assignment) -> list[str]:
     if copy := assignment.project_copy:
         (writable if assignment.role.tool_profile is ToolProfile.WRITE else readable).append(copy)
     project = Path(assignment.project.path) if assignment.project else None
-    return outsider.veil(assignment.data, project, readable, writable)
+    secret = secret_files.in_tree(own.path, own.withheld) if (own := assignment.project) else []
+    return outsider.veil(assignment.data, project, readable, writable, secret)

@@ -1,6 +1,7 @@
 """The `command` backend: the operator's own program, unconfined."""
 
 import codecs
+import filecmp
 import os
 import signal
 from collections.abc import Callable
@@ -9,15 +10,19 @@ from functools import partial
 from pathlib import Path
 
 from squad_core.backends.contract import Assignment
+from squad_core.model import limits
 from squad_core.model.errors import InvalidInput
 from squad_core.model.log import LogKind
 from squad_core.model.materials import Encoding
 from squad_core.model.outcomes import Done, Failed, Outcome
+from squad_core.model.settings import Settings
 from squad_core.processes import child
 from squad_core.processes.environment import without_secrets
 from squad_core.processes.threads import finish_even_if_cancelled
 from squad_core.workspace.deliveries import OUTPUT
 from squad_core.workspace.extraction import plain
+from squad_core.workspace.redaction import Redactor
+from squad_core.workspace.secret_shapes import LONGEST
 
 _QUOTED_CHARS = 1000
 
@@ -25,22 +30,30 @@ _QUOTED_CHARS = 1000
 class Echo:
     """Copies one of the program's streams to the log, and remembers its end."""
 
-    def __init__(self, log: Callable[[LogKind, str], None], kind: LogKind) -> None:
-        self._log, self._kind = log, kind
+    def __init__(self, log: Callable[[LogKind, str], None], kind: LogKind, settings: Settings) -> None:
+        self._log, self._kind, self._settings = log, kind, settings
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
-        self.end = ""
+        self._end = ""
 
     def __call__(self, piece: bytes) -> None:
         text = self._decoder.decode(piece)
         self._log(self._kind, text)
-        self.end = (self.end + text)[-_QUOTED_CHARS:]
+        self._end = (self._end + text)[-_QUOTED_CHARS - LONGEST :]
+
+    @property
+    def end(self) -> str:
+        """Redacted before it is cut, since half a secret is not recognised."""
+        return Redactor(self._settings.secrets).text(self._end)[-_QUOTED_CHARS:]
 
 
 async def run(assignment: Assignment) -> Outcome:
     command, lock = assignment.role.command, assignment.checkpoint.process_lock()
     if not command:
         return Failed(reason=f'The role {assignment.role.key!r} has no "command". Give it an argument list.')
-    text, errors = Echo(assignment.log.write, LogKind.TEXT), Echo(assignment.log.write, LogKind.STDERR)
+    text, errors = (
+        Echo(assignment.log.write, kind, assignment.settings) for kind in (LogKind.TEXT, LogKind.STDERR)
+    )
+    redactor = Redactor(assignment.settings.secrets)
     # Outside the step's folder, where any file would count as a deliverable.
     printed = lock.with_suffix(".stdout")
     try:
@@ -61,8 +74,9 @@ async def run(assignment: Assignment) -> Outcome:
             )
         if code:
             return Failed(reason=_reason(command[0], code, errors.end), transient=code == os.EX_TEMPFAIL)
-        if doubt := await finish_even_if_cancelled(partial(_settle_output, assignment.folder, printed)):
-            assignment.log.write(LogKind.STATUS, doubt)
+        settle = partial(_settle_output, assignment.folder, printed, redactor)
+        for remark in filter(None, await finish_even_if_cancelled(settle)):
+            assignment.log.write(LogKind.STATUS, remark)
         return Done()
     except child.CannotStart as error:
         return Failed(reason=str(error), setup=True)
@@ -70,19 +84,37 @@ async def run(assignment: Assignment) -> Outcome:
         printed.unlink(missing_ok=True)
 
 
-def _settle_output(folder: Path, printed: Path) -> str:
-    """Leaves it as output.md, in the UTF-8 that later steps and checks read. Returns any doubt about that."""
-    output = folder / OUTPUT
+def _settle_output(folder: Path, printed: Path, redactor: Redactor) -> list[str]:
+    """Leaves it as output.md, and returns what the log should say of that. A file that it wrote is not redacted."""
+    output, source = folder / OUTPUT, None
     if not os.path.lexists(output):
-        next((each for each in folder.iterdir() if each.name.casefold() == OUTPUT), printed).replace(output)
+        source = next((each for each in folder.iterdir() if each.name.casefold() == OUTPUT), printed)
+        source.replace(output)
+    return [_recode(output, printed), _redact(output, printed, redactor) if source == printed else ""]
+
+
+def _redact(output: Path, scratch: Path, redactor: Redactor) -> str:
+    with (
+        output.open(encoding="utf-8", errors="surrogateescape", newline="") as old,
+        scratch.open("w", encoding="utf-8", errors="surrogateescape", newline="") as new,
+    ):
+        new.writelines(redactor.pieces(iter(partial(old.read, limits.MB), "")))
+    if filecmp.cmp(output, scratch, shallow=False):
+        return ""
+    scratch.replace(output)
+    return f"Secrets that it printed were redacted from its output. To deliver one, have it write {OUTPUT}."
+
+
+def _recode(output: Path, scratch: Path) -> str:
+    """To the UTF-8 that later steps and checks read. Returns any doubt about that."""
     if output.is_symlink() or not output.is_file():
         return ""
     # Whatever is not text is delivered as it is. UTF-8 that was cut inside a character can pass for GBK.
     with suppress(InvalidInput, UnicodeError):
         if (encoding := plain.encoding_of(output, whole=False)) is not Encoding.UTF_8:
-            with printed.open("wb") as file:
+            with scratch.open("wb") as file:
                 file.writelines(map(str.encode, plain.pieces(output, encoding)))
-            printed.replace(output)
+            scratch.replace(output)
             return encoding.doubt("The output")
     return ""
 

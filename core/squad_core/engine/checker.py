@@ -28,6 +28,7 @@ from squad_core.workspace import deliverable
 from squad_core.workspace.checkpoints import Checkpoint
 from squad_core.workspace.deliveries import OUTPUT
 from squad_core.workspace.disk import remove_tree, require_room
+from squad_core.workspace.redaction import Redactor
 from squad_core.workspace.steplog import StepLog
 
 _KEPT_BYTES = 6000
@@ -185,7 +186,10 @@ class Checker:
 
         if self._row.reply and self._row.reply.choice == "reject":
             raise CheckImpossible(_REFUSED)
-        project, kept = self._state.created.project, Capture(_KEPT_BYTES)
+        project, kept = (
+            self._state.created.project,
+            Capture(_KEPT_BYTES, Redactor(self._settings.secrets).printed),
+        )
         place = sandbox.Place(
             folder=self._folder,
             project=project,

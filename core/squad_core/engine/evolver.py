@@ -2,13 +2,15 @@
 
 import asyncio
 import fcntl
+import os
+import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from squad_core.engine.resources import Resources
-from squad_core.model.errors import DamagedRun, NotFound, SquadError
+from squad_core.model.errors import DamagedRun, NotFound, SquadError, StorageError
 from squad_core.model.state import RunState
 from squad_core.quality import due
 from squad_core.workspace.catalog import Catalog
@@ -64,6 +66,15 @@ class Evolver:
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
+
+    def remove_run(self, run_id: str) -> None:
+        """With what was learned from it alone."""
+        self._catalog.remove(run_id)
+        if (self._resources.data / due.DATABASE).exists():
+            try:
+                self.learning().forget(run_id, lambda run: os.path.isdir(self._directory.path(run)))
+            except StorageError as error:
+                warnings.warn(f"The run is removed, but not its pitfalls. {error}", stacklevel=1)
 
     def learning(self) -> "Learning":
         from squad_core.quality.learning import Learning

@@ -47,11 +47,19 @@ class Pitfalls(_Part):
             self._learning.optimize(store, [found.role])
         return found
 
+    def share(self, pitfall: str) -> Pitfall:
+        """Lets runs on any project have it, and keeps it when its runs are removed."""
+        self._as_operator("share a pitfall")
+        with opened(self._data, write=True) as store:
+            store.put(found := _pitfall(store, pitfall).but(shared=True))
+            self._learning.optimize(store, [found.role])
+        return found
+
     def export(self, to: Path | str) -> int:
         """Writes them to a new file, one JSON object a line, and returns how many there are."""
         self._as_operator("export pitfalls")
         path, redactor = Path(to).expanduser(), self._learning.redactor
-        lines = [detector.cleaned(each, redactor).model_dump_json() + "\n" for each in self.list()]
+        lines = [detector.portable(each, redactor).model_dump_json() + "\n" for each in self.list()]
         try:
             disk.create(str(path), "".join(lines).encode())
         except OSError as error:
@@ -67,7 +75,7 @@ class Pitfalls(_Part):
         items = [each for _, each in read_items(path, Pitfall, _FILE_BYTES)]
         if len(items) > MOST_PITFALLS:
             raise InvalidInput(f"{shown(path)} has more than {MOST_PITFALLS:,} pitfalls. Make it smaller.")
-        items = [detector.cleaned(each, learning.redactor) for each in items]
+        items = [detector.portable(each, learning.redactor) for each in items]
         with opened(self._data, write=True) as store:
             added = sum(detector.take_in(store, each) for each in items)
             store.trim()

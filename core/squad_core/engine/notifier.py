@@ -36,7 +36,8 @@ class Notifier:
         for record in records if self._resources.settings.notify else ():
             for kind, data in happenings(state, record):
                 if kind in _TYPES:
-                    about: Data = {"ts": record.ts, "run_id": state.id, "goal": excerpt(state.goal, 500)}
+                    goal = excerpt(self._resources.redactor.text(state.goal), 500)
+                    about: Data = {"ts": record.ts, "run_id": state.id, "goal": goal}
                     news = self._resources.redactor.value(about | {"type": kind, "data": data})
                     task = asyncio.create_task(self._send(to_json(news) + b"\n"))
                     self._sending.add(task)
@@ -46,7 +47,7 @@ class Notifier:
         await asyncio.gather(*self._sending)
 
     async def _send(self, news: bytes) -> None:
-        said = Capture(500)
+        said = Capture(500, self._resources.redactor.text)
         try:
             async with self._at_once, asyncio.timeout(_TIMEOUT_S):
                 code = await self._run(news, said)

@@ -16,6 +16,7 @@ from squad_core.model.roles import NATIVE, Mode, Role, Shell, Source, ToolProfil
 from squad_core.model.state import RunState
 from squad_core.model.text import Language
 from squad_core.quality.due import DATABASE
+from squad_core.quality.origins import of_run
 from squad_core.topologies import TOPOLOGIES, direct
 
 if TYPE_CHECKING:
@@ -45,7 +46,9 @@ def sketch_for(options: Options, language: Language) -> Sketch:
     )
 
 
-async def propose(resources: Resources, request: PlanRequest, wants_shell: bool) -> Proposal:
+async def propose(
+    resources: Resources, request: PlanRequest, wants_shell: bool, origins: tuple[str, ...] = ()
+) -> Proposal:
     """Raises InvalidInput for a plan that cannot run."""
     options = request.options
     try:
@@ -56,7 +59,7 @@ async def propose(resources: Resources, request: PlanRequest, wants_shell: bool)
     for role in request.blueprint.roles if request.blueprint and broken else ():
         # A broken file must not let the blueprint's role of the same key run in its place.
         resources.roles.refuse_if_broken(role.key)
-    registry, pitfalls = _instructed(registry, options), await _pitfalls(resources, request)
+    registry, pitfalls = _instructed(registry, options), await _pitfalls(resources, request, origins)
     if pitfalls:
         from squad_core.quality.retrieval import MOST_GIVEN, share_out
 
@@ -107,7 +110,12 @@ async def propose_again(
         context=await _context(run_path, state),
         caller=caller,
     )
-    return await propose(resources, request, bool(state.created.project) and state.mode() is Mode.INTERACTIVE)
+    return await propose(
+        resources,
+        request,
+        bool(state.created.project) and state.mode() is Mode.INTERACTIVE,
+        of_run(state.created),
+    )
 
 
 async def _context(run_path: str, state: RunState) -> tuple[tuple[str, str], ...]:
@@ -122,7 +130,7 @@ async def _context(run_path: str, state: RunState) -> tuple[tuple[str, str], ...
     return tuple(context)
 
 
-async def _pitfalls(resources: Resources, request: PlanRequest) -> "list[Pitfall]":
+async def _pitfalls(resources: Resources, request: PlanRequest, origins: tuple[str, ...]) -> "list[Pitfall]":
     """Where nothing was ever learned, this costs one look at the disk. A damaged store holds up no run."""
     unused = request.options.entry is Way.DIRECT or resources.settings.observe_only
     if unused or not os.path.exists(f"{resources.data}/{DATABASE}"):
@@ -130,7 +138,7 @@ async def _pitfalls(resources: Resources, request: PlanRequest) -> "list[Pitfall
     from squad_core.quality.retrieval import like_goal
 
     try:
-        return await asyncio.to_thread(like_goal, resources.data, request.goal)
+        return await asyncio.to_thread(like_goal, resources.data, request.goal, origins)
     except StorageError:
         return []
 

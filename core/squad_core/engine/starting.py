@@ -23,6 +23,7 @@ from squad_core.model.recommend import match_blueprint
 from squad_core.model.roles import Mode
 from squad_core.model.text import Language, language_of
 from squad_core.planning.triage import triage
+from squad_core.quality.origins import of_request
 from squad_core.workspace.ownership import Ownership
 
 _CHANGE = Given(title="The change to review", name="change.diff")
@@ -126,7 +127,9 @@ async def _plan_at_once(
     if options.planner != "rule":
         return None
     attended = (options.hitl_mode or resources.settings.hitl_mode) is Mode.INTERACTIVE
-    proposal = await planner.propose(resources, wanted, wants_shell=attended and request.project is not None)
+    proposal = await planner.propose(
+        resources, wanted, attended and request.project is not None, of_request(request)
+    )
     for role in proposal.plan.roles if proposal.plan else ():
         resources.require_model(role, options)
     return proposal

@@ -33,6 +33,8 @@ class Material(Contract):
     """Why it gave no text."""
     encoding: Encoding | None = None
     """The one that a plain text was read in."""
+    origin: str = ""
+    """The file or folder that the operator named, as an absolute path."""
 
     @property
     def notice(self) -> str:

@@ -1,5 +1,6 @@
 """What earlier runs taught: pitfalls, and the changes to a role's instructions that they suggest."""
 
+from collections.abc import Collection
 from typing import Annotated
 
 from pydantic import Field, NonNegativeFloat, PositiveInt, StringConstraints
@@ -10,6 +11,8 @@ from squad_core.model.usage import Usage
 FIRST_CONFIDENCE = 0.4
 RECURRENCE = 0.2
 CONFIDENT = 0.6
+UNKNOWN_ORIGIN = "(unknown)"
+"""Of an old pitfall whose runs do not say where it came from."""
 
 
 class FailureKind(Word):
@@ -41,6 +44,18 @@ class Pitfall(Contract):
     """The latest of those runs."""
     updated: NonNegativeFloat = 0
     imported: bool = False
+    origins: tuple[str, ...] = ()
+    """The paths of the project and the materials that its runs had, and which it may quote."""
+    shared: bool = False
+    """Whether the operator lets every run have it."""
+
+    @property
+    def local(self) -> bool:
+        return bool(self.origins) and not self.shared
+
+    def may_reach(self, origins: Collection[str]) -> bool:
+        """Whether a run with this project and these materials may be given it."""
+        return not self.local or all(each in origins and each != UNKNOWN_ORIGIN for each in self.origins)
 
     @property
     def confident(self) -> bool:

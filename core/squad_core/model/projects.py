@@ -14,3 +14,13 @@ class Project(Contract):
     """The snapshot of the copy as it was made."""
     start: str = ""
     """Where this run took over, if an earlier run had changed it."""
+    withheld: tuple[str, ...] = ()
+    """The files that git does not track and that hold secrets. The copy lacks them."""
+
+    @property
+    def notices(self) -> list[str]:
+        return [
+            f"The project's {path} was withheld: it may hold secrets, and git does not track it."
+            " To include it, add it to git or name it as a material."
+            for path in self.withheld
+        ]

@@ -32,15 +32,21 @@ def environment(secrets: Collection[str]) -> dict[str, str]:
     return {name: value for name, value in kept.items() if not name.startswith(_WITHHELD)} | _NO_REMOTES
 
 
-def veil(data: Path, project: Path | None, readable: Sequence[Path], writable: Sequence[Path]) -> list[str]:
-    """What to put before a command to hide the data directory and git's and the forges' credentials, and
-    to make the operator's tree read-only. Empty where bubblewrap does not work. It blocks.
+def veil(
+    data: Path,
+    project: Path | None,
+    readable: Sequence[Path],
+    writable: Sequence[Path],
+    secret: Sequence[Path],
+) -> list[str]:
+    """What to put before a command to hide the data directory, the `secret` files and git's and the forges'
+    credentials, and to make the operator's tree read-only. Empty where bubblewrap does not work. It blocks.
     """
     if not (bubblewrap := shutil.which("bwrap")) or not _nests(bubblewrap):
         return []
     home = Path.home().resolve()
     config = Path(os.environ.get("XDG_CONFIG_HOME") or home / ".config")
-    hidden = [data, *(home / name for name in _IN_HOME), *(config / name for name in _IN_CONFIG)]
+    hidden = [data, *secret, *(home / name for name in _IN_HOME), *(config / name for name in _IN_CONFIG)]
     hidden += [Path(socket)] if (socket := os.environ.get("SSH_AUTH_SOCK")) else []
     # Its remotes may hold a token.
     hidden += [project / ".git"] if project else []

@@ -30,6 +30,11 @@ def cleaned(pitfall: Pitfall, redactor: Redactor) -> Pitfall:
     )
 
 
+def portable(pitfall: Pitfall, redactor: Redactor) -> Pitfall:
+    """For an export or an import: paths mean nothing in another data directory."""
+    return cleaned(pitfall, redactor).but(origins=(), shared=False)
+
+
 def record(store: Store, sighting: Pitfall) -> Pitfall:
     """Counts what one run saw. The same run never counts twice for one pitfall."""
     known, (run,), (goal,) = _like(store, sighting), sighting.runs, sighting.goals
@@ -39,7 +44,9 @@ def record(store: Store, sighting: Pitfall) -> Pitfall:
         return known
     else:
         # What is about to gain confidence must be text that this directory has seen for itself.
-        merged = sighting if known.imported or (sighting.by_model and not known.by_model) else known
+        better = known.imported or (sighting.by_model and not known.by_model)
+        # The operator shared the text that they read, and no later one.
+        merged = sighting if better and not known.shared else known
         has_goal = alike(goal, [fingerprint(each) for each in known.goals], (1 + LIKE_GOAL) / 2)
         merged = merged.but(
             id=known.id,
@@ -71,7 +78,7 @@ def _like(store: Store, pitfall: Pitfall) -> Pitfall | None:
 
 
 def _named(pitfall: Pitfall) -> Pitfall:
-    identity = "\0".join([pitfall.role, pitfall.kind, pitfall.check, pitfall.failure])
+    identity = "\0".join([pitfall.role, pitfall.kind, pitfall.check, pitfall.failure, *pitfall.origins])
     return pitfall.but(id=sha256(identity.encode()).hexdigest()[:12])
 
 

@@ -1,7 +1,8 @@
 """One run's way through the reflector, the detector and the optimizer."""
 
 import asyncio
-from collections.abc import Iterable
+import os
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -9,7 +10,7 @@ from typing import NamedTuple
 from squad_core.model.calls import Caller
 from squad_core.model.endings import RunStatus
 from squad_core.model.errors import InvalidInput, NotFound, SquadError
-from squad_core.model.pitfalls import Pitfall
+from squad_core.model.pitfalls import Pitfall, ProposalStatus
 from squad_core.model.roles import NATIVE, Role
 from squad_core.model.settings import Settings
 from squad_core.model.state import RunState
@@ -37,6 +38,9 @@ class Learning(NamedTuple):
         if not sightings:
             return state, []
         with opened(self.data, write=True) as store:
+            if not os.path.isdir(run_path):
+                # It was removed meanwhile, and with it what it taught.
+                return state, []
             found = [detector.record(store, detector.cleaned(each, self.redactor)) for each in sightings]
             store.trim()
             self.optimize(store, {each.role for each in found})
@@ -56,6 +60,18 @@ class Learning(NamedTuple):
                 advice = await diagnose(model, pitfall.goals[-1], "", pitfall.but(advice="").lesson, ())
         if spent:
             await asyncio.to_thread(self._keep_advice, pitfall.id, advice, spent)
+
+    def forget(self, run_id: str, exists: Callable[[str], bool]) -> None:
+        """Drops the pitfalls whose last run this was, and the unused proposals that quote them."""
+        with opened(self.data, write=True) as store:
+            own = [each for each in store.seen_in(run_id) if not (each.imported or each.shared)]
+            gone = {each.id: each.role for each in own if not any(map(exists, store.runs_of(each.id)))}
+            for pitfall_id in gone:
+                store.remove(pitfall_id)
+            for proposal in store.proposals():
+                if proposal.status is not ProposalStatus.ACCEPTED and gone.keys() & proposal.pitfalls:
+                    store.remove_proposal(proposal)
+            self.optimize(store, set(gone.values()))
 
     def optimize(self, store: Store, roles: Iterable[str]) -> None:
         """Only a registered role has instructions that can be changed."""
@@ -77,4 +93,5 @@ def _wants_advice(state: RunState, pitfall: Pitfall) -> bool:
         return False
     role = state.roles.get(pitfall.role)
     used_model = role is not None and role.backend == NATIVE and role.key in state.usage_by_role
-    return used_model and not pitfall.by_model and state.status is not RunStatus.COMPLETED
+    settled = pitfall.by_model or pitfall.shared
+    return used_model and not settled and state.status is not RunStatus.COMPLETED

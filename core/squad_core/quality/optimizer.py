@@ -13,13 +13,14 @@ def propose(store: Store, role: Role, min_examples: int, now: float) -> None:
     """An example is a run behind a confident pitfall. What the operator has decided on is not raised again.
 
     A role has one open proposal, which is superseded when its pitfalls or the role's instructions change.
+    A role works on every project, so a pitfall that stays with one is never proposed.
     """
     earlier = [each for each in store.proposals() if each.role == role.key]
     still_open = next((each for each in earlier if each.status is ProposalStatus.PROPOSED), None)
     if still_open and role.instructions == still_open.after:
         return
     decided = {pitfall for each in earlier if each.status in _DECIDED for pitfall in each.pitfalls}
-    pitfalls = [each for each in store.confident_of(role.key) if each.id not in decided]
+    pitfalls = [each for each in store.confident_of(role.key) if each.id not in decided and not each.local]
     enough = sum(each.seen for each in pitfalls) >= min_examples
     pitfalls = pitfalls[:_MOST_LESSONS] if enough else []
     if still_open:
@@ -33,7 +34,7 @@ def propose(store: Store, role: Role, min_examples: int, now: float) -> None:
         "以下问题曾在以往的运行中出现，请在适用时避免：",
     )
     lessons = "\n".join([heading, *(f"- {each.lesson}" for each in pitfalls)])
-    version = len(earlier) + 1
+    version = max((each.version for each in earlier), default=0) + 1
     store.put_proposal(
         PromptProposal(
             id=f"{role.key}@{version}",

@@ -10,6 +10,7 @@ from squad_core.model.pitfalls import FailureKind, Pitfall
 from squad_core.model.rows import Phase
 from squad_core.model.state import RunState
 from squad_core.model.steps import Purpose
+from squad_core.quality import origins
 from squad_core.workspace.history import Reader
 
 _MOST_LESSONS = 10
@@ -122,5 +123,6 @@ class Reflector:
             by_model=bool(diagnoses),
             goals=(state.goal,),
             runs=(state.id,),
+            origins=origins.of_run(state.created),
             updated=state.now,
         )

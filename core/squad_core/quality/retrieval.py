@@ -1,6 +1,7 @@
 """Picks the pitfalls that a run's planner and each of its roles are given."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from itertools import islice
 from pathlib import Path
 
 from squad_core.model.pitfalls import Pitfall
@@ -14,15 +15,15 @@ MOST_GIVEN = 3
 _CANDIDATES = 60
 
 
-def like_goal(data: Path, goal: str) -> list[Pitfall]:
-    """Confident pitfalls, those of the nearest goals first."""
+def like_goal(data: Path, goal: str, origins: Collection[str] = ()) -> list[Pitfall]:
+    """Confident pitfalls that a run with these origins may have, those of the nearest goals first."""
     with opened(data) as store:
         ids, goals = store.topics()
         nearest: dict[str, float] = {}
-        for index, likeness in alike(goal, goals, LIKE_GOAL)[:_CANDIDATES]:
+        for index, likeness in alike(goal, goals, LIKE_GOAL):
             nearest.setdefault(ids[index], likeness)
-        found = filter(None, map(store.pitfall, nearest))
-        return sorted(found, key=lambda each: (-nearest[each.id], -each.confidence))
+        found = (each for each in map(store.pitfall, nearest) if each and each.may_reach(origins))
+        return sorted(islice(found, _CANDIDATES), key=lambda each: (-nearest[each.id], -each.confidence))
 
 
 def share_out(

@@ -3,17 +3,21 @@
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
+from functools import cache, partial
 from pathlib import Path
 
 from pydantic import ValidationError
 
 from squad_core.model.errors import StorageError
-from squad_core.model.pitfalls import CONFIDENT, Pitfall, PromptProposal
+from squad_core.model.pitfalls import CONFIDENT, UNKNOWN_ORIGIN, Pitfall, PromptProposal, ProposalStatus
+from squad_core.quality import origins
 from squad_core.quality.due import DATABASE
 from squad_core.quality.likeness import fingerprint
 
 MOST_PITFALLS = 10_000
+_VERSION = 2
+"""In version 1, pitfalls had no origins."""
 _SCHEMA = (
     "CREATE TABLE pitfalls (id TEXT PRIMARY KEY, role TEXT, family TEXT, failure TEXT,"
     " confidence REAL, updated REAL, body TEXT)",
@@ -23,7 +27,6 @@ _SCHEMA = (
     "CREATE TABLE evidence (pitfall TEXT REFERENCES pitfalls ON DELETE CASCADE, run TEXT,"
     " PRIMARY KEY (pitfall, run)) WITHOUT ROWID",
     "CREATE TABLE proposals (role TEXT, version INTEGER, body TEXT, PRIMARY KEY (role, version))",
-    "PRAGMA user_version = 1",
 )
 
 
@@ -54,7 +57,7 @@ class Store:
         return [role for (role,) in rows]
 
     def family(self, pitfall: Pitfall) -> list[tuple[str, str]]:
-        """The id and the failure's fingerprint of each pitfall of the same role, kind and check."""
+        """The id and the failure's fingerprint of each pitfall of the same role, kind, check and origins."""
         query = "SELECT id, failure FROM pitfalls WHERE role = ? AND family = ?"
         return self._db.execute(query, (pitfall.role, _family(pitfall))).fetchall()
 
@@ -68,7 +71,7 @@ class Store:
     def put(self, pitfall: Pitfall) -> None:
         self._db.execute(
             "INSERT INTO pitfalls VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)"
-            " ON CONFLICT (id) DO UPDATE SET failure = ?4, confidence = ?5, updated = ?6, body = ?7",
+            " ON CONFLICT (id) DO UPDATE SET family = ?3, failure = ?4, confidence = ?5, updated = ?6, body = ?7",
             (
                 pitfall.id,
                 pitfall.role,
@@ -91,6 +94,20 @@ class Store:
 
     def remove(self, pitfall_id: str) -> None:
         self._db.execute("DELETE FROM pitfalls WHERE id = ?", (pitfall_id,))
+
+    def runs_of(self, pitfall_id: str) -> list[str]:
+        """All that had it, of which the pitfall itself lists the latest."""
+        return [
+            run for (run,) in self._db.execute("SELECT run FROM evidence WHERE pitfall = ?", (pitfall_id,))
+        ]
+
+    def seen_in(self, run: str) -> list[Pitfall]:
+        return self._select("WHERE id IN (SELECT pitfall FROM evidence WHERE run = ?)", run)
+
+    def remove_proposal(self, proposal: PromptProposal) -> None:
+        self._db.execute(
+            "DELETE FROM proposals WHERE role = ? AND version = ?", (proposal.role, proposal.version)
+        )
 
     def trim(self) -> None:
         """Past the limit, the least confident go, the oldest first."""
@@ -121,15 +138,23 @@ def opened(data: Path, *, write: bool = False) -> Iterator[Store]:
         if write:
             path.parent.mkdir(mode=0o700, exist_ok=True)
         stored = write or (path.exists() and os.path.getsize(path) > 0)
-        with (
-            closing(sqlite3.connect(path if stored else ":memory:", timeout=30, isolation_level=None)) as db,
-            db,
-        ):
+        with ExitStack() as stack:
+            db = stack.enter_context(_connect(path if stored else ":memory:"))
+            if stored and not write and _version(db) < _VERSION:
+                write = os.access(path, os.W_OK) and os.access(path.parent, os.W_OK)
+                if not write:
+                    # An old store that cannot be written is brought up to date in memory.
+                    old, db = db, stack.enter_context(_connect(":memory:"))
+                    old.backup(db)
+            stack.enter_context(db)
             db.execute("PRAGMA foreign_keys = ON")
+            db.execute("PRAGMA secure_delete = ON")
             db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
-            if not db.execute("PRAGMA user_version").fetchone()[0]:
-                for statement in _SCHEMA:
+            if (version := _version(db)) < _VERSION:
+                for statement in () if version else _SCHEMA:
                     db.execute(statement)
+                _add_origins(Store(db), data)
+                db.execute(f"PRAGMA user_version = {_VERSION}")
             yield Store(db)
     except (sqlite3.Error, OSError, ValidationError) as error:
         raise StorageError(
@@ -137,5 +162,27 @@ def opened(data: Path, *, write: bool = False) -> Iterator[Store]:
         ) from None
 
 
+def _connect(path: Path | str) -> closing[sqlite3.Connection]:
+    return closing(sqlite3.connect(path, timeout=30, isolation_level=None))
+
+
+def _version(db: sqlite3.Connection) -> int:
+    return int(db.execute("PRAGMA user_version").fetchone()[0])
+
+
+def _add_origins(store: Store, data: Path) -> None:
+    """A pitfall gets those of its runs that are left. An open proposal that quotes a local one is closed."""
+    of_run, local = cache(partial(origins.of_stored_run, data)), set()
+    for pitfall in store.pitfalls():
+        if not pitfall.imported:
+            known = [found for run in store.runs_of(pitfall.id) if (found := of_run(run)) is not None]
+            if paths := sorted({path for each in known for path in each}) if known else [UNKNOWN_ORIGIN]:
+                store.put(pitfall.but(origins=tuple(paths)))
+                local.add(pitfall.id)
+    for proposal in store.proposals():
+        if proposal.status is ProposalStatus.PROPOSED and local.intersection(proposal.pitfalls):
+            store.put_proposal(proposal.but(status=ProposalStatus.SUPERSEDED))
+
+
 def _family(pitfall: Pitfall) -> str:
-    return f"{pitfall.kind} {pitfall.check}"
+    return "\n".join([f"{pitfall.kind} {pitfall.check}", *pitfall.origins])

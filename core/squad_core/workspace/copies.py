@@ -21,6 +21,8 @@ from squad_core.workspace.disk import (
     write_all,
 )
 from squad_core.workspace.manifest import MANIFEST, delivered_files
+from squad_core.workspace.secret_files import why_by_content
+from squad_core.workspace.userfiles import shown
 
 
 def copy_context(source: str, target: str) -> None:
@@ -79,6 +81,12 @@ def export(run_path: str, state: RunState, manifest: Manifest, to: Path) -> list
     ]:
         warnings.warn(
             f"Changed since the run ended, and exported as it is now: {', '.join(edited)}", stacklevel=1
+        )
+    # Altering them would break a patch or a program, and the manifest's hashes.
+    if secret := [shown(place.relative_to(to)) for place in places.values() if why_by_content(place)]:
+        warnings.warn(
+            f"Exported unaltered, and may hold secrets: {', '.join(secret)}. Check before you pass them on.",
+            stacklevel=1,
         )
     return list(places.values())
 

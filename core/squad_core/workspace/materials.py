@@ -5,7 +5,8 @@ import os
 import re
 import stat
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
+from contextlib import suppress
+from functools import lru_cache, partial
 from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
@@ -13,7 +14,7 @@ from typing import NamedTuple
 from squad_core.model import limits
 from squad_core.model.errors import InvalidInput, StorageError
 from squad_core.model.materials import Encoding, Material
-from squad_core.workspace import disk
+from squad_core.workspace import disk, secret_files
 from squad_core.workspace.extraction import plain
 from squad_core.workspace.registry import file_identity
 from squad_core.workspace.userfiles import check_size, read_bytes, shown
@@ -26,11 +27,6 @@ _Extractors = dict[str, Callable[[bytes], str]]
 _Store = Callable[[Path, Iterable[bytes]], Path]
 _LEFT_OUT = re.compile(r"\.git|\.DS_Store|Thumbs\.db|(\._|~\$).+")
 """Git's own folder, and what file managers and Word leave beside documents."""
-_SECRET = re.compile(
-    r"\.env(\.(?!example$|sample$|template$).+)?|\.(envrc|netrc|npmrc|pypirc|git-credentials|ssh|aws|gnupg)"
-    r"|id_(rsa|ecdsa|ed25519)"
-)
-"""The start of a material goes into every brief, and so to a model's provider."""
 _SAVE_AS = dict.fromkeys((".xlsx", ".xls", ".ods"), "CSV") | dict.fromkeys(
     (".doc", ".odt", ".wps", ".ppt", ".pptx"), "docx or PDF"
 )
@@ -43,6 +39,10 @@ class MaterialSource(NamedTuple):
     size: int = 0
     problem: str = ""
     """Why it will not be copied."""
+    origin: str = ""
+    """The file or folder that the operator named."""
+    named: bool = False
+    """Whether it was named on its own, so that it is read whatever it holds."""
 
 
 def survey(paths: Sequence[Path], *, exclude: Path | None = None) -> list[MaterialSource]:
@@ -62,9 +62,9 @@ def survey(paths: Sequence[Path], *, exclude: Path | None = None) -> list[Materi
             raise InvalidInput(f"{shown(given)} is the data directory. Name the files that you want from it.")
         name = names.take(root.name if folder else Path(given).name)
         prefix = "" if len(roots) == 1 else f"{name}/"
-        for source in _walk(root, prefix, excluded) if folder else [_file(root, name)]:
+        for source in _walk(root, prefix, excluded) if folder else [_file(root, name)._replace(named=True)]:
             check_size(source.size, limits.MATERIAL_BYTES, f"The material {shown(source.path)}")
-            sources.append(source)
+            sources.append(source._replace(origin=shown(root)))
             if len(sources) > limits.MATERIALS:
                 raise InvalidInput(
                     f"With {shown(given)} the materials pass the limit of {limits.MATERIALS:,} files."
@@ -147,10 +147,8 @@ def _walk(root: Path, prefix: str, excluded: Path | None) -> Iterator[MaterialSo
             if _LEFT_OUT.fullmatch(entry.name) or path == excluded:
                 continue
             name = prefix + names.take(entry.name)
-            if _SECRET.fullmatch(entry.name):
-                yield MaterialSource(
-                    path, name, problem="It may hold secrets. To include it, name it on its own."
-                )
+            if why := secret_files.why_by_name(entry.name, folder=os.path.isdir(path)):
+                yield MaterialSource(path, name, problem=_withheld(why))
             elif entry.is_symlink():
                 yield _link(path, name, root, excluded)
             elif entry.is_dir():
@@ -170,9 +168,15 @@ def _link(path: Path, name: str, root: Path, excluded: Path | None) -> MaterialS
         leads = "into .git"
     elif os.path.isdir(target):
         leads = "to a folder that is included under its own name"
+    elif why := secret_files.why_by_path(target.relative_to(root).as_posix()):
+        return MaterialSource(path, name, problem=_withheld(f"leads to a file that {why}"))
     else:
         return _file(target, name)
     return MaterialSource(path, name, problem=f"This link leads {leads}, so it was not followed.")
+
+
+def _withheld(why: str) -> str:
+    return f"It {why}, so it was withheld to keep secrets from models. To include it, name it on its own."
 
 
 def _file(path: Path, name: str) -> MaterialSource:
@@ -187,17 +191,21 @@ def _file(path: Path, name: str) -> MaterialSource:
 
 def _read(source: MaterialSource, extractors: _Extractors, store: _Store | None = None) -> Material:
     """The text comes from the copy, so the two agree even if the original changes meanwhile."""
-    material = Material(path=source.name, size=source.size, problem=source.problem)
+    material = Material(path=source.name, size=source.size, problem=source.problem, origin=source.origin)
     if source.problem:
         return material
+    extractor = extractors.get(Path(source.name).suffix.lower())
+    extract = extractor and lru_cache(maxsize=1)(extractor)
     try:
+        if not source.named and (why := _why_secret(source.path, extract)):
+            return material.but(problem=_withheld(why))
         path = store(Path(COPIES, source.name), _content(source.path)) if store else source.path
         digest, size = hashlib.sha256(), 0
         for piece in _content(path):
             digest.update(piece)
             size += len(piece)
         material = material.but(size=size, sha256=digest.hexdigest())
-        text, encoding = _text(path, extractors.get(Path(source.name).suffix.lower()))
+        text, encoding = _text(path, extract)
         if not any(piece.strip() for piece in text()):
             return material.but(problem="It is empty.")
         if store:
@@ -207,6 +215,14 @@ def _read(source: MaterialSource, extractors: _Extractors, store: _Store | None 
         return material.but(problem=str(error))
     except MemoryError:
         return material.but(problem="There is not enough memory to read it. Split it.")
+
+
+def _why_secret(path: Path, extractor: Callable[[bytes], str] | None) -> str:
+    """Judged before anything is copied. A document that gives no text is judged by its bytes alone."""
+    if not (why := secret_files.why_by_content(path)) and extractor:
+        with suppress(InvalidInput):
+            return secret_files.why_in_text(_text(path, extractor)[0]())
+    return why
 
 
 def _content(path: Path) -> Iterator[bytes]:

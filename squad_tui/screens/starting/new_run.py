@@ -17,7 +17,7 @@ from squad_core.model.plans import Blueprint
 from squad_core.model.roles import NATIVE, Role, Shell
 from squad_core.model.settings import Settings
 from squad_core.model.steps import Check
-from squad_core.model.text import language_of
+from squad_core.model.text import excerpt, language_of
 from squad_tui import starters
 from squad_tui.dialogs.drafts import draft_of
 from squad_tui.dialogs.fields import MODES, Field, Picker, TextBox, field_of
@@ -261,7 +261,19 @@ class NewRun(Form[str]):
             )
         )
         self._draft.clear()
+        if project:
+            await self._tell_of_withheld(run_id)
         return run_id
+
+    async def _tell_of_withheld(self, run_id: str) -> None:
+        project = (await asyncio.to_thread(self._link.squad.state, run_id)).created.project
+        if project and project.withheld:
+            names = safe(excerpt(", ".join(project.withheld), 300), one_line=True).plain
+            self.app.notify(
+                f"Withheld from the project, as they may hold secrets: {names}",
+                severity="warning",
+                markup=False,
+            )
 
     def _options(self) -> dict[str, JsonValue]:
         named = (name for name in (*self._pickers, "diff") if name != "blueprint")

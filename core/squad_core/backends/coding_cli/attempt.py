@@ -102,7 +102,8 @@ class Attempt:
                 )
             except Refused as error:
                 return self._settle(UnitStatus.BLOCKED, str(error))
-        self.record = self.record.but(status=UnitStatus.COMPLETED, detail=receipt.text, fields=receipt.fields)
+        detail = Redactor(self._site.settings.secrets).printed(receipt.text)
+        self.record = self.record.but(status=UnitStatus.COMPLETED, detail=detail, fields=receipt.fields)
         return None
 
     def _settle(self, status: UnitStatus, detail: str) -> None:

@@ -102,6 +102,7 @@ def _site(assignment: Assignment, project: Project) -> Site:
         may_run_unconfined=ask,
         step=assignment.step.id,
         readable=(assignment.folder, assignment.materials, assignment.originals),
+        withheld=lambda: project.withheld,
         lock=assignment.checkpoint.process_lock(),
         starting=lambda workspace: _mark(assignment, _Mark(workspace=shown(workspace))),
         spend=assignment.spend,

@@ -71,10 +71,18 @@ class Repository:
         async def allowed(command: str, folder: Path) -> bool:
             return verify_unconfined
 
+        withheld: list[str] = []
+
+        def copy(folder: str) -> str:
+            project = projects.copy_project(self.root, folder, self._data, fleeting=True)
+            withheld[:] = project.withheld
+            return project.base
+
         site = Site(
             project=str(self.root),
             target=str(self.root),
-            copy=lambda folder: projects.copy_project(self.root, folder, self._data, fleeting=True).base,
+            copy=copy,
+            withheld=lambda: withheld,
             workspaces=self._data / "exec" / "workspaces",
             data=self._data,
             settings=self._settings,

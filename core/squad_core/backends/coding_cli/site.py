@@ -1,6 +1,6 @@
 """Where a unit is done: all that differs between a run and a repository on its own."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -26,6 +26,8 @@ class Site:
     step: str = "exec"
     readable: tuple[Path, ...] = ()
     """What the worker may read in the data directory."""
+    withheld: Callable[[], Sequence[str]] = tuple
+    """The files with secrets that the last workspace was made without."""
     lock: Path | None = None
     starting: Callable[[Path], None] = lambda workspace: None
     spend: Callable[[str, Usage], None] = lambda model, usage: None

@@ -10,6 +10,7 @@ from squad_core.processes import sandbox
 from squad_core.processes.capture import Capture
 from squad_core.processes.timeouts import TimeLimit
 from squad_core.processes.watchdog import SHELL
+from squad_core.workspace.redaction import Redactor
 
 _OUTPUT_BYTES = 3000
 
@@ -23,7 +24,8 @@ async def objection(command: str, site: Site, folder: Path, lock: Path) -> tuple
     (scratch := folder / "verification").mkdir()
     project = Project(path=site.project, base="")
     place = sandbox.Place(scratch, project, folder / COPY, True, (), site.data, site.settings)
-    said, limit = Capture(_OUTPUT_BYTES), site.settings.sandbox.timeout_s
+    said = Capture(_OUTPUT_BYTES, Redactor(site.settings.secrets).printed)
+    limit = site.settings.sandbox.timeout_s
     site.tell(LogKind.TOOL_CALL, command, "verify")
     try:
         async with TimeLimit(limit):

@@ -14,8 +14,10 @@ from squad_core.backends.command import Echo
 from squad_core.model.execution import UnitStatus
 from squad_core.model.log import LogKind
 from squad_core.model.projects import COPY
+from squad_core.model.text import excerpt
 from squad_core.processes import child, outsider
 from squad_core.processes.timeouts import TimeLimit
+from squad_core.workspace import secret_files
 
 _ARGUMENT_BYTES = 100_000
 """Linux refuses an argument of 128 KB."""
@@ -59,14 +61,19 @@ async def work(candidate: Candidate, prompt: str, site: Site, folder: Path, lock
     if len(prompt.encode()) > _ARGUMENT_BYTES:
         prompt = f"# A unit of work\n\nRead all of {brief}, and do as it says."
     readable = [brief, *site.readable]
-    veil = await asyncio.to_thread(outsider.veil, site.data, Path(site.project), readable, [workspace])
+    if withheld := site.withheld():
+        site.tell(LogKind.STATUS, f"Withheld, as they may hold secrets: {excerpt(', '.join(withheld), 1000)}")
+    secret = await asyncio.to_thread(secret_files.in_tree, site.project, withheld)
+    veil = await asyncio.to_thread(
+        outsider.veil, site.data, Path(site.project), readable, [workspace], secret
+    )
     if not veil:
         site.tell(LogKind.STATUS, outsider.UNVEILED)
     own = {"AGENT_SQUAD_STEP": site.step, "AGENT_SQUAD_PROJECT": str(workspace)}
     name, *arguments = adapter.command(candidate.model, candidate.timeout_s, candidate.args, prompt)
     # Found from here: a relative entry of PATH must not lead into the workspace.
     program = child.find(name, workspace, os.environ)
-    stream, errors, code = adapter.decoder(site.tell), Echo(site.tell, LogKind.STDERR), None
+    stream, errors, code = adapter.decoder(site.tell), Echo(site.tell, LogKind.STDERR, site.settings), None
     try:
         async with TimeLimit(candidate.timeout_s):
             code = await child.run(

@@ -39,6 +39,7 @@ from squad_core.model.gates import Actor
 from squad_core.model.log import LogKind
 from squad_core.model.outcomes import Done, Failed, Outcome, Suspended
 from squad_core.model.text import excerpt
+from squad_core.workspace.redaction import Redactor
 
 _CORRECTIONS = 2
 _REPEATS = 3
@@ -185,7 +186,7 @@ class _Agent:
     async def act(self) -> Suspended | Failed | None:
         conversation, call = self.conversation, self.conversation.pending[0]
         if conversation.stage is Stage.NEW:
-            self.log(LogKind.TOOL_CALL, excerpt(call.arguments, _LOGGED_CHARS), call.name)
+            self.log_excerpt(LogKind.TOOL_CALL, call.arguments, call.name)
         use = Use(
             self.assignment,
             self.scope,
@@ -207,10 +208,14 @@ class _Agent:
             text += f"\n[The operator allowed this, with the note: {note}]"
         kept = bool(use.reply and (note or use.reply.choice == "reject"))
         conversation.record(Observed(text=text, last=isinstance(result, Last), kept=kept))
-        self.log(LogKind.TOOL_RESULT, excerpt(text, _LOGGED_CHARS), call.name)
+        self.log_excerpt(LogKind.TOOL_RESULT, text, call.name)
         if not conversation.pending and conversation.repeats > 1:
             self.log(LogKind.STATUS, "Warning: the same call gave the same result again.")
         return None
+
+    def log_excerpt(self, kind: LogKind, text: str, tool: str) -> None:
+        """Redacted first, since a secret that is cut in two no longer looks like one."""
+        self.log(kind, excerpt(Redactor(self.assignment.settings.secrets).text(text), _LOGGED_CHARS), tool)
 
     def correct(self, fault: Fault, text: str) -> bool:
         """Tells the agent what to put right, unless it has had its chances."""

@@ -15,7 +15,7 @@ from squad_core.model.roles import McpServer
 from squad_core.processes.capture import Capture
 from squad_core.processes.environment import without_secrets
 from squad_core.processes.timeouts import TimeLimit
-from squad_core.workspace.redaction import MARK
+from squad_core.workspace.redaction import MARK, Redactor
 
 _START_S = 60
 _CLOSE_S = 1.5
@@ -32,7 +32,8 @@ class Link:
         self.crashed = False
         """Its program has gone, so no later call would reach it."""
         self._variables = _variables(name, server, assignment)
-        self._complaints = Capture(1000)
+        self._redactor = Redactor(assignment.settings.secrets)
+        self._complaints = Capture(1000, self.hide)
         self._client: Client
         if server.command:
             # A lock of its own, since the step's shell commands run while the server lives.
@@ -72,11 +73,11 @@ class Link:
             closed = isinstance(error, MCPError) and error.code == types.CONNECTION_CLOSED
             self.crashed = closed and bool(self.server.command)
             why = f"Error: the call to {self.name} failed ({_cause(error)}). It may have run."
-            return Mishap(self._hide(why))
+            return Mishap(self.hide(why))
         text = "\n".join(map(_text_of, result.content))
         if not text and result.structured_content is not None:
             text = json.dumps(result.structured_content, ensure_ascii=False)
-        text = self._hide(text or "The tool returned nothing.")
+        text = self.hide(text or "The tool returned nothing.")
         return Mishap(f"Error: {text}") if result.is_error else text
 
     async def _hold(self, ready: asyncio.Event, done: asyncio.Event) -> str:
@@ -98,17 +99,17 @@ class Link:
     def _unusable(self, why: str) -> ServerUnusable:
         said = self._complaints.text().strip()
         return ServerUnusable(
-            self._hide(
+            self.hide(
                 f"The MCP server {self.name!r} cannot be used: {why.rstrip('.')}. Check it in the role's mcp_servers."
                 + (f" Its error output: {said}" if said else "")
             )
         )
 
-    def _hide(self, text: str) -> str:
+    def hide(self, text: str) -> str:
         for value in self._variables.values():
             if len(value.strip()) >= _SHORTEST_SECRET:
                 text = text.replace(value.strip(), MARK)
-        return text.encode(errors="replace").decode()
+        return self._redactor.printed(text).encode(errors="replace").decode()
 
 
 def _variables(name: str, server: McpServer, assignment: Assignment) -> dict[str, str]:

@@ -53,7 +53,8 @@ async def offered(assignment: Assignment) -> AsyncIterator[list[Tool]]:
         for name, server in assignment.role.mcp_servers.items():
             line = _Line(name, server, assignment)
             links.push_async_callback(line.close)
-            for each in (await line.link()).tools:
+            link = await line.link()
+            for each in link.tools:
                 if server.tools and not any(fnmatchcase(each.name, wanted) for wanted in server.tools):
                     continue
                 alias = _name_for(name, each.name)
@@ -61,7 +62,7 @@ async def offered(assignment: Assignment) -> AsyncIterator[list[Tool]]:
                 real = "" if alias == f"{name}__{each.name}" else f"The tool {each.name} of {name}. "
                 schema = Schema(
                     name=alias,
-                    description=excerpt(real + (each.description or ""), _DESCRIPTION_CHARS),
+                    description=excerpt(real + link.hide(each.description or ""), _DESCRIPTION_CHARS),
                     shape={"properties": {}} | each.input_schema,
                 )
                 tools.append(Tool(schema, partial(_call, line, each.name)))

@@ -18,6 +18,7 @@ from squad_core.processes.child import CannotStart
 from squad_core.processes.timeouts import TimeLimit
 from squad_core.workspace.deliveries import GIVEN
 from squad_core.workspace.disk import require_room
+from squad_core.workspace.redaction import Redactor
 
 _SHELL = "/bin/bash" if os.path.exists("/bin/bash") else "/bin/sh"
 
@@ -45,7 +46,8 @@ async def _run(given: RunCommand, use: Use) -> Result:
     )
     if held := withhold(wanted, use, allowed=confined and assignment.role.bash_permission is Shell.ALLOW):
         return held
-    said, limit = Capture(use.page_chars), assignment.settings.sandbox.timeout_s
+    said = Capture(use.page_chars, Redactor(assignment.settings.secrets).printed)
+    limit = assignment.settings.sandbox.timeout_s
     try:
         async with TimeLimit(limit):
             code = await sandbox.run(

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from squad_core.model.errors import InvalidInput, Refused
 from squad_core.model.projects import COPY, Project
+from squad_core.workspace import secret_files
 from squad_core.workspace.disk import sync_file
 from squad_core.workspace.projects import origins, store
 from squad_core.workspace.projects.git import Git, GitFailed, file_errors
@@ -20,7 +21,9 @@ _FLEETING = ("core.compression=0", "core.fsync=none")
 
 
 def copy_project(source: Path, run_path: str, data: Path, at: str = "", *, fleeting: bool = False) -> Project:
-    """Copies the work tree as it stands, or with `at` that revision. The data directory is left out.
+    """Copies the work tree as it stands, or with `at` that revision.
+
+    The data directory is left out, and so are files with secrets that git does not track.
 
     A `fleeting` copy is made faster, takes more room and need not survive a power cut.
     """
@@ -47,12 +50,23 @@ def copy_project(source: Path, run_path: str, data: Path, at: str = "", *, fleet
             store.forget(git, (path for path in git.entries("ls-files") if path.startswith(private)))
         elif not origin:
             files = store.unknown_files(git)
-        store.add(git, store.files_among(folder, (each for each in files if not each.startswith(private))))
+        files = store.files_among(folder, (each for each in files if not each.startswith(private)))
+        tracked = origins.working_files(origin, untracked=False) if origin and not at else set()
+        withheld = {path for path in files - tracked if _holds_secrets(folder, path)}
+        store.add(git, files - withheld)
         base = store.commit_base(git)
         # This index describes the operator's files, not the copy's.
         Path(run_path, STORE, "index").unlink(missing_ok=True)
         _check_out(run_path, base)
-    return Project(path=folder, base=base)
+    return Project(path=folder, base=base, withheld=tuple(sorted(map(shown, withheld))))
+
+
+def _holds_secrets(folder: str, path: str) -> bool:
+    """A link is copied as a link, so what it leads to is judged on its own."""
+    file = Path(folder, path)
+    return bool(
+        secret_files.why_by_path(path) or (not file.is_symlink() and secret_files.why_by_content(file))
+    )
 
 
 def branch_off(source_run: str, target_run: str, snapshot: str) -> None:

@@ -63,14 +63,15 @@ def commit_of(git: Git, revision: str) -> str:
     return found
 
 
-def working_files(git: Git) -> set[str]:
+def working_files(git: Git, *, untracked: bool = True) -> set[str]:
     """Tracked and unignored paths, with those of submodules and nested repositories."""
     listing = git.setting(f"core.excludesFile={global_ignores(git.folder)}")
     paths = set(listing.entries("ls-files", "--cached", "--others", "--exclude-standard"))
+    found = paths if untracked else set(listing.entries("ls-files", "--cached"))
     for path in [each.rstrip("/") for each in paths if os.path.isdir(f"{git.folder}/{each}")]:
         if inner := _nested(git, path):
-            paths.update(f"{path}/{each}" for each in working_files(inner))
-    return paths
+            found.update(f"{path}/{each}" for each in working_files(inner, untracked=untracked))
+    return found
 
 
 def import_revision(git: Git, commit: str, store: Git, prefix: str = "") -> None:
