@@ -2,9 +2,11 @@
 
 import asyncio
 import threading
+from functools import partial
 from pathlib import Path
 
 from textual.content import Content
+from textual.worker import WorkType
 
 from squad_core.model.errors import SquadError
 from squad_tui.dialogs.fields import Field
@@ -27,7 +29,9 @@ class MaterialsField(Field):
         self.on_text_area_changed()
 
     def on_text_area_changed(self) -> None:
-        self.run_worker(self._preview(self.box.paths), exclusive=True)
+        # A coroutine that the next key cancels before it starts would warn.
+        work: WorkType[None] = partial(self._preview, self.box.paths)
+        self.run_worker(work, exclusive=True)
 
     def complain(self, problem: str) -> None:
         self.workers.cancel_node(self)
