@@ -136,7 +136,9 @@ async def test_cached_and_reasoning_tokens_are_counted_and_priced(kind):
     (usage,) = spent
     assert (usage.input_tokens, usage.cached_tokens, usage.output_tokens) == (10_000, 9000, 6000)
     assert usage.reasoning_tokens == (None if kind == "compatible" else 5900)
-    assert usage.cost == pytest.approx(server.cost if kind == "openrouter" else 0.01 + 0.009 + 0.6)
+    # Anthropic's mock writes 500 tokens to its cache, for a quarter more.
+    own = 0.01 + 0.009 + 0.6 + 0.00125 * (kind == "anthropic")
+    assert usage.cost == pytest.approx(server.cost if kind == "openrouter" else own)
 
 
 async def test_the_listed_price_is_used_with_its_discount_for_the_cache():

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 _SAMPLE = 1000
 """Few enough tokens to be priced at a model's first tier."""
+_CACHE_WRITE_SURCHARGE = 0.25
+"""Of the input price. It is Anthropic's, for an operator's prices, which have no figure for it."""
 
 
 def facts_of(settings: ProviderSettings) -> ModelFacts:
@@ -61,7 +63,8 @@ def _cost(settings: ProviderSettings, tokens: Tokens) -> float | None:
     cached_price = (
         facts.input_price if facts.cached_price is None else min(facts.cached_price, facts.input_price)
     )
-    read = (tokens.read - cached) * facts.input_price + cached * cached_price
+    fresh = tokens.read - cached + tokens.cache_written * _CACHE_WRITE_SURCHARGE
+    read = fresh * facts.input_price + cached * cached_price
     return (read + tokens.written * facts.output_price) / 1e6
 
 
