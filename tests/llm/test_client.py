@@ -137,6 +137,11 @@ async def test_a_closing_tag_on_its_own_line_ends_reasoning_that_the_template_op
         "Qwen wraps each call in a <tool_call> tag.",
         'It writes:\n```\n<tool_call>{"name": "x", "arguments": {}}</tool_call>\n```',
         '{"name": "Ada", "arguments": ["one"]}',
+        "<project><tools><tool>saw</tool></tools></project>",
+        '<target><invoke name="build"/></target>',
+        "Qwen wraps calls in <tool_call></tool_call> tags, and Llama in <function=NAME> ones.",
+        '~~~\n<tool_call>{"a": 1}</tool_call>\n~~~',
+        '{"findings": [{"claim": "The parser drops <tool_call>{...}</tool_call> blocks."}]}',
     ],
 )
 async def test_an_answer_about_tags_stays_whole(text):
@@ -221,7 +226,8 @@ async def test_a_reply_that_breaks_off_is_asked_for_again_and_counts_as_one_call
     assert (reply.text, len(caller.spent)) == ("whole", 1)
 
 
-async def test_replies_that_keep_breaking_off_are_not_paid_for_without_end():
+async def test_replies_that_keep_breaking_off_are_not_paid_for_without_end(monkeypatch):
+    monkeypatch.setattr("squad_core.llm.client.FIRST_WAIT_S", 0)
     with (
         ModelServer(lambda _: stream(delta(content="half"))) as server,
         pytest.raises(Outage, match="10 times"),
@@ -301,6 +307,7 @@ async def test_a_wait_until_a_date_can_be_cancelled():
         (error(400, code="context_length_exceeded"), ContextOverflow, "larger context"),
         (stream(delta(content="a"), {"error": {"message": "no", "code": 401}}), NoAccess, "API_KEY"),
         (plain("<html>"), NoAccess, "BASE_URL"),
+        (plain({"msg": "No such path"}), NoAccess, "BASE_URL"),
         (says("half", finish="length"), CutOff, "length limit"),
         (says("half", finish="MAX_TOKENS"), CutOff, "length limit"),
         (says("half", finish="model_context_window_exceeded"), CutOff, "length limit"),

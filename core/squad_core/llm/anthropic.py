@@ -25,6 +25,9 @@ def provider(endpoint: Endpoint) -> Provider:
         http_client=sdk.http_client(endpoint),
         timeout=sdk.timeout_of(endpoint),
         max_retries=0,
+        open_telemetry=False,
     )
+    # It took these from the environment, where they may be meant for another address or account.
+    client._custom_headers = {}
     model = AnthropicModel(endpoint.settings.model, provider=AnthropicProvider(anthropic_client=client))
     return sdk.SdkProvider(endpoint, model, {"cache": True})

@@ -3,9 +3,18 @@
 from collections.abc import Sequence
 from functools import partial
 
-from squad_core.llm.errors import NoAccess, NoCredit, Outage, Unavailable, Unreachable
+from squad_core.llm.errors import (
+    ContextOverflow,
+    ModelError,
+    NoAccess,
+    NoCredit,
+    Outage,
+    Rejected,
+    Unavailable,
+    Unreachable,
+)
 from squad_core.llm.messages import Assistant, Message, Schema
-from squad_core.llm.outages import LONGEST_WAIT_S, Backoff
+from squad_core.llm.outages import FIRST_WAIT_S, LONGEST_WAIT_S, Backoff
 from squad_core.llm.protocols import ModelRequest
 from squad_core.llm.route import Route
 from squad_core.model.calls import Caller, ProviderWait
@@ -63,6 +72,8 @@ class _Call:
         self._began = caller.clock()
         self._first_failure: float | None = None
         self._broken = 0
+        self._outage: Outage | None = None
+        """Of a model that was given up, and may yet come back."""
         self._wait: ProviderWait | None = None
         self._off_the_clock = False
 
@@ -70,17 +81,19 @@ class _Call:
         try:
             while True:
                 route = await self._next_route()
-                used = route.unreported
+                begun = route.replies_begun
                 try:
                     reply = await route.attempt(request, partial(self._queued, route))
                 except Unavailable as error:
-                    self._broken += route.unreported is not used and bool(route.unreported.output_tokens)
+                    self._broken += route.replies_begun - begun
                     self._note_failure(route, error)
-                except NoAccess as error:
+                except (NoAccess, Rejected, ContextOverflow) as error:
                     if route is self._first and not isinstance(error, NoCredit):
                         raise
                     self._drop(route, error)
                 else:
+                    if reply is None:
+                        continue
                     if route is not self._first:
                         self._caller.show(LogKind.STATUS, f"The fallback {route.choice.name} answered.")
                     return reply
@@ -108,7 +121,9 @@ class _Call:
             route.backoff.failed(str(error), LONGEST_WAIT_S)
             self._drop(route, _outage(route, f"asks for a wait of {asked:,.0f} s"))
             return
-        route.backoff.failed(str(error), asked)
+        # The start of each broken reply ends the outage, so its age cannot space these tries.
+        spacing = min(FIRST_WAIT_S * (2**self._broken - 1) / 2, LONGEST_WAIT_S)
+        route.backoff.failed(str(error), max(asked, spacing))
         if self._broken >= _BROKEN_REPLIES:
             self._broken = 0
             self._drop(route, _outage(route, f"broke off its reply {_BROKEN_REPLIES} times"))
@@ -117,10 +132,13 @@ class _Call:
         elif len(self._routes) > 1:
             self._caller.show(LogKind.STATUS, str(error))
 
-    def _drop(self, route: Route, error: NoAccess | Outage) -> None:
+    def _drop(self, route: Route, error: ModelError) -> None:
         """No wait will help this model. The call fails if it was the last."""
+        if isinstance(error, Outage):
+            self._outage = error
         if len(self._routes) == 1:
-            raise error
+            # A shorter request may still be answered.
+            raise error if isinstance(error, ContextOverflow) else self._outage or error
         self._routes.remove(route)
         self._caller.show(LogKind.STATUS, f"Going on without {route.choice.name}. {error}")
 

@@ -79,7 +79,8 @@ class Endpoint:
         return kind(f"The connection to {self.url} broke ({self.quote(cause) or 'reset'}).")
 
     def foreign(self, body: str) -> ModelError:
-        return NoAccess(
+        """From an address that has answered before, it is a gateway's page during an outage."""
+        return Unreachable(
             f"{self.url} did not answer as a provider of the kind {self.settings.kind} does: {self.quote(body)!r}."
             f" Check {CHECK_URL}."
         )

@@ -52,7 +52,7 @@ class Unavailable(ModelError):
 
 
 class Unreachable(Unavailable):
-    """Nothing answered. It is an outage only at an address that has answered before."""
+    """No provider answered. It is an outage only at an address that has answered before."""
 
 
 class Outage(ModelError):

@@ -23,7 +23,7 @@ class Backoff:
         self._gap = 0.0
         self._due = 0.0
         self._due_monotonic = 0.0
-        self._failures = 0
+        self.failures = 0
         self.down_since: float | None = None
         self.last_failure = 0.0
         self.next_try = 0.0
@@ -39,7 +39,7 @@ class Backoff:
             0.7, 1
         )
         wait = max(own, retry_after_s or 0, self._seconds_left())
-        self._failures += 1
+        self.failures += 1
         self._gap, self.last_failure, self.next_try, self.cause = own, now, now + wait, cause
         self._hold(wait)
         for waiter in self._line:
@@ -47,10 +47,10 @@ class Backoff:
 
     def on_answer(self) -> Callable[[], None]:
         """What a try calls once it is answered. A try that began before the last failure proves nothing."""
-        failures = self._failures
+        failures = self.failures
 
         def answered() -> None:
-            if self.down_since is not None and failures == self._failures:
+            if self.down_since is not None and failures == self.failures:
                 self.down_since, self._gap = None, FIRST_GAP_S
                 self._hold(0)
                 self._wake_first()

@@ -13,12 +13,13 @@ from squad_core.model.log import LogKind
 
 _MARKUP = re.compile(
     # An opening tag alone may be a word in prose, so something of a call has to come with it.
-    r"<(?:[\w-]+:)?(?:tool_call|tool_calls|function_calls?|tool_use|tool_response|tools)>\s*(?:[\[{<]|\w+\s*(?:<arg_|[({]|\Z)|\Z)"
-    r"|[}\]>]\s*</tool_call>|<function=[\w-]+>|<invoke name=|\[TOOL_CALLS\]\s*(?:\[|\w+[\[{])"
+    r"<(?:[\w-]+:)?(?:tool_call|tool_calls|function_calls?|tool_use|tool_response)>\s*(?:[\[{]|<\w|\w+\s*(?:<arg_|[({]|\Z)|\Z)"
+    r"|<tools>\s*[\[{]|(?:[}\]]|</\w+>)\s*</tool_call>|<function=[\w-]+>\s*(?:[{<]|\Z)"
+    r"|<invoke name=[^>]*>\s*(?:<parameter|</invoke>|\Z)|\[TOOL_CALLS\]\s*(?:\[|\w+[\[{])"
     r"|<\|(?:channel\|>\s*(?:analysis|commentary|final)|python_tag\|>\S|tool_calls?(?:_section)?_(?:begin|start)\|>\S)"
     r"|<｜(?:tool▁calls?▁begin｜>\S|DSML｜)"
 )
-_CODE = re.compile(r"```.*?```|`[^`\n]+`", re.DOTALL)
+_CODE = re.compile(r"(`{3,}|~{3,}).*?\1|`[^`\n]+`", re.DOTALL)
 _WRAPPING = re.compile(r"\A```\w*\s*(?:<tool_call>)?|(?:</tool_call>)?\s*```\Z")
 
 
@@ -79,17 +80,20 @@ class Reply:
 
 
 def is_call_as_text(text: str, tools: Collection[str]) -> bool:
-    """Markup in code is an answer about markup, unless all of the reply is a call of an offered tool."""
-    if _MARKUP.search(_CODE.sub(" code ", text)):
-        return True
+    """Markup in code or in JSON is an answer about markup, unless all of the reply is a call of an offered tool."""
     try:
         value = json.loads(_WRAPPING.sub("", text.strip()))
     except (ValueError, RecursionError):
-        return False
+        return bool(_MARKUP.search(_CODE.sub(" code ", text)))
     match value[0] if isinstance(value, list) and value else value:
         case {"name": str(name), "arguments": _} | {"name": str(name), "parameters": _}:
             return name in tools
     return False
+
+
+def paired(text: str) -> str:
+    """Joins surrogate pairs, and replaces a half that has no partner."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def _with_unique_ids(parts: Iterable[Part], used_ids: Iterable[str]) -> Iterable[Part]:

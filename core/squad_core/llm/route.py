@@ -48,6 +48,7 @@ class Route:
         """How many tokens the server counted for each that was estimated, if that was more."""
         self.unreported = NO_USAGE
         """What its tries have used since the caller was last told."""
+        self.replies_begun = 0
 
     @property
     def has_answered(self) -> bool:
@@ -66,9 +67,9 @@ class Route:
         sizes = filter(None, [self._loaded.context_tokens, facts.context_tokens])
         return facts.but(context_tokens=min(sizes, default=ollama.USUAL_CONTEXT))
 
-    async def attempt(self, request: ModelRequest, queued: Callable[[bool], None]) -> Assistant:
-        """One try, once the provider has room for it."""
-        settings, endpoint = self._settings, self._endpoint
+    async def attempt(self, request: ModelRequest, queued: Callable[[bool], None]) -> Assistant | None:
+        """One try, once the provider has room for it. None if the model went down while this one queued."""
+        settings, endpoint, failures = self._settings, self._endpoint, self.backoff.failures
         if (most := settings.profile.max_tools) and len(request.tools) > most:
             raise NoAccess(
                 f"{settings.profile.label} takes at most {most} tools, and this role has {len(request.tools)}."
@@ -85,6 +86,8 @@ class Route:
         provider = self._provider = self._provider or await provider_at(endpoint)
         limit = settings.max_concurrent or (ollama.AT_ONCE if known_ollama else None)
         async with connections.turn(self.choice.provider_name, limit, queued):
+            if limit and self.backoff.failures != failures:
+                return None
             reply = await self._stream(provider, request, size)
         if self._server.is_ollama and not known_ollama:
             # It may have answered a request that it had cut.
@@ -110,6 +113,7 @@ class Route:
         def moved() -> None:
             nonlocal pieces
             if not pieces:
+                self.replies_begun += 1
                 self.note_answer()
                 answered()
             pieces += 1
@@ -134,10 +138,13 @@ class Route:
         return reply
 
     def _usage(self, reply: Reply, size: int) -> Usage:
-        if reply.tokens:
-            self.correction = min(max(1, reply.tokens.read / max(size, 1)), _MOST_CORRECTION)
-            return prices.usage_of(self._settings, reply.tokens)
-        guess = Tokens(size, tokens.of_messages([Assistant(parts=tuple(reply.parts))]))
+        if told := reply.tokens:
+            self.correction = min(max(1, told.read / max(size, 1)), _MOST_CORRECTION)
+            # Anthropic counts the output only at the end, so a reply that broke off is said to have one token.
+            if reply.finish is not Finish.UNFINISHED or told.written > 1 or not reply.parts:
+                return prices.usage_of(self._settings, told)
+        written = tokens.of_messages([Assistant(parts=tuple(reply.parts))])
+        guess = told._replace(written=written) if told else Tokens(size, written)
         return prices.usage_of(self._settings, guess).but(unmetered_calls=1, estimated=True)
 
     def say_queued(self) -> None:

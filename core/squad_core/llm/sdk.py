@@ -32,7 +32,7 @@ from squad_core.llm.messages import (
     ToolResult,
 )
 from squad_core.llm.protocols import ModelRequest
-from squad_core.llm.reply import Finish, Reply, Tokens
+from squad_core.llm.reply import Finish, Reply, Tokens, paired
 from squad_core.model.log import LogKind
 from squad_core.model.providers import Effort
 
@@ -40,9 +40,12 @@ os.environ["PYDANTIC_AI_NO_VERSION_CHECK"] = "1"
 # Its warnings are for programmers, such as that a model ignores a setting.
 for _category in errors.UnsupportedSettingWarning, errors.DeprecatedModelWarning, errors.CostNotFoundWarning:
     warnings.filterwarnings("ignore", category=_category)
+warnings.filterwarnings("ignore", category=UserWarning, module="pydantic_ai")
 
 NO_KEY = "none"
 """An SDK that is given no key would read one from the environment, unasked."""
+_MISREAD = (AssertionError, AttributeError, LookupError, TypeError, ValueError)
+"""The SDKs do not validate events, so one of the wrong shape raises any of these."""
 _FINISHES = {
     "stop": Finish.ANSWER,
     "tool_call": Finish.CALLS,
@@ -96,7 +99,7 @@ class SdkProvider:
             )
             for each in request.tools
         ]
-        stream = None
+        stream, ended = None, False
         try:
             async with model_request_stream(
                 self._model,
@@ -107,11 +110,14 @@ class SdkProvider:
             ) as stream:
                 async for event in stream:
                     _show(event, reply)
-        except (errors.AgentRunError, errors.UserError) as error:
+        except (errors.AgentRunError, errors.UserError, *_MISREAD) as error:
+            if isinstance(error, errors.ModelConnectionError) and stream and stream.get().finish_reason:
+                ended = True
+                return
             raise self._failure(error, answered=stream is not None) from None
         finally:
             if stream is not None:
-                _take(stream.get(), reply)
+                _take(stream.get(), reply, ended)
 
     def _history(self, messages: Sequence[Message]) -> Iterator[ai.ModelMessage]:
         names: dict[str, str] = {}
@@ -150,6 +156,10 @@ class SdkProvider:
                 return endpoint.failure(error.status_code, _body(error), error.headers)
             case errors.ModelInvalidResponseError() | errors.ModelEmptyResponseError() if not answered:
                 return endpoint.foreign(error.message)
+            case errors.ModelAPIError() if (
+                300 <= (status := getattr(error.__cause__, "status_code", 0)) < 400
+            ):
+                return endpoint.failure(status, "")
             case errors.ModelAPIError():
                 return endpoint.failure(None, _body(error))
             case errors.UserError():
@@ -170,21 +180,21 @@ def _show(event: ai.ModelResponseStreamEvent, reply: Reply) -> None:
             ai.PartDeltaEvent(delta=ai.TextPartDelta(content_delta=text))
             | ai.PartStartEvent(part=ai.TextPart(content=text))
         ):
-            reply.show(LogKind.TEXT, text)
+            reply.show(LogKind.TEXT, paired(text))
         case (
             ai.PartDeltaEvent(delta=ai.ThinkingPartDelta(content_delta=str(text)))
             | ai.PartStartEvent(part=ai.ThinkingPart(content=text))
         ):
-            reply.show(LogKind.REASONING, text)
+            reply.show(LogKind.REASONING, paired(text))
     reply.moved()
 
 
-def _take(response: ai.ModelResponse, reply: Reply) -> None:
-    """A stream that was cut raises nothing, and shows only in the response's state."""
+def _take(response: ai.ModelResponse, reply: Reply, ended: bool) -> None:
+    """A cut stream shows only in the response's state. `ended` is for one that broke after its last event."""
     reply.parts = list(filter(None, map(_our_part, response.parts)))
     reply.refusal = str((response.provider_details or {}).get("refusal") or "")
     finish = _FINISHES.get(response.finish_reason or "", Finish.UNFINISHED)
-    whole = response.state == "complete" or finish in (Finish.LENGTH, Finish.REFUSAL)
+    whole = ended or response.state == "complete" or finish in (Finish.LENGTH, Finish.REFUSAL)
     reply.finish = finish if whole else Finish.UNFINISHED
     if (used := response.usage).input_tokens or used.output_tokens:
         reply.tokens = Tokens(
@@ -210,8 +220,8 @@ def _our_part(part: ai.ModelResponsePart) -> Part | None:
         arguments = (
             part.args if isinstance(part.args, str) else json.dumps(part.args or {}, ensure_ascii=False)
         )
-        return ToolCall(id=part.tool_call_id, name=part.tool_name, arguments=arguments, state=state)
-    return (Text if isinstance(part, ai.TextPart) else Reasoning)(text=part.content, state=state)
+        return ToolCall(id=part.tool_call_id, name=part.tool_name, arguments=paired(arguments), state=state)
+    return (Text if isinstance(part, ai.TextPart) else Reasoning)(text=paired(part.content), state=state)
 
 
 def _their_part(part: Part) -> ai.ModelResponsePart | None:

@@ -7,7 +7,7 @@ from pydantic import JsonValue
 
 from squad_core.llm.chat import thinking, wire
 from squad_core.llm.messages import Part, Reasoning, Text, ToolCall, is_object
-from squad_core.llm.reply import Finish, Reply, Tokens
+from squad_core.llm.reply import Finish, Reply, Tokens, paired
 from squad_core.model.log import LogKind
 
 _FINISHES = {
@@ -44,7 +44,7 @@ class _Pieces:
             piece, self._half = self._half + piece, ""
             if "\ud800" <= piece[-1:] <= "\udbff":
                 piece, self._half = piece[:-1], piece[-1]
-            piece = _paired(piece)
+            piece = paired(piece)
         self._pieces.append(piece)
         return piece
 
@@ -85,7 +85,7 @@ class Assembly:
         for position, piece in enumerate(delta.tool_calls or ()):
             self._add_call(piece if choice.delta else piece.model_copy(update={"index": position}))
         if delta.refusal:
-            reply.refusal += _paired(delta.refusal)
+            reply.refusal += paired(delta.refusal)
         if choice.finish_reason:
             # Gemini adds the category: "content_filter: PROHIBITED_CONTENT".
             reason = choice.finish_reason.casefold()
@@ -95,7 +95,7 @@ class Assembly:
                 if reason.startswith(name) or reason.endswith(name)
             )
             reply.finish, self.has_finish_reason = next(known, Finish.ANSWER), True
-        if reasoning or text or delta.tool_calls or delta.refusal or choice.finish_reason:
+        if reasoning or text or delta.tool_calls or delta.refusal or reply.finish is not Finish.UNFINISHED:
             reply.moved()
 
     def parts(self) -> list[Part]:
@@ -113,8 +113,8 @@ class Assembly:
         return parts + [
             ToolCall(
                 id=draft.id,
-                name=_paired(draft.name) or "unnamed",
-                arguments=_paired(draft.arguments),
+                name=paired(draft.name) or "unnamed",
+                arguments=paired(draft.arguments),
                 state={wire.SIGNATURE: draft.signature} if draft.signature else {},
             )
             for draft in self._drafts
@@ -168,8 +168,3 @@ class Assembly:
             reasoning=(written - shown) or of_written.reasoning_tokens,
             charge=charge and max(charge, 0),
         )
-
-
-def _paired(text: str) -> str:
-    """Joins surrogate pairs, and replaces a half that has no partner."""
-    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

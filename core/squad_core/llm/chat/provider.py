@@ -74,9 +74,12 @@ class ChatCompletions:
         if "text/event-stream" not in response.headers.get("content-type", ""):
             await response.aread()
             try:
-                yield self._chunk(response.text)
-            except ValueError:
-                raise self._endpoint.foreign(response.text) from None
+                whole = self._chunk(response.text)
+            except (ValueError, RecursionError):
+                whole = wire.Chunk()
+            if whole.choices is None:
+                raise self._endpoint.foreign(response.text)
+            yield whole
             yield None
             return
         # Reading on past [DONE], to the end, lets the connection be used again.
