@@ -13,7 +13,7 @@ COMMANDS = (
     *("exec validate", "exec apply Fix --allow package0", "exec admit"),
     *("pitfalls import pitfalls.jsonl", "pitfalls list", "pitfalls show PITFALL", "pitfalls proposals"),
     *(f"pitfalls {verb} spare" for verb in ("reject", "accept", "revert")),
-    *("pitfalls export kept.jsonl", "pitfalls rm PITFALL"),
+    *("pitfalls share PITFALL", "pitfalls export kept.jsonl", "pitfalls rm PITFALL"),
     *(f"runs {name} RUN" for name in ("inspect", "pending", "blackboard", "events", "graph", "diff")),
     *("runs steer RUN Hurry", "runs mail RUN --to worker Hello", "runs blackboard RUN --set a=1"),
     *("runs pause RUN", "runs resume RUN", "runs cancel RUN", "runs retry RUN"),

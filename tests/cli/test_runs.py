@@ -63,7 +63,7 @@ def test_steering_and_mail_reach_the_next_step(cli, started):
     done = cli("runs", "respond", run, "--choice", "approve", "--json").json
     brief = Path(done["folder"], done["steps"][1]["folder"], "TASK.md").read_text()
     assert "Be brief" in brief
-    assert "Mail from human" in brief
+    assert "Mail from the operator" in brief
 
 
 def test_setting_a_field_wakes_the_run_and_drives_it(cli, started):

@@ -53,3 +53,16 @@ async def test_an_object_in_a_string_and_content_as_an_object_are_converted(data
     assert server.requests[1].results[0] == "Set vans."
     assert json.loads((folder(done, "a") / "a.json").read_text()) == {"名": [1]}
     assert (folder(done, "a") / "b.txt").read_text() == "{}"
+
+
+@pytest.mark.parametrize("after_a_call", [says(""), error(400, code="context_length_exceeded")])
+async def test_an_agent_that_gets_nowhere_after_each_call_is_stopped_early(data, model, after_a_call):
+    server = model(
+        lambda asked: (
+            after_a_call
+            if asked.messages[-1]["role"] == "tool"
+            else calls(("list_files", {"path": "AGENTS.md"}))
+        )
+    )
+    assert (await begin(data, job({}), quotas={"think": 70, "verify": 1, "reflect": 0})).status == "failed"
+    assert len(server.requests) <= 12

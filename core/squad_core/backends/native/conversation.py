@@ -161,7 +161,9 @@ class Conversation:
                     self.messages.append(Assistant.of(DROPPED))
                 self.messages.append(User.of(record.text))
                 self.faults.append(record.fault)
-                self.answer, self.repeats, self._turn = None, 0, []
+                self.answer = None
+                if record.fault is not Fault.NO_ANSWER:
+                    self.repeats, self._turn = 0, []
             case Trimmed():
                 self.messages[: record.before] = [
                     each.but(parts=(Text(text=TRIMMED),)) if self.trimmable(each) else each

@@ -43,6 +43,7 @@ from squad_core.workspace.redaction import Redactor
 
 _CORRECTIONS = 2
 _REPEATS = 3
+_FRUITLESS_STARTS = 5
 _PAGE_CHARS = 16_000
 _LOGGED_CHARS = 4000
 _REPLY_TOKENS = 8000
@@ -76,6 +77,8 @@ class _Agent:
         self.context_is_known = False
         self.refused_size: int | None = None
         """The estimated size of the last request that the server found too long."""
+        self.fruitless_starts = 0
+        """How many conversations in a row overflowed by their first tool result."""
         self.tools = {each.schema.name: each for each in tools}
         self.scope = Scope(assignment)
         self.conversation = Conversation(assignment.checkpoint)
@@ -148,7 +151,8 @@ class _Agent:
         except ContextOverflow:
             self.refused_size = tokens.of_messages(conversation.messages) + tokens.of_tools(schemas)
             await self.measure_context()
-            if not self.start_over("The context overflowed."):
+            self.fruitless_starts = self.fruitless_starts + 1 if len(conversation.messages) <= 4 else 0
+            if self.fruitless_starts > _FRUITLESS_STARTS or not self.start_over("The context overflowed."):
                 raise
         except CutOff:
             advice = "Be briefer, or write long text to a file in several smaller calls."
