@@ -14,8 +14,8 @@ from textual.binding import Binding, BindingType
 from textual.notifications import SeverityLevel
 from textual.screen import Screen
 
+from squad_core.config.location import CONFIG, THEMES
 from squad_core.model.errors import SquadError
-from squad_core.workspace.location import CONFIG, THEMES
 from squad_tui.actions.keymap import MOVES, Keymap
 from squad_tui.actions.keys import Handler
 from squad_tui.dialogs.gates.gatekeeper import Gatekeeper

@@ -8,7 +8,7 @@ from concurrent.futures import Future
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from squad_core.workspace.location import data_path, is_read_only
+from squad_core.config.location import data_path, is_read_only
 
 if TYPE_CHECKING:
     from squad_core.squad import Squad

@@ -10,9 +10,8 @@ from benchmarks.measuring import Gap, Results, measure
 from benchmarks.report import BEGIN, END, report, write
 from benchmarks.workloads.job import Job, Shape
 from squad_core.server.app import build
-from squad_core.server.door import CARD
+from squad_core.server.auth import CARD, Tokens
 from squad_core.server.streams import Streams
-from squad_core.server.tokens import Tokens
 from squad_tui.cli.parsing import Group
 from squad_tui.cli.root import root
 

@@ -1,7 +1,7 @@
 import pytest
 
 from squad_core import Squad, extras
-from squad_core.doctor import examine
+from squad_core.api.doctor import examine
 from squad_core.model.settings import Sandbox, Settings
 from tests.model_server import ModelServer, calls, error
 from tests.providers import KINDS, Turn, connect, serve

@@ -18,8 +18,8 @@ from squad_core import Squad
 from squad_core.llm.client import Model
 from squad_core.llm.messages import User
 from squad_core.model.limits import MB
+from tests.documents.documents import pdf
 from tests.model_server import ModelServer, Request, calls, error
-from tests.workspace.extraction.documents import pdf
 
 Figures = dict[str, float]
 _LIMIT, _WINDOW_S = 20, 30

@@ -10,11 +10,11 @@ import time
 from pathlib import Path
 
 from squad_core import Squad
-from squad_core.engine import planner
-from squad_core.engine.resources import Resources
+from squad_core.backstage import proposing
 from squad_core.model.options import Options, Way
 from squad_core.model.plans import Blueprint
 from squad_core.model.text import Language
+from squad_core.resources import Resources
 
 GOAL = "Write the quarterly pricing report for the storage product 并对比主要竞争对手"
 _BLUEPRINT = {
@@ -40,9 +40,9 @@ def fill(folder: Path, count: int) -> None:
 
 async def plan_ms(resources: Resources, entry: Way, given: int) -> float:
     blueprint = Blueprint.model_validate(_BLUEPRINT)
-    request = planner.request_for(resources, GOAL, Language.EN, Options(entry=entry), blueprint)
+    request = proposing.request_for(resources, GOAL, Language.EN, Options(entry=entry), blueprint)
     started = time.perf_counter()
-    plan = (await planner.propose(resources, request, wants_shell=False)).plan
+    plan = (await proposing.propose(resources, request, wants_shell=False)).plan
     took = (time.perf_counter() - started) * 1000
     assert plan is not None and len(plan.pitfalls) == given
     return took

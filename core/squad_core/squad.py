@@ -12,15 +12,18 @@ from typing import TYPE_CHECKING, Self
 
 from pydantic import JsonValue
 
-from squad_core.engine import edits, offspring, project_work, starting
+from squad_core.api import project_changes
+from squad_core.api.queries import Outlook, storage_errors
+from squad_core.config.location import require_writable
+from squad_core.config.settings_file import data_directory
+from squad_core.engine import edits
 from squad_core.engine.engine import Engine
-from squad_core.engine.outlook import Outlook, storage_errors
-from squad_core.engine.resources import Resources
-from squad_core.engine.starting import checked_text
+from squad_core.engine.starting import fork, new_run
+from squad_core.engine.starting.new_run import checked_text
+from squad_core.files.user_files import check_size
 from squad_core.model import commands as c
 from squad_core.model import limits
 from squad_core.model.boards import Lease
-from squad_core.model.compiler import goal_of, require_inputs
 from squad_core.model.contract import parse
 from squad_core.model.entries import Edit
 from squad_core.model.errors import InvalidInput, Refused
@@ -32,13 +35,12 @@ from squad_core.model.reports import (
     run_of,
 )
 from squad_core.model.steps import Check
-from squad_core.workspace.config import data_directory
-from squad_core.workspace.directory import Directory
-from squad_core.workspace.location import require_writable
-from squad_core.workspace.userfiles import check_size
+from squad_core.resources import Resources
+from squad_core.storage.directory import Directory
+from squad_core.workflows.compiler import goal_of, require_inputs
 
 if TYPE_CHECKING:
-    from squad_core.engine.lessons import Pitfalls, Proposals
+    from squad_core.api.pitfalls import Pitfalls, Proposals
 
 _OPEN_OPTIONS = {"language"}
 
@@ -77,13 +79,13 @@ class Squad(Outlook):
 
     @property
     def pitfalls(self) -> "Pitfalls":
-        from squad_core.engine.lessons import Pitfalls
+        from squad_core.api.pitfalls import Pitfalls
 
         return Pitfalls(self._engine.evolver, self.require_operator)
 
     @property
     def proposals(self) -> "Proposals":
-        from squad_core.engine.lessons import Proposals
+        from squad_core.api.pitfalls import Proposals
 
         return Proposals(self._engine.evolver, self.require_operator)
 
@@ -121,9 +123,7 @@ class Squad(Outlook):
                 f"give a run files, a plan or any option but {', '.join(sorted(_OPEN_OPTIONS))}"
             )
         with storage_errors():
-            return await starting.start(
-                self._engine, request.but(goal=checked_text(request.goal, "The goal"))
-            )
+            return await new_run.start(self._engine, request.but(goal=checked_text(request.goal, "The goal")))
 
     async def start_workflow(
         self,
@@ -146,7 +146,7 @@ class Squad(Outlook):
             for name, value in request.inputs.items():
                 check_size(len(value.encode()), limits.GOAL_BYTES, f"The input {name}")
             goal = checked_text(goal.strip() or goal_of(workflow, request.inputs), "The goal")
-            return await starting.start(self._engine, request.but(goal=goal))
+            return await new_run.start(self._engine, request.but(goal=goal))
 
     async def wait(self, run: str, *, past_live_gates: bool = False) -> Run:
         """Returns when the run waits, is paused or ends, whichever process drives it.
@@ -240,23 +240,23 @@ class Squad(Outlook):
         """
         self.require_operator("fork a run")
         changes = {"instruction": instruction, "fields": fields, "task": task, "model": model}
-        wanted = parse(offspring.Fork, {"at": at, "step": step, **changes}, "The fork")
+        wanted = parse(fork.Fork, {"at": at, "step": step, **changes}, "The fork")
         with storage_errors():
-            return await offspring.fork(self._engine, self.resolve(run), wanted, self.actor)
+            return await fork.fork(self._engine, self.resolve(run), wanted, self.actor)
 
     async def revise(self, run: str, instruction: str) -> str:
         """Starts a linked run in which the last author revises the deliverable, and returns its id."""
         self.require_operator("revise a run")
         with storage_errors():
-            return await offspring.revise(self._engine, self.resolve(run), instruction)
+            return await fork.revise(self._engine, self.resolve(run), instruction)
 
     async def check(self, run: str, checks: Sequence[Check]) -> list[CheckResult]:
         """Checks a finished run's deliverable and project. The run does not change, and no agent is told."""
-        from squad_core.engine import afterchecks
+        from squad_core.api import later_checks
 
         self.require_operator("check a finished run")
         with storage_errors():
-            return await afterchecks.check(self._resources, self.folder(run), checks)
+            return await later_checks.check(self._resources, self.folder(run), checks)
 
     async def claim(self, run: str, worker: str, *, step: str = "", role: str = "") -> Lease:
         """Leases a card of the task board to an outside worker."""
@@ -289,7 +289,7 @@ class Squad(Outlook):
         """Puts the run's changes into the operator's own tree, or on a new branch. Returns their paths."""
         self.require_operator("apply a run's changes to their project")
         state, _ = self._engine.catalog.state(self.resolve(run))
-        return project_work.apply(self.folder(state.id), state, branch)
+        return project_changes.apply(self.folder(state.id), state, branch)
 
     def remove(self, run: str) -> None:
         self.require_operator("remove a run")

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from textual.screen import Screen
 
 from squad_core.model.errors import SquadError
-from squad_core.workspace.deliveries import OUTPUT
+from squad_core.storage.deliveries import OUTPUT
 from squad_tui import figures, terminal
 from squad_tui.actions.keys import ACTIONS, GROUPS, Handler
 from squad_tui.actions.orders import Orders

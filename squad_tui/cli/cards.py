@@ -8,9 +8,9 @@ from typing import Annotated
 
 import typer
 
+from squad_core.files.user_files import read_text
 from squad_core.model.boards import Lease
 from squad_core.model.errors import InvalidInput
-from squad_core.workspace.userfiles import read_text
 from squad_tui.cli.driving import deliver
 from squad_tui.cli.parsing import RunId, session_of
 from squad_tui.cli.session import Code, Session

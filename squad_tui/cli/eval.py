@@ -16,7 +16,7 @@ from squad_tui.figures import duration
 if TYPE_CHECKING:
     from pydantic import JsonValue
 
-    from squad_core.model.evaluation import Arm, Comparison, Report, Task, Trial
+    from squad_core.evaluation.results import Arm, Comparison, Report, Task, Trial
 
 
 async def evaluate(

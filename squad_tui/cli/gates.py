@@ -67,7 +67,7 @@ def answer_for(choice: str, text: str) -> str:
     """An edited plan may be given as @FILE. Any other answer is the text itself."""
     if choice.strip().casefold() != EDIT or not text.startswith("@"):
         return text
-    from squad_core.workspace.userfiles import read_definition
+    from squad_core.files.user_files import read_definition
 
     return json.dumps(read_definition(Path(os.path.expanduser(text[1:]))), ensure_ascii=False)
 

@@ -96,8 +96,8 @@ class Group(TyperGroup):
 
 
 def _run_ids(ctx: typer.Context, incomplete: str) -> list[str]:
-    from squad_core.workspace.config import data_directory
-    from squad_core.workspace.directory import Directory
+    from squad_core.config.settings_file import data_directory
+    from squad_core.storage.directory import Directory
 
     ids = Directory(data_directory(session_of(ctx).data)).run_ids()
     return [each for each in ids if each.startswith(incomplete)][:50]

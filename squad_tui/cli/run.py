@@ -169,7 +169,7 @@ def _checks(commands: Sequence[str]) -> "JsonValue":
 
 
 def _goal_from_input(session: Session) -> str:
-    from squad_core.workspace.userfiles import check_size, decode_text
+    from squad_core.files.user_files import check_size, decode_text
 
     if session.as_json:
         raise InvalidInput("With --json the input is never read. Give the goal as an argument, not as -.")

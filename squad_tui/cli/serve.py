@@ -13,7 +13,7 @@ from squad_tui.cli.parsing import session_of
 from squad_tui.cli.session import Session
 
 if TYPE_CHECKING:
-    from squad_core.server.tokens import Tokens
+    from squad_core.server.auth import Tokens
 
 
 def serve(
@@ -26,7 +26,7 @@ def serve(
 ) -> None:
     """Serve the HTTP API and A2A, and resume runs whose process died."""
     from squad_core.server import serving
-    from squad_core.server.tokens import Tokens
+    from squad_core.server.auth import Tokens
 
     session = session_of(ctx)
     squad = session.squad

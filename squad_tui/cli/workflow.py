@@ -14,7 +14,7 @@ from squad_tui.cli.session import Code, Session
 if TYPE_CHECKING:
     from pydantic import JsonValue
 
-    from squad_core.model.workflows import Workflow
+    from squad_core.workflows.definitions import Workflow
 
 _KEY_OR_FILE = typer.Argument(metavar="KEY", help="A workflow's key, or a JSON file.")
 Inputs = Annotated[list[str] | None, typer.Option("--input", metavar="KEY=VALUE", help="An input. Repeats.")]

@@ -10,7 +10,7 @@ from squad_core.model.boards import ChatKind, ChatLine, transcript
 from squad_core.model.rows import Phase, StepRow
 from squad_core.model.state import RunState
 from squad_core.model.steps import Purpose
-from squad_core.workspace.steplog import FLUSH_S
+from squad_core.storage.step_log import FLUSH_S
 from squad_tui.panes import looks
 from squad_tui.panes.contract import RunView
 from squad_tui.panes.looks import FAINT, MUTED, RULE, Look

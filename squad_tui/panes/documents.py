@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from textual.content import Content
 
+from squad_core.files.disk import open_regular
 from squad_core.model.errors import SquadError
-from squad_core.workspace.disk import open_regular
 from squad_tui import figures
 from squad_tui.safe import safe
 from squad_tui.widgets.flow import Flow

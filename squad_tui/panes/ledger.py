@@ -6,9 +6,9 @@ from itertools import groupby
 from textual.content import Content
 
 from squad_core.model.boards import LedgerEntry, LedgerKind
-from squad_core.model.ledger import standing
 from squad_core.model.rows import StepRow
 from squad_core.model.steps import Purpose
+from squad_core.topologies.leader.ledger import standing
 from squad_tui import figures
 from squad_tui.panes import looks
 from squad_tui.panes.contract import RunView

@@ -12,7 +12,7 @@ from squad_core.model.scores import feedback_of, score_of
 from squad_core.model.state import RunState
 from squad_core.model.steps import Purpose
 from squad_core.model.suites import SuiteResult
-from squad_core.workspace.manifest import quality_of
+from squad_core.storage.manifest import quality_of
 from squad_tui.figures import counted
 from squad_tui.panes import looks
 from squad_tui.panes.contract import RunView

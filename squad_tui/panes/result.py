@@ -11,8 +11,8 @@ from squad_core.model.projects import PATCH
 from squad_core.model.reports import Manifest, stand_ins, undelivered
 from squad_core.model.state import RunState
 from squad_core.model.text import excerpt, first_line
-from squad_core.workspace import manifest
-from squad_core.workspace.deliveries import OUTPUT
+from squad_core.storage import manifest
+from squad_core.storage.deliveries import OUTPUT
 from squad_tui.figures import counted
 from squad_tui.panes import diffs, documents, looks
 from squad_tui.panes.contract import RunView

@@ -9,8 +9,8 @@ from itertools import islice
 from textual.content import Content
 
 from squad_core.model.rows import Phase, StepRow, StepStatus
-from squad_core.workspace.deliveries import OUTPUT, made_files
-from squad_core.workspace.steplog import FLUSH_S, LOG
+from squad_core.storage.deliveries import OUTPUT, made_files
+from squad_core.storage.step_log import FLUSH_S, LOG
 from squad_tui import figures
 from squad_tui.panes import diffs, documents, looks
 from squad_tui.panes.contract import RunView

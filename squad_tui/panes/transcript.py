@@ -7,8 +7,8 @@ from textual.content import Content
 from squad_core.model.log import LogKind, LogLine
 from squad_core.model.rows import StepRow
 from squad_core.model.text import excerpt, first_line
-from squad_core.workspace.attempts import attempt_folder
-from squad_core.workspace.steplog import LogTail
+from squad_core.storage.attempts import attempt_folder
+from squad_core.storage.step_log import LogTail
 from squad_tui.panes.contract import RunView
 from squad_tui.panes.looks import FAINT, MUTED
 from squad_tui.safe import safe

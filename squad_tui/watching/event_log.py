@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from squad_core.model.entries import Record
 from squad_core.model.state import RunState
-from squad_core.workspace.feed import Feed
+from squad_core.storage.event_feed import Feed
 
 _TOLD = (
     "step",

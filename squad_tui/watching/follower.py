@@ -10,7 +10,7 @@ from squad_core.model.errors import NotFound
 from squad_core.model.reports import PROCESS_GONE
 from squad_core.model.rows import Phase, StepRow
 from squad_core.model.state import RunState
-from squad_core.workspace.history import History
+from squad_core.storage.history import History
 from squad_tui.watching.event_log import EventLog
 from squad_tui.watching.replay import Moment, Move, Replay
 

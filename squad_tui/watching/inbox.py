@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from squad_core.model.gates import Gate, Severity
 from squad_core.model.state import RunState
-from squad_core.workspace.history import Reader
-from squad_core.workspace.steplog import LOG
+from squad_core.storage.history import Reader
+from squad_core.storage.step_log import LOG
 
 
 class Waiting(NamedTuple):

@@ -10,7 +10,7 @@ from squad_core.model.errors import SquadError
 from squad_core.model.reports import summary_of
 from squad_core.model.state import RunState
 from squad_core.squad import Squad
-from squad_core.workspace.watching import A_THEME, EVERY_RUN
+from squad_core.storage.watching import A_THEME, EVERY_RUN
 from squad_tui import terminal
 from squad_tui.actions.keys import Handler
 from squad_tui.dialogs.gates.gatekeeper import Gatekeeper

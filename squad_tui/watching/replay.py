@@ -11,7 +11,7 @@ from textual.content import Content
 from squad_core.model import entries as e
 from squad_core.model.fold import fold
 from squad_core.model.state import RunState
-from squad_core.workspace.history import History
+from squad_core.storage.history import History
 from squad_tui import figures
 from squad_tui.panes.looks import dotted, step_label
 from squad_tui.safe import safe

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 from squad_core.model.endings import RunStatus
 from squad_core.model.reports import RunSummary
 from squad_core.model.text import first_line
-from squad_core.workspace.journal import JOURNAL
-from squad_core.workspace.watching import EVERY_RUN
+from squad_core.storage.journal import JOURNAL
+from squad_core.storage.watching import EVERY_RUN
 from squad_tui import figures
 from squad_tui.panes.documents import stamp
 from squad_tui.watching.listing import FIRST_BATCH, TITLE_SIZE, Entry, Listing, listing_of, titled

@@ -43,7 +43,7 @@ class Visits:
 
     def end(self, driving: Iterable[str] = ()) -> None:
         """If one of the runs still being driven is found paused next time, it was cut off."""
-        from squad_core.workspace.disk import replace
+        from squad_core.files.disk import replace
 
         visit = {"left": self._clock(), "paused": [*self.paused, *driving]}
         with suppress(OSError):

@@ -7,9 +7,9 @@ from squad_core.model.roles import Role
 from squad_core.model.settings import Settings
 from squad_core.model.steps import Step
 from squad_core.model.text import Language
-from squad_core.workspace.checkpoints import Checkpoint
-from squad_core.workspace.redaction import Redactor
-from squad_core.workspace.steplog import LogTail, StepLog
+from squad_core.secrets.redaction import Redactor
+from squad_core.storage.checkpoints import Checkpoint
+from squad_core.storage.step_log import LogTail, StepLog
 
 
 class Bench:

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from squad_core import Squad
-from squad_core.workspace.steplog import LogTail
+from squad_core.storage.step_log import LogTail
 from tests.runs import blueprint, folder, output, run, start, step, until
 
 

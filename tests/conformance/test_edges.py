@@ -371,7 +371,7 @@ async def test_an_agent_that_keeps_spending_is_stopped_within_its_step(squad, mo
 
     monkeypatch.setenv("AGENT_SQUAD_LLM_BASE_URL", "http://127.0.0.1:1/v1")
     monkeypatch.setenv("AGENT_SQUAD_LLM_MODEL", "never-called")
-    monkeypatch.setattr("squad_core.backends.native.loop.run", agent)
+    monkeypatch.setattr("squad_core.backends.agent.loop.run", agent)
     async with Squad(squad.data) as own:
         waiting = await run(own, blueprint([step("s")], {"key": "worker"}), max_tokens=100)
     assert ([gate.kind for gate in waiting.pending], waiting.usage.input_tokens) == (["escalation"], 180)

@@ -8,7 +8,7 @@ import pytest
 from squad_core import Squad
 from squad_core.model.errors import Refused
 from squad_core.model.steps import Check
-from tests.backends.native.agents import begin, job
+from tests.backends.agent.agents import begin, job
 from tests.conformance.scripts import decision, found, review_plan
 from tests.model_server import calls, error
 from tests.quality.test_loop import AGENT, editor, writes

@@ -7,7 +7,7 @@ import pytest
 
 from squad_core import Squad
 from squad_core.model.errors import InvalidInput
-from tests.backends.native.agents import begin, decide, job, sh
+from tests.backends.agent.agents import begin, decide, job, sh
 from tests.conformance.scripts import found, review_plan
 from tests.model_server import calls, error
 from tests.quality.test_loop import AGENT, editor, writes

@@ -9,7 +9,7 @@ import pytest
 from squad_core import Squad
 from squad_core.model.outcomes import Failed
 from squad_core.model.steps import Check
-from tests.backends.native.agents import begin, decide, job, sh
+from tests.backends.agent.agents import begin, decide, job, sh
 from tests.model_server import calls, error
 from tests.repositories import BUGGY, FIXED, TESTS, repository
 from tests.runs import blueprint, leaves, output, run, scripted, start, step

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from squad_core import Squad
-from squad_core.engine.rules.writes import may_overlap
+from squad_core.engine.rules.scheduler import may_overlap
 from squad_core.model.errors import InvalidInput, NoModel, NotFound, Refused
 from squad_core.model.outcomes import Failed
 from squad_core.model.usage import Usage

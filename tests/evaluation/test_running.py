@@ -5,10 +5,10 @@ import pytest
 
 from squad_core import Squad
 from squad_core.evaluation import arms
+from squad_core.evaluation.results import Task
 from squad_core.evaluation.running import evaluate
 from squad_core.evaluation.tasks import read_tasks
 from squad_core.model.errors import InvalidInput, Refused
-from squad_core.model.evaluation import Task
 from squad_core.model.outcomes import Failed
 from tests.model_server import error
 from tests.quality.test_evolution import learned, proposed

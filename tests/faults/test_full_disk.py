@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from squad_core import Squad
-from squad_core.backends.native import writing
-from tests.backends.native.agents import begin, job, resume
+from squad_core.backends.tools import writing
+from tests.backends.agent.agents import begin, job, resume
 from tests.quality.test_loop import AGENT, writes
 from tests.repositories import repository
 from tests.runs import attempts, blueprint, folder, run, step

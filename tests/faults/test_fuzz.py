@@ -15,8 +15,8 @@ from squad_core.llm.errors import ModelError
 from squad_core.llm.reply import Reply
 from squad_core.model.errors import DamagedRun, InvalidInput
 from squad_core.model.json_text import json_in
-from squad_core.topologies.findings import read_findings, read_verdict
-from squad_core.workspace.history import Reader
+from squad_core.storage.history import Reader
+from squad_core.topologies.review.findings import read_findings, read_verdict
 from tests.faults.examples import examples
 from tests.gate_runs import reach
 from tests.runs import answer

@@ -8,8 +8,9 @@ from pathlib import Path
 import pytest
 
 from squad_core import Squad
+from squad_core.files import disk
 from squad_core.model.errors import StorageError
-from squad_core.workspace import disk, journal
+from squad_core.storage import journal
 from tests.model_server import calls
 from tests.runs import blueprint, folder, run, scripted, start, step
 from tests.stops import finish

@@ -11,8 +11,8 @@ import pytest
 from squad_core import Squad
 from squad_core.model.commands import Steer
 from squad_core.model.errors import DamagedRun, Refused, StorageError
-from squad_core.workspace import journal
-from squad_core.workspace.mailslot import Mailslot
+from squad_core.storage import journal
+from squad_core.storage.command_files import Mailslot
 from tests.gate_runs import DECISIONS, reach
 from tests.runs import (
     Clock,

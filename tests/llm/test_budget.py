@@ -2,7 +2,7 @@ import pytest
 
 from squad_core import Squad
 from squad_core.model.errors import InvalidInput
-from tests.backends.native.agents import job
+from tests.backends.agent.agents import job
 from tests.model_server import calls
 from tests.runs import answer, blueprint, run, scripted, step
 

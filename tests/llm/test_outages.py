@@ -8,7 +8,7 @@ import pytest
 
 from squad_core import Squad
 from squad_core.topologies import TOPOLOGIES
-from tests.backends.native.agents import job
+from tests.backends.agent.agents import job
 from tests.conformance.scripts import decision, found
 from tests.model_server import ModelServer, calls, error
 from tests.providers import Trouble, Turn, serve

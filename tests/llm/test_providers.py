@@ -11,7 +11,7 @@ from squad_core.llm.errors import ContextOverflow, CutOff, ModelError, NoAccess,
 from squad_core.llm.messages import Image, Schema, Text, ToolResult, User
 from squad_core.model.calls import Caller
 from squad_core.model.providers import ModelChoice, ProviderSettings
-from tests.backends.native.agents import begin, decide, job
+from tests.backends.agent.agents import begin, decide, job
 from tests.providers import KINDS, Trouble, Turn, connect, serve
 from tests.runs import answer, output
 

@@ -1,10 +1,10 @@
 import pytest
 
+from squad_core.config.settings_file import load_settings
 from squad_core.llm.client import Model
 from squad_core.llm.errors import NoAccess
 from squad_core.llm.prices import facts_of
 from squad_core.model.errors import InvalidInput
-from squad_core.workspace.config import load_settings
 
 FILE = """
 [providers.main]

@@ -9,8 +9,7 @@ from squad_core.model.roles import Role, Source
 from squad_core.model.steps import Step
 from squad_core.model.text import Language, language_of
 from squad_core.planning import BUILT_IN
-from squad_core.planning.derive import derive
-from squad_core.planning.minimal import minimal_roles
+from squad_core.planning.casting import derive, minimal_roles
 from squad_core.planning.mock import mock_planner
 
 plan = resolve_name(BUILT_IN["rule"])

@@ -9,12 +9,12 @@ from pathlib import Path
 import pytest
 
 from squad_core import Squad
-from squad_core.engine.evolver import Evolver
-from squad_core.engine.inputs import LESSONS
+from squad_core.briefs.inputs import LESSONS
+from squad_core.engine.learner import Evolver
+from squad_core.learning import due_runs
 from squad_core.model.errors import Forbidden, InvalidInput, Refused
 from squad_core.model.plans import Plan, Proposal
 from squad_core.model.steps import Step
-from squad_core.quality import due
 from tests.model_server import error
 from tests.repositories import repository
 from tests.runs import Clock, answer, blueprint, brief, run, scripted, step, until, view
@@ -168,7 +168,7 @@ async def test_a_loop_that_never_converges_is_a_lesson(squad):
 )
 async def test_what_the_agent_could_not_help_is_no_lesson(squad, data, role, options):
     assert (await run(squad, blueprint([step("a")], role), **options)).status == "failed"
-    assert (await learned(squad), due.markers(data)) == ([], [])
+    assert (await learned(squad), due_runs.markers(data)) == ([], [])
 
 
 async def test_a_cancel_and_an_expired_gate_are_no_lessons(data):
@@ -209,7 +209,7 @@ async def test_the_runs_model_advises_and_the_rules_stand_in_for_it(data, model,
     model(["wrong", reply])
     async with Squad(data) as squad:
         await fail(squad, role={"key": "worker"})
-        assert (squad.pitfalls.list()[0].advice.startswith(advice), due.markers(data)) == (True, [])
+        assert (squad.pitfalls.list()[0].advice.startswith(advice), due_runs.markers(data)) == (True, [])
 
 
 async def test_what_advice_cost_stays_with_its_pitfall_and_a_run_with_a_budget_buys_none(data, model):
@@ -235,7 +235,7 @@ async def test_a_kill_just_after_the_last_line_loses_no_lesson(squad, data):
     program = """
 import asyncio, os
 from squad_core import Squad
-from squad_core.workspace.journal import Appender
+from squad_core.storage.journal import Appender
 append = Appender.append
 def die_at_the_end(self, records):
     append(self, records)
@@ -250,7 +250,7 @@ asyncio.run(main())
     assert subprocess.run([sys.executable, "-c", program]).returncode == -9
     assert squad.pitfalls.list() == []
     await squad.attend()
-    await until(lambda: squad.pitfalls.list() and not due.markers(data))
+    await until(lambda: squad.pitfalls.list() and not due_runs.markers(data))
 
 
 async def test_two_squads_count_a_run_once_and_stray_markers_are_harmless(data, monkeypatch):
@@ -264,12 +264,12 @@ async def test_two_squads_count_a_run_once_and_stray_markers_are_harmless(data, 
     async with Squad(data) as one, Squad(data) as other:
         await asyncio.gather(learned(one), learned(other))
         assert [each.seen for each in one.pitfalls.list()] == [1]
-        assert [each.stem for each in due.markers(data)] == [waiting.id]
+        assert [each.stem for each in due_runs.markers(data)] == [waiting.id]
 
 
 async def test_a_damaged_store_holds_up_no_run(squad, data):
     await fail(squad)
-    (data / due.DATABASE).write_bytes(b"not a database" * 100)
+    (data / due_runs.DATABASE).write_bytes(b"not a database" * 100)
     assert (await later(squad)).status == "completed"
 
 

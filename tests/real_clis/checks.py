@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from squad_core.processes.outsider import UNVEILED
+from squad_core.processes.outside_agents import UNVEILED
 from tests.backends.coding_cli.yard import candidate, contract
 from tests.console.dialogs.scenes import open_gate
 from tests.console.dialogs.seat import seat_at

@@ -10,7 +10,7 @@ from httpx_sse import aconnect_sse
 
 from squad_core import Squad
 from squad_core.server import serving
-from squad_core.server.tokens import Tokens
+from squad_core.server.auth import Tokens
 
 
 class Site:

@@ -12,9 +12,8 @@ from hypothesis import strategies as st
 
 from squad_core import extras
 from squad_core.model.errors import InvalidInput, Refused
-from squad_core.server.door import Nesting
+from squad_core.server.auth import Nesting, Tokens
 from squad_core.server.serving import bind
-from squad_core.server.tokens import Tokens
 from tests.gate_runs import PLANS
 from tests.server.servers import bearer, served
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from squad_core.workspace.steplog import LogTail
+from squad_core.storage.step_log import LogTail
 from tests.model_server import MODEL
 from tests.runs import blueprint, step
 

@@ -6,8 +6,8 @@ import tarfile
 
 import pytest
 
-from squad_core.backends.temporal import archives, parcels
-from squad_core.backends.temporal.link import Link
+from squad_core.backends.temporal import archives, blobs
+from squad_core.backends.temporal.connection import Link
 from squad_core.backends.temporal.messages import Page, Parcel
 from squad_core.model import limits
 from squad_core.model.errors import SquadError
@@ -75,6 +75,6 @@ async def test_files_travel_without_links_and_a_large_one_is_stored_once(server,
 
 async def test_a_piece_that_is_gone_is_reported(server):
     with pytest.raises(SquadError, match="gone from the Temporal server"):
-        await parcels.get(
+        await blobs.get(
             Link(Temporal(address=server.address), print), Parcel(pieces=("0" * 64,)), io.BytesIO()
         )

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from squad_core import Squad
-from tests.backends.native.agents import job, sh
+from tests.backends.agent.agents import job, sh
 from tests.model_server import METERED, ModelServer, calls, delta, stream
 from tests.repositories import BUGGY, repository
 from tests.runs import answer, attempts, blueprint, output, run, start, step, until

@@ -15,12 +15,12 @@ import pytest
 from squad_core import Squad
 from squad_core.backends.contract import Assignment
 from squad_core.backends.temporal import task_queue
-from squad_core.backends.temporal.link import Link
+from squad_core.backends.temporal.connection import Link
 from squad_core.backends.temporal.messages import Order, Parcel
 from squad_core.model.roles import Role
 from squad_core.model.settings import Settings, Temporal
 from squad_tui.cli import main
-from tests.backends.native.agents import job, sh
+from tests.backends.agent.agents import job, sh
 from tests.model_server import METERED, ModelServer, calls, delta, stream
 from tests.repositories import BUGGY, FIXED, repository
 from tests.runs import answer, blueprint, folder, output, run, scripted, start, step, until

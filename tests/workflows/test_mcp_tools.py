@@ -1,6 +1,6 @@
 """A role's MCP tools, from a tool step and from a script."""
 
-from tests.backends.native.test_mcp import http  # noqa: F401
+from tests.backends.agent.test_mcp import http  # noqa: F401
 from tests.runs import answer, output
 from tests.workflows.flows import allow_scripts, play, save, tool
 

@@ -9,5 +9,5 @@ BUILT_IN: dict[str, str] = {
     "a2a": "squad_core.backends.a2a:run",
     "coding-cli": "squad_core.backends.coding_cli.backend:run",
     "acp": "squad_core.backends.acp:run",
-    "agent-native": "squad_core.backends.native.loading:run",
+    "agent-native": "squad_core.backends.agent:run",
 }

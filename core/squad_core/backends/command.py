@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from squad_core.backends.contract import Assignment
+from squad_core.files import encodings
 from squad_core.model import limits
 from squad_core.model.errors import InvalidInput
 from squad_core.model.log import LogKind
@@ -19,10 +20,9 @@ from squad_core.model.settings import Settings
 from squad_core.processes import child
 from squad_core.processes.environment import without_secrets
 from squad_core.processes.threads import finish_even_if_cancelled
-from squad_core.workspace.deliveries import OUTPUT
-from squad_core.workspace.extraction import plain
-from squad_core.workspace.redaction import Redactor
-from squad_core.workspace.secret_shapes import LONGEST
+from squad_core.secrets.redaction import Redactor
+from squad_core.secrets.shapes import LONGEST
+from squad_core.storage.deliveries import OUTPUT
 
 _QUOTED_CHARS = 1000
 
@@ -111,9 +111,9 @@ def _recode(output: Path, scratch: Path) -> str:
         return ""
     # Whatever is not text is delivered as it is. UTF-8 that was cut inside a character can pass for GBK.
     with suppress(InvalidInput, UnicodeError):
-        if (encoding := plain.encoding_of(output, whole=False)) is not Encoding.UTF_8:
+        if (encoding := encodings.encoding_of(output, whole=False)) is not Encoding.UTF_8:
             with scratch.open("wb") as file:
-                file.writelines(map(str.encode, plain.pieces(output, encoding)))
+                file.writelines(map(str.encode, encodings.pieces(output, encoding)))
             scratch.replace(output)
             return encoding.doubt("The output")
     return ""

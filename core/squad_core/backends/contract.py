@@ -16,8 +16,8 @@ from squad_core.model.settings import Settings
 from squad_core.model.steps import Step
 from squad_core.model.text import Language
 from squad_core.model.usage import Usage
-from squad_core.workspace.checkpoints import Checkpoint
-from squad_core.workspace.steplog import StepLog
+from squad_core.storage.checkpoints import Checkpoint
+from squad_core.storage.step_log import StepLog
 
 
 @dataclass(slots=True)

@@ -4,11 +4,11 @@ import asyncio
 import json
 
 from squad_core.backends.contract import Assignment
-from squad_core.backends.folder import inside, write
+from squad_core.files.paths import inside, write
 from squad_core.model.log import LogKind
 from squad_core.model.outcomes import Done, Failed, Outcome
 from squad_core.model.roles import Reply
-from squad_core.workspace.steplog import FLUSH_S, StepLog
+from squad_core.storage.step_log import FLUSH_S, StepLog
 
 
 async def run(assignment: Assignment) -> Outcome:

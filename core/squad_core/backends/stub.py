@@ -1,10 +1,10 @@
 """The `stub` backend: a placeholder that says it is one."""
 
 from squad_core.backends.contract import Assignment
-from squad_core.backends.folder import inside, write
+from squad_core.files.paths import inside, write
 from squad_core.model.outcomes import Done, Outcome
 from squad_core.model.text import headings
-from squad_core.workspace.deliveries import OUTPUT
+from squad_core.storage.deliveries import OUTPUT
 
 
 async def run(assignment: Assignment) -> Outcome:

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from squad_core.engine.rules.wakeups import awaited_runs
+from squad_core.files.disk import remove, replace
 from squad_core.model.contract import Contract
 from squad_core.model.state import RunState
-from squad_core.workspace.directory import Directory
-from squad_core.workspace.disk import remove, replace
+from squad_core.storage.directory import Directory
 
 
 class Alarm(Contract):

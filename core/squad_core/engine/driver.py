@@ -8,8 +8,7 @@ from operator import attrgetter
 from typing import NamedTuple, Protocol
 
 from squad_core.engine.recorder import Disk, Recorder, Timers
-from squad_core.engine.resources import Resources
-from squad_core.engine.rules import orders, wakeups
+from squad_core.engine.rules import commands, wakeups
 from squad_core.engine.rules.advance import advance
 from squad_core.engine.rules.scheduler import Capacity
 from squad_core.engine.runner import Runner
@@ -23,9 +22,10 @@ from squad_core.model.errors import SquadError, StorageError
 from squad_core.model.fold import begin
 from squad_core.model.rows import Phase
 from squad_core.model.state import RunState
-from squad_core.workspace.mailslot import Mailslot
-from squad_core.workspace.ownership import Ownership
-from squad_core.workspace.views import Views
+from squad_core.resources import Resources
+from squad_core.storage.command_files import Mailslot
+from squad_core.storage.ownership import Ownership
+from squad_core.storage.views import Views
 
 _CLOCK_SLACK_S = 0.5
 """A clock that is behind its last reading by more than this has been set back."""
@@ -117,7 +117,7 @@ class Driver:
         self._queue(_Cause(entries, reply=reply, rank=Rank.TAKEOVER))
 
     def obey(self, command_id: str, command: Command, reply: Reply) -> None:
-        self._queue(_Cause(partial(orders.obey, command=command), command_id, reply))
+        self._queue(_Cause(partial(commands.obey, command=command), command_id, reply))
 
     def read_mailslot(self) -> None:
         """Takes the commands of other processes."""
@@ -137,7 +137,7 @@ class Driver:
     def leave(self, orphaned: bool) -> None:
         """Cuts off the running steps, so that the process can exit and another can resume the run."""
         self._leaving = True
-        self._queue(_Cause(partial(orders.left_behind, orphaned=orphaned)))
+        self._queue(_Cause(partial(commands.left_behind, orphaned=orphaned)))
 
     def look_again(self) -> None:
         """Something outside the run changed: a role's slot is free, or an awaited run ended."""

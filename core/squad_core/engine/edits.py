@@ -3,16 +3,16 @@
 import os
 from collections.abc import Iterator
 
+from squad_core.files.user_files import shown
 from squad_core.model.entries import Edit, OutputEdited, ProjectEdited
 from squad_core.model.errors import InvalidInput
 from squad_core.model.outcomes import Delivery
 from squad_core.model.rows import StepRow
 from squad_core.model.state import RunState
 from squad_core.model.steps import Purpose
+from squad_core.storage.attempts import attempt_folder
+from squad_core.storage.deliveries import OUTPUT, read_made_files, read_output
 from squad_core.topologies import TOPOLOGIES
-from squad_core.workspace.attempts import attempt_folder
-from squad_core.workspace.deliveries import OUTPUT, read_made_files, read_output
-from squad_core.workspace.userfiles import shown
 
 _EDITABLE = (Purpose.WORK, Purpose.SPEAK, Purpose.FIND)
 """Any other step's output was a decision, which has been acted on."""
@@ -37,7 +37,7 @@ def of_project(run_path: str, state: RunState) -> ProjectEdited | None:
     """While a step is writing there, or was cut off at it, nothing tells its changes from the operator's."""
     if not state.copy_seen or any(state.works_in_copy(state.steps[step]) for step in state.steps.running):
         return None
-    from squad_core.workspace import projects
+    from squad_core import projects
 
     projects.refill(run_path)
     now = projects.snapshot(run_path)

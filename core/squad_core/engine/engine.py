@@ -10,11 +10,10 @@ from functools import partial
 
 from squad_core.engine.alarms import Alarm, alarms, set_alarm
 from squad_core.engine.driver import Driver
-from squad_core.engine.evolver import Evolver
+from squad_core.engine.learner import Evolver
 from squad_core.engine.notifier import Notifier
 from squad_core.engine.recorder import Disk
-from squad_core.engine.resources import Resources
-from squad_core.engine.rules import orders
+from squad_core.engine.rules import commands
 from squad_core.engine.rules.scheduler import running_as
 from squad_core.model.commands import Command, Wake
 from squad_core.model.endings import RunStatus
@@ -23,13 +22,14 @@ from squad_core.model.errors import Refused, SquadError
 from squad_core.model.fold import fold
 from squad_core.model.roles import EXTERNAL, Role
 from squad_core.model.state import RunState
-from squad_core.workspace.catalog import Catalog
-from squad_core.workspace.directory import Directory
-from squad_core.workspace.feed import Feed
-from squad_core.workspace.mailslot import Mailslot, new_command_id
-from squad_core.workspace.ownership import Ownership, ring
-from squad_core.workspace.views import Views
-from squad_core.workspace.watching import EVERY_RUN, Watcher
+from squad_core.resources import Resources
+from squad_core.storage.catalog import Catalog
+from squad_core.storage.command_files import Mailslot, new_command_id
+from squad_core.storage.directory import Directory
+from squad_core.storage.event_feed import Feed
+from squad_core.storage.ownership import Ownership, ring
+from squad_core.storage.views import Views
+from squad_core.storage.watching import EVERY_RUN, Watcher
 
 SWEEP_S = 15
 REPLY_S = 60
@@ -253,7 +253,7 @@ class Engine:
         except BaseException:
             ownership.release()
             raise
-        driver.take_over(orders.left_behind)
+        driver.take_over(commands.left_behind)
         return driver
 
     def _drive(self, ownership: Ownership, state: RunState, views: Views, size: int) -> Driver:

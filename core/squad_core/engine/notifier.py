@@ -9,13 +9,13 @@ from tempfile import TemporaryDirectory
 
 from pydantic_core import to_json
 
-from squad_core.engine.resources import Resources
 from squad_core.model.entries import Record
 from squad_core.model.errors import SquadError
 from squad_core.model.events import Data, happenings
 from squad_core.model.state import RunState
 from squad_core.model.text import excerpt
 from squad_core.processes.capture import Capture
+from squad_core.resources import Resources
 
 LOG = "notify.log"
 _TYPES = frozenset({"human_input_required", "run_completed", "run_failed", "run_cancelled"})

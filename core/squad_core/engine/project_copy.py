@@ -4,13 +4,13 @@ import asyncio
 from contextlib import suppress
 from functools import partial
 
-from squad_core.backends.globs import covered
+from squad_core.files.paths import covered
 from squad_core.model.entries import CopySeen
 from squad_core.model.errors import SquadError
 from squad_core.model.rows import Phase, StepRow
 from squad_core.model.state import RunState
 from squad_core.processes.threads import finish_even_if_cancelled
-from squad_core.workspace.checkpoints import Checkpoint
+from squad_core.storage.checkpoints import Checkpoint
 
 
 class ProjectCopy:
@@ -30,7 +30,7 @@ class ProjectCopy:
             return
         async with self._alone:
             if not self._refilled:
-                from squad_core.workspace.projects import refill
+                from squad_core.projects import refill
 
                 await finish_even_if_cancelled(partial(refill, self._path))
                 self._refilled = True
@@ -49,7 +49,7 @@ class ProjectCopy:
 
     def _snapshot_with_patch(self) -> str:
         """The patch is written now, while a full disk can still pause the run."""
-        from squad_core.workspace.projects import prepare_patch, snapshot
+        from squad_core.projects import prepare_patch, snapshot
 
         assert self._state.created.project
         prepare_patch(self._path, self._state.created.project.base, taken := snapshot(self._path))
@@ -59,7 +59,7 @@ class ProjectCopy:
         """For a start that did not deliver: the copy as it left it, by which the operator's edits are told apart."""
         if not self._state.works_in_copy(row):
             return []
-        from squad_core.workspace.projects import snapshot
+        from squad_core.projects import snapshot
 
         with suppress(SquadError, OSError):
             async with self._alone:
@@ -68,7 +68,7 @@ class ProjectCopy:
 
     async def _put_back(self, row: StepRow) -> None:
         """Beside other unfinished work, only the step's own paths are known to be nobody else's."""
-        from squad_core.workspace.projects import put_back
+        from squad_core.projects import put_back
 
         state, snapshot = self._state, self._state.snapshot
         open_rows = [each for each in state.steps.all() if not each.fresh and each.id != row.id]

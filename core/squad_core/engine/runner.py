@@ -7,19 +7,19 @@ from contextlib import closing, suppress
 from functools import cached_property, partial
 
 from squad_core.backends.contract import Assignment, failure_of
-from squad_core.engine import briefs, planner
-from squad_core.engine.checker import Checker
-from squad_core.engine.inputs import MaterialsShown, describe_materials, gather, lay_out, operator_words
-from squad_core.engine.meters import Meter
+from squad_core.backstage import proposing
+from squad_core.backstage.checks import Checker
+from squad_core.briefs import wording
+from squad_core.briefs.inputs import MaterialsShown, describe_materials, gather, lay_out, operator_words
 from squad_core.engine.project_copy import ProjectCopy
-from squad_core.engine.resources import Resources
+from squad_core.files.disk import create, require_room
 from squad_core.model import entries as e
 from squad_core.model.calls import Caller, ProviderWait
 from squad_core.model.entries import Entry
 from squad_core.model.errors import DiskFull
 from squad_core.model.gates import Decision
 from squad_core.model.limits import INLINE_OUTPUT_BYTES
-from squad_core.model.options import Way
+from squad_core.model.options import Options, Way
 from squad_core.model.outcomes import CommandRequest, Delivery, Done, Failed, Outcome, Suspended
 from squad_core.model.rows import StepRow
 from squad_core.model.state import RunState
@@ -27,14 +27,14 @@ from squad_core.model.steps import Origin, Purpose
 from squad_core.model.usage import Usage
 from squad_core.processes.threads import finish_even_if_cancelled
 from squad_core.processes.timeouts import TimeLimit
+from squad_core.resources import Resources
+from squad_core.storage import deliverable
+from squad_core.storage.attempts import clear_folder
+from squad_core.storage.checkpoints import Checkpoint
+from squad_core.storage.deliveries import GIVEN, OUTPUT, control_problem, drop_torn_output, read_delivery
+from squad_core.storage.step_log import StepLog
 from squad_core.topologies import TOPOLOGIES
 from squad_core.topologies.graph import Briefing
-from squad_core.workspace import deliverable
-from squad_core.workspace.attempts import clear_folder
-from squad_core.workspace.checkpoints import Checkpoint
-from squad_core.workspace.deliveries import GIVEN, OUTPUT, control_problem, drop_torn_output, read_delivery
-from squad_core.workspace.disk import create, require_room
-from squad_core.workspace.steplog import StepLog
 
 _WITHDRAW_S = 15
 _PLANNED_WORK = (Purpose.WORK, Origin.PLAN)
@@ -163,12 +163,12 @@ class Runner:
 
     async def _plan(self, caller: Caller) -> Delivery:
         return Delivery(
-            proposal=await planner.propose_again(self._resources, self._path, self._state, caller)
+            proposal=await proposing.propose_again(self._resources, self._path, self._state, caller)
         )
 
     async def _reflect(self, row: StepRow, caller: Caller) -> Delivery:
+        from squad_core.learning.diagnosis import diagnose
         from squad_core.llm.client import Model
-        from squad_core.quality.reflection import diagnose
 
         state, author = self._state, self._state.steps[row.subject]
         named = state.roles[row.role].model or state.options.model
@@ -209,8 +209,8 @@ class Runner:
             clear_folder(self._path, row)
         briefing = Briefing() if row.backstage else TOPOLOGIES[state.options.topology].brief(state, row)
         inputs = gather(self._path, state, row, briefing, self._materials)
-        parts = briefs.compose(state, row, briefing, inputs)
-        brief, instructions = briefs.task_file(parts, role), briefs.instructions(role)
+        parts = wording.compose(state, row, briefing, inputs)
+        brief, instructions = wording.task_file(parts, role), wording.instructions(role)
         if not resuming:
             create(f"{path}/TASK.md", brief.encode())
             create(f"{path}/AGENTS.md", instructions.encode())
@@ -296,3 +296,17 @@ async def _processes_gone(checkpoint: Checkpoint) -> None:
 
     async with locked(checkpoint.process_lock()):
         return
+
+
+class Meter:
+    """Counts a step's model calls as they are made, a moment before the journal has them."""
+
+    def __init__(self, spend: Callable[[str, Usage], None], options: Options, calls: int) -> None:
+        self._spend, self._options, self._calls = spend, options, calls
+
+    def spend(self, model: str, usage: Usage) -> None:
+        self._calls += 1
+        self._spend(model, usage)
+
+    def calls_left(self) -> int:
+        return self._options.quota.think - self._calls

@@ -6,10 +6,10 @@ from pathlib import Path
 from pydantic import TypeAdapter
 from pydantic_core import to_json
 
+from squad_core.evaluation.results import Comparison, Trial
+from squad_core.files import disk
 from squad_core.model.errors import Refused, StorageError
-from squad_core.model.evaluation import Comparison, Trial
 from squad_core.squad import Squad
-from squad_core.workspace import disk
 
 _Marks = TypeAdapter(dict[str, str])
 

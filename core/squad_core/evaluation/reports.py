@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from squad_core.evaluation import verdict
-from squad_core.model.evaluation import ArmTotals, Comparison, Pair, Report, Trial
+from squad_core.evaluation.results import ArmTotals, Comparison, Pair, Report, Trial
 from squad_core.model.usage import NO_USAGE
 
 HEADS = ("Arm", "Passed", "Pass rate", "95% interval", "Tokens", "Cost", "Time")

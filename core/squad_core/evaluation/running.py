@@ -8,12 +8,12 @@ from pathlib import Path
 
 from squad_core.evaluation import reports, trials
 from squad_core.evaluation.conditions import Conditions
+from squad_core.evaluation.results import Arm, Comparison, Outcome, Pair, Report, Task, Trial
+from squad_core.files import disk
+from squad_core.learning.pitfalls import ProposalStatus
 from squad_core.model.errors import InvalidInput, Refused, StorageError
-from squad_core.model.evaluation import Arm, Comparison, Outcome, Pair, Report, Task, Trial
-from squad_core.model.pitfalls import ProposalStatus
 from squad_core.model.text import first_line
 from squad_core.squad import Squad
-from squad_core.workspace import disk
 
 Progress = Callable[[Task, Arm, Trial, bool], None]
 """Hears of each trial, and of whether an earlier start of the evaluation had done it."""

@@ -7,10 +7,10 @@ from typing import Any
 
 from pydantic import JsonValue
 
+from squad_core.evaluation.results import Arm, Task, Trial
 from squad_core.model.endings import RunStatus
 from squad_core.model.entries import Record, RunPaused, RunReopened, RunResumed, StepBroke
 from squad_core.model.errors import Refused
-from squad_core.model.evaluation import Arm, Task, Trial
 from squad_core.model.outcomes import CheckResult, Failed
 from squad_core.model.reports import Run
 from squad_core.model.state import DELIVERABLE

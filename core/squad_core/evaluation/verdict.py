@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from math import comb, sqrt
 from statistics import NormalDist
 
-from squad_core.model.evaluation import Outcome, Pair, Trial
+from squad_core.evaluation.results import Outcome, Pair, Trial
 
 ALPHA = 0.05
 MOST_COST_RATIO = 3.0

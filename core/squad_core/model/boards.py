@@ -94,6 +94,11 @@ class LedgerEntry(Contract):
     step: str = ""
     reason: str = ""
 
+    @property
+    def line(self) -> str:
+        words = " ".join(filter(None, [self.kind.value, self.role, self.step and f"({self.step})"]))
+        return f"Turn {self.turn}, {words}: {self.text}" + (f" Why: {self.reason}" if self.reason else "")
+
 
 OPERATOR = "operator"
 """The speaker of the chat's lines that a person said."""

@@ -8,7 +8,6 @@ from squad_core.model import entries as e
 from squad_core.model.endings import Ending, RunStatus
 from squad_core.model.entries import Entry, Record
 from squad_core.model.gates import ReviewContext
-from squad_core.model.ledger import ledger_line
 from squad_core.model.outcomes import Card, Delivery
 from squad_core.model.rows import StepRow
 from squad_core.model.state import RunState
@@ -139,7 +138,7 @@ def _of_boards(entry: Entry) -> Happening | None:
         case e.ProjectEdited():
             return _detail(f"The operator edited the project: {', '.join(entry.paths)}")
         case e.LedgerNoted(entry=noted):
-            return _detail(ledger_line(noted))
+            return _detail(noted.line)
         case e.FellShort():
             return _detail(entry.reason)
     return None

@@ -7,6 +7,7 @@ from pydantic import Field, InstanceOf, JsonValue
 
 from squad_core.model.calls import Caller
 from squad_core.model.contract import Contract, Key, plain_name
+from squad_core.model.errors import InvalidInput, suggest
 from squad_core.model.options import Options
 from squad_core.model.roles import Role
 from squad_core.model.settings import Settings
@@ -75,6 +76,15 @@ class Plan(Contract):
     """Risks that the planner sees, which by themselves need no confirmation."""
     by_model: bool = False
     pitfalls: tuple[GivenPitfall, ...] = ()
+
+
+def check_judges(plan: Plan, options: Options) -> None:
+    keys = [role.key for role in plan.roles]
+    for name in filter(None, [options.evaluator_role, *(check.role for check in plan.checks)]):
+        if name not in keys:
+            raise InvalidInput(
+                f"A check or evaluator_role names the unknown role {name!r}. {suggest(name, keys)}"
+            )
 
 
 class Proposal(Contract):

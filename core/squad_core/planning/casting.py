@@ -3,12 +3,14 @@
 from collections.abc import Collection, Mapping, Sequence
 from itertools import count, cycle
 
+from squad_core.model.contract import parse
 from squad_core.model.errors import InvalidInput, suggest
 from squad_core.model.json_text import match_name
 from squad_core.model.plans import Duty
 from squad_core.model.recommend import recommend
-from squad_core.model.roles import Role
-from squad_core.planning.derive import derive
+from squad_core.model.roles import Role, Source
+from squad_core.model.text import Language
+from squad_core.topologies import duties
 
 
 def named_role(name: str, known: Mapping[str, Role]) -> Role:
@@ -109,3 +111,40 @@ def _unused(key: str, taken: Sequence[str]) -> str:
     folded = {each.casefold() for each in taken}
     names = (key if number == 1 else f"{key}-{number}" for number in count(1))
     return next(name for name in names if name.casefold() not in folded)
+
+
+_NOT_INHERITED = {"name", "keywords"}
+
+
+def derive(base: Role, key: str, description: str, instructions: str = "") -> Role:
+    """It runs as its base does, with the same rights. Its instructions follow the base's."""
+    inherited = base.model_dump(exclude_unset=True, exclude=_NOT_INHERITED)
+    own = {
+        "key": key,
+        "description": description,
+        "instructions": "\n\n".join(filter(None, [base.instructions, instructions])),
+        "base_role": base.key,
+        "source": Source.DERIVED,
+    }
+    return parse(Role, inherited | own, f"The role derived from {base.key!r}")
+
+
+def minimal_roles(language: Language) -> tuple[Role, ...]:
+    """One for each usual duty. They name no backend, so they take the run's."""
+    named = (
+        (duties.planner(language), language.say("Planner", "规划者")),
+        (duties.specialist(language), language.say("Researcher", "研究员")),
+        (duties.writer(language), language.say("Writer", "撰稿人")),
+        (duties.reviewer(language), language.say("Reviewer", "审阅者")),
+    )
+    return tuple(
+        Role(
+            key=duty.key,
+            name=name,
+            description=duty.description,
+            instructions=duty.instructions,
+            keywords=duty.keywords,
+            source=Source.MINIMAL,
+        )
+        for duty, name in named
+    )

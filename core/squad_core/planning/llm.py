@@ -13,8 +13,7 @@ from squad_core.model.roles import Role
 from squad_core.model.steps import Check, Step
 from squad_core.model.text import GROUND_RULE, excerpt
 from squad_core.planning import rule
-from squad_core.planning.casting import named_role
-from squad_core.planning.derive import derive
+from squad_core.planning.casting import derive, named_role
 
 _RULES = f"""You plan work for a squad of agents. {GROUND_RULE}
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from squad_core.model.errors import SquadError
 from squad_core.model.plans import PlanRequest, Proposal
-from squad_core.planning.contract import Planner
+from squad_core.planning import Planner
 
 
 def mock_planner(proposals: Sequence[Proposal]) -> Planner:

@@ -3,8 +3,7 @@
 from squad_core.model.plans import Blueprint, Plan, PlanRequest, Proposal
 from squad_core.model.roles import WORKFLOW, Role
 from squad_core.model.steps import Step
-from squad_core.planning.casting import cast, named_role
-from squad_core.planning.minimal import minimal_roles
+from squad_core.planning.casting import cast, minimal_roles, named_role
 
 
 async def plan(request: PlanRequest) -> Proposal:

@@ -9,11 +9,11 @@ from xml.etree import ElementTree
 
 from pydantic_core import from_json
 
+from squad_core.files.disk import open_regular
 from squad_core.model.errors import InvalidInput
 from squad_core.model.limits import DEFINITION_BYTES, MATERIAL_BYTES
 from squad_core.model.outcomes import CheckResult
 from squad_core.model.suites import Suite, SuiteResult
-from squad_core.workspace.disk import open_regular
 
 _SIGNS = {
     Suite.PYTEST: {

@@ -1,4 +1,4 @@
-"""Puts the routes together behind the door."""
+"""Builds the HTTP application from its routes, behind the token check."""
 
 import warnings
 from importlib.metadata import version
@@ -10,11 +10,10 @@ from pydantic.warnings import UnsupportedFieldAttributeWarning
 from squad_core import extras
 from squad_core.model.contract import Contract
 from squad_core.model.errors import NotFound
-from squad_core.server import SUMMARY, board, orders, reading, registries
-from squad_core.server.door import CARD, Door
+from squad_core.server import SUMMARY, board, commands, queries, registries
+from squad_core.server.auth import CARD, AuthMiddleware, Tokens
 from squad_core.server.problems import handle_errors
 from squad_core.server.streams import Streams
-from squad_core.server.tokens import Tokens
 from squad_core.squad import Squad
 
 
@@ -39,14 +38,14 @@ def build(squad: Squad, streams: Streams, tokens: Tokens) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.squad, app.state.streams = squad, streams
-    app.add_middleware(Door, tokens=tokens)
+    app.add_middleware(AuthMiddleware, tokens=tokens)
     handle_errors(app)
 
     @app.get("/v1/health", name="health", tags=["server"])
     async def report_health() -> Health:
         return health
 
-    for module in (registries, reading, orders, board):
+    for module in (registries, queries, commands, board):
         app.include_router(module.routes)
     if health.a2a:
         from squad_core.server.a2a.routes import a2a_routes

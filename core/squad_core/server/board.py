@@ -2,12 +2,12 @@
 
 from fastapi.concurrency import run_in_threadpool
 
+from squad_core.files.disk import open_regular
 from squad_core.model.boards import Lease
 from squad_core.model.contract import Contract
 from squad_core.model.reports import claimable
 from squad_core.server.routing import Caller, RunId, router
 from squad_core.squad import Squad
-from squad_core.workspace.disk import open_regular
 
 routes = router("mail and board")
 

@@ -11,8 +11,8 @@ import uvicorn
 
 from squad_core.model.errors import InvalidInput, Refused, SquadError
 from squad_core.server.app import build
+from squad_core.server.auth import Tokens
 from squad_core.server.streams import Streams
-from squad_core.server.tokens import Tokens
 from squad_core.squad import Squad
 
 _GRACE_S = 3

@@ -17,6 +17,9 @@ _NAMES = (
     "task_board",
     "mailbox",
 )
+_MODULES = {"": "graph", "leader": "leader.topology", "review": "review.topology"}
 TOPOLOGIES: Plugins[Topology] = Plugins(
-    "topology", "topologies", {name: f"{__name__}.{name or 'graph'}:TOPOLOGY" for name in ("", *_NAMES)}
+    "topology",
+    "topologies",
+    {name: f"{__name__}.{_MODULES.get(name, name)}:TOPOLOGY" for name in ("", *_NAMES)},
 )

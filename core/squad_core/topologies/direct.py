@@ -1,9 +1,9 @@
 """The `direct` entry's layout: one role, one step."""
 
-from squad_core.model import duties
 from squad_core.model.plans import Sketch
 from squad_core.model.steps import Step
 from squad_core.model.text import Language
+from squad_core.topologies import duties
 
 
 def task(language: Language) -> str:

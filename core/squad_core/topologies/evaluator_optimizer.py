@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from squad_core.model import duties
 from squad_core.model.endings import Ending, Part
 from squad_core.model.entries import Again, DraftScored, Entry, StepAccepted, StepFailed, StepRearmed
 from squad_core.model.errors import InvalidInput
@@ -15,6 +14,7 @@ from squad_core.model.scores import SCORE_FORMAT, feedback_of, score_of
 from squad_core.model.state import RunState
 from squad_core.model.steps import Step
 from squad_core.model.text import Language
+from squad_core.topologies import duties
 from squad_core.topologies.graph import Briefing, Moves, Topology, ending_with, only_stubs, plan_of
 from squad_core.topologies.sequential import Sequential
 

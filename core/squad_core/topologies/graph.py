@@ -4,14 +4,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from types import MappingProxyType
 from typing import NamedTuple
 
-from squad_core.model import duties
-from squad_core.model.arrangement import (
-    as_written,
-    check_actions,
-    check_graph,
-    check_roles,
-    with_implied_needs,
-)
 from squad_core.model.endings import Ending, Part, RunStatus, Shortfall
 from squad_core.model.entries import Entry, PlanAdopted, StepsAdded
 from squad_core.model.errors import InvalidInput
@@ -21,6 +13,14 @@ from squad_core.model.rows import StepRow
 from squad_core.model.state import RunState
 from squad_core.model.steps import Step
 from squad_core.model.text import Language
+from squad_core.topologies import duties
+from squad_core.topologies.arrangement import (
+    as_written,
+    check_actions,
+    check_graph,
+    check_roles,
+    with_implied_needs,
+)
 
 Moves = Iterator[Entry]
 

@@ -3,9 +3,7 @@
 import json
 import re
 
-from squad_core.model import duties
 from squad_core.model import entries as e
-from squad_core.model.arrangement import all_at_once
 from squad_core.model.boards import ChatKind, ChatLine
 from squad_core.model.endings import Ending, Part
 from squad_core.model.errors import InvalidInput
@@ -16,6 +14,8 @@ from squad_core.model.rows import StepRow
 from squad_core.model.state import RunState
 from squad_core.model.steps import Origin, Purpose, Step
 from squad_core.model.text import Language, excerpt
+from squad_core.topologies import duties
+from squad_core.topologies.arrangement import all_at_once
 from squad_core.topologies.graph import (
     Briefing,
     Moves,

@@ -1,12 +1,12 @@
 """handoff: ownership passes from role to role. The `handoff` field does the work, in any topology."""
 
-from squad_core.model import duties
 from squad_core.model.endings import Part
 from squad_core.model.options import Options
 from squad_core.model.plans import Sketch
 from squad_core.model.state import RunState
 from squad_core.model.steps import Step
 from squad_core.model.text import Language
+from squad_core.topologies import duties
 from squad_core.topologies.graph import Topology, parts_of
 
 

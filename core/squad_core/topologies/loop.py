@@ -1,12 +1,12 @@
 """loop: a step that runs until it says that it is done. The `loop` field does the work, in any topology."""
 
-from squad_core.model import duties
 from squad_core.model.options import Options
 from squad_core.model.plans import Sketch
 from squad_core.model.rows import StepRow
 from squad_core.model.state import RunState
 from squad_core.model.steps import Loop, Step
 from squad_core.model.text import Language
+from squad_core.topologies import duties
 from squad_core.topologies.graph import Briefing, Topology
 
 

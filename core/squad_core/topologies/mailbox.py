@@ -1,6 +1,5 @@
 """mailbox: mail wakes a role that has no step left. Mail itself works in any topology."""
 
-from squad_core.model import duties
 from squad_core.model import entries as e
 from squad_core.model.boards import MessageKind
 from squad_core.model.endings import Ending
@@ -10,6 +9,7 @@ from squad_core.model.rows import StepRow
 from squad_core.model.state import RunState
 from squad_core.model.steps import Origin, Step
 from squad_core.model.text import Language
+from squad_core.topologies import duties
 from squad_core.topologies.graph import Briefing, Moves, Topology, ending_with, roster
 
 

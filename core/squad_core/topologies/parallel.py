@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from squad_core.model import duties
-from squad_core.model.arrangement import all_at_once
 from squad_core.model.options import Options
 from squad_core.model.plans import Sketch
 from squad_core.model.steps import Step
 from squad_core.model.text import Language
+from squad_core.topologies import duties
+from squad_core.topologies.arrangement import all_at_once
 from squad_core.topologies.graph import Topology
 
 

@@ -1,10 +1,10 @@
 """router: a first step picks the branch. The `branches` field does the work, in any topology."""
 
-from squad_core.model import duties
 from squad_core.model.options import Options
 from squad_core.model.plans import Sketch
 from squad_core.model.steps import Branch, Step, When
 from squad_core.model.text import Language
+from squad_core.topologies import duties
 from squad_core.topologies.graph import Topology
 
 

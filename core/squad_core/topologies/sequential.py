@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from squad_core.model.arrangement import with_needs
 from squad_core.model.state import RunState
 from squad_core.model.steps import Step
+from squad_core.topologies.arrangement import with_needs
 from squad_core.topologies.graph import Topology
 
 

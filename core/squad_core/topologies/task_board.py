@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-from squad_core.model import duties
-from squad_core.model.arrangement import all_at_once
 from squad_core.model.errors import InvalidInput
 from squad_core.model.options import Options
 from squad_core.model.plans import Plan, Sketch
@@ -13,6 +11,8 @@ from squad_core.model.rows import StepRow
 from squad_core.model.state import RunState
 from squad_core.model.steps import Step
 from squad_core.model.text import Language
+from squad_core.topologies import duties
+from squad_core.topologies.arrangement import all_at_once
 from squad_core.topologies.graph import Topology
 
 

@@ -2,7 +2,7 @@
 
 from textual.containers import VerticalGroup
 
-from squad_core.model.workflows import Input, Workflow
+from squad_core.workflows.definitions import Input, Workflow
 from squad_tui.dialogs.fields import Field, Picker, TextBox
 
 

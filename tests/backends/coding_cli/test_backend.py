@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from squad_core import Squad
-from squad_core.workspace.steplog import LogTail
+from squad_core.storage.step_log import LogTail
 from tests.backends.coding_cli.yard import candidate, contract
 from tests.console.harness import opened, sees
 from tests.repositories import BUGGY, FIXED, git

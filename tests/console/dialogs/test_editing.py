@@ -1,8 +1,8 @@
 """The library's forms, and the editor of a plan under review."""
 
-from squad_core.model.asking import ask
 from squad_core.model.options import Options
 from squad_core.model.outcomes import QuestionRequest
+from squad_core.topologies.asking import ask
 from squad_tui.dialogs.fields import field_of
 from squad_tui.dialogs.gates.gate import GateDialog
 from squad_tui.screens.library import Library

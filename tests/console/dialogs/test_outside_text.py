@@ -6,11 +6,11 @@ import pytest
 from rich.cells import cell_len
 
 from squad_core.model import gates as g
-from squad_core.model.asking import ask
 from squad_core.model.boards import LedgerEntry
 from squad_core.model.outcomes import CheckResult, CommandRequest, QuestionRequest
 from squad_core.model.roles import Role
 from squad_core.model.steps import Check, Step
+from squad_core.topologies.asking import ask
 from squad_tui.dialogs.editing.plan import PlanEditor
 from squad_tui.dialogs.gates.command import CommandView, spelled
 from squad_tui.dialogs.gates.gate import GateDialog

@@ -2,7 +2,7 @@
 
 import re
 
-from squad_core.model.asking import ask
+from squad_core.topologies.asking import ask
 from squad_tui.dialogs.gates.gate import GateDialog
 from squad_tui.words import CHINESE, Words
 from tests.console.dialogs.test_outside_text import BAD, COMMAND, CONTEXTS

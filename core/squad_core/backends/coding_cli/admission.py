@@ -8,12 +8,12 @@ from pathlib import Path
 
 from squad_core.backends.coding_cli.reading import LIMIT, terms_at, terms_in
 from squad_core.backends.coding_cli.terms import FILE
-from squad_core.backends.globs import covered
+from squad_core.files.paths import covered
+from squad_core.files.user_files import shown
 from squad_core.model.execution import Admission
-from squad_core.workspace.projects import origins
-from squad_core.workspace.projects.git import Git
-from squad_core.workspace.projects.patches import Transition, transitions
-from squad_core.workspace.userfiles import shown
+from squad_core.projects import repository
+from squad_core.projects.git import Git
+from squad_core.projects.patches import Transition, transitions
 
 _OTHER_MODE = {"100644": "100755", "100755": "100644"}
 
@@ -62,7 +62,7 @@ def _follows(git: Git, change: Transition, known: list[Transition]) -> bool:
 
 def _ignores_modes(git: Git) -> bool:
     """Then git stages a new file as not executable, and an old one with the mode that it had."""
-    return origins.personal(git).ask("config", "--type=bool", "core.fileMode") == "false"
+    return repository.personal(git).ask("config", "--type=bool", "core.fileMode") == "false"
 
 
 def _other_mode(state: str) -> str:
@@ -82,7 +82,7 @@ def _in_work_tree(git: Git, path: str, state: str) -> Iterator[str]:
     mode, name = state.split()
     if not mode.startswith("100"):
         return
-    personal = origins.personal(git)
+    personal = repository.personal(git)
     forms = [personal.run("cat-file", "--filters", f"--path={path}", name)]
     crlf = git.run("cat-file", "blob", name).replace(b"\n", b"\r\n")
     if personal.run("hash-object", "--stdin", f"--path={path}", feed=crlf).decode().strip() == name:

@@ -5,20 +5,20 @@ import tempfile
 import threading
 from pathlib import Path
 
+from squad_core import projects
 from squad_core.backends.coding_cli import verifying, worker
 from squad_core.backends.coding_cli.site import Site
 from squad_core.backends.coding_cli.snapshots import Snapshots
 from squad_core.backends.coding_cli.terms import Candidate
 from squad_core.backends.coding_cli.units import Receipt, Unit, receipt_in
+from squad_core.files.user_files import shown
 from squad_core.model.errors import InvalidInput, Refused, StorageError
 from squad_core.model.execution import UnitAttempt, UnitStatus
 from squad_core.model.projects import COPY, Project
 from squad_core.model.roles import ExecRole
 from squad_core.processes.threads import finish_even_if_cancelled
-from squad_core.workspace import projects
-from squad_core.workspace.projects.patches import Transition, transitions_between
-from squad_core.workspace.redaction import Redactor
-from squad_core.workspace.userfiles import shown
+from squad_core.projects.patches import Transition, transitions_between
+from squad_core.secrets.redaction import Redactor
 
 _KEPT = (UnitStatus.FAILED_UNKNOWN, UnitStatus.SCOPE_EXPANSION, UnitStatus.CANCELLED)
 _NAMED = 20

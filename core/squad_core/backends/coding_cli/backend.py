@@ -6,13 +6,15 @@ from pathlib import Path
 
 from pydantic_core import to_json
 
+from squad_core import projects
 from squad_core.backends.coding_cli.controller import Controller
 from squad_core.backends.coding_cli.reading import LIMIT, terms_at, terms_in
 from squad_core.backends.coding_cli.site import Site
 from squad_core.backends.coding_cli.terms import FILE, Terms
 from squad_core.backends.coding_cli.units import Unit
 from squad_core.backends.contract import Assignment
-from squad_core.backends.folder import write
+from squad_core.files.paths import write
+from squad_core.files.user_files import shown
 from squad_core.model.contract import Contract, parse
 from squad_core.model.execution import UnitReport, UnitStatus
 from squad_core.model.log import LogKind
@@ -20,9 +22,7 @@ from squad_core.model.outcomes import CommandRequest, Done, Failed, Outcome, Sta
 from squad_core.model.projects import Project
 from squad_core.model.roles import ToolProfile
 from squad_core.processes.watchdog import locked
-from squad_core.workspace import projects
-from squad_core.workspace.projects.patches import file_in
-from squad_core.workspace.userfiles import shown
+from squad_core.projects.patches import file_in
 
 
 class _Mark(Contract):

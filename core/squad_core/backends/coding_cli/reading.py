@@ -9,10 +9,10 @@ from pathlib import Path
 from markdown_it import MarkdownIt
 
 from squad_core.backends.coding_cli.terms import FILE, Terms
+from squad_core.files.user_files import check_size, decode_text, read_bytes, shown
 from squad_core.model.contract import parse
 from squad_core.model.errors import InvalidInput
 from squad_core.model.limits import MB
-from squad_core.workspace.userfiles import check_size, decode_text, read_bytes, shown
 
 LIMIT = MB
 _BLOCK_LINES = 500

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from squad_core import projects
 from squad_core.backends.coding_cli import admission, worker
 from squad_core.backends.coding_cli.controller import Controller
 from squad_core.backends.coding_cli.reading import terms_at
@@ -18,9 +19,8 @@ from squad_core.model.log import LogKind
 from squad_core.model.roles import ExecRole
 from squad_core.model.settings import Settings
 from squad_core.processes import sandbox
-from squad_core.workspace import projects
-from squad_core.workspace.projects import origins
-from squad_core.workspace.redaction import Redactor
+from squad_core.projects import repository
+from squad_core.secrets.redaction import Redactor
 
 
 class Repository:
@@ -29,9 +29,9 @@ class Repository:
     def __init__(
         self, folder: Path | str, data: Path, settings: Settings, as_operator: Callable[[str], None]
     ) -> None:
-        inner = origins.need_repository(origins.project_folder(folder), "`exec`")
+        inner = repository.need_repository(repository.project_folder(folder), "`exec`")
         self.root = Path(inner.line("rev-parse", "--show-toplevel"))
-        self._git = origins.need_repository(str(self.root), "`exec`")
+        self._git = repository.need_repository(str(self.root), "`exec`")
         self._data, self._settings, self._as_operator = data, settings, as_operator
 
     def terms(self) -> Terms:

@@ -11,11 +11,11 @@ from urllib.parse import quote, unquote
 
 from pydantic import ValidationError
 
+from squad_core.files import disk
 from squad_core.model.contract import Contract
 from squad_core.model.errors import Refused, StorageError
-from squad_core.workspace import disk
-from squad_core.workspace.deliveries import hash_file
-from squad_core.workspace.projects.patches import Transition, write_patch
+from squad_core.projects.patches import Transition, write_patch
+from squad_core.storage.deliveries import hash_file
 
 _KEY_BYTES = 32
 

@@ -6,7 +6,7 @@ from typing import Literal, Self
 from pydantic import ConfigDict, Field, JsonValue, model_validator
 
 from squad_core.backends.coding_cli.terms import FILE, Glob
-from squad_core.backends.globs import covered
+from squad_core.files.paths import covered
 from squad_core.model.contract import Contract, parse
 from squad_core.model.json_text import json_in, values_in
 from squad_core.model.roles import ExecRole

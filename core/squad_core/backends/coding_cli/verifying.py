@@ -10,7 +10,7 @@ from squad_core.processes import sandbox
 from squad_core.processes.capture import Capture
 from squad_core.processes.timeouts import TimeLimit
 from squad_core.processes.watchdog import SHELL
-from squad_core.workspace.redaction import Redactor
+from squad_core.secrets.redaction import Redactor
 
 _OUTPUT_BYTES = 3000
 

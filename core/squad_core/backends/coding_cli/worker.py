@@ -15,9 +15,9 @@ from squad_core.model.execution import UnitStatus
 from squad_core.model.log import LogKind
 from squad_core.model.projects import COPY
 from squad_core.model.text import excerpt
-from squad_core.processes import child, outsider
+from squad_core.processes import child, outside_agents
 from squad_core.processes.timeouts import TimeLimit
-from squad_core.workspace import secret_files
+from squad_core.secrets import secret_files
 
 _ARGUMENT_BYTES = 100_000
 """Linux refuses an argument of 128 KB."""
@@ -65,10 +65,10 @@ async def work(candidate: Candidate, prompt: str, site: Site, folder: Path, lock
         site.tell(LogKind.STATUS, f"Withheld, as they may hold secrets: {excerpt(', '.join(withheld), 1000)}")
     secret = await asyncio.to_thread(secret_files.in_tree, site.project, withheld)
     veil = await asyncio.to_thread(
-        outsider.veil, site.data, Path(site.project), readable, [workspace], secret
+        outside_agents.veil, site.data, Path(site.project), readable, [workspace], secret
     )
     if not veil:
-        site.tell(LogKind.STATUS, outsider.UNVEILED)
+        site.tell(LogKind.STATUS, outside_agents.UNVEILED)
     own = {"AGENT_SQUAD_STEP": site.step, "AGENT_SQUAD_PROJECT": str(workspace)}
     name, *arguments = adapter.command(candidate.model, candidate.timeout_s, candidate.args, prompt)
     # Found from here: a relative entry of PATH must not lead into the workspace.
@@ -79,7 +79,7 @@ async def work(candidate: Candidate, prompt: str, site: Site, folder: Path, lock
             code = await child.run(
                 [*veil, program, *arguments],
                 folder=workspace,
-                environment=outsider.environment(site.settings.secrets) | own,
+                environment=outside_agents.environment(site.settings.secrets) | own,
                 lock=lock,
                 stdout=stream,
                 stderr=errors,

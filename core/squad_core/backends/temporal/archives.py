@@ -12,12 +12,12 @@ from typing import IO, TypeVar
 
 from pydantic import ValidationError
 
-from squad_core.backends.temporal import parcels
-from squad_core.backends.temporal.link import Link
+from squad_core.backends.temporal import blobs
+from squad_core.backends.temporal.connection import Link
 from squad_core.backends.temporal.messages import Message, Parcel
+from squad_core.files.disk import open_regular
 from squad_core.model import limits
 from squad_core.processes.threads import finish_even_if_cancelled
-from squad_core.workspace.disk import open_regular
 
 M = TypeVar("M", bound=Message)
 _MESSAGE = "message.json"
@@ -29,18 +29,18 @@ async def send(link: Link, message: Message, root: str, paths: Iterable[str]) ->
     """`paths` are relative to `root`. A folder brings all that is in it, and what is absent is passed over."""
     with tempfile.SpooledTemporaryFile(limits.MB, dir=root) as file:
         cuts = await finish_even_if_cancelled(lambda: pack(file, message.encoded(), root, paths))
-        return await parcels.put(link, file, cuts)
+        return await blobs.put(link, file, cuts)
 
 
 async def receive(link: Link, parcel: Parcel, kind: type[M], into: str) -> M:
     """`into` is an empty folder."""
     with tempfile.SpooledTemporaryFile(limits.MB, dir=into) as file:
-        await parcels.get(link, parcel, file)
+        await blobs.get(link, parcel, file)
         await finish_even_if_cancelled(lambda: unpack(file, into))
     try:
         return kind.model_validate_json(Path(into, _MESSAGE).read_bytes())
     except (FileNotFoundError, ValidationError):
-        raise parcels.Spoiled(
+        raise blobs.Spoiled(
             "The coordinator and the worker do not understand each other. Install the same version on both."
         ) from None
 
@@ -53,7 +53,7 @@ def pack(file: IO[bytes], message: bytes, root: str, paths: Iterable[str]) -> li
         for count, (name, found) in enumerate(_walk(root, paths)):
             start = file.tell()
             if count >= limits.PARCEL_FILES or start + found.st_size > limits.PARCEL_BYTES:
-                raise parcels.too_large()
+                raise blobs.too_large()
             if stat.S_ISDIR(found.st_mode):
                 archive.addfile(_header(name, 0, found.st_mode))
                 continue
@@ -71,19 +71,17 @@ def unpack(file: IO[bytes], into: str) -> None:
             for count, member in enumerate(archive):
                 room -= member.size
                 if count > limits.PARCEL_FILES or room < 0:
-                    raise parcels.too_large()
+                    raise blobs.too_large()
                 _extract(archive, member, into)
     except (tarfile.TarError, FileExistsError, NotADirectoryError) as error:
-        raise parcels.Spoiled(
-            f"The archive of the step's files is damaged ({error}). Retry the run."
-        ) from None
+        raise blobs.Spoiled(f"The archive of the step's files is damaged ({error}). Retry the run.") from None
 
 
 def _extract(archive: tarfile.TarFile, member: tarfile.TarInfo, into: str) -> None:
     """No link is ever made, so a name without `..` cannot lead out."""
     plain = "\0" not in member.name and {"", ".", ".."}.isdisjoint(member.name.split("/"))
     if not (plain and member.size >= 0 and (member.isdir() or member.isreg())):
-        raise parcels.Spoiled(
+        raise blobs.Spoiled(
             f"The archive of the step's files holds {member.name!r}, which is not a plain file or folder inside"
             " it. Check who can reach the Temporal server."
         )

@@ -20,10 +20,10 @@ from temporalio.client import (
 from temporalio.common import ActivityIDConflictPolicy, ActivityIDReusePolicy, RetryPolicy
 from temporalio.exceptions import ActivityAlreadyStartedError, TemporalError, TimeoutType
 
+from squad_core.backends.agent.conversation import Reached, Stage
 from squad_core.backends.contract import Assignment
-from squad_core.backends.native.conversation import Reached, Stage
-from squad_core.backends.temporal import diary, luggage
-from squad_core.backends.temporal.link import Link
+from squad_core.backends.temporal import heartbeats, step_files
+from squad_core.backends.temporal.connection import Link
 from squad_core.backends.temporal.messages import ACTIVITY, UNUSABLE, Order, Page, Parcel
 from squad_core.model.errors import SquadError
 from squad_core.model.log import LogKind
@@ -70,7 +70,7 @@ class _Start:
         """Its id, once the server may have it."""
 
     async def see_through(self) -> Outcome:
-        assignment, order = self._assignment, luggage.order_for(self._assignment)
+        assignment, order = self._assignment, step_files.order_for(self._assignment)
         for activity in self._ids():
             if not (found := await self._link.look(activity)):
                 await self._send(activity, order)
@@ -79,7 +79,7 @@ class _Start:
                 self._say("Re-attached to the start that was sent before. It does not run again.")
             else:
                 # It ended before the engine started the step anew, and the engine knows that it was cut off.
-                await _catch_up(diary.Reader(self._link, assignment, activity), found)
+                await _catch_up(heartbeats.Reader(self._link, assignment, activity), found)
                 order = order.but(calls_left=assignment.calls_left())
                 continue
             if outcome := await self._follow(activity):
@@ -112,8 +112,8 @@ class _Start:
 
     async def _send(self, activity: str, order: Order) -> None:
         assignment = self._assignment
-        parcel = await luggage.send(self._link, assignment, order)
-        if isinstance(luggage.awaited(assignment), CommandRequest):
+        parcel = await step_files.send(self._link, assignment, order)
+        if isinstance(step_files.awaited(assignment), CommandRequest):
             # The worker's own record that it used the approval would be lost with the worker.
             assignment.checkpoint.append(Reached(stage=Stage.BEGUN).model_dump_json().encode(), sync=True)
 
@@ -143,7 +143,7 @@ class _Start:
 
     async def _follow(self, activity: str) -> Outcome | None:
         """None if no worker ever took it."""
-        reader, worker = diary.Reader(self._link, self._assignment, activity), ""
+        reader, worker = heartbeats.Reader(self._link, self._assignment, activity), ""
         hint_at = time.monotonic() + _UNTAKEN_S
         closed = asyncio.create_task(self._closed(activity))
         try:
@@ -176,13 +176,15 @@ class _Start:
         except TemporalError:
             await asyncio.sleep(_LOOK_S)
 
-    async def _outcome(self, found: ActivityExecutionDescription, reader: diary.Reader) -> Outcome | None:
+    async def _outcome(
+        self, found: ActivityExecutionDescription, reader: heartbeats.Reader
+    ) -> Outcome | None:
         assert found.raw_outcome
         worker, failure = found.last_worker_identity, found.raw_outcome.failure
         if found.status is ActivityExecutionStatus.COMPLETED:
             self._assignment.queued(True)
             parcel = Parcel.model_validate_json(found.raw_outcome.result.payloads[0].data)
-            result = await luggage.land(self._link, self._assignment, parcel)
+            result = await step_files.land(self._link, self._assignment, parcel)
             await reader.take(result.page)
             return result.outcome
         if failure.timeout_failure_info.timeout_type == TimeoutType.SCHEDULE_TO_START.value:
@@ -195,7 +197,7 @@ class _Start:
         self._assignment.log.write(LogKind.STATUS, text)
 
 
-async def _catch_up(reader: diary.Reader, found: ActivityExecutionDescription) -> Page:
+async def _catch_up(reader: heartbeats.Reader, found: ActivityExecutionDescription) -> Page:
     beats = found.raw_info.heartbeat_details.payloads
     page = Page.model_validate_json(beats[0].data) if beats else Page()
     await reader.take(page)

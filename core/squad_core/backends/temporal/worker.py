@@ -15,13 +15,13 @@ from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 from temporalio.worker import Worker
 
 from squad_core.backends.contract import Backend
-from squad_core.backends.temporal.link import Link
+from squad_core.backends.temporal.activity import BEAT_S, Performance
+from squad_core.backends.temporal.connection import Link
 from squad_core.backends.temporal.messages import ACTIVITY, UNUSABLE, Parcel
-from squad_core.backends.temporal.performing import BEAT_S, Performance
+from squad_core.config.settings_file import CONFIG
 from squad_core.model.errors import InvalidInput, SquadError
 from squad_core.model.settings import Settings
 from squad_core.processes.threads import finish_even_if_cancelled
-from squad_core.workspace.config import CONFIG
 
 _SCRATCH = "scratch"
 """In the data directory, at the depth of `runs`: the sandbox finds what to hide from a run's path."""

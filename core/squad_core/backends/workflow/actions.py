@@ -8,13 +8,13 @@ from squad_core.backends.contract import Assignment
 from squad_core.backends.workflow.artifacts import write_artifact
 from squad_core.backends.workflow.vetting import require_scripts, vet_script
 from squad_core.model import limits
-from squad_core.model.compiler import SHELL
 from squad_core.model.contract import read_json
 from squad_core.model.errors import InvalidInput, suggest
 from squad_core.model.outcomes import Card, Done, Failed, Outcome, QuestionRequest, Suspended
-from squad_core.model.references import escaped
 from squad_core.model.steps import Ask, Asking, CallTool, RunScript, ShowCard, WriteArtifact, filled
 from squad_core.model.text import excerpt, first_line
+from squad_core.workflows.compiler import SHELL
+from squad_core.workflows.references import escaped
 
 _SUCCEEDED = "\n[Exit code 0.]"
 

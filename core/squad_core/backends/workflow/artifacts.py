@@ -3,9 +3,9 @@
 import posixpath
 
 from squad_core.backends.contract import Assignment
-from squad_core.backends.folder import inside, write
+from squad_core.files.paths import inside, write
 from squad_core.model.errors import InvalidInput
-from squad_core.workspace.deliveries import is_reserved
+from squad_core.storage.deliveries import is_reserved
 
 _PATH_BYTES = 200
 """A name has 255, and a draft's is longer than its file's."""

@@ -6,10 +6,10 @@ from contextlib import asynccontextmanager
 from pydantic import JsonValue
 
 from squad_core.backends.contract import Assignment
-from squad_core.backends.native.control import FOR_AGENTS
-from squad_core.backends.native.scope import Scope
-from squad_core.backends.native.tools import Last, Mishap, Tool, Use
-from squad_core.backends.native.toolset import TOOLS, remote_tools, shell_tools
+from squad_core.backends.tools.control import FOR_AGENTS
+from squad_core.backends.tools.definition import Last, Mishap, Tool, Use
+from squad_core.backends.tools.scope import Scope
+from squad_core.backends.tools.toolset import TOOLS, remote_tools, shell_tools
 from squad_core.model.contract import Contract
 from squad_core.model.errors import InvalidInput, NotFound
 from squad_core.model.gates import Decision

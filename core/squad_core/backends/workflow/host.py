@@ -7,17 +7,9 @@ from typing import Literal, Self, assert_never
 from pydantic import Field, JsonValue, model_validator
 
 from squad_core.backends.contract import Assignment
-from squad_core.backends.native.tools import Tool
+from squad_core.backends.tools.definition import Tool
 from squad_core.backends.workflow.artifacts import write_artifact
 from squad_core.backends.workflow.calls import Call, Returned
-from squad_core.backends.workflow.interpreter import (
-    Ended,
-    Interpreter,
-    Message,
-    Overdue,
-    Stopped,
-    interpreter,
-)
 from squad_core.model import limits
 from squad_core.model.contract import Contract, parse, read_json
 from squad_core.model.errors import InvalidInput, suggest
@@ -25,7 +17,8 @@ from squad_core.model.log import LogKind
 from squad_core.model.outcomes import Done, Failed, Outcome, QuestionRequest, Suspended
 from squad_core.model.steps import RunScript, filled
 from squad_core.model.text import first_line
-from squad_core.model.workflows import Prose, check_options
+from squad_core.workflows.definitions import Prose, check_options
+from squad_core.workflows.interpreter import Ended, Interpreter, Message, Overdue, Stopped, interpreter
 
 _DENIED = ("shell", "run_workflow", "send_mail")
 """Mail can start an agent. No built-in tool runs Python but the shell."""

@@ -1,16 +1,6 @@
 """The step evaluator, and the changes to the plan that it proposes."""
 
 from squad_core.model import entries as e
-from squad_core.model.arrangement import (
-    as_written,
-    check_actions,
-    check_graph,
-    check_roles,
-    unconfirmed,
-    with_implied_needs,
-    with_needs,
-)
-from squad_core.model.asking import ask
 from squad_core.model.contract import parse, read_json
 from squad_core.model.errors import InvalidInput
 from squad_core.model.gates import AdjustmentContext
@@ -20,6 +10,16 @@ from squad_core.model.rows import Phase, StepRow
 from squad_core.model.state import RunState
 from squad_core.model.steps import Ask, Asking, Origin, Purpose, Step
 from squad_core.topologies import TOPOLOGIES
+from squad_core.topologies.arrangement import (
+    as_written,
+    check_actions,
+    check_graph,
+    check_roles,
+    unconfirmed,
+    with_implied_needs,
+    with_needs,
+)
+from squad_core.topologies.asking import ask
 from squad_core.topologies.graph import Moves
 
 FILE = "adjustment.json"

@@ -5,7 +5,6 @@ from typing import NamedTuple
 from squad_core.engine.rules import ending, gaps
 from squad_core.model import entries as e
 from squad_core.model import limits
-from squad_core.model.asking import ask
 from squad_core.model.entries import Timer, TimerKind
 from squad_core.model.gates import BudgetContext, Decision, Gate
 from squad_core.model.options import DEFAULT_MAX_COST, DEFAULT_MAX_TOKENS, Condition, Limits
@@ -14,6 +13,7 @@ from squad_core.model.rows import Phase, StepRow
 from squad_core.model.state import RunState
 from squad_core.model.usage import NO_USAGE, Usage
 from squad_core.topologies import TOPOLOGIES
+from squad_core.topologies.asking import ask
 from squad_core.topologies.graph import Moves, ending_with
 
 

@@ -2,7 +2,6 @@
 
 from squad_core.engine.rules import ending, repairs
 from squad_core.model import entries as e
-from squad_core.model.asking import ask
 from squad_core.model.boards import transcript
 from squad_core.model.endings import CheckRound, Part
 from squad_core.model.entries import Again
@@ -13,6 +12,7 @@ from squad_core.model.state import DELIVERABLE, RunState
 from squad_core.model.steps import Purpose, Step
 from squad_core.model.suites import Suite
 from squad_core.model.text import excerpt, first_line
+from squad_core.topologies.asking import ask
 from squad_core.topologies.graph import Moves
 
 _SHOWN_CHARS = 8000

@@ -1,13 +1,13 @@
 """Gaps: what a step says it does not know."""
 
 from squad_core.model import entries as e
-from squad_core.model.asking import ask
 from squad_core.model.boards import Assumption, Fact, Gap, GapStatus
 from squad_core.model.entries import Again
 from squad_core.model.gates import Actor, Decision, GapContext
 from squad_core.model.rows import StepRow
 from squad_core.model.state import RunState
 from squad_core.model.text import same_words
+from squad_core.topologies.asking import ask
 from squad_core.topologies.graph import Moves
 
 

@@ -15,7 +15,6 @@ from squad_core.engine.rules import (
 )
 from squad_core.model import entries as e
 from squad_core.model import gates as g
-from squad_core.model.asking import ask, mode_at
 from squad_core.model.entries import Timer, TimerKind
 from squad_core.model.gates import Actor, Decision, Gate, GateKind
 from squad_core.model.outcomes import CommandRequest, QuestionRequest
@@ -23,6 +22,7 @@ from squad_core.model.roles import Mode
 from squad_core.model.state import RunState
 from squad_core.model.text import first_line
 from squad_core.topologies import TOPOLOGIES
+from squad_core.topologies.asking import ask, mode_at
 from squad_core.topologies.graph import Moves
 
 _UNATTENDED = {

@@ -3,13 +3,13 @@
 import shlex
 
 from squad_core.model import entries as e
-from squad_core.model.asking import ask
 from squad_core.model.gates import Actor, Decision, StepContext
 from squad_core.model.outcomes import CommandRequest
 from squad_core.model.roles import Shell
 from squad_core.model.rows import StepRow
 from squad_core.model.state import RunState
 from squad_core.model.steps import Origin, Purpose
+from squad_core.topologies.asking import ask
 from squad_core.topologies.graph import Moves
 
 

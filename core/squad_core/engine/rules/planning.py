@@ -2,19 +2,19 @@
 
 from squad_core.engine.rules import checks
 from squad_core.model import entries as e
-from squad_core.model.asking import ask
 from squad_core.model.boards import Assumption
 from squad_core.model.contract import Contract, parse, read_json
-from squad_core.model.errors import InvalidInput, suggest
+from squad_core.model.errors import InvalidInput
 from squad_core.model.gates import Actor, Decision, Gate, GoalContext, PlanContext, ReviewContext
-from squad_core.model.options import Options, SpecReview, Way
-from squad_core.model.plans import Plan, Proposal
+from squad_core.model.options import SpecReview, Way
+from squad_core.model.plans import Plan, Proposal, check_judges
 from squad_core.model.roles import Mode, Role, ToolProfile
 from squad_core.model.rows import StepRow
 from squad_core.model.state import DELIVERABLE, RunState
 from squad_core.model.steps import Check, Purpose, Step
 from squad_core.model.text import excerpt, same_words
 from squad_core.topologies import TOPOLOGIES
+from squad_core.topologies.asking import ask
 from squad_core.topologies.graph import Moves
 
 
@@ -118,15 +118,6 @@ def edited(state: RunState, answer: str) -> Plan:
     TOPOLOGIES[state.options.topology].check(plan, state.options)
     check_judges(plan, state.options)
     return plan
-
-
-def check_judges(plan: Plan, options: Options) -> None:
-    keys = [role.key for role in plan.roles]
-    for name in filter(None, [options.evaluator_role, *(check.role for check in plan.checks)]):
-        if name not in keys:
-            raise InvalidInput(
-                f"A check or evaluator_role names the unknown role {name!r}. {suggest(name, keys)}"
-            )
 
 
 def _proposed(state: RunState) -> Plan:

@@ -2,13 +2,13 @@
 
 from squad_core.engine.rules import gaps
 from squad_core.model import entries as e
-from squad_core.model.arrangement import check_actions, check_graph, check_roles, unconfirmed
-from squad_core.model.asking import ask
 from squad_core.model.errors import InvalidInput
 from squad_core.model.gates import Actor, Decision, Gate, GateKind
 from squad_core.model.outcomes import QuestionRequest, StepsRequest
 from squad_core.model.state import RunState
 from squad_core.model.steps import Origin
+from squad_core.topologies.arrangement import check_actions, check_graph, check_roles, unconfirmed
+from squad_core.topologies.asking import ask
 from squad_core.topologies.graph import Moves
 
 

@@ -16,13 +16,13 @@ from fastapi.concurrency import run_in_threadpool
 
 from squad_core.model.errors import Forbidden, InvalidInput, NotFound, Refused, SquadError
 from squad_core.model.reports import RunSummary
+from squad_core.secrets.redaction import Redactor
 from squad_core.server.a2a import messages
 from squad_core.server.a2a.starts import Starts
 from squad_core.server.a2a.tasks import state_of, status_of, task_of
 from squad_core.server.routing import summary_by_id
 from squad_core.server.streams import Streams
 from squad_core.squad import Squad
-from squad_core.workspace.redaction import Redactor
 
 _WORKING = a2a.TaskState.TASK_STATE_WORKING
 _NO_PUSH = "This agent sends no push notifications. Stream the task, or poll it."

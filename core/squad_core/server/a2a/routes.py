@@ -9,7 +9,7 @@ from starlette.routing import BaseRoute, Mount, Route
 
 from squad_core.server.a2a.card import REST_PATH, RPC_PATH, card_of
 from squad_core.server.a2a.handler import Handler
-from squad_core.server.door import CARD
+from squad_core.server.auth import CARD
 from squad_core.server.streams import Streams
 from squad_core.squad import Squad
 

@@ -9,15 +9,15 @@ from datetime import UTC, datetime
 from a2a import types as a2a
 from a2a.helpers import new_data_part
 
+from squad_core.files.disk import open_regular
 from squad_core.model import limits
 from squad_core.model.endings import RunStatus
 from squad_core.model.errors import InvalidInput
 from squad_core.model.gates import Actor, Gate
 from squad_core.model.reports import HashedFile, Manifest, RunSummary, summary_of
 from squad_core.model.state import RunState
+from squad_core.secrets.redaction import Redactor
 from squad_core.squad import Squad
-from squad_core.workspace.disk import open_regular
-from squad_core.workspace.redaction import Redactor
 
 ARTIFACT_BYTES = 50 * limits.MB
 """For all of a task's files, which travel inside one response."""

@@ -1,0 +1,118 @@
+"""Finds out whether the sandbox, git, the model and the extras work here."""
+
+import asyncio
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+from squad_core import extras
+from squad_core.llm.errors import ModelError
+from squad_core.llm.probe import list_models, probe
+from squad_core.model.contract import Contract
+from squad_core.model.errors import NoModel, SquadError, suggest
+from squad_core.model.providers import ModelChoice, ModelFacts
+from squad_core.model.settings import Settings
+from squad_core.processes import mounts, sandbox
+from squad_core.processes.capture import Capture
+from squad_core.secrets.redaction import Redactor
+
+
+class Diagnosis(Contract):
+    name: str
+    ok: bool
+    found: str
+    remedy: str = ""
+    optional: bool = False
+    """An extra: nothing is wrong while it is absent and unused."""
+
+
+async def examine(settings: Settings, data: Path) -> list[Diagnosis]:
+    """Contacts only the default model and its fallbacks, and makes two short calls to each."""
+    *local, models = await asyncio.gather(_sandbox(settings, data), _git(settings, data), _models(settings))
+    found = [*local, *models]
+    hide = Redactor(settings.secrets).text
+    return [
+        *(each.but(found=hide(each.found), remedy=hide(each.remedy)) for each in found),
+        *map(_extra, extras.EXTRAS),
+    ]
+
+
+async def _try(command: list[str], settings: Settings, data: Path, confined: bool) -> tuple[bool, str]:
+    said = Capture(1000)
+    with tempfile.TemporaryDirectory(prefix="agent-squad-") as name:
+        place = sandbox.Place(Path(name), None, None, False, (), data, settings)
+        try:
+            code = await sandbox.run(command, place, lock=Path(name, "lock"), output=said, confined=confined)
+        except SquadError as error:
+            return False, str(error)
+    return code == 0, said.text().strip()
+
+
+async def _sandbox(settings: Settings, data: Path) -> Diagnosis:
+    if problem := await sandbox.problem():
+        found = "There is no sandbox, so each command asks first and runs unconfined."
+        return Diagnosis(name="sandbox", ok=False, found=found, remedy=problem)
+    remedy = "Check sandbox.read_paths in config.toml."
+    if absent := [str(each) for each in mounts.read_paths(settings) if not each.exists()]:
+        found = f"These paths do not exist: {', '.join(absent)}."
+        return Diagnosis(name="sandbox", ok=False, found=found, remedy=remedy)
+    works, said = await _try([sys.executable, "--version"], settings, data, confined=True)
+    if not works:
+        return Diagnosis(name="sandbox", ok=False, found=f"Python does not run in it: {said}", remedy=remedy)
+    return Diagnosis(name="sandbox", ok=True, found=f"bubblewrap works, with {said}.")
+
+
+async def _git(settings: Settings, data: Path) -> Diagnosis:
+    works, said = False, "git is not on PATH."
+    if git := shutil.which("git"):
+        works, said = await _try([git, "--version"], settings, data, confined=False)
+    remedy = "" if works else "Install git. Only runs on a project need it."
+    return Diagnosis(name="git", ok=works, found=said, remedy=remedy)
+
+
+async def _models(settings: Settings) -> list[Diagnosis]:
+    try:
+        first, *fallbacks = settings.with_fallbacks(str(settings.options.get("model", "")))
+    except NoModel as error:
+        return [Diagnosis(name="model", ok=False, found="No model is set up.", remedy=str(error))]
+    return await asyncio.gather(_model("model", first), *(_model("fallback", each) for each in fallbacks))
+
+
+async def _model(name: str, choice: ModelChoice) -> Diagnosis:
+    listing, who = await _listing(choice), f"{choice.model} ({choice.provider.kind})"
+    try:
+        tried = await probe(choice)
+    except ModelError as error:
+        return Diagnosis(name=name, ok=False, found=f"{who} failed the test. {listing}", remedy=str(error))
+    did = "called a tool and took the turn after it" if tried.calls_tools else "answered, but called no tool,"
+    return Diagnosis(
+        name=name,
+        ok=tried.calls_tools,
+        found=f"{who} {did} in {tried.seconds:.1f} s. {_facts(tried.facts)} {listing}",
+        remedy="" if tried.calls_tools else "Choose a model that calls tools, or turn them on in the server.",
+    )
+
+
+def _facts(facts: ModelFacts) -> str:
+    context = f"{facts.context_tokens:,} tokens" if facts.context_tokens else "unknown (set context_tokens)"
+    if facts.input_price is None or facts.output_price is None:
+        return f"Context: {context}. Price: unknown (set input_price and output_price)."
+    return f"Context: {context}. Price: ${facts.input_price:g} in and ${facts.output_price:g} out, a million tokens."
+
+
+async def _listing(choice: ModelChoice) -> str:
+    """Some servers that work have no list, so this alone fails nothing."""
+    try:
+        names = await list_models(choice)
+    except ModelError:
+        return "The server gave no list of models."
+    if choice.model in names:
+        return f"The server lists it, among {len(names)}."
+    return f"The server does not list it. {suggest(choice.model, names, shown=10)}"
+
+
+def _extra(extra: str) -> Diagnosis:
+    there = extras.installed(extra)
+    found, remedy = ("Installed.", "") if there else ("Not installed.", extras.remedy(extra))
+    return Diagnosis(name=f"extra {extra}", ok=there, found=found, remedy=remedy, optional=True)

@@ -1,0 +1,174 @@
+"""The part of the facade that looks at runs, whichever process drives them, and changes none."""
+
+import asyncio
+import math
+from collections.abc import AsyncIterator, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from squad_core.api import project_changes
+from squad_core.api.registries import Library
+from squad_core.engine.engine import Engine
+from squad_core.engine.starting import fork
+from squad_core.model.endings import RunStatus
+from squad_core.model.errors import Refused, StorageError
+from squad_core.model.gates import Actor, Gate, GateKind
+from squad_core.model.plans import Blueprint
+from squad_core.model.reports import (
+    Blackboard,
+    Event,
+    Manifest,
+    Run,
+    RunSummary,
+    Verification,
+    blackboard_of,
+)
+from squad_core.model.state import RunState
+from squad_core.storage import copying, manifest
+from squad_core.storage.event_feed import Feed
+from squad_core.storage.history import History, Observer, Reader
+from squad_core.storage.ownership import alive
+from squad_core.storage.views import read_summary
+from squad_core.storage.watching import EVERY_RUN
+
+
+class Outlook(Library):
+    def __init__(self, engine: Engine, actor: Actor) -> None:
+        super().__init__(engine.resources, actor)
+        self._engine = engine
+
+    async def events(self, run: str, after: int = 0, *, follow: bool = True) -> AsyncIterator[Event]:
+        """The run's events after a `seq`, and then, if following, each new one until the run ends."""
+        run_id, feed, changed = self.resolve(run), self.feed(), asyncio.Event()
+        reader = await asyncio.to_thread(Reader, self.folder(run_id), feed.observe)
+        with self._engine.listening(lambda ids: changed.set() if {run_id, EVERY_RUN} & ids else None, follow):
+            while True:
+                changed.clear()
+                reader.refresh()
+                for event in feed.take():
+                    if event.seq > after:
+                        yield event
+                if reader.state.ending or not follow:
+                    return
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(changed.wait(), 1)
+
+    async def changes(self) -> AsyncIterator[set[str]]:
+        """The ids of runs that changed, appeared or went, in any process. "" stands for any run."""
+        pending: set[str] = set()
+        changed = asyncio.Event()
+
+        def heard(run_ids: set[str]) -> None:
+            pending.update(run_ids)
+            changed.set()
+
+        with self._engine.listening(heard):
+            while await changed.wait():
+                changed.clear()
+                batch = pending.copy()
+                pending.clear()
+                yield batch
+
+    async def live_gates(self, run_id: str) -> list[Gate]:
+        """The gates at which a step waits with its program alive. Quick when there is none."""
+        summary = read_summary(self.folder(run_id))
+        if summary and summary.status is RunStatus.RUNNING and GateKind.PERMISSION in summary.gates:
+            return (await asyncio.to_thread(self.state, run_id)).live_gates
+        return []
+
+    def resolve(self, run: str) -> str:
+        return run if run in self._engine.drivers else self._engine.directory.resolve(run)
+
+    def folder(self, run: str) -> str:
+        return self._engine.directory.path(self.resolve(run))
+
+    def run_ids(self) -> list[str]:
+        """Newest first."""
+        return self._engine.directory.run_ids()
+
+    def summary(self, run_id: str) -> RunSummary | None:
+        """Quick, and at most a moment behind. None if there is no such run."""
+        return self._engine.catalog.summary(run_id)
+
+    def runs(self) -> list[RunSummary]:
+        return list(filter(None, map(self.summary, self.run_ids())))
+
+    def inspect(self, run: str) -> Run:
+        return self._engine.catalog.run(self.resolve(run))
+
+    def blackboard(self, run: str) -> Blackboard:
+        return blackboard_of(self._engine.catalog.state(self.resolve(run))[0])
+
+    def state(self, run: str) -> RunState:
+        """The caller's own copy of the run's present state."""
+        return self._engine.catalog.folds.read(self.folder(run)).state
+
+    def reader(self, run: str, observe: Observer | None = None, since: float = math.inf) -> Reader:
+        """A fold to refresh as the run moves. `observe` sees at least the lines written since that time."""
+        return self._engine.catalog.folds.follow(self.folder(run), observe, since)
+
+    def history(self, run: str, observe: Observer | None = None) -> History:
+        """The caller's own fold of the run, to refresh as it moves and to replay."""
+        return History(self.folder(run), observe)
+
+    def feed(self) -> Feed:
+        """Give its `observe` to `history` to get the run's events too."""
+        return Feed(self._resources.redactor)
+
+    def manifest(self, run: str) -> Manifest | None:
+        return manifest.read_manifest(self.folder(run))
+
+    def verify(self, run: str) -> Verification:
+        path = self.folder(run)
+        listed = manifest.read_manifest(path)
+        # Mending the views could bring back a deliverable that has gone, which is what is being asked.
+        state = self.state(run) if listed else self._engine.catalog.state(self.resolve(run))[0]
+        if not (listed := listed or manifest.read_manifest(path)):
+            raise Refused(f"Run {state.id} has not ended, so it has no manifest to verify yet.")
+        with storage_errors():
+            return manifest.verify(path, state, listed)
+
+    def difference(self, run: str) -> str:
+        """What a revision changed in the deliverable, as a unified diff. Empty for other runs."""
+        return fork.difference(self.folder(run))
+
+    def project_diff(self, run: str, step: str = "", at: int | None = None) -> str:
+        """The run's changes to its project so far, or one step's up to line `at`, as a diff of bounded size."""
+        return project_changes.diff(self.folder(run), step, at)
+
+    def project_changes(self, run: str) -> tuple[str, list[tuple[str, str]]]:
+        """The operator's tree, and each path that `apply` would touch: `added`, `changed` or `removed`."""
+        state, _ = self._engine.catalog.state(self.resolve(run))
+        return project_changes.changes(self.folder(state.id), state)
+
+    def export(self, run: str, to: Path | str) -> list[Path]:
+        """Copies the deliverables into a folder, and returns their new paths."""
+        state, _ = self._engine.catalog.state(self.resolve(run))
+        if not (listed := self.manifest(state.id)):
+            raise Refused(f"Run {state.id} has not ended, so there is nothing to export yet.")
+        return copying.export(self.folder(state.id), state, listed, Path(to).expanduser())
+
+    def plan_as_blueprint(self, run: str, key: str) -> Blueprint:
+        """The run's plan and roster as a blueprint, for `add_blueprint`."""
+        return fork.as_blueprint(self.state(run), key)
+
+    def is_driven(self, run_id: str) -> bool:
+        """Whether any live process drives the run."""
+        return alive(self._engine.directory, run_id)
+
+    def driving(self) -> list[str]:
+        """The runs that this process drives."""
+        return list(self._engine.drivers)
+
+    def stopped(self, run_id: str) -> str:
+        """Why this process had to drop the run, if it could not even journal that."""
+        return str(self._engine.errors.get(run_id, ""))
+
+
+@contextmanager
+def storage_errors() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        where = f" ({error.filename})" if error.filename else ""
+        raise StorageError(f"The data directory cannot be used: {error.strerror or error}{where}.") from None

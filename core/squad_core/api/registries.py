@@ -1,0 +1,230 @@
+"""The part of the facade that is not about one run: roles, blueprints and settings."""
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Generic
+
+from pydantic import JsonValue
+
+from squad_core import extras
+from squad_core.config.registry import Listing, Registry, T
+from squad_core.config.settings_file import save_setting, with_key
+from squad_core.files.user_files import read_definition, shown
+from squad_core.model.contract import parse, plain_name
+from squad_core.model.errors import Forbidden, InvalidInput
+from squad_core.model.gates import Actor
+from squad_core.model.materials import Material
+from squad_core.model.options import Options
+from squad_core.model.plans import Blueprint
+from squad_core.model.providers import ModelChoice, ModelFacts, ProviderSettings
+from squad_core.model.recommend import recommend
+from squad_core.model.roles import Role
+from squad_core.model.settings import Settings
+from squad_core.model.steps import Step
+from squad_core.planning import Planner
+from squad_core.planning.casting import derive
+from squad_core.resources import Function, Resources
+from squad_core.topologies import TOPOLOGIES
+from squad_core.topologies.arrangement import check_graph
+from squad_core.workflows.definitions import Plugin, Workflow
+from squad_core.workflows.registry import Workflows
+
+if TYPE_CHECKING:
+    from squad_core.api.doctor import Diagnosis
+    from squad_core.backends.coding_cli.repository import Repository
+    from squad_core.llm.probe import Probe
+
+Definition = Mapping[str, object] | Path | str
+"""JSON data, or the file that holds it."""
+
+
+class Shelf(Generic[T]):
+    def __init__(self, registry: Registry[T], noun: str, as_operator: Callable[[str], None]) -> None:
+        self._registry: Registry[T] = registry
+        self._noun, self._as_operator = noun, as_operator
+
+    def get(self, key: str) -> T:
+        return self._registry.get(key)
+
+    def list(self) -> Listing[T]:
+        return self._registry.list()
+
+    def remove(self, key: str) -> None:
+        self._as_operator(f"remove a {self._noun}")
+        self._registry.remove(key)
+
+
+class WorkflowShelf:
+    def __init__(self, workflows: Workflows) -> None:
+        self.get, self.list, self.read = workflows.get, workflows.list, workflows.read
+
+
+class Library:
+    def __init__(self, resources: Resources, actor: Actor) -> None:
+        self.actor = actor
+        self._resources = resources
+        self.workflows = WorkflowShelf(resources.workflows)
+
+    # Made at each use, so that a copy with another actor gets its own.
+    @property
+    def roles(self) -> Shelf[Role]:
+        return Shelf(self._resources.roles, "role", self.require_operator)
+
+    @property
+    def blueprints(self) -> Shelf[Blueprint]:
+        return Shelf(self._resources.blueprints, "blueprint", self.require_operator)
+
+    @property
+    def plugins(self) -> Shelf[Plugin]:
+        return Shelf(self._resources.workflows.plugins, "plugin", self.require_operator)
+
+    @property
+    def settings(self) -> Settings:
+        return self._resources.refresh_settings()
+
+    def save_setting(self, path: tuple[str, ...], value: JsonValue) -> None:
+        """Sets one value of config.toml, or removes it with None."""
+        self.require_operator("change the settings")
+        save_setting(self._resources.data, path, value)
+
+    def set_defaults(self, options: Mapping[str, JsonValue]) -> None:
+        """Run options for this process alone, as if config.toml gave them."""
+        self.require_operator("set the options of every run")
+        self._resources.planners.require(parse(Options, options, "The default options").planner)
+        self._resources.defaults = dict(options)
+
+    async def list_models(self, provider: ProviderSettings) -> list[str]:
+        """Asks a provider, saved or not, what it offers."""
+        from squad_core.llm.probe import list_models
+
+        return await list_models(_own_model(provider))
+
+    async def probe_model(self, provider: ProviderSettings) -> "Probe":
+        """Has the provider's model call a tool, and take the turn after it."""
+        from squad_core.llm.probe import probe
+
+        return await probe(_own_model(provider))
+
+    def model_facts(self, provider: ProviderSettings) -> ModelFacts:
+        """Its model's context size and prices, as set or as listed. It asks no server, and may take 0.2 s."""
+        from squad_core.llm.prices import facts_of
+
+        return facts_of(_own_model(provider).provider)
+
+    async def examine(self) -> "list[Diagnosis]":
+        """Tests the sandbox, git, the model and the extras. It makes two short model calls."""
+        from squad_core.api.doctor import examine
+
+        return await examine(self.settings, self._resources.data)
+
+    async def work(self, task_queue: str = "", slots: int = 8, say: Callable[[str], None] = print) -> None:
+        """Does the steps that coordinators send through Temporal, until it is cancelled."""
+        self.require_operator("start a worker")
+        extras.require("temporal")
+        from squad_core.backends.temporal.worker import work
+
+        own = self._resources
+        await work(own.data, own.refresh_settings, own.backends.__getitem__, task_queue.strip(), slots, say)
+
+    async def sandbox_problem(self) -> str:
+        """Why commands cannot be confined here. Empty if they can."""
+        from squad_core.processes import sandbox
+
+        return await sandbox.problem() or ""
+
+    def add_role(
+        self, role: Role | Definition, function: Function | None = None, *, replace: bool = True
+    ) -> Role:
+        """Registers a role, or replaces the one with its key. With a function, only in this process."""
+        self.require_operator("register a role")
+        if not isinstance(role, Role):
+            role = parse(Role, *_read(role, "The role"))
+        if function:
+            return self._resources.add_function(role, function)
+        self._require_backend(role)
+        self._resources.roles.put(role, replace=replace)
+        return role
+
+    def derive_role(self, base: str, key: str, description: str = "", instructions: str = "") -> Role:
+        if any(role.key == key.strip() for role in self.roles.list().items):
+            raise InvalidInput(f"The role {key!r} exists. Choose another key.", {"key": "This role exists."})
+        return self.add_role(derive(self.roles.get(base), key, description, instructions))
+
+    def offshoot(self, base: Role) -> Role:
+        """What a role derived from this one starts as, for a form to finish. Nothing is registered."""
+        return derive(base, base.key, base.description)
+
+    def recommend(self, query: str) -> list[tuple[Role, float]]:
+        return recommend(query, self._resources.known_roles()[0])
+
+    def add_blueprint(self, blueprint: Blueprint | Definition, *, replace: bool = True) -> Blueprint:
+        """Its steps may name roles that are registered later; a run checks those."""
+        self.require_operator("register a blueprint")
+        if not isinstance(blueprint, Blueprint):
+            blueprint = parse(Blueprint, *_read(blueprint, "The blueprint"))
+        for role in blueprint.roles:
+            self._require_backend(role)
+        check_graph(TOPOLOGIES[blueprint.run_topology].arrange(blueprint.steps))
+        self._resources.blueprints.put(blueprint, replace=replace)
+        return blueprint
+
+    def add_plugin(self, folder: Path | str) -> Plugin:
+        """Registers a copy of a folder's workflows and scripts, under the folder's name."""
+        self.require_operator("add a plugin")
+        return self._resources.workflows.add_plugin(Path(folder))
+
+    def compile_workflow(
+        self, workflow: Workflow | str, inputs: Mapping[str, str] | None = None
+    ) -> Blueprint:
+        """The blueprint asks for each required input that is not given."""
+        found = self.workflows.get(workflow) if isinstance(workflow, str) else workflow
+        return self._resources.compiled(found, inputs or {})
+
+    def add_planner(self, name: str, planner: Planner) -> None:
+        self.require_operator("add a planner")
+        self._resources.planners.add(name, planner)
+
+    def backends(self) -> list[str]:
+        return self._resources.backends.names()
+
+    def topologies(self) -> dict[str, str]:
+        """What each is for, by name. The empty name is the step graph as written."""
+        return {name: TOPOLOGIES[name].summary for name in ["", *TOPOLOGIES.names()]}
+
+    def arrange(self, steps: Sequence[Step], topology: str = "") -> list[Step]:
+        """The steps with their needs spelled out, as that topology runs them."""
+        return TOPOLOGIES[plain_name(topology)].arrange(steps)
+
+    def preview_materials(
+        self, paths: Sequence[Path], stop: Callable[[], bool] = lambda: False
+    ) -> tuple[Material, ...]:
+        """What a run would make of these, with nothing written. It ends early once `stop` holds."""
+        from squad_core.documents.materials import preview, survey
+
+        return preview(survey(paths, exclude=self._resources.data), stop)
+
+    def repository(self, folder: Path | str = ".") -> "Repository":
+        """The AGENT-EXECUTION.md of the repository that holds this folder, outside any run."""
+        from squad_core.backends.coding_cli.repository import Repository
+
+        return Repository(folder, self._resources.data, self.settings, self.require_operator)
+
+    def require_operator(self, deed: str) -> None:
+        if self.actor is not Actor.HUMAN:
+            raise Forbidden(f"Only the operator can {deed}, and this caller is an {self.actor}.")
+
+    def _require_backend(self, role: Role) -> None:
+        try:
+            self._resources.backends.require(role.backend)
+        except InvalidInput as error:
+            raise InvalidInput(f"Role {role.key}: {error}", {"backend": str(error)}) from None
+
+
+def _own_model(provider: ProviderSettings) -> ModelChoice:
+    return ModelChoice(provider.kind, with_key(provider.for_model(provider.model), "The provider"))
+
+
+def _read(definition: Definition, noun: str) -> tuple[object, str]:
+    if isinstance(definition, Path | str):
+        return read_definition(Path(definition)), shown(definition)
+    return definition, noun

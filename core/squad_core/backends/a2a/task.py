@@ -1,0 +1,242 @@
+"""One attempt's remote task: starts it or finds it again, follows it, and says how it ended."""
+
+import asyncio
+import uuid
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, suppress
+
+from a2a import types as a2a
+from a2a.client import Client
+from a2a.helpers import get_artifact_text, get_message_text
+from a2a.utils.constants import INTERRUPTED_TASK_STATES, TERMINAL_TASK_STATES
+from a2a.utils.errors import A2AError, InvalidParamsError, TaskNotFoundError, UnsupportedOperationError
+from tenacity import AsyncRetrying, retry_if_exception, stop_after_delay, wait_exponential
+
+from squad_core.backends.a2a import artifacts
+from squad_core.backends.a2a.connection import connect, explain, is_passing
+from squad_core.backends.contract import Assignment
+from squad_core.model.contract import Contract
+from squad_core.model.gates import Actor, Decision
+from squad_core.model.log import LogKind
+from squad_core.model.outcomes import Done, Failed, Outcome, QuestionRequest, Suspended
+from squad_core.model.text import excerpt
+
+OUTAGE_S = 60
+"""How long a task that is under way may be out of reach, as when its server restarts."""
+UNATTENDED_QUESTIONS = 10
+_PARTING_S = 5
+_AT_REST = TERMINAL_TASK_STATES | INTERRUPTED_TASK_STATES
+_NO_ANSWER = "Nobody can answer this. Go on with your best assumption, and say what you assumed."
+_ENDINGS = {
+    a2a.TaskState.TASK_STATE_FAILED: "failed",
+    a2a.TaskState.TASK_STATE_CANCELED: "was cancelled",
+    a2a.TaskState.TASK_STATE_REJECTED: "was rejected",
+    a2a.TaskState.TASK_STATE_AUTH_REQUIRED: "needs an authorization, given at the agent itself",
+}
+
+
+class _Mark(Contract):
+    """A line of the checkpoint. The last one counts."""
+
+    task: str = ""
+    asked: str = ""
+    """The remote question that the step suspended with."""
+    earlier_reply: Decision | None = None
+    """The reply that the step held then, which was to the question before."""
+    questions: int = 0
+    withdrawn: int = 0
+    """How many tasks of this attempt were cancelled from here. A retry of the run starts another."""
+
+
+class RemoteTask:
+    _client: Client
+
+    def __init__(self, assignment: Assignment) -> None:
+        self._assignment = assignment
+        lines = assignment.checkpoint.load()
+        self._mark = _Mark.model_validate_json(lines[-1]) if lines else _Mark()
+        self._streams = False
+        self._accepted = asyncio.Event()
+        self._said = ""
+        self._logged: set[str] = set()
+
+    async def run(self) -> Outcome:
+        role = self._assignment.role
+        try:
+            async with AsyncExitStack() as stack:
+                self._client, self._streams = await stack.enter_async_context(connect(role))
+                work = asyncio.create_task(self._work())
+                try:
+                    return await asyncio.shield(work)
+                except asyncio.CancelledError:
+                    await self._part(work)
+                    raise
+        except TaskNotFoundError:
+            return Failed(reason=f"The agent at {role.url} no longer knows the task {self._mark.task}.")
+        except A2AError as error:
+            return Failed(reason=explain(role, error), transient=is_passing(error), resumable=True)
+
+    async def _part(self, work: asyncio.Task[Outcome]) -> None:
+        """A task that is being made is waited for: without its id, it could be neither found nor cancelled."""
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._accepted.wait(), _PARTING_S)
+        work.cancel()
+        await asyncio.gather(work, return_exceptions=True)
+        if self._mark.task and not self._assignment.will_resume():
+            await self._cancel()
+
+    async def withdraw(self) -> None:
+        if self._mark.task:
+            async with connect(self._assignment.role) as (self._client, _):
+                await self._cancel()
+
+    async def _cancel(self) -> None:
+        try:
+            async with asyncio.timeout(_PARTING_S):
+                await self._client.cancel_task(a2a.CancelTaskRequest(id=self._mark.task))
+        except (A2AError, TimeoutError):
+            self._assignment.log.write(LogKind.STATUS, f"The task {self._mark.task} was not cancelled.")
+        else:
+            self._keep(_Mark(withdrawn=self._mark.withdrawn + 1))
+
+    async def _work(self) -> Outcome:
+        refusal = ""
+        if self._mark.task:
+            self._accepted.set()
+            self._assignment.log.write(LogKind.STATUS, f"Going on with the remote task {self._mark.task}.")
+            refusal = await self._answer(await self._get())
+        elif message := await self._begin():
+            return await self._done([a2a.Artifact(parts=message.parts)])
+        return await self._outcome(await self._follow(), refusal)
+
+    async def _begin(self) -> a2a.Message | None:
+        """An agent may reply with a message, and make no task."""
+        given = self._assignment
+        text = f"{given.instructions}\n{given.brief}"
+        request = self._request("brief" + "+" * self._mark.withdrawn, text)
+        request.configuration.return_immediately = not self._streams
+        try:
+            return await self._hear(self._client.send_message(request))
+        except A2AError as error:
+            if not (self._mark.task and is_passing(error)):
+                raise
+            return None
+        finally:
+            self._accepted.set()
+
+    async def _answer(self, task: a2a.Task) -> str:
+        """Sends the reply, if the task still asks what it is a reply to. Returns why the agent refused it."""
+        given, reply = self._assignment, self._assignment.reply
+        # A start that was cut off just as it suspended still holds the reply to the question before.
+        if reply is None or (given.cut_off and reply == self._mark.earlier_reply):
+            return ""
+        if (
+            task.status.state != a2a.TaskState.TASK_STATE_INPUT_REQUIRED
+            or _question(task) != self._mark.asked
+        ):
+            return ""
+        request = self._request(f"answer-{self._mark.questions}", reply.answer or _NO_ANSWER)
+        request.message.task_id, request.message.context_id = task.id, task.context_id
+        if "requestId" in (about := task.status.message.metadata.fields):
+            request.message.metadata.fields["requestId"].CopyFrom(about["requestId"])
+        try:
+            await self._hear(self._client.send_message(request), just_answered=True)
+        except (InvalidParamsError, UnsupportedOperationError) as error:
+            return str(error)
+        except A2AError as error:
+            if not is_passing(error):
+                raise
+        return ""
+
+    async def _follow(self) -> a2a.Task:
+        """A stream only says when to look: the task itself is the truth."""
+        pause = 0.05
+        while (task := await self._get()).status.state not in _AT_REST:
+            self._log_status(task.status)
+            if self._streams:
+                with suppress(A2AError):
+                    await self._hear(self._client.subscribe(a2a.SubscribeToTaskRequest(id=task.id)))
+            await asyncio.sleep(pause)
+            pause = min(pause * 2, 2)
+        return task
+
+    async def _get(self) -> a2a.Task:
+        patiently = AsyncRetrying(
+            retry=retry_if_exception(is_passing),
+            stop=stop_after_delay(OUTAGE_S),
+            wait=wait_exponential(multiplier=0.1, max=2),
+            reraise=True,
+        )
+        return await patiently(
+            self._client.get_task, a2a.GetTaskRequest(id=self._mark.task, history_length=0)
+        )
+
+    async def _hear(
+        self, events: AsyncIterator[a2a.StreamResponse], just_answered: bool = False
+    ) -> a2a.Message | None:
+        """Logs a stream until the task rests. After an answer, its opening task may still show the question."""
+        async for event in events:
+            if event.HasField("message"):
+                return event.message
+            task_id = event.task.id or event.status_update.task_id or event.artifact_update.task_id
+            if not self._mark.task:
+                self._keep(self._mark.but(task=task_id))
+                self._accepted.set()
+                self._assignment.log.write(LogKind.STATUS, f"The remote task is {task_id}.")
+            if event.HasField("artifact_update"):
+                self._logged.add(event.artifact_update.artifact.artifact_id)
+                self._assignment.log.write(
+                    LogKind.TEXT, get_artifact_text(event.artifact_update.artifact, "")
+                )
+                continue
+            status = event.task.status if event.HasField("task") else event.status_update.status
+            self._log_status(status)
+            if status.state in _AT_REST and not (just_answered and event.HasField("task")):
+                break
+        return None
+
+    async def _outcome(self, task: a2a.Task, refusal: str) -> Outcome:
+        state, said = task.status.state, get_message_text(task.status.message)
+        if state == a2a.TaskState.TASK_STATE_COMPLETED:
+            return await self._done(list(task.artifacts) or [a2a.Artifact(parts=task.status.message.parts)])
+        if state in _ENDINGS:
+            reason = f"The remote task {_ENDINGS[state]}. {excerpt(said, 2000)}".strip()
+            return Failed(reason=reason, resumable=state in INTERRUPTED_TASK_STATES)
+        reply, mark = self._assignment.reply, self._mark
+        if reply and reply.actor is Actor.SYSTEM and (refusal or mark.questions >= UNATTENDED_QUESTIONS):
+            reason = f"The remote task needs an answer, and nobody attends this run: {excerpt(said, 2000)}"
+            return Failed(reason=reason, resumable=True)
+        self._keep(mark.but(asked=_question(task), earlier_reply=reply, questions=mark.questions + 1))
+        question = excerpt(said, 20_000) or "The remote agent needs more to go on, and does not say what."
+        if refusal:
+            question += f"\n\nIt refused the last answer: {excerpt(refusal, 2000)}"
+        return Suspended(request=QuestionRequest(about="question", kind="gap", question=question))
+
+    async def _done(self, made: list[a2a.Artifact]) -> Done:
+        for artifact in made:
+            if artifact.artifact_id not in self._logged:
+                self._assignment.log.write(LogKind.TEXT, get_artifact_text(artifact, ""))
+        return Done(output=await asyncio.to_thread(artifacts.save, self._assignment.folder, made))
+
+    def _request(self, name: str, text: str) -> a2a.SendMessageRequest:
+        """A message that is sent again has the same id, so an agent can tell."""
+        given = self._assignment
+        identity = uuid.uuid5(uuid.NAMESPACE_URL, f"{given.path}/{given.step.id}/{given.attempt}/{name}")
+        return a2a.SendMessageRequest(
+            message=a2a.Message(
+                message_id=str(identity), role=a2a.Role.ROLE_USER, parts=[a2a.Part(text=text)]
+            )
+        )
+
+    def _keep(self, mark: _Mark) -> None:
+        self._mark = mark
+        self._assignment.checkpoint.append(mark.model_dump_json().encode(), sync=True)
+
+    def _log_status(self, status: a2a.TaskStatus) -> None:
+        if (said := get_message_text(status.message)) and said != self._said:
+            self._said = said
+            self._assignment.log.write(LogKind.STATUS, said)
+
+
+def _question(task: a2a.Task) -> str:
+    return task.status.message.message_id or task.status.timestamp.ToJsonString()

@@ -1,0 +1,54 @@
+"""The `acp` backend: any agent that speaks the Agent Client Protocol on its input and output."""
+
+import asyncio
+from pathlib import Path
+
+from squad_core import extras
+from squad_core.backends.command import Echo, variables_of
+from squad_core.backends.contract import Assignment
+from squad_core.model.log import LogKind
+from squad_core.model.outcomes import Failed, Outcome
+from squad_core.model.roles import ToolProfile
+from squad_core.processes import channel, child, outside_agents
+from squad_core.secrets import secret_files
+from squad_core.storage.deliveries import GIVEN
+
+
+async def run(assignment: Assignment) -> Outcome:
+    extras.require("acp")
+    from squad_core.backends.acp.client import converse
+
+    if not (command := assignment.role.command):
+        return Failed(
+            reason=f'The role {assignment.role.key!r} has no "command" to start its ACP agent.', setup=True
+        )
+    folder = assignment.project_copy or assignment.folder
+    environment = outside_agents.environment(assignment.settings.secrets) | variables_of(assignment)
+    program = child.find(command[0], assignment.folder, environment)
+    if not (veil := await asyncio.to_thread(_veil, assignment)):
+        assignment.log.write(LogKind.STATUS, outside_agents.UNVEILED)
+    errors = Echo(assignment.log.write, LogKind.STDERR, assignment.settings)
+    async with channel.connect(
+        [*veil, program, *command[1:]],
+        folder=folder,
+        environment=environment,
+        lock=assignment.checkpoint.process_lock(),
+        stderr=errors,
+    ) as agent:
+        outcome = await converse(assignment, agent, folder)
+    if isinstance(outcome, Failed) and errors.end.strip():
+        return outcome.but(reason=f"{outcome.reason} Its error output ends: {errors.end.strip()}")
+    return outcome
+
+
+def _veil(assignment: Assignment) -> list[str]:
+    given = (assignment.folder / name for name in GIVEN)
+    readable, writable = (
+        [assignment.materials, assignment.originals, *(each for each in given if not each.is_symlink())],
+        [assignment.folder],
+    )
+    if copy := assignment.project_copy:
+        (writable if assignment.role.tool_profile is ToolProfile.WRITE else readable).append(copy)
+    project = Path(assignment.project.path) if assignment.project else None
+    secret = secret_files.in_tree(own.path, own.withheld) if (own := assignment.project) else []
+    return outside_agents.veil(assignment.data, project, readable, writable, secret)

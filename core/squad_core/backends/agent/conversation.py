@@ -1,0 +1,194 @@
+"""An agent's conversation, as a fold of the records in its checkpoint."""
+
+from typing import Annotated, Literal, assert_never
+
+from pydantic import Field, TypeAdapter, ValidationError, field_validator
+
+from squad_core.llm.messages import Assistant, Message, System, Text, ToolCall, ToolResult, User
+from squad_core.model.contract import Contract, Word
+from squad_core.model.errors import DamagedRun
+from squad_core.model.outcomes import CommandRequest, Request
+from squad_core.storage.checkpoints import Checkpoint
+
+TRIMMED = "[An old result, removed to save room. Call the tool again if you need it.]"
+DROPPED = "[cut off]"
+WARNING = (
+    "\n\n[Warning: you made the same call twice in a row and got the same result."
+    " Do something else, or give your final answer. One more repeat ends the attempt.]"
+)
+
+
+class Opened(Contract):
+    """Starts a conversation. The records before it are the archive."""
+
+    kind: Literal["opened"] = "opened"
+    system: str
+    task: str
+    with_tools: bool = True
+
+
+class Replied(Contract):
+    kind: Literal["replied"] = "replied"
+    reply: Assistant
+
+    @field_validator("reply", mode="before")
+    @classmethod
+    def _from_format_1(cls, given: object) -> object:
+        """Format 1 stored a reply's text, reasoning and calls side by side, and not as parts."""
+        if not isinstance(given, dict) or "parts" in given or "source" in given:
+            return given
+        parts: list[object] = []
+        if reasoning := given.get("reasoning"):
+            parts.append({"kind": "reasoning", "text": reasoning, "state": {"field": "reasoning_content"}})
+        parts.append({"kind": "text", "text": given.get("text", "")})
+        for call in given.get("calls", ()):
+            state = {"extra_content": signature} if (signature := call.pop("extra_content", None)) else {}
+            parts.append({**call, "kind": "call", "state": state})
+        return {"parts": parts}
+
+
+class Stage(Word):
+    NEW = "new"
+    ASKED = "asked"
+    BEGUN = "begun"
+
+
+class Reached(Contract):
+    """How far the next call has come."""
+
+    kind: Literal["reached"] = "reached"
+    stage: Stage
+    request: Request | None = None
+
+
+class Observed(Contract):
+    """The result of the next call."""
+
+    kind: Literal["observed"] = "observed"
+    text: str
+    last: bool = False
+    kept: bool = False
+    """It holds the operator's decision, so it is never trimmed."""
+
+
+class Fault(Word):
+    CONTROL_FILE = "control_file"
+    LENGTH = "length"
+    NO_ANSWER = "no_answer"
+
+
+class Corrected(Contract):
+    kind: Literal["corrected"] = "corrected"
+    fault: Fault
+    text: str
+
+
+class Trimmed(Contract):
+    kind: Literal["trimmed"] = "trimmed"
+    before: int
+
+
+Record = Opened | Replied | Reached | Observed | Corrected | Trimmed
+_RECORD: TypeAdapter[Record] = TypeAdapter(Annotated[Record, Field(discriminator="kind")])
+
+
+class Conversation:
+    def __init__(self, checkpoint: Checkpoint) -> None:
+        self._checkpoint = checkpoint
+        self.messages: list[Message] = []
+        self.with_tools = True
+        self._kept: set[str] = set()
+        self.pending: list[ToolCall] = []
+        """The calls of the latest reply that have no result yet."""
+        self.stage = Stage.NEW
+        self.asked: Request | None = None
+        """What the next call is suspended for."""
+        self.faults: list[Fault] = []
+        """Those that it was corrected for. A reply that is no answer is forgiven once it has made a call."""
+        self.history: list[tuple[ToolCall, str]] = []
+        """Every finished call of the attempt with its result, those of archived conversations included."""
+        self.said = ""
+        """The agent's latest words."""
+        self.answer: str | None = None
+        """Set while the agent has nothing more to do."""
+        self.repeats = 0
+        """How many turns in a row made the same calls and got the same results."""
+        self._turn: list[tuple[str, str, str]] = []
+        self._turn_before: list[tuple[str, str, str]] = []
+        for number, line in enumerate(checkpoint.load(), 1):
+            try:
+                self._apply(_RECORD.validate_json(line))
+            except (ValidationError, IndexError):
+                raise DamagedRun(
+                    f"Line {number} of this step's stored conversation is damaged. Run the step again."
+                ) from None
+
+    def record(self, record: Record, sync: bool = False) -> None:
+        self._checkpoint.append(record.model_dump_json().encode(), sync)
+        self._apply(record)
+
+    @property
+    def fresh(self) -> bool:
+        return not any(isinstance(each, Assistant) for each in self.messages)
+
+    @property
+    def cut_off(self) -> bool:
+        """Whether the next call may have partly run. Asking about that does not make it untrue."""
+        return self.stage is Stage.BEGUN or (isinstance(self.asked, CommandRequest) and self.asked.cut_off)
+
+    def _apply(self, record: Record) -> None:
+        match record:
+            case Opened():
+                self.messages = [System.of(record.system), User.of(record.task)]
+                self.with_tools, self.answer = record.with_tools, None
+                self.repeats = self.repeats if record.with_tools else 0
+            case Replied(reply=reply):
+                self.messages.append(reply)
+                self.pending = reply.calls
+                self.faults = [
+                    each for each in self.faults if each is not Fault.NO_ANSWER or not self.pending
+                ]
+                self.said = reply.text.strip() or self.said
+                self.answer = None if reply.calls else reply.text
+                self._turn_before, self._turn = self._turn, []
+            case Reached():
+                self.stage, self.asked = record.stage, record.request
+            case Observed():
+                self._observe(record)
+            case Corrected():
+                if record.fault is not Fault.CONTROL_FILE:
+                    # Strict chat templates want the speakers to alternate.
+                    self.messages.append(Assistant.of(DROPPED))
+                self.messages.append(User.of(record.text))
+                self.faults.append(record.fault)
+                self.answer = None
+                if record.fault is not Fault.NO_ANSWER:
+                    self.repeats, self._turn = 0, []
+            case Trimmed():
+                self.messages[: record.before] = [
+                    each.but(parts=(Text(text=TRIMMED),)) if self.trimmable(each) else each
+                    for each in self.messages[: record.before]
+                ]
+            case _:
+                assert_never(record)
+
+    def _observe(self, result: Observed) -> None:
+        call, text = self.pending.pop(0), result.text
+        self.stage, self.asked = Stage.NEW, None
+        self.history.append((call, text))
+        self._turn.append((call.name, call.arguments, text))
+        if result.kept:
+            self._kept.add(call.id)
+        if result.last:
+            self.answer = "\n\n".join(filter(None, [self.answer or self.said, text]))
+        if not self.pending:
+            self.repeats = self.repeats + 1 if self._turn == self._turn_before else 1
+            text += WARNING if self.repeats > 1 else ""
+        self.messages.append(ToolResult(call_id=call.id, parts=(Text(text=text),)))
+
+    def trimmable(self, message: Message) -> bool:
+        return (
+            isinstance(message, ToolResult)
+            and len(message.text) > len(TRIMMED)
+            and message.call_id not in self._kept
+        )

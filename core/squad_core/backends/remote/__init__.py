@@ -1,1 +1,0 @@
-"""The client side of A2A, which needs the extra `a2a`."""

@@ -1,0 +1,163 @@
+"""The worker's side of a start: rebuilds the assignment in a scratch folder, and calls the role's own backend."""
+
+import asyncio
+import os
+import shutil
+import time
+from collections.abc import Callable
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+from typing import NoReturn
+
+from temporalio import activity
+
+from squad_core import projects
+from squad_core.backends.contract import Assignment, Backend, failure_of
+from squad_core.backends.temporal import archives, heartbeats
+from squad_core.backends.temporal.connection import Link
+from squad_core.backends.temporal.messages import Order, Parcel, Result
+from squad_core.backends.temporal.step_files import made_in
+from squad_core.files.paths import inside
+from squad_core.model.errors import SquadError
+from squad_core.model.outcomes import Failed, Outcome
+from squad_core.model.projects import PATCH
+from squad_core.model.settings import Settings
+from squad_core.processes.threads import finish_even_if_cancelled
+from squad_core.projects.store import STORE
+from squad_core.secrets.redaction import Redactor
+from squad_core.storage.checkpoints import Checkpoint
+from squad_core.storage.deliveries import control_problem
+from squad_core.storage.step_log import StepLog
+
+BEAT_S = 0.2
+_QUIET_BEAT_S = 0.5
+
+
+class Performance:
+    def __init__(self, link: Link, settings: Settings, backend: Callable[[str], Backend], root: str) -> None:
+        self._link = link
+        self._settings = settings
+        self._backend = backend
+        self._root = root
+        """Stands for the run's folder."""
+        self._redactor = Redactor(settings.secrets)
+        self._beat = b""
+
+    async def give(self, parcel: Parcel) -> Parcel:
+        alive = asyncio.create_task(self._stay_alive())
+        try:
+            return await self._give(parcel)
+        finally:
+            alive.cancel()
+
+    async def _give(self, parcel: Parcel) -> Parcel:
+        root = self._root
+        order = await archives.receive(self._link, parcel, Order, root)
+        self._settings = self._settings.guarding(order.guarded, os.environ)
+        self._redactor = Redactor(self._settings.secrets)
+        folder = inside(Path(root), order.folder)
+        folder.mkdir(parents=True, exist_ok=True)
+        if order.project:
+            await finish_even_if_cancelled(partial(_check_out, root, order.snapshot))
+        writer = heartbeats.Writer(self._link, str(folder), order.calls_left)
+        assignment = self._assign(order, str(folder), writer)
+        relay = asyncio.create_task(self._relay(writer))
+        try:
+            with closing(assignment.log):
+                outcome = await self._work(assignment)
+        finally:
+            relay.cancel()
+        page = await writer.page()
+        self._beat = page.encoded()
+        if order.project:
+            await finish_even_if_cancelled(partial(_write_changes, root, order.snapshot))
+        result = Result(outcome=outcome, checkpoint=tuple(assignment.checkpoint.load()), page=page)
+        made = [f"{order.folder}/{name}" for name in made_in(folder)]
+        return await archives.send(self._link, result, root, [*made, PATCH])
+
+    async def _work(self, assignment: Assignment) -> Outcome:
+        try:
+            outcome = await self._backend(assignment.role.backend)(assignment)
+        except Exception as error:
+            outcome = failure_of(error)
+        if not isinstance(outcome, Failed):
+            return outcome
+        # The coordinator cannot hide keys that it does not know.
+        return outcome.but(reason=self._redactor.text(outcome.reason).encode(errors="replace").decode())
+
+    def _assign(self, order: Order, folder: str, writer: heartbeats.Writer) -> Assignment:
+        checkpoint = Checkpoint(self._root, 0, order.attempt)
+        if order.checkpoint:
+            checkpoint.replace(order.checkpoint)
+        return Assignment(
+            run_id=order.run_id,
+            run_path=self._root,
+            path=folder,
+            step=order.step,
+            role=order.role,
+            attempt=order.attempt,
+            turn=order.turn,
+            returns=order.returns,
+            replies=order.replies,
+            direct=order.direct,
+            cut_off=order.cut_off,
+            brief=order.brief,
+            brief_parts=order.brief_parts,
+            instructions=order.instructions,
+            template=order.template,
+            language=order.language,
+            placeholder=order.placeholder,
+            roster=order.roster,
+            project=order.project,
+            options=order.options,
+            reply=order.reply,
+            settings=self._settings,
+            log=StepLog(folder, self._redactor),
+            checkpoint=checkpoint,
+            spend=writer.spend,
+            calls_left=lambda: writer.calls_left,
+            queued=writer.queued,
+            waiting=lambda wait: writer.waiting(wait and wait.but(cause=self._redactor.text(wait.cause))),
+            models_reached=order.models_reached,
+            # The coordinator applies each grant, so that it knows which command a lost worker was running.
+            granted=lambda _: False,
+            ask=_needs_coordinator,
+            output_of=lambda step: order.outputs[step] if step in order.outputs else _needs_coordinator(step),
+            will_resume=lambda: False,
+            clock=time.time,
+            vet=partial(control_problem, folder, order.roster),
+        )
+
+    async def _relay(self, writer: heartbeats.Writer) -> None:
+        while True:
+            await asyncio.sleep(BEAT_S)
+            if (beat := (await writer.page()).encoded()) != self._beat:
+                self._beat = beat
+                activity.heartbeat(beat)
+
+    async def _stay_alive(self) -> None:
+        """A cancellation also arrives as the reply to a heartbeat."""
+        while True:
+            await asyncio.sleep(_QUIET_BEAT_S)
+            activity.heartbeat(self._beat or b"{}")
+
+
+def _needs_coordinator(_: object) -> NoReturn:
+    raise SquadError(
+        'This role\'s backend cannot work apart from its run. Give the role "task_queue": "local".'
+    )
+
+
+def _check_out(root: str, snapshot: str) -> None:
+    """An archive of the store's files lacks its empty folders."""
+    source = f"{root}/received"
+    os.renames(f"{root}/{STORE}", f"{source}/{STORE}")
+    for name in ("objects/pack", "refs/heads"):
+        os.makedirs(f"{source}/{STORE}/{name}", exist_ok=True)
+    projects.branch_off(source, root, snapshot)
+    shutil.rmtree(source)
+
+
+def _write_changes(root: str, snapshot: str) -> None:
+    projects.write_patch(root, snapshot, projects.snapshot(root), f"{root}/{PATCH}")

@@ -1,0 +1,91 @@
+"""What a step logs and spends, on its way from the worker's heartbeats to the coordinator's log and journal."""
+
+import io
+import os
+import sys
+from contextlib import suppress
+
+from squad_core.backends.contract import Assignment
+from squad_core.backends.temporal import blobs
+from squad_core.backends.temporal.connection import Link
+from squad_core.backends.temporal.messages import Page, Spent
+from squad_core.model.calls import ProviderWait
+from squad_core.model.log import LogLine
+from squad_core.model.usage import Usage
+from squad_core.storage.step_log import LOG, LogTail
+
+_PAGE_BYTES = 16_000
+
+
+class Writer:
+    """Each heartbeat replaces the last, so a page is sent again and again until it is full and stored."""
+
+    def __init__(self, link: Link, folder: str, calls_left: int) -> None:
+        self._link = link
+        self._tail = LogTail(folder, window=sys.maxsize)
+        self._page = Page()
+        self.calls_left = calls_left
+
+    def spend(self, model: str, usage: Usage) -> None:
+        self.calls_left -= 1
+        self._add(Spent(model=model, usage=usage, calls_left=self.calls_left))
+
+    def queued(self, queued: bool) -> None:
+        self._page = self._page.but(queued=queued)
+
+    def waiting(self, wait: ProviderWait | None) -> None:
+        self._page = self._page.but(wait=wait)
+
+    async def page(self) -> Page:
+        self._add(*self._tail.read())
+        full = self._page
+        if len(encoded := full.encoded()) > _PAGE_BYTES:
+            stored, count = (
+                await blobs.put(self._link, io.BytesIO(encoded), inline=False),
+                len(full.entries),
+            )
+            rest = self._page.entries[count:]
+            self._page = self._page.but(first=full.first + count, entries=rest, before=stored)
+        return self._page
+
+    def _add(self, *entries: LogLine | Spent) -> None:
+        self._page = self._page.but(entries=(*self._page.entries, *entries))
+
+
+class Reader:
+    def __init__(self, link: Link, assignment: Assignment, activity: str) -> None:
+        self._link = link
+        self._assignment = assignment
+        self._read = self._logged = 0
+        self._wait: ProviderWait | None = None
+        self._bookmark = assignment.checkpoint.process_lock().with_suffix(".heard")
+        # A restart may have set the log aside, and then the new one needs every line.
+        self._subject = f"{activity} {os.lstat(assignment.folder / LOG).st_ino}"
+        with suppress(FileNotFoundError, ValueError):
+            subject, _, count = self._bookmark.read_text(encoding="utf-8").rpartition(" ")
+            self._logged = int(count) if subject == self._subject else 0
+
+    async def take(self, page: Page) -> None:
+        if page.wait != self._wait:
+            self._wait = page.wait
+            self._assignment.waiting(page.wait)
+        pages = [page]
+        while pages[-1].first > self._read and (before := pages[-1].before):
+            stored = io.BytesIO()
+            await blobs.get(self._link, before, stored)
+            pages.append(Page.model_validate_json(stored.getvalue()))
+        for each in reversed(pages):
+            for entry in each.entries[self._read - each.first :]:
+                self._take(entry)
+                self._read += 1
+        if self._read > self._logged:
+            self._logged = self._read
+            self._assignment.log.flush()
+            self._bookmark.write_text(f"{self._subject} {self._logged}", encoding="utf-8")
+
+    def _take(self, entry: LogLine | Spent) -> None:
+        if isinstance(entry, LogLine):
+            if self._read >= self._logged:
+                self._assignment.log.write(entry.kind, entry.text, entry.name)
+        elif entry.calls_left < self._assignment.calls_left():
+            self._assignment.spend(entry.model, entry.usage)

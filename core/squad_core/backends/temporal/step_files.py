@@ -1,0 +1,138 @@
+"""The coordinator's files: those that leave with a step, and those that come back."""
+
+import os
+import shutil
+import tempfile
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from squad_core import projects
+from squad_core.backends.agent.conversation import Conversation
+from squad_core.backends.contract import Assignment
+from squad_core.backends.temporal import archives
+from squad_core.backends.temporal.connection import Link
+from squad_core.backends.temporal.messages import Order, Parcel, Result
+from squad_core.model.errors import Refused
+from squad_core.model.outcomes import Failed, Request, StepsRequest
+from squad_core.model.projects import PATCH
+from squad_core.model.roles import NATIVE
+from squad_core.processes.threads import finish_even_if_cancelled
+from squad_core.processes.watchdog import locked
+from squad_core.projects.applying import AlreadyApplied
+from squad_core.projects.store import STORE
+from squad_core.storage.deliveries import GIVEN
+from squad_core.storage.step_log import LOG
+
+
+def awaited(assignment: Assignment) -> Request | None:
+    """What the built-in agent has been given a reply to, unless that is a refusal."""
+    granted = assignment.role.backend == NATIVE and assignment.reply and assignment.reply.choice != "reject"
+    return Conversation(assignment.checkpoint).asked if granted else None
+
+
+def order_for(assignment: Assignment) -> Order:
+    added = asked.steps if isinstance(asked := awaited(assignment), StepsRequest) else ()
+    return Order(
+        guarded=assignment.settings.guarded,
+        run_id=assignment.run_id,
+        folder=os.path.relpath(assignment.path, assignment.run_path),
+        step=assignment.step,
+        role=assignment.role,
+        attempt=assignment.attempt,
+        turn=assignment.turn,
+        returns=assignment.returns,
+        replies=assignment.replies,
+        direct=assignment.direct,
+        cut_off=assignment.cut_off,
+        brief=assignment.brief,
+        brief_parts=assignment.brief_parts,
+        models_reached=tuple(assignment.models_reached),
+        instructions=assignment.instructions,
+        template=assignment.template,
+        language=assignment.language,
+        placeholder=dict(assignment.placeholder),
+        roster=tuple(assignment.roster),
+        options=assignment.options,
+        reply=assignment.reply,
+        outputs={step.id: assignment.output_of(step.id) for step in added},
+        calls_left=assignment.calls_left(),
+        checkpoint=tuple(assignment.checkpoint.load()),
+        project=assignment.project,
+        snapshot="",
+    )
+
+
+async def send(link: Link, assignment: Assignment, order: Order) -> Parcel:
+    root = assignment.run_path
+    paths = [f"{order.folder}/{name}" for name in sorted(os.listdir(assignment.path)) if name != LOG]
+    paths.append(os.path.relpath(assignment.materials, root))
+    if assignment.project:
+        async with locked(_project_lock(assignment)):
+            order = order.but(snapshot=await finish_even_if_cancelled(partial(projects.snapshot, root)))
+        paths += _store_files(root)
+    return await archives.send(link, order, root, paths)
+
+
+async def land(link: Link, assignment: Assignment, parcel: Parcel) -> Result:
+    """Safe to repeat: a crash may come before the journal has the outcome."""
+    beside = assignment.checkpoint.process_lock()
+    for stale in beside.parent.glob(f"{beside.stem}.landing-*"):
+        shutil.rmtree(stale)
+    with tempfile.TemporaryDirectory(prefix=f"{beside.stem}.landing-", dir=beside.parent) as arrived:
+        result = await archives.receive(link, parcel, Result, arrived)
+        made = Path(arrived, os.path.relpath(assignment.path, assignment.run_path))
+        if (patch := Path(arrived, PATCH)).is_file() and patch.stat().st_size:
+            async with locked(_project_lock(assignment)):
+                if misfit := await finish_even_if_cancelled(partial(_take_changes, assignment, patch, made)):
+                    result = result.but(outcome=misfit)
+        # Last, since the checkpoint says that the changes have been made.
+        await finish_even_if_cancelled(partial(_take_files, assignment, made, result))
+    return result
+
+
+def made_in(folder: Path) -> list[str]:
+    return sorted(set(os.listdir(folder)) - GIVEN) if folder.is_dir() else []
+
+
+def _take_files(assignment: Assignment, made: Path, result: Result) -> None:
+    for old in (assignment.folder / name for name in made_in(assignment.folder)):
+        if old.is_dir() and not old.is_symlink():
+            shutil.rmtree(old)
+        else:
+            old.unlink()
+    for name in made_in(made):
+        # On macOS, task.md would replace TASK.md.
+        if not os.path.lexists(assignment.folder / name):
+            (made / name).rename(assignment.folder / name)
+    if result.checkpoint:
+        assignment.checkpoint.replace(result.checkpoint)
+
+
+def _take_changes(assignment: Assignment, patch: Path, made: Path) -> Failed | None:
+    assert assignment.project
+    try:
+        with suppress(AlreadyApplied):
+            projects.apply_patch(assignment.project.but(path=str(assignment.project_copy)), patch)
+    except Refused:
+        os.renames(patch, made / PATCH)
+        return Failed(
+            reason="The worker's changes do not fit the run's copy of the project, and were not applied. They are"
+            f" in {assignment.folder / PATCH}. Make each step's `writes` cover all that it changes, then retry."
+        )
+    return None
+
+
+def _store_files(root: str) -> list[str]:
+    """Other steps take snapshots meanwhile, in temporary files that come and go."""
+    found = []
+    for parent, folders, names in os.walk(f"{root}/{STORE}"):
+        folders[:] = sorted(each for each in folders if not each.startswith("tmp_"))
+        kept = sorted(each for each in names if each != "index" and not each.startswith("tmp_"))
+        found += [os.path.relpath(f"{parent}/{each}", root) for each in kept]
+    return found
+
+
+def _project_lock(assignment: Assignment) -> Path:
+    """Keeps one step's snapshot from catching another's patch half applied."""
+    return assignment.checkpoint.process_lock().with_name("project.lock")

@@ -1,0 +1,1 @@
+"""The tools that the built-in agent and a workflow's steps call."""

@@ -1,0 +1,96 @@
+"""The tools that speak to the run: ask_human, give_up, set_fields and send_mail."""
+
+from pydantic import Field, JsonValue
+from pydantic_core import to_json
+
+from squad_core.backends.tools.definition import Last, Use, tool
+from squad_core.backends.tools.safe_io import open_file, write
+from squad_core.model.contract import Contract, read_json
+from squad_core.model.errors import InvalidInput
+from squad_core.model.outcomes import Failed, Letter, StatedGap
+from squad_core.model.roles import Mode
+from squad_core.model.text import same_words
+from squad_core.storage.deliveries import addressed
+
+
+class AskHuman(Contract):
+    """Ask the operator something that you cannot settle and that changes the outcome. This ends your
+    attempt; the step runs again with the answer. fallback is what to assume if nobody answers."""
+
+    question: str = Field(min_length=1)
+    fallback: str = ""
+
+
+class GiveUp(Contract):
+    """End the step as failed, when the task cannot be done. Never report failure in a final answer."""
+
+    reason: str = Field(min_length=1)
+
+
+class SetFields(Contract):
+    """Set fields on the run's blackboard, for later steps, loops and branches to read."""
+
+    fields: dict[str, object]
+
+
+class SendMail(Letter):
+    """Leave a message for another role, named by its key. It arrives with that role's next step."""
+
+
+async def _ask(given: AskHuman, use: Use) -> Last | str:
+    """An attempt that ends with no answer to come would deliver its question in place of its work."""
+    assignment = use.assignment
+    if any(same_words(line, f"You asked: {given.question}") for line in assignment.brief.splitlines()):
+        return "You asked that before, and it is settled: see your brief. Go on with the task."
+    mode = assignment.options.hitl_mode or assignment.role.hitl_mode or assignment.settings.hitl_mode
+    gap = StatedGap(**dict(given), blocking=True, stopped=mode is not Mode.AUTO)
+    _append(use, "gaps.json", gap)
+    if not gap.stopped:
+        return "Nobody is there to answer. Your fallback is recorded as an assumption. Go on with the task."
+    asked = assignment.language.say("Asked the operator: ", "已向操作者提问：")
+    return Last(asked + given.question)
+
+
+async def _give_up(given: GiveUp, use: Use) -> Failed:
+    return Failed(reason=given.reason, gave_up=True)
+
+
+async def _set(given: SetFields, use: Use) -> str:
+    earlier = _load(use, "fields.json", {})
+    if not isinstance(earlier, dict):
+        raise InvalidInput("fields.json is not a JSON object. Mend it with write_file.")
+    _store(use, "fields.json", earlier | given.fields)
+    return f"Set {', '.join(given.fields) or 'nothing'}."
+
+
+async def _send(given: SendMail, use: Use) -> str:
+    addressed(given, use.assignment.roster)
+    _append(use, "mail.json", given)
+    return f"The mail to {given.to} goes out when this step ends."
+
+
+def _append(use: Use, name: str, entry: Contract) -> None:
+    """Adds an entry once, so that a crash between the write and its record cannot double it."""
+    earlier, value = _load(use, name, []), entry.model_dump(mode="json", exclude_defaults=True)
+    if not isinstance(earlier, list):
+        raise InvalidInput(f"{name} is not a JSON list. Mend it with write_file.")
+    if value not in earlier:
+        _store(use, name, [*earlier, value])
+
+
+def _load(use: Use, name: str, absent: JsonValue) -> JsonValue:
+    try:
+        with open_file(use.scope.own(name)) as file:
+            return read_json(file.read(), name)
+    except FileNotFoundError:
+        return absent
+
+
+def _store(use: Use, name: str, value: object) -> None:
+    write(use.scope.own(name), to_json(value, indent=2) + b"\n")
+
+
+FOR_OTHER_STEPS = (tool("set_fields", SetFields, _set), tool("send_mail", SendMail, _send))
+FOR_AGENTS = (tool("ask_human", AskHuman, _ask), tool("give_up", GiveUp, _give_up))
+"""They end an agent's attempt, so a workflow's tool step has no use for them."""
+TOOLS = (*FOR_AGENTS, *FOR_OTHER_STEPS)

@@ -1,0 +1,133 @@
+"""What a tool is, and how a model's call reaches one."""
+
+import json
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+
+from pydantic import JsonValue
+
+from squad_core.backends.contract import Assignment
+from squad_core.backends.tools.scope import Scope
+from squad_core.llm.messages import Schema, ToolCall
+from squad_core.model.contract import C, Contract, parse, read_json
+from squad_core.model.errors import InvalidInput, NotFound, SquadError, is_disk_full, suggest
+from squad_core.model.gates import Actor, Decision
+from squad_core.model.outcomes import CommandRequest, Failed, Request
+
+
+class ServerUnusable(SquadError):
+    """A server of tools that cannot be started or reached."""
+
+
+@dataclass(frozen=True, slots=True)
+class Use:
+    """The circumstances of one call."""
+
+    assignment: Assignment
+    scope: Scope
+    page_chars: int
+    reply: Decision | None
+    """The decision on the request that this very call suspended with."""
+    asked: Request | None
+    """That request."""
+    cut_off: bool
+    """This call had reached `begin` when the engine died, so it may have partly run."""
+    begin: Callable[[], None]
+    """To be called just before an action that must not silently happen twice. It uses up `reply`."""
+
+
+@dataclass(frozen=True, slots=True)
+class Last:
+    """A result after which the attempt ends, with this text as its output if it has no other."""
+
+    text: str
+
+
+class Mishap(str):
+    """The result of a call that did not do its job. A model reads it as any other; a workflow fails on it."""
+
+
+Result = str | Last | Request | Failed
+"""A request suspends the step, and the same call is then made again with the `reply`. A failure ends it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Tool:
+    schema: Schema
+    run: Callable[[JsonValue, Use], Awaitable[Result]]
+    arguments: type[Contract] | None = None
+    optional: bool = False
+    """It is left out where the tools would crowd the model's context."""
+
+
+def tool(name: str, arguments: type[C], run: Callable[[C, Use], Awaitable[Result]]) -> Tool:
+    """A tool that takes a contract, whose docstring is what the model reads."""
+    shape = arguments.model_json_schema()
+    description = " ".join(shape.pop("description").split())
+    for each in (shape, *shape["properties"].values()):
+        each.pop("title", None)
+        if not each.get("default", True):
+            del each["default"]
+    return Tool(
+        Schema(name=name, description=description, shape=shape),
+        lambda given, use: run(parse(arguments, given, f"The arguments of {name}"), use),
+        arguments,
+    )
+
+
+async def perform(tools: Mapping[str, Tool], call: ToolCall, use: Use) -> Result:
+    """A bad call becomes an error for the model to read."""
+    if call.name not in tools:
+        return f"Error: there is no tool {call.name!r}. {suggest(call.name, tools)}"
+    try:
+        given = read_json(call.arguments.strip() or "{}", "The text of the arguments")
+        called = tools[call.name]
+        return await called.run(_converted({} if given is None else given, called.schema.shape), use)
+    except (InvalidInput, NotFound) as error:
+        return f"Error: {error}"
+    except OSError as error:
+        if is_disk_full(error):
+            raise
+        return f"Error: {error.strerror or error}. Check the path with list_files."
+
+
+def _converted(value: JsonValue, shape: JsonValue) -> JsonValue:
+    """Models send an object or a list as JSON in a string, and a file's content as the object itself."""
+    match shape, value:
+        case {"type": "object" | "array" as wanted}, str(text):
+            with suppress(InvalidInput):
+                if isinstance(inner := read_json(text, "It"), dict if wanted == "object" else list):
+                    return _converted(inner, shape)
+        case {"properties": dict(shapes)}, dict(given):
+            converted = {name: _converted(each, shapes.get(name)) for name, each in given.items()}
+            if isinstance(given.get("content"), dict | list) and shapes.get("content") == {"type": "string"}:
+                converted["content"] = json.dumps(given["content"], ensure_ascii=False, indent=2) + "\n"
+            return converted
+        case {"anyOf": [only, {"type": "null"}]}, _:
+            return _converted(value, only)
+    return value
+
+
+_CUT_OFF = "This call was interrupted and may have partly run. Check its effects before you repeat it."
+
+
+def withhold(wanted: CommandRequest, use: Use, *, allowed: bool) -> CommandRequest | str | None:
+    """The request to suspend with, or a refusal for the model. None means act now: the start is on record.
+
+    `allowed` says that the role needs nobody's permission for this.
+    """
+    wanted = wanted.but(cut_off=use.cut_off)
+    if use.reply and use.reply.choice == "reject":
+        who = "nobody is there to give it" if use.reply.actor is Actor.SYSTEM else "the operator said no"
+        note = f"The operator's note: {use.reply.answer}" if use.reply.answer else ""
+        then = _CUT_OFF if use.cut_off else "It did not run."
+        return Mishap(f"Permission was refused: {who}. {then} {note}".rstrip())
+    # The sandbox may have gone since the operator was asked, and an approval covers what was shown.
+    if not (use.reply and use.asked == wanted):
+        if use.cut_off:
+            return Mishap(_CUT_OFF) if allowed else wanted
+        if not (allowed or use.assignment.granted(wanted)):
+            return wanted
+    use.begin()
+    return None

@@ -1,0 +1,156 @@
+"""A connection to one MCP server, for as long as a step runs."""
+
+import asyncio
+import json
+import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from mcp import Client, MCPError, types
+
+from squad_core.backends.contract import Assignment
+from squad_core.backends.tools import mcp_transports
+from squad_core.backends.tools.definition import Mishap, ServerUnusable
+from squad_core.model.roles import McpServer
+from squad_core.processes.capture import Capture
+from squad_core.processes.environment import without_secrets
+from squad_core.processes.timeouts import TimeLimit
+from squad_core.secrets.redaction import MARK, Redactor
+
+_START_S = 60
+_CLOSE_S = 1.5
+_SHORTEST_SECRET = 6
+
+# With no handler, the SDK's tracebacks would be printed over the console.
+logging.getLogger("mcp").addHandler(logging.NullHandler())
+
+
+class Link:
+    def __init__(self, name: str, server: McpServer, assignment: Assignment) -> None:
+        self.name, self.server = name, server
+        self.tools: list[types.Tool] = []
+        self.crashed = False
+        """Its program has gone, so no later call would reach it."""
+        self._variables = _variables(name, server, assignment)
+        self._redactor = Redactor(assignment.settings.secrets)
+        self._complaints = Capture(1000, self.hide)
+        self._client: Client
+        if server.command:
+            # A lock of its own, since the step's shell commands run while the server lives.
+            number = list(assignment.role.mcp_servers).index(name)
+            lock = assignment.checkpoint.process_lock().with_suffix(f".mcp{number}.lock")
+            variables = self._variables | {"AGENT_SQUAD_STEP": assignment.step.id}
+            self._client = Client(mcp_transports.stdio(server, variables, lock, self._complaints))
+        else:
+            self._client = Client(mcp_transports.http(server, self._variables))
+
+    @asynccontextmanager
+    async def opened(self) -> AsyncIterator[None]:
+        """The SDK cancels the task that opened it when it fails, so it gets a task of its own."""
+        ready, done = asyncio.Event(), asyncio.Event()
+        holder = asyncio.create_task(self._hold(ready, done))
+        holder.add_done_callback(lambda _: ready.set())
+        try:
+            try:
+                await asyncio.wait_for(ready.wait(), _START_S)
+            except TimeoutError:
+                raise self._unusable(f"it gave no answer in {_START_S} s") from None
+            if holder.done():
+                raise self._unusable(holder.result())
+            yield
+        finally:
+            done.set()
+            await _end(holder, _CLOSE_S if ready.is_set() else 0)
+
+    async def call(self, tool: str, arguments: dict[str, object], limit: float) -> str:
+        """Sends the call once. Whatever goes wrong is a result for the model."""
+        try:
+            async with TimeLimit(limit):
+                result = await self._client.call_tool(tool, arguments)
+        except TimeoutError:
+            return Mishap(f"Error: {self.name} gave no answer in {limit:g} s. The call may have run.")
+        except Exception as error:
+            closed = isinstance(error, MCPError) and error.code == types.CONNECTION_CLOSED
+            self.crashed = closed and bool(self.server.command)
+            why = f"Error: the call to {self.name} failed ({_cause(error)}). It may have run."
+            return Mishap(self.hide(why))
+        text = "\n".join(map(_text_of, result.content))
+        if not text and result.structured_content is not None:
+            text = json.dumps(result.structured_content, ensure_ascii=False)
+        text = self.hide(text or "The tool returned nothing.")
+        return Mishap(f"Error: {text}") if result.is_error else text
+
+    async def _hold(self, ready: asyncio.Event, done: asyncio.Event) -> str:
+        """Why the connection ended early."""
+        try:
+            async with self._client as client:
+                cursor = None
+                while True:
+                    page = await client.list_tools(cursor=cursor)
+                    self.tools += page.tools
+                    if not (cursor := page.next_cursor):
+                        break
+                ready.set()
+                await done.wait()
+        except Exception as error:
+            return _cause(error)
+        return ""
+
+    def _unusable(self, why: str) -> ServerUnusable:
+        said = self._complaints.text().strip()
+        return ServerUnusable(
+            self.hide(
+                f"The MCP server {self.name!r} cannot be used: {why.rstrip('.')}. Check it in the role's mcp_servers."
+                + (f" Its error output: {said}" if said else "")
+            )
+        )
+
+    def hide(self, text: str) -> str:
+        for value in self._variables.values():
+            if len(value.strip()) >= _SHORTEST_SECRET:
+                text = text.replace(value.strip(), MARK)
+        return self._redactor.printed(text).encode(errors="replace").decode()
+
+
+def _variables(name: str, server: McpServer, assignment: Assignment) -> dict[str, str]:
+    available = without_secrets(assignment.settings.own_secrets)
+    wanted = [*server.env, *server.header_env.values(), *filter(None, [server.token_env])]
+    if missing := [each for each in wanted if not available.get(each)]:
+        raise ServerUnusable(
+            f"The MCP server {name!r} needs {', '.join(missing)}. Set that in agent-squad's environment, then"
+            " retry. A provider's key and agent-squad's own tokens are never passed on."
+        )
+    return {each: available[each] for each in wanted}
+
+
+async def _end(holder: asyncio.Task[str], grace: float) -> None:
+    """A cancellation waits its turn, since the step must not end before its server."""
+    cancelled = None
+    while not holder.done():
+        try:
+            await asyncio.wait([holder], timeout=grace)
+        except asyncio.CancelledError as error:
+            cancelled = error
+        holder.cancel()
+        grace = _CLOSE_S
+    if cancelled:
+        raise cancelled
+
+
+def _cause(error: BaseException) -> str:
+    if isinstance(error, BaseExceptionGroup):
+        return _cause(error.exceptions[0])
+    return str(error) or type(error).__name__
+
+
+def _text_of(block: types.ContentBlock) -> str:
+    match block:
+        case (
+            types.TextContent(text=text)
+            | types.EmbeddedResource(resource=types.TextResourceContents(text=text))
+        ):
+            return text
+        case types.ResourceLink():
+            return f"[A link to {block.uri}]"
+        case _:
+            return f"[Content of the type {block.type}, which cannot be shown.]"

@@ -1,0 +1,127 @@
+"""Which files a step's agent may read and write, and the names by which it knows them."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+
+from squad_core.backends.contract import Assignment
+from squad_core.backends.tools import listing
+from squad_core.files.paths import covered, inside
+from squad_core.model.errors import InvalidInput
+from squad_core.model.roles import ToolProfile
+from squad_core.storage.deliveries import GIVEN, OUTPUT
+from squad_core.storage.step_log import LOG
+
+MATERIALS = "materials"
+STEP = "step"
+_GIVEN = frozenset(each.casefold() for each in (*GIVEN, MATERIALS))
+_OWN = (OUTPUT, "fields.json", "facts.json", "gaps.json", "mail.json", "delegation.json", "adjustment.json")
+
+
+class Scope:
+    def __init__(self, assignment: Assignment) -> None:
+        self._folder, self._materials = assignment.folder.resolve(), assignment.materials.resolve()
+        self._copy = copy.resolve() if (copy := assignment.project_copy) else None
+        self._home = self._copy or self._folder
+        self._reads_only = assignment.role.tool_profile is ToolProfile.READ
+        self._writes = assignment.step.writes
+        self._own = f"{STEP}/" if self._copy else ""
+        self._prefixes = {STEP: self._folder} if self._copy else {}
+        if self._materials.is_dir() or not self._copy:
+            self._prefixes[MATERIALS] = self._materials
+        # As the shell shows them. The project is last, since the other two may lie under its path.
+        self._absolute = {self._folder: self._folder, self._materials: self._materials}
+        if self._copy and assignment.project:
+            self._absolute |= {self._copy: self._copy, Path(assignment.project.path): self._copy}
+
+    def readable(self, name: str) -> Path:
+        return self._locate(name)[1]
+
+    def own(self, name: str) -> Path:
+        """A file to write in the step's folder, with or without a project."""
+        return self.writable(self._own + name)
+
+    def writable(self, name: str) -> Path:
+        root, path = self._locate(name)
+        parts = path.relative_to(root).parts
+        if root != self._materials and (not parts or path.is_dir()):
+            raise InvalidInput(f"{name!r} is a folder. Name a file.")
+        # Folded, because macOS gives task.md and TASK.md the same file.
+        if root == self._materials or (root == self._folder and parts[0].casefold() in _GIVEN):
+            raise InvalidInput(f"{name!r} is read-only. Write to another path.")
+        if self._reads_only and (root != self._folder or "/".join(parts) not in _OWN):
+            own = ", ".join(self._own + each for each in _OWN)
+            raise InvalidInput(f"This role may not write {name!r}. It may write only {own}.")
+        if root == self._copy:
+            if name in _OWN and not path.exists():
+                raise InvalidInput(
+                    f"{name!r} would become a file of the project. Write {STEP}/{name}, or ./{name} if you mean that."
+                )
+            folded = [each.casefold() for each in parts]
+            if ".git" in folded:
+                raise InvalidInput(f"{name!r} is read-only, as is all of .git. Write to another path.")
+            if self._writes and not covered("/".join(parts), self._writes):
+                raise InvalidInput(
+                    f"This step may not write {name!r}. In the project it may write only {', '.join(self._writes)}."
+                )
+        return path
+
+    def in_project(self, path: Path) -> bool:
+        return self._copy is not None and path.is_relative_to(self._copy)
+
+    def stays_behind(self, path: Path) -> bool:
+        """Whether it would be a new file of the project that the patch leaves out. It blocks."""
+        return self.in_project(path) and not path.exists() and listing.is_ignored(self._home, path)
+
+    def files(self, under: str = "") -> Iterator[tuple[str, Path]]:
+        """The regular files at or below a path, each with the name by which the agent reads it."""
+        root, start = self._locate(under)
+        if not start.exists():
+            raise InvalidInput(f"There is no {under!r}. Call list_files with no path to see what there is.")
+        if start.is_file():
+            yield under, start
+            return
+        prefix = "".join(f"{name}/" for name, folder in self._prefixes.items() if folder == root)
+        inner = "".join(f"{each}/" for each in start.relative_to(root).parts)
+        for name in listing.unignored(root, start) if root == self._copy else listing.everything(start):
+            path, name = start / name, inner + name
+            # The log echoes each search, so it would match the next one.
+            if path.is_file() and not path.is_symlink() and (root, name) != (self._folder, LOG):
+                shadowed = name.partition("/")[0] in self._prefixes
+                yield (prefix or "./" * shadowed) + name, path
+        if start == self._home:
+            for name, folder in self._prefixes.items():
+                if folder.is_dir():
+                    yield from self.files(name)
+
+    def has_output(self) -> bool:
+        path = self._folder / OUTPUT
+        return path.is_file() and path.stat().st_size > 0
+
+    def written(self) -> list[str]:
+        """What the agent has left in the step's folder."""
+        names = listing.everything(self._folder)
+        return [self._own + each for each in names if each.partition("/")[0].casefold() not in _GIVEN]
+
+    def _locate(self, name: str) -> tuple[Path, Path]:
+        """The folder that a name belongs to, and its resolved path."""
+        first, _, rest = name.partition("/")
+        root, rest = (
+            (self._prefixes[first], rest.lstrip("/")) if first in self._prefixes else (self._home, name)
+        )
+        if os.path.isabs(name):
+            for shown, real in self._absolute.items():
+                if PurePosixPath(name).is_relative_to(shown):
+                    root, rest = real, str(PurePosixPath(name).relative_to(shown))
+                    break
+        # As on macOS, so that Output.md is the step's output everywhere.
+        if root == self._folder and rest.casefold() in _OWN and not os.path.lexists(root / rest):
+            rest = rest.casefold()
+        try:
+            return root, inside(root, rest)
+        except InvalidInput:
+            if "\0" in name or not self._copy:
+                raise
+            raise InvalidInput(
+                f"{name!r} leads out of your files. Use a path in the project, or one under {STEP}/."
+            ) from None

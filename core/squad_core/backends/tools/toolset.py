@@ -1,0 +1,33 @@
+"""The tools that a role has."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib import import_module
+
+from squad_core import extras
+from squad_core.backends.contract import Assignment
+from squad_core.backends.tools import control, reading, shell, writing
+from squad_core.backends.tools.definition import Tool
+from squad_core.model.roles import Role, Shell
+
+TOOLS = (*reading.TOOLS, *writing.TOOLS, *control.TOOLS)
+"""Those that every role has."""
+
+
+def shell_tools(role: Role) -> list[Tool]:
+    return [] if role.bash_permission is Shell.DENY else [shell.TOOL]
+
+
+@asynccontextmanager
+async def remote_tools(assignment: Assignment) -> AsyncIterator[list[Tool]]:
+    if not assignment.role.mcp_servers:
+        yield []
+        return
+    extras.require("mcp")
+    # The SDK is slow to import, which would hold up every other step.
+    await asyncio.to_thread(import_module, "mcp")
+    from squad_core.backends.tools.mcp_tools import offered
+
+    async with offered(assignment) as remote:
+        yield remote

@@ -1,0 +1,244 @@
+"""The work of a check step: one round of checks, or the baseline of a project's own tests."""
+
+import asyncio
+import shlex
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+
+from squad_core.briefs.inputs import Inputs, lay_out
+from squad_core.files.disk import remove_tree, require_room
+from squad_core.model.endings import Part
+from squad_core.model.errors import CheckImpossible
+from squad_core.model.log import LogKind
+from squad_core.model.outcomes import CheckResult, CommandRequest, Delivery, Suspended
+from squad_core.model.projects import COPY
+from squad_core.model.rows import StepRow
+from squad_core.model.scores import feedback_of, score_of
+from squad_core.model.settings import Settings
+from squad_core.model.state import RunState
+from squad_core.model.steps import Check, Purpose
+from squad_core.model.suites import Suite, SuiteResult
+from squad_core.model.text import excerpt
+from squad_core.processes.threads import finish_even_if_cancelled
+from squad_core.processes.timeouts import TimeLimit
+from squad_core.quality import checks
+from squad_core.quality import suites as own_tests
+from squad_core.secrets.redaction import Redactor
+from squad_core.storage import deliverable
+from squad_core.storage.checkpoints import Checkpoint
+from squad_core.storage.deliveries import OUTPUT
+from squad_core.storage.step_log import StepLog
+
+_KEPT_BYTES = 6000
+_INSTALL = "Install it, or name its folder in sandbox.read_paths."
+_REFUSED = "There is no sandbox here, and permission to run its commands unconfined was refused."
+
+
+class Checker:
+    """Commands run on copies: of the checked step's folder, and of the project as its last snapshot has it."""
+
+    def __init__(self, run_path: str, state: RunState, row: StepRow, settings: Settings) -> None:
+        self._path, self._state, self._row, self._settings = run_path, state, row, settings
+        self._folder = Path(run_path, row.folder)
+        self._checkout = Path(f"{self._folder}.{COPY}")
+        self._confined = True
+
+    async def work(self, open_folder: Callable[[], StepLog]) -> Delivery | Suspended:
+        """Raises CheckImpossible where a check cannot be made."""
+        state, row = self._state, self._row
+        declared = state.checks_on(row.subject) if row.purpose is Purpose.CHECK else ()
+        results, commands = self._without_commands(declared), [each for each in declared if each.command]
+        suites = await asyncio.to_thread(self._suites) if state.created.project else []
+        measured: list[SuiteResult] = []
+        if suites or commands:
+            from squad_core.processes import sandbox
+
+            self._confined = not await sandbox.problem()
+            if not self._confined and row.reply is None:
+                return Suspended(request=self._request(commands, suites))
+            try:
+                with closing(open_folder()) as log:
+                    await finish_even_if_cancelled(self._lay_out)
+                    results += [await self._check(each, log) for each in commands]
+                    measured = [await self._measure(each, log) for each in suites]
+            finally:
+                await finish_even_if_cancelled(partial(remove_tree, str(self._checkout)))
+        if row.purpose is Purpose.BASELINE:
+            return Delivery(suites=tuple(measured))
+        if state.created.project:
+            results = await asyncio.to_thread(self._with_project, results, measured)
+        return Delivery(checks=tuple(results))
+
+    def _suites(self) -> list[Suite]:
+        state, first = self._state, self._row.purpose is Purpose.BASELINE
+        if not first and (self._row.subject or not state.changed_project or state.baseline is None):
+            return []
+        found = own_tests.discover(Path(self._path, COPY))
+        if first:
+            return found
+        # A linter that is not installed is no fault of the run's. Tests that cannot run are never a pass.
+        known = [each.suite for each in state.baseline or () if each.ran or each.suite is Suite.PYTEST]
+        return [Suite.PYTEST, *known] if Suite.PYTEST in found and Suite.PYTEST not in known else known
+
+    def _parts(self) -> Sequence[Part]:
+        state, subject = self._state, self._row.subject
+        if subject:
+            return [Part(step=subject, attempt=state.steps[subject].attempt)]
+        return state.conclusion.parts if state.conclusion else ()
+
+    def _without_commands(self, declared: Sequence[Check]) -> list[CheckResult]:
+        if self._row.purpose is Purpose.BASELINE:
+            return []
+        state, text = self._state, partial(deliverable.chunks, self._path, self._state, self._parts())
+        results = (
+            [] if self._row.subject else [checks.built_in(partial(text, titles=False), text, state.template)]
+        )
+        results += [checks.contains(check, text) for check in declared if check.contains]
+        by_role = [check for check in declared if check.role]
+        return results + [
+            _scored(check, state.steps[critic])
+            for check, critic in zip(by_role, self._row.needs, strict=True)
+        ]
+
+    async def _check(self, check: Check, log: StepLog) -> CheckResult:
+        code, output = await self._run(check.command, log)
+        if code != 0 and (program := checks.missing_program(check.command, output)):
+            raise CheckImpossible(f"{check.name} needs {program}, which the check cannot find. {_INSTALL}")
+        said = f"It exited {code}.\n{output}".strip() if code else output
+        return CheckResult(name=check.name, passed=code == 0, output="" if code == 0 else said)
+
+    def _with_project(self, results: list[CheckResult], measured: list[SuiteResult]) -> list[CheckResult]:
+        """Adds the project's own tests, and what there is to know about its files."""
+        from squad_core.projects import changed_paths, left_out
+
+        state, notices = self._state, []
+        if not self._row.subject:
+            results = [*results, *self._of_suites(measured, all(each.passed for each in results))]
+            if project := state.changed_project:
+                changes = changed_paths(self._path, project.base, state.snapshot)
+                notices.append(own_tests.touched_tests(each.path for each in changes if each.kind != "added"))
+        if results and (ignored := own_tests.some(left_out(self._path, state.snapshot))):
+            notices.append(f"The patch leaves out what .gitignore matches: {ignored}.")
+            why = (
+                f"{notices[-1]} So the checks ran without it. Move it, or change .gitignore, if it is needed."
+            )
+            results = [each if each.passed else each.but(output=f"{why}\n{each.output}") for each in results]
+        notice = " ".join(filter(None, notices))
+        return [results[0].but(notice=notice), *results[1:]] if notice else results
+
+    def _of_suites(self, measured: list[SuiteResult], others_passed: bool) -> Iterator[CheckResult]:
+        """With nothing changed, the baseline still says how the tests stand."""
+        state = self._state
+        before = {each.suite: each for each in state.baseline or ()}
+        tasks = (row.spec.task for row in state.steps.all() if row.purpose is Purpose.WORK)
+        asked = "\n".join([state.full_goal, *tasks])
+        own_check = any(each.command for each in state.options.checks)
+        if not state.changed_project:
+            unmended = before.get(Suite.PYTEST)
+            measured = [unmended] if unmended and own_tests.concerns(asked, unmended) else []
+        for now in measured:
+            earlier = before.get(now.suite)
+            # The first tests of a project count wherever pytest is there to run them.
+            if not (now.ran or earlier):
+                continue
+            if not (now.ran or (earlier and earlier.ran)):
+                cause = f"The project's tests did not run, before the work or after it: {excerpt(now.output, 600)}"
+                if not own_check:
+                    raise CheckImpossible(
+                        f"{cause.rstrip('.')}. {_INSTALL} Or give the run a --check of your own"
+                    )
+                yield CheckResult(
+                    name=f"{now.suite}: left to your own check", passed=True, notice=cause, built_in=True
+                )
+                continue
+            result = own_tests.compare(earlier or SuiteResult(suite=now.suite, ran=False), now, asked)
+            yield result.but(shortfall="", notice=result.shortfall) if own_check and others_passed else result
+
+    def _lay_out(self) -> None:
+        inputs, parts = Inputs(), self._parts()
+        for part in (part for part in parts if part.step):
+            inputs.bring(self._path, self._state.steps[part.step], part.attempt, ".", whole=False, files=True)
+        inputs.copies = {name: source for name, source in inputs.copies.items() if name not in inputs.texts}
+        lay_out(str(self._folder), inputs)
+        with open(self._folder / OUTPUT, "xb") as file:
+            file.writelines(deliverable.chunks(self._path, self._state, parts))
+        if self._state.created.project:
+            from squad_core.projects import check_out
+
+            check_out(self._path, self._state.snapshot, self._checkout)
+
+    async def _measure(self, suite: Suite, log: StepLog) -> SuiteResult:
+        try:
+            _, output = await self._run(own_tests.command(suite, self._folder), log)
+        except CheckImpossible as error:
+            output = str(error)
+        project = self._state.created.project
+        roots = [project.path, str(self._checkout)] if project else []
+        return await asyncio.to_thread(own_tests.read_report, suite, self._folder, roots, output)
+
+    async def _run(self, command: Sequence[str], log: StepLog) -> tuple[int | None, str]:
+        """The exit code, or None if there was none, and the start and end of what it printed."""
+        from squad_core.processes import sandbox
+        from squad_core.processes.capture import Capture
+        from squad_core.processes.child import CannotStart
+
+        if self._row.reply and self._row.reply.choice == "reject":
+            raise CheckImpossible(_REFUSED)
+        project, kept = (
+            self._state.created.project,
+            Capture(_KEPT_BYTES, Redactor(self._settings.secrets).printed),
+        )
+        place = sandbox.Place(
+            folder=self._folder,
+            project=project,
+            copy=self._checkout if project else None,
+            project_writable=True,
+            readable=tuple(Path(self._path, "context").glob("materials_text")),
+            data=Path(self._path).parents[1],
+            settings=self._settings,
+        )
+
+        log.write(LogKind.TOOL_CALL, shlex.join(command), "check")
+        lock = Checkpoint(self._path, self._row.number, self._row.attempt).process_lock()
+        code, ending = None, ""
+        try:
+            async with TimeLimit(seconds := self._state.options.check_timeout_s):
+                code = await sandbox.run(command, place, lock=lock, output=kept, confined=self._confined)
+        except TimeoutError:
+            ending = f"\nIt was stopped after check_timeout_s = {seconds:g}."
+        except CannotStart as error:
+            ending = str(error)
+        if code:
+            require_room(self._path)
+        output = (kept.text() + ending).strip()
+        log.write(LogKind.TOOL_RESULT, output, "check")
+        return code, output
+
+    def _request(self, declared: Sequence[Check], suites: Sequence[Suite]) -> CommandRequest:
+        project = self._state.created.project
+        commands = [
+            *(each.command for each in declared),
+            *(own_tests.command(each, self._folder) for each in suites),
+        ]
+        return CommandRequest(
+            about="command",
+            command="\n".join(map(shlex.join, commands)),
+            folder=COPY if project else self._row.folder,
+            role="the checks",
+            sandboxed=False,
+            cut_off=self._row.interrupted,
+        )
+
+
+def _scored(check: Check, critic: StepRow) -> CheckResult:
+    result = critic.result
+    score = score_of(result) if result else None
+    if result is None or score is None:
+        raise CheckImpossible(f"{critic.role} gave no score. {critic.reason}")
+    return CheckResult(
+        name=check.name,
+        passed=score >= check.min_score,
+        output=f"Score {score:g}. {feedback_of(result)[:4000]}",
+    )

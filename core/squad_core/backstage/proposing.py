@@ -1,0 +1,198 @@
+"""Asks a planner for a run's plan, and checks what comes back."""
+
+import asyncio
+import os
+from functools import partial
+from typing import TYPE_CHECKING
+
+from squad_core.briefs.inputs import LESSONS, operator_words
+from squad_core.learning.due_runs import DATABASE
+from squad_core.learning.origins import of_run
+from squad_core.model.calls import Caller
+from squad_core.model.errors import InvalidInput, StorageError, suggest
+from squad_core.model.options import Options, Way
+from squad_core.model.plans import Blueprint, Plan, PlanRequest, Proposal, Sketch, check_judges
+from squad_core.model.roles import NATIVE, Mode, Role, Shell, Source, ToolProfile
+from squad_core.model.state import RunState
+from squad_core.model.text import Language
+from squad_core.resources import Resources
+from squad_core.topologies import TOPOLOGIES, direct
+
+if TYPE_CHECKING:
+    from squad_core.learning.pitfalls import Pitfall
+
+
+def request_for(
+    resources: Resources, goal: str, language: Language, options: Options, blueprint: Blueprint | None
+) -> PlanRequest:
+    return PlanRequest(
+        goal=goal,
+        language=language,
+        options=options,
+        registry=(),
+        blueprint=blueprint,
+        sketch=sketch_for(options, language),
+        settings=resources.settings,
+        check=partial(_check, options),
+    )
+
+
+def sketch_for(options: Options, language: Language) -> Sketch:
+    return (
+        direct.sketch(language)
+        if options.entry is Way.DIRECT
+        else TOPOLOGIES[options.topology].sketch(options, language)
+    )
+
+
+async def propose(
+    resources: Resources, request: PlanRequest, wants_shell: bool, origins: tuple[str, ...] = ()
+) -> Proposal:
+    """Raises InvalidInput for a plan that cannot run."""
+    options = request.options
+    try:
+        resources.require_backend(options.backend or NATIVE)
+    except InvalidInput as error:
+        return Proposal(failure=str(error))
+    registry, broken = resources.known_roles()
+    for role in request.blueprint.roles if request.blueprint and broken else ():
+        # A broken file must not let the blueprint's role of the same key run in its place.
+        resources.roles.refuse_if_broken(role.key)
+    registry, pitfalls = _instructed(registry, options), await _pitfalls(resources, request, origins)
+    if pitfalls:
+        from squad_core.learning.retrieval import MOST_GIVEN, share_out
+
+        lessons = "\n".join(f"- {each.lesson}" for each in pitfalls[:MOST_GIVEN])
+        request = request.but(context=(*request.context, (LESSONS, lessons)))
+    try:
+        proposal = await resources.planners[options.planner](request.but(registry=registry))
+        if proposal.plan is None:
+            if broken and (proposal.minimal or proposal.failure):
+                raise InvalidInput("No registered role can be read.")
+            return proposal
+        plan = _on_the_runs_backend(
+            proposal.plan.but(checks=(*proposal.plan.checks, *options.checks)), options
+        )
+        _check(options, plan)
+    except InvalidInput as error:
+        raise InvalidInput(" ".join([str(error), *broken])) from None
+    for role in plan.roles:
+        try:
+            resources.require_backend(role.backend)
+        except InvalidInput as error:
+            return Proposal(failure=f"role {role.key} cannot run. {error}")
+    if wants_shell and TOPOLOGIES[options.topology].builds:
+        plan = await _with_shell(plan)
+    given = share_out(pitfalls, plan.roles, planner=options.planner != "rule") if pitfalls else ()
+    return Proposal(plan=plan.but(widened=_is_widened(plan, registry), pitfalls=given))
+
+
+async def propose_again(
+    resources: Resources,
+    run_path: str,
+    state: RunState,
+    caller: Caller,
+) -> Proposal:
+    """The work of a planning step."""
+    last = state.clarifications[-1] if state.clarifications else None
+    if last and last.minimal:
+        known = {role.key for role in resources.known_roles()[0]}
+        for role in state.proposals[-1].minimal:
+            if role.key not in known:
+                resources.roles.put(role.on(state.options.backend))
+    resources.refresh_settings()
+    request = request_for(
+        resources, state.full_goal, state.language, state.options, state.created.blueprint
+    ).but(
+        round=len(state.proposals),
+        assume=any(each.assume for each in state.clarifications),
+        context=await _context(run_path, state),
+        caller=caller,
+    )
+    return await propose(
+        resources,
+        request,
+        bool(state.created.project) and state.mode() is Mode.INTERACTIVE,
+        of_run(state.created),
+    )
+
+
+async def _context(run_path: str, state: RunState) -> tuple[tuple[str, str], ...]:
+    context = [
+        ("What the operator has said", "\n\n".join(operator_words(state))),
+        ("Materials", "\n".join(f"- {each.path}" for each in state.created.materials[:50])),
+    ]
+    if state.created.project:
+        from squad_core.projects import overview
+
+        context.append(("The project's files", await asyncio.to_thread(overview, run_path, 4000)))
+    return tuple(context)
+
+
+async def _pitfalls(resources: Resources, request: PlanRequest, origins: tuple[str, ...]) -> "list[Pitfall]":
+    """Where nothing was ever learned, this costs one look at the disk. A damaged store holds up no run."""
+    unused = request.options.entry is Way.DIRECT or resources.settings.observe_only
+    if unused or not os.path.exists(f"{resources.data}/{DATABASE}"):
+        return []
+    from squad_core.learning.retrieval import like_goal
+
+    try:
+        return await asyncio.to_thread(like_goal, resources.data, request.goal, origins)
+    except StorageError:
+        return []
+
+
+def _instructed(registry: tuple[Role, ...], options: Options) -> tuple[Role, ...]:
+    roles = {role.key: role for role in registry}
+    for key, instructions in options.instructions.items():
+        if key not in roles:
+            raise InvalidInput(
+                f"The option instructions names no registered role: {key!r}. {suggest(key, roles)}"
+            )
+        roles[key] = roles[key].but(instructions=instructions)
+    return tuple(roles.values())
+
+
+def _check(options: Options, plan: Plan) -> None:
+    TOPOLOGIES[options.topology].check(plan, options)
+    check_judges(plan, options)
+
+
+def _on_the_runs_backend(plan: Plan, options: Options) -> Plan:
+    roles = (
+        role if role.keeps_backend and role.key not in plan.derived else role.on(options.backend)
+        for role in plan.roles
+    )
+    return plan.but(roles=tuple(roles))
+
+
+async def _with_shell(plan: Plan) -> Plan:
+    """Writing roles that nobody set up by hand get the shell, for this run and once a person has seen it."""
+    chosen = [
+        role.key
+        for role in plan.roles
+        if (role.key in plan.derived or role.source is Source.MINIMAL)
+        and role.key not in plan.officers.values()
+        and (role.backend, role.tool_profile, role.bash_permission) == (NATIVE, ToolProfile.WRITE, Shell.DENY)
+    ]
+    if not chosen:
+        return plan
+    from squad_core.processes import sandbox
+
+    shell = Shell.ASK if await sandbox.problem() else Shell.ALLOW
+    roles = (
+        role.but(bash_permission=shell, base_role=role.base_role or role.key) if role.key in chosen else role
+        for role in plan.roles
+    )
+    return plan.but(roles=tuple(roles), derived=tuple(dict.fromkeys([*plan.derived, *chosen])))
+
+
+def _is_widened(plan: Plan, registry: tuple[Role, ...]) -> bool:
+    bases = {
+        role.key: role for role in (*(each for each in plan.roles if each.key not in plan.derived), *registry)
+    }
+    return any(
+        role.base_role not in bases or not role.within_rights_of(bases[role.base_role])
+        for role in plan.roles
+        if role.key in plan.derived
+    )

@@ -1,0 +1,1 @@
+"""The data directory's own files: where it is, its settings, and its registries."""

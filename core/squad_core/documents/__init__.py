@@ -1,0 +1,1 @@
+"""The operator's materials, and the text of each kind of document."""

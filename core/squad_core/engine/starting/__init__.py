@@ -1,0 +1,1 @@
+"""The ways in which a run comes to be: from a request, as a fork, or as a revision."""

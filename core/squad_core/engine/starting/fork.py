@@ -1,0 +1,234 @@
+"""New runs made from an old one: a fork of a moment, and a revision of a result."""
+
+import asyncio
+import difflib
+from collections.abc import Iterator
+from pathlib import Path
+
+from pydantic import JsonValue
+
+from squad_core.engine import edits
+from squad_core.engine.engine import Engine
+from squad_core.engine.starting.new_run import checked_text, new_folder
+from squad_core.model import entries as e
+from squad_core.model.boards import Message, MessageKind, OperatorWords
+from squad_core.model.contract import Contract, parse
+from squad_core.model.errors import InvalidInput, Refused, suggest
+from squad_core.model.fold import apply
+from squad_core.model.gates import Actor
+from squad_core.model.materials import Given
+from squad_core.model.options import Options, SpecReview
+from squad_core.model.plans import Blueprint, Plan, Proposal
+from squad_core.model.rows import StepRow
+from squad_core.model.state import RunState
+from squad_core.model.steps import Purpose, Step
+from squad_core.storage import copying
+from squad_core.storage.deliveries import OUTPUT
+from squad_core.storage.history import History
+from squad_core.storage.ownership import Ownership
+
+PREVIOUS = "previous.md"
+_INSTRUCTION = "The operator, asking for a revision"
+_AUTHORS = (Purpose.WORK, Purpose.SPEAK, Purpose.FIND)
+_DIFFED_BYTES = 2 * 1024 * 1024
+
+
+class Fork(Contract):
+    """Where a fork begins, and what it changes."""
+
+    at: int | None = None
+    step: str = ""
+    instruction: str = ""
+    fields: dict[str, JsonValue] | None = None
+    task: str = ""
+    model: str = ""
+
+
+async def fork(engine: Engine, run_id: str, wanted: Fork, actor: Actor) -> str:
+    source = engine.directory.path(run_id)
+    history = await asyncio.to_thread(History, source)
+    seq, step = _moment(history, wanted)
+    past = history.at(seq)
+    changes = list(_changes(past, wanted, step, actor))
+    with new_folder(engine) as ownership:
+        await asyncio.to_thread(_copy_past, history, past, ownership)
+        edited = await asyncio.to_thread(lambda: list(edits.of_steps(ownership.path, past)))
+    await engine.adopt(ownership, history.records[:seq], [*edited, *changes])
+    return ownership.run_id
+
+
+async def revise(engine: Engine, run_id: str, instruction: str) -> str:
+    source = engine.directory.path(run_id)
+    old, _ = await asyncio.to_thread(engine.catalog.state, run_id)
+    if not (old.ending and old.ending.parts and old.plan):
+        remedy = "Retry or fork it instead." if old.ending else "Steer it instead."
+        raise Refused(f"Run {run_id} is {old.status}, so it has no deliverable to revise. {remedy}")
+    instruction = checked_text(instruction, "The instruction")
+    plan = _revision_plan(old, old.plan, instruction)
+    if edit := await asyncio.to_thread(edits.of_project, source, old):
+        apply(old, edit)
+    options = old.options.but(topology="", evaluator_role="", roles=(), spec_review=SpecReview.NEVER)
+    for role in plan.roles:
+        engine.resources.require_model(role, options)
+    with new_folder(engine) as ownership:
+        given = await asyncio.to_thread(_copy_result, source, ownership.path, old)
+    project = old.created.project
+    created = old.created.but(
+        run_id=ownership.run_id,
+        goal=old.full_goal,
+        options=options,
+        blueprint=None,
+        given=(given,),
+        revises=run_id,
+        checks_apart=project is not None,
+        project=project and project.but(start=old.snapshot),
+    )
+    board = [
+        e.WordsCarried(
+            words=(*_words_of(old, old.plan), OperatorWords(about=_INSTRUCTION, text=instruction))
+        ),
+        *(e.FactNoted(fact=fact) for fact in old.facts),
+        *(e.FieldSet(key=key, value=field.value, source=field.source) for key, field in old.fields.items()),
+        *(e.Assumed(assumption=assumption) for assumption in old.assumptions),
+    ]
+    await engine.create(ownership, created, [*board, e.Proposed(proposal=Proposal(plan=plan))])
+    return ownership.run_id
+
+
+def difference(run_path: str) -> str:
+    """What a revision changed in the deliverable, as a unified diff. Empty for any other run."""
+    before, after = Path(run_path, "context", PREVIOUS), Path(run_path, OUTPUT)
+    if not (before.is_file() and after.is_file()):
+        return ""
+    if max(before.stat().st_size, after.stat().st_size) > _DIFFED_BYTES:
+        return f"The deliverable is too large to compare here. The earlier one is {before}.\n"
+    old, new = (path.read_text("utf-8", "replace").splitlines() for path in (before, after))
+    return "".join(f"{line}\n" for line in difflib.unified_diff(old, new, "before", "after", lineterm=""))
+
+
+def as_blueprint(state: RunState, key: str) -> Blueprint:
+    """The run's plan, with the adjustments that it took, and its roster as the default one."""
+    if state.plan is None:
+        raise Refused(f"Run {state.id} has no plan yet.")
+    adjusted = any(row.origin == "adjustment" for row in state.steps.all())
+    rows = [row for row in state.steps.shown() if row.origin in ("plan", "adjustment")]
+    steps = tuple(row.spec for row in rows) if adjusted else state.plan.steps
+    offices = {"leader": "leader_role", "moderator": "moderator", "verifier": "review_verify_role"}
+    options = state.options.model_dump(
+        exclude_defaults=True,
+        exclude={"topology", "roles", "backend", "planner", "hitl_mode", "checks", "diff"},
+    )
+    options |= {offices[office]: role for office, role in state.plan.officers.items() if office in offices}
+    fields = {
+        "key": key,
+        "topology": state.options.topology,
+        "options": parse(Options, options, "The run's options"),
+        "roles": [role.model_dump(exclude_defaults=True) for role in state.roles.values()],
+        "template": state.template,
+        "steps": [step.model_dump(exclude_defaults=True) for step in steps],
+        "checks": state.plan.checks,
+    }
+    return parse(Blueprint, fields, "The blueprint")
+
+
+def _moment(history: History, wanted: Fork) -> tuple[int, str]:
+    """A finished result has nothing left to do, so with no moment named its last author starts again."""
+    present, step = history.state, wanted.step
+    if wanted.at is not None and not 1 <= wanted.at <= present.seq:
+        raise InvalidInput(f"Run {present.id} has journal lines 1 to {present.seq}, and no line {wanted.at}.")
+    moment = history.at(wanted.at or present.seq)
+    if not step and moment.ending and not moment.ending.cut_off and (author := _author(moment)):
+        step = author.id
+    if not step:
+        return moment.seq, ""
+    shown = [row.id for row in moment.steps.shown()]
+    if step not in shown:
+        raise InvalidInput(f"Run {present.id} has no step {step!r} at that point. {suggest(step, shown)}")
+    row = moment.steps[step]
+    if wanted.at is not None and not row.phase.over and not row.deliveries:
+        return moment.seq, step
+    starts = (r.seq for r in history.records[: moment.seq] if _starts(r, step))
+    return next(starts, moment.seq), step
+
+
+def _starts(record: e.Record, step: str) -> bool:
+    return any(isinstance(entry, e.StepStarted) and entry.step == step for entry in record.entries)
+
+
+def _changes(past: RunState, wanted: Fork, step: str, actor: Actor) -> Iterator[e.Entry]:
+    if wanted.task and not step:
+        raise InvalidInput("A changed task needs a step. Name the step to fork from.")
+    if past.ending:
+        yield e.RunReopened()
+    task = checked_text(wanted.task, "The task") if wanted.task else ""
+    yield e.Forked(parent=past.id, step=step, task=task, model=wanted.model)
+    if wanted.instruction.strip():
+        text = checked_text(wanted.instruction, "The instruction")
+        steerable = step and past.steps[step].purpose in (*_AUTHORS, Purpose.LEAD)
+        yield e.Posted(
+            message=Message(
+                kind=MessageKind.STEERING, sender=actor, text=text, for_step=step if steerable else ""
+            )
+        )
+    for key, value in (wanted.fields or {}).items():
+        yield e.FieldSet(key=key, value=value, source=actor)
+
+
+def _words_of(old: RunState, plan: Plan) -> list[OperatorWords]:
+    """A revision in format 1 has its instruction only in its task."""
+    if old.created.revises and all(each.about != _INSTRUCTION for each in old.words):
+        return [OperatorWords(about=_INSTRUCTION, text=plan.steps[0].task), *old.words]
+    return old.words
+
+
+def _copy_past(history: History, past: RunState, ownership: Ownership) -> None:
+    copying.copy_context(history.path, ownership.path)
+    copying.copy_finished_attempts(history.path, history.state, ownership.path, past)
+    _copy_project(history.path, ownership.path, past)
+
+
+def _copy_project(source: str, target: str, state: RunState) -> None:
+    if state.created.project:
+        from squad_core.projects import branch_off
+
+        branch_off(source, target, state.snapshot)
+
+
+def _copy_result(source: str, target: str, old: RunState) -> Given:
+    _copy_project(source, target, old)
+    copying.copy_context(source, target)
+    return copying.copy_deliverables(
+        source, old, target, Given(title="The deliverable to revise", name=PREVIOUS)
+    )
+
+
+def _author(state: RunState) -> StepRow | None:
+    parts = [state.steps[part.step] for part in state.ending.parts if part.step] if state.ending else []
+    rows = [row for row in (*reversed(parts), *state.steps.newest_first()) if not row.spec.action]
+    return next((row for row in rows if row.purpose in _AUTHORS and row.accepted), None)
+
+
+def _revision_plan(old: RunState, plan: Plan, instruction: str) -> Plan:
+    author = _author(old) or next(
+        row for row in old.steps.newest_first() if row.accepted and not row.backstage
+    )
+    if author.spec.action:
+        raise Refused(f"No agent wrote any of run {old.id}, so none can revise it. Run the workflow again.")
+    say, alone = old.language.say, old.ending is not None and len(old.ending.parts) == 1
+    step = Step(
+        id="revise",
+        role=author.role,
+        title=say("Revise", "修订"),
+        task=say(
+            "Revise the deliverable as follows, and hand back all of it:",
+            "按以下要求修订交付物，并交回完整内容：",
+        )
+        + f"\n\n{instruction}",
+        requires_approval=author.spec.requires_approval,
+        high_risk=author.spec.high_risk,
+        timeout_s=author.spec.timeout_s,
+        checks=author.spec.checks if alone else (),
+    )
+    needed = {author.role, *(check.role for check in (*step.checks, *plan.checks))}
+    roles = tuple(role for role in old.roles.values() if role.key in needed)
+    return Plan(steps=(step,), roles=roles, template=plan.template, checks=plan.checks)

@@ -1,0 +1,197 @@
+"""Turns a request into a new run, or refuses it before anything is written."""
+
+import asyncio
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from pydantic import JsonValue
+
+from squad_core.backstage import proposing
+from squad_core.engine.engine import Engine
+from squad_core.learning.origins import of_request
+from squad_core.model import limits
+from squad_core.model.contract import parse
+from squad_core.model.entries import Proposed, RunCreated
+from squad_core.model.errors import InvalidInput
+from squad_core.model.materials import Given, Material
+from squad_core.model.options import Options, SpecReview, Way
+from squad_core.model.plans import Blueprint, Proposal, RunRequest
+from squad_core.model.projects import Project
+from squad_core.model.recommend import best_match, match_blueprint
+from squad_core.model.roles import Mode
+from squad_core.model.text import Language, language_of
+from squad_core.planning.triage import triage
+from squad_core.resources import Resources
+from squad_core.storage.ownership import Ownership
+
+_CHANGE = Given(title="The change to review", name="change.diff")
+
+
+async def start(engine: Engine, request: RunRequest) -> str:
+    resources = engine.resources
+    settings = resources.refresh_settings()
+    goal = request.goal
+    if blueprint := _workflow(resources, request):
+        request = request.but(options=request.options | {"entry": Way.SQUAD, "planner": "rule"})
+    else:
+        blueprint = _blueprint(resources, request, goal)
+    options = options_for(settings.options | resources.defaults, blueprint, request.options)
+    options, blueprint = _triaged(goal, request, options, blueprint)
+    if options.diff and not request.project:
+        raise InvalidInput("A diff is of a project's history. Name the repository with --project.")
+    proposal = await _plan_at_once(resources, request, goal, options, blueprint)
+    if blueprint and proposal and proposal.plan and options.spec_review is not SpecReview.ALWAYS:
+        blueprint = blueprint.but(steps=(), roles=())
+    with new_folder(engine) as ownership:
+        created = RunCreated(
+            run_id=ownership.run_id,
+            goal=goal,
+            options=options,
+            default_mode=settings.hitl_mode,
+            blueprint=blueprint,
+            checks_apart=request.project is not None,
+            a2a_context=request.a2a_context,
+            a2a_message=request.a2a_message,
+            materials=await _gather(engine, request, ownership.path),
+            given=(_CHANGE,) if options.diff else (),
+            project=await _copy_project(engine, request, options, ownership.path),
+        )
+    await engine.create(ownership, created, [Proposed(proposal=proposal)] if proposal else [])
+    return ownership.run_id
+
+
+def checked_text(text: str, what: str) -> str:
+    text = text.replace("\r\n", "\n").strip().removeprefix("\ufeff")
+    if not text:
+        raise InvalidInput(f"{what} is empty. Write what you want to say.")
+    try:
+        size = len(text.encode())
+    except UnicodeEncodeError:
+        raise InvalidInput(f"{what} is not valid UTF-8. Check your terminal's encoding.") from None
+    if size > limits.GOAL_BYTES:
+        raise InvalidInput(f"{what} is over the limit of 1 MB. Give long text as materials.")
+    return text
+
+
+def options_for(
+    defaults: dict[str, JsonValue], blueprint: Blueprint | None, given: dict[str, JsonValue]
+) -> Options:
+    merged: dict[str, object] = dict(defaults)
+    if blueprint:
+        merged |= blueprint.options.model_dump(exclude_unset=True)
+        merged |= {"topology": blueprint.topology} if blueprint.topology else {}
+    return parse(Options, merged | given, "The run's options")
+
+
+def _blueprint(resources: Resources, request: RunRequest, goal: str) -> Blueprint | None:
+    if request.blueprint:
+        return request.blueprint
+    if request.task_key:
+        return resources.blueprints.get(request.task_key)
+    return match_blueprint(goal, resources.blueprints.list().items)
+
+
+def _triaged(
+    goal: str, request: RunRequest, options: Options, blueprint: Blueprint | None
+) -> tuple[Options, Blueprint | None]:
+    """Settles the entry, and whether a model has anything to plan."""
+    if triage(goal, request, options, blueprint) is Way.DIRECT:
+        if options.checks:
+            raise InvalidInput("A direct run is not checked. Leave the checks out, or use the entry squad.")
+        steps = blueprint.steps if blueprint else ()
+        if guarded := [each.id for each in steps if each.requires_approval or each.high_risk]:
+            raise InvalidInput(
+                f"The blueprint's step {guarded[0]} needs approval, and a direct run would do its work without."
+                " Use the entry squad."
+            )
+        direct = options.but(entry=Way.DIRECT, planner="rule", topology="", evaluator_role="")
+        return direct, blueprint and blueprint.but(steps=(), checks=())
+    options = options.but(entry=Way.SQUAD, topology=options.topology or ("review" if options.diff else ""))
+    if options.planner == "llm" and (
+        (blueprint and blueprint.steps) or not proposing.sketch_for(options, Language.EN).free
+    ):
+        options = options.but(planner="rule")
+    return options, blueprint
+
+
+async def _plan_at_once(
+    resources: Resources, request: RunRequest, goal: str, options: Options, blueprint: Blueprint | None
+) -> Proposal | None:
+    """The rule planner needs no model, so what is wrong with its plan is found before there is a run."""
+    resources.planners.require(options.planner)
+    wanted = proposing.request_for(resources, goal, options.language or language_of(goal), options, blueprint)
+    if options.planner == "llm":
+        resources.settings.choose(options.model)
+    if options.planner != "rule":
+        return None
+    attended = (options.hitl_mode or resources.settings.hitl_mode) is Mode.INTERACTIVE
+    proposal = await proposing.propose(
+        resources, wanted, attended and request.project is not None, of_request(request)
+    )
+    for role in proposal.plan.roles if proposal.plan else ():
+        resources.require_model(role, options)
+    return proposal
+
+
+@contextmanager
+def new_folder(engine: Engine) -> Iterator[Ownership]:
+    """A new run's folder, which is no run until it has a journal, and goes again if filling it fails."""
+    ownership = Ownership.take(engine.directory, engine.directory.new_run(engine.clock()))
+    assert ownership is not None
+    try:
+        yield ownership
+    except BaseException:
+        shutil.rmtree(ownership.path, ignore_errors=True)
+        ownership.release()
+        raise
+
+
+async def _gather(engine: Engine, request: RunRequest, run_path: str) -> tuple[Material, ...]:
+    if not request.materials:
+        return ()
+    from squad_core.documents.materials import gather, survey
+
+    sources = await asyncio.to_thread(survey, request.materials, exclude=engine.directory.root)
+    return await asyncio.to_thread(gather, sources, Path(run_path, "context"))
+
+
+async def _copy_project(
+    engine: Engine, request: RunRequest, options: Options, run_path: str
+) -> Project | None:
+    if request.project is None:
+        return None
+    from squad_core.projects import copy_project, range_diff
+
+    source, at = request.project.expanduser(), ""
+    if options.diff:
+        Path(run_path, "context").mkdir(exist_ok=True)
+        at = await asyncio.to_thread(
+            range_diff, source, options.diff, Path(run_path, "context", _CHANGE.name)
+        )
+    return await asyncio.to_thread(copy_project, source, run_path, engine.directory.root, at)
+
+
+def _workflow(resources: Resources, request: RunRequest) -> Blueprint | None:
+    """The workflow named by key, or else by an intent in a goal that leaves the layout open."""
+    workflows, key = resources.workflows, request.workflow
+    laid_out = request.options.get("topology") or request.options.get("diff")
+    if request.task_key and not key:
+        is_workflow = any(each.key == request.task_key for each in workflows.declared())
+        if is_workflow and all(each.key != request.task_key for each in resources.blueprints.list().items):
+            key = request.task_key
+    elif not (key or request.blueprint or laid_out):
+        found = best_match(request.goal, [(each.key, each.intents) for each in workflows.declared()])
+        key = found or ""
+    if not key:
+        return None
+    if laid_out:
+        raise InvalidInput(f"The workflow {key} has its own order of steps. Leave the topology and diff out.")
+    workflow = workflows.get(key)
+    blueprint = resources.compiled(workflow, request.inputs, request.goal)
+    if workflow.has_script:
+        from squad_core.backends.workflow.vetting import require_scripts
+
+        require_scripts(resources.settings)
+    return blueprint

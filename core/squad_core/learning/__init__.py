@@ -1,0 +1,1 @@
+"""What ended runs teach: pitfalls, and the changes to roles' instructions that they suggest."""

@@ -1,0 +1,114 @@
+"""Merges a failure with the stored ones that are like it."""
+
+from collections.abc import Sequence
+from hashlib import sha256
+from zlib import crc32
+
+from rapidfuzz import process
+from rapidfuzz.distance import Indel
+
+from squad_core.learning.pitfalls import RECURRENCE, Pitfall
+from squad_core.learning.store import Store
+from squad_core.model.recommend import terms_of
+from squad_core.model.text import excerpt
+from squad_core.secrets.redaction import Redactor
+
+_TEXT_CHARS, _NAME_CHARS = 500, 200
+_GOALS, _RUNS, _SKILLS = 3, 20, 20
+
+
+def cleaned(pitfall: Pitfall, redactor: Redactor) -> Pitfall:
+    """Redacted before it is cut, since half a secret is not recognised."""
+
+    def names(texts: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(redactor.text(text)[:_NAME_CHARS] for text in texts)
+
+    role, check = names((pitfall.role, pitfall.check))
+    return pitfall.but(
+        role=role,
+        check=check,
+        skills=names(pitfall.skills[:_SKILLS]),
+        failure=_shortened(redactor.text(pitfall.failure)),
+        advice=_shortened(redactor.text(pitfall.advice)),
+        goals=tuple(redactor.text(goal)[:_TEXT_CHARS] for goal in pitfall.goals[-_GOALS:]),
+        runs=names(pitfall.runs[-_RUNS:]),
+    )
+
+
+def portable(pitfall: Pitfall, redactor: Redactor) -> Pitfall:
+    """For an export or an import: paths mean nothing in another data directory."""
+    return cleaned(pitfall, redactor).but(origins=(), shared=False)
+
+
+def record(store: Store, sighting: Pitfall) -> Pitfall:
+    """Counts what one run saw. The same run never counts twice for one pitfall."""
+    known, (run,), (goal,) = _like(store, sighting), sighting.runs, sighting.goals
+    if known is None:
+        merged = _named(sighting)
+    elif store.counted(known.id, run):
+        return known
+    else:
+        # What is about to gain confidence must be text that this directory has seen for itself.
+        better = known.imported or (sighting.by_model and not known.by_model)
+        # The operator shared the text that they read, and no later one.
+        merged = sighting if better and not known.shared else known
+        has_goal = alike(goal, [fingerprint(each) for each in known.goals], (1 + LIKE_GOAL) / 2)
+        merged = merged.but(
+            id=known.id,
+            advice_usage=known.advice_usage,
+            confidence=min(1.0, round(known.confidence + RECURRENCE, 2)),
+            seen=known.seen + 1,
+            runs=(*known.runs, run)[-_RUNS:],
+            goals=known.goals if has_goal else (*known.goals, goal)[-_GOALS:],
+            updated=sighting.updated,
+        )
+    store.put(merged)
+    return merged
+
+
+def take_in(store: Store, foreign: Pitfall) -> bool:
+    """Whether it was new. Confidences are never added up: the more confident of two like pitfalls stays."""
+    known = _like(store, foreign)
+    if known is None:
+        store.put(_named(foreign).but(imported=True))
+    elif foreign.confidence > known.confidence:
+        store.put(foreign.but(id=known.id, imported=True))
+    return known is None
+
+
+def _like(store: Store, pitfall: Pitfall) -> Pitfall | None:
+    family = store.family(pitfall)
+    found = alike(pitfall.failure, [failure for _, failure in family], LIKE_FAILURE)
+    return store.pitfall(family[found[0][0]][0] if found else _named(pitfall).id)
+
+
+def _named(pitfall: Pitfall) -> Pitfall:
+    identity = "\0".join([pitfall.role, pitfall.kind, pitfall.check, pitfall.failure, *pitfall.origins])
+    return pitfall.but(id=sha256(identity.encode()).hexdigest()[:12])
+
+
+def _shortened(text: str) -> str:
+    """An excerpt is a little longer than its size, and must come through an export and import unchanged."""
+    return text.strip() if len(text) <= _TEXT_CHARS + 50 else excerpt(text.strip(), _TEXT_CHARS)
+
+
+LIKE_GOAL = 0.4
+LIKE_FAILURE = 0.6
+_READ_CHARS = 600
+
+
+def fingerprint(text: str) -> str:
+    """One character for each term, in order, so that the Indel similarity of two is their Dice coefficient.
+
+    Numbers are left out: timings and line numbers differ between two cases of the same failure.
+    """
+    terms = {term for term in terms_of(text[:_READ_CHARS]) if not term[0].isdigit()} or {text.strip()}
+    return "".join(sorted({chr(0x10000 + crc32(term.encode()) % 0x100000) for term in terms}))
+
+
+def alike(text: str, fingerprints: Sequence[str], least: float) -> list[tuple[int, float]]:
+    """The index and the likeness of each fingerprint that reaches `least`, the nearest first."""
+    found = process.extract(
+        fingerprint(text), fingerprints, scorer=Indel.normalized_similarity, score_cutoff=least, limit=None
+    )
+    return [(index, score) for _, score, index in found]

@@ -1,0 +1,40 @@
+"""A run's private copy of a repository, its snapshots, and the patches between them. Every function blocks."""
+
+from squad_core.projects.applying import apply_patch, is_applied
+from squad_core.projects.checkouts import check_out, left_out
+from squad_core.projects.copies import branch_off, copy_project, overview, snapshot
+from squad_core.projects.patches import (
+    Change,
+    ChangeKind,
+    changed_paths,
+    diff,
+    prepare_patch,
+    publish_patch,
+    range_diff,
+    transitions_between,
+    write_patch,
+)
+from squad_core.projects.restoring import put_back, refill, tree_with
+
+__all__ = [
+    "Change",
+    "ChangeKind",
+    "apply_patch",
+    "branch_off",
+    "changed_paths",
+    "check_out",
+    "copy_project",
+    "diff",
+    "is_applied",
+    "left_out",
+    "overview",
+    "prepare_patch",
+    "publish_patch",
+    "put_back",
+    "range_diff",
+    "refill",
+    "snapshot",
+    "transitions_between",
+    "tree_with",
+    "write_patch",
+]

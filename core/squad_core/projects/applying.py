@@ -1,0 +1,180 @@
+"""Applies a run's patch to the operator's work tree, or to a new branch: all of it or none."""
+
+import re
+import tempfile
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+from squad_core.files.user_files import shown
+from squad_core.model.errors import InvalidInput, NotFound, Refused
+from squad_core.model.projects import Project
+from squad_core.projects import atomic_writes, repository, store
+from squad_core.projects.git import Git, GitFailed, file_errors
+from squad_core.projects.git_filters import Converter
+
+_APPLY = ("apply", "--cached", "--whitespace=nowarn")
+_NAMED = 20
+_AT_ONCE = 200
+"""Paths on one command line."""
+
+
+class AlreadyApplied(Refused):
+    """The files are as the patch would leave them."""
+
+
+def apply_patch(project: Project, patch: Path, branch: str = "") -> list[str]:
+    """Returns the changed paths. With `branch`, the work tree and the index stay as they are."""
+    return _apply(project, patch, branch, trial=False)
+
+
+def is_applied(project: Project, patch: Path, branch: str = "") -> bool:
+    """Whether the work tree has the patch already or, with `branch`, HEAD has."""
+    try:
+        _apply(project, patch, branch, trial=True)
+    except Refused as refusal:
+        return isinstance(refusal, AlreadyApplied)
+    return False
+
+
+def _apply(project: Project, patch: Path, branch: str, trial: bool) -> list[str]:
+    folder, patch = repository.project_folder(project.path), patch.absolute()
+    if not patch.is_file():
+        raise NotFound(f"The patch {shown(patch)} does not exist. Wait for the run to end.")
+    if not patch.stat().st_size:
+        raise Refused("The patch is empty: no file was changed, so there is nothing to apply.")
+    with file_errors("apply the patch"), tempfile.TemporaryDirectory() as scratch:
+        store.create_git_directory(f"{scratch}/git", "sha256" if len(project.base) == 64 else "sha1")
+        git = store.over(f"{scratch}/git", folder)
+        paths = _paths(git, patch)
+        if branch:
+            _to_branch(folder, patch, paths, branch, scratch, trial)
+        else:
+            _to_work_tree(git, patch, paths, trial)
+    return [shown(path) for path in paths]
+
+
+def _paths(git: Git, patch: Path) -> list[str]:
+    try:
+        # Read in both directions, a renamed file gives both of its names.
+        lines = [
+            line for way in ((), ("-R",)) for line in git.entries("apply", "--numstat", *way, str(patch))
+        ]
+    except GitFailed:
+        raise InvalidInput(
+            f"{shown(patch)} is not a whole patch. Check that it has not been edited."
+        ) from None
+    paths = sorted({line.split("\t", 2)[2] for line in lines})
+    if outside := [path for path in paths if {"", ".", "..", ".git"} & set(path.casefold().split("/"))]:
+        raise Refused(
+            f"The patch leads into .git or out of the project: {_listed(outside)}. Nothing was changed."
+        )
+    return paths
+
+
+def _to_work_tree(git: Git, patch: Path, paths: list[str], trial: bool) -> None:
+    """The result is made apart, from the files as they are now, and only then moved in."""
+    present = store.files_among(git.folder, paths)
+    store.add(git, present)
+    _stage(git, patch, shown(git.folder), "Undo your changes there")
+    results = git.entries("ls-files")
+    if blocked := atomic_writes.obstructed(git.folder, present, results):
+        raise Refused(
+            f"A link, file or folder in {shown(git.folder)} is in the way of {_listed(blocked)}."
+            " Nothing was changed. Move it, or apply the patch to a new branch."
+        )
+    if not trial:
+        atomic_writes.swap(git, present, results)
+
+
+def _to_branch(folder: str, patch: Path, paths: list[str], branch: str, scratch: str, trial: bool) -> None:
+    origin = repository.need_repository(folder, "a branch")
+    ref = f"refs/heads/{branch}"
+    if (
+        branch.startswith("-")
+        or branch == "HEAD"
+        or "\0" in branch
+        or origin.ask("check-ref-format", ref) is None
+    ):
+        raise InvalidInput(f"{branch!r} cannot name a git branch. Use a name such as squad/fix.")
+    for taken in origin.line("for-each-ref", "--format=%(refname:lstrip=2)/", "refs/heads").splitlines():
+        if taken.startswith(f"{branch}/") or f"{branch}/".startswith(taken):
+            raise Refused(f"{shown(folder)} already has a branch {taken[:-1]!r}. Choose another name.")
+    if not (head := origin.ask("rev-parse", "--verify", "--quiet", "HEAD")):
+        raise Refused(
+            f"{shown(folder)} has no commit to branch from. Commit first, or apply to the work tree."
+        )
+    prefix = origin.line("rev-parse", "--show-prefix")
+    paths, where = [prefix + path for path in paths], f"HEAD of {shown(folder)}"
+    converter = Converter(origin, head, scratch)
+    if inside := converter.in_submodules(paths):
+        raise Refused(
+            f"The patch changes files of a submodule: {_listed(inside)}. No branch was made."
+            " Apply it to the work tree."
+        )
+    converter.check_out(paths, unconverted=_originals(patch))
+    _stage(converter.draft, patch, where, "Commit the work that the run started from", prefix)
+    if (tree := converter.store(paths)) == origin.line("rev-parse", f"{head}^{{tree}}"):
+        raise AlreadyApplied(f"The patch changes nothing that git stores in {where}. No branch was made.")
+    if trial:
+        return
+    commit = origin.setting(*_identity(origin)).line(
+        "commit-tree", "-p", head, "-m", "Apply a squad's changes", tree
+    )
+    origin.run("update-ref", ref, commit, "")
+
+
+def _stage(git: Git, patch: Path, where: str, remedy: str, prefix: str = "") -> None:
+    """Applies the patch to the index."""
+    apply = (*_APPLY, f"--directory={prefix}")
+    fits = git.ask(*apply, "--check", str(patch)) is not None
+    # Some patches fit in both directions, such as one that adds a line among equal lines.
+    untouched = fits and _originals(patch) <= {
+        entry.split()[1] for entry in git.entries("ls-files", "--stage")
+    }
+    after = before = git.line("write-tree")
+    if untouched or git.ask(*apply, "--check", "--reverse", str(patch)) is None:
+        if not fits:
+            raise Refused(
+                f"The patch conflicts with {where} in {_listed(_conflicts(git, patch, apply))}."
+                f" Nothing was changed. {remedy}, or merge {shown(patch)} by hand."
+            )
+        git.run(*apply, str(patch))
+        after = git.line("write-tree")
+    if after == before:
+        raise AlreadyApplied(f"The patch is already applied to {where}. Nothing was changed.")
+
+
+def _originals(patch: Path) -> set[str]:
+    """The ids of the contents that the patch was made from."""
+    with patch.open("rb") as lines:
+        found = (re.match(rb"index (0*[1-9a-f][0-9a-f]*)\.\.", line) for line in lines)
+        return {match[1].decode() for match in found if match}
+
+
+def _conflicts(git: Git, patch: Path, apply: tuple[str, ...]) -> list[str]:
+    """Halves the files until each that does not fit stands alone."""
+
+    def among(paths: list[str]) -> Iterator[str]:
+        only = ("--include=" + re.sub(r"[][*?\\]", r"\\\g<0>", path) for path in paths)
+        if len(paths) <= _AT_ONCE and git.ask(*apply, "--check", *only, str(patch)) is not None:
+            return
+        if len(paths) == 1:
+            yield paths[0]
+        else:
+            yield from among(paths[: len(paths) // 2])
+            yield from among(paths[len(paths) // 2 :])
+
+    paths = sorted(
+        {line.split("\t", 2)[2] for line in git.entries("apply", "--numstat", apply[-1], str(patch))}
+    )
+    return list(islice(among(paths), _NAMED + 1)) or paths
+
+
+def _identity(origin: Git) -> list[str]:
+    own = repository.personal(origin)
+    return [f"user.{key}={own.ask('config', f'user.{key}') or ours}" for key, ours in store.AUTHOR.items()]
+
+
+def _listed(paths: list[str]) -> str:
+    return ", ".join(map(shown, paths[:_NAMED])) + (" and more" if len(paths) > _NAMED else "")

@@ -1,0 +1,143 @@
+"""What differs between two snapshots, or between two revisions of the operator's repository."""
+
+import os
+import threading
+from enum import StrEnum
+from pathlib import Path
+from typing import NamedTuple
+
+from squad_core.files import disk
+from squad_core.files.user_files import shown
+from squad_core.model.errors import InvalidInput
+from squad_core.projects import repository
+from squad_core.projects.git import Git, file_errors
+from squad_core.projects.store import STORE, store_of
+
+_DIFF = ("diff-tree", "-r", "--patch", "--no-ext-diff", "--no-textconv")
+_PREPARED = "tmp_patch-"
+_CUT = "\n… The diff goes on past this point.\n"
+
+
+class ChangeKind(StrEnum):
+    ADDED = "added"
+    CHANGED = "changed"
+    REMOVED = "removed"
+
+
+class Change(NamedTuple):
+    path: str
+    kind: ChangeKind
+
+
+class Transition(NamedTuple):
+    """A file's mode and content's id, before and after. Both are all zeros where there is no file."""
+
+    path: str
+    old: str
+    new: str
+
+
+def changed_paths(run_path: str, old: str, new: str) -> list[Change]:
+    """A file that moved is one removed and one added."""
+    fields = store_of(run_path, old, new).entries("diff-tree", "-r", "--name-status", old, new)
+    kinds = {"A": ChangeKind.ADDED, "D": ChangeKind.REMOVED}
+    return [
+        Change(shown(path), kinds.get(status, ChangeKind.CHANGED))
+        for status, path in zip(fields[::2], fields[1::2], strict=True)
+    ]
+
+
+def transitions(raw: list[str]) -> list[Transition]:
+    """Reads the entries of one of git's raw diffs."""
+    details = (each.removeprefix(":").split() for each in raw[::2])
+    return [
+        Transition(path, f"{old_mode} {old}", f"{new_mode} {new}")
+        for (old_mode, new_mode, old, new, _), path in zip(details, raw[1::2], strict=True)
+    ]
+
+
+def transitions_between(run_path: str, old: str, new: str) -> list[Transition]:
+    return transitions(store_of(run_path).entries("diff-tree", "-r", old, new))
+
+
+def file_in(run_path: str, snapshot: str, path: str, limit: int) -> bytes | None:
+    """The start of a regular file, as it was then."""
+    git = store_of(run_path, snapshot)
+    regular = git.line("ls-tree", snapshot, path).startswith("100")
+    return git.head(limit, "cat-file", "blob", f"{snapshot}:{path}") if regular else None
+
+
+def diff(run_path: str, old: str, new: str, limit: int) -> str:
+    """A diff to read, of at most `limit` characters. Its last line says so if it was cut."""
+    text = store_of(run_path, old, new).head(4 * limit + 4, *_DIFF, "-M", old, new).decode(errors="replace")
+    if len(text) <= limit:
+        return text
+    kept = text[: max(limit - len(_CUT), 0)]
+    return ((kept.rpartition("\n")[0] or kept) + _CUT)[:limit]
+
+
+def write_patch(run_path: str, old: str, new: str, to: str) -> None:
+    """A patch that `apply_patch` and `git apply` take. It is empty if nothing changed."""
+    _write(store_of(run_path, old, new), to, "--binary", "--full-index", old, new)
+
+
+def prepare_patch(run_path: str, old: str, new: str) -> None:
+    """Writes ahead the patch that the run would end with now. It takes the place of an earlier one."""
+    for earlier in Path(run_path, STORE).glob(f"{_PREPARED}*"):
+        earlier.unlink()
+    write_patch(run_path, old, new, _prepared(run_path, old, new))
+
+
+def publish_patch(run_path: str, old: str, new: str, to: str) -> None:
+    """As `write_patch`, but one that was prepared needs no room on the disk."""
+    try:
+        os.replace(_prepared(run_path, old, new), to)
+    except FileNotFoundError:
+        write_patch(run_path, old, new, to)
+
+
+def _prepared(run_path: str, old: str, new: str) -> str:
+    return f"{run_path}/{STORE}/{_PREPARED}{old}-{new}"
+
+
+def range_diff(source: Path, revisions: str, to: Path) -> str:
+    """Writes the diff of BASE...HEAD, BASE..HEAD or BASE, and returns the commit at its end."""
+    git = repository.need_repository(repository.project_folder(source), "--diff")
+    try:
+        start, head = _ends(git, source, revisions)
+    except InvalidInput as error:
+        raise InvalidInput(str(error), {"diff": str(error)}) from None
+    _write(git, str(to), "-M", "--relative", start, head)
+    return head
+
+
+def _ends(git: Git, source: Path, revisions: str) -> tuple[str, str]:
+    if not (revisions := revisions.strip()):
+        raise InvalidInput("--diff names no revisions. Give a range, such as main...HEAD.")
+    direct = ".." in revisions and "..." not in revisions
+    first, _, last = revisions.partition(".." if direct else "...")
+    base, head = (repository.commit_of(git, name or "HEAD") for name in (first, last))
+    start = base if direct else git.ask("merge-base", base, head)
+    if not start:
+        raise InvalidInput(
+            f"The two ends of {revisions!r} share no history here."
+            f" Fetch more of it, or compare them directly with {first}..{last or 'HEAD'}."
+        )
+    if not git.head(1, "diff-tree", "-r", "--name-only", "--relative", start, head):
+        raise InvalidInput(
+            f"{revisions!r} changes nothing in {shown(source)}. Commit the work, or name another range."
+        )
+    return start, head
+
+
+def _write(git: Git, to: str, *arguments: str) -> None:
+    with file_errors(f"write {shown(to)}"):
+        os.makedirs(os.path.dirname(to) or ".", mode=0o700, exist_ok=True)
+        draft = f"{to}.{os.getpid()}-{threading.get_native_id()}.tmp"
+        try:
+            with open(draft, "wb") as file:
+                git.run(*_DIFF, *arguments, to=file)
+            disk.sync_file(draft)
+            os.replace(draft, to)
+        finally:
+            disk.remove(draft)

@@ -1,0 +1,1 @@
+"""Keeps secrets out of what is sent, shown and shared."""

@@ -1,0 +1,113 @@
+"""Takes secrets out of what is stored for people to read, and out of what programs print for models."""
+
+import os
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from urllib.parse import quote
+
+from pydantic import JsonValue
+from pydantic_core import to_json
+
+from squad_core.secrets import shapes
+from squad_core.secrets.shapes import LONGEST
+
+MARK = "[redacted]"
+_WORD = "".join(map(chr, range(0x21, 0x7F)))
+
+
+class Redactor:
+    def __init__(self, secrets: Iterable[str]) -> None:
+        self.use(secrets)
+
+    def use(self, secrets: Iterable[str]) -> None:
+        """Feeds and logs keep the redactor that they were opened with, so it learns new secrets in place."""
+        self._configured = tuple(secrets)
+        vars(self).pop("_secrets", None)
+
+    @cached_property
+    def _secrets(self) -> list[str]:
+        """The known values, as they are and as JSON and URLs write them. The longest come first."""
+        # Local servers take placeholders such as "x" as their key; hiding those would shred all text.
+        values = [each for each in (*self._configured, *_in_environment()) if len(each) >= 6]
+        values = [each.encode(errors="replace").decode() for each in values]
+        forms = {form for each in values for form in (each, _escaped(each), quote(each, safe=""))}
+        return sorted(forms, key=len, reverse=True)
+
+    def text(self, text: str) -> str:
+        """For people: whatever may be a secret goes."""
+        return self._redact(text, only_certain=False)
+
+    def printed(self, text: str) -> str:
+        """For a model, which must read code as it is: only what is unmistakably a secret goes."""
+        return self._redact(text, only_certain=True)
+
+    def may_alter(self, values: object) -> bool:
+        """One look at many values. If false, `value` would leave each as it is."""
+        whole = to_json(values).decode()
+        return shapes.has_sign(whole) or any(_escaped(secret) in whole for secret in self._secrets)
+
+    def value(self, value: JsonValue) -> JsonValue:
+        if isinstance(value, str):
+            return self.text(value)
+        if isinstance(value, list):
+            return [self.value(each) for each in value]
+        if isinstance(value, dict):
+            return {
+                key: MARK if shapes.names_secret(key) else self.value(each) for key, each in value.items()
+            }
+        return value
+
+    def settled(self, stream: str) -> int:
+        """How much of a stream's text is safe to redact now. The rest may be the start of a secret."""
+        start = max(0, len(stream) - LONGEST)
+        end = stream[start:]
+        cut = start + len(end[: min([shapes.unfinished(end), *self._known_starts(end)])].rstrip(_WORD))
+        # A name and its value may be words apart, so a cut moves back to the start of a secret's line.
+        start = max(0, start - LONGEST)
+        for found in sorted(shapes.find(stream[start:]), reverse=True):
+            line = stream.rfind("\n", start, start + found.start) + 1 or start
+            if line < cut < start + found.end:
+                cut = line
+        return cut
+
+    def pieces(self, stream: Iterable[str]) -> Iterator[str]:
+        """As `printed`, for a text of any size."""
+        held = ""
+        for piece in stream:
+            cut = self.settled(held := held + piece)
+            yield self.printed(held[:cut])
+            held = held[cut:]
+        yield self.printed(held)
+
+    def _known_starts(self, text: str) -> Iterator[int]:
+        """Of the known values of several words that the text may end in."""
+        for secret in (each for each in self._secrets if each.strip(_WORD)):
+            first = max(0, len(text) - 2 * len(secret))
+            while (first := text.find(secret[0], first)) >= 0:
+                if secret.startswith(text[first : first + len(secret)]):
+                    yield first
+                first += 1
+
+    def _redact(self, text: str, only_certain: bool) -> str:
+        for secret in self._secrets:
+            text = text.replace(secret, MARK)
+        kept, done = [], 0
+        for start, end, _, certain in sorted(shapes.find(text)):
+            if certain or not only_certain:
+                if start >= done:
+                    kept += [text[done:start], MARK]
+                done = max(done, end)
+        return "".join([*kept, text[done:]])
+
+
+def _escaped(text: str) -> str:
+    return to_json(text)[1:-1].decode()
+
+
+def _in_environment() -> Iterator[str]:
+    """The operator's other secrets, which a program that inherits them may print without their names."""
+    for name, value in os.environ.items():
+        line = f"{name}={value}"
+        for found in shapes.find(line):
+            if found.certain and len(secret := line[found.start : found.end]) >= 12:
+                yield secret

@@ -1,0 +1,162 @@
+"""The routes that start runs and give them orders. A run belongs to the engine, never to a connection."""
+
+from contextlib import nullcontext, suppress
+from typing import Annotated
+
+from fastapi import Body
+from fastapi.concurrency import run_in_threadpool
+from pydantic import BeforeValidator, Field, JsonValue
+
+from squad_core.engine.starting.fork import Fork
+from squad_core.model.contract import Contract
+from squad_core.model.errors import InvalidInput, Refused
+from squad_core.model.gates import Actor
+from squad_core.model.options import Options
+from squad_core.model.plans import RunRequest
+from squad_core.model.reports import Blackboard, Run
+from squad_core.model.roles import Mode
+from squad_core.server.routing import Caller, RunId, router
+from squad_core.squad import Squad
+
+routes = router("runs")
+
+
+class GoOn(Contract):
+    wait: bool = True
+    """False returns the run at once, and not when it waits or ends."""
+
+
+class NewRun(GoOn):
+    goal: str
+    task_key: str = ""
+    backend: str = ""
+    hitl_mode: Mode | None = None
+    options: Options = Field(default_factory=Options)
+
+
+class Answer(GoOn):
+    request_id: str = ""
+    """May be left out when just one gate is open."""
+    choice: str = ""
+    answer: str = ""
+    actor: Annotated[Actor, BeforeValidator(lambda given: Actor.HUMAN if given == "" else given)] = (
+        Actor.HUMAN
+    )
+
+
+class NewFork(Fork, GoOn):
+    pass
+
+
+class Fields(Contract):
+    fields: dict[str, JsonValue]
+
+
+class Steering(Contract):
+    """Text for the steps to come, blackboard fields, or both."""
+
+    text: str = ""
+    fields: dict[str, JsonValue] = Field(default_factory=dict)
+
+
+class Resumption(GoOn):
+    fields: dict[str, JsonValue] = Field(default_factory=dict)
+
+
+class Pausing(Contract):
+    now: bool = False
+    """Cuts the running steps off."""
+
+
+class Woken(Contract):
+    woken: list[str]
+
+
+@routes.post("/runs")
+async def start_run(squad: Caller, body: NewRun) -> Run:
+    """Returns the run when it waits or ends, or at once with `"wait": false`."""
+    options = body.options.model_dump(mode="json", exclude_unset=True)
+    for name, value in {
+        "backend": body.backend,
+        "hitl_mode": body.hitl_mode and body.hitl_mode.value,
+    }.items():
+        if value and options.setdefault(name, value) != value:
+            raise InvalidInput(
+                f"{name} and options.{name} disagree. Give one of them.", {name: "differs from the option."}
+            )
+    run = await squad.launch(RunRequest(goal=body.goal, task_key=body.task_key, options=options))
+    return await _report(squad, run, body.wait)
+
+
+@routes.post("/runs/{id}/respond")
+async def respond(squad: Caller, run: RunId, body: Answer) -> Run:
+    """Decides a gate. The same decision again succeeds; another is a 409."""
+    await squad.respond(
+        run, body.request_id, choice=body.choice, answer=body.answer, actor=body.actor, by="the HTTP API"
+    )
+    return await _report(squad, run, body.wait)
+
+
+@routes.post("/runs/{id}/steer")
+async def steer(squad: Caller, run: RunId, body: Steering) -> Run:
+    # The text goes first, so that a step that the fields wake gets it.
+    if body.text or not body.fields:
+        await squad.steer(run, body.text)
+    if body.fields:
+        await squad.set_fields(run, body.fields)
+    return await _report(squad, run)
+
+
+@routes.post("/runs/{id}/blackboard")
+async def set_fields(squad: Caller, run: RunId, body: Fields) -> Blackboard:
+    """A field that is set here wakes the steps that wait for it."""
+    await squad.set_fields(run, body.fields)
+    return await run_in_threadpool(squad.blackboard, run)
+
+
+@routes.post("/runs/{id}/resume")
+async def resume(
+    squad: Caller, run: RunId, body: Annotated[Resumption, Body(default_factory=Resumption)]
+) -> Run:
+    """Sets the fields, if there are any, and goes on with a paused run."""
+    if body.fields:
+        await squad.set_fields(run, body.fields)
+    # The fields may have woken it, and a running run refuses to be resumed.
+    with suppress(Refused) if body.fields else nullcontext():
+        await squad.resume(run)
+    return await _report(squad, run, body.wait)
+
+
+@routes.post("/runs/{id}/pause")
+async def pause(squad: Caller, run: RunId, body: Annotated[Pausing, Body(default_factory=Pausing)]) -> Run:
+    await squad.pause(run, now=body.now)
+    return await _report(squad, run)
+
+
+@routes.post("/runs/{id}/cancel")
+async def cancel(squad: Caller, run: RunId) -> Run:
+    await squad.cancel(run)
+    return await _report(squad, run)
+
+
+@routes.post("/runs/{id}/retry")
+async def retry(squad: Caller, run: RunId, body: Annotated[GoOn, Body(default_factory=GoOn)]) -> Run:
+    """Goes on with a failed or cancelled run from where it stopped."""
+    await squad.retry(run)
+    return await _report(squad, run, body.wait)
+
+
+@routes.post("/runs/{id}/fork")
+async def fork(squad: Caller, run: RunId, body: Annotated[NewFork, Body(default_factory=NewFork)]) -> Run:
+    """Starts a new run from journal line `at`, or from just before `step`, and returns that run."""
+    return await _report(squad, await squad.fork(run, **body.model_dump(exclude={"wait"})), body.wait)
+
+
+@routes.post("/wakeups/sweep")
+async def sweep(squad: Caller) -> Woken:
+    """Wakes the runs that are due now."""
+    return Woken(woken=await squad.sweep())
+
+
+async def _report(squad: Squad, run: str, wait: bool = False) -> Run:
+    return await (squad.wait(run) if wait else run_in_threadpool(squad.inspect, run))

@@ -1,0 +1,96 @@
+"""Reads runs without driving them, and mends their views when nobody else will."""
+
+import os
+from contextlib import suppress
+
+from squad_core.files.disk import remove, remove_tree
+from squad_core.model.endings import RunStatus
+from squad_core.model.errors import Refused, SquadError, StorageError
+from squad_core.model.reports import Progress, Run, RunSummary, abandoned, run_of, summary_of
+from squad_core.model.state import RunState
+from squad_core.model.usage import Usage
+from squad_core.secrets.redaction import Redactor
+from squad_core.storage.directory import Directory
+from squad_core.storage.fold_cache import Folds
+from squad_core.storage.journal import JOURNAL
+from squad_core.storage.ownership import Ownership, alive
+from squad_core.storage.views import Views, is_current, read_summary, size_of
+
+_REMOVED = ".removed-"
+
+
+class Catalog:
+    def __init__(self, directory: Directory, redactor: Redactor) -> None:
+        self._directory = directory
+        self._redactor = redactor
+        self.folds = Folds()
+
+    def summary(self, run_id: str) -> RunSummary | None:
+        """None for a folder that is no run: deleted, or not yet begun. A damaged run says so."""
+        path = self._directory.path(run_id)
+        summary = read_summary(path)
+        if summary and summary.id == run_id:
+            current = is_current(path, summary)
+            if (current and summary.status is not RunStatus.RUNNING) or alive(self._directory, run_id):
+                return summary
+            # Its owner may have finished between the two looks.
+            if is_current(path, summary):
+                return abandoned(summary)
+        elif size_of(f"{path}/{JOURNAL}") <= 0:
+            return None
+        try:
+            return summary_of(*self.state(run_id)).but(id=run_id)
+        except SquadError as error:
+            return _damaged(run_id, summary, str(error)) if os.path.isdir(path) else None
+
+    def run(self, run_id: str) -> Run:
+        state, driven = self.state(run_id)
+        return run_of(state, self._directory.path(run_id), driven)
+
+    def state(self, run_id: str) -> tuple[RunState, bool]:
+        """The run's state, and whether a process drives it."""
+        path = self._directory.path(run_id)
+        was_alive = alive(self._directory, run_id)
+        # Reading must work on a full or read-only disk too, where the views just stay as they are.
+        with suppress(OSError, StorageError):
+            if not was_alive and (ownership := Ownership.take(self._directory, run_id)):
+                try:
+                    views, reader = Views.open(path, self._redactor, self.folds)
+                    views.write(reader.state, reader.size)
+                    return reader.state, False
+                finally:
+                    ownership.release()
+        return self.folds.read(path).state, was_alive or alive(self._directory, run_id)
+
+    def remove(self, run_id: str) -> None:
+        ownership = Ownership.take(self._directory, run_id)
+        if ownership is None:
+            raise Refused(f"Run {run_id} is running. Cancel or pause it first.")
+        # Renamed first, so that nobody sees half a run.
+        try:
+            os.rename(ownership.path, self._directory.path(f"{_REMOVED}{run_id}"))
+        finally:
+            ownership.release()
+        remove(f"{self._directory.waits}/{run_id}")
+        # With it goes whatever an interrupted removal left. Another process may be at the same work.
+        for name in os.listdir(self._directory.runs):
+            if name.startswith(_REMOVED):
+                with suppress(FileNotFoundError):
+                    remove_tree(self._directory.path(name))
+
+
+def _damaged(run_id: str, last: RunSummary | None, reason: str) -> RunSummary:
+    return RunSummary(
+        id=run_id,
+        goal=last.goal if last else run_id,
+        status=RunStatus.FAILED,
+        reason=reason,
+        topology=last.topology if last else "",
+        started=last.started if last else 0,
+        updated=last.updated if last else 0,
+        progress=Progress(done=0, total=0),
+        gates=(),
+        usage=Usage(),
+        stand_ins=(),
+        damaged=True,
+    )

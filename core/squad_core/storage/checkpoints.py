@@ -1,0 +1,58 @@
+"""What a backend keeps to go on after a gate or a crash, outside the folder that its step can write."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from squad_core.files.disk import replace, sync_file
+
+
+class Checkpoint:
+    """Append-only lines, for one attempt."""
+
+    def __init__(self, run_path: str, step_number: int, attempt: int) -> None:
+        self._stem = f"{run_path}/checkpoints/{step_number}"
+        self._path = f"{self._stem}.{attempt}.jsonl"
+
+    def exists(self) -> bool:
+        return os.path.exists(self._path)
+
+    def load(self) -> list[bytes]:
+        """The whole lines. A torn last one is cut off."""
+        if not self.exists():
+            return []
+        *lines, torn = Path(self._path).read_bytes().split(b"\n")
+        if torn:
+            os.truncate(self._path, os.path.getsize(self._path) - len(torn))
+        return lines
+
+    def append(self, line: bytes, sync: bool = False) -> None:
+        """Sync before acting on a person's approval, so that not even a power cut hides that it was used."""
+        os.makedirs(os.path.dirname(self._path), exist_ok=True)
+        with open(self._path, "ab") as file:
+            file.write(line + b"\n")
+        if sync:
+            self.sync()
+
+    def replace(self, lines: Iterable[bytes]) -> None:
+        """Takes over the lines of a start that ran on another machine."""
+        os.makedirs(os.path.dirname(self._path), exist_ok=True)
+        replace(self._path, b"".join(line + b"\n" for line in lines), sync=True)
+
+    def restart(self, line: bytes) -> None:
+        """Drops all earlier lines at once, for a backend whose each state stands alone."""
+        os.makedirs(os.path.dirname(self._path), exist_ok=True)
+        replace(self._path, line + b"\n", sync=True)
+
+    def sync(self) -> None:
+        if self.exists():
+            sync_file(self._path)
+            sync_file(os.path.dirname(self._path))
+
+    def had_processes(self) -> bool:
+        return os.path.exists(f"{self._stem}.lock")
+
+    def process_lock(self) -> Path:
+        """Locked for as long as any process of this step lives, whichever attempt or engine started it."""
+        os.makedirs(os.path.dirname(self._path), exist_ok=True)
+        return Path(f"{self._stem}.lock")

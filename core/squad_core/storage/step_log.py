@@ -1,0 +1,109 @@
+"""A step's execution.log: live text as typed JSON lines, written and tailed."""
+
+import asyncio
+import os
+import time
+
+from pydantic import ValidationError
+from pydantic_core import to_json
+
+from squad_core.files.disk import open_regular, write_all
+from squad_core.model.errors import InvalidInput
+from squad_core.model.log import LogKind, LogLine
+from squad_core.secrets.redaction import Redactor
+
+LOG = "execution.log"
+FLUSH_S = 0.05
+_LINE_CHARS = 65_536
+
+
+class StepLog:
+    def __init__(self, folder: str, redactor: Redactor) -> None:
+        flags = os.O_WRONLY | os.O_CREAT | os.O_APPEND | os.O_NOFOLLOW | os.O_NONBLOCK
+        self._fd = os.open(f"{folder}/{LOG}", flags, 0o600)
+        self._redactor = redactor
+        self._streams: dict[LogKind, str] = {}
+        self._lines: list[bytes] = []
+        self._timer: asyncio.TimerHandle | None = None
+        self._error: OSError | None = None
+        self.streamed = False
+
+    def begin(self, status: str) -> None:
+        """The first line is written at once, which spares a step that says nothing else a timer."""
+        self._add(LogKind.STATUS, status, "")
+        self.flush()
+
+    def write(self, kind: LogKind, text: str, name: str = "") -> None:
+        if kind.streamed:
+            self.streamed = True
+            self._streams[kind] = self._streams.get(kind, "") + text
+            if len(self._streams[kind]) > _LINE_CHARS:
+                self.flush()
+        else:
+            self._drain(whole=True)
+            self._add(kind, text, name)
+        if self._timer is None:
+            self._timer = asyncio.get_running_loop().call_later(FLUSH_S, self.flush)
+
+    def close(self) -> None:
+        self.flush(whole=True)
+        os.close(self._fd)
+        if self._error:
+            raise self._error
+
+    def _drain(self, whole: bool) -> None:
+        for kind, text in self._streams.items():
+            cut = len(text) if whole else self._redactor.settled(text)
+            if cut:
+                self._add(kind, text[:cut], "")
+                self._streams[kind] = text[cut:]
+
+    def _add(self, kind: LogKind, text: str, name: str) -> None:
+        line = {"ts": round(time.time(), 3), "kind": kind, "text": self._redactor.text(text)}
+        self._lines.append(to_json(line | {"name": name} if name else line) + b"\n")
+
+    def flush(self, whole: bool = False) -> None:
+        if self._timer:
+            self._timer.cancel()
+        self._timer = None
+        self._drain(whole)
+        lines, self._lines = self._lines, []
+        if lines:
+            try:
+                write_all(self._fd, b"".join(lines))
+            except OSError as error:
+                # A timer has nobody to raise to, so `close` does.
+                self._error = error
+
+
+class LogTail:
+    """Reads a log as it grows, starting no further back than `window` bytes."""
+
+    def __init__(self, folder: os.PathLike[str] | str, window: int = 1 << 20) -> None:
+        self._path = os.path.join(folder, LOG)
+        self._window = window
+        self._offset = 0
+        self.skipped = False
+        """Whether earlier lines were passed over."""
+
+    def read(self) -> list[LogLine]:
+        """The whole lines that are new since the last call."""
+        try:
+            with open_regular(self._path) as file:
+                size = os.fstat(file.fileno()).st_size
+                if size - self._offset > self._window:
+                    self._offset, self.skipped = size - self._window, True
+                data = os.pread(file.fileno(), max(0, size - self._offset), self._offset)
+        except (OSError, InvalidInput):
+            return []
+        whole = data[: data.rfind(b"\n") + 1]
+        self._offset += len(whole)
+        return [line for raw in whole.splitlines() if (line := _parse(raw))]
+
+
+def _parse(raw: bytes) -> LogLine | None:
+    """A step can write into its own log, and a window can begin inside a line."""
+    try:
+        return LogLine.model_validate_json(raw)
+    except ValidationError:
+        return None

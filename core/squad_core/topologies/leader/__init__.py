@@ -1,0 +1,1 @@
+"""leader: one role hands out the work turn by turn, and keeps a ledger of it."""

@@ -1,0 +1,1 @@
+"""review: finders look at once, and a verifier checks each finding."""

@@ -1,0 +1,224 @@
+"""review: finders look at once, and only the findings that their own verifier confirms are kept."""
+
+import json
+from collections.abc import Iterable, Sequence
+
+from squad_core.model import entries as e
+from squad_core.model.boards import Fact, Finding, Verdict
+from squad_core.model.endings import Ending, Part
+from squad_core.model.options import Options
+from squad_core.model.plans import Duty, Plan, Sketch
+from squad_core.model.rows import Phase, StepRow
+from squad_core.model.state import RunState
+from squad_core.model.steps import Origin, Purpose, Step
+from squad_core.model.text import Language, excerpt, first_line
+from squad_core.topologies import duties
+from squad_core.topologies.arrangement import all_at_once
+from squad_core.topologies.graph import Briefing, Moves, Topology, check_office, ending_with, officer, plan_of
+from squad_core.topologies.review.findings import headline, rank, read_findings, read_verdict, report
+
+VERIFIER = "verifier"
+_FINDERS_AT_ONCE = 3
+_FIND = (
+    "Reply with only a JSON array, `[]` if you find nothing. The severity is critical, high, medium or low:\n"
+    '`[{"location": "where", "issue": "what is wrong", "severity": "high", "suggestion": "the remedy"}]`'
+)
+_VERIFY = (
+    "Give your reasons, then end with exactly one of these lines: `VERDICT: PASS` (the finding is real),"
+    " `VERDICT: FAIL` (it is not) or `VERDICT: PARTIAL` (only part of it holds)."
+)
+
+
+class Review(Topology):
+    summary = "Finders look for faults, and a verifier checks each one."
+    evaluated = False
+    builds = False
+
+    def sketch(self, options: Options, language: Language) -> Sketch:
+        say = language.say
+        verifier = Duty(
+            key=VERIFIER,
+            description=say("Tries to refute one finding.", "尝试推翻一条问题。"),
+            instructions=say(
+                "Trust no finding until you have checked it yourself.", "未经亲自核实，不要相信任何问题。"
+            ),
+            keywords=("verify", "check", "验证", "核实"),
+            role=options.review_verify_role,
+            office=True,
+        )
+        finder = duties.reviewer(language).but(any_role=True)
+        angles = [
+            ("correctness", say("Correctness", "正确性"), say("errors of fact or logic", "事实或逻辑错误")),
+            ("risks", say("Risks", "风险"), say("risks to safety, security or data", "安全与数据风险")),
+            (
+                "gaps",
+                say("Gaps", "遗漏"),
+                say("what is missing, unclear or untested", "遗漏、含糊或未经测试之处"),
+            ),
+        ]
+        finders = [finder.but(key=f"finder-{n}") for n in range(3)] if options.roles else [finder] * 3
+        steps = (
+            Step(
+                id=step,
+                role=duty.key,
+                title=title,
+                task=say(f"Review the target for {what}.", f"检查评审对象中的{what}。"),
+            )
+            for duty, (step, title, what) in zip(finders, angles, strict=True)
+        )
+        return Sketch(duties=(verifier, *dict.fromkeys(finders)), steps=tuple(steps))
+
+    def link(self, steps: Sequence[Step]) -> list[Step]:
+        return all_at_once([step.but(critical=False) for step in steps])
+
+    def check(self, plan: Plan, options: Options) -> None:
+        super().check(plan, options)
+        check_office(plan, VERIFIER, "review_verify_role")
+
+    def max_parallel(self, state: RunState) -> int:
+        return (
+            min(state.options.max_parallel, _FINDERS_AT_ONCE)
+            if state.findings is None
+            else state.options.max_parallel
+        )
+
+    def decide(self, state: RunState, cause: e.Entry) -> Moves:
+        if isinstance(cause, e.PlanAdopted):
+            yield e.StepsAdded(steps=tuple(self.arrange(plan_of(state).steps)), purpose=Purpose.FIND)
+        elif isinstance(cause, e.StepAccepted | e.StepFailed):
+            row = state.steps[cause.step]
+            if row.purpose is Purpose.VERIFY:
+                yield from _judge(state, row)
+            elif row.purpose is Purpose.FIND and all(each.phase.over for each in _finders(state)):
+                yield from _choose(state)
+
+    def vet(self, state: RunState, row: StepRow) -> None:
+        if row.purpose is Purpose.FIND:
+            read_findings(row.latest.as_answer(), row.role)
+
+    def brief(self, state: RunState, row: StepRow) -> Briefing:
+        target = [("What to review", state.options.review_target or _default_target(state))]
+        if row.purpose is Purpose.FIND:
+            example = [{"location": row.id, "issue": "A placeholder finding.", "severity": "low"}]
+            return Briefing(target, _FIND, {"output.md": json.dumps(example)})
+        if row.purpose is not Purpose.VERIFY:
+            return Briefing(target)
+        finding = (state.findings or {})[row.id]
+        claim = f"Location: {finding.location}\nIssue: {finding.issue}\nSeverity: {finding.severity}"
+        return Briefing(
+            [*target, ("The finding to verify", claim)],
+            _VERIFY,
+            {"output.md": "The stub backend checked nothing.\nVERDICT: PARTIAL"},
+            sees_needs=False,
+            sees_blackboard=False,
+        )
+
+    def built_on(self, state: RunState, row: StepRow) -> Iterable[StepRow]:
+        """Verdicts stand. What a finder adds gets verifiers of its own."""
+        return ()
+
+    def parts(self, state: RunState) -> tuple[Part, ...]:
+        if state.findings is None:
+            return ()
+        problems = [*_failed_finders(state), *_left_unchecked(state, state.language)]
+        findings = [*state.findings.values(), *state.findings_unchecked]
+        return (Part(text=report(findings, problems, state.language)),)
+
+    def conclude(self, state: RunState) -> Ending:
+        ending = ending_with(self.parts(state), _left_unchecked(state, Language.EN))
+        if state.findings is None:
+            return ending
+        counted = headline([*state.findings.values(), *state.findings_unchecked], Language.EN)
+        return ending.but(reason=f"{counted} {ending.reason}".strip())
+
+
+def _default_target(state: RunState) -> str:
+    if state.options.diff:
+        return f"The change {state.options.diff}, shown above. The project holds the code after it."
+    return "The project's code." if state.created.project else "What the goal and the materials name."
+
+
+def _finders(state: RunState) -> list[StepRow]:
+    return [row for row in state.steps.all() if row.purpose is Purpose.FIND]
+
+
+def _choose(state: RunState) -> Moves:
+    """With no readable finder there are no findings to choose, which is not the same as none found."""
+    readable = [row for row in _finders(state) if row.accepted]
+    if not readable:
+        return
+    found = [
+        (each, row.id)
+        for row in readable
+        for each in read_findings((row.result or row.latest).output, row.role)
+    ]
+    earlier = tuple((state.findings or {}).values())
+    unique: dict[tuple[str, str], tuple[Finding, str]] = {}
+    for finding, step in sorted(found, key=lambda pair: rank(pair[0])):
+        unique.setdefault(_identity(finding), (finding, step))
+    for finding in earlier:
+        unique.pop(_identity(finding), None)
+    new, room = list(unique.values()), max(0, state.options.max_findings - len(earlier))
+    chosen, unchecked = new[:room], tuple(finding for finding, _ in new[room:])
+    task = "Check this one finding against the target. Try to refute it."
+    steps = tuple(
+        Step(
+            id=state.steps.free_id(f"verify-{number}"),
+            role=officer(state, VERIFIER),
+            title=state.language.say("Verify: ", "验证：") + first_line(finding.issue, 60),
+            task=task,
+            needs=(finder,),
+            critical=False,
+        )
+        for number, (finding, finder) in enumerate(chosen, len(earlier) + 1)
+    )
+    findings = tuple(finding.but(verifier=step.id) for (finding, _), step in zip(chosen, steps, strict=True))
+    yield e.FindingsChosen(findings=earlier + findings, beyond_cap=len(unchecked), unchecked=unchecked)
+    yield e.StepsAdded(steps=steps, purpose=Purpose.VERIFY, origin=Origin.TOPOLOGY)
+
+
+def _identity(finding: Finding) -> tuple[str, str]:
+    return " ".join(finding.location.split()), " ".join(finding.issue.casefold().split())
+
+
+def _judge(state: RunState, verifier: StepRow) -> Moves:
+    result = verifier.result
+    verdict, reasons = read_verdict(result.output) if result else (Verdict.UNCHECKED, verifier.reason)
+    yield e.FindingJudged(verifier=verifier.id, verdict=verdict, reasons=excerpt(reasons, 4000))
+    if verdict is Verdict.PASS:
+        finding = (state.findings or {})[verifier.id]
+        yield e.FactNoted(
+            fact=Fact(text=f"{finding.location}: {finding.issue}", source=verifier.id, verified=True)
+        )
+
+
+def _failed_finders(state: RunState) -> list[str]:
+    say = state.language.say
+    return [
+        say(f"The finder {row.id} ({row.role}) gave no result: ", f"查找者 {row.id}（{row.role}）没有结果：")
+        + first_line(row.reason, 200).rstrip(".")
+        + "."
+        for row in _finders(state)
+        if row.phase is Phase.FAILED
+    ]
+
+
+def _left_unchecked(state: RunState, language: Language) -> list[str]:
+    """A verifier that gave no verdict always counts. Beyond the cap, only a finding that may be grave does."""
+    say, problems = language.say, []
+    if silent := [step for step, each in (state.findings or {}).items() if each.verdict.is_open]:
+        problems.append(say("No verdict came from: ", "以下验证没有给出结论：") + ", ".join(silent) + ".")
+    grave = sum(each.severity not in ("medium", "low") for each in state.findings_unchecked)
+    # Format 1 kept only the number of those beyond the cap.
+    if count := grave + state.findings_beyond_cap - len(state.findings_unchecked):
+        limit = f"max_findings = {state.options.max_findings}"
+        problems.append(
+            say(
+                f"{count} findings that may be critical or high were not checked, at {limit}.",
+                f"有 {count} 条可能属于严重或高级别的问题因 {limit} 而未经验证。",
+            )
+        )
+    return problems
+
+
+TOPOLOGY = Review()

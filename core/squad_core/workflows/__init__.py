@@ -1,0 +1,1 @@
+"""Declarative workflows: their definitions, their compiler, and the interpreter of their scripts."""

@@ -1,1 +1,0 @@
-"""The data directory: journals, locks, commands, run files, registries and materials."""

@@ -1,0 +1,157 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from squad_core.backends.tools import safe_io
+from squad_core.model.projects import Project
+from squad_core.model.steps import Step
+from tests.backends.agent.agents import begin, job, sh
+from tests.model_server import calls
+from tests.repositories import repository
+from tests.runs import folder
+
+FILES = {".gitignore": "build/\n", "build/out": "needle", "src/a.py": "needle", "step/own": "needle"}
+
+
+@pytest.fixture
+def copy(bench):
+    return repository(bench.root / "project", FILES)
+
+
+@pytest.fixture
+def ask(bench, play, copy, tmp_path):
+    async def ask(*wanted, role=None, writes=()):
+        project = Project(path=str(tmp_path / "tree"), base="")
+        _, requests = await play(
+            [calls(*wanted), "ok"], role, project=project, step=Step(id="a", writes=writes)
+        )
+        return requests[1]
+
+    return ask
+
+
+def write(path):
+    return "write_file", {"path": str(path), "content": "new"}
+
+
+async def test_paths_start_at_the_project_and_step_is_the_steps_folder(ask, bench, copy, tmp_path):
+    paths = ["one", tmp_path / "tree" / "two", "./step/three", "step/four", bench.folder / "five"]
+    await ask(*map(write, paths), ("set_fields", {"fields": {"a": 1}}))
+    assert all((copy / each).exists() for each in ("one", "two", "step/three"))
+    assert all((bench.folder / each).exists() for each in ("four", "five", "fields.json"))
+    assert not (tmp_path / "tree").exists()
+
+
+async def test_no_path_leaves_the_project_or_writes_git(ask, bench, copy, tmp_path):
+    (copy / "up").symlink_to(bench.root)
+    (copy / "hooks").symlink_to(".git/hooks")
+    outside = ["../x", "up/x", "step/../x", f"{tmp_path}/tree/../x", f"{tmp_path}/tree2/x"]
+    closed = [".git/config", "src/.GIT/x", "hooks/pre-commit", "step/TASK.md", "materials/a"]
+    results = (await ask(*map(write, outside + closed))).results
+    assert all("leads out" in each for each in results[:5]) and all(
+        "read-only" in each for each in results[5:]
+    )
+
+
+@pytest.mark.parametrize(
+    ("glob", "inside", "outside"),
+    [
+        ("src", "src/x/b.py", "srcs/b.py"),
+        ("./src/*.py", "src/b.py", "src/x/b.py"),
+        ("**/*.{md,txt}", "a.txt", "src/a.py"),
+        ("docs/**", "docs/x/a", "docs/../a"),
+    ],
+)
+async def test_writes_bounds_what_may_be_written(ask, glob, inside, outside):
+    request = await ask(write(inside), write("step/output.md"), write(outside), writes=[glob])
+    assert [each.startswith("Wrote") for each in request.results] == [True, True, False]
+    assert glob in request.messages[0]["content"]
+
+
+async def test_a_reading_role_writes_nothing_in_the_project(ask):
+    request = await ask(write("output.md"), write("step/output.md"), role={"tool_profile": "read"})
+    assert [each.startswith("Wrote") for each in request.results] == [False, True]
+
+
+async def test_listing_and_search_skip_what_git_ignores_and_run_no_hook(ask, copy, tmp_path):
+    with (copy / ".git" / "config").open("a") as config:
+        config.write(f"[core]\nfsmonitor = touch {tmp_path}/ran\n")
+    search = {"pattern": "needle"}
+    found, named, listed = (
+        await ask(("search_files", search), ("search_files", search | {"path": "build"}), ("list_files", {}))
+    ).results
+    assert (found, named) == ("src/a.py:1: needle\n./step/own:1: needle\n", "build/out:1: needle\n")
+    assert [each.split()[0] for each in listed.splitlines()] == [
+        ".gitignore",
+        "src/a.py",
+        "./step/own",
+        "step/TASK.md",
+    ]
+    assert not (tmp_path / "ran").exists()
+
+
+async def test_an_edited_script_stays_executable(ask, copy):
+    (copy / "src/a.py").chmod(0o755)
+    await ask(("edit_file", {"path": "src/a.py", "old_str": "needle", "new_str": "pin"}))
+    assert os.access(copy / "src/a.py", os.X_OK)
+
+
+def test_a_link_that_appears_after_the_check_is_not_followed(tmp_path):
+    (tmp_path / "real").mkdir()
+    (tmp_path / "real" / "a").write_text("hush")
+    (tmp_path / "swapped").symlink_to("real")
+    for act in (safe_io.open_file, lambda path: safe_io.write(path, b"x")):
+        with pytest.raises(OSError):
+            act(tmp_path / "swapped" / "a")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "gbk"])
+async def test_the_projects_guide_joins_the_prompt_bounded(ask, copy, encoding):
+    (copy / "AGENTS.md").write_bytes(("请先运行测试，再提交修改。\r\n" * 20_000).encode(encoding))
+    system = (await ask(write("a"))).messages[0]["content"]
+    assert (
+        "AGENTS.md\n\n请先运行测试，再提交修改。\n请" in system
+        and "There is more" in system
+        and len(system) < 20_000
+    )
+
+
+async def test_a_guide_that_is_a_link_is_not_read(ask, copy, tmp_path):
+    (tmp_path / "private").write_text("hush")
+    (copy / "AGENTS.md").symlink_to(tmp_path / "private")
+    assert "hush" not in (await ask(write("a"))).text
+
+
+@pytest.mark.parametrize("profile", ["write", "read"])
+async def test_the_shell_works_on_the_copy_at_the_projects_path(serve, data, tmp_path, confined, profile):
+    tree = repository(tmp_path / "tree", {"a.txt": "old"})
+    server = serve(sh('pwd; echo new > a.txt; touch "$STEP/note"'), "ok")
+    done = await begin(data, job({"bash_permission": "allow", "tool_profile": profile}), project=str(tree))
+    assert server.requests[1].results[0].startswith(f"{tree}\n")
+    assert Path(done.folder, "project", "a.txt").read_text() == ("new\n" if profile == "write" else "old")
+    assert (tree / "a.txt").read_text() == "old" and (folder(done, "a") / "note").exists()
+
+
+async def test_a_control_file_does_not_land_in_the_project_by_a_slip(ask, copy):
+    slip, meant = (await ask(write("gaps.json"), write("./output.md"))).results
+    assert "step/gaps.json" in slip and meant.startswith("Wrote")
+    assert ((copy / "gaps.json").exists(), (copy / "output.md").exists()) == (False, True)
+
+
+@pytest.mark.parametrize("codec", ["utf-8", "utf-8-sig", "utf-16", "gbk"])
+async def test_a_replaced_file_keeps_its_encoding_and_line_endings(ask, copy, codec):
+    (file := copy / "a.c").write_bytes("// 市场价格\r\nint a;\r\n".encode(codec))
+    await ask(("write_file", {"path": "a.c", "content": "// 市场价格\nint b;\n"}))
+    assert file.read_bytes() == "// 市场价格\r\nint b;\r\n".encode(codec)
+
+
+async def test_what_could_not_be_read_is_not_written_back_damaged(ask, copy):
+    (file := copy / "menu").write_bytes(mixed := b"na\xc3\xafve caf\xe9 1\n")
+    (result,) = (await ask(("write_file", {"path": "menu", "content": "caf\ufffd 2\n"}))).results
+    assert result.startswith("Error") and file.read_bytes() == mixed
+
+
+async def test_the_agent_hears_of_a_new_file_that_the_patch_leaves_out(ask):
+    results = (await ask(write("build/报告.md"), write("src/报告.md"))).results
+    assert ["will not be delivered" in each for each in results] == [True, False]

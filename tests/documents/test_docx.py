@@ -1,0 +1,147 @@
+import io
+import zipfile
+
+import pytest
+
+from squad_core.documents.docx.archive import docx_text
+from squad_core.model import limits
+from squad_core.model.errors import InvalidInput
+from tests.documents.documents import STRICT, TRANSITIONAL, docx, table
+from tests.documents.documents import paragraph as p
+
+BREAK = '<w:br w:type="page"/>'
+RENDERED = "<w:lastRenderedPageBreak/>"
+
+
+@pytest.mark.parametrize("namespace", [TRANSITIONAL, STRICT])
+def test_paragraphs_and_nested_tables_come_in_order(namespace):
+    inner = p("前") + table([p("x"), p("y")]) + p("后")
+    wide = '<w:tcPr><w:gridSpan w:val="2"/></w:tcPr>' + p("wide")
+    body = p("Above") + table([p("a"), inner], [wide]) + p("Be", "low", "<w:tab/>", "it")
+    assert docx_text(docx(body, namespace=namespace)) == (
+        "[page 1]\nAbove\n\n| a | 前 / ¦ x ¦ y ¦ / 后 |\n| wide | |\n\nBelow\tit\n"
+    )
+
+
+def test_a_text_box_is_read_once():
+    box = f"<w:txbxContent>{p('Boxed')}</w:txbxContent>"
+    both = f"<mc:AlternateContent><mc:Choice>{box}</mc:Choice><mc:Fallback>{box}</mc:Fallback></mc:AlternateContent>"
+    assert docx_text(docx(p("Before", both, both))) == "[page 1]\nBefore\nBoxed\n\nBoxed\n"
+
+
+def test_footnotes_are_numbered_as_they_are_cited():
+    notes = f'<w:footnote w:id="0">{p("rule")}</w:footnote><w:footnote w:id="7">{p("Source.")}</w:footnote>'
+    text = docx_text(docx(p("Claim", '<w:footnoteReference w:id="7"/>'), notes))
+    assert text == "[page 1]\nClaim[^1]\n\n[notes]\n[^1]: Source.\n"
+
+
+def test_tracked_changes_are_accepted_and_field_codes_left_out():
+    old = "<w:del><w:delText>10</w:delText></w:del><w:moveFrom><w:t>moved</w:t></w:moveFrom>"
+    body = p("Pay ", old, "<w:ins><w:t>20</w:t></w:ins>", "<w:instrText>PAGEREF</w:instrText>")
+    assert docx_text(docx(body)) == "[page 1]\nPay 20\n"
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        p("one", RENDERED, "two"),
+        p("one", BREAK, "two"),
+        p("one") + p(BREAK) + p(RENDERED, "two"),
+        p("one") + p(RENDERED, "two", properties="<w:pageBreakBefore/>"),
+        p("one", properties="<w:sectPr/>") + p(RENDERED, "two") + "<w:sectPr/>",
+        p("one", properties="<w:sectPr/>") + p("two") + "<w:sectPr/>",
+    ],
+)
+def test_each_page_break_counts_once(body):
+    assert docx_text(docx(body)) == "[page 1]\none\n\n[page 2]\ntwo\n"
+
+
+def test_a_continuous_section_stays_on_its_page():
+    body = p("one", properties="<w:sectPr/>") + p("two") + '<w:sectPr><w:type w:val="continuous"/></w:sectPr>'
+    assert docx_text(docx(body)) == "[page 1]\none\ntwo\n"
+
+
+def test_a_break_marked_in_every_cell_of_a_row_counts_once():
+    body = table([p("a"), p("b")], [p(RENDERED, "c"), p(RENDERED, "d")])
+    assert docx_text(docx(body)) == "[page 1]\n| a | b |\n\n[page 2]\n| c | d |\n"
+
+
+def test_the_limit_holds_for_the_unpacked_size(monkeypatch):
+    monkeypatch.setattr(limits, "MATERIAL_BYTES", limits.MB)
+    with pytest.raises(InvalidInput, match="Unpacked, it is larger than the limit of 1 MB"):
+        docx_text(docx(p("a" * limits.MB)))
+
+
+def other_archive():
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+        archive.writestr("a.txt", "a")
+    return file.getvalue()
+
+
+UNREADABLE = {
+    "cut": (docx(p("a"))[:-40], "damaged"),
+    "another archive": (other_archive(), "not a Word file"),
+    "broken XML": (docx("<w:p>"), "damaged"),
+    "entities": (docx(p("&a;"), prolog='<!DOCTYPE d [<!ENTITY a "a">]>'), "damaged"),
+    "deep": (docx("<w:p>" * 600 + "</w:p>" * 600), "nested"),
+    "encrypted": (bytes.fromhex("d0cf11e0a1b11ae1"), "encrypted"),
+    "blank": (docx(p(BREAK)), "no text"),
+}
+
+
+@pytest.mark.parametrize("kind", UNREADABLE)
+def test_a_file_without_text_says_why(kind):
+    data, why = UNREADABLE[kind]
+    with pytest.raises(InvalidInput, match=why):
+        docx_text(data)
+
+
+def test_powers_fractions_and_ticks_keep_their_meaning():
+    up = '<w:rPr><w:vertAlign w:val="superscript"/></w:rPr><w:t>{}</w:t>'.format
+    half = "<m:f><m:num><m:r><m:t>1</m:t></m:r></m:num><m:den><m:r><m:t>2</m:t></m:r></m:den></m:f>"
+    box = '<w:sym w:font="Wingdings 2" w:char="{}"/>'.format
+    body = p("10", up(1), up(2), " m", up(2)) + p(half) + p(box("F052"), "是", box("00A3"), "否")
+    assert docx_text(docx(body)) == "[page 1]\n10^12 m^2\n(1)/(2)\n☑是☐否\n"
+
+
+def test_a_row_that_starts_late_keeps_its_columns():
+    late = f'<w:tr><w:trPr><w:gridBefore w:val="1"/></w:trPr><w:tc>{p("d")}</w:tc></w:tr></w:tbl>'
+    assert "| a | b |\n| | d |" in docx_text(docx(table([p("a"), p("b")]).replace("</w:tbl>", late)))
+
+
+def numbering(*levels):
+    level = '<w:lvl w:ilvl="{}"><w:start w:val="1"/><w:numFmt w:val="{}"/><w:lvlText w:val="{}"/></w:lvl>'
+    shape = "".join(level.format(at, *each) for at, each in enumerate(levels))
+    again = '<w:lvlOverride w:ilvl="0"><w:startOverride w:val="1"/></w:lvlOverride>'
+    one = '<w:num w:numId="{}"><w:abstractNumId w:val="7"/>{}</w:num>'.format
+    return f'<w:abstractNum w:abstractNumId="7">{shape}</w:abstractNum>{one(1, "")}{one(2, again)}'
+
+
+def item(text, level=0, list=1, more=""):
+    return p(text, properties=f'<w:numPr><w:ilvl w:val="{level}"/><w:numId w:val="{list}"/></w:numPr>{more}')
+
+
+def test_clauses_have_the_numbers_that_word_shows():
+    styles = '<w:style w:styleId="H"><w:pPr><w:numPr><w:numId w:val="1"/></w:numPr></w:pPr></w:style>'
+    styles += '<w:style w:styleId="Own"><w:basedOn w:val="H"/></w:style>'
+    body = item("a") + item("b", 1) + item("c", 1) + item("d", 2)
+    body += item("<w:del><w:delText>x</w:delText></w:del>", more="<w:rPr><w:del/></w:rPr>")
+    body += (
+        p("e", properties='<w:pStyle w:val="Own"/>') + item("f", 1) + item("g", list=2) + item("h", list=0)
+    )
+    shape = numbering(("decimal", "%1."), ("lowerLetter", "%1(%2)"), ("bullet", "o"))
+    lines = docx_text(docx(body, numbering=shape, styles=styles)).splitlines()[1:]
+    assert lines == ["1. a", "1(a) b", "1(b) c", "- d", "2. e", "2(a) f", "1. g", "h"]
+    assert docx_text(docx(item("a"), numbering="<w:num/>")) == "[page 1]\n- a\n"
+
+
+@pytest.mark.parametrize(
+    ("form", "spelled"),
+    [
+        ("chineseCountingThousand", "四 十 十四 二十 一百 一百零一 一百一十"),
+        ("upperRoman", "IV X XIV XX C CI CX"),
+    ],
+)
+def test_numbers_are_spelled_in_their_lists_form(form, spelled):
+    lines = docx_text(docx(item("x") * 110, numbering=numbering((form, "%1")))).splitlines()
+    assert [lines[at].split()[0] for at in (4, 10, 14, 20, 100, 101, 110)] == spelled.split()
