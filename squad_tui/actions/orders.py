@@ -118,11 +118,11 @@ class Orders:
         return await self._app.push_screen_wait(dialog)
 
     async def _steer(self, runs: Runs) -> None:
-        done = "Steered {}. The next working step to start will read it."
+        done = "Steered {}. Every step that starts from now on will read it."
         await self._compose(
             runs,
             f"Steer · {first_line(runs[0].title, 50) if len(runs) == 1 else counted(len(runs), 'run')}",
-            "This enters the brief of the next working step to start. It interrupts nothing.",
+            "This enters the brief of every step that starts from now on. It interrupts nothing.",
             lambda text: self._each(runs, lambda squad, run: squad.steer(run, text), done),
         )
 
@@ -136,7 +136,7 @@ class Orders:
         if (to := await self._app.push_screen_wait(chooser)) and await self._compose(
             runs,
             f"Mail to {to}",
-            "This enters the brief of that role's next step. It interrupts nothing.",
+            "This enters the briefs of that role's later steps. It interrupts nothing.",
             lambda text: self._link.call(lambda squad: squad.mail(runs[0].id, to, text)),
         ):
             self._app.tell(f"{to} will read it in its next step.")

@@ -44,7 +44,7 @@ async def retry(ctx: typer.Context, run: RunId) -> Code:
 
 
 async def steer(ctx: typer.Context, run: RunId, text: Text) -> Code:
-    """Give guidance to the next step that starts."""
+    """Give guidance to every step that starts from now on."""
     session = session_of(ctx)
     return await deliver(session, run, partial(session.squad.steer, text=text), "The steering is recorded.")
 
@@ -55,7 +55,7 @@ async def mail(
     text: Text,
     to: Annotated[str, typer.Option(metavar="ROLE", help="The role that gets it.")],
 ) -> Code:
-    """Post a message to a role's next step."""
+    """Post a message to a role's later steps."""
     session = session_of(ctx)
     return await deliver(session, run, partial(session.squad.mail, to=to, text=text), "The mail is posted.")
 

@@ -53,6 +53,8 @@ def print_result(session: Session, run: Run) -> None:
         out.line(faint("To go on: "), session.command_line("runs", "resume", run.id))
     elif run.status in (RunStatus.FAILED, RunStatus.CANCELLED):
         out.line(faint("To go on: "), session.command_line("runs", "retry", run.id))
+    elif run.status is RunStatus.DEGRADED and session.squad.state(run.id).retryable:
+        out.line(faint("To do what fell short: "), session.command_line("runs", "retry", run.id))
     elif run.status is RunStatus.WAITING and not run.pending:
         out.line(faint("To take a card: "), session.command_line("runs", "claim", run.id))
     if run.patch:

@@ -48,6 +48,7 @@ class Findings:
             each.but(verdict=Verdict.UNCHECKED) if state.ending and each.verdict is Verdict.PENDING else each
             for each in (state.findings or {}).values()
         ]
+        unchecked = [each.but(verdict=Verdict.UNCHECKED) for each in state.findings_unchecked]
         kept = [each for each in found if each.verdict not in _DROPPED]
         dropped = [each for each in found if each.verdict in _DROPPED]
         shown = [row for row in finders if state.findings is None or row.phase is Phase.FAILED]
@@ -58,8 +59,10 @@ class Findings:
         if dropped:
             items += [_Fixed([looks.heading("Dropped", width, f"{len(dropped)} unverified")]), *dropped]
         if beyond := state.findings_beyond_cap:
-            note = safe(f"{beyond} more were over max_findings, and not checked.", MUTED)
-            items.append(_Fixed(wrap(note, width)))
+            items += [
+                _Fixed([looks.heading("Not checked", width, f"{beyond} over max_findings")]),
+                *unchecked,
+            ]
 
         def lines(index: int) -> list[Content]:
             item = items[index]
@@ -69,8 +72,11 @@ class Findings:
             item = items[index]
             return item.text if isinstance(item, _Fixed) else _text(item)
 
-        keys = [item.key if isinstance(item, _Fixed) else item.verifier for item in items]
-        head = [*wrap(_summary(view, finders, found), width), Content.styled("─" * width, RULE)]
+        keys = [item.key if isinstance(item, _Fixed) else item.verifier or None for item in items]
+        head = [
+            *wrap(_summary(view, finders, [*found, *unchecked]), width),
+            Content.styled("─" * width, RULE),
+        ]
         return Sheet(Flow(len(items), lines, text), head, keys)
 
 
@@ -108,9 +114,10 @@ def _finder(view: RunView, row: StepRow, width: int) -> Iterator[Content]:
 
 
 def _finding(view: RunView, finding: Finding, width: int) -> Iterator[Content]:
-    (look, word), dropped = _VERDICTS[finding.verdict], finding.verdict in _DROPPED
-    verifier = view.state.steps[finding.verifier]
+    look, word = _VERDICTS[finding.verdict]
+    dropped = bool(finding.verifier) and finding.verdict in _DROPPED
     if finding.verdict is Verdict.PENDING:
+        verifier = view.state.steps[finding.verifier]
         look = looks.step_look(verifier, view)
         word = word if look is WORKING else "queued" if verifier.phase is Phase.PENDING else "waiting"
     color = FAINT if dropped else _SEVERITIES.get(finding.severity, MUTED)
@@ -127,7 +134,7 @@ def _finding(view: RunView, finding: Finding, width: int) -> Iterator[Content]:
     body += wrap(prose(finding.issue, MUTED if dropped else "bold"), room)
     if finding.suggestion and not dropped:
         body += hang(Content.styled("→ ", "$success"), prose(finding.suggestion), room)
-    if finding.reasons or finding.verdict is Verdict.UNCHECKED:
+    if finding.reasons or (dropped and finding.verdict is Verdict.UNCHECKED):
         reasons = prose(finding.reasons or "The verifier gave no verdict.", f"italic {MUTED}")
         body += hang(Content.styled("╰ ", FAINT), reasons, room)
     yield from looks.beside(bar, body)

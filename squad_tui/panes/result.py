@@ -125,6 +125,8 @@ def _integrity(view: RunView, listed: Manifest | None) -> Iterator[Remark]:
 def _caveats(state: RunState) -> Iterator[Remark]:
     if state.ending and state.ending.by_budget:
         yield _NOTE, "A retry goes on from here, with the same budget again"
+    elif steps := state.steps_to_retry:
+        yield _NOTE, f"A retry does again what fell short: {excerpt(', '.join(steps), 200)}"
     if backends := stand_ins(state):
         yield _NOTE, f"Made with the {' and '.join(backends)} backend, not by a model"
     if state.assumptions:

@@ -30,6 +30,7 @@ _EFFECTS = {
     "accept": "The role gets the new instructions in runs that start from now on. You can revert it.",
     "reject": "The role stays as it is, and these pitfalls are not proposed again.",
     "revert": "The role gets back the instructions that it had before.",
+    "share": "Runs on every project may be given this, and send it to their models.",
 }
 
 
@@ -150,7 +151,8 @@ class Lessons(Dialog[None]):
                 await self._load()
 
         self.complain("")
-        what, body = ("this pitfall", item.lesson) if isinstance(item, Pitfall) else (item.id, _EFFECTS[verb])
+        what, lesson = ("this pitfall", item.lesson) if isinstance(item, Pitfall) else (item.id, "")
+        body = "\n\n".join(filter(None, [_EFFECTS.get(verb), lesson]))
         self.app.push_screen(Confirm(f"{verb.capitalize()} {what}?", body, verb.capitalize()), answered)
 
     def action_back(self) -> None:
@@ -174,7 +176,7 @@ def _evidence(pitfall: Pitfall) -> Iterator[Widget]:
         "Advice": pitfall.advice and pitfall.advice + " (by a model)" * pitfall.by_model,
         "Goals": "\n".join(pitfall.goals),
         "Seen in": runs + " (imported)" * pitfall.imported + " (shared)" * pitfall.shared,
-        "Stays with": "\n".join(pitfall.origins) * pitfall.local,
+        "Only for": "\n".join(pitfall.origins) * pitfall.local,
     }
     yield Section("Evidence", *(Entry(label, text) for label, text in facts.items() if text))
 

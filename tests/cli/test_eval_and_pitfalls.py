@@ -34,6 +34,22 @@ def test_failures_on_the_command_line_become_a_pitfall_and_a_proposal(cli, start
     assert cli("pitfalls", "import", tmp_path / "out.jsonl", "--json").json == {"added": 1, "known": 0}
 
 
+def test_a_pitfall_is_local_until_the_operator_shares_it(cli, started, tmp_path, monkeypatch):
+    (materials := tmp_path / "notes.txt").write_text("Private notes")
+    plan = blueprint([step("a")], scripted("worker", {"error": "The parser crashed"}))
+    run = started(plan, "--materials", materials)
+    (pitfall,) = cli("pitfalls", "list", "--json").json
+    assert "local" in cli("pitfalls", "list").out
+    with monkeypatch.context() as patch:
+        patch.setenv("AGENT_SQUAD_STEP", "a")
+        assert cli("pitfalls", "share", pitfall["id"]).code == 2
+    assert cli("pitfalls", "share", "nothing").code == 2
+    assert "shared with every run" in cli("pitfalls", "share", pitfall["id"][:5]).out
+    assert "local" not in cli("pitfalls", "list").out
+    assert cli("runs", "rm", run).code == 0
+    assert cli("pitfalls", "show", pitfall["id"], "--json").json["shared"]
+
+
 def test_eval_compares_direct_with_squad_by_default(cli, save, task_file, tmp_path):
     cli("role", "add", "-f", save(scripted("writer", {"output": "done", "usage": {"input_tokens": 5}})))
     result = cli("eval", task_file, "--json", "--out", tmp_path / "out")

@@ -139,3 +139,9 @@ def test_the_operator_speaks_in_a_group_chat(cli, started):
     assert cli("runs", "say", run, "Mind the budget").code == 0
     done = cli("runs", "respond", run, "--choice", "approve", "--json").json
     assert "Mind the budget" in Path(done["deliverable"]).read_text()
+
+
+def test_a_degraded_run_says_how_to_retry_it(cli, job):
+    roles = scripted("flaky", {"error": "down"}, "ok"), scripted("worker")
+    result = cli(*job(blueprint([step("a", "flaky", critical=False), step("b")], *roles)))
+    assert (result.code, "Step a (flaky) failed" in result.out, "runs retry" in result.out) == (4, True, True)

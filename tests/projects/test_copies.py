@@ -116,6 +116,7 @@ def test_ignore_rules_hide_new_files_but_none_that_was_there(source, copy_of):
     assert copy.changes() == {"a.txt": "removed"}
     write(copy.folder, {".gitignore": "*.txt\nsrc\n", "a.txt": "two\n", "src/b.py": "b = 2\n", "c.txt": ""})
     write(copy.folder, {"__pycache__/a.pyc": "", ".pytest_cache/v": "", ".ruff_cache/x": ""})
+    write(copy.folder, {".notes.md.swp": "", ".#notes.md": "", "notes.md~": ""})
     assert copy.changes() == {".gitignore": "changed", "a.txt": "changed", "src/b.py": "changed"}
 
 

@@ -4,7 +4,9 @@ import shutil
 import pytest
 
 from squad_core import projects
-from squad_core.model.errors import InvalidInput, Refused, StorageError
+from squad_core.files import disk
+from squad_core.model.errors import DiskFull, InvalidInput, Refused, StorageError
+from squad_core.projects.git import Git, GitFailed
 from tests.repositories import commit, contents, git, write
 
 LINES = "".join(f"line {number}\n" for number in range(30))
@@ -166,3 +168,19 @@ def test_a_bad_range_is_named(revisions, problem, source, tmp_path):
     with pytest.raises(InvalidInput, match=problem):
         projects.range_diff(source, revisions, tmp_path / "diff")
     assert not (tmp_path / "diff").exists()
+
+
+def test_a_full_disk_is_named_though_git_gives_no_cause(source, tmp_path, monkeypatch):
+    def run(self, *arguments, to=None, **more):
+        if to:
+            raise GitFailed("fatal: unknown write failure on standard output")
+        return real(self, *arguments, **more)
+
+    real = Git.run
+    commit(source, {"a.txt": "two\n"})
+    monkeypatch.setattr(Git, "run", run)
+    with pytest.raises(GitFailed):
+        projects.range_diff(source, "HEAD~1", tmp_path / "out.patch")
+    monkeypatch.setattr(disk, "_LEAST_ROOM_BYTES", 1 << 80)
+    with pytest.raises(DiskFull):
+        projects.range_diff(source, "HEAD~1", tmp_path / "out.patch")

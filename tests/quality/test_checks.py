@@ -4,7 +4,7 @@ import pytest
 
 from squad_core.model.suites import Suite, SuiteResult
 from squad_core.quality.checks import built_in
-from squad_core.quality.suites import compare
+from squad_core.quality.suites import compare, concerns
 
 
 def checked(text, template="# Summary\n# 风险\n", size=1 << 20):
@@ -49,3 +49,12 @@ def test_a_comment_in_the_templates_own_code_is_not_demanded():
 def test_a_test_is_lost_only_if_nothing_of_its_name_takes_its_place(now, passes):
     before = SuiteResult(suite=Suite.PYTEST, ran=True, passed=("a::test_x[0]", "a::test_x[1]", "a::test_y"))
     assert compare(before, before.but(passed=now)).passed is passes
+
+
+@pytest.mark.parametrize(
+    ("goal", "concerned"),
+    [("Write f so that test_f works", True), ("Explain test_ok", False), ("Explain the parser", False)],
+)
+def test_a_named_test_may_be_in_a_file_that_cannot_be_collected(goal, concerned):
+    tests = SuiteResult(suite=Suite.PYTEST, ran=True, passed=("test_a::test_ok",), problems={"test_b": 1})
+    assert concerns(goal, tests) is concerned

@@ -1,7 +1,7 @@
 """A run's private copy of a repository, its snapshots, and the patches between them. Every function blocks."""
 
 from squad_core.projects.applying import apply_patch, is_applied
-from squad_core.projects.checkouts import check_out, left_out
+from squad_core.projects.checkouts import check_out, drop_left_out, left_out
 from squad_core.projects.copies import branch_off, copy_project, overview, snapshot
 from squad_core.projects.patches import (
     Change,
@@ -25,6 +25,7 @@ __all__ = [
     "check_out",
     "copy_project",
     "diff",
+    "drop_left_out",
     "is_applied",
     "left_out",
     "overview",

@@ -10,7 +10,7 @@ from squad_core.files import disk
 from squad_core.files.user_files import shown
 from squad_core.model.errors import InvalidInput
 from squad_core.projects import repository
-from squad_core.projects.git import Git, file_errors
+from squad_core.projects.git import Git, GitFailed, file_errors
 from squad_core.projects.store import STORE, store_of
 
 _DIFF = ("diff-tree", "-r", "--patch", "--no-ext-diff", "--no-textconv")
@@ -139,5 +139,9 @@ def _write(git: Git, to: str, *arguments: str) -> None:
                 git.run(*_DIFF, *arguments, to=file)
             disk.sync_file(draft)
             os.replace(draft, to)
+        except GitFailed:
+            # Git does not say why its output could not be written, and removing the draft makes room again.
+            disk.require_room(draft)
+            raise
         finally:
             disk.remove(draft)

@@ -32,6 +32,9 @@ CACHES = (
     "node_modules/",
     ".coverage",
     ".DS_Store",
+    ".*.sw[a-p]",
+    ".#*",
+    "*~",
 )
 _VERBATIM = "* -text -eol -filter -ident -working-tree-encoding !diff\n"
 """In info/attributes, which outranks every .gitattributes."""

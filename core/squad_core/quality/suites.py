@@ -31,6 +31,7 @@ _ABOUT_TESTS = re.compile(
     r"|(?:失败|修复|通过).{0,12}测试|测试.{0,12}(?:失败|通过|不过)",
     re.IGNORECASE | re.ASCII,
 )
+_WORD = re.compile(r"\w+", re.ASCII)
 _HOLDER = re.compile(r"test_\w+|\w+_test|Test\w+")
 _TEST_FILE = re.compile(r"(^|/)(tests?/|test_[^/]*\.py$|[^/]*_test\.py$|conftest\.py$|pytest\.ini$)")
 
@@ -77,6 +78,11 @@ def read_report(suite: Suite, folder: Path, roots: Sequence[str], output: str) -
 
 def concerns(asked: str, tests: SuiteResult) -> bool:
     """Whether the goal and the tasks are about failing tests, so that changing nothing is no answer."""
+    if any("::" not in each for each in tests.problems):
+        # A file that could not be collected hides its tests' names, so any unknown one may be among them.
+        known = {word for test in tests.passed for word in _WORD.findall(test)}
+        if any(_HOLDER.fullmatch(word) for word in set(_WORD.findall(asked)) - known):
+            return True
     return bool(tests.problems) and bool(_named(asked, tests.problems) or _ABOUT_TESTS.search(asked))
 
 
@@ -122,7 +128,7 @@ def _unmended(before: SuiteResult, now: SuiteResult) -> list[str]:
 
 def _named(asked: str, tests: Iterable[str]) -> list[str]:
     """A test is named by its function, or else by its class or its file where no test of those is singled out."""
-    words = set(re.findall(r"\w+", asked, re.ASCII))
+    words = set(_WORD.findall(asked))
     singled_out = set(re.findall(r"(\w+)(?:\.py)?::", asked, re.ASCII))
     named = []
     for test in tests:

@@ -152,13 +152,14 @@ class GateDialog(Dialog[bool]):
             self._edit(self.gate.context)
         elif not self.sending:
             self.sending = True
-            self.run_worker(
-                self._send(choice, self.draft if choice in (_ANSWER, *_NOTED) else ""), group=AWAITED
-            )
+            self.run_worker(self._send(choice, self.draft), group=AWAITED)
 
     def _edit(self, context: ReviewContext) -> None:
         from squad_tui.dialogs.editing.plan import PlanEditor
 
+        if self.draft.strip():
+            self.complain(self.say("A note cannot go with Edit. Clear it, or pick another choice."))
+            return
         arrange = partial(self._link.squad.arrange, topology=self._state.options.topology)
         self.app.push_screen(PlanEditor(context, arrange, partial(self._respond, "edit")))
 
@@ -183,10 +184,9 @@ class GateDialog(Dialog[bool]):
 def _box_for(say: Words, gate: Gate, draft: str) -> TextBox | None:
     if gate.takes_answer:
         return TextBox(draft, say("Your answer"), "answer")
-    noted = next((each for each in gate.choices if each in _NOTED), None)
-    if not noted:
-        return None
-    return TextBox(draft, say("A note to go with {} (optional)", say(noted.capitalize())), "note")
+    if any(each in _NOTED for each in gate.choices):
+        return TextBox(draft, say("A note to go with your choice (optional)"), "note")
+    return None
 
 
 def _choices_of(say: Words, gate: Gate) -> list[Choice]:

@@ -26,6 +26,7 @@ _WATCH_S = 0.2
 
 GateKey = tuple[str, str]
 """A run's id and its gate's."""
+_UNSENT_CHARS = 500
 
 
 class Gatekeeper:
@@ -146,7 +147,8 @@ class Gatekeeper:
         key = state.id, dialog.gate.id
         if key not in self._settled and (ending := _ending(state, dialog.gate.id)):
             self._settled.add(key)
-            self._say(ending)
+            unsent = dialog.draft.strip()
+            self._say(f"{ending}\nYour text was not sent: {unsent[:_UNSENT_CHARS]}" if unsent else ending)
             dialog.leave(False)
 
     def _closed(self, decided: bool | None) -> None:

@@ -84,6 +84,10 @@ match DEED:
         Path("old.py").unlink()
         Path("新 run.sh").write_text("true\n")
         Path("新 run.sh").chmod(0o755)
+    case "ignored":
+        Path("lib").mkdir()
+        calc.rename("lib/sums.py")
+        calc.write_text("from lib.sums import add\n")
     case "prose":
         sys.exit(emit(*ending("All done. The task is completed.")))
     case "forged":

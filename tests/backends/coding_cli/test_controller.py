@@ -4,7 +4,7 @@ import pytest
 
 from squad_core.model.errors import Forbidden, InvalidInput, Refused
 from tests.backends.coding_cli.yard import candidate
-from tests.repositories import FIXED, git
+from tests.repositories import FIXED, commit, git
 
 VERIFY = """verify = 'touch litter; python -c "import calc; assert calc.add(2, 3) == 5"'"""
 
@@ -41,6 +41,13 @@ async def test_only_a_verified_change_travels_and_the_next_try_is_told_why(confi
     assert [each.status for each in report.attempts] == ["failed-clean"] * 3 + ["completed"]
     assert "AssertionError" in yard.starts[1]["arguments"][-1]
     assert git(yard.root, "status", "--porcelain") == " M calc.py\n"
+
+
+async def test_a_change_is_verified_without_the_files_that_would_not_travel(confined, yard, squad):
+    commit(yard.root, {".gitignore": "lib/\n"})
+    yard.agree(VERIFY, candidate("pi", "ignored"))
+    assert ((await yard.apply(squad)).status, yard.untouched) == ("blocked", True)
+    assert "that git ignores: lib/" in yard.starts[1]["arguments"][-1]
 
 
 async def test_with_no_sandbox_verification_is_refused_unless_allowed(yard, squad, break_sandbox):

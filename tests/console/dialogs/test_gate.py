@@ -104,10 +104,11 @@ async def test_the_mouse_chooses_on_a_row_and_confirms_on_the_button(seated):
     [
         ("permission", 4, ("reject", "第一行\n\tsecond")),
         ("quality_review", 2, ("repair", "第一行\n\tsecond")),
-        ("permission", 1, ("once", "")),
+        ("permission", 1, ("once", "第一行\n\tsecond")),
+        ("quality_review", 1, ("approve", "第一行\n\tsecond")),
     ],
 )
-async def test_a_pasted_note_goes_whole_with_reject_and_repair_only(seated, kind, downs, decision):
+async def test_a_pasted_note_goes_whole_with_any_choice(seated, kind, downs, decision):
     async with seated() as seat:
         run_id = await seat.open(kind)
         await seat.press("tab")
@@ -115,6 +116,16 @@ async def test_a_pasted_note_goes_whole_with_reject_and_repair_only(seated, kind
         await seat.press("tab", *["down"] * downs, "enter")
         await seat.closed()
         assert seat.decisions(run_id) == [decision]
+
+
+async def test_a_note_is_not_lost_to_the_plan_editor(seated):
+    async with seated() as seat:
+        await scenes.gate("spec_review", seat.pilot)
+        run_id = seat.dialog.run_id
+        edit = seat.dialog.gate.choices.index("edit")
+        await seat.press("tab", *"Cite", "tab", *["down"] * (edit + 1), "enter")
+        await seat.sees("A note cannot go with Edit", "Cite")
+        assert seat.decisions(run_id) == []
 
 
 async def test_an_empty_answer_is_not_sent(seated):

@@ -150,6 +150,14 @@ async def test_a_gate_answered_elsewhere_does_not_make_way_for_the_next_at_once(
         assert not seat.app._notifications
 
 
+async def test_text_for_a_gate_that_was_answered_elsewhere_is_said_to_be_unsent(seated):
+    async with seated() as seat:
+        run_id = await seat.open("permission")
+        await seat.press("tab", *"Careful")
+        await seat.app.link.call(lambda squad: squad.respond(run_id, choice="once"))
+        await seat.told("Your text was not sent: Careful")
+
+
 async def test_a_settled_gate_under_another_dialog_closes_its_own_dialog_only(seated):
     async with seated() as seat:
         run_id = await seat.open("permission")

@@ -1,5 +1,7 @@
 """The panes that one topology fills, and the graph of every topology."""
 
+import json
+
 import pytest
 from textual.events import MouseScrollUp
 
@@ -117,6 +119,17 @@ async def test_a_failed_finder_never_looks_like_a_clean_review(data, squad):
     )
     async with opened(data, (160, 40)) as pilot:
         await sees(pilot, "None found, but the review is incomplete", "gave no result: no model")
+
+
+async def test_findings_beyond_the_cap_are_counted_and_listed(data, squad):
+    found = [{"location": f"app.py:{n}", "issue": f"Fault {n}", "severity": "critical"} for n in range(3)]
+    roles = scripted("worker", json.dumps(found)), scripted("checker", "VERDICT: PASS")
+    options = {"topology": "review", "review_verify_role": "checker", "max_findings": 1}
+    await run(squad, blueprint([step("a")], *roles), **options)
+    async with opened(data, (100, 50)) as pilot:
+        await sees(pilot, "Degraded")
+        await pilot.press("6")
+        await sees(pilot, "2\xa0unchecked", "2 over max_findings", "Fault 1", "Fault 2")
 
 
 async def test_a_lease_counts_down(data, crew):

@@ -3,6 +3,7 @@
 import shutil
 import tempfile
 import threading
+from collections.abc import Sequence
 from pathlib import Path
 
 from squad_core import projects
@@ -22,6 +23,10 @@ from squad_core.secrets.redaction import Redactor
 
 _KEPT = (UnitStatus.FAILED_UNKNOWN, UnitStatus.SCOPE_EXPANSION, UnitStatus.CANCELLED)
 _NAMED = 20
+
+
+def _some(paths: Sequence[str]) -> str:
+    return ", ".join(map(shown, paths[:_NAMED])) + (" and more" if paths[_NAMED:] else "")
 
 
 class Attempt:
@@ -71,7 +76,7 @@ class Attempt:
         failure = ending.failure(bool(self._changes)) if ending.fault else None
         outside = self._unit.outside([each.path for each in self._changes])
         if outside and failure is not UnitStatus.FAILED_UNKNOWN:
-            named = ", ".join(map(shown, outside[:_NAMED])) + (" and more" if outside[_NAMED:] else "")
+            named = _some(outside)
             return self._settle(UnitStatus.SCOPE_EXPANSION, f"It changed paths outside the unit: {named}.")
         if failure:
             return self._settle(failure, ending.fault)
@@ -82,9 +87,18 @@ class Attempt:
         if receipt.status == "blocked":
             return self._settle(UnitStatus.BLOCKED, receipt.text)
         due = verify and (self._changes or self._unit.role is not ExecRole.REVIEW)
-        if due and (objection := await verifying.objection(verify, site, folder, lock)):
+        if due and (objection := await self._objection(verify, folder, lock)):
             return self._settle(*objection)
         return await finish_even_if_cancelled(lambda: self._accept(str(folder), receipt))
+
+    async def _objection(self, verify: str, folder: Path, lock: Path) -> tuple[UnitStatus, str] | None:
+        """What git ignores does not travel, so the change has to pass without it."""
+        ignored = await finish_even_if_cancelled(lambda: projects.drop_left_out(str(folder), self._new))
+        objection = await verifying.objection(verify, self._site, folder, lock)
+        if not (objection and ignored):
+            return objection
+        status, detail = objection
+        return status, f"{detail}\nIt ran without the new files that git ignores: {_some(ignored)}."
 
     def _measure(self, folder: str) -> None:
         self._new = projects.snapshot(folder)
