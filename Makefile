@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: real-clis demo test lint bench screenshots soak
+.PHONY: real-clis demo test lint bench screenshots soak locales
 
 demo: $(VENV)/.installed
 	$(BIN)/agent-squad demo
@@ -26,6 +26,9 @@ soak: $(VENV)/.installed-dev
 # Installs the makers' own packages, and runs them with no network but loopback. Needs Linux and micromamba.
 real-clis: $(VENV)/.installed-dev
 	PYTHON=$(BIN)/python tests/real_clis/run.sh
+
+locales: $(VENV)/.installed-dev
+	$(BIN)/pybabel compile -d core/squad_core/locales -D squad
 
 screenshots: $(VENV)/.installed-dev
 	$(BIN)/python -m tests.console.screenshots

@@ -17,9 +17,6 @@ async def run(assignment: Assignment) -> Outcome:
 
 def _placeholder(assignment: Assignment) -> str:
     say, role = assignment.language.say, assignment.role.key
-    notice = say(
-        f"Placeholder from the stub backend, for the role {role}. No work was done.",
-        f"这是 stub 后端为角色 {role} 生成的占位内容，未做任何实际工作。",
-    )
-    filler = say("Placeholder.", "占位内容。")
+    notice = say("Placeholder from the stub backend, for the role {role}. No work was done.", role=role)
+    filler = say("Placeholder.")
     return "\n\n".join([notice, *(f"{each}\n\n{filler}" for each in headings(assignment.template))]) + "\n"

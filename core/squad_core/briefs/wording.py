@@ -10,7 +10,7 @@ from squad_core.model.rows import StepRow
 from squad_core.model.scores import SCORE_FORMAT
 from squad_core.model.state import RunState
 from squad_core.model.steps import Purpose, Step
-from squad_core.model.text import GROUND_RULE
+from squad_core.model.text import GROUND_RULE, Language
 from squad_core.topologies import direct
 from squad_core.topologies.graph import Briefing
 
@@ -116,9 +116,9 @@ def _conditions(state: RunState, spec: Step, final: bool) -> Iterator[str]:
 
 def _format(state: RunState, row: StepRow, briefing: Briefing, final: bool) -> str:
     wanted = _FORMATS.get(row.purpose) or briefing.output_format or "Markdown."
-    language = state.language.say("Write in the language of the goal.", "Write in Chinese (用中文撰写).")
-    if state.options.language:
-        language = state.language.say("Write in English.", language)
+    language = state.language.say("Write in the language of the goal.")
+    if state.options.language is Language.EN:
+        language = "Write in English."
     template = (
         f"\n\nKeep every heading of this template:\n\n{state.template}" if final and state.template else ""
     )

@@ -1,15 +1,10 @@
 """Merges a failure with the stored ones that are like it."""
 
-from collections.abc import Sequence
 from hashlib import sha256
-from zlib import crc32
-
-from rapidfuzz import process
-from rapidfuzz.distance import Indel
 
 from squad_core.learning.pitfalls import RECURRENCE, Pitfall
+from squad_core.learning.similarity import LIKE_FAILURE, LIKE_GOAL, alike, fingerprint
 from squad_core.learning.store import Store
-from squad_core.model.recommend import terms_of
 from squad_core.model.text import excerpt
 from squad_core.secrets.redaction import Redactor
 
@@ -90,25 +85,3 @@ def _named(pitfall: Pitfall) -> Pitfall:
 def _shortened(text: str) -> str:
     """An excerpt is a little longer than its size, and must come through an export and import unchanged."""
     return text.strip() if len(text) <= _TEXT_CHARS + 50 else excerpt(text.strip(), _TEXT_CHARS)
-
-
-LIKE_GOAL = 0.4
-LIKE_FAILURE = 0.6
-_READ_CHARS = 600
-
-
-def fingerprint(text: str) -> str:
-    """One character for each term, in order, so that the Indel similarity of two is their Dice coefficient.
-
-    Numbers are left out: timings and line numbers differ between two cases of the same failure.
-    """
-    terms = {term for term in terms_of(text[:_READ_CHARS]) if not term[0].isdigit()} or {text.strip()}
-    return "".join(sorted({chr(0x10000 + crc32(term.encode()) % 0x100000) for term in terms}))
-
-
-def alike(text: str, fingerprints: Sequence[str], least: float) -> list[tuple[int, float]]:
-    """The index and the likeness of each fingerprint that reaches `least`, the nearest first."""
-    found = process.extract(
-        fingerprint(text), fingerprints, scorer=Indel.normalized_similarity, score_cutoff=least, limit=None
-    )
-    return [(index, score) for _, score, index in found]

@@ -30,8 +30,7 @@ def propose(store: Store, role: Role, min_examples: int, now: float) -> None:
     if not pitfalls:
         return
     heading = language_of(role.instructions or pitfalls[0].goals[0]).say(
-        "These went wrong in earlier runs. Avoid them where they apply:",
-        "以下问题曾在以往的运行中出现，请在适用时避免：",
+        "These went wrong in earlier runs. Avoid them where they apply:"
     )
     lessons = "\n".join([heading, *(f"- {each.lesson}" for each in pitfalls)])
     version = max((each.version for each in earlier), default=0) + 1

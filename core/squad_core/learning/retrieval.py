@@ -4,8 +4,8 @@ from collections.abc import Collection, Sequence
 from itertools import islice
 from pathlib import Path
 
-from squad_core.learning.merging import LIKE_GOAL, alike
 from squad_core.learning.pitfalls import Pitfall
+from squad_core.learning.similarity import LIKE_GOAL, alike
 from squad_core.learning.store import opened
 from squad_core.model.plans import GivenPitfall
 from squad_core.model.recommend import terms_of

@@ -68,9 +68,7 @@ class Reflector:
             if author in self._refused:
                 continue
             mended = all(each.name != result.name for each in state.rounds[checked.subject][-1].failed)
-            advice = state.language.say(
-                "Make sure that it passes before you finish.", "完成前请先确认这项检查能通过。"
-            )
+            advice = state.language.say("Make sure that it passes before you finish.")
             sighting = self._sighting(author, FailureKind.CHECK, result.output or result.name, advice, mended)
             yield sighting.but(check=result.name)
 
@@ -86,7 +84,7 @@ class Reflector:
         }
 
     def _breakdowns(self) -> Iterator[Pitfall]:
-        advice = self.state.language.say("Take another approach.", "请换一种做法。")
+        advice = self.state.language.say("Take another approach.")
         for each in self._failures:
             if isinstance(each, e.StepBroke) and each.failure.of_the_work and each.step not in self._refused:
                 row = self.state.steps[each.step]
@@ -101,7 +99,7 @@ class Reflector:
         broke = any(row.phase is Phase.FAILED for row in state.steps.all())
         ending = state.ending
         if ending and ending.reason and state.status is not RunStatus.COMPLETED and not (excused or broke):
-            advice = state.language.say("Finish the essentials first.", "请先完成最关键的部分。")
+            advice = state.language.say("Finish the essentials first.")
             failure = " ".join(each.text for each in ending.shortfalls) or ending.reason
             yield self._sighting(ending.author, FailureKind.SHORTFALL, failure, advice, mended=False)
 

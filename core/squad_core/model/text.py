@@ -5,6 +5,7 @@ from typing import Annotated
 
 from pydantic import BeforeValidator
 
+from squad_core.locales import catalogue
 from squad_core.model.contract import Word
 
 
@@ -12,8 +13,10 @@ class Language(Word):
     EN = "en"
     ZH = "zh"
 
-    def say(self, english: str, chinese: str) -> str:
-        return chinese if self is Language.ZH else english
+    def say(self, english: str, /, *values: object, **named: object) -> str:
+        """The catalogue's wording of a message. Values fill its braces, and are never read as a template."""
+        text = english if self is Language.EN else catalogue(self.value).gettext(english)
+        return text.format(*values, **named) if values or named else text
 
 
 def language_of(text: str) -> Language:

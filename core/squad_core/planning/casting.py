@@ -132,10 +132,10 @@ def derive(base: Role, key: str, description: str, instructions: str = "") -> Ro
 def minimal_roles(language: Language) -> tuple[Role, ...]:
     """One for each usual duty. They name no backend, so they take the run's."""
     named = (
-        (duties.planner(language), language.say("Planner", "规划者")),
-        (duties.specialist(language), language.say("Researcher", "研究员")),
-        (duties.writer(language), language.say("Writer", "撰稿人")),
-        (duties.reviewer(language), language.say("Reviewer", "审阅者")),
+        (duties.planner(language), language.say("Planner")),
+        (duties.specialist(language), language.say("Researcher")),
+        (duties.writer(language), language.say("Writer")),
+        (duties.reviewer(language), language.say("Reviewer")),
     )
     return tuple(
         Role(

@@ -38,10 +38,7 @@ async def plan(request: PlanRequest) -> Proposal:
             template=blueprint.template,
             checks=blueprint.checks,
             risks=tuple(
-                request.language.say(
-                    f"Step {step.id} is marked high risk: {step.label}",
-                    f"步骤 {step.id} 被标为高风险：{step.label}",
-                )
+                request.language.say("Step {id} is marked high risk: {label}", id=step.id, label=step.label)
                 for step in steps
                 if step.high_risk
             ),
@@ -74,16 +71,15 @@ def _without_roles(request: PlanRequest) -> Proposal:
     if request.assume:
         return Proposal(
             failure=say(
-                f"No role is registered, so nobody can do the work. Add one with {how}, then start again.",
-                f"还没有注册任何角色，无人能承担这项工作。请先用 {how} 添加角色，再重新开始。",
+                "No role is registered, so nobody can do the work. Add one with {how}, then start again.",
+                how=how,
             )
         )
     return Proposal(
         question=say(
-            "No role is registered yet. Choose `minimal` to register four general roles (planner, researcher,"
-            f" writer and reviewer), or add your own with {how} and then answer here.",
-            "还没有注册任何角色。选择 `minimal` 可注册四个通用角色（规划者、研究员、撰稿人、审阅者）；"
-            f"也可以先用 {how} 添加自己的角色，再在这里回复。",
+            "No role is registered yet. Choose `minimal` to register four general roles (planner,"
+            " researcher, writer and reviewer), or add your own with {how} and then answer here.",
+            how=how,
         ),
         minimal=tuple(role.on(request.options.backend) for role in minimal_roles(request.language)),
     )

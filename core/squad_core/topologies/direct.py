@@ -7,12 +7,10 @@ from squad_core.topologies import duties
 
 
 def task(language: Language) -> str:
-    return language.say(
-        "Do what the goal asks, and hand back the whole result.", "完成目标的要求，交回完整的结果。"
-    )
+    return language.say("Do what the goal asks, and hand back the whole result.")
 
 
 def sketch(language: Language) -> Sketch:
     duty = duties.specialist(language).but(any_role=True)
-    step = Step(id="do", role=duty.key, title=language.say("Do the work", "完成任务"), task=task(language))
+    step = Step(id="do", role=duty.key, title=language.say("Do the work"), task=task(language))
     return Sketch(duties=(duty,), steps=(step,))

@@ -11,11 +11,10 @@ from squad_core.model.text import Language
 def planner(language: Language) -> Duty:
     return Duty(
         key="planner",
-        description=language.say("Scopes a goal and sets out an approach.", "界定目标范围并确定做法。"),
+        description=language.say("Scopes a goal and sets out an approach."),
         instructions=language.say(
-            "Turn a goal into a short, concrete scope: the questions to answer, what to leave out, and what a"
-            " good result looks like. Do not do the work itself.",
-            "把目标整理成简短、具体的范围：要回答的问题、不做的事、好结果的标准。不要动手做具体工作。",
+            "Turn a goal into a short, concrete scope: the questions to answer, what to leave out,"
+            " and what a good result looks like. Do not do the work itself."
         ),
         keywords=(
             "plan",
@@ -36,11 +35,10 @@ def planner(language: Language) -> Duty:
 def specialist(language: Language) -> Duty:
     return Duty(
         key="researcher",
-        description=language.say("Does the main work and gathers evidence.", "完成主要工作并收集证据。"),
+        description=language.say("Does the main work and gathers evidence."),
         instructions=language.say(
-            "Do the substantive work. Use the materials first, say where each claim comes from, and keep what"
-            " you found apart from what you infer.",
-            "完成实质性工作。优先使用材料，注明每个结论的来源，把查到的事实和自己的推断分开。",
+            "Do the substantive work. Use the materials first, say where each claim comes from, and"
+            " keep what you found apart from what you infer."
         ),
         keywords=(
             "research",
@@ -61,11 +59,10 @@ def specialist(language: Language) -> Duty:
 def writer(language: Language) -> Duty:
     return Duty(
         key="writer",
-        description=language.say("Writes the deliverable.", "撰写交付物。"),
+        description=language.say("Writes the deliverable."),
         instructions=language.say(
-            "Write for a busy reader: the conclusion first, then the evidence. Add no fact that your inputs"
-            " do not support.",
-            "为忙碌的读者写作：先给结论，再给证据。不要加入输入中没有依据的事实。",
+            "Write for a busy reader: the conclusion first, then the evidence. Add no fact that your"
+            " inputs do not support."
         ),
         keywords=("write", "writing", "report", "draft", "summary", "写作", "撰写", "报告", "起草", "总结"),
     )
@@ -75,11 +72,11 @@ def writer(language: Language) -> Duty:
 def reviewer(language: Language) -> Duty:
     return Duty(
         key="reviewer",
-        description=language.say("Checks work against its goal.", "对照目标检查成果。"),
+        description=language.say("Checks work against its goal."),
         instructions=language.say(
-            "Check the work against the goal and the evidence. Look for errors, gaps and unproven claims."
-            " Unless the task asks for findings or a verdict, hand back the whole corrected work.",
-            "对照目标和证据检查成果，找出错误、遗漏和没有依据的说法。除非任务要求给出问题清单或结论，否则交回修正后的完整成果。",
+            "Check the work against the goal and the evidence. Look for errors, gaps and unproven"
+            " claims. Unless the task asks for findings or a verdict, hand back the whole corrected"
+            " work."
         ),
         keywords=(
             "review",

@@ -32,16 +32,13 @@ class EvaluatorOptimizer(Sequential):
         say = language.say
         author, judge = duties.writer(language).but(any_role=True), duties.reviewer(language)
         draft = say(
-            "Write what the goal asks for. If you have feedback, meet every point and hand back the whole new draft.",
-            "写出目标要求的内容。如果收到反馈，请逐条改进，并交回完整的新稿。",
+            "Write what the goal asks for. If you have feedback, meet every point and hand back the"
+            " whole new draft."
         )
-        evaluate = say(
-            "Score the draft against the goal, and say what would improve it.",
-            "对照目标给草稿打分，并说明如何改进。",
-        )
+        evaluate = say("Score the draft against the goal, and say what would improve it.")
         steps = (
-            Step(id="draft", role=author.key, title=say("Draft", "起草"), task=draft),
-            Step(id="evaluate", role=judge.key, title=say("Evaluate", "评分"), task=evaluate),
+            Step(id="draft", role=author.key, title=say("Draft"), task=draft),
+            Step(id="evaluate", role=judge.key, title=say("Evaluate"), task=evaluate),
         )
         return Sketch(duties=(author, judge), steps=steps)
 

@@ -60,35 +60,25 @@ class Topology:
         stages = [
             (
                 "scope",
-                say("Scope the goal", "界定范围"),
-                say(
-                    "Set out what the goal asks for and how to approach it.",
-                    "说明目标要求什么，以及如何着手。",
-                ),
+                say("Scope the goal"),
+                say("Set out what the goal asks for and how to approach it."),
             ),
             (
                 "work",
-                say("Do the work", "开展工作"),
-                say(
-                    "Do the work that the scope describes, and give your evidence.",
-                    "按范围完成工作，并给出证据。",
-                ),
+                say("Do the work"),
+                say("Do the work that the scope describes, and give your evidence."),
             ),
             (
                 "write",
-                say("Write it up", "撰写成稿"),
-                say(
-                    "Write the deliverable that the goal asks for from the work.",
-                    "根据已有工作，写出目标要求的交付物。",
-                ),
+                say("Write it up"),
+                say("Write the deliverable that the goal asks for from the work."),
             ),
             (
                 "review",
-                say("Final review", "终审"),
+                say("Final review"),
                 say(
                     "Check the write-up against the goal and correct it. Hand back the whole corrected"
-                    " deliverable, not remarks about it.",
-                    "对照目标检查成稿并改正。交回改正后的完整交付物，而不是审阅意见。",
+                    " deliverable, not remarks about it."
                 ),
             ),
         ]

@@ -45,14 +45,14 @@ class GroupChat(Topology):
 
     def sketch(self, options: Options, language: Language) -> Sketch:
         say, team = language.say, duties.team(options, language, needed=2, most=4)
-        task = say("Speak for what your role knows best.", "从你的角色最擅长的角度发言。")
+        task = say("Speak for what your role knows best.")
         steps = tuple(
-            Step(id=f"seat-{n}", role=duty.key, title=say(f"Seat {n}", f"席位 {n}"), task=task)
+            Step(id=f"seat-{n}", role=duty.key, title=say("Seat {n}", n=n), task=task)
             for n, duty in enumerate(team, 1)
         )
         moderator = Duty(
             key=MODERATOR,
-            description=say("Picks who speaks next, and closes the chat.", "决定下一位发言者，并结束讨论。"),
+            description=say("Picks who speaks next, and closes the chat."),
             instructions="",
             keywords=("moderate", "chair", "lead", "主持", "协调"),
             role=options.moderator,
@@ -75,9 +75,7 @@ class GroupChat(Topology):
         if isinstance(cause, e.PlanAdopted):
             seats = plan_of(state).steps
             yield e.StepsAdded(steps=tuple(all_at_once([seat.but(needs=None) for seat in seats])))
-            why = state.language.say(
-                "A seat in the chat. Each turn is a step of its own.", "讨论席位。每轮发言都是单独的步骤。"
-            )
+            why = state.language.say("A seat in the chat. Each turn is a step of its own.")
             for seat in seats:
                 yield e.StepSkipped(step=seat.id, reason=why)
             yield from _next(state, ())
@@ -178,7 +176,7 @@ def _next(state: RunState, needs: tuple[str, ...]) -> Moves:
         step = Step(
             id=state.steps.free_id(f"pick-{number}"),
             role=officer(state, MODERATOR),
-            title=say(f"Pick for turn {number}", f"选择第 {number} 轮发言者"),
+            title=say("Pick for turn {number}", number=number),
             task="Decide who should speak next, or close the chat.",
             needs=needs,
         )
@@ -206,7 +204,7 @@ def _turn(state: RunState, seat: Step, needs: tuple[str, ...]) -> e.StepsAdded:
     step = Step(
         id=state.steps.free_id(f"turn-{number}"),
         role=seat.role,
-        title=state.language.say(f"Turn {number}", f"第 {number} 轮"),
+        title=state.language.say("Turn {number}", number=number),
         task=seat.task,
         needs=needs,
         timeout_s=seat.timeout_s,

@@ -16,17 +16,16 @@ class Handoffs(Topology):
     def sketch(self, options: Options, language: Language) -> Sketch:
         say = language.say
         team = duties.team(options, language, needed=2, most=2)
-        begin = say("Begin the work that the goal asks for.", "着手完成目标要求的工作。")
+        begin = say("Begin the work that the goal asks for.")
         go_on = say(
-            "Take over the work that was handed to you. Add your part, and hand back the whole result.",
-            "接手移交给你的工作，加入你的部分，交回完整的结果。",
+            "Take over the work that was handed to you. Add your part, and hand back the whole result."
         )
         receivers = [*(duty.key for duty in team[1:]), ""]
         steps = (
             Step(
                 id=f"leg-{n}",
                 role=duty.key,
-                title=say("Take over", "接手") if n > 1 else say("Begin", "开始"),
+                title=say("Take over") if n > 1 else say("Begin"),
                 task=go_on if n > 1 else begin,
                 handoff=receiver,
             )

@@ -16,12 +16,10 @@ class Looping(Topology):
     def sketch(self, options: Options, language: Language) -> Sketch:
         (duty,) = duties.team(options, language, needed=1, most=1)[:1]
         task = language.say(
-            "Produce what the goal asks for. If you have a last output, improve it. Hand back the whole result.",
-            "完成目标要求的内容。如果已有上一轮的输出，请在其基础上改进。交回完整的结果。",
+            "Produce what the goal asks for. If you have a last output, improve it. Hand back the"
+            " whole result."
         )
-        step = Step(
-            id="refine", role=duty.key, title=language.say("Refine", "迭代完善"), task=task, loop=Loop()
-        )
+        step = Step(id="refine", role=duty.key, title=language.say("Refine"), task=task, loop=Loop())
         return Sketch(duties=(duty,), steps=(step,))
 
     def brief(self, state: RunState, row: StepRow) -> Briefing:

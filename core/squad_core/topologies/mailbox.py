@@ -20,10 +20,10 @@ class Mailbox(Topology):
     def sketch(self, options: Options, language: Language) -> Sketch:
         team = duties.team(options, language, needed=2, most=4)
         task = language.say(
-            "Work on the goal. Where another role should do or check a part, send it mail that holds all it needs.",
-            "处理这个目标。需要其他角色完成或检查某部分时，给它发邮件，并写明所需的全部信息。",
+            "Work on the goal. Where another role should do or check a part, send it mail that holds"
+            " all it needs."
         )
-        first = Step(id="open", role=team[0].key, title=language.say("Open the work", "开始工作"), task=task)
+        first = Step(id="open", role=team[0].key, title=language.say("Open the work"), task=task)
         return Sketch(duties=team, steps=(first,))
 
     def decide(self, state: RunState, cause: e.Entry) -> Moves:
@@ -36,10 +36,9 @@ class Mailbox(Topology):
                 step = Step(
                     id=state.steps.free_id(f"mail-{number}"),
                     role=role,
-                    title=say("Answer mail", "处理邮件"),
+                    title=say("Answer mail"),
                     task=say(
-                        "Act on your mail as far as it serves the goal, and hand back the whole result as it now stands.",
-                        "在有助于目标的范围内处理你的邮件，并交回目前的完整结果。",
+                        "Act on your mail as far as it serves the goal, and hand back the whole result as it now stands."
                     ),
                     needs=needs,
                 )

@@ -18,12 +18,11 @@ class Parallel(Topology):
     def sketch(self, options: Options, language: Language) -> Sketch:
         say, team = language.say, duties.team(options, language, needed=2, most=4)
         task = say(
-            "Others are working on this goal at the same time. Cover what your role knows best, and hand back"
-            " a section that stands on its own.",
-            "其他角色正同时处理这个目标。请负责你的角色最擅长的部分，交回一节可以独立成立的内容。",
+            "Others are working on this goal at the same time. Cover what your role knows best, and"
+            " hand back a section that stands on its own."
         )
         steps = (
-            Step(id=f"part-{n}", role=duty.key, title=say(f"Part {n}", f"第 {n} 部分"), task=task)
+            Step(id=f"part-{n}", role=duty.key, title=say("Part {n}", n=n), task=task)
             for n, duty in enumerate(team, 1)
         )
         return Sketch(duties=team, steps=tuple(steps), free=True)

@@ -15,26 +15,23 @@ class Router(Topology):
         say = language.say
         router = duties.planner(language)
         routes = {
-            "research": (duties.specialist(language), say("Find out", "调研")),
-            "write": (duties.writer(language), say("Write", "撰写")),
-            "review": (duties.reviewer(language), say("Review", "审阅")),
+            "research": (duties.specialist(language), say("Find out")),
+            "write": (duties.writer(language), say("Write")),
+            "review": (duties.reviewer(language), say("Review")),
         }
         task = say(
-            "Decide what kind of work the goal needs: research (finding something out), write (producing a"
-            " text) or review (checking existing work). Do not do the work.",
-            "判断目标需要哪类工作：research（查明情况）、write（产出文本）或 review（检查已有成果）。不要动手做。",
+            "Decide what kind of work the goal needs: research (finding something out), write"
+            " (producing a text) or review (checking existing work). Do not do the work."
         )
         branches = [Branch(when=When(field="output", equals=name), then=(name,)) for name in routes]
         pick = Step(
             id="route",
             role=router.key,
-            title=say("Pick the route", "选择路径"),
+            title=say("Pick the route"),
             task=task,
             branches=(*branches, Branch(then=("research",))),
         )
-        work = say(
-            "Do what the goal asks, and hand back the whole result.", "完成目标的要求，交回完整的结果。"
-        )
+        work = say("Do what the goal asks, and hand back the whole result.")
         steps = [
             Step(id=name, role=duty.key, title=title, task=work, needs=("route",))
             for name, (duty, title) in routes.items()

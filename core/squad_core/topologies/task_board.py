@@ -26,26 +26,18 @@ class TaskBoard(Topology):
         cards = (
             Step(
                 id="research",
-                title=say("Research the facts", "调研事实"),
-                task=say(
-                    "Research the facts and evidence that the goal depends on.",
-                    "调研目标所依赖的事实和证据。",
-                ),
+                title=say("Research the facts"),
+                task=say("Research the facts and evidence that the goal depends on."),
             ),
             Step(
                 id="risks",
-                title=say("Review the risks", "审阅风险"),
-                task=say(
-                    "Review the goal for risks, objections and open questions.",
-                    "审阅目标中的风险、异议和待解问题。",
-                ),
+                title=say("Review the risks"),
+                task=say("Review the goal for risks, objections and open questions."),
             ),
             Step(
                 id="write",
-                title=say("Write it up", "撰写成稿"),
-                task=say(
-                    "Write the deliverable from the other cards' work.", "根据其他卡片的成果撰写交付物。"
-                ),
+                title=say("Write it up"),
+                task=say("Write the deliverable from the other cards' work."),
                 needs=("research", "risks"),
             ),
         )

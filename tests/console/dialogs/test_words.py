@@ -4,7 +4,7 @@ import re
 
 from squad_core.topologies.asking import ask
 from squad_tui.dialogs.gates.gate import GateDialog
-from squad_tui.words import CHINESE, Words
+from squad_tui.words import Words
 from tests.console.dialogs.test_outside_text import BAD, COMMAND, CONTEXTS
 from tests.console.harness import screen_text
 from tests.runs import blueprint, run, step
@@ -36,5 +36,4 @@ async def test_no_gate_of_a_chinese_run_has_an_english_word_of_its_own(squad, se
 
 
 def test_a_translation_takes_the_same_values_and_leaves_them_as_they_are():
-    assert [each for each, chinese in CHINESE.items() if each.count("{") != chinese.count("{")] == []
     assert Words("zh")("from {}", "{0} Goal") == "派生自 {0} Goal"

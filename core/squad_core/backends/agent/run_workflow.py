@@ -105,17 +105,17 @@ def _confirmation(workflow: Workflow, given: RunWorkflow, assignment: Assignment
     say, who = assignment.language.say, assignment.role.key
     inputs = given.model_dump_json(include={"inputs"}, indent=2) if given.inputs else ""
     if given.script:
-        what, shown = say("this script, which it wrote", "它写的这个脚本"), given.script
+        what, shown = say("this script, which it wrote"), given.script
     elif given.steps:
-        what = say("these steps, which it wrote", "它写的这些步骤")
+        what = say("these steps, which it wrote")
         shown = workflow.model_dump_json(include={"steps"}, exclude_unset=True, indent=2)
     else:
-        what = say(f"{workflow.key}, which has more rights than it has", f"权限比它更大的 {workflow.key}")
+        what = say("{key}, which has more rights than it has", key=workflow.key)
         shown = workflow.model_dump_json(exclude_unset=True, indent=2)
     return QuestionRequest(
         about="question",
         kind="confirmation",
-        question=say(f"Let {who} run {what}?", f"是否让 {who} 运行{what}？"),
+        question=say("Let {who} run {what}?", who=who, what=what),
         detail="\n\n".join(filter(None, [inputs, shown])),
     )
 

@@ -132,10 +132,7 @@ def _outcome(assignment: Assignment, report: UnitReport) -> Outcome:
         )
     # A question that was settled once no longer blocks, and yet the work is still undone.
     again = f" (attempt {assignment.attempt})" if assignment.attempt > 1 else ""
-    undone = assignment.language.say(
-        f"Step {assignment.step.id} was blocked, and changed nothing.",
-        f"步骤 {assignment.step.id} 受阻，未做任何更改。",
-    )
+    undone = assignment.language.say("Step {id} was blocked, and changed nothing.", id=assignment.step.id)
     gap = StatedGap(question=report.detail + again, blocking=True, fallback=undone)
     write(assignment.folder / "gaps.json", to_json([gap]))
     return Done(output=f"{undone}\n\n{report.detail}", undone=undone)

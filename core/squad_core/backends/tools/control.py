@@ -47,7 +47,7 @@ async def _ask(given: AskHuman, use: Use) -> Last | str:
     _append(use, "gaps.json", gap)
     if not gap.stopped:
         return "Nobody is there to answer. Your fallback is recorded as an assumption. Go on with the task."
-    asked = assignment.language.say("Asked the operator: ", "已向操作者提问：")
+    asked = assignment.language.say("Asked the operator: ")
     return Last(asked + given.question)
 
 

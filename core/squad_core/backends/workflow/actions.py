@@ -49,7 +49,7 @@ def _ask(ask: Ask, assignment: Assignment) -> Outcome:
         return Done(output=reply.choice or reply.answer)
     if reply and reply.choice == "approve":
         # It hands on what was approved, so that a closing confirmation leaves the work as the deliverable.
-        return Done(output=fill(ask.detail) or assignment.language.say("Approved.", "已批准。"))
+        return Done(output=fill(ask.detail) or assignment.language.say("Approved."))
     request = QuestionRequest(
         about="question",
         kind="confirmation" if confirms else "clarification",

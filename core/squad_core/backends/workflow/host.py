@@ -106,7 +106,7 @@ class Host:
             _check_size(result.text, "the answer to its call")
             event, call = await python.resume(result.text, result.failed), None
         _check_size(event.output, "its result")
-        finished = assignment.language.say(f"{script.name} has finished.", f"{script.name} 已运行完毕。")
+        finished = assignment.language.say("{name} has finished.", name=script.name)
         return Done(output=event.output if event.output.strip() else finished)
 
     async def _admit(self, python: Interpreter, message: Message) -> Call:

@@ -74,8 +74,11 @@ def _propose(state: RunState, evaluator: StepRow) -> Moves:
         context = AdjustmentContext(about="adjustment", before=before, after=after, **dict(adjustment))
         added, skipped = len(adjustment.add), len(adjustment.skip)
         question = state.language.say(
-            f"{evaluator.role} proposes a new plan (add {added}, skip {skipped}). {adjustment.reason}",
-            f"{evaluator.role} 建议调整计划（新增 {added} 步，跳过 {skipped} 步）。{adjustment.reason}",
+            "{role} proposes a new plan (add {added}, skip {skipped}). {reason}",
+            role=evaluator.role,
+            added=added,
+            skipped=skipped,
+            reason=adjustment.reason,
         )
         yield ask(state, step, question.strip(), context)
     else:

@@ -77,8 +77,7 @@ def decided(state: RunState, gate: Gate, context: BudgetContext, decision: Decis
 def _respond(state: RunState, reached: Reached) -> e.Entry:
     if reached.extendable and state.mode() is Mode.INTERACTIVE:
         question = state.language.say(
-            f"The run has reached its budget: {reached.condition}. Extend it?",
-            f"运行已达到预算：{reached.condition}。是否追加？",
+            "The run has reached its budget: {condition}. Extend it?", condition=reached.condition
         )
         return ask(state, None, question, BudgetContext(about="budget", condition=reached.condition))
     return _stop(state, reached.condition)

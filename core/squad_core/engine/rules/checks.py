@@ -154,12 +154,9 @@ def _ask(state: RunState, subject: str) -> e.GateOpened:
         deliverable=excerpt(_text(state, subject, rounds[best]), _SHOWN_CHARS),
         repairs=tuple(_diagnosis(rounds[index]) for index in tried[:-1]),
     )
-    what = (
-        f"“{state.steps[subject].spec.label}”" if subject else state.language.say("The deliverable", "交付物")
-    )
+    what = f"“{state.steps[subject].spec.label}”" if subject else state.language.say("The deliverable")
     question = state.language.say(
-        f"{what} still fails its checks. Accept it, repair it once more, or fail it?",
-        f"{what}仍未通过检查。接受、再修一次，还是判为失败？",
+        "{what} still fails its checks. Accept it, repair it once more, or fail it?", what=what
     )
     author = _author(subject, rounds[-1])
     return ask(state, author or None, question, context, () if author else ("approve", "fail"))

@@ -94,10 +94,9 @@ def hand_off(state: RunState, row: StepRow) -> Moves:
         receiver = state.steps.free_id(f"handoff-{len(state.handoffs) + 1}")
         say = state.language.say
         task = say(
-            f"{row.role} has handed this work to you. Finish it, and hand back the whole result.",
-            f"{row.role} 已把这项工作移交给你。请完成它，并交回完整的结果。",
+            "{role} has handed this work to you. Finish it, and hand back the whole result.", role=row.role
         )
-        title = say(f"Take over from {row.role}", f"接手 {row.role} 的工作")
+        title = say("Take over from {role}", role=row.role)
         step = Step(id=receiver, role=role, title=title, task=task, needs=(row.id,))
         yield e.StepsAdded(steps=(step,), origin=Origin.HANDOFF, subject=row.id)
     yield e.HandedOff(handoff=Handoff(step=row.id, attempt=row.accepted, role=role, to_step=receiver))

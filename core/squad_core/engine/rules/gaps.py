@@ -74,5 +74,5 @@ def _of_attempt(state: RunState, row: StepRow) -> list[Gap]:
 
 
 def _assume(state: RunState, gap: Gap) -> e.Assumed:
-    unanswered = state.language.say("Went on without an answer to: ", "未获解答而继续：") + gap.question
+    unanswered = state.language.say("Went on without an answer to: ") + gap.question
     return e.Assumed(assumption=Assumption(text=gap.fallback or unanswered, source=gap.step))

@@ -16,9 +16,7 @@ from squad_core.topologies.graph import Moves
 def before_start(state: RunState, row: StepRow) -> e.GateOpened | None:
     if _requires_approval(state, row) and not row.approved:
         label = row.spec.label
-        question = state.language.say(
-            f"Let {row.role} start “{label}”?", f"是否让 {row.role} 开始“{label}”？"
-        )
+        question = state.language.say("Let {role} start “{label}”?", role=row.role, label=label)
         context = StepContext(
             about="step", step=row.spec, attempt=row.attempt + row.fresh, cut_off=row.interrupted
         )
@@ -70,15 +68,10 @@ def _covered(state: RunState, wanted: CommandRequest) -> bool:
 
 
 def _ask(state: RunState, step: str, wanted: CommandRequest) -> e.GateOpened:
-    question = (
-        state.language.say(f"{wanted.role} wants to run: ", f"{wanted.role} 请求运行：") + wanted.command
-    )
+    question = state.language.say("{role} wants to run: ", role=wanted.role) + wanted.command
     return ask(state, step, _warning(state, wanted.cut_off) + question, wanted)
 
 
 def _warning(state: RunState, cut_off: bool) -> str:
-    warning = state.language.say(
-        "This was approved before and was cut off, so it may have partly run. ",
-        "此操作曾获批准但被中断，可能已部分执行。",
-    )
+    warning = state.language.say("This was approved before and was cut off, so it may have partly run. ")
     return warning if cut_off else ""

@@ -155,12 +155,12 @@ def _review(state: RunState, plan: Plan) -> e.GateOpened:
         risks=(*_risks(state, plan), *plan.remarks),
         assumptions=plan.assumptions,
     )
-    return ask(state, None, state.language.say("Is this the right plan?", "这个计划合适吗？"), context)
+    return ask(state, None, state.language.say("Is this the right plan?"), context)
 
 
 def _risks(state: RunState, plan: Plan) -> tuple[str, ...]:
     return plan.risks or tuple(
-        state.language.say(f"“{step.label}” is marked high-risk.", f"“{step.label}”被标为高风险。")
+        state.language.say("“{label}” is marked high-risk.", label=step.label)
         for step in plan.steps
         if step.high_risk
     )
@@ -192,7 +192,7 @@ def _assume(state: RunState, question: str) -> Moves:
         yield from _give_up(state, f"the planner still asks “{question}”. Put the answer in the goal")
         return
     yield e.Clarified(question=question, assume=True)
-    text = state.language.say("Planned without an answer to: ", "未获解答而继续规划：") + question
+    text = state.language.say("Planned without an answer to: ") + question
     yield e.Assumed(assumption=Assumption(text=text, source="planner"))
     yield _plan_step(state)
 
@@ -207,19 +207,20 @@ def _confirm(state: RunState, plan: Plan) -> Moves:
     elif risks or derived:
         names = ", ".join(role.key for role in derived)
         reasons = [
-            say("is high-risk", "属于高风险") if risks else "",
-            say(f"creates the roles {names}", f"将派生角色 {names}") if derived else "",
+            say("is high-risk") if risks else "",
+            say("creates the roles {names}", names=names) if derived else "",
         ]
-        why = say(" and ", "，且").join(filter(None, reasons))
+        why = say(" and ").join(filter(None, reasons))
         steps = tuple(TOPOLOGIES[state.options.topology].arrange(plan.steps))
         context = PlanContext(about="plan", steps=steps, derived=derived, risks=risks)
-        yield ask(state, None, say(f"This plan {why}. Go ahead?", f"此计划{why}。是否继续？"), context)
+        yield ask(state, None, say("This plan {why}. Go ahead?", why=why), context)
         return
     yield from adopt(state)
 
 
 def _derivation(state: RunState, role: Role) -> str:
     return state.language.say(
-        f"Derived the role {role.key} from {role.base_role}, with no more rights than it has.",
-        f"从 {role.base_role} 派生了角色 {role.key}，权限未扩大。",
+        "Derived the role {key} from {base_role}, with no more rights than it has.",
+        key=role.key,
+        base_role=role.base_role,
     )

@@ -218,12 +218,8 @@ def _revision_plan(old: RunState, plan: Plan, instruction: str) -> Plan:
     step = Step(
         id="revise",
         role=author.role,
-        title=say("Revise", "修订"),
-        task=say(
-            "Revise the deliverable as follows, and hand back all of it:",
-            "按以下要求修订交付物，并交回完整内容：",
-        )
-        + f"\n\n{instruction}",
+        title=say("Revise"),
+        task=say("Revise the deliverable as follows, and hand back all of it:") + f"\n\n{instruction}",
         requires_approval=author.spec.requires_approval,
         high_risk=author.spec.high_risk,
         timeout_s=author.spec.timeout_s,

@@ -46,9 +46,7 @@ class Leader(Topology):
     def sketch(self, options: Options, language: Language) -> Sketch:
         leader = Duty(
             key=LEADER,
-            description=language.say(
-                "Assigns the work and decides when it is done.", "分派工作并判断何时完成。"
-            ),
+            description=language.say("Assigns the work and decides when it is done."),
             instructions="",
             keywords=("lead", "manager", "coordinate", "领导", "负责人", "协调"),
             role=options.leader_role,
@@ -202,7 +200,7 @@ def _next_turn(state: RunState, needs: tuple[str, ...]) -> Moves:
         yield _capped(state, f"The squad stalled again, and max_replans = {options.max_replans} is used up.")
         return
     turn = sum(row.purpose is Purpose.LEAD for row in state.steps.all()) + 1
-    title = state.language.say(f"Leader's turn {turn}", f"负责人第 {turn} 轮")
+    title = state.language.say("Leader's turn {turn}", turn=turn)
     step = Step(
         id=state.steps.free_id(f"lead-{turn}"),
         role=officer(state, LEADER),

@@ -56,9 +56,9 @@ def read_verdict(output: str) -> tuple[Verdict, str]:
 def headline(findings: Sequence[Finding], language: Language) -> str:
     say, total = language.say, len(findings)
     kept = sum(each.verdict is Verdict.PASS for each in findings)
-    counted = say(f"Findings confirmed: {kept} of {total}.", f"已确认的问题：{kept} 条，共 {total} 条。")
+    counted = say("Findings confirmed: {kept} of {total}.", kept=kept, total=total)
     unchecked = sum(each.verdict.is_open for each in findings)
-    return counted + (say(f" Not checked: {unchecked}.", f"未经验证：{unchecked} 条。") if unchecked else "")
+    return counted + (say(" Not checked: {unchecked}.", unchecked=unchecked) if unchecked else "")
 
 
 def report(findings: Sequence[Finding], problems: Sequence[str], language: Language) -> str:
@@ -66,20 +66,20 @@ def report(findings: Sequence[Finding], problems: Sequence[str], language: Langu
     kept = [finding for finding in findings if finding.verdict is Verdict.PASS]
     unchecked = [finding for finding in findings if finding.verdict.is_open]
     dropped = len(findings) - len(kept) - len(unchecked)
-    lines = [say("# Review", "# 评审报告"), headline(findings, language)]
+    lines = [say("# Review"), headline(findings, language)]
     if problems:
         lines += [
-            say("**This review is incomplete.**", "**本次评审不完整。**"),
+            say("**This review is incomplete.**"),
             "\n".join(f"- {each}" for each in problems),
         ]
     if kept:
         lines += _entries(kept, language)
     elif not (problems or unchecked):
-        lines.append(say("No verified findings.", "没有经过验证的问题。"))
+        lines.append(say("No verified findings."))
     if unchecked:
         listed = (f"- [{each.severity or 'other'}] {each.location}: {each.issue}" for each in unchecked)
-        lines += [say("## Not checked", "## 未经验证"), "\n".join(" ".join(each.split()) for each in listed)]
-    lines.append(say(f"Dropped {dropped} unverified", f"已丢弃 {dropped} 条未验证"))
+        lines += [say("## Not checked"), "\n".join(" ".join(each.split()) for each in listed)]
+    lines.append(say("Dropped {dropped} unverified", dropped=dropped))
     return "\n\n".join(lines) + "\n"
 
 
@@ -88,7 +88,7 @@ def _entries(kept: Sequence[Finding], language: Language) -> Iterator[str]:
         yield f"## {number}. [{finding.severity or 'other'}] {' '.join(finding.location.split())}".rstrip()
         yield finding.issue
         if finding.suggestion:
-            yield language.say("Suggestion: ", "建议：") + finding.suggestion
+            yield language.say("Suggestion: ") + finding.suggestion
 
 
 def _array(output: str) -> list[JsonValue]:

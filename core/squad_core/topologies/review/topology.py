@@ -38,22 +38,20 @@ class Review(Topology):
         say = language.say
         verifier = Duty(
             key=VERIFIER,
-            description=say("Tries to refute one finding.", "尝试推翻一条问题。"),
-            instructions=say(
-                "Trust no finding until you have checked it yourself.", "未经亲自核实，不要相信任何问题。"
-            ),
+            description=say("Tries to refute one finding."),
+            instructions=say("Trust no finding until you have checked it yourself."),
             keywords=("verify", "check", "验证", "核实"),
             role=options.review_verify_role,
             office=True,
         )
         finder = duties.reviewer(language).but(any_role=True)
         angles = [
-            ("correctness", say("Correctness", "正确性"), say("errors of fact or logic", "事实或逻辑错误")),
-            ("risks", say("Risks", "风险"), say("risks to safety, security or data", "安全与数据风险")),
+            ("correctness", say("Correctness"), say("errors of fact or logic")),
+            ("risks", say("Risks"), say("risks to safety, security or data")),
             (
                 "gaps",
-                say("Gaps", "遗漏"),
-                say("what is missing, unclear or untested", "遗漏、含糊或未经测试之处"),
+                say("Gaps"),
+                say("what is missing, unclear or untested"),
             ),
         ]
         finders = [finder.but(key=f"finder-{n}") for n in range(3)] if options.roles else [finder] * 3
@@ -62,7 +60,7 @@ class Review(Topology):
                 id=step,
                 role=duty.key,
                 title=title,
-                task=say(f"Review the target for {what}.", f"检查评审对象中的{what}。"),
+                task=say("Review the target for {what}.", what=what),
             )
             for duty, (step, title, what) in zip(finders, angles, strict=True)
         )
@@ -165,7 +163,7 @@ def _choose(state: RunState) -> Moves:
         Step(
             id=state.steps.free_id(f"verify-{number}"),
             role=officer(state, VERIFIER),
-            title=state.language.say("Verify: ", "验证：") + first_line(finding.issue, 60),
+            title=state.language.say("Verify: ") + first_line(finding.issue, 60),
             task=task,
             needs=(finder,),
             critical=False,
@@ -195,7 +193,7 @@ def _judge(state: RunState, verifier: StepRow) -> Moves:
 def _failed_finders(state: RunState) -> list[str]:
     say = state.language.say
     return [
-        say(f"The finder {row.id} ({row.role}) gave no result: ", f"查找者 {row.id}（{row.role}）没有结果：")
+        say("The finder {id} ({role}) gave no result: ", id=row.id, role=row.role)
         + first_line(row.reason, 200).rstrip(".")
         + "."
         for row in _finders(state)
@@ -207,15 +205,16 @@ def _left_unchecked(state: RunState, language: Language) -> list[str]:
     """A verifier that gave no verdict always counts. Beyond the cap, only a finding that may be grave does."""
     say, problems = language.say, []
     if silent := [step for step, each in (state.findings or {}).items() if each.verdict.is_open]:
-        problems.append(say("No verdict came from: ", "以下验证没有给出结论：") + ", ".join(silent) + ".")
+        problems.append(say("No verdict came from: ") + ", ".join(silent) + ".")
     grave = sum(each.severity not in ("medium", "low") for each in state.findings_unchecked)
     # Format 1 kept only the number of those beyond the cap.
     if count := grave + state.findings_beyond_cap - len(state.findings_unchecked):
         limit = f"max_findings = {state.options.max_findings}"
         problems.append(
             say(
-                f"{count} findings that may be critical or high were not checked, at {limit}.",
-                f"有 {count} 条可能属于严重或高级别的问题因 {limit} 而未经验证。",
+                "{count} findings that may be critical or high were not checked, at {limit}.",
+                count=count,
+                limit=limit,
             )
         )
     return problems
