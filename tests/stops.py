@@ -4,6 +4,7 @@ from pathlib import Path
 
 from squad_core import Squad
 from squad_core.model.entries import StepDelivered
+from squad_core.topologies.leader.ledger import Ledger
 from tests.runs import attempts, output, statuses
 
 
@@ -26,7 +27,7 @@ def outcome(squad, result):
         "steps": statuses(result),
         "attempts": attempts(result),
         "output": output(result) if result.deliverable else None,
-        "ledger": state.ledger,
+        "ledger": state.part(Ledger).entries,
         "chat": state.chat,
         "facts": sorted(fact.text for fact in state.facts),
         "messages": state.messages,

@@ -1,4 +1,4 @@
-"""What this process has to run steps with: settings, registries, backends and planners."""
+"""What this process has to run steps with: settings, registries and the functions that act as roles."""
 
 import os
 from collections.abc import Awaitable, Callable, Iterable, Mapping
@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pydantic import JsonValue
 
-from squad_core import backends, extras, planning
+from squad_core import extras
 from squad_core.backends import temporal
 from squad_core.backends.contract import Assignment, Backend
 from squad_core.config.registry import Registry
@@ -15,16 +15,14 @@ from squad_core.model.errors import SquadError
 from squad_core.model.options import Options
 from squad_core.model.outcomes import Done, Outcome
 from squad_core.model.plans import Blueprint
-from squad_core.model.roles import NATIVE, Role
+from squad_core.model.plugins import BACKENDS, FUNCTION, imported
+from squad_core.model.roles import Role
 from squad_core.model.settings import Settings, secret_variables
-from squad_core.planning import Planner
-from squad_core.plugins import Plugins
 from squad_core.secrets.redaction import Redactor
 from squad_core.workflows.compiler import compile_workflow
 from squad_core.workflows.definitions import Workflow
 from squad_core.workflows.registry import Workflows
 
-FUNCTION = "function"
 Function = Callable[[Assignment], Awaitable[str | Outcome | None]]
 """A role's backend as a plain async function. Text that it returns is the step's output."""
 
@@ -35,8 +33,6 @@ class Resources:
         self.roles = Registry(data / "roles.d", Role, "role")
         self.blueprints = Registry(data / "blueprints.d", Blueprint, "blueprint")
         self.workflows = Workflows(data, lambda workflow: self.compiled(workflow, {}))
-        self.backends: Plugins[Backend] = Plugins("backend", "backends", backends.BUILT_IN)
-        self.planners: Plugins[Planner] = Plugins("planner", "planners", planning.BUILT_IN)
         self.defaults: dict[str, JsonValue] = {}
         """Run options that this process lays over those of config.toml."""
         self._functions: dict[str, tuple[Role, Function]] = {}
@@ -78,20 +74,26 @@ class Resources:
 
     def require_backend(self, name: str) -> None:
         if name != FUNCTION:
-            self.backends.require(name)
+            BACKENDS.require(name)
 
     def backend(self, role: Role) -> Backend:
         if temporal.task_queue(role, self.settings):
             return temporal.run
-        return self._call_function if role.backend == FUNCTION else self.backends[role.backend]
+        return self._call_function if role.backend == FUNCTION else imported(BACKENDS[role.backend].run)
+
+    def withdrawal(self, role: Role) -> Callable[[Assignment], Awaitable[None]] | None:
+        """What ends the work that a cut-off step of the role left going on elsewhere."""
+        if temporal.task_queue(role, self.settings):
+            return temporal.withdraw
+        return imported(role.traits.withdraw) if role.traits.withdraw else None
 
     def require_model(self, role: Role, options: Options) -> None:
         """A worker brings its own model."""
         self._guard([role])
-        settings = self.refresh_settings() if role.backend == NATIVE else self.settings
+        settings = self.refresh_settings() if role.traits.uses_model else self.settings
         if temporal.task_queue(role, settings):
             extras.require("temporal")
-        elif role.backend == NATIVE:
+        elif role.traits.uses_model:
             choices = settings.with_fallbacks(role.model or options.model)
             if options.caps_cost:
                 from squad_core.llm.prices import require_prices

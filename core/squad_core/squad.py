@@ -18,8 +18,6 @@ from squad_core.config.location import require_writable
 from squad_core.config.settings_file import data_directory
 from squad_core.engine import edits
 from squad_core.engine.engine import Engine
-from squad_core.engine.starting import fork, new_run
-from squad_core.engine.starting.new_run import checked_text
 from squad_core.files.user_files import check_size
 from squad_core.model import commands as c
 from squad_core.model import limits
@@ -36,6 +34,8 @@ from squad_core.model.reports import (
 )
 from squad_core.model.steps import Check
 from squad_core.resources import Resources
+from squad_core.starting import fork, new_run
+from squad_core.starting.new_run import checked_text
 from squad_core.storage.directory import Directory
 from squad_core.workflows.compiler import goal_of, require_inputs
 

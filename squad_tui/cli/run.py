@@ -184,9 +184,11 @@ def run_options(given: Sequence[str], flags: "dict[str, JsonValue]") -> "dict[st
 
     options = dict(flags)
     for name, text in (assignment("--option", each) for each in given):
-        if (key := plain_name(name)) not in Options.model_fields:
-            raise InvalidInput(f"There is no run option {name!r}. {suggest(key, Options.model_fields, 60)}")
-        kind = Options.model_fields[key].annotation
+        key = plain_name(name)
+        fields = Options.model_fields if key in Options.model_fields else Options().all_fields()
+        if key not in fields:
+            raise InvalidInput(f"There is no run option {name!r}. {suggest(key, fields, 60)}")
+        kind = fields[key].annotation
         textual = any(isinstance(each, type) and issubclass(each, str) for each in (kind, *get_args(kind)))
         as_list = key == "roles" and text.startswith("[")
         options[key] = text if textual and not as_list else read_json(text, f"The value of --option {key}")

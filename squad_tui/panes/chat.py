@@ -11,6 +11,7 @@ from squad_core.model.rows import Phase, StepRow
 from squad_core.model.state import RunState
 from squad_core.model.steps import Purpose
 from squad_core.storage.step_log import FLUSH_S
+from squad_core.topologies.group_chat import ChatOptions
 from squad_tui.panes import looks
 from squad_tui.panes.contract import RunView
 from squad_tui.panes.looks import FAINT, MUTED, RULE, Look
@@ -92,7 +93,7 @@ def _current(state: RunState) -> StepRow | None:
 def _head(state: RunState, width: int) -> list[Content]:
     roles = dict.fromkeys(seat.role for seat in state.plan.steps) if state.plan else {}
     seats = Content("  ").join(Look("●", looks.color(role, state)).mark(role) for role in roles)
-    turns = safe(f"{state.chat_turns:,}/{state.options.max_turns:,}", MUTED)
+    turns = safe(f"{state.chat_turns:,}/{state.options.of(ChatOptions).max_turns:,}", MUTED)
     return [spread(seats, turns, width), Content.styled("─" * width, RULE)]
 
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from textual.content import Content
 
-from squad_core.model.boards import Finding, Verdict
 from squad_core.model.rows import Phase, StepRow
 from squad_core.model.steps import Purpose
+from squad_core.topologies.review.findings import Finding, ReviewState, Verdict
 from squad_tui.panes import looks
 from squad_tui.panes.contract import RunView
 from squad_tui.panes.looks import BAD, FAINT, GOOD, MUTED, RULE, WORKING, Look, prose
@@ -46,19 +46,19 @@ class Findings:
         # A run that ended first leaves its verifiers with no verdict to come.
         found = [
             each.but(verdict=Verdict.UNCHECKED) if state.ending and each.verdict is Verdict.PENDING else each
-            for each in (state.findings or {}).values()
+            for each in state.part(ReviewState).findings.values()
         ]
-        unchecked = [each.but(verdict=Verdict.UNCHECKED) for each in state.findings_unchecked]
+        unchecked = [each.but(verdict=Verdict.UNCHECKED) for each in state.part(ReviewState).unchecked]
         kept = [each for each in found if each.verdict not in _DROPPED]
         dropped = [each for each in found if each.verdict in _DROPPED]
-        shown = [row for row in finders if state.findings is None or row.phase is Phase.FAILED]
+        shown = [row for row in finders if not state.part(ReviewState).chosen or row.phase is Phase.FAILED]
         items: list[Finding | _Fixed] = [
             _Fixed([*_finder(view, row, width)], f"{row.spec.label}\n{row.reason}", row.id) for row in shown
         ]
         items += [*[_Fixed([BLANK])] * bool(shown), *kept]
         if dropped:
             items += [_Fixed([looks.heading("Dropped", width, f"{len(dropped)} unverified")]), *dropped]
-        if beyond := state.findings_beyond_cap:
+        if beyond := state.part(ReviewState).beyond_cap:
             items += [
                 _Fixed([looks.heading("Not checked", width, f"{beyond} over max_findings")]),
                 *unchecked,
@@ -81,7 +81,7 @@ class Findings:
 
 
 def _summary(view: RunView, finders: list[StepRow], found: list[Finding]) -> Content:
-    if view.state.findings is None:
+    if not view.state.part(ReviewState).chosen:
         if view.state.ending:
             return BAD.mark("The review ended before it had findings")
         return (

@@ -1,6 +1,6 @@
 """The Ledger pane: the leader's plan, then each turn with its decision and what came of it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from textual.content import Content
@@ -8,7 +8,8 @@ from textual.content import Content
 from squad_core.model.boards import LedgerEntry, LedgerKind
 from squad_core.model.rows import StepRow
 from squad_core.model.steps import Purpose
-from squad_core.topologies.leader.ledger import standing
+from squad_core.topologies.leader.ledger import LeaderOptions
+from squad_core.topologies.leader.ledger import Ledger as LeaderLedger
 from squad_tui import figures
 from squad_tui.panes import looks
 from squad_tui.panes.contract import RunView
@@ -39,10 +40,10 @@ _OUTCOMES = {
 class Ledger:
     def draw(self, view: RunView, width: int) -> Sheet:
         state = view.state
-        if state.options.topology != "leader" or not (state.ledger or state.plan):
+        if state.options.topology != "leader" or not state.plan:
             about = "Under the leader topology, the plan and each turn's task and result appear here."
             return notice("No ledger", about, width)
-        turns = _turns(state.ledger)
+        turns = _turns(state.part(LeaderLedger).entries)
         last = next((row for row in state.steps.newest_first() if not row.backstage), None)
         deciding = [last] if last and last.purpose is Purpose.LEAD and not last.phase.over else []
         deciding = [row for row in deciding if not state.open_gates]
@@ -69,7 +70,7 @@ class Ledger:
         )
 
 
-def _turns(ledger: list[LedgerEntry]) -> list[list[LedgerEntry]]:
+def _turns(ledger: Sequence[LedgerEntry]) -> list[list[LedgerEntry]]:
     """Each decision with what came of it."""
     turns: list[list[LedgerEntry]] = []
     for is_decision, entries in groupby(ledger, lambda entry: entry.kind in _DECISIONS):
@@ -81,7 +82,7 @@ def _turns(ledger: list[LedgerEntry]) -> list[list[LedgerEntry]]:
 
 
 def _standing(view: RunView, width: int) -> list[Content]:
-    now, options = standing(view.state.ledger), view.state.options
+    now, options = view.state.part(LeaderLedger), view.state.options.of(LeaderOptions)
     turns, replans = max(options.max_leader_turns - now.turns, 0), max(options.max_replans - now.replans, 0)
     left = safe(f"{figures.counted(turns, 'turn')}, {figures.counted(replans, 'replan')} left", MUTED)
     meter = looks.meter(now.turns, options.max_leader_turns, "$warning" if turns <= 1 else "$primary")

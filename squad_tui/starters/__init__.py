@@ -12,6 +12,7 @@ from squad_core.model.contract import Contract
 from squad_core.model.plans import Blueprint
 from squad_core.model.roles import Shell
 from squad_core.model.text import Language
+from squad_core.topologies.review.topology import ReviewOptions
 
 KEYS = ("report", "review", "fix")
 
@@ -37,10 +38,11 @@ class Starter(Contract):
                 each.but(bash_permission=Shell.ASK) if each.bash_permission is Shell.ALLOW else each
                 for each in roles
             ]
+        verifier = plan.options.of(ReviewOptions).review_verify_role
         return plan.but(
             roles=tuple(roles),
             steps=tuple(step.but(role=keys[step.role]) for step in plan.steps),
-            options=plan.options.but(review_verify_role=keys.get(plan.options.review_verify_role, "")),
+            options=plan.options.extended(ReviewOptions(review_verify_role=keys.get(verifier, ""))),
         )
 
 

@@ -4,14 +4,15 @@ import pkgutil
 
 import pytest
 
-from squad_core.backends import BUILT_IN, scripted, stub
+from squad_core.backends import scripted, stub
 from squad_core.model.errors import InvalidInput
 from squad_core.model.outcomes import Done, Failed
+from squad_core.model.plugins import BACKENDS
 from squad_core.model.text import Language, headings
 from squad_core.model.usage import Usage
 
 
-@pytest.mark.parametrize("target", BUILT_IN.values())
+@pytest.mark.parametrize("target", [BACKENDS[name].run for name in BACKENDS.names()])
 def test_every_built_in_name_leads_to_a_backend(target):
     assert inspect.iscoroutinefunction(pkgutil.resolve_name(target))
 

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from squad_core.topologies import TOPOLOGIES
+from squad_core.model.plugins import TOPOLOGIES
+from squad_core.topologies.leader.ledger import Ledger
 from tests.conformance.scripts import FINDINGS, decision, review_plan
 from tests.runs import (
     attempts,
@@ -131,7 +132,7 @@ async def say_europe(squad, waiting):
     leader_role="boss",
 )
 def leader(squad, done):
-    kinds = [entry.kind for entry in squad.history(done.id).state.ledger]
+    kinds = [entry.kind for entry in squad.history(done.id).state.part(Ledger).entries]
     assert kinds == [
         "plan",
         "delegate",

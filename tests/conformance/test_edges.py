@@ -9,6 +9,7 @@ from squad_core import Squad
 from squad_core.model.errors import Forbidden, InvalidInput, Refused
 from squad_core.model.gates import Actor
 from squad_core.model.usage import Usage
+from squad_core.topologies.leader.ledger import Ledger
 from tests.conformance.scripts import FINDERS, decision, found, review_plan
 from tests.gate_runs import reach
 from tests.runs import (
@@ -117,7 +118,9 @@ async def test_a_leaders_invalid_decision_is_returned_once_and_then_fails_the_ru
 async def test_a_stalled_leader_replans_and_then_closes_degraded(squad):
     turns = [DELEGATE] * 4 + [REPLAN, DELEGATE, DELEGATE]
     done = await lead(squad, *turns, worker=["same"], max_replans=1)
-    kinds = [entry.kind for entry in squad.history(done.id).state.ledger if entry.kind != "delegate"]
+    kinds = [
+        entry.kind for entry in squad.history(done.id).state.part(Ledger).entries if entry.kind != "delegate"
+    ]
     assert kinds == ["progress", "stall", "stall", "replan", "stall", "stall", "capped"]
     assert "must replan" in brief(done, "lead-4")
     assert (done.status, "max_replans" in done.reason, output(done).count("same")) == ("degraded", True, 1)

@@ -6,6 +6,8 @@ import pytest
 
 from squad_core import Squad
 from squad_core.model.gates import Decision
+from squad_core.topologies.leader.ledger import Ledger
+from squad_core.topologies.review.findings import ReviewState
 from squad_tui.demo import headless, play
 from squad_tui.demo.scenario import scenarios
 from tests.runs import blueprint, output, scripted, step
@@ -64,9 +66,9 @@ def test_headless_meets_every_gate_and_fills_every_main_pane(data, capsys):
     assert {(row.gate.kind, choice) for row in gates for choice in row.gate.choices} == {
         (kind, decision["choice"]) for _, kind, decision, *_ in CHANGES if "choice" in decision
     }
-    assert {"stall", "replan", "close"} <= {entry.kind for entry in states["leader"].ledger}
+    assert {"stall", "replan", "close"} <= {entry.kind for entry in states["leader"].part(Ledger).entries}
     assert states["group_chat"].chat_turns == 6
-    assert [each.verdict for each in states["review"].findings.values()].count("pass") == 3
+    assert [each.verdict for each in states["review"].part(ReviewState).findings.values()].count("pass") == 3
     assert "Dropped 2 unverified" in printed.err
     assert printed.err.count("scope set the field model.") == 1
     assert "{rest}" not in printed.err

@@ -7,7 +7,8 @@ import time
 import pytest
 
 from squad_core import Squad
-from squad_core.topologies import TOPOLOGIES
+from squad_core.model.plugins import TOPOLOGIES
+from squad_core.topologies.review.findings import ReviewState
 from tests.backends.agent.agents import job
 from tests.conformance.scripts import decision, found
 from tests.model_server import ModelServer, calls, error
@@ -74,7 +75,7 @@ async def test_five_minutes_without_the_provider_cost_a_run_nothing(data, model,
             await squad.wait(run_id)
             done = await finish(squad, run_id, approve)
             state = squad.state(run_id)
-        found = [each.verdict for each in (state.findings or {}).values()]
+        found = [each.verdict for each in state.part(ReviewState).findings.values()]
         return (
             (done.status, attempts(done), found, view(done, "manifest.json")["quality"]["repairs"]),
             server,

@@ -1,5 +1,3 @@
-from pkgutil import resolve_name
-
 import pytest
 
 from squad_core.model.errors import InvalidInput, SquadError
@@ -8,11 +6,9 @@ from squad_core.model.plans import Blueprint, Duty, PlanRequest, Proposal, Sketc
 from squad_core.model.roles import Role, Source
 from squad_core.model.steps import Step
 from squad_core.model.text import Language, language_of
-from squad_core.planning import BUILT_IN
 from squad_core.planning.casting import derive, minimal_roles
 from squad_core.planning.mock import mock_planner
-
-plan = resolve_name(BUILT_IN["rule"])
+from squad_core.planning.rule import plan
 
 
 def duty(key, *keywords, **fields):

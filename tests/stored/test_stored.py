@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from squad_core import Squad
+from squad_core.topologies.leader.ledger import Ledger
 from tests.providers import connect, serve
 from tests.runs import answer, output, statuses
 
@@ -31,7 +32,7 @@ async def test_its_finished_run_opens_whole_and_verifies(stored):
     assert (done.status, statuses(done)["task-3"]) == ("completed", "completed")
     assert "European prices" in output(done)
     assert [(fact.source, fact.verified) for fact in squad.blackboard(done.id).facts] == [("human", True)]
-    assert len(squad.history(done.id).state.ledger) == 9
+    assert len(squad.history(done.id).state.part(Ledger).entries) == 9
     assert squad.verify(done.id).intact
     stored_events = Path(done.folder, "events.jsonl").read_text().count("\n")
     assert [event.seq async for event in squad.events(done.id)] == list(range(1, stored_events + 1))

@@ -9,7 +9,6 @@ from pathlib import Path
 from squad_core.api import project_changes
 from squad_core.api.registries import Library
 from squad_core.engine.engine import Engine
-from squad_core.engine.starting import fork
 from squad_core.model.endings import RunStatus
 from squad_core.model.errors import Refused, StorageError
 from squad_core.model.gates import Actor, Gate, GateKind
@@ -24,6 +23,7 @@ from squad_core.model.reports import (
     blackboard_of,
 )
 from squad_core.model.state import RunState
+from squad_core.starting import fork
 from squad_core.storage import copying, manifest
 from squad_core.storage.event_feed import Feed
 from squad_core.storage.history import History, Observer, Reader

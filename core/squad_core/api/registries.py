@@ -16,6 +16,7 @@ from squad_core.model.gates import Actor
 from squad_core.model.materials import Material
 from squad_core.model.options import Options
 from squad_core.model.plans import Blueprint
+from squad_core.model.plugins import BACKENDS, PLANNERS, TOPOLOGIES, imported
 from squad_core.model.providers import ModelChoice, ModelFacts, ProviderSettings
 from squad_core.model.recommend import recommend
 from squad_core.model.roles import Role
@@ -24,8 +25,8 @@ from squad_core.model.steps import Step
 from squad_core.planning import Planner
 from squad_core.planning.casting import derive
 from squad_core.resources import Function, Resources
-from squad_core.topologies import TOPOLOGIES
 from squad_core.topologies.arrangement import check_graph
+from squad_core.topologies.graph import topology_of
 from squad_core.workflows.definitions import Plugin, Workflow
 from squad_core.workflows.registry import Workflows
 
@@ -90,7 +91,7 @@ class Library:
     def set_defaults(self, options: Mapping[str, JsonValue]) -> None:
         """Run options for this process alone, as if config.toml gave them."""
         self.require_operator("set the options of every run")
-        self._resources.planners.require(parse(Options, options, "The default options").planner)
+        PLANNERS.require(parse(Options, options, "The default options").planner)
         self._resources.defaults = dict(options)
 
     async def list_models(self, provider: ProviderSettings) -> list[str]:
@@ -124,7 +125,14 @@ class Library:
         from squad_core.backends.temporal.worker import work
 
         own = self._resources
-        await work(own.data, own.refresh_settings, own.backends.__getitem__, task_queue.strip(), slots, say)
+        await work(
+            own.data,
+            own.refresh_settings,
+            lambda name: imported(BACKENDS[name].run),
+            task_queue.strip(),
+            slots,
+            say,
+        )
 
     async def sandbox_problem(self) -> str:
         """Why commands cannot be confined here. Empty if they can."""
@@ -164,7 +172,7 @@ class Library:
             blueprint = parse(Blueprint, *_read(blueprint, "The blueprint"))
         for role in blueprint.roles:
             self._require_backend(role)
-        check_graph(TOPOLOGIES[blueprint.run_topology].arrange(blueprint.steps))
+        check_graph(topology_of(Options(topology=blueprint.run_topology)).arrange(blueprint.steps))
         self._resources.blueprints.put(blueprint, replace=replace)
         return blueprint
 
@@ -182,10 +190,10 @@ class Library:
 
     def add_planner(self, name: str, planner: Planner) -> None:
         self.require_operator("add a planner")
-        self._resources.planners.add(name, planner)
+        PLANNERS.add(name, planner)
 
     def backends(self) -> list[str]:
-        return self._resources.backends.names()
+        return BACKENDS.names()
 
     def topologies(self) -> dict[str, str]:
         """What each is for, by name. The empty name is the step graph as written."""
@@ -193,7 +201,7 @@ class Library:
 
     def arrange(self, steps: Sequence[Step], topology: str = "") -> list[Step]:
         """The steps with their needs spelled out, as that topology runs them."""
-        return TOPOLOGIES[plain_name(topology)].arrange(steps)
+        return topology_of(Options(topology=plain_name(topology))).arrange(steps)
 
     def preview_materials(
         self, paths: Sequence[Path], stop: Callable[[], bool] = lambda: False
@@ -215,7 +223,7 @@ class Library:
 
     def _require_backend(self, role: Role) -> None:
         try:
-            self._resources.backends.require(role.backend)
+            BACKENDS.require(role.backend)
         except InvalidInput as error:
             raise InvalidInput(f"Role {role.key}: {error}", {"backend": str(error)}) from None
 

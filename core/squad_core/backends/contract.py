@@ -16,8 +16,10 @@ from squad_core.model.settings import Settings
 from squad_core.model.steps import Step
 from squad_core.model.text import Language
 from squad_core.model.usage import Usage
+from squad_core.secrets.redaction import Redactor
 from squad_core.storage.checkpoints import Checkpoint
 from squad_core.storage.step_log import StepLog
+from squad_core.tracebacks import log_traceback
 
 
 @dataclass(slots=True)
@@ -123,13 +125,12 @@ Backend = Callable[[Assignment], Awaitable[Outcome]]
 """Does a step. Cancelling it must end everything that it started. A SquadError fails the step."""
 
 
-def failure_of(error: Exception) -> Failed:
+def failure_of(error: Exception, data: Path, redactor: Redactor) -> Failed:
     """How a step ends when its backend raises."""
     if is_disk_full(error):
         reason = "The disk is full. Free some space, then resume the run."
         return Failed(reason=reason, resumable=True, setup=True, pauses=True)
-    return (
-        Failed.of(error)
-        if isinstance(error, SquadError)
-        else Failed(reason=f"{type(error).__name__}: {error}")
-    )
+    if isinstance(error, SquadError):
+        return Failed.of(error)
+    logged = log_traceback(error, data, redactor)
+    return Failed(reason=f"{type(error).__name__}: {str(error).rstrip('.')}.{logged}")

@@ -1,1 +1,1 @@
-"""The engine's own steps, which need no role: planning, checks and reflection."""
+"""The backends of steps that need no agent: planning, checks and reflection."""

@@ -7,6 +7,7 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
+from squad_core.backstage.contract import BackstageTask
 from squad_core.briefs.inputs import Inputs, lay_out
 from squad_core.files.disk import remove_tree, require_room
 from squad_core.model.endings import Part
@@ -34,6 +35,10 @@ from squad_core.storage.step_log import StepLog
 _KEPT_BYTES = 6000
 _INSTALL = "Install it, or name its folder in sandbox.read_paths."
 _REFUSED = "There is no sandbox here, and permission to run its commands unconfined was refused."
+
+
+async def run(task: BackstageTask) -> Delivery | Suspended:
+    return await Checker(task.run_path, task.state, task.row, task.resources.settings).work(task.open_folder)
 
 
 class Checker:

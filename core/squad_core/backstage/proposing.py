@@ -2,21 +2,26 @@
 
 import asyncio
 import os
+from contextlib import closing
 from functools import partial
 from typing import TYPE_CHECKING
 
+from squad_core.backstage.contract import BackstageTask
 from squad_core.briefs.inputs import LESSONS, operator_words
 from squad_core.learning.due_runs import DATABASE
 from squad_core.learning.origins import of_run
 from squad_core.model.calls import Caller
 from squad_core.model.errors import InvalidInput, StorageError, suggest
 from squad_core.model.options import Options, Way
+from squad_core.model.outcomes import Delivery
 from squad_core.model.plans import Blueprint, Plan, PlanRequest, Proposal, Sketch, check_judges
-from squad_core.model.roles import NATIVE, Mode, Role, Shell, Source, ToolProfile
+from squad_core.model.plugins import BUILT_IN_AGENT, PLANNERS
+from squad_core.model.roles import Mode, Role, Shell, Source, ToolProfile
 from squad_core.model.state import RunState
 from squad_core.model.text import Language
 from squad_core.resources import Resources
-from squad_core.topologies import TOPOLOGIES, direct
+from squad_core.topologies import direct
+from squad_core.topologies.graph import topology_of
 
 if TYPE_CHECKING:
     from squad_core.learning.pitfalls import Pitfall
@@ -41,7 +46,7 @@ def sketch_for(options: Options, language: Language) -> Sketch:
     return (
         direct.sketch(language)
         if options.entry is Way.DIRECT
-        else TOPOLOGIES[options.topology].sketch(options, language)
+        else topology_of(options).sketch(options, language)
     )
 
 
@@ -51,7 +56,7 @@ async def propose(
     """Raises InvalidInput for a plan that cannot run."""
     options = request.options
     try:
-        resources.require_backend(options.backend or NATIVE)
+        resources.require_backend(options.backend or BUILT_IN_AGENT)
     except InvalidInput as error:
         return Proposal(failure=str(error))
     registry, broken = resources.known_roles()
@@ -65,7 +70,7 @@ async def propose(
         lessons = "\n".join(f"- {each.lesson}" for each in pitfalls[:MOST_GIVEN])
         request = request.but(context=(*request.context, (LESSONS, lessons)))
     try:
-        proposal = await resources.planners[options.planner](request.but(registry=registry))
+        proposal: Proposal = await PLANNERS[options.planner](request.but(registry=registry))
         if proposal.plan is None:
             if broken and (proposal.minimal or proposal.failure):
                 raise InvalidInput("No registered role can be read.")
@@ -81,19 +86,19 @@ async def propose(
             resources.require_backend(role.backend)
         except InvalidInput as error:
             return Proposal(failure=f"role {role.key} cannot run. {error}")
-    if wants_shell and TOPOLOGIES[options.topology].builds:
+    if wants_shell and topology_of(options).builds:
         plan = await _with_shell(plan)
     given = share_out(pitfalls, plan.roles, planner=options.planner != "rule") if pitfalls else ()
     return Proposal(plan=plan.but(widened=_is_widened(plan, registry), pitfalls=given))
 
 
-async def propose_again(
-    resources: Resources,
-    run_path: str,
-    state: RunState,
-    caller: Caller,
-) -> Proposal:
+async def run(task: BackstageTask) -> Delivery:
     """The work of a planning step."""
+    with closing(task.open_folder()) as log:
+        return Delivery(proposal=await _plan(task.resources, task.run_path, task.state, task.caller(log)))
+
+
+async def _plan(resources: Resources, run_path: str, state: RunState, caller: Caller) -> Proposal:
     last = state.clarifications[-1] if state.clarifications else None
     if last and last.minimal:
         known = {role.key for role in resources.known_roles()[0]}
@@ -154,7 +159,7 @@ def _instructed(registry: tuple[Role, ...], options: Options) -> tuple[Role, ...
 
 
 def _check(options: Options, plan: Plan) -> None:
-    TOPOLOGIES[options.topology].check(plan, options)
+    topology_of(options).check(plan, options)
     check_judges(plan, options)
 
 
@@ -173,7 +178,8 @@ async def _with_shell(plan: Plan) -> Plan:
         for role in plan.roles
         if (role.key in plan.derived or role.source is Source.MINIMAL)
         and role.key not in plan.officers.values()
-        and (role.backend, role.tool_profile, role.bash_permission) == (NATIVE, ToolProfile.WRITE, Shell.DENY)
+        and role.traits.uses_model
+        and (role.tool_profile, role.bash_permission) == (ToolProfile.WRITE, Shell.DENY)
     ]
     if not chosen:
         return plan

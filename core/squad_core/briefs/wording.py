@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 
 from squad_core.briefs.inputs import Inputs
+from squad_core.model.boards import GapStatus
 from squad_core.model.briefs import Brief
 from squad_core.model.roles import Role, Shell, ToolProfile
 from squad_core.model.rows import StepRow
@@ -44,11 +45,13 @@ def compose(state: RunState, row: StepRow, briefing: Briefing, inputs: Inputs) -
         final = row.purpose is Purpose.WORK and not state.steps.is_needed(row.id)
     sets_fields = bool(spec.loop) or any(each.when and each.when.field != "output" for each in spec.branches)
     alone = state.steps.total == 1 and len(state.roles) == 1 and not (sets_fields or state.options.topology)
+    gaps = (state.gaps[index] for index in state.gaps_of.get(row.id, ()))
     return Brief(
         goal=inputs.goal,
         task="" if alone and spec.task == direct.task(state.language) else inputs.task,
         operator=tuple(inputs.operator),
         inputs=tuple(inputs.sections),
+        settled=tuple(gap.question for gap in gaps if gap.blocking and gap.status is not GapStatus.OPEN),
         conditions=tuple(_conditions(state, spec, final)),
         scope=_scope(state, state.role_at(row), spec),
         output_format=_format(state, row, briefing, final),

@@ -26,6 +26,7 @@ from squad_core.resources import Resources
 from squad_core.storage.command_files import Mailslot
 from squad_core.storage.ownership import Ownership
 from squad_core.storage.views import Views
+from squad_core.tracebacks import log_traceback
 
 _CLOCK_SLACK_S = 0.5
 """A clock that is behind its last reading by more than this has been set back."""
@@ -312,7 +313,8 @@ class Driver:
             cause = f"{error.strerror or error} ({error.filename or self._ownership.path})"
             self._stop(StorageError(f"Run {self.state.id} stopped: {cause}. Mend that, then resume it."))
         except Exception as error:
-            self._stop(SquadError(f"Run {self.state.id} stopped on an internal error: {error!r}."))
+            logged = log_traceback(error, self._host.resources.data, self._host.resources.redactor)
+            self._stop(SquadError(f"Run {self.state.id} stopped on an internal error: {error!r}.{logged}"))
 
     def _stop(self, error: SquadError) -> None:
         self.error = error

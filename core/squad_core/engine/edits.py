@@ -9,12 +9,10 @@ from squad_core.model.errors import InvalidInput
 from squad_core.model.outcomes import Delivery
 from squad_core.model.rows import StepRow
 from squad_core.model.state import RunState
-from squad_core.model.steps import Purpose
 from squad_core.storage.attempts import attempt_folder
 from squad_core.storage.deliveries import OUTPUT, read_made_files, read_output
-from squad_core.topologies import TOPOLOGIES
+from squad_core.topologies.graph import topology_of
 
-_EDITABLE = (Purpose.WORK, Purpose.SPEAK, Purpose.FIND)
 """Any other step's output was a decision, which has been acted on."""
 
 
@@ -25,7 +23,7 @@ def find(run_path: str, state: RunState) -> tuple[Edit, ...]:
 
 def of_steps(run_path: str, state: RunState) -> Iterator[OutputEdited]:
     for row in state.steps.all():
-        for attempt, delivery in row.deliveries if row.purpose in _EDITABLE else ():
+        for attempt, delivery in row.deliveries if row.traits.authors else ():
             folder = attempt_folder(run_path, row, attempt)
             moved_on = attempt < row.attempt and folder == f"{run_path}/{row.folder}"
             if not moved_on and (edit := _of_attempt(folder, row, attempt, delivery)):
@@ -73,7 +71,7 @@ def _of_attempt(folder: str, row: StepRow, attempt: int, delivery: Delivery) -> 
 def _require_usable(state: RunState, row: StepRow, edit: OutputEdited, delivery: Delivery) -> None:
     edited = delivery.but(output=edit.output, output_file=edit.output_file)
     try:
-        TOPOLOGIES[state.options.topology].vet(state, row.but(deliveries=((edit.attempt, edited),)))
+        topology_of(state.options).vet(state, row.but(deliveries=((edit.attempt, edited),)))
     except InvalidInput as error:
         raise InvalidInput(
             f"Your edit of {shown(f'{row.folder}/{OUTPUT}')} cannot be used. {error}"

@@ -20,7 +20,7 @@ from squad_core.model.endings import RunStatus
 from squad_core.model.entries import Entry, Record, RunCreated
 from squad_core.model.errors import Refused, SquadError
 from squad_core.model.fold import fold
-from squad_core.model.roles import EXTERNAL, Role
+from squad_core.model.roles import Role
 from squad_core.model.state import RunState
 from squad_core.resources import Resources
 from squad_core.storage.catalog import Catalog
@@ -70,6 +70,7 @@ class Engine:
     async def adopt(self, ownership: Ownership, past: Sequence[Record], entries: Sequence[Entry]) -> None:
         """Drives a new run that begins with another's lines."""
         created, *rest = past[0].entries
+        assert isinstance(created, RunCreated)
         past = [past[0]._replace(entries=(created.but(run_id=ownership.run_id), *rest)), *past[1:]]
         feed, state = Feed(self.resources.redactor), None
         for record in past:
@@ -118,7 +119,7 @@ class Engine:
         while (driver := self.drivers.get(run_id)) and not driver.error:
             state = driver.state
             if not any(
-                state.steps[step].role and state.role_at(state.steps[step]).backend == EXTERNAL
+                state.steps[step].role and state.roles[state.steps[step].role].traits.waits_for_worker
                 for step in state.steps.running
             ):
                 return

@@ -7,20 +7,20 @@ from contextlib import closing, suppress
 from functools import cached_property, partial
 
 from squad_core.backends.contract import Assignment, failure_of
-from squad_core.backstage import proposing
-from squad_core.backstage.checks import Checker
+from squad_core.backstage.contract import BackstageBackend, BackstageTask
 from squad_core.briefs import wording
-from squad_core.briefs.inputs import MaterialsShown, describe_materials, gather, lay_out, operator_words
+from squad_core.briefs.inputs import MaterialsShown, describe_materials, gather, lay_out
 from squad_core.engine.project_copy import ProjectCopy
 from squad_core.files.disk import create, require_room
 from squad_core.model import entries as e
 from squad_core.model.calls import Caller, ProviderWait
 from squad_core.model.entries import Entry
-from squad_core.model.errors import DiskFull
+from squad_core.model.errors import DiskFull, is_disk_full
 from squad_core.model.gates import Decision
 from squad_core.model.limits import INLINE_OUTPUT_BYTES
 from squad_core.model.options import Options, Way
 from squad_core.model.outcomes import CommandRequest, Delivery, Done, Failed, Outcome, Suspended
+from squad_core.model.plugins import imported
 from squad_core.model.rows import StepRow
 from squad_core.model.state import RunState
 from squad_core.model.steps import Origin, Purpose
@@ -33,14 +33,15 @@ from squad_core.storage.attempts import clear_folder
 from squad_core.storage.checkpoints import Checkpoint
 from squad_core.storage.deliveries import GIVEN, OUTPUT, control_problem, drop_torn_output, read_delivery
 from squad_core.storage.step_log import StepLog
-from squad_core.topologies import TOPOLOGIES
-from squad_core.topologies.graph import Briefing
+from squad_core.topologies.graph import Briefing, topology_of
 
 _WITHDRAW_S = 15
 _PLANNED_WORK = (Purpose.WORK, Origin.PLAN)
 
 
 class Runner:
+    """Prepares a step's folder, calls its backend, and collects what it left."""
+
     def __init__(
         self,
         resources: Resources,
@@ -80,7 +81,7 @@ class Runner:
                 result = await self._work(row, timeout)
         except Exception as error:
             expired = Failed(reason=f"it ran past its timeout_s of {row.spec.timeout_s:g}")
-            result = expired if timeout.expired() else failure_of(error)
+            result = expired if timeout.expired() else self._failure_of(error)
         if isinstance(result, Delivery):
             return [e.StepDelivered(step=row.id, delivery=result)]
         seen = await self._copy.seen_after(row)
@@ -91,10 +92,8 @@ class Runner:
 
     async def withdraw(self, row: StepRow) -> None:
         """Ends what a cut-off start left going on elsewhere. The run has ended whether or not that works."""
-        from squad_core.backends.withdrawal import withdrawal
-
         await self._recorded()
-        if end := withdrawal(self._state.roles[row.role], self._resources.settings):
+        if end := self._resources.withdrawal(self._state.roles[row.role]):
             with suppress(Exception):
                 async with TimeLimit(_WITHDRAW_S) as timeout:
                     assignment = await self._assign(row, timeout, resuming=True)
@@ -105,16 +104,12 @@ class Runner:
         if row.backstage or row.attempt > 1 or row.restarted:
             # Only a first brief is written ahead of its line: that moves nothing of an earlier start.
             await self._go_ahead(row, timeout)
-        if row.purpose in (Purpose.CHECK, Purpose.BASELINE):
-            await self._copy.ready_for(row)
-            checker = Checker(self._path, self._state, row, self._resources.settings)
-            return await checker.work(partial(self._open_folder, row))
-        if row.purpose in (Purpose.PLAN, Purpose.REFLECT):
-            with closing(self._open_folder(row)) as log:
-                caller = self._caller(row, log, timeout)
-                return await (
-                    self._plan(caller) if row.purpose is Purpose.PLAN else self._reflect(row, caller)
-                )
+        if row.traits.backend:
+            if row.traits.runs_checks:
+                await self._copy.ready_for(row)
+            backend: BackstageBackend = imported(row.traits.backend)
+            folder, caller = partial(self._open_folder, row), partial(self._caller, row, timeout)
+            return await backend(BackstageTask(self._resources, self._path, self._state, row, folder, caller))
         if row.finished:
             return await self._deliver(row, row.finished)
         resuming = row.restarted and self._left_something(row)
@@ -137,6 +132,9 @@ class Runner:
             require_room(self._path)
         return outcome
 
+    def _failure_of(self, error: Exception) -> Failed:
+        return failure_of(error, self._resources.data, self._resources.redactor)
+
     async def _go_ahead(self, row: StepRow, timeout: TimeLimit) -> None:
         """Waits for the start's line to be on disk. The step's time counts from then."""
         await self._recorded()
@@ -150,7 +148,7 @@ class Runner:
         clear_folder(self._path, row)
         return StepLog(f"{self._path}/{row.folder}", self._resources.redactor)
 
-    def _caller(self, row: StepRow, log: StepLog, timeout: TimeLimit) -> Caller:
+    def _caller(self, row: StepRow, timeout: TimeLimit, log: StepLog) -> Caller:
         return Caller(
             show=log.write,
             spend=partial(self._spend, row.id),
@@ -161,33 +159,15 @@ class Runner:
             reached=self._state.models_reached,
         )
 
-    async def _plan(self, caller: Caller) -> Delivery:
-        return Delivery(
-            proposal=await proposing.propose_again(self._resources, self._path, self._state, caller)
-        )
-
-    async def _reflect(self, row: StepRow, caller: Caller) -> Delivery:
-        from squad_core.learning.diagnosis import diagnose
-        from squad_core.llm.client import Model
-
-        state, author = self._state, self._state.steps[row.subject]
-        named = state.roles[row.role].model or state.options.model
-        model = Model(self._resources.settings.with_fallbacks(named), caller)
-        attempt, earlier = author.delivery(author.attempt), [each.note for each in author.rearms[-3:]]
-        task = "\n\n".join([*operator_words(state, author.role), state.full_goal, author.spec.task])
-        return Delivery(
-            output=await diagnose(model, task, attempt.output if attempt else "", row.spec.task, earlier)
-        )
-
     async def _deliver(self, row: StepRow, done: Done) -> Delivery | Failed:
         try:
             delivery = await self._collect(row, f"{self._path}/{row.folder}", done)
             if snapshot := await self._copy.snapshot(row):
                 delivery = delivery.but(snapshot=snapshot)
         except (OSError, DiskFull) as error:
-            if not (failure := failure_of(error)).pauses:
+            if not is_disk_full(error):
                 raise
-            return failure.but(finished=done)
+            return self._failure_of(error).but(finished=done)
         return (
             delivery.but(cut_short=done.cut_short, undone=done.undone, card=done.card)
             if done.cut_short or done.undone or done.card
@@ -207,7 +187,7 @@ class Runner:
                 await _processes_gone(checkpoint)
             # Before the inputs are gathered: they name the last attempt's files where this puts them.
             clear_folder(self._path, row)
-        briefing = Briefing() if row.backstage else TOPOLOGIES[state.options.topology].brief(state, row)
+        briefing = Briefing() if row.backstage else topology_of(state.options).brief(state, row)
         inputs = gather(self._path, state, row, briefing, self._materials)
         parts = wording.compose(state, row, briefing, inputs)
         brief, instructions = wording.task_file(parts, role), wording.instructions(role)

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from squad_core.engine.starting.new_run import checked_text
 from squad_core.evaluation.results import Task
 from squad_core.files.user_files import read_items, shown
 from squad_core.model.errors import InvalidInput
+from squad_core.starting.new_run import checked_text
 
 
 def read_tasks(file: Path) -> list[Task]:

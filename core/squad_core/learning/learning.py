@@ -15,7 +15,7 @@ from squad_core.learning.store import Store, opened
 from squad_core.model.calls import Caller
 from squad_core.model.endings import RunStatus
 from squad_core.model.errors import InvalidInput, NotFound, SquadError
-from squad_core.model.roles import NATIVE, Role
+from squad_core.model.roles import Role
 from squad_core.model.settings import Settings
 from squad_core.model.state import RunState
 from squad_core.model.usage import NO_USAGE, Usage
@@ -92,6 +92,6 @@ def _wants_advice(state: RunState, pitfall: Pitfall) -> bool:
     if any(each.max_tokens or each.max_cost for each in state.options.limits()):
         return False
     role = state.roles.get(pitfall.role)
-    used_model = role is not None and role.backend == NATIVE and role.key in state.usage_by_role
+    used_model = role is not None and role.traits.uses_model and role.key in state.usage_by_role
     settled = pitfall.by_model or pitfall.shared
     return used_model and not settled and state.status is not RunStatus.COMPLETED

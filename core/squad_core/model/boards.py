@@ -1,4 +1,4 @@
-"""The rows of a run's shared boards: blackboard, mail, ledger, chat, findings and cards."""
+"""The rows of a run's shared boards: blackboard, mail, ledger, chat and cards."""
 
 from collections.abc import Iterable
 
@@ -124,33 +124,6 @@ def transcript(lines: Iterable[ChatLine]) -> str:
     return "".join(
         f"## {line.speaker}\n\n{line.text.strip()}\n\n" for line in lines if line.kind is ChatKind.MESSAGE
     )
-
-
-class Verdict(Word):
-    PENDING = "pending"
-    PASS = "pass"
-    FAIL = "fail"
-    PARTIAL = "partial"
-    UNCHECKED = "unchecked"
-
-    @property
-    def is_open(self) -> bool:
-        return self in (Verdict.PENDING, Verdict.UNCHECKED)
-
-
-SEVERITIES = ("critical", "high", "medium", "low")
-
-
-class Finding(Contract):
-    location: str
-    issue: str
-    severity: str
-    suggestion: str
-    finder: str
-    verifier: str = ""
-    """The id of the step that verifies it."""
-    verdict: Verdict = Verdict.PENDING
-    reasons: str = ""
 
 
 class Handoff(Contract):

@@ -11,6 +11,8 @@ class Brief(Contract):
     """The operator's answers, notes and instructions, as sections that come before all others."""
     inputs: tuple[str, ...] = ()
     """Sections of Markdown, each under its own heading."""
+    settled: tuple[str, ...] = ()
+    """The questions that this step has asked, and whose answers are among those sections."""
     conditions: tuple[str, ...] = ()
     scope: str = ""
     output_format: str = ""

@@ -6,8 +6,23 @@ from collections.abc import Iterator
 from enum import StrEnum
 from typing import Annotated, NoReturn, Self, TypeVar, get_args
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, JsonValue, ValidationError
-from pydantic_core import ErrorDetails, PydanticSerializationError, to_json
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    JsonValue,
+    ValidationError,
+    ValidationInfo,
+    model_validator,
+)
+from pydantic.fields import FieldInfo
+from pydantic_core import (
+    ErrorDetails,
+    InitErrorDetails,
+    PydanticCustomError,
+    PydanticSerializationError,
+    to_json,
+)
 
 from squad_core.model import limits
 from squad_core.model.errors import InvalidInput, suggest
@@ -19,6 +34,7 @@ class Contract(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, allow_inf_nan=False)
 
     def but(self, **changes: object) -> Self:
+        """A copy with those fields changed. It is not validated, but mypy checks names and types."""
         return self.model_copy(update=changes)
 
 
@@ -49,6 +65,58 @@ Key = Annotated[str, AfterValidator(_key)]
 """A name in any script that is safe as one part of a path."""
 
 C = TypeVar("C", bound=Contract)
+STORED = {"stored": True}
+"""The context for data that was checked before it was stored, and must open whatever is installed now."""
+
+
+class Extensible(Contract):
+    """Also holds, flat beside its own fields, those of contracts that topologies or backends declare."""
+
+    model_config = ConfigDict(extra="allow")
+
+    def extensions(self) -> Iterator[type[Contract]]:
+        """The contracts whose fields it takes, the likeliest first."""
+        raise NotImplementedError
+
+    def of(self, extension: type[C]) -> C:
+        """That contract's fields, with its defaults for those that are not set."""
+        extra = self.__pydantic_extra__ or {}
+        own = {name: extra[name] for name in extension.__pydantic_fields__ if name in extra}
+        return extension.model_validate(own)
+
+    def extended(self, values: Contract) -> Self:
+        """With the fields that are set in `values`."""
+        return self.model_copy(update=values.model_dump(mode="json", exclude_unset=True))
+
+    def all_fields(self) -> dict[str, FieldInfo]:
+        return {
+            name: info
+            for each in (type(self), *self.extensions())
+            for name, info in each.model_fields.items()
+        }
+
+    @model_validator(mode="after")
+    def _has_only_known_fields(self, info: ValidationInfo) -> Self:
+        extra = self.__pydantic_extra__
+        if not extra or info.context is STORED:
+            return self
+        unknown = dict(extra)
+        for extension in self.extensions():
+            if claimed := unknown.keys() & extension.model_fields:
+                values = self.of(extension).model_dump(mode="json", exclude_unset=True)
+                extra |= {name: values[name] for name in claimed}
+                if not (unknown := {name: unknown[name] for name in unknown if name not in claimed}):
+                    return self
+        known = self.all_fields()
+        errors = [
+            InitErrorDetails(
+                type=PydanticCustomError("unknown", "unknown field. {hint}", {"hint": suggest(name, known)}),
+                loc=(name,),
+                input=value,
+            )
+            for name, value in unknown.items()
+        ]
+        raise ValidationError.from_exception_data(type(self).__name__, errors)
 
 
 def read_json(source: bytes | str, where: str, lines_before: int = 0) -> JsonValue:
@@ -59,18 +127,18 @@ def read_json(source: bytes | str, where: str, lines_before: int = 0) -> JsonVal
     except UnicodeDecodeError as error:
         raise InvalidInput(
             f"{where} is not UTF-8 or UTF-16 text (byte {error.start}). Save it as UTF-8."
-        ) from None
+        ) from error
     except json.JSONDecodeError as error:
         raise InvalidInput(
             f"{where} is not valid JSON: {_json_fault(error)}"
             f" (line {lines_before + error.lineno}, column {error.colno})."
-        ) from None
-    except RecursionError:
-        raise InvalidInput(f"{where} nests JSON deeper than the limit of {limits.JSON_DEPTH}.") from None
-    except PydanticSerializationError:
-        raise InvalidInput(f"{where} has a \\u escape that is half a character. Remove it.") from None
+        ) from error
+    except RecursionError as error:
+        raise InvalidInput(f"{where} nests JSON deeper than the limit of {limits.JSON_DEPTH}.") from error
+    except PydanticSerializationError as error:
+        raise InvalidInput(f"{where} has a \\u escape that is half a character. Remove it.") from error
     except ValueError as error:
-        raise InvalidInput(f"{where} is not valid JSON: {error}.") from None
+        raise InvalidInput(f"{where} is not valid JSON: {error}.") from error
     return value
 
 
@@ -116,11 +184,12 @@ def parse(contract: type[C], data: object, where: str) -> C:
         value = contract.model_validate(data)
         contract.__pydantic_serializer__.to_json(value, exclude_defaults=True)
         return value
-    except PydanticSerializationError:
-        raise InvalidInput(f"{where} holds text that is not valid UTF-8. Check its encoding.") from None
+    except PydanticSerializationError as error:
+        raise InvalidInput(f"{where} holds text that is not valid UTF-8. Check its encoding.") from error
     except ValidationError as error:
         problems = {".".join(map(str, each["loc"])): _explain(contract, each) for each in error.errors()[:10]}
         listed = " ".join(f"{path}: {text}" if path else text for path, text in problems.items())
+        # The cause quotes the input, which may hold a key.
         raise InvalidInput(f"{where}: {listed}", problems) from None
 
 
@@ -132,6 +201,8 @@ def _explain(contract: type[Contract], error: ErrorDetails) -> str:
                 if isinstance(part, str) and part in contract.model_fields:
                     contract = next(_contracts_in(contract.model_fields[part].annotation), contract)
             return f"unknown field. {suggest(str(name), contract.model_fields)}"
+        case "unknown":
+            return error["msg"]
         case "too_short":
             return "must not be empty."
         case "missing":

@@ -11,15 +11,12 @@ from squad_core.model.boards import (
     Assumption,
     ChatLine,
     Fact,
-    Finding,
     Gap,
     GapStatus,
     Handoff,
     Lease,
-    LedgerEntry,
     Message,
     OperatorWords,
-    Verdict,
 )
 from squad_core.model.calls import ProviderWait
 from squad_core.model.contract import Contract, Word
@@ -37,6 +34,10 @@ from squad_core.model.usage import Usage
 
 class Entry(Contract):
     """A cause, or a move that followed from one."""
+
+    def event_text(self) -> str:
+        """For a topology's own entry: what the public feed says of it, if anything."""
+        return ""
 
 
 class StepEntry(Entry):
@@ -404,33 +405,11 @@ class HandedOff(Entry):
     handoff: Handoff
 
 
-class LedgerNoted(Entry):
-    entry: LedgerEntry
-
-
 class Said(Entry):
     line: ChatLine
     """A step's message has no text here: it is that step's output."""
     before: int = 0
     """How many of the last lines it goes before: those that were said while it was being written."""
-
-
-class DraftScored(Entry):
-    attempt: int
-    score: float | None
-
-
-class FindingsChosen(Entry):
-    findings: tuple[Finding, ...]
-    beyond_cap: int = 0
-    unchecked: tuple[Finding, ...] = ()
-    """Those beyond the cap. Format 1 has only their number."""
-
-
-class FindingJudged(Entry):
-    verifier: str
-    verdict: Verdict
-    reasons: str
 
 
 class Leased(Entry):

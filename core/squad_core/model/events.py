@@ -11,20 +11,11 @@ from squad_core.model.gates import ReviewContext
 from squad_core.model.outcomes import Card, Delivery
 from squad_core.model.rows import StepRow
 from squad_core.model.state import RunState
-from squad_core.model.steps import Purpose
 from squad_core.model.text import excerpt
 
 Data = dict[str, JsonValue]
 Happening = tuple[str, Data]
 
-_PHASES = {
-    Purpose.PLAN: "planning",
-    Purpose.CHECK: "checking",
-    Purpose.EVALUATE: "evaluating",
-    Purpose.BASELINE: "checking",
-    Purpose.CRITIC: "checking",
-    Purpose.REFLECT: "reflecting",
-}
 _ENDINGS = {RunStatus.FAILED: "run_failed", RunStatus.CANCELLED: "run_cancelled"}
 
 
@@ -54,9 +45,9 @@ def _of_step(row: StepRow, entry: e.StepEntry) -> Happening | None:
         return "detail", _detail(f"Waiting for {wait.provider}. {wait.cause}", row.id)[1] | about
     if row.backstage:
         if isinstance(entry, e.StepStarted):
-            return "phase", {"phase": _PHASES[row.purpose], "step": row.subject or None}
+            return "phase", {"phase": row.traits.backstage, "step": row.subject or None}
         if isinstance(entry, e.StepFailed):
-            return _detail(f"{_PHASES[row.purpose].capitalize()} failed: {entry.reason}", row.subject or None)
+            return _detail(f"{row.traits.backstage.capitalize()} failed: {entry.reason}", row.subject or None)
         return None
     step: Data = {"step": row.id, "role": row.spec.role}
     match entry:
@@ -137,8 +128,6 @@ def _of_boards(entry: Entry) -> Happening | None:
             return kind, data | {"handoff": entry.handoff.model_dump()}
         case e.ProjectEdited():
             return _detail(f"The operator edited the project: {', '.join(entry.paths)}")
-        case e.LedgerNoted(entry=noted):
-            return _detail(noted.line)
         case e.FellShort():
             return _detail(entry.reason)
-    return None
+    return _detail(text) if (text := entry.event_text()) else None

@@ -1,9 +1,11 @@
 """A run's options."""
 
+from collections.abc import Iterator
 from typing import Annotated, Self
 
 from pydantic import (
     AfterValidator,
+    ConfigDict,
     Field,
     NonNegativeFloat,
     NonNegativeInt,
@@ -12,7 +14,8 @@ from pydantic import (
     model_validator,
 )
 
-from squad_core.model.contract import Contract, Word, plain_name
+from squad_core.model.contract import Contract, Extensible, Word, plain_name
+from squad_core.model.plugins import TOPOLOGIES
 from squad_core.model.roles import Mode
 from squad_core.model.steps import Check
 from squad_core.model.text import Language, Words
@@ -28,11 +31,6 @@ class AdjustmentApproval(Word):
     ALWAYS = "always"
     RISKY = "risky"
     NEVER = "never"
-
-
-class ChatPolicy(Word):
-    ROTATE = "rotate"
-    MODERATOR = "moderator"
 
 
 class Way(Word):
@@ -80,7 +78,11 @@ DEFAULT_MAX_TOKENS = 10_000_000
 """The budget of a run that sets none. Only the tokens of calls whose price is unknown count against it."""
 
 
-class Options(Limits):
+class Options(Limits, Extensible):
+    """What every run has. A topology's own options are read with `of`."""
+
+    model_config = ConfigDict(extra="allow")
+
     max_tokens: NonNegativeInt | None = None
     max_cost: NonNegativeFloat | None = None
     """Either one takes the place of the default budget, and 0 sets no limit."""
@@ -113,20 +115,10 @@ class Options(Limits):
     evaluator_role: str = ""
     adjustment_approval: AdjustmentApproval = AdjustmentApproval.ALWAYS
     stop_when: Condition | None = None
-
-    min_score: float = Field(default=0.8, ge=0, le=1)
-    max_rounds: PositiveInt = 3
-    leader_role: str = ""
-    max_leader_turns: PositiveInt = 8
-    max_replans: NonNegativeInt = 2
-    stuck_turns: PositiveInt = 2
-    group_chat_policy: ChatPolicy | None = None
-    moderator: str = ""
-    max_turns: PositiveInt = 8
-    review_target: str = ""
-    review_verify_role: str = ""
-    max_findings: PositiveInt = 10
     lease_s: PositiveFloat = 60
+
+    def extensions(self) -> Iterator[type[Contract]]:
+        return filter(None, (topology.options for topology in TOPOLOGIES.each(self.topology)))
 
     def limits(self) -> list[Limits]:
         """Its own, and each one under `stop_when`."""

@@ -281,7 +281,7 @@ def undelivered(state: "RunState") -> tuple[Message, ...]:
 
 
 def stand_ins(state: "RunState") -> tuple[str, ...]:
-    return tuple(sorted({role.backend for role in state.roles.values()} & {"stub", "scripted"}))
+    return tuple(sorted({role.backend for role in state.roles.values() if role.traits.stands_in}))
 
 
 def claimable(state: "RunState") -> list[StepRow]:

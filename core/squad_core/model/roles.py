@@ -1,18 +1,23 @@
 """Roles: who does a step, on which backend and with which rights."""
 
 import re
+from collections.abc import Iterator
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, Field, JsonValue, NonNegativeFloat, PositiveInt, model_validator
+from pydantic import (
+    AfterValidator,
+    Field,
+    JsonValue,
+    NonNegativeFloat,
+    PositiveInt,
+    ValidationInfo,
+    model_validator,
+)
 
-from squad_core.model.contract import Contract, Key, Word
+from squad_core.model.contract import STORED, Contract, Extensible, Key, Word
+from squad_core.model.plugins import BACKENDS, BUILT_IN_AGENT, BackendSpec, imported, traits_of
 from squad_core.model.text import Words
 from squad_core.model.usage import Usage
-
-NATIVE = "agent-native"
-EXTERNAL = "external"
-ACP = "acp"
-WORKFLOW = "workflow"
 
 
 class Mode(Word):
@@ -103,12 +108,14 @@ class McpServer(Contract):
         return self
 
 
-class Role(Contract):
+class Role(Extensible):
+    """Who does a step. The fields of a backend from another package are read with `of`."""
+
     key: Key
     name: str = ""
     description: str = ""
     instructions: str = ""
-    backend: str = NATIVE
+    backend: str = BUILT_IN_AGENT
     model: str = ""
     tool_profile: ToolProfile = ToolProfile.WRITE
     bash_permission: Shell = Shell.DENY
@@ -130,15 +137,18 @@ class Role(Contract):
     mcp_servers: dict[Key, McpServer] = Field(default_factory=dict)
 
     @model_validator(mode="after")
-    def _has_what_its_backend_needs(self) -> Self:
-        if self.backend == "command" and not self.command:
-            raise ValueError('the command backend needs "command", such as ["python3", "/path/agent.py"]')
-        if self.backend == ACP and not self.command:
-            raise ValueError('the acp backend needs "command", which starts the agent, such as ["codex-acp"]')
-        if self.backend == "a2a" and not self.url:
-            raise ValueError('the a2a backend needs "url", such as "http://127.0.0.1:8090"')
+    def _has_what_its_backend_needs(self, info: ValidationInfo) -> Self:
+        if info.context is not STORED and (needs := self.traits.needs) and not getattr(self, needs[0], None):
+            raise ValueError(f'the {self.backend} backend needs "{needs[0]}", such as {needs[1]}')
         _check_url(self.url)
         return self
+
+    def extensions(self) -> Iterator[type[Contract]]:
+        return (imported(each.options) for each in BACKENDS.each(self.backend) if each.options)
+
+    @property
+    def traits(self) -> BackendSpec:
+        return traits_of(self.backend)
 
     @property
     def names_backend(self) -> bool:
@@ -147,12 +157,7 @@ class Role(Contract):
     @property
     def keeps_backend(self) -> bool:
         """Whatever backend a run names. The stub only stands in for one."""
-        return self.names_backend and self.backend != "stub"
-
-    @property
-    def asks_for_itself(self) -> bool:
-        """Whether the engine sees each command. Other backends need permission before they start."""
-        return self.backend in (NATIVE, WORKFLOW, ACP)
+        return self.names_backend and not self.traits.placeholder
 
     def on(self, backend: str) -> "Role":
         """On a run's backend, if the run names one."""

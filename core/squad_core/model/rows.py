@@ -7,7 +7,7 @@ from squad_core.model.contract import Word
 from squad_core.model.entries import Again
 from squad_core.model.gates import Decision
 from squad_core.model.outcomes import Delivery, Done, Request, WorkerRequest
-from squad_core.model.steps import BACKSTAGE, Origin, Purpose, Step
+from squad_core.model.steps import PURPOSES, Origin, Purpose, PurposeTraits, Step
 from squad_core.model.usage import NO_USAGE, Usage
 
 
@@ -119,8 +119,12 @@ class StepRow(NamedTuple):
         return self.spec.needs or ()
 
     @property
+    def traits(self) -> PurposeTraits:
+        return PURPOSES[self.purpose]
+
+    @property
     def backstage(self) -> bool:
-        return self.purpose in BACKSTAGE
+        return bool(PURPOSES[self.purpose].backstage)
 
     @property
     def wants_worker(self) -> bool:

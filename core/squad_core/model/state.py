@@ -1,18 +1,16 @@
 """A run's state: mutable tables of frozen rows, changed only by the fold."""
 
 from copy import copy
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from squad_core.model.boards import (
     Assumption,
     BoardField,
     ChatLine,
     Fact,
-    Finding,
     Gap,
     Handoff,
     Lease,
-    LedgerEntry,
     Message,
     OperatorWords,
 )
@@ -30,6 +28,7 @@ from squad_core.model.table import StepTable
 from squad_core.model.text import language_of
 from squad_core.model.usage import NO_USAGE, Usage
 
+P = TypeVar("P")
 DELIVERABLE = ""
 """The subject of the checks on the run's deliverable, where other checks name a step."""
 
@@ -53,6 +52,8 @@ class Budgeted(NamedTuple):
 
 
 class RunState:
+    """All that a run's journal comes to."""
+
     def __init__(self, created: RunCreated, ts: float) -> None:
         self.created = created
         self.id = created.run_id
@@ -127,18 +128,22 @@ class RunState:
 
         self.handoffs: dict[str, Handoff] = {}
         """By the step that handed off."""
-        self.ledger: list[LedgerEntry] = []
         self.chat: list[ChatLine] = []
         self.chat_turns = 0
         self.chat_heard = 0
         """How many of the chat's lines there were when the latest turn began."""
-        self.scores: dict[int, float | None] = {}
-        """By the draft's attempt. None where the round gave no readable score."""
-        self.findings: dict[str, Finding] | None = None
-        """By verifier; None until the finders are done."""
-        self.findings_beyond_cap = 0
-        self.findings_unchecked: tuple[Finding, ...] = ()
         self.leases: dict[str, Lease] = {}
+        self.parts: dict[type, Any] = {}
+        """What topologies keep for themselves, by its class. Each part is a frozen value."""
+
+    def part(self, kind: type[P]) -> P:
+        """As a fold last left it, or else as its class makes it with no arguments."""
+        found: P = self.parts[kind] if kind in self.parts else kind()
+        return found
+
+    def keep(self, part: object) -> None:
+        """For a topology's folds."""
+        self.parts[type(part)] = part
 
     @property
     def status(self) -> RunStatus:
@@ -239,9 +244,9 @@ class RunState:
     def works_in_copy(self, row: StepRow) -> bool:
         if not self.created.project:
             return False
-        if row.purpose in (Purpose.CHECK, Purpose.BASELINE):
+        if row.traits.runs_checks:
             return not self.created.checks_apart
-        return row.purpose is not Purpose.REFLECT and bool(self.writes(row))
+        return bool(self.writes(row))
 
     def mode(self, role: str = "") -> Mode:
         """The run's setting beats the role's, which beats the global one."""

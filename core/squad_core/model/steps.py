@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Callable
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import Field, JsonValue, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
@@ -162,13 +162,44 @@ class Purpose(Word):
     REFLECT = "reflect"
 
 
-BACKSTAGE = frozenset(
-    {Purpose.PLAN, Purpose.EVALUATE, Purpose.BASELINE, Purpose.CRITIC, Purpose.CHECK, Purpose.REFLECT}
-)
-"""Kept out of a run's list of steps, its progress and its deliverables."""
+class PurposeTraits(NamedTuple):
+    backstage: str = ""
+    """What the run is doing meanwhile, for a step kept out of its list of steps, progress and deliverables."""
+    backend: str = ""
+    """For a step that needs no agent: the async function that does it, as "module:name"."""
+    steerable: bool = False
+    """It receives steering and mail. Steps that judge others' work do not."""
+    authors: bool = False
+    """What it writes is the run's work, which the operator may edit or have revised."""
+    inherits_approval: bool = False
+    """Given to a role whose planned step requires approval, it requires approval too."""
+    advises: bool = False
+    """Its failure costs only its advice, so a retry does not run it again."""
+    holds_subject: bool = False
+    """The step that it is about waits for it."""
+    runs_checks: bool = False
+    folders: str = "tasks/{count:02d}_{name}"
 
-STEERABLE = frozenset({Purpose.WORK, Purpose.LEAD, Purpose.SPEAK, Purpose.FIND})
-"""Steps that receive steering and mail. Those that judge others' work do not."""
+
+def _backstage(activity: str, module: str = "") -> PurposeTraits:
+    backend = module and f"squad_core.backstage.{module}:run"
+    return PurposeTraits(activity, backend, folders="backstage/{count:02d}_{name}")
+
+
+PURPOSES = {
+    Purpose.WORK: PurposeTraits(steerable=True, authors=True, inherits_approval=True),
+    Purpose.LEAD: PurposeTraits(steerable=True),
+    Purpose.SPEAK: PurposeTraits(steerable=True, authors=True, inherits_approval=True),
+    Purpose.MODERATE: PurposeTraits(),
+    Purpose.FIND: PurposeTraits(steerable=True, authors=True),
+    Purpose.VERIFY: PurposeTraits(folders="reviews/verify_{count:02d}"),
+    Purpose.PLAN: _backstage("planning", "proposing"),
+    Purpose.EVALUATE: _backstage("evaluating")._replace(advises=True),
+    Purpose.BASELINE: _backstage("checking", "checks")._replace(runs_checks=True),
+    Purpose.CRITIC: _backstage("checking"),
+    Purpose.CHECK: _backstage("checking", "checks")._replace(runs_checks=True, holds_subject=True),
+    Purpose.REFLECT: _backstage("reflecting", "reflection")._replace(advises=True, holds_subject=True),
+}
 
 
 class Origin(Word):

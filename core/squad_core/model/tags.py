@@ -3,7 +3,8 @@
 from functools import cache
 from typing import Any, TypeVar
 
-from squad_core.model.contract import Contract
+from squad_core.model.contract import STORED, Contract
+from squad_core.model.plugins import TOPOLOGIES
 
 C = TypeVar("C", bound=Contract)
 
@@ -15,7 +16,14 @@ def tagged(value: Contract) -> bytes:
 
 def untagged(base: type[C], data: dict[str, Any]) -> C:
     """Raises KeyError or ValueError if `data` is not one of `base`'s kinds."""
-    value: C = _kinds(base)[data.pop("type")].__pydantic_validator__.validate_python(data)
+    name = data.pop("type")
+    if name not in _kinds(base):
+        # A topology's own entries are known once it is imported.
+        for _ in TOPOLOGIES.each():
+            _kinds.cache_clear()
+            if name in _kinds(base):
+                break
+    value: C = _kinds(base)[name].__pydantic_validator__.validate_python(data, context=STORED)
     return value
 
 

@@ -1,7 +1,7 @@
 """The default planner. It uses no model: a blueprint's steps, or the topology's sketch with roles cast."""
 
 from squad_core.model.plans import Blueprint, Plan, PlanRequest, Proposal
-from squad_core.model.roles import WORKFLOW, Role
+from squad_core.model.roles import Role
 from squad_core.model.steps import Step
 from squad_core.planning.casting import cast, minimal_roles, named_role
 
@@ -10,7 +10,7 @@ async def plan(request: PlanRequest) -> Proposal:
     blueprint = request.blueprint or Blueprint(key="none")
     known = {role.key: role for role in (*blueprint.roles, *request.registry)}
     # What does a workflow's actions, and with which rights, is the workflow's own affair.
-    known |= {role.key: role for role in blueprint.roles if role.backend == WORKFLOW}
+    known |= {role.key: role for role in blueprint.roles if role.traits.does_actions}
     if not known:
         return _without_roles(request)
     chosen = {role.key: role for role in (named_role(name, known) for name in request.options.roles)}
@@ -61,8 +61,8 @@ def _names_in(steps: tuple[Step, ...]) -> dict[str, None]:
 
 
 def _filled(step: Step, held: dict[str, Role]) -> Step:
-    named = {"role": step.role, "handoff": step.handoff}
-    return step.but(**{field: held[duty].key for field, duty in named.items() if duty in held})
+    role, handoff = (held[duty].key if duty in held else duty for duty in (step.role, step.handoff))
+    return step.but(role=role, handoff=handoff)
 
 
 def _without_roles(request: PlanRequest) -> Proposal:

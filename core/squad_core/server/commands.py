@@ -7,7 +7,6 @@ from fastapi import Body
 from fastapi.concurrency import run_in_threadpool
 from pydantic import BeforeValidator, Field, JsonValue
 
-from squad_core.engine.starting.fork import Fork
 from squad_core.model.contract import Contract
 from squad_core.model.errors import InvalidInput, Refused
 from squad_core.model.gates import Actor
@@ -17,6 +16,7 @@ from squad_core.model.reports import Blackboard, Run
 from squad_core.model.roles import Mode
 from squad_core.server.routing import Caller, RunId, router
 from squad_core.squad import Squad
+from squad_core.starting.fork import Fork
 
 routes = router("runs")
 

@@ -85,12 +85,8 @@ class Views:
                 withdraw_result(self._path)
         elif self._new or not (manifest := read_manifest(self._path)) or manifest.journal.lines != state.seq:
             write_result(self._path, state, state.ending, self.feed.redactor)
-        counts = {
-            "journal_bytes": journal_bytes,
-            "events": self.feed.count,
-            "events_crc": self._events_crc or 0,
-        }
-        self._put(SUMMARY, to_json(summary_of(state).but(**counts), indent=2))
+        summary = summary_of(state).but(journal_bytes=journal_bytes, events=self.feed.count)
+        self._put(SUMMARY, to_json(summary.but(events_crc=self._events_crc or 0), indent=2))
 
     def _put(self, name: str, content: bytes | None) -> None:
         path = f"{self._path}/{name}"

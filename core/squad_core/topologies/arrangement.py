@@ -5,7 +5,8 @@ from graphlib import CycleError, TopologicalSorter
 
 from squad_core.model import limits
 from squad_core.model.errors import InvalidInput, suggest
-from squad_core.model.roles import WORKFLOW, Role
+from squad_core.model.plugins import WORKFLOW
+from squad_core.model.roles import Role
 from squad_core.model.steps import Step
 
 
@@ -83,7 +84,7 @@ def check_graph(steps: Sequence[Step]) -> None:
 
 def check_actions(steps: Iterable[Step], roles: Iterable[Role]) -> None:
     """On any other backend an action would be taken for a task, and a confirmation would ask nobody."""
-    hosts = {role.key for role in roles if role.backend == WORKFLOW}
+    hosts = {role.key for role in roles if role.traits.does_actions}
     for step in steps:
         if step.action and step.role not in hosts:
             raise InvalidInput(f"Step {step.id!r} has an action, so its role needs the backend {WORKFLOW}.")

@@ -1,12 +1,16 @@
 """evaluator_optimizer: a draft is scored, and written again with the feedback until it is good enough."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from pydantic import Field, PositiveInt
+
+from squad_core.model.contract import Contract
 from squad_core.model.endings import Ending, Part
-from squad_core.model.entries import Again, DraftScored, Entry, StepAccepted, StepFailed, StepRearmed
+from squad_core.model.entries import Again, Entry, StepAccepted, StepFailed, StepRearmed
 from squad_core.model.errors import InvalidInput
+from squad_core.model.fold.shared import folds
 from squad_core.model.options import Options
 from squad_core.model.plans import Plan, Sketch
 from squad_core.model.rows import Phase, StepRow
@@ -19,6 +23,26 @@ from squad_core.topologies.graph import Briefing, Moves, Topology, ending_with, 
 from squad_core.topologies.sequential import Sequential
 
 
+class DraftOptions(Contract):
+    min_score: float = Field(default=0.8, ge=0, le=1)
+    max_rounds: PositiveInt = 3
+
+
+class DraftScored(Entry):
+    attempt: int
+    score: float | None
+    """None where the round gave no readable score."""
+
+
+class Scores(NamedTuple):
+    by_attempt: Mapping[int, float | None] = {}
+
+
+@folds(DraftScored)
+def _(state: RunState, entry: DraftScored) -> None:
+    state.keep(Scores({**state.part(Scores).by_attempt, entry.attempt: entry.score}))
+
+
 class _Round(NamedTuple):
     draft: int
     score: float | None
@@ -26,6 +50,7 @@ class _Round(NamedTuple):
 
 class EvaluatorOptimizer(Sequential):
     summary = "One role drafts and another scores, until the draft is good enough."
+    options = DraftOptions
     evaluated = False
 
     def sketch(self, options: Options, language: Language) -> Sketch:
@@ -69,12 +94,10 @@ class EvaluatorOptimizer(Sequential):
             verdict = judge.result if judge.phase is Phase.COMPLETED else None
             score = score_of(verdict) if verdict else None
             yield DraftScored(attempt=draft.accepted, score=score)
-            if (
-                not _passes(state, _Round(draft.accepted, score))
-                and len(state.scores) < state.options.max_rounds
-            ):
+            wanted, rounds = state.options.of(DraftOptions), len(state.part(Scores).by_attempt)
+            if not _passes(state, _Round(draft.accepted, score)) and rounds < wanted.max_rounds:
                 said = "could not be read" if score is None else f"was {score:g}"
-                note = f"The score {said}; {state.options.min_score:g} passes. {feedback_of(verdict) if verdict else ''}"
+                note = f"The score {said}; {wanted.min_score:g} passes. {feedback_of(verdict) if verdict else ''}"
                 yield StepRearmed(step=draft.id, why=Again.REVISION, note=note)
 
     def built_on(self, state: RunState, row: StepRow) -> Iterable[StepRow]:
@@ -87,7 +110,7 @@ class EvaluatorOptimizer(Sequential):
             return Briefing(writes_deliverable=row.id == draft)
         placeholder = {"fields.json": json.dumps({"score": 1, "feedback": "A placeholder score."})}
         return Briefing(
-            output_format=f"{SCORE_FORMAT} A draft passes at {state.options.min_score:g}.",
+            output_format=f"{SCORE_FORMAT} A draft passes at {state.options.of(DraftOptions).min_score:g}.",
             placeholder=placeholder if only_stubs(state) else {},
             writes_deliverable=False,
         )
@@ -99,12 +122,12 @@ class EvaluatorOptimizer(Sequential):
         return (Part(step=draft.id, attempt=best.draft if best else draft.accepted),)
 
     def conclude(self, state: RunState) -> Ending:
-        best, wanted = _best(state), state.options.min_score
+        best, wanted = _best(state), state.options.of(DraftOptions).min_score
         shortfalls = []
         if best is None or best.score is None:
             shortfalls.append("No round gave a readable score, so the draft is unjudged.")
         elif not _passes(state, best):
-            rounds = len(state.scores)
+            rounds = len(state.part(Scores).by_attempt)
             shortfalls.append(
                 f"No draft reached min_score {wanted:g} in {rounds} rounds; the best scored {best.score:g}."
             )
@@ -128,13 +151,13 @@ def _best(state: RunState) -> _Round | None:
         if each.failed and each.ending
         for part in each.ending.parts
     }
-    rounds = [_Round(*each) for each in state.scores.items()]
+    rounds = [_Round(*each) for each in state.part(Scores).by_attempt.items()]
     rounds = [each for each in rounds if each.draft not in refused] or rounds
     return max(reversed(rounds), key=lambda each: -1 if each.score is None else each.score, default=None)
 
 
 def _passes(state: RunState, judged: _Round) -> bool:
-    return judged.score is not None and judged.score >= state.options.min_score
+    return judged.score is not None and judged.score >= state.options.of(DraftOptions).min_score
 
 
 TOPOLOGY: Topology = EvaluatorOptimizer()

@@ -4,12 +4,14 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from types import MappingProxyType
 from typing import NamedTuple
 
+from squad_core.model.contract import Contract
 from squad_core.model.endings import Ending, Part, RunStatus, Shortfall
 from squad_core.model.entries import Entry, PlanAdopted, StepsAdded
 from squad_core.model.errors import InvalidInput
 from squad_core.model.options import Options
 from squad_core.model.plans import Plan, Sketch
-from squad_core.model.rows import StepRow
+from squad_core.model.plugins import TOPOLOGIES
+from squad_core.model.rows import Phase, StepRow
 from squad_core.model.state import RunState
 from squad_core.model.steps import Step
 from squad_core.model.text import Language
@@ -45,6 +47,12 @@ class Topology:
     """Its methods read the state and return values. None loops on a run, does I/O or keeps anything."""
 
     summary = "The step graph as written."
+    options: type[Contract] | None = None
+    """Its own options. Users write them flat beside the run's, and it reads them with `options.of(…)`."""
+    offices: Mapping[str, str] = MappingProxyType({})
+    """Each office that a role must hold, with the option that names that role."""
+    listens = False
+    """Whether the operator can speak into its transcript."""
     role_optional = False
     builds = True
     """Whether it has working steps, which may change a project."""
@@ -103,6 +111,11 @@ class Topology:
         check_roles(plan.steps, [role.key for role in plan.roles], self.role_optional)
         check_actions(plan.steps, plan.roles)
 
+    def check_offices(self, plan: Plan) -> None:
+        for office, option in self.offices.items():
+            if plan.officers.get(office) not in [role.key for role in plan.roles]:
+                raise InvalidInput(f"This topology needs a {office}. Name a role with the option {option}.")
+
     def decide(self, state: RunState, cause: Entry) -> Moves:
         """Hears of the plan's adoption, each step's end, mail, and the answer to a leader's question."""
         if isinstance(cause, PlanAdopted):
@@ -143,6 +156,11 @@ class Topology:
         return state.steps.dependents(row.id)
 
 
+def topology_of(options: Options) -> Topology:
+    topology: Topology = TOPOLOGIES[options.topology]
+    return topology
+
+
 def plan_of(state: RunState) -> Plan:
     assert state.plan is not None
     return state.plan
@@ -152,14 +170,9 @@ def officer(state: RunState, office: str) -> str:
     return plan_of(state).officers[office]
 
 
-def check_office(plan: Plan, office: str, option: str) -> None:
-    if plan.officers.get(office) not in [role.key for role in plan.roles]:
-        raise InvalidInput(f"This topology needs a {office}. Name a role with the option {option}.")
-
-
 def only_stubs(state: RunState) -> bool:
     """A stub may pass judgement only where there is no real work for it to wave through."""
-    return all(role.backend == "stub" for role in state.roles.values())
+    return all(role.traits.placeholder for role in state.roles.values())
 
 
 def roster(state: RunState, keys: Iterable[str]) -> str:
@@ -174,7 +187,7 @@ def roster(state: RunState, keys: Iterable[str]) -> str:
 
 def final_steps(state: RunState) -> list[StepRow]:
     """The finished steps whose work no finished step has built on. Picking a branch is not work."""
-    done = [row for row in state.steps.shown() if row.accepted]
+    done = [row for row in state.steps.shown() if row.accepted and row.phase is not Phase.SKIPPED]
     if all(row.spec.branches for row in done):
         return []
     done = [

@@ -2,13 +2,17 @@
 
 import json
 import re
+from types import MappingProxyType
+
+from pydantic import PositiveInt
 
 from squad_core.model import entries as e
 from squad_core.model.boards import ChatKind, ChatLine
+from squad_core.model.contract import Contract, Word
 from squad_core.model.endings import Ending, Part
 from squad_core.model.errors import InvalidInput
 from squad_core.model.json_text import json_in, match_name
-from squad_core.model.options import ChatPolicy, Options
+from squad_core.model.options import Options
 from squad_core.model.plans import Duty, Plan, Sketch
 from squad_core.model.rows import StepRow
 from squad_core.model.state import RunState
@@ -20,7 +24,6 @@ from squad_core.topologies.graph import (
     Briefing,
     Moves,
     Topology,
-    check_office,
     ending_with,
     officer,
     plan_of,
@@ -38,8 +41,22 @@ _SPEAK = (
 _MODERATE = 'Reply with exactly one JSON object: `{"next": "a speaker\'s key"}`, or `{"close": true}` once the goal is met.'
 
 
+class ChatPolicy(Word):
+    ROTATE = "rotate"
+    MODERATOR = "moderator"
+
+
+class ChatOptions(Contract):
+    group_chat_policy: ChatPolicy | None = None
+    moderator: str = ""
+    max_turns: PositiveInt = 8
+
+
 class GroupChat(Topology):
     summary = "Roles discuss the goal in turns. The transcript is the result."
+    options = ChatOptions
+    offices = MappingProxyType({MODERATOR: "moderator"})
+    listens = True
     evaluated = False
     builds = False
 
@@ -55,7 +72,7 @@ class GroupChat(Topology):
             description=say("Picks who speaks next, and closes the chat."),
             instructions="",
             keywords=("moderate", "chair", "lead", "主持", "协调"),
-            role=options.moderator,
+            role=options.of(ChatOptions).moderator,
             office=True,
         )
         return Sketch(duties=(moderator, *team) if _moderated(options) else team, steps=steps)
@@ -69,7 +86,7 @@ class GroupChat(Topology):
                     " hand off. Remove that field."
                 )
         if _moderated(options):
-            check_office(plan, MODERATOR, "moderator")
+            self.check_offices(plan)
 
     def decide(self, state: RunState, cause: e.Entry) -> Moves:
         if isinstance(cause, e.PlanAdopted):
@@ -111,7 +128,7 @@ class GroupChat(Topology):
         inputs = [
             ("Speakers", roster(state, _seats(state))),
             (
-                f"The latest turns ({state.chat_turns} of at most {state.options.max_turns} are taken)",
+                f"The latest turns ({state.chat_turns} of at most {state.options.of(ChatOptions).max_turns} are taken)",
                 talk or "None yet.",
             ),
         ]
@@ -126,7 +143,7 @@ class GroupChat(Topology):
 
     def conclude(self, state: RunState) -> Ending:
         closer = next((line.speaker for line in reversed(state.chat) if line.kind is ChatKind.CLOSE), "")
-        turns = f"max_turns = {state.options.max_turns}"
+        turns = f"max_turns = {state.options.of(ChatOptions).max_turns}"
         cut_short = _moderated(state.options) and not closer
         shortfalls = [f"The moderator had not closed the chat at {turns}."] if cut_short else []
         reason = f"{closer} closed the chat." if closer else f"The chat went round until {turns}."
@@ -135,8 +152,8 @@ class GroupChat(Topology):
 
 def _moderated(options: Options) -> bool:
     """Naming a moderator is enough, unless the policy is given too."""
-    policy = options.group_chat_policy
-    return policy is ChatPolicy.MODERATOR or (policy is None and bool(options.moderator))
+    policy = options.of(ChatOptions).group_chat_policy
+    return policy is ChatPolicy.MODERATOR or (policy is None and bool(options.of(ChatOptions).moderator))
 
 
 def _seats(state: RunState) -> dict[str, Step]:
@@ -169,7 +186,7 @@ def _awaits_answer(state: RunState) -> bool:
 
 
 def _next(state: RunState, needs: tuple[str, ...]) -> Moves:
-    if state.chat_turns >= state.options.max_turns and not _awaits_answer(state):
+    if state.chat_turns >= state.options.of(ChatOptions).max_turns and not _awaits_answer(state):
         return
     if _moderated(state.options):
         number, say = state.chat_turns + 1, state.language.say

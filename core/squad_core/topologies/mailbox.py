@@ -1,7 +1,10 @@
 """mailbox: mail wakes a role that has no step left. Mail itself works in any topology."""
 
+from pydantic import PositiveInt
+
 from squad_core.model import entries as e
 from squad_core.model.boards import MessageKind
+from squad_core.model.contract import Contract
 from squad_core.model.endings import Ending
 from squad_core.model.options import Options
 from squad_core.model.plans import Sketch
@@ -13,8 +16,13 @@ from squad_core.topologies import duties
 from squad_core.topologies.graph import Briefing, Moves, Topology, ending_with, roster
 
 
+class MailOptions(Contract):
+    max_turns: PositiveInt = 8
+
+
 class Mailbox(Topology):
     summary = "Roles write to each other, and mail wakes the one that it is for."
+    options = MailOptions
     evaluated = False
 
     def sketch(self, options: Options, language: Language) -> Sketch:
@@ -31,7 +39,7 @@ class Mailbox(Topology):
         for role, needs in _unread(state).items():
             number = state.steps_added.get(Origin.TOPOLOGY, 0) + 1
             # A step that is under way has its brief already, so its role is woken once it ends.
-            if number <= state.options.max_turns and not state.steps.to_come[role]:
+            if number <= state.options.of(MailOptions).max_turns and not state.steps.to_come[role]:
                 say = state.language.say
                 step = Step(
                     id=state.steps.free_id(f"mail-{number}"),
@@ -53,7 +61,7 @@ class Mailbox(Topology):
         ending = super().conclude(state)
         if not _unread(state):
             return ending
-        capped = f"Mail was still unread at max_turns = {state.options.max_turns}."
+        capped = f"Mail was still unread at max_turns = {state.options.of(MailOptions).max_turns}."
         return ending_with(ending.parts, [capped], ending.author)
 
 

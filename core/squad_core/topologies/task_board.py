@@ -6,7 +6,6 @@ from squad_core.model.errors import InvalidInput
 from squad_core.model.options import Options
 from squad_core.model.plans import Plan, Sketch
 from squad_core.model.recommend import recommend
-from squad_core.model.roles import EXTERNAL
 from squad_core.model.rows import StepRow
 from squad_core.model.state import RunState
 from squad_core.model.steps import Step
@@ -56,7 +55,7 @@ class TaskBoard(Topology):
         busy = {*state.steps.ready, *(state.steps[step].role for step in state.steps.running)}
         if busy >= state.roles.keys():
             return None
-        own = [key for key, role in state.roles.items() if role.backend != EXTERNAL]
+        own = [key for key, role in state.roles.items() if not role.traits.waits_for_worker]
         skilled = [
             role.key for role, _ in recommend(f"{row.spec.title} {row.spec.task}", state.roles.values())
         ]

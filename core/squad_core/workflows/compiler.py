@@ -8,7 +8,8 @@ from squad_core.model.contract import parse
 from squad_core.model.errors import InvalidInput, suggest
 from squad_core.model.options import Options, Way
 from squad_core.model.plans import Blueprint
-from squad_core.model.roles import WORKFLOW, Role, Shell, ToolProfile
+from squad_core.model.plugins import WORKFLOW
+from squad_core.model.roles import Role, Shell, ToolProfile
 from squad_core.model.steps import OutputOf, Step, Text
 from squad_core.model.text import first_line
 from squad_core.workflows import definitions as w

@@ -10,7 +10,8 @@ from textual.widgets import Select
 
 from squad_core.model.errors import InvalidInput
 from squad_core.model.plans import Blueprint
-from squad_core.model.roles import ACP, NATIVE, Role
+from squad_core.model.plugins import BUILT_IN_AGENT, traits_of
+from squad_core.model.roles import Role
 from squad_core.model.steps import Step
 from squad_tui.dialogs.editing.editor import Editor, Given, given
 from squad_tui.dialogs.editing.options import options_slot
@@ -38,7 +39,8 @@ _SHELL = [
 
 class _RoleForm(Editor[Role]):
     def to_blame(self, data: Mapping[str, object]) -> str:
-        return "command" if data.get("backend") in ("command", ACP) and not data.get("command") else "url"
+        needs = traits_of(str(data.get("backend", ""))).needs
+        return needs[0] if needs and not data.get(needs[0]) else "url"
 
 
 def role_form(
@@ -46,7 +48,7 @@ def role_form(
 ) -> Editor[Role]:
     """`keyed` lets the key be typed."""
     backends = [
-        ("", "Automatic", f"the run's, or {NATIVE}"),
+        ("", "Automatic", f"the run's, or {BUILT_IN_AGENT}"),
         *((each, each, "") for each in squad.backends()),
     ]
     slots = [

@@ -1,7 +1,7 @@
 """The form of a blueprint's run options."""
 
 from collections.abc import Iterable
-from functools import partial
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
 from pydantic import JsonValue
@@ -10,7 +10,6 @@ from textual.widget import Widget
 from squad_core.model.contract import Contract
 from squad_core.model.options import (
     AdjustmentApproval,
-    ChatPolicy,
     Condition,
     Durability,
     Options,
@@ -19,6 +18,7 @@ from squad_core.model.options import (
     Way,
 )
 from squad_core.model.text import Language
+from squad_core.topologies.group_chat import ChatPolicy
 from squad_tui.dialogs.amounts import BUDGETS
 from squad_tui.dialogs.editing.editor import Editor, given
 from squad_tui.dialogs.editing.part import PartSlot, Summaries
@@ -31,11 +31,12 @@ from squad_tui.dialogs.form import wrong
 if TYPE_CHECKING:
     from squad_core import Squad
 
+_fields = cache(lambda: Options().all_fields())
 _UNSET = ("", "Default", "")
 
 
 def _number(name: str, label: str, about: str, spaced: bool = False) -> Slot:
-    return Slot(name, label, f"{Options.model_fields[name].default:g} {about}", spaced=spaced)
+    return Slot(name, label, f"{_fields()[name].default:g} {about}", spaced=spaced)
 
 
 def _one_of(name: str, label: str, words: Iterable[str], spaced: bool = False) -> Slot:

@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from textual.content import Content
 
 from squad_core.model.errors import NoModel
-from squad_core.model.roles import NATIVE, Role
+from squad_core.model.plugins import BUILT_IN_AGENT
+from squad_core.model.roles import Role
 from squad_core.model.settings import Settings
 from squad_tui.safe import safe
 
@@ -30,7 +31,7 @@ def destination(
 ) -> tuple[Content, str]:
     """Where the goal and the materials go, and remarks: a role may name a model of its own."""
     first = connected(settings, model)
-    if backend not in ("", NATIVE):
+    if backend not in ("", BUILT_IN_AGENT):
         plans = first and (planner or settings.options.get("planner")) == "llm"
         line = safe(f"The goal and materials go to the {backend} backend.", "$text-muted")
         return line, f"Planning sends them to {first}." if plans else ""

@@ -14,7 +14,8 @@ from textual.widgets import Button, Select, Static
 
 from squad_core.model.errors import InvalidInput, NoModel, SquadError
 from squad_core.model.plans import Blueprint
-from squad_core.model.roles import NATIVE, Role, Shell
+from squad_core.model.plugins import BUILT_IN_AGENT
+from squad_core.model.roles import Role, Shell
 from squad_core.model.settings import Settings
 from squad_core.model.steps import Check
 from squad_core.model.text import excerpt, language_of
@@ -214,7 +215,7 @@ class NewRun(Form[str]):
     def _confined(self) -> bool:
         """Not until the sandbox has been tried and the rights shown, and only for the built-in agent."""
         backend = self._given("backend") or self._settings.options.get("backend", "")
-        return bool(self._sandboxed) and backend in ("", NATIVE)
+        return bool(self._sandboxed) and backend in ("", BUILT_IN_AGENT)
 
     def _given(self, name: str) -> str:
         """A hidden field gives nothing."""

@@ -47,15 +47,11 @@ class ProviderDraft(NamedTuple):
         provider = provider.with_default_model(self.model)
         if not (self.key or self.key_variable):
             return provider
-        keys = {
-            "api_key": SecretStr(self.key) if self.key else None,
-            "api_key_env": self.key_variable or None,
-        }
+        key, variable = SecretStr(self.key) if self.key else None, self.key_variable or None
         if self._has_own_key(provider):
-            return provider.but(
-                models=provider.models | {self.model: provider.models[self.model].but(**keys)}
-            )
-        return provider.but(**keys)
+            own = provider.models[self.model].but(api_key=key, api_key_env=variable)
+            return provider.but(models=provider.models | {self.model: own})
+        return provider.but(api_key=key, api_key_env=variable)
 
     def save(self, squad: "Squad", facts: Mapping[str, float]) -> bool:
         """Makes it the default. Says whether the environment lets it be used as it was saved."""

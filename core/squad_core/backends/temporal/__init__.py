@@ -6,21 +6,18 @@ from importlib import import_module
 from squad_core import extras
 from squad_core.backends.contract import Assignment
 from squad_core.model.outcomes import Outcome
-from squad_core.model.roles import NATIVE, Role
+from squad_core.model.roles import Role
 from squad_core.model.settings import Settings
 
 LOCAL = "local"
 """As a role's `task_queue`, it keeps the role with the coordinator."""
-_TRAVELLING = frozenset({NATIVE, "command", "scripted", "stub"})
-_STAYING = frozenset({"function", "external", "a2a", "acp", "coding-cli", "workflow"})
-"""These need the coordinator's memory or its run, or ask a person while they work."""
 
 
 def task_queue(role: Role, settings: Settings) -> str:
-    """Where the role's steps go; empty if they stay. Any other backend goes only if its role names a queue."""
-    if not settings.temporal or role.task_queue == LOCAL or role.backend in _STAYING:
+    """Where the role's steps go; empty if they stay."""
+    if not settings.temporal or role.task_queue == LOCAL or role.traits.travels is False:
         return ""
-    return role.task_queue or (settings.temporal.task_queue if role.backend in _TRAVELLING else "")
+    return role.task_queue or (settings.temporal.task_queue if role.traits.travels else "")
 
 
 async def run(assignment: Assignment) -> Outcome:

@@ -35,7 +35,10 @@ _QUIET_BEAT_S = 0.5
 
 
 class Performance:
-    def __init__(self, link: Link, settings: Settings, backend: Callable[[str], Backend], root: str) -> None:
+    def __init__(
+        self, link: Link, settings: Settings, backend: Callable[[str], Backend], data: Path, root: str
+    ) -> None:
+        self._data = data
         self._link = link
         self._settings = settings
         self._backend = backend
@@ -80,7 +83,7 @@ class Performance:
         try:
             outcome = await self._backend(assignment.role.backend)(assignment)
         except Exception as error:
-            outcome = failure_of(error)
+            outcome = failure_of(error, self._data, self._redactor)
         if not isinstance(outcome, Failed):
             return outcome
         # The coordinator cannot hide keys that it does not know.

@@ -17,6 +17,7 @@ from squad_core.backends.temporal.connection import Link
 from squad_core.backends.temporal.messages import Message, Parcel
 from squad_core.files.disk import open_regular
 from squad_core.model import limits
+from squad_core.model.contract import STORED
 from squad_core.processes.threads import finish_even_if_cancelled
 
 M = TypeVar("M", bound=Message)
@@ -38,7 +39,7 @@ async def receive(link: Link, parcel: Parcel, kind: type[M], into: str) -> M:
         await blobs.get(link, parcel, file)
         await finish_even_if_cancelled(lambda: unpack(file, into))
     try:
-        return kind.model_validate_json(Path(into, _MESSAGE).read_bytes())
+        return kind.model_validate_json(Path(into, _MESSAGE).read_bytes(), context=STORED)
     except (FileNotFoundError, ValidationError):
         raise blobs.Spoiled(
             "The coordinator and the worker do not understand each other. Install the same version on both."

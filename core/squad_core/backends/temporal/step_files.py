@@ -16,7 +16,6 @@ from squad_core.backends.temporal.messages import Order, Parcel, Result
 from squad_core.model.errors import Refused
 from squad_core.model.outcomes import Failed, Request, StepsRequest
 from squad_core.model.projects import PATCH
-from squad_core.model.roles import NATIVE
 from squad_core.processes.threads import finish_even_if_cancelled
 from squad_core.processes.watchdog import locked
 from squad_core.projects.applying import AlreadyApplied
@@ -27,7 +26,7 @@ from squad_core.storage.step_log import LOG
 
 def awaited(assignment: Assignment) -> Request | None:
     """What the built-in agent has been given a reply to, unless that is a refusal."""
-    granted = assignment.role.backend == NATIVE and assignment.reply and assignment.reply.choice != "reject"
+    granted = assignment.role.traits.uses_model and assignment.reply and assignment.reply.choice != "reject"
     return Conversation(assignment.checkpoint).asked if granted else None
 
 

@@ -54,7 +54,7 @@ async def work(
         say(f"Started {name}.")
         try:
             async with _scratch(data) as root:
-                done = await Performance(link, settings(), backend, root).give(
+                done = await Performance(link, settings(), backend, data, root).give(
                     Parcel.model_validate_json(order)
                 )
         except (SquadError, OSError) as error:

@@ -40,7 +40,7 @@ class SendMail(Letter):
 async def _ask(given: AskHuman, use: Use) -> Last | str:
     """An attempt that ends with no answer to come would deliver its question in place of its work."""
     assignment = use.assignment
-    if any(same_words(line, f"You asked: {given.question}") for line in assignment.brief.splitlines()):
+    if any(same_words(question, given.question) for question in assignment.brief_parts.settled):
         return "You asked that before, and it is settled: see your brief. Go on with the task."
     mode = assignment.options.hitl_mode or assignment.role.hitl_mode or assignment.settings.hitl_mode
     gap = StatedGap(**dict(given), blocking=True, stopped=mode is not Mode.AUTO)

@@ -9,7 +9,6 @@ from squad_core.model.plans import Adjustment
 from squad_core.model.rows import Phase, StepRow
 from squad_core.model.state import RunState
 from squad_core.model.steps import Ask, Asking, Origin, Purpose, Step
-from squad_core.topologies import TOPOLOGIES
 from squad_core.topologies.arrangement import (
     as_written,
     check_actions,
@@ -20,7 +19,7 @@ from squad_core.topologies.arrangement import (
     with_needs,
 )
 from squad_core.topologies.asking import ask
-from squad_core.topologies.graph import Moves
+from squad_core.topologies.graph import Moves, topology_of
 
 FILE = "adjustment.json"
 
@@ -31,7 +30,7 @@ def evaluate(state: RunState, row: StepRow) -> Moves:
         yield from _propose(state, row)
         return
     role, planned = state.options.evaluator_role, row.purpose is Purpose.WORK and row.origin is Origin.PLAN
-    if role and planned and not row.spec.parallel and TOPOLOGIES[state.options.topology].evaluated:
+    if role and planned and not row.spec.parallel and topology_of(state.options).evaluated:
         task = f"Read the output of “{row.spec.label}” and judge whether the rest of the plan still fits."
         step_id = state.steps.free_id(f"evaluate {len(state.steps)}")
         step = Step(id=step_id, role=role, title=f"Evaluate {row.id}", task=task, needs=(), critical=False)

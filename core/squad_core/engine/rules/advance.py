@@ -26,14 +26,13 @@ from squad_core.model.entries import Entry
 from squad_core.model.fold import apply
 from squad_core.model.rows import Phase
 from squad_core.model.state import RunState
-from squad_core.topologies import TOPOLOGIES
-from squad_core.topologies.graph import Moves
+from squad_core.topologies.graph import Moves, topology_of
 
 Rule = Callable[[RunState, Any], Iterable[Entry]]
 
 
 def _topology(state: RunState, cause: Entry) -> Moves:
-    return TOPOLOGIES[state.options.topology].decide(state, cause)
+    return topology_of(state.options).decide(state, cause)
 
 
 def _accepted(state: RunState, cause: e.StepAccepted) -> Moves:

@@ -8,13 +8,12 @@ from squad_core.model import limits
 from squad_core.model.entries import Timer, TimerKind
 from squad_core.model.gates import BudgetContext, Decision, Gate
 from squad_core.model.options import DEFAULT_MAX_COST, DEFAULT_MAX_TOKENS, Condition, Limits
-from squad_core.model.roles import NATIVE, Mode
+from squad_core.model.roles import Mode
 from squad_core.model.rows import Phase, StepRow
 from squad_core.model.state import RunState
 from squad_core.model.usage import NO_USAGE, Usage
-from squad_core.topologies import TOPOLOGIES
 from squad_core.topologies.asking import ask
-from squad_core.topologies.graph import Moves, ending_with
+from squad_core.topologies.graph import Moves, ending_with, topology_of
 
 
 class Reached(NamedTuple):
@@ -61,7 +60,7 @@ def lets_running_finish(state: RunState, row: StepRow) -> bool:
 def watch_spending(state: RunState, cause: e.UsageSpent) -> Moves:
     """An agent may finish the call that reaches a budget. If it makes another, it is stopped there."""
     row = state.steps[cause.step]
-    resumable = row.phase is Phase.RUNNING and row.role and state.roles[row.role].backend == NATIVE
+    resumable = row.phase is Phase.RUNNING and row.role and state.roles[row.role].traits.uses_model
     if resumable and (reached := _reached(state, starting=False, apart_from=cause.usage)):
         yield e.StepInterrupted(step=row.id)
         if not state.held:
@@ -84,7 +83,7 @@ def _respond(state: RunState, reached: Reached) -> e.Entry:
 
 
 def _stop(state: RunState, condition: str) -> e.RunEnded:
-    parts = TOPOLOGIES[state.options.topology].parts(state)
+    parts = topology_of(state.options).parts(state)
     if not any(part.text or part.transcript or state.output_of(part.step).strip() for part in parts):
         parts = ()
     stopped = ending_with(

@@ -11,6 +11,7 @@ from squad_core.model.gates import Actor, Decision, Gate, GateKind
 from squad_core.model.json_text import match_name
 from squad_core.model.reports import PROCESS_GONE
 from squad_core.model.state import GateRow, RunState
+from squad_core.topologies.graph import topology_of
 
 
 def obey(state: RunState, command: c.Command) -> list[Entry]:
@@ -109,7 +110,7 @@ def _mail(state: RunState, command: c.Mail) -> Entry:
 
 
 def _speak(state: RunState, command: c.Speak) -> Entry:
-    if state.options.topology != "group_chat":
+    if not topology_of(state.options).listens:
         raise Refused(f"Run {state.id} is not a group chat. Steer it instead.")
     if state.conclusion:
         raise Refused(f"The chat of run {state.id} has closed.")

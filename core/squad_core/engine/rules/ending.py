@@ -6,13 +6,12 @@ from squad_core.model import entries as e
 from squad_core.model.endings import Ending, RunStatus, Shortfall
 from squad_core.model.outcomes import CheckResult
 from squad_core.model.projects import PATCH
-from squad_core.model.reports import stand_ins, steps_with
+from squad_core.model.reports import steps_with
 from squad_core.model.rows import Phase, StepRow, StepStatus
 from squad_core.model.state import RunState
 from squad_core.model.steps import Purpose
 from squad_core.model.text import first_line
-from squad_core.topologies import TOPOLOGIES
-from squad_core.topologies.graph import Moves
+from squad_core.topologies.graph import Moves, topology_of
 
 RETRY = "Mend the cause, then retry the run (no finished step runs again) or start a new one."
 _QUOTED = 5
@@ -23,7 +22,7 @@ def conclude(state: RunState) -> Moves:
     """With no step left and no gate open, the topology says what there is to deliver, and the checks follow."""
     if state.open_gates:
         return
-    ending = TOPOLOGIES[state.options.topology].conclude(state)
+    ending = topology_of(state.options).conclude(state)
     yield e.RunConcluded(ending=with_its_project(state, ending)) if ending.parts else end(state, ending)
 
 
@@ -74,7 +73,7 @@ def end(state: RunState, proposed: Ending, checks: Sequence[CheckResult] = ()) -
 
 def _of_steps(state: RunState) -> Iterator[Shortfall]:
     """A reflection that fails costs only its advice. A step's own checks can vouch for work that was cut short."""
-    topology = TOPOLOGIES[state.options.topology]
+    topology = topology_of(state.options)
     for row in state.steps.all():
         if row.phase is Phase.FAILED:
             if row.purpose is not Purpose.REFLECT and (row.backstage or topology.counts(state, row)):
@@ -117,11 +116,13 @@ def _notes(state: RunState, ending: Ending) -> Iterator[str]:
             yield f"The operator edited by hand: {_some(list(dict.fromkeys(edited)), 10)}."
         if not state.chat and (skipped := steps_with(state, StepStatus.SKIPPED)):
             yield f"Skipped: {_some(skipped, 10)}."
-        if "stub" in stand_ins(state):
-            yield "The stub backend wrote placeholders, not real work."
+        for backend in {role.backend for role in state.roles.values() if role.traits.placeholder}:
+            yield f"The {backend} backend wrote placeholders, not real work."
         yield "The deliverable is output.md."
         if state.changed_project:
             yield f"Its changes to the project are in {PATCH}, and reach your tree only when you apply them."
+        elif any(state.writes(row) for row in state.steps.shown()) and state.created.project:
+            yield "It changed nothing in the project."
     if (
         state.usage_by_role
         and state.options.caps_cost

@@ -1,6 +1,7 @@
 """Loops, branches and handoffs, which work under any topology."""
 
 import json
+from itertools import takewhile
 
 from pydantic import JsonValue
 
@@ -20,7 +21,9 @@ def loop(state: RunState, row: StepRow) -> Moves:
         _field_is(state, rule.until_field, rule.until_equals) and not _anothers(state, row, rule)
     ):
         return
-    iterations = row.times(Again.ITERATION) + 1
+    # A loop that is done again, as when a run is retried, has all its iterations again.
+    since = takewhile(lambda each: each.why not in (Again.OPERATOR, Again.REVISION), reversed(row.rearms))
+    iterations = sum(each.why is Again.ITERATION for each in since) + 1
     goal = f"{rule.until_field} = {json.dumps(rule.until_equals, ensure_ascii=False)}"
     if iterations < rule.max_iterations:
         note = (

@@ -21,9 +21,8 @@ from squad_core.model.outcomes import CommandRequest, QuestionRequest
 from squad_core.model.roles import Mode
 from squad_core.model.state import RunState
 from squad_core.model.text import first_line
-from squad_core.topologies import TOPOLOGIES
 from squad_core.topologies.asking import ask, mode_at
-from squad_core.topologies.graph import Moves
+from squad_core.topologies.graph import Moves, topology_of
 
 _UNATTENDED = {
     GateKind.CLARIFICATION: "assume",
@@ -58,9 +57,8 @@ def _unattended(gate: Gate) -> Decision | None:
     if isinstance(context := gate.context, QuestionRequest) and gate.kind is GateKind.CLARIFICATION:
         if context.default is None:
             return None
-        return Decision(actor=Actor.SYSTEM).but(
-            **{"choice" if context.options else "answer": context.default}
-        )
+        choice, answer = (context.default, "") if context.options else ("", context.default)
+        return Decision(choice=choice, answer=answer, actor=Actor.SYSTEM)
     return Decision(choice=_UNATTENDED[gate.kind], actor=Actor.SYSTEM) if gate.kind in _UNATTENDED else None
 
 
@@ -94,7 +92,7 @@ def decided(state: RunState, cause: e.GateDecided) -> Moves:
         case g.LeaderContext():
             if decision.answer:
                 yield gaps.answer_as_fact(gate.question, decision)
-            yield from TOPOLOGIES[state.options.topology].decide(state, cause)
+            yield from topology_of(state.options).decide(state, cause)
         case _:
             assert_never(context)
 

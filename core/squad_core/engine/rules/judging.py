@@ -10,8 +10,7 @@ from squad_core.model.rows import Phase, StepRow
 from squad_core.model.scores import score_of
 from squad_core.model.state import RunState
 from squad_core.model.steps import Purpose
-from squad_core.topologies import TOPOLOGIES
-from squad_core.topologies.graph import Moves
+from squad_core.topologies.graph import Moves, topology_of
 
 
 def judge(state: RunState, cause: e.StepDelivered | e.StepReturned) -> Moves:
@@ -23,7 +22,7 @@ def judge(state: RunState, cause: e.StepDelivered | e.StepReturned) -> Moves:
 
 
 def _vet(state: RunState, row: StepRow) -> Moves:
-    topology = TOPOLOGIES[state.options.topology]
+    topology = topology_of(state.options)
     critic = row.purpose is Purpose.CRITIC
     try:
         topology.vet(state, row)

@@ -8,7 +8,7 @@ from squad_core.model.outcomes import CommandRequest
 from squad_core.model.roles import Shell
 from squad_core.model.rows import StepRow
 from squad_core.model.state import RunState
-from squad_core.model.steps import Origin, Purpose
+from squad_core.model.steps import Origin
 from squad_core.topologies.asking import ask
 from squad_core.topologies.graph import Moves
 
@@ -22,7 +22,7 @@ def before_start(state: RunState, row: StepRow) -> e.GateOpened | None:
         )
         return ask(state, row.id, _warning(state, row.interrupted) + question, context)
     role = state.roles[row.role]
-    if role.bash_permission is not Shell.ASK or role.asks_for_itself or row.permitted:
+    if role.bash_permission is not Shell.ASK or role.traits.asks_per_command or row.permitted:
         return None
     command = shlex.join(role.command) or f"(whatever the {role.backend} backend runs)"
     wanted = CommandRequest(
@@ -59,7 +59,7 @@ def decided(step: str, wanted: CommandRequest, decision: Decision) -> Moves:
 
 def _requires_approval(state: RunState, row: StepRow) -> bool:
     """No leader, evaluator, mail or handoff gets around an approval by giving that role a new step."""
-    added = row.origin is not Origin.PLAN and row.purpose in (Purpose.WORK, Purpose.SPEAK)
+    added = row.origin is not Origin.PLAN and row.traits.inherits_approval
     return row.spec.requires_approval or (added and row.role in state.guarded_roles)
 
 

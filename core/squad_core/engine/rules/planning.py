@@ -13,9 +13,8 @@ from squad_core.model.rows import StepRow
 from squad_core.model.state import DELIVERABLE, RunState
 from squad_core.model.steps import Check, Purpose, Step
 from squad_core.model.text import excerpt, same_words
-from squad_core.topologies import TOPOLOGIES
 from squad_core.topologies.asking import ask
-from squad_core.topologies.graph import Moves
+from squad_core.topologies.graph import Moves, topology_of
 
 
 def begin(state: RunState, cause: e.RunCreated) -> Moves:
@@ -115,7 +114,7 @@ def edited(state: RunState, answer: str) -> Plan:
         raise InvalidInput(
             f"Step {step.id!r} names {step.role!r}, and an edit may use only: {', '.join(roster)}."
         )
-    TOPOLOGIES[state.options.topology].check(plan, state.options)
+    topology_of(state.options).check(plan, state.options)
     check_judges(plan, state.options)
     return plan
 
@@ -131,7 +130,7 @@ def _needs_baseline(state: RunState) -> bool:
         state.created.project is not None
         and state.baseline is None
         and state.options.entry is Way.SQUAD
-        and TOPOLOGIES[state.options.topology].builds
+        and topology_of(state.options).builds
         and any(role.tool_profile is ToolProfile.WRITE for role in _proposed(state).roles)
     )
 
@@ -148,7 +147,7 @@ def _review(state: RunState, plan: Plan) -> e.GateOpened:
     context = ReviewContext(
         about="review",
         goal=excerpt(state.full_goal, 8000),
-        steps=tuple(TOPOLOGIES[state.options.topology].arrange(plan.steps)),
+        steps=tuple(topology_of(state.options).arrange(plan.steps)),
         checks=plan.checks,
         roles=tuple(role.key for role in plan.roles),
         derived=tuple(role for role in plan.roles if role.key in plan.derived),
@@ -211,7 +210,7 @@ def _confirm(state: RunState, plan: Plan) -> Moves:
             say("creates the roles {names}", names=names) if derived else "",
         ]
         why = say(" and ").join(filter(None, reasons))
-        steps = tuple(TOPOLOGIES[state.options.topology].arrange(plan.steps))
+        steps = tuple(topology_of(state.options).arrange(plan.steps))
         context = PlanContext(about="plan", steps=steps, derived=derived, risks=risks)
         yield ask(state, None, say("This plan {why}. Go ahead?", why=why), context)
         return

@@ -3,7 +3,6 @@
 from squad_core.model import entries as e
 from squad_core.model.entries import Again
 from squad_core.model.options import Way
-from squad_core.model.roles import NATIVE
 from squad_core.model.rows import Phase, StepRow
 from squad_core.model.state import RunState
 from squad_core.model.steps import Origin, Purpose, Step
@@ -17,14 +16,14 @@ def may_repair(state: RunState, author: StepRow, rounds: int, budget: int) -> bo
     # A workflow that a direct run took on keeps its critics' retries.
     requested = author.origin is Origin.REQUEST
     quotas = (state.options.but(entry=Way.SQUAD) if requested else state.options).quota
-    return not _built_in(state, author) or (
+    return not _uses_model(state, author) or (
         author.calls < quotas.think and rounds < quotas.verify and _reflections(author) < quotas.reflect
     )
 
 
 def repair(state: RunState, author: StepRow, failure: str) -> e.Entry:
     """With no model behind the step, the diagnosis is the checks' own output."""
-    if not _built_in(state, author):
+    if not _uses_model(state, author):
         return rearm(author, failure)
     step = Step(
         id=state.steps.free_id(f"reflect {len(state.steps)}"),
@@ -41,7 +40,7 @@ def after_breakdown(state: RunState, row: StepRow, reason: str) -> e.Entry | Non
     """A built-in agent's working step that breaks down gets one reflection and one more try."""
     quotas = state.options.quota
     first = not any(each.why is Again.BREAKDOWN for each in row.this_round)
-    if first and row.purpose is Purpose.WORK and state.options.entry is Way.SQUAD and _built_in(state, row):
+    if first and row.purpose is Purpose.WORK and state.options.entry is Way.SQUAD and _uses_model(state, row):
         room = row.calls < quotas.think and _reflections(row) < quotas.reflect
         return repair(state, row, reason) if room else None
     return None
@@ -64,8 +63,8 @@ def rearm(author: StepRow, failure: str, diagnosis: str = "", by_person: bool = 
     return e.StepRearmed(step=author.id, why=why, note=note, by_person=by_person)
 
 
-def _built_in(state: RunState, row: StepRow) -> bool:
-    return bool(row.role) and state.roles[row.role].backend == NATIVE
+def _uses_model(state: RunState, row: StepRow) -> bool:
+    return bool(row.role) and state.roles[row.role].traits.uses_model
 
 
 def _reflections(row: StepRow) -> int:

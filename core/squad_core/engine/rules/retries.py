@@ -7,13 +7,10 @@ from squad_core.model import entries as e
 from squad_core.model.entries import Again, Timer, TimerKind
 from squad_core.model.rows import Phase
 from squad_core.model.state import RunState
-from squad_core.model.steps import Purpose
-from squad_core.topologies import TOPOLOGIES
-from squad_core.topologies.graph import Moves
+from squad_core.topologies.graph import Moves, topology_of
 
 RETRIES = 2
 _NEW_INPUT = "A step before this one fell short, and has been done again. Take its new output into account."
-_ADVISERS = (Purpose.REFLECT, Purpose.EVALUATE)
 
 
 def retry(state: RunState, cause: e.StepBroke) -> Moves:
@@ -46,7 +43,7 @@ def rearm_failed(state: RunState, cause: e.RunReopened) -> Moves:
     if cause.steps:
         yield from _do_again(state, cause.steps)
         return
-    failed = [row for row in state.steps.all() if row.phase is Phase.FAILED and row.purpose not in _ADVISERS]
+    failed = [row for row in state.steps.all() if row.phase is Phase.FAILED and not row.traits.advises]
     critical = [row for row in failed if row.spec.critical]
     if not critical and (state.steps.unfinished or state.open_gates):
         return
@@ -59,7 +56,7 @@ def rearm_failed(state: RunState, cause: e.RunReopened) -> Moves:
 
 def _do_again(state: RunState, steps: Sequence[str]) -> Moves:
     """A degraded run's steps that fell short, and the finished ones that had to do without them."""
-    topology, stack = TOPOLOGIES[state.options.topology], [state.steps[step] for step in steps]
+    topology, stack = topology_of(state.options), [state.steps[step] for step in steps]
     for row in list(stack):
         yield e.StepRearmed(step=row.id, why=Again.OPERATOR, note=row.reason, by_person=True)
     seen = set(steps)

@@ -13,9 +13,7 @@ from squad_core.model.boards import Message, MessageKind
 from squad_core.model.roles import Role
 from squad_core.model.rows import StepRow
 from squad_core.model.state import RunState
-from squad_core.model.steps import STEERABLE, Purpose
-from squad_core.topologies import TOPOLOGIES
-from squad_core.topologies.graph import Moves, Topology
+from squad_core.topologies.graph import Moves, Topology, topology_of
 
 _LOOK_AHEAD = 64
 """How many of a role's blocked steps are passed over. More would make a long queue cost its square."""
@@ -34,7 +32,7 @@ def schedule(state: RunState, capacity: Capacity) -> Moves:
     """Starts steps until one needs something first. That move has its consequences before any more start."""
     if not state.steps.ready or state.pause or state.held:
         return
-    topology = TOPOLOGIES[state.options.topology]
+    topology = topology_of(state.options)
     limit = topology.max_parallel(state)
     while len(state.steps.running) < limit and (row := _next(state, topology, capacity)):
         if budgets.lets_running_finish(state, row):
@@ -82,14 +80,14 @@ def _needed_first(state: RunState, topology: Topology, row: StepRow, capacity: C
         return e.StepAssigned(step=row.id, role=role) if role else None
     if obstacle := capacity.obstacle(state.roles[row.role], state):
         return e.RunPaused(reason=obstacle)
-    if row.purpose is Purpose.REFLECT:
+    if row.traits.backend:
         return None
     return budgets.before_start(state, row) or permissions.before_start(state, row)
 
 
 def _messages(state: RunState, row: StepRow) -> tuple[int, ...]:
     """Only a new attempt gets a new brief, so only it can take steering or mail."""
-    if not (state.undelivered and (row.fresh or row.forked) and row.purpose in STEERABLE):
+    if not (state.undelivered and (row.fresh or row.forked) and row.traits.steerable):
         return ()
     return tuple(index for index in state.undelivered if _is_for(state.messages[index], row))
 

@@ -105,7 +105,7 @@ def _call(call: ToolCall) -> Body:
 def _unsigned(calls: Sequence[ToolCall], settings: ProviderSettings) -> Body:
     """Gemini refuses an earlier call with no signature. One that another model made gets Google's stand-in."""
     if settings.kind is ProviderKind.GEMINI:
-        state = {SIGNATURE: {"google": {"thought_signature": _NO_SIGNATURE}}}
+        state: dict[str, JsonValue] = {SIGNATURE: {"google": {"thought_signature": _NO_SIGNATURE}}}
         return {"tool_calls": [_call(each.but(state=state)) for each in calls]}
     if settings.kind is ProviderKind.OPENROUTER and "gemini" in settings.model:
         sealed: Body = {"type": "reasoning.encrypted", "data": _NO_SIGNATURE, "format": "google-gemini-v1"}

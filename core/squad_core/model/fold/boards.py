@@ -1,4 +1,4 @@
-"""Folds the blackboard, mail, ledger, chat and findings."""
+"""Folds the blackboard, mail, handoffs and the transcript."""
 
 from squad_core.model import entries as e
 from squad_core.model.boards import OPERATOR, BoardField, ChatKind, FieldValue, OperatorWords
@@ -50,11 +50,6 @@ def _(state: RunState, entry: e.HandedOff) -> None:
     state.handoffs[entry.handoff.step] = entry.handoff
 
 
-@folds(e.LedgerNoted)
-def _(state: RunState, entry: e.LedgerNoted) -> None:
-    state.ledger.append(entry.entry)
-
-
 @folds(e.Said)
 def _(state: RunState, entry: e.Said) -> None:
     line = entry.line
@@ -65,20 +60,3 @@ def _(state: RunState, entry: e.Said) -> None:
     elif not line.step and line.speaker == OPERATOR:
         state.words.append(OperatorWords(about="The operator, in the chat", text=line.text))
     state.chat.insert(len(state.chat) - entry.before, line)
-
-
-@folds(e.DraftScored)
-def _(state: RunState, entry: e.DraftScored) -> None:
-    state.scores[entry.attempt] = entry.score
-
-
-@folds(e.FindingsChosen)
-def _(state: RunState, entry: e.FindingsChosen) -> None:
-    state.findings = {finding.verifier: finding for finding in entry.findings}
-    state.findings_beyond_cap, state.findings_unchecked = entry.beyond_cap, entry.unchecked
-
-
-@folds(e.FindingJudged)
-def _(state: RunState, entry: e.FindingJudged) -> None:
-    findings = state.findings or {}
-    findings[entry.verifier] = findings[entry.verifier].but(verdict=entry.verdict, reasons=entry.reasons)

@@ -4,7 +4,7 @@ from squad_core.model import entries as e
 from squad_core.model.boards import ChatKind, Message, MessageKind, OperatorWords
 from squad_core.model.fold.shared import folds
 from squad_core.model.gates import Actor, Decision, Gate, GateKind, GoalContext
-from squad_core.model.outcomes import CommandRequest, QuestionRequest
+from squad_core.model.outcomes import CommandRequest, Delivery, QuestionRequest
 from squad_core.model.state import RunState
 from squad_core.model.text import excerpt
 
@@ -50,12 +50,15 @@ def _(state: RunState, entry: e.WordsCarried) -> None:
 
 @folds(e.OutputEdited)
 def _(state: RunState, entry: e.OutputEdited) -> None:
-    row, changes = state.steps[entry.step], {"output": entry.output, "output_file": entry.output_file}
-    deliveries = tuple(
-        (attempt, each.but(files=entry.files, **changes) if attempt == entry.attempt else each)
-        for attempt, each in row.deliveries
+    row = state.steps[entry.step]
+
+    def edited(old: Delivery) -> Delivery:
+        return old.but(files=entry.files, output=entry.output, output_file=entry.output_file)
+
+    deliveries = (
+        (attempt, edited(each) if attempt == entry.attempt else each) for attempt, each in row.deliveries
     )
-    state.steps.put(row.but(deliveries=deliveries))
+    state.steps.put(row.but(deliveries=tuple(deliveries)))
     for index, line in enumerate(state.chat):
         if (line.step, line.kind, entry.attempt) == (row.id, ChatKind.MESSAGE, row.accepted):
             state.chat[index] = line.but(text=entry.output)

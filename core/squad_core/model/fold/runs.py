@@ -31,15 +31,8 @@ def _(state: RunState, entry: e.Forked) -> None:
                 gap = (row.marks[-1][0], StepStatus.PENDING), (state.now, row.status)
                 row = row.but(marks=(*row.marks, *gap))
             cut = row.phase in (Phase.RUNNING, Phase.DELAYED) or row.request is not None
-            dropped = {
-                "approved": False,
-                "permitted": False,
-                "request": None,
-                "reply": None,
-                "interrupted": False,
-                "finished": None,
-            }
-            move(state, row, Phase.PENDING if cut else row.phase, forked=not row.fresh, **dropped)
+            row = row.but(approved=False, permitted=False, request=None, reply=None, finished=None)
+            move(state, row.but(interrupted=False, forked=not row.fresh), Phase.PENDING if cut else row.phase)
     unsettled = [state.gates[gate].gate for gate in (*state.gates_to_reopen, *state.open_gates)]
     for gate in list(state.open_gates):
         close_gate(state, gate, None)
@@ -106,7 +99,7 @@ def _(state: RunState, entry: e.RunEnded) -> None:
                 interrupt(state, row, Phase.CANCELLED)
             elif not row.phase.over:
                 before = Phase.PENDING if row.phase is Phase.DELAYED else row.phase
-                move(state, row, Phase.CANCELLED, before_cancel=before)
+                move(state, row.but(before_cancel=before), Phase.CANCELLED)
 
 
 @folds(e.FellShort)

@@ -16,17 +16,18 @@ def folds(kind: type[E]) -> Callable[[Callable[[RunState, E], None]], None]:
     return lambda function: FOLDS.update({kind: function})
 
 
-def move(state: RunState, row: StepRow, phase: Phase, **changes: Any) -> None:
-    if row.request and row.phase is Phase.RUNNING:
+def move(state: RunState, row: StepRow, phase: Phase) -> None:
+    """Stores the row, with whatever else the caller has changed, in a new phase."""
+    old = state.steps[row.id]
+    if old.request and old.phase is Phase.RUNNING:
         # What it asked while running ends with its process.
-        changes.setdefault("request", None)
+        row = row.but(request=None) if row.request is old.request else row
         for gate in [gate.id for gate in state.open_gates.values() if gate.step == row.id]:
             close_gate(state, gate, None)
     if state.provider_waits:
         state.provider_waits.pop(row.id, None)
-    if phase.status is not row.phase.status:
-        changes["marks"] = (*row.marks, (state.now, phase.status))
-    state.steps.put(row.but(phase=phase, **changes))
+    marks = row.marks if phase.status is row.phase.status else (*row.marks, (state.now, phase.status))
+    state.steps.put(row.but(phase=phase, marks=marks))
 
 
 def interrupt(state: RunState, row: StepRow, phase: Phase) -> None:
@@ -34,8 +35,8 @@ def interrupt(state: RunState, row: StepRow, phase: Phase) -> None:
         state.copy_seen = ""
     # What a person allowed was used up by the start that was cut off. A refusal or a result was not.
     reply = None if row.reply and row.reply.choice in ("once", "same", "approve") else row.reply
-    used_up = {"approved": False, "permitted": False, "reply": reply}
-    move(state, row, phase, interrupted=True, before_cancel=Phase.PENDING, **used_up)
+    row = row.but(approved=False, permitted=False, reply=reply)
+    move(state, row.but(interrupted=True, before_cancel=Phase.PENDING), phase)
 
 
 def close_gate(state: RunState, gate: str, decision: Decision | None) -> None:

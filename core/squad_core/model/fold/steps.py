@@ -1,35 +1,27 @@
 """Folds what happens to a step."""
 
-from typing import Any
-
 from squad_core.model import entries as e
 from squad_core.model.entries import Again, Timer, TimerKind
 from squad_core.model.fold.shared import folds, interrupt, move
 from squad_core.model.rows import Phase, Rearm, StepRow
 from squad_core.model.state import RunState
-from squad_core.model.steps import BACKSTAGE, Purpose, Step
+from squad_core.model.steps import PURPOSES
 from squad_core.model.usage import NO_USAGE
 
 
 @folds(e.StepsAdded)
 def _(state: RunState, entry: e.StepsAdded) -> None:
-    purpose, steps = entry.purpose, state.steps
-    area = "reviews" if purpose is Purpose.VERIFY else "backstage" if purpose in BACKSTAGE else "tasks"
+    purpose, traits, steps = entry.purpose, PURPOSES[entry.purpose], state.steps
+    area = traits.folders.partition("/")[0]
     state.steps_added[entry.origin] = state.steps_added.get(entry.origin, 0) + len(entry.steps)
     for spec in entry.steps:
         state.folders[area] = count = state.folders.get(area, 0) + 1
-        folder = _folder(area, count, spec, purpose)
+        folder = traits.folders.format(count=count, name=spec.role or purpose.value)
         steps.put(StepRow(spec.id, spec, purpose, entry.origin, entry.subject, len(steps), folder))
-    if purpose not in BACKSTAGE:
+    if not traits.backstage:
         state.conclusion = None
-    if purpose in (Purpose.CHECK, Purpose.REFLECT) and entry.subject and not steps[entry.subject].phase.over:
+    if traits.holds_subject and entry.subject and not steps[entry.subject].phase.over:
         move(state, steps[entry.subject], Phase.CHECKING)
-
-
-def _folder(area: str, count: int, spec: Step, purpose: Purpose) -> str:
-    if purpose is Purpose.VERIFY:
-        return f"{area}/verify_{count:02d}"
-    return f"{area}/{count:02d}_{spec.role or purpose.value}"
 
 
 @folds(e.NeedsAdded)
@@ -48,26 +40,26 @@ def _(state: RunState, entry: e.StepAssigned) -> None:
 @folds(e.StepCleared)
 def _(state: RunState, entry: e.StepCleared) -> None:
     row = state.steps[entry.step]
-    move(state, row, Phase.PENDING, **{"permitted" if entry.permission else "approved": True})
+    move(state, row.but(permitted=True) if entry.permission else row.but(approved=True), Phase.PENDING)
 
 
 @folds(e.StepStarted)
 def _(state: RunState, entry: e.StepStarted) -> None:
     row = state.steps[entry.step]
-    changes: dict[str, Any] = {"restarted": entry.attempt == row.attempt, "forked": False}
-    if entry.attempt != row.attempt:
+    restarted = entry.attempt == row.attempt
+    if not restarted:
         turn = state.turns.get(row.role, 0)
         state.turns[row.role] = turn + 1
         state.steps_run += not row.backstage
-        changes |= {"attempt": entry.attempt, "turn": turn, "started_seq": state.seq, "interrupted": False}
-        changes["returns"] = 0
+        row = row.but(attempt=entry.attempt, turn=turn, started_seq=state.seq, interrupted=False, returns=0)
         state.chat_heard = state.chat_heard if row.backstage else len(state.chat)
     if state.created.project and state.works_in_copy(row):
         state.copy_seen = ""
     for index in entry.messages:
         state.messages[index] = state.messages[index].but(step=row.id)
         state.undelivered.remove(index)
-    move(state, row, Phase.RUNNING, fresh=False, messages=row.messages + entry.messages, **changes)
+    row = row.but(restarted=restarted, forked=False, fresh=False, messages=row.messages + entry.messages)
+    move(state, row, Phase.RUNNING)
 
 
 @folds(e.StepDelivered)
@@ -77,23 +69,23 @@ def _(state: RunState, entry: e.StepDelivered) -> None:
     if snapshot := entry.delivery.snapshot:
         row = row.but(changed_project=row.changed_project or snapshot != state.snapshot)
         state.snapshot = state.copy_seen = snapshot
-    changes = {"fresh": True, "reply": None, "interrupted": False, "finished": None}
-    move(state, row, Phase.JUDGING, deliveries=deliveries, **changes)
+    row = row.but(deliveries=deliveries, fresh=True, reply=None, interrupted=False, finished=None)
+    move(state, row, Phase.JUDGING)
 
 
 @folds(e.StepBroke)
 def _(state: RunState, entry: e.StepBroke) -> None:
     failure, row = entry.failure, state.steps[entry.step]
-    changes = {"reason": failure.reason, "fresh": not failure.resumable, "interrupted": failure.cut_off}
-    changes |= {"finished": failure.finished, "broke_outside": not failure.of_the_work}
-    move(state, row, Phase.JUDGING, reply=None, returns=row.returns + 1, **changes)
+    row = row.but(reason=failure.reason, fresh=not failure.resumable, interrupted=failure.cut_off, reply=None)
+    row = row.but(finished=failure.finished, broke_outside=not failure.of_the_work, returns=row.returns + 1)
+    move(state, row, Phase.JUDGING)
 
 
 @folds(e.StepSuspended)
 def _(state: RunState, entry: e.StepSuspended) -> None:
     row = state.steps[entry.step]
-    changes = {"request": entry.request, "reply": None, "interrupted": False, "returns": row.returns + 1}
-    move(state, row, Phase.WAITING, **changes)
+    row = row.but(request=entry.request, reply=None, interrupted=False, returns=row.returns + 1)
+    move(state, row, Phase.WAITING)
 
 
 @folds(e.StepInterrupted)
@@ -121,7 +113,7 @@ def _(state: RunState, entry: e.StepAnswered) -> None:
     if row.phase is Phase.RUNNING:
         state.steps.put(row.but(request=None))
     else:
-        move(state, row, Phase.PENDING, request=None, reply=entry.reply, replies=row.replies + 1)
+        move(state, row.but(request=None, reply=entry.reply, replies=row.replies + 1), Phase.PENDING)
 
 
 @folds(e.StepAsked)
@@ -137,25 +129,20 @@ def _(state: RunState, entry: e.StepReturned) -> None:
 @folds(e.StepAccepted)
 def _(state: RunState, entry: e.StepAccepted) -> None:
     row = state.steps[entry.step]
-    move(state, row, Phase.COMPLETED, acceptances=(*row.acceptances, entry.attempt), reason="")
+    move(state, row.but(acceptances=(*row.acceptances, entry.attempt), reason=""), Phase.COMPLETED)
 
 
 @folds(e.StepFailed)
 def _(state: RunState, entry: e.StepFailed) -> None:
     _end_lease(state, entry.step)
     row = state.steps[entry.step]
-    move(
-        state,
-        row,
-        Phase.FAILED,
-        reason=entry.reason,
-        spec=row.spec.but(critical=False) if entry.goes_on else row.spec,
-    )
+    spec = row.spec.but(critical=False) if entry.goes_on else row.spec
+    move(state, row.but(reason=entry.reason, spec=spec), Phase.FAILED)
 
 
 @folds(e.StepSkipped)
 def _(state: RunState, entry: e.StepSkipped) -> None:
-    move(state, state.steps[entry.step], Phase.SKIPPED, reason=entry.reason, by_branch=entry.by_branch)
+    move(state, state.steps[entry.step].but(reason=entry.reason, by_branch=entry.by_branch), Phase.SKIPPED)
 
 
 @folds(e.StepRearmed)
@@ -164,10 +151,7 @@ def _(state: RunState, entry: e.StepRearmed) -> None:
     _end_lease(state, row.id)
     state.conclusion = state.conclusion if row.backstage else None
     state.shortfalls.pop(row.id, None)
-    move(
-        state,
-        row,
-        Phase.DELAYED if entry.delayed else Phase.PENDING,
+    row = row.but(
         rearms=(*row.rearms, Rearm(entry.why, entry.note, row.attempt)),
         fresh=row.fresh or entry.why in (Again.LEASE, Again.EXPIRY),
         messages=() if entry.why is Again.ITERATION else row.messages,
@@ -179,6 +163,7 @@ def _(state: RunState, entry: e.StepRearmed) -> None:
         request=None,
         reply=None,
     )
+    move(state, row, Phase.DELAYED if entry.delayed else Phase.PENDING)
 
 
 @folds(e.StepHeld)

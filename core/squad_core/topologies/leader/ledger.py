@@ -1,24 +1,46 @@
-"""What a leader's ledger comes to: turns, replans and stalls."""
+"""A leader's options and ledger, and what the ledger comes to: turns, replans and stalls."""
 
 from typing import NamedTuple
 
+from pydantic import NonNegativeInt, PositiveInt
+
 from squad_core.model.boards import LedgerEntry, LedgerKind
+from squad_core.model.contract import Contract
+from squad_core.model.entries import Entry
+from squad_core.model.fold.shared import folds
+from squad_core.model.state import RunState
 
 
-class Standing(NamedTuple):
-    turns: int
-    replans: int
-    stalls: int
+class LeaderOptions(Contract):
+    leader_role: str = ""
+    max_leader_turns: PositiveInt = 8
+    max_replans: NonNegativeInt = 2
+    stuck_turns: PositiveInt = 2
+
+
+class LedgerNoted(Entry):
+    entry: LedgerEntry
+
+    def event_text(self) -> str:
+        return self.entry.line
+
+
+class Ledger(NamedTuple):
+    entries: tuple[LedgerEntry, ...] = ()
+    turns: int = 0
+    replans: int = 0
+    stalls: int = 0
     """Turns without progress in a row, since the last progress or replan."""
 
 
-def standing(ledger: list[LedgerEntry]) -> Standing:
-    turns = replans = stalls = 0
-    for entry in ledger:
-        turns += entry.kind in (LedgerKind.DELEGATE, LedgerKind.ESCALATE)
-        replans += entry.kind is LedgerKind.REPLAN
-        if entry.kind is LedgerKind.STALL:
-            stalls += 1
-        elif entry.kind in (LedgerKind.PROGRESS, LedgerKind.REPLAN, LedgerKind.ANSWER):
-            stalls = 0
-    return Standing(turns, replans, stalls)
+@folds(LedgerNoted)
+def _(state: RunState, noted: LedgerNoted) -> None:
+    old, kind = state.part(Ledger), noted.entry.kind
+    moved = kind in (LedgerKind.PROGRESS, LedgerKind.REPLAN, LedgerKind.ANSWER)
+    new = Ledger(
+        entries=(*old.entries, noted.entry),
+        turns=old.turns + (kind in (LedgerKind.DELEGATE, LedgerKind.ESCALATE)),
+        replans=old.replans + (kind is LedgerKind.REPLAN),
+        stalls=0 if moved else old.stalls + (kind is LedgerKind.STALL),
+    )
+    state.keep(new)

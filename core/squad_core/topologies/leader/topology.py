@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable
+from types import MappingProxyType
 
 from squad_core.model import entries as e
 from squad_core.model.boards import LedgerEntry, LedgerKind
@@ -21,14 +22,13 @@ from squad_core.topologies.graph import (
     Briefing,
     Moves,
     Topology,
-    check_office,
     ending_with,
     officer,
     plan_of,
     roster,
 )
 from squad_core.topologies.leader.delegation import FORMAT, Action, Delegation, read_delegation
-from squad_core.topologies.leader.ledger import standing
+from squad_core.topologies.leader.ledger import LeaderOptions, Ledger, LedgerNoted
 
 LEADER = "leader"
 _INBOX, _SHOWN, _LEDGER_LINES = 8, 3, 60
@@ -41,6 +41,8 @@ _RULES = (
 
 class Leader(Topology):
     summary = "A leader assigns work turn by turn, and replans when it stalls."
+    options = LeaderOptions
+    offices = MappingProxyType({LEADER: "leader_role"})
     evaluated = False
 
     def sketch(self, options: Options, language: Language) -> Sketch:
@@ -49,13 +51,13 @@ class Leader(Topology):
             description=language.say("Assigns the work and decides when it is done."),
             instructions="",
             keywords=("lead", "manager", "coordinate", "领导", "负责人", "协调"),
-            role=options.leader_role,
+            role=options.of(LeaderOptions).leader_role,
             office=True,
         )
         return Sketch(duties=(leader, *duties.team(options, language, needed=1, most=12)), steps=())
 
     def check(self, plan: Plan, options: Options) -> None:
-        check_office(plan, LEADER, "leader_role")
+        self.check_offices(plan)
         check_graph(self.arrange(plan.steps))
         check_roles(plan.steps, [role.key for role in plan.roles], role_optional=True)
         if len(plan.roles) < 2:
@@ -85,8 +87,11 @@ class Leader(Topology):
 
     def vet(self, state: RunState, row: StepRow) -> None:
         if row.purpose is Purpose.LEAD:
-            decision, now = _decision(state, row), standing(state.ledger)
-            stuck = decision.action is Action.DELEGATE and now.stalls >= state.options.stuck_turns
+            decision, now = _decision(state, row), state.part(Ledger)
+            stuck = (
+                decision.action is Action.DELEGATE
+                and now.stalls >= state.options.of(LeaderOptions).stuck_turns
+            )
             if stuck and not row.times(e.Again.CORRECTION):
                 raise InvalidInput(_stuck(state))
 
@@ -107,7 +112,8 @@ class Leader(Topology):
         if row.purpose is not Purpose.LEAD:
             return Briefing(inputs, inbox=inbox, sees_needs=False, writes_deliverable=False)
         ledger = (
-            "\n".join(each.line for each in state.ledger[-_LEDGER_LINES:]) or "Nothing has been done yet."
+            "\n".join(each.line for each in state.part(Ledger).entries[-_LEDGER_LINES:])
+            or "Nothing has been done yet."
         )
         inputs = [("Members", roster(state, _members(state))), *inputs, ("Ledger", ledger)]
         if state.template:
@@ -125,13 +131,14 @@ class Leader(Topology):
             Part(title=f"{row.spec.label} ({row.role})", step=row.id, attempt=row.accepted)
             for row in _delivered(state)
         ]
-        last = state.ledger[-1] if state.ledger else None
+        last = state.part(Ledger).entries[-1] if state.part(Ledger).entries else None
         return (Part(text=last.text), *work) if last and last.kind is LedgerKind.CLOSE else tuple(work)
 
     def counts(self, state: RunState, failed: StepRow) -> bool:
-        """The leader saw every other failure, and handed out more work after it."""
-        return failed is next(
-            (row for row in state.steps.newest_first() if row.purpose is Purpose.WORK), None
+        """A member's failure is made up for by later work of the same role, or on the same task."""
+        return failed.purpose is Purpose.WORK and not any(
+            row.number > failed.number and (row.role == failed.role or row.spec.task == failed.spec.task)
+            for row in _delivered(state)
         )
 
     def built_on(self, state: RunState, row: StepRow) -> Iterable[StepRow]:
@@ -139,7 +146,7 @@ class Leader(Topology):
         return ()
 
     def conclude(self, state: RunState) -> Ending:
-        last = state.ledger[-1]
+        last = state.part(Ledger).entries[-1]
         if last.kind is LedgerKind.CLOSE:
             shortfalls = [] if _delivered(state) else ["The leader closed the run with no work delivered."]
             return ending_with(self.parts(state), shortfalls, last.step, "The leader closed the run.")
@@ -162,7 +169,7 @@ def _decision(state: RunState, row: StepRow) -> Delegation:
 def _delivered(state: RunState) -> list[StepRow]:
     """The members' work, without what only repeated earlier work."""
     outcomes = (LedgerKind.STALL, LedgerKind.PROGRESS)
-    latest = {entry.step: entry.kind for entry in state.ledger if entry.kind in outcomes}
+    latest = {entry.step: entry.kind for entry in state.part(Ledger).entries if entry.kind in outcomes}
     return [
         row
         for row in state.steps.all()
@@ -171,7 +178,7 @@ def _delivered(state: RunState) -> list[StepRow]:
 
 
 def _where_it_stands(state: RunState) -> str:
-    now, options = standing(state.ledger), state.options
+    now, options = state.part(Ledger), state.options.of(LeaderOptions)
     turns, replans = options.max_leader_turns - now.turns, options.max_replans - now.replans
     warnings = [
         _stuck(state) if now.stalls >= options.stuck_turns else "",
@@ -183,16 +190,18 @@ def _where_it_stands(state: RunState) -> str:
 
 
 def _stuck(state: RunState) -> str:
-    return f"{standing(state.ledger).stalls} turns in a row made no progress. You must replan before you delegate."
+    return (
+        f"{state.part(Ledger).stalls} turns in a row made no progress. You must replan before you delegate."
+    )
 
 
-def _note(state: RunState, kind: LedgerKind, text: str, **more: str) -> e.LedgerNoted:
+def _note(state: RunState, kind: LedgerKind, text: str, **more: str) -> LedgerNoted:
     turn = sum(row.purpose is Purpose.LEAD for row in state.steps.all())
-    return e.LedgerNoted(entry=LedgerEntry(turn=turn, kind=kind, text=text, **more))
+    return LedgerNoted(entry=LedgerEntry(turn=turn, kind=kind, text=text, **more))
 
 
 def _next_turn(state: RunState, needs: tuple[str, ...]) -> Moves:
-    now, options = standing(state.ledger), state.options
+    now, options = state.part(Ledger), state.options.of(LeaderOptions)
     if now.turns >= options.max_leader_turns:
         yield _capped(state, f"The leader was not done after max_leader_turns = {options.max_leader_turns}.")
         return
@@ -211,12 +220,12 @@ def _next_turn(state: RunState, needs: tuple[str, ...]) -> Moves:
     yield e.StepsAdded(steps=(step,), purpose=Purpose.LEAD, origin=Origin.TOPOLOGY)
 
 
-def _capped(state: RunState, why: str) -> e.LedgerNoted:
+def _capped(state: RunState, why: str) -> LedgerNoted:
     return _note(state, LedgerKind.CAPPED, f"{why} Raise it, or narrow the goal.")
 
 
 def _act(state: RunState, row: StepRow, decision: Delegation) -> Moves:
-    now, options = standing(state.ledger), state.options
+    now, options = state.part(Ledger), state.options.of(LeaderOptions)
     if decision.action is Action.CLOSE:
         yield _note(state, LedgerKind.CLOSE, decision.summary, step=row.id)
     elif decision.action is Action.FAILED:
@@ -232,7 +241,7 @@ def _act(state: RunState, row: StepRow, decision: Delegation) -> Moves:
     elif decision.action is Action.ESCALATE:
         yield _note(state, LedgerKind.ESCALATE, decision.question)
         waits = {"wait_run_id": decision.wait_run_id, "wait_field": decision.wait_field}
-        context = LeaderContext(about="leader", role=row.role, ledger=tuple(state.ledger[-30:]), **waits)
+        context = LeaderContext(about="leader", role=row.role, ledger=now.entries[-30:], **waits)
         yield ask(state, row.id, decision.question, context)
     elif now.stalls >= options.stuck_turns:
         yield _note(state, LedgerKind.CAPPED, "The squad stalled, and the leader would not replan.")
@@ -244,7 +253,7 @@ def _act(state: RunState, row: StepRow, decision: Delegation) -> Moves:
 
 def _members_step(state: RunState, turn: StepRow, decision: Delegation) -> Step:
     return Step(
-        id=state.steps.free_id(f"task-{standing(state.ledger).turns + 1}"),
+        id=state.steps.free_id(f"task-{state.part(Ledger).turns + 1}"),
         role=decision.role,
         task=decision.task,
         needs=(turn.id,),
@@ -252,7 +261,7 @@ def _members_step(state: RunState, turn: StepRow, decision: Delegation) -> Step:
     )
 
 
-def _progress(state: RunState, row: StepRow) -> e.LedgerNoted:
+def _progress(state: RunState, row: StepRow) -> LedgerNoted:
     result = row.result
     if result is None:
         return _note(state, LedgerKind.STALL, f"It failed: {row.reason}", role=row.role, step=row.id)

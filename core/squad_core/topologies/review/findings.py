@@ -1,20 +1,85 @@
-"""Reads finders' and verifiers' replies, and writes a review's report."""
+"""A review's findings: how they are journaled, read from replies, and reported."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from pydantic import JsonValue
 
-from squad_core.model.boards import SEVERITIES, Finding, Verdict
-from squad_core.model.contract import read_json
+from squad_core.model.contract import Contract, Word, read_json
+from squad_core.model.entries import Entry
 from squad_core.model.errors import InvalidInput
+from squad_core.model.fold.shared import folds
 from squad_core.model.json_text import json_in, without_reasoning
+from squad_core.model.state import RunState
 from squad_core.model.text import Language
 
 _VERDICT = re.compile(r"[\s*_`#>]*VERDICT[\s*_]*[:：][\s*_]*(PASS|FAIL|PARTIAL)[\s*_`.。]*", re.IGNORECASE)
 _EMPTY_ALONE = re.compile(r"""^[ \t`]*(?:json)?[ \t]*(?:\{?\s*"\w+":\s*)?\[\s*\][ \t`}]*\r?$""", re.MULTILINE)
 _EMPTY_IN_A_SENTENCE = re.compile(r"(?:^|[:：.。]\s*`*)\[\s*\]")
 _CHINESE_SEVERITIES = {"严重": "critical", "高": "high", "中": "medium", "低": "low"}
+
+
+class Verdict(Word):
+    PENDING = "pending"
+    PASS = "pass"
+    FAIL = "fail"
+    PARTIAL = "partial"
+    UNCHECKED = "unchecked"
+
+    @property
+    def is_open(self) -> bool:
+        return self in (Verdict.PENDING, Verdict.UNCHECKED)
+
+
+SEVERITIES = ("critical", "high", "medium", "low")
+
+
+class Finding(Contract):
+    location: str
+    issue: str
+    severity: str
+    suggestion: str
+    finder: str
+    verifier: str = ""
+    """The id of the step that verifies it."""
+    verdict: Verdict = Verdict.PENDING
+    reasons: str = ""
+
+
+class FindingsChosen(Entry):
+    findings: tuple[Finding, ...]
+    beyond_cap: int = 0
+    unchecked: tuple[Finding, ...] = ()
+    """Those beyond the cap. Format 1 has only their number."""
+
+
+class FindingJudged(Entry):
+    verifier: str
+    verdict: Verdict
+    reasons: str
+
+
+class ReviewState(NamedTuple):
+    findings: Mapping[str, Finding] = {}
+    """By the step that verifies each."""
+    chosen: bool = False
+    """False until the finders are done."""
+    beyond_cap: int = 0
+    unchecked: tuple[Finding, ...] = ()
+
+
+@folds(FindingsChosen)
+def _(state: RunState, entry: FindingsChosen) -> None:
+    findings = {finding.verifier: finding for finding in entry.findings}
+    state.keep(ReviewState(findings, True, entry.beyond_cap, entry.unchecked))
+
+
+@folds(FindingJudged)
+def _(state: RunState, entry: FindingJudged) -> None:
+    review = state.part(ReviewState)
+    judged = review.findings[entry.verifier].but(verdict=entry.verdict, reasons=entry.reasons)
+    state.keep(review._replace(findings={**review.findings, entry.verifier: judged}))
 
 
 def read_findings(output: str, finder: str) -> list[Finding]:

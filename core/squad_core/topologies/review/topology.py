@@ -2,9 +2,13 @@
 
 import json
 from collections.abc import Iterable, Sequence
+from types import MappingProxyType
+
+from pydantic import PositiveInt
 
 from squad_core.model import entries as e
-from squad_core.model.boards import Fact, Finding, Verdict
+from squad_core.model.boards import Fact
+from squad_core.model.contract import Contract
 from squad_core.model.endings import Ending, Part
 from squad_core.model.options import Options
 from squad_core.model.plans import Duty, Plan, Sketch
@@ -14,8 +18,19 @@ from squad_core.model.steps import Origin, Purpose, Step
 from squad_core.model.text import Language, excerpt, first_line
 from squad_core.topologies import duties
 from squad_core.topologies.arrangement import all_at_once
-from squad_core.topologies.graph import Briefing, Moves, Topology, check_office, ending_with, officer, plan_of
-from squad_core.topologies.review.findings import headline, rank, read_findings, read_verdict, report
+from squad_core.topologies.graph import Briefing, Moves, Topology, ending_with, officer, plan_of
+from squad_core.topologies.review.findings import (
+    Finding,
+    FindingJudged,
+    FindingsChosen,
+    ReviewState,
+    Verdict,
+    headline,
+    rank,
+    read_findings,
+    read_verdict,
+    report,
+)
 
 VERIFIER = "verifier"
 _FINDERS_AT_ONCE = 3
@@ -29,8 +44,16 @@ _VERIFY = (
 )
 
 
+class ReviewOptions(Contract):
+    review_target: str = ""
+    review_verify_role: str = ""
+    max_findings: PositiveInt = 10
+
+
 class Review(Topology):
     summary = "Finders look for faults, and a verifier checks each one."
+    options = ReviewOptions
+    offices = MappingProxyType({VERIFIER: "review_verify_role"})
     evaluated = False
     builds = False
 
@@ -41,7 +64,7 @@ class Review(Topology):
             description=say("Tries to refute one finding."),
             instructions=say("Trust no finding until you have checked it yourself."),
             keywords=("verify", "check", "验证", "核实"),
-            role=options.review_verify_role,
+            role=options.of(ReviewOptions).review_verify_role,
             office=True,
         )
         finder = duties.reviewer(language).but(any_role=True)
@@ -71,12 +94,12 @@ class Review(Topology):
 
     def check(self, plan: Plan, options: Options) -> None:
         super().check(plan, options)
-        check_office(plan, VERIFIER, "review_verify_role")
+        self.check_offices(plan)
 
     def max_parallel(self, state: RunState) -> int:
         return (
             min(state.options.max_parallel, _FINDERS_AT_ONCE)
-            if state.findings is None
+            if not state.part(ReviewState).chosen
             else state.options.max_parallel
         )
 
@@ -95,13 +118,13 @@ class Review(Topology):
             read_findings(row.latest.as_answer(), row.role)
 
     def brief(self, state: RunState, row: StepRow) -> Briefing:
-        target = [("What to review", state.options.review_target or _default_target(state))]
+        target = [("What to review", state.options.of(ReviewOptions).review_target or _default_target(state))]
         if row.purpose is Purpose.FIND:
             example = [{"location": row.id, "issue": "A placeholder finding.", "severity": "low"}]
             return Briefing(target, _FIND, {"output.md": json.dumps(example)})
         if row.purpose is not Purpose.VERIFY:
             return Briefing(target)
-        finding = (state.findings or {})[row.id]
+        finding = state.part(ReviewState).findings[row.id]
         claim = f"Location: {finding.location}\nIssue: {finding.issue}\nSeverity: {finding.severity}"
         return Briefing(
             [*target, ("The finding to verify", claim)],
@@ -116,17 +139,19 @@ class Review(Topology):
         return ()
 
     def parts(self, state: RunState) -> tuple[Part, ...]:
-        if state.findings is None:
+        if not state.part(ReviewState).chosen:
             return ()
         problems = [*_failed_finders(state), *_left_unchecked(state, state.language)]
-        findings = [*state.findings.values(), *state.findings_unchecked]
+        findings = [*state.part(ReviewState).findings.values(), *state.part(ReviewState).unchecked]
         return (Part(text=report(findings, problems, state.language)),)
 
     def conclude(self, state: RunState) -> Ending:
         ending = ending_with(self.parts(state), _left_unchecked(state, Language.EN))
-        if state.findings is None:
+        if not state.part(ReviewState).chosen:
             return ending
-        counted = headline([*state.findings.values(), *state.findings_unchecked], Language.EN)
+        counted = headline(
+            [*state.part(ReviewState).findings.values(), *state.part(ReviewState).unchecked], Language.EN
+        )
         return ending.but(reason=f"{counted} {ending.reason}".strip())
 
 
@@ -150,13 +175,13 @@ def _choose(state: RunState) -> Moves:
         for row in readable
         for each in read_findings((row.result or row.latest).output, row.role)
     ]
-    earlier = tuple((state.findings or {}).values())
+    earlier = tuple(state.part(ReviewState).findings.values())
     unique: dict[tuple[str, str], tuple[Finding, str]] = {}
     for finding, step in sorted(found, key=lambda pair: rank(pair[0])):
         unique.setdefault(_identity(finding), (finding, step))
     for finding in earlier:
         unique.pop(_identity(finding), None)
-    new, room = list(unique.values()), max(0, state.options.max_findings - len(earlier))
+    new, room = list(unique.values()), max(0, state.options.of(ReviewOptions).max_findings - len(earlier))
     chosen, unchecked = new[:room], tuple(finding for finding, _ in new[room:])
     task = "Check this one finding against the target. Try to refute it."
     steps = tuple(
@@ -171,7 +196,7 @@ def _choose(state: RunState) -> Moves:
         for number, (finding, finder) in enumerate(chosen, len(earlier) + 1)
     )
     findings = tuple(finding.but(verifier=step.id) for (finding, _), step in zip(chosen, steps, strict=True))
-    yield e.FindingsChosen(findings=earlier + findings, beyond_cap=len(unchecked), unchecked=unchecked)
+    yield FindingsChosen(findings=earlier + findings, beyond_cap=len(unchecked), unchecked=unchecked)
     yield e.StepsAdded(steps=steps, purpose=Purpose.VERIFY, origin=Origin.TOPOLOGY)
 
 
@@ -182,9 +207,9 @@ def _identity(finding: Finding) -> tuple[str, str]:
 def _judge(state: RunState, verifier: StepRow) -> Moves:
     result = verifier.result
     verdict, reasons = read_verdict(result.output) if result else (Verdict.UNCHECKED, verifier.reason)
-    yield e.FindingJudged(verifier=verifier.id, verdict=verdict, reasons=excerpt(reasons, 4000))
+    yield FindingJudged(verifier=verifier.id, verdict=verdict, reasons=excerpt(reasons, 4000))
     if verdict is Verdict.PASS:
-        finding = (state.findings or {})[verifier.id]
+        finding = state.part(ReviewState).findings[verifier.id]
         yield e.FactNoted(
             fact=Fact(text=f"{finding.location}: {finding.issue}", source=verifier.id, verified=True)
         )
@@ -204,12 +229,12 @@ def _failed_finders(state: RunState) -> list[str]:
 def _left_unchecked(state: RunState, language: Language) -> list[str]:
     """A verifier that gave no verdict always counts. Beyond the cap, only a finding that may be grave does."""
     say, problems = language.say, []
-    if silent := [step for step, each in (state.findings or {}).items() if each.verdict.is_open]:
+    if silent := [step for step, each in state.part(ReviewState).findings.items() if each.verdict.is_open]:
         problems.append(say("No verdict came from: ") + ", ".join(silent) + ".")
-    grave = sum(each.severity not in ("medium", "low") for each in state.findings_unchecked)
+    grave = sum(each.severity not in ("medium", "low") for each in state.part(ReviewState).unchecked)
     # Format 1 kept only the number of those beyond the cap.
-    if count := grave + state.findings_beyond_cap - len(state.findings_unchecked):
-        limit = f"max_findings = {state.options.max_findings}"
+    if count := grave + state.part(ReviewState).beyond_cap - len(state.part(ReviewState).unchecked):
+        limit = f"max_findings = {state.options.of(ReviewOptions).max_findings}"
         problems.append(
             say(
                 "{count} findings that may be critical or high were not checked, at {limit}.",

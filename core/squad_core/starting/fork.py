@@ -9,7 +9,6 @@ from pydantic import JsonValue
 
 from squad_core.engine import edits
 from squad_core.engine.engine import Engine
-from squad_core.engine.starting.new_run import checked_text, new_folder
 from squad_core.model import entries as e
 from squad_core.model.boards import Message, MessageKind, OperatorWords
 from squad_core.model.contract import Contract, parse
@@ -21,15 +20,16 @@ from squad_core.model.options import Options, SpecReview
 from squad_core.model.plans import Blueprint, Plan, Proposal
 from squad_core.model.rows import StepRow
 from squad_core.model.state import RunState
-from squad_core.model.steps import Purpose, Step
+from squad_core.model.steps import Step
+from squad_core.starting.new_run import checked_text, new_folder
 from squad_core.storage import copying
 from squad_core.storage.deliveries import OUTPUT
 from squad_core.storage.history import History
 from squad_core.storage.ownership import Ownership
+from squad_core.topologies.graph import topology_of
 
 PREVIOUS = "previous.md"
 _INSTRUCTION = "The operator, asking for a revision"
-_AUTHORS = (Purpose.WORK, Purpose.SPEAK, Purpose.FIND)
 _DIFFED_BYTES = 2 * 1024 * 1024
 
 
@@ -113,7 +113,7 @@ def as_blueprint(state: RunState, key: str) -> Blueprint:
     adjusted = any(row.origin == "adjustment" for row in state.steps.all())
     rows = [row for row in state.steps.shown() if row.origin in ("plan", "adjustment")]
     steps = tuple(row.spec for row in rows) if adjusted else state.plan.steps
-    offices = {"leader": "leader_role", "moderator": "moderator", "verifier": "review_verify_role"}
+    offices = topology_of(state.options).offices
     options = state.options.model_dump(
         exclude_defaults=True,
         exclude={"topology", "roles", "backend", "planner", "hitl_mode", "checks", "diff"},
@@ -164,7 +164,7 @@ def _changes(past: RunState, wanted: Fork, step: str, actor: Actor) -> Iterator[
     yield e.Forked(parent=past.id, step=step, task=task, model=wanted.model)
     if wanted.instruction.strip():
         text = checked_text(wanted.instruction, "The instruction")
-        steerable = step and past.steps[step].purpose in (*_AUTHORS, Purpose.LEAD)
+        steerable = step and past.steps[step].traits.steerable
         yield e.Posted(
             message=Message(
                 kind=MessageKind.STEERING, sender=actor, text=text, for_step=step if steerable else ""
@@ -205,7 +205,7 @@ def _copy_result(source: str, target: str, old: RunState) -> Given:
 def _author(state: RunState) -> StepRow | None:
     parts = [state.steps[part.step] for part in state.ending.parts if part.step] if state.ending else []
     rows = [row for row in (*reversed(parts), *state.steps.newest_first()) if not row.spec.action]
-    return next((row for row in rows if row.purpose in _AUTHORS and row.accepted), None)
+    return next((row for row in rows if row.traits.authors and row.accepted), None)
 
 
 def _revision_plan(old: RunState, plan: Plan, instruction: str) -> Plan:

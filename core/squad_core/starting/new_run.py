@@ -18,6 +18,7 @@ from squad_core.model.errors import InvalidInput
 from squad_core.model.materials import Given, Material
 from squad_core.model.options import Options, SpecReview, Way
 from squad_core.model.plans import Blueprint, Proposal, RunRequest
+from squad_core.model.plugins import PLANNERS, REVIEW
 from squad_core.model.projects import Project
 from squad_core.model.recommend import best_match, match_blueprint
 from squad_core.model.roles import Mode
@@ -108,7 +109,7 @@ def _triaged(
             )
         direct = options.but(entry=Way.DIRECT, planner="rule", topology="", evaluator_role="")
         return direct, blueprint and blueprint.but(steps=(), checks=())
-    options = options.but(entry=Way.SQUAD, topology=options.topology or ("review" if options.diff else ""))
+    options = options.but(entry=Way.SQUAD, topology=options.topology or (REVIEW if options.diff else ""))
     if options.planner == "llm" and (
         (blueprint and blueprint.steps) or not proposing.sketch_for(options, Language.EN).free
     ):
@@ -120,7 +121,7 @@ async def _plan_at_once(
     resources: Resources, request: RunRequest, goal: str, options: Options, blueprint: Blueprint | None
 ) -> Proposal | None:
     """The rule planner needs no model, so what is wrong with its plan is found before there is a run."""
-    resources.planners.require(options.planner)
+    PLANNERS.require(options.planner)
     wanted = proposing.request_for(resources, goal, options.language or language_of(goal), options, blueprint)
     if options.planner == "llm":
         resources.settings.choose(options.model)
