@@ -138,7 +138,7 @@ async def test_a_journal_cut_at_any_byte_of_its_last_line_resumes(squad):
         ),
         (lambda lines: [lines[0], *lines[2:]], "line 2: a line is missing"),
         (lambda lines: [*lines[:-1], b"garbage\n"], "line 4"),
-        (lambda lines: [lines[0].replace(b'"format":1', b'"format":9'), *lines[1:]], "format 9"),
+        (lambda lines: [lines[0].replace(b'"format":2', b'"format":9'), *lines[1:]], "format 9"),
     ],
 )
 async def test_damage_is_reported_with_its_line_and_touches_no_other_run(squad, edit, cause):

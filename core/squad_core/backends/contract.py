@@ -11,6 +11,7 @@ from squad_core.model.gates import Decision
 from squad_core.model.options import Options
 from squad_core.model.outcomes import CommandRequest, Failed, Outcome
 from squad_core.model.projects import COPY, Project
+from squad_core.model.reasons import Why
 from squad_core.model.roles import Role
 from squad_core.model.settings import Settings
 from squad_core.model.steps import Step
@@ -128,7 +129,7 @@ Backend = Callable[[Assignment], Awaitable[Outcome]]
 def failure_of(error: Exception, data: Path, redactor: Redactor) -> Failed:
     """How a step ends when its backend raises."""
     if is_disk_full(error):
-        reason = "The disk is full. Free some space, then resume the run."
+        reason = Why.DISK_FULL()
         return Failed(reason=reason, resumable=True, setup=True, pauses=True)
     if isinstance(error, SquadError):
         return Failed.of(error)

@@ -21,6 +21,7 @@ from squad_core.model.limits import INLINE_OUTPUT_BYTES
 from squad_core.model.options import Options, Way
 from squad_core.model.outcomes import CommandRequest, Delivery, Done, Failed, Outcome, Suspended
 from squad_core.model.plugins import imported
+from squad_core.model.reasons import Why
 from squad_core.model.rows import StepRow
 from squad_core.model.state import RunState
 from squad_core.model.steps import Origin, Purpose
@@ -80,7 +81,7 @@ class Runner:
             async with TimeLimit() as timeout:
                 result = await self._work(row, timeout)
         except Exception as error:
-            expired = Failed(reason=f"it ran past its timeout_s of {row.spec.timeout_s:g}")
+            expired = Failed(reason=Why.TIMED_OUT(seconds=row.spec.timeout_s))
             result = expired if timeout.expired() else self._failure_of(error)
         if isinstance(result, Delivery):
             return [e.StepDelivered(step=row.id, delivery=result)]
@@ -88,7 +89,8 @@ class Runner:
         if isinstance(result, Suspended):
             return [e.StepSuspended(step=row.id, request=result.request), *seen]
         reason = self._resources.redactor.text(result.reason).encode(errors="replace").decode()
-        return [e.StepBroke(step=row.id, failure=result.but(reason=reason)), *seen]
+        failure = result if reason == result.reason else result.but(reason=reason)
+        return [e.StepBroke(step=row.id, failure=failure), *seen]
 
     async def withdraw(self, row: StepRow) -> None:
         """Ends what a cut-off start left going on elsewhere. The run has ended whether or not that works."""

@@ -2,6 +2,7 @@
 
 from squad_core.model.contract import Contract, Word
 from squad_core.model.outcomes import CheckResult
+from squad_core.model.reasons import ReasonText
 
 
 class RunStatus(Word):
@@ -31,13 +32,13 @@ class Part(Contract):
 class Shortfall(Contract):
     """One way in which a run is less than complete."""
 
-    text: str
+    text: ReasonText
     step: str = ""
 
 
 class Ending(Contract):
     status: RunStatus
-    reason: str
+    reason: ReasonText
     parts: tuple[Part, ...] = ()
     author: str = ""
     """The step that can repair the deliverable, if any can."""

@@ -27,6 +27,7 @@ from squad_core.model.options import Options
 from squad_core.model.outcomes import CommandRequest, Delivery, Failed, Request, StepFile
 from squad_core.model.plans import Blueprint, Proposal
 from squad_core.model.projects import Project
+from squad_core.model.reasons import ReasonText
 from squad_core.model.roles import Mode, Role
 from squad_core.model.steps import Origin, Purpose, Step
 from squad_core.model.usage import Usage
@@ -87,7 +88,7 @@ class Forked(Entry):
 
 
 class RunPaused(Entry):
-    reason: str
+    reason: ReasonText
     by_operator: bool = False
     orphaned: bool = False
     """Its process went, and nobody meant the run to stop."""
@@ -123,7 +124,7 @@ class RunEnded(Entry):
 class FellShort(Entry):
     """Something that makes the run `degraded` when it ends."""
 
-    reason: str
+    reason: ReasonText
     step: str = ""
     """It is withdrawn if this step runs again."""
 
@@ -226,13 +227,13 @@ class StepAccepted(StepEntry):
 
 
 class StepFailed(StepEntry):
-    reason: str
+    reason: ReasonText
     goes_on: bool = False
     """The run goes on without it, even if it was critical."""
 
 
 class StepSkipped(StepEntry):
-    reason: str
+    reason: ReasonText
     by_branch: bool = False
 
 

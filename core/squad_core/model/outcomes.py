@@ -8,6 +8,7 @@ from squad_core.model.contract import Contract
 from squad_core.model.errors import InvalidInput, SquadError
 from squad_core.model.limits import INLINE_OUTPUT_BYTES
 from squad_core.model.plans import Proposal
+from squad_core.model.reasons import ReasonText
 from squad_core.model.roles import Role
 from squad_core.model.steps import Step
 from squad_core.model.suites import SuiteResult
@@ -29,7 +30,7 @@ class Done(Contract):
 
 
 class Failed(Contract):
-    reason: str
+    reason: ReasonText
     transient: bool = False
     resumable: bool = False
     """Another try goes on from the checkpoint, in the same attempt and folder."""

@@ -12,6 +12,7 @@ from squad_core.model.gates import Actor, Gate, GateKind
 from squad_core.model.outcomes import Card, CheckResult
 from squad_core.model.plans import GivenPitfall
 from squad_core.model.projects import PATCH
+from squad_core.model.reasons import Why
 from squad_core.model.rows import StepRow, StepStatus
 from squad_core.model.text import excerpt
 from squad_core.model.usage import Usage
@@ -19,7 +20,7 @@ from squad_core.model.usage import Usage
 if TYPE_CHECKING:
     from squad_core.model.state import RunState
 
-PROCESS_GONE = "The process that drove it has gone. Resume it to go on; no finished step runs again."
+PROCESS_GONE = Why.PROCESS_GONE()
 
 
 class Progress(Contract):

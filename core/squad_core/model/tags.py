@@ -10,7 +10,7 @@ C = TypeVar("C", bound=Contract)
 
 
 def tagged(value: Contract) -> bytes:
-    body = value.__pydantic_serializer__.to_json(value, exclude_defaults=True)
+    body = value.__pydantic_serializer__.to_json(value, exclude_defaults=True, context=STORED)
     return _opening(type(value).__name__) + (b"}" if body == b"{}" else b"," + body[1:])
 
 

@@ -12,7 +12,8 @@ from squad_core.model.errors import DamagedRun
 from squad_core.model.tags import tagged, untagged
 
 JOURNAL = "journal.jsonl"
-FORMAT = 1
+FORMAT = 2
+"""Format 2 has more kinds of entry, and reasons as codes. Format 1 is read as it is."""
 _APPEND = os.O_WRONLY | os.O_CREAT | os.O_APPEND
 _SEAL = b',"crc":"%08x"}\n'
 _SEAL_BYTES = len(_SEAL % 0)
@@ -54,9 +55,9 @@ def read(run_path: str, offset: int = 0, seq: int = 0) -> Iterator[tuple[Record,
 def _decode(run_path: str, line: bytes, seq: int) -> Record:
     try:
         data = from_json(line)
-        if seq == 1 and data["format"] != FORMAT:
+        if seq == 1 and data["format"] not in range(1, FORMAT + 1):
             raise DamagedRun(
-                f"{run_path} has journal format {data['format']}, and this version reads format {FORMAT}."
+                f"{run_path} has journal format {data['format']}, and this version reads up to {FORMAT}."
                 " Upgrade agent-squad to open it."
             )
         if line[-_SEAL_BYTES:] != _SEAL % zlib.crc32(line[:-_SEAL_BYTES]):

@@ -13,6 +13,7 @@ from squad_core.model.errors import InvalidInput
 from squad_core.model.fold.shared import folds
 from squad_core.model.options import Options
 from squad_core.model.plans import Plan, Sketch
+from squad_core.model.reasons import Why
 from squad_core.model.rows import Phase, StepRow
 from squad_core.model.scores import SCORE_FORMAT, feedback_of, score_of
 from squad_core.model.state import RunState
@@ -125,13 +126,11 @@ class EvaluatorOptimizer(Sequential):
         best, wanted = _best(state), state.options.of(DraftOptions).min_score
         shortfalls = []
         if best is None or best.score is None:
-            shortfalls.append("No round gave a readable score, so the draft is unjudged.")
+            shortfalls.append(Why.UNJUDGED())
         elif not _passes(state, best):
             rounds = len(state.part(Scores).by_attempt)
-            shortfalls.append(
-                f"No draft reached min_score {wanted:g} in {rounds} rounds; the best scored {best.score:g}."
-            )
-        reason = f"The draft scored {best.score:g}." if best and best.score is not None else ""
+            shortfalls.append(Why.SCORE_TOO_LOW(wanted=wanted, rounds=rounds, best=best.score))
+        reason = Why.SCORED(score=best.score) if best and best.score is not None else ""
         return ending_with(self.parts(state), shortfalls, author=_ids(state)[0], reason=reason)
 
 

@@ -11,6 +11,7 @@ from squad_core.model.errors import InvalidInput
 from squad_core.model.options import Options
 from squad_core.model.plans import Plan, Sketch
 from squad_core.model.plugins import TOPOLOGIES
+from squad_core.model.reasons import Why, joined
 from squad_core.model.rows import Phase, StepRow
 from squad_core.model.state import RunState
 from squad_core.model.steps import Step
@@ -217,10 +218,10 @@ def ending_with(
     """Completed with no shortfall, degraded with one, and failed with nothing to deliver."""
     named = tuple(Shortfall(text=each) for each in shortfalls)
     if not parts:
-        reason = " ".join([*shortfalls, "There is nothing to deliver."])
+        reason = joined([*shortfalls, Why.NOTHING_TO_DELIVER()])
         return Ending(status=RunStatus.FAILED, reason=reason, shortfalls=named)
     status = RunStatus.DEGRADED if shortfalls else RunStatus.COMPLETED
-    reason = " ".join(shortfalls) or reason
+    reason = joined(shortfalls) or reason
     return Ending(status=status, reason=reason, parts=tuple(parts), author=author, shortfalls=named)
 
 

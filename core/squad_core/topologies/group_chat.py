@@ -14,6 +14,7 @@ from squad_core.model.errors import InvalidInput
 from squad_core.model.json_text import json_in, match_name
 from squad_core.model.options import Options
 from squad_core.model.plans import Duty, Plan, Sketch
+from squad_core.model.reasons import Why
 from squad_core.model.rows import StepRow
 from squad_core.model.state import RunState
 from squad_core.model.steps import Origin, Purpose, Step
@@ -92,7 +93,7 @@ class GroupChat(Topology):
         if isinstance(cause, e.PlanAdopted):
             seats = plan_of(state).steps
             yield e.StepsAdded(steps=tuple(all_at_once([seat.but(needs=None) for seat in seats])))
-            why = state.language.say("A seat in the chat. Each turn is a step of its own.")
+            why = Why.SEAT().said_in(state.language)
             for seat in seats:
                 yield e.StepSkipped(step=seat.id, reason=why)
             yield from _next(state, ())
@@ -143,10 +144,10 @@ class GroupChat(Topology):
 
     def conclude(self, state: RunState) -> Ending:
         closer = next((line.speaker for line in reversed(state.chat) if line.kind is ChatKind.CLOSE), "")
-        turns = f"max_turns = {state.options.of(ChatOptions).max_turns}"
+        turns = state.options.of(ChatOptions).max_turns
         cut_short = _moderated(state.options) and not closer
-        shortfalls = [f"The moderator had not closed the chat at {turns}."] if cut_short else []
-        reason = f"{closer} closed the chat." if closer else f"The chat went round until {turns}."
+        shortfalls = [Why.CHAT_UNCLOSED(turns=turns)] if cut_short else []
+        reason = Why.CHAT_CLOSED(role=closer) if closer else Why.CHAT_WENT_ROUND(turns=turns)
         return ending_with(self.parts(state), shortfalls, reason=reason)
 
 

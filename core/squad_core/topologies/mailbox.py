@@ -8,6 +8,7 @@ from squad_core.model.contract import Contract
 from squad_core.model.endings import Ending
 from squad_core.model.options import Options
 from squad_core.model.plans import Sketch
+from squad_core.model.reasons import Why
 from squad_core.model.rows import StepRow
 from squad_core.model.state import RunState
 from squad_core.model.steps import Origin, Step
@@ -61,7 +62,7 @@ class Mailbox(Topology):
         ending = super().conclude(state)
         if not _unread(state):
             return ending
-        capped = f"Mail was still unread at max_turns = {state.options.of(MailOptions).max_turns}."
+        capped = Why.MAIL_UNREAD(turns=state.options.of(MailOptions).max_turns)
         return ending_with(ending.parts, [capped], ending.author)
 
 

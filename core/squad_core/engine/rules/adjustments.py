@@ -6,6 +6,7 @@ from squad_core.model.errors import InvalidInput
 from squad_core.model.gates import AdjustmentContext
 from squad_core.model.options import AdjustmentApproval
 from squad_core.model.plans import Adjustment
+from squad_core.model.reasons import Why
 from squad_core.model.rows import Phase, StepRow
 from squad_core.model.state import RunState
 from squad_core.model.steps import Ask, Asking, Origin, Purpose, Step
@@ -50,7 +51,7 @@ def decided(state: RunState, step: str, adjustment: Adjustment, approved: bool) 
             # Other branches kept running while the gate was open.
             _after(state, step, adjustment)
         except InvalidInput as error:
-            yield e.FellShort(reason=f"An approved adjustment no longer fitted the run: {error}")
+            yield e.FellShort(reason=Why.ADJUSTMENT_STALE(cause=str(error)))
         else:
             yield from _apply(state, step, adjustment)
     yield e.StepHeld(step=step, held=False)
@@ -129,4 +130,4 @@ def _apply(state: RunState, step: str, adjustment: Adjustment) -> Moves:
     for later, needs in more.items():
         yield e.NeedsAdded(step=later, needs=needs)
     for skipped in adjustment.skip:
-        yield e.StepSkipped(step=skipped, reason=adjustment.reason or "The evaluator found it unnecessary.")
+        yield e.StepSkipped(step=skipped, reason=adjustment.reason or Why.UNNECESSARY())

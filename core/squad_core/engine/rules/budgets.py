@@ -8,6 +8,7 @@ from squad_core.model import limits
 from squad_core.model.entries import Timer, TimerKind
 from squad_core.model.gates import BudgetContext, Decision, Gate
 from squad_core.model.options import DEFAULT_MAX_COST, DEFAULT_MAX_TOKENS, Condition, Limits
+from squad_core.model.reasons import Why
 from squad_core.model.roles import Mode
 from squad_core.model.rows import Phase, StepRow
 from squad_core.model.state import RunState
@@ -86,9 +87,7 @@ def _stop(state: RunState, condition: str) -> e.RunEnded:
     parts = topology_of(state.options).parts(state)
     if not any(part.text or part.transcript or state.output_of(part.step).strip() for part in parts):
         parts = ()
-    stopped = ending_with(
-        parts, [f"Stopped at {condition}. Retry the run to go on with the same budget again."]
-    )
+    stopped = ending_with(parts, [Why.BUDGET(condition=condition)])
     return ending.end(state, ending.with_its_project(state, stopped.but(by_budget=True)))
 
 

@@ -7,6 +7,7 @@ from squad_core.model.endings import CheckRound, Part
 from squad_core.model.entries import Again
 from squad_core.model.gates import ChecksContext, Decision
 from squad_core.model.options import Way
+from squad_core.model.reasons import Why, joined
 from squad_core.model.rows import StepRow
 from squad_core.model.state import DELIVERABLE, RunState
 from squad_core.model.steps import Purpose, Step
@@ -66,11 +67,12 @@ def decided(state: RunState, context: ChecksContext, decision: Decision) -> Move
         author = state.steps[_author(subject, latest)]
         yield repairs.rearm(author, "\n".join(filter(None, notes)), by_person=True)
     else:
-        reason = f"its checks failed. {' '.join(first_line(result.output, 300) for result in context.failed)}"
+        output = " ".join(first_line(result.output, 300) for result in context.failed).rstrip(".")
+        reason = Why.CHECKS_FAILED(output=output)
         if subject:
             yield e.StepFailed(step=subject, reason=reason)
         else:
-            yield ending.fail(state, f"The deliverable was refused: {reason} {ending.RETRY}")
+            yield ending.fail(state, joined([Why.DELIVERABLE_REFUSED(cause=reason), Why.MEND_AND_RETRY()]))
 
 
 def repair_deliverable(state: RunState) -> Moves:

@@ -9,6 +9,7 @@ from squad_core.model.entries import Entry
 from squad_core.model.errors import Forbidden, InvalidInput, NotFound, Refused, suggest
 from squad_core.model.gates import Actor, Decision, Gate, GateKind
 from squad_core.model.json_text import match_name
+from squad_core.model.reasons import Why
 from squad_core.model.reports import PROCESS_GONE
 from squad_core.model.state import GateRow, RunState
 from squad_core.topologies.graph import topology_of
@@ -30,9 +31,9 @@ def obey(state: RunState, command: c.Command) -> list[Entry]:
         raise Refused(f"Run {state.id} has ended ({state.status}), so nothing was changed.")
     match command:
         case c.Cancel():
-            return [ending.cancel(state, f"{_who(command.actor)} cancelled it.")]
+            return [ending.cancel(state, Why.CANCELLED(who=_who(command.actor)))]
         case c.Pause():
-            reason = f"{_who(command.actor)} paused it. Resume it to go on."
+            reason = Why.PAUSED(who=_who(command.actor))
             return [*(_cut_off(state) if command.now else ()), e.RunPaused(reason=reason, by_operator=True)]
         case c.Steer():
             return [
@@ -73,7 +74,7 @@ def _after_edits(state: RunState, command: c.GoOn, entries: list[Entry]) -> list
 
 
 def _who(actor: Actor) -> str:
-    return "The operator" if actor is Actor.HUMAN else "An agent"
+    return Why.OPERATOR() if actor is Actor.HUMAN else Why.AGENT()
 
 
 def _cut_off(state: RunState) -> list[Entry]:

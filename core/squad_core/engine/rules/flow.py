@@ -8,6 +8,7 @@ from pydantic import JsonValue
 from squad_core.model import entries as e
 from squad_core.model.boards import Handoff
 from squad_core.model.entries import Again
+from squad_core.model.reasons import Why
 from squad_core.model.rows import Phase, StepRow
 from squad_core.model.state import RunState
 from squad_core.model.steps import Loop, Origin, Step, When
@@ -31,7 +32,7 @@ def loop(state: RunState, row: StepRow) -> Moves:
         )
         yield e.StepRearmed(step=row.id, why=Again.ITERATION, note=note)
     else:
-        reason = f"Step {row.id} used all {rule.max_iterations} iterations without reaching {goal}."
+        reason = Why.LOOP_SPENT(step=row.id, count=rule.max_iterations, goal=goal)
         yield e.FellShort(reason=reason, step=row.id)
 
 
@@ -49,16 +50,16 @@ def branch(state: RunState, row: StepRow) -> Moves:
     taken = next(matching, None) or next((each for each in branches if not each.when), None)
     if taken is None:
         seen = ", ".join(dict.fromkeys(_shown(state, row, each.when) for each in branches if each.when))
-        yield e.StepFailed(step=row.id, reason=f"no branch matches ({seen}), and there is no default branch")
+        yield e.StepFailed(step=row.id, reason=Why.NO_BRANCH(seen=seen))
         return
     yield from _restore(state, row)
-    yield from _skip_branches(state, row, taken.then, f"{row.id} took another branch.")
+    yield from _skip_branches(state, row, taken.then, Why.OTHER_BRANCH(step=row.id))
 
 
 def skip_with_router(state: RunState, cause: e.StepSkipped) -> Moves:
     row = state.steps[cause.step]
     if row.spec.branches:
-        yield from _skip_branches(state, row, (), f"{row.id}, which picks the branch, was skipped.")
+        yield from _skip_branches(state, row, (), Why.ROUTER_SKIPPED(step=row.id))
 
 
 def _skip_branches(state: RunState, router: StepRow, taken: tuple[str, ...], reason: str) -> Moves:

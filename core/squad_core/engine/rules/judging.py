@@ -6,6 +6,7 @@ from squad_core.model.boards import Fact, Message, MessageKind
 from squad_core.model.entries import Again
 from squad_core.model.errors import InvalidInput
 from squad_core.model.options import Way
+from squad_core.model.reasons import Why
 from squad_core.model.rows import Phase, StepRow
 from squad_core.model.scores import score_of
 from squad_core.model.state import RunState
@@ -48,9 +49,7 @@ def _refuse_nothing(state: RunState, row: StepRow) -> Moves:
     if last and state.options.entry is Way.SQUAD and not delivery.cut_short:
         # The deliverable's own check finds it empty, and has it repaired.
         return
-    reason = "it delivered nothing"
-    if delivery.cut_short:
-        reason = "it ran out of model calls and delivered nothing. Raise max_steps, or retry the run"
+    reason = Why.OUT_OF_CALLS() if delivery.cut_short else Why.NOTHING_DELIVERED()
     yield e.StepFailed(step=row.id, reason=reason, goes_on=not (row.spec.branches or row.spec.handoff))
 
 

@@ -6,6 +6,7 @@ from squad_core.model.boards import Lease
 from squad_core.model.entries import Again, Entry, TimerKind
 from squad_core.model.errors import Refused
 from squad_core.model.gates import Actor, Decision
+from squad_core.model.reasons import Why
 from squad_core.model.reports import claimable
 from squad_core.model.state import RunState
 from squad_core.topologies.graph import Moves
@@ -47,7 +48,7 @@ def expire(state: RunState, cause: e.TimerFired) -> Moves:
                 step=step, why=Again.LEASE, note=f"The lease of {state.leases[step].worker} expired."
             )
         else:
-            yield e.StepFailed(step=step, reason=f"its lease expired {REARMS + 1} times with no result")
+            yield e.StepFailed(step=step, reason=Why.LEASES_EXPIRED(count=REARMS + 1))
 
 
 def _held(state: RunState, token: str) -> Lease:

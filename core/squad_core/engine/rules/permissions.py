@@ -5,6 +5,7 @@ import shlex
 from squad_core.model import entries as e
 from squad_core.model.gates import Actor, Decision, StepContext
 from squad_core.model.outcomes import CommandRequest
+from squad_core.model.reasons import Why
 from squad_core.model.roles import Shell
 from squad_core.model.rows import StepRow
 from squad_core.model.state import RunState
@@ -53,8 +54,8 @@ def decided(step: str, wanted: CommandRequest, decision: Decision) -> Moves:
     elif decision.choice != "reject":
         yield e.StepCleared(step=step, permission=True)
     else:
-        why = "nobody was there to give it" if decision.actor is Actor.SYSTEM else decision.answer
-        yield e.StepFailed(step=step, reason="permission was refused" + (f": {why}" if why else ""))
+        why = Why.NOBODY_THERE() if decision.actor is Actor.SYSTEM else decision.answer
+        yield e.StepFailed(step=step, reason=Why.REFUSED_WITH_NOTE(note=why) if why else Why.REFUSED())
 
 
 def _requires_approval(state: RunState, row: StepRow) -> bool:

@@ -8,6 +8,7 @@ from squad_core.model.errors import InvalidInput
 from squad_core.model.gates import Actor, Decision, Gate, GoalContext, PlanContext, ReviewContext
 from squad_core.model.options import SpecReview, Way
 from squad_core.model.plans import Plan, Proposal, check_judges
+from squad_core.model.reasons import Why
 from squad_core.model.roles import Mode, Role, ToolProfile
 from squad_core.model.rows import StepRow
 from squad_core.model.state import DELIVERABLE, RunState
@@ -51,7 +52,7 @@ def clarified(state: RunState, gate: Gate, context: GoalContext, decision: Decis
         )
         yield _plan_step(state)
     elif context.minimal:
-        yield from _give_up(state, "No role is registered. Add one with `agent-squad role add`.")
+        yield from _give_up(state, Why.NO_ROLES())
     else:
         yield from _assume(state, gate.question)
 
@@ -188,7 +189,7 @@ def _clarify(state: RunState, proposal: Proposal) -> Moves:
 
 def _assume(state: RunState, question: str) -> Moves:
     if any(each.assume for each in state.clarifications):
-        yield from _give_up(state, f"the planner still asks “{question}”. Put the answer in the goal")
+        yield from _give_up(state, Why.STILL_ASKS(question=question))
         return
     yield e.Clarified(question=question, assume=True)
     text = state.language.say("Planned without an answer to: ") + question

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from squad_core.engine.rules import checks, repairs
 from squad_core.model import entries as e
 from squad_core.model.entries import Again, Timer, TimerKind
+from squad_core.model.reasons import Why, clause
 from squad_core.model.rows import Phase
 from squad_core.model.state import RunState
 from squad_core.topologies.graph import Moves, topology_of
@@ -31,7 +32,7 @@ def retry(state: RunState, cause: e.StepBroke) -> Moves:
         )
         yield again or e.StepFailed(step=row.id, reason=failure.reason)
     elif tries >= RETRIES:
-        yield e.StepFailed(step=row.id, reason=f"{failure.reason.rstrip('.')} (tried {tries + 1} times)")
+        yield e.StepFailed(step=row.id, reason=Why.TRIES_SPENT(cause=clause(failure.reason), count=tries + 1))
     else:
         yield e.StepRearmed(step=row.id, why=Again.RETRY, note=failure.reason, delayed=True)
         delay = state.options.retry_delay_s * 2**tries

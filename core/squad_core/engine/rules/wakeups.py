@@ -7,6 +7,7 @@ from squad_core.engine.rules import ending
 from squad_core.model import entries as e
 from squad_core.model.endings import RunStatus
 from squad_core.model.gates import Actor, Decision, Gate, GateKind, Severity, Waiting
+from squad_core.model.reasons import Why
 from squad_core.model.state import RunState
 from squad_core.model.text import excerpt
 from squad_core.topologies.graph import Moves
@@ -19,9 +20,7 @@ def if_field_is_set(state: RunState, cause: e.GateOpened) -> Moves:
     if gate.id not in state.open_gates or not isinstance(gate.context, Waiting):
         return
     if gate.severity is Severity.ATTENTION and _woken(state, gate, gate.context) >= WAKEUPS:
-        yield ending.cancel(
-            state, f"Aborted: {gate.context.role} asked the same again after {WAKEUPS} wake-ups."
-        )
+        yield ending.cancel(state, Why.WOKEN_TOO_OFTEN(role=gate.context.role, count=WAKEUPS))
     elif gate.context.wait_field and gate.context.wait_field in state.fields:
         yield _on_field(state, gate, gate.context.wait_field)
 

@@ -11,6 +11,7 @@ from squad_core.model.errors import InvalidInput
 from squad_core.model.gates import LeaderContext
 from squad_core.model.options import Options
 from squad_core.model.plans import Duty, Plan, Sketch
+from squad_core.model.reasons import Why, clause
 from squad_core.model.rows import Phase, StepRow
 from squad_core.model.state import RunState
 from squad_core.model.steps import Origin, Purpose, Step
@@ -148,12 +149,10 @@ class Leader(Topology):
     def conclude(self, state: RunState) -> Ending:
         last = state.part(Ledger).entries[-1]
         if last.kind is LedgerKind.CLOSE:
-            shortfalls = [] if _delivered(state) else ["The leader closed the run with no work delivered."]
-            return ending_with(self.parts(state), shortfalls, last.step, "The leader closed the run.")
+            shortfalls = [] if _delivered(state) else [Why.CLOSED_EMPTY()]
+            return ending_with(self.parts(state), shortfalls, last.step, Why.LEADER_CLOSED())
         if last.kind is LedgerKind.ESCALATE:
-            return ending_with(
-                self.parts(state), [f"The leader asked, and nobody was there to answer: {last.text}"]
-            )
+            return ending_with(self.parts(state), [Why.LEADER_UNANSWERED(question=last.text)])
         ending = ending_with(self.parts(state), [last.text])
         return ending if last.kind is LedgerKind.CAPPED else ending.but(status=RunStatus.FAILED, parts=())
 
@@ -230,7 +229,7 @@ def _act(state: RunState, row: StepRow, decision: Delegation) -> Moves:
         yield _note(state, LedgerKind.CLOSE, decision.summary, step=row.id)
     elif decision.action is Action.FAILED:
         yield _note(state, LedgerKind.FAILED, decision.reason, step=row.id)
-        yield e.StepFailed(step=row.id, reason=f"the leader gave up: {decision.reason}")
+        yield e.StepFailed(step=row.id, reason=Why.LEADER_GAVE_UP(cause=clause(decision.reason)))
     elif decision.action is Action.REPLAN and now.replans >= options.max_replans:
         yield _capped(
             state, f"The leader wanted to replan, and max_replans = {options.max_replans} is used up."

@@ -11,6 +11,7 @@ from squad_core.model.entries import Entry
 from squad_core.model.errors import InvalidInput
 from squad_core.model.fold.shared import folds
 from squad_core.model.json_text import json_in, without_reasoning
+from squad_core.model.reasons import Reason, Why, joined
 from squad_core.model.state import RunState
 from squad_core.model.text import Language
 
@@ -68,6 +69,10 @@ class ReviewState(NamedTuple):
     beyond_cap: int = 0
     unchecked: tuple[Finding, ...] = ()
 
+    @property
+    def all(self) -> list[Finding]:
+        return [*self.findings.values(), *self.unchecked]
+
 
 @folds(FindingsChosen)
 def _(state: RunState, entry: FindingsChosen) -> None:
@@ -118,12 +123,11 @@ def read_verdict(output: str) -> tuple[Verdict, str]:
     return (Verdict(found[1]), reasons.strip()) if found else (Verdict.UNCHECKED, output.strip())
 
 
-def headline(findings: Sequence[Finding], language: Language) -> str:
-    say, total = language.say, len(findings)
+def headline(findings: Sequence[Finding]) -> Reason:
     kept = sum(each.verdict is Verdict.PASS for each in findings)
-    counted = say("Findings confirmed: {kept} of {total}.", kept=kept, total=total)
     unchecked = sum(each.verdict.is_open for each in findings)
-    return counted + (say(" Not checked: {unchecked}.", unchecked=unchecked) if unchecked else "")
+    counted = Why.FINDINGS_CONFIRMED(kept=kept, total=len(findings))
+    return joined([counted, Why.FINDINGS_UNCHECKED(unchecked=unchecked) if unchecked else ""])
 
 
 def report(findings: Sequence[Finding], problems: Sequence[str], language: Language) -> str:
@@ -131,7 +135,7 @@ def report(findings: Sequence[Finding], problems: Sequence[str], language: Langu
     kept = [finding for finding in findings if finding.verdict is Verdict.PASS]
     unchecked = [finding for finding in findings if finding.verdict.is_open]
     dropped = len(findings) - len(kept) - len(unchecked)
-    lines = [say("# Review"), headline(findings, language)]
+    lines = [say("# Review"), headline(findings).said_in(language)]
     if problems:
         lines += [
             say("**This review is incomplete.**"),

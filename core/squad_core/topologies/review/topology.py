@@ -12,6 +12,7 @@ from squad_core.model.contract import Contract
 from squad_core.model.endings import Ending, Part
 from squad_core.model.options import Options
 from squad_core.model.plans import Duty, Plan, Sketch
+from squad_core.model.reasons import Reason, Why, joined
 from squad_core.model.rows import Phase, StepRow
 from squad_core.model.state import RunState
 from squad_core.model.steps import Origin, Purpose, Step
@@ -139,20 +140,17 @@ class Review(Topology):
         return ()
 
     def parts(self, state: RunState) -> tuple[Part, ...]:
-        if not state.part(ReviewState).chosen:
+        if not (review := state.part(ReviewState)).chosen:
             return ()
-        problems = [*_failed_finders(state), *_left_unchecked(state, state.language)]
-        findings = [*state.part(ReviewState).findings.values(), *state.part(ReviewState).unchecked]
-        return (Part(text=report(findings, problems, state.language)),)
+        problems = [
+            *_failed_finders(state),
+            *(each.said_in(state.language) for each in _left_unchecked(state)),
+        ]
+        return (Part(text=report(review.all, problems, state.language)),)
 
     def conclude(self, state: RunState) -> Ending:
-        ending = ending_with(self.parts(state), _left_unchecked(state, Language.EN))
-        if not state.part(ReviewState).chosen:
-            return ending
-        counted = headline(
-            [*state.part(ReviewState).findings.values(), *state.part(ReviewState).unchecked], Language.EN
-        )
-        return ending.but(reason=f"{counted} {ending.reason}".strip())
+        ending, review = ending_with(self.parts(state), _left_unchecked(state)), state.part(ReviewState)
+        return ending.but(reason=joined([headline(review.all), ending.reason])) if review.chosen else ending
 
 
 def _default_target(state: RunState) -> str:
@@ -226,22 +224,16 @@ def _failed_finders(state: RunState) -> list[str]:
     ]
 
 
-def _left_unchecked(state: RunState, language: Language) -> list[str]:
+def _left_unchecked(state: RunState) -> list[Reason]:
     """A verifier that gave no verdict always counts. Beyond the cap, only a finding that may be grave does."""
-    say, problems = language.say, []
-    if silent := [step for step, each in state.part(ReviewState).findings.items() if each.verdict.is_open]:
-        problems.append(say("No verdict came from: ") + ", ".join(silent) + ".")
-    grave = sum(each.severity not in ("medium", "low") for each in state.part(ReviewState).unchecked)
+    review, problems = state.part(ReviewState), []
+    if silent := [step for step, each in review.findings.items() if each.verdict.is_open]:
+        problems.append(Why.NO_VERDICT(steps=", ".join(silent)))
+    grave = sum(each.severity not in ("medium", "low") for each in review.unchecked)
     # Format 1 kept only the number of those beyond the cap.
-    if count := grave + state.part(ReviewState).beyond_cap - len(state.part(ReviewState).unchecked):
+    if count := grave + review.beyond_cap - len(review.unchecked):
         limit = f"max_findings = {state.options.of(ReviewOptions).max_findings}"
-        problems.append(
-            say(
-                "{count} findings that may be critical or high were not checked, at {limit}.",
-                count=count,
-                limit=limit,
-            )
-        )
+        problems.append(Why.OVER_MAX_FINDINGS(count=count, limit=limit))
     return problems
 
 

@@ -1,0 +1,152 @@
+"""Why a run or a step stands as it does. The journal holds a code with arguments, and a catalogue words it."""
+
+from collections.abc import Iterable, Mapping
+from enum import Enum
+from typing import Annotated, Any
+
+from pydantic import PlainSerializer, PlainValidator, SerializationInfo, WithJsonSchema
+
+from squad_core.model.contract import STORED
+from squad_core.model.text import Language, first_line
+
+_JOINED = "all"
+
+
+class Reason(str):
+    """The English wording, which keeps its code and arguments. An argument may be another Reason."""
+
+    code: str
+    arguments: Mapping[str, Any]
+
+    @classmethod
+    def of(cls, code: str, arguments: Mapping[str, Any]) -> "Reason":
+        reason = cls(_worded(code, arguments, Language.EN))
+        reason.code, reason.arguments = code, arguments
+        return reason
+
+    def said_in(self, language: Language) -> str:
+        return _worded(self.code, self.arguments, language)
+
+
+def _worded(code: str, arguments: Mapping[str, Any], language: Language) -> str:
+    values = {
+        name: each.said_in(language) if isinstance(each, Reason) else each for name, each in arguments.items()
+    }
+    if code == _JOINED:
+        return ("" if language is Language.ZH else " ").join(values.values())
+    return language.say(Why[code.upper()].value, **values)
+
+
+def joined(sentences: Iterable[str]) -> Reason:
+    return Reason.of(_JOINED, {str(number): each for number, each in enumerate(filter(None, sentences))})
+
+
+def clause(text: str, size: int = 0) -> str:
+    """Text to quote inside a sentence: without its full stop, and with a `size` only its first line."""
+    plain = (first_line(text, size) if size else text).rstrip(".")
+    return text if plain == text else plain
+
+
+def _read(value: object) -> object:
+    if not isinstance(value, dict):
+        return value
+    return Reason.of(value["code"], {name: _read(each) for name, each in value.get("arguments", {}).items()})
+
+
+def _stored(value: object) -> object:
+    if not isinstance(value, Reason):
+        return value
+    arguments = {name: _stored(each) for name, each in value.arguments.items()}
+    return {"code": value.code, "arguments": arguments} if arguments else {"code": value.code}
+
+
+def _validated(value: object) -> str:
+    if not isinstance(text := _read(value), str):
+        raise ValueError("should be text")
+    return text
+
+
+def _serialized(value: str, info: SerializationInfo) -> object:
+    return _stored(value) if info.context is STORED else str.__str__(value)
+
+
+ReasonText = Annotated[
+    str, PlainValidator(_validated), PlainSerializer(_serialized), WithJsonSchema({"type": "string"})
+]
+"""A Reason, or text from a model, a program or format 1. Everywhere but in the journal it is plain text."""
+
+
+class Why(Enum):
+    """A member's name is its code, and so is part of the stored format. Its wording may change."""
+
+    def __call__(self, **arguments: str | float) -> Reason:
+        return Reason.of(self.name.lower(), arguments)
+
+    MEND_AND_RETRY = "Mend the cause, then retry the run (no finished step runs again) or start a new one."
+    RETRY_TO_GO_ON = "Retry the run to go on from there."
+    DONE = "The work is done."
+    STEP_EMPTY = "Step {step} delivered nothing."
+    STEP_CUT_SHORT = "Step {step} ran out of model calls before it finished. Raise max_steps."
+    CRITIC_FAILED = "A check could not be made by {role}: {cause}."
+    CHECK_IMPOSSIBLE = "A check could not be made: {cause}."
+    BACKSTAGE_FAILED = "{title} failed: {cause}."
+    STEP_FAILED = "Step {step} ({role}) failed: {cause}."
+    MORE_FELL_SHORT = "These steps fell short too: {steps}."
+    PASSED_BY_HAND = "A person passed work whose checks had failed."
+    EDITED_BY_HAND = "The operator edited by hand: {places}."
+    SKIPPED = "Skipped: {steps}."
+    PLACEHOLDERS = "The {backend} backend wrote placeholders, not real work."
+    DELIVERABLE = "The deliverable is output.md."
+    PATCH = "Its changes to the project are in {patch}, and reach your tree only when you apply them."
+    NO_CHANGE = "It changed nothing in the project."
+    COST_UNKNOWN = "max_cost could not count the calls whose cost is unknown."
+    UNDELIVERED = "Steering or mail that reached no step: {count}."
+    BUDGET = "Stopped at {condition}. Retry the run to go on with the same budget again."
+    CANCELLED = "{who} cancelled it."
+    PAUSED = "{who} paused it. Resume it to go on."
+    OPERATOR = "The operator"
+    AGENT = "An agent"
+    PROCESS_GONE = "The process that drove it has gone. Resume it to go on; no finished step runs again."
+    LOOP_SPENT = "Step {step} used all {count} iterations without reaching {goal}."
+    NO_BRANCH = "no branch matches ({seen}), and there is no default branch"
+    OTHER_BRANCH = "{step} took another branch."
+    ROUTER_SKIPPED = "{step}, which picks the branch, was skipped."
+    OUT_OF_CALLS = "it ran out of model calls and delivered nothing. Raise max_steps, or retry the run"
+    NOTHING_DELIVERED = "it delivered nothing"
+    LEASES_EXPIRED = "its lease expired {count} times with no result"
+    NOBODY_THERE = "nobody was there to give it"
+    REFUSED_WITH_NOTE = "permission was refused: {note}"
+    REFUSED = "permission was refused"
+    TRIES_SPENT = "{cause} (tried {count} times)"
+    NO_ROLES = "No role is registered. Add one with `agent-squad role add`"
+    STILL_ASKS = "the planner still asks “{question}”. Put the answer in the goal"
+    CHECKS_FAILED = "its checks failed. {output}"
+    DELIVERABLE_REFUSED = "The deliverable was refused: {cause}."
+    ADJUSTMENT_STALE = "An approved adjustment no longer fitted the run: {cause}"
+    UNNECESSARY = "The evaluator found it unnecessary."
+    TIMED_OUT = "it ran past its timeout_s of {seconds:g}"
+    DISK_FULL = "The disk is full. Free some space, then resume the run."
+    NOTHING_TO_DELIVER = "There is nothing to deliver."
+    MAIL_UNREAD = "Mail was still unread at max_turns = {turns}."
+    CHAT_UNCLOSED = "The moderator had not closed the chat at max_turns = {turns}."
+    CHAT_CLOSED = "{role} closed the chat."
+    CHAT_WENT_ROUND = "The chat went round until max_turns = {turns}."
+    SEAT = "A seat in the chat. Each turn is a step of its own."
+    UNJUDGED = "No round gave a readable score, so the draft is unjudged."
+    SCORE_TOO_LOW = "No draft reached min_score {wanted:g} in {rounds} rounds; the best scored {best:g}."
+    SCORED = "The draft scored {score:g}."
+    CLOSED_EMPTY = "The leader closed the run with no work delivered."
+    LEADER_CLOSED = "The leader closed the run."
+    LEADER_UNANSWERED = "The leader asked, and nobody was there to answer: {question}"
+    LEADER_GAVE_UP = "the leader gave up: {cause}"
+    FINDINGS_CONFIRMED = "Findings confirmed: {kept} of {total}."
+    FINDINGS_UNCHECKED = "Not checked: {unchecked}."
+    NO_VERDICT = "No verdict came from: {steps}."
+    OVER_MAX_FINDINGS = "{count} findings that may be critical or high were not checked, at {limit}."
+    NOBODY_ATTENDS = (
+        "It reached a {kind} gate, which needs a person, and hitl_mode is {mode}: “{question}”"
+        " Start it again with hitl_mode interactive."
+    )
+    ABORTED = "Aborted at the {kind} gate{note}."
+    GATE_EXPIRED = "Nobody answered the {kind} gate in the time that it had. Retry the run to be asked again."
+    WOKEN_TOO_OFTEN = "Aborted: {role} asked the same again after {count} wake-ups."
