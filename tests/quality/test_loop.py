@@ -267,3 +267,15 @@ async def test_a_reflection_that_fails_costs_only_its_advice(data, model):
     async with Squad(data) as squad:
         done = await run(squad, blueprint([step("a", checks=[{"contains": "right"}])], AGENT))
     assert (done.status, attempts(done)) == ("completed", {"a": 2})
+
+
+@pytest.mark.parametrize("change", [{}, {"calc.py": f"# A comment.\n{BUGGY}"}], ids=["unchanged", "changed"])
+@pytest.mark.parametrize("mark", ["xfail", "skip"])
+async def test_a_named_test_that_is_skipped_or_xfail_does_not_pass(squad, tmp_path, mark, change):
+    tests = "import pytest\n" + TESTS.replace("def test_add", f"@pytest.mark.{mark}\ndef test_add")
+    project = repository(tmp_path / "repo", {"calc.py": BUGGY, "test_calc.py": tests})
+    editor(squad, change)
+    plan = blueprint([step("work")])
+    waiting = await run(squad, plan, "Make test_add pass", project=project, repair_budget=0)
+    assert "test_calc::test_add (skipped or xfail)" in waiting.pending[0].context.failed[0].output
+    assert (await run(squad, plan, "Keep test_calc.py passing", project=project)).status == "completed"

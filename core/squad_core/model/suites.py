@@ -15,6 +15,8 @@ class SuiteResult(Contract):
     ran: bool
     """Whether it got as far as a report."""
     passed: tuple[str, ...] = ()
+    skipped: tuple[str, ...] = ()
+    """With those that failed as expected (xfail)."""
     problems: dict[str, int] = Field(default_factory=dict)
     """How often each test failed, or each rule was broken in each file."""
     output: str = ""

@@ -83,13 +83,17 @@ def concerns(asked: str, tests: SuiteResult) -> bool:
         known = {word for test in tests.passed for word in _WORD.findall(test)}
         if any(_HOLDER.fullmatch(word) for word in set(_WORD.findall(asked)) - known):
             return True
-    return bool(tests.problems) and bool(_named(asked, tests.problems) or _ABOUT_TESTS.search(asked))
+    about_failures = tests.problems and (_named(asked, tests.problems) or _ABOUT_TESTS.search(asked))
+    return bool(about_failures or _named_skips(asked, tests))
 
 
 def compare(before: SuiteResult, now: SuiteResult, asked: str = "") -> CheckResult:
     """`asked` is the goal with the tasks. A test that it names has to pass, whatever it did before."""
     old = _unmended(before, now) if now.suite is Suite.PYTEST else []
-    named = _named(asked, old)
+    skips = _named_skips(asked, now)
+    named = [test for test in _named(asked, old) if test not in skips] + [
+        f"{test} (skipped or xfail)" for test in skips
+    ]
     new = sorted(Counter(now.problems) - Counter(before.problems))
     lost = _lost(before, now)
     faults = [
@@ -138,6 +142,13 @@ def _named(asked: str, tests: Iterable[str]) -> list[str]:
     return named
 
 
+def _named_skips(asked: str, tests: SuiteResult) -> list[str]:
+    """Naming a class or a file in which other tests pass does not ask for those that it skips."""
+    words, passing = set(_WORD.findall(asked)), {test.partition("::")[0] for test in tests.passed}
+    named = _named(asked, tests.skipped)
+    return [test for test in named if _function(test) in words or test.partition("::")[0] not in passing]
+
+
 def _lost(before: SuiteResult, now: SuiteResult) -> list[str]:
     """A test still runs if it moved to another file, or if its parameters differ at each run, as a time does."""
     arrived = Counter(map(_function, set(now.passed) - set(before.passed) - set(before.problems)))
@@ -160,7 +171,9 @@ def touched_tests(paths: Iterable[str]) -> str:
 
 
 def _pytest(report: bytes, output: str) -> SuiteResult:
-    passed, failed = [], []
+    passed: list[str] = []
+    skipped: list[str] = []
+    failed = []
     for case in ElementTree.fromstring(report).iter("testcase"):
         name, marks = (
             "::".join(filter(None, [case.get("classname"), case.get("name")])),
@@ -168,10 +181,15 @@ def _pytest(report: bytes, output: str) -> SuiteResult:
         )
         if marks & {"failure", "error"}:
             failed.append(name)
-        elif "skipped" not in marks:
-            passed.append(name)
+        else:
+            (skipped if "skipped" in marks else passed).append(name)
     return SuiteResult(
-        suite=Suite.PYTEST, ran=True, passed=tuple(passed), problems=dict.fromkeys(failed, 1), output=output
+        suite=Suite.PYTEST,
+        ran=True,
+        passed=tuple(passed),
+        skipped=tuple(skipped),
+        problems=dict.fromkeys(failed, 1),
+        output=output,
     )
 
 
