@@ -23,8 +23,8 @@ from squad_core.model import commands as c
 from squad_core.model import limits
 from squad_core.model.boards import Lease
 from squad_core.model.contract import parse
-from squad_core.model.entries import Edit
-from squad_core.model.errors import InvalidInput, Refused
+from squad_core.model.endings import RunStatus
+from squad_core.model.errors import DiskFull, InvalidInput, Refused
 from squad_core.model.gates import Actor, Decision
 from squad_core.model.outcomes import CheckResult
 from squad_core.model.plans import Blueprint, RunRequest
@@ -162,7 +162,16 @@ class Squad(Outlook):
                 if driver.stuck.is_set() and not driver.done.is_set():
                     return await asyncio.to_thread(self.inspect, run_id)
             elif error := self._engine.errors.get(run_id):
-                raise error
+                if not isinstance(error, DiskFull):
+                    raise error
+                # The journal may have an ending whose files could not be written.
+                paused = {
+                    "status": RunStatus.PAUSED,
+                    "reason": str(error),
+                    "deliverable": None,
+                    "patch": None,
+                }
+                return (await asyncio.to_thread(self.inspect, run_id)).but(**paused)
             elif self.is_driven(run_id) and (past_live_gates or not await self.live_gates(run_id)):
                 await asyncio.sleep(0.02)
             else:
@@ -304,13 +313,14 @@ class Squad(Outlook):
         """What the operator has edited by hand is journaled with their command."""
         run_id = self.resolve(run)
 
-        def find() -> tuple[Edit, ...]:
+        def with_edits() -> c.GoOn:
             # Asking for the summary writes again the files that a crash lost.
             self.summary(run_id)
-            return edits.find(self.folder(run_id), self.state(run_id))
+            path, state = self.folder(run_id), self.state(run_id)
+            return command.but(edits=(*edits.find(path, state), *edits.before_retry(path)))
 
         with storage_errors():
-            return await self._submit(run_id, command.but(edits=await asyncio.to_thread(find)))
+            return await self._submit(run_id, await asyncio.to_thread(with_edits))
 
     def _only_gate(self, run_id: str) -> str:
         """With none open, the last one: repeating its decision succeeds, and any other is told of it."""

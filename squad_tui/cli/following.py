@@ -4,7 +4,6 @@ import asyncio
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from squad_core.model.errors import SquadError
 from squad_core.model.reports import Run, run_of
 from squad_tui.cli.printer import Printer
 from squad_tui.cli.progress import Progress
@@ -41,8 +40,8 @@ async def follow(
             reader.refresh()
             for event in feed.take():
                 progress.print(event)
-            if why := squad.stopped(run_id):
-                raise SquadError(why)
+            if squad.stopped(run_id):
+                return await squad.wait(run_id)
             if asker:
                 asker.track({} if reader.state.pause else reader.state.open_gates)
                 if await asker.hear(run_id):

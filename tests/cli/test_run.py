@@ -1,3 +1,4 @@
+import errno
 import shlex
 import socket
 from pathlib import Path
@@ -5,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from squad_core import Squad
+from squad_core.storage import views
 from tests.gate_runs import PLANS
 from tests.runs import blueprint, leaves, scripted, step
 
@@ -217,3 +219,18 @@ def test_a_dead_endpoint_fails_the_run_and_says_what_to_check(cli, job, monkeypa
     assert address in result.json["reason"]
     assert "AGENT_SQUAD_LLM_BASE_URL" in result.err
     assert "agent-squad runs retry" in result.err
+
+
+@pytest.mark.parametrize("failing", ["replace", "write_result"], ids=["at the start", "at the end"])
+def test_a_disk_too_full_for_the_runs_own_files_pauses_it(cli, job, monkeypatch, failing):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    arguments = job(blueprint([step("a")]))
+    with monkeypatch.context() as patch:
+        patch.setattr(views, failing, full)
+        paused = cli(*arguments, "--json")
+    assert (paused.code, paused.json["status"], paused.json["deliverable"]) == (3, "paused", None)
+    assert "disk is full" in paused.json["reason"]
+    done = cli("runs", "resume", paused.json["id"], "--json")
+    assert (done.code, Path(done.json["deliverable"]).read_text()) == (0, "by worker")

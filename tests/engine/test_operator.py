@@ -1,17 +1,19 @@
 """What the operator says or edits stands."""
 
 import asyncio
+import shutil
 from pathlib import Path
 
 import pytest
 
 from squad_core import Squad
 from squad_core.model.errors import InvalidInput
+from squad_core.model.outcomes import Failed
 from tests.backends.agent.agents import begin, decide, job, sh
 from tests.conformance.scripts import found, review_plan
 from tests.model_server import calls, error
 from tests.quality.test_loop import AGENT, editor, writes
-from tests.repositories import BUGGY, FIXED, repository
+from tests.repositories import BUGGY, FIXED, contents, repository, write
 from tests.runs import (
     answer,
     blueprint,
@@ -163,3 +165,105 @@ async def test_speaking_while_the_chat_closes_gets_a_turn_and_keeps_its_place(da
     said = [line for line in output(done).splitlines() if line and not line.startswith("#")]
     assert said == [last_words, "What about cost?", "On the cost: it is low. [close]"]
     assert Path(done.folder, "transcript.md").read_text() == output(done)
+
+
+@pytest.mark.parametrize("blank", ["", " \n"])
+async def test_an_emptied_output_is_refused_by_name_until_it_is_removed(squad, blank):
+    waiting = await run(squad, blueprint(GATED, scripted("worker", "The draft.")))
+    (path := folder(waiting, "a") / "output.md").write_text(blank)
+    with pytest.raises(InvalidInput, match=f"{path.relative_to(waiting.folder)} is empty"):
+        await squad.respond(waiting.id, choice="approve")
+    path.unlink()
+    assert "The draft." in brief(await answer(squad, waiting, choice="approve"), "b")
+
+
+async def test_a_new_file_in_a_steps_folder_is_taken_and_an_editors_litter_is_not(squad):
+    waiting = await run(squad, blueprint(GATED))
+    litter = ("#notes.md#", ".notes.md.swp", "data/rows.csv~")
+    write(folder(waiting, "a"), dict.fromkeys(("data/rows.csv", "notes.md", *litter), "By hand."))
+    done = await answer(squad, waiting, choice="approve")
+    assert contents(folder(done, "b") / "inputs/a").keys() == {"data/rows.csv", "notes.md"}
+    assert view(done, "manifest.json")["edits"] == [{"step": "a", "paths": ["data/rows.csv", "notes.md"]}]
+    for name in litter:
+        (folder(done, "a") / name).unlink()
+    assert squad.verify(done.id).intact
+
+
+@pytest.mark.parametrize("applied_before", [False, True])
+async def test_apply_takes_an_edit_made_after_the_run_ended(squad, tmp_path, applied_before):
+    editor(squad, {"notes.txt": "By the agent.\n"})
+    done = await run(
+        squad, blueprint([step("a")]), project=(project := repository(tmp_path / "repo", {"a": "1"}))
+    )
+    if applied_before:
+        squad.apply(done.id)
+    write(Path(done.folder, "project"), {"notes.txt": "By hand.\n", "mine.py": "x = 1\n"})
+    assert [path for path, _ in squad.project_changes(done.id)[1]] == ["mine.py", "notes.txt"]
+    with pytest.warns(UserWarning, match="without its checks: mine.py, notes.txt"):
+        squad.apply(done.id)
+    assert contents(project) == {"a": b"1", "mine.py": b"x = 1\n", "notes.txt": b"By hand.\n"}
+    assert squad.verify(done.id).intact
+
+
+async def test_a_removed_copy_is_no_edit(squad, tmp_path):
+    editor(squad, {"notes.txt": "By the agent."})
+    done = await run(squad, blueprint([step("a")]), project=repository(tmp_path / "repo", {"a": "1"}))
+    shutil.rmtree(Path(done.folder, "project"))
+    assert squad.apply(done.id) == ["notes.txt"]
+
+
+async def test_a_fork_takes_edits_of_the_ended_runs_project_and_deliverable(squad, tmp_path):
+    editor(squad, {"notes.txt": "By the agent."})
+    done = await run(squad, blueprint([step("a")]), project=repository(tmp_path / "repo", {"a": "1"}))
+    write(Path(done.folder), {"project/mine.py": "x = 1\n", "output.md": "My own words."})
+    fork = await squad.wait(await squad.fork(done.id))
+    assert squad.apply(fork.id) == ["mine.py", "notes.txt"]
+    assert "by hand: mine.py" in brief(fork, "a") and "My own words." in brief(fork, "a")
+
+
+@pytest.mark.parametrize("deliverable_too", [False, True])
+async def test_a_revision_takes_edits_of_the_steps_outputs(squad, deliverable_too):
+    done = await run(squad, blueprint([step("a"), step("b")]))
+    edits = {folder(done, name) / "output.md": f"My own {name}." for name in "ab"}
+    edits |= {Path(done.deliverable): "My own deliverable."} if deliverable_too else {}
+    for path, text in edits.items():
+        path.write_text(text)
+    told = brief(await squad.wait(await squad.revise(done.id, "Shorter")), "revise")
+    assert [told.count(text) for text in edits.values()] == [1] * len(edits) and "by worker" not in told
+
+
+async def test_a_retry_hands_on_edits_and_says_where_the_edited_deliverable_went(squad):
+    async def work(assignment):
+        return (
+            Failed(reason="No", gave_up=True)
+            if (assignment.step.id, assignment.attempt) == ("b", 1)
+            else "Ok."
+        )
+
+    squad.add_role(AGENT, work)
+    ended = await run(squad, blueprint([step("a"), step("b", critical=False), step("c")], AGENT))
+    Path(ended.deliverable).write_text("My own deliverable.")
+    (folder(ended, "a") / "output.md").write_text("My own a.")
+    await squad.retry(ended.id)
+    done = await squad.wait(ended.id)
+    assert done.status == "completed" and "set aside in attempts/output-1.md" in done.reason
+    assert "My own a." in brief(done, "b") and "My own deliverable." in brief(done, "c")
+    assert Path(done.folder, "attempts/output-1.md").read_text() == "My own deliverable."
+
+
+async def test_an_agent_that_goes_on_after_a_gate_is_told_once_of_all_that_is_new(data, model, tmp_path):
+    read = calls(("read_file", {"path": "step/inputs/a/data.csv"}))
+    server = model(["The draft.", sh("true"), sh("echo"), read, "Done."])
+    plan = blueprint([step("a"), step("b")], AGENT | {"bash_permission": "ask"})
+    waiting = await begin(data, plan, project=repository(tmp_path / "repo", {"calc.py": BUGGY}), evolve=False)
+    write(folder(waiting, "a"), {"output.md": "My own draft.", "data.csv": "My own rows."})
+    Path(waiting.folder, "project/calc.py").write_text(FIXED)
+    async with Squad(data) as squad:
+        await squad.steer(waiting.id, "Use British spelling")
+    waiting = await decide(data, waiting, "once")
+    Path(waiting.folder, "project/calc.py").write_text(f"{FIXED}# Again.\n")
+    await decide(data, waiting, "once")
+    news = ("Use British spelling", "My own draft.", "the project by hand: calc.py")
+    assert [server.requests[2].text.count(each) for each in news] == [1, 1, 1]
+    assert [server.requests[4].text.count(each) for each in (news[0], news[2])] == [1, 2]
+    assert "My own rows." in server.requests[4].results[-1]

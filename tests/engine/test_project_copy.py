@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -145,3 +146,69 @@ async def test_the_patch_and_the_checks_are_of_the_best_draft(squad, tmp_path):
     checks = [{"command": ["grep", "-q", "draft 2", "draft.txt"]}]
     done = await run(squad, plan, project=repository(tmp_path / "repo"), checks=checks, hitl_mode="auto")
     assert (done.status, output(done), added(done)) == ("degraded", "draft 2", ["draft 2"])
+
+
+def slow_at_first():
+    """A role whose first start writes half.txt and never ends, and the event that says it has."""
+    begun = asyncio.Event()
+
+    async def work(assignment):
+        if not begun.is_set():
+            append(assignment, "half.txt", "half")
+            begun.set()
+            await asyncio.Future()
+        return "Done."
+
+    return work, begun
+
+
+@pytest.mark.parametrize("stop", ["close", "pause", "cancel"])
+async def test_an_edit_after_an_orderly_stop_is_kept_and_the_steps_half_is_not(data, tmp_path, stop):
+    work, begun = slow_at_first()
+    async with Squad(data) as squad:
+        squad.add_role(WORKER, work)
+        project = repository(tmp_path / "repo", {"a.txt": "one"})
+        run_id = await start(squad, blueprint([step("a")], WORKER), project=project)
+        await begun.wait()
+        if stop != "close":
+            await (squad.cancel(run_id) if stop == "cancel" else squad.pause(run_id, now=True))
+    Path(squad.folder(run_id), "project/mine.py").write_text("mine = 1\n")
+    async with Squad(data) as squad:
+        squad.add_role(WORKER, work)
+        await (squad.retry if stop == "cancel" else squad.resume)(run_id)
+        done = await squad.wait(run_id)
+    assert (done.status, added(done)) == ("completed", ["mine = 1"])
+
+
+async def test_after_a_kill_the_reason_and_an_event_name_what_was_set_aside(data, tmp_path):
+    work, begun = slow_at_first()
+    async with Squad(data) as squad:
+        squad.add_role(WORKER, work)
+        project = repository(tmp_path / "repo", {"a.txt": "one"})
+        run_id = await start(squad, blueprint([step("a")], WORKER), project=project)
+        await begun.wait()
+        killed = shutil.copytree(squad.folder(run_id), tmp_path / "killed/runs" / run_id)
+    (killed / "project/mine.py").write_text("mine = 1\n")
+    async with Squad(tmp_path / "killed") as squad:
+        squad.add_role(WORKER, work)
+        await squad.resume(run_id)
+        done = await squad.wait(run_id)
+    (kept,) = (killed / "discarded").iterdir()
+    notice = f"Changes to half.txt, mine.py were set aside in discarded/{kept.name}."
+    assert "+mine = 1" in kept.read_text()
+    assert notice in done.reason and f'"text":"{notice}"' in (killed / "events.jsonl").read_text()
+
+
+async def test_a_discarded_change_that_the_operator_makes_again_is_their_edit(squad, tmp_path):
+    async def work(assignment):
+        if assignment.step.id == "a":
+            return "Looked."
+        append(assignment, "half.txt", "half")
+        return Failed(reason="No", gave_up=True)
+
+    squad.add_role(WORKER, work)
+    plan = blueprint([step("a"), step("b", critical=False)], WORKER)
+    done = await run(squad, plan, project=repository(tmp_path / "repo"))
+    assert "half.txt were set aside" in done.reason
+    Path(done.folder, "project/half.txt").write_text("half\n")
+    assert squad.project_changes(done.id)[1] == [("half.txt", "added")]

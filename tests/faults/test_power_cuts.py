@@ -9,7 +9,6 @@ import pytest
 
 from squad_core import Squad
 from squad_core.files import disk
-from squad_core.model.errors import StorageError
 from squad_core.storage import journal
 from tests.model_server import calls
 from tests.runs import blueprint, folder, run, scripted, start, step
@@ -73,8 +72,7 @@ async def test_a_full_disk_leaves_no_part_of_an_output(squad, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(disk, "write_all", filling)
         run_id = await start(squad, blueprint([step("a")], scripted("worker", "Whole answer")))
-        with pytest.raises(StorageError, match="No space"):
-            await squad.wait(run_id)
+        assert (await squad.wait(run_id)).status == "paused"
     assert (folder(await finish(squad, run_id), "a") / "output.md").read_text() == "Whole answer"
 
 

@@ -234,8 +234,7 @@ async def test_a_full_disk_stops_the_run_says_why_and_lets_it_resume(squad, monk
     with monkeypatch.context() as patch:
         patch.setattr(journal, "write_all", filling)
         run_id = await start(squad, CHAIN)
-        with pytest.raises(StorageError, match="No space left"):
-            await squad.wait(run_id)
+        assert "disk is full" in (await squad.wait(run_id)).reason
     assert squad.inspect(run_id).status == "paused"
     assert (await finish(squad, run_id)).status == "completed"
     assert deliveries(squad, run_id)[:2] == ["a", "b"]

@@ -18,8 +18,9 @@ from squad_core.model import entries as e
 from squad_core.model.commands import Command
 from squad_core.model.endings import RunStatus
 from squad_core.model.entries import Entry, Record
-from squad_core.model.errors import SquadError, StorageError
+from squad_core.model.errors import DiskFull, SquadError, StorageError, is_disk_full
 from squad_core.model.fold import begin
+from squad_core.model.reasons import Why
 from squad_core.model.rows import Phase
 from squad_core.model.state import RunState
 from squad_core.resources import Resources
@@ -150,11 +151,12 @@ class Driver:
         self._causes.append(cause)
         self.look_again()
 
-    def _note(self, entry: e.StepEntry) -> None:
-        """What a step says is dropped if it has been cut off meanwhile. What it spent still counts."""
+    def _note(self, entry: Entry) -> None:
+        """What a step says is dropped if it has been cut off meanwhile. What it spent or left still counts."""
 
         def entries(state: RunState) -> list[Entry]:
-            return [entry] if type(entry) is e.UsageSpent or entry.step in state.steps.running else []
+            said = isinstance(entry, e.StepEntry) and type(entry) is not e.UsageSpent and entry.step
+            return [] if said and said not in state.steps.running else [entry]
 
         self._queue(_Cause(entries, rank=Rank.RESULT))
 
@@ -240,11 +242,11 @@ class Driver:
             begin(state, state.seq, state.now, cause.command)
         records.append(Record(state.seq, state.now, tuple(line), cause.command))
         self._feed.observe(state, records[-1])
-        if state.ending:
-            self._host.ending(state)
-            self._stop_all_work()
         for entry in line:
-            if type(entry) is e.StepInterrupted:
+            if type(entry) is e.RunEnded:
+                self._host.ending(state)
+                self._stop_all_work()
+            elif type(entry) is e.StepInterrupted:
                 self._tasks.cancel(entry.step)
 
     def _get_ahead(self, records: list[Record]) -> None:
@@ -259,12 +261,15 @@ class Driver:
 
     def _act(self, records: list[Record], replies: _Replies) -> None:
         state = self.state
-        if records:
-            self._host.moved(self, records if self._recorder.publish(records) else ())
+        try:
+            if records:
+                self._host.moved(self, records if self._recorder.publish(records) else ())
+        finally:
+            # The commands are in the journal, even if there is no room for the views.
+            self._unanswered = []
+            for reply, refusal in replies:
+                reply(refusal)
         (self.stuck.set if state.open_gates and state.live_gates else self.stuck.clear)()
-        self._unanswered = []
-        for reply, refusal in replies:
-            reply(refusal)
         for record in records:
             for entry in record.entries:
                 if type(entry) is e.StepAnswered:
@@ -309,12 +314,17 @@ class Driver:
             return
         try:
             action()
-        except OSError as error:
-            cause = f"{error.strerror or error} ({error.filename or self._ownership.path})"
-            self._stop(StorageError(f"Run {self.state.id} stopped: {cause}. Mend that, then resume it."))
         except Exception as error:
-            logged = log_traceback(error, self._host.resources.data, self._host.resources.redactor)
-            self._stop(SquadError(f"Run {self.state.id} stopped on an internal error: {error!r}.{logged}"))
+            if is_disk_full(error):
+                self._stop(DiskFull(Why.DISK_FULL()))
+            elif isinstance(error, OSError):
+                cause = f"{error.strerror or error} ({error.filename or self._ownership.path})"
+                self._stop(StorageError(f"Run {self.state.id} stopped: {cause}. Mend that, then resume it."))
+            else:
+                logged = log_traceback(error, self._host.resources.data, self._host.resources.redactor)
+                self._stop(
+                    SquadError(f"Run {self.state.id} stopped on an internal error: {error!r}.{logged}")
+                )
 
     def _stop(self, error: SquadError) -> None:
         self.error = error

@@ -1,19 +1,27 @@
-"""Finds what the operator changed by hand while a run stood: a step's files, and the project's copy."""
+"""Finds what the operator changed by hand while a run stood: a step's files, the deliverable, the project's copy."""
 
 import os
+import re
 from collections.abc import Iterator
 
 from squad_core.files.user_files import shown
-from squad_core.model.entries import Edit, OutputEdited, ProjectEdited
+from squad_core.model.boards import OperatorWords
+from squad_core.model.entries import Edit, OutputEdited, ProjectEdited, SetAside, WordsCarried
 from squad_core.model.errors import InvalidInput
 from squad_core.model.outcomes import Delivery
+from squad_core.model.projects import COPY
 from squad_core.model.rows import StepRow
 from squad_core.model.state import RunState
 from squad_core.storage.attempts import attempt_folder
-from squad_core.storage.deliveries import OUTPUT, read_made_files, read_output
+from squad_core.storage.deliveries import OUTPUT, hash_file, read_made_files, read_output
+from squad_core.storage.manifest import next_kept_output, read_manifest
 from squad_core.topologies.graph import topology_of
 
 """Any other step's output was a decision, which has been acted on."""
+_LITTER = re.compile(
+    r"(^|/)(\..*\.sw[a-p]|\.#.*|#.*#|.*~|.*\.bak|\.DS_Store|(__pycache__|\.idea|\.vscode)/.*)$"
+)
+"""What editors, file managers and Python leave beside a file."""
 
 
 def find(run_path: str, state: RunState) -> tuple[Edit, ...]:
@@ -31,36 +39,68 @@ def of_steps(run_path: str, state: RunState) -> Iterator[OutputEdited]:
                 yield edit
 
 
-def of_project(run_path: str, state: RunState) -> ProjectEdited | None:
-    """While a step is writing there, or was cut off at it, nothing tells its changes from the operator's."""
-    if not state.copy_seen or any(state.works_in_copy(state.steps[step]) for step in state.steps.running):
+def of_deliverable(run_path: str) -> list[WordsCarried]:
+    """An ended run's edited output.md, as words for the steps that run next."""
+    manifest, path = read_manifest(run_path), f"{run_path}/{OUTPUT}"
+    written = [each.sha256 for each in manifest.deliverables if each.path == OUTPUT] if manifest else []
+    if written and (text := read_output(path)[0]).strip("\0") and hash_file(path) not in written:
+        return [WordsCarried(words=(as_words("the deliverable", text),))]
+    return []
+
+
+def before_retry(run_path: str) -> list[WordsCarried | SetAside]:
+    """A retry moves the run's output.md away, and writes a new one."""
+    words = of_deliverable(run_path)
+    return [*words, SetAside(paths=(OUTPUT,), kept=next_kept_output(run_path))] if words else []
+
+
+def as_words(what: str, text: str) -> OperatorWords:
+    return OperatorWords(
+        about=f"The operator edited {what} to read as follows. Keep their changes", text=text
+    )
+
+
+def of_project(run_path: str, state: RunState, onto: str = "") -> ProjectEdited | None:
+    """The edit, made on the run's snapshot or on `onto`.
+
+    While a step is writing there, or was killed at it, nothing tells its changes from the operator's.
+    """
+    writing = any(state.works_in_copy(state.steps[step]) for step in state.steps.running)
+    # A copy that was removed is no edit, and one that is read-only can have no snapshot.
+    if not state.copy_seen or writing or not os.access(f"{run_path}/{COPY}", os.W_OK):
         return None
     from squad_core import projects
 
     projects.refill(run_path)
-    now = projects.snapshot(run_path)
+    before, now = onto or state.snapshot, projects.snapshot(run_path)
     changes = projects.transitions_between(run_path, state.copy_seen, now) if now != state.copy_seen else []
-    if not changes or (edited := projects.tree_with(run_path, state.snapshot, changes)) == state.snapshot:
+    if not changes or (edited := projects.tree_with(run_path, before, changes)) == before:
         return None
-    paths = tuple(each.path for each in projects.changed_paths(run_path, state.snapshot, edited))
-    return ProjectEdited(before=state.snapshot, snapshot=edited, seen=now, paths=paths)
+    paths = tuple(each.path for each in projects.changed_paths(run_path, before, edited))
+    return ProjectEdited(before=before, snapshot=edited, seen=now, paths=paths)
 
 
 def _of_attempt(folder: str, row: StepRow, attempt: int, delivery: Delivery) -> OutputEdited | None:
-    """An output that is missing or blank was lost to a power cut, and is written again from the journal."""
-    output, output_file = read_output(f"{folder}/{OUTPUT}")
-    if not os.path.isdir(folder) or (delivery.output.strip("\0") and not output.strip("\0")):
+    """An output that is missing, or that a power cut filled with zeros, is as the journal has it."""
+    if not os.path.isdir(folder):
         return None
+    output, output_file = read_output(path := f"{folder}/{OUTPUT}")
+    if not os.path.lexists(path) or set(output) == {"\0"}:
+        output, output_file = delivery.output, delivery.output_file
+    elif delivery.output.strip() and not output.strip():
+        undo = "" if delivery.output_file else ", or remove it to keep what the step delivered"
+        raise InvalidInput(
+            f"{shown(f'{row.folder}/{OUTPUT}')} is empty. Write in it what later steps should get{undo}."
+        )
     same = (
         output_file == delivery.output_file
         if output_file and delivery.output_file
         else output == delivery.output
     )
     before = {each.path: each.sha256 for each in delivery.files}
-    # New files are left out: editors leave backups and swap files.
-    files = tuple(read_made_files(folder, before.keys())) if before else ()
+    files = tuple(read_made_files(folder, lambda name: name in before or not _LITTER.search(name)))
     now = {each.path: each.sha256 for each in files}
-    paths = (*[OUTPUT] * (not same), *(path for path in before if now.get(path) != before[path]))
+    paths = (*[OUTPUT] * (not same), *(name for name in before | now if now.get(name) != before.get(name)))
     if not paths:
         return None
     return OutputEdited(

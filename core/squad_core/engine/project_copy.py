@@ -1,11 +1,12 @@
 """Keeps a run's copy of its project in step with the journal: it holds the last snapshot, and unfinished work."""
 
 import asyncio
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
 from squad_core.files.paths import covered
-from squad_core.model.entries import CopySeen
+from squad_core.model.entries import CopySeen, Entry
 from squad_core.model.errors import SquadError
 from squad_core.model.rows import Phase, StepRow
 from squad_core.model.state import RunState
@@ -16,8 +17,8 @@ from squad_core.storage.checkpoints import Checkpoint
 class ProjectCopy:
     """Without a project, it does nothing."""
 
-    def __init__(self, run_path: str, state: RunState) -> None:
-        self._path, self._state = run_path, state
+    def __init__(self, run_path: str, state: RunState, note: Callable[[Entry], None]) -> None:
+        self._path, self._state, self._note = run_path, state, note
         self._alone = asyncio.Lock()
         self._begun: set[tuple[str, int]] = set()
         self._refilled = False
@@ -80,7 +81,11 @@ class ProjectCopy:
         def wanted(path: str) -> bool:
             return not theirs or (covered(path, row.spec.writes) and not covered(path, theirs))
 
-        if await finish_even_if_cancelled(partial(put_back, self._path, snapshot, wanted)):
+        if patches := await finish_even_if_cancelled(partial(put_back, self._path, snapshot, wanted)):
+            for patch in patches:
+                self._note(patch)
+            if not (theirs or state.works_in_copy(row)):
+                self._note(CopySeen(snapshot=snapshot))
             for each in open_rows:
                 if each.phase is Phase.FAILED and self._reach(each) and not self._holds_work(each):
                     # Its conversation tells of changes that are gone, so a retry starts it over.

@@ -30,7 +30,7 @@ from squad_core.processes.threads import finish_even_if_cancelled
 from squad_core.processes.timeouts import TimeLimit
 from squad_core.resources import Resources
 from squad_core.storage import deliverable
-from squad_core.storage.attempts import clear_folder
+from squad_core.storage.attempts import clear_folder, remove_brief
 from squad_core.storage.checkpoints import Checkpoint
 from squad_core.storage.deliveries import GIVEN, OUTPUT, control_problem, drop_torn_output, read_delivery
 from squad_core.storage.step_log import StepLog
@@ -48,7 +48,7 @@ class Runner:
         resources: Resources,
         run_path: str,
         state: RunState,
-        note: Callable[[e.StepEntry], None],
+        note: Callable[[Entry], None],
         recorded: Callable[[], Awaitable[None]],
         clock: Callable[[], float],
     ) -> None:
@@ -58,7 +58,7 @@ class Runner:
         self._note = note
         self._recorded = recorded
         self._clock = clock
-        self._copy = ProjectCopy(run_path, state)
+        self._copy = ProjectCopy(run_path, state, note)
         self._unwritten: dict[str, Callable[[], None]] = {}
         self._asking: dict[str, asyncio.Future[Decision]] = {}
 
@@ -83,6 +83,10 @@ class Runner:
         except Exception as error:
             expired = Failed(reason=Why.TIMED_OUT(seconds=row.spec.timeout_s))
             result = expired if timeout.expired() else self._failure_of(error)
+        except asyncio.CancelledError:
+            for entry in await self._copy.seen_after(row):
+                self._note(entry)
+            raise
         if isinstance(result, Delivery):
             return [e.StepDelivered(step=row.id, delivery=result)]
         seen = await self._copy.seen_after(row)
@@ -193,7 +197,9 @@ class Runner:
         inputs = gather(self._path, state, row, briefing, self._materials)
         parts = wording.compose(state, row, briefing, inputs)
         brief, instructions = wording.task_file(parts, role), wording.instructions(role)
-        if not resuming:
+        if renewed := resuming and bool(inputs.operator):
+            remove_brief(path)
+        if renewed or not resuming:
             create(f"{path}/TASK.md", brief.encode())
             create(f"{path}/AGENTS.md", instructions.encode())
             if inputs.texts or inputs.copies:

@@ -3,7 +3,7 @@
 from pydantic import JsonValue
 
 from squad_core.model.contract import Contract
-from squad_core.model.entries import Edit
+from squad_core.model.entries import Edit, SetAside, WordsCarried
 from squad_core.model.gates import Actor, Decision
 
 
@@ -14,7 +14,7 @@ class Command(Contract):
 class GoOn(Command):
     """A command that sets a run going again. It brings the edits that the operator made while it stood."""
 
-    edits: tuple[Edit, ...] = ()
+    edits: tuple[Edit | SetAside | WordsCarried, ...] = ()
 
 
 class Respond(GoOn):

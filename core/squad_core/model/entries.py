@@ -27,9 +27,10 @@ from squad_core.model.options import Options
 from squad_core.model.outcomes import CommandRequest, Delivery, Failed, Request, StepFile
 from squad_core.model.plans import Blueprint, Proposal
 from squad_core.model.projects import Project
-from squad_core.model.reasons import ReasonText
+from squad_core.model.reasons import ReasonText, Why
 from squad_core.model.roles import Mode, Role
 from squad_core.model.steps import Origin, Purpose, Step
+from squad_core.model.text import excerpt
 from squad_core.model.usage import Usage
 
 
@@ -37,7 +38,7 @@ class Entry(Contract):
     """A cause, or a move that followed from one."""
 
     def event_text(self) -> str:
-        """For a topology's own entry: what the public feed says of it, if anything."""
+        """What the public feed says of it, where `events.py` says nothing."""
         return ""
 
 
@@ -306,8 +307,19 @@ class CopySeen(Entry):
     snapshot: str
 
 
+class SetAside(Entry):
+    """Changes were taken out of the run's result, and may have been the operator's."""
+
+    paths: tuple[str, ...]
+    kept: str
+    """The file that has them, relative to the run's folder."""
+
+    def event_text(self) -> str:
+        return Why.SET_ASIDE(paths=excerpt(", ".join(self.paths), 300), patch=self.kept)
+
+
 class WordsCarried(Entry):
-    """What the operator said in the run that this one revises, and what they ask of this one."""
+    """What the operator said or wrote about an earlier result, and what they ask of this one."""
 
     words: tuple[OperatorWords, ...]
 

@@ -150,3 +150,5 @@ class Why(Enum):
     ABORTED = "Aborted at the {kind} gate{note}."
     GATE_EXPIRED = "Nobody answered the {kind} gate in the time that it had. Retry the run to be asked again."
     WOKEN_TOO_OFTEN = "Aborted: {role} asked the same again after {count} wake-ups."
+    MORE_SET_ASIDE = "More changes were set aside in {patches}."
+    SET_ASIDE = "Changes to {paths} were set aside in {patch}."

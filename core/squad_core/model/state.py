@@ -16,7 +16,7 @@ from squad_core.model.boards import (
 )
 from squad_core.model.calls import ProviderWait
 from squad_core.model.endings import CheckRound, Ending, RunStatus, Shortfall
-from squad_core.model.entries import Clarified, Edit, RunCreated, RunPaused, Timer, TimerKind
+from squad_core.model.entries import Clarified, Edit, RunCreated, RunPaused, SetAside, Timer, TimerKind
 from squad_core.model.gates import Decision, Gate
 from squad_core.model.plans import Plan, Proposal
 from squad_core.model.projects import Project
@@ -111,6 +111,7 @@ class RunState:
         self.undelivered: list[int] = []
         self.words: list[OperatorWords] = []
         self.edits: list[Edit] = []
+        self.set_aside: list[SetAside] = []
 
         self.baseline: tuple[SuiteResult, ...] | None = None
         self.rounds: dict[str, tuple[CheckRound, ...]] = {}

@@ -5,6 +5,8 @@ import shutil
 from collections.abc import Callable
 from contextlib import suppress
 
+from squad_core.files.user_files import shown
+from squad_core.model.entries import SetAside
 from squad_core.model.projects import COPY
 from squad_core.projects import store
 from squad_core.projects.copies import snapshot
@@ -15,20 +17,23 @@ DISCARDED = "discarded"
 _PASSES = 3
 
 
-def put_back(run_path: str, to: str, wanted: Callable[[str], bool] = lambda path: True) -> bool:
-    """Undoes the changes to the wanted paths, keeps them as a patch, and says whether there were any."""
+def put_back(run_path: str, to: str, wanted: Callable[[str], bool] = lambda path: True) -> list[SetAside]:
+    """Undoes the changes to the wanted paths, and returns the patches in which it keeps them."""
+    patches = []
     # A .gitignore that is put back can bring more files into view.
-    for done in range(_PASSES):
+    for _ in range(_PASSES):
         now = snapshot(run_path)
         strays = [each for each in transitions_between(run_path, now, to) if wanted(each.path)]
         if not strays:
-            return done > 0
+            break
         target = tree_with(run_path, now, strays)
-        write_patch(run_path, target, now, f"{run_path}/{DISCARDED}/{now[:12]}.patch")
+        kept = f"{DISCARDED}/{now[:12]}.patch"
+        write_patch(run_path, target, now, f"{run_path}/{kept}")
+        patches.append(SetAside(paths=tuple(shown(each.path) for each in strays), kept=kept))
         with file_errors("put the project back"), store.on_copy(run_path) as git:
             # Unlike a reset, a merge leaves alone what a step is writing beside this one.
             git.run("read-tree", "-m", "-u", now, target)
-    return True
+    return patches
 
 
 def refill(run_path: str) -> None:

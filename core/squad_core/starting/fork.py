@@ -2,16 +2,18 @@
 
 import asyncio
 import difflib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from pydantic import JsonValue
 
 from squad_core.engine import edits
 from squad_core.engine.engine import Engine
+from squad_core.files.disk import replace
 from squad_core.model import entries as e
 from squad_core.model.boards import Message, MessageKind, OperatorWords
 from squad_core.model.contract import Contract, parse
+from squad_core.model.endings import Ending, RunStatus
 from squad_core.model.errors import InvalidInput, Refused, suggest
 from squad_core.model.fold import apply
 from squad_core.model.gates import Actor
@@ -22,10 +24,9 @@ from squad_core.model.rows import StepRow
 from squad_core.model.state import RunState
 from squad_core.model.steps import Step
 from squad_core.starting.new_run import checked_text, new_folder
-from squad_core.storage import copying
+from squad_core.storage import copying, deliverable
 from squad_core.storage.deliveries import OUTPUT
 from squad_core.storage.history import History
-from squad_core.storage.ownership import Ownership
 from squad_core.topologies.graph import topology_of
 
 PREVIOUS = "previous.md"
@@ -46,13 +47,14 @@ class Fork(Contract):
 
 async def fork(engine: Engine, run_id: str, wanted: Fork, actor: Actor) -> str:
     source = engine.directory.path(run_id)
+    # Asking for the summary writes again the files that a crash lost.
+    await asyncio.to_thread(engine.catalog.summary, run_id)
     history = await asyncio.to_thread(History, source)
     seq, step = _moment(history, wanted)
     past = history.at(seq)
     changes = list(_changes(past, wanted, step, actor))
     with new_folder(engine) as ownership:
-        await asyncio.to_thread(_copy_past, history, past, ownership)
-        edited = await asyncio.to_thread(lambda: list(edits.of_steps(ownership.path, past)))
+        edited = await asyncio.to_thread(_copy_past, history, past, ownership.path)
     await engine.adopt(ownership, history.records[:seq], [*edited, *changes])
     return ownership.run_id
 
@@ -65,13 +67,14 @@ async def revise(engine: Engine, run_id: str, instruction: str) -> str:
         raise Refused(f"Run {run_id} is {old.status}, so it has no deliverable to revise. {remedy}")
     instruction = checked_text(instruction, "The instruction")
     plan = _revision_plan(old, old.plan, instruction)
-    if edit := await asyncio.to_thread(edits.of_project, source, old):
+    edited = await asyncio.to_thread(edits.find, source, old)
+    for edit in edited:
         apply(old, edit)
     options = old.options.but(topology="", evaluator_role="", roles=(), spec_review=SpecReview.NEVER)
     for role in plan.roles:
         engine.resources.require_model(role, options)
     with new_folder(engine) as ownership:
-        given = await asyncio.to_thread(_copy_result, source, ownership.path, old)
+        given = await asyncio.to_thread(_copy_result, source, ownership.path, old, old.ending, edited)
     project = old.created.project
     created = old.created.but(
         run_id=ownership.run_id,
@@ -181,25 +184,39 @@ def _words_of(old: RunState, plan: Plan) -> list[OperatorWords]:
     return old.words
 
 
-def _copy_past(history: History, past: RunState, ownership: Ownership) -> None:
-    copying.copy_context(history.path, ownership.path)
-    copying.copy_finished_attempts(history.path, history.state, ownership.path, past)
-    _copy_project(history.path, ownership.path, past)
+def _copy_past(history: History, past: RunState, target: str) -> list[e.Entry]:
+    """Returns the operator's edits, which the copies hold."""
+    source, present = history.path, history.state
+    copying.copy_context(source, target)
+    copying.copy_finished_attempts(source, present, target, past)
+    edit = None if present.status is RunStatus.RUNNING else edits.of_project(source, present, past.snapshot)
+    _copy_project(source, target, edit.snapshot if edit else past.snapshot)
+    return [*edits.of_steps(target, past), *filter(None, [edit]), *edits.of_deliverable(source)]
 
 
-def _copy_project(source: str, target: str, state: RunState) -> None:
-    if state.created.project:
+def _copy_project(source: str, target: str, snapshot: str) -> None:
+    if snapshot:
         from squad_core.projects import branch_off
 
-        branch_off(source, target, state.snapshot)
+        branch_off(source, target, snapshot)
 
 
-def _copy_result(source: str, target: str, old: RunState) -> Given:
-    _copy_project(source, target, old)
+def _copy_result(source: str, target: str, old: RunState, ending: Ending, edited: Sequence[e.Edit]) -> Given:
+    """An edited step's text goes into the deliverable, or among the operator's words if it has no place there."""
+    _copy_project(source, target, old.snapshot)
     copying.copy_context(source, target)
-    return copying.copy_deliverables(
-        source, old, target, Given(title="The deliverable to revise", name=PREVIOUS)
-    )
+    given = Given(title="The deliverable to revise", name=PREVIOUS)
+    given = copying.copy_deliverables(source, old, target, given)
+    texts = {
+        each.step: each.output for each in edited if type(each) is e.OutputEdited and OUTPUT in each.paths
+    }
+    if texts and not edits.of_deliverable(source):
+        text = b"".join(deliverable.chunks(source, old, ending.parts))
+        replace(f"{target}/context/{PREVIOUS}", text, sync=True)
+        for part in ending.parts:
+            texts.pop(part.step, None)
+    old.words += [edits.as_words(f"the output of step {step}", text) for step, text in texts.items()]
+    return given
 
 
 def _author(state: RunState) -> StepRow | None:

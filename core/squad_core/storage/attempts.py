@@ -3,7 +3,7 @@
 import itertools
 import os
 
-from squad_core.files.disk import make_executable, replace
+from squad_core.files.disk import make_executable, remove, remove_tree, replace
 from squad_core.model.rows import StepRow
 from squad_core.model.state import RunState
 
@@ -36,6 +36,14 @@ def clear_folder(run_path: str, row: StepRow) -> None:
         names = (kept_folder(run_path, row, f"{row.attempt}.cut-{count}") for count in itertools.count(1))
         _set_aside(folder, next(name for name in names if not os.path.isdir(name)))
     os.makedirs(folder)
+
+
+def remove_brief(folder: str) -> None:
+    """For a step that goes on in its folder, whose brief and inputs the operator may have changed since."""
+    for name in ("TASK.md", "AGENTS.md"):
+        remove(f"{folder}/{name}")
+    for name in ("inputs", "inbox"):
+        remove_tree(f"{folder}/{name}")
 
 
 def _set_aside(folder: str, kept: str) -> None:

@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 
 from pydantic import JsonValue
@@ -129,9 +129,9 @@ def read_output(path: str) -> tuple[str, StepFile | None]:
     return text, None if text.encode() == data else _by_hash(path, OUTPUT)
 
 
-def read_made_files(folder: str, only: Collection[str] | None = None) -> Iterator[StepFile]:
+def read_made_files(folder: str, wanted: Callable[[str], bool] | None = None) -> Iterator[StepFile]:
     room = limits.INLINE_OUTPUT_BYTES
-    for name in (each for each in made_files(folder) if only is None or each in only):
+    for name in filter(wanted, made_files(folder)):
         if name != name.encode(errors="replace").decode():
             raise InvalidInput(f"The file name {name!a} is not valid UTF-8. Give the file another name.")
         path = f"{folder}/{name}"

@@ -99,10 +99,14 @@ def withdraw_result(run_path: str) -> None:
     if os.path.lexists(f"{run_path}/{MANIFEST}"):
         if os.path.lexists(f"{run_path}/{OUTPUT}"):
             os.makedirs(f"{run_path}/{ATTEMPTS}", exist_ok=True)
-            names = (f"{run_path}/{ATTEMPTS}/output-{count}.md" for count in itertools.count(1))
-            os.rename(f"{run_path}/{OUTPUT}", next(name for name in names if not os.path.lexists(name)))
+            os.rename(f"{run_path}/{OUTPUT}", f"{run_path}/{next_kept_output(run_path)}")
         remove(f"{run_path}/{PATCH}")
         remove(f"{run_path}/{MANIFEST}")
+
+
+def next_kept_output(run_path: str) -> str:
+    names = (f"{ATTEMPTS}/output-{count}.md" for count in itertools.count(1))
+    return next(name for name in names if not os.path.lexists(f"{run_path}/{name}"))
 
 
 def quality_of(state: RunState) -> Quality:

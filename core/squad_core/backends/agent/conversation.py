@@ -83,12 +83,19 @@ class Corrected(Contract):
     text: str
 
 
+class Told(Contract):
+    """What the operator has said or edited since the conversation was opened."""
+
+    kind: Literal["told"] = "told"
+    text: str
+
+
 class Trimmed(Contract):
     kind: Literal["trimmed"] = "trimmed"
     before: int
 
 
-Record = Opened | Replied | Reached | Observed | Corrected | Trimmed
+Record = Opened | Replied | Reached | Observed | Corrected | Told | Trimmed
 _RECORD: TypeAdapter[Record] = TypeAdapter(Annotated[Record, Field(discriminator="kind")])
 
 
@@ -97,6 +104,8 @@ class Conversation:
         self._checkpoint = checkpoint
         self.messages: list[Message] = []
         self.with_tools = True
+        self.told = ""
+        """All of the brief that the agent has been given."""
         self._kept: set[str] = set()
         self.pending: list[ToolCall] = []
         """The calls of the latest reply that have no result yet."""
@@ -140,7 +149,7 @@ class Conversation:
         match record:
             case Opened():
                 self.messages = [System.of(record.system), User.of(record.task)]
-                self.with_tools, self.answer = record.with_tools, None
+                self.with_tools, self.answer, self.told = record.with_tools, None, record.task
                 self.repeats = self.repeats if record.with_tools else 0
             case Replied(reply=reply):
                 self.messages.append(reply)
@@ -164,6 +173,13 @@ class Conversation:
                 self.answer = None
                 if record.fault is not Fault.NO_ANSWER:
                     self.repeats, self._turn = 0, []
+            case Told():
+                # It joins the last message, since strict chat templates take no user's turn after a result.
+                last = self.messages[-1]
+                self.messages[-1] = last.but(parts=(Text(text=f"{last.text}\n\n{record.text}"),))
+                self.told += record.text
+                if isinstance(last, ToolResult):
+                    self._kept.add(last.call_id)
             case Trimmed():
                 self.messages[: record.before] = [
                     each.but(parts=(Text(text=TRIMMED),)) if self.trimmable(each) else each

@@ -14,8 +14,9 @@ from squad_core.backends.agent.conversation import (
     Reached,
     Replied,
     Stage,
+    Told,
 )
-from squad_core.backends.agent.opening import opening
+from squad_core.backends.agent.opening import news, opening
 from squad_core.backends.contract import Assignment
 from squad_core.backends.tools.control import FOR_OTHER_STEPS
 from squad_core.backends.tools.definition import Last, ServerUnusable, Tool, Use, perform
@@ -136,6 +137,8 @@ class _Agent:
     async def think(self) -> None:
         conversation = self.conversation
         await self.measure_context()
+        if text := news(self.assignment, conversation.told, self.room() // 8):
+            conversation.record(Told(text=text))
         if memory.trim(conversation, self.room()):
             self.log(LogKind.STATUS, "Old tool results were trimmed to save context.")
         # Some servers silently drop the start of a prompt that is too long.

@@ -1,4 +1,4 @@
-"""The first two messages of an agent's conversation, made to fit its model's context."""
+"""An agent's brief, made to fit its model's context: the first two messages, and what is new on a resume."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -51,6 +51,15 @@ def opening(assignment: Assignment, room: int, summary: str = "", with_tools: bo
         task="\n\n".join([*words, *["## Inputs"] * bool(inputs), *inputs, asked]),
         with_tools=with_tools,
     )
+
+
+def news(assignment: Assignment, told: str, room: int) -> str:
+    """The operator's words that `told` lacks, with the inputs that their edits may have changed."""
+    brief, file = assignment.brief_parts, "step/TASK.md" if assignment.project else "TASK.md"
+    if not (words := [each for each in brief.operator if each not in told]):
+        return ""
+    inputs = _fitted([(each, file) for each in brief.inputs if each not in told], room)
+    return "\n\n".join([_WORDS, *words, *["## Inputs, as they are now"] * bool(inputs), *inputs])
 
 
 def _asked(brief: Brief, summary: str) -> str:

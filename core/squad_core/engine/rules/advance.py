@@ -84,7 +84,7 @@ def advance(state: RunState, causes: Iterable[Entry], capacity: Capacity) -> lis
         for move in moves:
             apply(state, move)
             line.append(move)
-            if state.ending:
+            if type(move) is e.RunEnded:
                 return
 
     make(causes)

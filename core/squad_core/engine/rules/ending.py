@@ -126,6 +126,9 @@ def _notes(state: RunState, ending: Ending) -> Iterator[str]:
             yield Why.PATCH(patch=PATCH)
         elif any(state.writes(row) for row in state.steps.shown()) and state.created.project:
             yield Why.NO_CHANGE()
+    yield from (each.event_text() for each in state.set_aside[:_QUOTED])
+    if rest := state.set_aside[_QUOTED:]:
+        yield Why.MORE_SET_ASIDE(patches=_some([each.kept for each in rest], 10))
     if (
         state.usage_by_role
         and state.options.caps_cost

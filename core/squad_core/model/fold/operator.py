@@ -71,7 +71,13 @@ def _(state: RunState, entry: e.ProjectEdited) -> None:
     _note_edit(state, entry, "the project")
 
 
+@folds(e.SetAside)
+def _(state: RunState, entry: e.SetAside) -> None:
+    state.set_aside.append(entry)
+
+
 def _note_edit(state: RunState, entry: e.Edit, what: str) -> None:
     state.edits.append(entry)
     text = f"They edited {what} by hand: {excerpt(', '.join(entry.paths), 1000)}. {_KEEP}"
-    state.words.append(OperatorWords(about="The operator's edit", text=text))
+    # Numbered, or a second edit of the same file would pass for a repeat of the first.
+    state.words.append(OperatorWords(about=f"The operator's edit {len(state.edits)}", text=text))

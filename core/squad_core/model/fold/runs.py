@@ -21,6 +21,7 @@ def _(state: RunState, entry: e.Forked) -> None:
     state.usage, state.usage_by_role, state.usage_by_model, state.extensions = NO_USAGE, {}, {}, 0
     state.budgeted, state.unpriced_tokens = Budgeted(state.now, state.steps_run), 0
     state.copy_seen = state.snapshot
+    state.set_aside.clear()
     state.grants.clear()
     state.leases.clear()
     state.timers.clear()
