@@ -10,7 +10,7 @@ from benchmarks.measuring import Gap, Results, measure
 from benchmarks.report import BEGIN, END, report, write
 from benchmarks.workloads.job import Job, Shape
 from squad_core.server.app import build
-from squad_core.server.auth import CARD, Tokens
+from squad_core.server.auth import CARD, AccessTokens
 from squad_core.server.streams import Streams
 from squad_tui.cli.parsing import Group
 from squad_tui.cli.root import root
@@ -31,7 +31,7 @@ def test_every_command_is_timed_or_says_why_not():
 
 
 def test_every_endpoint_is_timed_or_says_why_not(squad):
-    app = build(squad, Streams(squad), Tokens.load(squad.data))
+    app = build(squad, Streams(squad), AccessTokens.load(squad.data))
     names = {
         f"{method.upper()} {path}" for path, methods in app.openapi()["paths"].items() for method in methods
     }

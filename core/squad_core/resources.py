@@ -11,6 +11,7 @@ from squad_core.backends import temporal
 from squad_core.backends.contract import Assignment, Backend
 from squad_core.config.registry import Registry
 from squad_core.config.settings_file import CONFIG, TOKENS, load_settings
+from squad_core.config.workflow_registry import Workflows
 from squad_core.model.errors import SquadError
 from squad_core.model.options import Options
 from squad_core.model.outcomes import Done, Outcome
@@ -21,7 +22,6 @@ from squad_core.model.settings import Settings, secret_variables
 from squad_core.secrets.redaction import Redactor
 from squad_core.workflows.compiler import compile_workflow
 from squad_core.workflows.definitions import Workflow
-from squad_core.workflows.registry import Workflows
 
 Function = Callable[[Assignment], Awaitable[str | Outcome | None]]
 """A role's backend as a plain async function. Text that it returns is the step's output."""
@@ -64,7 +64,7 @@ class Resources:
         return tuple(roles.values()), listing.problems
 
     def compiled(self, workflow: Workflow, inputs: Mapping[str, str], goal: str = "") -> Blueprint:
-        from squad_core.backends.workflow.vetting import vet
+        from squad_core.backends.workflow.validation import vet
 
         blueprint = compile_workflow(workflow, inputs, self.known_roles()[0], goal=goal)
         for role in blueprint.roles:

@@ -165,13 +165,8 @@ class Squad(Outlook):
                 if not isinstance(error, DiskFull):
                     raise error
                 # The journal may have an ending whose files could not be written.
-                paused = {
-                    "status": RunStatus.PAUSED,
-                    "reason": str(error),
-                    "deliverable": None,
-                    "patch": None,
-                }
-                return (await asyncio.to_thread(self.inspect, run_id)).but(**paused)
+                found = await asyncio.to_thread(self.inspect, run_id)
+                return found.but(status=RunStatus.PAUSED, reason=str(error), deliverable=None, patch=None)
             elif self.is_driven(run_id) and (past_live_gates or not await self.live_gates(run_id)):
                 await asyncio.sleep(0.02)
             else:

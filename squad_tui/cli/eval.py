@@ -16,7 +16,7 @@ from squad_tui.figures import duration
 if TYPE_CHECKING:
     from pydantic import JsonValue
 
-    from squad_core.evaluation.results import Arm, Comparison, Report, Task, Trial
+    from squad_core.evaluation.results import Arm, ArmPair, Report, Task, Trial
 
 
 async def evaluate(
@@ -42,7 +42,7 @@ async def evaluate(
     The same command again goes on where it stopped.
     """
     from squad_core.evaluation import running
-    from squad_core.evaluation.tasks import read_tasks
+    from squad_core.evaluation.comparisons import read_tasks
 
     session = session_of(ctx)
     tasks, shared = read_tasks(file), run_options(option or [], {"backend": backend} if backend else {})
@@ -75,18 +75,18 @@ async def evaluate(
 
 def _comparison(
     session: Session, blueprints: str | None, models: str | None, proposal: str | None
-) -> "Comparison":
-    from squad_core.evaluation import arms
+) -> "ArmPair":
+    from squad_core.evaluation import comparisons
 
     if sum(each is not None for each in (blueprints, models, proposal)) > 1:
         raise InvalidInput(
             "An evaluation compares one thing. Give one of --blueprints, --models and --proposal."
         )
     if blueprints is not None:
-        return arms.blueprints(session.squad, *_two("--blueprints", blueprints))
+        return comparisons.blueprints(session.squad, *_two("--blueprints", blueprints))
     if models is not None:
-        return arms.models(*_two("--models", models))
-    return arms.entries() if proposal is None else arms.prompts(session.squad, proposal)
+        return comparisons.models(*_two("--models", models))
+    return comparisons.entries() if proposal is None else comparisons.prompts(session.squad, proposal)
 
 
 def _two(flag: str, text: str) -> tuple[str, str]:

@@ -22,19 +22,20 @@ def validate(ctx: typer.Context) -> None:
     """Check AGENT-EXECUTION.md at the repository's root."""
     session = session_of(ctx)
     repository = session.squad.repository()
-    terms = repository.terms()
+    contract = repository.contract()
 
     def as_text() -> None:
         session.out.line("AGENT-EXECUTION.md is valid.")
-        for role, candidates in terms.by_role.items():
+        for role, candidates in contract.by_role.items():
             session.out.field(role, ", then ".join(each.name for each in candidates))
-        session.out.field("emergency", terms.emergency.name if terms.emergency else "")
-        session.out.field("verify", terms.verify)
-        session.out.field("exempt", ", ".join(terms.exempt))
+        session.out.field("emergency", contract.emergency.name if contract.emergency else "")
+        session.out.field("verify", contract.verify)
+        session.out.field("exempt", ", ".join(contract.exempt))
 
-    session.show(terms, as_text)
+    session.show(contract, as_text)
     session.warn(
-        f"{name} is not on PATH, so it would be passed over." for name in repository.missing_programs(terms)
+        f"{name} is not on PATH, so it would be passed over."
+        for name in repository.missing_programs(contract)
     )
 
 
@@ -61,7 +62,7 @@ async def apply(
         task,
         role,
         [glob for each in (*(allow or ()), *(more or ())) for glob in _globs(each)],
-        tell=partial(_tell, session.progress),
+        log=partial(_tell, session.progress),
         verify_unconfined=verify_unconfined,
     )
     try:

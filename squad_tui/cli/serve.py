@@ -13,7 +13,7 @@ from squad_tui.cli.parsing import session_of
 from squad_tui.cli.session import Session
 
 if TYPE_CHECKING:
-    from squad_core.server.auth import Tokens
+    from squad_core.server.auth import AccessTokens
 
 
 def serve(
@@ -26,7 +26,7 @@ def serve(
 ) -> None:
     """Serve the HTTP API and A2A, and resume runs whose process died."""
     from squad_core.server import serving
-    from squad_core.server.auth import Tokens
+    from squad_core.server.auth import AccessTokens
 
     session = session_of(ctx)
     squad = session.squad
@@ -35,18 +35,18 @@ def serve(
     logging.basicConfig(format="%(message)s")
     logging.getLogger(serving.__name__).setLevel(logging.INFO)
 
-    async def until_stopped(listener: socket.socket, tokens: Tokens) -> None:
+    async def until_stopped(listener: socket.socket, tokens: AccessTokens) -> None:
         stop = asyncio.Event()
         on_signals(stop.set)
         _announce(session, listener, tokens)
         await serving.serve(squad, tokens, listener, stop)
 
     with serving.bind(addr) as listener:
-        asyncio.run(until_stopped(listener, Tokens.load(squad.data)))
+        asyncio.run(until_stopped(listener, AccessTokens.load(squad.data)))
     session.err.line("Stopped. Runs that were cut off go on at the next start.")
 
 
-def _announce(session: Session, listener: socket.socket, tokens: "Tokens") -> None:
+def _announce(session: Session, listener: socket.socket, tokens: "AccessTokens") -> None:
     from squad_core import extras
 
     host, port, *_ = listener.getsockname()

@@ -16,7 +16,7 @@ def test_each_page_has_its_anchor_and_a_page_without_text_says_so():
 
 
 def test_a_preview_stops_at_the_first_text_or_when_it_is_told(tmp_path):
-    assert "Three" not in pdf_text(pdf(["", "Two", "Three"]), glance=True)
+    assert "Three" not in pdf_text(pdf(["", "Two", "Three"]), first_only=True)
     for name, pages in ("late.pdf", ["", "Two"]), ("scan.pdf", [""]):
         (tmp_path / name).write_bytes(pdf(pages))
     sources = survey([tmp_path])

@@ -4,10 +4,10 @@ from pathlib import Path
 import pytest
 
 from squad_core import Squad
-from squad_core.evaluation import arms
+from squad_core.evaluation import comparisons
+from squad_core.evaluation.comparisons import read_tasks
 from squad_core.evaluation.results import Task
 from squad_core.evaluation.running import evaluate
-from squad_core.evaluation.tasks import read_tasks
 from squad_core.model.errors import InvalidInput, Refused
 from squad_core.model.outcomes import Failed
 from tests.model_server import error
@@ -26,7 +26,7 @@ def tasks(count, check=None, **more):
 def two(squad, a, b, **fields):
     for key, reply in ("old", a), ("new", b):
         squad.add_blueprint(blueprint([step("a", key)], scripted(key, reply), key=key, **fields))
-    return arms.blueprints(squad, "old", "new")
+    return comparisons.blueprints(squad, "old", "new")
 
 
 @pytest.mark.parametrize(
@@ -98,7 +98,7 @@ async def test_a_proposal_takes_effect_only_by_winning(squad, count, status):
         {"key": "worker", "instructions": "Be brief.", "backend": "command", "command": ["sh", "-c", script]}
     )
     job = squad.add_blueprint({"key": "plain", "steps": [step("a")]})
-    prompts = arms.prompts(squad, "worker")
+    prompts = comparisons.prompts(squad, "worker")
     comparison = prompts.but(a=prompts.a.but(blueprint=job), b=prompts.b.but(blueprint=job))
     await evaluate(squad, tasks(count), comparison)
     assert squad.proposals.get("worker").status == status
@@ -151,7 +151,7 @@ async def test_a_model_that_does_not_exist_loses_no_task(data, model):
     model(lambda request: "right" if request.body["model"] in known else error(404))
     async with Squad(data) as squad:
         job = squad.add_blueprint(blueprint([step("a")], {"key": "worker"}))
-        models = arms.models("small", "large")
+        models = comparisons.models("small", "large")
         comparison = models.but(a=models.a.but(blueprint=job), b=models.b.but(blueprint=job))
         with pytest.raises(Refused, match="Check the model's name"):
             await evaluate(squad, tasks(6), comparison)

@@ -2,8 +2,8 @@ from math import comb
 
 import pytest
 
+from squad_core.evaluation.reports import judge, sign_test, wilson
 from squad_core.evaluation.results import Pair, Trial
-from squad_core.evaluation.verdict import judge, sign_test, wilson
 from squad_core.model.usage import Usage
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from squad_core import Squad
-from squad_core.backends.tools import writing
+from squad_core.backends.tools import write_tools
 from tests.backends.agent.agents import begin, job, resume
 from tests.quality.test_loop import AGENT, writes
 from tests.repositories import repository
@@ -21,7 +21,7 @@ async def test_during_a_tools_write(data, model, monkeypatch):
 
     model([writes("report.txt", "All of it."), "Done."])
     with monkeypatch.context() as patch:
-        patch.setattr(writing, "write", full)
+        patch.setattr(write_tools, "write", full)
         paused = await begin(data, job({}))
     assert paused.status == "paused" and "disk is full" in paused.reason
     done = await resume(data, paused.id)

@@ -10,9 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from squad_core.llm.chat import wire
-from squad_core.llm.chat.chunks import Assembly
+from squad_core.llm.chat.chunks import ReplyAssembler
 from squad_core.llm.errors import ModelError
-from squad_core.llm.reply import Reply
+from squad_core.llm.reply import PartialReply
 from squad_core.model.errors import DamagedRun, InvalidInput
 from squad_core.model.json_text import json_in
 from squad_core.storage.history import Reader
@@ -111,8 +111,8 @@ def test_noise_from_a_model_gives_a_value_or_a_named_error(text):
 
 
 def assemble(deltas):
-    reply = Reply(lambda kind, text: None, lambda: None)
-    assembly = Assembly(reply, reports_charge=False)
+    reply = PartialReply(lambda kind, text: None, lambda: None)
+    assembly = ReplyAssembler(reply, reports_charge=False)
     for delta in deltas:
         assembly.add(wire.Chunk.model_validate({"choices": [{"delta": delta}]}))
     assembly.add(wire.Chunk.model_validate({"choices": [{"delta": {}, "finish_reason": "stop"}]}))

@@ -12,7 +12,7 @@ from squad_core import Squad
 from squad_core.model.commands import Steer
 from squad_core.model.errors import DamagedRun, Refused, StorageError
 from squad_core.storage import journal
-from squad_core.storage.command_files import Mailslot
+from squad_core.storage.command_files import CommandFiles
 from tests.gate_runs import DECISIONS, reach
 from tests.runs import (
     Clock,
@@ -189,7 +189,9 @@ async def test_a_command_left_by_a_dead_sender_is_applied_once(squad):
     await until(lambda: deliveries(squad, run_id))
     for _ in range(2):
         await squad.pause(run_id, now=True)
-        (slot := Mailslot((await squad.wait(run_id)).folder)).post("abc", Steer(text="Once", actor="human"))
+        (slot := CommandFiles((await squad.wait(run_id)).folder)).post(
+            "abc", Steer(text="Once", actor="human")
+        )
         await squad.resume(run_id)
         await until(lambda slot=slot: slot.answered("abc"))
     assert [each.text for each in squad.inspect(run_id).undelivered] == ["Once"]

@@ -10,7 +10,7 @@ import pytest
 from squad_core.llm.client import Model
 from squad_core.llm.errors import NoAccess
 from squad_core.llm.prices import usage_of
-from squad_core.llm.reply import Tokens
+from squad_core.llm.reply import TokenCounts
 from squad_core.model.calls import Caller
 from squad_core.model.providers import ProviderSettings
 from tests.llm.test_providers import HELLO, choice_of
@@ -113,4 +113,4 @@ async def test_the_output_of_a_reply_that_broke_off_is_paid_for():
 
 def test_a_write_to_the_cache_costs_more_at_the_operators_prices_too():
     settings = ProviderSettings(kind="anthropic", model="own", input_price=2, output_price=10)
-    assert usage_of(settings, Tokens(100_000, 0, cache_written=100_000)).cost == pytest.approx(0.25)
+    assert usage_of(settings, TokenCounts(100_000, 0, cache_written=100_000)).cost == pytest.approx(0.25)

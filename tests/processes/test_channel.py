@@ -1,6 +1,6 @@
 import os
 
-from squad_core.processes.channel import connect
+from squad_core.processes.child import connect
 
 
 def talk(tmp_path, script, stderr=lambda piece: None):

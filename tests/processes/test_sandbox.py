@@ -9,7 +9,7 @@ import pytest
 from squad_core.model.projects import Project
 from squad_core.model.settings import Sandbox, Settings
 from squad_core.processes import sandbox
-from squad_core.processes.capture import Capture
+from squad_core.processes.child import Capture
 
 
 class Machine:
@@ -22,7 +22,7 @@ class Machine:
         (root / "home" / "key").write_text("hush")
 
     async def run(self, script, *, project=False, writable=True, read_paths=(), confined=True):
-        place = sandbox.Place(
+        place = sandbox.SandboxSpec(
             self.folder,
             Project(path=str(self.tree), base="") if project else None,
             self.copy if project else None,

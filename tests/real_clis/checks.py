@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from squad_core.processes.outside_agents import UNVEILED
+from squad_core.processes.outside_agents import UNCONFINED
 from tests.backends.coding_cli.yard import candidate, contract
 from tests.console.dialogs.scenes import open_gate
 from tests.console.dialogs.seat import seat_at
@@ -105,7 +105,7 @@ async def test_it_completes_a_unit(adapter, server, squad, tmp_path):
     server.script = fixes()
     report, calc, told = await attempt(squad, tmp_path, adapter)
     assert (report.status, report.detail, calc) == ("completed", "Fixed add.", FIXED)
-    assert ("status", UNVEILED) not in told
+    assert ("status", UNCONFINED) not in told
     assert any(kind == "tool_call" and "sed -i" in text for kind, text in told)
 
 

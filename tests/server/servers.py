@@ -10,7 +10,7 @@ from httpx_sse import aconnect_sse
 
 from squad_core import Squad
 from squad_core.server import serving
-from squad_core.server.auth import Tokens
+from squad_core.server.auth import AccessTokens
 
 
 class Site:
@@ -63,7 +63,7 @@ def bearer(token):
 async def served(data, address=":0", squad=None):
     squad, stop = squad or Squad(data), asyncio.Event()
     with serving.bind(address) as listener:
-        task = asyncio.create_task(serving.serve(squad, Tokens.load(data), listener, stop))
+        task = asyncio.create_task(serving.serve(squad, AccessTokens.load(data), listener, stop))
         site = Site("http://{}:{}".format(*listener.getsockname()), data, squad)
         try:
             await site.get("/v1/health")

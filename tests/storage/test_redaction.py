@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from squad_core.processes.capture import Capture
+from squad_core.processes.child import Capture
 from squad_core.secrets.redaction import Redactor
 from tests.made_up import noise, printed, private_key
 

@@ -15,8 +15,8 @@ import pytest
 from squad_core import Squad
 from squad_core.backends.contract import Assignment
 from squad_core.backends.temporal import task_queue
-from squad_core.backends.temporal.connection import Link
-from squad_core.backends.temporal.messages import Order, Parcel
+from squad_core.backends.temporal.connection import Connection
+from squad_core.backends.temporal.payloads import Blob, StepInput
 from squad_core.model.roles import Role
 from squad_core.model.settings import Settings, Temporal
 from squad_tui.cli import main
@@ -71,8 +71,8 @@ async def test_the_coordinators_key_never_travels_and_the_workers_stays_out_of_t
     script = f"tail -n 1 {worker.data}/config.toml | cut -d= -f2 >&2; exit 3"
     async with Squad(data) as squad:
         failed = await run(squad, blueprint([step("a")], program("worker", script)))
-        found = await Link(squad.settings.temporal, print).look(f"{failed.id}/a/1/1", with_input=True)
-    sent = zlib.decompress(Parcel.model_validate_json(found.raw_input.payloads[0].data).inline)
+        found = await Connection(squad.settings.temporal, print).look(f"{failed.id}/a/1/1", with_input=True)
+    sent = zlib.decompress(Blob.model_validate_json(found.raw_input.payloads[0].data).inline)
     assert b"Do the job" in sent and b"ours-alone" not in sent
     assert "exited with code 3" in failed.reason and "[redacted]" in failed.reason
     assert not any(WORKER_KEY.encode() in each.read_bytes() for each in data.rglob("*") if each.is_file())
@@ -202,7 +202,7 @@ def test_a_role_goes_to_its_queue_or_stays(role, queue):
 def test_every_field_of_an_assignment_travels_or_is_the_workers_own():
     own = {"run_path", "path", "settings", "log", "spend", "granted", "ask", "output_of", "will_resume"}
     own |= {"clock", "vet", "queued", "waiting"}
-    assert {each.name for each in fields(Assignment)} - Order.model_fields.keys() == own
+    assert {each.name for each in fields(Assignment)} - StepInput.model_fields.keys() == own
 
 
 def test_a_worker_without_a_server_in_its_settings_is_refused(server, capsys):

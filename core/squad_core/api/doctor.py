@@ -13,8 +13,8 @@ from squad_core.model.contract import Contract
 from squad_core.model.errors import NoModel, SquadError, suggest
 from squad_core.model.providers import ModelChoice, ModelFacts
 from squad_core.model.settings import Settings
-from squad_core.processes import mounts, sandbox
-from squad_core.processes.capture import Capture
+from squad_core.processes import sandbox
+from squad_core.processes.child import Capture
 from squad_core.secrets.redaction import Redactor
 
 
@@ -41,7 +41,7 @@ async def examine(settings: Settings, data: Path) -> list[Diagnosis]:
 async def _try(command: list[str], settings: Settings, data: Path, confined: bool) -> tuple[bool, str]:
     said = Capture(1000)
     with tempfile.TemporaryDirectory(prefix="agent-squad-") as name:
-        place = sandbox.Place(Path(name), None, None, False, (), data, settings)
+        place = sandbox.SandboxSpec(Path(name), None, None, False, (), data, settings)
         try:
             code = await sandbox.run(command, place, lock=Path(name, "lock"), output=said, confined=confined)
         except SquadError as error:
@@ -54,7 +54,7 @@ async def _sandbox(settings: Settings, data: Path) -> Diagnosis:
         found = "There is no sandbox, so each command asks first and runs unconfined."
         return Diagnosis(name="sandbox", ok=False, found=found, remedy=problem)
     remedy = "Check sandbox.read_paths in config.toml."
-    if absent := [str(each) for each in mounts.read_paths(settings) if not each.exists()]:
+    if absent := [str(each) for each in sandbox.read_paths(settings) if not each.exists()]:
         found = f"These paths do not exist: {', '.join(absent)}."
         return Diagnosis(name="sandbox", ok=False, found=found, remedy=remedy)
     works, said = await _try([sys.executable, "--version"], settings, data, confined=True)

@@ -8,8 +8,8 @@ from squad_core.engine.learner import Evolver
 from squad_core.files import disk
 from squad_core.files.user_files import read_items, shown
 from squad_core.learning import merging
+from squad_core.learning.pitfall_store import MOST_PITFALLS, PitfallStore, opened
 from squad_core.learning.pitfalls import Imported, Pitfall, PromptProposal, ProposalStatus
-from squad_core.learning.store import MOST_PITFALLS, Store, opened
 from squad_core.model import limits
 from squad_core.model.errors import InvalidInput, NotFound, Refused, suggest
 
@@ -158,7 +158,7 @@ class Proposals(_Part):
             return store.proposals()
 
 
-def _pitfall(store: Store, prefix: str) -> Pitfall:
+def _pitfall(store: PitfallStore, prefix: str) -> Pitfall:
     found = store.starting_with(prefix.strip().lower()) if prefix.strip() else []
     if not found:
         raise NotFound(f"No pitfall starts with {prefix!r}. `agent-squad pitfalls list` shows them.")
@@ -167,7 +167,7 @@ def _pitfall(store: Store, prefix: str) -> Pitfall:
     return found[0]
 
 
-def _proposal(store: Store, name: str, preferred: ProposalStatus | None = None) -> PromptProposal:
+def _proposal(store: PitfallStore, name: str, preferred: ProposalStatus | None = None) -> PromptProposal:
     known, name = store.proposals(), name.strip()
     found = [each for each in known if each.id == name] or [each for each in known if each.role == name]
     if not found:

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Generic
 from pydantic import JsonValue
 
 from squad_core import extras
-from squad_core.config.registry import Listing, Registry, T
+from squad_core.config.registry import Definitions, Registry, T
 from squad_core.config.settings_file import save_setting, with_key
+from squad_core.config.workflow_registry import Workflows
 from squad_core.files.user_files import read_definition, shown
 from squad_core.model.contract import parse, plain_name
 from squad_core.model.errors import Forbidden, InvalidInput
@@ -28,11 +29,10 @@ from squad_core.resources import Function, Resources
 from squad_core.topologies.arrangement import check_graph
 from squad_core.topologies.graph import topology_of
 from squad_core.workflows.definitions import Plugin, Workflow
-from squad_core.workflows.registry import Workflows
 
 if TYPE_CHECKING:
     from squad_core.api.doctor import Diagnosis
-    from squad_core.backends.coding_cli.repository import Repository
+    from squad_core.backends.coding_cli.standalone import Repository
     from squad_core.llm.probe import Probe
 
 Definition = Mapping[str, object] | Path | str
@@ -47,7 +47,7 @@ class Shelf(Generic[T]):
     def get(self, key: str) -> T:
         return self._registry.get(key)
 
-    def list(self) -> Listing[T]:
+    def list(self) -> Definitions[T]:
         return self._registry.list()
 
     def remove(self, key: str) -> None:
@@ -213,7 +213,7 @@ class Library:
 
     def repository(self, folder: Path | str = ".") -> "Repository":
         """The AGENT-EXECUTION.md of the repository that holds this folder, outside any run."""
-        from squad_core.backends.coding_cli.repository import Repository
+        from squad_core.backends.coding_cli.standalone import Repository
 
         return Repository(folder, self._resources.data, self.settings, self.require_operator)
 

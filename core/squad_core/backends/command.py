@@ -20,8 +20,8 @@ from squad_core.model.settings import Settings
 from squad_core.processes import child
 from squad_core.processes.environment import without_secrets
 from squad_core.processes.threads import finish_even_if_cancelled
+from squad_core.secrets.patterns import LONGEST
 from squad_core.secrets.redaction import Redactor
-from squad_core.secrets.shapes import LONGEST
 from squad_core.storage.deliveries import OUTPUT
 
 _QUOTED_CHARS = 1000

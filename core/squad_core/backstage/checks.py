@@ -186,8 +186,7 @@ class Checker:
     async def _run(self, command: Sequence[str], log: StepLog) -> tuple[int | None, str]:
         """The exit code, or None if there was none, and the start and end of what it printed."""
         from squad_core.processes import sandbox
-        from squad_core.processes.capture import Capture
-        from squad_core.processes.child import CannotStart
+        from squad_core.processes.child import CannotStart, Capture
 
         if self._row.reply and self._row.reply.choice == "reject":
             raise CheckImpossible(_REFUSED)
@@ -195,7 +194,7 @@ class Checker:
             self._state.created.project,
             Capture(_KEPT_BYTES, Redactor(self._settings.secrets).printed),
         )
-        place = sandbox.Place(
+        place = sandbox.SandboxSpec(
             folder=self._folder,
             project=project,
             copy=self._checkout if project else None,

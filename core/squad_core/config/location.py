@@ -19,7 +19,7 @@ def data_path(given: Path | str | None) -> Path:
 
 
 def is_read_only(data: Path) -> bool:
-    """False for one that has yet to be created."""
+    """Whether the data directory exists and cannot be written."""
     return os.path.isdir(data) and not os.access(data, os.W_OK)
 
 

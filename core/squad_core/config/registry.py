@@ -1,7 +1,6 @@
 """A folder of definitions, one JSON file of any name for each key: roles.d, blueprints.d and the like."""
 
 import os
-import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, count
@@ -10,6 +9,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 from squad_core.config.location import require_writable
 from squad_core.files import disk
+from squad_core.files.paths import file_identity
 from squad_core.files.user_files import check_size, decode, decode_text, read_bytes, shown
 from squad_core.model import limits
 from squad_core.model.contract import parse, read_json
@@ -21,15 +21,12 @@ from squad_core.workflows.definitions import Plugin, Workflow
 T = TypeVar("T", Role, Blueprint, Workflow, Plugin)
 
 
-class Listing(NamedTuple, Generic[T]):
+class Definitions(NamedTuple, Generic[T]):
+    """The usable definitions of a registry, and what is wrong with its other files."""
+
     items: tuple[T, ...]
     problems: tuple[str, ...]
     """One for each file that cannot be used."""
-
-
-def file_identity(name: str) -> str:
-    """What two names share when some file system would take them for the same file."""
-    return unicodedata.normalize("NFC", name).casefold()
 
 
 def is_definition(name: str) -> bool:
@@ -37,7 +34,7 @@ def is_definition(name: str) -> bool:
 
 
 class Registry(Generic[T]):
-    """A key that is asked for is only ever compared with those in the files, so it cannot act as a path."""
+    """One folder of definitions. A key is only ever compared with those in the files, so it cannot act as a path."""
 
     def __init__(self, folder: Path, contract: type[T], noun: str) -> None:
         self._folder = folder
@@ -65,7 +62,7 @@ class Registry(Generic[T]):
             self._read(files[0], files)
 
     def mentioning(self, word: bytes) -> Iterator[T]:
-        """The sound items whose file has an ASCII word, found without parsing the rest."""
+        """The usable items whose file has this ASCII word, found without parsing the other files."""
         with suppress(StorageError):
             for file in self._paths():
                 with suppress(InvalidInput):
@@ -100,10 +97,10 @@ class Registry(Generic[T]):
             disk.sync_file(str(self._folder))
             disk.sync_file(str(self._folder.parent))
         except OSError as error:
-            raise self._unusable(error) from None
+            raise self._unusable(error) from error
 
     def remove(self, key: str) -> None:
-        """A file that cannot be used may also be removed by its name."""
+        """Removes the item with this key. A file that cannot be used may also be removed by its name."""
         require_writable(self._folder.parent)
         groups = self._files().values()
         named = [file for file in chain.from_iterable(groups) if self._key_in(file) == key] or [
@@ -116,7 +113,7 @@ class Registry(Generic[T]):
             disk.remove(str(named[0]))
             disk.sync_file(str(self._folder))
         except OSError as error:
-            raise self._unusable(error) from None
+            raise self._unusable(error) from error
 
     def _paths(self) -> list[Path]:
         try:
@@ -124,10 +121,10 @@ class Registry(Generic[T]):
         except FileNotFoundError:
             return []
         except OSError as error:
-            raise self._unusable(error) from None
+            raise self._unusable(error) from error
 
     def _files(self) -> dict[str, list[Path]]:
-        """By the identity of the key that each holds."""
+        """The files, grouped by the `file_identity` of the key that each holds."""
         files: dict[str, list[Path]] = {}
         for file in self._paths():
             files.setdefault(file_identity(self._key_in(file)), []).append(file)
@@ -184,7 +181,7 @@ class Registry(Generic[T]):
         return StorageError(f"{shown(self._folder)} cannot be used: {error.strerror}. Check that folder.")
 
     # Last, since its name hides the built-in `list` from the annotations after it.
-    def list(self) -> Listing[T]:
+    def list(self) -> Definitions[T]:
         items, problems = [], []
         for files in self._files().values():
             for file in files:
@@ -192,7 +189,7 @@ class Registry(Generic[T]):
                     items.append(self._read(file, files))
                 except InvalidInput as error:
                     problems.append(str(error))
-        return Listing(tuple(sorted(items, key=lambda item: item.key)), tuple(problems))
+        return Definitions(tuple(sorted(items, key=lambda item: item.key)), tuple(problems))
 
 
 def _check_single(file: Path, namesakes: Sequence[Path]) -> None:

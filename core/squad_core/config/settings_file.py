@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import tomllib
 from collections.abc import Iterator, MutableMapping
 from contextlib import suppress
 from pathlib import Path
@@ -36,10 +37,10 @@ def data_directory(given: Path | str | None) -> Path:
     where = f"The data directory {shown(data)}"
     try:
         data.mkdir(mode=0o700, parents=True, exist_ok=True)
-    except (FileExistsError, NotADirectoryError):
-        raise InvalidInput(f"{where} is a file, or lies under one. {_ELSEWHERE}") from None
+    except (FileExistsError, NotADirectoryError) as error:
+        raise InvalidInput(f"{where} is a file, or lies under one. {_ELSEWHERE}") from error
     except OSError as error:
-        raise StorageError(f"{where} cannot be created: {error.strerror}. {_ELSEWHERE}") from None
+        raise StorageError(f"{where} cannot be created: {error.strerror}. {_ELSEWHERE}") from error
     if not os.access(data, os.R_OK | os.X_OK):
         raise StorageError(f"{where} cannot be read. {_ELSEWHERE}")
     return data.resolve()
@@ -66,7 +67,7 @@ def load_settings(data: Path) -> Settings:
 
 
 def _tokens(data: Path) -> Iterator[str]:
-    """The server reports a file that it cannot use."""
+    """The server's tokens. A file that cannot be read is passed over here, since the server reports it."""
     for name, variable in TOKENS.items():
         yield _variable(variable)
         with suppress(InvalidInput):
@@ -89,12 +90,11 @@ def save_setting(data: Path, path: tuple[str, ...], value: JsonValue) -> None:
         finally:
             os.close(lock)
     except OSError as error:
-        raise StorageError(f"{shown(file)} cannot be written: {error.strerror}. Nothing changed.") from None
+        raise StorageError(f"{shown(file)} cannot be written: {error.strerror}. Nothing changed.") from error
 
 
 def _edited(text: str, path: tuple[str, ...], value: JsonValue, where: str) -> str:
-    import tomlkit
-    from tomlkit.exceptions import ConvertError
+    import tomlkit.exceptions
 
     _toml(text, where)
     document = tomlkit.parse(text)
@@ -113,8 +113,8 @@ def _edited(text: str, path: tuple[str, ...], value: JsonValue, where: str) -> s
             table.pop(path[-1], None)
         else:
             table[path[-1]] = _without_nulls(value)
-    except ConvertError:
-        raise InvalidInput(f"{'.'.join(path)} has a null in a list, which TOML cannot hold.") from None
+    except tomlkit.exceptions.ConvertError as error:
+        raise InvalidInput(f"{'.'.join(path)} has a null in a list, which TOML cannot hold.") from error
     return document.as_string()
 
 
@@ -133,16 +133,12 @@ def _text_of(file: Path) -> str:
 
 
 def _toml(text: str, where: str) -> object:
-    if not text:
-        return {}
-    import tomllib
-
     try:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        raise InvalidInput(f"{where} is not valid TOML: {error}. Mend it there.") from None
-    except RecursionError:
-        raise InvalidInput(f"{where} nests its values too deeply. Flatten them.") from None
+        raise InvalidInput(f"{where} is not valid TOML: {error}. Mend it there.") from error
+    except RecursionError as error:
+        raise InvalidInput(f"{where} nests its values too deeply. Flatten them.") from error
 
 
 def _settings_in(text: str, where: str) -> Settings:
@@ -164,7 +160,7 @@ def _settings_in(text: str, where: str) -> Settings:
 
 
 def with_key(table: _Keyed, where: str) -> _Keyed:
-    """With the key that its `api_key_env` names, if that variable is set."""
+    """The table, with the key from the variable that its `api_key_env` names, if that is set."""
     if table.api_key_env and (named := _key(_variable(table.api_key_env), table.api_key_env)):
         return table.but(api_key=named)
     if table.api_key:
@@ -173,7 +169,7 @@ def with_key(table: _Keyed, where: str) -> _Keyed:
 
 
 def _check_fallbacks(provider: ProviderSettings, settings: Settings, where: str) -> None:
-    """A wrong name must not come to light only in an outage."""
+    """Refuses a fallback that names no provider, which would otherwise show only in an outage."""
     for named in (each for table in (provider, *provider.models.values()) for each in table.fallback):
         name, _, model = named.partition("/")
         if name not in settings.providers or not (model or settings.providers[name].model):

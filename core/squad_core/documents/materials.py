@@ -11,8 +11,10 @@ from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
-from squad_core.config.registry import file_identity
+from squad_core.documents.docx.archive import docx_text
+from squad_core.documents.pdf import pdf_text
 from squad_core.files import disk, encodings
+from squad_core.files.paths import file_identity
 from squad_core.files.user_files import check_size, read_bytes, shown
 from squad_core.model import limits
 from squad_core.model.errors import InvalidInput, StorageError
@@ -33,6 +35,8 @@ _SAVE_AS = dict.fromkeys((".xlsx", ".xls", ".ods"), "CSV") | dict.fromkeys(
 
 
 class MaterialSource(NamedTuple):
+    """A file that the operator gave as a material, before it is read."""
+
     path: Path
     name: str
     """Where it goes under context/materials/."""
@@ -57,7 +61,7 @@ def survey(paths: Sequence[Path], *, exclude: Path | None = None) -> list[Materi
         except OSError as error:
             raise InvalidInput(
                 f"The material {shown(given)} cannot be used: {error.strerror}. Check the path."
-            ) from None
+            ) from error
         if root == excluded:
             raise InvalidInput(f"{shown(given)} is the data directory. Name the files that you want from it.")
         name = names.take(root.name if folder else Path(given).name)
@@ -77,7 +81,7 @@ def preview(
     sources: Sequence[MaterialSource], stop: Callable[[], bool] = lambda: False
 ) -> tuple[Material, ...]:
     """What `gather` would return, with nothing written. A PDF is read only as far as its first text."""
-    extractors = _EXTRACTORS | {".pdf": partial(_pdf_text, glance=True)}
+    extractors = _EXTRACTORS | {".pdf": partial(pdf_text, first_only=True)}
     return tuple(_read(source, extractors) for source in takewhile(lambda _: not stop(), sources))
 
 
@@ -94,7 +98,7 @@ def gather(sources: Sequence[MaterialSource], context: Path) -> tuple[Material, 
     except OSError as error:
         raise StorageError(
             f"The materials cannot be copied to {shown(context)}: {error.strerror}. Check the data directory."
-        ) from None
+        ) from error
     return tuple(materials)
 
 
@@ -234,10 +238,10 @@ def _content(path: Path) -> Iterator[bytes]:
             while piece := file.read(min(left, limits.MB)):
                 left -= len(piece)
                 yield piece
-    except FileNotFoundError:
-        raise InvalidInput("It does not exist. Check the path.") from None
+    except FileNotFoundError as error:
+        raise InvalidInput("It does not exist. Check the path.") from error
     except OSError as error:
-        raise InvalidInput(f"It cannot be read: {error.strerror}. Check its path and rights.") from None
+        raise InvalidInput(f"It cannot be read: {error.strerror}. Check its path and rights.") from error
 
 
 def _text(
@@ -248,24 +252,12 @@ def _text(
         return lambda: [whole], None
     try:
         encoding = encodings.encoding_of(path)
-    except InvalidInput:
+    except InvalidInput as error:
         if form := _SAVE_AS.get(path.suffix.lower()):
-            raise InvalidInput(f"Its format is not read. Save it as {form}.") from None
+            raise InvalidInput(f"Its format is not read. Save it as {form}.") from error
         raise
     return partial(encodings.pieces, path, encoding), encoding
 
 
-def _docx_text(data: bytes) -> str:
-    from squad_core.documents.docx.archive import docx_text
-
-    return docx_text(data)
-
-
-def _pdf_text(data: bytes, glance: bool = False) -> str:
-    from squad_core.documents.pdf import pdf_text
-
-    return pdf_text(data, glance)
-
-
-_EXTRACTORS: _Extractors = {".docx": _docx_text, ".docm": _docx_text, ".pdf": _pdf_text}
+_EXTRACTORS: _Extractors = {".docx": docx_text, ".docm": docx_text, ".pdf": pdf_text}
 """By suffix; any other file is read as plain text. An extractor raises InvalidInput to say why it cannot."""

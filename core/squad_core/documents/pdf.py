@@ -6,8 +6,7 @@ import sys
 import tempfile
 import unicodedata
 
-from squad_core.documents import pdf_process
-from squad_core.documents.pages import anchor
+from squad_core.documents import anchor, pdf_process
 from squad_core.documents.pdf_process import Exit
 from squad_core.model import limits
 from squad_core.model.errors import InvalidInput
@@ -22,9 +21,11 @@ _LOOK_ALIKES = {
 """Radicals and ligatures, which many fonts give for ordinary characters, and which no search would find."""
 
 
-def pdf_text(data: bytes, glance: bool = False) -> str:
-    """A glance stops at the first page that has text."""
-    pages = [page and page.translate(_MARKS).translate(_LOOK_ALIKES).strip() for page in _pages(data, glance)]
+def pdf_text(data: bytes, first_only: bool = False) -> str:
+    """The text of a PDF, with page anchors. `first_only` stops at the first page that has any."""
+    pages = [
+        page and page.translate(_MARKS).translate(_LOOK_ALIKES).strip() for page in _pages(data, first_only)
+    ]
     if all(page is None for page in pages):
         raise InvalidInput(_DAMAGED)
     if not any(pages):
@@ -36,9 +37,10 @@ def pdf_text(data: bytes, glance: bool = False) -> str:
     return "\n".join(f"{anchor(number)}\n{missing.get(page, page)}\n" for number, page in enumerate(pages, 1))
 
 
-def _pages(data: bytes, glance: bool) -> list[str | None]:
+def _pages(data: bytes, first_only: bool) -> list[str | None]:
     """PDFium is not safe in threads, and a bad file can crash it, so each file gets a process."""
-    command = [sys.executable, "-P", pdf_process.__file__, str(limits.MATERIAL_BYTES), *["glance"] * glance]
+    arguments = [str(limits.MATERIAL_BYTES), *["first"] * first_only]
+    command = [sys.executable, "-P", pdf_process.__file__, *arguments]
     with tempfile.TemporaryFile() as lines:
         ended = subprocess.run(command, input=data, stdout=lines, stderr=subprocess.PIPE, check=False)
         lines.seek(0)

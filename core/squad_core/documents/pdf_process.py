@@ -20,7 +20,7 @@ class Exit(IntEnum):
     TOO_LARGE = 12
 
 
-def main(limit: int, glance: bool) -> Exit:
+def main(limit: int, first_only: bool) -> Exit:
     import pypdfium2 as pdfium  # type: ignore[import-untyped]
 
     # The limit on time also ends a reader whose parent was killed. Some systems allow no limit on memory.
@@ -46,10 +46,10 @@ def main(limit: int, glance: bool) -> Exit:
         if (limit := limit - len(line)) < 0:
             return Exit.TOO_LARGE
         sys.stdout.buffer.write(line)
-        if glance and text and text.strip():
+        if first_only and text and text.strip():
             break
     return Exit.READ
 
 
 if __name__ == "__main__":
-    sys.exit(main(int(sys.argv[1]), "glance" in sys.argv[2:]))
+    sys.exit(main(int(sys.argv[1]), "first" in sys.argv[2:]))

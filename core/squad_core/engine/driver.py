@@ -24,7 +24,7 @@ from squad_core.model.reasons import Why
 from squad_core.model.rows import Phase
 from squad_core.model.state import RunState
 from squad_core.resources import Resources
-from squad_core.storage.command_files import Mailslot
+from squad_core.storage.command_files import CommandFiles
 from squad_core.storage.ownership import Ownership
 from squad_core.storage.views import Views
 from squad_core.tracebacks import log_traceback
@@ -102,7 +102,7 @@ class Driver:
         self._unsynced: _Unsynced | None = None
         self._turn_due = self._leaving = False
         self._clock_read = state.now
-        ownership.show_life()
+        ownership.mark_alive()
 
     @property
     def journal_bytes(self) -> int:
@@ -123,7 +123,7 @@ class Driver:
 
     def read_mailslot(self) -> None:
         """Takes the commands of other processes."""
-        slot = Mailslot(self._ownership.path)
+        slot = CommandFiles(self._ownership.path)
 
         def reply(command_id: str, error: SquadError | None) -> None:
             self._mail_in_hand.discard(command_id)

@@ -24,10 +24,10 @@ from squad_core.model.roles import Role
 from squad_core.model.state import RunState
 from squad_core.resources import Resources
 from squad_core.storage.catalog import Catalog
-from squad_core.storage.command_files import Mailslot, new_command_id
+from squad_core.storage.command_files import CommandFiles, new_command_id
 from squad_core.storage.directory import Directory
 from squad_core.storage.event_feed import Feed
-from squad_core.storage.ownership import Ownership, ring
+from squad_core.storage.ownership import Ownership, notify_owner
 from squad_core.storage.views import Views
 from squad_core.storage.watching import EVERY_RUN, Watcher
 
@@ -86,13 +86,13 @@ class Engine:
 
     async def submit(self, run_id: str, command: Command) -> bool:
         """Returns once the command is on disk. True if this process applied it."""
-        command_id, slot = new_command_id(), Mailslot(self.directory.path(run_id))
+        command_id, slot = new_command_id(), CommandFiles(self.directory.path(run_id))
         loop = asyncio.get_running_loop()
         deadline, posted = loop.time() + REPLY_S, False
         while not (driver := self._own(run_id)):
             if not posted:
                 slot.post(command_id, command)
-                ring(self.directory, run_id)
+                notify_owner(self.directory, run_id)
                 posted = True
             await asyncio.sleep(0.003)
             if slot.answered(command_id):

@@ -17,7 +17,7 @@ from squad_core.storage.catalog import Catalog
 from squad_core.storage.directory import Directory
 
 if TYPE_CHECKING:
-    from squad_core.learning.learning import Learning
+    from squad_core.learning.from_runs import Learning
     from squad_core.learning.pitfalls import Pitfall
 
 GRACE_S = 0.5
@@ -77,7 +77,7 @@ class Evolver:
                 warnings.warn(f"The run is removed, but not its pitfalls. {error}", stacklevel=1)
 
     def learning(self) -> "Learning":
-        from squad_core.learning.learning import Learning
+        from squad_core.learning.from_runs import Learning
 
         resources = self._resources
         settings = resources.refresh_settings()

@@ -14,7 +14,7 @@ from squad_core.model.errors import SquadError
 from squad_core.model.events import Data, happenings
 from squad_core.model.state import RunState
 from squad_core.model.text import excerpt
-from squad_core.processes.capture import Capture
+from squad_core.processes.child import Capture
 from squad_core.resources import Resources
 
 LOG = "notify.log"

@@ -12,6 +12,8 @@ from squad_core.model.usage import Usage
 
 
 class Task(Contract):
+    """A goal that both arms are given, with the checks that decide whether it was met."""
+
     id: Annotated[str, Field(coerce_numbers_to_str=True)] = ""
     goal: str
     checks: tuple[Check, ...] = Field(min_length=1)
@@ -23,13 +25,15 @@ class Task(Contract):
 
 
 class Arm(Contract):
+    """One of the two setups that are compared."""
+
     name: str
     blueprint: Blueprint | None = None
     options: dict[str, JsonValue] = Field(default_factory=dict)
 
 
-class Comparison(Contract):
-    """`a` is what is in use, and `b` what might replace it."""
+class ArmPair(Contract):
+    """The two arms: `a` is what is in use, and `b` what might replace it."""
 
     a: Arm
     b: Arm
@@ -38,7 +42,7 @@ class Comparison(Contract):
 
 
 class Trial(Contract):
-    """One task done one way."""
+    """The result of one task on one arm."""
 
     run: str
     passed: bool
@@ -51,6 +55,8 @@ class Trial(Contract):
 
 
 class Pair(Contract):
+    """One task's trials on both arms."""
+
     task: str
     goal: str
     a: Trial
@@ -68,12 +74,16 @@ class ArmTotals(Contract):
 
 
 class Outcome(Word):
+    """Whether the evidence says to switch to arm B."""
+
     SWITCH = "switch"
     KEEP = "keep"
     NOT_ENOUGH_EVIDENCE = "not enough evidence"
 
 
 class Report(Contract):
+    """An evaluation's verdict, with the results that led to it."""
+
     id: str
     verdict: Outcome
     reason: str

@@ -6,14 +6,63 @@ from contextlib import contextmanager
 from hashlib import sha256
 from pathlib import Path
 
+from pydantic import TypeAdapter
+from pydantic_core import to_json
+
 from squad_core.evaluation import reports, trials
-from squad_core.evaluation.conditions import Conditions
-from squad_core.evaluation.results import Arm, Comparison, Outcome, Pair, Report, Task, Trial
+from squad_core.evaluation.results import Arm, ArmPair, Outcome, Pair, Report, Task, Trial
 from squad_core.files import disk
 from squad_core.learning.pitfalls import ProposalStatus
 from squad_core.model.errors import InvalidInput, Refused, StorageError
 from squad_core.model.text import first_line
 from squad_core.squad import Squad
+
+_Marks = TypeAdapter(dict[str, str])
+
+
+class Conditions:
+    """What an evaluation's finished runs were made with, so that none is reported for a setup that it never had."""
+
+    def __init__(self, squad: Squad, comparison: ArmPair, folder: Path) -> None:
+        self._file = folder / "conditions.json"
+        try:
+            self._noted = _Marks.validate_json(self._file.read_bytes()) if self._file.exists() else {}
+        except ValueError as error:
+            raise StorageError(f"{self._file} is damaged. Remove it.") from error
+        settings = squad.settings
+        # The arms give those instructions, and a win changes the role's.
+        tried = squad.proposals.get(comparison.proposal).role if comparison.proposal else ""
+        roles = (
+            role.but(instructions="") if role.key == tried else role for role in squad.roles.list().items
+        )
+        default = settings.providers.get(settings.default_provider)
+        self._general = {
+            "the default model": _mark(default and default.model),
+            "the [options] of config.toml": _mark(settings.options),
+        }
+        self._now = self._general | {_named(role.key): _mark(role) for role in roles}
+
+    def require_unchanged(self) -> None:
+        if changed := [name for name, mark in self._noted.items() if self._now.get(name) != mark]:
+            raise Refused(
+                f"Since this evaluation's runs were made, there were changes to {', '.join(changed)}."
+                f" Add --fresh to run everything again, or undo them. Its files are in {self._file.parent}."
+            )
+
+    def note(self, trial: Trial) -> None:
+        names = (*self._general, *map(_named, trial.roles))
+        if new := {name: self._now[name] for name in names if name in self._now and name not in self._noted}:
+            self._noted |= new
+            disk.replace(str(self._file), to_json(self._noted), sync=True)
+
+
+def _named(role: str) -> str:
+    return f"the role {role}"
+
+
+def _mark(value: object) -> str:
+    return sha256(to_json(value)).hexdigest()
+
 
 Progress = Callable[[Task, Arm, Trial, bool], None]
 """Hears of each trial, and of whether an earlier start of the evaluation had done it."""
@@ -22,12 +71,12 @@ Progress = Callable[[Task, Arm, Trial, bool], None]
 async def evaluate(
     squad: Squad,
     tasks: Sequence[Task],
-    comparison: Comparison,
+    comparison: ArmPair,
     *,
     fresh: bool = False,
     progress: Progress = lambda task, arm, trial, earlier: None,
 ) -> Report:
-    """The same tasks and arms are the same evaluation, which goes on where it was unless it is `fresh`."""
+    """Runs each task on both arms. With the same tasks and arms it goes on where it was, unless it is `fresh`."""
     _require_usable(squad, tasks, comparison)
     identity = "\n".join(each.model_dump_json(exclude_defaults=True) for each in (comparison, *tasks))
     folder = squad.data / "evals" / sha256(identity.encode()).hexdigest()[:12]
@@ -60,7 +109,7 @@ def write_report(report: Report, folder: Path) -> None:
     disk.replace(f"{folder}/report.md", reports.markdown(report).encode())
 
 
-def _require_usable(squad: Squad, tasks: Sequence[Task], comparison: Comparison) -> None:
+def _require_usable(squad: Squad, tasks: Sequence[Task], comparison: ArmPair) -> None:
     squad.require_operator("run an evaluation")
     if not tasks:
         raise InvalidInput("There are no tasks to evaluate. Give at least one.")
@@ -75,7 +124,7 @@ async def _try(squad: Squad, task: Task, arm: Arm, kept: Path) -> Trial:
         try:
             run_id = await trials.start(squad, task, arm)
         except InvalidInput as error:
-            raise InvalidInput(f"Task {task.id} cannot start as {arm.name}. {error}") from None
+            raise InvalidInput(f"Task {task.id} cannot start as {arm.name}. {error}") from error
         disk.replace(str(started), run_id.encode(), sync=True)
     trial = await trials.finish(squad, task, run_id)
     disk.replace(str(kept), trial.model_dump_json().encode(), sync=True)
@@ -85,8 +134,8 @@ async def _try(squad: Squad, task: Task, arm: Arm, kept: Path) -> Trial:
 def _read(kept: Path) -> Trial:
     try:
         return Trial.model_validate_json(kept.read_bytes())
-    except ValueError:
-        raise StorageError(f"{kept} is damaged. Remove it, and its run is checked again.") from None
+    except ValueError as error:
+        raise StorageError(f"{kept} is damaged. Remove it, and its run is checked again.") from error
 
 
 def _settle(squad: Squad, proposal: str, report: Report) -> Report:
@@ -118,6 +167,6 @@ def _alone_in(folder: Path) -> Iterator[None]:
     with open(folder / "lock", "wb") as lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise Refused("Another process is running this evaluation. Wait for it, or stop it.") from None
+        except BlockingIOError as error:
+            raise Refused("Another process is running this evaluation. Wait for it, or stop it.") from error
         yield

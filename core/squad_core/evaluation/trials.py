@@ -118,7 +118,7 @@ async def _scored(squad: Squad, goal: str, deliverable: Path, checks: Sequence[C
 
 
 def _seconds(records: Sequence[Record]) -> float:
-    """Without the time that the run lay stopped."""
+    """How long the run worked, without the time that it lay stopped."""
     spans = (
         now.ts - before.ts
         for before, now in pairwise(records)

@@ -37,7 +37,7 @@ def create(path: str, data: bytes) -> None:
 
 
 def create_once(path: str, data: bytes) -> None:
-    """Does nothing if the file exists. Of processes that race, one wins, and none reads a part."""
+    """Creates the file unless it exists. Of processes that race, one wins, and none reads a part."""
     if os.path.exists(path):
         return
     draft = f"{path}.{os.urandom(8).hex()}.tmp"
@@ -53,7 +53,7 @@ def create_once(path: str, data: bytes) -> None:
 
 
 def replace(path: str, data: bytes, sync: bool = False) -> None:
-    """Readers see the old file or the new one, never a part."""
+    """Replaces a file atomically: readers see the old one or the new one, never a part."""
     draft = f"{path}.{os.getpid()}-{threading.get_native_id()}.tmp"
     try:
         create(draft, data)
@@ -73,7 +73,7 @@ def remove(path: str) -> None:
 
 
 def remove_tree(path: str) -> None:
-    """Also where a step left folders that cannot be written, as some package caches do."""
+    """Removes a folder, even with read-only folders in it, such as some package caches leave."""
     shutil.rmtree(path, ignore_errors=True)
     if os.path.lexists(path):
         for parent, folders, _ in os.walk(path):
@@ -108,7 +108,7 @@ def open_regular(path: str | os.PathLike[str]) -> FileIO:
 
 
 def require_room(path: str) -> None:
-    """For after a program failed: on a full disk its failure says nothing about the work."""
+    """Raises DiskFull if the disk is full, where a program's failure says nothing about its work."""
     space = os.statvfs(path)
     if space.f_blocks and space.f_bavail * space.f_frsize < _LEAST_ROOM_BYTES:
         raise DiskFull(f"No space is left on the disk that holds {path}. Free some.")

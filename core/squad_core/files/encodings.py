@@ -27,7 +27,7 @@ _Content = Callable[[], Iterable[bytes]]
 
 
 def encoding_in(content: _Content, *, whole: bool = True) -> Encoding | None:
-    """None for what is binary, damaged or mixed. Content that is not `whole` may end inside a character."""
+    """The encoding, or None if binary, damaged or mixed. Content that is not `whole` may end inside a character."""
     for certain in (Encoding.UTF_8, Encoding.UTF_16):
         if _fits(content, certain, whole):
             return certain
@@ -81,7 +81,7 @@ def _is_mostly_utf_8(sample: bytes) -> bool:
 
 
 def encoding_of(path: Path, *, whole: bool = True) -> Encoding:
-    """All of the file decides, since a long export may be ASCII up to its last line."""
+    """Detects a file's encoding from all of it, since a long export may be ASCII up to its last line."""
 
     def content() -> Iterator[bytes]:
         with open(path, "rb") as file:
@@ -93,7 +93,7 @@ def encoding_of(path: Path, *, whole: bool = True) -> Encoding:
 
 
 def pieces(path: Path, encoding: Encoding) -> Iterator[str]:
-    """With plain newlines and no byte order mark."""
+    """The file's text in pieces, with plain newlines and no byte order mark."""
     with open(path, encoding=CODECS[encoding]) as file:
         yield file.read(PIECE).removeprefix("\ufeff")
         yield from iter(partial(file.read, PIECE), "")

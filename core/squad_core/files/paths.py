@@ -3,12 +3,18 @@
 import os
 import posixpath
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 from squad_core.files import disk
 from squad_core.model.errors import InvalidInput
+
+
+def file_identity(name: str) -> str:
+    """A form of the name that is equal for any two names that some file system takes for the same file."""
+    return unicodedata.normalize("NFC", name).casefold()
 
 
 def inside(root: Path, name: str) -> Path:
@@ -27,7 +33,7 @@ def write(path: Path, data: bytes) -> None:
 
 
 def covered(path: str, globs: Iterable[str]) -> bool:
-    """The path is relative, with slashes. Letter case does not count."""
+    """Whether any glob matches the relative path or a folder above it, in any letter case."""
     return any(_covers(each, path.casefold().split("/")) for each in globs)
 
 

@@ -46,10 +46,10 @@ def read_bytes(path: Path, limit: int, where: str) -> bytes:
         check_size(status.st_size, limit, where)
         with open(path, "rb") as file:
             return file.read(status.st_size)
-    except FileNotFoundError:
-        raise InvalidInput(f"{where} does not exist. Check the path.") from None
+    except FileNotFoundError as error:
+        raise InvalidInput(f"{where} does not exist. Check the path.") from error
     except OSError as error:
-        raise InvalidInput(f"{where} cannot be read: {error.strerror}. Check its path and rights.") from None
+        raise InvalidInput(f"{where} cannot be read: {error.strerror}. Check its path and rights.") from error
 
 
 def check_size(size: int, limit: int, where: str) -> None:

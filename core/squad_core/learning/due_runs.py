@@ -15,7 +15,7 @@ _DUE = "pitfalls/due"
 
 
 def is_due(state: RunState, success_sample_rate: float) -> bool:
-    """A success teaches only what its repairs fixed, so one that needed none is never due."""
+    """Whether to learn from the run. A success teaches only what its repairs fixed, so it needs to have had some."""
     if state.options.entry is Way.DIRECT or not state.options.evolve:
         return False
     if state.status is not RunStatus.COMPLETED:
@@ -27,7 +27,7 @@ def is_due(state: RunState, success_sample_rate: float) -> bool:
 
 
 def mark(data: Path, state: RunState) -> None:
-    """The name has the journal line, so that working off one ending never drops a later one."""
+    """Marks the run as due. The marker names the journal line, so that working off one ending never drops a later one."""
     folder = data / _DUE
     folder.parent.mkdir(mode=0o700, exist_ok=True)
     folder.mkdir(mode=0o700, exist_ok=True)
@@ -36,7 +36,7 @@ def mark(data: Path, state: RunState) -> None:
 
 
 def markers(data: Path) -> list[Path]:
-    """Oldest first. A marker's stem is its run's id."""
+    """The markers of the runs that are due, oldest first. A marker's stem is its run's id."""
     try:
         return [data / _DUE / name for name in sorted(os.listdir(f"{data}/{_DUE}")) if name[0] != "."]
     except OSError:

@@ -2,9 +2,9 @@
 
 from hashlib import sha256
 
+from squad_core.learning.pitfall_store import PitfallStore
 from squad_core.learning.pitfalls import RECURRENCE, Pitfall
 from squad_core.learning.similarity import LIKE_FAILURE, LIKE_GOAL, alike, fingerprint
-from squad_core.learning.store import Store
 from squad_core.model.text import excerpt
 from squad_core.secrets.redaction import Redactor
 
@@ -13,7 +13,7 @@ _GOALS, _RUNS, _SKILLS = 3, 20, 20
 
 
 def cleaned(pitfall: Pitfall, redactor: Redactor) -> Pitfall:
-    """Redacted before it is cut, since half a secret is not recognised."""
+    """The pitfall, redacted and then shortened: half a secret would not be recognised."""
 
     def names(texts: tuple[str, ...]) -> tuple[str, ...]:
         return tuple(redactor.text(text)[:_NAME_CHARS] for text in texts)
@@ -31,22 +31,22 @@ def cleaned(pitfall: Pitfall, redactor: Redactor) -> Pitfall:
 
 
 def portable(pitfall: Pitfall, redactor: Redactor) -> Pitfall:
-    """For an export or an import: paths mean nothing in another data directory."""
+    """The pitfall for an export or an import, without the paths, which mean nothing elsewhere."""
     return cleaned(pitfall, redactor).but(origins=(), shared=False)
 
 
-def record(store: Store, sighting: Pitfall) -> Pitfall:
+def record(store: PitfallStore, observed: Pitfall) -> Pitfall:
     """Counts what one run saw. The same run never counts twice for one pitfall."""
-    known, (run,), (goal,) = _like(store, sighting), sighting.runs, sighting.goals
+    known, (run,), (goal,) = _like(store, observed), observed.runs, observed.goals
     if known is None:
-        merged = _named(sighting)
+        merged = _named(observed)
     elif store.counted(known.id, run):
         return known
     else:
         # What is about to gain confidence must be text that this directory has seen for itself.
-        better = known.imported or (sighting.by_model and not known.by_model)
+        better = known.imported or (observed.by_model and not known.by_model)
         # The operator shared the text that they read, and no later one.
-        merged = sighting if better and not known.shared else known
+        merged = observed if better and not known.shared else known
         has_goal = alike(goal, [fingerprint(each) for each in known.goals], (1 + LIKE_GOAL) / 2)
         merged = merged.but(
             id=known.id,
@@ -55,13 +55,13 @@ def record(store: Store, sighting: Pitfall) -> Pitfall:
             seen=known.seen + 1,
             runs=(*known.runs, run)[-_RUNS:],
             goals=known.goals if has_goal else (*known.goals, goal)[-_GOALS:],
-            updated=sighting.updated,
+            updated=observed.updated,
         )
     store.put(merged)
     return merged
 
 
-def take_in(store: Store, foreign: Pitfall) -> bool:
+def take_in(store: PitfallStore, foreign: Pitfall) -> bool:
     """Whether it was new. Confidences are never added up: the more confident of two like pitfalls stays."""
     known = _like(store, foreign)
     if known is None:
@@ -71,7 +71,7 @@ def take_in(store: Store, foreign: Pitfall) -> bool:
     return known is None
 
 
-def _like(store: Store, pitfall: Pitfall) -> Pitfall | None:
+def _like(store: PitfallStore, pitfall: Pitfall) -> Pitfall | None:
     family = store.family(pitfall)
     found = alike(pitfall.failure, [failure for _, failure in family], LIKE_FAILURE)
     return store.pitfall(family[found[0][0]][0] if found else _named(pitfall).id)

@@ -18,13 +18,13 @@ def of_request(request: RunRequest) -> tuple[str, ...]:
 
 
 def of_run(created: RunCreated) -> tuple[str, ...]:
-    """Runs of the first release did not record where their materials came from."""
+    """The paths of the run's project and materials. Runs of the first release did not record the latter."""
     project = [created.project.path] if created.project else []
     return _listed([*project, *(each.origin or UNKNOWN_ORIGIN for each in created.materials)])
 
 
 def of_stored_run(data: Path, run: str) -> tuple[str, ...] | None:
-    """None if the run is gone or cannot be read."""
+    """As `of_run`, from the run's journal. None if the run is gone or cannot be read."""
     try:
         return of_run(Reader(str(data / "runs" / run)).state.created)
     except (SquadError, OSError):

@@ -16,12 +16,16 @@ UNKNOWN_ORIGIN = "(unknown)"
 
 
 class FailureKind(Word):
+    """Whether a check failed, a step broke down, or the run fell short in another way."""
+
     CHECK = "check"
     BREAKDOWN = "breakdown"
     SHORTFALL = "shortfall"
 
 
 class Pitfall(Contract):
+    """A failure that a role has had in earlier runs, with advice on avoiding it."""
+
     id: str = ""
     role: str = ""
     skills: tuple[str, ...] = ()
@@ -83,6 +87,8 @@ class ProposalStatus(Word):
 
 
 class PromptProposal(Contract):
+    """New instructions for a role, which take effect once they are accepted."""
+
     id: str
     """The role and the version, such as `writer@2`."""
     role: str

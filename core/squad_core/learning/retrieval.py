@@ -4,9 +4,9 @@ from collections.abc import Collection, Sequence
 from itertools import islice
 from pathlib import Path
 
+from squad_core.learning.pitfall_store import opened
 from squad_core.learning.pitfalls import Pitfall
 from squad_core.learning.similarity import LIKE_GOAL, alike
-from squad_core.learning.store import opened
 from squad_core.model.plans import GivenPitfall
 from squad_core.model.recommend import terms_of
 from squad_core.model.roles import Role
@@ -29,7 +29,7 @@ def like_goal(data: Path, goal: str, origins: Collection[str] = ()) -> list[Pitf
 def share_out(
     candidates: Sequence[Pitfall], roles: Sequence[Role], planner: bool
 ) -> tuple[GivenPitfall, ...]:
-    """`planner` says whether the planner read the first of them."""
+    """Assigns the pitfalls to the roles. `planner` says whether the planner read the first of them."""
     skills = {each.id: terms_of(", ".join(each.skills)) for each in candidates}
     chosen = {role.key: _for_role(candidates, skills, role) for role in roles}
     given = (

@@ -27,7 +27,7 @@ def provider(endpoint: Endpoint) -> Provider:
         max_retries=0,
         open_telemetry=False,
     )
-    # It took these from the environment, where they may be meant for another address or account.
+    # It took these from the environment, where they may be meant for another account. No public call drops them.
     client._custom_headers = {}
     model = AnthropicModel(endpoint.settings.model, provider=AnthropicProvider(anthropic_client=client))
     return sdk.SdkProvider(endpoint, model, {"cache": True})

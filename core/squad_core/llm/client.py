@@ -27,7 +27,7 @@ _BROKEN_REPLIES = 10
 
 
 class Model:
-    """The first of `choices` answers whenever it can. The others are its fallbacks."""
+    """A model to ask, with retries. The first of `choices` answers whenever it can. The others are its fallbacks."""
 
     def __init__(self, choices: Sequence[ModelChoice], caller: Caller | None = None) -> None:
         self.choice = choices[0]
@@ -50,7 +50,7 @@ class Model:
     async def ask(
         self, messages: Sequence[Message], tools: Sequence[Schema] = (), schema: Schema | None = None
     ) -> Assistant:
-        """A finished reply, or a ModelError."""
+        """Returns a finished reply, or raises a ModelError."""
         call = _Call(self._routes, self.caller)
         try:
             return await call.answer(ModelRequest(messages, tools, schema))
@@ -103,7 +103,7 @@ class _Call:
             raise
 
     async def _next_route(self) -> Route:
-        """A caller that waits out nothing has a person waiting, and so joins no line."""
+        """The first model that may be tried now. A caller that waits out no outage gets the first at once."""
         if not self._patience_s:
             return self._routes[0]
         index = await Backoff.first_open([each.backoff for each in self._routes], self._still_waiting)
@@ -133,7 +133,7 @@ class _Call:
             self._caller.show(LogKind.STATUS, str(error))
 
     def _drop(self, route: Route, error: ModelError) -> None:
-        """No wait will help this model. The call fails if it was the last."""
+        """Gives up on a model that no wait will help. The call fails if it was the last."""
         if isinstance(error, Outage):
             self._outage = error
         if len(self._routes) == 1:

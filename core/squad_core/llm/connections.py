@@ -66,6 +66,7 @@ def setting_up(url: httpx.URL) -> Iterator[None]:
     try:
         yield
     except (ImportError, ValueError, OSError, httpx.InvalidURL):
+        # The cause may quote a proxy's password.
         raise NoAccess(
             f"No connection to {url.host} can be set up. Check SSL_CERT_FILE, HTTPS_PROXY and ALL_PROXY;"
             " a SOCKS proxy needs the package socksio."
@@ -82,7 +83,7 @@ def is_local(host: str) -> bool:
 
 @asynccontextmanager
 async def turn(provider: str, limit: int | None, queued: Callable[[bool], None]) -> AsyncIterator[None]:
-    """One of a provider's `max_concurrent` places. `queued` hears of a wait's start and end."""
+    """Waits for one of a provider's `max_concurrent` slots. `queued` is told when a wait starts and ends."""
     if limit is None:
         yield
         return

@@ -6,16 +6,17 @@ from contextlib import asynccontextmanager
 import httpx
 from pydantic import JsonValue
 
-from squad_core.llm import failures
+from squad_core.llm import errors
 from squad_core.llm.connections import CONNECT_S, client_for
-from squad_core.llm.errors import ModelError, NoAccess, Unavailable, Unreachable
-from squad_core.llm.failures import CHECK_KEY, CHECK_URL
+from squad_core.llm.errors import CHECK_KEY, CHECK_URL, ModelError, NoAccess, Unavailable, Unreachable
 from squad_core.model.providers import ModelChoice, ProviderKind
 
 Body = dict[str, JsonValue]
 
 
 class Endpoint:
+    """Sends requests to one model's address, and words its errors with the key hidden."""
+
     def __init__(self, choice: ModelChoice) -> None:
         self.choice = choice
         self.settings = settings = choice.provider
@@ -34,7 +35,7 @@ class Endpoint:
 
     @property
     def source(self) -> str:
-        """Who owns the signatures and reasoning in its replies."""
+        """Names this model in its replies, whose signatures and reasoning no other model can take."""
         return f"{self.settings.kind}:{self.choice.name}"
 
     @asynccontextmanager
@@ -54,14 +55,16 @@ class Endpoint:
                     raise self.failure(response.status_code, response.text, response.headers)
                 yield response
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
+            # The cause may quote a header with the key, or a proxy's password.
             raise self.unreachable(str(error)) from None
-        except httpx.TimeoutException:
-            raise self.silent() from None
+        except httpx.TimeoutException as error:
+            raise self.silent() from error
         except httpx.RequestError as error:
+            # The cause may quote a header with the key.
             raise self.broken(str(error), answered=response is not None) from None
 
     def failure(self, status: int | None, body: str, headers: Mapping[str, str] | None = None) -> ModelError:
-        return failures.failure(self.url, self.settings.profile, status, body, headers or {}, self.quote)
+        return errors.failure(self.url, self.settings.profile, status, body, headers or {}, self.quote)
 
     def unreachable(self, cause: str) -> ModelError:
         return Unreachable(
@@ -79,7 +82,7 @@ class Endpoint:
         return kind(f"The connection to {self.url} broke ({self.quote(cause) or 'reset'}).")
 
     def foreign(self, body: str) -> ModelError:
-        """From an address that has answered before, it is a gateway's page during an outage."""
+        """The error for a reply that is no provider's, such as a gateway's page during an outage."""
         return Unreachable(
             f"{self.url} did not answer as a provider of the kind {self.settings.kind} does: {self.quote(body)!r}."
             f" Check {CHECK_URL}."

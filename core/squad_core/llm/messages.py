@@ -8,28 +8,28 @@ from pydantic import Field, JsonValue
 from squad_core.model.contract import Contract
 
 
-class _Part(Contract):
+class _MessagePart(Contract):
     state: dict[str, JsonValue] = Field(default_factory=dict)
     """What the provider attached, such as a signature. It goes back to that provider alone."""
 
 
-class Text(_Part):
+class Text(_MessagePart):
     kind: Literal["text"] = "text"
     text: str
 
 
-class Image(_Part):
+class Image(_MessagePart):
     kind: Literal["image"] = "image"
     media_type: str
     base64: str
 
 
-class Reasoning(_Part):
+class Reasoning(_MessagePart):
     kind: Literal["reasoning"] = "reasoning"
     text: str = ""
 
 
-class ToolCall(_Part):
+class ToolCall(_MessagePart):
     kind: Literal["call"] = "call"
     id: str
     """Unique in its conversation, whatever the server sent."""
@@ -39,7 +39,7 @@ class ToolCall(_Part):
 
     @property
     def sendable_arguments(self) -> str:
-        """Servers parse the arguments of earlier calls, and refuse a whole conversation over a broken one."""
+        """The arguments, or `{}` if they are broken: servers refuse a whole conversation over one such call."""
         return self.arguments if is_object(self.arguments) else "{}"
 
 
@@ -76,7 +76,7 @@ class Assistant(_Message):
         return [each for each in self.parts if isinstance(each, ToolCall)]
 
     def for_model(self, source: str) -> Self:
-        """Without what belongs to another model. A reply from format 1 names no source, and stays whole."""
+        """The reply without another model's reasoning and signatures. One from format 1 has no source, and stays whole."""
         if self.source in ("", source):
             return self
         return self.but(

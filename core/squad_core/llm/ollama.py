@@ -38,7 +38,7 @@ class _Shown(BaseModel):
 
 
 async def load(endpoint: Endpoint) -> LoadedModel:
-    """Only a loaded model has a context size. A request with no prompt loads one."""
+    """Loads the model with an empty request, since only a loaded model has a context size."""
     named: Body = {"model": endpoint.settings.model}
     context, sampling = None, []
     with suppress(ModelError, ValidationError):

@@ -31,7 +31,7 @@ class Backoff:
         self.cause = ""
 
     def failed(self, cause: str, retry_after_s: float | None) -> None:
-        """The wait grows with the outage's age, so its end is noticed within a sixth of its length."""
+        """Records a failure. The wait grows with the outage's age, so its end is noticed within a sixth of its length."""
         now = self._clock()
         self.down_since = now if self.down_since is None else min(self.down_since, now)
         age = now - self.down_since
@@ -58,7 +58,7 @@ class Backoff:
         return answered
 
     def give_up(self) -> None:
-        """With nobody left in line, whoever resumes a run should get a try at once."""
+        """Forgets the outage if no call waits any more, so that a resumed run gets a try at once."""
         if not self._line:
             self.down_since, self.next_try = None, 0
             self._hold(0)
@@ -84,7 +84,7 @@ class Backoff:
 
     @staticmethod
     async def first_open(backoffs: "Sequence[Backoff]", still_waiting: Callable[[], None]) -> int:
-        """Which of these may be tried, the earliest that can. `still_waiting` may raise to give up."""
+        """Waits until one of the models may be tried, and returns its index. `still_waiting` may raise to give up."""
         waiter = asyncio.Event()
         for each in backoffs:
             each._line.append(waiter)

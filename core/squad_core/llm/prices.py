@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from squad_core.llm.connections import is_local
-from squad_core.llm.reply import Tokens
+from squad_core.llm.reply import TokenCounts
 from squad_core.model.errors import InvalidInput
 from squad_core.model.providers import ModelChoice, ModelFacts, ProviderKind, ProviderSettings
 from squad_core.model.usage import Usage
@@ -22,14 +22,14 @@ _CACHE_WRITE_SURCHARGE = 0.25
 
 
 def facts_of(settings: ProviderSettings) -> ModelFacts:
-    """The first call for a provider that has a price list imports that list, which takes 0.2 s."""
+    """What is known of the model. The first call for a provider with a price list imports that, which takes 0.2 s."""
     listed = _listed_facts(settings.base_url, settings.profile.price_list, settings.model)
     return listed.but(
         **{name: own for name, own in settings if name in ModelFacts.model_fields and own is not None}
     )
 
 
-def usage_of(settings: ProviderSettings, tokens: Tokens) -> Usage:
+def usage_of(settings: ProviderSettings, tokens: TokenCounts) -> Usage:
     return Usage(
         input_tokens=tokens.read,
         output_tokens=tokens.written,
@@ -40,9 +40,9 @@ def usage_of(settings: ProviderSettings, tokens: Tokens) -> Usage:
 
 
 def require_prices(choices: Iterable[ModelChoice]) -> None:
-    """For a run with a `max_cost`. OpenRouter says what each call cost, so it needs no price."""
+    """Refuses a model with no known price, for a run with a `max_cost`. OpenRouter reports each call's cost itself."""
     for choice in choices:
-        unknown = _cost(choice.provider, Tokens(1, 1)) is None
+        unknown = _cost(choice.provider, TokenCounts(1, 1)) is None
         if unknown and choice.provider.kind is not ProviderKind.OPENROUTER:
             raise InvalidInput(
                 f"max_cost cannot be kept, since the price of {choice.name} is not known. Give it input_price"
@@ -50,7 +50,7 @@ def require_prices(choices: Iterable[ModelChoice]) -> None:
             )
 
 
-def _cost(settings: ProviderSettings, tokens: Tokens) -> float | None:
+def _cost(settings: ProviderSettings, tokens: TokenCounts) -> float | None:
     """The provider's own charge comes first, then the operator's prices, then the listed ones."""
     if tokens.charge is not None:
         return tokens.charge
@@ -70,7 +70,7 @@ def _cost(settings: ProviderSettings, tokens: Tokens) -> float | None:
 
 @lru_cache(maxsize=64)
 def _listed_facts(address: str, price_list: str, model: str) -> ModelFacts:
-    samples = Tokens(_SAMPLE, 0), Tokens(0, _SAMPLE), Tokens(_SAMPLE, 0, cached=_SAMPLE)
+    samples = TokenCounts(_SAMPLE, 0), TokenCounts(0, _SAMPLE), TokenCounts(_SAMPLE, 0, cached=_SAMPLE)
     found = [each for sample in samples if (each := _listed(address, price_list, model, sample))]
     if len(found) < len(samples):
         return ModelFacts()
@@ -79,7 +79,7 @@ def _listed_facts(address: str, price_list: str, model: str) -> ModelFacts:
     return ModelFacts(context_tokens=context, input_price=read, output_price=written, cached_price=cached)
 
 
-def _listed(address: str, price_list: str, model: str, tokens: Tokens) -> "PriceCalculation | None":
+def _listed(address: str, price_list: str, model: str, tokens: TokenCounts) -> "PriceCalculation | None":
     """By the address if it is a known one, since a maker's regions may have prices of their own."""
     if not price_list and is_local(urlsplit(address).hostname or ""):
         return None

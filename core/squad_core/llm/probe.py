@@ -21,6 +21,8 @@ _PING = Schema(
 
 
 class Probe(Contract):
+    """What a trial conversation showed about a model."""
+
     calls_tools: bool
     """Whether it called the tool, and the provider took the turn after that. If not, it answered in words."""
     seconds: float
@@ -41,9 +43,10 @@ async def list_models(choice: ModelChoice) -> list[str]:
         async with asyncio.timeout(_LISTING_S), endpoint.open("models") as response:
             listing = _Listing.model_validate_json(await response.aread())
     except ValidationError:
+        # The cause quotes the reply, which may echo the key.
         raise endpoint.foreign(response.text) from None
-    except TimeoutError:
-        raise Unavailable(f"{endpoint.url} listed no models in {_LISTING_S} s. Check the server.") from None
+    except TimeoutError as error:
+        raise Unavailable(f"{endpoint.url} listed no models in {_LISTING_S} s. Check the server.") from error
     # Gemini lists its models under a prefix that its price list and its own docs leave out.
     return sorted({each.id.removeprefix("models/") for each in listing.data or ()})
 

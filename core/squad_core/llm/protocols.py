@@ -11,7 +11,7 @@ from pydantic import JsonValue
 
 from squad_core.llm.endpoint import Endpoint
 from squad_core.llm.messages import Message, Schema
-from squad_core.llm.reply import Reply
+from squad_core.llm.reply import PartialReply
 
 PROTOCOLS = {
     "chat": "squad_core.llm.chat.provider",
@@ -31,7 +31,9 @@ class ModelRequest(NamedTuple):
 
 
 class Provider(Protocol):
-    async def stream(self, request: ModelRequest, reply: Reply) -> None:
+    """One wire protocol's way of calling a model."""
+
+    async def stream(self, request: ModelRequest, reply: PartialReply) -> None:
         """Makes one try, and fills in `reply` as it arrives. A failure is a ModelError."""
 
 
@@ -47,7 +49,7 @@ async def provider_at(endpoint: Endpoint) -> Provider:
 
 
 def import_quietly(module: str) -> None:
-    """A maker's SDK takes a second or two to import, and each collection meanwhile stalls the other threads."""
+    """Imports with garbage collection off: an SDK takes seconds, and each collection would stall the other threads."""
     collecting = gc.isenabled()
     gc.disable()
     try:

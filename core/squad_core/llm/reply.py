@@ -31,7 +31,7 @@ class Finish(Enum):
     REFUSAL = auto()
 
 
-class Tokens(NamedTuple):
+class TokenCounts(NamedTuple):
     """What a server reported. `cached` and `cache_written` are part of `read`, and `reasoning` of `written`."""
 
     read: int
@@ -43,8 +43,8 @@ class Tokens(NamedTuple):
     """In dollars, where the provider says what it billed."""
 
 
-class Reply:
-    """A protocol fills it in. Whatever it holds when a try fails is still paid for."""
+class PartialReply:
+    """A reply while it arrives, which a protocol fills in. Whatever it holds when a try fails is still paid for."""
 
     def __init__(self, show: Callable[[LogKind, str], None], moved: Callable[[], None]) -> None:
         self.show = show
@@ -53,7 +53,7 @@ class Reply:
         self.parts: list[Part] = []
         self.finish = Finish.UNFINISHED
         self.refusal = ""
-        self.tokens: Tokens | None = None
+        self.tokens: TokenCounts | None = None
         self.fingerprint = ""
         """The server's name for its own build, if it gives one."""
 
@@ -80,7 +80,7 @@ class Reply:
 
 
 def is_call_as_text(text: str, tools: Collection[str]) -> bool:
-    """Markup in code or in JSON is an answer about markup, unless all of the reply is a call of an offered tool."""
+    """Whether a tool call came as text. Markup in code or JSON is none, unless all of the reply calls an offered tool."""
     try:
         value = json.loads(_WRAPPING.sub("", text.strip()))
     except (ValueError, RecursionError):

@@ -20,7 +20,7 @@ def provider(endpoint: Endpoint) -> Provider:
         timeout=sdk.timeout_of(endpoint),
         max_retries=0,
     )
-    # It took these from the environment, where they may be meant for another address or account.
+    # It took these from the environment, where they may be meant for another account. No public call drops them.
     client.organization, client.project, client._custom_headers = None, None, {}
     model = OpenAIResponsesModel(endpoint.settings.model, provider=OpenAIProvider(openai_client=client))
     return sdk.SdkProvider(endpoint, model, OpenAIResponsesModelSettings(openai_store=False))

@@ -10,7 +10,7 @@ from squad_core.llm.errors import ContextOverflow, CutOff, NoAccess
 from squad_core.llm.messages import Assistant
 from squad_core.llm.outages import Backoff
 from squad_core.llm.protocols import ModelRequest, Provider, provider_at
-from squad_core.llm.reply import Finish, Reply, Tokens
+from squad_core.llm.reply import Finish, PartialReply, TokenCounts
 from squad_core.model.calls import Caller
 from squad_core.model.log import LogKind
 from squad_core.model.providers import ModelChoice, ModelFacts, ProviderKind
@@ -30,6 +30,8 @@ class _Server:
 
 
 class Route:
+    """Makes single tries at one model of one provider, and records what each used."""
+
     def __init__(self, choice: ModelChoice, caller: Caller) -> None:
         self.choice, self._caller = choice, caller
         self._endpoint = Endpoint(choice)
@@ -58,7 +60,7 @@ class Route:
         self._server.answered = True
 
     async def facts(self) -> ModelFacts:
-        """Ollama's own figure bounds the operator's, since a request cannot raise it."""
+        """The model's limits. Ollama's own context size bounds the operator's, since a request cannot raise it."""
         facts = self._facts = self._facts or await asyncio.to_thread(prices.facts_of, self._settings)
         if not self._server.is_ollama:
             return facts
@@ -97,7 +99,7 @@ class Route:
         return answer.but(source=endpoint.source)
 
     async def _require_room(self, size: float) -> None:
-        """Other servers refuse what does not fit, and know better."""
+        """Refuses a request that is too long for Ollama's context. Other servers refuse that themselves."""
         context = (await self.facts()).context_tokens
         if self._server.is_ollama and context and size > context:
             raise ContextOverflow(
@@ -105,7 +107,7 @@ class Route:
                 " Start Ollama with a larger OLLAMA_CONTEXT_LENGTH, or shorten the task."
             )
 
-    async def _stream(self, provider: Provider, request: ModelRequest, size: int) -> Reply:
+    async def _stream(self, provider: Provider, request: ModelRequest, size: int) -> PartialReply:
         settings, now = self._settings, asyncio.get_running_loop().time
         patience, pieces, answered = settings.idle_timeout_s * _KEPT_ALIVE, 0, self.backoff.on_answer()
         silence = asyncio.timeout(patience)
@@ -125,26 +127,26 @@ class Route:
             if (silence.when() or 0) < now() + patience * 0.9:
                 silence.reschedule(now() + patience)
 
-        reply = Reply(self._caller.show, moved)
+        reply = PartialReply(self._caller.show, moved)
         try:
             async with silence:
                 await provider.stream(request, reply)
-        except TimeoutError:
-            raise self._endpoint.silent() from None
+        except TimeoutError as error:
+            raise self._endpoint.silent() from error
         finally:
             self._server.is_ollama |= reply.fingerprint == ollama.FINGERPRINT
             if reply.tokens or pieces:
                 self.unreported += self._usage(reply, size)
         return reply
 
-    def _usage(self, reply: Reply, size: int) -> Usage:
+    def _usage(self, reply: PartialReply, size: int) -> Usage:
         if told := reply.tokens:
             self.correction = min(max(1, told.read / max(size, 1)), _MOST_CORRECTION)
             # Anthropic counts the output only at the end, so a reply that broke off is said to have one token.
             if reply.finish is not Finish.UNFINISHED or told.written > 1 or not reply.parts:
                 return prices.usage_of(self._settings, told)
         written = tokens.of_messages([Assistant(parts=tuple(reply.parts))])
-        guess = told._replace(written=written) if told else Tokens(size, written)
+        guess = told._replace(written=written) if told else TokenCounts(size, written)
         return prices.usage_of(self._settings, guess).but(unmetered_calls=1, estimated=True)
 
     def say_queued(self) -> None:

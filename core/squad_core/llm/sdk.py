@@ -32,7 +32,7 @@ from squad_core.llm.messages import (
     ToolResult,
 )
 from squad_core.llm.protocols import ModelRequest
-from squad_core.llm.reply import Finish, Reply, Tokens, paired
+from squad_core.llm.reply import Finish, PartialReply, TokenCounts, paired
 from squad_core.model.log import LogKind
 from squad_core.model.providers import Effort
 
@@ -55,7 +55,7 @@ _FINISHES = {
 
 
 def http_client(endpoint: Endpoint) -> httpx2.AsyncClient:
-    """It follows no redirect, and takes no proxy to this machine."""
+    """The HTTP client for an SDK. It follows no redirect, and takes no proxy to this machine."""
     url = endpoint.base
 
     def connect() -> httpx2.AsyncClient:
@@ -74,6 +74,8 @@ def timeout_of(endpoint: Endpoint) -> httpx2.Timeout:
 
 
 class SdkProvider:
+    """A provider that calls its maker's SDK, through pydantic-ai."""
+
     def __init__(self, endpoint: Endpoint, model: Model, own: ModelSettings) -> None:
         """`own` has the settings that only this protocol knows."""
         self._endpoint, self._model = endpoint, model
@@ -91,7 +93,7 @@ class SdkProvider:
         if endpoint.headers:
             settings["extra_headers"] = endpoint.headers
 
-    async def stream(self, request: ModelRequest, reply: Reply) -> None:
+    async def stream(self, request: ModelRequest, reply: PartialReply) -> None:
         # Strict schemas would make every optional argument a required one.
         tools = [
             ToolDefinition(
@@ -114,6 +116,7 @@ class SdkProvider:
             if isinstance(error, errors.ModelConnectionError) and stream and stream.get().finish_reason:
                 ended = True
                 return
+            # The cause quotes the provider, which may echo the key.
             raise self._failure(error, answered=stream is not None) from None
         finally:
             if stream is not None:
@@ -174,7 +177,7 @@ def _body(error: errors.ModelAPIError) -> str:
     return json.dumps(error.body or known, ensure_ascii=False, default=str)
 
 
-def _show(event: ai.ModelResponseStreamEvent, reply: Reply) -> None:
+def _show(event: ai.ModelResponseStreamEvent, reply: PartialReply) -> None:
     match event:
         case (
             ai.PartDeltaEvent(delta=ai.TextPartDelta(content_delta=text))
@@ -189,7 +192,7 @@ def _show(event: ai.ModelResponseStreamEvent, reply: Reply) -> None:
     reply.moved()
 
 
-def _take(response: ai.ModelResponse, reply: Reply, ended: bool) -> None:
+def _take(response: ai.ModelResponse, reply: PartialReply, ended: bool) -> None:
     """A cut stream shows only in the response's state. `ended` is for one that broke after its last event."""
     reply.parts = list(filter(None, map(_our_part, response.parts)))
     reply.refusal = str((response.provider_details or {}).get("refusal") or "")
@@ -197,7 +200,7 @@ def _take(response: ai.ModelResponse, reply: Reply, ended: bool) -> None:
     whole = ended or response.state == "complete" or finish in (Finish.LENGTH, Finish.REFUSAL)
     reply.finish = finish if whole else Finish.UNFINISHED
     if (used := response.usage).input_tokens or used.output_tokens:
-        reply.tokens = Tokens(
+        reply.tokens = TokenCounts(
             used.input_tokens,
             used.output_tokens,
             cached=used.cache_read_tokens,

@@ -20,7 +20,7 @@ async def structured(
     contract: type[C],
     check: Callable[[C], object] = lambda value: None,
 ) -> C:
-    """A reply that does not validate, or for which `check` raises InvalidInput, is retried once."""
+    """Asks for a reply that fits the contract. One that does not, or that `check` refuses, is retried once."""
     shape = contract.model_json_schema()
     schema: Schema | None = Schema(name=contract.__name__, shape=shape)
     # Some servers accept a schema and ignore it, so the model is always told too.
@@ -53,7 +53,7 @@ async def structured(
 
 
 def _with_rule(messages: Sequence[Message], rule: str) -> list[Message]:
-    """Many chat templates allow a single system message, in first place."""
+    """Adds the rule to the system message, since many chat templates allow only one, in first place."""
     if messages and isinstance(messages[0], System):
         return [System.of(f"{messages[0].text}\n\n{rule}"), *messages[1:]]
     return [System.of(rule), *messages]

@@ -1,13 +1,15 @@
-"""Runs a program in a process group of its own, and streams what it prints."""
+"""Runs a program in a process group of its own, to capture what it prints or to talk to it."""
 
 import asyncio
 import os
 import shutil
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import ExitStack, asynccontextmanager, contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 from squad_core.model.errors import SquadError
+from squad_core.model.limits import MB
 from squad_core.processes.watchdog import SHELL, watching
 
 Sink = Callable[[bytes], object]
@@ -33,7 +35,7 @@ async def run(
     stderr: Sink,
     stdin: Path = Path(os.devnull),
 ) -> int:
-    """The exit code, or minus the signal. However this ends, the program's whole group is dead by then.
+    """Returns the exit code, or minus the signal. However this ends, the program's whole group is dead by then.
 
     It first waits for whatever was started under the same `lock`. An error from a sink ends the program.
     """
@@ -73,7 +75,7 @@ async def started(
                 start_new_session=True,
             )
         except (OSError, ValueError) as error:
-            raise CannotStart(f"{program} could not start: {error}. Check the command.") from None
+            raise CannotStart(f"{program} could not start: {error}. Check the command.") from error
         yield asyncio.create_task(child.wait())
 
 
@@ -93,7 +95,7 @@ def find(name: str, folder: Path, environment: Mapping[str, str]) -> str:
 
 @contextmanager
 def pipe_to(sink: Sink, broken: asyncio.Future[Exception]) -> Iterator[int]:
-    """Never waits for the pipe's end: a daemon that left the group may keep it open for ever."""
+    """Gives a pipe to the sink. It never waits for the pipe's end, which a daemon may keep open for ever."""
     loop = asyncio.get_running_loop()
     source, inlet = os.pipe()
     os.set_blocking(source, False)
@@ -121,3 +123,79 @@ def pipe_to(sink: Sink, broken: asyncio.Future[Exception]) -> Iterator[int]:
         loop.remove_reader(source)
         os.close(source)
         os.close(inlet)
+
+
+LINE_BYTES = 16 * MB
+_GRACE_S = 1
+
+
+class Channel(NamedTuple):
+    """The input, output and exit of a child process that is being talked to."""
+
+    reader: asyncio.StreamReader
+    """The program's output. Reading a line of more than LINE_BYTES raises ValueError."""
+    writer: asyncio.StreamWriter
+    exited: asyncio.Task[int]
+
+
+@asynccontextmanager
+async def connect(
+    command: Sequence[str], *, folder: Path, environment: Mapping[str, str], lock: Path, stderr: Sink
+) -> AsyncIterator[Channel]:
+    """Starts a program to talk to, which ends as with `run`. On a normal exit it gets a second to end by itself."""
+    loop = asyncio.get_running_loop()
+    broken: asyncio.Future[Exception] = loop.create_future()
+    reader = asyncio.StreamReader(LINE_BYTES)
+    with ExitStack() as ours, ExitStack() as theirs, pipe_to(stderr, broken) as err:
+        (their_input, our_output), (our_input, their_output) = os.pipe(), os.pipe()
+        theirs.callback(os.close, their_input)
+        theirs.callback(os.close, their_output)
+        incoming = ours.enter_context(os.fdopen(our_input, "rb", 0))
+        outgoing = ours.enter_context(os.fdopen(our_output, "wb", 0))
+        reading, _ = await loop.connect_read_pipe(lambda: asyncio.StreamReaderProtocol(reader), incoming)
+        ours.callback(reading.close)
+        writing, flow = await loop.connect_write_pipe(
+            lambda: asyncio.StreamReaderProtocol(asyncio.StreamReader()), outgoing
+        )
+        ours.callback(lambda: writing.abort() if writing.get_write_buffer_size() else writing.close())
+        async with started(command, folder, environment, lock, their_input, their_output, err) as exited:
+            # Only with these closed does either side see the other's end.
+            theirs.close()
+            yield Channel(reader, asyncio.StreamWriter(writing, flow, None, loop), exited)
+            writing.close()
+            await asyncio.wait([exited], timeout=_GRACE_S)
+        if broken.done():
+            raise broken.result()
+
+
+_MARGIN = 16_384
+"""Kept beyond each cut until secrets are hidden, since a part of one would not be recognised."""
+
+
+class Capture:
+    """Keeps the start and the end of a program's output. The end, where tools sum up, gets the larger share."""
+
+    def __init__(self, size: int, hide: Callable[[str], str] = str) -> None:
+        self._head_size, self._tail_size = size // 3, size - size // 3
+        self._hide = hide
+        self._head = self._tail = b""
+        self._total = 0
+
+    def __call__(self, piece: bytes) -> None:
+        room = self._head_size + _MARGIN - len(self._head)
+        self._head += piece[:room]
+        self._tail = (self._tail + piece[room:])[-self._tail_size - _MARGIN :]
+        self._total += len(piece)
+
+    def text(self) -> str:
+        dropped = self._total - len(self._head) - len(self._tail)
+        parts = (self._head, self._tail) if dropped else (self._head + self._tail,)
+        kept = b"".join(
+            self._hide(each.decode(errors="surrogateescape")).encode(errors="surrogateescape")
+            for each in parts
+        )
+        head, rest = kept[: self._head_size], kept[self._head_size :]
+        tail = rest[-self._tail_size :]
+        missing = dropped + len(rest) - len(tail)
+        gap = f"\n[… {missing:,} bytes left out …]\n" if missing else ""
+        return (head + gap.encode() + tail).decode(errors="replace")

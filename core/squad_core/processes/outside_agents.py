@@ -23,7 +23,7 @@ _IN_CONFIG = ("git", "gh", "hub", "glab-cli", "tea")
 # With processes of its own, it cannot read the engine's environment, and no daemon of its outlives it.
 _OPEN = ("--dev-bind", "/", "/", "--unshare-pid", "--proc", "/proc", "--die-with-parent", "--new-session")
 
-UNVEILED = "No sandbox works here, so the agent can read and write whatever you can."
+UNCONFINED = "No sandbox works here, so the agent can read and write whatever you can."
 
 
 def environment(secrets: Collection[str]) -> dict[str, str]:
@@ -32,7 +32,7 @@ def environment(secrets: Collection[str]) -> dict[str, str]:
     return {name: value for name, value in kept.items() if not name.startswith(_WITHHELD)} | _NO_REMOTES
 
 
-def veil(
+def confinement(
     data: Path,
     project: Path | None,
     readable: Sequence[Path],

@@ -5,16 +5,167 @@ import shlex
 import shutil
 import sys
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from glob import glob
 from pathlib import Path
+from typing import NamedTuple
 
+from squad_core.model.projects import Project
 from squad_core.model.settings import Settings
-from squad_core.processes import child, mounts
+from squad_core.processes import child
 from squad_core.processes.child import Sink
-from squad_core.processes.mounts import Place
 from squad_core.processes.watchdog import SHELL
 
-__all__ = ["Place", "Sink", "problem", "run"]
+HOME = Path("/tmp/.home")
+_ROOT = Path("/")
+_PRIVATE = (Path("/proc"), Path("/dev"))
+_SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store")
+_ETC = (
+    *("alternatives", "ld.so.cache", "ld.so.conf", "ld.so.conf.d", "localtime", "os-release"),
+    *("passwd", "group", "nsswitch.conf", "hosts", "protocols", "services", "mime.types"),
+    *("ssl/certs", "fonts", "terminfo", "python3*", "java-*"),
+)
+_VENVS = (".venv", "venv", "env", ".env")
+_INSTALLATION = ("bin", "lib", "lib64", "include")
+
+
+class SandboxSpec(NamedTuple):
+    """What a sandboxed command may read and write."""
+
+    folder: Path
+    """Writable."""
+    project: Project | None
+    copy: Path | None
+    """Mounted at `project.path`, where commands then start. Without one, they start in `folder`."""
+    project_writable: bool
+    readable: tuple[Path, ...]
+    """Read-only, even inside `folder`. Links and absent paths are left out."""
+    data: Path
+    """Stays hidden, as does the home directory, whatever is bound above it."""
+    settings: Settings
+
+
+class _Mount(NamedTuple):
+    at: Path
+    source: Path | None = None
+    """None for an empty private folder."""
+    writable: bool = False
+
+
+def venv_of(project: Project | None) -> Path | None:
+    """The project's virtual environment, from the operator's tree, which no agent can write."""
+    found = (Path(project.path, name) for name in _VENVS) if project else ()
+    return next((each for each in found if (each / "pyvenv.cfg").is_file()), None)
+
+
+def read_paths(settings: Settings) -> list[Path]:
+    named = [Path(os.path.abspath(os.path.expanduser(each))) for each in settings.sandbox.read_paths]
+    if _ROOT in named:
+        named = [*(each for each in named if each != _ROOT), *_ROOT.iterdir()]
+    return [each for each in named if each not in _PRIVATE]
+
+
+def arguments(spec: SandboxSpec) -> list[str]:
+    mounts = _wanted(spec)
+    mounts += _covers(mounts, spec.data)
+    placed: dict[Path, _Mount] = {}
+    listed: list[str] = []
+    # Parents first, so that the most specific rule about a path is the one that holds.
+    for mount in sorted({each.at: each for each in mounts}.values(), key=lambda each: len(each.at.parts)):
+        above = next((placed[each] for each in mount.at.parents if each in placed), None)
+        if (
+            above
+            and above.source == above.at
+            and mount.source == mount.at
+            and not (above.writable or mount.writable)
+        ):
+            continue
+        if above and above.source and above.source == spec.copy:
+            point = above.source.resolve() / mount.at.relative_to(above.at)
+            if not _make_room(point, mount):
+                continue
+        placed[mount.at] = mount
+        if mount.source is None:
+            listed += ["--tmpfs", str(mount.at)]
+        else:
+            listed += ["--bind" if mount.writable else "--ro-bind", str(mount.source), str(mount.at)]
+    start = spec.project.path if spec.project and spec.copy else str(spec.folder.resolve())
+    # Root may change the kernel's settings through /proc even with no capabilities.
+    devices = ("--proc", "/proc", "--remount-ro", "/proc", "--dev", "/dev")
+    return [*devices, *listed, "--remount-ro", "/", "--chdir", start]
+
+
+def _wanted(spec: SandboxSpec) -> list[_Mount]:
+    """The mounts that the command needs. Of two at one path, the later counts."""
+    venv = venv_of(spec.project)
+    shown = [
+        *map(Path, _SYSTEM),
+        *(Path(each) for name in _ETC for each in glob(f"/etc/{name}")),
+        *_interpreter(Path(sys.prefix)),
+        *(_interpreter(venv) if venv else ()),
+        *(
+            each
+            for each in read_paths(spec.settings)
+            if not each.resolve().is_relative_to(spec.data.resolve())
+        ),
+        *(each.parent.resolve() / each.name for each in spec.readable if not each.is_symlink()),
+    ]
+    mounts = [_Mount(each, each) for each in shown if os.path.exists(each)]
+    mounts += [_Mount(Path("/tmp")), _Mount(HOME)]
+    mounts.append(_Mount(spec.folder.resolve(), spec.folder.resolve(), writable=True))
+    if spec.project and spec.copy:
+        mounts.append(_Mount(Path(spec.project.path), spec.copy, spec.project_writable))
+        if (git := spec.copy / ".git").exists() and not git.is_symlink():
+            mounts.append(_Mount(Path(spec.project.path, ".git"), git))
+    return mounts
+
+
+def _interpreter(prefix: Path) -> Iterator[Path]:
+    """A virtual environment whole, and only the working parts of an installation: it may be ~/.local."""
+    bases = {prefix}
+    if (config := prefix / "pyvenv.cfg").is_file():
+        yield from (prefix, prefix.resolve())
+        pairs = (line.partition("=") for line in config.read_text(errors="replace").splitlines())
+        bases = {Path(value.strip()).parent for name, _, value in pairs if name.strip() == "home"}
+        bases.add((prefix / "bin" / "python").resolve().parent.parent)
+    yield from (base / part for base in bases if base.is_absolute() for part in _INSTALLATION)
+
+
+def _covers(mounts: list[_Mount], data: Path) -> list[_Mount]:
+    """Hides what a mount would show by the way: the data and home directories, and the host's sockets."""
+    data, home = data.resolve(), Path(os.path.realpath(os.path.expanduser("~")))
+    hidden = {data: None, home: None} | dict.fromkeys(_sockets(), Path(os.devnull))
+    sources = {each.at: each.source.resolve() for each in mounts if each.source}
+    named = {at for at, source in sources.items() if source == home}
+    covers = [
+        _Mount(at / path.relative_to(source), cover)
+        for at, source in sources.items()
+        for path, cover in hidden.items()
+        if path.is_relative_to(source) and os.path.exists(path)
+    ]
+    # The home directory is shown when it is named itself, as a project or in `read_paths`.
+    covers = [each for each in covers if each.at not in named or home == data]
+    # Without this, the way to the step's folder would be made inside the copy.
+    return [_Mount(data), *covers] if any(data.is_relative_to(at) for at in sources) else covers
+
+
+def _sockets() -> Iterator[Path]:
+    """The host's Unix sockets, which a read-only mount would not keep a command from connecting to."""
+    with suppress(OSError):
+        for line in Path("/proc/net/unix").read_text(errors="surrogateescape").splitlines():
+            if (path := "".join(line.split(maxsplit=7)[7:])).startswith("/") and os.path.exists(path):
+                yield Path(os.path.realpath(path))
+
+
+def _make_room(point: Path, mount: _Mount) -> bool:
+    """Bubblewrap cannot make a mount point in a read-only copy, and must not mount through a link in one."""
+    if Path(os.path.realpath(point)) != point:
+        return False
+    if not point.exists() and (mount.source is None or mount.source.is_dir()):
+        point.mkdir(parents=True, exist_ok=True)
+    return True
+
 
 _CONFINEMENT = ("--unshare-all", "--cap-drop", "ALL", "--die-with-parent", "--new-session")
 # One pipe keeps the two streams in order, and a missing program is exit 127 with or without the sandbox.
@@ -34,20 +185,20 @@ async def problem() -> str:
 
 async def run(
     command: Sequence[str],
-    place: Place,
+    spec: SandboxSpec,
     *,
     lock: Path,
     output: Sink,
     confined: bool = True,
     variables: Mapping[str, str] | None = None,
 ) -> int:
-    """The exit code. Both streams go to `output`. Unconfined, the command has the operator's rights."""
+    """Returns the command's exit code. Both streams go to `output`. Unconfined, it has the operator's rights."""
 
     async def start(prefix: Sequence[str], home: Path, scratch: Path) -> int:
         return await child.run(
             [*prefix, *_MERGED, *command],
-            folder=place.copy or place.folder,
-            environment=_environment(place, home, scratch, confined) | dict(variables or {}),
+            folder=spec.copy or spec.folder,
+            environment=_environment(spec, home, scratch, confined) | dict(variables or {}),
             lock=lock,
             stdout=output,
             stderr=output,
@@ -56,14 +207,14 @@ async def run(
     if confined:
         if not (bubblewrap := shutil.which("bwrap")):
             raise child.CannotStart(_missing())
-        prefix = [os.path.abspath(bubblewrap), *_CONFINEMENT, *mounts.arguments(place), "--"]
-        return await start(prefix, mounts.HOME, Path("/tmp"))
+        prefix = [os.path.abspath(bubblewrap), *_CONFINEMENT, *arguments(spec), "--"]
+        return await start(prefix, HOME, Path("/tmp"))
     with tempfile.TemporaryDirectory(prefix="agent-squad-", ignore_cleanup_errors=True) as private:
         return await start([], Path(private), Path(private))
 
 
-def _environment(place: Place, home: Path, scratch: Path, confined: bool) -> dict[str, str]:
-    venv, shown = mounts.venv_of(place.project), mounts.read_paths(place.settings)
+def _environment(spec: SandboxSpec, home: Path, scratch: Path, confined: bool) -> dict[str, str]:
+    venv, shown = venv_of(spec.project), read_paths(spec.settings)
     own = [
         each
         for each in map(Path, os.get_exec_path())
@@ -74,14 +225,14 @@ def _environment(place: Place, home: Path, scratch: Path, confined: bool) -> dic
         "LANG": "C.UTF-8",
         **{name: os.environ[name] for name in _INHERITED if name in os.environ},
         **({"VIRTUAL_ENV": str(venv)} if venv else {}),
-        **({"PYTHONPATH": copied} if not confined and (copied := _editable_paths(place, venv)) else {}),
+        **({"PYTHONPATH": copied} if not confined and (copied := _editable_paths(spec, venv)) else {}),
         "PATH": os.pathsep.join(dict.fromkeys(map(str, path))),
         "HOME": str(home),
         "TMPDIR": str(scratch),
         "TERM": "dumb",
         "NO_COLOR": "1",
         # With this set, the command line acts as an agent, which cannot approve anything.
-        "AGENT_SQUAD_STEP": place.folder.name,
+        "AGENT_SQUAD_STEP": spec.folder.name,
         "PYTHONUNBUFFERED": "1",
         # Caches would otherwise end up in the patch, or among the step's files.
         "PYTHONDONTWRITEBYTECODE": "1",
@@ -94,11 +245,11 @@ def _environment(place: Place, home: Path, scratch: Path, confined: bool) -> dic
     }
 
 
-def _editable_paths(place: Place, venv: Path | None) -> str:
+def _editable_paths(spec: SandboxSpec, venv: Path | None) -> str:
     """With nothing mounted over the operator's tree, an editable install would have tests pass on that tree."""
-    if not (place.project and place.copy):
+    if not (spec.project and spec.copy):
         return ""
-    tree, named = Path(place.project.path), []
+    tree, named = Path(spec.project.path), []
     for file in sorted((venv or Path(sys.prefix)).glob("lib/python*/site-packages/*.pth")):
         named += [
             Path(line).resolve()
@@ -107,7 +258,7 @@ def _editable_paths(place: Place, venv: Path | None) -> str:
         ]
         # Setuptools maps a flat project by a hook, and names no folder.
         named += [tree] if file.name.startswith("__editable__") else []
-    inside = (place.copy / each.relative_to(tree) for each in named if each.is_relative_to(tree))
+    inside = (spec.copy / each.relative_to(tree) for each in named if each.is_relative_to(tree))
     return os.pathsep.join(dict.fromkeys(map(str, inside)))
 
 
@@ -122,9 +273,9 @@ async def _try() -> str:
     with tempfile.TemporaryDirectory(prefix="agent-squad-") as name:
         folder = Path(name, "step")
         folder.mkdir()
-        place = Place(folder, None, None, False, (), Path(name), Settings())
+        spec = SandboxSpec(folder, None, None, False, (), Path(name), Settings())
         try:
-            code = await run(["true"], place, lock=Path(name, "lock"), output=said.extend)
+            code = await run(["true"], spec, lock=Path(name, "lock"), output=said.extend)
         except child.CannotStart as error:
             return str(error)
     if code == 0:

@@ -8,7 +8,7 @@ T = TypeVar("T")
 
 
 async def finish_even_if_cancelled(work: Callable[[], T]) -> T:
-    """A thread cannot be stopped, and must not write into a folder that the next start has taken over."""
+    """Waits for the work's thread even when cancelled, so that it cannot write into a folder that a new start has."""
     task = asyncio.ensure_future(asyncio.to_thread(work))
     try:
         return await asyncio.shield(task)

@@ -1,11 +1,19 @@
 """A run's private copy of a repository, its snapshots, and the patches between them. Every function blocks."""
 
 from squad_core.projects.applying import apply_patch, is_applied
-from squad_core.projects.checkouts import check_out, drop_left_out, left_out
-from squad_core.projects.copies import branch_off, copy_project, overview, snapshot
+from squad_core.projects.copies import (
+    branch_off,
+    check_out,
+    copy_project,
+    drop_left_out,
+    left_out,
+    overview,
+    put_back,
+    refill,
+    snapshot,
+    tree_with,
+)
 from squad_core.projects.patches import (
-    Change,
-    ChangeKind,
     changed_paths,
     diff,
     prepare_patch,
@@ -14,11 +22,8 @@ from squad_core.projects.patches import (
     transitions_between,
     write_patch,
 )
-from squad_core.projects.restoring import put_back, refill, tree_with
 
 __all__ = [
-    "Change",
-    "ChangeKind",
     "apply_patch",
     "branch_off",
     "changed_paths",

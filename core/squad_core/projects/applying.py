@@ -1,17 +1,22 @@
 """Applies a run's patch to the operator's work tree, or to a new branch: all of it or none."""
 
+import os
 import re
+import shutil
+import stat
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, suppress
 from itertools import islice
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from squad_core.files.user_files import shown
 from squad_core.model.errors import InvalidInput, NotFound, Refused
 from squad_core.model.projects import Project
-from squad_core.projects import atomic_writes, repository, store
+from squad_core.projects import repository, snapshot_store
 from squad_core.projects.git import Git, GitFailed, file_errors
 from squad_core.projects.git_filters import Converter
+from squad_core.projects.snapshot_store import mode_of
 
 _APPLY = ("apply", "--cached", "--whitespace=nowarn")
 _NAMED = 20
@@ -44,8 +49,8 @@ def _apply(project: Project, patch: Path, branch: str, trial: bool) -> list[str]
     if not patch.stat().st_size:
         raise Refused("The patch is empty: no file was changed, so there is nothing to apply.")
     with file_errors("apply the patch"), tempfile.TemporaryDirectory() as scratch:
-        store.create_git_directory(f"{scratch}/git", "sha256" if len(project.base) == 64 else "sha1")
-        git = store.over(f"{scratch}/git", folder)
+        snapshot_store.create_git_directory(f"{scratch}/git", "sha256" if len(project.base) == 64 else "sha1")
+        git = snapshot_store.over(f"{scratch}/git", folder)
         paths = _paths(git, patch)
         if branch:
             _to_branch(folder, patch, paths, branch, scratch, trial)
@@ -60,10 +65,10 @@ def _paths(git: Git, patch: Path) -> list[str]:
         lines = [
             line for way in ((), ("-R",)) for line in git.entries("apply", "--numstat", *way, str(patch))
         ]
-    except GitFailed:
+    except GitFailed as error:
         raise InvalidInput(
             f"{shown(patch)} is not a whole patch. Check that it has not been edited."
-        ) from None
+        ) from error
     paths = sorted({line.split("\t", 2)[2] for line in lines})
     if outside := [path for path in paths if {"", ".", "..", ".git"} & set(path.casefold().split("/"))]:
         raise Refused(
@@ -74,17 +79,17 @@ def _paths(git: Git, patch: Path) -> list[str]:
 
 def _to_work_tree(git: Git, patch: Path, paths: list[str], trial: bool) -> None:
     """The result is made apart, from the files as they are now, and only then moved in."""
-    present = store.files_among(git.folder, paths)
-    store.add(git, present)
+    present = snapshot_store.files_among(git.folder, paths)
+    snapshot_store.add(git, present)
     _stage(git, patch, shown(git.folder), "Undo your changes there")
     results = git.entries("ls-files")
-    if blocked := atomic_writes.obstructed(git.folder, present, results):
+    if blocked := obstructed(git.folder, present, results):
         raise Refused(
             f"A link, file or folder in {shown(git.folder)} is in the way of {_listed(blocked)}."
             " Nothing was changed. Move it, or apply the patch to a new branch."
         )
     if not trial:
-        atomic_writes.swap(git, present, results)
+        swap(git, present, results)
 
 
 def _to_branch(folder: str, patch: Path, paths: list[str], branch: str, scratch: str, trial: bool) -> None:
@@ -173,8 +178,77 @@ def _conflicts(git: Git, patch: Path, apply: tuple[str, ...]) -> list[str]:
 
 def _identity(origin: Git) -> list[str]:
     own = repository.personal(origin)
-    return [f"user.{key}={own.ask('config', f'user.{key}') or ours}" for key, ours in store.AUTHOR.items()]
+    return [
+        f"user.{key}={own.ask('config', f'user.{key}') or ours}"
+        for key, ours in snapshot_store.AUTHOR.items()
+    ]
 
 
 def _listed(paths: list[str]) -> str:
     return ", ".join(map(shown, paths[:_NAMED])) + (" and more" if len(paths) > _NAMED else "")
+
+
+def obstructed(folder: str, leaving: Collection[str], coming: Collection[str]) -> list[str]:
+    """The coming paths that something would still block once the leaving files are gone."""
+
+    def blocked(path: str) -> bool:
+        for parent in map(str, reversed(PurePath(path).parents)):
+            if not stat.S_ISDIR(mode := mode_of(f"{folder}/{parent}")):
+                return bool(mode) and parent not in leaving
+        return stays(path)
+
+    def stays(path: str) -> bool:
+        if stat.S_ISDIR(mode := mode_of(f"{folder}/{path}")):
+            return any(stays(f"{path}/{name}") for name in os.listdir(f"{folder}/{path}"))
+        return bool(mode) and path not in leaving
+
+    return [path for path in coming if blocked(path)]
+
+
+def swap(git: Git, leaving: Collection[str], coming: Collection[str]) -> None:
+    """Takes the coming files from the index. They are written inside the project, so that each move is a rename."""
+    root = Path(git.folder)
+    scratch = Path(tempfile.mkdtemp(prefix=".agent-squad-apply-", dir=root))
+    with ExitStack() as undo:
+        undo.callback(_discard_unless_needed, scratch)
+
+        def move(source: Path, target: Path) -> None:
+            for parent in reversed(target.parents):
+                if not parent.exists():
+                    parent.mkdir()
+                    undo.callback(parent.rmdir)
+            os.rename(source, target)
+            undo.callback(os.rename, target, source)
+
+        git.run("checkout-index", "--all", f"--prefix={scratch}/new/")
+        for path in set(leaving).intersection(coming):
+            _keep_rights(root / path, scratch / "new" / path)
+        for path in leaving:
+            move(root / path, scratch / "old" / path)
+        for number, path in enumerate(coming):
+            if (root / path).is_dir():
+                move(root / path, scratch / "old" / ".git" / str(number))
+            move(scratch / "new" / path, root / path)
+        undo.pop_all()
+    shutil.rmtree(scratch)
+    for path in set(leaving).difference(coming):
+        for parent in PurePath(path).parents[:-1]:
+            if os.path.realpath(root / parent) == str(root / parent):
+                with suppress(OSError):
+                    (root / parent).rmdir()
+
+
+def _discard_unless_needed(scratch: Path) -> None:
+    """Removes the scratch folder, unless it has the only copy of a file that could not be put back."""
+    if not (scratch / "old").exists():
+        shutil.rmtree(scratch)
+
+
+def _keep_rights(old: Path, new: Path) -> None:
+    """Git knows only whether a file is executable, and would make a private file readable by all."""
+    was, now = mode_of(str(old)), mode_of(str(new))
+    if stat.S_ISREG(was) and stat.S_ISREG(now):
+        rights = was & 0o777
+        if (was ^ now) & stat.S_IXUSR:
+            rights = rights & 0o666 | ((rights & 0o444) >> 2 if now & stat.S_IXUSR else 0)
+        new.chmod(rights)

@@ -42,6 +42,8 @@ class GitFailed(StorageError):
 
 @dataclass(frozen=True)
 class Git:
+    """The git program in one folder, with given variables and settings."""
+
     folder: str
     variables: Mapping[str, str] = field(default_factory=lambda: _ISOLATED)
     settings: tuple[str, ...] = ()
@@ -63,17 +65,17 @@ class Git:
         with self._start(arguments, stdin, to or subprocess.PIPE) as process:
             try:
                 output, errors = process.communicate(feed if isinstance(feed, bytes) else None, timeout_s)
-            except subprocess.TimeoutExpired:
+            except subprocess.TimeoutExpired as error:
                 process.kill()
                 raise StorageError(
                     f"git {arguments[0]} did not end within {timeout_s:.0f} s in {shown(self.folder)}."
                     " Remove any named pipe there, and ignore folders that hold very many files."
-                ) from None
+                ) from error
         self._check(arguments, process.returncode, errors)
         return output or b""
 
     def head(self, size: int, *arguments: str) -> bytes:
-        """The start of the output. Git is not left to produce the rest."""
+        """Runs git, and stops it after the first `size` bytes of its output."""
         with self._start(arguments, subprocess.DEVNULL, subprocess.PIPE) as process:
             assert process.stdout and process.stderr
             output = process.stdout.read(size)
@@ -88,7 +90,7 @@ class Git:
         return os.fsdecode(self.run(*arguments)).removesuffix("\n")
 
     def ask(self, *arguments: str) -> str | None:
-        """The answer to a question, or None where git has none."""
+        """Runs git for one line of output. None if it fails."""
         try:
             return self.line(*arguments)
         except GitFailed:
@@ -113,10 +115,10 @@ class Git:
                 stderr=subprocess.PIPE,
                 env={"PATH": os.environ.get("PATH", os.defpath), **_ALWAYS, **self.variables},
             )
-        except FileNotFoundError:
+        except FileNotFoundError as error:
             raise InvalidInput(
                 "A project needs the git program, which is not on PATH. Install git."
-            ) from None
+            ) from error
 
     def _check(self, arguments: tuple[str, ...], status: int, errors: bytes) -> None:
         if status:
@@ -136,4 +138,4 @@ def file_errors(doing: str) -> Iterator[None]:
         where = f" ({shown(error.filename)})" if isinstance(error.filename, str) else ""
         raise (DiskFull if is_disk_full(error) else StorageError)(
             f"Cannot {doing}: {error.strerror or error}{where}. Check the rights and the free disk space."
-        ) from None
+        ) from error

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from squad_core.model.errors import Refused
-from squad_core.projects import store
+from squad_core.projects import snapshot_store
 from squad_core.projects.git import Git, GitFailed
 
 _ATTRIBUTES = ".gitattributes"
@@ -17,11 +17,7 @@ _REGULAR, _SUBMODULE = "100", "160"
 
 
 class Converter:
-    """A patch holds work tree bytes, so it is applied to a draft of a commit in that form, and then stored.
-
-    The draft's objects stay in `scratch`, since they may be the plain text of encrypted files. Paths are
-    from the top of the repository.
-    """
+    """Applies the user's git filters: a patch holds work tree bytes, so a draft commit is converted there and back."""
 
     def __init__(self, origin: Git, head: str, scratch: str) -> None:
         top = origin.line("rev-parse", "--show-toplevel")
@@ -29,16 +25,16 @@ class Converter:
         self._head, self._scratch = head, scratch
         self._user = _as_user(git).using(GIT_INDEX_FILE=f"{scratch}/stored-index")
         own = f"{scratch}/draft"
-        store.create_git_directory(own, git.line("rev-parse", "--show-object-format"))
+        snapshot_store.create_git_directory(own, git.line("rev-parse", "--show-object-format"))
         Path(own, "objects/info").mkdir()
         objects = Path(top, git.line("rev-parse", "--git-path", "objects"))
         Path(own, "objects/info/alternates").write_bytes(os.fsencode(objects))
-        self._verbatim = store.over(own, top).setting("core.fileMode=false")
+        self._verbatim = snapshot_store.over(own, top).setting("core.fileMode=false")
         self.draft = git.using(GIT_INDEX_FILE=f"{own}/index", GIT_OBJECT_DIRECTORY=f"{own}/objects")
         self.draft.run("read-tree", head)
 
     def in_submodules(self, paths: Iterable[str]) -> list[str]:
-        """Those that no commit of this repository can hold."""
+        """Those of the paths that lie in submodules, which no commit of this repository can hold."""
         folders = tuple(f"{path}/" for path in _indexed(self.draft, _SUBMODULE))
         return [path for path in paths if path.startswith(folders)]
 
@@ -46,17 +42,17 @@ class Converter:
         """Gives these files of the draft their work tree form, but for those whose id is `unconverted`."""
         stored = _indexed(self.draft, _REGULAR)
         wanted = {path for path in paths if path in stored and stored[path] not in unconverted}
-        present = store.files_among(self._user.folder, wanted)
+        present = snapshot_store.files_among(self._user.folder, wanted)
         self._user.run("read-tree", self._head)
         _convert(self._user, present, "update-index", "--info-only")
         cleaned = _indexed(self._user, _REGULAR)
         # A fresh checkout need not give the bytes that the work tree has, such as its mixed line endings.
         unchanged = {path for path in present if cleaned.get(path) == stored[path]}
-        store.add(self._verbatim, unchanged)
+        snapshot_store.add(self._verbatim, unchanged)
         fresh = tempfile.mkdtemp(dir=self._scratch)
         self._user.run("read-tree", self._head)
         _convert(self._user, wanted - unchanged, "checkout-index", f"--prefix={fresh}/")
-        store.add(_in_folder(self._verbatim, fresh), wanted - unchanged)
+        snapshot_store.add(_in_folder(self._verbatim, fresh), wanted - unchanged)
 
     def store(self, paths: Collection[str]) -> str:
         """Adds these paths of the draft to the commit's files as `git add` would, and returns the tree."""
@@ -64,7 +60,7 @@ class Converter:
         removed = set(paths) - kept
         rules = {path for path in kept if os.path.basename(path) == _ATTRIBUTES}
         self._user.run("read-tree", self._head)
-        store.forget(self._user, removed)
+        snapshot_store.forget(self._user, removed)
         filtered = _filtered(self._work_tree(kept, removed), kept)
         # A filter's program may be a file of the project. It must be the operator's version that runs.
         for group in filter(None, (kept - filtered, filtered)):
@@ -123,7 +119,7 @@ def _convert(git: Git, paths: Collection[str], *command: str) -> None:
         raise Refused(
             f"Git could not convert the patch's files, so no branch was made: {error.cause}."
             " Mend that, or apply the patch to the work tree."
-        ) from None
+        ) from error
 
 
 def _listing(paths: Iterable[str]) -> bytes:

@@ -11,7 +11,7 @@ from squad_core.files.user_files import shown
 from squad_core.model.errors import InvalidInput
 from squad_core.projects import repository
 from squad_core.projects.git import Git, GitFailed, file_errors
-from squad_core.projects.store import STORE, store_of
+from squad_core.projects.snapshot_store import STORE, store_of
 
 _DIFF = ("diff-tree", "-r", "--patch", "--no-ext-diff", "--no-textconv")
 _PREPARED = "tmp_patch-"
@@ -38,7 +38,7 @@ class Transition(NamedTuple):
 
 
 def changed_paths(run_path: str, old: str, new: str) -> list[Change]:
-    """A file that moved is one removed and one added."""
+    """The files that differ between two snapshots. A file that moved is one removed and one added."""
     fields = store_of(run_path, old, new).entries("diff-tree", "-r", "--name-status", old, new)
     kinds = {"A": ChangeKind.ADDED, "D": ChangeKind.REMOVED}
     return [
@@ -61,7 +61,7 @@ def transitions_between(run_path: str, old: str, new: str) -> list[Transition]:
 
 
 def file_in(run_path: str, snapshot: str, path: str, limit: int) -> bytes | None:
-    """The start of a regular file, as it was then."""
+    """The first `limit` bytes of a file in the snapshot. None unless it is a regular file there."""
     git = store_of(run_path, snapshot)
     regular = git.line("ls-tree", snapshot, path).startswith("100")
     return git.head(limit, "cat-file", "blob", f"{snapshot}:{path}") if regular else None
@@ -77,7 +77,7 @@ def diff(run_path: str, old: str, new: str, limit: int) -> str:
 
 
 def write_patch(run_path: str, old: str, new: str, to: str) -> None:
-    """A patch that `apply_patch` and `git apply` take. It is empty if nothing changed."""
+    """Writes a patch that `apply_patch` and `git apply` take. It is empty if nothing changed."""
     _write(store_of(run_path, old, new), to, "--binary", "--full-index", old, new)
 
 
@@ -106,7 +106,7 @@ def range_diff(source: Path, revisions: str, to: Path) -> str:
     try:
         start, head = _ends(git, source, revisions)
     except InvalidInput as error:
-        raise InvalidInput(str(error), {"diff": str(error)}) from None
+        raise InvalidInput(str(error), {"diff": str(error)}) from error
     _write(git, str(to), "-M", "--relative", start, head)
     return head
 

@@ -8,19 +8,21 @@ from urllib.parse import quote
 from pydantic import JsonValue
 from pydantic_core import to_json
 
-from squad_core.secrets import shapes
-from squad_core.secrets.shapes import LONGEST
+from squad_core.secrets import patterns
+from squad_core.secrets.patterns import LONGEST
 
 MARK = "[redacted]"
 _WORD = "".join(map(chr, range(0x21, 0x7F)))
 
 
 class Redactor:
+    """Hides the configured secrets, and whatever else looks like one."""
+
     def __init__(self, secrets: Iterable[str]) -> None:
         self.use(secrets)
 
     def use(self, secrets: Iterable[str]) -> None:
-        """Feeds and logs keep the redactor that they were opened with, so it learns new secrets in place."""
+        """Replaces the known secrets in place, since feeds and logs keep the redactor that they were opened with."""
         self._configured = tuple(secrets)
         vars(self).pop("_secrets", None)
 
@@ -34,17 +36,17 @@ class Redactor:
         return sorted(forms, key=len, reverse=True)
 
     def text(self, text: str) -> str:
-        """For people: whatever may be a secret goes."""
+        """Redacts for people: hides whatever may be a secret."""
         return self._redact(text, only_certain=False)
 
     def printed(self, text: str) -> str:
-        """For a model, which must read code as it is: only what is unmistakably a secret goes."""
+        """Redacts for a model, which must read code as it is: hides only what is unmistakably a secret."""
         return self._redact(text, only_certain=True)
 
     def may_alter(self, values: object) -> bool:
-        """One look at many values. If false, `value` would leave each as it is."""
+        """A quick test of many values at once. If false, `value` would leave each as it is."""
         whole = to_json(values).decode()
-        return shapes.has_sign(whole) or any(_escaped(secret) in whole for secret in self._secrets)
+        return patterns.has_sign(whole) or any(_escaped(secret) in whole for secret in self._secrets)
 
     def value(self, value: JsonValue) -> JsonValue:
         if isinstance(value, str):
@@ -53,7 +55,7 @@ class Redactor:
             return [self.value(each) for each in value]
         if isinstance(value, dict):
             return {
-                key: MARK if shapes.names_secret(key) else self.value(each) for key, each in value.items()
+                key: MARK if patterns.names_secret(key) else self.value(each) for key, each in value.items()
             }
         return value
 
@@ -61,10 +63,10 @@ class Redactor:
         """How much of a stream's text is safe to redact now. The rest may be the start of a secret."""
         start = max(0, len(stream) - LONGEST)
         end = stream[start:]
-        cut = start + len(end[: min([shapes.unfinished(end), *self._known_starts(end)])].rstrip(_WORD))
+        cut = start + len(end[: min([patterns.unfinished(end), *self._known_starts(end)])].rstrip(_WORD))
         # A name and its value may be words apart, so a cut moves back to the start of a secret's line.
         start = max(0, start - LONGEST)
-        for found in sorted(shapes.find(stream[start:]), reverse=True):
+        for found in sorted(patterns.find(stream[start:]), reverse=True):
             line = stream.rfind("\n", start, start + found.start) + 1 or start
             if line < cut < start + found.end:
                 cut = line
@@ -80,7 +82,7 @@ class Redactor:
         yield self.printed(held)
 
     def _known_starts(self, text: str) -> Iterator[int]:
-        """Of the known values of several words that the text may end in."""
+        """Where the text may end in the beginning of a known secret that has several words."""
         for secret in (each for each in self._secrets if each.strip(_WORD)):
             first = max(0, len(text) - 2 * len(secret))
             while (first := text.find(secret[0], first)) >= 0:
@@ -92,7 +94,7 @@ class Redactor:
         for secret in self._secrets:
             text = text.replace(secret, MARK)
         kept, done = [], 0
-        for start, end, _, certain in sorted(shapes.find(text)):
+        for start, end, _, certain in sorted(patterns.find(text)):
             if certain or not only_certain:
                 if start >= done:
                     kept += [text[done:start], MARK]
@@ -108,6 +110,6 @@ def _in_environment() -> Iterator[str]:
     """The operator's other secrets, which a program that inherits them may print without their names."""
     for name, value in os.environ.items():
         line = f"{name}={value}"
-        for found in shapes.find(line):
+        for found in patterns.find(line):
             if found.certain and len(secret := line[found.start : found.end]) >= 12:
                 yield secret

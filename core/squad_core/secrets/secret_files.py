@@ -1,8 +1,11 @@
 """The one rule for which files hold secrets, by name and by content. Materials and projects both follow it."""
 
+import gzip
 import io
 import os
 import re
+import tarfile
+import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
@@ -13,7 +16,7 @@ from typing import IO
 from squad_core.files.disk import open_regular
 from squad_core.model import limits
 from squad_core.model.errors import InvalidInput
-from squad_core.secrets import shapes
+from squad_core.secrets import patterns
 
 _NAMED = "is named like a file of secrets"
 _BACKUP = re.compile(r"(?:~|\.(?:bak|backup|old|orig|save|swp|\d+)| copy| \(\d+\))+\Z")
@@ -66,7 +69,7 @@ def in_tree(folder: str, withheld: Iterable[str]) -> list[Path]:
 
 
 def why_by_content(path: Path) -> str:
-    """A file that cannot be read gives no reason: it cannot be copied either."""
+    """Why the file's content is withheld. Empty if it is not, or if it cannot be read and so cannot be copied."""
     with suppress(OSError, InvalidInput), open_regular(path) as file:
         return _why_in_file(path.name, file, _ARCHIVE_DEPTH)
     return ""
@@ -76,7 +79,7 @@ def why_in_text(pieces: Iterable[str]) -> str:
     before = ""
     for piece in pieces:
         window = before + piece
-        if kind := next((each.kind for each in shapes.find(window) if each.certain), ""):
+        if kind := next((each.kind for each in patterns.find(window) if each.certain), ""):
             return f"holds {kind}"
         before = window[-1024:]
     return ""
@@ -114,16 +117,10 @@ def _why_in_archive(name: str, start: bytes, file: IO[bytes], depth: int) -> str
 
 def _members(name: str, start: bytes, file: IO[bytes]) -> Iterator[tuple[str, IO[bytes]]]:
     if start.startswith(b"PK\x03\x04"):
-        import zipfile
-
         with zipfile.ZipFile(file) as archive:
             yield from ((each.filename, archive.open(each)) for each in archive.infolist())
     elif start.startswith(b"\x1f\x8b"):
-        import gzip
-
         yield name.removesuffix(".gz"), io.BytesIO(gzip.GzipFile(fileobj=file).read(_UNPACKED_BYTES))
     elif start[257:262] == b"ustar":
-        import tarfile
-
         with tarfile.open(fileobj=file) as tar:
             yield from ((each.name, got) for each in tar if each.isfile() and (got := tar.extractfile(each)))

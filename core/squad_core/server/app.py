@@ -11,7 +11,7 @@ from squad_core import extras
 from squad_core.model.contract import Contract
 from squad_core.model.errors import NotFound
 from squad_core.server import SUMMARY, board, commands, queries, registries
-from squad_core.server.auth import CARD, AuthMiddleware, Tokens
+from squad_core.server.auth import CARD, AccessTokens, AuthMiddleware
 from squad_core.server.problems import handle_errors
 from squad_core.server.streams import Streams
 from squad_core.squad import Squad
@@ -23,7 +23,7 @@ class Health(Contract):
     a2a: bool
 
 
-def build(squad: Squad, streams: Streams, tokens: Tokens) -> FastAPI:
+def build(squad: Squad, streams: Streams, tokens: AccessTokens) -> FastAPI:
     # FastAPI silences this one as it builds a route, but contracts are built at their first use.
     warnings.filterwarnings("ignore", category=UnsupportedFieldAttributeWarning)
     health = Health(status="ok", version=version("squad-tui"), a2a=extras.installed("a2a"))

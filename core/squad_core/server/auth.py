@@ -37,12 +37,14 @@ class Token:
 
 
 @dataclass(frozen=True)
-class Tokens:
+class AccessTokens:
+    """The two tokens that the server accepts: the operator's and the agents'."""
+
     operator: Token
     agent: Token
 
     @classmethod
-    def load(cls, data: Path) -> "Tokens":
+    def load(cls, data: Path) -> "AccessTokens":
         require_writable(data)
         operator, agent = (_token(variable, data / name) for name, variable in TOKENS.items())
         if operator.value == agent.value:
@@ -75,7 +77,7 @@ def _token(variable: str, file: Path) -> Token:
 class AuthMiddleware:
     """Admits a request by its token, and refuses a body past the limits."""
 
-    def __init__(self, app: ASGIApp, tokens: Tokens) -> None:
+    def __init__(self, app: ASGIApp, tokens: AccessTokens) -> None:
         self._app = app
         self._tokens = tokens
 

@@ -54,7 +54,7 @@ def _read(contract: type[Contract], body: bytes) -> Contract:
     try:
         data = read_json(body or b"{}", "The body")
     except InvalidInput as error:
-        raise Unreadable(str(error)) from None
+        raise Unreadable(str(error)) from error
     if isinstance(data, dict):
         # Clients write null for a field that they leave out.
         data = {name: value for name, value in data.items() if value is not None}
@@ -76,7 +76,7 @@ Caller = Annotated[Squad, Depends(_caller)]
 
 
 def summary_by_id(squad: Squad, run_id: str) -> RunSummary | None:
-    """Only a whole id will do: the start of one would let an agent find out which runs there are."""
+    """The run's summary, by its whole id only: the start of one would let an agent find out which runs there are."""
     return squad.summary(run_id) if re.fullmatch("[0-9A-Za-z][0-9A-Za-z_-]{0,99}", run_id) else None
 
 

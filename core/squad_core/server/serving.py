@@ -11,7 +11,7 @@ import uvicorn
 
 from squad_core.model.errors import InvalidInput, Refused, SquadError
 from squad_core.server.app import build
-from squad_core.server.auth import Tokens
+from squad_core.server.auth import AccessTokens
 from squad_core.server.streams import Streams
 from squad_core.squad import Squad
 
@@ -20,7 +20,7 @@ _log = logging.getLogger(__name__)
 
 
 def bind(address: str) -> socket.socket:
-    """Loopback, unless the address names another interface."""
+    """Opens the server's socket: on loopback, unless the address names another interface."""
     found = re.fullmatch(r"(?:(?:\[([^\]]+)\]|([^:]*)):)?([0-9]{1,5})", address.strip())
     if not found or int(found[3]) > 65535:
         raise InvalidInput(f"{address!r} is not an address. Write it as :8090, HOST:8090 or [::1]:8090.")
@@ -30,23 +30,23 @@ def bind(address: str) -> socket.socket:
             where, family=socket.AF_INET6 if found[1] else socket.AF_INET, backlog=2048
         )
     except OSError as error:
-        raise Refused(f"Cannot listen on {address}: {error.strerror}. Give another with --addr.") from None
+        raise Refused(f"Cannot listen on {address}: {error.strerror}. Give another with --addr.") from error
     # asyncio leaves this off for such a socket, and each reply on a kept connection would wait 40 ms.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
 
 
-class _Server(uvicorn.Server):
+class _Uvicorn(uvicorn.Server):
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
         """Signals are the caller's: runs have to pause before connections are waited for."""
         yield
 
 
-async def serve(squad: Squad, tokens: Tokens, listener: socket.socket, stop: asyncio.Event) -> None:
+async def serve(squad: Squad, tokens: AccessTokens, listener: socket.socket, stop: asyncio.Event) -> None:
     """Serves until `stop` is set. The runs that are then cut off go on when a server next starts."""
     streams = Streams(squad)
-    server = _Server(
+    server = _Uvicorn(
         uvicorn.Config(
             build(squad, streams, tokens),
             lifespan="off",

@@ -59,6 +59,8 @@ class _Broadcast:
 
 
 class Streams:
+    """The live event streams of one server, shared among their readers."""
+
     def __init__(self, squad: Squad) -> None:
         self._squad = squad
         self._bells: dict[str, set[asyncio.Event]] = {}
@@ -69,10 +71,10 @@ class Streams:
         """Runs for as long as the server does. Cancelling it ends every stream."""
         try:
             async for run_ids in self._squad.changes():
-                self._ring(run_ids)
+                self._notify(run_ids)
         finally:
             self._open = False
-            self._ring({EVERY_RUN})
+            self._notify({EVERY_RUN})
 
     async def moves(self, run_id: str) -> AsyncGenerator[None]:
         """Yields at once, and then whenever the run may have changed."""
@@ -120,7 +122,7 @@ class Streams:
             if not broadcast.readers:
                 del self._broadcasts[run_id]
 
-    def _ring(self, run_ids: set[str]) -> None:
+    def _notify(self, run_ids: set[str]) -> None:
         for run_id in self._bells if EVERY_RUN in run_ids else run_ids:
             for bell in self._bells.get(run_id, ()):
                 bell.set()

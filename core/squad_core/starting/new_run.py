@@ -192,7 +192,7 @@ def _workflow(resources: Resources, request: RunRequest) -> Blueprint | None:
     workflow = workflows.get(key)
     blueprint = resources.compiled(workflow, request.inputs, request.goal)
     if workflow.has_script:
-        from squad_core.backends.workflow.vetting import require_scripts
+        from squad_core.backends.workflow.validation import require_scripts
 
         require_scripts(resources.settings)
     return blueprint

@@ -11,7 +11,7 @@ from squad_core.model.state import RunState
 from squad_core.model.usage import Usage
 from squad_core.secrets.redaction import Redactor
 from squad_core.storage.directory import Directory
-from squad_core.storage.fold_cache import Folds
+from squad_core.storage.history import FoldCache
 from squad_core.storage.journal import JOURNAL
 from squad_core.storage.ownership import Ownership, alive
 from squad_core.storage.views import Views, is_current, read_summary, size_of
@@ -20,13 +20,15 @@ _REMOVED = ".removed-"
 
 
 class Catalog:
+    """Reads the summaries and states of a data directory's runs."""
+
     def __init__(self, directory: Directory, redactor: Redactor) -> None:
         self._directory = directory
         self._redactor = redactor
-        self.folds = Folds()
+        self.folds = FoldCache()
 
     def summary(self, run_id: str) -> RunSummary | None:
-        """None for a folder that is no run: deleted, or not yet begun. A damaged run says so."""
+        """The run's summary, which says if it is damaged. None for a folder that is no run: deleted, or not yet begun."""
         path = self._directory.path(run_id)
         summary = read_summary(path)
         if summary and summary.id == run_id:

@@ -8,7 +8,7 @@ from squad_core.files.disk import replace, sync_file
 
 
 class Checkpoint:
-    """Append-only lines, for one attempt."""
+    """The lines that a backend appends during one attempt, to go on from after a gate or a crash."""
 
     def __init__(self, run_path: str, step_number: int, attempt: int) -> None:
         self._stem = f"{run_path}/checkpoints/{step_number}"
@@ -27,7 +27,7 @@ class Checkpoint:
         return lines
 
     def append(self, line: bytes, sync: bool = False) -> None:
-        """Sync before acting on a person's approval, so that not even a power cut hides that it was used."""
+        """Adds a line. Sync before acting on a person's approval, so that not even a power cut hides that it was used."""
         os.makedirs(os.path.dirname(self._path), exist_ok=True)
         with open(self._path, "ab") as file:
             file.write(line + b"\n")
@@ -53,6 +53,6 @@ class Checkpoint:
         return os.path.exists(f"{self._stem}.lock")
 
     def process_lock(self) -> Path:
-        """Locked for as long as any process of this step lives, whichever attempt or engine started it."""
+        """The file that is locked while any process of this step lives, whichever attempt or engine started it."""
         os.makedirs(os.path.dirname(self._path), exist_ok=True)
         return Path(f"{self._stem}.lock")

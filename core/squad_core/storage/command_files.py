@@ -21,7 +21,9 @@ def new_command_id() -> str:
     return f"{time.time_ns():x}{os.urandom(4).hex()}"
 
 
-class Mailslot:
+class CommandFiles:
+    """The files through which other processes send commands to one run's owner, and get its replies."""
+
     def __init__(self, run_path: str) -> None:
         self._folder = f"{run_path}/{COMMANDS}"
 

@@ -30,7 +30,7 @@ def copy_context(source: str, target: str) -> None:
 
 
 def copy_finished_attempts(source: str, present: RunState, target: str, past: RunState) -> None:
-    """A finished attempt's files never change, so those that the original has now are those it had then."""
+    """Copies the attempts that were finished in `past`. Their files never change, so today's are those of then."""
     for row in past.steps.all():
         for attempt, delivery in row.deliveries:
             place = f"{target}/{row.folder}" if attempt == row.attempt else kept_folder(target, row, attempt)
@@ -55,7 +55,7 @@ def copy_deliverables(source: str, state: RunState, target: str, given: Given) -
 
 
 def export(run_path: str, state: RunState, manifest: Manifest, to: Path) -> list[Path]:
-    """output.md, the manifest, and each step's files under files/<step>/. It overwrites nothing that differs."""
+    """Copies out output.md, the manifest, and each step's files under files/<step>/. It overwrites nothing that differs."""
     names = {place: f"files/{file.path}" for place, file in delivered_files(run_path, state)}
     paths = (MANIFEST, *(each.path for each in manifest.deliverables))
     places = {Path(run_path, path): to / names.get(path, path) for path in paths}
@@ -75,7 +75,7 @@ def export(run_path: str, state: RunState, manifest: Manifest, to: Path) -> list
                 if is_executable(source):
                     make_executable(place)
     except OSError as error:
-        raise InvalidInput(f"Cannot export to {to}: {error.strerror}. Name another folder.") from None
+        raise InvalidInput(f"Cannot export to {to}: {error.strerror}. Name another folder.") from error
     if edited := [
         each.path for each in manifest.deliverables if hash_file(f"{run_path}/{each.path}") != each.sha256
     ]:

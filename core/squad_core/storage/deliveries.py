@@ -57,7 +57,7 @@ def control_problem(folder: str, roles: Collection[str]) -> str:
 
 
 def drop_torn_output(folder: str, output: bytes) -> None:
-    """A power cut can keep a part of what the engine filed for an earlier start. It is not the step's own."""
+    """Removes a partial output file that a power cut left from an earlier start, since the step did not write it."""
     with suppress(FileNotFoundError, InvalidInput), open_regular(f"{folder}/{OUTPUT}") as file:
         if output.startswith(file.read(len(output) + 1).rstrip(b"\0")):
             os.unlink(f"{folder}/{OUTPUT}")

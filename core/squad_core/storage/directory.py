@@ -9,6 +9,8 @@ from squad_core.model.errors import InvalidInput, NotFound
 
 
 class Directory:
+    """The folders in which a data directory keeps its runs."""
+
     def __init__(self, root: Path) -> None:
         self.root = root
         self.runs = f"{root}/runs"
@@ -24,7 +26,7 @@ class Directory:
         return f"{self.runs}/{run_id}"
 
     def run_ids(self) -> list[str]:
-        """Newest first."""
+        """The ids of all runs, newest first."""
         names = os.listdir(self.runs) if os.path.lexists(self.runs) else []
         return sorted((name for name in names if not name.startswith(".")), reverse=True)
 

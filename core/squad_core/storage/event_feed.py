@@ -18,7 +18,7 @@ class EventJson(TypedDict):
 
 
 class Feed:
-    """An observer of records. It must see them all, or be told how many events came before."""
+    """Turns journal records into numbered public events. It must see them all, or be told how many events came before."""
 
     def __init__(self, redactor: Redactor, count: int = 0) -> None:
         self.count = count

@@ -1,12 +1,16 @@
-"""A run's journal, folded: as it stands, as it grows, and as it was at any line."""
+"""A run's journal, folded: as it stands, as it grows, and as it was at any line. Long folds are cached."""
 
+import math
+import zlib
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 from squad_core.model.entries import Record
 from squad_core.model.errors import DamagedRun, NotFound, StorageError
 from squad_core.model.fold import fold
 from squad_core.model.state import RunState
 from squad_core.storage import journal
+from squad_core.storage.journal import JOURNAL
 
 SNAPSHOT_LINES = 500
 Observer = Callable[[RunState, Record], None]
@@ -41,8 +45,8 @@ class Reader:
         for record, size in self._records(state.seq if state else 0):
             try:
                 self.state = state = fold(state, record)
-            except (LookupError, DamagedRun):
-                raise journal.damaged(self.path, record.seq, "it does not fit the lines before it") from None
+            except (LookupError, DamagedRun) as error:
+                raise journal.damaged(self.path, record.seq, "it does not fit the lines before it") from error
             self.size = size
             if self._observe:
                 self._observe(state, record)
@@ -50,14 +54,14 @@ class Reader:
     def _records(self, seq: int) -> Iterator[tuple[Record, int]]:
         try:
             yield from journal.read(self.path, self.size, seq)
-        except FileNotFoundError:
-            raise NotFound(f"{self.path} has no journal. The run was deleted or moved.") from None
+        except FileNotFoundError as error:
+            raise NotFound(f"{self.path} has no journal. The run was deleted or moved.") from error
         except OSError as error:
-            raise StorageError(f"Cannot read {error.filename or self.path}: {error.strerror}.") from None
+            raise StorageError(f"Cannot read {error.filename or self.path}: {error.strerror}.") from error
 
 
 class History(Reader):
-    """A reader that can go back."""
+    """A reader that also gives the state as it was at any earlier line."""
 
     def __init__(self, run_path: str, observe: Observer | None = None) -> None:
         self.records: list[Record] = []
@@ -79,3 +83,53 @@ class History(Reader):
             self._snapshots.append(state.copy())
         if self._also:
             self._also(state, record)
+
+
+_WORTH_KEEPING_BYTES = 64 * 1024
+_KEPT = 4
+
+
+class _Kept(NamedTuple):
+    run_path: str
+    state: RunState
+    size: int
+    crc: int
+
+
+class FoldCache:
+    """The last few folds of long journals, for any thread. One is only ever copied, while its lines are unchanged."""
+
+    def __init__(self) -> None:
+        self._kept: tuple[_Kept, ...] = ()
+
+    def read(self, run_path: str) -> Reader:
+        reader = self.follow(run_path, None, math.inf)
+        self.keep(run_path, reader.state, reader.size)
+        return reader
+
+    def follow(self, run_path: str, observe: Observer | None, since: float) -> Reader:
+        """A reader of the run, whose `observe` sees at least the lines written since that time."""
+        fitting = (each for each in self._kept if each.run_path == run_path and each.state.now < since)
+        kept = max(fitting, key=lambda each: each.size, default=None)
+        if kept and _crc(run_path, kept.size) == kept.crc:
+            return Reader(run_path, observe, (kept.state.copy(), kept.size))
+        if kept:
+            self._kept = ()
+        return Reader(run_path, observe)
+
+    def keep(self, run_path: str, state: RunState, size: int) -> None:
+        known = any((each.run_path, each.size) == (run_path, size) for each in self._kept)
+        if size >= _WORTH_KEEPING_BYTES and not known and (crc := _crc(run_path, size)) is not None:
+            self._kept = (*self._kept, _Kept(run_path, state.copy(), size, crc))[-_KEPT:]
+
+
+def _crc(run_path: str, size: int) -> int | None:
+    """The checksum of the journal's first bytes. None if it has fewer, or cannot be read."""
+    crc = 0
+    try:
+        with open(f"{run_path}/{JOURNAL}", "rb", buffering=0) as file:
+            while size and (chunk := file.read(min(size, 1 << 20))):
+                crc, size = zlib.crc32(chunk, crc), size - len(chunk)
+    except OSError:
+        return None
+    return None if size else crc

@@ -66,8 +66,8 @@ def _decode(run_path: str, line: bytes, seq: int) -> Record:
             raise damaged(run_path, seq, "a line is missing or repeated")
         entries = tuple([untagged(Entry, entry) for entry in data["entries"]])
         return Record(seq, float(data["ts"]), entries, str(data.get("command", "")))
-    except (ValueError, KeyError, TypeError, AttributeError):
-        raise damaged(run_path, seq, "it is not a journal record") from None
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise damaged(run_path, seq, "it is not a journal record") from error
 
 
 class Appender:

@@ -95,7 +95,7 @@ def write_result(run_path: str, state: RunState, ending: Ending, redactor: Redac
 
 
 def withdraw_result(run_path: str) -> None:
-    """For a run that goes on after it had ended. Its output.md may hold the operator's edits, so it is kept."""
+    """Removes the result of an ended run that goes on. Its output.md may hold the operator's edits, and is kept."""
     if os.path.lexists(f"{run_path}/{MANIFEST}"):
         if os.path.lexists(f"{run_path}/{OUTPUT}"):
             os.makedirs(f"{run_path}/{ATTEMPTS}", exist_ok=True)

@@ -12,7 +12,7 @@ LOCK = "lock"
 
 
 class Ownership:
-    """Only the holder of a run's lock appends to its journal or writes its views."""
+    """A run's lock. Only its holder appends to the journal or writes the views."""
 
     def __init__(self, directory: Directory, run_id: str, lock: int) -> None:
         self.run_id = run_id
@@ -26,8 +26,8 @@ class Ownership:
         require_writable(directory.root)
         try:
             lock = os.open(f"{directory.path(run_id)}/{LOCK}", os.O_RDWR | os.O_CREAT, 0o600)
-        except (FileNotFoundError, NotADirectoryError):
-            raise NotFound(f"Run {run_id} was deleted.") from None
+        except (FileNotFoundError, NotADirectoryError) as error:
+            raise NotFound(f"Run {run_id} was deleted.") from error
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
@@ -35,7 +35,7 @@ class Ownership:
             return None
         return cls(directory, run_id, lock)
 
-    def show_life(self) -> None:
+    def mark_alive(self) -> None:
         self._sign = os.open(self._sign_path, os.O_RDWR | os.O_CREAT, 0o600)
         # Waits only for a probe, which holds it for an instant.
         fcntl.flock(self._sign, fcntl.LOCK_EX)
@@ -67,7 +67,7 @@ def alive(directory: Directory, run_id: str) -> bool:
     return False
 
 
-def ring(directory: Directory, run_id: str) -> None:
+def notify_owner(directory: Directory, run_id: str) -> None:
     """Tells the run's owner, through its watcher, that a command has come."""
     try:
         os.utime(f"{directory.live}/{run_id}")

@@ -18,6 +18,8 @@ _LINE_CHARS = 65_536
 
 
 class StepLog:
+    """Writes a step's log, redacted, a batch of lines at a time."""
+
     def __init__(self, folder: str, redactor: Redactor) -> None:
         flags = os.O_WRONLY | os.O_CREAT | os.O_APPEND | os.O_NOFOLLOW | os.O_NONBLOCK
         self._fd = os.open(f"{folder}/{LOG}", flags, 0o600)
@@ -102,7 +104,7 @@ class LogTail:
 
 
 def _parse(raw: bytes) -> LogLine | None:
-    """A step can write into its own log, and a window can begin inside a line."""
+    """The line, or None if it is broken: a step can write into its own log, and a window can begin inside a line."""
     try:
         return LogLine.model_validate_json(raw)
     except ValidationError:

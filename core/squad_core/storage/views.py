@@ -13,8 +13,7 @@ from squad_core.model.state import RunState
 from squad_core.secrets.redaction import Redactor
 from squad_core.storage.attempts import restore_files
 from squad_core.storage.event_feed import Feed
-from squad_core.storage.fold_cache import Folds
-from squad_core.storage.history import Reader
+from squad_core.storage.history import FoldCache, Reader
 from squad_core.storage.journal import JOURNAL
 from squad_core.storage.manifest import read_manifest, withdraw_result, write_result
 
@@ -47,7 +46,7 @@ def is_current(run_path: str, summary: RunSummary) -> bool:
 
 
 class Views:
-    """For the run's owner. workspace.json is written last, so it vouches for the others."""
+    """Writes a run's readable files, for its owner. workspace.json is written last, so it vouches for the others."""
 
     def __init__(self, run_path: str, feed: Feed, events_crc: int | None = None, new: bool = False) -> None:
         self.feed = feed
@@ -58,7 +57,7 @@ class Views:
         self._chat: list[ChatLine] = []
 
     @classmethod
-    def open(cls, run_path: str, redactor: Redactor, folds: Folds) -> tuple["Views", Reader]:
+    def open(cls, run_path: str, redactor: Redactor, folds: FoldCache) -> tuple["Views", Reader]:
         """Folds the journal. Views that lag it are the sign of a crash, after which files may be lost too."""
         summary = read_summary(run_path)
         if (
@@ -105,7 +104,7 @@ class Views:
         self._events_crc = zlib.crc32(lines, self._events_crc or 0)
 
     def _write_transcript(self, state: RunState) -> None:
-        """It only grows, unless a line was put before others or was edited."""
+        """Appends to the transcript, or writes it anew if a line was put before others or was edited."""
         kept = len(self._chat) if state.chat[: len(self._chat)] == self._chat else 0
         self._grow(TRANSCRIPT, transcript(state.chat[kept:]).encode(), from_start=not kept)
         self._chat = list(state.chat)

@@ -17,6 +17,8 @@ _BUSY_MS, _IDLE_MS = 25, 40
 
 
 class Watcher:
+    """Watches a data directory in a thread, and passes the ids of changed runs to the event loop."""
+
     def __init__(self, directory: Directory, changed: Callable[[set[str]], None]) -> None:
         self._directory = directory
         self._changed = changed
@@ -38,7 +40,7 @@ class Watcher:
                 self._report({EVERY_RUN})
 
     def _follow(self) -> None:
-        # `watchfiles.watch` keeps one pace for good, and does not say when its watches are in place.
+        # The public `watchfiles.watch` keeps one pace for good, and does not say when its watches are in place.
         from watchfiles._rust_notify import RustNotify
 
         live, themes = self._directory.live, f"{self._directory.root}/{THEMES}"

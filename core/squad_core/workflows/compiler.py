@@ -37,7 +37,7 @@ def compile_workflow(
     prefix: str = "",
     author: Role | None = None,
 ) -> Blueprint:
-    """An input that is required and not given becomes a question at the start.
+    """Compiles the workflow. An input that is required and not given becomes a question at the start.
 
     With a `prefix` on every step and role, the result can join a run. With an `author`, whose model wrote
     the workflow, every step has that role's rights.
@@ -50,9 +50,9 @@ def compile_workflow(
             try:
                 compiler.add(step)
             except InvalidInput as error:
-                raise InvalidInput(f"Step {step.id!r}: {error}") from None
+                raise InvalidInput(f"Step {step.id!r}: {error}") from error
     except InvalidInput as error:
-        raise InvalidInput(f"The workflow {workflow.key}: {error}", error.problems) from None
+        raise InvalidInput(f"The workflow {workflow.key}: {error}", error.problems) from error
     fields = {
         "key": workflow.key,
         **workflow.model_dump(include={"name", "description"}, exclude_defaults=True),
@@ -65,7 +65,7 @@ def compile_workflow(
 
 
 def goal_of(workflow: w.Workflow, inputs: Mapping[str, str]) -> str:
-    """For a run that is started by the workflow's key."""
+    """The goal of a run that is started by the workflow's key."""
     about = workflow.description or workflow.name
     given = (f"{name}: {first_line(value, 200)}" for name, value in inputs.items())
     return "\n".join([f"{workflow.key}: {about}" if about else workflow.key, *given])

@@ -145,7 +145,7 @@ def _step(number: int, written: object) -> object:
     try:
         return parse(_KINDS[kind], written | {"kind": kind}, where)
     except InvalidInput as error:
-        raise ValueError(str(error)) from None
+        raise ValueError(str(error)) from error
 
 
 class Workflow(Contract):

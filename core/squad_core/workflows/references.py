@@ -56,7 +56,7 @@ def escaped(text: str) -> str:
 
 
 def described(text: Text) -> str:
-    """For people, before the places can be filled."""
+    """The text for people to read, with each step's name in the place of its output."""
     return "".join(each if isinstance(each, str) else f"‹{each.output_of}›" for each in text)
 
 

@@ -20,7 +20,7 @@ def statuses(report):
 async def test_a_good_unit_is_accepted_with_its_tool_calls_told(adapter, yard, squad, data):
     yard.agree(candidate(adapter, "good"))
     told = []
-    report = await yard.apply(squad, tell=lambda kind, text, name="": told.append((kind, text)))
+    report = await yard.apply(squad, log=lambda kind, text, name="": told.append((kind, text)))
     assert (report.status, report.detail, report.attempts[0].changed) == (
         "completed",
         "已修复 add",

@@ -18,7 +18,7 @@ _TIMEOUT = httpx.Timeout(30, read=300)
 
 @asynccontextmanager
 async def connect(role: Role) -> AsyncIterator[tuple[Client, bool]]:
-    """A client, and whether the agent streams."""
+    """Opens a client for the role's agent, and says whether that agent streams."""
     if not role.url:
         raise InvalidInput(f'The role {role.key!r} has no "url". Give it the address of an A2A agent.')
     home = _origin(role.url)

@@ -1,25 +1,32 @@
 """One attempt's remote task: starts it or finds it again, follows it, and says how it ended."""
 
 import asyncio
+import json
+import re
 import uuid
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable
 from contextlib import AsyncExitStack, suppress
+from itertools import count
+from pathlib import Path, PurePosixPath
 
 from a2a import types as a2a
 from a2a.client import Client
 from a2a.helpers import get_artifact_text, get_message_text
 from a2a.utils.constants import INTERRUPTED_TASK_STATES, TERMINAL_TASK_STATES
 from a2a.utils.errors import A2AError, InvalidParamsError, TaskNotFoundError, UnsupportedOperationError
+from google.protobuf.json_format import MessageToDict
 from tenacity import AsyncRetrying, retry_if_exception, stop_after_delay, wait_exponential
 
-from squad_core.backends.a2a import artifacts
 from squad_core.backends.a2a.connection import connect, explain, is_passing
 from squad_core.backends.contract import Assignment
+from squad_core.files import paths
+from squad_core.files.paths import file_identity
 from squad_core.model.contract import Contract
 from squad_core.model.gates import Actor, Decision
 from squad_core.model.log import LogKind
 from squad_core.model.outcomes import Done, Failed, Outcome, QuestionRequest, Suspended
 from squad_core.model.text import excerpt
+from squad_core.storage.deliveries import OUTPUT
 
 OUTAGE_S = 60
 """How long a task that is under way may be out of reach, as when its server restarts."""
@@ -35,8 +42,8 @@ _ENDINGS = {
 }
 
 
-class _Mark(Contract):
-    """A line of the checkpoint. The last one counts."""
+class _TaskMark(Contract):
+    """A line of the checkpoint, with the task's progress. The last one counts."""
 
     task: str = ""
     asked: str = ""
@@ -49,12 +56,14 @@ class _Mark(Contract):
 
 
 class RemoteTask:
+    """The A2A task that does one attempt. Its id is checkpointed, so a restart finds it again."""
+
     _client: Client
 
     def __init__(self, assignment: Assignment) -> None:
         self._assignment = assignment
         lines = assignment.checkpoint.load()
-        self._mark = _Mark.model_validate_json(lines[-1]) if lines else _Mark()
+        self._mark = _TaskMark.model_validate_json(lines[-1]) if lines else _TaskMark()
         self._streams = False
         self._accepted = asyncio.Event()
         self._said = ""
@@ -69,15 +78,15 @@ class RemoteTask:
                 try:
                     return await asyncio.shield(work)
                 except asyncio.CancelledError:
-                    await self._part(work)
+                    await self._detach(work)
                     raise
         except TaskNotFoundError:
             return Failed(reason=f"The agent at {role.url} no longer knows the task {self._mark.task}.")
         except A2AError as error:
             return Failed(reason=explain(role, error), transient=is_passing(error), resumable=True)
 
-    async def _part(self, work: asyncio.Task[Outcome]) -> None:
-        """A task that is being made is waited for: without its id, it could be neither found nor cancelled."""
+    async def _detach(self, work: asyncio.Task[Outcome]) -> None:
+        """Stops following the task. One that is being made is waited for: without its id it could not be found again."""
         with suppress(TimeoutError):
             await asyncio.wait_for(self._accepted.wait(), _PARTING_S)
         work.cancel()
@@ -97,7 +106,7 @@ class RemoteTask:
         except (A2AError, TimeoutError):
             self._assignment.log.write(LogKind.STATUS, f"The task {self._mark.task} was not cancelled.")
         else:
-            self._keep(_Mark(withdrawn=self._mark.withdrawn + 1))
+            self._keep(_TaskMark(withdrawn=self._mark.withdrawn + 1))
 
     async def _work(self) -> Outcome:
         refusal = ""
@@ -110,13 +119,13 @@ class RemoteTask:
         return await self._outcome(await self._follow(), refusal)
 
     async def _begin(self) -> a2a.Message | None:
-        """An agent may reply with a message, and make no task."""
+        """Sends the brief. An agent may reply with a message, and make no task."""
         given = self._assignment
         text = f"{given.instructions}\n{given.brief}"
         request = self._request("brief" + "+" * self._mark.withdrawn, text)
         request.configuration.return_immediately = not self._streams
         try:
-            return await self._hear(self._client.send_message(request))
+            return await self._log_stream(self._client.send_message(request))
         except A2AError as error:
             if not (self._mark.task and is_passing(error)):
                 raise
@@ -140,7 +149,7 @@ class RemoteTask:
         if "requestId" in (about := task.status.message.metadata.fields):
             request.message.metadata.fields["requestId"].CopyFrom(about["requestId"])
         try:
-            await self._hear(self._client.send_message(request), just_answered=True)
+            await self._log_stream(self._client.send_message(request), just_answered=True)
         except (InvalidParamsError, UnsupportedOperationError) as error:
             return str(error)
         except A2AError as error:
@@ -149,13 +158,13 @@ class RemoteTask:
         return ""
 
     async def _follow(self) -> a2a.Task:
-        """A stream only says when to look: the task itself is the truth."""
+        """Waits until the task ends or needs input. Its stream only says when to fetch the task again."""
         pause = 0.05
         while (task := await self._get()).status.state not in _AT_REST:
             self._log_status(task.status)
             if self._streams:
                 with suppress(A2AError):
-                    await self._hear(self._client.subscribe(a2a.SubscribeToTaskRequest(id=task.id)))
+                    await self._log_stream(self._client.subscribe(a2a.SubscribeToTaskRequest(id=task.id)))
             await asyncio.sleep(pause)
             pause = min(pause * 2, 2)
         return task
@@ -171,7 +180,7 @@ class RemoteTask:
             self._client.get_task, a2a.GetTaskRequest(id=self._mark.task, history_length=0)
         )
 
-    async def _hear(
+    async def _log_stream(
         self, events: AsyncIterator[a2a.StreamResponse], just_answered: bool = False
     ) -> a2a.Message | None:
         """Logs a stream until the task rests. After an answer, its opening task may still show the question."""
@@ -216,10 +225,10 @@ class RemoteTask:
         for artifact in made:
             if artifact.artifact_id not in self._logged:
                 self._assignment.log.write(LogKind.TEXT, get_artifact_text(artifact, ""))
-        return Done(output=await asyncio.to_thread(artifacts.save, self._assignment.folder, made))
+        return Done(output=await asyncio.to_thread(save, self._assignment.folder, made))
 
     def _request(self, name: str, text: str) -> a2a.SendMessageRequest:
-        """A message that is sent again has the same id, so an agent can tell."""
+        """Builds a message whose id is the same each time, so that the agent can recognise a repeat."""
         given = self._assignment
         identity = uuid.uuid5(uuid.NAMESPACE_URL, f"{given.path}/{given.step.id}/{given.attempt}/{name}")
         return a2a.SendMessageRequest(
@@ -228,7 +237,7 @@ class RemoteTask:
             )
         )
 
-    def _keep(self, mark: _Mark) -> None:
+    def _keep(self, mark: _TaskMark) -> None:
         self._mark = mark
         self._assignment.checkpoint.append(mark.model_dump_json().encode(), sync=True)
 
@@ -240,3 +249,43 @@ class RemoteTask:
 
 def _question(task: a2a.Task) -> str:
     return task.status.message.message_id or task.status.timestamp.ToJsonString()
+
+
+FOLDER = "artifacts"
+"""Kept apart from the step's own files, so that no remote name can be a control file or the brief."""
+
+
+def save(step_folder: Path, artifacts: Iterable[a2a.Artifact]) -> str:
+    """Writes the files, and returns the output: the loose text, or else a list of the files."""
+    texts: list[str] = []
+    files: dict[str, str] = {}
+    for artifact in artifacts:
+        # A streamed artifact comes as many parts, which are pieces of one text or file.
+        text, contents = "", dict[str, bytes]()
+        for part in artifact.parts:
+            name = part.filename or artifact.name
+            match part.WhichOneof("content"):
+                case "text" if part.filename in ("", OUTPUT):
+                    text += part.text
+                case "text" | "raw":
+                    contents[name] = contents.get(name, b"") + (part.raw or part.text.encode())
+                case "data":
+                    name = f"{name.removesuffix('.json') or 'data'}.json"
+                    line = json.dumps(MessageToDict(part.data), ensure_ascii=False) + "\n"
+                    contents[name] = contents.get(name, b"") + line.encode()
+                case "url":
+                    texts.append(f"{name or 'A file'}, not fetched: {part.url}")
+        texts.append(text)
+        for name, content in contents.items():
+            path = f"{FOLDER}/{_free_name(name, files)}"
+            paths.write(paths.inside(step_folder, path), content)
+    return "\n\n".join(filter(None, texts)) or "".join(f"- {FOLDER}/{name}\n" for name in files.values())
+
+
+def _free_name(wanted: str, taken: dict[str, str]) -> str:
+    last = re.sub(r"[\x00-\x1f\x7f-\x9f]", "_", re.split(r"[/\\]", wanted)[-1])
+    safe = PurePosixPath(last.encode()[-200:].decode(errors="ignore").strip(". ") or "file")
+    names = (f"{safe.stem}-{number}{safe.suffix}" if number > 1 else safe.name for number in count(1))
+    name = next(each for each in names if file_identity(each) not in taken)
+    taken[file_identity(name)] = name
+    return name

@@ -9,7 +9,7 @@ from squad_core.backends.contract import Assignment
 from squad_core.model.log import LogKind
 from squad_core.model.outcomes import Failed, Outcome
 from squad_core.model.roles import ToolProfile
-from squad_core.processes import channel, child, outside_agents
+from squad_core.processes import child, outside_agents
 from squad_core.secrets import secret_files
 from squad_core.storage.deliveries import GIVEN
 
@@ -25,11 +25,11 @@ async def run(assignment: Assignment) -> Outcome:
     folder = assignment.project_copy or assignment.folder
     environment = outside_agents.environment(assignment.settings.secrets) | variables_of(assignment)
     program = child.find(command[0], assignment.folder, environment)
-    if not (veil := await asyncio.to_thread(_veil, assignment)):
-        assignment.log.write(LogKind.STATUS, outside_agents.UNVEILED)
+    if not (confinement := await asyncio.to_thread(_confinement, assignment)):
+        assignment.log.write(LogKind.STATUS, outside_agents.UNCONFINED)
     errors = Echo(assignment.log.write, LogKind.STDERR, assignment.settings)
-    async with channel.connect(
-        [*veil, program, *command[1:]],
+    async with child.connect(
+        [*confinement, program, *command[1:]],
         folder=folder,
         environment=environment,
         lock=assignment.checkpoint.process_lock(),
@@ -41,7 +41,7 @@ async def run(assignment: Assignment) -> Outcome:
     return outcome
 
 
-def _veil(assignment: Assignment) -> list[str]:
+def _confinement(assignment: Assignment) -> list[str]:
     given = (assignment.folder / name for name in GIVEN)
     readable, writable = (
         [assignment.materials, assignment.originals, *(each for each in given if not each.is_symlink())],
@@ -51,4 +51,4 @@ def _veil(assignment: Assignment) -> list[str]:
         (writable if assignment.role.tool_profile is ToolProfile.WRITE else readable).append(copy)
     project = Path(assignment.project.path) if assignment.project else None
     secret = secret_files.in_tree(own.path, own.withheld) if (own := assignment.project) else []
-    return outside_agents.veil(assignment.data, project, readable, writable, secret)
+    return outside_agents.confinement(assignment.data, project, readable, writable, secret)

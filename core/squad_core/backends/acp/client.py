@@ -13,14 +13,14 @@ import acp
 from acp import schema
 from pydantic import ValidationError
 
-from squad_core.backends.coding_cli.stream import SHOWN_CHARS, as_text
+from squad_core.backends.coding_cli.cli_events import SHOWN_CHARS, as_text
 from squad_core.backends.contract import Assignment
 from squad_core.model.gates import Decision
 from squad_core.model.log import LogKind
 from squad_core.model.outcomes import CommandRequest, Done, Failed, Outcome
 from squad_core.model.roles import Shell
 from squad_core.model.text import excerpt
-from squad_core.processes.channel import Channel
+from squad_core.processes.child import Channel
 
 _AUTH_REQUIRED = -32000
 _AFTER_A_CUT = "\nAn earlier session on this task was cut off. Some of its changes may be there: look before you repeat any."
@@ -28,7 +28,7 @@ Call = schema.ToolCallStart | schema.ToolCallProgress | schema.ToolCallUpdate
 
 
 async def converse(assignment: Assignment, channel: Channel, folder: Path) -> Outcome:
-    """Offers the agent no file and no terminal: it has its own, and ours would reach past its veil."""
+    """Holds one session with the agent. It is offered none of our files or terminals, which lie outside its sandbox."""
     client, name = _Client(assignment, folder), assignment.role.command[0]
     # The SDK answers "no such method" for whatever a client leaves out.
     agent = acp.connect_to_agent(cast(acp.Client, client), channel.writer, channel.reader)
@@ -122,7 +122,7 @@ class _Client:
         )
 
     async def _permitted(self, command: str) -> bool:
-        """The agent is unconfined, so a person is asked under `allow` too."""
+        """Whether the agent may run the command. It is unconfined, so a person is asked under `allow` too."""
         if self._assignment.role.bash_permission is Shell.DENY:
             self._log.write(
                 LogKind.STATUS,

@@ -19,7 +19,7 @@ from squad_core.backends.agent.conversation import (
 from squad_core.backends.agent.opening import news, opening
 from squad_core.backends.contract import Assignment
 from squad_core.backends.tools.control import FOR_OTHER_STEPS
-from squad_core.backends.tools.definition import Last, ServerUnusable, Tool, Use, perform
+from squad_core.backends.tools.definition import CallContext, FinalResult, ServerUnusable, Tool, perform
 from squad_core.backends.tools.scope import Scope
 from squad_core.backends.tools.toolset import TOOLS, remote_tools, shell_tools
 from squad_core.llm import tokens
@@ -194,7 +194,7 @@ class _Agent:
         conversation, call = self.conversation, self.conversation.pending[0]
         if conversation.stage is Stage.NEW:
             self.log_excerpt(LogKind.TOOL_CALL, call.arguments, call.name)
-        use = Use(
+        use = CallContext(
             self.assignment,
             self.scope,
             page_chars=min(_PAGE_CHARS, max(200, self.context // 4)),
@@ -206,15 +206,15 @@ class _Agent:
         result = await perform(self.tools, call, use)
         if isinstance(result, Failed):
             return result
-        if not isinstance(result, str | Last):
+        if not isinstance(result, str | FinalResult):
             conversation.record(Reached(stage=Stage.ASKED, request=result), sync=True)
             return Suspended(request=result)
-        text = result.text if isinstance(result, Last) else result
+        text = result.text if isinstance(result, FinalResult) else result
         note = use.reply.answer if use.reply and use.reply.actor is Actor.HUMAN else ""
         if note and note not in text:
             text += f"\n[The operator allowed this, with the note: {note}]"
         kept = bool(use.reply and (note or use.reply.choice == "reject"))
-        conversation.record(Observed(text=text, last=isinstance(result, Last), kept=kept))
+        conversation.record(Observed(text=text, last=isinstance(result, FinalResult), kept=kept))
         self.log_excerpt(LogKind.TOOL_RESULT, text, call.name)
         if not conversation.pending and conversation.repeats > 1:
             self.log(LogKind.STATUS, "Warning: the same call gave the same result again.")

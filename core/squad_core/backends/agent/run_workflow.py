@@ -6,9 +6,10 @@ from functools import partial
 from pydantic import Field
 
 from squad_core.backends.contract import Assignment
-from squad_core.backends.tools.definition import Result, Tool, Use, tool
-from squad_core.backends.workflow.vetting import require_scripts, vet
+from squad_core.backends.tools.definition import CallContext, Result, Tool, tool
+from squad_core.backends.workflow.validation import require_scripts, vet
 from squad_core.config.registry import Registry
+from squad_core.config.workflow_registry import Workflows
 from squad_core.model import limits
 from squad_core.model.contract import Contract, parse
 from squad_core.model.errors import InvalidInput, SquadError
@@ -18,7 +19,6 @@ from squad_core.model.roles import Role
 from squad_core.model.text import excerpt, first_line
 from squad_core.workflows.compiler import compile_workflow, require_inputs
 from squad_core.workflows.definitions import Workflow
-from squad_core.workflows.registry import Workflows
 
 _LISTED = 30
 _NOT_FOR_MODELS = ("role", "backend")
@@ -51,7 +51,7 @@ def run_workflow_tool(assignment: Assignment) -> Tool:
     return replace(made, schema=made.schema.but(description=made.schema.description + more), optional=True)
 
 
-async def _run(workflows: Workflows, given: RunWorkflow, use: Use) -> Result:
+async def _run(workflows: Workflows, given: RunWorkflow, use: CallContext) -> Result:
     assignment = use.assignment
     # The count grows with each reply, which makes the ids unique and shows whether a request was met.
     prefix = f"wf{assignment.replies + 1}."
@@ -120,7 +120,7 @@ def _confirmation(workflow: Workflow, given: RunWorkflow, assignment: Assignment
     )
 
 
-def _report(request: StepsRequest, use: Use) -> str:
+def _report(request: StepsRequest, use: CallContext) -> str:
     if use.reply and use.reply.choice == "reject":
         raise InvalidInput(f"The workflow did not run. {use.reply.answer}")
     room = use.page_chars // len(request.steps)

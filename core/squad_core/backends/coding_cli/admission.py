@@ -1,25 +1,104 @@
-"""Judges what is staged for a commit against the signed snapshots."""
+"""Signs each accepted change, and checks what is staged for a commit against those signatures."""
 
 import hashlib
+import hmac
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
+from urllib.parse import quote, unquote
 
-from squad_core.backends.coding_cli.reading import LIMIT, terms_at, terms_in
-from squad_core.backends.coding_cli.terms import FILE
+from pydantic import ValidationError
+
+from squad_core.backends.coding_cli.execution_file import FILE, LIMIT, contract_at, contract_in
+from squad_core.files import disk
 from squad_core.files.paths import covered
 from squad_core.files.user_files import shown
+from squad_core.model.contract import Contract
+from squad_core.model.errors import Refused, StorageError
 from squad_core.model.execution import Admission
 from squad_core.projects import repository
 from squad_core.projects.git import Git
-from squad_core.projects.patches import Transition, transitions
+from squad_core.projects.patches import Transition, transitions, write_patch
+from squad_core.storage.deliveries import hash_file
+
+_KEY_BYTES = 32
+
+
+class Snapshot(Contract):
+    """The signed record of one accepted change: the hashes of its patch and of the files that it changed."""
+
+    project: str
+    """Percent-encoded, as are the changes' paths: a file's name need not be text."""
+    adapter: str
+    patch_sha256: str
+    changes: tuple[Transition, ...]
+    signature: str = ""
+
+
+class Snapshots:
+    """Signs and reads the accepted changes of one project. Every method blocks."""
+
+    def __init__(self, data: Path, project: str) -> None:
+        self._project = quote(os.fsencode(project))
+        self._key_file = data / "exec" / "signing.key"
+        self._folder = data / "exec" / "snapshots" / hashlib.sha256(os.fsencode(project)).hexdigest()[:16]
+
+    def sign(self, attempt: str, old: str, new: str, changes: Sequence[Transition], adapter: str) -> Path:
+        file = self._folder / f"{old[:12]}-{new[:12]}.json"
+        write_patch(attempt, old, new, patch := str(file.with_suffix(".patch")))
+        snapshot = Snapshot(
+            project=self._project,
+            adapter=adapter,
+            patch_sha256=hash_file(patch),
+            changes=tuple(each._replace(path=quote(os.fsencode(each.path))) for each in changes),
+        )
+        signed = snapshot.but(signature=self._signature(snapshot))
+        disk.replace(str(file), signed.model_dump_json().encode(), sync=True)
+        return file
+
+    def patch_of(self, file: Path) -> Path:
+        snapshot, patch = self._genuine(file), file.with_suffix(".patch")
+        if not snapshot or snapshot.patch_sha256 != hash_file(str(patch)):
+            raise Refused(f"{file} or its patch is not as it was signed. Nothing was changed.")
+        return patch
+
+    def changes(self) -> Iterator[Transition]:
+        """The file changes of every snapshot whose signature holds."""
+        for snapshot in filter(None, map(self._genuine, self._folder.glob("*.json"))):
+            for each in snapshot.changes:
+                yield each._replace(path=unquote(each.path, errors="surrogateescape"))
+
+    def _genuine(self, file: Path) -> Snapshot | None:
+        with suppress(ValidationError):
+            snapshot = Snapshot.model_validate_json(file.read_bytes())
+            expected = self._signature(snapshot.but(project=self._project))
+            if hmac.compare_digest(snapshot.signature.encode(), expected.encode()):
+                return snapshot
+        return None
+
+    def _signature(self, snapshot: Snapshot) -> str:
+        return hmac.digest(
+            self._key, snapshot.model_dump_json(exclude={"signature"}).encode(), "sha256"
+        ).hex()
+
+    @cached_property
+    def _key(self) -> bytes:
+        disk.create_once(str(self._key_file), os.urandom(_KEY_BYTES))
+        if len(key := self._key_file.read_bytes()) != _KEY_BYTES:
+            raise StorageError(
+                f"{self._key_file} is damaged. Restore it, or delete it to void all snapshots."
+            )
+        return key
+
 
 _OTHER_MODE = {"100644": "100755", "100755": "100644"}
 
 
 def admit(git: Git, accepted: Iterable[Transition]) -> Admission:
-    """A path passes if signed changes lead from its mode and content at HEAD to those that are staged."""
+    """Passes each staged path if signed changes lead from its mode and content at HEAD to those that are staged."""
     head = git.ask("rev-parse", "--verify", "--quiet", "HEAD") or git.line(
         "hash-object", "-t", "tree", "--stdin"
     )
@@ -30,10 +109,10 @@ def admit(git: Git, accepted: Iterable[Transition]) -> Admission:
     staged = transitions(staging.entries("diff-index", *flags, head))
     # As committed, so that no commit exempts its own paths.
     committed = git.line("ls-tree", head, FILE).startswith("100")
-    terms = (
-        terms_in(git.head(LIMIT + 1, "cat-file", "blob", f"{head}:{FILE}"), f"{FILE} at HEAD")
+    contract = (
+        contract_in(git.head(LIMIT + 1, "cat-file", "blob", f"{head}:{FILE}"), f"{FILE} at HEAD")
         if committed and {each.path for each in staged} != {FILE}
-        else terms_at(Path(git.folder))
+        else contract_at(Path(git.folder))
     )
     by_path: dict[str, list[Transition]] = defaultdict(list)
     for each in accepted:
@@ -41,7 +120,7 @@ def admit(git: Git, accepted: Iterable[Transition]) -> Admission:
     signed, exempt, refused = [], [], []
     for change in staged:
         # No unit may change the contract, so only a person can have.
-        if change.path == FILE or covered(change.path, terms.exempt):
+        if change.path == FILE or covered(change.path, contract.exempt):
             exempt.append(shown(change.path))
         elif (known := by_path[change.path]) and _follows(git, change, known):
             signed.append(shown(change.path))

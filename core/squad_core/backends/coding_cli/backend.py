@@ -8,10 +8,14 @@ from pydantic_core import to_json
 
 from squad_core import projects
 from squad_core.backends.coding_cli.controller import Controller
-from squad_core.backends.coding_cli.reading import LIMIT, terms_at, terms_in
-from squad_core.backends.coding_cli.site import Site
-from squad_core.backends.coding_cli.terms import FILE, Terms
-from squad_core.backends.coding_cli.units import Unit
+from squad_core.backends.coding_cli.execution_file import (
+    FILE,
+    LIMIT,
+    ExecutionContract,
+    contract_at,
+    contract_in,
+)
+from squad_core.backends.coding_cli.units import Unit, UnitContext
 from squad_core.backends.contract import Assignment
 from squad_core.files.paths import write
 from squad_core.files.user_files import shown
@@ -25,7 +29,7 @@ from squad_core.processes.watchdog import locked
 from squad_core.projects.patches import file_in
 
 
-class _Mark(Contract):
+class _UnitMark(Contract):
     """A line of the checkpoint: a worker is about to start in this workspace, or the unit has ended."""
 
     workspace: str = ""
@@ -38,34 +42,38 @@ async def run(assignment: Assignment) -> Outcome:
             reason=f"The coding-cli backend needs a project with an {FILE}. Pass --project DIR.", setup=True
         )
     marks = assignment.checkpoint.load()
-    last = _Mark.model_validate_json(marks[-1]) if marks else _Mark()
+    last = _UnitMark.model_validate_json(marks[-1]) if marks else _UnitMark()
     if last.report:
         return _outcome(assignment, last.report)
     if last.workspace:
         async with locked(assignment.checkpoint.process_lock()):
             return _cut_off(assignment, last.workspace)
-    terms = await asyncio.to_thread(_terms, assignment.run_path, project)
-    controller = Controller(terms, _unit(assignment), _site(assignment, project))
+    contract = await asyncio.to_thread(_contract, assignment.run_path, project)
+    controller = Controller(contract, _unit(assignment), _context(assignment, project))
     try:
-        _mark(assignment, _Mark(report=await controller.run()))
+        _mark(assignment, _UnitMark(report=await controller.run()))
     except asyncio.CancelledError:
         report = controller.report
         if report.status is UnitStatus.COMPLETED:
-            _mark(assignment, _Mark(report=report))
+            _mark(assignment, _UnitMark(report=report))
         elif assignment.will_resume():
             assignment.log.write(LogKind.STATUS, f"Cut off: {report.detail}")
         else:
             # The operator's retry of a cancelled run starts afresh.
-            _mark(assignment, _Mark())
+            _mark(assignment, _UnitMark())
             assignment.log.write(LogKind.STATUS, f"{UnitStatus.CANCELLED}: {report.detail}")
         raise
     return _outcome(assignment, controller.report)
 
 
-def _terms(run_path: str, project: Project) -> Terms:
-    """Never from the copy, which an earlier step may have written."""
+def _contract(run_path: str, project: Project) -> ExecutionContract:
+    """Reads the contract as the run began with it, since an earlier step may have changed the copy's."""
     data = file_in(run_path, project.base, FILE, LIMIT + 1)
-    return terms_at(Path(project.path)) if data is None else terms_in(data, f"{shown(project.path)}/{FILE}")
+    return (
+        contract_at(Path(project.path))
+        if data is None
+        else contract_in(data, f"{shown(project.path)}/{FILE}")
+    )
 
 
 def _unit(assignment: Assignment) -> Unit:
@@ -79,7 +87,7 @@ def _unit(assignment: Assignment) -> Unit:
     return parse(Unit, unit, f"The writes of step {assignment.step.id}")
 
 
-def _site(assignment: Assignment, project: Project) -> Site:
+def _context(assignment: Assignment, project: Project) -> UnitContext:
     run_path = assignment.run_path
 
     def copy(folder: str) -> str:
@@ -91,25 +99,25 @@ def _site(assignment: Assignment, project: Project) -> Site:
         wanted = CommandRequest(about="command", command=command, folder=where, role=role, sandboxed=False)
         return (await assignment.ask(wanted)).choice != "reject"
 
-    return Site(
+    return UnitContext(
         project=project.path,
         target=str(assignment.project_copy),
         copy=copy,
         workspaces=Path(run_path, "workspaces"),
         data=assignment.data,
         settings=assignment.settings,
-        tell=assignment.log.write,
+        log=assignment.log.write,
         may_run_unconfined=ask,
         step=assignment.step.id,
         readable=(assignment.folder, assignment.materials, assignment.originals),
         withheld=lambda: project.withheld,
         lock=assignment.checkpoint.process_lock(),
-        starting=lambda workspace: _mark(assignment, _Mark(workspace=shown(workspace))),
+        starting=lambda workspace: _mark(assignment, _UnitMark(workspace=shown(workspace))),
         spend=assignment.spend,
     )
 
 
-def _mark(assignment: Assignment, mark: _Mark) -> None:
+def _mark(assignment: Assignment, mark: _UnitMark) -> None:
     assignment.checkpoint.append(mark.model_dump_json().encode(), sync=True)
 
 

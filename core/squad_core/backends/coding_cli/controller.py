@@ -1,26 +1,187 @@
-"""Works down a role's candidates until a unit is accepted, or must stop. Nothing else ever does the work."""
+"""Tries a role's candidates in turn, each in a new workspace, until one's change is verified and accepted."""
 
-from squad_core.backends.coding_cli.attempt import Attempt
-from squad_core.backends.coding_cli.site import Site
-from squad_core.backends.coding_cli.terms import Candidate, Terms
-from squad_core.backends.coding_cli.units import Unit
+import shutil
+import tempfile
+import threading
+from collections.abc import Sequence
+from pathlib import Path
+
+from squad_core import projects
+from squad_core.backends.coding_cli import cli_process
+from squad_core.backends.coding_cli.admission import Snapshots
+from squad_core.backends.coding_cli.execution_file import Candidate, ExecutionContract
+from squad_core.backends.coding_cli.units import Receipt, Unit, UnitContext, receipt_in
+from squad_core.files.user_files import shown
+from squad_core.model.errors import InvalidInput, Refused, StorageError
 from squad_core.model.execution import UnitAttempt, UnitReport, UnitStatus
 from squad_core.model.log import LogKind
+from squad_core.model.projects import COPY, Project
+from squad_core.model.roles import ExecRole
 from squad_core.model.text import first_line
+from squad_core.processes import sandbox
+from squad_core.processes.child import Capture
+from squad_core.processes.threads import finish_even_if_cancelled
+from squad_core.processes.timeouts import TimeLimit
+from squad_core.processes.watchdog import SHELL
+from squad_core.projects.patches import Transition, transitions_between
+from squad_core.secrets.redaction import Redactor
+
+_OUTPUT_BYTES = 3000
+
+
+async def _verify(
+    command: str, context: UnitContext, folder: Path, lock: Path
+) -> tuple[UnitStatus, str] | None:
+    """Why the change in this attempt's folder cannot be accepted, if it cannot."""
+    if problem := await sandbox.problem():
+        context.log(LogKind.STATUS, f"The verification has no sandbox: {problem}")
+        if not await context.may_run_unconfined(command, folder / COPY):
+            return UnitStatus.BLOCKED, f"The change was discarded, since `{command}` may not run unconfined."
+    (scratch := folder / "verification").mkdir()
+    project = Project(path=context.project, base="")
+    place = sandbox.SandboxSpec(scratch, project, folder / COPY, True, (), context.data, context.settings)
+    said = Capture(_OUTPUT_BYTES, Redactor(context.settings.secrets).printed)
+    limit = context.settings.sandbox.timeout_s
+    context.log(LogKind.TOOL_CALL, command, "verify")
+    try:
+        async with TimeLimit(limit):
+            code = await sandbox.run(
+                [SHELL, "-c", command], place, lock=lock, output=said, confined=not problem
+            )
+        ending = f"exited with code {code}"
+    except TimeoutError:
+        code, ending = 1, f"ran past sandbox.timeout_s of {limit:g}"
+    text = f"The verification {ending}.\n{said.text()}".strip()
+    context.log(LogKind.TOOL_RESULT, text)
+    return (UnitStatus.FAILED_CLEAN, text) if code else None
+
+
+_KEPT = (UnitStatus.FAILED_UNKNOWN, UnitStatus.SCOPE_EXPANSION, UnitStatus.CANCELLED)
+_NAMED = 20
+
+
+def _some(paths: Sequence[str]) -> str:
+    return ", ".join(map(shown, paths[:_NAMED])) + (" and more" if paths[_NAMED:] else "")
+
+
+class Attempt:
+    """One try at a unit: a new workspace, a new process, and the verdict on what it left."""
+
+    def __init__(
+        self, context: UnitContext, unit: Unit, candidate: Candidate, number: int, emergency: bool
+    ) -> None:
+        self._context, self._unit, self._candidate = context, unit, candidate
+        self._old = self._new = ""
+        self._changes: list[Transition] = []
+        self.record = UnitAttempt(
+            adapter=candidate.adapter,
+            model=candidate.model,
+            number=number,
+            emergency=emergency,
+            status=UnitStatus.CANCELLED,
+            detail="It was stopped before it ended.",
+        )
+        """True at every moment, so also after a cancellation."""
+
+    async def run(self, verify: str, earlier_failure: str) -> None:
+        if not cli_process.installed(self._candidate):
+            return self._settle(
+                UnitStatus.UNAVAILABLE, f"{cli_process.program_of(self._candidate)} is not on PATH."
+            )
+        self._context.workspaces.mkdir(0o700, parents=True, exist_ok=True)
+        folder = Path(tempfile.mkdtemp(prefix=f"{self._candidate.adapter}-", dir=self._context.workspaces))
+        started = False
+        try:
+            self._old = await finish_even_if_cancelled(lambda: self._context.copy(str(folder)))
+            self._context.starting(folder / COPY)
+            started = True
+            await self._try(folder, verify, earlier_failure)
+        except StorageError as error:
+            if not started:
+                raise
+            self._settle(UnitStatus.FAILED_UNKNOWN, str(error))
+        finally:
+            if started and self.record.status in _KEPT:
+                self.record = self.record.but(workspace=shown(folder / COPY))
+            else:
+                # Nothing but the process's exit waits for this.
+                threading.Thread(target=shutil.rmtree, args=(folder, True), daemon=False).start()
+
+    async def _try(self, folder: Path, verify: str, earlier_failure: str) -> None:
+        context, lock = self._context, self._context.lock or folder / "lock"
+        ending = await cli_process.work(
+            self._candidate, self._unit.prompt(verify, earlier_failure), context, folder, lock
+        )
+        # Measured before the verification, so that nothing which that writes can travel.
+        await finish_even_if_cancelled(lambda: self._measure(str(folder)))
+        failure = ending.failure(bool(self._changes)) if ending.fault else None
+        outside = self._unit.outside([each.path for each in self._changes])
+        if outside and failure is not UnitStatus.FAILED_UNKNOWN:
+            named = _some(outside)
+            return self._settle(UnitStatus.SCOPE_EXPANSION, f"It changed paths outside the unit: {named}.")
+        if failure:
+            return self._settle(failure, ending.fault)
+        try:
+            receipt = receipt_in(ending.text)
+        except InvalidInput as error:
+            return self._settle(UnitStatus.FAILED_CLEAN, f"Its last message holds no receipt. {error}")
+        if receipt.status == "blocked":
+            return self._settle(UnitStatus.BLOCKED, receipt.text)
+        due = verify and (self._changes or self._unit.role is not ExecRole.REVIEW)
+        if due and (objection := await self._objection(verify, folder, lock)):
+            return self._settle(*objection)
+        return await finish_even_if_cancelled(lambda: self._accept(str(folder), receipt))
+
+    async def _objection(self, verify: str, folder: Path, lock: Path) -> tuple[UnitStatus, str] | None:
+        """Verifies the change without the files that git ignores, since its patch will not have them."""
+        ignored = await finish_even_if_cancelled(lambda: projects.drop_left_out(str(folder), self._new))
+        objection = await _verify(verify, self._context, folder, lock)
+        if not (objection and ignored):
+            return objection
+        status, detail = objection
+        return status, f"{detail}\nIt ran without the new files that git ignores: {_some(ignored)}."
+
+    def _measure(self, folder: str) -> None:
+        self._new = projects.snapshot(folder)
+        self._changes = transitions_between(folder, self._old, self._new)
+        self.record = self.record.but(changed=tuple(shown(each.path) for each in self._changes))
+
+    def _accept(self, folder: str, receipt: Receipt) -> None:
+        if self._changes:
+            snapshots = Snapshots(self._context.data, self._context.project)
+            file = snapshots.sign(folder, self._old, self._new, self._changes, self._candidate.adapter)
+            self.record = self.record.but(snapshot=shown(file))
+            try:
+                projects.apply_patch(
+                    Project(path=self._context.target, base=self._old), snapshots.patch_of(file)
+                )
+            except Refused as error:
+                return self._settle(UnitStatus.BLOCKED, str(error))
+        detail = Redactor(self._context.settings.secrets).printed(receipt.text)
+        self.record = self.record.but(status=UnitStatus.COMPLETED, detail=detail, fields=receipt.fields)
+        return None
+
+    def _settle(self, status: UnitStatus, detail: str) -> None:
+        self.record = self.record.but(
+            status=status, detail=Redactor(self._context.settings.secrets).text(detail)
+        )
+
 
 TRIES = 3
 _ROTATING = (UnitStatus.UNAVAILABLE, UnitStatus.FAILED_CLEAN)
 
 
 class Controller:
-    def __init__(self, terms: Terms, unit: Unit, site: Site) -> None:
-        self._terms, self._unit, self._site = terms, unit, site
-        self._entries = [(candidate, TRIES) for candidate in terms.candidates(unit.role)]
+    """Gives a unit to each of its role's candidates in turn, until one completes it or it must stop."""
+
+    def __init__(self, contract: ExecutionContract, unit: Unit, context: UnitContext) -> None:
+        self._contract, self._unit, self._context = contract, unit, context
+        self._entries = [(candidate, TRIES) for candidate in contract.candidates(unit.role)]
         self._attempts: list[Attempt] = []
 
     async def run(self) -> UnitReport:
-        """Once cancelled, `report` still says how far it got."""
-        emergency = [(self._terms.emergency, 1)] if self._terms.emergency else []
+        """Tries the candidates. Once cancelled, `report` still says how far it got."""
+        emergency = [(self._contract.emergency, 1)] if self._contract.emergency else []
         for place, (candidate, tries) in enumerate([*self._entries, *emergency], 1):
             for number in range(1, tries + 1):
                 status = await self._try(candidate, place, number)
@@ -49,16 +210,16 @@ class Controller:
         which = (
             f"candidate {place} of {count}, try {number} of {TRIES}" if place <= count else "emergency try"
         )
-        self._site.tell(LogKind.STATUS, f"{candidate.name}: {which}.")
-        self._attempts.append(attempt := Attempt(self._site, self._unit, candidate, number, place > count))
+        self._context.log(LogKind.STATUS, f"{candidate.name}: {which}.")
+        self._attempts.append(attempt := Attempt(self._context, self._unit, candidate, number, place > count))
         try:
-            await attempt.run(self._terms.verify, failed.detail if failed else "")
+            await attempt.run(self._contract.verify, failed.detail if failed else "")
         finally:
             record = attempt.record
             changed = f"Changed {', '.join(record.changed)}." if record.changed else "No file was changed."
             said = changed if record.status is UnitStatus.COMPLETED else _described(record)
             if record.status is not UnitStatus.CANCELLED:
-                self._site.tell(LogKind.STATUS, f"{record.status}: {said}")
+                self._context.log(LogKind.STATUS, f"{record.status}: {said}")
         return record.status
 
     def _failed(self) -> UnitAttempt | None:

@@ -14,9 +14,9 @@ from temporalio import activity
 
 from squad_core import projects
 from squad_core.backends.contract import Assignment, Backend, failure_of
-from squad_core.backends.temporal import archives, heartbeats
-from squad_core.backends.temporal.connection import Link
-from squad_core.backends.temporal.messages import Order, Parcel, Result
+from squad_core.backends.temporal import blobs, heartbeats
+from squad_core.backends.temporal.connection import Connection
+from squad_core.backends.temporal.payloads import Blob, StepInput, StepResult
 from squad_core.backends.temporal.step_files import made_in
 from squad_core.files.paths import inside
 from squad_core.model.errors import SquadError
@@ -24,7 +24,7 @@ from squad_core.model.outcomes import Failed, Outcome
 from squad_core.model.projects import PATCH
 from squad_core.model.settings import Settings
 from squad_core.processes.threads import finish_even_if_cancelled
-from squad_core.projects.store import STORE
+from squad_core.projects.snapshot_store import STORE
 from squad_core.secrets.redaction import Redactor
 from squad_core.storage.checkpoints import Checkpoint
 from squad_core.storage.deliveries import control_problem
@@ -34,12 +34,19 @@ BEAT_S = 0.2
 _QUIET_BEAT_S = 0.5
 
 
-class Performance:
+class StepActivity:
+    """Does one step on a worker, in a scratch folder, and sends heartbeats meanwhile."""
+
     def __init__(
-        self, link: Link, settings: Settings, backend: Callable[[str], Backend], data: Path, root: str
+        self,
+        connection: Connection,
+        settings: Settings,
+        backend: Callable[[str], Backend],
+        data: Path,
+        root: str,
     ) -> None:
         self._data = data
-        self._link = link
+        self._connection = connection
         self._settings = settings
         self._backend = backend
         self._root = root
@@ -47,24 +54,24 @@ class Performance:
         self._redactor = Redactor(settings.secrets)
         self._beat = b""
 
-    async def give(self, parcel: Parcel) -> Parcel:
+    async def run(self, blob: Blob) -> Blob:
         alive = asyncio.create_task(self._stay_alive())
         try:
-            return await self._give(parcel)
+            return await self._run(blob)
         finally:
             alive.cancel()
 
-    async def _give(self, parcel: Parcel) -> Parcel:
+    async def _run(self, blob: Blob) -> Blob:
         root = self._root
-        order = await archives.receive(self._link, parcel, Order, root)
-        self._settings = self._settings.guarding(order.guarded, os.environ)
+        inputs = await blobs.receive(self._connection, blob, StepInput, root)
+        self._settings = self._settings.guarding(inputs.guarded, os.environ)
         self._redactor = Redactor(self._settings.secrets)
-        folder = inside(Path(root), order.folder)
+        folder = inside(Path(root), inputs.folder)
         folder.mkdir(parents=True, exist_ok=True)
-        if order.project:
-            await finish_even_if_cancelled(partial(_check_out, root, order.snapshot))
-        writer = heartbeats.Writer(self._link, str(folder), order.calls_left)
-        assignment = self._assign(order, str(folder), writer)
+        if inputs.project:
+            await finish_even_if_cancelled(partial(_check_out, root, inputs.snapshot))
+        writer = heartbeats.HeartbeatWriter(self._connection, str(folder), inputs.calls_left)
+        assignment = self._assign(inputs, str(folder), writer)
         relay = asyncio.create_task(self._relay(writer))
         try:
             with closing(assignment.log):
@@ -73,11 +80,11 @@ class Performance:
             relay.cancel()
         page = await writer.page()
         self._beat = page.encoded()
-        if order.project:
-            await finish_even_if_cancelled(partial(_write_changes, root, order.snapshot))
-        result = Result(outcome=outcome, checkpoint=tuple(assignment.checkpoint.load()), page=page)
-        made = [f"{order.folder}/{name}" for name in made_in(folder)]
-        return await archives.send(self._link, result, root, [*made, PATCH])
+        if inputs.project:
+            await finish_even_if_cancelled(partial(_write_changes, root, inputs.snapshot))
+        result = StepResult(outcome=outcome, checkpoint=tuple(assignment.checkpoint.load()), page=page)
+        made = [f"{inputs.folder}/{name}" for name in made_in(folder)]
+        return await blobs.send(self._connection, result, root, [*made, PATCH])
 
     async def _work(self, assignment: Assignment) -> Outcome:
         try:
@@ -89,32 +96,32 @@ class Performance:
         # The coordinator cannot hide keys that it does not know.
         return outcome.but(reason=self._redactor.text(outcome.reason).encode(errors="replace").decode())
 
-    def _assign(self, order: Order, folder: str, writer: heartbeats.Writer) -> Assignment:
-        checkpoint = Checkpoint(self._root, 0, order.attempt)
-        if order.checkpoint:
-            checkpoint.replace(order.checkpoint)
+    def _assign(self, inputs: StepInput, folder: str, writer: heartbeats.HeartbeatWriter) -> Assignment:
+        checkpoint = Checkpoint(self._root, 0, inputs.attempt)
+        if inputs.checkpoint:
+            checkpoint.replace(inputs.checkpoint)
         return Assignment(
-            run_id=order.run_id,
+            run_id=inputs.run_id,
             run_path=self._root,
             path=folder,
-            step=order.step,
-            role=order.role,
-            attempt=order.attempt,
-            turn=order.turn,
-            returns=order.returns,
-            replies=order.replies,
-            direct=order.direct,
-            cut_off=order.cut_off,
-            brief=order.brief,
-            brief_parts=order.brief_parts,
-            instructions=order.instructions,
-            template=order.template,
-            language=order.language,
-            placeholder=order.placeholder,
-            roster=order.roster,
-            project=order.project,
-            options=order.options,
-            reply=order.reply,
+            step=inputs.step,
+            role=inputs.role,
+            attempt=inputs.attempt,
+            turn=inputs.turn,
+            returns=inputs.returns,
+            replies=inputs.replies,
+            direct=inputs.direct,
+            cut_off=inputs.cut_off,
+            brief=inputs.brief,
+            brief_parts=inputs.brief_parts,
+            instructions=inputs.instructions,
+            template=inputs.template,
+            language=inputs.language,
+            placeholder=inputs.placeholder,
+            roster=inputs.roster,
+            project=inputs.project,
+            options=inputs.options,
+            reply=inputs.reply,
             settings=self._settings,
             log=StepLog(folder, self._redactor),
             checkpoint=checkpoint,
@@ -122,17 +129,19 @@ class Performance:
             calls_left=lambda: writer.calls_left,
             queued=writer.queued,
             waiting=lambda wait: writer.waiting(wait and wait.but(cause=self._redactor.text(wait.cause))),
-            models_reached=order.models_reached,
+            models_reached=inputs.models_reached,
             # The coordinator applies each grant, so that it knows which command a lost worker was running.
             granted=lambda _: False,
             ask=_needs_coordinator,
-            output_of=lambda step: order.outputs[step] if step in order.outputs else _needs_coordinator(step),
+            output_of=lambda step: (
+                inputs.outputs[step] if step in inputs.outputs else _needs_coordinator(step)
+            ),
             will_resume=lambda: False,
             clock=time.time,
-            vet=partial(control_problem, folder, order.roster),
+            vet=partial(control_problem, folder, inputs.roster),
         )
 
-    async def _relay(self, writer: heartbeats.Writer) -> None:
+    async def _relay(self, writer: heartbeats.HeartbeatWriter) -> None:
         while True:
             await asyncio.sleep(BEAT_S)
             if (beat := (await writer.page()).encoded()) != self._beat:
@@ -140,7 +149,7 @@ class Performance:
                 activity.heartbeat(beat)
 
     async def _stay_alive(self) -> None:
-        """A cancellation also arrives as the reply to a heartbeat."""
+        """Sends heartbeats even while nothing happens, since a cancellation arrives as the reply to one."""
         while True:
             await asyncio.sleep(_QUIET_BEAT_S)
             activity.heartbeat(self._beat or b"{}")
@@ -153,7 +162,7 @@ def _needs_coordinator(_: object) -> NoReturn:
 
 
 def _check_out(root: str, snapshot: str) -> None:
-    """An archive of the store's files lacks its empty folders."""
+    """Makes the project copy from the snapshots received, whose archive lacks git's empty folders."""
     source = f"{root}/received"
     os.renames(f"{root}/{STORE}", f"{source}/{STORE}")
     for name in ("objects/pack", "refs/heads"):

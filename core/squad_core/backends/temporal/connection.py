@@ -32,23 +32,25 @@ class ServerRefused(SquadError):
     """The server answers, and will not do what it is asked."""
 
 
-class Link:
+class Connection:
+    """Makes requests to the Temporal server, and repeats them while it cannot be reached."""
+
     def __init__(self, settings: Temporal, say: Callable[[str], None]) -> None:
         self.settings = settings
         self._say = say
         self._down = False
 
     async def client(self) -> Client:
-        """One for the whole process."""
+        """The SDK's client for these settings, which the whole process shares."""
         while self.settings not in _clients:
             try:
                 _clients.setdefault(self.settings, await self._connect())
             except ValueError as error:
                 raise SquadError(
                     f"[temporal] in config.toml cannot be used: {error}. Mend it there."
-                ) from None
+                ) from error
             except (RuntimeError, RPCError) as error:
-                await self._bear(error)
+                await self._wait_or_raise(error)
         return _clients[self.settings]
 
     async def call(self, request: Callable[[Client], Awaitable[T]]) -> T:
@@ -58,7 +60,7 @@ class Link:
             try:
                 answer = await request(client)
             except RPCError as error:
-                await self._bear(error)
+                await self._wait_or_raise(error)
                 continue
             if self._down:
                 self._down = False
@@ -66,7 +68,7 @@ class Link:
             return answer
 
     async def look(self, activity: str, *, with_input: bool = False) -> ActivityExecutionDescription | None:
-        """None if the server knows no such activity."""
+        """The activity's description, or None if the server knows no such activity."""
 
         async def describe(client: Client) -> ActivityExecutionDescription | None:
             try:
@@ -94,13 +96,13 @@ class Link:
         )
         return client
 
-    async def _bear(self, error: RuntimeError | RPCError) -> None:
+    async def _wait_or_raise(self, error: RuntimeError | RPCError) -> None:
         server = f"The Temporal server at {self.settings.address}"
         if isinstance(error, RPCError) and error.status not in _PASSING:
             raise ServerRefused(
                 f"{server} refused: {error.message.rstrip('.')}. Check namespace and api_key under [temporal]"
                 " in config.toml, and that the server has standalone activities turned on."
-            ) from None
+            ) from error
         if not self._down:
             self._down = True
             self._say(
@@ -121,5 +123,5 @@ def _tls(settings: Temporal) -> TLSConfig | bool | None:
     except OSError as error:
         raise SquadError(
             f"{error.filename} cannot be read: {error.strerror}. Mend its path under [temporal] in config.toml."
-        ) from None
+        ) from error
     return TLSConfig(server_root_ca_cert=authority, client_cert=certificate, client_private_key=key)

@@ -23,8 +23,8 @@ from temporalio.exceptions import ActivityAlreadyStartedError, TemporalError, Ti
 from squad_core.backends.agent.conversation import Reached, Stage
 from squad_core.backends.contract import Assignment
 from squad_core.backends.temporal import heartbeats, step_files
-from squad_core.backends.temporal.connection import Link
-from squad_core.backends.temporal.messages import ACTIVITY, UNUSABLE, Order, Page, Parcel
+from squad_core.backends.temporal.connection import Connection
+from squad_core.backends.temporal.payloads import ACTIVITY, UNUSABLE, Blob, LogPage, StepInput
 from squad_core.model.errors import SquadError
 from squad_core.model.log import LogKind
 from squad_core.model.outcomes import CommandRequest, Failed, Outcome
@@ -41,7 +41,7 @@ async def dispatch(assignment: Assignment, queue: str) -> Outcome:
     start = _Start(assignment, queue)
     assignment.queued(True)
     try:
-        return await start.see_through()
+        return await start.run_to_end()
     except asyncio.CancelledError:
         if not assignment.will_resume():
             await start.withdraw()
@@ -60,27 +60,29 @@ async def withdraw(assignment: Assignment, queue: str) -> None:
 
 
 class _Start:
+    """One start of a step on a worker, as the coordinator sees it."""
+
     def __init__(self, assignment: Assignment, queue: str) -> None:
         assert assignment.settings.temporal
         self._assignment = assignment
         self._queue = queue
-        self._link = Link(assignment.settings.temporal, self._say)
+        self._connection = Connection(assignment.settings.temporal, self._say)
         self._sending: asyncio.Task[None] | None = None
         self.activity = ""
         """Its id, once the server may have it."""
 
-    async def see_through(self) -> Outcome:
-        assignment, order = self._assignment, step_files.order_for(self._assignment)
+    async def run_to_end(self) -> Outcome:
+        assignment, inputs = self._assignment, step_files.input_for(self._assignment)
         for activity in self._ids():
-            if not (found := await self._link.look(activity)):
-                await self._send(activity, order)
+            if not (found := await self._connection.look(activity)):
+                await self._send(activity, inputs)
             elif found.status in _OPEN:
                 self.activity = activity
                 self._say("Re-attached to the start that was sent before. It does not run again.")
             else:
                 # It ended before the engine started the step anew, and the engine knows that it was cut off.
-                await _catch_up(heartbeats.Reader(self._link, assignment, activity), found)
-                order = order.but(calls_left=assignment.calls_left())
+                await _catch_up(heartbeats.HeartbeatReader(self._connection, assignment, activity), found)
+                inputs = inputs.but(calls_left=assignment.calls_left())
                 continue
             if outcome := await self._follow(activity):
                 return outcome
@@ -88,7 +90,7 @@ class _Start:
 
     async def find_running(self) -> None:
         for activity in self._ids():
-            if not (found := await self._link.look(activity)):
+            if not (found := await self._connection.look(activity)):
                 return
             if found.status is ActivityExecutionStatus.RUNNING:
                 self.activity = activity
@@ -100,19 +102,19 @@ class _Start:
         yield from (f"{stem}-{number}" for number in count(2))
 
     async def withdraw(self) -> None:
-        """If the server is away, the step's own time limit ends it on the worker."""
+        """Cancels the activity. If the server is away, the step's own time limit ends it on the worker."""
         with suppress(TimeoutError, TemporalError, SquadError):
             async with asyncio.timeout(_WITHDRAW_S):
                 if self._sending:
                     await self._sending
                 if self.activity:
-                    handle = (await self._link.client()).get_activity_handle(self.activity)
+                    handle = (await self._connection.client()).get_activity_handle(self.activity)
                     await handle.cancel()
                     await handle.result()
 
-    async def _send(self, activity: str, order: Order) -> None:
+    async def _send(self, activity: str, inputs: StepInput) -> None:
         assignment = self._assignment
-        parcel = await step_files.send(self._link, assignment, order)
+        blob = await step_files.send(self._connection, assignment, inputs)
         if isinstance(step_files.awaited(assignment), CommandRequest):
             # The worker's own record that it used the approval would be lost with the worker.
             assignment.checkpoint.append(Reached(stage=Stage.BEGUN).model_dump_json().encode(), sync=True)
@@ -121,13 +123,13 @@ class _Start:
             with suppress(ActivityAlreadyStartedError):
                 await client.start_activity(
                     ACTIVITY,
-                    parcel.encoded(),
+                    blob.encoded(),
                     id=activity,
                     task_queue=self._queue,
                     schedule_to_start_timeout=_OFFERED,
                     # The coordinator keeps the real time limit. This ends a step that it has abandoned.
                     start_to_close_timeout=timedelta(seconds=min(2 * assignment.step.timeout_s + 600, 10**8)),
-                    heartbeat_timeout=timedelta(seconds=self._link.settings.lost_after_s),
+                    heartbeat_timeout=timedelta(seconds=self._connection.settings.lost_after_s),
                     retry_policy=RetryPolicy(maximum_attempts=1),
                     id_reuse_policy=ActivityIDReusePolicy.REJECT_DUPLICATE,
                     id_conflict_policy=ActivityIDConflictPolicy.USE_EXISTING,
@@ -139,17 +141,17 @@ class _Start:
             await asyncio.shield(self._sending)
 
         self.activity = activity
-        await self._link.call(shielded)
+        await self._connection.call(shielded)
 
     async def _follow(self, activity: str) -> Outcome | None:
-        """None if no worker ever took it."""
-        reader, worker = heartbeats.Reader(self._link, self._assignment, activity), ""
+        """Relays the activity's log until it ends. Returns None if no worker ever took it."""
+        reader, worker = heartbeats.HeartbeatReader(self._connection, self._assignment, activity), ""
         hint_at = time.monotonic() + _UNTAKEN_S
         closed = asyncio.create_task(self._closed(activity))
         try:
             while True:
                 await asyncio.wait([closed], timeout=_LOOK_S)
-                if not (found := await self._link.look(activity)):
+                if not (found := await self._connection.look(activity)):
                     return _lost("The Temporal server has forgotten the step")
                 if found.last_worker_identity and not worker:
                     worker = found.last_worker_identity
@@ -168,23 +170,23 @@ class _Start:
             closed.cancel()
 
     async def _closed(self, activity: str) -> None:
-        """Only cuts short the wait for the next look."""
+        """Returns when the activity ends, which spares the wait for the next poll."""
         try:
-            await (await self._link.client()).get_activity_handle(activity).result()
+            await (await self._connection.client()).get_activity_handle(activity).result()
         except ActivityFailureError:
             return
         except TemporalError:
             await asyncio.sleep(_LOOK_S)
 
     async def _outcome(
-        self, found: ActivityExecutionDescription, reader: heartbeats.Reader
+        self, found: ActivityExecutionDescription, reader: heartbeats.HeartbeatReader
     ) -> Outcome | None:
         assert found.raw_outcome
         worker, failure = found.last_worker_identity, found.raw_outcome.failure
         if found.status is ActivityExecutionStatus.COMPLETED:
             self._assignment.queued(True)
-            parcel = Parcel.model_validate_json(found.raw_outcome.result.payloads[0].data)
-            result = await step_files.land(self._link, self._assignment, parcel)
+            blob = Blob.model_validate_json(found.raw_outcome.result.payloads[0].data)
+            result = await step_files.receive(self._connection, self._assignment, blob)
             await reader.take(result.page)
             return result.outcome
         if failure.timeout_failure_info.timeout_type == TimeoutType.SCHEDULE_TO_START.value:
@@ -197,9 +199,9 @@ class _Start:
         self._assignment.log.write(LogKind.STATUS, text)
 
 
-async def _catch_up(reader: heartbeats.Reader, found: ActivityExecutionDescription) -> Page:
+async def _catch_up(reader: heartbeats.HeartbeatReader, found: ActivityExecutionDescription) -> LogPage:
     beats = found.raw_info.heartbeat_details.payloads
-    page = Page.model_validate_json(beats[0].data) if beats else Page()
+    page = LogPage.model_validate_json(beats[0].data) if beats else LogPage()
     await reader.take(page)
     return page
 

@@ -7,8 +7,8 @@ from contextlib import suppress
 
 from squad_core.backends.contract import Assignment
 from squad_core.backends.temporal import blobs
-from squad_core.backends.temporal.connection import Link
-from squad_core.backends.temporal.messages import Page, Spent
+from squad_core.backends.temporal.connection import Connection
+from squad_core.backends.temporal.payloads import LogPage, Spent
 from squad_core.model.calls import ProviderWait
 from squad_core.model.log import LogLine
 from squad_core.model.usage import Usage
@@ -17,13 +17,13 @@ from squad_core.storage.step_log import LOG, LogTail
 _PAGE_BYTES = 16_000
 
 
-class Writer:
-    """Each heartbeat replaces the last, so a page is sent again and again until it is full and stored."""
+class HeartbeatWriter:
+    """Puts a step's log and spending into heartbeats. Each replaces the last, so a page is resent until it is stored."""
 
-    def __init__(self, link: Link, folder: str, calls_left: int) -> None:
-        self._link = link
+    def __init__(self, connection: Connection, folder: str, calls_left: int) -> None:
+        self._connection = connection
         self._tail = LogTail(folder, window=sys.maxsize)
-        self._page = Page()
+        self._page = LogPage()
         self.calls_left = calls_left
 
     def spend(self, model: str, usage: Usage) -> None:
@@ -36,12 +36,12 @@ class Writer:
     def waiting(self, wait: ProviderWait | None) -> None:
         self._page = self._page.but(wait=wait)
 
-    async def page(self) -> Page:
+    async def page(self) -> LogPage:
         self._add(*self._tail.read())
         full = self._page
         if len(encoded := full.encoded()) > _PAGE_BYTES:
             stored, count = (
-                await blobs.put(self._link, io.BytesIO(encoded), inline=False),
+                await blobs.put(self._connection, io.BytesIO(encoded), inline=False),
                 len(full.entries),
             )
             rest = self._page.entries[count:]
@@ -52,9 +52,11 @@ class Writer:
         self._page = self._page.but(entries=(*self._page.entries, *entries))
 
 
-class Reader:
-    def __init__(self, link: Link, assignment: Assignment, activity: str) -> None:
-        self._link = link
+class HeartbeatReader:
+    """Passes what heartbeats carry to the step's log and the journal, on the coordinator."""
+
+    def __init__(self, connection: Connection, assignment: Assignment, activity: str) -> None:
+        self._connection = connection
         self._assignment = assignment
         self._read = self._logged = 0
         self._wait: ProviderWait | None = None
@@ -65,15 +67,15 @@ class Reader:
             subject, _, count = self._bookmark.read_text(encoding="utf-8").rpartition(" ")
             self._logged = int(count) if subject == self._subject else 0
 
-    async def take(self, page: Page) -> None:
+    async def take(self, page: LogPage) -> None:
         if page.wait != self._wait:
             self._wait = page.wait
             self._assignment.waiting(page.wait)
         pages = [page]
         while pages[-1].first > self._read and (before := pages[-1].before):
             stored = io.BytesIO()
-            await blobs.get(self._link, before, stored)
-            pages.append(Page.model_validate_json(stored.getvalue()))
+            await blobs.get(self._connection, before, stored)
+            pages.append(LogPage.model_validate_json(stored.getvalue()))
         for each in reversed(pages):
             for entry in each.entries[self._read - each.first :]:
                 self._take(entry)

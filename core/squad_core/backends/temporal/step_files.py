@@ -10,29 +10,29 @@ from pathlib import Path
 from squad_core import projects
 from squad_core.backends.agent.conversation import Conversation
 from squad_core.backends.contract import Assignment
-from squad_core.backends.temporal import archives
-from squad_core.backends.temporal.connection import Link
-from squad_core.backends.temporal.messages import Order, Parcel, Result
+from squad_core.backends.temporal import blobs
+from squad_core.backends.temporal.connection import Connection
+from squad_core.backends.temporal.payloads import Blob, StepInput, StepResult
 from squad_core.model.errors import Refused
 from squad_core.model.outcomes import Failed, Request, StepsRequest
 from squad_core.model.projects import PATCH
 from squad_core.processes.threads import finish_even_if_cancelled
 from squad_core.processes.watchdog import locked
 from squad_core.projects.applying import AlreadyApplied
-from squad_core.projects.store import STORE
+from squad_core.projects.snapshot_store import STORE
 from squad_core.storage.deliveries import GIVEN
 from squad_core.storage.step_log import LOG
 
 
 def awaited(assignment: Assignment) -> Request | None:
-    """What the built-in agent has been given a reply to, unless that is a refusal."""
+    """The request of the built-in agent that has now been granted, if there is one."""
     granted = assignment.role.traits.uses_model and assignment.reply and assignment.reply.choice != "reject"
     return Conversation(assignment.checkpoint).asked if granted else None
 
 
-def order_for(assignment: Assignment) -> Order:
+def input_for(assignment: Assignment) -> StepInput:
     added = asked.steps if isinstance(asked := awaited(assignment), StepsRequest) else ()
-    return Order(
+    return StepInput(
         guarded=assignment.settings.guarded,
         run_id=assignment.run_id,
         folder=os.path.relpath(assignment.path, assignment.run_path),
@@ -62,24 +62,24 @@ def order_for(assignment: Assignment) -> Order:
     )
 
 
-async def send(link: Link, assignment: Assignment, order: Order) -> Parcel:
+async def send(connection: Connection, assignment: Assignment, inputs: StepInput) -> Blob:
     root = assignment.run_path
-    paths = [f"{order.folder}/{name}" for name in sorted(os.listdir(assignment.path)) if name != LOG]
+    paths = [f"{inputs.folder}/{name}" for name in sorted(os.listdir(assignment.path)) if name != LOG]
     paths.append(os.path.relpath(assignment.materials, root))
     if assignment.project:
         async with locked(_project_lock(assignment)):
-            order = order.but(snapshot=await finish_even_if_cancelled(partial(projects.snapshot, root)))
+            inputs = inputs.but(snapshot=await finish_even_if_cancelled(partial(projects.snapshot, root)))
         paths += _store_files(root)
-    return await archives.send(link, order, root, paths)
+    return await blobs.send(connection, inputs, root, paths)
 
 
-async def land(link: Link, assignment: Assignment, parcel: Parcel) -> Result:
-    """Safe to repeat: a crash may come before the journal has the outcome."""
+async def receive(connection: Connection, assignment: Assignment, blob: Blob) -> StepResult:
+    """Takes in a worker's result and files. Safe to repeat, since a crash may come before the journal has the outcome."""
     beside = assignment.checkpoint.process_lock()
     for stale in beside.parent.glob(f"{beside.stem}.landing-*"):
         shutil.rmtree(stale)
     with tempfile.TemporaryDirectory(prefix=f"{beside.stem}.landing-", dir=beside.parent) as arrived:
-        result = await archives.receive(link, parcel, Result, arrived)
+        result = await blobs.receive(connection, blob, StepResult, arrived)
         made = Path(arrived, os.path.relpath(assignment.path, assignment.run_path))
         if (patch := Path(arrived, PATCH)).is_file() and patch.stat().st_size:
             async with locked(_project_lock(assignment)):
@@ -94,7 +94,7 @@ def made_in(folder: Path) -> list[str]:
     return sorted(set(os.listdir(folder)) - GIVEN) if folder.is_dir() else []
 
 
-def _take_files(assignment: Assignment, made: Path, result: Result) -> None:
+def _take_files(assignment: Assignment, made: Path, result: StepResult) -> None:
     for old in (assignment.folder / name for name in made_in(assignment.folder)):
         if old.is_dir() and not old.is_symlink():
             shutil.rmtree(old)
@@ -123,7 +123,7 @@ def _take_changes(assignment: Assignment, patch: Path, made: Path) -> Failed | N
 
 
 def _store_files(root: str) -> list[str]:
-    """Other steps take snapshots meanwhile, in temporary files that come and go."""
+    """The files of the snapshot store, without the temporary ones of snapshots that other steps are taking."""
     found = []
     for parent, folders, names in os.walk(f"{root}/{STORE}"):
         folders[:] = sorted(each for each in folders if not each.startswith("tmp_"))

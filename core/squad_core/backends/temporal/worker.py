@@ -15,9 +15,9 @@ from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 from temporalio.worker import Worker
 
 from squad_core.backends.contract import Backend
-from squad_core.backends.temporal.activity import BEAT_S, Performance
-from squad_core.backends.temporal.connection import Link
-from squad_core.backends.temporal.messages import ACTIVITY, UNUSABLE, Parcel
+from squad_core.backends.temporal.activity import BEAT_S, StepActivity
+from squad_core.backends.temporal.connection import Connection
+from squad_core.backends.temporal.payloads import ACTIVITY, UNUSABLE, Blob
 from squad_core.config.settings_file import CONFIG
 from squad_core.model.errors import InvalidInput, SquadError
 from squad_core.model.settings import Settings
@@ -43,10 +43,10 @@ async def work(
         raise InvalidInput(
             f'{data / CONFIG} names no Temporal server. Add a [temporal] table, with address = "HOST:7233".'
         )
-    link, running = Link(temporal, say), set[asyncio.Task[object]]()
+    connection, running = Connection(temporal, say), set[asyncio.Task[object]]()
 
     @activity.defn(name=ACTIVITY)
-    async def step(order: bytes) -> bytes:
+    async def step(inputs: bytes) -> bytes:
         name, task = activity.info().activity_id, asyncio.current_task()
         assert task
         running.add(task)
@@ -54,23 +54,24 @@ async def work(
         say(f"Started {name}.")
         try:
             async with _scratch(data) as root:
-                done = await Performance(link, settings(), backend, data, root).give(
-                    Parcel.model_validate_json(order)
+                done = await StepActivity(connection, settings(), backend, data, root).run(
+                    Blob.model_validate_json(inputs)
                 )
         except (SquadError, OSError) as error:
             say(f"Gave up {name}: {error}")
+            # A cause would be stored in the Temporal server, with any key that it quotes.
             raise ApplicationError(str(error), type=UNUSABLE, category=_QUIET) from None
-        except asyncio.CancelledError:
+        except asyncio.CancelledError as error:
             say(f"Cut off {name}.")
             if activity.is_cancelled():
                 raise
-            raise ApplicationError("it was interrupted", category=_QUIET) from None
+            raise ApplicationError("it was interrupted", category=_QUIET) from error
         say(f"Finished {name}.")
         return done.encoded()
 
     _sweep(data)
     worker = Worker(
-        await link.client(),
+        await connection.client(),
         task_queue=queue or temporal.task_queue,
         activities=[step],
         max_concurrent_activities=slots,

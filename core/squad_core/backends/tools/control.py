@@ -3,7 +3,7 @@
 from pydantic import Field, JsonValue
 from pydantic_core import to_json
 
-from squad_core.backends.tools.definition import Last, Use, tool
+from squad_core.backends.tools.definition import CallContext, FinalResult, tool
 from squad_core.backends.tools.safe_io import open_file, write
 from squad_core.model.contract import Contract, read_json
 from squad_core.model.errors import InvalidInput
@@ -37,7 +37,7 @@ class SendMail(Letter):
     """Leave a message for another role, named by its key. It arrives with that role's next step."""
 
 
-async def _ask(given: AskHuman, use: Use) -> Last | str:
+async def _ask(given: AskHuman, use: CallContext) -> FinalResult | str:
     """An attempt that ends with no answer to come would deliver its question in place of its work."""
     assignment = use.assignment
     if any(same_words(question, given.question) for question in assignment.brief_parts.settled):
@@ -48,14 +48,14 @@ async def _ask(given: AskHuman, use: Use) -> Last | str:
     if not gap.stopped:
         return "Nobody is there to answer. Your fallback is recorded as an assumption. Go on with the task."
     asked = assignment.language.say("Asked the operator: ")
-    return Last(asked + given.question)
+    return FinalResult(asked + given.question)
 
 
-async def _give_up(given: GiveUp, use: Use) -> Failed:
+async def _give_up(given: GiveUp, use: CallContext) -> Failed:
     return Failed(reason=given.reason, gave_up=True)
 
 
-async def _set(given: SetFields, use: Use) -> str:
+async def _set(given: SetFields, use: CallContext) -> str:
     earlier = _load(use, "fields.json", {})
     if not isinstance(earlier, dict):
         raise InvalidInput("fields.json is not a JSON object. Mend it with write_file.")
@@ -63,13 +63,13 @@ async def _set(given: SetFields, use: Use) -> str:
     return f"Set {', '.join(given.fields) or 'nothing'}."
 
 
-async def _send(given: SendMail, use: Use) -> str:
+async def _send(given: SendMail, use: CallContext) -> str:
     addressed(given, use.assignment.roster)
     _append(use, "mail.json", given)
     return f"The mail to {given.to} goes out when this step ends."
 
 
-def _append(use: Use, name: str, entry: Contract) -> None:
+def _append(use: CallContext, name: str, entry: Contract) -> None:
     """Adds an entry once, so that a crash between the write and its record cannot double it."""
     earlier, value = _load(use, name, []), entry.model_dump(mode="json", exclude_defaults=True)
     if not isinstance(earlier, list):
@@ -78,7 +78,7 @@ def _append(use: Use, name: str, entry: Contract) -> None:
         _store(use, name, [*earlier, value])
 
 
-def _load(use: Use, name: str, absent: JsonValue) -> JsonValue:
+def _load(use: CallContext, name: str, absent: JsonValue) -> JsonValue:
     try:
         with open_file(use.scope.own(name)) as file:
             return read_json(file.read(), name)
@@ -86,7 +86,7 @@ def _load(use: Use, name: str, absent: JsonValue) -> JsonValue:
         return absent
 
 
-def _store(use: Use, name: str, value: object) -> None:
+def _store(use: CallContext, name: str, value: object) -> None:
     write(use.scope.own(name), to_json(value, indent=2) + b"\n")
 
 

@@ -21,8 +21,8 @@ class ServerUnusable(SquadError):
 
 
 @dataclass(frozen=True, slots=True)
-class Use:
-    """The circumstances of one call."""
+class CallContext:
+    """What a tool is given for one call, beside its arguments."""
 
     assignment: Assignment
     scope: Scope
@@ -38,31 +38,33 @@ class Use:
 
 
 @dataclass(frozen=True, slots=True)
-class Last:
+class FinalResult:
     """A result after which the attempt ends, with this text as its output if it has no other."""
 
     text: str
 
 
-class Mishap(str):
+class ErrorResult(str):
     """The result of a call that did not do its job. A model reads it as any other; a workflow fails on it."""
 
 
-Result = str | Last | Request | Failed
+Result = str | FinalResult | Request | Failed
 """A request suspends the step, and the same call is then made again with the `reply`. A failure ends it."""
 
 
 @dataclass(frozen=True, slots=True)
 class Tool:
+    """A function that a model or a workflow can call, with the schema that describes it."""
+
     schema: Schema
-    run: Callable[[JsonValue, Use], Awaitable[Result]]
+    run: Callable[[JsonValue, CallContext], Awaitable[Result]]
     arguments: type[Contract] | None = None
     optional: bool = False
     """It is left out where the tools would crowd the model's context."""
 
 
-def tool(name: str, arguments: type[C], run: Callable[[C, Use], Awaitable[Result]]) -> Tool:
-    """A tool that takes a contract, whose docstring is what the model reads."""
+def tool(name: str, arguments: type[C], run: Callable[[C, CallContext], Awaitable[Result]]) -> Tool:
+    """Makes a tool whose arguments are a contract. The contract's docstring is the description that the model reads."""
     shape = arguments.model_json_schema()
     description = " ".join(shape.pop("description").split())
     for each in (shape, *shape["properties"].values()):
@@ -76,8 +78,8 @@ def tool(name: str, arguments: type[C], run: Callable[[C, Use], Awaitable[Result
     )
 
 
-async def perform(tools: Mapping[str, Tool], call: ToolCall, use: Use) -> Result:
-    """A bad call becomes an error for the model to read."""
+async def perform(tools: Mapping[str, Tool], call: ToolCall, use: CallContext) -> Result:
+    """Makes a model's tool call. A bad call becomes an error for the model to read."""
     if call.name not in tools:
         return f"Error: there is no tool {call.name!r}. {suggest(call.name, tools)}"
     try:
@@ -112,8 +114,10 @@ def _converted(value: JsonValue, shape: JsonValue) -> JsonValue:
 _CUT_OFF = "This call was interrupted and may have partly run. Check its effects before you repeat it."
 
 
-def withhold(wanted: CommandRequest, use: Use, *, allowed: bool) -> CommandRequest | str | None:
-    """The request to suspend with, or a refusal for the model. None means act now: the start is on record.
+def check_permission(
+    wanted: CommandRequest, use: CallContext, *, allowed: bool
+) -> CommandRequest | str | None:
+    """Returns the request to suspend with, or a refusal for the model. None means act now: the start is on record.
 
     `allowed` says that the role needs nobody's permission for this.
     """
@@ -122,11 +126,11 @@ def withhold(wanted: CommandRequest, use: Use, *, allowed: bool) -> CommandReque
         who = "nobody is there to give it" if use.reply.actor is Actor.SYSTEM else "the operator said no"
         note = f"The operator's note: {use.reply.answer}" if use.reply.answer else ""
         then = _CUT_OFF if use.cut_off else "It did not run."
-        return Mishap(f"Permission was refused: {who}. {then} {note}".rstrip())
+        return ErrorResult(f"Permission was refused: {who}. {then} {note}".rstrip())
     # The sandbox may have gone since the operator was asked, and an approval covers what was shown.
     if not (use.reply and use.asked == wanted):
         if use.cut_off:
-            return Mishap(_CUT_OFF) if allowed else wanted
+            return ErrorResult(_CUT_OFF) if allowed else wanted
         if not (allowed or use.assignment.granted(wanted)):
             return wanted
     use.begin()

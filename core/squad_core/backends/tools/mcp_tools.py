@@ -12,8 +12,8 @@ from zlib import crc32
 from pydantic import JsonValue
 
 from squad_core.backends.contract import Assignment
-from squad_core.backends.tools.definition import Result, Tool, Use, withhold
-from squad_core.backends.tools.mcp_session import Link
+from squad_core.backends.tools.definition import CallContext, Result, Tool, check_permission
+from squad_core.backends.tools.mcp_session import McpSession
 from squad_core.llm.messages import Schema
 from squad_core.model.errors import InvalidInput
 from squad_core.model.log import LogKind
@@ -25,21 +25,21 @@ _DESCRIPTION_CHARS = 2000
 _NAME_CHARS = 64
 
 
-class _Line:
-    """The way to one server, whose program is started again if it has crashed."""
+class _Reconnecting:
+    """Keeps a session with one server, and starts its program again if that has crashed."""
 
     def __init__(self, name: str, server: McpServer, assignment: Assignment) -> None:
         self._name, self._server, self._assignment = name, server, assignment
-        self._link: Link | None = None
+        self._session: McpSession | None = None
         self._opened = AsyncExitStack()
 
-    async def link(self) -> Link:
-        if self._link is None or self._link.crashed:
+    async def session(self) -> McpSession:
+        if self._session is None or self._session.crashed:
             await self.close()
             self._assignment.log.write(LogKind.STATUS, f"Connecting to the MCP server {self._name}.")
-            self._link = Link(self._name, self._server, self._assignment)
-            await self._opened.enter_async_context(self._link.opened())
-        return self._link
+            self._session = McpSession(self._name, self._server, self._assignment)
+            await self._opened.enter_async_context(self._session.opened())
+        return self._session
 
     async def close(self) -> None:
         await self._opened.aclose()
@@ -48,12 +48,12 @@ class _Line:
 @asynccontextmanager
 async def offered(assignment: Assignment) -> AsyncIterator[list[Tool]]:
     tools = []
-    async with AsyncExitStack() as links:
+    async with AsyncExitStack() as sessions:
         for name, server in assignment.role.mcp_servers.items():
-            line = _Line(name, server, assignment)
-            links.push_async_callback(line.close)
-            link = await line.link()
-            for each in link.tools:
+            server_access = _Reconnecting(name, server, assignment)
+            sessions.push_async_callback(server_access.close)
+            session = await server_access.session()
+            for each in session.tools:
                 if server.tools and not any(fnmatchcase(each.name, wanted) for wanted in server.tools):
                     continue
                 alias = _name_for(name, each.name)
@@ -61,10 +61,10 @@ async def offered(assignment: Assignment) -> AsyncIterator[list[Tool]]:
                 real = "" if alias == f"{name}__{each.name}" else f"The tool {each.name} of {name}. "
                 schema = Schema(
                     name=alias,
-                    description=excerpt(real + link.hide(each.description or ""), _DESCRIPTION_CHARS),
+                    description=excerpt(real + session.hide(each.description or ""), _DESCRIPTION_CHARS),
                     shape={"properties": {}} | each.input_schema,
                 )
-                tools.append(Tool(schema, partial(_call, line, each.name)))
+                tools.append(Tool(schema, partial(_call, server_access, each.name)))
         yield tools
 
 
@@ -77,20 +77,20 @@ def _name_for(server: str, tool: str) -> str:
     return f"{plain[-(_NAME_CHARS - 9) :]}_{crc32(f'{server}/{tool}'.encode()):08x}"
 
 
-async def _call(line: _Line, tool: str, arguments: JsonValue, use: Use) -> Result:
+async def _call(server_access: _Reconnecting, tool: str, arguments: JsonValue, use: CallContext) -> Result:
     if not isinstance(arguments, dict):
         raise InvalidInput("The arguments should be an object, such as {…}.")
     # Before the approval is used up, since this can fail the step.
-    link = await line.link()
+    session = await server_access.session()
     wanted = CommandRequest(
         about="command",
-        command=f"mcp {shlex.join([link.name, tool])} {json.dumps(arguments, ensure_ascii=False, sort_keys=True)}",
-        folder=link.server.url or "~",
+        command=f"mcp {shlex.join([session.name, tool])} {json.dumps(arguments, ensure_ascii=False, sort_keys=True)}",
+        folder=session.server.url or "~",
         role=use.assignment.role.key,
         sandboxed=False,
-        server=link.name,
+        server=session.name,
     )
-    if held := withhold(wanted, use, allowed=not {tool, "*"}.isdisjoint(link.server.allow)):
+    if held := check_permission(wanted, use, allowed=not {tool, "*"}.isdisjoint(session.server.allow)):
         return held
-    text = await link.call(tool, dict(arguments), use.assignment.settings.sandbox.timeout_s)
+    text = await session.call(tool, dict(arguments), use.assignment.settings.sandbox.timeout_s)
     return type(text)(excerpt(text, use.page_chars))

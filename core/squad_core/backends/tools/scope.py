@@ -1,11 +1,12 @@
 """Which files a step's agent may read and write, and the names by which it knows them."""
 
 import os
+import subprocess
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
 from squad_core.backends.contract import Assignment
-from squad_core.backends.tools import listing
 from squad_core.files.paths import covered, inside
 from squad_core.model.errors import InvalidInput
 from squad_core.model.roles import ToolProfile
@@ -19,6 +20,8 @@ _OWN = (OUTPUT, "fields.json", "facts.json", "gaps.json", "mail.json", "delegati
 
 
 class Scope:
+    """Resolves the paths that an agent names, and refuses those that it may not read or write."""
+
     def __init__(self, assignment: Assignment) -> None:
         self._folder, self._materials = assignment.folder.resolve(), assignment.materials.resolve()
         self._copy = copy.resolve() if (copy := assignment.project_copy) else None
@@ -71,7 +74,7 @@ class Scope:
 
     def stays_behind(self, path: Path) -> bool:
         """Whether it would be a new file of the project that the patch leaves out. It blocks."""
-        return self.in_project(path) and not path.exists() and listing.is_ignored(self._home, path)
+        return self.in_project(path) and not path.exists() and is_ignored(self._home, path)
 
     def files(self, under: str = "") -> Iterator[tuple[str, Path]]:
         """The regular files at or below a path, each with the name by which the agent reads it."""
@@ -83,7 +86,7 @@ class Scope:
             return
         prefix = "".join(f"{name}/" for name, folder in self._prefixes.items() if folder == root)
         inner = "".join(f"{each}/" for each in start.relative_to(root).parts)
-        for name in listing.unignored(root, start) if root == self._copy else listing.everything(start):
+        for name in unignored(root, start) if root == self._copy else everything(start):
             path, name = start / name, inner + name
             # The log echoes each search, so it would match the next one.
             if path.is_file() and not path.is_symlink() and (root, name) != (self._folder, LOG):
@@ -100,7 +103,7 @@ class Scope:
 
     def written(self) -> list[str]:
         """What the agent has left in the step's folder."""
-        names = listing.everything(self._folder)
+        names = everything(self._folder)
         return [self._own + each for each in names if each.partition("/")[0].casefold() not in _GIVEN]
 
     def _locate(self, name: str) -> tuple[Path, Path]:
@@ -119,9 +122,73 @@ class Scope:
             rest = rest.casefold()
         try:
             return root, inside(root, rest)
-        except InvalidInput:
+        except InvalidInput as error:
             if "\0" in name or not self._copy:
                 raise
             raise InvalidInput(
                 f"{name!r} leads out of your files. Use a path in the project, or one under {STEP}/."
-            ) from None
+            ) from error
+
+
+_GIT_S = 20
+
+
+def everything(start: Path) -> Iterator[str]:
+    """All files under `start` but git's own, relative to it."""
+    for parent, folders, names in os.walk(start):
+        folders[:] = sorted(each for each in folders if each != ".git")
+        inner = Path(parent).relative_to(start)
+        yield from (str(inner / each) for each in sorted(names))
+
+
+def unignored(root: Path, start: Path) -> Iterator[str]:
+    """The files that git does not ignore, relative to `start` in the work tree `root`. An ignored `start` is listed."""
+    prefix = "".join(f"{each}/" for each in start.relative_to(root).parts)
+    names = [
+        each.removeprefix(prefix)
+        for each in _ask_git(root, "ls-files", "-oz", "--exclude-standard")
+        if each.startswith(prefix)
+    ]
+    if prefix and not names:
+        yield from everything(start)
+    for name in names:
+        # Git does not look into a repository inside another.
+        if not name or name.endswith("/"):
+            yield from (name + each for each in everything(start / name))
+        else:
+            yield name
+
+
+def is_ignored(root: Path, path: Path) -> bool:
+    """Whether the work tree's own .gitignore files ignore the path."""
+    return bool(
+        _ask_git(root, "check-ignore", "-z", "--stdin", feed=b"./" + os.fsencode(path.relative_to(root)))
+    )
+
+
+def _ask_git(root: Path, *arguments: str, feed: bytes = b"") -> list[str]:
+    """With an empty git directory of its own, so that no configuration that an agent wrote is read."""
+    with tempfile.TemporaryDirectory(prefix="agent-squad-") as empty:
+        for name in ("objects", "refs"):
+            Path(empty, name).mkdir()
+        Path(empty, "HEAD").write_text("ref: refs/heads/main\n")
+        try:
+            listed = subprocess.run(
+                ["git", f"--git-dir={empty}", f"--work-tree={root}", *arguments],
+                cwd=root,
+                env={
+                    "PATH": os.pathsep.join(filter(os.path.isabs, os.get_exec_path())),
+                    "GIT_CONFIG_NOSYSTEM": "1",
+                },
+                input=feed,
+                capture_output=True,
+                timeout=_GIT_S,
+            )
+            # check-ignore exits 1 for "no".
+            if listed.returncode != 1:
+                listed.check_returncode()
+        except subprocess.SubprocessError as error:
+            raise InvalidInput(
+                "git could not list the project. Check that each .gitignore is a file."
+            ) from error
+    return os.fsdecode(listed.stdout).split("\0")[:-1]

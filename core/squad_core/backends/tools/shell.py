@@ -6,15 +6,14 @@ from pathlib import Path
 from pydantic import Field
 
 from squad_core.backends.contract import Assignment
-from squad_core.backends.tools.definition import Mishap, Result, Use, tool, withhold
+from squad_core.backends.tools.definition import CallContext, ErrorResult, Result, check_permission, tool
 from squad_core.files.disk import require_room
 from squad_core.model.contract import Contract
 from squad_core.model.errors import InvalidInput
 from squad_core.model.outcomes import CommandRequest
 from squad_core.model.roles import Shell, ToolProfile
 from squad_core.processes import sandbox
-from squad_core.processes.capture import Capture
-from squad_core.processes.child import CannotStart
+from squad_core.processes.child import CannotStart, Capture
 from squad_core.processes.timeouts import TimeLimit
 from squad_core.secrets.redaction import Redactor
 from squad_core.storage.deliveries import GIVEN
@@ -31,7 +30,7 @@ class RunCommand(Contract):
     command: str = Field(min_length=1, max_length=30_000)
 
 
-async def _run(given: RunCommand, use: Use) -> Result:
+async def _run(given: RunCommand, use: CallContext) -> Result:
     if "\0" in given.command:
         raise InvalidInput("A command cannot hold a NUL character. Leave it out.")
     assignment, confined = use.assignment, not await sandbox.problem()
@@ -43,7 +42,9 @@ async def _run(given: RunCommand, use: Use) -> Result:
         role=assignment.role.key,
         sandboxed=confined,
     )
-    if held := withhold(wanted, use, allowed=confined and assignment.role.bash_permission is Shell.ALLOW):
+    if held := check_permission(
+        wanted, use, allowed=confined and assignment.role.bash_permission is Shell.ALLOW
+    ):
         return held
     said = Capture(use.page_chars, Redactor(assignment.settings.secrets).printed)
     limit = assignment.settings.sandbox.timeout_s
@@ -51,7 +52,7 @@ async def _run(given: RunCommand, use: Use) -> Result:
         async with TimeLimit(limit):
             code = await sandbox.run(
                 [_SHELL, "-c", given.command],
-                _place(assignment),
+                _sandbox_spec(assignment),
                 lock=assignment.checkpoint.process_lock(),
                 output=said,
                 confined=confined,
@@ -66,19 +67,19 @@ async def _run(given: RunCommand, use: Use) -> Result:
     except TimeoutError:
         code, ending = None, f"Stopped at the time limit of {limit:g} s."
     except CannotStart as error:
-        return Mishap(f"Error: {error}")
+        return ErrorResult(f"Error: {error}")
     if code:
         require_room(assignment.path)
     text = said.text().rstrip("\n")
     text = f"{text}\n[{ending}]" if text else f"[{ending}]"
-    return text if code == 0 else Mishap(text)
+    return text if code == 0 else ErrorResult(text)
 
 
-def _place(assignment: Assignment) -> sandbox.Place:
+def _sandbox_spec(assignment: Assignment) -> sandbox.SandboxSpec:
     # Only what exists can be mounted read-only.
     for name in ("inputs", "inbox"):
         (assignment.folder / name).mkdir(exist_ok=True)
-    return sandbox.Place(
+    return sandbox.SandboxSpec(
         folder=assignment.folder,
         project=assignment.project,
         copy=assignment.project_copy,

@@ -7,11 +7,11 @@ from importlib import import_module
 
 from squad_core import extras
 from squad_core.backends.contract import Assignment
-from squad_core.backends.tools import control, reading, shell, writing
+from squad_core.backends.tools import control, read_tools, shell, write_tools
 from squad_core.backends.tools.definition import Tool
 from squad_core.model.roles import Role, Shell
 
-TOOLS = (*reading.TOOLS, *writing.TOOLS, *control.TOOLS)
+TOOLS = (*read_tools.TOOLS, *write_tools.TOOLS, *control.TOOLS)
 """Those that every role has."""
 
 

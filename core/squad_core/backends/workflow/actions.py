@@ -6,7 +6,8 @@ from typing import assert_never
 
 from squad_core.backends.contract import Assignment
 from squad_core.backends.workflow.artifacts import write_artifact
-from squad_core.backends.workflow.vetting import require_scripts, vet_script
+from squad_core.backends.workflow.tool_calls import Call, tools_of
+from squad_core.backends.workflow.validation import require_scripts, vet_script
 from squad_core.model import limits
 from squad_core.model.contract import read_json
 from squad_core.model.errors import InvalidInput, suggest
@@ -62,8 +63,6 @@ def _ask(ask: Ask, assignment: Assignment) -> Outcome:
 
 
 async def _call(action: CallTool, assignment: Assignment) -> Outcome:
-    from squad_core.backends.workflow.calls import Call, tools_of
-
     text = filled(action.arguments, lambda step: escaped(assignment.output_of(step)))
     arguments = read_json(text, f"The arguments of {action.tool}")
     if action.variables and isinstance(arguments, dict):
@@ -87,8 +86,7 @@ async def _script(script: RunScript, assignment: Assignment) -> Outcome:
     # Any blueprint can hold a script, so the setting is enforced here too.
     require_scripts(assignment.settings)
     vet_script(script)
-    from squad_core.backends.workflow.calls import tools_of
-    from squad_core.backends.workflow.host import Host
+    from squad_core.backends.workflow.script_host import ScriptHost
 
     async with tools_of(assignment) as tools:
-        return await Host(script, assignment, tools).work()
+        return await ScriptHost(script, assignment, tools).work()

@@ -29,6 +29,6 @@ def write_artifact(assignment: Assignment, name: str, content: str) -> str:
     path = artifact_path(name)
     try:
         write(inside(assignment.folder, path), content.encode())
-    except (FileExistsError, IsADirectoryError, NotADirectoryError):
-        raise InvalidInput(f"{path!r} would make a file and a folder of one name. Choose another.") from None
+    except (FileExistsError, IsADirectoryError, NotADirectoryError) as error:
+        raise InvalidInput(f"{path!r} would make a file and a folder of one name. Choose another.") from error
     return path

@@ -9,8 +9,8 @@ from contextlib import suppress
 from functools import partial
 from xml.parsers import expat
 
+from squad_core.documents.docx.extraction import WordText, local, local_values
 from squad_core.documents.docx.numbering import Lists
-from squad_core.documents.docx.text import WordText, local, local_values
 from squad_core.files.user_files import check_size
 from squad_core.model import limits
 from squad_core.model.errors import InvalidInput
@@ -43,8 +43,8 @@ def docx_text(data: bytes) -> str:
         ValueError,
         EOFError,
         RuntimeError,
-    ):
-        raise InvalidInput(_DAMAGED) from None
+    ) as error:
+        raise InvalidInput(_DAMAGED) from error
     if not (whole := text.whole()):
         raise InvalidInput("It holds no text. If its pages are pictures, run them through OCR first.")
     return whole

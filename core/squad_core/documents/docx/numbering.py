@@ -26,7 +26,7 @@ class _List:
 
 
 @dataclass
-class Place:
+class ListPosition:
     """What a paragraph or a style says about its numbering."""
 
     style: str = ""
@@ -48,16 +48,16 @@ class Lists:
     """Learns from the elements of the styles and the numbering, and then counts the paragraphs in order."""
 
     def __init__(self) -> None:
-        self._styles: dict[str, Place] = {}
+        self._styles: dict[str, ListPosition] = {}
         self._shapes: dict[str, dict[int, _Level]] = {}
         self._lists: dict[str, _List] = {}
         self._counts: dict[str, dict[int, int]] = {}
-        self._style, self._list, self._level, self._overridden = Place(), _List(), _Level(), 0
+        self._style, self._list, self._level, self._overridden = ListPosition(), _List(), _Level(), 0
         self._levels: dict[int, _Level] = {}
 
     def learn_style(self, name: str, values: dict[str, str]) -> None:
         if name == "style":
-            self._style = self._styles[values.get("styleId", "")] = Place()
+            self._style = self._styles[values.get("styleId", "")] = ListPosition()
         self._style.take(name, values.get("val", "0"))
 
     def learn_numbering(self, name: str, values: dict[str, str]) -> None:
@@ -87,11 +87,11 @@ class Lists:
             case "lvlRestart":
                 self._level.restarts = value != "0"
 
-    def label(self, place: Place) -> str:
+    def label(self, place: ListPosition) -> str:
         """Counts the paragraph. Lists of one shape share their counts, unless one of them starts again."""
         key, depth, style = place.list, place.level, place.style
         for _ in range(_LEVELS):
-            inherited = self._styles.get(style, Place())
+            inherited = self._styles.get(style, ListPosition())
             key, style = key or inherited.list, inherited.style
             depth = inherited.level if depth is None else depth
         if key in ("", "0"):

@@ -1,14 +1,62 @@
-"""Puts a reply together from the chunks of a stream."""
+"""Puts a reply together from the chunks of a stream, and tells reasoning in <think> tags from the answer."""
 
 import json
+import re
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from pydantic import JsonValue
 
-from squad_core.llm.chat import thinking, wire
+from squad_core.llm.chat import wire
 from squad_core.llm.messages import Part, Reasoning, Text, ToolCall, is_object
-from squad_core.llm.reply import Finish, Reply, Tokens, paired
+from squad_core.llm.reply import Finish, PartialReply, TokenCounts, paired
 from squad_core.model.log import LogKind
+
+_OPEN, _CLOSE = "<think>", "</think>"
+_CLOSING_LINE = re.compile(rf"^[ \t]*{_CLOSE}[ \t\r]*$", re.MULTILINE)
+
+
+def split(text: str, may_begin_inside: bool) -> tuple[str, str]:
+    """The reasoning and the answer. Anywhere but at the start or on a line of its own, a tag is a word."""
+    if text.lstrip().startswith(_OPEN):
+        reasoning, _, answer = text.lstrip().removeprefix(_OPEN).partition(_CLOSE)
+        return reasoning.strip(), answer.lstrip()
+    # Some chat templates write the opening tag themselves, so the model writes only the closing one.
+    found = _CLOSING_LINE.search(text) if may_begin_inside else None
+    if found and _OPEN not in (before := text[: found.start()]) and before.count("```") % 2 == 0:
+        return before.strip(), text[found.end() :].lstrip()
+    return "", text
+
+
+class LiveText:
+    """Shows streamed text as it comes, with a leading <think> block as reasoning."""
+
+    def __init__(self, show: Callable[[LogKind, str], None]) -> None:
+        self._show = show
+        self._kind: LogKind | None = None
+        """None until the start has shown whether it is a tag."""
+        self._held = ""
+
+    def feed(self, piece: str) -> None:
+        text, self._held = self._held + piece, ""
+        if self._kind is None:
+            if _OPEN.startswith(text.lstrip()):
+                self._held = text
+                return
+            thinks = text.lstrip().startswith(_OPEN)
+            self._kind = LogKind.REASONING if thinks else LogKind.TEXT
+            text = text.lstrip().removeprefix(_OPEN) if thinks else text
+        if self._kind is LogKind.REASONING:
+            reasoning, closed, text = text.partition(_CLOSE)
+            if closed:
+                self._kind = LogKind.TEXT
+            elif (start := reasoning.rfind("<")) >= 0 and _CLOSE.startswith(reasoning[start:]):
+                reasoning, self._held = reasoning[:start], reasoning[start:]
+            if reasoning:
+                self._show(LogKind.REASONING, reasoning)
+        if text:
+            self._show(LogKind.TEXT, text)
+
 
 _FINISHES = {
     **dict.fromkeys(("tool_calls", "function_call", "malformed_function_call"), Finish.CALLS),
@@ -52,10 +100,12 @@ class _Pieces:
         return "".join(self._pieces)
 
 
-class Assembly:
-    def __init__(self, reply: Reply, reports_charge: bool) -> None:
+class ReplyAssembler:
+    """Collects a stream's chunks into the text, reasoning and tool calls of one reply."""
+
+    def __init__(self, reply: PartialReply, reports_charge: bool) -> None:
         self._reply, self._reports_charge = reply, reports_charge
-        self._live = thinking.LiveText(reply.show)
+        self._live = LiveText(reply.show)
         self._text, self._reasoning = _Pieces(), _Pieces()
         self._reasoning_field = ""
         self._details: list[dict[str, JsonValue]] = []
@@ -100,7 +150,7 @@ class Assembly:
 
     def parts(self) -> list[Part]:
         apart = str(self._reasoning)
-        inline, text = thinking.split(str(self._text), may_begin_inside=not apart)
+        inline, text = split(str(self._text), may_begin_inside=not apart)
         parts: list[Part] = []
         if self._details:
             parts.append(Reasoning(state={wire.DETAILS: list(self._details)}, text=apart))
@@ -148,7 +198,7 @@ class Assembly:
         if (more := function.arguments) is not None:
             draft.arguments += more if isinstance(more, str) else json.dumps(more, ensure_ascii=False)
 
-    def _tokens(self, counts: wire.Counts) -> Tokens | None:
+    def _tokens(self, counts: wire.Counts) -> TokenCounts | None:
         read, shown = counts.prompt_tokens or 0, counts.completion_tokens or 0
         # Gemini counts its thinking in the total alone.
         written = max(shown, (counts.total_tokens or 0) - read)
@@ -161,7 +211,7 @@ class Assembly:
         places = of_read.cached_tokens, counts.cached_tokens, counts.prompt_cache_hit_tokens
         cached = max((each for each in places if each is not None), default=None)
         charge = counts.cost if self._reports_charge and isinstance(counts.cost, int | float) else None
-        return Tokens(
+        return TokenCounts(
             read,
             written,
             cached=cached and min(cached, read),

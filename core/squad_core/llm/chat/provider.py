@@ -9,11 +9,11 @@ from httpx_sse import EventSource
 from pydantic import ValidationError
 
 from squad_core.llm.chat import wire
-from squad_core.llm.chat.chunks import Assembly
+from squad_core.llm.chat.chunks import ReplyAssembler
 from squad_core.llm.endpoint import Body, Endpoint
 from squad_core.llm.errors import Rejected, Unavailable
 from squad_core.llm.protocols import ModelRequest, Provider
-from squad_core.llm.reply import Finish, Reply
+from squad_core.llm.reply import Finish, PartialReply
 from squad_core.model.providers import ProviderKind
 
 TRAILER_S = 2
@@ -27,11 +27,13 @@ def provider(endpoint: Endpoint) -> Provider:
 
 
 class ChatCompletions:
+    """The provider that speaks chat completions, over plain HTTP."""
+
     def __init__(self, endpoint: Endpoint) -> None:
         self._endpoint = endpoint
         self._left_out: set[str] = set()
 
-    async def stream(self, request: ModelRequest, reply: Reply) -> None:
+    async def stream(self, request: ModelRequest, reply: PartialReply) -> None:
         body = wire.request_body(self._endpoint.settings, request)
         messages = body["messages"] if isinstance(body["messages"], list) else []
         holders = [body, *(each for each in messages if isinstance(each, dict))]
@@ -48,8 +50,10 @@ class ChatCompletions:
                     raise
                 self._left_out.add(named)
 
-    async def _call(self, body: Body, reply: Reply) -> None:
-        assembly = Assembly(reply, reports_charge=self._endpoint.settings.kind is ProviderKind.OPENROUTER)
+    async def _call(self, body: Body, reply: PartialReply) -> None:
+        assembly = ReplyAssembler(
+            reply, reports_charge=self._endpoint.settings.kind is ProviderKind.OPENROUTER
+        )
         try:
             async with (
                 asyncio.timeout(None) as trailer,
@@ -70,7 +74,7 @@ class ChatCompletions:
             reply.parts = assembly.parts()
 
     async def _chunks(self, response: httpx.Response) -> AsyncIterator[wire.Chunk | None]:
-        """None stands for the stream's closing `[DONE]`."""
+        """The response's chunks, with None for the stream's closing `[DONE]`."""
         if "text/event-stream" not in response.headers.get("content-type", ""):
             await response.aread()
             try:
@@ -90,6 +94,7 @@ class ChatCompletions:
                 try:
                     yield None if data == "[DONE]" else self._chunk(data)
                 except (ValueError, RecursionError):
+                    # The cause quotes the chunk, which may echo the key.
                     raise Unavailable(f"{self._endpoint.url} sent a damaged chunk.") from None
 
     def _chunk(self, data: str) -> wire.Chunk:

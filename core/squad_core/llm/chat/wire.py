@@ -155,7 +155,7 @@ class Counts(BaseModel):
     cost: NonNegativeFloat | JsonValue = None
 
 
-class Choice(BaseModel):
+class ChunkChoice(BaseModel):
     delta: Delta | None = None
     message: Delta | None = None
     finish_reason: str | None = None
@@ -166,7 +166,7 @@ class Choice(BaseModel):
 class Chunk(BaseModel):
     """One event of a stream, or the whole of a plain reply."""
 
-    choices: list[Choice] | None = None
+    choices: list[ChunkChoice] | None = None
     usage: Counts | None = None
     error: JsonValue = None
     system_fingerprint: str | None = None

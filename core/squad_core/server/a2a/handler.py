@@ -17,8 +17,8 @@ from fastapi.concurrency import run_in_threadpool
 from squad_core.model.errors import Forbidden, InvalidInput, NotFound, Refused, SquadError
 from squad_core.model.reports import RunSummary
 from squad_core.secrets.redaction import Redactor
-from squad_core.server.a2a import messages
-from squad_core.server.a2a.starts import Starts
+from squad_core.server.a2a import incoming
+from squad_core.server.a2a.incoming import RunStarter
 from squad_core.server.a2a.tasks import state_of, status_of, task_of
 from squad_core.server.routing import summary_by_id
 from squad_core.server.streams import Streams
@@ -28,11 +28,13 @@ _WORKING = a2a.TaskState.TASK_STATE_WORKING
 _NO_PUSH = "This agent sends no push notifications. Stream the task, or poll it."
 
 
-class Handler(RequestHandler):
+class A2AHandler(RequestHandler):
+    """Answers A2A requests by starting, deciding and reading runs."""
+
     def __init__(self, squad: Squad, streams: Streams) -> None:
         self._squad = squad.as_agent()
         self._streams = streams
-        self._starts = Starts(self._squad)
+        self._starts = RunStarter(self._squad)
 
     async def on_message_send(self, params: a2a.SendMessageRequest, context: ServerCallContext) -> a2a.Task:
         with _in_a2a_terms():
@@ -85,7 +87,7 @@ class Handler(RequestHandler):
             try:
                 await self._squad.cancel(run_id)
             except Refused as error:
-                raise errors.TaskNotCancelableError(str(error)) from None
+                raise errors.TaskNotCancelableError(str(error)) from error
             return await self._task(run_id)
 
     async def on_list_tasks(
@@ -110,7 +112,7 @@ class Handler(RequestHandler):
         if params.configuration.HasField("task_push_notification_config"):
             raise errors.PushNotificationNotSupportedError(_NO_PUSH)
         if not params.message.task_id:
-            return await self._starts.run_for(await run_in_threadpool(messages.run_request, params))
+            return await self._starts.run_for(await run_in_threadpool(incoming.run_request, params))
         summary = await self._find(params.message.task_id)
         if params.message.context_id not in ("", summary.a2a_context):
             raise errors.InvalidParamsError(f"Task {summary.id} is not of that contextId. Leave it out.")
@@ -118,7 +120,7 @@ class Handler(RequestHandler):
             raise errors.UnsupportedOperationError(
                 f"Task {summary.id} is {summary.status}, and asks nothing."
             )
-        given = await run_in_threadpool(messages.answer, params)
+        given = await run_in_threadpool(incoming.answer, params)
         await self._squad.respond(
             summary.id, given.request_id, choice=given.choice, answer=given.answer, by="an A2A caller"
         )
@@ -193,8 +195,8 @@ def _in_a2a_terms() -> Iterator[None]:
     try:
         yield
     except (InvalidInput, NotFound) as error:
-        raise errors.InvalidParamsError(str(error)) from None
+        raise errors.InvalidParamsError(str(error)) from error
     except (Forbidden, Refused) as error:
-        raise errors.UnsupportedOperationError(str(error)) from None
+        raise errors.UnsupportedOperationError(str(error)) from error
     except SquadError as error:
-        raise errors.InternalError(str(error)) from None
+        raise errors.InternalError(str(error)) from error

@@ -30,7 +30,7 @@ _ENDED = {
 
 
 def state_of(summary: RunSummary) -> a2a.TaskState:
-    """A paused run is still at work, since only its operator can make it go on."""
+    """The run's status as an A2A state. A paused run is still at work, since only its operator can make it go on."""
     if summary.status is RunStatus.WAITING and summary.gates:
         return a2a.TaskState.TASK_STATE_INPUT_REQUIRED
     return _ENDED.get(summary.status, a2a.TaskState.TASK_STATE_WORKING)

@@ -1,0 +1,175 @@
+"""The tools that write: write_file and edit_file. They never await once they write, so a cancel cannot split one."""
+
+import asyncio
+import codecs
+import re
+from pathlib import Path
+from typing import Literal
+
+from pydantic import NonNegativeInt
+
+from squad_core.backends.tools.definition import CallContext, ErrorResult, tool
+from squad_core.backends.tools.safe_io import open_file, write
+from squad_core.files import encodings
+from squad_core.model.contract import Contract
+from squad_core.model.errors import InvalidInput
+from squad_core.model.materials import Encoding
+
+_NARROWER = {Encoding.GBK: "gbk", Encoding.BIG5: "cp950"}
+"""These are read with a codec that has more characters than the file's other readers may know."""
+
+
+class TextFile:
+    """A file to rewrite in its own encoding. `text` is exact, with its line endings and byte order mark."""
+
+    def __init__(self, data: bytes, name: str) -> None:
+        if not (encoding := encodings.encoding_in(lambda: [data])):
+            raise InvalidInput(
+                f"{name} {encodings.NOT_TEXT}, so read_file cannot show all of it. Writing it again"
+                " would lose the rest. Leave it as it is, and say so."
+            )
+        self._data, self._name, self._encoding = data, name, encoding
+        self._codec = _exact_codec(data, encoding)
+        self.text = data.decode(self._codec)
+
+    def holding(self, text: str) -> bytes:
+        """The file's bytes with this new text. Refused unless read_file would then show just that text."""
+        if self._encoding in (Encoding.UTF_8, Encoding.UTF_16):
+            return text.encode(self._codec)
+        added = sorted(each for each in set(text) - set(self.text) if not each.isascii())
+        if lacking := "".join(each for each in added if not self._has(each)):
+            raise self._refusal(f"which has no {lacking[:20]!r}")
+        # Some characters have two spellings, of one length. Those around the change keep theirs.
+        start = _common_start(self.text, text)
+        end = _common_start(self.text[len(start) :][::-1], text[len(start) :][::-1])[::-1]
+        try:
+            data = (
+                self._data[: len(start.encode(self._codec))]
+                + text[len(start) : len(text) - len(end)].encode(self._codec)
+                + self._data[len(self._data) - len(end.encode(self._codec)) :]
+            )
+        except UnicodeError as error:
+            raise self._refusal("which cannot hold this text") from error
+        read_as = encodings.encoding_in(lambda: [data]) if added else self._encoding
+        if not read_as or data.decode(encodings.CODECS[read_as], "replace") != text:
+            raise self._refusal("but with this text it would be taken for another encoding")
+        return data
+
+    def _has(self, character: str) -> bool:
+        codec = _NARROWER.get(self._encoding, self._codec)
+        return character.encode(codec, "replace").decode(self._codec, "replace") == character
+
+    def _refusal(self, why: str) -> InvalidInput:
+        return InvalidInput(
+            f"{self._name} is in {self._encoding}, {why}. Nothing was changed."
+            " Use other characters, or escapes in ASCII."
+        )
+
+
+def _common_start(one: str, other: str) -> str:
+    differences = (at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
+    return one[: next(differences, len(other))]
+
+
+def _exact_codec(data: bytes, encoding: Encoding) -> str:
+    """A codec for the file that neither drops nor adds a byte order mark."""
+    if encoding is Encoding.UTF_16:
+        return "utf-16-be" if data.startswith(codecs.BOM_UTF16_BE) else "utf-16-le"
+    return "utf-8" if encoding is Encoding.UTF_8 else encodings.CODECS[encoding]
+
+
+_NEWLINE = re.compile(r"\r\n|\n|\r")
+_BOM = "\ufeff"
+
+
+class WriteFile(Contract):
+    """Create or replace a text file."""
+
+    path: str
+    content: str
+
+
+class EditFile(Contract):
+    """Change a file. str_replace puts new_str in place of old_str, which must occur exactly once.
+    insert_at_line puts new_str before that line, counting from 1."""
+
+    path: str
+    command: Literal["str_replace", "insert_at_line"] = "str_replace"
+    old_str: str = ""
+    new_str: str
+    line: NonNegativeInt = 0
+
+
+async def _write(given: WriteFile, use: CallContext) -> str:
+    path, data, note = use.scope.writable(given.path), given.content.encode(), ""
+    if use.scope.in_project(path) and path.is_file():
+        if data != (data := _in_its_form(path, given)):
+            note = " The file keeps the encoding and line endings that it had."
+    elif use.scope.in_project(path) and await asyncio.to_thread(use.scope.stays_behind, path):
+        note = " The project's .gitignore matches it, so it will not be delivered. If it should be, put it under step/."
+    write(path, data)
+    return f"Wrote {given.path} ({len(given.content)} characters).{note}"
+
+
+def _in_its_form(path: Path, given: WriteFile) -> bytes:
+    """read_file shows neither the encoding nor the line endings, so the agent cannot keep them itself."""
+    try:
+        old = _text_file(path, given.path)
+    except InvalidInput:
+        if "\N{REPLACEMENT CHARACTER}" in given.content:
+            raise
+        return given.content.encode()
+    was, text = old.text, given.content
+    if was.count("\r\n") == was.count("\n") > 0:
+        text = _NEWLINE.sub("\r\n", text)
+    return old.holding(_BOM + text.removeprefix(_BOM) if was.startswith(_BOM) else text)
+
+
+async def _edit(given: EditFile, use: CallContext) -> str:
+    if use.cut_off:
+        return ErrorResult(f"This edit was interrupted and may have been made. Read {given.path} to see.")
+    path = use.scope.writable(given.path)
+    old = _text_file(path, given.path)
+    bom, text = _BOM * old.text.startswith(_BOM), old.text.removeprefix(_BOM)
+    ending = found[0] if (found := _NEWLINE.search(text)) else "\n"
+    new = _NEWLINE.sub(ending, given.new_str)
+    text = _replace(text, given, new) if given.command == "str_replace" else _insert(text, given, new, ending)
+    data = old.holding(bom + text)
+    use.begin()
+    write(path, data)
+    return f"Edited {given.path}."
+
+
+def _text_file(path: Path, name: str) -> TextFile:
+    with open_file(path) as file:
+        return TextFile(file.read(), name)
+
+
+def _replace(text: str, given: EditFile, new: str) -> str:
+    if not given.old_str:
+        raise InvalidInput('str_replace needs old_str. To insert, set command to "insert_at_line".')
+    old = re.compile(r"(?>\r\n|\n|\r)".join(map(re.escape, _NEWLINE.split(given.old_str))))
+    first = old.search(text)
+    if first is None:
+        raise InvalidInput(f"old_str is not in {given.path}. Read the file and copy it, spaces included.")
+    if second := old.search(text, first.start() + 1 + text.startswith("\r\n", first.start())):
+        one, two = (len(_NEWLINE.findall(text, 0, each.start())) + 1 for each in (first, second))
+        raise InvalidInput(
+            f"old_str occurs more than once in {given.path}, first at lines {one} and {two}."
+            " Add the text around it."
+        )
+    return text[: first.start()] + new + text[first.end() :]
+
+
+def _insert(text: str, given: EditFile, new: str, ending: str) -> str:
+    starts = [0, *(each.end() for each in _NEWLINE.finditer(text))]
+    if starts[-1] < len(text) and given.line == len(starts) + 1:
+        return text + ending + new
+    if not 1 <= given.line <= len(starts):
+        last = len(starts) + (starts[-1] < len(text))
+        raise InvalidInput(f"line must be from 1 to {last} in {given.path}.")
+    at = starts[given.line - 1]
+    return text[:at] + new.removesuffix(ending) + ending + text[at:]
+
+
+TOOLS = (tool("write_file", WriteFile, _write), tool("edit_file", EditFile, _edit))

@@ -1,0 +1,230 @@
+"""Turns the stream of a Word file's XML elements into text, with tables, notes and page anchors."""
+
+import re
+from dataclasses import dataclass, field
+from functools import lru_cache
+from itertools import pairwise
+
+from squad_core.documents import anchor
+from squad_core.documents.docx.numbering import ListPosition, Lists
+from squad_core.model.errors import InvalidInput
+
+_PAGE = "\f"
+"""Stands for a page break until the pages are numbered. XML cannot hold this character."""
+_DEPTH = 500
+_SIGNS = {"tab": "\t", "ptab": "\t", "cr": "\n", "noBreakHyphen": "-"}
+_UNSEEN = {
+    "del",
+    "moveFrom",
+    "pPrChange",
+    "sectPrChange",
+    "tcPrChange",
+    "trPrChange",
+    "tabs",
+    "rt",
+}
+"""Tracked deletions, earlier formatting, tab stops and phonetic guides."""
+_NOTES = {"footnote": "", "endnote": "e"}
+_RAISED = {"superscript": "^", "subscript": "_"}
+_FORMULA = {"num": ("(", ")"), "den": ("/(", ")"), "sup": ("^(", ")"), "sub": ("_(", ")"), "rad": ("√(", ")")}
+"""What keeps a half from reading as 12."""
+_SYMBOLS = {
+    "Wingdings": {0x6F: "☐", 0xA8: "☐", 0xFB: "✗", 0xFC: "✓", 0xFD: "☒", 0xFE: "☑"},
+    "Wingdings 2": {0x4F: "✗", 0x50: "✓", 0x51: "☒", 0x52: "☑", 0x53: "☒", 0x54: "☒", 0xA3: "☐"},
+    "Symbol": {
+        0x2D: "\N{MINUS SIGN}",
+        0x6D: "μ",
+        0xA3: "≤",
+        0xB0: "°",
+        0xB1: "±",
+        0xB3: "≥",
+        0xB4: "\N{MULTIPLICATION SIGN}",
+    },
+}
+"""The ticks of forms, and the signs that change what a number means."""
+
+
+@lru_cache(maxsize=1024)
+def local(name: str) -> str:
+    """A name without its namespace, which differs between Transitional and Strict files."""
+    space, _, local = name.rpartition(" ")
+    return (
+        local if any(each in space for each in ("wordprocessingml", "markup-compatibility", "math")) else ""
+    )
+
+
+def local_values(attributes: dict[str, str]) -> dict[str, str]:
+    return {local(key): value for key, value in attributes.items()}
+
+
+@dataclass
+class _Block:
+    """A paragraph, cell, row, table or note that is still open."""
+
+    kind: str
+    parts: list[str] = field(default_factory=list)
+    label: str = ""
+    span: int = 1
+    breaks: int = 0
+    ends_section: bool = False
+    place: ListPosition = field(default_factory=ListPosition)
+    deleted: bool = False
+
+
+class WordText:
+    """Collects a document's text from XML events. A page break that Word records twice counts once."""
+
+    def __init__(self, lists: Lists) -> None:
+        self._lists = lists
+        self._raised = self._written_raised = ""
+        self._blocks = [_Block("body")]
+        self._notes = _Block("notes")
+        self._open: list[str] = []
+        self._skipping = 0
+        self._chosen = False
+        self._just_broken = False
+        self._section_end: int | None = None
+        self._numbers: dict[str, dict[str, int]] = {kind: {} for kind in _NOTES}
+
+    def start(self, element: str, attributes: dict[str, str]) -> None:
+        name = local(element)
+        if len(self._open) + self._skipping > _DEPTH:
+            raise InvalidInput(f"Its parts are nested over {_DEPTH} deep. Open it in Word and save it again.")
+        if not self._skipping and self._open and self._open[-1] == "rPr" and name != "vertAlign":
+            self._blocks[-1].deleted |= name in ("del", "moveFrom") and self._open[-2:-1] == ["pPr"]
+            self._skipping = 1
+            return
+        # A text box is stored twice, for newer and older readers.
+        if self._skipping or name in _UNSEEN or (name in ("Choice", "Fallback") and self._chosen):
+            self._skipping += 1
+            return
+        self._open.append(name)
+        values = local_values(attributes)
+        block = self._blocks[-1]
+        match name:
+            case "p" | "tc" | "tr" | "tbl":
+                self._blocks.append(_Block(name))
+            case "footnote" | "endnote":
+                number = self._numbers[name].get(values.get("id", ""))
+                self._blocks.append(_Block("note", label=f"[^{_NOTES[name]}{number}]: " if number else ""))
+            case "footnoteReference" | "endnoteReference":
+                numbers = self._numbers[kind := name.removesuffix("Reference")]
+                self._write(f"[^{_NOTES[kind]}{numbers.setdefault(values.get('id', ''), len(numbers) + 1)}]")
+            case "br" if values.get("type") == "page":
+                self._break()
+            case "br":
+                block.parts.append("\n")
+            case "pageBreakBefore" if values.get("val", "1") in ("1", "true", "on"):
+                if not self._just_broken and self._blocks[0].parts:
+                    self._break()
+            case "lastRenderedPageBreak":
+                self._rendered_break()
+            case "sectPr":
+                block.ends_section = True
+            case "type" if self._open[-2:-1] == ["sectPr"] and values.get("val") in (
+                "continuous",
+                "nextColumn",
+            ):
+                self._join_sections()
+            case "gridSpan":
+                block.span = min(int(values.get("val", "1")), 64)
+            case "gridBefore":
+                block.parts.append(" |" * min(int(values.get("val", "0")), 64))
+            case "pStyle" | "numId" | "ilvl":
+                block.place.take(name, values.get("val", "0"))
+            case "r":
+                self._raised = ""
+            case "vertAlign":
+                self._raised = _RAISED.get(values.get("val", ""), "")
+            case "sym":
+                code = int(values.get("char", "0"), 16) % 256
+                self._write(_SYMBOLS.get(values.get("font", ""), {}).get(code, "\N{REPLACEMENT CHARACTER}"))
+            case _ if name in _FORMULA:
+                self._write(_FORMULA[name][0])
+            case _ if name in _SIGNS:
+                block.parts.append(_SIGNS[name])
+
+    def characters(self, text: str) -> None:
+        if not self._skipping and self._open[-1] == "t":
+            # Or a million, written as a power, would read as 106.
+            begins = self._raised != self._written_raised and not text.isspace()
+            self._write(self._raised * begins + text)
+            self._written_raised = self._raised
+
+    def end(self, _: str) -> None:
+        if self._skipping:
+            self._skipping -= 1
+            return
+        name = self._open.pop()
+        self._chosen = name == "Choice"
+        if name in _FORMULA:
+            self._write(_FORMULA[name][1])
+        elif name in ("p", "tc", "tr", "tbl", *_NOTES):
+            self._written_raised = ""
+            self._close(self._blocks.pop())
+
+    def whole(self) -> str:
+        """All of the text, with page anchors. Empty if there is none."""
+        pages = [page.strip() for page in "".join(self._blocks[0].parts).rstrip().split(_PAGE)]
+        if not any(pages):
+            return ""
+        sections = [f"{anchor(number)}\n{page}".rstrip() for number, page in enumerate(pages, 1)]
+        if self._notes.parts:
+            sections.append("\n".join(["[notes]", *self._notes.parts]))
+        return "\n\n".join(sections) + "\n"
+
+    def _write(self, text: str) -> None:
+        self._blocks[-1].parts.append(text)
+        self._just_broken = self._just_broken and text.isspace()
+
+    def _break(self) -> None:
+        self._blocks[-1].parts.append(_PAGE)
+        self._just_broken = True
+
+    def _rendered_break(self) -> None:
+        repeated = self._just_broken
+        self._just_broken = False
+        # Every cell of a row that a page divides has a mark of its own.
+        for row, cell in pairwise(self._blocks):
+            if cell.kind == "tc":
+                cell.breaks += 1
+                repeated = repeated or cell.breaks <= row.breaks
+                row.breaks = max(row.breaks, cell.breaks)
+        if not repeated:
+            self._blocks[-1].parts.append(_PAGE)
+
+    def _join_sections(self) -> None:
+        """How a section begins is stated at its end, when a page break has already been assumed."""
+        if self._section_end is not None:
+            self._blocks[0].parts[self._section_end] = ""
+
+    def _close(self, block: _Block) -> None:
+        text, outer = "".join(block.parts), self._blocks[-1]
+        if block.kind == "p" and not block.deleted and not (block.ends_section and not text):
+            block.label = self._lists.label(block.place)
+        match block.kind:
+            case "p" if text.strip():
+                body = text.lstrip(_PAGE)
+                apart = "\n" if outer.kind == "p" else ""
+                outer.parts.append(f"{apart}{_PAGE * (len(text) - len(body))}{block.label}{body}\n")
+            case "p":
+                outer.parts.append(_PAGE * text.count(_PAGE))
+            case "tc":
+                outer.parts.append(f" {_one_line(text)} " + "| " * (block.span - 1) + "|")
+            case "tr":
+                lead = _PAGE if text.startswith(f" {_PAGE}") else ""
+                outer.parts.append(f"{lead}|{text.replace(lead, '', 1)}\n")
+            case "tbl":
+                outer.parts.append(f"{text}\n" if outer.kind == "tc" else f"\n{text}\n")
+            case "note" if block.label:
+                self._notes.parts.append(block.label + " ".join(text.split()))
+        if block.ends_section and len(self._blocks) == 1:
+            self._section_end = None
+            if not self._just_broken:
+                self._section_end = len(outer.parts)
+                self._break()
+
+
+def _one_line(cell: str) -> str:
+    """Bars inside a cell, a nested table's included, are broken ones, so the outer columns stay aligned."""
+    return re.sub(r"\n+", " / ", cell.strip(" \n")).replace("|", "¦")
