@@ -18,7 +18,7 @@ from squad_core.config.location import CONFIG, THEMES
 from squad_core.model.errors import SquadError
 from squad_tui.actions.keymap import MOVES, Keymap
 from squad_tui.actions.keys import Handler
-from squad_tui.dialogs.gates.gatekeeper import Gatekeeper
+from squad_tui.dialogs.gates.presenter import GatePresenter
 from squad_tui.leaving import Leaving
 from squad_tui.link import Link
 from squad_tui.screens.desk import Desk
@@ -66,7 +66,7 @@ class Console(App[Leaving | SquadError]):
         super().__init__(Terminal)
         self.link, self.tour, self.visits = link, tour, visits
         self.desk = Desk(link, self.tell, run)
-        self.gatekeeper = Gatekeeper(self, link)
+        self.gate_presenter = GatePresenter(self, link)
         self.typeahead = Typeahead(self)
         self._run, self._theme_given = run, theme
         self._quitting = False
@@ -97,7 +97,7 @@ class Console(App[Leaving | SquadError]):
 
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, Input) and not event.is_forwarded:
-            self.gatekeeper.key_pressed()
+            self.gate_presenter.key_pressed()
             self.desk.catch_up()
             self.typeahead.add(event)
         else:
@@ -176,7 +176,7 @@ class Console(App[Leaving | SquadError]):
 
         await self._apply_settings()
         desk = self.desk
-        desk.live = live = Live(desk, self.link, self.gatekeeper, desk.picked_early or run)
+        desk.live = live = Live(desk, self.link, self.gate_presenter, desk.picked_early or run)
         live.themes_changed = self._restock
         orders = Orders(self, live)
         errands = Errands(self, live, orders)

@@ -94,7 +94,7 @@ class Typeahead:
         elif self._panes and self._needs_panes(event):
             await self._panes
             self._panes = None
-        elif app.gatekeeper.dialog and app.gatekeeper.dialog.deaf and not _is_quit(event):
+        elif app.gate_presenter.dialog and app.gate_presenter.dialog.deaf and not _is_quit(event):
             # All of these were typed before that dialog could be read.
             self.waiting.clear()
             self._overtaken, self._last_at = True, self.clock()
@@ -140,7 +140,7 @@ class Typeahead:
 
     async def _pause(self) -> None:
         if self.waiting:
-            self._app.gatekeeper.key_pressed()
+            self._app.gate_presenter.key_pressed()
         await asyncio.sleep(_POLL_S)
 
     async def _follow_panes(self) -> None:

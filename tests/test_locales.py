@@ -1,6 +1,7 @@
 """The catalogue and the source agree, and the compiled catalogue is the one that people edit."""
 
 import ast
+import re
 from pathlib import Path
 from string import Formatter
 
@@ -8,17 +9,38 @@ from babel.messages.pofile import read_po
 
 import squad_core
 import squad_tui
+from squad_core.model.boards import LedgerKind
+from squad_core.model.gates import GateKind
 from squad_core.model.text import Language
 
 CORE = Path(squad_core.__file__).parent
 with (CORE / "locales/zh/LC_MESSAGES/squad.po").open("rb") as file:
     CHINESE = {message.id: message.string for message in read_po(file) if message.id}
-NODES = [
-    node
-    for package in (CORE, Path(squad_tui.__file__).parent)
-    for path in package.rglob("*.py")
-    for node in ast.walk(ast.parse(path.read_bytes()))
-]
+
+
+def nodes_of(path):
+    return ast.walk(ast.parse(path.read_bytes()))
+
+
+def calls(node, name):
+    """Whether it calls a language's method, or the same method under its bare name."""
+    return isinstance(node, ast.Call) and re.search(rf"(^|language\.){name}$", ast.unparse(node.func))
+
+
+def messages(node):
+    if calls(node, "say"):
+        first = node.args[0]
+        either = [first.body, first.orelse] if isinstance(first, ast.IfExp) else [first]
+        yield from (each.value for each in either if isinstance(each, ast.Constant))
+    elif calls(node, "counted") and isinstance(node.func, ast.Attribute):
+        yield f"{{:,}} {node.args[1].value}"
+
+
+SOURCES = [path for package in (CORE, Path(squad_tui.__file__).parent) for path in package.rglob("*.py")]
+NODES = [node for path in SOURCES for node in nodes_of(path)]
+SPEAKING = [path for path in SOURCES if re.search(rb"[Ll]anguage|\bSay\b", path.read_bytes())]
+SAID = {message for path in SPEAKING for node in nodes_of(path) for message in messages(node)}
+SAID |= {*LedgerKind, *(kind.label.capitalize() for kind in GateKind)}
 
 
 def places(text):
@@ -33,15 +55,21 @@ def test_a_translation_has_the_places_of_its_message():
     assert [english for english, chinese in CHINESE.items() if places(english) != places(chinese)] == []
 
 
-def test_what_the_core_says_in_the_runs_language_is_translated():
-    said = {
-        node.args[0].value
-        for node in NODES
-        if isinstance(node, ast.Call)
-        and ast.unparse(node.func).endswith("language.say")
-        and isinstance(node.args[0], ast.Constant)
-    }
-    assert said and said - CHINESE.keys() == set()
+def test_every_message_has_a_translation():
+    assert {"Allow once", "writes files", "{:,} failed check", "Plan review"} <= SAID
+    assert SAID - CHINESE.keys() == set()
+
+
+def test_every_entry_of_the_catalogue_is_used():
+    """Some messages wait in a table before they are said, so any string in the source counts."""
+    written = {node.value for node in NODES if isinstance(node, ast.Constant)}
+    assert CHINESE.keys() - SAID - written == set()
+
+
+def test_a_gate_description_says_only_what_these_tests_can_see():
+    nodes = [node for name in ("gates", "descriptions") for node in nodes_of(CORE / f"model/{name}.py")]
+    unseen = [ast.unparse(node) for node in nodes if calls(node, "say") and not any(messages(node))]
+    assert unseen == ["say(each.kind)"]
 
 
 def test_a_value_is_not_read_as_a_template():

@@ -114,7 +114,7 @@ class Errands:
         live = self._live
         run_id = live.selected if live.entry and live.entry.gates else live.asking[0]
         live.go_to(run_id)
-        self._app.gatekeeper.open(run_id)
+        self._app.gate_presenter.open(run_id)
 
     def _inbox(self) -> None:
         from squad_tui.screens.inbox import Inbox
@@ -122,8 +122,8 @@ class Errands:
         def chosen(waiting: Waiting | None) -> None:
             if waiting:
                 self._live.go_to(waiting.run_id)
-                if self._live.gatekeeper:
-                    self._live.gatekeeper.open(waiting.run_id, waiting.gate.id)
+                if self._live.gate_presenter:
+                    self._live.gate_presenter.open(waiting.run_id, waiting.gate.id)
 
         self._app.push_screen(Inbox(self._live, self._link.clock), chosen)
 

@@ -1,10 +1,10 @@
 """Where a run stands, and the commands that take it further."""
 
 from squad_core.model.endings import RunStatus
-from squad_core.model.gates import Gate, GateKind
+from squad_core.model.gates import Choice, Gate, GateKind
 from squad_core.model.reports import Run
 from squad_core.model.usage import Usage
-from squad_tui.cli.gates import EDIT, print_gate
+from squad_tui.cli.gates import print_gate
 from squad_tui.cli.printer import faint, status, strong
 from squad_tui.cli.session import Code, Session
 from squad_tui.figures import cached_share, countdown, counted
@@ -70,7 +70,7 @@ def print_how_to_answer(session: Session, run_id: str, gate: Gate) -> None:
     session.progress.line(faint(f"To decide gate {gate.id}, one of:"))
     ways: list[tuple[str, ...]] = [("--answer", "YOUR ANSWER")] if gate.takes_answer else []
     for choice in gate.choices:
-        edits = choice == EDIT and gate.kind is GateKind.SPEC_REVIEW
+        edits = choice == Choice.EDIT and gate.kind is GateKind.SPEC_REVIEW
         ways.append(("--choice", choice, "--answer", "@FILE") if edits else ("--choice", choice))
     for way in ways:
         session.progress.line(

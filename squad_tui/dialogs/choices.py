@@ -8,9 +8,9 @@ import math
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-from textual import events
+from textual import events, on
 from textual.app import ComposeResult
 from textual.containers import HorizontalGroup, VerticalGroup
 from textual.geometry import Region
@@ -19,22 +19,21 @@ from textual.strip import Strip
 from textual.timer import Timer
 from textual.widgets import Button, Static
 
+from squad_core.model.descriptions import Say, Tone
+from squad_core.model.text import Language
 from squad_tui.dialogs.frame import Action, KeyBar
 from squad_tui.safe import safe
-from squad_tui.words import ENGLISH, Words
 
 HELD_S = 20.0
 """A choice that is left this long is let go, so that a stray Enter later finds nothing to confirm."""
 _PAUSE_S = 0.5
-
-Tone = Literal["primary", "success", "warning", "error"]
 
 
 class Choice(NamedTuple):
     key: str
     label: str
     meaning: str = ""
-    tone: Tone = "primary"
+    tone: Tone = ""
 
 
 class _Row(HorizontalGroup):
@@ -57,9 +56,8 @@ class _Row(HorizontalGroup):
         self.mark = Static("○", classes="mark")
         label = Static(safe(choice.label, one_line=True), classes="label")
         label.styles.width = label_width
-        super().__init__(
-            self.mark, label, Static(safe(choice.meaning), classes="meaning"), classes=choice.tone
-        )
+        meaning = Static(safe(choice.meaning), classes="meaning")
+        super().__init__(self.mark, label, meaning, classes=choice.tone or "primary")
 
     def on_click(self) -> None:
         choices = self.query_ancestor(Choices)
@@ -82,16 +80,15 @@ class Choices(VerticalGroup, can_focus=True):
     class LeftUpward(Message):
         """Up was pressed with no choice above."""
 
-    def __init__(self, choices: Sequence[Choice], keys: dict[str, str], say: Words = ENGLISH) -> None:
+    def __init__(self, choices: Sequence[Choice], keys: dict[str, str], say: Say = Language.EN.say) -> None:
         super().__init__()
         self.choices = choices
         width = max(safe(each.label, one_line=True).cell_length for each in choices) + 3
         self.rows = [_Row(each, width) for each in choices]
         self.held: int | None = None
-        self._keys = {key: say(does) for key, does in {"↓↑": "choose", "enter": "confirm", **keys}.items()}
+        self._keys = {"↓↑": say("choose"), "enter": say("confirm"), **keys}
         self._button = Action(say("Confirm"), "confirm", main=True)
-        self._button.can_focus = False
-        self._button.disabled = True
+        self._button.can_focus, self._button.disabled = False, True
         self._expiry: Timer | None = None
         self._drawn_at = math.inf
         self._deaf_until = 0.0
@@ -117,15 +114,11 @@ class Choices(VerticalGroup, can_focus=True):
             self._expiry.stop()
         self._expiry = None if index is None else self.set_timer(HELD_S, self.let_go)
 
+    @on(events.Blur)
+    @on(events.Paste)
     def let_go(self) -> None:
         if self.held is not None:
             self.hold(None)
-
-    def on_blur(self) -> None:
-        self.let_go()
-
-    def on_paste(self) -> None:
-        self.let_go()
 
     def on_key(self, event: events.Key) -> None:
         # Handled here, in the order typed: a binding runs only after its key has bubbled up to the app.

@@ -9,9 +9,9 @@ from textual.content import Content
 from textual.screen import ModalScreen
 from textual.widgets import Button, Static
 
+from squad_core.model.text import Language
 from squad_tui.safe import safe
 from squad_tui.widgets.bar import key_hint
-from squad_tui.words import ENGLISH, Words
 
 Result = TypeVar("Result")
 SUBMIT = "ctrl+s,ctrl+enter"
@@ -59,9 +59,9 @@ class Dialog(ModalScreen[Result]):
     }
     """
 
-    def __init__(self, title: str, subtitle: str = "", say: Words = ENGLISH) -> None:
+    def __init__(self, title: str, subtitle: str = "", language: Language = Language.EN) -> None:
         super().__init__()
-        self.say = say
+        self.language = language
         self.frame = VerticalGroup(id="frame")
         self.frame.border_title = safe(title, one_line=True)
         self.frame.border_subtitle = safe(subtitle, one_line=True) if subtitle else None
@@ -123,7 +123,8 @@ class Dialog(ModalScreen[Result]):
 
     def _say_what_is_hidden(self) -> None:
         below = round(self.body.max_scroll_y - self.body.scroll_y)
-        self._foot.border_title = f"▼ {self.say.counted(below, 'more line')} · PgDn" if below > 0 else None
+        more = self.language.counted(below, "more line")
+        self._foot.border_title = f"▼ {more} · PgDn" if below > 0 else None
 
 
 class _Foot(VerticalGroup):

@@ -1,39 +1,11 @@
 """The pieces that dialogs' bodies are made of."""
 
-from collections.abc import Callable
-
 from textual.containers import HorizontalGroup, VerticalGroup
 from textual.content import Content
 from textual.widget import Widget
 from textual.widgets import Static
 
-from squad_tui.figures import duration
 from squad_tui.safe import safe
-from squad_tui.words import Words
-
-
-class Question(Static):
-    DEFAULT_CSS = "Question { text-style: bold; }"
-
-    def __init__(self, text: str) -> None:
-        super().__init__(safe(text))
-
-
-class Countdown(Static):
-    DEFAULT_CSS = "Countdown { height: 1; color: $warning; }"
-
-    def __init__(self, until: float, clock: Callable[[], float], say: Words) -> None:
-        super().__init__()
-        self._until, self._clock, self._say = until, clock, say
-
-    def on_mount(self) -> None:
-        self._tick()
-        self.set_interval(1, self._tick)
-
-    def _tick(self) -> None:
-        left = max(0, round(self._until - self._clock()))
-        time = duration(left) if left >= 60 else f"{left}s"
-        self.update("▲ " + self._say("{} left; unanswered, the run fails.", time), layout=False)
 
 
 class Section(VerticalGroup):

@@ -26,7 +26,6 @@ from squad_tui.visible import visible
 from squad_tui.widgets.lanes import NODE, Row, lay_out
 from squad_tui.widgets.sheet import Drawn, Sheet, notice
 from squad_tui.widgets.text import fit, spread
-from squad_tui.words import gate_name
 
 TICK_S = 0.2
 _TIME, _TOKENS, _LEAST_BAR = 7, 7, 8
@@ -277,7 +276,7 @@ def _activity(view: RunView, width: int) -> Content:
             f"{figures.counted(len(state.open_gates), 'gate')} open" if state.open_gates else "",
         )
     if state.status is RunStatus.WAITING:
-        kinds = ", ".join(dict.fromkeys(gate_name(gate.kind) for gate in state.open_gates.values()))
+        kinds = ", ".join(dict.fromkeys(gate.kind.label for gate in state.open_gates.values()))
         return looks.dotted(look.mark("Waiting for you" if kinds else "Waiting"), kinds)
     return looks.dotted(look.mark(state.status.capitalize()), state.reason[:400])
 

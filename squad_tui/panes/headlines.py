@@ -2,6 +2,7 @@
 
 from textual.content import Content
 
+from squad_core.locales import gate_label
 from squad_core.model.gates import Gate
 from squad_core.model.outcomes import CommandRequest
 from squad_core.model.state import RunState
@@ -10,7 +11,6 @@ from squad_tui.panes.looks import ASKING, MUTED, WORKING
 from squad_tui.safe import safe
 from squad_tui.watching.listing import Listing
 from squad_tui.widgets.bar import Part
-from squad_tui.words import gate_name
 
 
 def counts(listing: Listing) -> list[Part]:
@@ -46,7 +46,7 @@ def banner(state: RunState | None, listing: Listing) -> Content:
     for run_id in listing.asking:
         if not state or run_id != state.id:
             entry = listing.entries[run_id]
-            kind = gate_name(entry.gates[0])
+            kind = gate_label(entry.gates[0])
             return Content.assemble(
                 ASKING.mark(f"Another run needs you ({kind}): "), safe(entry.title, one_line=True)
             )
@@ -57,5 +57,5 @@ def asks(gate: Gate) -> Content:
     if isinstance(request := gate.context, CommandRequest):
         lead, text = f"{request.role} wants to run", request.command
     else:
-        lead, text = gate_name(gate.kind).capitalize(), gate.question
+        lead, text = gate.kind.label.capitalize(), gate.question
     return safe(f"{lead}: ", f"bold {ASKING.style}", one_line=True) + safe(text[:1000], one_line=True)

@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 
 from textual.content import Content
 
+from squad_core.locales import gate_label
 from squad_tui import figures
 from squad_tui.panes.marks import ASKING, AWAITING, FAINT, MUTED, RUNS, Look, dotted
 from squad_tui.safe import safe
 from squad_tui.watching.listing import Entry, Listing
 from squad_tui.widgets.sheet import Drawn, Sheet, notice
 from squad_tui.widgets.text import fit, spread
-from squad_tui.words import gate_name
 
 _TROUBLE = Look("!", "$error")
 _MARK, _NO_MARK = Content.styled("◆ ", "bold $accent"), Content("  ")
@@ -139,7 +139,7 @@ def standing(entry: Entry) -> Content:
         return safe(entry.trouble, style)
     if entry.gates:
         more = f" +{len(entry.gates) - 1}" * (len(entry.gates) > 1)
-        return safe(gate_name(entry.gates[0]) + more, style, one_line=True)
+        return safe(gate_label(entry.gates[0]) + more, style, one_line=True)
     if entry.awaited:
         return safe(f"awaits {entry.awaited}", style, one_line=True)
     if entry.status == "paused":

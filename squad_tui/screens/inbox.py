@@ -37,7 +37,7 @@ class Inbox(Listed[Waiting]):
         yield self.rows
 
     def compose_foot(self) -> ComposeResult:
-        does = "open the gate" if self._live.gatekeeper else "go to the run"
+        does = "open the gate" if self._live.gate_presenter else "go to the run"
         yield KeyBar({"↓↑": "move", "enter": does, "esc": "close"})
 
     def on_mount(self) -> None:

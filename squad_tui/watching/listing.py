@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from squad_tui.words import gate_name
+from squad_core.locales import gate_label
 
 FIRST_BATCH = 40
 TITLE_SIZE = 160
@@ -47,7 +47,7 @@ class Entry(NamedTuple):
                 self.id,
                 self.trouble or self.status,
                 *self.gates,
-                *map(gate_name, self.gates),
+                *map(gate_label, self.gates),
                 *self.tags,
             ]
         ).casefold()

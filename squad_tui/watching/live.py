@@ -13,7 +13,7 @@ from squad_core.squad import Squad
 from squad_core.storage.watching import A_THEME, EVERY_RUN
 from squad_tui import terminal
 from squad_tui.actions.keys import Handler
-from squad_tui.dialogs.gates.gatekeeper import Gatekeeper
+from squad_tui.dialogs.gates.presenter import GatePresenter
 from squad_tui.link import Link
 from squad_tui.panes import headlines
 from squad_tui.panes.contract import Absent, RunView
@@ -33,7 +33,7 @@ _LIST_GAP_S = 0.05
 
 
 class Live:
-    def __init__(self, desk: Desk, link: Link, gatekeeper: Gatekeeper, run: str) -> None:
+    def __init__(self, desk: Desk, link: Link, gate_presenter: GatePresenter, run: str) -> None:
         self.listing = desk.first_listing
         self.listed = asyncio.Event()
         """Set once every run on disk has been read."""
@@ -48,7 +48,7 @@ class Live:
         self.inbox_changed: Callable[[], object] = lambda: None
         self.themes_changed: Callable[[], object] = lambda: None
         self.query = ""
-        self.gatekeeper = None if link.read_only else gatekeeper
+        self.gate_presenter = None if link.read_only else gate_presenter
         self._desk, self._link = desk, link
         self._roster = Roster(link.squad)
         self._changed = {EVERY_RUN, run}
@@ -142,8 +142,8 @@ class Live:
         self._seen = self.view = self.state = None
         self.pinned = False
         self.return_to_now()
-        if self.gatekeeper:
-            self.gatekeeper.showing(None, None)
+        if self.gate_presenter:
+            self.gate_presenter.showing(None, None)
         if not run_id:
             self._desk.look_at(Absent())
         self.heard({run_id, left} - {""})
@@ -160,8 +160,8 @@ class Live:
         """Orders and gates are held back from this key on, before the past is on screen."""
         self._moves.append(move)
         self._desk.controls.in_past = True
-        if self.gatekeeper:
-            self.gatekeeper.showing(None, None)
+        if self.gate_presenter:
+            self.gate_presenter.showing(None, None)
         self._reader.ask()
 
     def return_to_now(self) -> None:
@@ -276,8 +276,8 @@ class Live:
         if seen != self._seen:
             self._seen = seen
             self._lister.ask()
-        if self.gatekeeper:
-            self.gatekeeper.showing(run_id, None if in_past else self.state)
+        if self.gate_presenter:
+            self.gate_presenter.showing(run_id, None if in_past else self.state)
         self.paint()
         return PROBE_S if seen.status == RunStatus.RUNNING or (self.view and self.view.moving) else None
 

@@ -15,7 +15,6 @@ from squad_core.storage.history import History
 from squad_tui import figures
 from squad_tui.panes.looks import dotted, step_label
 from squad_tui.safe import safe
-from squad_tui.words import gate_name
 
 _UNSEEN = (e.TimerSet, e.TimerFired, e.UsageSpent, e.Leased, e.StepCleared, e.Granted)
 _LEAPS, _LEAST_LEAP = 10, 3
@@ -116,7 +115,7 @@ def _shows_nothing(record: e.Record) -> bool:
 
 def _tell(state: RunState, entry: e.Entry) -> str:
     if isinstance(entry, e.GateOpened):
-        return f"a gate opened ({gate_name(entry.gate.kind)})"
+        return f"a gate opened ({entry.gate.kind.label})"
     if isinstance(entry, e.GateDecided):
         return f"decided: {entry.decision.summary[:60]}"
     if isinstance(entry, e.RunEnded):

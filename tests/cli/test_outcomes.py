@@ -1,14 +1,18 @@
 """Projects, forks, revisions, exports, plan reviews and the doctor, from the command line."""
 
+import itertools
 import json
+import re
 
 import pytest
 
 from squad_core.model.errors import InvalidInput
-from squad_core.model.gates import Gate
+from squad_core.model.gates import Gate, declaration
 from squad_core.model.outcomes import QuestionRequest
+from squad_core.model.text import Language
 from squad_tui.cli.gates import print_gate, read_decision
 from squad_tui.cli.session import Session
+from tests.console.dialogs.test_outside_text import BAD, CONTEXTS
 from tests.model_server import calls
 from tests.repositories import commit, git, repository
 from tests.runs import blueprint, scripted, step
@@ -89,6 +93,24 @@ def test_a_steps_question_shows_its_whole_detail_and_takes_its_options_in_any_ca
     print_gate(Session().out, gate)
     assert capsys.readouterr().out.count("line ") == 500
     assert read_decision(gate, "go ON").choice == "Go on"
+
+
+@pytest.mark.parametrize("context", CONTEXTS, ids=lambda context: context.about)
+def test_a_gate_prints_every_text_of_its_context(capsys, context):
+    numbers = itertools.count()
+    hostile = re.escape(BAD.replace("\x1b", "\\u001b"))
+    numbered = re.sub(hostile, lambda _: f"<{next(numbers)}>", context.model_dump_json())
+    context = context.model_validate_json(numbered)
+    question = getattr(context, "question", "?")
+    choices = getattr(context, "options", ()) or ("edit",)
+    kind = declaration(context).terms(Language.EN.say).kind
+    gate = Gate(
+        id="g", kind=kind, severity="attention", step="a", question=question, choices=choices, context=context
+    )
+    print_gate(Session().out, gate)
+    # A real change lists these steps in `after` too.
+    wanted = context.model_dump_json(exclude={"before", "add"})
+    assert set(re.findall(r"<\d+>", wanted)) <= set(re.findall(r"<\d+>", capsys.readouterr().out))
 
 
 def test_the_doctor_fails_without_a_model(cli):

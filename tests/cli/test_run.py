@@ -31,7 +31,7 @@ def options_of(cli):
     [
         ("confirmation", " APPROVE \r\n", ("approve", ""), "Do publish."),
         ("confirmation", "\nyes\napproved\napprove", ("approve", ""), "That decides nothing"),
-        ("gap", "Skip\n", ("skip", ""), "Fallback: All"),
+        ("gap", "Skip\n", ("skip", ""), "Skipping would assume: All"),
         ("gap", "skip Asia\n", ("", "skip Asia"), "anything else is your answer"),
         ("gap", "abort: no\n", ("", "abort: no"), "Which regions count?"),
         ("adjustment", "reject: too slow\n", ("reject", "too slow"), "[added]"),
@@ -54,7 +54,7 @@ def test_a_gate_is_shown_and_decided_by_a_line(cli, job, kind, typed, decision, 
 def test_an_empty_registry_offers_the_minimal_roles(cli):
     result = cli("run", "Do the job", "--backend", "stub", typed="minimal\n")
     assert result.code == 0
-    assert "Roles on offer" in result.out
+    assert "The minimal roster" in result.out
 
 
 def test_at_the_end_of_input_the_printed_command_answers_the_gate(cli, save, tmp_path):

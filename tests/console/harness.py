@@ -23,7 +23,7 @@ def console(data, *, clock=None, read_only=False, dimmed=False, **options):
     """The app, not yet running. `dimmed` shows the desk behind dialogs. `options` are Console's: run, theme."""
     app = (Console if dimmed else _Opaque)(Link(data, clock=clock or Clock(), read_only=read_only), **options)
     # Its clock stands still, so no gate opens by itself, however slow the machine.
-    app.gatekeeper.clock = lambda: 0.0
+    app.gate_presenter.clock = lambda: 0.0
     return app
 
 

@@ -23,8 +23,8 @@ async def test_gates_are_listed_by_severity_and_then_age_and_enter_opens_one(dat
             await squad.cancel(may_clear.id)
             await sees(pilot, "2 open gates")
             await pilot.press("enter")
-            await until(lambda: pilot.app.gatekeeper.dialog)
-            assert pilot.app.gatekeeper.dialog.run_id == pilot.app.desk.live.selected == older.id
+            await until(lambda: pilot.app.gate_presenter.dialog)
+            assert pilot.app.gate_presenter.dialog.run_id == pilot.app.desk.live.selected == older.id
 
 
 async def test_only_a_new_gate_rings_and_it_rings_once(data, squad):

@@ -100,7 +100,7 @@ async def test_read_only_offers_and_takes_no_order(data, squad):
         await pilot.press("enter", "colon")
         await sees(pilot, "Replay: back")
         assert "Steer" not in screen_text(pilot.app)
-        assert not pilot.app.gatekeeper.dialog
+        assert not pilot.app.gate_presenter.dialog
     assert {path: path.read_bytes() for path in data.rglob("*") if path.is_file()} == before
 
 

@@ -32,8 +32,8 @@ async def test_no_order_or_answer_acts_on_the_past(data, squad):
     waiting = await reach(squad, "permission")
     async with opened(data) as pilot:
         await pilot.press(BACK, *"apcsd")
-        pilot.app.gatekeeper.clock = lambda: 100.0
-        pilot.app.gatekeeper.review()
+        pilot.app.gate_presenter.clock = lambda: 100.0
+        pilot.app.gate_presenter.review()
         await sees(pilot, "This is the past")
         assert isinstance(pilot.app.screen, Desk)
     assert squad.inspect(waiting.id) == waiting

@@ -12,6 +12,7 @@ from squad_core.briefs.inputs import Inputs, lay_out
 from squad_core.files.disk import remove_tree, require_room
 from squad_core.model.endings import Part
 from squad_core.model.errors import CheckImpossible
+from squad_core.model.gates import Choice
 from squad_core.model.log import LogKind
 from squad_core.model.outcomes import CheckResult, CommandRequest, Delivery, Suspended
 from squad_core.model.projects import COPY
@@ -188,7 +189,7 @@ class Checker:
         from squad_core.processes import sandbox
         from squad_core.processes.child import CannotStart, Capture
 
-        if self._row.reply and self._row.reply.choice == "reject":
+        if self._row.reply and self._row.reply.choice == Choice.REJECT:
             raise CheckImpossible(_REFUSED)
         project, kept = (
             self._state.created.project,

@@ -6,7 +6,7 @@ from squad_core.learning import origins
 from squad_core.learning.pitfalls import FailureKind, Pitfall
 from squad_core.model import entries as e
 from squad_core.model.endings import RunStatus
-from squad_core.model.gates import GateKind
+from squad_core.model.gates import Choice, GateKind
 from squad_core.model.outcomes import CheckResult
 from squad_core.model.rows import Phase
 from squad_core.model.state import RunState
@@ -51,7 +51,7 @@ class Reflector:
                     # An escalation is a budget that the operator set. With no decision, nobody was there.
                     undecided = state.ending is not None and state.gates[gate.id].decision is None
                     self._stopped_at_gate |= undecided or gate.kind is GateKind.ESCALATION
-                case e.GateDecided(decision=decision) if decision.choice == "reject":
+                case e.GateDecided(decision=decision) if decision.choice == Choice.REJECT:
                     if (gate := state.gates[entry.gate].gate).kind is GateKind.PERMISSION:
                         self._refused.add(gate.step)
 

@@ -7,3 +7,8 @@ from functools import cache
 @cache
 def catalogue(language: str) -> gettext.NullTranslations:
     return gettext.translation("squad", __path__[0], [language], fallback=True)
+
+
+def gate_label(kind: str) -> str:
+    """What people call a kind of gate. It is here because the console's first paint loads no model."""
+    return "plan review" if kind == "spec_review" else kind.replace("_", " ")

@@ -1,15 +1,22 @@
-"""Gates, where a run waits for a person, and the decisions that close them."""
+"""Gates, where a run waits for a person: what each kind offers and shows, and the decisions that close them."""
 
-from typing import Annotated, Literal
+import shlex
+from collections.abc import Sequence
+from enum import StrEnum
+from typing import Annotated, Literal, NamedTuple
 
 from pydantic import Field
 
+from squad_core.locales import gate_label
+from squad_core.model import descriptions as d
 from squad_core.model.boards import LedgerEntry
 from squad_core.model.contract import Contract, Word
+from squad_core.model.descriptions import Blocks, Detail, Item, RunFacts, Say, Titled
 from squad_core.model.outcomes import CheckResult, CommandRequest, QuestionRequest
 from squad_core.model.plans import Adjustment
 from squad_core.model.roles import Role
 from squad_core.model.steps import Check, Step
+from squad_core.model.text import Language
 
 
 class GateKind(Word):
@@ -21,6 +28,35 @@ class GateKind(Word):
     QUALITY_REVIEW = "quality_review"
     ESCALATION = "escalation"
     SPEC_REVIEW = "spec_review"
+
+    @property
+    def label(self) -> str:
+        return gate_label(self)
+
+
+class Choice(StrEnum):
+    """The fixed choices. A step's question may also offer options of its own, which are any text."""
+
+    APPROVE = "approve"
+    CONFIRM = "confirm"
+    ONCE = "once"
+    SAME = "same"
+    MINIMAL = "minimal"
+    EXTEND = "extend"
+    SKIP = "skip"
+    ASSUME = "assume"
+    EDIT = "edit"
+    REPAIR = "repair"
+    REJECT = "reject"
+    FAIL = "fail"
+    STOP = "stop"
+    ABORT = "abort"
+
+
+GUIDED_BY_NOTE = (Choice.REJECT, Choice.REPAIR)
+"""A gate with one of these asks for a note."""
+FOLLOWED_BY_TEXT = (*GUIDED_BY_NOTE, Choice.EDIT, Choice.ABORT, Choice.FAIL, Choice.STOP)
+"""Any other choice lets something go ahead, so in a typed line it counts only alone."""
 
 
 class Severity(Word):
@@ -34,17 +70,78 @@ class Actor(Word):
     AGENT = "agent"
 
 
+class Decision(Contract):
+    """How a gate was closed: by a choice, an answer, or a choice with a note."""
+
+    choice: str = ""
+    answer: str = ""
+    actor: Actor = Actor.HUMAN
+    by: str = ""
+    """The account that decided."""
+
+    @property
+    def summary(self) -> str:
+        return " ".join(filter(None, [self.choice, self.answer and repr(self.answer)]))
+
+
+class Offer(NamedTuple):
+    """A choice as a person sees it, with what it does in a few words."""
+
+    choice: str
+    label: str
+    meaning: str = ""
+    tone: d.Tone = ""
+
+
+class GateTerms(NamedTuple):
+    """The ways in which a gate can be decided."""
+
+    kind: GateKind
+    offers: Sequence[Offer]
+    unattended: str | None = None
+    """Under `hitl_mode` auto: a `Choice` that grants nothing, or a question's default. With none, the run fails."""
+    answer: str = ""
+    """What an answer in free text does. With none, text is only a note beside a choice."""
+    question: str = ""
+    """Shown in place of the gate's question."""
+    expires: float | None = None
+    read_whole: bool = False
+    """The console takes an approval only once all of the description has been in view."""
+
+
 class GoalContext(Contract):
+    """The planner asks about the goal, or finds no role to plan with."""
+
     about: Literal["goal"]
     goal: str
     minimal: tuple[Role, ...] = ()
 
+    def terms(self, say: Say) -> GateTerms:
+        meaning = say("register four general roles and plan with them")
+        offers = [Offer(Choice.MINIMAL, say("Minimal roster"), meaning, "success")] if self.minimal else []
+        answer = say("add it to the goal and plan again")
+        return GateTerms(GateKind.CLARIFICATION, [*offers, _abort(say)], Choice.ASSUME, answer)
+
+    def describe(self, say: Say, run: RunFacts) -> Blocks:
+        yield Titled(say("Goal"), [self.goal])
+        yield Titled(say("The minimal roster"), self.minimal)
+
 
 class PlanContext(Contract):
+    """A plan that is risky or creates roles."""
+
     about: Literal["plan"]
     steps: tuple[Step, ...]
     derived: tuple[Role, ...] = ()
     risks: tuple[str, ...] = ()
+
+    def terms(self, say: Say) -> GateTerms:
+        return _confirmation(say)
+
+    def describe(self, say: Say, run: RunFacts) -> Blocks:
+        yield from _plan(self, say, run)
+        yield _tasks(say("What the high-risk steps do"), [step for step in self.steps if step.high_risk])
+        yield _checks(say, self.steps)
 
 
 class ReviewContext(Contract):
@@ -60,12 +157,40 @@ class ReviewContext(Contract):
     risks: tuple[str, ...] = ()
     assumptions: tuple[str, ...] = ()
 
+    def terms(self, say: Say) -> GateTerms:
+        confirm = Offer(Choice.CONFIRM, say("Confirm"), say("run this plan"), "success")
+        reject = Offer(Choice.REJECT, say("Reject"), say("plan again; a note guides the new plan"))
+        edit = Offer(Choice.EDIT, say("Edit…"), say("change its steps first"))
+        return GateTerms(GateKind.SPEC_REVIEW, [confirm, reject, edit, _abort(say)])
+
+    def describe(self, say: Say, run: RunFacts) -> Blocks:
+        yield Titled(say("Goal"), [self.goal])
+        yield from _plan(self, say, run)
+        yield Detail(say("Roles to choose from"), ", ".join(self.roles), minor=True)
+        yield _tasks(say("What the steps do"), self.steps)
+        yield _checks(say, self.steps, self.checks)
+        yield Titled(say("Assumptions"), [Item("·", each) for each in self.assumptions])
+
 
 class StepContext(Contract):
+    """A step that needs approval before it starts."""
+
     about: Literal["step"]
     step: Step
     attempt: int
     cut_off: bool = False
+
+    def terms(self, say: Say) -> GateTerms:
+        return _confirmation(say)
+
+    def describe(self, say: Say, run: RunFacts) -> Blocks:
+        step = self.step
+        rights = next((d.rights_of(role, say) for role in run.roles if role.key == step.role), "")
+        yield Titled(say("Task"), [step], "warning" if step.high_risk or self.cut_off else "")
+        yield Detail(say("Role"), step.role, remark=rights)
+        yield Detail(say("Risk"), say("▲ This step is marked high-risk.") * step.high_risk, "warning")
+        yield Detail(say("Writes"), ", ".join(step.writes))
+        yield Detail(say("Attempt"), str(self.attempt), minor=self.attempt == 1)
 
 
 class Waiting(Contract):
@@ -75,21 +200,118 @@ class Waiting(Contract):
     wait_run_id: str = ""
     wait_field: str = ""
 
+    def _asker(self, say: Say, run: RunFacts) -> Blocks:
+        yield Detail(say("Asked by"), self.role)
+        yield Detail(say("Step"), run.step_label)
+        ended = self.wait_run_id and say("run {} ends", self.wait_run_id)
+        is_set = self.wait_field and say("the field {} is set", self.wait_field)
+        if when := say(" or ").join(filter(None, [ended, is_set])):
+            yield Detail(say("Waits"), say("It goes on by itself when {}.", when))
+
 
 class GapContext(Waiting):
+    """A step ended with a question that blocks it."""
+
     about: Literal["gap"]
     gap: int
     fallback: str = ""
 
+    def terms(self, say: Say) -> GateTerms:
+        meaning = say("keep the output and record the fallback as an assumption")
+        return _gap(say, meaning, say("record it as a fact and run the step again"))
+
+    def describe(self, say: Say, run: RunFacts) -> Blocks:
+        yield Titled(say("Skipping would assume"), [self.fallback or say("Nothing. It goes on unanswered.")])
+        yield from self._asker(say, run)
+
 
 class AdjustmentContext(Adjustment):
+    """A proposed change to the plan of a run that is under way."""
+
     about: Literal["adjustment"]
     before: tuple[Step, ...]
     after: tuple[Step, ...]
     """With the added steps in place. Those in `skip` are still listed."""
 
+    def terms(self, say: Say) -> GateTerms:
+        approve = Offer(Choice.APPROVE, say("Approve"), say("change the plan as shown"), "success")
+        reject = Offer(Choice.REJECT, say("Reject"), say("keep the plan as it is"))
+        return GateTerms(GateKind.ADJUSTMENT, [approve, reject, _abort(say)], Choice.REJECT)
+
+    def describe(self, say: Say, run: RunFacts) -> Blocks:
+        # Where the two plans are stacked, the change itself is out of view at first.
+        yield Detail(say("Adds"), ", ".join(step.label for step in self.add))
+        yield Detail(say("Skips"), ", ".join(step.label for step in self.before if step.id in self.skip))
+        after = d.PlanSteps(self.after, {step.id for step in self.add}, self.skip)
+        yield d.BeforeAfter(Titled(say("Before"), [d.PlanSteps(self.before)]), Titled(say("After"), [after]))
+        yield Detail(say("Reason"), self.reason, minor=True)  # The question ends with it.
+        yield _tasks(say("What the added steps do"), self.add)
+        yield _checks(say, self.add)
+
+
+class _Permission(NamedTuple):
+    """The gate whose context is a step's request to run a command."""
+
+    request: CommandRequest
+
+    def terms(self, say: Say) -> GateTerms:
+        wants = say("{} wants to run this command", self.request.role)
+        refuse = say("refuse it; a note tells the agent why")
+        if self.request.whole_step:
+            wants = say("{} wants to start a step that runs this", self.request.role)
+            refuse = say("do not start it; the step fails")
+        anything = say("allow this role any command for the rest of this run")
+        if self.request.server:
+            anything = say("allow this role any tool of this server for the rest of this run")
+        exact = say("allow this exact command for the rest of this run")
+        once = Offer(Choice.ONCE, say("Allow once"), say("allow it this one time"), "success")
+        same = Offer(Choice.SAME, say("Allow this command"), exact, "warning")
+        approve = Offer(Choice.APPROVE, say("Allow this role"), anything, "warning")
+        offers = once, same, approve, Offer(Choice.REJECT, say("Reject"), refuse), _abort(say)
+        # The gate's own question repeats the command, which has a better place.
+        return GateTerms(GateKind.PERMISSION, offers, Choice.REJECT, question=wants)
+
+    def describe(self, say: Say, run: RunFacts) -> Blocks:
+        request, lines = self.request, self.request.command.count("\n") + 1
+        if request.cut_off:
+            warning = say("It was approved before and was cut off, so it may have partly run.")
+            yield Detail(say("Risk"), f"▲ {warning}", "warning")
+        remarks = [run.language.counted(lines, "line")] if lines > 1 else []
+        sandbox = Detail(say("Sandbox"), say("✔ Yes"), "success")
+        if not request.sandboxed:
+            remarks.append(say("not sandboxed"))
+            sandbox = Detail(say("Sandbox"), say("▲ No. It runs with all your rights."), "warning")
+        yield Titled(say("Command"), [d.CommandText(request.command)], remarks=remarks)
+        yield from (sandbox, Detail(say("Folder"), request.folder), Detail(say("Step"), run.step_label))
+
+
+class _Question(NamedTuple):
+    """The gate whose context is a question that a step asks while it runs."""
+
+    request: QuestionRequest
+
+    def terms(self, say: Say) -> GateTerms:
+        request, kind = self.request, GateKind(self.request.kind)
+        answer = "" if request.options else say("the step goes on with it")
+        if kind is GateKind.CONFIRMATION:
+            terms = _confirmation(say)
+        elif kind is GateKind.GAP:
+            terms = _gap(say, say("let it go on without an answer"), answer)
+        else:
+            options = [Offer(each, each) for each in request.options]
+            terms = GateTerms(kind, [*options, _abort(say)], request.default, answer)
+        return terms._replace(expires=request.expires, read_whole=bool(request.detail))
+
+    def describe(self, say: Say, run: RunFacts) -> Blocks:
+        if detail := self.request.detail:
+            size = run.language.counted(len(detail.splitlines()), "line")
+            yield Titled(say("In full"), [d.CommandText(detail)], remarks=[size])
+        yield Detail(say("Step"), run.step_label)
+
 
 class ChecksContext(Contract):
+    """Work that still fails its checks when its repairs are used up."""
+
     about: Literal["checks"]
     subject: str
     """The checked step, or empty for the run's deliverable."""
@@ -100,34 +322,118 @@ class ChecksContext(Contract):
     repairs: tuple[str, ...]
     """What each repair was told to mend."""
 
+    def terms(self, say: Say) -> GateTerms:
+        accept = say("accept it as it is, recorded as a manual pass")
+        approve = Offer(Choice.APPROVE, say("Approve"), accept, "success")
+        repair = Offer(Choice.REPAIR, say("Repair"), say("try once more; a note guides the repair"))
+        fail = Offer(Choice.FAIL, say("Fail"), say("fail it"), "error")
+        return GateTerms(GateKind.QUALITY_REVIEW, [approve, repair, fail], Choice.FAIL)
+
+    def describe(self, say: Say, run: RunFacts) -> Blocks:
+        failed = [Item("✖", each.output.strip(), "error", each.name) for each in self.failed]
+        repairs = [Detail(str(number), text) for number, text in enumerate(self.repairs, 1)]
+        yield Detail(say("Checked"), self.subject or say("The deliverable"), minor=True)
+        yield Titled(run.language.counted(len(failed), "failed check"), failed, "error")
+        yield Titled(say("Deliverable"), [self.deliverable.strip() or say("It is empty.")])
+        yield Titled(say("{} tried", run.language.counted(len(repairs), "repair")), repairs)
+        yield Detail(say("Repairs"), "" if repairs else say("None tried"))
+
 
 class LeaderContext(Waiting):
+    """A leader's question to the operator."""
+
     about: Literal["leader"]
     ledger: tuple[LedgerEntry, ...]
 
+    def terms(self, say: Say) -> GateTerms:
+        answer = say("record it as a fact and let the leader go on")
+        return GateTerms(GateKind.ESCALATION, [_abort(say)], Choice.STOP, answer)
+
+    def describe(self, say: Say, run: RunFacts) -> Blocks:
+        turns = [
+            Detail(f"{each.turn:>2} {say(each.kind)}", each.text, remark=each.reason, speaker=each.role)
+            for each in reversed(self.ledger)
+        ]
+        yield Titled(say("Ledger, newest first"), turns)
+        yield from self._asker(say, run)
+
 
 class BudgetContext(Contract):
+    """The run has used up a budget."""
+
     about: Literal["budget"]
     condition: str
 
+    def terms(self, say: Say) -> GateTerms:
+        extend = Offer(Choice.EXTEND, say("Extend"), say("grant the same budget again"), "success")
+        stop = Offer(Choice.STOP, say("Stop"), say("end the run and keep what is done"))
+        return GateTerms(GateKind.ESCALATION, [extend, stop, _abort(say)], Choice.STOP)
 
-GateContext = Annotated[
+    def describe(self, say: Say, run: RunFacts) -> Blocks:
+        facts = [Detail(say("Limit"), self.condition), Detail(say("Spent"), run.spent)]
+        if run.steps is not None:
+            done = say("{} of {}", run.steps_done, run.language.counted(run.steps, "step"))
+            extended = run.language.counted(run.extensions, "time") if run.extensions else say("Not yet")
+            facts += [Detail(say("Done"), done), Detail(say("Extended"), extended)]
+        yield Titled(say("Budget"), facts)
+
+
+def _abort(say: Say) -> Offer:
+    return Offer(Choice.ABORT, say("Abort"), say("cancel the run"), "error")
+
+
+def _confirmation(say: Say) -> GateTerms:
+    approve = Offer(Choice.APPROVE, say("Approve"), say("go ahead as shown"), "success")
+    return GateTerms(GateKind.CONFIRMATION, [approve, _abort(say)])
+
+
+def _gap(say: Say, skip: str, answer: str) -> GateTerms:
+    return GateTerms(GateKind.GAP, [Offer(Choice.SKIP, say("Skip"), skip), _abort(say)], Choice.SKIP, answer)
+
+
+def _plan(plan: PlanContext | ReviewContext, say: Say, run: RunFacts) -> Blocks:
+    yield Titled(say("Why it is risky"), [Item("▲", risk, "warning") for risk in plan.risks], "warning")
+    size = run.language.counted(len(plan.steps), "step")
+    yield Titled(say("Plan"), [d.PlanSteps(plan.steps)], remarks=[size])
+    yield Titled(say("New roles"), plan.derived)
+
+
+def _tasks(title: str, steps: Sequence[Step]) -> Titled:
+    told = [step for step in steps if step.task and step.task != step.label]
+    return Titled(title, [Item("", step.task, heading=step.label) for step in told], repeats=True)
+
+
+def _checks(say: Say, steps: Sequence[Step], final: Sequence[Check] = ()) -> Titled:
+    """Approving a plan lets its checks' commands run, so they are shown whole."""
+    checks = (*(check for step in steps for check in step.checks), *final)
+    shown = [d.CommandText(shlex.join(c.command)) if c.command else Item("·", c.name) for c in checks]
+    return Titled(say("Checks"), shown)
+
+
+_OwnContext = (
     GoalContext
     | PlanContext
     | ReviewContext
     | StepContext
     | GapContext
     | AdjustmentContext
-    | CommandRequest
-    | QuestionRequest
     | ChecksContext
     | LeaderContext
-    | BudgetContext,
-    Field(discriminator="about"),
-]
+    | BudgetContext
+)
+GateContext = Annotated[_OwnContext | CommandRequest | QuestionRequest, Field(discriminator="about")]
+
+
+def declaration(context: GateContext) -> _OwnContext | _Permission | _Question:
+    """What has the `terms` and `describe` of a context. A step's requests know nothing of gates."""
+    if isinstance(context, CommandRequest):
+        return _Permission(context)
+    return _Question(context) if isinstance(context, QuestionRequest) else context
 
 
 class Gate(Contract):
+    """A question at which a step, or the whole run, waits."""
+
     id: str
     kind: GateKind
     severity: Severity
@@ -137,64 +443,25 @@ class Gate(Contract):
     choices: tuple[str, ...]
     context: GateContext
 
+    def terms(self, language: Language = Language.EN) -> GateTerms:
+        """Its context's terms, with the choices that were recorded when it opened."""
+        terms = declaration(self.context).terms(language.say)
+        known = {offer.choice: offer for offer in terms.offers}
+        offers = [known.get(choice, Offer(choice, choice)) for choice in self.choices]
+        return terms._replace(offers=offers, question=terms.question or self.question)
+
+    def describe(self, run: RunFacts) -> list[d.Block]:
+        """All that is needed to decide it, apart from its question."""
+        blocks = declaration(self.context).describe(run.language.say, run)
+        filled = (each for each in blocks if not isinstance(each, Titled) or each.blocks)
+        return [each for each in filled if not isinstance(each, Detail) or each.text]
+
     @property
     def takes_answer(self) -> bool:
-        """Whether text alone settles it. Elsewhere text is only a note beside a choice."""
-        if isinstance(self.context, QuestionRequest):
-            return self.kind is not GateKind.CONFIRMATION and not self.context.options
-        return isinstance(self.context, GoalContext | Waiting)
+        """Whether text alone settles it."""
+        return bool(self.terms().answer)
 
     def open_to_agents(self, choice: str = "") -> bool:
         """Whether anyone but a person may make this decision. They can answer, and never grant."""
         asks = self.kind in (GateKind.CLARIFICATION, GateKind.GAP, GateKind.ESCALATION)
-        return asks and choice not in ("minimal", "extend")
-
-    def meaning(self, choice: str) -> str:
-        """What a choice does, in a few words, for every face to show."""
-        if choice == "reject" and isinstance(self.context, CommandRequest) and self.context.whole_step:
-            return "do not start it; the step fails"
-        if choice == "approve" and isinstance(self.context, CommandRequest) and self.context.server:
-            return "allow this role any tool of this server for the rest of this run"
-        if isinstance(self.context, QuestionRequest) and choice in (*self.context.options, "skip"):
-            return "" if choice in self.context.options else "let it go on without an answer"
-        return "cancel the run" if choice == "abort" else _MEANINGS[self.kind][choice]
-
-
-_MEANINGS = {
-    GateKind.CLARIFICATION: {"minimal": "register four general roles and plan with them"},
-    GateKind.CONFIRMATION: {"approve": "go ahead as shown"},
-    GateKind.GAP: {"skip": "keep the output and record the fallback as an assumption"},
-    GateKind.ADJUSTMENT: {"approve": "change the plan as shown", "reject": "keep the plan as it is"},
-    GateKind.PERMISSION: {
-        "once": "allow it this one time",
-        "same": "allow this exact command for the rest of this run",
-        "approve": "allow this role any command for the rest of this run",
-        "reject": "refuse it; a note tells the agent why",
-    },
-    GateKind.QUALITY_REVIEW: {
-        "approve": "accept it as it is, recorded as a manual pass",
-        "repair": "try once more; a note guides the repair",
-        "fail": "fail it",
-    },
-    GateKind.SPEC_REVIEW: {
-        "confirm": "run this plan",
-        "reject": "plan again; a note guides the new plan",
-        "edit": "run the plan as you have changed it",
-    },
-    GateKind.ESCALATION: {
-        "extend": "grant the same budget again",
-        "stop": "end the run and keep what is done",
-    },
-}
-
-
-class Decision(Contract):
-    choice: str = ""
-    answer: str = ""
-    actor: Actor = Actor.HUMAN
-    by: str = ""
-    """The account that decided."""
-
-    @property
-    def summary(self) -> str:
-        return " ".join(filter(None, [self.choice, self.answer and repr(self.answer)]))
+        return asks and choice not in (Choice.MINIMAL, Choice.EXTEND)

@@ -132,7 +132,7 @@ def traits_of(backend: str) -> BackendSpec:
     if backend != FUNCTION:
         with suppress(InvalidInput):
             return BACKENDS[backend]
-    return BackendSpec("", travels=False)
+    return BackendSpec("", travels=False if backend == FUNCTION else None)
 
 
 _TOPOLOGIES = {

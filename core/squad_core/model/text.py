@@ -18,6 +18,10 @@ class Language(Word):
         text = english if self is Language.EN else catalogue(self.value).gettext(english)
         return text.format(*values, **named) if values or named else text
 
+    def counted(self, number: int, noun: str) -> str:
+        """Such as "3 steps". The catalogue has the message "{:,} step"."""
+        return self.say(f"{{:,}} {noun}", number) + ("s" if self is Language.EN and number != 1 else "")
+
 
 def language_of(text: str) -> Language:
     """Chinese when it has as many Han characters as Latin words: Chinese goals often name English things."""

@@ -8,6 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, field_va
 from squad_core.model import limits
 from squad_core.model.contract import Contract, Key, parse, plain_name
 from squad_core.model.errors import InvalidInput, suggest
+from squad_core.model.gates import Choice
 from squad_core.model.roles import Role
 from squad_core.model.steps import Asking
 from squad_core.model.text import Words
@@ -41,7 +42,7 @@ class Input(Contract):
 def check_options(options: tuple[str, ...], default: str | None) -> None:
     """A gate takes a choice in any letter case, trims it, and has `abort` of its own."""
     folded = {each.casefold() for each in options}
-    if len(folded) < len(options) or "abort" in folded or any(o != o.strip() or not o for o in options):
+    if len(folded) < len(options) or Choice.ABORT in folded or any(o != o.strip() or not o for o in options):
         raise ValueError('"options" must differ from each other and from "abort", with no space around them')
     if options and default is not None and default not in options:
         raise ValueError(f'"default" must be one of the options: {", ".join(options)}')

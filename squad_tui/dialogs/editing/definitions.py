@@ -8,6 +8,7 @@ from textual import on
 from textual.content import Content
 from textual.widgets import Select
 
+from squad_core.model.descriptions import rights_of
 from squad_core.model.errors import InvalidInput
 from squad_core.model.plans import Blueprint
 from squad_core.model.plugins import BUILT_IN_AGENT, traits_of
@@ -21,7 +22,6 @@ from squad_tui.dialogs.editing.slots import Arguments, Paragraph, Picked, Slot
 from squad_tui.dialogs.editing.steps import checks_slot, steps_slot
 from squad_tui.dialogs.fields import MODES
 from squad_tui.dialogs.form import wrong
-from squad_tui.dialogs.rights import rights_of
 from squad_tui.safe import safe
 from squad_tui.themes import speaker
 from squad_tui.widgets.text import columns

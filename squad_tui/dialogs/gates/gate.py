@@ -5,39 +5,23 @@ from typing import ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
+from textual.widgets import Static
 
 from squad_core.model.errors import SquadError
-from squad_core.model.gates import Gate, GateKind, ReviewContext
-from squad_core.model.outcomes import QuestionRequest
+from squad_core.model.gates import GUIDED_BY_NOTE, Choice, Gate, Offer, ReviewContext
 from squad_core.model.state import RunState
 from squad_core.model.text import first_line
-from squad_tui.dialogs.choices import Choice, Choices, Tone
+from squad_tui.dialogs import choices
+from squad_tui.dialogs.choices import Choices
 from squad_tui.dialogs.fields import TextBox
 from squad_tui.dialogs.frame import SUBMIT, Dialog
 from squad_tui.dialogs.gates.bodies import body_of
-from squad_tui.dialogs.parts import Countdown
+from squad_tui.figures import duration
 from squad_tui.link import AWAITED, Link
-from squad_tui.words import Words, gate_name
+from squad_tui.safe import safe
 
 _ANSWER = ""
 """The choice that sends the text alone."""
-_NOTED = ("reject", "repair")
-_LABELS: dict[str, tuple[str, Tone]] = {
-    "approve": ("Approve", "success"),
-    "confirm": ("Confirm", "success"),
-    "once": ("Allow once", "success"),
-    "same": ("Allow this command", "warning"),
-    "minimal": ("Minimal roster", "success"),
-    "extend": ("Extend", "success"),
-    "edit": ("Edit…", "primary"),
-    "fail": ("Fail", "error"),
-    "abort": ("Abort", "error"),
-}
-_ANSWER_MEANS = {
-    GateKind.CLARIFICATION: "add it to the goal and plan again",
-    GateKind.GAP: "record it as a fact and run the step again",
-    GateKind.ESCALATION: "record it as a fact and let the leader go on",
-}
 
 
 class GateDialog(Dialog[bool]):
@@ -55,7 +39,9 @@ class GateDialog(Dialog[bool]):
         &.-narrow Comparison { layout: vertical; }
         &.-narrow #body Comparison > Section { width: 100%; }
         &.-tall Comparison { margin-top: 1; }
-        &.-tall Question { margin-bottom: 1; }
+        #question { text-style: bold; }
+        #countdown { height: 1; color: $warning; }
+        &.-tall #question { margin-bottom: 1; }
         &.-short #foot TextBox { max-height: 4; }
         &.-tall #foot TextBox, #foot #answer { margin-bottom: 1; }
         &.-tall #foot #answer { min-height: 3; }
@@ -63,8 +49,8 @@ class GateDialog(Dialog[bool]):
     """
 
     def __init__(self, link: Link, state: RunState, gate: Gate, draft: str = "", deaf: bool = False) -> None:
-        say = Words(state.language)
-        super().__init__(f"▲ {say(gate_name(gate.kind).capitalize())}", first_line(state.goal, 60), say)
+        say = state.language.say
+        super().__init__(f"▲ {say(gate.kind.label.capitalize())}", first_line(state.goal, 60), state.language)
         self.add_class(gate.kind.value)
         self.run_id = state.id
         self.gate = gate
@@ -72,11 +58,17 @@ class GateDialog(Dialog[bool]):
         self.frame.disabled = deaf
         self._link = link
         self._state = state
-        self._box = _box_for(say, gate, draft)
-        self._asked = gate.context if isinstance(gate.context, QuestionRequest) else None
+        self._terms = terms = gate.terms(state.language)
         self._farthest = 0.0
-        keys = {"ctrl+s": "send"} if gate.takes_answer else {"tab": "note"} if self._box else {}
-        self._choices = Choices(_choices_of(say, gate), {**keys, "esc": "later"}, say)
+        self._box: TextBox | None = None
+        offers, keys = list(terms.offers), {}
+        if terms.answer:
+            self._box, keys = TextBox(draft, say("Your answer"), "answer"), {"ctrl+s": say("send")}
+            offers.insert(0, Offer(_ANSWER, say("Send answer"), terms.answer))
+        elif any(each in GUIDED_BY_NOTE for each in gate.choices):
+            self._box = TextBox(draft, say("A note to go with your choice (optional)"), "note")
+            keys = {"tab": say("note")}
+        self._choices = Choices([choices.Choice(*each) for each in offers], keys | {"esc": say("later")}, say)
 
     @property
     def draft(self) -> str:
@@ -87,14 +79,21 @@ class GateDialog(Dialog[bool]):
         return self.frame.disabled
 
     def compose_body(self) -> ComposeResult:
-        yield from body_of(self.say, self.gate, self._state)
+        yield Static(safe(self._terms.question), id="question")
+        yield from body_of(self.gate, self._state)
 
     def compose_foot(self) -> ComposeResult:
-        if self._asked and self._asked.expires:
-            yield Countdown(self._asked.expires, self._link.clock, self.say)
+        if self._terms.expires:
+            yield Static(id="countdown")
         if self._box:
             yield self._box
         yield self._choices
+
+    def _count_down(self, until: float) -> None:
+        left = max(0, round(until - self._link.clock()))
+        time = duration(left) if left >= 60 else f"{left}s"
+        text = self.language.say("{} left; unanswered, the run fails.", time)
+        self.query_one("#countdown", Static).update(f"▲ {text}", layout=False)
 
     def _scrolled(self, to: float) -> None:
         self._farthest = max(self._farthest, to)
@@ -104,6 +103,9 @@ class GateDialog(Dialog[bool]):
 
     def on_mount(self) -> None:
         self.watch(self.body, "scroll_y", self._scrolled)
+        if until := self._terms.expires:
+            self._count_down(until)
+            self.set_interval(1, partial(self._count_down, until))
         if not self.deaf:
             self.listen()
 
@@ -139,16 +141,11 @@ class GateDialog(Dialog[bool]):
 
     def _decide(self, choice: str) -> None:
         if choice == _ANSWER and not self.draft.strip():
-            self.complain(self.say("Write an answer first, or move to another choice."))
+            self.complain(self.language.say("Write an answer first, or move to another choice."))
             self.set_focus(self._box)
-        elif (
-            choice == "approve"
-            and self._asked
-            and self._asked.detail
-            and self._farthest < self.body.max_scroll_y
-        ):
-            self.complain(self.say("Part of it has not been shown yet. PgDn or End shows the rest."))
-        elif choice == "edit" and isinstance(self.gate.context, ReviewContext):
+        elif choice == Choice.APPROVE and self._terms.read_whole and self._farthest < self.body.max_scroll_y:
+            self.complain(self.language.say("Part of it has not been shown yet. PgDn or End shows the rest."))
+        elif choice == Choice.EDIT and isinstance(self.gate.context, ReviewContext):
             self._edit(self.gate.context)
         elif not self.sending:
             self.sending = True
@@ -158,10 +155,10 @@ class GateDialog(Dialog[bool]):
         from squad_tui.dialogs.editing.plan import PlanEditor
 
         if self.draft.strip():
-            self.complain(self.say("A note cannot go with Edit. Clear it, or pick another choice."))
+            self.complain(self.language.say("A note cannot go with Edit. Clear it, or pick another choice."))
             return
         arrange = partial(self._link.squad.arrange, topology=self._state.options.topology)
-        self.app.push_screen(PlanEditor(context, arrange, partial(self._respond, "edit")))
+        self.app.push_screen(PlanEditor(context, arrange, partial(self._respond, Choice.EDIT)))
 
     async def _send(self, choice: str, answer: str) -> None:
         try:
@@ -179,25 +176,3 @@ class GateDialog(Dialog[bool]):
             self.sending = False
             raise
         self.leave(True)
-
-
-def _box_for(say: Words, gate: Gate, draft: str) -> TextBox | None:
-    if gate.takes_answer:
-        return TextBox(draft, say("Your answer"), "answer")
-    if any(each in _NOTED for each in gate.choices):
-        return TextBox(draft, say("A note to go with your choice (optional)"), "note")
-    return None
-
-
-def _choices_of(say: Words, gate: Gate) -> list[Choice]:
-    asked = isinstance(gate.context, QuestionRequest)
-    means = "the step goes on with it" if asked else _ANSWER_MEANS.get(gate.kind, "")
-    choices = [Choice(_ANSWER, say("Send answer"), say(means))] if gate.takes_answer else []
-    options = gate.context.options if isinstance(gate.context, QuestionRequest) else ()
-    for key in gate.choices:
-        label, tone = _LABELS.get(key, (key.capitalize(), "primary"))
-        if key == "approve" and gate.kind is GateKind.PERMISSION:
-            label, tone = "Allow this role", "warning"
-        meaning = "change its steps first" if key == "edit" and not asked else gate.meaning(key)
-        choices.append(Choice(key, key) if key in options else Choice(key, say(label), say(meaning), tone))
-    return choices

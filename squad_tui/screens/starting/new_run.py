@@ -12,6 +12,7 @@ from textual.containers import VerticalGroup
 from textual.content import Content
 from textual.widgets import Button, Select, Static
 
+from squad_core.model.descriptions import rights_of
 from squad_core.model.errors import InvalidInput, NoModel, SquadError
 from squad_core.model.plans import Blueprint
 from squad_core.model.plugins import BUILT_IN_AGENT
@@ -25,7 +26,6 @@ from squad_tui.dialogs.fields import MODES, Field, Picker, TextBox, field_of
 from squad_tui.dialogs.form import Form, wrong
 from squad_tui.dialogs.frame import Action
 from squad_tui.dialogs.paths import PathBox
-from squad_tui.dialogs.rights import rights_of
 from squad_tui.link import AWAITED, Link
 from squad_tui.safe import safe
 from squad_tui.screens.starting.budget_fields import BudgetFields

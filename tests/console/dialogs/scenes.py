@@ -101,7 +101,7 @@ async def waiting_at(squad, name):
 
 async def open_gate(pilot, run_id):
     app = pilot.app
-    app.gatekeeper.open(run_id)
+    app.gate_presenter.open(run_id)
     await until(lambda: isinstance(app.screen, GateDialog) and app.focused)
     await sees(pilot, "esc later")
     await pilot.pause()
@@ -125,7 +125,7 @@ async def in_chinese(pilot):
     plan = blueprint([{"id": "sales", "title": "查询销售数据", "role": "工程师"}], engineer)
     waiting = await pilot.app.link.call(lambda squad: run(squad, plan, "团队版明年应该如何定价？"))
     await ready(pilot)
-    pilot.app.gatekeeper.open(waiting.id)
+    pilot.app.gate_presenter.open(waiting.id)
     await sees(pilot, "esc 稍后")
 
 

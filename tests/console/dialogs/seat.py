@@ -1,4 +1,4 @@
-"""A console whose gatekeeper runs on a clock that the test moves."""
+"""A console whose gate presenter runs on a clock that the test moves."""
 
 from contextlib import asynccontextmanager
 
@@ -17,9 +17,9 @@ class Seat:
     def __init__(self, pilot):
         self.pilot, self.app, self.press = pilot, pilot.app, pilot.press
         self.squad = self.app.link.squad
-        self.keeper = self.app.gatekeeper
-        self.keeper.clock = self.clock = Clock(0.0)
-        self.keeper.key_pressed()
+        self.presenter = self.app.gate_presenter
+        self.presenter.clock = self.clock = Clock(0.0)
+        self.presenter.key_pressed()
 
     @property
     def dialog(self):
@@ -35,7 +35,7 @@ class Seat:
 
     async def after(self, seconds):
         self.clock.now += seconds
-        self.keeper.review()
+        self.presenter.review()
         await self.pilot.pause()
 
     async def type(self, text):
@@ -66,7 +66,7 @@ class Seat:
         await sees(self.pilot, *texts)
 
     async def closed(self):
-        await until(lambda: not self.dialog and not self.keeper.dialog)
+        await until(lambda: not self.dialog and not self.presenter.dialog)
 
     async def ended(self, run_id):
         await until(lambda: self.squad.history(run_id).state.ending)

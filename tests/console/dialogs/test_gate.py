@@ -4,8 +4,10 @@ import pytest
 from textual import events
 
 from squad_core.model.gates import Actor
+from squad_core.model.outcomes import QuestionRequest
 from squad_tui.dialogs import choices
 from tests.console.dialogs import scenes
+from tests.console.dialogs.test_outside_text import show, state_of
 from tests.console.harness import screen_text
 from tests.gate_runs import DECISIONS
 from tests.runs import until
@@ -90,7 +92,7 @@ async def test_the_mouse_chooses_on_a_row_and_confirms_on_the_button(seated):
     async with seated() as seat:
         run_id = await seat.open("permission")
         await seat.pilot.click(offset=(0, 0))
-        await seat.pilot.click("Question")
+        await seat.pilot.click("#question")
         await seat.pilot.click("#confirm")
         await seat.pilot.double_click(seat.app.focused.rows[1])
         assert not seat.dialog.sending
@@ -155,3 +157,14 @@ async def test_a_body_that_does_not_fit_says_so_and_scrolls(seated):
         await seat.press("pagedown")
         await seat.sees("2 repairs tried", "Approve")
         await until(lambda: "PgDn" not in screen_text(seat.app))
+
+
+async def test_a_question_that_expires_counts_down(squad, seated):
+    state = await state_of(squad, "Goal")
+    async with seated() as seat:
+        asked = QuestionRequest(about="question", kind="gap", question="?", expires=1045)
+        seat.app.link.clock = lambda: 1000
+        await show(seat, state, asked)
+        await seat.sees("▲ 45s left; unanswered, the run fails.")
+        seat.app.link.clock = lambda: 1040
+        await seat.sees("▲ 5s left")

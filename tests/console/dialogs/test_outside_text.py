@@ -12,7 +12,7 @@ from squad_core.model.roles import Role
 from squad_core.model.steps import Check, Step
 from squad_core.topologies.asking import ask
 from squad_tui.dialogs.editing.plan import PlanEditor
-from squad_tui.dialogs.gates.command import CommandView, spelled
+from squad_tui.dialogs.gates.bodies import CommandView, spelled
 from squad_tui.dialogs.gates.gate import GateDialog
 from squad_tui.dialogs.outcomes import Revise, SaveBlueprint
 from squad_tui.dialogs.prompt import Confirm, Prompt

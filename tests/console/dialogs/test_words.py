@@ -4,7 +4,6 @@ import re
 
 from squad_core.topologies.asking import ask
 from squad_tui.dialogs.gates.gate import GateDialog
-from squad_tui.words import Words
 from tests.console.dialogs.test_outside_text import BAD, COMMAND, CONTEXTS
 from tests.console.harness import screen_text
 from tests.runs import blueprint, run, step
@@ -33,7 +32,3 @@ async def test_no_gate_of_a_chinese_run_has_an_english_word_of_its_own(squad, se
                 "unknown",
             }
             await seat.app.pop_screen()
-
-
-def test_a_translation_takes_the_same_values_and_leaves_them_as_they_are():
-    assert Words("zh")("from {}", "{0} Goal") == "派生自 {0} Goal"

@@ -15,7 +15,7 @@ from pydantic import ValidationError
 
 from squad_core.backends.coding_cli.cli_events import SHOWN_CHARS, as_text
 from squad_core.backends.contract import Assignment
-from squad_core.model.gates import Decision
+from squad_core.model.gates import Choice, Decision
 from squad_core.model.log import LogKind
 from squad_core.model.outcomes import CommandRequest, Done, Failed, Outcome
 from squad_core.model.roles import Shell
@@ -140,7 +140,7 @@ class _Client:
         # If the agent withdraws its request, the answer to that gate must not reach its next one.
         self.questions.append(question := asyncio.ensure_future(self._assignment.ask(wanted)))
         decision = await asyncio.shield(question)
-        if decision.choice == "reject":
+        if decision.choice == Choice.REJECT:
             self._log.write(LogKind.STATUS, f"Permission was refused. {decision.answer}".strip())
             return False
         self._approved_before.discard(command)

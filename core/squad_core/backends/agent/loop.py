@@ -36,7 +36,7 @@ from squad_core.llm.errors import (
 )
 from squad_core.llm.messages import Assistant, Schema
 from squad_core.model.errors import NoModel
-from squad_core.model.gates import Actor
+from squad_core.model.gates import Actor, Choice
 from squad_core.model.log import LogKind
 from squad_core.model.outcomes import Done, Failed, Outcome, Suspended
 from squad_core.model.text import excerpt
@@ -213,7 +213,7 @@ class _Agent:
         note = use.reply.answer if use.reply and use.reply.actor is Actor.HUMAN else ""
         if note and note not in text:
             text += f"\n[The operator allowed this, with the note: {note}]"
-        kept = bool(use.reply and (note or use.reply.choice == "reject"))
+        kept = bool(use.reply and (note or use.reply.choice == Choice.REJECT))
         conversation.record(Observed(text=text, last=isinstance(result, FinalResult), kept=kept))
         self.log_excerpt(LogKind.TOOL_RESULT, text, call.name)
         if not conversation.pending and conversation.repeats > 1:

@@ -13,6 +13,7 @@ from squad_core.config.workflow_registry import Workflows
 from squad_core.model import limits
 from squad_core.model.contract import Contract, parse
 from squad_core.model.errors import InvalidInput, SquadError
+from squad_core.model.gates import Choice
 from squad_core.model.outcomes import QuestionRequest, StepsRequest
 from squad_core.model.plans import Blueprint
 from squad_core.model.roles import Role
@@ -64,7 +65,7 @@ async def _run(workflows: Workflows, given: RunWorkflow, use: CallContext) -> Re
     widens = any(not role.within_rights_of(assignment.role) for role in blueprint.roles)
     if widens or not given.name:
         question = _confirmation(workflow, given, assignment)
-        if not (use.reply and use.reply.choice == "approve" and use.asked == question):
+        if not (use.reply and use.reply.choice == Choice.APPROVE and use.asked == question):
             return question
     backend = assignment.options.backend
     roles = (role if role.keeps_backend else role.on(backend) for role in blueprint.roles)
@@ -121,7 +122,7 @@ def _confirmation(workflow: Workflow, given: RunWorkflow, assignment: Assignment
 
 
 def _report(request: StepsRequest, use: CallContext) -> str:
-    if use.reply and use.reply.choice == "reject":
+    if use.reply and use.reply.choice == Choice.REJECT:
         raise InvalidInput(f"The workflow did not run. {use.reply.answer}")
     room = use.page_chars // len(request.steps)
     outputs = (

@@ -21,6 +21,7 @@ from squad_core.files.paths import write
 from squad_core.files.user_files import shown
 from squad_core.model.contract import Contract, parse
 from squad_core.model.execution import UnitReport, UnitStatus
+from squad_core.model.gates import Choice
 from squad_core.model.log import LogKind
 from squad_core.model.outcomes import CommandRequest, Done, Failed, Outcome, StatedGap
 from squad_core.model.projects import Project
@@ -97,7 +98,7 @@ def _context(assignment: Assignment, project: Project) -> UnitContext:
     async def ask(command: str, folder: Path) -> bool:
         where, role = os.path.relpath(folder, run_path), assignment.role.key
         wanted = CommandRequest(about="command", command=command, folder=where, role=role, sandboxed=False)
-        return (await assignment.ask(wanted)).choice != "reject"
+        return (await assignment.ask(wanted)).choice != Choice.REJECT
 
     return UnitContext(
         project=project.path,

@@ -14,6 +14,7 @@ from squad_core.backends.temporal import blobs
 from squad_core.backends.temporal.connection import Connection
 from squad_core.backends.temporal.payloads import Blob, StepInput, StepResult
 from squad_core.model.errors import Refused
+from squad_core.model.gates import Choice
 from squad_core.model.outcomes import Failed, Request, StepsRequest
 from squad_core.model.projects import PATCH
 from squad_core.processes.threads import finish_even_if_cancelled
@@ -26,7 +27,8 @@ from squad_core.storage.step_log import LOG
 
 def awaited(assignment: Assignment) -> Request | None:
     """The request of the built-in agent that has now been granted, if there is one."""
-    granted = assignment.role.traits.uses_model and assignment.reply and assignment.reply.choice != "reject"
+    reply = assignment.reply
+    granted = assignment.role.traits.uses_model and reply and reply.choice != Choice.REJECT
     return Conversation(assignment.checkpoint).asked if granted else None
 
 

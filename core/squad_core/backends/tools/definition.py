@@ -12,7 +12,7 @@ from squad_core.backends.tools.scope import Scope
 from squad_core.llm.messages import Schema, ToolCall
 from squad_core.model.contract import C, Contract, parse, read_json
 from squad_core.model.errors import InvalidInput, NotFound, SquadError, is_disk_full, suggest
-from squad_core.model.gates import Actor, Decision
+from squad_core.model.gates import Actor, Choice, Decision
 from squad_core.model.outcomes import CommandRequest, Failed, Request
 
 
@@ -122,7 +122,7 @@ def check_permission(
     `allowed` says that the role needs nobody's permission for this.
     """
     wanted = wanted.but(cut_off=use.cut_off)
-    if use.reply and use.reply.choice == "reject":
+    if use.reply and use.reply.choice == Choice.REJECT:
         who = "nobody is there to give it" if use.reply.actor is Actor.SYSTEM else "the operator said no"
         note = f"The operator's note: {use.reply.answer}" if use.reply.answer else ""
         then = _CUT_OFF if use.cut_off else "It did not run."

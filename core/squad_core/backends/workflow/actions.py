@@ -11,6 +11,7 @@ from squad_core.backends.workflow.validation import require_scripts, vet_script
 from squad_core.model import limits
 from squad_core.model.contract import read_json
 from squad_core.model.errors import InvalidInput, suggest
+from squad_core.model.gates import Choice
 from squad_core.model.outcomes import Card, Done, Failed, Outcome, QuestionRequest, Suspended
 from squad_core.model.steps import Ask, Asking, CallTool, RunScript, ShowCard, WriteArtifact, filled
 from squad_core.model.text import excerpt, first_line
@@ -48,7 +49,7 @@ def _ask(ask: Ask, assignment: Assignment) -> Outcome:
     confirms = ask.mode is Asking.CONFIRM
     if reply and not confirms:
         return Done(output=reply.choice or reply.answer)
-    if reply and reply.choice == "approve":
+    if reply and reply.choice == Choice.APPROVE:
         # It hands on what was approved, so that a closing confirmation leaves the work as the deliverable.
         return Done(output=fill(ask.detail) or assignment.language.say("Approved."))
     request = QuestionRequest(

@@ -6,7 +6,7 @@ from squad_core.engine.rules import ending, gaps
 from squad_core.model import entries as e
 from squad_core.model import limits
 from squad_core.model.entries import Timer, TimerKind
-from squad_core.model.gates import BudgetContext, Decision, Gate
+from squad_core.model.gates import BudgetContext, Choice, Decision, Gate
 from squad_core.model.options import DEFAULT_MAX_COST, DEFAULT_MAX_TOKENS, Condition, Limits
 from squad_core.model.reasons import Why
 from squad_core.model.roles import Mode
@@ -71,7 +71,7 @@ def watch_spending(state: RunState, cause: e.UsageSpent) -> Moves:
 def decided(state: RunState, gate: Gate, context: BudgetContext, decision: Decision) -> Moves:
     if decision.answer:
         yield gaps.answer_as_fact(gate.question, decision)
-    yield e.BudgetExtended() if decision.choice == "extend" else _stop(state, context.condition)
+    yield e.BudgetExtended() if decision.choice == Choice.EXTEND else _stop(state, context.condition)
 
 
 def _respond(state: RunState, reached: Reached) -> e.Entry:

@@ -5,7 +5,7 @@ from squad_core.model import entries as e
 from squad_core.model.boards import transcript
 from squad_core.model.endings import CheckRound, Part
 from squad_core.model.entries import Again
-from squad_core.model.gates import ChecksContext, Decision
+from squad_core.model.gates import ChecksContext, Choice, Decision
 from squad_core.model.options import Way
 from squad_core.model.reasons import Why, joined
 from squad_core.model.rows import StepRow
@@ -58,10 +58,10 @@ def checked(state: RunState, check: StepRow) -> Moves:
 
 def decided(state: RunState, context: ChecksContext, decision: Decision) -> Moves:
     subject = context.subject
-    if decision.choice == "approve":
+    if decision.choice == Choice.APPROVE:
         yield e.PassedByHand(subject=subject, round=context.round)
         yield _go_on(state, subject, state.rounds[subject][context.round])
-    elif decision.choice == "repair":
+    elif decision.choice == Choice.REPAIR:
         latest = state.rounds[subject][-1]
         notes = [_diagnosis(latest), decision.answer and f"The operator adds: {decision.answer}"]
         author = state.steps[_author(subject, latest)]
@@ -161,7 +161,7 @@ def _ask(state: RunState, subject: str) -> e.GateOpened:
         "{what} still fails its checks. Accept it, repair it once more, or fail it?", what=what
     )
     author = _author(subject, rounds[-1])
-    return ask(state, author or None, question, context, () if author else ("approve", "fail"))
+    return ask(state, author or None, question, context, () if author else (Choice.APPROVE, Choice.FAIL))
 
 
 def _text(state: RunState, subject: str, checked_round: CheckRound) -> str:

@@ -7,7 +7,7 @@ from squad_core.model.boards import OPERATOR, ChatKind, ChatLine, Message, Messa
 from squad_core.model.endings import RunStatus
 from squad_core.model.entries import Entry
 from squad_core.model.errors import Forbidden, InvalidInput, NotFound, Refused, suggest
-from squad_core.model.gates import Actor, Decision, Gate, GateKind
+from squad_core.model.gates import Actor, Choice, Decision, Gate, GateKind
 from squad_core.model.json_text import match_name
 from squad_core.model.reasons import Why
 from squad_core.model.reports import PROCESS_GONE
@@ -133,7 +133,7 @@ def _respond(state: RunState, command: c.Respond) -> list[Entry]:
     if row.closed is not None:
         return _repeat(state, row, decision)
     _check_readable(row.gate, decision)
-    if decision.choice == "edit" and row.gate.kind is GateKind.SPEC_REVIEW:
+    if decision.choice == Choice.EDIT and row.gate.kind is GateKind.SPEC_REVIEW:
         planning.edited(state, decision.answer)
     return [e.GateDecided(gate=command.gate, decision=decision), *_lift_pause(state)]
 

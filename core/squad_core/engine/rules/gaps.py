@@ -3,7 +3,7 @@
 from squad_core.model import entries as e
 from squad_core.model.boards import Assumption, Fact, Gap, GapStatus
 from squad_core.model.entries import Again
-from squad_core.model.gates import Actor, Decision, GapContext
+from squad_core.model.gates import Actor, Choice, Decision, GapContext
 from squad_core.model.rows import StepRow
 from squad_core.model.state import RunState
 from squad_core.model.text import same_words
@@ -39,7 +39,7 @@ def decided(state: RunState, context: GapContext, decision: Decision) -> Moves:
     gap, by_person = state.gaps[context.gap], decision.actor is Actor.HUMAN
     if decision.answer:
         yield answer_as_fact(gap.question, decision)
-    if decision.choice == "skip":
+    if decision.choice == Choice.SKIP:
         yield e.GapSettled(gap=gap.id, status=GapStatus.ASSUMED, by_person=by_person)
         yield _assume(state, gap)
     else:

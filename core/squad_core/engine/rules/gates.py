@@ -16,57 +16,37 @@ from squad_core.engine.rules import (
 from squad_core.model import entries as e
 from squad_core.model import gates as g
 from squad_core.model.entries import Timer, TimerKind
-from squad_core.model.gates import Actor, Decision, Gate, GateKind
+from squad_core.model.gates import Actor, Choice, Decision, GateKind
 from squad_core.model.outcomes import CommandRequest, QuestionRequest
+from squad_core.model.reasons import Why
 from squad_core.model.roles import Mode
 from squad_core.model.state import RunState
 from squad_core.model.text import first_line
 from squad_core.topologies.asking import ask, mode_at
 from squad_core.topologies.graph import Moves, topology_of
 
-_UNATTENDED = {
-    GateKind.CLARIFICATION: "assume",
-    GateKind.GAP: "skip",
-    GateKind.ADJUSTMENT: "reject",
-    GateKind.PERMISSION: "reject",
-    GateKind.QUALITY_REVIEW: "fail",
-    GateKind.ESCALATION: "stop",
-}
-"""What `auto` decides. Nothing here approves, and a kind that is not here fails the run."""
-
 
 def opened(state: RunState, cause: e.GateOpened) -> Moves:
     gate = cause.gate
-    mode = mode_at(state, gate.step)
+    mode, terms = mode_at(state, gate.step), gate.terms()
     if not cause.unattended:
         timeout = state.options.gate_timeout_s if gate.kind is not GateKind.SPEC_REVIEW else None
-        own = gate.context.expires if isinstance(gate.context, QuestionRequest) else None
-        if deadlines := [each for each in (timeout and state.now + timeout, own) if each]:
+        if deadlines := [each for each in (timeout and state.now + timeout, terms.expires) if each]:
             yield e.TimerSet(timer=Timer(kind=TimerKind.GATE, ref=gate.id), at=min(deadlines))
-    elif mode is Mode.AUTO and (decision := _unattended(gate)):
+    elif mode is Mode.AUTO and (reply := terms.unattended) is not None:
+        choice, answer = ("", reply) if terms.answer and not isinstance(reply, Choice) else (reply, "")
+        decision = Decision(choice=choice, answer=answer, actor=Actor.SYSTEM)
         yield e.GateDecided(gate=gate.id, decision=decision)
     else:
-        yield ending.fail(
-            state,
-            f"It reached a {gate.kind} gate, which needs a person, and hitl_mode is {mode}:"
-            f" “{first_line(gate.question, 300)}” Start it again with hitl_mode interactive.",
-        )
-
-
-def _unattended(gate: Gate) -> Decision | None:
-    if isinstance(context := gate.context, QuestionRequest) and gate.kind is GateKind.CLARIFICATION:
-        if context.default is None:
-            return None
-        choice, answer = (context.default, "") if context.options else ("", context.default)
-        return Decision(choice=choice, answer=answer, actor=Actor.SYSTEM)
-    return Decision(choice=_UNATTENDED[gate.kind], actor=Actor.SYSTEM) if gate.kind in _UNATTENDED else None
+        question = first_line(gate.question, 300)
+        yield ending.fail(state, Why.NOBODY_ATTENDS(kind=gate.kind.value, mode=mode.value, question=question))
 
 
 def decided(state: RunState, cause: e.GateDecided) -> Moves:
     gate, decision = state.gates[cause.gate].gate, cause.decision
-    if decision.choice == "abort":
+    if decision.choice == Choice.ABORT:
         note = f": {decision.answer.rstrip('.')}" if decision.answer else ""
-        yield ending.cancel(state, f"Aborted at the {gate.kind} gate{note}.")
+        yield ending.cancel(state, Why.ABORTED(kind=gate.kind.value, note=note))
         return
     match context := gate.context:
         case g.GoalContext():
@@ -80,7 +60,7 @@ def decided(state: RunState, cause: e.GateDecided) -> Moves:
         case g.GapContext():
             yield from gaps.decided(state, context, decision)
         case g.AdjustmentContext():
-            yield from adjustments.decided(state, gate.step or "", context, decision.choice == "approve")
+            yield from adjustments.decided(state, gate.step or "", context, decision.choice == Choice.APPROVE)
         case CommandRequest():
             yield from permissions.decided(gate.step or "", context, decision)
         case QuestionRequest():
@@ -99,17 +79,13 @@ def decided(state: RunState, cause: e.GateDecided) -> Moves:
 
 def expire(state: RunState, cause: e.TimerFired) -> Moves:
     if cause.timer.kind is TimerKind.GATE:
-        row = state.gates[cause.timer.ref]
-        yield ending.fail(
-            state,
-            f"Nobody answered the {row.gate.kind} gate in the time that it had. Retry the run to be asked again.",
-        )
+        yield ending.fail(state, Why.GATE_EXPIRED(kind=state.gates[cause.timer.ref].gate.kind.value))
 
 
 def reopen(state: RunState, cause: e.RunReopened | e.Forked) -> Moves:
     """Asks again what was open when the run ended, and the gate at which it was aborted."""
     for gate in [state.gates[each].gate for each in state.gates_to_reopen]:
-        if isinstance(gate.context, QuestionRequest) and state.now >= (gate.context.expires or math.inf):
+        if state.now >= (gate.terms().expires or math.inf):
             # Asked again, it would expire at once. A new attempt has its time anew.
             yield e.StepRearmed(step=gate.step or "", why=e.Again.EXPIRY, by_person=True)
         else:

@@ -3,7 +3,7 @@
 import shlex
 
 from squad_core.model import entries as e
-from squad_core.model.gates import Actor, Decision, StepContext
+from squad_core.model.gates import Actor, Choice, Decision, StepContext
 from squad_core.model.outcomes import CommandRequest
 from squad_core.model.reasons import Why
 from squad_core.model.roles import Shell
@@ -41,17 +41,18 @@ def before_start(state: RunState, row: StepRow) -> e.GateOpened | None:
 def request(state: RunState, cause: e.StepSuspended | e.StepAsked) -> Moves:
     if isinstance(cause.request, CommandRequest):
         if _covered(state, cause.request):
-            yield e.StepAnswered(step=cause.step, reply=Decision(choice="same"))
+            yield e.StepAnswered(step=cause.step, reply=Decision(choice=Choice.SAME))
         else:
             yield _ask(state, cause.step, cause.request)
 
 
 def decided(step: str, wanted: CommandRequest, decision: Decision) -> Moves:
-    if decision.choice in ("same", "approve"):
-        yield e.Granted(role=wanted.grantee, command=wanted.command if decision.choice == "same" else None)
+    if decision.choice in (Choice.SAME, Choice.APPROVE):
+        command = wanted.command if decision.choice == Choice.SAME else None
+        yield e.Granted(role=wanted.grantee, command=command)
     if not wanted.whole_step:
         yield e.StepAnswered(step=step, reply=decision)
-    elif decision.choice != "reject":
+    elif decision.choice != Choice.REJECT:
         yield e.StepCleared(step=step, permission=True)
     else:
         why = Why.NOBODY_THERE() if decision.actor is Actor.SYSTEM else decision.answer

@@ -5,7 +5,7 @@ from squad_core.model import entries as e
 from squad_core.model.boards import Assumption
 from squad_core.model.contract import Contract, parse, read_json
 from squad_core.model.errors import InvalidInput
-from squad_core.model.gates import Actor, Decision, Gate, GoalContext, PlanContext, ReviewContext
+from squad_core.model.gates import Actor, Choice, Decision, Gate, GoalContext, PlanContext, ReviewContext
 from squad_core.model.options import SpecReview, Way
 from squad_core.model.plans import Plan, Proposal, check_judges
 from squad_core.model.reasons import Why
@@ -48,7 +48,7 @@ def consider(state: RunState, cause: e.Proposed) -> Moves:
 def clarified(state: RunState, gate: Gate, context: GoalContext, decision: Decision) -> Moves:
     if decision.actor is not Actor.SYSTEM:
         yield e.Clarified(
-            question=gate.question, answer=decision.answer, minimal=decision.choice == "minimal"
+            question=gate.question, answer=decision.answer, minimal=decision.choice == Choice.MINIMAL
         )
         yield _plan_step(state)
     elif context.minimal:
@@ -89,9 +89,9 @@ def adopt(state: RunState) -> Moves:
 
 
 def reviewed(state: RunState, context: ReviewContext, decision: Decision) -> Moves:
-    if decision.choice == "confirm":
+    if decision.choice == Choice.CONFIRM:
         yield from adopt(state)
-    elif decision.choice == "edit":
+    elif decision.choice == Choice.EDIT:
         yield e.Proposed(proposal=Proposal(plan=edited(state, decision.answer)), confirmed=True)
     else:
         steps = "; ".join(step.label for step in context.steps[:20])
@@ -184,7 +184,7 @@ def _clarify(state: RunState, proposal: Proposal) -> Moves:
         yield from _assume(state, proposal.question)
         return
     context = GoalContext(about="goal", goal=excerpt(state.full_goal, 8000), minimal=proposal.minimal)
-    yield ask(state, None, proposal.question, context, ("minimal", "abort") if proposal.minimal else ())
+    yield ask(state, None, proposal.question, context)
 
 
 def _assume(state: RunState, question: str) -> Moves:

@@ -3,7 +3,7 @@
 from squad_core.engine.rules import gaps
 from squad_core.model import entries as e
 from squad_core.model.errors import InvalidInput
-from squad_core.model.gates import Actor, Decision, Gate, GateKind
+from squad_core.model.gates import Actor, Choice, Decision, Gate, GateKind
 from squad_core.model.outcomes import QuestionRequest, StepsRequest
 from squad_core.model.state import RunState
 from squad_core.model.steps import Origin
@@ -38,7 +38,7 @@ def _add(state: RunState, step: str, request: StepsRequest) -> Moves:
         check_actions(request.steps, [*state.roles.values(), *roles])
     except InvalidInput as error:
         yield e.StepAnswered(
-            step=step, reply=Decision(choice="reject", answer=str(error), actor=Actor.SYSTEM)
+            step=step, reply=Decision(choice=Choice.REJECT, answer=str(error), actor=Actor.SYSTEM)
         )
         return
     yield e.RolesAdded(roles=roles)

@@ -4,6 +4,7 @@ from squad_core.model import entries as e
 from squad_core.model.entries import TimerKind
 from squad_core.model.fold.operator import note_decision
 from squad_core.model.fold.shared import close_gate, folds, move
+from squad_core.model.gates import Choice
 from squad_core.model.rows import Phase
 from squad_core.model.state import GateRow, RunState
 
@@ -38,7 +39,7 @@ def _(state: RunState, entry: e.GateOpened) -> None:
 def _(state: RunState, entry: e.GateDecided) -> None:
     close_gate(state, entry.gate, entry.decision)
     note_decision(state, state.gates[entry.gate].gate, entry.decision)
-    if entry.decision.choice == "abort":
+    if entry.decision.choice == Choice.ABORT:
         state.gates_at_end += (entry.gate,)
 
 

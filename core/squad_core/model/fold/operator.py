@@ -3,7 +3,7 @@
 from squad_core.model import entries as e
 from squad_core.model.boards import ChatKind, Message, MessageKind, OperatorWords
 from squad_core.model.fold.shared import folds
-from squad_core.model.gates import Actor, Decision, Gate, GateKind, GoalContext
+from squad_core.model.gates import Actor, Choice, Decision, Gate, GateKind, GoalContext
 from squad_core.model.outcomes import CommandRequest, Delivery, QuestionRequest
 from squad_core.model.state import RunState
 from squad_core.model.text import excerpt
@@ -15,11 +15,11 @@ def note_decision(state: RunState, gate: Gate, decision: Decision) -> None:
     """What they say about the goal or a proposed plan becomes part of the goal instead."""
     context, said = gate.context, decision.answer
     planning = isinstance(context, GoalContext) or (
-        gate.kind is GateKind.SPEC_REVIEW and decision.choice != "confirm"
+        gate.kind is GateKind.SPEC_REVIEW and decision.choice != Choice.CONFIRM
     )
     if decision.actor is not Actor.HUMAN or planning:
         return
-    if isinstance(context, CommandRequest) and decision.choice == "reject":
+    if isinstance(context, CommandRequest) and decision.choice == Choice.REJECT:
         text = f"Refused: {excerpt(context.command, 2000)}" + (f"\nTheir note: {said}" if said else "")
         about = f"The operator refused a command of {context.role}"
         state.words.append(OperatorWords(about=about, text=text, role="" if said else context.role))

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from squad_core.model.entries import Entry, Timer, TimerKind
-from squad_core.model.gates import Decision
+from squad_core.model.gates import Choice, Decision
 from squad_core.model.rows import Phase, StepRow
 from squad_core.model.state import RunState
 
@@ -34,7 +34,8 @@ def interrupt(state: RunState, row: StepRow, phase: Phase) -> None:
     if state.works_in_copy(row):
         state.copy_seen = ""
     # What a person allowed was used up by the start that was cut off. A refusal or a result was not.
-    reply = None if row.reply and row.reply.choice in ("once", "same", "approve") else row.reply
+    grants = Choice.ONCE, Choice.SAME, Choice.APPROVE
+    reply = None if row.reply and row.reply.choice in grants else row.reply
     row = row.but(approved=False, permitted=False, reply=reply)
     move(state, row.but(interrupted=True, before_cancel=Phase.PENDING), phase)
 

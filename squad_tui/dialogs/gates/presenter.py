@@ -3,16 +3,17 @@
 import asyncio
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from textual.app import App
 from textual.screen import ModalScreen
 from textual.timer import Timer
+from textual.worker import WorkType
 
 from squad_core.model.errors import SquadError
 from squad_tui.visible import visible
 from squad_tui.widgets.text import takes_text
-from squad_tui.words import gate_name
 
 if TYPE_CHECKING:
     from squad_core.model.gates import Gate
@@ -29,7 +30,9 @@ GateKey = tuple[str, str]
 _UNSENT_CHARS = 500
 
 
-class Gatekeeper:
+class GatePresenter:
+    """Shows one gate at a time: when asked to, or by itself once the keyboard has been quiet."""
+
     def __init__(self, app: App[Any], link: "Link", clock: Callable[[], float] = time.monotonic) -> None:
         self.clock = clock
         self.dialog: GateDialog | None = None
@@ -61,7 +64,8 @@ class Gatekeeper:
         if state and state.id == run_id and (gate := self._next(state, gate_id)):
             self._show(state, gate)
         else:
-            self._app.run_worker(self._open_from_disk(run_id, gate_id), group="gate", exclusive=True)
+            read: WorkType[None] = partial(self._open_from_disk, run_id, gate_id)
+            self._app.run_worker(read, group="gate", exclusive=True)
 
     def review(self) -> None:
         """Does what is due by the clock, and sets a timer only while something is yet to come."""
@@ -125,7 +129,8 @@ class Gatekeeper:
 
     def _shown(self, dialog: "GateDialog") -> None:
         self._opened = self.clock()
-        dialog.run_worker(self._watch(dialog))
+        watch: WorkType[None] = partial(self._watch, dialog)
+        dialog.run_worker(watch)
         self.review()
 
     async def _watch(self, dialog: "GateDialog") -> None:
@@ -175,7 +180,7 @@ def _ending(state: "RunState", gate_id: str) -> str:
     row = state.gates.get(gate_id)
     if not row or row.closed is None:
         return ""
-    gate = f"The {gate_name(row.gate.kind)} gate"
+    gate = f"The {row.gate.kind.label} gate"
     if not row.decision:
         return f"{gate} closed without an answer, because its run ended."
     how = "cleared itself" if row.decision.actor is Actor.SYSTEM else "was answered elsewhere"

@@ -13,7 +13,7 @@ TWO_GATES = blueprint([step("left", needs=[]), step("right", needs=[])], ASKER)
 
 async def on_screen(seat, run_id, gates=1):
     def arrived():
-        state = seat.keeper._state
+        state = seat.presenter._state
         return state and state.id == run_id and len(state.open_gates) == gates
 
     await until(arrived)
@@ -22,7 +22,7 @@ async def on_screen(seat, run_id, gates=1):
 async def opens_by_itself(seat):
     await seat.after(2)
     await seat.sees("esc later")
-    await until(lambda: seat.keeper._opened == seat.clock.now)
+    await until(lambda: seat.presenter._opened == seat.clock.now)
 
 
 async def test_a_dialog_opens_after_two_quiet_seconds_and_is_deaf_for_half_of_one(squad, seated):
@@ -65,7 +65,7 @@ async def test_typing_with_long_pauses_while_a_permission_arrives_leaves_it_open
     async with seated(run=run_id) as seat:
         await on_screen(seat, run_id)
         await squad.respond(run_id, choice="approve")
-        await until(lambda: "g2" in seat.keeper._state.open_gates)
+        await until(lambda: "g2" in seat.presenter._state.open_gates)
         await opens_by_itself(seat)
         for key in "y es, a 1\nok\n\n":
             await seat.after(5)

@@ -1,0 +1,89 @@
+"""The blocks in which a gate says what it is about. The console and the command line each draw them."""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from typing import Literal, NamedTuple
+
+from squad_core.model.roles import Role, Shell, ToolProfile
+from squad_core.model.steps import Step
+from squad_core.model.text import Language
+
+Tone = Literal["", "success", "warning", "error"]
+Say = Callable[..., str]
+"""A language's `say`."""
+
+
+class RunFacts(NamedTuple):
+    """What a description may show of the run, beyond the gate itself. Whatever is not given is left out."""
+
+    language: Language = Language.EN
+    step_label: str = ""
+    roles: Collection[Role] = ()
+    spent: str = ""
+    steps_done: int = 0
+    steps: int | None = None
+    extensions: int = 0
+
+
+class Detail(NamedTuple):
+    """A short label, and text beside it. With no text it is left out."""
+
+    label: str
+    text: str
+    tone: Tone = ""
+    remark: str = ""
+    speaker: str = ""
+    """The role whose text it is."""
+    minor: bool = False
+    """A face with little room may leave it out."""
+
+
+class Item(NamedTuple):
+    """One item of a list."""
+
+    mark: str
+    text: str
+    tone: Tone = ""
+    heading: str = ""
+
+
+class CommandText(NamedTuple):
+    """Text that will be run, so every character of it is shown."""
+
+    text: str
+
+
+class PlanSteps(NamedTuple):
+    """A plan's steps in their order, with the ids of those that a change adds or skips."""
+
+    steps: Sequence[Step]
+    added: Collection[str] = ()
+    skipped: Collection[str] = ()
+
+
+class Titled(NamedTuple):
+    """Blocks under a title, or nothing if there are none. Remarks sum up what may be out of view."""
+
+    title: str
+    blocks: "Sequence[Block]"
+    tone: Tone = ""
+    remarks: Sequence[str] = ()
+    repeats: bool = False
+    """It repeats part of a plan, so a face that shows plans in full leaves it out."""
+
+
+class BeforeAfter(NamedTuple):
+    """Something as it is, and as it would be. The second marks what differs."""
+
+    before: Titled
+    after: Titled
+
+
+Block = str | Step | Role | Detail | Item | CommandText | PlanSteps | Titled | BeforeAfter
+Blocks = Iterator[Block]
+
+
+def rights_of(role: Role, say: Say = Language.EN.say) -> str:
+    """A role's backend, and what it may do with files and the shell, in one line."""
+    files = say("reads files" if role.tool_profile is ToolProfile.READ else "writes files")
+    shell = say("shell if you allow it" if role.bash_permission is Shell.ASK else "shell without asking")
+    return f"{role.backend} · {files} · {say('no shell') if role.bash_permission is Shell.DENY else shell}"
