@@ -2,6 +2,7 @@
 
 import os
 import re
+import time
 from collections.abc import Iterator
 
 from squad_core.files.user_files import shown
@@ -85,6 +86,10 @@ def _of_attempt(folder: str, row: StepRow, attempt: int, delivery: Delivery) -> 
     if not os.path.isdir(folder):
         return None
     output, output_file = read_output(path := f"{folder}/{OUTPUT}")
+    if delivery.output and not output:
+        # The run's owner may be between creating the file and filling it.
+        time.sleep(0.1)
+        output, output_file = read_output(path)
     if not os.path.lexists(path) or set(output) == {"\0"}:
         output, output_file = delivery.output, delivery.output_file
     elif delivery.output.strip() and not output.strip():

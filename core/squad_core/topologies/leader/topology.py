@@ -240,7 +240,8 @@ def _act(state: RunState, row: StepRow, decision: Delegation) -> Moves:
     elif decision.action is Action.ESCALATE:
         yield _note(state, LedgerKind.ESCALATE, decision.question)
         waits = {"wait_run_id": decision.wait_run_id, "wait_field": decision.wait_field}
-        context = LeaderContext(about="leader", role=row.role, ledger=now.entries[-30:], **waits)
+        ledger = state.part(Ledger).entries[-30:]
+        context = LeaderContext(about="leader", role=row.role, ledger=ledger, **waits)
         yield ask(state, row.id, decision.question, context)
     elif now.stalls >= options.stuck_turns:
         yield _note(state, LedgerKind.CAPPED, "The squad stalled, and the leader would not replan.")
