@@ -2,7 +2,6 @@
 
 import asyncio
 import gc
-import tomllib
 from contextlib import suppress
 from functools import partial
 from importlib import import_module
@@ -14,7 +13,6 @@ from textual.binding import Binding, BindingType
 from textual.notifications import SeverityLevel
 from textual.screen import Screen
 
-from squad_core.config.location import CONFIG, THEMES
 from squad_core.model.errors import SquadError
 from squad_tui.actions.keymap import MOVES, Keymap
 from squad_tui.actions.keys import Handler
@@ -73,8 +71,8 @@ class Console(App[Leaving | SquadError]):
         self._told_to_leave: Leaving | None = None
         self._early_warnings: list[str] = []
         self.wardrobe = Wardrobe(self, self.warn)
-        self.wardrobe.stock(own_themes(link.data / THEMES))
-        if theme := theme or self._saved_theme():
+        self.wardrobe.stock(own_themes(link.data.themes))
+        if theme := theme or link.data.theme():
             self.wardrobe.wear(theme)
         self.desk.controls.handlers |= {
             "theme.next": Handler(lambda: self.choose_theme(self.wardrobe.next())),
@@ -159,10 +157,7 @@ class Console(App[Leaving | SquadError]):
 
     async def _serve(self) -> None:
         if not self.link.read_only:
-            # Only a folder that exists can be watched. If it cannot be made, opening says why.
-            with suppress(OSError):
-                self.link.data.mkdir(0o700, parents=True, exist_ok=True)
-                (self.link.data / THEMES).mkdir(exist_ok=True)
+            self.link.data.create_themes_folder()
         try:
             await self.link.open()
             run = self._run and await asyncio.to_thread(self.link.squad.resolve, self._run)
@@ -192,13 +187,7 @@ class Console(App[Leaving | SquadError]):
 
     @work(group="themes", exclusive=True)
     async def _restock(self) -> None:
-        self.wardrobe.stock(await asyncio.to_thread(own_themes, self.link.data / THEMES))
-
-    def _saved_theme(self) -> str:
-        """For the first paint. The settings, once they have loaded, say what is wrong with the file."""
-        with suppress(OSError, ValueError, RecursionError):
-            return str(tomllib.loads((self.link.data / CONFIG).read_text("utf-8-sig")).get("theme", ""))
-        return ""
+        self.wardrobe.stock(await asyncio.to_thread(own_themes, self.link.data.themes))
 
     async def _apply_settings(self) -> None:
         try:

@@ -8,7 +8,7 @@ from concurrent.futures import Future
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from squad_core.config.location import data_path, is_read_only
+from squad_core.api.data_directory import DataDirectory
 
 if TYPE_CHECKING:
     from squad_core.squad import Squad
@@ -23,8 +23,8 @@ class Link:
         self, data: Path | None, *, read_only: bool = False, clock: Callable[[], float] = time.time
     ) -> None:
         self.clock = clock
-        self.data = data_path(data)
-        self.read_only = read_only or is_read_only(self.data)
+        self.data = DataDirectory(data)
+        self.read_only = read_only or self.data.read_only
         self._opened: Future[tuple[Squad, asyncio.AbstractEventLoop]] = Future()
         self._closing = asyncio.Event()
         self._thread = threading.Thread(target=lambda: asyncio.run(self._serve()), name="engine", daemon=True)
@@ -65,7 +65,7 @@ class Link:
         try:
             from squad_core.squad import Squad
 
-            squad = Squad(self.data, clock=self.clock)
+            squad = Squad(self.data.path, clock=self.clock)
         except Exception as error:
             self._opened.set_exception(error)
             return

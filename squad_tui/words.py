@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from squad_core.model.text import Language
+from squad_core.locales import catalogue
 from squad_tui.figures import counted
 
 
@@ -11,7 +11,8 @@ class Words(NamedTuple):
 
     def __call__(self, english: str, *values: object) -> str:
         """Values fill the braces, and stay as they are."""
-        return Language(self.language).say(english, *values)
+        text = english if self.language == "en" else catalogue(self.language).gettext(english)
+        return text.format(*values) if values else text
 
     def counted(self, number: int, noun: str) -> str:
         return self(f"{{:,}} {noun}", number) if self.language == "zh" else counted(number, noun)

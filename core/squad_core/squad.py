@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Self
 from pydantic import JsonValue
 
 from squad_core.api import project_changes
-from squad_core.api.queries import Outlook, storage_errors
+from squad_core.api.queries import Queries, storage_errors
 from squad_core.config.location import require_writable
 from squad_core.config.settings_file import data_directory
 from squad_core.engine import edits
@@ -45,9 +45,10 @@ if TYPE_CHECKING:
 _OPEN_OPTIONS = {"language"}
 
 
-class Squad(Outlook):
-    """Coroutines belong to one event loop. The other methods only read, and work from any thread.
+class Squad(Queries):
+    """Starts, steers and reads the runs of one data directory.
 
+    Coroutines belong to one event loop. The other methods only read, and work from any thread.
     Wherever a run is named, the start of its id will do.
     """
 

@@ -8,12 +8,11 @@ from typing import TYPE_CHECKING
 
 from textual.screen import Screen
 
+from squad_core.api.reading import OpenGate
 from squad_core.model.errors import SquadError
-from squad_core.storage.deliveries import OUTPUT
 from squad_tui import figures, terminal
 from squad_tui.actions.keys import ACTIONS, GROUPS, Handler
 from squad_tui.actions.orders import Orders
-from squad_tui.watching.inbox import Waiting
 from squad_tui.watching.live import Live
 from squad_tui.watching.visits import News, Visits
 from squad_tui.widgets.deck import Deck
@@ -119,7 +118,7 @@ class Errands:
     def _inbox(self) -> None:
         from squad_tui.screens.inbox import Inbox
 
-        def chosen(waiting: Waiting | None) -> None:
+        def chosen(waiting: OpenGate | None) -> None:
             if waiting:
                 self._live.go_to(waiting.run_id)
                 if self._live.gatekeeper:
@@ -183,4 +182,4 @@ class Errands:
 
     def _deliverable(self) -> str:
         view = self._live.view
-        return f"{view.folder}/{OUTPUT}" if view and view.state.ending and view.state.ending.parts else ""
+        return view.files.output.path if view and view.state.ending and view.state.ending.parts else ""

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from pydantic import JsonValue
 
+from squad_core.api.operator_input import field_value
 from squad_core.model.endings import RunStatus
 from squad_core.model.errors import InvalidInput, SquadError
 from squad_core.model.text import first_line
 from squad_core.squad import Squad
 from squad_tui.actions.keys import Handler
 from squad_tui.dialogs.drafts import draft_of
-from squad_tui.field_values import field_value
 from squad_tui.figures import counted
 from squad_tui.link import AWAITED
 from squad_tui.safe import safe

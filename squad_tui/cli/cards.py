@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from squad_core.files.user_files import read_text
+from squad_core.api.operator_input import read_output
 from squad_core.model.boards import Lease
 from squad_core.model.errors import InvalidInput
 from squad_tui.cli.driving import deliver
@@ -48,7 +48,7 @@ async def complete(
     session = session_of(ctx)
     if (output is None) == (file is None):
         raise InvalidInput("Give the result with either --output TEXT or --file PATH.")
-    order = partial(session.squad.complete, token=token, output=read_text(file) if file else output or "")
+    order = partial(session.squad.complete, token=token, output=read_output(file, output))
     return await deliver(session, run, order, "The card is handed in.")
 
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from squad_core.model.errors import SquadError
-from squad_core.model.reports import Run, run_of
+from squad_core.model.reports import EVERY_RUN, Run, run_of
 from squad_tui.cli.printer import Printer
 from squad_tui.cli.progress import Progress
 
@@ -70,5 +70,5 @@ async def follow(
 async def _listen(squad: "Squad", run_id: str, changed: asyncio.Event) -> None:
     changed.set()
     async for run_ids in squad.changes():
-        if run_ids & {run_id, ""}:
+        if run_ids & {run_id, EVERY_RUN}:
             changed.set()

@@ -1,14 +1,12 @@
 """A gate as text, with all that it is about, and a typed line as a decision."""
 
-import json
-import os
 import re
 import shlex
 import time
 from collections.abc import Sequence
-from pathlib import Path
 from typing import assert_never
 
+from squad_core.api.operator_input import read_plan
 from squad_core.model import gates as g
 from squad_core.model.errors import InvalidInput
 from squad_core.model.gates import Decision, Gate
@@ -67,9 +65,7 @@ def answer_for(choice: str, text: str) -> str:
     """An edited plan may be given as @FILE. Any other answer is the text itself."""
     if choice.strip().casefold() != EDIT or not text.startswith("@"):
         return text
-    from squad_core.files.user_files import read_definition
-
-    return json.dumps(read_definition(Path(os.path.expanduser(text[1:]))), ensure_ascii=False)
+    return read_plan(text[1:])
 
 
 def _choice(gate: Gate, typed: str) -> str:

@@ -9,6 +9,7 @@ import typer
 from typer.core import TyperGroup
 from typer.main import get_command
 
+from squad_core.api.data_directory import DataDirectory
 from squad_core.model.errors import InvalidInput, suggest
 from squad_tui.cli.session import Session
 
@@ -96,10 +97,7 @@ class Group(TyperGroup):
 
 
 def _run_ids(ctx: typer.Context, incomplete: str) -> list[str]:
-    from squad_core.config.settings_file import data_directory
-    from squad_core.storage.directory import Directory
-
-    ids = Directory(data_directory(session_of(ctx).data)).run_ids()
+    ids = DataDirectory(session_of(ctx).data).run_ids()
     return [each for each in ids if each.startswith(incomplete)][:50]
 
 
@@ -115,7 +113,7 @@ def assignment(flag: str, text: str) -> tuple[str, str]:
 
 
 def fields_set(settings: Iterable[str]) -> "dict[str, JsonValue]":
-    from squad_tui.field_values import field_value
+    from squad_core.api.operator_input import field_value
 
     pairs = (assignment("--set", each) for each in settings)
     return {key: field_value(text, f"The value of --set {key}") for key, text in pairs}

@@ -13,7 +13,7 @@ from squad_tui.cli.session import Session
 from squad_tui.figures import counted
 
 if TYPE_CHECKING:
-    from squad_core.learning.pitfalls import Pitfall, PromptProposal
+    from squad_core.model.pitfalls import Pitfall, PromptProposal
 
 PitfallId = Annotated[str, typer.Argument(metavar="PITFALL", help="A pitfall's id, or the start of it.")]
 _PROPOSAL = typer.Argument(metavar="PROPOSAL", help="A proposal's id, such as writer@1, or its role.")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, get_args
 
 import typer
 
-from squad_core.model import limits
+from squad_core.api.operator_input import read_goal
 from squad_core.model.errors import InvalidInput, suggest
 from squad_tui import detaching
 from squad_tui.cli.parsing import assignment, session_of
@@ -169,13 +169,9 @@ def _checks(commands: Sequence[str]) -> "JsonValue":
 
 
 def _goal_from_input(session: Session) -> str:
-    from squad_core.files.user_files import check_size, decode_text
-
     if session.as_json:
         raise InvalidInput("With --json the input is never read. Give the goal as an argument, not as -.")
-    data = sys.stdin.buffer.read(limits.GOAL_BYTES + 1) if sys.stdin else b""
-    check_size(len(data), limits.GOAL_BYTES, "The goal")
-    return decode_text(data, "The goal on the input")
+    return read_goal(sys.stdin.buffer if sys.stdin else None)
 
 
 def run_options(given: Sequence[str], flags: "dict[str, JsonValue]") -> "dict[str, JsonValue]":

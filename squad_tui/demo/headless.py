@@ -57,5 +57,5 @@ async def _play(session: Session, scenario: Scenario) -> Run:
     out.line(strong(f"Run {run.id}: "), status(run.status))
     if run.deliverable:
         out.line()
-        out.block(Path(run.deliverable).read_text("utf-8"), 4)
+        out.block(squad.files(run.id).output.read()[0], 4)
     return run

@@ -7,12 +7,12 @@ from typing import ClassVar
 from textual.app import ComposeResult
 from textual.widgets import Static
 
+from squad_core.api.operator_input import field_value
 from squad_core.model.errors import InvalidInput, SquadError
 from squad_tui.dialogs.drafts import draft_of
 from squad_tui.dialogs.fields import Field, Line, Picker, TextBox
 from squad_tui.dialogs.form import Form, wrong
 from squad_tui.dialogs.paths import PathBox
-from squad_tui.field_values import field_value
 from squad_tui.figures import counted
 from squad_tui.link import AWAITED, Link
 

@@ -10,11 +10,10 @@ from squad_core.model.boards import ChatKind, ChatLine, transcript
 from squad_core.model.rows import Phase, StepRow
 from squad_core.model.state import RunState
 from squad_core.model.steps import Purpose
-from squad_core.storage.step_log import FLUSH_S
 from squad_tui.panes import looks
 from squad_tui.panes.contract import RunView
 from squad_tui.panes.looks import FAINT, MUTED, RULE, Look
-from squad_tui.panes.transcript import Transcripts
+from squad_tui.panes.transcript import REFRESH_S, Transcripts
 from squad_tui.safe import safe
 from squad_tui.widgets.flow import Flow
 from squad_tui.widgets.markdown import markdown
@@ -53,7 +52,7 @@ class Chat:
             keys=[line.step or f"line {index}" for index, line in enumerate(said)]
             + ([turn.id] if turn else []),
             follows=not state.ending,
-            again_s=FLUSH_S if turn and view.moving else None,
+            again_s=REFRESH_S if turn and view.moving else None,
             path=f"{view.folder}/transcript.md",
             source=lambda: transcript(said),
         )

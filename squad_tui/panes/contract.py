@@ -6,14 +6,16 @@ from typing import TYPE_CHECKING, Protocol
 from squad_tui.widgets.sheet import Sheet
 
 if TYPE_CHECKING:
+    from squad_core.api.reading import RunFiles, RunHistory
     from squad_core.model.state import RunState
     from squad_core.squad import Squad
-    from squad_tui.watching.event_log import EventLog
 
 
 @dataclass(frozen=True)
 class RunView:
-    folder: str
+    """A run at one moment, and what the operator has selected in it."""
+
+    files: "RunFiles"
     state: "RunState"
     """Nothing folds into it any more, so any thread may read it."""
     now: float
@@ -26,12 +28,16 @@ class RunView:
     halted: str = ""
     """Why nothing drives the run, though its journal says that it is running."""
     past: bool = False
-    events: "EventLog | None" = None
+    history: "RunHistory | None" = None
     squad: "Squad | None" = None
     """The deck adds this and what follows. A pane uses only its methods that read."""
     read_only: bool = False
     query: str = ""
     """What the operator searches the pane for."""
+
+    @property
+    def folder(self) -> str:
+        return self.files.path
 
     @property
     def run(self) -> str:
@@ -57,5 +63,5 @@ class Pane(Protocol):
     """Made anew for each run, so what it keeps is about that run."""
 
     def draw(self, view: RunView, width: int) -> Sheet:
-        """Runs off the interface's thread, one call at a time, and so may read the disk."""
+        """Runs off the interface's thread, one call at a time, and so may wait for `view.files`."""
         ...

@@ -1,12 +1,11 @@
 """A run's text files as lines, read again only when they change."""
 
-import os
 import re
 from collections.abc import Sequence
 
 from textual.content import Content
 
-from squad_core.files.disk import open_regular
+from squad_core.api.reading import RunFile
 from squad_core.model.errors import SquadError
 from squad_tui import figures
 from squad_tui.safe import safe
@@ -25,12 +24,6 @@ def plain(text: str, width: int) -> list[Content]:
     return wrap(safe(text.rstrip()), width)
 
 
-def _text(path: str, limit: int) -> tuple[str, int]:
-    """Its start and its whole size."""
-    with open_regular(path) as file:
-        return file.read(limit).decode("utf-8-sig", "replace"), os.fstat(file.fileno()).st_size
-
-
 def _unreadable(error: Exception, width: int) -> list[Content]:
     missing = isinstance(error, FileNotFoundError | NotADirectoryError)
     return [] if missing else wrap(safe(f"It cannot be read: {error}", "$error"), width)
@@ -40,42 +33,33 @@ def _goes_on(size: int, width: int) -> list[Content]:
     return [BLANK, *wrap(safe(f"… the file goes on, to {figures.file_size(size)}", "$warning"), width)]
 
 
-def preview(path: str, width: int, limit: int) -> list[Content]:
+def preview(file: RunFile, width: int, limit: int) -> list[Content]:
     try:
-        text, size = _text(path, limit)
+        text, size = file.read(limit)
     except (OSError, SquadError) as error:
         return _unreadable(error, width)
     lines = [safe("not text", "$text-muted")] if "\0" in text else plain(text, width)
     return lines + (_goes_on(size, width) if size > limit else [])
 
 
-def source(path: str) -> str:
+def source(file: RunFile) -> str:
     """As much of a file as a pane reads. Empty if it cannot be read."""
     try:
-        return _text(path, SHOWN_BYTES)[0]
+        return file.read(SHOWN_BYTES)[0]
     except (OSError, SquadError):
         return ""
-
-
-def stamp(path: str) -> tuple[int, int] | None:
-    """Differs once the file has changed."""
-    try:
-        found = os.lstat(path)
-    except OSError:
-        return None
-    return found.st_size, found.st_mtime_ns
 
 
 class _Passages:
     """A Markdown file, of which a passage is laid out when it nears the screen."""
 
-    def __init__(self, path: str, width: int) -> None:
+    def __init__(self, file: RunFile, width: int) -> None:
         self._width = width
         self.texts: list[str] = []
         self.last: list[Content] = []
         self._made: dict[int, list[Content]] = {}
         try:
-            text, size = _text(path, SHOWN_BYTES)
+            text, size = file.read(SHOWN_BYTES)
         except (OSError, SquadError) as error:
             self.last = _unreadable(error, width)
             return
@@ -103,19 +87,19 @@ class Document:
     def __init__(self) -> None:
         self._kept: tuple[object, _Passages] | None = None
 
-    def lines(self, path: str, width: int, above: Sequence[Content] = ()) -> Sequence[Content] | Flow:
+    def lines(self, file: RunFile, width: int, above: Sequence[Content] = ()) -> Sequence[Content] | Flow:
         """Empty, whatever is `above`, if the file is empty or not there."""
-        key = (path, width, stamp(path))
+        key = (file, width, file.stamp())
         if not self._kept or self._kept[0] != key:
-            self._kept = key, _Passages(path, width)
-        file = self._kept[1]
-        texts, count = file.texts, len(file.texts)
+            self._kept = key, _Passages(file, width)
+        read = self._kept[1]
+        texts, count = read.texts, len(read.texts)
         if count <= _FEW:
-            lines = [*(line for index in range(count) for line in file.lines(index)), *file.last]
+            lines = [*(line for index in range(count) for line in read.lines(index)), *read.last]
             return [*above, *lines] if lines else []
 
         def item(index: int) -> Sequence[Content]:
-            return [*(() if index else above), *file.lines(index), *(file.last if index == count - 1 else ())]
+            return [*(() if index else above), *read.lines(index), *(read.last if index == count - 1 else ())]
 
         def words(index: int) -> str:
             """A search finds them with the marks of emphasis, as code has them, and without."""

@@ -2,11 +2,11 @@
 
 from textual.content import Content
 
+from squad_core.api.reading import EventLine
 from squad_tui.panes import looks
 from squad_tui.panes.contract import RunView
 from squad_tui.panes.looks import ASKING, BAD, FAINT, GOOD, MUTED, WORKING, Look
 from squad_tui.safe import safe
-from squad_tui.watching.event_log import Event
 from squad_tui.widgets.flow import Flow
 from squad_tui.widgets.search import Search
 from squad_tui.widgets.sheet import Sheet, notice
@@ -30,7 +30,7 @@ _MOST_LINES = 4
 
 class Events:
     def draw(self, view: RunView, width: int) -> Sheet:
-        events = every = view.events.up_to(view.state.seq) if view.events else []
+        events = every = view.history.events_up_to(view.state.seq) if view.history else []
         if view.query:
             search = Search(view.query)
             events = [event for event in every if search.holds(str(event))]
@@ -47,7 +47,7 @@ class Events:
         )
 
 
-def _lines(event: Event, started: float, width: int) -> list[Content]:
+def _lines(event: EventLine, started: float, width: int) -> list[Content]:
     look, seconds = _LOOKS.get(event.type, Look("·", MUTED)), int(max(event.ts - started, 0))
     lead = Content.assemble((f"{seconds // 60:>2}:{seconds % 60:02d} ", FAINT), look.mark(), " ")
     name = safe("" if event.type == "detail" else f"{event.type} ", look.style)

@@ -7,12 +7,12 @@ from textual.content import Content
 
 from squad_core.model.endings import RunStatus
 from squad_core.model.outcomes import CheckResult
+from squad_core.model.reports import quality_of
 from squad_core.model.rows import StepRow
 from squad_core.model.scores import feedback_of, score_of
 from squad_core.model.state import RunState
 from squad_core.model.steps import Purpose
 from squad_core.model.suites import SuiteResult
-from squad_core.storage.manifest import quality_of
 from squad_tui.figures import counted
 from squad_tui.panes import looks
 from squad_tui.panes.contract import RunView

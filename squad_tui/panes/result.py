@@ -7,12 +7,9 @@ from functools import partial
 from textual.content import Content
 
 from squad_core.model.endings import Ending, RunStatus
-from squad_core.model.projects import PATCH
-from squad_core.model.reports import Manifest, stand_ins, undelivered
+from squad_core.model.reports import Manifest, quality_of, stand_ins, undelivered
 from squad_core.model.state import RunState
 from squad_core.model.text import excerpt, first_line
-from squad_core.storage import manifest
-from squad_core.storage.deliveries import OUTPUT
 from squad_tui.figures import counted
 from squad_tui.panes import diffs, documents, looks
 from squad_tui.panes.contract import RunView
@@ -44,7 +41,7 @@ class Result:
             # Checking so many files takes a while, and the other panes come first.
             self._glimpsed = True
             return Sheet([*_verdict(state, ending, width), _NOTE.mark("Checking its files…")], again_s=0.3)
-        listed = manifest.read_manifest(view.folder)
+        listed = view.files.manifest()
         sheet = self._sheet(view, ending, listed, width)
         # The ending is in the journal a moment before its files are written.
         self._tries = 0 if listed and listed.journal.lines >= state.seq else self._tries + 1
@@ -63,15 +60,13 @@ class Result:
             return squad.difference(view.run) if squad and state.created.revises else ""
 
         about = "The run's patch to its project, or what a revision changed, appears here."
-        key = (state.snapshot, documents.stamp(f"{view.folder}/{OUTPUT}"))
-        patch = f"{view.folder}/{PATCH}"
-        return replace(
-            self._diff.sheet(key, fetch, width, about), path=patch if documents.stamp(patch) else ""
-        )
+        key = (state.snapshot, view.files.output.stamp())
+        patch = view.files.patch
+        return replace(self._diff.sheet(key, fetch, width, about), path=patch.path if patch.stamp() else "")
 
     def _sheet(self, view: RunView, ending: Ending, listed: Manifest | None, width: int) -> Sheet:
-        lines, path = _verdict(view.state, ending, width), f"{view.folder}/{OUTPUT}"
-        key = (listed, documents.stamp(path))
+        lines, output = _verdict(view.state, ending, width), view.files.output
+        key = (listed, output.stamp())
         if not self._checked or self._checked[0] != key:
             self._checked = key, list(_integrity(view, listed))
         for mark, text in (*_quality(view.state), *self._checked[1], *_caveats(view.state)):
@@ -80,25 +75,25 @@ class Result:
         for card in cards[-_CARDS:]:
             lines += [BLANK, *diffs.card(card, width)]
         if ending.parts:
-            lines += [BLANK, looks.heading(OUTPUT, width)]
+            lines += [BLANK, looks.heading(output.name, width)]
             missing = [*lines, Content.styled("The file is not there.", MUTED)]
             return Sheet(
-                self._document.lines(path, width, lines) or missing,
-                path=path,
-                source=partial(documents.source, path),
+                self._document.lines(output, width, lines) or missing,
+                path=output.path,
+                source=partial(documents.source, output),
             )
         return Sheet(lines)
 
 
 def _verdict(state: RunState, ending: Ending, width: int) -> list[Content]:
     look = looks.RUNS[ending.status]
-    unchecked = ending.status is RunStatus.COMPLETED and manifest.quality_of(state).unchecked
+    unchecked = ending.status is RunStatus.COMPLETED and quality_of(state).unchecked
     title = safe(ending.status.capitalize() + ", unchecked" * unchecked, f"bold {look.style}")
     return hang(look.mark() + " ", looks.dotted(title, safe(ending.reason)), width)
 
 
 def _quality(state: RunState) -> Iterator[Remark]:
-    quality = manifest.quality_of(state)
+    quality = quality_of(state)
     failed = [check for check in quality.checks if not check.passed]
     repairs = f", after {counted(quality.repairs, 'repair')}" if quality.repairs else ""
     for check in failed:
@@ -114,7 +109,7 @@ def _integrity(view: RunView, listed: Manifest | None) -> Iterator[Remark]:
     if not listed:
         yield _NOTE, "No manifest to check the files against"
         return
-    found = manifest.verify(view.folder, view.state, listed)
+    found = view.files.verify(view.state, listed)
     if found.intact and found.checked:
         yield GOOD, f"Manifest: {counted(found.checked, 'file')} intact"
     for what, paths in ("Changed", found.changed), ("Missing", found.missing), ("Added", found.added):

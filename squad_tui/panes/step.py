@@ -8,14 +8,13 @@ from itertools import islice
 
 from textual.content import Content
 
+from squad_core.api.reading import AttemptFiles
 from squad_core.model.rows import Phase, StepRow, StepStatus
-from squad_core.storage.deliveries import OUTPUT, made_files
-from squad_core.storage.step_log import FLUSH_S, LOG
 from squad_tui import figures
 from squad_tui.panes import diffs, documents, looks
 from squad_tui.panes.contract import RunView
 from squad_tui.panes.looks import MUTED
-from squad_tui.panes.transcript import Transcripts, folder_of
+from squad_tui.panes.transcript import REFRESH_S, Transcripts, files_of
 from squad_tui.safe import safe
 from squad_tui.widgets.flow import Flow
 from squad_tui.widgets.sheet import BLANK, Drawn, Sheet, notice
@@ -34,7 +33,6 @@ _EMPTY = {
     Page.LOG: ("Nothing logged", "Reasoning, tool calls and their results appear here."),
     Page.FILES: ("No files", "Files that the step makes appear here."),
 }
-_BEHIND = {Page.OUTPUT: OUTPUT, Page.BRIEF: "TASK.md", Page.LOG: LOG}
 
 
 class Step:
@@ -61,28 +59,28 @@ class Step:
             sheet = Sheet([looks.heading("Its task", width), *documents.plain(row.spec.task, width)], head)
         elif not lines:
             sheet = notice(*_EMPTY[page], width, head=head)
-        path = f"{folder_of(view, row, attempt)}/{_BEHIND.get(page, '')}"
-        if attempt and page in _BEHIND and documents.stamp(path):
-            sheet = replace(
-                sheet, path=path, source=None if page is Page.LOG else partial(documents.source, path)
-            )
-        again_s = FLUSH_S if page in (Page.OUTPUT, Page.LOG) else 0.5
+        files = files_of(view, row, attempt)
+        shown = {Page.OUTPUT: files.output, Page.BRIEF: files.brief, Page.LOG: files.log}.get(page)
+        if attempt and shown and shown.stamp():
+            source = None if page is Page.LOG else partial(documents.source, shown)
+            sheet = replace(sheet, path=shown.path, source=source)
+        again_s = REFRESH_S if page in (Page.OUTPUT, Page.LOG) else 0.5
         return replace(sheet, topic=(row.id, attempt), again_s=again_s if live else None)
 
     def _lines(
         self, view: RunView, row: StepRow, attempt: int, width: int, live: bool
     ) -> Sequence[Content] | Drawn | Flow:
-        folder, delivery = folder_of(view, row, attempt), row.delivery(attempt)
+        files, delivery = files_of(view, row, attempt), row.delivery(attempt)
         if view.page == Page.BRIEF:
-            return self._document.lines(f"{folder}/TASK.md", width)
+            return self._document.lines(files.brief, width)
         if view.past and not delivery and row.phase is Phase.RUNNING and attempt == row.attempt:
             # Its folder holds what it went on to write.
             return documents.plain("It was still at work at this moment.", width)
         if view.page == Page.FILES:
-            return _files(folder, width)
+            return _files(files, width)
         if view.page == Page.OUTPUT and delivery:
             card = [*diffs.card(delivery.card, width), BLANK] if delivery.card else []
-            if lines := self._document.lines(f"{folder}/{OUTPUT}", width, card) or card:
+            if lines := self._document.lines(files.output, width, card) or card:
                 return lines
         return self._logs.read(view, row, attempt, width, live, full=view.page == Page.LOG)
 
@@ -117,19 +115,18 @@ def _head(view: RunView, row: StepRow, attempt: int, width: int) -> list[Content
     return [*lines, looks.ruled(Content.styled("─ ", looks.RULE) + looks.fitting(facts, width - 4), width)]
 
 
-def _files(folder: str, width: int) -> list[Content]:
+def _files(files: AttemptFiles, width: int) -> list[Content]:
     try:
-        names = [OUTPUT, *islice(made_files(folder), _FILES)]
+        made = list(islice(files.made(), _FILES))
     except OSError:
         return []
-    sizes = {name: found[0] for name in names if (found := documents.stamp(f"{folder}/{name}"))}
+    sizes = {file: stamp.size for file in (files.output, *made) if (stamp := file.stamp())}
     lines = [
-        spread(safe(name, "$primary", one_line=True), safe(figures.file_size(size), MUTED), width)
-        for name, size in sizes.items()
+        spread(safe(file.name, "$primary", one_line=True), safe(figures.file_size(size), MUTED), width)
+        for file, size in sizes.items()
     ]
-    if len(names) > _FILES:
+    if len(made) == _FILES:
         lines.append(safe(f"… only the first {_FILES} are listed", MUTED))
-    for name in [name for name in sizes if name != OUTPUT][:_PREVIEWS]:
-        preview = documents.preview(f"{folder}/{name}", width, _PREVIEW_BYTES)
-        lines += [BLANK, looks.heading(name, width), *preview]
+    for file in [file for file in made if file in sizes][:_PREVIEWS]:
+        lines += [BLANK, looks.heading(file.name, width), *documents.preview(file, width, _PREVIEW_BYTES)]
     return lines

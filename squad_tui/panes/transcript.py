@@ -1,14 +1,11 @@
 """A step's log as wrapped lines, at a cost that follows what is new and not what is there."""
 
-import os
-
 from textual.content import Content
 
+from squad_core.api.reading import AttemptFiles
 from squad_core.model.log import LogKind, LogLine
 from squad_core.model.rows import StepRow
 from squad_core.model.text import excerpt, first_line
-from squad_core.storage.attempts import attempt_folder
-from squad_core.storage.step_log import LogTail
 from squad_tui.panes.contract import RunView
 from squad_tui.panes.looks import FAINT, MUTED
 from squad_tui.safe import safe
@@ -16,6 +13,8 @@ from squad_tui.widgets.sheet import BLANK, Drawn
 from squad_tui.widgets.text import fit, hang, wrap
 
 KEPT_LINES = 20_000
+REFRESH_S = 0.05
+"""How often a pane reads the log of a running step."""
 _RESULT_CHARS = 8000
 _CUT = Content.styled("… earlier lines are in execution.log", FAINT)
 _CARET = Content.styled("▌", "$running")
@@ -29,8 +28,8 @@ _STREAMS = {
 class Transcript:
     """In full, it holds tool calls and results whole, with their times. Otherwise each takes one line."""
 
-    def __init__(self, folder: str, width: int, full: bool) -> None:
-        self._tail = LogTail(folder)
+    def __init__(self, files: AttemptFiles, width: int, full: bool) -> None:
+        self._tail = files.follow_log()
         self._width, self._full = width, full
         self._lines: list[Content] = []
         self._kind: LogKind | None = None
@@ -111,21 +110,13 @@ class Transcripts:
     def read(
         self, view: RunView, row: StepRow, attempt: int, width: int, live: bool, full: bool = False
     ) -> Drawn:
-        folder = folder_of(view, row, attempt)
-        # A new attempt is in the journal before its folder replaces the last one, so the folder's inode counts.
-        key = (folder, attempt, _inode(folder), width, full)
+        files = files_of(view, row, attempt)
+        key = (files.identity(), attempt, width, full)
         if not self._kept or self._kept[0] != key:
-            self._kept = key, Transcript(folder, width, full)
+            self._kept = key, Transcript(files, width, full)
         return self._kept[1].read(live)
 
 
-def folder_of(view: RunView, row: StepRow, attempt: int) -> str:
+def files_of(view: RunView, row: StepRow, attempt: int) -> AttemptFiles:
     """In the past, an attempt that was the latest may since have been set aside."""
-    return attempt_folder(view.folder, row.but(attempt=attempt + 1) if view.past else row, attempt)
-
-
-def _inode(folder: str) -> int:
-    try:
-        return os.lstat(folder).st_ino
-    except OSError:
-        return 0
+    return view.files.attempt(row.but(attempt=attempt + 1) if view.past else row, attempt)

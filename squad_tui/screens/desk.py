@@ -20,7 +20,7 @@ from squad_tui.link import Link
 from squad_tui.panes.contract import Absent, RunView
 from squad_tui.panes.runs import RunList
 from squad_tui.panes.table import GRAPH, PANES, SHELF, STEP, PaneRow, Slot, forward, next_of_topology, seating
-from squad_tui.watching.listing import glance
+from squad_tui.watching.listing import first_listing
 from squad_tui.widgets.bar import Bar, Part
 from squad_tui.widgets.deck import Deck, tab
 from squad_tui.widgets.lines import Lines
@@ -58,7 +58,7 @@ class Desk(Screen[None]):
         super().__init__()
         self.live: Live | None = None
         self.controls = Controls(link.read_only, tell)
-        self.first_listing = glance(link.data)
+        self.first_listing = first_listing(link.data)
         self.picked_early = ""
         """The run that the operator moved to while the engine was loading."""
         self.touched = False

@@ -7,6 +7,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.content import Content
 
+from squad_core.api.reading import OpenGate
 from squad_core.model.gates import Severity
 from squad_tui import figures
 from squad_tui.dialogs.frame import KeyBar
@@ -14,7 +15,6 @@ from squad_tui.dialogs.listed import Listed
 from squad_tui.panes.headlines import asks
 from squad_tui.panes.marks import ASKING, MUTED, Look, dotted
 from squad_tui.safe import safe
-from squad_tui.watching.inbox import Waiting
 from squad_tui.watching.live import Live
 from squad_tui.widgets.sheet import Drawn, Sheet, notice
 from squad_tui.widgets.text import fit, spread
@@ -22,7 +22,7 @@ from squad_tui.widgets.text import fit, spread
 _MAY_CLEAR = Look("△", MUTED)
 
 
-class Inbox(Listed[Waiting]):
+class Inbox(Listed[OpenGate]):
     """Choosing a gate only opens its dialog."""
 
     AUTO_FOCUS = "#rows"
@@ -31,7 +31,7 @@ class Inbox(Listed[Waiting]):
     def __init__(self, live: Live, clock: Callable[[], float]) -> None:
         super().__init__("Inbox")
         self._live, self._clock = live, clock
-        self._gates: dict[str, Waiting] = {}
+        self._gates: dict[str, OpenGate] = {}
 
     def compose_body(self) -> ComposeResult:
         yield self.rows
@@ -65,5 +65,5 @@ class Inbox(Listed[Waiting]):
 
         return Sheet(Drawn(2 * len(waiting), line), keys=list(self._gates), item_height=2)
 
-    def chosen(self, key: str) -> Waiting:
+    def chosen(self, key: str) -> OpenGate:
         return self._gates[key]

@@ -11,8 +11,8 @@ from textual.content import Content
 from textual.widget import Widget
 from textual.widgets import Static
 
-from squad_core.learning.pitfalls import Pitfall, PromptProposal, ProposalStatus
 from squad_core.model.errors import SquadError
+from squad_core.model.pitfalls import Pitfall, PromptProposal, ProposalStatus
 from squad_tui.dialogs.frame import Dialog, KeyBar
 from squad_tui.dialogs.parts import Comparison, Entry, Section
 from squad_tui.dialogs.prompt import Confirm

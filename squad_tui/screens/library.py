@@ -95,7 +95,7 @@ class Library(Dialog[None]):
 
     def action_derive(self) -> None:
         if isinstance(item := self._list.current, Role):
-            start = given(self._link.squad.offshoot(item)) | {"key": ""}
+            start = given(self._link.squad.draft_derived_role(item)) | {"key": ""}
             self._edit_role(f"New role from {item.key}", start, new=True)
         elif item:
             start = given(item) | {"key": "", "keywords": []}

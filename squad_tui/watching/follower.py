@@ -1,17 +1,15 @@
 """The console's own fold of the run on screen."""
 
 import gc
-import os
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from squad_core.api.reading import RunFiles, RunHistory
 from squad_core.model.endings import RunStatus
 from squad_core.model.errors import NotFound
 from squad_core.model.reports import PROCESS_GONE
 from squad_core.model.rows import Phase, StepRow
 from squad_core.model.state import RunState
-from squad_core.storage.history import History
-from squad_tui.watching.event_log import EventLog
 from squad_tui.watching.replay import Moment, Move, Replay
 
 if TYPE_CHECKING:
@@ -21,11 +19,11 @@ _LONG_JOURNAL = 2000
 
 
 class Present(NamedTuple):
-    folder: str
+    files: RunFiles
     state: RunState
     halted: str
     past: Moment | None
-    events: EventLog
+    history: RunHistory
 
 
 class Lost(NamedTuple):
@@ -38,9 +36,9 @@ class Follower:
 
     def __init__(self, squad: "Squad", run_id: str) -> None:
         self.run_id = run_id
-        self._history: History | None = None
+        self._history: RunHistory | None = None
         self._squad = squad
-        self._events: EventLog
+        self._files = squad.files(run_id)
         self._state: RunState | None = None
         self._replay: Replay | None = None
 
@@ -50,7 +48,7 @@ class Follower:
             return self._read(past, moves)
         except Exception as error:
             # Whatever one run's files do to the fold, the console and the other runs go on.
-            gone = isinstance(error, NotFound) and not os.path.isdir(f"{self._squad.data}/runs/{self.run_id}")
+            gone = isinstance(error, NotFound) and not self._files.exists()
             self._history = self._state = self._replay = None
             if gone:
                 return Lost("deleted", "Its folder is no longer in the data directory.")
@@ -59,7 +57,9 @@ class Follower:
     def _read(self, past: Moment | None, moves: Sequence[Move]) -> Present:
         # Asked before and after, so that a run which starts or ends meanwhile is not taken for abandoned.
         driven = self._squad.is_driven(self.run_id)
-        self._history = self._history or self._open()
+        if not self._history:
+            self._files = self._squad.files(self._squad.resolve(self.run_id))
+            self._history = self._open()
         if self._history.refresh() or not self._state:
             self._state = self._history.state.copy()
         state = self._state
@@ -69,14 +69,13 @@ class Follower:
         if past or moves:
             self._replay = self._replay or Replay(self._history)
             past = self._replay.move(past, moves)
-        return Present(self._history.path, state, reason, past, self._events)
+        return Present(self._files, state, reason, past, self._history)
 
-    def _open(self) -> History:
+    def _open(self) -> RunHistory:
         """A fold makes no cycles, so collections that look through a long one only cost time."""
-        self._events = EventLog(self._squad.feed())
         gc.disable()
         try:
-            history = self._squad.history(self.run_id, self._events.observe)
+            history = self._files.history()
             if len(history.records) > _LONG_JOURNAL:
                 gc.freeze()
         finally:

@@ -1,12 +1,10 @@
 """The list of runs as the desk shows it. It loads nothing of the engine, so the first paint has it."""
 
-import json
-import os
 from collections.abc import Mapping
 from contextlib import suppress
-from pathlib import Path
 from typing import NamedTuple
 
+from squad_core.api.data_directory import DataDirectory
 from squad_tui.words import gate_name
 
 FIRST_BATCH = 40
@@ -81,14 +79,11 @@ def titled(goal: str, lineage: str) -> str:
     return f"{lineage.capitalize()}: {goal.lstrip()}" if lineage else goal.lstrip()
 
 
-def glance(data: Path) -> Listing:
-    """The newest runs as their summaries have them, unchecked. The roster soon takes its place."""
-    entries, run_ids = {}, []
-    with suppress(OSError):
-        run_ids = sorted((name for name in os.listdir(data / "runs") if name[0] != "."), reverse=True)
-    for run_id in run_ids[:FIRST_BATCH]:
-        with suppress(OSError, ValueError, LookupError, TypeError, RecursionError):
-            summary = json.loads((data / "runs" / run_id / "workspace.json").read_bytes())
+def first_listing(data: DataDirectory) -> Listing:
+    """The newest runs as their summaries have them, unchecked, to show until the engine has loaded."""
+    entries, run_ids = {}, data.run_ids()
+    for run_id, summary in data.summaries(run_ids[:FIRST_BATCH]):
+        with suppress(ValueError, LookupError, TypeError, RecursionError):
             entries[run_id] = Entry(
                 run_id,
                 titled(str(summary["goal"]), str(summary.get("lineage", ""))).partition("\n")[0][:TITLE_SIZE],

@@ -5,12 +5,12 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
+from squad_core.api.reading import OpenGate
 from squad_core.model.endings import RunStatus
 from squad_core.model.errors import SquadError
-from squad_core.model.reports import summary_of
+from squad_core.model.reports import A_THEME, EVERY_RUN, summary_of
 from squad_core.model.state import RunState
 from squad_core.squad import Squad
-from squad_core.storage.watching import A_THEME, EVERY_RUN
 from squad_tui import terminal
 from squad_tui.actions.keys import Handler
 from squad_tui.dialogs.gates.gatekeeper import Gatekeeper
@@ -22,7 +22,6 @@ from squad_tui.panes.table import RESULT, STEP
 from squad_tui.screens.desk import Desk
 from squad_tui.watching.coalesced import Coalesced
 from squad_tui.watching.follower import Follower, Lost, Present, step_to_watch
-from squad_tui.watching.inbox import Folds, Waiting
 from squad_tui.watching.listing import Entry
 from squad_tui.watching.replay import Moment, Move, banner
 from squad_tui.watching.roster import Roster, entry_of
@@ -44,7 +43,7 @@ class Live:
         self.pinned = False
         """Whether the operator has picked the selected step."""
         self.marked: set[str] = set()
-        self.inbox: list[Waiting] = []
+        self.inbox: list[OpenGate] = []
         self.inbox_changed: Callable[[], object] = lambda: None
         self.themes_changed: Callable[[], object] = lambda: None
         self.query = ""
@@ -58,7 +57,7 @@ class Live:
         self._past: Moment | None = None
         self._moves: list[Move] = []
         self._since = link.clock()
-        self._asking, self._working = Folds(link.data), Folds(link.data)
+        self._asking, self._working = link.squad.overview(), link.squad.overview()
         self._outputs: dict[str, float] = {}
         self._collector = Coalesced(self._collect, _LIST_GAP_S)
         self._lister = Coalesced(self._list, _LIST_GAP_S)
@@ -220,7 +219,7 @@ class Live:
 
     async def _collect(self) -> None:
         """What takes a fold of other runs: their gates, and for the table their last output."""
-        inbox = await asyncio.to_thread(self._asking.inbox, self.listing.asking)
+        inbox = await asyncio.to_thread(self._asking.open_gates, self.listing.asking)
         running = self.listing.running if self._desk.tabular else []
         self._outputs = await asyncio.to_thread(self._working.last_outputs, running)
         known = {(each.run_id, each.gate.id) for each in self.inbox}
@@ -296,8 +295,8 @@ class Live:
             attempt = before.attempt if before and step == before.step and not past else 0
             self._bring_forward(before.state if before else None, state)
             now = state.now if past else self._link.clock()
-            view = RunView(present.folder, state, now, step, attempt, halted=halted, past=bool(past))
-            self._look(replace(view, events=present.events))
+            view = RunView(present.files, state, now, step, attempt, halted=halted, past=bool(past))
+            self._look(replace(view, history=present.history))
         self.state = state = present.state
         # A copied folder holds a run of another name.
         return entry_of(summary_of(state, alive=not present.halted))._replace(id=self.selected)

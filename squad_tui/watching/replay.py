@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from textual.content import Content
 
+from squad_core.api.reading import RunHistory
 from squad_core.model import entries as e
 from squad_core.model.fold import fold
 from squad_core.model.state import RunState
-from squad_core.storage.history import History
 from squad_tui import figures
 from squad_tui.panes.looks import dotted, step_label
 from squad_tui.safe import safe
@@ -59,7 +59,7 @@ class Moment(NamedTuple):
 class Replay:
     """One thread at a time may use it."""
 
-    def __init__(self, history: History) -> None:
+    def __init__(self, history: RunHistory) -> None:
         self._history = history
         self._lines: list[int] = []
         self._read = 0

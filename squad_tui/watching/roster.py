@@ -4,12 +4,9 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from squad_core.model.endings import RunStatus
-from squad_core.model.reports import RunSummary
+from squad_core.model.reports import EVERY_RUN, RunSummary
 from squad_core.model.text import first_line
-from squad_core.storage.journal import JOURNAL
-from squad_core.storage.watching import EVERY_RUN
 from squad_tui import figures
-from squad_tui.panes.documents import stamp
 from squad_tui.watching.listing import FIRST_BATCH, TITLE_SIZE, Entry, Listing, listing_of, titled
 
 if TYPE_CHECKING:
@@ -82,4 +79,4 @@ class Roster:
             self._damaged[run_id] = self._journal_stamp(run_id)
 
     def _journal_stamp(self, run_id: str) -> object:
-        return stamp(f"{self._squad.data}/runs/{run_id}/{JOURNAL}")
+        return self._squad.files(run_id).journal.stamp()

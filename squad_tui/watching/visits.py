@@ -1,14 +1,10 @@
 """When the operator last left the console, and what happened to runs since."""
 
-import json
 from collections.abc import Callable, Iterable
-from contextlib import suppress
-from pathlib import Path
 from typing import NamedTuple
 
+from squad_core.api.data_directory import DataDirectory
 from squad_tui.watching.listing import Entry
-
-VISIT = "console.json"
 
 
 class News(NamedTuple):
@@ -18,16 +14,11 @@ class News(NamedTuple):
 
 
 class Visits:
-    def __init__(self, data: Path, clock: Callable[[], float]) -> None:
+    def __init__(self, data: DataDirectory, clock: Callable[[], float]) -> None:
         self.paused: list[str] = []
         """The runs that this visit paused in order to quit."""
-        self._path, self._clock, self._arrived = data / VISIT, clock, clock()
-        self._left: float | None = None
-        self._paused_before: set[str] = set()
-        # Without the file there is no news, and nothing else depends on it.
-        with suppress(OSError, ValueError, LookupError, TypeError):
-            last = json.loads(self._path.read_bytes())
-            self._left, self._paused_before = float(last["left"]), set(last["paused"])
+        self._data, self._clock, self._arrived = data, clock, clock()
+        self._left, self._paused_before = data.last_visit()
 
     def news(self, entries: Iterable[Entry]) -> News:
         news = News([], [], [])
@@ -43,8 +34,4 @@ class Visits:
 
     def end(self, driving: Iterable[str] = ()) -> None:
         """If one of the runs still being driven is found paused next time, it was cut off."""
-        from squad_core.files.disk import replace
-
-        visit = {"left": self._clock(), "paused": [*self.paused, *driving]}
-        with suppress(OSError):
-            replace(str(self._path), json.dumps(visit).encode())
+        self._data.save_visit(self._clock(), [*self.paused, *driving])

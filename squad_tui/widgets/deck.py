@@ -1,7 +1,6 @@
 """A bordered box that holds some panes as tabs, and draws the front one off the interface's thread."""
 
 import asyncio
-import os
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, ClassVar
@@ -89,9 +88,10 @@ class Deck(Lines):
             and isinstance(view, RunView)
             and (step := self._key or "") in view.state.steps
         ):
-            folder = f"{view.folder}/{view.state.steps[step].folder}"
-            paths = (f"{folder}/{name}" for name in ("output.md", "TASK.md"))
-            return next(filter(os.path.isfile, paths), self.sheet.path)
+            files = view.files.attempt(view.state.steps[step])
+            return next(
+                (each.path for each in (files.output, files.brief) if each.is_file()), self.sheet.path
+            )
         return self.sheet.path
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:

@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 
 from squad_core.learning.due_runs import DATABASE
-from squad_core.learning.pitfalls import UNKNOWN_ORIGIN
+from squad_core.model.pitfalls import UNKNOWN_ORIGIN
 from tests.quality.test_evolution import fail, later
 from tests.repositories import repository
 from tests.runs import scripted

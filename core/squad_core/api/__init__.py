@@ -1,1 +1,1 @@
-"""What the facade offers beside a run's commands: queries, registries, pitfalls and the doctor."""
+"""What the facade offers beside a run's commands: reading, registries, pitfalls and the doctor."""

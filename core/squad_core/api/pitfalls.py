@@ -8,23 +8,23 @@ from squad_core.engine.learner import Evolver
 from squad_core.files import disk
 from squad_core.files.user_files import read_items, shown
 from squad_core.learning import merging
-from squad_core.learning.pitfalls import Imported, Pitfall, PromptProposal, ProposalStatus
 from squad_core.learning.store import MOST_PITFALLS, Store, opened
 from squad_core.model import limits
 from squad_core.model.errors import InvalidInput, NotFound, Refused, suggest
+from squad_core.model.pitfalls import Imported, Pitfall, PromptProposal, ProposalStatus
 
 _FILE_BYTES = 100 * limits.MB
 
 
-class _Part:
+class _Learned:
     def __init__(self, evolver: Evolver, as_operator: Callable[[str], None]) -> None:
         self._evolver, self._as_operator = evolver, as_operator
         self._learning = evolver.learning()
         self._data = self._learning.data
 
 
-class Pitfalls(_Part):
-    """Wherever a pitfall is named, the start of its id will do."""
+class Pitfalls(_Learned):
+    """The pitfalls that earlier runs met. Wherever one is named, the start of its id will do."""
 
     async def catch_up(self, patience_s: float | None = None) -> None:
         """Learns from the runs that are due, and brings the proposals up to date with the roles.
@@ -95,8 +95,8 @@ class Pitfalls(_Part):
             return store.pitfalls()
 
 
-class Proposals(_Part):
-    """A proposal is named by its id, such as `writer@2`, or by its role."""
+class Proposals(_Learned):
+    """The proposed changes to roles' instructions. Each is named by its id, such as `writer@2`, or by its role."""
 
     def get(self, proposal: str) -> PromptProposal:
         """A role's key names its latest."""

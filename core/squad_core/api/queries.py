@@ -7,7 +7,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from squad_core.api import project_changes
-from squad_core.api.registries import Library
+from squad_core.api.reading import Overview, RunFiles
+from squad_core.api.registries import Registries
 from squad_core.engine.engine import Engine
 from squad_core.engine.starting import fork
 from squad_core.model.endings import RunStatus
@@ -15,6 +16,7 @@ from squad_core.model.errors import Refused, StorageError
 from squad_core.model.gates import Actor, Gate, GateKind
 from squad_core.model.plans import Blueprint
 from squad_core.model.reports import (
+    EVERY_RUN,
     Blackboard,
     Event,
     Manifest,
@@ -29,10 +31,11 @@ from squad_core.storage.event_feed import Feed
 from squad_core.storage.history import History, Observer, Reader
 from squad_core.storage.ownership import alive
 from squad_core.storage.views import read_summary
-from squad_core.storage.watching import EVERY_RUN
 
 
-class Outlook(Library):
+class Queries(Registries):
+    """The methods of `Squad` that read runs."""
+
     def __init__(self, engine: Engine, actor: Actor) -> None:
         super().__init__(engine.resources, actor)
         self._engine = engine
@@ -83,11 +86,11 @@ class Outlook(Library):
         return self._engine.directory.path(self.resolve(run))
 
     def run_ids(self) -> list[str]:
-        """Newest first."""
+        """The ids of all runs, newest first."""
         return self._engine.directory.run_ids()
 
     def summary(self, run_id: str) -> RunSummary | None:
-        """Quick, and at most a moment behind. None if there is no such run."""
+        """The run as a list shows it, at most a moment behind its journal. None if there is no such run."""
         return self._engine.catalog.summary(run_id)
 
     def runs(self) -> list[RunSummary]:
@@ -111,8 +114,15 @@ class Outlook(Library):
         """The caller's own fold of the run, to refresh as it moves and to replay."""
         return History(self.folder(run), observe)
 
+    def files(self, run_id: str) -> RunFiles:
+        """The run's files, by its whole id. The run need not exist."""
+        return RunFiles(self._engine.directory.path(run_id), self._resources.redactor)
+
+    def overview(self) -> Overview:
+        return Overview(self.files)
+
     def feed(self) -> Feed:
-        """Give its `observe` to `history` to get the run's events too."""
+        """Give its `observe` to `reader` to get the run's events too."""
         return Feed(self._resources.redactor)
 
     def manifest(self, run: str) -> Manifest | None:

@@ -38,7 +38,9 @@ Definition = Mapping[str, object] | Path | str
 """JSON data, or the file that holds it."""
 
 
-class Shelf(Generic[T]):
+class Registered(Generic[T]):
+    """The registered roles, blueprints or plugins."""
+
     def __init__(self, registry: Registry[T], noun: str, as_operator: Callable[[str], None]) -> None:
         self._registry: Registry[T] = registry
         self._noun, self._as_operator = noun, as_operator
@@ -54,29 +56,33 @@ class Shelf(Generic[T]):
         self._registry.remove(key)
 
 
-class WorkflowShelf:
+class RegisteredWorkflows:
+    """The built-in and registered workflows, and those read from a file."""
+
     def __init__(self, workflows: Workflows) -> None:
         self.get, self.list, self.read = workflows.get, workflows.list, workflows.read
 
 
-class Library:
+class Registries:
+    """The methods of `Squad` that concern no one run."""
+
     def __init__(self, resources: Resources, actor: Actor) -> None:
         self.actor = actor
         self._resources = resources
-        self.workflows = WorkflowShelf(resources.workflows)
+        self.workflows = RegisteredWorkflows(resources.workflows)
 
     # Made at each use, so that a copy with another actor gets its own.
     @property
-    def roles(self) -> Shelf[Role]:
-        return Shelf(self._resources.roles, "role", self.require_operator)
+    def roles(self) -> Registered[Role]:
+        return Registered(self._resources.roles, "role", self.require_operator)
 
     @property
-    def blueprints(self) -> Shelf[Blueprint]:
-        return Shelf(self._resources.blueprints, "blueprint", self.require_operator)
+    def blueprints(self) -> Registered[Blueprint]:
+        return Registered(self._resources.blueprints, "blueprint", self.require_operator)
 
     @property
-    def plugins(self) -> Shelf[Plugin]:
-        return Shelf(self._resources.workflows.plugins, "plugin", self.require_operator)
+    def plugins(self) -> Registered[Plugin]:
+        return Registered(self._resources.workflows.plugins, "plugin", self.require_operator)
 
     @property
     def settings(self) -> Settings:
@@ -150,7 +156,7 @@ class Library:
             raise InvalidInput(f"The role {key!r} exists. Choose another key.", {"key": "This role exists."})
         return self.add_role(derive(self.roles.get(base), key, description, instructions))
 
-    def offshoot(self, base: Role) -> Role:
+    def draft_derived_role(self, base: Role) -> Role:
         """What a role derived from this one starts as, for a form to finish. Nothing is registered."""
         return derive(base, base.key, base.description)
 
@@ -209,9 +215,9 @@ class Library:
 
         return Repository(folder, self._resources.data, self.settings, self.require_operator)
 
-    def require_operator(self, deed: str) -> None:
+    def require_operator(self, action: str) -> None:
         if self.actor is not Actor.HUMAN:
-            raise Forbidden(f"Only the operator can {deed}, and this caller is an {self.actor}.")
+            raise Forbidden(f"Only the operator can {action}, and this caller is an {self.actor}.")
 
     def _require_backend(self, role: Role) -> None:
         try:

@@ -19,7 +19,7 @@ from squad_core.resources import Resources
 from squad_core.topologies import TOPOLOGIES, direct
 
 if TYPE_CHECKING:
-    from squad_core.learning.pitfalls import Pitfall
+    from squad_core.model.pitfalls import Pitfall
 
 
 def request_for(

@@ -18,9 +18,8 @@ from squad_core.model.contract import parse
 from squad_core.model.errors import InvalidInput, StorageError, suggest
 from squad_core.model.options import Options
 from squad_core.model.providers import ModelSettings, ProviderSettings
-from squad_core.model.settings import Settings
+from squad_core.model.settings import ENV_PROVIDER, Settings
 
-ENV_PROVIDER = "env"
 TOKENS = {"token": "AGENT_SQUAD_TOKEN", "agent-token": "AGENT_SQUAD_AGENT_TOKEN"}
 """The operator's and the agents': each one's file, and the variable that takes its place."""
 _KIND, _BASE_URL, _API_KEY, _MODEL = (

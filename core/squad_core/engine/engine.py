@@ -20,6 +20,7 @@ from squad_core.model.endings import RunStatus
 from squad_core.model.entries import Entry, Record, RunCreated
 from squad_core.model.errors import Refused, SquadError
 from squad_core.model.fold import fold
+from squad_core.model.reports import EVERY_RUN
 from squad_core.model.roles import EXTERNAL, Role
 from squad_core.model.state import RunState
 from squad_core.resources import Resources
@@ -29,7 +30,7 @@ from squad_core.storage.directory import Directory
 from squad_core.storage.event_feed import Feed
 from squad_core.storage.ownership import Ownership, ring
 from squad_core.storage.views import Views
-from squad_core.storage.watching import EVERY_RUN, Watcher
+from squad_core.storage.watching import Watcher
 
 SWEEP_S = 15
 REPLY_S = 60

@@ -18,7 +18,7 @@ from squad_core.storage.directory import Directory
 
 if TYPE_CHECKING:
     from squad_core.learning.learning import Learning
-    from squad_core.learning.pitfalls import Pitfall
+    from squad_core.model.pitfalls import Pitfall
 
 GRACE_S = 0.5
 

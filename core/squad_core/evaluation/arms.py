@@ -3,8 +3,8 @@
 from typing import TYPE_CHECKING
 
 from squad_core.evaluation.results import Arm, Comparison
-from squad_core.learning.pitfalls import ProposalStatus
 from squad_core.model.errors import Refused
+from squad_core.model.pitfalls import ProposalStatus
 
 if TYPE_CHECKING:
     from squad_core.squad import Squad

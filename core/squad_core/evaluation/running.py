@@ -10,8 +10,8 @@ from squad_core.evaluation import reports, trials
 from squad_core.evaluation.conditions import Conditions
 from squad_core.evaluation.results import Arm, Comparison, Outcome, Pair, Report, Task, Trial
 from squad_core.files import disk
-from squad_core.learning.pitfalls import ProposalStatus
 from squad_core.model.errors import InvalidInput, Refused, StorageError
+from squad_core.model.pitfalls import ProposalStatus
 from squad_core.model.text import first_line
 from squad_core.squad import Squad
 

@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 from squad_core.config.registry import Registry
 from squad_core.learning import merging, proposals
-from squad_core.learning.pitfalls import Pitfall, ProposalStatus
 from squad_core.learning.sightings import Reflector
 from squad_core.learning.store import Store, opened
 from squad_core.model.calls import Caller
 from squad_core.model.endings import RunStatus
 from squad_core.model.errors import InvalidInput, NotFound, SquadError
+from squad_core.model.pitfalls import Pitfall, ProposalStatus
 from squad_core.model.roles import NATIVE, Role
 from squad_core.model.settings import Settings
 from squad_core.model.state import RunState

@@ -2,9 +2,9 @@
 
 from hashlib import sha256
 
-from squad_core.learning.pitfalls import RECURRENCE, Pitfall
 from squad_core.learning.similarity import LIKE_FAILURE, LIKE_GOAL, alike, fingerprint
 from squad_core.learning.store import Store
+from squad_core.model.pitfalls import RECURRENCE, Pitfall
 from squad_core.model.text import excerpt
 from squad_core.secrets.redaction import Redactor
 

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from squad_core.files.user_files import shown
-from squad_core.learning.pitfalls import UNKNOWN_ORIGIN
 from squad_core.model.entries import RunCreated
 from squad_core.model.errors import SquadError
+from squad_core.model.pitfalls import UNKNOWN_ORIGIN
 from squad_core.model.plans import RunRequest
 from squad_core.storage.history import Reader
 

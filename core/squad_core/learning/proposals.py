@@ -1,7 +1,7 @@
 """Proposes new instructions for a role, from its confident pitfalls."""
 
-from squad_core.learning.pitfalls import PromptProposal, ProposalStatus
 from squad_core.learning.store import Store
+from squad_core.model.pitfalls import PromptProposal, ProposalStatus
 from squad_core.model.roles import Role
 from squad_core.model.text import language_of
 

@@ -4,9 +4,9 @@ from collections.abc import Collection, Sequence
 from itertools import islice
 from pathlib import Path
 
-from squad_core.learning.pitfalls import Pitfall
 from squad_core.learning.similarity import LIKE_GOAL, alike
 from squad_core.learning.store import opened
+from squad_core.model.pitfalls import Pitfall
 from squad_core.model.plans import GivenPitfall
 from squad_core.model.recommend import terms_of
 from squad_core.model.roles import Role

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from squad_core.learning import origins
-from squad_core.learning.pitfalls import FailureKind, Pitfall
 from squad_core.model import entries as e
 from squad_core.model.endings import RunStatus
 from squad_core.model.gates import GateKind
 from squad_core.model.outcomes import CheckResult
+from squad_core.model.pitfalls import FailureKind, Pitfall
 from squad_core.model.rows import Phase
 from squad_core.model.state import RunState
 from squad_core.model.steps import Purpose

@@ -11,9 +11,9 @@ from pydantic import ValidationError
 
 from squad_core.learning import origins
 from squad_core.learning.due_runs import DATABASE
-from squad_core.learning.pitfalls import CONFIDENT, UNKNOWN_ORIGIN, Pitfall, PromptProposal, ProposalStatus
 from squad_core.learning.similarity import fingerprint
 from squad_core.model.errors import StorageError
+from squad_core.model.pitfalls import CONFIDENT, UNKNOWN_ORIGIN, Pitfall, PromptProposal, ProposalStatus
 
 MOST_PITFALLS = 10_000
 _VERSION = 2

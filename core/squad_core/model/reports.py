@@ -8,6 +8,7 @@ from squad_core.model.boards import Assumption, BoardField, Fact, Gap, Message
 from squad_core.model.calls import ProviderWait
 from squad_core.model.contract import Contract
 from squad_core.model.endings import RunStatus, Shortfall
+from squad_core.model.entries import Again
 from squad_core.model.gates import Actor, Gate, GateKind
 from squad_core.model.outcomes import Card, CheckResult
 from squad_core.model.plans import GivenPitfall
@@ -20,6 +21,10 @@ if TYPE_CHECKING:
     from squad_core.model.state import RunState
 
 PROCESS_GONE = "The process that drove it has gone. Resume it to go on; no finished step runs again."
+EVERY_RUN = ""
+"""Among the ids of changed runs: any run may have changed, as before the watcher was in place."""
+A_THEME = ".themes"
+"""Among the ids of changed runs: a theme file changed. No run's id starts with a dot."""
 
 
 class Progress(Contract):
@@ -287,3 +292,19 @@ def stand_ins(state: "RunState") -> tuple[str, ...]:
 def claimable(state: "RunState") -> list[StepRow]:
     """The cards that wait for an outside worker."""
     return [row for row in state.steps.all() if row.wants_worker and row.id not in state.leases]
+
+
+def quality_of(state: "RunState") -> Quality:
+    checks = tuple(
+        CheckReport(step=subject or None, **dict(result))
+        for subject, rounds in state.rounds.items()
+        for result in rounds[state.manual_passes.get(subject, -1)].results
+    )
+    return Quality(
+        checks=checks,
+        unchecked=all(check.built_in for check in checks),
+        repairs=sum(
+            row.times(Again.REPAIR) + row.times(Again.REWORK) for row in state.steps.all() if row.rearms
+        ),
+        manual_pass=state.passed_by_hand,
+    )

@@ -19,6 +19,9 @@ from squad_core.model.errors import NoModel
 from squad_core.model.providers import ModelChoice, ProviderSettings
 from squad_core.model.roles import Mode, Role
 
+ENV_PROVIDER = "env"
+"""The name of the provider that the AGENT_SQUAD_LLM_* variables describe."""
+
 NO_MODEL = (
     "No model is set up. Connect one in the console, or set AGENT_SQUAD_LLM_MODEL, AGENT_SQUAD_LLM_API_KEY,"
     " and AGENT_SQUAD_LLM_KIND or AGENT_SQUAD_LLM_BASE_URL. To try a run without a model, use the stub backend."

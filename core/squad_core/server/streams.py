@@ -9,9 +9,9 @@ from pydantic_core import to_json
 from sse_starlette import ServerSentEvent
 
 from squad_core.model.errors import SquadError
+from squad_core.model.reports import EVERY_RUN
 from squad_core.squad import Squad
 from squad_core.storage.history import Reader
-from squad_core.storage.watching import EVERY_RUN
 
 _LOOK_AGAIN_S = 5
 """A process that dies tells no watcher."""

@@ -11,20 +11,19 @@ from pydantic_core import to_json
 
 from squad_core.files.disk import remove, replace
 from squad_core.model.endings import Ending
-from squad_core.model.entries import Again, OutputEdited
+from squad_core.model.entries import OutputEdited
 from squad_core.model.errors import InvalidInput
 from squad_core.model.gates import Actor
 from squad_core.model.outcomes import StepFile
 from squad_core.model.projects import PATCH
 from squad_core.model.reports import (
-    CheckReport,
     EditReport,
     HashedFile,
     HumanDecision,
     JournalHash,
     Manifest,
-    Quality,
     Verification,
+    quality_of,
     stand_ins,
     steps_with,
     undelivered,
@@ -103,22 +102,6 @@ def withdraw_result(run_path: str) -> None:
             os.rename(f"{run_path}/{OUTPUT}", next(name for name in names if not os.path.lexists(name)))
         remove(f"{run_path}/{PATCH}")
         remove(f"{run_path}/{MANIFEST}")
-
-
-def quality_of(state: RunState) -> Quality:
-    checks = tuple(
-        CheckReport(step=subject or None, **dict(result))
-        for subject, rounds in state.rounds.items()
-        for result in rounds[state.manual_passes.get(subject, -1)].results
-    )
-    return Quality(
-        checks=checks,
-        unchecked=all(check.built_in for check in checks),
-        repairs=sum(
-            row.times(Again.REPAIR) + row.times(Again.REWORK) for row in state.steps.all() if row.rearms
-        ),
-        manual_pass=state.passed_by_hand,
-    )
 
 
 def verify(run_path: str, state: RunState, manifest: Manifest) -> Verification:

@@ -6,12 +6,9 @@ import threading
 from collections.abc import Callable
 
 from squad_core.config.location import THEMES
+from squad_core.model.reports import A_THEME, EVERY_RUN
 from squad_core.storage.directory import Directory
 
-EVERY_RUN = ""
-"""Reported once the watcher is in place, since it may have missed anything before that."""
-A_THEME = ".themes"
-"""Reported for a change to one of the console's theme files. No run's id starts with a dot."""
 _BUSY_MS, _IDLE_MS = 25, 40
 """How often it looks while some run has an owner, and while none has. A change takes two looks to report."""
 

@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 from pydantic import JsonValue
 from textual.content import Content
 
+from squad_core.api.operator_input import field_value, spelled
 from squad_core.model.errors import InvalidInput
 from squad_core.model.steps import Branch, Loop
 from squad_tui.dialogs.editing.editor import Editor, given
@@ -13,7 +14,6 @@ from squad_tui.dialogs.editing.part import PartSlot
 from squad_tui.dialogs.editing.rows import Rows, RowsSlot
 from squad_tui.dialogs.editing.slots import Listed, Slot
 from squad_tui.dialogs.form import wrong
-from squad_tui.field_values import field_value, spelled
 from squad_tui.safe import safe
 from squad_tui.widgets.text import columns
 

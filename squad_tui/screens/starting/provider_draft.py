@@ -7,10 +7,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from pydantic import JsonValue, SecretStr
 
-from squad_core.config.settings_file import ENV_PROVIDER
 from squad_core.model.errors import InvalidInput
 from squad_core.model.providers import PRICES, ProviderKind, ProviderSettings, kind_at
-from squad_core.model.settings import Settings
+from squad_core.model.settings import ENV_PROVIDER, Settings
 from squad_tui.screens.starting.connection import host_of
 from squad_tui.screens.starting.presets import PRESETS
 

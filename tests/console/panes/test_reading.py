@@ -14,7 +14,6 @@ from squad_core.model.steps import Purpose, Step
 from squad_core.model.suites import SuiteResult
 from squad_tui.panes.contract import RunView
 from squad_tui.panes.table import PANES
-from squad_tui.watching.event_log import EventLog
 from squad_tui.widgets.markdown import markdown, passages
 from tests.console import squads
 from tests.console.harness import misses, opened, ready, screen_text, sees
@@ -24,15 +23,14 @@ from tests.runs import blueprint, leaves, run, scripted, start, step
 
 def drawn(squad, run_id, title, width=200, at=None, **changes):
     """Every line of a pane."""
-    events = EventLog(squad.feed())
-    history = squad.history(run_id, events.observe)
+    history = squad.files(run_id).history()
     view = RunView(
-        history.path,
+        squad.files(run_id),
         history.at(at) if at else history.state,
         squad.clock(),
         past=bool(at),
         squad=squad,
-        events=events,
+        history=history,
     )
     sheet = next(row for row in PANES if row.title == title).load().draw(replace(view, **changes), width)
     body = (sheet.lines[index] for index in range(len(sheet.lines)))
@@ -108,8 +106,8 @@ async def test_the_past_of_a_large_run_lists_only_the_steps_that_it_had(squad):
         squad, blueprint([step("seat")]), topology="group_chat", max_turns=450, durability="exit"
     )
     history, graph = squad.history(ended.id), PANES[0].load()
-    graph.draw(RunView(history.path, history.state, 0), 80)
-    past = graph.draw(RunView(history.path, history.at(3), 0, past=True), 80)
+    graph.draw(RunView(squad.files(history.state.id), history.state, 0), 80)
+    past = graph.draw(RunView(squad.files(history.state.id), history.at(3), 0, past=True), 80)
     assert past.keys == ["seat", "turn-1", "turn-2", "turn-3"]
     assert past.lines[3].plain.startswith("●  Turn 3")
 

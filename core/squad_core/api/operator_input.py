@@ -1,10 +1,15 @@
-"""Reads the value that an operator types for a blackboard field."""
+"""Reads what an operator types, pipes in or names as a file."""
 
 import json
+import os
 from contextlib import suppress
+from pathlib import Path
+from typing import BinaryIO
 
 from pydantic import JsonValue
 
+from squad_core.files import user_files
+from squad_core.model import limits
 from squad_core.model.contract import read_json
 from squad_core.model.errors import InvalidInput
 
@@ -26,3 +31,19 @@ def spelled(value: JsonValue) -> str:
         if isinstance(value, str) and value.isprintable() and field_value(value.strip(), "") == value != "":
             return value
     return json.dumps(value, ensure_ascii=False)
+
+
+def read_goal(stream: BinaryIO | None) -> str:
+    data = stream.read(limits.GOAL_BYTES + 1) if stream else b""
+    user_files.check_size(len(data), limits.GOAL_BYTES, "The goal")
+    return user_files.decode_text(data, "The goal on the input")
+
+
+def read_plan(file: str) -> str:
+    """A plan's file as the answer to a plan review."""
+    return json.dumps(user_files.read_definition(Path(os.path.expanduser(file))), ensure_ascii=False)
+
+
+def read_output(file: Path | None, typed: str | None) -> str:
+    """An outside worker's output for a card: the file's text, or else what was typed."""
+    return user_files.read_text(file) if file else typed or ""

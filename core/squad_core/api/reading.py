@@ -1,0 +1,189 @@
+"""How a face reads runs: their files, their history with its events, and their open gates.
+
+Everything here only reads, and is reached through `Squad.files` and `Squad.overview`.
+"""
+
+import os
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from threading import Lock
+from typing import NamedTuple
+
+from squad_core.files.disk import open_regular
+from squad_core.model.entries import Record
+from squad_core.model.gates import Gate, Severity
+from squad_core.model.projects import PATCH
+from squad_core.model.reports import Manifest, Verification
+from squad_core.model.rows import StepRow
+from squad_core.model.state import RunState
+from squad_core.secrets.redaction import Redactor
+from squad_core.storage import manifest
+from squad_core.storage.attempts import attempt_folder
+from squad_core.storage.deliveries import OUTPUT, made_files
+from squad_core.storage.event_feed import Feed
+from squad_core.storage.history import History, Reader
+from squad_core.storage.journal import JOURNAL
+from squad_core.storage.step_log import LOG, LogTail
+
+_EVENT_FIELDS = "step role phase kind status choice goal question answer reason path text"
+
+
+class Stamp(NamedTuple):
+    """Differs once its file has changed."""
+
+    size: int
+    modified_ns: int
+
+
+class RunFile(NamedTuple):
+    """A file in a run's folder. It need not exist."""
+
+    folder: str
+    name: str
+
+    @property
+    def path(self) -> str:
+        return f"{self.folder}/{self.name}"
+
+    def stamp(self) -> Stamp | None:
+        """None if the file is not there."""
+        try:
+            found = os.lstat(self.path)
+        except OSError:
+            return None
+        return Stamp(found.st_size, found.st_mtime_ns)
+
+    def is_file(self) -> bool:
+        return os.path.isfile(self.path)
+
+    def read(self, limit: int = -1) -> tuple[str, int]:
+        """Its first `limit` bytes as text, and its whole size. It refuses a link, a folder or a pipe."""
+        with open_regular(self.path) as file:
+            return file.read(limit).decode("utf-8-sig", "replace"), os.fstat(file.fileno()).st_size
+
+
+class AttemptFiles:
+    """The files of one attempt of a step."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self.brief, self.output, self.log = (RunFile(path, name) for name in ("TASK.md", OUTPUT, LOG))
+
+    def made(self) -> Iterator[RunFile]:
+        """The files that the step made, apart from its output and its control files."""
+        return (RunFile(self.path, name) for name in made_files(self.path))
+
+    def follow_log(self) -> LogTail:
+        return LogTail(self.path)
+
+    def identity(self) -> tuple[str, int]:
+        """Differs once a new attempt's folder has replaced this one, which is after the journal says so."""
+        with suppress(OSError):
+            return self.path, os.lstat(self.path).st_ino
+        return self.path, 0
+
+
+class RunFiles:
+    """The files of one run."""
+
+    def __init__(self, path: str, redactor: Redactor) -> None:
+        self.path, self._redactor = path, redactor
+        self.output, self.patch, self.journal = (RunFile(path, name) for name in (OUTPUT, PATCH, JOURNAL))
+
+    def exists(self) -> bool:
+        return os.path.isdir(self.path)
+
+    def attempt(self, row: StepRow, number: int | None = None) -> AttemptFiles:
+        """Without a number, the step's latest attempt."""
+        return AttemptFiles(attempt_folder(self.path, row, row.attempt if number is None else number))
+
+    def manifest(self) -> Manifest | None:
+        return manifest.read_manifest(self.path)
+
+    def verify(self, state: RunState, listed: Manifest) -> Verification:
+        """Compares the files with a manifest."""
+        return manifest.verify(self.path, state, listed)
+
+    def history(self) -> "RunHistory":
+        return RunHistory(self.path, Feed(self._redactor))
+
+
+class EventLine(NamedTuple):
+    """An event of the public feed, with its data as one line."""
+
+    ts: float
+    type: str
+    text: str
+
+    def __str__(self) -> str:
+        return f"{self.type} {self.text}"
+
+
+class RunHistory(History):
+    """A run's history that also keeps its events. One thread may refresh it while others ask for those."""
+
+    def __init__(self, path: str, feed: Feed) -> None:
+        self._feed, self._lock = feed, Lock()
+        self._events: list[EventLine] = []
+        self._event_seqs: list[int] = []
+        """The journal line of each event."""
+        super().__init__(path, self._note_events)
+
+    def events_up_to(self, seq: int) -> list[EventLine]:
+        with self._lock:
+            names = _EVENT_FIELDS.split()
+            for event in self._feed.take_json():
+                text = " · ".join(str(value) for name in names if (value := event["data"].get(name)))
+                self._events.append(EventLine(event["ts"], event["type"], text))
+            return self._events[: bisect_right(self._event_seqs, seq)]
+
+    def _note_events(self, state: RunState, record: Record) -> None:
+        with self._lock:
+            self._feed.observe(state, record)
+            self._event_seqs += [record.seq] * (self._feed.count - len(self._event_seqs))
+
+
+class OpenGate(NamedTuple):
+    run_id: str
+    gate: Gate
+    opened: float
+
+
+class Overview:
+    """What summaries do not tell of several runs. One thread at a time may use it.
+
+    It keeps a fold of each run that it was last asked about.
+    """
+
+    def __init__(self, files: Callable[[str], RunFiles]) -> None:
+        self._files = files
+        self._readers: dict[str, Reader] = {}
+
+    def open_gates(self, run_ids: Iterable[str]) -> list[OpenGate]:
+        """First the gates that only a person can settle, and of those the oldest."""
+        gates = [
+            OpenGate(run_id, gate, state.gates[gate.id].opened)
+            for run_id, state in self._states(run_ids)
+            for gate in state.open_gates.values()
+        ]
+        return sorted(gates, key=lambda each: (each.gate.severity is Severity.ATTENTION, each.opened))
+
+    def last_outputs(self, run_ids: Iterable[str]) -> dict[str, float]:
+        """When each run last wrote to its journal, or to the log of a running step."""
+        moments = {}
+        for run_id, state in self._states(run_ids):
+            files = self._files(run_id)
+            stamps = (files.attempt(state.steps[step]).log.stamp() for step in state.steps.running)
+            moments[run_id] = max([state.now, *(each.modified_ns / 1e9 for each in stamps if each)])
+        return moments
+
+    def _states(self, run_ids: Iterable[str]) -> Iterator[tuple[str, RunState]]:
+        before, self._readers = self._readers, {}
+        for run_id in run_ids:
+            # The run's summary says that it is damaged or gone.
+            with suppress(Exception):
+                reader = before.get(run_id) or Reader(self._files(run_id).path)
+                reader.refresh()
+                self._readers[run_id] = reader
+        return ((run_id, reader.state) for run_id, reader in self._readers.items())
