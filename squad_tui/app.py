@@ -65,7 +65,7 @@ class Console(App[Leaving | SquadError]):
         self.link, self.tour, self.visits = link, tour, visits
         self.desk = Desk(link, self.tell, run)
         self.gatekeeper = Gatekeeper(self, link)
-        self.typeahead = Typeahead(self)
+        self.typeahead = Typeahead(self, self.desk, self.gatekeeper)
         self._run, self._theme_given = run, theme
         self._quitting = False
         self._told_to_leave: Leaving | None = None
@@ -173,8 +173,9 @@ class Console(App[Leaving | SquadError]):
         desk = self.desk
         desk.live = live = Live(desk, self.link, self.gatekeeper, desk.picked_early or run)
         live.themes_changed = self._restock
-        orders = Orders(self, live)
-        errands = Errands(self, live, orders)
+        orders = Orders(live, self.tell)
+        new_run = self.tour.new_run if self.tour else None
+        errands = Errands(live, orders, self.tell, self.wardrobe, self.choose_theme, new_run)
         desk.controls.handlers |= live.handlers() | orders.handlers() | errands.handlers()
         desk.welcoming = not (self.tour or self.link.read_only)
         if self.tour:

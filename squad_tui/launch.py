@@ -24,8 +24,11 @@ _SWITCH_S = 0.001
 
 def open_console(
     data: Path | None, run: str = "", read_only: bool = False, tour: "Tour | None" = None
-) -> int:
-    """Returns the exit status. Raises the SquadError of a data directory or run that cannot be opened."""
+) -> int | None:
+    """Returns the exit status, or None if the operator asked for the demo.
+
+    Raises the SquadError of a data directory or run that cannot be opened.
+    """
     tether = detaching.split()
     os.environ.setdefault("TEXTUAL_FPS", _FRAMES)
     if os.environ.get("LC_TERMINAL") == "iTerm2":
@@ -62,11 +65,7 @@ def open_console(
         link.close()
     if isinstance(outcome, SquadError):
         raise outcome
-    if outcome is Leaving.DEMO:
-        from squad_tui.demo import play
-
-        return play(None)
-    return app.return_code or 0
+    return None if outcome is Leaving.DEMO else app.return_code or 0
 
 
 def _drive_on(app: "Console", tether: detaching.Tether, pausing: bool) -> None:

@@ -9,7 +9,7 @@ import time
 from collections import deque
 from contextlib import suppress
 from itertools import count
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from weakref import WeakSet
 
 from textual import events
@@ -20,12 +20,11 @@ from textual.worker import Worker
 
 from squad_tui.actions.keymap import MOVES
 from squad_tui.actions.keys import ACTIONS
+from squad_tui.dialogs.gates.gatekeeper import Gatekeeper
 from squad_tui.link import AWAITED
+from squad_tui.screens.desk import Desk
 from squad_tui.terminal import Chord
 from squad_tui.widgets.text import takes_text
-
-if TYPE_CHECKING:
-    from squad_tui.app import Console
 
 Input = events.Key | events.Paste | events.MouseDown | events.MouseUp
 
@@ -46,10 +45,10 @@ _NEEDS_NO_ENGINE = ("help", "quit", "suspend", "theme.next")
 
 
 class Typeahead:
-    def __init__(self, app: "Console") -> None:
+    def __init__(self, app: App[Any], desk: Desk, gatekeeper: Gatekeeper) -> None:
         self.waiting: deque[Input] = deque()
         self.clock = time.monotonic
-        self._app = app
+        self._app, self._desk, self._gatekeeper = app, desk, gatekeeper
         self._arrived = asyncio.Event()
         self._last: Input | None = None
         self._last_at = 0.0
@@ -65,7 +64,7 @@ class Typeahead:
         """Whether a handler has done so, and has not been seen to end."""
 
     def add(self, event: Input) -> None:
-        if _is_quit(event) and not self._app.desk.live:
+        if _is_quit(event) and not self._desk.live:
             self.waiting.clear()
         self.waiting.append(event)
         self._arrived.set()
@@ -83,7 +82,7 @@ class Typeahead:
             self.waiting.extendleft(reversed(event.meant(app)))
             return
         if not self._loaded and self._waits_for_engine(event):
-            if app.desk.live:
+            if self._desk.live:
                 await self._follow_panes()
                 self._loaded = True
             else:
@@ -94,7 +93,7 @@ class Typeahead:
         elif self._panes and self._needs_panes(event):
             await self._panes
             self._panes = None
-        elif app.gatekeeper.dialog and app.gatekeeper.dialog.deaf and not _is_quit(event):
+        elif self._gatekeeper.dialog and self._gatekeeper.dialog.deaf and not _is_quit(event):
             # All of these were typed before that dialog could be read.
             self.waiting.clear()
             self._overtaken, self._last_at = True, self.clock()
@@ -130,8 +129,7 @@ class Typeahead:
             if waited > _PATIENCE_S:
                 # Text meant for a gate's box must not reach the desk, however slow the disk.
                 self._overdue.update(each for each in working if each.group == AWAITED or waited > _STUCK_S)
-            errand = any(each not in self._overdue for each in working)
-            if errand:
+            if any(each not in self._overdue for each in working):
                 continue
             busy = _is_busy(self._app)
             if not busy or waited > (_LATE_S if self._stuck else _STUCK_S):
@@ -140,11 +138,11 @@ class Typeahead:
 
     async def _pause(self) -> None:
         if self.waiting:
-            self._app.gatekeeper.key_pressed()
+            self._gatekeeper.key_pressed()
         await asyncio.sleep(_POLL_S)
 
     async def _follow_panes(self) -> None:
-        if live := self._app.desk.live:
+        if live := self._desk.live:
             with suppress(TimeoutError):
                 async with asyncio.timeout(_PATIENCE_S):
                     await live.catch_up()
@@ -158,7 +156,7 @@ class Typeahead:
         return [each for each in working if each.node is app or app.screen in each.node.ancestors_with_self]
 
     def _actions_of(self, event: Input | None) -> list[str]:
-        desk = self._app.desk
+        desk = self._desk
         if not isinstance(event, events.Key) or self._app.screen is not desk:
             return []
         return [] if _is_text(event) and takes_text(desk.focused) else desk.controls.keymap.users(event.key)

@@ -4,27 +4,35 @@ import asyncio
 from collections.abc import Callable
 from functools import partial
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING
 
 from textual.screen import Screen
 
 from squad_core.api.reading import OpenGate
 from squad_core.model.errors import SquadError
 from squad_tui import figures, terminal
-from squad_tui.actions.keys import ACTIONS, GROUPS, Handler
+from squad_tui.actions.keys import ACTIONS, GROUPS, Handler, Tell
 from squad_tui.actions.orders import Orders
+from squad_tui.link import Link
+from squad_tui.wardrobe import Wardrobe
 from squad_tui.watching.live import Live
 from squad_tui.watching.visits import News, Visits
 from squad_tui.widgets.deck import Deck
 
-if TYPE_CHECKING:
-    from squad_tui.app import Console
-
 
 class Errands:
-    def __init__(self, app: "Console", live: Live, orders: Orders) -> None:
-        self._app, self._link, self._live, self._orders = app, app.link, live, orders
-        self._controls = app.desk.controls
+    def __init__(
+        self,
+        live: Live,
+        orders: Orders,
+        tell: Tell,
+        themes: Wardrobe,
+        choose_theme: Callable[[str], None],
+        new_run: Callable[[Link], Screen[str | None]] | None,
+    ) -> None:
+        """`new_run` makes a screen that takes the place of the new-run form."""
+        self._app, self._link, self._live, self._orders = live.desk.app, live.link, live, orders
+        self._controls, self._tell, self._new_run_screen = live.desk.controls, tell, new_run
+        self._themes, self._choose_theme = themes, choose_theme
         self._news = News([], [], [])
 
     def handlers(self) -> dict[str, Handler]:
@@ -65,11 +73,11 @@ class Errands:
         await self._live.listed.wait()
         self._news = await asyncio.to_thread(visits.news, self._live.listing.entries.values())
         await asyncio.to_thread(visits.end)
-        if any(self._news) and self._app.screen is self._app.desk and not self._app.desk.touched:
+        if any(self._news) and self._app.screen is self._live.desk and not self._live.desk.touched:
             self._show_news()
         elif any(self._news):
             runs = figures.counted(sum(map(len, self._news)), "run")
-            self._app.tell(
+            self._tell(
                 f"{runs} changed while you were away. {self._controls.keymap.shown('news')} shows how."
             )
 
@@ -85,7 +93,7 @@ class Errands:
         )
 
     def _open(self, source: str, *arguments: object) -> None:
-        """Each screen is loaded when it first opens."""
+        """Opens the screen that `module:Class` names. Its module is imported only now."""
         screen: Screen[object] = resolve_name(f"squad_tui.{source}")(self._link, *arguments)
         starts_a_run = source.endswith((":NewRun", ":Fork", ":Revise"))
         self._app.push_screen(screen, self._started if starts_a_run else None)
@@ -95,8 +103,8 @@ class Errands:
             self._live.go_to(run_id)
 
     def _new_run(self) -> None:
-        if tour := self._app.tour:
-            self._app.push_screen(tour.new_run(self._link), self._started)
+        if self._new_run_screen:
+            self._app.push_screen(self._new_run_screen(self._link), self._started)
         else:
             self._open("screens.starting.new_run:NewRun")
 
@@ -113,7 +121,8 @@ class Errands:
         live = self._live
         run_id = live.selected if live.entry and live.entry.gates else live.asking[0]
         live.go_to(run_id)
-        self._app.gatekeeper.open(run_id)
+        if live.gatekeeper:
+            live.gatekeeper.open(run_id)
 
     def _inbox(self) -> None:
         from squad_tui.screens.inbox import Inbox
@@ -138,7 +147,7 @@ class Errands:
             if each.id != "palette" and controls.applies(each.id)
             for shown in [controls.keymap.shown(each.id)]
         ]
-        themes = {f"theme/{name}": name for name in self._app.wardrobe.names}
+        themes = {f"theme/{name}": name for name in self._themes.names}
         options += [Option(value, f"Theme: {name}") for value, name in themes.items()]
         options += [
             Option(each.id, f"Go to: {each.title}", each.status, each.id)
@@ -147,7 +156,7 @@ class Errands:
 
         async def chosen(value: str | None) -> None:
             if value in themes:
-                self._app.choose_theme(themes[value])
+                self._choose_theme(themes[value])
             elif value in ACTIONS:
                 await controls.take(value)
             elif value in run_ids:
@@ -156,29 +165,29 @@ class Errands:
         await self._app.push_screen(Chooser("Commands", "Type an action, a theme or a run", options), chosen)
 
     def _copy(self) -> None:
-        box = self._app.desk.focused
+        box = self._live.desk.focused
         text = box.selection() if isinstance(box, Deck) else self._live.selected
         if text:
             self._app.copy_to_clipboard(text)
         what = figures.counted(len(text.splitlines()), "line") if isinstance(box, Deck) else "the run's id"
-        self._app.tell(f"Copied {what}." if text else "There is nothing to copy here.")
+        self._tell(f"Copied {what}." if text else "There is nothing to copy here.")
 
     def _copy_path(self) -> None:
         if view := self._live.view:
             path = self._deliverable() or view.folder
             self._app.copy_to_clipboard(path)
-            self._app.tell(f"Copied {path}")
+            self._tell(f"Copied {path}")
 
     def _edit(self) -> None:
-        box = self._app.desk.focused
+        box = self._live.desk.focused
         path = box.file_behind() if isinstance(box, Deck) else self._deliverable()
         if not path:
-            self._app.tell("No file is shown here. The Step and Result panes have files.")
+            self._tell("No file is shown here. The Step and Result panes have files.")
             return
         try:
             terminal.edit(self._app, path)
         except SquadError as error:
-            self._app.tell(str(error), "error")
+            self._tell(str(error), "error")
 
     def _deliverable(self) -> str:
         view = self._live.view

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable
 from enum import Enum
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
+
+from textual.notifications import SeverityLevel
 
 from squad_tui.panes.table import PANES, TOPOLOGY_KEY
 
@@ -23,6 +25,12 @@ class Action(NamedTuple):
     hint: str = ""
     """Its name in the footer, where actions show in the order of this table."""
     effect: Effect = Effect.LOOKS
+
+
+class Tell(Protocol):
+    """Shows a toast."""
+
+    def __call__(self, text: str, severity: SeverityLevel = "information") -> None: ...
 
 
 class Handler(NamedTuple):

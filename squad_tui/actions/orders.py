@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from pydantic import JsonValue
 
@@ -12,7 +12,7 @@ from squad_core.model.endings import RunStatus
 from squad_core.model.errors import InvalidInput, SquadError
 from squad_core.model.text import first_line
 from squad_core.squad import Squad
-from squad_tui.actions.keys import Handler
+from squad_tui.actions.keys import Handler, Tell
 from squad_tui.dialogs.drafts import draft_of
 from squad_tui.figures import counted
 from squad_tui.link import AWAITED
@@ -20,9 +20,6 @@ from squad_tui.safe import safe
 from squad_tui.watching.listing import Entry
 from squad_tui.watching.live import Live
 from squad_tui.widgets.text import fit
-
-if TYPE_CHECKING:
-    from squad_tui.app import Console
 
 _NAMED, _TITLE_CELLS = 6, 58
 Runs = Sequence[Entry]
@@ -35,8 +32,8 @@ class _Order(NamedTuple):
 
 
 class Orders:
-    def __init__(self, app: "Console", live: Live) -> None:
-        self._app, self._link, self._live = app, app.link, live
+    def __init__(self, live: Live, tell: Tell) -> None:
+        self._app, self._link, self._live, self._tell = live.desk.app, live.link, live, tell
         self._table = {
             "run.steer": _Order(_is_open, self._steer, for_marked=True),
             "run.pause": _Order(
@@ -55,7 +52,7 @@ class Orders:
 
     def give(self, id: str, runs: Runs = ()) -> None:
         """The runs are fixed now, whatever moves in the list while a dialog is open."""
-        self._app.desk.run_worker(self._carry_out(self._table[id], runs or self._targets(id)), group=AWAITED)
+        self._live.desk.run_worker(self._carry_out(self._table[id], runs or self._targets(id)), group=AWAITED)
 
     def _targets(self, id: str) -> Runs:
         """Of the marked runs, or else of the one on screen, those that can take the order."""
@@ -69,7 +66,7 @@ class Orders:
         try:
             await order.give(runs)
         except SquadError as error:
-            self._app.tell(str(error), "error")
+            self._tell(str(error), "error")
         self._live.heard({run.id for run in runs})
 
     async def _each(self, runs: Runs, command: Callable[[Squad, str], Awaitable[bool]], done: str) -> None:
@@ -86,8 +83,8 @@ class Orders:
         if len(errors) == len(runs):
             raise errors[0]
         if errors:
-            self._app.tell(f"{counted(len(errors), 'run')} refused. {errors[0]}", "error")
-        self._app.tell(done.format(counted(len(runs) - len(errors), "run")))
+            self._tell(f"{counted(len(errors), 'run')} refused. {errors[0]}", "error")
+        self._tell(done.format(counted(len(runs) - len(errors), "run")))
 
     async def _compose(
         self, runs: Runs, title: str, hint: str, send: Callable[[str], Awaitable[object]]
@@ -130,7 +127,7 @@ class Orders:
         from squad_tui.screens.chooser import Chooser, Option
 
         if not (roles := list(self._live.state.roles if self._live.state else ())):
-            self._app.tell("This run has no roles yet. Steering reaches whichever starts first.")
+            self._tell("This run has no roles yet. Steering reaches whichever starts first.")
             return
         chooser = Chooser("Mail a role", "Type a role", [Option(role, role) for role in roles])
         if (to := await self._app.push_screen_wait(chooser)) and await self._compose(
@@ -139,7 +136,7 @@ class Orders:
             "This enters the briefs of that role's later steps. It interrupts nothing.",
             lambda text: self._link.call(lambda squad: squad.mail(runs[0].id, to, text)),
         ):
-            self._app.tell(f"{to} will read it in its next step.")
+            self._tell(f"{to} will read it in its next step.")
 
     async def _set_field(self, runs: Runs) -> None:
         await self._compose(

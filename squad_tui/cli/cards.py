@@ -28,13 +28,13 @@ async def claim(
     """Lease a card of a task board, as an outside worker."""
     session = session_of(ctx)
     lease = await session.squad.claim(run, worker or os.uname().nodename, step=step, role=role)
-    _show(session, run, lease)
+    _show_lease(session, run, lease)
 
 
 async def heartbeat(ctx: typer.Context, run: RunId, token: Token) -> None:
     """Keep a lease alive."""
     session = session_of(ctx)
-    _show(session, run, await session.squad.heartbeat(run, token))
+    _show_lease(session, run, await session.squad.heartbeat(run, token))
 
 
 async def complete(
@@ -52,7 +52,7 @@ async def complete(
     return await deliver(session, run, order, "The card is handed in.")
 
 
-def _show(session: Session, run: str, lease: Lease) -> None:
+def _show_lease(session: Session, run: str, lease: Lease) -> None:
     result = session.squad.inspect(run)
     folder = next(f"{result.folder}/{step.folder}" for step in result.steps if step.id == lease.step)
     if session.as_json:

@@ -140,7 +140,11 @@ def console(ctx: typer.Context, run: Annotated[str, RUN] = "", read_only: ReadOn
         raise Refused(f"The console needs a terminal. In a script, use `{PROGRAM} run` and `{PROGRAM} runs`.")
     from squad_tui.launch import open_console
 
-    return open_console(session.data, run, read_only or session.read_only)
+    if (code := open_console(session.data, run, read_only or session.read_only)) is not None:
+        return code
+    from squad_tui.demo.headless import play
+
+    return play(None)
 
 
 def demo(
@@ -149,6 +153,6 @@ def demo(
 ) -> int:
     """Play scripted runs, with no model and no set-up."""
     session = session_of(ctx)
-    from squad_tui.demo import play
+    from squad_tui.demo.headless import play
 
     return play(session.data, headless, session.as_json)

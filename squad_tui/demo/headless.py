@@ -1,7 +1,10 @@
 """The demo without a screen: prints each run, and decides its gates as the script says."""
 
+import sys
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from squad_core import Squad
 from squad_core.model.endings import RunStatus
@@ -17,9 +20,15 @@ DECIDER = "the demo script, not a person"
 _PACE = 0.01
 
 
-def print_demo(data: Path, as_json: bool) -> int:
-    session = Session(data, as_json)
-    return execute(session, _play_all(session)) or Code.OK
+def play(data: Path | None, headless: bool = False, as_json: bool = False) -> int:
+    """Returns the exit code. Without `data`, nothing is left behind."""
+    with nullcontext(data) if data else TemporaryDirectory(prefix="agent-squad-demo-") as folder:
+        if headless or as_json or not (sys.stdin and sys.stdin.isatty() and sys.stdout.isatty()):
+            session = Session(Path(folder), as_json)
+            return execute(session, _play_all(session)) or Code.OK
+        from squad_tui.demo.live import open_demo
+
+        return open_demo(Path(folder))
 
 
 async def decide(squad: Squad, run_id: str, gate: Gate, decision: Decision) -> bool:

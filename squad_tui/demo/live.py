@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 def open_demo(data: Path) -> int:
-    return open_console(data, tour=Demo())
+    return open_console(data, tour=Demo()) or 0
 
 
 class Demo:

@@ -11,7 +11,8 @@ from squad_core.model.boards import Assumption, BoardField, Fact, Gap, GapStatus
 from squad_core.model.state import RunState
 from squad_tui.panes import looks
 from squad_tui.panes.contract import RunView
-from squad_tui.panes.looks import FAINT, MUTED, Look, prose
+from squad_tui.panes.looks import prose
+from squad_tui.panes.marks import ASKING, FAINT, GOOD, MUTED, Look
 from squad_tui.safe import safe
 from squad_tui.widgets.flow import Flow
 from squad_tui.widgets.sheet import BLANK, Sheet, notice
@@ -63,7 +64,7 @@ def _sheet(state: RunState, width: int) -> Sheet:
 def _lines(item: Item, width: int) -> list[Content]:
     match item:
         case Fact():
-            look = looks.GOOD if item.verified else Look("·", MUTED)
+            look = GOOD if item.verified else Look("·", MUTED)
             return _entry(look, prose(item.text), item.source, width)
         case Gap():
             return list(_gap(item, width))
@@ -93,9 +94,9 @@ def _words(item: Item | str) -> str:
 def _gap(gap: Gap, width: int) -> Iterator[Content]:
     look = Look("?", MUTED)
     if gap.status is GapStatus.OPEN and gap.blocking:
-        look = looks.ASKING
+        look = ASKING
     elif gap.status in (GapStatus.ANSWERED, GapStatus.WOKEN):
-        look = looks.GOOD
+        look = GOOD
     yield from _entry(look, prose(gap.question), gap.step, width)
     if gap.answer or gap.status is GapStatus.ASSUMED:
         yield from _aside(gap.answer or "assumed", width)

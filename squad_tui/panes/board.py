@@ -10,7 +10,7 @@ from squad_core.model.rows import Phase, StepRow, StepStatus
 from squad_tui import figures
 from squad_tui.panes import looks
 from squad_tui.panes.contract import RunView
-from squad_tui.panes.looks import MUTED, WORKING
+from squad_tui.panes.marks import MUTED, WORKING, dotted
 from squad_tui.safe import safe
 from squad_tui.widgets.flow import Flow
 from squad_tui.widgets.sheet import BLANK, Sheet, notice
@@ -89,4 +89,4 @@ def _card(view: RunView, row: StepRow, state: str, width: int) -> Iterator[Conte
     if expired := row.times(Again.LEASE):
         notes.append(safe(f"↻ {figures.counted(expired, 'lease')} expired", "$warning"))
     if any(notes):
-        yield fit("  " + looks.dotted(*notes), width)
+        yield fit("  " + dotted(*notes), width)

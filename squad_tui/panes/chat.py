@@ -12,7 +12,7 @@ from squad_core.model.state import RunState
 from squad_core.model.steps import Purpose
 from squad_tui.panes import looks
 from squad_tui.panes.contract import RunView
-from squad_tui.panes.looks import FAINT, MUTED, RULE, Look
+from squad_tui.panes.marks import FAINT, MUTED, RULE, Look
 from squad_tui.panes.transcript import REFRESH_S, Transcripts
 from squad_tui.safe import safe
 from squad_tui.widgets.flow import Flow

@@ -8,7 +8,7 @@ from textual.content import Content
 from squad_core.model.errors import SquadError
 from squad_core.model.outcomes import Card
 from squad_tui.panes import looks
-from squad_tui.panes.looks import FAINT, MUTED
+from squad_tui.panes.marks import FAINT, MUTED
 from squad_tui.safe import safe
 from squad_tui.widgets.flow import Flow
 from squad_tui.widgets.markdown import markdown

@@ -5,7 +5,7 @@ from textual.content import Content
 from squad_core.api.reading import EventLine
 from squad_tui.panes import looks
 from squad_tui.panes.contract import RunView
-from squad_tui.panes.looks import ASKING, BAD, FAINT, GOOD, MUTED, WORKING, Look
+from squad_tui.panes.marks import ASKING, BAD, FAINT, GOOD, MUTED, STOPPED, WORKING, Look
 from squad_tui.safe import safe
 from squad_tui.widgets.flow import Flow
 from squad_tui.widgets.search import Search
@@ -23,7 +23,7 @@ _LOOKS = {
     "deliverable": Look("◆", "$success"),
     "run_completed": GOOD,
     "run_failed": BAD,
-    "run_cancelled": looks.STOPPED,
+    "run_cancelled": STOPPED,
 }
 _MOST_LINES = 4
 

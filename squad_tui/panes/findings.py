@@ -11,7 +11,8 @@ from squad_core.model.rows import Phase, StepRow
 from squad_core.model.steps import Purpose
 from squad_tui.panes import looks
 from squad_tui.panes.contract import RunView
-from squad_tui.panes.looks import BAD, FAINT, GOOD, MUTED, RULE, WORKING, Look, prose
+from squad_tui.panes.looks import prose
+from squad_tui.panes.marks import BAD, DOT, FAINT, GOOD, MUTED, RULE, WORKING, Look, dotted
 from squad_tui.safe import safe
 from squad_tui.widgets.flow import Flow
 from squad_tui.widgets.sheet import BLANK, Sheet, notice
@@ -86,8 +87,8 @@ def _summary(view: RunView, finders: list[StepRow], found: list[Finding]) -> Con
             return BAD.mark("The review ended before it had findings")
         return (
             WORKING.mark("Finding")
-            + looks.DOT
-            + looks.dotted(f"{sum(r.phase.over for r in finders)} of {len(finders)} finders done")
+            + DOT
+            + dotted(f"{sum(r.phase.over for r in finders)} of {len(finders)} finders done")
         )
     if not found:
         broken = any(row.phase is Phase.FAILED for row in finders)

@@ -19,7 +19,7 @@ from squad_core.model.steps import Origin, Purpose
 from squad_tui import figures
 from squad_tui.panes import looks
 from squad_tui.panes.contract import RunView
-from squad_tui.panes.looks import FAINT, MUTED
+from squad_tui.panes.marks import AWAITING, FAINT, MUTED, PAUSED, RUNS, WORKING, Look, dotted
 from squad_tui.panes.timeline import Timeline
 from squad_tui.safe import safe
 from squad_tui.visible import visible
@@ -173,7 +173,7 @@ def _line(layout: _Layout, columns: _Columns, view: RunView, end: float, index: 
     row = layout.steps[place.step]
     look = looks.step_look(row, view)
     if _is_seat(row, view.state):
-        look = looks.Look("◇", looks.color(row.role, view.state))
+        look = Look("◇", looks.color(row.role, view.state))
     if row.status is StepStatus.WAITING:
         time = Content.styled("leased" if row.id in view.state.leases else "waits", look.style)
     elif (wait := view.state.provider_waits.get(row.id)) and not view.halted:
@@ -181,7 +181,7 @@ def _line(layout: _Layout, columns: _Columns, view: RunView, end: float, index: 
     else:
         time = safe(figures.duration(looks.worked(row, view)) if row.attempt else "", MUTED)
     shade = f"{look.style} 55%" if row.status is StepStatus.COMPLETED else look.style
-    shade = looks.WORKING.style if row.status is StepStatus.WAITING else shade
+    shade = WORKING.style if row.status is StepStatus.WAITING else shade
     return Content.assemble(
         (before, FAINT),
         look.mark(),
@@ -210,7 +210,7 @@ def _label(row: StepRow, state: RunState, width: int) -> Content:
 
 def _marks(row: StepRow, state: RunState) -> Iterator[Content]:
     if wait := state.provider_waits.get(row.id):
-        yield safe(f"↻ {wait.provider}", looks.AWAITING.style, one_line=True)
+        yield safe(f"↻ {wait.provider}", AWAITING.style, one_line=True)
     if row.spec.loop:
         rounds = row.times(Again.ITERATION) + bool(row.attempt)
         yield safe(f"↻ {rounds}/{row.spec.loop.max_iterations}", "$accent")
@@ -229,7 +229,7 @@ def _marks(row: StepRow, state: RunState) -> Iterator[Content]:
     if row.phase is Phase.SKIPPED:
         yield safe("seat" if _is_seat(row, state) else "not taken" if row.by_branch else "skipped", FAINT)
     elif row.phase is Phase.CHECKING:
-        yield safe("checking", looks.WORKING.style)
+        yield safe("checking", WORKING.style)
     elif row.phase is Phase.PENDING and row.spec.requires_approval and not row.approved:
         yield safe("asks first", FAINT)
 
@@ -248,8 +248,8 @@ def _awaited(view: RunView, wait: ProviderWait, width: int) -> Content:
     rows = [state.steps[step] for step in state.provider_waits]
     backstage = dict.fromkeys(looks.step_label(row) for row in rows if row.backstage)
     others = len(state.steps.running) - len(rows)
-    return looks.dotted(
-        looks.AWAITING.mark(
+    return dotted(
+        AWAITING.mark(
             f"{', '.join(backstage)} awaits {wait.provider}" if backstage else f"Awaiting {wait.provider}"
         ),
         f"next try {figures.countdown(wait.next_try - view.now)}",
@@ -263,28 +263,28 @@ def _activity(view: RunView, width: int) -> Content:
     """What the run as a whole is doing."""
     state = view.state
     if view.halted:
-        return looks.dotted(looks.PAUSED.mark("Paused"), view.halted)
-    look = looks.RUNS[state.status]
+        return dotted(PAUSED.mark("Paused"), view.halted)
+    look = RUNS[state.status]
     if state.status is RunStatus.RUNNING:
         if wait := state.provider_wait:
             return _awaited(view, wait, width)
         running = [state.steps[step] for step in state.steps.running]
         backstage = dict.fromkeys(looks.step_label(row) for row in running if row.backstage)
         working = sum(not row.backstage for row in running)
-        return looks.dotted(
+        return dotted(
             look.mark(", ".join(backstage) or "Running"),
             f"{figures.counted(working, 'step')} at work" if working else "",
             f"{figures.counted(len(state.open_gates), 'gate')} open" if state.open_gates else "",
         )
     if state.status is RunStatus.WAITING:
         kinds = ", ".join(dict.fromkeys(gate_name(gate.kind) for gate in state.open_gates.values()))
-        return looks.dotted(look.mark("Waiting for you" if kinds else "Waiting"), kinds)
-    return looks.dotted(look.mark(state.status.capitalize()), state.reason[:400])
+        return dotted(look.mark("Waiting for you" if kinds else "Waiting"), kinds)
+    return dotted(look.mark(state.status.capitalize()), state.reason[:400])
 
 
 def _labels(state: RunState) -> Content:
     modes = {state.mode(role) for role in state.roles or [""]}
-    return looks.dotted(
+    return dotted(
         state.options.topology,
         safe("auto: never approves" if Mode.AUTO in modes else "", "$warning"),
         safe("gates fail the run" if Mode.DISABLED in modes else "", "$warning"),

@@ -1,14 +1,19 @@
 """What the header and the gate banner say."""
 
+import time
+
 from textual.content import Content
 
+from squad_core.model import entries as e
 from squad_core.model.gates import Gate
 from squad_core.model.outcomes import CommandRequest
 from squad_core.model.state import RunState
 from squad_tui import figures
-from squad_tui.panes.looks import ASKING, MUTED, WORKING
+from squad_tui.panes.looks import step_label
+from squad_tui.panes.marks import ASKING, MUTED, WORKING, dotted
 from squad_tui.safe import safe
 from squad_tui.watching.listing import Listing
+from squad_tui.watching.replay import Moment
 from squad_tui.widgets.bar import Part
 from squad_tui.words import gate_name
 
@@ -59,3 +64,54 @@ def asks(gate: Gate) -> Content:
     else:
         lead, text = gate_name(gate.kind).capitalize(), gate.question
     return safe(f"{lead}: ", f"bold {ASKING.style}", one_line=True) + safe(text[:1000], one_line=True)
+
+
+_OF_STEPS: dict[type, str] = {
+    e.StepAccepted: "finished",
+    e.StepFailed: "failed",
+    e.StepBroke: "broke off",
+    e.StepInterrupted: "was cut off",
+    e.StepRearmed: "goes again",
+    e.StepDelivered: "delivered",
+    e.StepStarted: "started",
+}
+_OF_RUNS: dict[type, str] = {
+    e.RunCreated: "the run began",
+    e.Forked: "it was forked",
+    e.RunPaused: "paused",
+    e.RunResumed: "resumed",
+    e.RunReopened: "retried",
+    e.PlanAdopted: "the plan was adopted",
+    e.FieldSet: "a field was set",
+    e.Posted: "a message was sent",
+}
+
+
+def past_banner(moment: Moment) -> Content:
+    state = moment.state
+    told = dict.fromkeys(filter(None, (_tell(state, each) for each in moment.entries)))
+    when = time.strftime("%b %d %H:%M:%S", time.localtime(state.now))
+    return Content.assemble(
+        (" ◀ THE PAST ", "bold reverse $accent"),
+        " ",
+        dotted(
+            safe(f"{moment.number:,} of {moment.of:,}", "bold"),
+            when,
+            f"{figures.duration(max(state.now - state.started, 0))} in",
+            safe(", ".join(list(told)[:3]), one_line=True),
+        ),
+    )
+
+
+def _tell(state: RunState, entry: e.Entry) -> str:
+    if isinstance(entry, e.GateOpened):
+        return f"a gate opened ({gate_name(entry.gate.kind)})"
+    if isinstance(entry, e.GateDecided):
+        return f"decided: {entry.decision.summary[:60]}"
+    if isinstance(entry, e.RunEnded):
+        return f"the run ended ({state.status})"
+    if isinstance(entry, e.StepEntry) and type(entry) in _OF_STEPS:
+        row = state.steps[entry.step]
+        accepted = isinstance(entry, e.StepDelivered) and row.result
+        return f"{step_label(row)} {'finished' if accepted else _OF_STEPS[type(entry)]}"
+    return _OF_RUNS.get(type(entry), "")

@@ -12,7 +12,8 @@ from squad_core.topologies.leader.ledger import standing
 from squad_tui import figures
 from squad_tui.panes import looks
 from squad_tui.panes.contract import RunView
-from squad_tui.panes.looks import ASKING, BAD, FAINT, GOOD, MUTED, RULE, Look, prose
+from squad_tui.panes.looks import prose
+from squad_tui.panes.marks import ASKING, BAD, FAINT, GOOD, MUTED, RULE, Look, dotted
 from squad_tui.safe import safe
 from squad_tui.widgets.flow import Flow
 from squad_tui.widgets.markdown import markdown
@@ -112,7 +113,7 @@ def _turn(view: RunView, entries: list[LedgerEntry], width: int) -> Iterator[Con
     time = figures.duration(looks.worked(row, view)) if row and row.attempt else ""
     yield spread(
         Content.assemble(_number(decision.turn), look.mark(), " ", title),
-        looks.dotted(time, figures.tokens(row.usage) if row else ""),
+        dotted(time, figures.tokens(row.usage) if row else ""),
         width,
     )
     body = wrap(prose(decision.reason, f"italic {MUTED}"), room) if decision.reason else []

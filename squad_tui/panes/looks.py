@@ -10,20 +10,20 @@ from squad_core.model.state import RunState
 from squad_core.model.steps import Purpose
 from squad_core.model.text import excerpt
 from squad_tui.panes.contract import RunView
-from squad_tui.panes.marks import ASKING as ASKING
-from squad_tui.panes.marks import AWAITING as AWAITING
-from squad_tui.panes.marks import BAD as BAD
-from squad_tui.panes.marks import DOT as DOT
-from squad_tui.panes.marks import FAINT as FAINT
-from squad_tui.panes.marks import GOOD as GOOD
-from squad_tui.panes.marks import MUTED as MUTED
-from squad_tui.panes.marks import PAUSED as PAUSED
-from squad_tui.panes.marks import RULE as RULE
-from squad_tui.panes.marks import RUNS as RUNS
-from squad_tui.panes.marks import STOPPED as STOPPED
-from squad_tui.panes.marks import WORKING as WORKING
-from squad_tui.panes.marks import Look as Look
-from squad_tui.panes.marks import dotted as dotted
+from squad_tui.panes.marks import (
+    ASKING,
+    AWAITING,
+    BAD,
+    FAINT,
+    GOOD,
+    MUTED,
+    PAUSED,
+    RULE,
+    STOPPED,
+    WORKING,
+    Look,
+    dotted,
+)
 from squad_tui.safe import safe
 from squad_tui.themes import SPEAKERS, speaker
 from squad_tui.widgets.text import fit, wrap

@@ -5,7 +5,7 @@ from textual.content import Content
 from squad_core.model.boards import Message, MessageKind
 from squad_tui.panes import looks
 from squad_tui.panes.contract import RunView
-from squad_tui.panes.looks import FAINT, MUTED
+from squad_tui.panes.marks import FAINT, GOOD, MUTED, dotted
 from squad_tui.safe import safe
 from squad_tui.widgets.flow import Flow
 from squad_tui.widgets.sheet import BLANK, Sheet, notice
@@ -38,12 +38,12 @@ def _message(view: RunView, message: Message, width: int) -> list[Content]:
     to = looks.role(message.to, view.state) if message.to else safe(_to(message), MUTED, one_line=True)
     names = Content.assemble(looks.role(message.sender, view.state).stylize("bold"), (" → ", FAINT), to)
     if message.step:
-        color, fate = FAINT, looks.GOOD.mark("read")
+        color, fate = FAINT, GOOD.mark("read")
     elif view.state.ending:
         color, fate = "$warning", safe("! never read", "$warning")
     else:
         color, fate = "$accent", safe("● unread", "$accent")
-    lines = [spread(names, looks.dotted("steering" * steering, fate), width - 2)]
+    lines = [spread(names, dotted("steering" * steering, fate), width - 2)]
     lines += wrap(looks.prose(message.text), width - 2)
     if message.step:
         label = view.state.steps[message.step].spec.label

@@ -16,7 +16,8 @@ from squad_core.model.suites import SuiteResult
 from squad_tui.figures import counted
 from squad_tui.panes import looks
 from squad_tui.panes.contract import RunView
-from squad_tui.panes.looks import BAD, FAINT, GOOD, MUTED, RULE, Look, prose
+from squad_tui.panes.looks import prose
+from squad_tui.panes.marks import BAD, FAINT, GOOD, MUTED, RULE, Look, dotted
 from squad_tui.safe import safe
 from squad_tui.widgets.flow import Flow
 from squad_tui.widgets.sheet import BLANK, Sheet, notice
@@ -68,12 +69,12 @@ def _verdict(state: RunState) -> Content:
     elif failed:
         verdict = BAD.mark(f"{failed} of {counted(len(quality.checks), 'check')} failing")
     elif state.status is RunStatus.COMPLETED and quality.unchecked:
-        return looks.dotted(Look("○", "$warning").mark("Completed, unchecked"), "only the built-in check ran")
+        return dotted(Look("○", "$warning").mark("Completed, unchecked"), "only the built-in check ran")
     elif quality.checks:
         verdict = GOOD.mark(f"{counted(len(quality.checks), 'check')} passed")
     else:
         verdict = safe("No check has run", MUTED)
-    return looks.dotted(verdict, counted(quality.repairs, "repair") if quality.repairs else "")
+    return dotted(verdict, counted(quality.repairs, "repair") if quality.repairs else "")
 
 
 def _step(view: RunView, row: StepRow, width: int) -> Iterator[Content]:
@@ -122,9 +123,7 @@ def _suite(suite: SuiteResult) -> Content:
     problems = sum(suite.problems.values())
     passed = f"{len(suite.passed):,} passed" if suite.passed else ""
     found = safe(counted(problems, "problem"), "$warning") if problems else "clean"
-    return "  " + looks.dotted(
-        safe(suite.suite), passed, found if suite.ran else safe("did not run", "$warning")
-    )
+    return "  " + dotted(safe(suite.suite), passed, found if suite.ran else safe("did not run", "$warning"))
 
 
 def _aside(text: str, width: int, style: str = f"italic {MUTED}") -> list[Content]:

@@ -13,7 +13,7 @@ from squad_core.model.text import excerpt, first_line
 from squad_tui.figures import counted
 from squad_tui.panes import diffs, documents, looks
 from squad_tui.panes.contract import RunView
-from squad_tui.panes.looks import BAD, GOOD, MUTED, Look
+from squad_tui.panes.marks import BAD, GOOD, MUTED, RUNS, Look, dotted
 from squad_tui.safe import safe
 from squad_tui.widgets.sheet import BLANK, Sheet, notice
 from squad_tui.widgets.text import hang
@@ -86,10 +86,10 @@ class Result:
 
 
 def _verdict(state: RunState, ending: Ending, width: int) -> list[Content]:
-    look = looks.RUNS[ending.status]
+    look = RUNS[ending.status]
     unchecked = ending.status is RunStatus.COMPLETED and quality_of(state).unchecked
     title = safe(ending.status.capitalize() + ", unchecked" * unchecked, f"bold {look.style}")
-    return hang(look.mark() + " ", looks.dotted(title, safe(ending.reason)), width)
+    return hang(look.mark() + " ", dotted(title, safe(ending.reason)), width)
 
 
 def _quality(state: RunState) -> Iterator[Remark]:

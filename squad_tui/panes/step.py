@@ -13,7 +13,7 @@ from squad_core.model.rows import Phase, StepRow, StepStatus
 from squad_tui import figures
 from squad_tui.panes import diffs, documents, looks
 from squad_tui.panes.contract import RunView
-from squad_tui.panes.looks import MUTED
+from squad_tui.panes.marks import MUTED, RULE
 from squad_tui.panes.transcript import REFRESH_S, Transcripts, files_of
 from squad_tui.safe import safe
 from squad_tui.widgets.flow import Flow
@@ -112,7 +112,7 @@ def _head(view: RunView, row: StepRow, attempt: int, width: int) -> list[Content
         time,
         *figures.spending(row.usage).split(" · "),
     ]
-    return [*lines, looks.ruled(Content.styled("─ ", looks.RULE) + looks.fitting(facts, width - 4), width)]
+    return [*lines, looks.ruled(Content.styled("─ ", RULE) + looks.fitting(facts, width - 4), width)]
 
 
 def _files(files: AttemptFiles, width: int) -> list[Content]:

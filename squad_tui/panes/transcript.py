@@ -7,7 +7,7 @@ from squad_core.model.log import LogKind, LogLine
 from squad_core.model.rows import StepRow
 from squad_core.model.text import excerpt, first_line
 from squad_tui.panes.contract import RunView
-from squad_tui.panes.looks import FAINT, MUTED
+from squad_tui.panes.marks import FAINT, MUTED
 from squad_tui.safe import safe
 from squad_tui.widgets.sheet import BLANK, Drawn
 from squad_tui.widgets.text import fit, hang, wrap

@@ -10,7 +10,7 @@ from squad_core.model.state import RunState
 from squad_tui import figures
 from squad_tui.panes import looks
 from squad_tui.panes.contract import RunView
-from squad_tui.panes.looks import FAINT, MUTED
+from squad_tui.panes.marks import FAINT, MUTED, dotted
 from squad_tui.safe import safe
 from squad_tui.widgets.sheet import BLANK, Drawn, Sheet, notice
 from squad_tui.widgets.text import fit, wrap
@@ -52,9 +52,9 @@ class Usage:
 
 def _head(state: RunState) -> Iterator[Content]:
     total = state.usage
-    yield looks.dotted(safe(figures.spending(total) or "tokens unknown", "bold"), *_limits(state))
+    yield dotted(safe(figures.spending(total) or "tokens unknown", "bold"), *_limits(state))
     cached, reasoning = figures.cached_share(total), total.reasoning_tokens
-    yield looks.dotted(
+    yield dotted(
         cached and f"{cached} of input cached",
         f"{figures.amount(reasoning)} reasoning tokens" if reasoning else "",
     )

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from textual import events
 from textual.app import ComposeResult
@@ -25,11 +25,23 @@ from squad_tui.widgets.bar import Bar, Part
 from squad_tui.widgets.deck import Deck, tab
 from squad_tui.widgets.lines import Lines
 
-if TYPE_CHECKING:
-    from squad_tui.watching.live import Live
-
 _BRAND = Part(Content.styled("agent-squad", "bold $primary"))
 _RUNS_ABOUT = "Every run: first those that need you, then those at work, then the newest. Orders go to all that are marked."
+
+
+class RunsOnScreen(Protocol):
+    """What the main screen asks of `Live`, which loads after the first paint."""
+
+    query: str
+    marked: set[str]
+
+    def paint(self) -> None: ...
+    def heard(self, run_ids: set[str]) -> None: ...
+    def filter(self, query: str) -> None: ...
+    def toggle_marks(self, run_ids: set[str]) -> None: ...
+    def pick_step(self, step: str | None) -> None: ...
+    def return_to_now(self) -> None: ...
+    async def catch_up(self) -> None: ...
 
 
 class Desk(Screen[None]):
@@ -56,7 +68,7 @@ class Desk(Screen[None]):
 
     def __init__(self, link: Link, tell: Callable[[str], None], run: str) -> None:
         super().__init__()
-        self.live: Live | None = None
+        self.live: RunsOnScreen | None = None
         self.controls = Controls(link.read_only, tell)
         self.first_listing = first_listing(link.data)
         self.picked_early = ""

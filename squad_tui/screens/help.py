@@ -14,6 +14,7 @@ from squad_tui.actions.keymap import MOVES
 from squad_tui.actions.keys import GROUPS
 from squad_tui.dialogs.frame import Dialog, KeyBar
 from squad_tui.panes import looks
+from squad_tui.panes.marks import MUTED, RUNS
 from squad_tui.safe import safe
 
 _MOVING = "Moving"
@@ -43,7 +44,7 @@ class Help(Dialog[None]):
         with Horizontal(id="keys"):
             for groups in _WIDE if self.app.size.width >= _WIDE_FROM else _NARROW:
                 yield self._column(groups)
-        glyphs = {str(status): look for status, look in (*looks.STEPS.items(), *looks.RUNS.items())}
+        glyphs = {str(status): look for status, look in (*looks.STEPS.items(), *RUNS.items())}
         yield Static(Content("  ").join(look.mark() + f"\xa0{name}" for name, look in glyphs.items()))
 
     def compose_foot(self) -> ComposeResult:
@@ -62,7 +63,7 @@ class Help(Dialog[None]):
         for group, rows in keys.items():
             lines += [Content(), Content.styled(group, "bold")]
             lines += [
-                Content.assemble((key.ljust(size), "bold $accent"), (does, looks.MUTED)) for key, does in rows
+                Content.assemble((key.ljust(size), "bold $accent"), (does, MUTED)) for key, does in rows
             ]
         return Static(Content("\n").join(lines[1:]))
 

@@ -23,7 +23,7 @@ from squad_tui.screens.desk import Desk
 from squad_tui.watching.coalesced import Coalesced
 from squad_tui.watching.follower import Follower, Lost, Present, step_to_watch
 from squad_tui.watching.listing import Entry
-from squad_tui.watching.replay import Moment, Move, banner
+from squad_tui.watching.replay import Moment, Move
 from squad_tui.watching.roster import Roster, entry_of
 
 PROBE_S = 1.0
@@ -48,7 +48,7 @@ class Live:
         self.themes_changed: Callable[[], object] = lambda: None
         self.query = ""
         self.gatekeeper = None if link.read_only else gatekeeper
-        self._desk, self._link = desk, link
+        self.desk, self.link = desk, link
         self._roster = Roster(link.squad)
         self._changed = {EVERY_RUN, run}
         self._follower: Follower | None = None
@@ -83,12 +83,12 @@ class Live:
     def settled(self) -> bool:
         """Whether the screen shows all that has been heard of."""
         jobs = [self._lister, self._reader, self._collector]
-        jobs += [deck.drawing for deck in self._desk.decks.values()]
+        jobs += [deck.drawing for deck in self.desk.decks.values()]
         return all(job.settled for job in jobs) and not self.listing.unread
 
     def handlers(self) -> dict[str, Handler]:
         def onward() -> bool:
-            return self._desk.controls.in_past
+            return self.desk.controls.in_past
 
         return {
             **{
@@ -112,17 +112,17 @@ class Live:
 
         async def listen(squad: Squad) -> None:
             loop.call_soon_threadsafe(self.heard, {EVERY_RUN})
-            if not self._link.read_only:
+            if not self.link.read_only:
                 await squad.attend()
             async for run_ids in squad.changes():
                 loop.call_soon_threadsafe(self.heard, run_ids)
 
         jobs = (self._lister, self._reader, self._collector)
-        await asyncio.gather(*(job.serve() for job in jobs), self._link.call(listen))
+        await asyncio.gather(*(job.serve() for job in jobs), self.link.call(listen))
 
     async def catch_up(self) -> None:
         """Waits until the list, the run on screen and its panes have followed what was asked so far."""
-        decks = [deck.drawing for deck in self._desk.decks.values()]
+        decks = [deck.drawing for deck in self.desk.decks.values()]
         for job in self._lister, self._reader, self._collector, *decks:
             await job.catch_up()
 
@@ -144,7 +144,7 @@ class Live:
         if self.gatekeeper:
             self.gatekeeper.showing(None, None)
         if not run_id:
-            self._desk.look_at(Absent())
+            self.desk.look_at(Absent())
         self.heard({run_id, left} - {""})
         self.paint()
 
@@ -158,14 +158,14 @@ class Live:
     def replay(self, move: Move) -> None:
         """Orders and gates are held back from this key on, before the past is on screen."""
         self._moves.append(move)
-        self._desk.controls.in_past = True
+        self.desk.controls.in_past = True
         if self.gatekeeper:
             self.gatekeeper.showing(None, None)
         self._reader.ask()
 
     def return_to_now(self) -> None:
         self._past, self._moves = None, []
-        self._desk.controls.in_past = False
+        self.desk.controls.in_past = False
         self._reader.ask()
 
     def toggle_marks(self, run_ids: set[str]) -> None:
@@ -187,8 +187,8 @@ class Live:
         self.pinned = step is not None
         if self.view:
             self._look(replace(self.view, step=step or step_to_watch(self.view.state, None), attempt=0))
-            if step and (not self._desk.stacked or self._desk.in_front(RESULT)):
-                self._desk.bring(STEP)
+            if step and (not self.desk.stacked or self.desk.in_front(RESULT)):
+                self.desk.bring(STEP)
 
     def turn_attempt(self, by: int) -> None:
         if (view := self.view) and view.step and view.step in view.state.steps:
@@ -196,21 +196,21 @@ class Live:
             attempt = min(max((view.attempt or latest) + by, 1), latest)
             self.pinned = True
             self._look(replace(view, attempt=attempt if attempt < latest else 0))
-            self._desk.bring(STEP)
+            self.desk.bring(STEP)
 
     def paint(self) -> None:
-        desk, listing, state = self._desk, self.listing, self.view.state if self.view else None
-        runs = RunList(listing, self._link.clock(), desk.runs.columns, self.query, self.marked, self._outputs)
+        desk, listing, state = self.desk, self.listing, self.view.state if self.view else None
+        runs = RunList(listing, self.link.clock(), desk.runs.columns, self.query, self.marked, self._outputs)
         desk.show_runs(runs, self.selected)
         listing = listing._replace(asking=self.asking)
-        said = banner(self._past) if self._past else headlines.banner(state, listing)
+        said = headlines.past_banner(self._past) if self._past else headlines.banner(state, listing)
         desk.announce(headlines.counts(listing), headlines.spent(state), said, past=bool(self._past))
         terminal.entitle(desk.app, headlines.window_title(listing))
 
     def _mark_selected(self) -> None:
         self.toggle_marks({self.selected})
-        if self._desk.focused is self._desk.runs:
-            self._desk.runs.action_move(1)
+        if self.desk.focused is self.desk.runs:
+            self.desk.runs.action_move(1)
 
     def _has_earlier_attempt(self) -> bool:
         if (view := self.view) and view.step and view.step in view.state.steps:
@@ -220,11 +220,11 @@ class Live:
     async def _collect(self) -> None:
         """What takes a fold of other runs: their gates, and for the table their last output."""
         inbox = await asyncio.to_thread(self._asking.open_gates, self.listing.asking)
-        running = self.listing.running if self._desk.tabular else []
+        running = self.listing.running if self.desk.tabular else []
         self._outputs = await asyncio.to_thread(self._working.last_outputs, running)
         known = {(each.run_id, each.gate.id) for each in self.inbox}
         if any(each.opened >= self._since and (each.run_id, each.gate.id) not in known for each in inbox):
-            self._desk.app.bell()
+            self.desk.app.bell()
         changed, self.inbox = inbox != self.inbox, inbox
         if changed:
             self.inbox_changed()
@@ -241,17 +241,17 @@ class Live:
                 self._roster.update, changed, [self._seen] if self._seen else [], query
             )
         except (SquadError, OSError) as error:
-            self._desk.look_at(Absent("The runs cannot be listed", str(error), "$error"))
+            self.desk.look_at(Absent("The runs cannot be listed", str(error), "$error"))
             return None
         if not listing.unread:
             self.listed.set()
         self.marked = {run_id for run_id in self.marked if run_id in listing.entries}
-        if listing.asking or self.inbox or self._desk.tabular:
+        if listing.asking or self.inbox or self.desk.tabular:
             self._collector.ask()
         unlisted = query and selected not in listing.order
         if listing.order and selected == self.selected and (not selected or unlisted):
             self.select(listing.order[0])
-        await self._desk.welcome(not (listing.entries or listing.unread or self.selected))
+        await self.desk.welcome(not (listing.entries or listing.unread or self.selected))
         self.paint()
         return 0 if listing.unread else PROBE_S if listing.running else None
 
@@ -259,7 +259,7 @@ class Live:
         if not (run_id := self.selected):
             return None
         if not self._follower or self._follower.run_id != run_id:
-            self._follower = Follower(self._link.squad, run_id)
+            self._follower = Follower(self.link.squad, run_id)
         moves, count = self._moves, len(self._moves)
         asked = moves[:count]
         found = await asyncio.to_thread(self._follower.read, self._past, asked)
@@ -269,8 +269,8 @@ class Live:
         del moves[:count]
         was_past, self._past = self._past, None if isinstance(found, Lost) else found.past
         if asked and {Move.ON, Move.LEAP_ON}.isdisjoint(asked) and not (was_past or self._past):
-            self._desk.app.notify("Nothing came before this moment.")
-        self._desk.controls.in_past = in_past = bool(self._past or moves)
+            self.desk.app.notify("Nothing came before this moment.")
+        self.desk.controls.in_past = in_past = bool(self._past or moves)
         seen = self._lose(found) if isinstance(found, Lost) else self._find(found)
         if seen != self._seen:
             self._seen = seen
@@ -282,7 +282,7 @@ class Live:
 
     def _lose(self, lost: Lost) -> Entry:
         self.view = self.state = None
-        self._desk.look_at(Absent(f"This run is {lost.trouble}", lost.reason, "$error"))
+        self.desk.look_at(Absent(f"This run is {lost.trouble}", lost.reason, "$error"))
         known = self.entry or Entry(self.selected, self.selected, RunStatus.FAILED)
         return known._replace(status=RunStatus.FAILED, gates=(), trouble=lost.trouble)
 
@@ -294,7 +294,7 @@ class Live:
             step = step if self.pinned and step and step in state.steps else step_to_watch(state, step)
             attempt = before.attempt if before and step == before.step and not past else 0
             self._bring_forward(before.state if before else None, state)
-            now = state.now if past else self._link.clock()
+            now = state.now if past else self.link.clock()
             view = RunView(present.files, state, now, step, attempt, halted=halted, past=bool(past))
             self._look(replace(view, history=present.history))
         self.state = state = present.state
@@ -304,8 +304,8 @@ class Live:
     def _bring_forward(self, before: RunState | None, state: RunState) -> None:
         if before and bool(before.ending) == bool(state.ending):
             return
-        self._desk.bring_forward(state.options.topology, bool(state.ending))
+        self.desk.bring_forward(state.options.topology, bool(state.ending))
 
     def _look(self, view: RunView) -> None:
         self.view = view
-        self._desk.look_at(view)
+        self.desk.look_at(view)

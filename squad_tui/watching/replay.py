@@ -1,44 +1,18 @@
 """Moves through a run's history by its moments: the journal lines that change what a pane shows."""
 
-import time
 from bisect import bisect_right
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from enum import Enum
 from typing import NamedTuple
-
-from textual.content import Content
 
 from squad_core.api.reading import RunHistory
 from squad_core.model import entries as e
 from squad_core.model.fold import fold
 from squad_core.model.state import RunState
-from squad_tui import figures
-from squad_tui.panes.looks import dotted, step_label
-from squad_tui.safe import safe
-from squad_tui.words import gate_name
 
 _UNSEEN = (e.TimerSet, e.TimerFired, e.UsageSpent, e.Leased, e.StepCleared, e.Granted)
 _LEAPS, _LEAST_LEAP = 10, 3
 _NEAR = 40
-_OF_STEPS: dict[type, str] = {
-    e.StepAccepted: "finished",
-    e.StepFailed: "failed",
-    e.StepBroke: "broke off",
-    e.StepInterrupted: "was cut off",
-    e.StepRearmed: "goes again",
-    e.StepDelivered: "delivered",
-    e.StepStarted: "started",
-}
-_OF_RUNS: dict[type, str] = {
-    e.RunCreated: "the run began",
-    e.Forked: "it was forked",
-    e.RunPaused: "paused",
-    e.RunResumed: "resumed",
-    e.RunReopened: "retried",
-    e.PlanAdopted: "the plan was adopted",
-    e.FieldSet: "a field was set",
-    e.Posted: "a message was sent",
-}
 
 
 class Move(Enum):
@@ -53,7 +27,8 @@ class Moment(NamedTuple):
     state: RunState
     number: int
     of: int
-    what: str
+    entries: Sequence[e.Entry]
+    """The first entries of the journal line that made this state."""
 
 
 class Replay:
@@ -80,10 +55,7 @@ class Replay:
         if start and number == start.number:
             return start._replace(of=len(lines))
         state = self._at(lines[number - 1])
-        told = dict.fromkeys(
-            filter(None, (_tell(state, each) for each in records[state.seq - 1].entries[:50]))
-        )
-        return Moment(state, number, len(lines), ", ".join(list(told)[:3]))
+        return Moment(state, number, len(lines), records[state.seq - 1].entries[:50])
 
     def _at(self, line: int) -> RunState:
         """Single moves fold on from a state just before them, which is nearer than the history's own."""
@@ -95,34 +67,5 @@ class Replay:
         return state
 
 
-def banner(moment: Moment) -> Content:
-    state = moment.state
-    when = time.strftime("%b %d %H:%M:%S", time.localtime(state.now))
-    return Content.assemble(
-        (" ◀ THE PAST ", "bold reverse $accent"),
-        " ",
-        dotted(
-            safe(f"{moment.number:,} of {moment.of:,}", "bold"),
-            when,
-            f"{figures.duration(max(state.now - state.started, 0))} in",
-            safe(moment.what, one_line=True),
-        ),
-    )
-
-
 def _shows_nothing(record: e.Record) -> bool:
     return all(isinstance(entry, _UNSEEN) for entry in record.entries)
-
-
-def _tell(state: RunState, entry: e.Entry) -> str:
-    if isinstance(entry, e.GateOpened):
-        return f"a gate opened ({gate_name(entry.gate.kind)})"
-    if isinstance(entry, e.GateDecided):
-        return f"decided: {entry.decision.summary[:60]}"
-    if isinstance(entry, e.RunEnded):
-        return f"the run ended ({state.status})"
-    if isinstance(entry, e.StepEntry) and type(entry) in _OF_STEPS:
-        row = state.steps[entry.step]
-        accepted = isinstance(entry, e.StepDelivered) and row.result
-        return f"{step_label(row)} {'finished' if accepted else _OF_STEPS[type(entry)]}"
-    return _OF_RUNS.get(type(entry), "")

@@ -6,7 +6,8 @@ import pytest
 
 from squad_core import Squad
 from squad_core.model.gates import Decision
-from squad_tui.demo import headless, play
+from squad_tui.demo import headless
+from squad_tui.demo.headless import play
 from squad_tui.demo.scenario import scenarios
 from tests.runs import blueprint, output, scripted, step
 
