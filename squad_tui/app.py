@@ -15,15 +15,15 @@ from textual.screen import Screen
 
 from squad_core.model.errors import SquadError
 from squad_tui.actions.keymap import MOVES, Keymap
-from squad_tui.actions.keys import Handler
+from squad_tui.actions.keys import ActionHandler
 from squad_tui.dialogs.gates.gatekeeper import Gatekeeper
 from squad_tui.leaving import Leaving
-from squad_tui.link import Link
-from squad_tui.screens.desk import Desk
+from squad_tui.link import EngineLink
+from squad_tui.screens.desk import MainScreen
 from squad_tui.terminal import Terminal
 from squad_tui.typeahead import Input, Typeahead
 from squad_tui.visible import visible
-from squad_tui.wardrobe import Wardrobe, own_themes
+from squad_tui.wardrobe import ThemeSwitcher, own_themes
 from squad_tui.watching.visits import Visits
 
 if TYPE_CHECKING:
@@ -37,11 +37,13 @@ class Tour(Protocol):
     async def begin(self, squad: "Squad") -> None:
         """Runs on the engine's loop once the app is up, for as long as it likes."""
 
-    def new_run(self, link: Link) -> Screen[str | None]:
+    def new_run(self, link: EngineLink) -> Screen[str | None]:
         """Takes the place of the new-run form, and dismisses with the id of the run that it started."""
 
 
 class Console(App[Leaving | SquadError]):
+    """The Textual app. It paints the main screen first, then loads the engine and connects the two."""
+
     TITLE = "agent-squad"
     ENABLE_COMMAND_PALETTE = False
     BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+q", "quit", "quit", show=False, priority=True)]
@@ -55,7 +57,7 @@ class Console(App[Leaving | SquadError]):
 
     def __init__(
         self,
-        link: Link,
+        link: EngineLink,
         run: str = "",
         theme: str = "",
         tour: Tour | None = None,
@@ -63,25 +65,25 @@ class Console(App[Leaving | SquadError]):
     ) -> None:
         super().__init__(Terminal)
         self.link, self.tour, self.visits = link, tour, visits
-        self.desk = Desk(link, self.tell, run)
+        self.main = MainScreen(link, self.tell, run)
         self.gatekeeper = Gatekeeper(self, link)
-        self.typeahead = Typeahead(self, self.desk, self.gatekeeper)
+        self.typeahead = Typeahead(self, self.main, self.gatekeeper)
         self._run, self._theme_given = run, theme
         self._quitting = False
         self._told_to_leave: Leaving | None = None
         self._early_warnings: list[str] = []
-        self.wardrobe = Wardrobe(self, self.warn)
-        self.wardrobe.stock(own_themes(link.data.themes))
+        self.theme_switcher = ThemeSwitcher(self, self.warn)
+        self.theme_switcher.offer(own_themes(link.data.themes))
         if theme := theme or link.data.theme():
-            self.wardrobe.wear(theme)
-        self.desk.controls.handlers |= {
-            "theme.next": Handler(lambda: self.choose_theme(self.wardrobe.next())),
-            "suspend": Handler(self.action_suspend_process),
-            "quit": Handler(self.action_quit),
+            self.theme_switcher.select(theme)
+        self.main.controls.handlers |= {
+            "theme.next": ActionHandler(lambda: self.choose_theme(self.theme_switcher.next())),
+            "suspend": ActionHandler(self.action_suspend_process),
+            "quit": ActionHandler(self.action_quit),
         }
 
-    def get_default_screen(self) -> Desk:
-        return self.desk
+    def get_default_screen(self) -> MainScreen:
+        return self.main
 
     def on_mount(self) -> None:
         if self._told_to_leave:
@@ -96,16 +98,16 @@ class Console(App[Leaving | SquadError]):
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, Input) and not event.is_forwarded:
             self.gatekeeper.key_pressed()
-            self.desk.catch_up()
+            self.main.catch_up()
             self.typeahead.add(event)
         else:
             await super().on_event(event)
 
     async def on_first_start_chosen(self, event: "FirstStart.Chosen") -> None:
-        if event.way == "demo":
+        if event.choice == "demo":
             self.exit(Leaving.DEMO)
         else:
-            await self.desk.controls.take("model.connect" if event.way == "connect" else "run.new")
+            await self.main.controls.take("model.connect" if event.choice == "connect" else "run.new")
 
     def tell(self, text: str, severity: SeverityLevel = "information") -> None:
         for same in [each for each in self._notifications if each.message == visible(text)]:
@@ -114,14 +116,14 @@ class Console(App[Leaving | SquadError]):
         self.notify(visible(text), severity=severity, markup=False, timeout=seconds)
 
     def leave(self, how: Leaving) -> None:
-        """Without asking. A signal handler may call it, at any time."""
+        """Exits without asking. A signal handler may call it, at any time."""
         self._told_to_leave = how
         with suppress(RuntimeError):
             asyncio.get_running_loop().call_soon_threadsafe(self.exit, how)
 
     async def action_quit(self) -> None:
         # The demo's runs are scripted, and end with it.
-        driving = self.link.squad.driving() if self.desk.live and not self.tour else []
+        driving = self.link.squad.driving() if self.main.live and not self.tour else []
         if not driving:
             self.exit(Leaving.BACKGROUND)
         elif not self._quitting:
@@ -131,7 +133,7 @@ class Console(App[Leaving | SquadError]):
             self.push_screen(Quit(len(driving)), self._quit)
 
     def choose_theme(self, name: str) -> None:
-        self.wardrobe.wear(name)
+        self.theme_switcher.select(name)
         if not self.link.read_only:
             self._save_theme()
 
@@ -165,30 +167,32 @@ class Console(App[Leaving | SquadError]):
             self.exit(error)
             return
         await asyncio.to_thread(import_module, "squad_tui.actions.errands")
-        from squad_tui.actions.errands import Errands
-        from squad_tui.actions.orders import Orders
+        from squad_tui.actions.errands import ScreenActions
+        from squad_tui.actions.orders import RunActions
         from squad_tui.watching.live import Live
 
         await self._apply_settings()
-        desk = self.desk
-        desk.live = live = Live(desk, self.link, self.gatekeeper, desk.picked_early or run)
-        live.themes_changed = self._restock
-        orders = Orders(live, self.tell)
+        main = self.main
+        main.live = live = Live(main, self.link, self.gatekeeper, main.picked_early or run)
+        live.themes_changed = self._reload_themes
+        run_actions = RunActions(live, self.tell)
         new_run = self.tour.new_run if self.tour else None
-        errands = Errands(live, orders, self.tell, self.wardrobe, self.choose_theme, new_run)
-        desk.controls.handlers |= live.handlers() | orders.handlers() | errands.handlers()
-        desk.welcoming = not (self.tour or self.link.read_only)
+        screen_actions = ScreenActions(
+            live, run_actions, self.tell, self.theme_switcher, self.choose_theme, new_run
+        )
+        main.controls.handlers |= live.handlers() | run_actions.handlers() | screen_actions.handlers()
+        main.welcoming = not (self.tour or self.link.read_only)
         if self.tour:
             self.run_worker(self.link.call(self.tour.begin))
         if self.visits:
             # All that has loaded stays, and no collection should keep a key waiting while it looks through that.
             gc.freeze()
-            self.run_worker(errands.bring_news(self.visits))
+            self.run_worker(screen_actions.offer_news(self.visits))
         await live.serve()
 
     @work(group="themes", exclusive=True)
-    async def _restock(self) -> None:
-        self.wardrobe.stock(await asyncio.to_thread(own_themes, self.link.data.themes))
+    async def _reload_themes(self) -> None:
+        self.theme_switcher.offer(await asyncio.to_thread(own_themes, self.link.data.themes))
 
     async def _apply_settings(self) -> None:
         try:
@@ -197,10 +201,10 @@ class Console(App[Leaving | SquadError]):
             self.tell(str(error), "error")
             return
         if settings.theme and not self._theme_given:
-            self.wardrobe.wear(settings.theme)
+            self.theme_switcher.select(settings.theme)
         if settings.keys:
             keymap = Keymap(settings.keys)
-            self.desk.bind_keys(keymap)
+            self.main.bind_keys(keymap)
             self.set_keymap({id: ",".join(keys) for id, keys in keymap.changed.items() if id in MOVES})
             for problem in keymap.problems:
                 self.warn(problem)
@@ -213,7 +217,7 @@ class Console(App[Leaving | SquadError]):
 
 
 async def _pause_all(squad: "Squad", now: bool) -> list[str]:
-    """Returns those that were paused. A run may end first."""
+    """Pauses the runs that this process drives, and returns the ids of those that had not ended first."""
     run_ids = squad.driving()
     results = await asyncio.gather(*(squad.pause(each, now=now) for each in run_ids), return_exceptions=True)
     return [each for each, result in zip(run_ids, results, strict=True) if not isinstance(result, Exception)]

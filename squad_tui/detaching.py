@@ -15,13 +15,13 @@ from typing import NoReturn
 _PASSED_ON = (signal.SIGHUP, signal.SIGINT, signal.SIGTERM)
 
 
-class Tether:
+class ShellPipe:
     """The working process's tie to the one that the shell waits for."""
 
     def __init__(self, pipe: int) -> None:
         self._pipe: int | None = pipe
 
-    def cut(self, code: int = 0) -> None:
+    def release(self, code: int = 0) -> None:
         """The shell gets this exit code now. This process goes on, with no terminal and no streams."""
         pipe, self._pipe = self._pipe, None
         if pipe is None:
@@ -36,7 +36,7 @@ class Tether:
 
 
 @cache
-def split() -> Tether:
+def split() -> ShellPipe:
     """Returns in the child alone. Call it before any thread starts, since a fork keeps none of them."""
     for stream in filter(None, (sys.stdout, sys.stderr)):
         stream.flush()
@@ -50,14 +50,14 @@ def split() -> Tether:
     signal.pthread_sigmask(signal.SIG_SETMASK, mask)
     os.close(heard)
     os.close(held)
-    threading.Thread(target=_follow, args=[lifeline], name="tether", daemon=True).start()
-    return Tether(told)
+    threading.Thread(target=_follow, args=[lifeline], name="shell", daemon=True).start()
+    return ShellPipe(told)
 
 
 def _follow(lifeline: int) -> None:
     """Killing the process that the shell shows kills this one too, unless that one has let it go.
 
-    It must say so itself: its death can also hang up the terminal, and so cut the tether.
+    It must say so itself: its death can also hang up the terminal, and so cut the shell.
     """
     if not os.read(lifeline, 1):
         os.kill(os.getpid(), signal.SIGKILL)

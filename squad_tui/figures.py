@@ -51,12 +51,12 @@ def qualified(figure: str, usage: "Usage") -> str:
 
 
 def tokens(usage: "Usage") -> str:
-    """Empty when unknown."""
+    """The token count in a few cells. Empty when unknown."""
     return "" if usage.tokens is None else qualified(amount(usage.tokens), usage)
 
 
 def cached_share(usage: "Usage") -> str:
-    """Of the input. Empty when unknown."""
+    """The share of the input that was cached. Empty when unknown."""
     known = usage.cached_tokens is not None and usage.input_tokens
     return f"{(usage.cached_tokens or 0) / known:.0%}" if known else ""
 

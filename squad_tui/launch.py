@@ -29,22 +29,22 @@ def open_console(
 
     Raises the SquadError of a data directory or run that cannot be opened.
     """
-    tether = detaching.split()
+    shell = detaching.split()
     os.environ.setdefault("TEXTUAL_FPS", _FRAMES)
     if os.environ.get("LC_TERMINAL") == "iTerm2":
         # Its Kitty keyboard mode is reported to lose what an input method types.
         os.environ.setdefault("TEXTUAL_DISABLE_KITTY_KEY", "1")
     from squad_tui.app import Console
     from squad_tui.leaving import Leaving
-    from squad_tui.link import Link
+    from squad_tui.link import EngineLink
     from squad_tui.watching.visits import Visits
 
-    link = Link(data, read_only=read_only)
+    link = EngineLink(data, read_only=read_only)
     visits = None if tour or link.read_only else Visits(link.data, link.clock)
     app = Console(link, run, tour=tour, visits=visits)
 
     def hang_up(*_: object) -> None:
-        tether.cut()
+        shell.release()
         app.leave(Leaving.BACKGROUND)
 
     signal.signal(signal.SIGHUP, hang_up)
@@ -55,10 +55,10 @@ def open_console(
     warnings.showwarning = lambda message, *_, **__: app.warn(str(message))
     try:
         outcome = app.run()
-        if visits and app.desk.live:
+        if visits and app.main.live:
             visits.end(link.squad.driving())
             if outcome is not Leaving.STOP and link.squad.driving():
-                _drive_on(app, tether, pausing=outcome is Leaving.FINISH)
+                _drive_on(app, shell, pausing=outcome is Leaving.FINISH)
             elif outcome is Leaving.STOP and visits.paused:
                 _say(f"Paused {figures.counted(len(visits.paused), 'run')}. The next start offers to resume.")
     finally:
@@ -68,8 +68,8 @@ def open_console(
     return None if outcome is Leaving.DEMO else app.return_code or 0
 
 
-def _drive_on(app: "Console", tether: detaching.Tether, pausing: bool) -> None:
-    """Also after a fault in the interface, which is no reason to cut a step off."""
+def _drive_on(app: "Console", shell: detaching.ShellPipe, pausing: bool) -> None:
+    """Drives the runs on without a screen, also after a fault in the interface, which is no reason to cut a step off."""
     runs = figures.counted(len(app.link.squad.driving()), "run")
     _say(
         f"Paused {runs}. Steps at work finish in the background."
@@ -79,16 +79,16 @@ def _drive_on(app: "Console", tether: detaching.Tether, pausing: bool) -> None:
     for number in (signal.SIGTSTP, signal.SIGCONT):
         # Textual's handlers would bring its screen back.
         signal.signal(number, signal.SIG_DFL)
-    tether.cut(app.return_code or 0)
+    shell.release(app.return_code or 0)
     signal.signal(signal.SIGHUP, lambda *_: None)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
-        asyncio.run(app.link.call(_rest))
+        asyncio.run(app.link.call(_wait_for_runs))
 
 
-async def _rest(squad: "Squad") -> None:
-    """The end of one run can wake another."""
+async def _wait_for_runs(squad: "Squad") -> None:
+    """Waits until this process drives no run. The end of one run can wake another."""
     while driving := squad.driving():
         with suppress(SquadError):
             await squad.wait(driving[0], past_live_gates=True)

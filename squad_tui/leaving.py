@@ -4,6 +4,8 @@ from enum import StrEnum
 
 
 class Leaving(StrEnum):
+    """How the console is left, and so what becomes of the runs that it drives."""
+
     BACKGROUND = "background"
     """The process drives its runs on without a screen."""
     FINISH = "finish"

@@ -18,7 +18,9 @@ AWAITED = "awaited"
 """The group of workers that finish a key's work. The next key waits for them."""
 
 
-class Link:
+class EngineLink:
+    """Runs a `Squad` on a thread of its own, and passes calls from the interface to it."""
+
     def __init__(
         self, data: Path | None, *, read_only: bool = False, clock: Callable[[], float] = time.time
     ) -> None:

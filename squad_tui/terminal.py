@@ -63,7 +63,7 @@ class _Parser(XTermParser):
         return [Chord(character, together, [*keys(character)], by_itself=sequence == self.last_read)]
 
 
-class _Output(io.FileIO):
+class _TerminalOutput(io.FileIO):
     """Textual's writer dies of an error, and the app then waits for it for ever."""
 
     def write(self, data: "ReadableBuffer", /) -> int:
@@ -78,7 +78,9 @@ class Terminal(LinuxDriver):
     """Sleeps while nothing is typed, reports its failure as a SIGHUP, and leaves its title as it was found."""
 
     def start_application_mode(self) -> None:
-        self._file = io.TextIOWrapper(io.BufferedWriter(_Output(2, "w", closefd=False)), "utf-8", "replace")
+        self._file = io.TextIOWrapper(
+            io.BufferedWriter(_TerminalOutput(2, "w", closefd=False)), "utf-8", "replace"
+        )
         self._file.write(_SAVE_TITLE + _title_sequence(self._app.title))
         self._stopped, self._stop = socket.socketpair()
         super().start_application_mode()  # type: ignore[no-untyped-call]

@@ -22,7 +22,7 @@ from squad_tui.actions.keymap import MOVES
 from squad_tui.actions.keys import ACTIONS
 from squad_tui.dialogs.gates.gatekeeper import Gatekeeper
 from squad_tui.link import AWAITED
-from squad_tui.screens.desk import Desk
+from squad_tui.screens.desk import MainScreen
 from squad_tui.terminal import Chord
 from squad_tui.widgets.text import takes_text
 
@@ -45,10 +45,12 @@ _NEEDS_NO_ENGINE = ("help", "quit", "suspend", "theme.next")
 
 
 class Typeahead:
-    def __init__(self, app: App[Any], desk: Desk, gatekeeper: Gatekeeper) -> None:
+    """Queues keys and clicks, and delivers each once the one before it has had its effect."""
+
+    def __init__(self, app: App[Any], main: MainScreen, gatekeeper: Gatekeeper) -> None:
         self.waiting: deque[Input] = deque()
         self.clock = time.monotonic
-        self._app, self._desk, self._gatekeeper = app, desk, gatekeeper
+        self._app, self._main, self._gatekeeper = app, main, gatekeeper
         self._arrived = asyncio.Event()
         self._last: Input | None = None
         self._last_at = 0.0
@@ -64,7 +66,7 @@ class Typeahead:
         """Whether a handler has done so, and has not been seen to end."""
 
     def add(self, event: Input) -> None:
-        if _is_quit(event) and not self._desk.live:
+        if _is_quit(event) and not self._main.live:
             self.waiting.clear()
         self.waiting.append(event)
         self._arrived.set()
@@ -82,7 +84,7 @@ class Typeahead:
             self.waiting.extendleft(reversed(event.meant(app)))
             return
         if not self._loaded and self._waits_for_engine(event):
-            if self._desk.live:
+            if self._main.live:
                 await self._follow_panes()
                 self._loaded = True
             else:
@@ -127,7 +129,7 @@ class Typeahead:
                 return
             waited, working = time.monotonic() - began, self._at_work()
             if waited > _PATIENCE_S:
-                # Text meant for a gate's box must not reach the desk, however slow the disk.
+                # Text meant for a gate's box must not reach the main screen, however slow the disk.
                 self._overdue.update(each for each in working if each.group == AWAITED or waited > _STUCK_S)
             if any(each not in self._overdue for each in working):
                 continue
@@ -142,7 +144,7 @@ class Typeahead:
         await asyncio.sleep(_POLL_S)
 
     async def _follow_panes(self) -> None:
-        if live := self._desk.live:
+        if live := self._main.live:
             with suppress(TimeoutError):
                 async with asyncio.timeout(_PATIENCE_S):
                     await live.catch_up()
@@ -156,10 +158,10 @@ class Typeahead:
         return [each for each in working if each.node is app or app.screen in each.node.ancestors_with_self]
 
     def _actions_of(self, event: Input | None) -> list[str]:
-        desk = self._desk
-        if not isinstance(event, events.Key) or self._app.screen is not desk:
+        main = self._main
+        if not isinstance(event, events.Key) or self._app.screen is not main:
             return []
-        return [] if _is_text(event) and takes_text(desk.focused) else desk.controls.keymap.users(event.key)
+        return [] if _is_text(event) and takes_text(main.focused) else main.controls.keymap.users(event.key)
 
     def _waits_for_engine(self, event: Input) -> bool:
         """Until it has loaded, the list can be moved in, and the console left."""
@@ -173,7 +175,7 @@ class Typeahead:
         return not (before and ids[0] in _RUNNING_ON and before[0] in _RUNNING_ON)
 
     def _is_late_repeat(self, event: Input) -> bool:
-        """A held key that does more than the desk can keep up with must stop when it is let go."""
+        """A held key that does more than the main screen can keep up with must stop when it is let go."""
         ids, last = self._actions_of(event), self._last
         if not (ids and last and ids == self._actions_of(last)):
             return False

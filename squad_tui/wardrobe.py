@@ -11,14 +11,14 @@ from squad_core.model.errors import InvalidInput, suggest
 from squad_tui import themes
 
 
-class Found(NamedTuple):
+class LoadedThemes(NamedTuple):
     themes: list[Theme]
     problems: dict[str, str]
     """By the name of the theme."""
 
 
-def own_themes(folder: Path) -> Found:
-    found = Found([], {})
+def own_themes(folder: Path) -> LoadedThemes:
+    found = LoadedThemes([], {})
     for path in sorted(folder.glob("[!.]*.[tT][oO][mM][lL]")):
         try:
             found.themes.append(themes.load(path))
@@ -27,7 +27,9 @@ def own_themes(folder: Path) -> Found:
     return found
 
 
-class Wardrobe:
+class ThemeSwitcher:
+    """Registers the themes with the app, and applies the one that is selected."""
+
     def __init__(self, app: App[Any], warn: Callable[[str], None]) -> None:
         self.names: list[str] = []
         self._app, self._warn = app, warn
@@ -35,9 +37,9 @@ class Wardrobe:
         self._problems: dict[str, str] = {}
         self._wanted = themes.DEFAULT
 
-    def stock(self, found: Found) -> None:
+    def offer(self, found: LoadedThemes) -> None:
         """A theme that is broken while it is being edited stays as it last was."""
-        worn = self._app.get_theme(self._wanted)
+        current = self._app.get_theme(self._wanted)
         kept = [name for name in self.names if name in found.problems]
         offered = {each.name: each for each in (*self._built_in, *found.themes)}
         self._register(each for name, each in offered.items() if name not in kept)
@@ -46,17 +48,17 @@ class Wardrobe:
             if problem != self._problems.get(name):
                 self._warn(problem)
         self._problems = found.problems
-        self._put_on()
-        if self._app.is_running and worn != self._app.get_theme(self._wanted):
+        self._apply()
+        if self._app.is_running and current != self._app.get_theme(self._wanted):
             self._app.mutate_reactive(App.theme)
 
-    def wear(self, name: str) -> None:
+    def select(self, name: str) -> None:
         if name not in (*self.names, *self._problems, self._wanted):
             self._warn(
                 f"config.toml names the theme {name!r}, which is not there. {suggest(name, self.names)}"
             )
         self._wanted = name
-        self._put_on()
+        self._apply()
 
     def next(self) -> str:
         return self.names[(self.names.index(self._app.theme) + 1) % len(self.names)]
@@ -65,5 +67,5 @@ class Wardrobe:
         for theme in offered:
             self._app.register_theme(theme)
 
-    def _put_on(self) -> None:
+    def _apply(self) -> None:
         self._app.theme = self._wanted if self._wanted in self.names else themes.DEFAULT

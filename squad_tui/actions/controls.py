@@ -6,14 +6,16 @@ from inspect import isawaitable
 from textual.binding import Binding
 
 from squad_tui.actions.keymap import Keymap
-from squad_tui.actions.keys import ACTIONS, Effect, Handler
-from squad_tui.widgets.bar import Part, key_hint
+from squad_tui.actions.keys import ACTIONS, ActionHandler, Effect
+from squad_tui.widgets.bar import BarPart, key_hint
 
 
 class Controls:
+    """The actions that apply now. A key, a click and the palette all take them through here."""
+
     def __init__(self, read_only: bool, tell: Callable[[str], None]) -> None:
         self.keymap = Keymap()
-        self.handlers: dict[str, Handler] = {}
+        self.handlers: dict[str, ActionHandler] = {}
         self.in_past = False
         self._read_only, self._tell = read_only, tell
 
@@ -25,7 +27,7 @@ class Controls:
         return bool(handler and self.offered(id) and not self._held_back(id) and handler.applies())
 
     async def take(self, *ids: str) -> None:
-        """The first of them that applies."""
+        """Does the first of these actions that applies, or says why none does."""
         if id := next(filter(self.applies, ids), ""):
             if isawaitable(result := self.handlers[id].do()):
                 await result
@@ -43,13 +45,13 @@ class Controls:
                 users.setdefault(key, []).append(id)
         return [Binding(key, f"take({' '.join(ids)!r})") for key, ids in users.items()]
 
-    def hints(self, ids: Iterable[str]) -> list[Part]:
+    def hints(self, ids: Iterable[str]) -> list[BarPart]:
         return [self.hint(id) for id in ids if ACTIONS[id].hint and self.hinted(id)]
 
     def hinted(self, id: str) -> bool:
         return bool(self.keymap.keys(id)) and self.applies(id)
 
-    def hint(self, id: str, does: str = "") -> Part:
+    def hint(self, id: str, does: str = "") -> BarPart:
         return key_hint(self.keymap.shown(id), does or ACTIONS[id].hint, f"take({id!r})")
 
     def _held_back(self, id: str) -> bool:

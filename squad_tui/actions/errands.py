@@ -10,70 +10,74 @@ from textual.screen import Screen
 from squad_core.api.reading import OpenGate
 from squad_core.model.errors import SquadError
 from squad_tui import figures, terminal
-from squad_tui.actions.keys import ACTIONS, GROUPS, Handler, Tell
-from squad_tui.actions.orders import Orders
-from squad_tui.link import Link
-from squad_tui.wardrobe import Wardrobe
+from squad_tui.actions.keys import ACTIONS, GROUPS, ActionHandler, Toast
+from squad_tui.actions.orders import RunActions
+from squad_tui.link import EngineLink
+from squad_tui.wardrobe import ThemeSwitcher
 from squad_tui.watching.live import Live
 from squad_tui.watching.visits import News, Visits
-from squad_tui.widgets.deck import Deck
+from squad_tui.widgets.deck import PaneTabs
 
 
-class Errands:
+class ScreenActions:
+    """Carries out the actions that open a screen, copy text or start the editor."""
+
     def __init__(
         self,
         live: Live,
-        orders: Orders,
-        tell: Tell,
-        themes: Wardrobe,
+        run_actions: RunActions,
+        tell: Toast,
+        themes: ThemeSwitcher,
         choose_theme: Callable[[str], None],
-        new_run: Callable[[Link], Screen[str | None]] | None,
+        new_run: Callable[[EngineLink], Screen[str | None]] | None,
     ) -> None:
         """`new_run` makes a screen that takes the place of the new-run form."""
-        self._app, self._link, self._live, self._orders = live.desk.app, live.link, live, orders
-        self._controls, self._tell, self._new_run_screen = live.desk.controls, tell, new_run
+        self._app, self._link, self._live, self._run_actions = live.main.app, live.link, live, run_actions
+        self._controls, self._tell, self._new_run_screen = live.main.controls, tell, new_run
         self._themes, self._choose_theme = themes, choose_theme
         self._news = News([], [], [])
 
-    def handlers(self) -> dict[str, Handler]:
+    def handlers(self) -> dict[str, ActionHandler]:
         live = self._live
 
-        def of_run(dialog: str, applies: Callable[[], object]) -> Handler:
-            return Handler(lambda: self._open(f"dialogs.{dialog}", live.selected), applies)
+        def of_run(dialog: str, applies: Callable[[], object]) -> ActionHandler:
+            return ActionHandler(lambda: self._open(f"dialogs.{dialog}", live.selected), applies)
 
         def delivered() -> object:
             return live.state and live.state.ending and live.state.ending.parts
 
         return {
-            "run.new": Handler(self._new_run),
-            "gate.answer": Handler(
+            "run.new": ActionHandler(self._new_run),
+            "gate.answer": ActionHandler(
                 self._answer, lambda: live.listing.asking or (live.entry and live.entry.gates)
             ),
-            "gate.inbox": Handler(self._inbox),
-            "run.fork": Handler(self._fork, lambda: live.view),
-            "step.fork": Handler(partial(self._fork, from_step=True), lambda: live.view and live.view.step),
-            "run.revise": of_run("outcomes:Revise", delivered),
-            "run.export": of_run("outcomes:Export", delivered),
+            "gate.inbox": ActionHandler(self._inbox),
+            "run.fork": ActionHandler(self._fork, lambda: live.view),
+            "step.fork": ActionHandler(
+                partial(self._fork, from_step=True), lambda: live.view and live.view.step
+            ),
+            "run.revise": of_run("outcomes:ReviseForm", delivered),
+            "run.export": of_run("outcomes:ExportForm", delivered),
             "run.apply": of_run(
                 "apply:Apply", lambda: live.state and live.state.ending and live.state.changed_project
             ),
             "run.save_blueprint": of_run("outcomes:SaveBlueprint", lambda: live.state and live.state.plan),
-            "pane.copy": Handler(self._copy, lambda: live.view),
-            "run.copy_path": Handler(self._copy_path, lambda: live.view),
-            "pane.edit": Handler(self._edit, lambda: live.view),
-            "library": Handler(partial(self._open, "screens.library:Library")),
-            "lessons": Handler(partial(self._open, "screens.lessons:Lessons")),
-            "model.connect": Handler(partial(self._open, "screens.starting.connect:Connect")),
-            "news": Handler(self._show_news, lambda: any(self._news)),
-            "palette": Handler(self._palette),
+            "pane.copy": ActionHandler(self._copy, lambda: live.view),
+            "run.copy_path": ActionHandler(self._copy_path, lambda: live.view),
+            "pane.edit": ActionHandler(self._edit, lambda: live.view),
+            "library": ActionHandler(partial(self._open, "screens.library:Library")),
+            "lessons": ActionHandler(partial(self._open, "screens.lessons:PitfallsDialog")),
+            "model.connect": ActionHandler(partial(self._open, "screens.starting.connect:Connect")),
+            "news": ActionHandler(self._show_news, lambda: any(self._news)),
+            "palette": ActionHandler(self._palette),
         }
 
-    async def bring_news(self, visits: Visits) -> None:
+    async def offer_news(self, visits: Visits) -> None:
         """An operator who is already in a dialog is only told where to find it."""
         await self._live.listed.wait()
         self._news = await asyncio.to_thread(visits.news, self._live.listing.entries.values())
         await asyncio.to_thread(visits.end)
-        if any(self._news) and self._app.screen is self._live.desk and not self._live.desk.touched:
+        if any(self._news) and self._app.screen is self._live.main and not self._live.main.touched:
             self._show_news()
         elif any(self._news):
             runs = figures.counted(sum(map(len, self._news)), "run")
@@ -89,13 +93,13 @@ class Errands:
         cut_off = [each for each in now if each.status == "paused"]
         self._app.push_screen(
             Away(self._news._replace(cut_off=cut_off)),
-            lambda resume: self._orders.give("run.resume", cut_off) if resume else None,
+            lambda resume: self._run_actions.start("run.resume", cut_off) if resume else None,
         )
 
     def _open(self, source: str, *arguments: object) -> None:
         """Opens the screen that `module:Class` names. Its module is imported only now."""
         screen: Screen[object] = resolve_name(f"squad_tui.{source}")(self._link, *arguments)
-        starts_a_run = source.endswith((":NewRun", ":Fork", ":Revise"))
+        starts_a_run = source.endswith((":NewRunForm", ":ForkForm", ":ReviseForm"))
         self._app.push_screen(screen, self._started if starts_a_run else None)
 
     def _started(self, run_id: object) -> None:
@@ -106,15 +110,15 @@ class Errands:
         if self._new_run_screen:
             self._app.push_screen(self._new_run_screen(self._link), self._started)
         else:
-            self._open("screens.starting.new_run:NewRun")
+            self._open("screens.starting.new_run:NewRunForm")
 
     def _fork(self, from_step: bool = False) -> None:
         """From the moment on screen. At present, from the step that the operator has picked, if any."""
         live, view = self._live, self._live.view
         if view and view.step and (from_step or (live.pinned and not view.past)):
-            self._open("dialogs.outcomes:Fork", live.selected, None, view.step)
+            self._open("dialogs.outcomes:ForkForm", live.selected, None, view.step)
         elif view:
-            self._open("dialogs.outcomes:Fork", live.selected, view.state.seq if view.past else None, "")
+            self._open("dialogs.outcomes:ForkForm", live.selected, view.state.seq if view.past else None, "")
 
     def _answer(self) -> None:
         """The run on screen first, then the top of the inbox."""
@@ -165,11 +169,13 @@ class Errands:
         await self._app.push_screen(Chooser("Commands", "Type an action, a theme or a run", options), chosen)
 
     def _copy(self) -> None:
-        box = self._live.desk.focused
-        text = box.selection() if isinstance(box, Deck) else self._live.selected
+        box = self._live.main.focused
+        text = box.selection() if isinstance(box, PaneTabs) else self._live.selected
         if text:
             self._app.copy_to_clipboard(text)
-        what = figures.counted(len(text.splitlines()), "line") if isinstance(box, Deck) else "the run's id"
+        what = (
+            figures.counted(len(text.splitlines()), "line") if isinstance(box, PaneTabs) else "the run's id"
+        )
         self._tell(f"Copied {what}." if text else "There is nothing to copy here.")
 
     def _copy_path(self) -> None:
@@ -179,8 +185,8 @@ class Errands:
             self._tell(f"Copied {path}")
 
     def _edit(self) -> None:
-        box = self._live.desk.focused
-        path = box.file_behind() if isinstance(box, Deck) else self._deliverable()
+        box = self._live.main.focused
+        path = box.file_behind() if isinstance(box, PaneTabs) else self._deliverable()
         if not path:
             self._tell("No file is shown here. The Step and Result panes have files.")
             return

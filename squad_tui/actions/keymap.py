@@ -10,10 +10,12 @@ from textual.keys import Keys, _character_to_key, format_key
 
 from squad_core.model.errors import suggest
 from squad_tui.actions.keys import ACTIONS, TOGGLES
-from squad_tui.widgets.deck import Deck
+from squad_tui.widgets.deck import PaneTabs
 from squad_tui.widgets.lines import Lines
 
-MOVES = {each.id: each for each in (*Lines.BINDINGS, *Deck.BINDINGS) if isinstance(each, Binding) and each.id}
+MOVES = {
+    each.id: each for each in (*Lines.BINDINGS, *PaneTabs.BINDINGS) if isinstance(each, Binding) and each.id
+}
 """What the focused box does by itself."""
 _FIXED = {"ctrl+q": "quitting from anywhere", "tab": "the next box", "shift+tab": "the box before"}
 _NAMED = {key.value for key in Keys if key.value[0].isalpha()}
@@ -29,7 +31,10 @@ _DEFAULTS |= {id: tuple(map(_key, binding.key.split(","))) for id, binding in MO
 
 
 class Keymap:
-    """A line that cannot be used is named in `problems`, and its action keeps its own keys."""
+    """The keys of each action.
+
+    A line that cannot be used is named in `problems`, and its action keeps its own keys.
+    """
 
     def __init__(self, table: Mapping[str, str] | None = None) -> None:
         self.problems: list[str] = []
@@ -51,11 +56,11 @@ class Keymap:
         return self.changed.get(id, _DEFAULTS[id])
 
     def users(self, key: str) -> list[str]:
-        """The ids that have this key."""
+        """The ids of the actions that are bound to this key."""
         return [id for id in _DEFAULTS if key in self.keys(id)]
 
     def shown(self, id: str) -> str:
-        """Its first key, as people write it."""
+        """The action's first key, as people write it."""
         return next(map(format_key, self.keys(id)), "").replace("⏎", "enter")
 
     def _clash(self) -> tuple[str, str, str] | None:

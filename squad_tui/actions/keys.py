@@ -1,4 +1,4 @@
-"""Every action of the desk, as data. Keys, the footer, help and the palette all come from this table."""
+"""Every action of the main screen, as data. Keys, the footer, help and the palette all come from this table."""
 
 from collections.abc import Callable
 from enum import Enum
@@ -10,6 +10,8 @@ from squad_tui.panes.table import PANES, TOPOLOGY_KEY
 
 
 class Effect(Enum):
+    """What an action does to runs, which decides whether a read-only console or a replay offers it."""
+
     LOOKS = "looks"
     """It changes nothing."""
     MAKES = "makes"
@@ -17,7 +19,9 @@ class Effect(Enum):
     CHANGES = "changes"
 
 
-class Action(NamedTuple):
+class KeyAction(NamedTuple):
+    """One action of the main screen, with its default keys and its words."""
+
     id: str
     keys: str
     """Spaces part them. Those in full width are what the same key gives under a Chinese input method."""
@@ -27,13 +31,15 @@ class Action(NamedTuple):
     effect: Effect = Effect.LOOKS
 
 
-class Tell(Protocol):
+class Toast(Protocol):
     """Shows a toast."""
 
     def __call__(self, text: str, severity: SeverityLevel = "information") -> None: ...
 
 
-class Handler(NamedTuple):
+class ActionHandler(NamedTuple):
+    """What carries out an action, and whether it applies now."""
+
     do: Callable[[], object]
     """It may return something to await."""
     applies: Callable[[], object] = lambda: True
@@ -42,67 +48,67 @@ class Handler(NamedTuple):
 _CHANGES, _MAKES = Effect.CHANGES, Effect.MAKES
 GROUPS = {
     "Runs": (
-        Action("run.new", "n", "Start a run", "new", _MAKES),
-        Action("gate.answer", "a", "Answer a gate", "answer", _CHANGES),
-        Action("gate.inbox", "i", "Inbox of all gates", "inbox"),
-        Action("run.steer", "s", "Steer", "steer", _CHANGES),
-        Action("run.pause", "p", "Pause", "pause", _CHANGES),
-        Action("run.resume", "p", "Resume", "resume", _CHANGES),
-        Action("run.retry", "R", "Retry", "retry", _CHANGES),
-        Action("run.cancel", "c", "Cancel", "cancel", _CHANGES),
-        Action("run.mail", "M", "Mail a role", "", _CHANGES),
-        Action("run.set_field", "=", "Set a field", "", _CHANGES),
-        Action("run.delete", "d", "Delete", "delete", _CHANGES),
-        Action("runs.mark", "space", "Mark or unmark", "", _MAKES),
-        Action("runs.mark_all", "*", "Mark all listed", "", _MAKES),
+        KeyAction("run.new", "n", "Start a run", "new", _MAKES),
+        KeyAction("gate.answer", "a", "Answer a gate", "answer", _CHANGES),
+        KeyAction("gate.inbox", "i", "Inbox of all gates", "inbox"),
+        KeyAction("run.steer", "s", "Steer", "steer", _CHANGES),
+        KeyAction("run.pause", "p", "Pause", "pause", _CHANGES),
+        KeyAction("run.resume", "p", "Resume", "resume", _CHANGES),
+        KeyAction("run.retry", "R", "Retry", "retry", _CHANGES),
+        KeyAction("run.cancel", "c", "Cancel", "cancel", _CHANGES),
+        KeyAction("run.mail", "M", "Mail a role", "", _CHANGES),
+        KeyAction("run.set_field", "=", "Set a field", "", _CHANGES),
+        KeyAction("run.delete", "d", "Delete", "delete", _CHANGES),
+        KeyAction("runs.mark", "space", "Mark or unmark", "", _MAKES),
+        KeyAction("runs.mark_all", "*", "Mark all listed", "", _MAKES),
     ),
     "Results": (
-        Action("run.revise", "r", "Revise the result", "revise", _CHANGES),
-        Action("run.export", "x", "Export to a folder", "export", _CHANGES),
-        Action("run.apply", "A", "Apply the patch", "apply", _CHANGES),
-        Action("run.save_blueprint", "B", "Save as a blueprint", "", _CHANGES),
-        Action("pane.copy", "y", "Copy the text"),
-        Action("run.copy_path", "Y", "Copy the run's path"),
-        Action("pane.edit", "e", "Open in $EDITOR", "", _CHANGES),
+        KeyAction("run.revise", "r", "Revise the result", "revise", _CHANGES),
+        KeyAction("run.export", "x", "Export to a folder", "export", _CHANGES),
+        KeyAction("run.apply", "A", "Apply the patch", "apply", _CHANGES),
+        KeyAction("run.save_blueprint", "B", "Save as a blueprint", "", _CHANGES),
+        KeyAction("pane.copy", "y", "Copy the text"),
+        KeyAction("run.copy_path", "Y", "Copy the run's path"),
+        KeyAction("pane.edit", "e", "Open in $EDITOR", "", _CHANGES),
     ),
     "History": (
-        Action("replay.back", "[ 【", "Replay: back", "replay"),
-        Action("replay.on", "] 】", "Replay: forward", "forward"),
-        Action("replay.leap_back", "{ 「", "Replay: far back"),
-        Action("replay.leap_on", "} 」", "Replay: far forward"),
-        Action("replay.first", "< 《", "Replay: the start"),
-        Action("replay.now", "> 》", "Back to now"),
-        Action("run.fork", "f", "Fork from here", "fork", _MAKES),
-        Action("step.fork", "F", "Fork from this step", "", _MAKES),
-        Action("attempt.earlier", ", ，", "Earlier attempt", "earlier attempt"),
-        Action("attempt.later", ". 。", "Later attempt", "later attempt"),
+        KeyAction("replay.back", "[ 【", "Replay: back", "replay"),
+        KeyAction("replay.on", "] 】", "Replay: forward", "forward"),
+        KeyAction("replay.leap_back", "{ 「", "Replay: far back"),
+        KeyAction("replay.leap_on", "} 」", "Replay: far forward"),
+        KeyAction("replay.first", "< 《", "Replay: the start"),
+        KeyAction("replay.now", "> 》", "Back to now"),
+        KeyAction("run.fork", "f", "Fork from here", "fork", _MAKES),
+        KeyAction("step.fork", "F", "Fork from this step", "", _MAKES),
+        KeyAction("attempt.earlier", ", ，", "Earlier attempt", "earlier attempt"),
+        KeyAction("attempt.later", ". 。", "Later attempt", "later attempt"),
     ),
     "Panes": (
-        Action("pane.runs", "1", "Runs"),
+        KeyAction("pane.runs", "1", "Runs"),
         *sorted(
             [
-                Action("pane.topology", TOPOLOGY_KEY, "Ledger, Chat…"),
-                *(Action(row.id, row.key * (row.key != TOPOLOGY_KEY), row.title) for row in PANES),
+                KeyAction("pane.topology", TOPOLOGY_KEY, "Ledger, Chat…"),
+                *(KeyAction(row.id, row.key * (row.key != TOPOLOGY_KEY), row.title) for row in PANES),
             ],
             key=lambda action: (action.keys in ("0", ""), action.keys),
         ),
     ),
     "View": (
-        Action("pane.search", "/ 、", "Search or filter", "search"),
-        Action("pane.zoom", "z", "Zoom", "zoom"),
-        Action("pane.in", "enter", "Go in"),
-        Action("pane.back", "escape", "Go back"),
-        Action("theme.next", "t", "Next theme"),
+        KeyAction("pane.search", "/ 、", "Search or filter", "search"),
+        KeyAction("pane.zoom", "z", "Zoom", "zoom"),
+        KeyAction("pane.in", "enter", "Go in"),
+        KeyAction("pane.back", "escape", "Go back"),
+        KeyAction("theme.next", "t", "Next theme"),
     ),
     "Console": (
-        Action("library", "L", "Roles and blueprints", "", _MAKES),
-        Action("lessons", "P", "Pitfalls and prompts", "", _MAKES),
-        Action("model.connect", "m", "Connect a model", "", _MAKES),
-        Action("news", "w", "While you were away", "", _MAKES),
-        Action("suspend", "ctrl+z", "Suspend"),
-        Action("palette", ": ctrl+p ：", "Command palette", "commands"),
-        Action("help", "? ？", "Help", "help"),
-        Action("quit", "q ctrl+c", "Quit", "quit"),
+        KeyAction("library", "L", "Roles and blueprints", "", _MAKES),
+        KeyAction("lessons", "P", "Pitfalls and prompts", "", _MAKES),
+        KeyAction("model.connect", "m", "Connect a model", "", _MAKES),
+        KeyAction("news", "w", "While you were away", "", _MAKES),
+        KeyAction("suspend", "ctrl+z", "Suspend"),
+        KeyAction("palette", ": ctrl+p ：", "Command palette", "commands"),
+        KeyAction("help", "? ？", "Help", "help"),
+        KeyAction("quit", "q ctrl+c", "Quit", "quit"),
     ),
 }
 ACTIONS = {action.id: action for group in GROUPS.values() for action in group}

@@ -12,59 +12,61 @@ from squad_core.model.endings import RunStatus
 from squad_core.model.errors import InvalidInput, SquadError
 from squad_core.model.text import first_line
 from squad_core.squad import Squad
-from squad_tui.actions.keys import Handler, Tell
+from squad_tui.actions.keys import ActionHandler, Toast
 from squad_tui.dialogs.drafts import draft_of
 from squad_tui.figures import counted
 from squad_tui.link import AWAITED
 from squad_tui.safe import safe
-from squad_tui.watching.listing import Entry
+from squad_tui.watching.listing import RunEntry
 from squad_tui.watching.live import Live
 from squad_tui.widgets.text import fit
 
 _NAMED, _TITLE_CELLS = 6, 58
-Runs = Sequence[Entry]
+Runs = Sequence[RunEntry]
 
 
-class _Order(NamedTuple):
-    suits: Callable[[Entry], bool]
-    give: Callable[[Runs], Awaitable[None]]
+class _RunAction(NamedTuple):
+    suits: Callable[[RunEntry], bool]
+    do: Callable[[Runs], Awaitable[None]]
     for_marked: bool = False
 
 
-class Orders:
-    def __init__(self, live: Live, tell: Tell) -> None:
-        self._app, self._link, self._live, self._tell = live.desk.app, live.link, live, tell
+class RunActions:
+    """Carries out the actions that change runs: steer, pause, cancel and the like."""
+
+    def __init__(self, live: Live, tell: Toast) -> None:
+        self._app, self._link, self._live, self._tell = live.main.app, live.link, live, tell
         self._table = {
-            "run.steer": _Order(_is_open, self._steer, for_marked=True),
-            "run.pause": _Order(
+            "run.steer": _RunAction(_is_open, self._steer, for_marked=True),
+            "run.pause": _RunAction(
                 lambda run: _is_open(run) and not _is_paused(run), self._pause, for_marked=True
             ),
-            "run.resume": _Order(_is_paused, self._resume, for_marked=True),
-            "run.cancel": _Order(_is_open, self._cancel, for_marked=True),
-            "run.retry": _Order(lambda run: run.retryable, self._retry, for_marked=True),
-            "run.mail": _Order(_is_open, self._mail),
-            "run.set_field": _Order(_is_open, self._set_field),
-            "run.delete": _Order(lambda run: run.status != RunStatus.RUNNING, self._delete),
+            "run.resume": _RunAction(_is_paused, self._resume, for_marked=True),
+            "run.cancel": _RunAction(_is_open, self._cancel, for_marked=True),
+            "run.retry": _RunAction(lambda run: run.retryable, self._retry, for_marked=True),
+            "run.mail": _RunAction(_is_open, self._mail),
+            "run.set_field": _RunAction(_is_open, self._set_field),
+            "run.delete": _RunAction(lambda run: run.status != RunStatus.RUNNING, self._delete),
         }
 
-    def handlers(self) -> dict[str, Handler]:
-        return {id: Handler(partial(self.give, id), partial(self._targets, id)) for id in self._table}
+    def handlers(self) -> dict[str, ActionHandler]:
+        return {id: ActionHandler(partial(self.start, id), partial(self._targets, id)) for id in self._table}
 
-    def give(self, id: str, runs: Runs = ()) -> None:
+    def start(self, id: str, runs: Runs = ()) -> None:
         """The runs are fixed now, whatever moves in the list while a dialog is open."""
-        self._live.desk.run_worker(self._carry_out(self._table[id], runs or self._targets(id)), group=AWAITED)
+        self._live.main.run_worker(self._carry_out(self._table[id], runs or self._targets(id)), group=AWAITED)
 
     def _targets(self, id: str) -> Runs:
-        """Of the marked runs, or else of the one on screen, those that can take the order."""
-        order, live = self._table[id], self._live
-        marked = order.for_marked and live.marked
+        """Of the marked runs, or else of the one on screen, those that can take the action."""
+        action, live = self._table[id], self._live
+        marked = action.for_marked and live.marked
         runs = map(live.listing.entries.get, sorted(live.marked, reverse=True)) if marked else [live.entry]
         troubles = ("", "damaged") if id == "run.delete" else ("",)
-        return [run for run in runs if run and run.trouble in troubles and order.suits(run)]
+        return [run for run in runs if run and run.trouble in troubles and action.suits(run)]
 
-    async def _carry_out(self, order: _Order, runs: Runs) -> None:
+    async def _carry_out(self, action: _RunAction, runs: Runs) -> None:
         try:
-            await order.give(runs)
+            await action.do(runs)
         except SquadError as error:
             self._tell(str(error), "error")
         self._live.heard({run.id for run in runs})
@@ -72,7 +74,7 @@ class Orders:
     async def _each(self, runs: Runs, command: Callable[[Squad, str], Awaitable[bool]], done: str) -> None:
         """One that refuses does not hold back the others. If all do, that is the error."""
 
-        async def send(run: Entry) -> SquadError | None:
+        async def send(run: RunEntry) -> SquadError | None:
             try:
                 await self._link.call(lambda squad: command(squad, run.id))
             except SquadError as error:
@@ -170,11 +172,11 @@ class Orders:
         self._live.forget(run.id, next(iter(order[at + 1 : at + 2] or order[:at][-1:]), ""))
 
 
-def _is_open(run: Entry) -> bool:
+def _is_open(run: RunEntry) -> bool:
     return not run.ended
 
 
-def _is_paused(run: Entry) -> bool:
+def _is_paused(run: RunEntry) -> bool:
     return run.status == RunStatus.PAUSED
 
 

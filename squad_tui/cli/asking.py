@@ -6,7 +6,7 @@ from squad_core import Squad
 from squad_core.model.errors import Forbidden, InvalidInput, Refused
 from squad_core.model.gates import Gate
 from squad_tui.cli.gates import print_gate, read_decision
-from squad_tui.cli.lines import Lines
+from squad_tui.cli.lines import InputLines
 from squad_tui.cli.printer import Printer, Style, Styled
 
 _PATIENCE = 20
@@ -14,7 +14,7 @@ _PATIENCE = 20
 
 
 class Asker:
-    def __init__(self, squad: Squad, out: Printer, lines: Lines) -> None:
+    def __init__(self, squad: Squad, out: Printer, lines: InputLines) -> None:
         self.lines = lines
         self.gate: Gate | None = None
         """The gate that the next line decides."""

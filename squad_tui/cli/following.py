@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from squad_core.model.errors import SquadError
 from squad_core.model.reports import EVERY_RUN, Run, run_of
 from squad_tui.cli.printer import Printer
-from squad_tui.cli.progress import Progress
+from squad_tui.cli.progress import ProgressPrinter
 
 if TYPE_CHECKING:
     from squad_core import Squad
@@ -28,7 +28,7 @@ async def follow(
         with suppress(TimeoutError):
             async with asyncio.timeout(_QUICK_S):
                 await squad.wait(run_id)
-    feed, changed, progress = squad.feed(), asyncio.Event(), Progress(out)
+    feed, changed, progress = squad.feed(), asyncio.Event(), ProgressPrinter(out)
     # Gates come from the state. Those in events are redacted, and an approval must see the real command.
     reader = squad.reader(
         run_id, lambda state, record: feed.observe(state, record) if record.ts >= since else None, since

@@ -11,7 +11,9 @@ from contextlib import suppress
 from squad_core.model import limits
 
 
-class Lines:
+class InputLines:
+    """Reads standard input a line at a time, without blocking."""
+
     def __init__(self, descriptor: int, encoding: str) -> None:
         self._descriptor = descriptor
         self._encoding = encoding
@@ -20,7 +22,7 @@ class Lines:
         self.terminal = os.isatty(descriptor)
 
     @classmethod
-    def of_input(cls) -> "Lines | None":
+    def of_input(cls) -> "InputLines | None":
         """None if the input is closed, or if using it would stop this job in the background."""
         if sys.stdin is None:
             return None

@@ -66,7 +66,7 @@ def command(name: str, function: Callable[..., object], completion: bool = False
 
 
 class Group(TyperGroup):
-    """A member is a group, or the `module:function` in this package that is its command."""
+    """A group of commands. A member is a group, or the `module:function` in this package that is its command."""
 
     def __init__(self, name: str, summary: str, members: "Mapping[str, str | Group]") -> None:
         super().__init__(name=name, help=summary, rich_markup_mode=None, context_settings=_SETTINGS)

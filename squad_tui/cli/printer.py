@@ -53,6 +53,8 @@ def strong(text: str) -> Styled:
 
 
 class Printer:
+    """Writes styled lines, tables and JSON to one stream."""
+
     def __init__(self, stream: TextIO) -> None:
         self._stream = stream
         self.terminal = stream.isatty() and os.environ.get("TERM") != "dumb"

@@ -17,7 +17,7 @@ _STEP_WORDS = {
 _REMIND_S = 120
 
 
-class Progress:
+class ProgressPrinter:
     """Prints a run's events live. Of the many tries in an outage, it prints one every two minutes."""
 
     def __init__(self, out: Printer) -> None:

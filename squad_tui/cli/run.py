@@ -114,7 +114,7 @@ async def _start(
     materials: list[Path] | None,
     project: str | None,
     options: "Mapping[str, JsonValue]",
-    tether: detaching.Tether | None,
+    shell: detaching.ShellPipe | None,
 ) -> Code:
     squad = session.squad
     session.warn([*squad.roles.list().problems, *squad.blueprints.list().problems])
@@ -124,10 +124,10 @@ async def _start(
     )
     if materials or project:
         warn_of_materials(session)
-    if tether:
+    if shell:
         # No command's process ends before its runs are at rest.
         session.show(squad.inspect(session.followed), lambda: session.out.line(session.followed))
-        tether.cut()
+        shell.release()
         return Code.OK
     return await attend(session)
 
@@ -151,11 +151,11 @@ async def attend(session: Session) -> Code:
     """Shows the run that was just started, and asks at its gates."""
     from squad_tui.cli.asking import Asker
     from squad_tui.cli.following import follow
-    from squad_tui.cli.lines import Lines
+    from squad_tui.cli.lines import InputLines
     from squad_tui.cli.results import report
 
     squad = session.squad
-    lines = None if session.as_json else Lines.of_input()
+    lines = None if session.as_json else InputLines.of_input()
     asker = Asker(squad, session.out, lines) if lines else None
     if asker:
         session.shown, session.asking = asker.shown, lambda: not asker.ended

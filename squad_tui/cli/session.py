@@ -19,6 +19,8 @@ PROGRAM = "agent-squad"
 
 
 class Code(IntEnum):
+    """The exit codes of the command line."""
+
     OK = 0
     FAILED = 1
     REFUSED = 2
@@ -33,6 +35,8 @@ def _nowhere() -> TextIO:
 
 
 class Session:
+    """The state of one invocation of the command line."""
+
     def __init__(self, data: Path | None = None, as_json: bool = False) -> None:
         self.data = data
         self.as_json = as_json

@@ -12,7 +12,7 @@ from squad_tui.demo.scenario import scenarios
 from squad_tui.dialogs.choices import Choice, Choices
 from squad_tui.dialogs.frame import Dialog
 from squad_tui.launch import open_console
-from squad_tui.link import Link
+from squad_tui.link import EngineLink
 from squad_tui.safe import safe
 
 if TYPE_CHECKING:
@@ -24,6 +24,8 @@ def open_demo(data: Path) -> int:
 
 
 class Demo:
+    """Starts the demo's scenarios in the console."""
+
     def __init__(self, pace: float = 1) -> None:
         self._pace = pace
 
@@ -37,14 +39,14 @@ class Demo:
             elapsed = scenario.start_s
             await scenario.start(squad, self._pace)
 
-    def new_run(self, link: Link) -> "ScenarioPicker":
+    def new_run(self, link: EngineLink) -> "ScenarioPicker":
         return ScenarioPicker(link, self._pace)
 
 
 class ScenarioPicker(Dialog[str | None]):
     AUTO_FOCUS = "Choices"
 
-    def __init__(self, link: Link, pace: float) -> None:
+    def __init__(self, link: EngineLink, pace: float) -> None:
         super().__init__("Play a scenario", "scripted")
         self._link, self._pace = link, pace
 

@@ -69,7 +69,7 @@ class Scenario(Plan):
 
 @cache
 def scenarios() -> tuple[Scenario, ...]:
-    """In the order in which they start."""
+    """All scenarios, in the order in which they start."""
     found = (
         parse(
             Scenario,

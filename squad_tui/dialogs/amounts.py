@@ -10,6 +10,8 @@ THOUSANDS = {"": 1, "k": 1000, "m": 1_000_000}
 
 
 class Amount(NamedTuple):
+    """How one kind of budget is typed and shown."""
+
     option: str
     label: str
     example: str

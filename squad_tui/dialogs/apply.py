@@ -12,7 +12,7 @@ from squad_tui.dialogs.fields import Field, Line
 from squad_tui.dialogs.frame import Dialog
 from squad_tui.dialogs.parts import Section
 from squad_tui.figures import counted
-from squad_tui.link import AWAITED, Link
+from squad_tui.link import AWAITED, EngineLink
 from squad_tui.safe import safe
 
 _FILES_SHOWN = 500
@@ -20,12 +20,12 @@ _MARKS = {"added": ("+ ", "$success"), "changed": ("~ ", "$warning"), "removed":
 
 
 class Apply(Dialog[bool]):
-    """Dismisses with whether the patch was applied, and says what it did."""
+    """Applies a run's patch. Dismisses with whether the patch was applied, and says what it did."""
 
     AUTO_FOCUS = "Choices"
     DEFAULT_CSS = "Apply #foot Field { margin-bottom: 1; }"
 
-    def __init__(self, link: Link, run_id: str) -> None:
+    def __init__(self, link: EngineLink, run_id: str) -> None:
         super().__init__("Apply the changes", run_id)
         self._link, self._run_id = link, run_id
         self._where, self._files = Static(), Static("Reading…")

@@ -2,11 +2,11 @@
 
 from weakref import WeakKeyDictionary
 
-from squad_tui.link import Link
+from squad_tui.link import EngineLink
 
-_drafts: WeakKeyDictionary[Link, dict[tuple[str, ...], dict[str, str]]] = WeakKeyDictionary()
+_drafts: WeakKeyDictionary[EngineLink, dict[tuple[str, ...], dict[str, str]]] = WeakKeyDictionary()
 
 
-def draft_of(link: Link, *dialog: str) -> dict[str, str]:
+def draft_of(link: EngineLink, *dialog: str) -> dict[str, str]:
     """By the name of each box. The dialog fills it on closing, and clears it once the text is sent."""
     return _drafts.setdefault(link, {}).setdefault(dialog, {})

@@ -18,7 +18,10 @@ Result = TypeVar("Result")
 
 
 class Form(Dialog[Result | None]):
-    """A control's id is the name that `InvalidInput.problems` has for it. Escape dismisses with None."""
+    """A dialog of fields that is submitted once.
+
+    A control's id is the name that `InvalidInput.problems` has for it. Escape dismisses with None.
+    """
 
     AUTO_FOCUS = "TextBox, Line, Picker, Rows"
     BINDINGS: ClassVar[list[BindingType]] = [

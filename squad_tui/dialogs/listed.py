@@ -13,14 +13,16 @@ from squad_tui.widgets.sheet import Sheet
 Result = TypeVar("Result")
 
 
-class Listed(Dialog[Result | None]):
+class ListDialog(Dialog[Result | None]):
+    """A dialog around one long list."""
+
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("down", "move(1)", priority=True),
         Binding("up", "move(-1)", priority=True),
         Binding("enter", "choose", priority=True),
     ]
     DEFAULT_CSS = """
-    Listed #rows, Listed #rows:focus {
+    ListDialog #rows, Listed #rows:focus {
         height: 12; border: none; padding: 0; background: $surface; scrollbar-background: $surface;
     }
     """
@@ -37,7 +39,7 @@ class Listed(Dialog[Result | None]):
 
     @abstractmethod
     def chosen(self, key: str) -> Result:
-        """What picking that row gives."""
+        """The result of the dialog when the row with this key is picked."""
 
     def redraw(self) -> None:
         sheet = self.sheet(self.rows.columns)

@@ -14,13 +14,13 @@ from squad_tui.dialogs.fields import Field, Line, Picker, TextBox
 from squad_tui.dialogs.form import Form, wrong
 from squad_tui.dialogs.paths import PathBox
 from squad_tui.figures import counted
-from squad_tui.link import AWAITED, Link
+from squad_tui.link import AWAITED, EngineLink
 
 
-class _Offspring(Form[str]):
-    """Dismisses with the new run's id."""
+class _DerivedRunForm(Form[str]):
+    """A form that starts a run from another. Dismisses with the new run's id."""
 
-    def __init__(self, link: Link, run_id: str, verb: str, subtitle: str) -> None:
+    def __init__(self, link: EngineLink, run_id: str, verb: str, subtitle: str) -> None:
         super().__init__(verb, verb, subtitle)
         self._link, self._run_id = link, run_id
         self._draft = draft_of(link, verb, run_id)
@@ -34,11 +34,13 @@ class _Offspring(Form[str]):
         super().action_back()
 
 
-class Fork(_Offspring):
+class ForkForm(_DerivedRunForm):
+    """The form that starts a new run from a step or a moment of another."""
+
     AUTO_FOCUS = "#instruction"
     DEFAULT_CSS = "Fork Field > .name { width: 13; }"
 
-    def __init__(self, link: Link, run_id: str, at: int | None = None, step: str = "") -> None:
+    def __init__(self, link: EngineLink, run_id: str, at: int | None = None, step: str = "") -> None:
         super().__init__(link, run_id, "Fork", run_id if at is None else f"{run_id} at line {at:,}")
         self._at = at
         here = "as it is on screen" if at else "now; a finished run redoes its last work"
@@ -100,10 +102,12 @@ class Fork(_Offspring):
         )
 
 
-class Revise(_Offspring):
+class ReviseForm(_DerivedRunForm):
+    """The form that asks for a revision of a run's deliverable."""
+
     KEYS: ClassVar[dict[str, str]] = {"enter": "new line"}
 
-    def __init__(self, link: Link, run_id: str) -> None:
+    def __init__(self, link: EngineLink, run_id: str) -> None:
         super().__init__(link, run_id, "Revise", run_id)
         self._text = self._box("instruction", "What should change?")
 
@@ -119,12 +123,12 @@ class Revise(_Offspring):
         return await self._link.call(lambda squad: squad.revise(self._run_id, text))
 
 
-class Export(Form[Path]):
-    """Dismisses with the folder, and says what it did."""
+class ExportForm(Form[Path]):
+    """Copies a run's deliverables. Dismisses with the folder, and says what it did."""
 
     KEYS: ClassVar[dict[str, str]] = {"tab": "complete"}
 
-    def __init__(self, link: Link, run_id: str) -> None:
+    def __init__(self, link: EngineLink, run_id: str) -> None:
         super().__init__("Export", "Export", run_id)
         self._link, self._run_id = link, run_id
         self._folder = PathBox(f"./{run_id}", "A folder", "to")
@@ -145,9 +149,9 @@ class Export(Form[Path]):
 
 
 class SaveBlueprint(Form[str]):
-    """Dismisses with the blueprint's key, and says what it did."""
+    """Saves a run's plan as a blueprint. Dismisses with the blueprint's key, and says what it did."""
 
-    def __init__(self, link: Link, run_id: str) -> None:
+    def __init__(self, link: EngineLink, run_id: str) -> None:
         super().__init__("Save as a blueprint", "Save", run_id)
         self._link, self._run_id = link, run_id
         self._key = Line("key", "A name that no blueprint has")

@@ -12,6 +12,8 @@ from squad_tui.visible import visible
 
 
 class PathsBox(TextBox):
+    """A box of paths, one a line, that completes the one being typed."""
+
     @property
     def paths(self) -> list[Path]:
         return [Path(line.strip()) for line in self.text.split("\n") if line.strip()]

@@ -13,6 +13,8 @@ from squad_tui.safe import safe
 
 
 class Prompt(Dialog[str | None]):
+    """A dialog that asks for text."""
+
     AUTO_FOCUS = "TextBox"
     BINDINGS: ClassVar[list[BindingType]] = [Binding(SUBMIT, "send", "Send")]
     DEFAULT_CSS = """
@@ -51,6 +53,8 @@ class Prompt(Dialog[str | None]):
 
 
 class Confirm(Dialog[bool]):
+    """A dialog that asks whether to go ahead."""
+
     AUTO_FOCUS = "Choices"
     DEFAULT_CSS = "Confirm.-short > #frame, Confirm.-tall > #frame { width: 68; }"
 

@@ -12,16 +12,18 @@ from squad_tui.safe import safe
 T = TypeVar("T")
 
 
-class Shelf(NamedTuple, Generic[T]):
+class ListSection(NamedTuple, Generic[T]):
     title: str
     items: Sequence[T]
     lines: Sequence[Content]
     when_empty: str
 
 
-class Shelves(Menu, Generic[T]):
+class SectionList(Menu, Generic[T]):
+    """A list of items under headings."""
+
     DEFAULT_CSS = """
-    Shelves, Shelves.-textual-compact {
+    SectionList, SectionList.-textual-compact {
         max-height: 60vh;
         padding: 0;
         background: transparent;
@@ -37,14 +39,16 @@ class Shelves(Menu, Generic[T]):
     def current(self) -> T | None:
         return None if self.highlighted is None else self._items[self.highlighted]
 
-    def show(self, shelves: Sequence[Shelf[T]], wanted: T | None = None) -> None:
+    def show(self, sections: Sequence[ListSection[T]], wanted: T | None = None) -> None:
         """The cursor goes to `wanted`, or stays as near as it can."""
         rows: list[tuple[T | None, Content]] = []
-        for shelf in shelves:
-            heading = safe(shelf.title, "bold $primary") + safe(f"  {len(shelf.items):,}", "$text-muted")
+        for section in sections:
+            heading = safe(section.title, "bold $primary") + safe(f"  {len(section.items):,}", "$text-muted")
             rows += [(None, Content(" "))] * bool(rows) + [(None, heading)]
-            rows += [(item, line.pad_left(2)) for item, line in zip(shelf.items, shelf.lines, strict=True)]
-            rows += [] if shelf.items else [(None, safe(f"  {shelf.when_empty}", "$text-muted"))]
+            rows += [
+                (item, line.pad_left(2)) for item, line in zip(section.items, section.lines, strict=True)
+            ]
+            rows += [] if section.items else [(None, safe(f"  {section.when_empty}", "$text-muted"))]
         was, self._items = self.highlighted or 0, [item for item, _ in rows]
         self.set_options([Option(line, disabled=item is None) for item, line in rows])
         places = [at for at, item in enumerate(self._items) if item is not None]

@@ -12,7 +12,7 @@ from squad_core.model.state import RunState
 from squad_tui.panes import looks
 from squad_tui.panes.contract import RunView
 from squad_tui.panes.looks import prose
-from squad_tui.panes.marks import ASKING, FAINT, GOOD, MUTED, Look
+from squad_tui.panes.marks import ASKING, FAINT, GOOD, MUTED, Symbol
 from squad_tui.safe import safe
 from squad_tui.widgets.flow import Flow
 from squad_tui.widgets.sheet import BLANK, Sheet, notice
@@ -29,7 +29,9 @@ class _Named(NamedTuple):
 Item = Fact | Gap | Assumption | _Named | Message
 
 
-class Blackboard:
+class BlackboardPane:
+    """Draws a run's facts, gaps, assumptions and fields."""
+
     def __init__(self) -> None:
         self._drawn: tuple[object, Sheet] | None = None
 
@@ -64,16 +66,16 @@ def _sheet(state: RunState, width: int) -> Sheet:
 def _lines(item: Item, width: int) -> list[Content]:
     match item:
         case Fact():
-            look = GOOD if item.verified else Look("·", MUTED)
-            return _entry(look, prose(item.text), item.source, width)
+            symbol = GOOD if item.verified else Symbol("·", MUTED)
+            return _entry(symbol, prose(item.text), item.source, width)
         case Gap():
             return list(_gap(item, width))
         case Assumption():
-            return _entry(Look("≈", "$accent"), prose(item.text), item.source, width)
+            return _entry(Symbol("≈", "$accent"), prose(item.text), item.source, width)
         case _Named():
             return list(_field(item.name, item.field, width))
         case Message():
-            return _entry(Look("→", "$accent"), prose(item.text), item.to or item.kind, width)
+            return _entry(Symbol("→", "$accent"), prose(item.text), item.to or item.kind, width)
 
 
 def _words(item: Item | str) -> str:
@@ -92,19 +94,21 @@ def _words(item: Item | str) -> str:
 
 
 def _gap(gap: Gap, width: int) -> Iterator[Content]:
-    look = Look("?", MUTED)
+    symbol = Symbol("?", MUTED)
     if gap.status is GapStatus.OPEN and gap.blocking:
-        look = ASKING
+        symbol = ASKING
     elif gap.status in (GapStatus.ANSWERED, GapStatus.WOKEN):
-        look = GOOD
-    yield from _entry(look, prose(gap.question), gap.step, width)
+        symbol = GOOD
+    yield from _entry(symbol, prose(gap.question), gap.step, width)
     if gap.answer or gap.status is GapStatus.ASSUMED:
         yield from _aside(gap.answer or "assumed", width)
 
 
 def _field(name: str, field: BoardField, width: int) -> Iterator[Content]:
     body = Content.assemble(safe(name, "$primary", one_line=True), (" = ", FAINT), prose(_json(field.value)))
-    yield from _entry(Look("!", "$error") if field.conflict else Look("·", MUTED), body, field.source, width)
+    yield from _entry(
+        Symbol("!", "$error") if field.conflict else Symbol("·", MUTED), body, field.source, width
+    )
     for index, old in enumerate(reversed(field.earlier[-_EARLIER_SHOWN:])):
         if field.conflict and not index:
             yield from _aside(f"conflict: {old.source} set {_json(old.value)}", width, "$error")
@@ -114,10 +118,10 @@ def _field(name: str, field: BoardField, width: int) -> Iterator[Content]:
         yield from _aside(f"and {more} before", width)
 
 
-def _entry(look: Look, body: Content, source: str, width: int) -> list[Content]:
+def _entry(symbol: Symbol, body: Content, source: str, width: int) -> list[Content]:
     by = safe(source, "$accent" if source == "human" else MUTED, one_line=True)
     by = by.truncate(max(width // 4, 6), ellipsis=True)
-    first, *rest = hang(look.mark() + " ", body, width - by.cell_length - 1)
+    first, *rest = hang(symbol.mark() + " ", body, width - by.cell_length - 1)
     return [spread(first.rstrip(), by, width), *rest]
 
 

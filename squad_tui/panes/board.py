@@ -26,7 +26,9 @@ _BY_STATUS = {
 }
 
 
-class Board:
+class BoardPane:
+    """Draws a task board's cards, grouped by state."""
+
     def draw(self, view: RunView, width: int) -> Sheet:
         state = view.state
         if state.options.topology != "task_board" or not state.steps.total:
@@ -65,10 +67,10 @@ def _state(view: RunView, row: StepRow) -> str:
 
 def _card(view: RunView, row: StepRow, state: str, width: int) -> Iterator[Content]:
     steps, lease = view.state.steps, view.state.leases.get(row.id)
-    look = looks.FREE if state == _FREE else looks.step_look(row, view)
+    symbol = looks.FREE if state == _FREE else looks.step_symbol(row, view)
     title = safe(row.spec.label, "bold" if state == _WORKING else "", one_line=True)
     yield spread(
-        look.mark() + " " + title, looks.role(row.role, view.state) or safe("any role", MUTED), width
+        symbol.mark() + " " + title, looks.role(row.role, view.state) or safe("any role", MUTED), width
     )
     notes: list[Content | str] = []
     if lease:
@@ -83,7 +85,7 @@ def _card(view: RunView, row: StepRow, state: str, width: int) -> Iterator[Conte
     elif row.wants_worker:
         notes.append("waits for an outside worker")
     elif row.phase is Phase.FAILED:
-        notes.append(safe(row.reason[:400], look.style, one_line=True))
+        notes.append(safe(row.reason[:400], symbol.style, one_line=True))
     elif state == _WORKING:
         notes += [figures.duration(looks.worked(row, view)), figures.spending(row.usage)]
     if expired := row.times(Again.LEASE):

@@ -12,7 +12,7 @@ from squad_core.model.state import RunState
 from squad_core.model.steps import Purpose
 from squad_tui.panes import looks
 from squad_tui.panes.contract import RunView
-from squad_tui.panes.marks import FAINT, MUTED, RULE, Look
+from squad_tui.panes.marks import FAINT, MUTED, RULE, Symbol
 from squad_tui.panes.transcript import REFRESH_S, Transcripts
 from squad_tui.safe import safe
 from squad_tui.widgets.flow import Flow
@@ -23,7 +23,7 @@ from squad_tui.widgets.text import fit, spread
 _MESSAGE_CHARS, _LIVE_LINES = 16_000, 200
 
 
-class Chat:
+class ChatPane:
     def __init__(self) -> None:
         self._logs = Transcripts()
 
@@ -64,13 +64,13 @@ class Chat:
         return replace(sheet, head=_head(state, width), foot=[foot] * listens, listens=listens)
 
     def _live(self, view: RunView, row: StepRow, width: int) -> list[Content]:
-        look, color = looks.step_look(row, view), looks.color(row.role, view.state)
+        symbol, color = looks.step_symbol(row, view), looks.color(row.role, view.state)
         if row.purpose is Purpose.MODERATE:
             return [
-                fit(look.mark() + safe(f" {row.role} is picking…", f"italic {MUTED}", one_line=True), width)
+                fit(symbol.mark() + safe(f" {row.role} is picking…", f"italic {MUTED}", one_line=True), width)
             ]
         streaming = view.moving and row.phase is Phase.RUNNING
-        state = look.mark("speaking" if streaming or view.past else row.status)
+        state = symbol.mark("speaking" if streaming or view.past else row.status)
         # The log on disk is the present's, so the past shows only who had the floor.
         log = (
             self._logs.read(view, row, row.attempt, width - 2, streaming)
@@ -90,7 +90,7 @@ def _current(state: RunState) -> StepRow | None:
 
 def _head(state: RunState, width: int) -> list[Content]:
     roles = dict.fromkeys(seat.role for seat in state.plan.steps) if state.plan else {}
-    seats = Content("  ").join(Look("●", looks.color(role, state)).mark(role) for role in roles)
+    seats = Content("  ").join(Symbol("●", looks.color(role, state)).mark(role) for role in roles)
     turns = safe(f"{state.chat_turns:,}/{state.options.max_turns:,}", MUTED)
     return [spread(seats, turns, width), Content.styled("─" * width, RULE)]
 

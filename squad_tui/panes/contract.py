@@ -30,7 +30,7 @@ class RunView:
     past: bool = False
     history: "RunHistory | None" = None
     squad: "Squad | None" = None
-    """The deck adds this and what follows. A pane uses only its methods that read."""
+    """The box of tabs adds this and what follows. A pane uses only its methods that read."""
     read_only: bool = False
     query: str = ""
     """What the operator searches the pane for."""

@@ -88,7 +88,7 @@ class Document:
         self._kept: tuple[object, _Passages] | None = None
 
     def lines(self, file: RunFile, width: int, above: Sequence[Content] = ()) -> Sequence[Content] | Flow:
-        """Empty, whatever is `above`, if the file is empty or not there."""
+        """The file as Markdown, under `above`. Empty, whatever is `above`, if the file is empty or not there."""
         key = (file, width, file.stamp())
         if not self._kept or self._kept[0] != key:
             self._kept = key, _Passages(file, width)

@@ -5,22 +5,22 @@ from textual.content import Content
 from squad_core.api.reading import EventLine
 from squad_tui.panes import looks
 from squad_tui.panes.contract import RunView
-from squad_tui.panes.marks import ASKING, BAD, FAINT, GOOD, MUTED, STOPPED, WORKING, Look
+from squad_tui.panes.marks import ASKING, BAD, FAINT, GOOD, MUTED, STOPPED, WORKING, Symbol
 from squad_tui.safe import safe
 from squad_tui.widgets.flow import Flow
 from squad_tui.widgets.search import Search
 from squad_tui.widgets.sheet import Sheet, notice
 from squad_tui.widgets.text import hang
 
-_LOOKS = {
-    "run_started": Look("▸", "$primary"),
-    "phase": Look("◇", "$primary"),
+_SYMBOLS = {
+    "run_started": Symbol("▸", "$primary"),
+    "phase": Symbol("◇", "$primary"),
     "step_started": WORKING,
     "step_completed": GOOD,
     "step_failed": BAD,
     "human_input_required": ASKING,
-    "human_responded": Look("↳", "$accent"),
-    "deliverable": Look("◆", "$success"),
+    "human_responded": Symbol("↳", "$accent"),
+    "deliverable": Symbol("◆", "$success"),
     "run_completed": GOOD,
     "run_failed": BAD,
     "run_cancelled": STOPPED,
@@ -28,7 +28,9 @@ _LOOKS = {
 _MOST_LINES = 4
 
 
-class Events:
+class EventsPane:
+    """Draws a run's events up to the moment on screen."""
+
     def draw(self, view: RunView, width: int) -> Sheet:
         events = every = view.history.events_up_to(view.state.seq) if view.history else []
         if view.query:
@@ -48,8 +50,8 @@ class Events:
 
 
 def _lines(event: EventLine, started: float, width: int) -> list[Content]:
-    look, seconds = _LOOKS.get(event.type, Look("·", MUTED)), int(max(event.ts - started, 0))
-    lead = Content.assemble((f"{seconds // 60:>2}:{seconds % 60:02d} ", FAINT), look.mark(), " ")
-    name = safe("" if event.type == "detail" else f"{event.type} ", look.style)
+    symbol, seconds = _SYMBOLS.get(event.type, Symbol("·", MUTED)), int(max(event.ts - started, 0))
+    lead = Content.assemble((f"{seconds // 60:>2}:{seconds % 60:02d} ", FAINT), symbol.mark(), " ")
+    name = safe("" if event.type == "detail" else f"{event.type} ", symbol.style)
     body = name + safe(event.text[:1000], "" if name else MUTED, one_line=True)
     return hang(lead, Content("\n").join(looks.clipped(body, width - lead.cell_length, _MOST_LINES)), width)

@@ -12,7 +12,7 @@ from squad_core.model.steps import Purpose
 from squad_tui.panes import looks
 from squad_tui.panes.contract import RunView
 from squad_tui.panes.looks import prose
-from squad_tui.panes.marks import BAD, DOT, FAINT, GOOD, MUTED, RULE, WORKING, Look, dotted
+from squad_tui.panes.marks import BAD, DOT, FAINT, GOOD, MUTED, RULE, WORKING, Symbol, dotted
 from squad_tui.safe import safe
 from squad_tui.widgets.flow import Flow
 from squad_tui.widgets.sheet import BLANK, Sheet, notice
@@ -21,9 +21,9 @@ from squad_tui.widgets.text import hang, spread, wrap
 _VERDICTS = {
     Verdict.PASS: (GOOD, "confirmed"),
     Verdict.PENDING: (WORKING, "verifying"),
-    Verdict.PARTIAL: (Look("◐", "$warning"), "partial"),
-    Verdict.FAIL: (Look("✖", MUTED), "refuted"),
-    Verdict.UNCHECKED: (Look("?", "$error"), "unchecked"),
+    Verdict.PARTIAL: (Symbol("◐", "$warning"), "partial"),
+    Verdict.FAIL: (Symbol("✖", MUTED), "refuted"),
+    Verdict.UNCHECKED: (Symbol("?", "$error"), "unchecked"),
 }
 _SEVERITIES = {"critical": "$error", "high": "$warning", "medium": "$accent", "low": "$primary"}
 _DROPPED = (Verdict.PARTIAL, Verdict.FAIL, Verdict.UNCHECKED)
@@ -37,7 +37,7 @@ class _Fixed(NamedTuple):
     key: str | None = None
 
 
-class Findings:
+class FindingsPane:
     def draw(self, view: RunView, width: int) -> Sheet:
         state = view.state
         finders = [row for row in state.steps.all() if row.purpose is Purpose.FIND]
@@ -99,14 +99,14 @@ def _summary(view: RunView, finders: list[StepRow], found: list[Finding]) -> Con
         )
     counts = Counter(each.verdict for each in found)
     return Content("  ").join(
-        safe(f"{look.glyph}\xa0{counts[verdict]}\xa0{word}", look.style)
-        for verdict, (look, word) in _VERDICTS.items()
+        safe(f"{symbol.glyph}\xa0{counts[verdict]}\xa0{word}", symbol.style)
+        for verdict, (symbol, word) in _VERDICTS.items()
         if counts[verdict]
     )
 
 
 def _finder(view: RunView, row: StepRow, width: int) -> Iterator[Content]:
-    title = looks.step_look(row, view).mark() + " " + safe(row.spec.label, one_line=True)
+    title = looks.step_symbol(row, view).mark() + " " + safe(row.spec.label, one_line=True)
     yield spread(title, looks.role(row.role, view.state), width)
     if row.phase is Phase.FAILED:
         yield from hang(
@@ -115,12 +115,12 @@ def _finder(view: RunView, row: StepRow, width: int) -> Iterator[Content]:
 
 
 def _finding(view: RunView, finding: Finding, width: int) -> Iterator[Content]:
-    look, word = _VERDICTS[finding.verdict]
+    symbol, word = _VERDICTS[finding.verdict]
     dropped = bool(finding.verifier) and finding.verdict in _DROPPED
     if finding.verdict is Verdict.PENDING:
         verifier = view.state.steps[finding.verifier]
-        look = looks.step_look(verifier, view)
-        word = word if look is WORKING else "queued" if verifier.phase is Phase.PENDING else "waiting"
+        symbol = looks.step_symbol(verifier, view)
+        word = word if symbol is WORKING else "queued" if verifier.phase is Phase.PENDING else "waiting"
     color = FAINT if dropped else _SEVERITIES.get(finding.severity, MUTED)
     badge = safe(
         f" {finding.severity[:12].upper() or 'OTHER'} ",
@@ -128,7 +128,7 @@ def _finding(view: RunView, finding: Finding, width: int) -> Iterator[Content]:
         one_line=True,
     )
     bar, room = Content.styled("▎ ", color), width - 2
-    yield bar + spread(badge + " " + looks.role(finding.finder, view.state), look.mark(word), room)
+    yield bar + spread(badge + " " + looks.role(finding.finder, view.state), symbol.mark(word), room)
     body = (
         wrap(prose(finding.location, MUTED if dropped else "$running", 400), room) if finding.location else []
     )

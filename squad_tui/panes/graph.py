@@ -19,7 +19,7 @@ from squad_core.model.steps import Origin, Purpose
 from squad_tui import figures
 from squad_tui.panes import looks
 from squad_tui.panes.contract import RunView
-from squad_tui.panes.marks import AWAITING, FAINT, MUTED, PAUSED, RUNS, WORKING, Look, dotted
+from squad_tui.panes.marks import AWAITING, FAINT, MUTED, PAUSED, RUNS, WORKING, Symbol, dotted
 from squad_tui.panes.timeline import Timeline
 from squad_tui.safe import safe
 from squad_tui.visible import visible
@@ -106,7 +106,9 @@ class _Layout:
         return _Columns(self.lanes, label, role, tokens, room - label - 2)
 
 
-class Graph:
+class GraphPane:
+    """Draws a run's steps as a graph with a timeline."""
+
     def __init__(self) -> None:
         self._layout: _Layout | None = None
 
@@ -171,20 +173,20 @@ def _line(layout: _Layout, columns: _Columns, view: RunView, end: float, index: 
     if place.step is None:
         return Content.styled(before, FAINT)
     row = layout.steps[place.step]
-    look = looks.step_look(row, view)
+    symbol = looks.step_symbol(row, view)
     if _is_seat(row, view.state):
-        look = Look("◇", looks.color(row.role, view.state))
+        symbol = Symbol("◇", looks.color(row.role, view.state))
     if row.status is StepStatus.WAITING:
-        time = Content.styled("leased" if row.id in view.state.leases else "waits", look.style)
+        time = Content.styled("leased" if row.id in view.state.leases else "waits", symbol.style)
     elif (wait := view.state.provider_waits.get(row.id)) and not view.halted:
-        time = safe(figures.countdown(wait.next_try - view.now), look.style)
+        time = safe(figures.countdown(wait.next_try - view.now), symbol.style)
     else:
         time = safe(figures.duration(looks.worked(row, view)) if row.attempt else "", MUTED)
-    shade = f"{look.style} 55%" if row.status is StepStatus.COMPLETED else look.style
+    shade = f"{symbol.style} 55%" if row.status is StepStatus.COMPLETED else symbol.style
     shade = WORKING.style if row.status is StepStatus.WAITING else shade
     return Content.assemble(
         (before, FAINT),
-        look.mark(),
+        symbol.mark(),
         (f"{after}  ", FAINT),
         _label(row, view.state, columns.label),
         fit("  " + looks.role(row.role, view.state), columns.role),
@@ -264,7 +266,7 @@ def _activity(view: RunView, width: int) -> Content:
     state = view.state
     if view.halted:
         return dotted(PAUSED.mark("Paused"), view.halted)
-    look = RUNS[state.status]
+    symbol = RUNS[state.status]
     if state.status is RunStatus.RUNNING:
         if wait := state.provider_wait:
             return _awaited(view, wait, width)
@@ -272,14 +274,14 @@ def _activity(view: RunView, width: int) -> Content:
         backstage = dict.fromkeys(looks.step_label(row) for row in running if row.backstage)
         working = sum(not row.backstage for row in running)
         return dotted(
-            look.mark(", ".join(backstage) or "Running"),
+            symbol.mark(", ".join(backstage) or "Running"),
             f"{figures.counted(working, 'step')} at work" if working else "",
             f"{figures.counted(len(state.open_gates), 'gate')} open" if state.open_gates else "",
         )
     if state.status is RunStatus.WAITING:
         kinds = ", ".join(dict.fromkeys(gate_name(gate.kind) for gate in state.open_gates.values()))
-        return dotted(look.mark("Waiting for you" if kinds else "Waiting"), kinds)
-    return dotted(look.mark(state.status.capitalize()), state.reason[:400])
+        return dotted(symbol.mark("Waiting for you" if kinds else "Waiting"), kinds)
+    return dotted(symbol.mark(state.status.capitalize()), state.reason[:400])
 
 
 def _labels(state: RunState) -> Content:

@@ -12,22 +12,22 @@ from squad_tui import figures
 from squad_tui.panes.looks import step_label
 from squad_tui.panes.marks import ASKING, MUTED, WORKING, dotted
 from squad_tui.safe import safe
-from squad_tui.watching.listing import Listing
+from squad_tui.watching.listing import RunListing
 from squad_tui.watching.replay import Moment
-from squad_tui.widgets.bar import Part
+from squad_tui.widgets.bar import BarPart
 from squad_tui.words import gate_name
 
 
-def counts(listing: Listing) -> list[Part]:
+def counts(listing: RunListing) -> list[BarPart]:
     running, asking = len(listing.running), len(listing.asking)
     parts = [
-        Part(WORKING.mark(f"{running} running") if running else Content()),
-        Part(ASKING.mark(_need_you(asking)) if asking else Content(), "take('gate.inbox')"),
+        BarPart(WORKING.mark(f"{running} running") if running else Content()),
+        BarPart(ASKING.mark(_need_you(asking)) if asking else Content(), "take('gate.inbox')"),
     ]
     return [part for part in parts if part.text]
 
 
-def window_title(listing: Listing) -> str:
+def window_title(listing: RunListing) -> str:
     if not (asking := listing.asking):
         return "agent-squad"
     return f"{ASKING.glyph} {_need_you(len(asking))} · {listing.entries[asking[0]].title[:60]} · agent-squad"
@@ -37,12 +37,12 @@ def _need_you(runs: int) -> str:
     return f"{runs} need{'s' * (runs == 1)} you"
 
 
-def spent(state: RunState | None) -> list[Part]:
+def spent(state: RunState | None) -> list[BarPart]:
     text = figures.spending(state.usage) if state else ""
-    return [Part(safe(text, MUTED))] if text else []
+    return [BarPart(safe(text, MUTED))] if text else []
 
 
-def banner(state: RunState | None, listing: Listing) -> Content:
+def banner(state: RunState | None, listing: RunListing) -> Content:
     """The gate of the run on screen, or else the next run that has one."""
     if state and state.open_gates:
         first, *others = state.open_gates.values()

@@ -13,7 +13,7 @@ from squad_tui import figures
 from squad_tui.panes import looks
 from squad_tui.panes.contract import RunView
 from squad_tui.panes.looks import prose
-from squad_tui.panes.marks import ASKING, BAD, FAINT, GOOD, MUTED, RULE, Look, dotted
+from squad_tui.panes.marks import ASKING, BAD, FAINT, GOOD, MUTED, RULE, Symbol, dotted
 from squad_tui.safe import safe
 from squad_tui.widgets.flow import Flow
 from squad_tui.widgets.markdown import markdown
@@ -22,22 +22,22 @@ from squad_tui.widgets.text import spread, wrap
 
 _RAIL = Content.styled("   │ ", RULE)
 _DECISIONS = {
-    LedgerKind.PLAN: (Look("◇", "$primary"), "Plan"),
-    LedgerKind.DELEGATE: (Look("→", "$primary"), ""),
-    LedgerKind.REPLAN: (Look("↻", "$accent"), "Replanned"),
-    LedgerKind.ESCALATE: (Look("?", "$warning"), "Asked you"),
-    LedgerKind.CAPPED: (Look("◐", "$warning"), "Stopped at a limit"),
+    LedgerKind.PLAN: (Symbol("◇", "$primary"), "Plan"),
+    LedgerKind.DELEGATE: (Symbol("→", "$primary"), ""),
+    LedgerKind.REPLAN: (Symbol("↻", "$accent"), "Replanned"),
+    LedgerKind.ESCALATE: (Symbol("?", "$warning"), "Asked you"),
+    LedgerKind.CAPPED: (Symbol("◐", "$warning"), "Stopped at a limit"),
     LedgerKind.CLOSE: (GOOD, "Closed"),
     LedgerKind.FAILED: (BAD, "Gave up"),
 }
 _OUTCOMES = {
     LedgerKind.PROGRESS: (GOOD, "progress"),
-    LedgerKind.STALL: (Look("≡", "$warning"), "stall"),
-    LedgerKind.ANSWER: (Look("↳", "$accent"), "answered"),
+    LedgerKind.STALL: (Symbol("≡", "$warning"), "stall"),
+    LedgerKind.ANSWER: (Symbol("↳", "$accent"), "answered"),
 }
 
 
-class Ledger:
+class LedgerPane:
     def draw(self, view: RunView, width: int) -> Sheet:
         state = view.state
         if state.options.topology != "leader" or not (state.ledger or state.plan):
@@ -98,7 +98,7 @@ def _number(turn: int) -> Content:
 
 
 def _deciding(view: RunView, row: StepRow, turn: int) -> Content:
-    mark = looks.step_look(row, view).mark()
+    mark = looks.step_symbol(row, view).mark()
     return Content.assemble(
         _number(turn), mark, " ", looks.role(row.role, view.state), (" is deciding…", MUTED)
     )
@@ -106,13 +106,15 @@ def _deciding(view: RunView, row: StepRow, turn: int) -> Content:
 
 def _turn(view: RunView, entries: list[LedgerEntry], width: int) -> Iterator[Content]:
     decision, *outcomes = entries
-    (look, name), room = _DECISIONS[decision.kind], width - _RAIL.cell_length
+    (symbol, name), room = _DECISIONS[decision.kind], width - _RAIL.cell_length
     delegated = decision.kind is LedgerKind.DELEGATE and decision.step in view.state.steps
     row = view.state.steps[decision.step] if delegated else None
-    title = looks.role(decision.role, view.state).stylize("bold") if row else safe(name, f"bold {look.style}")
+    title = (
+        looks.role(decision.role, view.state).stylize("bold") if row else safe(name, f"bold {symbol.style}")
+    )
     time = figures.duration(looks.worked(row, view)) if row and row.attempt else ""
     yield spread(
-        Content.assemble(_number(decision.turn), look.mark(), " ", title),
+        Content.assemble(_number(decision.turn), symbol.mark(), " ", title),
         dotted(time, figures.tokens(row.usage) if row else ""),
         width,
     )
@@ -123,6 +125,6 @@ def _turn(view: RunView, entries: list[LedgerEntry], width: int) -> Iterator[Con
         text = mark.mark(word) + "  " + prose(" ".join(outcome.text.split()), MUTED)
         yield from looks.beside(_RAIL, looks.clipped(text, room, 4))
     if row and not outcomes:
-        yield _RAIL + looks.step_look(row, view).mark(row.status)
+        yield _RAIL + looks.step_symbol(row, view).mark(row.status)
     elif decision.kind is LedgerKind.ESCALATE and not outcomes and view.state.open_gates:
         yield _RAIL + ASKING.mark("waits for your answer")

@@ -21,21 +21,21 @@ from squad_tui.panes.marks import (
     RULE,
     STOPPED,
     WORKING,
-    Look,
+    Symbol,
     dotted,
 )
 from squad_tui.safe import safe
 from squad_tui.themes import SPEAKERS, speaker
 from squad_tui.widgets.text import fit, wrap
 
-FREE = Look("◇", "$accent")
+FREE = Symbol("◇", "$accent")
 STEPS = {
-    StepStatus.PENDING: Look("○", MUTED),
+    StepStatus.PENDING: Symbol("○", MUTED),
     StepStatus.RUNNING: WORKING,
     StepStatus.WAITING: ASKING,
     StepStatus.COMPLETED: GOOD,
     StepStatus.FAILED: BAD,
-    StepStatus.SKIPPED: Look("⊘", MUTED),
+    StepStatus.SKIPPED: Symbol("⊘", MUTED),
     StepStatus.CANCELLED: STOPPED,
 }
 _ACTIVITIES = {
@@ -46,7 +46,7 @@ _ACTIVITIES = {
 }
 
 
-def step_look(row: StepRow, view: RunView) -> Look:
+def step_symbol(row: StepRow, view: RunView) -> Symbol:
     if row.wants_worker:
         return WORKING if row.id in view.state.leases else FREE
     if row.id in view.state.provider_waits and not view.halted:

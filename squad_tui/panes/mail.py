@@ -12,7 +12,9 @@ from squad_tui.widgets.sheet import BLANK, Sheet, notice
 from squad_tui.widgets.text import fit, spread, wrap
 
 
-class Mail:
+class MailPane:
+    """Draws a run's mail and steering."""
+
     def draw(self, view: RunView, width: int) -> Sheet:
         state, messages = view.state, view.state.messages
         if not messages:

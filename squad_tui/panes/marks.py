@@ -10,7 +10,9 @@ MUTED, FAINT, RULE = "$text-muted", "$text-faint", "$border-blurred"
 DOT = Content.styled(" · ", FAINT)
 
 
-class Look(NamedTuple):
+class Symbol(NamedTuple):
+    """The glyph and color that stand for a status."""
+
     glyph: str
     style: str
 
@@ -18,16 +20,16 @@ class Look(NamedTuple):
         return safe(f"{self.glyph} {text}" if text else self.glyph, self.style, one_line=True)
 
 
-WORKING, ASKING, PAUSED = Look("●", "$running"), Look("▲", "$warning"), Look("‖", "$accent")
-GOOD, BAD, STOPPED = Look("✔", "$success"), Look("✖", "$error"), Look("■", MUTED)
-AWAITING = Look("◔", "$warning")
+WORKING, ASKING, PAUSED = Symbol("●", "$running"), Symbol("▲", "$warning"), Symbol("‖", "$accent")
+GOOD, BAD, STOPPED = Symbol("✔", "$success"), Symbol("✖", "$error"), Symbol("■", MUTED)
+AWAITING = Symbol("◔", "$warning")
 """Waiting out a provider, which needs nothing of the operator."""
 RUNS = {
     "running": WORKING,
     "waiting": ASKING,
     "paused": PAUSED,
     "completed": GOOD,
-    "degraded": Look("◐", "$warning"),
+    "degraded": Symbol("◐", "$warning"),
     "failed": BAD,
     "cancelled": STOPPED,
 }

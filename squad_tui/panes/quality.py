@@ -17,18 +17,20 @@ from squad_tui.figures import counted
 from squad_tui.panes import looks
 from squad_tui.panes.contract import RunView
 from squad_tui.panes.looks import prose
-from squad_tui.panes.marks import BAD, FAINT, GOOD, MUTED, RULE, Look, dotted
+from squad_tui.panes.marks import BAD, FAINT, GOOD, MUTED, RULE, Symbol, dotted
 from squad_tui.safe import safe
 from squad_tui.widgets.flow import Flow
 from squad_tui.widgets.sheet import BLANK, Sheet, notice
 from squad_tui.widgets.text import fit, hang, spread, wrap
 
-_CAUTION = Look("!", "$warning")
+_CAUTION = Symbol("!", "$warning")
 _LEAST_COLUMN, _OUTPUT_CHARS = 20, 1500
 _UNDER = Content.styled("    ┊ ", FAINT)
 
 
-class Quality:
+class QualityPane:
+    """Draws a run's checks, and compares a step's attempts."""
+
     def draw(self, view: RunView, width: int) -> Sheet:
         return _attempts(view, width) if view.page else _checks(view, width)
 
@@ -69,7 +71,7 @@ def _verdict(state: RunState) -> Content:
     elif failed:
         verdict = BAD.mark(f"{failed} of {counted(len(quality.checks), 'check')} failing")
     elif state.status is RunStatus.COMPLETED and quality.unchecked:
-        return dotted(Look("○", "$warning").mark("Completed, unchecked"), "only the built-in check ran")
+        return dotted(Symbol("○", "$warning").mark("Completed, unchecked"), "only the built-in check ran")
     elif quality.checks:
         verdict = GOOD.mark(f"{counted(len(quality.checks), 'check')} passed")
     else:
@@ -78,32 +80,32 @@ def _verdict(state: RunState) -> Content:
 
 
 def _step(view: RunView, row: StepRow, width: int) -> Iterator[Content]:
-    result, look, note = row.result, looks.step_look(row, view), looks.role(row.role, view.state)
+    result, symbol, note = row.result, looks.step_symbol(row, view), looks.role(row.role, view.state)
     title = row.spec.label if row.purpose is Purpose.CHECK else looks.step_label(row)
     body: list[Content] = []
     if result is None:
-        body = _aside(row.reason, width, look.style)
+        body = _aside(row.reason, width, symbol.style)
     elif row.purpose is Purpose.CHECK:
         passed = sum(check.passed for check in result.checks)
-        look, note = (
+        symbol, note = (
             GOOD if passed == len(result.checks) else BAD,
             safe(f"{passed}/{len(result.checks)}", MUTED),
         )
         body = [line for check in result.checks for line in _check(check, width)]
     elif row.purpose is Purpose.CRITIC:
-        score, look = score_of(result), Look("◆", "$accent")
+        score, symbol = score_of(result), Symbol("◆", "$accent")
         note = safe("unreadable", BAD.style)
         if score is not None:
             note = looks.meter(round(score * 100), 100, "$accent", 10) + safe(f" {score:.2f}", "bold")
         body = _aside(feedback_of(result), width)
     elif row.purpose is Purpose.REFLECT:
-        look, title, body = Look("↻", "$accent"), "Reflection", _aside(result.output, width)
+        symbol, title, body = Symbol("↻", "$accent"), "Reflection", _aside(result.output, width)
     elif row.purpose is Purpose.BASELINE:
         title, body = (
             "Baseline of the project's tests",
             [fit(_suite(suite), width) for suite in result.suites],
         )
-    yield spread(look.mark() + " " + safe(title, one_line=True), note, width)
+    yield spread(symbol.mark() + " " + safe(title, one_line=True), note, width)
     yield from body
 
 

@@ -13,17 +13,19 @@ from squad_core.model.text import excerpt, first_line
 from squad_tui.figures import counted
 from squad_tui.panes import diffs, documents, looks
 from squad_tui.panes.contract import RunView
-from squad_tui.panes.marks import BAD, GOOD, MUTED, RUNS, Look, dotted
+from squad_tui.panes.marks import BAD, GOOD, MUTED, RUNS, Symbol, dotted
 from squad_tui.safe import safe
 from squad_tui.widgets.sheet import BLANK, Sheet, notice
 from squad_tui.widgets.text import hang
 
-_NOTE, _CAUTION = Look("·", MUTED), Look("!", "$warning")
+_NOTE, _CAUTION = Symbol("·", MUTED), Symbol("!", "$warning")
 _MANIFEST_TRIES, _CARDS, _MANY_STEPS = 20, 20, 1000
-Remark = tuple[Look, str]
+Remark = tuple[Symbol, str]
 
 
-class Result:
+class ResultPane:
+    """Draws how a run ended, and its deliverable."""
+
     def __init__(self) -> None:
         self._document = documents.Document()
         self._checked: tuple[object, list[Remark]] | None = None
@@ -86,10 +88,10 @@ class Result:
 
 
 def _verdict(state: RunState, ending: Ending, width: int) -> list[Content]:
-    look = RUNS[ending.status]
+    symbol = RUNS[ending.status]
     unchecked = ending.status is RunStatus.COMPLETED and quality_of(state).unchecked
-    title = safe(ending.status.capitalize() + ", unchecked" * unchecked, f"bold {look.style}")
-    return hang(look.mark() + " ", dotted(title, safe(ending.reason)), width)
+    title = safe(ending.status.capitalize() + ", unchecked" * unchecked, f"bold {symbol.style}")
+    return hang(symbol.mark() + " ", dotted(title, safe(ending.reason)), width)
 
 
 def _quality(state: RunState) -> Iterator[Remark]:

@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 from textual.content import Content
 
 from squad_tui import figures
-from squad_tui.panes.marks import ASKING, AWAITING, FAINT, MUTED, RUNS, Look, dotted
+from squad_tui.panes.marks import ASKING, AWAITING, FAINT, MUTED, RUNS, Symbol, dotted
 from squad_tui.safe import safe
-from squad_tui.watching.listing import Entry, Listing
+from squad_tui.watching.listing import RunEntry, RunListing
 from squad_tui.widgets.sheet import Drawn, Sheet, notice
 from squad_tui.widgets.text import fit, spread
 from squad_tui.words import gate_name
 
-_TROUBLE = Look("!", "$error")
+_TROUBLE = Symbol("!", "$error")
 _MARK, _NO_MARK = Content.styled("◆ ", "bold $accent"), Content("  ")
 _COLUMNS = {
     "Status": (20, 0),
@@ -34,7 +34,9 @@ _WAIT_WORDS = (("awaits ", " · next try "), ("awaits ", " · try "), ("retry ",
 
 @dataclass(frozen=True)
 class RunList:
-    listing: Listing
+    """Draws the list of all runs."""
+
+    listing: RunListing
     now: float
     width: int
     query: str = ""
@@ -96,9 +98,9 @@ class RunList:
         }
         return self._cells(self._mark(entry) + _titled(entry) if self.marked else _titled(entry), cells)
 
-    def _status(self, entry: Entry, room: int) -> Content:
+    def _status(self, entry: RunEntry, room: int) -> Content:
         """A wait loses its words before it loses the provider or the time."""
-        if look_of(entry) is not AWAITING:
+        if run_symbol(entry) is not AWAITING:
             return standing(entry)
         provider, when = (
             safe(entry.awaited, AWAITING.style, one_line=True),
@@ -119,22 +121,22 @@ class RunList:
         )
         return spread(first, " " + rest, self.width)
 
-    def _mark(self, entry: Entry) -> Content:
+    def _mark(self, entry: RunEntry) -> Content:
         return _MARK if entry.id in self.marked else _NO_MARK
 
-    def _age(self, entry: Entry) -> Content:
+    def _age(self, entry: RunEntry) -> Content:
         return safe(figures.age(self.now - entry.started) if entry.started else "", MUTED)
 
 
-def look_of(entry: Entry) -> Look:
+def run_symbol(entry: RunEntry) -> Symbol:
     if entry.trouble or entry.gates:
         return _TROUBLE if entry.trouble else ASKING
     return AWAITING if entry.awaited else RUNS.get(entry.status, _TROUBLE)
 
 
-def standing(entry: Entry) -> Content:
-    """Its status in a word or two."""
-    style = look_of(entry).style
+def standing(entry: RunEntry) -> Content:
+    """A run's status in a word or two."""
+    style = run_symbol(entry).style
     if entry.trouble:
         return safe(entry.trouble, style)
     if entry.gates:
@@ -149,9 +151,9 @@ def standing(entry: Entry) -> Content:
     return dotted(safe("failed", style), entry.reason) if entry.status == "failed" else dotted(entry.status)
 
 
-def _titled(entry: Entry) -> Content:
-    return look_of(entry).mark() + " " + safe(entry.title, "" if entry.ended else "bold", one_line=True)
+def _titled(entry: RunEntry) -> Content:
+    return run_symbol(entry).mark() + " " + safe(entry.title, "" if entry.ended else "bold", one_line=True)
 
 
-def _progress(entry: Entry) -> str:
+def _progress(entry: RunEntry) -> str:
     return f"{entry.done}/{entry.total}" if entry.total else ""

@@ -23,19 +23,21 @@ from squad_tui.widgets.text import fit, spread
 _FILES, _PREVIEWS, _PREVIEW_BYTES = 500, 20, 4000
 
 
-class Page(IntEnum):
+class StepPage(IntEnum):
     OUTPUT, BRIEF, LOG, FILES, DIFF = range(5)
 
 
 _EMPTY = {
-    Page.OUTPUT: ("No output yet", "Text appears here as the step writes it."),
-    Page.BRIEF: ("No brief yet", "It is written when the step starts."),
-    Page.LOG: ("Nothing logged", "Reasoning, tool calls and their results appear here."),
-    Page.FILES: ("No files", "Files that the step makes appear here."),
+    StepPage.OUTPUT: ("No output yet", "Text appears here as the step writes it."),
+    StepPage.BRIEF: ("No brief yet", "It is written when the step starts."),
+    StepPage.LOG: ("Nothing logged", "Reasoning, tool calls and their results appear here."),
+    StepPage.FILES: ("No files", "Files that the step makes appear here."),
 }
 
 
-class Step:
+class StepPane:
+    """Draws the selected step's output, brief, log, files or diff."""
+
     def __init__(self) -> None:
         self._logs = Transcripts()
         self._diff = diffs.Diff()
@@ -44,45 +46,47 @@ class Step:
     def draw(self, view: RunView, width: int) -> Sheet:
         if view.step is None or view.step not in view.state.steps:
             return notice("No step has started", "A step's output appears here as it is written.", width)
-        row, page = view.state.steps[view.step], Page(view.page)
+        row, page = view.state.steps[view.step], StepPage(view.page)
         attempt = min(view.attempt or row.attempt, row.attempt)
         live = view.moving and row.phase is Phase.RUNNING and attempt == row.attempt
         head = _head(view, row, attempt, width)
-        if page is Page.DIFF:
+        if page is StepPage.DIFF:
             # A check changes nothing itself, and is about its subject's changes.
             author = view.state.steps[row.subject] if row.backstage and row.subject else row
             sheet = self._changes(view, author, width)
             return replace(sheet, head=[*head, *sheet.head], topic=row.id)
         lines = self._lines(view, row, attempt, width, live) if attempt else ()
-        sheet = Sheet(lines, head, follows=live and page in (Page.OUTPUT, Page.LOG))
-        if not attempt and page in (Page.OUTPUT, Page.BRIEF) and row.spec.task:
+        sheet = Sheet(lines, head, follows=live and page in (StepPage.OUTPUT, StepPage.LOG))
+        if not attempt and page in (StepPage.OUTPUT, StepPage.BRIEF) and row.spec.task:
             sheet = Sheet([looks.heading("Its task", width), *documents.plain(row.spec.task, width)], head)
         elif not lines:
             sheet = notice(*_EMPTY[page], width, head=head)
         files = files_of(view, row, attempt)
-        shown = {Page.OUTPUT: files.output, Page.BRIEF: files.brief, Page.LOG: files.log}.get(page)
+        shown = {StepPage.OUTPUT: files.output, StepPage.BRIEF: files.brief, StepPage.LOG: files.log}.get(
+            page
+        )
         if attempt and shown and shown.stamp():
-            source = None if page is Page.LOG else partial(documents.source, shown)
+            source = None if page is StepPage.LOG else partial(documents.source, shown)
             sheet = replace(sheet, path=shown.path, source=source)
-        again_s = REFRESH_S if page in (Page.OUTPUT, Page.LOG) else 0.5
+        again_s = REFRESH_S if page in (StepPage.OUTPUT, StepPage.LOG) else 0.5
         return replace(sheet, topic=(row.id, attempt), again_s=again_s if live else None)
 
     def _lines(
         self, view: RunView, row: StepRow, attempt: int, width: int, live: bool
     ) -> Sequence[Content] | Drawn | Flow:
         files, delivery = files_of(view, row, attempt), row.delivery(attempt)
-        if view.page == Page.BRIEF:
+        if view.page == StepPage.BRIEF:
             return self._document.lines(files.brief, width)
         if view.past and not delivery and row.phase is Phase.RUNNING and attempt == row.attempt:
             # Its folder holds what it went on to write.
             return documents.plain("It was still at work at this moment.", width)
-        if view.page == Page.FILES:
+        if view.page == StepPage.FILES:
             return _files(files, width)
-        if view.page == Page.OUTPUT and delivery:
+        if view.page == StepPage.OUTPUT and delivery:
             card = [*diffs.card(delivery.card, width), BLANK] if delivery.card else []
             if lines := self._document.lines(files.output, width, card) or card:
                 return lines
-        return self._logs.read(view, row, attempt, width, live, full=view.page == Page.LOG)
+        return self._logs.read(view, row, attempt, width, live, full=view.page == StepPage.LOG)
 
     def _changes(self, view: RunView, row: StepRow, width: int) -> Sheet:
         squad, snapshots = view.squad, [each.snapshot for _, each in row.deliveries if each.snapshot]
@@ -95,15 +99,15 @@ class Step:
 
 
 def _head(view: RunView, row: StepRow, attempt: int, width: int) -> list[Content]:
-    look, earlier = looks.step_look(row, view), attempt < row.attempt
-    title = Content.assemble(look.mark(), " ", safe(looks.step_label(row), "bold", one_line=True))
+    symbol, earlier = looks.step_symbol(row, view), attempt < row.attempt
+    title = Content.assemble(symbol.mark(), " ", safe(looks.step_label(row), "bold", one_line=True))
     which = safe(
         f"attempt {attempt} of {row.attempt}" if row.attempt > 1 else "", "$warning" if earlier else MUTED
     )
     lines = [spread(title, which, width)]
     cause = next((each for each in row.rearms if each.after_attempt == attempt - (not earlier)), None)
     if row.reason and not earlier and row.status is not StepStatus.RUNNING:
-        lines += looks.clipped(safe(row.reason[:2000], look.style), width)
+        lines += looks.clipped(safe(row.reason[:2000], symbol.style), width)
     elif cause and cause.note:
         lines += [fit(safe(f"↻ {cause.why}: {cause.note[:400]}", "$accent", one_line=True), width)]
     time = figures.duration(looks.worked(row, view)) if attempt else str(row.status)

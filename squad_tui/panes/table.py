@@ -7,7 +7,7 @@ from pkgutil import resolve_name
 from squad_tui.panes.contract import Pane
 
 
-class Slot(StrEnum):
+class Area(StrEnum):
     """The boxes of a wide terminal. A narrower one stacks the panes of several as tabs in one."""
 
     TOP = "top"
@@ -19,7 +19,7 @@ class Slot(StrEnum):
     METERS = "meters"
 
 
-SHELF = (Slot.NOTES, Slot.CHECKS, Slot.METERS)
+BOTTOM_ROW = (Area.NOTES, Area.CHECKS, Area.METERS)
 """The bottom row of a terminal that is both wide and tall."""
 STACKED_BELOW, WIDE_FROM, TALL_FROM = 110, 180, 48
 TOPOLOGY_KEY = "6"
@@ -28,11 +28,13 @@ TOPOLOGY_KEY = "6"
 
 @dataclass(frozen=True)
 class PaneRow:
+    """Describes one pane: its key, its title, its class and where it goes on the screen."""
+
     key: str
     title: str
     source: str
     """Its module and class, loaded when it first shows."""
-    slot: Slot
+    slot: Area
     about: str
     pages: tuple[str, ...] = ()
     topologies: tuple[str, ...] = ()
@@ -42,12 +44,12 @@ class PaneRow:
 
     @property
     def id(self) -> str:
-        """Of the action that shows it."""
+        """The id of the action that shows the pane."""
         return f"pane.{self.title.lower()}"
 
     @property
     def leads(self) -> bool:
-        return self.slot is Slot.TOP
+        return self.slot is Area.TOP
 
     def suits(self, topology: str) -> bool:
         return self.key != TOPOLOGY_KEY or topology in self.topologies
@@ -60,15 +62,15 @@ class PaneRow:
 GRAPH = PaneRow(
     "2",
     "Graph",
-    "graph:Graph",
-    Slot.TOP,
+    "graph:GraphPane",
+    Area.TOP,
     "One row a step. Lanes show what needs what. A solid bar is work, and a dotted one a wait for a person.",
 )
 STEP = PaneRow(
     "4",
     "Step",
-    "step:Step",
-    Slot.DETAIL,
+    "step:StepPane",
+    Area.DETAIL,
     "The selected step: its output as it is written, the brief that it was given, its log, files and diff.",
     pages=("Output", "Brief", "Log", "Files", "Diff"),
     hints=(("attempt.earlier", "earlier attempt"), ("attempt.later", "later attempt"), ("pane.copy", "copy")),
@@ -76,8 +78,8 @@ STEP = PaneRow(
 RESULT = PaneRow(
     "5",
     "Result",
-    "result:Result",
-    Slot.OUTCOME,
+    "result:ResultPane",
+    Area.OUTCOME,
     "How the run ended, its checks, whether its files still match the manifest, and the deliverable.",
     pages=("Deliverable", "Diff"),
     hints=(
@@ -91,8 +93,8 @@ RESULT = PaneRow(
 BLACKBOARD = PaneRow(
     "3",
     "Blackboard",
-    "blackboard:Blackboard",
-    Slot.BOARDS,
+    "blackboard:BlackboardPane",
+    Area.BOARDS,
     "What the squad knows: facts (✔ once verified), gaps, assumptions, and fields with their history.",
     hints=(("run.set_field", "set a field"),),
 )
@@ -100,7 +102,7 @@ BLACKBOARD = PaneRow(
 
 def _of_topology(topology: str, title: str, about: str) -> PaneRow:
     return PaneRow(
-        TOPOLOGY_KEY, title, f"{title.lower()}:{title}", Slot.BOARDS, about, topologies=(topology,)
+        TOPOLOGY_KEY, title, f"{title.lower()}:{title}Pane", Area.BOARDS, about, topologies=(topology,)
     )
 
 
@@ -128,30 +130,30 @@ PANES = (
     PaneRow(
         "7",
         "Quality",
-        "quality:Quality",
-        Slot.CHECKS,
+        "quality:QualityPane",
+        Area.CHECKS,
         "Each round of checks, critics' scores and reflections. Pick a row to see that step's log.",
         pages=("Checks", "Attempts"),
     ),
     PaneRow(
         "8",
         "Usage",
-        "usage:Usage",
-        Slot.METERS,
+        "usage:UsagePane",
+        Area.METERS,
         "Tokens and cost by role, model and step. A ? is unknown, not zero.",
     ),
     PaneRow(
         "9",
         "Events",
-        "events:Events",
-        Slot.OUTCOME,
+        "events:EventsPane",
+        Area.OUTCOME,
         "The run's feed, with secrets removed. A search filters it.",
     ),
     PaneRow(
         "0",
         "Mail",
-        "mail:Mail",
-        Slot.BOARDS,
+        "mail:MailPane",
+        Area.BOARDS,
         "Mail and steering, and the step whose brief each entered.",
         topologies=("mailbox",),
         hints=(("run.mail", "mail a role"),),
@@ -160,20 +162,20 @@ PANES = (
 EVENTS = PANES[-2]
 
 
-def seating(width: int, height: int, topology: str) -> dict[Slot, list[PaneRow]]:
+def pane_layout(width: int, height: int, topology: str) -> dict[Area, list[PaneRow]]:
     """The panes of each box, in a terminal of this size."""
     roomy = width >= WIDE_FROM and height >= TALL_FROM
-    moved = {} if roomy else dict.fromkeys(SHELF, Slot.OUTCOME)
+    moved = {} if roomy else dict.fromkeys(BOTTOM_ROW, Area.OUTCOME)
     if width < WIDE_FROM:
         # Quality stands beside the Step pane, which shows the row that is picked in it.
-        moved = {Slot.CHECKS: Slot.BOARDS, Slot.METERS: Slot.DETAIL, Slot.OUTCOME: Slot.DETAIL}
+        moved = {Area.CHECKS: Area.BOARDS, Area.METERS: Area.DETAIL, Area.OUTCOME: Area.DETAIL}
     if width < STACKED_BELOW:
-        moved |= {Slot.BOARDS: Slot.DETAIL, Slot.CHECKS: Slot.DETAIL}
-    seats: dict[Slot, list[PaneRow]] = {slot: [] for slot in Slot}
+        moved |= {Area.BOARDS: Area.DETAIL, Area.CHECKS: Area.DETAIL}
+    layout: dict[Area, list[PaneRow]] = {slot: [] for slot in Area}
     for row in PANES:
         displaced = roomy and row is BLACKBOARD and any(topology in each.topologies for each in PANES)
-        seats[Slot.NOTES if displaced else moved.get(row.slot, row.slot)].append(row)
-    return seats
+        layout[Area.NOTES if displaced else moved.get(row.slot, row.slot)].append(row)
+    return layout
 
 
 def forward(topology: str, ended: bool) -> list[PaneRow]:

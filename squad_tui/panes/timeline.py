@@ -13,7 +13,10 @@ _IDLE_SHARE = 0.15
 
 
 class Timeline:
-    """A stretch in which nothing worked is drawn short, or a night at a gate would flatten every bar."""
+    """Draws when each step worked and waited.
+
+    A stretch in which nothing worked is drawn short, or a night at a gate would flatten every bar.
+    """
 
     def __init__(self, rows: Iterable[StepRow], last: float) -> None:
         changes = {last: 0}

@@ -26,7 +26,10 @@ _STREAMS = {
 
 
 class Transcript:
-    """In full, it holds tool calls and results whole, with their times. Otherwise each takes one line."""
+    """One attempt's log as lines.
+
+    In full, it holds tool calls and results whole, with their times. Otherwise each takes one line.
+    """
 
     def __init__(self, files: AttemptFiles, width: int, full: bool) -> None:
         self._tail = files.follow_log()

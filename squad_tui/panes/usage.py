@@ -20,7 +20,9 @@ Row = tuple[str, spent.Usage | None, str]
 """A name, its usage or None for a heading, and its color."""
 
 
-class Usage:
+class UsagePane:
+    """Draws a run's tokens and cost."""
+
     def draw(self, view: RunView, width: int) -> Sheet:
         state = view.state
         if not state.usage_by_model:

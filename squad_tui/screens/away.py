@@ -7,9 +7,9 @@ from textual.widgets import Static
 from squad_tui.dialogs.choices import Choice, Choices
 from squad_tui.dialogs.frame import Dialog, KeyBar
 from squad_tui.figures import counted
-from squad_tui.panes.runs import look_of, standing
+from squad_tui.panes.runs import run_symbol, standing
 from squad_tui.safe import safe
-from squad_tui.watching.listing import Entry
+from squad_tui.watching.listing import RunEntry
 from squad_tui.watching.visits import News
 from squad_tui.widgets.text import fit
 
@@ -17,7 +17,7 @@ _SHOWN, _TITLE_CELLS = 12, 40
 
 
 class Away(Dialog[bool]):
-    """Dismisses with whether to resume."""
+    """Lists what changed since the console was last open. Dismisses with whether to resume."""
 
     AUTO_FOCUS = "Choices"
     DEFAULT_CSS = """
@@ -54,11 +54,11 @@ class Away(Dialog[bool]):
         self.leave(False)
 
 
-def _group(name: str, runs: list[Entry]) -> Content:
+def _group(name: str, runs: list[RunEntry]) -> Content:
     lines = [Content.assemble((name, "bold"), (f" {len(runs):,}", "$text-muted"))]
     for run in runs[:_SHOWN]:
         title = fit(safe(run.title, one_line=True), _TITLE_CELLS)
-        lines.append(Content.assemble(look_of(run).mark(), " ", title, "  ", standing(run)))
+        lines.append(Content.assemble(run_symbol(run).mark(), " ", title, "  ", standing(run)))
     if len(runs) > _SHOWN:
         lines.append(safe(f"  and {len(runs) - _SHOWN:,} more", "$text-muted"))
     return Content("\n").join(lines)

@@ -9,7 +9,7 @@ from textual.content import Content
 
 from squad_tui.dialogs.fields import Line
 from squad_tui.dialogs.frame import KeyBar
-from squad_tui.dialogs.listed import Listed
+from squad_tui.dialogs.listed import ListDialog
 from squad_tui.safe import safe
 from squad_tui.widgets.sheet import Drawn, Sheet, notice
 from squad_tui.widgets.text import spread
@@ -23,7 +23,9 @@ class Option(NamedTuple):
     """More words that find it."""
 
 
-class Chooser(Listed[str]):
+class Chooser(ListDialog[str]):
+    """A dialog that picks one option from a list that typing narrows."""
+
     AUTO_FOCUS = "Line"
     BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "choose", priority=False)]
     DEFAULT_CSS = """

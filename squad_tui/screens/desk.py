@@ -15,17 +15,27 @@ from textual.widget import Widget
 
 from squad_tui.actions.controls import Controls
 from squad_tui.actions.keymap import Keymap
-from squad_tui.actions.keys import ACTIONS, ALWAYS_HINTED, Handler
-from squad_tui.link import Link
+from squad_tui.actions.keys import ACTIONS, ALWAYS_HINTED, ActionHandler
+from squad_tui.link import EngineLink
 from squad_tui.panes.contract import Absent, RunView
 from squad_tui.panes.runs import RunList
-from squad_tui.panes.table import GRAPH, PANES, SHELF, STEP, PaneRow, Slot, forward, next_of_topology, seating
+from squad_tui.panes.table import (
+    BOTTOM_ROW,
+    GRAPH,
+    PANES,
+    STEP,
+    Area,
+    PaneRow,
+    forward,
+    next_of_topology,
+    pane_layout,
+)
 from squad_tui.watching.listing import first_listing
-from squad_tui.widgets.bar import Bar, Part
-from squad_tui.widgets.deck import Deck, tab
+from squad_tui.widgets.bar import Bar, BarPart
+from squad_tui.widgets.deck import PaneTabs, tab
 from squad_tui.widgets.lines import Lines
 
-_BRAND = Part(Content.styled("agent-squad", "bold $primary"))
+_BRAND = BarPart(Content.styled("agent-squad", "bold $primary"))
 _RUNS_ABOUT = "Every run: first those that need you, then those at work, then the newest. Orders go to all that are marked."
 
 
@@ -44,29 +54,31 @@ class RunsOnScreen(Protocol):
     async def catch_up(self) -> None: ...
 
 
-class Desk(Screen[None]):
+class MainScreen(Screen[None]):
+    """The list of runs and the boxes of panes, between a header and a footer."""
+
     AUTO_FOCUS = "#runs"
     DEFAULT_CSS = """
-    Desk {
+    MainScreen {
         background: $background;
         overflow: hidden hidden;
         layers: base filter;
         #header { background: $surface; }
         #banner.-asking { background: $warning 14%; }
         &.-past #banner { background: $accent 22%; }
-        &.-past Deck { border: round $accent 55%; &:focus { border: round $accent; } }
+        &.-past PaneTabs { border: round $accent 55%; &:focus { border: round $accent; } }
         #footer { background: $surface; }
         #runs { width: 25%; min-width: 24; max-width: 42; }
-        #run, #lower, #top, #lower > Deck, FirstStart { width: 1fr; height: 1fr; }
-        #shelf { height: 26%; }
-        #shelf > Deck { width: 5fr; height: 1fr; }
+        #run, #lower, #top, #lower > PaneTabs, FirstStart { width: 1fr; height: 1fr; }
+        #bottom { height: 26%; }
+        #bottom > PaneTabs { width: 5fr; height: 1fr; }
         #lower > #boards { width: 5fr; }
         #lower > #detail, #lower > #outcome { width: 5fr; }
         &.-zoomed #runs { width: 1fr; max-width: 100%; }
     }
     """
 
-    def __init__(self, link: Link, tell: Callable[[str], None], run: str) -> None:
+    def __init__(self, link: EngineLink, tell: Callable[[str], None], run: str) -> None:
         super().__init__()
         self.live: RunsOnScreen | None = None
         self.controls = Controls(link.read_only, tell)
@@ -75,17 +87,17 @@ class Desk(Screen[None]):
         """The run that the operator moved to while the engine was loading."""
         self.touched = False
         self.runs = Lines("runs")
-        self.decks = {slot: Deck(slot, link) for slot in Slot}
+        self.pane_tabs = {slot: PaneTabs(slot, link) for slot in Area}
         self.stacked = False
         """Whether one box holds all the panes under the graph."""
         self.welcoming = False
         self._link = link
         self._header, self._banner, self._footer = Bar("header", [_BRAND]), Bar("banner"), Bar("footer")
         self._topology, self._ended = "", False
-        top, *lower = (deck for slot, deck in self.decks.items() if slot not in SHELF)
-        self._shelf = Horizontal(*(self.decks[slot] for slot in SHELF), id="shelf")
+        top, *lower = (box for slot, box in self.pane_tabs.items() if slot not in BOTTOM_ROW)
+        self._bottom = Horizontal(*(self.pane_tabs[slot] for slot in BOTTOM_ROW), id="bottom")
         self._lower = Horizontal(*lower, id="lower")
-        self._run = Vertical(top, self._lower, self._shelf, id="run")
+        self._run = Vertical(top, self._lower, self._bottom, id="run")
         self._main = Horizontal(self.runs, self._run)
         self._zoomed: Lines | None = None
         self._welcome: Widget | None = None
@@ -100,8 +112,10 @@ class Desk(Screen[None]):
             "pane.in": self._go_in,
             "pane.back": self._go_back,
         }
-        self.controls.handlers |= {id: Handler(do, lambda: not self._welcome) for id, do in view.items()}
-        self.controls.handlers["help"] = Handler(self._help)
+        self.controls.handlers |= {
+            id: ActionHandler(do, lambda: not self._welcome) for id, do in view.items()
+        }
+        self.controls.handlers["help"] = ActionHandler(self._help)
         self.bind_keys(self.controls.keymap)
 
     @property
@@ -111,7 +125,7 @@ class Desk(Screen[None]):
     def bind_keys(self, keymap: Keymap) -> None:
         """Textual's own keymap cannot move one of two actions that share a key."""
         self.controls.keymap = keymap
-        for box in (self.runs, *self.decks.values()):
+        for box in (self.runs, *self.pane_tabs.values()):
             box.remapped = {id: keymap.shown(id) for id in keymap.changed}
         self._bindings = BindingsMap([*Screen.BINDINGS[:2], *self.controls.bindings()])
 
@@ -125,7 +139,7 @@ class Desk(Screen[None]):
     def on_lines_resized(self) -> None:
         self.repaint()
 
-    def on_deck_shown(self) -> None:
+    def on_pane_tabs_shown(self) -> None:
         self._fit_top()
         self._hint_keys()
 
@@ -148,41 +162,43 @@ class Desk(Screen[None]):
         self._hint_keys()
 
     def catch_up(self) -> None:
-        """Nothing ticks while nothing runs, so a key or a click is when the ages of runs move on."""
+        """Repaints if a second has passed. No timer runs while idle, so a key is when the ages of runs move on."""
         self.touched = True
         if time.monotonic() > self._painted_at + 1:
             self.repaint()
 
-    def look_at(self, view: RunView | Absent) -> None:
-        for deck in self.decks.values():
-            deck.look_at(view)
+    def show_run(self, view: RunView | Absent) -> None:
+        for box in self.pane_tabs.values():
+            box.show_run(view)
 
     def show_runs(self, runs: RunList, selected: str) -> None:
         self._painted_at = time.monotonic()
         self.runs.show(sheet := runs.sheet(self.tabular), selected)
         self.runs.entitle(tab(self.controls.keymap.shown("pane.runs"), "Runs"), sheet.note)
 
-    def announce(self, counts: Sequence[Part], spent: Sequence[Part], said: Content, past: bool) -> None:
+    def announce(
+        self, counts: Sequence[BarPart], spent: Sequence[BarPart], said: Content, past: bool
+    ) -> None:
         """`said` names the next gate, or the moment of the past that is on screen."""
-        mode = [Part(Content.styled("read-only", "italic $accent"))] if self._link.read_only else []
+        mode = [BarPart(Content.styled("read-only", "italic $accent"))] if self._link.read_only else []
         self._header.say([_BRAND, *mode, *counts], spent)
         if past:
-            self._banner.say([Part(said)], [self.controls.hint("pane.back", "now")])
+            self._banner.say([BarPart(said)], [self.controls.hint("pane.back", "now")])
         else:
             hints = self.controls.hints(["gate.answer"] if said else [])
-            self._banner.say([Part(said, "take('gate.answer')")], hints)
+            self._banner.say([BarPart(said, "take('gate.answer')")], hints)
         self._banner.set_class(bool(said) and not past, "-asking")
         self.set_class(past, "-past")
         self._hint_keys()
 
     def in_front(self, row: PaneRow) -> bool:
-        return self._deck_of(row).front is row
+        return self._box_of(row).front is row
 
     def bring(self, row: PaneRow) -> None:
-        self._deck_of(row).bring(row)
+        self._box_of(row).bring(row)
 
     def bring_forward(self, topology: str, ended: bool) -> None:
-        """Seats the panes for a run, and brings those to the front that suit it."""
+        """Lays out the panes for a run, and brings those to the front that suit it."""
         self._topology, self._ended = topology, ended
         self._arrange()
         for row in forward(topology, ended):
@@ -213,7 +229,7 @@ class Desk(Screen[None]):
     async def _search(self) -> None:
         from squad_tui.widgets.filter_box import FilterBox
 
-        if isinstance(self.focused, Deck):
+        if isinstance(self.focused, PaneTabs):
             await self.focused.ask_what_to_find()
         elif self.live and not self.query(FilterBox):
             self._go(self.runs)
@@ -223,10 +239,10 @@ class Desk(Screen[None]):
     def _show_pane(self, row: PaneRow | None) -> None:
         if row:
             self.bring(row)
-        self._go(self._deck_of(row) if row else self.runs)
+        self._go(self._box_of(row) if row else self.runs)
 
     def _show_topology(self) -> None:
-        front = self.focused.front if isinstance(self.focused, Deck) else None
+        front = self.focused.front if isinstance(self.focused, PaneTabs) else None
         self._show_pane(next_of_topology(self._topology, front))
 
     def _go_in(self) -> None:
@@ -234,11 +250,11 @@ class Desk(Screen[None]):
             self._zoom()
         if self.focused is self.runs:
             self._show_pane(GRAPH)
-        elif isinstance(self.focused, Deck) and self.focused.sheet.keys:
+        elif isinstance(self.focused, PaneTabs) and self.focused.sheet.keys:
             self._show_pane(STEP)
 
     def _go_back(self) -> None:
-        top, live = self.decks[Slot.TOP], self.live
+        top, live = self.pane_tabs[Area.TOP], self.live
         if live and self.controls.in_past:
             live.return_to_now()
         elif live and live.marked and self.focused is self.runs:
@@ -262,7 +278,7 @@ class Desk(Screen[None]):
     def _help(self) -> None:
         from squad_tui.screens.help import Help
 
-        row = self.focused.front if isinstance(self.focused, Deck) else None
+        row = self.focused.front if isinstance(self.focused, PaneTabs) else None
         title, about = (row.title, row.about) if row else ("Runs", _RUNS_ABOUT)
         self.app.push_screen(Help(title, about, self.controls))
 
@@ -272,51 +288,53 @@ class Desk(Screen[None]):
             self._arrange()
         self.set_focus(view)
 
-    def _deck_of(self, row: PaneRow) -> Deck:
-        return next(deck for deck in self.decks.values() if row in deck.tabs)
+    def _box_of(self, row: PaneRow) -> PaneTabs:
+        return next(box for box in self.pane_tabs.values() if row in box.tabs)
 
     def _arrange(self) -> None:
-        seats, zoomed = seating(*self.app.size, self._topology), self._zoomed
-        self.stacked = not seats[Slot.BOARDS]
+        layout, zoomed = pane_layout(*self.app.size, self._topology), self._zoomed
+        self.stacked = not layout[Area.BOARDS]
         focused = self.focused
-        read = focused.front if isinstance(focused, Deck) else None
-        for slot, deck in self.decks.items():
-            deck.hold(seats[slot], forward(self._topology, self._ended))
+        read = focused.front if isinstance(focused, PaneTabs) else None
+        for slot, box in self.pane_tabs.items():
+            box.hold(layout[slot], forward(self._topology, self._ended))
         # The pane that is being read stays in front, focused and zoomed, in whichever box it now is.
-        moved = self._deck_of(read) if read and self._deck_of(read) is not focused else None
+        moved = self._box_of(read) if read and self._box_of(read) is not focused else None
         if moved and read:
             moved.bring(read)
             zoomed = self._zoomed = moved if zoomed else None
-        if isinstance(zoomed, Deck) and not zoomed.tabs:
-            zoomed = self._zoomed = self.decks[Slot.DETAIL]
-        for deck in self.decks.values():
-            deck.display = bool(deck.tabs) and zoomed in (None, deck)
+        if isinstance(zoomed, PaneTabs) and not zoomed.tabs:
+            zoomed = self._zoomed = self.pane_tabs[Area.DETAIL]
+        for box in self.pane_tabs.values():
+            box.display = bool(box.tabs) and zoomed in (None, box)
         self.runs.display = zoomed in (None, self.runs)
         self._run.display = zoomed is not self.runs
-        for row in self._lower, self._shelf:
-            row.display = any(deck.display for deck in self._decks_in(row))
-        self._shelf.styles.height = "1fr" if zoomed else None
+        for row in self._lower, self._bottom:
+            row.display = any(box.display for box in self._boxes_in(row))
+        self._bottom.styles.height = "1fr" if zoomed else None
         self.set_class(bool(zoomed), "-zoomed")
         if moved:
             self.set_focus(moved)
         self._fit_top()
 
-    def _decks_in(self, row: Horizontal) -> list[Deck]:
-        on_shelf = row is self._shelf
+    def _boxes_in(self, row: Horizontal) -> list[PaneTabs]:
+        at_bottom = row is self._bottom
         return [
-            deck for slot, deck in self.decks.items() if slot is not Slot.TOP and (slot in SHELF) == on_shelf
+            box
+            for slot, box in self.pane_tabs.items()
+            if slot is not Area.TOP and (slot in BOTTOM_ROW) == at_bottom
         ]
 
     def _fit_top(self) -> None:
         """The graph takes the rows that it needs, up to about half."""
-        top, room = self.decks[Slot.TOP], self.app.size.height - 3
+        top, room = self.pane_tabs[Area.TOP], self.app.size.height - 3
         needed = len(top.sheet.head) + len(top.sheet.lines) + 2
-        crowded = self._shelf.display or any(self._topology in row.topologies for row in PANES)
+        crowded = self._bottom.display or any(self._topology in row.topologies for row in PANES)
         most = room * (7 if crowded else 11) // 20
         top.styles.height = room if self._zoomed else max(min(needed, most), room // 4, 6)
 
     def _hint_keys(self) -> None:
-        controls, row = self.controls, self.focused.front if isinstance(self.focused, Deck) else None
+        controls, row = self.controls, self.focused.front if isinstance(self.focused, PaneTabs) else None
         own = dict(row.hints if row else ())
         first = [controls.hint(id, does) for id, does in own.items() if controls.hinted(id)]
         others = controls.hints(id for id in ACTIONS if id not in (*ALWAYS_HINTED, *own))

@@ -11,12 +11,12 @@ from textual.message import Message
 from textual.widgets import Static
 
 from squad_core.model.errors import SquadError
-from squad_tui.link import Link
+from squad_tui.link import EngineLink
 from squad_tui.safe import safe
 from squad_tui.screens.starting.connection import connected
 
-Way = Literal["demo", "connect", "run"]
-_WAYS: dict[Way, tuple[str, str]] = {
+StartChoice = Literal["demo", "connect", "run"]
+_CHOICES: dict[StartChoice, tuple[str, str]] = {
     "demo": ("Run the demo", "Scripted runs that meet every gate. No model needed."),
     "connect": ("Connect a model", "OpenAI, Anthropic, Gemini, DeepSeek, Ollama and more."),
     "run": ("Start a run", "Give a goal and your files, and watch the squad work."),
@@ -28,6 +28,8 @@ _EMBLEM = """\
 
 
 class FirstStart(Vertical):
+    """Offers the demo, connecting a model and a first run."""
+
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("down,j", "move(1)", "Next", show=False),
         Binding("up,k", "move(-1)", "Previous", show=False),
@@ -46,13 +48,13 @@ class FirstStart(Vertical):
 
     @dataclass
     class Chosen(Message):
-        way: Way
+        choice: StartChoice
 
-    def __init__(self, link: Link, id: str | None = None) -> None:
+    def __init__(self, link: EngineLink, id: str | None = None) -> None:
         super().__init__(id=id)
         self._link = link
         self._model = Static(id="model", classes="centered")
-        self._cards = [_Card(way) for way in _WAYS]
+        self._cards = [_Card(choice) for choice in _CHOICES]
 
     def compose(self) -> ComposeResult:
         with VerticalGroup():
@@ -101,10 +103,10 @@ class _Card(Static, can_focus=True):
     }
     """
 
-    def __init__(self, way: Way) -> None:
-        title, about = _WAYS[way]
-        super().__init__(Content.assemble((title, "bold"), "\n", (about, "$text-muted")), id=f"way-{way}")
-        self._way = way
+    def __init__(self, choice: StartChoice) -> None:
+        title, about = _CHOICES[choice]
+        super().__init__(Content.assemble((title, "bold"), "\n", (about, "$text-muted")), id=f"way-{choice}")
+        self._choice = choice
 
     def on_focus(self) -> None:
         self.border_subtitle = "enter"
@@ -116,4 +118,4 @@ class _Card(Static, can_focus=True):
         self.action_choose()
 
     def action_choose(self) -> None:
-        self.post_message(FirstStart.Chosen(self._way))
+        self.post_message(FirstStart.Chosen(self._choice))

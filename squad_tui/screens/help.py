@@ -24,6 +24,8 @@ _WIDE_FROM = 116
 
 
 class Help(Dialog[None]):
+    """The dialog that lists the keys and the symbols."""
+
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("question_mark,q", "back"),
         Binding("j,down", "scroll(1)"),

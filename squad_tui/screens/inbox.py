@@ -11,19 +11,19 @@ from squad_core.api.reading import OpenGate
 from squad_core.model.gates import Severity
 from squad_tui import figures
 from squad_tui.dialogs.frame import KeyBar
-from squad_tui.dialogs.listed import Listed
+from squad_tui.dialogs.listed import ListDialog
 from squad_tui.panes.headlines import asks
-from squad_tui.panes.marks import ASKING, MUTED, Look, dotted
+from squad_tui.panes.marks import ASKING, MUTED, Symbol, dotted
 from squad_tui.safe import safe
 from squad_tui.watching.live import Live
 from squad_tui.widgets.sheet import Drawn, Sheet, notice
 from squad_tui.widgets.text import fit, spread
 
-_MAY_CLEAR = Look("△", MUTED)
+_MAY_CLEAR = Symbol("△", MUTED)
 
 
-class Inbox(Listed[OpenGate]):
-    """Choosing a gate only opens its dialog."""
+class Inbox(ListDialog[OpenGate]):
+    """Lists the open gates of all runs. Choosing a gate only opens its dialog."""
 
     AUTO_FOCUS = "#rows"
     BINDINGS: ClassVar[list[BindingType]] = [Binding("a", "choose"), Binding("i,q", "back")]

@@ -16,9 +16,9 @@ from squad_core.model.pitfalls import Pitfall, PromptProposal, ProposalStatus
 from squad_tui.dialogs.frame import Dialog, KeyBar
 from squad_tui.dialogs.parts import Comparison, Entry, Section
 from squad_tui.dialogs.prompt import Confirm
-from squad_tui.dialogs.shelves import Shelf, Shelves
+from squad_tui.dialogs.shelves import ListSection, SectionList
 from squad_tui.figures import counted
-from squad_tui.link import AWAITED, Link
+from squad_tui.link import AWAITED, EngineLink
 from squad_tui.safe import safe
 from squad_tui.themes import speaker
 from squad_tui.widgets.text import columns
@@ -34,8 +34,10 @@ _EFFECTS = {
 }
 
 
-class Lessons(Dialog[None]):
-    AUTO_FOCUS = "Shelves"
+class PitfallsDialog(Dialog[None]):
+    """Lists pitfalls and proposed instructions, for the operator to decide on."""
+
+    AUTO_FOCUS = "SectionList"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("a", "decide('accept')", "Accept"),
         Binding("r", "decide('reject')", "Reject"),
@@ -44,17 +46,17 @@ class Lessons(Dialog[None]):
         Binding("x,delete", "decide('delete')", "Delete"),
     ]
     DEFAULT_CSS = """
-    Lessons {
+    PitfallsDialog {
         &.-wide > #frame { width: 112; }
-        #body Shelves { max-height: 35vh; margin-bottom: 1; }
+        #body SectionList { max-height: 35vh; margin-bottom: 1; }
         #body Comparison > Section { width: 1fr; }
     }
     """
 
-    def __init__(self, link: Link) -> None:
+    def __init__(self, link: EngineLink) -> None:
         super().__init__("Lessons", "read-only" if link.read_only else "")
         self._link = link
-        self._list: Shelves[Pitfall | PromptProposal] = Shelves()
+        self._list: SectionList[Pitfall | PromptProposal] = SectionList()
         self._detail, self._keys = VerticalGroup(), KeyBar({"esc": "close"})
         self._observe_only = False
 
@@ -91,13 +93,13 @@ class Lessons(Dialog[None]):
         title = "Pitfalls" if shown == pitfalls else f"The most confident of {len(pitfalls):,} pitfalls"
         no_proposals = "None yet. One is made when a registered role keeps meeting a pitfall."
         no_pitfalls = "None yet. They come from runs that fail or need repair."
-        shelves: list[Shelf[Pitfall | PromptProposal]] = [
-            Shelf(
+        sections: list[ListSection[Pitfall | PromptProposal]] = [
+            ListSection(
                 "Proposed instructions", proposals, columns([*map(_proposal_cells, proposals)]), no_proposals
             ),
-            Shelf(title, shown, columns([*map(self._pitfall_cells, shown)]), no_pitfalls),
+            ListSection(title, shown, columns([*map(self._pitfall_cells, shown)]), no_pitfalls),
         ]
-        self._list.show(shelves, self._list.current)
+        self._list.show(sections, self._list.current)
         await self.on_option_list_option_highlighted()
 
     def _pitfall_cells(self, pitfall: Pitfall) -> list[Content]:

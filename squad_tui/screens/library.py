@@ -15,9 +15,9 @@ from squad_tui.dialogs.editing.definitions import BlueprintForm, role_form
 from squad_tui.dialogs.editing.editor import Given, given
 from squad_tui.dialogs.frame import Dialog, KeyBar
 from squad_tui.dialogs.prompt import Confirm
-from squad_tui.dialogs.shelves import Shelf, Shelves
+from squad_tui.dialogs.shelves import ListSection, SectionList
 from squad_tui.figures import counted
-from squad_tui.link import AWAITED, Link
+from squad_tui.link import AWAITED, EngineLink
 from squad_tui.safe import safe
 from squad_tui.themes import speaker
 from squad_tui.widgets.text import columns
@@ -26,7 +26,9 @@ _KEYS = {"enter": "edit", "r": "new role", "b": "new blueprint", "d": "derive", 
 
 
 class Library(Dialog[None]):
-    AUTO_FOCUS = "Shelves"
+    """The dialog that lists and edits the registered roles and blueprints."""
+
+    AUTO_FOCUS = "SectionList"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("r", "new_role", "New role"),
         Binding("b", "new_blueprint", "New blueprint"),
@@ -35,10 +37,10 @@ class Library(Dialog[None]):
     ]
     DEFAULT_CSS = "Library #broken { color: $warning; margin-top: 1; }"
 
-    def __init__(self, link: Link) -> None:
+    def __init__(self, link: EngineLink) -> None:
         super().__init__("Roles and blueprints", "read-only" if link.read_only else "")
         self._link = link
-        self._list: Shelves[Role | Blueprint] = Shelves()
+        self._list: SectionList[Role | Blueprint] = SectionList()
         self._broken = Static(id="broken")
         self._roles: list[str] = []
 
@@ -68,16 +70,16 @@ class Library(Dialog[None]):
         self._roles = [role.key for role in roles.items]
         no_roles = "None yet. A role is who does a step, and with which rights."
         no_blueprints = "None yet. A blueprint is a plan to use again."
-        shelves: list[Shelf[Role | Blueprint]] = [
-            Shelf("Roles", roles.items, columns([*map(_role_cells, roles.items)], 44), no_roles),
-            Shelf(
+        sections: list[ListSection[Role | Blueprint]] = [
+            ListSection("Roles", roles.items, columns([*map(_role_cells, roles.items)], 44), no_roles),
+            ListSection(
                 "Blueprints",
                 blueprints.items,
                 columns([*map(_blueprint_cells, blueprints.items)], 30),
                 no_blueprints,
             ),
         ]
-        self._list.show(shelves, saved)
+        self._list.show(sections, saved)
         problems = [each.removeprefix(f"{squad.data}/") for each in (*roles.problems, *blueprints.problems)]
         self._broken.update(safe("\n".join(f"▲ {each}" for each in problems)))
         self._broken.display = bool(problems)

@@ -8,7 +8,7 @@ from squad_tui.dialogs.frame import Dialog
 from squad_tui.figures import counted
 from squad_tui.leaving import Leaving
 
-_WAYS = (
+_CHOICES = (
     Choice(Leaving.BACKGROUND, "Go on in the background", "until each run waits for you or ends"),
     Choice(Leaving.FINISH, "Pause", "steps at work finish, and no more start"),
     Choice(
@@ -18,6 +18,8 @@ _WAYS = (
 
 
 class Quit(Dialog[Leaving | None]):
+    """Asks whether runs go on in the background, pause or stop."""
+
     AUTO_FOCUS = "Choices"
     DEFAULT_CSS = "Quit.-short > #frame, Quit.-tall > #frame { width: 78; }"
 
@@ -29,7 +31,7 @@ class Quit(Dialog[Leaving | None]):
         yield Static(f"This console is driving {counted(self._driving, 'run')}. Finished steps are kept.")
 
     def compose_foot(self) -> ComposeResult:
-        yield Choices(_WAYS, {"esc": "stay"})
+        yield Choices(_CHOICES, {"esc": "stay"})
 
     def on_choices_confirmed(self, event: Choices.Confirmed) -> None:
         self.leave(Leaving(event.key))

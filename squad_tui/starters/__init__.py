@@ -17,6 +17,8 @@ KEYS = ("report", "review", "fix")
 
 
 class Starter(Contract):
+    """A ready-made run that the new-run form offers."""
+
     name: str
     summary: str
     hint: str

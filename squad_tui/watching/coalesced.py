@@ -9,7 +9,10 @@ FRAME_S = 1 / 60
 
 
 class Coalesced:
-    """The job returns the seconds after which it wants to run again unasked, or None to rest."""
+    """Runs a job once for many requests.
+
+    The job returns the seconds after which it wants to run again unasked, or None to rest.
+    """
 
     def __init__(self, job: Callable[[], Awaitable[float | None]], gap: float = FRAME_S) -> None:
         self._job, self._gap = job, gap

@@ -19,6 +19,8 @@ _LONG_JOURNAL = 2000
 
 
 class Present(NamedTuple):
+    """A run as `Follower` last read it."""
+
     files: RunFiles
     state: RunState
     halted: str
@@ -27,12 +29,14 @@ class Present(NamedTuple):
 
 
 class Lost(NamedTuple):
+    """Why a run can no longer be read."""
+
     trouble: str
     reason: str
 
 
 class Follower:
-    """One thread at a time may use it."""
+    """Reads the run on screen, in the present or the past. One thread at a time may use it."""
 
     def __init__(self, squad: "Squad", run_id: str) -> None:
         self.run_id = run_id

@@ -1,4 +1,4 @@
-"""The list of runs as the desk shows it. It loads nothing of the engine, so the first paint has it."""
+"""The list of runs as the main screen shows it. It loads nothing of the engine, so the first paint has it."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -11,7 +11,7 @@ FIRST_BATCH = 40
 TITLE_SIZE = 160
 
 
-class Entry(NamedTuple):
+class RunEntry(NamedTuple):
     """The little of a summary that the list shows, since there may be many thousands."""
 
     id: str
@@ -52,26 +52,28 @@ class Entry(NamedTuple):
         return all(word in text for word in words)
 
 
-class Listing(NamedTuple):
+class RunListing(NamedTuple):
+    """All runs in the order of the list."""
+
     order: list[str]
     """Those that pass the filter: first those that need a person, then those that run, then by age."""
-    entries: Mapping[str, Entry]
+    entries: Mapping[str, RunEntry]
     asking: list[str]
     running: list[str]
     unread: int
 
 
-NOTHING = Listing([], {}, [], [], 0)
+NOTHING = RunListing([], {}, [], [], 0)
 
 
-def listing_of(entries: Mapping[str, Entry], unread: int, query: str = "") -> Listing:
+def listing_of(entries: Mapping[str, RunEntry], unread: int, query: str = "") -> RunListing:
     newest = sorted(entries, reverse=True)
     asking = [run_id for run_id in newest if entries[run_id].gates]
     running = [run_id for run_id in newest if entries[run_id].status == "running"]
     order = list(dict.fromkeys([*asking, *running, *newest]))
     if words := query.casefold().split():
         order = [run_id for run_id in order if entries[run_id].matches(words)]
-    return Listing(order, entries, asking, running, unread)
+    return RunListing(order, entries, asking, running, unread)
 
 
 def titled(goal: str, lineage: str) -> str:
@@ -79,12 +81,12 @@ def titled(goal: str, lineage: str) -> str:
     return f"{lineage.capitalize()}: {goal.lstrip()}" if lineage else goal.lstrip()
 
 
-def first_listing(data: DataDirectory) -> Listing:
+def first_listing(data: DataDirectory) -> RunListing:
     """The newest runs as their summaries have them, unchecked, to show until the engine has loaded."""
     entries, run_ids = {}, data.run_ids()
     for run_id, summary in data.summaries(run_ids[:FIRST_BATCH]):
         with suppress(ValueError, LookupError, TypeError, RecursionError):
-            entries[run_id] = Entry(
+            entries[run_id] = RunEntry(
                 run_id,
                 titled(str(summary["goal"]), str(summary.get("lineage", ""))).partition("\n")[0][:TITLE_SIZE],
                 str(summary["status"]),

@@ -1,4 +1,4 @@
-"""Keeps the desk current: which runs there are, which one is on screen, and what it is doing."""
+"""Keeps the main screen current: which runs there are, which one is on screen, and what it is doing."""
 
 import asyncio
 from collections.abc import Callable
@@ -12,19 +12,19 @@ from squad_core.model.reports import A_THEME, EVERY_RUN, summary_of
 from squad_core.model.state import RunState
 from squad_core.squad import Squad
 from squad_tui import terminal
-from squad_tui.actions.keys import Handler
+from squad_tui.actions.keys import ActionHandler
 from squad_tui.dialogs.gates.gatekeeper import Gatekeeper
-from squad_tui.link import Link
+from squad_tui.link import EngineLink
 from squad_tui.panes import headlines
 from squad_tui.panes.contract import Absent, RunView
 from squad_tui.panes.runs import RunList
 from squad_tui.panes.table import RESULT, STEP
-from squad_tui.screens.desk import Desk
+from squad_tui.screens.desk import MainScreen
 from squad_tui.watching.coalesced import Coalesced
 from squad_tui.watching.follower import Follower, Lost, Present, step_to_watch
-from squad_tui.watching.listing import Entry
+from squad_tui.watching.listing import RunEntry
 from squad_tui.watching.replay import Moment, Move
-from squad_tui.watching.roster import Roster, entry_of
+from squad_tui.watching.roster import RunListReader, entry_of
 
 PROBE_S = 1.0
 """A killed owner reports nothing, so runs that show as running are looked at this often."""
@@ -32,8 +32,10 @@ _LIST_GAP_S = 0.05
 
 
 class Live:
-    def __init__(self, desk: Desk, link: Link, gatekeeper: Gatekeeper, run: str) -> None:
-        self.listing = desk.first_listing
+    """Reads the runs as they change, and keeps the main screen showing them."""
+
+    def __init__(self, main: MainScreen, link: EngineLink, gatekeeper: Gatekeeper, run: str) -> None:
+        self.listing = main.first_listing
         self.listed = asyncio.Event()
         """Set once every run on disk has been read."""
         self.selected = run
@@ -48,11 +50,11 @@ class Live:
         self.themes_changed: Callable[[], object] = lambda: None
         self.query = ""
         self.gatekeeper = None if link.read_only else gatekeeper
-        self.desk, self.link = desk, link
-        self._roster = Roster(link.squad)
+        self.main, self.link = main, link
+        self._list_reader = RunListReader(link.squad)
         self._changed = {EVERY_RUN, run}
         self._follower: Follower | None = None
-        self._seen: Entry | None = None
+        self._seen: RunEntry | None = None
         """The run on screen as its journal has it, which is ahead of its summary."""
         self._past: Moment | None = None
         self._moves: list[Move] = []
@@ -62,14 +64,14 @@ class Live:
         self._collector = Coalesced(self._collect, _LIST_GAP_S)
         self._lister = Coalesced(self._list, _LIST_GAP_S)
         self._reader = Coalesced(self._follow)
-        desk.runs.picked = self.select
-        for deck in desk.decks.values():
-            deck.picked = self.pick_step
+        main.runs.picked = self.select
+        for tabs in main.pane_tabs.values():
+            tabs.picked = self.pick_step
         self._lister.ask()
         self._reader.ask()
 
     @property
-    def entry(self) -> Entry | None:
+    def entry(self) -> RunEntry | None:
         return self._seen or self.listing.entries.get(self.selected)
 
     @property
@@ -83,26 +85,28 @@ class Live:
     def settled(self) -> bool:
         """Whether the screen shows all that has been heard of."""
         jobs = [self._lister, self._reader, self._collector]
-        jobs += [deck.drawing for deck in self.desk.decks.values()]
+        jobs += [tabs.drawing for tabs in self.main.pane_tabs.values()]
         return all(job.settled for job in jobs) and not self.listing.unread
 
-    def handlers(self) -> dict[str, Handler]:
+    def handlers(self) -> dict[str, ActionHandler]:
         def onward() -> bool:
-            return self.desk.controls.in_past
+            return self.main.controls.in_past
 
         return {
             **{
-                f"replay.{move.value}": Handler(
+                f"replay.{move.value}": ActionHandler(
                     partial(self.replay, move),
                     onward if move in (Move.ON, Move.LEAP_ON) else lambda: self.view,
                 )
                 for move in Move
             },
-            "replay.now": Handler(self.return_to_now, onward),
-            "attempt.earlier": Handler(partial(self.turn_attempt, -1), self._has_earlier_attempt),
-            "attempt.later": Handler(partial(self.turn_attempt, 1), lambda: self.view and self.view.attempt),
-            "runs.mark": Handler(self._mark_selected, lambda: self.selected),
-            "runs.mark_all": Handler(
+            "replay.now": ActionHandler(self.return_to_now, onward),
+            "attempt.earlier": ActionHandler(partial(self.turn_attempt, -1), self._has_earlier_attempt),
+            "attempt.later": ActionHandler(
+                partial(self.turn_attempt, 1), lambda: self.view and self.view.attempt
+            ),
+            "runs.mark": ActionHandler(self._mark_selected, lambda: self.selected),
+            "runs.mark_all": ActionHandler(
                 lambda: self.toggle_marks(set(self.listing.order)), lambda: self.selected
             ),
         }
@@ -122,11 +126,12 @@ class Live:
 
     async def catch_up(self) -> None:
         """Waits until the list, the run on screen and its panes have followed what was asked so far."""
-        decks = [deck.drawing for deck in self.desk.decks.values()]
-        for job in self._lister, self._reader, self._collector, *decks:
+        pane_tabs = [tabs.drawing for tabs in self.main.pane_tabs.values()]
+        for job in self._lister, self._reader, self._collector, *pane_tabs:
             await job.catch_up()
 
     def heard(self, run_ids: set[str]) -> None:
+        """Notes that these runs changed, and asks for the list and the run on screen to be read again."""
         if run_ids & {A_THEME, EVERY_RUN}:
             self.themes_changed()
         self._changed |= run_ids
@@ -144,28 +149,28 @@ class Live:
         if self.gatekeeper:
             self.gatekeeper.showing(None, None)
         if not run_id:
-            self.desk.look_at(Absent())
+            self.main.show_run(Absent())
         self.heard({run_id, left} - {""})
         self.paint()
 
     def go_to(self, run_id: str) -> None:
-        """To its present, whatever the filter."""
+        """Shows the run as it is now, and clears a filter that hides it."""
         if run_id not in self.listing.order:
             self.filter("")
         self.return_to_now()
         self.select(run_id)
 
     def replay(self, move: Move) -> None:
-        """Orders and gates are held back from this key on, before the past is on screen."""
+        """Actions and gates are held back from this key on, before the past is on screen."""
         self._moves.append(move)
-        self.desk.controls.in_past = True
+        self.main.controls.in_past = True
         if self.gatekeeper:
             self.gatekeeper.showing(None, None)
         self._reader.ask()
 
     def return_to_now(self) -> None:
         self._past, self._moves = None, []
-        self.desk.controls.in_past = False
+        self.main.controls.in_past = False
         self._reader.ask()
 
     def toggle_marks(self, run_ids: set[str]) -> None:
@@ -173,7 +178,7 @@ class Live:
         self.paint()
 
     def forget(self, run_id: str, neighbor: str) -> None:
-        """The operator deleted it."""
+        """Takes a deleted run off the list, and selects its neighbor."""
         self.listing = self.listing._replace(order=[each for each in self.listing.order if each != run_id])
         if run_id == self.selected:
             self.select(neighbor)
@@ -183,12 +188,12 @@ class Live:
         self._lister.ask()
 
     def pick_step(self, step: str | None) -> None:
-        """With None, the selection follows the action again."""
+        """Pins the selected step. With None, the selection follows the action again."""
         self.pinned = step is not None
         if self.view:
             self._look(replace(self.view, step=step or step_to_watch(self.view.state, None), attempt=0))
-            if step and (not self.desk.stacked or self.desk.in_front(RESULT)):
-                self.desk.bring(STEP)
+            if step and (not self.main.stacked or self.main.in_front(RESULT)):
+                self.main.bring(STEP)
 
     def turn_attempt(self, by: int) -> None:
         if (view := self.view) and view.step and view.step in view.state.steps:
@@ -196,21 +201,21 @@ class Live:
             attempt = min(max((view.attempt or latest) + by, 1), latest)
             self.pinned = True
             self._look(replace(view, attempt=attempt if attempt < latest else 0))
-            self.desk.bring(STEP)
+            self.main.bring(STEP)
 
     def paint(self) -> None:
-        desk, listing, state = self.desk, self.listing, self.view.state if self.view else None
-        runs = RunList(listing, self.link.clock(), desk.runs.columns, self.query, self.marked, self._outputs)
-        desk.show_runs(runs, self.selected)
+        main, listing, state = self.main, self.listing, self.view.state if self.view else None
+        runs = RunList(listing, self.link.clock(), main.runs.columns, self.query, self.marked, self._outputs)
+        main.show_runs(runs, self.selected)
         listing = listing._replace(asking=self.asking)
         said = headlines.past_banner(self._past) if self._past else headlines.banner(state, listing)
-        desk.announce(headlines.counts(listing), headlines.spent(state), said, past=bool(self._past))
-        terminal.entitle(desk.app, headlines.window_title(listing))
+        main.announce(headlines.counts(listing), headlines.spent(state), said, past=bool(self._past))
+        terminal.entitle(main.app, headlines.window_title(listing))
 
     def _mark_selected(self) -> None:
         self.toggle_marks({self.selected})
-        if self.desk.focused is self.desk.runs:
-            self.desk.runs.action_move(1)
+        if self.main.focused is self.main.runs:
+            self.main.runs.action_move(1)
 
     def _has_earlier_attempt(self) -> bool:
         if (view := self.view) and view.step and view.step in view.state.steps:
@@ -218,13 +223,13 @@ class Live:
         return False
 
     async def _collect(self) -> None:
-        """What takes a fold of other runs: their gates, and for the table their last output."""
+        """Reads the open gates of all runs and, for the table, when each last gave output."""
         inbox = await asyncio.to_thread(self._asking.open_gates, self.listing.asking)
-        running = self.listing.running if self.desk.tabular else []
+        running = self.listing.running if self.main.tabular else []
         self._outputs = await asyncio.to_thread(self._working.last_outputs, running)
         known = {(each.run_id, each.gate.id) for each in self.inbox}
         if any(each.opened >= self._since and (each.run_id, each.gate.id) not in known for each in inbox):
-            self.desk.app.bell()
+            self.main.app.bell()
         changed, self.inbox = inbox != self.inbox, inbox
         if changed:
             self.inbox_changed()
@@ -238,20 +243,20 @@ class Live:
         selected, query = self.selected, self.query
         try:
             self.listing = listing = await asyncio.to_thread(
-                self._roster.update, changed, [self._seen] if self._seen else [], query
+                self._list_reader.update, changed, [self._seen] if self._seen else [], query
             )
         except (SquadError, OSError) as error:
-            self.desk.look_at(Absent("The runs cannot be listed", str(error), "$error"))
+            self.main.show_run(Absent("The runs cannot be listed", str(error), "$error"))
             return None
         if not listing.unread:
             self.listed.set()
         self.marked = {run_id for run_id in self.marked if run_id in listing.entries}
-        if listing.asking or self.inbox or self.desk.tabular:
+        if listing.asking or self.inbox or self.main.tabular:
             self._collector.ask()
         unlisted = query and selected not in listing.order
         if listing.order and selected == self.selected and (not selected or unlisted):
             self.select(listing.order[0])
-        await self.desk.welcome(not (listing.entries or listing.unread or self.selected))
+        await self.main.welcome(not (listing.entries or listing.unread or self.selected))
         self.paint()
         return 0 if listing.unread else PROBE_S if listing.running else None
 
@@ -269,8 +274,8 @@ class Live:
         del moves[:count]
         was_past, self._past = self._past, None if isinstance(found, Lost) else found.past
         if asked and {Move.ON, Move.LEAP_ON}.isdisjoint(asked) and not (was_past or self._past):
-            self.desk.app.notify("Nothing came before this moment.")
-        self.desk.controls.in_past = in_past = bool(self._past or moves)
+            self.main.app.notify("Nothing came before this moment.")
+        self.main.controls.in_past = in_past = bool(self._past or moves)
         seen = self._lose(found) if isinstance(found, Lost) else self._find(found)
         if seen != self._seen:
             self._seen = seen
@@ -280,13 +285,13 @@ class Live:
         self.paint()
         return PROBE_S if seen.status == RunStatus.RUNNING or (self.view and self.view.moving) else None
 
-    def _lose(self, lost: Lost) -> Entry:
+    def _lose(self, lost: Lost) -> RunEntry:
         self.view = self.state = None
-        self.desk.look_at(Absent(f"This run is {lost.trouble}", lost.reason, "$error"))
-        known = self.entry or Entry(self.selected, self.selected, RunStatus.FAILED)
+        self.main.show_run(Absent(f"This run is {lost.trouble}", lost.reason, "$error"))
+        known = self.entry or RunEntry(self.selected, self.selected, RunStatus.FAILED)
         return known._replace(status=RunStatus.FAILED, gates=(), trouble=lost.trouble)
 
-    def _find(self, present: Present) -> Entry:
+    def _find(self, present: Present) -> RunEntry:
         before, past = self.view, present.past
         state, halted = (past.state, "") if past else (present.state, present.halted)
         if not before or (before.state, before.halted) != (state, halted):
@@ -304,8 +309,8 @@ class Live:
     def _bring_forward(self, before: RunState | None, state: RunState) -> None:
         if before and bool(before.ending) == bool(state.ending):
             return
-        self.desk.bring_forward(state.options.topology, bool(state.ending))
+        self.main.bring_forward(state.options.topology, bool(state.ending))
 
     def _look(self, view: RunView) -> None:
         self.view = view
-        self.desk.look_at(view)
+        self.main.show_run(view)

@@ -24,6 +24,8 @@ class Move(Enum):
 
 
 class Moment(NamedTuple):
+    """A run's state in the past, and its place among the run's moments."""
+
     state: RunState
     number: int
     of: int
@@ -32,7 +34,7 @@ class Moment(NamedTuple):
 
 
 class Replay:
-    """One thread at a time may use it."""
+    """Moves between the moments of one run. One thread at a time may use it."""
 
     def __init__(self, history: RunHistory) -> None:
         self._history = history

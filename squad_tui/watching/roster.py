@@ -7,7 +7,7 @@ from squad_core.model.endings import RunStatus
 from squad_core.model.reports import EVERY_RUN, RunSummary
 from squad_core.model.text import first_line
 from squad_tui import figures
-from squad_tui.watching.listing import FIRST_BATCH, TITLE_SIZE, Entry, Listing, listing_of, titled
+from squad_tui.watching.listing import FIRST_BATCH, TITLE_SIZE, RunEntry, RunListing, listing_of, titled
 
 if TYPE_CHECKING:
     from squad_core.squad import Squad
@@ -15,9 +15,9 @@ if TYPE_CHECKING:
 BATCH = 400
 
 
-def entry_of(summary: RunSummary) -> Entry:
+def entry_of(summary: RunSummary) -> RunEntry:
     wait = summary.awaiting if summary.status is RunStatus.RUNNING else None
-    return Entry(
+    return RunEntry(
         summary.id,
         first_line(titled(summary.goal, summary.lineage), TITLE_SIZE),
         summary.status,
@@ -38,16 +38,19 @@ def entry_of(summary: RunSummary) -> Entry:
     )
 
 
-class Roster:
-    """One thread at a time may use it. What it returns is never changed again."""
+class RunListReader:
+    """Reads the summaries of all runs, in batches.
+
+    One thread at a time may use it. What it returns is never changed again.
+    """
 
     def __init__(self, squad: "Squad") -> None:
         self._squad = squad
-        self._entries: dict[str, Entry] = {}
+        self._entries: dict[str, RunEntry] = {}
         self._unread: list[str] = []
         self._damaged: dict[str, object] = {}
 
-    def update(self, changed: set[str], overrides: Iterable[Entry], query: str) -> Listing:
+    def update(self, changed: set[str], overrides: Iterable[RunEntry], query: str) -> RunListing:
         """Reads the runs that changed, and one more batch of those not read yet."""
         size = BATCH if self._entries else FIRST_BATCH
         if EVERY_RUN in changed:
@@ -69,7 +72,7 @@ class Roster:
             summary = self._squad.summary(run_id)
             entry = entry_of(summary) if summary else None
         except Exception as error:
-            entry = Entry(run_id, run_id, RunStatus.FAILED, str(error), trouble="damaged")
+            entry = RunEntry(run_id, run_id, RunStatus.FAILED, str(error), trouble="damaged")
         self._damaged.pop(run_id, None)
         if entry is None:
             self._entries.pop(run_id, None)

@@ -4,23 +4,25 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from squad_core.api.data_directory import DataDirectory
-from squad_tui.watching.listing import Entry
+from squad_tui.watching.listing import RunEntry
 
 
 class News(NamedTuple):
-    cut_off: list[Entry]
-    asking: list[Entry]
-    ended: list[Entry]
+    cut_off: list[RunEntry]
+    asking: list[RunEntry]
+    ended: list[RunEntry]
 
 
 class Visits:
+    """Remembers when the console was last left, to tell what has happened since."""
+
     def __init__(self, data: DataDirectory, clock: Callable[[], float]) -> None:
         self.paused: list[str] = []
         """The runs that this visit paused in order to quit."""
         self._data, self._clock, self._arrived = data, clock, clock()
         self._left, self._paused_before = data.last_visit()
 
-    def news(self, entries: Iterable[Entry]) -> News:
+    def news(self, entries: Iterable[RunEntry]) -> News:
         news = News([], [], [])
         for entry in sorted(entries, key=lambda entry: entry.updated, reverse=True):
             fresh = self._left is not None and self._left < entry.updated <= self._arrived

@@ -13,23 +13,23 @@ from squad_tui.widgets.text import spread, strip_of
 GAP = "   "
 
 
-class Part(NamedTuple):
+class BarPart(NamedTuple):
     text: Content
     action: str = ""
 
 
 class Bar(Widget):
-    """It never causes a layout, whatever it says."""
+    """One line of clickable parts. It never causes a layout, whatever it says."""
 
     ALLOW_SELECT = False
     DEFAULT_CSS = "Bar { height: 1; padding: 0 1; }"
 
-    def __init__(self, id: str, left: Sequence[Part] = ()) -> None:
+    def __init__(self, id: str, left: Sequence[BarPart] = ()) -> None:
         super().__init__(id=id)
         self._left = left
-        self._right: Sequence[Part] = ()
+        self._right: Sequence[BarPart] = ()
 
-    def say(self, left: Sequence[Part], right: Sequence[Part] = ()) -> None:
+    def say(self, left: Sequence[BarPart], right: Sequence[BarPart] = ()) -> None:
         before = _joined([*self._left, *self._right])
         self._left, self._right = left, right
         if not before.is_same(_joined([*left, *right])):
@@ -50,7 +50,7 @@ class Bar(Widget):
                 await self.screen.run_action(part.action)
             x -= part.text.cell_length + len(GAP)
 
-    def _fitting(self) -> Sequence[Part]:
+    def _fitting(self) -> Sequence[BarPart]:
         """Parts that do not fit are left out whole, from the end."""
         parts, room = list(self._left), self.size.width - _joined(self._right).cell_length - len(GAP)
         while len(parts) > 1 and _joined(parts).cell_length > room:
@@ -58,9 +58,9 @@ class Bar(Widget):
         return parts
 
 
-def _joined(parts: Sequence[Part]) -> Content:
+def _joined(parts: Sequence[BarPart]) -> Content:
     return Content(GAP).join(part.text for part in parts)
 
 
-def key_hint(key: str, does: str, action: str = "") -> Part:
-    return Part(Content.assemble((key, "bold $accent"), (f" {does}", "$text-muted")), action)
+def key_hint(key: str, does: str, action: str = "") -> BarPart:
+    return BarPart(Content.assemble((key, "bold $accent"), (f" {does}", "$text-muted")), action)

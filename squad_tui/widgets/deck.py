@@ -10,12 +10,12 @@ from textual.binding import Binding, BindingType
 from textual.content import Content
 from textual.message import Message
 
-from squad_tui.link import Link
+from squad_tui.link import EngineLink
 from squad_tui.panes.contract import Absent, Pane, RunView
 from squad_tui.panes.table import PaneRow
 from squad_tui.watching.coalesced import Coalesced
 from squad_tui.widgets.lines import TITLE_INSET, Lines
-from squad_tui.widgets.sheet import Sheet, mishap, notice
+from squad_tui.widgets.sheet import Sheet, failure_notice, notice
 
 if TYPE_CHECKING:
     from squad_tui.widgets.speak_box import SpeakBox
@@ -24,7 +24,9 @@ TAB_GAP = "  "
 MORE = "More"
 
 
-class Deck(Lines):
+class PaneTabs(Lines):
+    """A bordered box that holds panes as tabs, and draws the one in front."""
+
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("l,right", "turn(1)", "the next tab", show=False, id="page.next"),
         Binding("h,left", "turn(-1)", "the tab before", show=False, id="page.previous"),
@@ -34,7 +36,7 @@ class Deck(Lines):
     class Shown(Message):
         pass
 
-    def __init__(self, id: str, link: Link) -> None:
+    def __init__(self, id: str, link: EngineLink) -> None:
         super().__init__(id)
         self.tabs: Sequence[PaneRow] = ()
         self.front: PaneRow | None = None
@@ -65,7 +67,7 @@ class Deck(Lines):
         self.front = row
         self._redraw()
 
-    def look_at(self, view: RunView | Absent) -> None:
+    def show_run(self, view: RunView | Absent) -> None:
         self._view = view
         self.drawing.ask()
 
@@ -208,7 +210,7 @@ class Deck(Lines):
                 self._panes = kept | {key: row.load()}
             sheet = self._panes[key].draw(view, width)
         except Exception as error:
-            sheet = mishap(error, width)
+            sheet = failure_notice(error, width)
         if not row.pages:
             return sheet
         pages = Content(TAB_GAP).join(

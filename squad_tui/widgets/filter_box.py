@@ -9,6 +9,8 @@ from textual.widgets import Input
 
 
 class FilterBox(Input):
+    """The input for a filter or a search."""
+
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape", "clear", "clear the filter", id="filter.clear"),
         Binding("down,up", "submit", "keep the filter", id="filter.keep"),

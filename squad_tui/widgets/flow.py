@@ -10,7 +10,10 @@ _LINES_AT_ONCE = 180
 
 
 class Flow:
-    """An item's height is a guess until `settle` has been near it. `text` is an item as it is copied."""
+    """A list of items that are laid out on demand.
+
+    An item's height is a guess until `settle` has been near it. `text` is an item as it is copied.
+    """
 
     def __init__(
         self,

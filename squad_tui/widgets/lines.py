@@ -16,7 +16,7 @@ from squad_tui.safe import safe
 from squad_tui.visible import visible
 from squad_tui.widgets.flow import Flow
 from squad_tui.widgets.search import Hit, Search
-from squad_tui.widgets.sheet import BLANK, Sheet, mishap
+from squad_tui.widgets.sheet import BLANK, Sheet, failure_notice
 from squad_tui.widgets.text import fit, strip_of
 
 TITLE_INSET = 3
@@ -24,6 +24,8 @@ _FOUND, _FOUND_HERE = "underline $warning on $warning 20%", "bold reverse $warni
 
 
 class Lines(ScrollView, can_focus=True, inherit_bindings=False):
+    """A scrolling view of a `Sheet`, with a cursor and a search."""
+
     ALLOW_SELECT = False
     DEFAULT_CSS = """
     Lines {
@@ -84,7 +86,7 @@ class Lines(ScrollView, can_focus=True, inherit_bindings=False):
         return max(self.size.height - len(self.sheet.head) - len(self.sheet.foot), 1)
 
     def show(self, sheet: Sheet, key: str | None = None) -> None:
-        """`key` is where the cursor stands."""
+        """Shows a sheet. `key` is where the cursor stands."""
         before, self.sheet = self.sheet, sheet
         top, following = round(self.scroll_y), self._following
         flow, same = isinstance(sheet.lines, Flow), sheet.topic == before.topic
@@ -246,7 +248,7 @@ class Lines(ScrollView, can_focus=True, inherit_bindings=False):
             try:
                 self.sheet.lines.settle(item, self._room)
             except Exception as error:
-                self.sheet = mishap(error, self.columns)
+                self.sheet = failure_notice(error, self.columns)
         return self.sheet.start(item)
 
     def _scroll(self, top: int) -> None:
@@ -283,7 +285,7 @@ class Lines(ScrollView, can_focus=True, inherit_bindings=False):
         try:
             line, selected = self._line(y)
         except Exception as error:
-            self.sheet = mishap(error, self.columns)
+            self.sheet = failure_notice(error, self.columns)
             self.refresh()
             line, selected = BLANK, False
         style = "" if not selected else "on $selection" if self.has_focus else "on $panel"

@@ -23,6 +23,8 @@ class Hit(NamedTuple):
 
 
 class Search:
+    """Finds a text in a sheet, and keeps the current hit."""
+
     def __init__(self, query: str) -> None:
         self.query = query
         words = visible(query[:_LONGEST], one_line=True).split()

@@ -30,6 +30,8 @@ class Drawn:
 
 @dataclass(frozen=True)
 class Sheet:
+    """What a pane drew: its lines, its head and foot, and how they behave."""
+
     lines: Sequence[Content] | Drawn | Flow = ()
     head: Sequence[Content] = ()
     """Stays on top while the lines scroll."""
@@ -63,7 +65,7 @@ class Sheet:
         return self.lines.start(item) if isinstance(self.lines, Flow) else item * self.item_height
 
     def text(self, item: int | None) -> str:
-        """Of one item, or of the whole sheet."""
+        """The text of one item, or of the whole sheet."""
         lines = self.lines
         if item is None and self.source:
             return self.source()
@@ -83,5 +85,5 @@ def notice(
     return Sheet([line.rstrip().center(width) for line in lines], head, centered=True)
 
 
-def mishap(error: Exception, width: int) -> Sheet:
+def failure_notice(error: Exception, width: int) -> Sheet:
     return notice("This pane could not be drawn", f"{type(error).__name__}: {error}", width, "$error")

@@ -13,6 +13,8 @@ HEIGHT = 4
 
 
 class SpeakBox(TextArea):
+    """The box for the operator's message in a group chat."""
+
     DEFAULT_CSS = """
     SpeakBox, SpeakBox:focus {
         layer: filter; position: absolute; padding: 0 1; background: $background;

@@ -20,7 +20,7 @@ async def main():
         print([event.type async for event in squad.events(sys.argv[1])][-1])
     link = Link(None)
     async with (app := Console(link, sys.argv[1])).run_test() as pilot:
-        while not app.desk.live or "Do&#160;the&#160;job" not in app.export_screenshot():
+        while not app.main.live or "Do&#160;the&#160;job" not in app.export_screenshot():
             await pilot.pause(0.05)
         print("read-only" in app.export_screenshot())
     link.close()

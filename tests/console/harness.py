@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 from textual._context import active_app
 
 from squad_tui.app import Console
-from squad_tui.link import Link
+from squad_tui.link import EngineLink
 from squad_tui.watching.coalesced import FRAME_S
 from tests.runs import Clock, until
 
@@ -14,14 +14,16 @@ SIZE = (120, 36)
 
 
 class _Opaque(Console):
-    """Drawing the desk behind a dialog is most of what a key costs there."""
+    """Drawing the main screen behind a dialog is most of what a key costs there."""
 
     CSS = Console.CSS + "Dialog { background: $background; }"
 
 
 def console(data, *, clock=None, read_only=False, dimmed=False, **options):
-    """The app, not yet running. `dimmed` shows the desk behind dialogs. `options` are Console's: run, theme."""
-    app = (Console if dimmed else _Opaque)(Link(data, clock=clock or Clock(), read_only=read_only), **options)
+    """The app, not yet running. `dimmed` shows the main screen behind dialogs. `options` are Console's: run, theme."""
+    app = (Console if dimmed else _Opaque)(
+        EngineLink(data, clock=clock or Clock(), read_only=read_only), **options
+    )
     # Its clock stands still, so no gate opens by itself, however slow the machine.
     app.gatekeeper.clock = lambda: 0.0
     return app
@@ -56,11 +58,11 @@ async def drained(*_):
 
 async def ready(pilot):
     """Waits until the screen shows all that the console has heard of."""
-    desk = pilot.app.desk
-    await until(lambda: desk.live)
+    main = pilot.app.main
+    await until(lambda: main.live)
     # Drawing can resize a pane, which draws it again.
     for _ in range(2):
-        await until(lambda: desk.live.settled)
+        await until(lambda: main.live.settled)
         await pilot.pause()
 
 
@@ -96,7 +98,7 @@ async def _until_screen(pilot, condition):
 
 async def shows(pilot, run_id):
     """Puts a run on screen, as it stands on disk."""
-    live = pilot.app.desk.live
+    live = pilot.app.main.live
     live.select(run_id)
     live.heard({run_id})
     await ready(pilot)

@@ -84,8 +84,8 @@ async def play(name, pilot):
     # The last summaries of runs come a moment late, and with no order among them.
     squad = pilot.app.link.squad
     await until(lambda: all(map(has_current_summary, map(squad.folder, squad.driving()))))
-    pilot.app.desk.live.heard({""})
+    pilot.app.main.live.heard({""})
     await ready(pilot)
-    # Reading a dialog's text draws it without the desk behind it.
+    # Reading a dialog's text draws it without the main screen behind it.
     pilot.app.screen.refresh()
     await pilot.pause()

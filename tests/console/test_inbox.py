@@ -19,12 +19,12 @@ async def test_gates_are_listed_by_severity_and_then_age_and_enter_opens_one(dat
         async with opened(data, clock=clock) as pilot:
             await pilot.press("i")
             await sees(pilot, "3 open gates", "may clear itself")
-            assert [each.run_id for each in pilot.app.desk.live.inbox] == [older.id, newer.id, may_clear.id]
+            assert [each.run_id for each in pilot.app.main.live.inbox] == [older.id, newer.id, may_clear.id]
             await squad.cancel(may_clear.id)
             await sees(pilot, "2 open gates")
             await pilot.press("enter")
             await until(lambda: pilot.app.gatekeeper.dialog)
-            assert pilot.app.gatekeeper.dialog.run_id == pilot.app.desk.live.selected == older.id
+            assert pilot.app.gatekeeper.dialog.run_id == pilot.app.main.live.selected == older.id
 
 
 async def test_only_a_new_gate_rings_and_it_rings_once(data, squad):
@@ -35,7 +35,7 @@ async def test_only_a_new_gate_rings_and_it_rings_once(data, squad):
         waiting = await reach(squad, "permission")
         await until(lambda: rings)
         await squad.steer(waiting.id, "Go on")
-        pilot.app.desk.live.heard({""})
+        pilot.app.main.live.heard({""})
         await ready(pilot)
         assert len(rings) == 1
         assert pilot.app.title.startswith("▲ 2 need you")

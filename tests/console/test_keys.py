@@ -60,7 +60,7 @@ async def test_remapped_keys_act_and_show_in_the_footer_and_in_help(data, crew):
 async def test_every_action_has_a_handler_and_the_palette_takes_one(data, crew):
     await crew.start("Job", [step("only")])
     async with opened(data) as pilot:
-        assert pilot.app.desk.controls.handlers.keys() == ACTIONS.keys()
+        assert pilot.app.main.controls.handlers.keys() == ACTIONS.keys()
         await pilot.press("colon", *"pau", "enter")
         await until(lambda: crew.squad.inspect(crew.run_id).status == "paused")
 
@@ -97,7 +97,7 @@ async def test_each_screen_opens_by_its_key_and_escape_closes_it(data, squad):
             await pilot.press(key)
             assert type(pilot.app.screen).__name__ == name
             await pilot.press("escape")
-            await until(lambda: pilot.app.screen is pilot.app.desk)
+            await until(lambda: pilot.app.screen is pilot.app.main)
 
 
 async def test_a_box_gets_the_characters_that_open_boxes_and_its_hint_names_the_keys_in_force(data, squad):

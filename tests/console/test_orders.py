@@ -2,7 +2,7 @@
 
 from textual.screen import ModalScreen
 
-from squad_tui.screens.desk import Desk
+from squad_tui.screens.desk import MainScreen
 from tests.console.crew import Crew
 from tests.console.harness import go_to, misses, opened, screen_text, sees, shows
 from tests.gate_runs import reach
@@ -91,7 +91,7 @@ async def test_read_only_offers_and_takes_no_order(data, squad):
     async with opened(data, read_only=True) as pilot:
         await sees(pilot, "read-only", "wants to run")
         await pilot.press(*"anspcdmMfFrxABLPet", "equals_sign", "space")
-        assert isinstance(pilot.app.screen, Desk)
+        assert isinstance(pilot.app.screen, MainScreen)
         await sees(pilot, "only watches")
         assert len(pilot.app._notifications) == 1
         assert "a answer" not in screen_text(pilot.app)
@@ -116,7 +116,7 @@ async def test_marked_runs_take_an_order_together_and_the_others_do_not(data, sq
     spared, *marked = [(await reach(squad, "gap")).id for _ in range(3)]
 
     def listed(pilot):
-        return [pilot.app.desk.live.listing.entries[each].status for each in marked]
+        return [pilot.app.main.live.listing.entries[each].status for each in marked]
 
     def statuses():
         return [squad.inspect(each).status for each in (spared, *marked)]

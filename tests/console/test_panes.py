@@ -5,7 +5,7 @@ from pathlib import Path
 from rich.cells import cell_len
 
 from squad_core.model.log import LogKind
-from squad_tui.panes.blackboard import Blackboard
+from squad_tui.panes.blackboard import BlackboardPane
 from tests.console.harness import misses, opened, ready, screen_text, sees
 from tests.gate_runs import reach
 from tests.runs import answer, blueprint, run, scripted, step
@@ -87,7 +87,7 @@ async def test_the_result_names_a_deliverable_that_was_changed(data, squad):
 
 
 async def test_an_error_in_one_pane_leaves_the_others_at_work(data, crew, monkeypatch):
-    monkeypatch.setattr(Blackboard, "draw", lambda *_: 1 / 0)
+    monkeypatch.setattr(BlackboardPane, "draw", lambda *_: 1 / 0)
     await crew.start("Job", [step("talk")])
     async with opened(data) as pilot:
         await sees(pilot, "ZeroDivisionError")
@@ -166,7 +166,7 @@ async def test_the_top_and_the_end_of_the_graph_are_steps_though_a_junction_is_t
     async with opened(data) as pilot:
         for keys, picked in ("2G", "c"), ("g", "a"):
             await pilot.press(*keys)
-            assert pilot.app.desk.live.view.step == picked
+            assert pilot.app.main.live.view.step == picked
 
 
 async def test_the_pane_being_read_keeps_its_place_in_front_as_the_terminal_is_resized(data, crew):

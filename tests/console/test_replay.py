@@ -1,6 +1,6 @@
 """Moving through a run's history, and forking from it."""
 
-from squad_tui.screens.desk import Desk
+from squad_tui.screens.desk import MainScreen
 from tests.console.harness import go_to, misses, opened, sees
 from tests.gate_runs import reach
 from tests.runs import blueprint, leaves, run, scripted, step, until
@@ -35,7 +35,7 @@ async def test_no_order_or_answer_acts_on_the_past(data, squad):
         pilot.app.gatekeeper.clock = lambda: 100.0
         pilot.app.gatekeeper.review()
         await sees(pilot, "This is the past")
-        assert isinstance(pilot.app.screen, Desk)
+        assert isinstance(pilot.app.screen, MainScreen)
     assert squad.inspect(waiting.id) == waiting
 
 
@@ -53,12 +53,12 @@ async def test_a_fork_starts_from_the_moment_on_screen(data, squad):
     original = await run(squad, THREE)
     async with opened(data) as pilot:
         await go_to(pilot, "Do one. finished")
-        line = pilot.app.desk.live.view.state.seq
+        line = pilot.app.main.live.view.state.seq
         await pilot.press("f")
         await sees(pilot, f"at line {line}")
         await pilot.press("ctrl+s")
-        await until(lambda: pilot.app.desk.live.selected != original.id)
+        await until(lambda: pilot.app.main.live.selected != original.id)
         await sees(pilot, "3 of 3")
         await misses(pilot, "THE PAST")
-        assert squad.inspect(pilot.app.desk.live.selected).parent == original.id
+        assert squad.inspect(pilot.app.main.live.selected).parent == original.id
         await sees(pilot, "Fork: Do the job")

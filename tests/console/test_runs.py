@@ -38,7 +38,7 @@ async def test_an_old_run_that_needs_a_person_comes_first(data, squad, monkeypat
     newer = [(await run(squad, ONE, f"Job {number}")).id for number in range(4)]
     async with opened(data) as pilot:
         await sees(pilot, "1 needs you", "Another run needs you (gap)")
-        assert pilot.app.desk.live.listing.order == [waiting.id, *reversed(newer)]
+        assert pilot.app.main.live.listing.order == [waiting.id, *reversed(newer)]
         await pilot.press("a")
         await sees(pilot, "Which regions count?", "esc later")
 
@@ -185,9 +185,9 @@ async def test_nothing_is_due_while_a_run_only_waits(data, squad, kind):
         await shows(pilot, waiting.id)
         await sees(pilot, "Waiting for you")
         await ready(pilot)
-        desk = pilot.app.desk
-        await until(lambda: not desk.live.listing.running)
-        assert {deck.sheet.again_s for deck in desk.decks.values()} == {None}
+        main = pilot.app.main
+        await until(lambda: not main.live.listing.running)
+        assert {tabs.sheet.again_s for tabs in main.pane_tabs.values()} == {None}
 
 
 def test_the_first_paint_needs_nothing_of_the_engine():

@@ -90,7 +90,7 @@ async def test_the_rest_of_an_answer_gives_no_order_when_its_gate_is_settled_els
         await squad.respond(waiting.id, choice="skip")
         await misses(pilot, "esc later")
         await pilot.press(*"one day?")
-        assert pilot.app.screen is pilot.app.desk
+        assert pilot.app.screen is pilot.app.main
         assert "Graph" in screen_text(pilot.app)
         now = 5
         await pilot.press("n")
@@ -152,7 +152,7 @@ async def test_the_late_repeats_of_a_held_key_are_dropped(squad, data, gap, zoom
             (key := events.Key("z", "z")).time = began + count * gap
             pilot.app.typeahead.add(key)
         await pilot.pause()
-        assert pilot.app.desk.tabular is zoomed
+        assert pilot.app.main.tabular is zoomed
 
 
 async def test_a_handler_that_hangs_holds_back_one_key_only(squad, data, monkeypatch):
@@ -160,13 +160,13 @@ async def test_a_handler_that_hangs_holds_back_one_key_only(squad, data, monkeyp
     monkeypatch.setattr(typeahead, "_STUCK_S", 0.05)
     async with opened(data) as pilot:
         app, release = pilot.app, asyncio.Event()
-        app.desk.query_one("#footer").call_later(release.wait)
+        app.main.query_one("#footer").call_later(release.wait)
         try:
             app.typeahead.add(events.Key("j", "j"))
             await until(lambda: app.typeahead._stuck)
             monkeypatch.setattr(typeahead, "_STUCK_S", 600)
             for key in "jz":
                 app.typeahead.add(events.Key(key, key))
-            await until(lambda: app.desk.tabular)
+            await until(lambda: app.main.tabular)
         finally:
             release.set()

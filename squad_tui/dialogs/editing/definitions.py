@@ -93,6 +93,8 @@ class RoleRows(Rows[Role]):
 
 
 class BlueprintForm(Editor[Blueprint]):
+    """The form that edits a blueprint."""
+
     def __init__(
         self, squad: "Squad", title: str, start: Given, new: bool, registered: Sequence[str]
     ) -> None:

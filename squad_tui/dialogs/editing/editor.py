@@ -25,6 +25,8 @@ def given(definition: Contract | None) -> dict[str, JsonValue]:
 
 
 class Editor(Form[C], Generic[C]):
+    """A form that edits one definition through its slots."""
+
     DEFAULT_CSS = "Editor Field > .name { width: 14; }"
 
     def __init__(

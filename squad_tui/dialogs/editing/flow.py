@@ -12,7 +12,7 @@ from squad_core.model.steps import Branch, Loop
 from squad_tui.dialogs.editing.editor import Editor, given
 from squad_tui.dialogs.editing.part import PartSlot
 from squad_tui.dialogs.editing.rows import Rows, RowsSlot
-from squad_tui.dialogs.editing.slots import Listed, Slot
+from squad_tui.dialogs.editing.slots import CommaList, Slot
 from squad_tui.dialogs.form import wrong
 from squad_tui.safe import safe
 from squad_tui.widgets.text import columns
@@ -69,7 +69,7 @@ class BranchForm(Editor[Branch]):
         slots = [
             Slot("field", "When", "A blackboard field, or output. Empty is the default branch"),
             Slot("equals", "Equals", _VALUE),
-            Listed("then", "Then", "Step ids; - for none"),
+            CommaList("then", "Then", "Step ids; - for none"),
         ]
         start: dict[str, JsonValue] = {"then": list(branch.then)} if branch else {}
         if branch and (when := branch.when):

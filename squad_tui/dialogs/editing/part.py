@@ -28,7 +28,7 @@ class Summaries(Rows[C]):
         return self._form(item)
 
 
-class _Part(Summaries[C]):
+class _SingleRow(Summaries[C]):
     KEYS: ClassVar[dict[str, str]] = {"enter": "edit", "x": "clear", "u": "undo"}
 
     def action_add(self) -> None:
@@ -48,7 +48,7 @@ class PartSlot(RowsSlot[C]):
         summary: Callable[[C], str],
         empty: str,
     ) -> None:
-        super().__init__(name, label, contract, lambda id, items: _Part(id, items, form, summary), empty)
+        super().__init__(name, label, contract, lambda id, items: _SingleRow(id, items, form, summary), empty)
 
     def build(self, value: JsonValue) -> Widget:
         return super().build([] if value is None else [value])

@@ -18,6 +18,8 @@ class EditedPlan(Contract):
 
 
 class PlanEditor(Editor[EditedPlan]):
+    """The form that edits a plan under review."""
+
     def __init__(
         self, context: ReviewContext, arrange: Arrange, send: Callable[[str], Awaitable[object]]
     ) -> None:

@@ -19,6 +19,8 @@ from squad_tui.safe import safe
 
 
 class Rows(Menu, Generic[C]):
+    """A list that is edited one row at a time."""
+
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("a", "add", "Add"),
         Binding("x,delete", "remove", "Remove"),

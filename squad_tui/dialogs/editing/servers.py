@@ -11,7 +11,7 @@ from squad_core.model.roles import McpServer
 from squad_tui.dialogs.editing.editor import Editor, given
 from squad_tui.dialogs.editing.part import Summaries
 from squad_tui.dialogs.editing.rows import RowsSlot
-from squad_tui.dialogs.editing.slots import Arguments, Listed, Pairs, Slot
+from squad_tui.dialogs.editing.slots import Arguments, CommaList, Pairs, Slot
 from squad_tui.dialogs.form import wrong
 
 
@@ -24,7 +24,7 @@ class ServerForm(Editor[NamedServer]):
         slots = [
             Slot("name", "Name", "The model sees its tools as name__tool", spaced=True),
             Arguments("command", "Command", "A program that speaks MCP"),
-            Listed("env", "Env", "Names of variables that it inherits", spaced=True),
+            CommaList("env", "Env", "Names of variables that it inherits", spaced=True),
             Slot("url", "Or URL", "http://127.0.0.1:9000/mcp"),
             Slot("token_env", "Token env", "The variable that holds its Bearer token"),
             Pairs("header_env", "Header env", "X-Api-Key = MY_VARIABLE", spaced=True),

@@ -56,7 +56,7 @@ class Paragraph(Slot):
         return self._box.text
 
 
-class Listed(Slot):
+class CommaList(Slot):
     """Items between commas. Where no list differs from an empty one, a dash is the empty one."""
 
     def spell(self, value: JsonValue) -> str:

@@ -10,7 +10,7 @@ from squad_core.model.steps import Check, Step
 from squad_tui.dialogs.editing.editor import Editor, given
 from squad_tui.dialogs.editing.flow import branches_slot, check_known, loop_slot
 from squad_tui.dialogs.editing.rows import Rows, RowsSlot
-from squad_tui.dialogs.editing.slots import YES_OR_NO, Arguments, Listed, Paragraph, Picked, Slot
+from squad_tui.dialogs.editing.slots import YES_OR_NO, Arguments, CommaList, Paragraph, Picked, Slot
 from squad_tui.dialogs.form import wrong
 from squad_tui.safe import safe
 from squad_tui.themes import speaker
@@ -50,6 +50,8 @@ def checks_slot(roles: Roles) -> Slot:
 
 
 class StepForm(Editor[Step]):
+    """The form that edits a step."""
+
     AUTO_FOCUS = "#task"
 
     def __init__(self, step: Step | None, roles: Roles, taken: Collection[str]) -> None:
@@ -58,9 +60,9 @@ class StepForm(Editor[Step]):
             Picked("role", "Role", role_options(roles)),
             Slot("title", "Title", "The task's first line, unless given"),
             Slot("id", "Id", spaced=True),
-            Listed("needs", "After", "Step ids. Empty follows the order; - starts at once"),
+            CommaList("needs", "After", "Step ids. Empty follows the order; - starts at once"),
             Picked("parallel", "Parallel", [YES_OR_NO[0], ("true", "Yes", "beside adjacent parallel steps")]),
-            Listed("writes", "Writes", "Paths or globs", spaced=True),
+            CommaList("writes", "Writes", "Paths or globs", spaced=True),
             Picked("requires_approval", "Asks first", YES_OR_NO),
             Picked("high_risk", "High risk", YES_OR_NO),
             Picked("critical", "Critical", [("true", "Yes", "its failure fails the run"), YES_OR_NO[0]]),

@@ -16,7 +16,7 @@ from squad_tui.dialogs.fields import TextBox
 from squad_tui.dialogs.frame import SUBMIT, Dialog
 from squad_tui.dialogs.gates.bodies import body_of
 from squad_tui.dialogs.parts import Countdown
-from squad_tui.link import AWAITED, Link
+from squad_tui.link import AWAITED, EngineLink
 from squad_tui.words import Words, gate_name
 
 _ANSWER = ""
@@ -62,7 +62,9 @@ class GateDialog(Dialog[bool]):
     }
     """
 
-    def __init__(self, link: Link, state: RunState, gate: Gate, draft: str = "", deaf: bool = False) -> None:
+    def __init__(
+        self, link: EngineLink, state: RunState, gate: Gate, draft: str = "", deaf: bool = False
+    ) -> None:
         say = Words(state.language)
         super().__init__(f"▲ {say(gate_name(gate.kind).capitalize())}", first_line(state.goal, 60), say)
         self.add_class(gate.kind.value)

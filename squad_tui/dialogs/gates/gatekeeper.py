@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from squad_core.model.gates import Gate
     from squad_core.model.state import RunState
     from squad_tui.dialogs.gates.gate import GateDialog
-    from squad_tui.link import Link
+    from squad_tui.link import EngineLink
 
 QUIET_S = 2.0
 DEAF_S = 0.5
@@ -30,7 +30,9 @@ _UNSENT_CHARS = 500
 
 
 class Gatekeeper:
-    def __init__(self, app: App[Any], link: "Link", clock: Callable[[], float] = time.monotonic) -> None:
+    def __init__(
+        self, app: App[Any], link: "EngineLink", clock: Callable[[], float] = time.monotonic
+    ) -> None:
         self.clock = clock
         self.dialog: GateDialog | None = None
         self._app = app

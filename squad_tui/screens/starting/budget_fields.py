@@ -19,6 +19,8 @@ from squad_tui.safe import safe
 
 
 class BudgetFields(VerticalGroup):
+    """The fields that limit a new run's tokens, cost and time."""
+
     DEFAULT_CSS = "BudgetFields > Static { margin-left: 12; color: $text-muted; }"
 
     def __init__(self) -> None:

@@ -19,7 +19,7 @@ from squad_tui.dialogs.fields import Field, Line, Picker, field_of
 from squad_tui.dialogs.form import wrong
 from squad_tui.dialogs.frame import SUBMIT, Action, Dialog, KeyBar
 from squad_tui.figures import counted
-from squad_tui.link import Link
+from squad_tui.link import EngineLink
 from squad_tui.safe import safe
 from squad_tui.screens.starting.facts_fields import FactsFields
 from squad_tui.screens.starting.key_field import USE_VARIABLE, KeyField
@@ -29,7 +29,7 @@ from squad_tui.visible import visible
 
 
 class Connect(Dialog[bool]):
-    """Dismisses with whether a provider was saved."""
+    """The form that tests and saves a provider. Dismisses with whether a provider was saved."""
 
     AUTO_FOCUS = "#provider"
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -57,7 +57,7 @@ class Connect(Dialog[bool]):
     }
     """
 
-    def __init__(self, link: Link) -> None:
+    def __init__(self, link: EngineLink) -> None:
         super().__init__("Connect a model")
         self._link = link
         self._preset = Picker("provider", [(key, each.label, each.about) for key, each in PRESETS.items()])
@@ -190,7 +190,7 @@ class Connect(Dialog[bool]):
         return provider
 
     def _checked(self, with_model: bool) -> ProviderSettings | None:
-        """None after pointing at what is missing."""
+        """The form's provider, or None after pointing at what is missing."""
         self.complain("")
         try:
             return self._provider(with_model)

@@ -18,6 +18,8 @@ _PRICES = (
 
 
 class FactsFields(VerticalGroup):
+    """The fields for a model's context size and prices."""
+
     DEFAULT_CSS = """
     FactsFields {
         & Field Line.-textual-compact { width: 12; }

@@ -14,6 +14,8 @@ USE_VARIABLE = "ctrl+r"
 
 
 class KeyField(Field):
+    """The field for a provider's key, or for the variable that holds it."""
+
     @dataclass
     class Changed(Message):
         by_choice: bool

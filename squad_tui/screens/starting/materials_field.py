@@ -12,7 +12,7 @@ from squad_core.model.errors import SquadError
 from squad_tui.dialogs.fields import Field
 from squad_tui.dialogs.paths import PathsBox
 from squad_tui.figures import counted
-from squad_tui.link import Link
+from squad_tui.link import EngineLink
 from squad_tui.safe import safe
 
 _TYPING_PAUSE_S = 0.25
@@ -20,7 +20,9 @@ _PROBLEMS_SHOWN = 3
 
 
 class MaterialsField(Field):
-    def __init__(self, link: Link, text: str) -> None:
+    """The field for a run's materials, which says how many can be read."""
+
+    def __init__(self, link: EngineLink, text: str) -> None:
         self.box = PathsBox(text, "Files or folders, one a line. Tab completes.", "materials")
         super().__init__("Materials", self.box)
         self._link = link

@@ -25,7 +25,7 @@ from squad_tui.dialogs.form import Form, wrong
 from squad_tui.dialogs.frame import Action
 from squad_tui.dialogs.paths import PathBox
 from squad_tui.dialogs.rights import rights_of
-from squad_tui.link import AWAITED, Link
+from squad_tui.link import AWAITED, EngineLink
 from squad_tui.safe import safe
 from squad_tui.screens.starting.budget_fields import BudgetFields
 from squad_tui.screens.starting.connection import destination
@@ -54,8 +54,8 @@ _MISSING = {
 }
 
 
-class NewRun(Form[str]):
-    """Dismisses with the new run's id."""
+class NewRunForm(Form[str]):
+    """The form that starts a run. Dismisses with the new run's id."""
 
     AUTO_FOCUS = "#goal"
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -64,14 +64,14 @@ class NewRun(Form[str]):
     ]
     KEYS: ClassVar[dict[str, str]] = {"ctrl+t": "starters", "ctrl+o": "connect"}
     DEFAULT_CSS = """
-    NewRun {
+    NewRunForm {
         #body #goal { min-height: 2; max-height: 8; }
         &.-tall .budget { margin-top: 1; }
         &.-tall #body #goal { min-height: 4; }
     }
     """
 
-    def __init__(self, link: Link) -> None:
+    def __init__(self, link: EngineLink) -> None:
         super().__init__("New run", "Start")
         self._link = link
         self._settings = Settings()

@@ -7,6 +7,8 @@ from squad_core.model.providers import PROFILES, ProviderKind
 
 
 class Preset(NamedTuple):
+    """A provider that the Connect form offers."""
+
     label: str
     kind: ProviderKind
     address: str

@@ -21,6 +21,8 @@ _Change = tuple[tuple[str, ...], JsonValue]
 
 
 class ProviderDraft(NamedTuple):
+    """The provider that the Connect form describes, not yet saved."""
+
     preset: str
     address: str
     model: str

@@ -7,6 +7,8 @@ from squad_tui.dialogs.fields import Field, Picker, TextBox
 
 
 class WorkflowInputs(VerticalGroup):
+    """One field for each input of a workflow."""
+
     def __init__(self, workflow: Workflow) -> None:
         self.workflow = workflow
         self.controls = {

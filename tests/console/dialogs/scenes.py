@@ -5,12 +5,12 @@ from functools import partial
 
 from squad_tui.dialogs.apply import Apply
 from squad_tui.dialogs.gates.gate import GateDialog
-from squad_tui.dialogs.outcomes import Export, Fork, Revise, SaveBlueprint
+from squad_tui.dialogs.outcomes import ExportForm, ForkForm, ReviseForm, SaveBlueprint
 from squad_tui.dialogs.prompt import Confirm, Prompt
-from squad_tui.screens.lessons import Lessons
+from squad_tui.screens.lessons import PitfallsDialog
 from squad_tui.screens.library import Library
 from squad_tui.screens.starting.connect import Connect
-from squad_tui.screens.starting.new_run import NewRun
+from squad_tui.screens.starting.new_run import NewRunForm
 from tests.console.harness import ready, sees
 from tests.repositories import FIXED, repository
 from tests.runs import blueprint, leaves, run, scripted, until
@@ -135,7 +135,7 @@ async def new_run(pilot):
     squad.save_setting(
         ("providers", "ollama"), {"base_url": "http://localhost:11434/v1", "model": "qwen3:8b"}
     )
-    await pilot.app.push_screen(NewRun(pilot.app.link))
+    await pilot.app.push_screen(NewRunForm(pilot.app.link))
     await sees(pilot, "qwen3:8b")
     pilot.app.screen.query_one("#blueprint").value = "pricing"
     pilot.app.screen.query_one("#max_tokens").value = "200k"
@@ -161,7 +161,7 @@ async def confirm(pilot):
 
 
 async def starter(pilot):
-    await pilot.app.push_screen(NewRun(pilot.app.link))
+    await pilot.app.push_screen(NewRunForm(pilot.app.link))
     await sees(pilot, "No model")
     await pilot.press("ctrl+t", "R", "e", "v", "enter")
     await sees(pilot, "verifier")
@@ -232,7 +232,7 @@ def teach(squad, extra=""):
 
 async def lessons(pilot):
     teach(pilot.app.link.squad)
-    await pilot.app.push_screen(Lessons(pilot.app.link))
+    await pilot.app.push_screen(PitfallsDialog(pilot.app.link))
     await until(lambda: all(each.node is not pilot.app.screen for each in pilot.app.workers))
     await sees(pilot, "writer@1", "Old")
 
@@ -244,9 +244,9 @@ SCENES = {
     "new-run": new_run,
     "starter": starter,
     "plan-editor": plan_editor,
-    "fork": partial(outcome, Fork, "This moment"),
-    "revise": partial(outcome, Revise, "What should change"),
-    "export": partial(outcome, Export, "Folder"),
+    "fork": partial(outcome, ForkForm, "This moment"),
+    "revise": partial(outcome, ReviseForm, "What should change"),
+    "export": partial(outcome, ExportForm, "Folder"),
     "save-blueprint": partial(outcome, SaveBlueprint, "Keywords"),
     "apply": apply,
     "library": partial(library, "", "engineer"),

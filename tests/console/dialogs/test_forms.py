@@ -8,7 +8,7 @@ from squad_tui.dialogs.amounts import BUDGETS
 from squad_tui.dialogs.paths import completion
 from squad_tui.dialogs.prompt import Confirm, Prompt
 from squad_tui.screens.first_start import FirstStart
-from squad_tui.screens.starting.new_run import NewRun
+from squad_tui.screens.starting.new_run import NewRunForm
 from tests.runs import blueprint, step, until
 
 TOKENS, COST, DEADLINE = BUDGETS
@@ -26,7 +26,7 @@ async def test_a_run_starts_with_what_the_form_says(squad, seated, tmp_path):
     (tmp_path / "papers/notes.md").write_text("Seats cost $12.")
     (tmp_path / "papers/[b]logo.png").write_bytes(b"\x89PNG\0\0\0")
     async with seated() as seat:
-        started = await seat.push(NewRun(seat.app.link))
+        started = await seat.push(NewRunForm(seat.app.link))
         await seat.paste("调研定价\r\nin one page")
         await seat.press("tab")
         await seat.paste(f"{tmp_path}/pap")
@@ -52,7 +52,7 @@ async def test_each_mistake_is_named_at_its_field_and_nothing_typed_is_lost(squa
     squad.add_role({"key": "writer", "keywords": "write"})
     (data / "roles.d/broken.json").write_text("{")
     async with seated(size=(120, 40)) as seat:
-        await seat.push(NewRun(seat.app.link))
+        await seat.push(NewRunForm(seat.app.link))
         await seat.sees("broken.json", "No model is connected")
         await seat.press("ctrl+s")
         await seat.sees("Write a goal first")
@@ -73,7 +73,7 @@ async def test_each_mistake_is_named_at_its_field_and_nothing_typed_is_lost(squa
         await until(lambda: seat.app.focused.id == "materials")
         await seat.sees("Check the path")
         await seat.press("escape")
-        await seat.push(NewRun(seat.app.link))
+        await seat.push(NewRunForm(seat.app.link))
         await seat.sees("Write it")
         assert squad.run_ids() == []
 
@@ -83,7 +83,7 @@ async def test_the_form_names_every_endpoint_that_gets_the_materials(squad, seat
     squad.save_setting(("providers", "far"), {"base_url": "http://127.0.0.1:2/v1"})
     squad.add_role({"key": "writer", "model": "far/big"})
     async with seated(size=(120, 36)) as seat:
-        await seat.push(NewRun(seat.app.link))
+        await seat.push(NewRunForm(seat.app.link))
         await seat.sees("small at 127.0.0.1:1", "big at 127.0.0.1:2")
 
 
@@ -111,11 +111,11 @@ def test_only_a_plain_zero_lifts_a_budget():
 async def test_the_form_shows_the_budget_that_holds_and_zero_lifts_it(squad, seated):
     squad.add_role({"key": "writer", "backend": "stub"})
     async with seated() as seat:
-        await seat.push(NewRun(seat.app.link))
+        await seat.push(NewRunForm(seat.app.link))
         await seat.sees("Default: $20, or 10M tokens at an unknown price. 0 lifts it.")
         await seat.press("escape")
         squad.save_setting(("options", "max_cost"), 5)
-        started = await seat.push(NewRun(seat.app.link))
+        started = await seat.push(NewRunForm(seat.app.link))
         await seat.sees("Up to $5.00")
         await seat.write(goal="Write it", max_cost="0")
         await seat.sees("No limit on tokens or cost")
@@ -139,7 +139,7 @@ async def test_the_welcome_offers_three_ways_and_notices_a_new_model(squad, seat
 
         def on_first_start_chosen(self, event):
             event.stop()
-            chosen.append(event.way)
+            chosen.append(event.choice)
 
     async with seated() as seat:
         await seat.push(Host())

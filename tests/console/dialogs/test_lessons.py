@@ -1,6 +1,6 @@
 """The screen of pitfalls and proposed instructions."""
 
-from squad_tui.screens.lessons import Lessons
+from squad_tui.screens.lessons import PitfallsDialog
 from tests.console.dialogs.scenes import teach
 from tests.console.dialogs.test_outside_text import BAD
 from tests.console.harness import misses, screen_text
@@ -11,7 +11,7 @@ async def test_a_proposal_is_accepted_and_reverted_and_a_pitfall_deleted(squad, 
     teach(squad, BAD)
     before = squad.roles.get("writer").instructions
     async with seated(size=(120, 36)) as seat:
-        await seat.push(Lessons(seat.app.link))
+        await seat.push(PitfallsDialog(seat.app.link))
         await seat.sees("writer@1", "observe-only", "a accept", "[@click=app.quit]")
         assert not set("\x1b\u202e") & set(screen_text(seat.app))
         await seat.press("a", "enter", "escape")
@@ -35,7 +35,7 @@ async def test_a_local_pitfall_is_shared_only_after_a_warning(squad, seated, tmp
     await run(squad, plan, materials=[materials])
     await squad.pitfalls.catch_up()
     async with seated(size=(120, 36)) as seat:
-        await seat.push(Lessons(seat.app.link))
+        await seat.push(PitfallsDialog(seat.app.link))
         await seat.sees("Only for", "s share")
         await seat.press("s")
         await seat.sees("Runs on every project")

@@ -1,7 +1,7 @@
 """Fork, revise, export, apply and save as a blueprint."""
 
 from squad_tui.dialogs.apply import Apply
-from squad_tui.dialogs.outcomes import Export, Fork, Revise, SaveBlueprint
+from squad_tui.dialogs.outcomes import ExportForm, ForkForm, ReviseForm, SaveBlueprint
 from tests.console.dialogs.test_outside_text import BAD, SHOWN
 from tests.repositories import git, repository
 from tests.runs import blueprint, run, step, until
@@ -12,7 +12,7 @@ async def test_a_run_is_forked_revised_exported_and_saved(squad, seated, tmp_pat
     squad.add_blueprint({"key": "taken"})
     async with seated(size=(120, 36)) as seat:
         link = seat.app.link
-        forked = await seat.push(Fork(link, done.id, None, "b"))
+        forked = await seat.push(ForkForm(link, done.id, None, "b"))
         await seat.sees(SHOWN)
         await seat.write(instruction="Shorter", task="New task", key="n", value="{1")
         await seat.press("ctrl+s")
@@ -23,7 +23,7 @@ async def test_a_run_is_forked_revised_exported_and_saved(squad, seated, tmp_pat
         assert (state.fields["n"].value, state.steps["b"].spec.task) == (2, "New task")
         assert [each.text for each in state.messages] == ["Shorter"]
 
-        revised = await seat.push(Revise(link, done.id))
+        revised = await seat.push(ReviseForm(link, done.id))
         await seat.press("ctrl+s")
         await seat.sees("Say what should change")
         await seat.paste("Kinder")
@@ -31,7 +31,7 @@ async def test_a_run_is_forked_revised_exported_and_saved(squad, seated, tmp_pat
         await until(lambda: revised)
         assert (squad.inspect(revised[0]).parent, len(squad.run_ids())) == (done.id, 3)
 
-        exported = await seat.push(Export(link, done.id))
+        exported = await seat.push(ExportForm(link, done.id))
         await seat.press("ctrl+u")
         await seat.paste(f"{tmp_path}/[b]out")
         await seat.press("ctrl+s")

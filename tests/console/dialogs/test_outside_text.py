@@ -14,9 +14,9 @@ from squad_core.topologies.asking import ask
 from squad_tui.dialogs.editing.plan import PlanEditor
 from squad_tui.dialogs.gates.command import CommandView, spelled
 from squad_tui.dialogs.gates.gate import GateDialog
-from squad_tui.dialogs.outcomes import Revise, SaveBlueprint
+from squad_tui.dialogs.outcomes import ReviseForm, SaveBlueprint
 from squad_tui.dialogs.prompt import Confirm, Prompt
-from squad_tui.screens.starting.new_run import NewRun
+from squad_tui.screens.starting.new_run import NewRunForm
 from tests.console.harness import screen_text
 from tests.runs import blueprint, run, step
 
@@ -103,9 +103,9 @@ async def test_hostile_text_is_shown_as_text_in_the_plan_editor_and_its_steps_fo
 @pytest.mark.parametrize(
     ("form", "fields"),
     [
-        (lambda link: Revise(link, BAD), ["instruction"]),
+        (lambda link: ReviseForm(link, BAD), ["instruction"]),
         (lambda link: SaveBlueprint(link, BAD), ["key", "description", "keywords"]),
-        (NewRun, ["goal", "materials", "project", "checks"]),
+        (NewRunForm, ["goal", "materials", "project", "checks"]),
     ],
 )
 async def test_hostile_text_is_shown_as_text_in_forms_and_in_their_refusals(seated, form, fields):

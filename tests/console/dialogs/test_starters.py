@@ -8,7 +8,7 @@ import pytest
 from squad_core.model.text import Language, language_of
 from squad_tui import starters
 from squad_tui.dialogs.fields import field_of
-from squad_tui.screens.starting.new_run import NewRun
+from squad_tui.screens.starting.new_run import NewRunForm
 from tests.console.dialogs.test_outside_text import BAD, SHOWN
 from tests.model_server import calls
 from tests.repositories import BUGGY, FIXED, commit, git, repository
@@ -19,7 +19,7 @@ PYTEST = "python3 -m pytest -q"
 
 
 async def begin(seat, name):
-    started = await seat.push(NewRun(seat.app.link))
+    started = await seat.push(NewRunForm(seat.app.link))
     await until(lambda: all(each.node is not seat.app.screen for each in seat.app.workers))
     await seat.press("ctrl+t", *name, "enter")
     return started
