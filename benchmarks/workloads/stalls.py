@@ -13,7 +13,7 @@ import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from squad_tui.launch import open_console
+from squad_tui.console.launch import open_console
 
 if TYPE_CHECKING:
     from squad_core import Squad

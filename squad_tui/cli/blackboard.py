@@ -11,7 +11,7 @@ from squad_core.model.reports import Blackboard
 from squad_tui.cli.driving import give
 from squad_tui.cli.parsing import RunId, fields_set, session_of
 from squad_tui.cli.printer import Printer, strong
-from squad_tui.cli.results import print_result
+from squad_tui.cli.run_report import print_result
 from squad_tui.cli.session import Session
 
 

@@ -9,7 +9,7 @@ from squad_core.model.errors import SquadError
 from squad_core.model.reports import Run
 from squad_tui.cli.following import follow
 from squad_tui.cli.gates import print_gate
-from squad_tui.cli.results import print_how_to_answer, report
+from squad_tui.cli.run_report import print_how_to_answer, report
 from squad_tui.cli.session import Code, Session
 
 _LOOK_S = 0.25

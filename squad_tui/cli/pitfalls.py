@@ -8,7 +8,7 @@ import typer
 
 from squad_tui.cli.parsing import session_of
 from squad_tui.cli.printer import Style, strong
-from squad_tui.cli.results import usage_text
+from squad_tui.cli.run_report import usage_text
 from squad_tui.cli.session import Session
 from squad_tui.figures import counted
 

@@ -11,11 +11,11 @@ from squad_core.model.endings import RunStatus
 from squad_core.model.errors import DamagedRun, NotFound
 from squad_core.model.reports import Run, RunSummary
 from squad_core.model.text import first_line
+from squad_tui.cli.following import print_event
 from squad_tui.cli.gates import print_gate
 from squad_tui.cli.parsing import RUN, RunId, session_of
 from squad_tui.cli.printer import Part, Style, Styled, status, strong
-from squad_tui.cli.progress import print_event
-from squad_tui.cli.results import print_how_to_answer, print_result
+from squad_tui.cli.run_report import print_how_to_answer, print_result
 from squad_tui.cli.session import Code, Session
 from squad_tui.figures import countdown
 from squad_tui.visible import visible

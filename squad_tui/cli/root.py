@@ -23,23 +23,23 @@ _RUNS = {
     "events": "reading:events",
     "verify": "reading:verify",
     "graph": "reading:graph",
-    "respond": "orders:respond",
-    "steer": "orders:steer",
-    "mail": "orders:mail",
-    "say": "orders:say",
-    "resume": "orders:resume",
-    "pause": "orders:pause",
-    "cancel": "orders:cancel",
-    "retry": "orders:retry",
-    "fork": "outcomes:fork",
-    "revise": "outcomes:revise",
-    "diff": "outcomes:diff",
-    "apply": "outcomes:apply",
-    "export": "outcomes:export",
-    "rm": "orders:remove",
-    "claim": "cards:claim",
-    "heartbeat": "cards:heartbeat",
-    "complete": "cards:complete",
+    "respond": "run_commands:respond",
+    "steer": "run_commands:steer",
+    "mail": "run_commands:mail",
+    "say": "run_commands:say",
+    "resume": "run_commands:resume",
+    "pause": "run_commands:pause",
+    "cancel": "run_commands:cancel",
+    "retry": "run_commands:retry",
+    "fork": "run_results:fork",
+    "revise": "run_results:revise",
+    "diff": "run_results:diff",
+    "apply": "run_results:apply",
+    "export": "run_results:export",
+    "rm": "run_commands:remove",
+    "claim": "run_commands:claim",
+    "heartbeat": "run_commands:heartbeat",
+    "complete": "run_commands:complete",
 }
 _ROLE = {
     "list": "role:list_roles",
@@ -100,10 +100,10 @@ def root() -> Group:
         "plugin": Group("plugin", "Register folders of workflows.", _PLUGIN),
         "pitfalls": Group("pitfalls", "Manage what earlier runs taught.", _PITFALLS),
         "eval": "eval:evaluate",
-        "serve": "serve:serve",
+        "serve": "servers:serve",
         "exec": Group("exec", "Give work to coding CLIs under AGENT-EXECUTION.md.", _EXEC),
         "demo": "root:demo",
-        "worker": "worker:worker",
+        "worker": "servers:worker",
         "doctor": "doctor:doctor",
     }
     group, own = _Root(PROGRAM, _SUMMARY, members), command(PROGRAM, _before_any, completion=True)
@@ -138,11 +138,11 @@ def console(ctx: typer.Context, run: Annotated[str, RUN] = "", read_only: ReadOn
         raise InvalidInput(f"The console has no JSON form. Try `{PROGRAM} runs list --json`.")
     if not (sys.stdin and sys.stdin.isatty() and sys.stdout and sys.stdout.isatty()):
         raise Refused(f"The console needs a terminal. In a script, use `{PROGRAM} run` and `{PROGRAM} runs`.")
-    from squad_tui.launch import open_console
+    from squad_tui.console.launch import open_console
 
     if (code := open_console(session.data, run, read_only or session.read_only)) is not None:
         return code
-    from squad_tui.demo.headless import play
+    from squad_tui.cli.demo import play
 
     return play(None)
 
@@ -153,6 +153,6 @@ def demo(
 ) -> int:
     """Play scripted runs, with no model and no set-up."""
     session = session_of(ctx)
-    from squad_tui.demo.headless import play
+    from squad_tui.cli.demo import play
 
     return play(session.data, headless, session.as_json)

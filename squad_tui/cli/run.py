@@ -151,8 +151,8 @@ async def attend(session: Session) -> Code:
     """Shows the run that was just started, and asks at its gates."""
     from squad_tui.cli.asking import Asker
     from squad_tui.cli.following import follow
-    from squad_tui.cli.lines import InputLines
-    from squad_tui.cli.results import report
+    from squad_tui.cli.input_lines import InputLines
+    from squad_tui.cli.run_report import report
 
     squad = session.squad
     lines = None if session.as_json else InputLines.of_input()

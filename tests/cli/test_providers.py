@@ -5,7 +5,7 @@ import time
 import pytest
 
 from squad_core.model.usage import Usage
-from squad_tui.cli.results import usage_text
+from squad_tui.cli.run_report import usage_text
 from tests.model_server import error
 from tests.providers import Trouble, Turn, serve
 from tests.runs import blueprint, step

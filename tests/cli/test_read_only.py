@@ -12,8 +12,8 @@ from tests.runs import blueprint, step
 WATCH = """
 import asyncio, sys
 from squad_core import Squad
-from squad_tui.app import Console
-from squad_tui.link import Link
+from squad_tui.console.app import Console
+from squad_tui.console.link import Link
 
 async def main():
     async with Squad() as squad:

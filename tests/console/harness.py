@@ -5,9 +5,9 @@ from contextlib import asynccontextmanager
 
 from textual._context import active_app
 
-from squad_tui.app import Console
-from squad_tui.link import EngineLink
-from squad_tui.watching.coalesced import FRAME_S
+from squad_tui.console.app import Console
+from squad_tui.console.link import EngineLink
+from squad_tui.console.watching.coalesced import FRAME_S
 from tests.runs import Clock, until
 
 SIZE = (120, 36)

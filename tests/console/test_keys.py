@@ -4,8 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from squad_tui.actions.keymap import MOVES, Keymap
-from squad_tui.actions.keys import ACTIONS
+from squad_tui.console.keys import ACTIONS, MOVES, Keymap
 from tests.console.harness import opened, screen_text, sees
 from tests.runs import blueprint, run, step, until
 

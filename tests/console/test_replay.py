@@ -1,6 +1,6 @@
 """Moving through a run's history, and forking from it."""
 
-from squad_tui.screens.desk import MainScreen
+from squad_tui.console.screens.main import MainScreen
 from tests.console.harness import go_to, misses, opened, sees
 from tests.gate_runs import reach
 from tests.runs import blueprint, leaves, run, scripted, step, until

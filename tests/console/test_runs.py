@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from squad_core.model.errors import NotFound
-from squad_tui.watching import roster
+from squad_tui.console.watching import list_reader
 from tests.console.harness import console, misses, opened, ready, screen_text, sees, shows
 from tests.gate_runs import reach
 from tests.runs import blueprint, run, scripted, step, until
@@ -33,7 +33,7 @@ async def test_a_run_of_another_squad_is_shown_live_to_its_result(data, crew):
 
 
 async def test_an_old_run_that_needs_a_person_comes_first(data, squad, monkeypatch):
-    monkeypatch.setattr(roster, "FIRST_BATCH", 2)
+    monkeypatch.setattr(list_reader, "FIRST_BATCH", 2)
     waiting = await reach(squad, "gap")
     newer = [(await run(squad, ONE, f"Job {number}")).id for number in range(4)]
     async with opened(data) as pilot:
@@ -191,5 +191,5 @@ async def test_nothing_is_due_while_a_run_only_waits(data, squad, kind):
 
 
 def test_the_first_paint_needs_nothing_of_the_engine():
-    program = "import sys, squad_tui.app; print({'pydantic', 'squad_core.squad'} & set(sys.modules))"
+    program = "import sys, squad_tui.console.app; print({'pydantic', 'squad_core.squad'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"

@@ -5,7 +5,7 @@ from textual.color import Color
 
 import squad_themes
 from squad_core.model.errors import InvalidInput
-from squad_tui import themes
+from squad_tui.console import themes
 from tests.console.harness import console, opened, sees
 from tests.runs import until
 

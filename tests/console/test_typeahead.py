@@ -8,7 +8,7 @@ from textual import events
 
 from benchmarks.workloads.seat import Seat
 from squad_core import Squad
-from squad_tui import typeahead
+from squad_tui.console import typeahead
 from tests.cli.conftest import COMMAND
 from tests.console.harness import misses, opened, screen_text, sees
 from tests.gate_runs import reach

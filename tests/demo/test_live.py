@@ -1,5 +1,5 @@
-from squad_tui.demo.live import Demo
 from squad_tui.demo.scenario import scenarios
+from squad_tui.demo.tour import Demo
 from tests.console.harness import opened, sees
 from tests.runs import until
 

@@ -6,8 +6,8 @@ import pytest
 
 from squad_core import Squad
 from squad_core.model.gates import Decision
-from squad_tui.demo import headless
-from squad_tui.demo.headless import play
+from squad_tui.cli import demo
+from squad_tui.cli.demo import play
 from squad_tui.demo.scenario import scenarios
 from tests.runs import blueprint, output, scripted, step
 
@@ -39,7 +39,7 @@ CHANGES = [
 
 async def finish(squad, run_id, decisions):
     while (run := await squad.wait(run_id)).pending:
-        await headless.decide(squad, run_id, run.pending[0], decisions[run.pending[0].kind])
+        await demo.decide(squad, run_id, run.pending[0], decisions[run.pending[0].kind])
     return run
 
 
@@ -60,7 +60,7 @@ def test_headless_meets_every_gate_and_fills_every_main_pane(data, capsys):
     assert {row.gate.kind for row in gates} == {
         *("clarification", "confirmation", "gap", "adjustment", "permission", "quality_review", "escalation")
     }
-    assert all(headless.DECIDER in row.decision.by for row in gates)
+    assert all(demo.DECIDER in row.decision.by for row in gates)
     assert not any(fact.source == "human" for state in states.values() for fact in state.facts)
     assert {(row.gate.kind, choice) for row in gates for choice in row.gate.choices} == {
         (kind, decision["choice"]) for _, kind, decision, *_ in CHANGES if "choice" in decision
@@ -81,7 +81,7 @@ def test_with_no_terminal_it_prints_and_leaves_nothing(tmp_path, monkeypatch, ca
 
 
 def test_a_run_that_leaves_its_script_fails_the_demo(data, monkeypatch, capsys):
-    monkeypatch.setattr(headless, "scenarios", lambda: [SCENARIOS["naming"].but(decisions={})])
+    monkeypatch.setattr(demo, "scenarios", lambda: [SCENARIOS["naming"].but(decisions={})])
     assert play(data, headless=True) == 1
     assert "left its script and is waiting" in capsys.readouterr().err
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from squad_core.model.errors import InvalidInput
-from squad_tui import themes
 from squad_tui.cli import main
+from squad_tui.console import themes
 from tests.runs import blueprint, step
 
 pytestmark = pytest.mark.filterwarnings("default::UnicodeWarning")

@@ -63,7 +63,9 @@ async def test_a_start_leaves_alone_what_the_operator_stopped(data, squad):
 
 
 def test_the_console_imports_no_server_library():
-    program = "import sys, squad_tui.cli.root, squad_tui.launch, squad_tui.app; print(*sys.modules)"
+    program = (
+        "import sys, squad_tui.cli.root, squad_tui.console.launch, squad_tui.console.app; print(*sys.modules)"
+    )
     loaded = set(subprocess.check_output([sys.executable, "-c", program], text=True).split())
     assert "textual" in loaded
     assert not loaded & {"fastapi", "starlette", "sse_starlette", "uvicorn", "a2a", "google.protobuf"}

@@ -212,5 +212,5 @@ def test_a_worker_without_a_server_in_its_settings_is_refused(server, capsys):
 
 def test_the_console_starts_without_the_sdk(data):
     configure(data, "127.0.0.1:1")
-    code = "import sys, squad_tui.app, squad_core; squad_core.Squad(); sys.exit('temporalio' in sys.modules)"
+    code = "import sys, squad_tui.console.app, squad_core; squad_core.Squad(); sys.exit('temporalio' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -3,14 +3,13 @@
 import json
 from functools import partial
 
-from squad_tui.dialogs.apply import Apply
-from squad_tui.dialogs.gates.gate import GateDialog
-from squad_tui.dialogs.outcomes import ExportForm, ForkForm, ReviseForm, SaveBlueprint
-from squad_tui.dialogs.prompt import Confirm, Prompt
-from squad_tui.screens.lessons import PitfallsDialog
-from squad_tui.screens.library import Library
-from squad_tui.screens.starting.connect import Connect
-from squad_tui.screens.starting.new_run import NewRunForm
+from squad_tui.console.dialogs.gates.gate import GateDialog
+from squad_tui.console.dialogs.prompt import Confirm, Prompt
+from squad_tui.console.dialogs.run_results import Apply, ExportForm, ForkForm, ReviseForm, SaveBlueprint
+from squad_tui.console.screens.library import Library
+from squad_tui.console.screens.pitfalls import PitfallsDialog
+from squad_tui.console.screens.starting.connect import Connect
+from squad_tui.console.screens.starting.new_run import NewRunForm
 from tests.console.harness import ready, sees
 from tests.repositories import FIXED, repository
 from tests.runs import blueprint, leaves, run, scripted, until

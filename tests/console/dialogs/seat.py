@@ -4,7 +4,7 @@ from contextlib import asynccontextmanager
 
 from textual import events
 
-from squad_tui.dialogs.gates.gate import GateDialog
+from squad_tui.console.dialogs.gates.gate import GateDialog
 from tests.console.dialogs.scenes import open_gate
 from tests.console.harness import opened, sees
 from tests.gate_runs import reach

@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 import pytest
 
 from squad_core.model.providers import PROFILES, ProviderKind
-from squad_tui.screens.starting.connect import Connect
+from squad_tui.console.screens.starting.connect import Connect
 from tests.console.dialogs.test_forms import fill
 from tests.console.harness import misses, screen_text
 from tests.model_server import MODEL, ModelServer, error, plain

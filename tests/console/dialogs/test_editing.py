@@ -3,9 +3,9 @@
 from squad_core.model.options import Options
 from squad_core.model.outcomes import QuestionRequest
 from squad_core.topologies.asking import ask
-from squad_tui.dialogs.fields import field_of
-from squad_tui.dialogs.gates.gate import GateDialog
-from squad_tui.screens.library import Library
+from squad_tui.console.dialogs.fields import field_of
+from squad_tui.console.dialogs.gates.gate import GateDialog
+from squad_tui.console.screens.library import Library
 from tests.console.dialogs.scenes import open_gate
 from tests.console.dialogs.test_outside_text import BAD, SHOWN
 from tests.console.harness import misses, screen_text

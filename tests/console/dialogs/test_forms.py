@@ -4,11 +4,11 @@ import pytest
 from textual.screen import Screen
 
 from squad_core.model.errors import InvalidInput
-from squad_tui.dialogs.amounts import BUDGETS
-from squad_tui.dialogs.paths import completion
-from squad_tui.dialogs.prompt import Confirm, Prompt
-from squad_tui.screens.first_start import FirstStart
-from squad_tui.screens.starting.new_run import NewRunForm
+from squad_tui.console.dialogs.amounts import BUDGETS
+from squad_tui.console.dialogs.fields import completion
+from squad_tui.console.dialogs.prompt import Confirm, Prompt
+from squad_tui.console.screens.first_start import FirstStart
+from squad_tui.console.screens.starting.new_run import NewRunForm
 from tests.runs import blueprint, step, until
 
 TOKENS, COST, DEADLINE = BUDGETS

@@ -4,7 +4,7 @@ import pytest
 from textual import events
 
 from squad_core.model.gates import Actor
-from squad_tui.dialogs import choices
+from squad_tui.console.dialogs import choices
 from tests.console.dialogs import scenes
 from tests.console.harness import screen_text
 from tests.gate_runs import DECISIONS

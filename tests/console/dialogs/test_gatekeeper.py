@@ -1,7 +1,7 @@
 """When a gate's dialog may open, and when it closes."""
 
-from squad_tui.dialogs.fields import Line
-from squad_tui.dialogs.prompt import Confirm
+from squad_tui.console.dialogs.fields import Line
+from squad_tui.console.dialogs.prompt import Confirm
 from tests.console.dialogs.scenes import open_gate
 from tests.console.harness import ready, screen_text
 from tests.gate_runs import PLANS, reach

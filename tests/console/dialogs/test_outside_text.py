@@ -11,12 +11,12 @@ from squad_core.model.outcomes import CheckResult, CommandRequest, QuestionReque
 from squad_core.model.roles import Role
 from squad_core.model.steps import Check, Step
 from squad_core.topologies.asking import ask
-from squad_tui.dialogs.editing.plan import PlanEditor
-from squad_tui.dialogs.gates.command import CommandView, spelled
-from squad_tui.dialogs.gates.gate import GateDialog
-from squad_tui.dialogs.outcomes import ReviseForm, SaveBlueprint
-from squad_tui.dialogs.prompt import Confirm, Prompt
-from squad_tui.screens.starting.new_run import NewRunForm
+from squad_tui.console.dialogs.editing.steps import PlanEditor
+from squad_tui.console.dialogs.gates.command import CommandView, spelled
+from squad_tui.console.dialogs.gates.gate import GateDialog
+from squad_tui.console.dialogs.prompt import Confirm, Prompt
+from squad_tui.console.dialogs.run_results import ReviseForm, SaveBlueprint
+from squad_tui.console.screens.starting.new_run import NewRunForm
 from tests.console.harness import screen_text
 from tests.runs import blueprint, run, step
 

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from squad_core.model.text import Language, language_of
-from squad_tui import starters
-from squad_tui.dialogs.fields import field_of
-from squad_tui.screens.starting.new_run import NewRunForm
+from squad_tui.console import starters
+from squad_tui.console.dialogs.fields import field_of
+from squad_tui.console.screens.starting.new_run import NewRunForm
 from tests.console.dialogs.test_outside_text import BAD, SHOWN
 from tests.model_server import calls
 from tests.repositories import BUGGY, FIXED, commit, git, repository

@@ -3,7 +3,7 @@
 import re
 
 from squad_core.topologies.asking import ask
-from squad_tui.dialogs.gates.gate import GateDialog
+from squad_tui.console.dialogs.gates.gate import GateDialog
 from squad_tui.words import Words
 from tests.console.dialogs.test_outside_text import BAD, COMMAND, CONTEXTS
 from tests.console.harness import screen_text

@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 from rich.cells import cell_len
 from textual.content import Content
 
-from squad_tui.widgets.markdown import markdown
-from squad_tui.widgets.text import fit, wrap
+from squad_tui.console.widgets.markdown import markdown
+from squad_tui.console.widgets.text import fit, wrap
 
 TEXTS = st.lists(st.sampled_from([*"ab 调研，（）。", "word", "👩‍💻", "❤️", "é"]), max_size=60).map("".join)
 

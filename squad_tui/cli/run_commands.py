@@ -1,0 +1,145 @@
+"""The `runs` commands that change a run, and those of a task board's outside workers."""
+
+import os
+import time
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from squad_core.api.operator_input import read_output
+from squad_core.model.boards import Lease
+from squad_core.model.errors import InvalidInput
+from squad_tui.cli.driving import deliver, drive
+from squad_tui.cli.gates import answer_for
+from squad_tui.cli.parsing import RunId, session_of
+from squad_tui.cli.session import Code, Session
+
+Text = Annotated[str, typer.Argument(metavar="TEXT", help="Put -- before text that starts with a dash.")]
+
+
+async def respond(
+    ctx: typer.Context,
+    run: RunId,
+    request: Annotated[str, typer.Option(metavar="ID", help="The gate, if several are open.")] = "",
+    choice: Annotated[str, typer.Option(metavar="C", help="One of the gate's choices.")] = "",
+    answer: Annotated[
+        str, typer.Option(metavar="TEXT", help="An answer, a note, or an edit's JSON or @FILE.")
+    ] = "",
+) -> Code:
+    """Decide a gate, then drive the run until it waits or ends."""
+    session = session_of(ctx)
+    return await drive(
+        session,
+        run,
+        partial(session.squad.respond, gate=request, choice=choice, answer=answer_for(choice, answer)),
+    )
+
+
+async def resume(ctx: typer.Context, run: RunId) -> Code:
+    """Go on with a paused run, or one whose process died."""
+    session = session_of(ctx)
+    return await drive(session, run, session.squad.resume)
+
+
+async def retry(ctx: typer.Context, run: RunId) -> Code:
+    """Go on with a failed or cancelled run from where it stopped."""
+    session = session_of(ctx)
+    return await drive(session, run, session.squad.retry)
+
+
+async def steer(ctx: typer.Context, run: RunId, text: Text) -> Code:
+    """Give guidance to every step that starts from now on."""
+    session = session_of(ctx)
+    return await deliver(session, run, partial(session.squad.steer, text=text), "The steering is recorded.")
+
+
+async def mail(
+    ctx: typer.Context,
+    run: RunId,
+    text: Text,
+    to: Annotated[str, typer.Option(metavar="ROLE", help="The role that gets it.")],
+) -> Code:
+    """Post a message to a role's later steps."""
+    session = session_of(ctx)
+    return await deliver(session, run, partial(session.squad.mail, to=to, text=text), "The mail is posted.")
+
+
+async def say(ctx: typer.Context, run: RunId, text: Text) -> Code:
+    """Speak in a group chat."""
+    session = session_of(ctx)
+    return await deliver(session, run, partial(session.squad.speak, text=text), "The message is in the chat.")
+
+
+async def pause(
+    ctx: typer.Context,
+    run: RunId,
+    now: Annotated[bool, typer.Option("--now", help="Cut off the running steps too.")] = False,
+) -> Code:
+    """Start no more steps."""
+    session = session_of(ctx)
+    return await deliver(session, run, partial(session.squad.pause, now=now), "The pause is recorded.")
+
+
+async def cancel(ctx: typer.Context, run: RunId) -> Code:
+    """End a run, and keep what it has done."""
+    session = session_of(ctx)
+    return await deliver(session, run, session.squad.cancel, "The run is cancelled.")
+
+
+def remove(ctx: typer.Context, run: RunId) -> None:
+    """Delete a run and its files."""
+    session = session_of(ctx)
+    run_id = session.squad.resolve(run)
+    session.squad.remove(run_id)
+    session.removed("run", run_id)
+
+
+Token = Annotated[str, typer.Option(metavar="T", help="The token that claim printed.")]
+
+
+async def claim(
+    ctx: typer.Context,
+    run: RunId,
+    worker: Annotated[str, typer.Option(metavar="NAME", help="Who claims it; this host by default.")] = "",
+    step: Annotated[str, typer.Option(metavar="ID", help="Only this card.")] = "",
+    role: Annotated[str, typer.Option(metavar="KEY", help="Only a card of this role.")] = "",
+) -> None:
+    """Lease a card of a task board, as an outside worker."""
+    session = session_of(ctx)
+    lease = await session.squad.claim(run, worker or os.uname().nodename, step=step, role=role)
+    _show_lease(session, run, lease)
+
+
+async def heartbeat(ctx: typer.Context, run: RunId, token: Token) -> None:
+    """Keep a lease alive."""
+    session = session_of(ctx)
+    _show_lease(session, run, await session.squad.heartbeat(run, token))
+
+
+async def complete(
+    ctx: typer.Context,
+    run: RunId,
+    token: Token,
+    output: Annotated[str | None, typer.Option(metavar="TEXT", help="The card's result.")] = None,
+    file: Annotated[Path | None, typer.Option(metavar="PATH", help="A text file with the result.")] = None,
+) -> Code:
+    """Hand in the result of a leased card."""
+    session = session_of(ctx)
+    if (output is None) == (file is None):
+        raise InvalidInput("Give the result with either --output TEXT or --file PATH.")
+    order = partial(session.squad.complete, token=token, output=read_output(file, output))
+    return await deliver(session, run, order, "The card is handed in.")
+
+
+def _show_lease(session: Session, run: str, lease: Lease) -> None:
+    result = session.squad.inspect(run)
+    folder = next(f"{result.folder}/{step.folder}" for step in result.steps if step.id == lease.step)
+    if session.as_json:
+        session.out.json(lease.model_dump(mode="json") | {"folder": folder})
+        return
+    session.out.field("Card", lease.step, 0)
+    session.out.field("Brief", f"{folder}/TASK.md", 0)
+    session.out.field("Token", lease.token, 0)
+    session.out.field("Expires", time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(lease.expires)), 0)

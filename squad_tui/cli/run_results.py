@@ -1,0 +1,111 @@
+"""The `runs` commands that take a run further, or take its result out."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from squad_core.model.errors import InvalidInput, suggest
+from squad_tui.cli.following import follow
+from squad_tui.cli.parsing import RunId, fields_set, session_of
+from squad_tui.cli.printer import Printer, Style
+from squad_tui.cli.run_commands import Text
+from squad_tui.cli.run_report import report
+from squad_tui.cli.session import Code, Session
+from squad_tui.figures import counted
+
+_DIFF_STYLES = {"+": Style.GOOD, "-": Style.BAD, "@": Style.ACTIVE}
+
+
+async def fork(
+    ctx: typer.Context,
+    run: RunId,
+    at: Annotated[int | None, typer.Option(metavar="SEQ", help="The journal line to start from.")] = None,
+    step: Annotated[str, typer.Option(metavar="ID", help="Start from just before this step.")] = "",
+    instruction: Annotated[str, typer.Option(metavar="TEXT", help="Guidance for the fork.")] = "",
+    settings: Annotated[
+        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a field. Repeats.")
+    ] = None,
+    task: Annotated[str, typer.Option(metavar="TEXT", help="A new task for that step.")] = "",
+    model: Annotated[str, typer.Option(metavar="NAME", help="Another model.")] = "",
+) -> Code:
+    """Start a new run from a moment of this one, reusing its finished work."""
+    session = session_of(ctx)
+    squad, fields = session.squad, fields_set(settings or ())
+    since = squad.clock()
+    session.followed = await squad.fork(
+        run, at=at, step=step, instruction=instruction, fields=fields, task=task, model=model
+    )
+    return report(session, await follow(squad, session.followed, session.progress, since))
+
+
+async def revise(ctx: typer.Context, run: RunId, text: Text) -> Code:
+    """Have a finished run's deliverable revised, and show the difference."""
+    session = session_of(ctx)
+    session.followed = await session.squad.revise(run, text)
+    result = await follow(session.squad, session.followed, session.progress)
+    if result.deliverable:
+        session.progress.line()
+        _print_diff(session.progress, session.squad.difference(result.id) or "The deliverable is unchanged.")
+    return report(session, result)
+
+
+def diff(
+    ctx: typer.Context,
+    run: RunId,
+    step: Annotated[str, typer.Option(metavar="ID", help="Only this step's changes.")] = "",
+) -> None:
+    """Show what a run changed in its project, or a revision in the deliverable."""
+    session = session_of(ctx)
+    squad = session.squad
+    if step and step not in (known := [each.id for each in squad.inspect(run).steps]):
+        raise InvalidInput(f"The run has no step {step!r}. {suggest(step, known)}")
+    project, deliverable = squad.project_diff(run, step), "" if step else squad.difference(run)
+    if session.as_json:
+        session.out.json({"project": project, "deliverable": deliverable})
+    else:
+        _print_diff(session.out, project + deliverable or "There are no changes to show.")
+
+
+def export(
+    ctx: typer.Context,
+    run: RunId,
+    to: Annotated[str, typer.Option(metavar="PATH", help="The folder; nothing in it is overwritten.")],
+) -> None:
+    """Copy a run's deliverables into a folder."""
+    session = session_of(ctx)
+    if not to.strip():
+        raise InvalidInput("--to is empty. Name a folder.")
+    paths = [str(each) for each in session.squad.export(run, Path(to))]
+    _list(session, "exported", paths, f"Exported {counted(len(paths), 'file')}.")
+
+
+def apply(
+    ctx: typer.Context,
+    run: RunId,
+    branch: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Commit to this new branch instead.")
+    ] = None,
+) -> None:
+    """Put a run's changes into your project, whole or not at all."""
+    session = session_of(ctx)
+    # An unset shell variable must not stand for the work tree.
+    if branch is not None and not branch.strip():
+        raise InvalidInput("--branch is empty. Name a new branch, or leave the flag out.")
+    paths = session.squad.apply(run, branch or "")
+    where = f"on the new branch {branch}" if branch else "in the work tree"
+    _list(session, "applied", paths, f"Changed {counted(len(paths), 'file')} {where}.")
+
+
+def _list(session: Session, key: str, paths: list[str], summary: str) -> None:
+    if session.as_json:
+        session.out.json({key: paths})
+        return
+    session.out.line(summary)
+    for path in paths:
+        session.out.line("  ", path)
+
+
+def _print_diff(out: Printer, text: str) -> None:
+    for line in text.removesuffix("\n").split("\n"):
+        out.block(line, style=_DIFF_STYLES.get(line[:1], Style.PLAIN))

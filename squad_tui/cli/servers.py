@@ -1,0 +1,81 @@
+"""The commands that serve until they are stopped: `serve` (HTTP and A2A) and `worker` (Temporal)."""
+
+import asyncio
+import logging
+import socket
+import time
+from ipaddress import ip_address
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from squad_core.model.errors import InvalidInput
+from squad_tui.cli.driving import on_signals
+from squad_tui.cli.parsing import session_of
+from squad_tui.cli.session import Session
+
+if TYPE_CHECKING:
+    from squad_core.server.auth import Tokens
+
+
+def serve(
+    ctx: typer.Context,
+    addr: Annotated[
+        str, typer.Option(metavar="[HOST]:PORT", help="Where to listen; on loopback if no host is named.")
+    ] = ":8090",
+    planner: Annotated[str, typer.Option(metavar="NAME", help="The planner of runs that name none.")] = "",
+    model: Annotated[str, typer.Option(metavar="NAME", help="The model of runs that name none.")] = "",
+) -> None:
+    """Serve the HTTP API and A2A, and resume runs whose process died."""
+    from squad_core.server import serving
+    from squad_core.server.auth import Tokens
+
+    session = session_of(ctx)
+    squad = session.squad
+    squad.set_defaults({name: value for name, value in {"planner": planner, "model": model}.items() if value})
+    session.warn([*squad.roles.list().problems, *squad.blueprints.list().problems])
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger(serving.__name__).setLevel(logging.INFO)
+
+    async def until_stopped(listener: socket.socket, tokens: Tokens) -> None:
+        stop = asyncio.Event()
+        on_signals(stop.set)
+        _announce(session, listener, tokens)
+        await serving.serve(squad, tokens, listener, stop)
+
+    with serving.bind(addr) as listener:
+        asyncio.run(until_stopped(listener, Tokens.load(squad.data)))
+    session.err.line("Stopped. Runs that were cut off go on at the next start.")
+
+
+def _announce(session: Session, listener: socket.socket, tokens: "Tokens") -> None:
+    from squad_core import extras
+
+    host, port, *_ = listener.getsockname()
+    url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+    a2a, out = extras.installed("a2a"), session.progress
+    out.line(f"Serving {session.squad.data} at {url}")
+    out.line(f"The operator's token is in {tokens.operator.source}, and the agents' in {tokens.agent.source}")
+    out.line(f"A2A is at {url}/a2a" if a2a else f"A2A is off, for want of its extra. {extras.remedy('a2a')}")
+    if not ip_address(host).is_loopback:
+        session.warn(["Other machines can reach this address, and it has no TLS. Put a proxy in front."])
+    if session.as_json:
+        session.out.json({"url": url, "a2a": a2a})
+
+
+async def worker(
+    ctx: typer.Context,
+    task_queue: Annotated[
+        str, typer.Option(metavar="NAME", help="The queue to serve; that of config.toml by default.")
+    ] = "",
+    slots: Annotated[
+        int, typer.Option(metavar="N", min=1, max=10_000, help="How many steps run at once.")
+    ] = 8,
+) -> None:
+    """Do steps for other machines, through a Temporal server."""
+    session = session_of(ctx)
+    if session.as_json:
+        raise InvalidInput("A worker has no JSON form. Leave out --json.")
+    await session.squad.work(
+        task_queue, slots, lambda text: session.out.line(f"{time.strftime('%X')} {text}")
+    )

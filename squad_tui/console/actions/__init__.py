@@ -1,0 +1,1 @@
+"""What carries out the main screen's actions, once the engine has loaded."""

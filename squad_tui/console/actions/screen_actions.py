@@ -1,0 +1,203 @@
+"""The actions that open another screen or reach outside the console."""
+
+import asyncio
+from collections.abc import Callable
+from functools import partial
+from pkgutil import resolve_name
+
+from textual.screen import Screen
+
+from squad_core.api.reading import OpenGate
+from squad_core.model.errors import SquadError
+from squad_tui import figures
+from squad_tui.console import terminal
+from squad_tui.console.actions.run_actions import RunActions
+from squad_tui.console.keys import ACTIONS, GROUPS, ActionHandler, Toast
+from squad_tui.console.link import EngineLink
+from squad_tui.console.panes.tabs import PaneTabs
+from squad_tui.console.screens.live import Live
+from squad_tui.console.themes import ThemeSwitcher
+from squad_tui.console.watching.visits import News, Visits
+
+
+class ScreenActions:
+    """Carries out the actions that open a screen, copy text or start the editor."""
+
+    def __init__(
+        self,
+        live: Live,
+        run_actions: RunActions,
+        tell: Toast,
+        themes: ThemeSwitcher,
+        choose_theme: Callable[[str], None],
+        new_run: Callable[[EngineLink], Screen[str | None]] | None,
+    ) -> None:
+        """`new_run` makes a screen that takes the place of the new-run form."""
+        self._app, self._link, self._live, self._run_actions = live.main.app, live.link, live, run_actions
+        self._controls, self._tell, self._new_run_screen = live.main.controls, tell, new_run
+        self._themes, self._choose_theme = themes, choose_theme
+        self._news = News([], [], [])
+
+    def handlers(self) -> dict[str, ActionHandler]:
+        live = self._live
+
+        def of_run(dialog: str, applies: Callable[[], object]) -> ActionHandler:
+            return ActionHandler(lambda: self._open(f"dialogs.{dialog}", live.selected), applies)
+
+        def delivered() -> object:
+            return live.state and live.state.ending and live.state.ending.parts
+
+        return {
+            "run.new": ActionHandler(self._new_run),
+            "gate.answer": ActionHandler(
+                self._answer, lambda: live.listing.asking or (live.entry and live.entry.gates)
+            ),
+            "gate.inbox": ActionHandler(self._inbox),
+            "run.fork": ActionHandler(self._fork, lambda: live.view),
+            "step.fork": ActionHandler(
+                partial(self._fork, from_step=True), lambda: live.view and live.view.step
+            ),
+            "run.revise": of_run("run_results:ReviseForm", delivered),
+            "run.export": of_run("run_results:ExportForm", delivered),
+            "run.apply": of_run(
+                "run_results:Apply", lambda: live.state and live.state.ending and live.state.changed_project
+            ),
+            "run.save_blueprint": of_run("run_results:SaveBlueprint", lambda: live.state and live.state.plan),
+            "pane.copy": ActionHandler(self._copy, lambda: live.view),
+            "run.copy_path": ActionHandler(self._copy_path, lambda: live.view),
+            "pane.edit": ActionHandler(self._edit, lambda: live.view),
+            "library": ActionHandler(partial(self._open, "screens.library:Library")),
+            "lessons": ActionHandler(partial(self._open, "screens.pitfalls:PitfallsDialog")),
+            "model.connect": ActionHandler(partial(self._open, "screens.starting.connect:Connect")),
+            "news": ActionHandler(self._show_news, lambda: any(self._news)),
+            "palette": ActionHandler(self._palette),
+        }
+
+    async def offer_news(self, visits: Visits) -> None:
+        """An operator who is already in a dialog is only told where to find it."""
+        await self._live.listed.wait()
+        self._news = await asyncio.to_thread(visits.news, self._live.listing.entries.values())
+        await asyncio.to_thread(visits.end)
+        if any(self._news) and self._app.screen is self._live.main and not self._live.main.touched:
+            self._show_news()
+        elif any(self._news):
+            runs = figures.counted(sum(map(len, self._news)), "run")
+            self._tell(
+                f"{runs} changed while you were away. {self._controls.keymap.shown('news')} shows how."
+            )
+
+    def _show_news(self) -> None:
+        from squad_tui.console.screens.away import Away
+
+        entries = self._live.listing.entries
+        now = [entries[each.id] for each in self._news.cut_off if each.id in entries]
+        cut_off = [each for each in now if each.status == "paused"]
+        self._app.push_screen(
+            Away(self._news._replace(cut_off=cut_off)),
+            lambda resume: self._run_actions.start("run.resume", cut_off) if resume else None,
+        )
+
+    def _open(self, source: str, *arguments: object) -> None:
+        """Opens the screen that `module:Class` names. Its module is imported only now."""
+        screen: Screen[object] = resolve_name(f"squad_tui.console.{source}")(self._link, *arguments)
+        starts_a_run = source.endswith((":NewRunForm", ":ForkForm", ":ReviseForm"))
+        self._app.push_screen(screen, self._started if starts_a_run else None)
+
+    def _started(self, run_id: object) -> None:
+        if isinstance(run_id, str) and run_id:
+            self._live.go_to(run_id)
+
+    def _new_run(self) -> None:
+        if self._new_run_screen:
+            self._app.push_screen(self._new_run_screen(self._link), self._started)
+        else:
+            self._open("screens.starting.new_run:NewRunForm")
+
+    def _fork(self, from_step: bool = False) -> None:
+        """From the moment on screen. At present, from the step that the operator has picked, if any."""
+        live, view = self._live, self._live.view
+        if view and view.step and (from_step or (live.pinned and not view.past)):
+            self._open("dialogs.run_results:ForkForm", live.selected, None, view.step)
+        elif view:
+            self._open(
+                "dialogs.run_results:ForkForm", live.selected, view.state.seq if view.past else None, ""
+            )
+
+    def _answer(self) -> None:
+        """The run on screen first, then the top of the inbox."""
+        live = self._live
+        run_id = live.selected if live.entry and live.entry.gates else live.asking[0]
+        live.go_to(run_id)
+        if live.gatekeeper:
+            live.gatekeeper.open(run_id)
+
+    def _inbox(self) -> None:
+        from squad_tui.console.screens.inbox import Inbox
+
+        def chosen(waiting: OpenGate | None) -> None:
+            if waiting:
+                self._live.go_to(waiting.run_id)
+                if self._live.gatekeeper:
+                    self._live.gatekeeper.open(waiting.run_id, waiting.gate.id)
+
+        self._app.push_screen(Inbox(self._live, self._link.clock), chosen)
+
+    async def _palette(self) -> None:
+        from squad_tui.console.screens.chooser import Chooser, Option
+
+        controls, live, listing = self._controls, self._live, self._live.listing
+        run_ids = set(listing.entries)
+        options = [
+            Option(each.id, f"Show {each.title}" if group == "Panes" else each.title, shown, each.id)
+            for group, actions in GROUPS.items()
+            for each in actions
+            if each.id != "palette" and controls.applies(each.id)
+            for shown in [controls.keymap.shown(each.id)]
+        ]
+        themes = {f"theme/{name}": name for name in self._themes.names}
+        options += [Option(value, f"Theme: {name}") for value, name in themes.items()]
+        options += [
+            Option(each.id, f"Go to: {each.title}", each.status, each.id)
+            for each in map(listing.entries.__getitem__, listing.order)
+        ]
+
+        async def chosen(value: str | None) -> None:
+            if value in themes:
+                self._choose_theme(themes[value])
+            elif value in ACTIONS:
+                await controls.take(value)
+            elif value in run_ids:
+                live.go_to(value)
+
+        await self._app.push_screen(Chooser("Commands", "Type an action, a theme or a run", options), chosen)
+
+    def _copy(self) -> None:
+        box = self._live.main.focused
+        text = box.selection() if isinstance(box, PaneTabs) else self._live.selected
+        if text:
+            self._app.copy_to_clipboard(text)
+        what = (
+            figures.counted(len(text.splitlines()), "line") if isinstance(box, PaneTabs) else "the run's id"
+        )
+        self._tell(f"Copied {what}." if text else "There is nothing to copy here.")
+
+    def _copy_path(self) -> None:
+        if view := self._live.view:
+            path = self._deliverable() or view.folder
+            self._app.copy_to_clipboard(path)
+            self._tell(f"Copied {path}")
+
+    def _edit(self) -> None:
+        box = self._live.main.focused
+        path = box.file_behind() if isinstance(box, PaneTabs) else self._deliverable()
+        if not path:
+            self._tell("No file is shown here. The Step and Result panes have files.")
+            return
+        try:
+            terminal.edit(self._app, path)
+        except SquadError as error:
+            self._tell(str(error), "error")
+
+    def _deliverable(self) -> str:
+        view = self._live.view
+        return view.files.output.path if view and view.state.ending and view.state.ending.parts else ""

@@ -1,0 +1,221 @@
+"""The console: wiring only."""
+
+import asyncio
+import gc
+from contextlib import suppress
+from functools import partial
+from importlib import import_module
+from typing import TYPE_CHECKING, ClassVar, Protocol
+
+from textual import events, work
+from textual.app import App
+from textual.binding import Binding, BindingType
+from textual.notifications import SeverityLevel
+from textual.screen import Screen
+
+from squad_core.model.errors import SquadError
+from squad_tui.console.dialogs.gates.gatekeeper import Gatekeeper
+from squad_tui.console.keys import MOVES, ActionHandler, Keymap
+from squad_tui.console.link import EngineLink, Leaving
+from squad_tui.console.screens.main import MainScreen
+from squad_tui.console.terminal import Terminal
+from squad_tui.console.themes import ThemeSwitcher, own_themes
+from squad_tui.console.typeahead import Input, Typeahead
+from squad_tui.console.watching.visits import Visits
+from squad_tui.visible import visible
+
+if TYPE_CHECKING:
+    from squad_core.squad import Squad
+    from squad_tui.console.screens.first_start import FirstStart
+
+
+class Tour(Protocol):
+    """What the demo adds to the console."""
+
+    async def begin(self, squad: "Squad") -> None:
+        """Runs on the engine's loop once the app is up, for as long as it likes."""
+
+    def new_run(self, link: EngineLink) -> Screen[str | None]:
+        """Takes the place of the new-run form, and dismisses with the id of the run that it started."""
+
+
+class Console(App[Leaving | SquadError]):
+    """The Textual app. It paints the main screen first, then loads the engine and connects the two."""
+
+    TITLE = "agent-squad"
+    ENABLE_COMMAND_PALETTE = False
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+q", "quit", "quit", show=False, priority=True)]
+    CSS = """
+    ToastRack { margin-bottom: 2; }
+    Toast { width: auto; max-width: 64; padding: 0 1; background: $surface; border: round $primary; }
+    Toast.-information { border: round $primary; }
+    Toast.-warning { border: round $warning; }
+    Toast.-error { border: round $error; }
+    """
+
+    def __init__(
+        self,
+        link: EngineLink,
+        run: str = "",
+        theme: str = "",
+        tour: Tour | None = None,
+        visits: Visits | None = None,
+    ) -> None:
+        super().__init__(Terminal)
+        self.link, self.tour, self.visits = link, tour, visits
+        self.main = MainScreen(link, self.tell, run)
+        self.gatekeeper = Gatekeeper(self, link)
+        self.typeahead = Typeahead(self, self.main, self.gatekeeper)
+        self._run, self._theme_given = run, theme
+        self._quitting = False
+        self._told_to_leave: Leaving | None = None
+        self._early_warnings: list[str] = []
+        self.theme_switcher = ThemeSwitcher(self, self.warn)
+        self.theme_switcher.offer(own_themes(link.data.themes))
+        if theme := theme or link.data.theme():
+            self.theme_switcher.select(theme)
+        self.main.controls.handlers |= {
+            "theme.next": ActionHandler(lambda: self.choose_theme(self.theme_switcher.next())),
+            "suspend": ActionHandler(self.action_suspend_process),
+            "quit": ActionHandler(self.action_quit),
+        }
+
+    def get_default_screen(self) -> MainScreen:
+        return self.main
+
+    def on_mount(self) -> None:
+        if self._told_to_leave:
+            self.exit(self._told_to_leave)
+        for warning in self._early_warnings:
+            self.warn(warning)
+        # After `fg`, Textual takes the terminal back but paints nothing.
+        self.app_resume_signal.subscribe(self, lambda _: self.refresh(layout=True))
+        self.run_worker(self.typeahead.serve())
+        self.call_after_refresh(self.run_worker, self._serve)
+
+    async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, Input) and not event.is_forwarded:
+            self.gatekeeper.key_pressed()
+            self.main.catch_up()
+            self.typeahead.add(event)
+        else:
+            await super().on_event(event)
+
+    async def on_first_start_chosen(self, event: "FirstStart.Chosen") -> None:
+        if event.choice == "demo":
+            self.exit(Leaving.DEMO)
+        else:
+            await self.main.controls.take("model.connect" if event.choice == "connect" else "run.new")
+
+    def tell(self, text: str, severity: SeverityLevel = "information") -> None:
+        for same in [each for each in self._notifications if each.message == visible(text)]:
+            self._unnotify(same, refresh=False)
+        seconds = 4 if severity == "information" else 10
+        self.notify(visible(text), severity=severity, markup=False, timeout=seconds)
+
+    def leave(self, how: Leaving) -> None:
+        """Exits without asking. A signal handler may call it, at any time."""
+        self._told_to_leave = how
+        with suppress(RuntimeError):
+            asyncio.get_running_loop().call_soon_threadsafe(self.exit, how)
+
+    async def action_quit(self) -> None:
+        # The demo's runs are scripted, and end with it.
+        driving = self.link.squad.driving() if self.main.live and not self.tour else []
+        if not driving:
+            self.exit(Leaving.BACKGROUND)
+        elif not self._quitting:
+            from squad_tui.console.screens.quit import Quit
+
+            self._quitting = True
+            self.push_screen(Quit(len(driving)), self._quit)
+
+    def choose_theme(self, name: str) -> None:
+        self.theme_switcher.select(name)
+        if not self.link.read_only:
+            self._save_theme()
+
+    @work(group="theme")
+    async def _save_theme(self) -> None:
+        async def save(squad: "Squad") -> None:
+            await asyncio.to_thread(lambda: squad.save_setting(("theme",), self.theme))
+
+        self._theme_given = self.theme
+        try:
+            await self.link.call(save)
+        except SquadError as error:
+            self.tell(f"The theme was not saved. {error}", "error")
+
+    async def _quit(self, how: Leaving | None) -> None:
+        self._quitting = False
+        if how in (Leaving.FINISH, Leaving.STOP):
+            paused = await self.link.call(partial(_pause_all, now=how is Leaving.STOP))
+            if self.visits:
+                self.visits.paused = paused
+        if how:
+            self.exit(how)
+
+    async def _serve(self) -> None:
+        if not self.link.read_only:
+            self.link.data.create_themes_folder()
+        try:
+            await self.link.open()
+            run = self._run and await asyncio.to_thread(self.link.squad.resolve, self._run)
+        except SquadError as error:
+            self.exit(error)
+            return
+        await asyncio.to_thread(import_module, "squad_tui.console.actions.screen_actions")
+        from squad_tui.console.actions.run_actions import RunActions
+        from squad_tui.console.actions.screen_actions import ScreenActions
+        from squad_tui.console.screens.live import Live
+
+        await self._apply_settings()
+        main = self.main
+        main.live = live = Live(main, self.link, self.gatekeeper, main.picked_early or run)
+        live.themes_changed = self._reload_themes
+        run_actions = RunActions(live, self.tell)
+        new_run = self.tour.new_run if self.tour else None
+        screen_actions = ScreenActions(
+            live, run_actions, self.tell, self.theme_switcher, self.choose_theme, new_run
+        )
+        main.controls.handlers |= live.handlers() | run_actions.handlers() | screen_actions.handlers()
+        main.welcoming = not (self.tour or self.link.read_only)
+        if self.tour:
+            self.run_worker(self.link.call(self.tour.begin))
+        if self.visits:
+            # All that has loaded stays, and no collection should keep a key waiting while it looks through that.
+            gc.freeze()
+            self.run_worker(screen_actions.offer_news(self.visits))
+        await live.serve()
+
+    @work(group="themes", exclusive=True)
+    async def _reload_themes(self) -> None:
+        self.theme_switcher.offer(await asyncio.to_thread(own_themes, self.link.data.themes))
+
+    async def _apply_settings(self) -> None:
+        try:
+            settings = await asyncio.to_thread(lambda: self.link.squad.settings)
+        except SquadError as error:
+            self.tell(str(error), "error")
+            return
+        if settings.theme and not self._theme_given:
+            self.theme_switcher.select(settings.theme)
+        if settings.keys:
+            keymap = Keymap(settings.keys)
+            self.main.bind_keys(keymap)
+            self.set_keymap({id: ",".join(keys) for id, keys in keymap.changed.items() if id in MOVES})
+            for problem in keymap.problems:
+                self.warn(problem)
+
+    def warn(self, text: str) -> None:
+        if self.is_running:
+            self.tell(text, "warning")
+        else:
+            self._early_warnings.append(text)
+
+
+async def _pause_all(squad: "Squad", now: bool) -> list[str]:
+    """Pauses the runs that this process drives, and returns the ids of those that had not ended first."""
+    run_ids = squad.driving()
+    results = await asyncio.gather(*(squad.pause(each, now=now) for each in run_ids), return_exceptions=True)
+    return [each for each, result in zip(run_ids, results, strict=True) if not isinstance(result, Exception)]

@@ -1,0 +1,196 @@
+"""The forms of a role, of its MCP servers, and of a blueprint."""
+
+import asyncio
+import shlex
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from pydantic import JsonValue
+from textual import on
+from textual.content import Content
+from textual.widget import Widget
+from textual.widgets import Select
+
+from squad_core.model.contract import Key
+from squad_core.model.errors import InvalidInput
+from squad_core.model.plans import Blueprint
+from squad_core.model.roles import ACP, NATIVE, McpServer, Role
+from squad_core.model.steps import Step
+from squad_tui.console.dialogs.editing.editor import Editor, Given, given
+from squad_tui.console.dialogs.editing.options import options_slot
+from squad_tui.console.dialogs.editing.rows import Rows, RowsSlot, Summaries
+from squad_tui.console.dialogs.editing.slots import Arguments, CommaList, Pairs, Paragraph, Picked, Slot
+from squad_tui.console.dialogs.editing.steps import checks_slot, steps_slot
+from squad_tui.console.dialogs.fields import MODES
+from squad_tui.console.dialogs.form import wrong
+from squad_tui.console.dialogs.rights import rights_of
+from squad_tui.console.themes import speaker
+from squad_tui.console.widgets.text import columns, safe
+
+
+class NamedServer(McpServer):
+    name: Key
+
+
+class ServerForm(Editor[NamedServer]):
+    def __init__(self, server: NamedServer | None, taken: list[str]) -> None:
+        slots = [
+            Slot("name", "Name", "The model sees its tools as name__tool", spaced=True),
+            Arguments("command", "Command", "A program that speaks MCP"),
+            CommaList("env", "Env", "Names of variables that it inherits", spaced=True),
+            Slot("url", "Or URL", "http://127.0.0.1:9000/mcp"),
+            Slot("token_env", "Token env", "The variable that holds its Bearer token"),
+            Pairs("header_env", "Header env", "X-Api-Key = MY_VARIABLE", spaced=True),
+            Slot("allow", "Allowed tools", "These run without asking; * for all"),
+        ]
+        about = "A server is not sandboxed. Give secrets by the names of their variables."
+        super().__init__("MCP server", NamedServer, given(server), slots, about=about)
+        self._taken = taken
+
+    def to_blame(self, data: Mapping[str, object]) -> str:
+        if bool(data.get("command")) == bool(data.get("url")):
+            return "command"
+        misplaced = ("env",) if data.get("url") else ("token_env", "header_env")
+        return next(filter(data.get, misplaced), "url")
+
+    def vet(self, result: NamedServer) -> None:
+        if result.name in self._taken:
+            raise wrong("name", "The role has a server with this name.")
+
+
+class ServersSlot(RowsSlot[NamedServer]):
+    def __init__(self) -> None:
+        super().__init__(
+            "mcp_servers",
+            "MCP servers",
+            NamedServer,
+            lambda id, items: Summaries(id, items, self._form, _summary),
+        )
+
+    def _form(self, server: NamedServer | None) -> ServerForm:
+        return ServerForm(server, [each.name for each in self.rows.items if each is not server])
+
+    def build(self, value: JsonValue) -> Widget:
+        servers = value.items() if isinstance(value, dict) else ()
+        return super().build([each | {"name": name} for name, each in servers if isinstance(each, dict)])
+
+    def read(self) -> object:
+        return {each.name: each.model_dump(exclude_unset=True, exclude={"name"}) for each in self.rows.items}
+
+
+def _summary(server: NamedServer) -> str:
+    allowed = f" · allows {', '.join(server.allow)}" if server.allow else ""
+    return f"{server.name}: {server.url or shlex.join(server.command)}{allowed}"
+
+
+if TYPE_CHECKING:
+    from squad_core import Squad
+
+_FILES = [("write", "Writes", "reads, writes and edits"), ("read", "Reads", "writes only its own output")]
+_SHELL = [
+    ("deny", "Never", ""),
+    ("ask", "Asks", "a gate for each command"),
+    ("allow", "Allowed", "in the sandbox"),
+]
+
+
+class _RoleForm(Editor[Role]):
+    def to_blame(self, data: Mapping[str, object]) -> str:
+        return "command" if data.get("backend") in ("command", ACP) and not data.get("command") else "url"
+
+
+def role_form(
+    squad: "Squad", title: str, start: Given, keyed: bool, keep: Callable[[Role], Awaitable[object]]
+) -> Editor[Role]:
+    """`keyed` lets the key be typed."""
+    backends = [
+        ("", "Automatic", f"the run's, or {NATIVE}"),
+        *((each, each, "") for each in squad.backends()),
+    ]
+    slots = [
+        *([Slot("key", "Key", "How steps name it")] if keyed else []),
+        Slot("name", "Name"),
+        Slot("description", "Description", "What it is good at"),
+        Paragraph("instructions", "Instructions", "How it works", spaced=True),
+        Slot("keywords", "Keywords", "Planners match them with the goal"),
+        Slot("skills", "Skills", spaced=True),
+        Picked("backend", "Backend", backends),
+        Slot("model", "Model", "The run's, unless given"),
+        Arguments("command", "Command", "For the command and acp backends"),
+        Slot("url", "URL", "For the a2a backend"),
+        Slot("token_env", "Token env", "The variable that holds that agent's token", spaced=True),
+        Picked("tool_profile", "Files", _FILES),
+        Picked("bash_permission", "Shell", _SHELL),
+        Picked("hitl_mode", "Mode", [("", "Default", "as config.toml says"), *MODES]),
+        Slot("max_concurrent_tasks", "At once", "Any number of steps", spaced=True),
+        ServersSlot(),
+    ]
+    return _RoleForm(title, Role, start, slots, keep)
+
+
+class RoleRows(Rows[Role]):
+    def __init__(self, id: str, items: Sequence[Role], squad: "Squad") -> None:
+        super().__init__(id, items)
+        self._squad = squad
+
+    def lines(self) -> list[Content]:
+        return columns(
+            [
+                (safe(role.key, speaker(role.key), True), safe(rights_of(role), "$text-muted", True))
+                for role in self.items
+            ]
+        )
+
+    def form(self, item: Role | None) -> Editor[Role]:
+        async def vet(role: Role) -> None:
+            if any(each.key == role.key and each is not item for each in self.items):
+                raise wrong("key", "The blueprint has a role with this key.")
+
+        title = f"The blueprint's role {item.key}" if item else "New role of the blueprint"
+        return role_form(self._squad, title, given(item), item is None, vet)
+
+
+class BlueprintForm(Editor[Blueprint]):
+    """The form that edits a blueprint."""
+
+    def __init__(
+        self, squad: "Squad", title: str, start: Given, new: bool, registered: Sequence[str]
+    ) -> None:
+        roster = RowsSlot("roles", "Own roles", Role, lambda name, items: RoleRows(name, items, squad))
+        topologies = [(name, name or "Step graph", summary) for name, summary in squad.topologies().items()]
+        topology = Picked("topology", "Topology", topologies, spaced=True)
+
+        def roles() -> list[str]:
+            return [*(role.key for role in roster.rows.items), *registered]
+
+        async def keep(blueprint: Blueprint) -> None:
+            try:
+                await asyncio.to_thread(squad.add_blueprint, blueprint, replace=not new)
+            except InvalidInput as error:
+                if error.problems:
+                    raise
+                raise wrong("steps", str(error)) from None
+
+        def arrange(steps: Sequence[Step]) -> Sequence[Step]:
+            usual = "".join(each.topology for each in options.rows.items)
+            return squad.arrange(steps, str(topology.held()) or usual)
+
+        options = options_slot(squad, roles)
+        self._steps = steps_slot(roles, arrange)
+        slots = [
+            *([Slot("key", "Key", "How runs name it")] if new else []),
+            Slot("name", "Name"),
+            Slot("description", "Description", "What it is for"),
+            Slot("keywords", "Keywords", "Goals with these words follow it"),
+            topology,
+            self._steps,
+            roster,
+            checks_slot(roles),
+            options,
+            Paragraph("template", "Template", "The deliverable's headings"),
+        ]
+        super().__init__(title, Blueprint, start, slots, keep)
+
+    @on(Select.Changed, "#topology")
+    def _rearrange(self) -> None:
+        self._steps.rows.draw(self._steps.rows.highlighted or 0)

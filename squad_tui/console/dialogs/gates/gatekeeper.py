@@ -1,0 +1,184 @@
+"""When a gate's dialog opens and closes: the rules that keep anything from being approved by accident."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from textual.app import App
+from textual.screen import ModalScreen
+from textual.timer import Timer
+
+from squad_core.model.errors import SquadError
+from squad_tui.console.widgets.text import takes_text
+from squad_tui.visible import visible
+from squad_tui.words import gate_name
+
+if TYPE_CHECKING:
+    from squad_core.model.gates import Gate
+    from squad_core.model.state import RunState
+    from squad_tui.console.dialogs.gates.gate import GateDialog
+    from squad_tui.console.link import EngineLink
+
+QUIET_S = 2.0
+DEAF_S = 0.5
+_WATCH_S = 0.2
+
+GateKey = tuple[str, str]
+"""A run's id and its gate's."""
+_UNSENT_CHARS = 500
+
+
+class Gatekeeper:
+    def __init__(
+        self, app: App[Any], link: "EngineLink", clock: Callable[[], float] = time.monotonic
+    ) -> None:
+        self.clock = clock
+        self.dialog: GateDialog | None = None
+        self._app = app
+        self._link = link
+        self._state: RunState | None = None
+        self._last_key = clock()
+        self._opened = 0.0
+        self._timer: Timer | None = None
+        self._drafts: dict[GateKey, str] = {}
+        """Every gate whose dialog was left open. None of them opens by itself again."""
+        self._settled: set[GateKey] = set()
+        """The state on screen may be a moment behind, and still list these."""
+
+    def showing(self, run_id: str | None, state: "RunState | None") -> None:
+        """The run on screen, or its state, changed."""
+        self._state = state if run_id else None
+        if state:
+            self._close_if_settled(state)
+        self.review()
+
+    def key_pressed(self) -> None:
+        self._last_key = self.clock()
+        self.review()
+
+    def open(self, run_id: str, gate_id: str | None = None) -> None:
+        """The operator asked for a gate: the one named, or the run's next."""
+        state = self._state
+        if state and state.id == run_id and (gate := self._next(state, gate_id)):
+            self._show(state, gate)
+        else:
+            self._app.run_worker(self._open_from_disk(run_id, gate_id), group="gate", exclusive=True)
+
+    def review(self) -> None:
+        """Does what is due by the clock, and sets a timer only while something is yet to come."""
+        if self.dialog:
+            if self.dialog.deaf and self._has_passed(self._opened + DEAF_S):
+                self.dialog.listen()
+            return
+        state = self._state
+        if not state:
+            return
+        gate = next((each for each in self._waiting(state) if (state.id, each.id) not in self._drafts), None)
+        if gate and self._has_passed(self._last_key + QUIET_S) and not takes_text(self._app.focused):
+            self._show(state, gate, by_itself=True)
+
+    def _has_passed(self, moment: float) -> bool:
+        if self._timer:
+            self._timer.stop()
+        left = moment - self.clock()
+        self._timer = self._app.set_timer(min(left, QUIET_S) + 0.01, self.review) if left > 0 else None
+        return left <= 0
+
+    def _waiting(self, state: "RunState") -> "list[Gate]":
+        return [gate for gate in state.open_gates.values() if (state.id, gate.id) not in self._settled]
+
+    def _next(self, state: "RunState", gate_id: str | None) -> "Gate | None":
+        """A gate that was put off goes to the back, so that it does not hide the others."""
+        from squad_core.model.gates import Severity
+
+        put_off = {key: place for place, key in enumerate(self._drafts)}
+        return min(
+            (gate for gate in self._waiting(state) if gate_id in (None, gate.id)),
+            key=lambda gate: (put_off.get((state.id, gate.id), -1), gate.severity is Severity.ATTENTION),
+            default=None,
+        )
+
+    async def _open_from_disk(self, run_id: str, gate_id: str | None) -> None:
+        try:
+            state = await asyncio.to_thread(self._link.squad.state, run_id)
+        except SquadError as error:
+            self._say(str(error))
+            return
+        if gate := self._next(state, gate_id):
+            self._show(state, gate)
+        else:
+            self._say(_ending(state, gate_id or "") or "This run has no open gate.")
+
+    def _show(self, state: "RunState", gate: "Gate", by_itself: bool = False) -> None:
+        if self.dialog or (by_itself and isinstance(self._app.screen, ModalScreen)):
+            return
+        from squad_tui.console.dialogs.gates.gate import GateDialog
+
+        draft = self._drafts.get((state.id, gate.id), "")
+        self.dialog = dialog = GateDialog(self._link, state, gate, draft, deaf=by_itself)
+        # The half second counts from when it can be seen, however long it takes to draw.
+        self._opened = float("inf")
+        # On a small screen a toast would lie over the choices. Only warnings and errors are worth that.
+        for toast in [each for each in self._app._notifications if each.severity == "information"]:
+            self._app._unnotify(toast)
+        self._app.push_screen(dialog, self._closed)
+        dialog.call_after_refresh(self._shown, dialog)
+
+    def _shown(self, dialog: "GateDialog") -> None:
+        self._opened = self.clock()
+        dialog.run_worker(self._watch(dialog))
+        self.review()
+
+    async def _watch(self, dialog: "GateDialog") -> None:
+        """The dialog's run may not be the one on screen, so nobody else reports on it."""
+        try:
+            reader = await asyncio.to_thread(self._link.squad.reader, dialog.run_id)
+            while True:
+                self._close_if_settled(reader.state)
+                on_screen = self._state and self._state.id == dialog.run_id
+                await asyncio.sleep(_WATCH_S * (25 if on_screen else 1))
+                await asyncio.to_thread(reader.refresh)
+        except (SquadError, OSError) as error:
+            dialog.complain(f"✖ {error}")
+
+    def _close_if_settled(self, state: "RunState") -> None:
+        dialog = self.dialog
+        if not dialog or dialog.run_id != state.id or dialog.sending:
+            return
+        key = state.id, dialog.gate.id
+        if key not in self._settled and (ending := _ending(state, dialog.gate.id)):
+            self._settled.add(key)
+            unsent = dialog.draft.strip()
+            self._say(f"{ending}\nYour text was not sent: {unsent[:_UNSENT_CHARS]}" if unsent else ending)
+            dialog.leave(False)
+
+    def _closed(self, decided: bool | None) -> None:
+        if dialog := self.dialog:
+            key = dialog.run_id, dialog.gate.id
+            self._drafts.pop(key, None)
+            if decided:
+                self._settled.add(key)
+            elif key not in self._settled:
+                self._drafts[key] = dialog.draft
+        self.dialog = None
+        # Hands may be on their way to this dialog, so the next one waits as it does after a key.
+        self.key_pressed()
+
+    def _say(self, text: str) -> None:
+        self._app.notify(visible(text), markup=False)
+
+
+def _ending(state: "RunState", gate_id: str) -> str:
+    """How the gate was closed, if it was."""
+    from squad_core.model.gates import Actor
+    from squad_core.model.text import first_line
+
+    row = state.gates.get(gate_id)
+    if not row or row.closed is None:
+        return ""
+    gate = f"The {gate_name(row.gate.kind)} gate"
+    if not row.decision:
+        return f"{gate} closed without an answer, because its run ended."
+    how = "cleared itself" if row.decision.actor is Actor.SYSTEM else "was answered elsewhere"
+    return f"{gate} {how}: {first_line(row.decision.summary)}"

@@ -1,0 +1,75 @@
+"""The pieces that dialogs' bodies are made of."""
+
+from collections.abc import Callable
+
+from textual.containers import HorizontalGroup, VerticalGroup
+from textual.content import Content
+from textual.widget import Widget
+from textual.widgets import Static
+
+from squad_tui.console.widgets.text import safe
+from squad_tui.figures import duration
+from squad_tui.words import Words
+
+
+class Question(Static):
+    DEFAULT_CSS = "Question { text-style: bold; }"
+
+    def __init__(self, text: str) -> None:
+        super().__init__(safe(text))
+
+
+class Countdown(Static):
+    DEFAULT_CSS = "Countdown { height: 1; color: $warning; }"
+
+    def __init__(self, until: float, clock: Callable[[], float], say: Words) -> None:
+        super().__init__()
+        self._until, self._clock, self._say = until, clock, say
+
+    def on_mount(self) -> None:
+        self._tick()
+        self.set_interval(1, self._tick)
+
+    def _tick(self) -> None:
+        left = max(0, round(self._until - self._clock()))
+        time = duration(left) if left >= 60 else f"{left}s"
+        self.update("▲ " + self._say("{} left; unanswered, the run fails.", time), layout=False)
+
+
+class Section(VerticalGroup):
+    """A titled box. Outside text stays inside one, where it cannot pass for the dialog's own words."""
+
+    DEFAULT_CSS = """
+    Section {
+        padding: 0 1;
+        border: round $border-blurred;
+        border-title-color: $text-muted;
+        &.warning { border: round $warning 60%; border-title-color: $warning; }
+        &.error { border: round $error 60%; border-title-color: $error; }
+    }
+    """
+
+    def __init__(self, title: str, *content: Widget | str, tone: str = "") -> None:
+        widgets = [Static(safe(each.strip("\n"))) if isinstance(each, str) else each for each in content]
+        super().__init__(*widgets, classes=tone)
+        self.border_title = safe(title, one_line=True)
+
+
+class Comparison(HorizontalGroup):
+    DEFAULT_CSS = """
+    Comparison {
+        & > Section { width: 4fr; }
+        & > Section:last-child { width: 6fr; }
+    }
+    """
+
+
+class Entry(HorizontalGroup):
+    """A short label, with text that wraps beside it."""
+
+    DEFAULT_CSS = "Entry > .value { width: 1fr; }"
+
+    def __init__(self, label: str, value: str | Content, width: int = 9, style: str = "$text-muted") -> None:
+        name = Static(safe(label, style, one_line=True))
+        name.styles.width = width
+        super().__init__(name, Static(safe(value) if isinstance(value, str) else value, classes="value"))

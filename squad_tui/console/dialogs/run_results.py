@@ -1,0 +1,257 @@
+"""The dialogs that fork, revise or export a run, apply its patch, or save its plan."""
+
+import asyncio
+from pathlib import Path
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.content import Content
+from textual.widgets import Static
+
+from squad_core.api.operator_input import field_value
+from squad_core.model.errors import InvalidInput, SquadError
+from squad_tui.console.dialogs.choices import Choice, Choices
+from squad_tui.console.dialogs.fields import Field, Line, PathBox, Picker, TextBox
+from squad_tui.console.dialogs.form import Form, draft_of, wrong
+from squad_tui.console.dialogs.frame import Dialog
+from squad_tui.console.dialogs.parts import Section
+from squad_tui.console.link import AWAITED, EngineLink
+from squad_tui.console.widgets.text import safe
+from squad_tui.figures import counted
+
+
+class _DerivedRunForm(Form[str]):
+    """A form that starts a run from another. Dismisses with the new run's id."""
+
+    def __init__(self, link: EngineLink, run_id: str, verb: str, subtitle: str) -> None:
+        super().__init__(verb, verb, subtitle)
+        self._link, self._run_id = link, run_id
+        self._draft = draft_of(link, verb, run_id)
+
+    def _box(self, id: str, hint: str) -> TextBox:
+        return TextBox(self._draft.pop(id, ""), hint, id)
+
+    def action_back(self) -> None:
+        if not self.busy:
+            self._draft |= {box.id: box.text for box in self.query(TextBox) if box.id}
+        super().action_back()
+
+
+class ForkForm(_DerivedRunForm):
+    """The form that starts a new run from a step or a moment of another."""
+
+    AUTO_FOCUS = "#instruction"
+    DEFAULT_CSS = "ForkForm Field > .name { width: 13; }"
+
+    def __init__(self, link: EngineLink, run_id: str, at: int | None = None, step: str = "") -> None:
+        super().__init__(link, run_id, "Fork", run_id if at is None else f"{run_id} at line {at:,}")
+        self._at = at
+        here = "as it is on screen" if at else "now; a finished run redoes its last work"
+        self._here = ("", "This moment", here)
+        self._step = Picker("step", [self._here], step)
+        self._instruction = self._box("instruction", "What should go differently? (optional)")
+        self._new_task = self._box("task", "A new task for that step (optional)")
+        self._key, self._value = Line("key", "a blackboard field (optional)"), Line("value", "text or JSON")
+        self._model = Line("model", "Another model (optional)")
+
+    def compose_body(self) -> ComposeResult:
+        intro = "A new run reuses the finished work, and asks again for approvals."
+        yield Static(intro, classes="intro")
+        yield Field("From", self._step).add_class("spaced")
+        yield Field("Instruction", self._instruction.add_class("roomy")).add_class("spaced")
+        yield Field("Task", self._new_task).add_class("spaced")
+        yield Field("Field", self._key, Static("to", classes="unit"), self._value).add_class("spaced")
+        yield Field("Model", self._model)
+
+    def on_mount(self) -> None:
+        self.run_worker(self._list_steps(), group=AWAITED)
+
+    async def _list_steps(self) -> None:
+        def steps() -> list[tuple[str, str, str]]:
+            history = self._link.squad.history(self._run_id)
+            state = history.at(self._at) if self._at else history.state
+            return [(row.id, f"Step {row.id}", row.spec.label) for row in state.steps.shown()]
+
+        try:
+            self._step.offer([self._here, *await asyncio.to_thread(steps)])
+        except SquadError as error:
+            self.place(error)
+
+    async def submit(self) -> str:
+        key, value, step = self._key.value.strip(), self._value.value, self._step.picked
+        if value.strip() and not key:
+            raise wrong("key", "Name the field that gets this value.")
+        try:
+            fields = {key: field_value(value, "The value")} if key else None
+        except InvalidInput as error:
+            raise wrong("value", str(error)) from None
+        instruction, task, model = (
+            self._instruction.text,
+            self._new_task.text.strip(),
+            self._model.value.strip(),
+        )
+        if task and not step:
+            raise wrong("step", "Pick the step that gets the new task.")
+        return await self._link.call(
+            lambda squad: squad.fork(
+                self._run_id,
+                at=self._at,
+                step=step,
+                instruction=instruction,
+                fields=fields,
+                task=task,
+                model=model,
+            )
+        )
+
+
+class ReviseForm(_DerivedRunForm):
+    """The form that asks for a revision of a run's deliverable."""
+
+    KEYS: ClassVar[dict[str, str]] = {"enter": "new line"}
+
+    def __init__(self, link: EngineLink, run_id: str) -> None:
+        super().__init__(link, run_id, "Revise", run_id)
+        self._text = self._box("instruction", "What should change?")
+
+    def compose_body(self) -> ComposeResult:
+        yield Static(
+            "In a new run, the last author revises the deliverable and the checks run again.", classes="intro"
+        )
+        yield Field("Change", self._text.add_class("roomy"))
+
+    async def submit(self) -> str:
+        if not (text := self._text.text.strip()):
+            raise wrong("instruction", "Say what should change.")
+        return await self._link.call(lambda squad: squad.revise(self._run_id, text))
+
+
+class ExportForm(Form[Path]):
+    """Copies a run's deliverables. Dismisses with the folder, and says what it did."""
+
+    KEYS: ClassVar[dict[str, str]] = {"tab": "complete"}
+
+    def __init__(self, link: EngineLink, run_id: str) -> None:
+        super().__init__("Export", "Export", run_id)
+        self._link, self._run_id = link, run_id
+        self._folder = PathBox(f"./{run_id}", "A folder", "to")
+
+    def compose_body(self) -> ComposeResult:
+        yield Static("Copies the deliverables. It overwrites no file.", classes="intro")
+        yield Field("Folder", self._folder)
+
+    async def submit(self) -> Path:
+        if not (folder := self._folder.path):
+            raise wrong("to", "Name a folder.")
+        try:
+            paths = await asyncio.to_thread(self._link.squad.export, self._run_id, folder)
+        except InvalidInput as error:
+            raise wrong("to", str(error)) from None
+        self.tell(f"Exported {counted(len(paths), 'file')} to {folder.absolute()}")
+        return folder
+
+
+class SaveBlueprint(Form[str]):
+    """Saves a run's plan as a blueprint. Dismisses with the blueprint's key, and says what it did."""
+
+    def __init__(self, link: EngineLink, run_id: str) -> None:
+        super().__init__("Save as a blueprint", "Save", run_id)
+        self._link, self._run_id = link, run_id
+        self._key = Line("key", "A name that no blueprint has")
+        self._description = Line("description", "What it is for (optional)")
+        self._keywords = Line("keywords", "Goals with these words will follow it (optional)")
+
+    def compose_body(self) -> ComposeResult:
+        yield Static("Keeps this run's steps, roles, checks and options for later runs.", classes="intro")
+        yield Field("Key", self._key).add_class("spaced")
+        yield Field("Purpose", self._description).add_class("spaced")
+        yield Field("Keywords", self._keywords)
+
+    async def submit(self) -> str:
+        squad, key = self._link.squad, self._key.value
+        described = {"description": self._description.value.strip(), "keywords": self._keywords.value}
+
+        def save() -> str:
+            plan = squad.plan_as_blueprint(self._run_id, key).model_dump(exclude_unset=True)
+            return squad.add_blueprint(plan | described, replace=False).key
+
+        saved = await asyncio.to_thread(save)
+        self.tell(f"Saved the blueprint {saved}.")
+        return saved
+
+
+_FILES_SHOWN = 500
+_MARKS = {"added": ("+ ", "$success"), "changed": ("~ ", "$warning"), "removed": ("- ", "$error")}
+
+
+class Apply(Dialog[bool]):
+    """Applies a run's patch. Dismisses with whether the patch was applied, and says what it did."""
+
+    AUTO_FOCUS = "Choices"
+    DEFAULT_CSS = "Apply #foot Field { margin-bottom: 1; }"
+
+    def __init__(self, link: EngineLink, run_id: str) -> None:
+        super().__init__("Apply the changes", run_id)
+        self._link, self._run_id = link, run_id
+        self._where, self._files = Static(), Static("Reading…")
+        self._section = Section("Files", self._files)
+        self._branch = Line("branch", "A new branch's name", text=f"squad/{run_id}")
+        self._listed = self._applying = False
+
+    def compose_body(self) -> ComposeResult:
+        yield self._where
+        yield self._section
+
+    def compose_foot(self) -> ComposeResult:
+        yield Field("Branch", self._branch)
+        choices = [
+            Choice("tree", "To the work tree", "change your files; a conflict changes nothing", "warning"),
+            Choice("branch", "To a new branch", "one commit; your files stay as they are", "success"),
+        ]
+        yield Choices(choices, {"tab": "branch name", "esc": "close"})
+
+    def on_mount(self) -> None:
+        self.run_worker(self._list_files(), group=AWAITED)
+
+    async def _list_files(self) -> None:
+        try:
+            project, changes = await asyncio.to_thread(self._link.squad.project_changes, self._run_id)
+        except SquadError as error:
+            self._files.update("None")
+            self.complain(f"✖ {error}")
+            return
+        lines = [safe(*_MARKS[kind]) + safe(path, one_line=True) for path, kind in changes[:_FILES_SHOWN]]
+        if len(changes) > _FILES_SHOWN:
+            lines.append(safe(f"and {len(changes) - _FILES_SHOWN:,} more", "$text-muted"))
+        self._where.update(safe("Project  ", "$text-muted") + safe(project, one_line=True))
+        self._section.border_title = counted(len(changes), "file")
+        self._files.update(Content("\n").join(lines))
+        self._listed = True
+
+    def on_input_submitted(self) -> None:
+        self.focus_next()
+
+    def on_choices_confirmed(self, event: Choices.Confirmed) -> None:
+        branch = self._branch.value.strip() if event.key == "branch" else ""
+        if event.key == "branch" and not branch:
+            self.complain("✖ Name the branch first.")
+            self._branch.focus()
+        elif self._listed and not self._applying:
+            self._applying = True
+            self.run_worker(self._apply(branch), group=AWAITED)
+
+    async def _apply(self, branch: str) -> None:
+        try:
+            paths = await asyncio.to_thread(self._link.squad.apply, self._run_id, branch)
+        except SquadError as error:
+            self._applying = False
+            self.complain(f"✖ {error}")
+            return
+        self.tell(
+            f"Changed {counted(len(paths), 'file')} {f'on {branch}' if branch else 'in the work tree'}."
+        )
+        self.leave(True)
+
+    def action_back(self) -> None:
+        if not self._applying:
+            self.leave(False)

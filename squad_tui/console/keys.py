@@ -1,0 +1,254 @@
+"""Every action of the main screen as data, the keys bound to each, and which apply now.
+
+Keys, the footer, help and the palette all come from the table here.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from enum import Enum
+from inspect import isawaitable
+from itertools import combinations
+from typing import NamedTuple, Protocol
+
+from textual.binding import Binding
+from textual.keys import Keys, _character_to_key, format_key
+from textual.notifications import SeverityLevel
+
+from squad_core.model.errors import suggest
+from squad_tui.console.panes.table import PANES, TOPOLOGY_KEY
+from squad_tui.console.panes.tabs import PaneTabs
+from squad_tui.console.widgets.bar import BarPart, key_hint
+from squad_tui.console.widgets.lines import Lines
+
+
+class Effect(Enum):
+    """What an action does to runs, which decides whether a read-only console or a replay offers it."""
+
+    LOOKS = "looks"
+    """It changes nothing."""
+    MAKES = "makes"
+    """It leaves the run on screen as it is, so it may start from the past too."""
+    CHANGES = "changes"
+
+
+class KeyAction(NamedTuple):
+    """One action of the main screen, with its default keys and its words."""
+
+    id: str
+    keys: str
+    """Spaces part them. Those in full width are what the same key gives under a Chinese input method."""
+    title: str
+    hint: str = ""
+    """Its name in the footer, where actions show in the order of this table."""
+    effect: Effect = Effect.LOOKS
+
+
+class Toast(Protocol):
+    """Shows a toast."""
+
+    def __call__(self, text: str, severity: SeverityLevel = "information") -> None: ...
+
+
+class ActionHandler(NamedTuple):
+    """What carries out an action, and whether it applies now."""
+
+    do: Callable[[], object]
+    """It may return something to await."""
+    applies: Callable[[], object] = lambda: True
+
+
+_CHANGES, _MAKES = Effect.CHANGES, Effect.MAKES
+GROUPS = {
+    "Runs": (
+        KeyAction("run.new", "n", "Start a run", "new", _MAKES),
+        KeyAction("gate.answer", "a", "Answer a gate", "answer", _CHANGES),
+        KeyAction("gate.inbox", "i", "Inbox of all gates", "inbox"),
+        KeyAction("run.steer", "s", "Steer", "steer", _CHANGES),
+        KeyAction("run.pause", "p", "Pause", "pause", _CHANGES),
+        KeyAction("run.resume", "p", "Resume", "resume", _CHANGES),
+        KeyAction("run.retry", "R", "Retry", "retry", _CHANGES),
+        KeyAction("run.cancel", "c", "Cancel", "cancel", _CHANGES),
+        KeyAction("run.mail", "M", "Mail a role", "", _CHANGES),
+        KeyAction("run.set_field", "=", "Set a field", "", _CHANGES),
+        KeyAction("run.delete", "d", "Delete", "delete", _CHANGES),
+        KeyAction("runs.mark", "space", "Mark or unmark", "", _MAKES),
+        KeyAction("runs.mark_all", "*", "Mark all listed", "", _MAKES),
+    ),
+    "Results": (
+        KeyAction("run.revise", "r", "Revise the result", "revise", _CHANGES),
+        KeyAction("run.export", "x", "Export to a folder", "export", _CHANGES),
+        KeyAction("run.apply", "A", "Apply the patch", "apply", _CHANGES),
+        KeyAction("run.save_blueprint", "B", "Save as a blueprint", "", _CHANGES),
+        KeyAction("pane.copy", "y", "Copy the text"),
+        KeyAction("run.copy_path", "Y", "Copy the run's path"),
+        KeyAction("pane.edit", "e", "Open in $EDITOR", "", _CHANGES),
+    ),
+    "History": (
+        KeyAction("replay.back", "[ 【", "Replay: back", "replay"),
+        KeyAction("replay.on", "] 】", "Replay: forward", "forward"),
+        KeyAction("replay.leap_back", "{ 「", "Replay: far back"),
+        KeyAction("replay.leap_on", "} 」", "Replay: far forward"),
+        KeyAction("replay.first", "< 《", "Replay: the start"),
+        KeyAction("replay.now", "> 》", "Back to now"),
+        KeyAction("run.fork", "f", "Fork from here", "fork", _MAKES),
+        KeyAction("step.fork", "F", "Fork from this step", "", _MAKES),
+        KeyAction("attempt.earlier", ", ，", "Earlier attempt", "earlier attempt"),
+        KeyAction("attempt.later", ". 。", "Later attempt", "later attempt"),
+    ),
+    "Panes": (
+        KeyAction("pane.runs", "1", "Runs"),
+        *sorted(
+            [
+                KeyAction("pane.topology", TOPOLOGY_KEY, "Ledger, Chat…"),
+                *(KeyAction(row.id, row.key * (row.key != TOPOLOGY_KEY), row.title) for row in PANES),
+            ],
+            key=lambda action: (action.keys in ("0", ""), action.keys),
+        ),
+    ),
+    "View": (
+        KeyAction("pane.search", "/ 、", "Search or filter", "search"),
+        KeyAction("pane.zoom", "z", "Zoom", "zoom"),
+        KeyAction("pane.in", "enter", "Go in"),
+        KeyAction("pane.back", "escape", "Go back"),
+        KeyAction("theme.next", "t", "Next theme"),
+    ),
+    "Console": (
+        KeyAction("library", "L", "Roles and blueprints", "", _MAKES),
+        KeyAction("lessons", "P", "Pitfalls and prompts", "", _MAKES),
+        KeyAction("model.connect", "m", "Connect a model", "", _MAKES),
+        KeyAction("news", "w", "While you were away", "", _MAKES),
+        KeyAction("suspend", "ctrl+z", "Suspend"),
+        KeyAction("palette", ": ctrl+p ：", "Command palette", "commands"),
+        KeyAction("help", "? ？", "Help", "help"),
+        KeyAction("quit", "q ctrl+c", "Quit", "quit"),
+    ),
+}
+ACTIONS = {action.id: action for group in GROUPS.values() for action in group}
+ALWAYS_HINTED = ("palette", "help", "quit")
+TOGGLES = ({"run.pause", "run.resume"},)
+"""These may share a key: the first that applies gets it."""
+
+
+MOVES = {
+    each.id: each for each in (*Lines.BINDINGS, *PaneTabs.BINDINGS) if isinstance(each, Binding) and each.id
+}
+"""What the focused box does by itself."""
+_FIXED = {"ctrl+q": "quitting from anywhere", "tab": "the next box", "shift+tab": "the box before"}
+_NAMED = {key.value for key in Keys if key.value[0].isalpha()}
+_CHORD = re.compile(r"(alt\+)?(ctrl\+)?(shift\+)?(\w+)")
+
+
+def _key(written: str) -> str:
+    return _character_to_key(written) if len(written) == 1 else written.lower()
+
+
+_DEFAULTS = {id: tuple(map(_key, action.keys.split())) for id, action in ACTIONS.items()}
+_DEFAULTS |= {id: tuple(map(_key, binding.key.split(","))) for id, binding in MOVES.items()}
+
+
+class Keymap:
+    """The keys of each action.
+
+    A line that cannot be used is named in `problems`, and its action keeps its own keys.
+    """
+
+    def __init__(self, table: Mapping[str, str] | None = None) -> None:
+        self.problems: list[str] = []
+        self.changed: dict[str, tuple[str, ...]] = {}
+        for id, written in (table or {}).items():
+            if problem := _fault(id, written):
+                self.problems.append(f"config.toml, [keys]: {problem}")
+            else:
+                self.changed[id] = tuple(dict.fromkeys(map(_key, written.split())))
+        # Dropping one line brings back keys that may clash with another.
+        while clash := self._clash():
+            id, key, other = clash
+            self.problems.append(
+                f"config.toml, [keys]: {id} cannot have {format_key(key)}, which is for {other}."
+            )
+            del self.changed[id]
+
+    def keys(self, id: str) -> tuple[str, ...]:
+        return self.changed.get(id, _DEFAULTS[id])
+
+    def users(self, key: str) -> list[str]:
+        """The ids of the actions that are bound to this key."""
+        return [id for id in _DEFAULTS if key in self.keys(id)]
+
+    def shown(self, id: str) -> str:
+        """The action's first key, as people write it."""
+        return next(map(format_key, self.keys(id)), "").replace("⏎", "enter")
+
+    def _clash(self) -> tuple[str, str, str] | None:
+        users = defaultdict(list, {key: [use] for key, use in _FIXED.items()})
+        for id in _DEFAULTS:
+            for key in self.keys(id):
+                users[key].append(id)
+        for key, ids in users.items():
+            for pair in combinations(ids, 2):
+                shared_by_design = set(pair) in TOGGLES or all(key in _DEFAULTS.get(id, ()) for id in pair)
+                if not shared_by_design:
+                    other, id = sorted(pair, key=lambda id: key not in _DEFAULTS.get(id, (key,)))
+                    return id, key, other
+        return None
+
+
+def _fault(id: str, written: str) -> str:
+    if id not in _DEFAULTS:
+        return f"there is no action {id!r}. {suggest(id, _DEFAULTS)}"
+    if id in MOVES and not written.split():
+        return f"{id} needs a key."
+    for key in written.split():
+        chord = _CHORD.fullmatch(key.lower())
+        if not (len(key) == 1 or (chord and (len(chord[4]) == 1 or chord[4] in _NAMED))):
+            return f'{key!r}, given for {id}, is not a key. Write keys such as "x", "ctrl+x" or "f2 space".'
+    return ""
+
+
+class Controls:
+    """The actions that apply now. A key, a click and the palette all take them through here."""
+
+    def __init__(self, read_only: bool, tell: Callable[[str], None]) -> None:
+        self.keymap = Keymap()
+        self.handlers: dict[str, ActionHandler] = {}
+        self.in_past = False
+        self._read_only, self._tell = read_only, tell
+
+    def offered(self, id: str) -> bool:
+        return not self._read_only or ACTIONS[id].effect is Effect.LOOKS
+
+    def applies(self, id: str) -> bool:
+        handler = self.handlers.get(id)
+        return bool(handler and self.offered(id) and not self._held_back(id) and handler.applies())
+
+    async def take(self, *ids: str) -> None:
+        """Does the first of these actions that applies, or says why none does."""
+        if id := next(filter(self.applies, ids), ""):
+            if isawaitable(result := self.handlers[id].do()):
+                await result
+        elif not self.offered(ids[0]):
+            self._tell("This console only watches. Start it without --read-only to act.")
+        elif self._held_back(ids[0]):
+            self._tell(
+                f"This is the past, which cannot be changed. {self.keymap.shown('pane.back')} returns to now."
+            )
+
+    def bindings(self) -> list[Binding]:
+        users: dict[str, list[str]] = {}
+        for id in ACTIONS:
+            for key in self.keymap.keys(id):
+                users.setdefault(key, []).append(id)
+        return [Binding(key, f"take({' '.join(ids)!r})") for key, ids in users.items()]
+
+    def hints(self, ids: Iterable[str]) -> list[BarPart]:
+        return [self.hint(id) for id in ids if ACTIONS[id].hint and self.hinted(id)]
+
+    def hinted(self, id: str) -> bool:
+        return bool(self.keymap.keys(id)) and self.applies(id)
+
+    def hint(self, id: str, does: str = "") -> BarPart:
+        return key_hint(self.keymap.shown(id), does or ACTIONS[id].hint, f"take({id!r})")
+
+    def _held_back(self, id: str) -> bool:
+        return self.in_past and ACTIONS[id].effect is Effect.CHANGES

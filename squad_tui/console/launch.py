@@ -1,0 +1,99 @@
+"""The console's process: it opens the screen, and afterwards drives its runs on without one."""
+
+import asyncio
+import os
+import signal
+import sys
+import warnings
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from squad_core.model.errors import SquadError
+from squad_tui import detaching, figures
+
+if TYPE_CHECKING:
+    from squad_core.squad import Squad
+    from squad_tui.console.app import Console, Tour
+
+_FRAMES = "120"
+"""A change waits for the next frame, and a key often takes two. No frame is drawn while nothing changes."""
+_SWITCH_S = 0.001
+"""How long a busy engine or pane keeps the interpreter from a key. Python's own is 5 ms."""
+
+
+def open_console(
+    data: Path | None, run: str = "", read_only: bool = False, tour: "Tour | None" = None
+) -> int | None:
+    """Returns the exit status, or None if the operator asked for the demo.
+
+    Raises the SquadError of a data directory or run that cannot be opened.
+    """
+    shell = detaching.split()
+    os.environ.setdefault("TEXTUAL_FPS", _FRAMES)
+    if os.environ.get("LC_TERMINAL") == "iTerm2":
+        # Its Kitty keyboard mode is reported to lose what an input method types.
+        os.environ.setdefault("TEXTUAL_DISABLE_KITTY_KEY", "1")
+    from squad_tui.console.app import Console
+    from squad_tui.console.link import EngineLink, Leaving
+    from squad_tui.console.watching.visits import Visits
+
+    link = EngineLink(data, read_only=read_only)
+    visits = None if tour or link.read_only else Visits(link.data, link.clock)
+    app = Console(link, run, tour=tour, visits=visits)
+
+    def hang_up(*_: object) -> None:
+        shell.release()
+        app.leave(Leaving.BACKGROUND)
+
+    signal.signal(signal.SIGHUP, hang_up)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: app.leave(Leaving.STOP))
+    sys.setswitchinterval(_SWITCH_S)
+    # Printed, a warning would land on top of the screen.
+    warnings.showwarning = lambda message, *_, **__: app.warn(str(message))
+    try:
+        outcome = app.run()
+        if visits and app.main.live:
+            visits.end(link.squad.driving())
+            if outcome is not Leaving.STOP and link.squad.driving():
+                _drive_on(app, shell, pausing=outcome is Leaving.FINISH)
+            elif outcome is Leaving.STOP and visits.paused:
+                _say(f"Paused {figures.counted(len(visits.paused), 'run')}. The next start offers to resume.")
+    finally:
+        link.close()
+    if isinstance(outcome, SquadError):
+        raise outcome
+    return None if outcome is Leaving.DEMO else app.return_code or 0
+
+
+def _drive_on(app: "Console", shell: detaching.ShellPipe, pausing: bool) -> None:
+    """Drives the runs on without a screen, also after a fault in the interface, which is no reason to cut a step off."""
+    runs = figures.counted(len(app.link.squad.driving()), "run")
+    _say(
+        f"Paused {runs}. Steps at work finish in the background."
+        if pausing
+        else f"Driving {runs} in the background. Open the console again to watch."
+    )
+    for number in (signal.SIGTSTP, signal.SIGCONT):
+        # Textual's handlers would bring its screen back.
+        signal.signal(number, signal.SIG_DFL)
+    shell.release(app.return_code or 0)
+    signal.signal(signal.SIGHUP, lambda *_: None)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
+    with suppress(KeyboardInterrupt):
+        asyncio.run(app.link.call(_wait_for_runs))
+
+
+async def _wait_for_runs(squad: "Squad") -> None:
+    """Waits until this process drives no run. The end of one run can wake another."""
+    while driving := squad.driving():
+        with suppress(SquadError):
+            await squad.wait(driving[0], past_live_gates=True)
+        await asyncio.sleep(0)
+
+
+def _say(text: str) -> None:
+    with suppress(OSError):
+        print(text, file=sys.stderr, flush=True)

@@ -1,0 +1,89 @@
+"""The console's link to the engine, which has its own event loop on its own thread, and how it ends."""
+
+import asyncio
+import threading
+import time
+from collections.abc import Awaitable, Callable
+from concurrent.futures import Future
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+from squad_core.api.data_directory import DataDirectory
+
+if TYPE_CHECKING:
+    from squad_core.squad import Squad
+
+T = TypeVar("T")
+AWAITED = "awaited"
+"""The group of workers that finish a key's work. The next key waits for them."""
+
+
+class EngineLink:
+    """Runs a `Squad` on a thread of its own, and passes calls from the interface to it."""
+
+    def __init__(
+        self, data: Path | None, *, read_only: bool = False, clock: Callable[[], float] = time.time
+    ) -> None:
+        self.clock = clock
+        self.data = DataDirectory(data)
+        self.read_only = read_only or self.data.read_only
+        self._opened: Future[tuple[Squad, asyncio.AbstractEventLoop]] = Future()
+        self._closing = asyncio.Event()
+        self._thread = threading.Thread(target=lambda: asyncio.run(self._serve()), name="engine", daemon=True)
+
+    @property
+    def squad(self) -> "Squad":
+        """Its methods that only read work from any thread. Before `open` has returned, this blocks."""
+        self._start()
+        return self._opened.result()[0]
+
+    async def open(self) -> None:
+        """Loads the engine off this thread. Raises the SquadError of a data directory that cannot be used."""
+        self._start()
+        await asyncio.shield(asyncio.wrap_future(self._opened))
+
+    async def call(self, action: Callable[["Squad"], Awaitable[T]]) -> T:
+        """Runs a coroutine on the engine's loop, and returns its result or raises its error."""
+        await self.open()
+        squad, loop = self._opened.result()
+
+        async def act() -> T:
+            return await action(squad)
+
+        return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(act(), loop))
+
+    def close(self) -> None:
+        """Pauses the runs that this process drives, and returns once that is on disk."""
+        if self._thread.is_alive():
+            if not self._opened.exception():
+                self._opened.result()[1].call_soon_threadsafe(self._closing.set)
+            self._thread.join()
+
+    def _start(self) -> None:
+        if self._thread.ident is None:
+            self._thread.start()
+
+    async def _serve(self) -> None:
+        try:
+            from squad_core.squad import Squad
+
+            squad = Squad(self.data.path, clock=self.clock)
+        except Exception as error:
+            self._opened.set_exception(error)
+            return
+        async with squad:
+            self._opened.set_result((squad, asyncio.get_running_loop()))
+            await self._closing.wait()
+
+
+class Leaving(StrEnum):
+    """How the console is left, and so what becomes of the runs that it drives."""
+
+    BACKGROUND = "background"
+    """The process drives its runs on without a screen."""
+    FINISH = "finish"
+    """Its runs are paused, and it stays until their steps at work have finished."""
+    STOP = "stop"
+    """It ends now, and cuts off what still works."""
+    DEMO = "demo"

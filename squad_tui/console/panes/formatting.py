@@ -1,0 +1,116 @@
+"""What several panes draw alike: a step's symbol and label, a role's color, headings and meters."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+from textual.content import Content
+
+from squad_core.model.rows import StepRow, StepStatus
+from squad_core.model.state import RunState
+from squad_core.model.steps import Purpose
+from squad_core.model.text import excerpt
+from squad_tui.console.panes.contract import RunView
+from squad_tui.console.themes import SPEAKERS, speaker
+from squad_tui.console.widgets.symbols import (
+    ASKING,
+    AWAITING,
+    BAD,
+    FAINT,
+    GOOD,
+    MUTED,
+    PAUSED,
+    RULE,
+    STOPPED,
+    WORKING,
+    Symbol,
+    dotted,
+)
+from squad_tui.console.widgets.text import fit, safe, wrap
+
+FREE = Symbol("◇", "$accent")
+STEPS = {
+    StepStatus.PENDING: Symbol("○", MUTED),
+    StepStatus.RUNNING: WORKING,
+    StepStatus.WAITING: ASKING,
+    StepStatus.COMPLETED: GOOD,
+    StepStatus.FAILED: BAD,
+    StepStatus.SKIPPED: Symbol("⊘", MUTED),
+    StepStatus.CANCELLED: STOPPED,
+}
+_ACTIVITIES = {
+    Purpose.PLAN: "Planning",
+    Purpose.CHECK: "Checking",
+    Purpose.EVALUATE: "Weighing the plan",
+    Purpose.BASELINE: "Taking the baseline",
+}
+
+
+def step_symbol(row: StepRow, view: RunView) -> Symbol:
+    if row.wants_worker:
+        return WORKING if row.id in view.state.leases else FREE
+    if row.id in view.state.provider_waits and not view.halted:
+        return AWAITING
+    return PAUSED if view.halted and row.status is StepStatus.RUNNING else STEPS[row.status]
+
+
+def step_label(row: StepRow) -> str:
+    return _ACTIVITIES.get(row.purpose) or row.spec.label
+
+
+def worked(row: StepRow, view: RunView) -> float:
+    return row.seconds(StepStatus.RUNNING, view.now if view.moving else view.state.now)
+
+
+def role(name: str, state: RunState) -> Content:
+    return safe(name, color(name, state), one_line=True)
+
+
+def color(name: str, state: RunState) -> str:
+    """A role's usual color, unless an earlier role of the run has it and another is free. Outsiders are plain."""
+    return _colors(tuple(state.roles)).get(name, "$foreground") if state.roles else speaker(name)
+
+
+@lru_cache(maxsize=8)
+def _colors(roles: tuple[str, ...]) -> dict[str, str]:
+    free, colors = [f"$speaker-{number}" for number in range(SPEAKERS)], {}
+    for name in roles:
+        colors[name] = free[0] if free and speaker(name) not in free else speaker(name)
+        free = [each for each in free if each != colors[name]]
+    return colors
+
+
+def prose(text: str, style: str = "", most: int = 4000) -> Content:
+    return safe(excerpt(text.strip(), most), style)
+
+
+def clipped(text: Content, width: int, most: int = 3) -> list[Content]:
+    lines = wrap(text, width)
+    return lines if len(lines) <= most else [*lines[: most - 1], fit(lines[most - 1] + " " * width, width)]
+
+
+def beside(margin: Content, lines: Sequence[Content]) -> list[Content]:
+    return [margin + line for line in lines]
+
+
+def meter(used: int, most: int, style: str, cells: int = 8) -> Content:
+    filled = min(-(-used * cells // most), cells) if most else 0
+    return Content.assemble(("━" * filled, style), ("─" * (cells - filled), FAINT))
+
+
+def fitting(parts: Sequence[Content | str], width: int) -> Content:
+    """With dots between, and without those at the end that do not fit."""
+    kept = list(parts)
+    while len(kept) > 1 and dotted(*kept).cell_length > width:
+        kept.pop()
+    return dotted(*kept)
+
+
+def heading(title: str, width: int, note: str = "") -> Content:
+    return ruled(safe(title, "bold", one_line=True) + safe(f" {note}" if note else "", MUTED), width)
+
+
+def ruled(line: Content, width: int) -> Content:
+    """A rule fills the rest of the line."""
+    if line.cell_length >= width:
+        return fit(line, width)
+    return line + Content.styled(" " + "─" * (width - line.cell_length - 1), RULE)

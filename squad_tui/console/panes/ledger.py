@@ -1,0 +1,130 @@
+"""The Ledger pane: the leader's plan, then each turn with its decision and what came of it."""
+
+from collections.abc import Iterator
+from itertools import groupby
+
+from textual.content import Content
+
+from squad_core.model.boards import LedgerEntry, LedgerKind
+from squad_core.model.rows import StepRow
+from squad_core.model.steps import Purpose
+from squad_core.topologies.leader.ledger import standing
+from squad_tui import figures
+from squad_tui.console.panes import formatting
+from squad_tui.console.panes.contract import RunView
+from squad_tui.console.panes.formatting import prose
+from squad_tui.console.widgets.markdown import markdown
+from squad_tui.console.widgets.sheet import Flow, Sheet, notice
+from squad_tui.console.widgets.symbols import ASKING, BAD, FAINT, GOOD, MUTED, RULE, Symbol, dotted
+from squad_tui.console.widgets.text import safe, spread, wrap
+
+_RAIL = Content.styled("   │ ", RULE)
+_DECISIONS = {
+    LedgerKind.PLAN: (Symbol("◇", "$primary"), "Plan"),
+    LedgerKind.DELEGATE: (Symbol("→", "$primary"), ""),
+    LedgerKind.REPLAN: (Symbol("↻", "$accent"), "Replanned"),
+    LedgerKind.ESCALATE: (Symbol("?", "$warning"), "Asked you"),
+    LedgerKind.CAPPED: (Symbol("◐", "$warning"), "Stopped at a limit"),
+    LedgerKind.CLOSE: (GOOD, "Closed"),
+    LedgerKind.FAILED: (BAD, "Gave up"),
+}
+_OUTCOMES = {
+    LedgerKind.PROGRESS: (GOOD, "progress"),
+    LedgerKind.STALL: (Symbol("≡", "$warning"), "stall"),
+    LedgerKind.ANSWER: (Symbol("↳", "$accent"), "answered"),
+}
+
+
+class LedgerPane:
+    def draw(self, view: RunView, width: int) -> Sheet:
+        state = view.state
+        if state.options.topology != "leader" or not (state.ledger or state.plan):
+            about = "Under the leader topology, the plan and each turn's task and result appear here."
+            return notice("No ledger", about, width)
+        turns = _turns(state.ledger)
+        last = next((row for row in state.steps.newest_first() if not row.backstage), None)
+        deciding = [last] if last and last.purpose is Purpose.LEAD and not last.phase.over else []
+        deciding = [row for row in deciding if not state.open_gates]
+
+        def item(index: int) -> list[Content]:
+            if index == len(turns):
+                return [_deciding(view, deciding[0], turns[-1][0].turn + 1 if turns else 1)]
+            more = [_RAIL] * (index + 1 < len(turns) + len(deciding))
+            return [*_turn(view, turns[index], width), *more]
+
+        def text(index: int) -> str:
+            entries = turns[index] if index < len(turns) else []
+            return "\n".join(filter(None, (part for e in entries for part in (e.role, e.text, e.reason))))
+
+        return Sheet(
+            Flow(len(turns) + len(deciding), item, text),
+            _standing(view, width),
+            [
+                *(turn[0].step or f"turn {index}" for index, turn in enumerate(turns)),
+                *(r.id for r in deciding),
+            ],
+            follows=not state.ending,
+            again_s=0.5 if view.moving else None,
+        )
+
+
+def _turns(ledger: list[LedgerEntry]) -> list[list[LedgerEntry]]:
+    """Each decision with what came of it."""
+    turns: list[list[LedgerEntry]] = []
+    for is_decision, entries in groupby(ledger, lambda entry: entry.kind in _DECISIONS):
+        if is_decision:
+            turns += [[entry] for entry in entries]
+        elif turns:
+            turns[-1] += entries
+    return turns
+
+
+def _standing(view: RunView, width: int) -> list[Content]:
+    now, options = standing(view.state.ledger), view.state.options
+    turns, replans = max(options.max_leader_turns - now.turns, 0), max(options.max_replans - now.replans, 0)
+    left = safe(f"{figures.counted(turns, 'turn')}, {figures.counted(replans, 'replan')} left", MUTED)
+    meter = formatting.meter(now.turns, options.max_leader_turns, "$warning" if turns <= 1 else "$primary")
+    lines = [meter + " " + left]
+    if now.stalls:
+        must = ": it must replan" if now.stalls >= options.stuck_turns and not view.state.ending else ""
+        lines.append(safe(f"≡ {figures.counted(now.stalls, 'stall')} in a row{must}", "$warning"))
+    return [*lines, Content.styled("─" * width, RULE)]
+
+
+def _number(turn: int) -> Content:
+    return Content.styled(f"{turn or '':>2} ", FAINT)
+
+
+def _deciding(view: RunView, row: StepRow, turn: int) -> Content:
+    mark = formatting.step_symbol(row, view).mark()
+    return Content.assemble(
+        _number(turn), mark, " ", formatting.role(row.role, view.state), (" is deciding…", MUTED)
+    )
+
+
+def _turn(view: RunView, entries: list[LedgerEntry], width: int) -> Iterator[Content]:
+    decision, *outcomes = entries
+    (symbol, name), room = _DECISIONS[decision.kind], width - _RAIL.cell_length
+    delegated = decision.kind is LedgerKind.DELEGATE and decision.step in view.state.steps
+    row = view.state.steps[decision.step] if delegated else None
+    title = (
+        formatting.role(decision.role, view.state).stylize("bold")
+        if row
+        else safe(name, f"bold {symbol.style}")
+    )
+    time = figures.duration(formatting.worked(row, view)) if row and row.attempt else ""
+    yield spread(
+        Content.assemble(_number(decision.turn), symbol.mark(), " ", title),
+        dotted(time, figures.tokens(row.usage) if row else ""),
+        width,
+    )
+    body = wrap(prose(decision.reason, f"italic {MUTED}"), room) if decision.reason else []
+    yield from formatting.beside(_RAIL, body + markdown(prose(decision.text).plain, room))
+    for outcome in outcomes:
+        mark, word = _OUTCOMES[outcome.kind]
+        text = mark.mark(word) + "  " + prose(" ".join(outcome.text.split()), MUTED)
+        yield from formatting.beside(_RAIL, formatting.clipped(text, room, 4))
+    if row and not outcomes:
+        yield _RAIL + formatting.step_symbol(row, view).mark(row.status)
+    elif decision.kind is LedgerKind.ESCALATE and not outcomes and view.state.open_gates:
+        yield _RAIL + ASKING.mark("waits for your answer")

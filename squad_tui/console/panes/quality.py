@@ -1,0 +1,172 @@
+"""The Quality pane: the baseline, each round of checks, critics and reflections, and attempts side by side."""
+
+from collections.abc import Iterator
+from itertools import zip_longest
+
+from textual.content import Content
+
+from squad_core.model.endings import RunStatus
+from squad_core.model.outcomes import CheckResult
+from squad_core.model.reports import quality_of
+from squad_core.model.rows import StepRow
+from squad_core.model.scores import feedback_of, score_of
+from squad_core.model.state import RunState
+from squad_core.model.steps import Purpose
+from squad_core.model.suites import SuiteResult
+from squad_tui.console.panes import formatting
+from squad_tui.console.panes.contract import RunView
+from squad_tui.console.panes.formatting import prose
+from squad_tui.console.widgets.sheet import BLANK, Flow, Sheet, notice
+from squad_tui.console.widgets.symbols import BAD, FAINT, GOOD, MUTED, RULE, Symbol, dotted
+from squad_tui.console.widgets.text import fit, hang, safe, spread, wrap
+from squad_tui.figures import counted
+
+_CAUTION = Symbol("!", "$warning")
+_LEAST_COLUMN, _OUTPUT_CHARS = 20, 1500
+_UNDER = Content.styled("    ┊ ", FAINT)
+
+
+class QualityPane:
+    """Draws a run's checks, and compares a step's attempts."""
+
+    def draw(self, view: RunView, width: int) -> Sheet:
+        return _attempts(view, width) if view.page else _checks(view, width)
+
+
+def _checks(view: RunView, width: int) -> Sheet:
+    state = view.state
+    groups: dict[str | None, list[StepRow]] = {}
+    for row in state.steps.all():
+        if row.backstage:
+            judges = row.purpose in (Purpose.CHECK, Purpose.CRITIC, Purpose.REFLECT)
+            groups.setdefault(row.subject if judges else None, []).append(row)
+    if not groups:
+        return notice("Nothing checked yet", "Checks, scores and repairs appear here.", width)
+    items = [(subject, row) for subject, rows in groups.items() for row in (None, *rows)]
+
+    def item(index: int) -> list[Content]:
+        subject, row = items[index]
+        if row:
+            return list(_step(view, row, width))
+        name = (
+            "Before the work"
+            if subject is None
+            else state.steps[subject].spec.label
+            if subject
+            else "The deliverable"
+        )
+        by_hand = "passed by hand" if subject in state.manual_passes else ""
+        return [*[BLANK] * bool(index), formatting.heading(name, width, by_hand)]
+
+    return Sheet(Flow(len(items), item), wrap(_verdict(state), width), [row and row.id for _, row in items])
+
+
+def _verdict(state: RunState) -> Content:
+    quality = quality_of(state)
+    failed = sum(not check.passed for check in quality.checks)
+    if quality.manual_pass:
+        verdict = _CAUTION.mark("Passed by hand")
+    elif failed:
+        verdict = BAD.mark(f"{failed} of {counted(len(quality.checks), 'check')} failing")
+    elif state.status is RunStatus.COMPLETED and quality.unchecked:
+        return dotted(Symbol("○", "$warning").mark("Completed, unchecked"), "only the built-in check ran")
+    elif quality.checks:
+        verdict = GOOD.mark(f"{counted(len(quality.checks), 'check')} passed")
+    else:
+        verdict = safe("No check has run", MUTED)
+    return dotted(verdict, counted(quality.repairs, "repair") if quality.repairs else "")
+
+
+def _step(view: RunView, row: StepRow, width: int) -> Iterator[Content]:
+    result, symbol, note = (
+        row.result,
+        formatting.step_symbol(row, view),
+        formatting.role(row.role, view.state),
+    )
+    title = row.spec.label if row.purpose is Purpose.CHECK else formatting.step_label(row)
+    body: list[Content] = []
+    if result is None:
+        body = _aside(row.reason, width, symbol.style)
+    elif row.purpose is Purpose.CHECK:
+        passed = sum(check.passed for check in result.checks)
+        symbol, note = (
+            GOOD if passed == len(result.checks) else BAD,
+            safe(f"{passed}/{len(result.checks)}", MUTED),
+        )
+        body = [line for check in result.checks for line in _check(check, width)]
+    elif row.purpose is Purpose.CRITIC:
+        score, symbol = score_of(result), Symbol("◆", "$accent")
+        note = safe("unreadable", BAD.style)
+        if score is not None:
+            note = formatting.meter(round(score * 100), 100, "$accent", 10) + safe(f" {score:.2f}", "bold")
+        body = _aside(feedback_of(result), width)
+    elif row.purpose is Purpose.REFLECT:
+        symbol, title, body = Symbol("↻", "$accent"), "Reflection", _aside(result.output, width)
+    elif row.purpose is Purpose.BASELINE:
+        title, body = (
+            "Baseline of the project's tests",
+            [fit(_suite(suite), width) for suite in result.suites],
+        )
+    yield spread(symbol.mark() + " " + safe(title, one_line=True), note, width)
+    yield from body
+
+
+def _check(check: CheckResult, width: int) -> Iterator[Content]:
+    lead = "  " + (GOOD if check.passed else BAD).mark() + " "
+    yield from hang(lead, prose(check.name, MUTED if check.passed else "", 400), width)
+    if check.output.strip():
+        output, room = prose(check.output, MUTED, _OUTPUT_CHARS), width - _UNDER.cell_length
+        yield from formatting.beside(
+            _UNDER, formatting.clipped(output, room, 2) if check.passed else wrap(output, room)
+        )
+    if check.notice:
+        yield from hang("    " + _CAUTION.mark() + " ", prose(check.notice, _CAUTION.style), width)
+
+
+def _suite(suite: SuiteResult) -> Content:
+    problems = sum(suite.problems.values())
+    passed = f"{len(suite.passed):,} passed" if suite.passed else ""
+    found = safe(counted(problems, "problem"), "$warning") if problems else "clean"
+    return "  " + dotted(safe(suite.suite), passed, found if suite.ran else safe("did not run", "$warning"))
+
+
+def _aside(text: str, width: int, style: str = f"italic {MUTED}") -> list[Content]:
+    return (
+        hang(Content.styled("  ╰ ", FAINT), prose(text, style, _OUTPUT_CHARS), width) if text.strip() else []
+    )
+
+
+def _attempts(view: RunView, width: int) -> Sheet:
+    """Of the selected step, or else of the last one that needed several. The latest that fit are shown."""
+    steps = view.state.steps
+    selected = [steps[view.step]] if view.step and view.step in steps else []
+    selected += [steps[row.subject] for row in selected if row.backstage and row.subject]
+    row = next(
+        (row for rows in (selected, steps.newest_first()) for row in rows if len(row.deliveries) > 1), None
+    )
+    if row is None:
+        return notice("No step was tried twice", "A step's attempts appear here side by side.", width)
+    attempts = list(dict(row.deliveries))[-max((width + 3) // (_LEAST_COLUMN + 3), 2) :]
+    size = (width + 3) // len(attempts) - 3
+    columns = [list(_attempt(view.state, row, attempt, size)) for attempt in attempts]
+    lines = [
+        Content.styled(" │ ", RULE).join(fit(cell.rstrip(), size) for cell in cells)
+        for cells in zip_longest(*columns, fillvalue=BLANK)
+    ]
+    return Sheet(lines[1:], [formatting.heading(row.spec.label, width), lines[0]], topic=row.id)
+
+
+def _attempt(state: RunState, row: StepRow, attempt: int, width: int) -> Iterator[Content]:
+    yield spread(
+        safe(f"Attempt {attempt}", "bold"), GOOD.mark("kept") if attempt == row.accepted else BLANK, width
+    )
+    rounds = [each for each in state.rounds.get(row.id, ()) if each.attempt == attempt]
+    rounds += [
+        each
+        for each in state.rounds.get("", ())
+        if each.ending and any((part.step, part.attempt) == (row.id, attempt) for part in each.ending.parts)
+    ]
+    for check in (check for each in rounds for check in each.results):
+        yield (GOOD if check.passed else BAD).mark(check.name[:200])
+    yield BLANK
+    yield from wrap(prose((row.delivery(attempt) or row.latest).output, most=8000), width)

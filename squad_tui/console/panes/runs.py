@@ -1,0 +1,158 @@
+"""The Runs pane: two lines a run, or a table when it is zoomed."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+
+from textual.content import Content
+
+from squad_tui import figures
+from squad_tui.console.watching.listing import RunEntry, RunListing
+from squad_tui.console.widgets.sheet import Drawn, Sheet, notice
+from squad_tui.console.widgets.symbols import ASKING, AWAITING, FAINT, MUTED, RUNS, Symbol, dotted
+from squad_tui.console.widgets.text import fit, safe, spread
+from squad_tui.words import gate_name
+
+_TROUBLE = Symbol("!", "$error")
+_MARK, _NO_MARK = Content.styled("◆ ", "bold $accent"), Content("  ")
+_COLUMNS = {
+    "Status": (20, 0),
+    "Steps": (7, 0),
+    "Topology": (12, 130),
+    "Tokens": (7, 100),
+    "Cost": (7, 0),
+    "Output": (7, 0),
+    "Age": (4, 0),
+    "Id": (22, 170),
+}
+"""Each one's cells, and the width of table from which it shows."""
+_TO_THE_LEFT = ("Status", "Topology", "Id")
+_GAP = "  "
+_PROGRESS_AND_REASON_FROM = 26
+_WAIT_WORDS = (("awaits ", " · next try "), ("awaits ", " · try "), ("retry ", " "))
+
+
+@dataclass(frozen=True)
+class RunList:
+    """Draws the list of all runs."""
+
+    listing: RunListing
+    now: float
+    width: int
+    query: str = ""
+    marked: Collection[str] = ()
+    outputs: Mapping[str, float] = field(default_factory=dict)
+    """When each running run last gave output."""
+
+    def sheet(self, table: bool = False) -> Sheet:
+        listing, order, width = self.listing, self.listing.order, self.width
+        if not order:
+            if self.query:
+                return notice("No run matches", "Escape clears the filter.", width)
+            return notice("No runs", "They appear here, those that need you first.", width)
+        total = len(listing.entries) + listing.unread
+        count = f"{len(order):,} of {total:,}" if self.query else f"{total:,}"
+        head = [fit(safe(f"/ {self.query}", "$accent", one_line=True), width)] if self.query else []
+        if self.marked:
+            head.append(fit(_MARK + safe(f"{len(self.marked):,} marked", "bold $accent"), width))
+        if table:
+            names = {name: safe(name, MUTED) for name in _COLUMNS}
+            head.append(self._cells(safe(" " * (4 if self.marked else 2) + "Goal", MUTED), names))
+        return Sheet(
+            Drawn(len(order), self._row) if table else Drawn(2 * len(order), self._line),
+            head=head,
+            keys=order,
+            item_height=1 if table else 2,
+            note=safe(count, MUTED),
+        )
+
+    def _line(self, index: int) -> Content:
+        entry = self.listing.entries[self.listing.order[index // 2]]
+        if index % 2 == 0:
+            return spread(_titled(entry), self._age(entry), self.width)
+        shows_progress = not entry.trouble and entry.status not in ("completed", "failed")
+        status = self._status(entry, self.width - 2)
+        detail = dotted(_progress(entry) if shows_progress else "", status)
+        crowded = entry.awaited or (entry.reason and self.width < _PROGRESS_AND_REASON_FROM)
+        if crowded and detail.cell_length > self.width - 2:
+            detail = status
+        for tag in reversed(entry.tags):
+            if (longer := dotted(detail, safe(tag, FAINT, one_line=True))).cell_length <= self.width - 2:
+                detail = longer
+        return fit(self._mark(entry) + detail, self.width)
+
+    def _row(self, index: int) -> Content:
+        entry = self.listing.entries[self.listing.order[index]]
+        last = self.outputs.get(entry.id, entry.updated)
+        quiet = max(self.now - last, 0)
+        since = f"{quiet:.0f}s" if quiet < 60 else figures.age(quiet)
+        cells = {
+            "Status": self._status(entry, _COLUMNS["Status"][0]),
+            "Steps": safe(_progress(entry), MUTED),
+            "Topology": safe(entry.tags[0] if entry.tags else "", MUTED, one_line=True),
+            "Tokens": safe(entry.tokens, MUTED),
+            "Cost": safe("" if entry.cost is None else f"${entry.cost:,.2f}"),
+            "Output": safe(f"{since} ago" if last else "", "" if entry.status == "running" else FAINT),
+            "Age": self._age(entry),
+            "Id": safe(entry.id, FAINT, one_line=True),
+        }
+        return self._cells(self._mark(entry) + _titled(entry) if self.marked else _titled(entry), cells)
+
+    def _status(self, entry: RunEntry, room: int) -> Content:
+        """A wait loses its words before it loses the provider or the time."""
+        if run_symbol(entry) is not AWAITING:
+            return standing(entry)
+        provider, when = (
+            safe(entry.awaited, AWAITING.style, one_line=True),
+            figures.countdown(entry.next_try - self.now),
+        )
+        # Sized for the longest countdown, so that the words do not change as it runs down.
+        spare = room - provider.cell_length - len("in 99s")
+        for before, after in _WAIT_WORDS:
+            if len(before + after) <= spare:
+                return Content.assemble((before, AWAITING.style), provider, (after + when, MUTED))
+        return provider.truncate(room - len(" in 99s"), ellipsis=True) + safe(f" {when}", MUTED)
+
+    def _cells(self, first: Content, cells: Mapping[str, Content]) -> Content:
+        rest = Content(_GAP).join(
+            fit(cells[name], size, right=name not in _TO_THE_LEFT)
+            for name, (size, least) in _COLUMNS.items()
+            if self.width >= least
+        )
+        return spread(first, " " + rest, self.width)
+
+    def _mark(self, entry: RunEntry) -> Content:
+        return _MARK if entry.id in self.marked else _NO_MARK
+
+    def _age(self, entry: RunEntry) -> Content:
+        return safe(figures.age(self.now - entry.started) if entry.started else "", MUTED)
+
+
+def run_symbol(entry: RunEntry) -> Symbol:
+    if entry.trouble or entry.gates:
+        return _TROUBLE if entry.trouble else ASKING
+    return AWAITING if entry.awaited else RUNS.get(entry.status, _TROUBLE)
+
+
+def standing(entry: RunEntry) -> Content:
+    """A run's status in a word or two."""
+    style = run_symbol(entry).style
+    if entry.trouble:
+        return safe(entry.trouble, style)
+    if entry.gates:
+        more = f" +{len(entry.gates) - 1}" * (len(entry.gates) > 1)
+        return safe(gate_name(entry.gates[0]) + more, style, one_line=True)
+    if entry.awaited:
+        return safe(f"awaits {entry.awaited}", style, one_line=True)
+    if entry.status == "paused":
+        return dotted(entry.status, entry.reason)
+    if entry.status == "running":
+        return safe("running" if entry.total else "planning", style)
+    return dotted(safe("failed", style), entry.reason) if entry.status == "failed" else dotted(entry.status)
+
+
+def _titled(entry: RunEntry) -> Content:
+    return run_symbol(entry).mark() + " " + safe(entry.title, "" if entry.ended else "bold", one_line=True)
+
+
+def _progress(entry: RunEntry) -> str:
+    return f"{entry.done}/{entry.total}" if entry.total else ""

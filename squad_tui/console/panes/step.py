@@ -1,0 +1,143 @@
+"""The Step pane: the selected step's live output, brief, log, files and diff, for any of its attempts."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from enum import IntEnum
+from functools import partial
+from itertools import islice
+
+from textual.content import Content
+
+from squad_core.api.reading import AttemptFiles
+from squad_core.model.rows import Phase, StepRow, StepStatus
+from squad_tui import figures
+from squad_tui.console.panes import diffs, documents, formatting
+from squad_tui.console.panes.contract import RunView
+from squad_tui.console.panes.transcript import REFRESH_S, Transcripts, files_of
+from squad_tui.console.widgets.sheet import BLANK, Drawn, Flow, Sheet, notice
+from squad_tui.console.widgets.symbols import MUTED, RULE
+from squad_tui.console.widgets.text import fit, safe, spread
+
+_FILES, _PREVIEWS, _PREVIEW_BYTES = 500, 20, 4000
+
+
+class StepPage(IntEnum):
+    OUTPUT, BRIEF, LOG, FILES, DIFF = range(5)
+
+
+_EMPTY = {
+    StepPage.OUTPUT: ("No output yet", "Text appears here as the step writes it."),
+    StepPage.BRIEF: ("No brief yet", "It is written when the step starts."),
+    StepPage.LOG: ("Nothing logged", "Reasoning, tool calls and their results appear here."),
+    StepPage.FILES: ("No files", "Files that the step makes appear here."),
+}
+
+
+class StepPane:
+    """Draws the selected step's output, brief, log, files or diff."""
+
+    def __init__(self) -> None:
+        self._logs = Transcripts()
+        self._diff = diffs.Diff()
+        self._document = documents.Document()
+
+    def draw(self, view: RunView, width: int) -> Sheet:
+        if view.step is None or view.step not in view.state.steps:
+            return notice("No step has started", "A step's output appears here as it is written.", width)
+        row, page = view.state.steps[view.step], StepPage(view.page)
+        attempt = min(view.attempt or row.attempt, row.attempt)
+        live = view.moving and row.phase is Phase.RUNNING and attempt == row.attempt
+        head = _head(view, row, attempt, width)
+        if page is StepPage.DIFF:
+            # A check changes nothing itself, and is about its subject's changes.
+            author = view.state.steps[row.subject] if row.backstage and row.subject else row
+            sheet = self._changes(view, author, width)
+            return replace(sheet, head=[*head, *sheet.head], topic=row.id)
+        lines = self._lines(view, row, attempt, width, live) if attempt else ()
+        sheet = Sheet(lines, head, follows=live and page in (StepPage.OUTPUT, StepPage.LOG))
+        if not attempt and page in (StepPage.OUTPUT, StepPage.BRIEF) and row.spec.task:
+            sheet = Sheet(
+                [formatting.heading("Its task", width), *documents.plain(row.spec.task, width)], head
+            )
+        elif not lines:
+            sheet = notice(*_EMPTY[page], width, head=head)
+        files = files_of(view, row, attempt)
+        shown = {StepPage.OUTPUT: files.output, StepPage.BRIEF: files.brief, StepPage.LOG: files.log}.get(
+            page
+        )
+        if attempt and shown and shown.stamp():
+            source = None if page is StepPage.LOG else partial(documents.source, shown)
+            sheet = replace(sheet, path=shown.path, source=source)
+        again_s = REFRESH_S if page in (StepPage.OUTPUT, StepPage.LOG) else 0.5
+        return replace(sheet, topic=(row.id, attempt), again_s=again_s if live else None)
+
+    def _lines(
+        self, view: RunView, row: StepRow, attempt: int, width: int, live: bool
+    ) -> Sequence[Content] | Drawn | Flow:
+        files, delivery = files_of(view, row, attempt), row.delivery(attempt)
+        if view.page == StepPage.BRIEF:
+            return self._document.lines(files.brief, width)
+        if view.past and not delivery and row.phase is Phase.RUNNING and attempt == row.attempt:
+            # Its folder holds what it went on to write.
+            return documents.plain("It was still at work at this moment.", width)
+        if view.page == StepPage.FILES:
+            return _files(files, width)
+        if view.page == StepPage.OUTPUT and delivery:
+            card = [*diffs.card(delivery.card, width), BLANK] if delivery.card else []
+            if lines := self._document.lines(files.output, width, card) or card:
+                return lines
+        return self._logs.read(view, row, attempt, width, live, full=view.page == StepPage.LOG)
+
+    def _changes(self, view: RunView, row: StepRow, width: int) -> Sheet:
+        squad, snapshots = view.squad, [each.snapshot for _, each in row.deliveries if each.snapshot]
+        return self._diff.sheet(
+            (row.id, snapshots),
+            lambda: squad.project_diff(view.run, row.id, view.state.seq) if squad and snapshots else "",
+            width,
+            "What the step changes in the run's project appears here once it delivers.",
+        )
+
+
+def _head(view: RunView, row: StepRow, attempt: int, width: int) -> list[Content]:
+    symbol, earlier = formatting.step_symbol(row, view), attempt < row.attempt
+    title = Content.assemble(symbol.mark(), " ", safe(formatting.step_label(row), "bold", one_line=True))
+    which = safe(
+        f"attempt {attempt} of {row.attempt}" if row.attempt > 1 else "", "$warning" if earlier else MUTED
+    )
+    lines = [spread(title, which, width)]
+    cause = next((each for each in row.rearms if each.after_attempt == attempt - (not earlier)), None)
+    if row.reason and not earlier and row.status is not StepStatus.RUNNING:
+        lines += formatting.clipped(safe(row.reason[:2000], symbol.style), width)
+    elif cause and cause.note:
+        lines += [fit(safe(f"↻ {cause.why}: {cause.note[:400]}", "$accent", one_line=True), width)]
+    time = figures.duration(formatting.worked(row, view)) if attempt else str(row.status)
+    facts: list[Content | str] = [
+        formatting.role(row.role, view.state),
+        time,
+        *figures.spending(row.usage).split(" · "),
+    ]
+    return [
+        *lines,
+        formatting.ruled(Content.styled("─ ", RULE) + formatting.fitting(facts, width - 4), width),
+    ]
+
+
+def _files(files: AttemptFiles, width: int) -> list[Content]:
+    try:
+        made = list(islice(files.made(), _FILES))
+    except OSError:
+        return []
+    sizes = {file: stamp.size for file in (files.output, *made) if (stamp := file.stamp())}
+    lines = [
+        spread(safe(file.name, "$primary", one_line=True), safe(figures.file_size(size), MUTED), width)
+        for file, size in sizes.items()
+    ]
+    if len(made) == _FILES:
+        lines.append(safe(f"… only the first {_FILES} are listed", MUTED))
+    for file in [file for file in made if file in sizes][:_PREVIEWS]:
+        lines += [
+            BLANK,
+            formatting.heading(file.name, width),
+            *documents.preview(file, width, _PREVIEW_BYTES),
+        ]
+    return lines

@@ -1,0 +1,124 @@
+"""A step's log as wrapped lines, at a cost that follows what is new and not what is there."""
+
+from textual.content import Content
+
+from squad_core.api.reading import AttemptFiles
+from squad_core.model.log import LogKind, LogLine
+from squad_core.model.rows import StepRow
+from squad_core.model.text import excerpt, first_line
+from squad_tui.console.panes.contract import RunView
+from squad_tui.console.widgets.sheet import BLANK, Drawn
+from squad_tui.console.widgets.symbols import FAINT, MUTED
+from squad_tui.console.widgets.text import fit, hang, safe, wrap
+
+KEPT_LINES = 20_000
+REFRESH_S = 0.05
+"""How often a pane reads the log of a running step."""
+_RESULT_CHARS = 8000
+_CUT = Content.styled("… earlier lines are in execution.log", FAINT)
+_CARET = Content.styled("▌", "$running")
+_STREAMS = {
+    LogKind.TEXT: (BLANK, ""),
+    LogKind.REASONING: (Content.styled("┊ ", FAINT), f"italic {MUTED}"),
+    LogKind.STDERR: (Content.styled("! ", "$warning"), MUTED),
+}
+
+
+class Transcript:
+    """One attempt's log as lines.
+
+    In full, it holds tool calls and results whole, with their times. Otherwise each takes one line.
+    """
+
+    def __init__(self, files: AttemptFiles, width: int, full: bool) -> None:
+        self._tail = files.follow_log()
+        self._width, self._full = width, full
+        self._lines: list[Content] = []
+        self._kind: LogKind | None = None
+        self._open = ""
+        """The last line of a stream, which the next piece continues."""
+        self._began: float | None = None
+        self._cut = False
+
+    def read(self, live: bool) -> Drawn:
+        for line in self._tail.read():
+            self._add(line)
+        if len(self._lines) > KEPT_LINES:
+            # A new list, since the sheet on screen still reads the old one.
+            self._lines, self._cut = self._lines[-KEPT_LINES // 2 :], True
+        first = [_CUT] if self._cut or self._tail.skipped else []
+        last = [self._streamed(self._open)] if self._open else []
+        if live and self._kind:
+            last = [(last[0] if last else BLANK) + _CARET]
+        lines, count = self._lines, len(self._lines)
+
+        def line_at(index: int) -> Content:
+            index -= len(first)
+            return first[0] if index < 0 else lines[index] if index < count else last[0]
+
+        return Drawn(len(first) + count + len(last), line_at)
+
+    def _add(self, line: LogLine) -> None:
+        if self._began is None:
+            self._began = line.ts
+            # The log opens by naming the attempt, which the pane's heading already does.
+            if line.kind is LogKind.STATUS and not self._full:
+                return
+        if line.kind is not self._kind:
+            if self._open:
+                self._lines.append(self._streamed(self._open))
+            if (
+                self._lines
+                and self._lines[-1]
+                and (line.kind.streamed or (self._kind and self._kind.streamed))
+            ):
+                self._lines.append(BLANK)
+            self._kind, self._open = line.kind, ""
+        if line.kind.streamed:
+            text = self._open + line.text
+            # A carriage return may be the first half of a line's end.
+            held = "\r" * text.endswith("\r")
+            room = self._width - _STREAMS[line.kind][0].cell_length - 1
+            *done, last = wrap(safe(text.removesuffix(held)), room)
+            self._lines += [self._streamed(each.plain) for each in done]
+            self._open = last.plain + held
+        else:
+            self._lines += self._event(line, max(line.ts - self._began, 0))
+
+    def _streamed(self, text: str) -> Content:
+        lead, style = _STREAMS[self._kind or LogKind.TEXT]
+        return lead + safe(text.removesuffix("\r"), style)
+
+    def _event(self, line: LogLine, seconds: float) -> list[Content]:
+        text = excerpt(line.text.strip(), _RESULT_CHARS) if self._full else first_line(line.text, 400)
+        if line.kind is LogKind.TOOL_CALL:
+            lead = Content.styled("▸ ", "$accent")
+            body = Content.assemble(safe(line.name, "bold $accent", one_line=True), " ", safe(text, MUTED))
+        else:
+            lead = Content.styled("  ╰ " if line.kind is LogKind.TOOL_RESULT else "· ", FAINT)
+            body = safe(text, MUTED)
+        if not self._full:
+            return [fit(lead + body, self._width)]
+        clock = f"{seconds // 60:.0f}:{int(seconds % 60):02d} "
+        return hang(Content.styled(clock, FAINT) + lead, body, self._width)
+
+
+class Transcripts:
+    """Keeps the transcript of the last attempt that it was asked for."""
+
+    def __init__(self) -> None:
+        self._kept: tuple[object, Transcript] | None = None
+
+    def read(
+        self, view: RunView, row: StepRow, attempt: int, width: int, live: bool, full: bool = False
+    ) -> Drawn:
+        files = files_of(view, row, attempt)
+        key = (files.identity(), attempt, width, full)
+        if not self._kept or self._kept[0] != key:
+            self._kept = key, Transcript(files, width, full)
+        return self._kept[1].read(live)
+
+
+def files_of(view: RunView, row: StepRow, attempt: int) -> AttemptFiles:
+    """In the past, an attempt that was the latest may since have been set aside."""
+    return view.files.attempt(row.but(attempt=attempt + 1) if view.past else row, attempt)

@@ -1,0 +1,1 @@
+"""The main screen, what keeps it current, and the screens that open over it."""

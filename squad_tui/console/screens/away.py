@@ -1,0 +1,63 @@
+"""What finished, failed or asked while the operator was away, and the offer to resume what was cut off."""
+
+from textual.app import ComposeResult
+from textual.content import Content
+from textual.widgets import Static
+
+from squad_tui.console.dialogs.choices import Choice, Choices
+from squad_tui.console.dialogs.frame import Dialog, KeyBar
+from squad_tui.console.panes.runs import run_symbol, standing
+from squad_tui.console.watching.listing import RunEntry
+from squad_tui.console.watching.visits import News
+from squad_tui.console.widgets.text import fit, safe
+from squad_tui.figures import counted
+
+_SHOWN, _TITLE_CELLS = 12, 40
+
+
+class Away(Dialog[bool]):
+    """Lists what changed since the console was last open. Dismisses with whether to resume."""
+
+    AUTO_FOCUS = "Choices"
+    DEFAULT_CSS = """
+    Away.-short > #frame, Away.-tall > #frame { width: 78; }
+    Away #body > Static { text-wrap: nowrap; text-overflow: ellipsis; }
+    """
+
+    def __init__(self, news: News) -> None:
+        super().__init__("While you were away")
+        self._news = news
+
+    def compose_body(self) -> ComposeResult:
+        news = self._news
+        groups = {
+            "Asked for you": news.asking,
+            "Cut off or paused": news.cut_off,
+            "Failed": [each for each in news.ended if each.status == "failed"],
+            "Ended": [each for each in news.ended if each.status != "failed"],
+        }
+        yield Static(Content("\n\n").join(_group(name, runs) for name, runs in groups.items() if runs))
+
+    def compose_foot(self) -> ComposeResult:
+        if not self._news.cut_off:
+            yield KeyBar({"esc": "close"})
+            return
+        resume = f"Resume {counted(len(self._news.cut_off), 'run')}"
+        choices = [Choice("yes", resume, "no finished step runs again"), Choice("no", "Not now")]
+        yield Choices(choices, {"esc": "close"})
+
+    def on_choices_confirmed(self, event: Choices.Confirmed) -> None:
+        self.leave(event.key == "yes")
+
+    def action_back(self) -> None:
+        self.leave(False)
+
+
+def _group(name: str, runs: list[RunEntry]) -> Content:
+    lines = [Content.assemble((name, "bold"), (f" {len(runs):,}", "$text-muted"))]
+    for run in runs[:_SHOWN]:
+        title = fit(safe(run.title, one_line=True), _TITLE_CELLS)
+        lines.append(Content.assemble(run_symbol(run).mark(), " ", title, "  ", standing(run)))
+    if len(runs) > _SHOWN:
+        lines.append(safe(f"  and {len(runs) - _SHOWN:,} more", "$text-muted"))
+    return Content("\n").join(lines)

@@ -1,0 +1,77 @@
+"""A list to pick from, which typing narrows: the command palette, and the role that gets a mail."""
+
+from collections.abc import Sequence
+from typing import ClassVar, NamedTuple
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.content import Content
+
+from squad_tui.console.dialogs.fields import Line
+from squad_tui.console.dialogs.frame import KeyBar
+from squad_tui.console.dialogs.lists import ListDialog
+from squad_tui.console.widgets.sheet import Drawn, Sheet, notice
+from squad_tui.console.widgets.text import safe, spread
+
+
+class Option(NamedTuple):
+    value: str
+    text: str
+    note: str = ""
+    also: str = ""
+    """More words that find it."""
+
+
+class Chooser(ListDialog[str]):
+    """A dialog that picks one option from a list that typing narrows."""
+
+    AUTO_FOCUS = "Line"
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "choose", priority=False)]
+    DEFAULT_CSS = """
+    Chooser.-short > #frame, Chooser.-tall > #frame { width: 72; }
+    Chooser #rows { margin-top: 1; }
+    """
+
+    def __init__(self, title: str, hint: str, options: Sequence[Option]) -> None:
+        super().__init__(title)
+        self._options = options
+        self._box = Line("words", hint)
+        self._words: list[str] = []
+        # The box keeps the keyboard, and the list is drawn as if it had it too.
+        self.rows.can_focus, self.rows.has_focus = False, True
+
+    def compose_body(self) -> ComposeResult:
+        yield from (self._box, self.rows)
+
+    def compose_foot(self) -> ComposeResult:
+        yield KeyBar({"↓↑": "move", "enter": "choose", "esc": "close"})
+
+    def on_input_changed(self) -> None:
+        self.redraw()
+
+    def on_input_submitted(self) -> None:
+        self.action_choose()
+
+    def sheet(self, width: int) -> Sheet:
+        if (words := self._box.value.casefold().split()) != self._words:
+            self._words, self.current = words, None
+        found = [each for each in self._options if _holds(each, words)]
+        if not found:
+            return notice("Nothing matches", "Only what applies now is listed.", width)
+        if words:
+            found.sort(key=lambda each: not each.text.casefold().startswith(words[0]))
+
+        def line(index: int) -> Content:
+            option = found[index]
+            note = safe(f"{option.note} ", "$accent", one_line=True)
+            return spread(safe(f" {option.text}", one_line=True), note, width)
+
+        return Sheet(Drawn(len(found), line), keys=[each.value for each in found], topic=tuple(words))
+
+    def chosen(self, key: str) -> str:
+        return key
+
+
+def _holds(option: Option, words: list[str]) -> bool:
+    text = f"{option.text} {option.also}".casefold()
+    return all(word in text for word in words)

@@ -1,0 +1,196 @@
+"""The dialog of pitfalls, and of the changes to roles' instructions that they suggest."""
+
+import asyncio
+from collections.abc import Callable, Iterator
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import VerticalGroup
+from textual.content import Content
+from textual.widget import Widget
+from textual.widgets import Static
+
+from squad_core.model.errors import SquadError
+from squad_core.model.pitfalls import Pitfall, PromptProposal, ProposalStatus
+from squad_tui.console.dialogs.frame import Dialog, KeyBar
+from squad_tui.console.dialogs.lists import ListSection, SectionList
+from squad_tui.console.dialogs.parts import Comparison, Entry, Section
+from squad_tui.console.dialogs.prompt import Confirm
+from squad_tui.console.link import AWAITED, EngineLink
+from squad_tui.console.themes import speaker
+from squad_tui.console.widgets.text import columns, safe
+from squad_tui.figures import counted
+
+_PITFALLS_SHOWN = 500
+_PATIENCE_S = 5
+_TONES = {ProposalStatus.PROPOSED: "$warning", ProposalStatus.ACCEPTED: "$success"}
+_EFFECTS = {
+    "accept": "The role gets the new instructions in runs that start from now on. You can revert it.",
+    "reject": "The role stays as it is, and these pitfalls are not proposed again.",
+    "revert": "The role gets back the instructions that it had before.",
+    "share": "Runs on every project may be given this, and send it to their models.",
+}
+
+
+class PitfallsDialog(Dialog[None]):
+    """Lists pitfalls and proposed instructions, for the operator to decide on."""
+
+    AUTO_FOCUS = "SectionList"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("a", "decide('accept')", "Accept"),
+        Binding("r", "decide('reject')", "Reject"),
+        Binding("u", "decide('revert')", "Revert"),
+        Binding("s", "decide('share')", "Share"),
+        Binding("x,delete", "decide('delete')", "Delete"),
+    ]
+    DEFAULT_CSS = """
+    PitfallsDialog {
+        &.-wide > #frame { width: 112; }
+        #body SectionList { max-height: 35vh; margin-bottom: 1; }
+        #body Comparison > Section { width: 1fr; }
+    }
+    """
+
+    def __init__(self, link: EngineLink) -> None:
+        super().__init__("Lessons", "read-only" if link.read_only else "")
+        self._link = link
+        self._list: SectionList[Pitfall | PromptProposal] = SectionList()
+        self._detail, self._keys = VerticalGroup(), KeyBar({"esc": "close"})
+        self._observe_only = False
+
+    def compose_body(self) -> ComposeResult:
+        yield self._list
+        yield self._detail
+
+    def compose_foot(self) -> ComposeResult:
+        yield self._keys
+
+    def on_mount(self) -> None:
+        self.run_worker(self._open(), group=AWAITED)
+
+    async def _open(self) -> None:
+        await self._load()
+        if not self._link.read_only:
+            try:
+                await self._link.call(lambda squad: squad.pitfalls.catch_up(_PATIENCE_S))
+            except SquadError as error:
+                self.complain(f"✖ {error}")
+            await self._load()
+
+    async def _load(self) -> None:
+        squad = self._link.squad
+        try:
+            pitfalls, proposals, self._observe_only = await asyncio.to_thread(
+                lambda: (squad.pitfalls.list(), squad.proposals.list(), squad.settings.observe_only)
+            )
+        except SquadError as error:
+            self.complain(f"✖ {error}")
+            return
+        proposals.sort(key=lambda each: each.status is not ProposalStatus.PROPOSED)
+        shown = pitfalls[:_PITFALLS_SHOWN]
+        title = "Pitfalls" if shown == pitfalls else f"The most confident of {len(pitfalls):,} pitfalls"
+        no_proposals = "None yet. One is made when a registered role keeps meeting a pitfall."
+        no_pitfalls = "None yet. They come from runs that fail or need repair."
+        sections: list[ListSection[Pitfall | PromptProposal]] = [
+            ListSection(
+                "Proposed instructions", proposals, columns([*map(_proposal_cells, proposals)]), no_proposals
+            ),
+            ListSection(title, shown, columns([*map(self._pitfall_cells, shown)]), no_pitfalls),
+        ]
+        self._list.show(sections, self._list.current)
+        await self.on_option_list_option_highlighted()
+
+    def _pitfall_cells(self, pitfall: Pitfall) -> list[Content]:
+        used = pitfall.confident and not self._observe_only
+        return [
+            safe(pitfall.role, speaker(pitfall.role), one_line=True),
+            safe(
+                f"{pitfall.confidence:.0%} {'used' if used else 'observe-only'}",
+                "$success" if used else "$text-muted",
+            ),
+            safe(pitfall.lesson[:300], one_line=True),
+        ]
+
+    def _offered(self) -> dict[str, str]:
+        item = self._list.current
+        if item is None or self._link.read_only:
+            return {}
+        if isinstance(item, Pitfall):
+            return ({"s": "share"} if item.local else {}) | {"x": "delete"}
+        if item.status is ProposalStatus.ACCEPTED:
+            return {"u": "revert"}
+        return {"a": "accept"} | ({"r": "reject"} if item.status is ProposalStatus.PROPOSED else {})
+
+    async def on_option_list_option_highlighted(self) -> None:
+        self._keys.offer({**self._offered(), "esc": "close"})
+        async with self._detail.batch():
+            await self._detail.remove_children()
+            if item := self._list.current:
+                await self._detail.mount_all(
+                    _evidence(item) if isinstance(item, Pitfall) else [_change(item)]
+                )
+
+    def action_decide(self, verb: str) -> None:
+        item, squad = self._list.current, self._link.squad
+        if item is None or verb not in self._offered().values():
+            return
+        deeds: dict[str, Callable[[str], object]] = {
+            "accept": squad.proposals.accept,
+            "reject": squad.proposals.reject,
+            "revert": squad.proposals.revert,
+            "share": squad.pitfalls.share,
+            "delete": squad.pitfalls.remove,
+        }
+
+        async def answered(sure: bool | None) -> None:
+            if sure:
+                try:
+                    await asyncio.to_thread(deeds[verb], item.id)
+                except SquadError as error:
+                    self.complain(f"✖ {error}")
+                await self._load()
+
+        self.complain("")
+        what, lesson = ("this pitfall", item.lesson) if isinstance(item, Pitfall) else (item.id, "")
+        body = "\n\n".join(filter(None, [_EFFECTS.get(verb), lesson]))
+        self.app.push_screen(Confirm(f"{verb.capitalize()} {what}?", body, verb.capitalize()), answered)
+
+    def action_back(self) -> None:
+        self.leave(None)
+
+
+def _proposal_cells(proposal: PromptProposal) -> list[Content]:
+    by = f" · decided by {proposal.by}" if proposal.by else ""
+    return [
+        safe(proposal.id, speaker(proposal.role), one_line=True),
+        safe(proposal.status, _TONES.get(proposal.status, "$text-muted")),
+        safe(f"from {counted(len(proposal.pitfalls), 'pitfall')}{by}", "$text-muted", one_line=True),
+    ]
+
+
+def _evidence(pitfall: Pitfall) -> Iterator[Widget]:
+    runs = counted(pitfall.seen, "run") + (f": {', '.join(pitfall.runs)}" if pitfall.runs else "")
+    facts = {
+        "Check": pitfall.check,
+        "Failure": pitfall.failure,
+        "Advice": pitfall.advice and pitfall.advice + " (by a model)" * pitfall.by_model,
+        "Goals": "\n".join(pitfall.goals),
+        "Seen in": runs + " (imported)" * pitfall.imported + " (shared)" * pitfall.shared,
+        "Only for": "\n".join(pitfall.origins) * pitfall.local,
+    }
+    yield Section("Evidence", *(Entry(label, text) for label, text in facts.items() if text))
+
+
+def _change(proposal: PromptProposal) -> Widget:
+    def marked(text: str, other: str, style: str) -> Static:
+        kept = set(other.split("\n"))
+        lines = [
+            safe(line) if line in kept or not line else safe(f"▎{line}", style) for line in text.split("\n")
+        ]
+        return Static(Content("\n").join(lines) if text else safe("No instructions", "$text-muted"))
+
+    return Comparison(
+        Section("Old", marked(proposal.before, proposal.after, "$error")),
+        Section("New", marked(proposal.after, proposal.before, "$success")),
+    )

@@ -1,0 +1,40 @@
+"""Asks what becomes of the runs in flight when the operator quits."""
+
+from textual.app import ComposeResult
+from textual.widgets import Static
+
+from squad_tui.console.dialogs.choices import Choice, Choices
+from squad_tui.console.dialogs.frame import Dialog
+from squad_tui.console.link import Leaving
+from squad_tui.figures import counted
+
+_CHOICES = (
+    Choice(Leaving.BACKGROUND, "Go on in the background", "until each run waits for you or ends"),
+    Choice(Leaving.FINISH, "Pause", "steps at work finish, and no more start"),
+    Choice(
+        Leaving.STOP, "Pause now", "steps at work are cut off, and start again when you resume", "warning"
+    ),
+)
+
+
+class Quit(Dialog[Leaving | None]):
+    """Asks whether runs go on in the background, pause or stop."""
+
+    AUTO_FOCUS = "Choices"
+    DEFAULT_CSS = "Quit.-short > #frame, Quit.-tall > #frame { width: 78; }"
+
+    def __init__(self, driving: int) -> None:
+        super().__init__("Quit")
+        self._driving = driving
+
+    def compose_body(self) -> ComposeResult:
+        yield Static(f"This console is driving {counted(self._driving, 'run')}. Finished steps are kept.")
+
+    def compose_foot(self) -> ComposeResult:
+        yield Choices(_CHOICES, {"esc": "stay"})
+
+    def on_choices_confirmed(self, event: Choices.Confirmed) -> None:
+        self.leave(Leaving(event.key))
+
+    def action_back(self) -> None:
+        self.leave(None)

@@ -1,0 +1,155 @@
+"""The Connect form's fields for a key, and for a model's context size and prices."""
+
+from dataclasses import dataclass
+
+from textual import on
+from textual.app import ComposeResult
+from textual.containers import VerticalGroup
+from textual.message import Message
+from textual.widgets import Button, Input, Static
+
+from squad_core.model.errors import InvalidInput
+from squad_core.model.providers import ModelFacts
+from squad_tui.console.dialogs.amounts import THOUSANDS, Amount
+from squad_tui.console.dialogs.fields import Field, Line, field_of
+from squad_tui.console.dialogs.form import wrong
+from squad_tui.console.dialogs.frame import Action
+from squad_tui.console.screens.starting.providers import Preset
+
+USE_VARIABLE = "ctrl+r"
+
+
+class KeyField(Field):
+    """The field for a provider's key, or for the variable that holds it."""
+
+    @dataclass
+    class Changed(Message):
+        by_choice: bool
+        """Whether a variable was chosen or given up, rather than a key typed."""
+
+    def __init__(self) -> None:
+        self.line = Line("key", password=True)
+        self._button = Action("Use variable", "variable")
+        super().__init__("API key", self.line, self._button)
+        self.variable = ""
+        """The one that the operator chose."""
+        self._offered: list[str] = []
+        self._hint = ""
+
+    @property
+    def key(self) -> str:
+        return self.line.value.strip()
+
+    def start_over(self, preset: Preset, saved: bool) -> None:
+        """For another provider or address, to which no earlier key may go."""
+        self.line.value = self.variable = ""
+        self._offered = preset.set_variables
+        asked = "Paste your key" if preset.needs_key else "Only if the server asks for one"
+        self._hint = "The saved key, unless you paste another" if saved else asked
+        self._describe()
+
+    @on(Button.Pressed, "#variable")
+    def choose_next(self) -> None:
+        """Goes through the variables that are set, and then to none."""
+        if self._offered:
+            self.variable = self._next
+            if self.variable:
+                with self.line.prevent(Input.Changed):
+                    self.line.value = ""
+            self._describe()
+            self.post_message(self.Changed(by_choice=True))
+
+    def on_input_changed(self) -> None:
+        if self.key:
+            self.variable = ""
+        self._describe()
+        self.post_message(self.Changed(by_choice=False))
+
+    @property
+    def _next(self) -> str:
+        choices = ["", *self._offered, ""]
+        return choices[choices.index(self.variable) + 1]
+
+    def _describe(self) -> None:
+        self._button.display = bool(self._offered)
+        self._button.label = (
+            "Use variable" if not self.variable else "Use the next" if self._next else "Do not use"
+        )
+        self.line.placeholder = f"From ${self.variable}" if self.variable else self._hint
+        if self.variable:
+            self.say(f"✔ config.toml will name ${self.variable}, and hold no key.", "$success")
+        elif self._offered and not self.key:
+            self.say(f"${self._next} is set. Press {USE_VARIABLE} to use it.", "$accent")
+        else:
+            self.say("Kept in config.toml, which only you can read.")
+
+
+_CONTEXT = Amount("context_tokens", "context size", "128k", THOUSANDS, whole=True)
+_PRICES = (
+    Amount("input_price", "price", "$2.50", {"": 1}, takes_zero=True),
+    Amount("output_price", "price", "$10", {"": 1}, takes_zero=True),
+)
+
+
+class FactsFields(VerticalGroup):
+    """The fields for a model's context size and prices."""
+
+    DEFAULT_CSS = """
+    FactsFields {
+        & Field Line.-textual-compact { width: 12; }
+        .unit { width: auto; padding: 0 2 0 1; color: $text-muted; }
+    }
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._lines = {each.option: Line(each.option) for each in (_CONTEXT, *_PRICES)}
+        self._window, self._input, self._output = self._lines.values()
+        self._facts: ModelFacts | None = None
+        self._of_ollama = False
+
+    def compose(self) -> ComposeResult:
+        yield Field("Context", self._window, Static("tokens", classes="unit")).add_class("roomy")
+        units = Static("in", classes="unit"), Static("out, per million tokens", classes="unit")
+        yield Field("Price", self._input, units[0], self._output, units[1])
+
+    def show(self, facts: ModelFacts | None, of_ollama: bool = False) -> None:
+        """None while no model is named. `of_ollama` says that the context size is that server's own."""
+        self._facts, self._of_ollama = facts, of_ollama
+        known, unknown = facts or ModelFacts(), "unknown" if facts else ""
+        self._window.placeholder = f"{known.context_tokens:,}" if known.context_tokens else unknown
+        for line, price in (self._input, known.input_price), (self._output, known.output_price):
+            line.placeholder = unknown if price is None else _dollars(price)
+        self._remark()
+
+    def clear(self) -> None:
+        for line in self._lines.values():
+            line.value = ""
+
+    def typed(self) -> dict[str, float]:
+        """By the names of their settings. Raises InvalidInput, with the id of the field to mend."""
+        values = {}
+        for amount in _CONTEXT, *_PRICES:
+            if text := self._lines[amount.option].value.strip():
+                try:
+                    values[amount.option] = amount.read(text)
+                except InvalidInput as error:
+                    raise wrong(amount.option, str(error)) from None
+        known = dict(self._facts or ModelFacts()) | values
+        missing = [each.option for each in _PRICES if known[each.option] is None]
+        if missing and any(each.option in values for each in _PRICES):
+            raise wrong(missing[0], "Give both prices. With one alone, the cost stays unknown.")
+        return values
+
+    def on_input_changed(self, event: Input.Changed) -> None:
+        event.stop()
+        self._remark()
+
+    def _remark(self) -> None:
+        field_of(self._window).say("Only OLLAMA_CONTEXT_LENGTH, at the server, raises it." * self._of_ollama)
+        field_of(self._input).say("Optional. Only what you type here is saved." if self._facts else "")
+
+
+def _dollars(price: float) -> str:
+    """Cents, and up to two more digits where the price has them."""
+    return f"${price:,.4f}".removesuffix("0").removesuffix("0")

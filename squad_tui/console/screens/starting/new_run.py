@@ -1,0 +1,298 @@
+"""The form that starts a run: from a goal, a starter or a workflow."""
+
+import asyncio
+import os
+from typing import ClassVar
+
+from pydantic import JsonValue
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import VerticalGroup
+from textual.content import Content
+from textual.widgets import Button, Select, Static
+
+from squad_core.model.errors import InvalidInput, NoModel, SquadError
+from squad_core.model.plans import Blueprint
+from squad_core.model.roles import NATIVE, Role, Shell
+from squad_core.model.settings import Settings
+from squad_core.model.steps import Check
+from squad_core.model.text import excerpt, language_of
+from squad_tui.console import starters
+from squad_tui.console.dialogs.fields import MODES, Field, PathBox, Picker, TextBox, field_of
+from squad_tui.console.dialogs.form import Form, draft_of, wrong
+from squad_tui.console.dialogs.frame import Action
+from squad_tui.console.dialogs.rights import rights_of
+from squad_tui.console.link import AWAITED, EngineLink
+from squad_tui.console.screens.starting.new_run_fields import BudgetFields, MaterialsField, WorkflowInputs
+from squad_tui.console.screens.starting.providers import destination
+from squad_tui.console.themes import speaker
+from squad_tui.console.widgets.text import safe
+
+_HINT = "What should the squad do, and what should it deliver?"
+_ANY_BLUEPRINT = ("", "Automatic", "one that matches the goal, or a new plan")
+_PLANNERS = [
+    ("rule", "rule", "a blueprint, or four stages"),
+    ("llm", "llm", "a model writes the plan, and you review it"),
+]
+_ENTRIES = [
+    ("squad", "squad", "a plan, with checks and repairs"),
+    ("direct", "direct", "one role, one step, unchecked"),
+    ("auto", "auto", "direct if the goal is simple"),
+]
+_DEFAULT = ("", "Default", "as config.toml says")
+_FOR_A_GOAL = ("materials", "project", "checks", "blueprint", "topology", "planner", "entry")
+_MISSING = {
+    "materials": "Name the files or folders to report on.",
+    "project": "Name the repository. A dot is this folder.",
+    "checks": "Give the command that runs the test.",
+    "diff": "Give a range, such as main...HEAD.",
+}
+
+
+class NewRunForm(Form[str]):
+    """The form that starts a run. Dismisses with the new run's id."""
+
+    AUTO_FOCUS = "#goal"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("ctrl+t", "starters", "Starters"),
+        Binding("ctrl+o", "connect", "Connect a model"),
+    ]
+    KEYS: ClassVar[dict[str, str]] = {"ctrl+t": "starters", "ctrl+o": "connect"}
+    DEFAULT_CSS = """
+    NewRunForm {
+        #body #goal { min-height: 2; max-height: 8; }
+        &.-tall .budget { margin-top: 1; }
+        &.-tall #body #goal { min-height: 4; }
+    }
+    """
+
+    def __init__(self, link: EngineLink) -> None:
+        super().__init__("New run", "Start")
+        self._link = link
+        self._settings = Settings()
+        self._roles: tuple[Role, ...] = ()
+        self._blueprints: dict[str, Blueprint] = {}
+        self._workflows: dict[str, WorkflowInputs] = {}
+        self._sandboxed: bool | None = None
+        squad = link.squad
+        self._draft = draft = draft_of(link, "new run")
+        ready = [(key, starters.starter(key).name, starters.starter(key).summary) for key in starters.KEYS]
+        self._beginnings = [("", "Your goal", "or a starter: a report, a review, a fix"), *ready]
+        self._from = Picker("from", self._beginnings)
+        self._inputs = VerticalGroup()
+        self._materials = MaterialsField(link, draft.get("materials", ""))
+        self._goal = TextBox(draft.get("goal", ""), _HINT, "goal")
+        self._project = PathBox(draft.get("project", ""), "A repository, worked on in a copy", "project")
+        self._texts = {
+            "goal": self._goal,
+            "materials": self._materials.box,
+            "project": self._project,
+            "diff": TextBox(draft.get("diff", "main...HEAD"), "BASE...HEAD", "diff"),
+            "checks": TextBox(
+                draft.get("checks", ""), "A command that must exit 0, such as pytest -q", "checks"
+            ),
+        }
+        topologies = [(name, name, summary) for name, summary in squad.topologies().items() if name]
+        options = {
+            "blueprint": [_ANY_BLUEPRINT],
+            "topology": [("", "Automatic", "the blueprint's, or a step graph"), *topologies],
+            "planner": [_DEFAULT, *_PLANNERS],
+            "entry": [_DEFAULT, *_ENTRIES],
+            "hitl_mode": [("", "Default", "as config.toml and each role say"), *MODES],
+            "backend": [
+                ("", "Automatic", "each role's own"),
+                *((each, each, "") for each in squad.backends()),
+            ],
+        }
+        self._pickers = {name: Picker(name, each) for name, each in options.items()}
+        self._budget = BudgetFields()
+        self._model, self._cast = Static(id="model", classes="said"), Static(classes="said")
+
+    def compose_body(self) -> ComposeResult:
+        yield Field("From", self._from).add_class("spaced")
+        yield Field("Goal", self._goal).add_class("spaced")
+        yield self._inputs
+        with VerticalGroup(classes="spaced"):
+            yield self._materials
+            for label, name in ("Project", "project"), ("Range", "diff"), ("Check", "checks"):
+                yield Field(label, self._texts[name])
+        yield Field("Roles", self._cast).add_class("spaced")
+        for name, picker in self._pickers.items():
+            yield Field("Mode" if name == "hitl_mode" else name.capitalize(), picker)
+        yield self._budget
+        yield Field("Model", self._model, Action("Connect…", "connect"))
+
+    def on_mount(self) -> None:
+        self._arrange()
+        self._reload()
+
+    def _reload(self, saved: bool | None = None) -> None:
+        self.run_worker(self._load(), group=AWAITED)
+
+    async def _load(self) -> None:
+        squad = self._link.squad
+        try:
+            roles, blueprints, workflows, self._settings = await asyncio.to_thread(
+                lambda: (squad.roles.list(), squad.blueprints.list(), squad.workflows.list(), squad.settings)
+            )
+        except SquadError as error:
+            self.complain(f"✖ {error}")
+            return
+        self._roles, self._blueprints = roles.items, {each.key: each for each in blueprints.items}
+        listed = [(each.key, each.name or each.key, each.description) for each in blueprints.items]
+        self._pickers["blueprint"].offer([_ANY_BLUEPRINT, *listed])
+        for each in workflows.items:
+            if (key := f"workflow/{each.key}") not in self._workflows:
+                self._workflows[key] = WorkflowInputs(each)
+                self._beginnings.append(
+                    (key, each.name or each.key, f"workflow · {each.description}".rstrip(" ·"))
+                )
+                await self._inputs.mount(self._workflows[key])
+        self._from.offer(self._beginnings)
+        problems = (*blueprints.problems, *roles.problems, *workflows.problems)
+        broken = [f"▲ {problem.removeprefix(f'{squad.data}/')}" for problem in problems]
+        field_of(self._pickers["blueprint"]).say("\n".join(broken), "$warning")
+        self._arrange()
+
+    @property
+    def _starter(self) -> starters.Starter | None:
+        key = self._from.picked
+        return starters.starter(key, language_of(self._goal.text)) if key in starters.KEYS else None
+
+    @on(Select.Changed)
+    def _arrange(self) -> None:
+        """Shows the fields that this beginning uses, and what it will send where."""
+        starter, inputs = self._starter, self._workflows.get(self._from.picked)
+        used = (*starter.needs, *starter.offers) if starter else _FOR_A_GOAL[:2] if inputs else _FOR_A_GOAL
+        for name in (*_FOR_A_GOAL, "diff"):
+            field_of(self.query_one(f"#{name}")).display = name in used
+        for each in self._workflows.values():
+            each.display = each is inputs
+        self._goal.placeholder = (
+            starter.hint if starter else "A title for the run (optional)" if inputs else _HINT
+        )
+        field_of(self._cast).display = bool(starter)
+        if starter:
+            self.run_worker(self._show_rights(starter), group="rights", exclusive=True)
+        blueprint = self._blueprints.get(self._given("blueprint"))
+        plan = self._plan_of(starter) if starter else blueprint
+        self._budget.inherit(
+            self._settings.options | (plan.options.model_dump(exclude_unset=True) if plan else {})
+        )
+        own = inputs.workflow.roles if inputs else blueprint.roles if blueprint else ()
+        model, roles = blueprint.options.model if blueprint else "", () if starter else (*self._roles, *own)
+        line, remarks = destination(
+            self._settings, roles, self._given("backend"), model, self._given("planner")
+        )
+        self._model.update(line)
+        field_of(self._model).say(remarks)
+
+    async def _show_rights(self, starter: starters.Starter) -> None:
+        if self._sandboxed is None:
+            self._cast.update("…")
+            self._sandboxed = not await self._link.call(lambda squad: squad.sandbox_problem())
+        lines = []
+        for role in self._plan_of(starter).roles:
+            shell = role.bash_permission is not Shell.DENY
+            where = "" if not shell else ", sandboxed" if self._confined else ", not sandboxed"
+            rights = rights_of(role.but(backend=self._given("backend") or role.backend)) + where
+            lines.append(
+                safe(f"{role.key:10} ", speaker(role.key))
+                + safe(rights, "$warning" if shell else "$text-muted")
+            )
+        self._cast.update(Content("\n").join(lines))
+
+    def _plan_of(self, starter: starters.Starter) -> Blueprint:
+        return starter.cast([role.key for role in self._roles], self._confined)
+
+    @property
+    def _confined(self) -> bool:
+        """Not until the sandbox has been tried and the rights shown, and only for the built-in agent."""
+        backend = self._given("backend") or self._settings.options.get("backend", "")
+        return bool(self._sandboxed) and backend in ("", NATIVE)
+
+    def _given(self, name: str) -> str:
+        """A hidden field gives nothing."""
+        control = self._pickers[name] if name in self._pickers else self._texts[name]
+        text = control.picked if isinstance(control, Picker) else control.text.strip()
+        return text if field_of(control).display else ""
+
+    def action_starters(self) -> None:
+        self._from.focus()
+        self._from.expanded = True
+
+    @on(Button.Pressed, "#connect")
+    def action_connect(self) -> None:
+        from squad_tui.console.screens.starting.connect import Connect
+
+        self.app.push_screen(Connect(self._link), self._reload)
+
+    async def submit(self) -> str:
+        starter, inputs = self._starter, self._workflows.get(self._from.picked)
+        goal = self._given("goal") or (starter.goal if starter else "")
+        if not (goal or inputs):
+            raise wrong("goal", "Write a goal first.")
+        if missing := [name for name in (starter.needs if starter else ()) if not self._given(name)]:
+            raise InvalidInput("Some fields are empty.", {name: _MISSING[name] for name in missing})
+        options, key = self._options(), self._given("blueprint")
+        paths, project = self._materials.box.paths, self._project.path if self._given("project") else None
+        if project and not await asyncio.to_thread(os.path.isdir, project):
+            raise wrong("project", "There is no such folder. Check the path.")
+        try:
+            await asyncio.to_thread(self._link.squad.preview_materials, paths, lambda: True)
+        except InvalidInput as error:
+            raise wrong("materials", str(error)) from None
+        self._roles = (await asyncio.to_thread(self._link.squad.roles.list)).items
+        plan, values = self._plan_of(starter) if starter else None, inputs.values if inputs else {}
+        run_id = await self._link.call(
+            lambda squad: (
+                squad.start_workflow(
+                    inputs.workflow.key, values, goal=goal, materials=paths, project=project, **options
+                )
+                if inputs
+                else squad.start(
+                    goal, task_key=key, blueprint=plan, materials=paths, project=project, **options
+                )
+            )
+        )
+        self._draft.clear()
+        if project:
+            await self._tell_of_withheld(run_id)
+        return run_id
+
+    async def _tell_of_withheld(self, run_id: str) -> None:
+        project = (await asyncio.to_thread(self._link.squad.state, run_id)).created.project
+        if project and project.withheld:
+            names = safe(excerpt(", ".join(project.withheld), 300), one_line=True).plain
+            self.app.notify(
+                f"Withheld from the project, as they may hold secrets: {names}",
+                severity="warning",
+                markup=False,
+            )
+
+    def _options(self) -> dict[str, JsonValue]:
+        named = (name for name in (*self._pickers, "diff") if name != "blueprint")
+        options: dict[str, JsonValue] = {name: text for name in named if (text := self._given(name))}
+        if commands := [line.strip() for line in self._given("checks").split("\n") if line.strip()]:
+            options["checks"] = [
+                Check.shell(each).model_dump(mode="json", exclude_defaults=True) for each in commands
+            ]
+        return options | self._budget.typed()
+
+    def place(self, error: SquadError) -> None:
+        inputs = self._workflows.get(self._from.picked)
+        if isinstance(error, NoModel):
+            self.refuse(self.query_one("#connect"), "This run needs a model. Connect one, or pick a backend.")
+        elif inputs and isinstance(error, InvalidInput):
+            controls = {f"inputs.{name}": each for name, each in inputs.controls.items()}
+            for path in reversed(mine := [each for each in error.problems if each in controls]):
+                self.refuse(controls[path], error.problems[path])
+            if not mine:
+                super().place(error)
+        else:
+            super().place(error)
+
+    def action_back(self) -> None:
+        self._draft |= {name: box.text for name, box in self._texts.items()}
+        super().action_back()

@@ -1,0 +1,162 @@
+"""The new-run form's fields for a budget, for materials and for a workflow's inputs."""
+
+import asyncio
+import threading
+from collections.abc import Mapping
+from functools import partial
+from pathlib import Path
+
+from pydantic import JsonValue
+from textual.app import ComposeResult
+from textual.containers import VerticalGroup
+from textual.content import Content
+from textual.widget import Widget
+from textual.widgets import Static
+from textual.worker import WorkType
+
+from squad_core.model.contract import parse
+from squad_core.model.errors import InvalidInput, SquadError
+from squad_core.model.options import DEFAULT_MAX_COST, DEFAULT_MAX_TOKENS, Options
+from squad_core.workflows.definitions import Input, Workflow
+from squad_tui import figures
+from squad_tui.console.dialogs.amounts import BUDGETS
+from squad_tui.console.dialogs.fields import Field, Line, PathsBox, Picker, TextBox
+from squad_tui.console.dialogs.form import wrong
+from squad_tui.console.link import EngineLink
+from squad_tui.console.widgets.text import safe
+from squad_tui.figures import counted
+
+
+class BudgetFields(VerticalGroup):
+    """The fields that limit a new run's tokens, cost and time."""
+
+    DEFAULT_CSS = "BudgetFields > Static { margin-left: 12; color: $text-muted; }"
+
+    def __init__(self) -> None:
+        super().__init__(classes="spaced budget")
+        self._lines = [(each, Line(each.option, f"e.g. {each.example}")) for each in BUDGETS]
+        self._in_force = Static()
+        self._inherited: Mapping[str, object] = {}
+
+    def compose(self) -> ComposeResult:
+        controls: list[Widget] = []
+        for amount, line in self._lines:
+            controls += [Static(amount.label, classes="unit"), line]
+        yield Field("Budget", *controls)
+        yield self._in_force
+
+    def inherit(self, options: Mapping[str, object]) -> None:
+        """The options that the run has from config.toml and its blueprint."""
+        self._inherited = options
+        self.on_input_changed()
+
+    def typed(self) -> dict[str, JsonValue]:
+        options: dict[str, JsonValue] = {}
+        for amount, line in self._lines:
+            try:
+                options |= {amount.option: amount.read(line.value)} if line.value.strip() else {}
+            except InvalidInput as error:
+                raise wrong(amount.option, str(error)) from None
+        return options
+
+    def on_input_changed(self) -> None:
+        try:
+            words = _in_words(parse(Options, {**self._inherited, **self.typed()}, "The options"))
+        except InvalidInput:
+            words = ""
+        self._in_force.update(safe(words))
+
+
+def _in_words(options: Options) -> str:
+    if options.has_default_budget:
+        tokens = figures.round_amount(DEFAULT_MAX_TOKENS)
+        return f"Default: ${DEFAULT_MAX_COST}, or {tokens} tokens at an unknown price. 0 lifts it."
+    limits = [f"${options.max_cost:,.2f}"] if options.max_cost else []
+    limits += [f"{figures.round_amount(options.max_tokens)} tokens"] if options.max_tokens else []
+    if limits:
+        return f"Up to {' or '.join(limits)}. 0 lifts a limit."
+    by_condition = any(each.max_cost or each.max_tokens for each in options.limits())
+    return "As the option stop_when says." if by_condition else "No limit on tokens or cost."
+
+
+_TYPING_PAUSE_S = 0.25
+_PROBLEMS_SHOWN = 3
+
+
+class MaterialsField(Field):
+    """The field for a run's materials, which says how many can be read."""
+
+    def __init__(self, link: EngineLink, text: str) -> None:
+        self.box = PathsBox(text, "Files or folders, one a line. Tab completes.", "materials")
+        super().__init__("Materials", self.box)
+        self._link = link
+
+    def on_mount(self) -> None:
+        self.on_text_area_changed()
+
+    def on_text_area_changed(self) -> None:
+        # A coroutine that the next key cancels before it starts would warn.
+        work: WorkType[None] = partial(self._preview, self.box.paths)
+        self.run_worker(work, exclusive=True)
+
+    def complain(self, problem: str) -> None:
+        self.workers.cancel_node(self)
+        super().complain(problem)
+
+    async def _preview(self, paths: list[Path]) -> None:
+        if not paths:
+            self.say()
+            return
+        await asyncio.sleep(_TYPING_PAUSE_S)
+        self.say("Reading…")
+        # Cancelling the worker does not stop its thread.
+        over = threading.Event()
+        try:
+            materials = await asyncio.to_thread(self._link.squad.preview_materials, paths, over.is_set)
+        except SquadError as error:
+            # A path that is half typed is not yet a mistake.
+            self.say("Tab completes the name." if self.box.suggestion else f"▲ {error}", "$warning")
+            return
+        finally:
+            over.set()
+        unread = [each for each in materials if not each.text_path]
+        count = f"{len(materials) - len(unread):,} of {counted(len(materials), 'file')} can be read"
+        lines = [
+            safe(f"▲ {count}", "$warning") if unread or not materials else safe(f"✔ {count}", "$success")
+        ]
+        lines += [safe(f"  {each.path}: {each.problem}", "$text-muted") for each in unread[:_PROBLEMS_SHOWN]]
+        if len(unread) > _PROBLEMS_SHOWN:
+            lines.append(safe(f"  and {len(unread) - _PROBLEMS_SHOWN:,} more", "$text-muted"))
+        doubts = [each.notice for each in materials if each.text_path and each.notice]
+        lines += [safe(f"▲ {each}", "$warning") for each in doubts[:_PROBLEMS_SHOWN]]
+        self.say(Content("\n").join(lines))
+
+
+class WorkflowInputs(VerticalGroup):
+    """One field for each input of a workflow."""
+
+    def __init__(self, workflow: Workflow) -> None:
+        self.workflow = workflow
+        self.controls = {
+            name: _control(f"input-{number}", each)
+            for number, (name, each) in enumerate(workflow.inputs.items())
+        }
+        super().__init__(*(Field(name, control) for name, control in self.controls.items()))
+        self.set_class(bool(self.controls), "spaced")
+
+    @property
+    def values(self) -> dict[str, str]:
+        """An input that is left empty keeps its default."""
+        typed = {
+            name: each.picked if isinstance(each, Picker) else each.text
+            for name, each in self.controls.items()
+        }
+        return {name: text for name, text in typed.items() if text.strip()}
+
+
+def _control(id: str, wanted: Input) -> Picker | TextBox:
+    if wanted.options:
+        unpicked = [] if wanted.default else [("", "Choose one", wanted.description)]
+        return Picker(id, [*unpicked, *((each, each, "") for each in wanted.options)], wanted.default or "")
+    default = "" if wanted.default is None else f"(default: {wanted.default or 'empty'})"
+    return TextBox("", f"{wanted.description} {default}".strip(), id)

@@ -1,0 +1,222 @@
+"""Hands keys on one at a time, so that a burst of them acts as the same keys typed slowly.
+
+Textual sends each key to whatever has the focus when it is read, long before the keys ahead of it have moved
+the focus or opened their dialog.
+"""
+
+import asyncio
+import time
+from collections import deque
+from contextlib import suppress
+from itertools import count
+from typing import Any
+from weakref import WeakSet
+
+from textual import events
+from textual.app import App
+from textual.dom import DOMNode
+from textual.widget import Widget
+from textual.worker import Worker
+
+from squad_tui.console.dialogs.gates.gatekeeper import Gatekeeper
+from squad_tui.console.keys import ACTIONS, MOVES
+from squad_tui.console.link import AWAITED
+from squad_tui.console.screens.main import MainScreen
+from squad_tui.console.terminal import Chord
+from squad_tui.console.widgets.text import takes_text
+
+Input = events.Key | events.Paste | events.MouseDown | events.MouseUp
+
+_PATIENCE_S = 2.0
+"""For the disk and the engine. After it, a key acts on what is on screen."""
+_STUCK_S = 10.0
+_TYPING_S = 1.0
+"""Keys that follow each other this closely belong to the same text."""
+_CHOOSING_S = 0.4
+"""Down after such a pause is meant for the dialog that has opened, not for the list under it."""
+_REPEATS_S, _LATE_S = (0.005, 0.09), 0.25
+"""The keys of a burst are closer than those that a held key repeats, and those of a hand farther apart."""
+_SPINS, _POLL_S = 40, 0.002
+_OPENS_A_GATE = "gate"
+_RUNNING_ON = (*MOVES, *(id for id in ACTIONS if id.startswith("replay.")))
+"""A row of these does not wait for the panes between its keys."""
+_NEEDS_NO_ENGINE = ("help", "quit", "suspend", "theme.next")
+
+
+class Typeahead:
+    """Queues keys and clicks, and delivers each once the one before it has had its effect."""
+
+    def __init__(self, app: App[Any], main: MainScreen, gatekeeper: Gatekeeper) -> None:
+        self.waiting: deque[Input] = deque()
+        self.clock = time.monotonic
+        self._app, self._main, self._gatekeeper = app, main, gatekeeper
+        self._arrived = asyncio.Event()
+        self._last: Input | None = None
+        self._last_at = 0.0
+        self._loaded = False
+        self._box: Widget | None = None
+        """The text box that the last key was typed in, or left the focus in."""
+        self._overtaken = False
+        """Whether a gate's dialog opened by itself just as the operator began to type."""
+        self._panes: asyncio.Task[None] | None = None
+        self._overdue: WeakSet[Worker[object]] = WeakSet()
+        """Workers that have kept one key waiting in vain, and so hold back no other."""
+        self._stuck = False
+        """Whether a handler has done so, and has not been seen to end."""
+
+    def add(self, event: Input) -> None:
+        if _is_quit(event) and not self._main.live:
+            self.waiting.clear()
+        self.waiting.append(event)
+        self._arrived.set()
+
+    async def serve(self) -> None:
+        while await self._arrived.wait():
+            while self.waiting and self._app.is_running:
+                await self._take_next()
+            self._arrived.clear()
+
+    async def _take_next(self) -> None:
+        app, event = self._app, self.waiting[0]
+        if isinstance(event, Chord):
+            self.waiting.popleft()
+            self.waiting.extendleft(reversed(event.meant(app)))
+            return
+        if not self._loaded and self._waits_for_engine(event):
+            if self._main.live:
+                await self._follow_panes()
+                self._loaded = True
+            else:
+                await self._pause()
+            return
+        if self._is_late_repeat(event):
+            self._last = self.waiting.popleft()
+        elif self._panes and self._needs_panes(event):
+            await self._panes
+            self._panes = None
+        elif self._gatekeeper.dialog and self._gatekeeper.dialog.deaf and not _is_quit(event):
+            # All of these were typed before that dialog could be read.
+            self.waiting.clear()
+            self._overtaken, self._last_at = True, self.clock()
+        elif self._lost_its_place(event):
+            self.waiting.popleft()
+            self._last_at = self.clock()
+        else:
+            await self._deliver(event)
+
+    async def _deliver(self, event: Input) -> None:
+        app = self._app
+        self._last, self._last_at, self._overtaken = event, self.clock(), False
+        self._box = app.focused if _is_text(event) and takes_text(app.focused) else None
+        batch = [self.waiting.popleft()]
+        while self._box and self.waiting and _is_text(self.waiting[0]):
+            batch.append(self.waiting.popleft())
+        for each in batch:
+            app.call_later(App.on_event, app, each)
+        await self._settle()
+        if not self._box and takes_text(app.focused):
+            self._box = app.focused
+        if self._panes:
+            self._panes.cancel()
+        self._panes = asyncio.create_task(self._follow_panes())
+
+    async def _settle(self) -> None:
+        began = time.monotonic()
+        for turn in count():
+            await (asyncio.sleep(0) if turn < _SPINS else self._pause())
+            if not self._app.is_running:
+                return
+            waited, working = time.monotonic() - began, self._at_work()
+            if waited > _PATIENCE_S:
+                # Text meant for a gate's box must not reach the main screen, however slow the disk.
+                self._overdue.update(each for each in working if each.group == AWAITED or waited > _STUCK_S)
+            if any(each not in self._overdue for each in working):
+                continue
+            busy = _is_busy(self._app)
+            if not busy or waited > (_LATE_S if self._stuck else _STUCK_S):
+                self._stuck = busy
+                return
+
+    async def _pause(self) -> None:
+        if self.waiting:
+            self._gatekeeper.key_pressed()
+        await asyncio.sleep(_POLL_S)
+
+    async def _follow_panes(self) -> None:
+        if live := self._main.live:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_PATIENCE_S):
+                    await live.catch_up()
+
+    def _at_work(self) -> list[Worker[object]]:
+        """A worker of a covered screen may be waiting for the dialog that covers it."""
+        app = self._app
+        working = (
+            each for each in app.workers if each.group in (AWAITED, _OPENS_A_GATE) and not each.is_finished
+        )
+        return [each for each in working if each.node is app or app.screen in each.node.ancestors_with_self]
+
+    def _actions_of(self, event: Input | None) -> list[str]:
+        main = self._main
+        if not isinstance(event, events.Key) or self._app.screen is not main:
+            return []
+        return [] if _is_text(event) and takes_text(main.focused) else main.controls.keymap.users(event.key)
+
+    def _waits_for_engine(self, event: Input) -> bool:
+        """Until it has loaded, the list can be moved in, and the console left."""
+        ids = self._actions_of(event)
+        return bool(ids) and ids[0] not in (*MOVES, *_NEEDS_NO_ENGINE)
+
+    def _needs_panes(self, event: Input) -> bool:
+        ids, before = self._actions_of(event), self._actions_of(self._last)
+        if not ids or ids[0] in _NEEDS_NO_ENGINE:
+            return False
+        return not (before and ids[0] in _RUNNING_ON and before[0] in _RUNNING_ON)
+
+    def _is_late_repeat(self, event: Input) -> bool:
+        """A held key that does more than the main screen can keep up with must stop when it is let go."""
+        ids, last = self._actions_of(event), self._last
+        if not (ids and last and ids == self._actions_of(last)):
+            return False
+        least, most = _REPEATS_S
+        return least < event.time - last.time < most and time.monotonic() > event.time + _LATE_S
+
+    def _lost_its_place(self, event: Input) -> bool:
+        """Whether it continues a text whose box has gone, as when its gate is settled elsewhere, or never came."""
+        if (
+            isinstance(event, events.MouseEvent)
+            or _is_quit(event)
+            or self.clock() > self._last_at + _TYPING_S
+        ):
+            return False
+        key, box = event.key if isinstance(event, events.Key) else "", self._box
+        if self._overtaken:
+            return not (key == "escape" or (key == "down" and self.clock() > self._last_at + _CHOOSING_S))
+        return box is not None and not (
+            box.is_attached and box.display and box.screen in self._app.screen_stack
+        )
+
+
+def _is_text(event: Input) -> bool:
+    return isinstance(event, events.Key) and event.is_printable
+
+
+def _is_quit(event: Input) -> bool:
+    return isinstance(event, events.Key) and event.key == "ctrl+q"
+
+
+def _is_busy(app: App[Any]) -> bool:
+    """The order of the focus follows the layout, so that counts too."""
+    top = app.screen
+    if top._layout_required or top._callbacks or not _is_idle(app):
+        return True
+    return not all(
+        _is_idle(node)
+        for screen in reversed(app.screen_stack)
+        for node in screen.walk_children(with_self=True)
+    )
+
+
+def _is_idle(node: DOMNode) -> bool:
+    """An empty queue is not enough: the node may be in the middle of a handler."""
+    return node._closed or (not node.message_queue_size and bool(node._message_queue.ready_event._waiters))

@@ -1,0 +1,1 @@
+"""What the console knows of runs, read through the facade off the interface's thread."""

@@ -1,0 +1,92 @@
+"""The list of all runs, read off the interface's thread: the newest first, then the rest."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from squad_core.model.endings import RunStatus
+from squad_core.model.reports import EVERY_RUN, RunSummary
+from squad_core.model.text import first_line
+from squad_tui import figures
+from squad_tui.console.watching.listing import (
+    FIRST_BATCH,
+    TITLE_SIZE,
+    RunEntry,
+    RunListing,
+    listing_of,
+    titled,
+)
+
+if TYPE_CHECKING:
+    from squad_core.squad import Squad
+
+BATCH = 400
+
+
+def entry_of(summary: RunSummary) -> RunEntry:
+    wait = summary.awaiting if summary.status is RunStatus.RUNNING else None
+    return RunEntry(
+        summary.id,
+        first_line(titled(summary.goal, summary.lineage), TITLE_SIZE),
+        summary.status,
+        "" if summary.status is RunStatus.COMPLETED else first_line(summary.reason, TITLE_SIZE),
+        summary.started,
+        summary.progress.done,
+        summary.progress.total,
+        summary.gates,
+        tuple(filter(None, (summary.topology, *summary.stand_ins))),
+        "damaged" if summary.damaged else "",
+        summary.updated,
+        figures.tokens(summary.usage),
+        summary.usage.cost,
+        summary.orphaned,
+        summary.retryable,
+        wait.provider if wait else "",
+        wait.next_try if wait else 0,
+    )
+
+
+class RunListReader:
+    """Reads the summaries of all runs, in batches.
+
+    One thread at a time may use it. What it returns is never changed again.
+    """
+
+    def __init__(self, squad: "Squad") -> None:
+        self._squad = squad
+        self._entries: dict[str, RunEntry] = {}
+        self._unread: list[str] = []
+        self._damaged: dict[str, object] = {}
+
+    def update(self, changed: set[str], overrides: Iterable[RunEntry], query: str) -> RunListing:
+        """Reads the runs that changed, and one more batch of those not read yet."""
+        size = BATCH if self._entries else FIRST_BATCH
+        if EVERY_RUN in changed:
+            on_disk = self._squad.run_ids()
+            self._unread = [run_id for run_id in on_disk if run_id not in self._entries]
+            unended = {run_id for run_id, entry in self._entries.items() if not entry.ended}
+            changed = changed | unended | (self._entries.keys() - set(on_disk))
+        batch, self._unread = self._unread[:size], self._unread[size:]
+        for run_id in (*changed, *batch):
+            if run_id and not run_id.startswith("."):
+                self._read(run_id)
+        return listing_of(self._entries | {each.id: each for each in overrides}, len(self._unread), query)
+
+    def _read(self, run_id: str) -> None:
+        # Reading a damaged run tries to mend it, which is itself a change: without this, it would never end.
+        if run_id in self._damaged and self._damaged[run_id] == self._journal_stamp(run_id):
+            return
+        try:
+            summary = self._squad.summary(run_id)
+            entry = entry_of(summary) if summary else None
+        except Exception as error:
+            entry = RunEntry(run_id, run_id, RunStatus.FAILED, str(error), trouble="damaged")
+        self._damaged.pop(run_id, None)
+        if entry is None:
+            self._entries.pop(run_id, None)
+            return
+        self._entries[run_id] = entry
+        if entry.trouble:
+            self._damaged[run_id] = self._journal_stamp(run_id)
+
+    def _journal_stamp(self, run_id: str) -> object:
+        return self._squad.files(run_id).journal.stamp()

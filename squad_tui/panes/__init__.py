@@ -1,1 +1,0 @@
-"""The panes that show one run."""

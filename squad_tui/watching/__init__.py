@@ -1,1 +1,0 @@
-"""What the console knows of runs, and how it keeps that current."""
