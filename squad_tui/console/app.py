@@ -18,7 +18,7 @@ from squad_tui.console.dialogs.gates.gatekeeper import Gatekeeper
 from squad_tui.console.keys import MOVES, ActionHandler, Keymap
 from squad_tui.console.link import EngineLink, Leaving
 from squad_tui.console.screens.main import MainScreen
-from squad_tui.console.terminal import Terminal
+from squad_tui.console.textual_private import TerminalDriver, dismiss_toasts
 from squad_tui.console.themes import ThemeSwitcher, own_themes
 from squad_tui.console.typeahead import Input, Typeahead
 from squad_tui.console.watching.visits import Visits
@@ -61,7 +61,7 @@ class Console(App[Leaving | SquadError]):
         tour: Tour | None = None,
         visits: Visits | None = None,
     ) -> None:
-        super().__init__(Terminal)
+        super().__init__(TerminalDriver)
         self.link, self.tour, self.visits = link, tour, visits
         self.main = MainScreen(link, self.tell, run)
         self.gatekeeper = Gatekeeper(self, link)
@@ -108,8 +108,7 @@ class Console(App[Leaving | SquadError]):
             await self.main.controls.take("model.connect" if event.choice == "connect" else "run.new")
 
     def tell(self, text: str, severity: SeverityLevel = "information") -> None:
-        for same in [each for each in self._notifications if each.message == visible(text)]:
-            self._unnotify(same, refresh=False)
+        dismiss_toasts(self, lambda toast: toast.message == visible(text))
         seconds = 4 if severity == "information" else 10
         self.notify(visible(text), severity=severity, markup=False, timeout=seconds)
 

@@ -12,7 +12,7 @@ from itertools import combinations
 from typing import NamedTuple, Protocol
 
 from textual.binding import Binding
-from textual.keys import Keys, _character_to_key, format_key
+from textual.keys import Keys, format_key
 from textual.notifications import SeverityLevel
 
 from squad_core.model.errors import suggest
@@ -140,7 +140,11 @@ _CHORD = re.compile(r"(alt\+)?(ctrl\+)?(shift\+)?(\w+)")
 
 
 def _key(written: str) -> str:
-    return _character_to_key(written) if len(written) == 1 else written.lower()
+    """Textual's name for a key: `?` is `question_mark`."""
+    if len(written) != 1:
+        return written.lower()
+    # To a binding, a comma parts two keys.
+    return "comma" if written == "," else next(iter(Binding.make_bindings([(written, "")]))).key
 
 
 _DEFAULTS = {id: tuple(map(_key, action.keys.split())) for id, action in ACTIONS.items()}

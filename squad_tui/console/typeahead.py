@@ -14,7 +14,6 @@ from weakref import WeakSet
 
 from textual import events
 from textual.app import App
-from textual.dom import DOMNode
 from textual.widget import Widget
 from textual.worker import Worker
 
@@ -22,7 +21,7 @@ from squad_tui.console.dialogs.gates.gatekeeper import Gatekeeper
 from squad_tui.console.keys import ACTIONS, MOVES
 from squad_tui.console.link import AWAITED
 from squad_tui.console.screens.main import MainScreen
-from squad_tui.console.terminal import Chord
+from squad_tui.console.textual_private import Chord, is_busy
 from squad_tui.console.widgets.text import takes_text
 
 Input = events.Key | events.Paste | events.MouseDown | events.MouseUp
@@ -80,7 +79,7 @@ class Typeahead:
         app, event = self._app, self.waiting[0]
         if isinstance(event, Chord):
             self.waiting.popleft()
-            self.waiting.extendleft(reversed(event.meant(app)))
+            self.waiting.extendleft(reversed(event.meant(app, takes_text(app.focused))))
             return
         if not self._loaded and self._waits_for_engine(event):
             if self._main.live:
@@ -132,7 +131,7 @@ class Typeahead:
                 self._overdue.update(each for each in working if each.group == AWAITED or waited > _STUCK_S)
             if any(each not in self._overdue for each in working):
                 continue
-            busy = _is_busy(self._app)
+            busy = is_busy(self._app)
             if not busy or waited > (_LATE_S if self._stuck else _STUCK_S):
                 self._stuck = busy
                 return
@@ -203,20 +202,3 @@ def _is_text(event: Input) -> bool:
 
 def _is_quit(event: Input) -> bool:
     return isinstance(event, events.Key) and event.key == "ctrl+q"
-
-
-def _is_busy(app: App[Any]) -> bool:
-    """The order of the focus follows the layout, so that counts too."""
-    top = app.screen
-    if top._layout_required or top._callbacks or not _is_idle(app):
-        return True
-    return not all(
-        _is_idle(node)
-        for screen in reversed(app.screen_stack)
-        for node in screen.walk_children(with_self=True)
-    )
-
-
-def _is_idle(node: DOMNode) -> bool:
-    """An empty queue is not enough: the node may be in the middle of a handler."""
-    return node._closed or (not node.message_queue_size and bool(node._message_queue.ready_event._waiters))

@@ -10,7 +10,7 @@ from textual.screen import Screen
 from squad_core.api.reading import OpenGate
 from squad_core.model.errors import SquadError
 from squad_tui import figures
-from squad_tui.console import terminal
+from squad_tui.console import editor
 from squad_tui.console.actions.run_actions import RunActions
 from squad_tui.console.keys import ACTIONS, GROUPS, ActionHandler, Toast
 from squad_tui.console.link import EngineLink
@@ -194,7 +194,7 @@ class ScreenActions:
             self._tell("No file is shown here. The Step and Result panes have files.")
             return
         try:
-            terminal.edit(self._app, path)
+            editor.edit(self._app, path)
         except SquadError as error:
             self._tell(str(error), "error")
 

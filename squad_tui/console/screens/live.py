@@ -11,7 +11,6 @@ from squad_core.model.errors import SquadError
 from squad_core.model.reports import A_THEME, EVERY_RUN, summary_of
 from squad_core.model.state import RunState
 from squad_core.squad import Squad
-from squad_tui.console import terminal
 from squad_tui.console.dialogs.gates.gatekeeper import Gatekeeper
 from squad_tui.console.keys import ActionHandler
 from squad_tui.console.link import EngineLink
@@ -20,6 +19,7 @@ from squad_tui.console.panes.contract import Absent, RunView
 from squad_tui.console.panes.runs import RunList
 from squad_tui.console.panes.table import RESULT, STEP
 from squad_tui.console.screens.main import MainScreen
+from squad_tui.console.textual_private import set_window_title
 from squad_tui.console.watching.coalesced import Coalesced
 from squad_tui.console.watching.follower import Follower, Lost, Moment, Move, Present, step_to_watch
 from squad_tui.console.watching.list_reader import RunListReader, entry_of
@@ -209,7 +209,7 @@ class Live:
         listing = listing._replace(asking=self.asking)
         said = headlines.past_banner(self._past) if self._past else headlines.banner(state, listing)
         main.announce(headlines.counts(listing), headlines.spent(state), said, past=bool(self._past))
-        terminal.entitle(main.app, headlines.window_title(listing))
+        set_window_title(main.app, headlines.window_title(listing))
 
     def _mark_selected(self) -> None:
         self.toggle_marks({self.selected})

@@ -7,7 +7,6 @@ from typing import Protocol
 
 from textual import events
 from textual.app import ComposeResult
-from textual.binding import BindingsMap
 from textual.containers import Horizontal, Vertical
 from textual.content import Content
 from textual.screen import Screen
@@ -29,6 +28,7 @@ from squad_tui.console.panes.table import (
     pane_layout,
 )
 from squad_tui.console.panes.tabs import PaneTabs, tab
+from squad_tui.console.textual_private import replace_bindings
 from squad_tui.console.watching.listing import first_listing
 from squad_tui.console.widgets.bar import Bar, BarPart
 from squad_tui.console.widgets.lines import Lines
@@ -121,11 +121,10 @@ class MainScreen(Screen[None]):
         return self._zoomed is self.runs
 
     def bind_keys(self, keymap: Keymap) -> None:
-        """Textual's own keymap cannot move one of two actions that share a key."""
         self.controls.keymap = keymap
         for box in (self.runs, *self.pane_tabs.values()):
             box.remapped = {id: keymap.shown(id) for id in keymap.changed}
-        self._bindings = BindingsMap([*Screen.BINDINGS[:2], *self.controls.bindings()])
+        replace_bindings(self, [*Screen.BINDINGS[:2], *self.controls.bindings()])
 
     def compose(self) -> ComposeResult:
         self._arrange()

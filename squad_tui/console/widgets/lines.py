@@ -12,6 +12,7 @@ from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
+from squad_tui.console.textual_private import set_virtual_size
 from squad_tui.console.widgets.search import Hit, Search
 from squad_tui.console.widgets.sheet import BLANK, Flow, Sheet, failure_notice
 from squad_tui.console.widgets.text import fit, safe, strip_of
@@ -257,9 +258,7 @@ class Lines(ScrollView, can_focus=True, inherit_bindings=False):
         sheet, self._placing = self.sheet, True
         size = Size(0, len(sheet.head) + len(sheet.lines) + len(sheet.foot))
         if size != self.virtual_size and self.size.height:
-            # Assigned, it would lay out the whole screen again for each new line.
-            self.set_reactive(Lines.virtual_size, size)
-            self._scroll_update(size)
+            set_virtual_size(self, size)
         self.virtual_size = size
         self.scroll_to(y=max(min(top, len(sheet.lines) - self._room), 0), animate=False, force=True)
         self._placing = False

@@ -5,7 +5,10 @@ from collections.abc import Iterator, Sequence
 
 from rich.cells import cell_len, chop_cells
 from rich.segment import Segment
+from textual.color import ColorParseError
 from textual.content import Content
+from textual.css.tokenizer import TokenError
+from textual.markup import MarkupError
 from textual.strip import Strip
 from textual.style import Style
 from textual.widget import Widget
@@ -73,10 +76,18 @@ def _breaks(text: str, width: int) -> Iterator[int]:
 
 def strip_of(widget: Widget, line: Content, width: int, style: str = "") -> Strip:
     """One line in the widget's colors, with theme variables resolved, `width` cells wide."""
-    base = widget.visual_style + widget._get_style(style) if style else widget.visual_style
-    pieces = line.render(base, end="", parse_style=widget._get_style)
+    base = widget.visual_style + _style(style) if style else widget.visual_style
+    pieces = line.render(base, end="", parse_style=_style)
     segments = [Segment(text, (each or Style()).rich_style) for text, each in pieces if text]
     return Strip(segments).adjust_cell_length(width, base.rich_style)
+
+
+def _style(style: str | Style) -> Style:
+    """A style that cannot be parsed paints as none."""
+    try:
+        return Style.parse(style) if isinstance(style, str) else style
+    except (ColorParseError, MarkupError, TokenError):
+        return Style()
 
 
 def takes_text(widget: Widget | None) -> bool:

@@ -10,6 +10,7 @@ from textual.screen import ModalScreen
 from textual.timer import Timer
 
 from squad_core.model.errors import SquadError
+from squad_tui.console.textual_private import dismiss_toasts
 from squad_tui.console.widgets.text import takes_text
 from squad_tui.visible import visible
 from squad_tui.words import gate_name
@@ -120,8 +121,7 @@ class Gatekeeper:
         # The half second counts from when it can be seen, however long it takes to draw.
         self._opened = float("inf")
         # On a small screen a toast would lie over the choices. Only warnings and errors are worth that.
-        for toast in [each for each in self._app._notifications if each.severity == "information"]:
-            self._app._unnotify(toast)
+        dismiss_toasts(self._app, lambda toast: toast.severity == "information")
         self._app.push_screen(dialog, self._closed)
         dialog.call_after_refresh(self._shown, dialog)
 

@@ -1,25 +1,29 @@
-"""What the console asks of the terminal beyond drawing: a title, an editor, and to outlive it."""
+"""Every use of Textual's private parts, for what it has no public interface.
+
+`tests/console/test_textual_private.py` fails when one of them changes.
+"""
 
 import codecs
 import io
 import os
 import select
-import shlex
 import signal
 import socket
-import subprocess
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from textual._xterm_parser import XTermParser
-from textual.app import App, SuspendNotSupported
+from textual.app import App
+from textual.binding import BindingsMap, BindingType
 from textual.constants import ESCAPE_DELAY
+from textual.dom import DOMNode
 from textual.drivers.linux_driver import LinuxDriver
 from textual.events import Key
+from textual.geometry import Size
+from textual.notifications import Notification
+from textual.scroll_view import ScrollView
 
-from squad_core.model.errors import InvalidInput, Refused
-from squad_tui.console.widgets.text import takes_text
 from squad_tui.visible import visible
 
 if TYPE_CHECKING:
@@ -40,17 +44,18 @@ class Chord(Key):
         self._together, self._alone = together, alone
         self._edits = by_itself or character in _EDITS
 
-    def meant(self, app: App[Any]) -> list[Key]:
+    def meant(self, app: App[Any], typing: bool) -> list[Key]:
+        """The keys that it stands for. `typing` says that a text box has the focus."""
         bound = any(
             each.key.startswith("alt+") and each.key in app.active_bindings for each in self._together
         )
-        if bound or (self._edits and takes_text(app.focused)):
+        if bound or (self._edits and typing):
             return self._together
         return [Key("escape", _ESCAPE), *self._alone]
 
 
 class _Parser(XTermParser):
-    """Textual's drops an Escape that another key follows at once."""
+    """Keeps an Escape that another key follows at once, which Textual's parser drops."""
 
     last_read = ""
 
@@ -64,7 +69,7 @@ class _Parser(XTermParser):
 
 
 class _TerminalOutput(io.FileIO):
-    """Textual's writer dies of an error, and the app then waits for it for ever."""
+    """Turns a failed write into a hang-up. Textual's writer would die, and the app wait for it for ever."""
 
     def write(self, data: "ReadableBuffer", /) -> int:
         try:
@@ -74,7 +79,7 @@ class _TerminalOutput(io.FileIO):
             return memoryview(data).nbytes
 
 
-class Terminal(LinuxDriver):
+class TerminalDriver(LinuxDriver):
     """Sleeps while nothing is typed, reports its failure as a SIGHUP, and leaves its title as it was found."""
 
     def start_application_mode(self) -> None:
@@ -94,7 +99,7 @@ class Terminal(LinuxDriver):
         super().disable_input()
 
     def run_input_thread(self) -> None:
-        """Textual's own wakes ten times a second, and dies of a byte that is not UTF-8."""
+        """Replaces Textual's input loop, which wakes ten times a second, and dies of a byte that is not UTF-8."""
         parser, decoder = _Parser(), codecs.getincrementaldecoder("utf-8")("replace")
         patience: float | None = None
         with self._stopped as stopped, suppress(OSError):
@@ -121,33 +126,42 @@ def _title_sequence(title: str) -> str:
     return f"\x1b]2;{visible(title, one_line=True)}\a"
 
 
-def entitle(app: App[Any], title: str) -> None:
+def set_window_title(app: App[Any], title: str) -> None:
     if title != app.title:
         app.title = title
         if app._driver:
             app._driver.write(_title_sequence(title))
 
 
-def edit(app: App[Any], path: str) -> None:
-    """Gives the terminal to the operator's editor until that exits. The engine's thread works on."""
-    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
-    # Ctrl+C in the editor reaches this process too.
-    before = signal.signal(signal.SIGINT, lambda *_: None)
-    try:
-        with app.suspend():
-            problem = _run(editor, os.path.abspath(path))
-    except SuspendNotSupported:
-        raise Refused("An editor needs a terminal.") from None
-    finally:
-        signal.signal(signal.SIGINT, before)
-    if problem:
-        raise InvalidInput(f"The editor {editor!r} {problem}. Check $VISUAL and $EDITOR.")
+def is_busy(app: App[Any]) -> bool:
+    """Whether any message or layout is still to be handled. The order of the focus follows the layout."""
+    top = app.screen
+    if top._layout_required or top._callbacks or not _is_idle(app):
+        return True
+    return not all(
+        _is_idle(node)
+        for screen in reversed(app.screen_stack)
+        for node in screen.walk_children(with_self=True)
+    )
 
 
-def _run(editor: str, path: str) -> str:
-    """What went wrong. An error that left `suspend` would leave the screen off."""
-    try:
-        code = subprocess.call([*(shlex.split(editor) or ["vi"]), path])
-    except (OSError, ValueError) as error:
-        return f"cannot be started: {error}"
-    return f"exited with {code}" if code else ""
+def _is_idle(node: DOMNode) -> bool:
+    """An empty queue is not enough: the node may be in the middle of a handler."""
+    return node._closed or (not node.message_queue_size and bool(node._message_queue.ready_event._waiters))
+
+
+def dismiss_toasts(app: App[Any], which: Callable[[Notification], bool]) -> None:
+    """Textual's public method can only dismiss them all."""
+    for toast in [*filter(which, app._notifications)]:
+        app._unnotify(toast)
+
+
+def replace_bindings(node: DOMNode, bindings: Iterable[BindingType]) -> None:
+    """Textual's own keymap cannot move one of two actions that share a key."""
+    node._bindings = BindingsMap(bindings)
+
+
+def set_virtual_size(view: ScrollView, size: Size) -> None:
+    """An assignment would lay out the whole screen again for each new line."""
+    view.set_reactive(ScrollView.virtual_size, size)
+    view._scroll_update(size)

@@ -1,0 +1,39 @@
+"""Opens a file in the operator's editor."""
+
+import os
+import shlex
+import signal
+import subprocess
+from typing import TYPE_CHECKING, Any
+
+from textual.app import App, SuspendNotSupported
+
+from squad_core.model.errors import InvalidInput, Refused
+
+if TYPE_CHECKING:
+    pass
+
+
+def edit(app: App[Any], path: str) -> None:
+    """Gives the terminal to the operator's editor until that exits. The engine's thread works on."""
+    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
+    # Ctrl+C in the editor reaches this process too.
+    before = signal.signal(signal.SIGINT, lambda *_: None)
+    try:
+        with app.suspend():
+            problem = _run(editor, os.path.abspath(path))
+    except SuspendNotSupported:
+        raise Refused("An editor needs a terminal.") from None
+    finally:
+        signal.signal(signal.SIGINT, before)
+    if problem:
+        raise InvalidInput(f"The editor {editor!r} {problem}. Check $VISUAL and $EDITOR.")
+
+
+def _run(editor: str, path: str) -> str:
+    """What went wrong. An error that left `suspend` would leave the screen off."""
+    try:
+        code = subprocess.call([*(shlex.split(editor) or ["vi"]), path])
+    except (OSError, ValueError) as error:
+        return f"cannot be started: {error}"
+    return f"exited with {code}" if code else ""
