@@ -1,7 +1,5 @@
 """The `agent-squad` command: parses it, runs it, and turns what goes wrong into a message and a code."""
 
-import atexit
-import gc
 import io
 import sys
 import warnings
@@ -9,15 +7,15 @@ from collections.abc import Coroutine, Sequence
 
 import typer
 
+from squad_core import collector
 from squad_core.model.errors import InvalidInput, SquadError
+from squad_tui.cli.root import root
 from squad_tui.cli.session import PROGRAM, Code, Session
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     if arguments is None:
-        # The process is ours. Collecting during its imports and at its exit frees next to nothing.
-        gc.set_threshold(50_000)
-        atexit.register(gc.freeze)
+        collector.collect_rarely()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
@@ -28,8 +26,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _execute(session: Session, arguments: Sequence[str] | None) -> int:
-    from squad_tui.cli.root import root
-
     try:
         _require_text(sys.argv[1:] if arguments is None else arguments)
         result = root().main(arguments, PROGRAM, standalone_mode=False, obj=session)

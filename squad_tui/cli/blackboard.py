@@ -1,15 +1,16 @@
 """`runs blackboard`: shows a run's blackboard, and sets its fields."""
 
 import json
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Iterable
 from typing import Annotated
 
 import typer
 from pydantic import JsonValue
 
+from squad_core.api.operator_input import field_value
 from squad_core.model.reports import Blackboard
 from squad_tui.cli.driving import give
-from squad_tui.cli.parsing import RunId, fields_set, session_of
+from squad_tui.cli.parsing import RunId, assignment, session_of
 from squad_tui.cli.printer import Printer, strong
 from squad_tui.cli.run_report import print_result
 from squad_tui.cli.session import Session
@@ -64,3 +65,8 @@ def _print(out: Printer, board: Blackboard) -> None:
             out.line(strong(title))
         for name, text in entries:
             out.field(name, text)
+
+
+def fields_set(settings: Iterable[str]) -> dict[str, JsonValue]:
+    pairs = (assignment("--set", each) for each in settings)
+    return {key: field_value(text, f"The value of --set {key}") for key, text in pairs}

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from squad_core.model.errors import InvalidInput
+from squad_core.model.text import split_list
 from squad_tui.cli.parsing import session_of
 from squad_tui.cli.printer import Style, Styled, faint, strong
 from squad_tui.cli.run import run_options
@@ -90,8 +91,6 @@ def _comparison(
 
 
 def _two(flag: str, text: str) -> tuple[str, str]:
-    from squad_core.model.text import split_list
-
     match split_list(text):
         case (str(current), str(candidate)):
             return current, candidate

@@ -1,6 +1,6 @@
 """Makes commands of functions, each only when it is called for, and gives all `--data` and `--json`."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, cast
@@ -14,7 +14,6 @@ from squad_core.model.errors import InvalidInput, suggest
 from squad_tui.cli.session import Session
 
 if TYPE_CHECKING:
-    from pydantic import JsonValue
     from typer._click import Command, Context
 
 _SETTINGS = {"help_option_names": ["-h", "--help"], "max_content_width": 110}
@@ -110,10 +109,3 @@ def assignment(flag: str, text: str) -> tuple[str, str]:
     if not (equals and key.strip()):
         raise InvalidInput(f"{flag} {text!r} lacks a key or a value. Write it as KEY=VALUE.")
     return key.strip(), value
-
-
-def fields_set(settings: Iterable[str]) -> "dict[str, JsonValue]":
-    from squad_core.api.operator_input import field_value
-
-    pairs = (assignment("--set", each) for each in settings)
-    return {key: field_value(text, f"The value of --set {key}") for key, text in pairs}

@@ -9,8 +9,13 @@ import typer
 
 from squad_core.api.operator_input import read_goal
 from squad_core.model.errors import InvalidInput, suggest
+from squad_core.model.steps import Check
 from squad_tui import detaching
+from squad_tui.cli.asking import Asker
+from squad_tui.cli.following import follow
+from squad_tui.cli.input_lines import InputLines
 from squad_tui.cli.parsing import assignment, session_of
+from squad_tui.cli.run_report import report
 from squad_tui.cli.session import Code, Session
 
 if TYPE_CHECKING:
@@ -149,11 +154,6 @@ def _warn_of_some(session: Session, notices: list[str], rest: str) -> None:
 
 async def attend(session: Session) -> Code:
     """Shows the run that was just started, and asks at its gates."""
-    from squad_tui.cli.asking import Asker
-    from squad_tui.cli.following import follow
-    from squad_tui.cli.input_lines import InputLines
-    from squad_tui.cli.run_report import report
-
     squad = session.squad
     lines = None if session.as_json else InputLines.of_input()
     asker = Asker(squad, session.out, lines) if lines else None
@@ -163,8 +163,6 @@ async def attend(session: Session) -> Code:
 
 
 def _checks(commands: Sequence[str]) -> "JsonValue":
-    from squad_core.model.steps import Check
-
     return [Check.shell(each).model_dump(mode="json", exclude_defaults=True) for each in commands]
 
 

@@ -6,8 +6,9 @@ from typing import Annotated
 import typer
 
 from squad_core.model.errors import InvalidInput, suggest
+from squad_tui.cli.blackboard import fields_set
 from squad_tui.cli.following import follow
-from squad_tui.cli.parsing import RunId, fields_set, session_of
+from squad_tui.cli.parsing import RunId, session_of
 from squad_tui.cli.printer import Printer, Style
 from squad_tui.cli.run_commands import Text
 from squad_tui.cli.run_report import report

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from squad_core import extras
 from squad_core.model.errors import InvalidInput
 from squad_tui.cli.driving import on_signals
 from squad_tui.cli.parsing import session_of
@@ -49,8 +50,6 @@ def serve(
 
 
 def _announce(session: Session, listener: socket.socket, tokens: "Tokens") -> None:
-    from squad_core import extras
-
     host, port, *_ = listener.getsockname()
     url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
     a2a, out = extras.installed("a2a"), session.progress

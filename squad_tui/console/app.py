@@ -1,7 +1,6 @@
 """The console: wiring only."""
 
 import asyncio
-import gc
 from contextlib import suppress
 from functools import partial
 from importlib import import_module
@@ -13,6 +12,7 @@ from textual.binding import Binding, BindingType
 from textual.notifications import SeverityLevel
 from textual.screen import Screen
 
+from squad_core import collector
 from squad_core.model.errors import SquadError
 from squad_tui.console.dialogs.gates.gatekeeper import Gatekeeper
 from squad_tui.console.keys import MOVES, ActionHandler, Keymap
@@ -183,7 +183,7 @@ class Console(App[Leaving | SquadError]):
             self.run_worker(self.link.call(self.tour.begin))
         if self.visits:
             # All that has loaded stays, and no collection should keep a key waiting while it looks through that.
-            gc.freeze()
+            collector.freeze()
             self.run_worker(screen_actions.offer_news(self.visits))
         await live.serve()
 

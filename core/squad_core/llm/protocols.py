@@ -1,7 +1,6 @@
 """The interface that every wire protocol has, and the one place where a provider is built."""
 
 import asyncio
-import gc
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from importlib import import_module
@@ -9,6 +8,7 @@ from typing import NamedTuple, Protocol
 
 from pydantic import JsonValue
 
+from squad_core import collector
 from squad_core.llm.endpoint import Endpoint
 from squad_core.llm.messages import Message, Schema
 from squad_core.llm.reply import Reply
@@ -48,11 +48,6 @@ async def provider_at(endpoint: Endpoint) -> Provider:
 
 def import_quietly(module: str) -> None:
     """A maker's SDK takes a second or two to import, and each collection meanwhile stalls the other threads."""
-    collecting = gc.isenabled()
-    gc.disable()
-    try:
+    with collector.paused():
         import_module(module)
-    finally:
-        if collecting:
-            gc.freeze()
-            gc.enable()
+        collector.freeze()

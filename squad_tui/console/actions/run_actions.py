@@ -13,8 +13,10 @@ from squad_core.model.errors import InvalidInput, SquadError
 from squad_core.model.text import first_line
 from squad_core.squad import Squad
 from squad_tui.console.dialogs.form import draft_of
+from squad_tui.console.dialogs.prompt import Confirm, Prompt
 from squad_tui.console.keys import ActionHandler, Toast
 from squad_tui.console.link import AWAITED
+from squad_tui.console.screens.chooser import Chooser, Option
 from squad_tui.console.screens.live import Live
 from squad_tui.console.watching.listing import RunEntry
 from squad_tui.console.widgets.text import fit, safe
@@ -91,8 +93,6 @@ class RunActions:
         self, runs: Runs, title: str, hint: str, send: Callable[[str], Awaitable[object]]
     ) -> bool:
         """Text that is refused comes back in its dialog, with the reason."""
-        from squad_tui.console.dialogs.prompt import Prompt
-
         draft = draft_of(self._link, title, *(run.id for run in runs))
         text: str | None = draft.pop("text", "")
         while text := await self._app.push_screen_wait(prompt := Prompt(title, hint, text or "")):
@@ -106,8 +106,6 @@ class RunActions:
         return False
 
     async def _confirm(self, verb: str, runs: Runs, body: str) -> bool:
-        from squad_tui.console.dialogs.prompt import Confirm
-
         titles = [f"· {fit(safe(run.title, one_line=True), _TITLE_CELLS).plain}" for run in runs[:_NAMED]]
         if len(runs) > _NAMED:
             titles.append(f"  and {len(runs) - _NAMED:,} more")
@@ -125,8 +123,6 @@ class RunActions:
         )
 
     async def _mail(self, runs: Runs) -> None:
-        from squad_tui.console.screens.chooser import Chooser, Option
-
         if not (roles := list(self._live.state.roles if self._live.state else ())):
             self._tell("This run has no roles yet. Steering reaches whichever starts first.")
             return

@@ -15,6 +15,9 @@ from squad_tui.console.actions.run_actions import RunActions
 from squad_tui.console.keys import ACTIONS, GROUPS, ActionHandler, Toast
 from squad_tui.console.link import EngineLink
 from squad_tui.console.panes.tabs import PaneTabs
+from squad_tui.console.screens.away import Away
+from squad_tui.console.screens.chooser import Chooser, Option
+from squad_tui.console.screens.inbox import Inbox
 from squad_tui.console.screens.live import Live
 from squad_tui.console.themes import ThemeSwitcher
 from squad_tui.console.watching.visits import News, Visits
@@ -87,8 +90,6 @@ class ScreenActions:
             )
 
     def _show_news(self) -> None:
-        from squad_tui.console.screens.away import Away
-
         entries = self._live.listing.entries
         now = [entries[each.id] for each in self._news.cut_off if each.id in entries]
         cut_off = [each for each in now if each.status == "paused"]
@@ -132,8 +133,6 @@ class ScreenActions:
             live.gatekeeper.open(run_id)
 
     def _inbox(self) -> None:
-        from squad_tui.console.screens.inbox import Inbox
-
         def chosen(waiting: OpenGate | None) -> None:
             if waiting:
                 self._live.go_to(waiting.run_id)
@@ -143,8 +142,6 @@ class ScreenActions:
         self._app.push_screen(Inbox(self._live, self._link.clock), chosen)
 
     async def _palette(self) -> None:
-        from squad_tui.console.screens.chooser import Chooser, Option
-
         controls, live, listing = self._controls, self._live, self._live.listing
         run_ids = set(listing.entries)
         options = [

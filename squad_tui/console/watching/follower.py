@@ -1,11 +1,11 @@
 """Reads the run on screen as it moves, and replays its past moments."""
 
-import gc
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from enum import Enum
 from typing import TYPE_CHECKING, NamedTuple
 
+from squad_core import collector
 from squad_core.api.reading import RunFiles, RunHistory
 from squad_core.model import entries as e
 from squad_core.model.endings import RunStatus
@@ -142,14 +142,10 @@ class Follower:
         return Present(self._files, state, reason, past, self._history)
 
     def _open(self) -> RunHistory:
-        """A fold makes no cycles, so collections that look through a long one only cost time."""
-        gc.disable()
-        try:
+        with collector.paused():
             history = self._files.history()
             if len(history.records) > _LONG_JOURNAL:
-                gc.freeze()
-        finally:
-            gc.enable()
+                collector.freeze()
         return history
 
 

@@ -24,6 +24,7 @@ from squad_tui.console.dialogs.form import Form, draft_of, wrong
 from squad_tui.console.dialogs.frame import Action
 from squad_tui.console.dialogs.rights import rights_of
 from squad_tui.console.link import AWAITED, EngineLink
+from squad_tui.console.screens.starting.connect import Connect
 from squad_tui.console.screens.starting.new_run_fields import BudgetFields, MaterialsField, WorkflowInputs
 from squad_tui.console.screens.starting.providers import destination
 from squad_tui.console.themes import speaker
@@ -224,8 +225,6 @@ class NewRunForm(Form[str]):
 
     @on(Button.Pressed, "#connect")
     def action_connect(self) -> None:
-        from squad_tui.console.screens.starting.connect import Connect
-
         self.app.push_screen(Connect(self._link), self._reload)
 
     async def submit(self) -> str:
