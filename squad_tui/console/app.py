@@ -16,7 +16,7 @@ from squad_core import collector
 from squad_core.model.errors import SquadError
 from squad_tui.console.dialogs.gates.gatekeeper import Gatekeeper
 from squad_tui.console.keys import MOVES, ActionHandler, Keymap
-from squad_tui.console.link import EngineLink, Leaving
+from squad_tui.console.link import EngineLink, Leaving, start_worker
 from squad_tui.console.screens.main import MainScreen
 from squad_tui.console.textual_private import TerminalDriver, dismiss_toasts
 from squad_tui.console.themes import ThemeSwitcher, own_themes
@@ -90,7 +90,7 @@ class Console(App[Leaving | SquadError]):
             self.warn(warning)
         # After `fg`, Textual takes the terminal back but paints nothing.
         self.app_resume_signal.subscribe(self, lambda _: self.refresh(layout=True))
-        self.run_worker(self.typeahead.serve())
+        start_worker(self, self.typeahead.serve)
         self.call_after_refresh(self.run_worker, self._serve)
 
     async def on_event(self, event: events.Event) -> None:
@@ -180,11 +180,11 @@ class Console(App[Leaving | SquadError]):
         main.controls.handlers |= live.handlers() | run_actions.handlers() | screen_actions.handlers()
         main.welcoming = not (self.tour or self.link.read_only)
         if self.tour:
-            self.run_worker(self.link.call(self.tour.begin))
+            start_worker(self, partial(self.link.call, self.tour.begin))
         if self.visits:
             # All that has loaded stays, and no collection should keep a key waiting while it looks through that.
             collector.freeze()
-            self.run_worker(screen_actions.offer_news(self.visits))
+            start_worker(self, partial(screen_actions.offer_news, self.visits))
         await live.serve()
 
     @work(group="themes", exclusive=True)

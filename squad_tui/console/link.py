@@ -7,16 +7,26 @@ from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, TypeVar, cast
 
 from squad_core.api.data_directory import DataDirectory
 
 if TYPE_CHECKING:
+    from textual.dom import DOMNode
+    from textual.worker import WorkType
+
     from squad_core.squad import Squad
 
 T = TypeVar("T")
 AWAITED = "awaited"
 """The group of workers that finish a key's work. The next key waits for them."""
+
+
+def start_worker(
+    node: "DOMNode", work: Callable[[], Awaitable[None]], group: str = "default", exclusive: bool = False
+) -> None:
+    """Takes a function, since a coroutine that is cancelled before it starts warns that it was never awaited."""
+    node.run_worker(cast("WorkType[None]", work), group=group, exclusive=exclusive)
 
 
 class EngineLink:

@@ -15,7 +15,7 @@ from squad_core.squad import Squad
 from squad_tui.console.dialogs.form import draft_of
 from squad_tui.console.dialogs.prompt import Confirm, Prompt
 from squad_tui.console.keys import ActionHandler, Toast
-from squad_tui.console.link import AWAITED
+from squad_tui.console.link import AWAITED, start_worker
 from squad_tui.console.screens.chooser import Chooser, Option
 from squad_tui.console.screens.live import Live
 from squad_tui.console.watching.listing import RunEntry
@@ -55,7 +55,11 @@ class RunActions:
 
     def start(self, id: str, runs: Runs = ()) -> None:
         """The runs are fixed now, whatever moves in the list while a dialog is open."""
-        self._live.main.run_worker(self._carry_out(self._table[id], runs or self._targets(id)), group=AWAITED)
+        start_worker(
+            self._live.main,
+            partial(self._carry_out, self._table[id], runs or self._targets(id)),
+            group=AWAITED,
+        )
 
     def _targets(self, id: str) -> Runs:
         """Of the marked runs, or else of the one on screen, those that can take the action."""

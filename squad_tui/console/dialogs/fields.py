@@ -3,6 +3,7 @@
 import asyncio
 import os
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 from typing import ClassVar
 
@@ -16,7 +17,7 @@ from textual.message import Message
 from textual.widget import Widget
 from textual.widgets import Input, OptionList, Select, Static, TextArea
 
-from squad_tui.console.link import AWAITED
+from squad_tui.console.link import AWAITED, start_worker
 from squad_tui.console.widgets.text import safe
 from squad_tui.visible import visible
 
@@ -236,7 +237,7 @@ class PathsBox(TextBox):
         row, column = self.cursor_location
         line = self.document.get_line(row)
         if column == len(line):
-            self.run_worker(self._suggest(line), group=AWAITED, exclusive=True)
+            start_worker(self, partial(self._suggest, line), group=AWAITED, exclusive=True)
 
     async def _suggest(self, line: str) -> None:
         rest = await asyncio.to_thread(completion, line.lstrip())

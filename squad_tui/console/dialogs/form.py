@@ -13,7 +13,7 @@ from textual.widgets import Button, Input, Select, TextArea
 from squad_core.model.errors import InvalidInput, SquadError
 from squad_tui.console.dialogs.fields import field_of
 from squad_tui.console.dialogs.frame import SUBMIT, Action, Dialog, KeyBar
-from squad_tui.console.link import AWAITED, EngineLink
+from squad_tui.console.link import AWAITED, EngineLink, start_worker
 
 Result = TypeVar("Result")
 
@@ -67,7 +67,7 @@ class Form(Dialog[Result | None]):
             self.complain("")
             for control in tuple(self._refused):
                 self._withdraw(control)
-            self.run_worker(self._submit(), group=AWAITED)
+            start_worker(self, self._submit, group=AWAITED)
 
     async def _submit(self) -> None:
         self._button.label = "Working…"

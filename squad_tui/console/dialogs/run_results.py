@@ -1,6 +1,7 @@
 """The dialogs that fork, revise or export a run, apply its patch, or save its plan."""
 
 import asyncio
+from functools import partial
 from pathlib import Path
 from typing import ClassVar
 
@@ -15,7 +16,7 @@ from squad_tui.console.dialogs.fields import Field, Line, PathBox, Picker, TextB
 from squad_tui.console.dialogs.form import Form, draft_of, wrong
 from squad_tui.console.dialogs.frame import Dialog
 from squad_tui.console.dialogs.parts import Section
-from squad_tui.console.link import AWAITED, EngineLink
+from squad_tui.console.link import AWAITED, EngineLink, start_worker
 from squad_tui.console.widgets.text import safe
 from squad_tui.figures import counted
 
@@ -64,7 +65,7 @@ class ForkForm(_DerivedRunForm):
         yield Field("Model", self._model)
 
     def on_mount(self) -> None:
-        self.run_worker(self._list_steps(), group=AWAITED)
+        start_worker(self, self._list_steps, group=AWAITED)
 
     async def _list_steps(self) -> None:
         def steps() -> list[tuple[str, str, str]]:
@@ -211,7 +212,7 @@ class Apply(Dialog[bool]):
         yield Choices(choices, {"tab": "branch name", "esc": "close"})
 
     def on_mount(self) -> None:
-        self.run_worker(self._list_files(), group=AWAITED)
+        start_worker(self, self._list_files, group=AWAITED)
 
     async def _list_files(self) -> None:
         try:
@@ -238,7 +239,7 @@ class Apply(Dialog[bool]):
             self._branch.focus()
         elif self._listed and not self._applying:
             self._applying = True
-            self.run_worker(self._apply(branch), group=AWAITED)
+            start_worker(self, partial(self._apply, branch), group=AWAITED)
 
     async def _apply(self, branch: str) -> None:
         try:

@@ -10,7 +10,7 @@ from textual.binding import Binding, BindingType
 from textual.content import Content
 from textual.message import Message
 
-from squad_tui.console.link import EngineLink
+from squad_tui.console.link import EngineLink, start_worker
 from squad_tui.console.panes.contract import Absent, Pane, RunView
 from squad_tui.console.panes.table import PaneRow
 from squad_tui.console.watching.coalesced import Coalesced
@@ -52,7 +52,7 @@ class PaneTabs(Lines):
         self._pages: dict[PaneRow, int] = {}
 
     def on_mount(self) -> None:
-        self.run_worker(self.drawing.serve())
+        start_worker(self, self.drawing.serve)
 
     def hold(self, tabs: Sequence[PaneRow], preferred: Sequence[PaneRow]) -> None:
         """If the front one is not among them, the last of `preferred` that is takes its place."""

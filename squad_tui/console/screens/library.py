@@ -1,6 +1,7 @@
 """The registered roles and blueprints: lists, adds, edits, derives and removes them."""
 
 import asyncio
+from functools import partial
 from typing import ClassVar
 
 from textual.app import ComposeResult
@@ -16,7 +17,7 @@ from squad_tui.console.dialogs.editing.editor import Given, given
 from squad_tui.console.dialogs.frame import Dialog, KeyBar
 from squad_tui.console.dialogs.lists import ListSection, SectionList
 from squad_tui.console.dialogs.prompt import Confirm
-from squad_tui.console.link import AWAITED, EngineLink
+from squad_tui.console.link import AWAITED, EngineLink, start_worker
 from squad_tui.console.themes import speaker
 from squad_tui.console.widgets.text import columns, safe
 from squad_tui.figures import counted
@@ -57,7 +58,7 @@ class Library(Dialog[None]):
         self._reload()
 
     def _reload(self, saved: Role | Blueprint | None = None) -> None:
-        self.run_worker(self._load(saved), group=AWAITED, exclusive=True)
+        start_worker(self, partial(self._load, saved), group=AWAITED, exclusive=True)
 
     async def _load(self, saved: Role | Blueprint | None) -> None:
         squad = self._link.squad

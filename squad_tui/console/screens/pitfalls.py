@@ -17,7 +17,7 @@ from squad_tui.console.dialogs.frame import Dialog, KeyBar
 from squad_tui.console.dialogs.lists import ListSection, SectionList
 from squad_tui.console.dialogs.parts import Comparison, Entry, Section
 from squad_tui.console.dialogs.prompt import Confirm
-from squad_tui.console.link import AWAITED, EngineLink
+from squad_tui.console.link import AWAITED, EngineLink, start_worker
 from squad_tui.console.themes import speaker
 from squad_tui.console.widgets.text import columns, safe
 from squad_tui.figures import counted
@@ -67,7 +67,7 @@ class PitfallsDialog(Dialog[None]):
         yield self._keys
 
     def on_mount(self) -> None:
-        self.run_worker(self._open(), group=AWAITED)
+        start_worker(self, self._open, group=AWAITED)
 
     async def _open(self) -> None:
         await self._load()

@@ -1,11 +1,13 @@
 """The new-run form, connecting a model, the welcome and the two general dialogs."""
 
+import gc
+
 import pytest
 from textual.screen import Screen
 
 from squad_core.model.errors import InvalidInput
 from squad_tui.console.dialogs.amounts import BUDGETS
-from squad_tui.console.dialogs.fields import completion
+from squad_tui.console.dialogs.fields import PathsBox, completion
 from squad_tui.console.dialogs.prompt import Confirm, Prompt
 from squad_tui.console.screens.first_start import FirstStart
 from squad_tui.console.screens.starting.new_run import NewRunForm
@@ -122,6 +124,17 @@ async def test_the_form_shows_the_budget_that_holds_and_zero_lifts_it(squad, sea
         await seat.press("ctrl+s")
         await until(lambda: started)
     assert squad.history(started[0]).state.options.max_cost == 0
+
+
+async def test_a_burst_of_edits_to_a_path_leaves_no_coroutine_unawaited(seated, recwarn):
+    async with seated() as seat:
+        await seat.push(NewRunForm(seat.app.link))
+        box = seat.app.screen.query(PathsBox).first()
+        for _ in range(3):
+            box.on_text_area_selection_changed()
+        await until(lambda: all(each.is_finished for each in box.workers if each.node is box))
+    gc.collect()
+    assert not [each for each in recwarn if "never awaited" in str(each.message)]
 
 
 def test_a_path_that_exists_or_cannot_has_no_completion(tmp_path):

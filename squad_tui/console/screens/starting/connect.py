@@ -11,14 +11,13 @@ from textual import events, on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.widgets import Button, Input, OptionList, Select, Static
-from textual.worker import WorkType
 
 from squad_core.model.errors import InvalidInput, SquadError
 from squad_core.model.providers import ProviderKind, ProviderSettings
 from squad_tui.console.dialogs.fields import Field, Line, Picker, field_of
 from squad_tui.console.dialogs.form import wrong
 from squad_tui.console.dialogs.frame import SUBMIT, Action, Dialog, KeyBar
-from squad_tui.console.link import EngineLink
+from squad_tui.console.link import EngineLink, start_worker
 from squad_tui.console.screens.starting.connect_fields import USE_VARIABLE, FactsFields, KeyField
 from squad_tui.console.screens.starting.providers import PRESETS, ProviderDraft
 from squad_tui.console.widgets.text import safe
@@ -120,11 +119,7 @@ class Connect(Dialog[bool]):
         field_of(self._model).say()
         self._offer(self._model.value.strip())
         self._forget_the_test()
-        self._restart("facts", partial(self._look_up, self._draft))
-
-    def _restart(self, group: str, work: WorkType[None]) -> None:
-        """Takes a function, since a coroutine that a burst of keys cancels before it starts would warn."""
-        self.run_worker(work, group=group, exclusive=True)
+        start_worker(self, partial(self._look_up, self._draft), group="facts", exclusive=True)
 
     def on_key_field_changed(self, event: KeyField.Changed) -> None:
         self._forget_the_test()
@@ -207,7 +202,7 @@ class Connect(Dialog[bool]):
     @on(Button.Pressed, "#list")
     def action_list(self) -> None:
         if provider := self._checked(with_model=False):
-            self._restart("list", partial(self._list, provider))
+            start_worker(self, partial(self._list, provider), group="list", exclusive=True)
 
     async def _list(self, provider: ProviderSettings) -> None:
         field = field_of(self._model)
@@ -241,7 +236,7 @@ class Connect(Dialog[bool]):
     @on(Button.Pressed, "#test")
     def action_test(self) -> None:
         if provider := self._checked(with_model=True):
-            self._restart("test", partial(self._test, provider))
+            start_worker(self, partial(self._test, provider), group="test", exclusive=True)
 
     async def _test(self, provider: ProviderSettings) -> None:
         self._verdict.update(safe("Asking. This can take a minute…", "$text-muted"))
@@ -266,7 +261,9 @@ class Connect(Dialog[bool]):
     def action_save(self) -> None:
         if self._checked(with_model=True):
             try:
-                self.run_worker(self._save(self._draft, self._facts.typed()), group="save", exclusive=True)
+                start_worker(
+                    self, partial(self._save, self._draft, self._facts.typed()), group="save", exclusive=True
+                )
             except InvalidInput as error:
                 self._place(error)
 

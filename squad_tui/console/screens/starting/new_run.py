@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+from functools import partial
 from typing import ClassVar
 
 from pydantic import JsonValue
@@ -23,7 +24,7 @@ from squad_tui.console.dialogs.fields import MODES, Field, PathBox, Picker, Text
 from squad_tui.console.dialogs.form import Form, draft_of, wrong
 from squad_tui.console.dialogs.frame import Action
 from squad_tui.console.dialogs.rights import rights_of
-from squad_tui.console.link import AWAITED, EngineLink
+from squad_tui.console.link import AWAITED, EngineLink, start_worker
 from squad_tui.console.screens.starting.connect import Connect
 from squad_tui.console.screens.starting.new_run_fields import BudgetFields, MaterialsField, WorkflowInputs
 from squad_tui.console.screens.starting.providers import destination
@@ -129,7 +130,7 @@ class NewRunForm(Form[str]):
         self._reload()
 
     def _reload(self, saved: bool | None = None) -> None:
-        self.run_worker(self._load(), group=AWAITED)
+        start_worker(self, self._load, group=AWAITED)
 
     async def _load(self) -> None:
         squad = self._link.squad
@@ -175,7 +176,7 @@ class NewRunForm(Form[str]):
         )
         field_of(self._cast).display = bool(starter)
         if starter:
-            self.run_worker(self._show_rights(starter), group="rights", exclusive=True)
+            start_worker(self, partial(self._show_rights, starter), group="rights", exclusive=True)
         blueprint = self._blueprints.get(self._given("blueprint"))
         plan = self._plan_of(starter) if starter else blueprint
         self._budget.inherit(

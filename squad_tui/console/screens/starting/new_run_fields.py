@@ -12,7 +12,6 @@ from textual.containers import VerticalGroup
 from textual.content import Content
 from textual.widget import Widget
 from textual.widgets import Static
-from textual.worker import WorkType
 
 from squad_core.model.contract import parse
 from squad_core.model.errors import InvalidInput, SquadError
@@ -22,7 +21,7 @@ from squad_tui import figures
 from squad_tui.console.dialogs.amounts import BUDGETS
 from squad_tui.console.dialogs.fields import Field, Line, PathsBox, Picker, TextBox
 from squad_tui.console.dialogs.form import wrong
-from squad_tui.console.link import EngineLink
+from squad_tui.console.link import EngineLink, start_worker
 from squad_tui.console.widgets.text import safe
 from squad_tui.figures import counted
 
@@ -95,9 +94,7 @@ class MaterialsField(Field):
         self.on_text_area_changed()
 
     def on_text_area_changed(self) -> None:
-        # A coroutine that the next key cancels before it starts would warn.
-        work: WorkType[None] = partial(self._preview, self.box.paths)
-        self.run_worker(work, exclusive=True)
+        start_worker(self, partial(self._preview, self.box.paths), exclusive=True)
 
     def complain(self, problem: str) -> None:
         self.workers.cancel_node(self)
