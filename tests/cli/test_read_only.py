@@ -13,12 +13,12 @@ WATCH = """
 import asyncio, sys
 from squad_core import Squad
 from squad_tui.console.app import Console
-from squad_tui.console.link import Link
+from squad_tui.console.link import EngineLink
 
 async def main():
     async with Squad() as squad:
         print([event.type async for event in squad.events(sys.argv[1])][-1])
-    link = Link(None)
+    link = EngineLink(None)
     async with (app := Console(link, sys.argv[1])).run_test() as pilot:
         while not app.main.live or "Do&#160;the&#160;job" not in app.export_screenshot():
             await pilot.pause(0.05)

@@ -85,11 +85,11 @@ async def test_each_screen_opens_by_its_key_and_escape_closes_it(data, squad):
     await run(squad, ONE)
     screens = {
         "L": "Library",
-        "P": "Lessons",
-        "r": "Revise",
-        "x": "Export",
+        "P": "PitfallsDialog",
+        "r": "ReviseForm",
+        "x": "ExportForm",
         "B": "SaveBlueprint",
-        "F": "Fork",
+        "F": "ForkForm",
     }
     async with opened(data) as pilot:
         for key, name in screens.items():

@@ -59,7 +59,7 @@ def _in(language: Language, value: JsonValue) -> JsonValue:
     if not isinstance(value, dict):
         return value
     if value.keys() == {"en", "zh"}:
-        return language.say(str(value["en"]), str(value["zh"]))
+        return value[language.value]
     return {name: _in(language, each) for name, each in value.items()}
 
 
