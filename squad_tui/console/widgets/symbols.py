@@ -37,6 +37,7 @@ RUNS = {
 
 def dotted(*parts: Content | str) -> Content:
     """Those that are not empty, with dots between. Plain text is muted."""
-    return DOT.join(
+    # Not DOT.join: once a separator has been measured, Textual counts its width once too often.
+    return Content.styled(DOT.plain, FAINT).join(
         safe(part, MUTED, one_line=True) if isinstance(part, str) else part for part in parts if part
     )

@@ -5,6 +5,7 @@ from rich.cells import cell_len
 from textual.content import Content
 
 from squad_tui.console.widgets.markdown import markdown
+from squad_tui.console.widgets.symbols import DOT, dotted
 from squad_tui.console.widgets.text import fit, wrap
 
 TEXTS = st.lists(st.sampled_from([*"ab 调研，（）。", "word", "👩‍💻", "❤️", "é"]), max_size=60).map("".join)
@@ -49,3 +50,8 @@ def test_a_table_too_wide_for_the_pane_loses_no_cell():
 
 def test_markdown_nested_beyond_reason_still_shows():
     assert "deep" in "".join(plain(markdown(">" * 300 + "deep", 400)))
+
+
+def test_dotted_parts_are_as_wide_as_their_text_after_the_dot_was_measured():
+    assert DOT.cell_length == 3
+    assert (dotted().cell_length, dotted("a", "b").cell_length) == (0, 5)
