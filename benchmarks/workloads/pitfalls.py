@@ -11,7 +11,7 @@ from pathlib import Path
 
 from squad_core import Squad
 from squad_core.backstage import proposing
-from squad_core.model.options import Options, Way
+from squad_core.model.options import EntryMode, Options
 from squad_core.model.plans import Blueprint
 from squad_core.model.text import Language
 from squad_core.resources import Resources
@@ -38,7 +38,7 @@ def fill(folder: Path, count: int) -> None:
     assert Squad(folder / "data").pitfalls.import_from(folder / "pitfalls.jsonl").added == count
 
 
-async def plan_ms(resources: Resources, entry: Way, given: int) -> float:
+async def plan_ms(resources: Resources, entry: EntryMode, given: int) -> float:
     blueprint = Blueprint.model_validate(_BLUEPRINT)
     request = proposing.request_for(resources, GOAL, Language.EN, Options(entry=entry), blueprint)
     started = time.perf_counter()
@@ -51,8 +51,8 @@ async def plan_ms(resources: Resources, entry: Way, given: int) -> float:
 async def measure(folder: Path) -> dict[str, float]:
     """A direct run retrieves nothing, so planning one first pays for all that is not retrieval."""
     resources = Resources(folder / "data")
-    await plan_ms(resources, Way.DIRECT, 0)
-    first, *later = [await plan_ms(resources, Way.SQUAD, 3) for _ in range(6)]
+    await plan_ms(resources, EntryMode.DIRECT, 0)
+    first, *later = [await plan_ms(resources, EntryMode.SQUAD, 3) for _ in range(6)]
     return {"first_ms": first, "later_ms": statistics.median(later)}
 
 

@@ -9,8 +9,9 @@ from pydantic import JsonValue
 from squad_core import extras
 from squad_core.backends import temporal
 from squad_core.backends.contract import Assignment, Backend
+from squad_core.config.location import CONFIG
 from squad_core.config.registry import Registry
-from squad_core.config.settings_file import CONFIG, TOKENS, load_settings
+from squad_core.config.settings_file import TOKENS, load_settings
 from squad_core.config.workflow_registry import Workflows
 from squad_core.model.errors import SquadError
 from squad_core.model.options import Options

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Self
 from pydantic import JsonValue
 
 from squad_core.api import project_changes
-from squad_core.api.queries import Outlook, storage_errors
+from squad_core.api.queries import Queries, storage_errors
 from squad_core.config.location import require_writable
 from squad_core.config.settings_file import data_directory
 from squad_core.engine import edits
@@ -37,6 +37,7 @@ from squad_core.resources import Resources
 from squad_core.starting import fork, new_run
 from squad_core.starting.new_run import checked_text
 from squad_core.storage.directory import Directory
+from squad_core.tracebacks import log_traceback
 from squad_core.workflows.compiler import goal_of, require_inputs
 
 if TYPE_CHECKING:
@@ -45,9 +46,10 @@ if TYPE_CHECKING:
 _OPEN_OPTIONS = {"language"}
 
 
-class Squad(Outlook):
-    """Coroutines belong to one event loop. The other methods only read, and work from any thread.
+class Squad(Queries):
+    """Starts, steers and reads the runs of one data directory.
 
+    Coroutines belong to one event loop. The other methods only read, and work from any thread.
     Wherever a run is named, the start of its id will do.
     """
 
@@ -81,13 +83,13 @@ class Squad(Outlook):
     def pitfalls(self) -> "Pitfalls":
         from squad_core.api.pitfalls import Pitfalls
 
-        return Pitfalls(self._engine.evolver, self.require_operator)
+        return Pitfalls(self._engine.learner, self.require_operator)
 
     @property
     def proposals(self) -> "Proposals":
         from squad_core.api.pitfalls import Proposals
 
-        return Proposals(self._engine.evolver, self.require_operator)
+        return Proposals(self._engine.learner, self.require_operator)
 
     async def close(self, *, orphaning: bool = False) -> None:
         """Pauses the runs that this process drives. Their running steps start again on resume.
@@ -295,10 +297,14 @@ class Squad(Outlook):
         state, _ = self._engine.catalog.state(self.resolve(run))
         return project_changes.apply(self.folder(state.id), state, branch)
 
+    def log_traceback(self, error: BaseException) -> str:
+        """Keeps it in errors.log, and returns a sentence that says so."""
+        return log_traceback(error, self.data, self._resources.redactor)
+
     def remove(self, run: str) -> None:
         self.require_operator("remove a run")
         with storage_errors():
-            self._engine.evolver.remove_run(self.resolve(run))
+            self._engine.learner.remove_run(self.resolve(run))
 
     async def _submit(self, run: str, command: c.Command) -> bool:
         with storage_errors():

@@ -1,7 +1,5 @@
 """The `agent-squad` command: parses it, runs it, and turns what goes wrong into a message and a code."""
 
-import atexit
-import gc
 import io
 import sys
 import warnings
@@ -9,15 +7,15 @@ from collections.abc import Coroutine, Sequence
 
 import typer
 
+from squad_core import collector
 from squad_core.model.errors import InvalidInput, SquadError
+from squad_tui.cli.root import root
 from squad_tui.cli.session import PROGRAM, Code, Session
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     if arguments is None:
-        # The process is ours. Collecting during its imports and at its exit frees next to nothing.
-        gc.set_threshold(50_000)
-        atexit.register(gc.freeze)
+        collector.collect_rarely()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
@@ -28,8 +26,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _execute(session: Session, arguments: Sequence[str] | None) -> int:
-    from squad_tui.cli.root import root
-
     try:
         _require_text(sys.argv[1:] if arguments is None else arguments)
         result = root().main(arguments, PROGRAM, standalone_mode=False, obj=session)
@@ -41,7 +37,7 @@ def _execute(session: Session, arguments: Sequence[str] | None) -> int:
     except typer.TyperException as error:
         session.complain(f"{error.format_message()}\nSee `{session.command} --help`.")
     except SquadError as error:
-        session.complain(str(error))
+        session.complain(f"{error}{_logged(session, error) if session.debug else ''}")
     except UnicodeError:
         session.complain("Some text does not fit this locale's encoding. Use UTF-8, or set PYTHONUTF8=1.")
     except OSError as error:
@@ -51,7 +47,20 @@ def _execute(session: Session, arguments: Sequence[str] | None) -> int:
         session.complain("There is not enough memory. Free some, or raise the limit, then try again.")
     except KeyboardInterrupt:
         return Code.INTERRUPTED
+    except Exception as error:
+        session.complain(f"An internal error stopped the command: {error!r}.{_logged(session, error)}")
+        return Code.FAILED
     return Code.REFUSED
+
+
+def _logged(session: Session, error: Exception) -> str:
+    """Where the data directory itself is the trouble, there is no log, and Python reports the error."""
+    try:
+        return session.squad.log_traceback(error)
+    except SquadError:
+        if not isinstance(error, SquadError):
+            raise
+        return ""
 
 
 def _require_text(arguments: Sequence[str]) -> None:

@@ -1,6 +1,6 @@
 """Makes commands of functions, each only when it is called for, and gives all `--data` and `--json`."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, cast
@@ -9,11 +9,11 @@ import typer
 from typer.core import TyperGroup
 from typer.main import get_command
 
+from squad_core.api.data_directory import DataDirectory
 from squad_core.model.errors import InvalidInput, suggest
 from squad_tui.cli.session import Session
 
 if TYPE_CHECKING:
-    from pydantic import JsonValue
     from typer._click import Command, Context
 
 _SETTINGS = {"help_option_names": ["-h", "--help"], "max_content_width": 110}
@@ -29,6 +29,10 @@ def _take_data(ctx: typer.Context, value: str | None) -> None:
         if not value.strip():
             raise InvalidInput("--data is empty. Name a folder, or leave the flag out.")
         session_of(ctx).data = Path(value)
+
+
+def _take_debug(ctx: typer.Context, value: bool) -> None:
+    session_of(ctx).debug |= bool(value)
 
 
 def _take_json(ctx: typer.Context, value: bool) -> None:
@@ -48,6 +52,12 @@ def _everywhere(
             "--json", help="Print one JSON value; read no input.", callback=_take_json, expose_value=False
         ),
     ] = False,
+    debug: Annotated[
+        bool,
+        typer.Option(
+            "--debug", help="Print the traceback of each error.", callback=_take_debug, expose_value=False
+        ),
+    ] = False,
 ) -> None:
     """Only its signature is used."""
 
@@ -65,7 +75,7 @@ def command(name: str, function: Callable[..., object], completion: bool = False
 
 
 class Group(TyperGroup):
-    """A member is a group, or the `module:function` in this package that is its command."""
+    """A group of commands. A member is a group, or the `module:function` in this package that is its command."""
 
     def __init__(self, name: str, summary: str, members: "Mapping[str, str | Group]") -> None:
         super().__init__(name=name, help=summary, rich_markup_mode=None, context_settings=_SETTINGS)
@@ -96,10 +106,7 @@ class Group(TyperGroup):
 
 
 def _run_ids(ctx: typer.Context, incomplete: str) -> list[str]:
-    from squad_core.config.settings_file import data_directory
-    from squad_core.storage.directory import Directory
-
-    ids = Directory(data_directory(session_of(ctx).data)).run_ids()
+    ids = DataDirectory(session_of(ctx).data).run_ids()
     return [each for each in ids if each.startswith(incomplete)][:50]
 
 
@@ -112,10 +119,3 @@ def assignment(flag: str, text: str) -> tuple[str, str]:
     if not (equals and key.strip()):
         raise InvalidInput(f"{flag} {text!r} lacks a key or a value. Write it as KEY=VALUE.")
     return key.strip(), value
-
-
-def fields_set(settings: Iterable[str]) -> "dict[str, JsonValue]":
-    from squad_tui.field_values import field_value
-
-    pairs = (assignment("--set", each) for each in settings)
-    return {key: field_value(text, f"The value of --set {key}") for key, text in pairs}

@@ -8,12 +8,12 @@ import typer
 
 from squad_tui.cli.parsing import session_of
 from squad_tui.cli.printer import Style, strong
-from squad_tui.cli.results import usage_text
+from squad_tui.cli.run_report import usage_text
 from squad_tui.cli.session import Session
 from squad_tui.figures import counted
 
 if TYPE_CHECKING:
-    from squad_core.learning.pitfalls import Pitfall, PromptProposal
+    from squad_core.model.pitfalls import Pitfall, PromptProposal
 
 PitfallId = Annotated[str, typer.Argument(metavar="PITFALL", help="A pitfall's id, or the start of it.")]
 _PROPOSAL = typer.Argument(metavar="PROPOSAL", help="A proposal's id, such as writer@1, or its role.")

@@ -7,10 +7,15 @@ from typing import TYPE_CHECKING, Annotated, get_args
 
 import typer
 
-from squad_core.model import limits
+from squad_core.api.operator_input import read_goal
 from squad_core.model.errors import InvalidInput, suggest
+from squad_core.model.steps import Check
 from squad_tui import detaching
+from squad_tui.cli.asking import Asker
+from squad_tui.cli.following import follow
+from squad_tui.cli.input_lines import InputLines
 from squad_tui.cli.parsing import assignment, session_of
+from squad_tui.cli.run_report import report
 from squad_tui.cli.session import Code, Session
 
 if TYPE_CHECKING:
@@ -114,7 +119,7 @@ async def _start(
     materials: list[Path] | None,
     project: str | None,
     options: "Mapping[str, JsonValue]",
-    tether: detaching.Tether | None,
+    shell: detaching.ShellPipe | None,
 ) -> Code:
     squad = session.squad
     session.warn([*squad.roles.list().problems, *squad.blueprints.list().problems])
@@ -124,10 +129,10 @@ async def _start(
     )
     if materials or project:
         warn_of_materials(session)
-    if tether:
+    if shell:
         # No command's process ends before its runs are at rest.
         session.show(squad.inspect(session.followed), lambda: session.out.line(session.followed))
-        tether.cut()
+        shell.release()
         return Code.OK
     return await attend(session)
 
@@ -149,13 +154,8 @@ def _warn_of_some(session: Session, notices: list[str], rest: str) -> None:
 
 async def attend(session: Session) -> Code:
     """Shows the run that was just started, and asks at its gates."""
-    from squad_tui.cli.asking import Asker
-    from squad_tui.cli.following import follow
-    from squad_tui.cli.lines import Lines
-    from squad_tui.cli.results import report
-
     squad = session.squad
-    lines = None if session.as_json else Lines.of_input()
+    lines = None if session.as_json else InputLines.of_input()
     asker = Asker(squad, session.out, lines) if lines else None
     if asker:
         session.shown, session.asking = asker.shown, lambda: not asker.ended
@@ -163,19 +163,13 @@ async def attend(session: Session) -> Code:
 
 
 def _checks(commands: Sequence[str]) -> "JsonValue":
-    from squad_core.model.steps import Check
-
     return [Check.shell(each).model_dump(mode="json", exclude_defaults=True) for each in commands]
 
 
 def _goal_from_input(session: Session) -> str:
-    from squad_core.files.user_files import check_size, decode_text
-
     if session.as_json:
         raise InvalidInput("With --json the input is never read. Give the goal as an argument, not as -.")
-    data = sys.stdin.buffer.read(limits.GOAL_BYTES + 1) if sys.stdin else b""
-    check_size(len(data), limits.GOAL_BYTES, "The goal")
-    return decode_text(data, "The goal on the input")
+    return read_goal(sys.stdin.buffer if sys.stdin else None)
 
 
 def run_options(given: Sequence[str], flags: "dict[str, JsonValue]") -> "dict[str, JsonValue]":

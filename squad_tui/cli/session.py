@@ -1,6 +1,7 @@
 """What one invocation shares: its data directory, its streams and its exit codes."""
 
 import io
+import logging
 import shlex
 import sys
 from collections.abc import Callable, Container, Iterable, Sequence
@@ -19,6 +20,8 @@ PROGRAM = "agent-squad"
 
 
 class Code(IntEnum):
+    """The exit codes of the command line."""
+
     OK = 0
     FAILED = 1
     REFUSED = 2
@@ -32,11 +35,20 @@ def _nowhere() -> TextIO:
     return io.TextIOWrapper(io.BytesIO(), "utf-8")
 
 
+class _ToStderr(logging.Handler):
+    """Looks the stream up each time: while the console is on screen, it has set that aside."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        Printer(sys.stderr or _nowhere()).block(record.getMessage(), 0)
+
+
 class Session:
+    """The state of one invocation of the command line."""
+
     def __init__(self, data: Path | None = None, as_json: bool = False) -> None:
         self.data = data
         self.as_json = as_json
-        self.read_only = False
+        self.read_only = self.debug = False
         self.command = PROGRAM
         """As much of the command's name as has been parsed."""
         self.followed = ""
@@ -52,6 +64,8 @@ class Session:
     def squad(self) -> "Squad":
         from squad_core import Squad
 
+        if self.debug:
+            logging.getLogger("squad_core.tracebacks").addHandler(_ToStderr())
         return Squad(self.data)
 
     @property

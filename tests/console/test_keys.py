@@ -4,8 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from squad_tui.actions.keymap import MOVES, Keymap
-from squad_tui.actions.keys import ACTIONS
+from squad_tui.console.keys import ACTIONS, MOVES, Keymap
 from tests.console.harness import opened, screen_text, sees
 from tests.runs import blueprint, run, step, until
 
@@ -60,7 +59,7 @@ async def test_remapped_keys_act_and_show_in_the_footer_and_in_help(data, crew):
 async def test_every_action_has_a_handler_and_the_palette_takes_one(data, crew):
     await crew.start("Job", [step("only")])
     async with opened(data) as pilot:
-        assert pilot.app.desk.controls.handlers.keys() == ACTIONS.keys()
+        assert pilot.app.main.controls.handlers.keys() == ACTIONS.keys()
         await pilot.press("colon", *"pau", "enter")
         await until(lambda: crew.squad.inspect(crew.run_id).status == "paused")
 
@@ -86,18 +85,18 @@ async def test_each_screen_opens_by_its_key_and_escape_closes_it(data, squad):
     await run(squad, ONE)
     screens = {
         "L": "Library",
-        "P": "Lessons",
-        "r": "Revise",
-        "x": "Export",
+        "P": "PitfallsDialog",
+        "r": "ReviseForm",
+        "x": "ExportForm",
         "B": "SaveBlueprint",
-        "F": "Fork",
+        "F": "ForkForm",
     }
     async with opened(data) as pilot:
         for key, name in screens.items():
             await pilot.press(key)
             assert type(pilot.app.screen).__name__ == name
             await pilot.press("escape")
-            await until(lambda: pilot.app.screen is pilot.app.desk)
+            await until(lambda: pilot.app.screen is pilot.app.main)
 
 
 async def test_a_box_gets_the_characters_that_open_boxes_and_its_hint_names_the_keys_in_force(data, squad):

@@ -10,7 +10,7 @@ import pytest
 
 from squad_core import Squad
 from squad_core.briefs.inputs import LESSONS
-from squad_core.engine.learner import Evolver
+from squad_core.engine.learner import Learner
 from squad_core.learning import due_runs
 from squad_core.model.errors import Forbidden, InvalidInput, Refused
 from squad_core.model.plans import Plan, Proposal
@@ -255,7 +255,7 @@ asyncio.run(main())
 
 async def test_two_squads_count_a_run_once_and_stray_markers_are_harmless(data, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(Evolver, "wake", lambda self: None)
+        patch.setattr(Learner, "wake", lambda self: None)
         async with Squad(data) as squad:
             await fail(squad)
             waiting = await run(squad, blueprint(SOURCES))

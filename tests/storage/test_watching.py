@@ -2,8 +2,9 @@
 
 import asyncio
 
+from squad_core.model.reports import EVERY_RUN
 from squad_core.storage.directory import Directory
-from squad_core.storage.watching import EVERY_RUN, Watcher
+from squad_core.storage.watching import Watcher
 
 
 async def test_a_change_is_reported_by_its_run_and_not_by_the_fallback_that_polls(tmp_path):

@@ -4,34 +4,34 @@ import asyncio
 from collections.abc import Callable
 from pathlib import Path
 
-from squad_core.engine.learner import Evolver
+from squad_core.engine.learner import Learner
 from squad_core.files import disk
 from squad_core.files.user_files import read_items, shown
 from squad_core.learning import merging
 from squad_core.learning.pitfall_store import MOST_PITFALLS, PitfallStore, opened
-from squad_core.learning.pitfalls import Imported, Pitfall, PromptProposal, ProposalStatus
 from squad_core.model import limits
 from squad_core.model.errors import InvalidInput, NotFound, Refused, suggest
+from squad_core.model.pitfalls import Imported, Pitfall, PromptProposal, ProposalStatus
 
 _FILE_BYTES = 100 * limits.MB
 
 
-class _Part:
-    def __init__(self, evolver: Evolver, as_operator: Callable[[str], None]) -> None:
-        self._evolver, self._as_operator = evolver, as_operator
-        self._learning = evolver.learning()
+class _Learned:
+    def __init__(self, learner: Learner, as_operator: Callable[[str], None]) -> None:
+        self._learner, self._as_operator = learner, as_operator
+        self._learning = learner.learning()
         self._data = self._learning.data
 
 
-class Pitfalls(_Part):
-    """Wherever a pitfall is named, the start of its id will do."""
+class Pitfalls(_Learned):
+    """The pitfalls that earlier runs met. Wherever one is named, the start of its id will do."""
 
     async def catch_up(self, patience_s: float | None = None) -> None:
         """Learns from the runs that are due, and brings the proposals up to date with the roles.
 
         `patience_s` bounds the wait for a model's advice. The pitfalls are recorded without it.
         """
-        await self._evolver.catch_up(patience_s)
+        await self._learner.catch_up(patience_s)
         await asyncio.to_thread(self._optimize)
 
     def get(self, pitfall: str) -> Pitfall:
@@ -95,8 +95,8 @@ class Pitfalls(_Part):
             return store.pitfalls()
 
 
-class Proposals(_Part):
-    """A proposal is named by its id, such as `writer@2`, or by its role."""
+class Proposals(_Learned):
+    """The proposed changes to roles' instructions. Each is named by its id, such as `writer@2`, or by its role."""
 
     def get(self, proposal: str) -> PromptProposal:
         """A role's key names its latest."""

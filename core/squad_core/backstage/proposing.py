@@ -12,7 +12,7 @@ from squad_core.learning.due_runs import DATABASE
 from squad_core.learning.origins import of_run
 from squad_core.model.calls import Caller
 from squad_core.model.errors import InvalidInput, StorageError, suggest
-from squad_core.model.options import Options, Way
+from squad_core.model.options import EntryMode, Options
 from squad_core.model.outcomes import Delivery
 from squad_core.model.plans import Blueprint, Plan, PlanRequest, Proposal, Sketch, check_judges
 from squad_core.model.plugins import BUILT_IN_AGENT, PLANNERS
@@ -24,7 +24,7 @@ from squad_core.topologies import direct
 from squad_core.topologies.graph import topology_of
 
 if TYPE_CHECKING:
-    from squad_core.learning.pitfalls import Pitfall
+    from squad_core.model.pitfalls import Pitfall
 
 
 def request_for(
@@ -45,7 +45,7 @@ def request_for(
 def sketch_for(options: Options, language: Language) -> Sketch:
     return (
         direct.sketch(language)
-        if options.entry is Way.DIRECT
+        if options.entry is EntryMode.DIRECT
         else topology_of(options).sketch(options, language)
     )
 
@@ -136,7 +136,7 @@ async def _context(run_path: str, state: RunState) -> tuple[tuple[str, str], ...
 
 async def _pitfalls(resources: Resources, request: PlanRequest, origins: tuple[str, ...]) -> "list[Pitfall]":
     """Where nothing was ever learned, this costs one look at the disk. A damaged store holds up no run."""
-    unused = request.options.entry is Way.DIRECT or resources.settings.observe_only
+    unused = request.options.entry is EntryMode.DIRECT or resources.settings.observe_only
     if unused or not os.path.exists(f"{resources.data}/{DATABASE}"):
         return []
     from squad_core.learning.retrieval import like_goal

@@ -10,7 +10,7 @@ from functools import partial
 
 from squad_core.engine.alarms import Alarm, alarms, set_alarm
 from squad_core.engine.driver import Driver
-from squad_core.engine.learner import Evolver
+from squad_core.engine.learner import Learner
 from squad_core.engine.notifier import Notifier
 from squad_core.engine.recorder import Disk
 from squad_core.engine.rules import commands
@@ -20,6 +20,7 @@ from squad_core.model.endings import RunStatus
 from squad_core.model.entries import Entry, Record, RunCreated
 from squad_core.model.errors import Refused, SquadError
 from squad_core.model.fold import fold
+from squad_core.model.reports import EVERY_RUN
 from squad_core.model.roles import Role
 from squad_core.model.state import RunState
 from squad_core.resources import Resources
@@ -29,7 +30,7 @@ from squad_core.storage.directory import Directory
 from squad_core.storage.event_feed import Feed
 from squad_core.storage.ownership import Ownership, notify_owner
 from squad_core.storage.views import Views
-from squad_core.storage.watching import EVERY_RUN, Watcher
+from squad_core.storage.watching import Watcher
 
 SWEEP_S = 15
 REPLY_S = 60
@@ -52,7 +53,7 @@ class Engine:
         self._clock = clock
         _allow_open_files()
         self._notifier = Notifier(resources)
-        self.evolver = Evolver(resources, directory, self.catalog, self.clock)
+        self.learner = Learner(resources, directory, self.catalog, self.clock)
         self._listeners: set[Listener] = set()
         self._watcher: Watcher | None = None
         self._alarms: dict[str, Alarm] = {}
@@ -82,7 +83,7 @@ class Engine:
         recorded = asyncio.get_running_loop().create_future()
         driver.take_over(lambda _: entries, partial(_settle, recorded), past)
         await recorded
-        self.evolver.wake()
+        self.learner.wake()
 
     async def submit(self, run_id: str, command: Command) -> bool:
         """Returns once the command is on disk. True if this process applied it."""
@@ -130,7 +131,7 @@ class Engine:
         self._attending = True
         self._watch()
         self.sweep()
-        self.evolver.wake()
+        self.learner.wake()
 
     def sweep(self) -> list[str]:
         """Takes up the runs whose timer is due, or whose awaited run has ended."""
@@ -178,7 +179,7 @@ class Engine:
             await driver.done.wait()
         self.disk.syncers.close()
         await self._notifier.finish()
-        await self.evolver.close()
+        await self.learner.close()
         if self._watcher:
             await self._watcher.stop()
         if connections := sys.modules.get("squad_core.llm.connections"):
@@ -198,7 +199,7 @@ class Engine:
         return None
 
     def ending(self, state: RunState) -> None:
-        self.evolver.ending(state)
+        self.learner.ending(state)
 
     def moved(self, driver: Driver, notable: Sequence[Record]) -> None:
         if notable:
@@ -223,7 +224,7 @@ class Engine:
         if self._alarms or self._attending:
             asyncio.get_running_loop().call_soon(self.sweep)
         if driver.state.ending:
-            self.evolver.wake()
+            self.learner.wake()
         self._tell({run_id})
 
     def _offer_slots(self, driver: Driver) -> None:

@@ -18,12 +18,12 @@ from squad_core.storage.directory import Directory
 
 if TYPE_CHECKING:
     from squad_core.learning.from_runs import Learning
-    from squad_core.learning.pitfalls import Pitfall
+    from squad_core.model.pitfalls import Pitfall
 
 GRACE_S = 0.5
 
 
-class Evolver:
+class Learner:
     """A marker goes only once its work is done, and doing that work twice counts nothing twice."""
 
     def __init__(

@@ -18,7 +18,7 @@ from squad_core.model.entries import Entry
 from squad_core.model.errors import DiskFull, is_disk_full
 from squad_core.model.gates import Decision
 from squad_core.model.limits import INLINE_OUTPUT_BYTES
-from squad_core.model.options import Options, Way
+from squad_core.model.options import EntryMode, Options
 from squad_core.model.outcomes import CommandRequest, Delivery, Done, Failed, Outcome, Suspended
 from squad_core.model.plugins import imported
 from squad_core.model.reasons import Why
@@ -237,7 +237,7 @@ class Runner:
             cut_off=row.interrupted,
             clock=self._clock,
             replies=row.replies,
-            direct=state.options.entry is Way.DIRECT and (row.purpose, row.origin) == _PLANNED_WORK,
+            direct=state.options.entry is EntryMode.DIRECT and (row.purpose, row.origin) == _PLANNED_WORK,
             returns=row.returns,
             roster=state.roles.keys(),
         )

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from squad_core.evaluation.results import Arm, ArmPair, Task
 from squad_core.files.user_files import read_items, shown
-from squad_core.learning.pitfalls import ProposalStatus
 from squad_core.model.errors import InvalidInput, Refused
+from squad_core.model.pitfalls import ProposalStatus
 from squad_core.squad import Squad
 from squad_core.starting.new_run import checked_text
 

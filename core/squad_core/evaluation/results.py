@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field, JsonValue
 
-from squad_core.model.contract import Contract, Word
+from squad_core.model.contract import Contract, LooseEnum
 from squad_core.model.plans import Blueprint
 from squad_core.model.steps import Check
 from squad_core.model.usage import Usage
@@ -73,7 +73,7 @@ class ArmTotals(Contract):
     seconds: float
 
 
-class Outcome(Word):
+class Outcome(LooseEnum):
     """Whether the evidence says to switch to arm B."""
 
     SWITCH = "switch"

@@ -12,8 +12,8 @@ from pydantic_core import to_json
 from squad_core.evaluation import reports, trials
 from squad_core.evaluation.results import Arm, ArmPair, Outcome, Pair, Report, Task, Trial
 from squad_core.files import disk
-from squad_core.learning.pitfalls import ProposalStatus
 from squad_core.model.errors import InvalidInput, Refused, StorageError
+from squad_core.model.pitfalls import ProposalStatus
 from squad_core.model.text import first_line
 from squad_core.squad import Squad
 

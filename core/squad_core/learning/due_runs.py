@@ -7,7 +7,7 @@ from zlib import crc32
 from squad_core.files.disk import sync_file
 from squad_core.model.endings import RunStatus
 from squad_core.model.entries import Again
-from squad_core.model.options import Way
+from squad_core.model.options import EntryMode
 from squad_core.model.state import RunState
 
 DATABASE = "pitfalls/pitfalls.db"
@@ -16,7 +16,7 @@ _DUE = "pitfalls/due"
 
 def is_due(state: RunState, success_sample_rate: float) -> bool:
     """Whether to learn from the run. A success teaches only what its repairs fixed, so it needs to have had some."""
-    if state.options.entry is Way.DIRECT or not state.options.evolve:
+    if state.options.entry is EntryMode.DIRECT or not state.options.evolve:
         return False
     if state.status is not RunStatus.COMPLETED:
         return state.status in (RunStatus.FAILED, RunStatus.DEGRADED)

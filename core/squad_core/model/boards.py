@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from pydantic import JsonValue
 
-from squad_core.model.contract import Contract, Word
+from squad_core.model.contract import Contract, LooseEnum
 from squad_core.model.outcomes import StatedGap
 
 
@@ -14,7 +14,7 @@ class Fact(Contract):
     verified: bool = False
 
 
-class GapStatus(Word):
+class GapStatus(LooseEnum):
     OPEN = "open"
     ANSWERED = "answered"
     WOKEN = "woken"
@@ -47,7 +47,7 @@ class BoardField(FieldValue):
     """A step that ran at the same time set the last of `earlier`."""
 
 
-class MessageKind(Word):
+class MessageKind(LooseEnum):
     STEERING = "steering"
     MAIL = "mail"
 
@@ -73,7 +73,7 @@ class OperatorWords(Contract):
     """The only role that it concerns, if it does not concern all."""
 
 
-class LedgerKind(Word):
+class LedgerKind(LooseEnum):
     PLAN = "plan"
     DELEGATE = "delegate"
     PROGRESS = "progress"
@@ -104,7 +104,7 @@ OPERATOR = "operator"
 """The speaker of the chat's lines that a person said."""
 
 
-class ChatKind(Word):
+class ChatKind(LooseEnum):
     MESSAGE = "message"
     PICK = "pick"
     CLOSE = "close"

@@ -38,7 +38,7 @@ class Contract(BaseModel):
         return self.model_copy(update=changes)
 
 
-class Word(StrEnum):
+class LooseEnum(StrEnum):
     """A closed set of words, accepted in any letter case and with hyphens for underscores."""
 
     @classmethod

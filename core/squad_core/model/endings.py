@@ -1,11 +1,11 @@
 """A run's statuses, and what it hands over when it ends."""
 
-from squad_core.model.contract import Contract, Word
+from squad_core.model.contract import Contract, LooseEnum
 from squad_core.model.outcomes import CheckResult
 from squad_core.model.reasons import ReasonText
 
 
-class RunStatus(Word):
+class RunStatus(LooseEnum):
     RUNNING = "running"
     WAITING = "waiting"
     PAUSED = "paused"

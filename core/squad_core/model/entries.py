@@ -19,7 +19,7 @@ from squad_core.model.boards import (
     OperatorWords,
 )
 from squad_core.model.calls import ProviderWait
-from squad_core.model.contract import Contract, Word
+from squad_core.model.contract import Contract, LooseEnum
 from squad_core.model.endings import CheckRound, Ending
 from squad_core.model.gates import Decision, Gate
 from squad_core.model.materials import Given, Material
@@ -238,7 +238,7 @@ class StepSkipped(StepEntry):
     by_branch: bool = False
 
 
-class Again(Word):
+class Again(LooseEnum):
     """Why a step runs again. Each cause is counted apart."""
 
     RETRY = "retry"
@@ -363,7 +363,7 @@ class BudgetExtended(Entry):
     whole: bool = False
 
 
-class TimerKind(Word):
+class TimerKind(LooseEnum):
     RETRY = "retry"
     GATE = "gate"
     DEADLINE = "deadline"

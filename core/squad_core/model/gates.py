@@ -10,7 +10,7 @@ from pydantic import Field
 from squad_core.locales import gate_label
 from squad_core.model import descriptions as d
 from squad_core.model.boards import LedgerEntry
-from squad_core.model.contract import Contract, Word
+from squad_core.model.contract import Contract, LooseEnum
 from squad_core.model.descriptions import Blocks, Detail, Item, RunFacts, Say, Titled
 from squad_core.model.outcomes import CheckResult, CommandRequest, QuestionRequest
 from squad_core.model.plans import Adjustment
@@ -19,7 +19,7 @@ from squad_core.model.steps import Check, Step
 from squad_core.model.text import Language
 
 
-class GateKind(Word):
+class GateKind(LooseEnum):
     CLARIFICATION = "clarification"
     CONFIRMATION = "confirmation"
     GAP = "gap"
@@ -59,12 +59,12 @@ FOLLOWED_BY_TEXT = (*GUIDED_BY_NOTE, Choice.EDIT, Choice.ABORT, Choice.FAIL, Cho
 """Any other choice lets something go ahead, so in a typed line it counts only alone."""
 
 
-class Severity(Word):
+class Severity(LooseEnum):
     ACTION_REQUIRED = "action_required"
     ATTENTION = "attention"
 
 
-class Actor(Word):
+class Actor(LooseEnum):
     HUMAN = "human"
     SYSTEM = "system"
     AGENT = "agent"

@@ -1,9 +1,9 @@
 """One line of a step's execution.log."""
 
-from squad_core.model.contract import Contract, Word
+from squad_core.model.contract import Contract, LooseEnum
 
 
-class LogKind(Word):
+class LogKind(LooseEnum):
     TEXT = "text"
     """A piece of streamed output. It joins the pieces of the same kind before it, as do the next two."""
     REASONING = "reasoning"

@@ -14,26 +14,26 @@ from pydantic import (
     model_validator,
 )
 
-from squad_core.model.contract import Contract, Extensible, Word, plain_name
+from squad_core.model.contract import Contract, Extensible, LooseEnum, plain_name
 from squad_core.model.plugins import TOPOLOGIES
 from squad_core.model.roles import Mode
 from squad_core.model.steps import Check
-from squad_core.model.text import Language, Words
+from squad_core.model.text import Language, NameList
 
 
-class Durability(Word):
+class Durability(LooseEnum):
     STEP = "step"
     BATCH = "batch"
     EXIT = "exit"
 
 
-class AdjustmentApproval(Word):
+class AdjustmentApproval(LooseEnum):
     ALWAYS = "always"
     RISKY = "risky"
     NEVER = "never"
 
 
-class Way(Word):
+class EntryMode(LooseEnum):
     """How a goal enters: a squad's plan with its checks, or one role in one step."""
 
     SQUAD = "squad"
@@ -41,7 +41,7 @@ class Way(Word):
     AUTO = "auto"
 
 
-class SpecReview(Word):
+class SpecReview(LooseEnum):
     MODEL = "model"
     ALWAYS = "always"
     NEVER = "never"
@@ -88,11 +88,11 @@ class Options(Limits, Extensible):
     """Either one takes the place of the default budget, and 0 sets no limit."""
     topology: Annotated[str, AfterValidator(plain_name)] = ""
     planner: str = "rule"
-    entry: Way = Way.SQUAD
+    entry: EntryMode = EntryMode.SQUAD
     spec_review: SpecReview = SpecReview.MODEL
     backend: str = ""
     model: str = ""
-    roles: Words = ()
+    roles: NameList = ()
     hitl_mode: Mode | None = None
     language: Language | None = None
     durability: Durability = Durability.STEP
@@ -138,7 +138,7 @@ class Options(Limits, Extensible):
     @property
     def quota(self) -> Quotas:
         """`max_steps` split 7:2:1. A direct run spends it all on thinking."""
-        if self.quotas or self.entry is Way.DIRECT:
+        if self.quotas or self.entry is EntryMode.DIRECT:
             return self.quotas or Quotas(think=self.max_steps, verify=1, reflect=0)
         verify, reflect = max(1, self.max_steps // 5), self.max_steps // 10
         return Quotas(think=max(1, self.max_steps - verify - reflect), verify=verify, reflect=reflect)

@@ -12,14 +12,14 @@ from squad_core.model.options import Options
 from squad_core.model.roles import Role
 from squad_core.model.settings import Settings
 from squad_core.model.steps import Check, Step
-from squad_core.model.text import Language, Words
+from squad_core.model.text import Language, NameList
 
 
 class Blueprint(Contract):
     key: Key
     name: str = ""
     description: str = ""
-    keywords: Words = ()
+    keywords: NameList = ()
     topology: str = ""
     options: Options = Field(default_factory=Options)
     roles: tuple[Role, ...] = ()

@@ -16,12 +16,12 @@ from pydantic import (
     model_validator,
 )
 
-from squad_core.model.contract import Contract, Word
+from squad_core.model.contract import Contract, LooseEnum
 from squad_core.model.roles import Variable
-from squad_core.model.text import Words
+from squad_core.model.text import NameList
 
 
-class ProviderKind(Word):
+class ProviderKind(LooseEnum):
     OPENAI = "openai"
     ANTHROPIC = "anthropic"
     GEMINI = "gemini"
@@ -168,7 +168,7 @@ def _header_value(value: SecretStr) -> SecretStr:
     return SecretStr(text)
 
 
-class Effort(Word):
+class Effort(LooseEnum):
     NONE = "none"
     MINIMAL = "minimal"
     LOW = "low"
@@ -205,7 +205,7 @@ class ModelSettings(Contract):
         Annotated[str, AfterValidator(_header_name)], Annotated[SecretStr, AfterValidator(_header_value)]
     ] = Field(default_factory=dict)
     extra_body: dict[str, JsonValue] = Field(default_factory=dict)
-    fallback: Words = ()
+    fallback: NameList = ()
 
 
 class ProviderSettings(ModelSettings):

@@ -14,24 +14,24 @@ from pydantic import (
     model_validator,
 )
 
-from squad_core.model.contract import STORED, Contract, Extensible, Key, Word
+from squad_core.model.contract import STORED, Contract, Extensible, Key, LooseEnum
 from squad_core.model.plugins import BACKENDS, BUILT_IN_AGENT, BackendSpec, imported, traits_of
-from squad_core.model.text import Words
+from squad_core.model.text import NameList
 from squad_core.model.usage import Usage
 
 
-class Mode(Word):
+class Mode(LooseEnum):
     INTERACTIVE = "interactive"
     AUTO = "auto"
     DISABLED = "disabled"
 
 
-class ToolProfile(Word):
+class ToolProfile(LooseEnum):
     READ = "read"
     WRITE = "write"
 
 
-class Shell(Word):
+class Shell(LooseEnum):
     """In rising order of rights."""
 
     DENY = "deny"
@@ -39,7 +39,7 @@ class Shell(Word):
     ALLOW = "allow"
 
 
-class ExecRole(Word):
+class ExecRole(LooseEnum):
     """Which candidates of AGENT-EXECUTION.md do a unit of work."""
 
     IMPLEMENTATION = "implementation"
@@ -48,7 +48,7 @@ class ExecRole(Word):
     REVIEW = "review"
 
 
-class Source(Word):
+class Source(LooseEnum):
     REGISTERED = "registered"
     DERIVED = "derived"
     MINIMAL = "minimal"
@@ -93,9 +93,9 @@ class McpServer(Contract):
     """Holds the Bearer token."""
     header_env: dict[str, Variable] = Field(default_factory=dict)
     """Each header, with the variable that holds its value."""
-    allow: Words = ()
+    allow: NameList = ()
     """The tools that run without asking, or "*" for all."""
-    tools: Words = ()
+    tools: NameList = ()
     """The tools that the model is offered, by name or pattern. With none, all are."""
 
     @model_validator(mode="after")
@@ -119,8 +119,8 @@ class Role(Extensible):
     model: str = ""
     tool_profile: ToolProfile = ToolProfile.WRITE
     bash_permission: Shell = Shell.DENY
-    skills: Words = ()
-    keywords: Words = ()
+    skills: NameList = ()
+    keywords: NameList = ()
     hitl_mode: Mode | None = None
     max_concurrent_tasks: PositiveInt | None = None
     task_queue: Key | None = None

@@ -3,7 +3,7 @@
 from enum import Enum
 from typing import NamedTuple
 
-from squad_core.model.contract import Word
+from squad_core.model.contract import LooseEnum
 from squad_core.model.entries import Again
 from squad_core.model.gates import Decision
 from squad_core.model.outcomes import Delivery, Done, Request, WorkerRequest
@@ -11,7 +11,7 @@ from squad_core.model.steps import PURPOSES, Origin, Purpose, PurposeTraits, Ste
 from squad_core.model.usage import NO_USAGE, Usage
 
 
-class StepStatus(Word):
+class StepStatus(LooseEnum):
     PENDING = "pending"
     RUNNING = "running"
     WAITING = "waiting"

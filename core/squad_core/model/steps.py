@@ -7,7 +7,7 @@ from typing import Annotated, Literal, NamedTuple, Self
 from pydantic import Field, JsonValue, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from squad_core.model import limits
-from squad_core.model.contract import Contract, Key, Word
+from squad_core.model.contract import Contract, Key, LooseEnum
 from squad_core.model.text import first_line
 
 
@@ -70,7 +70,7 @@ class Branch(Contract):
     then: tuple[str, ...]
 
 
-class Asking(Word):
+class Asking(LooseEnum):
     CHOICE = "choice"
     TEXT = "text"
     CONFIRM = "confirm"
@@ -145,7 +145,7 @@ class Step(Contract):
         return self.title or first_line(self.task) or self.id
 
 
-class Purpose(Word):
+class Purpose(LooseEnum):
     """Why a step exists. All work is a step, so gates, retries and resume cover every kind."""
 
     WORK = "work"
@@ -202,7 +202,7 @@ PURPOSES = {
 }
 
 
-class Origin(Word):
+class Origin(LooseEnum):
     PLAN = "plan"
     ADJUSTMENT = "adjustment"
     HANDOFF = "handoff"

@@ -2,10 +2,10 @@
 
 from pydantic import Field
 
-from squad_core.model.contract import Contract, Word
+from squad_core.model.contract import Contract, LooseEnum
 
 
-class Suite(Word):
+class Suite(LooseEnum):
     PYTEST = "pytest"
     RUFF = "ruff"
 

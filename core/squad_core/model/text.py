@@ -6,10 +6,10 @@ from typing import Annotated
 from pydantic import BeforeValidator
 
 from squad_core.locales import catalogue
-from squad_core.model.contract import Word
+from squad_core.model.contract import LooseEnum
 
 
-class Language(Word):
+class Language(LooseEnum):
     EN = "en"
     ZH = "zh"
 
@@ -37,7 +37,7 @@ def split_list(value: object) -> object:
     return value
 
 
-Words = Annotated[tuple[str, ...], BeforeValidator(split_list)]
+NameList = Annotated[tuple[str, ...], BeforeValidator(split_list)]
 
 
 def excerpt(text: str, size: int) -> str:

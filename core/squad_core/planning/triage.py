@@ -2,7 +2,7 @@
 
 import re
 
-from squad_core.model.options import Options, Way
+from squad_core.model.options import EntryMode, Options
 from squad_core.model.plans import Blueprint, RunRequest
 
 _STAGES = re.compile(
@@ -14,11 +14,11 @@ _SENTENCE_END = re.compile(r"[.!?;](?=\s+\S)|[。！？；](?=\s*\S)|\n")
 _SHORT_BYTES = 240
 
 
-def triage(goal: str, request: RunRequest, options: Options, blueprint: Blueprint | None) -> Way:
-    if options.entry is not Way.AUTO:
+def triage(goal: str, request: RunRequest, options: Options, blueprint: Blueprint | None) -> EntryMode:
+    if options.entry is not EntryMode.AUTO:
         return options.entry
     asked_for_more = (
         blueprint or request.project or options.topology or options.checks or len(options.roles) > 1
     )
     short = len(goal.encode()) <= _SHORT_BYTES and len(_SENTENCE_END.findall(goal)) <= 1
-    return Way.DIRECT if short and not asked_for_more and not _STAGES.search(goal) else Way.SQUAD
+    return EntryMode.DIRECT if short and not asked_for_more and not _STAGES.search(goal) else EntryMode.SQUAD

@@ -16,7 +16,7 @@ from squad_core.model.contract import parse
 from squad_core.model.entries import Proposed, RunCreated
 from squad_core.model.errors import InvalidInput
 from squad_core.model.materials import Given, Material
-from squad_core.model.options import Options, SpecReview, Way
+from squad_core.model.options import EntryMode, Options, SpecReview
 from squad_core.model.plans import Blueprint, Proposal, RunRequest
 from squad_core.model.plugins import PLANNERS, REVIEW
 from squad_core.model.projects import Project
@@ -35,7 +35,7 @@ async def start(engine: Engine, request: RunRequest) -> str:
     settings = resources.refresh_settings()
     goal = request.goal
     if blueprint := _workflow(resources, request):
-        request = request.but(options=request.options | {"entry": Way.SQUAD, "planner": "rule"})
+        request = request.but(options=request.options | {"entry": EntryMode.SQUAD, "planner": "rule"})
     else:
         blueprint = _blueprint(resources, request, goal)
     options = options_for(settings.options | resources.defaults, blueprint, request.options)
@@ -98,7 +98,7 @@ def _triaged(
     goal: str, request: RunRequest, options: Options, blueprint: Blueprint | None
 ) -> tuple[Options, Blueprint | None]:
     """Settles the entry, and whether a model has anything to plan."""
-    if triage(goal, request, options, blueprint) is Way.DIRECT:
+    if triage(goal, request, options, blueprint) is EntryMode.DIRECT:
         if options.checks:
             raise InvalidInput("A direct run is not checked. Leave the checks out, or use the entry squad.")
         steps = blueprint.steps if blueprint else ()
@@ -107,9 +107,11 @@ def _triaged(
                 f"The blueprint's step {guarded[0]} needs approval, and a direct run would do its work without."
                 " Use the entry squad."
             )
-        direct = options.but(entry=Way.DIRECT, planner="rule", topology="", evaluator_role="")
+        direct = options.but(entry=EntryMode.DIRECT, planner="rule", topology="", evaluator_role="")
         return direct, blueprint and blueprint.but(steps=(), checks=())
-    options = options.but(entry=Way.SQUAD, topology=options.topology or (REVIEW if options.diff else ""))
+    options = options.but(
+        entry=EntryMode.SQUAD, topology=options.topology or (REVIEW if options.diff else "")
+    )
     if options.planner == "llm" and (
         (blueprint and blueprint.steps) or not proposing.sketch_for(options, Language.EN).free
     ):

@@ -8,7 +8,7 @@ from pydantic import PositiveInt
 
 from squad_core.model import entries as e
 from squad_core.model.boards import ChatKind, ChatLine
-from squad_core.model.contract import Contract, Word
+from squad_core.model.contract import Contract, LooseEnum
 from squad_core.model.endings import Ending, Part
 from squad_core.model.errors import InvalidInput
 from squad_core.model.json_text import json_in, match_name
@@ -42,7 +42,7 @@ _SPEAK = (
 _MODERATE = 'Reply with exactly one JSON object: `{"next": "a speaker\'s key"}`, or `{"close": true}` once the goal is met.'
 
 
-class ChatPolicy(Word):
+class ChatPolicy(LooseEnum):
     ROTATE = "rotate"
     MODERATOR = "moderator"
 

@@ -6,7 +6,7 @@ from typing import assert_never
 from squad_core.model import steps as s
 from squad_core.model.contract import parse
 from squad_core.model.errors import InvalidInput, suggest
-from squad_core.model.options import Options, Way
+from squad_core.model.options import EntryMode, Options
 from squad_core.model.plans import Blueprint
 from squad_core.model.plugins import WORKFLOW
 from squad_core.model.roles import Role, Shell, ToolProfile
@@ -57,7 +57,7 @@ def compile_workflow(
         "key": workflow.key,
         **workflow.model_dump(include={"name", "description"}, exclude_defaults=True),
         # Said outright, so that no default in config.toml lays the steps out another way.
-        "options": Options(topology="", planner="rule", entry=Way.SQUAD),
+        "options": Options(topology="", planner="rule", entry=EntryMode.SQUAD),
         "roles": tuple(compiler.roles.values()),
         "steps": compiler.steps,
     }

@@ -11,7 +11,7 @@ from squad_core.model.errors import InvalidInput, suggest
 from squad_core.model.gates import Choice
 from squad_core.model.roles import Role
 from squad_core.model.steps import Asking
-from squad_core.model.text import Words
+from squad_core.model.text import NameList
 
 
 def _name(text: str) -> str:
@@ -153,7 +153,7 @@ class Workflow(Contract):
     key: Key
     name: str = ""
     description: str = ""
-    intents: Words = ()
+    intents: NameList = ()
     inputs: dict[Name, Input] = Field(default_factory=dict)
     roles: tuple[Role, ...] = ()
     steps: tuple[Annotated[WorkflowStep, Field(discriminator="kind")], ...]

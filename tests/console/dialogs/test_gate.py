@@ -5,7 +5,7 @@ from textual import events
 
 from squad_core.model.gates import Actor
 from squad_core.model.outcomes import QuestionRequest
-from squad_tui.dialogs import choices
+from squad_tui.console.dialogs import choices
 from tests.console.dialogs import scenes
 from tests.console.dialogs.test_outside_text import show, state_of
 from tests.console.harness import screen_text

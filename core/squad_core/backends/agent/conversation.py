@@ -5,7 +5,7 @@ from typing import Annotated, Literal, assert_never
 from pydantic import Field, TypeAdapter, ValidationError, field_validator
 
 from squad_core.llm.messages import Assistant, Message, System, Text, ToolCall, ToolResult, User
-from squad_core.model.contract import Contract, Word
+from squad_core.model.contract import Contract, LooseEnum
 from squad_core.model.errors import DamagedRun
 from squad_core.model.outcomes import CommandRequest, Request
 from squad_core.storage.checkpoints import Checkpoint
@@ -47,7 +47,7 @@ class Replied(Contract):
         return {"parts": parts}
 
 
-class Stage(Word):
+class Stage(LooseEnum):
     NEW = "new"
     ASKED = "asked"
     BEGUN = "begun"
@@ -71,7 +71,7 @@ class Observed(Contract):
     """It holds the operator's decision, so it is never trimmed."""
 
 
-class Fault(Word):
+class Fault(LooseEnum):
     CONTROL_FILE = "control_file"
     LENGTH = "length"
     NO_ANSWER = "no_answer"

@@ -18,7 +18,7 @@ from squad_core.backends.contract import Backend
 from squad_core.backends.temporal.activity import BEAT_S, StepActivity
 from squad_core.backends.temporal.connection import Connection
 from squad_core.backends.temporal.payloads import ACTIVITY, UNUSABLE, Blob
-from squad_core.config.settings_file import CONFIG
+from squad_core.config.location import CONFIG
 from squad_core.model.errors import InvalidInput, SquadError
 from squad_core.model.settings import Settings
 from squad_core.processes.threads import finish_even_if_cancelled

@@ -6,7 +6,7 @@ from squad_core.model.boards import transcript
 from squad_core.model.endings import CheckRound, Part
 from squad_core.model.entries import Again
 from squad_core.model.gates import ChecksContext, Choice, Decision
-from squad_core.model.options import Way
+from squad_core.model.options import EntryMode
 from squad_core.model.reasons import Why, joined
 from squad_core.model.rows import StepRow
 from squad_core.model.state import DELIVERABLE, RunState
@@ -26,7 +26,7 @@ def hold(state: RunState, row: StepRow) -> Moves:
 
 
 def check_deliverable(state: RunState, cause: e.RunConcluded) -> Moves:
-    if state.options.entry is Way.DIRECT:
+    if state.options.entry is EntryMode.DIRECT:
         yield ending.end(state, cause.ending)
     else:
         yield from _round(state, DELIVERABLE)

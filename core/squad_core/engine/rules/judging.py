@@ -5,7 +5,7 @@ from squad_core.model import entries as e
 from squad_core.model.boards import Fact, Message, MessageKind
 from squad_core.model.entries import Again
 from squad_core.model.errors import InvalidInput
-from squad_core.model.options import Way
+from squad_core.model.options import EntryMode
 from squad_core.model.reasons import Why
 from squad_core.model.rows import Phase, StepRow
 from squad_core.model.scores import score_of
@@ -46,7 +46,7 @@ def _refuse_nothing(state: RunState, row: StepRow) -> Moves:
     if not row.left_nothing(delivery) or row.id in state.manual_passes:
         return
     last = all(each is row or state.steps.is_needed(each.id) for each in state.steps.shown())
-    if last and state.options.entry is Way.SQUAD and not delivery.cut_short:
+    if last and state.options.entry is EntryMode.SQUAD and not delivery.cut_short:
         # The deliverable's own check finds it empty, and has it repaired.
         return
     reason = Why.OUT_OF_CALLS() if delivery.cut_short else Why.NOTHING_DELIVERED()

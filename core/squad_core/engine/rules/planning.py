@@ -6,7 +6,7 @@ from squad_core.model.boards import Assumption
 from squad_core.model.contract import Contract, parse, read_json
 from squad_core.model.errors import InvalidInput
 from squad_core.model.gates import Actor, Choice, Decision, Gate, GoalContext, PlanContext, ReviewContext
-from squad_core.model.options import SpecReview, Way
+from squad_core.model.options import EntryMode, SpecReview
 from squad_core.model.plans import Plan, Proposal, check_judges
 from squad_core.model.reasons import Why
 from squad_core.model.roles import Mode, Role, ToolProfile
@@ -130,7 +130,7 @@ def _needs_baseline(state: RunState) -> bool:
     return (
         state.created.project is not None
         and state.baseline is None
-        and state.options.entry is Way.SQUAD
+        and state.options.entry is EntryMode.SQUAD
         and topology_of(state.options).builds
         and any(role.tool_profile is ToolProfile.WRITE for role in _proposed(state).roles)
     )

@@ -2,7 +2,7 @@
 
 from squad_core.model import entries as e
 from squad_core.model.entries import Again
-from squad_core.model.options import Way
+from squad_core.model.options import EntryMode
 from squad_core.model.rows import Phase, StepRow
 from squad_core.model.state import RunState
 from squad_core.model.steps import Origin, Purpose, Step
@@ -15,7 +15,7 @@ def may_repair(state: RunState, author: StepRow, rounds: int, budget: int) -> bo
         return False
     # A workflow that a direct run took on keeps its critics' retries.
     requested = author.origin is Origin.REQUEST
-    quotas = (state.options.but(entry=Way.SQUAD) if requested else state.options).quota
+    quotas = (state.options.but(entry=EntryMode.SQUAD) if requested else state.options).quota
     return not _uses_model(state, author) or (
         author.calls < quotas.think and rounds < quotas.verify and _reflections(author) < quotas.reflect
     )
@@ -40,7 +40,12 @@ def after_breakdown(state: RunState, row: StepRow, reason: str) -> e.Entry | Non
     """A built-in agent's working step that breaks down gets one reflection and one more try."""
     quotas = state.options.quota
     first = not any(each.why is Again.BREAKDOWN for each in row.this_round)
-    if first and row.purpose is Purpose.WORK and state.options.entry is Way.SQUAD and _uses_model(state, row):
+    if (
+        first
+        and row.purpose is Purpose.WORK
+        and state.options.entry is EntryMode.SQUAD
+        and _uses_model(state, row)
+    ):
         room = row.calls < quotas.think and _reflections(row) < quotas.reflect
         return repair(state, row, reason) if room else None
     return None

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from pydantic import ConfigDict, field_validator
 
-from squad_core.model.contract import Contract, Word, parse
+from squad_core.model.contract import Contract, LooseEnum, parse
 from squad_core.model.errors import InvalidInput
 from squad_core.model.json_text import json_in, match_name
 from squad_core.model.outcomes import Delivery
@@ -18,7 +18,7 @@ FORMAT = """Reply with exactly one JSON object, or write it to `delegation.json`
 - `{"action": "failed", "reason": "why the goal cannot be met"}`"""
 
 
-class Action(Word):
+class Action(LooseEnum):
     DELEGATE = "delegate"
     REPLAN = "replan"
     ESCALATE = "escalate"

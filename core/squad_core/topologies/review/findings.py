@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from pydantic import JsonValue
 
-from squad_core.model.contract import Contract, Word, read_json
+from squad_core.model.contract import Contract, LooseEnum, read_json
 from squad_core.model.entries import Entry
 from squad_core.model.errors import InvalidInput
 from squad_core.model.fold.shared import folds
@@ -21,7 +21,7 @@ _EMPTY_IN_A_SENTENCE = re.compile(r"(?:^|[:：.。]\s*`*)\[\s*\]")
 _CHINESE_SEVERITIES = {"严重": "critical", "高": "high", "中": "medium", "低": "low"}
 
 
-class Verdict(Word):
+class Verdict(LooseEnum):
     PENDING = "pending"
     PASS = "pass"
     FAIL = "fail"

@@ -1,0 +1,179 @@
+"""The dialog of one gate: its body, a box for an answer or a note, and its choices."""
+
+from functools import partial
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.widgets import Static
+
+from squad_core.model.errors import SquadError
+from squad_core.model.gates import GUIDED_BY_NOTE, Choice, Gate, Offer, ReviewContext
+from squad_core.model.state import RunState
+from squad_core.model.text import first_line
+from squad_tui.console.dialogs.choices import ChoiceRow, Choices
+from squad_tui.console.dialogs.fields import TextBox
+from squad_tui.console.dialogs.frame import SUBMIT, Dialog
+from squad_tui.console.dialogs.gates.bodies import body_of
+from squad_tui.console.link import AWAITED, EngineLink, start_worker
+from squad_tui.console.widgets.text import safe
+from squad_tui.figures import duration
+
+_ANSWER = ""
+"""The choice that sends the text alone."""
+
+
+class GateDialog(Dialog[bool]):
+    """Dismisses with whether the gate was decided here."""
+
+    AUTO_FOCUS = ""
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding(SUBMIT, "send_answer", "Send the answer"),
+        Binding("end", "end", "Scroll to the end"),
+    ]
+    DEFAULT_CSS = """
+    GateDialog {
+        &.-short > #frame, &.-tall > #frame { border: round $warning; border-title-color: $warning; }
+        &.-wide.adjustment > #frame { width: 112; }
+        &.-narrow Comparison { layout: vertical; }
+        &.-narrow #body Comparison > Section { width: 100%; }
+        &.-tall Comparison { margin-top: 1; }
+        #question { text-style: bold; }
+        #countdown { height: 1; color: $warning; }
+        &.-tall #question { margin-bottom: 1; }
+        &.-short #foot TextBox { max-height: 4; }
+        &.-tall #foot TextBox, #foot #answer { margin-bottom: 1; }
+        &.-tall #foot #answer { min-height: 3; }
+    }
+    """
+
+    def __init__(
+        self, link: EngineLink, state: RunState, gate: Gate, draft: str = "", deaf: bool = False
+    ) -> None:
+        say = state.language.say
+        super().__init__(f"▲ {say(gate.kind.label.capitalize())}", first_line(state.goal, 60), state.language)
+        self.add_class(gate.kind.value)
+        self.run_id = state.id
+        self.gate = gate
+        self.sending = False
+        self.frame.disabled = deaf
+        self._link = link
+        self._state = state
+        self._terms = terms = gate.terms(state.language)
+        self._farthest = 0.0
+        self._box: TextBox | None = None
+        offers, keys = list(terms.offers), {}
+        if terms.answer:
+            self._box, keys = TextBox(draft, say("Your answer"), "answer"), {"ctrl+s": say("send")}
+            offers.insert(0, Offer(_ANSWER, say("Send answer"), terms.answer))
+        elif any(each in GUIDED_BY_NOTE for each in gate.choices):
+            self._box = TextBox(draft, say("A note to go with your choice (optional)"), "note")
+            keys = {"tab": say("note")}
+        self._choices = Choices([ChoiceRow(*each) for each in offers], keys | {"esc": say("later")}, say)
+
+    @property
+    def draft(self) -> str:
+        return self._box.text if self._box else ""
+
+    @property
+    def deaf(self) -> bool:
+        return self.frame.disabled
+
+    def compose_body(self) -> ComposeResult:
+        yield Static(safe(self._terms.question), id="question")
+        yield from body_of(self.gate, self._state)
+
+    def compose_foot(self) -> ComposeResult:
+        if self._terms.expires:
+            yield Static(id="countdown")
+        if self._box:
+            yield self._box
+        yield self._choices
+
+    def _count_down(self, until: float) -> None:
+        left = max(0, round(until - self._link.clock()))
+        time = duration(left) if left >= 60 else f"{left}s"
+        text = self.language.say("{} left; unanswered, the run fails.", time)
+        self.query_one("#countdown", Static).update(f"▲ {text}", layout=False)
+
+    def _scrolled(self, to: float) -> None:
+        self._farthest = max(self._farthest, to)
+
+    def action_end(self) -> None:
+        self.body.scroll_end(animate=False)
+
+    def on_mount(self) -> None:
+        self.watch(self.body, "scroll_y", self._scrolled)
+        if until := self._terms.expires:
+            self._count_down(until)
+            self.set_interval(1, partial(self._count_down, until))
+        if not self.deaf:
+            self.listen()
+
+    def listen(self) -> None:
+        self.frame.disabled = False
+        self.set_focus(self._box if self.gate.takes_answer else self._choices)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return not self.deaf
+
+    def on_text_box_left_downward(self) -> None:
+        self.set_focus(self._choices)
+        # From a note the first choice is an approval, and Down then Enter is only how people edit text.
+        if self.gate.takes_answer:
+            self._choices.hold(0)
+
+    def on_choices_left_upward(self) -> None:
+        if self._box and self.gate.takes_answer:
+            self.set_focus(self._box)
+        else:
+            self.body.scroll_up(animate=False)
+
+    def on_choices_confirmed(self, event: Choices.Confirmed) -> None:
+        self._decide(event.key)
+
+    def action_send_answer(self) -> None:
+        if self.gate.takes_answer:
+            self._decide(_ANSWER)
+
+    def action_back(self) -> None:
+        if not self.sending:
+            self.leave(False)
+
+    def _decide(self, choice: str) -> None:
+        if choice == _ANSWER and not self.draft.strip():
+            self.complain(self.language.say("Write an answer first, or move to another choice."))
+            self.set_focus(self._box)
+        elif choice == Choice.APPROVE and self._terms.read_whole and self._farthest < self.body.max_scroll_y:
+            self.complain(self.language.say("Part of it has not been shown yet. PgDn or End shows the rest."))
+        elif choice == Choice.EDIT and isinstance(self.gate.context, ReviewContext):
+            self._edit(self.gate.context)
+        elif not self.sending:
+            self.sending = True
+            start_worker(self, partial(self._send, choice, self.draft), group=AWAITED)
+
+    def _edit(self, context: ReviewContext) -> None:
+        from squad_tui.console.dialogs.editing.steps import PlanEditor
+
+        if self.draft.strip():
+            self.complain(self.language.say("A note cannot go with Edit. Clear it, or pick another choice."))
+            return
+        arrange = partial(self._link.squad.arrange, topology=self._state.options.topology)
+        self.app.push_screen(PlanEditor(context, arrange, partial(self._respond, Choice.EDIT)))
+
+    async def _send(self, choice: str, answer: str) -> None:
+        try:
+            await self._respond(choice, answer)
+        except SquadError as error:
+            self.complain(f"✖ {error}")
+
+    async def _respond(self, choice: str, answer: str) -> None:
+        self.sending = True
+        try:
+            await self._link.call(
+                lambda squad: squad.respond(self.run_id, self.gate.id, choice=choice, answer=answer)
+            )
+        except SquadError:
+            self.sending = False
+            raise
+        self.leave(True)

@@ -1,0 +1,167 @@
+"""Every use of Textual's private parts, for what it has no public interface.
+
+`tests/console/test_textual_private.py` fails when one of them changes.
+"""
+
+import codecs
+import io
+import os
+import select
+import signal
+import socket
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+from textual._xterm_parser import XTermParser
+from textual.app import App
+from textual.binding import BindingsMap, BindingType
+from textual.constants import ESCAPE_DELAY
+from textual.dom import DOMNode
+from textual.drivers.linux_driver import LinuxDriver
+from textual.events import Key
+from textual.geometry import Size
+from textual.notifications import Notification
+from textual.scroll_view import ScrollView
+
+from squad_tui.visible import visible
+
+if TYPE_CHECKING:
+    from _typeshed import ReadableBuffer
+
+_SAVE_TITLE, _RESTORE_TITLE = "\x1b[22;2t", "\x1b[23;2t"
+_ESCAPE = "\x1b"
+_EDITS = "bfd\x7f\x08\r"
+"""With Alt, these are habits of editing text."""
+
+
+class Chord(Key):
+    """Alt with a key, or Escape and that key in one burst: a terminal sends the same for both."""
+
+    def __init__(self, character: str, together: list[Key], alone: list[Key], by_itself: bool) -> None:
+        """`by_itself` says that its two bytes came in a read of their own, as those of one stroke do."""
+        super().__init__("chord", None)
+        self._together, self._alone = together, alone
+        self._edits = by_itself or character in _EDITS
+
+    def meant(self, app: App[Any], typing: bool) -> list[Key]:
+        """The keys that it stands for. `typing` says that a text box has the focus."""
+        bound = any(
+            each.key.startswith("alt+") and each.key in app.active_bindings for each in self._together
+        )
+        if bound or (self._edits and typing):
+            return self._together
+        return [Key("escape", _ESCAPE), *self._alone]
+
+
+class _Parser(XTermParser):
+    """Keeps an Escape that another key follows at once, which Textual's parser drops."""
+
+    last_read = ""
+
+    def _sequence_to_key_events(self, sequence: str, alt: bool = False) -> Iterable[Key]:
+        keys = super()._sequence_to_key_events
+        if len(sequence) != 2 or sequence[0] != _ESCAPE or sequence[1] in "[O":
+            return keys(sequence, alt)
+        character = sequence[1]
+        together = [*keys(sequence)] or [*keys(character, True)]
+        return [Chord(character, together, [*keys(character)], by_itself=sequence == self.last_read)]
+
+
+class _TerminalOutput(io.FileIO):
+    """Turns a failed write into a hang-up. Textual's writer would die, and the app wait for it for ever."""
+
+    def write(self, data: "ReadableBuffer", /) -> int:
+        try:
+            return super().write(data)
+        except OSError:
+            _hang_up()
+            return memoryview(data).nbytes
+
+
+class TerminalDriver(LinuxDriver):
+    """Sleeps while nothing is typed, reports its failure as a SIGHUP, and leaves its title as it was found."""
+
+    def start_application_mode(self) -> None:
+        self._file = io.TextIOWrapper(
+            io.BufferedWriter(_TerminalOutput(2, "w", closefd=False)), "utf-8", "replace"
+        )
+        self._file.write(_SAVE_TITLE + _title_sequence(self._app.title))
+        self._stopped, self._stop = socket.socketpair()
+        super().start_application_mode()  # type: ignore[no-untyped-call]
+
+    def stop_application_mode(self) -> None:
+        self.write(_RESTORE_TITLE)
+        super().stop_application_mode()
+
+    def disable_input(self) -> None:
+        self._stop.close()
+        super().disable_input()
+
+    def run_input_thread(self) -> None:
+        """Replaces Textual's input loop, which wakes ten times a second, and dies of a byte that is not UTF-8."""
+        parser, decoder = _Parser(), codecs.getincrementaldecoder("utf-8")("replace")
+        patience: float | None = None
+        with self._stopped as stopped, suppress(OSError):
+            while stopped not in (ready := select.select([self.fileno, stopped], [], [], patience)[0]):
+                typed = os.read(self.fileno, 4096) if ready else None
+                if typed == b"":
+                    break
+                # To the parser, no text is the end of the input. A lone Escape is a key once nothing follows.
+                text = decoder.decode(typed or b"")
+                parser.last_read = text or parser.last_read
+                for message in parser.feed(text) if text else parser.tick():
+                    self.process_message(message)
+                patience = ESCAPE_DELAY + 0.005 if typed else None
+            else:
+                return
+        _hang_up()
+
+
+def _hang_up() -> None:
+    os.kill(os.getpid(), signal.SIGHUP)
+
+
+def _title_sequence(title: str) -> str:
+    return f"\x1b]2;{visible(title, one_line=True)}\a"
+
+
+def set_window_title(app: App[Any], title: str) -> None:
+    if title != app.title:
+        app.title = title
+        if app._driver:
+            app._driver.write(_title_sequence(title))
+
+
+def is_busy(app: App[Any]) -> bool:
+    """Whether any message or layout is still to be handled. The order of the focus follows the layout."""
+    top = app.screen
+    if top._layout_required or top._callbacks or not _is_idle(app):
+        return True
+    return not all(
+        _is_idle(node)
+        for screen in reversed(app.screen_stack)
+        for node in screen.walk_children(with_self=True)
+    )
+
+
+def _is_idle(node: DOMNode) -> bool:
+    """An empty queue is not enough: the node may be in the middle of a handler."""
+    return node._closed or (not node.message_queue_size and bool(node._message_queue.ready_event._waiters))
+
+
+def dismiss_toasts(app: App[Any], which: Callable[[Notification], bool]) -> None:
+    """Textual's public method can only dismiss them all."""
+    for toast in [*filter(which, app._notifications)]:
+        app._unnotify(toast)
+
+
+def replace_bindings(node: DOMNode, bindings: Iterable[BindingType]) -> None:
+    """Textual's own keymap cannot move one of two actions that share a key."""
+    node._bindings = BindingsMap(bindings)
+
+
+def set_virtual_size(view: ScrollView, size: Size) -> None:
+    """An assignment would lay out the whole screen again for each new line."""
+    view.set_reactive(ScrollView.virtual_size, size)
+    view._scroll_update(size)
