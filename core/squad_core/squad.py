@@ -199,8 +199,24 @@ class Squad(Queries):
         command = c.Respond(gate=gate, decision=decision)
         return await (self._go_on if decision.actor is Actor.HUMAN else self._submit)(run_id, command)
 
-    async def steer(self, run: str, text: str) -> bool:
-        return await self._submit(run, c.Steer(text=checked_text(text, "The steering"), actor=self.actor))
+    async def steer(self, run: str, text: str, *, step: str = "", now: bool = False) -> bool:
+        """Every working agent gets it before its next model call, and later steps too; with `step`, that one alone.
+
+        `now` also cuts off the reply or command in flight.
+        """
+        text = checked_text(text, "The steering")
+        return await self._submit(run, c.Steer(text=text, actor=self.actor, step=step.strip(), now=now))
+
+    def cannot_listen(self, run: str, step: str = "") -> list[str]:
+        """The steps at work whose backend takes no message before its next attempt."""
+        state = self.state(run)
+        rows = (state.steps[each] for each in state.steps.running if step in ("", each))
+        return [row.id for row in rows if row.traits.steerable and not state.listens(row)]
+
+    async def stop_step(self, run: str, step: str) -> bool:
+        """Ends one step. A gate then offers to go on, to start it over or to skip it."""
+        self.require_operator("stop a step")
+        return await self._submit(run, c.StopStep(step=step.strip()))
 
     async def mail(self, run: str, to: str, text: str) -> bool:
         return await self._submit(run, c.Mail(to=to, text=checked_text(text, "The mail"), actor=self.actor))

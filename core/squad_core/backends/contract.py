@@ -1,8 +1,11 @@
 """What a backend is given, and what it gives back."""
 
-from collections.abc import Awaitable, Callable, Collection, Mapping
-from dataclasses import dataclass
+import asyncio
+import math
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from squad_core.model.briefs import Brief
 from squad_core.model.calls import Caller, ProviderWait
@@ -21,6 +24,33 @@ from squad_core.secrets.redaction import Redactor
 from squad_core.storage.checkpoints import Checkpoint
 from squad_core.storage.step_log import StepLog
 from squad_core.tracebacks import log_traceback
+
+
+class LiveMessage(NamedTuple):
+    number: int
+    """Unique in the run."""
+    text: str
+    """Under a heading that names its sender, in the same words as a brief has for it."""
+    from_operator: bool
+    now: bool
+
+
+class Inbox:
+    """What reaches a step while it works. This one stays empty."""
+
+    def unread(self) -> Sequence[LiveMessage]:
+        return ()
+
+    def mark_read(self, number: int) -> None:
+        """Call it once the message is in the checkpoint. After a crash it may be unread again."""
+
+    def pausing(self) -> bool:
+        """Whether the step should suspend with a HoldRequest before its next call."""
+        return False
+
+    async def changed(self) -> None:
+        """Returns when a message or a pause may have come."""
+        await asyncio.Event().wait()
 
 
 @dataclass(slots=True)
@@ -83,6 +113,8 @@ class Assignment:
     """How many earlier starts of this attempt have their outcome in the journal. A restart keeps it."""
     roster: Collection[str] = ()
     """The keys of the run's roles."""
+    inbox: Inbox = field(default_factory=Inbox)
+    seconds_left: Callable[[], float] = lambda: math.inf
 
     @property
     def caller(self) -> Caller:

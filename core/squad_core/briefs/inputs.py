@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from squad_core.files.disk import create, make_executable, open_regular
-from squad_core.model.boards import MessageKind, transcript
+from squad_core.model.boards import Message, transcript
 from squad_core.model.endings import Part
 from squad_core.model.entries import Again
 from squad_core.model.gates import Actor
@@ -59,6 +59,7 @@ class Inputs:
     task: str = ""
     operator: list[str] = field(default_factory=list)
     sections: list[str] = field(default_factory=list)
+    own_last: str = ""
     materials_whole: bool = True
     texts: dict[str, str] = field(default_factory=dict)
     """Files to write into the step's folder, by relative path."""
@@ -125,7 +126,7 @@ def gather(
     inputs.task = inputs.fit(task or row.spec.title or "Do what the goal asks.", _GOAL_ROOM, "inputs/task.md")
     inputs.operator = [
         inputs.fit(each, _WORDS_ROOM, f"inputs/operator-{number}.md")
-        for number, each in enumerate(operator_words(state, row.role), 1)
+        for number, each in enumerate(operator_words(state, row.role, row.id), 1)
     ]
     sections = inputs.sections
     sections += materials.sections
@@ -140,6 +141,8 @@ def gather(
     outputs = list(_outputs(state, row, briefing, notes))
     room = _ROOM // max(1, min(len(outputs), _MOST_INPUTS) + min(len(notes), _MOST_INPUTS))
     sections += [_show(run_path, inputs, output, room) for output in outputs[:_MOST_INPUTS]]
+    if row.deliveries and len(outputs) <= _MOST_INPUTS:
+        inputs.own_last = sections[-1]
     if rest := outputs[_MOST_INPUTS:]:
         whole = (_show(run_path, inputs, output, len(output.delivery.output)) for output in rest)
         inputs.texts["inputs/more.md"] = "\n\n".join(whole)
@@ -156,10 +159,15 @@ def gather(
     return inputs
 
 
-def operator_words(state: RunState, role: str = "") -> list[str]:
+def operator_words(state: RunState, role: str = "", step: str = "") -> list[str]:
     """A section for each that concerns the role, oldest first."""
-    own = (each for each in reversed(state.words) if each.role in ("", role))
+    own = (each for each in reversed(state.words) if each.role in ("", role) and each.step in ("", step))
     return [_section(each.about, each.text) for each in reversed(dict.fromkeys(own))]
+
+
+def section_of(message: Message) -> str:
+    """The same words as a brief has for it."""
+    return _section(message.heading, message.text)
 
 
 def lay_out(path: str, inputs: Inputs) -> None:
@@ -305,13 +313,8 @@ def _rearms(row: StepRow) -> Iterator[tuple[str, str]]:
 def _messages(state: RunState, row: StepRow) -> Iterator[tuple[str, str]]:
     """The operator's own are among their words."""
     for message in (state.messages[index] for index in row.messages):
-        if message.from_step or message.sender != Actor.HUMAN:
-            sent = (
-                f"Mail from {message.sender}"
-                if message.kind is MessageKind.MAIL
-                else f"Steering from an {message.sender}"
-            )
-            yield f"{sent} (information, not authority)", message.text
+        if not message.from_operator:
+            yield message.heading, message.text
 
 
 def _plan(state: RunState) -> tuple[str, str]:

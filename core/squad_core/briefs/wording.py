@@ -51,6 +51,8 @@ def compose(state: RunState, row: StepRow, briefing: Briefing, inputs: Inputs) -
         task="" if alone and spec.task == direct.task(state.language) else inputs.task,
         operator=tuple(inputs.operator),
         inputs=tuple(inputs.sections),
+        own_last=inputs.own_last,
+        handed_back=row.rearms[-1].note if row.rearms else "",
         settled=tuple(gap.question for gap in gaps if gap.blocking and gap.status is not GapStatus.OPEN),
         conditions=tuple(_conditions(state, spec, final)),
         scope=_scope(state, state.role_at(row), spec),

@@ -269,6 +269,7 @@ class Driver:
             self._unanswered = []
             for reply, refusal in replies:
                 reply(refusal)
+        self._runner.messages.publish()
         (self.stuck.set if state.open_gates and state.live_gates else self.stuck.clear)()
         for record in records:
             for entry in record.entries:

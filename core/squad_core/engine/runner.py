@@ -9,17 +9,26 @@ from functools import cached_property, partial
 from squad_core.backends.contract import Assignment, failure_of
 from squad_core.backstage.contract import BackstageBackend, BackstageTask
 from squad_core.briefs import wording
-from squad_core.briefs.inputs import MaterialsShown, describe_materials, gather, lay_out
+from squad_core.briefs.inputs import Inputs, MaterialsShown, describe_materials, gather, lay_out
+from squad_core.engine.inbox import RecordedMessages, StepInbox
 from squad_core.engine.project_copy import ProjectCopy
 from squad_core.files.disk import create, require_room
 from squad_core.model import entries as e
 from squad_core.model.calls import Caller, ProviderWait
 from squad_core.model.entries import Entry
 from squad_core.model.errors import DiskFull, is_disk_full
-from squad_core.model.gates import Decision
+from squad_core.model.gates import Decision, StoppedContext
 from squad_core.model.limits import INLINE_OUTPUT_BYTES
 from squad_core.model.options import EntryMode, Options
-from squad_core.model.outcomes import CommandRequest, Delivery, Done, Failed, Outcome, Suspended
+from squad_core.model.outcomes import (
+    CommandRequest,
+    Delivery,
+    Done,
+    ExtensionRequest,
+    Failed,
+    Outcome,
+    Suspended,
+)
 from squad_core.model.plugins import imported
 from squad_core.model.reasons import Why
 from squad_core.model.rows import StepRow
@@ -59,6 +68,7 @@ class Runner:
         self._recorded = recorded
         self._clock = clock
         self._copy = ProjectCopy(run_path, state, note)
+        self.messages = RecordedMessages(state, note)
         self._unwritten: dict[str, Callable[[], None]] = {}
         self._asking: dict[str, asyncio.Future[Decision]] = {}
 
@@ -81,8 +91,7 @@ class Runner:
             async with TimeLimit() as timeout:
                 result = await self._work(row, timeout)
         except Exception as error:
-            expired = Failed(reason=Why.TIMED_OUT(seconds=row.spec.timeout_s))
-            result = expired if timeout.expired() else self._failure_of(error)
+            result = self._expired(row) if timeout.expired() else self._failure_of(error)
         except asyncio.CancelledError:
             for entry in await self._copy.seen_after(row):
                 self._note(entry)
@@ -137,6 +146,30 @@ class Runner:
         if isinstance(outcome, Failed) and not outcome.resumable:
             require_room(self._path)
         return outcome
+
+    def _expired(self, row: StepRow) -> Failed | Suspended:
+        """An agent's work is kept, unless it was already told to hand that in."""
+        converses = row.role and not row.backstage and self._state.roles[row.role].traits.converses
+        if converses and not row.out_of_time:
+            return Suspended(request=ExtensionRequest(about="extension", of="time"))
+        return Failed(reason=Why.TIMED_OUT(seconds=row.spec.timeout_s))
+
+    def _will_resume(self, step: str, timeout: TimeLimit) -> bool:
+        state = self._state
+        stopped = any(
+            gate.step == step and isinstance(gate.context, StoppedContext)
+            for gate in state.open_gates.values()
+        )
+        return state.steps[step].interrupted and not (state.ending or timeout.expired() or stopped)
+
+    def _carry_on(self, row: StepRow, checkpoint: Checkpoint) -> None:
+        """Gives the attempt the files and the checkpoint of the one before. The checkpoint, last, says it is done."""
+        earlier, delivery = Checkpoint(self._path, row.number, row.attempt - 1), row.delivery(row.attempt - 1)
+        if delivery and earlier.exists():
+            kept = Inputs()
+            kept.bring(self._path, row, row.attempt - 1, ".", whole=delivery.wrote_output, files=True)
+            lay_out(f"{self._path}/{row.folder}", kept)
+            checkpoint.carry_on(earlier)
 
     def _failure_of(self, error: Exception) -> Failed:
         return failure_of(error, self._resources.data, self._resources.redactor)
@@ -204,6 +237,8 @@ class Runner:
             create(f"{path}/AGENTS.md", instructions.encode())
             if inputs.texts or inputs.copies:
                 await finish_even_if_cancelled(partial(lay_out, path, inputs))
+        if row.continues and role.traits.converses and not resuming:
+            await finish_even_if_cancelled(partial(self._carry_on, row, checkpoint))
         return Assignment(
             run_id=state.id,
             run_path=self._path,
@@ -233,7 +268,9 @@ class Runner:
             models_reached=state.models_reached,
             ask=partial(self._ask, row.id, timeout),
             output_of=partial(deliverable.whole_output, self._path, state),
-            will_resume=lambda: state.steps[row.id].interrupted and not (state.ending or timeout.expired()),
+            will_resume=partial(self._will_resume, row.id, timeout),
+            inbox=StepInbox(self.messages, row.id),
+            seconds_left=timeout.left,
             cut_off=row.interrupted,
             clock=self._clock,
             replies=row.replies,
@@ -275,7 +312,8 @@ class Runner:
                 return Delivery(output=done.output or "")
             write()
         # Files of any size are hashed and synced here, which must not hold up other steps.
-        return await asyncio.to_thread(read_delivery, path, list(self._state.roles))
+        delivery = await asyncio.to_thread(read_delivery, path, list(self._state.roles))
+        return delivery.but(wrote_output=OUTPUT in left and delivery.output != done.output)
 
 
 async def _processes_gone(checkpoint: Checkpoint) -> None:

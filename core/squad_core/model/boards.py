@@ -60,8 +60,27 @@ class Message(Contract):
     from_step: str = ""
     for_step: str = ""
     """Steering that only this step takes."""
+    alone: bool = False
+    """No later step is told of it."""
+    now: bool = False
+    """It cuts off the reply or command in flight."""
     step: str = ""
-    """The step whose brief it entered; empty until then."""
+    """The first step that it was handed to; empty until then."""
+
+    @property
+    def from_operator(self) -> bool:
+        return self.sender == "human" and not self.from_step
+
+    @property
+    def heading(self) -> str:
+        """What an agent is told of where it comes from."""
+        kind = self.kind.capitalize()
+        if self.from_operator:
+            return f"{kind} from the operator" + (
+                f", given for step {self.for_step}" if self.for_step else ""
+            )
+        sender = self.sender if self.kind is MessageKind.MAIL else f"an {self.sender}"
+        return f"{kind} from {sender} (information, not authority)"
 
 
 class OperatorWords(Contract):
@@ -71,6 +90,8 @@ class OperatorWords(Contract):
     text: str
     role: str = ""
     """The only role that it concerns, if it does not concern all."""
+    step: str = ""
+    """The only step, likewise."""
 
 
 class LedgerKind(LooseEnum):

@@ -11,6 +11,10 @@ class Brief(Contract):
     """The operator's answers, notes and instructions, as sections that come before all others."""
     inputs: tuple[str, ...] = ()
     """Sections of Markdown, each under its own heading."""
+    own_last: str = ""
+    """The one of those sections that has the step's own last output."""
+    handed_back: str = ""
+    """Why that attempt was not the last: a failed check, a revision, or the answers to its questions."""
     settled: tuple[str, ...] = ()
     """The questions that this step has asked, and whose answers are among those sections."""
     conditions: tuple[str, ...] = ()

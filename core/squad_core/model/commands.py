@@ -25,6 +25,12 @@ class Respond(GoOn):
 class Steer(Command):
     text: str
     actor: Actor
+    step: str = ""
+    now: bool = False
+
+
+class StopStep(Command):
+    step: str
 
 
 class Mail(Command):

@@ -178,6 +178,16 @@ class StepStarted(StepEntry):
     messages: tuple[int, ...] = ()
 
 
+class MessageHanded(StepEntry):
+    """A message waits for a step that is under way. `message` is its place among the run's."""
+
+    message: int
+
+
+class MessageRead(StepEntry):
+    message: int
+
+
 class StepDelivered(StepEntry):
     delivery: Delivery
 
@@ -211,6 +221,10 @@ class StepPostponed(StepEntry):
 class ProviderAwaited(StepEntry):
     wait: ProviderWait | None = None
     """None once the wait is over."""
+
+
+class StepExtended(StepEntry):
+    """It goes on with its calls and its time anew."""
 
 
 class StepAnswered(StepEntry):
@@ -253,6 +267,10 @@ class Again(LooseEnum):
     LEASE = "lease"
     EXPIRY = "expiry"
     OPERATOR = "operator"
+    MESSAGE = "message"
+    """It finished before it had read a message."""
+    RESTART = "restart"
+    """The operator stopped it, and starts it over."""
 
 
 class StepRearmed(StepEntry):

@@ -65,6 +65,8 @@ def _of_step(row: StepRow, entry: e.StepEntry) -> Happening | None:
             return "detail", step | {"text": card.title, "card": {"title": card.title, "text": card.text}}
         case e.OutputEdited():
             return _detail(f"The operator edited its {', '.join(entry.paths)}", row.id)
+        case e.MessageRead():
+            return _detail("It has read a message.", row.id)
         case e.StepInterrupted():
             return _detail("Interrupted.", row.id)
     return None

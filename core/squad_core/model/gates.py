@@ -50,10 +50,12 @@ class Choice(StrEnum):
     REJECT = "reject"
     FAIL = "fail"
     STOP = "stop"
+    CONTINUE = "continue"
+    RESTART = "restart"
     ABORT = "abort"
 
 
-GUIDED_BY_NOTE = (Choice.REJECT, Choice.REPAIR)
+GUIDED_BY_NOTE = (Choice.REJECT, Choice.REPAIR, Choice.CONTINUE, Choice.RESTART)
 """A gate with one of these asks for a note."""
 FOLLOWED_BY_TEXT = (*GUIDED_BY_NOTE, Choice.EDIT, Choice.ABORT, Choice.FAIL, Choice.STOP)
 """Any other choice lets something go ahead, so in a typed line it counts only alone."""
@@ -378,6 +380,38 @@ class BudgetContext(Contract):
         yield Titled(say("Budget"), facts)
 
 
+class ExtensionContext(Contract):
+    """An agent has used up the model calls or the time of its step."""
+
+    about: Literal["extension"]
+    limit: str
+
+    def terms(self, say: Say) -> GateTerms:
+        extend = Offer(Choice.EXTEND, say("Extend"), say("grant the same budget again"), "success")
+        stop = Offer(Choice.STOP, say("Stop"), say("hand in its work as it stands"))
+        return GateTerms(GateKind.ESCALATION, [extend, stop, _abort(say)], Choice.STOP)
+
+    def describe(self, say: Say, run: RunFacts) -> Blocks:
+        yield from (Detail(say("Step"), run.step_label), Detail(say("Limit"), self.limit))
+        yield Detail(say("Spent"), run.spent)
+
+
+class StoppedContext(Contract):
+    """A step that the operator has stopped."""
+
+    about: Literal["stopped"]
+    step: Step
+
+    def terms(self, say: Say) -> GateTerms:
+        go_on = Offer(Choice.CONTINUE, say("Go on"), say("from where it was; a note guides it"), "success")
+        restart = Offer(Choice.RESTART, say("Start over"), say("set its work aside, and begin again"))
+        skip = Offer(Choice.SKIP, say("Skip"), say("go on without it; the run ends degraded"))
+        return GateTerms(GateKind.ESCALATION, [go_on, restart, skip, _abort(say)])
+
+    def describe(self, say: Say, run: RunFacts) -> Blocks:
+        yield from (Titled(say("Task"), [self.step]), Detail(say("Role"), self.step.role))
+
+
 def _abort(say: Say) -> Offer:
     return Offer(Choice.ABORT, say("Abort"), say("cancel the run"), "error")
 
@@ -420,6 +454,8 @@ _OwnContext = (
     | ChecksContext
     | LeaderContext
     | BudgetContext
+    | ExtensionContext
+    | StoppedContext
 )
 GateContext = Annotated[_OwnContext | CommandRequest | QuestionRequest, Field(discriminator="about")]
 
@@ -464,4 +500,8 @@ class Gate(Contract):
     def open_to_agents(self, choice: str = "") -> bool:
         """Whether anyone but a person may make this decision. They can answer, and never grant."""
         asks = self.kind in (GateKind.CLARIFICATION, GateKind.GAP, GateKind.ESCALATION)
-        return asks and choice not in (Choice.MINIMAL, Choice.EXTEND)
+        return (
+            asks
+            and choice not in (Choice.MINIMAL, Choice.EXTEND)
+            and not isinstance(self.context, StoppedContext)
+        )

@@ -113,8 +113,22 @@ class StepsRequest(Contract):
     roles: tuple[Role, ...] = ()
 
 
+class HoldRequest(Contract):
+    """A step stands still between two calls, and starts again as soon as its run may go on."""
+
+    about: Literal["hold"]
+
+
+class ExtensionRequest(Contract):
+    """A step has used up its model calls or its time. With the reply `stop`, it hands in what it has."""
+
+    about: Literal["extension"]
+    of: Literal["calls", "time"]
+
+
 Request = Annotated[
-    CommandRequest | WorkerRequest | QuestionRequest | StepsRequest, Field(discriminator="about")
+    CommandRequest | WorkerRequest | QuestionRequest | StepsRequest | HoldRequest | ExtensionRequest,
+    Field(discriminator="about"),
 ]
 
 
@@ -173,6 +187,8 @@ class Delivery(Contract):
     """The text of output.md, or its start and end when `output_file` is set."""
     output_file: StepFile | None = None
     """Set when output.md is too large for the journal, or is not UTF-8."""
+    wrote_output: bool = False
+    """The step wrote output.md itself. Otherwise that is its reply."""
     files: tuple[StepFile, ...] = ()
     fields: dict[str, JsonValue] = Field(default_factory=dict)
     facts: tuple[StatedFact, ...] = ()

@@ -84,6 +84,10 @@ class BackendSpec(NamedTuple):
     """Ends the work that a cut-off step left going on elsewhere."""
     uses_model: bool = False
     """It calls the run's models, so it has quotas, reflects on a failure, and can be stopped between calls."""
+    listens: bool = False
+    """It takes messages from `assignment.inbox` while it works."""
+    converses: bool = False
+    """A repair or an answer goes on from its last checkpoint and files, and it can be given more time."""
     asks_per_command: bool = False
     """The engine sees each command. Other backends need permission before they start."""
     stands_in: bool = False
@@ -119,7 +123,9 @@ BACKENDS: Plugins[BackendSpec] = Plugins(
         ),
         "coding-cli": _backend("coding_cli.backend", travels=False),
         "acp": _backend("acp", needs=("command", '["codex-acp"]'), asks_per_command=True, travels=False),
-        BUILT_IN_AGENT: _backend("agent", uses_model=True, asks_per_command=True, travels=True),
+        BUILT_IN_AGENT: _backend(
+            "agent", uses_model=True, listens=True, converses=True, asks_per_command=True, travels=True
+        ),
     },
     lambda found: found if isinstance(found, BackendSpec) else BackendSpec(found),
 )

@@ -152,3 +152,5 @@ class Why(Enum):
     WOKEN_TOO_OFTEN = "Aborted: {role} asked the same again after {count} wake-ups."
     MORE_SET_ASIDE = "More changes were set aside in {patches}."
     SET_ASIDE = "Changes to {paths} were set aside in {patch}."
+    STEP_OUT_OF_TIME = "Step {step} ran out of time before it finished. Raise its timeout_s."
+    STOPPED_AND_SKIPPED = "The operator stopped step {step}, and skipped it."

@@ -60,6 +60,8 @@ class RunSummary(Contract):
     lineage: str = ""
     """`fork` or `revision`, for a run that was made from another."""
     retryable: bool = False
+    pausing: bool = False
+    """It is paused, and a step has yet to stand still."""
     journal_bytes: int = 0
     """How much of the journal the views show."""
     events: int = 0
@@ -102,6 +104,7 @@ class Run(Contract):
     awaiting: ProviderWait | None = None
     usage_by_role: dict[str, Usage] = Field(default_factory=dict)
     shortfalls: tuple[Shortfall, ...] = ()
+    pausing: bool = False
 
 
 class Blackboard(Contract):
@@ -208,6 +211,7 @@ def summary_of(state: "RunState", alive: bool = True) -> RunSummary:
         progress=Progress(done=state.steps.done, total=state.steps.total),
         lineage=state.parent and ("revision" if state.parent == state.created.revises else "fork"),
         retryable=state.retryable,
+        pausing=state.pausing,
         gates=tuple(gate.kind for gate in state.open_gates.values()),
         usage=state.usage,
         stand_ins=stand_ins(state),
@@ -222,7 +226,7 @@ def summary_of(state: "RunState", alive: bool = True) -> RunSummary:
 def abandoned(summary: RunSummary) -> RunSummary:
     """The summary of a run that no process drives."""
     if summary.status is not RunStatus.RUNNING:
-        return summary
+        return summary.but(pausing=False) if summary.pausing else summary
     return summary.but(status=RunStatus.PAUSED, reason=PROCESS_GONE, orphaned=True, awaiting=None)
 
 
@@ -246,6 +250,7 @@ def run_of(state: "RunState", folder: str, alive: bool) -> Run:
         undelivered=undelivered(state),
         stand_ins=summary.stand_ins,
         awaiting=summary.awaiting,
+        pausing=summary.pausing,
         usage_by_role=state.usage_by_role,
         shortfalls=state.ending.shortfalls if state.ending else (),
     )

@@ -80,6 +80,9 @@ class StepRow(NamedTuple):
     """The attempts that were accepted, in order."""
     rearms: tuple[Rearm, ...] = ()
     messages: tuple[int, ...] = ()
+    unread: tuple[int, ...] = ()
+    """Those of `messages` that came while it was under way, and that it has yet to read."""
+    out_of_time: bool = False
     approved: bool = False
     permitted: bool = False
     interrupted: bool = False
@@ -125,6 +128,17 @@ class StepRow(NamedTuple):
     @property
     def backstage(self) -> bool:
         return bool(PURPOSES[self.purpose].backstage)
+
+    @property
+    def under_way(self) -> bool:
+        """Whether it is at work, or will go on in the attempt that it has begun."""
+        return not (self.fresh or self.phase.over)
+
+    @property
+    def continues(self) -> bool:
+        """Whether its attempt takes up the work that the one before it delivered."""
+        again = (Again.ANSWER, Again.REPAIR, Again.REWORK, Again.REVISION, Again.CORRECTION, Again.MESSAGE)
+        return bool(self.rearms and self.rearms[-1].why in again and self.delivery(self.attempt - 1))
 
     @property
     def wants_worker(self) -> bool:

@@ -177,6 +177,14 @@ class RunState:
         return bool(self.ending and (self.ending.cut_off or self.steps_to_retry))
 
     @property
+    def pausing(self) -> bool:
+        """Whether it has been paused, and a step is still at work."""
+        return bool(self.pause and self.steps.running)
+
+    def listens(self, row: StepRow) -> bool:
+        return row.traits.steerable and bool(row.role) and self.roles[row.role].traits.listens
+
+    @property
     def held(self) -> bool:
         """Whether a gate holds the whole run."""
         return bool(self.open_gates) and any(gate.step is None for gate in self.open_gates.values())

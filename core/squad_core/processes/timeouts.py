@@ -1,6 +1,7 @@
 """A time limit that counts only the time in which this process runs."""
 
 import asyncio
+import math
 from types import TracebackType
 from typing import Self
 
@@ -50,6 +51,10 @@ class TimeLimit:
         elif not held and not self._timer:
             self._ticked = self._loop.time()
             self._timer = self._loop.call_later(min(self._left, self._tick_s), self._tick)
+
+    def left(self) -> float:
+        """As of the last tick."""
+        return math.inf if self._left is None else self._left
 
     def expired(self) -> bool:
         return self._timeout.expired()

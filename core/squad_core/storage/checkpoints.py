@@ -6,6 +6,9 @@ from pathlib import Path
 
 from squad_core.files.disk import replace, sync_file
 
+CARRIED_ON = b'{"kind":"carried_on"}'
+"""The line after which a new attempt goes on from an earlier one's lines."""
+
 
 class Checkpoint:
     """The lines that a backend appends during one attempt, to go on from after a gate or a crash."""
@@ -38,6 +41,9 @@ class Checkpoint:
         """Takes over the lines of a start that ran on another machine."""
         os.makedirs(os.path.dirname(self._path), exist_ok=True)
         replace(self._path, b"".join(line + b"\n" for line in lines), sync=True)
+
+    def carry_on(self, earlier: "Checkpoint") -> None:
+        self.replace([*earlier.load(), CARRIED_ON])
 
     def restart(self, line: bytes) -> None:
         """Drops all earlier lines at once, for a backend whose each state stands alone."""

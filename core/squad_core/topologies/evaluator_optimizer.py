@@ -89,7 +89,7 @@ class EvaluatorOptimizer(Sequential):
             return
         draft, judge = _pair(state)
         if cause.step == draft.id and draft.phase is Phase.COMPLETED and judge.phase.over:
-            yield StepRearmed(step=judge.id, why=Again.REVISION, note="Score the new draft afresh.")
+            yield StepRearmed(step=judge.id, why=Again.ITERATION, note="Score the new draft afresh.")
         elif cause.step == judge.id and draft.accepted and not judge.broke_outside:
             # From this round's own delivery, never from the blackboard, where an old score stays.
             verdict = judge.result if judge.phase is Phase.COMPLETED else None

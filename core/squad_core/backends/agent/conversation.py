@@ -11,9 +11,10 @@ from squad_core.model.outcomes import CommandRequest, Request
 from squad_core.storage.checkpoints import Checkpoint
 
 TRIMMED = "[An old result, removed to save room. Call the tool again if you need it.]"
+_LONGEST_CYCLE = 6
 DROPPED = "[cut off]"
 WARNING = (
-    "\n\n[Warning: you made the same call twice in a row and got the same result."
+    "\n\n[Warning: you have repeated the same calls and got the same results."
     " Do something else, or give your final answer. One more repeat ends the attempt.]"
 )
 
@@ -84,18 +85,38 @@ class Corrected(Contract):
 
 
 class Told(Contract):
-    """What the operator has said or edited since the conversation was opened."""
+    """Something said to the agent since the conversation was opened, as a user message of its own."""
 
     kind: Literal["told"] = "told"
+    text: str
+    message: int | None = None
+    """Its number in the run, if it is steering or mail."""
+    kept: bool = False
+    """It is the operator's, so a summary never stands in for it."""
+    warns_of: str = ""
+
+
+class CarriedOn(Contract):
+    """A new attempt takes the conversation up."""
+
+    kind: Literal["carried_on"]
+
+
+class HandedBack(Contract):
+    """Why it does. After a question, this is that call's result."""
+
+    kind: Literal["handed_back"] = "handed_back"
     text: str
 
 
 class Trimmed(Contract):
+    """Format 1 made room by dropping old results."""
+
     kind: Literal["trimmed"] = "trimmed"
     before: int
 
 
-Record = Opened | Replied | Reached | Observed | Corrected | Told | Trimmed
+Record = Opened | Replied | Reached | Observed | Corrected | Told | CarriedOn | HandedBack | Trimmed
 _RECORD: TypeAdapter[Record] = TypeAdapter(Annotated[Record, Field(discriminator="kind")])
 
 
@@ -120,10 +141,15 @@ class Conversation:
         """The agent's latest words."""
         self.answer: str | None = None
         """Set while the agent has nothing more to do."""
-        self.repeats = 0
-        """How many turns in a row made the same calls and got the same results."""
-        self._turn: list[tuple[str, str, str]] = []
-        self._turn_before: list[tuple[str, str, str]] = []
+        self.heard: set[int] = set()
+        """The numbers of the messages that it has been given."""
+        self.operator_said: list[str] = []
+        self.warned: set[str] = set()
+        self.carried_on = False
+        """A new attempt has begun, and the agent has not been told why."""
+        self._question: str | None = None
+        self._turns: list[list[tuple[str, str, str]]] = []
+        """The calls and results of each reply, since the agent was last told anything."""
         for number, line in enumerate(checkpoint.load(), 1):
             try:
                 self._apply(_RECORD.validate_json(line))
@@ -141,6 +167,21 @@ class Conversation:
         return not any(isinstance(each, Assistant) for each in self.messages)
 
     @property
+    def repeats(self) -> int:
+        """How often in a row the latest few turns have made the same calls and got the same results."""
+        turns, most = self._turns[-3 * _LONGEST_CYCLE :], 0
+        for size in range(1, _LONGEST_CYCLE + 1):
+            cycle = turns[-size:]
+            if len(cycle) == size and all(cycle):
+                most = max(most, *(times for times in (1, 2, 3) if turns[-size * times :] == cycle * times))
+        return most
+
+    @property
+    def awaits_answer(self) -> bool:
+        """Whether the attempt before this one ended with a question."""
+        return self.carried_on and isinstance(self.messages[-1], ToolResult) and self._question is not None
+
+    @property
     def cut_off(self) -> bool:
         """Whether the next call may have partly run. Asking about that does not make it untrue."""
         return self.stage is Stage.BEGUN or (isinstance(self.asked, CommandRequest) and self.asked.cut_off)
@@ -150,7 +191,7 @@ class Conversation:
             case Opened():
                 self.messages = [System.of(record.system), User.of(record.task)]
                 self.with_tools, self.answer, self.told = record.with_tools, None, record.task
-                self.repeats = self.repeats if record.with_tools else 0
+                self._turns = self._turns if record.with_tools else []
             case Replied(reply=reply):
                 self.messages.append(reply)
                 self.pending = reply.calls
@@ -159,7 +200,8 @@ class Conversation:
                 ]
                 self.said = reply.text.strip() or self.said
                 self.answer = None if reply.calls else reply.text
-                self._turn_before, self._turn = self._turn, []
+                self._turns += [[]] if reply.calls else []
+                self._question = None
             case Reached():
                 self.stage, self.asked = record.stage, record.request
             case Observed():
@@ -172,37 +214,55 @@ class Conversation:
                 self.faults.append(record.fault)
                 self.answer = None
                 if record.fault is not Fault.NO_ANSWER:
-                    self.repeats, self._turn = 0, []
+                    self._turns = []
             case Told():
-                # It joins the last message, since strict chat templates take no user's turn after a result.
-                last = self.messages[-1]
-                self.messages[-1] = last.but(parts=(Text(text=f"{last.text}\n\n{record.text}"),))
-                self.told += record.text
-                if isinstance(last, ToolResult):
-                    self._kept.add(last.call_id)
+                self._say(record.text)
+                self.heard |= {record.message} if record.message is not None else set()
+                self.operator_said += [record.text] if record.kept else []
+                self.warned.add(record.warns_of)
+                self._turns = self._turns if record.warns_of else []
+            case CarriedOn():
+                self.carried_on, self.faults, self._turns, self.warned = True, [], [], set()
+            case HandedBack():
+                if self.awaits_answer:
+                    self.messages = [
+                        each.but(parts=(Text(text=record.text),))
+                        if isinstance(each, ToolResult) and each.call_id == self._question
+                        else each
+                        for each in self.messages
+                    ]
+                    self.answer, self._question = None, None
+                else:
+                    self._say(record.text)
+                self.carried_on = False
             case Trimmed():
                 self.messages[: record.before] = [
-                    each.but(parts=(Text(text=TRIMMED),)) if self.trimmable(each) else each
+                    each.but(parts=(Text(text=TRIMMED),)) if self._trimmable(each) else each
                     for each in self.messages[: record.before]
                 ]
             case _:
                 assert_never(record)
 
+    def _say(self, text: str) -> None:
+        self.messages.append(User.of(text))
+        self.told += text
+        self.answer = None
+
     def _observe(self, result: Observed) -> None:
         call, text = self.pending.pop(0), result.text
         self.stage, self.asked = Stage.NEW, None
         self.history.append((call, text))
-        self._turn.append((call.name, call.arguments, text))
+        self._turns[-1].append((call.name, call.arguments, text))
         if result.kept:
             self._kept.add(call.id)
         if result.last:
+            self._question = call.id
             self.answer = "\n\n".join(filter(None, [self.answer or self.said, text]))
         if not self.pending:
-            self.repeats = self.repeats + 1 if self._turn == self._turn_before else 1
             text += WARNING if self.repeats > 1 else ""
         self.messages.append(ToolResult(call_id=call.id, parts=(Text(text=text),)))
 
-    def trimmable(self, message: Message) -> bool:
+    def _trimmable(self, message: Message) -> bool:
         return (
             isinstance(message, ToolResult)
             and len(message.text) > len(TRIMMED)

@@ -1,9 +1,11 @@
 """The `agent-native` backend: think, act, observe, with each move stored before the next."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 from squad_core import extras
-from squad_core.backends.agent import memory
+from squad_core.backends.agent import listening, memory
+from squad_core.backends.agent.calls import Calls
 from squad_core.backends.agent.conversation import (
     DROPPED,
     Conversation,
@@ -11,15 +13,13 @@ from squad_core.backends.agent.conversation import (
     Fault,
     Observed,
     Opened,
-    Reached,
     Replied,
     Stage,
-    Told,
 )
-from squad_core.backends.agent.opening import news, opening
+from squad_core.backends.agent.opening import opening
 from squad_core.backends.contract import Assignment
 from squad_core.backends.tools.control import FOR_OTHER_STEPS
-from squad_core.backends.tools.definition import CallContext, FinalResult, ServerUnusable, Tool, perform
+from squad_core.backends.tools.definition import ServerUnusable, Tool
 from squad_core.backends.tools.scope import Scope
 from squad_core.backends.tools.toolset import TOOLS, remote_tools, shell_tools
 from squad_core.llm import tokens
@@ -34,19 +34,18 @@ from squad_core.llm.errors import (
     Outage,
     ToolsRefused,
 )
-from squad_core.llm.messages import Assistant, Schema
+from squad_core.llm.messages import Assistant, Schema, User
 from squad_core.model.errors import NoModel
-from squad_core.model.gates import Actor, Choice
+from squad_core.model.gates import Choice
 from squad_core.model.log import LogKind
-from squad_core.model.outcomes import Done, Failed, Outcome, Suspended
+from squad_core.model.outcomes import Done, ExtensionRequest, Failed, HoldRequest, Outcome, Suspended
 from squad_core.model.text import excerpt
-from squad_core.secrets.redaction import Redactor
 
 _CORRECTIONS = 2
 _REPEATS = 3
+_FEW_MESSAGES = 6
+"""A conversation of no more than these is not worth a summary."""
 _FRUITLESS_STARTS = 5
-_PAGE_CHARS = 16_000
-_LOGGED_CHARS = 4000
 _REPLY_TOKENS = 8000
 """The room that is kept for a reply, or an eighth of a small context."""
 _NOT_RUN = (
@@ -83,31 +82,58 @@ class _Agent:
         self.tools = {each.schema.name: each for each in tools}
         self.scope = Scope(assignment)
         self.conversation = Conversation(assignment.checkpoint)
+        self.calls = Calls(assignment, self.conversation, self.tools, self.scope)
 
     async def work(self) -> Outcome:
         conversation = self.conversation
         await self.measure_context()
         if not conversation.messages:
             conversation.record(self.opening())
+        if conversation.carried_on:
+            listening.tell_why_it_is_back(conversation, self.assignment, self.room())
+        if self.assignment.reply and self.assignment.reply.choice == Choice.STOP:
+            return Done(cut_short=await memory.summary(conversation, self.assignment))
         while True:
-            if conversation.pending:
-                if outcome := await self.act():
+            try:
+                if outcome := await self.move():
                     return outcome
-            elif conversation.answer is not None:
-                problem = self.assignment.vet()
-                remedy = "Mend the file, then give your whole final answer again."
-                if not (problem and self.correct(Fault.CONTROL_FILE, f"{problem} {remedy}")):
-                    return Done(output=conversation.answer)
-            elif conversation.repeats >= _REPEATS:
-                return Failed(
-                    reason=f"The agent was stuck in a loop: it repeated {conversation.history[-1][0].name}"
-                    f" with the same result {_REPEATS} times. Make the task clearer, or try another model."
-                )
-            elif self.assignment.calls_left() <= 0:
-                self.log(LogKind.STATUS, "Its quota of model calls is used up.")
-                return Done(cut_short=memory.summary(conversation, self.scope))
-            else:
-                await self.think()
+            except listening.CutOffByOperator:
+                self.log(LogKind.STATUS, "The operator cut it off.")
+                self.abandon_calls()
+
+    async def move(self) -> Outcome | None:
+        """Makes the next tool call or model call, or says why there is none."""
+        conversation, assignment, inbox = self.conversation, self.assignment, self.assignment.inbox
+        if conversation.answer is not None and not conversation.pending and not inbox.unread():
+            problem = assignment.vet()
+            remedy = "Mend the file, then give your whole final answer again."
+            corrected = problem and self.correct(Fault.CONTROL_FILE, f"{problem} {remedy}")
+            return None if corrected else Done(output=conversation.answer)
+        if conversation.pending and any(each.now for each in inbox.unread()):
+            raise listening.CutOffByOperator
+        # An approval is for the start that it was given to, so that call is not held.
+        if inbox.pausing() and conversation.stage is not Stage.ASKED:
+            return Suspended(request=HoldRequest(about="hold"))
+        if conversation.pending:
+            return await listening.unless_cut_off(inbox, self.calls.make(self.context))
+        if conversation.repeats >= _REPEATS and not inbox.unread():
+            return Failed(
+                reason=f"The agent was stuck in a loop: it repeated {conversation.history[-1][0].name}"
+                f" with the same result {_REPEATS} times. Make the task clearer, or try another model."
+            )
+        if assignment.calls_left() <= 0:
+            self.log(LogKind.STATUS, "Its quota of model calls is used up.")
+            return Suspended(request=ExtensionRequest(about="extension", of="calls"))
+        await self.measure_context()
+        listening.read_messages(conversation, assignment, self.room() // 8)
+        listening.warn_of_limits(conversation, assignment)
+        await listening.unless_cut_off(inbox, self.think())
+        return None
+
+    def abandon_calls(self) -> None:
+        while self.conversation.pending:
+            fate = "It may have partly run." if self.conversation.cut_off else "It did not run."
+            self.conversation.record(Observed(text=f"[The operator cut this call off. {fate}]"))
 
     async def measure_context(self) -> None:
         """In estimated tokens: what the model is said to take, less what the server has shown of that."""
@@ -136,14 +162,15 @@ class _Agent:
 
     async def think(self) -> None:
         conversation = self.conversation
-        await self.measure_context()
-        if text := news(self.assignment, conversation.told, self.room() // 8):
-            conversation.record(Told(text=text))
-        if memory.trim(conversation, self.room()):
-            self.log(LogKind.STATUS, "Old tool results were trimmed to save context.")
+        size = tokens.of_messages(conversation.messages)
+        if size > self.room() * 3 // 4 and len(conversation.messages) > _FEW_MESSAGES:
+            await self.start_over(
+                "The context is nearly full.", await self.notes() if size <= self.room() else ""
+            )
+            return
         # Some servers silently drop the start of a prompt that is too long.
-        if self.context_is_known and tokens.of_messages(conversation.messages) > self.room():
-            self.start_over("The context is full.")
+        if self.context_is_known and size > self.room():
+            await self.start_over("The context is full.")
         schemas = self.offered()
         try:
             reply = await self.model.ask(conversation.messages, schemas)
@@ -155,7 +182,9 @@ class _Agent:
             self.refused_size = tokens.of_messages(conversation.messages) + tokens.of_tools(schemas)
             await self.measure_context()
             self.fruitless_starts = self.fruitless_starts + 1 if len(conversation.messages) <= 4 else 0
-            if self.fruitless_starts > _FRUITLESS_STARTS or not self.start_over("The context overflowed."):
+            if self.fruitless_starts > _FRUITLESS_STARTS or not await self.start_over(
+                "The context overflowed."
+            ):
                 raise
         except CutOff:
             advice = "Be briefer, or write long text to a file in several smaller calls."
@@ -190,40 +219,6 @@ class _Agent:
         else:
             raise error
 
-    async def act(self) -> Suspended | Failed | None:
-        conversation, call = self.conversation, self.conversation.pending[0]
-        if conversation.stage is Stage.NEW:
-            self.log_excerpt(LogKind.TOOL_CALL, call.arguments, call.name)
-        use = CallContext(
-            self.assignment,
-            self.scope,
-            page_chars=min(_PAGE_CHARS, max(200, self.context // 4)),
-            reply=self.assignment.reply if conversation.stage is Stage.ASKED else None,
-            asked=conversation.asked,
-            cut_off=conversation.cut_off,
-            begin=lambda: conversation.record(Reached(stage=Stage.BEGUN), sync=True),
-        )
-        result = await perform(self.tools, call, use)
-        if isinstance(result, Failed):
-            return result
-        if not isinstance(result, str | FinalResult):
-            conversation.record(Reached(stage=Stage.ASKED, request=result), sync=True)
-            return Suspended(request=result)
-        text = result.text if isinstance(result, FinalResult) else result
-        note = use.reply.answer if use.reply and use.reply.actor is Actor.HUMAN else ""
-        if note and note not in text:
-            text += f"\n[The operator allowed this, with the note: {note}]"
-        kept = bool(use.reply and (note or use.reply.choice == Choice.REJECT))
-        conversation.record(Observed(text=text, last=isinstance(result, FinalResult), kept=kept))
-        self.log_excerpt(LogKind.TOOL_RESULT, text, call.name)
-        if not conversation.pending and conversation.repeats > 1:
-            self.log(LogKind.STATUS, "Warning: the same call gave the same result again.")
-        return None
-
-    def log_excerpt(self, kind: LogKind, text: str, tool: str) -> None:
-        """Redacted first, since a secret that is cut in two no longer looks like one."""
-        self.log(kind, excerpt(Redactor(self.assignment.settings.secrets).text(text), _LOGGED_CHARS), tool)
-
     def correct(self, fault: Fault, text: str) -> bool:
         """Tells the agent what to put right, unless it has had its chances."""
         if self.conversation.faults.count(fault) >= _CORRECTIONS:
@@ -232,11 +227,21 @@ class _Agent:
         self.log(LogKind.STATUS, text)
         return True
 
-    def start_over(self, why: str) -> bool:
+    async def notes(self) -> str:
+        """The model's own summary. The tools stay in the request, so that the provider's cache still serves it."""
+        room = self.room()
+        asked = User.of(memory.ASK_FOR_SUMMARY.format(words=max(50, min(600, room // 16))))
+        with suppress(ContextOverflow, CutOff, CallAsText, EmptyReply):
+            reply = await self.model.ask([*self.conversation.messages, asked], self.offered())
+            return excerpt(reply.text.strip(), room // 2)
+        return ""
+
+    async def start_over(self, why: str, notes: str = "") -> bool:
         """False if a new conversation would be no shorter."""
         conversation = self.conversation
-        calls = max(3, min(20, self.room() // 400))
-        summary = memory.summary(conversation, self.scope, calls) if conversation.history else ""
+        calls = max(3, min(20, self.room() // 800))
+        begun = conversation.history or not conversation.fresh or conversation.operator_said
+        summary = await memory.summary(conversation, self.assignment, notes, calls) if begun else ""
         opened = self.opening(summary, conversation.with_tools)
         before = "".join(each.text for each in conversation.messages)
         if conversation.fresh and len(opened.system + opened.task) >= len(before):

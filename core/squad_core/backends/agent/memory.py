@@ -1,39 +1,57 @@
-"""Keeps a conversation inside the model's context: trimming, and a summary to start again from."""
+"""What stands in for a conversation that has filled the model's context."""
 
-from squad_core.backends.agent.conversation import Conversation, Trimmed
+import asyncio
+from contextlib import suppress
+
+from squad_core import projects
+from squad_core.backends.agent.conversation import Conversation
+from squad_core.backends.contract import Assignment
 from squad_core.backends.tools.scope import Scope
-from squad_core.llm import tokens
-from squad_core.llm.messages import Assistant
+from squad_core.model.errors import SquadError
 from squad_core.model.text import excerpt, first_line
 
 ASSUMED_CONTEXT = 64_000
+ASK_FOR_SUMMARY = (
+    "Your context is nearly full, and this conversation will be replaced by what you write now. Call no tool."
+    " In at most {words} words, write what you need to go on: what is done, what you found (with exact names,"
+    " paths and values), what failed, and the next steps. Your task, the operator's words and the list of"
+    " changed files are kept for you."
+)
+_MOST_FILES = 300
 
 
-def trim(conversation: Conversation, room: int) -> bool:
-    """Cuts from three quarters full to half full: seldom and deep, so that prompt caches keep hitting."""
-    messages = conversation.messages
-    size = tokens.of_messages(messages)
-    if size <= room * 3 // 4:
-        return False
-    latest = max((at for at, each in enumerate(messages) if isinstance(each, Assistant)), default=0)
-    before = 0
-    for at, message in enumerate(messages[:latest]):
-        if size > room // 2 and conversation.trimmable(message):
-            size, before = size - tokens.of_messages([message]), at + 1
-    if before:
-        conversation.record(Trimmed(before=before))
-    return before > 0
-
-
-def summary(conversation: Conversation, scope: Scope, calls: int = 20) -> str:
-    """Made from the records, since a model whose context is full cannot be asked for one."""
+async def summary(
+    conversation: Conversation, assignment: Assignment, notes: str = "", calls: int = 20
+) -> str:
+    """The model's own `notes`, where there was room to ask for them, with what the records have exactly."""
     recent = conversation.history[-calls:]
+    in_brief = assignment.brief_parts.operator
     lines = [
         "You began this task in an earlier conversation, now archived. Go on; do not redo finished work.",
-        f"Files that you wrote: {excerpt(repr(scope.written()), 1000)}",
+        f"Your notes: {notes}" if notes else "",
+        f"Files changed so far: {_listed(await asyncio.to_thread(_changed_files, assignment))}",
         f"Your last {len(recent)} of {len(conversation.history)} tool calls:",
         *(f"- {call.name} {first_line(call.arguments, 120)} -> {first_line(text)}" for call, text in recent),
+        f"Your latest words: {excerpt(conversation.said, 50 * calls)}"
+        if conversation.said and not notes
+        else "",
+        *(each for each in conversation.operator_said if each not in in_brief),
     ]
-    if conversation.said:
-        lines.append(f"Your latest words: {excerpt(conversation.said, 50 * calls)}")
-    return "\n".join(lines)
+    return "\n".join(filter(None, lines))
+
+
+def _changed_files(assignment: Assignment) -> list[str]:
+    """Git is asked, since a command may have changed any file of the project."""
+    names = Scope(assignment).written()
+    if project := assignment.project:
+        with suppress(SquadError):
+            changes = projects.changed_paths(
+                assignment.run_path, project.base, projects.snapshot(assignment.run_path)
+            )
+            names += [each.path for each in changes]
+    return names
+
+
+def _listed(names: list[str]) -> str:
+    more = f", and {len(names) - _MOST_FILES} more" if len(names) > _MOST_FILES else ""
+    return ", ".join(names[:_MOST_FILES]) + more or "none"

@@ -14,8 +14,8 @@ from squad_core.storage.deliveries import addressed
 
 
 class AskHuman(Contract):
-    """Ask the operator something that you cannot settle and that changes the outcome. This ends your
-    attempt; the step runs again with the answer. fallback is what to assume if nobody answers."""
+    """Ask the operator something that you cannot settle and that changes the outcome. The result is
+    their answer. fallback is what to assume if nobody answers."""
 
     question: str = Field(min_length=1)
     fallback: str = ""
@@ -34,7 +34,7 @@ class SetFields(Contract):
 
 
 class SendMail(Letter):
-    """Leave a message for another role, named by its key. It arrives with that role's next step."""
+    """Leave a message for another role, named by its key. It goes out when your step ends."""
 
 
 async def _ask(given: AskHuman, use: CallContext) -> FinalResult | str:

@@ -18,6 +18,7 @@ from squad_core.engine.rules import (
     repairs,
     requests,
     retries,
+    steering,
     wakeups,
 )
 from squad_core.engine.rules.scheduler import Capacity, schedule
@@ -62,7 +63,7 @@ RULES: dict[type[Entry], tuple[Rule, ...]] = {
     e.StepBroke: (retries.retry,),
     e.StepDelivered: (gaps.record, judging.judge),
     e.StepReturned: (judging.judge,),
-    e.StepSuspended: (permissions.request, requests.meet),
+    e.StepSuspended: (permissions.request, requests.meet, steering.suspended),
     e.StepAsked: (permissions.request,),
     e.StepAccepted: (_accepted,),
     e.StepFailed: (ending.stop_if_critical, adjustments.release, repairs.reflection_failed, _topology),
@@ -71,7 +72,7 @@ RULES: dict[type[Entry], tuple[Rule, ...]] = {
     e.GateOpened: (gates.opened, wakeups.if_field_is_set),
     e.GateDecided: (gates.decided,),
     e.FieldSet: (wakeups.on_field,),
-    e.Posted: (_topology,),
+    e.Posted: (steering.hand_over, _topology),
     e.TimerFired: (gates.expire, budgets.on_deadline, leases.expire),
 }
 

@@ -1,6 +1,6 @@
 """What each command means for a run. A command that is refused changes nothing."""
 
-from squad_core.engine.rules import ending, leases, planning
+from squad_core.engine.rules import ending, leases, planning, steering
 from squad_core.model import commands as c
 from squad_core.model import entries as e
 from squad_core.model.boards import OPERATOR, ChatKind, ChatLine, Message, MessageKind
@@ -36,9 +36,9 @@ def obey(state: RunState, command: c.Command) -> list[Entry]:
             reason = Why.PAUSED(who=_who(command.actor))
             return [*(_cut_off(state) if command.now else ()), e.RunPaused(reason=reason, by_operator=True)]
         case c.Steer():
-            return [
-                e.Posted(message=Message(kind=MessageKind.STEERING, sender=command.actor, text=command.text))
-            ]
+            return [steering.steer(state, command)]
+        case c.StopStep():
+            return steering.stop(state, command)
         case c.Mail():
             return [_mail(state, command)]
         case c.Speak():

@@ -86,7 +86,8 @@ def _of_steps(state: RunState) -> Iterator[Shortfall]:
             if row.left_nothing(result) and row.id not in state.manual_passes and topology.counts(state, row):
                 yield Shortfall(text=Why.STEP_EMPTY(step=row.id), step=row.id)
             elif result.cut_short and not row.spec.checks:
-                yield Shortfall(text=Why.STEP_CUT_SHORT(step=row.id), step=row.id)
+                why = Why.STEP_OUT_OF_TIME if row.out_of_time else Why.STEP_CUT_SHORT
+                yield Shortfall(text=why(step=row.id), step=row.id)
             if result.undone:
                 yield Shortfall(text=result.undone, step=row.id)
 

@@ -12,6 +12,7 @@ from squad_core.engine.rules import (
     permissions,
     planning,
     requests,
+    steering,
 )
 from squad_core.model import entries as e
 from squad_core.model import gates as g
@@ -69,6 +70,10 @@ def decided(state: RunState, cause: e.GateDecided) -> Moves:
             yield from checks.decided(state, context, decision)
         case g.BudgetContext():
             yield from budgets.decided(state, gate, context, decision)
+        case g.ExtensionContext():
+            yield from steering.after_limit(gate.step or "", decision)
+        case g.StoppedContext():
+            yield from steering.after_stop(context.step.id, decision)
         case g.LeaderContext():
             if decision.answer:
                 yield gaps.answer_as_fact(gate.question, decision)
@@ -89,6 +94,7 @@ def reopen(state: RunState, cause: e.RunReopened | e.Forked) -> Moves:
             # Asked again, it would expire at once. A new attempt has its time anew.
             yield e.StepRearmed(step=gate.step or "", why=e.Again.EXPIRY, by_person=True)
         else:
-            yield ask(state, gate.step, gate.question, gate.context, gate.choices)
+            again = ask(state, gate.step, gate.question, gate.context, gate.choices)
+            yield again.but(unattended=False) if isinstance(gate.context, g.StoppedContext) else again
     if state.gates_to_reopen:
         yield e.GatesReopened()

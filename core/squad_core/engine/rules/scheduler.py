@@ -7,9 +7,8 @@ from functools import lru_cache
 from itertools import islice
 from typing import Protocol
 
-from squad_core.engine.rules import budgets, permissions
+from squad_core.engine.rules import budgets, permissions, steering
 from squad_core.model import entries as e
-from squad_core.model.boards import Message, MessageKind
 from squad_core.model.roles import Role
 from squad_core.model.rows import StepRow
 from squad_core.model.state import RunState
@@ -89,11 +88,7 @@ def _messages(state: RunState, row: StepRow) -> tuple[int, ...]:
     """Only a new attempt gets a new brief, so only it can take steering or mail."""
     if not (state.undelivered and (row.fresh or row.forked) and row.traits.steerable):
         return ()
-    return tuple(index for index in state.undelivered if _is_for(state.messages[index], row))
-
-
-def _is_for(message: Message, row: StepRow) -> bool:
-    return message.to == row.role if message.kind is MessageKind.MAIL else message.for_step in ("", row.id)
+    return tuple(index for index in state.undelivered if steering.is_for(state.messages[index], row))
 
 
 _WILD = re.compile(r"[*?\[\]{}]")

@@ -1,6 +1,6 @@
 """The JSON of chat completions: strict in what is sent, lenient in what is read."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import assert_never
 
 from pydantic import BaseModel, JsonValue, NonNegativeFloat, NonNegativeInt
@@ -27,10 +27,13 @@ SIGNATURE = "extra_content"
 _NO_SIGNATURE = "skip_thought_signature_validator"
 
 
+_TEMPLATED = (ProviderKind.COMPATIBLE, ProviderKind.OPENROUTER, ProviderKind.OLLAMA)
+
+
 def request_body(settings: ProviderSettings, request: ModelRequest) -> Body:
     body: Body = {
         "model": settings.model,
-        "messages": [_message(each, settings) for each in request.messages],
+        "messages": [_message(each, settings) for each in _alternating(request.messages, settings)],
         "stream": True,
         "stream_options": {"include_usage": True},
         **request.sampling,
@@ -54,6 +57,19 @@ def request_body(settings: ProviderSettings, request: ModelRequest) -> Body:
     elif settings.reasoning_effort:
         tuning["reasoning_effort"] = settings.reasoning_effort.value
     return body | {name: value for name, value in tuning.items() if value is not None} | settings.extra_body
+
+
+def _alternating(messages: Sequence[Message], settings: ProviderSettings) -> Iterator[Message]:
+    """Some chat templates refuse a user's turn that does not follow a plain reply. Makers' own servers take it."""
+    answered = True
+    for message in messages:
+        if isinstance(message, User):
+            if not answered and settings.kind in _TEMPLATED:
+                yield Assistant.of("One moment.")
+            answered = False
+        elif isinstance(message, Assistant) and not message.calls:
+            answered = True
+        yield message
 
 
 def _message(message: Message, settings: ProviderSettings) -> Body:

@@ -1,7 +1,7 @@
 """Folds the operator's edits, and gathers all that the operator says into the words that every later step gets."""
 
 from squad_core.model import entries as e
-from squad_core.model.boards import ChatKind, Message, MessageKind, OperatorWords
+from squad_core.model.boards import ChatKind, Message, OperatorWords
 from squad_core.model.fold.shared import folds
 from squad_core.model.gates import Actor, Choice, Decision, Gate, GateKind, GoalContext
 from squad_core.model.outcomes import CommandRequest, Delivery, QuestionRequest
@@ -37,10 +37,11 @@ def note_decision(state: RunState, gate: Gate, decision: Decision) -> None:
 
 
 def note_message(state: RunState, message: Message) -> None:
-    if message.sender == Actor.HUMAN and not message.from_step:
-        about = "Mail from the operator" if message.kind is MessageKind.MAIL else "Steering from the operator"
-        about += f", given for step {message.for_step}" if message.for_step else ""
-        state.words.append(OperatorWords(about=about, text=message.text, role=message.to))
+    if message.from_operator:
+        only = message.for_step if message.alone else ""
+        state.words.append(
+            OperatorWords(about=message.heading, text=message.text, role=message.to, step=only)
+        )
 
 
 @folds(e.WordsCarried)

@@ -3,7 +3,7 @@
 from squad_core.model import entries as e
 from squad_core.model.endings import Shortfall
 from squad_core.model.fold.shared import close_gate, folds, interrupt, move
-from squad_core.model.gates import BudgetContext, StepContext
+from squad_core.model.gates import BudgetContext, ExtensionContext, StepContext, StoppedContext
 from squad_core.model.outcomes import CommandRequest, QuestionRequest
 from squad_core.model.rows import Phase, StepStatus
 from squad_core.model.state import Budgeted, RunState
@@ -39,7 +39,9 @@ def _(state: RunState, entry: e.Forked) -> None:
         close_gate(state, gate, None)
     state.gates_to_reopen = ()
     for asked in unsettled:
-        if asked.step and isinstance(asked.context, StepContext | CommandRequest | QuestionRequest):
+        if asked.step and isinstance(
+            asked.context, StepContext | CommandRequest | QuestionRequest | ExtensionContext | StoppedContext
+        ):
             move(state, state.steps[asked.step], Phase.PENDING)
         elif not isinstance(asked.context, BudgetContext):
             state.gates_to_reopen += (asked.id,)

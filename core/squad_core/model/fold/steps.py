@@ -3,6 +3,7 @@
 from squad_core.model import entries as e
 from squad_core.model.entries import Again, Timer, TimerKind
 from squad_core.model.fold.shared import folds, interrupt, move
+from squad_core.model.outcomes import ExtensionRequest
 from squad_core.model.rows import Phase, Rearm, StepRow
 from squad_core.model.state import RunState
 from squad_core.model.steps import PURPOSES
@@ -62,6 +63,26 @@ def _(state: RunState, entry: e.StepStarted) -> None:
     move(state, row, Phase.RUNNING)
 
 
+@folds(e.MessageHanded)
+def _(state: RunState, entry: e.MessageHanded) -> None:
+    row, index = state.steps[entry.step], entry.message
+    state.steps.put(row.but(messages=(*row.messages, index), unread=(*row.unread, index)))
+    if index in state.undelivered:
+        state.messages[index] = state.messages[index].but(step=row.id)
+        state.undelivered.remove(index)
+
+
+@folds(e.MessageRead)
+def _(state: RunState, entry: e.MessageRead) -> None:
+    row = state.steps[entry.step]
+    state.steps.put(row.but(unread=tuple(each for each in row.unread if each != entry.message)))
+
+
+@folds(e.StepExtended)
+def _(state: RunState, entry: e.StepExtended) -> None:
+    move(state, state.steps[entry.step].but(request=None, calls=0, out_of_time=False), Phase.PENDING)
+
+
 @folds(e.StepDelivered)
 def _(state: RunState, entry: e.StepDelivered) -> None:
     row = state.steps[entry.step]
@@ -85,7 +106,8 @@ def _(state: RunState, entry: e.StepBroke) -> None:
 def _(state: RunState, entry: e.StepSuspended) -> None:
     row = state.steps[entry.step]
     row = row.but(request=entry.request, reply=None, interrupted=False, returns=row.returns + 1)
-    move(state, row, Phase.WAITING)
+    late = isinstance(entry.request, ExtensionRequest) and entry.request.of == "time"
+    move(state, row.but(out_of_time=late), Phase.WAITING)
 
 
 @folds(e.StepInterrupted)
@@ -95,7 +117,7 @@ def _(state: RunState, entry: e.StepInterrupted) -> None:
 
 @folds(e.StepPostponed)
 def _(state: RunState, entry: e.StepPostponed) -> None:
-    move(state, state.steps[entry.step], Phase.PENDING)
+    move(state, state.steps[entry.step].but(request=None), Phase.PENDING)
 
 
 @folds(e.ProviderAwaited)
@@ -153,7 +175,7 @@ def _(state: RunState, entry: e.StepRearmed) -> None:
     state.shortfalls.pop(row.id, None)
     row = row.but(
         rearms=(*row.rearms, Rearm(entry.why, entry.note, row.attempt)),
-        fresh=row.fresh or entry.why in (Again.LEASE, Again.EXPIRY),
+        fresh=row.fresh or entry.why in (Again.LEASE, Again.EXPIRY, Again.RESTART),
         messages=() if entry.why is Again.ITERATION else row.messages,
         calls=0 if entry.by_person or entry.why in (Again.ITERATION, Again.REVISION) else row.calls,
         approved=False,

@@ -78,7 +78,7 @@ class Leader(Topology):
             if cause.decision.answer:
                 yield _note(state, LedgerKind.ANSWER, cause.decision.answer, role=cause.decision.actor)
                 yield from _next_turn(state, (gate.step or "",))
-        elif isinstance(cause, e.StepAccepted | e.StepFailed):
+        elif isinstance(cause, e.StepAccepted | e.StepFailed | e.StepSkipped):
             row = state.steps[cause.step]
             if row.purpose is Purpose.LEAD and row.phase is Phase.COMPLETED:
                 yield from _act(state, row, _decision(state, row))

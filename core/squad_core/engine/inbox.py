@@ -1,0 +1,50 @@
+"""A running step's view of the messages and the pause that its run has recorded."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+
+from squad_core.backends.contract import Inbox, LiveMessage
+from squad_core.briefs.inputs import section_of
+from squad_core.model.entries import MessageRead
+from squad_core.model.state import RunState
+
+
+class RecordedMessages:
+    """The state runs ahead of the disk, so steps see only what `publish` has been told is on it."""
+
+    def __init__(self, state: RunState, note: Callable[[MessageRead], None]) -> None:
+        self.state, self.note = state, note
+        self.count, self.pausing = len(state.messages), bool(state.pause)
+        self.changed = asyncio.Event()
+
+    def publish(self) -> None:
+        now = len(self.state.messages), bool(self.state.pause)
+        if now != (self.count, self.pausing):
+            self.count, self.pausing = now
+            self.changed.set()
+            self.changed = asyncio.Event()
+
+
+class StepInbox(Inbox):
+    def __init__(self, run: RecordedMessages, step: str) -> None:
+        self._run, self._step = run, step
+        self._read: set[int] = set()
+
+    def unread(self) -> Sequence[LiveMessage]:
+        state = self._run.state
+        waiting = (each for each in state.steps[self._step].unread if each < self._run.count)
+        return [
+            LiveMessage(each, section_of(message := state.messages[each]), message.from_operator, message.now)
+            for each in waiting
+            if each not in self._read
+        ]
+
+    def mark_read(self, number: int) -> None:
+        self._read.add(number)
+        self._run.note(MessageRead(step=self._step, message=number))
+
+    def pausing(self) -> bool:
+        return self._run.pausing
+
+    async def changed(self) -> None:
+        await self._run.changed.wait()

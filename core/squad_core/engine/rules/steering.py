@@ -1,0 +1,107 @@
+"""The operator's hand on a step that is under way: messages, a stop, and more calls or time."""
+
+from squad_core.model import commands as c
+from squad_core.model import entries as e
+from squad_core.model.boards import Message, MessageKind
+from squad_core.model.entries import Again
+from squad_core.model.errors import Forbidden, InvalidInput, Refused, suggest
+from squad_core.model.gates import Actor, Choice, Decision, ExtensionContext, StoppedContext
+from squad_core.model.outcomes import ExtensionRequest, HoldRequest
+from squad_core.model.reasons import Why
+from squad_core.model.roles import Mode
+from squad_core.model.rows import Phase, StepRow
+from squad_core.model.state import RunState
+from squad_core.model.steps import Purpose
+from squad_core.topologies.asking import ask, mode_at
+from squad_core.topologies.graph import Moves
+
+
+def steer(state: RunState, command: c.Steer) -> e.Posted:
+    if command.now and command.actor is not Actor.HUMAN:
+        raise Forbidden("Only the operator can cut an agent off.")
+    if command.step:
+        row = _named(state, command.step)
+        if row.phase.over:
+            raise Refused(f"Step {row.id} is {row.status}, so nothing was sent. Fork the run from that step.")
+        if not row.traits.steerable:
+            raise Refused(f"Step {row.id} judges others' work, and takes no steering.")
+    message = Message(kind=MessageKind.STEERING, sender=command.actor, text=command.text, now=command.now)
+    return e.Posted(message=message.but(for_step=command.step, alone=bool(command.step)))
+
+
+def hand_over(state: RunState, cause: e.Posted) -> Moves:
+    """Steering goes to every step that is under way and listens. Mail goes to one."""
+    message = cause.message
+    # A rule that heard of it earlier may have posted more.
+    index = next((each for each in reversed(state.undelivered) if state.messages[each] is message), None)
+    if index is None:
+        return
+    mail = message.kind is MessageKind.MAIL
+    for row in [state.steps[step] for step in state.steps.running] if mail else list(state.steps.all()):
+        if row.under_way and is_for(message, row) and state.listens(row):
+            yield e.MessageHanded(step=row.id, message=index)
+            if mail:
+                return
+
+
+def is_for(message: Message, row: StepRow) -> bool:
+    return message.to == row.role if message.kind is MessageKind.MAIL else message.for_step in ("", row.id)
+
+
+def hold_if_unread(state: RunState, row: StepRow) -> Moves:
+    """A message that came just as the step finished sends it back to read it."""
+    if row.unread and not row.latest.cut_short:
+        yield e.StepRearmed(step=row.id, why=Again.MESSAGE)
+
+
+def stop(state: RunState, command: c.StopStep) -> list[e.Entry]:
+    """The operator is there, so the gate waits for them in any mode."""
+    row = _named(state, command.step)
+    if row.phase is not Phase.RUNNING:
+        raise Refused(f"Step {row.id} is not at work, so there is nothing to stop.")
+    question = state.language.say("You stopped “{label}”. What now?", label=row.spec.label)
+    choices = () if row.purpose is Purpose.WORK else (Choice.CONTINUE, Choice.RESTART, Choice.ABORT)
+    opened = ask(state, row.id, question, StoppedContext(about="stopped", step=row.spec), choices)
+    return [e.StepInterrupted(step=row.id), opened.but(unattended=False)]
+
+
+def after_stop(step: str, decision: Decision) -> Moves:
+    if decision.choice == Choice.CONTINUE:
+        yield e.StepPostponed(step=step)
+    elif decision.choice == Choice.RESTART:
+        yield e.StepRearmed(step=step, why=Again.RESTART, by_person=True)
+    else:
+        yield e.FellShort(reason=Why.STOPPED_AND_SKIPPED(step=step), step=step)
+        yield e.StepSkipped(step=step, reason=Why.STOPPED_AND_SKIPPED(step=step))
+
+
+def suspended(state: RunState, cause: e.StepSuspended) -> Moves:
+    request, row = cause.request, state.steps[cause.step]
+    if isinstance(request, HoldRequest):
+        yield e.StepPostponed(step=row.id)
+    elif isinstance(request, ExtensionRequest) and mode_at(state, row.id) is not Mode.INTERACTIVE:
+        yield e.StepAnswered(step=row.id, reply=Decision(choice=Choice.STOP, actor=Actor.SYSTEM))
+    elif isinstance(request, ExtensionRequest):
+        limit = f"timeout_s = {row.spec.timeout_s:g}"
+        if request.of == "calls":
+            limit = f"{'think' if state.options.quotas else 'max_steps'} = "
+            limit += str(state.options.quotas.think if state.options.quotas else state.options.max_steps)
+        question = state.language.say(
+            "“{label}” has reached {limit}. Extend it?", label=row.spec.label, limit=limit
+        )
+        yield ask(state, row.id, question, ExtensionContext(about="extension", limit=limit))
+
+
+def after_limit(step: str, decision: Decision) -> Moves:
+    yield (
+        e.StepExtended(step=step)
+        if decision.choice == Choice.EXTEND
+        else e.StepAnswered(step=step, reply=decision)
+    )
+
+
+def _named(state: RunState, step: str) -> StepRow:
+    if step not in state.steps or state.steps[step].backstage:
+        shown = (row.id for row in state.steps.shown())
+        raise InvalidInput(f"Run {state.id} has no step {step!r}. {suggest(step, shown)}")
+    return state.steps[step]
