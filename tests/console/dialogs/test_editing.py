@@ -205,7 +205,7 @@ async def test_every_option_of_a_blueprint_has_a_field_and_only_those_set_are_sa
         await open_the_only_item(seat, "1 step")
         await seat.focus("options")
         await seat.press("enter")
-        assert seat.app.screen.slots.keys() == Options.model_fields.keys()
+        assert seat.app.screen.slots.keys() == Options().all_fields().keys()
         await seat.sees("90s")
         await seat.write(min_score="2", max_tokens="200k")
         await refused(seat, "min_score", "less than or equal to 1")
