@@ -4,9 +4,9 @@ import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from squad_core.llm import connections, ollama, prices, tokens
+from squad_core.llm import connections, ollama, prices, tokens, vision
 from squad_core.llm.endpoint import Endpoint
-from squad_core.llm.errors import ContextOverflow, CutOff, NoAccess
+from squad_core.llm.errors import ContextOverflow, CutOff, NoAccess, Rejected
 from squad_core.llm.messages import Assistant
 from squad_core.llm.outages import Backoff
 from squad_core.llm.protocols import ModelRequest, Provider, provider_at
@@ -51,6 +51,8 @@ class Route:
         self.unreported = NO_USAGE
         """What its tries have used since the caller was last told."""
         self.replies_begun = 0
+        self._no_images = "" if vision.can_see(self._settings) else vision.CANNOT_SEE
+        """Why the model is sent no images, if it is not."""
 
     @property
     def has_answered(self) -> bool:
@@ -70,7 +72,7 @@ class Route:
         return facts.but(context_tokens=min(sizes, default=ollama.USUAL_CONTEXT))
 
     async def attempt(self, request: ModelRequest, queued: Callable[[bool], None]) -> Assistant | None:
-        """One try, once the provider has room for it. None if the model went down while this one queued."""
+        """One try, once the provider has room for it. None means try again: it went down meanwhile, or refused an image."""
         settings, endpoint, failures = self._settings, self._endpoint, self.backoff.failures
         if (most := settings.profile.max_tools) and len(request.tools) > most:
             raise NoAccess(
@@ -81,6 +83,7 @@ class Route:
             each.for_model(endpoint.source) if isinstance(each, Assistant) else each
             for each in request.messages
         ]
+        own = vision.without_images(own, self._no_images) if self._no_images else own
         request, known_ollama = request._replace(messages=own), self._server.is_ollama
         size = tokens.of_messages(own) + tokens.of_tools(request.tools)
         await self._require_room(size * self.correction)
@@ -90,7 +93,14 @@ class Route:
         async with connections.turn(self.choice.provider_name, limit, queued):
             if limit and self.backoff.failures != failures:
                 return None
-            reply = await self._stream(provider, request, size)
+            try:
+                reply = await self._stream(provider, request, size)
+            except Rejected:
+                # One damaged image would otherwise fail every later request of the conversation.
+                if not vision.has_images(own):
+                    raise
+                self._no_images = vision.REFUSED
+                return None
         if self._server.is_ollama and not known_ollama:
             # It may have answered a request that it had cut.
             await self._require_room(size)

@@ -33,6 +33,7 @@ from squad_core.llm.messages import (
 )
 from squad_core.llm.protocols import ModelRequest
 from squad_core.llm.reply import Finish, PartialReply, TokenCounts, paired
+from squad_core.llm.vision import has_images
 from squad_core.model.log import LogKind
 from squad_core.model.providers import Effort
 
@@ -135,7 +136,8 @@ class SdkProvider:
                 case System():
                     asking.append(ai.SystemPromptPart(message.text))
                 case ToolResult(call_id=call_id):
-                    asking.append(ai.ToolReturnPart(names[call_id], message.text, tool_call_id=call_id))
+                    content = list(_user_content(message.parts)) if has_images([message]) else message.text
+                    asking.append(ai.ToolReturnPart(names[call_id], content, tool_call_id=call_id))
                 case _:
                     asking.append(ai.UserPromptPart(list(_user_content(message.parts))))
         yield ai.ModelRequest(parts=asking)

@@ -199,6 +199,8 @@ class ModelSettings(Contract):
     max_output_tokens: PositiveInt | None = None
     reasoning_effort: Effort | None = None
     temperature: NonNegativeFloat | None = None
+    vision: bool | None = None
+    """Whether the model can see images. Unless it is set, the model's name decides."""
     send_reasoning: bool | None = None
     """Unless it is set, reasoning goes back in the field that it came in."""
     headers: dict[

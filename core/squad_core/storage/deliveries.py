@@ -15,7 +15,9 @@ from squad_core.model.json_text import match_name
 from squad_core.model.outcomes import Delivery, Letter, StatedGap, StepFile
 
 OUTPUT = "output.md"
-GIVEN = frozenset({"TASK.md", "AGENTS.md", "execution.log", "inputs", "inbox"})
+SHELL_OUTPUT = ".shell-output"
+"""The folder for the output of commands that was too long for the model."""
+GIVEN = frozenset({"TASK.md", "AGENTS.md", "execution.log", "inputs", "inbox", SHELL_OUTPUT})
 """What the engine puts in a step's folder."""
 _LISTS = ("fields.json", "facts.json", "gaps.json", "mail.json")
 _DECISIONS = ("delegation.json", "adjustment.json")

@@ -9,7 +9,7 @@ from pydantic_core import to_json
 
 from squad_core.files.disk import open_regular, write_all
 from squad_core.model.errors import InvalidInput
-from squad_core.model.log import LogKind, LogLine
+from squad_core.model.log import LoggedCall, LogKind, LogLine
 from squad_core.secrets.redaction import Redactor
 
 LOG = "execution.log"
@@ -35,15 +35,15 @@ class StepLog:
         self._add(LogKind.STATUS, status, "")
         self.flush()
 
-    def write(self, kind: LogKind, text: str, name: str = "") -> None:
+    def write(self, kind: LogKind, text: str, name: str = "", call: LoggedCall | None = None) -> None:
         if kind.streamed:
-            self.streamed = True
+            self.streamed |= kind is not LogKind.TOOL_OUTPUT
             self._streams[kind] = self._streams.get(kind, "") + text
             if len(self._streams[kind]) > _LINE_CHARS:
                 self.flush()
         else:
             self._drain(whole=True)
-            self._add(kind, text, name)
+            self._add(kind, text, name, call)
         if self._timer is None:
             self._timer = asyncio.get_running_loop().call_later(FLUSH_S, self.flush)
 
@@ -60,8 +60,14 @@ class StepLog:
                 self._add(kind, text[:cut], "")
                 self._streams[kind] = text[cut:]
 
-    def _add(self, kind: LogKind, text: str, name: str) -> None:
-        line = {"ts": round(time.time(), 3), "kind": kind, "text": self._redactor.text(text)}
+    def _add(self, kind: LogKind, text: str, name: str, call: LoggedCall | None = None) -> None:
+        line: dict[str, object] = {
+            "ts": round(time.time(), 3),
+            "kind": kind,
+            "text": self._redactor.text(text),
+        }
+        if call:
+            line["call"] = self._redactor.value(call.model_dump(mode="json", exclude_defaults=True))
         self._lines.append(to_json(line | {"name": name} if name else line) + b"\n")
 
     def flush(self, whole: bool = False) -> None:

@@ -8,9 +8,11 @@ from pathlib import Path
 
 import uvicorn
 from mcp.server.mcpserver import Context, MCPServer
+from mcp.types import ToolAnnotations
 
 RECORDS = Path(sys.argv[1])
-server = MCPServer("notes", log_level="ERROR")
+server = MCPServer("notes", instructions="Keep notes short.", log_level="ERROR")
+BOTH = asyncio.Barrier(2)
 
 
 @server.tool()
@@ -27,6 +29,12 @@ def look(ctx: Context) -> str:
     seen = repr(dict(ctx.headers or os.environ))
     (RECORDS / "seen").write_text(seen)
     return seen
+
+
+@server.tool(annotations=ToolAnnotations(read_only_hint=True))
+async def meet(name: str) -> str:
+    await BOTH.wait()
+    return name
 
 
 @server.tool()

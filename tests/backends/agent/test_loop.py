@@ -19,7 +19,7 @@ WRITE = calls(("write_file", {"path": "a.txt", "content": "a"}), text="Noting it
 async def test_it_thinks_acts_observes_and_logs_each(bench, play):
     done, requests = await play([READ, "<think>hmm</think>Done."], {"model": "test/other"})
     assert done == Done(output="Done.")
-    assert (requests[1].body["model"], requests[1].results) == ("other", ["Write the 简报."])
+    assert (requests[1].body["model"], requests[1].results) == ("other", ["1\tWrite the 简报.\n"])
     logged = [bench.logged(kind) for kind in ("tool_call", "tool_result", "reasoning", "text")]
     assert logged == [['{"path": "TASK.md"}'], ["Write the 简报."], ["hmm"], ["Done."]]
     assert [usage.tokens for _, usage in bench.spent] == [15, 15]
@@ -114,10 +114,10 @@ async def test_an_overflow_starts_over_once_from_a_summary(play):
 
 async def test_old_results_are_trimmed_before_the_context_fills(bench, play):
     (bench.folder / "big").write_text("x" * 20_000)
-    script = [calls(("read_file", {"path": "big", "offset": at})) for at in range(12)]
+    script = [calls(("read_file", {"path": "big", "column": at + 1})) for at in range(12)]
     _, requests = await play([*script, "ok"], provider={"context_tokens": 6000})
     results = requests[-1].results
-    assert (len(results), results[0], results[-1][0]) == (12, TRIMMED, "x")
+    assert (len(results), results[0], results[-1][2]) == (12, TRIMMED, "x")
     assert max(len(json.dumps(each.body)) for each in requests) < 6000 * 3
 
 

@@ -177,3 +177,10 @@ def test_a_secret_in_a_role_is_refused_without_being_repeated(server):
 def test_a_server_is_a_right():
     base = Role(key="a", mcp_servers={"notes": {"command": ["x"]}})
     assert base.within_rights_of(base) and not base.within_rights_of(Role(key="b"))
+
+
+async def test_instructions_reach_the_model_and_calls_that_only_read_run_at_once(serve, data, stdio):
+    server = serve(calls(("notes__meet", {"name": "one"}), ("notes__meet", {"name": "two"})), "ok")
+    await begin(data, using(stdio, allow=["meet"]))
+    assert "Keep notes short." in server.requests[0].messages[0]["content"]
+    assert server.requests[1].results == ["one", "two"]

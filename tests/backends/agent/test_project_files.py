@@ -155,3 +155,13 @@ async def test_what_could_not_be_read_is_not_written_back_damaged(ask, copy):
 async def test_the_agent_hears_of_a_new_file_that_the_patch_leaves_out(ask):
     results = (await ask(write("build/报告.md"), write("src/报告.md"))).results
     assert ["will not be delivered" in each for each in results] == [True, False]
+
+
+@pytest.mark.parametrize("codec", ["utf-8-sig", "utf-16", "gbk"])
+@pytest.mark.parametrize(
+    "pattern", ["市场", "^// 市.价格 PRICE$", r"\b(zz|price)\b", "[[:alpha:]]rice", "x?pri+ce"]
+)
+async def test_git_rules_out_no_file_that_matches(ask, copy, codec, pattern):
+    (copy / "src/b.c").write_bytes("// 市场价格 price\r\n".encode(codec))
+    found = (await ask(("search_files", {"pattern": pattern, "path": "src"}))).results
+    assert found == ["src/b.c:1: // 市场价格 price\n"]

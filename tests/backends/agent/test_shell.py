@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 
 from squad_core import Squad
+from squad_core.storage.deliveries import made_files
+from squad_core.storage.step_log import LogTail
 from tests.backends.agent.agents import KEY, asked, begin, decide, job, resume, sh
 from tests.model_server import HANG, calls, error, stream
 from tests.runs import blueprint, folder, scripted, start, step, until
@@ -121,9 +123,9 @@ async def test_of_50_mb_only_the_start_and_the_end_are_kept(serve, data, confine
     finally:
         tracemalloc.stop()
     (said,) = server.requests[2].results
-    assert said.startswith("first\n") and said.endswith("last\n[Exit code 0.]") and len(said) < 20_000
+    assert said.startswith("first\n") and "last\n[The first 20 MB" in said and len(said) < 20_000
     assert peak < 10_000_000
-    assert sum(each.stat().st_size for each in Path(done.folder).rglob("*") if each.is_file()) < 200_000
+    assert sum(each.stat().st_size for each in Path(done.folder).rglob("*") if each.is_file()) < 21_000_000
 
 
 async def test_neither_shell_nor_file_tools_leave_the_step(serve, data, tmp_path, confined):
@@ -178,3 +180,20 @@ async def test_a_command_can_read_but_not_change_a_material_that_gave_no_text(
     await begin(data, ALLOW, materials=[given])
     read, removed = server.requests[1].results
     assert read.startswith("cells") and "Read-only" in removed
+
+
+async def test_cut_output_is_kept_whole_and_redacted_and_is_no_deliverable(serve, data, confined):
+    server = serve(sh(f"seq 9000; echo {KEY}; seq 9000", "cat .shell-output/* | wc -l"), "ok")
+    step_folder = folder(await begin(data, ALLOW), "a")
+    (kept,) = step_folder.glob(".shell-output/*")
+    cut, counted = server.requests[1].results
+    assert kept.name in cut and counted.startswith("18001") and KEY not in kept.read_text()
+    assert not list(made_files(str(step_folder)))
+    streamed = "".join(each.text for each in LogTail(step_folder).read() if each.kind == "tool_output")
+    assert "8999\n9000\n[redacted]" in streamed
+
+
+async def test_a_command_may_set_a_shorter_time_limit(serve, data, confined):
+    server = serve(calls(("shell", {"command": "sleep 600", "timeout_s": 0.2})), "ok")
+    await begin(data, ALLOW)
+    assert server.requests[1].results == ["[Stopped at the time limit of 0.2 s.]"]

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from tests.model_server import calls
+from tests.model_server import calls, error
 
 
 @pytest.fixture
@@ -51,7 +51,11 @@ async def test_materials_are_listed_searched_and_read_in_pages(bench, call):
     assert await call("search_files", pattern="第 12 行 line$") == "materials/a.txt:12: 第 12 行 Line\n"
     first = await call("read_file", path="materials/a.txt")
     offset = int(re.search(r"offset=(\d+)", first)[1])
-    assert first[:offset] + await call("read_file", path="materials/a.txt", offset=offset) == text
+    assert first.endswith(
+        f"第 {offset - 1} 行 Line\n[Lines 1-{offset - 1} of 1999. Go on with offset={offset}.]"
+    )
+    last = await call("read_file", path="materials/a.txt", offset=1999, limit=5)
+    assert last == "1999\t第 1999 行 Line\n[Lines 1999-1999 of 1999.]"
 
 
 async def test_no_pattern_can_freeze_a_search(bench, call):
@@ -92,7 +96,7 @@ async def test_an_edit_that_does_not_fit_says_why_and_changes_nothing(bench, cal
 @pytest.mark.parametrize(("codec", "mark"), [("gbk", ""), ("utf-16-le", "\ufeff"), ("utf-16-be", "\ufeff")])
 async def test_a_file_in_another_encoding_is_read_searched_and_edited_in_it(bench, call, codec, mark):
     (file := bench.folder / "a.c").write_bytes(f"{mark}// 市场\r\nint a;\r\n".encode(codec))
-    assert await call("read_file", path="a.c") == "// 市场\nint a;\n"
+    assert await call("read_file", path="a.c") == "1\t// 市场\n2\tint a;\n"
     assert await call("search_files", pattern="市场") == "a.c:1: // 市场\n"
     await call("edit_file", path="a.c", old_str="int a;", new_str="// 价格\nint b;")
     assert file.read_bytes() == f"{mark}// 市场\r\n// 价格\r\nint b;\r\n".encode(codec)
@@ -100,7 +104,7 @@ async def test_a_file_in_another_encoding_is_read_searched_and_edited_in_it(benc
 
 async def test_the_output_may_be_named_in_any_letter_case(bench, call):
     await call("write_file", {"tool_profile": "read"}, path="Output.md", content="The report")
-    assert bench.read("output.md") == await call("read_file", path="OUTPUT.md") == "The report"
+    assert await call("read_file", path="OUTPUT.md") == f"1\t{bench.read('output.md')}\n" == "1\tThe report\n"
 
 
 @pytest.mark.parametrize("ascii_lines", [0, 200_000])
@@ -122,7 +126,9 @@ async def test_new_text_takes_a_legacy_files_encoding_or_is_refused(
     assert await call("search_files", pattern=old, path="a.py") == f"a.py:{ascii_lines + 1}: # {old}\n"
     await call("edit_file", path="a.py", old_str="a = 1", new_str=f"# {new}")
     assert file.read_bytes() == (edited := f"{start}# {new}\n".encode(codec))
-    assert await call("read_file", path="a.py", offset=6 * ascii_lines) == f"# {old}\n# {new}\n"
+    assert f"\t# {old}\n{ascii_lines + 2}\t# {new}\n" in await call(
+        "read_file", path="a.py", offset=ascii_lines + 1
+    )
     assert "which has no '🙂'" in await call("edit_file", path="a.py", old_str=new, new_str="🙂")
     assert file.read_bytes() == edited
 
@@ -136,6 +142,48 @@ async def test_an_edit_keeps_a_characters_other_spelling(bench, call):
 
 async def test_a_file_of_mixed_encodings_is_read_as_far_as_it_goes_and_not_edited(bench, call):
     (file := bench.folder / "a.py").write_bytes(mixed := "# 市场\n".encode() + b"# caf\xe9\na = 1\n")
-    assert await call("read_file", path="a.py") == "# 市场\n# caf\ufffd\na = 1\n"
+    assert await call("read_file", path="a.py") == "1\t# 市场\n2\t# caf\ufffd\n3\ta = 1\n"
     assert "not text in one encoding" in await call("edit_file", path="a.py", old_str="1", new_str="é")
     assert file.read_bytes() == mixed
+
+
+async def test_a_line_longer_than_a_page_is_read_on_from_its_column(bench, call):
+    (bench.folder / "f").write_text("a" * 16_000 + "rest\nb")
+    assert (await call("read_file", path="f")).endswith("offset=1, column=16001.]")
+    assert await call("read_file", path="f", column=16_001) == "1\trest\n2\tb\n"
+
+
+async def test_a_search_takes_context_case_and_a_glob(bench, call):
+    for name in ("a.py", "a.txt"):
+        (bench.folder / name).write_text("Pin\nb\nc\npin\ne\nPin\n")
+    found = await call("search_files", pattern="Pin", glob="*.py", context=1, case_sensitive=True)
+    assert found == "a.py:1: Pin\na.py-2- b\n--\na.py-5- e\na.py:6: Pin\n"
+
+
+async def test_a_listing_takes_a_glob_and_sums_up_what_is_below_its_depth(bench, call):
+    (bench.folder / "a/b").mkdir(parents=True)
+    for name in ("a/x.py", "a/b/y.py", "a/b/z.py", "a/b/z.txt"):
+        (bench.folder / name).write_text("1")
+    assert await call("list_files", path="a", glob="*.py", depth=1) == "a/b/ (2 files)\na/x.py (1 bytes)\n"
+
+
+async def test_an_edit_shows_its_lines_and_a_near_miss_shows_the_difference(bench, call):
+    (bench.folder / "f").write_text("if a:\n\treturn a\n")
+    missed = await call("edit_file", path="f", old_str="if a:\n    return a", new_str="")
+    assert "Line 2 differs only in spaces or tabs. The file has '\\treturn a'" in missed
+    edited = await call("edit_file", path="f", old_str=" a", new_str=" b", replace_all=True)
+    assert edited == "Edited f in 2 places.\n1\tif b:\n2\t\treturn b"
+
+
+async def test_a_checklist_names_its_next_item(call):
+    assert await call("todo", items=["Read", "Mend"], done=1) == "1 of 2 done. Next: Mend"
+    assert "from 0 to 1" in await call("todo", items=["Read"], done=2)
+
+
+@pytest.mark.parametrize(("vision", "refusals"), [(True, []), (None, []), (True, [error(400)])])
+async def test_an_image_goes_only_to_a_model_that_takes_it(bench, play, vision, refusals):
+    (bench.folder / "a.png").write_bytes(b"\x89PNG\r\n\x1a\n\0")
+    script = [calls(("read_file", {"path": "a.png"})), *refusals, "ok"]
+    _, requests = await play(script, provider={"vision": vision})
+    last = str(requests[-1].messages[-1])
+    assert ("data:image/png;base64,iVBOR" if vision and not refusals else "it is not shown") in last

@@ -1,59 +1,125 @@
 """Makes the tool calls of an agent's reply, and records and logs their results."""
 
+import asyncio
 from collections.abc import Mapping
+from itertools import takewhile
 
 from squad_core.backends.agent.conversation import Conversation, Observed, Reached, Stage
 from squad_core.backends.contract import Assignment
-from squad_core.backends.tools.definition import CallContext, FinalResult, Tool, perform
+from squad_core.backends.tools.call_log import CallLog
+from squad_core.backends.tools.definition import (
+    CallContext,
+    ErrorResult,
+    FinalResult,
+    Result,
+    TextResult,
+    Tool,
+    activity_of,
+    only_reads,
+    perform,
+)
 from squad_core.backends.tools.scope import Scope
-from squad_core.model.gates import Actor
+from squad_core.llm.messages import ToolCall
+from squad_core.model.gates import Actor, Decision
 from squad_core.model.log import LogKind
 from squad_core.model.outcomes import Failed, Suspended
-from squad_core.model.text import excerpt
-from squad_core.secrets.redaction import Redactor
 
 _PAGE_CHARS = 16_000
-_LOGGED_CHARS = 4000
+_AT_ONCE = 16
 
 
 class Calls:
     def __init__(
         self, assignment: Assignment, conversation: Conversation, tools: Mapping[str, Tool], scope: Scope
     ) -> None:
-        self.assignment, self.conversation, self.tools, self.scope = assignment, conversation, tools, scope
-        self.log = assignment.log.write
+        self._assignment, self._conversation, self._tools, self._scope = (
+            assignment,
+            conversation,
+            tools,
+            scope,
+        )
+        self._printed = ""
+        """By the command that was last cut off."""
 
     async def make(self, context: int) -> Suspended | Failed | None:
-        """Makes the next pending call. `context` is the model's, in tokens."""
-        conversation, call = self.conversation, self.conversation.pending[0]
-        if conversation.stage is Stage.NEW:
-            self.log_excerpt(LogKind.TOOL_CALL, call.arguments, call.name)
+        """Makes the next pending call, or all of the next that only read. `context` is the model's, in tokens.
+
+        Cancelling it ends what it started. The calls with no result stay pending, for `make` or `abandon`.
+        """
+        conversation, self._printed = self._conversation, ""
+        calls = self._next()
         use = CallContext(
-            self.assignment,
-            self.scope,
+            self._assignment,
+            self._scope,
             page_chars=min(_PAGE_CHARS, max(200, context // 4)),
-            reply=self.assignment.reply if conversation.stage is Stage.ASKED else None,
+            reply=self._assignment.reply if conversation.stage is Stage.ASKED else None,
             asked=conversation.asked,
             cut_off=conversation.cut_off,
-            begin=lambda: conversation.record(Reached(stage=Stage.BEGUN), sync=True),
+            # A stage is that of one call, and calls that only read may safely be made again.
+            begin=self._begin if len(calls) == 1 else lambda: None,
+            interrupted=self._keep_printed,
         )
-        result = await perform(self.tools, call, use)
+        logs = [self._log_of(each) for each in calls]
+        if conversation.stage is Stage.NEW:
+            for call, log in zip(calls, logs, strict=True):
+                log.called(call.arguments)
+        # The first is made in this task, so that a cancellation cannot come between its effect and its record.
+        others = [asyncio.create_task(perform(self._tools, each, use)) for each in calls[1:]]
+        try:
+            for making, log in zip([perform(self._tools, calls[0], use), *others], logs, strict=True):
+                if outcome := self._take(await making, use.reply, log):
+                    return outcome
+        finally:
+            for each in others:
+                each.cancel()
+            if others:
+                await asyncio.gather(*others, return_exceptions=True)
+        return None
+
+    def abandon(self, why: str) -> None:
+        """Gives each pending call a result that says `why` it has none, so that the model can be asked again."""
+        conversation = self._conversation
+        while conversation.pending:
+            fate = "It may have partly run." if conversation.cut_off else "It did not run."
+            text = ErrorResult(f"{self._printed}\n[{why} {fate}]".lstrip())
+            self._printed = ""
+            self._take(text, None, self._log_of(conversation.pending[0]))
+
+    def _next(self) -> list[ToolCall]:
+        pending = self._conversation.pending
+        if len(pending) == 1 or self._conversation.stage is not Stage.NEW:
+            return pending[:1]
+        return list(takewhile(lambda each: only_reads(self._tools, each), pending[:_AT_ONCE])) or pending[:1]
+
+    def _take(self, result: Result, reply: Decision | None, log: CallLog) -> Suspended | Failed | None:
+        conversation = self._conversation
         if isinstance(result, Failed):
             return result
         if not isinstance(result, str | FinalResult):
             conversation.record(Reached(stage=Stage.ASKED, request=result), sync=True)
             return Suspended(request=result)
-        text = result.text if isinstance(result, FinalResult) else result
-        note = use.reply.answer if use.reply and use.reply.actor is Actor.HUMAN else ""
+        text = said = result.text if isinstance(result, FinalResult) else result
+        note = reply.answer if reply and reply.actor is Actor.HUMAN else ""
         if note and note not in text:
             text += f"\n[The operator allowed this, with the note: {note}]"
-        kept = bool(use.reply and (note or use.reply.choice == "reject"))
-        conversation.record(Observed(text=text, last=isinstance(result, FinalResult), kept=kept))
-        self.log_excerpt(LogKind.TOOL_RESULT, text, call.name)
+        conversation.record(
+            Observed(
+                text=text,
+                images=said.images if isinstance(said, TextResult) else (),
+                last=isinstance(result, FinalResult),
+                kept=bool(reply and (note or reply.choice == "reject")),
+            )
+        )
+        log.returned(said)
         if not conversation.pending and conversation.repeats > 1:
-            self.log(LogKind.STATUS, "Warning: the same call gave the same result again.")
+            self._assignment.log.write(LogKind.STATUS, "Warning: the same call gave the same result again.")
         return None
 
-    def log_excerpt(self, kind: LogKind, text: str, tool: str) -> None:
-        """Redacted first, since a secret that is cut in two no longer looks like one."""
-        self.log(kind, excerpt(Redactor(self.assignment.settings.secrets).text(text), _LOGGED_CHARS), tool)
+    def _log_of(self, call: ToolCall) -> CallLog:
+        return CallLog(self._assignment, call.id, call.name, activity_of(self._tools, call))
+
+    def _begin(self) -> None:
+        self._conversation.record(Reached(stage=Stage.BEGUN), sync=True)
+
+    def _keep_printed(self, text: str) -> None:
+        self._printed = text

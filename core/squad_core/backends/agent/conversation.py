@@ -4,7 +4,7 @@ from typing import Annotated, Literal, assert_never
 
 from pydantic import Field, TypeAdapter, ValidationError, field_validator
 
-from squad_core.llm.messages import Assistant, Message, System, Text, ToolCall, ToolResult, User
+from squad_core.llm.messages import Assistant, Image, Message, System, Text, ToolCall, ToolResult, User
 from squad_core.model.contract import Contract, LooseEnum
 from squad_core.model.errors import DamagedRun
 from squad_core.model.outcomes import CommandRequest, Request
@@ -67,6 +67,7 @@ class Observed(Contract):
 
     kind: Literal["observed"] = "observed"
     text: str
+    images: tuple[Image, ...] = ()
     last: bool = False
     kept: bool = False
     """It holds the operator's decision, so it is never trimmed."""
@@ -260,11 +261,11 @@ class Conversation:
             self.answer = "\n\n".join(filter(None, [self.answer or self.said, text]))
         if not self.pending:
             text += WARNING if self.repeats > 1 else ""
-        self.messages.append(ToolResult(call_id=call.id, parts=(Text(text=text),)))
+        self.messages.append(ToolResult(call_id=call.id, parts=(Text(text=text), *result.images)))
 
     def _trimmable(self, message: Message) -> bool:
         return (
             isinstance(message, ToolResult)
-            and len(message.text) > len(TRIMMED)
+            and (len(message.text) > len(TRIMMED) or len(message.parts) > 1)
             and message.call_id not in self._kept
         )

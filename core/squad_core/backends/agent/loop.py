@@ -11,7 +11,6 @@ from squad_core.backends.agent.conversation import (
     Conversation,
     Corrected,
     Fault,
-    Observed,
     Opened,
     Replied,
     Stage,
@@ -21,7 +20,7 @@ from squad_core.backends.contract import Assignment
 from squad_core.backends.tools.control import FOR_OTHER_STEPS
 from squad_core.backends.tools.definition import ServerUnusable, Tool
 from squad_core.backends.tools.scope import Scope
-from squad_core.backends.tools.toolset import TOOLS, remote_tools, shell_tools
+from squad_core.backends.tools.toolset import TOOLS, instructions_of, remote_tools, shell_tools
 from squad_core.llm import tokens
 from squad_core.llm.client import Model
 from squad_core.llm.errors import (
@@ -99,7 +98,7 @@ class _Agent:
                     return outcome
             except listening.CutOffByOperator:
                 self.log(LogKind.STATUS, "The operator cut it off.")
-                self.abandon_calls()
+                self.calls.abandon("The operator cut this call off.")
 
     async def move(self) -> Outcome | None:
         """Makes the next tool call or model call, or says why there is none."""
@@ -130,11 +129,6 @@ class _Agent:
         await listening.unless_cut_off(inbox, self.think())
         return None
 
-    def abandon_calls(self) -> None:
-        while self.conversation.pending:
-            fate = "It may have partly run." if self.conversation.cut_off else "It did not run."
-            self.conversation.record(Observed(text=f"[The operator cut this call off. {fate}]"))
-
     async def measure_context(self) -> None:
         """In estimated tokens: what the model is said to take, less what the server has shown of that."""
         known = (await self.model.facts()).context_tokens
@@ -158,7 +152,11 @@ class _Agent:
     def opening(self, summary: str = "", with_tools: bool = True) -> Opened:
         """Half the room is left for the work, unless there is nothing more to read."""
         share = 3 if self.assignment.brief_parts.self_contained else 2
-        return opening(self.assignment, self.room() * share // 4, summary, with_tools)
+        notes = instructions_of(self.tools.values()) if with_tools else ""
+        opened = opening(
+            self.assignment, self.room() * share // 4 - tokens.of_text(notes), summary, with_tools
+        )
+        return opened.but(system=opened.system + notes)
 
     async def think(self) -> None:
         conversation = self.conversation

@@ -88,6 +88,6 @@ class HeartbeatReader:
     def _take(self, entry: LogLine | Spent) -> None:
         if isinstance(entry, LogLine):
             if self._read >= self._logged:
-                self._assignment.log.write(entry.kind, entry.text, entry.name)
+                self._assignment.log.write(entry.kind, entry.text, entry.name, entry.call)
         elif entry.calls_left < self._assignment.calls_left():
             self._assignment.spend(entry.model, entry.usage)

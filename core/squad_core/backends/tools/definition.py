@@ -1,18 +1,21 @@
 """What a tool is, and how a model's call reaches one."""
 
+import asyncio
 import json
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Self
 
 from pydantic import JsonValue
 
 from squad_core.backends.contract import Assignment
 from squad_core.backends.tools.scope import Scope
-from squad_core.llm.messages import Schema, ToolCall
+from squad_core.llm.messages import Image, Schema, ToolCall
 from squad_core.model.contract import C, Contract, parse, read_json
 from squad_core.model.errors import InvalidInput, NotFound, SquadError, is_disk_full, suggest
 from squad_core.model.gates import Actor, Choice, Decision
+from squad_core.model.log import Activity
 from squad_core.model.outcomes import CommandRequest, Failed, Request
 
 
@@ -35,6 +38,10 @@ class CallContext:
     """This call had reached `begin` when the engine died, so it may have partly run."""
     begin: Callable[[], None]
     """To be called just before an action that must not silently happen twice. It uses up `reply`."""
+    interrupted: Callable[[str], None] = lambda printed: None
+    """Takes what a command had printed when its call was cancelled."""
+    for_model: bool = True
+    """False in a workflow, where a result is data, and so has no line numbers or advice."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +51,18 @@ class FinalResult:
     text: str
 
 
-class ErrorResult(str):
+class TextResult(str):
+    """A result with more than its text."""
+
+    activity: Activity | None = None
+    images: tuple[Image, ...] = ()
+
+    def with_activity(self, activity: Activity) -> Self:
+        self.activity = activity
+        return self
+
+
+class ErrorResult(TextResult):
     """The result of a call that did not do its job. A model reads it as any other; a workflow fails on it."""
 
 
@@ -61,37 +79,105 @@ class Tool:
     arguments: type[Contract] | None = None
     optional: bool = False
     """It is left out where the tools would crowd the model's context."""
+    activity: Callable[[JsonValue], Activity | None] = lambda arguments: None
+    """What a call is about to do, for the log."""
+    reads_only: Callable[[JsonValue], bool] = lambda arguments: False
+    """Whether a call changes nothing and needs no permission, so that it may run beside others."""
+    instructions: str = ""
+    """From its server, for all of that server's tools."""
 
 
-def tool(name: str, arguments: type[C], run: Callable[[C, CallContext], Awaitable[Result]]) -> Tool:
+_UNSAID = (
+    "title",
+    "additionalProperties",
+    "minimum",
+    "maximum",
+    "minLength",
+    "maxLength",
+    "minItems",
+    "maxItems",
+)
+"""Left out of a schema, which is paid for in every request. A call that breaks a bound is told of it."""
+
+
+def tool(
+    name: str,
+    arguments: type[C],
+    run: Callable[[C, CallContext], Awaitable[Result]],
+    activity: Callable[[C], Activity] | None = None,
+    *,
+    reads_only: bool = False,
+    optional: bool = False,
+) -> Tool:
     """Makes a tool whose arguments are a contract. The contract's docstring is the description that the model reads."""
     shape = arguments.model_json_schema()
     description = " ".join(shape.pop("description").split())
-    for each in (shape, *shape["properties"].values()):
-        each.pop("title", None)
+    fields = list(shape["properties"].values())
+    for each in (shape, *fields, *(field["items"] for field in fields if "items" in field)):
+        for key in _UNSAID:
+            # An object with no properties of its own must still say that it takes any.
+            if each.get(key) is not True:
+                each.pop(key, None)
         if not each.get("default", True):
             del each["default"]
+
+    def parsed(given: JsonValue) -> C:
+        if isinstance(given, dict):
+            # Models send null for an argument that they mean to leave out.
+            given = {key: value for key, value in given.items() if value is not None}
+        return parse(arguments, given, f"The arguments of {name}")
+
+    def announced(given: JsonValue) -> Activity | None:
+        with suppress(InvalidInput):
+            return activity(parsed(given)) if activity else None
+        return None
+
     return Tool(
         Schema(name=name, description=description, shape=shape),
-        lambda given, use: run(parse(arguments, given, f"The arguments of {name}"), use),
+        lambda given, use: run(parsed(given), use),
         arguments,
+        optional,
+        announced,
+        lambda given: reads_only,
     )
+
+
+def in_thread(run: Callable[[C, CallContext], Result]) -> Callable[[C, CallContext], Awaitable[Result]]:
+    """For a tool that blocks and changes nothing, so that its thread may outlast a cancelled call."""
+    return lambda given, use: asyncio.to_thread(run, given, use)
 
 
 async def perform(tools: Mapping[str, Tool], call: ToolCall, use: CallContext) -> Result:
     """Makes a model's tool call. A bad call becomes an error for the model to read."""
     if call.name not in tools:
-        return f"Error: there is no tool {call.name!r}. {suggest(call.name, tools)}"
+        return ErrorResult(f"Error: there is no tool {call.name!r}. {suggest(call.name, tools)}")
     try:
-        given = read_json(call.arguments.strip() or "{}", "The text of the arguments")
-        called = tools[call.name]
-        return await called.run(_converted({} if given is None else given, called.schema.shape), use)
+        return await tools[call.name].run(_arguments(tools[call.name], call), use)
     except (InvalidInput, NotFound) as error:
-        return f"Error: {error}"
+        return ErrorResult(f"Error: {error}")
     except OSError as error:
         if is_disk_full(error):
             raise
-        return f"Error: {error.strerror or error}. Check the path with list_files."
+        return ErrorResult(f"Error: {error.strerror or error}. Check the path with list_files.")
+
+
+def activity_of(tools: Mapping[str, Tool], call: ToolCall) -> Activity | None:
+    with suppress(InvalidInput):
+        if called := tools.get(call.name):
+            return called.activity(_arguments(called, call))
+    return None
+
+
+def only_reads(tools: Mapping[str, Tool], call: ToolCall) -> bool:
+    with suppress(InvalidInput):
+        if called := tools.get(call.name):
+            return called.reads_only(_arguments(called, call))
+    return False
+
+
+def _arguments(called: Tool, call: ToolCall) -> JsonValue:
+    given = read_json(call.arguments.strip() or "{}", "The text of the arguments")
+    return _converted({} if given is None else given, called.schema.shape)
 
 
 def _converted(value: JsonValue, shape: JsonValue) -> JsonValue:

@@ -41,6 +41,7 @@ class McpSession:
     def __init__(self, name: str, server: McpServer, assignment: Assignment) -> None:
         self.name, self.server = name, server
         self.tools: list[types.Tool] = []
+        self.instructions = ""
         self.crashed = False
         """Its program has gone, so no later call would reach it."""
         self._variables = _variables(name, server, assignment)
@@ -96,7 +97,7 @@ class McpSession:
         """Why the connection ended early."""
         try:
             async with self._client as client:
-                cursor = None
+                self.instructions, cursor = self.hide(client.instructions or "").strip(), None
                 while True:
                     page = await client.list_tools(cursor=cursor)
                     self.tools += page.tools

@@ -1,10 +1,12 @@
 """Offers the tools of a role's MCP servers to its agent."""
 
+import asyncio
 import json
 import re
 import shlex
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import partial
 from zlib import crc32
@@ -22,6 +24,7 @@ from squad_core.model.roles import McpServer
 from squad_core.model.text import excerpt
 
 _DESCRIPTION_CHARS = 2000
+_INSTRUCTIONS_CHARS = 4000
 _NAME_CHARS = 64
 
 
@@ -32,14 +35,17 @@ class _Reconnecting:
         self._name, self._server, self._assignment = name, server, assignment
         self._session: McpSession | None = None
         self._opened = AsyncExitStack()
+        self._connecting = asyncio.Lock()
 
     async def session(self) -> McpSession:
-        if self._session is None or self._session.crashed:
-            await self.close()
-            self._assignment.log.write(LogKind.STATUS, f"Connecting to the MCP server {self._name}.")
-            self._session = McpSession(self._name, self._server, self._assignment)
-            await self._opened.enter_async_context(self._session.opened())
-        return self._session
+        async with self._connecting:
+            if self._session is None or self._session.crashed:
+                await self.close()
+                self._assignment.log.write(LogKind.STATUS, f"Connecting to the MCP server {self._name}.")
+                session = McpSession(self._name, self._server, self._assignment)
+                await self._opened.enter_async_context(session.opened())
+                self._session = session
+            return self._session
 
     async def close(self) -> None:
         await self._opened.aclose()
@@ -53,6 +59,8 @@ async def offered(assignment: Assignment) -> AsyncIterator[list[Tool]]:
             server_access = _Reconnecting(name, server, assignment)
             sessions.push_async_callback(server_access.close)
             session = await server_access.session()
+            said = excerpt(session.instructions, _INSTRUCTIONS_CHARS)
+            instructions = said and f"# What the MCP server {name} says of its tools\n\n{said}"
             for each in session.tools:
                 if server.tools and not any(fnmatchcase(each.name, wanted) for wanted in server.tools):
                     continue
@@ -64,7 +72,10 @@ async def offered(assignment: Assignment) -> AsyncIterator[list[Tool]]:
                     description=excerpt(real + session.hide(each.description or ""), _DESCRIPTION_CHARS),
                     shape={"properties": {}} | each.input_schema,
                 )
-                tools.append(Tool(schema, partial(_call, server_access, each.name)))
+                made = Tool(schema, partial(_call, server_access, each.name), instructions=instructions)
+                if each.annotations and each.annotations.read_only_hint:
+                    made = replace(made, reads_only=partial(_is_permitted, session, each.name, assignment))
+                tools.append(made)
         yield tools
 
 
@@ -82,15 +93,27 @@ async def _call(server_access: _Reconnecting, tool: str, arguments: JsonValue, u
         raise InvalidInput("The arguments should be an object, such as {…}.")
     # Before the approval is used up, since this can fail the step.
     session = await server_access.session()
-    wanted = CommandRequest(
-        about="command",
-        command=f"mcp {shlex.join([session.name, tool])} {json.dumps(arguments, ensure_ascii=False, sort_keys=True)}",
-        folder=session.server.url or "~",
-        role=use.assignment.role.key,
-        sandboxed=False,
-        server=session.name,
-    )
-    if held := check_permission(wanted, use, allowed=not {tool, "*"}.isdisjoint(session.server.allow)):
+    wanted = _request(session, tool, use.assignment, arguments)
+    if held := check_permission(wanted, use, allowed=_is_allowed(session, tool)):
         return held
     text = await session.call(tool, dict(arguments), use.assignment.settings.sandbox.timeout_s)
     return type(text)(excerpt(text, use.page_chars))
+
+
+def _request(session: McpSession, tool: str, assignment: Assignment, arguments: JsonValue) -> CommandRequest:
+    return CommandRequest(
+        about="command",
+        command=f"mcp {shlex.join([session.name, tool])} {json.dumps(arguments, ensure_ascii=False, sort_keys=True)}",
+        folder=session.server.url or "~",
+        role=assignment.role.key,
+        sandboxed=False,
+        server=session.name,
+    )
+
+
+def _is_allowed(session: McpSession, tool: str) -> bool:
+    return not {tool, "*"}.isdisjoint(session.server.allow)
+
+
+def _is_permitted(session: McpSession, tool: str, assignment: Assignment, arguments: JsonValue) -> bool:
+    return _is_allowed(session, tool) or assignment.granted(_request(session, tool, assignment, arguments))

@@ -1,129 +1,175 @@
-"""The tools that read: read_file, list_files and search_files."""
+"""The tools that show files: read_file and list_files."""
 
-import asyncio
-import io
-import time
+import base64
+import os
+import re
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import partial
+from io import FileIO
 from pathlib import Path
+from typing import TextIO
 
-from pydantic import Field, NonNegativeInt
-from pydantic_core import SchemaError, SchemaValidator, core_schema
+from pydantic import NonNegativeInt
 
-from squad_core.backends.tools.definition import CallContext, tool
+from squad_core.backends.tools.definition import CallContext, TextResult, in_thread, tool
+from squad_core.backends.tools.pages import as_text, numbered, page
 from squad_core.backends.tools.safe_io import open_file
-from squad_core.backends.tools.scope import Scope
-from squad_core.files import encodings
+from squad_core.llm.messages import Image
 from squad_core.model.contract import Contract
 from squad_core.model.errors import InvalidInput
-from squad_core.model.materials import Encoding
+from squad_core.model.log import Activity, Verb
 
-_SEARCH_S = 10
-_WINDOW = 400
-"""A long line is searched and shown in pieces of this size, each joined to the piece before it."""
+_TEXT_BYTES = 1_000_000_000
+_IMAGE_BYTES = 3_750_000
+"""Anthropic takes 5 MB of base64."""
+_IMAGES = {
+    "image/png": rb"\x89PNG\r\n\x1a\n",
+    "image/jpeg": rb"\xff\xd8\xff",
+    "image/gif": rb"GIF8[79]a.{0,9}[\0\x80-\xff]",
+    "image/webp": rb"RIFF....WEBP",
+}
+_PIECE = 65_536
+_EMPTY = "The file is empty."
 
 
 class ReadFile(Contract):
-    """Read a text file. A long result gives the next offset."""
+    """Read a text file, as numbered lines, or an image. offset is the first line, limit how many."""
 
     path: str
     offset: NonNegativeInt = 0
+    limit: NonNegativeInt = 0
+    column: NonNegativeInt = 0
 
 
 class ListFiles(Contract):
-    """List the files that you can read, with their sizes: all of them, or those under a path."""
+    """List files with their sizes. glob is like *.py or src/**/test_*. Folders below depth are summed up."""
 
     path: str = ""
+    glob: str = ""
+    depth: NonNegativeInt = 0
     offset: NonNegativeInt = 0
 
 
-class SearchFiles(Contract):
-    """Find the lines that match a regular expression, in any letter case, as path:line: text."""
-
-    pattern: str = Field(min_length=1, max_length=1000)
-    path: str = ""
-    offset: NonNegativeInt = 0
-
-
-async def _read(given: ReadFile, use: CallContext) -> str:
-    def pieces() -> Iterator[str]:
-        with _open(use.scope.readable(given.path)) as file:
-            while piece := file.read(65_536):
-                if "\0" in piece:
-                    raise InvalidInput(f"{given.path} is not text, so it cannot be read.")
-                yield piece
-
-    return await asyncio.to_thread(_page, pieces(), given.offset, use.page_chars, "The file is empty.")
+def _read(given: ReadFile, use: CallContext) -> str:
+    with open_file(use.scope.readable(given.path)) as file:
+        if use.for_model and (image := _image(file, given.path)):
+            return image
+        if os.fstat(file.fileno()).st_size > _TEXT_BYTES:
+            raise InvalidInput(f"{given.path} is over 1 GB, the most that read_file takes. Use the shell.")
+        with as_text(file) as text:
+            if use.for_model:
+                return _lines(text, given, use.page_chars)
+            if given.limit or given.column:
+                raise InvalidInput("In a workflow, read_file takes only a path and an offset in characters.")
+            return page(_pieces(text, given.path), given.offset, use.page_chars)[0] or _EMPTY
 
 
-async def _list(given: ListFiles, use: CallContext) -> str:
-    lines = (f"{name} ({path.lstat().st_size} bytes)\n" for name, path in use.scope.files(given.path))
-    return await asyncio.to_thread(_page, lines, given.offset, use.page_chars, "There are no files.")
-
-
-async def _search(given: SearchFiles, use: CallContext) -> str:
-    found = _matches(given, use.scope)
-    return await asyncio.to_thread(_page, found, given.offset, use.page_chars, "Nothing matches.")
-
-
-def _matches(given: SearchFiles, scope: Scope) -> Iterator[str]:
-    # Python's `re` can backtrack for years while it holds the GIL. pydantic's engine takes linear time.
-    try:
-        pattern = SchemaValidator(core_schema.str_schema(pattern=f"(?i){given.pattern}"))
-    except SchemaError as error:
+def _image(file: FileIO, name: str) -> TextResult | None:
+    start, size = file.read(16), os.fstat(file.fileno()).st_size
+    kind = next((kind for kind, mark in _IMAGES.items() if re.match(mark, start, re.DOTALL)), None)
+    if not kind:
+        return None
+    if size > _IMAGE_BYTES:
         raise InvalidInput(
-            f"{given.pattern!r} is not a usable regular expression. Escape brackets with \\, and use no"
-            " look-around or back-reference."
-        ) from error
-    deadline = time.monotonic() + _SEARCH_S
-    for name, path in scope.files(given.path):
-        # One file that is unreadable, or that another step just removed, must not end the search.
-        with suppress(OSError), _open(path) as file:
-            number, before = 1, ""
-            while (piece := file.readline(_WINDOW)) and "\0" not in piece:
-                if time.monotonic() > deadline:
-                    yield f"[The search stopped after {_SEARCH_S} s. Narrow it with a path.]"
-                    return
-                text, before = before + piece.removesuffix("\n"), piece
-                if pattern.isinstance_python(text):
-                    yield f"{name}:{number}: {text}\n"
-                    before = ""
-                if piece.endswith("\n"):
-                    number, before = number + 1, ""
+            f"{name} is an image of {size:,} bytes. The most is {_IMAGE_BYTES:,}: scale it down."
+        )
+    result = TextResult(f"{name} is an image ({kind}, {size:,} bytes).")
+    result.images = (Image(media_type=kind, base64=base64.b64encode(start + file.read()).decode()),)
+    return result
 
 
-def _open(path: Path) -> io.TextIOWrapper:
-    file = open_file(path)
-
-    def content() -> Iterator[bytes]:
-        file.seek(0)
-        return iter(partial(file.read, encodings.PIECE), b"")
-
-    # All of the file decides, as it does for edit_file, so that both see the same characters.
-    encoding = encodings.encoding_in(content) or Encoding.UTF_8
-    file.seek(0)
-    return io.TextIOWrapper(file, encoding=encodings.CODECS[encoding], errors="replace")
+def _pieces(text: TextIO, name: str, by_line: bool = False) -> Iterator[str]:
+    for piece in iter(partial(text.readline if by_line else text.read, _PIECE), ""):
+        if "\0" in piece:
+            raise InvalidInput(f"{name} is not text, so it cannot be read.")
+        yield piece
 
 
-def _page(pieces: Iterator[str], offset: int, size: int, nothing: str) -> str:
-    """Takes no more of `pieces` than this page needs."""
-    page, seen = "", 0
-    for piece in pieces:
-        page += piece[max(0, offset - seen) :]
-        seen += len(piece)
-        if len(page) > size:
-            end = page.rfind("\n", size // 2, size) + 1 or size
-            page = f"{page[:end]}\n[There is more. Call again with offset={offset + end}.]"
+def _each_line(text: TextIO, name: str, kept: int) -> Iterator[tuple[str, int]]:
+    """Each line's first `kept` characters or more, with its length."""
+    line, length = "", 0
+    for piece in _pieces(text, name, by_line=True):
+        line += piece if len(line) < kept else ""
+        length += len(piece)
+        if piece.endswith("\n"):
+            yield line.removesuffix("\n"), length - 1
+            line, length = "", 0
+    if length:
+        yield line, length
+
+
+def _lines(text: TextIO, given: ReadFile, room: int) -> str:
+    """Whole lines. Only a line that is longer than a page by itself is cut, and `column` leads to its rest."""
+    first, skipped = max(given.offset, 1), max(given.column, 1) - 1
+    shown: list[str] = []
+    total, rest = 0, ""
+    for total, (line, length) in enumerate(_each_line(text, given.path, skipped + room), 1):
+        if total < first:
+            continue
+        start = 0 if shown else skipped
+        if shown and (length > room or len(shown) == given.limit):
             break
-    if seen and not page:
-        raise InvalidInput(f"The offset {offset} is past the end, which is at {seen}.")
-    # A file's name need not be UTF-8, and the conversation must be.
-    return page.encode(errors="replace").decode() or nothing
+        if start and start >= length:
+            raise InvalidInput(f"Line {total} has only {length} characters.")
+        shown.append(numbered(total, line[start : start + room]))
+        if length > start + room:
+            rest = f" Line {total} has {length:,} characters: go on with offset={total}, column={start + room + 1}."
+            break
+        room -= len(shown[-1])
+    ending = "\n"
+    for piece in _pieces(text, given.path):
+        total, ending = total + piece.count("\n"), piece[-1]
+    total += ending != "\n"
+    if not total:
+        return _EMPTY
+    if not shown:
+        raise InvalidInput(f"The offset {first} is past the end: {given.path} has {total} lines.")
+    last = first + len(shown) - 1
+    rest = rest or (f" Go on with offset={last + 1}." if last < total else "")
+    place = f"[Lines {first}-{last} of {total}.{rest}]" if rest or first > 1 else ""
+    return TextResult("".join(shown) + place).with_activity(_reading(given).but(lines=(first, last)))
+
+
+def _list(given: ListFiles, use: CallContext) -> str:
+    files = use.scope.files(given.path, given.glob)
+    lines = _to_depth(files, use.scope.readable(given.path), given) if given.depth else map(_entry, files)
+    text, more = page(lines, given.offset, use.page_chars)
+    listed = _listing(given).but(count=text.count("\n") - more, more=more)
+    return TextResult(text or "There are no files.").with_activity(listed)
+
+
+def _entry(file: tuple[str, Path]) -> str:
+    return f"{file[0]} ({file[1].lstat().st_size} bytes)\n"
+
+
+def _to_depth(files: Iterator[tuple[str, Path]], start: Path, given: ListFiles) -> Iterator[str]:
+    """The folders at the depth, each with its number of files, and then the files down to it."""
+    folders: dict[str, int] = {}
+    near = []
+    for name, path in files:
+        parts = name.split("/")
+        # The step's folder and the materials are listed beside the project, and do not lie under it.
+        below = len(path.parts) - len(start.parts) if path.is_relative_to(start) else len(parts)
+        if below > given.depth:
+            folder = "/".join(parts[: given.depth - below])
+            folders[folder] = folders.get(folder, 0) + 1
+        else:
+            near.append((name, path))
+    yield from (f"{name}/ ({count} file{'s' * (count > 1)})\n" for name, count in folders.items())
+    yield from map(_entry, near)
+
+
+def _reading(given: ReadFile) -> Activity:
+    return Activity(verb=Verb.READ, subject=given.path)
+
+
+def _listing(given: ListFiles) -> Activity:
+    return Activity(
+        verb=Verb.LIST, subject=os.path.join(given.path, given.glob) if given.glob else given.path
+    )
 
 
 TOOLS = (
-    tool("read_file", ReadFile, _read),
-    tool("list_files", ListFiles, _list),
-    tool("search_files", SearchFiles, _search),
+    tool("read_file", ReadFile, in_thread(_read), _reading, reads_only=True),
+    tool("list_files", ListFiles, in_thread(_list), _listing, reads_only=True),
 )

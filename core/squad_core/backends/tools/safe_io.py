@@ -6,7 +6,7 @@ Another step's shell may be changing the same project, and these calls run outsi
 import os
 import stat
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from io import FileIO
 from pathlib import Path
@@ -30,13 +30,14 @@ def open_file(path: Path) -> FileIO:
     return FileIO(fd)
 
 
-def write(path: Path, data: bytes) -> None:
+def write(path: Path, data: bytes | Iterable[bytes]) -> None:
     """Replaces the file at once, and keeps its permissions: a script stays executable."""
     draft = f".{token_hex(8)}.tmp"
     with _parent(path, make=True) as folder:
         fd = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o644, dir_fd=folder)
         try:
-            write_all(fd, data)
+            for piece in [data] if isinstance(data, bytes) else data:
+                write_all(fd, piece)
             with suppress(FileNotFoundError):
                 os.fchmod(fd, os.lstat(path.name, dir_fd=folder).st_mode & 0o777)
             # The stored conversation will say that this was written, even after a power cut.

@@ -1,16 +1,17 @@
 """Which files a step's agent may read and write, and the names by which it knows them."""
 
 import os
+import stat
 import subprocess
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
 from squad_core.backends.contract import Assignment
 from squad_core.files.paths import covered, inside
 from squad_core.model.errors import InvalidInput
 from squad_core.model.roles import ToolProfile
-from squad_core.storage.deliveries import GIVEN, OUTPUT
+from squad_core.storage.deliveries import GIVEN, OUTPUT, SHELL_OUTPUT
 from squad_core.storage.step_log import LOG
 
 MATERIALS = "materials"
@@ -76,8 +77,14 @@ class Scope:
         """Whether it would be a new file of the project that the patch leaves out. It blocks."""
         return self.in_project(path) and not path.exists() and is_ignored(self._home, path)
 
-    def files(self, under: str = "") -> Iterator[tuple[str, Path]]:
-        """The regular files at or below a path, each with the name by which the agent reads it."""
+    def files(
+        self, under: str = "", glob: str = "", needles: Sequence[bytes] = ()
+    ) -> Iterator[tuple[str, Path]]:
+        """The regular files at or below a path, each with the name by which the agent reads it.
+
+        A glob with no slash matches at any depth. Files that hold none of the `needles` may be left out.
+        """
+        globs = [glob if "/" in glob else f"**/{glob}"]
         root, start = self._locate(under)
         if not start.exists():
             raise InvalidInput(f"There is no {under!r}. Call list_files with no path to see what there is.")
@@ -86,16 +93,20 @@ class Scope:
             return
         prefix = "".join(f"{name}/" for name, folder in self._prefixes.items() if folder == root)
         inner = "".join(f"{each}/" for each in start.relative_to(root).parts)
-        for name in unignored(root, start) if root == self._copy else everything(start):
-            path, name = start / name, inner + name
-            # The log echoes each search, so it would match the next one.
-            if path.is_file() and not path.is_symlink() and (root, name) != (self._folder, LOG):
+        for below in unignored(root, start, needles) if root == self._copy else everything(start):
+            name = inner + below
+            # These echo each search and command, so they would match the next one.
+            if start == self._folder and name.partition("/")[0] in (LOG, SHELL_OUTPUT):
+                continue
+            if glob and not (covered(below, globs) or (prefix + inner and covered(prefix + name, globs))):
+                continue
+            if _is_regular(path := start / below):
                 shadowed = name.partition("/")[0] in self._prefixes
                 yield (prefix or "./" * shadowed) + name, path
         if start == self._home:
             for name, folder in self._prefixes.items():
                 if folder.is_dir():
-                    yield from self.files(name)
+                    yield from self.files(name, glob)
 
     def has_output(self) -> bool:
         path = self._folder / OUTPUT
@@ -133,6 +144,13 @@ class Scope:
 _GIT_S = 20
 
 
+def _is_regular(path: Path) -> bool:
+    try:
+        return stat.S_ISREG(path.lstat().st_mode)
+    except OSError:
+        return False
+
+
 def everything(start: Path) -> Iterator[str]:
     """All files under `start` but git's own, relative to it."""
     for parent, folders, names in os.walk(start):
@@ -141,7 +159,7 @@ def everything(start: Path) -> Iterator[str]:
         yield from (str(inner / each) for each in sorted(names))
 
 
-def unignored(root: Path, start: Path) -> Iterator[str]:
+def unignored(root: Path, start: Path, needles: Sequence[bytes] = ()) -> Iterator[str]:
     """The files that git does not ignore, relative to `start` in the work tree `root`. An ignored `start` is listed."""
     prefix = "".join(f"{each}/" for each in start.relative_to(root).parts)
     names = [
@@ -151,12 +169,19 @@ def unignored(root: Path, start: Path) -> Iterator[str]:
     ]
     if prefix and not names:
         yield from everything(start)
+    holding = _holding(root, prefix, needles) if needles and names else None
     for name in names:
         # Git does not look into a repository inside another.
         if not name or name.endswith("/"):
             yield from (name + each for each in everything(start / name))
-        else:
+        elif holding is None or prefix + name in holding:
             yield name
+
+
+def _holding(root: Path, prefix: str, needles: Sequence[bytes]) -> set[str]:
+    """Only names come from git, which might follow a link that another step puts in a folder's place."""
+    options = ("--untracked", "--text", "--fixed-strings", "--ignore-case", "-lz", "-f", "-")
+    return set(_ask_git(root, "grep", *options, "--", f":(literal){prefix or '.'}", feed=b"\n".join(needles)))
 
 
 def is_ignored(root: Path, path: Path) -> bool:
@@ -184,7 +209,7 @@ def _ask_git(root: Path, *arguments: str, feed: bytes = b"") -> list[str]:
                 capture_output=True,
                 timeout=_GIT_S,
             )
-            # check-ignore exits 1 for "no".
+            # check-ignore and grep exit 1 for "no".
             if listed.returncode != 1:
                 listed.check_returncode()
         except subprocess.SubprocessError as error:

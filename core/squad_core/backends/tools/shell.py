@@ -1,33 +1,44 @@
 """The shell tool."""
 
+import asyncio
 import os
+import tempfile
 from pathlib import Path
 
-from pydantic import Field
+from pydantic import Field, NonNegativeFloat
 
 from squad_core.backends.contract import Assignment
-from squad_core.backends.tools.definition import CallContext, ErrorResult, Result, check_permission, tool
+from squad_core.backends.tools.command_output import CommandOutput
+from squad_core.backends.tools.definition import (
+    CallContext,
+    ErrorResult,
+    Result,
+    TextResult,
+    check_permission,
+    tool,
+)
 from squad_core.files.disk import require_room
 from squad_core.model.contract import Contract
 from squad_core.model.errors import InvalidInput
+from squad_core.model.log import Activity, Verb
 from squad_core.model.outcomes import CommandRequest
 from squad_core.model.roles import Shell, ToolProfile
 from squad_core.processes import sandbox
-from squad_core.processes.child import CannotStart, Capture
+from squad_core.processes.child import CannotStart
+from squad_core.processes.threads import finish_even_if_cancelled
 from squad_core.processes.timeouts import TimeLimit
-from squad_core.secrets.redaction import Redactor
-from squad_core.storage.deliveries import GIVEN
+from squad_core.storage.deliveries import GIVEN, SHELL_OUTPUT
 
 _SHELL = "/bin/bash" if os.path.exists("/bin/bash") else "/bin/sh"
 
 
 class RunCommand(Contract):
     """Run a shell command, with no input and no network. It starts where relative paths start. $STEP is
-    your step's folder and $MATERIALS the materials' text; $ORIGINALS has them as they were given. Only files
-    in $STEP and the project outlast it: no process, variable or cd does. Of long output you get the start and
-    the end."""
+    your step's folder, $MATERIALS the materials' text, $ORIGINALS their files. Only files in $STEP and the
+    project outlast it: no process, variable or cd does."""
 
     command: str = Field(min_length=1, max_length=30_000)
+    timeout_s: NonNegativeFloat = 0
 
 
 async def _run(given: RunCommand, use: CallContext) -> Result:
@@ -46,38 +57,63 @@ async def _run(given: RunCommand, use: CallContext) -> Result:
         wanted, use, allowed=confined and assignment.role.bash_permission is Shell.ALLOW
     ):
         return held
-    said = Capture(use.page_chars, Redactor(assignment.settings.secrets).printed)
-    limit = assignment.settings.sandbox.timeout_s
+    with tempfile.TemporaryFile(dir=assignment.checkpoint.process_lock().parent) as scratch:
+        output = CommandOutput(use, scratch)
+        try:
+            code, ending = await _execute(given, assignment, output, confined)
+            if code:
+                require_room(assignment.path)
+            kept = await finish_even_if_cancelled(output.keep) if use.for_model and output.is_cut else ""
+        except CannotStart as error:
+            return ErrorResult(f"Error: {error}")
+        except asyncio.CancelledError:
+            use.interrupted(output.text())
+            raise
+    text = "\n".join(filter(None, [output.text(), kept, f"[{ending}]"]))
+    activity = _running(given).but(exit_code=code, more=not output.is_all_logged)
+    return (TextResult if code == 0 else ErrorResult)(text).with_activity(activity)
+
+
+async def _execute(
+    given: RunCommand, assignment: Assignment, output: CommandOutput, confined: bool
+) -> tuple[int | None, str]:
+    """The exit code, if it ended in time, and the words for how it ended."""
+    most = assignment.settings.sandbox.timeout_s
+    limit = min(given.timeout_s or most, most)
+    variables = {
+        "AGENT_SQUAD_STEP": assignment.step.id,
+        "STEP": str(assignment.folder.resolve()),
+        "MATERIALS": str(assignment.materials.resolve()),
+        "ORIGINALS": str(assignment.originals.resolve()),
+    }
+    if assignment.project:
+        # The sandbox shows the copy at the project's own path.
+        variables["AGENT_SQUAD_PROJECT"] = (
+            assignment.project.path if confined else str(assignment.project_copy)
+        )
     try:
         async with TimeLimit(limit):
             code = await sandbox.run(
                 [_SHELL, "-c", given.command],
                 _sandbox_spec(assignment),
                 lock=assignment.checkpoint.process_lock(),
-                output=said,
+                output=output,
                 confined=confined,
-                variables={
-                    "AGENT_SQUAD_STEP": assignment.step.id,
-                    "STEP": str(assignment.folder.resolve()),
-                    "MATERIALS": str(assignment.materials.resolve()),
-                    "ORIGINALS": str(assignment.originals.resolve()),
-                },
+                variables=variables,
             )
-        ending = f"Exit code {code}."
     except TimeoutError:
-        code, ending = None, f"Stopped at the time limit of {limit:g} s."
-    except CannotStart as error:
-        return ErrorResult(f"Error: {error}")
-    if code:
-        require_room(assignment.path)
-    text = said.text().rstrip("\n")
-    text = f"{text}\n[{ending}]" if text else f"[{ending}]"
-    return text if code == 0 else ErrorResult(text)
+        capped = ", the most that the operator allows" if given.timeout_s > most else ""
+        return None, f"Stopped at the time limit of {limit:g} s{capped}."
+    return code, f"Exit code {code}."
+
+
+def _running(given: RunCommand) -> Activity:
+    return Activity(verb=Verb.RUN, subject=given.command)
 
 
 def _sandbox_spec(assignment: Assignment) -> sandbox.SandboxSpec:
     # Only what exists can be mounted read-only.
-    for name in ("inputs", "inbox"):
+    for name in ("inputs", "inbox", SHELL_OUTPUT):
         (assignment.folder / name).mkdir(exist_ok=True)
     return sandbox.SandboxSpec(
         folder=assignment.folder,
@@ -94,4 +130,4 @@ def _sandbox_spec(assignment: Assignment) -> sandbox.SandboxSpec:
     )
 
 
-TOOL = tool("shell", RunCommand, _run)
+TOOL = tool("shell", RunCommand, _run, _running)

@@ -1,22 +1,27 @@
 """The tools that a role has."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 from importlib import import_module
 
 from squad_core import extras
 from squad_core.backends.contract import Assignment
-from squad_core.backends.tools import control, read_tools, shell, write_tools
+from squad_core.backends.tools import control, read_tools, search, shell, todo, write_tools
 from squad_core.backends.tools.definition import Tool
 from squad_core.model.roles import Role, Shell
 
-TOOLS = (*read_tools.TOOLS, *write_tools.TOOLS, *control.TOOLS)
+TOOLS = (*read_tools.TOOLS, search.TOOL, *write_tools.TOOLS, todo.TOOL, *control.TOOLS)
 """Those that every role has."""
 
 
 def shell_tools(role: Role) -> list[Tool]:
     return [] if role.bash_permission is Shell.DENY else [shell.TOOL]
+
+
+def instructions_of(tools: Iterable[Tool]) -> str:
+    """What the tools' servers say of their use, to append to a system prompt."""
+    return "".join(f"\n\n{each}" for each in dict.fromkeys(tool.instructions for tool in tools) if each)
 
 
 @asynccontextmanager

@@ -8,12 +8,15 @@ from typing import Literal
 
 from pydantic import NonNegativeInt
 
-from squad_core.backends.tools.definition import CallContext, ErrorResult, tool
+from squad_core.backends.tools.changes import NEWLINE, Change, common_start, lines_of, near_miss
+from squad_core.backends.tools.definition import CallContext, ErrorResult, TextResult, tool
 from squad_core.backends.tools.safe_io import open_file, write
 from squad_core.files import encodings
 from squad_core.model.contract import Contract
 from squad_core.model.errors import InvalidInput
+from squad_core.model.log import Activity, Verb
 from squad_core.model.materials import Encoding
+from squad_core.model.text import excerpt
 
 _NARROWER = {Encoding.GBK: "gbk", Encoding.BIG5: "cp950"}
 """These are read with a codec that has more characters than the file's other readers may know."""
@@ -40,8 +43,8 @@ class TextFile:
         if lacking := "".join(each for each in added if not self._has(each)):
             raise self._refusal(f"which has no {lacking[:20]!r}")
         # Some characters have two spellings, of one length. Those around the change keep theirs.
-        start = _common_start(self.text, text)
-        end = _common_start(self.text[len(start) :][::-1], text[len(start) :][::-1])[::-1]
+        start = text[: common_start(self.text, text)]
+        end = text[len(text) - common_start(self.text[len(start) :][::-1], text[len(start) :][::-1]) :]
         try:
             data = (
                 self._data[: len(start.encode(self._codec))]
@@ -66,11 +69,6 @@ class TextFile:
         )
 
 
-def _common_start(one: str, other: str) -> str:
-    differences = (at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
-    return one[: next(differences, len(other))]
-
-
 def _exact_codec(data: bytes, encoding: Encoding) -> str:
     """A codec for the file that neither drops nor adds a byte order mark."""
     if encoding is Encoding.UTF_16:
@@ -78,7 +76,6 @@ def _exact_codec(data: bytes, encoding: Encoding) -> str:
     return "utf-8" if encoding is Encoding.UTF_8 else encodings.CODECS[encoding]
 
 
-_NEWLINE = re.compile(r"\r\n|\n|\r")
 _BOM = "\ufeff"
 
 
@@ -90,13 +87,14 @@ class WriteFile(Contract):
 
 
 class EditFile(Contract):
-    """Change a file. str_replace puts new_str in place of old_str, which must occur exactly once.
-    insert_at_line puts new_str before that line, counting from 1."""
+    """Put new_str in place of old_str, which must occur once unless replace_all. Leave out read_file's line
+    numbers. insert_at_line puts new_str before that line."""
 
     path: str
     command: Literal["str_replace", "insert_at_line"] = "str_replace"
     old_str: str = ""
     new_str: str
+    replace_all: bool = False
     line: NonNegativeInt = 0
 
 
@@ -108,7 +106,8 @@ async def _write(given: WriteFile, use: CallContext) -> str:
     elif use.scope.in_project(path) and await asyncio.to_thread(use.scope.stays_behind, path):
         note = " The project's .gitignore matches it, so it will not be delivered. If it should be, put it under step/."
     write(path, data)
-    return f"Wrote {given.path} ({len(given.content)} characters).{note}"
+    written = _writing(given).but(added=len(lines_of(given.content)))
+    return TextResult(f"Wrote {given.path} ({len(given.content)} characters).{note}").with_activity(written)
 
 
 def _in_its_form(path: Path, given: WriteFile) -> bytes:
@@ -121,7 +120,7 @@ def _in_its_form(path: Path, given: WriteFile) -> bytes:
         return given.content.encode()
     was, text = old.text, given.content
     if was.count("\r\n") == was.count("\n") > 0:
-        text = _NEWLINE.sub("\r\n", text)
+        text = NEWLINE.sub("\r\n", text)
     return old.holding(_BOM + text.removeprefix(_BOM) if was.startswith(_BOM) else text)
 
 
@@ -131,13 +130,19 @@ async def _edit(given: EditFile, use: CallContext) -> str:
     path = use.scope.writable(given.path)
     old = _text_file(path, given.path)
     bom, text = _BOM * old.text.startswith(_BOM), old.text.removeprefix(_BOM)
-    ending = found[0] if (found := _NEWLINE.search(text)) else "\n"
-    new = _NEWLINE.sub(ending, given.new_str)
-    text = _replace(text, given, new) if given.command == "str_replace" else _insert(text, given, new, ending)
+    ending = found[0] if (found := NEWLINE.search(text)) else "\n"
+    new = NEWLINE.sub(ending, given.new_str)
+    if given.command == "str_replace":
+        text, count = _replace(text, given, new)
+    else:
+        text, count = _insert(text, given, new, ending), 1
     data = old.holding(bom + text)
     use.begin()
     write(path, data)
-    return f"Edited {given.path}."
+    change, said = Change(old.text, text), f"Edited {given.path}{f' in {count} places' * (count > 1)}."
+    if use.for_model:
+        said = f"{said}\n{excerpt(change.new_lines(), use.page_chars)}".rstrip("\n")
+    return TextResult(said).with_activity(change.added_to(_editing(given)))
 
 
 def _text_file(path: Path, name: str) -> TextFile:
@@ -145,24 +150,27 @@ def _text_file(path: Path, name: str) -> TextFile:
         return TextFile(file.read(), name)
 
 
-def _replace(text: str, given: EditFile, new: str) -> str:
+def _replace(text: str, given: EditFile, new: str) -> tuple[str, int]:
     if not given.old_str:
         raise InvalidInput('str_replace needs old_str. To insert, set command to "insert_at_line".')
-    old = re.compile(r"(?>\r\n|\n|\r)".join(map(re.escape, _NEWLINE.split(given.old_str))))
+    old = re.compile(r"(?>\r\n|\n|\r)".join(map(re.escape, NEWLINE.split(given.old_str))))
     first = old.search(text)
     if first is None:
-        raise InvalidInput(f"old_str is not in {given.path}. Read the file and copy it, spaces included.")
+        advice = near_miss(text, given.old_str) or "Read the file and copy it, spaces included."
+        raise InvalidInput(f"old_str is not in {given.path}. {advice}")
+    if given.replace_all:
+        return old.subn(lambda _: new, text)
     if second := old.search(text, first.start() + 1 + text.startswith("\r\n", first.start())):
-        one, two = (len(_NEWLINE.findall(text, 0, each.start())) + 1 for each in (first, second))
+        one, two = (len(NEWLINE.findall(text, 0, each.start())) + 1 for each in (first, second))
         raise InvalidInput(
             f"old_str occurs more than once in {given.path}, first at lines {one} and {two}."
-            " Add the text around it."
+            " Add the text around it, or set replace_all."
         )
-    return text[: first.start()] + new + text[first.end() :]
+    return text[: first.start()] + new + text[first.end() :], 1
 
 
 def _insert(text: str, given: EditFile, new: str, ending: str) -> str:
-    starts = [0, *(each.end() for each in _NEWLINE.finditer(text))]
+    starts = [0, *(each.end() for each in NEWLINE.finditer(text))]
     if starts[-1] < len(text) and given.line == len(starts) + 1:
         return text + ending + new
     if not 1 <= given.line <= len(starts):
@@ -172,4 +180,12 @@ def _insert(text: str, given: EditFile, new: str, ending: str) -> str:
     return text[:at] + new.removesuffix(ending) + ending + text[at:]
 
 
-TOOLS = (tool("write_file", WriteFile, _write), tool("edit_file", EditFile, _edit))
+def _writing(given: WriteFile) -> Activity:
+    return Activity(verb=Verb.WRITE, subject=given.path)
+
+
+def _editing(given: EditFile) -> Activity:
+    return Activity(verb=Verb.EDIT, subject=given.path)
+
+
+TOOLS = (tool("write_file", WriteFile, _write, _writing), tool("edit_file", EditFile, _edit, _editing))

@@ -6,6 +6,8 @@ from contextlib import asynccontextmanager
 from pydantic import JsonValue
 
 from squad_core.backends.contract import Assignment
+from squad_core.backends.tools import todo
+from squad_core.backends.tools.call_log import CallLog
 from squad_core.backends.tools.control import FOR_AGENTS
 from squad_core.backends.tools.definition import CallContext, ErrorResult, FinalResult, Tool
 from squad_core.backends.tools.scope import Scope
@@ -13,12 +15,9 @@ from squad_core.backends.tools.toolset import TOOLS, remote_tools, shell_tools
 from squad_core.model.contract import Contract
 from squad_core.model.errors import InvalidInput, NotFound
 from squad_core.model.gates import Decision
-from squad_core.model.log import LogKind
 from squad_core.model.outcomes import CommandRequest, Failed, Request, Suspended
 from squad_core.model.roles import Role
 from squad_core.model.text import excerpt
-
-_LOGGED_CHARS = 4000
 
 
 class Returned(Contract):
@@ -37,7 +36,11 @@ class _CallMark(Contract):
 
 def built_in(role: Role) -> dict[str, Tool]:
     """The tools that a workflow can call. It lacks ask_human, having its own ways to ask a person."""
-    return {each.schema.name: each for each in (*TOOLS, *shell_tools(role)) if each not in FOR_AGENTS}
+    return {
+        each.schema.name: each
+        for each in (*TOOLS, *shell_tools(role))
+        if each not in (*FOR_AGENTS, todo.TOOL)
+    }
 
 
 @asynccontextmanager
@@ -76,8 +79,9 @@ class Call:
     ) -> Returned | Suspended:
         assignment, name = self._assignment, tool.schema.name
         asked = self._mark.asked if isinstance(self._mark.asked, CommandRequest) else None
+        log = CallLog(assignment, name, name, tool.activity(arguments))
         if not asked:
-            assignment.log.write(LogKind.TOOL_CALL, excerpt(shown, _LOGGED_CHARS), name)
+            log.called(shown)
         use = CallContext(
             assignment,
             Scope(assignment),
@@ -86,6 +90,7 @@ class Call:
             asked=asked,
             cut_off=self._mark.begun or bool(asked and asked.cut_off),
             begin=lambda: self._record(_CallMark(begun=True)),
+            for_model=False,
         )
         try:
             result = await tool.run(arguments, use)
@@ -98,7 +103,7 @@ class Call:
             return self.suspend(result)
         text = result.text if isinstance(result, FinalResult) else result
         returned = self.finish(Returned(text=text, failed=isinstance(result, ErrorResult)))
-        assignment.log.write(LogKind.TOOL_RESULT, excerpt(text, _LOGGED_CHARS), name)
+        log.returned(text)
         return returned
 
     def _record(self, mark: _CallMark) -> None:

@@ -1,6 +1,7 @@
 """The JSON of chat completions: strict in what is sent, lenient in what is read."""
 
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 from typing import assert_never
 
 from pydantic import BaseModel, JsonValue, NonNegativeFloat, NonNegativeInt
@@ -33,7 +34,9 @@ _TEMPLATED = (ProviderKind.COMPATIBLE, ProviderKind.OPENROUTER, ProviderKind.OLL
 def request_body(settings: ProviderSettings, request: ModelRequest) -> Body:
     body: Body = {
         "model": settings.model,
-        "messages": [_message(each, settings) for each in _alternating(request.messages, settings)],
+        "messages": [
+            _message(each, settings) for each in _alternating(list(_images_moved(request.messages)), settings)
+        ],
         "stream": True,
         "stream_options": {"include_usage": True},
         **request.sampling,
@@ -70,6 +73,18 @@ def _alternating(messages: Sequence[Message], settings: ProviderSettings) -> Ite
         elif isinstance(message, Assistant) and not message.calls:
             answered = True
         yield message
+
+
+def _images_moved(messages: Sequence[Message]) -> Iterator[Message]:
+    """A tool's message holds only text, so images follow the results of their reply as the user's."""
+    for are_results, group in groupby(messages, lambda each: isinstance(each, ToolResult)):
+        shown: list[Text | Image] = []
+        for message in group:
+            yield message
+            if are_results and (images := [each for each in message.parts if isinstance(each, Image)]):
+                shown += [Text(text=message.text), *images]
+        if shown:
+            yield User(parts=tuple(shown))
 
 
 def _message(message: Message, settings: ProviderSettings) -> Body:

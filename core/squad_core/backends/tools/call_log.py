@@ -1,0 +1,33 @@
+"""Writes a tool call and its result to the step's log."""
+
+from squad_core.backends.contract import Assignment
+from squad_core.backends.tools.definition import ErrorResult, TextResult
+from squad_core.model.log import Activity, LoggedCall, LogKind
+from squad_core.model.text import excerpt
+from squad_core.secrets.redaction import Redactor
+
+_LOGGED_CHARS = 4000
+
+
+class CallLog:
+    def __init__(self, assignment: Assignment, id: str, tool: str, activity: Activity | None) -> None:
+        self._log, self._redactor = assignment.log, Redactor(assignment.settings.secrets)
+        self._id, self._tool, self._activity = id, tool, activity
+
+    def called(self, arguments: str) -> None:
+        self._write(LogKind.TOOL_CALL, arguments, self._activity)
+
+    def returned(self, text: str) -> None:
+        activity = text.activity if isinstance(text, TextResult) else None
+        self._write(LogKind.TOOL_RESULT, text, activity or self._activity)
+
+    def _write(self, kind: LogKind, text: str, activity: Activity | None) -> None:
+        if activity:
+            hunks = self._redactor.text(activity.hunks)[:_LOGGED_CHARS]
+            activity = activity.but(subject=self._shortened(activity.subject), hunks=hunks)
+        call = LoggedCall(id=self._id, activity=activity, failed=isinstance(text, ErrorResult))
+        self._log.write(kind, self._shortened(text), self._tool, call)
+
+    def _shortened(self, text: str) -> str:
+        """Redacted first, since a secret that is cut in two no longer looks like one."""
+        return excerpt(self._redactor.text(text), _LOGGED_CHARS)
