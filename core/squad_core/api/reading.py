@@ -25,6 +25,7 @@ from squad_core.storage.event_feed import Feed
 from squad_core.storage.history import History, Reader
 from squad_core.storage.journal import JOURNAL
 from squad_core.storage.step_log import LOG, LogTail
+from squad_core.storage.step_log import Progress as Progress
 
 _EVENT_FIELDS = "step role phase kind status choice goal question answer reason path text"
 
@@ -76,6 +77,9 @@ class AttemptFiles:
 
     def follow_log(self) -> LogTail:
         return LogTail(self.path)
+
+    def follow_progress(self) -> Progress:
+        return Progress(self.path)
 
     def identity(self) -> tuple[str, int]:
         """Differs once a new attempt's folder has replaced this one, which is after the journal says so."""

@@ -9,7 +9,7 @@ from pydantic_core import to_json
 
 from squad_core.files.disk import open_regular, write_all
 from squad_core.model.errors import InvalidInput
-from squad_core.model.log import LoggedCall, LogKind, LogLine
+from squad_core.model.log import Activity, LoggedCall, LogKind, LogLine
 from squad_core.secrets.redaction import Redactor
 
 LOG = "execution.log"
@@ -115,3 +115,23 @@ def _parse(raw: bytes) -> LogLine | None:
         return LogLine.model_validate_json(raw)
     except ValidationError:
         return None
+
+
+class Progress:
+    """Follows a running step's log for what its tools are doing and have changed."""
+
+    def __init__(self, folder: str) -> None:
+        self._tail = LogTail(folder)
+        self.latest: Activity | None = None
+        """The latest call."""
+        self.finished = False
+        """Whether that call has done its job."""
+        self.changes: list[Activity] = []
+
+    def refresh(self) -> None:
+        for line in self._tail.read():
+            if line.call:
+                self.latest = line.call.activity
+                self.finished = line.kind is LogKind.TOOL_RESULT and not line.call.failed
+                if self.latest and self.latest.hunks:
+                    self.changes.append(self.latest)

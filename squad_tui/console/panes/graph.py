@@ -19,7 +19,7 @@ from squad_core.model.rows import Phase, StepRow, StepStatus
 from squad_core.model.state import RunState
 from squad_core.model.steps import Origin, Purpose
 from squad_tui import figures
-from squad_tui.console.panes import formatting
+from squad_tui.console.panes import activities, formatting
 from squad_tui.console.panes.contract import RunView
 from squad_tui.console.widgets.lanes import NODE, Row, lay_out
 from squad_tui.console.widgets.sheet import Drawn, Sheet, notice
@@ -158,6 +158,7 @@ class GraphPane:
 
     def __init__(self) -> None:
         self._layout: _Layout | None = None
+        self._followed = activities.Followed()
 
     def draw(self, view: RunView, width: int) -> Sheet:
         state = view.state
@@ -167,7 +168,7 @@ class GraphPane:
         end = layout.timeline.end(state.now, view.now if view.moving else None, bool(state.open_gates))
         lines = Drawn(
             len(layout.rows),
-            partial(_line, layout, layout.columns(width), view, end),
+            partial(_line, layout, layout.columns(width), view, end, self._followed),
             partial(_words, layout),
         )
         empty = notice("No steps yet", "The plan appears here, one row a step.", width)
@@ -214,7 +215,9 @@ def _proposed(state: RunState) -> list[StepRow]:
     return [StepRow(step.id, step, Purpose.WORK, Origin.PLAN, "", number, "") for number, step in steps]
 
 
-def _line(layout: _Layout, columns: _Columns, view: RunView, end: float, index: int) -> Content:
+def _line(
+    layout: _Layout, columns: _Columns, view: RunView, end: float, followed: activities.Followed, index: int
+) -> Content:
     place = layout.rows[index]
     before, _, after = place.lanes.ljust(columns.lanes).partition(NODE)
     if place.step is None:
@@ -231,15 +234,23 @@ def _line(layout: _Layout, columns: _Columns, view: RunView, end: float, index: 
         time = safe(figures.duration(formatting.worked(row, view)) if row.attempt else "", MUTED)
     shade = f"{symbol.style} 55%" if row.status is StepStatus.COMPLETED else symbol.style
     shade = WORKING.style if row.status is StepStatus.WAITING else shade
+    bar = layout.timeline.bar(row, end, columns.bar, shade) if columns.bar else Content()
+    label = _label(row, view.state, columns.label)
+    if (progress := followed.of(view, row)) and progress.latest:
+        doing = activities.headline(progress.latest, progress.finished)
+        if columns.bar:
+            bar = fit(doing, columns.bar)
+        else:
+            label = fit(Content.assemble(label.rstrip(), "  ", doing), columns.label)
     return Content.assemble(
         (before, FAINT),
         symbol.mark(),
         (f"{after}  ", FAINT),
-        _label(row, view.state, columns.label),
+        label,
         fit("  " + formatting.role(row.role, view.state), columns.role),
         fit(time, _TIME, right=True),
         fit(safe(figures.tokens(row.usage), MUTED), columns.tokens, right=True),
-        "  " + layout.timeline.bar(row, end, columns.bar, shade) if columns.bar else "",
+        "  " + bar if columns.bar else "",
     )
 
 

@@ -11,7 +11,7 @@ from textual.content import Content
 from squad_core.api.reading import AttemptFiles
 from squad_core.model.rows import Phase, StepRow, StepStatus
 from squad_tui import figures
-from squad_tui.console.panes import diffs, documents, formatting
+from squad_tui.console.panes import activities, diffs, documents, formatting
 from squad_tui.console.panes.contract import RunView
 from squad_tui.console.panes.transcript import REFRESH_S, Transcripts, files_of
 from squad_tui.console.widgets.sheet import BLANK, Drawn, Flow, Sheet, notice
@@ -38,6 +38,7 @@ class StepPane:
 
     def __init__(self) -> None:
         self._logs = Transcripts()
+        self._followed = activities.Followed()
         self._diff = diffs.Diff()
         self._document = documents.Document()
 
@@ -52,7 +53,7 @@ class StepPane:
             # A check changes nothing itself, and is about its subject's changes.
             author = view.state.steps[row.subject] if row.backstage and row.subject else row
             sheet = self._changes(view, author, width)
-            return replace(sheet, head=[*head, *sheet.head], topic=row.id)
+            return replace(sheet, head=[*head, *sheet.head], topic=row.id, again_s=0.5 if live else None)
         lines = self._lines(view, row, attempt, width, live) if attempt else ()
         sheet = Sheet(lines, head, follows=live and page in (StepPage.OUTPUT, StepPage.LOG))
         if not attempt and page in (StepPage.OUTPUT, StepPage.BRIEF) and row.spec.task:
@@ -89,6 +90,13 @@ class StepPane:
         return self._logs.read(view, row, attempt, width, live, full=view.page == StepPage.LOG)
 
     def _changes(self, view: RunView, row: StepRow, width: int) -> Sheet:
+        if (progress := self._followed.of(view, row)) and (edits := progress.changes):
+            return self._diff.sheet(
+                (view.run, row.id, row.attempt, len(edits)),
+                lambda: "".join(f"diff --git {each.subject}\n{each.hunks}\n" for each in edits),
+                width,
+                "",
+            )
         squad, snapshots = view.squad, [each.snapshot for _, each in row.deliveries if each.snapshot]
         return self._diff.sheet(
             (row.id, snapshots),

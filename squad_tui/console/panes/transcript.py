@@ -3,9 +3,10 @@
 from textual.content import Content
 
 from squad_core.api.reading import AttemptFiles
-from squad_core.model.log import LogKind, LogLine
+from squad_core.model.log import Activity, LoggedCall, LogKind, LogLine, Verb
 from squad_core.model.rows import StepRow
 from squad_core.model.text import excerpt, first_line
+from squad_tui.console.panes import activities
 from squad_tui.console.panes.contract import RunView
 from squad_tui.console.widgets.sheet import BLANK, Drawn
 from squad_tui.console.widgets.symbols import FAINT, MUTED
@@ -15,11 +16,13 @@ KEPT_LINES = 20_000
 REFRESH_S = 0.05
 """How often a pane reads the log of a running step."""
 _RESULT_CHARS = 8000
+_OUTPUT_LINES = 6
 _CUT = Content.styled("… earlier lines are in execution.log", FAINT)
 _CARET = Content.styled("▌", "$running")
 _STREAMS = {
     LogKind.TEXT: (BLANK, ""),
     LogKind.REASONING: (Content.styled("┊ ", FAINT), f"italic {MUTED}"),
+    LogKind.TOOL_OUTPUT: (Content.styled("  │ ", FAINT), MUTED),
     LogKind.STDERR: (Content.styled("! ", "$warning"), MUTED),
 }
 
@@ -27,7 +30,7 @@ _STREAMS = {
 class Transcript:
     """One attempt's log as lines.
 
-    In full, it holds tool calls and results whole, with their times. Otherwise each takes one line.
+    In full, it holds tool calls and results whole, with their times. Otherwise each is summed up.
     """
 
     def __init__(self, files: AttemptFiles, width: int, full: bool) -> None:
@@ -39,6 +42,10 @@ class Transcript:
         """The last line of a stream, which the next piece continues."""
         self._began: float | None = None
         self._cut = False
+        self._unfinished: dict[str, Activity] = {}
+        """The calls with no result yet, by their ids. They are drawn below all else."""
+        self._printed = ""
+        """The end of what the running command has printed."""
 
     def read(self, live: bool) -> Drawn:
         for line in self._tail.read():
@@ -50,11 +57,16 @@ class Transcript:
         last = [self._streamed(self._open)] if self._open else []
         if live and self._kind:
             last = [(last[0] if last else BLANK) + _CARET]
+        if self._unfinished:
+            last = [
+                *(self._fitted(activities.headline(each)) for each in self._unfinished.values()),
+                *self._output(),
+            ]
         lines, count = self._lines, len(self._lines)
 
         def line_at(index: int) -> Content:
             index -= len(first)
-            return first[0] if index < 0 else lines[index] if index < count else last[0]
+            return first[0] if index < 0 else lines[index] if index < count else last[index - count]
 
         return Drawn(len(first) + count + len(last), line_at)
 
@@ -64,6 +76,9 @@ class Transcript:
             # The log opens by naming the attempt, which the pane's heading already does.
             if line.kind is LogKind.STATUS and not self._full:
                 return
+        if line.kind is LogKind.TOOL_OUTPUT and not self._full:
+            self._printed = (self._printed + line.text)[-_RESULT_CHARS:]
+            return
         if line.kind is not self._kind:
             if self._open:
                 self._lines.append(self._streamed(self._open))
@@ -82,8 +97,36 @@ class Transcript:
             *done, last = wrap(safe(text.removesuffix(held)), room)
             self._lines += [self._streamed(each.plain) for each in done]
             self._open = last.plain + held
+        elif line.call and line.call.activity and not self._full:
+            self._add_activity(line, line.call, line.call.activity)
         else:
             self._lines += self._event(line, max(line.ts - self._began, 0))
+
+    def _add_activity(self, line: LogLine, call: LoggedCall, activity: Activity) -> None:
+        if line.kind is LogKind.TOOL_CALL:
+            self._unfinished[call.id], self._printed = activity, ""
+            return
+        self._unfinished.pop(call.id, None)
+        lines = [activities.headline(activity, done=not call.failed)]
+        if activity.verb is Verb.RUN:
+            # A result's last line says how the command ended, which matters only if it failed.
+            self._printed = line.text if activity.more or call.failed else self._printed
+            lines += self._output()
+            lines[0] += Content.styled(" ✗" * call.failed, "$error")
+        elif call.failed:
+            lines.append(safe(f"  ╰ {first_line(line.text, 400)}", "$warning"))
+        else:
+            lines += activities.details(activity)
+        self._lines += map(self._fitted, lines)
+        self._printed = ""
+
+    def _output(self) -> list[Content]:
+        rows = self._printed.rstrip().splitlines()[-_OUTPUT_LINES:]
+        lead, style = _STREAMS[LogKind.TOOL_OUTPUT]
+        return [self._fitted(lead + safe(row[:400], style, one_line=True)) for row in rows]
+
+    def _fitted(self, line: Content) -> Content:
+        return fit(line, self._width)
 
     def _streamed(self, text: str) -> Content:
         lead, style = _STREAMS[self._kind or LogKind.TEXT]

@@ -8,7 +8,7 @@ from typing import Literal
 
 from pydantic import NonNegativeInt
 
-from squad_core.backends.tools.changes import NEWLINE, Change, common_start, lines_of, near_miss
+from squad_core.backends.tools.changes import NEWLINE, Change, common_start, near_miss
 from squad_core.backends.tools.definition import CallContext, ErrorResult, TextResult, tool
 from squad_core.backends.tools.safe_io import open_file, write
 from squad_core.files import encodings
@@ -105,9 +105,16 @@ async def _write(given: WriteFile, use: CallContext) -> str:
             note = " The file keeps the encoding and line endings that it had."
     elif use.scope.in_project(path) and await asyncio.to_thread(use.scope.stays_behind, path):
         note = " The project's .gitignore matches it, so it will not be delivered. If it should be, put it under step/."
+    written = Change(_text_before(path), given.content).added_to(_writing(given))
     write(path, data)
-    written = _writing(given).but(added=len(lines_of(given.content)))
     return TextResult(f"Wrote {given.path} ({len(given.content)} characters).{note}").with_activity(written)
+
+
+def _text_before(path: Path) -> str:
+    try:
+        return _text_file(path, path.name).text
+    except (InvalidInput, OSError):
+        return ""
 
 
 def _in_its_form(path: Path, given: WriteFile) -> bytes:

@@ -1,0 +1,78 @@
+"""What an agent's tools do, in a colleague's words: `Read signer.py 225–260`."""
+
+from textual.content import Content
+
+from squad_core.api.reading import Progress
+from squad_core.model.log import Activity, Verb
+from squad_core.model.rows import Phase, StepRow
+from squad_core.model.text import first_line
+from squad_tui.console.panes.contract import RunView
+from squad_tui.console.widgets.symbols import FAINT, MUTED
+from squad_tui.console.widgets.text import safe
+
+_WORDS = {
+    Verb.READ: ("Reading", "Read"),
+    Verb.LIST: ("Listing", "Listed"),
+    Verb.SEARCH: ("Searching", "Searched"),
+    Verb.WRITE: ("Writing", "Wrote"),
+    Verb.EDIT: ("Editing", "Edited"),
+    Verb.RUN: ("$", "$"),
+    Verb.TODO: ("Checklist", "Checklist"),
+}
+_HUNK_LINES = 12
+
+
+def headline(activity: Activity, done: bool = False) -> Content:
+    parts = [
+        Content.styled(_WORDS[activity.verb][done], "bold $accent"),
+        safe(first_line(activity.subject, 400), one_line=True),
+        safe(activity.within and f"in {activity.within}", MUTED, one_line=True),
+        safe(_extent(activity), MUTED),
+        Content.styled(f"+{activity.added}" if activity.added else "", "$success"),
+        Content.styled(f"−{activity.removed}" if activity.removed else "", "$error"),
+    ]
+    return Content(" ").join(filter(None, parts))
+
+
+def _extent(activity: Activity) -> str:
+    if activity.verb is Verb.TODO:
+        return f"{activity.count or 0} of {len(activity.items)}"
+    if activity.lines:
+        return "{}–{}".format(*activity.lines)
+    return "" if activity.count is None else f"· {activity.count}{'+' * activity.more} found"
+
+
+def details(activity: Activity) -> list[Content]:
+    """The lines under a finished call: a checklist's items, or the start of an edit."""
+    if activity.verb is Verb.TODO:
+        done = activity.count or 0
+        return [
+            safe(f"  {mark} {item}", style, one_line=True)
+            for at, item in enumerate(activity.items)
+            for mark, style in [("✓", MUTED) if at < done else ("▸", "bold") if at == done else ("○", MUTED)]
+        ]
+    rows = activity.hunks.split("\n") if activity.verb is Verb.EDIT and activity.hunks else []
+    shown = [
+        safe(f"  {row[:400]}", {"+": "$success", "-": "$error"}.get(row[:1], FAINT), one_line=True)
+        for row in rows[:_HUNK_LINES]
+    ]
+    return shown + [Content.styled("  …", FAINT)] * (len(rows) > _HUNK_LINES)
+
+
+class Followed:
+    """Keeps the progress of the running steps that a pane draws. A step that is not running costs nothing."""
+
+    def __init__(self) -> None:
+        self._kept: dict[str, tuple[object, Progress]] = {}
+
+    def of(self, view: RunView, row: StepRow) -> Progress | None:
+        if not view.moving or view.past or row.phase is not Phase.RUNNING:
+            self._kept.pop(row.id, None)
+            return None
+        files = view.files.attempt(row)
+        key = (files.identity(), row.attempt)
+        if row.id not in self._kept or self._kept[row.id][0] != key:
+            self._kept[row.id] = key, files.follow_progress()
+        progress = self._kept[row.id][1]
+        progress.refresh()
+        return progress

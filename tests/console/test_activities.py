@@ -1,0 +1,29 @@
+from squad_core.api.reading import AttemptFiles
+from squad_core.model.log import Activity, LoggedCall, LogKind, Verb
+from squad_core.secrets.redaction import Redactor
+from squad_core.storage.step_log import StepLog
+from squad_tui.console.panes.transcript import Transcript
+
+
+async def test_calls_read_as_work_and_a_running_command_shows_its_output(tmp_path):
+    log, files = StepLog(str(tmp_path), Redactor([])), AttemptFiles(str(tmp_path))
+    edit = Activity(verb=Verb.EDIT, subject="[b].py", added=1, removed=1, hunks="-old\n+new")
+    log.write(LogKind.TOOL_CALL, "{}", "older")
+    for activity in (
+        Activity(verb=Verb.TODO, items=("Read", "Mend"), count=1),
+        Activity(verb=Verb.READ, subject="signer.py", lines=(225, 260)),
+        edit,
+    ):
+        for kind in (LogKind.TOOL_CALL, LogKind.TOOL_RESULT):
+            log.write(kind, "", "tool", LoggedCall(id="1", activity=activity))
+    run = Activity(verb=Verb.RUN, subject="pytest -q")
+    log.write(LogKind.TOOL_CALL, "", "shell", LoggedCall(id="2", activity=run))
+    log.write(LogKind.TOOL_OUTPUT, "3 passed\n")
+    log.close()
+    assert [each.plain.strip() for each in Transcript(files, 60, full=False).read(live=True)] == [
+        *("▸ older {}", "Checklist 1 of 2", "✓ Read", "▸ Mend", "Read signer.py 225–260"),
+        *("Edited [b].py +1 −1", "-old", "+new", "$ pytest -q", "│ 3 passed"),
+    ]
+    progress = files.follow_progress()
+    progress.refresh()
+    assert (progress.latest, progress.finished, progress.changes[-1]) == (run, False, edit)
