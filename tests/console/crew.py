@@ -26,9 +26,9 @@ class Crew:
         self.run_id = await self.squad.start(goal, task_key="crewed", retry_delay_s=0, **options)
         return self.run_id
 
-    async def log(self, step, text, kind=LogKind.TEXT, name=""):
+    async def log(self, step, text, kind=LogKind.TEXT, name="", call=None):
         assignment = await self._at(step)
-        assignment.log.write(kind, text, name)
+        assignment.log.write(kind, text, name, call)
         assignment.log.flush(whole=True)
 
     async def spend(self, step, tokens):

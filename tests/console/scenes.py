@@ -43,6 +43,8 @@ PANES = {
     "result": Scene(partial(tell, stories.study_to_its_end, "files intact", "5"), (120, 48)),
 }
 OTHERS = {
+    "step-working": Scene(partial(tell, stories.coding, "0/1 · $ pytest", "4")),
+    "step-live-diff": Scene(partial(tell, stories.coding, "0/1 · $ pytest", "4 l l l l")),
     "ledger": Scene(partial(tell, squads.led, "replacing it with", "6"), (120, 44)),
     "chat": Scene(partial(tell, squads.chatting, "所以我", "6"), (120, 44)),
     "chat-speaking": Scene(

@@ -1,6 +1,6 @@
 """Believable runs on the real engine, for snapshots and screenshots."""
 
-from squad_core.model.log import LogKind
+from squad_core.model.log import Activity, LoggedCall, LogKind, Verb
 from tests.console.crew import Crew
 from tests.runs import blueprint, leaves, run, scripted, step
 
@@ -74,6 +74,28 @@ async def study_midway(squad):
     await crew.log("interviews", INTERVIEWS)
     await crew.spend("interviews", 9400)
     squad.clock.now += 9
+    return crew
+
+
+async def coding(squad):
+    """An agent has read and edited, and its tests are running."""
+    crew = Crew(squad, "engineer")
+    await crew.start(
+        "Reject expired signatures", [{"id": "mend", "role": "engineer", "task": "Mend the signer"}]
+    )
+    hunks = (
+        "@@ -241,1 +241,2 @@\n-    if age > max_age:\n+    # Clocks may differ.\n+    if abs(age) > max_age:"
+    )
+    for activity in (
+        Activity(verb=Verb.SEARCH, subject="max_age", within="*.py", count=7),
+        Activity(verb=Verb.READ, subject="signer.py", lines=(225, 260)),
+        Activity(verb=Verb.TODO, items=("Find the cause", "Mend it", "Run the tests"), count=1),
+        Activity(verb=Verb.EDIT, subject="signer.py", added=2, removed=1, hunks=hunks),
+    ):
+        await crew.log("mend", "", LogKind.TOOL_RESULT, "", LoggedCall(id="1", activity=activity))
+    tests = LoggedCall(id="2", activity=Activity(verb=Verb.RUN, subject="pytest -q"))
+    await crew.log("mend", "", LogKind.TOOL_CALL, "shell", tests)
+    await crew.log("mend", "............................ [ 61%]\n", LogKind.TOOL_OUTPUT)
     return crew
 
 

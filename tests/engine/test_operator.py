@@ -123,7 +123,7 @@ async def test_an_answer_comes_first_in_every_later_brief_however_full_the_black
 async def test_a_refusal_and_its_note_stay_through_trims_and_a_restart(data, model, tmp_path):
     note = "Never touch the production database, " + "and I mean it, " * 10 + "ever."
     (book := tmp_path / "book.txt").write_text("The vans left at dawn.\n" * 20_000)
-    reads = [calls(("read_file", {"path": "materials/book.txt", "offset": n * 16_000})) for n in range(16)]
+    reads = [calls(("read_file", {"path": "materials/book.txt", "offset": n * 600})) for n in range(16)]
     server = model([sh("dropdb prod"), *reads, error(400, code="context_length_exceeded"), "Done."])
     waiting = await begin(data, job({"bash_permission": "ask"}), materials=[book])
     await decide(data, waiting, "reject", answer=note)

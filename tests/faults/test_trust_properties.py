@@ -102,7 +102,7 @@ async def talk_through(data, steps, deeds, troubles):
         if len(request.messages) == 2:
             must_hold[name] = [*said, *(edits[each] for each in needs.get(name, ()) if each in edits)]
         missed.extend((name, each) for each in must_hold.get(name, said) if each not in request.text)
-        page = calls(("read_file", {"path": "materials/book.txt", "offset": next(numbers) % 50 * 100}))
+        page = calls(("read_file", {"path": "materials/book.txt", "offset": next(numbers) % 50}))
         return {
             "read": page,
             "overflow": error(400, code="context_length_exceeded") if request.results else page,

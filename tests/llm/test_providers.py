@@ -53,7 +53,7 @@ async def test_a_model_plans_and_agents_call_tools(data, monkeypatch, kind):
             done = await answer(squad, waiting, choice="confirm")
     assert (server.refused, server.ignored) == ([], [])
     assert (done.status, output(done)) == ("completed", "There are twelve.")
-    assert server.requests[3].results[2] == "十二"
+    assert server.requests[3].results[2] == "1\t十二\n"
     assert (done.usage.input_tokens, done.usage.output_tokens) == (600, 120)
 
 
@@ -198,7 +198,7 @@ async def test_ollama_keeps_the_task_beside_a_material_larger_than_its_context(
         return (
             "Read."
             if count > 12
-            else Turn(calls=[("read_file", {"path": "materials/book.txt", "offset": count * 900})])
+            else Turn(calls=[("read_file", {"path": "materials/book.txt", "offset": count * 20})])
         )
 
     with serve("ollama", read_on) as server:
@@ -219,3 +219,14 @@ async def test_an_ollama_model_keeps_its_own_sampling_unless_the_operator_sets_i
         (0.6, 0.95),
         (0, 0.95),
     ]
+
+
+@pytest.mark.parametrize("kind", ["openai", "anthropic", "gemini"])
+async def test_an_image_in_a_tools_result_reaches_the_model(kind):
+    image = Image(media_type="image/png", base64=base64.b64encode(b"\x89PNG\r\n\x1a\nA van").decode())
+    with serve(kind, [Turn(calls=[("look", {})]), "Seen."]) as server:
+        model = Model([choice_of(server, vision=True)])
+        reply = await model.ask(HELLO, [TOOL])
+        result = ToolResult(call_id=reply.calls[0].id, parts=[Text(text="A picture."), image])
+        await model.ask([*HELLO, reply, result], [TOOL])
+    assert server.refused == [] and image.base64 in json.dumps(server.requests[1].body)

@@ -13,6 +13,7 @@ from typing import NamedTuple
 from squad_core.files.disk import open_regular
 from squad_core.model.entries import Record
 from squad_core.model.gates import Gate, Severity
+from squad_core.model.log import Activity
 from squad_core.model.projects import PATCH
 from squad_core.model.reports import Manifest, Verification
 from squad_core.model.rows import StepRow
@@ -163,6 +164,7 @@ class Overview:
     def __init__(self, files: Callable[[str], RunFiles]) -> None:
         self._files = files
         self._readers: dict[str, Reader] = {}
+        self._followed: dict[tuple[str, int], Progress] = {}
 
     def open_gates(self, run_ids: Iterable[str]) -> list[OpenGate]:
         """First the gates that only a person can settle, and of those the oldest."""
@@ -181,6 +183,21 @@ class Overview:
             stamps = (files.attempt(state.steps[step]).log.stamp() for step in state.steps.running)
             moments[run_id] = max([state.now, *(each.modified_ns / 1e9 for each in stamps if each)])
         return moments
+
+    def activities(self, run_ids: Iterable[str]) -> dict[str, Activity]:
+        """For each run, the latest call of its first running step that has made one."""
+        found: dict[str, Activity] = {}
+        before, self._followed = self._followed, {}
+        for run_id, state in self._states(run_ids):
+            for step in state.steps.running:
+                files = self._files(run_id).attempt(state.steps[step])
+                key = files.identity()
+                progress = self._followed[key] = before.get(key) or files.follow_progress()
+                progress.refresh()
+                if progress.latest:
+                    found[run_id] = progress.latest
+                    break
+        return found
 
     def _states(self, run_ids: Iterable[str]) -> Iterator[tuple[str, RunState]]:
         before, self._readers = self._readers, {}

@@ -8,6 +8,7 @@ from functools import partial
 from squad_core.api.reading import OpenGate
 from squad_core.model.endings import RunStatus
 from squad_core.model.errors import SquadError
+from squad_core.model.log import Activity
 from squad_core.model.reports import A_THEME, EVERY_RUN, summary_of
 from squad_core.model.state import RunState
 from squad_core.squad import Squad
@@ -60,6 +61,7 @@ class Live:
         self._since = link.clock()
         self._asking, self._working = link.squad.overview(), link.squad.overview()
         self._outputs: dict[str, float] = {}
+        self._doing: dict[str, Activity] = {}
         self._collector = Coalesced(self._collect, _LIST_GAP_S)
         self._lister = Coalesced(self._list, _LIST_GAP_S)
         self._reader = Coalesced(self._follow)
@@ -204,7 +206,9 @@ class Live:
 
     def paint(self) -> None:
         main, listing, state = self.main, self.listing, self.view.state if self.view else None
-        runs = RunList(listing, self.link.clock(), main.runs.columns, self.query, self.marked, self._outputs)
+        runs = RunList(
+            listing, self.link.clock(), main.runs.columns, self.query, self.marked, self._outputs, self._doing
+        )
         main.show_runs(runs, self.selected)
         listing = listing._replace(asking=self.asking)
         said = headlines.past_banner(self._past) if self._past else headlines.banner(state, listing)
@@ -222,17 +226,20 @@ class Live:
         return False
 
     async def _collect(self) -> None:
-        """Reads the open gates of all runs and, for the table, when each last gave output."""
+        """Reads the open gates of all runs, what each is doing and, for the table, when each last gave output."""
         inbox = await asyncio.to_thread(self._asking.open_gates, self.listing.asking)
         running = self.listing.running if self.main.tabular else []
-        self._outputs = await asyncio.to_thread(self._working.last_outputs, running)
+        # Asking about no runs would drop the readers that `activities` keeps.
+        self._outputs = await asyncio.to_thread(self._working.last_outputs, running) if running else {}
+        doing = await asyncio.to_thread(self._working.activities, self.listing.running)
+        moved, self._doing = doing != self._doing, doing
         known = {(each.run_id, each.gate.id) for each in self.inbox}
         if any(each.opened >= self._since and (each.run_id, each.gate.id) not in known for each in inbox):
             self.main.app.bell()
         changed, self.inbox = inbox != self.inbox, inbox
         if changed:
             self.inbox_changed()
-        if changed or running:
+        if changed or moved or running:
             self.paint()
 
     async def _list(self) -> float | None:
@@ -250,7 +257,7 @@ class Live:
         if not listing.unread:
             self.listed.set()
         self.marked = {run_id for run_id in self.marked if run_id in listing.entries}
-        if listing.asking or self.inbox or self.main.tabular:
+        if listing.asking or self.inbox or listing.running or self.main.tabular:
             self._collector.ask()
         unlisted = query and selected not in listing.order
         if listing.order and selected == self.selected and (not selected or unlisted):

@@ -21,7 +21,7 @@ async def test_it_thinks_acts_observes_and_logs_each(bench, play):
     assert done == Done(output="Done.")
     assert (requests[1].body["model"], requests[1].results) == ("other", ["1\tWrite the 简报.\n"])
     logged = [bench.logged(kind) for kind in ("tool_call", "tool_result", "reasoning", "text")]
-    assert logged == [['{"path": "TASK.md"}'], ["Write the 简报."], ["hmm"], ["Done."]]
+    assert logged == [['{"path": "TASK.md"}'], ["1\tWrite the 简报.\n"], ["hmm"], ["Done."]]
     assert [usage.tokens for _, usage in bench.spent] == [15, 15]
 
 

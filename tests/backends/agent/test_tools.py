@@ -187,3 +187,20 @@ async def test_an_image_goes_only_to_a_model_that_takes_it(bench, play, vision, 
     _, requests = await play(script, provider={"vision": vision})
     last = str(requests[-1].messages[-1])
     assert ("data:image/png;base64,iVBOR" if vision and not refusals else "it is not shown") in last
+
+
+async def test_a_private_key_stays_out_of_the_log_among_line_numbers_and_in_a_hunk(bench, play):
+    body = "MIIEvQIBADANBgkqhkiG9w0BAQEFAASCBKcwggSjAgEAAoIBAQC7VJTUt9Us8cKj"
+    key = f"-----BEGIN PRIVATE KEY-----\n{body}\n{body}\n-----END PRIVATE KEY-----\n"
+    edit = {"path": "k", "old_str": key, "new_str": "gone"}
+    await play(
+        [
+            calls(
+                ("write_file", {"path": "k", "content": key}),
+                ("read_file", {"path": "k"}),
+                ("edit_file", edit),
+            ),
+            "ok",
+        ]
+    )
+    assert bench.read("k") == "gone" and body not in bench.read("execution.log")
