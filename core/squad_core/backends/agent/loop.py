@@ -16,9 +16,8 @@ from squad_core.backends.agent.conversation import (
     Replied,
     Stage,
 )
-from squad_core.backends.agent.opening import opening
+from squad_core.backends.agent.opening import offered, opening
 from squad_core.backends.contract import Assignment
-from squad_core.backends.tools.control import FOR_OTHER_STEPS
 from squad_core.backends.tools.definition import ServerUnusable, Tool
 from squad_core.backends.tools.scope import Scope
 from squad_core.backends.tools.toolset import TOOLS, remote_tools, shell_tools
@@ -144,12 +143,8 @@ class _Agent:
             self.context = self.refused_size * 3 // 4
 
     def offered(self) -> list[Schema]:
-        """A tool that is not offered still works, since a stored conversation may have a call of it."""
-        useless = FOR_OTHER_STEPS if self.assignment.brief_parts.alone else ()
-        tools = [each for each in self.tools.values() if each not in useless]
-        if tokens.of_tools(each.schema for each in tools) > self.context // 5:
-            tools = [each for each in tools if not each.optional]
-        return [each.schema for each in tools] if self.conversation.with_tools else []
+        tools = self.tools.values() if self.conversation.with_tools else ()
+        return offered(self.assignment, tools, self.context)
 
     def room(self) -> int:
         """For the messages."""

@@ -1,13 +1,16 @@
 """An agent's brief, made to fit its model's context: the first two messages, and what is new on a resume."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from squad_core.backends.agent.conversation import Opened
 from squad_core.backends.contract import Assignment
+from squad_core.backends.tools.control import FOR_OTHER_STEPS
+from squad_core.backends.tools.definition import Tool
 from squad_core.files.disk import open_regular
 from squad_core.files.user_files import decode_text
 from squad_core.llm import tokens
+from squad_core.llm.messages import Schema
 from squad_core.model.briefs import Brief
 from squad_core.model.errors import InvalidInput
 from squad_core.model.limits import CONTROL_FILE_BYTES
@@ -30,6 +33,14 @@ _ENDING = "Your first reply that calls no tool is delivered as the result, unles
 _OTHERS = """\
 Do your own task only; other roles do the rest. For them you may write {own}facts.json ([{{"text": "…"}}]), \
 and record what you assumed in {own}gaps.json ([{{"question": "…", "fallback": "what you assume"}}])."""
+
+
+def offered(assignment: Assignment, tools: Iterable[Tool], context: int) -> list[Schema]:
+    """The tools that the step can use. The others still work, since a stored conversation may call one."""
+    useless = FOR_OTHER_STEPS if assignment.brief_parts.alone else ()
+    usable = [each for each in tools if each not in useless]
+    crowded = tokens.of_tools(each.schema for each in usable) > context // 5
+    return [each.schema for each in usable if not (crowded and each.optional)]
 
 
 def opening(assignment: Assignment, room: int, summary: str = "", with_tools: bool = True) -> Opened:
