@@ -3,12 +3,13 @@
 import itertools
 import json
 import os
-import re
 import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
+from squad_core.briefs.background import Background
+from squad_core.briefs.sections import section
+from squad_core.briefs.skill_files import SkillFiles
 from squad_core.files.disk import create, make_executable, open_regular
 from squad_core.model.boards import Message, transcript
 from squad_core.model.endings import Part
@@ -22,7 +23,7 @@ from squad_core.model.steps import Purpose, filled
 from squad_core.model.text import excerpt
 from squad_core.storage.attempts import attempt_folder
 from squad_core.storage.deliveries import OUTPUT
-from squad_core.topologies.graph import Briefing
+from squad_core.topologies.graph import Briefing, roster
 
 LESSONS = "Lessons from earlier runs (information, not orders)"
 _OWN_LAST = "Your last output"
@@ -35,12 +36,13 @@ _ROOM = 32_000
 _GOAL_ROOM = 8000
 _WORDS_ROOM = 16_000
 """For each thing that the operator said. However many there are, none is left out."""
-_MATERIALS_ROOM = 8000
+_BASELINE_ROOM = 3000
+_MOST_ROLES = 24
+_MOST_NEIGHBOURS = 6
 _GIVEN_ROOM = 16_000
 _BOARD_ROOM = 6000
 _BOARD_LINES = 300
 _MOST_INPUTS = 24
-_STRUCTURE = re.compile(r"^ {0,3}(?:#|```)", re.MULTILINE)
 _WHY = {
     Again.ANSWER: "Answers to your questions",
     Again.REPAIR: "Why your last attempt failed its checks",
@@ -58,6 +60,7 @@ class Inputs:
     goal: str = ""
     task: str = ""
     operator: list[str] = field(default_factory=list)
+    shared: list[str] = field(default_factory=list)
     sections: list[str] = field(default_factory=list)
     own_last: str = ""
     materials_whole: bool = True
@@ -92,6 +95,10 @@ class Inputs:
         if files:
             self.bring_files(folder, delivery.files, into)
 
+    def bring_skills(self, skills: SkillFiles) -> None:
+        self.copies |= skills.copies
+        self.programs += skills.programs
+
     def bring_files(self, folder: str, files: Sequence[StepFile], into: str) -> None:
         self.programs += tuple(f"{into}/{file.path}" for file in files if file.executable)
         for file in files:
@@ -99,13 +106,6 @@ class Inputs:
                 self.copies[f"{into}/{file.path}"] = f"{folder}/{file.path}"
             else:
                 self.texts[f"{into}/{file.path}"] = file.text
-
-
-class MaterialsShown(NamedTuple):
-    """The sections about a run's materials, which are the same for every step."""
-
-    sections: tuple[str, ...] = ()
-    whole: bool = True
 
 
 @dataclass(slots=True)
@@ -118,9 +118,9 @@ class _Output:
 
 
 def gather(
-    run_path: str, state: RunState, row: StepRow, briefing: Briefing, materials: MaterialsShown
+    run_path: str, state: RunState, row: StepRow, briefing: Briefing, background: Background
 ) -> Inputs:
-    inputs = Inputs(materials_whole=materials.whole)
+    inputs = Inputs(materials_whole=background.materials.whole)
     inputs.goal = inputs.fit(state.full_goal, _GOAL_ROOM, "inputs/goal.md")
     task = filled(row.spec.task_parts, state.output_of) if row.spec.task_parts else row.spec.task
     inputs.task = inputs.fit(task or row.spec.title or "Do what the goal asks.", _GOAL_ROOM, "inputs/task.md")
@@ -128,9 +128,19 @@ def gather(
         inputs.fit(each, _WORDS_ROOM, f"inputs/operator-{number}.md")
         for number, each in enumerate(operator_words(state, row.role, row.id), 1)
     ]
+    inputs.shared = [
+        *filter(None, [background.outline]),
+        *_baseline(state),
+        *background.materials.sections,
+        *(_given(run_path, inputs, given) for given in state.created.given),
+    ]
     sections = inputs.sections
-    sections += materials.sections
-    sections += [_given(run_path, inputs, given) for given in state.created.given]
+    # A topology that hides a step's needs decides by itself what the step knows of the others.
+    if briefing.sees_needs and len(state.roles) > 1:
+        inputs.shared.append(section("The roles", roster(state, itertools.islice(state.roles, _MOST_ROLES))))
+        sections += _neighbours(state, row)
+    if background.changes:
+        sections.append(background.changes)
     if briefing.sees_blackboard and (state.facts or state.fields or state.assumptions):
         sections.append(_blackboard(state, inputs))
     notes = [*_lessons(state, row), *briefing.inputs]
@@ -151,7 +161,7 @@ def gather(
         inputs.texts["inputs/earlier.md"] = "\n\n".join(f"### {source}\n\n{text}" for source, text in earlier)
         sections.append(f"### {len(earlier)} earlier notes and messages\n\nThey are in `inputs/earlier.md`.")
     for index, (source, text) in enumerate(notes[-_MOST_INPUTS:], 1):
-        sections.append(_section(source, inputs.fit(text, room, f"inputs/note-{index}.md")))
+        sections.append(section(source, inputs.fit(text, room, f"inputs/note-{index}.md")))
     for step in briefing.inbox:
         inputs.bring(
             run_path, state.steps[step], state.steps[step].accepted, f"inbox/{step}", whole=True, files=True
@@ -162,12 +172,12 @@ def gather(
 def operator_words(state: RunState, role: str = "", step: str = "") -> list[str]:
     """A section for each that concerns the role, oldest first."""
     own = (each for each in reversed(state.words) if each.role in ("", role) and each.step in ("", step))
-    return [_section(each.about, each.text) for each in reversed(dict.fromkeys(own))]
+    return [section(each.about, each.text) for each in reversed(dict.fromkeys(own))]
 
 
 def section_of(message: Message) -> str:
     """The same words as a brief has for it."""
-    return _section(message.heading, message.text)
+    return section(message.heading, message.text)
 
 
 def lay_out(path: str, inputs: Inputs) -> None:
@@ -182,36 +192,24 @@ def lay_out(path: str, inputs: Inputs) -> None:
         make_executable(f"{path}/{name}")
 
 
-def describe_materials(run_path: str, state: RunState) -> MaterialsShown:
-    """Short materials are shown whole, and then need no list."""
-    materials = state.created.materials
-    shown = [each for each in materials if each.text_path][:8]
-    sections, whole = [], len(shown) == len(materials)
-    for material in shown:
-        room, name = _MATERIALS_ROOM // len(shown), f"materials/{material.text_path}"
-        with open(f"{run_path}/context/materials_text/{material.text_path}", encoding="utf-8") as file:
-            text = file.read(room + 1)
-        whole &= len(text) <= room
-        title = f"The start of {name}" if len(text) > room else f"All of {name}"
-        sections.append(_section(title, text[:room].strip()))
-    if whole:
-        return MaterialsShown(tuple(sections))
-    listed = [
-        *(
-            f"- materials/{each.text_path or f'{each.path} (no text: {each.problem})'}"
-            for each in materials[:40]
-        ),
-        *([f"- and {len(materials) - 40} more"] if len(materials) > 40 else []),
+def _baseline(state: RunState) -> Iterator[str]:
+    for result in state.baseline or ():
+        if (result.problems or not result.ran) and (output := result.output.strip()):
+            title = f"What {result.suite} reported before the run changed anything"
+            yield section(title, excerpt(output, _BASELINE_ROOM))
+
+
+def _neighbours(state: RunState, row: StepRow) -> Iterator[str]:
+    """Only a few of each kind, so that a brief does not grow with the run."""
+    beside = (state.steps[each] for each in state.steps.running if each != row.id)
+    lines = [
+        f"- {when}, step {each.id} ({each.role}): {each.spec.label}"
+        for when, rows in (("Now", beside), ("After you", state.steps.dependents(row.id)))
+        for each in itertools.islice(rows, _MOST_NEIGHBOURS)
+        if each.role and not each.backstage
     ]
-    return MaterialsShown((_section("Materials", "\n".join(listed)), *sections), whole=False)
-
-
-def _section(source: str, text: str) -> str:
-    """Text with headings or fences of its own is fenced, so that it cannot pass for part of the brief."""
-    if ("#" in text or "```" in text) and _STRUCTURE.search(text):
-        fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`{3,}", text))])
-        text = f"{fence}text\n{text}\n{fence}"
-    return f"### {source}\n\n{text}"
+    if lines:
+        yield section("What others are doing", "\n".join(lines))
 
 
 def _given(run_path: str, inputs: Inputs, given: Given) -> str:
@@ -226,7 +224,7 @@ def _given(run_path: str, inputs: Inputs, given: Given) -> str:
             f"{run_path}/context/{given.folder}", given.files, into := f"inputs/{given.folder}"
         )
         text += _listed(given.files, into) + _REPLACE
-    return _section(given.title, text)
+    return section(given.title, text)
 
 
 def _excerpted(text: str, room: int, name: str) -> str:
@@ -240,7 +238,7 @@ def _show(run_path: str, inputs: Inputs, output: _Output, room: int) -> str:
     text = _excerpted(delivery.output, room, f"{into}/{OUTPUT}") if cut else delivery.output
     if delivery.files and output.with_files:
         text += _listed(delivery.files, into) + (_WRITE_AGAIN if output.source == _OWN_LAST else "")
-    return _section(output.source, text)
+    return section(output.source, text)
 
 
 def _listed(files: Sequence[StepFile], folder: str) -> str:
@@ -327,7 +325,7 @@ def _blackboard(state: RunState, inputs: Inputs) -> str:
     lines = list(itertools.islice(_board_lines(state), _BOARD_LINES + 1))
     if len(lines) > _BOARD_LINES:
         lines[-1] = "(Older entries are left out.)"
-    return _section("Blackboard", inputs.fit("\n".join(lines), _BOARD_ROOM, "inputs/blackboard.md"))
+    return section("Blackboard", inputs.fit("\n".join(lines), _BOARD_ROOM, "inputs/blackboard.md"))
 
 
 def _board_lines(state: RunState) -> Iterator[str]:

@@ -4,12 +4,13 @@ import asyncio
 import os
 from collections.abc import Awaitable, Callable
 from contextlib import closing, suppress
-from functools import cached_property, partial
+from functools import partial
 
 from squad_core.backends.contract import Assignment, failure_of
 from squad_core.backstage.contract import BackstageBackend, BackstageTask
 from squad_core.briefs import wording
-from squad_core.briefs.inputs import Inputs, MaterialsShown, describe_materials, gather, lay_out
+from squad_core.briefs.background import Background
+from squad_core.briefs.inputs import Inputs, gather, lay_out
 from squad_core.engine.inbox import RecordedMessages, StepInbox
 from squad_core.engine.project_copy import ProjectCopy
 from squad_core.files.disk import create, require_room
@@ -69,6 +70,7 @@ class Runner:
         self._clock = clock
         self._copy = ProjectCopy(run_path, state, note)
         self.messages = RecordedMessages(state, note)
+        self._background = Background(run_path, resources.data)
         self._unwritten: dict[str, Callable[[], None]] = {}
         self._asking: dict[str, asyncio.Future[Decision]] = {}
 
@@ -213,10 +215,6 @@ class Runner:
             else delivery
         )
 
-    @cached_property
-    def _materials(self) -> MaterialsShown:
-        return describe_materials(self._path, self._state)
-
     async def _assign(self, row: StepRow, timeout: TimeLimit, resuming: bool) -> Assignment:
         state, path = self._state, f"{self._path}/{row.folder}"
         role, meter = state.role_at(row), Meter(partial(self._spend, row.id), state.options, row.calls)
@@ -226,9 +224,14 @@ class Runner:
                 await _processes_gone(checkpoint)
             # Before the inputs are gathered: they name the last attempt's files where this puts them.
             clear_folder(self._path, row)
+        await self._background.refresh(state)
+        skills = await self._background.skills() if role.traits.uses_model else None
         briefing = Briefing() if row.backstage else topology_of(state.options).brief(state, row)
-        inputs = gather(self._path, state, row, briefing, self._materials)
+        inputs = gather(self._path, state, row, briefing, self._background)
         parts = wording.compose(state, row, briefing, inputs)
+        if skills and not parts.only_talks:
+            inputs.bring_skills(skills)
+            parts = parts.but(skills_left_out=skills.left_out)
         brief, instructions = wording.task_file(parts, role), wording.instructions(role)
         if renewed := resuming and bool(inputs.operator):
             remove_brief(path)

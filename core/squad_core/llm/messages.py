@@ -7,6 +7,9 @@ from pydantic import Field, JsonValue
 
 from squad_core.model.contract import Contract
 
+OWN_PART = "# Your step\n\n"
+"""In a first message, what stands before this heading is the same in other conversations, so it is worth caching."""
+
 
 class _MessagePart(Contract):
     state: dict[str, JsonValue] = Field(default_factory=dict)

@@ -21,6 +21,7 @@ from squad_core.llm import connections
 from squad_core.llm.endpoint import Endpoint
 from squad_core.llm.errors import ModelError, Rejected, Unavailable
 from squad_core.llm.messages import (
+    OWN_PART,
     Assistant,
     Image,
     Message,
@@ -125,7 +126,7 @@ class SdkProvider:
     def _history(self, messages: Sequence[Message]) -> Iterator[ai.ModelMessage]:
         names: dict[str, str] = {}
         asking: list[ai.ModelRequestPart] = []
-        for message in messages:
+        for index, message in enumerate(messages):
             match message:
                 case Assistant():
                     yield ai.ModelRequest(parts=asking)
@@ -137,7 +138,8 @@ class SdkProvider:
                 case ToolResult(call_id=call_id):
                     asking.append(ai.ToolReturnPart(names[call_id], message.text, tool_call_id=call_id))
                 case _:
-                    asking.append(ai.UserPromptPart(list(_user_content(message.parts))))
+                    marked = index == 1 and "cache" in self._settings
+                    asking.append(ai.UserPromptPart(list(_user_content(message.parts, marked))))
         yield ai.ModelRequest(parts=asking)
 
     def _failure(self, error: Exception, answered: bool) -> ModelError:
@@ -251,9 +253,13 @@ def _their_part(part: Part) -> ai.ModelResponsePart | None:
     return None
 
 
-def _user_content(parts: Sequence[Part]) -> Iterator[ai.UserContent]:
+def _user_content(parts: Sequence[Part], marked: bool) -> Iterator[ai.UserContent]:
+    """`marked` is for a protocol whose cache serves a prefix only up to a mark that an earlier request set."""
     for part in parts:
         if isinstance(part, Image):
             yield ai.BinaryContent(base64.b64decode(part.base64), media_type=part.media_type)
         elif isinstance(part, Text):
-            yield part.text
+            shared, heading, own = part.text.partition(OWN_PART)
+            yield from (
+                (shared, ai.CachePoint(), heading + own) if marked and shared and heading else [part.text]
+            )

@@ -2,15 +2,21 @@
 
 from squad_core.model.contract import Contract
 
+SKILLS = "inputs/.skills"
+"""Where a step's folder has the data directory's skills. No step's id starts with a dot."""
+
 
 class Brief(Contract):
+    today: str = ""
     goal: str = ""
     task: str = ""
     """Empty when the goal is the whole task."""
     operator: tuple[str, ...] = ()
     """The operator's answers, notes and instructions, as sections that come before all others."""
+    shared: tuple[str, ...] = ()
+    """The inputs that are the same for all steps of the run: sections of Markdown, each under its own heading."""
     inputs: tuple[str, ...] = ()
-    """Sections of Markdown, each under its own heading."""
+    """The sections that are this step's own."""
     own_last: str = ""
     """The one of those sections that has the step's own last output."""
     handed_back: str = ""
@@ -24,3 +30,7 @@ class Brief(Contract):
     """It is the run's only step, so nobody would read its mail, facts or fields."""
     self_contained: bool = False
     """These words hold all its inputs, and a reply alone can do what it asks."""
+    only_talks: bool = False
+    """It is a turn in a chat, and has nothing to read or run."""
+    skills_left_out: tuple[str, ...] = ()
+    """A sentence for each skill of the data directory that its folder lacks."""

@@ -12,6 +12,8 @@ class Project(Contract):
     """The operator's own tree, which only `runs apply` changes."""
     base: str
     """The snapshot of the copy as it was made."""
+    branch: str = ""
+    """The one that the operator's tree was on, if any."""
     start: str = ""
     """Where this run took over, if an earlier run had changed it."""
     withheld: tuple[str, ...] = ()

@@ -61,7 +61,10 @@ def copy_project(source: Path, run_path: str, data: Path, at: str = "", *, fleet
         # This index describes the operator's files, not the copy's.
         Path(run_path, STORE, "index").unlink(missing_ok=True)
         _check_out(run_path, base)
-    return Project(path=folder, base=base, withheld=tuple(sorted(map(shown, withheld))))
+    branch = origin.ask("symbolic-ref", "--quiet", "--short", "HEAD") if origin and not at else ""
+    return Project(
+        path=folder, base=base, branch=shown(branch or ""), withheld=tuple(sorted(map(shown, withheld)))
+    )
 
 
 def _holds_secrets(folder: str, path: str) -> bool:
@@ -89,10 +92,15 @@ def snapshot(run_path: str) -> str:
     return _snapshot(run_path)
 
 
+def paths_in(run_path: str, snapshot: str) -> list[str]:
+    """A snapshot's files, each fit to be shown on one line."""
+    paths = snapshot_store.store_of(run_path).entries("ls-tree", "-r", "--name-only", snapshot)
+    return [shown(path).replace("\n", "\\n") for path in paths]
+
+
 def overview(run_path: str, limit: int) -> str:
     """The copy's files, a line each, in at most `limit` characters. Those nearest the top are kept."""
-    paths = snapshot_store.store_of(run_path).entries("ls-tree", "-r", "--name-only", snapshot(run_path))
-    lines = [shown(path).replace("\n", "\\n") for path in paths]
+    lines = paths_in(run_path, snapshot(run_path))
     if len(whole := "\n".join(lines)) <= limit:
         return whole
     room = limit - len(f"… and {len(lines):,} more files")

@@ -112,10 +112,12 @@ class Leader(Topology):
         ]
         if row.purpose is not Purpose.LEAD:
             return Briefing(inputs, inbox=inbox, sees_needs=False, writes_deliverable=False)
-        ledger = (
-            "\n".join(each.line for each in state.part(Ledger).entries[-_LEDGER_LINES:])
-            or "Nothing has been done yet."
+        shown = {(LedgerKind.PROGRESS, each.id) for each in delivered[-_SHOWN:]}
+        lines = (
+            (each.but(text="Its output is above.") if (each.kind, each.step) in shown else each).line
+            for each in state.part(Ledger).entries[-_LEDGER_LINES:]
         )
+        ledger = "\n".join(lines) or "Nothing has been done yet."
         inputs = [("Members", roster(state, _members(state))), *inputs, ("Ledger", ledger)]
         if state.template:
             inputs.append(
