@@ -65,6 +65,22 @@ class Faster:
 
 
 @dataclass(frozen=True)
+class Within:
+    times: float
+    of: str
+    """A column."""
+
+    def describe(self, unit: str) -> str:
+        return f"≤ {self.times:g}× {self.of}'s"
+
+    def judge(self, row: Row) -> Verdict | None:
+        if not {OURS, self.of} <= row.keys():
+            return None
+        ratio = row[OURS] / row[self.of]
+        return Verdict(ratio <= self.times, f"{ratio:.2f}× {self.of}'s")
+
+
+@dataclass(frozen=True)
 class Growth:
     limit: float
     over: tuple[str, ...]
@@ -87,7 +103,7 @@ class Case:
     figure: str
     """The key in each probe's JSON. Less is better."""
     unit: str
-    target: AtMost | Faster | Growth
+    target: AtMost | Faster | Within | Growth
     columns: Mapping[str, Sequence[Probe]]
     """A column with several probes, such as a peer's settings, shows the best of them."""
 
