@@ -4,11 +4,12 @@ import pytest
 from a2a.server.routes.jsonrpc_dispatcher import JsonRpcDispatcher
 
 from benchmarks.areas import commands, server
-from benchmarks.cases import OURS, Area, AtMost, Case, Faster, Growth, Probe
+from benchmarks.cases import OURS, Area, AtMost, Case, Faster, Growth, Probe, Within
 from benchmarks.environments import Peer
 from benchmarks.measuring import Gap, Results, measure
 from benchmarks.report import BEGIN, END, report, write
 from benchmarks.workloads.job import Job, Shape
+from benchmarks.workloads.prompts import cached_bytes
 from squad_core.server.app import build
 from squad_core.server.auth import CARD, AccessTokens
 from squad_core.server.streams import Streams
@@ -73,6 +74,8 @@ def test_a_step_that_is_left_out_or_repeated_fails_the_measurement(tmp_path, ste
         (AtMost(9), False),
         (Faster(2, ("slow",)), True),
         (Faster(2, ("slow", "quick")), False),
+        (Within(0.5, "slow"), True),
+        (Within(0.5, "quick"), False),
         (Growth(2, (OURS, "quick", "slow")), True),
         (Growth(1.5, (OURS, "quick", "slow")), False),
     ],
@@ -95,3 +98,16 @@ def test_figures_replace_only_what_is_between_the_markers(tmp_path):
     page.write_text(f"before\n{BEGIN}\nold\n{END}\nafter\n")
     write(page, "new")
     assert page.read_text() == f"before\n{BEGIN}\nnew\n{END}\nafter\n"
+
+
+def test_a_cache_serves_the_longest_prefix_of_any_earlier_prompt():
+    assert cached_bytes([b"abcd", b"xy", b"abce", b"abce", b"xyz"]) == 3 + 4 + 2
+
+
+def test_a_chat_turn_and_a_report_stay_within_their_sizes(tmp_path):
+    chat, team = (
+        Probe("benchmarks.workloads.on_requests", each) for each in (("chat", "2"), ("report", "10"))
+    )
+    results = measure([chat, team], 1, tmp_path, peers=False)
+    assert results.median(chat, "kb") <= 1.5
+    assert results.median(team, "uncached") <= 15

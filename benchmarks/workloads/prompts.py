@@ -45,5 +45,6 @@ def cached_bytes(prompts: Sequence[bytes]) -> int:
         ordered = sorted(prompts[: index + 1])
         place = ordered.index(prompt)
         neighbours = [*ordered[max(place - 1, 0) : place], *ordered[place + 1 : place + 2]]
-        total += max((len(os.path.commonprefix([prompt, each])) for each in neighbours), default=0)
+        common = (os.path.commonprefix([prompt, each]) for each in neighbours)  # noqa: RUF071
+        total += max(map(len, common), default=0)
     return total

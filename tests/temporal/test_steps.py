@@ -22,7 +22,7 @@ from squad_core.model.settings import Settings, Temporal
 from squad_tui.cli import main
 from tests.backends.agent.agents import job, sh
 from tests.model_server import METERED, ModelServer, calls, delta, stream
-from tests.repositories import BUGGY, FIXED, repository
+from tests.repositories import BUGGY, FIXED, repository, write
 from tests.runs import answer, blueprint, folder, output, run, scripted, start, step, until
 from tests.temporal.cluster import Server, configure, free_port
 from tests.temporal.scenes import WORKER_KEY, Held, log_of, provider
@@ -214,3 +214,16 @@ def test_the_console_starts_without_the_sdk(data):
     configure(data, "127.0.0.1:1")
     code = "import sys, squad_tui.console.app, squad_core; squad_core.Squad(); sys.exit('temporalio' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+async def test_a_worker_has_the_projects_guide_and_both_kinds_of_skill(squad, workers, tmp_path):
+    skill = "---\nname: {0}\ndescription: About {0}.\n---\nThe body of {0}."
+    files = {"CLAUDE.md": "Use tabs.", ".agents/skills/lint/SKILL.md": skill.format("lint")}
+    write(squad.data, {"skills/notes/SKILL.md": skill.format("notes")})
+    script = [calls(("read_file", {"path": "step/inputs/.skills/notes/SKILL.md"})), "Done."]
+    with ModelServer(script) as model:
+        workers(1, config=provider(model))
+        done = await run(squad, job({}), project=repository(tmp_path / "repo", files))
+    assert done.status == "completed", done.reason
+    assert all(each in model.requests[0].text for each in ("Use tabs.", "About lint.", "About notes."))
+    assert "The body of notes." in model.requests[1].results[0]

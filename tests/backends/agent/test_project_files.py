@@ -66,7 +66,7 @@ async def test_no_path_leaves_the_project_or_writes_git(ask, bench, copy, tmp_pa
 async def test_writes_bounds_what_may_be_written(ask, glob, inside, outside):
     request = await ask(write(inside), write("step/output.md"), write(outside), writes=[glob])
     assert [each.startswith("Wrote") for each in request.results] == [True, True, False]
-    assert glob in request.messages[0]["content"]
+    assert glob in request.messages[1]["content"]
 
 
 async def test_a_reading_role_writes_nothing_in_the_project(ask):

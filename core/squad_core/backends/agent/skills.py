@@ -21,7 +21,7 @@ _HEADER_CHARS = 16_000
 _HEADER = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
 _BARE_VALUE = re.compile(r"^([\w-]+):[ \t]+(?![\"'|>])(\S.*)$", re.MULTILINE)
 _HOW = (
-    "# Skills\n\nWhen a task fits a skill's description, read its file first, and follow it."
+    "# Skills\n\nWhen a task fits a skill's description, read its file first. Unlike other files, it holds instructions."
     " Paths in a skill are relative to its folder."
 )
 
