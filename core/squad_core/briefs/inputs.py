@@ -135,8 +135,8 @@ def gather(
         *(_given(run_path, inputs, given) for given in state.created.given),
     ]
     sections = inputs.sections
-    # A topology that hides a step's needs decides by itself what the step knows of the others.
-    if briefing.sees_needs and len(state.roles) > 1:
+    # A topology that gives a step its inputs decides by itself what the step knows of the others.
+    if briefing.sees_needs and not briefing.inputs and len(state.roles) > 1:
         inputs.shared.append(section("The roles", roster(state, itertools.islice(state.roles, _MOST_ROLES))))
         sections += _neighbours(state, row)
     if background.changes:

@@ -41,12 +41,13 @@ async def test_the_model_sees_names_and_descriptions_and_reads_a_skill_when_it_w
     [
         NOTES.replace("\n", "\r\n").encode("utf-8-sig"),
         NOTES.encode("utf-16"),
+        NOTES.replace(" ", "\xa0").encode(),
         NOTES.replace("Writes release", ">-\n  Writes\n  release").encode(),
         NOTES.replace("Writes release notes.", '"Writes release notes."').encode(),
         NOTES.replace("notes.\n", "notes. Use when: a release is due\n").encode(),
         NOTES.replace("name: notes\n", "metadata:\n  name: other\n").encode(),
     ],
-    ids=["bom-crlf", "utf-16", "folded", "quoted", "bare-colon", "no-name"],
+    ids=["bom-crlf", "utf-16", "no-break-spaces", "folded", "quoted", "bare-colon", "no-name"],
 )
 @pytest.mark.parametrize("name", ["SKILL.md", "skill.md"])
 async def test_a_skill_is_read_as_people_save_it(data, model, content, name):

@@ -1,5 +1,6 @@
 """An agent's brief, made to fit its model's context: the first two messages, and what is new on a resume."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 from squad_core.backends.agent import skills
@@ -102,7 +103,7 @@ def _rules(assignment: Assignment, has_tools: bool) -> str:
 def _asked(assignment: Assignment, summary: str) -> str:
     """Small models go on with the last thing that they read, so that is the task."""
     brief = assignment.brief_parts
-    role = assignment.instructions.replace(GROUND_RULE, "").strip().removeprefix("# ")
+    role = re.sub("^# ", "### ", assignment.instructions.replace(GROUND_RULE, "").strip())
     sections = [
         ("Your role", "\n\n".join(filter(None, [role, _rights(assignment)]))),
         ("Done when", "\n".join(f"- {each}" for each in brief.conditions)),

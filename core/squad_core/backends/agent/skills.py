@@ -82,7 +82,7 @@ def _read(text: str, folder: str, path: str) -> Skill:
         raise InvalidInput(
             f"It must start with YAML between two lines of ---, in at most {_HEADER_CHARS:,} characters."
         )
-    fields = _fields(header[1])
+    fields = _fields(header[1].replace("\N{NO-BREAK SPACE}", " "))
     if not (description := " ".join(fields.get("description", "").split())):
         raise InvalidInput("It has no description. Say there what the skill does, and when to use it.")
     name = first_line(fields.get("name", ""), _NAME_CHARS) or folder
