@@ -149,3 +149,11 @@ async def test_the_guide_is_agents_md_or_else_claude_md_and_never_from_outside(
     await begin(data, job({}), project=project)
     texts = ("Use tabs.", "Use spaces.", "Private.", "[core]")
     assert [each for each in texts if each in server.requests[0].text] == told
+
+
+async def test_run_workflow_lacks_the_arguments_that_could_not_be_used(data, model):
+    server = model(["Done."])
+    await begin(data, job({}), entry="direct")
+    tools = {each["function"]["name"]: each["function"] for each in server.requests[0].body["tools"]}
+    assert list(tools["run_workflow"]["parameters"]["properties"]) == ["steps"]
+    assert "script" not in tools["run_workflow"]["description"]

@@ -23,16 +23,17 @@ from squad_core.workflows.definitions import Workflow
 
 _LISTED = 30
 _NOT_FOR_MODELS = ("role", "backend")
+_SCRIPT = (
+    " script: sandboxed Python with wf.tool(name, args), wf.ask(question), wf.artifact(path, content) and"
+    " wf.step(title); its last expression is its output."
+)
 
 
 class RunWorkflow(Contract):
-    """Run a workflow and get its steps' outputs. Give exactly one of name, steps and script. The operator
-    has to confirm steps or a script of your own first, so use them only where your other tools fall short.
-    steps: at most 8, run in order, each {"id", "kind", …}: prompt {"prompt"}; hitl {"mode": "text",
-    "choice" or "confirm", "prompt", "options"}; tool {"tool", "args"}; artifact {"path", "content"}; card
-    {"title", "content"}. Their text may hold {{ steps.ID.output }}. script: sandboxed Python with
-    wf.tool(name, args), wf.ask(question), wf.artifact(path, content) and wf.step(title); its last
-    expression is its output."""
+    """Run one workflow and get its steps' outputs. The operator has to confirm one of your own first, so
+    write one only where your other tools fall short. steps: at most 8, run in order, each {"id", "kind", …}:
+    prompt {"prompt"}; hitl {"mode": "text", "choice" or "confirm", "prompt", "options"}; tool {"tool",
+    "args"}; artifact {"path", "content"}; card {"title", "content"}. Their text may hold {{ steps.ID.output }}."""
 
     name: str = ""
     inputs: dict[str, str] = Field(default_factory=dict)
@@ -43,13 +44,21 @@ class RunWorkflow(Contract):
 def run_workflow_tool(assignment: Assignment) -> Tool:
     workflows = Workflows(assignment.data, lambda _: None)
     made = tool("run_workflow", RunWorkflow, partial(_run, workflows))
-    listed = (
+    listed = "; ".join(
         f"{each.key}({', '.join(each.inputs)}): {first_line(each.description, 120)}"
         for each in workflows.list().items[:_LISTED]
     )
-    scripts = "" if assignment.settings.workflow_scripts else " Scripts are off here."
-    more = f"{scripts} Names, with their inputs: {'; '.join(listed) or 'there are none'}"
-    return replace(made, schema=made.schema.but(description=made.schema.description + more), optional=True)
+    scripts = assignment.settings.workflow_scripts
+    more = _SCRIPT * scripts + (f" name: one of these, with its inputs: {listed}" if listed else "")
+    # The model is not told of arguments that it could not use.
+    unusable = {"script": not scripts, "name": not listed, "inputs": not (listed or scripts)}
+    arguments = made.schema.shape["properties"]
+    assert isinstance(arguments, dict)
+    usable = {name: each for name, each in arguments.items() if not unusable.get(name)}
+    shape = made.schema.shape | {"properties": usable}
+    return replace(
+        made, schema=made.schema.but(description=made.schema.description + more, shape=shape), optional=True
+    )
 
 
 async def _run(workflows: Workflows, given: RunWorkflow, use: CallContext) -> Result:
