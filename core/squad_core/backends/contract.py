@@ -34,6 +34,11 @@ class LiveMessage(NamedTuple):
     from_operator: bool
     now: bool
 
+    @property
+    def logged(self) -> str:
+        """As the step's log shows it."""
+        return self.text.removeprefix("### ").replace("\n\n", ": ", 1)
+
 
 class Inbox:
     """What reaches a step while it works. This one stays empty."""

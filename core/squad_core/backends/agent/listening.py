@@ -7,6 +7,7 @@ from typing import TypeVar
 from squad_core.backends.agent.conversation import Conversation, HandedBack, Told
 from squad_core.backends.agent.opening import news
 from squad_core.backends.contract import Assignment, Inbox
+from squad_core.backends.tools.scope import Scope
 from squad_core.model.log import LogKind
 from squad_core.model.text import excerpt
 
@@ -66,7 +67,7 @@ def read_messages(conversation: Conversation, assignment: Assignment, room: int)
         if not (in_brief or message.number in conversation.heard):
             told = Told(text=message.text, message=message.number, kept=message.from_operator)
             conversation.record(told, sync=True)
-            assignment.log.write(LogKind.STATUS, message.text.removeprefix("### ").replace("\n\n", ": ", 1))
+            assignment.log.write(LogKind.STATUS, message.logged)
         assignment.inbox.mark_read(message.number)
     if text := news(assignment, conversation.told, room):
         conversation.record(Told(text=text))
