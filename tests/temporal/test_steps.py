@@ -201,7 +201,7 @@ def test_a_role_goes_to_its_queue_or_stays(role, queue):
 
 def test_every_field_of_an_assignment_travels_or_is_the_workers_own():
     own = {"run_path", "path", "settings", "log", "spend", "granted", "ask", "output_of", "will_resume"}
-    own |= {"clock", "vet", "queued", "waiting"}
+    own |= {"clock", "vet", "queued", "waiting", "seconds_left"}
     assert {each.name for each in fields(Assignment)} - StepInput.model_fields.keys() == own
 
 

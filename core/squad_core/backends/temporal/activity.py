@@ -5,7 +5,7 @@ import os
 import shutil
 import time
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
 from typing import NoReturn
@@ -16,14 +16,19 @@ from squad_core import projects
 from squad_core.backends.contract import Assignment, Backend, failure_of
 from squad_core.backends.temporal import blobs, heartbeats
 from squad_core.backends.temporal.connection import Connection
+from squad_core.backends.temporal.inboxes import WorkerInbox
 from squad_core.backends.temporal.payloads import Blob, StepInput, StepResult
 from squad_core.backends.temporal.step_files import made_in
 from squad_core.files.paths import inside
 from squad_core.model.errors import SquadError
-from squad_core.model.outcomes import Failed, Outcome
+from squad_core.model.gates import Choice
+from squad_core.model.log import LogKind
+from squad_core.model.outcomes import ExtensionRequest, Failed, HoldRequest, Outcome, Suspended
 from squad_core.model.projects import PATCH
+from squad_core.model.reasons import Why
 from squad_core.model.settings import Settings
 from squad_core.processes.threads import finish_even_if_cancelled
+from squad_core.processes.timeouts import TimeLimit
 from squad_core.projects.snapshot_store import STORE
 from squad_core.secrets.redaction import Redactor
 from squad_core.storage.checkpoints import Checkpoint
@@ -70,12 +75,15 @@ class StepActivity:
         folder.mkdir(parents=True, exist_ok=True)
         if inputs.project:
             await finish_even_if_cancelled(partial(_check_out, root, inputs.snapshot))
-        writer = heartbeats.HeartbeatWriter(self._connection, str(folder), inputs.calls_left)
-        assignment = self._assign(inputs, str(folder), writer)
+        inbox = WorkerInbox(inputs.inbox)
+        # An agent's time is kept here, so that its work can be sent back when that runs out.
+        limit = TimeLimit(inputs.step.timeout_s if inputs.role.traits.converses else None)
+        writer = heartbeats.HeartbeatWriter(self._connection, str(folder), inputs.calls_left, inbox)
+        assignment = self._assign(inputs, str(folder), writer, inbox, limit)
         relay = asyncio.create_task(self._relay(writer))
         try:
             with closing(assignment.log):
-                outcome = await self._work(assignment)
+                outcome = await self._work_until_stopped(assignment, inbox, limit)
         finally:
             relay.cancel()
         page = await writer.page()
@@ -85,6 +93,32 @@ class StepActivity:
         result = StepResult(outcome=outcome, checkpoint=tuple(assignment.checkpoint.load()), page=page)
         made = [f"{inputs.folder}/{name}" for name in made_in(folder)]
         return await blobs.send(self._connection, result, root, [*made, PATCH])
+
+    async def _work_until_stopped(
+        self, assignment: Assignment, inbox: WorkerInbox, limit: TimeLimit
+    ) -> Outcome:
+        """A step that is recalled, or out of time, suspends. So does one whose inbox cannot be read any more."""
+
+        async def follow() -> None:
+            if assignment.role.traits.listens or assignment.role.traits.converses:
+                try:
+                    await inbox.follow(self._connection, activity.info().activity_id, assignment.log)
+                except SquadError as error:
+                    assignment.log.write(LogKind.STATUS, str(error))
+                recall.reschedule(0)
+
+        with suppress(TimeoutError):
+            async with asyncio.timeout(None) as recall, limit:
+                following = asyncio.create_task(follow())
+                try:
+                    return await self._work(assignment)
+                finally:
+                    following.cancel()
+        if not limit.expired():
+            return Suspended(request=HoldRequest(about="hold"))
+        if assignment.reply and assignment.reply.choice == Choice.STOP:
+            return Failed(reason=Why.TIMED_OUT(seconds=assignment.step.timeout_s))
+        return Suspended(request=ExtensionRequest(about="extension", of="time"))
 
     async def _work(self, assignment: Assignment) -> Outcome:
         try:
@@ -96,7 +130,18 @@ class StepActivity:
         # The coordinator cannot hide keys that it does not know.
         return outcome.but(reason=self._redactor.text(outcome.reason).encode(errors="replace").decode())
 
-    def _assign(self, inputs: StepInput, folder: str, writer: heartbeats.HeartbeatWriter) -> Assignment:
+    def _assign(
+        self,
+        inputs: StepInput,
+        folder: str,
+        writer: heartbeats.HeartbeatWriter,
+        inbox: WorkerInbox,
+        limit: TimeLimit,
+    ) -> Assignment:
+        def queued(held: bool) -> None:
+            writer.queued(held)
+            limit.hold(held)
+
         checkpoint = Checkpoint(self._root, 0, inputs.attempt)
         if inputs.checkpoint:
             checkpoint.replace(inputs.checkpoint)
@@ -127,7 +172,9 @@ class StepActivity:
             checkpoint=checkpoint,
             spend=writer.spend,
             calls_left=lambda: writer.calls_left,
-            queued=writer.queued,
+            queued=queued,
+            inbox=inbox,
+            seconds_left=limit.left,
             waiting=lambda wait: writer.waiting(wait and wait.but(cause=self._redactor.text(wait.cause))),
             models_reached=inputs.models_reached,
             # The coordinator applies each grant, so that it knows which command a lost worker was running.

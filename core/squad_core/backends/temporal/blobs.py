@@ -21,7 +21,8 @@ from typing import IO, TypeVar
 
 from pydantic import ValidationError
 from temporalio.client import ActivityExecutionStatus
-from temporalio.common import ActivityIDConflictPolicy
+from temporalio.common import ActivityIDConflictPolicy, ActivityIDReusePolicy
+from temporalio.exceptions import ActivityAlreadyStartedError
 
 from squad_core.backends.temporal import blobs
 from squad_core.backends.temporal.connection import Connection
@@ -74,6 +75,29 @@ async def get(connection: Connection, blob: Blob, into: IO[bytes]) -> None:
         if into.tell() > limits.BLOB_BYTES:
             raise too_large()
     into.seek(0)
+
+
+async def put_named(connection: Connection, name: str, blob: Blob) -> bool:
+    """Leaves the blob where another machine can look for it. False if the name is taken."""
+    try:
+        await connection.call(
+            lambda client: client.start_activity(
+                _SHELF,
+                blob.encoded(),
+                id=f"{_SHELF}/{name}",
+                task_queue=_SHELF,
+                schedule_to_close_timeout=_KEPT,
+                id_reuse_policy=ActivityIDReusePolicy.REJECT_DUPLICATE,
+            )
+        )
+    except ActivityAlreadyStartedError:
+        return False
+    return True
+
+
+async def get_named(connection: Connection, name: str) -> Blob | None:
+    found = await connection.look(f"{_SHELF}/{name}", with_input=True)
+    return Blob.model_validate_json(found.raw_input.payloads[0].data) if found and found.raw_input else None
 
 
 def too_large() -> SquadError:

@@ -24,14 +24,17 @@ from squad_core.backends.agent.conversation import Reached, Stage
 from squad_core.backends.contract import Assignment
 from squad_core.backends.temporal import heartbeats, step_files
 from squad_core.backends.temporal.connection import Connection
-from squad_core.backends.temporal.payloads import ACTIVITY, UNUSABLE, Blob, LogPage, StepInput
+from squad_core.backends.temporal.inboxes import InboxSender, ReadOnWorker
+from squad_core.backends.temporal.payloads import ACTIVITY, UNUSABLE, Blob, LogPage, Notice, StepInput
 from squad_core.model.errors import SquadError
 from squad_core.model.log import LogKind
-from squad_core.model.outcomes import CommandRequest, Failed, Outcome
+from squad_core.model.outcomes import CommandRequest, Done, Failed, HoldRequest, Outcome, Suspended
 
 _LOOK_S = 0.25
 _UNTAKEN_S = 2
 _WITHDRAW_S = 5
+_RECALL_S = 120
+"""How long a stopped agent's conversation and files may take to come back."""
 _OFFERED = timedelta(minutes=5)
 """How long a start stays in the queue. Only a live coordinator offers it again."""
 _OPEN = (ActivityExecutionStatus.RUNNING, ActivityExecutionStatus.COMPLETED)
@@ -41,9 +44,9 @@ async def dispatch(assignment: Assignment, queue: str) -> Outcome:
     start = _Start(assignment, queue)
     assignment.queued(True)
     try:
-        return await start.run_to_end()
+        outcome = await start.run_to_end()
     except asyncio.CancelledError:
-        if not assignment.will_resume():
+        if not assignment.will_resume() and not await start.recall():
             await start.withdraw()
         raise
     except SquadError as error:
@@ -51,6 +54,11 @@ async def dispatch(assignment: Assignment, queue: str) -> Outcome:
         return Failed(reason=str(error), resumable=True, cut_off=bool(start.activity) or assignment.cut_off)
     finally:
         assignment.queued(False)
+    finished = isinstance(outcome, Done) and not outcome.cut_short
+    if finished and assignment.role.traits.converses and assignment.inbox.unread():
+        # The message passed the result on its way, so the agent is sent back to read it.
+        return Suspended(request=HoldRequest(about="hold"))
+    return outcome
 
 
 async def withdraw(assignment: Assignment, queue: str) -> None:
@@ -68,14 +76,17 @@ class _Start:
         self._queue = queue
         self._connection = Connection(assignment.settings.temporal, self._say)
         self._sending: asyncio.Task[None] | None = None
+        self._messages = ReadOnWorker(assignment)
         self.activity = ""
         """Its id, once the server may have it."""
 
     async def run_to_end(self) -> Outcome:
         assignment, inputs = self._assignment, step_files.input_for(self._assignment)
         for activity in self._ids():
+            told = None
             if not (found := await self._connection.look(activity)):
-                await self._send(activity, inputs)
+                told = self._messages.first_notice()
+                await self._send(activity, inputs.but(inbox=told))
             elif found.status in _OPEN:
                 self.activity = activity
                 self._say("Re-attached to the start that was sent before. It does not run again.")
@@ -84,7 +95,7 @@ class _Start:
                 await _catch_up(heartbeats.HeartbeatReader(self._connection, assignment, activity), found)
                 inputs = inputs.but(calls_left=assignment.calls_left())
                 continue
-            if outcome := await self._follow(activity):
+            if outcome := await self._follow(activity, told):
                 return outcome
         raise AssertionError
 
@@ -100,6 +111,30 @@ class _Start:
         given = self._assignment
         yield (stem := f"{given.run_id}/{given.step.id}/{given.attempt}/{given.returns + 1}")
         yield from (f"{stem}-{number}" for number in count(2))
+
+    async def recall(self) -> bool:
+        """Has the worker stop an agent and send back its work. False if none is at work, or it did not come."""
+        assignment, activity = self._assignment, self.activity
+        if not (activity and assignment.role.traits.converses):
+            return False
+        try:
+            async with asyncio.timeout(_WITHDRAW_S):
+                found = await self._connection.look(activity)
+                if not (found and found.last_worker_identity):
+                    return False
+                await InboxSender(self._connection, assignment.inbox, activity, None).send(recalled=True)
+            async with asyncio.timeout(_RECALL_S):
+                await self._closed(activity)
+                found = await self._connection.look(activity)
+                if found and found.status is ActivityExecutionStatus.COMPLETED:
+                    await self._outcome(
+                        found, heartbeats.HeartbeatReader(self._connection, assignment, activity)
+                    )
+                    return True
+        except (TimeoutError, SquadError) as error:
+            self._say(str(error) or "The worker did not answer in time.")
+        self._say("What the agent has done since it was last sent to a worker is lost.")
+        return False
 
     async def withdraw(self) -> None:
         """Cancels the activity. If the server is away, the step's own time limit ends it on the worker."""
@@ -127,7 +162,7 @@ class _Start:
                     id=activity,
                     task_queue=self._queue,
                     schedule_to_start_timeout=_OFFERED,
-                    # The coordinator keeps the real time limit. This ends a step that it has abandoned.
+                    # Not the step's own time limit. This ends a step that the coordinator has abandoned.
                     start_to_close_timeout=timedelta(seconds=min(2 * assignment.step.timeout_s + 600, 10**8)),
                     heartbeat_timeout=timedelta(seconds=self._connection.settings.lost_after_s),
                     retry_policy=RetryPolicy(maximum_attempts=1),
@@ -143,10 +178,11 @@ class _Start:
         self.activity = activity
         await self._connection.call(shielded)
 
-    async def _follow(self, activity: str) -> Outcome | None:
-        """Relays the activity's log until it ends. Returns None if no worker ever took it."""
+    async def _follow(self, activity: str, told: Notice | None) -> Outcome | None:
+        """Relays the activity's log and inbox until it ends. Returns None if no worker ever took it."""
         reader, worker = heartbeats.HeartbeatReader(self._connection, self._assignment, activity), ""
-        hint_at = time.monotonic() + _UNTAKEN_S
+        sender = InboxSender(self._connection, self._assignment.inbox, activity, told)
+        traits, hint_at = self._assignment.role.traits, time.monotonic() + _UNTAKEN_S
         closed = asyncio.create_task(self._closed(activity))
         try:
             while True:
@@ -157,9 +193,12 @@ class _Start:
                     worker = found.last_worker_identity
                     self._say(f"On the worker {worker}.")
                 page = await _catch_up(reader, found)
-                self._assignment.queued(not worker or page.queued)
+                # The worker keeps the time of an agent that converses.
+                self._assignment.queued(traits.converses or not worker or page.queued)
                 if found.status is not ActivityExecutionStatus.RUNNING:
                     return await self._outcome(found, reader)
+                if traits.listens:
+                    await sender.send()
                 if not worker and time.monotonic() > hint_at:
                     hint_at = float("inf")
                     command = shlex.join(["agent-squad", "worker", "--task-queue", self._queue])
@@ -188,6 +227,7 @@ class _Start:
             blob = Blob.model_validate_json(found.raw_outcome.result.payloads[0].data)
             result = await step_files.receive(self._connection, self._assignment, blob)
             await reader.take(result.page)
+            self._messages.came_back(result.page.read)
             return result.outcome
         if failure.timeout_failure_info.timeout_type == TimeoutType.SCHEDULE_TO_START.value:
             return None

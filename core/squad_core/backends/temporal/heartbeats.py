@@ -8,6 +8,7 @@ from contextlib import suppress
 from squad_core.backends.contract import Assignment
 from squad_core.backends.temporal import blobs
 from squad_core.backends.temporal.connection import Connection
+from squad_core.backends.temporal.inboxes import ReadOnWorker, WorkerInbox
 from squad_core.backends.temporal.payloads import LogPage, Spent
 from squad_core.model.calls import ProviderWait
 from squad_core.model.log import LogLine
@@ -20,7 +21,8 @@ _PAGE_BYTES = 16_000
 class HeartbeatWriter:
     """Puts a step's log and spending into heartbeats. Each replaces the last, so a page is resent until it is stored."""
 
-    def __init__(self, connection: Connection, folder: str, calls_left: int) -> None:
+    def __init__(self, connection: Connection, folder: str, calls_left: int, inbox: WorkerInbox) -> None:
+        self._inbox = inbox
         self._connection = connection
         self._tail = LogTail(folder, window=sys.maxsize)
         self._page = LogPage()
@@ -38,7 +40,7 @@ class HeartbeatWriter:
 
     async def page(self) -> LogPage:
         self._add(*self._tail.read())
-        full = self._page
+        full = self._page = self._page.but(read=tuple(self._inbox.read))
         if len(encoded := full.encoded()) > _PAGE_BYTES:
             stored, count = (
                 await blobs.put(self._connection, io.BytesIO(encoded), inline=False),
@@ -58,6 +60,7 @@ class HeartbeatReader:
     def __init__(self, connection: Connection, assignment: Assignment, activity: str) -> None:
         self._connection = connection
         self._assignment = assignment
+        self._messages = ReadOnWorker(assignment)
         self._read = self._logged = 0
         self._wait: ProviderWait | None = None
         self._bookmark = assignment.checkpoint.process_lock().with_suffix(".heard")
@@ -71,6 +74,7 @@ class HeartbeatReader:
         if page.wait != self._wait:
             self._wait = page.wait
             self._assignment.waiting(page.wait)
+        self._messages.add(page.read)
         pages = [page]
         while pages[-1].first > self._read and (before := pages[-1].before):
             stored = io.BytesIO()

@@ -2,6 +2,7 @@
 
 from pydantic import ConfigDict
 
+from squad_core.backends.contract import LiveMessage
 from squad_core.model.briefs import Brief
 from squad_core.model.calls import ProviderWait
 from squad_core.model.contract import Contract
@@ -34,6 +35,15 @@ class Blob(Payload):
 
     pieces: tuple[str, ...] = ()
     inline: bytes = b""
+
+
+class Notice(Payload):
+    """A step's inbox, as the coordinator sees it."""
+
+    messages: tuple[LiveMessage, ...] = ()
+    pausing: bool = False
+    recalled: bool = False
+    """The step is to stop at once, and send back its conversation and files."""
 
 
 class StepInput(Payload):
@@ -69,6 +79,7 @@ class StepInput(Payload):
     project: Project | None
     snapshot: str
     """The project copy as the step finds it."""
+    inbox: Notice = Notice()
 
 
 class Spent(Payload):
@@ -88,6 +99,8 @@ class LogPage(Payload):
     queued: bool = False
     """The step is waiting for its turn at a provider."""
     wait: ProviderWait | None = None
+    read: tuple[int, ...] = ()
+    """The numbers of the messages that this start has read."""
 
 
 class StepResult(Payload):

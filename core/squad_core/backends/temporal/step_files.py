@@ -82,6 +82,9 @@ async def receive(connection: Connection, assignment: Assignment, blob: Blob) ->
         shutil.rmtree(stale)
     with tempfile.TemporaryDirectory(prefix=f"{beside.stem}.landing-", dir=beside.parent) as arrived:
         result = await blobs.receive(connection, blob, StepResult, arrived)
+        if assignment.role.traits.converses and [*result.checkpoint] == assignment.checkpoint.load() != []:
+            # It was taken in when its step was stopped, and the operator may have edited the files since.
+            return result
         made = Path(arrived, os.path.relpath(assignment.path, assignment.run_path))
         if (patch := Path(arrived, PATCH)).is_file() and patch.stat().st_size:
             async with locked(_project_lock(assignment)):
