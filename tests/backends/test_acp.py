@@ -1,3 +1,4 @@
+import json
 import sys
 from pathlib import Path
 
@@ -8,8 +9,8 @@ from squad_core.storage.step_log import LogTail
 from tests.runs import blueprint, folder, output, run, start, step, until
 
 
-def plan(deed, shell="ask"):
-    command = [sys.executable, "-IS", str(Path(__file__).with_name("acp_agent.py")), deed]
+def plan(deed, shell="ask", agent="acp_agent.py"):
+    command = [sys.executable, "-IS", str(Path(__file__).with_name(agent)), deed]
     role = {"key": "agent", "backend": "acp", "command": command, "bash_permission": shell}
     return blueprint([step("s", "agent")], role)
 
@@ -65,3 +66,52 @@ async def test_after_a_stop_an_approved_command_is_asked_about_again_with_a_warn
         assert "may have partly run" in (await gate(second, run_id, "g3")).question
         log = folder(second.inspect(run_id), "s") / "execution.log"
         await until(lambda: "Looking first." in log.read_text())
+
+
+async def working(squad, outcome):
+    run_id = await start(squad, plan(outcome, agent="acp_steered.py"))
+    log = Path(squad.folder(run_id), "tasks/01_agent/execution.log")
+    await until(lambda: squad.inspect(run_id).pending or (log.exists() and "Working." in log.read_text()))
+    return run_id
+
+
+@pytest.mark.parametrize(
+    ("outcome", "now", "ways"),
+    [
+        ("injected", False, ["steering"]),
+        ("injected", True, ["cancel", "prompt"]),
+        ("plain", False, ["cancel", "prompt"]),
+        ("failed", False, ["cancel", "prompt"]),
+        ("error", False, ["cancel", "prompt"]),
+        ("promptRequired", False, ["prompt"]),
+        ("startedNewTurn", False, ["prompt"]),
+    ],
+)
+async def test_a_message_reaches_the_working_agent_in_its_session(squad, outcome, now, ways):
+    run_id = await working(squad, outcome)
+    await squad.steer(run_id, "No global", now=now)
+    done = await squad.wait(run_id)
+    heard = json.loads(output(done))
+    assert [way for way, _ in heard] == ways
+    assert heard[-1][1].startswith("### Steering from the operator\n\nNo global")
+    assert (done.steps[0].attempts, squad.state(run_id).steps["s"].unread) == (1, ())
+
+
+@pytest.mark.parametrize(("now", "permission"), [(False, "selected"), (True, "cancelled")])
+async def test_a_message_waits_for_an_open_gate_and_is_read_before_the_end(squad, now, permission):
+    run_id = await working(squad, "asks")
+    await squad.steer(run_id, "No global", now=now)
+    await squad.respond(run_id, choice="once")
+    await until(lambda: squad.inspect(run_id).status == "completed")
+    heard = json.loads(output(squad.inspect(run_id)))
+    assert heard[0][0] == permission and "No global" in heard[-1][1]
+
+
+async def test_a_message_for_a_stopped_agent_is_in_its_next_session_once(squad):
+    run_id = await working(squad, "injected")
+    await squad.pause(run_id, now=True)
+    await squad.wait(run_id)
+    await squad.steer(run_id, "The port is 81")
+    await squad.resume(run_id)
+    done = await squad.wait(run_id)
+    assert (output(done).count("The port is 81"), done.steps[0].attempts) == (1, 1)

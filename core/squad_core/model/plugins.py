@@ -122,7 +122,9 @@ BACKENDS: Plugins[BackendSpec] = Plugins(
             travels=False,
         ),
         "coding-cli": _backend("coding_cli.backend", travels=False),
-        "acp": _backend("acp", needs=("command", '["codex-acp"]'), asks_per_command=True, travels=False),
+        "acp": _backend(
+            "acp", needs=("command", '["codex-acp"]'), listens=True, asks_per_command=True, travels=False
+        ),
         BUILT_IN_AGENT: _backend(
             "agent", uses_model=True, listens=True, converses=True, asks_per_command=True, travels=True
         ),

@@ -13,6 +13,7 @@ import acp
 from acp import schema
 from pydantic import ValidationError
 
+from squad_core.backends.acp.turns import Turns, takes_steering
 from squad_core.backends.coding_cli.cli_events import SHOWN_CHARS, as_text
 from squad_core.backends.contract import Assignment
 from squad_core.model.gates import Choice, Decision
@@ -23,6 +24,7 @@ from squad_core.model.text import excerpt
 from squad_core.processes.child import Channel
 
 _AUTH_REQUIRED = -32000
+_OVER = ("completed", "failed")
 _AFTER_A_CUT = "\nAn earlier session on this task was cut off. Some of its changes may be there: look before you repeat any."
 Call = schema.ToolCallStart | schema.ToolCallProgress | schema.ToolCallUpdate
 
@@ -42,7 +44,9 @@ async def converse(assignment: Assignment, channel: Channel, folder: Path) -> Ou
                 setup=True,
             )
         session = await agent.new_session(cwd=str(folder))
-        ended = await agent.prompt(session.session_id, [schema.TextContentBlock(type="text", text=prompt)])
+        ended = await Turns(assignment, agent, session.session_id, client).take(
+            prompt, takes_steering(greeting)
+        )
     except acp.RequestError as error:
         remedy = " Sign in with its own program, then retry." if error.code == _AUTH_REQUIRED else ""
         return Failed(
@@ -56,8 +60,8 @@ async def converse(assignment: Assignment, channel: Channel, folder: Path) -> Ou
             question.cancel()
         with suppress(ConnectionError):
             await agent.close()
-    if ended.stop_reason != "end_turn":
-        return Failed(reason=f"{name} stopped before it had finished: {ended.stop_reason}.")
+    if ended != "end_turn":
+        return Failed(reason=f"{name} stopped before it had finished: {ended}.")
     if client.broke:
         return Failed(reason=f"{name} reported an error: {excerpt(client.reply.strip(), 1000)}")
     return Done(output=client.reply)
@@ -72,6 +76,9 @@ class _Client:
         """What an earlier start of this attempt was allowed, and may have partly run."""
         self.questions: list[asyncio.Future[Decision]] = []
         self.broke = False
+        self.moved = asyncio.Event()
+        self._unanswered = 0
+        """How many permission requests are open."""
         self._message: list[str] = []
         self._message_id: str | None = None
         self._message_over = False
@@ -80,6 +87,14 @@ class _Client:
     def reply(self) -> str:
         """The last message. Those before it only say what the agent is about to do."""
         return "".join(self._message)
+
+    def can_be_cancelled(self, now: bool) -> bool:
+        """An open gate is answered first. Only a message that cannot wait cuts a tool call off."""
+        idle = all(each.status in _OVER for each in self._calls.values())
+        return not self._unanswered and (now or idle)
+
+    def begin_turn(self) -> None:
+        self._calls, self._message_over, self.broke = {}, True, False
 
     async def session_update(self, session_id: str, update: object, **_: object) -> None:
         match update:
@@ -98,7 +113,8 @@ class _Client:
                 if isinstance(update, schema.ToolCallStart):
                     self._message_over = True
                     self._log.write(LogKind.TOOL_CALL, as_text(call.title), call.kind or "tool")
-                if update.status in ("completed", "failed"):
+                if update.status in _OVER:
+                    self.moved.set()
                     said = "\n".join(_contents(call)) or as_text(call.raw_output) or update.status
                     self._log.write(LogKind.TOOL_RESULT, excerpt(said, SHOWN_CHARS))
 
@@ -114,8 +130,14 @@ class _Client:
         command = _spelled(self._merged(tool_call))
         if "allow_once" not in offered:
             self._log.write(LogKind.STATUS, f"Refused, since it can only be allowed for good: {command}")
-        allowed = "allow_once" in offered and await self._permitted(command)
-        if (option := offered.get("allow_once" if allowed else "reject_once")) is None:
+        self._unanswered += 1
+        try:
+            allowed = "allow_once" in offered and await self._permitted(command)
+        finally:
+            self._unanswered -= 1
+            self.moved.set()
+        cut_off = any(each.now for each in self._assignment.inbox.unread())
+        if cut_off or (option := offered.get("allow_once" if allowed else "reject_once")) is None:
             return schema.RequestPermissionResponse(outcome=schema.DeniedOutcome(outcome="cancelled"))
         return schema.RequestPermissionResponse(
             outcome=schema.AllowedOutcome(outcome="selected", option_id=option)
