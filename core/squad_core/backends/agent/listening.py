@@ -67,7 +67,7 @@ def read_messages(conversation: Conversation, assignment: Assignment, room: int)
         if not (in_brief or message.number in conversation.heard):
             told = Told(text=message.text, message=message.number, kept=message.from_operator)
             conversation.record(told, sync=True)
-            assignment.log.write(LogKind.STATUS, message.text.removeprefix("### ").replace("\n\n", ": ", 1))
+            assignment.log.write(LogKind.STATUS, message.logged)
         assignment.inbox.mark_read(message.number)
     if text := news(assignment, conversation.told, room):
         conversation.record(Told(text=text))
