@@ -19,6 +19,7 @@ from squad_core.model.entries import Entry
 from squad_core.model.errors import DiskFull, is_disk_full
 from squad_core.model.gates import Decision, StoppedContext
 from squad_core.model.limits import INLINE_OUTPUT_BYTES
+from squad_core.model.materials import Given
 from squad_core.model.options import EntryMode, Options
 from squad_core.model.outcomes import (
     CommandRequest,
@@ -171,6 +172,28 @@ class Runner:
             lay_out(f"{self._path}/{row.folder}", kept)
             checkpoint.carry_on(earlier)
 
+    def _revised(self, row: StepRow) -> Given | None:
+        """What a revision's first attempt takes up from the author. A fork of it has no checkpoints."""
+        first = (
+            self._state.created.revises and row.attempt == 1 and (row.purpose, row.origin) == _PLANNED_WORK
+        )
+        if not (first and Checkpoint.of_revised(self._path).exists()):
+            return None
+        return next((each for each in self._state.created.given if each.author), None)
+
+    def _take_up(self, row: StepRow, checkpoint: Checkpoint, given: Given) -> None:
+        """As `_carry_on`, with the files as the operator may have edited them."""
+        context, own, kept = f"{self._path}/context", f"{given.author}/", Inputs()
+        # A file in its folder would take the place of another step's of that name.
+        others = {each.path.partition("/")[2] for each in given.files if not each.path.startswith(own)}
+        renamed = (each.but(path=each.path.partition("/")[2]) for each in given.files)
+        files = [each for each in renamed if each.path not in others]
+        kept.bring_files(f"{context}/{given.folder}/{given.author}", files, ".")
+        if given.wrote_output:
+            kept.copies[OUTPUT] = f"{context}/{given.name}"
+        lay_out(f"{self._path}/{row.folder}", kept)
+        checkpoint.carry_on(Checkpoint.of_revised(self._path), new_run=True)
+
     def _failure_of(self, error: Exception) -> Failed:
         return failure_of(error, self._resources.data, self._resources.redactor)
 
@@ -239,6 +262,10 @@ class Runner:
                 await finish_even_if_cancelled(partial(lay_out, path, inputs))
         if row.continues and role.traits.converses and not resuming:
             await finish_even_if_cancelled(partial(self._carry_on, row, checkpoint))
+        elif revised := self._revised(row):
+            parts = parts.but(handed_back=inputs.task)
+            if not resuming:
+                await finish_even_if_cancelled(partial(self._take_up, row, checkpoint, revised))
         return Assignment(
             run_id=state.id,
             run_path=self._path,

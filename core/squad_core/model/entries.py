@@ -86,6 +86,10 @@ class Forked(Entry):
     """A new task for `step`."""
     model: str = ""
     """A new model for that step's role, or with no step for every role."""
+    kept: tuple[str, ...] = ()
+    """Steps that finished after `step` began. This line delivers their work again."""
+    redone: tuple[str, ...] = ()
+    """Others of those, which do not need `step` but cannot be kept."""
 
 
 class RunPaused(Entry):

@@ -78,6 +78,12 @@ def _of_run(state: RunState, entry: Entry) -> Iterator[Happening]:
             yield "run_started", {"goal": excerpt(entry.goal, 2000), "topology": entry.options.topology}
         case e.Forked():
             yield "phase", {"phase": "forked", "step": entry.step or None, "parent": entry.parent}
+            if entry.kept:
+                yield _detail(f"Kept from the original: {', '.join(entry.kept)}.")
+            if entry.redone:
+                yield _detail(
+                    f"Done again, since their work cannot be taken over by itself: {', '.join(entry.redone)}."
+                )
         case e.PlanAdopted():
             yield "phase", {"phase": "executing", "step": None}
         case e.RunPaused():

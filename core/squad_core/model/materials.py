@@ -50,6 +50,10 @@ class Given(Contract):
     name: str
     files: tuple[StepFile, ...] = ()
     """The files that came with it, each as `<step>/<its path there>` under `folder`."""
+    author: str = ""
+    """The revised run's step whose conversation and files the revision takes up."""
+    wrote_output: bool = False
+    """That step wrote output.md itself."""
 
     @property
     def folder(self) -> str:

@@ -22,9 +22,11 @@ from squad_core.model.options import Options, SpecReview
 from squad_core.model.plans import Blueprint, Plan, Proposal
 from squad_core.model.rows import StepRow
 from squad_core.model.state import RunState
-from squad_core.model.steps import Step
+from squad_core.model.steps import Purpose, Step
+from squad_core.starting.kept_steps import kept_steps
 from squad_core.starting.new_run import checked_text, new_folder
 from squad_core.storage import copying, deliverable
+from squad_core.storage.checkpoints import Checkpoint
 from squad_core.storage.deliveries import OUTPUT
 from squad_core.storage.history import History
 from squad_core.topologies.graph import topology_of
@@ -50,12 +52,17 @@ async def fork(engine: Engine, run_id: str, wanted: Fork, actor: Actor) -> str:
     # Asking for the summary writes again the files that a crash lost.
     await asyncio.to_thread(engine.catalog.summary, run_id)
     history = await asyncio.to_thread(History, source)
-    seq, step = _moment(history, wanted)
+    moment, seq, step = _moment(history, wanted)
     past = history.at(seq)
-    changes = list(_changes(past, wanted, step, actor))
+    forked, changes = _forked(past, wanted, step), list(_changes(past, wanted, step, actor))
+    kept = await asyncio.to_thread(kept_steps, history, past, moment, step, wanted.fields or ())
+    reopened = [e.RunReopened()] if past.ending else []
+    for entry in kept.entries:
+        apply(past, entry)
     with new_folder(engine) as ownership:
         edited = await asyncio.to_thread(_copy_past, history, past, ownership.path)
-    await engine.adopt(ownership, history.records[:seq], [*edited, *changes])
+    begun = [*reopened, forked.but(kept=kept.steps, redone=kept.redone), *kept.entries]
+    await engine.adopt(ownership, history.records[:seq], [*begun, *edited, *changes])
     return ownership.run_id
 
 
@@ -134,8 +141,11 @@ def as_blueprint(state: RunState, key: str) -> Blueprint:
     return parse(Blueprint, fields, "The blueprint")
 
 
-def _moment(history: History, wanted: Fork) -> tuple[int, str]:
-    """A finished result has nothing left to do, so with no moment named its last author starts again."""
+def _moment(history: History, wanted: Fork) -> tuple[RunState, int, str]:
+    """The run as it is forked, the line that the fork goes on from, and the step that starts again.
+
+    A finished result has nothing left to do, so with no moment named its last author starts again.
+    """
     present, step = history.state, wanted.step
     if wanted.at is not None and not 1 <= wanted.at <= present.seq:
         raise InvalidInput(f"Run {present.id} has journal lines 1 to {present.seq}, and no line {wanted.at}.")
@@ -143,28 +153,29 @@ def _moment(history: History, wanted: Fork) -> tuple[int, str]:
     if not step and moment.ending and not moment.ending.cut_off and (author := _author(moment)):
         step = author.id
     if not step:
-        return moment.seq, ""
+        return moment, moment.seq, ""
     shown = [row.id for row in moment.steps.shown()]
     if step not in shown:
         raise InvalidInput(f"Run {present.id} has no step {step!r} at that point. {suggest(step, shown)}")
     row = moment.steps[step]
     if wanted.at is not None and not row.phase.over and not row.deliveries:
-        return moment.seq, step
+        return moment, moment.seq, step
     starts = (r.seq for r in history.records[: moment.seq] if _starts(r, step))
-    return next(starts, moment.seq), step
+    return moment, next(starts, moment.seq), step
 
 
 def _starts(record: e.Record, step: str) -> bool:
     return any(isinstance(entry, e.StepStarted) and entry.step == step for entry in record.entries)
 
 
-def _changes(past: RunState, wanted: Fork, step: str, actor: Actor) -> Iterator[e.Entry]:
+def _forked(past: RunState, wanted: Fork, step: str) -> e.Forked:
     if wanted.task and not step:
         raise InvalidInput("A changed task needs a step. Name the step to fork from.")
-    if past.ending:
-        yield e.RunReopened()
     task = checked_text(wanted.task, "The task") if wanted.task else ""
-    yield e.Forked(parent=past.id, step=step, task=task, model=wanted.model)
+    return e.Forked(parent=past.id, step=step, task=task, model=wanted.model)
+
+
+def _changes(past: RunState, wanted: Fork, step: str, actor: Actor) -> Iterator[e.Entry]:
     if wanted.instruction.strip():
         text = checked_text(wanted.instruction, "The instruction")
         steerable = step and past.steps[step].traits.steerable
@@ -191,7 +202,8 @@ def _copy_past(history: History, past: RunState, target: str) -> list[e.Entry]:
     copying.copy_finished_attempts(source, present, target, past)
     edit = None if present.status is RunStatus.RUNNING else edits.of_project(source, present, past.snapshot)
     _copy_project(source, target, edit.snapshot if edit else past.snapshot)
-    return [*edits.of_steps(target, past), *filter(None, [edit]), *edits.of_deliverable(source)]
+    of_project = [edit.but(seen=edit.snapshot)] if edit else []
+    return [*edits.of_steps(target, past), *of_project, *edits.of_deliverable(source)]
 
 
 def _copy_project(source: str, target: str, snapshot: str) -> None:
@@ -216,7 +228,20 @@ def _copy_result(source: str, target: str, old: RunState, ending: Ending, edited
         for part in ending.parts:
             texts.pop(part.step, None)
     old.words += [edits.as_words(f"the output of step {step}", text) for step, text in texts.items()]
-    return given
+    return _with_conversation(source, target, old, ending, given)
+
+
+def _with_conversation(source: str, target: str, old: RunState, ending: Ending, given: Given) -> Given:
+    """Work that was cut short may have stopped in the middle of a call, so its revision starts anew."""
+    author = _author(old)
+    if not (author and author.purpose is Purpose.WORK and old.roles[author.role].traits.converses):
+        return given
+    attempt = next((part.attempt for part in ending.parts if part.step == author.id), author.accepted)
+    delivery, last = author.delivery(attempt), Checkpoint(source, author.number, attempt)
+    if not (delivery and last.exists()) or delivery.cut_short:
+        return given
+    Checkpoint.of_revised(target).replace(last.load())
+    return given.but(author=author.id, wrote_output=delivery.wrote_output)
 
 
 def _author(state: RunState) -> StepRow | None:

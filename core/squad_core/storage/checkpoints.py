@@ -8,14 +8,20 @@ from squad_core.files.disk import replace, sync_file
 
 CARRIED_ON = b'{"kind":"carried_on"}'
 """The line after which a new attempt goes on from an earlier one's lines."""
+_CARRIED_OVER = b'{"kind":"carried_on","new_run":true}'
 
 
 class Checkpoint:
     """The lines that a backend appends during one attempt, to go on from after a gate or a crash."""
 
-    def __init__(self, run_path: str, step_number: int, attempt: int) -> None:
+    def __init__(self, run_path: str, step_number: int | str, attempt: int) -> None:
         self._stem = f"{run_path}/checkpoints/{step_number}"
         self._path = f"{self._stem}.{attempt}.jsonl"
+
+    @classmethod
+    def of_revised(cls, run_path: str) -> "Checkpoint":
+        """A revision's copy of the last checkpoint of the step that it revises."""
+        return cls(run_path, "revised", 0)
 
     def exists(self) -> bool:
         return os.path.exists(self._path)
@@ -42,8 +48,8 @@ class Checkpoint:
         os.makedirs(os.path.dirname(self._path), exist_ok=True)
         replace(self._path, b"".join(line + b"\n" for line in lines), sync=True)
 
-    def carry_on(self, earlier: "Checkpoint") -> None:
-        self.replace([*earlier.load(), CARRIED_ON])
+    def carry_on(self, earlier: "Checkpoint", new_run: bool = False) -> None:
+        self.replace([*earlier.load(), _CARRIED_OVER if new_run else CARRIED_ON])
 
     def restart(self, line: bytes) -> None:
         """Drops all earlier lines at once, for a backend whose each state stands alone."""

@@ -100,6 +100,8 @@ class CarriedOn(Contract):
     """A new attempt takes the conversation up."""
 
     kind: Literal["carried_on"]
+    new_run: bool = False
+    """It is a revision, whose messages are numbered anew."""
 
 
 class HandedBack(Contract):
@@ -223,6 +225,7 @@ class Conversation:
                 self._turns = self._turns if record.warns_of else []
             case CarriedOn():
                 self.carried_on, self.faults, self._turns, self.warned = True, [], [], set()
+                self.heard = set() if record.new_run else self.heard
             case HandedBack():
                 if self.awaits_answer:
                     self.messages = [
