@@ -1,6 +1,7 @@
 """Times, counts and costs in a few cells."""
 
 import math
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -66,3 +67,11 @@ def spending(usage: "Usage") -> str:
     cost = "" if usage.cost is None else "<$0.01" if 0 < usage.cost < 0.005 else f"${usage.cost:,.2f}"
     cost = f"~{cost}" if usage.estimated and cost.startswith("$") else cost
     return " · ".join(filter(None, [used, cost]))
+
+
+def unheard(steps: Sequence[str]) -> str:
+    """What the operator is told of the working steps whose backend takes no message."""
+    return (
+        f"The backend of {', '.join(steps)} cannot listen while it works. To be heard there, stop the step and"
+        " start it over."
+    )

@@ -32,6 +32,7 @@ _STATUS_STYLES = {
     "running": Style.ACTIVE,
     "waiting": Style.NOTICE,
     "paused": Style.NOTICE,
+    "pausing": Style.NOTICE,
     "degraded": Style.NOTICE,
     "completed": Style.GOOD,
     "failed": Style.BAD,

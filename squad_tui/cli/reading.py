@@ -34,7 +34,7 @@ def list_runs(ctx: typer.Context) -> None:
 
 
 def _row(run: RunSummary, now: float) -> list[Part]:
-    word, style = status("damaged" if run.damaged else run.status)
+    word, style = status("damaged" if run.damaged else "pausing" if run.pausing else run.status)
     notes: list[str] = [*run.gates[:1]]
     if run.awaiting:
         notes.append(f"awaits {run.awaiting.provider}, next try {countdown(run.awaiting.next_try - now)}")

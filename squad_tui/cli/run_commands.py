@@ -15,6 +15,7 @@ from squad_tui.cli.driving import deliver, drive
 from squad_tui.cli.gates import answer_for
 from squad_tui.cli.parsing import RunId, session_of
 from squad_tui.cli.session import Code, Session
+from squad_tui.figures import unheard
 
 Text = Annotated[str, typer.Argument(metavar="TEXT", help="Put -- before text that starts with a dash.")]
 
@@ -49,10 +50,34 @@ async def retry(ctx: typer.Context, run: RunId) -> Code:
     return await drive(session, run, session.squad.retry)
 
 
-async def steer(ctx: typer.Context, run: RunId, text: Text) -> Code:
-    """Give guidance to every step that starts from now on."""
+async def steer(
+    ctx: typer.Context,
+    run: RunId,
+    text: Text,
+    step: Annotated[str, typer.Option(metavar="ID", help="Only this step, now or when it starts.")] = "",
+    now: Annotated[bool, typer.Option("--now", help="Cut off the reply or command in flight too.")] = False,
+) -> Code:
+    """Give guidance to the agents at work, and to every later step."""
     session = session_of(ctx)
-    return await deliver(session, run, partial(session.squad.steer, text=text), "The steering is recorded.")
+
+    async def order(run_id: str) -> bool:
+        missed = session.squad.cannot_listen(run_id, step.strip())
+        drives = await session.squad.steer(run_id, text, step=step, now=now)
+        session.warn([unheard(missed)] if missed else [])
+        return drives
+
+    return await deliver(session, run, order, "The steering is recorded.")
+
+
+async def stop(
+    ctx: typer.Context,
+    run: RunId,
+    step: Annotated[str, typer.Option(metavar="ID", help="The step to stop.")],
+) -> Code:
+    """Stop one step. A gate then offers to go on, to start it over or to skip it."""
+    session = session_of(ctx)
+    done = "The step is stopped. Its gate waits for `runs respond`."
+    return await deliver(session, run, partial(session.squad.stop_step, step=step), done)
 
 
 async def mail(
@@ -61,7 +86,7 @@ async def mail(
     text: Text,
     to: Annotated[str, typer.Option(metavar="ROLE", help="The role that gets it.")],
 ) -> Code:
-    """Post a message to a role's later steps."""
+    """Post a message to a role, at work or later."""
     session = session_of(ctx)
     return await deliver(session, run, partial(session.squad.mail, to=to, text=text), "The mail is posted.")
 
@@ -77,7 +102,7 @@ async def pause(
     run: RunId,
     now: Annotated[bool, typer.Option("--now", help="Cut off the running steps too.")] = False,
 ) -> Code:
-    """Start no more steps."""
+    """Hold each agent before its next call, and start no more steps."""
     session = session_of(ctx)
     return await deliver(session, run, partial(session.squad.pause, now=now), "The pause is recorded.")
 

@@ -32,7 +32,7 @@ def print_result(session: Session, run: Run) -> None:
     out.line()
     manifest = session.squad.manifest(run.id) if run.status is RunStatus.COMPLETED else None
     unchecked = faint(", unchecked") if manifest and manifest.quality.unchecked else ""
-    out.line(strong(f"Run {run.id}: "), status(run.status), unchecked)
+    out.line(strong(f"Run {run.id}: "), status("pausing" if run.pausing else run.status), unchecked)
     if run.reason:
         out.block(run.reason)
     if wait := run.awaiting:

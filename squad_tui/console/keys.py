@@ -65,6 +65,7 @@ GROUPS = {
         KeyAction("gate.answer", "a", "Answer a gate", "answer", _CHANGES),
         KeyAction("gate.inbox", "i", "Inbox of all gates", "inbox"),
         KeyAction("run.steer", "s", "Steer", "steer", _CHANGES),
+        KeyAction("step.stop", "S", "Stop this step", "", _CHANGES),
         KeyAction("run.pause", "p", "Pause", "pause", _CHANGES),
         KeyAction("run.resume", "p", "Resume", "resume", _CHANGES),
         KeyAction("run.retry", "R", "Retry", "retry", _CHANGES),

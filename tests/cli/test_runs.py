@@ -145,3 +145,18 @@ def test_a_degraded_run_says_how_to_retry_it(cli, job):
     roles = scripted("flaky", {"error": "down"}, "ok"), scripted("worker")
     result = cli(*job(blueprint([step("a", "flaky", critical=False), step("b")], *roles)))
     assert (result.code, "Step a (flaky) failed" in result.out, "runs retry" in result.out) == (4, True, True)
+
+
+def test_one_step_is_steered_and_stopped_while_another_process_drives_it(cli, job, spawn, tally):
+    driver = spawn(*job(blueprint([step("slow"), step("next")], tally.role)), "--json")
+    tally.wait_for("slow")
+    run = cli("runs", "list", "--json").json[0]["id"]
+    assert "slow cannot listen" in cli("runs", "steer", run, "Hello", "--now").err
+    assert cli("runs", "steer", run, "Later", "--step", "next").err == ""
+    assert "Did you mean 'slow'" in cli("runs", "steer", run, "Lost", "--step", "slo").err
+    assert cli("runs", "pause", run).code == 0
+    assert "pausing" in cli("runs", "list").out and "pausing" in cli("runs", "inspect", run).out
+    assert "not at work" in cli("runs", "stop", run, "--step", "next").err
+    assert cli("runs", "stop", run, "--step", "slow").code == 0
+    driver.communicate(timeout=30)
+    assert cli("runs", "respond", run, "--choice", "skip", "--json").json["status"] == "degraded"

@@ -40,7 +40,7 @@ async def test_one_key_pauses_and_resumes(data, crew):
     await crew.start("Job", TWO)
     async with opened(data) as pilot:
         await pilot.press("p")
-        await sees(pilot, "The operator paused it", "p resume")
+        await sees(pilot, "Pausing", "The operator paused it", "p resume")
         await pilot.press("p")
         await sees(pilot, "p pause", "1 step at work")
 

@@ -19,6 +19,7 @@ from squad_core.backends import scripted as backend
 from squad_core.model import entries as e
 from squad_core.model.errors import Refused
 from tests.conformance.test_conformance import CASES
+from tests.faults.steering_soak import steer_and_kill
 from tests.gate_runs import DECISIONS, PLANS, reach
 from tests.runs import start
 from tests.stops import finish, outcome
@@ -186,6 +187,11 @@ def main(kills, races, seed=0):
             killed, runs = killed + landed, runs + 1
         for number in range(races):
             race(Path(scratch, f"race-{number}"), chance)
+        steered = steered_runs = 0
+        while steered < kills // 2:
+            steered += steer_and_kill(Path(scratch, f"steered-{steered_runs}"), chance, in_child, exit_code)
+            steered_runs += 1
+    print(f"{steered} kills in {steered_runs} steered runs: each message reached its own step once.")
     print(
         f"{killed} kills in {runs} runs, and {races} races: nothing was lost, repeated or approved by itself."
     )

@@ -173,3 +173,15 @@ async def test_a_waiting_request_is_answered_when_an_agent_asks_live(site):
         assert [each["id"] for each in run["pending"]] == [gate]
         run = await site.post(f"/v1/runs/{run['id']}/respond", choice="once")
     assert run["status"] == "completed"
+
+
+async def test_one_step_is_steered_and_stopped(site):
+    holding(site.squad)
+    run = (await site.start(HELD, wait=False))["id"]
+    await until(lambda: site.squad.state(run).steps.running)
+    steered = await site.post(f"/v1/runs/{run}/steer", text="Hello", step="hold", now=True)
+    (message,) = site.squad.state(run).messages
+    assert (steered["cannot_listen"], message.for_step, message.now) == (["hold"], "hold", True)
+    assert (await site.post(f"/v1/runs/{run}/pause"))["pausing"]
+    stopped = await site.post(f"/v1/runs/{run}/stop", step="hold")
+    assert (stopped["pausing"], "restart" in stopped["pending"][0]["choices"]) == (False, True)

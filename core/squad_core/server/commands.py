@@ -53,10 +53,23 @@ class Fields(Contract):
 
 
 class Steering(Contract):
-    """Text for the steps to come, blackboard fields, or both."""
+    """Text for the agents at work and the steps to come, blackboard fields, or both."""
 
     text: str = ""
+    step: str = ""
+    """Only this step gets the text."""
+    now: bool = False
+    """Also cuts off the reply or command in flight."""
     fields: dict[str, JsonValue] = Field(default_factory=dict)
+
+
+class Steered(Run):
+    cannot_listen: tuple[str, ...] = ()
+    """The steps at work whose backend takes no message before its next attempt."""
+
+
+class Stopping(Contract):
+    step: str
 
 
 class Resumption(GoOn):
@@ -98,12 +111,21 @@ async def respond(squad: Caller, run: RunId, body: Answer) -> Run:
 
 
 @routes.post("/runs/{id}/steer")
-async def steer(squad: Caller, run: RunId, body: Steering) -> Run:
+async def steer(squad: Caller, run: RunId, body: Steering) -> Steered:
+    missed = []
     # The text goes first, so that a step that the fields wake gets it.
-    if body.text or not body.fields:
-        await squad.steer(run, body.text)
+    if body.text or body.step or body.now or not body.fields:
+        missed = await run_in_threadpool(squad.cannot_listen, run, body.step.strip())
+        await squad.steer(run, body.text, step=body.step, now=body.now)
     if body.fields:
         await squad.set_fields(run, body.fields)
+    return Steered(**dict(await _report(squad, run)), cannot_listen=tuple(missed))
+
+
+@routes.post("/runs/{id}/stop")
+async def stop_step(squad: Caller, run: RunId, body: Stopping) -> Run:
+    """Ends one step. The run's `pending` then has a gate that offers to go on, to start it over or to skip it."""
+    await squad.stop_step(run, body.step)
     return await _report(squad, run)
 
 

@@ -10,17 +10,19 @@ from pydantic import JsonValue
 from squad_core.api.operator_input import field_value
 from squad_core.model.endings import RunStatus
 from squad_core.model.errors import InvalidInput, SquadError
+from squad_core.model.rows import Phase, StepRow
 from squad_core.model.text import first_line
 from squad_core.squad import Squad
 from squad_tui.console.dialogs.form import draft_of
 from squad_tui.console.dialogs.prompt import Confirm, Prompt
+from squad_tui.console.dialogs.steering import SteeringPrompt
 from squad_tui.console.keys import ActionHandler, Toast
 from squad_tui.console.link import AWAITED, start_worker
 from squad_tui.console.screens.chooser import Chooser, Option
 from squad_tui.console.screens.live import Live
 from squad_tui.console.watching.listing import RunEntry
 from squad_tui.console.widgets.text import fit, safe
-from squad_tui.figures import counted
+from squad_tui.figures import counted, unheard
 
 _NAMED, _TITLE_CELLS = 6, 58
 Runs = Sequence[RunEntry]
@@ -39,6 +41,7 @@ class RunActions:
         self._app, self._link, self._live, self._tell = live.main.app, live.link, live, tell
         self._table = {
             "run.steer": _RunAction(_is_open, self._steer, for_marked=True),
+            "step.stop": _RunAction(self._has_step_at_work, self._stop_step),
             "run.pause": _RunAction(
                 lambda run: _is_open(run) and not _is_paused(run), self._pause, for_marked=True
             ),
@@ -91,15 +94,20 @@ class RunActions:
             raise errors[0]
         if errors:
             self._tell(f"{counted(len(errors), 'run')} refused. {errors[0]}", "error")
-        self._tell(done.format(counted(len(runs) - len(errors), "run")))
+        self._tell(done.replace("{}", counted(len(runs) - len(errors), "run")))
 
     async def _compose(
-        self, runs: Runs, title: str, hint: str, send: Callable[[str], Awaitable[object]]
+        self,
+        runs: Runs,
+        title: str,
+        hint: str,
+        send: Callable[[str], Awaitable[object]],
+        dialog: Callable[[str, str, str], Prompt] = Prompt,
     ) -> bool:
         """Text that is refused comes back in its dialog, with the reason."""
         draft = draft_of(self._link, title, *(run.id for run in runs))
         text: str | None = draft.pop("text", "")
-        while text := await self._app.push_screen_wait(prompt := Prompt(title, hint, text or "")):
+        while text := await self._app.push_screen_wait(prompt := dialog(title, hint, text or "")):
             try:
                 await send(text)
             except SquadError as error:
@@ -118,13 +126,65 @@ class RunActions:
         return await self._app.push_screen_wait(dialog)
 
     async def _steer(self, runs: Runs) -> None:
-        done = "Steered {}. Every step that starts from now on will read it."
+        targets = self._steering_targets(runs)
+        opened: list[SteeringPrompt] = []
+
+        def dialog(title: str, problem: str, text: str) -> Prompt:
+            step = opened[-1].step if opened else next(iter(targets))
+            opened.append(SteeringPrompt(title, problem, text, targets, step))
+            return opened[-1]
+
+        title = f"Steer · {first_line(runs[0].title, 50) if len(runs) == 1 else counted(len(runs), 'run')}"
         await self._compose(
             runs,
-            f"Steer · {first_line(runs[0].title, 50) if len(runs) == 1 else counted(len(runs), 'run')}",
-            "This enters the brief of every step that starts from now on. It interrupts nothing.",
-            lambda text: self._each(runs, lambda squad, run: squad.steer(run, text), done),
+            title,
+            "",
+            lambda text: self._send_steering(runs, text, opened[-1].step, opened[-1].now),
+            dialog,
         )
+
+    def _steering_targets(self, runs: Runs) -> dict[str, str]:
+        """The selected step comes first, unless it is under way and would not hear."""
+        everyone, row, state = {"": "All agents"}, self._selected(runs), self._live.state
+        if not (row and state and row.traits.steerable) or row.phase.over or row.backstage:
+            return everyone
+        own = {row.id: row.spec.label}
+        return everyone | own if row.under_way and not state.listens(row) else own | everyone
+
+    async def _send_steering(self, runs: Runs, text: str, step: str, now: bool) -> None:
+        missed: list[str] = []
+
+        async def steer(squad: Squad, run: str) -> bool:
+            steps = await asyncio.to_thread(squad.cannot_listen, run, step)
+            drives = await squad.steer(run, text, step=step, now=now)
+            missed.extend(steps)
+            return drives
+
+        done = f"Steered step {step}." if step else "Steered {}. Every later step will read it too."
+        await self._each(runs, steer, done)
+        if missed:
+            self._tell(unheard(list(dict.fromkeys(missed))), "warning")
+
+    def _selected(self, runs: Runs) -> StepRow | None:
+        """The selected step, if the action is for the run on screen alone."""
+        view = self._live.view
+        if view and [run.id for run in runs] == [view.run] and view.step and view.step in view.state.steps:
+            return view.state.steps[view.step]
+        return None
+
+    def _has_step_at_work(self, run: RunEntry) -> bool:
+        row, view = self._selected([run]), self._live.view
+        return bool(row and view and view.moving and row.phase is Phase.RUNNING and not row.backstage)
+
+    async def _stop_step(self, runs: Runs) -> None:
+        if not (row := self._selected(runs)):
+            return
+        label = fit(safe(row.spec.label, one_line=True), _TITLE_CELLS).plain
+        body = "Other steps run on. A gate then offers to go on with a note, to start it over, or to skip it."
+        if await self._app.push_screen_wait(
+            Confirm("Stop this step?", f"· {label}\n\n{body}", "Stop the step")
+        ):
+            await self._link.call(lambda squad: squad.stop_step(runs[0].id, row.id))
 
     async def _mail(self, runs: Runs) -> None:
         if not (roles := list(self._live.state.roles if self._live.state else ())):
@@ -134,10 +194,10 @@ class RunActions:
         if (to := await self._app.push_screen_wait(chooser)) and await self._compose(
             runs,
             f"Mail to {to}",
-            "This enters the briefs of that role's later steps. It interrupts nothing.",
+            "That role reads it before its next model call, or in its next step. It interrupts nothing.",
             lambda text: self._link.call(lambda squad: squad.mail(runs[0].id, to, text)),
         ):
-            self._tell(f"{to} will read it in its next step.")
+            self._tell(f"Mailed {to}.")
 
     async def _set_field(self, runs: Runs) -> None:
         await self._compose(
@@ -148,7 +208,9 @@ class RunActions:
         )
 
     async def _pause(self, runs: Runs) -> None:
-        await self._each(runs, Squad.pause, "Paused {}. Steps at work will finish, and no more will start.")
+        await self._each(
+            runs, Squad.pause, "Pausing {}. Agents hold before their next call, and no more steps start."
+        )
 
     async def _resume(self, runs: Runs) -> None:
         await self._each(runs, Squad.resume, "Resumed {}.")

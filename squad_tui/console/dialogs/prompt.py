@@ -4,7 +4,7 @@ from typing import ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.widgets import Static
+from textual.widgets import Button, Static
 
 from squad_tui.console.dialogs.choices import ChoiceRow, Choices
 from squad_tui.console.dialogs.fields import TextBox
@@ -39,7 +39,7 @@ class Prompt(Dialog[str | None]):
         keys = {"ctrl+s": "send", "enter": "new line", "esc": "cancel"}
         yield KeyBar(keys, Action("Send", "send", main=True))
 
-    def on_button_pressed(self) -> None:
+    def on_button_pressed(self, event: Button.Pressed) -> None:
         self.action_send()
 
     def action_send(self) -> None:

@@ -328,7 +328,7 @@ def _activity(view: RunView, width: int) -> Content:
     if state.status is RunStatus.WAITING:
         kinds = ", ".join(dict.fromkeys(gate.kind.label for gate in state.open_gates.values()))
         return dotted(symbol.mark("Waiting for you" if kinds else "Waiting"), kinds)
-    return dotted(symbol.mark(state.status.capitalize()), state.reason[:400])
+    return dotted(symbol.mark("Pausing" if state.pausing else state.status.capitalize()), state.reason[:400])
 
 
 def _labels(state: RunState) -> Content:

@@ -144,7 +144,7 @@ def standing(entry: RunEntry) -> Content:
     if entry.awaited:
         return safe(f"awaits {entry.awaited}", style, one_line=True)
     if entry.status == "paused":
-        return dotted(entry.status, entry.reason)
+        return dotted("pausing" if entry.pausing else entry.status, entry.reason)
     if entry.status == "running":
         return safe("running" if entry.total else "planning", style)
     return dotted(safe("failed", style), entry.reason) if entry.status == "failed" else dotted(entry.status)

@@ -11,7 +11,7 @@ from textual.content import Content
 from squad_core.api.reading import AttemptFiles
 from squad_core.model.rows import Phase, StepRow, StepStatus
 from squad_tui import figures
-from squad_tui.console.panes import diffs, documents, formatting
+from squad_tui.console.panes import diffs, documents, formatting, mail
 from squad_tui.console.panes.contract import RunView
 from squad_tui.console.panes.transcript import REFRESH_S, Transcripts, files_of
 from squad_tui.console.widgets.sheet import BLANK, Drawn, Flow, Sheet, notice
@@ -110,6 +110,7 @@ def _head(view: RunView, row: StepRow, attempt: int, width: int) -> list[Content
         lines += formatting.clipped(safe(row.reason[:2000], symbol.style), width)
     elif cause and cause.note:
         lines += [fit(safe(f"↻ {cause.why}: {cause.note[:400]}", "$accent", one_line=True), width)]
+    lines += [] if earlier else mail.for_step(view, row, width)
     time = figures.duration(formatting.worked(row, view)) if attempt else str(row.status)
     facts: list[Content | str] = [
         formatting.role(row.role, view.state),

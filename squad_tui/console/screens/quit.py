@@ -10,7 +10,7 @@ from squad_tui.figures import counted
 
 _CHOICES = (
     ChoiceRow(Leaving.BACKGROUND, "Go on in the background", "until each run waits for you or ends"),
-    ChoiceRow(Leaving.FINISH, "Pause", "steps at work finish, and no more start"),
+    ChoiceRow(Leaving.FINISH, "Pause", "agents hold before their next call, and no more steps start"),
     ChoiceRow(
         Leaving.STOP, "Pause now", "steps at work are cut off, and start again when you resume", "warning"
     ),

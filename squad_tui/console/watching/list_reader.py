@@ -43,6 +43,7 @@ def entry_of(summary: RunSummary) -> RunEntry:
         summary.retryable,
         wait.provider if wait else "",
         wait.next_try if wait else 0,
+        summary.pausing,
     )
 
 

@@ -33,6 +33,7 @@ class RunEntry(NamedTuple):
     awaited: str = ""
     """The provider that a running run is waiting out."""
     next_try: float = 0
+    pausing: bool = False
 
     @property
     def ended(self) -> bool:

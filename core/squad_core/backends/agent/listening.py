@@ -7,6 +7,7 @@ from typing import TypeVar
 from squad_core.backends.agent.conversation import Conversation, HandedBack, Told
 from squad_core.backends.agent.opening import news
 from squad_core.backends.contract import Assignment, Inbox
+from squad_core.backends.tools.scope import Scope
 from squad_core.model.log import LogKind
 from squad_core.model.text import excerpt
 
