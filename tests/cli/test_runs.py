@@ -159,4 +159,5 @@ def test_one_step_is_steered_and_stopped_while_another_process_drives_it(cli, jo
     assert "not at work" in cli("runs", "stop", run, "--step", "next").err
     assert cli("runs", "stop", run, "--step", "slow").code == 0
     driver.communicate(timeout=30)
-    assert cli("runs", "respond", run, "--choice", "skip", "--json").json["status"] == "degraded"
+    assert cli("runs", "respond", run, "--choice", "skip").code == 3
+    assert cli("runs", "resume", run, "--json").json["status"] == "degraded"

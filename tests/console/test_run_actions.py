@@ -16,7 +16,7 @@ async def test_steering_enters_the_next_brief(data, crew):
     await crew.start("Job", TWO)
     async with opened(data) as pilot:
         await pilot.press("s")
-        await sees(pilot, "every step that starts")
+        await sees(pilot, "● All agents")
         await pilot.press(*"Be brief", "ctrl+s")
         await sees(pilot, "Not yet delivered")
         await crew.finish("first")

@@ -34,6 +34,8 @@ def model(log):
         return calls(("write_file", {"path": f"{made}.txt", "content": "x"}))
 
     server = ModelServer(reply)
+    # A victim may die halfway through a request.
+    server.handle_error = lambda *_: None
     if not (pid := os.fork()):
         try:
             server.serve_forever()

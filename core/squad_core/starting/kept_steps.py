@@ -64,8 +64,10 @@ def kept_steps(history: History, past: RunState, end: RunState, step: str, field
 
 
 def _moved(past: RunState, row: StepRow) -> bool:
-    then = past.steps[row.id] if row.id in past.steps else None
-    return then is None or (then.phase, then.attempt) != (row.phase, row.attempt)
+    if row.id not in past.steps:
+        return True
+    then = past.steps[row.id]
+    return (then.phase, then.attempt) != (row.phase, row.attempt)
 
 
 def _with_dependents(state: RunState, steps: Iterable[str]) -> set[str]:

@@ -63,7 +63,7 @@ class SteeringPrompt(Prompt):
         shown = [safe("To", MUTED)]
         for step, label in self._targets.items():
             mark, style = ("●", "bold $accent") if step == self.step else ("○", MUTED)
-            shown.append(fit(safe(f"{mark} {label}", style, one_line=True), _LABEL_CELLS))
+            shown.append(fit(safe(f"{mark} {label}", style, one_line=True), _LABEL_CELLS).rstrip())
         self._to.update(Content("  ").join(shown))
         about = f"{_TO_STEP if self.step else _TO_ALL} “Now” also cuts off the reply or command in flight."
         self._about.update(safe(self._hint or about, MUTED))
