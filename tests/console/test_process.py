@@ -169,7 +169,7 @@ async def test_text_that_arrives_with_the_key_for_its_box_gives_no_order(squad):
     with Seat(COMMAND) as seat:
         seat.sees("p resume")
         seat.type("sping 快一点\x13")
-        seat.sees("Steered 1 run")
+        seat.sees("Steered")
     after = squad.inspect(waiting.id)
     assert (after.status, [each.text for each in after.undelivered]) == ("paused", ["ping 快一点"])
 

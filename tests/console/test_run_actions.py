@@ -146,7 +146,7 @@ async def test_mail_enters_the_brief_of_the_role_that_was_picked(data, crew):
         await pilot.press(*"work", "enter")
         await sees(pilot, "Mail to worker")
         await pilot.press(*"Use euros", "ctrl+s")
-        await sees(pilot, "worker will read it")
+        await sees(pilot, "Mailed worker")
         await crew.finish("first")
         await crew.finish("second")
     assert "Use euros" in brief(crew.squad.inspect(crew.run_id), "second")

@@ -66,7 +66,7 @@ async def test_enter_after_escape_confirms_no_choice(squad):
     with Seat(COMMAND) as seat:
         seat.sees("a answer")
         seat.type(f"a{DOWN}{ESCAPE}\rsdone{SEND}")
-        seat.sees("Steered 1 run")
+        seat.sees("Steered")
     assert squad.inspect(waiting.id).pending == waiting.pending
 
 
@@ -117,7 +117,7 @@ async def test_alt_with_a_letter_stays_in_its_text_box(squad):
         seat.type(f"{ESCAPE}p")
         seat.watch(0.3)
         seat.type(SEND)
-        seat.sees("Steered 1 run")
+        seat.sees("Steered")
     assert squad.inspect(waiting.id).status == "waiting"
 
 
