@@ -16,7 +16,7 @@ async def test_steering_enters_the_next_brief(data, crew):
     await crew.start("Job", TWO)
     async with opened(data) as pilot:
         await pilot.press("s")
-        await sees(pilot, "every step that starts")
+        await sees(pilot, "● All agents")
         await pilot.press(*"Be brief", "ctrl+s")
         await sees(pilot, "Not yet delivered")
         await crew.finish("first")
@@ -40,7 +40,7 @@ async def test_one_key_pauses_and_resumes(data, crew):
     await crew.start("Job", TWO)
     async with opened(data) as pilot:
         await pilot.press("p")
-        await sees(pilot, "The operator paused it", "p resume")
+        await sees(pilot, "Pausing", "The operator paused it", "p resume")
         await pilot.press("p")
         await sees(pilot, "p pause", "1 step at work")
 
@@ -146,7 +146,7 @@ async def test_mail_enters_the_brief_of_the_role_that_was_picked(data, crew):
         await pilot.press(*"work", "enter")
         await sees(pilot, "Mail to worker")
         await pilot.press(*"Use euros", "ctrl+s")
-        await sees(pilot, "worker will read it")
+        await sees(pilot, "Mailed worker")
         await crew.finish("first")
         await crew.finish("second")
     assert "Use euros" in brief(crew.squad.inspect(crew.run_id), "second")
