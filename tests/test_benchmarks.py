@@ -1,6 +1,7 @@
 """The benchmarks still run, count only work that was done, and judge their targets rightly."""
 
 import pytest
+import typer
 from a2a.server.routes.jsonrpc_dispatcher import JsonRpcDispatcher
 
 from benchmarks.areas import commands, server
@@ -14,11 +15,13 @@ from squad_core.server.auth import CARD, AccessTokens
 from squad_core.server.streams import Streams
 from squad_tui.cli.parsing import Group
 from squad_tui.cli.root import root
+from squad_tui.cli.session import Session
 
 
 def command_names(group):
-    for name in group.list_commands(None):
-        member = group.get_command(None, name)
+    context = typer.Context(group, obj=Session())
+    for name in group.list_commands(context):
+        member = group.get_command(context, name)
         yield from (
             (f"{name} {each}" for each in command_names(member)) if isinstance(member, Group) else [name]
         )

@@ -4,28 +4,25 @@ import json
 from collections.abc import Awaitable, Iterable
 from typing import Annotated
 
-import typer
 from pydantic import JsonValue
 
 from squad_core.api.operator_input import field_value
 from squad_core.model.reports import Blackboard
 from squad_tui.cli.driving import give
-from squad_tui.cli.parsing import RunId, assignment, session_of
+from squad_tui.cli.parsing import RunId, assignment, flag
 from squad_tui.cli.printer import Printer, strong
 from squad_tui.cli.run_report import print_result
 from squad_tui.cli.session import Session
 
 
 def blackboard(
-    ctx: typer.Context,
+    session: Session,
     run: RunId,
     settings: Annotated[
-        list[str] | None,
-        typer.Option("--set", metavar="KEY=VALUE", help="Set a field, to JSON or else to text. Repeats."),
+        list[str] | None, flag("KEY=VALUE", "Set a field, to JSON or else to text. Repeats.", "--set")
     ] = None,
 ) -> Awaitable[None] | None:
     """Show a run's blackboard, or set its fields."""
-    session = session_of(ctx)
     if settings:
         return _set(session, run, fields_set(settings))
     _show(session, run)
@@ -45,13 +42,13 @@ def _show(session: Session, run: str) -> None:
 
 
 def _print(out: Printer, board: Blackboard) -> None:
+    conflict = ", in conflict with another step"
     sections = {
         "Facts": [(f"{f.source}, {'verified' if f.verified else 'unverified'}", f.text) for f in board.facts],
         "Fields": [
             (
                 key,
-                f"{json.dumps(field.value, ensure_ascii=False)}"
-                f" (set by {field.source}{', in conflict with another step' if field.conflict else ''})",
+                f"{json.dumps(field.value, ensure_ascii=False)} (set by {field.source}{conflict * field.conflict})",
             )
             for key, field in board.field_history.items()
         ],

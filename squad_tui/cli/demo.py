@@ -43,11 +43,10 @@ async def _play_all(session: Session) -> Code:
     out = session.progress
     out.line("These runs are scripted: no model is called, no command runs, and the demo decides the gates.")
     runs = [await _play(session, scenario) for scenario in scenarios()]
-    session.show(runs, lambda: None)
+    session.show(runs)
     if astray := [run for run in runs if run.status is not RunStatus.COMPLETED]:
-        session.complain(
-            "\n".join(f"Run {run.id} left its script and is {run.status}. {run.reason}" for run in astray)
-        )
+        lines = (f"Run {run.id} left its script and is {run.status}. {run.reason}" for run in astray)
+        session.complain("\n".join(lines))
         return Code.FAILED
     out.line()
     out.line(f"All {len(runs)} runs ended as scripted. In a terminal, `agent-squad demo` lets you decide.")

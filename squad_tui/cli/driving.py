@@ -56,7 +56,7 @@ async def give(session: Session, run: str, order: Order) -> Run | None:
 def _acknowledge(session: Session, done: str, run: Run | None = None) -> None:
     session.progress.line(done + (f" Run {run.id} is {run.status}." if run else ""))
     if session.as_json:
-        session.show(run or session.squad.inspect(session.followed), lambda: None)
+        session.show(run or session.squad.inspect(session.followed))
 
 
 def on_signals(stop: Callable[[], object]) -> None:

@@ -8,7 +8,7 @@ import typer
 
 from squad_core.model.errors import InvalidInput
 from squad_core.model.text import split_list
-from squad_tui.cli.parsing import session_of
+from squad_tui.cli.parsing import argument, flag
 from squad_tui.cli.printer import Style, Styled, faint, strong
 from squad_tui.cli.run import run_options
 from squad_tui.cli.session import Session
@@ -21,21 +21,17 @@ if TYPE_CHECKING:
 
 
 async def evaluate(
-    ctx: typer.Context,
-    file: Annotated[
-        Path, typer.Argument(metavar="TASKS.jsonl", help="One task a line: its goal and checks.")
-    ],
-    blueprints: Annotated[str | None, typer.Option(metavar="A,B", help="Compare two blueprints.")] = None,
-    models: Annotated[str | None, typer.Option(metavar="A,B", help="Compare two models.")] = None,
+    session: Session,
+    file: Annotated[Path, argument("TASKS.jsonl", "One task a line: its goal and checks.")],
+    blueprints: Annotated[str | None, flag("A,B", "Compare two blueprints.")] = None,
+    models: Annotated[str | None, flag("A,B", "Compare two models.")] = None,
     proposal: Annotated[
-        str | None, typer.Option(metavar="ROLE", help="Compare a role's instructions with the proposed ones.")
+        str | None, flag("ROLE", "Compare a role's instructions with the proposed ones.")
     ] = None,
-    task_key: Annotated[str, typer.Option(metavar="KEY", help="The blueprint that both arms follow.")] = "",
-    backend: Annotated[str, typer.Option(metavar="NAME", help="Both arms' backend.")] = "",
-    option: Annotated[
-        list[str] | None, typer.Option(metavar="KEY=VALUE", help="A run option for both arms. Repeats.")
-    ] = None,
-    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Write the reports here too.")] = None,
+    task_key: Annotated[str, flag("KEY", "The blueprint that both arms follow.")] = "",
+    backend: Annotated[str, flag("NAME", "Both arms' backend.")] = "",
+    option: Annotated[list[str] | None, flag("KEY=VALUE", "A run option for both arms. Repeats.")] = None,
+    out: Annotated[Path | None, flag("DIR", "Write the reports here too.")] = None,
     fresh: Annotated[bool, typer.Option("--fresh", help="Run every task again.")] = False,
 ) -> None:
     """Run tasks two ways, by default direct against squad, and give a verdict.
@@ -45,7 +41,6 @@ async def evaluate(
     from squad_core.evaluation import running
     from squad_core.evaluation.comparisons import read_tasks
 
-    session = session_of(ctx)
     tasks, shared = read_tasks(file), run_options(option or [], {"backend": backend} if backend else {})
     comparison = _comparison(session, blueprints, models, proposal)
     a, b = (_with_shared(session, arm, task_key, shared) for arm in (comparison.a, comparison.b))

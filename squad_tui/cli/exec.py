@@ -11,16 +11,15 @@ import typer
 from squad_core.model.execution import UnitReport, UnitStatus
 from squad_core.model.log import LogKind
 from squad_core.model.text import first_line
-from squad_tui.cli.parsing import session_of
+from squad_tui.cli.parsing import argument, flag, session_of
 from squad_tui.cli.printer import Printer, Style, Styled, faint, strong
 from squad_tui.cli.session import PROGRAM, Code, Session
 
 _CODES = {UnitStatus.COMPLETED: Code.OK, UnitStatus.CANCELLED: Code.INTERRUPTED}
 
 
-def validate(ctx: typer.Context) -> None:
+def validate(session: Session) -> None:
     """Check AGENT-EXECUTION.md at the repository's root."""
-    session = session_of(ctx)
     repository = session.squad.repository()
     contract = repository.contract()
 
@@ -33,22 +32,19 @@ def validate(ctx: typer.Context) -> None:
         session.out.field("exempt", ", ".join(contract.exempt))
 
     session.show(contract, as_text)
-    session.warn(
-        f"{name} is not on PATH, so it would be passed over."
-        for name in repository.missing_programs(contract)
-    )
+    for name in repository.missing_programs(contract):
+        session.warn([f"{name} is not on PATH, so it would be passed over."])
 
 
 async def apply(
     ctx: typer.Context,
-    task: Annotated[str, typer.Argument(metavar="TASK", help="What the worker is to do.")],
+    task: Annotated[str, argument("TASK", "What the worker is to do.")],
     more: Annotated[list[str] | None, typer.Argument(metavar="GLOB", hidden=True)] = None,
     role: Annotated[
-        str, typer.Option("--role", metavar="ROLE", help="implementation, repair, test or review.")
+        str, flag("ROLE", "implementation, repair, test or review.", "--role")
     ] = "implementation",
     allow: Annotated[
-        list[str] | None,
-        typer.Option("--allow", metavar="GLOB…", help="The paths that it may change, from the root."),
+        list[str] | None, flag("GLOB…", "The paths that it may change, from the root.", "--allow")
     ] = None,
     verify_unconfined: Annotated[
         bool, typer.Option("--verify-unconfined", help="With no sandbox, verify with your own rights.")
@@ -78,9 +74,8 @@ def _globs(text: str) -> list[str]:
     return [text] if os.path.lexists(text) else re.split(r"\s*[,，]\s*(?![^{]*\})", text.strip(" ,，"))
 
 
-def admit(ctx: typer.Context) -> int:
+def admit(session: Session) -> int:
     """Pass only staged changes that are signed or exempt. For a pre-commit hook."""
-    session = session_of(ctx)
     admission = session.squad.repository().admit()
 
     def as_text() -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from importlib import import_module
 from pathlib import Path
+from types import MethodType
 from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
@@ -23,6 +24,15 @@ def session_of(ctx: "Context") -> Session:
     return cast(Session, ctx.obj)
 
 
+def flag(metavar: str, about: str, *names: str) -> object:
+    """An option that takes a value. Without `names`, it is named after its parameter."""
+    return typer.Option(*names, metavar=metavar, help=about)
+
+
+def argument(metavar: str, about: str) -> object:
+    return typer.Argument(metavar=metavar, help=about)
+
+
 def _take_data(ctx: typer.Context, value: str | None) -> None:
     if value is not None:
         # An unset shell variable must not stand for the usual directory.
@@ -39,25 +49,14 @@ def _take_json(ctx: typer.Context, value: bool) -> None:
     session_of(ctx).as_json |= bool(value)
 
 
+def _shared(name: str, about: str, take: Callable[..., None], metavar: str | None = None) -> object:
+    return typer.Option(name, metavar=metavar, help=about, callback=take, expose_value=False)
+
+
 def _everywhere(
-    data: Annotated[
-        str | None,
-        typer.Option(
-            "--data", metavar="DIR", help="The data directory.", callback=_take_data, expose_value=False
-        ),
-    ] = None,
-    as_json: Annotated[
-        bool,
-        typer.Option(
-            "--json", help="Print one JSON value; read no input.", callback=_take_json, expose_value=False
-        ),
-    ] = False,
-    debug: Annotated[
-        bool,
-        typer.Option(
-            "--debug", help="Print the traceback of each error.", callback=_take_debug, expose_value=False
-        ),
-    ] = False,
+    data: Annotated[str | None, _shared("--data", "The data directory.", _take_data, "DIR")] = None,
+    as_json: Annotated[bool, _shared("--json", "Print one JSON value; read no input.", _take_json)] = False,
+    debug: Annotated[bool, _shared("--debug", "Print the traceback of each error.", _take_debug)] = False,
 ) -> None:
     """Only its signature is used."""
 
@@ -92,8 +91,11 @@ class Group(TyperGroup):
         member = self._members.get(cmd_name)
         if not isinstance(member, str):
             return member
-        module, _, function = member.partition(":")
-        return command(cmd_name, vars(import_module(f"{__package__}.{module}"))[function])
+        module, _, name = member.partition(":")
+        function = vars(import_module(f"{__package__}.{module}"))[name]
+        # A command's first parameter is the session, or else the context, which Typer passes by itself.
+        takes_session = "session" in function.__annotations__
+        return command(cmd_name, MethodType(function, session_of(ctx)) if takes_session else function)
 
     def resolve_command(
         self, ctx: "Context", args: list[str]

@@ -1,12 +1,11 @@
 """The `pitfalls` commands: what earlier runs taught, and the instructions proposed from it."""
 
 from difflib import ndiff
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import typer
-
-from squad_tui.cli.parsing import session_of
+from squad_tui.cli.parsing import argument
 from squad_tui.cli.printer import Style, strong
 from squad_tui.cli.run_report import usage_text
 from squad_tui.cli.session import Session
@@ -15,26 +14,21 @@ from squad_tui.figures import counted
 if TYPE_CHECKING:
     from squad_core.model.pitfalls import Pitfall, PromptProposal
 
-PitfallId = Annotated[str, typer.Argument(metavar="PITFALL", help="A pitfall's id, or the start of it.")]
-_PROPOSAL = typer.Argument(metavar="PROPOSAL", help="A proposal's id, such as writer@1, or its role.")
+PitfallId = Annotated[str, argument("PITFALL", "A pitfall's id, or the start of it.")]
+_PROPOSAL = argument("PROPOSAL", "A proposal's id, such as writer@1, or its role.")
 ProposalId = Annotated[str, _PROPOSAL]
 _PATIENCE_S = 5
 
 
-async def list_pitfalls(ctx: typer.Context) -> None:
+async def list_pitfalls(session: Session) -> None:
     """List the pitfalls, the most confident first."""
-    session = session_of(ctx)
     await session.squad.pitfalls.catch_up(_PATIENCE_S)
     pitfalls, held = session.squad.pitfalls.list(), session.squad.settings.observe_only
 
-    def as_text() -> None:
-        if not pitfalls:
-            session.out.line("There are no pitfalls yet. They come from squad runs that fail or need repair.")
-            return
-        rows = ([p.id, p.role, f"{p.confidence:g}", _use(p, held), str(p.seen), p.lesson] for p in pitfalls)
-        session.out.table(["PITFALL", "ROLE", "CONFIDENCE", "USE", "RUNS", "LESSON"], rows)
-
-    session.show(pitfalls, as_text)
+    rows = ([p.id, p.role, f"{p.confidence:g}", _use(p, held), str(p.seen), p.lesson] for p in pitfalls)
+    table = partial(session.out.table, ["PITFALL", "ROLE", "CONFIDENCE", "USE", "RUNS", "LESSON"], rows)
+    none = "There are no pitfalls yet. They come from squad runs that fail or need repair."
+    session.show(pitfalls, table if pitfalls else none)
 
 
 def _use(pitfall: "Pitfall", observe_only: bool) -> str:
@@ -42,9 +36,8 @@ def _use(pitfall: "Pitfall", observe_only: bool) -> str:
     return use + ", local" * pitfall.local
 
 
-def show(ctx: typer.Context, pitfall: PitfallId) -> None:
+def show(session: Session, pitfall: PitfallId) -> None:
     """Show a pitfall with its evidence."""
-    session = session_of(ctx)
     found = session.squad.pitfalls.get(pitfall)
     fields = {
         "Pitfall": found.id + " (imported)" * found.imported + " (shared)" * found.shared,
@@ -67,45 +60,32 @@ def show(ctx: typer.Context, pitfall: PitfallId) -> None:
     session.show(found, as_text)
 
 
-def remove(ctx: typer.Context, pitfall: PitfallId) -> None:
+def remove(session: Session, pitfall: PitfallId) -> None:
     """Remove a pitfall."""
-    session = session_of(ctx)
     session.removed("pitfall", session.squad.pitfalls.remove(pitfall).id)
 
 
-def share(ctx: typer.Context, pitfall: PitfallId) -> None:
+def share(session: Session, pitfall: PitfallId) -> None:
     """Let runs on other projects and materials have a pitfall. Read it first: it may quote its own."""
-    session = session_of(ctx)
     shared = session.squad.pitfalls.share(pitfall)
-    session.show(shared, lambda: session.out.line(f"The pitfall {shared.id} is shared with every run."))
+    session.show(shared, f"The pitfall {shared.id} is shared with every run.")
 
 
-async def export(
-    ctx: typer.Context, file: Annotated[Path, typer.Argument(metavar="FILE", help="A new file.")]
-) -> None:
+async def export(session: Session, file: Annotated[Path, argument("FILE", "A new file.")]) -> None:
     """Write the pitfalls to a file, for another data directory."""
-    session = session_of(ctx)
     await session.squad.pitfalls.catch_up(_PATIENCE_S)
     count = session.squad.pitfalls.export(file)
-    if session.as_json:
-        session.out.json({"exported": count, "file": str(file)})
-    else:
-        session.out.line(f"Exported {counted(count, 'pitfall')} to {file}.")
+    session.show({"exported": count, "file": str(file)}, f"Exported {counted(count, 'pitfall')} to {file}.")
 
 
-def import_from(
-    ctx: typer.Context, file: Annotated[Path, typer.Argument(metavar="FILE", help="An exported file.")]
-) -> None:
+def import_from(session: Session, file: Annotated[Path, argument("FILE", "An exported file.")]) -> None:
     """Take in a file's pitfalls, each with the confidence that it states."""
-    session = session_of(ctx)
     done = session.squad.pitfalls.import_from(file)
-    said = f"Imported {counted(done.added, 'new pitfall')}; {done.known} known already."
-    session.show(done, lambda: session.out.line(said))
+    session.show(done, f"Imported {counted(done.added, 'new pitfall')}; {done.known} known already.")
 
 
-async def proposals(ctx: typer.Context, proposal: Annotated[str | None, _PROPOSAL] = None) -> None:
+async def proposals(session: Session, proposal: Annotated[str | None, _PROPOSAL] = None) -> None:
     """List the proposed changes to roles' instructions, or show one."""
-    session = session_of(ctx)
     await session.squad.pitfalls.catch_up(_PATIENCE_S)
     if proposal is not None:
         found = session.squad.proposals.get(proposal)
@@ -114,16 +94,12 @@ async def proposals(ctx: typer.Context, proposal: Annotated[str | None, _PROPOSA
     known = session.squad.proposals.list()
 
     def as_text() -> None:
-        if not known:
-            session.out.line(
-                "There are no proposals yet. They come from a registered role's confident pitfalls."
-            )
-            return
         rows = ([each.id, each.status, str(len(each.pitfalls)), each.by] for each in known)
         session.out.table(["PROPOSAL", "STATUS", "PITFALLS", "DECIDED BY"], rows)
         session.out.line(f"To read one: {session.command_line('pitfalls', 'proposals', known[-1].id)}")
 
-    session.show(known, as_text)
+    none = "There are no proposals yet. They come from a registered role's confident pitfalls."
+    session.show(known, as_text if known else none)
 
 
 def _print_change(session: Session, proposal: "PromptProposal") -> None:
@@ -133,23 +109,20 @@ def _print_change(session: Session, proposal: "PromptProposal") -> None:
             session.out.block(line, style={"+": Style.GOOD, "-": Style.BAD}.get(line[0], Style.PLAIN))
 
 
-def accept(ctx: typer.Context, proposal: ProposalId) -> None:
+def accept(session: Session, proposal: ProposalId) -> None:
     """Give a role its proposed instructions."""
-    session = session_of(ctx)
     _print_decision(session, session.squad.proposals.accept(proposal))
 
 
-def revert(ctx: typer.Context, proposal: ProposalId) -> None:
+def revert(session: Session, proposal: ProposalId) -> None:
     """Give a role back the instructions that it had before a proposal."""
-    session = session_of(ctx)
     _print_decision(session, session.squad.proposals.revert(proposal))
 
 
-def reject(ctx: typer.Context, proposal: ProposalId) -> None:
+def reject(session: Session, proposal: ProposalId) -> None:
     """Turn a proposal down. Its pitfalls are not proposed again."""
-    session = session_of(ctx)
     _print_decision(session, session.squad.proposals.reject(proposal))
 
 
 def _print_decision(session: Session, proposal: "PromptProposal") -> None:
-    session.show(proposal, lambda: session.out.line(f"The proposal {proposal.id} is {proposal.status}."))
+    session.show(proposal, f"The proposal {proposal.id} is {proposal.status}.")

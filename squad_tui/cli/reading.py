@@ -13,7 +13,7 @@ from squad_core.model.reports import Run, RunSummary
 from squad_core.model.text import first_line
 from squad_tui.cli.following import print_event
 from squad_tui.cli.gates import print_gate
-from squad_tui.cli.parsing import RUN, RunId, session_of
+from squad_tui.cli.parsing import RUN, RunId
 from squad_tui.cli.printer import Part, Style, Styled, status, strong
 from squad_tui.cli.run_report import print_how_to_answer, print_result
 from squad_tui.cli.session import Code, Session
@@ -23,9 +23,8 @@ from squad_tui.visible import visible
 _REASON_SIZE = 44
 
 
-def list_runs(ctx: typer.Context) -> None:
+def list_runs(session: Session) -> None:
     """List the runs, newest first."""
-    session = session_of(ctx)
     runs = session.squad.runs()
     session.warn(run.reason for run in runs if run.damaged)
     heads = ["RUN", "STATUS", "STEPS", "STARTED", "GOAL"]
@@ -49,9 +48,8 @@ def _row(run: RunSummary, now: float) -> list[Part]:
     ]
 
 
-def inspect(ctx: typer.Context, run: RunId) -> None:
+def inspect(session: Session, run: RunId) -> None:
     """Show a run's steps, its gates and its result."""
-    session = session_of(ctx)
     found = session.squad.inspect(run)
     session.show(found, lambda: _print_run(session, found))
 
@@ -72,9 +70,8 @@ def _print_run(session: Session, run: Run) -> None:
     print_result(session, run)
 
 
-def pending(ctx: typer.Context, run: Annotated[str | None, RUN] = None) -> None:
+def pending(session: Session, run: Annotated[str | None, RUN] = None) -> None:
     """Show the open gates of one run, or of all."""
-    session = session_of(ctx)
     runs = _runs_with_gates(session) if run is None else [session.squad.inspect(run)]
     gates = [(each, gate) for each in runs for gate in each.pending]
     if session.as_json:
@@ -100,12 +97,11 @@ def _runs_with_gates(session: Session) -> Iterator[Run]:
 
 
 async def events(
-    ctx: typer.Context,
+    session: Session,
     run: RunId,
     follow: Annotated[bool, typer.Option("--follow", "-f", help="Go on until the run ends.")] = False,
 ) -> None:
     """Print a run's events."""
-    session = session_of(ctx)
     out, begun = session.out, False
     try:
         async for event in session.squad.events(run, follow=follow):
@@ -123,9 +119,8 @@ async def events(
             out.write("]\n")
 
 
-def verify(ctx: typer.Context, run: RunId) -> Code:
+def verify(session: Session, run: RunId) -> Code:
     """Check a run's deliverables and journal against its manifest."""
-    session = session_of(ctx)
     found = session.squad.verify(run)
     if session.as_json:
         session.out.json(found.model_dump(mode="json") | {"intact": found.intact})
@@ -138,9 +133,8 @@ def verify(ctx: typer.Context, run: RunId) -> Code:
     return Code.OK if found.intact else Code.FAILED
 
 
-def graph(ctx: typer.Context, run: RunId) -> None:
+def graph(session: Session, run: RunId) -> None:
     """Print a run's step graph as Mermaid."""
-    session = session_of(ctx)
     steps = session.squad.inspect(run).steps
     # A step's id may be any text, or a word of Mermaid's, so nodes go by number.
     nodes = {step.id: f"s{number}" for number, step in enumerate(steps, 1)}
@@ -149,10 +143,8 @@ def graph(ctx: typer.Context, run: RunId) -> None:
         *(f'  {nodes[s.id]}["{_label(s.id)}<br/>{_label(s.role)}, {s.status}"]' for s in steps),
         *(f"  {nodes[need]} --> {nodes[s.id]}" for s in steps for need in s.needs if need in nodes),
     ]
-    if session.as_json:
-        session.out.json({"mermaid": "\n".join(lines) + "\n"})
-    else:
-        session.out.block("\n".join(lines))
+    diagram = "\n".join(lines)
+    session.show({"mermaid": diagram + "\n"}, lambda: session.out.block(diagram))
 
 
 def _label(text: str) -> str:

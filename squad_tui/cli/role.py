@@ -4,19 +4,17 @@ import shlex
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
 from squad_core.model.errors import InvalidInput
-from squad_tui.cli.parsing import session_of
+from squad_tui.cli.parsing import argument, flag
+from squad_tui.cli.session import Session
 
-Key = Annotated[str, typer.Argument(metavar="KEY", help="The role's key.")]
-Description = Annotated[str | None, typer.Option(metavar="TEXT", help="What it is for.")]
-Instructions = Annotated[str | None, typer.Option(metavar="TEXT", help="What it is told in every step.")]
+Key = Annotated[str, argument("KEY", "The role's key.")]
+Description = Annotated[str | None, flag("TEXT", "What it is for.")]
+Instructions = Annotated[str | None, flag("TEXT", "What it is told in every step.")]
 
 
-def list_roles(ctx: typer.Context) -> None:
+def list_roles(session: Session) -> None:
     """List the registered roles."""
-    session = session_of(ctx)
     roles, problems = session.squad.roles.list()
     session.warn(problems)
     heads = ["ROLE", "BACKEND", "MODEL", "FILES", "SHELL", "KEYWORDS", "DESCRIPTION"]
@@ -28,33 +26,26 @@ def list_roles(ctx: typer.Context) -> None:
 
 
 def add(
-    ctx: typer.Context,
-    file: Annotated[
-        Path | None, typer.Option("--file", "-f", metavar="FILE", help="A JSON file with one role.")
-    ] = None,
-    key: Annotated[str | None, typer.Option("--role", metavar="KEY", help="The role's key.")] = None,
-    name: Annotated[str | None, typer.Option(metavar="TEXT", help="Its name for people.")] = None,
+    session: Session,
+    file: Annotated[Path | None, flag("FILE", "A JSON file with one role.", "--file", "-f")] = None,
+    key: Annotated[str | None, flag("KEY", "The role's key.", "--role")] = None,
+    name: Annotated[str | None, flag("TEXT", "Its name for people.")] = None,
     description: Description = None,
     instructions: Instructions = None,
-    backend: Annotated[str | None, typer.Option(metavar="NAME", help="agent-native by default.")] = None,
-    model: Annotated[str | None, typer.Option(metavar="NAME", help="Its own model.")] = None,
-    keywords: Annotated[str | None, typer.Option(metavar="A,B", help="Words of goals that it fits.")] = None,
-    skills: Annotated[str | None, typer.Option(metavar="A,B", help="What it is good at.")] = None,
-    tool_profile: Annotated[str | None, typer.Option(metavar="P", help="read, or write (default).")] = None,
-    bash_permission: Annotated[
-        str | None, typer.Option(metavar="P", help="deny (default), ask or allow.")
-    ] = None,
-    hitl_mode: Annotated[
-        str | None, typer.Option(metavar="MODE", help="interactive, auto or disabled.")
-    ] = None,
-    max_concurrent_tasks: Annotated[int | None, typer.Option(metavar="N", help="Most steps at once.")] = None,
-    base_role: Annotated[str | None, typer.Option(metavar="KEY", help="The role that it refines.")] = None,
+    backend: Annotated[str | None, flag("NAME", "agent-native by default.")] = None,
+    model: Annotated[str | None, flag("NAME", "Its own model.")] = None,
+    keywords: Annotated[str | None, flag("A,B", "Words of goals that it fits.")] = None,
+    skills: Annotated[str | None, flag("A,B", "What it is good at.")] = None,
+    tool_profile: Annotated[str | None, flag("P", "read, or write (default).")] = None,
+    bash_permission: Annotated[str | None, flag("P", "deny (default), ask or allow.")] = None,
+    hitl_mode: Annotated[str | None, flag("MODE", "interactive, auto or disabled.")] = None,
+    max_concurrent_tasks: Annotated[int | None, flag("N", "Most steps at once.")] = None,
+    base_role: Annotated[str | None, flag("KEY", "The role that it refines.")] = None,
     command: Annotated[
-        str | None, typer.Option(metavar="CMD", help="Its program, split as a shell would. Sets the backend.")
+        str | None, flag("CMD", "Its program, split as a shell would. Sets the backend.")
     ] = None,
 ) -> None:
     """Register a role from a file or from flags, or replace the one with its key."""
-    session = session_of(ctx)
     flags = {
         "key": key,
         "name": name,
@@ -79,9 +70,7 @@ def add(
     known = {role.key for role in session.squad.roles.list().items}
     role = session.squad.add_role(file or fields)
     verb = "Replaced" if role.key in known else "Added"
-    session.show(
-        role, lambda: session.out.line(f"{verb} the role {role.key}, on the {role.backend} backend.")
-    )
+    session.show(role, f"{verb} the role {role.key}, on the {role.backend} backend.")
 
 
 def _split(command: str) -> list[str]:
@@ -91,39 +80,32 @@ def _split(command: str) -> list[str]:
         raise InvalidInput(f"--command cannot be split: {error}. Quote it as you would in a shell.") from None
 
 
-def remove(ctx: typer.Context, key: Key) -> None:
+def remove(session: Session, key: Key) -> None:
     """Remove a role. Runs that have it keep their copy."""
-    session = session_of(ctx)
     session.squad.roles.remove(key)
     session.removed("role", key)
 
 
-def recommend(
-    ctx: typer.Context, query: Annotated[str, typer.Argument(metavar="TEXT", help="A goal or task.")]
-) -> None:
+def recommend(session: Session, query: Annotated[str, argument("TEXT", "A goal or task.")]) -> None:
     """Rank the roles by how well they fit a goal."""
-    session = session_of(ctx)
     session.warn(session.squad.roles.list().problems)
     ranked = session.squad.recommend(query)
     if session.as_json:
         session.out.json([role.model_dump(mode="json") | {"score": score} for role, score in ranked])
     elif ranked:
-        rows = (
-            [role.key, f"{score:.2f}", ",".join(role.keywords), role.description] for role, score in ranked
-        )
+        rows = ([r.key, f"{score:.2f}", ",".join(r.keywords), r.description] for r, score in ranked)
         session.out.table(["ROLE", "SCORE", "KEYWORDS", "DESCRIPTION"], rows)
     else:
         session.out.line("No role fits. Roles are matched by their keywords, skills and description.")
 
 
 def derive(
-    ctx: typer.Context,
-    base: Annotated[str, typer.Argument(metavar="BASE", help="The role to start from.")],
+    session: Session,
+    base: Annotated[str, argument("BASE", "The role to start from.")],
     key: Key,
     description: Description = None,
     instructions: Instructions = None,
 ) -> None:
     """Make a specialized role, with its base's backend and rights."""
-    session = session_of(ctx)
     role = session.squad.derive_role(base, key, description or "", instructions or "")
-    session.show(role, lambda: session.out.line(f"Derived the role {role.key} from {role.base_role}."))
+    session.show(role, f"Derived the role {role.key} from {role.base_role}.")

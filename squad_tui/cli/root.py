@@ -7,7 +7,7 @@ import typer
 
 from squad_core.model.errors import InvalidInput, Refused
 from squad_tui.cli.parsing import RUN, Group, command, session_of
-from squad_tui.cli.session import PROGRAM
+from squad_tui.cli.session import PROGRAM, Session
 
 if TYPE_CHECKING:
     from typer._click import Command, Context
@@ -148,11 +148,10 @@ def console(ctx: typer.Context, run: Annotated[str, RUN] = "", read_only: ReadOn
 
 
 def demo(
-    ctx: typer.Context,
+    session: Session,
     headless: Annotated[bool, typer.Option("--headless", help="Print it; open no console.")] = False,
 ) -> int:
     """Play scripted runs, with no model and no set-up."""
-    session = session_of(ctx)
     from squad_tui.cli.demo import play
 
     return play(session.data, headless, session.as_json)

@@ -1,7 +1,7 @@
 """`run`: starts a run, shows it live and asks at its gates."""
 
 import sys
-from collections.abc import Awaitable, Mapping, Sequence
+from collections.abc import Awaitable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, get_args
 
@@ -14,7 +14,7 @@ from squad_tui import detaching
 from squad_tui.cli.asking import Asker
 from squad_tui.cli.following import follow
 from squad_tui.cli.input_lines import InputLines
-from squad_tui.cli.parsing import assignment, session_of
+from squad_tui.cli.parsing import argument, assignment, flag
 from squad_tui.cli.run_report import report
 from squad_tui.cli.session import Code, Session
 
@@ -25,40 +25,30 @@ _NOTICES_SHOWN = 5
 
 _MODES = {"standard": "", "leader": "leader"}
 """The topology that each --mode stands for."""
+Project = Annotated[str | None, flag("DIR", "A repository to work on, in a private copy.")]
+HitlMode = Annotated[str, flag("MODE", "interactive, auto (never approves) or disabled.")]
+Model = Annotated[str, flag("NAME", "The model for roles that name none.")]
+RunOptions = Annotated[list[str] | None, flag("KEY=VALUE", "Any run option. Repeats.")]
 
 
 def run(
-    ctx: typer.Context,
-    goal: Annotated[str, typer.Argument(metavar="GOAL", help="What to do; - reads it from the input.")],
-    task_key: Annotated[str, typer.Option(metavar="KEY", help="The blueprint to follow.")] = "",
-    backend: Annotated[str, typer.Option(metavar="NAME", help="The run's backend, such as stub.")] = "",
-    materials: Annotated[
-        list[Path] | None, typer.Option(metavar="DIR", help="A folder or file for the agents. Repeats.")
-    ] = None,
-    project: Annotated[
-        str | None, typer.Option(metavar="DIR", help="A repository to work on, in a private copy.")
-    ] = None,
-    check: Annotated[
-        list[str] | None, typer.Option(metavar="CMD", help="A command that must exit 0. Repeats.")
-    ] = None,
-    diff: Annotated[
-        str | None, typer.Option(metavar="BASE...HEAD", help="Review this range, of --project or here.")
-    ] = None,
-    hitl_mode: Annotated[
-        str, typer.Option(metavar="MODE", help="interactive, auto (never approves) or disabled.")
-    ] = "",
-    planner: Annotated[str, typer.Option(metavar="NAME", help="The planner; rule by default.")] = "",
-    model: Annotated[str, typer.Option(metavar="NAME", help="The model for roles that name none.")] = "",
-    topology: Annotated[str, typer.Option(metavar="NAME", help="How the steps work together.")] = "",
-    mode: Annotated[str, typer.Option(metavar="NAME", help="standard (the plain graph) or leader.")] = "",
-    leader_role: Annotated[str, typer.Option(metavar="ROLE", help="The role that leads.")] = "",
-    max_leader_turns: Annotated[
-        int | None, typer.Option(metavar="N", help="The most turns that the leader gets.")
-    ] = None,
-    option: Annotated[
-        list[str] | None, typer.Option(metavar="KEY=VALUE", help="Any run option. Repeats.")
-    ] = None,
-    roles: Annotated[str, typer.Option(metavar="A,B,C", help="The roles to plan with.")] = "",
+    session: Session,
+    goal: Annotated[str, argument("GOAL", "What to do; - reads it from the input.")],
+    task_key: Annotated[str, flag("KEY", "The blueprint to follow.")] = "",
+    backend: Annotated[str, flag("NAME", "The run's backend, such as stub.")] = "",
+    materials: Annotated[list[Path] | None, flag("DIR", "A folder or file for the agents. Repeats.")] = None,
+    project: Project = None,
+    check: Annotated[list[str] | None, flag("CMD", "A command that must exit 0. Repeats.")] = None,
+    diff: Annotated[str | None, flag("BASE...HEAD", "Review this range, of --project or here.")] = None,
+    hitl_mode: HitlMode = "",
+    planner: Annotated[str, flag("NAME", "The planner; rule by default.")] = "",
+    model: Model = "",
+    topology: Annotated[str, flag("NAME", "How the steps work together.")] = "",
+    mode: Annotated[str, flag("NAME", "standard (the plain graph) or leader.")] = "",
+    leader_role: Annotated[str, flag("ROLE", "The role that leads.")] = "",
+    max_leader_turns: Annotated[int | None, flag("N", "The most turns that the leader gets.")] = None,
+    option: RunOptions = None,
+    roles: Annotated[str, flag("A,B,C", "The roles to plan with.")] = "",
     detach: Annotated[
         bool, typer.Option("--detach", help="Print the run's id, and drive it in the background.")
     ] = False,
@@ -67,12 +57,11 @@ def run(
 
     Put -- before a goal that starts with a dash.
     """
-    session = session_of(ctx)
     chosen = _topology(mode.strip().casefold(), topology)
     # An unset shell variable must not become this folder, no review, or a check that cannot fail.
-    for flag, value in ("--project", project), ("--diff", diff), *(("--check", each) for each in check or ()):
+    for name, value in ("--project", project), ("--diff", diff), *(("--check", each) for each in check or ()):
         if value is not None and not value.strip():
-            raise InvalidInput(f"{flag} is empty. Give it a value, or leave the flag out.")
+            raise InvalidInput(f"{name} is empty. Give it a value, or leave the flag out.")
     flags: dict[str, JsonValue] = {
         "checks": _checks(check) if check else None,
         "diff": diff,
@@ -88,15 +77,27 @@ def run(
     if chosen is not None:
         given["topology"] = chosen
     options = run_options(option or [], given)
-    return _start(
-        session,
-        _goal_from_input(session) if goal == "-" else goal,
-        task_key,
-        materials,
-        project or ("." if options.get("diff") else None),
-        options,
-        detaching.split() if detach else None,
-    )
+    project = project or ("." if options.get("diff") else None)
+    goal = _goal_from_input(session) if goal == "-" else goal
+    shell = detaching.split() if detach else None
+
+    async def start() -> Code:
+        squad = session.squad
+        session.warn([*squad.roles.list().problems, *squad.blueprints.list().problems])
+        session.warn(squad.workflows.list().problems)
+        session.followed = await squad.start(
+            goal, task_key=task_key, blueprint=None, materials=materials or (), project=project, **options
+        )
+        if materials or project:
+            warn_of_materials(session)
+        if shell:
+            # No command's process ends before its runs are at rest.
+            session.show(squad.inspect(session.followed), session.followed)
+            shell.release()
+            return Code.OK
+        return await attend(session)
+
+    return start()
 
 
 def _topology(mode: str, topology: str) -> str | None:
@@ -112,38 +113,12 @@ def _topology(mode: str, topology: str) -> str | None:
     return _MODES[mode]
 
 
-async def _start(
-    session: Session,
-    goal: str,
-    task_key: str,
-    materials: list[Path] | None,
-    project: str | None,
-    options: "Mapping[str, JsonValue]",
-    shell: detaching.ShellPipe | None,
-) -> Code:
-    squad = session.squad
-    session.warn([*squad.roles.list().problems, *squad.blueprints.list().problems])
-    session.warn(squad.workflows.list().problems)
-    session.followed = await squad.start(
-        goal, task_key=task_key, blueprint=None, materials=materials or (), project=project, **options
-    )
-    if materials or project:
-        warn_of_materials(session)
-    if shell:
-        # No command's process ends before its runs are at rest.
-        session.show(squad.inspect(session.followed), lambda: session.out.line(session.followed))
-        shell.release()
-        return Code.OK
-    return await attend(session)
-
-
 def warn_of_materials(session: Session) -> None:
     """Names the files of the run just started that were withheld, gave no text, or may have been misread."""
     created = session.squad.state(session.followed).created
     _warn_of_some(session, [each.notice for each in created.materials if each.notice], "context/index.json")
-    _warn_of_some(
-        session, created.project.notices if created.project else [], "the first line of journal.jsonl"
-    )
+    if created.project:
+        _warn_of_some(session, created.project.notices, "the first line of journal.jsonl")
 
 
 def _warn_of_some(session: Session, notices: list[str], rest: str) -> None:

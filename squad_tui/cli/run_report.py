@@ -20,7 +20,7 @@ _CODES = {
 def report(session: Session, run: Run) -> Code:
     """Prints the run, as text or JSON, and gives the exit code of its status."""
     print_result(session, run)
-    session.show(run, lambda: None)
+    session.show(run)
     return _CODES.get(run.status, Code.WAITING)
 
 
@@ -44,9 +44,8 @@ def print_result(session: Session, run: Run) -> None:
     if run.usage.tokens is not None:
         out.field("Usage", usage_text(run.usage), 0)
     for message in run.undelivered if run.status.ended else ():
-        out.field(
-            f"Undelivered {message.kind}" + (f" to {message.to}" if message.to else ""), message.text, 0
-        )
+        to = f" to {message.to}" if message.to else ""
+        out.field(f"Undelivered {message.kind}{to}", message.text, 0)
     for gate in run.pending:
         print_how_to_answer(session, run.id, gate)
     if run.status is RunStatus.PAUSED:
@@ -73,9 +72,8 @@ def print_how_to_answer(session: Session, run_id: str, gate: Gate) -> None:
         edits = choice == Choice.EDIT and gate.kind is GateKind.SPEC_REVIEW
         ways.append(("--choice", choice, "--answer", "@FILE") if edits else ("--choice", choice))
     for way in ways:
-        session.progress.line(
-            "  ", session.command_line("runs", "respond", run_id, "--request", gate.id, *way)
-        )
+        command = session.command_line("runs", "respond", run_id, "--request", gate.id, *way)
+        session.progress.line("  ", command)
 
 
 def usage_text(usage: Usage) -> str:

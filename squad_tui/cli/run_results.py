@@ -3,12 +3,10 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
 from squad_core.model.errors import InvalidInput, suggest
 from squad_tui.cli.blackboard import fields_set
 from squad_tui.cli.following import follow
-from squad_tui.cli.parsing import RunId, session_of
+from squad_tui.cli.parsing import RunId, flag
 from squad_tui.cli.printer import Printer, Style
 from squad_tui.cli.run_commands import Text
 from squad_tui.cli.run_report import report
@@ -19,19 +17,16 @@ _DIFF_STYLES = {"+": Style.GOOD, "-": Style.BAD, "@": Style.ACTIVE}
 
 
 async def fork(
-    ctx: typer.Context,
+    session: Session,
     run: RunId,
-    at: Annotated[int | None, typer.Option(metavar="SEQ", help="The journal line to start from.")] = None,
-    step: Annotated[str, typer.Option(metavar="ID", help="Start from just before this step.")] = "",
-    instruction: Annotated[str, typer.Option(metavar="TEXT", help="Guidance for the fork.")] = "",
-    settings: Annotated[
-        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a field. Repeats.")
-    ] = None,
-    task: Annotated[str, typer.Option(metavar="TEXT", help="A new task for that step.")] = "",
-    model: Annotated[str, typer.Option(metavar="NAME", help="Another model.")] = "",
+    at: Annotated[int | None, flag("SEQ", "The journal line to start from.")] = None,
+    step: Annotated[str, flag("ID", "Start from just before this step.")] = "",
+    instruction: Annotated[str, flag("TEXT", "Guidance for the fork.")] = "",
+    settings: Annotated[list[str] | None, flag("KEY=VALUE", "Change a field. Repeats.", "--set")] = None,
+    task: Annotated[str, flag("TEXT", "A new task for that step.")] = "",
+    model: Annotated[str, flag("NAME", "Another model.")] = "",
 ) -> Code:
     """Start a new run from a moment of this one, reusing its finished work."""
-    session = session_of(ctx)
     squad, fields = session.squad, fields_set(settings or ())
     since = squad.clock()
     session.followed = await squad.fork(
@@ -40,9 +35,8 @@ async def fork(
     return report(session, await follow(squad, session.followed, session.progress, since))
 
 
-async def revise(ctx: typer.Context, run: RunId, text: Text) -> Code:
+async def revise(session: Session, run: RunId, text: Text) -> Code:
     """Have a finished run's deliverable revised, and show the difference."""
-    session = session_of(ctx)
     session.followed = await session.squad.revise(run, text)
     result = await follow(session.squad, session.followed, session.progress)
     if result.deliverable:
@@ -52,29 +46,23 @@ async def revise(ctx: typer.Context, run: RunId, text: Text) -> Code:
 
 
 def diff(
-    ctx: typer.Context,
-    run: RunId,
-    step: Annotated[str, typer.Option(metavar="ID", help="Only this step's changes.")] = "",
+    session: Session, run: RunId, step: Annotated[str, flag("ID", "Only this step's changes.")] = ""
 ) -> None:
     """Show what a run changed in its project, or a revision in the deliverable."""
-    session = session_of(ctx)
     squad = session.squad
     if step and step not in (known := [each.id for each in squad.inspect(run).steps]):
         raise InvalidInput(f"The run has no step {step!r}. {suggest(step, known)}")
     project, deliverable = squad.project_diff(run, step), "" if step else squad.difference(run)
-    if session.as_json:
-        session.out.json({"project": project, "deliverable": deliverable})
-    else:
-        _print_diff(session.out, project + deliverable or "There are no changes to show.")
+    text = project + deliverable or "There are no changes to show."
+    session.show({"project": project, "deliverable": deliverable}, lambda: _print_diff(session.out, text))
 
 
 def export(
-    ctx: typer.Context,
+    session: Session,
     run: RunId,
-    to: Annotated[str, typer.Option(metavar="PATH", help="The folder; nothing in it is overwritten.")],
+    to: Annotated[str, flag("PATH", "The folder; nothing in it is overwritten.")],
 ) -> None:
     """Copy a run's deliverables into a folder."""
-    session = session_of(ctx)
     if not to.strip():
         raise InvalidInput("--to is empty. Name a folder.")
     paths = [str(each) for each in session.squad.export(run, Path(to))]
@@ -82,14 +70,11 @@ def export(
 
 
 def apply(
-    ctx: typer.Context,
+    session: Session,
     run: RunId,
-    branch: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Commit to this new branch instead.")
-    ] = None,
+    branch: Annotated[str | None, flag("NAME", "Commit to this new branch instead.")] = None,
 ) -> None:
     """Put a run's changes into your project, whole or not at all."""
-    session = session_of(ctx)
     # An unset shell variable must not stand for the work tree.
     if branch is not None and not branch.strip():
         raise InvalidInput("--branch is empty. Name a new branch, or leave the flag out.")

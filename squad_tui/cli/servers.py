@@ -12,7 +12,7 @@ import typer
 from squad_core import extras
 from squad_core.model.errors import InvalidInput
 from squad_tui.cli.driving import on_signals
-from squad_tui.cli.parsing import session_of
+from squad_tui.cli.parsing import flag
 from squad_tui.cli.session import Session
 
 if TYPE_CHECKING:
@@ -20,18 +20,15 @@ if TYPE_CHECKING:
 
 
 def serve(
-    ctx: typer.Context,
-    addr: Annotated[
-        str, typer.Option(metavar="[HOST]:PORT", help="Where to listen; on loopback if no host is named.")
-    ] = ":8090",
-    planner: Annotated[str, typer.Option(metavar="NAME", help="The planner of runs that name none.")] = "",
-    model: Annotated[str, typer.Option(metavar="NAME", help="The model of runs that name none.")] = "",
+    session: Session,
+    addr: Annotated[str, flag("[HOST]:PORT", "Where to listen; on loopback if no host is named.")] = ":8090",
+    planner: Annotated[str, flag("NAME", "The planner of runs that name none.")] = "",
+    model: Annotated[str, flag("NAME", "The model of runs that name none.")] = "",
 ) -> None:
     """Serve the HTTP API and A2A, and resume runs whose process died."""
     from squad_core.server import serving
     from squad_core.server.auth import AccessTokens
 
-    session = session_of(ctx)
     squad = session.squad
     squad.set_defaults({name: value for name, value in {"planner": planner, "model": model}.items() if value})
     session.warn([*squad.roles.list().problems, *squad.blueprints.list().problems])
@@ -63,16 +60,13 @@ def _announce(session: Session, listener: socket.socket, tokens: "AccessTokens")
 
 
 async def worker(
-    ctx: typer.Context,
-    task_queue: Annotated[
-        str, typer.Option(metavar="NAME", help="The queue to serve; that of config.toml by default.")
-    ] = "",
+    session: Session,
+    task_queue: Annotated[str, flag("NAME", "The queue to serve; that of config.toml by default.")] = "",
     slots: Annotated[
         int, typer.Option(metavar="N", min=1, max=10_000, help="How many steps run at once.")
     ] = 8,
 ) -> None:
     """Do steps for other machines, through a Temporal server."""
-    session = session_of(ctx)
     if session.as_json:
         raise InvalidInput("A worker has no JSON form. Leave out --json.")
     await session.squad.work(

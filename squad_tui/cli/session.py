@@ -73,13 +73,19 @@ class Session:
         """Where text for people goes."""
         return self.err if self.as_json else self.out
 
-    def show(self, value: "Contract | Sequence[Contract]", as_text: Callable[[], None]) -> None:
+    def show(
+        self, value: "Contract | Sequence[Contract] | dict[str, object]", text: str | Callable[[], None] = ""
+    ) -> None:
+        """Prints the value as JSON, or else a line of text, or has a function print it."""
         if not self.as_json:
-            as_text()
+            if callable(text):
+                text()
+            elif text:
+                self.out.line(text)
         elif isinstance(value, Sequence):
             self.out.json([each.model_dump(mode="json") for each in value])
         else:
-            self.out.json(value.model_dump(mode="json"))
+            self.out.json(value if isinstance(value, dict) else value.model_dump(mode="json"))
 
     def table(self, heads: Sequence[str], rows: Sequence[Sequence[Part]], plural: str, *adds: str) -> None:
         """With no rows, it prints the command that adds one."""
@@ -89,10 +95,7 @@ class Session:
             self.out.line(f"There are no {plural} yet. To add one: {self.command_line(*adds)}")
 
     def removed(self, noun: str, name: str) -> None:
-        if self.as_json:
-            self.out.json({"removed": name})
-        else:
-            self.out.line(f"Removed the {noun} {name}.")
+        self.show({"removed": name}, f"Removed the {noun} {name}.")
 
     def command_line(self, *words: str) -> str:
         """A command that works as it is, in any folder."""

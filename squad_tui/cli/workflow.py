@@ -4,11 +4,9 @@ from collections.abc import Awaitable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import typer
-
 from squad_core.model.errors import InvalidInput
-from squad_tui.cli.parsing import assignment, session_of
-from squad_tui.cli.run import attend, run_options, warn_of_materials
+from squad_tui.cli.parsing import argument, assignment, flag
+from squad_tui.cli.run import HitlMode, Model, Project, RunOptions, attend, run_options, warn_of_materials
 from squad_tui.cli.session import Code, Session
 
 if TYPE_CHECKING:
@@ -16,13 +14,12 @@ if TYPE_CHECKING:
 
     from squad_core.workflows.definitions import Workflow
 
-_KEY_OR_FILE = typer.Argument(metavar="KEY", help="A workflow's key, or a JSON file.")
-Inputs = Annotated[list[str] | None, typer.Option("--input", metavar="KEY=VALUE", help="An input. Repeats.")]
+_KEY_OR_FILE = argument("KEY", "A workflow's key, or a JSON file.")
+Inputs = Annotated[list[str] | None, flag("KEY=VALUE", "An input. Repeats.", "--input")]
 
 
-def list_workflows(ctx: typer.Context) -> None:
+def list_workflows(session: Session) -> None:
     """List the workflows of workflows.d and of the plugins."""
-    session = session_of(ctx)
     workflows, problems = session.squad.workflows.list()
     session.warn(problems)
     heads = ["WORKFLOW", "STEPS", "INPUTS", "INTENTS", "DESCRIPTION"]
@@ -33,9 +30,8 @@ def list_workflows(ctx: typer.Context) -> None:
     session.show(workflows, lambda: session.table(heads, rows, "workflows", "plugin", "add", "DIR"))
 
 
-def validate(ctx: typer.Context, key: Annotated[str, _KEY_OR_FILE] = "", inputs: Inputs = None) -> None:
+def validate(session: Session, key: Annotated[str, _KEY_OR_FILE] = "", inputs: Inputs = None) -> None:
     """Check a workflow without running it; with no KEY, all of them."""
-    session = session_of(ctx)
     workflows, problems = ((_find(session, key),), ()) if key else session.squad.workflows.list()
     if problems:
         raise InvalidInput("\n".join(problems))
@@ -46,40 +42,28 @@ def validate(ctx: typer.Context, key: Annotated[str, _KEY_OR_FILE] = "", inputs:
                 [f"{workflow.key} has a script, so it needs workflow_scripts = true in config.toml."]
             )
     keys = ", ".join(each.key for each in workflows)
-    session.show(
-        workflows, lambda: session.out.line(f"Valid: {keys}." if keys else "There are no workflows.")
-    )
+    session.show(workflows, f"Valid: {keys}." if keys else "There are no workflows.")
 
 
-def compile_workflow(ctx: typer.Context, key: Annotated[str, _KEY_OR_FILE], inputs: Inputs = None) -> None:
+def compile_workflow(session: Session, key: Annotated[str, _KEY_OR_FILE], inputs: Inputs = None) -> None:
     """Print the blueprint that a workflow becomes."""
-    session = session_of(ctx)
     blueprint = session.squad.compile_workflow(_find(session, key), _inputs(inputs or ()))
     session.out.json(blueprint.model_dump(mode="json", exclude_unset=True))
 
 
 def run(
-    ctx: typer.Context,
-    key: Annotated[str, typer.Argument(metavar="KEY", help="The workflow's key.")],
+    session: Session,
+    key: Annotated[str, argument("KEY", "The workflow's key.")],
     inputs: Inputs = None,
-    goal: Annotated[str, typer.Option(metavar="TEXT", help="By default, its description.")] = "",
-    backend: Annotated[str, typer.Option(metavar="NAME", help="The backend of its prompts.")] = "",
-    model: Annotated[str, typer.Option(metavar="NAME", help="The model for roles that name none.")] = "",
-    hitl_mode: Annotated[
-        str, typer.Option(metavar="MODE", help="interactive, auto (never approves) or disabled.")
-    ] = "",
-    materials: Annotated[
-        list[Path] | None, typer.Option(metavar="DIR", help="A folder or file for its steps. Repeats.")
-    ] = None,
-    project: Annotated[
-        str | None, typer.Option(metavar="DIR", help="A repository to work on, in a private copy.")
-    ] = None,
-    option: Annotated[
-        list[str] | None, typer.Option(metavar="KEY=VALUE", help="Any run option. Repeats.")
-    ] = None,
+    goal: Annotated[str, flag("TEXT", "By default, its description.")] = "",
+    backend: Annotated[str, flag("NAME", "The backend of its prompts.")] = "",
+    model: Model = "",
+    hitl_mode: HitlMode = "",
+    materials: Annotated[list[Path] | None, flag("DIR", "A folder or file for its steps. Repeats.")] = None,
+    project: Project = None,
+    option: RunOptions = None,
 ) -> Awaitable[Code]:
     """Start a workflow, watch it and decide at its gates."""
-    session = session_of(ctx)
     if project is not None and not project.strip():
         raise InvalidInput("--project is empty. Give it a value, or leave the flag out.")
     flags: dict[str, JsonValue] = {"backend": backend, "model": model, "hitl_mode": hitl_mode}

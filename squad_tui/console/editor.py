@@ -4,14 +4,11 @@ import os
 import shlex
 import signal
 import subprocess
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from textual.app import App, SuspendNotSupported
 
 from squad_core.model.errors import InvalidInput, Refused
-
-if TYPE_CHECKING:
-    pass
 
 
 def edit(app: App[Any], path: str) -> None:

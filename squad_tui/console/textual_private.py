@@ -46,9 +46,8 @@ class Chord(Key):
 
     def meant(self, app: App[Any], typing: bool) -> list[Key]:
         """The keys that it stands for. `typing` says that a text box has the focus."""
-        bound = any(
-            each.key.startswith("alt+") and each.key in app.active_bindings for each in self._together
-        )
+        with_alt = (each.key for each in self._together if each.key.startswith("alt+"))
+        bound = any(key in app.active_bindings for key in with_alt)
         if bound or (self._edits and typing):
             return self._together
         return [Key("escape", _ESCAPE), *self._alone]
@@ -83,9 +82,8 @@ class TerminalDriver(LinuxDriver):
     """Sleeps while nothing is typed, reports its failure as a SIGHUP, and leaves its title as it was found."""
 
     def start_application_mode(self) -> None:
-        self._file = io.TextIOWrapper(
-            io.BufferedWriter(_TerminalOutput(2, "w", closefd=False)), "utf-8", "replace"
-        )
+        output = io.BufferedWriter(_TerminalOutput(2, "w", closefd=False))
+        self._file = io.TextIOWrapper(output, "utf-8", "replace")
         self._file.write(_SAVE_TITLE + _title_sequence(self._app.title))
         self._stopped, self._stop = socket.socketpair()
         super().start_application_mode()  # type: ignore[no-untyped-call]
@@ -138,11 +136,8 @@ def is_busy(app: App[Any]) -> bool:
     top = app.screen
     if top._layout_required or top._callbacks or not _is_idle(app):
         return True
-    return not all(
-        _is_idle(node)
-        for screen in reversed(app.screen_stack)
-        for node in screen.walk_children(with_self=True)
-    )
+    screens = reversed(app.screen_stack)
+    return not all(_is_idle(node) for screen in screens for node in screen.walk_children(with_self=True))
 
 
 def _is_idle(node: DOMNode) -> bool:

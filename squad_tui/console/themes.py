@@ -3,7 +3,7 @@
 import re
 import tomllib
 import zlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -72,21 +72,10 @@ def _theme(name: str, dark: bool, color: dict[str, str]) -> Theme:
         "running": ("running",),
     }
     variables = {variable: color[source] for source, names in uses.items() for variable in names}
-    return Theme(
-        name=name,
-        dark=dark,
-        primary=color["primary"],
-        secondary=color["running"],
-        accent=color["accent"],
-        success=color["success"],
-        warning=color["warning"],
-        error=color["error"],
-        foreground=color["foreground"],
-        background=color["background"],
-        surface=color["surface"],
-        panel=color["panel"],
-        variables=variables | {key: value for key, value in color.items() if key.startswith("speaker")},
-    )
+    variables |= {key: value for key, value in color.items() if key.startswith("speaker")}
+    same = "primary", "accent", "success", "warning", "error", "foreground", "background", "surface", "panel"
+    named: dict[str, Any] = {each: color[each] for each in same}
+    return Theme(name=name, dark=dark, secondary=color["running"], variables=variables, **named)
 
 
 class LoadedThemes(NamedTuple):
@@ -120,7 +109,9 @@ class ThemeSwitcher:
         current = self._app.get_theme(self._wanted)
         kept = [name for name in self.names if name in found.problems]
         offered = {each.name: each for each in (*self._built_in, *found.themes)}
-        self._register(each for name, each in offered.items() if name not in kept)
+        for name, theme in offered.items():
+            if name not in kept:
+                self._app.register_theme(theme)
         self.names = list(dict.fromkeys([*offered, *kept]))
         for name, problem in found.problems.items():
             if problem != self._problems.get(name):
@@ -140,10 +131,6 @@ class ThemeSwitcher:
 
     def next(self) -> str:
         return self.names[(self.names.index(self._app.theme) + 1) % len(self.names)]
-
-    def _register(self, offered: Iterable[Theme]) -> None:
-        for theme in offered:
-            self._app.register_theme(theme)
 
     def _apply(self) -> None:
         self._app.theme = self._wanted if self._wanted in self.names else DEFAULT

@@ -150,9 +150,8 @@ class Typeahead:
     def _at_work(self) -> list[Worker[object]]:
         """A worker of a covered screen may be waiting for the dialog that covers it."""
         app = self._app
-        working = (
-            each for each in app.workers if each.group in (AWAITED, _OPENS_A_GATE) and not each.is_finished
-        )
+        awaited = (AWAITED, _OPENS_A_GATE)
+        working = (each for each in app.workers if each.group in awaited and not each.is_finished)
         return [each for each in working if each.node is app or app.screen in each.node.ancestors_with_self]
 
     def _actions_of(self, event: Input | None) -> list[str]:
@@ -182,11 +181,8 @@ class Typeahead:
 
     def _lost_its_place(self, event: Input) -> bool:
         """Whether it continues a text whose box has gone, as when its gate is settled elsewhere, or never came."""
-        if (
-            isinstance(event, events.MouseEvent)
-            or _is_quit(event)
-            or self.clock() > self._last_at + _TYPING_S
-        ):
+        late = self.clock() > self._last_at + _TYPING_S
+        if late or isinstance(event, events.MouseEvent) or _is_quit(event):
             return False
         key, box = event.key if isinstance(event, events.Key) else "", self._box
         if self._overtaken:

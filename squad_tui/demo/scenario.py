@@ -47,11 +47,8 @@ class Scenario(Plan):
         plan = Plan(steps=self.steps, roles=roles, officers=self.officers, risks=self.risks)
 
         async def propose(request: PlanRequest) -> Proposal:
-            return (
-                Proposal(question=self.question)
-                if self.question and not request.round
-                else Proposal(plan=plan)
-            )
+            asks = self.question and not request.round
+            return Proposal(question=self.question) if asks else Proposal(plan=plan)
 
         squad.add_planner(self._planner, propose)
 
@@ -70,15 +67,11 @@ class Scenario(Plan):
 @cache
 def scenarios() -> tuple[Scenario, ...]:
     """All scenarios, in the order in which they start."""
-    found = (
-        parse(
-            Scenario,
-            {"key": file.name.removesuffix(".toml"), **tomllib.loads(file.read_text("utf-8"))},
-            file.name,
-        )
-        for file in (files(__package__) / "scenarios").iterdir()
-        if file.name.endswith(".toml")
-    )
+    found = []
+    for file in (files(__package__) / "scenarios").iterdir():
+        if file.name.endswith(".toml"):
+            fields = {"key": file.name.removesuffix(".toml"), **tomllib.loads(file.read_text("utf-8"))}
+            found.append(parse(Scenario, fields, file.name))
     return tuple(sorted(found, key=lambda scenario: scenario.start_s))
 
 

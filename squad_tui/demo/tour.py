@@ -51,14 +51,12 @@ class ScenarioPicker(Dialog[str | None]):
         self._link, self._pace = link, pace
 
     def compose_body(self) -> ComposeResult:
-        yield Static(
-            safe("No model is called and no command runs. Decide differently, and the run goes differently.")
-        )
+        intro = "No model is called and no command runs. Decide differently, and the run goes differently."
+        yield Static(safe(intro))
 
     def compose_foot(self) -> ComposeResult:
-        yield Choices(
-            [ChoiceRow(each.key, each.title, each.about) for each in scenarios()], {"esc": "go back"}
-        )
+        choices = [ChoiceRow(each.key, each.title, each.about) for each in scenarios()]
+        yield Choices(choices, {"esc": "go back"})
 
     async def on_choices_confirmed(self, event: Choices.Confirmed) -> None:
         scenario = next(each for each in scenarios() if each.key == event.key)
@@ -66,6 +64,3 @@ class ScenarioPicker(Dialog[str | None]):
             self.leave(await self._link.call(lambda squad: scenario.start(squad, self._pace)))
         except SquadError as error:
             self.complain(str(error))
-
-    def action_back(self) -> None:
-        self.leave(None)

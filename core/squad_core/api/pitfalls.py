@@ -105,27 +105,21 @@ class Proposals(_Learned):
 
     def accept(self, proposal: str, *, by: str = "operator") -> PromptProposal:
         """Gives the role the proposed instructions. Nothing else about it changes."""
-        allowed = (ProposalStatus.PROPOSED, ProposalStatus.REJECTED, ProposalStatus.REVERTED)
-        return self._decide(
-            "accept", proposal, (*allowed, ProposalStatus.SUPERSEDED), ProposalStatus.ACCEPTED, by
-        )
+        allowed = (each for each in ProposalStatus if each is not ProposalStatus.ACCEPTED)
+        return self._decide("accept", proposal, ProposalStatus.ACCEPTED, *allowed, by=by)
 
     def revert(self, proposal: str) -> PromptProposal:
         """Gives the role back the instructions that it had before."""
-        return self._decide("revert", proposal, (ProposalStatus.ACCEPTED,), ProposalStatus.REVERTED)
+        return self._decide("revert", proposal, ProposalStatus.REVERTED, ProposalStatus.ACCEPTED)
 
     def reject(self, proposal: str) -> PromptProposal:
         """Its pitfalls are not proposed again."""
-        return self._decide("reject", proposal, (ProposalStatus.PROPOSED,), ProposalStatus.REJECTED)
+        return self._decide("reject", proposal, ProposalStatus.REJECTED, ProposalStatus.PROPOSED)
 
     def _decide(
-        self,
-        verb: str,
-        name: str,
-        allowed: tuple[ProposalStatus, ...],
-        status: ProposalStatus,
-        by: str = "operator",
+        self, verb: str, name: str, status: ProposalStatus, *allowed: ProposalStatus, by: str = "operator"
     ) -> PromptProposal:
+        """Moves the proposal to `status`, from one of those `allowed`."""
         self._as_operator(f"{verb} a proposal")
         with opened(self._data, write=True) as store:
             proposal = _proposal(store, name, allowed[0])

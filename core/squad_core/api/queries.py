@@ -10,20 +10,12 @@ from squad_core.api import project_changes
 from squad_core.api.reading import Overview, RunFiles
 from squad_core.api.registries import Registries
 from squad_core.engine.engine import Engine
+from squad_core.model import reports
 from squad_core.model.endings import RunStatus
 from squad_core.model.errors import Refused, StorageError
 from squad_core.model.gates import Actor, Gate, GateKind
 from squad_core.model.plans import Blueprint
-from squad_core.model.reports import (
-    EVERY_RUN,
-    Blackboard,
-    Event,
-    Manifest,
-    Run,
-    RunSummary,
-    Verification,
-    blackboard_of,
-)
+from squad_core.model.reports import EVERY_RUN, Blackboard, Event, Manifest, Run, RunSummary
 from squad_core.model.state import RunState
 from squad_core.starting import fork
 from squad_core.storage import copying, manifest
@@ -100,7 +92,7 @@ class Queries(Registries):
         return self._engine.catalog.run(self.resolve(run))
 
     def blackboard(self, run: str) -> Blackboard:
-        return blackboard_of(self._engine.catalog.state(self.resolve(run))[0])
+        return reports.blackboard_of(self._engine.catalog.state(self.resolve(run))[0])
 
     def state(self, run: str) -> RunState:
         """The caller's own copy of the run's present state."""
@@ -128,7 +120,7 @@ class Queries(Registries):
     def manifest(self, run: str) -> Manifest | None:
         return manifest.read_manifest(self.folder(run))
 
-    def verify(self, run: str) -> Verification:
+    def verify(self, run: str) -> reports.Verification:
         path = self.folder(run)
         listed = manifest.read_manifest(path)
         # Mending the views could bring back a deliverable that has gone, which is what is being asked.

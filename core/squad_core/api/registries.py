@@ -130,14 +130,9 @@ class Registries:
         extras.require("temporal")
         from squad_core.backends.temporal.worker import work
 
-        own = self._resources
+        own, queue = self._resources, task_queue.strip()
         await work(
-            own.data,
-            own.refresh_settings,
-            lambda name: imported(BACKENDS[name].run),
-            task_queue.strip(),
-            slots,
-            say,
+            own.data, own.refresh_settings, lambda name: imported(BACKENDS[name].run), queue, slots, say
         )
 
     async def sandbox_problem(self) -> str:

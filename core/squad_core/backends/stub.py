@@ -12,11 +12,9 @@ async def run(assignment: Assignment) -> Outcome:
     output = files.pop(OUTPUT, None)
     for name, text in files.items():
         write(inside(assignment.folder, name), text.encode())
-    return Done(output=_placeholder(assignment) if output is None else output)
-
-
-def _placeholder(assignment: Assignment) -> str:
     say, role = assignment.language.say, assignment.role.key
-    notice = say("Placeholder from the stub backend, for the role {role}. No work was done.", role=role)
-    filler = say("Placeholder.")
-    return "\n\n".join([notice, *(f"{each}\n\n{filler}" for each in headings(assignment.template))]) + "\n"
+    if output is None:
+        notice = say("Placeholder from the stub backend, for the role {role}. No work was done.", role=role)
+        sections = (f"{each}\n\n{say('Placeholder.')}" for each in headings(assignment.template))
+        output = "\n\n".join([notice, *sections]) + "\n"
+    return Done(output=output)

@@ -98,15 +98,13 @@ class Checker:
         if self._row.purpose is Purpose.BASELINE:
             return []
         state, text = self._state, partial(deliverable.chunks, self._path, self._state, self._parts())
-        results = (
-            [] if self._row.subject else [checks.built_in(partial(text, titles=False), text, state.template)]
-        )
+        results = []
+        if not self._row.subject:
+            results.append(checks.built_in(partial(text, titles=False), text, state.template))
         results += [checks.contains(check, text) for check in declared if check.contains]
         by_role = [check for check in declared if check.role]
-        return results + [
-            _scored(check, state.steps[critic])
-            for check, critic in zip(by_role, self._row.needs, strict=True)
-        ]
+        critics = [state.steps[critic] for critic in self._row.needs]
+        return results + [_scored(*pair) for pair in zip(by_role, critics, strict=True)]
 
     async def _check(self, check: Check, log: StepLog) -> CheckResult:
         code, output = await self._run(check.command, log)
@@ -191,10 +189,8 @@ class Checker:
 
         if self._row.reply and self._row.reply.choice == Choice.REJECT:
             raise CheckImpossible(_REFUSED)
-        project, kept = (
-            self._state.created.project,
-            Capture(_KEPT_BYTES, Redactor(self._settings.secrets).printed),
-        )
+        project = self._state.created.project
+        kept = Capture(_KEPT_BYTES, Redactor(self._settings.secrets).printed)
         place = sandbox.SandboxSpec(
             folder=self._folder,
             project=project,
@@ -223,10 +219,8 @@ class Checker:
 
     def _request(self, declared: Sequence[Check], suites: Sequence[Suite]) -> CommandRequest:
         project = self._state.created.project
-        commands = [
-            *(each.command for each in declared),
-            *(own_tests.command(each, self._folder) for each in suites),
-        ]
+        commands = [each.command for each in declared]
+        commands += [tuple(own_tests.command(each, self._folder)) for each in suites]
         return CommandRequest(
             about="command",
             command="\n".join(map(shlex.join, commands)),
@@ -242,8 +236,5 @@ def _scored(check: Check, critic: StepRow) -> CheckResult:
     score = score_of(result) if result else None
     if result is None or score is None:
         raise CheckImpossible(f"{critic.role} gave no score. {critic.reason}")
-    return CheckResult(
-        name=check.name,
-        passed=score >= check.min_score,
-        output=f"Score {score:g}. {feedback_of(result)[:4000]}",
-    )
+    output = f"Score {score:g}. {feedback_of(result)[:4000]}"
+    return CheckResult(name=check.name, passed=score >= check.min_score, output=output)

@@ -43,11 +43,9 @@ def request_for(
 
 
 def sketch_for(options: Options, language: Language) -> Sketch:
-    return (
-        direct.sketch(language)
-        if options.entry is EntryMode.DIRECT
-        else topology_of(options).sketch(options, language)
-    )
+    if options.entry is EntryMode.DIRECT:
+        return direct.sketch(language)
+    return topology_of(options).sketch(options, language)
 
 
 async def propose(
@@ -75,9 +73,8 @@ async def propose(
             if broken and (proposal.minimal or proposal.failure):
                 raise InvalidInput("No registered role can be read.")
             return proposal
-        plan = _on_the_runs_backend(
-            proposal.plan.but(checks=(*proposal.plan.checks, *options.checks)), options
-        )
+        checks = (*proposal.plan.checks, *options.checks)
+        plan = _on_the_runs_backend(proposal.plan.but(checks=checks), options)
         _check(options, plan)
     except InvalidInput as error:
         raise InvalidInput(" ".join([str(error), *broken])) from None
@@ -106,20 +103,15 @@ async def _plan(resources: Resources, run_path: str, state: RunState, caller: Ca
             if role.key not in known:
                 resources.roles.put(role.on(state.options.backend))
     resources.refresh_settings()
-    request = request_for(
-        resources, state.full_goal, state.language, state.options, state.created.blueprint
-    ).but(
+    request = request_for(resources, state.full_goal, state.language, state.options, state.created.blueprint)
+    request = request.but(
         round=len(state.proposals),
         assume=any(each.assume for each in state.clarifications),
         context=await _context(run_path, state),
         caller=caller,
     )
-    return await propose(
-        resources,
-        request,
-        bool(state.created.project) and state.mode() is Mode.INTERACTIVE,
-        of_run(state.created),
-    )
+    wants_shell = bool(state.created.project) and state.mode() is Mode.INTERACTIVE
+    return await propose(resources, request, wants_shell, of_run(state.created))
 
 
 async def _context(run_path: str, state: RunState) -> tuple[tuple[str, str], ...]:
@@ -194,9 +186,8 @@ async def _with_shell(plan: Plan) -> Plan:
 
 
 def _is_widened(plan: Plan, registry: tuple[Role, ...]) -> bool:
-    bases = {
-        role.key: role for role in (*(each for each in plan.roles if each.key not in plan.derived), *registry)
-    }
+    written = (each for each in plan.roles if each.key not in plan.derived)
+    bases = {role.key: role for role in (*written, *registry)}
     return any(
         role.base_role not in bases or not role.within_rights_of(bases[role.base_role])
         for role in plan.roles

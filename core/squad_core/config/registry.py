@@ -47,8 +47,10 @@ class Registry(Generic[T]):
         self._homes: dict[str, Path] = {}
 
     def get(self, key: str) -> T:
-        files = self._files_of(key)
-        item = self._read(files[0], files)
+        files = self._files()
+        if not (namesakes := files.get(file_identity(key))):
+            raise self._not_found(key, [self._key_in(each[0]) for each in files.values()])
+        item = self._read(namesakes[0], namesakes)
         if item.key != key:
             raise self._not_found(key, [item.key])
         return item
@@ -130,12 +132,6 @@ class Registry(Generic[T]):
             files.setdefault(file_identity(self._key_in(file)), []).append(file)
         return files
 
-    def _files_of(self, key: str) -> list[Path]:
-        files = self._files()
-        if file_identity(key) not in files:
-            raise self._not_found(key, [self._key_in(each[0]) for each in files.values()])
-        return files[file_identity(key)]
-
     def _new_file(self, key: str) -> Path:
         """Named after the key, with a number if a file of that name holds another key."""
         taken = {file_identity(file.stem) for file in self._paths()}
@@ -154,10 +150,8 @@ class Registry(Generic[T]):
         where = shown(file)
         data = read_bytes(file, limits.DEFINITION_BYTES, where)
         if file not in self._parsed or self._parsed[file][0] != data:
-            self._parsed[file] = (
-                data,
-                parse(self._contract, read_json(decode_text(data, where), where), where),
-            )
+            fields = read_json(decode_text(data, where), where)
+            self._parsed[file] = data, parse(self._contract, fields, where)
         item = self._parsed[file][1]
         self._homes[item.key] = file
         return item

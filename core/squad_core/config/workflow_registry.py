@@ -88,9 +88,8 @@ class Workflows:
         items, problems = [], [*unread]
         for workflow, plugin in found:
             try:
-                items.append(
-                    self._checked(self._usable(workflow, plugin, found), self._home(workflow, plugin))
-                )
+                usable = self._usable(workflow, plugin, found)
+                items.append(self._checked(usable, self._home(workflow, plugin)))
             except InvalidInput as error:
                 problems.append(str(error))
         return Definitions(tuple(sorted(items, key=lambda each: each.key)), tuple(dict.fromkeys(problems)))

@@ -32,9 +32,8 @@ class Conditions:
         settings = squad.settings
         # The arms give those instructions, and a win changes the role's.
         tried = squad.proposals.get(comparison.proposal).role if comparison.proposal else ""
-        roles = (
-            role.but(instructions="") if role.key == tried else role for role in squad.roles.list().items
-        )
+        registered = squad.roles.list().items
+        roles = (role.but(instructions="") if role.key == tried else role for role in registered)
         default = settings.providers.get(settings.default_provider)
         self._general = {
             "the default model": _mark(default and default.model),

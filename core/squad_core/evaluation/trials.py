@@ -102,13 +102,8 @@ async def _scored(squad: Squad, goal: str, deliverable: Path, checks: Sequence[C
         "steps": [{"id": "work", "role": _EXHIBIT, "title": "The work to score"}],
         "checks": checks,
     }
-    options: Mapping[str, Any] = {
-        **UNATTENDED,
-        "entry": "squad",
-        "topology": "",
-        "checks": [],
-        "repair_budget": 0,
-    }
+    only_scores = {"entry": "squad", "topology": "", "checks": [], "repair_budget": 0}
+    options: Mapping[str, Any] = {**UNATTENDED, **only_scores}
     run = await _at_rest(squad, await squad.start(goal, blueprint=blueprint, **options))
     state = squad.state(run.id)
     rounds = state.rounds.get(DELIVERABLE)

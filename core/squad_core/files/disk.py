@@ -5,6 +5,7 @@ import shutil
 import stat
 import sys
 import threading
+from contextlib import suppress
 from io import FileIO
 
 from squad_core.model.errors import DiskFull, InvalidInput
@@ -66,10 +67,8 @@ def replace(path: str, data: bytes, sync: bool = False) -> None:
 
 
 def remove(path: str) -> None:
-    try:
+    with suppress(FileNotFoundError):
         os.unlink(path)
-    except FileNotFoundError:
-        return
 
 
 def remove_tree(path: str) -> None:

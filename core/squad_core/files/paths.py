@@ -51,8 +51,6 @@ def _fits(parts: Sequence[str], names: Sequence[str]) -> bool:
         return True
     if parts[0] == "**":
         return any(_fits(parts[1:], names[at:]) for at in range(len(names)))
-    return (
-        bool(names)
-        and (names[0] == parts[0] or fnmatchcase(names[0], parts[0]))
-        and _fits(parts[1:], names[1:])
-    )
+    if not names or not (names[0] == parts[0] or fnmatchcase(names[0], parts[0])):
+        return False
+    return _fits(parts[1:], names[1:])

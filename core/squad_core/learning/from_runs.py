@@ -131,14 +131,13 @@ def propose(store: PitfallStore, role: Role, min_examples: int, now: float) -> N
     )
     lessons = "\n".join([heading, *(f"- {each.lesson}" for each in pitfalls)])
     version = max((each.version for each in earlier), default=0) + 1
-    store.put_proposal(
-        PromptProposal(
-            id=f"{role.key}@{version}",
-            role=role.key,
-            version=version,
-            before=role.instructions,
-            after="\n\n".join(filter(None, [role.instructions, lessons])),
-            pitfalls=tuple(each.id for each in pitfalls),
-            updated=now,
-        )
+    proposal = PromptProposal(
+        id=f"{role.key}@{version}",
+        role=role.key,
+        version=version,
+        before=role.instructions,
+        after="\n\n".join(filter(None, [role.instructions, lessons])),
+        pitfalls=tuple(each.id for each in pitfalls),
+        updated=now,
     )
+    store.put_proposal(proposal)

@@ -47,9 +47,8 @@ class PitfallStore:
         return self._select("WHERE instr(id, ?) = 1 LIMIT 2", prefix)
 
     def confident_of(self, role: str) -> list[Pitfall]:
-        return self._select(
-            "WHERE role = ? AND confidence >= ? ORDER BY confidence DESC, id", role, CONFIDENT
-        )
+        clauses = "WHERE role = ? AND confidence >= ? ORDER BY confidence DESC, id"
+        return self._select(clauses, role, CONFIDENT)
 
     def roles(self) -> list[str]:
         """The roles that have a confident pitfall."""
@@ -69,18 +68,11 @@ class PitfallStore:
         return (ids.split(","), goals.split(",")) if ids else ([], [])
 
     def put(self, pitfall: Pitfall) -> None:
+        identity = pitfall.id, pitfall.role, _family(pitfall), fingerprint(pitfall.failure)
         self._db.execute(
             "INSERT INTO pitfalls VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)"
             " ON CONFLICT (id) DO UPDATE SET family = ?3, failure = ?4, confidence = ?5, updated = ?6, body = ?7",
-            (
-                pitfall.id,
-                pitfall.role,
-                _family(pitfall),
-                fingerprint(pitfall.failure),
-                pitfall.confidence,
-                pitfall.updated,
-                pitfall.model_dump_json(),
-            ),
+            (*identity, pitfall.confidence, pitfall.updated, pitfall.model_dump_json()),
         )
         self._db.execute("DELETE FROM topics WHERE pitfall = ?", (pitfall.id,))
         topics = [(pitfall.id, fingerprint(goal)) for goal in pitfall.goals if pitfall.confident]
@@ -97,17 +89,15 @@ class PitfallStore:
 
     def runs_of(self, pitfall_id: str) -> list[str]:
         """All runs that had the pitfall, which itself lists only the latest."""
-        return [
-            run for (run,) in self._db.execute("SELECT run FROM evidence WHERE pitfall = ?", (pitfall_id,))
-        ]
+        rows = self._db.execute("SELECT run FROM evidence WHERE pitfall = ?", (pitfall_id,))
+        return [run for (run,) in rows]
 
     def seen_in(self, run: str) -> list[Pitfall]:
         return self._select("WHERE id IN (SELECT pitfall FROM evidence WHERE run = ?)", run)
 
     def remove_proposal(self, proposal: PromptProposal) -> None:
-        self._db.execute(
-            "DELETE FROM proposals WHERE role = ? AND version = ?", (proposal.role, proposal.version)
-        )
+        query = "DELETE FROM proposals WHERE role = ? AND version = ?"
+        self._db.execute(query, (proposal.role, proposal.version))
 
     def trim(self) -> None:
         """Drops the pitfalls past the limit: the least confident, and of those the oldest."""

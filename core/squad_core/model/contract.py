@@ -6,16 +6,9 @@ from collections.abc import Iterator
 from enum import StrEnum
 from typing import Annotated, NoReturn, Self, TypeVar, get_args
 
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    ConfigDict,
-    JsonValue,
-    ValidationError,
-    ValidationInfo,
-    model_validator,
-)
+from pydantic import BaseModel, ConfigDict, JsonValue, ValidationError, ValidationInfo
 from pydantic.fields import FieldInfo
+from pydantic.functional_validators import AfterValidator, model_validator
 from pydantic_core import (
     ErrorDetails,
     InitErrorDetails,
@@ -89,11 +82,8 @@ class Extensible(Contract):
         return self.model_copy(update=values.model_dump(mode="json", exclude_unset=True))
 
     def all_fields(self) -> dict[str, FieldInfo]:
-        return {
-            name: info
-            for each in (type(self), *self.extensions())
-            for name, info in each.model_fields.items()
-        }
+        contracts = (type(self), *self.extensions())
+        return {name: info for each in contracts for name, info in each.model_fields.items()}
 
     @model_validator(mode="after")
     def _has_only_known_fields(self, info: ValidationInfo) -> Self:

@@ -3,16 +3,8 @@
 from collections.abc import Iterator
 from typing import Annotated, Self
 
-from pydantic import (
-    AfterValidator,
-    ConfigDict,
-    Field,
-    NonNegativeFloat,
-    NonNegativeInt,
-    PositiveFloat,
-    PositiveInt,
-    model_validator,
-)
+from pydantic import AfterValidator, ConfigDict, Field, model_validator
+from pydantic.types import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from squad_core.model.contract import Contract, Extensible, LooseEnum, plain_name
 from squad_core.model.plugins import TOPOLOGIES

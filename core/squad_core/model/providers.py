@@ -5,16 +5,8 @@ from enum import Enum, auto
 from typing import Annotated, NamedTuple, Self
 from urllib.parse import urlsplit
 
-from pydantic import (
-    AfterValidator,
-    Field,
-    JsonValue,
-    NonNegativeFloat,
-    PositiveFloat,
-    PositiveInt,
-    SecretStr,
-    model_validator,
-)
+from pydantic import AfterValidator, Field, JsonValue, model_validator
+from pydantic.types import NonNegativeFloat, PositiveFloat, PositiveInt, SecretStr
 
 from squad_core.model.contract import Contract, LooseEnum
 from squad_core.model.roles import Variable

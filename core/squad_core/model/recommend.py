@@ -65,7 +65,7 @@ def _score(text: _Text, role: Role) -> float:
     skills = text.found(role.skills)
     # A skill that is a long phrase seldom occurs whole, so its words count as the description's do.
     loose = [role.description, *(skill for skill in role.skills if not text.found([skill]))]
-    shared = len(text.terms & {term for each in loose for term in _terms(_words(each))})
+    shared = len(text.terms & {term for each in loose for term in terms_of(each)})
     return round(
         _KEYWORD * len(text.found(role.keywords))
         + _SKILL * len(skills)

@@ -4,15 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import Annotated, Self
 
-from pydantic import (
-    AfterValidator,
-    Field,
-    JsonValue,
-    NonNegativeFloat,
-    PositiveInt,
-    ValidationInfo,
-    model_validator,
-)
+from pydantic import AfterValidator, Field, JsonValue, ValidationInfo, model_validator
+from pydantic.types import NonNegativeFloat, PositiveInt
 
 from squad_core.model.contract import STORED, Contract, Extensible, Key, LooseEnum
 from squad_core.model.plugins import BACKENDS, BUILT_IN_AGENT, BackendSpec, imported, traits_of
@@ -166,6 +159,5 @@ class Role(Extensible):
     def within_rights_of(self, base: "Role") -> bool:
         if any(base.mcp_servers.get(name) != server for name, server in self.mcp_servers.items()):
             return False
-        return list(Shell).index(self.bash_permission) <= list(Shell).index(base.bash_permission) and (
-            self.tool_profile is ToolProfile.READ or base.tool_profile is ToolProfile.WRITE
-        )
+        files = self.tool_profile is ToolProfile.READ or base.tool_profile is ToolProfile.WRITE
+        return files and list(Shell).index(self.bash_permission) <= list(Shell).index(base.bash_permission)

@@ -4,15 +4,8 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Annotated
 
-from pydantic import (
-    BeforeValidator,
-    Field,
-    JsonValue,
-    PositiveFloat,
-    PositiveInt,
-    PrivateAttr,
-    SecretStr,
-)
+from pydantic import BeforeValidator, Field, JsonValue, PrivateAttr
+from pydantic.types import PositiveFloat, PositiveInt, SecretStr
 
 from squad_core.model.contract import Contract, Key
 from squad_core.model.errors import NoModel
@@ -37,9 +30,8 @@ def secret_variables(role: Role) -> list[str]:
     named = [role.token_env]
     for server in role.mcp_servers.values():
         named += [server.token_env, *filter(_SECRET_NAME.search, server.env)]
-        named += [
-            name for header, name in server.header_env.items() if _SECRET_NAME.search(f"{header} {name}")
-        ]
+        headers = server.header_env.items()
+        named += [name for header, name in headers if _SECRET_NAME.search(f"{header} {name}")]
     return [name for name in named if name]
 
 
@@ -73,11 +65,10 @@ def _dotted(table: object) -> object:
         return table
     flat: dict[str, object] = {}
     for name, value in table.items():
-        flat |= (
-            {f"{name}.{key}": each for key, each in value.items()}
-            if isinstance(value, dict)
-            else {name: value}
-        )
+        if isinstance(value, dict):
+            flat |= {f"{name}.{key}": each for key, each in value.items()}
+        else:
+            flat[name] = value
     return {name: " ".join(map(str, keys)) if isinstance(keys, list) else keys for name, keys in flat.items()}
 
 
@@ -157,8 +148,7 @@ class Settings(Contract):
         """Those that no role can ask for."""
         tables = [table for each in self.providers.values() for table in (each, *each.models.values())]
         keys = [*(each.api_key for each in tables), self.temporal and self.temporal.api_key]
-        keys += [
-            value for each in tables for name, value in each.headers.items() if _SECRET_NAME.search(name)
-        ]
+        for each in tables:
+            keys += [value for name, value in each.headers.items() if _SECRET_NAME.search(name)]
         used = (each.get_secret_value().removeprefix("Bearer ") for each in keys if each)
         return tuple(dict.fromkeys([*used, *self._unused_keys]))

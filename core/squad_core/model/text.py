@@ -1,6 +1,8 @@
 """Small rules about people's text: its language, lists, excerpts and headings."""
 
 import re
+from collections.abc import Iterable
+from itertools import count
 from typing import Annotated
 
 from pydantic import BeforeValidator
@@ -62,6 +64,13 @@ def same_words(a: str, b: str) -> bool:
     """Whether two questions differ only in letter case, spacing and closing punctuation."""
     first, second = ("".join(text.casefold().split()).rstrip("?？.。") for text in (a, b))
     return first == second
+
+
+def unused_key(key: str, taken: Iterable[str]) -> str:
+    """The key, with a number after it if it is taken in any letter case."""
+    folded = {each.casefold() for each in taken}
+    names = (key if number == 1 else f"{key}-{number}" for number in count(1))
+    return next(name for name in names if name.casefold() not in folded)
 
 
 GROUND_RULE = (

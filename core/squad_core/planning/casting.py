@@ -1,7 +1,7 @@
 """Decides which role plays each of a topology's duties."""
 
 from collections.abc import Collection, Mapping, Sequence
-from itertools import count, cycle
+from itertools import cycle
 
 from squad_core.model.contract import parse
 from squad_core.model.errors import InvalidInput, suggest
@@ -9,7 +9,7 @@ from squad_core.model.json_text import match_name
 from squad_core.model.plans import Duty
 from squad_core.model.recommend import recommend
 from squad_core.model.roles import Role, Source
-from squad_core.model.text import Language
+from squad_core.model.text import Language, unused_key
 from squad_core.topologies import duties
 
 
@@ -62,7 +62,7 @@ def cast(
     base = next(iter([*(role for role in for_goal if role in chosen), *chosen, *for_goal, *known.values()]))
     for duty in duties:
         if duty.key not in held:
-            key = _unused(duty.key, [*known, *busy, *(role.key for role in held.values())])
+            key = unused_key(duty.key, [*known, *busy, *(role.key for role in held.values())])
             held[duty.key] = derive(base, key, duty.description, duty.instructions)
     return {duty.key: held[duty.key] for duty in duties}
 
@@ -105,12 +105,6 @@ def _by_fit(
     ]:
         if duty.key not in held and _free([role], held):
             held[duty.key] = role
-
-
-def _unused(key: str, taken: Sequence[str]) -> str:
-    folded = {each.casefold() for each in taken}
-    names = (key if number == 1 else f"{key}-{number}" for number in count(1))
-    return next(name for name in names if name.casefold() not in folded)
 
 
 _NOT_INHERITED = {"name", "keywords"}

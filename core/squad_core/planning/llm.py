@@ -126,16 +126,12 @@ def _plan(
         if not match_name(new.key, [*known, *roles]):
             made = derive(named_role(new.base_role, offered), new.key, new.description, new.instructions)
             roles[made.key] = made
-    steps = tuple(
-        parse(
-            Step,
-            step.model_dump(exclude_defaults=True) | {"role": named_role(step.role, roles).key},
-            f"Step {step.id!r}",
-        )
-        for step in draft.steps
-    )
+    steps: list[Step] = []
+    for step in draft.steps:
+        written = step.model_dump(exclude_defaults=True) | {"role": named_role(step.role, roles).key}
+        steps.append(parse(Step, written, f"Step {step.id!r}"))
     checks = [
-        check.model_dump(exclude_defaults=True) for check in draft.checks if check.contains or check.command
+        each.model_dump(exclude_defaults=True) for each in draft.checks if each.contains or each.command
     ]
     used = dict.fromkeys([*(step.role for step in steps), *rule.judges(request, blueprint)])
     fields = {

@@ -22,37 +22,28 @@ async def plan(request: PlanRequest) -> Proposal:
 
     playing = {role.key: role for role in held.values()}
     available = known | playing
-    wanted = [
-        *(role.key for role in blueprint.roles),
-        *chosen,
-        *_names_in(steps),
-        *playing,
-        *judges(request, blueprint),
-    ]
-    return Proposal(
-        plan=Plan(
-            steps=steps,
-            roles=tuple(available[key] for key in dict.fromkeys(wanted) if key in available),
-            derived=tuple(key for key in playing if key not in known),
-            officers={duty.key: held[duty.key].key for duty in duties if duty.office},
-            template=blueprint.template,
-            checks=blueprint.checks,
-            risks=tuple(
-                request.language.say("Step {id} is marked high risk: {label}", id=step.id, label=step.label)
-                for step in steps
-                if step.high_risk
-            ),
-        )
+    own = (role.key for role in blueprint.roles)
+    wanted = [*own, *chosen, *_names_in(steps), *playing, *judges(request, blueprint)]
+    made = Plan(
+        steps=steps,
+        roles=tuple(available[key] for key in dict.fromkeys(wanted) if key in available),
+        derived=tuple(key for key in playing if key not in known),
+        officers={duty.key: held[duty.key].key for duty in duties if duty.office},
+        template=blueprint.template,
+        checks=blueprint.checks,
+        risks=tuple(
+            request.language.say("Step {id} is marked high risk: {label}", id=step.id, label=step.label)
+            for step in steps
+            if step.high_risk
+        ),
     )
+    return Proposal(plan=made)
 
 
 def judges(request: PlanRequest, blueprint: Blueprint) -> list[str]:
     """The roles that have no step, and look at the steps of others."""
-    checks = (
-        *blueprint.checks,
-        *request.options.checks,
-        *(check for step in blueprint.steps for check in step.checks),
-    )
+    of_steps = (check for step in blueprint.steps for check in step.checks)
+    checks = (*blueprint.checks, *request.options.checks, *of_steps)
     return [request.options.evaluator_role, *(check.role for check in checks)]
 
 
@@ -69,17 +60,14 @@ def _without_roles(request: PlanRequest) -> Proposal:
     say = request.language.say
     how = "`agent-squad role add --role KEY --backend BACKEND`"
     if request.assume:
-        return Proposal(
-            failure=say(
-                "No role is registered, so nobody can do the work. Add one with {how}, then start again.",
-                how=how,
-            )
+        failure = say(
+            "No role is registered, so nobody can do the work. Add one with {how}, then start again.", how=how
         )
-    return Proposal(
-        question=say(
-            "No role is registered yet. Choose `minimal` to register four general roles (planner,"
-            " researcher, writer and reviewer), or add your own with {how} and then answer here.",
-            how=how,
-        ),
-        minimal=tuple(role.on(request.options.backend) for role in minimal_roles(request.language)),
+        return Proposal(failure=failure)
+    question = say(
+        "No role is registered yet. Choose `minimal` to register four general roles (planner,"
+        " researcher, writer and reviewer), or add your own with {how} and then answer here.",
+        how=how,
     )
+    minimal = tuple(role.on(request.options.backend) for role in minimal_roles(request.language))
+    return Proposal(question=question, minimal=minimal)

@@ -33,11 +33,7 @@ def environment(secrets: Collection[str]) -> dict[str, str]:
 
 
 def confinement(
-    data: Path,
-    project: Path | None,
-    readable: Sequence[Path],
-    writable: Sequence[Path],
-    secret: Sequence[Path],
+    data: Path, project: Path | None, readable: list[Path], writable: list[Path], secret: list[Path]
 ) -> list[str]:
     """What to put before a command to hide the data directory, the `secret` files and git's and the forges'
     credentials, and to make the operator's tree read-only. Empty where bubblewrap does not work. It blocks.

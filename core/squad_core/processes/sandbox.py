@@ -74,12 +74,10 @@ def arguments(spec: SandboxSpec) -> list[str]:
     # Parents first, so that the most specific rule about a path is the one that holds.
     for mount in sorted({each.at: each for each in mounts}.values(), key=lambda each: len(each.at.parts)):
         above = next((placed[each] for each in mount.at.parents if each in placed), None)
-        if (
-            above
-            and above.source == above.at
-            and mount.source == mount.at
-            and not (above.writable or mount.writable)
-        ):
+        read_only_in_place = (
+            each and each.source == each.at and not each.writable for each in (above, mount)
+        )
+        if all(read_only_in_place):
             continue
         if above and above.source and above.source == spec.copy:
             point = above.source.resolve() / mount.at.relative_to(above.at)
@@ -98,17 +96,13 @@ def arguments(spec: SandboxSpec) -> list[str]:
 
 def _wanted(spec: SandboxSpec) -> list[_Mount]:
     """The mounts that the command needs. Of two at one path, the later counts."""
-    venv = venv_of(spec.project)
+    venv, data = venv_of(spec.project), spec.data.resolve()
     shown = [
         *map(Path, _SYSTEM),
         *(Path(each) for name in _ETC for each in glob(f"/etc/{name}")),
         *_interpreter(Path(sys.prefix)),
         *(_interpreter(venv) if venv else ()),
-        *(
-            each
-            for each in read_paths(spec.settings)
-            if not each.resolve().is_relative_to(spec.data.resolve())
-        ),
+        *(each for each in read_paths(spec.settings) if not each.resolve().is_relative_to(data)),
         *(each.parent.resolve() / each.name for each in spec.readable if not each.is_symlink()),
     ]
     mounts = [_Mount(each, each) for each in shown if os.path.exists(each)]
@@ -251,11 +245,8 @@ def _editable_paths(spec: SandboxSpec, venv: Path | None) -> str:
         return ""
     tree, named = Path(spec.project.path), []
     for file in sorted((venv or Path(sys.prefix)).glob("lib/python*/site-packages/*.pth")):
-        named += [
-            Path(line).resolve()
-            for line in os.fsdecode(file.read_bytes()).splitlines()
-            if line.startswith("/")
-        ]
+        lines = os.fsdecode(file.read_bytes()).splitlines()
+        named += [Path(line).resolve() for line in lines if line.startswith("/")]
         # Setuptools maps a flat project by a hook, and names no folder.
         named += [tree] if file.name.startswith("__editable__") else []
     inside = (spec.copy / each.relative_to(tree) for each in named if each.is_relative_to(tree))

@@ -5,7 +5,7 @@ import re
 import shutil
 import stat
 import tempfile
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from itertools import islice
 from pathlib import Path, PurePath
@@ -62,17 +62,14 @@ def _apply(project: Project, patch: Path, branch: str, trial: bool) -> list[str]
 def _paths(git: Git, patch: Path) -> list[str]:
     try:
         # Read in both directions, a renamed file gives both of its names.
-        lines = [
-            line for way in ((), ("-R",)) for line in git.entries("apply", "--numstat", *way, str(patch))
-        ]
+        paths = sorted(_paths_in(git, patch) | _paths_in(git, patch, "-R"))
     except GitFailed as error:
         raise InvalidInput(
             f"{shown(patch)} is not a whole patch. Check that it has not been edited."
         ) from error
-    paths = sorted({line.split("\t", 2)[2] for line in lines})
     if outside := [path for path in paths if {"", ".", "..", ".git"} & set(path.casefold().split("/"))]:
         raise Refused(
-            f"The patch leads into .git or out of the project: {_listed(outside)}. Nothing was changed."
+            f"The patch leads into .git or out of the project: {some_paths(outside)}. Nothing was changed."
         )
     return paths
 
@@ -85,7 +82,7 @@ def _to_work_tree(git: Git, patch: Path, paths: list[str], trial: bool) -> None:
     results = git.entries("ls-files")
     if blocked := obstructed(git.folder, present, results):
         raise Refused(
-            f"A link, file or folder in {shown(git.folder)} is in the way of {_listed(blocked)}."
+            f"A link, file or folder in {shown(git.folder)} is in the way of {some_paths(blocked)}."
             " Nothing was changed. Move it, or apply the patch to a new branch."
         )
     if not trial:
@@ -95,12 +92,8 @@ def _to_work_tree(git: Git, patch: Path, paths: list[str], trial: bool) -> None:
 def _to_branch(folder: str, patch: Path, paths: list[str], branch: str, scratch: str, trial: bool) -> None:
     origin = repository.need_repository(folder, "a branch")
     ref = f"refs/heads/{branch}"
-    if (
-        branch.startswith("-")
-        or branch == "HEAD"
-        or "\0" in branch
-        or origin.ask("check-ref-format", ref) is None
-    ):
+    unusable = branch.startswith("-") or branch == "HEAD" or "\0" in branch
+    if unusable or origin.ask("check-ref-format", ref) is None:
         raise InvalidInput(f"{branch!r} cannot name a git branch. Use a name such as squad/fix.")
     for taken in origin.line("for-each-ref", "--format=%(refname:lstrip=2)/", "refs/heads").splitlines():
         if taken.startswith(f"{branch}/") or f"{branch}/".startswith(taken):
@@ -114,7 +107,7 @@ def _to_branch(folder: str, patch: Path, paths: list[str], branch: str, scratch:
     converter = Converter(origin, head, scratch)
     if inside := converter.in_submodules(paths):
         raise Refused(
-            f"The patch changes files of a submodule: {_listed(inside)}. No branch was made."
+            f"The patch changes files of a submodule: {some_paths(inside)}. No branch was made."
             " Apply it to the work tree."
         )
     converter.check_out(paths, unconverted=_originals(patch))
@@ -123,9 +116,8 @@ def _to_branch(folder: str, patch: Path, paths: list[str], branch: str, scratch:
         raise AlreadyApplied(f"The patch changes nothing that git stores in {where}. No branch was made.")
     if trial:
         return
-    commit = origin.setting(*_identity(origin)).line(
-        "commit-tree", "-p", head, "-m", "Apply a squad's changes", tree
-    )
+    author = origin.setting(*_identity(origin))
+    commit = author.line("commit-tree", "-p", head, "-m", "Apply a squad's changes", tree)
     origin.run("update-ref", ref, commit, "")
 
 
@@ -141,7 +133,7 @@ def _stage(git: Git, patch: Path, where: str, remedy: str, prefix: str = "") -> 
     if untouched or git.ask(*apply, "--check", "--reverse", str(patch)) is None:
         if not fits:
             raise Refused(
-                f"The patch conflicts with {where} in {_listed(_conflicts(git, patch, apply))}."
+                f"The patch conflicts with {where} in {some_paths(_conflicts(git, patch, apply))}."
                 f" Nothing was changed. {remedy}, or merge {shown(patch)} by hand."
             )
         git.run(*apply, str(patch))
@@ -170,21 +162,20 @@ def _conflicts(git: Git, patch: Path, apply: tuple[str, ...]) -> list[str]:
             yield from among(paths[: len(paths) // 2])
             yield from among(paths[len(paths) // 2 :])
 
-    paths = sorted(
-        {line.split("\t", 2)[2] for line in git.entries("apply", "--numstat", apply[-1], str(patch))}
-    )
+    paths = sorted(_paths_in(git, patch, apply[-1]))
     return list(islice(among(paths), _NAMED + 1)) or paths
 
 
+def _paths_in(git: Git, patch: Path, *options: str) -> set[str]:
+    return {line.split("\t", 2)[2] for line in git.entries("apply", "--numstat", *options, str(patch))}
+
+
 def _identity(origin: Git) -> list[str]:
-    own = repository.personal(origin)
-    return [
-        f"user.{key}={own.ask('config', f'user.{key}') or ours}"
-        for key, ours in snapshot_store.AUTHOR.items()
-    ]
+    own, usual = repository.personal(origin), snapshot_store.AUTHOR
+    return [f"user.{key}={own.ask('config', f'user.{key}') or ours}" for key, ours in usual.items()]
 
 
-def _listed(paths: list[str]) -> str:
+def some_paths(paths: Sequence[str]) -> str:
     return ", ".join(map(shown, paths[:_NAMED])) + (" and more" if len(paths) > _NAMED else "")
 
 

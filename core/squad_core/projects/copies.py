@@ -109,15 +109,13 @@ def _snapshot(run_path: str) -> str:
         _remove_pipes(git.folder)
         indexed = set(git.entries("ls-files"))
         # Ignore rules apply to new files only, so no edit to them hides a file that was there.
-        known = snapshot_store.files_among(
-            git.folder, indexed.union(git.entries("ls-tree", "-r", "--name-only", BASE))
-        )
+        at_base = git.entries("ls-tree", "-r", "--name-only", BASE)
+        known = snapshot_store.files_among(git.folder, indexed.union(at_base))
         snapshot_store.forget(git, indexed - known)
         # Files as new as the index are read again by every command, and only once by this one.
         git.run("add", "--update")
-        snapshot_store.add(
-            git, (known - indexed) | snapshot_store.files_among(git.folder, snapshot_store.unknown_files(git))
-        )
+        new = snapshot_store.files_among(git.folder, snapshot_store.unknown_files(git))
+        snapshot_store.add(git, (known - indexed) | new)
         return git.line("write-tree")
 
 
@@ -166,17 +164,10 @@ def _give_repository(git: Git, run_path: str) -> None:
     """The agents' own .git. It shares no file with the store, and is not read again once they have had it."""
     own = f"{git.folder}/.git"
     commit, object_format = git.line("rev-parse", BASE), git.line("rev-parse", "--show-object-format")
-    snapshot_store.create_git_directory(
-        own, object_format, Path(run_path, STORE, "info/exclude").read_bytes()
-    )
-    git.run(
-        "pack-objects",
-        "--revs",
-        "--window=0",
-        "--quiet",
-        f"{own}/objects/pack/pack",
-        feed=f"{commit}\n".encode(),
-    )
+    ignored = Path(run_path, STORE, "info/exclude").read_bytes()
+    snapshot_store.create_git_directory(own, object_format, ignored)
+    pack = f"{own}/objects/pack/pack"
+    git.run("pack-objects", "--revs", "--window=0", "--quiet", pack, feed=f"{commit}\n".encode())
     Path(own, BASE).write_text(f"{commit}\n")
 
 

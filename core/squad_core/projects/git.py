@@ -4,7 +4,7 @@ import os
 import re
 import subprocess
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from typing import IO, Self
 
@@ -91,10 +91,9 @@ class Git:
 
     def ask(self, *arguments: str) -> str | None:
         """Runs git for one line of output. None if it fails."""
-        try:
+        with suppress(GitFailed):
             return self.line(*arguments)
-        except GitFailed:
-            return None
+        return None
 
     def entries(self, command: str, *arguments: str, timeout_s: float | None = None) -> list[str]:
         return os.fsdecode(self.run(command, "-z", *arguments, timeout_s=timeout_s)).split("\0")[:-1]

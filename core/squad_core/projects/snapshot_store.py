@@ -163,9 +163,8 @@ def commit_base(git: Git) -> str:
 
 
 def copy_store(source: str, target: str) -> None:
-    shutil.copytree(
-        source, target, ignore=shutil.ignore_patterns("tmp_*", "index"), copy_function=_copy_durably
-    )
+    left_out = shutil.ignore_patterns("tmp_*", "index")
+    shutil.copytree(source, target, ignore=left_out, copy_function=_copy_durably)
 
 
 def _copy_durably(source: str, target: str) -> None:

@@ -59,10 +59,8 @@ def missing_program(command: Sequence[str], output: str) -> str:
     """
     words = set(re.findall(r"[\w./+-]+", " ".join(command)))
     for found in _NOT_FOUND.finditer(output):
-        program = found["program"] or ""
-        if _RUNNERS.fullmatch(name := program or found["module"]) or (
-            program in words and "/" not in program
-        ):
+        name = found["program"] or found["module"]
+        if _RUNNERS.fullmatch(name) or (found["program"] in words and "/" not in name):
             return name
     return ""
 

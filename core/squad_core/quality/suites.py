@@ -38,14 +38,11 @@ _TEST_FILE = re.compile(r"(^|/)(tests?/|test_[^/]*\.py$|[^/]*_test\.py$|conftest
 
 def discover(project: Path) -> list[Suite]:
     """Asked before any work, so that an agent cannot turn a suite off."""
-    found = [
-        suite
-        for suite, signs in _SIGNS.items()
-        if any(
-            (text := _read(project / name, DEFINITION_BYTES)) is not None and sign in text
-            for name, sign in signs.items()
-        )
-    ]
+
+    def has(name: str, sign: bytes) -> bool:
+        return (text := _read(project / name, DEFINITION_BYTES)) is not None and sign in text
+
+    found = [suite for suite, signs in _SIGNS.items() if any(map(has, signs, signs.values()))]
     patterns = ("test_*.py", "*_test.py", "tests/**/test_*.py", "test/**/test_*.py")
     if Suite.PYTEST not in found and any(next(project.glob(pattern), None) for pattern in patterns):
         found.insert(0, Suite.PYTEST)
@@ -55,15 +52,8 @@ def discover(project: Path) -> list[Suite]:
 def command(suite: Suite, folder: Path) -> list[str]:
     report = folder / f"{suite}.report"
     if suite is Suite.RUFF:
-        return [
-            "ruff",
-            "check",
-            "--no-cache",
-            "--no-fix",
-            "--output-format=json",
-            f"--output-file={report}",
-            ".",
-        ]
+        flags = ["--no-cache", "--no-fix", "--output-format=json", f"--output-file={report}"]
+        return ["ruff", "check", *flags, "."]
     flags = ["-q", "--tb=short", "--maxfail=0", "--continue-on-collection-errors", f"--junitxml={report}"]
     return ["python3", "-m", "pytest", "-o", "cache_dir=/tmp/.pytest_cache", *flags]
 
@@ -91,19 +81,15 @@ def compare(before: SuiteResult, now: SuiteResult, asked: str = "") -> CheckResu
     """`asked` is the goal with the tasks. A test that it names has to pass, whatever it did before."""
     old = _unmended(before, now) if now.suite is Suite.PYTEST else []
     skips = _named_skips(asked, now)
-    named = [test for test in _named(asked, old) if test not in skips] + [
-        f"{test} (skipped or xfail)" for test in skips
-    ]
+    named = [test for test in _named(asked, old) if test not in skips]
+    named += [f"{test} (skipped or xfail)" for test in skips]
     new = sorted(Counter(now.problems) - Counter(before.problems))
     lost = _lost(before, now)
+    none_passed = now.suite is Suite.PYTEST and not now.passed
     faults = [
         "" if now.ran else f"{now.suite} did not run.",
-        "No tests were collected, or none passed."
-        if now.ran and now.suite is Suite.PYTEST and not now.passed
-        else "",
-        _NO_BASELINE
-        if now.suite is Suite.PYTEST and before.output and not (before.passed or now.passed)
-        else "",
+        "No tests were collected, or none passed." if none_passed and now.ran else "",
+        _NO_BASELINE if none_passed and before.output and not before.passed else "",
         f"The goal or a task names these tests, and they do not pass: {some(named)}." if named else "",
         f"New failures: {some(new)}." if new else "",
         f"Passed before, and no longer run: {some(lost)}." if lost and now.ran else "",
@@ -175,10 +161,8 @@ def _pytest(report: bytes, output: str) -> SuiteResult:
     skipped: list[str] = []
     failed = []
     for case in ElementTree.fromstring(report).iter("testcase"):
-        name, marks = (
-            "::".join(filter(None, [case.get("classname"), case.get("name")])),
-            {each.tag for each in case},
-        )
+        name = "::".join(filter(None, [case.get("classname"), case.get("name")]))
+        marks = {each.tag for each in case}
         if marks & {"failure", "error"}:
             failed.append(name)
         else:
@@ -204,11 +188,9 @@ def _ruff(report: bytes, roots: Sequence[str]) -> SuiteResult:
 
 
 def _read(path: Path, limit: int) -> bytes | None:
-    try:
-        with open_regular(path) as file:
-            return file.read(limit)
-    except (OSError, InvalidInput):
-        return None
+    with suppress(OSError, InvalidInput), open_regular(path) as file:
+        return file.read(limit)
+    return None
 
 
 def some(names: Sequence[str]) -> str:

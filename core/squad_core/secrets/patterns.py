@@ -149,9 +149,8 @@ def _is_real_value(found: re.Match[str]) -> bool | None:
     is_code = value == written and bool(re.match(r"[\w.]+[(\[]|[\w.]+\)+:?\Z", value))
     is_place = (value.startswith(("/", "./", "../", "~/")) and value.islower()) or "://" in value
     if not (is_code or is_place or " " in value or _compiled(_ABOUT_A_SECRET).search(name)):
-        long = len(value) >= (16 if _is_identifier(value) else 8) and not re.fullmatch(
-            r"[A-Z_.a-z]+\.\w+", value
-        )
+        dotted = re.fullmatch(r"[A-Z_.a-z]+\.\w+", value)
+        long = len(value) >= (16 if _is_identifier(value) else 8) and not dotted
         if _looks_random(value) or (as_variable and long and not _is_placeholder(value)):
             return True
     # "Unexpected token: }" names no secret, and "access_token: abc" does.
@@ -219,30 +218,14 @@ def find(text: str) -> Iterator[SecretSpan]:
     for shape in (each for each in _SHAPES if not signs.isdisjoint(each.signs)) if signs else ():
         for match in _compiled(shape.pattern).finditer(text):
             if (certain := shape.is_certain(match)) is not None:
-                yield SecretSpan(
-                    *match.span("secret" if "secret" in match.re.groupindex else 0), shape.kind, certain
-                )
+                start, end = match.span("secret" if "secret" in match.re.groupindex else 0)
+                yield SecretSpan(start, end, shape.kind, certain)
 
 
 def names_secret(name: str) -> bool:
     """Whether any value under this name in a table is to be hidden."""
-    return (
-        name.lower()
-        .replace("-", "_")
-        .endswith(
-            (
-                "password",
-                "passwd",
-                "api_key",
-                "apikey",
-                "secret",
-                "secret_key",
-                "access_key",
-                "private_key",
-                "_token",
-            )
-        )
-    )
+    endings = r"(?:passw(?:or)?d|api_?key|secret|(?:secret|access|private)_key|_token)\Z"
+    return bool(_compiled(endings).search(name.lower().replace("-", "_")))
 
 
 def unfinished(text: str) -> int:

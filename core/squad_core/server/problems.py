@@ -89,6 +89,5 @@ def handle_errors(app: FastAPI) -> None:
 def _response(
     status: int, message: str, fields: dict[str, str], headers: Mapping[str, str] | None = None
 ) -> Response:
-    return Response(
-        Problem(error=message, fields=fields).model_dump_json(), status, headers, "application/json"
-    )
+    body = Problem(error=message, fields=fields).model_dump_json()
+    return Response(body, status, headers, "application/json")

@@ -43,9 +43,8 @@ class _Route(APIRoute):
         contract = cast(type[Contract], self.body_field.field_info.annotation)
 
         async def checked(request: Request) -> Response:
-            return await handle(
-                _Parsed(request, await run_in_threadpool(_read, contract, await request.body()))
-            )
+            body = await run_in_threadpool(_read, contract, await request.body())
+            return await handle(_Parsed(request, body))
 
         return checked
 

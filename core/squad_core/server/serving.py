@@ -26,9 +26,8 @@ def bind(address: str) -> socket.socket:
         raise InvalidInput(f"{address!r} is not an address. Write it as :8090, HOST:8090 or [::1]:8090.")
     try:
         where = (found[1] or found[2] or "127.0.0.1", int(found[3]))
-        listener = socket.create_server(
-            where, family=socket.AF_INET6 if found[1] else socket.AF_INET, backlog=2048
-        )
+        family = socket.AF_INET6 if found[1] else socket.AF_INET
+        listener = socket.create_server(where, family=family, backlog=2048)
     except OSError as error:
         raise Refused(f"Cannot listen on {address}: {error.strerror}. Give another with --addr.") from error
     # asyncio leaves this off for such a socket, and each reply on a kept connection would wait 40 ms.
@@ -46,17 +45,16 @@ class _Uvicorn(uvicorn.Server):
 async def serve(squad: Squad, tokens: AccessTokens, listener: socket.socket, stop: asyncio.Event) -> None:
     """Serves until `stop` is set. The runs that are then cut off go on when a server next starts."""
     streams = Streams(squad)
-    server = _Uvicorn(
-        uvicorn.Config(
-            build(squad, streams, tokens),
-            lifespan="off",
-            ws="none",
-            log_config=None,
-            access_log=False,
-            server_header=False,
-            timeout_graceful_shutdown=_GRACE_S,
-        )
+    config = uvicorn.Config(
+        build(squad, streams, tokens),
+        lifespan="off",
+        ws="none",
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        timeout_graceful_shutdown=_GRACE_S,
     )
+    server = _Uvicorn(config)
     async with asyncio.TaskGroup() as tasks:
         listening = tasks.create_task(streams.listen())
         resuming = tasks.create_task(_resume_orphans(squad))

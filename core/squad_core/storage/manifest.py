@@ -4,30 +4,21 @@ import hashlib
 import itertools
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from pydantic_core import to_json
 
 from squad_core.files.disk import remove, replace
+from squad_core.model import reports
 from squad_core.model.endings import Ending
 from squad_core.model.entries import OutputEdited
 from squad_core.model.errors import InvalidInput
 from squad_core.model.gates import Actor
 from squad_core.model.outcomes import StepFile
 from squad_core.model.projects import PATCH
-from squad_core.model.reports import (
-    EditReport,
-    HashedFile,
-    HumanDecision,
-    JournalHash,
-    Manifest,
-    Verification,
-    quality_of,
-    stand_ins,
-    steps_with,
-    undelivered,
-)
+from squad_core.model.reports import HashedFile, HumanDecision, Manifest, Verification
 from squad_core.model.rows import StepRow, StepStatus
 from squad_core.model.state import RunState
 from squad_core.secrets.redaction import Redactor
@@ -49,15 +40,15 @@ class DeliveredFile(NamedTuple):
 
 
 def read_manifest(run_path: str) -> Manifest | None:
-    try:
+    with suppress(OSError, ValueError):
         return Manifest.model_validate_json(Path(run_path, MANIFEST).read_bytes())
-    except (OSError, ValueError):
-        return None
+    return None
 
 
 def write_result(run_path: str, state: RunState, ending: Ending, redactor: Redactor) -> None:
     if (earlier := read_manifest(run_path)) and earlier.journal.lines != state.seq:
         withdraw_result(run_path)
+    made = delivered_files(run_path, state)
     manifest = Manifest(
         run_id=state.id,
         status=ending.status,
@@ -65,25 +56,22 @@ def write_result(run_path: str, state: RunState, ending: Ending, redactor: Redac
         deliverables=(
             *_write_output(run_path, state, ending),
             *_write_patch(run_path, state),
-            *(
-                HashedFile(path=place, size=file.size, sha256=file.sha256)
-                for place, file in delivered_files(run_path, state)
-            ),
+            *(HashedFile(path=place, size=file.size, sha256=file.sha256) for place, file in made),
         ),
-        journal=JournalHash(lines=state.seq, sha256=_journal_hash(run_path, state.seq)),
-        quality=quality_of(state),
+        journal=reports.JournalHash(lines=state.seq, sha256=_journal_hash(run_path, state.seq)),
+        quality=reports.quality_of(state),
         usage=state.usage,
-        skipped=steps_with(state, StepStatus.SKIPPED),
-        failed=steps_with(state, StepStatus.FAILED),
+        skipped=reports.steps_with(state, StepStatus.SKIPPED),
+        failed=reports.steps_with(state, StepStatus.FAILED),
         assumptions=tuple(state.assumptions),
         decisions=tuple(_decisions(state)),
-        undelivered=undelivered(state),
-        stand_ins=stand_ins(state),
+        undelivered=reports.undelivered(state),
+        stand_ins=reports.stand_ins(state),
         pitfalls=state.plan.pitfalls if state.plan else (),
         usage_by_role=state.usage_by_role,
         shortfalls=ending.shortfalls,
         edits=tuple(
-            EditReport(step=each.step if isinstance(each, OutputEdited) else None, paths=each.paths)
+            reports.EditReport(step=each.step if isinstance(each, OutputEdited) else None, paths=each.paths)
             for each in state.edits
         ),
     )

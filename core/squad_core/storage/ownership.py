@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+from contextlib import suppress
 
 from squad_core.config.location import require_writable
 from squad_core.files.disk import remove
@@ -69,7 +70,5 @@ def alive(directory: Directory, run_id: str) -> bool:
 
 def notify_owner(directory: Directory, run_id: str) -> None:
     """Tells the run's owner, through its watcher, that a command has come."""
-    try:
+    with suppress(FileNotFoundError):
         os.utime(f"{directory.live}/{run_id}")
-    except FileNotFoundError:
-        return

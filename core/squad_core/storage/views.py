@@ -60,11 +60,8 @@ class Views:
     def open(cls, run_path: str, redactor: Redactor, folds: FoldCache) -> tuple["Views", Reader]:
         """Folds the journal. Views that lag it are the sign of a crash, after which files may be lost too."""
         summary = read_summary(run_path)
-        if (
-            summary
-            and is_current(run_path, summary)
-            and summary.events_crc == _crc_of(f"{run_path}/{EVENTS}")
-        ):
+        current = summary and is_current(run_path, summary)
+        if summary and current and summary.events_crc == _crc_of(f"{run_path}/{EVENTS}"):
             return cls(run_path, Feed(redactor, summary.events), summary.events_crc), folds.read(run_path)
         feed = Feed(redactor)
         reader = Reader(run_path, feed.observe)

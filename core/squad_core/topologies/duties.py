@@ -16,18 +16,7 @@ def planner(language: Language) -> Duty:
             "Turn a goal into a short, concrete scope: the questions to answer, what to leave out,"
             " and what a good result looks like. Do not do the work itself."
         ),
-        keywords=(
-            "plan",
-            "planning",
-            "scope",
-            "analyst",
-            "coordinate",
-            "lead",
-            "规划",
-            "计划",
-            "分析",
-            "协调",
-        ),
+        keywords=_words("plan planning scope analyst coordinate lead 规划 计划 分析 协调"),
     )
 
 
@@ -40,17 +29,7 @@ def specialist(language: Language) -> Duty:
             "Do the substantive work. Use the materials first, say where each claim comes from, and"
             " keep what you found apart from what you infer."
         ),
-        keywords=(
-            "research",
-            "investigate",
-            "engineer",
-            "analyze",
-            "analysis",
-            "compare",
-            "调研",
-            "研究",
-            "对比",
-        ),
+        keywords=_words("research investigate engineer analyze analysis compare 调研 研究 对比"),
         specialist=True,
     )
 
@@ -64,7 +43,7 @@ def writer(language: Language) -> Duty:
             "Write for a busy reader: the conclusion first, then the evidence. Add no fact that your"
             " inputs do not support."
         ),
-        keywords=("write", "writing", "report", "draft", "summary", "写作", "撰写", "报告", "起草", "总结"),
+        keywords=_words("write writing report draft summary 写作 撰写 报告 起草 总结"),
     )
 
 
@@ -78,21 +57,12 @@ def reviewer(language: Language) -> Duty:
             " claims. Unless the task asks for findings or a verdict, hand back the whole corrected"
             " work."
         ),
-        keywords=(
-            "review",
-            "editor",
-            "edit",
-            "critic",
-            "check",
-            "verify",
-            "evaluate",
-            "审核",
-            "审校",
-            "评审",
-            "审阅",
-            "验证",
-        ),
+        keywords=_words("review editor edit critic check verify evaluate 审核 审校 评审 审阅 验证"),
     )
+
+
+def _words(text: str) -> tuple[str, ...]:
+    return tuple(text.split())
 
 
 def team(options: Options, language: Language, needed: int, most: int) -> tuple[Duty, ...]:

@@ -81,11 +81,7 @@ class EvaluatorOptimizer(Sequential):
 
     def decide(self, state: RunState, cause: Entry) -> Moves:
         yield from super().decide(state, cause)
-        if (
-            not isinstance(cause, StepAccepted | StepFailed)
-            or state.plan is None
-            or cause.step not in _ids(state)
-        ):
+        if not (isinstance(cause, StepAccepted | StepFailed) and state.plan and cause.step in _ids(state)):
             return
         draft, judge = _pair(state)
         if cause.step == draft.id and draft.phase is Phase.COMPLETED and judge.phase.over:

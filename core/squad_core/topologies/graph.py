@@ -16,14 +16,7 @@ from squad_core.model.rows import Phase, StepRow
 from squad_core.model.state import RunState
 from squad_core.model.steps import Step
 from squad_core.model.text import Language
-from squad_core.topologies import duties
-from squad_core.topologies.arrangement import (
-    as_written,
-    check_actions,
-    check_graph,
-    check_roles,
-    with_implied_needs,
-)
+from squad_core.topologies import arrangement, duties
 
 Moves = Iterator[Entry]
 
@@ -63,33 +56,21 @@ class Topology:
     def sketch(self, options: Options, language: Language) -> Sketch:
         """The duties and steps to lay out when there is no blueprint."""
         say = language.say
-        cast = [
-            each(language) for each in (duties.planner, duties.specialist, duties.writer, duties.reviewer)
-        ]
+        usual = duties.planner, duties.specialist, duties.writer, duties.reviewer
+        cast = [each(language) for each in usual]
+        review = say(
+            "Check the write-up against the goal and correct it. Hand back the whole corrected"
+            " deliverable, not remarks about it."
+        )
         stages = [
-            (
-                "scope",
-                say("Scope the goal"),
-                say("Set out what the goal asks for and how to approach it."),
-            ),
+            ("scope", say("Scope the goal"), say("Set out what the goal asks for and how to approach it.")),
             (
                 "work",
                 say("Do the work"),
                 say("Do the work that the scope describes, and give your evidence."),
             ),
-            (
-                "write",
-                say("Write it up"),
-                say("Write the deliverable that the goal asks for from the work."),
-            ),
-            (
-                "review",
-                say("Final review"),
-                say(
-                    "Check the write-up against the goal and correct it. Hand back the whole corrected"
-                    " deliverable, not remarks about it."
-                ),
-            ),
+            ("write", say("Write it up"), say("Write the deliverable that the goal asks for from the work.")),
+            ("review", say("Final review"), review),
         ]
         steps = [
             Step(id=step, role=duty.key, title=title, task=task)
@@ -99,18 +80,18 @@ class Topology:
 
     def link(self, steps: Sequence[Step]) -> list[Step]:
         """Gives needs to the steps that were written without."""
-        return as_written(steps)
+        return arrangement.as_written(steps)
 
     def arrange(self, steps: Sequence[Step]) -> list[Step]:
-        return with_implied_needs(self.link(steps))
+        return arrangement.with_implied_needs(self.link(steps))
 
     def check(self, plan: Plan, options: Options) -> None:
         """Raises InvalidInput for a plan that this topology cannot run."""
         if not plan.steps:
             raise InvalidInput("The plan has no steps. Give the blueprint some, or leave `steps` out.")
-        check_graph(self.arrange(plan.steps))
-        check_roles(plan.steps, [role.key for role in plan.roles], self.role_optional)
-        check_actions(plan.steps, plan.roles)
+        arrangement.check_graph(self.arrange(plan.steps))
+        arrangement.check_roles(plan.steps, [role.key for role in plan.roles], self.role_optional)
+        arrangement.check_actions(plan.steps, plan.roles)
 
     def check_offices(self, plan: Plan) -> None:
         for office, option in self.offices.items():
@@ -192,9 +173,7 @@ def final_steps(state: RunState) -> list[StepRow]:
     if all(row.spec.branches for row in done):
         return []
     done = [
-        row
-        for row in done
-        if not any(each.when and each.when.field == "output" for each in row.spec.branches)
+        row for row in done if "output" not in (each.when.field for each in row.spec.branches if each.when)
     ]
     built_on: set[str] = set()
     stack = [need for row in done for need in row.needs]

@@ -19,17 +19,9 @@ from squad_core.model.rows import StepRow
 from squad_core.model.state import RunState
 from squad_core.model.steps import Origin, Purpose, Step
 from squad_core.model.text import Language, excerpt
-from squad_core.topologies import duties
+from squad_core.topologies import duties, graph
 from squad_core.topologies.arrangement import all_at_once
-from squad_core.topologies.graph import (
-    Briefing,
-    Moves,
-    Topology,
-    ending_with,
-    officer,
-    plan_of,
-    roster,
-)
+from squad_core.topologies.graph import Briefing, Moves, Topology, plan_of
 
 MODERATOR = "moderator"
 _RECENT_TURNS = 8
@@ -100,10 +92,8 @@ class GroupChat(Topology):
         elif isinstance(cause, e.StepAccepted):
             row = state.steps[cause.step]
             if row.purpose is Purpose.SPEAK and len(row.acceptances) == 1:
-                line, unheard = (
-                    ChatLine(kind=ChatKind.MESSAGE, speaker=row.role, step=row.id),
-                    _unheard(state),
-                )
+                line = ChatLine(kind=ChatKind.MESSAGE, speaker=row.role, step=row.id)
+                unheard = _unheard(state)
                 yield e.Said(line=line, before=unheard)
                 if not unheard and _CLOSE.search(state.chat[-1].text[-200:]):
                     yield e.Said(line=ChatLine(kind=ChatKind.CLOSE, speaker=row.role, step=row.id))
@@ -126,12 +116,10 @@ class GroupChat(Topology):
         talk = "\n\n".join(
             f"{line.speaker}: {excerpt(line.text.strip(), _TURN_CHARS)}" for line in recent[-_RECENT_TURNS:]
         )
+        taken = f"{state.chat_turns} of at most {state.options.of(ChatOptions).max_turns} are taken"
         inputs = [
-            ("Speakers", roster(state, _seats(state))),
-            (
-                f"The latest turns ({state.chat_turns} of at most {state.options.of(ChatOptions).max_turns} are taken)",
-                talk or "None yet.",
-            ),
+            ("Speakers", graph.roster(state, _seats(state))),
+            (f"The latest turns ({taken})", talk or "None yet."),
         ]
         if row.purpose is not Purpose.MODERATE:
             return Briefing(inputs, _SPEAK, sees_needs=False)
@@ -148,7 +136,7 @@ class GroupChat(Topology):
         cut_short = _moderated(state.options) and not closer
         shortfalls = [Why.CHAT_UNCLOSED(turns=turns)] if cut_short else []
         reason = Why.CHAT_CLOSED(role=closer) if closer else Why.CHAT_WENT_ROUND(turns=turns)
-        return ending_with(self.parts(state), shortfalls, reason=reason)
+        return graph.ending_with(self.parts(state), shortfalls, reason=reason)
 
 
 def _moderated(options: Options) -> bool:
@@ -193,7 +181,7 @@ def _next(state: RunState, needs: tuple[str, ...]) -> Moves:
         number, say = state.chat_turns + 1, state.language.say
         step = Step(
             id=state.steps.free_id(f"pick-{number}"),
-            role=officer(state, MODERATOR),
+            role=graph.officer(state, MODERATOR),
             title=say("Pick for turn {number}", number=number),
             task="Decide who should speak next, or close the chat.",
             needs=needs,
@@ -207,9 +195,8 @@ def _next(state: RunState, needs: tuple[str, ...]) -> Moves:
 def _follow_pick(state: RunState, row: StepRow) -> Moves:
     role = _pick(state, row)
     if role is None and _awaits_answer(state):
-        role = next(
-            line.speaker for line in reversed(state.chat) if line.kind is ChatKind.MESSAGE and line.step
-        )
+        said = (line for line in reversed(state.chat) if line.kind is ChatKind.MESSAGE and line.step)
+        role = next(said).speaker
     if role is None:
         yield e.Said(line=ChatLine(kind=ChatKind.CLOSE, speaker=row.role, step=row.id))
     else:

@@ -22,23 +22,13 @@ class TaskBoard(Topology):
 
     def sketch(self, options: Options, language: Language) -> Sketch:
         say = language.say
+        research = say("Research the facts and evidence that the goal depends on.")
+        risks = say("Review the goal for risks, objections and open questions.")
+        write = say("Write the deliverable from the other cards' work.")
         cards = (
-            Step(
-                id="research",
-                title=say("Research the facts"),
-                task=say("Research the facts and evidence that the goal depends on."),
-            ),
-            Step(
-                id="risks",
-                title=say("Review the risks"),
-                task=say("Review the goal for risks, objections and open questions."),
-            ),
-            Step(
-                id="write",
-                title=say("Write it up"),
-                task=say("Write the deliverable from the other cards' work."),
-                needs=("research", "risks"),
-            ),
+            Step(id="research", title=say("Research the facts"), task=research),
+            Step(id="risks", title=say("Review the risks"), task=risks),
+            Step(id="write", title=say("Write it up"), task=write, needs=("research", "risks")),
         )
         return Sketch(duties=duties.team(options, language, needed=1, most=6), steps=cards, free=True)
 
@@ -56,9 +46,8 @@ class TaskBoard(Topology):
         if busy >= state.roles.keys():
             return None
         own = [key for key, role in state.roles.items() if not role.traits.waits_for_worker]
-        skilled = [
-            role.key for role, _ in recommend(f"{row.spec.title} {row.spec.task}", state.roles.values())
-        ]
+        fitting = recommend(f"{row.spec.title} {row.spec.task}", state.roles.values())
+        skilled = [role.key for role, _ in fitting]
         return next((key for key in skilled or own or state.roles if key not in busy), None)
 
 

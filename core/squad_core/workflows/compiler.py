@@ -72,10 +72,8 @@ def goal_of(workflow: w.Workflow, inputs: Mapping[str, str]) -> str:
 
 
 def require_inputs(workflow: w.Workflow, inputs: Mapping[str, str]) -> None:
-    wanted = workflow.inputs.items()
-    if missing := [
-        name for name, each in wanted if each.default is None and not inputs.get(name, "").strip()
-    ]:
+    required = (name for name, each in workflow.inputs.items() if each.default is None)
+    if missing := [name for name in required if not inputs.get(name, "").strip()]:
         raise InvalidInput(
             f"The workflow {workflow.key} needs a value for: {', '.join(missing)}. Give each as an input.",
             {f"inputs.{name}": "This input is required." for name in missing},

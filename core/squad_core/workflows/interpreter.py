@@ -168,10 +168,10 @@ class Interpreter:
         return await call.resume({"return_value": None})
 
     async def _explain(self, error: monty.MontyError) -> ScriptStopped:
-        frames = (
+        traced = (
             error.traceback() if isinstance(error, monty.MontyRuntimeError | monty.MontySyntaxError) else []
         )
-        if lines := [frame.line for frame in frames if frame.filename == _SCRIPT_FEED]:
+        if lines := [frame.line for frame in traced if frame.filename == _SCRIPT_FEED]:
             self.line = lines[-1]
         else:
             await self._find_line()

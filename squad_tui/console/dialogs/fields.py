@@ -52,13 +52,8 @@ class TextBox(TextArea):
         """Down was pressed at the end of the text."""
 
     def __init__(self, text: str = "", hint: str = "", id: str | None = None) -> None:
-        super().__init__(
-            _editable(text),
-            placeholder=safe(hint, one_line=True),
-            id=id,
-            compact=True,
-            highlight_cursor_line=False,
-        )
+        shown, placeholder = _editable(text), safe(hint, one_line=True)
+        super().__init__(shown, placeholder=placeholder, id=id, compact=True, highlight_cursor_line=False)
         self.cursor_blink = False
 
     def on_mount(self) -> None:
@@ -86,13 +81,8 @@ class Line(Input):
     """
 
     def __init__(self, id: str, hint: str = "", password: bool = False, text: str = "") -> None:
-        super().__init__(
-            visible(text, one_line=True),
-            placeholder=visible(hint, one_line=True),
-            id=id,
-            password=password,
-            compact=True,
-        )
+        shown, placeholder = visible(text, one_line=True), visible(hint, one_line=True)
+        super().__init__(shown, placeholder=placeholder, id=id, password=password, compact=True)
         self.cursor_blink = False
 
     def on_paste(self, event: events.Paste) -> None:

@@ -1,6 +1,8 @@
 """The base of all forms, and the unsent drafts that come back when one next opens."""
 
 from abc import abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import ClassVar, TypeVar
 from weakref import WeakKeyDictionary
 
@@ -58,9 +60,6 @@ class Form(Dialog[Result | None]):
         yield KeyBar({"ctrl+s": self._verb.lower(), **self.KEYS, "esc": "close"}, self._button)
 
     @on(Button.Pressed, "#submit")
-    def _pressed(self) -> None:
-        self.action_submit()
-
     def action_submit(self) -> None:
         if not self.busy:
             self.busy = True
@@ -127,6 +126,15 @@ class Form(Dialog[Result | None]):
 def wrong(name: str, problem: str) -> InvalidInput:
     """The error that a form shows beside the control with this id."""
     return InvalidInput(problem, {name: problem})
+
+
+@contextmanager
+def blaming(name: str) -> Iterator[None]:
+    """Shows what the block finds wrong beside the control with this id."""
+    try:
+        yield
+    except InvalidInput as error:
+        raise wrong(name, str(error)) from None
 
 
 _drafts: WeakKeyDictionary[EngineLink, dict[tuple[str, ...], dict[str, str]]] = WeakKeyDictionary()

@@ -1,6 +1,8 @@
 """The frame of every dialog: a title, a body that scrolls, and a foot that stays in view."""
 
-from typing import ClassVar, TypeVar
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import ClassVar, TypeVar, cast
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
@@ -9,6 +11,7 @@ from textual.content import Content
 from textual.screen import ModalScreen
 from textual.widgets import Button, Static
 
+from squad_core.model.errors import SquadError
 from squad_core.model.text import Language
 from squad_tui.console.widgets.bar import key_hint
 from squad_tui.console.widgets.text import safe
@@ -103,6 +106,17 @@ class Dialog(ModalScreen[Result]):
     def complain(self, problem: str) -> None:
         self.problem.update(safe(problem))
         self.problem.display = bool(problem)
+
+    @contextmanager
+    def showing_errors(self) -> Iterator[None]:
+        """An expected error ends the block, and is shown in the foot."""
+        try:
+            yield
+        except SquadError as error:
+            self.complain(f"✖ {error}")
+
+    def action_back(self) -> None:
+        self.leave(cast(Result, None))
 
     def tell(self, news: str) -> None:
         self.app.notify(safe(news).plain, markup=False)

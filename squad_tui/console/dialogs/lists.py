@@ -70,9 +70,6 @@ class ListDialog(Dialog[Result | None]):
         if self.current is not None:
             self.leave(self.chosen(self.current))
 
-    def action_back(self) -> None:
-        self.leave(None)
-
     def _point(self, key: str) -> None:
         self.current = key
 
@@ -113,9 +110,8 @@ class SectionList(Menu, Generic[T]):
         for section in sections:
             heading = safe(section.title, "bold $primary") + safe(f"  {len(section.items):,}", "$text-muted")
             rows += [(None, Content(" "))] * bool(rows) + [(None, heading)]
-            rows += [
-                (item, line.pad_left(2)) for item, line in zip(section.items, section.lines, strict=True)
-            ]
+            indented = (line.pad_left(2) for line in section.lines)
+            rows += zip(section.items, indented, strict=True)
             rows += [] if section.items else [(None, safe(f"  {section.when_empty}", "$text-muted"))]
         was, self._items = self.highlighted or 0, [item for item, _ in rows]
         self.set_options([Option(line, disabled=item is None) for item, line in rows])

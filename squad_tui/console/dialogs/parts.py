@@ -21,9 +21,8 @@ class Section(VerticalGroup):
     }
     """
 
-    def __init__(self, title: str, *content: Widget | str, tone: str = "") -> None:
-        widgets = [Static(safe(each.strip("\n"))) if isinstance(each, str) else each for each in content]
-        super().__init__(*widgets, classes=tone)
+    def __init__(self, title: str, *content: Widget, tone: str = "") -> None:
+        super().__init__(*content, classes=tone)
         self.border_title = safe(title, one_line=True)
 
 

@@ -48,9 +48,6 @@ class Prompt(Dialog[str | None]):
         else:
             self.complain("There is nothing to send yet.")
 
-    def action_back(self) -> None:
-        self.leave(None)
-
 
 class Confirm(Dialog[bool]):
     """A dialog that asks whether to go ahead."""
@@ -67,9 +64,8 @@ class Confirm(Dialog[bool]):
         yield Static(safe(self._text))
 
     def compose_foot(self) -> ComposeResult:
-        yield Choices(
-            [ChoiceRow("yes", self._verb, tone="warning"), ChoiceRow("no", "Go back")], {"esc": "go back"}
-        )
+        choices = [ChoiceRow("yes", self._verb, tone="warning"), ChoiceRow("no", "Go back")]
+        yield Choices(choices, {"esc": "go back"})
 
     def on_choices_confirmed(self, event: Choices.Confirmed) -> None:
         self.leave(event.key == "yes")

@@ -10,10 +10,10 @@ from textual.content import Content
 from textual.widgets import Static
 
 from squad_core.api.operator_input import field_value
-from squad_core.model.errors import InvalidInput, SquadError
+from squad_core.model.errors import SquadError
 from squad_tui.console.dialogs.choices import ChoiceRow, Choices
 from squad_tui.console.dialogs.fields import Field, Line, PathBox, Picker, TextBox
-from squad_tui.console.dialogs.form import Form, draft_of, wrong
+from squad_tui.console.dialogs.form import Form, blaming, draft_of, wrong
 from squad_tui.console.dialogs.frame import Dialog
 from squad_tui.console.dialogs.parts import Section
 from squad_tui.console.link import AWAITED, EngineLink, start_worker
@@ -82,33 +82,20 @@ class ForkForm(_DerivedRunForm):
         key, value, step = self._key.value.strip(), self._value.value, self._step.picked
         if value.strip() and not key:
             raise wrong("key", "Name the field that gets this value.")
-        try:
+        with blaming("value"):
             fields = {key: field_value(value, "The value")} if key else None
-        except InvalidInput as error:
-            raise wrong("value", str(error)) from None
-        instruction, task, model = (
-            self._instruction.text,
-            self._new_task.text.strip(),
-            self._model.value.strip(),
-        )
+        run, at, instruction = self._run_id, self._at, self._instruction.text
+        task, model = self._new_task.text.strip(), self._model.value.strip()
         if task and not step:
             raise wrong("step", "Pick the step that gets the new task.")
         return await self._link.call(
             lambda squad: squad.fork(
-                self._run_id,
-                at=self._at,
-                step=step,
-                instruction=instruction,
-                fields=fields,
-                task=task,
-                model=model,
+                run, at=at, step=step, instruction=instruction, fields=fields, task=task, model=model
             )
         )
 
 
 class ReviseForm(_DerivedRunForm):
-    """The form that asks for a revision of a run's deliverable."""
-
     KEYS: ClassVar[dict[str, str]] = {"enter": "new line"}
 
     def __init__(self, link: EngineLink, run_id: str) -> None:
@@ -116,9 +103,8 @@ class ReviseForm(_DerivedRunForm):
         self._text = self._box("instruction", "What should change?")
 
     def compose_body(self) -> ComposeResult:
-        yield Static(
-            "In a new run, the last author revises the deliverable and the checks run again.", classes="intro"
-        )
+        intro = "In a new run, the last author revises the deliverable and the checks run again."
+        yield Static(intro, classes="intro")
         yield Field("Change", self._text.add_class("roomy"))
 
     async def submit(self) -> str:
@@ -144,10 +130,8 @@ class ExportForm(Form[Path]):
     async def submit(self) -> Path:
         if not (folder := self._folder.path):
             raise wrong("to", "Name a folder.")
-        try:
+        with blaming("to"):
             paths = await asyncio.to_thread(self._link.squad.export, self._run_id, folder)
-        except InvalidInput as error:
-            raise wrong("to", str(error)) from None
         self.tell(f"Exported {counted(len(paths), 'file')} to {folder.absolute()}")
         return folder
 
@@ -248,9 +232,8 @@ class Apply(Dialog[bool]):
             self._applying = False
             self.complain(f"✖ {error}")
             return
-        self.tell(
-            f"Changed {counted(len(paths), 'file')} {f'on {branch}' if branch else 'in the work tree'}."
-        )
+        where = f"on {branch}" if branch else "in the work tree"
+        self.tell(f"Changed {counted(len(paths), 'file')} {where}.")
         self.leave(True)
 
     def action_back(self) -> None:

@@ -104,9 +104,8 @@ def _gap(gap: Gap, width: int) -> Iterator[Content]:
 
 def _field(name: str, field: BoardField, width: int) -> Iterator[Content]:
     body = Content.assemble(safe(name, "$primary", one_line=True), (" = ", FAINT), prose(_json(field.value)))
-    yield from _entry(
-        Symbol("!", "$error") if field.conflict else Symbol("·", MUTED), body, field.source, width
-    )
+    symbol = Symbol("!", "$error") if field.conflict else Symbol("·", MUTED)
+    yield from _entry(symbol, body, field.source, width)
     for index, old in enumerate(reversed(field.earlier[-_EARLIER_SHOWN:])):
         if field.conflict and not index:
             yield from _aside(f"conflict: {old.source} set {_json(old.value)}", width, "$error")

@@ -30,11 +30,8 @@ class BoardPane:
     def draw(self, view: RunView, width: int) -> Sheet:
         state = view.state
         if state.options.topology != "task_board" or not state.steps.total:
-            return notice(
-                "No cards",
-                "Under the task_board topology, cards appear here by state, with their leases.",
-                width,
-            )
+            about = "Under the task_board topology, cards appear here by state, with their leases."
+            return notice("No cards", about, width)
         groups: dict[str, list[StepRow]] = {name: [] for name in _STATES}
         for row in state.steps.shown():
             groups[_state(view, row)].append(row)
@@ -67,9 +64,8 @@ def _card(view: RunView, row: StepRow, state: str, width: int) -> Iterator[Conte
     steps, lease = view.state.steps, view.state.leases.get(row.id)
     symbol = formatting.FREE if state == _FREE else formatting.step_symbol(row, view)
     title = safe(row.spec.label, "bold" if state == _WORKING else "", one_line=True)
-    yield spread(
-        symbol.mark() + " " + title, formatting.role(row.role, view.state) or safe("any role", MUTED), width
-    )
+    role = formatting.role(row.role, view.state) or safe("any role", MUTED)
+    yield spread(symbol.mark() + " " + title, role, width)
     notes: list[Content | str] = []
     if lease:
         left, whole = max(ceil(lease.expires - view.now), 0), ceil(view.state.options.lease_s)

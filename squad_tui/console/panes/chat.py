@@ -29,10 +29,9 @@ class ChatPane:
     def draw(self, view: RunView, width: int) -> Sheet:
         state, said = view.state, view.state.chat
         if state.options.topology != "group_chat":
-            return notice(
-                "No chat", "Under the group_chat topology, each turn appears here as it is spoken.", width
-            )
-        turn = _current(state)
+            about = "Under the group_chat topology, each turn appears here as it is spoken."
+            return notice("No chat", about, width)
+        turn = formatting.last_under_way(state, Purpose.SPEAK, Purpose.MODERATE)
         live = self._live(view, turn, width) if turn else []
 
         def item(index: int) -> Sequence[Content]:
@@ -65,26 +64,15 @@ class ChatPane:
     def _live(self, view: RunView, row: StepRow, width: int) -> list[Content]:
         symbol, color = formatting.step_symbol(row, view), formatting.color(row.role, view.state)
         if row.purpose is Purpose.MODERATE:
-            return [
-                fit(symbol.mark() + safe(f" {row.role} is picking…", f"italic {MUTED}", one_line=True), width)
-            ]
+            picking = safe(f" {row.role} is picking…", f"italic {MUTED}", one_line=True)
+            return [fit(symbol.mark() + picking, width)]
         streaming = view.moving and row.phase is Phase.RUNNING
         state = symbol.mark("speaking" if streaming or view.past else row.status)
         # The log on disk is the present's, so the past shows only who had the floor.
-        log = (
-            self._logs.read(view, row, row.attempt, width - 2, streaming)
-            if row.attempt and not view.past
-            else ()
-        )
+        present = row.attempt and not view.past
+        log = self._logs.read(view, row, row.attempt, width - 2, streaming) if present else ()
         lines = [log[index] for index in range(max(len(log) - _LIVE_LINES, 0), len(log))]
         return _bubble(row.role, state, lines or [Content.styled("…", FAINT)], color, width)
-
-
-def _current(state: RunState) -> StepRow | None:
-    last = next((row for row in state.steps.newest_first() if not row.backstage), None)
-    return (
-        last if last and last.purpose in (Purpose.SPEAK, Purpose.MODERATE) and not last.phase.over else None
-    )
 
 
 def _head(state: RunState, width: int) -> list[Content]:

@@ -36,10 +36,9 @@ class EventsPane:
             events = [event for event in every if search.holds(str(event))]
         if not events:
             return notice("No event matches", "Escape clears the search.", width)
+        started = view.state.started
         return Sheet(
-            Flow(
-                len(events), lambda i: _lines(events[i], view.state.started, width), lambda i: str(events[i])
-            ),
+            Flow(len(events), lambda i: _lines(events[i], started, width), lambda i: str(events[i])),
             [safe(f"{len(events):,} of {len(every):,} events", "$accent")] if view.query else (),
             topic=view.query,
             follows=not view.state.ending,
@@ -52,6 +51,5 @@ def _lines(event: EventLine, started: float, width: int) -> list[Content]:
     lead = Content.assemble((f"{seconds // 60:>2}:{seconds % 60:02d} ", FAINT), symbol.mark(), " ")
     name = safe("" if event.type == "detail" else f"{event.type} ", symbol.style)
     body = name + safe(event.text[:1000], "" if name else MUTED, one_line=True)
-    return hang(
-        lead, Content("\n").join(formatting.clipped(body, width - lead.cell_length, _MOST_LINES)), width
-    )
+    lines = formatting.clipped(body, width - lead.cell_length, _MOST_LINES)
+    return hang(lead, Content("\n").join(lines), width)

@@ -58,10 +58,8 @@ class FindingsPane:
         if dropped:
             items += [_Fixed([formatting.heading("Dropped", width, f"{len(dropped)} unverified")]), *dropped]
         if beyond := state.part(ReviewState).beyond_cap:
-            items += [
-                _Fixed([formatting.heading("Not checked", width, f"{beyond} over max_findings")]),
-                *unchecked,
-            ]
+            heading = formatting.heading("Not checked", width, f"{beyond} over max_findings")
+            items += [_Fixed([heading]), *unchecked]
 
         def lines(index: int) -> list[Content]:
             item = items[index]
@@ -72,29 +70,20 @@ class FindingsPane:
             return item.text if isinstance(item, _Fixed) else _text(item)
 
         keys = [item.key if isinstance(item, _Fixed) else item.verifier or None for item in items]
-        head = [
-            *wrap(_summary(view, finders, [*found, *unchecked]), width),
-            Content.styled("─" * width, RULE),
-        ]
-        return Sheet(Flow(len(items), lines, text), head, keys)
+        summary = wrap(_summary(view, finders, [*found, *unchecked]), width)
+        return Sheet(Flow(len(items), lines, text), [*summary, Content.styled("─" * width, RULE)], keys)
 
 
 def _summary(view: RunView, finders: list[StepRow], found: list[Finding]) -> Content:
     if not view.state.part(ReviewState).chosen:
         if view.state.ending:
             return BAD.mark("The review ended before it had findings")
-        return (
-            WORKING.mark("Finding")
-            + DOT
-            + dotted(f"{sum(r.phase.over for r in finders)} of {len(finders)} finders done")
-        )
+        done = sum(row.phase.over for row in finders)
+        return WORKING.mark("Finding") + DOT + dotted(f"{done} of {len(finders)} finders done")
     if not found:
-        broken = any(row.phase is Phase.FAILED for row in finders)
-        return (
-            BAD.mark("None found, but the review is incomplete")
-            if broken
-            else GOOD.mark("The finders found nothing")
-        )
+        if any(row.phase is Phase.FAILED for row in finders):
+            return BAD.mark("None found, but the review is incomplete")
+        return GOOD.mark("The finders found nothing")
     counts = Counter(each.verdict for each in found)
     return Content("  ").join(
         safe(f"{symbol.glyph}\xa0{counts[verdict]}\xa0{word}", symbol.style)
@@ -107,9 +96,8 @@ def _finder(view: RunView, row: StepRow, width: int) -> Iterator[Content]:
     title = formatting.step_symbol(row, view).mark() + " " + safe(row.spec.label, one_line=True)
     yield spread(title, formatting.role(row.role, view.state), width)
     if row.phase is Phase.FAILED:
-        yield from hang(
-            Content("  "), prose(f"This finder gave no result: {row.reason}", BAD.style, 600), width
-        )
+        why = prose(f"This finder gave no result: {row.reason}", BAD.style, 600)
+        yield from hang(Content("  "), why, width)
 
 
 def _finding(view: RunView, finding: Finding, width: int) -> Iterator[Content]:
@@ -120,16 +108,12 @@ def _finding(view: RunView, finding: Finding, width: int) -> Iterator[Content]:
         symbol = formatting.step_symbol(verifier, view)
         word = word if symbol is WORKING else "queued" if verifier.phase is Phase.PENDING else "waiting"
     color = FAINT if dropped else _SEVERITIES.get(finding.severity, MUTED)
-    badge = safe(
-        f" {finding.severity[:12].upper() or 'OTHER'} ",
-        f"bold {MUTED if dropped else color} on {color} 18%",
-        one_line=True,
-    )
+    severity = finding.severity[:12].upper() or "OTHER"
+    badge = safe(f" {severity} ", f"bold {MUTED if dropped else color} on {color} 18%", one_line=True)
     bar, room = Content.styled("▎ ", color), width - 2
     yield bar + spread(badge + " " + formatting.role(finding.finder, view.state), symbol.mark(word), room)
-    body = (
-        wrap(prose(finding.location, MUTED if dropped else "$running", 400), room) if finding.location else []
-    )
+    location = prose(finding.location, MUTED if dropped else "$running", 400)
+    body = wrap(location, room) if finding.location else []
     body += wrap(prose(finding.issue, MUTED if dropped else "bold"), room)
     if finding.suggestion and not dropped:
         body += hang(Content.styled("→ ", "$success"), prose(finding.suggestion), room)

@@ -11,31 +11,19 @@ from squad_core.model.steps import Purpose
 from squad_core.model.text import excerpt
 from squad_tui.console.panes.contract import RunView
 from squad_tui.console.themes import SPEAKERS, speaker
-from squad_tui.console.widgets.symbols import (
-    ASKING,
-    AWAITING,
-    BAD,
-    FAINT,
-    GOOD,
-    MUTED,
-    PAUSED,
-    RULE,
-    STOPPED,
-    WORKING,
-    Symbol,
-    dotted,
-)
+from squad_tui.console.widgets import symbols
+from squad_tui.console.widgets.symbols import FAINT, MUTED, RULE, WORKING, Symbol, dotted
 from squad_tui.console.widgets.text import fit, safe, wrap
 
 FREE = Symbol("◇", "$accent")
 STEPS = {
     StepStatus.PENDING: Symbol("○", MUTED),
     StepStatus.RUNNING: WORKING,
-    StepStatus.WAITING: ASKING,
-    StepStatus.COMPLETED: GOOD,
-    StepStatus.FAILED: BAD,
+    StepStatus.WAITING: symbols.ASKING,
+    StepStatus.COMPLETED: symbols.GOOD,
+    StepStatus.FAILED: symbols.BAD,
     StepStatus.SKIPPED: Symbol("⊘", MUTED),
-    StepStatus.CANCELLED: STOPPED,
+    StepStatus.CANCELLED: symbols.STOPPED,
 }
 _ACTIVITIES = {
     Purpose.PLAN: "Planning",
@@ -49,12 +37,18 @@ def step_symbol(row: StepRow, view: RunView) -> Symbol:
     if row.wants_worker:
         return WORKING if row.id in view.state.leases else FREE
     if row.id in view.state.provider_waits and not view.halted:
-        return AWAITING
-    return PAUSED if view.halted and row.status is StepStatus.RUNNING else STEPS[row.status]
+        return symbols.AWAITING
+    return symbols.PAUSED if view.halted and row.status is StepStatus.RUNNING else STEPS[row.status]
 
 
 def step_label(row: StepRow) -> str:
     return _ACTIVITIES.get(row.purpose) or row.spec.label
+
+
+def last_under_way(state: RunState, *purposes: Purpose) -> StepRow | None:
+    """The newest step, if it has one of these purposes and has not ended."""
+    last = next((row for row in state.steps.newest_first() if not row.backstage), None)
+    return last if last and last.purpose in purposes and not last.phase.over else None
 
 
 def worked(row: StepRow, view: RunView) -> float:

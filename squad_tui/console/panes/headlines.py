@@ -52,9 +52,8 @@ def banner(state: RunState | None, listing: RunListing) -> Content:
         if not state or run_id != state.id:
             entry = listing.entries[run_id]
             kind = gate_label(entry.gates[0])
-            return Content.assemble(
-                ASKING.mark(f"Another run needs you ({kind}): "), safe(entry.title, one_line=True)
-            )
+            lead = ASKING.mark(f"Another run needs you ({kind}): ")
+            return Content.assemble(lead, safe(entry.title, one_line=True))
     return Content()
 
 
@@ -91,16 +90,10 @@ def past_banner(moment: Moment) -> Content:
     state = moment.state
     told = dict.fromkeys(filter(None, (_tell(state, each) for each in moment.entries)))
     when = time.strftime("%b %d %H:%M:%S", time.localtime(state.now))
-    return Content.assemble(
-        (" ◀ THE PAST ", "bold reverse $accent"),
-        " ",
-        dotted(
-            safe(f"{moment.number:,} of {moment.of:,}", "bold"),
-            when,
-            f"{figures.duration(max(state.now - state.started, 0))} in",
-            safe(", ".join(list(told)[:3]), one_line=True),
-        ),
-    )
+    place = safe(f"{moment.number:,} of {moment.of:,}", "bold")
+    elapsed = f"{figures.duration(max(state.now - state.started, 0))} in"
+    about = dotted(place, when, elapsed, safe(", ".join(list(told)[:3]), one_line=True))
+    return Content.assemble((" ◀ THE PAST ", "bold reverse $accent"), " ", about)
 
 
 def _tell(state: RunState, entry: e.Entry) -> str:

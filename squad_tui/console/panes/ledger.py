@@ -43,9 +43,8 @@ class LedgerPane:
             about = "Under the leader topology, the plan and each turn's task and result appear here."
             return notice("No ledger", about, width)
         turns = _turns(state.part(LeaderLedger).entries)
-        last = next((row for row in state.steps.newest_first() if not row.backstage), None)
-        deciding = [last] if last and last.purpose is Purpose.LEAD and not last.phase.over else []
-        deciding = [row for row in deciding if not state.open_gates]
+        last = formatting.last_under_way(state, Purpose.LEAD)
+        deciding = [last] if last and not state.open_gates else []
 
         def item(index: int) -> list[Content]:
             if index == len(turns):
@@ -57,13 +56,11 @@ class LedgerPane:
             entries = turns[index] if index < len(turns) else []
             return "\n".join(filter(None, (part for e in entries for part in (e.role, e.text, e.reason))))
 
+        keys = [turn[0].step or f"turn {index}" for index, turn in enumerate(turns)]
         return Sheet(
             Flow(len(turns) + len(deciding), item, text),
             _standing(view, width),
-            [
-                *(turn[0].step or f"turn {index}" for index, turn in enumerate(turns)),
-                *(r.id for r in deciding),
-            ],
+            keys + [row.id for row in deciding],
             follows=not state.ending,
             again_s=0.5 if view.moving else None,
         )
@@ -97,10 +94,8 @@ def _number(turn: int) -> Content:
 
 
 def _deciding(view: RunView, row: StepRow, turn: int) -> Content:
-    mark = formatting.step_symbol(row, view).mark()
-    return Content.assemble(
-        _number(turn), mark, " ", formatting.role(row.role, view.state), (" is deciding…", MUTED)
-    )
+    mark, role = formatting.step_symbol(row, view).mark(), formatting.role(row.role, view.state)
+    return Content.assemble(_number(turn), mark, " ", role, (" is deciding…", MUTED))
 
 
 def _turn(view: RunView, entries: list[LedgerEntry], width: int) -> Iterator[Content]:
@@ -108,17 +103,11 @@ def _turn(view: RunView, entries: list[LedgerEntry], width: int) -> Iterator[Con
     (symbol, name), room = _DECISIONS[decision.kind], width - _RAIL.cell_length
     delegated = decision.kind is LedgerKind.DELEGATE and decision.step in view.state.steps
     row = view.state.steps[decision.step] if delegated else None
-    title = (
-        formatting.role(decision.role, view.state).stylize("bold")
-        if row
-        else safe(name, f"bold {symbol.style}")
-    )
+    role = formatting.role(decision.role, view.state).stylize("bold")
+    title = role if row else safe(name, f"bold {symbol.style}")
     time = figures.duration(formatting.worked(row, view)) if row and row.attempt else ""
-    yield spread(
-        Content.assemble(_number(decision.turn), symbol.mark(), " ", title),
-        dotted(time, figures.tokens(row.usage) if row else ""),
-        width,
-    )
+    spent = dotted(time, figures.tokens(row.usage) if row else "")
+    yield spread(Content.assemble(_number(decision.turn), symbol.mark(), " ", title), spent, width)
     body = wrap(prose(decision.reason, f"italic {MUTED}"), room) if decision.reason else []
     yield from formatting.beside(_RAIL, body + markdown(prose(decision.text).plain, room))
     for outcome in outcomes:

@@ -48,13 +48,9 @@ def _checks(view: RunView, width: int) -> Sheet:
         subject, row = items[index]
         if row:
             return list(_step(view, row, width))
-        name = (
-            "Before the work"
-            if subject is None
-            else state.steps[subject].spec.label
-            if subject
-            else "The deliverable"
-        )
+        name = "Before the work" if subject is None else "The deliverable"
+        if subject:
+            name = state.steps[subject].spec.label
         by_hand = "passed by hand" if subject in state.manual_passes else ""
         return [*[BLANK] * bool(index), formatting.heading(name, width, by_hand)]
 
@@ -78,21 +74,16 @@ def _verdict(state: RunState) -> Content:
 
 
 def _step(view: RunView, row: StepRow, width: int) -> Iterator[Content]:
-    result, symbol, note = (
-        row.result,
-        formatting.step_symbol(row, view),
-        formatting.role(row.role, view.state),
-    )
+    result, symbol = row.result, formatting.step_symbol(row, view)
+    note = formatting.role(row.role, view.state)
     title = row.spec.label if row.purpose is Purpose.CHECK else formatting.step_label(row)
     body: list[Content] = []
     if result is None:
         body = _aside(row.reason, width, symbol.style)
     elif row.purpose is Purpose.CHECK:
         passed = sum(check.passed for check in result.checks)
-        symbol, note = (
-            GOOD if passed == len(result.checks) else BAD,
-            safe(f"{passed}/{len(result.checks)}", MUTED),
-        )
+        symbol = GOOD if passed == len(result.checks) else BAD
+        note = safe(f"{passed}/{len(result.checks)}", MUTED)
         body = [line for check in result.checks for line in _check(check, width)]
     elif row.purpose is Purpose.CRITIC:
         score, symbol = score_of(result), Symbol("◆", "$accent")
@@ -103,10 +94,8 @@ def _step(view: RunView, row: StepRow, width: int) -> Iterator[Content]:
     elif row.purpose is Purpose.REFLECT:
         symbol, title, body = Symbol("↻", "$accent"), "Reflection", _aside(result.output, width)
     elif row.purpose is Purpose.BASELINE:
-        title, body = (
-            "Baseline of the project's tests",
-            [fit(_suite(suite), width) for suite in result.suites],
-        )
+        title = "Baseline of the project's tests"
+        body = [fit(_suite(suite), width) for suite in result.suites]
     yield spread(symbol.mark() + " " + safe(title, one_line=True), note, width)
     yield from body
 
@@ -116,9 +105,8 @@ def _check(check: CheckResult, width: int) -> Iterator[Content]:
     yield from hang(lead, prose(check.name, MUTED if check.passed else "", 400), width)
     if check.output.strip():
         output, room = prose(check.output, MUTED, _OUTPUT_CHARS), width - _UNDER.cell_length
-        yield from formatting.beside(
-            _UNDER, formatting.clipped(output, room, 2) if check.passed else wrap(output, room)
-        )
+        lines = formatting.clipped(output, room, 2) if check.passed else wrap(output, room)
+        yield from formatting.beside(_UNDER, lines)
     if check.notice:
         yield from hang("    " + _CAUTION.mark() + " ", prose(check.notice, _CAUTION.style), width)
 
@@ -131,9 +119,8 @@ def _suite(suite: SuiteResult) -> Content:
 
 
 def _aside(text: str, width: int, style: str = f"italic {MUTED}") -> list[Content]:
-    return (
-        hang(Content.styled("  ╰ ", FAINT), prose(text, style, _OUTPUT_CHARS), width) if text.strip() else []
-    )
+    body = prose(text, style, _OUTPUT_CHARS)
+    return hang(Content.styled("  ╰ ", FAINT), body, width) if text.strip() else []
 
 
 def _attempts(view: RunView, width: int) -> Sheet:
@@ -141,9 +128,7 @@ def _attempts(view: RunView, width: int) -> Sheet:
     steps = view.state.steps
     selected = [steps[view.step]] if view.step and view.step in steps else []
     selected += [steps[row.subject] for row in selected if row.backstage and row.subject]
-    row = next(
-        (row for rows in (selected, steps.newest_first()) for row in rows if len(row.deliveries) > 1), None
-    )
+    row = next((row for row in (*selected, *steps.newest_first()) if len(row.deliveries) > 1), None)
     if row is None:
         return notice("No step was tried twice", "A step's attempts appear here side by side.", width)
     attempts = list(dict(row.deliveries))[-max((width + 3) // (_LEAST_COLUMN + 3), 2) :]
@@ -157,9 +142,8 @@ def _attempts(view: RunView, width: int) -> Sheet:
 
 
 def _attempt(state: RunState, row: StepRow, attempt: int, width: int) -> Iterator[Content]:
-    yield spread(
-        safe(f"Attempt {attempt}", "bold"), GOOD.mark("kept") if attempt == row.accepted else BLANK, width
-    )
+    kept = GOOD.mark("kept") if attempt == row.accepted else BLANK
+    yield spread(safe(f"Attempt {attempt}", "bold"), kept, width)
     rounds = [each for each in state.rounds.get(row.id, ()) if each.attempt == attempt]
     rounds += [
         each

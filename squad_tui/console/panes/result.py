@@ -51,9 +51,8 @@ class ResultPane:
     def _changes(self, view: RunView, width: int) -> Sheet:
         state, squad = view.state, view.squad
         if view.past and not state.ending:
-            return notice(
-                "Not kept for the past", "The diff shows the run's changes as they now stand.", width
-            )
+            about = "The diff shows the run's changes as they now stand."
+            return notice("Not kept for the past", about, width)
 
         def fetch() -> str:
             if squad and state.changed_project:
@@ -78,11 +77,8 @@ class ResultPane:
         if ending.parts:
             lines += [BLANK, formatting.heading(output.name, width)]
             missing = [*lines, Content.styled("The file is not there.", MUTED)]
-            return Sheet(
-                self._document.lines(output, width, lines) or missing,
-                path=output.path,
-                source=partial(documents.source, output),
-            )
+            shown = self._document.lines(output, width, lines) or missing
+            return Sheet(shown, path=output.path, source=partial(documents.source, output))
         return Sheet(lines)
 
 

@@ -28,12 +28,11 @@ TOPOLOGY_KEY = "6"
 
 @dataclass(frozen=True)
 class PaneRow:
-    """Describes one pane: its key, its title, its class and where it goes on the screen."""
+    """Describes one pane: its key, its title and where it goes on the screen."""
 
     key: str
     title: str
-    source: str
-    """Its module and class, loaded when it first shows."""
+    """The pane "Graph" is the class `GraphPane` in graph.py, which is loaded when it first shows."""
     slot: Area
     about: str
     pages: tuple[str, ...] = ()
@@ -55,21 +54,19 @@ class PaneRow:
         return self.key != TOPOLOGY_KEY or topology in self.topologies
 
     def load(self) -> Pane:
-        pane: Pane = resolve_name(f"squad_tui.console.panes.{self.source}")()
+        pane: Pane = resolve_name(f"squad_tui.console.panes.{self.title.lower()}:{self.title}Pane")()
         return pane
 
 
 GRAPH = PaneRow(
     "2",
     "Graph",
-    "graph:GraphPane",
     Area.TOP,
     "One row a step. Lanes show what needs what. A solid bar is work, and a dotted one a wait for a person.",
 )
 STEP = PaneRow(
     "4",
     "Step",
-    "step:StepPane",
     Area.DETAIL,
     "The selected step: its output as it is written, the brief that it was given, its log, files and diff.",
     pages=("Output", "Brief", "Log", "Files", "Diff"),
@@ -78,7 +75,6 @@ STEP = PaneRow(
 RESULT = PaneRow(
     "5",
     "Result",
-    "result:ResultPane",
     Area.OUTCOME,
     "How the run ended, its checks, whether its files still match the manifest, and the deliverable.",
     pages=("Deliverable", "Diff"),
@@ -93,7 +89,6 @@ RESULT = PaneRow(
 BLACKBOARD = PaneRow(
     "3",
     "Blackboard",
-    "blackboard:BlackboardPane",
     Area.BOARDS,
     "What the squad knows: facts (✔ once verified), gaps, assumptions, and fields with their history.",
     hints=(("run.set_field", "set a field"),),
@@ -101,9 +96,7 @@ BLACKBOARD = PaneRow(
 
 
 def _of_topology(topology: str, title: str, about: str) -> PaneRow:
-    return PaneRow(
-        TOPOLOGY_KEY, title, f"{title.lower()}:{title}Pane", Area.BOARDS, about, topologies=(topology,)
-    )
+    return PaneRow(TOPOLOGY_KEY, title, Area.BOARDS, about, topologies=(topology,))
 
 
 PANES = (
@@ -130,29 +123,15 @@ PANES = (
     PaneRow(
         "7",
         "Quality",
-        "quality:QualityPane",
         Area.CHECKS,
         "Each round of checks, critics' scores and reflections. Pick a row to see that step's log.",
         pages=("Checks", "Attempts"),
     ),
-    PaneRow(
-        "8",
-        "Usage",
-        "usage:UsagePane",
-        Area.METERS,
-        "Tokens and cost by role, model and step. A ? is unknown, not zero.",
-    ),
-    PaneRow(
-        "9",
-        "Events",
-        "events:EventsPane",
-        Area.OUTCOME,
-        "The run's feed, with secrets removed. A search filters it.",
-    ),
+    PaneRow("8", "Usage", Area.METERS, "Tokens and cost by role, model and step. A ? is unknown, not zero."),
+    PaneRow("9", "Events", Area.OUTCOME, "The run's feed, with secrets removed. A search filters it."),
     PaneRow(
         "0",
         "Mail",
-        "mail:MailPane",
         Area.BOARDS,
         "Mail and steering, and the step whose brief each entered.",
         topologies=("mailbox",),

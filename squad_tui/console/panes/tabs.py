@@ -84,16 +84,11 @@ class PaneTabs(Lines):
 
     def file_behind(self) -> str:
         """The path of the file that the pane, or its selected row, stands for. Empty if there is none."""
-        view = self._view
-        if (
-            self._cursor is not None
-            and isinstance(view, RunView)
-            and (step := self._key or "") in view.state.steps
-        ):
+        view, step = self._view, self._key or ""
+        if self._cursor is not None and isinstance(view, RunView) and step in view.state.steps:
             files = view.files.attempt(view.state.steps[step])
-            return next(
-                (each.path for each in (files.output, files.brief) if each.is_file()), self.sheet.path
-            )
+            if found := next((each for each in (files.output, files.brief) if each.is_file()), None):
+                return found.path
         return self.sheet.path
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
@@ -241,10 +236,8 @@ class PaneTabs(Lines):
         """As many from the first as fit in the border. The front one always stays."""
         tabs, more = self._suited(), 0
         while len(tabs) > 1:
-            if (
-                sum(len(self._tab(row)) + len(TAB_GAP) for row in tabs) - len(TAB_GAP) + more
-                <= self._title_room
-            ):
+            needed = sum(len(self._tab(row)) + len(TAB_GAP) for row in tabs) - len(TAB_GAP)
+            if needed + more <= self._title_room:
                 break
             tabs.remove(next(row for row in reversed(tabs) if row is not self.front))
             more = len(TAB_GAP + MORE)

@@ -26,13 +26,10 @@ class UsagePane:
         state = view.state
         if not state.usage_by_model:
             return notice("Nothing spent yet", "Tokens and cost appear here by role, model and step.", width)
+        by_role, by_model = state.usage_by_role.items(), state.usage_by_model.items()
         sections: dict[str, list[Row]] = {
-            "By role": [
-                (name, used, formatting.color(name, state)) for name, used in state.usage_by_role.items()
-            ],
-            "By model": [
-                (name or "unnamed", used, "$primary") for name, used in state.usage_by_model.items()
-            ],
+            "By role": [(name, used, formatting.color(name, state)) for name, used in by_role],
+            "By model": [(name or "unnamed", used, "$primary") for name, used in by_model],
             "By step": [
                 (formatting.step_label(row), row.usage, formatting.color(row.role, state))
                 for row in state.steps.all()
@@ -57,15 +54,12 @@ def _head(state: RunState) -> Iterator[Content]:
     total = state.usage
     yield dotted(safe(figures.spending(total) or "tokens unknown", "bold"), *_limits(state))
     cached, reasoning = figures.cached_share(total), total.reasoning_tokens
-    yield dotted(
-        cached and f"{cached} of input cached",
-        f"{figures.amount(reasoning)} reasoning tokens" if reasoning else "",
-    )
+    thought = f"{figures.amount(reasoning)} reasoning tokens" if reasoning else ""
+    yield dotted(cached and f"{cached} of input cached", thought)
     if total.unmetered_calls or total.estimated:
         mark = "~ marks an estimate" if total.estimated else "+ marks a lower bound"
-        yield safe(
-            f"{figures.counted(total.unmetered_calls, 'call')} reported nothing, so {mark}.", "$warning"
-        )
+        calls = figures.counted(total.unmetered_calls, "call")
+        yield safe(f"{calls} reported nothing, so {mark}.", "$warning")
 
 
 def _limits(state: RunState) -> Iterator[str]:

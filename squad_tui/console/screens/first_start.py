@@ -50,8 +50,8 @@ class FirstStart(Vertical):
     class Chosen(Message):
         choice: StartChoice
 
-    def __init__(self, link: EngineLink, id: str | None = None) -> None:
-        super().__init__(id=id)
+    def __init__(self, link: EngineLink) -> None:
+        super().__init__()
         self._link = link
         self._model = Static(id="model", classes="centered")
         self._cards = [_Card(choice) for choice in _CHOICES]
@@ -61,9 +61,7 @@ class FirstStart(Vertical):
             yield Static(_EMBLEM, classes="centered")
             yield Static("agent-squad", id="product", classes="centered")
             yield Static(
-                "Start a squad, watch it live, decide at its gates.",
-                id="promise",
-                classes="centered",
+                "Start a squad, watch it live, decide at its gates.", id="promise", classes="centered"
             )
             yield from self._cards
             yield self._model

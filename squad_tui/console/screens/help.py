@@ -53,18 +53,14 @@ class Help(Dialog[None]):
     def action_scroll(self, by: int) -> None:
         self.body.scroll_relative(y=by, animate=False)
 
-    def action_back(self) -> None:
-        self.leave(None)
-
     def _column(self, groups: Iterable[str]) -> Static:
         keys = {group: self._keys(group) for group in groups}
         size = max((len(key) for rows in keys.values() for key, _ in rows), default=0) + 2
         lines: list[Content] = []
         for group, rows in keys.items():
             lines += [Content(), Content.styled(group, "bold")]
-            lines += [
-                Content.assemble((key.ljust(size), "bold $accent"), (does, MUTED)) for key, does in rows
-            ]
+            for key, does in rows:
+                lines.append(Content.assemble((key.ljust(size), "bold $accent"), (does, MUTED)))
         return Static(Content("\n").join(lines[1:]))
 
     def _keys(self, group: str) -> list[tuple[str, str]]:

@@ -70,14 +70,11 @@ class Library(Dialog[None]):
         self._roles = [role.key for role in roles.items]
         no_roles = "None yet. A role is who does a step, and with which rights."
         no_blueprints = "None yet. A blueprint is a plan to use again."
+        role_lines = columns([*map(_role_cells, roles.items)], 44)
+        blueprint_lines = columns([*map(_blueprint_cells, blueprints.items)], 30)
         sections: list[ListSection[Role | Blueprint]] = [
-            ListSection("Roles", roles.items, columns([*map(_role_cells, roles.items)], 44), no_roles),
-            ListSection(
-                "Blueprints",
-                blueprints.items,
-                columns([*map(_blueprint_cells, blueprints.items)], 30),
-                no_blueprints,
-            ),
+            ListSection("Roles", roles.items, role_lines, no_roles),
+            ListSection("Blueprints", blueprints.items, blueprint_lines, no_blueprints),
         ]
         self._list.show(sections, saved)
         problems = [each.removeprefix(f"{squad.data}/") for each in (*roles.problems, *blueprints.problems)]
@@ -121,29 +118,20 @@ class Library(Dialog[None]):
 
         async def answered(sure: bool | None) -> None:
             if sure:
-                try:
+                with self.showing_errors():
                     await asyncio.to_thread(registry.remove, item.key)
-                except SquadError as error:
-                    self.complain(f"✖ {error}")
                 self._reload()
 
         title = f"Remove the {type(item).__name__.lower()} {item.key}?"
-        self.app.push_screen(
-            Confirm(title, "Its file is deleted. Runs keep their own copy.", "Remove"), answered
-        )
-
-    def action_back(self) -> None:
-        self.leave(None)
+        body = "Its file is deleted. Runs keep their own copy."
+        self.app.push_screen(Confirm(title, body, "Remove"), answered)
 
 
 def _role_cells(role: Role) -> list[Content]:
+    rights = f"{role.backend} · {role.tool_profile} · shell {role.bash_permission}"
     return [
         safe(role.key, speaker(role.key), one_line=True),
-        safe(
-            f"{role.backend} · {role.tool_profile} · shell {role.bash_permission}",
-            "$text-muted",
-            one_line=True,
-        ),
+        safe(rights, "$text-muted", one_line=True),
         safe(role.description or role.name, one_line=True),
     ]
 

@@ -297,18 +297,14 @@ class Live:
             step = before.step if before else None
             step = step if self.pinned and step and step in state.steps else step_to_watch(state, step)
             attempt = before.attempt if before and step == before.step and not past else 0
-            self._bring_forward(before.state if before else None, state)
+            if not before or bool(before.state.ending) != bool(state.ending):
+                self.main.bring_forward(state.options.topology, bool(state.ending))
             now = state.now if past else self.link.clock()
             view = RunView(present.files, state, now, step, attempt, halted=halted, past=bool(past))
             self._look(replace(view, history=present.history))
         self.state = state = present.state
         # A copied folder holds a run of another name.
         return entry_of(summary_of(state, alive=not present.halted))._replace(id=self.selected)
-
-    def _bring_forward(self, before: RunState | None, state: RunState) -> None:
-        if before and bool(before.ending) == bool(state.ending):
-            return
-        self.main.bring_forward(state.options.topology, bool(state.ending))
 
     def _look(self, view: RunView) -> None:
         self.view = view

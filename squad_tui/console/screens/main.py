@@ -14,19 +14,10 @@ from textual.widget import Widget
 
 from squad_tui.console.keys import ACTIONS, ALWAYS_HINTED, ActionHandler, Controls, Keymap
 from squad_tui.console.link import EngineLink
+from squad_tui.console.panes import table
 from squad_tui.console.panes.contract import Absent, RunView
 from squad_tui.console.panes.runs import RunList
-from squad_tui.console.panes.table import (
-    BOTTOM_ROW,
-    GRAPH,
-    PANES,
-    STEP,
-    Area,
-    PaneRow,
-    forward,
-    next_of_topology,
-    pane_layout,
-)
+from squad_tui.console.panes.table import BOTTOM_ROW, GRAPH, PANES, STEP, Area, PaneRow
 from squad_tui.console.panes.tabs import PaneTabs, tab
 from squad_tui.console.textual_private import replace_bindings
 from squad_tui.console.watching.listing import first_listing
@@ -93,8 +84,9 @@ class MainScreen(Screen[None]):
         self._header, self._banner, self._footer = Bar("header", [_BRAND]), Bar("banner"), Bar("footer")
         self._topology, self._ended = "", False
         top, *lower = (box for slot, box in self.pane_tabs.items() if slot not in BOTTOM_ROW)
-        self._bottom = Horizontal(*(self.pane_tabs[slot] for slot in BOTTOM_ROW), id="bottom")
-        self._lower = Horizontal(*lower, id="lower")
+        bottom = [self.pane_tabs[slot] for slot in BOTTOM_ROW]
+        self._lower, self._bottom = Horizontal(*lower, id="lower"), Horizontal(*bottom, id="bottom")
+        self._rows = {self._lower: lower, self._bottom: bottom}
         self._run = Vertical(top, self._lower, self._bottom, id="run")
         self._main = Horizontal(self.runs, self._run)
         self._zoomed: Lines | None = None
@@ -110,9 +102,8 @@ class MainScreen(Screen[None]):
             "pane.in": self._go_in,
             "pane.back": self._go_back,
         }
-        self.controls.handlers |= {
-            id: ActionHandler(do, lambda: not self._welcome) for id, do in view.items()
-        }
+        for id, do in view.items():
+            self.controls.handlers[id] = ActionHandler(do, lambda: not self._welcome)
         self.controls.handlers["help"] = ActionHandler(self._help)
         self.bind_keys(self.controls.keymap)
 
@@ -198,7 +189,7 @@ class MainScreen(Screen[None]):
         """Lays out the panes for a run, and brings those to the front that suit it."""
         self._topology, self._ended = topology, ended
         self._arrange()
-        for row in forward(topology, ended):
+        for row in table.forward(topology, ended):
             self.bring(row)
 
     async def welcome(self, wanted: bool) -> None:
@@ -240,7 +231,7 @@ class MainScreen(Screen[None]):
 
     def _show_topology(self) -> None:
         front = self.focused.front if isinstance(self.focused, PaneTabs) else None
-        self._show_pane(next_of_topology(self._topology, front))
+        self._show_pane(table.next_of_topology(self._topology, front))
 
     def _go_in(self) -> None:
         if self.tabular:
@@ -289,12 +280,12 @@ class MainScreen(Screen[None]):
         return next(box for box in self.pane_tabs.values() if row in box.tabs)
 
     def _arrange(self) -> None:
-        layout, zoomed = pane_layout(*self.app.size, self._topology), self._zoomed
+        layout, zoomed = table.pane_layout(*self.app.size, self._topology), self._zoomed
         self.stacked = not layout[Area.BOARDS]
         focused = self.focused
         read = focused.front if isinstance(focused, PaneTabs) else None
         for slot, box in self.pane_tabs.items():
-            box.hold(layout[slot], forward(self._topology, self._ended))
+            box.hold(layout[slot], table.forward(self._topology, self._ended))
         # The pane that is being read stays in front, focused and zoomed, in whichever box it now is.
         moved = self._box_of(read) if read and self._box_of(read) is not focused else None
         if moved and read:
@@ -306,21 +297,13 @@ class MainScreen(Screen[None]):
             box.display = bool(box.tabs) and zoomed in (None, box)
         self.runs.display = zoomed in (None, self.runs)
         self._run.display = zoomed is not self.runs
-        for row in self._lower, self._bottom:
-            row.display = any(box.display for box in self._boxes_in(row))
+        for row, boxes in self._rows.items():
+            row.display = any(box.display for box in boxes)
         self._bottom.styles.height = "1fr" if zoomed else None
         self.set_class(bool(zoomed), "-zoomed")
         if moved:
             self.set_focus(moved)
         self._fit_top()
-
-    def _boxes_in(self, row: Horizontal) -> list[PaneTabs]:
-        at_bottom = row is self._bottom
-        return [
-            box
-            for slot, box in self.pane_tabs.items()
-            if slot is not Area.TOP and (slot in BOTTOM_ROW) == at_bottom
-        ]
 
     def _fit_top(self) -> None:
         """The graph takes the rows that it needs, up to about half."""

@@ -72,10 +72,8 @@ class PitfallsDialog(Dialog[None]):
     async def _open(self) -> None:
         await self._load()
         if not self._link.read_only:
-            try:
+            with self.showing_errors():
                 await self._link.call(lambda squad: squad.pitfalls.catch_up(_PATIENCE_S))
-            except SquadError as error:
-                self.complain(f"✖ {error}")
             await self._load()
 
     async def _load(self) -> None:
@@ -103,12 +101,10 @@ class PitfallsDialog(Dialog[None]):
 
     def _pitfall_cells(self, pitfall: Pitfall) -> list[Content]:
         used = pitfall.confident and not self._observe_only
+        use, style = ("used", "$success") if used else ("observe-only", "$text-muted")
         return [
             safe(pitfall.role, speaker(pitfall.role), one_line=True),
-            safe(
-                f"{pitfall.confidence:.0%} {'used' if used else 'observe-only'}",
-                "$success" if used else "$text-muted",
-            ),
+            safe(f"{pitfall.confidence:.0%} {use}", style),
             safe(pitfall.lesson[:300], one_line=True),
         ]
 
@@ -127,9 +123,8 @@ class PitfallsDialog(Dialog[None]):
         async with self._detail.batch():
             await self._detail.remove_children()
             if item := self._list.current:
-                await self._detail.mount_all(
-                    _evidence(item) if isinstance(item, Pitfall) else [_change(item)]
-                )
+                widgets = _evidence(item) if isinstance(item, Pitfall) else [_change(item)]
+                await self._detail.mount_all(widgets)
 
     def action_decide(self, verb: str) -> None:
         item, squad = self._list.current, self._link.squad
@@ -145,19 +140,14 @@ class PitfallsDialog(Dialog[None]):
 
         async def answered(sure: bool | None) -> None:
             if sure:
-                try:
+                with self.showing_errors():
                     await asyncio.to_thread(deeds[verb], item.id)
-                except SquadError as error:
-                    self.complain(f"✖ {error}")
                 await self._load()
 
         self.complain("")
         what, lesson = ("this pitfall", item.lesson) if isinstance(item, Pitfall) else (item.id, "")
         body = "\n\n".join(filter(None, [_EFFECTS.get(verb), lesson]))
         self.app.push_screen(Confirm(f"{verb.capitalize()} {what}?", body, verb.capitalize()), answered)
-
-    def action_back(self) -> None:
-        self.leave(None)
 
 
 def _proposal_cells(proposal: PromptProposal) -> list[Content]:
@@ -184,10 +174,8 @@ def _evidence(pitfall: Pitfall) -> Iterator[Widget]:
 
 def _change(proposal: PromptProposal) -> Widget:
     def marked(text: str, other: str, style: str) -> Static:
-        kept = set(other.split("\n"))
-        lines = [
-            safe(line) if line in kept or not line else safe(f"▎{line}", style) for line in text.split("\n")
-        ]
+        kept = {"", *other.split("\n")}
+        lines = [safe(line) if line in kept else safe(f"▎{line}", style) for line in text.split("\n")]
         return Static(Content("\n").join(lines) if text else safe("No instructions", "$text-muted"))
 
     return Comparison(

@@ -35,6 +35,3 @@ class Quit(Dialog[Leaving | None]):
 
     def on_choices_confirmed(self, event: Choices.Confirmed) -> None:
         self.leave(Leaving(event.key))
-
-    def action_back(self) -> None:
-        self.leave(None)

@@ -4,14 +4,13 @@ import tomllib
 from collections.abc import Collection
 from functools import cache
 from importlib.resources import files
-from itertools import count
 
 from pydantic import JsonValue
 
 from squad_core.model.contract import Contract
 from squad_core.model.plans import Blueprint
 from squad_core.model.roles import Shell
-from squad_core.model.text import Language
+from squad_core.model.text import Language, unused_key
 from squad_core.topologies.review.topology import ReviewOptions
 
 KEYS = ("report", "review", "fix")
@@ -32,8 +31,8 @@ class Starter(Contract):
 
     def cast(self, registered: Collection[str], sandboxed: bool) -> Blueprint:
         """A registered role wins over a blueprint's of the same key, so its roles take keys that are free."""
-        plan, taken = self.blueprint, {key.casefold() for key in registered}
-        keys = {role.key: _free(role.key, taken) for role in plan.roles}
+        plan = self.blueprint
+        keys = {role.key: unused_key(role.key, registered) for role in plan.roles}
         roles = [role.but(key=keys[role.key]) for role in plan.roles]
         if not sandboxed:
             roles = [
@@ -63,7 +62,3 @@ def _in(language: Language, value: JsonValue) -> JsonValue:
     if value.keys() == {"en", "zh"}:
         return value[language.value]
     return {name: _in(language, each) for name, each in value.items()}
-
-
-def _free(key: str, taken: Collection[str]) -> str:
-    return next(each for n in count(1) if (each := key if n == 1 else f"{key}-{n}") not in taken)

@@ -8,14 +8,8 @@ from squad_core.model.endings import RunStatus
 from squad_core.model.reports import EVERY_RUN, RunSummary
 from squad_core.model.text import first_line
 from squad_tui import figures
-from squad_tui.console.watching.listing import (
-    FIRST_BATCH,
-    TITLE_SIZE,
-    RunEntry,
-    RunListing,
-    listing_of,
-    titled,
-)
+from squad_tui.console.watching import listing
+from squad_tui.console.watching.listing import TITLE_SIZE, RunEntry, RunListing, titled
 
 if TYPE_CHECKING:
     from squad_core.squad import Squad
@@ -60,7 +54,7 @@ class RunListReader:
 
     def update(self, changed: set[str], overrides: Iterable[RunEntry], query: str) -> RunListing:
         """Reads the runs that changed, and one more batch of those not read yet."""
-        size = BATCH if self._entries else FIRST_BATCH
+        size = BATCH if self._entries else listing.FIRST_BATCH
         if EVERY_RUN in changed:
             on_disk = self._squad.run_ids()
             self._unread = [run_id for run_id in on_disk if run_id not in self._entries]
@@ -70,11 +64,13 @@ class RunListReader:
         for run_id in (*changed, *batch):
             if run_id and not run_id.startswith("."):
                 self._read(run_id)
-        return listing_of(self._entries | {each.id: each for each in overrides}, len(self._unread), query)
+        return listing.listing_of(
+            self._entries | {each.id: each for each in overrides}, len(self._unread), query
+        )
 
     def _read(self, run_id: str) -> None:
         # Reading a damaged run tries to mend it, which is itself a change: without this, it would never end.
-        if run_id in self._damaged and self._damaged[run_id] == self._journal_stamp(run_id):
+        if run_id in self._damaged and self._damaged[run_id] == self._squad.files(run_id).journal.stamp():
             return
         try:
             summary = self._squad.summary(run_id)
@@ -88,7 +84,4 @@ class RunListReader:
             return
         self._entries[run_id] = entry
         if entry.trouble:
-            self._damaged[run_id] = self._journal_stamp(run_id)
-
-    def _journal_stamp(self, run_id: str) -> object:
-        return self._squad.files(run_id).journal.stamp()
+            self._damaged[run_id] = self._squad.files(run_id).journal.stamp()

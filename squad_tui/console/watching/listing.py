@@ -39,16 +39,8 @@ class RunEntry(NamedTuple):
         return self.status not in ("running", "waiting", "paused")
 
     def matches(self, words: list[str]) -> bool:
-        text = " ".join(
-            [
-                self.title,
-                self.id,
-                self.trouble or self.status,
-                *self.gates,
-                *map(gate_label, self.gates),
-                *self.tags,
-            ]
-        ).casefold()
+        gates = *self.gates, *map(gate_label, self.gates)
+        text = " ".join([self.title, self.id, self.trouble or self.status, *gates, *self.tags]).casefold()
         return all(word in text for word in words)
 
 
@@ -61,9 +53,6 @@ class RunListing(NamedTuple):
     asking: list[str]
     running: list[str]
     unread: int
-
-
-NOTHING = RunListing([], {}, [], [], 0)
 
 
 def listing_of(entries: Mapping[str, RunEntry], unread: int, query: str = "") -> RunListing:

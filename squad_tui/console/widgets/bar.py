@@ -40,10 +40,8 @@ class Bar(Widget):
         return strip_of(self, spread(_joined(self._fitting()), _joined(self._right), width), width)
 
     async def on_click(self, event: events.Click) -> None:
-        x, right = (
-            event.get_content_offset_capture(self).x,
-            self.size.width - _joined(self._right).cell_length,
-        )
+        x = event.get_content_offset_capture(self).x
+        right = self.size.width - _joined(self._right).cell_length
         parts, x = (self._right, x - right) if x >= right else (self._fitting(), x)
         for part in parts:
             if 0 <= x < part.text.cell_length and part.action:

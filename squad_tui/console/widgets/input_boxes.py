@@ -14,8 +14,6 @@ from squad_tui.console.widgets.text import safe
 
 
 class FilterBox(Input):
-    """The input for a filter or a search."""
-
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape", "clear", "clear the filter", id="filter.clear"),
         Binding("down,up", "submit", "keep the filter", id="filter.keep"),

@@ -43,9 +43,8 @@ def lay_out(steps: Sequence[tuple[str, Sequence[str]]]) -> list[Row]:
     ]
     canvas = _Canvas(Counter(goals), {goals[index] for index, each in enumerate(needs) if len(each) > FOLD})
     if siblings[()] > 1:
-        canvas.start(
-            list(dict.fromkeys(goal for goal, wanted in zip(goals, needs, strict=True) if not wanted))
-        )
+        first = (goal for goal, wanted in zip(goals, needs, strict=True) if not wanted)
+        canvas.start(list(dict.fromkeys(first)))
     for index in _order(needs, dependents):
         canvas.add(steps[index][0], goals[index], list(dict.fromkeys(goals[d] for d in dependents[index])))
     return canvas.rows
@@ -158,7 +157,6 @@ class _Canvas:
             # A lane that is only crossed stays a plain line, so that it never reads as a junction.
             if lane in tied or not ways:
                 ways |= _LEFT * (first < lane <= last) | _RIGHT * (first <= lane < last)
-            cells.append(
-                (NODE if lane == node else _JUNCTIONS[ways]) + ("─" if first <= lane < last else " ")
-            )
+            glyph = NODE if lane == node else _JUNCTIONS[ways]
+            cells.append(glyph + ("─" if first <= lane < last else " "))
         self.rows.append(Row(step, ("".join(cells) + UNDRAWN * bool(self._undrawn)).rstrip()))

@@ -101,12 +101,8 @@ class Lines(ScrollView, can_focus=True, inherit_bindings=False):
             top = self._settled(item) + offset
         self._scroll(len(sheet.lines) if following else top)
         self._following = following and sheet.follows
-        self._point(
-            key,
-            reveal=(same and key != self._key and not sheet.follows)
-            if flow
-            else key != self._key or not same,
-        )
+        moved = key != self._key
+        self._point(key, reveal=(same and moved and not sheet.follows) if flow else (moved or not same))
         self._say_if_behind()
         self._repaint()
 
@@ -288,7 +284,8 @@ class Lines(ScrollView, can_focus=True, inherit_bindings=False):
         style = "" if not selected else "on $selection" if self.has_focus else "on $panel"
         key = (line.plain, tuple(line.spans), style, self.size.width)
         if (strip := self._strips.get(key)) is None:
-            strip = self._strips[key] = strip_of(self, line, self.columns, style).extend_cell_length(
+            strip = strip_of(self, line, self.columns, style)
+            self._strips[key] = strip = strip.extend_cell_length(
                 self.size.width, self.visual_style.rich_style
             )
         return strip

@@ -22,10 +22,9 @@ _FENCE_OR_BLOCK = re.compile(r"^ {0,3}(`{3,}|~{3,})(.*)|^\r?\n(?=\S)(?![-*+] |\d
 
 @cache
 def _parser() -> MarkdownIt:
+    literal = ["entity", "link", "image", "autolink", "reference"]
     parser = MarkdownIt("commonmark", {"html": False, "maxNesting": _NESTING})
-    return parser.enable(["table", "strikethrough"]).disable(
-        ["entity", "link", "image", "autolink", "reference"]
-    )
+    return parser.enable(["table", "strikethrough"]).disable(literal)
 
 
 def markdown(text: str, width: int) -> list[Content]:

@@ -38,11 +38,8 @@ class Search:
         margin = size - len(line.plain.lstrip(_BARS))
         for found in self._pattern.finditer(f"{before.plain}\n{line.plain}\n{after.plain}"):
             if found.end() > start and found.start() < start + size:
-                line = line.stylize(
-                    style,
-                    found.start() - start if found.start() >= start else margin,
-                    min(found.end() - start, size),
-                )
+                first = found.start() - start if found.start() >= start else margin
+                line = line.stylize(style, first, min(found.end() - start, size))
         return line
 
     def next(self, sheet: Sheet, since: Hit, by: int) -> Hit | None:

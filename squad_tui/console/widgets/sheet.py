@@ -33,10 +33,6 @@ class Flow:
         self._heights = [len(self.item(index)) for index in range(count)] if few else [guess] * count
         self._starts = [0, *accumulate(self._heights)]
 
-    @classmethod
-    def of(cls, items: Sequence[Sequence[Content]]) -> "Flow":
-        return cls(len(items), items.__getitem__)
-
     def __len__(self) -> int:
         return self._starts[-1]
 

@@ -51,10 +51,9 @@ def wrap(content: Content, width: int) -> list[Content]:
     return lines
 
 
-def hang(lead: Content, body: Content, width: int, under: Content | None = None) -> list[Content]:
-    """`body` wrapped beside `lead`. Its other lines begin with `under`, or with as many spaces."""
-    under = Content(" " * lead.cell_length) if under is None else under
-    lines = wrap(body, width - lead.cell_length)
+def hang(lead: Content, body: Content, width: int) -> list[Content]:
+    """`body` wrapped beside `lead`. Its other lines begin with as many spaces."""
+    under, lines = Content(" " * lead.cell_length), wrap(body, width - lead.cell_length)
     return [(under if index else lead) + line for index, line in enumerate(lines)]
 
 

@@ -27,11 +27,9 @@ async def connect(role: Role) -> AsyncIterator[tuple[Client, bool]]:
         card = await A2ACardResolver(http, role.url.removesuffix(AGENT_CARD_WELL_KNOWN_PATH)).get_agent_card()
         offered = [each for each in card.supported_interfaces if each.protocol_binding in _BINDINGS]
         if not (own := [each for each in offered if _origin(each.url) == home]):
-            named = (
-                f"only {offered[0].url}, at another origin"
-                if offered
-                else "no JSON-RPC or HTTP+JSON interface"
-            )
+            named = "no JSON-RPC or HTTP+JSON interface"
+            if offered:
+                named = f"only {offered[0].url}, at another origin"
             raise InvalidInput(f'The card at {role.url} names {named}. Mend the card, or the role\'s "url".')
         card.ClearField("supported_interfaces")
         card.supported_interfaces.extend(own)
@@ -52,9 +50,7 @@ def explain(role: Role, error: Exception) -> str:
     if isinstance(cause, httpx.HTTPStatusError):
         status = cause.response.status_code
         hint = f"Check ${role.token_env}." if role.token_env else 'Name its token\'s variable as "token_env".'
-        return f"{cause.request.url} answered HTTP {status}. " + (
-            hint if status in (401, 403) else "Check it."
-        )
+        return f"{cause.request.url} answered HTTP {status}. {hint if status in (401, 403) else 'Check it.'}"
     if isinstance(cause, httpx.TransportError):
         return f"The agent at {role.url} cannot be reached ({type(cause).__name__}). Check that it is up."
     return f"The agent at {role.url} answered with an error: {error}"

@@ -139,10 +139,8 @@ class RemoteTask:
         # A start that was cut off just as it suspended still holds the reply to the question before.
         if reply is None or (given.cut_off and reply == self._mark.earlier_reply):
             return ""
-        if (
-            task.status.state != a2a.TaskState.TASK_STATE_INPUT_REQUIRED
-            or _question(task) != self._mark.asked
-        ):
+        asks = task.status.state == a2a.TaskState.TASK_STATE_INPUT_REQUIRED
+        if not asks or _question(task) != self._mark.asked:
             return ""
         request = self._request(f"answer-{self._mark.questions}", reply.answer or _NO_ANSWER)
         request.message.task_id, request.message.context_id = task.id, task.context_id
@@ -176,9 +174,8 @@ class RemoteTask:
             wait=wait_exponential(multiplier=0.1, max=2),
             reraise=True,
         )
-        return await patiently(
-            self._client.get_task, a2a.GetTaskRequest(id=self._mark.task, history_length=0)
-        )
+        request = a2a.GetTaskRequest(id=self._mark.task, history_length=0)
+        return await patiently(self._client.get_task, request)
 
     async def _log_stream(
         self, events: AsyncIterator[a2a.StreamResponse], just_answered: bool = False
@@ -193,10 +190,9 @@ class RemoteTask:
                 self._accepted.set()
                 self._assignment.log.write(LogKind.STATUS, f"The remote task is {task_id}.")
             if event.HasField("artifact_update"):
-                self._logged.add(event.artifact_update.artifact.artifact_id)
-                self._assignment.log.write(
-                    LogKind.TEXT, get_artifact_text(event.artifact_update.artifact, "")
-                )
+                artifact = event.artifact_update.artifact
+                self._logged.add(artifact.artifact_id)
+                self._assignment.log.write(LogKind.TEXT, get_artifact_text(artifact, ""))
                 continue
             status = event.task.status if event.HasField("task") else event.status_update.status
             self._log_status(status)
@@ -231,11 +227,8 @@ class RemoteTask:
         """Builds a message whose id is the same each time, so that the agent can recognise a repeat."""
         given = self._assignment
         identity = uuid.uuid5(uuid.NAMESPACE_URL, f"{given.path}/{given.step.id}/{given.attempt}/{name}")
-        return a2a.SendMessageRequest(
-            message=a2a.Message(
-                message_id=str(identity), role=a2a.Role.ROLE_USER, parts=[a2a.Part(text=text)]
-            )
-        )
+        message = a2a.Message(message_id=str(identity), role=a2a.Role.ROLE_USER, parts=[a2a.Part(text=text)])
+        return a2a.SendMessageRequest(message=message)
 
     def _keep(self, mark: _TaskMark) -> None:
         self._mark = mark

@@ -28,9 +28,8 @@ class Codex(EventDecoder):
                 self.finish(self._text)
             case {"type": "turn.failed"}:
                 error = event.get("error")
-                self.finish(
-                    "", (error.get("message") if isinstance(error, dict) else error) or "the turn failed"
-                )
+                cause = error.get("message") if isinstance(error, dict) else error
+                self.finish("", cause or "the turn failed")
 
     def _item(self, item: Event) -> None:
         match item:
@@ -168,9 +167,8 @@ class Adapter(NamedTuple):
     def resumes(self, argument: str) -> bool:
         """Whether it would continue a conversation: as a flag, a subcommand, or a letter among letters."""
         letter = re.match("-[pf]*(.)", argument)
-        return argument.partition("=")[0].lstrip("-") in _RESUMING or bool(
-            letter and letter[1] in self.resuming_letters
-        )
+        name = argument.partition("=")[0].lstrip("-")
+        return name in _RESUMING or bool(letter and letter[1] in self.resuming_letters)
 
 
 _STREAM = "--output-format stream-json"
@@ -184,8 +182,6 @@ ADAPTERS: dict[AdapterName, Adapter] = {
         "agy --mode accept-edits --print-timeout {timeout_s}s", f"{_STREAM} -p", Antigravity
     ),
     "claude-code": Adapter(
-        "claude --permission-mode acceptEdits",
-        f"-p {_STREAM} --verbose --no-session-persistence",
-        ClaudeCode,
+        "claude --permission-mode acceptEdits", f"-p {_STREAM} --verbose --no-session-persistence", ClaudeCode
     ),
 }

@@ -80,9 +80,8 @@ class Snapshots:
         return None
 
     def _signature(self, snapshot: Snapshot) -> str:
-        return hmac.digest(
-            self._key, snapshot.model_dump_json(exclude={"signature"}).encode(), "sha256"
-        ).hex()
+        content = snapshot.model_dump_json(exclude={"signature"}).encode()
+        return hmac.digest(self._key, content, "sha256").hex()
 
     @cached_property
     def _key(self) -> bytes:
@@ -99,9 +98,8 @@ _OTHER_MODE = {"100644": "100755", "100755": "100644"}
 
 def admit(git: Git, accepted: Iterable[Transition]) -> Admission:
     """Passes each staged path if signed changes lead from its mode and content at HEAD to those that are staged."""
-    head = git.ask("rev-parse", "--verify", "--quiet", "HEAD") or git.line(
-        "hash-object", "-t", "tree", "--stdin"
-    )
+    commit = git.ask("rev-parse", "--verify", "--quiet", "HEAD")
+    head = commit or git.line("hash-object", "-t", "tree", "--stdin")
     # `git commit -a` and `git commit PATH` give their hook an index of its own.
     index = os.environ.get("GIT_INDEX_FILE")
     staging = git.using(GIT_INDEX_FILE=os.path.abspath(index)) if index else git

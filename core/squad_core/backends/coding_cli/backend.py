@@ -7,14 +7,9 @@ from pathlib import Path
 from pydantic_core import to_json
 
 from squad_core import projects
+from squad_core.backends.coding_cli import execution_file
 from squad_core.backends.coding_cli.controller import Controller
-from squad_core.backends.coding_cli.execution_file import (
-    FILE,
-    LIMIT,
-    ExecutionContract,
-    contract_at,
-    contract_in,
-)
+from squad_core.backends.coding_cli.execution_file import FILE, LIMIT, ExecutionContract
 from squad_core.backends.coding_cli.units import Unit, UnitContext
 from squad_core.backends.contract import Assignment
 from squad_core.files.paths import write
@@ -69,12 +64,9 @@ async def run(assignment: Assignment) -> Outcome:
 
 def _contract(run_path: str, project: Project) -> ExecutionContract:
     """Reads the contract as the run began with it, since an earlier step may have changed the copy's."""
-    data = file_in(run_path, project.base, FILE, LIMIT + 1)
-    return (
-        contract_at(Path(project.path))
-        if data is None
-        else contract_in(data, f"{shown(project.path)}/{FILE}")
-    )
+    if (data := file_in(run_path, project.base, FILE, LIMIT + 1)) is None:
+        return execution_file.contract_at(Path(project.path))
+    return execution_file.contract_in(data, f"{shown(project.path)}/{FILE}")
 
 
 def _unit(assignment: Assignment) -> Unit:
@@ -136,9 +128,8 @@ def _outcome(assignment: Assignment, report: UnitReport) -> Outcome:
             write(assignment.folder / "fields.json", to_json(last.fields))
         return Done(output=report.detail)
     if report.status is not UnitStatus.BLOCKED:
-        return Failed(
-            reason=f"{report.status}: {report.detail}", setup=report.status is UnitStatus.UNAVAILABLE
-        )
+        unavailable = report.status is UnitStatus.UNAVAILABLE
+        return Failed(reason=f"{report.status}: {report.detail}", setup=unavailable)
     # A question that was settled once no longer blocks, and yet the work is still undone.
     again = f" (attempt {assignment.attempt})" if assignment.attempt > 1 else ""
     undone = assignment.language.say("Step {id} was blocked, and changed nothing.", id=assignment.step.id)

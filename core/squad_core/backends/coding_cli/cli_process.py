@@ -64,9 +64,8 @@ async def work(candidate: Candidate, prompt: str, context: UnitContext, folder: 
         prompt = f"# A unit of work\n\nRead all of {brief}, and do as it says."
     readable = [brief, *context.readable]
     if withheld := context.withheld():
-        context.log(
-            LogKind.STATUS, f"Withheld, as they may hold secrets: {excerpt(', '.join(withheld), 1000)}"
-        )
+        names = excerpt(", ".join(withheld), 1000)
+        context.log(LogKind.STATUS, f"Withheld, as they may hold secrets: {names}")
     secret = await asyncio.to_thread(secret_files.in_tree, context.project, withheld)
     confinement = await asyncio.to_thread(
         outside_agents.confinement, context.data, Path(context.project), readable, [workspace], secret
@@ -77,11 +76,8 @@ async def work(candidate: Candidate, prompt: str, context: UnitContext, folder: 
     name, *arguments = adapter.command(candidate.model, candidate.timeout_s, candidate.args, prompt)
     # Found from here: a relative entry of PATH must not lead into the workspace.
     program = child.find(name, workspace, os.environ)
-    stream, errors, code = (
-        adapter.decoder(context.log),
-        Echo(context.log, LogKind.STDERR, context.settings),
-        None,
-    )
+    stream, code = adapter.decoder(context.log), None
+    errors = Echo(context.log, LogKind.STDERR, context.settings)
     try:
         async with TimeLimit(candidate.timeout_s):
             code = await child.run(
@@ -106,9 +102,7 @@ async def work(candidate: Candidate, prompt: str, context: UnitContext, folder: 
         fault = stream.end.error or (f"It ended with {exit_said}" if code else "")
         return CliExit(stream.end.text, fault, used_tools=stream.used_tools)
     # An exit of its own before any work is a refusal to start. Anything else is a stream that was cut.
-    refused = (
-        0 < code < 128 and not stream.used_tools and (adapter.may_fail_without_result or not stream.began)
-    )
-    return CliExit(
-        fault=f"It gave no final event, and {exit_said}", known=refused, used_tools=stream.used_tools
-    )
+    may_refuse = adapter.may_fail_without_result or not stream.began
+    refused = 0 < code < 128 and not stream.used_tools and may_refuse
+    fault = f"It gave no final event, and {exit_said}"
+    return CliExit(fault=fault, known=refused, used_tools=stream.used_tools)

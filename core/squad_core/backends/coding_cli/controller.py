@@ -3,7 +3,6 @@
 import shutil
 import tempfile
 import threading
-from collections.abc import Sequence
 from pathlib import Path
 
 from squad_core import projects
@@ -23,6 +22,7 @@ from squad_core.processes.child import Capture
 from squad_core.processes.threads import finish_even_if_cancelled
 from squad_core.processes.timeouts import TimeLimit
 from squad_core.processes.watchdog import SHELL
+from squad_core.projects.applying import some_paths
 from squad_core.projects.patches import Transition, transitions_between
 from squad_core.secrets.redaction import Redactor
 
@@ -57,11 +57,6 @@ async def _verify(
 
 
 _KEPT = (UnitStatus.FAILED_UNKNOWN, UnitStatus.SCOPE_EXPANSION, UnitStatus.CANCELLED)
-_NAMED = 20
-
-
-def _some(paths: Sequence[str]) -> str:
-    return ", ".join(map(shown, paths[:_NAMED])) + (" and more" if paths[_NAMED:] else "")
 
 
 class Attempt:
@@ -85,9 +80,8 @@ class Attempt:
 
     async def run(self, verify: str, earlier_failure: str) -> None:
         if not cli_process.installed(self._candidate):
-            return self._settle(
-                UnitStatus.UNAVAILABLE, f"{cli_process.program_of(self._candidate)} is not on PATH."
-            )
+            program = cli_process.program_of(self._candidate)
+            return self._settle(UnitStatus.UNAVAILABLE, f"{program} is not on PATH.")
         self._context.workspaces.mkdir(0o700, parents=True, exist_ok=True)
         folder = Path(tempfile.mkdtemp(prefix=f"{self._candidate.adapter}-", dir=self._context.workspaces))
         started = False
@@ -109,15 +103,14 @@ class Attempt:
 
     async def _try(self, folder: Path, verify: str, earlier_failure: str) -> None:
         context, lock = self._context, self._context.lock or folder / "lock"
-        ending = await cli_process.work(
-            self._candidate, self._unit.prompt(verify, earlier_failure), context, folder, lock
-        )
+        prompt = self._unit.prompt(verify, earlier_failure)
+        ending = await cli_process.work(self._candidate, prompt, context, folder, lock)
         # Measured before the verification, so that nothing which that writes can travel.
         await finish_even_if_cancelled(lambda: self._measure(str(folder)))
         failure = ending.failure(bool(self._changes)) if ending.fault else None
         outside = self._unit.outside([each.path for each in self._changes])
         if outside and failure is not UnitStatus.FAILED_UNKNOWN:
-            named = _some(outside)
+            named = some_paths(outside)
             return self._settle(UnitStatus.SCOPE_EXPANSION, f"It changed paths outside the unit: {named}.")
         if failure:
             return self._settle(failure, ending.fault)
@@ -139,7 +132,7 @@ class Attempt:
         if not (objection and ignored):
             return objection
         status, detail = objection
-        return status, f"{detail}\nIt ran without the new files that git ignores: {_some(ignored)}."
+        return status, f"{detail}\nIt ran without the new files that git ignores: {some_paths(ignored)}."
 
     def _measure(self, folder: str) -> None:
         self._new = projects.snapshot(folder)
@@ -162,9 +155,8 @@ class Attempt:
         return None
 
     def _settle(self, status: UnitStatus, detail: str) -> None:
-        self.record = self.record.but(
-            status=status, detail=Redactor(self._context.settings.secrets).text(detail)
-        )
+        detail = Redactor(self._context.settings.secrets).text(detail)
+        self.record = self.record.but(status=status, detail=detail)
 
 
 TRIES = 3

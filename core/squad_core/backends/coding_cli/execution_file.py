@@ -115,9 +115,8 @@ def contract_in(data: bytes, where: str) -> ExecutionContract:
         # With blank lines for the prose, the parser counts lines as the file does.
         return parse(ExecutionContract, tomllib.loads("\n" * fence + block), where)
     except tomllib.TOMLDecodeError as error:
-        cause = str(error).replace(
-            "end of document", f"the block's end, line {fence + len(block.splitlines())}"
-        )
+        last = fence + len(block.splitlines())
+        cause = str(error).replace("end of document", f"the block's end, line {last}")
         raise InvalidInput(f"{where} is not valid TOML: {cause}. Mend it there.") from error
     except RecursionError as error:
         raise InvalidInput(f"{where}, line {fence}: its values nest too deeply. Flatten them.") from error
@@ -156,11 +155,9 @@ def _hinted(path: str, cause: str) -> str:
     table, _, name = path.rpartition(".")
     if table and name in ExecutionContract.model_fields:
         return "it belongs to the table above it here. Move it before the first [table]."
-    return (
-        f"{cause} Each candidate starts with [[{path}]]."
-        if table == "roles" and cause.startswith("should")
-        else cause
-    )
+    if table == "roles" and cause.startswith("should"):
+        return f"{cause} Each candidate starts with [[{path}]]."
+    return cause
 
 
 def _line_of(path: list[str], lines: list[str]) -> int:

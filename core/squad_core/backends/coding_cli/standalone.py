@@ -37,9 +37,8 @@ class Repository:
 
     def missing_programs(self, contract: ExecutionContract) -> list[str]:
         named = [*(each for listed in contract.by_role.values() for each in listed), contract.emergency]
-        return sorted(
-            {cli_process.program_of(each) for each in named if each and not cli_process.installed(each)}
-        )
+        missing = (each for each in named if each and not cli_process.installed(each))
+        return sorted(set(map(cli_process.program_of, missing)))
 
     async def controller(
         self,
@@ -52,10 +51,8 @@ class Repository:
     ) -> Controller:
         """A controller for one unit on the work tree. All that can be refused beforehand is refused here."""
         self._as_operator("give a unit of work to a coding CLI")
-        contract, unit = (
-            self.contract(),
-            parse(Unit, {"role": role, "task": task, "allow": allow}, "The unit"),
-        )
+        contract = self.contract()
+        unit = parse(Unit, {"role": role, "task": task, "allow": allow}, "The unit")
         if not task.strip():
             raise InvalidInput("The task is empty. Say what the worker is to do.")
         if not unit.allow and unit.role is not ExecRole.REVIEW:

@@ -46,9 +46,7 @@ class Unit(Contract):
             "The current folder is your own copy of the project. Do not commit, push or open a pull request.",
             f"{paths if self.allow else 'Change no file.'} Any other change discards all of your work.",
             f"This command must exit 0 afterwards: {verify}" if verify else "",
-            f"An earlier try was discarded, with all its changes: {earlier_failure}"
-            if earlier_failure
-            else "",
+            earlier_failure and f"An earlier try was discarded, with all its changes: {earlier_failure}",
             _RECEIPT,
         )
         return "\n\n".join(filter(None, paragraphs)).replace("\0", "")

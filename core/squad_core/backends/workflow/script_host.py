@@ -135,9 +135,8 @@ class ScriptHost:
                 case _Ask():
                     return self._ask(call, wanted)
                 case _Artifact():
-                    return call.finish(
-                        Returned(text=write_artifact(self._assignment, wanted.path, wanted.content))
-                    )
+                    path = write_artifact(self._assignment, wanted.path, wanted.content)
+                    return call.finish(Returned(text=path))
                 case _Step():
                     self._assignment.log.write(LogKind.STATUS, first_line(wanted.title, 200))
                     return call.finish(Returned())

@@ -16,6 +16,7 @@ from squad_core.model import limits
 from squad_core.model.errors import InvalidInput
 
 _DAMAGED = "It is damaged, or not a Word file. Open it in Word and save it as docx."
+_FAULTS = zipfile.BadZipFile, zlib.error, expat.ExpatError, LookupError, ValueError, EOFError, RuntimeError
 _COMPOUND_FILE = bytes.fromhex("d0cf11e0a1b11ae1")
 _PIECE = 32 * 1024
 """Parsed at a time, so that other threads get their turn."""
@@ -27,23 +28,14 @@ def docx_text(data: bytes) -> str:
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             # zipfile never gives more of a part than the size that the archive states for it.
-            check_size(
-                sum(part.file_size for part in archive.infolist()), limits.MATERIAL_BYTES, "Unpacked, it"
-            )
+            unpacked = sum(part.file_size for part in archive.infolist())
+            check_size(unpacked, limits.MATERIAL_BYTES, "Unpacked, it")
             main = _related(archive, "")["officeDocument"]
             related = _related(archive, main)
             text = WordText(_lists(archive, related))
             for part in (main, *(related[kind] for kind in ("footnotes", "endnotes") if kind in related)):
                 _parse(archive, part, text.start, text.end, text.characters)
-    except (
-        zipfile.BadZipFile,
-        zlib.error,
-        expat.ExpatError,
-        LookupError,
-        ValueError,
-        EOFError,
-        RuntimeError,
-    ) as error:
+    except _FAULTS as error:
         raise InvalidInput(_DAMAGED) from error
     if not (whole := text.whole()):
         raise InvalidInput("It holds no text. If its pages are pictures, run them through OCR first.")

@@ -13,16 +13,7 @@ _PAGE = "\f"
 """Stands for a page break until the pages are numbered. XML cannot hold this character."""
 _DEPTH = 500
 _SIGNS = {"tab": "\t", "ptab": "\t", "cr": "\n", "noBreakHyphen": "-"}
-_UNSEEN = {
-    "del",
-    "moveFrom",
-    "pPrChange",
-    "sectPrChange",
-    "tcPrChange",
-    "trPrChange",
-    "tabs",
-    "rt",
-}
+_UNSEEN = {"del", "moveFrom", "pPrChange", "sectPrChange", "tcPrChange", "trPrChange", "tabs", "rt"}
 """Tracked deletions, earlier formatting, tab stops and phonetic guides."""
 _NOTES = {"footnote": "", "endnote": "e"}
 _RAISED = {"superscript": "^", "subscript": "_"}
@@ -48,9 +39,8 @@ _SYMBOLS = {
 def local(name: str) -> str:
     """A name without its namespace, which differs between Transitional and Strict files."""
     space, _, local = name.rpartition(" ")
-    return (
-        local if any(each in space for each in ("wordprocessingml", "markup-compatibility", "math")) else ""
-    )
+    known = any(each in space for each in ("wordprocessingml", "markup-compatibility", "math"))
+    return local if known else ""
 
 
 def local_values(attributes: dict[str, str]) -> dict[str, str]:
@@ -121,11 +111,9 @@ class WordText:
                 self._rendered_break()
             case "sectPr":
                 block.ends_section = True
-            case "type" if self._open[-2:-1] == ["sectPr"] and values.get("val") in (
-                "continuous",
-                "nextColumn",
-            ):
-                self._join_sections()
+            case "type" if self._open[-2:-1] == ["sectPr"]:
+                if values.get("val") in ("continuous", "nextColumn"):
+                    self._join_sections()
             case "gridSpan":
                 block.span = min(int(values.get("val", "1")), 64)
             case "gridBefore":

@@ -48,10 +48,7 @@ def run_request(params: a2a.SendMessageRequest) -> RunRequest:
 def answer(params: a2a.SendMessageRequest) -> GateAnswer:
     """Reads the reply in a message. Text is only ever an answer. A choice has to come in a data part."""
     _check_parts(params.message)
-    given = {
-        "requestId": _metadata(params).get("requestId", ""),
-        "answer": get_message_text(params.message),
-    }
+    given = {"requestId": _metadata(params).get("requestId", ""), "answer": get_message_text(params.message)}
     for data in get_data_parts(params.message.parts):
         given |= parse(GateAnswer, data, "The data part").model_dump(exclude_unset=True, by_alias=True)
     return parse(GateAnswer, given, "The message")

@@ -33,9 +33,8 @@ def a2a_routes(squad: Squad, streams: Streams, version: str) -> list[BaseRoute]:
     async def card(request: Request) -> Response:
         """Made for each request: the registries change, and only the caller knows this server's address."""
         made = await run_in_threadpool(card_of, squad, str(request.base_url).rstrip("/"), version)
-        response: Response = await create_agent_card_routes(made, cache_control="max-age=60")[0].endpoint(
-            request
-        )
+        route = create_agent_card_routes(made, cache_control="max-age=60")[0]
+        response: Response = await route.endpoint(request)
         return response
 
     return [

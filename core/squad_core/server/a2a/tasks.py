@@ -81,11 +81,8 @@ def _message(summary: RunSummary, name: str, role: a2a.Role, text: str) -> a2a.M
 def _question(summary: RunSummary, gate: Gate, redactor: Redactor) -> a2a.Message:
     """What is put to the operator, such as a command or a plan, is not shown to the caller."""
     answerable = gate.open_to_agents()
-    text = (
-        gate.question
-        if answerable
-        else f"It waits at a {gate.kind} gate, which only its operator can decide."
-    )
+    withheld = f"It waits at a {gate.kind} gate, which only its operator can decide."
+    text = gate.question if answerable else withheld
     message = _message(summary, gate.id, a2a.Role.ROLE_AGENT, redactor.text(text))
     message.metadata.update({"requestId": gate.id})
     choices = list(filter(gate.open_to_agents, gate.choices))
@@ -99,9 +96,8 @@ def _conversation(summary: RunSummary, state: RunState, redactor: Redactor) -> I
     for gate, _, decision, _ in state.gates.values():
         if decision and decision.actor is Actor.AGENT:
             yield _question(summary, gate, redactor)
-            yield _message(
-                summary, f"{gate.id}-answer", a2a.Role.ROLE_USER, decision.answer or decision.choice
-            )
+            answer = decision.answer or decision.choice
+            yield _message(summary, f"{gate.id}-answer", a2a.Role.ROLE_USER, answer)
 
 
 def _artifacts(folder: str, manifest: Manifest) -> Iterator[a2a.Artifact]:

@@ -99,16 +99,10 @@ def read_findings(output: str, finder: str) -> list[Finding]:
         raise InvalidInput('The array holds no finding: each is an object with "location" and "issue".')
     found = []
     for item in objects:
-        location, issue, severity, suggestion = (
-            _text(item.get(key)) for key in ("location", "issue", "severity", "suggestion")
-        )
-        if issue:
-            severity = _CHINESE_SEVERITIES.get(severity, severity.casefold())
-            found.append(
-                Finding(
-                    location=location, issue=issue, severity=severity, suggestion=suggestion, finder=finder
-                )
-            )
+        fields = {key: _text(item.get(key)) for key in ("location", "issue", "severity", "suggestion")}
+        if fields["issue"]:
+            severity = _CHINESE_SEVERITIES.get(fields["severity"], fields["severity"].casefold())
+            found.append(Finding.model_validate(fields | {"severity": severity, "finder": finder}))
     return found
 
 
@@ -137,10 +131,7 @@ def report(findings: Sequence[Finding], problems: Sequence[str], language: Langu
     dropped = len(findings) - len(kept) - len(unchecked)
     lines = [say("# Review"), headline(findings).said_in(language)]
     if problems:
-        lines += [
-            say("**This review is incomplete.**"),
-            "\n".join(f"- {each}" for each in problems),
-        ]
+        lines += [say("**This review is incomplete.**"), "\n".join(f"- {each}" for each in problems)]
     if kept:
         lines += _entries(kept, language)
     elif not (problems or unchecked):

@@ -20,18 +20,8 @@ from squad_core.model.text import Language, excerpt, first_line
 from squad_core.topologies import duties
 from squad_core.topologies.arrangement import all_at_once
 from squad_core.topologies.graph import Briefing, Moves, Topology, ending_with, officer, plan_of
-from squad_core.topologies.review.findings import (
-    Finding,
-    FindingJudged,
-    FindingsChosen,
-    ReviewState,
-    Verdict,
-    headline,
-    rank,
-    read_findings,
-    read_verdict,
-    report,
-)
+from squad_core.topologies.review import findings
+from squad_core.topologies.review.findings import Finding, ReviewState, Verdict, read_findings, read_verdict
 
 VERIFIER = "verifier"
 _FINDERS_AT_ONCE = 3
@@ -72,20 +62,11 @@ class Review(Topology):
         angles = [
             ("correctness", say("Correctness"), say("errors of fact or logic")),
             ("risks", say("Risks"), say("risks to safety, security or data")),
-            (
-                "gaps",
-                say("Gaps"),
-                say("what is missing, unclear or untested"),
-            ),
+            ("gaps", say("Gaps"), say("what is missing, unclear or untested")),
         ]
         finders = [finder.but(key=f"finder-{n}") for n in range(3)] if options.roles else [finder] * 3
         steps = (
-            Step(
-                id=step,
-                role=duty.key,
-                title=title,
-                task=say("Review the target for {what}.", what=what),
-            )
+            Step(id=step, role=duty.key, title=title, task=say("Review the target for {what}.", what=what))
             for duty, (step, title, what) in zip(finders, angles, strict=True)
         )
         return Sketch(duties=(verifier, *dict.fromkeys(finders)), steps=tuple(steps))
@@ -98,11 +79,8 @@ class Review(Topology):
         self.check_offices(plan)
 
     def max_parallel(self, state: RunState) -> int:
-        return (
-            min(state.options.max_parallel, _FINDERS_AT_ONCE)
-            if not state.part(ReviewState).chosen
-            else state.options.max_parallel
-        )
+        most = state.options.max_parallel
+        return most if state.part(ReviewState).chosen else min(most, _FINDERS_AT_ONCE)
 
     def decide(self, state: RunState, cause: e.Entry) -> Moves:
         if isinstance(cause, e.PlanAdopted):
@@ -142,15 +120,17 @@ class Review(Topology):
     def parts(self, state: RunState) -> tuple[Part, ...]:
         if not (review := state.part(ReviewState)).chosen:
             return ()
-        problems = [
-            *_failed_finders(state),
-            *(each.said_in(state.language) for each in _left_unchecked(state)),
-        ]
-        return (Part(text=report(review.all, problems, state.language)),)
+        unchecked = (each.said_in(state.language) for each in _left_unchecked(state))
+        problems = [*_failed_finders(state), *unchecked]
+        return (Part(text=findings.report(review.all, problems, state.language)),)
 
     def conclude(self, state: RunState) -> Ending:
         ending, review = ending_with(self.parts(state), _left_unchecked(state)), state.part(ReviewState)
-        return ending.but(reason=joined([headline(review.all), ending.reason])) if review.chosen else ending
+        return (
+            ending.but(reason=joined([findings.headline(review.all), ending.reason]))
+            if review.chosen
+            else ending
+        )
 
 
 def _default_target(state: RunState) -> str:
@@ -175,7 +155,7 @@ def _choose(state: RunState) -> Moves:
     ]
     earlier = tuple(state.part(ReviewState).findings.values())
     unique: dict[tuple[str, str], tuple[Finding, str]] = {}
-    for finding, step in sorted(found, key=lambda pair: rank(pair[0])):
+    for finding, step in sorted(found, key=lambda pair: findings.rank(pair[0])):
         unique.setdefault(_identity(finding), (finding, step))
     for finding in earlier:
         unique.pop(_identity(finding), None)
@@ -193,8 +173,8 @@ def _choose(state: RunState) -> Moves:
         )
         for number, (finding, finder) in enumerate(chosen, len(earlier) + 1)
     )
-    findings = tuple(finding.but(verifier=step.id) for (finding, _), step in zip(chosen, steps, strict=True))
-    yield FindingsChosen(findings=earlier + findings, beyond_cap=len(unchecked), unchecked=unchecked)
+    assigned = tuple(finding.but(verifier=step.id) for (finding, _), step in zip(chosen, steps, strict=True))
+    yield findings.FindingsChosen(findings=earlier + assigned, beyond_cap=len(unchecked), unchecked=unchecked)
     yield e.StepsAdded(steps=steps, purpose=Purpose.VERIFY, origin=Origin.TOPOLOGY)
 
 
@@ -205,12 +185,11 @@ def _identity(finding: Finding) -> tuple[str, str]:
 def _judge(state: RunState, verifier: StepRow) -> Moves:
     result = verifier.result
     verdict, reasons = read_verdict(result.output) if result else (Verdict.UNCHECKED, verifier.reason)
-    yield FindingJudged(verifier=verifier.id, verdict=verdict, reasons=excerpt(reasons, 4000))
+    yield findings.FindingJudged(verifier=verifier.id, verdict=verdict, reasons=excerpt(reasons, 4000))
     if verdict is Verdict.PASS:
         finding = state.part(ReviewState).findings[verifier.id]
-        yield e.FactNoted(
-            fact=Fact(text=f"{finding.location}: {finding.issue}", source=verifier.id, verified=True)
-        )
+        fact = Fact(text=f"{finding.location}: {finding.issue}", source=verifier.id, verified=True)
+        yield e.FactNoted(fact=fact)
 
 
 def _failed_finders(state: RunState) -> list[str]:

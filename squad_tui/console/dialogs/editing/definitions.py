@@ -3,6 +3,7 @@
 import asyncio
 import shlex
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
 from pydantic import JsonValue
@@ -62,10 +63,7 @@ class ServerForm(Editor[NamedServer]):
 class ServersSlot(RowsSlot[NamedServer]):
     def __init__(self) -> None:
         super().__init__(
-            "mcp_servers",
-            "MCP servers",
-            NamedServer,
-            lambda id, items: Summaries(id, items, self._form, _summary),
+            "mcp_servers", "MCP servers", NamedServer, partial(Summaries, form=self._form, summary=_summary)
         )
 
     def _form(self, server: NamedServer | None) -> ServerForm:
@@ -105,10 +103,7 @@ def role_form(
     squad: "Squad", title: str, start: Given, keyed: bool, keep: Callable[[Role], Awaitable[object]]
 ) -> Editor[Role]:
     """`keyed` lets the key be typed."""
-    backends = [
-        ("", "Automatic", f"the run's, or {BUILT_IN_AGENT}"),
-        *((each, each, "") for each in squad.backends()),
-    ]
+    automatic = ("", "Automatic", f"the run's, or {BUILT_IN_AGENT}")
     slots = [
         *([Slot("key", "Key", "How steps name it")] if keyed else []),
         Slot("name", "Name"),
@@ -116,7 +111,7 @@ def role_form(
         Paragraph("instructions", "Instructions", "How it works", spaced=True),
         Slot("keywords", "Keywords", "Planners match them with the goal"),
         Slot("skills", "Skills", spaced=True),
-        Picked("backend", "Backend", backends),
+        Picked("backend", "Backend", [automatic, *((each, each, "") for each in squad.backends())]),
         Slot("model", "Model", "The run's, unless given"),
         Arguments("command", "Command", "For the command and acp backends"),
         Slot("url", "URL", "For the a2a backend"),
@@ -136,12 +131,9 @@ class RoleRows(Rows[Role]):
         self._squad = squad
 
     def lines(self) -> list[Content]:
-        return columns(
-            [
-                (safe(role.key, speaker(role.key), True), safe(rights_of(role), "$text-muted", True))
-                for role in self.items
-            ]
-        )
+        keys = [safe(role.key, speaker(role.key), True) for role in self.items]
+        rights = [safe(rights_of(role), "$text-muted", True) for role in self.items]
+        return columns([*zip(keys, rights, strict=True)])
 
     def form(self, item: Role | None) -> Editor[Role]:
         async def vet(role: Role) -> None:
@@ -153,8 +145,6 @@ class RoleRows(Rows[Role]):
 
 
 class BlueprintForm(Editor[Blueprint]):
-    """The form that edits a blueprint."""
-
     def __init__(
         self, squad: "Squad", title: str, start: Given, new: bool, registered: Sequence[str]
     ) -> None:

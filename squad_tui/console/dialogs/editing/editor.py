@@ -11,7 +11,7 @@ from squad_core.model.contract import Contract, parse
 from squad_core.model.errors import InvalidInput
 from squad_tui.console.dialogs.editing.slots import Slot
 from squad_tui.console.dialogs.fields import Field
-from squad_tui.console.dialogs.form import Form, wrong
+from squad_tui.console.dialogs.form import Form, blaming, wrong
 from squad_tui.console.dialogs.prompt import Confirm
 from squad_tui.console.widgets.text import safe
 
@@ -60,10 +60,8 @@ class Editor(Form[C], Generic[C]):
     async def submit(self) -> C:
         data: dict[str, object] = dict(self._start)
         for slot in (each for each in self.slots.values() if each.changed):
-            try:
+            with blaming(slot.name):
                 value = slot.read()
-            except InvalidInput as error:
-                raise wrong(slot.name, str(error)) from None
             if value is None:
                 data.pop(slot.name, None)
             else:

@@ -2,17 +2,17 @@
 
 import json
 from collections.abc import Collection, Sequence
+from functools import partial
 
 from pydantic import JsonValue
 from textual.content import Content
 
 from squad_core.api.operator_input import field_value, spelled
-from squad_core.model.errors import InvalidInput
 from squad_core.model.steps import Branch, Loop
 from squad_tui.console.dialogs.editing.editor import Editor, given
 from squad_tui.console.dialogs.editing.rows import PartSlot, Rows, RowsSlot
 from squad_tui.console.dialogs.editing.slots import CommaList, Slot
-from squad_tui.console.dialogs.form import wrong
+from squad_tui.console.dialogs.form import blaming, wrong
 from squad_tui.console.widgets.text import columns, safe
 
 _VALUE = 'Text, a number, true or false. "3" in quotes is text'
@@ -26,10 +26,8 @@ def check_known(name: str, ids: Sequence[str], known: Collection[str]) -> None:
 
 
 def _value(name: str, text: object) -> JsonValue:
-    try:
+    with blaming(name):
         return field_value(str(text), "The value")
-    except InvalidInput as error:
-        raise wrong(name, str(error)) from None
 
 
 def _test(field: str, value: JsonValue) -> str:
@@ -111,6 +109,4 @@ class BranchRows(Rows[Branch]):
 
 
 def branches_slot(steps: Collection[str]) -> Slot:
-    return RowsSlot(
-        "branches", "Branches", Branch, lambda name, items: BranchRows(name, items, steps), "None"
-    )
+    return RowsSlot("branches", "Branches", Branch, partial(BranchRows, steps=steps), "None")

@@ -38,10 +38,8 @@ def _number(name: str, label: str, about: str, spaced: bool = False) -> Slot:
     return Slot(name, label, f"{_fields()[name].default:g} {about}", spaced=spaced)
 
 
-def _one_of(name: str, label: str, words: Iterable[str], spaced: bool = False) -> Slot:
-    return Picked(
-        name, label, [_UNSET, *((str(each), str(each), "") for each in words if each)], spaced=spaced
-    )
+def _one_of(name: str, label: str, words: Iterable[str]) -> Slot:
+    return Picked(name, label, [_UNSET, *((str(each), str(each), "") for each in words if each)])
 
 
 def _limits(of_run: bool) -> list[Slot]:
@@ -52,10 +50,8 @@ def _limits(of_run: bool) -> list[Slot]:
 
 def _set_in(contract: Contract) -> str:
     """Each field that is set, with its value where that is one word."""
-    return " · ".join(
-        name if isinstance(value, dict | list) else f"{name} {value}"
-        for name, value in given(contract).items()
-    )
+    fields = given(contract).items()
+    return " · ".join(name if isinstance(value, dict | list) else f"{name} {value}" for name, value in fields)
 
 
 def _condition_form(condition: Condition | None) -> Editor[Condition]:

@@ -115,14 +115,13 @@ class Rows(Menu, Generic[C]):
         self._name_keys()
 
 
+Maker = Callable[[str, list[C]], Rows[C]]
+"""Makes a slot's list, given its id and its items."""
+
+
 class RowsSlot(Slot, Generic[C]):
     def __init__(
-        self,
-        name: str,
-        label: str,
-        contract: type[C],
-        make: Callable[[str, list[C]], Rows[C]],
-        empty: str = "None yet",
+        self, name: str, label: str, contract: type[C], make: Maker[C], empty: str = "None yet"
     ) -> None:
         super().__init__(name, label, empty)
         self._contract, self._make = contract, make

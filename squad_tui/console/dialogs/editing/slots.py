@@ -71,9 +71,8 @@ class Pairs(Slot):
     """`name = value`, between commas."""
 
     def spell(self, value: JsonValue) -> str:
-        return (
-            ", ".join(f"{name} = {each}" for name, each in value.items()) if isinstance(value, dict) else ""
-        )
+        pairs = value.items() if isinstance(value, dict) else ()
+        return ", ".join(f"{name} = {each}" for name, each in pairs)
 
     def read(self) -> object:
         pairs: dict[str, str] = {}
@@ -88,12 +87,8 @@ class Pairs(Slot):
 
 class Budget(Slot):
     def __init__(self, amount: Amount) -> None:
-        example = f"such as {amount.example}"
-        hint = (
-            f"The default budget, 0 for none, or {example}"
-            if amount.takes_zero
-            else f"No limit, or {example}"
-        )
+        otherwise = "The default budget, 0 for none" if amount.takes_zero else "No limit"
+        hint = f"{otherwise}, or such as {amount.example}"
         super().__init__(amount.option, amount.label.capitalize(), hint)
         self._amount = amount
 

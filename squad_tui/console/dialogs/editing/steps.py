@@ -1,6 +1,7 @@
 """Steps and checks as rows with a form each, and the editor of a plan under review."""
 
 from collections.abc import Awaitable, Callable, Collection, Sequence
+from functools import partial
 from itertools import count
 
 from textual.content import Content
@@ -11,9 +12,9 @@ from squad_core.model.gates import ReviewContext
 from squad_core.model.steps import Check, Step
 from squad_tui.console.dialogs.editing.editor import Editor, given
 from squad_tui.console.dialogs.editing.loops_and_branches import branches_slot, check_known, loop_slot
-from squad_tui.console.dialogs.editing.rows import Rows, RowsSlot
+from squad_tui.console.dialogs.editing.rows import Rows, RowsSlot, Summaries
 from squad_tui.console.dialogs.editing.slots import YES_OR_NO, Arguments, CommaList, Paragraph, Picked, Slot
-from squad_tui.console.dialogs.form import wrong
+from squad_tui.console.dialogs.form import blaming, wrong
 from squad_tui.console.dialogs.prompt import Confirm
 from squad_tui.console.themes import speaker
 from squad_tui.console.widgets.text import columns, safe
@@ -28,32 +29,21 @@ def role_options(roles: Roles) -> list[tuple[str, str, str]]:
     return [("", "None", ""), *((key, key, "") for key in dict.fromkeys(roles()))]
 
 
-class CheckRows(Rows[Check]):
-    def __init__(self, id: str, items: Sequence[Check], roles: Roles) -> None:
-        super().__init__(id, items)
-        self._roles = roles
-
-    def lines(self) -> list[Content]:
-        return [safe(check.name, one_line=True) for check in self.items]
-
-    def form(self, item: Check | None) -> Editor[Check]:
+def checks_slot(roles: Roles) -> Slot:
+    def form(item: Check | None) -> Editor[Check]:
         slots = [
             Arguments("command", "Command", "A program that must exit 0, such as pytest -q", spaced=True),
             Slot("contains", "Or text", "Text that the output must contain", spaced=True),
-            Picked("role", "Or a judge", role_options(self._roles)),
+            Picked("role", "Or a judge", role_options(roles)),
             Paragraph("prompt", "Judges", "What the judge is to score"),
             Slot("min_score", "Least score", "0.7"),
         ]
         return Editor("Check", Check, given(item), slots)
 
-
-def checks_slot(roles: Roles) -> Slot:
-    return RowsSlot("checks", "Checks", Check, lambda name, items: CheckRows(name, items, roles))
+    return RowsSlot("checks", "Checks", Check, partial(Summaries, form=form, summary=lambda each: each.name))
 
 
 class StepForm(Editor[Step]):
-    """The form that edits a step."""
-
     AUTO_FOCUS = "#task"
 
     def __init__(self, step: Step | None, roles: Roles, taken: Collection[str]) -> None:
@@ -98,15 +88,12 @@ class StepRows(Rows[Step]):
             needs = {step.id: step.needs for step in self._arrange(self.items)}
         except InvalidInput:
             needs = {step.id: step.needs for step in self.items}
+        after = {step: f"after {', '.join(each)}" for step, each in needs.items() if each}
         rows = [
             (
                 safe(step.id, "bold", one_line=True),
                 safe(step.role, speaker(step.role), one_line=True),
-                safe(
-                    f"after {', '.join(after)}" if (after := needs.get(step.id)) else "at once",
-                    "$text-muted",
-                    True,
-                ),
+                safe(after.get(step.id, "at once"), "$text-muted", one_line=True),
                 safe("! " * step.high_risk, "$error")
                 + safe("↻ " * bool(step.loop) + "◇ " * bool(step.branches), "$accent")
                 + safe(step.label, one_line=True),
@@ -130,9 +117,8 @@ class StepRows(Rows[Step]):
         def follow(step: Step) -> Step:
             if step.needs:
                 step = step.but(needs=swap(step.needs, [new.id] if new else before))
-            branches = tuple(
-                each.but(then=swap(each.then, [new.id] if new else [])) for each in step.branches
-            )
+            renamed = [new.id] if new else []
+            branches = tuple(each.but(then=swap(each.then, renamed)) for each in step.branches)
             return step.but(branches=branches) if branches else step
 
         return [follow(step) for step in items]
@@ -148,16 +134,12 @@ class EditedPlan(Contract):
 
 
 class PlanEditor(Editor[EditedPlan]):
-    """The form that edits a plan under review."""
-
     def __init__(
         self, context: ReviewContext, arrange: Arrange, send: Callable[[str], Awaitable[object]]
     ) -> None:
         async def keep(plan: EditedPlan) -> None:
-            try:
+            with blaming("steps"):
                 await send(plan.model_dump_json(exclude_defaults=True))
-            except InvalidInput as error:
-                raise wrong("steps", str(error)) from None
 
         start = EditedPlan(steps=_following_their_order(context.steps, arrange), checks=context.checks)
         slots = [steps_slot(lambda: context.roles, arrange), checks_slot(lambda: context.roles)]
@@ -167,9 +149,8 @@ class PlanEditor(Editor[EditedPlan]):
         """The same key closes a step's form, and pressing it twice there must not approve the plan."""
         submit = super().action_submit
         body = "This approves the plan as you have changed it, with its new roles and its checks."
-        self.app.push_screen(
-            Confirm("Run this plan?", body, "Run it"), lambda sure: submit() if sure else None
-        )
+        confirm = Confirm("Run this plan?", body, "Run it")
+        self.app.push_screen(confirm, lambda sure: submit() if sure else None)
 
 
 def _following_their_order(steps: Sequence[Step], arrange: Arrange) -> tuple[Step, ...]:

@@ -162,10 +162,8 @@ class GateDialog(Dialog[bool]):
         self.app.push_screen(PlanEditor(context, arrange, partial(self._respond, Choice.EDIT)))
 
     async def _send(self, choice: str, answer: str) -> None:
-        try:
+        with self.showing_errors():
             await self._respond(choice, answer)
-        except SquadError as error:
-            self.complain(f"✖ {error}")
 
     async def _respond(self, choice: str, answer: str) -> None:
         self.sending = True

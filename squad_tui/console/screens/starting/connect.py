@@ -249,9 +249,8 @@ class Connect(Dialog[bool]):
         self.workers.cancel_group(self, "facts")
         self._facts.show(probe.facts, of_ollama=provider.kind is ProviderKind.OLLAMA)
         if probe.calls_tools:
-            self._verdict.update(
-                safe(f"✔ It called the tool and went on, in {probe.seconds:.1f} s.", "$success")
-            )
+            words = f"✔ It called the tool and went on, in {probe.seconds:.1f} s."
+            self._verdict.update(safe(words, "$success"))
             self.query_one("#save").focus()
         else:
             words = "▲ It answered in words and called no tool. Agents on it may not read or write files."
@@ -261,23 +260,20 @@ class Connect(Dialog[bool]):
     def action_save(self) -> None:
         if self._checked(with_model=True):
             try:
-                start_worker(
-                    self, partial(self._save, self._draft, self._facts.typed()), group="save", exclusive=True
-                )
+                save = partial(self._save, self._draft, self._facts.typed())
+                start_worker(self, save, group="save", exclusive=True)
             except InvalidInput as error:
                 self._place(error)
 
     async def _save(self, draft: ProviderDraft, facts: Mapping[str, float]) -> None:
-        try:
-            in_use = await asyncio.to_thread(draft.save, self._link.squad, facts)
-        except SquadError as error:
-            self.complain(f"✖ {error}")
-            return
-        if in_use:
-            self.tell(f"{draft.model} is now the default model.")
-        else:
-            self.notify("Saved, but the AGENT_SQUAD_LLM_ variables come first while set.", severity="warning")
-        self.leave(True)
+        with self.showing_errors():
+            if await asyncio.to_thread(draft.save, self._link.squad, facts):
+                self.tell(f"{draft.model} is now the default model.")
+            else:
+                self.notify(
+                    "Saved, but the AGENT_SQUAD_LLM_ variables come first while set.", severity="warning"
+                )
+            self.leave(True)
 
     def action_back(self) -> None:
         self.leave(False)

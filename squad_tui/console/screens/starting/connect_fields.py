@@ -8,11 +8,10 @@ from textual.containers import VerticalGroup
 from textual.message import Message
 from textual.widgets import Button, Input, Static
 
-from squad_core.model.errors import InvalidInput
 from squad_core.model.providers import ModelFacts
 from squad_tui.console.dialogs.amounts import THOUSANDS, Amount
 from squad_tui.console.dialogs.fields import Field, Line, field_of
-from squad_tui.console.dialogs.form import wrong
+from squad_tui.console.dialogs.form import blaming, wrong
 from squad_tui.console.dialogs.frame import Action
 from squad_tui.console.screens.starting.providers import Preset
 
@@ -20,8 +19,6 @@ USE_VARIABLE = "ctrl+r"
 
 
 class KeyField(Field):
-    """The field for a provider's key, or for the variable that holds it."""
-
     @dataclass
     class Changed(Message):
         by_choice: bool
@@ -92,8 +89,6 @@ _PRICES = (
 
 
 class FactsFields(VerticalGroup):
-    """The fields for a model's context size and prices."""
-
     DEFAULT_CSS = """
     FactsFields {
         & Field Line.-textual-compact { width: 12; }
@@ -131,10 +126,8 @@ class FactsFields(VerticalGroup):
         values = {}
         for amount in _CONTEXT, *_PRICES:
             if text := self._lines[amount.option].value.strip():
-                try:
+                with blaming(amount.option):
                     values[amount.option] = amount.read(text)
-                except InvalidInput as error:
-                    raise wrong(amount.option, str(error)) from None
         known = dict(self._facts or ModelFacts()) | values
         missing = [each.option for each in _PRICES if known[each.option] is None]
         if missing and any(each.option in values for each in _PRICES):

@@ -3,7 +3,7 @@
 import asyncio
 import os
 from functools import partial
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from pydantic import JsonValue
 from textual import on
@@ -23,7 +23,7 @@ from squad_core.model.steps import Check
 from squad_core.model.text import excerpt, language_of
 from squad_tui.console import starters
 from squad_tui.console.dialogs.fields import MODES, Field, PathBox, Picker, TextBox, field_of
-from squad_tui.console.dialogs.form import Form, draft_of, wrong
+from squad_tui.console.dialogs.form import Form, blaming, draft_of, wrong
 from squad_tui.console.dialogs.frame import Action
 from squad_tui.console.link import AWAITED, EngineLink, start_worker
 from squad_tui.console.screens.starting.connect import Connect
@@ -97,16 +97,14 @@ class NewRunForm(Form[str]):
             ),
         }
         topologies = [(name, name, summary) for name, summary in squad.topologies().items() if name]
+        backends = [(each, each, "") for each in squad.backends()]
         options = {
             "blueprint": [_ANY_BLUEPRINT],
             "topology": [("", "Automatic", "the blueprint's, or a step graph"), *topologies],
             "planner": [_DEFAULT, *_PLANNERS],
             "entry": [_DEFAULT, *_ENTRIES],
             "hitl_mode": [("", "Default", "as config.toml and each role say"), *MODES],
-            "backend": [
-                ("", "Automatic", "each role's own"),
-                *((each, each, "") for each in squad.backends()),
-            ],
+            "backend": [("", "Automatic", "each role's own"), *backends],
         }
         self._pickers = {name: Picker(name, each) for name, each in options.items()}
         self._budget = BudgetFields()
@@ -148,9 +146,8 @@ class NewRunForm(Form[str]):
         for each in workflows.items:
             if (key := f"workflow/{each.key}") not in self._workflows:
                 self._workflows[key] = WorkflowInputs(each)
-                self._beginnings.append(
-                    (key, each.name or each.key, f"workflow · {each.description}".rstrip(" ·"))
-                )
+                about = f"workflow · {each.description}".rstrip(" ·")
+                self._beginnings.append((key, each.name or each.key, about))
                 await self._inputs.mount(self._workflows[key])
         self._from.offer(self._beginnings)
         problems = (*blueprints.problems, *roles.problems, *workflows.problems)
@@ -172,22 +169,19 @@ class NewRunForm(Form[str]):
             field_of(self.query_one(f"#{name}")).display = name in used
         for each in self._workflows.values():
             each.display = each is inputs
-        self._goal.placeholder = (
-            starter.hint if starter else "A title for the run (optional)" if inputs else _HINT
-        )
+        hint = "A title for the run (optional)" if inputs else _HINT
+        self._goal.placeholder = starter.hint if starter else hint
         field_of(self._cast).display = bool(starter)
         if starter:
             start_worker(self, partial(self._show_rights, starter), group="rights", exclusive=True)
         blueprint = self._blueprints.get(self._given("blueprint"))
         plan = self._plan_of(starter) if starter else blueprint
-        self._budget.inherit(
-            self._settings.options | (plan.options.model_dump(exclude_unset=True) if plan else {})
-        )
+        planned = plan.options.model_dump(exclude_unset=True) if plan else {}
+        self._budget.inherit(self._settings.options | planned)
         own = inputs.workflow.roles if inputs else blueprint.roles if blueprint else ()
         model, roles = blueprint.options.model if blueprint else "", () if starter else (*self._roles, *own)
-        line, remarks = destination(
-            self._settings, roles, self._given("backend"), model, self._given("planner")
-        )
+        backend, planner = self._given("backend"), self._given("planner")
+        line, remarks = destination(self._settings, roles, backend, model, planner)
         self._model.update(line)
         field_of(self._model).say(remarks)
 
@@ -200,10 +194,8 @@ class NewRunForm(Form[str]):
             shell = role.bash_permission is not Shell.DENY
             where = "" if not shell else ", sandboxed" if self._confined else ", not sandboxed"
             rights = rights_of(role.but(backend=self._given("backend") or role.backend)) + where
-            lines.append(
-                safe(f"{role.key:10} ", speaker(role.key))
-                + safe(rights, "$warning" if shell else "$text-muted")
-            )
+            style = "$warning" if shell else "$text-muted"
+            lines.append(safe(f"{role.key:10} ", speaker(role.key)) + safe(rights, style))
         self._cast.update(Content("\n").join(lines))
 
     def _plan_of(self, starter: starters.Starter) -> Blueprint:
@@ -240,23 +232,16 @@ class NewRunForm(Form[str]):
         paths, project = self._materials.box.paths, self._project.path if self._given("project") else None
         if project and not await asyncio.to_thread(os.path.isdir, project):
             raise wrong("project", "There is no such folder. Check the path.")
-        try:
+        with blaming("materials"):
             await asyncio.to_thread(self._link.squad.preview_materials, paths, lambda: True)
-        except InvalidInput as error:
-            raise wrong("materials", str(error)) from None
         self._roles = (await asyncio.to_thread(self._link.squad.roles.list)).items
-        plan, values = self._plan_of(starter) if starter else None, inputs.values if inputs else {}
-        run_id = await self._link.call(
-            lambda squad: (
-                squad.start_workflow(
-                    inputs.workflow.key, values, goal=goal, materials=paths, project=project, **options
-                )
-                if inputs
-                else squad.start(
-                    goal, task_key=key, blueprint=plan, materials=paths, project=project, **options
-                )
-            )
-        )
+        given: dict[str, Any] = {"goal": goal, "materials": paths, "project": project, **options}
+        if inputs:
+            workflow, values = inputs.workflow.key, inputs.values
+            run_id = await self._link.call(lambda squad: squad.start_workflow(workflow, values, **given))
+        else:
+            plan = self._plan_of(starter) if starter else None
+            run_id = await self._link.call(lambda squad: squad.start(task_key=key, blueprint=plan, **given))
         self._draft.clear()
         if project:
             await self._tell_of_withheld(run_id)
@@ -266,11 +251,8 @@ class NewRunForm(Form[str]):
         project = (await asyncio.to_thread(self._link.squad.state, run_id)).created.project
         if project and project.withheld:
             names = safe(excerpt(", ".join(project.withheld), 300), one_line=True).plain
-            self.app.notify(
-                f"Withheld from the project, as they may hold secrets: {names}",
-                severity="warning",
-                markup=False,
-            )
+            warning = f"Withheld from the project, as they may hold secrets: {names}"
+            self.app.notify(warning, severity="warning", markup=False)
 
     def _options(self) -> dict[str, JsonValue]:
         named = (name for name in (*self._pickers, "diff") if name != "blueprint")

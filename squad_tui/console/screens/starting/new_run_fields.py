@@ -20,7 +20,7 @@ from squad_core.workflows.definitions import Input, Workflow
 from squad_tui import figures
 from squad_tui.console.dialogs.amounts import BUDGETS
 from squad_tui.console.dialogs.fields import Field, Line, PathsBox, Picker, TextBox
-from squad_tui.console.dialogs.form import wrong
+from squad_tui.console.dialogs.form import blaming
 from squad_tui.console.link import EngineLink, start_worker
 from squad_tui.console.widgets.text import safe
 from squad_tui.figures import counted
@@ -52,10 +52,8 @@ class BudgetFields(VerticalGroup):
     def typed(self) -> dict[str, JsonValue]:
         options: dict[str, JsonValue] = {}
         for amount, line in self._lines:
-            try:
+            with blaming(amount.option):
                 options |= {amount.option: amount.read(line.value)} if line.value.strip() else {}
-            except InvalidInput as error:
-                raise wrong(amount.option, str(error)) from None
         return options
 
     def on_input_changed(self) -> None:
@@ -118,9 +116,8 @@ class MaterialsField(Field):
             over.set()
         unread = [each for each in materials if not each.text_path]
         count = f"{len(materials) - len(unread):,} of {counted(len(materials), 'file')} can be read"
-        lines = [
-            safe(f"▲ {count}", "$warning") if unread or not materials else safe(f"✔ {count}", "$success")
-        ]
+        whole = materials and not unread
+        lines = [safe(f"✔ {count}", "$success") if whole else safe(f"▲ {count}", "$warning")]
         lines += [safe(f"  {each.path}: {each.problem}", "$text-muted") for each in unread[:_PROBLEMS_SHOWN]]
         if len(unread) > _PROBLEMS_SHOWN:
             lines.append(safe(f"  and {len(unread) - _PROBLEMS_SHOWN:,} more", "$text-muted"))
@@ -134,20 +131,16 @@ class WorkflowInputs(VerticalGroup):
 
     def __init__(self, workflow: Workflow) -> None:
         self.workflow = workflow
-        self.controls = {
-            name: _control(f"input-{number}", each)
-            for number, (name, each) in enumerate(workflow.inputs.items())
-        }
+        numbered = enumerate(workflow.inputs.items())
+        self.controls = {name: _control(f"input-{number}", each) for number, (name, each) in numbered}
         super().__init__(*(Field(name, control) for name, control in self.controls.items()))
         self.set_class(bool(self.controls), "spaced")
 
     @property
     def values(self) -> dict[str, str]:
         """An input that is left empty keeps its default."""
-        typed = {
-            name: each.picked if isinstance(each, Picker) else each.text
-            for name, each in self.controls.items()
-        }
+        controls = self.controls.items()
+        typed = {name: each.picked if isinstance(each, Picker) else each.text for name, each in controls}
         return {name: text for name, text in typed.items() if text.strip()}
 
 

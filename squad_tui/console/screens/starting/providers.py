@@ -101,12 +101,9 @@ class ProviderDraft(NamedTuple):
 
     def saved_in(self, settings: Settings) -> str:
         """The name of the provider in config.toml at this very address. Its key goes nowhere else."""
-        names = (
-            name
-            for name, each in settings.providers.items()
-            if each.base_url.rstrip("/") == self.address.rstrip("/") and name != ENV_PROVIDER
-        )
-        return next(names, "")
+        address = self.address.rstrip("/")
+        names = (name for name, each in settings.providers.items() if each.base_url.rstrip("/") == address)
+        return next((name for name in names if name != ENV_PROVIDER), "")
 
     def provider(self, settings: Settings) -> ProviderSettings:
         """The saved one at this address, if there is one, with the form laid over it."""
