@@ -115,7 +115,7 @@ class RunScript(Contract):
     outputs: dict[str, Text] = Field(default_factory=dict)
 
 
-Action = Annotated[Ask | CallTool | WriteArtifact | ShowCard | RunScript, Field(discriminator="kind")]
+StepAction = Annotated[Ask | CallTool | WriteArtifact | ShowCard | RunScript, Field(discriminator="kind")]
 
 
 class Step(Contract):
@@ -124,7 +124,7 @@ class Step(Contract):
     task: str = ""
     task_parts: Text = ()
     """When given, the brief has this, filled in, and `task` only describes it."""
-    action: Action | None = None
+    action: StepAction | None = None
     """What the `workflow` backend does, in place of a task."""
     title: str = ""
     needs: tuple[str, ...] | None = None

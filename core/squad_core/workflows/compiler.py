@@ -191,7 +191,7 @@ class _Compiler:
         return {"needs": tuple(dict.fromkeys([*makers, *(step.id for step in self.steps[-1:])]))}
 
     def _acting(
-        self, action: s.Action, task: str, user: w.ToolStep | w.ScriptStep | None = None
+        self, action: s.StepAction, task: str, user: w.ToolStep | w.ScriptStep | None = None
     ) -> dict[str, object]:
         host = _HOST
         if user and (lender := self._author or (self._role(user.role) if user.role else None)):

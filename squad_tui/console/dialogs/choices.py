@@ -21,7 +21,7 @@ from textual.widgets import Button, Static
 
 from squad_core.model.descriptions import Say, Tone
 from squad_core.model.text import Language
-from squad_tui.console.dialogs.frame import Action, KeyBar
+from squad_tui.console.dialogs.frame import DialogButton, KeyBar
 from squad_tui.console.widgets.text import safe
 
 HELD_S = 20.0
@@ -89,7 +89,7 @@ class Choices(VerticalGroup, can_focus=True):
         self.rows = [_Row(each, width) for each in choices]
         self.held: int | None = None
         self._keys = {"↓↑": say("choose"), "enter": say("confirm"), **keys}
-        self._button = Action(say("Confirm"), "confirm", main=True)
+        self._button = DialogButton(say("Confirm"), "confirm", main=True)
         self._button.can_focus, self._button.disabled = False, True
         self._expiry: Timer | None = None
         self._drawn_at = math.inf

@@ -14,7 +14,7 @@ from textual.widgets import Button, Input, Select, TextArea
 
 from squad_core.model.errors import InvalidInput, SquadError
 from squad_tui.console.dialogs.fields import field_of
-from squad_tui.console.dialogs.frame import SUBMIT, Action, Dialog, KeyBar
+from squad_tui.console.dialogs.frame import SUBMIT, DialogButton, Dialog, KeyBar
 from squad_tui.console.link import AWAITED, EngineLink, start_worker
 
 Result = TypeVar("Result")
@@ -48,7 +48,7 @@ class Form(Dialog[Result | None]):
     def __init__(self, title: str, verb: str, subtitle: str = "") -> None:
         super().__init__(title, subtitle)
         self._verb = verb
-        self._button = Action(verb, "submit", main=True)
+        self._button = DialogButton(verb, "submit", main=True)
         self._refused: set[Widget] = set()
         self.busy = False
 

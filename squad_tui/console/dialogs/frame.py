@@ -153,11 +153,11 @@ class KeyBar(HorizontalGroup):
     DEFAULT_CSS = """
     KeyBar {
         & > Static { width: 1fr; height: 1; text-wrap: nowrap; text-overflow: ellipsis; }
-        & > Action { margin-left: 1; }
+        & > DialogButton { margin-left: 1; }
     }
     """
 
-    def __init__(self, keys: dict[str, str], *actions: "Action") -> None:
+    def __init__(self, keys: dict[str, str], *actions: "DialogButton") -> None:
         self._hints = Static(key_hints(keys))
         super().__init__(self._hints, *actions)
 
@@ -169,9 +169,9 @@ def key_hints(keys: dict[str, str]) -> Content:
     return Content("  ").join(key_hint(key, does).text for key, does in keys.items())
 
 
-class Action(Button):
+class DialogButton(Button):
     DEFAULT_CSS = """
-    Action.-style-default {
+    DialogButton.-style-default {
         min-width: 0;
         padding: 0 1;
         color: $foreground;

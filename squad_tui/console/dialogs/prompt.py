@@ -8,7 +8,7 @@ from textual.widgets import Static
 
 from squad_tui.console.dialogs.choices import ChoiceRow, Choices
 from squad_tui.console.dialogs.fields import TextBox
-from squad_tui.console.dialogs.frame import SUBMIT, Action, Dialog, KeyBar
+from squad_tui.console.dialogs.frame import SUBMIT, DialogButton, Dialog, KeyBar
 from squad_tui.console.widgets.text import safe
 
 
@@ -37,7 +37,7 @@ class Prompt(Dialog[str | None]):
 
     def compose_foot(self) -> ComposeResult:
         keys = {"ctrl+s": "send", "enter": "new line", "esc": "cancel"}
-        yield KeyBar(keys, Action("Send", "send", main=True))
+        yield KeyBar(keys, DialogButton("Send", "send", main=True))
 
     def on_button_pressed(self) -> None:
         self.action_send()

@@ -16,7 +16,7 @@ from squad_core.model.errors import InvalidInput, SquadError
 from squad_core.model.providers import ProviderKind, ProviderSettings
 from squad_tui.console.dialogs.fields import Field, Line, Picker, field_of
 from squad_tui.console.dialogs.form import wrong
-from squad_tui.console.dialogs.frame import SUBMIT, Action, Dialog, KeyBar
+from squad_tui.console.dialogs.frame import SUBMIT, DialogButton, Dialog, KeyBar
 from squad_tui.console.link import EngineLink, start_worker
 from squad_tui.console.screens.starting.connect_fields import USE_VARIABLE, FactsFields, KeyField
 from squad_tui.console.screens.starting.providers import PRESETS, ProviderDraft
@@ -40,7 +40,7 @@ class Connect(Dialog[bool]):
         &.-short > #frame, &.-tall > #frame { width: 80; }
         KeyField, FactsFields, .spaced { margin-bottom: 1; }
         &.-tall .roomy { margin-bottom: 1; }
-        Field Action { margin-left: 1; width: 16; }
+        Field DialogButton { margin-left: 1; width: 16; }
         #body #provider > SelectOverlay { max-height: 14; }
         #verdict { width: 1fr; padding: 0 1; }
         #body #models {
@@ -73,14 +73,14 @@ class Connect(Dialog[bool]):
         yield Field("Provider", self._preset).add_class("roomy")
         yield Field("Address", self._address).add_class("roomy")
         yield self._key
-        yield Field("Model", self._model, Action("List models", "list")).add_class("spaced")
+        yield Field("Model", self._model, DialogButton("List models", "list")).add_class("spaced")
         yield self._models
         yield self._facts
-        yield Field("Tool call", self._verdict, Action("Test", "test"))
+        yield Field("Tool call", self._verdict, DialogButton("Test", "test"))
 
     def compose_foot(self) -> ComposeResult:
         keys = {"ctrl+l": "list", "ctrl+t": "test", "ctrl+s": "save", "esc": "close"}
-        yield KeyBar(keys, Action("Save as default", "save", main=True))
+        yield KeyBar(keys, DialogButton("Save as default", "save", main=True))
 
     @property
     def _draft(self) -> ProviderDraft:

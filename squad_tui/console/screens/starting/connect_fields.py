@@ -12,7 +12,7 @@ from squad_core.model.providers import ModelFacts
 from squad_tui.console.dialogs.amounts import THOUSANDS, Amount
 from squad_tui.console.dialogs.fields import Field, Line, field_of
 from squad_tui.console.dialogs.form import blaming, wrong
-from squad_tui.console.dialogs.frame import Action
+from squad_tui.console.dialogs.frame import DialogButton
 from squad_tui.console.screens.starting.providers import Preset
 
 USE_VARIABLE = "ctrl+r"
@@ -26,7 +26,7 @@ class KeyField(Field):
 
     def __init__(self) -> None:
         self.line = Line("key", password=True)
-        self._button = Action("Use variable", "variable")
+        self._button = DialogButton("Use variable", "variable")
         super().__init__("API key", self.line, self._button)
         self.variable = ""
         """The one that the operator chose."""

@@ -24,7 +24,7 @@ from squad_core.model.text import excerpt, language_of
 from squad_tui.console import starters
 from squad_tui.console.dialogs.fields import MODES, Field, PathBox, Picker, TextBox, field_of
 from squad_tui.console.dialogs.form import Form, blaming, draft_of, wrong
-from squad_tui.console.dialogs.frame import Action
+from squad_tui.console.dialogs.frame import DialogButton
 from squad_tui.console.link import AWAITED, EngineLink, start_worker
 from squad_tui.console.screens.starting.connect import Connect
 from squad_tui.console.screens.starting.new_run_fields import BudgetFields, MaterialsField, WorkflowInputs
@@ -122,7 +122,7 @@ class NewRunForm(Form[str]):
         for name, picker in self._pickers.items():
             yield Field("Mode" if name == "hitl_mode" else name.capitalize(), picker)
         yield self._budget
-        yield Field("Model", self._model, Action("Connect…", "connect"))
+        yield Field("Model", self._model, DialogButton("Connect…", "connect"))
 
     def on_mount(self) -> None:
         self._arrange()
