@@ -7,7 +7,7 @@ from collections.abc import Coroutine, Sequence
 
 import typer
 
-from squad_core import collector
+from squad_core import gc_tuning
 from squad_core.model.errors import InvalidInput, SquadError
 from squad_tui.cli.root import root
 from squad_tui.cli.session import PROGRAM, Code, Session
@@ -15,7 +15,7 @@ from squad_tui.cli.session import PROGRAM, Code, Session
 
 def main(arguments: Sequence[str] | None = None) -> int:
     if arguments is None:
-        collector.collect_rarely()
+        gc_tuning.collect_rarely()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

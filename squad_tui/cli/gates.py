@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import assert_never
 
 from squad_core.api.operator_input import read_plan
-from squad_core.model import descriptions as d
+from squad_core.model import gate_descriptions as d
 from squad_core.model.errors import InvalidInput
 from squad_core.model.gates import FOLLOWED_BY_TEXT, Choice, Decision, Gate, GateKind
 from squad_core.model.outcomes import QuestionRequest

@@ -10,7 +10,7 @@ import typer
 from typer.core import TyperGroup
 from typer.main import get_command
 
-from squad_core.api.data_directory import DataDirectory
+from squad_core.api.startup_reads import DataDirectory
 from squad_core.model.errors import InvalidInput, suggest
 from squad_tui.cli.session import Session
 

@@ -12,7 +12,7 @@ from textual.binding import Binding, BindingType
 from textual.notifications import SeverityLevel
 from textual.screen import Screen
 
-from squad_core import collector
+from squad_core import gc_tuning
 from squad_core.model.errors import SquadError
 from squad_tui.console.dialogs.gates.presenter import GatePresenter
 from squad_tui.console.keys import MOVES, ActionHandler, Keymap
@@ -166,7 +166,7 @@ class Console(App[Leaving | SquadError]):
         await asyncio.to_thread(import_module, "squad_tui.console.actions.screen_actions")
         from squad_tui.console.actions.run_actions import RunActions
         from squad_tui.console.actions.screen_actions import ScreenActions
-        from squad_tui.console.screens.live import Live
+        from squad_tui.console.screens.live_updates import Live
 
         await self._apply_settings()
         main = self.main
@@ -183,7 +183,7 @@ class Console(App[Leaving | SquadError]):
             start_worker(self, partial(self.link.call, self.tour.begin))
         if self.visits:
             # All that has loaded stays, and no collection should keep a key waiting while it looks through that.
-            collector.freeze()
+            gc_tuning.freeze()
             start_worker(self, partial(screen_actions.offer_news, self.visits))
         await live.serve()
 

@@ -16,7 +16,7 @@ from textual.keys import Keys, format_key
 from textual.notifications import SeverityLevel
 
 from squad_core.model.errors import suggest
-from squad_tui.console.panes.table import PANES, TOPOLOGY_KEY
+from squad_tui.console.panes.pane_list import PANES, TOPOLOGY_KEY
 from squad_tui.console.panes.tabs import PaneTabs
 from squad_tui.console.widgets.bar import BarPart, key_hint
 from squad_tui.console.widgets.lines import Lines

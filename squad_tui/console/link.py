@@ -10,7 +10,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar, cast
 
-from squad_core.api.data_directory import DataDirectory
+from squad_core.api.startup_reads import DataDirectory
 from squad_core.model.errors import SquadError
 
 if TYPE_CHECKING:

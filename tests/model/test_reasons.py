@@ -3,7 +3,7 @@ from pathlib import Path
 
 from squad_core.model.entries import Entry, StepFailed
 from squad_core.model.reasons import Why, joined
-from squad_core.model.tags import tagged, untagged
+from squad_core.model.tagged_json import tagged, untagged
 from squad_core.model.text import Language
 from tests.runs import blueprint, run, scripted, step
 

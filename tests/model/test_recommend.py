@@ -1,7 +1,7 @@
 import pytest
 
+from squad_core.model.keyword_ranking import match_blueprint, recommend
 from squad_core.model.plans import Blueprint
-from squad_core.model.recommend import match_blueprint, recommend
 from squad_core.model.roles import Role
 
 

@@ -1,8 +1,8 @@
 """The table of steps."""
 
 from squad_core.model.rows import StepRow
+from squad_core.model.step_table import StepTable
 from squad_core.model.steps import Origin, Purpose, Step
-from squad_core.model.table import StepTable
 
 
 def row(id, *needs):

@@ -14,20 +14,20 @@ from squad_core.files.user_files import read_definition, shown
 from squad_core.model.contract import parse, plain_name
 from squad_core.model.errors import Forbidden, InvalidInput
 from squad_core.model.gates import Actor
+from squad_core.model.keyword_ranking import recommend
 from squad_core.model.materials import Material
 from squad_core.model.options import Options
 from squad_core.model.plans import Blueprint
 from squad_core.model.plugins import BACKENDS, PLANNERS, TOPOLOGIES, imported
 from squad_core.model.providers import ModelChoice, ModelFacts, ProviderSettings
-from squad_core.model.recommend import recommend
 from squad_core.model.roles import Role
 from squad_core.model.settings import Settings
 from squad_core.model.steps import Step
 from squad_core.planning import Planner
 from squad_core.planning.casting import derive
 from squad_core.resources import Function, Resources
-from squad_core.topologies.arrangement import check_graph
 from squad_core.topologies.graph import topology_of
+from squad_core.topologies.step_order import check_graph
 from squad_core.workflows.definitions import Plugin, Workflow
 
 if TYPE_CHECKING:

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from squad_core.learning.pitfall_store import opened
 from squad_core.learning.similarity import LIKE_GOAL, alike
+from squad_core.model.keyword_ranking import terms_of
 from squad_core.model.pitfalls import Pitfall
 from squad_core.model.plans import GivenPitfall
-from squad_core.model.recommend import terms_of
 from squad_core.model.roles import Role
 
 MOST_GIVEN = 3

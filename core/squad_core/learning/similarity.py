@@ -6,7 +6,7 @@ from zlib import crc32
 from rapidfuzz import process
 from rapidfuzz.distance import Indel
 
-from squad_core.model.recommend import terms_of
+from squad_core.model.keyword_ranking import terms_of
 
 LIKE_GOAL = 0.4
 LIKE_FAILURE = 0.6

@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol
 
 from pydantic import JsonValue
 
-from squad_core import collector
+from squad_core import gc_tuning
 from squad_core.llm.endpoint import Endpoint
 from squad_core.llm.messages import Message, Schema
 from squad_core.llm.reply import PartialReply
@@ -50,6 +50,6 @@ async def provider_at(endpoint: Endpoint) -> Provider:
 
 def import_quietly(module: str) -> None:
     """A maker's SDK takes a second or two to import, and each collection meanwhile stalls the other threads."""
-    with collector.paused():
+    with gc_tuning.paused():
         import_module(module)
-        collector.freeze()
+        gc_tuning.freeze()

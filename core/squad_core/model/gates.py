@@ -8,10 +8,10 @@ from typing import Annotated, Literal, NamedTuple
 from pydantic import Field
 
 from squad_core.locales import gate_label
-from squad_core.model import descriptions as d
+from squad_core.model import gate_descriptions as d
 from squad_core.model.boards import LedgerEntry
 from squad_core.model.contract import Contract, LooseEnum
-from squad_core.model.descriptions import Blocks, Detail, Item, RunFacts, Say, Titled
+from squad_core.model.gate_descriptions import Blocks, Detail, Item, RunFacts, Say, Titled
 from squad_core.model.outcomes import CheckResult, CommandRequest, QuestionRequest
 from squad_core.model.plans import Adjustment
 from squad_core.model.roles import Role

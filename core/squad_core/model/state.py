@@ -22,9 +22,9 @@ from squad_core.model.plans import Plan, Proposal
 from squad_core.model.projects import Project
 from squad_core.model.roles import Mode, Role, ToolProfile
 from squad_core.model.rows import Phase, StepRow
+from squad_core.model.step_table import StepTable
 from squad_core.model.steps import Check, Origin, Purpose
 from squad_core.model.suites import SuiteResult
-from squad_core.model.table import StepTable
 from squad_core.model.text import language_of
 from squad_core.model.usage import NO_USAGE, Usage
 

@@ -6,8 +6,8 @@ from itertools import cycle
 from squad_core.model.contract import parse
 from squad_core.model.errors import InvalidInput, suggest
 from squad_core.model.json_text import match_name
+from squad_core.model.keyword_ranking import recommend
 from squad_core.model.plans import Duty
-from squad_core.model.recommend import recommend
 from squad_core.model.roles import Role, Source
 from squad_core.model.text import Language, unused_key
 from squad_core.topologies import duties

@@ -15,12 +15,12 @@ from squad_core.model import limits
 from squad_core.model.contract import parse
 from squad_core.model.entries import Proposed, RunCreated
 from squad_core.model.errors import InvalidInput
+from squad_core.model.keyword_ranking import best_match, match_blueprint
 from squad_core.model.materials import Given, Material
 from squad_core.model.options import EntryMode, Options, SpecReview
 from squad_core.model.plans import Blueprint, Proposal, RunRequest
 from squad_core.model.plugins import PLANNERS, REVIEW
 from squad_core.model.projects import Project
-from squad_core.model.recommend import best_match, match_blueprint
 from squad_core.model.roles import Mode
 from squad_core.model.text import Language, language_of
 from squad_core.planning.triage import triage

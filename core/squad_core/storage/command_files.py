@@ -10,7 +10,7 @@ from pydantic_core import from_json, to_json
 from squad_core.files.disk import remove, replace
 from squad_core.model.commands import Command
 from squad_core.model.errors import Forbidden, InvalidInput, NotFound, Refused, SquadError
-from squad_core.model.tags import tagged, untagged
+from squad_core.model.tagged_json import tagged, untagged
 
 COMMANDS = "commands"
 _ERRORS = {kind.__name__: kind for kind in (Forbidden, InvalidInput, NotFound, Refused)}

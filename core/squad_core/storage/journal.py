@@ -9,7 +9,7 @@ from pydantic_core import from_json
 from squad_core.files.disk import replace, sync_data, sync_file, write_all
 from squad_core.model.entries import Entry, Record
 from squad_core.model.errors import DamagedRun
-from squad_core.model.tags import tagged, untagged
+from squad_core.model.tagged_json import tagged, untagged
 
 JOURNAL = "journal.jsonl"
 FORMAT = 2

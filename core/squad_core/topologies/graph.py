@@ -16,7 +16,7 @@ from squad_core.model.rows import Phase, StepRow
 from squad_core.model.state import RunState
 from squad_core.model.steps import Step
 from squad_core.model.text import Language
-from squad_core.topologies import arrangement, duties
+from squad_core.topologies import duties, step_order
 
 Moves = Iterator[Entry]
 
@@ -80,18 +80,18 @@ class Topology:
 
     def link(self, steps: Sequence[Step]) -> list[Step]:
         """Gives needs to the steps that were written without."""
-        return arrangement.as_written(steps)
+        return step_order.as_written(steps)
 
     def arrange(self, steps: Sequence[Step]) -> list[Step]:
-        return arrangement.with_implied_needs(self.link(steps))
+        return step_order.with_implied_needs(self.link(steps))
 
     def check(self, plan: Plan, options: Options) -> None:
         """Raises InvalidInput for a plan that this topology cannot run."""
         if not plan.steps:
             raise InvalidInput("The plan has no steps. Give the blueprint some, or leave `steps` out.")
-        arrangement.check_graph(self.arrange(plan.steps))
-        arrangement.check_roles(plan.steps, [role.key for role in plan.roles], self.role_optional)
-        arrangement.check_actions(plan.steps, plan.roles)
+        step_order.check_graph(self.arrange(plan.steps))
+        step_order.check_roles(plan.steps, [role.key for role in plan.roles], self.role_optional)
+        step_order.check_actions(plan.steps, plan.roles)
 
     def check_offices(self, plan: Plan) -> None:
         for office, option in self.offices.items():

@@ -20,8 +20,8 @@ from squad_core.model.state import RunState
 from squad_core.model.steps import Origin, Purpose, Step
 from squad_core.model.text import Language, excerpt
 from squad_core.topologies import duties, graph
-from squad_core.topologies.arrangement import all_at_once
 from squad_core.topologies.graph import Briefing, Moves, Topology, plan_of
+from squad_core.topologies.step_order import all_at_once
 
 MODERATOR = "moderator"
 _RECENT_TURNS = 8

@@ -7,8 +7,8 @@ from squad_core.model.plans import Sketch
 from squad_core.model.steps import Step
 from squad_core.model.text import Language
 from squad_core.topologies import duties
-from squad_core.topologies.arrangement import all_at_once
 from squad_core.topologies.graph import Topology
+from squad_core.topologies.step_order import all_at_once
 
 
 class Parallel(Topology):

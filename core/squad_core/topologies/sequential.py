@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from squad_core.model.state import RunState
 from squad_core.model.steps import Step
-from squad_core.topologies.arrangement import with_needs
 from squad_core.topologies.graph import Topology
+from squad_core.topologies.step_order import with_needs
 
 
 class Sequential(Topology):

@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 
 from squad_core.model.errors import InvalidInput
+from squad_core.model.keyword_ranking import recommend
 from squad_core.model.options import Options
 from squad_core.model.plans import Plan, Sketch
-from squad_core.model.recommend import recommend
 from squad_core.model.rows import StepRow
 from squad_core.model.state import RunState
 from squad_core.model.steps import Step
 from squad_core.model.text import Language
 from squad_core.topologies import duties
-from squad_core.topologies.arrangement import all_at_once
 from squad_core.topologies.graph import Topology
+from squad_core.topologies.step_order import all_at_once
 
 
 class TaskBoard(Topology):

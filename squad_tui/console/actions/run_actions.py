@@ -17,7 +17,7 @@ from squad_tui.console.dialogs.prompt import Confirm, Prompt
 from squad_tui.console.keys import ActionHandler, Toast
 from squad_tui.console.link import AWAITED, start_worker
 from squad_tui.console.screens.chooser import Chooser, Option
-from squad_tui.console.screens.live import Live
+from squad_tui.console.screens.live_updates import Live
 from squad_tui.console.watching.listing import RunEntry
 from squad_tui.console.widgets.text import fit, safe
 from squad_tui.figures import counted

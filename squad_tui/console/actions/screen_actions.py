@@ -18,7 +18,7 @@ from squad_tui.console.panes.tabs import PaneTabs
 from squad_tui.console.screens.away import Away
 from squad_tui.console.screens.chooser import Chooser, Option
 from squad_tui.console.screens.inbox import Inbox
-from squad_tui.console.screens.live import Live
+from squad_tui.console.screens.live_updates import Live
 from squad_tui.console.themes import ThemeSwitcher
 from squad_tui.console.watching.visits import News, Visits
 

@@ -19,7 +19,7 @@ from textual.strip import Strip
 from textual.timer import Timer
 from textual.widgets import Button, Static
 
-from squad_core.model.descriptions import Say, Tone
+from squad_core.model.gate_descriptions import Say, Tone
 from squad_core.model.text import Language
 from squad_tui.console.dialogs.frame import DialogButton, KeyBar
 from squad_tui.console.widgets.text import safe

@@ -14,7 +14,7 @@ from textual.widgets import Button, Input, Select, TextArea
 
 from squad_core.model.errors import InvalidInput, SquadError
 from squad_tui.console.dialogs.fields import field_of
-from squad_tui.console.dialogs.frame import SUBMIT, DialogButton, Dialog, KeyBar
+from squad_tui.console.dialogs.frame import SUBMIT, Dialog, DialogButton, KeyBar
 from squad_tui.console.link import AWAITED, EngineLink, start_worker
 
 Result = TypeVar("Result")

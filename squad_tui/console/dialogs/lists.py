@@ -12,7 +12,7 @@ from textual.widgets.option_list import Option
 from squad_tui.console.dialogs.fields import Menu
 from squad_tui.console.dialogs.frame import Dialog
 from squad_tui.console.widgets.lines import Lines
-from squad_tui.console.widgets.sheet import Sheet
+from squad_tui.console.widgets.pane_content import Sheet
 from squad_tui.console.widgets.text import safe
 
 Result = TypeVar("Result")

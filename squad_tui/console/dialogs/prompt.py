@@ -8,7 +8,7 @@ from textual.widgets import Static
 
 from squad_tui.console.dialogs.choices import ChoiceRow, Choices
 from squad_tui.console.dialogs.fields import TextBox
-from squad_tui.console.dialogs.frame import SUBMIT, DialogButton, Dialog, KeyBar
+from squad_tui.console.dialogs.frame import SUBMIT, Dialog, DialogButton, KeyBar
 from squad_tui.console.widgets.text import safe
 
 

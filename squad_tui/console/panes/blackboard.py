@@ -10,9 +10,9 @@ from textual.content import Content
 from squad_core.model.boards import Assumption, BoardField, Fact, Gap, GapStatus, Message
 from squad_core.model.state import RunState
 from squad_tui.console.panes import formatting
-from squad_tui.console.panes.contract import RunView
 from squad_tui.console.panes.formatting import prose
-from squad_tui.console.widgets.sheet import BLANK, Flow, Sheet, notice
+from squad_tui.console.panes.interface import RunView
+from squad_tui.console.widgets.pane_content import BLANK, Flow, Sheet, notice
 from squad_tui.console.widgets.symbols import ASKING, FAINT, GOOD, MUTED, Symbol
 from squad_tui.console.widgets.text import hang, safe, spread
 

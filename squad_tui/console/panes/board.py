@@ -9,8 +9,8 @@ from squad_core.model.entries import Again
 from squad_core.model.rows import Phase, StepRow, StepStatus
 from squad_tui import figures
 from squad_tui.console.panes import formatting
-from squad_tui.console.panes.contract import RunView
-from squad_tui.console.widgets.sheet import BLANK, Flow, Sheet, notice
+from squad_tui.console.panes.interface import RunView
+from squad_tui.console.widgets.pane_content import BLANK, Flow, Sheet, notice
 from squad_tui.console.widgets.symbols import MUTED, WORKING, dotted
 from squad_tui.console.widgets.text import fit, safe, spread
 

@@ -12,10 +12,10 @@ from squad_core.model.state import RunState
 from squad_core.model.steps import Purpose
 from squad_core.topologies.group_chat import ChatOptions
 from squad_tui.console.panes import formatting
-from squad_tui.console.panes.contract import RunView
+from squad_tui.console.panes.interface import RunView
 from squad_tui.console.panes.transcript import REFRESH_S, Transcripts
 from squad_tui.console.widgets.markdown import markdown
-from squad_tui.console.widgets.sheet import BLANK, Flow, Sheet, notice
+from squad_tui.console.widgets.pane_content import BLANK, Flow, Sheet, notice
 from squad_tui.console.widgets.symbols import FAINT, MUTED, RULE, Symbol
 from squad_tui.console.widgets.text import fit, safe, spread
 

@@ -9,7 +9,7 @@ from squad_core.model.errors import SquadError
 from squad_core.model.outcomes import Card
 from squad_tui.console.panes import formatting
 from squad_tui.console.widgets.markdown import markdown
-from squad_tui.console.widgets.sheet import BLANK, Flow, Sheet, notice
+from squad_tui.console.widgets.pane_content import BLANK, Flow, Sheet, notice
 from squad_tui.console.widgets.symbols import FAINT, MUTED
 from squad_tui.console.widgets.text import fit, hang, safe
 

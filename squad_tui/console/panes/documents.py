@@ -9,7 +9,7 @@ from squad_core.api.reading import RunFile
 from squad_core.model.errors import SquadError
 from squad_tui import figures
 from squad_tui.console.widgets.markdown import markdown, passages
-from squad_tui.console.widgets.sheet import BLANK, Flow
+from squad_tui.console.widgets.pane_content import BLANK, Flow
 from squad_tui.console.widgets.text import safe, wrap
 
 SHOWN_BYTES = 4_000_000

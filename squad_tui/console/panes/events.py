@@ -4,9 +4,9 @@ from textual.content import Content
 
 from squad_core.api.reading import EventLine
 from squad_tui.console.panes import formatting
-from squad_tui.console.panes.contract import RunView
+from squad_tui.console.panes.interface import RunView
+from squad_tui.console.widgets.pane_content import Flow, Sheet, notice
 from squad_tui.console.widgets.search import Search
-from squad_tui.console.widgets.sheet import Flow, Sheet, notice
 from squad_tui.console.widgets.symbols import ASKING, BAD, FAINT, GOOD, MUTED, STOPPED, WORKING, Symbol
 from squad_tui.console.widgets.text import hang, safe
 

@@ -10,9 +10,9 @@ from squad_core.model.rows import Phase, StepRow
 from squad_core.model.steps import Purpose
 from squad_core.topologies.review.findings import Finding, ReviewState, Verdict
 from squad_tui.console.panes import formatting
-from squad_tui.console.panes.contract import RunView
 from squad_tui.console.panes.formatting import prose
-from squad_tui.console.widgets.sheet import BLANK, Flow, Sheet, notice
+from squad_tui.console.panes.interface import RunView
+from squad_tui.console.widgets.pane_content import BLANK, Flow, Sheet, notice
 from squad_tui.console.widgets.symbols import BAD, DOT, FAINT, GOOD, MUTED, RULE, WORKING, Symbol, dotted
 from squad_tui.console.widgets.text import hang, safe, spread, wrap
 

@@ -9,7 +9,7 @@ from squad_core.model.rows import StepRow, StepStatus
 from squad_core.model.state import RunState
 from squad_core.model.steps import Purpose
 from squad_core.model.text import excerpt
-from squad_tui.console.panes.contract import RunView
+from squad_tui.console.panes.interface import RunView
 from squad_tui.console.themes import SPEAKERS, speaker
 from squad_tui.console.widgets import symbols
 from squad_tui.console.widgets.symbols import FAINT, MUTED, RULE, WORKING, Symbol, dotted

@@ -12,10 +12,10 @@ from squad_core.topologies.leader.ledger import LeaderOptions
 from squad_core.topologies.leader.ledger import Ledger as LeaderLedger
 from squad_tui import figures
 from squad_tui.console.panes import formatting
-from squad_tui.console.panes.contract import RunView
 from squad_tui.console.panes.formatting import prose
+from squad_tui.console.panes.interface import RunView
 from squad_tui.console.widgets.markdown import markdown
-from squad_tui.console.widgets.sheet import Flow, Sheet, notice
+from squad_tui.console.widgets.pane_content import Flow, Sheet, notice
 from squad_tui.console.widgets.symbols import ASKING, BAD, FAINT, GOOD, MUTED, RULE, Symbol, dotted
 from squad_tui.console.widgets.text import safe, spread, wrap
 

@@ -4,8 +4,8 @@ from textual.content import Content
 
 from squad_core.model.boards import Message, MessageKind
 from squad_tui.console.panes import formatting
-from squad_tui.console.panes.contract import RunView
-from squad_tui.console.widgets.sheet import BLANK, Flow, Sheet, notice
+from squad_tui.console.panes.interface import RunView
+from squad_tui.console.widgets.pane_content import BLANK, Flow, Sheet, notice
 from squad_tui.console.widgets.symbols import FAINT, GOOD, MUTED, dotted
 from squad_tui.console.widgets.text import fit, safe, spread, wrap
 

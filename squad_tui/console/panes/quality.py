@@ -14,9 +14,9 @@ from squad_core.model.state import RunState
 from squad_core.model.steps import Purpose
 from squad_core.model.suites import SuiteResult
 from squad_tui.console.panes import formatting
-from squad_tui.console.panes.contract import RunView
 from squad_tui.console.panes.formatting import prose
-from squad_tui.console.widgets.sheet import BLANK, Flow, Sheet, notice
+from squad_tui.console.panes.interface import RunView
+from squad_tui.console.widgets.pane_content import BLANK, Flow, Sheet, notice
 from squad_tui.console.widgets.symbols import BAD, FAINT, GOOD, MUTED, RULE, Symbol, dotted
 from squad_tui.console.widgets.text import fit, hang, safe, spread, wrap
 from squad_tui.figures import counted

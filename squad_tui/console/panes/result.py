@@ -11,8 +11,8 @@ from squad_core.model.reports import Manifest, quality_of, stand_ins, undelivere
 from squad_core.model.state import RunState
 from squad_core.model.text import excerpt, first_line
 from squad_tui.console.panes import diffs, documents, formatting
-from squad_tui.console.panes.contract import RunView
-from squad_tui.console.widgets.sheet import BLANK, Sheet, notice
+from squad_tui.console.panes.interface import RunView
+from squad_tui.console.widgets.pane_content import BLANK, Sheet, notice
 from squad_tui.console.widgets.symbols import BAD, GOOD, MUTED, RUNS, Symbol, dotted
 from squad_tui.console.widgets.text import hang, safe
 from squad_tui.figures import counted

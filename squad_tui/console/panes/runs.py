@@ -8,7 +8,7 @@ from textual.content import Content
 from squad_core.locales import gate_label
 from squad_tui import figures
 from squad_tui.console.watching.listing import RunEntry, RunListing
-from squad_tui.console.widgets.sheet import Drawn, Sheet, notice
+from squad_tui.console.widgets.pane_content import Drawn, Sheet, notice
 from squad_tui.console.widgets.symbols import ASKING, AWAITING, FAINT, MUTED, RUNS, Symbol, dotted
 from squad_tui.console.widgets.text import fit, safe, spread
 

@@ -11,11 +11,11 @@ from textual.content import Content
 from textual.message import Message
 
 from squad_tui.console.link import EngineLink, start_worker
-from squad_tui.console.panes.contract import Absent, Pane, RunView
-from squad_tui.console.panes.table import PaneRow
+from squad_tui.console.panes.interface import Absent, Pane, RunView
+from squad_tui.console.panes.pane_list import PaneRow
 from squad_tui.console.watching.coalesced import Coalesced
 from squad_tui.console.widgets.lines import TITLE_INSET, Lines
-from squad_tui.console.widgets.sheet import Sheet, failure_notice, notice
+from squad_tui.console.widgets.pane_content import Sheet, failure_notice, notice
 
 if TYPE_CHECKING:
     from squad_tui.console.widgets.input_boxes import SpeakBox

@@ -6,8 +6,8 @@ from squad_core.api.reading import AttemptFiles
 from squad_core.model.log import LogKind, LogLine
 from squad_core.model.rows import StepRow
 from squad_core.model.text import excerpt, first_line
-from squad_tui.console.panes.contract import RunView
-from squad_tui.console.widgets.sheet import BLANK, Drawn
+from squad_tui.console.panes.interface import RunView
+from squad_tui.console.widgets.pane_content import BLANK, Drawn
 from squad_tui.console.widgets.symbols import FAINT, MUTED
 from squad_tui.console.widgets.text import fit, hang, safe, wrap
 

@@ -9,8 +9,8 @@ from squad_core.model.options import DEFAULT_MAX_COST, DEFAULT_MAX_TOKENS
 from squad_core.model.state import RunState
 from squad_tui import figures
 from squad_tui.console.panes import formatting
-from squad_tui.console.panes.contract import RunView
-from squad_tui.console.widgets.sheet import BLANK, Drawn, Sheet, notice
+from squad_tui.console.panes.interface import RunView
+from squad_tui.console.widgets.pane_content import BLANK, Drawn, Sheet, notice
 from squad_tui.console.widgets.symbols import FAINT, MUTED, dotted
 from squad_tui.console.widgets.text import fit, safe, wrap
 

@@ -10,7 +10,7 @@ from textual.content import Content
 from squad_tui.console.dialogs.fields import Line
 from squad_tui.console.dialogs.frame import KeyBar
 from squad_tui.console.dialogs.lists import ListDialog
-from squad_tui.console.widgets.sheet import Drawn, Sheet, notice
+from squad_tui.console.widgets.pane_content import Drawn, Sheet, notice
 from squad_tui.console.widgets.text import safe, spread
 
 

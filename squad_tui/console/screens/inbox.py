@@ -13,8 +13,8 @@ from squad_tui import figures
 from squad_tui.console.dialogs.frame import KeyBar
 from squad_tui.console.dialogs.lists import ListDialog
 from squad_tui.console.panes.headlines import asks
-from squad_tui.console.screens.live import Live
-from squad_tui.console.widgets.sheet import Drawn, Sheet, notice
+from squad_tui.console.screens.live_updates import Live
+from squad_tui.console.widgets.pane_content import Drawn, Sheet, notice
 from squad_tui.console.widgets.symbols import ASKING, MUTED, Symbol, dotted
 from squad_tui.console.widgets.text import fit, safe, spread
 

@@ -14,10 +14,10 @@ from textual.widget import Widget
 
 from squad_tui.console.keys import ACTIONS, ALWAYS_HINTED, ActionHandler, Controls, Keymap
 from squad_tui.console.link import EngineLink
-from squad_tui.console.panes import table
-from squad_tui.console.panes.contract import Absent, RunView
+from squad_tui.console.panes import pane_list
+from squad_tui.console.panes.interface import Absent, RunView
+from squad_tui.console.panes.pane_list import BOTTOM_ROW, GRAPH, PANES, STEP, Area, PaneRow
 from squad_tui.console.panes.runs import RunList
-from squad_tui.console.panes.table import BOTTOM_ROW, GRAPH, PANES, STEP, Area, PaneRow
 from squad_tui.console.panes.tabs import PaneTabs, tab
 from squad_tui.console.textual_private import replace_bindings
 from squad_tui.console.watching.listing import first_listing
@@ -189,7 +189,7 @@ class MainScreen(Screen[None]):
         """Lays out the panes for a run, and brings those to the front that suit it."""
         self._topology, self._ended = topology, ended
         self._arrange()
-        for row in table.forward(topology, ended):
+        for row in pane_list.forward(topology, ended):
             self.bring(row)
 
     async def welcome(self, wanted: bool) -> None:
@@ -231,7 +231,7 @@ class MainScreen(Screen[None]):
 
     def _show_topology(self) -> None:
         front = self.focused.front if isinstance(self.focused, PaneTabs) else None
-        self._show_pane(table.next_of_topology(self._topology, front))
+        self._show_pane(pane_list.next_of_topology(self._topology, front))
 
     def _go_in(self) -> None:
         if self.tabular:
@@ -280,12 +280,12 @@ class MainScreen(Screen[None]):
         return next(box for box in self.pane_tabs.values() if row in box.tabs)
 
     def _arrange(self) -> None:
-        layout, zoomed = table.pane_layout(*self.app.size, self._topology), self._zoomed
+        layout, zoomed = pane_list.pane_layout(*self.app.size, self._topology), self._zoomed
         self.stacked = not layout[Area.BOARDS]
         focused = self.focused
         read = focused.front if isinstance(focused, PaneTabs) else None
         for slot, box in self.pane_tabs.items():
-            box.hold(layout[slot], table.forward(self._topology, self._ended))
+            box.hold(layout[slot], pane_list.forward(self._topology, self._ended))
         # The pane that is being read stays in front, focused and zoomed, in whichever box it now is.
         moved = self._box_of(read) if read and self._box_of(read) is not focused else None
         if moved and read:

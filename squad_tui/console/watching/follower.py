@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from enum import Enum
 from typing import TYPE_CHECKING, NamedTuple
 
-from squad_core import collector
+from squad_core import gc_tuning
 from squad_core.api.reading import RunFiles, RunHistory
 from squad_core.model import entries as e
 from squad_core.model.endings import RunStatus
@@ -144,10 +144,10 @@ class Follower:
         return Present(self._files, state, reason, past, self._history)
 
     def _open(self) -> RunHistory:
-        with collector.paused():
+        with gc_tuning.paused():
             history = self._files.history()
             if len(history.records) > _LONG_JOURNAL:
-                collector.freeze()
+                gc_tuning.freeze()
         return history
 
 

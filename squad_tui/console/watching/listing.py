@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
-from squad_core.api.data_directory import DataDirectory
+from squad_core.api.startup_reads import DataDirectory
 from squad_core.locales import gate_label
 
 FIRST_BATCH = 40

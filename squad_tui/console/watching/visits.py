@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from squad_core.api.data_directory import DataDirectory
+from squad_core.api.startup_reads import DataDirectory
 from squad_tui.console.watching.listing import RunEntry
 
 

@@ -13,8 +13,8 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
 from squad_tui.console.textual_private import set_virtual_size
+from squad_tui.console.widgets.pane_content import BLANK, Flow, Sheet, failure_notice
 from squad_tui.console.widgets.search import Hit, Search
-from squad_tui.console.widgets.sheet import BLANK, Flow, Sheet, failure_notice
 from squad_tui.console.widgets.text import fit, safe, strip_of
 from squad_tui.visible import visible
 

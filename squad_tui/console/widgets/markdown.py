@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode as Node
 from textual.content import Content
 
-from squad_tui.console.widgets.sheet import BLANK
+from squad_tui.console.widgets.pane_content import BLANK
 from squad_tui.console.widgets.text import fit, hang, safe, wrap
 from squad_tui.visible import visible
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from textual.content import Content
 
-from squad_tui.console.widgets.sheet import Drawn, Flow, Sheet
+from squad_tui.console.widgets.pane_content import Drawn, Flow, Sheet
 from squad_tui.visible import visible
 
 _BARS = " ▎┊│"

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from squad_core.backends.coding_cli.adapters import ADAPTERS
-from squad_core.backends.coding_cli.units import receipt_in
+from squad_core.backends.coding_cli.unit_of_work import receipt_in
 from squad_core.model.errors import InvalidInput
 
 DONE, BLOCKED = '{"status": "completed", "summary": "ok"}', '{"status": "blocked", "question": "Why?"}'

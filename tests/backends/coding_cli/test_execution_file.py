@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from squad_core.backends.coding_cli.execution_file import ExecutionContract, contract_in
+from squad_core.backends.coding_cli.agent_execution_md import ExecutionContract, contract_in
 from squad_core.model.errors import InvalidInput
 from tests.backends.coding_cli.yard import candidate, contract
 

@@ -12,8 +12,8 @@ from squad_core.model.fold import apply
 from squad_core.model.outcomes import Card, Delivery
 from squad_core.model.steps import Purpose, Step
 from squad_core.model.suites import SuiteResult
-from squad_tui.console.panes.contract import RunView
-from squad_tui.console.panes.table import PANES
+from squad_tui.console.panes.interface import RunView
+from squad_tui.console.panes.pane_list import PANES
 from squad_tui.console.widgets.markdown import markdown, passages
 from tests.console import squads
 from tests.console.harness import misses, opened, ready, screen_text, sees

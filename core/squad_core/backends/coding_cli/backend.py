@@ -7,10 +7,10 @@ from pathlib import Path
 from pydantic_core import to_json
 
 from squad_core import projects
-from squad_core.backends.coding_cli import execution_file
+from squad_core.backends.coding_cli import agent_execution_md
+from squad_core.backends.coding_cli.agent_execution_md import FILE, LIMIT, ExecutionContract
 from squad_core.backends.coding_cli.controller import Controller
-from squad_core.backends.coding_cli.execution_file import FILE, LIMIT, ExecutionContract
-from squad_core.backends.coding_cli.units import Unit, UnitContext
+from squad_core.backends.coding_cli.unit_of_work import Unit, UnitContext
 from squad_core.backends.contract import Assignment
 from squad_core.files.paths import write
 from squad_core.files.user_files import shown
@@ -65,8 +65,8 @@ async def run(assignment: Assignment) -> Outcome:
 def _contract(run_path: str, project: Project) -> ExecutionContract:
     """Reads the contract as the run began with it, since an earlier step may have changed the copy's."""
     if (data := file_in(run_path, project.base, FILE, LIMIT + 1)) is None:
-        return execution_file.contract_at(Path(project.path))
-    return execution_file.contract_in(data, f"{shown(project.path)}/{FILE}")
+        return agent_execution_md.contract_at(Path(project.path))
+    return agent_execution_md.contract_in(data, f"{shown(project.path)}/{FILE}")
 
 
 def _unit(assignment: Assignment) -> Unit:

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from squad_core.backends.coding_cli.adapters import ADAPTERS
-from squad_core.backends.coding_cli.execution_file import Candidate
-from squad_core.backends.coding_cli.units import UnitContext
+from squad_core.backends.coding_cli.agent_execution_md import Candidate
+from squad_core.backends.coding_cli.unit_of_work import UnitContext
 from squad_core.backends.command import Echo
 from squad_core.model.execution import UnitStatus
 from squad_core.model.log import LogKind

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from squad_core import projects
 from squad_core.backends.coding_cli import cli_process
-from squad_core.backends.coding_cli.admission import Snapshots
-from squad_core.backends.coding_cli.execution_file import Candidate, ExecutionContract
-from squad_core.backends.coding_cli.units import Receipt, Unit, UnitContext, receipt_in
+from squad_core.backends.coding_cli.agent_execution_md import Candidate, ExecutionContract
+from squad_core.backends.coding_cli.signed_changes import Snapshots
+from squad_core.backends.coding_cli.unit_of_work import Receipt, Unit, UnitContext, receipt_in
 from squad_core.files.user_files import shown
 from squad_core.model.errors import InvalidInput, Refused, StorageError
 from squad_core.model.execution import UnitAttempt, UnitReport, UnitStatus

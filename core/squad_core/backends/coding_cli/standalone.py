@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from squad_core import projects
-from squad_core.backends.coding_cli import admission, cli_process
-from squad_core.backends.coding_cli.admission import Snapshots
+from squad_core.backends.coding_cli import cli_process, signed_changes
+from squad_core.backends.coding_cli.agent_execution_md import ExecutionContract, contract_at
 from squad_core.backends.coding_cli.cli_events import Log
 from squad_core.backends.coding_cli.controller import Controller
-from squad_core.backends.coding_cli.execution_file import ExecutionContract, contract_at
-from squad_core.backends.coding_cli.units import Unit, UnitContext
+from squad_core.backends.coding_cli.signed_changes import Snapshots
+from squad_core.backends.coding_cli.unit_of_work import Unit, UnitContext
 from squad_core.model.contract import parse
 from squad_core.model.errors import InvalidInput, Refused
 from squad_core.model.execution import Admission
@@ -92,4 +92,4 @@ class Repository:
         return Controller(contract, unit, context)
 
     def admit(self) -> Admission:
-        return admission.admit(self._git, Snapshots(self._data, str(self.root)).changes())
+        return signed_changes.admit(self._git, Snapshots(self._data, str(self.root)).changes())

@@ -10,7 +10,9 @@ from squad_core.model.reasons import Why
 from squad_core.model.rows import Phase, StepRow
 from squad_core.model.state import RunState
 from squad_core.model.steps import Ask, Asking, Origin, Purpose, Step
-from squad_core.topologies.arrangement import (
+from squad_core.topologies.asking import ask
+from squad_core.topologies.graph import Moves, topology_of
+from squad_core.topologies.step_order import (
     as_written,
     check_actions,
     check_graph,
@@ -19,8 +21,6 @@ from squad_core.topologies.arrangement import (
     with_implied_needs,
     with_needs,
 )
-from squad_core.topologies.asking import ask
-from squad_core.topologies.graph import Moves, topology_of
 
 FILE = "adjustment.json"
 

@@ -7,9 +7,9 @@ from squad_core.model.gates import Actor, Choice, Decision, Gate, GateKind
 from squad_core.model.outcomes import QuestionRequest, StepsRequest
 from squad_core.model.state import RunState
 from squad_core.model.steps import Origin
-from squad_core.topologies.arrangement import check_actions, check_graph, check_roles, unconfirmed
 from squad_core.topologies.asking import ask
 from squad_core.topologies.graph import Moves
+from squad_core.topologies.step_order import check_actions, check_graph, check_roles, unconfirmed
 
 
 def meet(state: RunState, cause: e.StepSuspended) -> Moves:

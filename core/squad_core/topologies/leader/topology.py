@@ -17,7 +17,6 @@ from squad_core.model.state import RunState
 from squad_core.model.steps import Origin, Purpose, Step
 from squad_core.model.text import Language, excerpt, first_line
 from squad_core.topologies import duties
-from squad_core.topologies.arrangement import check_graph, check_roles
 from squad_core.topologies.asking import ask
 from squad_core.topologies.graph import (
     Briefing,
@@ -30,6 +29,7 @@ from squad_core.topologies.graph import (
 )
 from squad_core.topologies.leader.delegation import FORMAT, Action, Delegation, read_delegation
 from squad_core.topologies.leader.ledger import LeaderOptions, Ledger, LedgerNoted
+from squad_core.topologies.step_order import check_graph, check_roles
 
 LEADER = "leader"
 _INBOX, _SHOWN, _LEDGER_LINES = 8, 3, 60

@@ -18,10 +18,10 @@ from squad_core.model.state import RunState
 from squad_core.model.steps import Origin, Purpose, Step
 from squad_core.model.text import Language, excerpt, first_line
 from squad_core.topologies import duties
-from squad_core.topologies.arrangement import all_at_once
 from squad_core.topologies.graph import Briefing, Moves, Topology, ending_with, officer, plan_of
 from squad_core.topologies.review import findings
 from squad_core.topologies.review.findings import Finding, ReviewState, Verdict, read_findings, read_verdict
+from squad_core.topologies.step_order import all_at_once
 
 VERIFIER = "verifier"
 _FINDERS_AT_ONCE = 3

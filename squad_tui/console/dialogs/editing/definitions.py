@@ -13,16 +13,16 @@ from textual.widget import Widget
 from textual.widgets import Select
 
 from squad_core.model.contract import Key
-from squad_core.model.descriptions import rights_of
 from squad_core.model.errors import InvalidInput
+from squad_core.model.gate_descriptions import rights_of
 from squad_core.model.plans import Blueprint
 from squad_core.model.plugins import BUILT_IN_AGENT, traits_of
 from squad_core.model.roles import McpServer, Role
 from squad_core.model.steps import Step
 from squad_tui.console.dialogs.editing.editor import Editor, Given, given
+from squad_tui.console.dialogs.editing.field_slots import Arguments, CommaList, Pairs, Paragraph, Picked, Slot
 from squad_tui.console.dialogs.editing.options import options_slot
 from squad_tui.console.dialogs.editing.rows import Rows, RowsSlot, Summaries
-from squad_tui.console.dialogs.editing.slots import Arguments, CommaList, Pairs, Paragraph, Picked, Slot
 from squad_tui.console.dialogs.editing.steps import checks_slot, steps_slot
 from squad_tui.console.dialogs.fields import MODES
 from squad_tui.console.dialogs.form import wrong

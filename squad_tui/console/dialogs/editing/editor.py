@@ -9,7 +9,7 @@ from textual.widgets import Static
 
 from squad_core.model.contract import Contract, parse
 from squad_core.model.errors import InvalidInput
-from squad_tui.console.dialogs.editing.slots import Slot
+from squad_tui.console.dialogs.editing.field_slots import Slot
 from squad_tui.console.dialogs.fields import Field
 from squad_tui.console.dialogs.form import Form, blaming, wrong
 from squad_tui.console.dialogs.prompt import Confirm

@@ -10,8 +10,8 @@ from textual.content import Content
 from squad_core.api.operator_input import field_value, spelled
 from squad_core.model.steps import Branch, Loop
 from squad_tui.console.dialogs.editing.editor import Editor, given
+from squad_tui.console.dialogs.editing.field_slots import CommaList, Slot
 from squad_tui.console.dialogs.editing.rows import PartSlot, Rows, RowsSlot
-from squad_tui.console.dialogs.editing.slots import CommaList, Slot
 from squad_tui.console.dialogs.form import blaming, wrong
 from squad_tui.console.widgets.text import columns, safe
 

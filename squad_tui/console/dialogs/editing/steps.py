@@ -11,9 +11,16 @@ from squad_core.model.errors import InvalidInput
 from squad_core.model.gates import ReviewContext
 from squad_core.model.steps import Check, Step
 from squad_tui.console.dialogs.editing.editor import Editor, given
+from squad_tui.console.dialogs.editing.field_slots import (
+    YES_OR_NO,
+    Arguments,
+    CommaList,
+    Paragraph,
+    Picked,
+    Slot,
+)
 from squad_tui.console.dialogs.editing.loops_and_branches import branches_slot, check_known, loop_slot
 from squad_tui.console.dialogs.editing.rows import Rows, RowsSlot, Summaries
-from squad_tui.console.dialogs.editing.slots import YES_OR_NO, Arguments, CommaList, Paragraph, Picked, Slot
 from squad_tui.console.dialogs.form import blaming, wrong
 from squad_tui.console.dialogs.prompt import Confirm
 from squad_tui.console.themes import speaker

@@ -11,7 +11,7 @@ from textual.strip import Strip
 from textual.widget import Widget
 from textual.widgets import Static
 
-from squad_core.model import descriptions as d
+from squad_core.model import gate_descriptions as d
 from squad_core.model.gates import Gate
 from squad_core.model.roles import Role, Shell
 from squad_core.model.state import RunState

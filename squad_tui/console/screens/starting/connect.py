@@ -16,7 +16,7 @@ from squad_core.model.errors import InvalidInput, SquadError
 from squad_core.model.providers import ProviderKind, ProviderSettings
 from squad_tui.console.dialogs.fields import Field, Line, Picker, field_of
 from squad_tui.console.dialogs.form import wrong
-from squad_tui.console.dialogs.frame import SUBMIT, DialogButton, Dialog, KeyBar
+from squad_tui.console.dialogs.frame import SUBMIT, Dialog, DialogButton, KeyBar
 from squad_tui.console.link import EngineLink, start_worker
 from squad_tui.console.screens.starting.connect_fields import USE_VARIABLE, FactsFields, KeyField
 from squad_tui.console.screens.starting.providers import PRESETS, ProviderDraft

@@ -13,8 +13,8 @@ from textual.containers import VerticalGroup
 from textual.content import Content
 from textual.widgets import Button, Select, Static
 
-from squad_core.model.descriptions import rights_of
 from squad_core.model.errors import InvalidInput, NoModel, SquadError
+from squad_core.model.gate_descriptions import rights_of
 from squad_core.model.plans import Blueprint
 from squad_core.model.plugins import BUILT_IN_AGENT
 from squad_core.model.roles import Role, Shell

@@ -12,7 +12,7 @@ from urllib.parse import quote, unquote
 
 from pydantic import ValidationError
 
-from squad_core.backends.coding_cli.execution_file import FILE, LIMIT, contract_at, contract_in
+from squad_core.backends.coding_cli.agent_execution_md import FILE, LIMIT, contract_at, contract_in
 from squad_core.files import disk
 from squad_core.files.paths import covered
 from squad_core.files.user_files import shown

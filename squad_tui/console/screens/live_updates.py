@@ -15,9 +15,9 @@ from squad_tui.console.dialogs.gates.presenter import GatePresenter
 from squad_tui.console.keys import ActionHandler
 from squad_tui.console.link import EngineLink
 from squad_tui.console.panes import headlines
-from squad_tui.console.panes.contract import Absent, RunView
+from squad_tui.console.panes.interface import Absent, RunView
+from squad_tui.console.panes.pane_list import RESULT, STEP
 from squad_tui.console.panes.runs import RunList
-from squad_tui.console.panes.table import RESULT, STEP
 from squad_tui.console.screens.main import MainScreen
 from squad_tui.console.textual_private import set_window_title
 from squad_tui.console.watching.coalesced import Coalesced

@@ -8,8 +8,8 @@ from typing import Literal, Self
 
 from pydantic import ConfigDict, Field, JsonValue, model_validator
 
+from squad_core.backends.coding_cli.agent_execution_md import FILE, Glob
 from squad_core.backends.coding_cli.cli_events import Log
-from squad_core.backends.coding_cli.execution_file import FILE, Glob
 from squad_core.files.paths import covered
 from squad_core.model.contract import Contract, parse
 from squad_core.model.json_text import json_in, values_in

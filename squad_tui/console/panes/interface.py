@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
 
-from squad_tui.console.widgets.sheet import Sheet
+from squad_tui.console.widgets.pane_content import Sheet
 
 if TYPE_CHECKING:
     from squad_core.api.reading import RunFiles, RunHistory

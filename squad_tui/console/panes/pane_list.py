@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from pkgutil import resolve_name
 
-from squad_tui.console.panes.contract import Pane
+from squad_tui.console.panes.interface import Pane
 
 
 class Area(StrEnum):
