@@ -67,7 +67,7 @@ def test_every_entry_of_the_catalogue_is_used():
 
 
 def test_a_gate_description_says_only_what_these_tests_can_see():
-    nodes = [node for name in ("gates", "descriptions") for node in nodes_of(CORE / f"model/{name}.py")]
+    nodes = [node for name in ("gates", "gate_descriptions") for node in nodes_of(CORE / f"model/{name}.py")]
     unseen = [ast.unparse(node) for node in nodes if calls(node, "say") and not any(messages(node))]
     assert unseen == ["say(each.kind)"]
 

@@ -60,6 +60,9 @@ class Form(Dialog[Result | None]):
         yield KeyBar({"ctrl+s": self._verb.lower(), **self.KEYS, "esc": "close"}, self._button)
 
     @on(Button.Pressed, "#submit")
+    def _pressed(self) -> None:
+        self.action_submit()
+
     def action_submit(self) -> None:
         if not self.busy:
             self.busy = True
