@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 
 from squad_core.model.errors import InvalidInput
+from squad_core.model.keyword_ranking import recommend
 from squad_core.model.options import Options
 from squad_core.model.plans import Plan, Sketch
-from squad_core.model.recommend import recommend
 from squad_core.model.rows import StepRow
 from squad_core.model.state import RunState
 from squad_core.model.steps import Step
 from squad_core.model.text import Language
 from squad_core.topologies import duties
-from squad_core.topologies.arrangement import all_at_once
 from squad_core.topologies.graph import Topology
+from squad_core.topologies.step_order import all_at_once
 
 
 class TaskBoard(Topology):
@@ -22,23 +22,13 @@ class TaskBoard(Topology):
 
     def sketch(self, options: Options, language: Language) -> Sketch:
         say = language.say
+        research = say("Research the facts and evidence that the goal depends on.")
+        risks = say("Review the goal for risks, objections and open questions.")
+        write = say("Write the deliverable from the other cards' work.")
         cards = (
-            Step(
-                id="research",
-                title=say("Research the facts"),
-                task=say("Research the facts and evidence that the goal depends on."),
-            ),
-            Step(
-                id="risks",
-                title=say("Review the risks"),
-                task=say("Review the goal for risks, objections and open questions."),
-            ),
-            Step(
-                id="write",
-                title=say("Write it up"),
-                task=say("Write the deliverable from the other cards' work."),
-                needs=("research", "risks"),
-            ),
+            Step(id="research", title=say("Research the facts"), task=research),
+            Step(id="risks", title=say("Review the risks"), task=risks),
+            Step(id="write", title=say("Write it up"), task=write, needs=("research", "risks")),
         )
         return Sketch(duties=duties.team(options, language, needed=1, most=6), steps=cards, free=True)
 
@@ -56,9 +46,8 @@ class TaskBoard(Topology):
         if busy >= state.roles.keys():
             return None
         own = [key for key, role in state.roles.items() if not role.traits.waits_for_worker]
-        skilled = [
-            role.key for role, _ in recommend(f"{row.spec.title} {row.spec.task}", state.roles.values())
-        ]
+        fitting = recommend(f"{row.spec.title} {row.spec.task}", state.roles.values())
+        skilled = [role.key for role, _ in fitting]
         return next((key for key in skilled or own or state.roles if key not in busy), None)
 
 

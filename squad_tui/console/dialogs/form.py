@@ -1,6 +1,8 @@
 """The base of all forms, and the unsent drafts that come back when one next opens."""
 
 from abc import abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import ClassVar, TypeVar
 from weakref import WeakKeyDictionary
 
@@ -12,7 +14,7 @@ from textual.widgets import Button, Input, Select, TextArea
 
 from squad_core.model.errors import InvalidInput, SquadError
 from squad_tui.console.dialogs.fields import field_of
-from squad_tui.console.dialogs.frame import SUBMIT, Action, Dialog, KeyBar
+from squad_tui.console.dialogs.frame import SUBMIT, Dialog, DialogButton, KeyBar
 from squad_tui.console.link import AWAITED, EngineLink, start_worker
 
 Result = TypeVar("Result")
@@ -46,7 +48,7 @@ class Form(Dialog[Result | None]):
     def __init__(self, title: str, verb: str, subtitle: str = "") -> None:
         super().__init__(title, subtitle)
         self._verb = verb
-        self._button = Action(verb, "submit", main=True)
+        self._button = DialogButton(verb, "submit", main=True)
         self._refused: set[Widget] = set()
         self.busy = False
 
@@ -127,6 +129,15 @@ class Form(Dialog[Result | None]):
 def wrong(name: str, problem: str) -> InvalidInput:
     """The error that a form shows beside the control with this id."""
     return InvalidInput(problem, {name: problem})
+
+
+@contextmanager
+def blaming(name: str) -> Iterator[None]:
+    """Shows what the block finds wrong beside the control with this id."""
+    try:
+        yield
+    except InvalidInput as error:
+        raise wrong(name, str(error)) from None
 
 
 _drafts: WeakKeyDictionary[EngineLink, dict[tuple[str, ...], dict[str, str]]] = WeakKeyDictionary()

@@ -1,6 +1,8 @@
 """The frame of every dialog: a title, a body that scrolls, and a foot that stays in view."""
 
-from typing import ClassVar, TypeVar
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import ClassVar, TypeVar, cast
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
@@ -9,6 +11,7 @@ from textual.content import Content
 from textual.screen import ModalScreen
 from textual.widgets import Button, Static
 
+from squad_core.model.errors import SquadError
 from squad_core.model.text import Language
 from squad_tui.console.widgets.bar import key_hint
 from squad_tui.console.widgets.text import safe
@@ -104,6 +107,17 @@ class Dialog(ModalScreen[Result]):
         self.problem.update(safe(problem))
         self.problem.display = bool(problem)
 
+    @contextmanager
+    def showing_errors(self) -> Iterator[None]:
+        """An expected error ends the block, and is shown in the foot."""
+        try:
+            yield
+        except SquadError as error:
+            self.complain(f"✖ {error}")
+
+    def action_back(self) -> None:
+        self.leave(cast(Result, None))
+
     def tell(self, news: str) -> None:
         self.app.notify(safe(news).plain, markup=False)
 
@@ -139,11 +153,11 @@ class KeyBar(HorizontalGroup):
     DEFAULT_CSS = """
     KeyBar {
         & > Static { width: 1fr; height: 1; text-wrap: nowrap; text-overflow: ellipsis; }
-        & > Action { margin-left: 1; }
+        & > DialogButton { margin-left: 1; }
     }
     """
 
-    def __init__(self, keys: dict[str, str], *actions: "Action") -> None:
+    def __init__(self, keys: dict[str, str], *actions: "DialogButton") -> None:
         self._hints = Static(key_hints(keys))
         super().__init__(self._hints, *actions)
 
@@ -155,9 +169,9 @@ def key_hints(keys: dict[str, str]) -> Content:
     return Content("  ").join(key_hint(key, does).text for key, does in keys.items())
 
 
-class Action(Button):
+class DialogButton(Button):
     DEFAULT_CSS = """
-    Action.-style-default {
+    DialogButton.-style-default {
         min-width: 0;
         padding: 0 1;
         color: $foreground;

@@ -8,7 +8,7 @@ from textual.widgets import Button, Static
 
 from squad_tui.console.dialogs.choices import ChoiceRow, Choices
 from squad_tui.console.dialogs.fields import TextBox
-from squad_tui.console.dialogs.frame import SUBMIT, Action, Dialog, KeyBar
+from squad_tui.console.dialogs.frame import SUBMIT, Dialog, DialogButton, KeyBar
 from squad_tui.console.widgets.text import safe
 
 
@@ -37,7 +37,7 @@ class Prompt(Dialog[str | None]):
 
     def compose_foot(self) -> ComposeResult:
         keys = {"ctrl+s": "send", "enter": "new line", "esc": "cancel"}
-        yield KeyBar(keys, Action("Send", "send", main=True))
+        yield KeyBar(keys, DialogButton("Send", "send", main=True))
 
     def on_button_pressed(self, event: Button.Pressed) -> None:
         self.action_send()
@@ -47,9 +47,6 @@ class Prompt(Dialog[str | None]):
             self.leave(self._box.text)
         else:
             self.complain("There is nothing to send yet.")
-
-    def action_back(self) -> None:
-        self.leave(None)
 
 
 class Confirm(Dialog[bool]):
@@ -67,9 +64,8 @@ class Confirm(Dialog[bool]):
         yield Static(safe(self._text))
 
     def compose_foot(self) -> ComposeResult:
-        yield Choices(
-            [ChoiceRow("yes", self._verb, tone="warning"), ChoiceRow("no", "Go back")], {"esc": "go back"}
-        )
+        choices = [ChoiceRow("yes", self._verb, tone="warning"), ChoiceRow("no", "Go back")]
+        yield Choices(choices, {"esc": "go back"})
 
     def on_choices_confirmed(self, event: Choices.Confirmed) -> None:
         self.leave(event.key == "yes")

@@ -10,9 +10,9 @@ from textual.content import Content
 from squad_core.model.boards import Assumption, BoardField, Fact, Gap, GapStatus, Message
 from squad_core.model.state import RunState
 from squad_tui.console.panes import formatting
-from squad_tui.console.panes.contract import RunView
 from squad_tui.console.panes.formatting import prose
-from squad_tui.console.widgets.sheet import BLANK, Flow, Sheet, notice
+from squad_tui.console.panes.interface import RunView
+from squad_tui.console.widgets.pane_content import BLANK, Flow, Sheet, notice
 from squad_tui.console.widgets.symbols import ASKING, FAINT, GOOD, MUTED, Symbol
 from squad_tui.console.widgets.text import hang, safe, spread
 
@@ -104,9 +104,8 @@ def _gap(gap: Gap, width: int) -> Iterator[Content]:
 
 def _field(name: str, field: BoardField, width: int) -> Iterator[Content]:
     body = Content.assemble(safe(name, "$primary", one_line=True), (" = ", FAINT), prose(_json(field.value)))
-    yield from _entry(
-        Symbol("!", "$error") if field.conflict else Symbol("·", MUTED), body, field.source, width
-    )
+    symbol = Symbol("!", "$error") if field.conflict else Symbol("·", MUTED)
+    yield from _entry(symbol, body, field.source, width)
     for index, old in enumerate(reversed(field.earlier[-_EARLIER_SHOWN:])):
         if field.conflict and not index:
             yield from _aside(f"conflict: {old.source} set {_json(old.value)}", width, "$error")

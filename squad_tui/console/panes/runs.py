@@ -10,7 +10,7 @@ from squad_core.model.log import Activity
 from squad_tui import figures
 from squad_tui.console.panes.activities import headline
 from squad_tui.console.watching.listing import RunEntry, RunListing
-from squad_tui.console.widgets.sheet import Drawn, Sheet, notice
+from squad_tui.console.widgets.pane_content import Drawn, Sheet, notice
 from squad_tui.console.widgets.symbols import ASKING, AWAITING, FAINT, MUTED, RUNS, Symbol, dotted
 from squad_tui.console.widgets.text import fit, safe, spread
 

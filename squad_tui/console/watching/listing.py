@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
-from squad_core.api.data_directory import DataDirectory
+from squad_core.api.startup_reads import DataDirectory
 from squad_core.locales import gate_label
 
 FIRST_BATCH = 40
@@ -40,16 +40,8 @@ class RunEntry(NamedTuple):
         return self.status not in ("running", "waiting", "paused")
 
     def matches(self, words: list[str]) -> bool:
-        text = " ".join(
-            [
-                self.title,
-                self.id,
-                self.trouble or self.status,
-                *self.gates,
-                *map(gate_label, self.gates),
-                *self.tags,
-            ]
-        ).casefold()
+        gates = *self.gates, *map(gate_label, self.gates)
+        text = " ".join([self.title, self.id, self.trouble or self.status, *gates, *self.tags]).casefold()
         return all(word in text for word in words)
 
 
@@ -62,9 +54,6 @@ class RunListing(NamedTuple):
     asking: list[str]
     running: list[str]
     unread: int
-
-
-NOTHING = RunListing([], {}, [], [], 0)
 
 
 def listing_of(entries: Mapping[str, RunEntry], unread: int, query: str = "") -> RunListing:

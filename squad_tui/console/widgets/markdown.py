@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode as Node
 from textual.content import Content
 
-from squad_tui.console.widgets.sheet import BLANK
+from squad_tui.console.widgets.pane_content import BLANK
 from squad_tui.console.widgets.text import fit, hang, safe, wrap
 from squad_tui.visible import visible
 
@@ -22,10 +22,9 @@ _FENCE_OR_BLOCK = re.compile(r"^ {0,3}(`{3,}|~{3,})(.*)|^\r?\n(?=\S)(?![-*+] |\d
 
 @cache
 def _parser() -> MarkdownIt:
+    literal = ["entity", "link", "image", "autolink", "reference"]
     parser = MarkdownIt("commonmark", {"html": False, "maxNesting": _NESTING})
-    return parser.enable(["table", "strikethrough"]).disable(
-        ["entity", "link", "image", "autolink", "reference"]
-    )
+    return parser.enable(["table", "strikethrough"]).disable(literal)
 
 
 def markdown(text: str, width: int) -> list[Content]:

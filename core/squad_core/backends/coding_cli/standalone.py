@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from squad_core import projects
-from squad_core.backends.coding_cli import admission, cli_process
-from squad_core.backends.coding_cli.admission import Snapshots
+from squad_core.backends.coding_cli import cli_process, signed_changes
+from squad_core.backends.coding_cli.agent_execution_md import ExecutionContract, contract_at
 from squad_core.backends.coding_cli.cli_events import Log
 from squad_core.backends.coding_cli.controller import Controller
-from squad_core.backends.coding_cli.execution_file import ExecutionContract, contract_at
-from squad_core.backends.coding_cli.units import Unit, UnitContext
+from squad_core.backends.coding_cli.signed_changes import Snapshots
+from squad_core.backends.coding_cli.unit_of_work import Unit, UnitContext
 from squad_core.model.contract import parse
 from squad_core.model.errors import InvalidInput, Refused
 from squad_core.model.execution import Admission
@@ -37,9 +37,8 @@ class Repository:
 
     def missing_programs(self, contract: ExecutionContract) -> list[str]:
         named = [*(each for listed in contract.by_role.values() for each in listed), contract.emergency]
-        return sorted(
-            {cli_process.program_of(each) for each in named if each and not cli_process.installed(each)}
-        )
+        missing = (each for each in named if each and not cli_process.installed(each))
+        return sorted(set(map(cli_process.program_of, missing)))
 
     async def controller(
         self,
@@ -52,10 +51,8 @@ class Repository:
     ) -> Controller:
         """A controller for one unit on the work tree. All that can be refused beforehand is refused here."""
         self._as_operator("give a unit of work to a coding CLI")
-        contract, unit = (
-            self.contract(),
-            parse(Unit, {"role": role, "task": task, "allow": allow}, "The unit"),
-        )
+        contract = self.contract()
+        unit = parse(Unit, {"role": role, "task": task, "allow": allow}, "The unit")
         if not task.strip():
             raise InvalidInput("The task is empty. Say what the worker is to do.")
         if not unit.allow and unit.role is not ExecRole.REVIEW:
@@ -95,4 +92,4 @@ class Repository:
         return Controller(contract, unit, context)
 
     def admit(self) -> Admission:
-        return admission.admit(self._git, Snapshots(self._data, str(self.root)).changes())
+        return signed_changes.admit(self._git, Snapshots(self._data, str(self.root)).changes())

@@ -16,7 +16,7 @@ from squad_core.model.errors import InvalidInput, SquadError
 from squad_core.model.providers import ProviderKind, ProviderSettings
 from squad_tui.console.dialogs.fields import Field, Line, Picker, field_of
 from squad_tui.console.dialogs.form import wrong
-from squad_tui.console.dialogs.frame import SUBMIT, Action, Dialog, KeyBar
+from squad_tui.console.dialogs.frame import SUBMIT, Dialog, DialogButton, KeyBar
 from squad_tui.console.link import EngineLink, start_worker
 from squad_tui.console.screens.starting.connect_fields import USE_VARIABLE, FactsFields, KeyField
 from squad_tui.console.screens.starting.providers import PRESETS, ProviderDraft
@@ -40,7 +40,7 @@ class Connect(Dialog[bool]):
         &.-short > #frame, &.-tall > #frame { width: 80; }
         KeyField, FactsFields, .spaced { margin-bottom: 1; }
         &.-tall .roomy { margin-bottom: 1; }
-        Field Action { margin-left: 1; width: 16; }
+        Field DialogButton { margin-left: 1; width: 16; }
         #body #provider > SelectOverlay { max-height: 14; }
         #verdict { width: 1fr; padding: 0 1; }
         #body #models {
@@ -73,14 +73,14 @@ class Connect(Dialog[bool]):
         yield Field("Provider", self._preset).add_class("roomy")
         yield Field("Address", self._address).add_class("roomy")
         yield self._key
-        yield Field("Model", self._model, Action("List models", "list")).add_class("spaced")
+        yield Field("Model", self._model, DialogButton("List models", "list")).add_class("spaced")
         yield self._models
         yield self._facts
-        yield Field("Tool call", self._verdict, Action("Test", "test"))
+        yield Field("Tool call", self._verdict, DialogButton("Test", "test"))
 
     def compose_foot(self) -> ComposeResult:
         keys = {"ctrl+l": "list", "ctrl+t": "test", "ctrl+s": "save", "esc": "close"}
-        yield KeyBar(keys, Action("Save as default", "save", main=True))
+        yield KeyBar(keys, DialogButton("Save as default", "save", main=True))
 
     @property
     def _draft(self) -> ProviderDraft:
@@ -249,9 +249,8 @@ class Connect(Dialog[bool]):
         self.workers.cancel_group(self, "facts")
         self._facts.show(probe.facts, of_ollama=provider.kind is ProviderKind.OLLAMA)
         if probe.calls_tools:
-            self._verdict.update(
-                safe(f"✔ It called the tool and went on, in {probe.seconds:.1f} s.", "$success")
-            )
+            words = f"✔ It called the tool and went on, in {probe.seconds:.1f} s."
+            self._verdict.update(safe(words, "$success"))
             self.query_one("#save").focus()
         else:
             words = "▲ It answered in words and called no tool. Agents on it may not read or write files."
@@ -261,23 +260,20 @@ class Connect(Dialog[bool]):
     def action_save(self) -> None:
         if self._checked(with_model=True):
             try:
-                start_worker(
-                    self, partial(self._save, self._draft, self._facts.typed()), group="save", exclusive=True
-                )
+                save = partial(self._save, self._draft, self._facts.typed())
+                start_worker(self, save, group="save", exclusive=True)
             except InvalidInput as error:
                 self._place(error)
 
     async def _save(self, draft: ProviderDraft, facts: Mapping[str, float]) -> None:
-        try:
-            in_use = await asyncio.to_thread(draft.save, self._link.squad, facts)
-        except SquadError as error:
-            self.complain(f"✖ {error}")
-            return
-        if in_use:
-            self.tell(f"{draft.model} is now the default model.")
-        else:
-            self.notify("Saved, but the AGENT_SQUAD_LLM_ variables come first while set.", severity="warning")
-        self.leave(True)
+        with self.showing_errors():
+            if await asyncio.to_thread(draft.save, self._link.squad, facts):
+                self.tell(f"{draft.model} is now the default model.")
+            else:
+                self.notify(
+                    "Saved, but the AGENT_SQUAD_LLM_ variables come first while set.", severity="warning"
+                )
+            self.leave(True)
 
     def action_back(self) -> None:
         self.leave(False)
