@@ -120,14 +120,18 @@ async def test_an_answer_comes_first_in_every_later_brief_however_full_the_black
     await check_every_stop(squad, done, tmp_path, operator)
 
 
-async def test_a_refusal_and_its_note_stay_through_trims_and_a_restart(data, model, tmp_path):
+async def test_a_refusal_and_its_note_stay_through_summaries_and_a_restart(data, model, tmp_path):
     note = "Never touch the production database, " + "and I mean it, " * 10 + "ever."
     (book := tmp_path / "book.txt").write_text("The vans left at dawn.\n" * 20_000)
     reads = [calls(("read_file", {"path": "materials/book.txt", "offset": n * 600})) for n in range(16)]
-    server = model([sh("dropdb prod"), *reads, error(400, code="context_length_exceeded"), "Done."])
+    script = iter([sh("dropdb prod"), *reads, error(400, code="context_length_exceeded"), "Done."])
+    server = model(lambda request: "My notes." if "context is nearly full" in request.text else next(script))
     waiting = await begin(data, job({"bash_permission": "ask"}), materials=[book])
     await decide(data, waiting, "reject", answer=note)
-    assert "removed to save room" in server.requests[-2].text and len(server.requests[-1].messages) == 2
+    assert (
+        any("Your notes: My notes." in each.text for each in server.requests)
+        and len(server.requests[-1].messages) == 2
+    )
     assert all(note in each.text for each in server.requests[1:])
     assert "Refused: dropdb prod" in server.requests[-1].text
 

@@ -239,6 +239,7 @@ async def test_checks_begin_once_thinking_runs_out_and_a_persons_repair_brings_m
         waiting = await run(
             squad, blueprint([step("a", checks=[{"contains": "right"}])], AGENT), max_steps=10
         )
+        waiting = await answer(squad, waiting, choice="stop")
         assert (waiting.pending[0].kind, len(server.requests)) == ("quality_review", 7)
         await answer(squad, waiting, choice="repair")
     assert len(server.requests) == 14
@@ -247,7 +248,7 @@ async def test_checks_begin_once_thinking_runs_out_and_a_persons_repair_brings_m
 async def test_unchecked_work_that_ran_out_of_thinking_is_not_completed(data, model):
     model([writes("output.md", "half")])
     async with Squad(data) as squad:
-        done = await run(squad, blueprint([step("a")], AGENT), max_steps=1, entry="direct")
+        done = await run(squad, blueprint([step("a")], AGENT), max_steps=1, entry="direct", hitl_mode="auto")
     assert (done.status, output(done), "max_steps" in done.reason) == ("degraded", "half", True)
 
 

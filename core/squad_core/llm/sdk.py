@@ -137,7 +137,9 @@ class SdkProvider:
                 case System():
                     asking.append(ai.SystemPromptPart(message.text))
                 case ToolResult(call_id=call_id):
-                    content = list(_user_content(message.parts)) if has_images([message]) else message.text
+                    content = (
+                        list(_user_content(message.parts, False)) if has_images([message]) else message.text
+                    )
                     asking.append(ai.ToolReturnPart(names[call_id], content, tool_call_id=call_id))
                 case _:
                     marked = index == 1 and "cache" in self._settings

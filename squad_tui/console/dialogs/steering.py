@@ -7,7 +7,7 @@ from textual.binding import Binding, BindingType
 from textual.content import Content
 from textual.widgets import Button, Static
 
-from squad_tui.console.dialogs.frame import Action, KeyBar
+from squad_tui.console.dialogs.frame import DialogButton, KeyBar
 from squad_tui.console.dialogs.prompt import Prompt
 from squad_tui.console.widgets.symbols import MUTED
 from squad_tui.console.widgets.text import fit, safe
@@ -39,7 +39,7 @@ class SteeringPrompt(Prompt):
 
     def compose_foot(self) -> ComposeResult:
         keys = {"ctrl+s": "send", "ctrl+n": "now"} | ({"ctrl+t": "to whom"} if len(self._targets) > 1 else {})
-        yield KeyBar(keys, Action("Now", "now"), Action("Send", "send", main=True))
+        yield KeyBar(keys, DialogButton("Now", "now"), DialogButton("Send", "send", main=True))
 
     def on_button_pressed(self, event: Button.Pressed) -> None:
         event.prevent_default()

@@ -6,7 +6,7 @@ from squad_core.api.reading import Progress
 from squad_core.model.log import Activity, Verb
 from squad_core.model.rows import Phase, StepRow
 from squad_core.model.text import first_line
-from squad_tui.console.panes.contract import RunView
+from squad_tui.console.panes.interface import RunView
 from squad_tui.console.widgets.symbols import FAINT, MUTED
 from squad_tui.console.widgets.text import safe
 

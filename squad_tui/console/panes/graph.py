@@ -20,8 +20,6 @@ from squad_core.model.state import RunState
 from squad_core.model.steps import Origin, Purpose
 from squad_tui import figures
 from squad_tui.console.panes import activities, formatting
-from squad_tui.console.panes.contract import RunView
-from squad_tui.console.panes import formatting
 from squad_tui.console.panes.interface import RunView
 from squad_tui.console.widgets.lanes import NODE, Row, lay_out
 from squad_tui.console.widgets.pane_content import Drawn, Sheet, notice

@@ -11,10 +11,7 @@ from textual.content import Content
 from squad_core.api.reading import AttemptFiles
 from squad_core.model.rows import Phase, StepRow, StepStatus
 from squad_tui import figures
-from squad_tui.console.panes import activities, diffs, documents, formatting
-from squad_tui.console.panes import diffs, documents, formatting, mail
-from squad_tui.console.panes.contract import RunView
-from squad_tui.console.panes import diffs, documents, formatting
+from squad_tui.console.panes import activities, diffs, documents, formatting, mail
 from squad_tui.console.panes.interface import RunView
 from squad_tui.console.panes.transcript import REFRESH_S, Transcripts, files_of
 from squad_tui.console.widgets.pane_content import BLANK, Drawn, Flow, Sheet, notice

@@ -7,8 +7,6 @@ from squad_core.model.log import Activity, LoggedCall, LogKind, LogLine, Verb
 from squad_core.model.rows import StepRow
 from squad_core.model.text import excerpt, first_line
 from squad_tui.console.panes import activities
-from squad_tui.console.panes.contract import RunView
-from squad_tui.console.widgets.sheet import BLANK, Drawn
 from squad_tui.console.panes.interface import RunView
 from squad_tui.console.widgets.pane_content import BLANK, Drawn
 from squad_tui.console.widgets.symbols import FAINT, MUTED

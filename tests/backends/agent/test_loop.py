@@ -4,7 +4,7 @@ import json
 import pytest
 
 from squad_core.backends.agent import loop
-from squad_core.backends.agent.conversation import DROPPED, TRIMMED, WARNING
+from squad_core.backends.agent.conversation import DROPPED, WARNING
 from squad_core.backends.tools.definition import tool
 from squad_core.model.contract import Contract
 from squad_core.model.gates import Decision
@@ -98,11 +98,9 @@ async def test_a_repeat_earns_a_warning_and_then_ends_the_attempt(play):
     assert "loop" in failed.reason
 
 
-async def test_when_its_calls_run_out_it_says_where_things_stand(play):
-    left = iter([2, 1, 0])
-    done, _ = await play([WRITE, READ], calls_left=lambda: next(left))
-    assert done.output is None
-    assert all(each in done.cut_short for each in ("a.txt", "Noting it."))
+async def test_when_its_calls_run_out_it_asks_for_more(play):
+    outcome, requests = await play([], calls_left=lambda: 0)
+    assert (outcome.request.about, outcome.request.of, requests) == ("extension", "calls", [])
 
 
 async def test_an_overflow_starts_over_once_from_a_summary(play):
@@ -112,12 +110,14 @@ async def test_an_overflow_starts_over_once_from_a_summary(play):
     assert "larger context" in failed.reason
 
 
-async def test_old_results_are_trimmed_before_the_context_fills(bench, play):
+async def test_a_summary_is_asked_for_before_the_context_fills(bench, play):
     (bench.folder / "big").write_text("x" * 20_000)
-    script = [calls(("read_file", {"path": "big", "column": at + 1})) for at in range(12)]
-    _, requests = await play([*script, "ok"], provider={"context_tokens": 6000})
-    results = requests[-1].results
-    assert (len(results), results[0], results[-1][2]) == (12, TRIMMED, "x")
+    script = iter([*(calls(("read_file", {"path": "big", "column": at + 1})) for at in range(12)), "ok"])
+    _, requests = await play(
+        lambda request: "My notes." if "context is nearly full" in request.text else next(script),
+        provider={"context_tokens": 6000},
+    )
+    assert "Your notes: My notes." in requests[-1].text
     assert max(len(json.dumps(each.body)) for each in requests) < 6000 * 3
 
 

@@ -51,7 +51,8 @@ def tell_why_it_is_back(conversation: Conversation, assignment: Assignment, room
     if conversation.awaits_answer:
         conversation.record(HandedBack(text=brief.handed_back or "There is no answer. Use your fallback."))
         return
-    new = [each for each in brief.inputs if each not in conversation.told and each != brief.own_last]
+    apart = {brief.own_last, *(each.text for each in assignment.inbox.unread())}
+    new = [each for each in brief.inputs if each not in conversation.told and each not in apart]
     if brief.handed_back and not any(brief.handed_back[:200] in each for each in new):
         new.append(brief.handed_back)
     go_on = _GO_ON + _OUTPUT_STANDS * Scope(assignment).has_output()
