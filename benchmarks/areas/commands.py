@@ -25,6 +25,7 @@ COMMANDS = (
 )
 """In an order in which each succeeds."""
 UNTIMED = {
+    "runs stop": "It needs a step at work, which these stored runs lack.",
     "demo": "It plays a script with pauses of its own, so its time is the script's.",
     "worker": "It runs until it is stopped. The area `temporal` times the steps that it does.",
 }

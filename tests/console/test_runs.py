@@ -9,7 +9,6 @@ import sys
 import pytest
 
 from squad_core.model.errors import NotFound
-from squad_tui.console.watching import list_reader
 from tests.console.harness import console, misses, opened, ready, screen_text, sees, shows
 from tests.gate_runs import reach
 from tests.runs import blueprint, run, scripted, step, until
@@ -33,7 +32,7 @@ async def test_a_run_of_another_squad_is_shown_live_to_its_result(data, crew):
 
 
 async def test_an_old_run_that_needs_a_person_comes_first(data, squad, monkeypatch):
-    monkeypatch.setattr(list_reader, "FIRST_BATCH", 2)
+    monkeypatch.setattr("squad_tui.console.watching.listing.FIRST_BATCH", 2)
     waiting = await reach(squad, "gap")
     newer = [(await run(squad, ONE, f"Job {number}")).id for number in range(4)]
     async with opened(data) as pilot:
@@ -107,7 +106,7 @@ async def test_a_run_lost_while_marked_in_the_inbox_and_in_replay_disturbs_no_ot
         await sees(pilot, f"This run is {fate}", "1 needs you")
         await misses(pilot, "THE PAST")
         await pilot.press("p")
-        await sees(pilot, "Paused 1 run")
+        await sees(pilot, "Pausing 1 run")
         assert squad.inspect(kept.id).status == "paused"
         await pilot.press("i")
         await sees(pilot, "1 open gate", "Which regions count?")

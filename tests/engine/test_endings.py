@@ -31,7 +31,9 @@ async def test_a_step_that_uses_up_its_calls_and_delivers_nothing_is_named_every
     model(lambda asked: calls(("list_files", {"offset": len(asked.results)})))
     plan = blueprint([step("dig"), step("write", "writer")], AGENT, scripted("writer", "The report."))
     async with Squad(data) as squad:
-        done = await run(squad, plan, max_steps=4, checks=[{"contains": "report"}], evolve=False)
+        done = await run(
+            squad, plan, max_steps=4, checks=[{"contains": "report"}], evolve=False, hitl_mode="auto"
+        )
         events = [each async for each in squad.events(done.id)]
     assert (done.status, statuses(done)) == ("degraded", {"dig": "failed", "write": "completed"})
     assert "Step dig (worker) failed: it ran out of model calls and delivered nothing" in done.reason
@@ -42,7 +44,9 @@ async def test_a_step_that_uses_up_its_calls_and_delivers_nothing_is_named_every
 
 async def test_work_that_was_cut_short_is_not_excused_by_a_check_on_the_deliverable(data, model):
     model(lambda asked: writes("output.md", f"Half a report, {len(asked.results)}"))
-    done = await begin(data, job({}), max_steps=4, checks=[{"contains": "report"}], evolve=False)
+    done = await begin(
+        data, job({}), max_steps=4, checks=[{"contains": "report"}], evolve=False, hitl_mode="auto"
+    )
     assert done.status == "degraded" and "Step a ran out of model calls" in done.reason
 
 

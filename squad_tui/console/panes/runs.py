@@ -6,9 +6,7 @@ from dataclasses import dataclass, field
 from textual.content import Content
 
 from squad_core.locales import gate_label
-from squad_core.model.log import Activity
 from squad_tui import figures
-from squad_tui.console.panes.activities import headline
 from squad_tui.console.watching.listing import RunEntry, RunListing
 from squad_tui.console.widgets.pane_content import Drawn, Sheet, notice
 from squad_tui.console.widgets.symbols import ASKING, AWAITING, FAINT, MUTED, RUNS, Symbol, dotted
@@ -44,7 +42,7 @@ class RunList:
     marked: Collection[str] = ()
     outputs: Mapping[str, float] = field(default_factory=dict)
     """When each running run last gave output."""
-    doing: Mapping[str, Activity] = field(default_factory=dict)
+    doing: Mapping[str, Content] = field(default_factory=dict)
 
     def sheet(self, table: bool = False) -> Sheet:
         listing, order, width = self.listing, self.listing.order, self.width
@@ -79,7 +77,7 @@ class RunList:
             and not (entry.gates or entry.awaited or entry.trouble)
             and entry.id in self.doing
         ):
-            status = headline(self.doing[entry.id])
+            status = self.doing[entry.id]
         detail = dotted(_progress(entry) if shows_progress else "", status)
         crowded = entry.awaited or (entry.reason and self.width < _PROGRESS_AND_REASON_FROM)
         if crowded and detail.cell_length > self.width - 2:

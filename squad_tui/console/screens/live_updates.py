@@ -5,10 +5,11 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
+from textual.content import Content
+
 from squad_core.api.reading import OpenGate
 from squad_core.model.endings import RunStatus
 from squad_core.model.errors import SquadError
-from squad_core.model.log import Activity
 from squad_core.model.reports import A_THEME, EVERY_RUN, summary_of
 from squad_core.model.state import RunState
 from squad_core.squad import Squad
@@ -16,6 +17,7 @@ from squad_tui.console.dialogs.gates.presenter import GatePresenter
 from squad_tui.console.keys import ActionHandler
 from squad_tui.console.link import EngineLink
 from squad_tui.console.panes import headlines
+from squad_tui.console.panes.activities import headline
 from squad_tui.console.panes.interface import Absent, RunView
 from squad_tui.console.panes.pane_list import RESULT, STEP
 from squad_tui.console.panes.runs import RunList
@@ -61,7 +63,7 @@ class Live:
         self._since = link.clock()
         self._asking, self._working = link.squad.overview(), link.squad.overview()
         self._outputs: dict[str, float] = {}
-        self._doing: dict[str, Activity] = {}
+        self._doing: dict[str, Content] = {}
         self._collector = Coalesced(self._collect, _LIST_GAP_S)
         self._lister = Coalesced(self._list, _LIST_GAP_S)
         self._reader = Coalesced(self._follow)
@@ -231,7 +233,8 @@ class Live:
         running = self.listing.running if self.main.tabular else []
         # Asking about no runs would drop the readers that `activities` keeps.
         self._outputs = await asyncio.to_thread(self._working.last_outputs, running) if running else {}
-        doing = await asyncio.to_thread(self._working.activities, self.listing.running)
+        activities = await asyncio.to_thread(self._working.activities, self.listing.running)
+        doing = {run: headline(each) for run, each in activities.items()}
         moved, self._doing = doing != self._doing, doing
         known = {(each.run_id, each.gate.id) for each in self.inbox}
         if any(each.opened >= self._since and (each.run_id, each.gate.id) not in known for each in inbox):
