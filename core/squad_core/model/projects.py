@@ -1,5 +1,9 @@
 """A repository that a run works on, in a private copy."""
 
+import hashlib
+import os
+from pathlib import Path
+
 from squad_core.model.contract import Contract
 
 COPY = "project"
@@ -26,3 +30,8 @@ class Project(Contract):
             " To include it, add it to git or name it as a material."
             for path in self.withheld
         ]
+
+
+def store_folder(data: Path, project_path: str) -> Path:
+    """Where the data directory keeps what all runs on this project share."""
+    return data / "projects" / hashlib.sha256(os.fsencode(project_path)).hexdigest()[:16]
