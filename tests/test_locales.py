@@ -10,7 +10,7 @@ from babel.messages.pofile import read_po
 import squad_core
 import squad_tui
 from squad_core.model.boards import LedgerKind
-from squad_core.model.gates import GateKind
+from squad_core.model.gate_terms import GateKind
 from squad_core.model.text import Language
 
 CORE = Path(squad_core.__file__).parent
@@ -67,7 +67,7 @@ def test_every_entry_of_the_catalogue_is_used():
 
 
 def test_a_gate_description_says_only_what_these_tests_can_see():
-    nodes = [node for name in ("gates", "gate_descriptions") for node in nodes_of(CORE / f"model/{name}.py")]
+    nodes = [node for path in CORE.glob("model/gate*.py") for node in nodes_of(path)]
     unseen = [ast.unparse(node) for node in nodes if calls(node, "say") and not any(messages(node))]
     assert unseen == ["say(each.kind)"]
 

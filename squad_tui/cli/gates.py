@@ -9,7 +9,8 @@ from typing import assert_never
 from squad_core.api.operator_input import read_plan
 from squad_core.model import gate_descriptions as d
 from squad_core.model.errors import InvalidInput
-from squad_core.model.gates import FOLLOWED_BY_TEXT, Choice, Decision, Gate, GateKind
+from squad_core.model.gate_terms import FOLLOWED_BY_TEXT, Choice, GateKind
+from squad_core.model.gates import Decision, Gate
 from squad_core.model.outcomes import QuestionRequest
 from squad_core.model.roles import Role
 from squad_core.model.steps import Step

@@ -1,7 +1,8 @@
 """Where a run stands, and the commands that take it further."""
 
 from squad_core.model.endings import RunStatus
-from squad_core.model.gates import Choice, Gate, GateKind
+from squad_core.model.gate_terms import Choice, GateKind
+from squad_core.model.gates import Gate
 from squad_core.model.reports import Run
 from squad_core.model.usage import Usage
 from squad_tui.cli.gates import print_gate

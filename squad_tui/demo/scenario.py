@@ -9,7 +9,8 @@ from pydantic import Field
 from rich.cells import cell_len
 
 from squad_core.model.contract import parse
-from squad_core.model.gates import Decision, GateKind
+from squad_core.model.gate_terms import GateKind
+from squad_core.model.gates import Decision
 from squad_core.model.options import Options
 from squad_core.model.plans import Plan, PlanRequest, Proposal
 from squad_core.model.roles import Mode, Reply

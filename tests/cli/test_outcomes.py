@@ -7,7 +7,8 @@ import re
 import pytest
 
 from squad_core.model.errors import InvalidInput
-from squad_core.model.gates import Gate, declaration
+from squad_core.model.gate_contexts import declaration
+from squad_core.model.gates import Gate
 from squad_core.model.outcomes import QuestionRequest
 from squad_core.model.text import Language
 from squad_tui.cli.gates import print_gate, read_decision

@@ -13,7 +13,8 @@ from squad_core.engine.engine import Engine
 from squad_core.model import reports
 from squad_core.model.endings import RunStatus
 from squad_core.model.errors import Refused, StorageError
-from squad_core.model.gates import Actor, Gate, GateKind
+from squad_core.model.gate_terms import GateKind
+from squad_core.model.gates import Actor, Gate
 from squad_core.model.plans import Blueprint
 from squad_core.model.reports import EVERY_RUN, Blackboard, Event, Manifest, Run, RunSummary
 from squad_core.model.state import RunState

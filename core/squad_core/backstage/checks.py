@@ -12,7 +12,7 @@ from squad_core.briefs.inputs import Inputs, lay_out
 from squad_core.files.disk import remove_tree, require_room
 from squad_core.model.endings import Part
 from squad_core.model.errors import CheckImpossible
-from squad_core.model.gates import Choice
+from squad_core.model.gate_terms import Choice
 from squad_core.model.log import LogKind
 from squad_core.model.outcomes import CheckResult, CommandRequest, Delivery, Suspended
 from squad_core.model.projects import COPY

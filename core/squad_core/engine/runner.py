@@ -18,7 +18,8 @@ from squad_core.model import entries as e
 from squad_core.model.calls import Caller, ProviderWait
 from squad_core.model.entries import Entry
 from squad_core.model.errors import DiskFull, is_disk_full
-from squad_core.model.gates import Decision, StoppedContext
+from squad_core.model.gate_contexts import StoppedContext
+from squad_core.model.gates import Decision
 from squad_core.model.limits import INLINE_OUTPUT_BYTES
 from squad_core.model.materials import Given
 from squad_core.model.options import EntryMode, Options

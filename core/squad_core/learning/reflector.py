@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from squad_core.learning import origins
 from squad_core.model import entries as e
 from squad_core.model.endings import RunStatus
-from squad_core.model.gates import Choice, GateKind
+from squad_core.model.gate_terms import Choice, GateKind
 from squad_core.model.outcomes import CheckResult
 from squad_core.model.pitfalls import FailureKind, Pitfall
 from squad_core.model.rows import Phase

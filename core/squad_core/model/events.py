@@ -7,7 +7,7 @@ from pydantic import JsonValue
 from squad_core.model import entries as e
 from squad_core.model.endings import Ending, RunStatus
 from squad_core.model.entries import Entry, Record
-from squad_core.model.gates import ReviewContext
+from squad_core.model.gate_contexts import ReviewContext
 from squad_core.model.outcomes import Card, Delivery
 from squad_core.model.rows import StepRow
 from squad_core.model.state import RunState

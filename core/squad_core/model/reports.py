@@ -9,7 +9,8 @@ from squad_core.model.calls import ProviderWait
 from squad_core.model.contract import Contract
 from squad_core.model.endings import RunStatus, Shortfall
 from squad_core.model.entries import Again
-from squad_core.model.gates import Actor, Gate, GateKind
+from squad_core.model.gate_terms import GateKind
+from squad_core.model.gates import Actor, Gate
 from squad_core.model.outcomes import Card, CheckResult
 from squad_core.model.plans import GivenPitfall
 from squad_core.model.projects import PATCH

@@ -1,7 +1,8 @@
 """How a rule opens a gate."""
 
 from squad_core.model.entries import GateOpened
-from squad_core.model.gates import Gate, GateContext, Severity, Waiting, declaration
+from squad_core.model.gate_contexts import GateContext, Waiting, declaration
+from squad_core.model.gates import Gate, Severity
 from squad_core.model.roles import Mode
 from squad_core.model.state import RunState
 from squad_core.model.text import Language

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, field_va
 from squad_core.model import limits
 from squad_core.model.contract import Contract, Key, parse, plain_name
 from squad_core.model.errors import InvalidInput, suggest
-from squad_core.model.gates import Choice
+from squad_core.model.gate_terms import Choice
 from squad_core.model.roles import Role
 from squad_core.model.steps import Asking
 from squad_core.model.text import NameList

@@ -5,7 +5,7 @@ import re
 import pytest
 from rich.cells import cell_len
 
-from squad_core.model import gates as g
+from squad_core.model import gate_contexts as g
 from squad_core.model.boards import LedgerEntry
 from squad_core.model.outcomes import CheckResult, CommandRequest, QuestionRequest
 from squad_core.model.roles import Role

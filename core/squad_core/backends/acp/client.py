@@ -16,7 +16,8 @@ from pydantic import ValidationError
 from squad_core.backends.acp.turns import Turns, takes_steering
 from squad_core.backends.coding_cli.cli_events import SHOWN_CHARS, as_text
 from squad_core.backends.contract import Assignment
-from squad_core.model.gates import Choice, Decision
+from squad_core.model.gate_terms import Choice
+from squad_core.model.gates import Decision
 from squad_core.model.log import LogKind
 from squad_core.model.outcomes import CommandRequest, Done, Failed, Outcome
 from squad_core.model.roles import Shell

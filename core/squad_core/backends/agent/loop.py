@@ -34,7 +34,7 @@ from squad_core.llm.errors import (
 )
 from squad_core.llm.messages import Assistant, Schema, User
 from squad_core.model.errors import NoModel
-from squad_core.model.gates import Choice
+from squad_core.model.gate_terms import Choice
 from squad_core.model.log import LogKind
 from squad_core.model.outcomes import Done, ExtensionRequest, Failed, HoldRequest, Outcome, Suspended
 from squad_core.model.text import excerpt

@@ -13,7 +13,7 @@ from squad_core.config.workflow_registry import Workflows
 from squad_core.model import limits
 from squad_core.model.contract import Contract, parse
 from squad_core.model.errors import InvalidInput, SquadError
-from squad_core.model.gates import Choice
+from squad_core.model.gate_terms import Choice
 from squad_core.model.outcomes import QuestionRequest, StepsRequest
 from squad_core.model.plans import Blueprint
 from squad_core.model.roles import Role

@@ -16,7 +16,7 @@ from squad_core.files.paths import write
 from squad_core.files.user_files import shown
 from squad_core.model.contract import Contract, parse
 from squad_core.model.execution import UnitReport, UnitStatus
-from squad_core.model.gates import Choice
+from squad_core.model.gate_terms import Choice
 from squad_core.model.log import LogKind
 from squad_core.model.outcomes import CommandRequest, Done, Failed, Outcome, StatedGap
 from squad_core.model.projects import Project

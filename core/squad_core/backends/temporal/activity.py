@@ -21,7 +21,7 @@ from squad_core.backends.temporal.payloads import Blob, StepInput, StepResult
 from squad_core.backends.temporal.step_files import made_in
 from squad_core.files.paths import inside
 from squad_core.model.errors import SquadError
-from squad_core.model.gates import Choice
+from squad_core.model.gate_terms import Choice
 from squad_core.model.log import LogKind
 from squad_core.model.outcomes import ExtensionRequest, Failed, HoldRequest, Outcome, Suspended
 from squad_core.model.projects import PATCH

@@ -14,7 +14,7 @@ from squad_core.backends.temporal import blobs
 from squad_core.backends.temporal.connection import Connection
 from squad_core.backends.temporal.payloads import Blob, StepInput, StepResult
 from squad_core.model.errors import Refused
-from squad_core.model.gates import Choice
+from squad_core.model.gate_terms import Choice
 from squad_core.model.outcomes import Failed, Request, StepsRequest
 from squad_core.model.projects import PATCH
 from squad_core.processes.threads import finish_even_if_cancelled

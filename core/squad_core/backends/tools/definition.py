@@ -14,7 +14,8 @@ from squad_core.backends.tools.scope import Scope
 from squad_core.llm.messages import Image, Schema, ToolCall
 from squad_core.model.contract import C, Contract, parse, read_json
 from squad_core.model.errors import InvalidInput, NotFound, SquadError, is_disk_full, suggest
-from squad_core.model.gates import Actor, Choice, Decision
+from squad_core.model.gate_terms import Choice
+from squad_core.model.gates import Actor, Decision
 from squad_core.model.log import Activity
 from squad_core.model.outcomes import CommandRequest, Failed, Request
 

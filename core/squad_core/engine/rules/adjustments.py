@@ -3,7 +3,7 @@
 from squad_core.model import entries as e
 from squad_core.model.contract import parse, read_json
 from squad_core.model.errors import InvalidInput
-from squad_core.model.gates import AdjustmentContext
+from squad_core.model.gate_contexts import AdjustmentContext
 from squad_core.model.options import AdjustmentApproval
 from squad_core.model.plans import Adjustment
 from squad_core.model.reasons import Why

@@ -6,7 +6,9 @@ from squad_core.engine.rules import ending, gaps
 from squad_core.model import entries as e
 from squad_core.model import limits
 from squad_core.model.entries import Timer, TimerKind
-from squad_core.model.gates import BudgetContext, Choice, Decision, Gate
+from squad_core.model.gate_contexts import BudgetContext
+from squad_core.model.gate_terms import Choice
+from squad_core.model.gates import Decision, Gate
 from squad_core.model.options import DEFAULT_MAX_COST, DEFAULT_MAX_TOKENS, Condition, Limits
 from squad_core.model.reasons import Why
 from squad_core.model.roles import Mode

@@ -5,7 +5,9 @@ from squad_core.model import entries as e
 from squad_core.model.boards import transcript
 from squad_core.model.endings import CheckRound, Part
 from squad_core.model.entries import Again
-from squad_core.model.gates import ChecksContext, Choice, Decision
+from squad_core.model.gate_contexts import ChecksContext
+from squad_core.model.gate_terms import Choice
+from squad_core.model.gates import Decision
 from squad_core.model.options import EntryMode
 from squad_core.model.reasons import Why, joined
 from squad_core.model.rows import StepRow

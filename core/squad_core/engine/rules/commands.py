@@ -7,7 +7,8 @@ from squad_core.model.boards import OPERATOR, ChatKind, ChatLine, Message, Messa
 from squad_core.model.endings import RunStatus
 from squad_core.model.entries import Entry
 from squad_core.model.errors import Forbidden, InvalidInput, NotFound, Refused, suggest
-from squad_core.model.gates import Actor, Choice, Decision, Gate, GateKind
+from squad_core.model.gate_terms import Choice, GateKind
+from squad_core.model.gates import Actor, Decision, Gate
 from squad_core.model.json_text import match_name
 from squad_core.model.reasons import Why
 from squad_core.model.reports import PROCESS_GONE

@@ -15,9 +15,10 @@ from squad_core.engine.rules import (
     steering,
 )
 from squad_core.model import entries as e
-from squad_core.model import gates as g
+from squad_core.model import gate_contexts as g
 from squad_core.model.entries import Timer, TimerKind
-from squad_core.model.gates import Actor, Choice, Decision, GateKind
+from squad_core.model.gate_terms import Choice, GateKind
+from squad_core.model.gates import Actor, Decision
 from squad_core.model.outcomes import CommandRequest, QuestionRequest
 from squad_core.model.reasons import Why
 from squad_core.model.roles import Mode

@@ -3,7 +3,9 @@
 import shlex
 
 from squad_core.model import entries as e
-from squad_core.model.gates import Actor, Choice, Decision, StepContext
+from squad_core.model.gate_contexts import StepContext
+from squad_core.model.gate_terms import Choice
+from squad_core.model.gates import Actor, Decision
 from squad_core.model.outcomes import CommandRequest
 from squad_core.model.reasons import Why
 from squad_core.model.roles import Shell

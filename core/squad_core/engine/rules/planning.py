@@ -5,7 +5,9 @@ from squad_core.model import entries as e
 from squad_core.model.boards import Assumption
 from squad_core.model.contract import Contract, parse, read_json
 from squad_core.model.errors import InvalidInput
-from squad_core.model.gates import Actor, Choice, Decision, Gate, GoalContext, PlanContext, ReviewContext
+from squad_core.model.gate_contexts import GoalContext, PlanContext, ReviewContext
+from squad_core.model.gate_terms import Choice
+from squad_core.model.gates import Actor, Decision, Gate
 from squad_core.model.options import EntryMode, SpecReview
 from squad_core.model.plans import Plan, Proposal, check_judges
 from squad_core.model.reasons import Why

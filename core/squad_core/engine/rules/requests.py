@@ -3,7 +3,8 @@
 from squad_core.engine.rules import gaps
 from squad_core.model import entries as e
 from squad_core.model.errors import InvalidInput
-from squad_core.model.gates import Actor, Choice, Decision, Gate, GateKind
+from squad_core.model.gate_terms import Choice, GateKind
+from squad_core.model.gates import Actor, Decision, Gate
 from squad_core.model.outcomes import QuestionRequest, StepsRequest
 from squad_core.model.state import RunState
 from squad_core.model.steps import Origin

@@ -5,7 +5,9 @@ from squad_core.model import entries as e
 from squad_core.model.boards import Message, MessageKind
 from squad_core.model.entries import Again
 from squad_core.model.errors import Forbidden, InvalidInput, Refused, suggest
-from squad_core.model.gates import Actor, Choice, Decision, ExtensionContext, StoppedContext
+from squad_core.model.gate_contexts import ExtensionContext, StoppedContext
+from squad_core.model.gate_terms import Choice
+from squad_core.model.gates import Actor, Decision
 from squad_core.model.outcomes import ExtensionRequest, HoldRequest
 from squad_core.model.reasons import Why
 from squad_core.model.roles import Mode

@@ -3,7 +3,9 @@
 from squad_core.model import entries as e
 from squad_core.model.boards import ChatKind, Message, OperatorWords
 from squad_core.model.fold.shared import folds
-from squad_core.model.gates import Actor, Choice, Decision, Gate, GateKind, GoalContext
+from squad_core.model.gate_contexts import GoalContext
+from squad_core.model.gate_terms import Choice, GateKind
+from squad_core.model.gates import Actor, Decision, Gate
 from squad_core.model.outcomes import CommandRequest, Delivery, QuestionRequest
 from squad_core.model.state import RunState
 from squad_core.model.text import excerpt

@@ -3,7 +3,7 @@
 from squad_core.model import entries as e
 from squad_core.model.endings import Shortfall
 from squad_core.model.fold.shared import close_gate, folds, interrupt, move
-from squad_core.model.gates import BudgetContext, ExtensionContext, StepContext, StoppedContext
+from squad_core.model.gate_contexts import BudgetContext, ExtensionContext, StepContext, StoppedContext
 from squad_core.model.outcomes import CommandRequest, QuestionRequest
 from squad_core.model.rows import Phase, StepStatus
 from squad_core.model.state import Budgeted, RunState

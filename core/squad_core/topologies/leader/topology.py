@@ -8,7 +8,7 @@ from squad_core.model import entries as e
 from squad_core.model.boards import LedgerEntry, LedgerKind
 from squad_core.model.endings import Ending, Part, RunStatus
 from squad_core.model.errors import InvalidInput
-from squad_core.model.gates import LeaderContext
+from squad_core.model.gate_contexts import LeaderContext
 from squad_core.model.options import Options
 from squad_core.model.plans import Duty, Plan, Sketch
 from squad_core.model.reasons import Why, clause

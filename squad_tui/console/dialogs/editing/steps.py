@@ -8,7 +8,7 @@ from textual.content import Content
 
 from squad_core.model.contract import Contract
 from squad_core.model.errors import InvalidInput
-from squad_core.model.gates import ReviewContext
+from squad_core.model.gate_contexts import ReviewContext
 from squad_core.model.steps import Check, Step
 from squad_tui.console.dialogs.editing.editor import Editor, given
 from squad_tui.console.dialogs.editing.field_slots import (

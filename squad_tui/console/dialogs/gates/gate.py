@@ -8,7 +8,9 @@ from textual.binding import Binding, BindingType
 from textual.widgets import Static
 
 from squad_core.model.errors import SquadError
-from squad_core.model.gates import GUIDED_BY_NOTE, Choice, Gate, Offer, ReviewContext
+from squad_core.model.gate_contexts import ReviewContext
+from squad_core.model.gate_terms import GUIDED_BY_NOTE, Choice, Offer
+from squad_core.model.gates import Gate
 from squad_core.model.state import RunState
 from squad_core.model.text import first_line
 from squad_tui.console.dialogs.choices import ChoiceRow, Choices
