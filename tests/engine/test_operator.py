@@ -1,7 +1,6 @@
 """What the operator says or edits stands."""
 
 import asyncio
-import shutil
 from pathlib import Path
 
 import pytest
@@ -191,29 +190,6 @@ async def test_a_new_file_in_a_steps_folder_is_taken_and_an_editors_litter_is_no
     for name in litter:
         (folder(done, "a") / name).unlink()
     assert squad.verify(done.id).intact
-
-
-@pytest.mark.parametrize("applied_before", [False, True])
-async def test_apply_takes_an_edit_made_after_the_run_ended(squad, tmp_path, applied_before):
-    editor(squad, {"notes.txt": "By the agent.\n"})
-    done = await run(
-        squad, blueprint([step("a")]), project=(project := repository(tmp_path / "repo", {"a": "1"}))
-    )
-    if applied_before:
-        squad.apply(done.id)
-    write(Path(done.folder, "project"), {"notes.txt": "By hand.\n", "mine.py": "x = 1\n"})
-    assert [path for path, _ in squad.project_changes(done.id)[1]] == ["mine.py", "notes.txt"]
-    with pytest.warns(UserWarning, match="without its checks: mine.py, notes.txt"):
-        squad.apply(done.id)
-    assert contents(project) == {"a": b"1", "mine.py": b"x = 1\n", "notes.txt": b"By hand.\n"}
-    assert squad.verify(done.id).intact
-
-
-async def test_a_removed_copy_is_no_edit(squad, tmp_path):
-    editor(squad, {"notes.txt": "By the agent."})
-    done = await run(squad, blueprint([step("a")]), project=repository(tmp_path / "repo", {"a": "1"}))
-    shutil.rmtree(Path(done.folder, "project"))
-    assert squad.apply(done.id) == ["notes.txt"]
 
 
 async def test_a_fork_takes_edits_of_the_ended_runs_project_and_deliverable(squad, tmp_path):

@@ -3,6 +3,7 @@
 import pytest
 
 from squad_core.model.errors import Refused
+from squad_core.storage.applied import is_applied
 from tests.repositories import commit, contents, git, repository
 from tests.runs import blueprint, run, step
 
@@ -38,7 +39,9 @@ async def test_the_tree_ends_as_the_last_applied_run_left_it(squad, chain, order
     repo, runs = chain
     for at in order:
         listed = sorted(path for path, _ in squad.project_changes(runs[at])[1])
+        assert not is_applied(squad.folder(runs[at]))
         assert squad.apply(runs[at]) == listed
+        assert is_applied(squad.folder(runs[at]))
         assert contents(repo) == VERSIONS[at]
         with pytest.raises(Refused, match=r"already applied|nothing to apply"):
             squad.apply(runs[at])

@@ -1,25 +1,23 @@
 """What an operator does with a run's changes to a project: look at them, and apply them."""
 
-import warnings
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from squad_core.engine import edits
 from squad_core.model.endings import RunStatus
-from squad_core.model.entries import ProjectEdited, Record, StepDelivered
+from squad_core.model.entries import Record, StepDelivered
 from squad_core.model.errors import Refused, SquadError
 from squad_core.model.projects import PATCH, Project
 from squad_core.model.state import RunState
-from squad_core.model.text import excerpt
+from squad_core.storage import applied
 from squad_core.storage.deliveries import hash_file
 from squad_core.storage.history import Reader
 from squad_core.storage.manifest import read_manifest
 
 _SHOWN_BYTES = 2 * 1024 * 1024
 _REVISION = "revision.patch"
-_EDITED = "edited.patch"
 
 
 def diff(run_path: str, step: str, at: int | None = None) -> str:
@@ -50,21 +48,19 @@ def diff(run_path: str, step: str, at: int | None = None) -> str:
 def changes(run_path: str, state: RunState) -> tuple[str, list[tuple[str, str]]]:
     from squad_core.projects import changed_paths
 
-    project, since, edit = _to_apply(run_path, state, "")
-    return project.path, [*changed_paths(run_path, since, edit.snapshot if edit else state.snapshot)]
+    project, since = _to_apply(run_path, state, "")
+    return project.path, [*changed_paths(run_path, since, state.snapshot)]
 
 
 def apply(run_path: str, state: RunState, branch: str) -> list[str]:
     from squad_core.projects import apply_patch, write_patch
 
-    project, since, edit = _to_apply(run_path, state, branch)
+    project, since = _to_apply(run_path, state, branch)
     patch, manifest = Path(run_path, PATCH), read_manifest(run_path)
     if state.status not in (RunStatus.COMPLETED, RunStatus.DEGRADED) or manifest is None:
         where = f" Its changes so far are in {patch}." if state.ending else ""
         raise Refused(f"Run {state.id} is {state.status}. Only a finished run's changes are applied.{where}")
-    if edit:
-        write_patch(run_path, since, edit.snapshot, str(patch := Path(run_path, _EDITED)))
-    elif since != project.base:
+    if since != project.base:
         write_patch(run_path, since, state.snapshot, str(patch := Path(run_path, _REVISION)))
     elif not patch.is_file() or (PATCH, hash_file(str(patch))) not in [
         (each.path, each.sha256) for each in manifest.deliverables
@@ -72,29 +68,25 @@ def apply(run_path: str, state: RunState, branch: str) -> list[str]:
         raise Refused(
             f"{patch} is not as the run left it. Delete the run's manifest.json to have both written again."
         )
-    applied = apply_patch(project, patch, branch)
-    if edit:
-        paths = excerpt(", ".join(edit.paths), 1000)
-        warnings.warn(f"Edited since the run ended, and applied without its checks: {paths}", stacklevel=1)
-    return applied
+    paths = apply_patch(project, patch, branch)
+    applied.record(run_path, applied.Application(time.time(), project.path, branch, paths, whole=True))
+    return paths
 
 
-def _to_apply(run_path: str, state: RunState, branch: str) -> tuple[Project, str, ProjectEdited | None]:
-    """The project, the snapshot that the operator has already applied, and their edit of an ended run's copy."""
+def _to_apply(run_path: str, state: RunState, branch: str) -> tuple[Project, str]:
+    """The project, and the snapshot that the operator has already applied."""
     from squad_core.projects import is_applied, write_patch
 
     if project := state.created.project:
-        edit = edits.of_project(run_path, state) if state.ending else None
-        result = edit.snapshot if edit else state.snapshot
         with TemporaryDirectory() as scratch:
-            for start in (state.snapshot, *_revised(run_path, state)):
-                if start in (result, project.base):
+            for start in _revised(run_path, state):
+                if start in (state.snapshot, project.base):
                     continue
                 write_patch(run_path, project.base, start, patch := f"{scratch}/{PATCH}")
                 if is_applied(project, Path(patch), branch):
-                    return project, start, edit
-        if result != project.base:
-            return project, project.base, edit
+                    return project, start
+        if state.snapshot != project.base:
+            return project, project.base
     raise Refused(f"Run {state.id} changed no project, so there is nothing to apply.")
 
 

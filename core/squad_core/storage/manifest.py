@@ -22,7 +22,7 @@ from squad_core.model.reports import HashedFile, HumanDecision, Manifest, Verifi
 from squad_core.model.rows import StepRow, StepStatus
 from squad_core.model.state import RunState
 from squad_core.secrets.redaction import Redactor
-from squad_core.storage import deliverable
+from squad_core.storage import applied, deliverable
 from squad_core.storage.attempts import ATTEMPTS, attempt_folder
 from squad_core.storage.deliveries import OUTPUT, hash_file, made_files
 from squad_core.storage.journal import JOURNAL
@@ -87,6 +87,7 @@ def withdraw_result(run_path: str) -> None:
         if os.path.lexists(f"{run_path}/{OUTPUT}"):
             os.makedirs(f"{run_path}/{ATTEMPTS}", exist_ok=True)
             os.rename(f"{run_path}/{OUTPUT}", f"{run_path}/{next_kept_output(run_path)}")
+        applied.forget(run_path)
         remove(f"{run_path}/{PATCH}")
         remove(f"{run_path}/{MANIFEST}")
 
