@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
-from squad_core.storage.views import is_current, read_summary
+from squad_core.storage.summary import is_current, read_summary
 from tests.console import squads, stories
 from tests.console.dialogs.scenes import SCENES as DIALOGS
 from tests.console.harness import SIZE, ready, sees, shows

@@ -23,7 +23,7 @@ from squad_core.storage import copying, manifest
 from squad_core.storage.event_feed import Feed
 from squad_core.storage.history import History, Observer, Reader
 from squad_core.storage.ownership import alive
-from squad_core.storage.views import read_summary
+from squad_core.storage.summary import read_summary
 
 
 class Queries(Registries):
@@ -41,6 +41,8 @@ class Queries(Registries):
             while True:
                 changed.clear()
                 reader.refresh()
+                if reader.state.ending:
+                    await asyncio.to_thread(self.summary, run_id)  # Writes any files that a crash left out.
                 for event in feed.take():
                     if event.seq > after:
                         yield event
@@ -147,7 +149,7 @@ class Queries(Registries):
     def export(self, run: str, to: Path | str) -> list[Path]:
         """Copies the deliverables into a folder, and returns their new paths."""
         state, _ = self._engine.catalog.state(self.resolve(run))
-        if not (listed := self.manifest(state.id)):
+        if not (state.ending and (listed := self.manifest(state.id))):
             raise Refused(f"Run {state.id} has not ended, so there is nothing to export yet.")
         return copying.export(self.folder(state.id), state, listed, Path(to).expanduser())
 
@@ -157,7 +159,7 @@ class Queries(Registries):
 
     def is_driven(self, run_id: str) -> bool:
         """Whether any live process drives the run."""
-        return alive(self._engine.directory, run_id)
+        return alive(self._engine.directory.path(run_id))
 
     def driving(self) -> list[str]:
         """The runs that this process drives."""

@@ -72,6 +72,8 @@ class RunState:
         self.pause: RunPaused | None = None
         self.conclusion: Ending | None = None
         self.ending: Ending | None = None
+        self.ending_seq = 0
+        """The line of its latest ending. What a cut-off step spent can follow it."""
         self.shortfalls: dict[str, Shortfall] = {}
 
         self.clarifications: list[Clarified] = []

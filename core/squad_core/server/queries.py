@@ -3,7 +3,6 @@
 from collections.abc import AsyncIterator
 from contextlib import aclosing
 from itertools import islice
-from pathlib import Path
 from typing import Annotated
 
 from fastapi import Header, Query, Request, Response
@@ -72,7 +71,7 @@ def read_blackboard(squad: Caller, run: RunId) -> Blackboard:
 def read_deliverable(squad: Caller, run: RunId) -> FileResponse:
     """The run's output.md."""
     result = squad.inspect(run)
-    if not (result.deliverable and Path(result.deliverable).is_file()):
+    if not result.deliverable:
         raise Refused(f"Run {run} is {result.status}, and has no deliverable.")
     return FileResponse(result.deliverable, media_type="text/markdown")
 

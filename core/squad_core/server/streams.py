@@ -51,6 +51,8 @@ class _Broadcast:
         else:
             self._feed = self._squad.feed()
             self._reader = Reader(self._squad.folder(self._run_id), self._feed.observe)
+        if self._reader.state.ending:
+            self._squad.summary(self._run_id)  # Writes any files that a crash left out.
         frames = [
             ServerSentEvent(to_json(event).decode(), event=event["type"], id=str(event["seq"])).encode()
             for event in self._feed.take_json()

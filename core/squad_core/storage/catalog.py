@@ -14,7 +14,8 @@ from squad_core.storage.directory import Directory
 from squad_core.storage.history import FoldCache
 from squad_core.storage.journal import JOURNAL
 from squad_core.storage.ownership import Ownership, alive
-from squad_core.storage.views import Views, is_current, read_summary, size_of
+from squad_core.storage.summary import is_current, read_summary, size_of
+from squad_core.storage.views import Views
 
 _REMOVED = ".removed-"
 
@@ -33,7 +34,7 @@ class Catalog:
         summary = read_summary(path)
         if summary and summary.id == run_id:
             current = is_current(path, summary)
-            if (current and summary.status is not RunStatus.RUNNING) or alive(self._directory, run_id):
+            if (current and summary.status is not RunStatus.RUNNING) or alive(path):
                 return summary
             # Its owner may have finished between the two looks.
             if is_current(path, summary):
@@ -47,12 +48,14 @@ class Catalog:
 
     def run(self, run_id: str) -> Run:
         state, driven = self.state(run_id)
-        return run_of(state, self._directory.path(run_id), driven)
+        run = run_of(state, self._directory.path(run_id), driven)
+        # A full disk can keep an ended run's files from being written, and the operator can delete them.
+        return run.but(deliverable=_if_present(run.deliverable), patch=_if_present(run.patch))
 
     def state(self, run_id: str) -> tuple[RunState, bool]:
         """The run's state, and whether a process drives it."""
         path = self._directory.path(run_id)
-        was_alive = alive(self._directory, run_id)
+        was_alive = alive(path)
         # Reading must work on a full or read-only disk too, where the views just stay as they are.
         with suppress(OSError, StorageError):
             if not was_alive and (ownership := Ownership.take(self._directory, run_id)):
@@ -62,7 +65,7 @@ class Catalog:
                     return reader.state, False
                 finally:
                     ownership.release()
-        return self.folds.read(path).state, was_alive or alive(self._directory, run_id)
+        return self.folds.read(path).state, was_alive or alive(path)
 
     def remove(self, run_id: str) -> None:
         ownership = Ownership.take(self._directory, run_id)
@@ -79,6 +82,10 @@ class Catalog:
             if name.startswith(_REMOVED):
                 with suppress(FileNotFoundError):
                     remove_tree(self._directory.path(name))
+
+
+def _if_present(path: str | None) -> str | None:
+    return path if path and os.path.isfile(path) else None
 
 
 def _damaged(run_id: str, last: RunSummary | None, reason: str) -> RunSummary:

@@ -58,3 +58,9 @@ class Directory:
             some = ", ".join(found[:3]) + (", …" if len(found) > 3 else "")
             raise InvalidInput(f"{len(found)} runs start with {prefix!r} ({some}). Give more of the id.")
         return found[0]
+
+
+def sign_of(run_path: str) -> str:
+    """The run's file in `Directory.live`."""
+    runs, run_id = os.path.split(run_path)
+    return f"{os.path.dirname(runs)}/live/{run_id}"

@@ -5,19 +5,24 @@ import zlib
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from squad_core.model.entries import Record
+from squad_core.model.entries import Record, RunEnded
 from squad_core.model.errors import DamagedRun, NotFound, StorageError
 from squad_core.model.fold import fold
 from squad_core.model.state import RunState
 from squad_core.storage import journal
 from squad_core.storage.journal import JOURNAL
+from squad_core.storage.ownership import alive
+from squad_core.storage.summary import read_summary
 
 SNAPSHOT_LINES = 500
 Observer = Callable[[RunState, Record], None]
 
 
 class Reader:
-    """Folds its own copy of a run's state. `observe` sees each record just after it is applied."""
+    """Folds its own copy of a run's state. `observe` sees each record just after it is applied.
+
+    It stops before an ending while the run's owner has yet to write the result's files.
+    """
 
     state: RunState
 
@@ -43,6 +48,8 @@ class Reader:
 
     def _fold(self, state: RunState | None) -> None:
         for record, size in self._records(state.seq if state else 0):
+            if RunEnded in map(type, record.entries) and self._result_is_pending(size):
+                return
             try:
                 self.state = state = fold(state, record)
             except (LookupError, DamagedRun) as error:
@@ -50,6 +57,13 @@ class Reader:
             self.size = size
             if self._observe:
                 self._observe(state, record)
+
+    def _result_is_pending(self, size: int) -> bool:
+        """In this order, since an owner that has let go writes nothing more."""
+        if not alive(self.path):
+            return False
+        summary = read_summary(self.path)
+        return not summary or summary.journal_bytes < size
 
     def _records(self, seq: int) -> Iterator[tuple[Record, int]]:
         try:

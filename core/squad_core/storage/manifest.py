@@ -46,7 +46,7 @@ def read_manifest(run_path: str) -> Manifest | None:
 
 
 def write_result(run_path: str, state: RunState, ending: Ending, redactor: Redactor) -> None:
-    if (earlier := read_manifest(run_path)) and earlier.journal.lines != state.seq:
+    if (earlier := read_manifest(run_path)) and not state.ending_seq <= earlier.journal.lines <= state.seq:
         withdraw_result(run_path)
     made = delivered_files(run_path, state)
     manifest = Manifest(

@@ -7,7 +7,7 @@ from contextlib import suppress
 from squad_core.config.location import require_writable
 from squad_core.files.disk import remove
 from squad_core.model.errors import NotFound
-from squad_core.storage.directory import Directory
+from squad_core.storage.directory import Directory, sign_of
 
 LOCK = "lock"
 
@@ -19,7 +19,7 @@ class Ownership:
         self.run_id = run_id
         self.path = directory.path(run_id)
         self._lock = lock
-        self._sign_path = f"{directory.live}/{run_id}"
+        self._sign_path = sign_of(self.path)
         self._sign: int | None = None
 
     @classmethod
@@ -53,10 +53,10 @@ class Ownership:
         os.close(self._lock)
 
 
-def alive(directory: Directory, run_id: str) -> bool:
+def alive(run_path: str) -> bool:
     """Whether a process drives the run. Probing the real lock would turn its next owner away."""
     try:
-        sign = os.open(f"{directory.live}/{run_id}", os.O_RDONLY)
+        sign = os.open(sign_of(run_path), os.O_RDONLY)
     except FileNotFoundError:
         return False
     try:
@@ -71,4 +71,4 @@ def alive(directory: Directory, run_id: str) -> bool:
 def notify_owner(directory: Directory, run_id: str) -> None:
     """Tells the run's owner, through its watcher, that a command has come."""
     with suppress(FileNotFoundError):
-        os.utime(f"{directory.live}/{run_id}")
+        os.utime(sign_of(directory.path(run_id)))

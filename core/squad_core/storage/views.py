@@ -8,41 +8,21 @@ from pydantic_core import to_json
 
 from squad_core.files.disk import remove, replace
 from squad_core.model.boards import ChatLine, transcript
-from squad_core.model.reports import RunSummary, blackboard_of, steps_of, summary_of
+from squad_core.model.reports import blackboard_of, steps_of, summary_of
 from squad_core.model.state import RunState
 from squad_core.secrets.redaction import Redactor
 from squad_core.storage.attempts import restore_files
 from squad_core.storage.event_feed import Feed
 from squad_core.storage.history import FoldCache, Reader
-from squad_core.storage.journal import JOURNAL
 from squad_core.storage.manifest import read_manifest, withdraw_result, write_result
+from squad_core.storage.summary import SUMMARY, is_current, read_summary
 
-SUMMARY = "workspace.json"
 EVENTS = "events.jsonl"
 TRANSCRIPT = "transcript.md"
 
 
-def read_summary(run_path: str) -> RunSummary | None:
-    try:
-        with open(f"{run_path}/{SUMMARY}", "rb", buffering=0) as file:
-            return RunSummary.model_validate_json(file.read())
-    except (OSError, ValueError):
-        return None
-
-
-def size_of(path: str) -> int:
-    try:
-        return os.stat(path).st_size
-    except OSError:
-        return -1
-
-
 def _crc_of(path: str) -> int | None:
     return zlib.crc32(Path(path).read_bytes()) if os.path.isfile(path) else None
-
-
-def is_current(run_path: str, summary: RunSummary) -> bool:
-    return summary.journal_bytes == size_of(f"{run_path}/{JOURNAL}")
 
 
 class Views:
@@ -70,7 +50,6 @@ class Views:
         return cls(run_path, feed), reader
 
     def write(self, state: RunState, journal_bytes: int) -> None:
-        self._write_events()
         if not self._written:
             os.makedirs(f"{self._path}/context", exist_ok=True)
         for name, content in _contents(state).items():
@@ -81,6 +60,8 @@ class Views:
                 withdraw_result(self._path)
         elif self._new or not (manifest := read_manifest(self._path)) or manifest.journal.lines != state.seq:
             write_result(self._path, state, state.ending, self.feed.redactor)
+        # After the result, since the events name its files.
+        self._write_events()
         summary = summary_of(state).but(journal_bytes=journal_bytes, events=self.feed.count)
         self._put(SUMMARY, to_json(summary.but(events_crc=self._events_crc or 0), indent=2))
 

@@ -197,4 +197,4 @@ class ScreenActions:
 
     def _deliverable(self) -> str:
         view = self._live.view
-        return view.files.output.path if view and view.state.ending and view.state.ending.parts else ""
+        return view.files.output.path if view and view.state.ending and view.files.output.is_file() else ""

@@ -44,7 +44,7 @@ class ResultPane:
             return Sheet([*_verdict(state, ending, width), _NOTE.mark("Checking its files…")], again_s=0.3)
         listed = view.files.manifest()
         sheet = self._sheet(view, ending, listed, width)
-        # The ending is in the journal a moment before its files are written.
+        # After a crash, the ending's files are written only when the run is next listed.
         self._tries = 0 if listed and listed.journal.lines >= state.seq else self._tries + 1
         return replace(sheet, again_s=0.1 if 0 < self._tries < _MANIFEST_TRIES else None)
 
@@ -76,9 +76,9 @@ class ResultPane:
             lines += [BLANK, *diffs.card(card, width)]
         if ending.parts:
             lines += [BLANK, formatting.heading(output.name, width)]
-            missing = [*lines, Content.styled("The file is not there.", MUTED)]
-            shown = self._document.lines(output, width, lines) or missing
-            return Sheet(shown, path=output.path, source=partial(documents.source, output))
+            if shown := self._document.lines(output, width, lines):
+                return Sheet(shown, path=output.path, source=partial(documents.source, output))
+            lines.append(Content.styled("The file is not there.", MUTED))
         return Sheet(lines)
 
 

@@ -85,7 +85,7 @@ def _(state: RunState, entry: e.RunConcluded) -> None:
 
 @folds(e.RunEnded)
 def _(state: RunState, entry: e.RunEnded) -> None:
-    state.ending, state.pause = entry.ending, None
+    state.ending, state.ending_seq, state.pause = entry.ending, state.seq, None
     state.snapshot = entry.ending.snapshot or state.snapshot
     state.gates_at_end += tuple(state.open_gates)
     # A running step asks again by itself when it starts again.
