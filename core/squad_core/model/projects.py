@@ -1,7 +1,6 @@
 """A repository that a run works on, in a private copy."""
 
 import hashlib
-import os
 from pathlib import Path
 
 from squad_core.model.contract import Contract
@@ -34,4 +33,4 @@ class Project(Contract):
 
 def store_folder(data: Path, project_path: str) -> Path:
     """Where the data directory keeps what all runs on this project share."""
-    return data / "projects" / hashlib.sha256(os.fsencode(project_path)).hexdigest()[:16]
+    return data / "projects" / hashlib.sha256(project_path.encode(errors="surrogateescape")).hexdigest()[:16]
