@@ -38,7 +38,10 @@ UNTIMED = dict.fromkeys(
         *(f"A2A {verb}TaskPushNotificationConfig" for verb in ("Create", "Get", "Delete")),
     ),
     "It is not offered, and is refused before anything is read.",
-) | {"POST /v1/runs/{id}/stop": "It needs a step at work, which these stored runs lack."}
+) | {
+    "POST /v1/runs/{id}/fix": "It needs a review of a project, which these stored runs lack.",
+    "POST /v1/runs/{id}/stop": "It needs a step at work, which these stored runs lack.",
+}
 _MODULE = "benchmarks.workloads.on_server"
 _CROWD = {OURS: [Probe(_MODULE, ("crowd", "200", "100"))]}
 _SIZES = {

@@ -32,9 +32,10 @@ from squad_core.model.reports import (
     Run,
     run_of,
 )
+from squad_core.model.roles import Role
 from squad_core.model.steps import Check
 from squad_core.resources import Resources
-from squad_core.starting import fork, new_run
+from squad_core.starting import fix, fork, new_run
 from squad_core.starting.new_run import checked_text
 from squad_core.storage.directory import Directory
 from squad_core.tracebacks import log_traceback
@@ -271,6 +272,31 @@ class Squad(Queries):
         self.require_operator("revise a run")
         with storage_errors():
             return await fork.revise(self._engine, self.resolve(run), instruction)
+
+    async def fix(
+        self,
+        run: str,
+        findings: Sequence[int] = (),
+        *,
+        instruction: str = "",
+        role: str = "",
+        checks: Sequence[Check] = (),
+        **options: JsonValue,
+    ) -> str:
+        """Starts a run that fixes a review's findings in the code that was reviewed, and returns its id.
+
+        `findings` are numbers from the report. With none, all that were confirmed are fixed.
+        """
+        self.require_operator("fix a review's findings")
+        wanted = parse(fix.Fix, {"findings": findings, "instruction": instruction, "role": role}, "The fix")
+        with storage_errors():
+            return await fix.fix(
+                self._engine, self.resolve(run), wanted, {**options, "checks": checks} if checks else options
+            )
+
+    async def fixer(self, run: str) -> Role:
+        """The role that `fix` uses when none is named, with its rights."""
+        return await fix.fixer(self._resources, await asyncio.to_thread(self.state, run))
 
     async def check(self, run: str, checks: Sequence[Check]) -> list[CheckResult]:
         """Checks a finished run's deliverable and project. The run does not change, and no agent is told."""

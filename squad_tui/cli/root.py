@@ -34,6 +34,7 @@ _RUNS = {
     "retry": "run_commands:retry",
     "fork": "run_results:fork",
     "revise": "run_results:revise",
+    "fix": "run_results:fix",
     "diff": "run_results:diff",
     "apply": "run_results:apply",
     "export": "run_results:export",

@@ -3,8 +3,11 @@
 from squad_core.model.endings import RunStatus
 from squad_core.model.gate_terms import Choice, GateKind
 from squad_core.model.gates import Gate
+from squad_core.model.plugins import REVIEW
 from squad_core.model.reports import Run
+from squad_core.model.state import RunState
 from squad_core.model.usage import Usage
+from squad_core.topologies.review.findings import ReviewState, Verdict
 from squad_tui.cli.gates import print_gate
 from squad_tui.cli.printer import faint, status, strong
 from squad_tui.cli.session import Code, Session
@@ -62,8 +65,16 @@ def print_result(session: Session, run: Run) -> None:
         out.line(faint("To read it: "), session.command_line("runs", "diff", run.id))
         if run.status in (RunStatus.COMPLETED, RunStatus.DEGRADED):
             out.line(faint("To apply it: "), session.command_line("runs", "apply", run.id))
+    if run.topology == REVIEW and run.status.ended and _has_findings_to_fix(session.squad.state(run.id)):
+        out.line(faint("To fix the confirmed findings: "), session.command_line("runs", "fix", run.id))
     if run.deliverable:
         out.line(faint("Deliverable: "), run.deliverable)
+
+
+def _has_findings_to_fix(state: RunState) -> bool:
+    return bool(state.created.project) and any(
+        each.verdict is Verdict.PASS for each in state.part(ReviewState).all
+    )
 
 
 def print_how_to_answer(session: Session, run_id: str, gate: Gate) -> None:

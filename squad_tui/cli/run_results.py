@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Annotated
 
 from squad_core.model.errors import InvalidInput, suggest
+from squad_core.model.steps import Check
 from squad_tui.cli.blackboard import fields_set
 from squad_tui.cli.following import follow
 from squad_tui.cli.parsing import RunId, flag
@@ -43,6 +44,22 @@ async def revise(session: Session, run: RunId, text: Text) -> Code:
         session.progress.line()
         _print_diff(session.progress, session.squad.difference(result.id) or "The deliverable is unchanged.")
     return report(session, result)
+
+
+async def fix(
+    session: Session,
+    run: RunId,
+    finding: Annotated[list[int] | None, flag("N", "Its number in the report. Repeats.")] = None,
+    instruction: Annotated[str, flag("TEXT", "Guidance for the fix.")] = "",
+    role: Annotated[str, flag("KEY", "A registered role that may write.")] = "",
+    check: Annotated[list[str] | None, flag("CMD", "A shell command that must exit 0. Repeats.")] = None,
+) -> Code:
+    """Fix a review's confirmed findings, or those that you name, in a new run that ends with a patch."""
+    checks = [Check.shell(each) for each in check or ()]
+    session.followed = await session.squad.fix(
+        run, finding or (), instruction=instruction, role=role, checks=checks
+    )
+    return report(session, await follow(session.squad, session.followed, session.progress))
 
 
 def diff(

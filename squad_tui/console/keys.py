@@ -73,10 +73,13 @@ GROUPS = {
         KeyAction("run.mail", "M", "Mail a role", "", _CHANGES),
         KeyAction("run.set_field", "=", "Set a field", "", _CHANGES),
         KeyAction("run.delete", "d", "Delete", "delete", _CHANGES),
+        KeyAction("findings.mark", "space", "Mark a finding", "", _CHANGES),
+        KeyAction("findings.mark_all", "*", "Mark all confirmed", "", _CHANGES),
         KeyAction("runs.mark", "space", "Mark or unmark", "", _MAKES),
         KeyAction("runs.mark_all", "*", "Mark all listed", "", _MAKES),
     ),
     "Results": (
+        KeyAction("findings.fix", "r", "Fix the findings", "fix", _CHANGES),
         KeyAction("run.revise", "r", "Revise the result", "revise", _CHANGES),
         KeyAction("run.export", "x", "Export to a folder", "export", _CHANGES),
         KeyAction("run.apply", "A", "Apply the patch", "apply", _CHANGES),
@@ -232,9 +235,9 @@ class Controls:
         if id := next(filter(self.applies, ids), ""):
             if isawaitable(result := self.handlers[id].do()):
                 await result
-        elif not self.offered(ids[0]):
+        elif not any(map(self.offered, ids)):
             self._tell("This console only watches. Start it without --read-only to act.")
-        elif self._held_back(ids[0]):
+        elif all(map(self._held_back, ids)):
             self._tell(
                 f"This is the past, which cannot be changed. {self.keymap.shown('pane.back')} returns to now."
             )
@@ -250,7 +253,9 @@ class Controls:
         return [self.hint(id) for id in ids if ACTIONS[id].hint and self.hinted(id)]
 
     def hinted(self, id: str) -> bool:
-        return bool(self.keymap.keys(id)) and self.applies(id)
+        """Whether its key would take it now. Of the actions that share a key, the first that applies has it."""
+        sharing = (each for key in self.keymap.keys(id)[:1] for each in self.keymap.users(key))
+        return self.applies(id) and next(filter(self.applies, sharing), "") == id
 
     def hint(self, id: str, does: str = "") -> BarPart:
         return key_hint(self.keymap.shown(id), does or ACTIONS[id].hint, f"take({id!r})")

@@ -10,6 +10,7 @@ from contextlib import suppress
 from threading import Lock
 from typing import NamedTuple
 
+from squad_core.api.reviewed_code import ReviewedCode
 from squad_core.files.disk import open_regular
 from squad_core.model.entries import Record
 from squad_core.model.gates import Gate, Severity
@@ -109,6 +110,9 @@ class RunFiles:
     def verify(self, state: RunState, listed: Manifest) -> Verification:
         """Compares the files with a manifest."""
         return manifest.verify(self.path, state, listed)
+
+    def code(self, snapshot: str) -> ReviewedCode:
+        return ReviewedCode(self.path, snapshot)
 
     def history(self) -> "RunHistory":
         return RunHistory(self.path, Feed(self._redactor))

@@ -68,6 +68,8 @@ class RunCreated(Entry):
     project: Project | None = None
     revises: str = ""
     """The run whose deliverable this one revises."""
+    fixes: str = ""
+    """The review whose findings this run fixes."""
     a2a_context: str = ""
     """The caller's conversation, if the run was started over A2A."""
     a2a_message: str = ""

@@ -90,6 +90,8 @@ class BackendSpec(NamedTuple):
     """A repair or an answer goes on from its last checkpoint and files, and it can be given more time."""
     asks_per_command: bool = False
     """The engine sees each command. Other backends need permission before they start."""
+    edits_code: bool = False
+    """It is a coding agent: its role's rights decide whether it changes a project and runs commands."""
     stands_in: bool = False
     """It does no real work, and every result says so."""
     placeholder: bool = False
@@ -121,12 +123,23 @@ BACKENDS: Plugins[BackendSpec] = Plugins(
             withdraw="squad_core.backends.a2a:withdraw",
             travels=False,
         ),
-        "coding-cli": _backend("coding_cli.backend", travels=False),
+        "coding-cli": _backend("coding_cli.backend", edits_code=True, travels=False),
         "acp": _backend(
-            "acp", needs=("command", '["codex-acp"]'), listens=True, asks_per_command=True, travels=False
+            "acp",
+            needs=("command", '["codex-acp"]'),
+            listens=True,
+            asks_per_command=True,
+            edits_code=True,
+            travels=False,
         ),
         BUILT_IN_AGENT: _backend(
-            "agent", uses_model=True, listens=True, converses=True, asks_per_command=True, travels=True
+            "agent",
+            uses_model=True,
+            listens=True,
+            converses=True,
+            asks_per_command=True,
+            edits_code=True,
+            travels=True,
         ),
     },
     lambda found: found if isinstance(found, BackendSpec) else BackendSpec(found),

@@ -59,7 +59,7 @@ class RunSummary(Contract):
     """Set only if it was started over A2A. A fork or a revision is the operator's own."""
     a2a_message: str = ""
     lineage: str = ""
-    """`fork` or `revision`, for a run that was made from another."""
+    """`fork`, `revision` or `fix`, for a run that was made from another."""
     retryable: bool = False
     pausing: bool = False
     """It is paused, and a step has yet to stand still."""
@@ -93,7 +93,7 @@ class Run(Contract):
     usage: Usage
     folder: str
     parent: str | None
-    """The run that it was forked from, or revises."""
+    """The run that it was forked from, or that it revises or fixes."""
     deliverable: str | None
     """The path of output.md, once there is one."""
     patch: str | None
@@ -210,7 +210,8 @@ def summary_of(state: "RunState", alive: bool = True) -> RunSummary:
         started=state.born,
         updated=state.now,
         progress=Progress(done=state.steps.done, total=state.steps.total),
-        lineage=state.parent and ("revision" if state.parent == state.created.revises else "fork"),
+        lineage=state.parent
+        and {state.created.revises: "revision", state.created.fixes: "fix"}.get(state.parent, "fork"),
         retryable=state.retryable,
         pausing=state.pausing,
         gates=tuple(gate.kind for gate in state.open_gates.values()),

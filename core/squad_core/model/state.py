@@ -64,7 +64,7 @@ class RunState:
         self.started = ts
         self.born = ts
         """When it became a run of its own: later than `started`, for a fork."""
-        self.parent = created.revises
+        self.parent = created.revises or created.fixes
         self.now = ts
         """The time of the last journal line. Rules read no other clock."""
         self.commands: set[str] = set()

@@ -9,12 +9,14 @@ from typing import NamedTuple
 from squad_core.files import disk
 from squad_core.files.user_files import shown
 from squad_core.model.errors import InvalidInput
+from squad_core.model.limits import MB
 from squad_core.projects import repository
 from squad_core.projects.git import Git, GitFailed, file_errors
 from squad_core.projects.snapshot_store import STORE, store_of
 
 _DIFF = ("diff-tree", "-r", "--patch", "--no-ext-diff", "--no-textconv")
 _PREPARED = "tmp_patch-"
+_MOST_MESSAGES = 200
 _CUT = "\n… The diff goes on past this point.\n"
 
 
@@ -109,6 +111,16 @@ def range_diff(source: Path, revisions: str, to: Path) -> str:
         raise InvalidInput(str(error), {"diff": str(error)}) from error
     _write(git, str(to), "-M", "--relative", start, head)
     return head
+
+
+def range_messages(source: Path, revisions: str, to: Path) -> None:
+    """Writes the messages of the range's newest commits that touch the project, oldest first."""
+    git = repository.need_repository(repository.project_folder(source), "--diff")
+    start, head = _ends(git, source, revisions)
+    listing = ("rev-list", "--reverse", f"--max-count={_MOST_MESSAGES}", "--encoding=UTF-8", "--format=%B")
+    text = git.head(MB, *listing, "--abbrev-commit", f"{start}..{head}", "--", ".")
+    with file_errors(f"write {shown(to)}"):
+        disk.replace(str(to), text or b"The range has no commit of its own.\n", sync=True)
 
 
 def _ends(git: Git, source: Path, revisions: str) -> tuple[str, str]:

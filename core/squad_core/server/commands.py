@@ -16,6 +16,7 @@ from squad_core.model.reports import Blackboard, Run
 from squad_core.model.roles import Mode
 from squad_core.server.routing import Caller, RunId, router
 from squad_core.squad import Squad
+from squad_core.starting.fix import Fix
 from squad_core.starting.fork import Fork
 
 routes = router("runs")
@@ -45,6 +46,10 @@ class Answer(GoOn):
 
 
 class NewFork(Fork, GoOn):
+    pass
+
+
+class NewFix(Fix, GoOn):
     pass
 
 
@@ -172,6 +177,12 @@ async def retry(squad: Caller, run: RunId, body: Annotated[GoOn, Body(default_fa
 async def fork(squad: Caller, run: RunId, body: Annotated[NewFork, Body(default_factory=NewFork)]) -> Run:
     """Starts a new run from journal line `at`, or from just before `step`, and returns that run."""
     return await _report(squad, await squad.fork(run, **body.model_dump(exclude={"wait"})), body.wait)
+
+
+@routes.post("/runs/{id}/fix")
+async def fix(squad: Caller, run: RunId, body: Annotated[NewFix, Body(default_factory=NewFix)]) -> Run:
+    """Starts a new run that fixes this review's findings, and returns that run."""
+    return await _report(squad, await squad.fix(run, **body.model_dump(exclude={"wait"})), body.wait)
 
 
 @routes.post("/wakeups/sweep")

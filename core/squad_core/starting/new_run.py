@@ -2,7 +2,7 @@
 
 import asyncio
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -27,10 +27,13 @@ from squad_core.planning.triage import triage
 from squad_core.resources import Resources
 from squad_core.storage.ownership import Ownership
 
-_CHANGE = Given(title="The change to review", name="change.diff")
+CHANGE = Given(title="The change to review", name="change.diff")
+_MESSAGES = Given(title="The change's commit messages, oldest first", name="commits.txt")
+TakeOver = Callable[[RunCreated, str], RunCreated]
+"""Fills a new run's folder from another run, in place of the operator's files, and says what it put there."""
 
 
-async def start(engine: Engine, request: RunRequest) -> str:
+async def start(engine: Engine, request: RunRequest, take_over: TakeOver | None = None) -> str:
     resources = engine.resources
     settings = resources.refresh_settings()
     goal = request.goal
@@ -56,9 +59,11 @@ async def start(engine: Engine, request: RunRequest) -> str:
             a2a_context=request.a2a_context,
             a2a_message=request.a2a_message,
             materials=await _gather(engine, request, ownership.path),
-            given=(_CHANGE,) if options.diff else (),
-            project=await _copy_project(engine, request, options, ownership.path),
+            given=(_MESSAGES, CHANGE) if options.diff else (),
+            project=None if take_over else await _copy_project(engine, request, options, ownership.path),
         )
+        if take_over:
+            created = await asyncio.to_thread(take_over, created, ownership.path)
     await engine.create(ownership, created, [Proposed(proposal=proposal)] if proposal else [])
     return ownership.run_id
 
@@ -166,12 +171,14 @@ async def _copy_project(
     if request.project is None:
         return None
     from squad_core.projects import copy_project, range_diff
+    from squad_core.projects.patches import range_messages
 
     source, at = request.project.expanduser(), ""
     if options.diff:
         Path(run_path, "context").mkdir(exist_ok=True)
-        at = await asyncio.to_thread(
-            range_diff, source, options.diff, Path(run_path, "context", _CHANGE.name)
+        at = await asyncio.to_thread(range_diff, source, options.diff, Path(run_path, "context", CHANGE.name))
+        await asyncio.to_thread(
+            range_messages, source, options.diff, Path(run_path, "context", _MESSAGES.name)
         )
     return await asyncio.to_thread(copy_project, source, run_path, engine.directory.root, at)
 

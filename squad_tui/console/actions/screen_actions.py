@@ -11,6 +11,7 @@ from squad_core.api.reading import OpenGate
 from squad_core.model.errors import SquadError
 from squad_tui import figures
 from squad_tui.console import editor
+from squad_tui.console.actions.finding_actions import FindingActions
 from squad_tui.console.actions.run_actions import RunActions
 from squad_tui.console.keys import ACTIONS, GROUPS, ActionHandler, Toast
 from squad_tui.console.link import EngineLink
@@ -51,6 +52,7 @@ class ScreenActions:
             return live.state and live.state.ending and live.state.ending.parts
 
         return {
+            **FindingActions(live, self._tell).handlers(),
             "run.new": ActionHandler(self._new_run),
             "gate.answer": ActionHandler(
                 self._answer, lambda: live.listing.asking or (live.entry and live.entry.gates)
@@ -149,7 +151,7 @@ class ScreenActions:
             for group, actions in GROUPS.items()
             for each in actions
             if each.id != "palette" and controls.applies(each.id)
-            for shown in [controls.keymap.shown(each.id)]
+            for shown in [controls.keymap.shown(each.id) if controls.hinted(each.id) else ""]
         ]
         themes = {f"theme/{name}": name for name in self._themes.names}
         options += [Option(value, f"Theme: {name}") for value, name in themes.items()]

@@ -2,10 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from textwrap import dedent
 from typing import NamedTuple
 
 from textual.content import Content
 
+from squad_core.api.reviewed_code import CodeLine, ReviewedCode
 from squad_core.model.rows import Phase, StepRow
 from squad_core.model.steps import Purpose
 from squad_core.topologies.review.findings import Finding, ReviewState, Verdict
@@ -13,8 +15,19 @@ from squad_tui.console.panes import formatting
 from squad_tui.console.panes.formatting import prose
 from squad_tui.console.panes.interface import RunView
 from squad_tui.console.widgets.pane_content import BLANK, Flow, Sheet, notice
-from squad_tui.console.widgets.symbols import BAD, DOT, FAINT, GOOD, MUTED, RULE, WORKING, Symbol, dotted
-from squad_tui.console.widgets.text import hang, safe, spread, wrap
+from squad_tui.console.widgets.symbols import (
+    BAD,
+    DOT,
+    FAINT,
+    GOOD,
+    MARK,
+    MUTED,
+    RULE,
+    WORKING,
+    Symbol,
+    dotted,
+)
+from squad_tui.console.widgets.text import fit, hang, safe, spread, wrap
 
 _VERDICTS = {
     Verdict.PASS: (GOOD, "confirmed"),
@@ -25,6 +38,7 @@ _VERDICTS = {
 }
 _SEVERITIES = {"critical": "$error", "high": "$warning", "medium": "$accent", "low": "$primary"}
 _DROPPED = (Verdict.PARTIAL, Verdict.FAIL, Verdict.UNCHECKED)
+_WITH_CODE, _LINE_SIZE = 50, 400
 
 
 class _Fixed(NamedTuple):
@@ -35,23 +49,37 @@ class _Fixed(NamedTuple):
     key: str | None = None
 
 
+class _Shown(NamedTuple):
+    finding: Finding
+    number: int
+    """0 until the review has ended, since each verdict may change it."""
+    key: str
+
+
+def key_of(number: int, finding: Finding) -> str:
+    """What the cursor stands on: the step that verifies it, if one does."""
+    return finding.verifier or f"finding #{number}"
+
+
 class FindingsPane:
+    def __init__(self) -> None:
+        self._reader: ReviewedCode | None = None
+        self._code: dict[str, list[CodeLine]] = {}
+        """By location."""
+
     def draw(self, view: RunView, width: int) -> Sheet:
         state = view.state
         finders = [row for row in state.steps.all() if row.purpose is Purpose.FIND]
         if not finders:
             about = "Under the review topology, each finding appears here with its verifier's verdict."
             return notice("No findings", about, width)
-        # A run that ended first leaves its verifiers with no verdict to come.
-        found = [
-            each.but(verdict=Verdict.UNCHECKED) if state.ending and each.verdict is Verdict.PENDING else each
-            for each in state.part(ReviewState).findings.values()
-        ]
-        unchecked = [each.but(verdict=Verdict.UNCHECKED) for each in state.part(ReviewState).unchecked]
-        kept = [each for each in found if each.verdict not in _DROPPED]
-        dropped = [each for each in found if each.verdict in _DROPPED]
+        found = list(_all_of(view))
+        self._read_code(view, found)
+        unchecked = [each for each in found if not each.finding.verifier]
+        kept = [each for each in found if each.finding.verdict not in _DROPPED]
+        dropped = [each for each in found if each.finding.verifier and each.finding.verdict in _DROPPED]
         shown = [row for row in finders if not state.part(ReviewState).chosen or row.phase is Phase.FAILED]
-        items: list[Finding | _Fixed] = [
+        items: list[_Shown | _Fixed] = [
             _Fixed([*_finder(view, row, width)], f"{row.spec.label}\n{row.reason}", row.id) for row in shown
         ]
         items += [*[_Fixed([BLANK])] * bool(shown), *kept]
@@ -63,15 +91,36 @@ class FindingsPane:
 
         def lines(index: int) -> list[Content]:
             item = items[index]
-            return item.lines if isinstance(item, _Fixed) else [*_finding(view, item, width), BLANK]
+            if isinstance(item, _Fixed):
+                return item.lines
+            return [*_finding(view, item, self._code.get(item.finding.location, []), width), BLANK]
 
         def text(index: int) -> str:
             item = items[index]
-            return item.text if isinstance(item, _Fixed) else _text(item)
+            return item.text if isinstance(item, _Fixed) else _text(item.finding)
 
-        keys = [item.key if isinstance(item, _Fixed) else item.verifier or None for item in items]
-        summary = wrap(_summary(view, finders, [*found, *unchecked]), width)
+        keys = [item.key for item in items]
+        summary = wrap(_summary(view, finders, [each.finding for each in found]), width)
+        if view.marked_findings:
+            summary.append(MARK + safe(f"{len(view.marked_findings):,} marked to fix", "bold $accent"))
         return Sheet(Flow(len(items), lines, text), [*summary, Content.styled("─" * width, RULE)], keys)
+
+    def _read_code(self, view: RunView, found: list[_Shown]) -> None:
+        """Each file costs a call of git, so of a long list only the first and the selected one get their code."""
+        if project := view.state.created.project:
+            self._reader = self._reader or view.files.code(project.base)
+            for place, (finding, _, key) in enumerate(found):
+                if finding.location not in self._code and (place < _WITH_CODE or key == view.step):
+                    self._code[finding.location] = self._reader.at(finding.location)
+
+
+def _all_of(view: RunView) -> Iterator[_Shown]:
+    """A run that ended first leaves its verifiers with no verdict to come."""
+    review, ended = view.state.part(ReviewState), bool(view.state.ending)
+    for number, each in review.numbered.items() if ended else enumerate(review.all, 1):
+        if each.verdict is Verdict.PENDING and (ended or not each.verifier):
+            each = each.but(verdict=Verdict.UNCHECKED)
+        yield _Shown(each, number * ended, key_of(number, each))
 
 
 def _summary(view: RunView, finders: list[StepRow], found: list[Finding]) -> Content:
@@ -100,7 +149,8 @@ def _finder(view: RunView, row: StepRow, width: int) -> Iterator[Content]:
         yield from hang(Content("  "), why, width)
 
 
-def _finding(view: RunView, finding: Finding, width: int) -> Iterator[Content]:
+def _finding(view: RunView, shown: _Shown, code: list[CodeLine], width: int) -> Iterator[Content]:
+    finding, number, _ = shown
     symbol, word = _VERDICTS[finding.verdict]
     dropped = bool(finding.verifier) and finding.verdict in _DROPPED
     if finding.verdict is Verdict.PENDING:
@@ -111,16 +161,31 @@ def _finding(view: RunView, finding: Finding, width: int) -> Iterator[Content]:
     severity = finding.severity[:12].upper() or "OTHER"
     badge = safe(f" {severity} ", f"bold {MUTED if dropped else color} on {color} 18%", one_line=True)
     bar, room = Content.styled("▎ ", color), width - 2
-    yield bar + spread(badge + " " + formatting.role(finding.finder, view.state), symbol.mark(word), room)
+    lead = safe(f"{number} " if number else "", MUTED)
+    if number in view.marked_findings:
+        lead = MARK + safe(lead.plain, "bold $accent")
+    yield bar + spread(
+        lead + badge + " " + formatting.role(finding.finder, view.state), symbol.mark(word), room
+    )
     location = prose(finding.location, MUTED if dropped else "$running", 400)
     body = wrap(location, room) if finding.location else []
     body += wrap(prose(finding.issue, MUTED if dropped else "bold"), room)
+    body += [] if dropped else _code_lines(code, room)
     if finding.suggestion and not dropped:
         body += hang(Content.styled("→ ", "$success"), prose(finding.suggestion), room)
     if finding.reasons or (dropped and finding.verdict is Verdict.UNCHECKED):
         reasons = prose(finding.reasons or "The verifier gave no verdict.", f"italic {MUTED}")
         body += hang(Content.styled("╰ ", FAINT), reasons, room)
     yield from formatting.beside(bar, body)
+
+
+def _code_lines(code: list[CodeLine], width: int) -> Iterator[Content]:
+    """Without the indent that all share, and cut at the pane's edge."""
+    texts = dedent("\n".join(each.text[:_LINE_SIZE].expandtabs(4) for each in code)).split("\n")
+    for line, text in zip(code, texts, strict=False):
+        number = f"{line.number:>{len(str(code[-1].number))}} {'▸' if line.named else '│'} "
+        gutter = safe(number, "$warning" if line.named else FAINT)
+        yield fit(gutter + safe(text, "" if line.named else MUTED, one_line=True), width)
 
 
 def _text(finding: Finding) -> str:

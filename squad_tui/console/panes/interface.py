@@ -28,6 +28,8 @@ class RunView:
     halted: str = ""
     """Why nothing drives the run, though its journal says that it is running."""
     past: bool = False
+    marked_findings: frozenset[int] = frozenset()
+    """By their numbers."""
     history: "RunHistory | None" = None
     squad: "Squad | None" = None
     """The box of tabs adds this and what follows. A pane uses only its methods that read."""

@@ -82,6 +82,7 @@ RESULT = PaneRow(
         ("run.retry", "retry"),
         ("run.apply", "apply"),
         ("run.export", "export"),
+        ("findings.fix", "fix"),
         ("run.revise", "revise"),
         ("pane.copy", "copy"),
     ),
@@ -92,6 +93,14 @@ BLACKBOARD = PaneRow(
     Area.BOARDS,
     "What the squad knows: facts (✔ once verified), gaps, assumptions, and fields with their history.",
     hints=(("run.set_field", "set a field"),),
+)
+FINDINGS = PaneRow(
+    TOPOLOGY_KEY,
+    "Findings",
+    Area.BOARDS,
+    "Each finding of a review with its code and its verifier's verdict. A fix takes the marked ones, or all confirmed.",
+    topologies=("review",),
+    hints=(("findings.mark", "mark"), ("findings.fix", "fix")),
 )
 
 
@@ -114,11 +123,7 @@ PANES = (
         "Chat",
         "The group chat as it is spoken, with the moderator's picks. Enter lets you speak.",
     ),
-    _of_topology(
-        "review",
-        "Findings",
-        "Each finding of a review with its verifier's verdict and reasons. Only the confirmed ones are kept.",
-    ),
+    FINDINGS,
     _of_topology("task_board", "Board", "The cards of a task board by state, with their leases."),
     PaneRow(
         "7",

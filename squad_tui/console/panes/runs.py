@@ -9,11 +9,11 @@ from squad_core.locales import gate_label
 from squad_tui import figures
 from squad_tui.console.watching.listing import RunEntry, RunListing
 from squad_tui.console.widgets.pane_content import Drawn, Sheet, notice
-from squad_tui.console.widgets.symbols import ASKING, AWAITING, FAINT, MUTED, RUNS, Symbol, dotted
+from squad_tui.console.widgets.symbols import ASKING, AWAITING, FAINT, MARK, MUTED, RUNS, Symbol, dotted
 from squad_tui.console.widgets.text import fit, safe, spread
 
 _TROUBLE = Symbol("!", "$error")
-_MARK, _NO_MARK = Content.styled("◆ ", "bold $accent"), Content("  ")
+_NO_MARK = Content("  ")
 _COLUMNS = {
     "Status": (20, 0),
     "Steps": (7, 0),
@@ -54,7 +54,7 @@ class RunList:
         count = f"{len(order):,} of {total:,}" if self.query else f"{total:,}"
         head = [fit(safe(f"/ {self.query}", "$accent", one_line=True), width)] if self.query else []
         if self.marked:
-            head.append(fit(_MARK + safe(f"{len(self.marked):,} marked", "bold $accent"), width))
+            head.append(fit(MARK + safe(f"{len(self.marked):,} marked", "bold $accent"), width))
         if table:
             names = {name: safe(name, MUTED) for name in _COLUMNS}
             head.append(self._cells(safe(" " * (4 if self.marked else 2) + "Goal", MUTED), names))
@@ -128,7 +128,7 @@ class RunList:
         return spread(first, " " + rest, self.width)
 
     def _mark(self, entry: RunEntry) -> Content:
-        return _MARK if entry.id in self.marked else _NO_MARK
+        return MARK if entry.id in self.marked else _NO_MARK
 
     def _age(self, entry: RunEntry) -> Content:
         return safe(figures.age(self.now - entry.started) if entry.started else "", MUTED)

@@ -180,6 +180,10 @@ class Live:
         self.marked = self.marked - run_ids if run_ids <= self.marked else self.marked | run_ids
         self.paint()
 
+    def mark_findings(self, numbers: frozenset[int]) -> None:
+        if self.view:
+            self._look(replace(self.view, marked_findings=numbers))
+
     def forget(self, run_id: str, neighbor: str) -> None:
         """Takes a deleted run off the list, and selects its neighbor."""
         self.listing = self.listing._replace(order=[each for each in self.listing.order if each != run_id])
@@ -311,7 +315,8 @@ class Live:
                 self.main.bring_forward(state.options.topology, bool(state.ending))
             now = state.now if past else self.link.clock()
             view = RunView(present.files, state, now, step, attempt, halted=halted, past=bool(past))
-            self._look(replace(view, history=present.history))
+            marks = before.marked_findings if before and state.ending else frozenset()
+            self._look(replace(view, history=present.history, marked_findings=marks))
         self.state = state = present.state
         # A copied folder holds a run of another name.
         return entry_of(summary_of(state, alive=not present.halted))._replace(id=self.selected)

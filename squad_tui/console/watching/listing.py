@@ -68,7 +68,7 @@ def listing_of(entries: Mapping[str, RunEntry], unread: int, query: str = "") ->
 
 def titled(goal: str, lineage: str) -> str:
     """A fork or a revision has its original's goal, and must not be taken for it."""
-    return f"{lineage.capitalize()}: {goal.lstrip()}" if lineage else goal.lstrip()
+    return f"{lineage.capitalize()}: {goal.lstrip()}" if lineage in ("fork", "revision") else goal.lstrip()
 
 
 def first_listing(data: DataDirectory) -> RunListing:

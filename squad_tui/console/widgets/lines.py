@@ -81,6 +81,11 @@ class Lines(ScrollView, can_focus=True, inherit_bindings=False):
         return max(self.size.width - 1, 0)
 
     @property
+    def cursor_key(self) -> str | None:
+        """What the item under the cursor stands for."""
+        return None if self._cursor is None else self._key
+
+    @property
     def _room(self) -> int:
         return max(self.size.height - len(self.sheet.head) - len(self.sheet.foot), 1)
 

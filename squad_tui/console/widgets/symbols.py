@@ -7,6 +7,7 @@ from textual.content import Content
 from squad_tui.console.widgets.text import safe
 
 MUTED, FAINT, RULE = "$text-muted", "$text-faint", "$border-blurred"
+MARK = Content.styled("◆ ", "bold $accent")
 DOT = Content.styled(" · ", FAINT)
 
 

@@ -32,6 +32,13 @@ class Verdict(LooseEnum):
     def is_open(self) -> bool:
         return self in (Verdict.PENDING, Verdict.UNCHECKED)
 
+    @property
+    def word(self) -> str:
+        """What the operator is told of a finding once its review has ended."""
+        return {Verdict.PASS: "confirmed", Verdict.FAIL: "refuted", Verdict.PARTIAL: "partial"}.get(
+            self, "unchecked"
+        )
+
 
 SEVERITIES = ("critical", "high", "medium", "low")
 
@@ -46,6 +53,9 @@ class Finding(Contract):
     """The id of the step that verifies it."""
     verdict: Verdict = Verdict.PENDING
     reasons: str = ""
+
+    def title(self, number: int) -> str:
+        return f"{number}. [{self.severity or 'other'}] {' '.join(self.location.split())}".rstrip()
 
 
 class FindingsChosen(Entry):
@@ -73,6 +83,10 @@ class ReviewState(NamedTuple):
     def all(self) -> list[Finding]:
         return [*self.findings.values(), *self.unchecked]
 
+    @property
+    def numbered(self) -> dict[int, Finding]:
+        return numbered(self.all)
+
 
 @folds(FindingsChosen)
 def _(state: RunState, entry: FindingsChosen) -> None:
@@ -85,6 +99,11 @@ def _(state: RunState, entry: FindingJudged) -> None:
     review = state.part(ReviewState)
     judged = review.findings[entry.verifier].but(verdict=entry.verdict, reasons=entry.reasons)
     state.keep(review._replace(findings={**review.findings, entry.verifier: judged}))
+
+
+def numbered(findings: Sequence[Finding]) -> dict[int, Finding]:
+    """The numbers by which the report, the console and a fix know them. Confirmed ones come first."""
+    return dict(enumerate(sorted(findings, key=lambda each: each.verdict is not Verdict.PASS), 1))
 
 
 def read_findings(output: str, finder: str) -> list[Finding]:
@@ -127,7 +146,7 @@ def headline(findings: Sequence[Finding]) -> Reason:
 def report(findings: Sequence[Finding], problems: Sequence[str], language: Language) -> str:
     say = language.say
     kept = [finding for finding in findings if finding.verdict is Verdict.PASS]
-    unchecked = [finding for finding in findings if finding.verdict.is_open]
+    unchecked = {number: each for number, each in numbered(findings).items() if each.verdict.is_open}
     dropped = len(findings) - len(kept) - len(unchecked)
     lines = [say("# Review"), headline(findings).said_in(language)]
     if problems:
@@ -137,7 +156,10 @@ def report(findings: Sequence[Finding], problems: Sequence[str], language: Langu
     elif not (problems or unchecked):
         lines.append(say("No verified findings."))
     if unchecked:
-        listed = (f"- [{each.severity or 'other'}] {each.location}: {each.issue}" for each in unchecked)
+        listed = (
+            f"- [{each.severity or 'other'}] {each.location}: {each.issue} (#{number})"
+            for number, each in unchecked.items()
+        )
         lines += [say("## Not checked"), "\n".join(" ".join(each.split()) for each in listed)]
     lines.append(say("Dropped {dropped} unverified", dropped=dropped))
     return "\n\n".join(lines) + "\n"
@@ -145,7 +167,7 @@ def report(findings: Sequence[Finding], problems: Sequence[str], language: Langu
 
 def _entries(kept: Sequence[Finding], language: Language) -> Iterator[str]:
     for number, finding in enumerate(kept, 1):
-        yield f"## {number}. [{finding.severity or 'other'}] {' '.join(finding.location.split())}".rstrip()
+        yield f"## {finding.title(number)}"
         yield finding.issue
         if finding.suggestion:
             yield language.say("Suggestion: ") + finding.suggestion
