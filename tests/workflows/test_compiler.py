@@ -6,8 +6,12 @@ from pathlib import Path
 import pytest
 
 from squad_core.model.errors import InvalidInput
+from tests.package_server import PackageServer
 from tests.runs import answer, attempts, blueprint, brief, folder, leaves, output, run, scripted, step
+from tests.sandboxes import confined
 from tests.workflows.flows import allow_scripts, card, play, prompt, save, tool
+
+__all__ = ["confined"]
 
 HERE = Path(__file__).parent
 CONFIRM = {"id": "ok", "kind": "hitl", "mode": "confirm", "prompt": "Go?"}
@@ -94,6 +98,16 @@ async def test_a_shell_step_asks_first_and_takes_values_as_text(squad, data):
     assert output(await answer(squad, waiting, choice="once")) == "[';$(id)  *][it's ';$(id)  *][';$(id)  *]"
     refused = await answer(squad, await play(squad, {"x": "1"}), choice="reject")
     assert (refused.status, "Permission was refused" in refused.reason) == ("failed", True)
+
+
+async def test_a_shell_step_runs_again_once_its_host_is_allowed(squad, data, confined):
+    with PackageServer() as server:
+        save(data, tool("t", "shell", command=f"touch begun; curl -sSf http://{server.by_address}/hello"))
+        waiting = await answer(squad, await play(squad), choice="once")
+        assert (waiting.pending[0].context.hosts, server.connections) == ((server.by_address,), 0)
+        assert output(await answer(squad, waiting, choice="once")) == "hello"
+        waiting = await answer(squad, await play(squad), choice="once")
+        assert (await answer(squad, waiting, choice="reject")).status == "failed"
 
 
 async def test_a_reference_in_single_quotes_is_refused(squad, data):

@@ -118,6 +118,8 @@ class Assignment:
     """How many earlier starts of this attempt have their outcome in the journal. A restart keeps it."""
     roster: Collection[str] = ()
     """The keys of the run's roles."""
+    hosts: Mapping[str, bool] = field(default_factory=dict)
+    """Whether a person has allowed or refused each host for the run."""
     inbox: Inbox = field(default_factory=Inbox)
     seconds_left: Callable[[], float] = lambda: math.inf
 

@@ -186,6 +186,7 @@ class Checker:
         """The exit code, or None if there was none, and the start and end of what it printed."""
         from squad_core.processes import sandbox
         from squad_core.processes.child import CannotStart, Capture
+        from squad_core.processes.proxy import Proxy
 
         if self._row.reply and self._row.reply.choice == Choice.REJECT:
             raise CheckImpossible(_REFUSED)
@@ -203,10 +204,13 @@ class Checker:
 
         log.write(LogKind.TOOL_CALL, shlex.join(command), "check")
         lock = Checkpoint(self._path, self._row.number, self._row.attempt).process_lock()
+        proxy = Proxy.for_checks(self._settings.sandbox.allow_hosts, self._state.hosts)
         code, ending = None, ""
         try:
             async with TimeLimit(seconds := self._state.options.check_timeout_s):
-                code = await sandbox.run(command, place, lock=lock, output=kept, confined=self._confined)
+                code = await sandbox.run(
+                    command, place, lock=lock, output=kept, confined=self._confined, proxy=proxy
+                )
         except TimeoutError:
             ending = f"\nIt was stopped after check_timeout_s = {seconds:g}."
         except CannotStart as error:

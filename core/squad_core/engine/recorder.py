@@ -120,7 +120,8 @@ class Recorder:
 
     def _acts_on_approval(self) -> bool:
         rows = (self._state.steps[step] for step in self._state.steps.running)
-        return bool(self._state.grants) or any(row.approved or row.permitted or row.reply for row in rows)
+        granted = self._state.grants or self._state.hosts
+        return bool(granted) or any(row.approved or row.permitted or row.reply for row in rows)
 
     def _write_views_if_synced(self) -> None:
         """While a line is being synced the state is ahead of the disk, so `publish` writes them after it."""

@@ -293,6 +293,7 @@ class Runner:
             spend=meter.spend,
             calls_left=meter.calls_left,
             granted=lambda wanted: state.granted(wanted.grantee, wanted.command),
+            hosts=state.hosts,
             vet=lambda: control_problem(path, state.roles),
             queued=timeout.hold,
             waiting=partial(self._waiting, row.id),

@@ -381,6 +381,13 @@ class Granted(Entry):
     """None grants every command."""
 
 
+class HostsDecided(Entry):
+    """For every role and check, and for the rest of the run."""
+
+    hosts: tuple[str, ...]
+    allowed: bool
+
+
 class BudgetExtended(Entry):
     """Tokens and cost count from here. With `whole`, so do time and steps."""
 

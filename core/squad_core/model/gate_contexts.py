@@ -11,7 +11,8 @@ from squad_core.model.boards import LedgerEntry
 from squad_core.model.contract import Contract
 from squad_core.model.gate_descriptions import Blocks, Detail, Item, RunFacts, Say, Titled
 from squad_core.model.gate_terms import Choice, GateKind, GateTerms, Offer
-from squad_core.model.outcomes import CheckResult, CommandRequest, QuestionRequest
+from squad_core.model.hosts import Host, is_private
+from squad_core.model.outcomes import CheckResult, CommandRequest, HostRequest, QuestionRequest
 from squad_core.model.plans import Adjustment
 from squad_core.model.roles import Role
 from squad_core.model.steps import Check, Step
@@ -193,6 +194,35 @@ class _Permission(NamedTuple):
         yield from (sandbox, Detail(say("Folder"), request.folder), Detail(say("Step"), run.step_label))
 
 
+class _HostPermission(NamedTuple):
+    """The gate whose context is a step's request to reach hosts on the network."""
+
+    request: HostRequest
+
+    def terms(self, say: Say) -> GateTerms:
+        once = Offer(Choice.ONCE, say("Allow once"), say("allow it for one command"), "success")
+        everyone = say("allow it to every role and check for the rest of this run")
+        approve = Offer(Choice.APPROVE, say("Allow for this run"), everyone, "warning")
+        reject = Offer(
+            Choice.REJECT, say("Reject"), say("refuse it for this run; a note tells the agent why")
+        )
+        return GateTerms(GateKind.PERMISSION, [once, approve, reject, _abort(say)], Choice.REJECT)
+
+    def describe(self, say: Say, run: RunFacts) -> Blocks:
+        request = self.request
+        private = [each for each in request.hosts if (at := Host.parse(each).address) and is_private(at)]
+        if private:
+            warning = say("▲ {} is on this machine or a private network.", ", ".join(private))
+            yield Detail(say("Risk"), warning, "warning")
+        yield Titled(say("Command"), [d.CommandText(request.command)])
+        then = say("The agent is told, and its next command may connect.")
+        yield Detail(
+            say("If allowed"), say("The command runs again from its start.") if request.again else then
+        )
+        yield Detail(say("Network"), say("A command can send an allowed host whatever it can read."))
+        yield Detail(say("Step"), run.step_label)
+
+
 class _Question(NamedTuple):
     """The gate whose context is a question that a step asks while it runs."""
 
@@ -363,11 +393,15 @@ _OwnContext = (
     | ExtensionContext
     | StoppedContext
 )
-GateContext = Annotated[_OwnContext | CommandRequest | QuestionRequest, Field(discriminator="about")]
+GateContext = Annotated[
+    _OwnContext | CommandRequest | HostRequest | QuestionRequest, Field(discriminator="about")
+]
 
 
-def declaration(context: GateContext) -> _OwnContext | _Permission | _Question:
+def declaration(context: GateContext) -> _OwnContext | _Permission | _HostPermission | _Question:
     """What has the `terms` and `describe` of a context. A step's requests know nothing of gates."""
     if isinstance(context, CommandRequest):
         return _Permission(context)
+    if isinstance(context, HostRequest):
+        return _HostPermission(context)
     return _Question(context) if isinstance(context, QuestionRequest) else context

@@ -84,6 +84,23 @@ class CommandRequest(Contract):
         return self.role if self.sandboxed or self.whole_step else f"{self.role}/unconfined"
 
 
+class HostRequest(Contract):
+    """A step wants to reach these hosts, and has not. It is also the context of that permission gate."""
+
+    about: Literal["host"]
+    hosts: tuple[str, ...]
+    role: str
+    command: str
+    """What reached for them."""
+    again: bool = True
+    """Once they are allowed, the command runs again. Otherwise the agent is told, and goes on as it sees fit."""
+    result: str = ""
+    """What the command gave without them."""
+    exit_code: int | None = None
+    allowed_once: tuple[str, ...] = ()
+    """Hosts from earlier gates, which the command needs too."""
+
+
 class WorkerRequest(Contract):
     """A card waits for an outside worker."""
 
@@ -127,7 +144,13 @@ class ExtensionRequest(Contract):
 
 
 Request = Annotated[
-    CommandRequest | WorkerRequest | QuestionRequest | StepsRequest | HoldRequest | ExtensionRequest,
+    CommandRequest
+    | HostRequest
+    | WorkerRequest
+    | QuestionRequest
+    | StepsRequest
+    | HoldRequest
+    | ExtensionRequest,
     Field(discriminator="about"),
 ]
 

@@ -9,6 +9,7 @@ from pydantic.types import PositiveFloat, PositiveInt, SecretStr
 
 from squad_core.model.contract import Contract, Key
 from squad_core.model.errors import NoModel
+from squad_core.model.hosts import HostPattern
 from squad_core.model.providers import ModelChoice, ProviderSettings
 from squad_core.model.roles import Mode, Role
 
@@ -40,6 +41,8 @@ class Sandbox(Contract):
     """What sandboxed commands may read beside the system, the interpreter and the project."""
     timeout_s: PositiveFloat = 600
     """The longest that one shell command or MCP call may take."""
+    allow_hosts: tuple[HostPattern, ...] = ()
+    """What sandboxed commands may reach with no gate, and the private addresses that a name may lead to."""
 
 
 class Temporal(Contract):

@@ -34,6 +34,7 @@ async def run(
     stdout: Sink,
     stderr: Sink,
     stdin: Path = Path(os.devnull),
+    descriptors: Sequence[int] = (),
 ) -> int:
     """Returns the exit code, or minus the signal. However this ends, the program's whole group is dead by then.
 
@@ -41,7 +42,7 @@ async def run(
     """
     broken: asyncio.Future[Exception] = asyncio.get_running_loop().create_future()
     with pipe_to(stdout, broken) as out, pipe_to(stderr, broken) as err:
-        async with started(command, folder, environment, lock, stdin, out, err) as exited:
+        async with started(command, folder, environment, lock, stdin, out, err, descriptors) as exited:
             either: list[asyncio.Future[int] | asyncio.Future[Exception]] = [exited, broken]
             await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
         if broken.done():
@@ -58,6 +59,7 @@ async def started(
     stdin: Path | int,
     stdout: int,
     stderr: int,
+    descriptors: Sequence[int] = (),
 ) -> AsyncIterator[asyncio.Task[int]]:
     """Gives the task that waits for the exit code. On leaving, the program's whole group is dead."""
     program = find(command[0], folder, environment)
@@ -71,7 +73,7 @@ async def started(
                 stderr=stderr,
                 cwd=folder,
                 env=environment,
-                pass_fds=passed,
+                pass_fds=[*passed, *descriptors],
                 start_new_session=True,
             )
         except (OSError, ValueError) as error:

@@ -15,6 +15,7 @@ from squad_core.model.projects import Project
 from squad_core.model.settings import Settings
 from squad_core.processes import child
 from squad_core.processes.child import Sink
+from squad_core.processes.proxy import Proxy
 from squad_core.processes.watchdog import SHELL
 
 HOME = Path("/tmp/.home")
@@ -24,7 +25,16 @@ _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix
 _ETC = (
     *("alternatives", "ld.so.cache", "ld.so.conf", "ld.so.conf.d", "localtime", "os-release"),
     *("passwd", "group", "nsswitch.conf", "hosts", "protocols", "services", "mime.types"),
-    *("ssl/certs", "fonts", "terminfo", "python3*", "java-*"),
+    *(
+        "ssl/certs",
+        "pki/tls/certs",
+        "pki/ca-trust",
+        "ca-certificates",
+        "fonts",
+        "terminfo",
+        "python3*",
+        "java-*",
+    ),
 )
 _VENVS = (".venv", "venv", "env", ".env")
 _INSTALLATION = ("bin", "lib", "lib64", "include")
@@ -185,10 +195,11 @@ async def run(
     output: Sink,
     confined: bool = True,
     variables: Mapping[str, str] | None = None,
+    proxy: Proxy | None = None,
 ) -> int:
     """Returns the command's exit code. Both streams go to `output`. Unconfined, it has the operator's rights."""
 
-    async def start(prefix: Sequence[str], home: Path, scratch: Path) -> int:
+    async def start(prefix: Sequence[str], home: Path, scratch: Path, descriptors: Sequence[int] = ()) -> int:
         return await child.run(
             [*prefix, *_MERGED, *command],
             folder=spec.copy or spec.folder,
@@ -196,13 +207,18 @@ async def run(
             lock=lock,
             stdout=output,
             stderr=output,
+            descriptors=descriptors,
         )
 
     if confined:
         if not (bubblewrap := shutil.which("bwrap")):
             raise child.CannotStart(_missing())
-        prefix = [os.path.abspath(bubblewrap), *_CONFINEMENT, *arguments(spec), "--"]
-        return await start(prefix, HOME, Path("/tmp"))
+        prefix = [os.path.abspath(bubblewrap), *_CONFINEMENT, *arguments(spec)]
+        if not proxy:
+            return await start([*prefix, "--"], HOME, Path("/tmp"))
+        variables = proxy.variables | dict(variables or {})
+        async with proxy.serving() as way_out:
+            return await start([*prefix, *way_out.options, "--"], HOME, Path("/tmp"), way_out.descriptors)
     with tempfile.TemporaryDirectory(prefix="agent-squad-", ignore_cleanup_errors=True) as private:
         return await start([], Path(private), Path(private))
 

@@ -16,7 +16,7 @@ from squad_core.model.reports import PROCESS_GONE
 from squad_core.model.rows import Phase, StepRow
 from squad_core.model.state import RunState
 
-_UNSEEN = (e.TimerSet, e.TimerFired, e.UsageSpent, e.Leased, e.StepCleared, e.Granted)
+_UNSEEN = (e.TimerSet, e.TimerFired, e.UsageSpent, e.Leased, e.StepCleared, e.Granted, e.HostsDecided)
 _LEAPS, _LEAST_LEAP = 10, 3
 _NEAR = 40
 

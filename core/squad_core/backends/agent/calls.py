@@ -22,7 +22,7 @@ from squad_core.backends.tools.scope import Scope
 from squad_core.llm.messages import ToolCall
 from squad_core.model.gates import Actor, Decision
 from squad_core.model.log import LogKind
-from squad_core.model.outcomes import Failed, Suspended
+from squad_core.model.outcomes import Failed, HostRequest, Suspended
 
 _PAGE_CHARS = 16_000
 _AT_ONCE = 16
@@ -58,6 +58,7 @@ class Calls:
             # A stage is that of one call, and calls that only read may safely be made again.
             begin=self._begin if len(calls) == 1 else lambda: None,
             interrupted=self._keep_printed,
+            hosts_once=conversation.hosts_once,
         )
         logs = [self._log_of(each) for each in calls]
         if conversation.stage is Stage.NEW:
@@ -80,7 +81,8 @@ class Calls:
         """Gives each pending call a result that says `why` it has none, so that the model can be asked again."""
         conversation = self._conversation
         while conversation.pending:
-            fate = "It may have partly run." if conversation.cut_off else "It did not run."
+            begun = conversation.cut_off or isinstance(conversation.asked, HostRequest)
+            fate = "It may have partly run." if begun else "It did not run."
             text = ErrorResult(f"{self._printed}\n[{why} {fate}]".lstrip())
             self._printed = ""
             self._take(text, None, self._log_of(conversation.pending[0]))
@@ -106,6 +108,7 @@ class Calls:
             Observed(
                 text=text,
                 images=said.images if isinstance(said, TextResult) else (),
+                hosts_once=said.hosts_once if isinstance(said, TextResult) else (),
                 last=isinstance(result, FinalResult),
                 kept=bool(reply and (note or reply.choice == "reject")),
             )

@@ -68,6 +68,7 @@ class Observed(Contract):
     kind: Literal["observed"] = "observed"
     text: str
     images: tuple[Image, ...] = ()
+    hosts_once: tuple[str, ...] = ()
     last: bool = False
     kept: bool = False
     """It holds the operator's decision, so it is never trimmed."""
@@ -136,6 +137,8 @@ class Conversation:
         self.stage = Stage.NEW
         self.asked: Request | None = None
         """What the next call is suspended for."""
+        self.hosts_once: tuple[str, ...] = ()
+        """Hosts that a person has allowed for one more command. The start of one takes them."""
         self.faults: list[Fault] = []
         """Those that it was corrected for. A reply that is no answer is forgiven once it has made a call."""
         self.history: list[tuple[ToolCall, str]] = []
@@ -207,6 +210,7 @@ class Conversation:
                 self._question = None
             case Reached():
                 self.stage, self.asked = record.stage, record.request
+                self.hosts_once = () if record.stage is Stage.BEGUN else self.hosts_once
             case Observed():
                 self._observe(record)
             case Corrected():
@@ -226,7 +230,7 @@ class Conversation:
                 self._turns = self._turns if record.warns_of else []
             case CarriedOn():
                 self.carried_on, self.faults, self._turns, self.warned = True, [], [], set()
-                self.heard = set() if record.new_run else self.heard
+                self.heard, self.hosts_once = set() if record.new_run else self.heard, ()
             case HandedBack():
                 if self.awaits_answer:
                     self.messages = [
@@ -255,6 +259,7 @@ class Conversation:
     def _observe(self, result: Observed) -> None:
         call, text = self.pending.pop(0), result.text
         self.stage, self.asked = Stage.NEW, None
+        self.hosts_once += result.hosts_once
         self.history.append((call, text))
         self._turns[-1].append((call.name, call.arguments, text))
         if result.kept:

@@ -20,7 +20,7 @@ from squad_core.model.gate_terms import Choice
 from squad_core.model.log import LogKind
 from squad_core.model.outcomes import CommandRequest, Done, Failed, Outcome, StatedGap
 from squad_core.model.projects import Project
-from squad_core.model.roles import ToolProfile
+from squad_core.model.roles import Shell, ToolProfile
 from squad_core.processes.watchdog import locked
 from squad_core.projects.patches import file_in
 
@@ -107,6 +107,8 @@ def _context(assignment: Assignment, project: Project) -> UnitContext:
         lock=assignment.checkpoint.process_lock(),
         starting=lambda workspace: _mark(assignment, _UnitMark(workspace=shown(workspace))),
         spend=assignment.spend,
+        hosts=assignment.hosts,
+        allows_commands=assignment.role.bash_permission is Shell.ALLOW,
     )
 
 

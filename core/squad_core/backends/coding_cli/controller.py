@@ -19,6 +19,7 @@ from squad_core.model.roles import ExecRole
 from squad_core.model.text import first_line
 from squad_core.processes import sandbox
 from squad_core.processes.child import Capture
+from squad_core.processes.proxy import Proxy
 from squad_core.processes.threads import finish_even_if_cancelled
 from squad_core.processes.timeouts import TimeLimit
 from squad_core.processes.watchdog import SHELL
@@ -42,11 +43,12 @@ async def _verify(
     place = sandbox.SandboxSpec(scratch, project, folder / COPY, True, (), context.data, context.settings)
     said = Capture(_OUTPUT_BYTES, Redactor(context.settings.secrets).printed)
     limit = context.settings.sandbox.timeout_s
+    proxy = Proxy.for_checks(context.settings.sandbox.allow_hosts, context.hosts)
     context.log(LogKind.TOOL_CALL, command, "verify")
     try:
         async with TimeLimit(limit):
             code = await sandbox.run(
-                [SHELL, "-c", command], place, lock=lock, output=said, confined=not problem
+                [SHELL, "-c", command], place, lock=lock, output=said, confined=not problem, proxy=proxy
             )
         ending = f"exited with code {code}"
     except TimeoutError:

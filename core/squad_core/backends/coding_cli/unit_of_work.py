@@ -1,8 +1,8 @@
 """A unit of work: what its worker is told, where it is done, and the receipt that the worker must give."""
 
 import re
-from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Self
 
@@ -103,3 +103,7 @@ class UnitContext:
     lock: Path | None = None
     starting: Callable[[Path], None] = lambda workspace: None
     spend: Callable[[str, Usage], None] = lambda model, usage: None
+    hosts: Mapping[str, bool] = field(default_factory=dict)
+    """Those that a person has allowed or refused for the run, for the verification."""
+    allows_commands: bool = False
+    """Whether a CLI that would ask about each command is told to run them."""

@@ -164,6 +164,7 @@ class StepActivity:
             language=inputs.language,
             placeholder=inputs.placeholder,
             roster=inputs.roster,
+            hosts=inputs.hosts,
             project=inputs.project,
             options=inputs.options,
             reply=inputs.reply,

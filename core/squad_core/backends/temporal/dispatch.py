@@ -28,7 +28,15 @@ from squad_core.backends.temporal.inboxes import InboxSender, ReadOnWorker
 from squad_core.backends.temporal.payloads import ACTIVITY, UNUSABLE, Blob, LogPage, Notice, StepInput
 from squad_core.model.errors import SquadError
 from squad_core.model.log import LogKind
-from squad_core.model.outcomes import CommandRequest, Done, Failed, HoldRequest, Outcome, Suspended
+from squad_core.model.outcomes import (
+    CommandRequest,
+    Done,
+    Failed,
+    HoldRequest,
+    HostRequest,
+    Outcome,
+    Suspended,
+)
 
 _LOOK_S = 0.25
 _UNTAKEN_S = 2
@@ -150,7 +158,8 @@ class _Start:
     async def _send(self, activity: str, inputs: StepInput) -> None:
         assignment = self._assignment
         blob = await step_files.send(self._connection, assignment, inputs)
-        if isinstance(step_files.awaited(assignment), CommandRequest):
+        asked = step_files.awaited(assignment)
+        if isinstance(asked, CommandRequest) or (isinstance(asked, HostRequest) and asked.again):
             # The worker's own record that it used the approval would be lost with the worker.
             assignment.checkpoint.append(Reached(stage=Stage.BEGUN).model_dump_json().encode(), sync=True)
 

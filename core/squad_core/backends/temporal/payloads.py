@@ -1,6 +1,6 @@
 """What a coordinator and a worker say to each other. No setting or key is part of it."""
 
-from pydantic import ConfigDict
+from pydantic import ConfigDict, Field
 
 from squad_core.backends.contract import LiveMessage
 from squad_core.model.briefs import Brief
@@ -79,6 +79,7 @@ class StepInput(Payload):
     project: Project | None
     snapshot: str
     """The project copy as the step finds it."""
+    hosts: dict[str, bool] = Field(default_factory=dict)
     inbox: Notice = Notice()
 
 

@@ -54,6 +54,7 @@ def input_for(assignment: Assignment) -> StepInput:
         language=assignment.language,
         placeholder=dict(assignment.placeholder),
         roster=tuple(assignment.roster),
+        hosts=dict(assignment.hosts),
         options=assignment.options,
         reply=assignment.reply,
         outputs={step.id: assignment.output_of(step.id) for step in added},

@@ -43,6 +43,8 @@ class CallContext:
     """Takes what a command had printed when its call was cancelled."""
     for_model: bool = True
     """False in a workflow, where a result is data, and so has no line numbers or advice."""
+    hosts_once: tuple[str, ...] = ()
+    """Hosts that were allowed once at an earlier call, and have not been reached."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,6 +59,8 @@ class TextResult(str):
 
     activity: Activity | None = None
     images: tuple[Image, ...] = ()
+    hosts_once: tuple[str, ...] = ()
+    """For a later call, as in `CallContext`."""
 
     def with_activity(self, activity: Activity) -> Self:
         self.activity = activity
@@ -201,6 +205,12 @@ def _converted(value: JsonValue, shape: JsonValue) -> JsonValue:
 _CUT_OFF = "This call was interrupted and may have partly run. Check its effects before you repeat it."
 
 
+def refusal(reply: Decision, consequence: str) -> str:
+    who = "nobody is there to give it" if reply.actor is Actor.SYSTEM else "the operator said no"
+    note = f"The operator's note: {reply.answer}" if reply.answer else ""
+    return f"Permission was refused: {who}. {consequence} {note}".rstrip()
+
+
 def check_permission(
     wanted: CommandRequest, use: CallContext, *, allowed: bool
 ) -> CommandRequest | str | None:
@@ -210,10 +220,7 @@ def check_permission(
     """
     wanted = wanted.but(cut_off=use.cut_off)
     if use.reply and use.reply.choice == Choice.REJECT:
-        who = "nobody is there to give it" if use.reply.actor is Actor.SYSTEM else "the operator said no"
-        note = f"The operator's note: {use.reply.answer}" if use.reply.answer else ""
-        then = _CUT_OFF if use.cut_off else "It did not run."
-        return ErrorResult(f"Permission was refused: {who}. {then} {note}".rstrip())
+        return ErrorResult(refusal(use.reply, _CUT_OFF if use.cut_off else "It did not run."))
     # The sandbox may have gone since the operator was asked, and an approval covers what was shown.
     if not (use.reply and use.asked == wanted):
         if use.cut_off:

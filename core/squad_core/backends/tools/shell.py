@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import stat
 import tempfile
 from pathlib import Path
 
@@ -15,25 +16,31 @@ from squad_core.backends.tools.definition import (
     Result,
     TextResult,
     check_permission,
+    refusal,
     tool,
 )
+from squad_core.backends.tools.host_permission import allowed_once, decided_hosts
 from squad_core.files.disk import require_room
 from squad_core.model.contract import Contract
 from squad_core.model.errors import InvalidInput
+from squad_core.model.gate_terms import Choice
 from squad_core.model.log import Activity, Verb
-from squad_core.model.outcomes import CommandRequest
+from squad_core.model.outcomes import CommandRequest, HostRequest
 from squad_core.model.roles import Shell, ToolProfile
 from squad_core.processes import sandbox
 from squad_core.processes.child import CannotStart
+from squad_core.processes.proxy import Proxy
 from squad_core.processes.threads import finish_even_if_cancelled
 from squad_core.processes.timeouts import TimeLimit
+from squad_core.secrets.redaction import Redactor
 from squad_core.storage.deliveries import GIVEN, SHELL_OUTPUT
 
 _SHELL = "/bin/bash" if os.path.exists("/bin/bash") else "/bin/sh"
 
 
 class RunCommand(Contract):
-    """Run a shell command, with no input and no network. It starts where relative paths start. $STEP is
+    """Run a shell command, with no input. A host on the network needs the operator's permission, which is
+    asked for when you try it. It starts where relative paths start. $STEP is
     your step's folder, $MATERIALS the materials' text, $ORIGINALS their files. Only files in $STEP and the
     project outlast it: no process, variable or cd does."""
 
@@ -45,6 +52,8 @@ async def _run(given: RunCommand, use: CallContext) -> Result:
     if "\0" in given.command:
         raise InvalidInput("A command cannot hold a NUL character. Leave it out.")
     assignment, confined = use.assignment, not await sandbox.problem()
+    if isinstance(use.asked, HostRequest):
+        return await _after_host_gate(given, use, use.asked, confined)
     start = assignment.project_copy or assignment.folder
     wanted = CommandRequest(
         about="command",
@@ -57,10 +66,36 @@ async def _run(given: RunCommand, use: CallContext) -> Result:
         wanted, use, allowed=confined and assignment.role.bash_permission is Shell.ALLOW
     ):
         return held
+    return await _attempt(given, use, confined)
+
+
+async def _after_host_gate(given: RunCommand, use: CallContext, asked: HostRequest, confined: bool) -> Result:
+    if not use.reply:
+        # A crash has used up the approval.
+        return asked
+    hosts = ", ".join(asked.hosts)
+    if use.reply.choice == Choice.REJECT:
+        told = refusal(use.reply, f"It did not reach {hosts}.")
+        return _result(f"{asked.result}\n[{told}]", _running(given).but(exit_code=asked.exit_code))
+    use.begin()
+    if asked.again and confined:
+        return await _attempt(given, use, confined)
+    told = (
+        f"It could not reach {hosts}, which the operator has now allowed. Run again the part that needed it."
+    )
+    return _result(
+        f"{asked.result}\n[{told}]", _running(given).but(exit_code=asked.exit_code), allowed_once(use)
+    )
+
+
+async def _attempt(given: RunCommand, use: CallContext, confined: bool) -> Result:
+    """Runs the command to its end. Only then does it ask for the hosts that it was refused."""
+    assignment = use.assignment
+    proxy = Proxy(assignment.settings.sandbox.allow_hosts, decided_hosts(use))
     with tempfile.TemporaryFile(dir=assignment.checkpoint.process_lock().parent) as scratch:
         output = CommandOutput(use, scratch)
         try:
-            code, ending = await _execute(given, assignment, output, confined)
+            code, ending = await _execute(given, assignment, output, confined, proxy)
             if code:
                 require_room(assignment.path)
             kept = await finish_even_if_cancelled(output.keep) if use.for_model and output.is_cut else ""
@@ -69,13 +104,50 @@ async def _run(given: RunCommand, use: CallContext) -> Result:
         except asyncio.CancelledError:
             use.interrupted(output.text())
             raise
-    text = "\n".join(filter(None, [output.text(), kept, f"[{ending}]"]))
-    activity = _running(given).but(exit_code=code, more=not output.is_all_logged)
-    return (TextResult if code == 0 else ErrorResult)(text).with_activity(activity)
+    hide = Redactor(assignment.settings.secrets).text
+    notes = (f"[{hide(each)}]" for each in (*proxy.failures, ending))
+    text = "\n".join(filter(None, [output.text(), kept, *notes]))
+    # A name that holds a secret is not put in the journal, and so never allowed.
+    if not (hosts := tuple(each for each in proxy.wanted if hide(each) == each)):
+        unused = tuple(each for each in allowed_once(use) if each not in proxy.reached)
+        return _result(text, _running(given).but(exit_code=code, more=not output.is_all_logged), unused)
+    did_work = code == 0 or proxy.reached or await asyncio.to_thread(_changed, assignment, proxy.opened_ns)
+    return HostRequest(
+        about="host",
+        hosts=hosts,
+        role=assignment.role.key,
+        command=given.command,
+        # An agent can leave out the part that is done. A workflow has only the command.
+        again=not (did_work and use.for_model),
+        result=text,
+        exit_code=code,
+        allowed_once=allowed_once(use),
+    )
+
+
+def _result(text: str, activity: Activity, hosts_once: tuple[str, ...] = ()) -> TextResult:
+    result = (TextResult if activity.exit_code == 0 else ErrorResult)(text).with_activity(activity)
+    result.hosts_once = hosts_once
+    return result
+
+
+def _changed(assignment: Assignment, since_ns: int) -> bool:
+    """Whether anything that outlasts a command has been written, moved or removed since then. It blocks."""
+    paths = [str(each) for each in (assignment.folder, assignment.project_copy) if each]
+    own = {str(assignment.folder / name) for name in GIVEN}
+    try:
+        while paths:
+            if (found := os.lstat(path := paths.pop())).st_ctime_ns > since_ns:
+                return True
+            if stat.S_ISDIR(found.st_mode):
+                paths += {f"{path}/{name}" for name in os.listdir(path)} - own
+    except OSError:
+        return True
+    return False
 
 
 async def _execute(
-    given: RunCommand, assignment: Assignment, output: CommandOutput, confined: bool
+    given: RunCommand, assignment: Assignment, output: CommandOutput, confined: bool, proxy: Proxy
 ) -> tuple[int | None, str]:
     """The exit code, if it ended in time, and the words for how it ended."""
     most = assignment.settings.sandbox.timeout_s
@@ -100,6 +172,7 @@ async def _execute(
                 output=output,
                 confined=confined,
                 variables=variables,
+                proxy=proxy,
             )
     except TimeoutError:
         capped = ", the most that the operator allows" if given.timeout_s > most else ""

@@ -15,7 +15,7 @@ from squad_core.backends.tools.toolset import TOOLS, remote_tools, shell_tools
 from squad_core.model.contract import Contract
 from squad_core.model.errors import InvalidInput, NotFound
 from squad_core.model.gates import Decision
-from squad_core.model.outcomes import CommandRequest, Failed, Request, Suspended
+from squad_core.model.outcomes import CommandRequest, Failed, HostRequest, Request, Suspended
 from squad_core.model.roles import Role
 from squad_core.model.text import excerpt
 
@@ -78,7 +78,7 @@ class Call:
         self, tool: Tool, arguments: JsonValue, shown: str, page_chars: int
     ) -> Returned | Suspended:
         assignment, name = self._assignment, tool.schema.name
-        asked = self._mark.asked if isinstance(self._mark.asked, CommandRequest) else None
+        asked = self._mark.asked if isinstance(self._mark.asked, CommandRequest | HostRequest) else None
         log = CallLog(assignment, name, name, tool.activity(arguments))
         if not asked:
             log.called(shown)
@@ -88,7 +88,7 @@ class Call:
             page_chars=page_chars,
             reply=self.reply,
             asked=asked,
-            cut_off=self._mark.begun or bool(asked and asked.cut_off),
+            cut_off=self._mark.begun or (isinstance(asked, CommandRequest) and asked.cut_off),
             begin=lambda: self._record(_CallMark(begun=True)),
             for_model=False,
         )

@@ -1,4 +1,4 @@
-"""What a person has to allow: a step that requires approval, and a role's use of the shell."""
+"""What a person has to allow: a step that requires approval, a role's use of the shell, and a host."""
 
 import shlex
 
@@ -6,7 +6,7 @@ from squad_core.model import entries as e
 from squad_core.model.gate_contexts import StepContext
 from squad_core.model.gate_terms import Choice
 from squad_core.model.gates import Actor, Decision
-from squad_core.model.outcomes import CommandRequest
+from squad_core.model.outcomes import CommandRequest, HostRequest
 from squad_core.model.reasons import Why
 from squad_core.model.roles import Shell
 from squad_core.model.rows import StepRow
@@ -46,6 +46,8 @@ def request(state: RunState, cause: e.StepSuspended | e.StepAsked) -> Moves:
             yield e.StepAnswered(step=cause.step, reply=Decision(choice=Choice.SAME))
         else:
             yield _ask(state, cause.step, cause.request)
+    elif isinstance(cause.request, HostRequest):
+        yield _ask_for_hosts(state, cause.step, cause.request)
 
 
 def decided(step: str, wanted: CommandRequest, decision: Decision) -> Moves:
@@ -59,6 +61,23 @@ def decided(step: str, wanted: CommandRequest, decision: Decision) -> Moves:
     else:
         why = Why.NOBODY_THERE() if decision.actor is Actor.SYSTEM else decision.answer
         yield e.StepFailed(step=step, reason=Why.REFUSED_WITH_NOTE(note=why) if why else Why.REFUSED())
+
+
+def hosts_decided(step: str, wanted: HostRequest, decision: Decision) -> Moves:
+    """A refusal for want of a person is not kept, since one may attend later."""
+    if decision.choice != Choice.ONCE and decision.actor is not Actor.SYSTEM:
+        yield e.HostsDecided(hosts=wanted.hosts, allowed=decision.choice == Choice.APPROVE)
+    yield e.StepAnswered(step=step, reply=decision)
+
+
+def _ask_for_hosts(state: RunState, step: str, wanted: HostRequest) -> e.GateOpened | e.StepAnswered:
+    """Another step's gate may have settled some of them while the command ran."""
+    if not (hosts := tuple(each for each in wanted.hosts if each not in state.hosts)):
+        allowed = any(state.hosts[each] for each in wanted.hosts)
+        return e.StepAnswered(step=step, reply=Decision(choice=Choice.APPROVE if allowed else Choice.REJECT))
+    question = state.language.say("{role} wants to reach {hosts}", role=wanted.role, hosts=", ".join(hosts))
+    # The step's checkpoint has the result.
+    return ask(state, step, question, wanted.but(hosts=hosts, result=""))
 
 
 def _requires_approval(state: RunState, row: StepRow) -> bool:

@@ -48,6 +48,11 @@ def _(state: RunState, entry: e.Granted) -> None:
     state.grants.add((entry.role, entry.command))
 
 
+@folds(e.HostsDecided)
+def _(state: RunState, entry: e.HostsDecided) -> None:
+    state.hosts.update(dict.fromkeys(entry.hosts, entry.allowed))
+
+
 @folds(e.TimerSet)
 def _(state: RunState, entry: e.TimerSet) -> None:
     state.timers[entry.timer] = entry.at
