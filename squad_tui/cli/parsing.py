@@ -114,6 +114,7 @@ def _run_ids(ctx: typer.Context, incomplete: str) -> list[str]:
 
 RUN = typer.Argument(metavar="RUN", help="A run's id, or the start of it.", autocompletion=_run_ids)
 RunId = Annotated[str, RUN]
+OfProject = Annotated[str | None, flag("NAME|DIR", "Only the runs on this repository. A dot is this one.")]
 
 
 def assignment(flag: str, text: str) -> tuple[str, str]:

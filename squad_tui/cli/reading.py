@@ -7,13 +7,14 @@ from typing import Annotated
 
 import typer
 
+from squad_core.api.project_names import project_filter, project_name
 from squad_core.model.endings import RunStatus
 from squad_core.model.errors import DamagedRun, NotFound
 from squad_core.model.reports import Run, RunSummary
 from squad_core.model.text import first_line
 from squad_tui.cli.following import print_event
 from squad_tui.cli.gates import print_gate
-from squad_tui.cli.parsing import RUN, RunId
+from squad_tui.cli.parsing import RUN, OfProject, RunId
 from squad_tui.cli.printer import Part, Style, Styled, status, strong
 from squad_tui.cli.run_report import print_how_to_answer, print_result
 from squad_tui.cli.session import Code, Session
@@ -23,18 +24,22 @@ from squad_tui.visible import visible
 _REASON_SIZE = 44
 
 
-def list_runs(session: Session) -> None:
+def list_runs(session: Session, project: OfProject = None) -> None:
     """List the runs, newest first."""
-    runs = session.squad.runs()
+    runs = session.squad.runs(project)
     session.warn(run.reason for run in runs if run.damaged)
-    heads = ["RUN", "STATUS", "STEPS", "STARTED", "GOAL"]
-    rows = (_row(run, session.squad.clock()) for run in runs)
+    if project and not runs:
+        session.show(runs, f"No run is on the project {project}.")
+        return
+    named = any(run.project for run in runs)
+    heads = ["RUN", "STATUS", "STEPS", "STARTED", *["PROJECT"] * named, "GOAL"]
+    rows = (_row(run, session.squad.clock(), named) for run in runs)
     session.show(runs, lambda: session.table(heads, list(rows), "runs", "run", "YOUR GOAL"))
 
 
-def _row(run: RunSummary, now: float) -> list[Part]:
+def _row(run: RunSummary, now: float, with_project: bool) -> list[Part]:
     word, style = status("damaged" if run.damaged else "pausing" if run.pausing else run.status)
-    notes: list[str] = [*run.gates[:1]]
+    notes: list[str] = [*run.gates[:1], *["not applied"] * run.unapplied]
     if run.awaiting:
         notes.append(f"awaits {run.awaiting.provider}, next try {countdown(run.awaiting.next_try - now)}")
     elif run.status is RunStatus.PAUSED and run.reason and not run.damaged:
@@ -44,6 +49,7 @@ def _row(run: RunSummary, now: float) -> list[Part]:
         Styled(word + (f" ({'; '.join(notes)})" if notes else ""), style),
         f"{run.progress.done}/{run.progress.total}",
         time.strftime("%Y-%m-%d %H:%M", time.localtime(run.started)) if run.started else "",
+        *[project_name(run.project)] * with_project,
         first_line(run.goal),
     ]
 
@@ -58,6 +64,7 @@ def _print_run(session: Session, run: Run) -> None:
     out = session.out
     out.field("Goal", run.goal, 0)
     out.field("Topology", run.topology, 0)
+    out.field("Project", run.project or "", 0)
     out.field("Folder", run.folder, 0)
     if run.steps:
         out.line()
@@ -70,12 +77,18 @@ def _print_run(session: Session, run: Run) -> None:
     print_result(session, run)
 
 
-def pending(session: Session, run: Annotated[str | None, RUN] = None) -> None:
+def pending(session: Session, run: Annotated[str | None, RUN] = None, project: OfProject = None) -> None:
     """Show the open gates of one run, or of all."""
-    runs = _runs_with_gates(session) if run is None else [session.squad.inspect(run)]
-    gates = [(each, gate) for each in runs for gate in each.pending]
+    runs = _runs_with_gates(session, project) if run is None else [session.squad.inspect(run)]
+    passes = project_filter(project)
+    gates = [(each, gate) for each in runs if passes(each.project or "") for gate in each.pending]
     if session.as_json:
-        session.out.json([gate.model_dump(mode="json") | {"run_id": each.id} for each, gate in gates])
+        session.out.json(
+            [
+                gate.model_dump(mode="json") | {"run_id": each.id, "project": each.project}
+                for each, gate in gates
+            ]
+        )
         return
     if not gates:
         session.out.line("No gate is open.")
@@ -83,12 +96,13 @@ def pending(session: Session, run: Annotated[str | None, RUN] = None) -> None:
         if index:
             session.out.line()
         session.out.line(strong(f"Run {each.id}"), "  ", first_line(each.goal))
+        session.out.field("Project", each.project or "", 0)
         print_gate(session.out, gate)
         print_how_to_answer(session, each.id, gate)
 
 
-def _runs_with_gates(session: Session) -> Iterator[Run]:
-    for summary in session.squad.runs():
+def _runs_with_gates(session: Session, project: str | None) -> Iterator[Run]:
+    for summary in session.squad.runs(project):
         try:
             if summary.gates or summary.damaged:
                 yield session.squad.inspect(summary.id)

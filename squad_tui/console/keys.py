@@ -112,6 +112,7 @@ GROUPS = {
     ),
     "View": (
         KeyAction("pane.search", "/ 、", "Search or filter", "search"),
+        KeyAction("runs.project", "o", "Only one project", "project"),
         KeyAction("pane.zoom", "z", "Zoom", "zoom"),
         KeyAction("pane.in", "enter", "Go in"),
         KeyAction("pane.back", "escape", "Go back"),

@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from squad_core.api.project_names import current_repository
 from squad_core.model.errors import SquadError
 from squad_tui import detaching, figures
 
@@ -39,6 +40,7 @@ def open_console(
     from squad_tui.console.watching.visits import Visits
 
     link = EngineLink(data, read_only=read_only)
+    link.repository = current_repository()
     visits = None if tour or link.read_only else Visits(link.data, link.clock)
     app = Console(link, run, tour=tour, visits=visits)
 

@@ -52,6 +52,8 @@ class EngineLink:
         self.clock = clock
         self.data = DataDirectory(data)
         self.read_only = read_only or self.data.read_only
+        self.repository: Path | None = None
+        """The one that the console was started in, which the new-run form offers."""
         self._opened: Future[tuple[Squad, asyncio.AbstractEventLoop]] = Future()
         self._closing = asyncio.Event()
         self._thread = threading.Thread(target=lambda: asyncio.run(self._serve()), name="engine", daemon=True)

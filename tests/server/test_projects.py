@@ -1,5 +1,6 @@
 """Runs on projects, over HTTP."""
 
+from tests.project_runs import patched, project
 from tests.reviews import branched, fixes, review
 from tests.server.servers import served
 
@@ -14,3 +15,13 @@ async def test_only_the_operator_starts_a_fix(data, model, tmp_path):
             assert (await site.http.post(path, json={"findings": wrong})).status_code in (400, 422)
         done = await site.post(path, findings=[1])
         assert (done["status"], done["parent"], bool(done["patch"])) == ("completed", reviewed.id, True)
+
+
+async def test_runs_are_listed_by_project(site, tmp_path):
+    shop = await patched(site.squad, project(tmp_path / "shop"))
+    await patched(site.squad, project(tmp_path / "blog"))
+    page = await site.get("/v1/runs", project="shop", limit=1)
+    assert ([(each["id"], each["unapplied"]) for each in page["runs"]], page["next"]) == (
+        [(shop.id, True)],
+        None,
+    )

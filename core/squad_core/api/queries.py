@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from squad_core.api import project_changes
+from squad_core.api.project_names import project_filter
 from squad_core.api.reading import Overview, RunFiles
 from squad_core.api.registries import Registries
 from squad_core.engine.engine import Engine
@@ -88,8 +89,10 @@ class Queries(Registries):
         """The run as a list shows it, at most a moment behind its journal. None if there is no such run."""
         return self._engine.catalog.summary(run_id)
 
-    def runs(self) -> list[RunSummary]:
-        return list(filter(None, map(self.summary, self.run_ids())))
+    def runs(self, project: Path | str | None = None) -> list[RunSummary]:
+        """Newest first. `project` keeps those of one repository, by its name or a path."""
+        passes = project_filter(project)
+        return [run for run in map(self.summary, self.run_ids()) if run and passes(run.project)]
 
     def inspect(self, run: str) -> Run:
         return self._engine.catalog.run(self.resolve(run))

@@ -60,6 +60,12 @@ class RunSummary(Contract):
     a2a_message: str = ""
     lineage: str = ""
     """`fork`, `revision` or `fix`, for a run that was made from another."""
+    project: str = ""
+    """The path of the operator's repository, if it works on one."""
+    has_patch: bool = False
+    """It has ended with changes to its project."""
+    unapplied: bool = False
+    """Its patch has yet to be applied whole. The journal does not say, so workspace.json lacks this."""
     retryable: bool = False
     pausing: bool = False
     """It is paused, and a step has yet to stand still."""
@@ -92,6 +98,7 @@ class Run(Contract):
     pending: tuple[Gate, ...]
     usage: Usage
     folder: str
+    project: str | None = None
     parent: str | None
     """The run that it was forked from, or that it revises or fixes."""
     deliverable: str | None
@@ -212,6 +219,8 @@ def summary_of(state: "RunState", alive: bool = True) -> RunSummary:
         progress=Progress(done=state.steps.done, total=state.steps.total),
         lineage=state.parent
         and {state.created.revises: "revision", state.created.fixes: "fix"}.get(state.parent, "fork"),
+        project=state.created.project.path if state.created.project else "",
+        has_patch=bool(state.ending and state.changed_project),
         retryable=state.retryable,
         pausing=state.pausing,
         gates=tuple(gate.kind for gate in state.open_gates.values()),
@@ -244,6 +253,7 @@ def run_of(state: "RunState", folder: str, alive: bool) -> Run:
         pending=tuple(state.open_gates.values()),
         usage=state.usage,
         folder=folder,
+        project=summary.project or None,
         parent=state.parent or None,
         deliverable=f"{folder}/output.md" if state.ending and state.ending.parts else None,
         patch=f"{folder}/{PATCH}" if state.ending and state.changed_project else None,

@@ -9,6 +9,7 @@ from fastapi import Header, Query, Request, Response
 from fastapi.responses import FileResponse
 from sse_starlette import EventSourceResponse
 
+from squad_core.api.project_names import project_filter
 from squad_core.model.contract import Contract
 from squad_core.model.endings import RunStatus
 from squad_core.model.errors import Refused
@@ -41,10 +42,13 @@ def list_runs(
     limit: Annotated[int, Query(ge=1, le=1000)] = 50,
     cursor: str = "",
     status: RunStatus | None = None,
+    project: Annotated[str | None, Query(description="A repository's name or path.")] = None,
 ) -> RunPage:
     """Newest first. Runs that start meanwhile do not shift the later pages."""
     summaries = (squad.summary(run_id) for run_id in squad.run_ids() if not cursor or run_id < cursor)
-    found = list(islice((each for each in summaries if each and status in (None, each.status)), limit + 1))
+    passes = project_filter(project)
+    wanted = (each for each in summaries if each and status in (None, each.status) and passes(each.project))
+    found = list(islice(wanted, limit + 1))
     return RunPage(runs=found[:limit], next=found[limit - 1].id if len(found) > limit else None)
 
 

@@ -6,10 +6,12 @@ from contextlib import suppress
 from squad_core.files.disk import remove, remove_tree
 from squad_core.model.endings import RunStatus
 from squad_core.model.errors import Refused, SquadError, StorageError
+from squad_core.model.projects import COPY
 from squad_core.model.reports import Progress, Run, RunSummary, abandoned, run_of, summary_of
 from squad_core.model.state import RunState
 from squad_core.model.usage import Usage
 from squad_core.secrets.redaction import Redactor
+from squad_core.storage.applied import is_applied
 from squad_core.storage.directory import Directory
 from squad_core.storage.history import FoldCache
 from squad_core.storage.journal import JOURNAL
@@ -31,8 +33,14 @@ class Catalog:
     def summary(self, run_id: str) -> RunSummary | None:
         """The run's summary, which says if it is damaged. None for a folder that is no run: deleted, or not yet begun."""
         path = self._directory.path(run_id)
+        summary = self._summary(run_id, path)
+        return (
+            summary.but(unapplied=True) if summary and summary.has_patch and not is_applied(path) else summary
+        )
+
+    def _summary(self, run_id: str, path: str) -> RunSummary | None:
         summary = read_summary(path)
-        if summary and summary.id == run_id:
+        if summary and summary.id == run_id and not _lacks_its_project(summary, path):
             current = is_current(path, summary)
             if (current and summary.status is not RunStatus.RUNNING) or alive(path):
                 return summary
@@ -88,6 +96,11 @@ def _if_present(path: str | None) -> str | None:
     return path if path and os.path.isfile(path) else None
 
 
+def _lacks_its_project(summary: RunSummary, path: str) -> bool:
+    """An earlier version's summary does not name the project, and is written again if the run has one."""
+    return "project" not in summary.model_fields_set and os.path.isdir(f"{path}/{COPY}")
+
+
 def _damaged(run_id: str, last: RunSummary | None, reason: str) -> RunSummary:
     return RunSummary(
         id=run_id,
@@ -101,5 +114,6 @@ def _damaged(run_id: str, last: RunSummary | None, reason: str) -> RunSummary:
         gates=(),
         usage=Usage(),
         stand_ins=(),
+        project=last.project if last else "",
         damaged=True,
     )

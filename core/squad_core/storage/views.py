@@ -63,7 +63,9 @@ class Views:
         # After the result, since the events name its files.
         self._write_events()
         summary = summary_of(state).but(journal_bytes=journal_bytes, events=self.feed.count)
-        self._put(SUMMARY, to_json(summary.but(events_crc=self._events_crc or 0), indent=2))
+        self._put(
+            SUMMARY, to_json(summary.but(events_crc=self._events_crc or 0), indent=2, exclude={"unapplied"})
+        )
 
     def _put(self, name: str, content: bytes | None) -> None:
         path = f"{self._path}/{name}"

@@ -17,7 +17,7 @@ from squad_tui.console.keys import ACTIONS, GROUPS, ActionHandler, Toast
 from squad_tui.console.link import EngineLink
 from squad_tui.console.panes.tabs import PaneTabs
 from squad_tui.console.screens.away import Away
-from squad_tui.console.screens.chooser import Chooser, Option
+from squad_tui.console.screens.chooser import Chooser, Option, project_chooser
 from squad_tui.console.screens.inbox import Inbox
 from squad_tui.console.screens.live_updates import Live
 from squad_tui.console.themes import ThemeSwitcher
@@ -58,6 +58,9 @@ class ScreenActions:
                 self._answer, lambda: live.listing.asking or (live.entry and live.entry.gates)
             ),
             "gate.inbox": ActionHandler(self._inbox),
+            "runs.project": ActionHandler(
+                self._choose_project, lambda: live.project or live.listing.has_projects
+            ),
             "run.fork": ActionHandler(self._fork, lambda: live.view),
             "step.fork": ActionHandler(
                 partial(self._fork, from_step=True), lambda: live.view and live.view.step
@@ -142,6 +145,14 @@ class ScreenActions:
                     self._live.gate_presenter.open(waiting.run_id, waiting.gate.id)
 
         self._app.push_screen(Inbox(self._live, self._link.clock), chosen)
+
+    def _choose_project(self) -> None:
+        live = self._live
+        newest = sorted(live.listing.entries.items(), reverse=True)
+        self._app.push_screen(
+            project_chooser((entry.project for _, entry in newest), "run"),
+            lambda path: None if path is None else live.filter_by_project(path),
+        )
 
     async def _palette(self) -> None:
         controls, live, listing = self._controls, self._live, self._live.listing

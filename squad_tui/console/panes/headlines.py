@@ -52,7 +52,8 @@ def banner(state: RunState | None, listing: RunListing) -> Content:
         if not state or run_id != state.id:
             entry = listing.entries[run_id]
             kind = gate_label(entry.gates[0])
-            lead = ASKING.mark(f"Another run needs you ({kind}): ")
+            where = f" in {entry.project_name}" if entry.project else ""
+            lead = ASKING.mark(f"Another run{where} needs you ({kind}): ")
             return Content.assemble(lead, safe(entry.title, one_line=True))
     return Content()
 

@@ -5,14 +5,16 @@ from dataclasses import dataclass, field
 
 from textual.content import Content
 
+from squad_core.api.project_names import project_name
 from squad_core.locales import gate_label
 from squad_tui import figures
-from squad_tui.console.watching.listing import RunEntry, RunListing
+from squad_tui.console.watching.listing import UNAPPLIED, RunEntry, RunListing
 from squad_tui.console.widgets.pane_content import Drawn, Sheet, notice
 from squad_tui.console.widgets.symbols import ASKING, AWAITING, FAINT, MARK, MUTED, RUNS, Symbol, dotted
 from squad_tui.console.widgets.text import fit, safe, spread
 
 _TROUBLE = Symbol("!", "$error")
+_UNAPPLIED = Content.styled(f"± {UNAPPLIED}", "$warning")
 _NO_MARK = Content("  ")
 _COLUMNS = {
     "Status": (20, 0),
@@ -43,16 +45,19 @@ class RunList:
     outputs: Mapping[str, float] = field(default_factory=dict)
     """When each running run last gave output."""
     doing: Mapping[str, Content] = field(default_factory=dict)
+    project: str = ""
 
     def sheet(self, table: bool = False) -> Sheet:
         listing, order, width = self.listing, self.listing.order, self.width
         if not order:
-            if self.query:
+            if self.query or self.project:
                 return notice("No run matches", "Escape clears the filter.", width)
             return notice("No runs", "They appear here, those that need you first.", width)
         total = len(listing.entries) + listing.unread
-        count = f"{len(order):,} of {total:,}" if self.query else f"{total:,}"
+        count = f"{len(order):,} of {total:,}" if self.query or self.project else f"{total:,}"
         head = [fit(safe(f"/ {self.query}", "$accent", one_line=True), width)] if self.query else []
+        if self.project:
+            head.insert(0, fit(safe(f"in {project_name(self.project)}", "$accent", one_line=True), width))
         if self.marked:
             head.append(fit(MARK + safe(f"{len(self.marked):,} marked", "bold $accent"), width))
         if table:
@@ -69,7 +74,7 @@ class RunList:
     def _line(self, index: int) -> Content:
         entry = self.listing.entries[self.listing.order[index // 2]]
         if index % 2 == 0:
-            return spread(_titled(entry), self._age(entry), self.width)
+            return spread(self._titled(entry), self._age(entry), self.width)
         shows_progress = not entry.trouble and entry.status not in ("completed", "failed")
         status = self._status(entry, self.width - 2)
         if (
@@ -102,10 +107,14 @@ class RunList:
             "Age": self._age(entry),
             "Id": safe(entry.id, FAINT, one_line=True),
         }
-        return self._cells(self._mark(entry) + _titled(entry) if self.marked else _titled(entry), cells)
+        return self._cells(
+            self._mark(entry) + self._titled(entry) if self.marked else self._titled(entry), cells
+        )
 
     def _status(self, entry: RunEntry, room: int) -> Content:
         """A wait loses its words before it loses the provider or the time."""
+        if entry.unapplied and not entry.trouble:
+            return _UNAPPLIED if entry.status == "completed" else dotted(_UNAPPLIED, standing(entry))
         if run_symbol(entry) is not AWAITING:
             return standing(entry)
         provider, when = (
@@ -126,6 +135,14 @@ class RunList:
             if self.width >= least
         )
         return spread(first, " " + rest, self.width)
+
+    def _titled(self, entry: RunEntry) -> Content:
+        """The project leads, in at most a third of the room, unless the list is of that project alone."""
+        title = safe(entry.title, "" if entry.ended else "bold", one_line=True)
+        if entry.project and not self.project:
+            name = safe(entry.project_name, "$primary", one_line=True)
+            title = name.truncate(self.width // 3, ellipsis=True) + " " + title
+        return run_symbol(entry).mark() + " " + title
 
     def _mark(self, entry: RunEntry) -> Content:
         return MARK if entry.id in self.marked else _NO_MARK
@@ -155,10 +172,6 @@ def standing(entry: RunEntry) -> Content:
     if entry.status == "running":
         return safe("running" if entry.total else "planning", style)
     return dotted(safe("failed", style), entry.reason) if entry.status == "failed" else dotted(entry.status)
-
-
-def _titled(entry: RunEntry) -> Content:
-    return run_symbol(entry).mark() + " " + safe(entry.title, "" if entry.ended else "bold", one_line=True)
 
 
 def _progress(entry: RunEntry) -> str:

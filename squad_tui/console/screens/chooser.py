@@ -1,17 +1,21 @@
-"""A list to pick from, which typing narrows: the command palette, and the role that gets a mail."""
+"""A list to pick from, which typing narrows: the command palette, a project, the role that gets a mail."""
 
-from collections.abc import Sequence
+import os
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from typing import ClassVar, NamedTuple
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.content import Content
 
+from squad_core.api.project_names import project_name
 from squad_tui.console.dialogs.fields import Line
 from squad_tui.console.dialogs.frame import KeyBar
 from squad_tui.console.dialogs.lists import ListDialog
 from squad_tui.console.widgets.pane_content import Drawn, Sheet, notice
 from squad_tui.console.widgets.text import safe, spread
+from squad_tui.figures import counted
 
 
 class Option(NamedTuple):
@@ -75,3 +79,15 @@ class Chooser(ListDialog[str]):
 def _holds(option: Option, words: list[str]) -> bool:
     text = f"{option.text} {option.also}".casefold()
     return all(word in text for word in words)
+
+
+def project_chooser(paths: Iterable[str], noun: str) -> Chooser:
+    """Picks a project's path, or "" for all. `paths` has one for each run or gate, which is what `noun` calls them."""
+    counts = Counter(paths)
+    options = [Option("", "All projects", counted(counts.total(), noun))]
+    options += [
+        Option(path, f"{project_name(path)}  {os.path.dirname(path)}", counted(count, noun))
+        for path, count in counts.items()
+        if path
+    ]
+    return Chooser("Project", "Type a project", options)

@@ -51,6 +51,8 @@ class Live:
         self.inbox_changed: Callable[[], object] = lambda: None
         self.themes_changed: Callable[[], object] = lambda: None
         self.query = ""
+        self.project = ""
+        """The path of the only project whose runs are listed, if there is one."""
         self.gate_presenter = None if link.read_only else gate_presenter
         self.main, self.link = main, link
         self._list_reader = RunListReader(link.squad)
@@ -160,6 +162,8 @@ class Live:
         """Shows the run as it is now, and clears a filter that hides it."""
         if run_id not in self.listing.order:
             self.filter("")
+            if run_id not in self.listing.entries or self.listing.entries[run_id].project != self.project:
+                self.filter_by_project("")
         self.return_to_now()
         self.select(run_id)
 
@@ -194,6 +198,10 @@ class Live:
         self.query = query.strip()
         self._lister.ask()
 
+    def filter_by_project(self, path: str) -> None:
+        self.project = path
+        self._lister.ask()
+
     def pick_step(self, step: str | None) -> None:
         """Pins the selected step. With None, the selection follows the action again."""
         self.pinned = step is not None
@@ -213,7 +221,14 @@ class Live:
     def paint(self) -> None:
         main, listing, state = self.main, self.listing, self.view.state if self.view else None
         runs = RunList(
-            listing, self.link.clock(), main.runs.columns, self.query, self.marked, self._outputs, self._doing
+            listing,
+            self.link.clock(),
+            main.runs.columns,
+            self.query,
+            self.marked,
+            self._outputs,
+            self._doing,
+            self.project,
         )
         main.show_runs(runs, self.selected)
         listing = listing._replace(asking=self.asking)
@@ -253,10 +268,10 @@ class Live:
         changed, self._changed = self._changed, set()
         # Summaries lag their journals, so those of running runs are always read again.
         changed.update(self.listing.running)
-        selected, query = self.selected, self.query
+        selected, query, project = self.selected, self.query, self.project
         try:
             self.listing = listing = await asyncio.to_thread(
-                self._list_reader.update, changed, [self._seen] if self._seen else [], query
+                self._list_reader.update, changed, [self._seen] if self._seen else [], query, project
             )
         except (SquadError, OSError) as error:
             self.main.show_run(Absent("The runs cannot be listed", str(error), "$error"))
@@ -266,7 +281,7 @@ class Live:
         self.marked = {run_id for run_id in self.marked if run_id in listing.entries}
         if listing.asking or self.inbox or listing.running or self.main.tabular:
             self._collector.ask()
-        unlisted = query and selected not in listing.order
+        unlisted = (query or project) and selected not in listing.order
         if listing.order and selected == self.selected and (not selected or unlisted):
             self.select(listing.order[0])
         await self.main.welcome(not (listing.entries or listing.unread or self.selected))

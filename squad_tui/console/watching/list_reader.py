@@ -38,6 +38,8 @@ def entry_of(summary: RunSummary) -> RunEntry:
         wait.provider if wait else "",
         wait.next_try if wait else 0,
         summary.pausing,
+        summary.project,
+        summary.unapplied,
     )
 
 
@@ -53,7 +55,9 @@ class RunListReader:
         self._unread: list[str] = []
         self._damaged: dict[str, object] = {}
 
-    def update(self, changed: set[str], overrides: Iterable[RunEntry], query: str) -> RunListing:
+    def update(
+        self, changed: set[str], overrides: Iterable[RunEntry], query: str, project: str = ""
+    ) -> RunListing:
         """Reads the runs that changed, and one more batch of those not read yet."""
         size = BATCH if self._entries else listing.FIRST_BATCH
         if EVERY_RUN in changed:
@@ -65,9 +69,11 @@ class RunListReader:
         for run_id in (*changed, *batch):
             if run_id and not run_id.startswith("."):
                 self._read(run_id)
-        return listing.listing_of(
-            self._entries | {each.id: each for each in overrides}, len(self._unread), query
-        )
+        entries = self._entries.copy()
+        for each in overrides:
+            # They come from journals, which do not say whether a patch was applied.
+            entries[each.id] = each._replace(unapplied=each.ended and entries.get(each.id, each).unapplied)
+        return listing.listing_of(entries, len(self._unread), query, project)
 
     def _read(self, run_id: str) -> None:
         # Reading a damaged run tries to mend it, which is itself a change: without this, it would never end.

@@ -4,11 +4,13 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
+from squad_core.api.project_names import project_name
 from squad_core.api.startup_reads import DataDirectory
 from squad_core.locales import gate_label
 
 FIRST_BATCH = 40
 TITLE_SIZE = 160
+UNAPPLIED = "unapplied"
 
 
 class RunEntry(NamedTuple):
@@ -34,6 +36,13 @@ class RunEntry(NamedTuple):
     """The provider that a running run is waiting out."""
     next_try: float = 0
     pausing: bool = False
+    project: str = ""
+    """Its path."""
+    unapplied: bool = False
+
+    @property
+    def project_name(self) -> str:
+        return project_name(self.project)
 
     @property
     def ended(self) -> bool:
@@ -41,7 +50,8 @@ class RunEntry(NamedTuple):
 
     def matches(self, words: list[str]) -> bool:
         gates = *self.gates, *map(gate_label, self.gates)
-        text = " ".join([self.title, self.id, self.trouble or self.status, *gates, *self.tags]).casefold()
+        about = self.project_name, UNAPPLIED * self.unapplied, *self.tags
+        text = " ".join([self.title, self.id, self.trouble or self.status, *gates, *about]).casefold()
         return all(word in text for word in words)
 
 
@@ -54,16 +64,21 @@ class RunListing(NamedTuple):
     asking: list[str]
     running: list[str]
     unread: int
+    has_projects: bool = False
 
 
-def listing_of(entries: Mapping[str, RunEntry], unread: int, query: str = "") -> RunListing:
+def listing_of(
+    entries: Mapping[str, RunEntry], unread: int, query: str = "", project: str = ""
+) -> RunListing:
     newest = sorted(entries, reverse=True)
     asking = [run_id for run_id in newest if entries[run_id].gates]
     running = [run_id for run_id in newest if entries[run_id].status == "running"]
     order = list(dict.fromkeys([*asking, *running, *newest]))
+    if project:
+        order = [run_id for run_id in order if entries[run_id].project == project]
     if words := query.casefold().split():
         order = [run_id for run_id in order if entries[run_id].matches(words)]
-    return RunListing(order, entries, asking, running, unread)
+    return RunListing(order, entries, asking, running, unread, any(each.project for each in entries.values()))
 
 
 def titled(goal: str, lineage: str) -> str:
@@ -86,5 +101,6 @@ def first_listing(data: DataDirectory) -> RunListing:
                 int(summary["progress"]["total"]),
                 tuple(map(str, summary["gates"])),
                 tuple(str(tag) for tag in (summary["topology"], *summary["stand_ins"]) if tag),
+                project=str(summary.get("project", "")),
             )
     return listing_of(entries, len(run_ids) - len(entries))

@@ -29,7 +29,7 @@ class FilterBox(Input):
         text: str,
         changed: Callable[[str], None],
         back_to: Widget,
-        hint: str = "Filter runs by goal, status, gate or id.",
+        hint: str = "Filter runs by goal, project, status, gate or id.",
     ) -> None:
         super().__init__(text, f"{hint} Enter keeps it, Escape clears it.")
         self.cursor_blink = False

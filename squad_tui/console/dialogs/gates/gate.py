@@ -7,6 +7,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.widgets import Static
 
+from squad_core.api.project_names import project_name
 from squad_core.model.errors import SquadError
 from squad_core.model.gate_contexts import ReviewContext
 from squad_core.model.gate_terms import GUIDED_BY_NOTE, Choice, Offer
@@ -53,7 +54,9 @@ class GateDialog(Dialog[bool]):
         self, link: EngineLink, state: RunState, gate: Gate, draft: str = "", deaf: bool = False
     ) -> None:
         say = state.language.say
-        super().__init__(f"▲ {say(gate.kind.label.capitalize())}", first_line(state.goal, 60), state.language)
+        project = f" · {project_name(state.created.project.path)}" if state.created.project else ""
+        title = f"▲ {say(gate.kind.label.capitalize())}{project}"
+        super().__init__(title, first_line(state.goal, 60), state.language)
         self.add_class(gate.kind.value)
         self.run_id = state.id
         self.gate = gate

@@ -60,6 +60,7 @@ class NewRunForm(Form[str]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("ctrl+t", "starters", "Starters"),
         Binding("ctrl+o", "connect", "Connect a model"),
+        Binding("ctrl+r", "this_repository", "Use this repository"),
     ]
     KEYS: ClassVar[dict[str, str]] = {"ctrl+t": "starters", "ctrl+o": "connect"}
     DEFAULT_CSS = """
@@ -86,7 +87,10 @@ class NewRunForm(Form[str]):
         self._inputs = VerticalGroup()
         self._materials = MaterialsField(link, draft.get("materials", ""))
         self._goal = TextBox(draft.get("goal", ""), _HINT, "goal")
-        self._project = PathBox(draft.get("project", ""), "A repository, worked on in a copy", "project")
+        offer = link.repository and f"ctrl+r takes the repository that you are in: {link.repository.name}"
+        self._project = PathBox(
+            draft.get("project", ""), offer or "A repository, worked on in a copy", "project"
+        )
         self._texts = {
             "goal": self._goal,
             "materials": self._materials.box,
@@ -169,6 +173,8 @@ class NewRunForm(Form[str]):
             field_of(self.query_one(f"#{name}")).display = name in used
         for each in self._workflows.values():
             each.display = each is inputs
+        if starter and "project" in starter.needs and not self._project.text:
+            self.action_this_repository()
         hint = "A title for the run (optional)" if inputs else _HINT
         self._goal.placeholder = starter.hint if starter else hint
         field_of(self._cast).display = bool(starter)
@@ -212,6 +218,10 @@ class NewRunForm(Form[str]):
         control = self._pickers[name] if name in self._pickers else self._texts[name]
         text = control.picked if isinstance(control, Picker) else control.text.strip()
         return text if field_of(control).display else ""
+
+    def action_this_repository(self) -> None:
+        if self._link.repository and field_of(self._project).display:
+            self._project.text = str(self._link.repository)
 
     def action_starters(self) -> None:
         self._from.focus()
