@@ -1,6 +1,7 @@
 """Fixtures for a machine with a sandbox, and for one without."""
 
 import os
+import shutil
 
 import pytest
 
@@ -26,3 +27,12 @@ def break_sandbox(tmp_path, monkeypatch):
         monkeypatch.setattr(sandbox, "_found", None)
 
     return break_sandbox
+
+
+def forbid_nesting(program):
+    """Writes a bubblewrap that works, except inside itself, as on Ubuntu 25.04."""
+    real = os.path.realpath(shutil.which("bwrap"))
+    refuse = "echo 'bwrap: No permissions to create a new namespace' >&2; exit 1"
+    program.unlink(missing_ok=True)
+    program.write_text(f'#!/bin/sh\n[ -z "$INSIDE" ] || {{ {refuse}; }}\nINSIDE=1 exec {real} "$@"\n')
+    program.chmod(0o755)

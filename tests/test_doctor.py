@@ -1,11 +1,15 @@
+import os
+import subprocess
+
 import pytest
 
 from squad_core import Squad, extras
+from squad_core.api import doctor
 from squad_core.api.doctor import examine
 from squad_core.model.settings import Sandbox, Settings
 from tests.model_server import ModelServer, calls, error
 from tests.providers import KINDS, Turn, connect, serve
-from tests.sandboxes import break_sandbox, confined
+from tests.sandboxes import break_sandbox, confined, forbid_nesting
 
 __all__ = ["break_sandbox", "confined"]
 
@@ -27,6 +31,30 @@ async def test_each_lack_has_its_remedy(data, break_sandbox, monkeypatch, tmp_pa
     found = await findings(Settings(), data)
     remedies = {"sandbox": "namespaces", "git": "Install git", "model": "BASE_URL", "extra mcp": "[mcp]"}
     assert all(not found[name].ok and words in found[name].remedy for name, words in remedies.items())
+
+
+@pytest.mark.parametrize("restricted", [True, False])
+async def test_where_apparmor_blocks_bubblewrap_the_recipe_can_be_pasted(
+    data, break_sandbox, monkeypatch, tmp_path, restricted
+):
+    break_sandbox()
+    (setting := tmp_path / "setting").write_text(f"{restricted:d}\n")
+    monkeypatch.setattr(doctor, "_APPARMOR_RESTRICTS", setting)
+    _, *recipe = (await findings(Settings(), data))["sandbox"].remedy.splitlines()
+    pasted = 'sudo() { echo "$@"; cat; }\n' + "\n    ".join(recipe)
+    did = subprocess.check_output(["/bin/sh", "-c", pasted], stdin=subprocess.DEVNULL, text=True)
+    profile = f"abi <abi/4.0>, profile bwrap {tmp_path}/broken/bwrap flags=(unconfined) {{ userns, }}"
+    expected = f"tee /etc/apparmor.d/bwrap {profile} apparmor_parser -r /etc/apparmor.d/bwrap"
+    assert " ".join(did.split()) == (expected if restricted else "")
+
+
+async def test_a_ban_on_nesting_is_a_problem_once_codex_is_installed(data, confined, monkeypatch, tmp_path):
+    (programs := tmp_path / "bin").mkdir()
+    forbid_nesting(programs / "bwrap")
+    monkeypatch.setenv("PATH", f"{programs}:{os.defpath}")
+    (programs / "codex").touch(0o755)
+    found = await findings(Settings(), data)
+    assert found["sandbox"].ok and not (found["nested sandbox"].ok or found["nested sandbox"].optional)
 
 
 async def test_a_wrong_model_or_read_path_is_named(data, confined, tmp_path):

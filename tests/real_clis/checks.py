@@ -1,6 +1,7 @@
 """The real programs, against a scripted server. `make real-clis` runs this; plain pytest does not collect it."""
 
 import json
+import re
 import socket
 from pathlib import Path
 
@@ -11,6 +12,8 @@ from tests.backends.coding_cli.yard import candidate, contract
 from tests.console.dialogs.scenes import open_gate
 from tests.console.dialogs.seat import seat_at
 from tests.model_server import MODEL, ModelServer, Response, calls, error
+from tests.providers.base import Trouble, Turn
+from tests.providers.messages import Anthropic
 from tests.repositories import BUGGY, FIXED, repository
 from tests.runs import blueprint, output, run, start, step, until
 
@@ -89,11 +92,11 @@ def server(tmp_path, monkeypatch):
         yield server
 
 
-async def attempt(squad, tmp_path, adapter):
-    files = {"calc.py": BUGGY, "AGENT-EXECUTION.md": contract(candidate(adapter, MODEL, "timeout_s = 60"))}
+async def attempt(squad, tmp_path, adapter, model=MODEL):
+    files = {"calc.py": BUGGY, "AGENT-EXECUTION.md": contract(candidate(adapter, model, "timeout_s = 60"))}
     root, told = repository(tmp_path / "repository", files), []
     controller = await squad.repository(root).controller(
-        "Fix add.", allow=["calc.py"], tell=lambda kind, text, name="": told.append((kind, text))
+        "Fix add.", allow=["calc.py"], log=lambda kind, text, name="": told.append((kind, text))
     )
     report = await controller.run()
     print(*told, sep="\n")
@@ -116,6 +119,56 @@ async def test_a_server_error_is_a_failure(adapter, code, statuses, server, squa
     report, calc, _ = await attempt(squad, tmp_path, adapter)
     assert ([each.status for each in report.attempts], calc) == (statuses, BUGGY)
     assert len(server.requests) >= len(statuses)
+
+
+class ForClaudeCode(Anthropic):
+    def check(self, asked):
+        """Claude Code sends beta fields, which the mock does not know."""
+
+
+@pytest.fixture
+def claude(server, monkeypatch):
+    with ForClaudeCode() as mock:
+        given = {"ANTHROPIC_BASE_URL": mock.url.removesuffix("/v1"), "ANTHROPIC_API_KEY": mock.key}
+        quiet = {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", "CLAUDE_CODE_MAX_RETRIES": "0"}
+        for name, value in (given | quiet).items():
+            monkeypatch.setenv(name, value)
+        yield mock
+
+
+@pytest.mark.parametrize("permission", ["allow", "deny"])
+async def test_claude_code_reads_its_inputs_and_runs_commands_if_allowed(claude, squad, tmp_path, permission):
+    def script(asked):
+        if asked.results:
+            return RECEIPT
+        own = Path(re.search(r"which you can only read, is (\S+)\.", asked.text)[1])
+        reads = [*own.rglob("notes.txt"), *own.parents[1].glob("context/materials_text/*")]
+        # Claude Code runs a bare `sed` in its workspace without asking, as an edit.
+        fix = ("Bash", {"command": "sh fix.sh"})
+        return Turn(calls=[*(("Read", {"file_path": str(each)}) for each in reads), fix])
+
+    claude.script = script
+    terms = contract(candidate("claude-code", claude.model, "timeout_s = 60"))
+    root = repository(tmp_path / "repository", {"calc.py": BUGGY, "fix.sh": FIX, "AGENT-EXECUTION.md": terms})
+    (material := tmp_path / "given.txt").write_text("From the operator.")
+    writer = {"key": "worker", "backend": "command", "command": ["sh", "-c", "echo From a step. > notes.txt"]}
+    coder = {"key": "coder", "backend": "coding-cli", "bash_permission": permission}
+    plan = blueprint([step("note"), step("fix", "coder", needs=["note"])], writer, coder)
+    done = await run(squad, plan, project=root, materials=[material])
+    results = "\n".join(claude.requests[-1].results)
+    assert done.status == "completed", done.reason
+    assert "From a step." in results and "From the operator." in results
+    assert ("+    return a + b" in squad.project_diff(done.id, "fix")) == (permission == "allow"), results
+
+
+@pytest.mark.parametrize(("code", "statuses"), [(500, ["failed-clean"] * 3), (401, ["unavailable"])])
+async def test_a_server_error_is_a_failure_of_claude_code(code, statuses, claude, squad, tmp_path):
+    claude.key = claude.key if code == 500 else "another"
+    claude.troubles = {Trouble.OVERLOADED: (500, "Internal server error", "api_error")}
+    claude.script = lambda asked: Trouble.OVERLOADED
+    report, calc, _ = await attempt(squad, tmp_path, "claude-code", claude.model)
+    assert ([each.status for each in report.attempts], calc) == (statuses, BUGGY)
+    assert len(claude.requests) >= len(statuses)
 
 
 async def test_an_acp_agents_permission_request_is_answered_in_the_dialog(server, data, tmp_path):

@@ -13,9 +13,19 @@ from squad_core.model.contract import Contract
 from squad_core.model.errors import NoModel, SquadError, suggest
 from squad_core.model.providers import ModelChoice, ModelFacts
 from squad_core.model.settings import Settings
-from squad_core.processes import sandbox
+from squad_core.processes import outside_agents, sandbox
 from squad_core.processes.child import Capture
+from squad_core.processes.proxy import Proxy
 from squad_core.secrets.redaction import Redactor
+
+_APPARMOR_RESTRICTS = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
+# The lines are short so that none is wrapped, and they may be pasted with their indent.
+_APPARMOR_RECIPE = """AppArmor keeps user namespaces from bubblewrap, as Ubuntu 24.04 does. To allow them to it, run:
+echo 'abi <abi/4.0>,
+profile bwrap {path}
+flags=(unconfined) {{ userns, }}' |
+sudo tee /etc/apparmor.d/bwrap
+sudo apparmor_parser -r /etc/apparmor.d/bwrap"""
 
 
 class Diagnosis(Contract):
@@ -30,7 +40,7 @@ class Diagnosis(Contract):
 async def examine(settings: Settings, data: Path) -> list[Diagnosis]:
     """Contacts only the default model and its fallbacks, and makes two short calls to each."""
     *local, models = await asyncio.gather(_sandbox(settings, data), _git(settings, data), _models(settings))
-    found = [*local, *models]
+    found = [*local, *await asyncio.to_thread(_nesting), *models]
     hide = Redactor(settings.secrets).text
     return [
         *(each.but(found=hide(each.found), remedy=hide(each.remedy)) for each in found),
@@ -38,12 +48,16 @@ async def examine(settings: Settings, data: Path) -> list[Diagnosis]:
     ]
 
 
-async def _try(command: list[str], settings: Settings, data: Path, confined: bool) -> tuple[bool, str]:
+async def _try(
+    command: list[str], settings: Settings, data: Path, confined: bool, proxy: Proxy | None = None
+) -> tuple[bool, str]:
     said = Capture(1000)
     with tempfile.TemporaryDirectory(prefix="agent-squad-") as name:
         place = sandbox.SandboxSpec(Path(name), None, None, False, (), data, settings)
         try:
-            code = await sandbox.run(command, place, lock=Path(name, "lock"), output=said, confined=confined)
+            code = await sandbox.run(
+                command, place, lock=Path(name, "lock"), output=said, confined=confined, proxy=proxy
+            )
         except SquadError as error:
             return False, str(error)
     return code == 0, said.text().strip()
@@ -52,15 +66,37 @@ async def _try(command: list[str], settings: Settings, data: Path, confined: boo
 async def _sandbox(settings: Settings, data: Path) -> Diagnosis:
     if problem := await sandbox.problem():
         found = "There is no sandbox, so each command asks first and runs unconfined."
-        return Diagnosis(name="sandbox", ok=False, found=found, remedy=problem)
+        return Diagnosis(name="sandbox", ok=False, found=found, remedy=_apparmor_recipe() or problem)
     remedy = "Check sandbox.read_paths in config.toml."
     if absent := [str(each) for each in sandbox.read_paths(settings) if not each.exists()]:
         found = f"These paths do not exist: {', '.join(absent)}."
         return Diagnosis(name="sandbox", ok=False, found=found, remedy=remedy)
-    works, said = await _try([sys.executable, "--version"], settings, data, confined=True)
+    proxy = Proxy((), {})
+    works, said = await _try([sys.executable, "--version"], settings, data, confined=True, proxy=proxy)
     if not works:
         return Diagnosis(name="sandbox", ok=False, found=f"Python does not run in it: {said}", remedy=remedy)
+    if proxy.failures:
+        remedy = "Use a bubblewrap that is not setuid, on a system that allows it user namespaces."
+        return Diagnosis(name="sandbox", ok=False, found=proxy.failures[0], remedy=remedy)
     return Diagnosis(name="sandbox", ok=True, found=f"bubblewrap works, with {said}.")
+
+
+def _apparmor_recipe() -> str:
+    """Empty unless that is what keeps an installed bubblewrap from working."""
+    restricts = _APPARMOR_RESTRICTS.exists() and _APPARMOR_RESTRICTS.read_bytes().strip() == b"1"
+    bubblewrap = shutil.which("bwrap")
+    return _APPARMOR_RECIPE.format(path=Path(bubblewrap).resolve()) if restricts and bubblewrap else ""
+
+
+def _nesting() -> list[Diagnosis]:
+    if not outside_agents.forbids_nesting():
+        return []
+    found = (
+        "One sandbox cannot start inside another, so Codex has only its own, and can read whatever you can."
+    )
+    remedy = "Use another coding CLI, which keeps ours. On Ubuntu, docs/sandbox.md says how to allow nesting."
+    in_use = shutil.which("codex") or shutil.which("codex-acp")
+    return [Diagnosis(name="nested sandbox", ok=False, found=found, remedy=remedy, optional=not in_use)]
 
 
 async def _git(settings: Settings, data: Path) -> Diagnosis:

@@ -24,6 +24,10 @@ _IN_CONFIG = ("git", "gh", "hub", "glab-cli", "tea")
 _OPEN = ("--dev-bind", "/", "/", "--unshare-pid", "--proc", "/proc", "--die-with-parent", "--new-session")
 
 UNCONFINED = "No sandbox works here, so the agent can read and write whatever you can."
+_OWN_SANDBOX_ONLY = (
+    "This system forbids one sandbox inside another,"
+    " so the agent has only its own, and can read whatever you can."
+)
 
 
 def environment(secrets: Collection[str]) -> dict[str, str]:
@@ -33,12 +37,19 @@ def environment(secrets: Collection[str]) -> dict[str, str]:
 
 
 def confinement(
-    data: Path, project: Path | None, readable: list[Path], writable: list[Path], secret: list[Path]
+    data: Path,
+    project: Path | None,
+    readable: list[Path],
+    writable: list[Path],
+    secret: list[Path],
+    has_sandbox: bool,
 ) -> list[str]:
     """What to put before a command to hide the data directory, the `secret` files and git's and the forges'
-    credentials, and to make the operator's tree read-only. Empty where bubblewrap does not work. It blocks.
+    credentials, and to make the operator's tree read-only. It blocks.
+
+    Empty where bubblewrap does not work, and for an agent that `has_sandbox` where that would not work inside ours.
     """
-    if not (bubblewrap := shutil.which("bwrap")) or not _nests(bubblewrap):
+    if not (bubblewrap := shutil.which("bwrap")) or not _works(bubblewrap, nested=has_sandbox):
         return []
     home = Path.home().resolve()
     config = Path(os.environ.get("XDG_CONFIG_HOME") or home / ".config")
@@ -62,9 +73,19 @@ def _present(paths: Sequence[Path]) -> list[Path]:
     return [path.resolve() for path in paths if os.path.exists(path)]
 
 
+def why_unconfined() -> str:
+    """What to tell the operator when `confinement` was empty."""
+    return _OWN_SANDBOX_ONLY if forbids_nesting() else UNCONFINED
+
+
+def forbids_nesting() -> bool:
+    """Whether bubblewrap works, but not inside itself, as on Ubuntu 25.04. The first call blocks."""
+    bubblewrap = shutil.which("bwrap")
+    return bool(bubblewrap and _works(bubblewrap, nested=False) and not _works(bubblewrap, nested=True))
+
+
 @cache
-def _nests(bubblewrap: str) -> bool:
-    """Agents such as Codex put their commands in a sandbox of their own, which must still work inside."""
-    inner = [bubblewrap, "--unshare-user", "--ro-bind", "/", "/", "/bin/sh", "-c", ":"]
-    tried = subprocess.run([bubblewrap, *_OPEN, *inner], stdin=subprocess.DEVNULL, capture_output=True)
-    return tried.returncode == 0
+def _works(bubblewrap: str, *, nested: bool) -> bool:
+    inner = [bubblewrap, "--unshare-user", "--ro-bind", "/", "/"] if nested else []
+    command = [bubblewrap, *_OPEN, *inner, "/bin/sh", "-c", ":"]
+    return subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True).returncode == 0

@@ -9,6 +9,7 @@ from squad_core.model.errors import InvalidInput
 from tests.backends.coding_cli.yard import PROGRAMS, candidate
 from tests.repositories import BUGGY, FIXED
 from tests.runs import until
+from tests.sandboxes import forbid_nesting
 
 pytestmark = pytest.mark.parametrize("adapter", PROGRAMS)
 
@@ -83,3 +84,17 @@ async def test_cancelling_ends_the_grandchildren_too(adapter, yard, squad):
     await asyncio.wait([task])
     await until(yard.all_gone)
     assert (statuses(controller.report), yard.untouched) == (["cancelled"], True)
+
+
+async def test_where_nesting_is_forbidden_only_a_cli_with_its_own_sandbox_loses_ours(
+    adapter, confined, yard, squad, data, monkeypatch
+):
+    forbid_nesting(yard.bin / "bwrap")
+    data.mkdir(exist_ok=True)
+    (hidden := data / "hidden").write_text("for the engine")
+    monkeypatch.setenv("PEEK", str(hidden))
+    yard.agree(candidate(adapter, "good"))
+    told = []
+    report = await yard.apply(squad, log=lambda kind, text, name="": told.append(text))
+    assert (report.status, bool(yard.starts[0]["reads"])) == ("completed", adapter == "codex")
+    assert any("one sandbox inside another" in each for each in told) == (adapter == "codex")

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import pytest
+
 from squad_core import Squad
 from squad_core.storage.step_log import LogTail
 from tests.backends.coding_cli.yard import candidate, contract
@@ -24,6 +26,17 @@ async def test_an_accepted_change_reaches_the_copy_the_log_and_at_last_a_commit(
     squad.apply(done.id)
     git(yard.root, "add", "-A")
     assert squad.repository().admit().signed == ("calc.py",)
+
+
+@pytest.mark.parametrize("permission", ["allow", "deny"])
+async def test_claude_code_is_given_its_folder_and_the_roles_shell(yard, squad, permission):
+    yard.agree(candidate("claude-code", "good"))
+    done = await run(
+        squad, blueprint(PLAN["steps"], CODER | {"bash_permission": permission}), project=yard.root
+    )
+    flags = " ".join(yard.starts[0]["arguments"][:-1])
+    assert f"--add-dir {folder(done, 'fix')} -" in flags
+    assert ("--allowedTools Bash -p" in flags) == (permission == "allow")
 
 
 async def test_the_contract_is_not_taken_from_an_earlier_step(yard, squad):

@@ -26,7 +26,7 @@ async def run(assignment: Assignment) -> Outcome:
     environment = outside_agents.environment(assignment.settings.secrets) | variables_of(assignment)
     program = child.find(command[0], assignment.folder, environment)
     if not (confinement := await asyncio.to_thread(_confinement, assignment)):
-        assignment.log.write(LogKind.STATUS, outside_agents.UNCONFINED)
+        assignment.log.write(LogKind.STATUS, outside_agents.why_unconfined())
     errors = Echo(assignment.log.write, LogKind.STDERR, assignment.settings)
     async with child.connect(
         [*confinement, program, *command[1:]],
@@ -51,4 +51,6 @@ def _confinement(assignment: Assignment) -> list[str]:
         (writable if assignment.role.tool_profile is ToolProfile.WRITE else readable).append(copy)
     project = Path(assignment.project.path) if assignment.project else None
     secret = secret_files.in_tree(own.path, own.withheld) if (own := assignment.project) else []
-    return outside_agents.confinement(assignment.data, project, readable, writable, secret)
+    # The protocol does not tell. The adapter may be started by its path, or through npx.
+    has_sandbox = any("codex-acp" in each for each in assignment.role.command)
+    return outside_agents.confinement(assignment.data, project, readable, writable, secret, has_sandbox)

@@ -159,6 +159,16 @@ class Adapter(NamedTuple):
     decoder: type[EventDecoder]
     resuming_letters: str = "cr"
     may_fail_without_result: bool = False
+    has_sandbox: bool = False
+    """It starts bubblewrap itself, and cannot run commands if that fails."""
+    folder_flag: str = ""
+    """Lets it read a folder outside its workspace. Empty if it needs no leave for that."""
+    commands_flags: str = ""
+    """Let it run commands with nobody to ask. Empty if it needs no leave for that, or has no such flags."""
+
+    def rights(self, folders: Sequence[str], allows_commands: bool) -> list[str]:
+        reading = [word for each in folders for word in (self.folder_flag, each)] if self.folder_flag else []
+        return [*reading, *(self.commands_flags.split() if allows_commands else ())]
 
     def command(self, model: str, timeout_s: float, arguments: Sequence[str], prompt: str) -> list[str]:
         start = self.start.format(timeout_s=f"{timeout_s:.0f}").split()
@@ -174,7 +184,9 @@ class Adapter(NamedTuple):
 _STREAM = "--output-format stream-json"
 ADAPTERS: dict[AdapterName, Adapter] = {
     # Its -c sets a value of the configuration.
-    "codex": Adapter("codex exec", "--json --ephemeral -s workspace-write", Codex, resuming_letters=""),
+    "codex": Adapter(
+        "codex exec", "--json --ephemeral -s workspace-write", Codex, resuming_letters="", has_sandbox=True
+    ),
     "pi": Adapter("pi", "--mode json --no-session", Pi),
     "cursor": Adapter("cursor-agent --trust --force", f"-p {_STREAM}", Cursor, may_fail_without_result=True),
     # Left alone, it gives up after five minutes.
@@ -182,6 +194,10 @@ ADAPTERS: dict[AdapterName, Adapter] = {
         "agy --mode accept-edits --print-timeout {timeout_s}s", f"{_STREAM} -p", Antigravity
     ),
     "claude-code": Adapter(
-        "claude --permission-mode acceptEdits", f"-p {_STREAM} --verbose --no-session-persistence", ClaudeCode
+        "claude --permission-mode acceptEdits",
+        f"-p {_STREAM} --verbose --no-session-persistence",
+        ClaudeCode,
+        folder_flag="--add-dir",
+        commands_flags="--allowedTools Bash",
     ),
 }

@@ -60,7 +60,9 @@ def installed(candidate: Candidate) -> bool:
 async def work(candidate: Candidate, prompt: str, context: UnitContext, folder: Path, lock: Path) -> CliExit:
     adapter, workspace, brief = ADAPTERS[candidate.adapter], folder / COPY, folder / "TASK.md"
     brief.write_bytes(prompt.encode())
+    folders = [str(each) for each in context.readable if each.is_dir()]
     if len(prompt.encode()) > _ARGUMENT_BYTES:
+        folders.append(str(folder))
         prompt = f"# A unit of work\n\nRead all of {brief}, and do as it says."
     readable = [brief, *context.readable]
     if withheld := context.withheld():
@@ -68,12 +70,19 @@ async def work(candidate: Candidate, prompt: str, context: UnitContext, folder: 
         context.log(LogKind.STATUS, f"Withheld, as they may hold secrets: {names}")
     secret = await asyncio.to_thread(secret_files.in_tree, context.project, withheld)
     confinement = await asyncio.to_thread(
-        outside_agents.confinement, context.data, Path(context.project), readable, [workspace], secret
+        outside_agents.confinement,
+        context.data,
+        Path(context.project),
+        readable,
+        [workspace],
+        secret,
+        adapter.has_sandbox,
     )
     if not confinement:
-        context.log(LogKind.STATUS, outside_agents.UNCONFINED)
+        context.log(LogKind.STATUS, outside_agents.why_unconfined())
     own = {"AGENT_SQUAD_STEP": context.step, "AGENT_SQUAD_PROJECT": str(workspace)}
-    name, *arguments = adapter.command(candidate.model, candidate.timeout_s, candidate.args, prompt)
+    flags = [*candidate.args, *adapter.rights(folders, context.allows_commands)]
+    name, *arguments = adapter.command(candidate.model, candidate.timeout_s, flags, prompt)
     # Found from here: a relative entry of PATH must not lead into the workspace.
     program = child.find(name, workspace, os.environ)
     stream, code = adapter.decoder(context.log), None
