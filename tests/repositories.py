@@ -3,6 +3,8 @@
 import os
 import subprocess
 
+from tests.runs import blueprint, run, step
+
 BUGGY = "def add(a, b):\n    return a - b\n\n\ndef one():\n    return 1\n"
 FIXED = BUGGY.replace("a - b", "a + b")
 TESTS = (
@@ -46,3 +48,25 @@ def contents(folder, with_git=False):
         if (path.is_symlink() or path.is_file())
         and (with_git or ".git" not in path.relative_to(folder).parts)
     }
+
+
+def numbered(changed=None, old=False):
+    """A file of 40 lines, with some replaced by their number."""
+    lines = ((changed or {}).get(number, f"{'old' if old else 'line'} {number}") for number in range(1, 41))
+    return "".join(f"{line}\n" for line in lines).encode()
+
+
+async def worked_on(squad, tmp_path, before, *versions):
+    """A repository, and the id of a run that left it as the first version. Each revision leaves the next."""
+    pending = iter(versions)
+
+    async def work(assignment):
+        for name in contents(assignment.project_copy):
+            (assignment.project_copy / name).unlink()
+        write(assignment.project_copy, next(pending))
+        return "## Summary\n\nThe total now counts each line once."
+
+    squad.add_role({"key": "worker"}, work)
+    repo = repository(tmp_path / "repo", before)
+    done = await run(squad, blueprint([step("a")], {"key": "worker"}), "Fix the sums.", project=repo)
+    return repo, done.id

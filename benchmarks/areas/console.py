@@ -29,6 +29,7 @@ _FILLED = {
     "Usage": ("steps", 2000),
     "Events": ("checked steps", 2000),
     "Result": ("KB of deliverable", 1024),
+    "Review": ("lines of a diff", 20_000),
     "Inbox": ("gates", 1000),
 }
 _PANES = [

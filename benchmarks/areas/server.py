@@ -17,13 +17,13 @@ ENDPOINTS = (
     "POST /v1/runs",
     *(
         f"GET /v1/runs/{{id}}{tail}"
-        for tail in ("", "/pending", "/blackboard", "/board", "/events", "/deliverable")
+        for tail in ("", "/pending", "/blackboard", "/board", "/events", "/deliverable", "/diff")
     ),
     *(
         f"POST /v1/runs/{{id}}/{tail}"
         for tail in ("steer", "mail", "blackboard", "pause", "resume", "cancel")
     ),
-    *(f"POST /v1/runs/{{id}}/{tail}" for tail in ("retry", "respond", "fork")),
+    *(f"POST /v1/runs/{{id}}/{tail}" for tail in ("retry", "respond", "fork", "revise")),
     *(f"POST /v1/runs/{{id}}/board/{tail}" for tail in ("claim", "heartbeat", "complete")),
     "POST /v1/wakeups/sweep",
     "GET /openapi.json",
@@ -41,6 +41,7 @@ UNTIMED = dict.fromkeys(
 ) | {
     "POST /v1/runs/{id}/fix": "It needs a review of a project, which these stored runs lack.",
     "POST /v1/runs/{id}/stop": "It needs a step at work, which these stored runs lack.",
+    "POST /v1/runs/{id}/apply": "It needs a project, and is timed as `runs apply`.",
 }
 _MODULE = "benchmarks.workloads.on_server"
 _CROWD = {OURS: [Probe(_MODULE, ("crowd", "200", "100"))]}

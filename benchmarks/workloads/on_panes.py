@@ -14,6 +14,7 @@ from pydantic import JsonValue
 
 from benchmarks.workloads.job import require
 from benchmarks.workloads.on_console import Figures, console_on, fill, start_job, step_of
+from squad_core.backends.contract import Assignment
 from squad_core.squad import Squad
 
 _SENTENCE = "Seven of the twelve customers named onboarding time, not price, as their reason"
@@ -79,6 +80,30 @@ async def report(squad: Squad, kilobytes: int) -> None:
     await _complete(squad, [step_of(1)])
 
 
+async def change(squad: Squad, lines: int) -> None:
+    """In each file, every fourth line changes, so that its diff is one hunk of a hundred lines."""
+
+    def write(folder: Path, word: str) -> None:
+        for file in range(max(lines // 100, 1)):
+            code = (
+                f"total_{n} = {word if n % 4 == 0 else 'price'}({n})\n"
+                for n in range(min(lines, 100) * 4 // 5)
+            )
+            (folder / f"module_{file:03}.py").write_text("".join(code))
+
+    async def work(assignment: Assignment) -> str:
+        assert assignment.project_copy is not None
+        write(assignment.project_copy, "discounted")
+        return "Changed."
+
+    (project := squad.data.with_name("project")).mkdir()
+    write(project, "price")
+    squad.add_role({"key": "author"}, work)
+    plan = {"key": "job", "steps": [step_of(1, role="author")]}
+    run = await squad.wait(await squad.start("Changed", blueprint=plan, project=project))
+    require(run.status == "completed", f"the run is {run.status}: {run.reason}")
+
+
 async def gates(squad: Squad, size: int) -> None:
     _role(squad, "worker", {"output": "Done."})
     steps = [step_of(number, needs=[], requires_approval=True) for number in range(min(size, _GATES_A_RUN))]
@@ -110,6 +135,7 @@ _SCENES = (
     ),
     Scene(letters, 5000, {"mail": ("j", "worker → reader")}),
     Scene(report, 1024, {"result": ("j", "Section 0"), "step": ("4", "(?s)Brief.*Section 0")}),
+    Scene(change, 20_000, {"patched": ("j", "changes.patch"), "review": ("v", "discounted")}),
     Scene(gates, 1000, {"inbox": ("i", "(?s)Inbox.*Confirmation: Let worker")}),
 )
 
@@ -120,7 +146,7 @@ async def _time(squad: Squad, scene: Scene, large: bool) -> Figures:
     await fill(squad, 1)
     (small,) = set(squad.run_ids()) - before
     figures = {}
-    for interrupting in (False, True)[: 1 + (large and scene.make is not gates)]:
+    for interrupting in (False, True)[: 1 + (large and scene.make not in (gates, change))]:
         with console_on(squad, small) as seat:
             seat.sees("Part 00002")
             for pane, (key, words) in scene.panes.items():

@@ -149,7 +149,7 @@ def _requests(run: str) -> list[tuple[str, _Body | None]]:
         **{order: {} for order in ("pause", "resume", "cancel", "retry")},
         "respond": {"choice": "approve"},
     }
-    reads = ("", "/pending", "/blackboard", "/events", "/deliverable")
+    reads = ("", "/pending", "/blackboard", "/events", "/deliverable", "/diff")
     return [
         *((f"GET /v1/{path}", None) for path in ("health", "roles", "roles/recommend", "blueprints", "runs")),
         ("POST /v1/roles", {"key": "spare", "backend": "stub"}),
@@ -164,6 +164,7 @@ def _requests(run: str) -> list[tuple[str, _Body | None]]:
         ("POST /v1/wakeups/sweep", None),
         ("GET /openapi.json", None),
         ("GET /.well-known/agent-card.json", None),
+        ("POST /v1/runs/{id}/revise", {"instruction": "Shorter"}),
         ("POST /v1/runs/{id}/fork", {"wait": False}),
     ]
 

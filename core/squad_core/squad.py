@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Self
 
 from pydantic import JsonValue
 
-from squad_core.api import project_changes
+from squad_core.api import comments as commenting
 from squad_core.api.queries import Queries, storage_errors
 from squad_core.config.location import require_writable
 from squad_core.config.settings_file import data_directory
@@ -22,6 +22,7 @@ from squad_core.files.user_files import check_size
 from squad_core.model import commands as c
 from squad_core.model import limits
 from squad_core.model.boards import Lease
+from squad_core.model.comments import Comment, ReviewDraft
 from squad_core.model.contract import parse
 from squad_core.model.endings import RunStatus
 from squad_core.model.errors import DiskFull, InvalidInput, Refused
@@ -267,10 +268,19 @@ class Squad(Queries):
         with storage_errors():
             return await fork.fork(self._engine, self.resolve(run), wanted, self.actor)
 
-    async def revise(self, run: str, instruction: str) -> str:
-        """Starts a linked run in which the last author revises the deliverable, and returns its id."""
+    async def revise(
+        self, run: str, instruction: str = "", comments: Sequence[Comment | Mapping[str, JsonValue]] = ()
+    ) -> str:
+        """Starts a linked run in which the last author revises the result, and returns its id.
+
+        Each comment reaches the author with its file, its lines and their text.
+        """
         self.require_operator("revise a run")
         with storage_errors():
+            if comments:
+                instruction = await asyncio.to_thread(
+                    lambda: commenting.instruction(self.folder(run), self.state(run), instruction, comments)
+                )
             return await fork.revise(self._engine, self.resolve(run), instruction)
 
     async def fix(
@@ -297,6 +307,13 @@ class Squad(Queries):
     async def fixer(self, run: str) -> Role:
         """The role that `fix` uses when none is named, with its rights."""
         return await fix.fixer(self._resources, await asyncio.to_thread(self.state, run))
+
+    def keep_review_draft(self, run: str, draft: ReviewDraft) -> None:
+        """Keeps it in the run's folder. `revise` and `apply` do not read it: they do only what they are given."""
+        self.require_operator("comment on a run")
+        require_writable(self.data)
+        with storage_errors():
+            commenting.keep_draft(self.folder(run), draft)
 
     async def check(self, run: str, checks: Sequence[Check]) -> list[CheckResult]:
         """Checks a finished run's deliverable and project. The run does not change, and no agent is told."""
@@ -333,11 +350,26 @@ class Squad(Queries):
         """Wakes the runs that are due now, and returns their ids."""
         return self._engine.sweep()
 
-    def apply(self, run: str, branch: str = "") -> list[str]:
-        """Puts the run's changes into the operator's own tree, or on a new branch. Returns their paths."""
+    def apply(
+        self,
+        run: str,
+        branch: str = "",
+        *,
+        only: Sequence[str] = (),
+        leave_out: Sequence[str] = (),
+        message: str = "",
+    ) -> list[str]:
+        """Puts the run's changes into the operator's own tree, or on a new branch. Returns their paths.
+
+        `only` and `leave_out` name files, folders, or hunks as `PATH:LINE`. Applying a part gives a warning.
+        """
         self.require_operator("apply a run's changes to their project")
-        state, _ = self._engine.catalog.state(self.resolve(run))
-        return project_changes.apply(self.folder(state.id), state, branch)
+        if message and not branch:
+            raise InvalidInput("Only a branch gets a commit. Name a branch, or give no message.")
+        if message and "\0" in (message := checked_text(message, "The message")):
+            raise InvalidInput("The message has a NUL character, which git cannot store. Remove it.")
+        with self._selection(run, branch, only, leave_out) as selection:
+            return selection.apply(message or selection.message(self._resources.redactor))
 
     def log_traceback(self, error: BaseException) -> str:
         """Keeps it in errors.log, and returns a sentence that says so."""

@@ -1,7 +1,11 @@
 """The `runs` commands that take a run further, or take its result out."""
 
+import re
 from pathlib import Path
 from typing import Annotated
+
+import typer
+from pydantic import JsonValue
 
 from squad_core.model.errors import InvalidInput, suggest
 from squad_core.model.steps import Check
@@ -15,6 +19,8 @@ from squad_tui.cli.session import Code, Session
 from squad_tui.figures import counted
 
 _DIFF_STYLES = {"+": Style.GOOD, "-": Style.BAD, "@": Style.ACTIVE}
+_COMMENT = re.compile(r"(.+?)[:：](?:([0-9]{1,9})(?:-([0-9]{1,9}))?(?:[:：\s]|$))?\s*(.*)", re.DOTALL)
+_PLACE = "A file, a folder, or the hunk at PATH:LINE. Repeats."
 
 
 async def fork(
@@ -36,13 +42,22 @@ async def fork(
     return report(session, await follow(squad, session.followed, session.progress, since))
 
 
-async def revise(session: Session, run: RunId, text: Text) -> Code:
-    """Have a finished run's deliverable revised, and show the difference."""
-    session.followed = await session.squad.revise(run, text)
+async def revise(
+    session: Session,
+    run: RunId,
+    text: Text = "",
+    comments: Annotated[
+        list[str] | None,
+        flag("PLACE: TEXT", "Comment on lines, as in 'calc.py:3-5: Why?'. Repeats.", "--comment"),
+    ] = None,
+) -> Code:
+    """Have a finished run's result revised, and show the difference."""
+    session.followed = await session.squad.revise(run, text, [*map(_comment, comments or ())])
     result = await follow(session.squad, session.followed, session.progress)
     if result.deliverable:
         session.progress.line()
-        _print_diff(session.progress, session.squad.difference(result.id) or "The deliverable is unchanged.")
+        changed = session.squad.revision_diff(result.id) + session.squad.difference(result.id)
+        _print_diff(session.progress, changed or "The deliverable is unchanged.")
     return report(session, result)
 
 
@@ -62,14 +77,29 @@ async def fix(
     return report(session, await follow(session.squad, session.followed, session.progress))
 
 
+def _comment(written: str) -> dict[str, JsonValue]:
+    if not (found := _COMMENT.fullmatch(written)):
+        raise InvalidInput(f"--comment {written!r} lacks a place or a text. Write it as 'PATH:LINE: TEXT'.")
+    path, line, end_line, text = found.groups("0")
+    return {"path": path, "line": int(line), "end_line": int(end_line), "text": text}
+
+
 def diff(
-    session: Session, run: RunId, step: Annotated[str, flag("ID", "Only this step's changes.")] = ""
+    session: Session,
+    run: RunId,
+    step: Annotated[str, flag("ID", "Only this step's changes.")] = "",
+    revision: Annotated[
+        bool, typer.Option("--revision", help="Only what changed since the run that it revises.")
+    ] = False,
 ) -> None:
     """Show what a run changed in its project, or a revision in the deliverable."""
     squad = session.squad
     if step and step not in (known := [each.id for each in squad.inspect(run).steps]):
         raise InvalidInput(f"The run has no step {step!r}. {suggest(step, known)}")
-    project, deliverable = squad.project_diff(run, step), "" if step else squad.difference(run)
+    if step and revision:
+        raise InvalidInput("--step and --revision each choose a part of the diff. Give one of them.")
+    project = squad.revision_diff(run) if revision else squad.project_diff(run, step)
+    deliverable = "" if step else squad.difference(run)
     text = project + deliverable or "There are no changes to show."
     session.show({"project": project, "deliverable": deliverable}, lambda: _print_diff(session.out, text))
 
@@ -90,12 +120,19 @@ def apply(
     session: Session,
     run: RunId,
     branch: Annotated[str | None, flag("NAME", "Commit to this new branch instead.")] = None,
+    only: Annotated[list[str] | None, flag("PATH", f"Apply just this. {_PLACE}")] = None,
+    leave_out: Annotated[list[str] | None, flag("PATH", f"Apply all but this. {_PLACE}")] = None,
+    message: Annotated[str | None, flag("TEXT", "The commit's message.", "--message", "-m")] = None,
 ) -> None:
-    """Put a run's changes into your project, whole or not at all."""
+    """Put a run's changes into your project. A conflict changes nothing."""
     # An unset shell variable must not stand for the work tree.
     if branch is not None and not branch.strip():
         raise InvalidInput("--branch is empty. Name a new branch, or leave the flag out.")
-    paths = session.squad.apply(run, branch or "")
+    if message is not None and not message.strip():
+        raise InvalidInput("--message is empty. Write one, or leave the flag out.")
+    paths = session.squad.apply(
+        run, branch or "", only=only or (), leave_out=leave_out or (), message=message or ""
+    )
     where = f"on the new branch {branch}" if branch else "in the work tree"
     _list(session, "applied", paths, f"Changed {counted(len(paths), 'file')} {where}.")
 

@@ -8,6 +8,7 @@ from squad_core.storage.summary import is_current, read_summary
 from tests.console import squads, stories
 from tests.console.dialogs.scenes import SCENES as DIALOGS
 from tests.console.harness import SIZE, ready, sees, shows
+from tests.console.reviewed_change import under_review
 from tests.runs import until
 
 
@@ -25,6 +26,12 @@ async def tell(story, awaited, keys, pilot):
         await pilot.press(key)
         await ready(pilot)
     await sees(pilot, awaited)
+
+
+async def review(keys, pilot):
+    await tell(under_review, "1 left out", "v", pilot)
+    await pilot.press(*keys.split())
+    await sees(pilot, "2 of 4")
 
 
 async def first_start(pilot):
@@ -58,6 +65,9 @@ OTHERS = {
     "usage": midway("By step", "8 z", (80, 24)),
     "events": midway("Checks passed", "9 z"),
     "diff": Scene(partial(tell, squads.patched, "+1 −1", "4 l l l l"), (80, 24)),
+    "review": Scene(partial(review, "} j j j j j j j")),
+    "review-small": Scene(partial(review, "}"), (80, 24)),
+    "review-wide": Scene(partial(review, "} ]"), (200, 60)),
     "small-chat": Scene(partial(tell, squads.chatting, "所以我", ""), (80, 24)),
     "wide-review": Scene(partial(tell, squads.reviewed, "Greenwich", ""), (200, 60)),
     "small": midway("would accept", size=(80, 24)),

@@ -101,9 +101,9 @@ async def test_each_screen_opens_by_its_key_and_escape_closes_it(data, squad):
 
 async def test_a_box_gets_the_characters_that_open_boxes_and_its_hint_names_the_keys_in_force(data, squad):
     await run(squad, ONE, "a/@-b")
-    (data / "config.toml").write_text('[keys]\npalette = "@"\nrun.mail = "-"\nsearch.next = "v"')
+    (data / "config.toml").write_text('[keys]\npalette = "@"\nrun.mail = "-"\nsearch.next = "u"')
     async with opened(data) as pilot:
         await pilot.press("2", "/", *"only", "enter")
-        await sees(pilot, "/only · v next · N back")
+        await sees(pilot, "/only · u next · N back")
         await pilot.press("1", "/", *"a/@-b", "enter")
         await sees(pilot, "/ a/@-b", "1 of 1")

@@ -1,23 +1,12 @@
-"""What an operator does with a run's changes to a project: look at them, and apply them."""
+"""A run's changes to its project, as diffs to read."""
 
-import time
-from collections.abc import Iterator
-from contextlib import suppress
-from pathlib import Path
-from tempfile import TemporaryDirectory
-
-from squad_core.model.endings import RunStatus
 from squad_core.model.entries import Record, StepDelivered
-from squad_core.model.errors import Refused, SquadError
-from squad_core.model.projects import PATCH, Project
+from squad_core.model.errors import Refused
 from squad_core.model.state import RunState
-from squad_core.storage import applied
-from squad_core.storage.deliveries import hash_file
 from squad_core.storage.history import Reader
-from squad_core.storage.manifest import read_manifest
 
+FILE_BYTES = 16 * 1024 * 1024
 _SHOWN_BYTES = 2 * 1024 * 1024
-_REVISION = "revision.patch"
 
 
 def diff(run_path: str, step: str, at: int | None = None) -> str:
@@ -45,54 +34,21 @@ def diff(run_path: str, step: str, at: int | None = None) -> str:
     )
 
 
-def changes(run_path: str, state: RunState) -> tuple[str, list[tuple[str, str]]]:
-    from squad_core.projects import changed_paths
+def revision_diff(run_path: str, state: RunState) -> str:
+    """What a revision changed since the result that it took over."""
+    if not state.created.revises:
+        raise Refused(f"Run {state.id} revises no other run. Ask for its whole diff.")
+    if not (project := state.created.project):
+        return ""
+    from squad_core import projects
 
-    project, since = _to_apply(run_path, state, "")
-    return project.path, [*changed_paths(run_path, since, state.snapshot)]
-
-
-def apply(run_path: str, state: RunState, branch: str) -> list[str]:
-    from squad_core.projects import apply_patch, write_patch
-
-    project, since = _to_apply(run_path, state, branch)
-    patch, manifest = Path(run_path, PATCH), read_manifest(run_path)
-    if state.status not in (RunStatus.COMPLETED, RunStatus.DEGRADED) or manifest is None:
-        where = f" Its changes so far are in {patch}." if state.ending else ""
-        raise Refused(f"Run {state.id} is {state.status}. Only a finished run's changes are applied.{where}")
-    if since != project.base:
-        write_patch(run_path, since, state.snapshot, str(patch := Path(run_path, _REVISION)))
-    elif not patch.is_file() or (PATCH, hash_file(str(patch))) not in [
-        (each.path, each.sha256) for each in manifest.deliverables
-    ]:
-        raise Refused(
-            f"{patch} is not as the run left it. Delete the run's manifest.json to have both written again."
-        )
-    paths = apply_patch(project, patch, branch)
-    applied.record(run_path, applied.Application(time.time(), project.path, branch, paths, whole=True))
-    return paths
+    return projects.diff(run_path, project.start or project.base, state.snapshot, _SHOWN_BYTES)
 
 
-def _to_apply(run_path: str, state: RunState, branch: str) -> tuple[Project, str]:
-    """The project, and the snapshot that the operator has already applied."""
-    from squad_core.projects import is_applied, write_patch
+def file(run_path: str, snapshot: str, path: str) -> bytes | None:
+    """The start of a file, by its path from the top of the project. None unless the snapshot has it."""
+    from squad_core.projects.patches import file_in
 
-    if project := state.created.project:
-        with TemporaryDirectory() as scratch:
-            for start in _revised(run_path, state):
-                if start in (state.snapshot, project.base):
-                    continue
-                write_patch(run_path, project.base, start, patch := f"{scratch}/{PATCH}")
-                if is_applied(project, Path(patch), branch):
-                    return project, start
-        if state.snapshot != project.base:
-            return project, project.base
-    raise Refused(f"Run {state.id} changed no project, so there is nothing to apply.")
-
-
-def _revised(run_path: str, state: RunState) -> Iterator[str]:
-    """The results that this run builds on, newest first, as far back as their runs can be read."""
-    with suppress(SquadError, OSError):
-        while (project := state.created.project) and project.start:
-            yield project.start
-            state = Reader(str(Path(run_path).with_name(state.created.revises))).state
+    if {"", ".", ".."} & set(path.split("/")) or "\0" in path:
+        return None
+    return file_in(run_path, snapshot, path, FILE_BYTES)

@@ -2,16 +2,18 @@
 
 import asyncio
 import math
-from collections.abc import AsyncIterator, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from squad_core.api import project_changes
+from squad_core.api import comments, project_changes
 from squad_core.api.project_names import project_filter
 from squad_core.api.reading import Overview, RunFiles
 from squad_core.api.registries import Registries
 from squad_core.engine.engine import Engine
 from squad_core.model import reports
+from squad_core.model.comments import ReviewDraft
 from squad_core.model.endings import RunStatus
 from squad_core.model.errors import Refused, StorageError
 from squad_core.model.gate_terms import GateKind
@@ -25,6 +27,9 @@ from squad_core.storage.event_feed import Feed
 from squad_core.storage.history import History, Observer, Reader
 from squad_core.storage.ownership import alive
 from squad_core.storage.summary import read_summary
+
+if TYPE_CHECKING:
+    from squad_core.api.applying import Selection
 
 
 class Queries(Registries):
@@ -144,10 +149,39 @@ class Queries(Registries):
         """The run's changes to its project so far, or one step's up to line `at`, as a diff of bounded size."""
         return project_changes.diff(self.folder(run), step, at)
 
-    def project_changes(self, run: str) -> tuple[str, list[tuple[str, str]]]:
+    def revision_diff(self, run: str) -> str:
+        """What a revision changed in the project since the run that it revises."""
+        return project_changes.revision_diff(self.folder(run), self.state(run))
+
+    def project_changes(
+        self, run: str, *, only: Sequence[str] = (), leave_out: Sequence[str] = ()
+    ) -> tuple[str, list[tuple[str, str]]]:
         """The operator's tree, and each path that `apply` would touch: `added`, `changed` or `removed`."""
+        with self._selection(run, "", only, leave_out) as selection:
+            return selection.project.path, selection.changes()
+
+    def commit_message(self, run: str, *, only: Sequence[str] = (), leave_out: Sequence[str] = ()) -> str:
+        """The message that `apply` gives a branch's commit, unless it is given another."""
+        with self._selection(run, "", only, leave_out) as selection:
+            return selection.message(self._resources.redactor)
+
+    def project_file(self, run: str, path: str, snapshot: str = "") -> str:
+        """A text file as the run has it now, or in one of its snapshots. Empty if it is binary or not there."""
+        content = project_changes.file(self.folder(run), snapshot or self.state(run).snapshot, path) or b""
+        return "" if b"\0" in content else content.decode(errors="replace")
+
+    def review_draft(self, run: str) -> ReviewDraft:
+        """The comments that wait in the console to be sent, and what is marked there to be left out."""
+        with storage_errors():
+            return comments.draft(self.folder(run))
+
+    def _selection(
+        self, run: str, branch: str, only: Sequence[str], leave_out: Sequence[str]
+    ) -> "AbstractContextManager[Selection]":
+        from squad_core.api.applying import select
+
         state, _ = self._engine.catalog.state(self.resolve(run))
-        return project_changes.changes(self.folder(state.id), state)
+        return select(self.folder(state.id), state, branch, only, leave_out)
 
     def export(self, run: str, to: Path | str) -> list[Path]:
         """Copies the deliverables into a folder, and returns their new paths."""

@@ -21,6 +21,8 @@ from squad_core.model.rows import StepRow
 from squad_core.model.state import RunState
 from squad_core.secrets.redaction import Redactor
 from squad_core.storage import manifest
+from squad_core.storage.applied import Application as Application
+from squad_core.storage.applied import applications
 from squad_core.storage.attempts import attempt_folder
 from squad_core.storage.deliveries import OUTPUT, made_files
 from squad_core.storage.event_feed import Feed
@@ -103,6 +105,10 @@ class RunFiles:
     def attempt(self, row: StepRow, number: int | None = None) -> AttemptFiles:
         """Without a number, the step's latest attempt."""
         return AttemptFiles(attempt_folder(self.path, row, row.attempt if number is None else number))
+
+    def applications(self) -> list[Application]:
+        """Where and when its patch was applied, oldest first."""
+        return applications(self.path)
 
     def manifest(self) -> Manifest | None:
         return manifest.read_manifest(self.path)

@@ -28,21 +28,21 @@ class AlreadyApplied(Refused):
     """The files are as the patch would leave them."""
 
 
-def apply_patch(project: Project, patch: Path, branch: str = "") -> list[str]:
-    """Returns the changed paths. With `branch`, the work tree and the index stay as they are."""
-    return _apply(project, patch, branch, trial=False)
+def apply_patch(project: Project, patch: Path, branch: str = "", message: str = "") -> list[str]:
+    """Returns the changed paths. With `branch`, it makes a commit with that message, and touches no file."""
+    return _apply(project, patch, branch, message, trial=False)
 
 
 def is_applied(project: Project, patch: Path, branch: str = "") -> bool:
     """Whether the work tree has the patch already or, with `branch`, HEAD has."""
     try:
-        _apply(project, patch, branch, trial=True)
+        _apply(project, patch, branch, "", trial=True)
     except Refused as refusal:
         return isinstance(refusal, AlreadyApplied)
     return False
 
 
-def _apply(project: Project, patch: Path, branch: str, trial: bool) -> list[str]:
+def _apply(project: Project, patch: Path, branch: str, message: str, trial: bool) -> list[str]:
     folder, patch = repository.project_folder(project.path), patch.absolute()
     if not patch.is_file():
         raise NotFound(f"The patch {shown(patch)} does not exist. Wait for the run to end.")
@@ -53,7 +53,7 @@ def _apply(project: Project, patch: Path, branch: str, trial: bool) -> list[str]
         git = snapshot_store.over(f"{scratch}/git", folder)
         paths = _paths(git, patch)
         if branch:
-            _to_branch(folder, patch, paths, branch, scratch, trial)
+            _to_branch(folder, patch, paths, branch, message, scratch, trial)
         else:
             _to_work_tree(git, patch, paths, trial)
     return [shown(path) for path in paths]
@@ -89,7 +89,9 @@ def _to_work_tree(git: Git, patch: Path, paths: list[str], trial: bool) -> None:
         swap(git, present, results)
 
 
-def _to_branch(folder: str, patch: Path, paths: list[str], branch: str, scratch: str, trial: bool) -> None:
+def _to_branch(
+    folder: str, patch: Path, paths: list[str], branch: str, message: str, scratch: str, trial: bool
+) -> None:
     origin = repository.need_repository(folder, "a branch")
     ref = f"refs/heads/{branch}"
     unusable = branch.startswith("-") or branch == "HEAD" or "\0" in branch
@@ -117,7 +119,8 @@ def _to_branch(folder: str, patch: Path, paths: list[str], branch: str, scratch:
     if trial:
         return
     author = origin.setting(*_identity(origin))
-    commit = author.line("commit-tree", "-p", head, "-m", "Apply a squad's changes", tree)
+    author = author.setting("i18n.commitEncoding=UTF-8")
+    commit = author.run("commit-tree", "-p", head, tree, feed=f"{message}\n".encode()).decode().strip()
     origin.run("update-ref", ref, commit, "")
 
 

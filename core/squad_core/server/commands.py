@@ -7,6 +7,7 @@ from fastapi import Body
 from fastapi.concurrency import run_in_threadpool
 from pydantic import BeforeValidator, Field, JsonValue
 
+from squad_core.model.comments import Comment
 from squad_core.model.contract import Contract
 from squad_core.model.errors import InvalidInput, Refused
 from squad_core.model.gates import Actor
@@ -51,6 +52,26 @@ class NewFork(Fork, GoOn):
 
 class NewFix(Fix, GoOn):
     pass
+
+
+class Revision(GoOn):
+    instruction: str = ""
+    comments: tuple[Comment, ...] = ()
+
+
+class Applying(Contract):
+    branch: str | None = Field(None, min_length=1)
+    """Makes one commit on this new branch, and leaves the work tree alone."""
+    only: tuple[str, ...] | None = Field(None, min_length=1)
+    leave_out: tuple[str, ...] = ()
+    """Both name files, folders, or hunks as `PATH:LINE`."""
+    message: str = ""
+
+
+class Applied(Contract):
+    applied: list[str]
+    whole: bool
+    """False while something is left to apply. The run's checks ran on the whole."""
 
 
 class Fields(Contract):
@@ -183,6 +204,21 @@ async def fork(squad: Caller, run: RunId, body: Annotated[NewFork, Body(default_
 async def fix(squad: Caller, run: RunId, body: Annotated[NewFix, Body(default_factory=NewFix)]) -> Run:
     """Starts a new run that fixes this review's findings, and returns that run."""
     return await _report(squad, await squad.fix(run, **body.model_dump(exclude={"wait"})), body.wait)
+
+
+@routes.post("/runs/{id}/revise")
+async def revise(squad: Caller, run: RunId, body: Revision) -> Run:
+    """Starts a linked run in which the last author revises the result, and returns that run."""
+    return await _report(squad, await squad.revise(run, body.instruction, body.comments), body.wait)
+
+
+@routes.post("/runs/{id}/apply")
+def apply(squad: Caller, run: RunId, body: Annotated[Applying, Body(default_factory=Applying)]) -> Applied:
+    """Puts the run's changes into the project that it was started on."""
+    paths = squad.apply(
+        run, body.branch or "", only=body.only or (), leave_out=body.leave_out, message=body.message
+    )
+    return Applied(applied=paths, whole=all(each.whole for each in squad.files(run).applications()[-1:]))
 
 
 @routes.post("/wakeups/sweep")

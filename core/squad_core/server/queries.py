@@ -36,6 +36,12 @@ class RunPage(Contract):
     """Give it as `cursor` for the page after this one. Null on the last page."""
 
 
+class Difference(Contract):
+    project: str
+    deliverable: str
+    """Both are unified diffs. Only a revision has one of its deliverable."""
+
+
 @routes.get("/runs")
 def list_runs(
     squad: Caller,
@@ -65,6 +71,13 @@ def pending_gates(squad: Caller, run: RunId) -> tuple[Gate, ...]:
 @routes.get("/runs/{id}/blackboard")
 def read_blackboard(squad: Caller, run: RunId) -> Blackboard:
     return squad.blackboard(run)
+
+
+@routes.get("/runs/{id}/diff")
+def read_diff(squad: Caller, run: RunId, revision: bool = False) -> Difference:
+    """With `revision`, only what changed in the project since the run that this one revises."""
+    project = squad.revision_diff(run) if revision else squad.project_diff(run)
+    return Difference(project=project, deliverable=squad.difference(run))
 
 
 @routes.get(

@@ -45,6 +45,8 @@ def record(run_path: str, application: Application, part: bytes = b"") -> None:
     if part:
         disk.replace(f"{stem}.patch", part, sync=True)
     disk.replace(f"{stem}.json", json.dumps(application._asdict()).encode(), sync=True)
+    # Watchers see a run's folder, but not what is in it.
+    os.utime(run_path)
     # No journal changes, so this is how the watchers of the data directory hear of it.
     os.utime(run_path)
 

@@ -66,9 +66,16 @@ class ScreenActions:
                 partial(self._fork, from_step=True), lambda: live.view and live.view.step
             ),
             "run.revise": of_run("run_results:ReviseForm", delivered),
+            "run.review": ActionHandler(
+                lambda: self._open("screens.reviewing.review:Review", live.selected),
+                lambda: (
+                    live.state
+                    and (live.state.changed_project or (live.state.created.revises and delivered()))
+                ),
+            ),
             "run.export": of_run("run_results:ExportForm", delivered),
             "run.apply": of_run(
-                "run_results:Apply", lambda: live.state and live.state.ending and live.state.changed_project
+                "applying:Apply", lambda: live.state and live.state.ending and live.state.changed_project
             ),
             "run.save_blueprint": of_run("run_results:SaveBlueprint", lambda: live.state and live.state.plan),
             "pane.copy": ActionHandler(self._copy, lambda: live.view),
@@ -106,7 +113,7 @@ class ScreenActions:
     def _open(self, source: str, *arguments: object) -> None:
         """Opens the screen that `module:Class` names. Its module is imported only now."""
         screen: Screen[object] = resolve_name(f"squad_tui.console.{source}")(self._link, *arguments)
-        starts_a_run = source.endswith((":NewRunForm", ":ForkForm", ":ReviseForm"))
+        starts_a_run = source.endswith((":NewRunForm", ":ForkForm", ":ReviseForm", ":Review"))
         self._app.push_screen(screen, self._started if starts_a_run else None)
 
     def _started(self, run_id: object) -> None:

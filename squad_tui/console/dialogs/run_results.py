@@ -1,7 +1,7 @@
-"""The dialogs that fork, revise or export a run, apply its patch, or save its plan."""
+"""The dialogs that fork, revise or export a run, or save its plan."""
 
 import asyncio
-from functools import partial
+from contextlib import suppress
 from pathlib import Path
 from typing import ClassVar
 
@@ -10,14 +10,14 @@ from textual.content import Content
 from textual.widgets import Static
 
 from squad_core.api.operator_input import field_value
+from squad_core.model.comments import ReviewDraft
 from squad_core.model.errors import SquadError
-from squad_tui.console.dialogs.choices import ChoiceRow, Choices
+from squad_core.model.text import first_line
 from squad_tui.console.dialogs.fields import Field, Line, PathBox, Picker, TextBox
 from squad_tui.console.dialogs.form import Form, blaming, draft_of, wrong
-from squad_tui.console.dialogs.frame import Dialog
 from squad_tui.console.dialogs.parts import Section
 from squad_tui.console.link import AWAITED, EngineLink, start_worker
-from squad_tui.console.widgets.text import safe
+from squad_tui.console.widgets.text import columns, safe
 from squad_tui.figures import counted
 
 
@@ -96,21 +96,55 @@ class ForkForm(_DerivedRunForm):
 
 
 class ReviseForm(_DerivedRunForm):
+    """Starts a revision, with the comments that wait for the run. They are cleared once it has started."""
+
     KEYS: ClassVar[dict[str, str]] = {"enter": "new line"}
+    DEFAULT_CSS = """
+    ReviseForm Section { display: none; margin-top: 1; }
+    ReviseForm Section > Static { text-wrap: nowrap; text-overflow: ellipsis; }
+    """
 
     def __init__(self, link: EngineLink, run_id: str) -> None:
         super().__init__(link, run_id, "Revise", run_id)
         self._text = self._box("instruction", "What should change?")
+        self._list = Static()
+        self._section = Section("", self._list)
+        self._review = ReviewDraft()
 
     def compose_body(self) -> ComposeResult:
         intro = "In a new run, the last author revises the deliverable and the checks run again."
         yield Static(intro, classes="intro")
         yield Field("Change", self._text.add_class("roomy"))
+        yield self._section
+
+    def on_mount(self) -> None:
+        start_worker(self, self._list_comments, group=AWAITED)
+
+    async def _list_comments(self) -> None:
+        with self.showing_errors():
+            self._review = await asyncio.to_thread(self._link.squad.review_draft, self._run_id)
+        if comments := self._review.comments:
+            rows = [
+                (safe(each.place, "$accent", one_line=True), safe(first_line(each.text, 200), one_line=True))
+                for each in comments
+            ]
+            self._list.update(Content("\n").join(columns(rows, widest=36)))
+            self._section.border_title, self._section.display = (
+                f"With {counted(len(comments), 'comment')}",
+                True,
+            )
+            self._text.placeholder = "Anything else? (optional)"
 
     async def submit(self) -> str:
-        if not (text := self._text.text.strip()):
+        run, review, text = self._run_id, self._review, self._text.text.strip()
+        if not (text or review.comments):
             raise wrong("instruction", "Say what should change.")
-        return await self._link.call(lambda squad: squad.revise(self._run_id, text))
+        revision = await self._link.call(lambda squad: squad.revise(run, text, review.comments))
+        if review.comments:
+            # The revision has started. An error now would invite the operator to start another.
+            with suppress(SquadError):
+                await asyncio.to_thread(self._link.squad.keep_review_draft, run, review.but(comments=()))
+        return revision
 
 
 class ExportForm(Form[Path]):
@@ -163,79 +197,3 @@ class SaveBlueprint(Form[str]):
         saved = await asyncio.to_thread(save)
         self.tell(f"Saved the blueprint {saved}.")
         return saved
-
-
-_FILES_SHOWN = 500
-_MARKS = {"added": ("+ ", "$success"), "changed": ("~ ", "$warning"), "removed": ("- ", "$error")}
-
-
-class Apply(Dialog[bool]):
-    """Applies a run's patch. Dismisses with whether the patch was applied, and says what it did."""
-
-    AUTO_FOCUS = "Choices"
-    DEFAULT_CSS = "Apply #foot Field { margin-bottom: 1; }"
-
-    def __init__(self, link: EngineLink, run_id: str) -> None:
-        super().__init__("Apply the changes", run_id)
-        self._link, self._run_id = link, run_id
-        self._where, self._files = Static(), Static("Reading…")
-        self._section = Section("Files", self._files)
-        self._branch = Line("branch", "A new branch's name", text=f"squad/{run_id}")
-        self._listed = self._applying = False
-
-    def compose_body(self) -> ComposeResult:
-        yield self._where
-        yield self._section
-
-    def compose_foot(self) -> ComposeResult:
-        yield Field("Branch", self._branch)
-        choices = [
-            ChoiceRow("tree", "To the work tree", "change your files; a conflict changes nothing", "warning"),
-            ChoiceRow("branch", "To a new branch", "one commit; your files stay as they are", "success"),
-        ]
-        yield Choices(choices, {"tab": "branch name", "esc": "close"})
-
-    def on_mount(self) -> None:
-        start_worker(self, self._list_files, group=AWAITED)
-
-    async def _list_files(self) -> None:
-        try:
-            project, changes = await asyncio.to_thread(self._link.squad.project_changes, self._run_id)
-        except SquadError as error:
-            self._files.update("None")
-            self.complain(f"✖ {error}")
-            return
-        lines = [safe(*_MARKS[kind]) + safe(path, one_line=True) for path, kind in changes[:_FILES_SHOWN]]
-        if len(changes) > _FILES_SHOWN:
-            lines.append(safe(f"and {len(changes) - _FILES_SHOWN:,} more", "$text-muted"))
-        self._where.update(safe("Project  ", "$text-muted") + safe(project, one_line=True))
-        self._section.border_title = counted(len(changes), "file")
-        self._files.update(Content("\n").join(lines))
-        self._listed = True
-
-    def on_input_submitted(self) -> None:
-        self.focus_next()
-
-    def on_choices_confirmed(self, event: Choices.Confirmed) -> None:
-        branch = self._branch.value.strip() if event.key == "branch" else ""
-        if event.key == "branch" and not branch:
-            self.complain("✖ Name the branch first.")
-            self._branch.focus()
-        elif self._listed and not self._applying:
-            self._applying = True
-            start_worker(self, partial(self._apply, branch), group=AWAITED)
-
-    async def _apply(self, branch: str) -> None:
-        try:
-            paths = await asyncio.to_thread(self._link.squad.apply, self._run_id, branch)
-        except SquadError as error:
-            self._applying = False
-            self.complain(f"✖ {error}")
-            return
-        where = f"on {branch}" if branch else "in the work tree"
-        self.tell(f"Changed {counted(len(paths), 'file')} {where}.")
-        self.leave(True)
-
-    def action_back(self) -> None:
-        if not self._applying:
-            self.leave(False)

@@ -80,6 +80,7 @@ RESULT = PaneRow(
     pages=("Deliverable", "Diff"),
     hints=(
         ("run.retry", "retry"),
+        ("run.review", "review"),
         ("run.apply", "apply"),
         ("run.export", "export"),
         ("findings.fix", "fix"),

@@ -3,9 +3,10 @@
 import json
 from functools import partial
 
+from squad_tui.console.dialogs.applying import Apply
 from squad_tui.console.dialogs.gates.gate import GateDialog
 from squad_tui.console.dialogs.prompt import Confirm, Prompt
-from squad_tui.console.dialogs.run_results import Apply, ExportForm, ForkForm, ReviseForm, SaveBlueprint
+from squad_tui.console.dialogs.run_results import ExportForm, ForkForm, ReviseForm, SaveBlueprint
 from squad_tui.console.screens.library import Library
 from squad_tui.console.screens.pitfalls import PitfallsDialog
 from squad_tui.console.screens.starting.connect import Connect
@@ -190,7 +191,10 @@ async def apply(pilot):
 
     link.squad.add_role({"key": "fixer"}, fix)
     project = repository(link.squad.data.resolve() / ".calc", {"calc.py": ""})
-    link.squad.project_changes = lambda run, real=link.squad.project_changes: ("~/code/calc", real(run)[1])
+    link.squad.project_changes = lambda run, real=link.squad.project_changes, **choice: (
+        "~/code/calc",
+        real(run, **choice)[1],
+    )
     plan = blueprint([{"id": "fix", "role": "fixer"}])
     done = await link.call(lambda squad: run(squad, plan, "Fix the failing test", project=project))
     await pilot.app.push_screen(Apply(link, done.id[:8]))

@@ -1,0 +1,1 @@
+"""The screen on which a change is read, commented on, and taken in part."""

@@ -1,0 +1,306 @@
+"""The review screen: a run's change beside its files, with the operator's comments and what they leave out."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal
+from textual.content import Content
+from textual.screen import Screen
+
+from squad_core.api.reading import Application
+from squad_core.model.comments import Comment, ReviewDraft
+from squad_core.model.errors import SquadError
+from squad_core.model.state import RunState
+from squad_core.model.text import first_line
+from squad_tui.console.dialogs.applying import Apply
+from squad_tui.console.dialogs.comment import CommentForm
+from squad_tui.console.dialogs.prompt import Confirm
+from squad_tui.console.dialogs.run_results import ReviseForm
+from squad_tui.console.link import AWAITED, EngineLink, start_worker
+from squad_tui.console.panes.diff_rows import TWO_COLUMNS_FROM, DiffRows, Kind, counts
+from squad_tui.console.panes.diffs import files_in
+from squad_tui.console.screens.reviewing.diff_view import DiffView
+from squad_tui.console.screens.reviewing.keys import KEYS, ReviewHelp
+from squad_tui.console.widgets.bar import Bar, BarPart, key_hint
+from squad_tui.console.widgets.input_boxes import FilterBox
+from squad_tui.console.widgets.lines import Lines
+from squad_tui.console.widgets.pane_content import Drawn, Sheet, notice
+from squad_tui.console.widgets.symbols import MUTED, dotted
+from squad_tui.console.widgets.text import safe
+from squad_tui.figures import counted
+from squad_tui.visible import visible
+
+_ALWAYS_HINTED = ("help", "back")
+_FIRST_LINES = 60
+
+
+class Review(Screen[str | None]):
+    """Shows a run's change as it stood when the screen opened. Dismisses with the id of a revision, if one starts."""
+
+    AUTO_FOCUS = "#diff"
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (110, "-wide")]  # noqa: RUF012
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding(",".join(each.keys.split()), each.action) for each in KEYS
+    ]
+    DEFAULT_CSS = """
+    Review {
+        background: $background;
+        overflow: hidden hidden;
+        layers: base filter;
+        Bar { background: $surface; }
+        #files { width: 24%; min-width: 32; max-width: 44; }
+        #diff { width: 1fr; padding: 0; }
+        &.-narrow #files { display: none; }
+        &.-narrow.-listing #files { display: block; dock: left; width: 100%; max-width: 100%; }
+    }
+    """
+
+    def __init__(self, link: EngineLink, run_id: str) -> None:
+        super().__init__()
+        self._link, self._run_id = link, run_id
+        self._header, self._footer = Bar("header"), Bar("footer")
+        self._files, self._view = Lines("files"), DiffView()
+        self._state: RunState | None = None
+        self._draft = ReviewDraft()
+        self._applications: list[Application] = []
+        self._diffs: dict[bool, DiffRows] = {}
+        """The whole change, and under True what a revision changed."""
+        self._since = False
+        self._two_columns: bool | None = None
+        """None leaves it to the width."""
+        self._drawn_width = 0
+        self._view.picked = lambda _: self._describe()
+        self._files.picked = lambda key: self._view.go_to_file(int(key))
+
+    def compose(self) -> ComposeResult:
+        yield from (self._header, Horizontal(self._files, self._view), self._footer)
+
+    def on_mount(self) -> None:
+        self._describe()
+        self._work(self._load)
+
+    def on_lines_resized(self) -> None:
+        if self._view.columns != self._drawn_width:
+            self._draw()
+        self._describe()
+
+    def on_descendant_focus(self) -> None:
+        self.set_class(self.focused is self._files, "-listing")
+        self._describe()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        state, row = self._state, self._view.row
+        ended = bool(state and state.ending and not self._link.read_only)
+        revisable = bool(ended and state and state.ending and state.ending.parts)
+        applicable = bool(ended and state and state.changed_project)
+        offered = {
+            "comment": revisable or self.focused is self._files,
+            "delete": revisable and bool(row and row.comment),
+            "revise": revisable,
+            "leave_out": applicable,
+            "apply": applicable,
+            "since": bool(state and state.created.revises and state.created.project),
+            "expand": bool(state and state.created.project),
+        }
+        return offered.get(action, True)
+
+    def action_hunk(self, by: int) -> None:
+        self._view.jump(by, lambda row: row.kind is Kind.HUNK)
+
+    def action_file(self, by: int) -> None:
+        self._view.jump(by, lambda row: row.kind is Kind.FILE)
+
+    def action_next_comment(self) -> None:
+        if self._draft.comments and not self._view.jump(1, lambda row: bool(row.comment)):
+            self._view.action_edge(-1)
+            if not (self._view.row and self._view.row.comment):
+                self._view.jump(1, lambda row: bool(row.comment))
+
+    def action_select(self) -> None:
+        self._view.select(self._view.selected_from is None)
+        self._describe()
+
+    def action_files(self) -> None:
+        listing = self.focused is not self._files
+        self.set_class(listing, "-listing")
+        self.set_focus(self._files if listing else self._view)
+
+    def action_columns(self) -> None:
+        self._two_columns = not self._splits()
+        self._draw()
+
+    def action_since(self) -> None:
+        self._since = not self._since
+        self._work(self._load)
+
+    async def action_search(self) -> None:
+        view = self._view
+        await self.mount(
+            box := FilterBox(view.search.query if view.search else "", view.find, view, "Search the diff.")
+        )
+        self.set_focus(box)
+
+    def action_copy(self) -> None:
+        view = self._view
+        if text := visible("\n".join(map(view.diff.text, view.selected()))) or view.selection():
+            self.app.copy_to_clipboard(text)
+            self._tell(f"Copied {counted(len(text.splitlines()), 'line')}.")
+
+    def action_help(self) -> None:
+        self.app.push_screen(ReviewHelp())
+
+    def action_back(self) -> None:
+        if self.focused is self._files:
+            self.action_files()
+        elif self._view.selected_from is not None:
+            self.action_select()
+        else:
+            self.dismiss(None)
+
+    def action_expand(self) -> None:
+        async def expand(diff: DiffRows, path: str) -> None:
+            if diff.sources.pop(path, None) is None:
+                text = await asyncio.to_thread(self._link.squad.project_file, self._run_id, path, snapshot)
+                diff.sources[path] = text.removesuffix("\n").split("\n") if text else []
+            self._draw()
+
+        diff, row, snapshot = self._view.diff, self._view.row, self._state.snapshot if self._state else ""
+        if row and diff.files:
+            self._work(partial(expand, diff, diff.files[row.file].path))
+
+    def action_comment(self) -> None:
+        if self.focused is self._files:
+            self.action_files()
+            return
+        old = self._view.row.comment if self._view.row and self._view.selected_from is None else None
+        if comment := old or self._view.new_comment():
+            form = CommentForm(self._link, self._run_id, comment, old.text if old else "")
+            self.app.push_screen(form, lambda new: self._replace(old, new) if new else None)
+
+    def action_delete(self) -> None:
+        if comment := self._view.row and self._view.row.comment:
+            question = Confirm("Delete this comment?", first_line(comment.text, 200), "Delete the comment")
+            self.app.push_screen(question, lambda yes: self._replace(comment, None) if yes else None)
+
+    def action_leave_out(self, whole: bool) -> None:
+        diff, row = self._view.diff, self._view.row
+        if self._since:
+            self._tell("Parts are left out of the whole change. Press s to see it.")
+        elif row and diff.files:
+            file = diff.files[row.file]
+            hunk = row.code.hunk if row.code and not whole and self.focused is self._view else None
+            if hunk and not hunk.count("+-"):
+                self._tell("Nothing changed here. X leaves out the whole file.")
+            else:
+                self._keep(partial(ReviewDraft.toggled, file=file, hunk=hunk))
+
+    def action_revise(self) -> None:
+        def started(run_id: str | None) -> None:
+            if run_id:
+                self.dismiss(run_id)
+
+        self.app.push_screen(ReviseForm(self._link, self._run_id), started)
+
+    def action_apply(self) -> None:
+        self.app.push_screen(Apply(self._link, self._run_id), lambda _: self._work(self._load))
+
+    def _replace(self, old: Comment | None, new: Comment | None) -> None:
+        self._keep(partial(ReviewDraft.replaced, old=old, new=new))
+
+    def _keep(self, change: Callable[[ReviewDraft], ReviewDraft]) -> None:
+        """It shows at once, and stays on screen even if the disk refuses it."""
+        self._draft = change(self._draft)
+        self._draw()
+        self._work(lambda: asyncio.to_thread(self._link.squad.keep_review_draft, self._run_id, self._draft))
+
+    def _work(self, work: Callable[[], Awaitable[None]]) -> None:
+        async def guarded() -> None:
+            try:
+                await work()
+            except SquadError as error:
+                self.app.notify(visible(str(error)), severity="error", markup=False)
+
+        start_worker(self, guarded, group=AWAITED)
+
+    def _tell(self, news: str) -> None:
+        self.app.notify(news, markup=False)
+
+    async def _load(self) -> None:
+        squad, run, since = self._link.squad, self._run_id, self._since
+
+        def read() -> None:
+            self._draft, self._applications = squad.review_draft(run), squad.files(run).applications()
+            state = self._state = self._state or squad.state(run)
+            if since not in self._diffs:
+                fetch = squad.revision_diff if since else squad.project_diff
+                diff = DiffRows(files_in(fetch(run) if state.created.project else squad.difference(run)))
+                # The first rows load their language's lexer, which must not hold up the interface.
+                diff.lay_out(False)
+                diff.flow(80).settle(0, _FIRST_LINES)
+                self._diffs[since] = diff
+
+        await asyncio.to_thread(read)
+        self._draw()
+
+    def _splits(self) -> bool:
+        return self._view.columns >= TWO_COLUMNS_FROM if self._two_columns is None else self._two_columns
+
+    def _draw(self) -> None:
+        view, diff = self._view, self._diffs.get(self._since)
+        if not (diff and view.columns):
+            return
+        self._drawn_width = view.columns
+        diff.left_out = () if self._since else self._draft.left_out
+        diff.lay_out(self._splits(), self._draft.comments)
+        view.draw(diff)
+        if not diff.rows:
+            about = "This revision left the project as it was." if self._since else "The run changed no file."
+            view.show(notice("No changes", about, view.columns))
+        self._describe()
+
+    def _describe(self) -> None:
+        """Brings the list, the titles and the two bars in line with the cursor."""
+        view, state, draft = self._view, self._state, self._draft
+        diff, row, width = view.diff, view.row, self._files.columns
+        files, comments = diff.files, Counter(each.path for each in draft.comments)
+        entries = Drawn(len(files), lambda at: diff.entry(files[at], width, comments[files[at].path]))
+        self._files.show(Sheet(entries, keys=[*map(str, range(len(files)))]), str(row.file) if row else None)
+        self._files.entitle(safe(counted(len(files), "file"), "bold $foreground"), counts(files))
+        scope = "Since the run it revises" if self._since else "The whole change"
+        if row and files:
+            name = safe(files[row.file].path, "bold $foreground", one_line=True)
+            view.entitle(name, safe(f"{scope} · {row.file + 1:,} of {len(files):,}", MUTED))
+        else:
+            view.entitle(safe(scope if state else "Reading…", MUTED))
+        title = safe(first_line(state.created.goal, 200) if state else "", one_line=True)
+        self._header.say(
+            [BarPart(Content.styled("Review", "bold $primary") + "  " + title)], [BarPart(self._standing())]
+        )
+        words = {"since": "whole change" if self._since else "since last"}
+        words |= {"comment": "edit"} if row and row.comment else {}
+        hints = {
+            each.action: key_hint(each.shown, words.get(each.action, each.hint), each.action)
+            for each in KEYS
+            if each.hint and self.check_action(each.action.partition("(")[0], ())
+        }
+        if self.focused is self._files:
+            hints = {"comment": key_hint("enter", "open", "comment")} | {
+                k: v for k, v in hints.items() if k != "comment"
+            }
+        always = [hints.pop(action) for action in _ALWAYS_HINTED]
+        self._footer.say([*hints.values()], always)
+
+    def _standing(self) -> Content:
+        draft, applied = self._draft, self._applications
+        whole = any(each.whole for each in applied)
+        return dotted(
+            safe(counted(len(draft.comments), "comment") * bool(draft.comments), "$accent"),
+            safe(f"{len(draft.left_out):,} left out" * bool(draft.left_out), "$warning"),
+            safe(("✔ applied" if whole else "◐ partly applied") * bool(applied), "$success"),
+            "still at work" * bool(self._state and not self._state.ending),
+        )
