@@ -13,7 +13,6 @@ from squad_core.engine.rules.advance import advance
 from squad_core.engine.rules.scheduler import Capacity
 from squad_core.engine.runner import Runner
 from squad_core.engine.step_tasks import StepTasks
-from squad_core.engine.syncing import Sync
 from squad_core.model import entries as e
 from squad_core.model.commands import Command
 from squad_core.model.endings import RunStatus
@@ -72,14 +71,6 @@ class _Cause(NamedTuple):
 _rank = attrgetter("rank")
 
 
-class _Unsynced(NamedTuple):
-    """A turn whose lines are written. Nothing acts on them, and no turn follows, until they are synced."""
-
-    records: list[Record]
-    replies: _Replies
-    sync: Sync
-
-
 class Driver:
     def __init__(self, host: Host, ownership: Ownership, state: RunState, views: Views, size: int) -> None:
         self.state = state
@@ -99,7 +90,8 @@ class Driver:
         self._unanswered: list[_Cause] = []
         self._tasks = StepTasks(self.look_again)
         self._mail_in_hand: set[str] = set()
-        self._unsynced: _Unsynced | None = None
+        self._unsynced: asyncio.Future[None] | None = None
+        """The sync of the last turn's lines. Until it is over nothing acts on them, and no turn follows."""
         self._turn_due = self._leaving = False
         self._clock_read = state.now
         ownership.mark_alive()
@@ -182,30 +174,23 @@ class Driver:
         sync = self._recorder.append(records, acknowledged=bool(replies)) if records else None
         self._get_ahead(records)
         if sync:
-            self._unsynced = _Unsynced(records, replies, sync)
-            self._loop.call_soon(self._guarded, self._act_once_synced)
+            self._unsynced = sync
+            sync.add_done_callback(lambda _: self._guarded(partial(self._synced, sync, records, replies)))
         else:
             self._act(records, replies)
 
-    def _act_once_synced(self) -> None:
-        if not (turn := self._unsynced):
-            return
-        if not turn.sync.is_over():
-            turn.sync.over.add_done_callback(lambda _: self._guarded(self._act_once_synced))
-            return
+    def _synced(self, sync: asyncio.Future[None], records: list[Record], replies: _Replies) -> None:
         self._unsynced = None
         if self._turn_due:
             self._loop.call_soon(self._guarded, self._turn)
-        if turn.sync.error:
-            raise turn.sync.error
+        sync.result()
         if not self.error:
-            self._act(turn.records, turn.replies)
+            self._act(records, replies)
 
     async def _recorded(self) -> None:
         """A starting step waits here for its line to be on disk. Its brief is written while the disk works."""
-        self._guarded(self._act_once_synced)
-        if turn := self._unsynced:
-            await asyncio.shield(turn.sync.over)
+        if self._unsynced:
+            await asyncio.wait([self._unsynced])
         if self.error:
             raise asyncio.CancelledError
 

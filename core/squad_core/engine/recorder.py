@@ -3,8 +3,8 @@
 import asyncio
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
-from squad_core.engine.syncing import Sync, Syncers
 from squad_core.model import entries as e
 from squad_core.model.entries import Record
 from squad_core.model.options import Durability
@@ -15,6 +15,7 @@ from squad_core.storage.views import Views
 
 _VIEWS_EVERY_S = 0.25
 _VIEWS_SHARE = 1 / 30
+_SYNCS_AT_ONCE = 16
 _PULSE_EVERY_S = 0.02
 _PROGRESS = frozenset({e.UsageSpent, e.ProviderAwaited})
 """Nothing acts on these, so they wait for the next sync."""
@@ -27,7 +28,8 @@ class Disk:
 
     def __init__(self) -> None:
         self.runs = 0
-        self.syncers = Syncers()
+        self.syncers = ThreadPoolExecutor(_SYNCS_AT_ONCE, "squad-sync")
+        """Apart from the default executor, so that no sync waits behind a step's own work."""
 
 
 class Timers:
@@ -77,7 +79,7 @@ class Recorder:
     def size(self) -> int:
         return self._journal.size
 
-    def append(self, records: list[Record], acknowledged: bool) -> Sync | None:
+    def append(self, records: list[Record], acknowledged: bool) -> asyncio.Future[None] | None:
         """Starts a sync, if the lines must be on disk before anything acts on them."""
         if self.inherited:
             self._journal.begin_with([*self.inherited, *records])
@@ -88,7 +90,7 @@ class Recorder:
         durability = self._state.options.durability
         due = acknowledged or (durability is Durability.STEP and not kinds <= _PROGRESS)
         if due or not kinds.isdisjoint(_NOTABLE) or (e.StepStarted in kinds and self._acts_on_approval()):
-            return self._disk.syncers.start(self._journal.sync)
+            return asyncio.get_running_loop().run_in_executor(self._disk.syncers, self._journal.sync)
         if durability is not Durability.EXIT:
             self._timers.set("sync", 1, self._journal.sync)
         return None
