@@ -10,7 +10,7 @@ from squad_core.model.endings import Ending, RunStatus
 from squad_core.model.reports import Manifest, quality_of, stand_ins, undelivered
 from squad_core.model.state import RunState
 from squad_core.model.text import excerpt, first_line
-from squad_tui.console.panes import diffs, documents, formatting
+from squad_tui.console.panes import diffs, file_text, formatting
 from squad_tui.console.panes.interface import RunView
 from squad_tui.console.widgets.pane_content import BLANK, Sheet, notice
 from squad_tui.console.widgets.symbols import BAD, GOOD, MUTED, RUNS, Symbol, dotted
@@ -26,7 +26,7 @@ class ResultPane:
     """Draws how a run ended, and its deliverable."""
 
     def __init__(self) -> None:
-        self._document = documents.Document()
+        self._document = file_text.Document()
         self._checked: tuple[object, list[Remark]] | None = None
         self._tries = 0
         self._glimpsed = False
@@ -77,7 +77,7 @@ class ResultPane:
         if ending.parts:
             lines += [BLANK, formatting.heading(output.name, width)]
             if shown := self._document.lines(output, width, lines):
-                return Sheet(shown, path=output.path, source=partial(documents.source, output))
+                return Sheet(shown, path=output.path, source=partial(file_text.source, output))
             lines.append(Content.styled("The file is not there.", MUTED))
         return Sheet(lines)
 

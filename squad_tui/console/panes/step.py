@@ -11,7 +11,7 @@ from textual.content import Content
 from squad_core.api.reading import AttemptFiles
 from squad_core.model.rows import Phase, StepRow, StepStatus
 from squad_tui import figures
-from squad_tui.console.panes import activities, diffs, documents, formatting, mail
+from squad_tui.console.panes import activities, diffs, file_text, formatting, mail
 from squad_tui.console.panes.interface import RunView
 from squad_tui.console.panes.transcript import REFRESH_S, Transcripts, files_of
 from squad_tui.console.widgets.pane_content import BLANK, Drawn, Flow, Sheet, notice
@@ -40,7 +40,7 @@ class StepPane:
         self._logs = Transcripts()
         self._followed = activities.Followed()
         self._diff = diffs.Diff()
-        self._document = documents.Document()
+        self._document = file_text.Document()
 
     def draw(self, view: RunView, width: int) -> Sheet:
         if view.step is None or view.step not in view.state.steps:
@@ -58,7 +58,7 @@ class StepPane:
         sheet = Sheet(lines, head, follows=live and page in (StepPage.OUTPUT, StepPage.LOG))
         if not attempt and page in (StepPage.OUTPUT, StepPage.BRIEF) and row.spec.task:
             sheet = Sheet(
-                [formatting.heading("Its task", width), *documents.plain(row.spec.task, width)], head
+                [formatting.heading("Its task", width), *file_text.plain(row.spec.task, width)], head
             )
         elif not lines:
             sheet = notice(*_EMPTY[page], width, head=head)
@@ -67,7 +67,7 @@ class StepPane:
             page
         )
         if attempt and shown and shown.stamp():
-            source = None if page is StepPage.LOG else partial(documents.source, shown)
+            source = None if page is StepPage.LOG else partial(file_text.source, shown)
             sheet = replace(sheet, path=shown.path, source=source)
         again_s = REFRESH_S if page in (StepPage.OUTPUT, StepPage.LOG) else 0.5
         return replace(sheet, topic=(row.id, attempt), again_s=again_s if live else None)
@@ -80,7 +80,7 @@ class StepPane:
             return self._document.lines(files.brief, width)
         if view.past and not delivery and row.phase is Phase.RUNNING and attempt == row.attempt:
             # Its folder holds what it went on to write.
-            return documents.plain("It was still at work at this moment.", width)
+            return file_text.plain("It was still at work at this moment.", width)
         if view.page == StepPage.FILES:
             return _files(files, width)
         if view.page == StepPage.OUTPUT and delivery:
@@ -147,6 +147,6 @@ def _files(files: AttemptFiles, width: int) -> list[Content]:
         lines += [
             BLANK,
             formatting.heading(file.name, width),
-            *documents.preview(file, width, _PREVIEW_BYTES),
+            *file_text.preview(file, width, _PREVIEW_BYTES),
         ]
     return lines

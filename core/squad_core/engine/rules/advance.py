@@ -4,11 +4,9 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from squad_core.engine.rules import (
-    adjustments,
     budgets,
     checks,
     ending,
-    flow,
     gaps,
     gates,
     judging,
@@ -18,7 +16,9 @@ from squad_core.engine.rules import (
     repairs,
     requests,
     retries,
+    routing,
     steering,
+    step_evaluator,
     wakeups,
 )
 from squad_core.engine.rules.scheduler import Capacity, schedule
@@ -42,10 +42,10 @@ def _accepted(state: RunState, cause: e.StepAccepted) -> Moves:
         planning.planned,
         checks.checked,
         repairs.reflected,
-        flow.loop,
-        flow.branch,
-        flow.hand_off,
-        adjustments.evaluate,
+        routing.loop,
+        routing.branch,
+        routing.hand_off,
+        step_evaluator.evaluate,
     ):
         if (row := state.steps[cause.step]).phase is not Phase.COMPLETED:
             return
@@ -66,8 +66,8 @@ RULES: dict[type[Entry], tuple[Rule, ...]] = {
     e.StepSuspended: (permissions.request, requests.meet, steering.suspended),
     e.StepAsked: (permissions.request,),
     e.StepAccepted: (_accepted,),
-    e.StepFailed: (ending.stop_if_critical, adjustments.release, repairs.reflection_failed, _topology),
-    e.StepSkipped: (flow.skip_with_router, _topology),
+    e.StepFailed: (ending.stop_if_critical, step_evaluator.release, repairs.reflection_failed, _topology),
+    e.StepSkipped: (routing.skip_with_router, _topology),
     e.UsageSpent: (budgets.watch_spending,),
     e.GateOpened: (gates.opened, wakeups.if_field_is_set),
     e.GateDecided: (gates.decided,),

@@ -4,7 +4,6 @@ import math
 from typing import assert_never
 
 from squad_core.engine.rules import (
-    adjustments,
     budgets,
     checks,
     ending,
@@ -13,6 +12,7 @@ from squad_core.engine.rules import (
     planning,
     requests,
     steering,
+    step_evaluator,
 )
 from squad_core.model import entries as e
 from squad_core.model import gate_contexts as g
@@ -62,7 +62,9 @@ def decided(state: RunState, cause: e.GateDecided) -> Moves:
         case g.GapContext():
             yield from gaps.decided(state, context, decision)
         case g.AdjustmentContext():
-            yield from adjustments.decided(state, gate.step or "", context, decision.choice == Choice.APPROVE)
+            yield from step_evaluator.decided(
+                state, gate.step or "", context, decision.choice == Choice.APPROVE
+            )
         case CommandRequest():
             yield from permissions.decided(gate.step or "", context, decision)
         case HostRequest():
