@@ -2,6 +2,7 @@
 
 import json
 import re
+from abc import abstractmethod
 from collections.abc import Iterator
 from enum import StrEnum
 from typing import Annotated, NoReturn, Self, TypeVar, get_args
@@ -67,9 +68,9 @@ class Extensible(Contract):
 
     model_config = ConfigDict(extra="allow")
 
+    @abstractmethod
     def extensions(self) -> Iterator[type[Contract]]:
         """The contracts whose fields it takes, the likeliest first."""
-        raise NotImplementedError
 
     def of(self, extension: type[C]) -> C:
         """That contract's fields, with its defaults for those that are not set."""
