@@ -8,19 +8,13 @@ import pytest
 from squad_core.documents.materials import gather, preview, survey
 from squad_core.model import limits
 from squad_core.model.errors import InvalidInput
-
-
-def lay_out(folder, files):
-    for name, data in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(data)
-    return folder
+from tests.repositories import write
 
 
 def test_files_are_copied_exactly_and_their_text_is_extracted(tmp_path):
     gbk = "市场\r\n".encode("gbk")
     files = {"a/notes.txt": gbk, "logo.png": b"\x89PNG\0", "paper.PDF": b"%PDF-1.4", "empty": b""}
-    sources = survey([lay_out(tmp_path / "in", files)])
+    sources = survey([write(tmp_path / "in", files)])
     context = tmp_path / "context"
     materials = gather(sources, context)
     assert materials == preview(sources)
@@ -31,14 +25,14 @@ def test_files_are_copied_exactly_and_their_text_is_extracted(tmp_path):
 
 
 def test_namesakes_do_not_collide_and_a_repeated_path_counts_once(tmp_path):
-    lay_out(tmp_path, {"a/x.md": b"1", "b/X.md": b"2", "a/docs/y": b"3", "b/docs/y": b"4"})
+    write(tmp_path, {"a/x.md": b"1", "b/X.md": b"2", "a/docs/y": b"3", "b/docs/y": b"4"})
     paths = [tmp_path / name for name in ("a/x.md", "b/X.md", "a/docs", "b/docs", "a/x.md")]
     materials = gather(survey(paths), tmp_path / "context")
     assert [each.path for each in materials] == ["x.md", "X-2.md", "docs/y", "docs-2/y"]
 
 
 def test_links_out_special_files_git_and_the_data_directory_are_not_read(tmp_path):
-    lay_out(tmp_path, {"private": b"x", "in/a": b"a", "in/.git/config": b"x", "in/data/config.toml": b"x"})
+    write(tmp_path, {"private": b"x", "in/a": b"a", "in/.git/config": b"x", "in/data/config.toml": b"x"})
     folder = tmp_path / "in"
     links = {"out": "../private", "same": "a", "loop": ".", "keys": "data/config.toml", "dead": "gone"}
     for name, target in links.items():
@@ -52,7 +46,7 @@ def test_links_out_special_files_git_and_the_data_directory_are_not_read(tmp_pat
 
 
 def test_a_file_that_vanishes_is_reported_and_the_rest_go_on(tmp_path):
-    sources = survey([lay_out(tmp_path / "in", {"a": b"a", "b": b"b"})])
+    sources = survey([write(tmp_path / "in", {"a": b"a", "b": b"b"})])
     (tmp_path / "in/a").unlink()
     gone, kept = gather(sources, tmp_path / "context")
     assert "does not exist" in gone.problem
@@ -62,7 +56,7 @@ def test_a_file_that_vanishes_is_reported_and_the_rest_go_on(tmp_path):
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
 def test_names_that_are_not_utf8_can_be_stored(tmp_path):
     names = [b"\xff.txt", b"\xfe.txt", b"\xff" * 250, b"line\nbreak"]
-    folder = lay_out(tmp_path / "in", {os.fsdecode(name): b"x" for name in names})
+    folder = write(tmp_path / "in", {os.fsdecode(name): b"x" for name in names})
     materials = gather(survey([folder]), tmp_path / "context")
     assert len({each.model_dump_json() for each in materials if each.text_path}) == 4
 
@@ -70,7 +64,7 @@ def test_names_that_are_not_utf8_can_be_stored(tmp_path):
 def test_a_missing_path_and_the_limits_are_refused(tmp_path, monkeypatch):
     with pytest.raises(InvalidInput, match="gone cannot be used"):
         survey([tmp_path / "gone"])
-    lay_out(tmp_path, {"a": b"", "b": b""})
+    write(tmp_path, {"a": b"", "b": b""})
     monkeypatch.setattr(limits, "MATERIALS", 1)
     with pytest.raises(InvalidInput, match="limit of 1 files"):
         survey([tmp_path])
@@ -82,7 +76,7 @@ def test_a_missing_path_and_the_limits_are_refused(tmp_path, monkeypatch):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "gbk"])
 def test_a_long_text_is_read_in_pieces_and_its_last_line_decides_the_encoding(tmp_path, encoding):
     text = "id,name\n" * 1_000_000 + "1,市场\n"
-    sources = survey([lay_out(tmp_path / "in", {"rows.csv": text.replace("\n", "\r\n").encode(encoding)})])
+    sources = survey([write(tmp_path / "in", {"rows.csv": text.replace("\n", "\r\n").encode(encoding)})])
     tracemalloc.start()
     try:
         gather(sources, tmp_path / "context")
@@ -95,7 +89,7 @@ def test_a_long_text_is_read_in_pieces_and_its_last_line_decides_the_encoding(tm
 
 def test_a_folders_secrets_are_read_only_when_named_and_its_clutter_is_left_out(tmp_path):
     names = (".env", ".env.example", ".ssh/key", ".DS_Store", "~$report.docx")
-    given = lay_out(tmp_path / "in", dict.fromkeys(names, b"text") | {"sales.xlsx": b"PK\0"})
+    given = write(tmp_path / "in", dict.fromkeys(names, b"text") | {"sales.xlsx": b"PK\0"})
     problems = {each.path: each.problem for each in gather(survey([given]), tmp_path / "context")}
     assert sorted(problems) == [".env", ".env.example", ".ssh", "sales.xlsx"]
     assert "secrets" in problems[".env"] and "CSV" in problems["sales.xlsx"]

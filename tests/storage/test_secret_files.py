@@ -9,7 +9,7 @@ from squad_core.documents.materials import gather, survey
 from squad_core.model.errors import Refused
 from tests.documents.documents import docx, paragraph, pdf
 from tests.made_up import noise, private_key
-from tests.repositories import repository
+from tests.repositories import repository, write
 
 KEY, TOKEN = private_key("f"), "gh" + "p_" + noise("f")
 
@@ -41,19 +41,12 @@ ORDINARY = dict.fromkeys(
 }
 
 
-def lay_out(folder, files):
-    for name, content in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(content)
-    return folder
-
-
 def files_in(folder):
     return {str(each.relative_to(folder)) for each in folder.rglob("*") if each.is_file()}
 
 
 def test_a_folders_secrets_are_listed_and_never_copied(tmp_path):
-    given = lay_out(tmp_path / "in", SECRET | ORDINARY)
+    given = write(tmp_path / "in", SECRET | ORDINARY)
     (given / "link.txt").symlink_to("prod.env")
     materials = gather(survey([given]), tmp_path / "context")
     assert {each.path for each in materials if "withheld" in each.notice} == {*SECRET, "link.txt"}
@@ -62,7 +55,7 @@ def test_a_folders_secrets_are_listed_and_never_copied(tmp_path):
 
 
 def test_a_secret_that_is_named_on_its_own_is_read(tmp_path):
-    given = lay_out(tmp_path / "in", SECRET)
+    given = write(tmp_path / "in", SECRET)
     assert gather(survey([given / "notes.txt"]), tmp_path / "context")[0].text_path
 
 
@@ -71,7 +64,7 @@ def test_a_projects_untracked_secrets_are_withheld_and_no_patch_touches_them(tmp
     source, run = tmp_path / "source", tmp_path / "data/runs/1"
     if git:
         repository(source, {"test.env": "A=1\n"})
-    lay_out(source, {".env": b"A=mine\n", "src/deploy": KEY.encode(), "new.py": b"password = ask()\n"})
+    write(source, {".env": b"A=mine\n", "src/deploy": KEY.encode(), "new.py": b"password = ask()\n"})
     project = projects.copy_project(source, str(run), tmp_path / "data")
     assert project.withheld == (".env", "src/deploy")
     copied = {each for each in files_in(run / "project") if not each.startswith(".git")}
