@@ -41,6 +41,8 @@ async def follow(
             changed.clear()
             was_driven = squad.is_driven(run_id)
             reader.refresh()
+            if reader.state.ending:
+                squad.summary(run_id)  # Writes any files that a crash left out.
             for event in feed.take():
                 progress.print(event)
             if squad.stopped(run_id):
