@@ -70,8 +70,10 @@ def _run(probe: Probe, round_number: int, scratch: Path) -> dict[str, float]:
     command = [python, "-m", probe.module, tempfile.mkdtemp(dir=scratch), str(round_number), *probe.arguments]
     # Otherwise this probe's syncs would wait for what the last one left unwritten.
     os.sync()
+    # The peers are installed with their bytecode, so the checkout may keep its own.
+    variables = os.environ | NO_TELEMETRY | {"PYTHONDONTWRITEBYTECODE": ""}
     printed = subprocess.check_output(
-        command, cwd=ROOT, env=os.environ | NO_TELEMETRY, stdin=subprocess.DEVNULL, timeout=TIMEOUT_S
+        command, cwd=ROOT, env=variables, stdin=subprocess.DEVNULL, timeout=TIMEOUT_S
     )
     figures: dict[str, float] = json.loads(printed.rstrip().rpartition(b"\n")[2])
     return figures

@@ -59,12 +59,10 @@ def _write_inputs(pitfalls: int) -> None:
 
 
 def _time(words: list[str], data: Path, variables: dict[str, str]) -> float:
-    # An installed program has its bytecode, so one in a checkout may keep its own.
-    inherited = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
     command = [str(Path(sys.executable).with_name("agent-squad")), "--data", str(data), *words]
     started = time.perf_counter()
     with subprocess.Popen(
-        command, env=inherited | variables, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+        command, env=os.environ | variables, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
     ) as process:
         if words[0] == "serve":
             answered = _first_answer(process)

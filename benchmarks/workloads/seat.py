@@ -15,8 +15,7 @@ from pathlib import Path
 from typing import Self
 
 _STYLE = re.compile(rb"\x1b\[[0-9;]*m")
-_LEFT_OUT = ("LINES", "COLUMNS", "NO_COLOR", "PYTHONDONTWRITEBYTECODE")
-"""An installed program has its bytecode, so one in a checkout may keep its own."""
+_LEFT_OUT = ("LINES", "COLUMNS", "NO_COLOR")
 _PATIENCE_S, _IDLE_S = 30, 5
 
 
