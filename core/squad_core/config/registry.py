@@ -95,7 +95,7 @@ class Registry(Generic[T]):
         try:
             self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             disk.replace(str(file), data, sync=True)
-            self._parsed[file] = data, stored
+            self._parsed[file], self._keys[file] = (data, stored), (data, key)
             disk.sync_file(str(self._folder))
             disk.sync_file(str(self._folder.parent))
         except OSError as error:

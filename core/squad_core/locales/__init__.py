@@ -1,12 +1,14 @@
 """The message catalogue. English is the source text; each other language has a gettext file here."""
 
-import gettext
+from collections.abc import Callable
 from functools import cache
 
 
 @cache
-def catalogue(language: str) -> gettext.NullTranslations:
-    return gettext.translation("squad", __path__[0], [language], fallback=True)
+def catalogue(language: str) -> Callable[[str], str]:
+    import gettext
+
+    return gettext.translation("squad", __path__[0], [language], fallback=True).gettext
 
 
 def gate_label(kind: str) -> str:

@@ -17,7 +17,7 @@ class Language(LooseEnum):
 
     def say(self, english: str, /, *values: object, **named: object) -> str:
         """The catalogue's wording of a message. Values fill its braces, and are never read as a template."""
-        text = english if self is Language.EN else catalogue(self.value).gettext(english)
+        text = english if self is Language.EN else catalogue(self.value)(english)
         return text.format(*values, **named) if values or named else text
 
     def counted(self, number: int, noun: str) -> str:

@@ -1,11 +1,8 @@
 """The one rule for which files hold secrets, by name and by content. Materials and projects both follow it."""
 
-import gzip
 import io
 import os
 import re
-import tarfile
-import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
@@ -116,6 +113,10 @@ def _why_in_archive(name: str, start: bytes, file: IO[bytes], depth: int) -> str
 
 
 def _members(name: str, start: bytes, file: IO[bytes]) -> Iterator[tuple[str, IO[bytes]]]:
+    import gzip
+    import tarfile
+    import zipfile
+
     if start.startswith(b"PK\x03\x04"):
         with zipfile.ZipFile(file) as archive:
             yield from ((each.filename, archive.open(each)) for each in archive.infolist())
