@@ -177,7 +177,7 @@ class Engine:
             driver.leave(orphaning)
         for driver in drivers:
             await driver.done.wait()
-        self.disk.syncers.shutdown()
+        self.disk.end_threads()
         await self._notifier.finish()
         await self.learner.close()
         if self._watcher:

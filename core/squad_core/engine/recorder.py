@@ -31,6 +31,11 @@ class Disk:
         self.syncers = ThreadPoolExecutor(_SYNCS_AT_ONCE, "squad-sync")
         """Apart from the default executor, so that no sync waits behind a step's own work."""
 
+    def end_threads(self) -> None:
+        """A run whose start was under way can still sync, on new ones."""
+        self.syncers.shutdown(wait=False)
+        self.syncers = ThreadPoolExecutor(_SYNCS_AT_ONCE, "squad-sync")
+
 
 class Timers:
     """Named timers on the event loop, each set at most once at a time."""
