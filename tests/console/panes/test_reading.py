@@ -144,7 +144,7 @@ async def test_a_revision_shows_what_it_changed(squad):
         ),
     )
     revised = await squad.wait(await squad.revise(first.id, "Shorter"))
-    assert " ".join(drawn(squad, revised.id, "Result", page=1).split()).endswith("1 - Old 1 + New")
+    assert " ".join(drawn(squad, revised.id, "Result", page=1).split()).endswith("1 - Old │ 1 + New")
 
 
 def _said(**fields):
