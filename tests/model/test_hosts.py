@@ -4,7 +4,7 @@ import pytest
 
 from squad_core.model.contract import parse
 from squad_core.model.errors import InvalidInput, Refused
-from squad_core.model.hosts import Host, is_listed, is_private, usable_addresses
+from squad_core.model.hosts import Host, is_listed, is_private, must_be_listed, usable_addresses
 from squad_core.model.settings import Sandbox
 
 
@@ -74,6 +74,11 @@ def test_which_addresses_are_private():
     ]
     public = ["1.2.3.4", "172.32.0.1", "2600::1", "::ffff:1.2.3.4", "64:ff9b::1.2.3.4"]
     assert [each for each in [*private, *public] if is_private(ip_address(each))] == private
+
+
+def test_which_hosts_no_gate_can_allow():
+    never = ["169.254.0.1", "[::ffff:169.254.0.1]", "[fe80::1]", "0.0.0.0", "224.0.0.1"]
+    assert [each for each in [*never, "10.0.0.1", "example.org"] if must_be_listed(Host.parse(each))] == never
 
 
 def test_a_name_may_lead_only_to_addresses_that_are_public_or_listed():

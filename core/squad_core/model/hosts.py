@@ -127,6 +127,12 @@ def is_private(address: Address) -> bool:
     return not (address.is_global and address in _GLOBAL_IPV6)
 
 
+def must_be_listed(host: Host) -> bool:
+    """Whether no gate is opened for it. Cloud libraries probe a link-local address for the machine's credentials."""
+    address = host.address
+    return bool(address and (address.is_link_local or address.is_unspecified or address.is_multicast))
+
+
 def usable_addresses(host: Host, found: Sequence[str], patterns: Iterable[str]) -> list[str]:
     """Those of the addresses `found` for a host that are public or listed. With none, it raises Refused.
 

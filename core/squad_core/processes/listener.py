@@ -1,5 +1,6 @@
 """Gets a listening socket on the loopback interface of a sandbox that is about to start."""
 
+import atexit
 import os
 import socket
 import sys
@@ -60,6 +61,7 @@ def _send(descriptors: Sequence[int]) -> None:
                 return
             _program.close()
         _program, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        atexit.register(_program.close)
         with theirs:
             silent = [(os.POSIX_SPAWN_OPEN, stream, os.devnull, os.O_WRONLY, 0) for stream in (1, 2)]
             os.posix_spawn(

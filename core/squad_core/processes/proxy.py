@@ -10,7 +10,7 @@ from http import HTTPStatus
 from typing import NamedTuple
 
 from squad_core.model.errors import Refused
-from squad_core.model.hosts import Host, is_listed, lists_localhost, usable_addresses
+from squad_core.model.hosts import Host, is_listed, lists_localhost, must_be_listed, usable_addresses
 from squad_core.processes import listener
 
 _MOST_HOSTS = 8
@@ -141,10 +141,9 @@ class Proxy:
 
     async def _addresses(self, host: Host) -> list[str]:
         """Raises Refused unless the command may reach the host."""
-        address, allowed = host.address, self._decided.get(str(host))
+        allowed = self._decided.get(str(host))
         if not is_listed(host, self._listed):
-            # Cloud libraries probe a link-local address for the machine's credentials.
-            if address and (address.is_link_local or address.is_unspecified or address.is_multicast):
+            if must_be_listed(host):
                 raise Refused(self._note(f"{host} is refused, since allow_hosts does not list it."))
             if allowed is False:
                 raise Refused(self._note(f"The operator has refused {host} for this run."))
@@ -152,7 +151,7 @@ class Proxy:
                 if str(host) not in self.wanted and len(self.wanted) < _MOST_HOSTS:
                     self.wanted.append(str(host))
                 raise Refused(f"{host} needs the operator's permission.")
-        if address:
+        if host.address:
             # Whoever listed or allowed it saw the address itself.
             return [host.name]
         try:

@@ -148,6 +148,25 @@ async def test_a_check_reaches_what_the_run_was_granted(serve, data, fetch, pack
     assert packages.connections == 1 + passes
 
 
+async def test_a_host_that_was_decided_while_a_command_ran_is_not_asked_about_again(model, data, fetch):
+    lingering = sh(f"{fetch}; touch tried; until [ -e go ]; do sleep 0.05; done")
+    model(lambda request: request.results[0] if request.results else lingering)
+    plan = blueprint(
+        [step("a", needs=[]), step("b", needs=[])], {"key": "worker", "bash_permission": "allow"}
+    )
+    async with Squad(data) as squad:
+        run_id = await start(squad, plan)
+        tasks = Path(squad.folder(run_id), "tasks")
+        await until(lambda: len(list(tasks.glob("*/tried"))) == 2)
+        first, second = sorted(tasks.glob("*/tried"))
+        first.with_name("go").touch()
+        await until(lambda: squad.inspect(run_id).pending)
+        await squad.respond(run_id, choice="approve")
+        second.with_name("go").touch()
+        done = await squad.wait(run_id)
+    assert done.status == "completed" and "has now allowed" in second.with_name("output.md").read_text()
+
+
 async def test_a_fork_asks_anew(serve, data, fetch):
     serve(sh(fetch), "ok", sh(fetch))
     done = await decide(data, await begin(data, ALLOW), "approve")
