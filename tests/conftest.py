@@ -1,4 +1,5 @@
 import os
+import sys
 from contextlib import ExitStack
 
 import pytest
@@ -15,6 +16,8 @@ def _own_environment(monkeypatch, tmp_path):
         if name.startswith("AGENT_SQUAD_") or name in ("NO_COLOR", "FORCE_COLOR"):
             monkeypatch.delenv(name)
     monkeypatch.setenv("AGENT_SQUAD_DATA", str(tmp_path / "data"))
+    # A project without an environment is tested with the python3 on PATH, which must have pytest.
+    monkeypatch.setenv("PATH", os.path.dirname(sys.executable), prepend=os.pathsep)
 
 
 @pytest.fixture(autouse=True)

@@ -36,3 +36,8 @@ def forbid_nesting(program):
     program.unlink(missing_ok=True)
     program.write_text(f'#!/bin/sh\n[ -z "$INSIDE" ] || {{ {refuse}; }}\nINSIDE=1 exec {real} "$@"\n')
     program.chmod(0o755)
+
+
+def need(program):
+    if not shutil.which(program):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not installed.")

@@ -39,6 +39,9 @@ def run(
     materials: Annotated[list[Path] | None, flag("DIR", "A folder or file for the agents. Repeats.")] = None,
     project: Project = None,
     check: Annotated[list[str] | None, flag("CMD", "A command that must exit 0. Repeats.")] = None,
+    test_command: Annotated[
+        str | None, flag("CMD", "Runs the project's tests, or none. It is remembered.")
+    ] = None,
     diff: Annotated[str | None, flag("BASE...HEAD", "Review this range, of --project or here.")] = None,
     hitl_mode: HitlMode = "",
     planner: Annotated[str, flag("NAME", "The planner; rule by default.")] = "",
@@ -59,11 +62,13 @@ def run(
     """
     chosen = _topology(mode.strip().casefold(), topology)
     # An unset shell variable must not become this folder, no review, or a check that cannot fail.
-    for name, value in ("--project", project), ("--diff", diff), *(("--check", each) for each in check or ()):
+    named = ("--project", project), ("--diff", diff), ("--test-command", test_command)
+    for name, value in *named, *(("--check", each) for each in check or ()):
         if value is not None and not value.strip():
             raise InvalidInput(f"{name} is empty. Give it a value, or leave the flag out.")
     flags: dict[str, JsonValue] = {
         "checks": _checks(check) if check else None,
+        "test_command": test_command,
         "diff": diff,
         "backend": backend,
         "hitl_mode": hitl_mode,
@@ -90,6 +95,9 @@ def run(
         )
         if materials or project:
             warn_of_materials(session)
+        tests = squad.state(session.followed).options.test_command if project else None
+        if tests and not (test_command or session.as_json or options.get("diff")):
+            session.err.line(f"Tests: {tests} (--test-command changes it)")
         if shell:
             # No command's process ends before its runs are at rest.
             session.show(squad.inspect(session.followed), session.followed)

@@ -1,4 +1,6 @@
 import asyncio
+import os
+import shutil
 import socket
 import tempfile
 import venv
@@ -21,7 +23,7 @@ class Machine:
         (data / "journal").write_text("hush")
         (root / "home" / "key").write_text("hush")
 
-    async def run(self, script, *, project=False, writable=True, read_paths=(), confined=True):
+    async def run(self, script, *, project=False, writable=True, read_paths=(), confined=True, **settings):
         place = sandbox.SandboxSpec(
             self.folder,
             Project(path=str(self.tree), base="") if project else None,
@@ -29,7 +31,7 @@ class Machine:
             writable,
             (),
             self.data,
-            Settings(sandbox=Sandbox(read_paths=[str(each) for each in read_paths])),
+            Settings(sandbox=Sandbox(read_paths=[str(each) for each in read_paths], **settings)),
         )
         said = Capture(10_000)
         code = await sandbox.run(
@@ -60,7 +62,9 @@ async def test_the_data_and_home_directories_stay_hidden_under_a_bound_folder(ma
 async def test_a_data_directory_inside_the_project_is_hidden_and_leaves_no_file(machine, writable):
     machine = Machine(machine.root, machine.tree / ".squad")
     assert await machine.run(
-        "find . -type f; touch .squad/run/step/mine", project=True, writable=writable
+        "find . -type f -not -path '*/project.local/*' -not -path '*/cache/*'; touch .squad/run/step/mine",
+        project=True,
+        writable=writable,
     ) == (0, "")
     assert (machine.folder / "mine").exists()
     assert list(machine.copy.rglob("*")) == [machine.copy / ".squad"]
@@ -79,7 +83,7 @@ async def test_an_editable_install_in_the_projects_venv_loads_the_copy(machine):
         (where / "src").mkdir()
         (where / "src" / "own.py").write_text(f"print({word!r})")
     _, said = await machine.run("python -c 'import own'; touch .venv/x", project=True)
-    assert said.startswith("copy\n") and "Read-only" in said
+    assert said == "copy\n" and not (machine.tree / ".venv" / "x").exists()
     assert await machine.run("python -c 'import own'", project=True, confined=False) == (0, "copy\n")
 
 
@@ -123,6 +127,55 @@ async def test_a_daemon_does_not_outlive_its_command(machine):
     )
     async with asyncio.timeout(30):
         assert (await machine.run("flock held true", confined=False))[0] == 0
+
+
+async def test_variables_are_set_and_path_is_added_to(machine):
+    env = {
+        "JOBS": 4,
+        "CI": True,
+        "WORDS": "a $b 'c'",
+        "PATH": "/opt/x",
+        "TERM": "vt100",
+        "AGENT_SQUAD_STEP": "",
+    }
+    _, said = await machine.run(
+        'echo "$JOBS $CI $WORDS $TERM $AGENT_SQUAD_STEP ${PATH%%:*}"; ls -d /', env=env
+    )
+    assert said == "4 true a $b 'c' vt100 step /opt/x\n/\n"
+
+
+@pytest.mark.parametrize("env", [{"A=B": "x"}, {"": "x"}, {"A": "\0"}, {"A": ["x"]}])
+def test_what_cannot_be_a_variable_is_refused(env):
+    with pytest.raises(ValueError, match="env"):
+        Sandbox(env=env)
+
+
+async def test_memory_and_processes_are_limited_by_default(machine):
+    show = "prlimit --data --nproc --noheadings --output HARD"
+    memory, processes = (await machine.run(show))[1].split()
+    assert int(memory) < os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") and int(processes) <= 4096
+    assert await machine.run(show, memory_mb=0, processes=0) == await machine.run(show, confined=False)
+    code, said = await machine.run("python -c 'bytearray(300 << 20)'", memory_mb=200)
+    assert code == 1 and "MemoryError" in said
+
+
+@pytest.mark.parametrize("folder", ["/tmp", "/dev/shm", "$HOME", "/dev"])
+async def test_no_folder_in_memory_grows_past_its_size(machine, folder):
+    if not sandbox._takes_size(shutil.which("bwrap")):
+        pytest.skip("This bubblewrap sets no sizes.")
+    code, said = await machine.run(f"head -c 3000000 /dev/zero > {folder}/big", tmp_mb=2)
+    assert code and ("Read-only" if folder == "/dev" else "No space left") in said
+
+
+async def test_a_bubblewrap_that_sets_no_sizes_works(machine, monkeypatch):
+    (old := machine.root / "bwrap").write_text(
+        "#!/bin/sh\nfor each; do case $each in\n"
+        '--size|--*overlay*) echo "bwrap: Unknown option $each" >&2; exit 1;; esac; done\n'
+        f'exec {shutil.which("bwrap")} "$@"\n'
+    )
+    old.chmod(0o755)
+    monkeypatch.setenv("PATH", str(machine.root), prepend=os.pathsep)
+    assert await machine.run("touch /dev/shm/x /tmp/x", project=True) == (0, "")
 
 
 async def test_a_sandbox_that_fails_is_explained(break_sandbox):

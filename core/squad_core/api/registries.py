@@ -135,6 +135,12 @@ class Registries:
             own.data, own.refresh_settings, lambda name: imported(BACKENDS[name].run), queue, slots, say
         )
 
+    def test_command(self, project: Path | str) -> str:
+        """What a run on this project would run as its tests: the command last given, or the one found. May be empty."""
+        from squad_core.starting import project_tests
+
+        return project_tests.of_project(self._resources.data, Path(project))
+
     async def sandbox_problem(self) -> str:
         """Why commands cannot be confined here. Empty if they can."""
         from squad_core.processes import sandbox

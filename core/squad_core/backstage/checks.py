@@ -25,8 +25,9 @@ from squad_core.model.suites import Suite, SuiteResult
 from squad_core.model.text import excerpt
 from squad_core.processes.threads import finish_even_if_cancelled
 from squad_core.processes.timeouts import TimeLimit
-from squad_core.quality import checks
+from squad_core.quality import checks, runners
 from squad_core.quality import suites as own_tests
+from squad_core.quality.runners import Runner
 from squad_core.secrets.redaction import Redactor
 from squad_core.storage import deliverable
 from squad_core.storage.checkpoints import Checkpoint
@@ -35,6 +36,8 @@ from squad_core.storage.step_log import StepLog
 
 _KEPT_BYTES = 6000
 _INSTALL = "Install it, or name its folder in sandbox.read_paths."
+_OTHER_TESTS = "Or start a run with another --test-command, or `none`"
+_TRIAL_S = 5
 _REFUSED = "There is no sandbox here, and permission to run its commands unconfined was refused."
 
 
@@ -71,22 +74,60 @@ class Checker:
                     measured = [await self._measure(each, log) for each in suites]
             finally:
                 await finish_even_if_cancelled(partial(remove_tree, str(self._checkout)))
+                await finish_even_if_cancelled(
+                    partial(remove_tree, str(sandbox.local_folder(self._checkout)))
+                )
         if row.purpose is Purpose.BASELINE:
             return Delivery(suites=tuple(measured))
         if state.created.project:
             results = await asyncio.to_thread(self._with_project, results, measured)
         return Delivery(checks=tuple(results))
 
-    def _suites(self) -> list[Suite]:
-        state, first = self._state, self._row.purpose is Purpose.BASELINE
-        if not first and (self._row.subject or not state.changed_project or state.baseline is None):
+    async def try_tests(self, log: StepLog) -> None:
+        """Raises CheckImpossible if the project's tests cannot start, before a planner's model is paid for.
+
+        A toolchain that cannot run fails at once, so tests that are still going after a few seconds are stopped.
+        """
+        from squad_core.processes import sandbox
+
+        tests = await asyncio.to_thread(self._tests)
+        if tests and not await sandbox.problem():
+            code, output = await self._run(tests.arguments(self._folder), log, trial=True)
+            await self._require_toolchain(tests, code, output)
+
+    def _tests(self) -> Runner | None:
+        given = self._state.options.test_command
+        return runners.for_tests(runners.find_command(Path(self._path, COPY)) if given is None else given)
+
+    def _suites(self) -> list[Runner]:
+        """After the work they are the baseline's, so that an agent cannot turn one off."""
+        state = self._state
+        if self._row.purpose is Purpose.BASELINE:
+            return [each for each in (self._tests(), runners.find_linter(Path(self._path, COPY))) if each]
+        if self._row.subject or not state.changed_project or state.baseline is None:
             return []
-        found = own_tests.discover(Path(self._path, COPY))
-        if first:
-            return found
         # A linter that is not installed is no fault of the run's. Tests that cannot run are never a pass.
-        known = [each.suite for each in state.baseline or () if each.ran or each.suite is Suite.PYTEST]
-        return [Suite.PYTEST, *known] if Suite.PYTEST in found and Suite.PYTEST not in known else known
+        known = [
+            runners.that_gave(each) for each in state.baseline if each.ran or each.suite is not Suite.RUFF
+        ]
+        first_tests = self._tests() if all(each.suite is Suite.RUFF for each in known) else None
+        return [first_tests, *known] if first_tests else known
+
+    async def _require_toolchain(self, tests: Runner, code: int | None, output: str) -> None:
+        """Before any work. Tests that fail or hang for another reason may be what the run is to mend."""
+        from squad_core.processes.sandbox import INSTALLED
+
+        remedy = tests.obstacle(code, output)
+        if remedy and not self._has_own_check:
+            # So that a retry sees what the operator has installed meanwhile.
+            await finish_even_if_cancelled(partial(remove_tree, f"{self._path}/{INSTALLED}"))
+            raise CheckImpossible(f"`{tests.command}` cannot run: {remedy} {_OTHER_TESTS}")
+
+    @property
+    def _has_own_check(self) -> bool:
+        """A command of the operator's, which can stand in for the tests."""
+        tests = Check.shell(self._state.options.test_command or "").command
+        return any(each.command not in ((), tests) for each in self._state.options.checks)
 
     def _parts(self) -> Sequence[Part]:
         state, subject = self._state, self._row.subject
@@ -140,11 +181,11 @@ class Checker:
         asked = "\n".join([state.full_goal, *tasks])
         own_check = any(each.command for each in state.options.checks)
         if not state.changed_project:
-            unmended = before.get(Suite.PYTEST)
+            unmended = next((each for each in before.values() if each.suite is not Suite.RUFF), None)
             measured = [unmended] if unmended and own_tests.concerns(asked, unmended) else []
         for now in measured:
             earlier = before.get(now.suite)
-            # The first tests of a project count wherever pytest is there to run them.
+            # The first tests of a project count wherever their toolchain is there to run them.
             if not (now.ran or earlier):
                 continue
             if not (now.ran or (earlier and earlier.ran)):
@@ -173,17 +214,29 @@ class Checker:
 
             check_out(self._path, self._state.snapshot, self._checkout)
 
-    async def _measure(self, suite: Suite, log: StepLog) -> SuiteResult:
+    async def _measure(self, runner: Runner, log: StepLog) -> SuiteResult:
+        printed = runners.Printed(runner.suite)
         try:
-            _, output = await self._run(own_tests.command(suite, self._folder), log)
+            code, output = await self._run(runner.arguments(self._folder), log, printed)
         except CheckImpossible as error:
-            output = str(error)
+            code, output = None, str(error)
+        if self._row.purpose is Purpose.BASELINE and runner.command:
+            await self._require_toolchain(runner, code, output)
         project = self._state.created.project
         roots = [project.path, str(self._checkout)] if project else []
-        return await asyncio.to_thread(own_tests.read_report, suite, self._folder, roots, output)
+        return await asyncio.to_thread(runner.result, self._folder, roots, printed, code, output)
 
-    async def _run(self, command: Sequence[str], log: StepLog) -> tuple[int | None, str]:
-        """The exit code, or None if there was none, and the start and end of what it printed."""
+    async def _run(
+        self,
+        command: Sequence[str],
+        log: StepLog,
+        printed: runners.Printed | None = None,
+        trial: bool = False,
+    ) -> tuple[int | None, str]:
+        """The exit code, or None if there was none, and the start and end of what it printed.
+
+        A `trial` is short, and reads the run's own copy of the project.
+        """
         from squad_core.processes import sandbox
         from squad_core.processes.child import CannotStart, Capture
         from squad_core.processes.proxy import Proxy
@@ -195,36 +248,40 @@ class Checker:
         place = sandbox.SandboxSpec(
             folder=self._folder,
             project=project,
-            copy=self._checkout if project else None,
-            project_writable=True,
+            copy=(Path(self._path, COPY) if trial else self._checkout) if project else None,
+            project_writable=not trial,
             readable=tuple(Path(self._path, "context").glob("materials_text")),
             data=Path(self._path).parents[1],
             settings=self._settings,
+            run=None if self._state.ending else Path(self._path),
         )
 
         log.write(LogKind.TOOL_CALL, shlex.join(command), "check")
         lock = Checkpoint(self._path, self._row.number, self._row.attempt).process_lock()
         proxy = Proxy.for_checks(self._settings.sandbox.allow_hosts, self._state.hosts)
-        code, ending = None, ""
+        code, ending, seconds = None, "", self._state.options.check_timeout_s
+        sink = partial(printed.read, rest=kept) if printed else kept
         try:
-            async with TimeLimit(seconds := self._state.options.check_timeout_s):
+            async with TimeLimit(_TRIAL_S if trial else seconds):
                 code = await sandbox.run(
-                    command, place, lock=lock, output=kept, confined=self._confined, proxy=proxy
+                    command, place, lock=lock, output=sink, confined=self._confined, proxy=proxy
                 )
         except TimeoutError:
-            ending = f"\nIt was stopped after check_timeout_s = {seconds:g}."
+            ending = "\nIt starts." if trial else f"\nIt was stopped after check_timeout_s = {seconds:g}."
         except CannotStart as error:
             ending = str(error)
+        if printed:
+            printed.finish(kept)
         if code:
             require_room(self._path)
         output = (kept.text() + ending).strip()
         log.write(LogKind.TOOL_RESULT, output, "check")
         return code, output
 
-    def _request(self, declared: Sequence[Check], suites: Sequence[Suite]) -> CommandRequest:
+    def _request(self, declared: Sequence[Check], suites: Sequence[Runner]) -> CommandRequest:
         project = self._state.created.project
         commands = [each.command for each in declared]
-        commands += [tuple(own_tests.command(each, self._folder)) for each in suites]
+        commands += [tuple(each.arguments(self._folder)) for each in suites]
         return CommandRequest(
             about="command",
             command="\n".join(map(shlex.join, commands)),

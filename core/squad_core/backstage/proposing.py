@@ -92,6 +92,11 @@ async def propose(
 async def run(task: BackstageTask) -> Delivery:
     """The work of a planning step."""
     with closing(task.open_folder()) as log:
+        state = task.state
+        if state.created.project and not state.proposals and topology_of(state.options).builds:
+            from squad_core.backstage.checks import Checker
+
+            await Checker(task.run_path, state, task.row, task.resources.settings).try_tests(log)
         return Delivery(proposal=await _plan(task.resources, task.run_path, task.state, task.caller(log)))
 
 

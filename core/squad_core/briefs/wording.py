@@ -107,7 +107,7 @@ def _conditions(state: RunState, spec: Step, final: bool) -> Iterator[str]:
     for check in (*spec.checks, *(state.plan.checks if final and state.plan else ())):
         yield f"This check passes: {'your output ' if check.contains else ''}{check.name}."
     if final and state.baseline:
-        suites = ", ".join(each.suite for each in state.baseline)
+        suites = ", ".join(f"`{each.command}`" if each.command else each.suite for each in state.baseline)
         yield f"The project's own checks ({suites}) show nothing new that fails, and tests that are named pass."
     if loop := spec.loop:
         yield (

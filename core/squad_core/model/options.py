@@ -98,6 +98,8 @@ class Options(Limits, Extensible):
     quotas: Quotas | None = None
     checks: tuple[Check, ...] = ()
     """On the deliverable, beside the plan's own."""
+    test_command: str | None = Field(default=None, max_length=10_000, pattern=r"^[^\x00]*$")
+    """Runs a project's own tests; `none` for no tests. Unset, it is the one last given for the project, or is found."""
     check_timeout_s: PositiveFloat = 600
     evolve: bool = True
     """Whether later runs may learn from this one."""

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Annotated
 
-from pydantic import BeforeValidator, Field, JsonValue, PrivateAttr
-from pydantic.types import PositiveFloat, PositiveInt, SecretStr
+from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, PrivateAttr
+from pydantic.types import NonNegativeInt, PositiveFloat, PositiveInt, SecretStr
 
 from squad_core.model.contract import Contract, Key
 from squad_core.model.errors import NoModel
@@ -36,6 +36,20 @@ def secret_variables(role: Role) -> list[str]:
     return [name for name in named if name]
 
 
+def _as_text(value: object) -> object:
+    """`JOBS = 4` and `CI = true` mean what they look like."""
+    return str(value).lower() if isinstance(value, int | float) else value
+
+
+def _variables(variables: dict[str, str]) -> dict[str, str]:
+    for name, value in variables.items():
+        if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
+            raise ValueError(f"{name!r} is no name for a variable: use letters, digits and underscores")
+        if "\0" in value:
+            raise ValueError(f"the value of {name} holds a NUL character")
+    return variables
+
+
 class Sandbox(Contract):
     read_paths: tuple[str, ...] = ()
     """What sandboxed commands may read beside the system, the interpreter and the project."""
@@ -43,6 +57,16 @@ class Sandbox(Contract):
     """The longest that one shell command or MCP call may take."""
     allow_hosts: tuple[HostPattern, ...] = ()
     """What sandboxed commands may reach with no gate, and the private addresses that a name may lead to."""
+    env: Annotated[dict[str, Annotated[str, BeforeValidator(_as_text)]], AfterValidator(_variables)] = Field(
+        default_factory=dict
+    )
+    """Variables for every command. The folders of `PATH` go before the usual ones."""
+    memory_mb: Annotated[NonNegativeInt, Field(le=2**40)] | None = None
+    """For each process; by default half of the machine's. For this and the next two, 0 sets no limit."""
+    processes: NonNegativeInt = Field(default=4096, le=2**31)
+    """Threads count too."""
+    tmp_mb: NonNegativeInt = Field(default=2048, le=2**40)
+    """For each of /tmp, /dev/shm and the home folder, which are held in memory."""
 
 
 class Temporal(Contract):

@@ -1,21 +1,28 @@
 """Runs a command under bubblewrap: named folders, no network, and an allow-listed environment."""
 
 import os
+import resource
 import shlex
 import shutil
+import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import cache, partial
 from glob import glob
 from pathlib import Path
 from typing import NamedTuple
 
-from squad_core.model.projects import Project
-from squad_core.model.settings import Settings
-from squad_core.processes import child
+from squad_core.files.disk import require_room
+from squad_core.model.limits import MB
+from squad_core.model.projects import Project, store_folder
+from squad_core.model.settings import Sandbox, Settings
+from squad_core.processes import child, toolchains
 from squad_core.processes.child import Sink
 from squad_core.processes.proxy import Proxy
+from squad_core.processes.threads import finish_even_if_cancelled
+from squad_core.processes.toolchains.contract import Mount, Provision, Workspace, read_only
 from squad_core.processes.watchdog import SHELL
 
 HOME = Path("/tmp/.home")
@@ -36,8 +43,8 @@ _ETC = (
         "java-*",
     ),
 )
-_VENVS = (".venv", "venv", "env", ".env")
-_INSTALLATION = ("bin", "lib", "lib64", "include")
+INSTALLED = "installed"
+"""The folder of a run for the packages that its steps share."""
 
 
 class SandboxSpec(NamedTuple):
@@ -54,19 +61,8 @@ class SandboxSpec(NamedTuple):
     data: Path
     """Stays hidden, as does the home directory, whatever is bound above it."""
     settings: Settings
-
-
-class _Mount(NamedTuple):
-    at: Path
-    source: Path | None = None
-    """None for an empty private folder."""
-    writable: bool = False
-
-
-def venv_of(project: Project | None) -> Path | None:
-    """The project's virtual environment, from the operator's tree, which no agent can write."""
-    found = (Path(project.path, name) for name in _VENVS) if project else ()
-    return next((each for each in found if (each / "pyvenv.cfg").is_file()), None)
+    run: Path | None = None
+    """The run's folder. Without it, what a command installs is for this copy alone."""
 
 
 def read_paths(settings: Settings) -> list[Path]:
@@ -76,10 +72,31 @@ def read_paths(settings: Settings) -> list[Path]:
     return [each for each in named if each not in _PRIVATE]
 
 
-def arguments(spec: SandboxSpec) -> list[str]:
-    mounts = _wanted(spec)
+def local_folder(copy: Path) -> Path:
+    """For the builds of this copy of a project."""
+    return copy.with_name(f"{copy.name}.local")
+
+
+def _workspace(spec: SandboxSpec, confined: bool) -> Workspace | None:
+    if not (spec.project and spec.copy):
+        return None
+    local = local_folder(spec.copy.resolve())
+    return Workspace(
+        project=Path(spec.project.path),
+        tree=spec.copy,
+        writable=spec.project_writable,
+        confined=confined,
+        local=local,
+        installed=(spec.run.resolve() if spec.run else local) / INSTALLED,
+        cache=store_folder(spec.data.resolve(), spec.project.path) / "cache",
+    )
+
+
+def arguments(spec: SandboxSpec, tools: Provision, size: Sequence[str]) -> list[str]:
+    """`size` limits each folder that is held in memory."""
+    mounts = _wanted(spec, tools)
     mounts += _covers(mounts, spec.data)
-    placed: dict[Path, _Mount] = {}
+    placed: dict[Path, Mount] = {}
     listed: list[str] = []
     # Parents first, so that the most specific rule about a path is the one that holds.
     for mount in sorted({each.at: each for each in mounts}.values(), key=lambda each: len(each.at.parts)):
@@ -95,55 +112,44 @@ def arguments(spec: SandboxSpec) -> list[str]:
                 continue
         placed[mount.at] = mount
         if mount.source is None:
-            listed += ["--tmpfs", str(mount.at)]
+            listed += [*size, "--tmpfs", str(mount.at)]
         else:
             listed += ["--bind" if mount.writable else "--ro-bind", str(mount.source), str(mount.at)]
     start = spec.project.path if spec.project and spec.copy else str(spec.folder.resolve())
     # Root may change the kernel's settings through /proc even with no capabilities.
     devices = ("--proc", "/proc", "--remount-ro", "/proc", "--dev", "/dev")
-    return [*devices, *listed, "--remount-ro", "/", "--chdir", start]
+    shared_memory = (*size, "--tmpfs", "/dev/shm", "--remount-ro", "/dev")
+    return [*devices, *shared_memory, *listed, "--remount-ro", "/", "--chdir", start]
 
 
-def _wanted(spec: SandboxSpec) -> list[_Mount]:
+def _wanted(spec: SandboxSpec, tools: Provision) -> list[Mount]:
     """The mounts that the command needs. Of two at one path, the later counts."""
-    venv, data = venv_of(spec.project), spec.data.resolve()
+    data = spec.data.resolve()
     shown = [
         *map(Path, _SYSTEM),
         *(Path(each) for name in _ETC for each in glob(f"/etc/{name}")),
-        *_interpreter(Path(sys.prefix)),
-        *(_interpreter(venv) if venv else ()),
         *(each for each in read_paths(spec.settings) if not each.resolve().is_relative_to(data)),
         *(each.parent.resolve() / each.name for each in spec.readable if not each.is_symlink()),
     ]
-    mounts = [_Mount(each, each) for each in shown if os.path.exists(each)]
-    mounts += [_Mount(Path("/tmp")), _Mount(HOME)]
-    mounts.append(_Mount(spec.folder.resolve(), spec.folder.resolve(), writable=True))
+    listed = (*read_only(*shown), *toolchains.python.own_interpreter(), *tools.mounts)
+    mounts = [each for each in listed if each.source is None or os.path.exists(each.source)]
+    mounts += [Mount(Path("/tmp")), Mount(HOME)]
+    mounts.append(Mount(spec.folder.resolve(), spec.folder.resolve(), writable=True))
     if spec.project and spec.copy:
-        mounts.append(_Mount(Path(spec.project.path), spec.copy, spec.project_writable))
+        mounts.append(Mount(Path(spec.project.path), spec.copy, spec.project_writable))
         if (git := spec.copy / ".git").exists() and not git.is_symlink():
-            mounts.append(_Mount(Path(spec.project.path, ".git"), git))
+            mounts.append(Mount(Path(spec.project.path, ".git"), git))
     return mounts
 
 
-def _interpreter(prefix: Path) -> Iterator[Path]:
-    """A virtual environment whole, and only the working parts of an installation: it may be ~/.local."""
-    bases = {prefix}
-    if (config := prefix / "pyvenv.cfg").is_file():
-        yield from (prefix, prefix.resolve())
-        pairs = (line.partition("=") for line in config.read_text(errors="replace").splitlines())
-        bases = {Path(value.strip()).parent for name, _, value in pairs if name.strip() == "home"}
-        bases.add((prefix / "bin" / "python").resolve().parent.parent)
-    yield from (base / part for base in bases if base.is_absolute() for part in _INSTALLATION)
-
-
-def _covers(mounts: list[_Mount], data: Path) -> list[_Mount]:
+def _covers(mounts: list[Mount], data: Path) -> list[Mount]:
     """Hides what a mount would show by the way: the data and home directories, and the host's sockets."""
     data, home = data.resolve(), Path(os.path.realpath(os.path.expanduser("~")))
     hidden = {data: None, home: None} | dict.fromkeys(_sockets(), Path(os.devnull))
     sources = {each.at: each.source.resolve() for each in mounts if each.source}
     named = {at for at, source in sources.items() if source == home}
     covers = [
-        _Mount(at / path.relative_to(source), cover)
+        Mount(at / path.relative_to(source), cover)
         for at, source in sources.items()
         for path, cover in hidden.items()
         if path.is_relative_to(source) and os.path.exists(path)
@@ -151,7 +157,7 @@ def _covers(mounts: list[_Mount], data: Path) -> list[_Mount]:
     # The home directory is shown when it is named itself, as a project or in `read_paths`.
     covers = [each for each in covers if each.at not in named or home == data]
     # Without this, the way to the step's folder would be made inside the copy.
-    return [_Mount(data), *covers] if any(data.is_relative_to(at) for at in sources) else covers
+    return [Mount(data), *covers] if any(data.is_relative_to(at) for at in sources) else covers
 
 
 def _sockets() -> Iterator[Path]:
@@ -162,7 +168,7 @@ def _sockets() -> Iterator[Path]:
                 yield Path(os.path.realpath(path))
 
 
-def _make_room(point: Path, mount: _Mount) -> bool:
+def _make_room(point: Path, mount: Mount) -> bool:
     """Bubblewrap cannot make a mount point in a read-only copy, and must not mount through a link in one."""
     if Path(os.path.realpath(point)) != point:
         return False
@@ -199,11 +205,14 @@ async def run(
 ) -> int:
     """Returns the command's exit code. Both streams go to `output`. Unconfined, it has the operator's rights."""
 
+    workspace = _workspace(spec, confined)
+    tools = await _provide(workspace) if workspace else Provision(path=[Path(sys.executable).parent])
+
     async def start(prefix: Sequence[str], home: Path, scratch: Path, descriptors: Sequence[int] = ()) -> int:
         return await child.run(
             [*prefix, *_MERGED, *command],
             folder=spec.copy or spec.folder,
-            environment=_environment(spec, home, scratch, confined) | dict(variables or {}),
+            environment=_environment(spec, tools, home, scratch, confined) | dict(variables or {}),
             lock=lock,
             stdout=output,
             stderr=output,
@@ -213,36 +222,77 @@ async def run(
     if confined:
         if not (bubblewrap := shutil.which("bwrap")):
             raise child.CannotStart(_missing())
-        prefix = [os.path.abspath(bubblewrap), *_CONFINEMENT, *arguments(spec)]
-        if not proxy:
-            return await start([*prefix, "--"], HOME, Path("/tmp"))
-        variables = proxy.variables | dict(variables or {})
-        async with proxy.serving() as way_out:
-            return await start([*prefix, *way_out.options, "--"], HOME, Path("/tmp"), way_out.descriptors)
+        limits = spec.settings.sandbox
+        size = ("--size", str(limits.tmp_mb * MB)) if limits.tmp_mb and _takes_size(bubblewrap) else ()
+        prefix = [os.path.abspath(bubblewrap), *_CONFINEMENT, *arguments(spec, tools, size)]
+        limited = ["--", *_process_limits(limits)]
+        try:
+            if not proxy:
+                return await start([*prefix, *limited], HOME, Path("/tmp"))
+            variables = proxy.variables | dict(variables or {})
+            async with proxy.serving() as way_out:
+                return await start(
+                    [*prefix, *way_out.options, *limited], HOME, Path("/tmp"), way_out.descriptors
+                )
+        finally:
+            if workspace:
+                await finish_even_if_cancelled(partial(toolchains.node.keep_new_packages, workspace))
     with tempfile.TemporaryDirectory(prefix="agent-squad-", ignore_cleanup_errors=True) as private:
         return await start([], Path(private), Path(private))
 
 
-def _environment(spec: SandboxSpec, home: Path, scratch: Path, confined: bool) -> dict[str, str]:
-    venv, shown = venv_of(spec.project), read_paths(spec.settings)
+async def _provide(workspace: Workspace) -> Provision:
+    try:
+        return await finish_even_if_cancelled(partial(toolchains.provide, workspace))
+    except OSError as error:
+        require_room(str(workspace.tree))
+        raise child.CannotStart(
+            f"The project's toolchains could not be set up: {error}. Check that you may read these files."
+        ) from error
+
+
+@cache
+def _takes_size(bubblewrap: str) -> bool:
+    """Not before version 0.7, nor where it is installed setuid."""
+    command = [bubblewrap, "--size", "4096", "--tmpfs", "/tmp", "--version"]
+    return subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=False).returncode == 0
+
+
+def _process_limits(limits: Sandbox) -> list[str]:
+    """Set inside the sandbox, where only its own processes count. A limit on address space would break Node."""
+    if not (prlimit := shutil.which("prlimit", path=os.pathsep.join(_SYSTEM_PATH))):
+        return []
+    half = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2
+    memory = half if limits.memory_mb is None else limits.memory_mb * MB
+    wanted = {"data": (resource.RLIMIT_DATA, memory), "nproc": (resource.RLIMIT_NPROC, limits.processes)}
+    flags = [
+        f"--{name}={value}"
+        for name, (kind, value) in wanted.items()
+        if value and not 0 <= resource.getrlimit(kind)[1] < value
+    ]
+    return [prlimit, *flags, "--"]
+
+
+def _environment(
+    spec: SandboxSpec, tools: Provision, home: Path, scratch: Path, confined: bool
+) -> dict[str, str]:
+    shown, given = read_paths(spec.settings), spec.settings.sandbox.env
     own = [
         each
         for each in map(Path, os.get_exec_path())
         if each.is_absolute() and (not confined or any(map(each.is_relative_to, shown)))
     ]
-    path = [*([venv / "bin"] if venv else []), Path(sys.executable).parent, *own, *_SYSTEM_PATH]
+    first = [os.path.expanduser(each) for each in given.get("PATH", "").split(os.pathsep) if each]
+    # A toolchain that is the system's must not bring the system's other programs to the front.
+    path = [*first, *(each for each in tools.path if str(each) not in _SYSTEM_PATH), *own, *_SYSTEM_PATH]
     return {
         "LANG": "C.UTF-8",
         **{name: os.environ[name] for name in _INHERITED if name in os.environ},
-        **({"VIRTUAL_ENV": str(venv)} if venv else {}),
-        **({"PYTHONPATH": copied} if not confined and (copied := _editable_paths(spec, venv)) else {}),
-        "PATH": os.pathsep.join(dict.fromkeys(map(str, path))),
+        **tools.variables,
         "HOME": str(home),
         "TMPDIR": str(scratch),
         "TERM": "dumb",
         "NO_COLOR": "1",
-        # With this set, the command line acts as an agent, which cannot approve anything.
-        "AGENT_SQUAD_STEP": spec.folder.name,
         "PYTHONUNBUFFERED": "1",
         # Caches would otherwise end up in the patch, or among the step's files.
         "PYTHONDONTWRITEBYTECODE": "1",
@@ -252,21 +302,11 @@ def _environment(spec: SandboxSpec, home: Path, scratch: Path, confined: bool) -
         "HYPOTHESIS_STORAGE_DIRECTORY": f"{scratch}/hypothesis",
         "COVERAGE_FILE": f"{scratch}/coverage",
         "GIT_OPTIONAL_LOCKS": "0",
+        **given,
+        "PATH": os.pathsep.join(dict.fromkeys(map(str, path))),
+        # With this set, the command line acts as an agent, which cannot approve anything.
+        "AGENT_SQUAD_STEP": spec.folder.name,
     }
-
-
-def _editable_paths(spec: SandboxSpec, venv: Path | None) -> str:
-    """With nothing mounted over the operator's tree, an editable install would have tests pass on that tree."""
-    if not (spec.project and spec.copy):
-        return ""
-    tree, named = Path(spec.project.path), []
-    for file in sorted((venv or Path(sys.prefix)).glob("lib/python*/site-packages/*.pth")):
-        lines = os.fsdecode(file.read_bytes()).splitlines()
-        named += [Path(line).resolve() for line in lines if line.startswith("/")]
-        # Setuptools maps a flat project by a hook, and names no folder.
-        named += [tree] if file.name.startswith("__editable__") else []
-    inside = (spec.copy / each.relative_to(tree) for each in named if each.is_relative_to(tree))
-    return os.pathsep.join(dict.fromkeys(map(str, inside)))
 
 
 def _missing() -> str:

@@ -23,7 +23,9 @@ _NOT_FOUND = re.compile(
     r"|^\S*python[\d.]*: No module named (?P<module>\w+)$",
     re.MULTILINE,
 )
-_RUNNERS = re.compile("pytest|tox|nox|coverage|ruff|mypy|python3?|node|jest|vitest|mocha|tsc|eslint|cargo|go")
+_RUNNERS = re.compile(
+    "pytest|tox|nox|coverage|ruff|mypy|python3?|node|p?npm|yarn|jest|vitest|mocha|tsc|eslint|cargo|go"
+)
 
 
 def built_in(body: Text, titled: Text, template: str) -> CheckResult:

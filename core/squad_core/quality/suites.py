@@ -1,30 +1,13 @@
-"""A project's own tests and linter: finding them, reading their reports, and comparing with the baseline."""
+"""A project's own tests and linter: what their results mean, beside the baseline."""
 
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
-from pathlib import Path
-from xml.etree import ElementTree
 
-from pydantic_core import from_json
-
-from squad_core.files.disk import open_regular
-from squad_core.model.errors import InvalidInput
-from squad_core.model.limits import DEFINITION_BYTES, MATERIAL_BYTES
 from squad_core.model.outcomes import CheckResult
 from squad_core.model.suites import Suite, SuiteResult
+from squad_core.quality.runners import WHOLE
 
-_SIGNS = {
-    Suite.PYTEST: {
-        "pytest.ini": b"",
-        "conftest.py": b"",
-        "pyproject.toml": b"[tool.pytest",
-        "setup.cfg": b"[tool:pytest]",
-        "tox.ini": b"[pytest]",
-    },
-    Suite.RUFF: {"ruff.toml": b"", ".ruff.toml": b"", "pyproject.toml": b"[tool.ruff"},
-}
 _NO_BASELINE = "None passed before the run either, so the cause may lie in how the tests are set up."
 _ABOUT_TESTS = re.compile(
     r"\b(?:fail\w*|broken|red|fix\w*)\b.{0,30}\b(?:tests?|pytest|CI)\b|\b(?:tests?|pytest|CI)\b.{0,30}\b(?:pass|green|fail)"
@@ -33,37 +16,9 @@ _ABOUT_TESTS = re.compile(
 )
 _WORD = re.compile(r"\w+", re.ASCII)
 _HOLDER = re.compile(r"test_\w+|\w+_test|Test\w+")
-_TEST_FILE = re.compile(r"(^|/)(tests?/|test_[^/]*\.py$|[^/]*_test\.py$|conftest\.py$|pytest\.ini$)")
-
-
-def discover(project: Path) -> list[Suite]:
-    """Asked before any work, so that an agent cannot turn a suite off."""
-
-    def has(name: str, sign: bytes) -> bool:
-        return (text := _read(project / name, DEFINITION_BYTES)) is not None and sign in text
-
-    found = [suite for suite, signs in _SIGNS.items() if any(map(has, signs, signs.values()))]
-    patterns = ("test_*.py", "*_test.py", "tests/**/test_*.py", "test/**/test_*.py")
-    if Suite.PYTEST not in found and any(next(project.glob(pattern), None) for pattern in patterns):
-        found.insert(0, Suite.PYTEST)
-    return found
-
-
-def command(suite: Suite, folder: Path) -> list[str]:
-    report = folder / f"{suite}.report"
-    if suite is Suite.RUFF:
-        flags = ["--no-cache", "--no-fix", "--output-format=json", f"--output-file={report}"]
-        return ["ruff", "check", *flags, "."]
-    flags = ["-q", "--tb=short", "--maxfail=0", "--continue-on-collection-errors", f"--junitxml={report}"]
-    return ["python3", "-m", "pytest", "-o", "cache_dir=/tmp/.pytest_cache", *flags]
-
-
-def read_report(suite: Suite, folder: Path, roots: Sequence[str], output: str) -> SuiteResult:
-    """`roots` are the paths at which the project may have been seen."""
-    report = _read(folder / f"{suite}.report", MATERIAL_BYTES) or b""
-    with suppress(ElementTree.ParseError, ValueError, TypeError, KeyError):
-        return _pytest(report, output) if suite is Suite.PYTEST else _ruff(report, roots)
-    return SuiteResult(suite=suite, ran=False, output=output)
+_TEST_FILE = re.compile(
+    r"(^|/)((tests?|__tests__)/|(test_[^/]*\.py|conftest\.py|pytest\.ini|[^/]*(_test\.(py|go)|\.(test|spec)\.[cm]?[jt]sx?))$)"
+)
 
 
 def concerns(asked: str, tests: SuiteResult) -> bool:
@@ -79,13 +34,13 @@ def concerns(asked: str, tests: SuiteResult) -> bool:
 
 def compare(before: SuiteResult, now: SuiteResult, asked: str = "") -> CheckResult:
     """`asked` is the goal with the tasks. A test that it names has to pass, whatever it did before."""
-    old = _unmended(before, now) if now.suite is Suite.PYTEST else []
+    old = _unmended(before, now) if now.suite is not Suite.RUFF else []
     skips = _named_skips(asked, now)
     named = [test for test in _named(asked, old) if test not in skips]
     named += [f"{test} (skipped or xfail)" for test in skips]
     new = sorted(Counter(now.problems) - Counter(before.problems))
-    lost = _lost(before, now)
-    none_passed = now.suite is Suite.PYTEST and not now.passed
+    lost = [test for test in _lost(before, now) if test != WHOLE]
+    none_passed = now.suite not in (Suite.RUFF, Suite.COMMAND) and not now.passed
     faults = [
         "" if now.ran else f"{now.suite} did not run.",
         "No tests were collected, or none passed." if none_passed and now.ran else "",
@@ -111,7 +66,7 @@ def _unmended(before: SuiteResult, now: SuiteResult) -> list[str]:
     def gone(test: str) -> bool:
         if "::" in test:
             return test not in ran and _function(test) not in arrived
-        return not any(f"{each}.".startswith(f"{test}.") for each in files)
+        return now.suite is Suite.PYTEST and not any(f"{each}.".startswith(f"{test}.") for each in files)
 
     return [test for test in before.problems if test in now.problems or gone(test)]
 
@@ -123,16 +78,22 @@ def _named(asked: str, tests: Iterable[str]) -> list[str]:
     named = []
     for test in tests:
         holders = {each for each in test.partition("::")[0].split(".") if _HOLDER.fullmatch(each)}
-        if _function(test) in words or not (holders - singled_out).isdisjoint(words):
+        if _is_named(test, words) or not (holders - singled_out).isdisjoint(words):
             named.append(test)
     return named
+
+
+def _is_named(test: str, words: set[str]) -> bool:
+    """A Rust test may be called `empty` or `large`, and a sentence that has such a word does not name it."""
+    name = _function(test)
+    return name in words and ("_" in name or name.lower().startswith("test"))
 
 
 def _named_skips(asked: str, tests: SuiteResult) -> list[str]:
     """Naming a class or a file in which other tests pass does not ask for those that it skips."""
     words, passing = set(_WORD.findall(asked)), {test.partition("::")[0] for test in tests.passed}
     named = _named(asked, tests.skipped)
-    return [test for test in named if _function(test) in words or test.partition("::")[0] not in passing]
+    return [test for test in named if _is_named(test, words) or test.partition("::")[0] not in passing]
 
 
 def _lost(before: SuiteResult, now: SuiteResult) -> list[str]:
@@ -154,43 +115,6 @@ def touched_tests(paths: Iterable[str]) -> str:
     """What to tell the operator when the tests' own files were changed or removed."""
     touched = [path for path in paths if _TEST_FILE.search(path)]
     return f"The run changed or removed the tests' own files: {some(touched)}." if touched else ""
-
-
-def _pytest(report: bytes, output: str) -> SuiteResult:
-    passed: list[str] = []
-    skipped: list[str] = []
-    failed = []
-    for case in ElementTree.fromstring(report).iter("testcase"):
-        name = "::".join(filter(None, [case.get("classname"), case.get("name")]))
-        marks = {each.tag for each in case}
-        if marks & {"failure", "error"}:
-            failed.append(name)
-        else:
-            (skipped if "skipped" in marks else passed).append(name)
-    return SuiteResult(
-        suite=Suite.PYTEST,
-        ran=True,
-        passed=tuple(passed),
-        skipped=tuple(skipped),
-        problems=dict.fromkeys(failed, 1),
-        output=output,
-    )
-
-
-def _ruff(report: bytes, roots: Sequence[str]) -> SuiteResult:
-    """Line numbers move as a file is edited, so a warning is known by its file and its message."""
-    problems: Counter[str] = Counter()
-    for item in from_json(report):
-        path = str(item["filename"])
-        path = next((path.removeprefix(f"{root}/") for root in roots if path.startswith(f"{root}/")), path)
-        problems[f"{path}: {item['code']} {re.sub(r'[0-9]+', 'N', item['message'])}"] += 1
-    return SuiteResult(suite=Suite.RUFF, ran=True, problems=dict(problems))
-
-
-def _read(path: Path, limit: int) -> bytes | None:
-    with suppress(OSError, InvalidInput), open_regular(path) as file:
-        return file.read(limit)
-    return None
 
 
 def some(names: Sequence[str]) -> str:

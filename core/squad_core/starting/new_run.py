@@ -25,6 +25,7 @@ from squad_core.model.roles import Mode
 from squad_core.model.text import Language, language_of
 from squad_core.planning.triage import triage
 from squad_core.resources import Resources
+from squad_core.starting import project_tests
 from squad_core.storage.ownership import Ownership
 
 CHANGE = Given(title="The change to review", name="change.diff")
@@ -45,6 +46,8 @@ async def start(engine: Engine, request: RunRequest, take_over: TakeOver | None 
     options, blueprint = _triaged(goal, request, options, blueprint)
     if options.diff and not request.project:
         raise InvalidInput("A diff is of a project's history. Name the repository with --project.")
+    if request.project:
+        options = await asyncio.to_thread(_with_test_command, engine.directory.root, request.project, options)
     proposal = await _plan_at_once(resources, request, goal, options, blueprint)
     if blueprint and proposal and proposal.plan and options.spec_review is not SpecReview.ALWAYS:
         blueprint = blueprint.but(steps=(), roles=())
@@ -65,7 +68,17 @@ async def start(engine: Engine, request: RunRequest, take_over: TakeOver | None 
         if take_over:
             created = await asyncio.to_thread(take_over, created, ownership.path)
     await engine.create(ownership, created, [Proposed(proposal=proposal)] if proposal else [])
+    if request.project and request.options.get("test_command") is not None:
+        await asyncio.to_thread(
+            project_tests.remember, engine.directory.root, request.project, options.test_command or ""
+        )
     return ownership.run_id
+
+
+def _with_test_command(data: Path, project: Path, options: Options) -> Options:
+    """With none given, remembered or found, it stays unset: the run may write the project's first tests."""
+    given = (options.test_command or "").strip()
+    return options.but(test_command=given or project_tests.of_project(data, project) or None)
 
 
 def checked_text(text: str, what: str) -> str:

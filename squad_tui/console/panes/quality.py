@@ -115,7 +115,11 @@ def _suite(suite: SuiteResult) -> Content:
     problems = sum(suite.problems.values())
     passed = f"{len(suite.passed):,} passed" if suite.passed else ""
     found = safe(counted(problems, "problem"), "$warning") if problems else "clean"
-    return "  " + dotted(safe(suite.suite), passed, found if suite.ran else safe("did not run", "$warning"))
+    return "  " + dotted(
+        safe(suite.command or suite.suite, one_line=True),
+        passed,
+        found if suite.ran else safe("did not run", "$warning"),
+    )
 
 
 def _aside(text: str, width: int, style: str = f"italic {MUTED}") -> list[Content]:

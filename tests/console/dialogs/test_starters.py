@@ -15,7 +15,7 @@ from tests.repositories import BUGGY, FIXED, commit, git, repository
 from tests.runs import until
 from tests.sandboxes import confined  # noqa: F401
 
-PYTEST = "python3 -m pytest -q"
+PYTEST = "python3 -m pytest"
 
 
 async def begin(seat, name):
@@ -75,7 +75,8 @@ async def test_a_fix_runs_the_real_tests_on_the_copy_with_the_rights_shown(seate
         seat.squad.add_role({"key": "fixer", "backend": "stub"})
         started = await begin(seat, "Fix")
         await seat.sees("fixer-2", "shell without asking")
-        await seat.write(project=str(project), checks=PYTEST)
+        await seat.write(project=str(project))
+        await seat.sees(PYTEST)
         done = await finish(seat, started)
         assert PYTEST in server.requests[0].text
         assert "1 failed" in server.requests[1].results[0]
@@ -83,6 +84,22 @@ async def test_a_fix_runs_the_real_tests_on_the_copy_with_the_rights_shown(seate
         assert (project / "calc.py").read_text() == BUGGY
         seat.squad.apply(done.id)
         assert (project / "calc.py").read_text() == FIXED
+
+
+@pytest.mark.usefixtures("confined")
+async def test_a_fix_asks_for_the_test_command_that_it_cannot_find_and_remembers_it(seated, model, tmp_path):
+    project = repository(tmp_path / "repo", {"README.md": ""})
+    model(["Nothing to fix."])
+    async with seated() as seat:
+        started = await begin(seat, "Fix")
+        await seat.write(project=str(project))
+        await seat.press("ctrl+s")
+        await seat.sees("No tests were found")
+        await seat.paste("test -e README.md")
+        await finish(seat, started)
+        await begin(seat, "Fix")
+        await seat.write(project=str(project))
+        await seat.sees("test -e README.md")
 
 
 def test_without_a_sandbox_the_fixer_asks():

@@ -102,6 +102,7 @@ def _context(assignment: Assignment, project: Project) -> UnitContext:
         log=assignment.log.write,
         may_run_unconfined=ask,
         step=assignment.step.id,
+        run=Path(run_path),
         readable=(assignment.folder, assignment.materials, assignment.originals),
         withheld=lambda: project.withheld,
         lock=assignment.checkpoint.process_lock(),

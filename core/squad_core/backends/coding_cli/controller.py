@@ -40,7 +40,9 @@ async def _verify(
             return UnitStatus.BLOCKED, f"The change was discarded, since `{command}` may not run unconfined."
     (scratch := folder / "verification").mkdir()
     project = Project(path=context.project, base="")
-    place = sandbox.SandboxSpec(scratch, project, folder / COPY, True, (), context.data, context.settings)
+    place = sandbox.SandboxSpec(
+        scratch, project, folder / COPY, True, (), context.data, context.settings, run=context.run
+    )
     said = Capture(_OUTPUT_BYTES, Redactor(context.settings.secrets).printed)
     limit = context.settings.sandbox.timeout_s
     proxy = Proxy.for_checks(context.settings.sandbox.allow_hosts, context.hosts)

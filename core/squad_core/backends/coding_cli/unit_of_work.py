@@ -96,6 +96,8 @@ class UnitContext:
     may_run_unconfined: Callable[[str, Path], Awaitable[bool]]
     """Asked, where there is no sandbox, about the verification command and its folder."""
     step: str = "exec"
+    run: Path | None = None
+    """The folder of the run whose installed packages the verification sees."""
     readable: tuple[Path, ...] = ()
     """What the worker may read in the data directory."""
     withheld: Callable[[], Sequence[str]] = tuple

@@ -200,6 +200,7 @@ def _sandbox_spec(assignment: Assignment) -> sandbox.SandboxSpec:
         ),
         data=Path(assignment.run_path).parents[1],
         settings=assignment.settings,
+        run=Path(assignment.run_path),
     )
 
 

@@ -108,6 +108,7 @@ def _options_form(squad: "Squad", roles: Roles, options: Options | None) -> Edit
         *_limits(of_run=True),
         PartSlot("stop_when", "Stop when", Condition, _condition_form, _set_in, "Only the limits above"),
         _number("repair_budget", "Repairs", "after failed checks"),
+        Slot("test_command", "Tests", "As remembered or found for the project"),
         _number("check_timeout_s", "Check time", "seconds"),
         checks_slot(roles),
         _number("max_steps", "Model calls", "a step"),

@@ -11,7 +11,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import VerticalGroup
 from textual.content import Content
-from textual.widgets import Button, Select, Static
+from textual.widgets import Button, Select, Static, TextArea
 
 from squad_core.model.errors import InvalidInput, NoModel, SquadError
 from squad_core.model.gate_descriptions import rights_of
@@ -20,6 +20,7 @@ from squad_core.model.plugins import BUILT_IN_AGENT
 from squad_core.model.roles import Role, Shell
 from squad_core.model.settings import Settings
 from squad_core.model.steps import Check
+from squad_core.model.suites import NO_TESTS
 from squad_core.model.text import excerpt, language_of
 from squad_tui.console import starters
 from squad_tui.console.dialogs.fields import MODES, Field, PathBox, Picker, TextBox, field_of
@@ -27,7 +28,12 @@ from squad_tui.console.dialogs.form import Form, blaming, draft_of, wrong
 from squad_tui.console.dialogs.frame import DialogButton
 from squad_tui.console.link import AWAITED, EngineLink, start_worker
 from squad_tui.console.screens.starting.connect import Connect
-from squad_tui.console.screens.starting.new_run_fields import BudgetFields, MaterialsField, WorkflowInputs
+from squad_tui.console.screens.starting.new_run_fields import (
+    BudgetFields,
+    MaterialsField,
+    TestsField,
+    WorkflowInputs,
+)
 from squad_tui.console.screens.starting.providers import destination
 from squad_tui.console.themes import speaker
 from squad_tui.console.widgets.text import safe
@@ -44,11 +50,11 @@ _ENTRIES = [
     ("auto", "auto", "direct if the goal is simple"),
 ]
 _DEFAULT = ("", "Default", "as config.toml says")
-_FOR_A_GOAL = ("materials", "project", "checks", "blueprint", "topology", "planner", "entry")
+_FOR_A_GOAL = ("materials", "project", "test_command", "checks", "blueprint", "topology", "planner", "entry")
 _MISSING = {
     "materials": "Name the files or folders to report on.",
     "project": "Name the repository. A dot is this folder.",
-    "checks": "Give the command that runs the test.",
+    "test_command": "No tests were found. Give the command that runs them.",
     "diff": "Give a range, such as main...HEAD.",
 }
 
@@ -91,10 +97,13 @@ class NewRunForm(Form[str]):
         self._project = PathBox(
             draft.get("project", ""), offer or "A repository, worked on in a copy", "project"
         )
+        self._tests = TestsField(link)
+        self._tests.box.text = draft.get("test_command", "")
         self._texts = {
             "goal": self._goal,
             "materials": self._materials.box,
             "project": self._project,
+            "test_command": self._tests.box,
             "diff": TextBox(draft.get("diff", "main...HEAD"), "BASE...HEAD", "diff"),
             "checks": TextBox(
                 draft.get("checks", ""), "A command that must exit 0, such as pytest -q", "checks"
@@ -120,8 +129,10 @@ class NewRunForm(Form[str]):
         yield self._inputs
         with VerticalGroup(classes="spaced"):
             yield self._materials
-            for label, name in ("Project", "project"), ("Range", "diff"), ("Check", "checks"):
-                yield Field(label, self._texts[name])
+            yield Field("Project", self._project)
+            yield Field("Range", self._texts["diff"])
+            yield self._tests
+            yield Field("Check", self._texts["checks"])
         yield Field("Roles", self._cast).add_class("spaced")
         for name, picker in self._pickers.items():
             yield Field("Mode" if name == "hitl_mode" else name.capitalize(), picker)
@@ -130,7 +141,14 @@ class NewRunForm(Form[str]):
 
     def on_mount(self) -> None:
         self._arrange()
+        self._follow_project()
         self._reload()
+
+    @on(TextArea.Changed, "#project")
+    def _follow_project(self) -> None:
+        self._tests.follow(self._project.path if self._project.text.strip() else None)
+        if self._tests.display != bool(self._given("project")):
+            self._arrange()
 
     def _reload(self, saved: bool | None = None) -> None:
         start_worker(self, self._load, group=AWAITED)
@@ -168,9 +186,10 @@ class NewRunForm(Form[str]):
     def _arrange(self) -> None:
         """Shows the fields that this beginning uses, and what it will send where."""
         starter, inputs = self._starter, self._workflows.get(self._from.picked)
-        used = (*starter.needs, *starter.offers) if starter else _FOR_A_GOAL[:2] if inputs else _FOR_A_GOAL
+        used = (*starter.needs, *starter.offers) if starter else _FOR_A_GOAL[:3] if inputs else _FOR_A_GOAL
         for name in (*_FOR_A_GOAL, "diff"):
             field_of(self.query_one(f"#{name}")).display = name in used
+        self._tests.display = "test_command" in used and bool(self._given("project"))
         for each in self._workflows.values():
             each.display = each is inputs
         if starter and "project" in starter.needs and not self._project.text:
@@ -236,12 +255,21 @@ class NewRunForm(Form[str]):
         goal = self._given("goal") or (starter.goal if starter else "")
         if not (goal or inputs):
             raise wrong("goal", "Write a goal first.")
-        if missing := [name for name in (starter.needs if starter else ()) if not self._given(name)]:
+        needs = starter.needs if starter else ()
+        if missing := [name for name in needs if name != "test_command" and not self._given(name)]:
             raise InvalidInput("Some fields are empty.", {name: _MISSING[name] for name in missing})
         options, key = self._options(), self._given("blueprint")
         paths, project = self._materials.box.paths, self._project.path if self._given("project") else None
         if project and not await asyncio.to_thread(os.path.isdir, project):
             raise wrong("project", "There is no such folder. Check the path.")
+        if project and self._tests.display and self._tests.typed is not None:
+            options["test_command"] = self._tests.typed
+        if project and "test_command" in needs and "checks" not in options:
+            # These tests have to pass, which is more than that nothing regresses.
+            tests = self._tests.typed or await asyncio.to_thread(self._link.squad.test_command, project)
+            if tests.casefold() in ("", NO_TESTS):
+                raise wrong("test_command", _MISSING["test_command"])
+            options["checks"] = _checks([tests])
         with blaming("materials"):
             await asyncio.to_thread(self._link.squad.preview_materials, paths, lambda: True)
         self._roles = (await asyncio.to_thread(self._link.squad.roles.list)).items
@@ -268,9 +296,7 @@ class NewRunForm(Form[str]):
         named = (name for name in (*self._pickers, "diff") if name != "blueprint")
         options: dict[str, JsonValue] = {name: text for name in named if (text := self._given(name))}
         if commands := [line.strip() for line in self._given("checks").split("\n") if line.strip()]:
-            options["checks"] = [
-                Check.shell(each).model_dump(mode="json", exclude_defaults=True) for each in commands
-            ]
+            options["checks"] = _checks(commands)
         return options | self._budget.typed()
 
     def place(self, error: SquadError) -> None:
@@ -288,4 +314,9 @@ class NewRunForm(Form[str]):
 
     def action_back(self) -> None:
         self._draft |= {name: box.text for name, box in self._texts.items()}
+        self._draft["test_command"] = self._tests.typed or ""
         super().action_back()
+
+
+def _checks(commands: list[str]) -> JsonValue:
+    return [Check.shell(each).model_dump(mode="json", exclude_defaults=True) for each in commands]

@@ -3,6 +3,7 @@
 import asyncio
 import threading
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -124,6 +125,33 @@ class MaterialsField(Field):
         doubts = [each.notice for each in materials if each.text_path and each.notice]
         lines += [safe(f"▲ {each}", "$warning") for each in doubts[:_PROBLEMS_SHOWN]]
         self.say(Content("\n").join(lines))
+
+
+class TestsField(Field):
+    """The field for the project's test command. It follows the project until something else is typed."""
+
+    def __init__(self, link: EngineLink) -> None:
+        self.box = TextBox("", "The project's test command, or none", "test_command")
+        super().__init__("Tests", self.box)
+        self._link = link
+        self._offered = ""
+
+    @property
+    def typed(self) -> str | None:
+        """None while it holds what was offered, which may still be another project's."""
+        return None if self.box.text.strip() == self._offered else self.box.text.strip()
+
+    def follow(self, project: Path | None) -> None:
+        start_worker(self, partial(self._offer, project), exclusive=True)
+
+    async def _offer(self, project: Path | None) -> None:
+        command = ""
+        if project:
+            await asyncio.sleep(_TYPING_PAUSE_S)
+            with suppress(OSError, ValueError, RuntimeError):
+                command = await asyncio.to_thread(self._link.squad.test_command, project)
+        if self.typed is None and command != self._offered:
+            self.box.text = self._offered = command
 
 
 class WorkflowInputs(VerticalGroup):
