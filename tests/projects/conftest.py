@@ -1,3 +1,5 @@
+import itertools
+
 import pytest
 
 from squad_core import projects
@@ -5,16 +7,17 @@ from tests.repositories import repository
 
 
 class Copy:
-    def __init__(self, source, run, data, at):
+    def __init__(self, source, run, data, at, history):
         self.source, self.run, self.folder = source, str(run), run / "project"
-        self.project = projects.copy_project(source, self.run, data, at)
+        self.project = projects.copy_project(source, self.run, data, at, history=history)
+        self.tree = projects.Tree(self.run)
 
     def changes(self):
-        return dict(projects.changed_paths(self.run, self.project.base, projects.snapshot(self.run)))
+        return dict(projects.changed_paths(self.run, self.project.base, self.tree.snapshot()))
 
     def patch(self):
         to = self.folder.parent / "changes.patch"
-        projects.write_patch(self.run, self.project.base, projects.snapshot(self.run), str(to))
+        projects.write_patch(self.run, self.project.base, self.tree.snapshot(), str(to))
         return to
 
     def apply(self, branch=""):
@@ -28,4 +31,9 @@ def source(tmp_path):
 
 @pytest.fixture
 def copy_of(tmp_path):
-    return lambda source, at="", data=tmp_path / "data": Copy(source, data / "runs" / "1", data, at)
+    numbers = itertools.count(1)
+
+    def copy(source, at="", data=tmp_path / "data", history=1000):
+        return Copy(source, data / "runs" / str(next(numbers)), data, at, history)
+
+    return copy

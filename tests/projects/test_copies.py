@@ -22,16 +22,6 @@ def test_the_copy_has_uncommitted_work_and_the_original_is_not_written(source, c
     assert copy.changes() == {}
 
 
-def test_agents_get_a_clean_repository_with_one_commit_and_no_remote(source, copy_of):
-    git(source, "remote", "add", "origin", "../elsewhere")
-    folder = copy_of(commit(source, {"c": "c"})).folder
-    assert (git(folder, "status", "--short"), git(folder, "remote")) == ("", "")
-    assert git(folder, "rev-list", "--count", "--all") == "1\n"
-    git(folder, "fsck", "--strict")
-    write(folder, {"a.txt": "two\n"})
-    assert "+two" in git(folder, "diff")
-
-
 def test_any_file_name_survives(source, copy_of):
     names = ["new\nline", '"quoted"', " space ", "-dash", "back\\slash", ":(top)*", os.fsdecode(b"\xd6\xd0")]
     copy = copy_of(write(source, dict.fromkeys(names, "old\n")))
@@ -145,30 +135,35 @@ def test_snapshots_agree_when_taken_at_once_after_a_kill(source, copy_of):
     copy = copy_of(source)
     write(copy.folder.parent, {"project.git/index.lock": "", "project/a.txt": "two\n"})
     with ThreadPoolExecutor(6) as pool:
-        assert len(set(pool.map(projects.snapshot, [copy.run] * 6))) == 1
+        assert len(set(pool.map(projects.Tree.snapshot, [copy.tree] * 6))) == 1
     assert copy.changes() == {"a.txt": "changed"}
 
 
-def test_a_branch_stands_alone_at_its_snapshot(source, tmp_path, copy_of):
+def test_a_branch_needs_neither_its_run_nor_the_repository_and_moves_with_the_data_directory(
+    source, tmp_path, copy_of
+):
     copy = copy_of(source)
     write(copy.folder, {"a.txt": "two\n", "kept.md": "k"})
-    early, expected = projects.snapshot(copy.run), contents(copy.folder)
+    early, expected = copy.tree.snapshot(), contents(copy.folder)
     write(copy.folder, {"later": ""})
-    projects.snapshot(copy.run)
-    projects.branch_off(copy.run, str(tmp_path / "fork"), early)
+    copy.tree.snapshot()
+    projects.branch_off(copy.run, str(tmp_path / "data/runs/fork"), early)
     shutil.rmtree(source)
     shutil.rmtree(copy.run)
-    moved = (tmp_path / "fork").rename(tmp_path / "moved")
+    moved = (tmp_path / "data").rename(tmp_path / "moved") / "runs/fork"
     assert contents(moved / "project") == expected
     assert git(moved / "project", "status", "--short") == " M a.txt\n?? kept.md\n"
-    assert projects.snapshot(str(moved)) == early
+    assert projects.Tree(str(moved)).snapshot() == early
     assert "+two" in projects.diff(str(moved), copy.project.base, early, 1000)
 
 
 def test_the_overview_is_bounded_and_keeps_the_top(source, copy_of):
     copy = copy_of(write(source, {f"deep/er/{number}": "" for number in range(50)}))
-    assert projects.overview(copy.run, 50) == ".gitignore\na.txt\nsrc/b.py\n… and 50 more files"
-    assert len(projects.overview(copy.run, 5000).splitlines()) == 53
+    assert (
+        projects.overview(copy.run, copy.project.base, 50)
+        == ".gitignore\na.txt\nsrc/b.py\n… and 50 more files"
+    )
+    assert len(projects.overview(copy.run, copy.project.base, 5000).splitlines()) == 53
 
 
 def test_mistakes_are_named(source, tmp_path, copy_of, monkeypatch):

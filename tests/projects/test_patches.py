@@ -135,7 +135,7 @@ def test_an_empty_patch_says_so(source, copy_of):
 def test_a_long_diff_is_cut_and_says_so(source, copy_of):
     copy = copy_of(source)
     write(copy.folder, {"长.txt": "很长的一行\n" * 50_000})
-    text = projects.diff(copy.run, copy.project.base, projects.snapshot(copy.run), 300)
+    text = projects.diff(copy.run, copy.project.base, copy.tree.snapshot(), 300)
     assert 250 < len(text) <= 300
     assert "b/长.txt" in text
     assert text.endswith("+很长的一行\n… The diff goes on past this point.\n")

@@ -27,7 +27,7 @@ async def check(resources: Resources, run_path: str, checks: Sequence[Check]) ->
         (folder := Path(scratch, "check")).mkdir()
         step = Step(id="later check", needs=())
         row = StepRow(step.id, step, Purpose.CHECK, Origin.PLAN, "", len(state.steps), str(folder))
-        checker = Checker(run_path, state, row, resources.refresh_settings())
+        checker = Checker(run_path, state, row, resources.refresh_settings(), Path(scratch, "tree"))
         outcome = await checker.work(lambda: StepLog(str(folder), resources.redactor))
     if isinstance(outcome, Suspended):
         raise Refused("Check commands need the sandbox, and none works here. `agent-squad doctor` says why.")

@@ -1,37 +1,48 @@
-"""A run's changes to its project, as diffs to read."""
+"""A run's changes to its project, as diffs to read and as a tree to try."""
 
-from squad_core.model.entries import Record, StepDelivered
-from squad_core.model.errors import Refused
+import os
+from pathlib import Path
+
+from squad_core.files.user_files import shown
+from squad_core.model.entries import StepEntry
+from squad_core.model.errors import InvalidInput, Refused
+from squad_core.model.fold import apply, begin
 from squad_core.model.state import RunState
-from squad_core.storage.history import Reader
+from squad_core.storage.history import History, Reader
 
 FILE_BYTES = 16 * 1024 * 1024
 _SHOWN_BYTES = 2 * 1024 * 1024
 
 
 def diff(run_path: str, step: str, at: int | None = None) -> str:
-    """A step's diff is each of its attempts' in turn. Steps that wrote at the same time may share changes."""
-    snapshots: list[tuple[str, str]] = []
-
-    def observe(state: RunState, record: Record) -> None:
-        if at is not None and record.seq > at:
-            return
-        delivered = (entry for entry in record.entries if isinstance(entry, StepDelivered))
-        snapshots.extend(
-            (entry.step, entry.delivery.snapshot) for entry in delivered if entry.delivery.snapshot
-        )
-
-    state = Reader(run_path, observe).state
+    """A step's diff is what it added to the run's snapshot each time, and then the work that it has in hand."""
+    state, spans = _accepted_spans(run_path, step, at) if step else (Reader(run_path).state, [])
     if not (project := state.created.project):
         return ""
     from squad_core import projects
+    from squad_core.engine.step_trees import StepTree
 
-    before = [project.start or project.base, *(snapshot for _, snapshot in snapshots)]
-    spans = [(old, new) for old, (author, new) in zip(before, snapshots, strict=False) if author == step]
+    row = next((each for each in state.steps.all() if each.id == step), None)
+    in_hand = StepTree(run_path, row).diff(_SHOWN_BYTES) if row and not row.fresh and at is None else None
+    if in_hand is None and row and row.unmerged:
+        spans.append((row.latest.base, row.latest.snapshot))
     spans = spans if step else [(project.base, state.snapshot)]
-    return "".join(
-        projects.diff(run_path, old, new, _SHOWN_BYTES // len(spans)) for old, new in spans if old != new
-    )
+    done = (projects.diff(run_path, old, new, _SHOWN_BYTES // len(spans)) for old, new in spans if old != new)
+    return "".join([*done, in_hand or ""])
+
+
+def _accepted_spans(run_path: str, step: str, at: int | None) -> tuple[RunState, list[tuple[str, str]]]:
+    """The state after line `at`, and the snapshots before and after each change that the step made."""
+    history = History(run_path)
+    state, spans = history.at(1), []
+    for record in history.records[1:at]:
+        begin(state, record.seq, record.ts, record.command)
+        for entry in record.entries:
+            before = state.snapshot
+            apply(state, entry)
+            if before != state.snapshot and isinstance(entry, StepEntry) and entry.step == step:
+                spans.append((before, state.snapshot))
+    return state, spans
 
 
 def revision_diff(run_path: str, state: RunState) -> str:
@@ -52,3 +63,15 @@ def file(run_path: str, snapshot: str, path: str) -> bytes | None:
     if {"", ".", ".."} & set(path.split("/")) or "\0" in path:
         return None
     return file_in(run_path, snapshot, path, FILE_BYTES)
+
+
+def check_out(run_path: str, state: RunState, to: Path) -> Path:
+    from squad_core import projects
+
+    if not state.created.project:
+        raise Refused(f"Run {state.id} has no project, so there is nothing to check out.")
+    if os.path.lexists(to) and not (to.is_dir() and not os.listdir(to)):
+        message = f"{shown(to)} is in use. Name a folder that is new or empty."
+        raise InvalidInput(message, {"to": message})
+    projects.check_out(run_path, state.snapshot, to)
+    return to.absolute()

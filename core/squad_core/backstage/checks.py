@@ -6,16 +6,17 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from squad_core.backstage.contract import BackstageTask
 from squad_core.briefs.inputs import Inputs, lay_out
-from squad_core.files.disk import remove_tree, require_room
+from squad_core.files.disk import require_room
 from squad_core.model.endings import Part
 from squad_core.model.errors import CheckImpossible
 from squad_core.model.gate_terms import Choice
 from squad_core.model.log import LogKind
 from squad_core.model.outcomes import CheckResult, CommandRequest, Delivery, Suspended
-from squad_core.model.projects import COPY
+from squad_core.model.projects import COPY, TREES
 from squad_core.model.rows import StepRow
 from squad_core.model.scores import feedback_of, score_of
 from squad_core.model.settings import Settings
@@ -34,6 +35,9 @@ from squad_core.storage.checkpoints import Checkpoint
 from squad_core.storage.deliveries import OUTPUT
 from squad_core.storage.step_log import StepLog
 
+if TYPE_CHECKING:
+    from squad_core.projects import Tree
+
 _KEPT_BYTES = 6000
 _INSTALL = "Install it, or name its folder in sandbox.read_paths."
 _OTHER_TESTS = "Or start a run with another --test-command, or `none`"
@@ -48,10 +52,15 @@ async def run(task: BackstageTask) -> Delivery | Suspended:
 class Checker:
     """Commands run on copies: of the checked step's folder, and of the project as its last snapshot has it."""
 
-    def __init__(self, run_path: str, state: RunState, row: StepRow, settings: Settings) -> None:
+    def __init__(
+        self, run_path: str, state: RunState, row: StepRow, settings: Settings, place: Path | None = None
+    ) -> None:
         self._path, self._state, self._row, self._settings = run_path, state, row, settings
         self._folder = Path(run_path, row.folder)
-        self._checkout = Path(f"{self._folder}.{COPY}")
+        self._place = place or Path(run_path, TREES, row.folder)
+        self._checkout = self._place / COPY
+        work = state.steps[row.subject].unmerged if row.subject else None
+        self._snapshot = work.snapshot if work and work.changes_project else state.snapshot
         self._confined = True
 
     async def work(self, open_folder: Callable[[], StepLog]) -> Delivery | Suspended:
@@ -73,10 +82,7 @@ class Checker:
                     results += [await self._check(each, log) for each in commands]
                     measured = [await self._measure(each, log) for each in suites]
             finally:
-                await finish_even_if_cancelled(partial(remove_tree, str(self._checkout)))
-                await finish_even_if_cancelled(
-                    partial(remove_tree, str(sandbox.local_folder(self._checkout)))
-                )
+                await finish_even_if_cancelled(self._give_up_tree)
         if row.purpose is Purpose.BASELINE:
             return Delivery(suites=tuple(measured))
         if state.created.project:
@@ -156,7 +162,7 @@ class Checker:
 
     def _with_project(self, results: list[CheckResult], measured: list[SuiteResult]) -> list[CheckResult]:
         """Adds the project's own tests, and what there is to know about its files."""
-        from squad_core.projects import changed_paths, left_out
+        from squad_core.projects import changed_paths
 
         state, notices = self._state, []
         if not self._row.subject:
@@ -164,7 +170,9 @@ class Checker:
             if project := state.changed_project:
                 changes = changed_paths(self._path, project.base, state.snapshot)
                 notices.append(own_tests.touched_tests(each.path for each in changes if each.kind != "added"))
-        if results and (ignored := own_tests.some(left_out(self._path, state.snapshot))):
+        rows = [state.steps[self._row.subject]] if self._row.subject else state.steps.shown()
+        made = dict.fromkeys(path for row in rows if row.deliveries for path in row.latest.left_out)
+        if results and (ignored := own_tests.some(list(made))):
             notices.append(f"The patch leaves out what .gitignore matches: {ignored}.")
             why = (
                 f"{notices[-1]} So the checks ran without it. Move it, or change .gitignore, if it is needed."
@@ -210,9 +218,16 @@ class Checker:
         with open(self._folder / OUTPUT, "xb") as file:
             file.writelines(deliverable.chunks(self._path, self._state, parts))
         if self._state.created.project:
-            from squad_core.projects import check_out
+            self._tree().set(self._snapshot)
 
-            check_out(self._path, self._state.snapshot, self._checkout)
+    def _give_up_tree(self) -> None:
+        if self._state.created.project:
+            self._tree().give_up()
+
+    def _tree(self) -> "Tree":
+        from squad_core.projects import Tree
+
+        return Tree(self._path, self._place)
 
     async def _measure(self, runner: Runner, log: StepLog) -> SuiteResult:
         printed = runners.Printed(runner.suite)

@@ -127,7 +127,9 @@ async def _context(run_path: str, state: RunState) -> tuple[tuple[str, str], ...
     if state.created.project:
         from squad_core.projects import overview
 
-        context.append(("The project's files", await asyncio.to_thread(overview, run_path, 4000)))
+        context.append(
+            ("The project's files", await asyncio.to_thread(overview, run_path, state.snapshot, 4000))
+        )
     return tuple(context)
 
 

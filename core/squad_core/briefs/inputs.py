@@ -49,6 +49,7 @@ _WHY = {
     Again.REWORK: "Why the deliverable failed its checks",
     Again.BREAKDOWN: "Why your last attempt broke down",
     Again.CORRECTION: "Why your last answer could not be used",
+    Again.CONFLICT: "Conflicts to settle in the project",
     Again.ITERATION: "Where the loop stands",
     Again.REVISION: "What to revise",
     Again.OPERATOR: "Why your last attempt failed",

@@ -30,6 +30,8 @@ from squad_core.tracebacks import log_traceback
 
 _CLOCK_SLACK_S = 0.5
 """A clock that is behind its last reading by more than this has been set back."""
+_TIDYING = ""
+"""In place of a step's id."""
 Reply = Callable[[SquadError | None], None]
 _Replies = list[tuple[Reply, SquadError | None]]
 
@@ -266,6 +268,10 @@ class Driver:
             self._timers.set(
                 "timer", min(1, min(state.timers.values()) - self._host.clock()), self.look_again
             )
+        # An ended run's trees are given up only once no step's program can write there.
+        trees = self._runner.trees
+        if trees and not (state.ending and self._tasks.ending) and trees.newly_untidy():
+            self._tasks.wind_up(_TIDYING, trees.tidy())
         if not (
             self._tasks.working or self._tasks.ending or self._causes or state.status is RunStatus.RUNNING
         ):

@@ -4,13 +4,14 @@ import os
 import re
 import time
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from squad_core.files.user_files import shown
 from squad_core.model.boards import OperatorWords
 from squad_core.model.entries import Edit, OutputEdited, ProjectEdited, SetAside, WordsCarried
 from squad_core.model.errors import InvalidInput
 from squad_core.model.outcomes import Delivery
-from squad_core.model.projects import COPY
+from squad_core.model.projects import COPY, TREES
 from squad_core.model.rows import StepRow
 from squad_core.model.state import RunState
 from squad_core.storage.attempts import attempt_folder
@@ -18,7 +19,9 @@ from squad_core.storage.deliveries import OUTPUT, hash_file, read_made_files, re
 from squad_core.storage.manifest import next_kept_output, read_manifest
 from squad_core.topologies.graph import topology_of
 
-"""Any other step's output was a decision, which has been acted on."""
+if TYPE_CHECKING:
+    from squad_core.projects import Tree
+
 _LITTER = re.compile(
     r"(^|/)(\..*\.sw[a-p]|\.#.*|#.*#|.*~|.*\.bak|\.DS_Store|(__pycache__|\.idea|\.vscode)/.*)$"
 )
@@ -27,7 +30,11 @@ _LITTER = re.compile(
 
 def find(run_path: str, state: RunState) -> tuple[Edit, ...]:
     """It reads every delivered file, and so blocks."""
-    return (*of_steps(run_path, state), *filter(None, [of_project(run_path, state)]))
+    return (
+        *of_steps(run_path, state),
+        *filter(None, [of_project(run_path, state)]),
+        *_of_step_trees(run_path, state),
+    )
 
 
 def of_steps(run_path: str, state: RunState) -> Iterator[OutputEdited]:
@@ -62,23 +69,37 @@ def as_words(what: str, text: str) -> OperatorWords:
 
 
 def of_project(run_path: str, state: RunState, onto: str = "") -> ProjectEdited | None:
-    """The edit, made on the run's snapshot or on `onto`.
-
-    While a step is writing there, or was killed at it, nothing tells its changes from the operator's.
-    """
-    writing = any(state.works_in_copy(state.steps[step]) for step in state.steps.running)
-    # A copy that was removed is no edit, and one that is read-only can have no snapshot.
-    if not state.copy_seen or writing or not os.access(f"{run_path}/{COPY}", os.W_OK):
+    """The edit of the run's own tree, made on its snapshot or on `onto`."""
+    # A tree that was removed is no edit, and one that is read-only can have no snapshot.
+    if not (state.created.project and os.access(f"{run_path}/{COPY}", os.W_OK)):
         return None
-    from squad_core import projects
+    from squad_core.engine.step_trees import stood_still
+    from squad_core.projects import Tree
 
-    projects.refill(run_path)
-    before, now = onto or state.snapshot, projects.snapshot(run_path)
-    changes = projects.transitions_between(run_path, state.copy_seen, now) if now != state.copy_seen else []
-    if not changes or (edited := projects.tree_with(run_path, before, changes)) == before:
+    tree = Tree(run_path)
+    if (held := tree.holds) is None and stood_still(state):
+        held = state.snapshot
+    return _of_tree(run_path, tree, held, onto or state.snapshot) if held else None
+
+
+def _of_step_trees(run_path: str, state: RunState) -> Iterator[ProjectEdited]:
+    """Edits of work that was delivered and has yet to be accepted. Any other in a step's tree is the step's own."""
+    for row in state.steps.all() if state.created.project and not state.ending else ():
+        if row.fresh and not row.phase.over and (work := row.unmerged):
+            from squad_core.projects import Tree
+
+            tree = Tree(run_path, f"{run_path}/{TREES}/{row.folder}")
+            if (held := tree.holds) and (edit := _of_tree(run_path, tree, held, work.snapshot)):
+                yield edit.but(step=row.id)
+
+
+def _of_tree(run_path: str, tree: "Tree", held: str, before: str) -> ProjectEdited | None:
+    from squad_core.projects import changed_paths
+
+    if (edited := tree.edited(held, before)) == before:
         return None
-    paths = tuple(each.path for each in projects.changed_paths(run_path, before, edited))
-    return ProjectEdited(before=before, snapshot=edited, seen=now, paths=paths)
+    paths = tuple(each.path for each in changed_paths(run_path, before, edited))
+    return ProjectEdited(before=before, snapshot=edited, paths=paths)
 
 
 def _of_attempt(folder: str, row: StepRow, attempt: int, delivery: Delivery) -> OutputEdited | None:

@@ -5,6 +5,8 @@ import os
 from collections.abc import Awaitable, Callable
 from contextlib import closing, suppress
 from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from squad_core.backends.contract import Assignment, failure_of
 from squad_core.backstage.contract import BackstageBackend, BackstageTask
@@ -12,7 +14,6 @@ from squad_core.briefs import wording
 from squad_core.briefs.background import Background
 from squad_core.briefs.inputs import Inputs, gather, lay_out
 from squad_core.engine.inbox import RecordedMessages, StepInbox
-from squad_core.engine.project_copy import ProjectCopy
 from squad_core.files.disk import create, require_room
 from squad_core.model import entries as e
 from squad_core.model.calls import Caller, ProviderWait
@@ -48,6 +49,9 @@ from squad_core.storage.deliveries import GIVEN, OUTPUT, control_problem, drop_t
 from squad_core.storage.step_log import StepLog
 from squad_core.topologies.graph import Briefing, topology_of
 
+if TYPE_CHECKING:
+    from squad_core.engine.project_trees import ProjectTrees
+
 _WITHDRAW_S = 15
 _PLANNED_WORK = (Purpose.WORK, Origin.PLAN)
 
@@ -70,7 +74,11 @@ class Runner:
         self._note = note
         self._recorded = recorded
         self._clock = clock
-        self._copy = ProjectCopy(run_path, state, note)
+        self.trees: ProjectTrees | None = None
+        if state.created.project:
+            from squad_core.engine import project_trees
+
+            self.trees = project_trees.ProjectTrees(run_path, state, state.created.project, note)
         self.messages = RecordedMessages(state, note)
         self._background = Background(run_path, resources.data)
         self._unwritten: dict[str, Callable[[], None]] = {}
@@ -96,18 +104,15 @@ class Runner:
                 result = await self._work(row, timeout)
         except Exception as error:
             result = self._expired(row) if timeout.expired() else self._failure_of(error)
-        except asyncio.CancelledError:
-            for entry in await self._copy.seen_after(row):
-                self._note(entry)
-            raise
         if isinstance(result, Delivery):
             return [e.StepDelivered(step=row.id, delivery=result)]
-        seen = await self._copy.seen_after(row)
         if isinstance(result, Suspended):
-            return [e.StepSuspended(step=row.id, request=result.request), *seen]
+            return [e.StepSuspended(step=row.id, request=result.request)]
+        if self.trees and not result.resumable:
+            await self.trees.set_aside(row)
         reason = self._resources.redactor.text(result.reason).encode(errors="replace").decode()
         failure = result if reason == result.reason else result.but(reason=reason)
-        return [e.StepBroke(step=row.id, failure=failure), *seen]
+        return [e.StepBroke(step=row.id, failure=failure)]
 
     async def withdraw(self, row: StepRow) -> None:
         """Ends what a cut-off start left going on elsewhere. The run has ended whether or not that works."""
@@ -124,12 +129,14 @@ class Runner:
             # Only a first brief is written ahead of its line: that moves nothing of an earlier start.
             await self._go_ahead(row, timeout)
         if row.traits.backend:
-            if row.traits.runs_checks:
-                await self._copy.ready_for(row)
+            if self.trees and row.traits.runs_checks:
+                await self.trees.ready_for(row)
             backend: BackstageBackend = imported(row.traits.backend)
             folder, caller = partial(self._open_folder, row), partial(self._caller, row, timeout)
             return await backend(BackstageTask(self._resources, self._path, self._state, row, folder, caller))
         if row.finished:
+            if self.trees:
+                await self.trees.ready_for(row, resuming=True)
             return await self._deliver(row, row.finished)
         resuming = row.restarted and self._left_something(row)
         assignment = await self._assign(row, timeout, resuming)
@@ -138,7 +145,8 @@ class Runner:
             with closing(assignment.log):
                 assignment.log.begin(f"Attempt {row.attempt}, on {assignment.role.backend}.")
                 await self._go_ahead(row, timeout)
-                await self._copy.ready_for(row, resuming)
+                if self.trees:
+                    await self.trees.ready_for(row, resuming)
                 outcome = await self._resources.backend(assignment.role)(assignment)
         except OSError:
             # Finished work is worth more than the end of its log.
@@ -227,8 +235,8 @@ class Runner:
     async def _deliver(self, row: StepRow, done: Done) -> Delivery | Failed:
         try:
             delivery = await self._collect(row, f"{self._path}/{row.folder}", done)
-            if snapshot := await self._copy.snapshot(row):
-                delivery = delivery.but(snapshot=snapshot)
+            if self.trees:
+                delivery = await self.trees.deliver(row, delivery)
         except (OSError, DiskFull) as error:
             if not is_disk_full(error):
                 raise
@@ -285,6 +293,7 @@ class Runner:
             language=state.language,
             placeholder=briefing.placeholder,
             project=state.created.project,
+            tree_place=self.trees.place_of(row) if self.trees else Path(self._path),
             options=state.options,
             settings=self._resources.settings,
             log=StepLog(path, self._resources.redactor),

@@ -26,7 +26,7 @@ from squad_core.model.materials import Given, Material
 from squad_core.model.options import Options
 from squad_core.model.outcomes import CommandRequest, Delivery, Failed, Request, StepFile
 from squad_core.model.plans import Blueprint, Proposal
-from squad_core.model.projects import Project
+from squad_core.model.projects import Conflict, Project, Side
 from squad_core.model.reasons import ReasonText, Why
 from squad_core.model.roles import Mode, Role
 from squad_core.model.steps import Origin, Purpose, Step
@@ -74,9 +74,6 @@ class RunCreated(Entry):
     """The caller's conversation, if the run was started over A2A."""
     a2a_message: str = ""
     """A digest of the caller's message, by which it is known if it comes again."""
-    checks_apart: bool = False
-    """Its checks run in a checkout of their own. Otherwise what they leave in the project's copy could pass
-    for the operator's edit."""
 
 
 class Forked(Entry):
@@ -275,6 +272,8 @@ class Again(LooseEnum):
     OPERATOR = "operator"
     MESSAGE = "message"
     """It finished before it had read a message."""
+    CONFLICT = "conflict"
+    """Its changes to the project do not merge with earlier work."""
     RESTART = "restart"
     """The operator stopped it, and starts it over."""
 
@@ -317,18 +316,25 @@ class ProjectEdited(Entry):
     before: str
     snapshot: str
     """`before` with their changes."""
-    seen: str
-    """The copy as it was found, which may also hold a step's unfinished work."""
     paths: tuple[str, ...]
+    step: str = ""
+    """The step in whose tree they did so, while its delivery waited. Empty for the run's own tree."""
 
 
 Edit = OutputEdited | ProjectEdited
 
 
-class CopySeen(Entry):
-    """The project's copy as a start left it without delivering. Later changes to it are the operator's."""
+class Rebased(StepEntry):
+    """Its delivery now builds on work that was accepted since it began."""
 
+    base: str
     snapshot: str
+    conflicts: tuple[Conflict, ...] = ()
+
+
+class ConflictDecided(StepEntry):
+    keep: Side | None = None
+    """None if the operator has settled it by hand."""
 
 
 class SetAside(Entry):

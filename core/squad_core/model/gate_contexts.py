@@ -14,6 +14,7 @@ from squad_core.model.gate_terms import Choice, GateKind, GateTerms, Offer
 from squad_core.model.hosts import Host, is_private
 from squad_core.model.outcomes import CheckResult, CommandRequest, HostRequest, QuestionRequest
 from squad_core.model.plans import Adjustment
+from squad_core.model.projects import Conflict
 from squad_core.model.roles import Role
 from squad_core.model.steps import Check, Step
 
@@ -348,6 +349,36 @@ class StoppedContext(Contract):
         yield from (Titled(say("Task"), [self.step]), Detail(say("Role"), self.step.role))
 
 
+class ConflictContext(Contract):
+    """A step's changes to the project, which do not merge with those accepted before them."""
+
+    about: Literal["conflict"]
+    conflicts: tuple[Conflict, ...]
+    count: int
+    """How many files conflict. `conflicts` has the first few."""
+    tree: str
+    """Where they can be edited, relative to the run's folder."""
+
+    def terms(self, say: Say) -> GateTerms:
+        offers = [
+            Offer(Choice.REPAIR, say("Send back"), say("the step merges both; a note guides it")),
+            Offer(Choice.EARLIER, say("Earlier work"), say("keep its lines where they conflict")),
+            Offer(Choice.LATER, say("This step"), say("keep its lines where they conflict")),
+            Offer(Choice.RESOLVED, say("Resolved"), say("you have edited the files, and removed the marks")),
+            Offer(Choice.FAIL, say("Fail"), say("fail the step, and leave out all its changes"), "error"),
+        ]
+        return GateTerms(GateKind.ESCALATION, offers, Choice.FAIL)
+
+    def describe(self, say: Say, run: RunFacts) -> Blocks:
+        whole = say(
+            "Both changed this file, and it has no lines to compare. The tree has this step's version."
+        )
+        for each in self.conflicts:
+            yield Titled(each.path, [d.CommandText(each.lines.rstrip()) if each.lines else whole], "warning")
+        yield Detail(say("More files"), str(self.count - len(self.conflicts) or ""))
+        yield Detail(say("Edit in"), self.tree, remark=say("in the run's folder"))
+
+
 def _abort(say: Say) -> Offer:
     return Offer(Choice.ABORT, say("Abort"), say("cancel the run"), "error")
 
@@ -392,6 +423,7 @@ _OwnContext = (
     | BudgetContext
     | ExtensionContext
     | StoppedContext
+    | ConflictContext
 )
 GateContext = Annotated[
     _OwnContext | CommandRequest | HostRequest | QuestionRequest, Field(discriminator="about")

@@ -42,6 +42,9 @@ class Choice(StrEnum):
     STOP = "stop"
     CONTINUE = "continue"
     RESTART = "restart"
+    EARLIER = "earlier"
+    LATER = "later"
+    RESOLVED = "resolved"
     ABORT = "abort"
 
 

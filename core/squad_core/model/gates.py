@@ -2,7 +2,7 @@
 
 from squad_core.model import gate_descriptions as d
 from squad_core.model.contract import Contract, LooseEnum
-from squad_core.model.gate_contexts import GateContext, StoppedContext, declaration
+from squad_core.model.gate_contexts import ConflictContext, GateContext, StoppedContext, declaration
 from squad_core.model.gate_descriptions import Detail, RunFacts, Titled
 from squad_core.model.gate_terms import Choice, GateKind, GateTerms, Offer
 from squad_core.model.text import Language
@@ -69,5 +69,5 @@ class Gate(Contract):
         return (
             asks
             and choice not in (Choice.MINIMAL, Choice.EXTEND)
-            and not isinstance(self.context, StoppedContext)
+            and not isinstance(self.context, StoppedContext | ConflictContext)
         )

@@ -105,6 +105,8 @@ class Options(Limits, Extensible):
     """Whether later runs may learn from this one."""
     instructions: dict[str, str] = Field(default_factory=dict)
     """By a registered role's key: its instructions for this run only."""
+    project_history: NonNegativeInt = 1000
+    """How many commits of the project's branch its agents can read."""
     diff: str = ""
     evaluator_role: str = ""
     adjustment_approval: AdjustmentApproval = AdjustmentApproval.ALWAYS

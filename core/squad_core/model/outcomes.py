@@ -8,6 +8,7 @@ from squad_core.model.contract import Contract
 from squad_core.model.errors import InvalidInput, SquadError
 from squad_core.model.limits import INLINE_OUTPUT_BYTES
 from squad_core.model.plans import Proposal
+from squad_core.model.projects import Conflict, Merged
 from squad_core.model.reasons import ReasonText
 from squad_core.model.roles import Role
 from squad_core.model.steps import Step
@@ -222,11 +223,21 @@ class Delivery(Contract):
     cut_short: str = ""
     undone: str = ""
     card: Card | None = None
+    base: str = ""
+    """The run's snapshot that a writing step built on. Format 1 has none: its steps shared one tree."""
     snapshot: str = ""
-    """The project copy as a writing step left it."""
+    """`base` with the step's changes. It becomes the run's snapshot when the step is accepted."""
+    conflicts: tuple[Conflict, ...] = ()
+    left_out: tuple[str, ...] = ()
+    """Some of the files that it made and the project ignores."""
+    merged: Merged | None = None
     proposal: Proposal | None = None
     checks: tuple[CheckResult, ...] = ()
     suites: tuple[SuiteResult, ...] = ()
+
+    @property
+    def changes_project(self) -> bool:
+        return self.base not in ("", self.snapshot)
 
     @property
     def excerpted(self) -> bool:

@@ -3,10 +3,16 @@
 import hashlib
 from pathlib import Path
 
-from squad_core.model.contract import Contract
+from squad_core.model.contract import Contract, LooseEnum
 
 COPY = "project"
-"""The copy's folder in the run's."""
+"""The folder of a tree's files. The one in the run's own folder has the work that has been merged."""
+DISCARDED = "discarded"
+"""In the run's folder: patches of the changes that the run's own patch lacks."""
+INSTALLED = "installed"
+"""In the run's folder, until it ends: the packages that its steps installed."""
+TREES = "trees"
+"""In the run's folder: for each step that has a tree of its own, a folder named as the step's is."""
 PATCH = "changes.patch"
 
 
@@ -29,6 +35,30 @@ class Project(Contract):
             " To include it, add it to git or name it as a material."
             for path in self.withheld
         ]
+
+
+class Conflict(Contract):
+    """A file that a step and earlier work both changed, in ways that do not merge."""
+
+    path: str
+    lines: str = ""
+    """Both sides' lines, between marks."""
+    whole: bool = False
+    """It has no lines to mark: it is binary or a link, or one side removed it or made it a folder."""
+
+
+class Merged(Contract):
+    """A step's changes, made in the snapshot `base`."""
+
+    base: str
+    snapshot: str
+    """Where lines conflict it has both, between marks. Where whole files do, it has the step's."""
+    conflicts: tuple[Conflict, ...] = ()
+
+
+class Side(LooseEnum):
+    EARLIER = "earlier"
+    LATER = "later"
 
 
 def store_folder(data: Path, project_path: str) -> Path:

@@ -150,6 +150,8 @@ class Why(Enum):
     ABORTED = "Aborted at the {kind} gate{note}."
     GATE_EXPIRED = "Nobody answered the {kind} gate in the time that it had. Retry the run to be asked again."
     WOKEN_TOO_OFTEN = "Aborted: {role} asked the same again after {count} wake-ups."
+    CONFLICT = "its changes conflict with earlier work in {paths}"
+    NOT_MERGED = "What {steps} changed in the project was not accepted, and is kept apart in {folder}/."
     MORE_SET_ASIDE = "More changes were set aside in {patches}."
     SET_ASIDE = "Changes to {paths} were set aside in {patch}."
     STEP_OUT_OF_TIME = "Step {step} ran out of time before it finished. Raise its timeout_s."

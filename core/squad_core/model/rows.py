@@ -4,7 +4,7 @@ from enum import Enum
 from typing import NamedTuple
 
 from squad_core.model.contract import LooseEnum
-from squad_core.model.entries import Again
+from squad_core.model.entries import Again, ConflictDecided
 from squad_core.model.gates import Decision
 from squad_core.model.outcomes import Delivery, Done, Request, WorkerRequest
 from squad_core.model.steps import PURPOSES, Origin, Purpose, PurposeTraits, Step
@@ -95,6 +95,8 @@ class StepRow(NamedTuple):
     finished: Done | None = None
     """What its backend gave, if the disk was too full to store that."""
     changed_project: bool = False
+    """Whether the run's snapshot has changes that it made."""
+    conflict_decided: ConflictDecided | None = None
     broke_outside: bool = False
     """Whether its last failure lay with a provider or a setting, and not with its work."""
     by_branch: bool = False
@@ -138,7 +140,20 @@ class StepRow(NamedTuple):
     def continues(self) -> bool:
         """Whether its attempt takes up the work that the one before it delivered."""
         again = (Again.ANSWER, Again.REPAIR, Again.REWORK, Again.REVISION, Again.CORRECTION, Again.MESSAGE)
-        return bool(self.rearms and self.rearms[-1].why in again and self.delivery(self.attempt - 1))
+        why = self.rearms[-1].why if self.rearms else None
+        return why in (*again, Again.CONFLICT) and bool(self.delivery(self.attempt - 1))
+
+    @property
+    def unmerged(self) -> Delivery | None:
+        """Its delivery to the project that has yet to be accepted, and that its next attempt builds on."""
+        if not (self.deliveries and self.latest.base) or (attempt := self.deliveries[-1][0]) == self.accepted:
+            return None
+        anew = (Again.OPERATOR, Again.RESTART, Again.LEASE, Again.EXPIRY)
+        dropped = any(each.why in anew and each.after_attempt >= attempt for each in self.rearms)
+        return None if dropped else self.latest
+
+    def with_latest(self, delivery: Delivery) -> "StepRow":
+        return self.but(deliveries=(*self.deliveries[:-1], (self.deliveries[-1][0], delivery)))
 
     @property
     def wants_worker(self) -> bool:
@@ -167,7 +182,8 @@ class StepRow(NamedTuple):
 
     def left_nothing(self, delivery: Delivery) -> bool:
         """For a working step: whether nothing shows that it did its task. Its own checks would."""
-        vouched = self.changed_project or self.spec.action or (self.spec.checks and not delivery.cut_short)
+        changed = self.changed_project or delivery.changes_project
+        vouched = changed or self.spec.action or (self.spec.checks and not delivery.cut_short)
         return self.purpose is Purpose.WORK and delivery.empty and not vouched
 
     def times(self, why: Again) -> int:

@@ -84,8 +84,6 @@ class RunState:
         """Roles with a planned step that requires approval."""
         self.snapshot = (created.project.start or created.project.base) if created.project else ""
         """The project copy after the last writing step."""
-        self.copy_seen = self.snapshot
-        """The copy as the last start left it. Empty while that is not known."""
         self.steps = StepTable()
         self.folders: dict[str, int] = {}
         """How many folders each area (tasks, reviews, backstage) has."""
@@ -245,21 +243,8 @@ class RunState:
             else role
         )
 
-    def writes(self, row: StepRow) -> tuple[str, ...]:
-        """In a project, a writing step that declares no paths may write anywhere. A check command counts as
-        one that does, so that the project stands still while it is checked."""
-        if row.spec.writes or not self.created.project:
-            return row.spec.writes
-        if row.purpose is Purpose.CHECK:
-            return ("**",) if any(check.command for check in self.checks_on(row.subject)) else ()
-        return ("**",) if row.role and self.role_at(row).tool_profile is ToolProfile.WRITE else ()
-
-    def works_in_copy(self, row: StepRow) -> bool:
-        if not self.created.project:
-            return False
-        if row.traits.runs_checks:
-            return not self.created.checks_apart
-        return bool(self.writes(row))
+    def writes_project(self, row: StepRow) -> bool:
+        return bool(self.created.project and row.role) and self.role_at(row).tool_profile is ToolProfile.WRITE
 
     def mode(self, role: str = "") -> Mode:
         """The run's setting beats the role's, which beats the global one."""

@@ -160,6 +160,7 @@ class Purpose(LooseEnum):
     CRITIC = "critic"
     CHECK = "check"
     REFLECT = "reflect"
+    MERGE = "merge"
 
 
 class PurposeTraits(NamedTuple):
@@ -199,6 +200,7 @@ PURPOSES = {
     Purpose.CRITIC: _backstage("checking"),
     Purpose.CHECK: _backstage("checking", "checks")._replace(runs_checks=True, holds_subject=True),
     Purpose.REFLECT: _backstage("reflecting", "reflection")._replace(advises=True, holds_subject=True),
+    Purpose.MERGE: _backstage("merging", "merging")._replace(holds_subject=True),
 }
 
 

@@ -1,19 +1,8 @@
-"""A run's private copy of a repository, its snapshots, and the patches between them. Every function blocks."""
+"""A run's snapshots of a repository, the trees that steps work in, and patches. Every function blocks."""
 
 from squad_core.projects.applying import apply_patch, is_applied
-from squad_core.projects.copies import (
-    branch_off,
-    check_out,
-    copy_project,
-    drop_left_out,
-    left_out,
-    overview,
-    paths_in,
-    put_back,
-    refill,
-    snapshot,
-    tree_with,
-)
+from squad_core.projects.copies import branch_off, copy_project, overview, paths_in
+from squad_core.projects.merging import conflicts_left, keep_side, merge
 from squad_core.projects.patches import (
     changed_paths,
     diff,
@@ -23,26 +12,25 @@ from squad_core.projects.patches import (
     transitions_between,
     write_patch,
 )
+from squad_core.projects.trees import Tree, check_out
 
 __all__ = [
+    "Tree",
     "apply_patch",
     "branch_off",
     "changed_paths",
     "check_out",
+    "conflicts_left",
     "copy_project",
     "diff",
-    "drop_left_out",
     "is_applied",
-    "left_out",
+    "keep_side",
+    "merge",
     "overview",
     "paths_in",
     "prepare_patch",
     "publish_patch",
-    "put_back",
     "range_diff",
-    "refill",
-    "snapshot",
     "transitions_between",
-    "tree_with",
     "write_patch",
 ]

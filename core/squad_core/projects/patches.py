@@ -70,8 +70,12 @@ def file_in(run_path: str, snapshot: str, path: str, limit: int) -> bytes | None
 
 
 def diff(run_path: str, old: str, new: str, limit: int) -> str:
+    return read_diff(store_of(run_path, old, new), old, new, limit)
+
+
+def read_diff(git: Git, old: str, new: str, limit: int) -> str:
     """A diff to read, of at most `limit` characters. Its last line says so if it was cut."""
-    text = store_of(run_path, old, new).head(4 * limit + 4, *_DIFF, "-M", old, new).decode(errors="replace")
+    text = git.head(4 * limit + 4, *_DIFF, "-M", old, new).decode(errors="replace")
     if len(text) <= limit:
         return text
     kept = text[: max(limit - len(_CUT), 0)]
@@ -85,8 +89,8 @@ def write_patch(run_path: str, old: str, new: str, to: str) -> None:
 
 def prepare_patch(run_path: str, old: str, new: str) -> None:
     """Writes ahead the patch that the run would end with now. It takes the place of an earlier one."""
-    for earlier in Path(run_path, STORE).glob(f"{_PREPARED}*"):
-        earlier.unlink()
+    for earlier in Path(run_path, STORE).glob(f"{_PREPARED}*.patch"):
+        earlier.unlink(missing_ok=True)
     write_patch(run_path, old, new, _prepared(run_path, old, new))
 
 
@@ -99,7 +103,7 @@ def publish_patch(run_path: str, old: str, new: str, to: str) -> None:
 
 
 def _prepared(run_path: str, old: str, new: str) -> str:
-    return f"{run_path}/{STORE}/{_PREPARED}{old}-{new}"
+    return f"{run_path}/{STORE}/{_PREPARED}{old}-{new}.patch"
 
 
 def range_diff(source: Path, revisions: str, to: Path) -> str:

@@ -63,15 +63,18 @@ def commit_of(git: Git, revision: str) -> str:
     return found
 
 
-def working_files(git: Git, *, untracked: bool = True) -> set[str]:
-    """Tracked and unignored paths, with those of submodules and nested repositories."""
+def working_files(git: Git) -> tuple[set[str], set[str]]:
+    """The tracked paths and the unignored others, with those of submodules and nested repositories."""
     listing = git.setting(f"core.excludesFile={global_ignores(git.folder)}")
-    paths = set(listing.entries("ls-files", "--cached", "--others", "--exclude-standard"))
-    found = paths if untracked else set(listing.entries("ls-files", "--cached"))
-    for path in [each.rstrip("/") for each in paths if os.path.isdir(f"{git.folder}/{each}")]:
+    staged = listing.entries("ls-files", "--stage")
+    tracked = {entry.partition("\t")[2] for entry in staged}
+    others = set(listing.entries("ls-files", "--others", "--exclude-standard"))
+    submodules = [entry.partition("\t")[2] for entry in staged if entry.startswith("160000")]
+    for path in [*submodules, *(each[:-1] for each in others if each.endswith("/"))]:
         if inner := _nested(git, path):
-            found.update(f"{path}/{each}" for each in working_files(inner, untracked=untracked))
-    return found
+            for found, paths in zip((tracked, others), working_files(inner), strict=True):
+                found.update(f"{path}/{each}" for each in paths)
+    return tracked, others
 
 
 def import_revision(git: Git, commit: str, store: Git, prefix: str = "") -> None:
@@ -85,7 +88,9 @@ def import_revision(git: Git, commit: str, store: Git, prefix: str = "") -> None
             blobs.add(f"{name}\n")
         elif (inner := _nested(git, path)) and inner.ask("cat-file", "-t", name):
             import_revision(inner, name, store, f"{prefix}{path}/")
-    send_objects(git, store, "".join(blobs))
+    known = os.fsdecode(store.run("cat-file", "--batch-check", feed="".join(blobs).encode())).splitlines()
+    if missing := [f"{line.split()[0]}\n" for line in known if line.endswith(" missing")]:
+        send_objects(git, store, "".join(missing))
     store.update_index(files, "--index-info")
 
 

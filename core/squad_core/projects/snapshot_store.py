@@ -1,4 +1,4 @@
-"""The git directory that holds a project's snapshots. Only the engine writes it."""
+"""The git directory that holds a run's snapshots, and borrows the rest from its project's store."""
 
 import os
 import re
@@ -10,13 +10,14 @@ from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
-from squad_core.files.disk import sync_file
+from squad_core.files.disk import replace, sync_file
 from squad_core.files.user_files import shown
 from squad_core.model.errors import NotFound
-from squad_core.model.projects import COPY
 from squad_core.projects.git import Git
 
 STORE = "project.git"
+WORK = "work"
+"""Its folder that says where each writing step's own work stands."""
 BASE = "refs/heads/main"
 AUTHOR = {"name": "agent-squad", "email": "agent-squad@localhost"}
 CACHES = (
@@ -36,9 +37,10 @@ CACHES = (
     ".#*",
     "*~",
 )
-_VERBATIM = "* -text -eol -filter -ident -working-tree-encoding !diff\n"
+VERBATIM = "* -text -eol -filter -ident -working-tree-encoding !diff\n"
 """In info/attributes, which outranks every .gitattributes."""
 _DURABLE = ("core.fsync=objects,reference", "core.fsyncMethod=batch", "core.compression=1")
+_ALTERNATES = "objects/info/alternates"
 _LISTING_S = 120
 """Git waits forever on a named pipe that is called .gitignore."""
 
@@ -51,7 +53,7 @@ def create_git_directory(path: str, object_format: str = "sha1", ignored: bytes 
         "[core]\n\trepositoryformatversion = 1\n\tbare = false\n[gc]\n\tauto = 0\n"
         f"[extensions]\n\tobjectformat = {object_format}\n"
     )
-    Path(path, "info/attributes").write_text(_VERBATIM)
+    Path(path, "info/attributes").write_text(VERBATIM)
     Path(path, "info/exclude").write_bytes(ignored)
 
 
@@ -61,11 +63,36 @@ def over(store: str, folder: str) -> Git:
     return Git(folder, settings=_DURABLE).using(GIT_DIR=os.path.abspath(store), GIT_WORK_TREE=folder)
 
 
+def object_format(git_directory: Path) -> str:
+    """Of a directory that `create_git_directory` made."""
+    return "sha256" if "sha256" in (git_directory / "config").read_text() else "sha1"
+
+
+def borrow_objects(run_path: str, objects: Path) -> None:
+    """By a relative path, so that the data directory can be moved."""
+    file = Path(run_path, STORE, _ALTERNATES)
+    file.parent.mkdir(exist_ok=True)
+    relative = os.path.relpath(objects.resolve(), file.parents[1].resolve())
+    replace(str(file), os.fsencode(f"{relative}\n"), sync=True)
+
+
+def shared_objects(run_path: str) -> Path | None:
+    file = Path(run_path, STORE, _ALTERNATES)
+    try:
+        return (file.parents[1] / os.fsdecode(file.read_bytes()).removesuffix("\n")).resolve()
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+
+
 def store_of(run_path: str, *snapshots: str) -> Git:
-    """Git for reading snapshots. It never looks at the copy."""
+    """Git for reading snapshots. It never looks at a tree."""
     store = os.path.abspath(f"{run_path}/{STORE}")
     if not os.path.isdir(store):
         raise NotFound(f"{shown(run_path)} holds no snapshots of a project. Start a run with --project.")
+    if (shared := shared_objects(run_path)) and not shared.is_dir():
+        raise NotFound(
+            f"This run's project is kept in {shown(shared.parents[1])}, which is gone. Restore that folder."
+        )
     git = over(store, store)
     for each in snapshots:
         if not re.fullmatch("[0-9a-f]{40,64}", each) or git.ask("cat-file", "-t", each) != "tree":
@@ -75,26 +102,26 @@ def store_of(run_path: str, *snapshots: str) -> Git:
     return git
 
 
-@contextmanager
-def apart(run_path: str) -> Iterator[Git]:
-    """Git on the copy, with an empty index: callers never wait for each other, and a kill blocks nobody."""
-    store = store_of(run_path).folder
-    with tempfile.TemporaryDirectory(prefix="tmp_", dir=store) as scratch:
-        yield over(store, f"{run_path}/{COPY}").using(GIT_INDEX_FILE=f"{scratch}/index")
+def scratch_in(folder: str | None) -> tempfile.TemporaryDirectory[str]:
+    return tempfile.TemporaryDirectory(prefix="tmp_", dir=folder)
 
 
 @contextmanager
-def on_copy(run_path: str) -> Iterator[Git]:
-    """As `apart`, but the index starts as the store's, and becomes it afterwards."""
-    with apart(run_path) as git:
-        kept, own = f"{git.variables['GIT_DIR']}/index", git.variables["GIT_INDEX_FILE"]
-        # A link keeps the index's time, which git compares with its entries'. Git never writes one in place.
-        with suppress(FileNotFoundError):
-            os.link(kept, own)
-        yield git
-        with suppress(FileNotFoundError):
+def indexed(git: Git, index: str | None = None, keep: bool = True) -> Iterator[Git]:
+    """Git with an index of its own, so that callers never wait for each other and a kill blocks nobody.
+
+    It starts as `index`, or empty. With `keep` it becomes that file afterwards.
+    """
+    with scratch_in(git.variables["GIT_DIR"]) as scratch:
+        own = f"{scratch}/index"
+        if index:
+            # A link keeps the index's time, which git compares with its entries'. Git never writes one in place.
+            with suppress(FileNotFoundError):
+                os.link(index, own)
+        yield git.using(GIT_INDEX_FILE=own)
+        if index and keep and os.path.exists(own):
             sync_file(own)
-            os.replace(own, kept)
+            os.replace(own, index)
 
 
 def files_among(folder: str, paths: Iterable[str]) -> set[str]:
@@ -149,21 +176,8 @@ def add(git: Git, paths: Iterable[str]) -> None:
     packing.update_index(sorted(paths), "--add", "--replace", "--stdin")
 
 
-def commit_base(git: Git) -> str:
-    """Makes what the index holds the first snapshot. Unlike write-tree, fast-import packs the folders' objects."""
-    message = "The project as it was copied"
-    commit = (
-        f"commit {BASE}\ncommitter {AUTHOR['name']} <{AUTHOR['email']}> now\ndata {len(message)}\n{message}\n"
-    )
-    files = re.sub(rb"(?m)^(\d+ \w+) 0\t", rb"M \1 ", git.run("ls-files", "--stage"))
-    git.setting("fastimport.unpackLimit=0").run(
-        "fast-import", "--quiet", "--date-format=now", "--depth=0", feed=commit.encode() + files
-    )
-    return git.line("rev-parse", f"{BASE}^{{tree}}")
-
-
 def copy_store(source: str, target: str) -> None:
-    left_out = shutil.ignore_patterns("tmp_*", "index")
+    left_out = shutil.ignore_patterns("tmp_*", "index", WORK)
     shutil.copytree(source, target, ignore=left_out, copy_function=_copy_durably)
 
 

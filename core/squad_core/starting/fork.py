@@ -55,7 +55,7 @@ async def fork(engine: Engine, run_id: str, wanted: Fork, actor: Actor) -> str:
     moment, seq, step = _moment(history, wanted)
     past = history.at(seq)
     forked, changes = _forked(past, wanted, step), list(_changes(past, wanted, step, actor))
-    kept = await asyncio.to_thread(kept_steps, history, past, moment, step, wanted.fields or ())
+    kept = kept_steps(past, moment, step, wanted.fields or ())
     reopened = [e.RunReopened()] if past.ending else []
     for entry in kept.entries:
         apply(past, entry)
@@ -90,7 +90,6 @@ async def revise(engine: Engine, run_id: str, instruction: str) -> str:
         blueprint=None,
         given=(given,),
         revises=run_id,
-        checks_apart=project is not None,
         project=project and project.but(start=old.snapshot),
     )
     board = [
@@ -202,7 +201,7 @@ def _copy_past(history: History, past: RunState, target: str) -> list[e.Entry]:
     copying.copy_finished_attempts(source, present, target, past)
     edit = None if present.status is RunStatus.RUNNING else edits.of_project(source, present, past.snapshot)
     _copy_project(source, target, edit.snapshot if edit else past.snapshot)
-    of_project = [edit.but(seen=edit.snapshot)] if edit else []
+    of_project = [edit] if edit else []
     return [*edits.of_steps(target, past), *of_project, *edits.of_deliverable(source)]
 
 

@@ -1,17 +1,13 @@
 """Which steps a fork from a step keeps, of those that finished after that step began."""
 
-from collections.abc import Collection, Iterable, Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
 
-from squad_core.files.paths import covered
 from squad_core.model import entries as e
-from squad_core.model.fold import apply, begin
+from squad_core.model.outcomes import Delivery
 from squad_core.model.rows import Phase, StepRow
 from squad_core.model.state import RunState
-from squad_core.storage.history import History
-
-if TYPE_CHECKING:
-    from squad_core.projects.patches import Transition
 
 
 class Kept(NamedTuple):
@@ -22,15 +18,7 @@ class Kept(NamedTuple):
     """Those that do not need the step, and whose work cannot be separated from work that is done again."""
 
 
-class _Change(NamedTuple):
-    """A file's change in the project's copy."""
-
-    transition: "Transition"
-    authors: frozenset[str]
-    """The steps that may have made it. An empty id is the operator."""
-
-
-def kept_steps(history: History, past: RunState, end: RunState, step: str, fields: Collection[str]) -> Kept:
+def kept_steps(past: RunState, end: RunState, step: str, fields: Collection[str]) -> Kept:
     """`past` is the run as `step` began, and `end` as it is forked. The fork sets `fields` itself."""
     moved = {row.id for row in end.steps.all() if _moved(past, row)}
     finished = {
@@ -43,21 +31,22 @@ def kept_steps(history: History, past: RunState, end: RunState, step: str, field
     independent = finished - _with_dependents(end, {step, *lost})
     if not independent:
         return Kept()
-    changes = list(_project_changes(history, past, end)) if past.snapshot else []
     kept = {each for each in independent if _stands_alone(past, end, end.steps[each], fields)}
     while True:
         # What a command vouched for is no longer the project, so the fork runs it again.
-        differs = any(not change.authors <= kept for change in changes)
+        differs = past.snapshot != end.snapshot and (
+            end.edits != past.edits or any(end.steps[each].changed_project for each in moved - kept)
+        )
         unchecked = {each for each in kept if differs and any(c.command for c in end.checks_on(each))}
-        dropped = {*_entangled(changes, kept), *(independent - kept)}
+        dropped = independent - kept
         dropped |= {later.id for each in unchecked for later in end.steps.dependents(each)}
         if not (dropped := kept & _with_dependents(end, dropped)):
             break
         kept -= dropped
     rows = sorted((end.steps[each] for each in kept), key=lambda row: (row.started_seq, row.number))
     entries: list[e.Entry] = []
-    for row, snapshot in zip(rows, _snapshots(history.path, past.snapshot, rows, changes), strict=True):
-        entries += _delivered_again(past, end, row, snapshot, fields)
+    for row in rows:
+        entries += _delivered_again(past, end, row, fields)
         if row.id not in unchecked:
             entries += [e.Checked(subject=row.id, round=each) for each in end.rounds.get(row.id, ())[-1:]]
     return Kept(tuple(entries), tuple(row.id for row in rows), tuple(sorted(independent - kept)))
@@ -92,56 +81,26 @@ def _stands_alone(past: RunState, end: RunState, row: StepRow, fields: Collectio
         for key in deciding
     )
     excused = row.id in end.manual_passes or row.id in end.shortfalls
-    return own_decision and not (reworked or mailed or being_judged or excused or row.needs != then.needs)
+    return (
+        own_decision
+        and _in_one_piece(_accepted_since(past, row))
+        and not (reworked or mailed or being_judged or excused or row.needs != then.needs)
+    )
 
 
-def _project_changes(history: History, past: RunState, end: RunState) -> Iterator[_Change]:
-    """Steps that write at the same time share the copy, so only their `writes` tell whose a change is."""
-    from squad_core.projects import transitions_between
-
-    state = past.copy()
-    writers = {row.id for row in state.steps.all() if row.under_way and state.works_in_copy(row)}
-    for record in history.records[past.seq : end.seq]:
-        begin(state, record.seq, record.ts, record.command)
-        for entry in record.entries:
-            before = state.snapshot
-            apply(state, entry)
-            if isinstance(entry, e.StepStarted) and state.works_in_copy(state.steps[entry.step]):
-                writers.add(entry.step)
-            for each in (
-                transitions_between(history.path, before, state.snapshot) if before != state.snapshot else ()
-            ):
-                declared = {step for step in writers if covered(each.path, state.writes(state.steps[step]))}
-                authors = (declared or writers) if isinstance(entry, e.StepDelivered) else {""}
-                yield _Change(each, frozenset(authors))
-            if isinstance(entry, e.StepDelivered) and entry.delivery.snapshot:
-                writers = {step for step in writers if state.steps[step].under_way}
+def _accepted_since(past: RunState, row: StepRow) -> list[Delivery]:
+    attempts = row.acceptances[len(past.steps[row.id].acceptances) :]
+    return [delivery for attempt in attempts if (delivery := row.delivery(attempt))]
 
 
-def _entangled(changes: Iterable[_Change], kept: set[str]) -> Iterator[str]:
-    """The steps that changed a file along with, or after, one that is not kept."""
-    mixed = set()
-    for transition, authors in changes:
-        if not authors <= kept:
-            mixed.add(transition.path)
-        if transition.path in mixed:
-            yield from authors
-
-
-def _snapshots(run_path: str, snapshot: str, rows: list[StepRow], changes: list[_Change]) -> Iterator[str]:
-    """For each row, the project with its changes and those of the rows before it."""
-    kept = {row.id for row in rows}
-    last = {each.transition.path: each for each in changes if each.authors <= kept}
-    for row in rows:
-        if own := [each.transition for each in last.values() if row.id in each.authors]:
-            from squad_core.projects import tree_with
-
-            snapshot = tree_with(run_path, snapshot, own)
-        yield snapshot if row.latest.snapshot else ""
+def _in_one_piece(deliveries: Sequence[Delivery]) -> bool:
+    """Whether their changes to the project are those from the first one's base to the last one's snapshot."""
+    own = all(each.base or not each.snapshot for each in deliveries)
+    return own and all(first.snapshot == second.base for first, second in pairwise(deliveries))
 
 
 def _delivered_again(
-    past: RunState, end: RunState, row: StepRow, snapshot: str, fields: Collection[str]
+    past: RunState, end: RunState, row: StepRow, fields: Collection[str]
 ) -> Iterator[e.Entry]:
     """Its questions were settled, so only what it assumed comes with it."""
     if not past.steps[row.id].role:
@@ -150,6 +109,7 @@ def _delivered_again(
     yield e.StepStarted(step=row.id, attempt=row.attempt, messages=taken)
     yield from (e.MessageRead(step=row.id, message=index) for index in past.steps[row.id].unread)
     own = {key: value for key, value in row.latest.fields.items() if key not in fields}
-    yield e.StepDelivered(step=row.id, delivery=row.latest.but(snapshot=snapshot, gaps=(), fields=own))
+    base = (_accepted_since(past, row) or [row.latest])[0].base
+    yield e.StepDelivered(step=row.id, delivery=row.latest.but(base=base, conflicts=(), gaps=(), fields=own))
     assumed = end.assumptions[len(past.assumptions) :]
     yield from (e.Assumed(assumption=each) for each in assumed if each.source == row.id)

@@ -58,7 +58,6 @@ async def start(engine: Engine, request: RunRequest, take_over: TakeOver | None 
             options=options,
             default_mode=settings.hitl_mode,
             blueprint=blueprint,
-            checks_apart=request.project is not None,
             a2a_context=request.a2a_context,
             a2a_message=request.a2a_message,
             materials=await _gather(engine, request, ownership.path),
@@ -193,7 +192,9 @@ async def _copy_project(
         await asyncio.to_thread(
             range_messages, source, options.diff, Path(run_path, "context", _MESSAGES.name)
         )
-    return await asyncio.to_thread(copy_project, source, run_path, engine.directory.root, at)
+    return await asyncio.to_thread(
+        copy_project, source, run_path, engine.directory.root, at, history=options.project_history
+    )
 
 
 def _workflow(resources: Resources, request: RunRequest) -> Blueprint | None:

@@ -46,7 +46,9 @@ def _changed_files(assignment: Assignment) -> list[str]:
     if project := assignment.project:
         with suppress(SquadError):
             changes = projects.changed_paths(
-                assignment.run_path, project.base, projects.snapshot(assignment.run_path)
+                assignment.run_path,
+                project.base,
+                projects.Tree(assignment.run_path, assignment.tree_place).snapshot(),
             )
             names += [each.path for each in changes]
     return names

@@ -84,7 +84,9 @@ def _context(assignment: Assignment, project: Project) -> UnitContext:
     run_path = assignment.run_path
 
     def copy(folder: str) -> str:
-        projects.branch_off(run_path, folder, snapshot := projects.snapshot(run_path))
+        projects.branch_off(
+            run_path, folder, snapshot := projects.Tree(run_path, assignment.tree_place).snapshot()
+        )
         return snapshot
 
     async def ask(command: str, folder: Path) -> bool:

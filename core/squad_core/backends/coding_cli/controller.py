@@ -131,7 +131,7 @@ class Attempt:
 
     async def _objection(self, verify: str, folder: Path, lock: Path) -> tuple[UnitStatus, str] | None:
         """Verifies the change without the files that git ignores, since its patch will not have them."""
-        ignored = await finish_even_if_cancelled(lambda: projects.drop_left_out(str(folder), self._new))
+        ignored = await finish_even_if_cancelled(projects.Tree(str(folder)).drop_left_out)
         objection = await _verify(verify, self._context, folder, lock)
         if not (objection and ignored):
             return objection
@@ -139,7 +139,7 @@ class Attempt:
         return status, f"{detail}\nIt ran without the new files that git ignores: {some_paths(ignored)}."
 
     def _measure(self, folder: str) -> None:
-        self._new = projects.snapshot(folder)
+        self._new = projects.Tree(folder).snapshot()
         self._changes = transitions_between(folder, self._old, self._new)
         self.record = self.record.but(changed=tuple(shown(each.path) for each in self._changes))
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import shutil
 import time
 from collections.abc import Callable
 from contextlib import closing, suppress
@@ -18,7 +17,7 @@ from squad_core.backends.temporal import blobs, heartbeats
 from squad_core.backends.temporal.connection import Connection
 from squad_core.backends.temporal.inboxes import WorkerInbox
 from squad_core.backends.temporal.payloads import Blob, StepInput, StepResult
-from squad_core.backends.temporal.step_files import made_in
+from squad_core.backends.temporal.step_files import made_in, sent_project
 from squad_core.files.paths import inside
 from squad_core.model.errors import SquadError
 from squad_core.model.gate_terms import Choice
@@ -74,7 +73,7 @@ class StepActivity:
         folder = inside(Path(root), inputs.folder)
         folder.mkdir(parents=True, exist_ok=True)
         if inputs.project:
-            await finish_even_if_cancelled(partial(_check_out, root, inputs.snapshot))
+            await finish_even_if_cancelled(partial(_check_out, root, inputs.folder, inputs.snapshot))
         inbox = WorkerInbox(inputs.inbox)
         # An agent's time is kept here, so that its work can be sent back when that runs out.
         limit = TimeLimit(inputs.step.timeout_s if inputs.role.traits.converses else None)
@@ -166,6 +165,7 @@ class StepActivity:
             roster=inputs.roster,
             hosts=inputs.hosts,
             project=inputs.project,
+            tree_place=Path(self._root),
             options=inputs.options,
             reply=inputs.reply,
             settings=self._settings,
@@ -209,15 +209,10 @@ def _needs_coordinator(_: object) -> NoReturn:
     )
 
 
-def _check_out(root: str, snapshot: str) -> None:
-    """Makes the project copy from the snapshots received, whose archive lacks git's empty folders."""
-    source = f"{root}/received"
-    os.renames(f"{root}/{STORE}", f"{source}/{STORE}")
-    for name in ("objects/pack", "refs/heads"):
-        os.makedirs(f"{source}/{STORE}/{name}", exist_ok=True)
-    projects.branch_off(source, root, snapshot)
-    shutil.rmtree(source)
+def _check_out(root: str, folder: str, snapshot: str) -> None:
+    os.renames(f"{root}/{sent_project(folder)}/{STORE}", f"{root}/{STORE}")
+    projects.Tree(root).set(snapshot)
 
 
 def _write_changes(root: str, snapshot: str) -> None:
-    projects.write_patch(root, snapshot, projects.snapshot(root), f"{root}/{PATCH}")
+    projects.write_patch(root, snapshot, projects.Tree(root).snapshot(), f"{root}/{PATCH}")

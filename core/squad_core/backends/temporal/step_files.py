@@ -13,14 +13,14 @@ from squad_core.backends.contract import Assignment
 from squad_core.backends.temporal import blobs
 from squad_core.backends.temporal.connection import Connection
 from squad_core.backends.temporal.payloads import Blob, StepInput, StepResult
+from squad_core.files.disk import remove_tree
 from squad_core.model.errors import Refused
 from squad_core.model.gate_terms import Choice
 from squad_core.model.outcomes import Failed, Request, StepsRequest
 from squad_core.model.projects import PATCH
 from squad_core.processes.threads import finish_even_if_cancelled
-from squad_core.processes.watchdog import locked
 from squad_core.projects.applying import AlreadyApplied
-from squad_core.projects.snapshot_store import STORE
+from squad_core.projects.history import export_store
 from squad_core.storage.deliveries import GIVEN
 from squad_core.storage.step_log import LOG
 
@@ -69,11 +69,28 @@ async def send(connection: Connection, assignment: Assignment, inputs: StepInput
     root = assignment.run_path
     paths = [f"{inputs.folder}/{name}" for name in sorted(os.listdir(assignment.path)) if name != LOG]
     paths.append(os.path.relpath(assignment.materials, root))
-    if assignment.project:
-        async with locked(_project_lock(assignment)):
-            inputs = inputs.but(snapshot=await finish_even_if_cancelled(partial(projects.snapshot, root)))
-        paths += _store_files(root)
-    return await blobs.send(connection, inputs, root, paths)
+    try:
+        if assignment.project:
+            inputs = inputs.but(
+                snapshot=await finish_even_if_cancelled(partial(_export, assignment, inputs.folder))
+            )
+            paths.append(sent_project(inputs.folder))
+        return await blobs.send(connection, inputs, root, paths)
+    finally:
+        remove_tree(f"{root}/{sent_project(inputs.folder)}")
+
+
+def sent_project(folder: str) -> str:
+    """Where the project's snapshots travel, relative to the run's folder, for the step in `folder`."""
+    return f"{folder}.sent"
+
+
+def _export(assignment: Assignment, folder: str) -> str:
+    assert assignment.project
+    root, snapshot = assignment.run_path, projects.Tree(assignment.run_path, assignment.tree_place).snapshot()
+    remove_tree(target := f"{root}/{sent_project(folder)}")
+    export_store(root, (assignment.project.base, snapshot), target)
+    return snapshot
 
 
 async def receive(connection: Connection, assignment: Assignment, blob: Blob) -> StepResult:
@@ -88,9 +105,8 @@ async def receive(connection: Connection, assignment: Assignment, blob: Blob) ->
             return result
         made = Path(arrived, os.path.relpath(assignment.path, assignment.run_path))
         if (patch := Path(arrived, PATCH)).is_file() and patch.stat().st_size:
-            async with locked(_project_lock(assignment)):
-                if misfit := await finish_even_if_cancelled(partial(_take_changes, assignment, patch, made)):
-                    result = result.but(outcome=misfit)
+            misfit = await finish_even_if_cancelled(partial(_take_changes, assignment, patch, made))
+            result = result.but(outcome=misfit or result.outcome)
         # Last, since the checkpoint says that the changes have been made.
         await finish_even_if_cancelled(partial(_take_files, assignment, made, result))
     return result
@@ -122,22 +138,7 @@ def _take_changes(assignment: Assignment, patch: Path, made: Path) -> Failed | N
     except Refused:
         os.renames(patch, made / PATCH)
         return Failed(
-            reason="The worker's changes do not fit the run's copy of the project, and were not applied. They are"
-            f" in {assignment.folder / PATCH}. Make each step's `writes` cover all that it changes, then retry."
+            reason="The worker's changes do not fit the step's tree, which was edited meanwhile. They are"
+            f" in {assignment.folder / PATCH}. Retry the run."
         )
     return None
-
-
-def _store_files(root: str) -> list[str]:
-    """The files of the snapshot store, without the temporary ones of snapshots that other steps are taking."""
-    found = []
-    for parent, folders, names in os.walk(f"{root}/{STORE}"):
-        folders[:] = sorted(each for each in folders if not each.startswith("tmp_"))
-        kept = sorted(each for each in names if each != "index" and not each.startswith("tmp_"))
-        found += [os.path.relpath(f"{parent}/{each}", root) for each in kept]
-    return found
-
-
-def _project_lock(assignment: Assignment) -> Path:
-    """Keeps one step's snapshot from catching another's patch half applied."""
-    return assignment.checkpoint.process_lock().with_name("project.lock")

@@ -11,6 +11,7 @@ from squad_core.engine.rules import (
     gates,
     judging,
     leases,
+    merges,
     permissions,
     planning,
     repairs,
@@ -41,6 +42,7 @@ def _accepted(state: RunState, cause: e.StepAccepted) -> Moves:
     for rule in (
         planning.planned,
         checks.checked,
+        merges.merged,
         repairs.reflected,
         routing.loop,
         routing.branch,
@@ -63,6 +65,7 @@ RULES: dict[type[Entry], tuple[Rule, ...]] = {
     e.StepBroke: (retries.retry,),
     e.StepDelivered: (gaps.record, judging.judge),
     e.StepReturned: (judging.judge,),
+    e.ConflictDecided: (judging.judge,),
     e.StepSuspended: (permissions.request, requests.meet, steering.suspended),
     e.StepAsked: (permissions.request,),
     e.StepAccepted: (_accepted,),

@@ -65,11 +65,12 @@ def left_behind(state: RunState, orphaned: bool = True) -> list[Entry]:
 
 
 def _after_edits(state: RunState, command: c.GoOn, entries: list[Entry]) -> list[Entry]:
-    """An edit of the project that a step has since taken into its own snapshot is left at that."""
+    """An edit of a snapshot that is no longer the latest stays in its tree, where the next command finds it."""
     edits = (
         each
         for each in command.edits
-        if not isinstance(each, e.ProjectEdited) or each.before == state.snapshot
+        if not isinstance(each, e.ProjectEdited)
+        or each.before == (state.steps[each.step].latest.snapshot if each.step else state.snapshot)
     )
     return [*edits, *entries] if entries else []
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from squad_core.model import entries as e
 from squad_core.model.endings import Ending, RunStatus, Shortfall
 from squad_core.model.outcomes import CheckResult
-from squad_core.model.projects import PATCH
+from squad_core.model.projects import DISCARDED, PATCH
 from squad_core.model.reasons import Why, clause, joined
 from squad_core.model.reports import steps_with
 from squad_core.model.rows import Phase, StepRow, StepStatus
@@ -125,8 +125,12 @@ def _notes(state: RunState, ending: Ending) -> Iterator[str]:
         yield Why.DELIVERABLE()
         if state.changed_project:
             yield Why.PATCH(patch=PATCH)
-        elif any(state.writes(row) for row in state.steps.shown()) and state.created.project:
+        elif state.created.project and any(map(state.writes_project, state.steps.shown())):
             yield Why.NO_CHANGE()
+    if state.created.project and (
+        apart := [row.id for row in state.steps.shown() if row.unmerged and row.latest.changes_project]
+    ):
+        yield Why.NOT_MERGED(steps=_some(apart, 10), folder=DISCARDED)
     yield from (each.event_text() for each in state.set_aside[:_QUOTED])
     if rest := state.set_aside[_QUOTED:]:
         yield Why.MORE_SET_ASIDE(patches=_some([each.kept for each in rest], 10))

@@ -8,6 +8,7 @@ from squad_core.engine.rules import (
     checks,
     ending,
     gaps,
+    merges,
     permissions,
     planning,
     requests,
@@ -79,6 +80,8 @@ def decided(state: RunState, cause: e.GateDecided) -> Moves:
             yield from steering.after_limit(gate.step or "", decision)
         case g.StoppedContext():
             yield from steering.after_stop(context.step.id, decision)
+        case g.ConflictContext():
+            yield from merges.decided(state, gate.step or "", decision)
         case g.LeaderContext():
             if decision.answer:
                 yield gaps.answer_as_fact(gate.question, decision)

@@ -1,6 +1,6 @@
 """From a delivery to an accepted step."""
 
-from squad_core.engine.rules import checks, gaps, steering
+from squad_core.engine.rules import checks, gaps, merges, steering
 from squad_core.model import entries as e
 from squad_core.model.boards import Fact, Message, MessageKind
 from squad_core.model.entries import Again
@@ -14,9 +14,17 @@ from squad_core.model.steps import Purpose
 from squad_core.topologies.graph import Moves, topology_of
 
 
-def judge(state: RunState, cause: e.StepDelivered | e.StepReturned) -> Moves:
+def judge(state: RunState, cause: e.StepEntry) -> Moves:
     """A rule holds the delivery by moving the step on. It is judged from the top when it returns."""
-    for rule in (gaps.hold, steering.hold_if_unread, _vet, checks.hold, _refuse_nothing, _accept):
+    for rule in (
+        gaps.hold,
+        steering.hold_if_unread,
+        _vet,
+        merges.hold,
+        checks.hold,
+        _refuse_nothing,
+        _accept,
+    ):
         if (row := state.steps[cause.step]).phase is not Phase.JUDGING:
             return
         yield from rule(state, row)

@@ -12,6 +12,7 @@ from squad_core.model import entries as e
 from squad_core.model.roles import Role
 from squad_core.model.rows import StepRow
 from squad_core.model.state import RunState
+from squad_core.model.steps import Purpose
 from squad_core.topologies.graph import Moves, Topology, topology_of
 
 _LOOK_AHEAD = 64
@@ -43,13 +44,18 @@ def schedule(state: RunState, capacity: Capacity) -> Moves:
 
 
 def _next(state: RunState, topology: Topology, capacity: Capacity) -> StepRow | None:
-    """The oldest ready step whose role has a free slot, and whose writes meet no running step's."""
+    """The oldest ready step whose role has a free slot, and whose writes meet no running step's.
+
+    A merge goes first: it is brief, and what starts after it starts from more of the work.
+    """
     oldest = None
     for role, queue in state.steps.ready.items():
         if _has_slot(state, role, capacity):
             for step in islice(queue, _LOOK_AHEAD):
                 row = state.steps[step]
                 if (role or row.backstage or topology.assign(state, row)) and not _collides(state, row):
+                    if row.purpose is Purpose.MERGE:
+                        return row
                     oldest = row if oldest is None or row.number < oldest.number else oldest
                     break
     return oldest
@@ -65,11 +71,15 @@ def running_as(state: RunState, role: str) -> int:
 
 
 def _collides(state: RunState, row: StepRow) -> bool:
-    return any(
+    """Merges go one at a time, since each that is accepted would put the others out of date."""
+    running = (state.steps[step] for step in state.steps.running)
+    if row.purpose is Purpose.MERGE:
+        return any(each.purpose is Purpose.MERGE for each in running)
+    return bool(row.spec.writes) and any(
         may_overlap(mine, theirs)
-        for mine in state.writes(row)
-        for step in state.steps.running
-        for theirs in state.writes(state.steps[step])
+        for each in running
+        for theirs in each.spec.writes
+        for mine in row.spec.writes
     )
 
 

@@ -70,7 +70,11 @@ def _(state: RunState, entry: e.OutputEdited) -> None:
 
 @folds(e.ProjectEdited)
 def _(state: RunState, entry: e.ProjectEdited) -> None:
-    state.snapshot, state.copy_seen = entry.snapshot, entry.seen
+    if entry.step:
+        row = state.steps[entry.step]
+        state.steps.put(row.with_latest(row.latest.but(snapshot=entry.snapshot)))
+    else:
+        state.snapshot = entry.snapshot
     _note_edit(state, entry, "the project")
 
 

@@ -20,7 +20,6 @@ def _(state: RunState, entry: e.Forked) -> None:
     state.parent, state.born, state.pause = entry.parent, state.now, None
     state.usage, state.usage_by_role, state.usage_by_model, state.extensions = NO_USAGE, {}, {}, 0
     state.budgeted, state.unpriced_tokens = Budgeted(state.now, state.steps_run), 0
-    state.copy_seen = state.snapshot
     state.set_aside.clear()
     state.grants.clear()
     state.hosts.clear()
@@ -148,11 +147,6 @@ def _(state: RunState, entry: e.BudgetExtended) -> None:
     state.budgeted = since._replace(
         tokens=state.usage.tokens or 0, cost=state.usage.cost or 0, unpriced_tokens=state.unpriced_tokens
     )
-
-
-@folds(e.CopySeen)
-def _(state: RunState, entry: e.CopySeen) -> None:
-    state.copy_seen = entry.snapshot
 
 
 @folds(e.ClockSetBack)

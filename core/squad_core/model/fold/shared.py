@@ -32,8 +32,6 @@ def move(state: RunState, row: StepRow, phase: Phase) -> None:
 
 
 def interrupt(state: RunState, row: StepRow, phase: Phase) -> None:
-    if state.works_in_copy(row):
-        state.copy_seen = ""
     # What a person allowed was used up by the start that was cut off. A refusal or a result was not.
     grants = Choice.ONCE, Choice.SAME, Choice.APPROVE
     reply = None if row.reply and row.reply.choice in grants else row.reply

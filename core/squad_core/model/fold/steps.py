@@ -9,6 +9,8 @@ from squad_core.model.state import RunState
 from squad_core.model.steps import PURPOSES
 from squad_core.model.usage import NO_USAGE
 
+_NEW_QUOTA = (Again.ITERATION, Again.REVISION, Again.CONFLICT)
+
 
 @folds(e.StepsAdded)
 def _(state: RunState, entry: e.StepsAdded) -> None:
@@ -54,8 +56,6 @@ def _(state: RunState, entry: e.StepStarted) -> None:
         state.steps_run += not row.backstage
         row = row.but(attempt=entry.attempt, turn=turn, started_seq=state.seq, interrupted=False, returns=0)
         state.chat_heard = state.chat_heard if row.backstage else len(state.chat)
-    if state.created.project and state.works_in_copy(row):
-        state.copy_seen = ""
     for index in entry.messages:
         state.messages[index] = state.messages[index].but(step=row.id)
         state.undelivered.remove(index)
@@ -87,9 +87,10 @@ def _(state: RunState, entry: e.StepExtended) -> None:
 def _(state: RunState, entry: e.StepDelivered) -> None:
     row = state.steps[entry.step]
     deliveries = (*row.deliveries, (row.attempt, entry.delivery))
-    if snapshot := entry.delivery.snapshot:
-        row = row.but(changed_project=row.changed_project or snapshot != state.snapshot)
-        state.snapshot = state.copy_seen = snapshot
+    if entry.delivery.snapshot and not entry.delivery.base:
+        # In format 1, what a step delivered was in the run's one tree already.
+        row = row.but(changed_project=row.changed_project or entry.delivery.snapshot != state.snapshot)
+        state.snapshot = entry.delivery.snapshot
     row = row.but(deliveries=deliveries, fresh=True, reply=None, interrupted=False, finished=None)
     move(state, row, Phase.JUDGING)
 
@@ -151,7 +152,26 @@ def _(state: RunState, entry: e.StepReturned) -> None:
 @folds(e.StepAccepted)
 def _(state: RunState, entry: e.StepAccepted) -> None:
     row = state.steps[entry.step]
+    if (work := row.unmerged) and work.changes_project:
+        state.snapshot, row = work.snapshot, row.but(changed_project=True)
     move(state, row.but(acceptances=(*row.acceptances, entry.attempt), reason=""), Phase.COMPLETED)
+
+
+@folds(e.Rebased)
+def _(state: RunState, entry: e.Rebased) -> None:
+    row = state.steps[entry.step]
+    work = row.latest.but(base=entry.base, snapshot=entry.snapshot, conflicts=entry.conflicts)
+    # Work that another step has also done leaves no change here, and was still done.
+    state.steps.put(
+        row.with_latest(work).but(
+            conflict_decided=None, changed_project=row.changed_project or not work.changes_project
+        )
+    )
+
+
+@folds(e.ConflictDecided)
+def _(state: RunState, entry: e.ConflictDecided) -> None:
+    move(state, state.steps[entry.step].but(conflict_decided=entry), Phase.JUDGING)
 
 
 @folds(e.StepFailed)
@@ -177,10 +197,11 @@ def _(state: RunState, entry: e.StepRearmed) -> None:
         rearms=(*row.rearms, Rearm(entry.why, entry.note, row.attempt)),
         fresh=row.fresh or entry.why in (Again.LEASE, Again.EXPIRY, Again.RESTART),
         messages=() if entry.why is Again.ITERATION else row.messages,
-        calls=0 if entry.by_person or entry.why in (Again.ITERATION, Again.REVISION) else row.calls,
+        calls=0 if entry.by_person or entry.why in _NEW_QUOTA else row.calls,
         approved=False,
         permitted=False,
         by_branch=False,
+        conflict_decided=None,
         broke_outside=False,
         request=None,
         reply=None,

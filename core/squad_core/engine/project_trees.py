@@ -1,0 +1,145 @@
+"""Keeps a run's trees in step with its journal: its own has the accepted work, and each writing step has another."""
+
+import asyncio
+import os
+from collections import defaultdict
+from collections.abc import Callable, Hashable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+from squad_core.engine import step_trees
+from squad_core.engine.step_trees import StepTree
+from squad_core.files.disk import remove_tree
+from squad_core.model.entries import Entry, ProjectEdited, SetAside
+from squad_core.model.errors import SquadError
+from squad_core.model.outcomes import Delivery
+from squad_core.model.projects import INSTALLED, TREES, Project
+from squad_core.model.rows import Phase, StepRow
+from squad_core.model.state import RunState
+from squad_core.processes.threads import finish_even_if_cancelled
+from squad_core.projects import Tree
+
+T = TypeVar("T")
+_OWN = ""
+"""The run's own tree, among the steps' ids."""
+
+
+class ProjectTrees:
+    def __init__(
+        self, run_path: str, state: RunState, project: Project, note: Callable[[Entry], None]
+    ) -> None:
+        self._path, self._state, self._project, self._note = run_path, state, project, note
+        self._locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        present = {str(each.relative_to(Path(run_path, TREES))) for each in Path(run_path, TREES).glob("*/*")}
+        self._placed = {row.id for row in state.steps.all() if row.folder in present} if present else set()
+        """The steps that have a tree."""
+        self._migrated = False
+        self._tidied: Hashable = None
+
+    def place_of(self, row: StepRow) -> Path:
+        """Steps share the run's tree if the engine's own tools keep them from writing there."""
+        shares = not row.role or (
+            self._state.roles[row.role].traits.uses_model and not self._state.writes_project(row)
+        )
+        return Path(self._path) if shares else Path(self._path, TREES, row.folder)
+
+    async def ready_for(self, row: StepRow, resuming: bool = False) -> None:
+        await self._migrate()
+        await self._give_up_finished()
+        shares = self.place_of(row) == Path(self._path)
+        edited = any(isinstance(each, ProjectEdited) for each in self._state.edits)
+        # An edit must be known to be in the snapshot before any work that may undo it is.
+        if shares or edited:
+            await self._follow_own()
+        if shares:
+            return
+        async with self._locks[row.id]:
+            self._placed.add(row.id)
+            tree, snapshot = StepTree(self._path, row), self._state.snapshot
+            if not (resuming and await finish_even_if_cancelled(tree.resume)):
+                self._say(await finish_even_if_cancelled(partial(tree.begin, snapshot)))
+            if edited:
+                await finish_even_if_cancelled(partial(tree.catch_up, snapshot))
+
+    async def deliver(self, row: StepRow, delivery: Delivery) -> Delivery:
+        if not self._state.writes_project(row):
+            return delivery
+        return await self._locked(
+            row.id, partial(StepTree(self._path, row).deliver, delivery, self._project.base)
+        )
+
+    async def set_aside(self, row: StepRow) -> None:
+        """For an attempt that failed for good. If this fails too, its next start or its end does the same."""
+        if row.id in self._placed and not row.backstage:
+            with suppress(SquadError, OSError):
+                self._say(await self._locked(row.id, StepTree(self._path, row).set_aside))
+
+    def newly_untidy(self) -> bool:
+        """Whether `tidy` has anything to do that it had not when this was last asked."""
+        rows = (self._state.steps[step] for step in self._placed)
+        standing = frozenset(
+            (row.id, row.attempt, _waiting_work(row)) for row in rows if row.phase.over or _waiting_work(row)
+        )
+        now = self._state.snapshot, self._state.ending is None, standing
+        before, self._tidied = self._tidied, now
+        return now != before
+
+    async def tidy(self) -> None:
+        """Nothing depends on it: a tree that it fails on stays, and a step that needs it meets the error."""
+        with suppress(SquadError, OSError):
+            await self._migrate()
+            await self._give_up_finished()
+            for step in list(self._placed):
+                async with self._locks[step]:
+                    if snapshot := _waiting_work(row := self._state.steps[step]):
+                        await finish_even_if_cancelled(
+                            partial(StepTree(self._path, row).tree.follow, snapshot)
+                        )
+            async with self._locks[_OWN]:
+                if self._state.ending:
+                    await finish_even_if_cancelled(partial(self._give_up_own, self._state.snapshot))
+            if not self._state.ending:
+                await self._follow_own()
+
+    async def _give_up_finished(self) -> None:
+        for step in [step for step in self._placed if self._state.steps[step].phase.over]:
+            async with self._locks[step]:
+                if step in self._placed and (row := self._state.steps[step]).phase.over:
+                    await finish_even_if_cancelled(StepTree(self._path, row).give_up)
+                    self._placed.remove(step)
+
+    def _give_up_own(self, snapshot: str) -> None:
+        step_trees.give_up_own(self._path, snapshot)
+        remove_tree(f"{self._path}/{INSTALLED}")
+        for folder in (*Path(self._path, TREES).glob("*"), Path(self._path, TREES)):
+            with suppress(OSError):
+                os.rmdir(folder)
+
+    async def _follow_own(self) -> None:
+        async with self._locks[_OWN]:
+            if (tree := Tree(self._path)).holds != (snapshot := self._state.snapshot):
+                await finish_even_if_cancelled(partial(tree.follow, snapshot))
+
+    async def _migrate(self) -> None:
+        if not self._migrated:
+            async with self._locks[_OWN]:
+                if Tree(self._path).holds is None:
+                    split = partial(step_trees.split_shared_tree, self._path, self._state.copy())
+                    self._say(await finish_even_if_cancelled(split))
+                self._migrated = True
+
+    async def _locked(self, step: str, work: Callable[[], T]) -> T:
+        async with self._locks[step]:
+            return await finish_even_if_cancelled(work)
+
+    def _say(self, patches: list[SetAside]) -> None:
+        for patch in patches if not self._state.ending else ():
+            self._note(patch)
+
+
+def _waiting_work(row: StepRow) -> str:
+    """What the step's tree should show to an operator who decides on its delivery."""
+    work = row.unmerged if row.phase is Phase.WAITING and row.fresh else None
+    return work.snapshot if work else ""

@@ -1,0 +1,156 @@
+"""The branch's history: taken from the operator's repository once, and handed to agents as a .git of their own."""
+
+import os
+import shutil
+from collections.abc import Collection
+from pathlib import Path
+
+from squad_core.files.disk import replace
+from squad_core.model.contract import Contract
+from squad_core.projects import snapshot_store
+from squad_core.projects.git import Git
+from squad_core.projects.patches import transitions
+from squad_core.projects.snapshot_store import AUTHOR, BASE, STORE
+
+_DESCRIPTION = "history.json"
+_MOST_PACKS = 32
+"""Each new commit adds a pack to those of an earlier one. Past this many, its history is packed anew."""
+
+
+class History(Contract):
+    """The part of the operator's repository that a run's agents may read."""
+
+    head: str = ""
+    """The operator's commit. Empty where there is no history."""
+    packs: tuple[str, ...] = ()
+    """They hold its history and nothing else, so that no other branch can be read through them."""
+    cut: tuple[str, ...] = ()
+    """The commits whose parents are left out."""
+    branch: str = ""
+    converts_line_ends: bool = False
+
+
+class _Packed(Contract):
+    commits: frozenset[str] = frozenset()
+    packs: tuple[str, ...] = ()
+
+
+def take_history(origin: Git, head: str, depth: int, store: Git) -> History:
+    """Packs the last `depth` commits in the store, but for those that it has from an ancestor of `head`."""
+    walk = origin.using(GIT_NO_REPLACE_OBJECTS="1").line("rev-list", "--parents", f"-{depth}", head, "--")
+    parents = {commit: rest for commit, *rest in map(str.split, walk.splitlines())}
+    shallow = Path(origin.folder, origin.line("rev-parse", "--git-path", "shallow"))
+    ends = set(shallow.read_text().split()) if shallow.is_file() else set()
+    cut = tuple(each for each in parents if each in ends or not all(map(parents.__contains__, parents[each])))
+    records = Path(store.variables["GIT_DIR"], "histories", str(depth))
+    records.mkdir(parents=True, exist_ok=True)
+    recorded = set(os.listdir(records))
+    ancestor = next((each for each in parents if each in recorded), "")
+    packed = _Packed.model_validate_json((records / ancestor).read_bytes()) if ancestor else _Packed()
+    if len(packed.packs) >= _MOST_PACKS and ancestor != head:
+        ancestor, packed = "", _Packed()
+    if new := [each for each in parents if each not in packed.commits]:
+        packed = _Packed(
+            commits=frozenset(parents), packs=(*packed.packs, _pack(origin, store, new, ancestor))
+        )
+        replace(str(records / head), packed.model_dump_json().encode(), sync=True)
+    return History(head=head, packs=packed.packs, cut=cut)
+
+
+def _pack(origin: Git, store: Git, commits: Collection[str], ancestor: str) -> str:
+    """The operator's objects are lent to this one command. Any that writes objects would touch their packs,
+    and a lasting loan would end with their next `git gc`."""
+    objects = os.path.join(origin.folder, origin.line("rev-parse", "--git-path", "objects"))
+    quoted = objects.replace("\\", "\\\\").replace('"', '\\"')
+    wanted = [*(f"--shallow {each}" for each in commits), *commits]
+    wanted += [f"^{ancestor}^{{tree}}"] if ancestor else []
+    name = store.using(GIT_ALTERNATE_OBJECT_DIRECTORIES=f'"{quoted}"').run(
+        *("pack-objects", "--revs", "--quiet", "--delta-base-offset", "--window=0", "--no-use-bitmap-index"),
+        # A partial clone lacks some files' earlier contents, and fetching them would write into it.
+        "--missing=allow-any",
+        f"{store.variables['GIT_DIR']}/objects/pack/pack",
+        feed="".join(f"{line}\n" for line in wanted).encode(),
+    )
+    return f"pack-{name.decode().strip()}"
+
+
+def commit_base(run_path: str, history: History, base: str, folder: str = "") -> None:
+    """Makes the commit that agents find at HEAD: the operator's, with their uncommitted work on top.
+
+    `folder` is the work tree that `base` was read from, if git may have converted its line ends.
+    """
+    git, head = snapshot_store.store_of(run_path), history.head
+    tree = _as_committed(git, history, base, folder) if head and folder else base
+    if not head or tree != git.line("rev-parse", f"{head}^{{tree}}"):
+        message = "Uncommitted work" if head else "The project as it was copied"
+        author = git.setting(*(f"user.{key}={value}" for key, value in AUTHOR.items()))
+        head = author.line("commit-tree", *(("-p", head) if head else ()), "-m", message, tree)
+    replace(f"{git.folder}/{BASE}", f"{head}\n".encode(), sync=True)
+    replace(f"{git.folder}/{_DESCRIPTION}", history.model_dump_json().encode(), sync=True)
+
+
+def _as_committed(store: Git, history: History, base: str, folder: str) -> str:
+    """With line ends as git would store them. Otherwise `git blame` gives all of a CRLF checkout to one commit."""
+    changes = transitions(store.entries("diff-tree", "-r", "--diff-filter=M", history.head, base))
+    if not (changed := [each for each in changes if each.new.startswith("100")]):
+        return base
+    with snapshot_store.scratch_in(store.folder) as scratch:
+        _create(f"{scratch}/git", store, history)
+        git = snapshot_store.over(f"{scratch}/git", folder).using(
+            GIT_OBJECT_DIRECTORY=f"{store.folder}/objects"
+        )
+        git.run("read-tree", base)
+        git.update_index((f"{each.old}\t{each.path}" for each in changed), "--index-info")
+        git.update_index((each.path for each in changed), "--stdin")
+        return git.line("write-tree")
+
+
+def give_repository(run_path: str, target: str, *snapshots: str) -> None:
+    """Writes a git directory that shares no file with the stores. It also gets the objects of `snapshots`."""
+    git, history = snapshot_store.store_of(run_path), _history_of(run_path)
+    _create(target, git, history)
+    packs = (snapshot_store.shared_objects(run_path) or Path(git.folder, "objects")) / "pack"
+    for name in (f"{pack}.{ending}" for pack in history.packs for ending in ("pack", "idx")):
+        shutil.copyfile(packs / name, f"{target}/objects/pack/{name}")
+    top = Path(git.folder, BASE).read_text().strip()
+    if snapshots or top != history.head:
+        wanted = [
+            *([f"--shallow {history.head}", f"^{history.head}"] if history.head else []),
+            top,
+            *snapshots,
+        ]
+        feed = "".join(f"{line}\n" for line in wanted).encode()
+        git.run("pack-objects", "--revs", "--window=0", "--quiet", f"{target}/objects/pack/pack", feed=feed)
+    if history.cut:
+        Path(target, "shallow").write_text("".join(f"{each}\n" for each in history.cut))
+    branch = f"refs/heads/{history.branch}" if history.branch else BASE
+    Path(target, branch).parent.mkdir(parents=True, exist_ok=True)
+    Path(target, branch).write_text(f"{top}\n")
+    Path(target, "HEAD").write_bytes(f"ref: {branch}\n".encode())
+
+
+def export_store(run_path: str, snapshots: Collection[str], target_run: str) -> None:
+    """Gives the target a store that needs no other, with the history and these snapshots."""
+    source, target = Path(run_path, STORE), Path(target_run, STORE)
+    give_repository(run_path, str(target), *snapshots)
+    shutil.rmtree(target / "refs/heads")
+    (target / "refs/heads").mkdir()
+    for name in ("HEAD", BASE, "config", "info/attributes", _DESCRIPTION):
+        if (source / name).exists():
+            shutil.copyfile(source / name, target / name)
+
+
+def _history_of(run_path: str) -> History:
+    file = Path(run_path, STORE, _DESCRIPTION)
+    return History.model_validate_json(file.read_bytes()) if file.exists() else History()
+
+
+def _create(path: str, store: Git, history: History) -> None:
+    """A git directory that treats line ends as the operator's does. It has none of their filters."""
+    object_format = snapshot_store.object_format(Path(store.folder))
+    snapshot_store.create_git_directory(path, object_format, Path(store.folder, "info/exclude").read_bytes())
+    Path(path, "info/attributes").write_text("" if history.head else snapshot_store.VERBATIM)
+    with open(f"{path}/config", "a") as config:
+        config.write(
+            f"[core]\n\tsafecrlf = false\n\tautocrlf = {'input' if history.converts_line_ends else 'false'}\n"
+        )

@@ -1,0 +1,240 @@
+"""A checked-out tree of a run's project: sets it to a snapshot, takes its snapshots, and gives it up for reuse."""
+
+import os
+import shutil
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from squad_core.files.disk import remove, remove_tree, replace
+from squad_core.files.user_files import shown
+from squad_core.model.projects import COPY, Side
+from squad_core.projects import snapshot_store, stores
+from squad_core.projects.git import Git, GitFailed, file_errors
+from squad_core.projects.history import give_repository
+from squad_core.projects.merging import merge, tree_with
+from squad_core.projects.patches import read_diff, transitions_between
+from squad_core.projects.snapshot_store import BASE
+
+_TRIES = 4
+_MOST_SPARE = 4
+_INDEX = f"{COPY}.index"
+
+
+class Tree:
+    """The folder `project` in `place`, which is the run's own folder unless given, and what git knows of it."""
+
+    def __init__(self, run_path: str, place: Path | str = "") -> None:
+        self._run, self._place = run_path, Path(place or run_path).absolute()
+        self.files = self._place / COPY
+        self._index, self._mark = self._place / _INDEX, self._place / f"{COPY}.holds"
+
+    @property
+    def holds(self) -> str | None:
+        """The snapshot that it was last set to. Empty if that was cut off, and None if nothing says."""
+        try:
+            return self._mark.read_text() if self.files.is_dir() else ""
+        except FileNotFoundError:
+            return None
+
+    def set(self, snapshot: str) -> None:
+        """Makes it exactly the snapshot, with a new .git. Only the files that differ are written."""
+        with file_errors("check out the project"):
+            self._place.mkdir(parents=True, exist_ok=True)
+            self.mark("")
+            remove_tree(f"{self.files}.local")
+            if not (self.files.is_dir() or self._take_spare()):
+                remove(str(self._index))
+            _write(self._run, snapshot, self.files, self._index)
+            self.mark(snapshot)
+
+    def mark(self, snapshot: str) -> None:
+        replace(str(self._mark), snapshot.encode(), sync=True)
+
+    def move(self, now: str, target: str) -> None:
+        """From the snapshot just taken to another. Unlike `set`, it leaves ignored files, and fails rather than
+        overwrite a file that has changed since."""
+        with file_errors("update the project's copy"), self._git() as git:
+            git.run("read-tree", "-m", "-u", now, target)
+
+    def follow(self, target: str) -> None:
+        """Brings it to another snapshot, and keeps what was edited by hand meanwhile."""
+        if not (held := self.holds):
+            self.set(target)
+        elif held != target:
+            self.refill()
+            now = self.snapshot()
+            self.move(now, merge(self._run, held, target, now, Side.LATER).snapshot)
+            self.mark(target)
+
+    def edited(self, since: str, onto: str) -> str:
+        """The snapshot `onto`, with what was changed here by hand since it held `since`."""
+        self.refill()
+        return merge(self._run, since, onto, self.snapshot(), Side.LATER).snapshot
+
+    def snapshot(self) -> str:
+        """Takes a snapshot, and returns its id. The same content always has the same id."""
+        for _ in range(_TRIES - 1):
+            # A program that is still running can remove or shorten a file while git reads it.
+            with suppress(GitFailed), self._git() as git:
+                return self._read(git)
+        with self._git() as git:
+            return self._read(git)
+
+    def diff_from(self, snapshot: str, limit: int) -> str:
+        """What it differs by at this moment. Nothing is kept, so any process may look while a step works."""
+        store = snapshot_store.store_of(self._run).folder
+        with file_errors("read the project"), snapshot_store.scratch_in(store) as scratch:
+            os.link(self._index, f"{scratch}/index")
+            git = snapshot_store.over(store, str(self.files)).setting("core.fsync=none")
+            git = git.using(GIT_INDEX_FILE=f"{scratch}/index", GIT_OBJECT_DIRECTORY=scratch)
+            for folder in ("info", "pack"):
+                os.mkdir(f"{scratch}/{folder}")
+            Path(scratch, "info/alternates").write_text("../objects\n")
+            return read_diff(git, snapshot, self._read(git), limit)
+
+    def left_out(self) -> list[str]:
+        """What the last snapshot did not take, since the project ignores it. Tools' caches are not named."""
+        return [shown(path) for path in self._ignored()]
+
+    def drop_left_out(self) -> list[str]:
+        """Removes what `left_out` names, and names it."""
+        paths = self._ignored()
+        with file_errors("remove the project's ignored files"):
+            for path in paths:
+                (remove_tree if path.endswith("/") else os.unlink)(str(self.files / path))
+        return [shown(path) for path in paths]
+
+    def refill(self) -> None:
+        """Writes again the files that a power cut left empty: those not written since the last snapshot."""
+        if not self._index.exists():
+            return
+        emptied: set[str] = set()
+        with file_errors("read the project"), self._git(keep=False) as git:
+            taken, last = self._index.stat().st_mtime_ns, git.line("write-tree")
+            for path in git.entries("diff-files", "--name-only", "--diff-filter=M"):
+                if not (file := os.lstat(self.files / path)).st_size and file.st_mtime_ns <= taken:
+                    emptied.add(path)
+        if emptied:
+            now = self.snapshot()
+            lost = [each for each in transitions_between(self._run, now, last) if each.path in emptied]
+            self.move(now, tree_with(self._run, now, lost))
+
+    def give_up(self) -> None:
+        """Removes it from the run. The project's store keeps a few, which are far quicker to set than to make."""
+        with file_errors("remove the project's copy"):
+            whole, spare = bool(self.holds), stores.spare_folder(self._run)
+            if self.files.is_dir():
+                self.mark("")
+            remove_tree(f"{self.files}.local")
+            near = spare and spare.parent.is_dir() and self._place.resolve().is_relative_to(spare.parents[2])
+            if whole and spare and near and len(list(spare.glob("*"))) < _MOST_SPARE:
+                remove_tree(f"{self.files}/.git")
+                with stores.locked(spare.parent), suppress(OSError):
+                    (kept := spare / os.urandom(8).hex()).mkdir(parents=True)
+                    self._index.rename(kept / _INDEX)
+                    self.files.rename(kept / COPY)
+            remove_tree(str(self.files))
+            for file in (self._index, self._mark):
+                remove(str(file))
+            if self._place != Path(self._run).absolute():
+                remove_tree(str(self._place))
+
+    def _take_spare(self) -> bool:
+        if not ((spare := stores.spare_folder(self._run)) and spare.is_dir()):
+            return False
+        for kept in list(spare.iterdir()):
+            # Of several runs that reach for the same tree, the one that moves its files has it.
+            with suppress(OSError):
+                (kept / COPY).rename(self.files)
+                (kept / _INDEX).rename(self._index)
+                kept.rmdir()
+                return True
+        return False
+
+    @contextmanager
+    def _git(self, keep: bool = True) -> Iterator[Git]:
+        git = snapshot_store.over(snapshot_store.store_of(self._run).folder, str(self.files))
+        with snapshot_store.indexed(git, str(self._index), keep) as indexed:
+            yield indexed
+
+    def _read(self, git: Git) -> str:
+        with file_errors("take a snapshot of the project"):
+            _remove_pipes(git.folder)
+            indexed = set(git.entries("ls-files"))
+            # Ignore rules apply to new files only, so no edit to them hides a file that was there.
+            at_start = git.entries("ls-tree", "-r", "--name-only", self.holds or BASE)
+            known = snapshot_store.files_among(git.folder, indexed.union(at_start))
+            snapshot_store.forget(git, indexed - known)
+            # Files as new as the index are read again by every command, and only once by this one.
+            git.run("add", "--update")
+            new = snapshot_store.files_among(git.folder, snapshot_store.unknown_files(git))
+            snapshot_store.add(git, (known - indexed) | new)
+            return git.line("write-tree")
+
+    def _ignored(self) -> list[str]:
+        with file_errors("list the project"), self._git(keep=False) as git:
+            ignored = git.entries(
+                "ls-files", "--others", "--ignored", "--exclude-standard", "--directory", timeout_s=120
+            )
+        caches = [each.rstrip("/") for each in snapshot_store.CACHES]
+        named = [path for path in ignored if not any(fnmatchcase(Path(path).name, each) for each in caches)]
+        # Git also lists each folder that holds nothing but ignored files.
+        holders = {f"{folder}/" for path in ignored for folder in Path(path).parents}
+        return [path for path in named if path not in holders]
+
+
+def check_out(run_path: str, snapshot: str, folder: Path) -> None:
+    """Writes a snapshot into a new or empty folder, as a repository in which the run's changes are uncommitted."""
+    store = snapshot_store.store_of(run_path, snapshot).folder
+    with file_errors("check out the project"), snapshot_store.scratch_in(None) as scratch:
+        _write(os.path.dirname(store), snapshot, folder.absolute(), Path(scratch, "index"))
+
+
+def _write(run_path: str, snapshot: str, folder: Path, index: Path) -> None:
+    store = snapshot_store.store_of(run_path, snapshot)
+    folder.mkdir(parents=True, exist_ok=True)
+    if os.listdir(folder):
+        _remove_all_but(folder, set(store.entries("ls-tree", "-r", "-t", "--name-only", snapshot)))
+    git = snapshot_store.over(store.folder, str(folder)).using(GIT_INDEX_FILE=str(index))
+    remove(f"{index}.lock")
+    git.setting("checkout.workers=0").run("read-tree", "--reset", "-u", snapshot)
+    give_repository(run_path, f"{folder}/.git")
+    shutil.copy2(index, own := f"{folder}/.git/index")
+    if snapshot != git.line("rev-parse", f"{BASE}^{{tree}}"):
+        git.using(GIT_INDEX_FILE=own).run("read-tree", "--reset", "-i", BASE)
+
+
+def _remove_all_but(root: Path, paths: set[str]) -> None:
+    """Unlike `git clean`, it also takes pipes, every nested .git, and folders that were made read-only."""
+    folders = [(str(root), "")]
+    while folders:
+        folder, prefix = folders.pop()
+        if os.stat(folder).st_mode & stat.S_IRWXU != stat.S_IRWXU:
+            os.chmod(folder, 0o755)
+        with os.scandir(folder) as entries:
+            for entry in entries:
+                wanted = (path := prefix + entry.name) in paths
+                if not entry.is_dir(follow_symlinks=False):
+                    if not (wanted and (entry.is_symlink() or entry.is_file())):
+                        os.unlink(entry.path)
+                elif wanted:
+                    folders.append((entry.path, f"{path}/"))
+                else:
+                    remove_tree(entry.path)
+
+
+def _remove_pipes(copy: str) -> None:
+    """Git would wait forever on a named pipe that stands where it expects one of its own files."""
+    folders = [(copy, False)]
+    while folders:
+        folder, gits = folders.pop()
+        with suppress(OSError), os.scandir(folder) as entries:
+            for entry in entries:
+                read = gits or entry.name.startswith(".git")
+                if entry.is_dir(follow_symlinks=False):
+                    folders.append((entry.path, read))
+                elif read and stat.S_ISFIFO(entry.stat(follow_symlinks=False).st_mode):
+                    os.unlink(entry.path)
