@@ -70,3 +70,9 @@ async def worked_on(squad, tmp_path, before, *versions):
     repo = repository(tmp_path / "repo", before)
     done = await run(squad, blueprint([step("a")], {"key": "worker"}), "Fix the sums.", project=repo)
     return repo, done.id
+
+
+def stamps(folder):
+    """The size and times of everything in the folder, its .git included."""
+    found = ((path, path.lstat()) for path in (folder, *folder.rglob("*")))
+    return {path: (each.st_size, each.st_mtime_ns, each.st_ctime_ns) for path, each in found}

@@ -81,32 +81,30 @@ async def test_a_kept_step_asks_for_no_approval_and_its_router_takes_the_same_br
 async def test_the_copy_has_the_kept_changes_and_no_others(squad, starts, tmp_path):
     repo = repository(tmp_path / "repo", {"both": b""})
     steps = free("a", "a", "both"), free("b", "b"), free("c", "c", "both"), free("d", "d", needs=["c"])
-    fork = await forked(squad, await run(squad, plan(*steps, free("e", "b", needs=["a", "b"])), project=repo))
+    fork = await forked(
+        squad, await run(squad, plan(*steps, free("e", "b", needs=["a", "b"])), project=repo, max_parallel=1)
+    )
     squad.apply(fork.id)
     assert contents(repo) == {"a": b"a2\n", "b": b"b1\ne2\n", "both": b"a2\nc2\n", "c": b"c2\n", "d": b"d2\n"}
     assert "by itself: c, d." in said(fork)
 
 
-@pytest.mark.parametrize(("stray", "starts_of_b"), [([], 1), (["stray"], 2)])
-async def test_steps_that_wrote_at_the_same_time_are_told_apart_by_their_writes(
-    squad, tmp_path, stray, starts_of_b
-):
+async def test_steps_that_wrote_at_the_same_time_are_told_apart(squad, tmp_path):
     counted = Counter()
 
     async def work(assignment):
         name = assignment.step.id
         counted[name] += 1
-        for path in [name, *stray * (name == "b")]:
-            with (assignment.project_copy / path).open("a") as file:
-                file.write(f"{name}{counted[name]}")
+        with (assignment.project_copy / name).open("a") as file:
+            file.write(f"{name}{counted[name]}")
         await until(lambda: len(counted) == 2)
         return "Done."
 
     squad.add_role({"key": "worker"}, work)
     repo = repository(tmp_path / "repo", {"a": b"", "b": b""})
-    original = await run(squad, plan(free("a", writes=["a"]), free("b", writes=["b"])), project=repo)
+    original = await run(squad, plan(free("a"), free("b")), project=repo)
     squad.apply((await forked(squad, original)).id)
-    assert contents(repo) == {"a": b"a2"} | dict.fromkeys(["b", *stray], b"b%d" % starts_of_b)
+    assert contents(repo) == {"a": b"a2", "b": b"b1"}
 
 
 async def test_a_command_that_checked_a_kept_step_runs_again_on_the_new_project(squad, starts, tmp_path):

@@ -96,6 +96,7 @@ class StepRow(NamedTuple):
     """What its backend gave, if the disk was too full to store that."""
     changed_project: bool = False
     """Whether the run's snapshot has changes that it made."""
+    awaits_merge: bool = False
     conflict_decided: ConflictDecided | None = None
     broke_outside: bool = False
     """Whether its last failure lay with a provider or a setting, and not with its work."""
@@ -146,11 +147,7 @@ class StepRow(NamedTuple):
     @property
     def unmerged(self) -> Delivery | None:
         """Its delivery to the project that has yet to be accepted, and that its next attempt builds on."""
-        if not (self.deliveries and self.latest.base) or (attempt := self.deliveries[-1][0]) == self.accepted:
-            return None
-        anew = (Again.OPERATOR, Again.RESTART, Again.LEASE, Again.EXPIRY)
-        dropped = any(each.why in anew and each.after_attempt >= attempt for each in self.rearms)
-        return None if dropped else self.latest
+        return self.latest if self.awaits_merge else None
 
     def with_latest(self, delivery: Delivery) -> "StepRow":
         return self.but(deliveries=(*self.deliveries[:-1], (self.deliveries[-1][0], delivery)))

@@ -58,19 +58,22 @@ def take_history(origin: Git, head: str, depth: int, store: Git) -> History:
 
 
 def _pack(origin: Git, store: Git, commits: Collection[str], ancestor: str) -> str:
-    """The operator's objects are lent to this one command. Any that writes objects would touch their packs,
+    """The operator's objects are lent only to commands that read them. Any that writes objects would touch their packs,
     and a lasting loan would end with their next `git gc`."""
     objects = os.path.join(origin.folder, origin.line("rev-parse", "--git-path", "objects"))
     quoted = objects.replace("\\", "\\\\").replace('"', '\\"')
-    wanted = [*(f"--shallow {each}" for each in commits), *commits]
-    wanted += [f"^{ancestor}^{{tree}}"] if ancestor else []
-    name = store.using(GIT_ALTERNATE_OBJECT_DIRECTORIES=f'"{quoted}"').run(
-        *("pack-objects", "--revs", "--quiet", "--delta-base-offset", "--window=0", "--no-use-bitmap-index"),
-        # A partial clone lacks some files' earlier contents, and fetching them would write into it.
-        "--missing=allow-any",
-        f"{store.variables['GIT_DIR']}/objects/pack/pack",
-        feed="".join(f"{line}\n" for line in wanted).encode(),
-    )
+    lent = store.using(GIT_ALTERNATE_OBJECT_DIRECTORIES=f'"{quoted}"')
+
+    def listed(*tips: str) -> dict[bytes, bytes]:
+        # A partial clone lacks some earlier contents, and fetching them would write into it.
+        command = ("rev-list", "--objects", "--no-walk", "--missing=allow-any", "--stdin")
+        lines = lent.run(*command, feed="".join(f"{each}\n" for each in tips).encode()).split(b"\n")[:-1]
+        return {line.partition(b" ")[0]: line + b"\n" for line in lines}
+
+    known = listed(ancestor) if ancestor else {}
+    wanted = b"".join(line for name, line in listed(*commits).items() if name not in known)
+    to = f"{store.variables['GIT_DIR']}/objects/pack/pack"
+    name = lent.run("pack-objects", "--quiet", "--delta-base-offset", to, feed=wanted)
     return f"pack-{name.decode().strip()}"
 
 

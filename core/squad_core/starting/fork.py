@@ -55,7 +55,7 @@ async def fork(engine: Engine, run_id: str, wanted: Fork, actor: Actor) -> str:
     moment, seq, step = _moment(history, wanted)
     past = history.at(seq)
     forked, changes = _forked(past, wanted, step), list(_changes(past, wanted, step, actor))
-    kept = kept_steps(past, moment, step, wanted.fields or ())
+    kept = await asyncio.to_thread(kept_steps, source, past, moment, step, wanted.fields or ())
     reopened = [e.RunReopened()] if past.ending else []
     for entry in kept.entries:
         apply(past, entry)

@@ -18,7 +18,7 @@ class Kept(NamedTuple):
     """Those that do not need the step, and whose work cannot be separated from work that is done again."""
 
 
-def kept_steps(past: RunState, end: RunState, step: str, fields: Collection[str]) -> Kept:
+def kept_steps(run_path: str, past: RunState, end: RunState, step: str, fields: Collection[str]) -> Kept:
     """`past` is the run as `step` began, and `end` as it is forked. The fork sets `fields` itself."""
     moved = {row.id for row in end.steps.all() if _moved(past, row)}
     finished = {
@@ -38,18 +38,22 @@ def kept_steps(past: RunState, end: RunState, step: str, fields: Collection[str]
             end.edits != past.edits or any(end.steps[each].changed_project for each in moved - kept)
         )
         unchecked = {each for each in kept if differs and any(c.command for c in end.checks_on(each))}
-        dropped = independent - kept
+        dropped = {*_conflicting(run_path, past, _in_order(end, kept)), *(independent - kept)}
         dropped |= {later.id for each in unchecked for later in end.steps.dependents(each)}
         if not (dropped := kept & _with_dependents(end, dropped)):
             break
         kept -= dropped
-    rows = sorted((end.steps[each] for each in kept), key=lambda row: (row.started_seq, row.number))
+    rows = _in_order(end, kept)
     entries: list[e.Entry] = []
     for row in rows:
         entries += _delivered_again(past, end, row, fields)
         if row.id not in unchecked:
             entries += [e.Checked(subject=row.id, round=each) for each in end.rounds.get(row.id, ())[-1:]]
     return Kept(tuple(entries), tuple(row.id for row in rows), tuple(sorted(independent - kept)))
+
+
+def _in_order(state: RunState, steps: Iterable[str]) -> list[StepRow]:
+    return sorted((state.steps[each] for each in steps), key=lambda row: (row.started_seq, row.number))
 
 
 def _moved(past: RunState, row: StepRow) -> bool:
@@ -99,6 +103,24 @@ def _in_one_piece(deliveries: Sequence[Delivery]) -> bool:
     return own and all(first.snapshot == second.base for first, second in pairwise(deliveries))
 
 
+def _whole_delivery(past: RunState, row: StepRow) -> Delivery:
+    return row.latest.but(base=(_accepted_since(past, row) or [row.latest])[0].base, conflicts=())
+
+
+def _conflicting(run_path: str, past: RunState, rows: Iterable[StepRow]) -> Iterator[str]:
+    """The steps whose changes to the project build on lines that the fork does not keep."""
+    snapshot = past.snapshot
+    for row in rows:
+        if (work := _whole_delivery(past, row)).changes_project:
+            from squad_core.projects import merge
+
+            merged = merge(run_path, work.base, snapshot, work.snapshot)
+            if merged.conflicts:
+                yield row.id
+            else:
+                snapshot = merged.snapshot
+
+
 def _delivered_again(
     past: RunState, end: RunState, row: StepRow, fields: Collection[str]
 ) -> Iterator[e.Entry]:
@@ -109,7 +131,6 @@ def _delivered_again(
     yield e.StepStarted(step=row.id, attempt=row.attempt, messages=taken)
     yield from (e.MessageRead(step=row.id, message=index) for index in past.steps[row.id].unread)
     own = {key: value for key, value in row.latest.fields.items() if key not in fields}
-    base = (_accepted_since(past, row) or [row.latest])[0].base
-    yield e.StepDelivered(step=row.id, delivery=row.latest.but(base=base, conflicts=(), gaps=(), fields=own))
+    yield e.StepDelivered(step=row.id, delivery=_whole_delivery(past, row).but(gaps=(), fields=own))
     assumed = end.assumptions[len(past.assumptions) :]
     yield from (e.Assumed(assumption=each) for each in assumed if each.source == row.id)

@@ -9,6 +9,7 @@ from squad_core.model.state import RunState
 from squad_core.model.steps import PURPOSES
 from squad_core.model.usage import NO_USAGE
 
+_FROM_THE_START = (Again.OPERATOR, Again.RESTART, Again.LEASE, Again.EXPIRY)
 _NEW_QUOTA = (Again.ITERATION, Again.REVISION, Again.CONFLICT)
 
 
@@ -91,6 +92,8 @@ def _(state: RunState, entry: e.StepDelivered) -> None:
         # In format 1, what a step delivered was in the run's one tree already.
         row = row.but(changed_project=row.changed_project or entry.delivery.snapshot != state.snapshot)
         state.snapshot = entry.delivery.snapshot
+    elif entry.delivery.base:
+        row = row.but(awaits_merge=True)
     row = row.but(deliveries=deliveries, fresh=True, reply=None, interrupted=False, finished=None)
     move(state, row, Phase.JUDGING)
 
@@ -152,8 +155,9 @@ def _(state: RunState, entry: e.StepReturned) -> None:
 @folds(e.StepAccepted)
 def _(state: RunState, entry: e.StepAccepted) -> None:
     row = state.steps[entry.step]
-    if (work := row.unmerged) and work.changes_project:
-        state.snapshot, row = work.snapshot, row.but(changed_project=True)
+    if work := row.unmerged:
+        state.snapshot = work.snapshot if work.changes_project else state.snapshot
+        row = row.but(awaits_merge=False, changed_project=row.changed_project or work.changes_project)
     move(state, row.but(acceptances=(*row.acceptances, entry.attempt), reason=""), Phase.COMPLETED)
 
 
@@ -201,6 +205,7 @@ def _(state: RunState, entry: e.StepRearmed) -> None:
         approved=False,
         permitted=False,
         by_branch=False,
+        awaits_merge=row.awaits_merge and entry.why not in _FROM_THE_START,
         conflict_decided=None,
         broke_outside=False,
         request=None,

@@ -1,0 +1,188 @@
+"""Steps write side by side, and their work is merged: by the engine, by the agent, or at a gate."""
+
+import asyncio
+import os
+import threading
+from pathlib import Path
+
+import pytest
+
+from squad_core import Squad
+from squad_core.model.errors import Forbidden
+from tests.model_server import calls
+from tests.repositories import contents, repository, write
+from tests.runs import blueprint, run, start, step, until
+
+WORKER = {"key": "worker"}
+LINES = "".join(f"line {number}\n" for number in range(20))
+
+
+def together(squad, changes):
+    """Each step makes its change once all have begun, and delivers once the one before it is accepted."""
+    begun = asyncio.Barrier(len(changes))
+
+    async def work(assignment):
+        name, names = assignment.step.id, list(changes)
+        if assignment.attempt == 1:
+            await begun.wait()
+        changes[name](assignment.project_copy)
+        while not all(
+            squad.state(assignment.run_id).steps[each].accepted for each in names[: names.index(name)]
+        ):
+            await asyncio.sleep(0.01)
+        return "Done."
+
+    squad.add_role(WORKER, work)
+    return blueprint([step(name, needs=[]) for name in changes], WORKER)
+
+
+def replacing(*pairs, name="f.txt"):
+    def change(tree):
+        for old, new in pairs:
+            (tree / name).write_bytes((tree / name).read_bytes().replace(old.encode(), new.encode()))
+
+    return change
+
+
+async def applied(squad, done, project):
+    assert done.status == "completed", done.reason
+    squad.apply(done.id)
+    return contents(project)
+
+
+async def test_three_steps_change_one_file_at_once_and_the_checks_see_all_three(squad, tmp_path):
+    changes = {
+        name: replacing((f"line {at}\n", f"{name}\n")) for name, at in {"a": 1, "b": 9, "c": 18}.items()
+    }
+    project = repository(tmp_path / "repo", {"f.txt": LINES})
+    check = {"command": ["sh", "-c", "test $(grep -cx '[abc]' f.txt) = 3"]}
+    done = await run(squad, together(squad, changes), project=project, checks=[check])
+    merged = LINES.replace("line 1\n", "a\n").replace("line 9\n", "b\n").replace("line 18\n", "c\n")
+    assert await applied(squad, done, project) == {"f.txt": merged.encode()}
+    assert [line for line in squad.project_diff(done.id, "c").splitlines() if line[0] == "+"][1:] == ["+c"]
+
+
+async def test_a_mode_and_a_content_merge_and_the_same_change_twice_is_made_once(squad, tmp_path):
+    same = replacing(("line 1\n", "same\n"))
+    changes = {"a": lambda tree: (tree / "f.txt").chmod(0o755), "b": same, "c": same}
+    project = repository(tmp_path / "repo", {"f.txt": LINES})
+    done = await run(squad, together(squad, changes), project=project)
+    assert (await applied(squad, done, project))["f.txt"].count(b"same") == 1
+    assert os.access(project / "f.txt", os.X_OK)
+
+
+async def conflicting(squad, tmp_path, ending="\n", **options):
+    changes = {"a": replacing(("line 5", "甲")), "b": replacing(("line 5", "乙"), ("line 15", "more"))}
+    project = repository(tmp_path / "repo", {"f.txt": LINES.replace("\n", ending)})
+    return project, await run(squad, together(squad, changes), project=project, **options)
+
+
+@pytest.mark.parametrize(("choice", "kept", "ending"), [("earlier", "甲", "\n"), ("later", "乙", "\r\n")])
+async def test_a_gate_shows_both_sides_and_keeps_the_chosen_one_with_all_that_merged(
+    squad, tmp_path, choice, kept, ending
+):
+    project, waiting = await conflicting(squad, tmp_path, ending)
+    (gate,) = waiting.pending
+    assert gate.context.conflicts[0].lines.split() == [
+        "<<<<<<<",
+        "earlier",
+        "work",
+        "甲",
+        "=======",
+        "乙",
+        ">>>>>>>",
+        "this",
+        "step",
+    ]
+    await squad.respond(waiting.id, choice=choice)
+    expected = LINES.replace("line 5", kept).replace("line 15", "more").replace("\n", ending)
+    assert await applied(squad, await squad.wait(waiting.id), project) == {"f.txt": expected.encode()}
+
+
+async def test_a_conflict_is_resolved_by_hand_and_the_gate_returns_while_a_mark_is_left(squad, tmp_path):
+    project, waiting = await conflicting(squad, tmp_path)
+    file = Path(waiting.folder, waiting.pending[0].context.tree, "f.txt")
+    file.write_text(file.read_text().replace("<<<<<<< earlier work\n", "").replace("=======\n", ""))
+    await squad.respond(waiting.id, choice="resolved")
+    assert (await squad.wait(waiting.id)).pending[0].context.about == "conflict"
+    file.write_text(file.read_text().replace(">>>>>>> this step\n", ""))
+    await squad.respond(waiting.id, choice="resolved")
+    done = await squad.wait(waiting.id)
+    assert "line 4\n甲\n乙\nline 6" in (await applied(squad, done, project))["f.txt"].decode()
+    assert not Path(done.folder, "discarded").exists()
+
+
+async def test_no_agent_decides_a_conflict(squad, tmp_path):
+    _, waiting = await conflicting(squad, tmp_path)
+    async with Squad(squad.data, actor="agent") as agent:
+        with pytest.raises(Forbidden):
+            await agent.respond(waiting.id, choice="later")
+
+
+async def test_unattended_a_conflict_fails_its_step_and_no_mark_ships(squad, tmp_path):
+    _, done = await conflicting(squad, tmp_path, hitl_mode="auto")
+    assert done.status == "failed" and "conflict with earlier work in f.txt" in done.reason
+    patch = Path(done.patch).read_text()
+    assert "+甲" in patch and "乙" not in patch and "<<<" not in patch
+
+
+def remove(tree):
+    (tree / "f.txt").unlink()
+
+
+def writing(files):
+    return lambda tree: write(tree, files)
+
+
+@pytest.mark.parametrize("choice", ["earlier", "later"])
+@pytest.mark.parametrize(
+    ("earlier", "later"),
+    [
+        (remove, writing({"f.txt": "new"})),
+        (writing({"f.txt": "new"}), remove),
+        (writing({"f.txt": b"\0a"}), writing({"f.txt": b"\0b"})),
+        (writing({"x": "file"}), writing({"x/y": "inside"})),
+        (writing({"x/y": "inside"}), writing({"x": "file"})),
+        (writing({"x": "one\n"}), writing({"x": "two\n"})),
+    ],
+)
+async def test_files_that_have_no_lines_in_common_conflict_whole(squad, tmp_path, earlier, later, choice):
+    project, expected = (
+        repository(tmp_path / name, {"f.txt": LINES, "keep": ""}) for name in ("repo", "expected")
+    )
+    waiting = await run(squad, together(squad, {"a": earlier, "b": later}), project=project)
+    await squad.respond(waiting.id, choice=choice)
+    (earlier if choice == "earlier" else later)(expected)
+    assert await applied(squad, await squad.wait(waiting.id), project) == contents(expected)
+
+
+@pytest.mark.parametrize("resolves", [True, False])
+async def test_a_conflict_goes_back_to_the_agents_own_conversation_and_then_to_a_gate(
+    data, model, tmp_path, resolves
+):
+    def edit(old, new):
+        return calls(("edit_file", {"path": "f.txt", "old_str": old, "new_str": new}))
+
+    marked = "<<<<<<< earlier work\nfirst\n=======\nsecond\n>>>>>>> this step\n"
+    replies = [edit("line 5", "second"), "Done.", *[edit(marked, "both\n")] * resolves, "Settled."]
+    project, first_done = repository(tmp_path / "repo", {"f.txt": LINES}), threading.Event()
+    server = model(lambda request: first_done.wait() and replies.pop(0))
+    async with Squad(data) as squad:
+
+        async def first(assignment):
+            await until(lambda: server.requests)
+            replacing(("line 5", "first"))(assignment.project_copy)
+            return "Done."
+
+        squad.add_role({"key": "first"}, first)
+        plan = blueprint([step("a", "first", needs=[]), step("b", needs=[])], {"key": "first"}, WORKER)
+        run_id = await start(squad, plan, project=project, evolve=False)
+        await until(lambda: squad.state(run_id).changed_project)
+        first_done.set()
+        result = await squad.wait(run_id)
+        told = server.requests[2]
+        assert len(told.results) == 1 and marked in told.messages[-1]["content"]
+        if resolves:
+            assert b"line 4\nboth\nline 6" in (await applied(squad, result, project))["f.txt"]
+        else:
+            assert [gate.context.about for gate in result.pending] == ["conflict"]
