@@ -12,6 +12,7 @@ AREAS: list[Area] = [
     resolve_name("benchmarks.areas.commands:COMMAND_LINE"),
     resolve_name("benchmarks.areas.agents:AGENTS"),
     resolve_name("benchmarks.areas.agent_requests:REQUESTS"),
+    resolve_name("benchmarks.areas.projects:PROJECTS"),
     resolve_name("benchmarks.areas.quality:QUALITY"),
     resolve_name("benchmarks.areas.coding_clis:CODING_CLIS"),
     resolve_name("benchmarks.areas.temporal:TEMPORAL"),

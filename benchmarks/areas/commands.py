@@ -18,7 +18,7 @@ COMMANDS = (
     *("runs steer RUN Hurry", "runs mail RUN --to worker Hello", "runs blackboard RUN --set a=1"),
     *("runs pause RUN", "runs resume RUN", "runs cancel RUN", "runs retry RUN"),
     *("runs respond RUN --choice approve", "runs verify RUN", "runs export RUN --to exported"),
-    *("blueprint save RUN saved", "runs say CHAT Hello", "runs apply EDIT"),
+    *("blueprint save RUN saved", "runs say CHAT Hello", "runs checkout EDIT --to tree", "runs apply EDIT"),
     *("runs claim BOARD", "runs heartbeat BOARD --token TOKEN"),
     "runs complete BOARD --token TOKEN --output Done",
     *("runs revise RUN Shorter", "runs fork RUN", "runs rm RUN"),

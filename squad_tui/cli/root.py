@@ -38,6 +38,7 @@ _RUNS = {
     "diff": "run_results:diff",
     "apply": "run_results:apply",
     "export": "run_results:export",
+    "checkout": "run_results:checkout",
     "rm": "run_commands:remove",
     "claim": "run_commands:claim",
     "heartbeat": "run_commands:heartbeat",

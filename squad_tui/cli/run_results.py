@@ -116,6 +116,14 @@ def export(
     _list(session, "exported", paths, f"Exported {counted(len(paths), 'file')}.")
 
 
+def checkout(session: Session, run: RunId, to: Annotated[str, flag("DIR", "A new or empty folder.")]) -> None:
+    """Write the project as a run has changed it into a folder, to try it out."""
+    if not to.strip():
+        raise InvalidInput("--to is empty. Name a folder.")
+    folder = session.squad.checkout(run, to)
+    session.show({"folder": str(folder)}, f"The project is in {folder}. `git diff` there shows the run's changes.")
+
+
 def apply(
     session: Session,
     run: RunId,

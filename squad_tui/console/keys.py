@@ -84,6 +84,7 @@ GROUPS = {
         KeyAction("run.revise", "r", "Revise the result", "revise", _CHANGES),
         KeyAction("run.export", "x", "Export to a folder", "export", _CHANGES),
         KeyAction("run.apply", "A", "Apply the patch", "apply", _CHANGES),
+        KeyAction("run.checkout", "", "Check out the project into a folder", "", _CHANGES),
         KeyAction("run.save_blueprint", "B", "Save as a blueprint", "", _CHANGES),
         KeyAction("pane.copy", "y", "Copy the text"),
         KeyAction("run.copy_path", "Y", "Copy the run's path"),

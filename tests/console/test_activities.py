@@ -26,4 +26,4 @@ async def test_calls_read_as_work_and_a_running_command_shows_its_output(tmp_pat
     ]
     progress = files.follow_progress()
     progress.refresh()
-    assert (progress.latest, progress.finished, progress.changes[-1]) == (run, False, edit)
+    assert (progress.latest, progress.finished, progress.results) == (run, False, 3)

@@ -3,6 +3,7 @@
 Each victim is forked from this process, which has no threads, so it is at work a millisecond later.
 """
 
+from tests.faults.merging_soak import merge_and_kill
 import asyncio
 import os
 import random
@@ -191,6 +192,11 @@ def main(kills, races, seed=0):
         while steered < kills // 2:
             steered += steer_and_kill(Path(scratch, f"steered-{steered_runs}"), chance, in_child, exit_code)
             steered_runs += 1
+        merged = merged_runs = 0
+        while merged < kills // 4:
+            merged += merge_and_kill(Path(scratch, f"merged-{merged_runs}"), chance, in_child, exit_code)
+            merged_runs += 1
+    print(f"{merged} kills in {merged_runs} runs on a project: each patch held exactly the accepted work.")
     print(f"{steered} kills in {steered_runs} steered runs: each message reached its own step once.")
     print(
         f"{killed} kills in {runs} runs, and {races} races: nothing was lost, repeated or approved by itself."

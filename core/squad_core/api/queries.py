@@ -190,6 +190,12 @@ class Queries(Registries):
             raise Refused(f"Run {state.id} has not ended, so there is nothing to export yet.")
         return copying.export(self.folder(state.id), state, listed, Path(to).expanduser())
 
+    def checkout(self, run: str, to: Path | str) -> Path:
+        """Writes the project, with the run's changes uncommitted on its history, into a new or empty folder."""
+        state = self.state(run)
+        with storage_errors():
+            return project_changes.check_out(self.folder(state.id), state, Path(to).expanduser())
+
     def plan_as_blueprint(self, run: str, key: str) -> Blueprint:
         """The run's plan and roster as a blueprint, for `add_blueprint`."""
         return fork.as_blueprint(self.state(run), key)

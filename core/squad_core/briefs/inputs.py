@@ -1,5 +1,6 @@
 """What a step is told of the run so far, within a bounded size, and the files that hold the rest."""
 
+from contextlib import suppress
 import itertools
 import json
 import os
@@ -181,14 +182,21 @@ def section_of(message: Message) -> str:
     return section(message.heading, message.text)
 
 
-def lay_out(path: str, inputs: Inputs) -> None:
+def lay_out(path: str, inputs: Inputs, link: bool = False) -> None:
+    """`link` is for a step that cannot write its inputs: it shares their files with the steps that made them."""
     for name in (*inputs.texts, *inputs.copies):
         os.makedirs(os.path.dirname(f"{path}/{name}"), exist_ok=True)
     for name, text in inputs.texts.items():
         create(f"{path}/{name}", text.encode())
     for name, source in inputs.copies.items():
-        with open_regular(source) as original, open(f"{path}/{name}", "xb") as copy:
-            shutil.copyfileobj(original, copy)
+        with open_regular(source) as original:
+            if link and name.startswith(("inputs/", "inbox/")):
+                # Some file systems have no links.
+                with suppress(OSError):
+                    os.link(source, f"{path}/{name}", follow_symlinks=False)
+                    continue
+            with open(f"{path}/{name}", "xb") as copy:
+                shutil.copyfileobj(original, copy)
     for name in inputs.programs:
         make_executable(f"{path}/{name}")
 

@@ -271,7 +271,8 @@ class Runner:
             create(f"{path}/TASK.md", brief.encode())
             create(f"{path}/AGENTS.md", instructions.encode())
             if inputs.texts or inputs.copies:
-                await finish_even_if_cancelled(partial(lay_out, path, inputs))
+                confined = role.traits.uses_model or role.traits.stands_in
+                await finish_even_if_cancelled(partial(lay_out, path, inputs, link=confined))
         if row.continues and role.traits.converses and not resuming:
             await finish_even_if_cancelled(partial(self._carry_on, row, checkpoint))
         elif revised := self._revised(row):

@@ -118,7 +118,7 @@ def _parse(raw: bytes) -> LogLine | None:
 
 
 class Progress:
-    """Follows a running step's log for what its tools are doing and have changed."""
+    """Follows a running step's log for what its tools are doing."""
 
     def __init__(self, folder: str) -> None:
         self._tail = LogTail(folder)
@@ -126,12 +126,12 @@ class Progress:
         """The latest call."""
         self.finished = False
         """Whether that call has done its job."""
-        self.changes: list[Activity] = []
+        self.results = 0
+        """How many calls have come back."""
 
     def refresh(self) -> None:
         for line in self._tail.read():
+            self.results += line.kind is LogKind.TOOL_RESULT
             if line.call:
                 self.latest = line.call.activity
                 self.finished = line.kind is LogKind.TOOL_RESULT and not line.call.failed
-                if self.latest and self.latest.hunks:
-                    self.changes.append(self.latest)

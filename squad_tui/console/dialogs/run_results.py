@@ -170,6 +170,29 @@ class ExportForm(Form[Path]):
         return folder
 
 
+class CheckoutForm(Form[Path]):
+    """Writes the project as a run has changed it. Dismisses with the folder, and says what it did."""
+
+    KEYS: ClassVar[dict[str, str]] = {"tab": "complete"}
+
+    def __init__(self, link: EngineLink, run_id: str) -> None:
+        super().__init__("Check out", "Check out", run_id)
+        self._link, self._run_id = link, run_id
+        self._folder = PathBox(f"~/{run_id}", "A new or empty folder", "to")
+
+    def compose_body(self) -> ComposeResult:
+        yield Static("Writes the project with this run's changes, to try them out.", classes="intro")
+        yield Field("Folder", self._folder)
+
+    async def submit(self) -> Path:
+        if not (folder := self._folder.path):
+            raise wrong("to", "Name a folder.")
+        with blaming("to"):
+            folder = await asyncio.to_thread(self._link.squad.checkout, self._run_id, folder)
+        self.tell(f"The project is in {folder}")
+        return folder
+
+
 class SaveBlueprint(Form[str]):
     """Saves a run's plan as a blueprint. Dismisses with the blueprint's key, and says what it did."""
 

@@ -90,19 +90,13 @@ class StepPane:
         return self._logs.read(view, row, attempt, width, live, full=view.page == StepPage.LOG)
 
     def _changes(self, view: RunView, row: StepRow, width: int) -> Sheet:
-        if (progress := self._followed.of(view, row)) and (edits := progress.changes):
-            return self._diff.sheet(
-                (view.run, row.id, row.attempt, len(edits)),
-                lambda: "".join(f"diff --git {each.subject}\n{each.hunks}\n" for each in edits),
-                width,
-                "",
-            )
-        squad, snapshots = view.squad, [each.snapshot for _, each in row.deliveries if each.snapshot]
+        """While the step works, its tree is read again after each call."""
+        squad, progress, at = view.squad, self._followed.of(view, row), view.state.seq if view.past else None
         return self._diff.sheet(
-            (row.id, snapshots),
-            lambda: squad.project_diff(view.run, row.id, view.state.seq) if squad and snapshots else "",
+            (view.run, row.id, row.attempt, row.phase, row.deliveries, progress and progress.results),
+            lambda: squad.project_diff(view.run, row.id, at) if squad and view.state.created.project else "",
             width,
-            "What the step changes in the run's project appears here once it delivers.",
+            "What the step changes in the run's project appears here as it works.",
         )
 
 
