@@ -2,7 +2,10 @@
 
 import os
 import subprocess
+from pathlib import Path
 
+from squad_core.projects.patches import file_in
+from squad_core.storage.history import Reader
 from tests.runs import blueprint, run, step
 
 BUGGY = "def add(a, b):\n    return a - b\n\n\ndef one():\n    return 1\n"
@@ -76,3 +79,14 @@ def stamps(folder):
     """The size and times of everything in the folder, its .git included."""
     found = ((path, path.lstat()) for path in (folder, *folder.rglob("*")))
     return {path: (each.st_size, each.st_mtime_ns, each.st_ctime_ns) for path, each in found}
+
+
+def delivered(result, name):
+    """A file of the project, as the run has it."""
+    return file_in(result.folder, Reader(result.folder).state.snapshot, name, 1 << 20).decode()
+
+
+def tree_of(run_folder):
+    """The tree of the one step that has one."""
+    (tree,) = Path(run_folder).glob("trees/tasks/*/project")
+    return tree

@@ -23,7 +23,9 @@ _RUNS = 5
 
 
 def _megabytes(folder: Path) -> float:
-    return int(subprocess.run(["du", "-sk", folder], capture_output=True, check=True).stdout.split()[0]) / 1024
+    return (
+        int(subprocess.run(["du", "-sk", folder], capture_output=True, check=True).stdout.split()[0]) / 1024
+    )
 
 
 async def writers(folder: Path, seconds: int) -> Figures:
@@ -51,7 +53,10 @@ async def writers(folder: Path, seconds: int) -> Figures:
 
 async def later(folder: Path, files: int) -> Figures:
     """Between runs the operator commits one file and edits another. Each run changes a third."""
-    project, edit = commit(lay_out(folder, files), {}), calls(("write_file", {"path": "new.py", "content": "1"}))
+    project, edit = (
+        commit(lay_out(folder, files), {}),
+        calls(("write_file", {"path": "new.py", "content": "1"})),
+    )
 
     async def wait_ms(on: Path | None) -> float:
         began, asked = time.perf_counter(), len(server.times)
@@ -66,7 +71,10 @@ async def later(folder: Path, files: int) -> Figures:
             await wait_ms(project)
             before, added = _megabytes(folder / "data"), []
             for number in range(_RUNS):
-                write(commit(project, {"package0/module0.py": f"{number}"}), {"package1/module50.py": f"{number}"})
+                write(
+                    commit(project, {"package0/module0.py": f"{number}"}),
+                    {"package1/module50.py": f"{number}"},
+                )
                 added.append(await wait_ms(project) - await wait_ms(None))
     return {"ms": statistics.median(added), "mb": (_megabytes(folder / "data") - before) / _RUNS}
 

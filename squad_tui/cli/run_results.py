@@ -121,7 +121,9 @@ def checkout(session: Session, run: RunId, to: Annotated[str, flag("DIR", "A new
     if not to.strip():
         raise InvalidInput("--to is empty. Name a folder.")
     folder = session.squad.checkout(run, to)
-    session.show({"folder": str(folder)}, f"The project is in {folder}. `git diff` there shows the run's changes.")
+    session.show(
+        {"folder": str(folder)}, f"The project is in {folder}. `git diff` there shows the run's changes."
+    )
 
 
 def apply(

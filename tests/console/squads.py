@@ -160,7 +160,7 @@ async def patched(squad, before="def total(prices):\n    return sum(prices[1:])\
     """A step changes a project, and hands back a card."""
 
     async def mend(assignment):
-        (Path(assignment.run_path, "project") / "cart.txt").write_text(before.replace("[1:]", ""))
+        (assignment.project_copy / "cart.txt").write_text(before.replace("[1:]", ""))
         return Done(
             output="The first item is counted again.",
             card=card or Card(title="Cause", text="`total` skipped the first price."),

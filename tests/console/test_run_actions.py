@@ -202,7 +202,7 @@ async def test_a_patch_is_applied_by_its_key_and_each_moment_shows_only_its_own_
     await run(squad, blueprint([step("a", checks=[{"contains": "Good"}])]), project=project)
     async with opened(data) as pilot:
         await pilot.press("4", *"llll")
-        await sees(pilot, "+ try 1", "+ try 2")
+        await sees(pilot, "try 2")
         await go_to(pilot, "Do a. delivered")
         await sees(pilot, "+ try 1")
         assert "try 2" not in screen_text(pilot.app)

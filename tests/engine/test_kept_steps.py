@@ -110,7 +110,10 @@ async def test_steps_that_wrote_at_the_same_time_are_told_apart(squad, tmp_path)
 async def test_a_command_that_checked_a_kept_step_runs_again_on_the_new_project(squad, starts, tmp_path):
     checked = free("b", "b", checks=[{"command": ["grep", "-q", "a1", "a"]}], repair_budget=0)
     original = await run(
-        squad, plan(free("a", "a"), checked), project=repository(tmp_path / "repo", {"a": b""})
+        squad,
+        plan(free("a", "a"), checked),
+        project=repository(tmp_path / "repo", {"a": b""}),
+        max_parallel=1,
     )
     fork = await squad.wait(await squad.fork(original.id, step="a"))
     assert (original.status, fork.status, starts["b"]) == ("completed", "waiting", 1)

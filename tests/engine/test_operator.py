@@ -192,13 +192,13 @@ async def test_a_new_file_in_a_steps_folder_is_taken_and_an_editors_litter_is_no
     assert squad.verify(done.id).intact
 
 
-async def test_a_fork_takes_edits_of_the_ended_runs_project_and_deliverable(squad, tmp_path):
+async def test_a_fork_takes_edits_of_the_ended_runs_deliverable(squad, tmp_path):
     editor(squad, {"notes.txt": "By the agent."})
     done = await run(squad, blueprint([step("a")]), project=repository(tmp_path / "repo", {"a": "1"}))
-    write(Path(done.folder), {"project/mine.py": "x = 1\n", "output.md": "My own words."})
+    write(Path(done.folder), {"output.md": "My own words."})
     fork = await squad.wait(await squad.fork(done.id))
-    assert squad.apply(fork.id) == ["mine.py", "notes.txt"]
-    assert "by hand: mine.py" in brief(fork, "a") and "My own words." in brief(fork, "a")
+    assert squad.apply(fork.id) == ["notes.txt"]
+    assert "My own words." in brief(fork, "a")
 
 
 @pytest.mark.parametrize("deliverable_too", [False, True])

@@ -4,7 +4,6 @@ import asyncio
 import os
 import signal
 import time
-from pathlib import Path
 
 import squad_core.backstage.checks
 import squad_core.backstage.merging
@@ -16,7 +15,10 @@ from tests.runs import blueprint, start, step
 
 WAYS = ("good", "good", "good", "busy", "broken", "unmarked", "clashing")
 SLOTS = 5
-FILES = {"shared.txt": "".join(f"slot {number}\n-\n-\n-\n" for number in range(SLOTS)), "clash.txt": "nobody\n"}
+FILES = {
+    "shared.txt": "".join(f"slot {number}\n-\n-\n-\n" for number in range(SLOTS)),
+    "clash.txt": "nobody\n",
+}
 
 
 def random_plan(chance):

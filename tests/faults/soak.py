@@ -3,7 +3,6 @@
 Each victim is forked from this process, which has no threads, so it is at work a millisecond later.
 """
 
-from tests.faults.merging_soak import merge_and_kill
 import asyncio
 import os
 import random
@@ -20,6 +19,7 @@ from squad_core.backends import scripted as backend
 from squad_core.model import entries as e
 from squad_core.model.errors import Refused
 from tests.conformance.test_conformance import CASES
+from tests.faults.merging_soak import merge_and_kill
 from tests.faults.steering_soak import steer_and_kill
 from tests.gate_runs import DECISIONS, PLANS, reach
 from tests.runs import start

@@ -9,7 +9,7 @@ from squad_core.model.errors import InvalidInput, Refused
 from squad_core.model.steps import Purpose
 from tests.conformance.scripts import review_plan
 from tests.model_server import calls, error
-from tests.repositories import BUGGY, FIXED, TESTS, commit, git, repository
+from tests.repositories import BUGGY, FIXED, TESTS, commit, delivered, git, repository
 from tests.runs import (
     answer,
     attempts,
@@ -136,7 +136,7 @@ async def test_a_fork_and_a_revision_each_get_their_own_copy_of_the_project(squa
     assert squad.apply(revision.id) == ["a.txt", "b.txt", "c.txt"]
 
 
-async def test_writing_steps_in_a_project_take_turns_and_finders_do_not(squad, tmp_path):
+async def test_writing_steps_and_finders_in_a_project_run_side_by_side(squad, tmp_path):
     project = repository(tmp_path / "repo", {"calc.py": BUGGY})
     git(project, "switch", "-c", "work")
     commit(project, {"calc.py": FIXED})
@@ -145,11 +145,11 @@ async def test_writing_steps_in_a_project_take_turns_and_finders_do_not(squad, t
     review = await run(
         squad, review_plan(), project=project, diff="main...work", review_verify_role="checker"
     )
-    for result, most in (building, 1), (review, 3):
+    for result, most in (building, 2), (review, 3):
         history = squad.history(result.id)
         assert len(history.at(2 if result is building else 1).steps.running) == most
     assert all("+    return a + b" in brief(review, each) for each in ("find-0", "verify-1"))
-    assert Path(review.folder, "project/calc.py").read_text() == FIXED
+    assert delivered(review, "calc.py") == FIXED
     with pytest.raises(InvalidInput, match="--project"):
         await start(squad, review_plan(), diff="main...work")
 

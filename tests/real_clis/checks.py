@@ -14,7 +14,7 @@ from tests.console.dialogs.seat import seat_at
 from tests.model_server import MODEL, ModelServer, Response, calls, error
 from tests.providers.base import Trouble, Turn
 from tests.providers.messages import Anthropic
-from tests.repositories import BUGGY, FIXED, repository
+from tests.repositories import BUGGY, FIXED, delivered, repository, tree_of
 from tests.runs import blueprint, output, run, start, step, until
 
 FIX = "sed -i 's/a - b/a + b/' calc.py"
@@ -182,11 +182,14 @@ async def test_an_acp_agents_permission_request_is_answered_in_the_dialog(server
         await seat.sees("1 needs you")
         await open_gate(seat.pilot, run_id)
         await seat.sees("sed -i")
-        calc = Path(seat.squad.folder(run_id), "project/calc.py")
+        calc = tree_of(seat.squad.folder(run_id)) / "calc.py"
         assert calc.read_text() == BUGGY
         await seat.press("down", "enter")
         assert await seat.ended(run_id) == "completed"
-        assert (seat.decisions(run_id), calc.read_text()) == ([("once", "")], FIXED)
+        assert (seat.decisions(run_id), delivered(seat.squad.inspect(run_id), "calc.py")) == (
+            [("once", "")],
+            FIXED,
+        )
 
 
 async def test_an_acp_agents_server_error_fails_the_step(server, squad):

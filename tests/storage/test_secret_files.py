@@ -69,9 +69,9 @@ def test_a_projects_untracked_secrets_are_withheld_and_no_patch_touches_them(tmp
     assert project.withheld == (".env", "src/deploy")
     copied = {each for each in files_in(run / "project") if not each.startswith(".git")}
     assert copied == {"new.py", *(["test.env"] if git else [])}
-    assert projects.snapshot(str(run)) == project.base
+    assert projects.Tree(str(run)).snapshot() == project.base
     (run / "project/.env").write_text("A=theirs\n")
-    projects.write_patch(str(run), project.base, projects.snapshot(str(run)), str(run / "patch"))
+    projects.write_patch(str(run), project.base, projects.Tree(str(run)).snapshot(), str(run / "patch"))
     with pytest.raises(Refused, match=r"\.env"):
         projects.apply_patch(project, run / "patch")
     assert (source / ".env").read_text() == "A=mine\n"

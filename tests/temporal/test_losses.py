@@ -11,7 +11,7 @@ import pytest
 from squad_core import Squad
 from tests.backends.agent.agents import job, sh
 from tests.model_server import METERED, ModelServer, calls, delta, stream
-from tests.repositories import BUGGY, repository
+from tests.repositories import BUGGY, delivered, repository
 from tests.runs import answer, attempts, blueprint, output, run, start, step, until
 from tests.temporal.cluster import COMMAND, configure
 from tests.temporal.scenes import Held, log_of, provider
@@ -145,7 +145,7 @@ async def test_an_outcome_that_landed_but_missed_the_journal_lands_once(squad, w
         await restarted.resume(done.id)
         assert (await restarted.wait(done.id)).status == "completed"
         assert "Re-attached" in log_of(restarted, done.id)
-    assert Path(done.folder, "project/calc.py").read_text() == BUGGY + "# more\n"
+    assert delivered(done, "calc.py") == BUGGY + "# more\n"
     assert worker.started == 1
 
 

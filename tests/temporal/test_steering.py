@@ -2,7 +2,6 @@
 
 import threading
 from contextlib import ExitStack
-from pathlib import Path
 
 import pytest
 
@@ -10,7 +9,7 @@ from squad_core import Squad
 from tests.backends.agent.agents import job
 from tests.backends.agent.test_steering import LIST, asked, busy, held, write
 from tests.model_server import HANG, ModelServer, Response, says
-from tests.repositories import BUGGY, FIXED, repository
+from tests.repositories import BUGGY, FIXED, delivered, repository, tree_of
 from tests.runs import answer, attempts, folder, output, run, start, until
 from tests.temporal.cluster import configure
 from tests.temporal.scenes import log_of, provider
@@ -86,14 +85,14 @@ async def test_a_stopped_step_sends_its_work_back(squad, serve, project, choice,
     await asked(model, 2)
     await squad.stop_step(run_id, "a")
     waiting = await squad.wait(run_id)
-    copy = Path(waiting.folder, "project/calc.py")
+    copy = tree_of(waiting.folder) / "calc.py"
     assert copy.read_text() == FIXED
     if results:
         copy.write_text("mine\n")
     done = await answer(squad, waiting, choice=choice, answer="Mind the tests")
     assert (done.status, len(model.requests[2].results)) == ("completed", results), done.reason
     assert model.requests[2].text.count("Mind the tests") == 1
-    assert copy.read_text() == ("mine\n" if results else BUGGY)
+    assert delivered(done, "calc.py") == ("mine\n" if results else BUGGY)
 
 
 @pytest.mark.parametrize(("choice", "status"), [("extend", "completed"), ("stop", "degraded")])
@@ -102,7 +101,7 @@ async def test_its_conversation_and_edits_outlast_its_time(squad, serve, project
     waiting = await run(squad, job({}, timeout_s=5), project=project)
     assert "timeout_s = 5" in waiting.pending[0].question
     done = await answer(squad, waiting, choice=choice)
-    assert (done.status, Path(done.folder, "project/calc.py").read_text()) == (status, FIXED)
+    assert (done.status, delivered(done, "calc.py")) == (status, FIXED)
     assert len(model.requests[-1].results) == 2
 
 

@@ -8,7 +8,6 @@ import sys
 import threading
 import zlib
 from dataclasses import fields
-from pathlib import Path
 
 import pytest
 
@@ -22,7 +21,7 @@ from squad_core.model.settings import Settings, Temporal
 from squad_tui.cli import main
 from tests.backends.agent.agents import job, sh
 from tests.model_server import METERED, ModelServer, calls, delta, stream
-from tests.repositories import BUGGY, FIXED, repository, write
+from tests.repositories import BUGGY, FIXED, repository, tree_of, write
 from tests.runs import answer, blueprint, folder, output, run, scripted, start, step, until
 from tests.temporal.cluster import Server, configure, free_port
 from tests.temporal.scenes import WORKER_KEY, Held, log_of, provider
@@ -98,7 +97,7 @@ async def test_changes_that_do_not_fit_fail_the_step_and_are_kept(squad, workers
     workers(1)
     run_id = await start(squad, blueprint([step("a")], role), project=repository(tmp_path / "project"))
     await until(lambda: held.starts)
-    Path(squad.folder(run_id), "project", "calc.py").write_text("theirs\n")
+    (tree_of(squad.folder(run_id)) / "calc.py").write_text("theirs\n")
     held.release()
     failed = await squad.wait(run_id)
     assert "do not fit" in failed.reason
@@ -201,7 +200,7 @@ def test_a_role_goes_to_its_queue_or_stays(role, queue):
 
 def test_every_field_of_an_assignment_travels_or_is_the_workers_own():
     own = {"run_path", "path", "settings", "log", "spend", "granted", "ask", "output_of", "will_resume"}
-    own |= {"clock", "vet", "queued", "waiting", "seconds_left"}
+    own |= {"clock", "vet", "queued", "waiting", "seconds_left", "tree_place"}
     assert {each.name for each in fields(Assignment)} - StepInput.model_fields.keys() == own
 
 

@@ -1,11 +1,11 @@
 """What a step is told of the run so far, within a bounded size, and the files that hold the rest."""
 
-from contextlib import suppress
 import itertools
 import json
 import os
 import shutil
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from squad_core.briefs.background import Background

@@ -104,11 +104,16 @@ class ProjectTrees:
                 await self._follow_own()
 
     async def _give_up_finished(self) -> None:
-        for step in [step for step in self._placed if self._state.steps[step].phase.over]:
+        for step in [step for step in self._placed if self._is_finished(step)]:
             async with self._locks[step]:
-                if step in self._placed and (row := self._state.steps[step]).phase.over:
-                    await finish_even_if_cancelled(StepTree(self._path, row).give_up)
+                if step in self._placed and self._is_finished(step):
+                    await finish_even_if_cancelled(StepTree(self._path, self._state.steps[step]).give_up)
                     self._placed.remove(step)
+
+    def _is_finished(self, step: str) -> bool:
+        """A tree with files that the project ignores stays, since the run's checks may send its step back for them."""
+        row = self._state.steps[step]
+        return row.phase.over and bool(self._state.ending or not (row.result and row.result.left_out))
 
     def _give_up_own(self, snapshot: str) -> None:
         step_trees.give_up_own(self._path, snapshot)

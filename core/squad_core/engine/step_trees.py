@@ -40,13 +40,14 @@ class StepTree:
     def begin(self, snapshot: str) -> list[SetAside]:
         """For a start that takes up no conversation. What an earlier start left half done is set aside."""
         work, held, aside = self._row.unmerged, self.tree.holds, []
-        if work and held and self.tree.edited(held, work.snapshot) == work.snapshot:
+        base, start = (work.base, work.snapshot) if work else (snapshot, snapshot)
+        if held and (work or self._row.continues) and self.tree.edited(held, start) == start:
             # What it built and the project ignores is still there for its repair.
-            self.tree.follow(work.snapshot)
+            self.tree.follow(start)
         else:
             aside = self._undone()
-            self.tree.set(work.snapshot if work else snapshot)
-        self.save(work.base if work else snapshot, work.snapshot if work else snapshot)
+            self.tree.set(start)
+        self.save(base, start)
         return aside
 
     def resume(self) -> bool:

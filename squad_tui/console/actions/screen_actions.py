@@ -77,7 +77,9 @@ class ScreenActions:
             "run.apply": of_run(
                 "applying:Apply", lambda: live.state and live.state.ending and live.state.changed_project
             ),
-            "run.checkout": of_run("run_results:CheckoutForm", lambda: live.state and live.state.created.project),
+            "run.checkout": of_run(
+                "run_results:CheckoutForm", lambda: live.state and live.state.created.project
+            ),
             "run.save_blueprint": of_run("run_results:SaveBlueprint", lambda: live.state and live.state.plan),
             "pane.copy": ActionHandler(self._copy, lambda: live.view),
             "run.copy_path": ActionHandler(self._copy_path, lambda: live.view),

@@ -1,5 +1,4 @@
 import os
-from pathlib import Path
 
 import pytest
 
@@ -8,7 +7,7 @@ from squad_core.model.projects import Project
 from squad_core.model.steps import Step
 from tests.backends.agent.agents import begin, job, sh
 from tests.model_server import calls
-from tests.repositories import repository
+from tests.repositories import delivered, repository
 from tests.runs import folder
 
 FILES = {".gitignore": "build/\n", "build/out": "needle", "src/a.py": "needle", "step/own": "needle"}
@@ -129,7 +128,7 @@ async def test_the_shell_works_on_the_copy_at_the_projects_path(serve, data, tmp
     server = serve(sh('pwd; echo new > a.txt; touch "$STEP/note"'), "ok")
     done = await begin(data, job({"bash_permission": "allow", "tool_profile": profile}), project=str(tree))
     assert server.requests[1].results[0].startswith(f"{tree}\n")
-    assert Path(done.folder, "project", "a.txt").read_text() == ("new\n" if profile == "write" else "old")
+    assert delivered(done, "a.txt") == ("new\n" if profile == "write" else "old")
     assert (tree / "a.txt").read_text() == "old" and (folder(done, "a") / "note").exists()
 
 

@@ -8,7 +8,7 @@ from squad_core import Squad
 from squad_core.storage.step_log import LogTail
 from tests.backends.coding_cli.yard import candidate, contract
 from tests.console.harness import opened, sees
-from tests.repositories import BUGGY, FIXED, git
+from tests.repositories import BUGGY, FIXED, delivered, git
 from tests.runs import answer, blueprint, folder, output, run, start, step, until
 
 CODER = {"key": "coder", "backend": "coding-cli"}
@@ -47,7 +47,7 @@ async def test_the_contract_is_not_taken_from_an_earlier_step(yard, squad):
     plan = blueprint([step("first"), *PLAN["steps"]], meddler, CODER | {"exec_role": "repair"})
     done = await run(squad, plan, project=yard.root)
     assert done.status == "failed" and "scope-expansion" in done.reason
-    assert Path(done.folder, "project/calc.py").read_text() == BUGGY
+    assert delivered(done, "calc.py") == BUGGY
 
 
 async def test_blocked_is_a_gap_whose_answer_reaches_the_next_worker(yard, squad):
@@ -55,7 +55,7 @@ async def test_blocked_is_a_gap_whose_answer_reaches_the_next_worker(yard, squad
     waiting = await run(squad, PLAN, project=yard.root)
     assert [(gate.kind, gate.question) for gate in waiting.pending] == [("gap", "Plus or times?")]
     done = await answer(squad, waiting, answer="Plus")
-    assert Path(done.folder, "project/calc.py").read_text() == FIXED
+    assert delivered(done, "calc.py") == FIXED
 
 
 async def test_blocked_with_nobody_to_answer_is_not_completed(yard, squad):
@@ -87,7 +87,7 @@ async def test_with_no_sandbox_the_verification_asks_first(yard, squad, break_sa
     assert (gate.kind, gate.context.command, gate.context.sandboxed) == ("permission", "true", False)
     await squad.respond(run_id, choice="reject")
     waiting = await squad.wait(run_id)
-    assert waiting.pending[0].kind == "gap" and Path(waiting.folder, "project/calc.py").read_text() == BUGGY
+    assert waiting.pending[0].kind == "gap" and delivered(waiting, "calc.py") == BUGGY
 
 
 async def test_the_step_pane_shows_the_candidate_and_its_live_tool_calls(yard, data):
