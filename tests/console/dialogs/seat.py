@@ -48,6 +48,8 @@ class Seat:
     async def push(self, screen):
         """Gives the list that its result will be put in."""
         results = []
+        # No key opens it, so its first key could pass for the rest of a text whose dialog has just closed.
+        self.app.typeahead._box = None
         await self.app.push_screen(screen, results.append)
         await self.pilot.pause()
         return results
