@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING
 
 from squad_core.backstage.contract import BackstageTask
 from squad_core.briefs.inputs import Inputs, lay_out
-from squad_core.files.disk import require_room
+from squad_core.files.disk import remove_tree, require_room
 from squad_core.model.endings import Part
 from squad_core.model.errors import CheckImpossible
 from squad_core.model.gate_terms import Choice
 from squad_core.model.log import LogKind
 from squad_core.model.outcomes import CheckResult, CommandRequest, Delivery, Suspended
-from squad_core.model.projects import COPY, TREES
+from squad_core.model.projects import COPY, INSTALLED, TREES
 from squad_core.model.rows import StepRow
 from squad_core.model.scores import feedback_of, score_of
 from squad_core.model.settings import Settings
@@ -121,8 +121,6 @@ class Checker:
 
     async def _require_toolchain(self, tests: Runner, code: int | None, output: str) -> None:
         """Before any work. Tests that fail or hang for another reason may be what the run is to mend."""
-        from squad_core.processes.sandbox import INSTALLED
-
         remedy = tests.obstacle(code, output)
         if remedy and not self._has_own_check:
             # So that a retry sees what the operator has installed meanwhile.

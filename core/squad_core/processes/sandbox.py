@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 from squad_core.files.disk import require_room
 from squad_core.model.limits import MB
-from squad_core.model.projects import Project, store_folder
+from squad_core.model.projects import INSTALLED, Project, store_folder
 from squad_core.model.settings import Sandbox, Settings
 from squad_core.processes import child, toolchains
 from squad_core.processes.child import Sink
@@ -43,8 +43,6 @@ _ETC = (
         "java-*",
     ),
 )
-INSTALLED = "installed"
-"""The folder of a run for the packages that its steps share."""
 
 
 class SandboxSpec(NamedTuple):
