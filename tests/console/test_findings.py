@@ -3,7 +3,7 @@
 from squad_core import Squad
 from tests.console.harness import misses, opened, ready, screen_text, sees
 from tests.reviews import branched, fixes, review, review_plan
-from tests.runs import brief
+from tests.runs import brief, until
 
 
 async def reviewed(data, tmp_path, plan=None):
@@ -13,7 +13,7 @@ async def reviewed(data, tmp_path, plan=None):
 
 async def test_a_marked_finding_becomes_a_fix(data, tmp_path, model, squad):
     model(fixes)
-    await reviewed(data, tmp_path)
+    original = await reviewed(data, tmp_path)
     async with opened(data, (160, 60)) as pilot:
         await pilot.press("6")
         await sees(pilot, "2 ▸     return a - b", "1 │ def add(a, b):", "space mark", "r fix")
@@ -26,8 +26,10 @@ async def test_a_marked_finding_becomes_a_fix(data, tmp_path, model, squad):
         await pilot.press("r")
         await sees(pilot, "Fix 1 finding", "1. add subtracts", "writes files")
         await pilot.press(*"Gently", "ctrl+s")
+        live = pilot.app.main.live
+        await until(lambda: live.state and live.state.id != original.id and live.state.ending)
         await sees(pilot, "Fix: add subtracts", "Completed")
-    done = squad.inspect(squad.run_ids()[0])
+    done = squad.inspect(live.selected)
     assert done.patch and "Gently" in brief(done, "fix") and "negative" not in brief(done, "fix")
 
 

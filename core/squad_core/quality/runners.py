@@ -8,7 +8,6 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
-from xml.etree import ElementTree
 
 from pydantic_core import from_json
 
@@ -201,7 +200,7 @@ class Runner(NamedTuple):
                 if self.suite is Suite.RUFF:
                     return result.but(ran=True, problems=_warnings(report, roots), output="")
                 _read_junit(report, printed)
-            except (ElementTree.ParseError, ValueError, TypeError, KeyError):
+            except (SyntaxError, ValueError, TypeError, KeyError):  # Broken XML is a SyntaxError.
                 return result
         elif code is None or self.obstacle(code, output):
             return result
@@ -237,6 +236,8 @@ def that_gave(result: SuiteResult) -> Runner:
 
 
 def _read_junit(report: bytes, into: Printed) -> None:
+    from xml.etree import ElementTree
+
     for case in ElementTree.fromstring(report).iter("testcase"):
         name = "::".join(filter(None, [case.get("classname"), case.get("name")]))
         marks = {each.tag for each in case}

@@ -3,9 +3,11 @@
 import stat
 import tomllib
 from contextlib import asynccontextmanager
+from importlib import import_module
 
 import pytest
 
+from squad_core.llm.protocols import PROTOCOLS
 from squad_core.model.providers import PROFILES, ProviderKind
 from squad_tui.console.screens.starting.connect import Connect
 from tests.console.dialogs.test_forms import fill
@@ -16,6 +18,10 @@ from tests.runs import until
 
 PING = [Turn(calls=[("ping", {"word": "ready"})]), "It said pong."]
 NOWHERE = "http://127.0.0.1:1/v1"
+
+# On a busy machine, a provider's library takes longer to load than a test waits for the screen.
+for module in PROTOCOLS.values():
+    import_module(module)
 
 
 @pytest.fixture
