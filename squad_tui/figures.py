@@ -39,6 +39,8 @@ def round_amount(number: int) -> str:
 
 
 def file_size(size: int) -> str:
+    if size >= 999_950_000:
+        return f"{size / 1e9:.1f} GB"
     return f"{size} B" if size < 1000 else f"{amount(size)[:-1]} {amount(size)[-1]}B"
 
 

@@ -21,7 +21,7 @@ COMMANDS = (
     *("blueprint save RUN saved", "runs say CHAT Hello", "runs checkout EDIT --to tree", "runs apply EDIT"),
     *("runs claim BOARD", "runs heartbeat BOARD --token TOKEN"),
     "runs complete BOARD --token TOKEN --output Done",
-    *("runs revise RUN Shorter", "runs fork RUN", "runs rm RUN"),
+    *("runs revise RUN Shorter", "runs fork RUN", "runs rm RUN", "runs prune --older-than 36500"),
 )
 """In an order in which each succeeds."""
 UNTIMED = {

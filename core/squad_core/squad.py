@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Self
 from pydantic import JsonValue
 
 from squad_core.api import comments as commenting
+from squad_core.api import pruning
 from squad_core.api.queries import Queries, storage_errors
 from squad_core.config.location import require_writable
 from squad_core.config.settings_file import data_directory
@@ -379,6 +380,18 @@ class Squad(Queries):
         self.require_operator("remove a run")
         with storage_errors():
             self._engine.learner.remove_run(self.resolve(run))
+
+    def prunable(self, older_than_days: float = 0, project: Path | str | None = None) -> pruning.Pruning:
+        """What `prune` would free, and which ended runs it would spare. It deletes nothing."""
+        with storage_errors():
+            return pruning.plan(self._engine, older_than_days, project)
+
+    def prune(self, plan: pruning.Pruning) -> pruning.Pruning:
+        """Deletes what `prunable` gave, except what has come into use since, and returns what went."""
+        self.require_operator("prune runs")
+        with storage_errors():
+            require_writable(self.data)
+            return pruning.carry_out(self._engine, plan)
 
     async def _submit(self, run: str, command: c.Command) -> bool:
         with storage_errors():

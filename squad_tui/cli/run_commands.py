@@ -113,14 +113,6 @@ async def cancel(ctx: typer.Context, run: RunId) -> Code:
     return await deliver(session, run, session.squad.cancel, "The run is cancelled.")
 
 
-def remove(ctx: typer.Context, run: RunId) -> None:
-    """Delete a run and its files."""
-    session = session_of(ctx)
-    run_id = session.squad.resolve(run)
-    session.squad.remove(run_id)
-    session.removed("run", run_id)
-
-
 Token = Annotated[str, typer.Option(metavar="T", help="The token that claim printed.")]
 
 

@@ -73,6 +73,7 @@ GROUPS = {
         KeyAction("run.mail", "M", "Mail a role", "", _CHANGES),
         KeyAction("run.set_field", "=", "Set a field", "", _CHANGES),
         KeyAction("run.delete", "d", "Delete", "delete", _CHANGES),
+        KeyAction("runs.prune", "D", "Prune ended runs", "", _MAKES),
         KeyAction("findings.mark", "space", "Mark a finding", "", _CHANGES),
         KeyAction("findings.mark_all", "*", "Mark all confirmed", "", _CHANGES),
         KeyAction("runs.mark", "space", "Mark or unmark", "", _MAKES),

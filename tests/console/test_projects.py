@@ -1,9 +1,10 @@
 """The list, the inbox, gates and the new-run form know a run's project."""
 
+from squad_core import Squad
 from squad_core.api.project_names import current_repository
 from tests.console.harness import misses, opened, ready, screen_text, sees
 from tests.project_runs import ASKS, PLAIN, patched, project
-from tests.runs import run
+from tests.runs import Clock, run
 
 
 async def test_the_list_names_projects_and_shows_one(data, squad, tmp_path):
@@ -64,3 +65,30 @@ async def test_the_form_offers_the_repository_and_takes_it_only_when_asked(
         await pilot.press("ctrl+t", "down", "down", "enter")
         await ready(pilot)
         assert box.text == str(shop)
+
+
+async def test_a_prune_shows_what_goes_and_asks_first(data, tmp_path):
+    async with Squad(data, clock=(clock := Clock())) as squad:
+        kept = await patched(squad, project(tmp_path / "shop"), "Prices")
+        await run(squad, PLAIN, "Poem")
+        clock.now += 3 * 86_400
+        async with opened(data, clock=clock) as pilot:
+            await pilot.press("D")
+            await sees(pilot, "Older than")
+            await pilot.press("x")
+            await sees(pilot, "Give a number of days")
+            await pilot.press("ctrl+s")
+            await sees(pilot, "Nothing is listed to free")
+            await pilot.press("backspace", "2")
+            await sees(pilot, "Frees 1 run", "3d  Poem", "Spared: 1 run with a patch")
+            await pilot.press("ctrl+s")
+            await sees(pilot, "Delete these?")
+            await pilot.press("enter", "escape")
+            await sees(pilot, "Frees 1 run")
+            assert len(squad.run_ids()) == 2
+            await pilot.press("ctrl+s")
+            await sees(pilot, "Delete these?")
+            await pilot.press("down", "enter")
+            await sees(pilot, "Freed 1 run")
+            await misses(pilot, "Poem")
+            assert squad.run_ids() == [kept.id] == [pilot.app.main.live.selected]

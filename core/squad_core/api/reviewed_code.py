@@ -40,11 +40,7 @@ class ReviewedCode:
                 if path := self._file_named(location[: place.start()]):
                     first = int(place[1])
                     last = min(max(int(place[2] or first), first), first + _MOST_NAMED - 1)
-                    lines = self._read(path)
-                    shown = range(max(first - _AROUND, 1), min(last + _AROUND, len(lines)) + 1)
-                    return [
-                        CodeLine(n, lines[n - 1], first <= n <= last) for n in shown if first <= len(lines)
-                    ]
+                    return _excerpt(self._read(path), first, last)
         return []
 
     @cached_property
@@ -80,3 +76,11 @@ class ReviewedCode:
             # Not `splitlines`, which also breaks at a form feed, where no editor does.
             self._lines[path] = re.split("\r?\n", text.removesuffix("\n").removesuffix("\r")) if text else []
         return self._lines[path]
+
+
+def _excerpt(lines: list[str], first: int, last: int) -> list[CodeLine]:
+    """With the lines around, unless they are blank and at its edge."""
+    near = range(max(first - _AROUND, 1), min(last + _AROUND, len(lines)) + 1)
+    worth = [number for number in near if first <= number <= last or lines[number - 1].strip()]
+    shown = range(worth[0], worth[-1] + 1) if 1 <= first <= len(lines) else ()
+    return [CodeLine(number, lines[number - 1], first <= number <= last) for number in shown]

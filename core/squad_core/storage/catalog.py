@@ -1,11 +1,12 @@
 """Reads runs without driving them, and mends their views when nobody else will."""
 
 import os
+from collections.abc import Iterable
 from contextlib import suppress
 
 from squad_core.files.disk import remove, remove_tree
 from squad_core.model.endings import RunStatus
-from squad_core.model.errors import Refused, SquadError, StorageError
+from squad_core.model.errors import NotFound, Refused, SquadError, StorageError
 from squad_core.model.projects import COPY
 from squad_core.model.reports import Progress, Run, RunSummary, abandoned, run_of, summary_of
 from squad_core.model.state import RunState
@@ -79,13 +80,38 @@ class Catalog:
         ownership = Ownership.take(self._directory, run_id)
         if ownership is None:
             raise Refused(f"Run {run_id} is running. Cancel or pause it first.")
-        # Renamed first, so that nobody sees half a run.
         try:
-            os.rename(ownership.path, self._directory.path(f"{_REMOVED}{run_id}"))
+            self._set_aside(run_id)
         finally:
             ownership.release()
+        self._delete_set_aside()
+
+    def remove_unchanged(self, runs: Iterable[RunSummary]) -> set[str]:
+        """Removes each run that has no owner and is still as its summary has it, and returns their ids."""
+        removed = set()
+        for run in runs:
+            with suppress(NotFound):
+                if ownership := Ownership.take(self._directory, run.id):
+                    try:
+                        if (
+                            (now := read_summary(ownership.path))
+                            and now.updated == run.updated
+                            and is_current(ownership.path, now)
+                        ):
+                            self._set_aside(run.id)
+                            removed.add(run.id)
+                    finally:
+                        ownership.release()
+        self._delete_set_aside()
+        return removed
+
+    def _set_aside(self, run_id: str) -> None:
+        """A run is renamed before it is deleted, so that nobody sees half of it."""
+        os.rename(self._directory.path(run_id), self._directory.path(f"{_REMOVED}{run_id}"))
         remove(f"{self._directory.waits}/{run_id}")
-        # With it goes whatever an interrupted removal left. Another process may be at the same work.
+
+    def _delete_set_aside(self) -> None:
+        """With whatever an interrupted removal left. Another process may be at the same work."""
         for name in os.listdir(self._directory.runs):
             if name.startswith(_REMOVED):
                 with suppress(FileNotFoundError):

@@ -225,6 +225,9 @@ class RunActions:
 
     async def _delete(self, runs: Runs) -> None:
         body = "Its folder is removed, with its deliverable and its history. This cannot be undone."
+        body += (
+            " Its patch has not been applied." * self._live.listing.entries.get(runs[0].id, runs[0]).unapplied
+        )
         if not await self._confirm("Delete", runs, body):
             return
         order, run = self._live.listing.order, runs[0]

@@ -7,12 +7,14 @@ from pkgutil import resolve_name
 
 from textual.screen import Screen
 
+from squad_core.api.pruning import Pruning
 from squad_core.api.reading import OpenGate
 from squad_core.model.errors import SquadError
 from squad_tui import figures
 from squad_tui.console import editor
 from squad_tui.console.actions.finding_actions import FindingActions
 from squad_tui.console.actions.run_actions import RunActions
+from squad_tui.console.dialogs.prune import PruneForm
 from squad_tui.console.keys import ACTIONS, GROUPS, ActionHandler, Toast
 from squad_tui.console.link import EngineLink
 from squad_tui.console.panes.tabs import PaneTabs
@@ -58,6 +60,7 @@ class ScreenActions:
                 self._answer, lambda: live.listing.asking or (live.entry and live.entry.gates)
             ),
             "gate.inbox": ActionHandler(self._inbox),
+            "runs.prune": ActionHandler(self._prune),
             "runs.project": ActionHandler(
                 self._choose_project, lambda: live.project or live.listing.has_projects
             ),
@@ -155,6 +158,19 @@ class ScreenActions:
                     self._live.gate_presenter.open(waiting.run_id, waiting.gate.id)
 
         self._app.push_screen(Inbox(self._live, self._link.clock), chosen)
+
+    def _prune(self) -> None:
+        live = self._live
+
+        def pruned(done: Pruning | None) -> None:
+            gone = {run.id for run in done.runs} if done else set()
+            if live.selected in gone:
+                live.forget(
+                    live.selected, next((each for each in live.listing.order if each not in gone), "")
+                )
+            live.heard(gone)
+
+        self._app.push_screen(PruneForm(self._link, live.project), pruned)
 
     def _choose_project(self) -> None:
         live = self._live

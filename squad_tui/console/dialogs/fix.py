@@ -9,6 +9,7 @@ from textual.widgets import Static
 
 from squad_core.model.errors import SquadError
 from squad_core.model.gate_descriptions import rights_of
+from squad_core.model.roles import Shell
 from squad_core.model.steps import Check
 from squad_core.model.text import first_line
 from squad_core.topologies.review.findings import Finding, Verdict
@@ -56,7 +57,8 @@ class FixForm(Form[str]):
         except SquadError as error:
             self.place(error)
         else:
-            self._role.update(safe(f"{role.key}  ") + safe(rights_of(role), "$warning"))
+            where = ", sandboxed" if role.bash_permission is Shell.ALLOW else ""
+            self._role.update(safe(f"{role.key}  ") + safe(rights_of(role) + where, "$warning"))
 
     async def submit(self) -> str:
         commands = filter(None, map(str.strip, self._check.text.split("\n")))
