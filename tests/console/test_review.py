@@ -93,12 +93,12 @@ async def test_a_hunk_and_a_file_are_left_out_and_applied_later(data, worked):
         await pilot.press("A")
         await sees(pilot, "The checks ran on the whole change", "a.py:17-23  left out", "Fix the sums")
         await pilot.press("down", "enter")
-        await sees(pilot, "partly applied")
+        await sees(pilot, "partly applied", "✔ b.txt", "M a.py")
         assert contents(repo) == {"a.py": numbered({2: "two"}), "b.txt": b"B\n"}
         await pilot.press("A")
         await sees(pilot, "2 files", "+ c.txt")
         await pilot.press("down", "enter")
-        await sees(pilot, "✔ applied")
+        await sees(pilot, "✔ applied to the work tree")
         assert contents(repo) == AFTER
 
 

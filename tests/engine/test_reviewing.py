@@ -1,6 +1,7 @@
 """Comments that become a revision, patches applied in part, and the commit's message."""
 
 import os
+import random
 
 import pytest
 
@@ -187,3 +188,23 @@ async def test_a_diff_gives_back_odd_names_and_lines_that_look_like_its_own(squa
     assert [(each.new, each.text, each.unended) for each in file.hunks[0].lines] == [
         (number, line, number == 4) for number, line in enumerate(lines, 1)
     ]
+
+
+@PART
+@pytest.mark.parametrize("seed", range(6))
+async def test_hunks_in_any_order_add_up_to_the_whole(squad, tmp_path, seed):
+    """The lines repeat, so a hunk would fit in many places."""
+    chance = random.Random(seed)
+    ending, kinds = chance.choice([b"\n", b"\r\n"]), 1 + seed % 3
+    old = [b"%d" % chance.randrange(kinds) for _ in range(90)]
+    new = list(old)
+    for _ in range(6):
+        at = chance.randrange(len(new) + 1)
+        new[at : at + chance.randrange(3)] = [b"%d" % chance.randrange(5) for _ in range(chance.randrange(4))]
+    before, after = ({"f": ending.join(lines) + ending * chance.randrange(2)} for lines in (old, new))
+    repo, run_id = await worked_on(squad, tmp_path, before, after)
+    hunks = parse_diff(squad.project_diff(run_id))[0].hunks
+    for hunk in chance.sample(hunks, len(hunks)):
+        assert not is_applied(squad.folder(run_id))
+        squad.apply(run_id, only=[f"f:{hunk.new_start}-{hunk.new_end}"])
+    assert contents(repo) == after and is_applied(squad.folder(run_id))

@@ -125,7 +125,10 @@ class ReviseForm(_DerivedRunForm):
             self._review = await asyncio.to_thread(self._link.squad.review_draft, self._run_id)
         if comments := self._review.comments:
             rows = [
-                (safe(each.place, "$accent", one_line=True), safe(first_line(each.text, 200), one_line=True))
+                (
+                    safe(each.place.rpartition("/")[2], "$accent", one_line=True),
+                    safe(first_line(each.text, 200), one_line=True),
+                )
                 for each in comments
             ]
             self._list.update(Content("\n").join(columns(rows, widest=36)))

@@ -1,6 +1,6 @@
 """Lays a diff out in rows, in one column or two, and draws a row when it nears the screen."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from enum import Enum, auto
 from itertools import zip_longest
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from squad_core.model.comments import Comment
 from squad_core.model.diffs import DiffLine, FileDiff, Hunk, Place
 from squad_tui.console.panes.diff_code import COLORS, HunkCode
 from squad_tui.console.widgets.pane_content import BLANK, Flow
-from squad_tui.console.widgets.symbols import FAINT, MUTED, RULE
+from squad_tui.console.widgets.symbols import FAINT, GOOD, MUTED, RULE
 from squad_tui.console.widgets.text import fit, hang, safe, spread, wrap
 from squad_tui.visible import visible
 
@@ -50,6 +50,8 @@ class DiffRows:
         self.files = files
         self.rows: list[Row] = []
         self.left_out: Sequence[Place] = ()
+        self.applied: Container[str] = ()
+        """The files that the operator's tree has in full, while it lacks others."""
         self.sources: dict[str, list[str]] = {}
         """The lines of each file that is shown whole."""
         self._code = [self._code_of(file, file.hunks) for file in files]
@@ -97,6 +99,7 @@ class DiffRows:
         out = self.is_left_out(file)
         partly = not out and any(self.is_left_out(file, hunk) for hunk in file.hunks if self.left_out)
         mark = Content.styled("✖" if out else "◐", "$warning") if out or partly else _letter(file)
+        mark = GOOD.mark() if file.path in self.applied else mark
         right = Content.styled(f"✎{comments} " * bool(comments), "$accent") + counts([file])
         return spread(mark + " " + _path(file.path, width - right.cell_length - 3, out), right, width)
 
@@ -214,7 +217,8 @@ def _notes(file: FileDiff) -> Iterator[str]:
 
 def _between(file: FileDiff, sources: Mapping[str, list[str]]) -> Iterator[Hunk]:
     """The unchanged lines before each hunk and after the last, if the file is shown whole."""
-    if (source := sources.get(file.path)) is None:
+    # Past the end of a diff that was cut, changed lines would pass for unchanged ones.
+    if (source := sources.get(file.path)) is None or file.remark:
         return
     old = new = 1
     for hunk in (*file.hunks, Hunk(0, len(source) + 1, "")):

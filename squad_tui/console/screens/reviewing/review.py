@@ -2,7 +2,8 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import ClassVar
 
@@ -14,6 +15,7 @@ from textual.screen import Screen
 
 from squad_core.api.reading import Application
 from squad_core.model.comments import Comment, ReviewDraft
+from squad_core.model.diffs import FileDiff
 from squad_core.model.errors import SquadError
 from squad_core.model.state import RunState
 from squad_core.model.text import first_line
@@ -32,7 +34,7 @@ from squad_tui.console.widgets.lines import Lines
 from squad_tui.console.widgets.pane_content import Drawn, Sheet, notice
 from squad_tui.console.widgets.symbols import MUTED, dotted
 from squad_tui.console.widgets.text import safe
-from squad_tui.figures import counted
+from squad_tui.figures import age, counted
 from squad_tui.visible import visible
 
 _ALWAYS_HINTED = ("help", "back")
@@ -243,9 +245,19 @@ class Review(Screen[str | None]):
                 diff.lay_out(False)
                 diff.flow(80).settle(0, _FIRST_LINES)
                 self._diffs[since] = diff
+            self._diffs[since].applied = self._applied_among(self._diffs[since].files)
 
         await asyncio.to_thread(read)
         self._draw()
+
+    def _applied_among(self, files: Sequence[FileDiff]) -> set[str]:
+        """Asks the project itself, but only after a part was applied."""
+        if self._applications and not any(each.whole for each in self._applications):
+            # The project may be gone, and the diff is still worth reading.
+            with suppress(SquadError):
+                _, pending = self._link.squad.project_changes(self._run_id)
+                return {file.path for file in files} - {path for path, _ in pending}
+        return set()
 
     def _splits(self) -> bool:
         return self._view.columns >= TWO_COLUMNS_FROM if self._two_columns is None else self._two_columns
@@ -296,11 +308,14 @@ class Review(Screen[str | None]):
         self._footer.say([*hints.values()], always)
 
     def _standing(self) -> Content:
-        draft, applied = self._draft, self._applications
-        whole = any(each.whole for each in applied)
+        draft, applied = self._draft, ""
+        if self._applications:
+            last = max(reversed(self._applications), key=lambda each: each.whole)
+            how = "✔ applied" if last.whole else "◐ partly applied"
+            applied = f"{how} to {first_line(last.branch, 30) or 'the work tree'} ({age(self._link.clock() - last.ts)})"
         return dotted(
             safe(counted(len(draft.comments), "comment") * bool(draft.comments), "$accent"),
             safe(f"{len(draft.left_out):,} left out" * bool(draft.left_out), "$warning"),
-            safe(("✔ applied" if whole else "◐ partly applied") * bool(applied), "$success"),
+            safe(applied, "$success", one_line=True),
             "still at work" * bool(self._state and not self._state.ending),
         )
