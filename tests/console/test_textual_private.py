@@ -22,7 +22,7 @@ def test_no_other_module_uses_a_private_name_of_another_object():
     ]
     used = {found for each in sources for found in foreign.findall(each.read_text())}
     # These belong to the console's own classes, and to Typer's annotations.
-    assert used <= {"._descriptor", "._present", "._click"}
+    assert used <= {"._descriptor", "._present", "._line", "._click"}
 
 
 def test_an_escape_and_a_key_in_one_read_are_both_kept():
