@@ -62,6 +62,14 @@ REQUESTS = Area(
             {OURS: _probes("search", "30000"), "git grep": _probes("grep", "30000")},
         ),
         Case(
+            "search-classes",
+            "The same, for a pattern with no plain text",
+            "ms",
+            " ms",
+            Within(1.5, "git grep"),
+            {OURS: _probes("search-classes", "30000"), "git grep": _probes("grep-classes", "30000")},
+        ),
+        Case(
             "steer",
             "Steering with `--now`, to the next request",
             "ms",

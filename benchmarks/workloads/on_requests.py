@@ -7,6 +7,7 @@ import statistics
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 from benchmarks.workloads.job import require
@@ -26,6 +27,10 @@ _ROLES = {
 }
 _PATTERNS = [f"value_59 = {59 * number}$" for number in range(1, 6)]
 """Each matches one line of one file."""
+_CLASSES = [
+    "[a-z]+.[5][9].{3}" + "".join(f"[{digit}]" for digit in str(59 * number)) + "$" for number in range(1, 6)
+]
+"""They match the same lines, and have no plain text."""
 
 
 async def _run(folder: Path, server: TimedServer, plan: dict[str, object], **options: object) -> None:
@@ -82,8 +87,8 @@ async def reads(folder: Path, count: int) -> Figures:
     return {"ms": server.gap_ms}
 
 
-async def search(folder: Path, files: int) -> Figures:
-    script = iter([*(calls(("search_files", {"pattern": each})) for each in _PATTERNS), "Found."])
+async def search(folder: Path, files: int, patterns: list[str] = _PATTERNS) -> Figures:
+    script = iter([*(calls(("search_files", {"pattern": each})) for each in patterns), "Found."])
     plan = blueprint([step("find")], {"key": "worker", "tool_profile": "read"})
     with TimedServer(lambda _: next(script)) as server:
         await _run(folder, server, plan, project=lay_out(folder, files), entry="direct")
@@ -92,9 +97,9 @@ async def search(folder: Path, files: int) -> Figures:
     return {"ms": server.gap_ms}
 
 
-async def grep(folder: Path, files: int) -> Figures:
+async def grep(folder: Path, files: int, patterns: list[str] = _PATTERNS) -> Figures:
     project, spent = lay_out(folder, files), []
-    for pattern in _PATTERNS:
+    for pattern in patterns:
         began = time.perf_counter()
         subprocess.run(["git", "grep", "-nE", pattern], cwd=project, stdout=subprocess.DEVNULL, check=True)
         spent.append(time.perf_counter() - began)
@@ -123,6 +128,7 @@ async def steer(folder: Path, times: int) -> Figures:
 
 
 _CASES = {each.__name__: each for each in (chat, report, reads, search, grep, steer)}
+_CASES |= {f"{each.__name__}-classes": partial(each, patterns=_CLASSES) for each in (search, grep)}
 
 if __name__ == "__main__":
     folder, _, case, size = sys.argv[1:]

@@ -127,7 +127,7 @@ async def test_the_shell_works_on_the_copy_at_the_projects_path(serve, data, tmp
     tree = repository(tmp_path / "tree", {"a.txt": "old"})
     server = serve(sh('pwd; echo new > a.txt; touch "$STEP/note"'), "ok")
     done = await begin(data, job({"bash_permission": "allow", "tool_profile": profile}), project=str(tree))
-    assert server.requests[1].results[0].startswith(f"{tree}\n")
+    assert server.requests[1].results[0].splitlines()[0] == str(tree)
     assert delivered(done, "a.txt") == ("new\n" if profile == "write" else "old")
     assert (tree / "a.txt").read_text() == "old" and (folder(done, "a") / "note").exists()
 
@@ -164,3 +164,15 @@ async def test_git_rules_out_no_file_that_matches(ask, copy, codec, pattern):
     (copy / "src/b.c").write_bytes("// 市场价格 price\r\n".encode(codec))
     found = (await ask(("search_files", {"pattern": pattern, "path": "src"}))).results
     assert found == ["src/b.c:1: // 市场价格 price\n"]
+
+
+@pytest.mark.parametrize("pattern", ["pin", r"^\w{3}$"])
+async def test_a_search_looks_into_a_repository_inside_the_project(ask, copy, pattern):
+    repository(copy / "src/inner", {"c.txt": "pin"})
+    searches = (("search_files", {"pattern": pattern, "path": each}) for each in ("src", "src/inner"))
+    assert (await ask(*searches)).results == ["src/inner/c.txt:1: pin\n"] * 2
+
+
+async def test_a_file_that_is_named_without_its_folder_is_pointed_to(ask):
+    (result,) = (await ask(("read_file", {"path": "a.py"}))).results
+    assert result == "Error: There is no 'a.py'. Did you mean src/a.py?"

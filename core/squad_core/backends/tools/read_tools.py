@@ -51,7 +51,9 @@ class ListFiles(Contract):
 
 
 def _read(given: ReadFile, use: CallContext) -> str:
-    with open_file(use.scope.readable(given.path)) as file:
+    if not (path := use.scope.readable(given.path)).exists():
+        raise use.scope.missing(given.path)
+    with open_file(path) as file:
         if use.for_model and (image := _image(file, given.path)):
             return image
         if os.fstat(file.fileno()).st_size > _TEXT_BYTES:

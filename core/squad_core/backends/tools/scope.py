@@ -5,13 +5,17 @@ import stat
 import subprocess
 import tempfile
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path, PurePosixPath
 
 from squad_core.backends.contract import Assignment
+from squad_core.backends.tools.sieve import Sieve
 from squad_core.files.paths import covered, inside
+from squad_core.files.user_files import shown
 from squad_core.model.errors import InvalidInput
 from squad_core.model.roles import ToolProfile
-from squad_core.storage.deliveries import GIVEN, OUTPUT, SHELL_OUTPUT
+from squad_core.storage.deliveries import GIVEN, OUTPUT, SHELL_OUTPUT, hash_file
 from squad_core.storage.step_log import LOG
 
 MATERIALS = "materials"
@@ -78,11 +82,11 @@ class Scope:
         return self.in_project(path) and not path.exists() and is_ignored(self._home, path)
 
     def files(
-        self, under: str = "", glob: str = "", needles: Sequence[bytes] = ()
+        self, under: str = "", glob: str = "", sieve: Sieve | None = None
     ) -> Iterator[tuple[str, Path]]:
         """The regular files at or below a path, each with the name by which the agent reads it.
 
-        A glob with no slash matches at any depth. Files that hold none of the `needles` may be left out.
+        A glob with no slash matches at any depth. Files that the `sieve` rules out are left out.
         """
         globs = [glob if "/" in glob else f"**/{glob}"]
         root, start = self._locate(under)
@@ -93,6 +97,7 @@ class Scope:
             return
         prefix = "".join(f"{name}/" for name, folder in self._prefixes.items() if folder == root)
         inner = "".join(f"{each}/" for each in start.relative_to(root).parts)
+        needles, base = sieve.needles if sieve else (), f"{start}/"
         for below in unignored(root, start, needles) if root == self._copy else everything(start):
             name = inner + below
             # These echo each search and command, so they would match the next one.
@@ -100,17 +105,31 @@ class Scope:
                 continue
             if glob and not (covered(below, globs) or (prefix + inner and covered(prefix + name, globs))):
                 continue
-            if _is_regular(path := start / below):
+            if (not sieve or sieve.passes(base + below)) and _is_regular(path := start / below):
                 shadowed = name.partition("/")[0] in self._prefixes
                 yield (prefix or "./" * shadowed) + name, path
         if start == self._home:
             for name, folder in self._prefixes.items():
                 if folder.is_dir():
-                    yield from self.files(name, glob)
+                    yield from self.files(name, glob, sieve)
+
+    def missing(self, name: str) -> InvalidInput:
+        """The error for a file that is not there, with those of that name in other folders. It blocks."""
+        wanted = PurePosixPath(name).name
+        names = unignored(self._copy, self._copy) if self._copy else everything(self._folder)
+        alike = ", ".join(islice((each for each in names if each.rpartition("/")[2] == wanted), 3))
+        advice = f"Did you mean {shown(alike)}?" if alike else "Check the path with list_files."
+        return InvalidInput(f"There is no {name!r}. {advice}")
 
     def has_output(self) -> bool:
         path = self._folder / OUTPUT
         return path.is_file() and path.stat().st_size > 0
+
+    def output_hash(self) -> str:
+        """Empty if the agent has written no output.md that could be delivered."""
+        with suppress(InvalidInput, OSError):
+            return hash_file(str(self._folder / OUTPUT)) if self.has_output() else ""
+        return ""
 
     def written(self) -> list[str]:
         """What the agent has left in the step's folder."""
@@ -124,9 +143,9 @@ class Scope:
             (self._prefixes[first], rest.lstrip("/")) if first in self._prefixes else (self._home, name)
         )
         if os.path.isabs(name):
-            for shown, real in self._absolute.items():
-                if PurePosixPath(name).is_relative_to(shown):
-                    root, rest = real, str(PurePosixPath(name).relative_to(shown))
+            for seen_as, real in self._absolute.items():
+                if PurePosixPath(name).is_relative_to(seen_as):
+                    root, rest = real, str(PurePosixPath(name).relative_to(seen_as))
                     break
         # As on macOS, so that Output.md is the step's output everywhere.
         if root == self._folder and rest.casefold() in _OWN and not os.path.lexists(root / rest):
@@ -160,28 +179,28 @@ def everything(start: Path) -> Iterator[str]:
 
 
 def unignored(root: Path, start: Path, needles: Sequence[bytes] = ()) -> Iterator[str]:
-    """The files that git does not ignore, relative to `start` in the work tree `root`. An ignored `start` is listed."""
+    """The files that git does not ignore, relative to `start` in the work tree `root`. An ignored `start` is listed.
+
+    Files that hold none of the `needles` may be left out.
+    """
     prefix = "".join(f"{each}/" for each in start.relative_to(root).parts)
-    names = [
-        each.removeprefix(prefix)
-        for each in _ask_git(root, "ls-files", "-oz", "--exclude-standard")
-        if each.startswith(prefix)
-    ]
-    if prefix and not names:
+    within = ("--", f":(literal){prefix or '.'}")
+    listing = ("ls-files", "-oz", "--exclude-standard", *within)
+    if prefix and not _ask_git(root, *listing):
         yield from everything(start)
-    holding = _holding(root, prefix, needles) if needles and names else None
-    for name in names:
-        # Git does not look into a repository inside another.
+        return
+    if needles:
+        # Only names come from git, which might follow a link that another step puts in a folder's place.
+        options = ("--no-index", "--exclude-standard", "--text", "--fixed-strings", "--ignore-case", "-lz")
+        names = _ask_git(root, "grep", *options, "-f", "-", *within, feed=b"\n".join(needles))
+    else:
+        names = _ask_git(root, *listing)
+    for name in (each.removeprefix(prefix) for each in names):
+        # ls-files does not look into a repository inside another.
         if not name or name.endswith("/"):
             yield from (name + each for each in everything(start / name))
-        elif holding is None or prefix + name in holding:
+        else:
             yield name
-
-
-def _holding(root: Path, prefix: str, needles: Sequence[bytes]) -> set[str]:
-    """Only names come from git, which might follow a link that another step puts in a folder's place."""
-    options = ("--untracked", "--text", "--fixed-strings", "--ignore-case", "-lz", "-f", "-")
-    return set(_ask_git(root, "grep", *options, "--", f":(literal){prefix or '.'}", feed=b"\n".join(needles)))
 
 
 def is_ignored(root: Path, path: Path) -> bool:

@@ -1,18 +1,16 @@
-"""The search_files tool. Git names the files that may match, and only those are read."""
+"""The search_files tool. Only the files that pass its sieve are read line by line."""
 
-import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import TextIO
 
 from pydantic import Field, NonNegativeInt
-from pydantic_core import SchemaError, SchemaValidator, core_schema
 
 from squad_core.backends.tools.definition import CallContext, TextResult, in_thread, tool
-from squad_core.backends.tools.literals import needles
 from squad_core.backends.tools.pages import as_text, page
 from squad_core.backends.tools.safe_io import open_file
+from squad_core.backends.tools.sieve import OutOfTime, Sieve
 from squad_core.model.contract import Contract
 from squad_core.model.errors import InvalidInput
 from squad_core.model.log import Activity, Verb
@@ -34,56 +32,41 @@ class SearchFiles(Contract):
 
 
 def _search(given: SearchFiles, use: CallContext) -> str:
-    matches, deadline, count = _matcher(given), time.monotonic() + _SEARCH_S, 0
+    sieve, count = Sieve(given.pattern, given.case_sensitive, _SEARCH_S), 0
 
     def found() -> Iterator[str]:
         nonlocal count
         last: tuple[str, int] | None = None
-        for name, path in use.scope.files(given.path, given.glob, needles(given.pattern)):
-            try:
+        try:
+            for name, path in use.scope.files(given.path, given.glob, sieve):
                 # One file that is unreadable, or that another step just removed, must not end the search.
                 with suppress(InvalidInput, OSError), as_text(open_file(path)) as file:
-                    for number, text, hit in _with_context(_lines(file, matches, deadline), given.context):
+                    for number, text, hit in _with_context(_lines(file, sieve), given.context):
                         if given.context and last not in (None, (name, number - 1), (name, number)):
                             yield "--\n"
                         last, count, mark = (name, number), count + hit, ":" if hit else "-"
                         yield f"{name}{mark}{number}{mark} {text}\n"
-            except _OutOfTime:
-                yield f"[The search stopped after {_SEARCH_S} s. Narrow it with a path or a glob.]"
-                return
+        except OutOfTime:
+            yield f"[The search stopped after {_SEARCH_S} s. Narrow it with a path or a glob.]"
 
     text, more = page(found(), given.offset, use.page_chars)
-    return TextResult(text or "Nothing matches.").with_activity(_searching(given).but(count=count, more=more))
-
-
-class _OutOfTime(Exception):
-    pass
-
-
-def _matcher(given: SearchFiles) -> Callable[[str], bool]:
-    # Python's `re` can backtrack for years while it holds the GIL. pydantic's engine takes linear time.
-    pattern = given.pattern if given.case_sensitive else f"(?i){given.pattern}"
-    try:
-        return SchemaValidator(core_schema.str_schema(pattern=pattern)).isinstance_python
-    except SchemaError as error:
-        raise InvalidInput(
-            f"{given.pattern!r} is not a usable regular expression. Escape brackets with \\, and use no"
-            " look-around or back-reference."
-        ) from error
+    nothing = "Nothing matches." + " A match cannot span lines." * (
+        "\n" in given.pattern or r"\n" in given.pattern
+    )
+    return TextResult(text or nothing).with_activity(_searching(given).but(count=count, more=more))
 
 
 _Line = tuple[int, str, bool]
 """Its number, its text, and whether it matches."""
 
 
-def _lines(file: TextIO, matches: Callable[[str], bool], deadline: float) -> Iterator[_Line]:
+def _lines(file: TextIO, sieve: Sieve) -> Iterator[_Line]:
     """A long line comes as its first piece, and as each later piece that matches."""
     number, before, begun = 1, "", False
     while (piece := file.readline(_WINDOW)) and "\0" not in piece:
-        if time.monotonic() > deadline:
-            raise _OutOfTime
+        sieve.check_time()
         text = before + piece.removesuffix("\n")
-        if (hit := matches(text)) or not begun:
+        if (hit := sieve.matches(text)) or not begun:
             yield number, text, hit
         begun = not piece.endswith("\n")
         number, before = number + (not begun), piece if begun and not hit else ""
