@@ -2,6 +2,7 @@ from squad_core.api.reading import AttemptFiles
 from squad_core.model.log import Activity, LoggedCall, LogKind, Verb
 from squad_core.secrets.redaction import Redactor
 from squad_core.storage.step_log import StepLog
+from squad_tui.console.panes.activities import checklist_line
 from squad_tui.console.panes.transcript import Transcript
 
 
@@ -27,3 +28,20 @@ async def test_calls_read_as_work_and_a_running_command_shows_its_output(tmp_pat
     progress = files.follow_progress()
     progress.refresh()
     assert (progress.latest, progress.finished, progress.results) == (run, False, 3)
+    assert checklist_line(progress.checklist).plain == "▸ 1 of 2 Mend"
+
+
+async def test_an_error_stays_under_its_own_call_and_a_resume_adds_no_line(tmp_path):
+    log = StepLog(str(tmp_path), Redactor([]))
+    read = LoggedCall(id="1", activity=Activity(verb=Verb.READ, subject="a.py"))
+    for _ in range(2):
+        log.begin("Attempt 1, on agent-native.")
+    log.write(LogKind.TOOL_CALL, "{}", "read_file", read)
+    log.write(LogKind.TOOL_CALL, "{}", "notes__find", LoggedCall(id="2"))
+    log.write(LogKind.TOOL_RESULT, "No such file.", "read_file", read.but(failed=True))
+    log.write(LogKind.TOOL_RESULT, "Two notes.", "notes__find", LoggedCall(id="2"))
+    log.close()
+    lines = Transcript(AttemptFiles(str(tmp_path)), 60, full=False).read(live=False)
+    assert [each.plain.strip() for each in lines] == [
+        *("Could not read a.py", "╰ No such file.", "▸ notes__find {}", "╰ Two notes.")
+    ]

@@ -194,9 +194,9 @@ class Overview:
             moments[run_id] = max([state.now, *(each.modified_ns / 1e9 for each in stamps if each)])
         return moments
 
-    def activities(self, run_ids: Iterable[str]) -> dict[str, Activity]:
-        """For each run, the latest call of its first running step that has made one."""
-        found: dict[str, Activity] = {}
+    def activities(self, run_ids: Iterable[str]) -> dict[str, tuple[Activity, bool]]:
+        """For each run, the latest call of its first running step that has made one, and whether it is done."""
+        found: dict[str, tuple[Activity, bool]] = {}
         before, self._followed = self._followed, {}
         for run_id, state in self._states(run_ids):
             for step in state.steps.running:
@@ -205,7 +205,7 @@ class Overview:
                 progress = self._followed[key] = before.get(key) or files.follow_progress()
                 progress.refresh()
                 if progress.latest:
-                    found[run_id] = progress.latest
+                    found[run_id] = progress.latest, progress.finished
                     break
         return found
 

@@ -9,7 +9,7 @@ from pydantic_core import to_json
 
 from squad_core.files.disk import open_regular, write_all
 from squad_core.model.errors import InvalidInput
-from squad_core.model.log import Activity, LoggedCall, LogKind, LogLine
+from squad_core.model.log import Activity, LoggedCall, LogKind, LogLine, Verb
 from squad_core.secrets.redaction import Redactor
 
 LOG = "execution.log"
@@ -128,6 +128,7 @@ class Progress:
         """Whether that call has done its job."""
         self.results = 0
         """How many calls have come back."""
+        self.checklist: Activity | None = None
 
     def refresh(self) -> None:
         for line in self._tail.read():
@@ -135,3 +136,5 @@ class Progress:
             if line.call:
                 self.latest = line.call.activity
                 self.finished = line.kind is LogKind.TOOL_RESULT and not line.call.failed
+                if self.finished and self.latest and self.latest.verb is Verb.TODO:
+                    self.checklist = self.latest

@@ -11,20 +11,21 @@ from squad_tui.console.widgets.symbols import FAINT, MUTED
 from squad_tui.console.widgets.text import safe
 
 _WORDS = {
-    Verb.READ: ("Reading", "Read"),
-    Verb.LIST: ("Listing", "Listed"),
-    Verb.SEARCH: ("Searching", "Searched"),
-    Verb.WRITE: ("Writing", "Wrote"),
-    Verb.EDIT: ("Editing", "Edited"),
-    Verb.RUN: ("$", "$"),
-    Verb.TODO: ("Checklist", "Checklist"),
+    Verb.READ: ("Reading", "Read", "Could not read"),
+    Verb.LIST: ("Listing", "Listed", "Could not list"),
+    Verb.SEARCH: ("Searching", "Searched", "Could not search"),
+    Verb.WRITE: ("Writing", "Wrote", "Could not write"),
+    Verb.EDIT: ("Editing", "Edited", "Could not edit"),
+    Verb.RUN: ("$", "$", "$"),
+    Verb.TODO: ("Checklist", "Checklist", "Checklist"),
 }
+"""While it runs, once it is done, and if it failed."""
 _HUNK_LINES = 12
 
 
-def headline(activity: Activity, done: bool = False) -> Content:
+def headline(activity: Activity, done: bool = False, failed: bool = False) -> Content:
     parts = [
-        Content.styled(_WORDS[activity.verb][done], "bold $accent"),
+        Content.styled(_WORDS[activity.verb][2 if failed else done], "bold $accent"),
         safe(first_line(activity.subject, 400), one_line=True),
         safe(activity.within and f"in {activity.within}", MUTED, one_line=True),
         safe(_extent(activity), MUTED),
@@ -40,6 +41,13 @@ def _extent(activity: Activity) -> str:
     if activity.lines:
         return "{}–{}".format(*activity.lines)
     return "" if activity.count is None else f"· {activity.count}{'+' * activity.more} found"
+
+
+def checklist_line(checklist: Activity) -> Content:
+    """How far a step has come, and the item in hand."""
+    done = checklist.count or 0
+    in_hand = (safe(f" {each}", one_line=True) for each in checklist.items[done:][:1])
+    return Content.assemble((f"▸ {_extent(checklist)}", "$accent"), *in_hand)
 
 
 def details(activity: Activity) -> list[Content]:

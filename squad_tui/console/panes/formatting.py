@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from textual.content import Content
 
-from squad_core.model.rows import StepRow, StepStatus
+from squad_core.model.rows import Phase, StepRow, StepStatus
 from squad_core.model.state import RunState
 from squad_core.model.steps import Purpose
 from squad_core.model.text import excerpt
@@ -38,7 +38,8 @@ def step_symbol(row: StepRow, view: RunView) -> Symbol:
         return WORKING if row.id in view.state.leases else FREE
     if row.id in view.state.provider_waits and not view.halted:
         return symbols.AWAITING
-    return symbols.PAUSED if view.halted and row.status is StepStatus.RUNNING else STEPS[row.status]
+    held = row.phase is Phase.PENDING and row.under_way and view.state.pause
+    return symbols.PAUSED if held or (view.halted and row.status is StepStatus.RUNNING) else STEPS[row.status]
 
 
 def step_label(row: StepRow) -> str:

@@ -9,6 +9,7 @@ from itertools import islice
 from textual.content import Content
 
 from squad_core.api.reading import AttemptFiles
+from squad_core.model.log import Activity
 from squad_core.model.rows import Phase, StepRow, StepStatus
 from squad_tui import figures
 from squad_tui.console.panes import activities, diffs, file_text, formatting, mail
@@ -48,7 +49,8 @@ class StepPane:
         row, page = view.state.steps[view.step], StepPage(view.page)
         attempt = min(view.attempt or row.attempt, row.attempt)
         live = view.moving and row.phase is Phase.RUNNING and attempt == row.attempt
-        head = _head(view, row, attempt, width)
+        progress = self._followed.of(view, row) if live else None
+        head = _head(view, row, attempt, width, progress.checklist if progress else None)
         if page is StepPage.DIFF:
             # A check changes nothing itself, and is about its subject's changes.
             author = view.state.steps[row.subject] if row.backstage and row.subject else row
@@ -100,7 +102,7 @@ class StepPane:
         )
 
 
-def _head(view: RunView, row: StepRow, attempt: int, width: int) -> list[Content]:
+def _head(view: RunView, row: StepRow, attempt: int, width: int, checklist: Activity | None) -> list[Content]:
     symbol, earlier = formatting.step_symbol(row, view), attempt < row.attempt
     title = Content.assemble(symbol.mark(), " ", safe(formatting.step_label(row), "bold", one_line=True))
     which = safe(
@@ -112,6 +114,7 @@ def _head(view: RunView, row: StepRow, attempt: int, width: int) -> list[Content
         lines += formatting.clipped(safe(row.reason[:2000], symbol.style), width)
     elif cause and cause.note:
         lines += [fit(safe(f"↻ {cause.why}: {cause.note[:400]}", "$accent", one_line=True), width)]
+    lines += [fit(activities.checklist_line(checklist), width)] if checklist else []
     lines += [] if earlier else mail.for_step(view, row, width)
     time = figures.duration(formatting.worked(row, view)) if attempt else str(row.status)
     facts: list[Content | str] = [

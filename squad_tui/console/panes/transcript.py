@@ -3,7 +3,7 @@
 from textual.content import Content
 
 from squad_core.api.reading import AttemptFiles
-from squad_core.model.log import Activity, LoggedCall, LogKind, LogLine, Verb
+from squad_core.model.log import LoggedCall, LogKind, LogLine, Verb
 from squad_core.model.rows import StepRow
 from squad_core.model.text import excerpt, first_line
 from squad_tui.console.panes import activities
@@ -42,7 +42,9 @@ class Transcript:
         """The last line of a stream, which the next piece continues."""
         self._began: float | None = None
         self._cut = False
-        self._unfinished: dict[str, Activity] = {}
+        self._title = ""
+        """The first line, which names the attempt as the pane's heading does. A resumed step logs it again."""
+        self._unfinished: dict[str, Content] = {}
         """The calls with no result yet, by their ids. They are drawn below all else."""
         self._printed = ""
         """The end of what the running command has printed."""
@@ -59,7 +61,7 @@ class Transcript:
             last = [(last[0] if last else BLANK) + _CARET]
         if self._unfinished:
             last = [
-                *(self._fitted(activities.headline(each)) for each in self._unfinished.values()),
+                *(self._fitted(each) for each in self._unfinished.values()),
                 *self._output(),
             ]
         lines, count = self._lines, len(self._lines)
@@ -72,10 +74,9 @@ class Transcript:
 
     def _add(self, line: LogLine) -> None:
         if self._began is None:
-            self._began = line.ts
-            # The log opens by naming the attempt, which the pane's heading already does.
-            if line.kind is LogKind.STATUS and not self._full:
-                return
+            self._began, self._title = line.ts, line.text
+        if line.kind is LogKind.STATUS and line.text == self._title and not self._full:
+            return
         if line.kind is LogKind.TOOL_OUTPUT and not self._full:
             self._printed = (self._printed + line.text)[-_RESULT_CHARS:]
             return
@@ -97,19 +98,25 @@ class Transcript:
             *done, last = wrap(safe(text.removesuffix(held)), room)
             self._lines += [self._streamed(each.plain) for each in done]
             self._open = last.plain + held
-        elif line.call and line.call.activity and not self._full:
-            self._add_activity(line, line.call, line.call.activity)
+        elif line.call and not self._full:
+            self._add_call(line, line.call)
         else:
             self._lines += self._event(line, max(line.ts - self._began, 0))
 
-    def _add_activity(self, line: LogLine, call: LoggedCall, activity: Activity) -> None:
+    def _add_call(self, line: LogLine, call: LoggedCall) -> None:
+        """A call takes its place when its result comes, so that the two stay together among others."""
+        activity = call.activity
         if line.kind is LogKind.TOOL_CALL:
-            self._unfinished[call.id], self._printed = activity, ""
+            self._unfinished[call.id] = activities.headline(activity) if activity else self._event(line, 0)[0]
+            self._printed = ""
             return
-        self._unfinished.pop(call.id, None)
-        lines = [activities.headline(activity, done=not call.failed)]
+        called = self._unfinished.pop(call.id, None)
+        if not activity:
+            self._lines += [*filter(None, [called]), *self._event(line, 0)]
+            return
+        lines = [activities.headline(activity, done=True, failed=call.failed)]
         if activity.verb is Verb.RUN:
-            # A result's last line says how the command ended, which matters only if it failed.
+            # The result of a command that failed says how it ended.
             self._printed = line.text if activity.more or call.failed else self._printed
             lines += self._output()
             lines[0] += Content.styled(" ✗" * call.failed, "$error")

@@ -253,7 +253,7 @@ class Live:
         # Asking about no runs would drop the readers that `activities` keeps.
         self._outputs = await asyncio.to_thread(self._working.last_outputs, running) if running else {}
         activities = await asyncio.to_thread(self._working.activities, self.listing.running)
-        doing = {run: headline(each) for run, each in activities.items()}
+        doing = {run: headline(*each) for run, each in activities.items()}
         moved, self._doing = doing != self._doing, doing
         known = {(each.run_id, each.gate.id) for each in self.inbox}
         if any(each.opened >= self._since and (each.run_id, each.gate.id) not in known for each in inbox):
