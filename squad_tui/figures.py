@@ -71,6 +71,11 @@ def spending(usage: "Usage") -> str:
     return " · ".join(filter(None, [used, cost]))
 
 
+def unheld(steps: Sequence[str], cut_off: str) -> str:
+    """What the operator is told of the working steps that a pause cannot hold, and how to `cut_off` one."""
+    return f"The backend of {', '.join(steps)} cannot hold, and works on until it ends. To cut it off, {cut_off}."
+
+
 def unheard(steps: Sequence[str]) -> str:
     """What the operator is told of the working steps whose backend takes no message."""
     return (

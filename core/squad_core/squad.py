@@ -15,6 +15,7 @@ from pydantic import JsonValue
 from squad_core.api import comments as commenting
 from squad_core.api import pruning
 from squad_core.api.queries import Queries, storage_errors
+from squad_core.briefs.skill_files import skill_files
 from squad_core.config.location import require_writable
 from squad_core.config.settings_file import data_directory
 from squad_core.engine import edits
@@ -215,6 +216,23 @@ class Squad(Queries):
         state = self.state(run)
         rows = (state.steps[each] for each in state.steps.running if step in ("", each))
         return [row.id for row in rows if row.traits.steerable and not state.listens(row)]
+
+    def cannot_hold(self, run: str) -> list[str]:
+        """The steps at work that a pause does not hold before their next call, and that go on to their end."""
+        state = self.state(run)
+        rows = (state.steps[each] for each in state.steps.running)
+        return [
+            row.id
+            for row in rows
+            if row.role and not (row.backstage or state.roles[row.role].traits.converses)
+        ]
+
+    def skill_problems(self, run: str) -> list[str]:
+        """A sentence for each skill, of the data directory or the run's project, that agents cannot be given."""
+        from squad_core.backends.agent import skills
+
+        project, own = self.state(run).created.project, skill_files(self.data)
+        return [*own.left_out, *skills.problems(Path(project.path) if project else None, own.copies)]
 
     async def stop_step(self, run: str, step: str) -> bool:
         """Ends one step. A gate then offers to go on, to start it over or to skip it."""

@@ -93,8 +93,7 @@ def run(
         session.followed = await squad.start(
             goal, task_key=task_key, blueprint=None, materials=materials or (), project=project, **options
         )
-        if materials or project:
-            warn_of_materials(session)
+        warn_of_inputs(session)
         tests = squad.state(session.followed).options.test_command if project else None
         if tests and not (test_command or session.as_json or options.get("diff")):
             session.err.line(f"Tests: {tests} (--test-command changes it)")
@@ -121,12 +120,13 @@ def _topology(mode: str, topology: str) -> str | None:
     return _MODES[mode]
 
 
-def warn_of_materials(session: Session) -> None:
-    """Names the files of the run just started that were withheld, gave no text, or may have been misread."""
+def warn_of_inputs(session: Session) -> None:
+    """Names the files of the run just started that were withheld, gave no text, may have been misread, or are no skill."""
     created = session.squad.state(session.followed).created
     _warn_of_some(session, [each.notice for each in created.materials if each.notice], "context/index.json")
     if created.project:
         _warn_of_some(session, created.project.notices, "the first line of journal.jsonl")
+    _warn_of_some(session, session.squad.skill_problems(session.followed), "a step's execution.log")
 
 
 def _warn_of_some(session: Session, notices: list[str], rest: str) -> None:

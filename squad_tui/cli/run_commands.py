@@ -15,7 +15,7 @@ from squad_tui.cli.driving import deliver, drive
 from squad_tui.cli.gates import answer_for
 from squad_tui.cli.parsing import RunId, session_of
 from squad_tui.cli.session import Code, Session
-from squad_tui.figures import unheard
+from squad_tui.figures import unheard, unheld
 
 Text = Annotated[str, typer.Argument(metavar="TEXT", help="Put -- before text that starts with a dash.")]
 
@@ -104,7 +104,14 @@ async def pause(
 ) -> Code:
     """Hold each agent before its next call, and start no more steps."""
     session = session_of(ctx)
-    return await deliver(session, run, partial(session.squad.pause, now=now), "The pause is recorded.")
+
+    async def order(run_id: str) -> bool:
+        working = [] if now else session.squad.cannot_hold(run_id)
+        drives = await session.squad.pause(run_id, now=now)
+        session.warn([unheld(working, "use `runs pause --now`")] if working else [])
+        return drives
+
+    return await deliver(session, run, order, "The pause is recorded.")
 
 
 async def cancel(ctx: typer.Context, run: RunId) -> Code:

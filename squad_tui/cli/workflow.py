@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from squad_core.model.errors import InvalidInput
 from squad_tui.cli.parsing import argument, assignment, flag
-from squad_tui.cli.run import HitlMode, Model, Project, RunOptions, attend, run_options, warn_of_materials
+from squad_tui.cli.run import HitlMode, Model, Project, RunOptions, attend, run_options, warn_of_inputs
 from squad_tui.cli.session import Code, Session
 
 if TYPE_CHECKING:
@@ -74,8 +74,7 @@ def run(
         session.followed = await session.squad.start_workflow(
             key, given, goal=goal, materials=materials or (), project=project, **options
         )
-        if materials or project:
-            warn_of_materials(session)
+        warn_of_inputs(session)
         return await attend(session)
 
     return start()

@@ -234,3 +234,10 @@ def test_a_disk_too_full_for_the_runs_own_files_pauses_it(cli, job, monkeypatch,
     assert "disk is full" in paused.json["reason"]
     done = cli("runs", "resume", paused.json["id"], "--json")
     assert (done.code, Path(done.json["deliverable"]).read_text()) == (0, "by worker")
+
+
+def test_a_bad_skill_is_named_when_a_run_starts(cli, data):
+    (data / "skills/bad").mkdir(parents=True)
+    (data / "skills/bad/SKILL.md").write_text("# Only a title")
+    result = cli("run", "Do the job", "--backend", "stub", typed="minimal\n")
+    assert "The skill skills/bad/SKILL.md is left out" in result.err

@@ -32,3 +32,10 @@ async def test_a_step_that_cannot_listen_is_named_and_can_be_stopped(data, crew)
         await pilot.press("down", "enter")
         await until(lambda: crew.squad.inspect(crew.run_id).pending)
     assert "restart" in crew.squad.inspect(crew.run_id).pending[0].choices
+
+
+async def test_a_step_that_a_pause_cannot_hold_is_named(data, crew):
+    await crew.start("Job", [step("first")])
+    async with opened(data) as pilot:
+        await pilot.press("p")
+        await sees(pilot, "of first cannot hold")

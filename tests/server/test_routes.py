@@ -182,6 +182,7 @@ async def test_one_step_is_steered_and_stopped(site):
     steered = await site.post(f"/v1/runs/{run}/steer", text="Hello", step="hold", now=True)
     (message,) = site.squad.state(run).messages
     assert (steered["cannot_listen"], message.for_step, message.now) == (["hold"], "hold", True)
-    assert (await site.post(f"/v1/runs/{run}/pause"))["pausing"]
+    paused = await site.post(f"/v1/runs/{run}/pause")
+    assert (paused["pausing"], paused["cannot_hold"]) == (True, ["hold"])
     stopped = await site.post(f"/v1/runs/{run}/stop", step="hold")
     assert (stopped["pausing"], "restart" in stopped["pending"][0]["choices"]) == (False, True)

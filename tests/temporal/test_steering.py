@@ -6,7 +6,7 @@ from contextlib import ExitStack
 import pytest
 
 from squad_core import Squad
-from tests.backends.agent.agents import job
+from tests.backends.agent.agents import job, sh
 from tests.backends.agent.test_steering import LIST, asked, busy, held, write
 from tests.model_server import HANG, ModelServer, Response, says
 from tests.repositories import BUGGY, FIXED, delivered, repository, tree_of
@@ -184,3 +184,12 @@ async def test_a_killed_coordinator_repeats_no_message_and_sends_the_next(squad,
         done = await second.wait(run_id)
     assert [model.requests[-1].text.count(f"{each} word") for each in ("First", "Second", "Third")] == [1] * 3
     assert (output(done), worker.started) == ("Done.", 1)
+
+
+async def test_a_commands_long_output_comes_back_and_goes_out_again(squad, serve, confined):
+    model, _ = serve([sh("seq 9000"), sh("cat .shell-output/* | wc -l"), "Done."])
+    waiting = await run(squad, job({"bash_permission": "ask"}))
+    for _ in range(2):
+        waiting = await answer(squad, waiting, choice="once")
+    assert model.requests[-1].results[-1].strip() == "9000"
+    assert len(list(folder(waiting, "a").glob(".shell-output/*"))) == 1

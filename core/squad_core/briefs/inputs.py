@@ -65,6 +65,8 @@ class Inputs:
     shared: list[str] = field(default_factory=list)
     sections: list[str] = field(default_factory=list)
     own_last: str = ""
+    handed_back: str = ""
+    """The section that has the note of the latest re-arm."""
     materials_whole: bool = True
     texts: dict[str, str] = field(default_factory=dict)
     """Files to write into the step's folder, by relative path."""
@@ -164,6 +166,8 @@ def gather(
         sections.append(f"### {len(earlier)} earlier notes and messages\n\nThey are in `inputs/earlier.md`.")
     for index, (source, text) in enumerate(notes[-_MOST_INPUTS:], 1):
         sections.append(section(source, inputs.fit(text, room, f"inputs/note-{index}.md")))
+        if row.rearms and text == row.rearms[-1].note:
+            inputs.handed_back = sections[-1]
     for step in briefing.inbox:
         inputs.bring(
             run_path, state.steps[step], state.steps[step].accepted, f"inbox/{step}", whole=True, files=True
@@ -274,14 +278,14 @@ def _outputs(
             source = f"{'Handoff from' if handed else 'Output of'} step {step} ({need.role})"
             yield _Output(source, need, need.accepted, result, with_files=not handed)
             if result.cut_short or result.undone:
-                why = result.undone or "It ran out of model calls, so its work may be incomplete."
+                why = result.undone or "It ran out of time or model calls, so its work may be incomplete."
                 notes.append((f"Step {step} ({need.role}) fell short", why))
         else:
             stack += reversed(need.needs)
     if row.deliveries:
         yield _Output(_OWN_LAST, row, *row.deliveries[-1])
         if row.latest.cut_short:
-            notes.append(("Your last attempt ran out of model calls", row.latest.cut_short))
+            notes.append(("Your last attempt ran out of time or model calls", row.latest.cut_short))
 
 
 def _judged(state: RunState, critic: StepRow, notes: list[tuple[str, str]]) -> Iterator[_Output]:

@@ -60,6 +60,7 @@ def compose(state: RunState, row: StepRow, briefing: Briefing, inputs: Inputs) -
         inputs=tuple(inputs.sections),
         own_last=inputs.own_last,
         handed_back=row.rearms[-1].note if row.rearms else "",
+        handed_back_section=inputs.handed_back,
         settled=tuple(gap.question for gap in gaps if gap.blocking and gap.status is not GapStatus.OPEN),
         conditions=tuple(_conditions(state, spec, final)),
         scope=_scope(state, role, spec),

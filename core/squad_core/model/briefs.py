@@ -21,6 +21,8 @@ class Brief(Contract):
     """The one of those sections that has the step's own last output."""
     handed_back: str = ""
     """Why that attempt was not the last: a failed check, a revision, or the answers to its questions."""
+    handed_back_section: str = ""
+    """The one of the inputs that says so, if any does."""
     settled: tuple[str, ...] = ()
     """The questions that this step has asked, and whose answers are among those sections."""
     conditions: tuple[str, ...] = ()

@@ -112,6 +112,7 @@ class Why(Enum):
     OTHER_BRANCH = "{step} took another branch."
     ROUTER_SKIPPED = "{step}, which picks the branch, was skipped."
     OUT_OF_CALLS = "it ran out of model calls and delivered nothing. Raise max_steps, or retry the run"
+    OUT_OF_TIME = "it ran out of time and delivered nothing. Raise its timeout_s, or retry the run"
     NOTHING_DELIVERED = "it delivered nothing"
     LEASES_EXPIRED = "its lease expired {count} times with no result"
     NOBODY_THERE = "nobody was there to give it"

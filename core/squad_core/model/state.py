@@ -214,7 +214,7 @@ class RunState:
         """The goal with the operator's answers to the planner."""
         if not self.clarifications:
             return self.goal
-        answers = [f"{each.question}\n{each.answer}" for each in self.clarifications if each.answer]
+        answers = [f"{each.question}\n{each.answer}".lstrip() for each in self.clarifications if each.answer]
         return "\n\n".join([self.goal, *answers])
 
     @property

@@ -18,6 +18,8 @@ class StepTable:
         self.ready: dict[str, OrderedDict[str, None]] = {}
         """Steps whose needs are met, by role, so that a busy role's queue is passed over whole."""
         self.running: dict[str, None] = {}
+        self.under_way: dict[str, None] = {}
+        """Steps that are at work, or will go on in the attempt that they have begun."""
         self.unfinished = 0
         self.to_come: Counter[str] = Counter()
         """How many shown steps of each role have not ended."""
@@ -64,6 +66,10 @@ class StepTable:
             self.running[row.id] = None
         else:
             self.running.pop(row.id, None)
+        if row.under_way:
+            self.under_way[row.id] = None
+        else:
+            self.under_way.pop(row.id, None)
         if old is not None:
             self._unqueue(old)
             if old.spec is row.spec and not (old.phase.over or phase.over or phase is Phase.PENDING):

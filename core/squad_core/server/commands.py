@@ -94,6 +94,11 @@ class Steered(Run):
     """The steps at work whose backend takes no message before its next attempt."""
 
 
+class Paused(Run):
+    cannot_hold: tuple[str, ...] = ()
+    """The steps at work whose backend cannot hold, and that go on to their end."""
+
+
 class Stopping(Contract):
     step: str
 
@@ -176,9 +181,10 @@ async def resume(
 
 
 @routes.post("/runs/{id}/pause")
-async def pause(squad: Caller, run: RunId, body: Annotated[Pausing, Body(default_factory=Pausing)]) -> Run:
+async def pause(squad: Caller, run: RunId, body: Annotated[Pausing, Body(default_factory=Pausing)]) -> Paused:
+    working = [] if body.now else await run_in_threadpool(squad.cannot_hold, run)
     await squad.pause(run, now=body.now)
-    return await _report(squad, run)
+    return Paused(**dict(await _report(squad, run)), cannot_hold=tuple(working))
 
 
 @routes.post("/runs/{id}/cancel")

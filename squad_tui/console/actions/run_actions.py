@@ -22,7 +22,7 @@ from squad_tui.console.screens.chooser import Chooser, Option
 from squad_tui.console.screens.live_updates import Live
 from squad_tui.console.watching.listing import RunEntry
 from squad_tui.console.widgets.text import fit, safe
-from squad_tui.figures import counted, unheard
+from squad_tui.figures import counted, unheard, unheld
 
 _NAMED, _TITLE_CELLS = 6, 58
 Runs = Sequence[RunEntry]
@@ -208,9 +208,19 @@ class RunActions:
         )
 
     async def _pause(self, runs: Runs) -> None:
+        working: list[str] = []
+
+        async def pause(squad: Squad, run: str) -> bool:
+            steps = await asyncio.to_thread(squad.cannot_hold, run)
+            drives = await squad.pause(run)
+            working.extend(steps)
+            return drives
+
         await self._each(
-            runs, Squad.pause, "Pausing {}. Agents hold before their next call, and no more steps start."
+            runs, pause, "Pausing {}. Agents hold before their next call, and no more steps start."
         )
+        if working:
+            self._tell(unheld(list(dict.fromkeys(working)), "stop the step"), "warning")
 
     async def _resume(self, runs: Runs) -> None:
         await self._each(runs, Squad.resume, "Resumed {}.")

@@ -29,3 +29,10 @@ async def test_after_a_skip_the_step_runs_again_on_its_fallback(data, serve):
     done = await decide(data, await begin(data, job({})), "skip")
     assert (done.status, output(done)) == ("completed", "The report.")
     assert "best assumption. 2026" in server.requests[-1].text
+
+
+async def test_the_advice_to_register_roles_stays_out_of_the_goal(data):
+    async with Squad(data) as squad:
+        waiting = await squad.wait(await squad.start("Do the job", backend="stub"))
+        await squad.respond(waiting.id, choice="minimal", answer="Be brief.")
+        assert squad.state(waiting.id).full_goal == "Do the job\n\nBe brief."

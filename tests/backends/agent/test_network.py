@@ -58,7 +58,7 @@ async def test_once_is_for_one_command_and_approve_is_for_every_role(serve, data
     second = await decide(data, first, "once")
     assert asked(second).hosts == asked(first).hosts
     assert (await decide(data, second, "approve")).status == "completed"
-    assert model.requests[1].results + model.requests[3].results == ["hello\n[Exit code 0.]"] * 3
+    assert model.requests[1].results + model.requests[3].results == ["hello"] * 3
 
 
 @pytest.mark.parametrize(
@@ -73,7 +73,7 @@ async def test_a_command_that_did_some_work_is_not_repeated_and_the_agent_finish
     again = await decide(data, waiting, "once")
     assert "403" in model.requests[1].results[1] and "has now allowed" in model.requests[1].results[1]
     done = await decide(data, again, "reject")
-    assert model.requests[2].results[3] == "hello\n[Exit code 0.]"
+    assert model.requests[2].results[3] == "hello"
     assert (folder(done, "a") / "count").read_text() == "ran\n"
 
 
@@ -85,7 +85,7 @@ async def test_what_one_host_was_sent_is_not_sent_again_for_the_sake_of_a_second
     second = await decide(data, await begin(data, ALLOW), "once")
     assert (asked(second).hosts, asked(second).again) == ((f"files.test:{packages.port}",), False)
     assert (await decide(data, second, "once")).status == "completed"
-    assert (model.requests[2].results[1], len(packages.requests)) == ("hellohello\n[Exit code 0.]", 3)
+    assert (model.requests[2].results[1], len(packages.requests)) == ("hellohello", 3)
 
 
 async def test_a_refusal_holds_for_the_run_and_the_agent_hears_why(serve, data, fetch, packages, lookups):
@@ -108,7 +108,7 @@ async def test_a_listed_host_has_no_gate(serve, data, fetch):
     allow_hosts(data, "*.test", ADDRESS)
     model = serve(sh(fetch), "ok")
     assert (await begin(data, ALLOW)).status == "completed"
-    assert model.requests[1].results == ["hello\n[Exit code 0.]"]
+    assert model.requests[1].results == ["hello"]
 
 
 async def test_a_private_address_needs_a_gate_that_shows_it_or_the_list(serve, data, fetch, packages):

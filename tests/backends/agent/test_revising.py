@@ -11,7 +11,9 @@ from tests.runs import folder, output, start
 
 async def test_a_revision_has_the_conversation_and_the_files_as_the_operator_left_them(serve, data):
     edit = calls(("edit_file", {"path": "output.md", "old_str": "Draft", "new_str": "Final"}))
-    server = serve(write("rows.csv"), write("output.md", "Draft"), "Written.", edit, "Changed.", "Same.")
+    server = serve(
+        write("rows.csv"), write("output.md", "Draft"), "Written.", edit, "Changed.", "Same.", "Yes."
+    )
     done = await begin(data, job({}))
     (folder(done, "a") / "rows.csv").write_text("mine")
     async with Squad(data) as squad:
@@ -41,3 +43,12 @@ async def test_steering_reaches_a_revision_whose_author_was_steered_too(serve, d
         second.set()
         assert output(await squad.wait(run_id)) == "Final."
     assert [server.requests[3].text.count(text) for text in ("Use metres", "Use French")] == [1, 1]
+
+
+async def test_a_reply_alone_is_not_dropped_unsaid_for_the_output_that_was_written_before(serve, data):
+    server = serve(write("output.md", "Draft"), "Written.", "Final", write("output.md", "Final"), "Done.")
+    done = await begin(data, job({}))
+    async with Squad(data) as squad:
+        assert output(await squad.wait(await squad.revise(done.id, "Make it final"))) == "Final"
+    assert "output.md is unchanged" in server.requests[3].messages[-1]["content"]
+    assert len(server.requests) == 5

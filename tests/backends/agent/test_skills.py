@@ -2,6 +2,7 @@
 
 import pytest
 
+from squad_core import Squad
 from tests.backends.agent.agents import asked, begin, job, sh
 from tests.model_server import calls
 from tests.repositories import repository, write
@@ -74,7 +75,8 @@ async def test_a_bad_skill_is_named_and_the_others_work(data, model, files, why)
     done = await begin(data, job({}))
     assert done.status == "completed"
     assert "- notes (" in server.requests[0].text and "skills/bad" not in server.requests[0].text
-    assert "The skill skills/bad" in log(done) and why in log(done)
+    (problem,) = Squad(data).skill_problems(done.id)
+    assert problem.startswith("The skill skills/bad") and why in problem and problem in log(done)
 
 
 async def test_a_skill_brings_no_secret_and_nothing_from_outside(data, model, tmp_path):

@@ -9,6 +9,7 @@ from squad_core import Squad
 from squad_core.model.errors import InvalidInput, Refused
 from tests.backends.agent.agents import job
 from tests.model_server import HANG, ModelServer, Response, calls, says
+from tests.repositories import repository
 from tests.runs import answer, blueprint, output, run, start, step
 
 LIST = calls(("list_files", {}))
@@ -215,6 +216,7 @@ async def test_300_calls_in_a_small_context_keep_the_task_the_words_and_the_file
             return "I have been writing the parts in order."
         number = next(made)
         part = write(f"part-{number % 60}.txt", f"line {number} " * 80)
+        part = calls(("todo", {"items": ["Write every part"]})) if number == 1 else part
         return held(part, go) if number == 0 else part if number < 300 else "Done."
 
     server = serve(reply)
@@ -230,6 +232,52 @@ async def test_300_calls_in_a_small_context_keep_the_task_the_words_and_the_file
     last = server.requests[-1].text
     assert done.status == "completed", done.reason
     assert "I have been writing the parts in order." in last and "Do a." in last
+    assert "Write every part" in last
     assert all(each.text.count("Never use a global") == 1 for each in server.requests[1:])
     assert all(f"part-{number}.txt" in last for number in range(60))
     assert max(len(str(each.body)) for each in server.requests) < 4 * 32_000
+
+
+@pytest.mark.parametrize("mode", ["auto", "interactive"])
+async def test_a_step_that_was_stopped_at_its_time_limit_works_no_more(serve, opened, tmp_path, mode):
+    server, squad = serve([write("a.txt", "new"), Response(events=[HANG]), "Why.", "Done."]), opened()
+    tree = repository(tmp_path / "tree", {"a.txt": "old"})
+    done = await run(squad, job({}, timeout_s=3), hitl_mode=mode, project=str(tree))
+    done = await answer(squad, done, choice="stop") if mode == "interactive" else done
+    assert (done.status, len(server.requests), done.steps[0].attempts) == ("degraded", 2, 1), done.reason
+    assert "ran out of time" in done.reason and "+new" in squad.project_diff(done.id)
+
+
+async def test_a_step_that_leaves_nothing_in_its_time_is_said_to_have_run_out_of_time(serve, opened):
+    serve([Response(events=[HANG])])
+    done = await run(opened(), job({}, timeout_s=1), hitl_mode="auto")
+    assert "it ran out of time and delivered nothing" in done.reason
+
+
+async def test_each_extension_brings_one_more_warning_also_across_a_restart(serve, opened):
+    server, squad = serve(busy(25)), opened()
+    waiting = await run(squad, job({}), quotas={"think": 10, "verify": 1, "reflect": 0})
+    for _ in range(2):
+        waiting = await answer(opened(), waiting, choice="extend")
+    assert (waiting.status, server.requests[-1].text.count("model calls left")) == ("completed", 2)
+
+
+async def test_an_answer_does_not_bring_the_question_back_as_an_output(serve, opened):
+    server, squad = serve([calls(("ask_human", {"question": "Which year?"})), "Done."]), opened()
+    await answer(squad, await run(squad, job({})), answer="2025")
+    last = server.requests[-1].text
+    assert "Your last output" not in last and last.count("The answer: 2025") == 1
+
+
+async def test_a_message_that_starts_like_an_earlier_one_is_no_repeat(serve, opened):
+    server, squad = serve([Response(events=[HANG]), Response(events=[HANG]), "Done."]), opened()
+    run_id = await start(squad, job({}))
+    await asked(server, 1)
+    await squad.steer(run_id, "Go on with the tests", now=True)
+    await asked(server, 2)
+    await squad.pause(run_id, now=True)
+    await squad.wait(run_id)
+    await squad.steer(run_id, "Go on")
+    await squad.resume(run_id)
+    await squad.wait(run_id)
+    assert server.requests[-1].text.count("Go on") == 2

@@ -38,11 +38,12 @@ class Turns:
         self, assignment: Assignment, agent: ClientSideConnection, session: str, progress: Progress
     ) -> None:
         self._inbox, self._log = assignment.inbox, assignment.log
+        self._in_brief = {*assignment.brief_parts.operator, *assignment.brief_parts.inputs}
         self._agent, self._session, self._progress = agent, session, progress
 
     async def take(self, task: str, steers: bool) -> str:
         """Returns why the last turn ended. A session after a crash finds the earlier messages in its task."""
-        prompt, messages = task, [each for each in self._inbox.unread() if each.text in task]
+        prompt, messages = task, [each for each in self._inbox.unread() if each.text in self._in_brief]
         while True:
             ended = await self._turn(prompt, messages, steers)
             if ended not in ("end_turn", None) or not (messages := list(self._inbox.unread())):

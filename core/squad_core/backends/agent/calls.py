@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Mapping
 from itertools import takewhile
 
-from squad_core.backends.agent.conversation import Conversation, Observed, Reached, Stage
+from squad_core.backends.agent.conversation import Conversation, Observed, Stage, Staged
 from squad_core.backends.contract import Assignment
 from squad_core.backends.tools.call_log import CallLog
 from squad_core.backends.tools.definition import (
@@ -98,7 +98,7 @@ class Calls:
         if isinstance(result, Failed):
             return result
         if not isinstance(result, str | FinalResult):
-            conversation.record(Reached(stage=Stage.ASKED, request=result), sync=True)
+            conversation.record(Staged(stage=Stage.ASKED, request=result), sync=True)
             return Suspended(request=result)
         text = said = result.text if isinstance(result, FinalResult) else result
         note = reply.answer if reply and reply.actor is Actor.HUMAN else ""
@@ -122,7 +122,7 @@ class Calls:
         return CallLog(self._assignment, call.id, call.name, activity_of(self._tools, call))
 
     def _begin(self) -> None:
-        self._conversation.record(Reached(stage=Stage.BEGUN), sync=True)
+        self._conversation.record(Staged(stage=Stage.BEGUN), sync=True)
 
     def _keep_printed(self, text: str) -> None:
         self._printed = text

@@ -1,5 +1,7 @@
 """An agent's conversation, as a fold of the records in its checkpoint."""
 
+import hashlib
+from collections.abc import Iterable
 from typing import Annotated, Literal, assert_never
 
 from pydantic import Field, TypeAdapter, ValidationError, field_validator
@@ -19,6 +21,11 @@ WARNING = (
 )
 
 
+def digests(sections: Iterable[str]) -> tuple[str, ...]:
+    """What a record stores of the brief's sections, to know later which the agent has had."""
+    return tuple(hashlib.sha256(each.encode(errors="replace")).hexdigest()[:16] for each in sections)
+
+
 class Opened(Contract):
     """Starts a conversation. The records before it are the archive."""
 
@@ -26,6 +33,8 @@ class Opened(Contract):
     system: str
     task: str
     with_tools: bool = True
+    sections: tuple[str, ...] = ()
+    """The digests of the brief's sections that it gives, whole or shortened."""
 
 
 class Replied(Contract):
@@ -54,7 +63,7 @@ class Stage(LooseEnum):
     BEGUN = "begun"
 
 
-class Reached(Contract):
+class Staged(Contract):
     """How far the next call has come."""
 
     kind: Literal["reached"] = "reached"
@@ -96,6 +105,14 @@ class Told(Contract):
     kept: bool = False
     """It is the operator's, so a summary never stands in for it."""
     warns_of: str = ""
+    sections: tuple[str, ...] = ()
+
+
+class Extended(Contract):
+    """A limit that the agent was warned of is far off again."""
+
+    kind: Literal["extended"] = "extended"
+    limit: str
 
 
 class CarriedOn(Contract):
@@ -111,6 +128,9 @@ class HandedBack(Contract):
 
     kind: Literal["handed_back"] = "handed_back"
     text: str
+    sections: tuple[str, ...] = ()
+    output: str = ""
+    """The hash of the output.md that the agent had written by then, if any."""
 
 
 class Trimmed(Contract):
@@ -120,7 +140,7 @@ class Trimmed(Contract):
     before: int
 
 
-Record = Opened | Replied | Reached | Observed | Corrected | Told | CarriedOn | HandedBack | Trimmed
+Record = Opened | Replied | Staged | Observed | Corrected | Told | Extended | CarriedOn | HandedBack | Trimmed
 _RECORD: TypeAdapter[Record] = TypeAdapter(Annotated[Record, Field(discriminator="kind")])
 
 
@@ -129,8 +149,9 @@ class Conversation:
         self._checkpoint = checkpoint
         self.messages: list[Message] = []
         self.with_tools = True
-        self.told = ""
-        """All of the brief that the agent has been given."""
+        self._sections: set[str] = set()
+        self.earlier_output = ""
+        """The hash of the output.md with which this attempt was handed back."""
         self._kept: set[str] = set()
         self.pending: list[ToolCall] = []
         """The calls of the latest reply that have no result yet."""
@@ -168,6 +189,10 @@ class Conversation:
         self._checkpoint.append(record.model_dump_json().encode(), sync)
         self._apply(record)
 
+    def lacks(self, sections: Iterable[str]) -> list[str]:
+        """Those of the brief's sections that the agent has not been given."""
+        return [each for each in sections if self._sections.isdisjoint(digests([each]))]
+
     @property
     def fresh(self) -> bool:
         return not any(isinstance(each, Assistant) for each in self.messages)
@@ -196,7 +221,7 @@ class Conversation:
         match record:
             case Opened():
                 self.messages = [System.of(record.system), User.of(record.task)]
-                self.with_tools, self.answer, self.told = record.with_tools, None, record.task
+                self.with_tools, self.answer, self._sections = record.with_tools, None, set(record.sections)
                 self._turns = self._turns if record.with_tools else []
             case Replied(reply=reply):
                 self.messages.append(reply)
@@ -208,7 +233,7 @@ class Conversation:
                 self.answer = None if reply.calls else reply.text
                 self._turns += [[]] if reply.calls else []
                 self._question = None
-            case Reached():
+            case Staged():
                 self.stage, self.asked = record.stage, record.request
                 self.hosts_once = () if record.stage is Stage.BEGUN else self.hosts_once
             case Observed():
@@ -224,10 +249,13 @@ class Conversation:
                     self._turns = []
             case Told():
                 self._say(record.text)
+                self._sections.update(record.sections, digests([record.text]))
                 self.heard |= {record.message} if record.message is not None else set()
                 self.operator_said += [record.text] if record.kept else []
                 self.warned.add(record.warns_of)
                 self._turns = self._turns if record.warns_of else []
+            case Extended():
+                self.warned.discard(record.limit)
             case CarriedOn():
                 self.carried_on, self.faults, self._turns, self.warned = True, [], [], set()
                 self.heard, self.hosts_once = set() if record.new_run else self.heard, ()
@@ -242,7 +270,8 @@ class Conversation:
                     self.answer, self._question = None, None
                 else:
                     self._say(record.text)
-                self.carried_on = False
+                self._sections.update(record.sections)
+                self.carried_on, self.earlier_output = False, record.output
             case Trimmed():
                 self.messages[: record.before] = [
                     each.but(parts=(Text(text=TRIMMED),)) if self._trimmable(each) else each
@@ -253,7 +282,6 @@ class Conversation:
 
     def _say(self, text: str) -> None:
         self.messages.append(User.of(text))
-        self.told += text
         self.answer = None
 
     def _observe(self, result: Observed) -> None:

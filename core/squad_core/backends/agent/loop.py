@@ -90,7 +90,7 @@ class _Agent:
         if conversation.carried_on:
             listening.tell_why_it_is_back(conversation, self.assignment, self.room())
         if self.assignment.reply and self.assignment.reply.choice == Choice.STOP:
-            return Done(cut_short=await memory.summary(conversation, self.assignment))
+            return await memory.cut_short(conversation, self.assignment)
         while True:
             try:
                 if outcome := await self.move():
@@ -103,6 +103,8 @@ class _Agent:
         """Makes the next tool call or model call, or says why there is none."""
         conversation, assignment, inbox = self.conversation, self.assignment, self.assignment.inbox
         if conversation.answer is not None and not conversation.pending and not inbox.unread():
+            if listening.warn_of_old_output(conversation, assignment):
+                return None
             problem = assignment.vet()
             remedy = "Mend the file, then give your whole final answer again."
             corrected = problem and self.correct(Fault.CONTROL_FILE, f"{problem} {remedy}")
@@ -148,9 +150,8 @@ class _Agent:
         """Half the room is left for the work, unless there is nothing more to read."""
         share = 3 if self.assignment.brief_parts.self_contained else 2
         notes = instructions_of(self.tools.values()) if with_tools else ""
-        opened = opening(
-            self.assignment, self.room() * share // 4 - tokens.of_text(notes), summary, with_tools
-        )
+        room = self.room() * share // 4 - tokens.of_text(notes)
+        opened = opening(self.assignment, room, self.conversation.operator_said, summary, with_tools)
         return opened.but(system=opened.system + notes)
 
     async def think(self) -> None:
@@ -233,7 +234,7 @@ class _Agent:
         """False if a new conversation would be no shorter."""
         conversation = self.conversation
         calls = max(3, min(20, self.room() // 800))
-        begun = conversation.history or not conversation.fresh or conversation.operator_said
+        begun = conversation.history or not conversation.fresh
         summary = await memory.summary(conversation, self.assignment, notes, calls) if begun else ""
         opened = self.opening(summary, conversation.with_tools)
         before = "".join(each.text for each in conversation.messages)

@@ -1,4 +1,4 @@
-"""What stands in for a conversation that has filled the model's context."""
+"""What stands in for a conversation that has filled the model's context, or was cut short."""
 
 import asyncio
 from contextlib import suppress
@@ -6,8 +6,10 @@ from contextlib import suppress
 from squad_core import projects
 from squad_core.backends.agent.conversation import Conversation
 from squad_core.backends.contract import Assignment
+from squad_core.backends.tools import todo
 from squad_core.backends.tools.scope import Scope
 from squad_core.model.errors import SquadError
+from squad_core.model.outcomes import Done
 from squad_core.model.text import excerpt, first_line
 
 ASSUMED_CONTEXT = 64_000
@@ -25,19 +27,30 @@ async def summary(
 ) -> str:
     """The model's own `notes`, where there was room to ask for them, with what the records have exactly."""
     recent = conversation.history[-calls:]
-    in_brief = assignment.brief_parts.operator
+    checklists = (
+        call.arguments for call, _ in reversed(conversation.history) if call.name == todo.TOOL.schema.name
+    )
+    checklist = excerpt(next(checklists, ""), 100 * calls)
     lines = [
         "You began this task in an earlier conversation, now archived. Go on; do not redo finished work.",
         f"Your notes: {notes}" if notes else "",
+        f"Your latest checklist: {checklist}" if checklist else "",
         f"Files changed so far: {_listed(await asyncio.to_thread(_changed_files, assignment))}",
         f"Your last {len(recent)} of {len(conversation.history)} tool calls:",
         *(f"- {call.name} {first_line(call.arguments, 120)} -> {first_line(text)}" for call, text in recent),
         f"Your latest words: {excerpt(conversation.said, 50 * calls)}"
         if conversation.said and not notes
         else "",
-        *(each for each in conversation.operator_said if each not in in_brief),
     ]
     return "\n".join(filter(None, lines))
+
+
+async def cut_short(conversation: Conversation, assignment: Assignment) -> Done:
+    """Changed files are work to deliver. With no words beside them, the deliverable would be refused as empty."""
+    names = await asyncio.to_thread(_changed_files, assignment)
+    note = assignment.language.say("Stopped before it finished. Files changed: {names}", names=_listed(names))
+    output = note if names and not Scope(assignment).has_output() else None
+    return Done(output=output, cut_short=await summary(conversation, assignment))
 
 
 def _changed_files(assignment: Assignment) -> list[str]:

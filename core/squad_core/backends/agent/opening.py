@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from squad_core.backends.agent import skills
-from squad_core.backends.agent.conversation import Opened
+from squad_core.backends.agent.conversation import Conversation, Opened, Told, digests
 from squad_core.backends.agent.project_guide import guide
 from squad_core.backends.contract import Assignment
 from squad_core.backends.tools.control import FOR_OTHER_STEPS
@@ -42,18 +42,21 @@ def offered(assignment: Assignment, tools: Iterable[Tool], context: int) -> list
     return [each.schema for each in usable if not (crowded and each.optional)]
 
 
-def opening(assignment: Assignment, room: int, summary: str = "", with_tools: bool = True) -> Opened:
+def opening(
+    assignment: Assignment, room: int, said: Sequence[str], summary: str = "", with_tools: bool = True
+) -> Opened:
     """What all steps of the run share comes first, so that a provider's cache serves every step.
 
     Inputs are shortened until it takes no more than `room` tokens. The goal, the task and the operator's
-    words never are.
+    words never are. `said` is what they have said to this agent, which may be newer than the brief.
     """
     brief, copy = assignment.brief_parts, assignment.project_copy
     has_tools = with_tools and not brief.only_talks
     file = f"{_own(assignment)}TASK.md" if has_tools else ""
     rules = _rules(assignment, has_tools)
     goal = [f"## Goal\n\n{brief.goal}"] if brief.task else []
-    words = [_WORDS, *brief.operator] if brief.operator else []
+    operator = [*brief.operator, *(each for each in said if each not in brief.operator)]
+    words = _under(_WORDS, operator)
     asked = _asked(assignment, summary)
     shared = [guide(copy) if copy else ("", ""), (skills.catalogue(assignment) if has_tools else "", "")]
     shared += [(each, file) for each in brief.shared]
@@ -75,17 +78,19 @@ def opening(assignment: Assignment, room: int, summary: str = "", with_tools: bo
         system="\n\n".join(filter(None, [rules, *in_system])),
         task=first + OWN_PART * bool(first and not brief.alone) + last,
         with_tools=with_tools,
+        sections=digests([*operator, *brief.inputs]),
     )
 
 
-def news(assignment: Assignment, told: str, room: int) -> str:
-    """The operator's words that `told` lacks, with the inputs that their edits may have changed."""
+def news(assignment: Assignment, conversation: Conversation, room: int) -> Told | None:
+    """The operator's words that the agent has not had, with the inputs that their edits may have changed."""
     brief = assignment.brief_parts
-    if not (words := [each for each in brief.operator if each not in told]):
-        return ""
+    if not (words := conversation.lacks(brief.operator)):
+        return None
     file = "" if brief.only_talks else f"{_own(assignment)}TASK.md"
-    inputs = _fitted([(each, file) for each in brief.inputs if each not in told], room)
-    return "\n\n".join([_WORDS, *words, *_under("## Inputs, as they are now", inputs)])
+    changed = conversation.lacks(brief.inputs)
+    inputs = _under("## Inputs, as they are now", _fitted([(each, file) for each in changed], room))
+    return Told(text="\n\n".join([_WORDS, *words, *inputs]), sections=digests([*words, *changed]))
 
 
 def _rules(assignment: Assignment, has_tools: bool) -> str:

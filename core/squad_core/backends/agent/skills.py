@@ -1,8 +1,8 @@
 """Skills in the Agent Skills format: finds them, and lists their names and descriptions for the model."""
 
 import re
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from squad_core.backends.agent.project_guide import named, text_inside
@@ -33,30 +33,66 @@ class Skill(NamedTuple):
     """As the agent's tools name it."""
 
 
+class _File(NamedTuple):
+    file: Path
+    root: Path
+    """The folder that a link may not lead out of."""
+    path: str
+    """As the agent's tools name it."""
+    source: str
+    """As the operator knows it."""
+
+
 def catalogue(assignment: Assignment) -> str:
     """Empty if there are none. A skill that cannot be used is named in the step's log."""
-    found: dict[str, Skill] = {}
-    problems = list(assignment.brief_parts.skills_left_out)
-    copy = assignment.project_copy
+    copy, folder = assignment.project_copy, assignment.folder
+    own = (
+        _own(("step/" if copy else "") + shown(file.relative_to(folder)), file, folder)
+        for file in _files(folder / SKILLS)
+    )
     # The project's are first, so they win over the operator's of the same name.
-    places = [(copy, _IN_PROJECT, "")] if copy else []
-    for root, folder, prefix in [*places, (assignment.folder, SKILLS, "step/" if copy else "")]:
-        for file in _files(root / folder):
-            path = prefix + shown(file.relative_to(root))
-            try:
-                if len(found) >= _MOST_SKILLS:
-                    problems.append(f"Skills from {path} on are left out: the limit is {_MOST_SKILLS}.")
-                    break
-                skill = _read(text_inside(root, file), shown(file.parent.name), path)
-                found.setdefault(skill.name, skill)
-            except (InvalidInput, OSError) as error:
-                why = f"{error.strerror}." if isinstance(error, OSError) else error
-                source = path if root == copy else f"skills/{shown(file.relative_to(root / folder))}"
-                problems.append(f"The skill {source} is left out. {why}")
-    for problem in problems:
+    found, left_out = _gather([*_of_project(copy), *own])
+    for problem in (*assignment.brief_parts.skills_left_out, *left_out):
         assignment.log.write(LogKind.STATUS, problem)
-    lines = [f"- {each.name} ({each.path}): {each.description}" for each in found.values()]
+    lines = [f"- {each.name} ({each.path}): {each.description}" for each in found]
     return "\n".join([f"{_HOW}\n", *lines]) if lines else ""
+
+
+def problems(project: Path | None, copies: Mapping[str, str]) -> list[str]:
+    """What `catalogue` will leave out. `copies` are the data directory's files, by their path in a step's folder."""
+    own = (
+        _own(shown(Path(path)), Path(source), Path(source).parent)
+        for path, source in copies.items()
+        if PurePosixPath(path.casefold()).relative_to(SKILLS).parts[1:] == ("skill.md",)
+    )
+    return _gather([*_of_project(project), *own])[1]
+
+
+def _of_project(root: Path | None) -> Iterator[_File]:
+    if root:
+        for file in _files(root / _IN_PROJECT):
+            yield _File(file, root, path := shown(file.relative_to(root)), path)
+
+
+def _own(path: str, file: Path, root: Path) -> _File:
+    return _File(file, root, path, f"skills{path.partition(SKILLS)[2]}")
+
+
+def _gather(files: Iterable[_File]) -> tuple[list[Skill], list[str]]:
+    """The skills, and a sentence for each that is left out."""
+    found: dict[str, Skill] = {}
+    left_out = []
+    for file, root, path, source in files:
+        if len(found) >= _MOST_SKILLS:
+            left_out.append(f"Skills from {source} on are left out: the limit is {_MOST_SKILLS}.")
+            break
+        try:
+            skill = _read(text_inside(root, file), PurePosixPath(path).parent.name, path)
+            found.setdefault(skill.name, skill)
+        except (InvalidInput, OSError) as error:
+            why = f"{error.strerror}." if isinstance(error, OSError) else error
+            left_out.append(f"The skill {source} is left out. {why}")
+    return list(found.values()), left_out
 
 
 def _files(folder: Path) -> Iterator[Path]:

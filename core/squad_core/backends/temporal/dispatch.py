@@ -20,7 +20,7 @@ from temporalio.client import (
 from temporalio.common import ActivityIDConflictPolicy, ActivityIDReusePolicy, RetryPolicy
 from temporalio.exceptions import ActivityAlreadyStartedError, TemporalError, TimeoutType
 
-from squad_core.backends.agent.conversation import Reached, Stage
+from squad_core.backends.agent.conversation import Stage, Staged
 from squad_core.backends.contract import Assignment
 from squad_core.backends.temporal import heartbeats, step_files
 from squad_core.backends.temporal.connection import Connection
@@ -161,7 +161,7 @@ class _Start:
         asked = step_files.awaited(assignment)
         if isinstance(asked, CommandRequest) or (isinstance(asked, HostRequest) and asked.again):
             # The worker's own record that it used the approval would be lost with the worker.
-            assignment.checkpoint.append(Reached(stage=Stage.BEGUN).model_dump_json().encode(), sync=True)
+            assignment.checkpoint.append(Staged(stage=Stage.BEGUN).model_dump_json().encode(), sync=True)
 
         async def start(client: Client) -> None:
             with suppress(ActivityAlreadyStartedError):

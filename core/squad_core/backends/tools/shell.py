@@ -105,8 +105,10 @@ async def _attempt(given: RunCommand, use: CallContext, confined: bool) -> Resul
             use.interrupted(output.text())
             raise
     hide = Redactor(assignment.settings.secrets).text
-    notes = (f"[{hide(each)}]" for each in (*proxy.failures, ending))
-    text = "\n".join(filter(None, [output.text(), kept, *notes]))
+    printed = output.text()
+    # Success goes without saying, since every later request would pay for the line again.
+    endings = () if printed and code == 0 and not proxy.failures else (*proxy.failures, ending)
+    text = "\n".join(filter(None, [printed, kept, *(f"[{hide(each)}]" for each in endings)]))
     # A name that holds a secret is not put in the journal, and so never allowed.
     if not (hosts := tuple(each for each in proxy.wanted if hide(each) == each)):
         unused = tuple(each for each in allowed_once(use) if each not in proxy.reached)

@@ -15,10 +15,7 @@ from squad_core.model.gate_terms import Choice
 from squad_core.model.outcomes import Card, Done, Failed, Outcome, QuestionRequest, Suspended
 from squad_core.model.steps import Ask, Asking, CallTool, RunScript, ShowCard, WriteArtifact, filled
 from squad_core.model.text import excerpt, first_line
-from squad_core.workflows.compiler import SHELL
 from squad_core.workflows.references import escaped
-
-_SUCCEEDED = "\n[Exit code 0.]"
 
 
 async def run(assignment: Assignment) -> Outcome:
@@ -79,8 +76,7 @@ async def _call(action: CallTool, assignment: Assignment) -> Outcome:
         return result
     if result.failed:
         return Failed(reason=f"{action.tool}: {excerpt(result.text, 2000)}")
-    # Later steps put the output into files and commands, where the shell's note to a model would be data.
-    return Done(output=result.text.removesuffix(_SUCCEEDED) if action.tool == SHELL else result.text)
+    return Done(output=result.text)
 
 
 async def _script(script: RunScript, assignment: Assignment) -> Outcome:

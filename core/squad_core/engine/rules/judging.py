@@ -57,7 +57,8 @@ def _refuse_nothing(state: RunState, row: StepRow) -> Moves:
     if last and state.options.entry is EntryMode.SQUAD and not delivery.cut_short:
         # The deliverable's own check finds it empty, and has it repaired.
         return
-    reason = Why.OUT_OF_CALLS() if delivery.cut_short else Why.NOTHING_DELIVERED()
+    ran_out = Why.OUT_OF_TIME if row.out_of_time else Why.OUT_OF_CALLS
+    reason = ran_out() if delivery.cut_short else Why.NOTHING_DELIVERED()
     yield e.StepFailed(step=row.id, reason=reason, goes_on=not (row.spec.branches or row.spec.handoff))
 
 

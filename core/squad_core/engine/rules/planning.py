@@ -49,8 +49,10 @@ def consider(state: RunState, cause: e.Proposed) -> Moves:
 
 def clarified(state: RunState, gate: Gate, context: GoalContext, decision: Decision) -> Moves:
     if decision.actor is not Actor.SYSTEM:
+        # The advice on registering roles is for the operator, and would only puzzle an agent in its goal.
+        question = "" if context.minimal else gate.question
         yield e.Clarified(
-            question=gate.question, answer=decision.answer, minimal=decision.choice == Choice.MINIMAL
+            question=question, answer=decision.answer, minimal=decision.choice == Choice.MINIMAL
         )
         yield _plan_step(state)
     elif context.minimal:

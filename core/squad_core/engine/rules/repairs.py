@@ -10,8 +10,8 @@ from squad_core.topologies.graph import Moves
 
 
 def may_repair(state: RunState, author: StepRow, rounds: int, budget: int) -> bool:
-    """`rounds` of checks have failed. Quotas are not pooled: the first to end opens the gate."""
-    if rounds > budget:
+    """`rounds` of checks have failed. Quotas and time are not pooled: the first to end opens the gate."""
+    if rounds > budget or author.out_of_time:
         return False
     # A workflow that a direct run took on keeps its critics' retries.
     requested = author.origin is Origin.REQUEST

@@ -38,14 +38,10 @@ def hand_over(state: RunState, cause: e.Posted) -> Moves:
     index = next((each for each in reversed(state.undelivered) if state.messages[each] is message), None)
     if index is None:
         return
-    mail = message.kind is MessageKind.MAIL
-    only_running = mail and not (state.pause or state.open_gates)
-    for row in (
-        [state.steps[step] for step in state.steps.running] if only_running else list(state.steps.all())
-    ):
-        if row.under_way and is_for(message, row) and state.listens(row):
+    for row in [state.steps[step] for step in state.steps.under_way]:
+        if is_for(message, row) and state.listens(row):
             yield e.MessageHanded(step=row.id, message=index)
-            if mail:
+            if message.kind is MessageKind.MAIL:
                 return
 
 

@@ -208,6 +208,7 @@ def _(state: RunState, entry: e.StepRearmed) -> None:
         awaits_merge=row.awaits_merge and entry.why not in _FROM_THE_START,
         conflict_decided=None,
         broke_outside=False,
+        out_of_time=False,
         request=None,
         reply=None,
     )

@@ -283,6 +283,8 @@ class NewRunForm(Form[str]):
         self._draft.clear()
         if project:
             await self._tell_of_withheld(run_id)
+        if problems := await asyncio.to_thread(self._link.squad.skill_problems, run_id):
+            self.app.notify(safe(excerpt("\n".join(problems), 600)).plain, severity="warning", markup=False)
         return run_id
 
     async def _tell_of_withheld(self, run_id: str) -> None:
