@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+import sysconfig
 import venv
 from pathlib import Path
 
@@ -13,7 +14,8 @@ from squad_core.model.projects import Project
 from squad_core.model.settings import Settings
 from squad_core.processes import sandbox
 from squad_core.processes.child import Capture
-from tests.package_server import TARBALL, WHEEL, packages, zipped
+from squad_core.processes.proxy import Proxy
+from tests.package_server import ADDRESS, TARBALL, WHEEL, packages, zipped
 from tests.repositories import write
 from tests.sandboxes import need
 
@@ -45,14 +47,14 @@ class Operator:
         found = {path: path.lstat() for path in (self.home, *self.home.rglob("*"))}
         return {path: (each.st_size, each.st_mtime_ns, each.st_ctime_ns) for path, each in found.items()}
 
-    async def run(self, script, name="1/a", *, writable=True, confined=True, fails=False):
+    async def run(self, script, name="1/a", *, writable=True, confined=True, fails=False, proxy=None):
         tree, before, said = self.tree(name), self.stamps(), Capture(10_000)
         project, data = Project(path=str(self.project), base=""), self.root / "data"
         spec = sandbox.SandboxSpec(
             tree.with_name("step"), project, tree, writable, (), data, Settings(), tree.parents[1]
         )
         code = await sandbox.run(
-            ["sh", "-ec", script], spec, lock=self.root / "lock", output=said, confined=confined
+            ["sh", "-ec", script], spec, lock=self.root / "lock", output=said, confined=confined, proxy=proxy
         )
         assert bool(code) == fails, said.text()
         assert self.stamps() == before
@@ -98,10 +100,11 @@ def program(path, script):
 
 @pytest.mark.parametrize("inside", [True, False])
 async def test_what_pip_installs_is_the_runs_and_no_one_elses(operator, inside):
-    venv.create(environment := operator.project / ".venv", symlinks=True, with_pip=True)
+    venv.create(environment := operator.project / ".venv", symlinks=not inside)
+    next(environment.glob("lib/*/site-packages")).joinpath("pip.pth").write_text(sysconfig.get_path("purelib"))
     write(operator.project, {TINY: WHEEL, ".venv/pip.conf": "# hush-hush"})
     program(environment / "bin" / "tool", f"#!{environment}/bin/python\nimport tiny")
-    await operator.run(f"pip install --no-index --disable-pip-version-check {TINY}", confined=inside)
+    await operator.run(f"python -m pip install --no-index --disable-pip-version-check {TINY}", confined=inside)
     assert await operator.run("tool", "1/b", writable=False, confined=inside) == "tiny for Python\n"
     assert "No module named 'tiny'" in await operator.run("tool", "2/a", confined=inside, fails=True)
     if inside:
@@ -201,6 +204,17 @@ async def test_cargo_builds_with_the_downloaded_crates_and_each_tree_runs_its_ow
     assert "1 failed" in await operator.run("cargo test --lib", "1/b", writable=False, fails=True)
     assert not (operator.tree("1/a") / "target").exists()
     await operator.sees_no_credential()
+
+
+async def test_a_crate_that_one_step_downloads_serves_the_next_offline(operator, packages):
+    need("cargo")
+    mirror = f'[source.crates-io]\nreplace-with = "m"\n[source.m]\nregistry = "sparse+http://{packages.by_address}/cargo/"'
+    write(operator.home, {".cargo/config.toml": mirror})
+    manifest = '[package]\nname = "it"\nversion = "0.1.0"\n[dependencies]\ntiny = "1"'
+    write(operator.project, {"Cargo.toml": manifest, "src/lib.rs": ""})
+    await operator.run("CARGO_NET_OFFLINE=false cargo fetch", proxy=Proxy.for_checks([ADDRESS], {}))
+    await operator.run("cargo check", "1/b")
+    assert "no matching package" in await operator.run("cargo check", "2/a", fails=True)
 
 
 async def test_go_builds_with_the_module_cache_and_keeps_its_builds_for_the_project(operator, monkeypatch):

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from urllib.parse import quote, unquote
+from urllib.parse import unquote
 
 from squad_core.processes.toolchains.contract import (
     Mount,
@@ -78,7 +78,7 @@ def _packages(workspace: Workspace) -> Iterator[Mount]:
     kept = workspace.installed / "node"
     listing = make_once(kept / "list", partial(_list, workspace))
     for name in sorted({*os.listdir(listing), *(each.name for each in kept.glob(f"*{MODULES}"))}):
-        relative = Path(unquote(name, errors="surrogateescape"))
+        relative = Path(unquote(name))
         theirs, place = workspace.project / relative, workspace.tree / relative
         if place.parent.resolve() != workspace.tree.resolve() / relative.parent or not place.parent.is_dir():
             continue
@@ -116,7 +116,7 @@ def _folders(tree: Path, depth: int, relative: Path = Path()) -> Iterator[Path]:
 
 
 def _name(relative: Path) -> str:
-    return quote(os.fsencode(relative / MODULES), safe="")
+    return str(relative / MODULES).replace("%", "%25").replace("/", "%2F")
 
 
 def _is_filled(folder: Path) -> bool:

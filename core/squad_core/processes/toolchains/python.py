@@ -64,6 +64,7 @@ def provide(workspace: Workspace) -> Provision:
     tools = [each for each in tools if not (venv and each.is_relative_to(venv.resolve()))]
     # `uv run` would take the packages below for missing, and download them all again.
     variables = {"VIRTUAL_ENV": str(seen), "UV_PROJECT_ENVIRONMENT": str(seen), "UV_NO_SYNC": "1"}
+    variables["UV_LINK_MODE"] = "copy"
     if not workspace.confined and (copied := _editable_paths(workspace, packages)):
         variables["PYTHONPATH"] = copied
     return Provision([*read_only(*tools), *mounts], [*folders, *(each.parent for each in tools)], variables)
@@ -75,7 +76,7 @@ def installation(prefix: Path) -> Iterator[Path]:
     if (config := prefix / _CONFIG).is_file():
         pairs = (line.partition("=") for line in config.read_text(errors="replace").splitlines())
         bases = {Path(value.strip()).parent for name, _, value in pairs if name.strip() == "home"}
-        bases.add((prefix / "bin" / "python").resolve().parent.parent)
+        bases |= {(prefix / "bin" / "python").resolve().parent.parent} - {prefix.resolve()}
     yield from (base / part for base in bases if base.is_absolute() for part in _INSTALLATION)
 
 
