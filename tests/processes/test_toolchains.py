@@ -101,10 +101,14 @@ def program(path, script):
 @pytest.mark.parametrize("inside", [True, False])
 async def test_what_pip_installs_is_the_runs_and_no_one_elses(operator, inside):
     venv.create(environment := operator.project / ".venv", symlinks=not inside)
-    next(environment.glob("lib/*/site-packages")).joinpath("pip.pth").write_text(sysconfig.get_path("purelib"))
+    next(environment.glob("lib/*/site-packages")).joinpath("pip.pth").write_text(
+        sysconfig.get_path("purelib")
+    )
     write(operator.project, {TINY: WHEEL, ".venv/pip.conf": "# hush-hush"})
     program(environment / "bin" / "tool", f"#!{environment}/bin/python\nimport tiny")
-    await operator.run(f"python -m pip install --no-index --disable-pip-version-check {TINY}", confined=inside)
+    await operator.run(
+        f"python -m pip install --no-index --disable-pip-version-check {TINY}", confined=inside
+    )
     assert await operator.run("tool", "1/b", writable=False, confined=inside) == "tiny for Python\n"
     assert "No module named 'tiny'" in await operator.run("tool", "2/a", confined=inside, fails=True)
     if inside:
@@ -198,7 +202,8 @@ async def test_cargo_builds_with_the_downloaded_crates_and_each_tree_runs_its_ow
     write(operator.project, {"Cargo.toml": manifest, "src/lib.rs": "#[test] fn it() { assert!(false) }"})
     operator.outside("no_proxy='*' cargo fetch")
     shutil.rmtree(operator.home / ".cargo" / "registry" / "src", ignore_errors=True)
-    operator.tree("1/b")
+    write(operator.project, {".gitignore": "/target\r\n/Cargo.lock\r\n"})
+    (operator.tree("1/b") / "Cargo.lock").unlink()
     write(operator.tree("1/a"), {"src/lib.rs": "#[test] fn it() {}"})
     assert "1 passed" in await operator.run("cargo test --lib")
     assert "1 failed" in await operator.run("cargo test --lib", "1/b", writable=False, fails=True)

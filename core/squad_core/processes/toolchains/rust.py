@@ -8,6 +8,9 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+from squad_core.files.disk import open_regular
+from squad_core.model.errors import InvalidInput
+from squad_core.model.limits import DEFINITION_BYTES
 from squad_core.processes.toolchains.contract import (
     Provision,
     Workspace,
@@ -40,6 +43,7 @@ def provide(workspace: Workspace) -> Provision:
     shown += [rustup / "toolchains", rustup / "settings.toml"]
     if (libraries := cargo.resolve().parent.with_name("lib")).joinpath("rustlib").is_dir():
         shown.append(libraries)
+    _lend_lock_file(workspace)
     home = (workspace.installed if workspace.writable else workspace.local) / "cargo"
     # Cargo judges by time stamps, so with a target folder in common one tree would run another's build.
     target = workspace.local / "cargo-target"
@@ -54,6 +58,15 @@ def provide(workspace: Workspace) -> Provision:
         variables["RUSTUP_TOOLCHAIN"] = toolchain
     mounts = [*read_only(*shown), writable_folder(home), writable_folder(target)]
     return Provision(mounts, [cargo.parent, theirs / "bin"], variables)
+
+
+def _lend_lock_file(workspace: Workspace) -> None:
+    """A library often ignores its lock file, which names the versions that the operator has downloaded."""
+    with suppress(OSError, InvalidInput), open_regular(workspace.tree / ".gitignore") as ignored:
+        if {b"Cargo.lock", b"/Cargo.lock"} & set(ignored.read(DEFINITION_BYTES).split()):
+            versions = (workspace.project / "Cargo.lock").read_bytes()
+            with open(workspace.tree / "Cargo.lock", "xb") as lock:
+                lock.write(versions)
 
 
 def _make_home(theirs: Path, tree: Path, home: Path) -> None:
