@@ -28,6 +28,13 @@ def _megabytes(folder: Path) -> float:
     )
 
 
+def _packed(folder: Path, files: int) -> Path:
+    """As a clone would be."""
+    git(project := lay_out(folder, files), "config", "gc.auto", "0")
+    git(commit(project, {}), "gc", "--quiet")
+    return project
+
+
 async def writers(folder: Path, seconds: int) -> Figures:
     """Each changes its own line of one file."""
     project = repository(folder / "repository", {"f.txt": "".join(f"line {n}\n" for n in range(30))})
@@ -54,7 +61,7 @@ async def writers(folder: Path, seconds: int) -> Figures:
 async def later(folder: Path, files: int) -> Figures:
     """Between runs the operator commits one file and edits another. Each run changes a third."""
     project, edit = (
-        commit(lay_out(folder, files), {}),
+        _packed(folder, files),
         calls(("write_file", {"path": "new.py", "content": "1"})),
     )
 
@@ -80,8 +87,7 @@ async def later(folder: Path, files: int) -> Figures:
 
 
 async def worktree(folder: Path, files: int) -> Figures:
-    project, spent = commit(lay_out(folder, files), {}), []
-    git(project, "gc", "--quiet")
+    project, spent = _packed(folder, files), []
     for number in range(3):
         began = time.perf_counter()
         git(project, "worktree", "add", "--detach", folder / f"tree{number}")

@@ -11,6 +11,7 @@ class Copy:
         self.source, self.run, self.folder = source, str(run), run / "project"
         self.project = projects.copy_project(source, self.run, data, at, history=history)
         self.tree = projects.Tree(self.run)
+        self.tree.set(self.project.base)
 
     def changes(self):
         return dict(projects.changed_paths(self.run, self.project.base, self.tree.snapshot()))

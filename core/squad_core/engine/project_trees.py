@@ -12,6 +12,7 @@ from typing import TypeVar
 from squad_core.engine import step_trees
 from squad_core.engine.step_trees import StepTree
 from squad_core.files.disk import remove_tree
+from squad_core.model.endings import RunStatus
 from squad_core.model.entries import Entry, ProjectEdited, SetAside
 from squad_core.model.errors import SquadError
 from squad_core.model.outcomes import Delivery
@@ -82,7 +83,7 @@ class ProjectTrees:
         standing = frozenset(
             (row.id, row.attempt, _waiting_work(row)) for row in rows if row.phase.over or _waiting_work(row)
         )
-        now = self._state.snapshot, self._state.ending is None, standing
+        now = self._stands and self._state.snapshot, self._state.ending is None, standing
         before, self._tidied = self._tidied, now
         return now != before
 
@@ -100,8 +101,13 @@ class ProjectTrees:
             async with self._locks[_OWN]:
                 if self._state.ending:
                     await finish_even_if_cancelled(partial(self._give_up_own, self._state.snapshot))
-            if not self._state.ending:
+            if not self._state.ending and (self._stands or not Tree(self._path).holds):
                 await self._follow_own()
+
+    @property
+    def _stands(self) -> bool:
+        """Only then may the operator edit the run's own tree, so only then must it be current."""
+        return bool(self._state.open_gates) or self._state.status is not RunStatus.RUNNING
 
     async def _give_up_finished(self) -> None:
         for step in [step for step in self._placed if self._is_finished(step)]:

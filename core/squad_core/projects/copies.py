@@ -23,7 +23,7 @@ _FLEETING = ("core.compression=0", "core.fsync=none")
 def copy_project(
     source: Path, run_path: str, data: Path, at: str = "", *, history: int = 0, fleeting: bool = False
 ) -> Project:
-    """Copies the work tree as it stands, or with `at` that revision, and its last `history` commits.
+    """Stores the work tree as it stands, or with `at` that revision, and its last `history` commits.
 
     The data directory is left out, and so are files with secrets that git does not track.
 
@@ -53,20 +53,27 @@ def copy_project(
                     git, (each for each in git.entries("ls-files") if each.startswith(private))
                 )
             else:
-                if not origin:
-                    untracked = _unignored(run_path, folder)
-                public = (each for each in tracked | untracked if not each.startswith(private))
-                files = snapshot_store.files_among(folder, public)
-                withheld = {path for path in files - tracked if _holds_secrets(folder, path)}
-                snapshot_store.forget(git, set(git.entries("ls-files")) - (files := files - withheld))
-                snapshot_store.add(git, files)
+                others = untracked if origin else _unignored(run_path, folder)
+                others = snapshot_store.files_among(
+                    folder, (each for each in others if not each.startswith(private))
+                )
+                withheld = {path for path in others if _holds_secrets(folder, path)}
+                _index(git, {each for each in tracked if not each.startswith(private)} | (others - withheld))
             base = git.line("write-tree")
         has_attributes = any(path.endswith(".gitattributes") for path in tracked)
         commit_base(
             run_path, past, base, folder if not at and (past.converts_line_ends or has_attributes) else ""
         )
-        Tree(run_path).set(base)
     return Project(path=folder, base=base, branch=past.branch, withheld=tuple(sorted(map(shown, withheld))))
+
+
+def _index(git: Git, paths: set[str]) -> None:
+    """Makes the index hold those of the paths that are files, as they are now."""
+    known = set(git.entries("ls-files"))
+    unchanged = (known & paths) - snapshot_store.stale_paths(git)
+    changed = snapshot_store.files_among(git.folder, paths - unchanged)
+    snapshot_store.forget(git, known - unchanged - changed)
+    snapshot_store.add(git, changed)
 
 
 def _create_stores(run_path: str, store: Path | None, folder: str, origin: Git | None) -> Git:

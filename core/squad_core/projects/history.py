@@ -64,14 +64,13 @@ def _pack(origin: Git, store: Git, commits: Collection[str], ancestor: str) -> s
     quoted = objects.replace("\\", "\\\\").replace('"', '\\"')
     lent = store.using(GIT_ALTERNATE_OBJECT_DIRECTORIES=f'"{quoted}"')
 
-    def listed(*tips: str) -> dict[bytes, bytes]:
+    with snapshot_store.scratch_in(store.variables["GIT_DIR"]) as scratch:
+        # No commit has parents here, so exactly these are listed.
+        Path(scratch, "shallow").write_text(tips := "".join(f"{each}\n" for each in commits))
+        tips += f"^{ancestor}^{{tree}}\n" if ancestor else ""
         # A partial clone lacks some earlier contents, and fetching them would write into it.
-        command = ("rev-list", "--objects", "--no-walk", "--missing=allow-any", "--stdin")
-        lines = lent.run(*command, feed="".join(f"{each}\n" for each in tips).encode()).split(b"\n")[:-1]
-        return {line.partition(b" ")[0]: line + b"\n" for line in lines}
-
-    known = listed(ancestor) if ancestor else {}
-    wanted = b"".join(line for name, line in listed(*commits).items() if name not in known)
+        listing = ("rev-list", "--objects", "--missing=allow-any", "--stdin")
+        wanted = lent.using(GIT_SHALLOW_FILE=f"{scratch}/shallow").run(*listing, feed=tips.encode())
     to = f"{store.variables['GIT_DIR']}/objects/pack/pack"
     name = lent.run("pack-objects", "--quiet", "--delta-base-offset", to, feed=wanted)
     return f"pack-{name.decode().strip()}"

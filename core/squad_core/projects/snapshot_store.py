@@ -164,6 +164,11 @@ def unknown_files(git: Git) -> set[str]:
         opened |= nested
 
 
+def stale_paths(git: Git) -> set[str]:
+    """The paths in the index whose files are gone, or may have changed."""
+    return set(git.entries("diff-files", "--name-only"))
+
+
 def forget(git: Git, paths: Iterable[str]) -> None:
     git.update_index(paths, "--force-remove", "--stdin")
 

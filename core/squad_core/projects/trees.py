@@ -3,7 +3,7 @@
 import os
 import shutil
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -14,8 +14,8 @@ from squad_core.model.projects import COPY, Side
 from squad_core.projects import snapshot_store, stores
 from squad_core.projects.git import Git, GitFailed, file_errors
 from squad_core.projects.history import give_repository
-from squad_core.projects.merging import merge, tree_with
-from squad_core.projects.patches import read_diff, transitions_between
+from squad_core.projects.merging import merge
+from squad_core.projects.patches import read_diff
 from squad_core.projects.snapshot_store import BASE
 
 _TRIES = 4
@@ -64,24 +64,22 @@ class Tree:
         if not (held := self.holds):
             self.set(target)
         elif held != target:
-            self.refill()
-            now = self.snapshot()
+            now = self.snapshot(refill=True)
             self.move(now, merge(self._run, held, target, now, Side.LATER).snapshot)
             self.mark(target)
 
     def edited(self, since: str, onto: str) -> str:
         """The snapshot `onto`, with what was changed here by hand since it held `since`."""
-        self.refill()
-        return merge(self._run, since, onto, self.snapshot(), Side.LATER).snapshot
+        return merge(self._run, since, onto, self.snapshot(refill=True), Side.LATER).snapshot
 
-    def snapshot(self) -> str:
+    def snapshot(self, refill: bool = False) -> str:
         """Takes a snapshot, and returns its id. The same content always has the same id."""
         for _ in range(_TRIES - 1):
             # A program that is still running can remove or shorten a file while git reads it.
             with suppress(GitFailed), self._git() as git:
-                return self._read(git)
+                return self._read(git, refill)
         with self._git() as git:
-            return self._read(git)
+            return self._read(git, refill)
 
     def diff_from(self, snapshot: str, limit: int) -> str:
         """What it differs by at this moment. Nothing is kept, so any process may look while a step works."""
@@ -109,18 +107,8 @@ class Tree:
 
     def refill(self) -> None:
         """Writes again the files that a power cut left empty: those not written since the last snapshot."""
-        if not self._index.exists():
-            return
-        emptied: set[str] = set()
-        with file_errors("read the project"), self._git(keep=False) as git:
-            taken, last = self._index.stat().st_mtime_ns, git.line("write-tree")
-            for path in git.entries("diff-files", "--name-only", "--diff-filter=M"):
-                if not (file := os.lstat(self.files / path)).st_size and file.st_mtime_ns <= taken:
-                    emptied.add(path)
-        if emptied:
-            now = self.snapshot()
-            lost = [each for each in transitions_between(self._run, now, last) if each.path in emptied]
-            self.move(now, tree_with(self._run, now, lost))
+        with file_errors("read the project"), self._git() as git:
+            self._refill(git, snapshot_store.stale_paths(git))
 
     def give_up(self) -> None:
         """Removes it from the run. The project's store keeps a few, which are far quicker to set than to make."""
@@ -160,19 +148,32 @@ class Tree:
         with snapshot_store.indexed(git, str(self._index), keep) as indexed:
             yield indexed
 
-    def _read(self, git: Git) -> str:
+    def _read(self, git: Git, refill: bool = False) -> str:
         with file_errors("take a snapshot of the project"):
             _remove_pipes(git.folder)
-            indexed = set(git.entries("ls-files"))
+            stale = snapshot_store.stale_paths(git)
+            if refill:
+                self._refill(git, stale)
+            present = snapshot_store.files_among(git.folder, stale)
+            snapshot_store.forget(git, stale - present)
             # Ignore rules apply to new files only, so no edit to them hides a file that was there.
-            at_start = git.entries("ls-tree", "-r", "--name-only", self.holds or BASE)
-            known = snapshot_store.files_among(git.folder, indexed.union(at_start))
-            snapshot_store.forget(git, indexed - known)
-            # Files as new as the index are read again by every command, and only once by this one.
-            git.run("add", "--update")
-            new = snapshot_store.files_among(git.folder, snapshot_store.unknown_files(git))
-            snapshot_store.add(git, (known - indexed) | new)
+            gone = git.entries("diff-index", "--cached", "--name-only", "--diff-filter=D", self.holds or BASE)
+            new = snapshot_store.files_among(git.folder, snapshot_store.unknown_files(git).union(gone))
+            snapshot_store.add(git, present | new)
             return git.line("write-tree")
+
+    def _refill(self, git: Git, stale: Iterable[str]) -> None:
+        files = (
+            (path, os.lstat(self.files / path)) for path in snapshot_store.files_among(git.folder, stale)
+        )
+        emptied = [
+            path
+            for path, file in files
+            if not file.st_size and file.st_mtime_ns <= self._index.stat().st_mtime_ns
+        ]
+        if emptied:
+            feed = os.fsencode("".join(f"{path}\0" for path in emptied))
+            git.run("checkout-index", "--force", "--index", "-z", "--stdin", feed=feed)
 
     def _ignored(self) -> list[str]:
         with file_errors("list the project"), self._git(keep=False) as git:

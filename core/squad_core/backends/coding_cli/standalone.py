@@ -75,6 +75,7 @@ class Repository:
 
         def copy(folder: str) -> str:
             project = projects.copy_project(self.root, folder, self._data, fleeting=True)
+            projects.Tree(folder).set(project.base)
             withheld[:] = project.withheld
             return project.base
 
