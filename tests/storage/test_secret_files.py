@@ -66,6 +66,7 @@ def test_a_projects_untracked_secrets_are_withheld_and_no_patch_touches_them(tmp
         repository(source, {"test.env": "A=1\n"})
     write(source, {".env": b"A=mine\n", "src/deploy": KEY.encode(), "new.py": b"password = ask()\n"})
     project = projects.copy_project(source, str(run), tmp_path / "data")
+    projects.Tree(str(run)).set(project.base)
     assert project.withheld == (".env", "src/deploy")
     copied = {each for each in files_in(run / "project") if not each.startswith(".git")}
     assert copied == {"new.py", *(["test.env"] if git else [])}
