@@ -29,6 +29,7 @@ from squad_core.storage import copying, deliverable
 from squad_core.storage.checkpoints import Checkpoint
 from squad_core.storage.deliveries import OUTPUT
 from squad_core.storage.history import History
+from squad_core.storage.sources import keep_source, kept_sources
 from squad_core.topologies.graph import topology_of
 
 PREVIOUS = "previous.md"
@@ -216,6 +217,8 @@ def _copy_result(source: str, target: str, old: RunState, ending: Ending, edited
     """An edited step's text goes into the deliverable, or among the operator's words if it has no place there."""
     _copy_project(source, target, old.snapshot)
     copying.copy_context(source, target)
+    for kept in kept_sources(source):
+        keep_source(Path(target, "context"), kept)
     given = Given(title="The deliverable to revise", name=PREVIOUS)
     given = copying.copy_deliverables(source, old, target, given)
     texts = {

@@ -17,7 +17,11 @@ from squad_core.model.outcomes import Delivery, Letter, StatedGap, StepFile
 OUTPUT = "output.md"
 SHELL_OUTPUT = ".shell-output"
 """The folder for the output of commands that was too long for the model."""
-GIVEN = frozenset({"TASK.md", "AGENTS.md", "execution.log", "inputs", "inbox", SHELL_OUTPUT})
+SOURCES = ".sources"
+"""The pages that a step fetched and the queries that it made, which citations are checked against."""
+BY_TOOLS = (SHELL_OUTPUT, SOURCES)
+"""The folders that only the engine's tools write."""
+GIVEN = frozenset({"TASK.md", "AGENTS.md", "execution.log", "inputs", "inbox", *BY_TOOLS})
 """What the engine puts in a step's folder."""
 _LISTS = ("fields.json", "facts.json", "gaps.json", "mail.json")
 _DECISIONS = ("delegation.json", "adjustment.json")

@@ -21,7 +21,7 @@ from squad_core.model.projects import PATCH
 from squad_core.processes.threads import finish_even_if_cancelled
 from squad_core.projects.applying import AlreadyApplied
 from squad_core.projects.history import export_store
-from squad_core.storage.deliveries import GIVEN, SHELL_OUTPUT
+from squad_core.storage.deliveries import BY_TOOLS, GIVEN
 from squad_core.storage.step_log import LOG
 
 
@@ -114,7 +114,7 @@ async def receive(connection: Connection, assignment: Assignment, blob: Blob) ->
 
 def made_in(folder: Path) -> list[str]:
     """With the long output of commands, since the conversation names those files and may go on elsewhere."""
-    return sorted(set(os.listdir(folder)) - (GIVEN - {SHELL_OUTPUT})) if folder.is_dir() else []
+    return sorted(set(os.listdir(folder)) - GIVEN.difference(BY_TOOLS)) if folder.is_dir() else []
 
 
 def _take_files(assignment: Assignment, made: Path, result: StepResult) -> None:

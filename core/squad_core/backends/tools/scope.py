@@ -15,7 +15,7 @@ from squad_core.files.paths import covered, inside
 from squad_core.files.user_files import shown
 from squad_core.model.errors import InvalidInput
 from squad_core.model.roles import ToolProfile
-from squad_core.storage.deliveries import GIVEN, OUTPUT, SHELL_OUTPUT, hash_file
+from squad_core.storage.deliveries import BY_TOOLS, GIVEN, OUTPUT, hash_file
 from squad_core.storage.step_log import LOG
 
 MATERIALS = "materials"
@@ -101,7 +101,7 @@ class Scope:
         for below in unignored(root, start, needles) if root == self._copy else everything(start):
             name = inner + below
             # These echo each search and command, so they would match the next one.
-            if start == self._folder and name.partition("/")[0] in (LOG, SHELL_OUTPUT):
+            if start == self._folder and name.partition("/")[0] in (LOG, *BY_TOOLS):
                 continue
             if glob and not (covered(below, globs) or (prefix + inner and covered(prefix + name, globs))):
                 continue

@@ -33,7 +33,7 @@ from squad_core.processes.proxy import Proxy
 from squad_core.processes.threads import finish_even_if_cancelled
 from squad_core.processes.timeouts import TimeLimit
 from squad_core.secrets.redaction import Redactor
-from squad_core.storage.deliveries import GIVEN, SHELL_OUTPUT
+from squad_core.storage.deliveries import BY_TOOLS, GIVEN
 
 _SHELL = "/bin/bash" if os.path.exists("/bin/bash") else "/bin/sh"
 
@@ -188,7 +188,7 @@ def _running(given: RunCommand) -> Activity:
 
 def _sandbox_spec(assignment: Assignment) -> sandbox.SandboxSpec:
     # Only what exists can be mounted read-only.
-    for name in ("inputs", "inbox", SHELL_OUTPUT):
+    for name in ("inputs", "inbox", *BY_TOOLS):
         (assignment.folder / name).mkdir(exist_ok=True)
     return sandbox.SandboxSpec(
         folder=assignment.folder,

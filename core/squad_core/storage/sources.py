@@ -1,0 +1,43 @@
+"""What a run's agents fetched and computed, kept so that a citation of it can be checked."""
+
+import hashlib
+import os
+from pathlib import Path
+from typing import Literal
+
+from squad_core.files.disk import replace
+from squad_core.model.contract import Contract
+from squad_core.storage.deliveries import SOURCES
+
+_PLACES = ("context", "tasks/*", "reviews/*", "backstage/*", "attempts/*/*/*")
+
+
+class KeptSource(Contract):
+    kind: Literal["web", "query"]
+    name: str
+    """What a citation calls it: a page's address, or such as `query 3f9a1c`."""
+    text: str
+    """The whole page as it was read, or the query's result as the agent was shown it."""
+    time: float
+    detail: str = ""
+    """The address that redirects led to, or the SQL."""
+
+
+def keep_source(step_folder: Path, source: KeptSource) -> Path:
+    """A page that reads differently the next time is kept both ways."""
+    digest = hashlib.sha256(f"{source.name}\n{source.text}".encode()).hexdigest()[:16]
+    (step_folder / SOURCES).mkdir(exist_ok=True)
+    replace(
+        str(file := step_folder / SOURCES / f"{digest}.json"), source.model_dump_json().encode(), sync=True
+    )
+    return file
+
+
+def kept_sources(run_path: str) -> list[KeptSource]:
+    """Those of every step and attempt, and of the runs that this one revises, oldest first."""
+    files = (file for place in _PLACES for file in Path(run_path).glob(f"{place}/{SOURCES}/*.json"))
+    unique = {file.name: file for file in files if not os.path.islink(file)}
+    return sorted(
+        (KeptSource.model_validate_json(file.read_bytes()) for file in unique.values()),
+        key=lambda each: each.time,
+    )
