@@ -18,6 +18,7 @@ from squad_core.model.calls import ProviderWait
 from squad_core.model.endings import CheckRound, Ending, RunStatus, Shortfall
 from squad_core.model.entries import Clarified, Edit, RunCreated, RunPaused, SetAside, Timer, TimerKind
 from squad_core.model.gates import Decision, Gate
+from squad_core.model.materials import Material
 from squad_core.model.plans import Plan, Proposal
 from squad_core.model.projects import Project
 from squad_core.model.roles import Mode, Role, ToolProfile
@@ -216,6 +217,11 @@ class RunState:
             return self.goal
         answers = [f"{each.question}\n{each.answer}".lstrip() for each in self.clarifications if each.answer]
         return "\n\n".join([self.goal, *answers])
+
+    @property
+    def materials(self) -> tuple[Material, ...]:
+        """Those that it began with, and those attached since."""
+        return self.created.materials
 
     @property
     def template(self) -> str:

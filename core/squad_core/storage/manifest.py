@@ -3,10 +3,12 @@
 import hashlib
 import itertools
 import os
+import posixpath
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import unquote
 
 from pydantic_core import to_json
 
@@ -27,6 +29,7 @@ from squad_core.storage.attempts import ATTEMPTS, attempt_folder
 from squad_core.storage.deliveries import OUTPUT, hash_file, made_files
 from squad_core.storage.journal import JOURNAL
 
+_SEEN_IN = ("inputs", "inbox", "inputs/previous", "files")
 MANIFEST = "manifest.json"
 _QUOTING = ("reason", "shortfalls", "quality", "assumptions", "decisions", "undelivered")
 """The parts that hold words of people, models and programs. The manifest is handed on with an export."""
@@ -190,3 +193,30 @@ def _hash_or_none(path: str) -> str | None:
 def next_kept_output(run_path: str) -> str:
     names = (f"{ATTEMPTS}/output-{count}.md" for count in itertools.count(1))
     return next(name for name in names if not os.path.lexists(f"{run_path}/{name}"))
+
+
+def files_by_path(run_path: str, state: RunState) -> dict[str, str]:
+    """Each delivered file's place in the run's folder, by the path that its author gave it.
+
+    Where several steps used one path, the deliverable's author has it, and otherwise the last of them.
+    """
+    authors = {part.step for part in state.ending.parts} if state.ending else set()
+    files = sorted(
+        delivered_files(run_path, state),
+        key=lambda each: (not each.place.startswith("context/"), each.file.path.partition("/")[0] in authors),
+    )
+    return {each.file.path.partition("/")[2]: each.place for each in files}
+
+
+def linked_file(run_path: str, state: RunState, link: str) -> Path | None:
+    """The delivered file or material that a report's link names, also by a path that only some step saw it at."""
+    path = posixpath.normpath(unquote(link)).removeprefix("step/")
+    places = {f"materials/{each.path}": f"context/materials/{each.path}" for each in state.materials}
+    places |= {
+        f"{folder}/{file.path}": place
+        for place, file in delivered_files(run_path, state)
+        for folder in _SEEN_IN
+    }
+    places |= files_by_path(run_path, state)
+    found = Path(run_path, places[path]) if path in places else None
+    return found if found and found.is_file() and not found.is_symlink() else None
