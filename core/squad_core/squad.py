@@ -38,7 +38,7 @@ from squad_core.model.reports import (
 from squad_core.model.roles import Role
 from squad_core.model.steps import Check
 from squad_core.resources import Resources
-from squad_core.starting import fix, fork, new_run
+from squad_core.starting import fork, new_run
 from squad_core.starting.new_run import checked_text
 from squad_core.storage.directory import Directory
 from squad_core.tracebacks import log_traceback
@@ -316,6 +316,8 @@ class Squad(Queries):
 
         `findings` are numbers from the report. With none, all that were confirmed are fixed.
         """
+        from squad_core.starting import fix
+
         self.require_operator("fix a review's findings")
         wanted = parse(fix.Fix, {"findings": findings, "instruction": instruction, "role": role}, "The fix")
         with storage_errors():
@@ -325,6 +327,8 @@ class Squad(Queries):
 
     async def fixer(self, run: str) -> Role:
         """The role that `fix` uses when none is named, with its rights."""
+        from squad_core.starting import fix
+
         return await fix.fixer(self._resources, await asyncio.to_thread(self.state, run))
 
     def keep_review_draft(self, run: str, draft: ReviewDraft) -> None:
