@@ -8,7 +8,14 @@ from urllib.parse import unquote, urlsplit
 
 from squad_core.model.errors import SquadError
 
-EXTRAS = {"a2a": "a2a", "mcp": "mcp", "acp": "acp", "scripts": "pydantic_monty", "temporal": "temporalio"}
+EXTRAS = {
+    "a2a": "a2a",
+    "mcp": "mcp",
+    "acp": "acp",
+    "reports": "duckdb",
+    "scripts": "pydantic_monty",
+    "temporal": "temporalio",
+}
 """Each extra, with the module that it brings."""
 _DISTRIBUTION = "squad-tui"
 
