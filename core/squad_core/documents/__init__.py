@@ -2,5 +2,10 @@
 
 
 def anchor(page: int) -> str:
-    """The mark at the start of a page's text, by which agents cite that page."""
+    """The line that starts the text of a page or a slide, by which agents cite it."""
     return f"[page {page}]"
+
+
+def sheet_anchor(name: str) -> str:
+    """The line that starts the text of a sheet."""
+    return f"[sheet {' '.join(name.splitlines())}]"

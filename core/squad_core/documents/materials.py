@@ -11,8 +11,8 @@ from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
-from squad_core.documents.docx.archive import docx_text
 from squad_core.documents.pdf import pdf_text
+from squad_core.documents.reading import EXTRACTORS
 from squad_core.files import disk, encodings
 from squad_core.files.paths import file_identity
 from squad_core.files.user_files import check_size, read_bytes, shown
@@ -81,7 +81,7 @@ def preview(
     sources: Sequence[MaterialSource], stop: Callable[[], bool] = lambda: False
 ) -> tuple[Material, ...]:
     """What `gather` would return, with nothing written. A PDF is read only as far as its first text."""
-    extractors = _EXTRACTORS | {".pdf": partial(pdf_text, first_only=True)}
+    extractors = EXTRACTORS | {".pdf": partial(pdf_text, first_only=True)}
     return tuple(_read(source, extractors) for source in takewhile(lambda _: not stop(), sources))
 
 
@@ -91,7 +91,7 @@ def gather(sources: Sequence[MaterialSource], context: Path) -> tuple[Material, 
     written: set[Path] = set()
     try:
         for source in sources:
-            materials.append(_read(source, _EXTRACTORS, partial(_store, context, written)))
+            materials.append(_read(source, EXTRACTORS, partial(_store, context, written)))
         # Syncing after all the writes lets the file system commit them together.
         for file in written:
             disk.sync_file(str(context / file))
@@ -257,7 +257,3 @@ def _text(
             raise InvalidInput(f"Its format is not read. Save it as {form}.") from error
         raise
     return partial(encodings.pieces, path, encoding), encoding
-
-
-_EXTRACTORS: _Extractors = {".docx": docx_text, ".docm": docx_text, ".pdf": pdf_text}
-"""By suffix; any other file is read as plain text. An extractor raises InvalidInput to say why it cannot."""
