@@ -281,3 +281,12 @@ async def test_a_message_that_starts_like_an_earlier_one_is_no_repeat(serve, ope
     await squad.resume(run_id)
     await squad.wait(run_id)
     assert server.requests[-1].text.count("Go on") == 2
+
+
+async def test_an_earlier_steps_changes_are_not_the_work_of_one_that_ran_out(serve, opened, tmp_path):
+    serve([write("a.txt", "new"), "Changed.", LIST, calls(("read_file", {"path": "a.txt"}))])
+    plan = blueprint([step("a"), step("b", needs=["a"])], {"key": "worker"})
+    quotas = {"think": 2, "verify": 1, "reflect": 0}
+    tree = repository(tmp_path / "tree", {"a.txt": "old"})
+    done = await run(opened(), plan, hitl_mode="auto", quotas=quotas, project=str(tree))
+    assert "Step b (worker) failed: it ran out of model calls and delivered nothing" in done.reason

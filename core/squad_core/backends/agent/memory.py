@@ -47,22 +47,20 @@ async def summary(
 
 async def cut_short(conversation: Conversation, assignment: Assignment) -> Done:
     """Changed files are work to deliver. With no words beside them, the deliverable would be refused as empty."""
-    names = await asyncio.to_thread(_changed_files, assignment)
+    names = await asyncio.to_thread(_changed_files, assignment, own_only=True)
     note = assignment.language.say("Stopped before it finished. Files changed: {names}", names=_listed(names))
     output = note if names and not Scope(assignment).has_output() else None
     return Done(output=output, cut_short=await summary(conversation, assignment))
 
 
-def _changed_files(assignment: Assignment) -> list[str]:
-    """Git is asked, since a command may have changed any file of the project."""
+def _changed_files(assignment: Assignment, own_only: bool = False) -> list[str]:
+    """Git is asked, since a command may have changed any file of the project. Earlier steps' count, unless `own_only`."""
     names = Scope(assignment).written()
     if project := assignment.project:
         with suppress(SquadError):
-            changes = projects.changed_paths(
-                assignment.run_path,
-                project.base,
-                projects.Tree(assignment.run_path, assignment.tree_place).snapshot(),
-            )
+            tree = projects.Tree(assignment.run_path, assignment.tree_place)
+            since = (own_only and tree.holds) or project.base
+            changes = projects.changed_paths(assignment.run_path, since, tree.snapshot())
             names += [each.path for each in changes]
     return names
 
