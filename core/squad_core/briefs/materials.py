@@ -2,20 +2,28 @@
 
 import csv
 import re
+from collections import Counter
+from contextlib import suppress
+from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 from squad_core.briefs.sections import counted, section
+from squad_core.documents import OUTLINE_ROWS, table_outline
 from squad_core.model.limits import MB
 from squad_core.model.materials import Material
-from squad_core.model.text import first_line
 
 _ROOM = 8000
 _MOST_SHOWN, _MOST_LISTED = 8, 40
 _MOST_COUNTED_BYTES = 20 * MB
-_PROSE = frozenset({"", ".md", ".markdown", ".txt", ".rst", ".adoc", ".org", ".pdf", ".docx", ".docm"})
-"""The start of any other kind of file, such as a web page's styles or a table's rows, says little of the rest."""
-_DELIMITERS = {".csv": ",", ".tsv": "\t"}
+_PROSE = frozenset(
+    {"", ".md", ".markdown", ".txt", ".rst", ".adoc", ".org", ".pdf", ".docx", ".docm"}
+    | {".pptx", ".html", ".htm", ".mht", ".mhtml", ".epub"}
+)
+"""The start of any other kind of file, such as a program or a table's rows, says little of the rest."""
+_TABLES = (".csv", ".tsv")
+_DELIMITERS = ",;\t|"
 _PAGE = re.compile(r"^\[page \d+\]$", re.MULTILINE)
 
 
@@ -48,31 +56,40 @@ def describe_materials(run_path: str, materials: tuple[Material, ...]) -> Materi
 
 
 def _facts(material: Material, texts: Path) -> str:
-    size = _size(material.size)
     if not material.text_path:
         return f"no text: {material.problem}"
-    path = texts / material.text_path
-    if path.stat().st_size > _MOST_COUNTED_BYTES:
-        return size
-    suffix = path.suffix.lower()
-    if suffix in _DELIMITERS and (table := _table(path, _DELIMITERS[suffix])):
-        return f"{size}, {table}"
-    text = path.read_text(encoding="utf-8")
-    pages = len(_PAGE.findall(text)) if suffix == ".pdf" else 0
-    lines = counted(text.count("\n") + (not text.endswith("\n")), "line")
-    return f"{size}, {counted(pages, 'page')}, {lines} of text" if pages else f"{size}, {lines}"
+    path, facts = texts / material.text_path, [_size(material.size), material.contents]
+    if path.suffix.lower() in _TABLES and not material.contents and (table := _table(path)):
+        facts.append(table)
+    elif path.stat().st_size <= _MOST_COUNTED_BYTES:
+        text = path.read_text(encoding="utf-8")
+        if not material.contents and (pages := len(_PAGE.findall(text))):
+            facts.append(counted(pages, "page"))
+        lines = counted(text.count("\n") + (not text.endswith("\n")), "line")
+        # A workbook's contents end in the names of its columns.
+        facts.insert(1, f"{lines} of text" if any(facts[1:]) else lines)
+    return ", ".join(filter(None, facts))
 
 
-def _table(path: Path, delimiter: str) -> str:
+def _table(path: Path) -> str:
     """Empty if it cannot be read as one."""
-    with open(path, encoding="utf-8", newline="") as file:
-        heading = first_line(file.read(1000).replace("\r", "\n"), 300)
+    with open(path, encoding="utf-8", newline="") as file, suppress(csv.Error):
+        start = [line for line in file.readlines(_ROOM * 10) if line.strip()][:OUTLINE_ROWS]
+        delimiter = max(_DELIMITERS, key=partial(_regularity, start))
         file.seek(0)
-        try:
-            rows = sum(1 for row in csv.reader(file, delimiter=delimiter) if row)
-        except csv.Error:
-            return ""
-    return f"{counted(rows - 1, 'row')} under the first line: {heading}"
+        rows = (row for row in csv.reader(file, delimiter=delimiter) if any(map(str.strip, row)))
+        first = list(islice(rows, OUTLINE_ROWS))
+        if path.stat().st_size <= _MOST_COUNTED_BYTES:
+            return table_outline(first, len(first) + sum(1 for _ in rows))
+        lines = sum(piece.count("\n") for piece in iter(partial(file.read, MB), ""))
+        return f"about {table_outline(first, len(first) + lines)}"
+    return ""
+
+
+def _regularity(lines: list[str], delimiter: str) -> tuple[int, int]:
+    """How many rows have the commonest number of cells, and that number. Decimal commas miss the header."""
+    widths = Counter(len(row) for row in csv.reader(lines, delimiter=delimiter) if len(row) > 1)
+    return max(((rows, width) for width, rows in widths.items()), default=(0, 0))
 
 
 def _size(size: int) -> str:

@@ -3,16 +3,22 @@
 import hashlib
 import os
 import re
+import shutil
 import stat
+import tempfile
+import zipfile
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
-from functools import lru_cache, partial
+from contextlib import contextmanager, suppress
+from functools import cache, lru_cache, partial
 from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
-from squad_core.documents.pdf import pdf_text
-from squad_core.documents.reading import EXTRACTORS
+from squad_core.documents import NO_TEXT, PICTURE, zips
+from squad_core.documents.kinds import kind_of, unread_format
+from squad_core.documents.reader_process import Kind
+from squad_core.documents.reading import Reader
 from squad_core.files import disk, encodings
 from squad_core.files.paths import file_identity
 from squad_core.files.user_files import check_size, read_bytes, shown
@@ -25,13 +31,9 @@ COPIES = "materials"
 TEXTS = "materials_text"
 _NAME_BYTES = 240
 """Leaves room, in a file system's 255, for the number that tells namesakes apart."""
-_Extractors = dict[str, Callable[[bytes], str]]
 _Store = Callable[[Path, Iterable[bytes]], Path]
-_LEFT_OUT = re.compile(r"\.git|\.DS_Store|Thumbs\.db|(\._|~\$).+")
-"""Git's own folder, and what file managers and Word leave beside documents."""
-_SAVE_AS = dict.fromkeys((".xlsx", ".xls", ".ods"), "CSV") | dict.fromkeys(
-    (".doc", ".odt", ".wps", ".ppt", ".pptx"), "docx or PDF"
-)
+_LEFT_OUT = re.compile(r"\.git|\.DS_Store|__MACOSX|Thumbs\.db|(\._|~\$|\.~lock\.).+")
+"""Git's own folder, and what file managers and office programs leave beside documents."""
 
 
 class MaterialSource(NamedTuple):
@@ -47,13 +49,26 @@ class MaterialSource(NamedTuple):
     """The file or folder that the operator named."""
     named: bool = False
     """Whether it was named on its own, so that it is read whatever it holds."""
+    member: int | None = None
+    """Its number in the zip at `path`, if it is in one."""
 
 
-def survey(paths: Sequence[Path], *, exclude: Path | None = None) -> list[MaterialSource]:
-    """Lists the files without opening any. One folder gives its contents; several each keep their name."""
+class _Text(NamedTuple):
+    pieces: Callable[[], Iterable[str]]
+    encoding: Encoding | None = None
+    contents: str = ""
+
+
+def survey(
+    paths: Sequence[Path], *, exclude: Path | None = None, taken: Iterable[str] = ()
+) -> list[MaterialSource]:
+    """Lists the files, and those in each zip. One folder gives its contents; several each keep their name.
+
+    `taken` has the paths of a run's materials so far. A new file or folder of such a name gets a number.
+    """
     roots = {Path(os.path.realpath(os.path.expanduser(path))): path for path in paths}
     excluded = Path(os.path.realpath(exclude)) if exclude else None
-    names = _Names()
+    names = _Names(each.partition("/")[0] for each in taken)
     sources: list[MaterialSource] = []
     for root, given in roots.items():
         try:
@@ -64,9 +79,13 @@ def survey(paths: Sequence[Path], *, exclude: Path | None = None) -> list[Materi
             ) from error
         if root == excluded:
             raise InvalidInput(f"{shown(given)} is the data directory. Name the files that you want from it.")
-        name = names.take(root.name if folder else Path(given).name)
-        prefix = "" if len(roots) == 1 else f"{name}/"
-        for source in _walk(root, prefix, excluded) if folder else [_file(root, name)._replace(named=True)]:
+        if not folder:
+            found = _file(root, names.take(Path(given).name), named=True)
+        elif len(roots) == 1:
+            found = _walk(root, "", names, excluded)
+        else:
+            found = _walk(root, f"{names.take(root.name)}/", _Names(), excluded)
+        for source in found:
             check_size(source.size, limits.MATERIAL_BYTES, f"The material {shown(source.path)}")
             sources.append(source._replace(origin=shown(root)))
             if len(sources) > limits.MATERIALS:
@@ -80,18 +99,17 @@ def survey(paths: Sequence[Path], *, exclude: Path | None = None) -> list[Materi
 def preview(
     sources: Sequence[MaterialSource], stop: Callable[[], bool] = lambda: False
 ) -> tuple[Material, ...]:
-    """What `gather` would return, with nothing written. A PDF is read only as far as its first text."""
-    extractors = EXTRACTORS | {".pdf": partial(pdf_text, first_only=True)}
-    return tuple(_read(source, extractors) for source in takewhile(lambda _: not stop(), sources))
+    """What `gather` would return, with nothing written. A long document is read only as far as its first text."""
+    with Reader(first_only=True) as reader:
+        return tuple(_read_all(takewhile(lambda _: not stop(), sources), reader))
 
 
 def gather(sources: Sequence[MaterialSource], context: Path) -> tuple[Material, ...]:
     """Copies the sources and writes their text. All of it is on disk when this returns."""
-    materials: list[Material] = []
     written: set[Path] = set()
     try:
-        for source in sources:
-            materials.append(_read(source, EXTRACTORS, partial(_store, context, written)))
+        with Reader() as reader:
+            materials = tuple(_read_all(sources, reader, partial(_store, context, written)))
         # Syncing after all the writes lets the file system commit them together.
         for file in written:
             disk.sync_file(str(context / file))
@@ -99,7 +117,7 @@ def gather(sources: Sequence[MaterialSource], context: Path) -> tuple[Material, 
         raise StorageError(
             f"The materials cannot be copied to {shown(context)}: {error.strerror}. Check the data directory."
         ) from error
-    return tuple(materials)
+    return materials
 
 
 def _store(context: Path, written: set[Path], file: Path, pieces: Iterable[bytes]) -> Path:
@@ -119,8 +137,8 @@ def _store(context: Path, written: set[Path], file: Path, pieces: Iterable[bytes
 class _Names:
     """Gives the entries of one folder names that are printable and distinct on any file system."""
 
-    def __init__(self) -> None:
-        self._copies: dict[str, int] = {}
+    def __init__(self, taken: Iterable[str] = ()) -> None:
+        self._copies = dict.fromkeys(map(file_identity, taken), 1)
 
     def take(self, wanted: str) -> str:
         wanted = re.sub(r"[\x00-\x1f\x7f-\x9f]", "_", shown(wanted)) or "root"
@@ -133,18 +151,17 @@ class _Names:
         return name
 
 
-def _walk(root: Path, prefix: str, excluded: Path | None) -> Iterator[MaterialSource]:
-    folders = [(root, prefix)]
+def _walk(root: Path, prefix: str, names: _Names, excluded: Path | None) -> Iterator[MaterialSource]:
+    folders = [(root, prefix, names)]
     while folders:
-        folder, prefix = folders.pop()
+        folder, prefix, names = folders.pop()
         try:
             with os.scandir(folder) as listing:
                 entries = sorted(listing, key=lambda entry: entry.name)
         except OSError as error:
-            name = prefix.rstrip("/") or _Names().take(folder.name)
+            name = prefix.rstrip("/") or names.take(folder.name)
             yield MaterialSource(folder, name, problem=f"This folder cannot be read: {error.strerror}.")
             continue
-        names = _Names()
         inner = []
         for entry in entries:
             path = Path(entry.path)
@@ -154,15 +171,15 @@ def _walk(root: Path, prefix: str, excluded: Path | None) -> Iterator[MaterialSo
             if why := secret_files.why_by_name(entry.name, folder=os.path.isdir(path)):
                 yield MaterialSource(path, name, problem=_withheld(why))
             elif entry.is_symlink():
-                yield _link(path, name, root, excluded)
+                yield from _link(path, name, root, excluded)
             elif entry.is_dir():
-                inner.append((path, f"{name}/"))
+                inner.append((path, f"{name}/", _Names()))
             else:
-                yield _file(path, name)
+                yield from _file(path, name)
         folders.extend(reversed(inner))
 
 
-def _link(path: Path, name: str, root: Path, excluded: Path | None) -> MaterialSource:
+def _link(path: Path, name: str, root: Path, excluded: Path | None) -> list[MaterialSource]:
     target = Path(os.path.realpath(path))
     if not target.is_relative_to(root):
         leads = "out of the folder"
@@ -173,59 +190,106 @@ def _link(path: Path, name: str, root: Path, excluded: Path | None) -> MaterialS
     elif os.path.isdir(target):
         leads = "to a folder that is included under its own name"
     elif why := secret_files.why_by_path(target.relative_to(root).as_posix()):
-        return MaterialSource(path, name, problem=_withheld(f"leads to a file that {why}"))
+        return [MaterialSource(path, name, problem=_withheld(f"leads to a file that {why}"))]
     else:
         return _file(target, name)
-    return MaterialSource(path, name, problem=f"This link leads {leads}, so it was not followed.")
+    return [MaterialSource(path, name, problem=f"This link leads {leads}, so it was not followed.")]
 
 
 def _withheld(why: str) -> str:
     return f"It {why}, so it was withheld to keep secrets from models. To include it, name it on its own."
 
 
-def _file(path: Path, name: str) -> MaterialSource:
+def _file(path: Path, name: str, named: bool = False) -> list[MaterialSource]:
     try:
         status = os.stat(path)
     except OSError as error:
-        return MaterialSource(path, name, problem=f"It cannot be read: {error.strerror}.")
+        return [MaterialSource(path, name, problem=f"It cannot be read: {error.strerror}.")]
     if not stat.S_ISREG(status.st_mode):
-        return MaterialSource(path, name, problem="It is a pipe, socket or device, so it was not read.")
-    return MaterialSource(path, name, status.st_size)
-
-
-def _read(source: MaterialSource, extractors: _Extractors, store: _Store | None = None) -> Material:
-    """The text comes from the copy, so the two agree even if the original changes meanwhile."""
-    material = Material(path=source.name, size=source.size, problem=source.problem, origin=source.origin)
-    if source.problem:
-        return material
-    extractor = extractors.get(Path(source.name).suffix.lower())
-    extract = extractor and lru_cache(maxsize=1)(extractor)
+        return [MaterialSource(path, name, problem="It is a pipe, socket or device, so it was not read.")]
+    whole = MaterialSource(path, name, status.st_size, named=named)
+    if not name.lower().endswith(".zip") or whole.size > limits.MATERIAL_BYTES:
+        return [whole]
     try:
-        if not source.named and (why := _why_secret(source.path, extract)):
-            return material.but(problem=_withheld(why))
-        path = store(Path(COPIES, source.name), _content(source.path)) if store else source.path
-        digest, size = hashlib.sha256(), 0
-        for piece in _content(path):
-            digest.update(piece)
-            size += len(piece)
-        material = material.but(size=size, sha256=digest.hexdigest())
-        text, encoding = _text(path, extract)
-        if not any(piece.strip() for piece in text()):
-            return material.but(problem="It is empty.")
-        if store:
-            store(Path(TEXTS, source.name), map(str.encode, text()))
-        return material.but(text_path=source.name, encoding=encoding)
+        return list(_in_zip(path, name)) or [whole._replace(problem="It is empty.")]
     except InvalidInput as error:
-        return material.but(problem=str(error))
-    except MemoryError:
-        return material.but(problem="There is not enough memory to read it. Split it.")
+        return [whole._replace(problem=str(error))]
 
 
-def _why_secret(path: Path, extractor: Callable[[bytes], str] | None) -> str:
-    """Judged before anything is copied. A document that gives no text is judged by its bytes alone."""
-    if not (why := secret_files.why_by_content(path)) and extractor:
-        with suppress(InvalidInput):
-            return secret_files.why_in_text(_text(path, extractor)[0]())
+def _in_zip(path: Path, name: str) -> Iterator[MaterialSource]:
+    """A zip is taken as a folder of its name, so what it holds is screened even if it was named on its own."""
+    names: dict[str, _Names] = defaultdict(_Names)
+    folders: dict[tuple[str, str], str] = {}
+    for member in zips.members(path):
+        if any(map(_LEFT_OUT.fullmatch, member.parts)):
+            continue
+        folder = name
+        for part in member.parts[:-1]:
+            if (folder, part) not in folders:
+                folders[folder, part] = f"{folder}/{names[folder].take(part)}"
+            folder = folders[folder, part]
+        why = secret_files.why_by_path("/".join(member.parts))
+        place, problem = f"{folder}/{names[folder].take(member.parts[-1])}", _withheld(why) if why else member.problem
+        yield MaterialSource(path, place, member.size, problem, member=member.number)
+
+
+def _read_all(sources: Iterable[MaterialSource], reader: Reader, store: _Store | None = None) -> Iterator[Material]:
+    # A zip's table of contents is read once for all of its files.
+    opened = lru_cache(maxsize=1)(zipfile.ZipFile)
+    for source in sources:
+        material = Material(path=source.name, size=source.size, problem=source.problem, origin=source.origin)
+        try:
+            if not source.problem:
+                with _on_disk(source, opened) as path:
+                    material = _read(material, path, source.named, reader, store)
+        except InvalidInput as error:
+            material = material.but(problem=str(error))
+        yield material
+
+
+@contextmanager
+def _on_disk(source: MaterialSource, opened: Callable[[Path], zipfile.ZipFile]) -> Iterator[Path]:
+    if source.member is None:
+        yield source.path
+        return
+    with tempfile.TemporaryDirectory(prefix="agent-squad-") as folder:
+        path = Path(folder, Path(source.name).name)
+        with zips.faults_explained(), open(path, "wb") as file:
+            archive = opened(source.path)
+            entry = archive.infolist()[source.member]
+            check_size(entry.file_size, limits.MATERIAL_BYTES, "It")
+            with archive.open(entry) as member:
+                shutil.copyfileobj(member, file)
+        yield path
+
+
+def _read(material: Material, original: Path, named: bool, reader: Reader, store: _Store | None) -> Material:
+    """The text comes from the copy, so the two agree even if the original changes meanwhile."""
+    text_of = partial(_text, suffix=Path(material.path).suffix, extract=cache(partial(_extract, reader)))
+    if not named and (why := _why_secret(original, text_of)):
+        return material.but(problem=_withheld(why))
+    path = store(Path(COPIES, material.path), _content(original)) if store else original
+    digest, size = hashlib.sha256(), 0
+    for piece in _content(path):
+        digest.update(piece)
+        size += len(piece)
+    material = material.but(size=size, sha256=digest.hexdigest())
+    if isinstance(text := text_of(path), _Text):
+        material = material.but(text_path=material.path, encoding=text.encoding, contents=text.contents)
+        pieces: Iterable[bytes] = map(str.encode, text.pieces())
+    else:
+        # Agents see only the folder of texts, so each file needs something there: the picture, or why it has none.
+        material = material.but(problem=text)
+        pieces = _content(path) if text == PICTURE else [f"{NO_TEXT} {text}\n".encode()]
+    if store:
+        store(Path(TEXTS, material.path), pieces)
+    return material
+
+
+def _why_secret(path: Path, text_of: Callable[..., _Text | str]) -> str:
+    """Judged before anything is copied. Plain text, and a document that gives none, are judged by their bytes."""
+    if not (why := secret_files.why_by_content(path)) and isinstance(text := text_of(path, plain=False), _Text):
+        return secret_files.why_in_text(text.pieces())
     return why
 
 
@@ -244,16 +308,34 @@ def _content(path: Path) -> Iterator[bytes]:
         raise InvalidInput(f"It cannot be read: {error.strerror}. Check its path and rights.") from error
 
 
-def _text(
-    path: Path, extractor: Callable[[bytes], str] | None
-) -> tuple[Callable[[], Iterable[str]], Encoding | None]:
-    if extractor:
-        whole = extractor(read_bytes(path, limits.MATERIAL_BYTES, "It"))
-        return lambda: [whole], None
+def _text(path: Path, suffix: str, extract: Callable[[Kind, bytes], _Text | str], plain: bool = True) -> _Text | str:
+    """The file's text, or why it has none. Plain text is read only if `plain`."""
     try:
-        encoding = encodings.encoding_of(path)
+        with disk.open_regular(path) as file:
+            start = file.read(4096)
+            file.seek(0)
+            kind = kind_of(file, suffix)
+        if kind:
+            return PICTURE if kind is Kind.PICTURE else extract(kind, read_bytes(path, limits.MATERIAL_BYTES, "It"))
+        if not plain:
+            return ""
+        with suppress(InvalidInput):
+            pieces = partial(encodings.pieces, path, encoding := encodings.encoding_of(path))
+            return _Text(pieces, encoding) if any(piece.strip() for piece in pieces()) else "It is empty."
+        return str(unread_format(start, suffix))
     except InvalidInput as error:
-        if form := _SAVE_AS.get(path.suffix.lower()):
-            raise InvalidInput(f"Its format is not read. Save it as {form}.") from error
-        raise
-    return partial(encodings.pieces, path, encoding), encoding
+        return str(error)
+    except OSError as error:
+        return f"It cannot be read: {error.strerror}. Check its path and rights."
+    except MemoryError:
+        return "There is not enough memory to read it. Split it."
+
+
+def _extract(reader: Reader, kind: Kind, data: bytes) -> _Text | str:
+    try:
+        text, contents, encoding = reader.read(kind, data)
+    except InvalidInput as error:
+        return str(error)
+    # In pieces, so that other threads get their turn while it is screened and written.
+    starts = range(0, len(text), encodings.PIECE)
+    return _Text(lambda: (text[start : start + encodings.PIECE] for start in starts), encoding, contents)

@@ -1,21 +1,133 @@
-"""The text of a file's bytes, by the file's suffix."""
+"""The text of a file's bytes, and a picture of one of its pages. Everything here blocks."""
 
-from collections.abc import Callable
+import codecs
+import io
+import json
+import re
+import subprocess
+import sys
+import tempfile
+from contextlib import ExitStack, suppress
+from typing import IO, NamedTuple, Self
 
-from squad_core.documents.docx.archive import docx_text
-from squad_core.documents.pdf import pdf_text
+from squad_core.documents import reader_process
+from squad_core.documents.kinds import kind_of, unread_format
+from squad_core.documents.reader_process import Answer, Kind, Request
+from squad_core.files import encodings
 from squad_core.files.user_files import check_size, decode
 from squad_core.model import limits
+from squad_core.model.errors import InvalidInput
+from squad_core.model.materials import Encoding
 
-EXTRACTORS: dict[str, Callable[[bytes], str]] = {".docx": docx_text, ".docm": docx_text, ".pdf": pdf_text}
-"""By suffix; any other file is read as plain text. An extractor raises InvalidInput to say why it cannot."""
+_DECLARED = re.compile(rb"""<(?:meta[^>]+charset|\?xml[^>]+encoding)\s*=\s*["']?([\w-]+)""", re.I)
+_WIDER = {"gb2312": "gb18030", "gbk": "gb18030", "big5": "big5hkscs", "shift_jis": "cp932", "euc_kr": "cp949"}
+"""As browsers read them."""
+_NOT_BELIEVED = ("iso8859-1", "cp1252", "utf-16", "utf-16-le", "utf-16-be")
+"""Templates declare these whatever the page holds, and any bytes fit them."""
+
+
+class Document(NamedTuple):
+    text: str
+    contents: str
+    """What it holds, in a few words."""
+    encoding: Encoding | None = None
+    """The one that a web page was read in, unless it named its own."""
+
+
+class Drawn(NamedTuple):
+    jpeg: bytes
+    pages: int
 
 
 def document_text(data: bytes, suffix: str) -> str:
     """The text that a material with these bytes and this suffix, such as ".pdf", would give.
 
-    It blocks. If there is no text, InvalidInput says why, in a sentence that starts with "It".
+    If there is no text, InvalidInput says why, in a sentence that starts with "It".
     """
     check_size(len(data), limits.MATERIAL_BYTES, "It")
-    extractor = EXTRACTORS.get(suffix.lower())
-    return extractor(data) if extractor else decode(data, "It").text
+    if kind := kind_of(io.BytesIO(data), suffix):
+        with Reader() as reader:
+            return reader.read(kind, data).text
+    try:
+        return decode(data, "It").text
+    except InvalidInput as error:
+        raise unread_format(data, suffix) from error
+
+
+def draw(kind: Kind, data: bytes, page: int) -> Drawn:
+    """A page of a PDF or of a picture, counted from 1, at a size that every model takes."""
+    with Reader() as reader:
+        answer, body = reader.ask(Request(kind, len(data), page=page), data)
+    return Drawn(body, answer.pages)
+
+
+class Reader:
+    """Reads documents in a child process, which starts with the first and again after one that ends it."""
+
+    def __init__(self, *, first_only: bool = False) -> None:
+        self._first_only = first_only
+        self._open = ExitStack()
+        self._child: tuple[subprocess.Popen[bytes], IO[bytes]] | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._child = None
+        with suppress(BrokenPipeError):
+            self._open.close()
+
+    def read(self, kind: Kind, data: bytes) -> Document:
+        encoding = None
+        if kind is Kind.WEB_PAGE:
+            data, encoding = _page_in_utf_8(data)
+        answer, body = self.ask(Request(kind, len(data), self._first_only), data)
+        return Document(body.decode(), answer.contents, encoding)
+
+    def ask(self, request: Request, data: bytes) -> tuple[Answer, bytes]:
+        process, errors = self._child = self._child or self._start()
+        assert process.stdin and process.stdout
+        with suppress(BrokenPipeError):
+            reader_process.send(process.stdin, request, data)
+        if (line := process.stdout.readline()).endswith(b"\n"):
+            answer = Answer(*json.loads(line))
+            if answer.problem:
+                raise InvalidInput(answer.problem)
+            if answer.size > limits.MATERIAL_BYTES:
+                self.__exit__()
+                check_size(answer.size, limits.MATERIAL_BYTES, "Its text")
+            if len(body := process.stdout.read(answer.size)) == answer.size:
+                return answer, body
+        failure = _failure(process.wait(), errors)
+        self.__exit__()
+        raise failure
+
+    def _start(self) -> tuple[subprocess.Popen[bytes], IO[bytes]]:
+        command = [sys.executable, "-P", "-m", reader_process.__name__]
+        errors = self._open.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=errors)
+        self._open.enter_context(process)
+        self._open.callback(process.kill)
+        return process, errors
+
+
+def _failure(status: int, errors: IO[bytes]) -> InvalidInput:
+    if status < 0:
+        return InvalidInput(
+            f"It is damaged, or needs over {limits.READER_MEMORY_BYTES // limits.MB:,} MB of memory or"
+            f" {limits.READER_S} s to read. Split it, or save it again."
+        )
+    errors.seek(0)
+    cause = errors.read().decode(errors="replace").strip().rpartition("\n")[2][:200]
+    return InvalidInput(f"It made the reader fail ({cause}). Save it again.")
+
+
+def _page_in_utf_8(data: bytes) -> tuple[bytes, Encoding | None]:
+    """An editor that saves a page in Unicode leaves its old declaration, so that counts only for other bytes."""
+    if not encodings.unicode_in(lambda: [data]) and (declared := _DECLARED.search(data[:8192])):
+        with suppress(LookupError, UnicodeError):
+            name = codecs.lookup(declared[1].decode()).name
+            if name not in _NOT_BELIEVED:
+                return data.decode(_WIDER.get(name, name)).encode(), None
+    text, encoding = decode(data, "It")
+    return text.encode(), encoding

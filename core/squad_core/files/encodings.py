@@ -28,9 +28,8 @@ _Content = Callable[[], Iterable[bytes]]
 
 def encoding_in(content: _Content, *, whole: bool = True) -> Encoding | None:
     """The encoding, or None if binary, damaged or mixed. Content that is not `whole` may end inside a character."""
-    for certain in (Encoding.UTF_8, Encoding.UTF_16):
-        if _fits(content, certain, whole):
-            return certain
+    if certain := unicode_in(content, whole=whole):
+        return certain
     sample = _sample(content)
     if not sample or _is_mostly_utf_8(sample):
         return None
@@ -45,6 +44,10 @@ def encoding_in(content: _Content, *, whole: bool = True) -> Encoding | None:
     )
     encoding = _DETECTED.get(found["encoding"] or "")
     return encoding if encoding and _fits(content, encoding, whole) else None
+
+
+def unicode_in(content: _Content, *, whole: bool = True) -> Encoding | None:
+    return next((each for each in (Encoding.UTF_8, Encoding.UTF_16) if _fits(content, each, whole)), None)
 
 
 def _fits(content: _Content, encoding: Encoding, whole: bool) -> bool:

@@ -35,6 +35,8 @@ class Material(Contract):
     """The one that a plain text was read in."""
     origin: str = ""
     """The file or folder that the operator named, as an absolute path."""
+    contents: str = ""
+    """What a document holds, such as "12 slides"."""
 
     @property
     def notice(self) -> str:

@@ -14,7 +14,13 @@ from pydantic import NonNegativeInt
 from squad_core.backends.tools.definition import CallContext, TextResult, in_thread, tool
 from squad_core.backends.tools.pages import as_text, numbered, page
 from squad_core.backends.tools.safe_io import open_file
+from squad_core.documents import NO_TEXT, SCAN
+from squad_core.documents.kinds import kind_of
+from squad_core.documents.reader_process import Kind
+from squad_core.documents.reading import draw
+from squad_core.files.user_files import check_size
 from squad_core.llm.messages import Image
+from squad_core.model import limits
 from squad_core.model.contract import Contract
 from squad_core.model.errors import InvalidInput
 from squad_core.model.log import Activity, Verb
@@ -33,12 +39,16 @@ _EMPTY = "The file is empty."
 
 
 class ReadFile(Contract):
-    """Read a text file, as numbered lines, or an image. offset is the first line, limit how many."""
+    """Read a text file, as numbered lines, or an image. offset is the first line, limit how many.
+
+    page shows that page of a PDF as an image.
+    """
 
     path: str
     offset: NonNegativeInt = 0
     limit: NonNegativeInt = 0
     column: NonNegativeInt = 0
+    page: NonNegativeInt = 0
 
 
 class ListFiles(Contract):
@@ -54,7 +64,7 @@ def _read(given: ReadFile, use: CallContext) -> str:
     if not (path := use.scope.readable(given.path)).exists():
         raise use.scope.missing(given.path)
     with open_file(path) as file:
-        if use.for_model and (image := _image(file, given.path)):
+        if use.for_model and (image := _image(file, path, given, use)):
             return image
         if os.fstat(file.fileno()).st_size > _TEXT_BYTES:
             raise InvalidInput(f"{given.path} is over 1 GB, the most that read_file takes. Use the shell.")
@@ -66,17 +76,39 @@ def _read(given: ReadFile, use: CallContext) -> str:
             return page(_pieces(text, given.path), given.offset, use.page_chars)[0] or _EMPTY
 
 
-def _image(file: FileIO, name: str) -> TextResult | None:
+def _image(file: FileIO, path: Path, given: ReadFile, use: CallContext) -> TextResult | None:
+    """The picture that the file is, or a page of the PDF that it is or is the text of. A scan starts at its first."""
+    start, texts = file.read(len(NO_TEXT)), use.assignment.materials.resolve()
+    if path.is_relative_to(texts) and (given.page or start == NO_TEXT.encode()):
+        path = use.assignment.originals / path.relative_to(texts)
+        if not given.page and SCAN.encode() not in file.read(_PIECE):
+            return None
+        with open_file(path) as original:
+            return _shown(original, given, (Kind.PDF, Kind.PICTURE))
+    file.seek(0)
+    return _shown(file, given, (Kind.PDF, Kind.PICTURE) if given.page else (Kind.PICTURE,))
+
+
+def _shown(file: FileIO, given: ReadFile, kinds: tuple[Kind, ...]) -> TextResult | None:
     start, size = file.read(16), os.fstat(file.fileno()).st_size
-    kind = next((kind for kind, mark in _IMAGES.items() if re.match(mark, start, re.DOTALL)), None)
-    if not kind:
+    file.seek(0)
+    # A suffix alone does not make a picture of text, such as a pointer to a large file in git.
+    kind = kind_of(file, Path(given.path).suffix if b"\0" in start or given.page else "")
+    if not kind or kind not in kinds:
         return None
-    if size > _IMAGE_BYTES:
-        raise InvalidInput(
-            f"{name} is an image of {size:,} bytes. The most is {_IMAGE_BYTES:,}: scale it down."
-        )
-    result = TextResult(f"{name} is an image ({kind}, {size:,} bytes).")
-    result.images = (Image(media_type=kind, base64=base64.b64encode(start + file.read()).decode()),)
+    check_size(size, limits.MATERIAL_BYTES, given.path)
+    file.seek(0)
+    data = file.readall()
+    media_type = next((each for each, mark in _IMAGES.items() if re.match(mark, start, re.DOTALL)), "")
+    told = f"{given.path} is an image ({media_type or 'converted'}, {size:,} bytes)."
+    if not media_type or size > _IMAGE_BYTES:
+        number, media_type = given.page or 1, "image/jpeg"
+        data, pages = draw(kind, data, number)
+        if kind is Kind.PDF or pages > 1:
+            more = f" Go on with page={number + 1}." * (number < pages)
+            told = f"This is page {number} of {pages} of {given.path}, as an image.{more}"
+    result = TextResult(told)
+    result.images = (Image(media_type=media_type, base64=base64.b64encode(data).decode()),)
     return result
 
 

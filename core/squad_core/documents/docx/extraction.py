@@ -1,11 +1,10 @@
-"""Turns the stream of a Word file's XML elements into text, with tables, notes and page anchors."""
+"""Turns the stream of a Word file's XML elements into text, with tables, notes, comments and page anchors."""
 
-import re
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import pairwise
 
-from squad_core.documents import anchor
+from squad_core.documents import anchor, one_line
 from squad_core.documents.docx.numbering import ListPosition, Lists
 from squad_core.model.errors import InvalidInput
 
@@ -15,7 +14,7 @@ _DEPTH = 500
 _SIGNS = {"tab": "\t", "ptab": "\t", "cr": "\n", "noBreakHyphen": "-"}
 _UNSEEN = {"del", "moveFrom", "pPrChange", "sectPrChange", "tcPrChange", "trPrChange", "tabs", "rt"}
 """Tracked deletions, earlier formatting, tab stops and phonetic guides."""
-_NOTES = {"footnote": "", "endnote": "e"}
+_NOTES = {"footnote": "", "endnote": "e", "comment": "c"}
 _RAISED = {"superscript": "^", "subscript": "_"}
 _FORMULA = {"num": ("(", ")"), "den": ("/(", ")"), "sup": ("^(", ")"), "sub": ("_(", ")"), "rad": ("√(", ")")}
 """What keeps a half from reading as 12."""
@@ -94,10 +93,13 @@ class WordText:
         match name:
             case "p" | "tc" | "tr" | "tbl":
                 self._blocks.append(_Block(name))
-            case "footnote" | "endnote":
+            case "footnote" | "endnote" | "comment":
                 number = self._numbers[name].get(values.get("id", ""))
-                self._blocks.append(_Block("note", label=f"[^{_NOTES[name]}{number}]: " if number else ""))
-            case "footnoteReference" | "endnoteReference":
+                label = f"[^{_NOTES[name]}{number}]: " if number else ""
+                if name == "comment":
+                    label += f"Comment by {values.get('author') or 'someone'}: "
+                self._blocks.append(_Block("note", label=label))
+            case "footnoteReference" | "endnoteReference" | "commentReference":
                 numbers = self._numbers[kind := name.removesuffix("Reference")]
                 self._write(f"[^{_NOTES[kind]}{numbers.setdefault(values.get('id', ''), len(numbers) + 1)}]")
             case "br" if values.get("type") == "page":
@@ -198,7 +200,7 @@ class WordText:
             case "p":
                 outer.parts.append(_PAGE * text.count(_PAGE))
             case "tc":
-                outer.parts.append(f" {_one_line(text)} " + "| " * (block.span - 1) + "|")
+                outer.parts.append(f" {one_line(text)} " + "| " * (block.span - 1) + "|")
             case "tr":
                 lead = _PAGE if text.startswith(f" {_PAGE}") else ""
                 outer.parts.append(f"{lead}|{text.replace(lead, '', 1)}\n")
@@ -211,8 +213,3 @@ class WordText:
             if not self._just_broken:
                 self._section_end = len(outer.parts)
                 self._break()
-
-
-def _one_line(cell: str) -> str:
-    """Bars inside a cell, a nested table's included, are broken ones, so the outer columns stay aligned."""
-    return re.sub(r"\n+", " / ", cell.strip(" \n")).replace("|", "¦")

@@ -1,0 +1,131 @@
+"""Joins a page's characters into fragments: stretches of one line with no wide gap in them."""
+
+import ctypes
+import math
+import unicodedata
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import pypdfium2 as pdfium  # type: ignore[import-untyped]
+
+HYPHEN = "\ufffe"
+"""Stands for a hyphen that ends a line."""
+_GAP, _NUMBER_GAP, _SPACE = 0.9, 0.55, 0.15
+"""In ems: a gap that parts two fragments, one that parts two numbers, and one that parts two words."""
+
+
+@dataclass(slots=True)
+class Fragment:
+    """Its place is in points, as seen with its text upright. `line` is its baseline, and grows down the page."""
+
+    text: str
+    left: float
+    right: float
+    line: float
+    em: float
+    turns: int = 0
+    """The quarter turns by which it is rotated on the page."""
+
+
+class _Character(NamedTuple):
+    text: str
+    before: str
+    """The space or the line break that PDFium put before it, if any."""
+    left: float
+    right: float
+    line: float
+    em: float
+    turns: int
+
+
+def fragments_of(page: pdfium.PdfPage) -> list[Fragment]:
+    """In the order that the file draws them, which keeps columns of prose apart. Raised text follows a `^`."""
+    fragments: list[Fragment] = []
+    last, level = None, ""
+    for text, before, left, right, line, em, turns in _characters(page):
+        if last and last.turns == turns and last.text[-1] != HYPHEN:
+            gap, rise, size = left - last.right, last.line - line, max(em, last.em)
+            widest = _NUMBER_GAP if text.isdigit() and last.text[-1].isdigit() else _GAP
+            if abs(rise) < 0.7 * size and -size < gap < widest * size:
+                was, level = level, _level(rise, em, last.em)
+                if not level and em > 1.15 * last.em and rise < -0.15 * em and len(last.text) < 4:
+                    # What came so far was a note's raised number.
+                    last.text, last.line, last.em, was = f"^{last.text}", line, em, "^"
+                apart = gap > _SPACE * size if before == "\n" or level != was else bool(before)
+                # Without the space, the 5 of a raised 2 and then 5 would read as raised too.
+                apart |= bool(was) and not level and text.isalnum() and (was == "^" or text.isdigit())
+                last.text += " " * apart + level * (level != was) + text
+                last.right = max(last.right, right)
+                continue
+            if before != "\n" and _runs_otherwise(text, last, gap, rise):
+                last.text += before + text
+                last.left, last.right = min(last.left, left), max(last.right, right)
+                continue
+        fragments.append(last := Fragment(text, left, right, line, em, turns))
+        level = ""
+    return fragments
+
+
+def _level(rise: float, em: float, em_before: float) -> str:
+    smaller = em < 0.9 * em_before
+    if rise > (0.15 if smaller else 0.28) * em_before and em < 1.1 * em_before:
+        return "^"
+    return "_" if smaller and rise < -0.08 * em_before else ""
+
+
+def _runs_otherwise(text: str, last: Fragment, gap: float, rise: float) -> bool:
+    """Whether it goes on a line that runs from right to left, down the page or at a slant."""
+    if gap < 0 and any(unicodedata.bidirectional(each) in ("R", "AL") for each in text + last.text):
+        return True
+    return abs(rise) >= 0.7 * last.em and gap < last.em and not (text.isdigit() and last.text[-1].isdigit())
+
+
+def _characters(page: pdfium.PdfPage) -> Iterator[_Character]:
+    raw = pdfium.raw
+    box, matrix, x, y = raw.FS_RECTF(), raw.FS_MATRIX(), ctypes.c_double(), ctypes.c_double()
+    before, extent, em, turns = "\n", (0.0, 0.0), 1.0, 0
+    with closing(page.get_textpage()) as text_page:
+        handle = text_page.raw
+        for index, text in _texts(text_page):
+            if text.isspace():
+                before = "\n" if text in "\r\n" else before or " "
+                continue
+            raw.FPDFText_GetLooseCharBox(handle, index, box)
+            raw.FPDFText_GetCharOrigin(handle, index, x, y)
+            # The font is asked for only where it may have changed.
+            if before == "\n" or extent != (box.top, box.bottom):
+                extent = box.top, box.bottom
+                raw.FPDFText_GetMatrix(handle, index, matrix)
+                turns = round(math.atan2(matrix.b, matrix.a) / (math.pi / 2)) % 4
+                height = box.right - box.left if turns % 2 else box.top - box.bottom
+                em = abs(raw.FPDFText_GetFontSize(handle, index)) * math.hypot(matrix.c, matrix.d)
+                # A font that is drawn by the file itself can state any size.
+                em = em if height / 4 < em < height * 4 else height or 1.0
+            match turns:
+                case 0:
+                    place = box.left, box.right, -y.value
+                case 1:
+                    place = box.bottom, box.top, x.value
+                case 2:
+                    place = -box.right, -box.left, y.value
+                case _:
+                    place = -box.top, -box.bottom, -x.value
+            yield _Character(text, before, *place, em, turns)
+            before = ""
+
+
+def _texts(text_page: pdfium.PdfTextPage) -> Iterator[tuple[int, str]]:
+    """Each character with its index. PDFium gives a rare one as the two halves of UTF-16."""
+    handle, code_at, half = text_page.raw, pdfium.raw.FPDFText_GetUnicode, 0
+    for index in range(text_page.count_chars()):
+        code = code_at(handle, index)
+        if 0xD800 <= code < 0xDC00:
+            half = code
+        elif 0xDC00 <= code < 0xE000 and half:
+            yield index, chr(0x10000 + (half - 0xD800 << 10) + code - 0xDC00)
+        elif code == 2:
+            yield index, HYPHEN
+        elif 0 < code <= 0x10FFFF:
+            yield index, chr(code)

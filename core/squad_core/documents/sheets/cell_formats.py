@@ -1,0 +1,214 @@
+"""What a workbook says of its cells beside their values, which are all that calamine gives.
+
+openpyxl has the formats of an xlsx, but first loads all of its strings, which takes long in a large one.
+"""
+
+import io
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+
+from squad_core.documents.parts import Parts, bare
+from squad_core.model import limits
+
+_Place = tuple[int, int]
+"""A row and a column, from 0."""
+_BUILT_IN = {
+    2: "0.00",
+    4: "0.00",
+    9: "0%",
+    10: "0.00%",
+    15: "d-mmm-yy",
+    16: "d-mmm",
+    17: "mmm-yy",
+    18: "h:mm AM/PM",
+    19: "h:mm:ss AM/PM",
+    20: "h:mm",
+    21: "h:mm:ss",
+    39: "0.00",
+    40: "0.00",
+    45: "mm:ss",
+}
+"""Those that a file names only by number, apart from the ones that depend on the reader's country."""
+_FIRST_CUSTOM = 164
+
+
+@dataclass
+class SheetFormats:
+    codes: dict[_Place, str] = field(default_factory=dict)
+    """Number formats, such as `0.0%`."""
+    texts: dict[_Place, str] = field(default_factory=dict)
+    """What stands in place of a value."""
+    notes: list[str] = field(default_factory=list)
+    """Lines to put under the table."""
+
+
+def formats_of(book: Parts | bytes) -> Callable[[str], SheetFormats]:
+    """Gives those of a sheet by its name. The bytes are those of an xls."""
+    if isinstance(book, bytes):
+        return _xls(book)
+    if "content.xml" in book:
+        book.parse("content.xml", (ods := _OdsCells()).start, ods.end, ods.characters)
+        return ods.sheets.__getitem__
+    main = book.related("").get("officeDocument", "xl/workbook.xml")
+    return _unread if main.endswith(".bin") else partial(_xlsx, book, main)
+
+
+def _unread(_: str) -> SheetFormats:
+    return SheetFormats(notes=["(This file's number formats are not read, so 25% is given as 0.25.)"])
+
+
+def _no_value(formula: str) -> str:
+    return f"(formula with no saved value{f': ={formula}' if formula else ''})"
+
+
+def _xls(data: bytes) -> Callable[[str], SheetFormats]:
+    import xlrd  # type: ignore[import-untyped]
+
+    try:
+        book = xlrd.open_workbook(file_contents=data, formatting_info=True, logfile=io.StringIO(), ragged_rows=True)
+    except Exception:
+        # xlrd fails in many ways on files whose values calamine reads.
+        return _unread
+    custom = {key: each.format_str for key, each in book.format_map.items() if key >= _FIRST_CUSTOM}
+    codes = [(_BUILT_IN | custom).get(each.format_key, "") for each in book.xf_list]
+
+    def formats(name: str) -> SheetFormats:
+        if name not in book.sheet_names():
+            return _unread(name)
+        sheet = book.sheet_by_name(name)
+        places = ((row, column) for row in range(sheet.nrows) for column in range(sheet.row_len(row)))
+        return SheetFormats({each: code for each in places if (code := codes[sheet.cell_xf_index(*each)])})
+
+    return formats
+
+
+def _xlsx(parts: Parts, main: str, name: str) -> SheetFormats:
+    book = parts.tree(main)
+    ids = {each.get("name"): each.get(":id", "") for each in book.iter("sheet")}
+    if not (sheet := parts.relations(main).get(ids.get(name, ""))) or sheet.part not in parts:
+        return _unread(name)
+    codes = []
+    if styles_part := parts.related(main).get("styles"):
+        styles = parts.tree(styles_part)
+        custom = {int(each.attrib["numFmtId"]): each.get("formatCode", "") for each in styles.iterfind("numFmts/*")}
+        known = _BUILT_IN | custom
+        codes = [known.get(int(each.get("numFmtId", 0)), "") for each in styles.iterfind("cellXfs/xf")]
+    to_compute = any(each.get("fullCalcOnLoad") in ("1", "true") for each in book.iter("calcPr"))
+    cells = _XlsxCells(codes)
+    parts.parse(sheet.part, cells.start, cells.end, cells.characters, lambda: cells.rows > limits.SHEET_TEXT_ROWS)
+    # Programs that cannot compute write 0 for every formula, and ask Excel to compute them on opening.
+    if to_compute and not cells.computed:
+        cells.formats.texts |= cells.zeros
+    if comments := parts.related(sheet.part).get("comments"):
+        for each in parts.tree(comments).iter("comment"):
+            words = "".join(text.text or "" for text in each.iter("t")).split()
+            cells.formats.notes.append(f"Comment on {each.get('ref')}: {' '.join(words)}")
+    return cells.formats
+
+
+class _XlsxCells:
+    """Follows the XML of a sheet."""
+
+    def __init__(self, codes: list[str]) -> None:
+        self.formats = SheetFormats()
+        self.rows = 0
+        """How many had a value."""
+        self.zeros: dict[_Place, str] = {}
+        """The formulas whose value is 0."""
+        self.computed = False
+        """Whether any has another value."""
+        self._codes = {str(style): code for style, code in enumerate(codes) if code}
+        self._row = self._column = -1
+        self._cell: dict[str, str] = {}
+        self._inside: dict[str, str] = {}
+        self._open, self._has_value = "", False
+
+    def start(self, name: str, attributes: dict[str, str]) -> None:
+        self._open = name = bare(name)
+        if name == "row":
+            self._row, self._column = int(attributes.get("r", self._row + 2)) - 1, -1
+        elif name == "c":
+            self._cell, self._inside = attributes, {}
+            self._column += 1
+            if place := re.fullmatch(r"([A-Z]+)(\d+)", attributes.get("r", "").upper()):
+                self._row = int(place[2]) - 1
+                self._column = sum(26**at * (ord(each) - 64) for at, each in enumerate(place[1][::-1])) - 1
+        elif name in ("f", "v", "t"):
+            self._inside[name] = ""
+
+    def characters(self, text: str) -> None:
+        if self._open in self._inside:
+            self._inside[self._open] += text
+
+    def end(self, name: str) -> None:
+        self._open, name = "", bare(name)
+        if name == "row":
+            self.rows, self._has_value = self.rows + self._has_value, False
+        if name != "c":
+            return
+        place, value = (self._row, self._column), self._inside.get("v", self._inside.get("t"))
+        self._has_value |= bool(value)
+        if value and (code := self._codes.get(self._cell.get("s", "0"))):
+            self.formats.codes[place] = code
+        if (formula := self._inside.get("f")) is None:
+            return
+        if value is None or (not value and self._cell.get("t") != "str"):
+            self.formats.texts[place] = _no_value(formula)
+        elif value == "0":
+            self.zeros[place] = _no_value(formula)
+        else:
+            self.computed = True
+
+
+class _OdsCells:
+    """Follows the XML of an ods, which holds each cell's text as it is shown."""
+
+    def __init__(self) -> None:
+        self.sheets: dict[str, SheetFormats] = {}
+        self._sheet = SheetFormats()
+        self._row = self._column = self._rows = self._depth = 0
+        self._cell: dict[str, str] = {}
+        self._text = ""
+
+    def start(self, name: str, attributes: dict[str, str]) -> None:
+        values = {bare(key): value for key, value in attributes.items() if "calcext" not in key}
+        match bare(name):
+            case "annotation" | "frame":
+                self._depth += 1
+            case _ if self._depth:
+                pass
+            case "table":
+                self._sheet = self.sheets[values.get("name", "")] = SheetFormats()
+                self._row = 0
+            case "table-row":
+                self._column, self._rows = 0, int(values.get("number-rows-repeated", 1))
+            case "table-cell" | "covered-table-cell":
+                self._cell, self._text = values, ""
+
+    def characters(self, text: str) -> None:
+        self._text += "" if self._depth else text
+
+    def end(self, name: str) -> None:
+        match bare(name):
+            case "annotation" | "frame":
+                self._depth -= 1
+            case _ if self._depth:
+                pass
+            case "table-row":
+                self._row += self._rows
+            case "table-cell" | "covered-table-cell":
+                columns = range(self._column, self._column + int(self._cell.get("number-columns-repeated", 1)))
+                self._column = columns.stop
+                if text := self._shown():
+                    for row in range(self._row, self._row + min(self._rows, limits.SHEET_TEXT_ROWS)):
+                        self._sheet.texts |= {(row, column): text for column in columns}
+
+    def _shown(self) -> str:
+        """Empty where the value says as much."""
+        kind, text = self._cell.get("value-type"), self._text.strip()
+        if "formula" in self._cell and not self._cell.get("string-value") and kind in (None, "string"):
+            return text or ("" if kind else _no_value(self._cell["formula"].partition("=")[2]))
+        is_padded = kind == "float" and re.fullmatch(r"0\d+", text)
+        return text if is_padded or kind in ("percentage", "date", "time", "currency") else ""
