@@ -92,6 +92,6 @@ def test_a_folders_secrets_are_read_only_when_named_and_its_clutter_is_left_out(
     given = write(tmp_path / "in", dict.fromkeys(names, b"text") | {"sales.xlsx": b"PK\0"})
     problems = {each.path: each.problem for each in gather(survey([given]), tmp_path / "context")}
     assert sorted(problems) == [".env", ".env.example", ".ssh", "sales.xlsx"]
-    assert "secrets" in problems[".env"] and "CSV" in problems["sales.xlsx"]
+    assert "secrets" in problems[".env"] and "not a workbook" in problems["sales.xlsx"]
     assert sorted(os.listdir(tmp_path / "context/materials")) == [".env.example", "sales.xlsx"]
     assert preview(survey([given / ".env"]))[0].text_path == ".env"

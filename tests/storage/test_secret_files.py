@@ -25,7 +25,7 @@ SECRET = dict.fromkeys(NAMES.split(), b"text") | {
     "notes.txt": KEY.encode(),
     "wide.txt": KEY.encode("utf-16"),
     "late.log": b"." * (128 * 1024 - 10) + f" {TOKEN}".encode(),
-    "old.zip": zipped("inner.zip", zipped("x", KEY)),
+    "old.jar": zipped("inner.zip", zipped("x", KEY)),
     "log.gz": gzip.compress(TOKEN.encode()),
     "setup.docx": docx(paragraph(TOKEN[:2], TOKEN[2:])),
     "setup.pdf": pdf([TOKEN]),

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-
 NO_TEXT = "This file gave no text."
 """Starts what stands in place of such a file's text."""
 PICTURE = "It is a picture, which only a model that can see images reads."

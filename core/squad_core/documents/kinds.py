@@ -33,7 +33,9 @@ _SAVE_AS = {
     ".webarchive": "HTML or PDF",
 }
 _FOLDERS = {"word": Kind.WORD, "xl": Kind.WORKBOOK, "ppt": Kind.SLIDES}
-_PICTURE = re.compile(rb"\x89PNG\r\n\x1a\n|\xff\xd8\xff|GIF8[79]a.{0,9}[\0\x80-\xff]|RIFF....WEBP|II\*\0|MM\0\*", re.S)
+_PICTURE = re.compile(
+    rb"\x89PNG\r\n\x1a\n|\xff\xd8\xff|GIF8[79]a.{0,9}[\0\x80-\xff]|RIFF....WEBP|II\*\0|MM\0\*", re.S
+)
 _HTML = re.compile(rb"\W*<.*?(?<=<)(?:!doctype html|html|table(?![^>]*ss:))[\s>]", re.I | re.S)
 _START_BYTES = 4096
 

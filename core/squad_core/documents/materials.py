@@ -79,6 +79,7 @@ def survey(
             ) from error
         if root == excluded:
             raise InvalidInput(f"{shown(given)} is the data directory. Name the files that you want from it.")
+        found: Iterable[MaterialSource]
         if not folder:
             found = _file(root, names.take(Path(given).name), named=True)
         elif len(roots) == 1:
@@ -229,11 +230,16 @@ def _in_zip(path: Path, name: str) -> Iterator[MaterialSource]:
                 folders[folder, part] = f"{folder}/{names[folder].take(part)}"
             folder = folders[folder, part]
         why = secret_files.why_by_path("/".join(member.parts))
-        place, problem = f"{folder}/{names[folder].take(member.parts[-1])}", _withheld(why) if why else member.problem
+        place, problem = (
+            f"{folder}/{names[folder].take(member.parts[-1])}",
+            _withheld(why) if why else member.problem,
+        )
         yield MaterialSource(path, place, member.size, problem, member=member.number)
 
 
-def _read_all(sources: Iterable[MaterialSource], reader: Reader, store: _Store | None = None) -> Iterator[Material]:
+def _read_all(
+    sources: Iterable[MaterialSource], reader: Reader, store: _Store | None = None
+) -> Iterator[Material]:
     # A zip's table of contents is read once for all of its files.
     opened = lru_cache(maxsize=1)(zipfile.ZipFile)
     for source in sources:
@@ -288,7 +294,9 @@ def _read(material: Material, original: Path, named: bool, reader: Reader, store
 
 def _why_secret(path: Path, text_of: Callable[..., _Text | str]) -> str:
     """Judged before anything is copied. Plain text, and a document that gives none, are judged by their bytes."""
-    if not (why := secret_files.why_by_content(path)) and isinstance(text := text_of(path, plain=False), _Text):
+    if not (why := secret_files.why_by_content(path)) and isinstance(
+        text := text_of(path, plain=False), _Text
+    ):
         return secret_files.why_in_text(text.pieces())
     return why
 
@@ -308,7 +316,9 @@ def _content(path: Path) -> Iterator[bytes]:
         raise InvalidInput(f"It cannot be read: {error.strerror}. Check its path and rights.") from error
 
 
-def _text(path: Path, suffix: str, extract: Callable[[Kind, bytes], _Text | str], plain: bool = True) -> _Text | str:
+def _text(
+    path: Path, suffix: str, extract: Callable[[Kind, bytes], _Text | str], plain: bool = True
+) -> _Text | str:
     """The file's text, or why it has none. Plain text is read only if `plain`."""
     try:
         with disk.open_regular(path) as file:
@@ -316,7 +326,11 @@ def _text(path: Path, suffix: str, extract: Callable[[Kind, bytes], _Text | str]
             file.seek(0)
             kind = kind_of(file, suffix)
         if kind:
-            return PICTURE if kind is Kind.PICTURE else extract(kind, read_bytes(path, limits.MATERIAL_BYTES, "It"))
+            return (
+                PICTURE
+                if kind is Kind.PICTURE
+                else extract(kind, read_bytes(path, limits.MATERIAL_BYTES, "It"))
+            )
         if not plain:
             return ""
         with suppress(InvalidInput):

@@ -75,7 +75,9 @@ class Parts:
         builder = TreeBuilder()
 
         def start(name: str, attributes: dict[str, str]) -> None:
-            builder.start(bare(name), {":" * (" " in key) + bare(key): each for key, each in attributes.items()})
+            builder.start(
+                bare(name), {":" * (" " in key) + bare(key): each for key, each in attributes.items()}
+            )
 
         self.parse(part, start, lambda name: builder.end(bare(name)), builder.data)
         return builder.close()

@@ -19,7 +19,6 @@ from squad_core.model import limits
 from squad_core.model.errors import InvalidInput
 
 
-
 class Kind(StrEnum):
     """What a file is read as. The value names it in a message."""
 

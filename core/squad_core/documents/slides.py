@@ -41,7 +41,9 @@ def _slide(parts: Parts, part: str) -> Iterator[str]:
         yield from _shape(parts, part, shape)
     related = parts.related(part)
     if notes := related.get("notesSlide"):
-        shapes = (each for each in parts.tree(notes).iter("sp") if _placeholder(each) not in (*_MARGINS, "ftr"))
+        shapes = (
+            each for each in parts.tree(notes).iter("sp") if _placeholder(each) not in (*_MARGINS, "ftr")
+        )
         if text := "\n".join(map(_text, shapes)).strip():
             yield f"Notes: {text}"
     if comments := related.get("comments"):
@@ -104,7 +106,9 @@ def _chart(chart: Element) -> Iterator[str]:
         # Waterfalls and other newer charts keep their values apart from their series.
         ids = [each.get("val") for each in series.iterfind("dataId")]
         data = next((each for each in chart.iter("data") if each.get("id") in ids), series)
-        labels = tuple(label for each in data if each.tag in ("cat", "xVal", "strDim") for label in _values(each))
+        labels = tuple(
+            label for each in data if each.tag in ("cat", "xVal", "strDim") for label in _values(each)
+        )
         for each in data:
             if each.tag in ("val", "yVal", "numDim", "bubbleSize"):
                 heading = f"{name} (size)" if each.tag == "bubbleSize" else name

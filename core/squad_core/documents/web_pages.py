@@ -16,7 +16,9 @@ from squad_core.model.errors import InvalidInput
 
 _UNSEEN = frozenset("script style template svg iframe nav button datalist rt rp title xml annotation".split())  # noqa: SIM905
 _MENU_ROLES = ("navigation", "search", "menu", "menubar", "toolbar")
-_MAYBE_MENU = re.compile(r"nav|menu|sidebar|header|footer|aside|banner|breadcrumb|toolbar|dropdown|share|skip", re.I)
+_MAYBE_MENU = re.compile(
+    r"nav|menu|sidebar|header|footer|aside|banner|breadcrumb|toolbar|dropdown|share|skip", re.I
+)
 _HIDDEN = re.compile(r"display\s*:\s*none", re.I)
 _MOST_SPANNED = 1000
 
@@ -42,7 +44,9 @@ def epub_text(data: bytes) -> str:
     files = {each.get("id"): parts.beside(package, each.attrib["href"]) for each in book.iter("item")}
     chapters = [files[each.get("idref")] for each in book.iter("itemref")]
     if (listing := "META-INF/encryption.xml") in parts:
-        locked = {parts.beside("", each.get("URI", "")) for each in parts.tree(listing).iter("CipherReference")}
+        locked = {
+            parts.beside("", each.get("URI", "")) for each in parts.tree(listing).iter("CipherReference")
+        }
         if locked.intersection(chapters):
             raise InvalidInput("It is protected against copying. Use a copy that is not.")
     about = [f"{each.tag.title()}: {each.text}" for each in book.iter() if each.tag in ("title", "creator")]
@@ -80,8 +84,8 @@ def _prune(parent: Tag) -> None:
     for tag in [each for each in parent.contents if isinstance(each, Tag)]:
         hidden = tag.get("hidden") not in (None, "until-found") or _HIDDEN.search(str(tag.get("style", "")))
         # A page that hides all of itself, or a tab, shows it once its scripts have run.
-        hidden = hidden and tag.name not in ("html", "body") and not tag.find(("p", "table"))
-        if hidden or tag.name in _UNSEEN or tag.get("role") in _MENU_ROLES or _is_menu(tag):
+        stays_hidden = hidden and tag.name not in ("html", "body") and not tag.find(("p", "table"))
+        if stays_hidden or tag.name in _UNSEEN or tag.get("role") in _MENU_ROLES or _is_menu(tag):
             tag.decompose()
         else:
             _prune(tag)
@@ -144,8 +148,8 @@ class _Converter(MarkdownConverter):
             for cell in row:
                 cell.extract()
         # What is left is the caption, and anything that a careless page put between the cells.
-        for row in list(_within(table, ("tr",))):
-            row.name = "div"
+        for rest in list(_within(table, ("tr",))):
+            rest.name = "div"
         yield from filter(None, [self._inside(table)])
         yield from lines
 

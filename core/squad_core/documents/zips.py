@@ -32,7 +32,9 @@ def faults_explained() -> Iterator[None]:
     try:
         yield
     except _FAULTS as error:
-        raise InvalidInput(f"It cannot be unpacked ({error}). Unpack it yourself, or zip it again.") from error
+        raise InvalidInput(
+            f"It cannot be unpacked ({error}). Unpack it yourself, or zip it again."
+        ) from error
 
 
 def members(path: Path) -> list[Member]:
@@ -41,16 +43,22 @@ def members(path: Path) -> list[Member]:
         check_unpacked(archive, limits.MATERIAL_BYTES)
         entries = archive.infolist()
     # Windows writes names in its own legacy encoding, and macOS in UTF-8 without saying so.
-    unmarked = {each.filename: each.filename.encode("cp437", "replace") for each in entries if _is_unmarked(each)}
+    unmarked = {
+        each.filename: each.filename.encode("cp437", "replace") for each in entries if _is_unmarked(each)
+    }
     encoding = encodings.encoding_in(lambda: [b"\n".join(unmarked.values())])
-    names = {name: data.decode(encodings.CODECS[encoding]) for name, data in unmarked.items()} if encoding else {}
+    names = (
+        {name: data.decode(encodings.CODECS[encoding]) for name, data in unmarked.items()} if encoding else {}
+    )
     found = []
     for number, entry in enumerate(entries):
         name = names.get(entry.filename, entry.filename)
         parts = [each for each in re.split(r"[/\\]", name) if each not in ("", ".", "..")]
         if parts and not name.endswith(("/", "\\")):
             if len(parts) > _DEEPEST or len(name.encode()) > _PATH_BYTES:
-                found.append(Member(number, parts[-1:], 0, "Its path in the zip is too long. Unpack it yourself."))
+                found.append(
+                    Member(number, parts[-1:], 0, "Its path in the zip is too long. Unpack it yourself.")
+                )
             else:
                 found.append(Member(number, parts, entry.file_size, _problem(entry)))
     return found

@@ -86,8 +86,8 @@ async def test_materials_are_listed_with_their_size_and_only_prose_is_excerpted(
     server = model(["Done."])
     await begin(data, job({}), materials=[tmp_path / "m"])
     told = server.requests[0].text
-    assert "- materials/Sales.CSV (19 KB, 1,200 rows under the first line: id,note)" in told
-    assert "- materials/notes.md (12 KB, 1,000 lines)" in told and ", 3 pages, " in told
+    assert "- materials/Sales.CSV (19 KB, 1,200 rows under 2 columns: id, note)" in told
+    assert "- materials/notes.md (12 KB, 1,000 lines)" in told and ", 3 pages)" in told
     assert "Sales rose." in told and "color: red" not in told and '"two' not in told
 
 

@@ -29,7 +29,9 @@ def open_pdf(data: bytes) -> pdfium.PdfDocument:
         document = pdfium.PdfDocument(data)
     except pdfium.PdfiumError as error:
         locked = error.err_code in (pdfium.raw.FPDF_ERR_PASSWORD, pdfium.raw.FPDF_ERR_SECURITY)
-        raise InvalidInput("It is encrypted. Save a copy with no password." if locked else _DAMAGED) from error
+        raise InvalidInput(
+            "It is encrypted. Save a copy with no password." if locked else _DAMAGED
+        ) from error
     document.init_forms()
     return document
 
@@ -48,7 +50,9 @@ def pdf_text(data: bytes, first_only: bool = False) -> Extracted:
                     read += bool(text)
                     if not text or (len(text) < _STAMP_CHARS and _is_covered(page)):
                         pictures += 1
-                        text += f"\n(This page is a picture, or blank. read_file shows it with page={number}.)"
+                        text += (
+                            f"\n(This page is a picture, or blank. read_file shows it with page={number}.)"
+                        )
             except pdfium.PdfiumError:
                 damaged += 1
                 text = "(This page cannot be read.)"
@@ -58,7 +62,7 @@ def pdf_text(data: bytes, first_only: bool = False) -> Extracted:
     if damaged == count:
         raise InvalidInput(_DAMAGED)
     if not read:
-        raise InvalidInput(f"{SCAN} For other models, run its {counted(count, 'page')} through OCR first.")
+        raise InvalidInput(f"{SCAN} It has {counted(count, 'page')}. For other models, run it through OCR.")
     unread = f" ({pictures + damaged:,} with no text)" if pictures + damaged else ""
     return Extracted(_with_whole_words("\n".join(pages)), counted(count, "page") + unread)
 

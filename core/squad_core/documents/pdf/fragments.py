@@ -12,6 +12,8 @@ import pypdfium2 as pdfium  # type: ignore[import-untyped]
 
 HYPHEN = "\ufffe"
 """Stands for a hyphen that ends a line."""
+_SLANTED = 4
+"""In place of quarter turns, for text such as a watermark."""
 _GAP, _NUMBER_GAP, _SPACE = 0.9, 0.55, 0.15
 """In ems: a gap that parts two fragments, one that parts two numbers, and one that parts two words."""
 
@@ -48,7 +50,7 @@ def fragments_of(page: pdfium.PdfPage) -> list[Fragment]:
         if last and last.turns == turns and last.text[-1] != HYPHEN:
             gap, rise, size = left - last.right, last.line - line, max(em, last.em)
             widest = _NUMBER_GAP if text.isdigit() and last.text[-1].isdigit() else _GAP
-            if abs(rise) < 0.7 * size and -size < gap < widest * size:
+            if turns != _SLANTED and abs(rise) < 0.7 * size and -size < gap < widest * size:
                 was, level = level, _level(rise, em, last.em)
                 if not level and em > 1.15 * last.em and rise < -0.15 * em and len(last.text) < 4:
                     # What came so far was a note's raised number.
@@ -59,7 +61,7 @@ def fragments_of(page: pdfium.PdfPage) -> list[Fragment]:
                 last.text += " " * apart + level * (level != was) + text
                 last.right = max(last.right, right)
                 continue
-            if before != "\n" and _runs_otherwise(text, last, gap, rise):
+            if before != "\n" and (turns == _SLANTED or _runs_otherwise(text, last, gap, rise)):
                 last.text += before + text
                 last.left, last.right = min(last.left, left), max(last.right, right)
                 continue
@@ -76,7 +78,7 @@ def _level(rise: float, em: float, em_before: float) -> str:
 
 
 def _runs_otherwise(text: str, last: Fragment, gap: float, rise: float) -> bool:
-    """Whether it goes on a line that runs from right to left, down the page or at a slant."""
+    """Whether it goes on a line that runs from right to left, or down the page."""
     if gap < 0 and any(unicodedata.bidirectional(each) in ("R", "AL") for each in text + last.text):
         return True
     return abs(rise) >= 0.7 * last.em and gap < last.em and not (text.isdigit() and last.text[-1].isdigit())
@@ -98,20 +100,21 @@ def _characters(page: pdfium.PdfPage) -> Iterator[_Character]:
             if before == "\n" or extent != (box.top, box.bottom):
                 extent = box.top, box.bottom
                 raw.FPDFText_GetMatrix(handle, index, matrix)
-                turns = round(math.atan2(matrix.b, matrix.a) / (math.pi / 2)) % 4
+                quarters = math.atan2(matrix.b, matrix.a) / (math.pi / 2)
+                turns = round(quarters) % 4 if abs(quarters - round(quarters)) < 0.1 else _SLANTED
                 height = box.right - box.left if turns % 2 else box.top - box.bottom
                 em = abs(raw.FPDFText_GetFontSize(handle, index)) * math.hypot(matrix.c, matrix.d)
                 # A font that is drawn by the file itself can state any size.
                 em = em if height / 4 < em < height * 4 else height or 1.0
             match turns:
-                case 0:
-                    place = box.left, box.right, -y.value
                 case 1:
                     place = box.bottom, box.top, x.value
                 case 2:
                     place = -box.right, -box.left, y.value
-                case _:
+                case 3:
                     place = -box.top, -box.bottom, -x.value
+                case _:
+                    place = box.left, box.right, -y.value
             yield _Character(text, before, *place, em, turns)
             before = ""
 

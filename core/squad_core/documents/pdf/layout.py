@@ -1,7 +1,7 @@
 """Lays a page's fragments out as lines of prose and rows of tables.
 
 Fragments that stand side by side form a band, and bands that follow each other down the page form a flow. A second
-column of prose is a new flow. Bands with several cells each are a table.
+column of prose is a new flow, and keeps its place in the file's order. Bands with several cells each are a table.
 """
 
 import re
@@ -16,25 +16,62 @@ from squad_core.documents.pdf.tables import Band, cells_of, lines_of, table_line
 _TALLEST_ROW = 12
 """In lines. Text that starts again further up is a new column, unless it is as short as cells are."""
 _CELL_EMS = 10
+_STRIP = 12
+"""In points: about the height of a line."""
 _WIDE_EMS = 2.5
 _ROW_GAP_EMS = 4
 _MOST_LONE_BANDS = 6
-_MARKER = re.compile(r"[•◦▪■●○·☐☑\uf000-\uf0ff]|\(?(?:\d{1,2}|[a-z]|[ivx]+)[.)、]")
+_MARKER = re.compile(r"[•◦▪■●○·☐☑\uf000-\uf0ff]|\(?(?:\d{1,2}|[a-z]|[ivx]+)[.)、]|\d?(?:\.\d{1,2})+")
 """What starts an item of a list."""
 
 
 def laid_out(fragments: list[Fragment]) -> str:
-    return "\n".join(line for flow in _flows(_with_markers_joined(fragments)) for line in _flow_lines(flow))
+    flows = _flows(_with_markers_joined(fragments))
+    if len(flows) > 1 and not _has_columns(flows):
+        flows = _from_the_top(flows)
+    return "\n".join(line for flow in flows for line in _flow_lines(flow))
+
+
+def _has_columns(flows: list[list[Band]]) -> bool:
+    """Whether long lines of one flow stand beside those of another."""
+    taken: dict[tuple[int, int], tuple[int, Fragment]] = {}
+    beside = 0
+    for number, flow in enumerate(flows):
+        for fragment in (each for band in flow for each in band if not _are_cells([each])):
+            first, other = taken.setdefault(
+                (fragment.turns, int(fragment.line // _STRIP)), (number, fragment)
+            )
+            beside += first != number and (other.right <= fragment.left or fragment.right <= other.left)
+    return beside > 2
+
+
+def _from_the_top(flows: list[list[Band]]) -> list[list[Band]]:
+    """Puts in its place what was drawn later, such as a heading or the values of a printed form."""
+    turned: dict[int, list[Band]] = {}
+    for band in sorted(
+        (band for flow in flows for band in flow), key=lambda band: min(each.line for each in band)
+    ):
+        bands, top = turned.setdefault(band[0].turns, []), min(each.line for each in band)
+        # A stamp or a watermark lies over the text, and is not one of its cells.
+        if bands and any(
+            top < each.line + 0.5 * each.em and 0.5 < band[0].em / each.em < 2 for each in bands[-1]
+        ):
+            bands[-1] += band
+        else:
+            bands.append(band)
+    return sorted(turned.values(), key=len, reverse=True)
 
 
 def _with_markers_joined(fragments: list[Fragment]) -> Iterator[Fragment]:
     """A list is not a table of two columns."""
     for index, fragment in enumerate(fragments):
-        before, after = fragments[index - 1 : index], fragments[index + 1 : index + 2]
+        after = fragments[index + 1 : index + 2]
+        others = fragments[index - 1 : index] + fragments[index + 2 : index + 3]
         if (
             _MARKER.fullmatch(fragment.text)
-            and any(_level(fragment, each) and 0 < each.left - fragment.right < 3 * each.em for each in after)
-            and not any(_level(fragment, each) for each in before + fragments[index + 2 : index + 3])
+            and any(_level(fragment, each) and 0 < each.left - fragment.right < 4 * each.em for each in after)
+            and not _is_number(after[0])
+            and (fragment.text in "☐☑" or not any(_level(fragment, each) for each in others))
         ):
             after[0].text, after[0].left = f"{fragment.text} {after[0].text}", fragment.left
         else:
@@ -117,9 +154,13 @@ def _is_table(bands: list[Band]) -> bool:
 
 
 def _rows(band: Band) -> list[Band]:
-    """A band is one row, whose cells may have several lines, unless numbers stand under each other in it."""
-    stacked = any(sum(map(_is_number, cell)) > 1 for cell in cells_of(band))
-    return lines_of(band) if stacked and _are_cells(band) else [band]
+    """A band is one row, whose cells may have several lines, unless numbers or labels stand under each other in it."""
+    if len(cells := cells_of(band)) < 2:
+        return [band]
+    lines = lines_of(band)
+    stacked = any(sum(_is_number(each) or each.text[-1] in ":：" for each in cell) > 1 for cell in cells)
+    is_grid = len(lines) > 3 and all(len(cell) == len(lines) for cell in cells)
+    return lines if (stacked or is_grid) and _are_cells(band) else [band]
 
 
 def _is_number(fragment: Fragment) -> bool:
@@ -140,7 +181,11 @@ def _table_end(bands: list[Band], start: int) -> int:
             end, left, right = index + 1, min(left, its_left), max(right, its_right)
         elif end == start or index - end >= _MOST_LONE_BANDS or its_right - its_left > 0.6 * (right - left):
             break
-        elif index == end and its_left > min(each.right for each in bands[index - 1]) and gap < 2.2 * band[0].em:
+        elif (
+            index == end
+            and its_left > min(each.right for each in bands[index - 1])
+            and gap < 2.2 * band[0].em
+        ):
             # It is the rest of a cell, or a row with one value.
             end += 1
         elif band[0].em > 1.15 * bands[end - 1][0].em:

@@ -60,7 +60,9 @@ def _place(cell: Band, row: int, columns: list[_Column]) -> None:
         columns.sort(key=lambda each: each.left + each.right)
         return
     # A cell over several columns goes in the first that it does more than touch.
-    mostly = (each for each in free if 2 * _overlap(each, left, right) > min(right - left, each.right - each.left))
+    mostly = (
+        each for each in free if 2 * _overlap(each, left, right) > min(right - left, each.right - each.left)
+    )
     column = next(mostly, None) or max(free, key=lambda each: _overlap(each, left, right))
     column.cells[row] = cell
     if len(over) == 1:

@@ -67,7 +67,9 @@ def _xls(data: bytes) -> Callable[[str], SheetFormats]:
     import xlrd  # type: ignore[import-untyped]
 
     try:
-        book = xlrd.open_workbook(file_contents=data, formatting_info=True, logfile=io.StringIO(), ragged_rows=True)
+        book = xlrd.open_workbook(
+            file_contents=data, formatting_info=True, logfile=io.StringIO(), ragged_rows=True
+        )
     except Exception:
         # xlrd fails in many ways on files whose values calamine reads.
         return _unread
@@ -92,12 +94,16 @@ def _xlsx(parts: Parts, main: str, name: str) -> SheetFormats:
     codes = []
     if styles_part := parts.related(main).get("styles"):
         styles = parts.tree(styles_part)
-        custom = {int(each.attrib["numFmtId"]): each.get("formatCode", "") for each in styles.iterfind("numFmts/*")}
+        custom = {
+            int(each.attrib["numFmtId"]): each.get("formatCode", "") for each in styles.iterfind("numFmts/*")
+        }
         known = _BUILT_IN | custom
         codes = [known.get(int(each.get("numFmtId", 0)), "") for each in styles.iterfind("cellXfs/xf")]
     to_compute = any(each.get("fullCalcOnLoad") in ("1", "true") for each in book.iter("calcPr"))
     cells = _XlsxCells(codes)
-    parts.parse(sheet.part, cells.start, cells.end, cells.characters, lambda: cells.rows > limits.SHEET_TEXT_ROWS)
+    parts.parse(
+        sheet.part, cells.start, cells.end, cells.characters, lambda: cells.rows > limits.SHEET_TEXT_ROWS
+    )
     # Programs that cannot compute write 0 for every formula, and ask Excel to compute them on opening.
     if to_compute and not cells.computed:
         cells.formats.texts |= cells.zeros
@@ -199,7 +205,9 @@ class _OdsCells:
             case "table-row":
                 self._row += self._rows
             case "table-cell" | "covered-table-cell":
-                columns = range(self._column, self._column + int(self._cell.get("number-columns-repeated", 1)))
+                columns = range(
+                    self._column, self._column + int(self._cell.get("number-columns-repeated", 1))
+                )
                 self._column = columns.stop
                 if text := self._shown():
                     for row in range(self._row, self._row + min(self._rows, limits.SHEET_TEXT_ROWS)):

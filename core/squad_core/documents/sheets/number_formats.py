@@ -8,7 +8,9 @@ from functools import lru_cache
 
 from python_calamine import CellError
 
-_TOKEN = re.compile(r'"[^"]*"|\[[^\]]*\]|[\\_*].|General|AM/PM|上午/下午|y+|m+|d+|h+|s+|a{3,4}|.', re.I | re.S)
+_TOKEN = re.compile(
+    r'"[^"]*"|\[[^\]]*\]|[\\_*].|General|AM/PM|上午/下午|y+|m+|d+|h+|s+|a{3,4}|.', re.I | re.S
+)
 _CURRENCY = re.compile(r"[$¢£¥€₩₹₽￥]|(?<=\[\$)[^\]-]+")
 
 

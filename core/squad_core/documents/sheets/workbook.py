@@ -1,10 +1,10 @@
 """The text of a workbook: each sheet as a table under its name."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from python_calamine import CalamineSheet, CalamineWorkbook, PasswordError, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from squad_core.documents import OUTLINE_ROWS, Extracted, counted, sheet_anchor, table_outline, table_row
 from squad_core.documents.parts import COMPOUND_FILE, Parts
@@ -19,10 +19,14 @@ _MOST_OUTLINED = 8
 def workbook_text(data: bytes, first_only: bool = False) -> Extracted:
     """`first_only` stops at the first sheet that has any cell."""
     parts = None if data.startswith(COMPOUND_FILE) else Parts(data, limits.WORKBOOK_UNPACKED_BYTES)
+    if _is_encrypted(parts or data):
+        raise InvalidInput("It is encrypted. Save a copy with no password.")
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-    except PasswordError as error:
-        raise InvalidInput("It is encrypted. Save a copy with no password.") from error
+    except CalamineError as error:
+        raise InvalidInput(
+            "It is damaged, encrypted, or not a workbook. Save it as xlsx with no password."
+        ) from error
     formats = formats_of(parts or data)
     texts, outlines, has_cells = [], [], False
     for each in book.sheets_metadata:
@@ -31,7 +35,9 @@ def workbook_text(data: bytes, first_only: bool = False) -> Extracted:
         lines, outline = _sheet(book.get_sheet_by_name(each.name), formats(each.name))
         has_cells |= bool(lines)
         hidden = ["(This sheet is hidden.)"] * (each.visible != SheetVisibleEnum.Visible)
-        texts.append("\n".join([sheet_anchor(each.name), *hidden, *(lines or ["(This sheet is empty.)"]), ""]))
+        texts.append(
+            "\n".join([sheet_anchor(each.name), *hidden, *(lines or ["(This sheet is empty.)"]), ""])
+        )
         outlines.append(f'"{each.name}", {outline}')
         if first_only and has_cells:
             break
@@ -40,6 +46,12 @@ def workbook_text(data: bytes, first_only: bool = False) -> Extracted:
     more = ["…"] * (len(outlines) > _MOST_OUTLINED)
     contents = f"{counted(len(outlines), 'sheet')}: {'; '.join(outlines[:_MOST_OUTLINED] + more)}"
     return Extracted("\n".join(texts), contents)
+
+
+def _is_encrypted(book: Parts | bytes) -> bool:
+    if isinstance(book, bytes):
+        return "EncryptedPackage".encode("utf-16-le") in book
+    return (manifest := "META-INF/manifest.xml") in book and b":encryption-data" in book.read(manifest)
 
 
 def _sheet(sheet: CalamineSheet, formats: SheetFormats) -> tuple[list[str], str]:
@@ -72,6 +84,7 @@ def _values(sheet: CalamineSheet) -> Iterator[tuple[int, Iterator[tuple[int, obj
     if not sheet.start:
         return
     # The rows start at the top of the sheet, and the columns at the first that is used.
-    for row, cells in enumerate(sheet.iter_rows(preserve_errors=True)):
+    rows: Iterator[Sequence[object]] = sheet.iter_rows(preserve_errors=True)
+    for row, cells in enumerate(rows):
         if cells.count("") < len(cells):
             yield row, (each for each in enumerate(cells, sheet.start[1]) if each[1] != "")
