@@ -1,5 +1,6 @@
 """What a file is read as. Its first bytes count for more than its suffix, since exports are often misnamed."""
 
+import codecs
 import re
 import zipfile
 from contextlib import suppress
@@ -71,6 +72,7 @@ def unread_format(start: bytes, suffix: str) -> InvalidInput:
     """The error for a file of no kind that is not text either."""
     if form := _SAVE_AS.get(suffix.lower()):
         return InvalidInput(f"Its format is not read. Save it as {form}.")
-    if b"\0" in start and suffix.lower() not in (".txt", ".csv", ".tsv", ".md", ".json", ".html", ".htm"):
+    is_binary = b"\0" in start and not start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF32_BE))
+    if is_binary and suffix.lower() not in (".txt", ".csv", ".tsv", ".md", ".json", ".html", ".htm"):
         return InvalidInput("It is not text, and its format is not read.")
     return InvalidInput(f"It {NOT_TEXT}. Save it as UTF-8.")

@@ -12,8 +12,8 @@ import pypdfium2 as pdfium  # type: ignore[import-untyped]
 
 HYPHEN = "\ufffe"
 """Stands for a hyphen that ends a line."""
-_SLANTED = 4
-"""In place of quarter turns, for text such as a watermark."""
+_SLANTED, _DOWNWARD = 4, 5
+"""In place of quarter turns, for text such as a watermark, and for upright characters written down the page."""
 _GAP, _NUMBER_GAP, _SPACE = 0.9, 0.55, 0.15
 """In ems: a gap that parts two fragments, one that parts two numbers, and one that parts two words."""
 
@@ -45,29 +45,50 @@ class _Character(NamedTuple):
 def fragments_of(page: pdfium.PdfPage) -> list[Fragment]:
     """In the order that the file draws them, which keeps columns of prose apart. Raised text follows a `^`."""
     fragments: list[Fragment] = []
-    last, level = None, ""
-    for text, before, left, right, line, em, turns in _characters(page):
-        if last and last.turns == turns and last.text[-1] != HYPHEN:
-            gap, rise, size = left - last.right, last.line - line, max(em, last.em)
-            widest = _NUMBER_GAP if text.isdigit() and last.text[-1].isdigit() else _GAP
-            if turns != _SLANTED and abs(rise) < 0.7 * size and -size < gap < widest * size:
-                was, level = level, _level(rise, em, last.em)
-                if not level and em > 1.15 * last.em and rise < -0.15 * em and len(last.text) < 4:
-                    # What came so far was a note's raised number.
-                    last.text, last.line, last.em, was = f"^{last.text}", line, em, "^"
-                apart = gap > _SPACE * size if before == "\n" or level != was else bool(before)
-                # Without the space, the 5 of a raised 2 and then 5 would read as raised too.
-                apart |= bool(was) and not level and text.isalnum() and (was == "^" or text.isdigit())
-                last.text += " " * apart + level * (level != was) + text
-                last.right = max(last.right, right)
-                continue
-            if before != "\n" and (turns == _SLANTED or _runs_otherwise(text, last, gap, rise)):
-                last.text += before + text
-                last.left, last.right = min(last.left, left), max(last.right, right)
-                continue
-        fragments.append(last := Fragment(text, left, right, line, em, turns))
-        level = ""
+    last, previous, level = None, None, ""
+    for character in _characters(page):
+        if last and previous and (goes_on := _extend(last, level, previous, character)) is not None:
+            level = goes_on
+        else:
+            text, _, left, right, line, em, turns = character
+            fragments.append(last := Fragment(text, left, right, line, em, turns))
+            level = ""
+        previous = character
     return fragments
+
+
+def _extend(last: Fragment, was: str, previous: _Character, character: _Character) -> str | None:
+    """Adds the character if it belongs, and gives its level: `^`, `_` or empty. `was` is the previous one's."""
+    text, before, left, right, line, em, turns = character
+    if previous.turns != turns or previous.text == HYPHEN:
+        return None
+    gap, rise, size = left - last.right, last.line - line, max(em, last.em)
+    widest = _NUMBER_GAP if text.isdigit() and previous.text.isdigit() else _GAP
+    # The letters of a ligature all have its box.
+    is_next = (gap > -size or left == previous.left) and gap < widest * size
+    if is_next and abs(rise) < 0.7 * size and last.turns < _SLANTED:
+        level = _level(rise, em, last.em)
+        if not level and em > 1.15 * last.em and rise < -0.15 * em and len(last.text) < 4:
+            # What came so far was a note's raised number.
+            last.text, last.line, last.em, was = f"^{last.text}", line, em, "^"
+        apart = gap > _SPACE * size if before == "\n" or level != was else bool(before)
+        # Without the space, the 5 of a raised 2 and then 5 would read as raised too.
+        apart |= bool(was) and not level and text.isalnum() and (was == "^" or text.isdigit())
+        last.text += " " * apart + level * (level != was) + text
+        last.right = max(last.right, right)
+        return level
+    if before == "\n":
+        return None
+    if turns == _SLANTED or (gap < 0 and abs(rise) < size and _runs_leftward(last.text + text)):
+        last.left, last.right = min(last.left, left), max(last.right, right)
+    elif (len(last.text) == 1 or last.turns == _DOWNWARD) and _is_under(previous, character):
+        if last.turns != _DOWNWARD:
+            last.left, last.line, last.turns = last.line - em, -left, _DOWNWARD
+        last.right = line
+    else:
+        return None
+    last.text += before + text
+    return ""
 
 
 def _level(rise: float, em: float, em_before: float) -> str:
@@ -77,11 +98,15 @@ def _level(rise: float, em: float, em_before: float) -> str:
     return "_" if smaller and rise < -0.08 * em_before else ""
 
 
-def _runs_otherwise(text: str, last: Fragment, gap: float, rise: float) -> bool:
-    """Whether it goes on a line that runs from right to left, or down the page."""
-    if gap < 0 and any(unicodedata.bidirectional(each) in ("R", "AL") for each in text + last.text):
-        return True
-    return abs(rise) >= 0.7 * last.em and gap < last.em and not (text.isdigit() and last.text[-1].isdigit())
+def _runs_leftward(text: str) -> bool:
+    return any(unicodedata.bidirectional(each) in ("R", "AL") for each in text)
+
+
+def _is_under(previous: _Character, character: _Character) -> bool:
+    """As in Chinese or Japanese that is written down the page."""
+    is_wide = unicodedata.east_asian_width(character.text) in "WF"
+    is_below = 0 < character.line - previous.line < 2 * character.em
+    return is_wide and is_below and abs(character.left - previous.left) < 0.7 * character.em
 
 
 def _characters(page: pdfium.PdfPage) -> Iterator[_Character]:
