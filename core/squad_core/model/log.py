@@ -27,6 +27,8 @@ class Verb(LooseEnum):
     EDIT = "edit"
     RUN = "run"
     TODO = "todo"
+    QUERY = "query"
+    DRAW = "draw"
 
 
 class Activity(Contract):

@@ -18,6 +18,8 @@ _WORDS = {
     Verb.EDIT: ("Editing", "Edited", "Could not edit"),
     Verb.RUN: ("$", "$", "$"),
     Verb.TODO: ("Checklist", "Checklist", "Checklist"),
+    Verb.QUERY: ("Querying", "Queried", "Could not query"),
+    Verb.DRAW: ("Drawing", "Drew", "Could not draw"),
 }
 """While it runs, once it is done, and if it failed."""
 _HUNK_LINES = 12
@@ -38,6 +40,8 @@ def headline(activity: Activity, done: bool = False, failed: bool = False) -> Co
 def _extent(activity: Activity) -> str:
     if activity.verb is Verb.TODO:
         return f"{activity.count or 0} of {len(activity.items)}"
+    if activity.verb is Verb.QUERY and activity.count is not None:
+        return f"· {activity.count}{'+' * activity.more} row{'s' * (activity.count != 1)}"
     if activity.lines:
         return "{}–{}".format(*activity.lines)
     return "" if activity.count is None else f"· {activity.count}{'+' * activity.more} found"

@@ -17,6 +17,7 @@ from squad_core.backends.agent.conversation import (
 )
 from squad_core.backends.agent.opening import offered, opening
 from squad_core.backends.contract import Assignment
+from squad_core.backends.tools.data_tools import data_tools
 from squad_core.backends.tools.definition import ServerUnusable, Tool
 from squad_core.backends.tools.scope import Scope
 from squad_core.backends.tools.toolset import TOOLS, instructions_of, remote_tools, shell_tools
@@ -53,7 +54,7 @@ _NOT_RUN = (
 
 async def run(assignment: Assignment, tools: Sequence[Tool] = TOOLS) -> Outcome:
     try:
-        own = [*tools, *shell_tools(assignment.role)]
+        own = [*tools, *await data_tools(assignment), *shell_tools(assignment.role)]
         if assignment.direct:
             from squad_core.backends.agent.run_workflow import run_workflow_tool
 

@@ -68,7 +68,7 @@ def input_for(assignment: Assignment) -> StepInput:
 async def send(connection: Connection, assignment: Assignment, inputs: StepInput) -> Blob:
     root = assignment.run_path
     paths = [f"{inputs.folder}/{name}" for name in sorted(os.listdir(assignment.path)) if name != LOG]
-    paths.append(os.path.relpath(assignment.materials, root))
+    paths += [os.path.relpath(each, root) for each in (assignment.materials, assignment.originals)]
     try:
         if assignment.project:
             inputs = inputs.but(

@@ -1,0 +1,1 @@
+"""SQL over CSV files and workbooks as people save them, and charts of its results."""

@@ -1,0 +1,260 @@
+"""Finds the tables in a grid: their headers, their rows, and the titles and notes around them."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+
+from squad_core.model.errors import InvalidInput
+from squad_core.tables import cells
+from squad_core.tables.cells import Cell, Row, written
+from squad_core.tables.grids import Grid
+from squad_core.tables.totals import TOTAL_LABEL
+
+_SAMPLE_ROWS = 100
+_REMARK = re.compile(
+    r"#\s|\*|```|(notes?|sources?|注|备注|说明|(数据|资料)?来源|制表人?|单位)\s*\d*[:：]", re.IGNORECASE
+)
+
+
+@dataclass
+class Block:
+    """One table. Rows are given by their index in the grid."""
+
+    names: dict[int, str]
+    """By the column's index in the grid."""
+    header: list[int]
+    body: list[int] = field(default_factory=list)
+    """With its totals, which only arithmetic can tell."""
+    aside: list[int] = field(default_factory=list)
+    """Titles, notes and repeated headers."""
+    sections: dict[int, str] = field(default_factory=dict)
+    """The headings among its rows."""
+
+
+def blocks(grid: Grid) -> Iterator[Block]:
+    """Pads the grid's rows to one length."""
+    rows, lengths = grid.rows, list(map(len, grid.rows))
+    width = max(lengths, default=0)
+    for row in rows:
+        if len(row) < width:
+            row += [""] * (width - len(row))
+    left = [at for at, row in enumerate(rows) if _filled(row)]
+    while left:
+        block, left = _first_block(rows, left)
+        if grid.delimiter and block.header:
+            _refuse_long_rows(rows, block.body, max(lengths[at] for at in block.header))
+        yield block
+
+
+def _filled(row: Row) -> int:
+    return len(row) - row.count("")
+
+
+def _refuse_long_rows(rows: list[Row], body: list[int], width: int) -> None:
+    if body and width < len(rows[0]) and (long := [at for at in body if _filled(rows[at][width:])]):
+        raise InvalidInput(
+            f"Row {long[0] + 1} has more cells than the header's {width}, so its values may be under the wrong"
+            " columns. A value that holds the separator, such as 1,500, needs quote marks."
+        )
+
+
+def _first_block(rows: list[Row], left: list[int]) -> tuple[Block, list[int]]:
+    """The first table among these rows, none of which is blank, and the rows after it."""
+    header = _header(rows, left[:_SAMPLE_ROWS])
+    widest = max(_filled(rows[at]) for at in left[:_SAMPLE_ROWS])
+    first = header[0] if header else next(at for at in left if 2 * _filled(rows[at]) > widest)
+    start = left.index(first)
+    block, left = Block({}, header, aside=left[:start]), left[start + len(header) :]
+    end = _end(rows, left, header)
+    left, later = left[:end], left[end:]
+    used = [each for each in range(len(rows[0])) if any(rows[at][each] != "" for at in (*header, *left))]
+    block.names = _names([rows[at] for at in header], used)
+    _sort_rows(rows, left, block)
+    return block, later
+
+
+def _is_value(cell: Cell) -> bool:
+    return cells.is_number(cell) or cells.date(cell) is not None
+
+
+def _could_be_header(row: Row) -> bool:
+    """Words, among which there may be periods: years, a series of dates, or months from 1."""
+    values = [each for each in row if _is_value(each)]
+    counted = [written(each) for each in values] == [str(each + 1) for each in range(len(values))]
+    dates = len(values) > 1 and all(map(cells.date, values))
+    return all(map(cells.is_year, values)) or dates or (counted and len(values) > 2)
+
+
+def _is_remark(row: Row) -> bool:
+    """Such as `Source: the ledger`, or `Account:` beside its value."""
+    said = [written(each) for each in row if each != ""]
+    labelled = all(re.match(r"\D+[:：]", each) for each in said) or said[0].endswith((":", "："))
+    return labelled or (len(said) == 1 and bool(_REMARK.match(said[0])))
+
+
+def _header(rows: list[Row], sample: list[int]) -> list[int]:
+    """The fullest row of words above the first full row of values, with the rows that continue it."""
+    usual = sorted(_filled(rows[at]) for at in sample)[len(sample) * 3 // 4]
+    candidates: list[int] = []
+    has_values = False
+    for at in sample:
+        if _could_be_header(rows[at]):
+            candidates += [at] * (_filled(rows[at]) > 1 or usual == 1)
+        elif has_values := not _is_remark(rows[at]) and (
+            _filled(rows[at]) >= usual
+            or any(_filled(rows[each]) >= _filled(rows[at]) > 2 for each in candidates)
+        ):
+            break
+    candidates = [at for at in candidates if not _is_remark(rows[at])] or candidates
+    if not candidates:
+        return []
+    # The corner above the rows' labels is often empty.
+    size = {at: _filled(rows[at]) + (rows[at][0] == "") for at in candidates}
+    fullest = [at for at in candidates if size[at] == max(size.values())] if has_values else candidates
+    if not has_values:
+        fullest = [next(at for at in candidates if 2 * size[at] > usual or at == candidates[-1])]
+    top = bottom = next((at for at in reversed(fullest) if at - 1 not in sample), fullest[0])
+    if fullest[0] + 1 in sample and _filled(rows[fullest[0]]) > 2:
+        top = bottom = fullest[0]
+    while top - 1 in sample and _groups_columns(rows[top - 1]):
+        top -= 1
+    amounts = _amount_columns(rows, [at for at in sample if at > bottom])
+    while bottom + 1 in sample and _continues_header(rows[bottom], rows[bottom + 1], amounts):
+        bottom += 1
+    return list(range(top, bottom + 1))
+
+
+def _groups_columns(row: Row) -> bool:
+    is_title = _filled(row) == 1 and row[0] != ""
+    return "" in row and _could_be_header(row) and not (is_title or _is_remark(row))
+
+
+def _continues_header(above: Row, row: Row, amounts: list[int]) -> bool:
+    """Whether it has the parts of a merged heading, or units, above the amounts."""
+    said = [each for each in amounts if row[each] != "" and not cells.is_missing(row[each])]
+    if not (said and _could_be_header(row)) or any(TOTAL_LABEL.search(written(each)) for each in row[:1]):
+        return False
+    first = next(at for at, pair in enumerate(zip(above, row, strict=True)) if pair != ("", ""))
+    under_gap = any(above[each] == "" or above.count(above[each]) > 1 for each in said)
+    in_words = not any(_is_value(row[each]) for each in said)
+    return (under_gap and in_words) or (row[first] in ("", above[first]) and (under_gap or in_words))
+
+
+def _amount_columns(rows: list[Row], among: Sequence[int]) -> list[int]:
+    sample = [rows[at] for at in among[:_SAMPLE_ROWS] if _filled(rows[at]) > 1 or len(rows[at]) == 1]
+    return [
+        at
+        for at, column in enumerate(zip(*sample, strict=True))
+        if 2 * sum(map(cells.is_number, column)) >= max(1, len(column) - column.count(""))
+    ]
+
+
+def _end(rows: list[Row], left: list[int], header: list[int]) -> int:
+    """Where the next table's title or header is: after a gap, with words where this table has amounts."""
+    amounts: list[int] = []
+    for place in range(1, len(left) - 1):
+        at, before = left[place], left[place - 1]
+        if at - before == 1 and _filled(rows[before]) > 1:
+            continue
+        row = rows[at]
+        if (
+            _filled(row) < 2
+            or not _could_be_header(row)
+            or _is_remark(row)
+            or any(row == rows[each] for each in header)
+        ):
+            continue
+        amounts = amounts or _amount_columns(rows, left[:place])
+        words = [
+            each
+            for each in amounts
+            if row[each] != "" and not (_is_value(row[each]) or cells.is_missing(row[each]))
+        ]
+        years = [each for each in row if cells.is_year(each)]
+        elsewhere = not any(row[each] != "" for each in amounts) and any(
+            each not in amounts for each in _amount_columns(rows, left[place + 1 : place + 4])
+        )
+        has_values = any(_is_value(each) for later in left[place + 1 : place + 3] for each in rows[later])
+        if amounts and has_values and (words or elsewhere or len(years) > 1):
+            # A title directly above the header goes with it.
+            return place - (at - before == 1 and place > 1)
+    return len(left)
+
+
+def _names(header: list[Row], used: list[int]) -> dict[int, str]:
+    levels = [[" ".join(written(row[each]).split()) for each in used] for row in header]
+    whole = [level for level in levels if all(level) and len(set(level)) == len(level)]
+    merged_down = len(levels) > 1 and any(
+        column[0] and len(set(column)) == 1 for column in zip(*levels, strict=True)
+    )
+    names = whole[0] if whole and not merged_down else _joined(levels) or [""] * len(used)
+    taken: dict[str, str] = {}
+    for place, wanted in enumerate(names, 1):
+        name, copies = wanted or f"column_{place}", 1
+        while name.lower() in taken:
+            name = f"{wanted or 'column'}_{(copies := copies + 1)}"
+        taken[name.lower()] = name
+    return dict(zip(used, taken.values(), strict=True))
+
+
+def _joined(levels: list[list[str]]) -> list[str]:
+    """A merged heading is saved in its first cell, and covers the empty ones to its right."""
+    names: list[str] = []
+    before: list[str] = []
+    for column in zip(*levels, strict=True):
+        parts = list(column)
+        for depth in range(len(parts) - 1):
+            if column[depth] or not (before and any(column[depth:])):
+                break
+            parts[depth] = before[depth]
+        names.append(" ".join(dict.fromkeys(filter(None, parts))))
+        before = parts
+    return names
+
+
+def _sort_rows(rows: list[Row], left: list[int], block: Block) -> None:
+    """Tells the body from the headings among it and the notes below it."""
+    amounts, width = _amount_columns(rows, left), len(block.names)
+    headers = [rows[at] for at in block.header]
+    end = _notes_start(rows, left, amounts, width)
+    first = next(iter(block.names))
+    for at in islice(left, end):
+        row = rows[at]
+        if row in headers:
+            block.aside.append(at)
+        elif _filled(row) > 1 or width == 1:
+            block.body.append(at)
+        elif _is_remark(row):
+            block.aside.append(at)
+        elif amounts and width > 2 and row[first] != "" and not _is_value(row[first]):
+            block.sections[at] = written(row[first])
+        else:
+            block.body.append(at)
+    # Unless the first row is a heading too, these may be records that have only a name.
+    if block.sections and left[0] not in block.sections:
+        block.aside += block.sections
+        block.sections = {}
+    block.aside = sorted([*block.aside, *left[end:]])
+
+
+def _notes_start(rows: list[Row], left: list[int], amounts: list[int], width: int) -> int:
+    """Notes are the thin rows at the end that a gap, a total or their own wording sets apart."""
+
+    def has_amount(row: Row) -> bool:
+        return any(cells.is_number(row[each]) for each in amounts)
+
+    def is_total(row: Row) -> bool:
+        return has_amount(row) and any(TOTAL_LABEL.search(written(each)) for each in row)
+
+    start = len(left)
+    for place in range(len(left) - 1, 0, -1):
+        row, before = rows[left[place]], rows[left[place - 1]]
+        remark = _is_remark(row) and not is_total(row)
+        if not remark and (
+            has_amount(row) or (2 * _filled(row) > width and not (amounts and is_total(before)))
+        ):
+            break
+        if remark or is_total(before) or left[place] - left[place - 1] > 1:
+            start = place
+    return start

@@ -1,0 +1,127 @@
+"""Finds the rows that sum up others, by their labels and by arithmetic."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Sequence
+from decimal import Decimal
+from typing import NamedTuple
+
+from squad_core.tables.cells import Cell
+
+_WORDS = r"(?:grand |sub[- ]?)?total(?:s|e|en)?|sum|(?:zwischen|gesamt)?summe|(?:ins)?gesamt|sous-total|average|mean"
+_CHINESE = r"[合小总總共累]\s*[计計]|汇\s*总|平\s*均值?|합계|소계"
+TOTAL_LABEL = re.compile(
+    rf"^\W*(?:{_WORDS})\b.{{0,40}}$|^.{{0,40}}\b(?:{_WORDS})\W*$|^.{{0,20}}(?:{_CHINESE}).{{0,8}}$",
+    re.IGNORECASE,
+)
+"""A cell that may label a total. So may the name of a company or of an account."""
+_ONLY_THE_WORD = re.compile(rf"\W*(?:{_WORDS}|{_CHINESE})\W*", re.IGNORECASE)
+_NEVER_A_NAME = re.compile(r"sub[- ]?total|grand total|[合小总總]\s*[计計]\W*$", re.IGNORECASE)
+_PART = re.compile(r"^\W*(?:其中|of which)", re.IGNORECASE)
+_SAMPLE_ROWS = 1000
+_RECENT_TOTALS = 50
+
+Amounts = Sequence[str | None]
+"""In plain digits."""
+
+
+class Totals(NamedTuple):
+    """Rows by their place in the body."""
+
+    found: list[int]
+    unproven: list[int]
+    """Those of `found` that the other rows do not add up to."""
+    doubtful: list[int]
+    """These stay in the table, but may repeat what others say."""
+
+
+def find_totals(labels: Sequence[Sequence[Cell]], amounts: Sequence[Amounts], height: int) -> Totals:
+    """`labels` are the columns of text, and the words in the columns of numbers."""
+    worded = _matching(labels, TOTAL_LABEL)
+    gaps = [each[:_SAMPLE_ROWS].count("") / max(1, min(height, _SAMPLE_ROWS)) for each in labels]
+    usual = [each for each, share in zip(labels, gaps, strict=True) if share <= 0.5]
+    thin = {at for column in usual for at, cell in enumerate(column) if cell == ""}
+    totals, sums = Totals([], [], list(_matching(labels, _PART))), _Sums(amounts, sorted(worded), height)
+    for at in sorted({*worded, *thin, 0, height - 1} if height else ()):
+        label, at_an_end = worded.get(at, ""), at in (0, height - 1)
+        bare = at in thin and all(column[at] == "" for column in labels)
+        stated = sum(bool(Decimal(column[at] or 0)) for column in amounts)
+        least_rows = 1 if label or (bare and totals.found) else 2 if at in thin else 3
+        agreeing = sums.agreeing(at, least_rows, rounded=bool(label))
+        adds_up = agreeing > 0 and (at in thin or 2 * agreeing >= stated)
+        certain = _NEVER_A_NAME.search(label) or (
+            _ONLY_THE_WORD.fullmatch(label) and (at in thin or at_an_end)
+        )
+        if certain or (adds_up and (label or bare or (at_an_end and (at in thin or agreeing > 1)))):
+            totals.found.append(at)
+            totals.unproven.extend([at] * bool(stated and not adds_up))
+            sums.leave_out(at)
+        elif stated and (label or adds_up or bare):
+            totals.doubtful.append(at)
+    return totals
+
+
+def _matching(labels: Sequence[Sequence[Cell]], pattern: re.Pattern[str]) -> dict[int, str]:
+    """The leftmost cell that matches, by its row."""
+    rows: dict[int, str] = {}
+    for column in reversed(labels):
+        if found := {each for each in set(column) if isinstance(each, str) and pattern.search(each)}:
+            rows |= {at: str(cell) for at, cell in enumerate(column) if cell in found}
+    return rows
+
+
+class _Tally(NamedTuple):
+    rows: int
+    sums: list[Decimal]
+
+    def since(self, earlier: "_Tally") -> "_Tally":
+        return _Tally(self.rows - earlier.rows, [a - b for a, b in zip(self.sums, earlier.sums, strict=True)])
+
+
+class _Sums:
+    """Adds up the rows that are not totals, going down the table."""
+
+    def __init__(self, amounts: Sequence[Amounts], worded: list[int], height: int) -> None:
+        self._amounts, self._stops = amounts, [*worded, height]
+        self._next = 0
+        self._zero = self._above = _Tally(0, [Decimal(0)] * len(amounts))
+        self._at_totals: list[_Tally] = []
+
+    def agreeing(self, at: int, least_rows: int, rounded: bool) -> int:
+        """In how many columns the row is the sum of the rows since an earlier total, or of those below it."""
+        self._above, self._next = self._plus(self._above, self._next, at), at
+        runs = [self._above, *map(self._above.since, self._at_totals[-_RECENT_TOTALS:])]
+        if rounded:
+            runs.append(self._plus(self._zero, at + 1, self._stops[bisect_right(self._stops, at)]))
+        if at == 0:
+            runs.append(self._zero)
+            for start, stop in zip([0, *self._stops], self._stops, strict=False):
+                runs[-1] = self._plus(runs[-1], start + 1, max(stop, start + 1))
+        stated = [Decimal(column[at] or 0) for column in self._amounts]
+        return max(
+            (
+                sum(_equal(value, added, rounded) for value, added in zip(stated, run.sums, strict=True))
+                for run in runs
+                if run.rows >= least_rows
+            ),
+            default=0,
+        )
+
+    def leave_out(self, at: int) -> None:
+        self._next = at + 1
+        self._at_totals.append(self._above)
+
+    def _plus(self, tally: _Tally, start: int, stop: int) -> _Tally:
+        pairs = zip(self._amounts, tally.sums, strict=True)
+        return _Tally(
+            tally.rows + stop - start,
+            [sum(map(Decimal, filter(None, each[start:stop])), was) for each, was in pairs],
+        )
+
+
+def _equal(stated: Decimal, added: Decimal, rounded: bool) -> bool:
+    """Rows that were rounded for show may miss their total in its last place."""
+    if not stated:
+        return False
+    last_place = Decimal(1).scaleb(min(0, int(stated.as_tuple().exponent)))
+    return abs(stated - added) <= (min(2 * last_place, abs(stated) / 200) if rounded else 0)

@@ -1,0 +1,281 @@
+"""A table gives the same sums however it was saved, or says why it gives none."""
+
+import datetime
+
+import pytest
+
+from squad_core.model import limits
+
+CLEAN = "region,item,amount\nEast,tea,1500.25\nEast,rice,-200.5\nWest,tea,12000\n"
+HEADER, BODY = CLEAN.split("\n", 1)
+SUM = "SELECT count(*), sum(amount) FROM t"
+
+
+def amounts(*values, delimiter=","):
+    rows = [("region", "item", "amount"), *(("East", f"item {at}", each) for at, each in enumerate(values))]
+    return "".join(delimiter.join(f'"{cell}"' for cell in row) + "\n" for row in rows)
+
+
+SAVED = {
+    "clean": CLEAN,
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "tabs": CLEAN.replace(",", "\t"),
+    "spaces": CLEAN.replace(",", " , "),
+    "trailing separators": CLEAN.replace("\n", ",\n") + ",,,\n,,,\n",
+    "sep line": "sep=;\n" + CLEAN.replace(",", ";"),
+    "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "title": f"Sales, by region\n\n{CLEAN}",
+    "title with no gap": f"Sales,,\n{CLEAN}",
+    "title with a year": f"Sales,2024,\n,,Unit: USD\n{CLEAN}",
+    "export details": f"Account,12345\nExported:,2024-05-01\nBy,admin\n\n{CLEAN}",
+    "chinese title": f"2024年销售明细表,,\n填报单位：财务部,,单位：元\n{CLEAN}",
+    "code fence": f"```csv\n{CLEAN}```\n",
+    "units row": f"{HEADER}\n,,USD\n{BODY}",
+    "group row": f"What,,Value\n{CLEAN}",
+    "blank lines": CLEAN.replace("\n", "\n\n"),
+    "repeated header": CLEAN.replace("West", f"\n{HEADER}\nWest"),
+    "total": f"{CLEAN}Total,,13299.75\n",
+    "spaced 合计": f"{CLEAN}合　计,,13299.75\n",
+    "total after a gap": f"{CLEAN}\nTOTAL:,,13299.75\n",
+    "total with no label": f"{CLEAN},,13299.75\n",
+    "total by another name": f"{CLEAN}全国,,13299.75\n",
+    "total on top": f"{HEADER}\n总计,,13299.75\n{BODY}",
+    "total and average": f"{CLEAN}Total,,13299.75\nAverage,,4433.25\n",
+    "subtotals": CLEAN.replace("West", "East,小计,1299.75\nWest") + "West,小计,12000\n合计,,13299.75\n",
+    "pivot subtotals": CLEAN.replace("West", "East Total,,1299.75\nWest") + "Grand Total,,13299.75\n",
+    "bare subtotals": CLEAN.replace("West", ",,1299.75\nWest") + ",,12000\n,,13299.75\n",
+    "subtotals on top": f"{HEADER}\nEast total,,1299.75\n" + BODY.replace("West", "West total,,12000\nWest"),
+    "notes": f"{CLEAN}\nNote: before tax\nSource: the ledger\n",
+    "notes with no gap": f"{CLEAN}注：不含税,,\n",
+    "signatures": f"{CLEAN}合计,,13299.75\n制表人：甲,,审核：乙\n",
+    "row count": f"{CLEAN}\nRows:,,3\n",
+    "thousands": amounts("1,500.25", "-200.5", "12,000"),
+    "thousands points": amounts("1.500,25", "-200,5", "12.000", delimiter=";"),
+    "thousands spaces": amounts("1\u202f500,25", "−200,5", "12\xa0000", delimiter=";"),
+    "swiss": amounts("1'500.25", "-200.5", "12’000"),
+    "accounting": amounts(" $1,500.25 ", " $(200.50)", " $12,000.00 "),
+    "brackets": amounts("$1,500.25", "($200.50)", "12000"),
+    "euros": amounts("1.500,25 €", "-200,50 €", "12.000,00 €", delimiter=";"),
+    "trailing minus": amounts("1500.25", "200.5-", "12000"),
+    "full width": amounts("１，５００．２５", "（２００．５）", "￥12000"),
+    "万": amounts("1500.25元", "-200.5元", "1.2万元"),
+    "exponent": amounts("1.50025E+03", "-2.005e+2", "1.2E+04"),
+    "float noise": amounts("1500.2500000000002", "-200.49999999999997", "12000.0"),
+}
+
+
+@pytest.mark.parametrize("way", SAVED)
+def test_the_sum_is_that_of_the_clean_table(folder, way):
+    assert folder.write(SAVED[way]).rows(SUM) == ["3 | 13299.75"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "gbk"])
+def test_encodings(folder, encoding):
+    folder.write("地区,销售金额\n华东地区,1200\n华北地区,300\n合计,1500\n", "销售.CSV", encoding)
+    assert folder.rows("SELECT min(地区), sum(销售金额) FROM 销售") == ["华东地区 | 1500"]
+
+
+@pytest.mark.parametrize(
+    ("values", "delimiter", "total"),
+    [
+        (["1,500", "800"], ",", "2300"),
+        (["1.234", "2.125"], ",", "3.359"),
+        (["$1,500", "$800"], "\t", "2300"),
+        (["1,23,456", "4"], ",", "123460"),
+        (["12.5%", "7%"], ",", "0.195"),
+        (["0.1"] * 10, ",", "1.0"),
+        (["5", "n/a", "-", "", "$ -", "7"], ",", "12"),
+    ],
+)
+def test_numbers(folder, values, delimiter, total):
+    assert folder.write(amounts(*values, delimiter=delimiter)).rows("SELECT sum(amount) FROM t") == [total]
+
+
+@pytest.mark.parametrize(
+    ("values", "delimiter", "why"),
+    [
+        (["1.234", "2.345"], ";", "'1.234' in row 2 could be 1.234 or 1234"),
+        (["1,500", "800"], "\t", "'1,500' in row 2 could be 1500 or 1.500"),
+        (["1.500", "800"], ",", "'1.500' in row 2 could be 1.500 or 1500"),
+        (["1.5", "2,5"], ";", "'1.5' in row 2 has a decimal point and '2,5' in row 3 a decimal comma"),
+        (["$5", "€5"], ",", "are in different units"),
+        (["12%", "13"], ",", "are in different units"),
+        (["5", "about 6", "7"], ",", "'about 6' in row 3 is not a number"),
+        (["5", "#DIV/0!", "7"], ",", "'#DIV/0!' in row 3 is not a number"),
+        (["007", "12"], ",", "'007' in row 2 is a code"),
+        (["110101199003071234", "12"], ",", "is a code"),
+    ],
+)
+def test_an_ambiguous_column_cannot_be_summed_and_the_error_says_why(folder, values, delimiter, why):
+    assert why in folder.write(amounts(*values, delimiter=delimiter)).ask(SUM).error
+
+
+def test_one_column_settles_the_decimal_mark_of_another(folder):
+    folder.write("item;price;amount\ntea;2,5;1.500\nrice;3,75;2.250\n")
+    assert folder.rows(SUM) == ["2 | 3750"]
+
+
+def test_a_single_column_is_not_split_at_its_commas(folder):
+    assert folder.write("amount\n1,5\n2,25\n").rows(SUM) == ["2 | 3.75"]
+
+
+def test_the_numbers_in_a_column_of_text_can_be_cast(folder):
+    folder.write(amounts("1,500", "unknown", "(200)"))
+    assert folder.rows("SELECT sum(TRY_CAST(amount AS INT)) FROM t") == ["1300"]
+
+
+def test_codes_keep_their_zeros(folder):
+    folder.write('id,zip\n007,="01234"\n012,="20500"\n')
+    assert folder.rows("FROM t") == ["007 | 01234", "012 | 20500"]
+
+
+@pytest.mark.parametrize(
+    "dates",
+    [
+        "2024-01-31 2024-02-03",
+        "2024/1/31 2024/2/3",
+        "2024年1月31日 2024年2月3日",
+        "31/01/2024 03/02/2024",
+        "1/31/2024 2/3/2024",
+        "31.01.2024 03.02.2024",
+        "31-Jan-2024 3-Feb-2024",
+    ],
+)
+def test_dates(folder, dates):
+    folder.write(amounts(*dates.split()))
+    assert folder.rows("SELECT amount + 1 FROM t") == ["2024-02-01", "2024-02-04"]
+
+
+def test_dates_that_could_be_either_way_round_stay_text(folder):
+    answered = folder.write(amounts("01/02/2024", "03/04/2024")).ask("SELECT min(amount) FROM t")
+    assert "| 01/02/2024 |" in answered.text
+    assert "whether the day or the month is first" in answered.notes
+
+
+def test_each_result_says_which_rows_were_left_out(folder):
+    notes = folder.write(f"Sales\n\n{CLEAN}Total,,13299.75\nNote: before tax\n").ask(SUM).notes
+    assert notes.split("\n") == [
+        "On t:",
+        "- Left out as titles or notes: row 1 'Sales', row 8 'Note: before tax'.",
+        "- Left out as totals: row 7 'Total | 13299.75'.",
+        "- The totals are in the table t_totals.",
+    ]
+    assert folder.rows("SELECT amount FROM t_totals") == ["13299.75"]
+
+
+def test_a_stale_total_is_left_out_and_reported(folder):
+    answered = folder.write(f"{CLEAN}Total,,13000\n").ask(SUM)
+    assert "| 3 | 13299.75 |" in answered.text
+    assert "not the sum of the rows above them: row 5" in answered.notes
+
+
+@pytest.mark.parametrize("name", ["Total", "Total Energies", "Mean Well", "累计折旧"])
+def test_a_name_that_sounds_like_a_total_stays(folder, name):
+    folder.write(f"name,country,amount\nShell,UK,10\n{name},FR,25\nBP,UK,5\nTotal,,40\n")
+    assert folder.rows(SUM) == ["3 | 40"]
+    assert "not the sum" not in folder.ask(SUM).notes
+
+
+@pytest.mark.parametrize("row", ["All,all,13299.75", "其中：线上,tea,100"])
+def test_a_row_that_may_repeat_others_is_pointed_out(folder, row):
+    assert "would count twice: row 5" in folder.write(f"{CLEAN}{row}\n").ask(SUM).notes
+
+
+def test_a_row_that_happens_to_be_a_sum_stays(folder):
+    assert folder.write(amounts("10", "20", "30", "5")).rows(SUM) == ["4 | 65"]
+
+
+def test_a_header_of_two_rows_is_joined(folder):
+    folder.write("地区,销售额,,成本,\n,2023,2024,2023,2024\n华东,10,20,1,2\n华北,30,40,3,4\n")
+    assert folder.rows('SELECT sum("销售额 2024"), sum("成本 2023") FROM t') == ["60 | 4"]
+
+
+def test_years_can_be_headings_but_must_be_quoted(folder):
+    folder.write("region,2023,2024\nEast,10,20\nWest,30,40\n")
+    assert folder.rows('SELECT sum("2024") FROM t') == ["60"]
+    assert 'Write the column as "2024"' in folder.ask("SELECT sum(2024) FROM t").error
+
+
+def test_a_file_with_no_header_loses_no_row(folder):
+    answered = folder.write(BODY).ask("SELECT sum(column_3) FROM t")
+    assert "13299.75" in answered.text
+    assert "No header was found" in answered.notes
+
+
+def test_a_table_of_words_alone(folder):
+    folder.write("Staff\n\nname,city,note\nA,Rome,\n\nB,Oslo,new\nC,,\n")
+    assert folder.rows("SELECT name FROM t") == ["A", "B", "C"]
+
+
+def test_headings_among_the_rows_become_a_column(folder):
+    folder.write("item,units,amount\nEast,,\ntea,1,10\nrice,2,25\nWest,,\ntea,4,5\n")
+    assert folder.rows("SELECT section, sum(amount) FROM t GROUP BY 1 ORDER BY 1") == [
+        "East | 35",
+        "West | 5",
+    ]
+
+
+def test_a_second_table_below_is_not_added_to_the_first(folder):
+    folder.write(f"{CLEAN}\nCosts\nkind,owner,cost\nrent,A,7\npower,B,8\n")
+    assert folder.rows(SUM) == ["3 | 13299.75"]
+    assert "more tables below this one: t_2" in folder.ask(SUM).notes
+    assert folder.rows("SELECT sum(cost) FROM t_2") == ["15"]
+
+
+@pytest.mark.parametrize(
+    ("text", "why"),
+    [
+        (f"{CLEAN}West,rice,1,500\n", "Row 5 has more cells than the header's 3"),
+        (f'{CLEAN}West,"rice,5\nWest,tea,6\n', "Row 5 has a quote mark"),
+        ("", "It is empty"),
+        ("a,b\n\0\1\2", "not text"),
+    ],
+)
+def test_a_broken_file_is_refused(folder, text, why):
+    assert why in folder.write(text).ask(SUM).error
+
+
+def test_too_many_cells_are_refused(folder, monkeypatch):
+    monkeypatch.setattr(limits, "TABLE_CELLS", 10)
+    assert "over the limit of 10 cells" in folder.write(CLEAN).ask(SUM).error
+
+
+def test_a_workbook_with_merged_cells(folder):
+    day = datetime.date(2024, 1, 31)
+    rows = [
+        ["销售报表"],
+        ["地区", "日期", "销售额", None],
+        [None, None, "线上", "线下"],
+        ["华东", day, 100.1 - 100, "1,500.5"],
+        [None, day, 0.2, 2],
+        ["华北", day, 0.7, 3],
+        ["合计", None, 1.0, 1505.5],
+    ]
+    folder.workbook(["A1:D1", "A2:A3", "B2:B3", "C2:D2", "A4:A5", "A7:B7"], Sheet1=rows, Empty=[])
+    sql = 'SELECT 地区, max(日期), sum("销售额 线上"), sum("销售额 线下") FROM t GROUP BY 1 ORDER BY 1'
+    assert folder.rows(sql) == ["华东 | 2024-01-31 | 0.3 | 1502.5", "华北 | 2024-01-31 | 0.7 | 3.0"]
+
+
+def test_each_sheet_is_a_table(folder):
+    folder.workbook(
+        **{"Q1 Sales": [["amount"], [1], [2]], "成本": [[], [None, "a", "amount"], [None, "x", 5]]}
+    )
+    assert folder.rows("SELECT sum(amount) FROM t_q1_sales UNION ALL SELECT amount FROM t_成本") == ["3", "5"]
+    assert "t_q1_sales (t.xlsx, sheet 'Q1 Sales'; rows: 2): amount BIGINT" in folder.ask(SUM).error
+
+
+def test_a_formula_with_no_value_is_not_taken_for_an_empty_cell(folder):
+    folder.workbook(Sheet1=[["item", "amount"], ["a", 1], ["b", "=B2*2"], ["c", 4]])
+    assert "'=B2*2 (a formula with no saved value)' in row 3" in folder.ask(SUM).error
+
+
+def test_a_total_with_no_value_is_left_out(folder):
+    folder.workbook(Sheet1=[["item", "amount"], ["a", 1], ["b", 4], ["Total", "=SUM(B2:B3)"]])
+    assert folder.rows(SUM) == ["2 | 5"]
+
+
+def test_a_damaged_workbook_does_not_hide_the_other_files(folder):
+    listing = folder.write("not a workbook", "bad.xlsx").write(CLEAN).listing()
+    assert "bad.xlsx gives no table. It is damaged" in listing
+    assert "t (t.csv; rows: 3): region VARCHAR, item VARCHAR, amount DECIMAL" in listing
