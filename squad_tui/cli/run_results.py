@@ -1,7 +1,6 @@
 """The `runs` commands that take a run further, or take its result out."""
 
 import re
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -107,12 +106,12 @@ def diff(
 def export(
     session: Session,
     run: RunId,
-    to: Annotated[str, flag("PATH", "The folder; nothing in it is overwritten.")],
+    to: Annotated[str, flag("PATH", "A new .docx, .pdf or .html file, or a folder. Nothing is overwritten.")],
 ) -> None:
-    """Copy a run's deliverables into a folder."""
+    """Write a run's result as a Word, PDF or HTML file, or into a folder."""
     if not to.strip():
-        raise InvalidInput("--to is empty. Name a folder.")
-    paths = [str(each) for each in session.squad.export(run, Path(to))]
+        raise InvalidInput("--to is empty. Name a file or a folder.")
+    paths = [str(each) for each in session.squad.export(run, to)]
     _list(session, "exported", paths, f"Exported {counted(len(paths), 'file')}.")
 
 

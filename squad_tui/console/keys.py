@@ -83,7 +83,7 @@ GROUPS = {
         KeyAction("findings.fix", "r", "Fix the findings", "fix", _CHANGES),
         KeyAction("run.review", "v", "Review the change", "review"),
         KeyAction("run.revise", "r", "Revise the result", "revise", _CHANGES),
-        KeyAction("run.export", "x", "Export to a folder", "export", _CHANGES),
+        KeyAction("run.export", "x", "Export to Word, PDF…", "export", _CHANGES),
         KeyAction("run.apply", "A", "Apply the patch", "apply", _CHANGES),
         KeyAction("run.checkout", "", "Check out the project into a folder", "", _CHANGES),
         KeyAction("run.save_blueprint", "B", "Save as a blueprint", "", _CHANGES),

@@ -66,6 +66,9 @@ def test_a_result_is_revised_forked_exported_and_saved(cli, started, tmp_path):
     assert cli("runs", "blackboard", fork["id"], "--json").json["fields"] == {"n": 2}
     assert cli("runs", "export", first, "--to", tmp_path / "out").code == 0
     assert (tmp_path / "out/output.md").read_text().strip() == "First draft."
+    document = tmp_path / "draft.docx"
+    assert cli("runs", "export", first, "--to", document, "--json").json == {"exported": [str(document)]}
+    assert "overwrites nothing" in cli("runs", "export", first, "--to", document).err
     assert cli("blueprint", "save", first, "kept", "--json").json["steps"][0]["id"] == "draft"
     assert "exists" in cli("blueprint", "save", first, "kept").err
 

@@ -1,6 +1,7 @@
 """The routes, as a client uses them."""
 
 import asyncio
+import json
 
 from squad_core.server import streams
 from tests.backends.test_acp import plan
@@ -74,6 +75,21 @@ async def test_a_gate_takes_one_decision_and_only_from_a_person(site):
     assert [each.status_code for each in answers] == [403, 422, 404, 200, 200, 409]
     assert answers[3].json()["status"] == "completed"
     assert "by worker" in (await site.http.get(f"{path}/deliverable")).text
+
+
+async def test_a_deliverable_is_served_as_a_document_to_save(site):
+    run = await site.start(blueprint([step("a")], scripted("worker", "# 销售 review\n\n![Chart](图.png)")))
+    await site.squad.wait(run["id"])
+    path = f"/v1/runs/{run['id']}/deliverable"
+    answer = await site.http.get(path, params={"format": "html"})
+    assert "销售 review</h1>" in answer.text
+    assert (
+        answer.headers["content-disposition"]
+        == "attachment; filename*=UTF-8''%E9%94%80%E5%94%AE%20review.html"
+    )
+    assert json.loads(answer.headers["export-warnings"])[0].endswith("delivered: 图.png")
+    assert (await site.http.get(path, params={"format": "docx"})).content.startswith(b"PK")
+    assert (await site.http.get(path, params={"format": "odt"})).status_code == 422
 
 
 async def test_a_console_on_the_same_directory_answers_the_servers_gate(site, squad):

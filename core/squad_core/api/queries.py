@@ -2,6 +2,8 @@
 
 import asyncio
 import math
+import os
+import warnings
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
@@ -12,10 +14,12 @@ from squad_core.api.project_names import project_filter
 from squad_core.api.reading import Overview, RunFiles
 from squad_core.api.registries import Registries
 from squad_core.engine.engine import Engine
+from squad_core.files.user_files import shown
 from squad_core.model import reports
 from squad_core.model.comments import ReviewDraft
 from squad_core.model.endings import RunStatus
-from squad_core.model.errors import Refused, StorageError
+from squad_core.model.errors import InvalidInput, Refused, StorageError, suggest
+from squad_core.model.exports import Document, DocumentFormat, format_of
 from squad_core.model.gate_terms import GateKind
 from squad_core.model.gates import Actor, Gate
 from squad_core.model.plans import Blueprint
@@ -184,11 +188,43 @@ class Queries(Registries):
         return select(self.folder(state.id), state, branch, only, leave_out)
 
     def export(self, run: str, to: Path | str) -> list[Path]:
-        """Copies the deliverables into a folder, and returns their new paths."""
+        """Writes the deliverable as one .docx, .pdf or .html file, or else copies all deliverables into a folder.
+
+        Returns the new paths. It overwrites nothing, and warns of what it left out.
+        """
+        path = Path(os.path.expanduser(to))
+        if os.path.isdir(path) or str(to).endswith("/") or not (format := format_of(path)):
+            return copying.export(*self._result(run), path)
+        from squad_core.exporting import deliverable
+
+        deliverable.require_unused(path)
+        document = self.document(run, format)
+        deliverable.save(document.content, path)
+        for warning in document.warnings:
+            warnings.warn(f"{shown(path.name)}: {warning}", stacklevel=1)
+        return [path]
+
+    def document(self, run: str, format: DocumentFormat | str) -> Document:
+        """The deliverable as the content of a `docx`, `pdf` or `html` file."""
+        from squad_core.exporting import deliverable
+
+        if format not in tuple(DocumentFormat):
+            raise InvalidInput(f"There is no format {format!r}. {suggest(format, map(str, DocumentFormat))}")
+        with storage_errors():
+            return deliverable.document(*self._result(run), DocumentFormat(format))
+
+    def document_name(self, run: str) -> str:
+        """A name for the deliverable's file, after its title and without an ending."""
+        from squad_core.exporting import deliverable
+
+        with storage_errors():
+            return deliverable.name(*self._result(run)[:2])
+
+    def _result(self, run: str) -> tuple[str, RunState, Manifest]:
         state, _ = self._engine.catalog.state(self.resolve(run))
         if not (state.ending and (listed := self.manifest(state.id))):
             raise Refused(f"Run {state.id} has not ended, so there is nothing to export yet.")
-        return copying.export(self.folder(state.id), state, listed, Path(to).expanduser())
+        return self.folder(state.id), state, listed
 
     def checkout(self, run: str, to: Path | str) -> Path:
         """Writes the project, with the run's changes uncommitted on its history, into a new or empty folder."""

@@ -24,9 +24,9 @@ def write_all(fd: int, data: bytes) -> None:
         written += os.write(fd, data[written:])
 
 
-def create(path: str, data: bytes) -> None:
+def create(path: str, data: bytes, mode: int = 0o600) -> None:
     """Writes a new file. Raises FileExistsError if anything, a link included, has that name."""
-    fd = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+    fd = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
     try:
         write_all(fd, data)
     except OSError:

@@ -22,6 +22,11 @@ READER_MEMORY_BYTES = 2048 * MB
 READER_S = 120
 BLOB_BYTES = 500 * MB
 BLOB_FILES = 50_000
+DOCUMENT_BYTES = 2 * MB
+"""Of the Markdown that is exported as one file."""
+DOCUMENT_LINES = 100_000
+"""Table cells count too. For a PDF, each takes up to 20 KB of memory."""
+PICTURE_PIXELS = 60_000_000
 
 WORKFLOW_STEPS = 20
 MODEL_WORKFLOW_STEPS = 8

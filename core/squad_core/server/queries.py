@@ -1,9 +1,11 @@
 """The routes that look at runs. None reads a file on the event loop."""
 
+import json
 from collections.abc import AsyncIterator
 from contextlib import aclosing
 from itertools import islice
 from typing import Annotated
+from urllib.parse import quote
 
 from fastapi import Header, Query, Request, Response
 from fastapi.responses import FileResponse
@@ -13,6 +15,7 @@ from squad_core.api.project_names import project_filter
 from squad_core.model.contract import Contract
 from squad_core.model.endings import RunStatus
 from squad_core.model.errors import Refused
+from squad_core.model.exports import MEDIA_TYPES, DocumentFormat
 from squad_core.model.gates import Gate
 from squad_core.model.reports import Blackboard, Run, RunSummary
 from squad_core.server.routing import Caller, RunId, router
@@ -83,10 +86,26 @@ def read_diff(squad: Caller, run: RunId, revision: bool = False) -> Difference:
 @routes.get(
     "/runs/{id}/deliverable",
     response_class=FileResponse,
-    responses={200: {"content": {"text/markdown": {"schema": {"type": "string"}}}}},
+    responses={
+        200: {
+            "content": {
+                each: {"schema": {"type": "string"}} for each in ("text/markdown", *MEDIA_TYPES.values())
+            }
+        }
+    },
 )
-def read_deliverable(squad: Caller, run: RunId) -> FileResponse:
-    """The run's output.md."""
+def read_deliverable(squad: Caller, run: RunId, format: DocumentFormat | None = None) -> Response:
+    """The run's output.md, or with `format`, a document to save.
+
+    A document's header `Export-Warnings` is a JSON list of sentences on what was left out.
+    """
+    if format:
+        document = squad.document(run, format)
+        headers = {
+            "Content-Disposition": f"attachment; filename*=UTF-8''{quote(document.name)}",
+            "Export-Warnings": json.dumps(document.warnings),
+        }
+        return Response(document.content, headers=headers, media_type=MEDIA_TYPES[format])
     result = squad.inspect(run)
     if not result.deliverable:
         raise Refused(f"Run {run} is {result.status}, and has no deliverable.")

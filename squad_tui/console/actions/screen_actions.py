@@ -76,7 +76,7 @@ class ScreenActions:
                     and (live.state.changed_project or (live.state.created.revises and delivered()))
                 ),
             ),
-            "run.export": of_run("run_results:ExportForm", delivered),
+            "run.export": of_run("export:ExportForm", delivered),
             "run.apply": of_run(
                 "applying:Apply", lambda: live.state and live.state.ending and live.state.changed_project
             ),

@@ -1,4 +1,4 @@
-"""The dialogs that fork, revise or export a run, or save its plan."""
+"""The dialogs that fork or revise a run, or save its plan."""
 
 import asyncio
 from contextlib import suppress
@@ -148,29 +148,6 @@ class ReviseForm(_DerivedRunForm):
             with suppress(SquadError):
                 await asyncio.to_thread(self._link.squad.keep_review_draft, run, review.but(comments=()))
         return revision
-
-
-class ExportForm(Form[Path]):
-    """Copies a run's deliverables. Dismisses with the folder, and says what it did."""
-
-    KEYS: ClassVar[dict[str, str]] = {"tab": "complete"}
-
-    def __init__(self, link: EngineLink, run_id: str) -> None:
-        super().__init__("Export", "Export", run_id)
-        self._link, self._run_id = link, run_id
-        self._folder = PathBox(f"./{run_id}", "A folder", "to")
-
-    def compose_body(self) -> ComposeResult:
-        yield Static("Copies the deliverables. It overwrites no file.", classes="intro")
-        yield Field("Folder", self._folder)
-
-    async def submit(self) -> Path:
-        if not (folder := self._folder.path):
-            raise wrong("to", "Name a folder.")
-        with blaming("to"):
-            paths = await asyncio.to_thread(self._link.squad.export, self._run_id, folder)
-        self.tell(f"Exported {counted(len(paths), 'file')} to {folder.absolute()}")
-        return folder
 
 
 class CheckoutForm(Form[Path]):

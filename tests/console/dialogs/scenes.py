@@ -4,9 +4,10 @@ import json
 from functools import partial
 
 from squad_tui.console.dialogs.applying import Apply
+from squad_tui.console.dialogs.export import ExportForm
 from squad_tui.console.dialogs.gates.gate import GateDialog
 from squad_tui.console.dialogs.prompt import Confirm, Prompt
-from squad_tui.console.dialogs.run_results import ExportForm, ForkForm, ReviseForm, SaveBlueprint
+from squad_tui.console.dialogs.run_results import ForkForm, ReviseForm, SaveBlueprint
 from squad_tui.console.screens.library import Library
 from squad_tui.console.screens.pitfalls import PitfallsDialog
 from squad_tui.console.screens.starting.connect import Connect
@@ -249,7 +250,7 @@ SCENES = {
     "plan-editor": plan_editor,
     "fork": partial(outcome, ForkForm, "This moment"),
     "revise": partial(outcome, ReviseForm, "What should change"),
-    "export": partial(outcome, ExportForm, "Folder"),
+    "export": partial(outcome, ExportForm, ".docx"),
     "save-blueprint": partial(outcome, SaveBlueprint, "Keywords"),
     "apply": apply,
     "library": partial(library, "", "engineer"),

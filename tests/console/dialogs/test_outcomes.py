@@ -1,13 +1,13 @@
-"""Fork, revise, export, apply and save as a blueprint."""
+"""Fork, revise, apply and save as a blueprint."""
 
 from squad_tui.console.dialogs.applying import Apply
-from squad_tui.console.dialogs.run_results import ExportForm, ForkForm, ReviseForm, SaveBlueprint
+from squad_tui.console.dialogs.run_results import ForkForm, ReviseForm, SaveBlueprint
 from tests.console.dialogs.test_outside_text import BAD, SHOWN
 from tests.repositories import git, repository
 from tests.runs import blueprint, run, step, until
 
 
-async def test_a_run_is_forked_revised_exported_and_saved(squad, seated, tmp_path):
+async def test_a_run_is_forked_revised_and_saved(squad, seated, tmp_path):
     done = await run(squad, blueprint([step("a"), step("b", title=BAD)]))
     squad.add_blueprint({"key": "taken"})
     async with seated(size=(120, 36)) as seat:
@@ -30,13 +30,6 @@ async def test_a_run_is_forked_revised_exported_and_saved(squad, seated, tmp_pat
         await seat.press("ctrl+s")
         await until(lambda: revised)
         assert (squad.inspect(revised[0]).parent, len(squad.run_ids())) == (done.id, 3)
-
-        exported = await seat.push(ExportForm(link, done.id))
-        await seat.press("ctrl+u")
-        await seat.paste(f"{tmp_path}/[b]out")
-        await seat.press("ctrl+s")
-        await until(lambda: exported)
-        assert (tmp_path / "[b]out/output.md").is_file()
 
         saved = await seat.push(SaveBlueprint(link, done.id))
         await seat.paste("taken")

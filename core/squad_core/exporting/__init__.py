@@ -1,0 +1,1 @@
+"""Sets a run's deliverable as one Word, PDF or HTML file."""

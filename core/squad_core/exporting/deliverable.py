@@ -1,0 +1,131 @@
+"""Reads a run's output.md as it is now, sets it in a format, and saves the file."""
+
+import hashlib
+import os
+import re
+import unicodedata
+from pathlib import Path
+from typing import assert_never
+
+from squad_core import extras
+from squad_core.exporting.layout import lay_out
+from squad_core.exporting.omissions import Omissions
+from squad_core.exporting.report import Report
+from squad_core.files.disk import create, open_regular
+from squad_core.files.user_files import decode, shown
+from squad_core.model import limits, markdown
+from squad_core.model.errors import InvalidInput, Refused
+from squad_core.model.exports import Document, DocumentFormat
+from squad_core.model.reports import Manifest
+from squad_core.model.state import RunState
+from squad_core.model.text import first_line
+from squad_core.secrets.secret_files import why_in_text
+from squad_core.storage.deliveries import OUTPUT
+from squad_core.storage.manifest import delivered_files, linked_file
+
+_OPENING_CHARACTERS = 2000
+_NAME_CHARACTERS = 60
+_NOT_IN_NAMES = re.compile(r'[\s/\\:*?"<>|]+')
+"""What Windows forbids, since the file will be sent on."""
+
+
+def document(run_path: str, state: RunState, manifest: Manifest, format: DocumentFormat) -> Document:
+    if format is DocumentFormat.PDF:
+        extras.require("reports")
+    data = _output(run_path, state)
+    text, encoding = decode(data, OUTPUT)
+    if not text.strip():
+        raise Refused(f"The {OUTPUT} of run {state.id} is empty. Export to a folder for its other files.")
+    if text.count("\n") + text.count("|") > limits.DOCUMENT_LINES:
+        raise Refused(
+            f"{OUTPUT} is over the limit of {limits.DOCUMENT_LINES:,} lines and table cells for one document."
+            " Export it to a folder."
+        )
+    omissions, found = Omissions(), set()
+
+    def find(link: str) -> Path | None:
+        found.add(path := linked_file(run_path, state, link))
+        return path
+
+    content = _write(lay_out(text, first_line(state.created.goal), find, omissions), format, omissions)
+    for place, file in delivered_files(run_path, state):
+        if Path(run_path, place) not in found:
+            omissions.add("Left out the run's other files, which an export to a folder has", file.path)
+    warnings = omissions.sentences()
+    if doubt := encoding.doubt(OUTPUT):
+        warnings.append(doubt)
+    if all(
+        each.sha256 != hashlib.sha256(data).hexdigest()
+        for each in manifest.deliverables
+        if each.path == OUTPUT
+    ):
+        warnings.append(f"Changed since the run ended, and exported as it is now: {OUTPUT}")
+    if why_in_text([text]):
+        warnings.append("The text may hold secrets. Check before you pass it on.")
+    return Document(f"{_name(text, state)}.{format}", content, tuple(warnings))
+
+
+def name(run_path: str, state: RunState) -> str:
+    """For an exported file, without its ending."""
+    return _name(decode(_output(run_path, state), OUTPUT).text, state)
+
+
+def require_unused(to: Path) -> None:
+    if os.path.lexists(to):
+        raise InvalidInput(f"{shown(to)} exists, and an export overwrites nothing. Give another name.")
+
+
+def save(content: bytes, to: Path) -> None:
+    try:
+        to.parent.mkdir(parents=True, exist_ok=True)
+        create(str(to), content, mode=0o666)
+    except OSError as error:
+        require_unused(to)
+        raise InvalidInput(f"Cannot export to {shown(to)}: {error.strerror}. Name another place.") from error
+
+
+def _output(run_path: str, state: RunState) -> bytes:
+    try:
+        with open_regular(f"{run_path}/{OUTPUT}") as file:
+            size = os.fstat(file.fileno()).st_size
+            if size > limits.DOCUMENT_BYTES:
+                raise Refused(
+                    f"{OUTPUT} is over the limit of {limits.DOCUMENT_BYTES // limits.MB} MB for one document."
+                    " Export it to a folder."
+                )
+            return file.readall()
+    except FileNotFoundError:
+        raise Refused(f"Run {state.id} is {state.status}, and has no {OUTPUT} to export.") from None
+
+
+def _name(text: str, state: RunState) -> str:
+    """After the heading that opens the text, or else after the goal."""
+    opening = markdown.parse(text[:_OPENING_CHARACTERS]).blocks[:1]
+    title = (
+        markdown.plain(opening[0])
+        if opening and opening[0].type == "heading"
+        else first_line(state.created.goal, 200)
+    )
+    words = "".join(each for each in _NOT_IN_NAMES.sub(" ", title) if unicodedata.category(each)[0] != "C")
+    if len(words) > _NAME_CHARACTERS:
+        words = re.sub(r" [^ ]{0,15}$", "", words[:_NAME_CHARACTERS])
+    return words.lstrip(" .-~").rstrip(" .。") or state.id
+
+
+def _write(report: Report, format: DocumentFormat, omissions: Omissions) -> bytes:
+    """Each writer's library is loaded only if it is used."""
+    match format:
+        case DocumentFormat.WORD:
+            from squad_core.exporting.word import package
+
+            return package.write(report)
+        case DocumentFormat.PDF:
+            from squad_core.exporting import pdf
+
+            return pdf.write(report, omissions)
+        case DocumentFormat.HTML:
+            from squad_core.exporting import html
+
+            return html.write(report)
+        case _:
+            assert_never(format)
