@@ -1,5 +1,6 @@
 """The facade: all that a face, or a Python program, can do with a data directory."""
 
+from squad_core.starting import attaching
 import asyncio
 import getpass
 import os
@@ -211,6 +212,12 @@ class Squad(Queries):
         text = checked_text(text, "The steering")
         return await self._submit(run, c.Steer(text=text, actor=self.actor, step=step.strip(), now=now))
 
+    async def attach(self, run: str, paths: Sequence[Path | str]) -> bool:
+        """Adds files or folders to the run's materials. Working agents and later steps are told of them."""
+        self.require_operator("attach files to a run")
+        with storage_errors():
+            return await attaching.attach(self._engine, self.resolve(run), [*map(Path, paths)])
+
     def cannot_listen(self, run: str, step: str = "") -> list[str]:
         """The steps at work whose backend takes no message before its next attempt."""
         state = self.state(run)
@@ -288,11 +295,11 @@ class Squad(Queries):
             return await fork.fork(self._engine, self.resolve(run), wanted, self.actor)
 
     async def revise(
-        self, run: str, instruction: str = "", comments: Sequence[Comment | Mapping[str, JsonValue]] = ()
+        self, run: str, instruction: str = "", comments: Sequence[Comment | Mapping[str, JsonValue]] = (), *, materials: Sequence[Path | str] = ()
     ) -> str:
         """Starts a linked run in which the last author revises the result, and returns its id.
 
-        Each comment reaches the author with its file, its lines and their text.
+        Each comment reaches the author with its file, its lines and their text. `materials` are added to the run's.
         """
         self.require_operator("revise a run")
         with storage_errors():
@@ -300,7 +307,7 @@ class Squad(Queries):
                 instruction = await asyncio.to_thread(
                     lambda: commenting.instruction(self.folder(run), self.state(run), instruction, comments)
                 )
-            return await fork.revise(self._engine, self.resolve(run), instruction)
+            return await fork.revise(self._engine, self.resolve(run), instruction, [*map(Path, materials)])
 
     async def fix(
         self,

@@ -25,6 +25,7 @@ _RUNS = {
     "graph": "reading:graph",
     "respond": "run_commands:respond",
     "steer": "run_commands:steer",
+    "attach": "run_commands:attach",
     "stop": "run_commands:stop",
     "mail": "run_commands:mail",
     "say": "run_commands:say",

@@ -1,5 +1,6 @@
 """`run`: starts a run, shows it live and asks at its gates."""
 
+from squad_tui.cli.notices import warn_of_materials, warn_of_some
 import sys
 from collections.abc import Awaitable, Sequence
 from pathlib import Path
@@ -21,7 +22,6 @@ from squad_tui.cli.session import Code, Session
 if TYPE_CHECKING:
     from pydantic import JsonValue
 
-_NOTICES_SHOWN = 5
 
 _MODES = {"standard": "", "leader": "leader"}
 """The topology that each --mode stands for."""
@@ -123,16 +123,10 @@ def _topology(mode: str, topology: str) -> str | None:
 def warn_of_inputs(session: Session) -> None:
     """Names the files of the run just started that were withheld, gave no text, may have been misread, or are no skill."""
     created = session.squad.state(session.followed).created
-    _warn_of_some(session, [each.notice for each in created.materials if each.notice], "context/index.json")
+    warn_of_materials(session, created.materials)
     if created.project:
-        _warn_of_some(session, created.project.notices, "the first line of journal.jsonl")
-    _warn_of_some(session, session.squad.skill_problems(session.followed), "a step's execution.log")
-
-
-def _warn_of_some(session: Session, notices: list[str], rest: str) -> None:
-    session.warn(notices[:_NOTICES_SHOWN])
-    if (more := len(notices) - _NOTICES_SHOWN) > 0:
-        session.warn([f"And {more:,} more. See {rest} in the run's folder."])
+        warn_of_some(session, created.project.notices, "the first line of journal.jsonl")
+    warn_of_some(session, session.squad.skill_problems(session.followed), "a step's execution.log")
 
 
 async def attend(session: Session) -> Code:

@@ -1,5 +1,6 @@
 """The `runs` commands that change a run, and those of a task board's outside workers."""
 
+from squad_tui.cli.notices import warn_of_materials
 import os
 import time
 from functools import partial
@@ -67,6 +68,23 @@ async def steer(
         return drives
 
     return await deliver(session, run, order, "The steering is recorded.")
+
+
+async def attach(
+    ctx: typer.Context,
+    run: RunId,
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Files or folders.")],
+) -> Code:
+    """Add materials to a run, and tell its agents of them."""
+    session = session_of(ctx)
+
+    async def order(run_id: str) -> bool:
+        before = len(session.squad.state(run_id).materials)
+        drives = await session.squad.attach(run_id, paths)
+        warn_of_materials(session, session.squad.state(run_id).materials[before:])
+        return drives
+
+    return await deliver(session, run, order, "The files are attached.")
 
 
 async def stop(

@@ -1,5 +1,6 @@
 """The `runs` commands that take a run further, or take its result out."""
 
+from squad_tui.cli.notices import warn_of_materials
 import re
 from typing import Annotated
 
@@ -49,9 +50,12 @@ async def revise(
         list[str] | None,
         flag("PLACE: TEXT", "Comment on lines, as in 'calc.py:3-5: Why?'. Repeats.", "--comment"),
     ] = None,
+    materials: Annotated[list[Path] | None, flag("PATH", "A file or folder to add to the materials. Repeats.")] = None,
 ) -> Code:
     """Have a finished run's result revised, and show the difference."""
-    session.followed = await session.squad.revise(run, text, [*map(_comment, comments or ())])
+    squad, before = session.squad, len(session.squad.state(run).materials)
+    session.followed = await squad.revise(run, text, [*map(_comment, comments or ())], materials=materials or ())
+    warn_of_materials(session, squad.state(session.followed).materials[before:])
     result = await follow(session.squad, session.followed, session.progress)
     if result.deliverable:
         session.progress.line()

@@ -70,6 +70,7 @@ GROUPS = {
         KeyAction("run.resume", "p", "Resume", "resume", _CHANGES),
         KeyAction("run.retry", "R", "Retry", "retry", _CHANGES),
         KeyAction("run.cancel", "c", "Cancel", "cancel", _CHANGES),
+        KeyAction("run.attach", "plus", "Attach files", "", _CHANGES),
         KeyAction("run.mail", "M", "Mail a role", "", _CHANGES),
         KeyAction("run.set_field", "=", "Set a field", "", _CHANGES),
         KeyAction("run.delete", "d", "Delete", "delete", _CHANGES),

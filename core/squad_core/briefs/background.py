@@ -22,7 +22,7 @@ class Background:
     def __init__(self, run_path: str, data: Path) -> None:
         self._path, self._data = run_path, data
         self._alone = asyncio.Lock()
-        self._loaded = False
+        self._described = 0
         self._snapshot = ""
         self.materials = MaterialsShown()
         self.outline = ""
@@ -30,14 +30,14 @@ class Background:
         """A section on the project's files that differ from the operator's. Empty if none does."""
 
     async def refresh(self, state: RunState) -> None:
-        project, materials = state.created.project, state.created.materials
-        if not (project or materials):
+        if not ((project := state.created.project) or state.materials):
             return
         async with self._alone:
-            if not self._loaded:
+            if len(materials := state.materials) != self._described:
                 self.materials = await asyncio.to_thread(describe_materials, self._path, materials)
-                self.outline = await asyncio.to_thread(_project, self._path, project) if project else ""
-                self._loaded = True
+                self._described = len(materials)
+            if project and not self.outline:
+                self.outline = await asyncio.to_thread(_project, self._path, project)
             if project and (snapshot := state.snapshot) != self._snapshot:
                 self.changes = await asyncio.to_thread(_changes, self._path, project.base, snapshot)
                 self._snapshot = snapshot

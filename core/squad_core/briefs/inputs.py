@@ -32,6 +32,8 @@ _WRITE_AGAIN = (
     "\nOnly what is in your own folder at the end is delivered, so write again each file that should be."
 )
 _REPLACE = "\nEach is delivered again as it is, unless you write one of the same name into your own folder."
+_LINKING = "\nA report shows a picture by the path listed here. Add the folder only if two steps used one path."
+_PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
 _ROOM = 32_000
 """Characters for all inputs together, apart from the goal, the task, the materials and the blackboard."""
 _GOAL_ROOM = 8000
@@ -255,7 +257,9 @@ def _show(run_path: str, inputs: Inputs, output: _Output, room: int) -> str:
 
 
 def _listed(files: Sequence[StepFile], folder: str) -> str:
-    return f"\n\nIts files are in `{folder}/`: {', '.join(file.path for file in files[:20])}"
+    names = ", ".join(file.path for file in files[:20])
+    shows = any(file.path.lower().endswith(_PICTURES) for file in files)
+    return f"\n\nIts files are in `{folder}/`: {names}" + _LINKING * shows
 
 
 def _outputs(

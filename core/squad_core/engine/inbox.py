@@ -15,19 +15,22 @@ class RecordedMessages:
     def __init__(self, state: RunState, note: Callable[[MessageRead], None]) -> None:
         self.state, self.note = state, note
         self.count, self.pausing = len(state.messages), bool(state.pause)
+        self.materials = len(state.materials)
         self.changed = asyncio.Event()
 
     def publish(self) -> None:
         now = len(self.state.messages), bool(self.state.pause)
         if now != (self.count, self.pausing):
             self.count, self.pausing = now
+            self.materials = len(self.state.materials)
             self.changed.set()
             self.changed = asyncio.Event()
 
 
 class StepInbox(Inbox):
-    def __init__(self, run: RecordedMessages, step: str) -> None:
-        self._run, self._step = run, step
+    def __init__(self, run: RecordedMessages, step: str, materials: int) -> None:
+        """`materials` is how many the step's brief knew of."""
+        self._run, self._step, self._materials = run, step, materials
         self._read: set[int] = set()
 
     def unread(self) -> Sequence[LiveMessage]:
@@ -44,7 +47,8 @@ class StepInbox(Inbox):
         self._run.note(MessageRead(step=self._step, message=number))
 
     def pausing(self) -> bool:
-        return self._run.pausing
+        """New materials also hold a step, which starts again at once with them and with the tools for them."""
+        return self._run.pausing or self._run.materials > self._materials
 
     async def changed(self) -> None:
         await self._run.changed.wait()

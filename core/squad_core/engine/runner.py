@@ -256,6 +256,7 @@ class Runner:
                 await _processes_gone(checkpoint)
             # Before the inputs are gathered: they name the last attempt's files where this puts them.
             clear_folder(self._path, row)
+        materials = len(state.materials)
         await self._background.refresh(state)
         skills = await self._background.skills() if role.traits.uses_model else None
         briefing = Briefing() if row.backstage else topology_of(state.options).brief(state, row)
@@ -311,7 +312,7 @@ class Runner:
             ask=partial(self._ask, row.id, timeout),
             output_of=partial(deliverable.whole_output, self._path, state),
             will_resume=partial(self._will_resume, row.id, timeout),
-            inbox=StepInbox(self.messages, row.id),
+            inbox=StepInbox(self.messages, row.id, materials),
             seconds_left=timeout.left,
             cut_off=row.interrupted,
             clock=self._clock,

@@ -1,5 +1,6 @@
 """What anyone can ask of a run. Only the run's owner applies a command."""
 
+from squad_core.model.materials import Material
 from pydantic import JsonValue
 
 from squad_core.model.contract import Contract
@@ -27,6 +28,12 @@ class Steer(Command):
     actor: Actor
     step: str = ""
     now: bool = False
+
+
+class Attach(Command):
+    """Their files are in the run's folder already."""
+
+    materials: tuple[Material, ...]
 
 
 class StopStep(Command):

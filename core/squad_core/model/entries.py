@@ -337,6 +337,10 @@ class ConflictDecided(StepEntry):
     """None if the operator has settled it by hand."""
 
 
+class Attached(Entry):
+    materials: tuple[Material, ...]
+
+
 class SetAside(Entry):
     """Changes were taken out of the run's result, and may have been the operator's."""
 

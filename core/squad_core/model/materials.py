@@ -1,9 +1,12 @@
 """The files that a run starts with."""
 
+from collections.abc import Sequence
 from enum import StrEnum
 
 from squad_core.model.contract import Contract
 from squad_core.model.outcomes import StepFile
+
+_ANNOUNCED = 40
 
 
 class Encoding(StrEnum):
@@ -60,3 +63,10 @@ class Given(Contract):
     @property
     def folder(self) -> str:
         return self.name.rpartition(".")[0]
+
+
+def announced(materials: Sequence[Material]) -> str:
+    """What agents are told of materials that came after the run began."""
+    lines = [f"- materials/{each.path}" + (f" (no text: {each.problem})" if each.problem else "") for each in materials[:_ANNOUNCED]]
+    more = [f"- and {len(materials) - _ANNOUNCED:,} more"] if materials[_ANNOUNCED:] else []
+    return "\n".join(["I have added to the materials:", *lines, *more])

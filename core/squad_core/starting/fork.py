@@ -1,5 +1,7 @@
 """New runs made from an old one: a fork of a moment, and a revision of a result."""
 
+from squad_core.model.materials import Material, announced
+from squad_core.starting.attaching import gather_more
 import asyncio
 import difflib
 from collections.abc import Iterator, Sequence
@@ -67,7 +69,7 @@ async def fork(engine: Engine, run_id: str, wanted: Fork, actor: Actor) -> str:
     return ownership.run_id
 
 
-async def revise(engine: Engine, run_id: str, instruction: str) -> str:
+async def revise(engine: Engine, run_id: str, instruction: str, materials: Sequence[Path] = ()) -> str:
     source = engine.directory.path(run_id)
     old, _ = await asyncio.to_thread(engine.catalog.state, run_id)
     if not (old.ending and old.ending.parts and old.plan):
@@ -75,6 +77,7 @@ async def revise(engine: Engine, run_id: str, instruction: str) -> str:
         raise Refused(f"Run {run_id} is {old.status}, so it has no deliverable to revise. {remedy}")
     instruction = checked_text(instruction, "The instruction")
     plan = _revision_plan(old, old.plan, instruction)
+    added: tuple[Material, ...] = ()
     edited = await asyncio.to_thread(edits.find, source, old)
     for edit in edited:
         apply(old, edit)
@@ -83,6 +86,10 @@ async def revise(engine: Engine, run_id: str, instruction: str) -> str:
         engine.resources.require_model(role, options)
     with new_folder(engine) as ownership:
         given = await asyncio.to_thread(_copy_result, source, ownership.path, old, old.ending, edited)
+        if materials:
+            added = await asyncio.to_thread(gather_more, ownership.path, old, materials, engine.directory.root)
+            instruction += f"\n\n{announced(added)}"
+            plan = _revision_plan(old, old.plan, instruction)
     project = old.created.project
     created = old.created.but(
         run_id=ownership.run_id,
@@ -90,6 +97,7 @@ async def revise(engine: Engine, run_id: str, instruction: str) -> str:
         options=options,
         blueprint=None,
         given=(given,),
+        materials=(*old.materials, *added),
         revises=run_id,
         project=project and project.but(start=old.snapshot),
     )
@@ -196,14 +204,16 @@ def _words_of(old: RunState, plan: Plan) -> list[OperatorWords]:
 
 
 def _copy_past(history: History, past: RunState, target: str) -> list[e.Entry]:
-    """Returns the operator's edits, which the copies hold."""
+    """Returns the operator's edits and later materials, which the copies hold."""
     source, present = history.path, history.state
     copying.copy_context(source, target)
     copying.copy_finished_attempts(source, present, target, past)
     edit = None if present.status is RunStatus.RUNNING else edits.of_project(source, present, past.snapshot)
     _copy_project(source, target, edit.snapshot if edit else past.snapshot)
     of_project = [edit] if edit else []
-    return [*edits.of_steps(target, past), *of_project, *edits.of_deliverable(source)]
+    later = present.materials[len(past.materials) :]
+    attached = [e.Attached(materials=later)] if later else []
+    return [*attached, *edits.of_steps(target, past), *of_project, *edits.of_deliverable(source)]
 
 
 def _copy_project(source: str, target: str, snapshot: str) -> None:

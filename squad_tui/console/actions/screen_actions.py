@@ -68,6 +68,7 @@ class ScreenActions:
             "step.fork": ActionHandler(
                 partial(self._fork, from_step=True), lambda: live.view and live.view.step
             ),
+            "run.attach": of_run("materials:AttachForm", lambda: live.state and not live.state.ending),
             "run.revise": of_run("run_results:ReviseForm", delivered),
             "run.review": ActionHandler(
                 lambda: self._open("screens.reviewing.review:Review", live.selected),

@@ -1,5 +1,6 @@
 """The fields of dialogs and forms."""
 
+from squad_tui.console.dialogs.dropped_paths import paths_in
 import asyncio
 import os
 from collections.abc import Iterable
@@ -220,7 +221,7 @@ class PathsBox(TextBox):
 
     @property
     def paths(self) -> list[Path]:
-        return [Path(line.strip()) for line in self.text.split("\n") if line.strip()]
+        return [path for line in self.text.split("\n") for path in paths_in(line)]
 
     def on_text_area_selection_changed(self) -> None:
         self.suggestion = ""
@@ -249,7 +250,9 @@ class PathBox(PathsBox):
 
     @property
     def path(self) -> Path | None:
-        return Path(os.path.expanduser(self.text.strip())) if self.text.strip() else None
+        """Of several, all the text, so that none is picked without a word."""
+        paths = self.paths
+        return Path(os.path.expanduser(paths[0] if len(paths) == 1 else self.text.strip())) if paths else None
 
     def on_key(self, event: events.Key) -> None:
         if event.key == "enter":

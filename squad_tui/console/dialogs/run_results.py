@@ -1,5 +1,6 @@
 """The dialogs that fork or revise a run, or save its plan."""
 
+from squad_tui.console.dialogs.materials import MaterialsField
 import asyncio
 from contextlib import suppress
 from pathlib import Path
@@ -107,6 +108,8 @@ class ReviseForm(_DerivedRunForm):
     def __init__(self, link: EngineLink, run_id: str) -> None:
         super().__init__(link, run_id, "Revise", run_id)
         self._text = self._box("instruction", "What should change?")
+        self._materials = MaterialsField(link, self._draft.pop("materials", ""))
+        self._materials.box.placeholder = "More files or folders (optional)"
         self._list = Static()
         self._section = Section("", self._list)
         self._review = ReviewDraft()
@@ -114,7 +117,8 @@ class ReviseForm(_DerivedRunForm):
     def compose_body(self) -> ComposeResult:
         intro = "In a new run, the last author revises the deliverable and the checks run again."
         yield Static(intro, classes="intro")
-        yield Field("Change", self._text.add_class("roomy"))
+        yield Field("Change", self._text.add_class("roomy")).add_class("spaced")
+        yield self._materials
         yield self._section
 
     def on_mount(self) -> None:
@@ -142,7 +146,8 @@ class ReviseForm(_DerivedRunForm):
         run, review, text = self._run_id, self._review, self._text.text.strip()
         if not (text or review.comments):
             raise wrong("instruction", "Say what should change.")
-        revision = await self._link.call(lambda squad: squad.revise(run, text, review.comments))
+        paths = self._materials.box.paths
+        revision = await self._link.call(lambda squad: squad.revise(run, text, review.comments, materials=paths))
         if review.comments:
             # The revision has started. An error now would invite the operator to start another.
             with suppress(SquadError):

@@ -1,5 +1,6 @@
 """Which files a step's agent may read and write, and the names by which it knows them."""
 
+from glob import escape
 import os
 import stat
 import subprocess
@@ -21,6 +22,7 @@ from squad_core.storage.step_log import LOG
 MATERIALS = "materials"
 STEP = "step"
 _GIVEN = frozenset(each.casefold() for each in (*GIVEN, MATERIALS))
+_OTHERS_FILES = ("inputs", "inbox", "inputs/previous")
 _OWN = (OUTPUT, "fields.json", "facts.json", "gaps.json", "mail.json", "delegation.json", "adjustment.json")
 
 
@@ -43,7 +45,14 @@ class Scope:
             self._absolute |= {self._copy: self._copy, Path(assignment.project.path): self._copy}
 
     def readable(self, name: str) -> Path:
-        return self._locate(name)[1]
+        """An earlier step's file is also found by the path that its author gave it."""
+        root, path = self._locate(name)
+        if root == self._folder and not os.path.lexists(path):
+            own = escape(str(path.relative_to(root)))
+            given = [each for folder in _OTHERS_FILES for each in root.glob(f"{folder}/*/{own}")]
+            if len(given) == 1 and path.name.casefold() not in _OWN:
+                return inside(root, str(given[0].relative_to(root)))
+        return path
 
     def own(self, name: str) -> Path:
         """A file to write in the step's folder, with or without a project."""

@@ -1,5 +1,6 @@
 """What each command means for a run. A command that is refused changes nothing."""
 
+from squad_core.model.materials import announced
 from squad_core.engine.rules import ending, leases, planning, steering
 from squad_core.model import commands as c
 from squad_core.model import entries as e
@@ -38,6 +39,9 @@ def obey(state: RunState, command: c.Command) -> list[Entry]:
             return [*(_cut_off(state) if command.now else ()), e.RunPaused(reason=reason, by_operator=True)]
         case c.Steer():
             return [steering.steer(state, command)]
+        case c.Attach():
+            told = c.Steer(text=announced(command.materials), actor=Actor.HUMAN)
+            return [e.Attached(materials=command.materials), steering.steer(state, told)]
         case c.StopStep():
             return steering.stop(state, command)
         case c.Mail():

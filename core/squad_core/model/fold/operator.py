@@ -78,6 +78,11 @@ def _(state: RunState, entry: e.ProjectEdited) -> None:
     _note_edit(state, entry, "the project")
 
 
+@folds(e.Attached)
+def _(state: RunState, entry: e.Attached) -> None:
+    state.created = state.created.but(materials=(*state.materials, *entry.materials))
+
+
 @folds(e.SetAside)
 def _(state: RunState, entry: e.SetAside) -> None:
     state.set_aside.append(entry)

@@ -1,5 +1,8 @@
 """The dialog of one gate: its body, a box for an answer or a note, and its choices."""
 
+import os
+from pathlib import Path
+from squad_tui.console.dialogs.dropped_paths import paths_in
 from functools import partial
 from typing import ClassVar
 
@@ -32,6 +35,7 @@ class GateDialog(Dialog[bool]):
     AUTO_FOCUS = ""
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding(SUBMIT, "send_answer", "Send the answer"),
+        Binding("ctrl+o", "attach", "Attach files"),
         Binding("end", "end", "Scroll to the end"),
     ]
     DEFAULT_CSS = """
@@ -69,7 +73,7 @@ class GateDialog(Dialog[bool]):
         self._box: TextBox | None = None
         offers, keys = list(terms.offers), {}
         if terms.answer:
-            self._box, keys = TextBox(draft, say("Your answer"), "answer"), {"ctrl+s": say("send")}
+            self._box, keys = TextBox(draft, say("Your answer"), "answer"), {"ctrl+s": say("send"), "ctrl+o": say("attach")}
             offers.insert(0, Offer(_ANSWER, say("Send answer"), terms.answer))
         elif any(each in GUIDED_BY_NOTE for each in gate.choices):
             self._box = TextBox(draft, say("A note to go with your choice (optional)"), "note")
@@ -140,6 +144,20 @@ class GateDialog(Dialog[bool]):
     def action_send_answer(self) -> None:
         if self.gate.takes_answer:
             self._decide(_ANSWER)
+
+    def action_attach(self) -> None:
+        """Files that were dropped on the answer go into the form, and their names take their place."""
+        from squad_tui.console.dialogs.materials import AttachForm
+
+        paths = [path for line in self.draft.split("\n") for path in paths_in(line)]
+        dropped = all(each.is_absolute() and os.path.exists(each) for each in paths)
+
+        def attached(paths: list[Path] | None) -> None:
+            if paths and self._box and self.gate.takes_answer and dropped:
+                self._box.text = self.language.say("I have attached {}.", ", ".join(each.name for each in paths))
+
+        if not self.sending:
+            self.app.push_screen(AttachForm(self._link, self.run_id, self.draft if dropped else ""), attached)
 
     def action_back(self) -> None:
         if not self.sending:

@@ -1,5 +1,6 @@
 """The form that starts a run: from a goal, a starter or a workflow."""
 
+from squad_tui.console.dialogs.materials import MaterialsField
 import asyncio
 import os
 from functools import partial
@@ -30,7 +31,6 @@ from squad_tui.console.link import AWAITED, EngineLink, start_worker
 from squad_tui.console.screens.starting.connect import Connect
 from squad_tui.console.screens.starting.new_run_fields import (
     BudgetFields,
-    MaterialsField,
     TestsField,
     WorkflowInputs,
 )

@@ -1,4 +1,4 @@
-"""The new-run form's fields for a budget, for materials and for a workflow's inputs."""
+"""The new-run form's fields for a budget and for a workflow's inputs."""
 
 import asyncio
 import threading
@@ -77,54 +77,7 @@ def _in_words(options: Options) -> str:
     return "As the option stop_when says." if by_condition else "No limit on tokens or cost."
 
 
-_TYPING_PAUSE_S = 0.25
-_PROBLEMS_SHOWN = 3
 
-
-class MaterialsField(Field):
-    """The field for a run's materials, which says how many can be read."""
-
-    def __init__(self, link: EngineLink, text: str) -> None:
-        self.box = PathsBox(text, "Files or folders, one a line. Tab completes.", "materials")
-        super().__init__("Materials", self.box)
-        self._link = link
-
-    def on_mount(self) -> None:
-        self.on_text_area_changed()
-
-    def on_text_area_changed(self) -> None:
-        start_worker(self, partial(self._preview, self.box.paths), exclusive=True)
-
-    def complain(self, problem: str) -> None:
-        self.workers.cancel_node(self)
-        super().complain(problem)
-
-    async def _preview(self, paths: list[Path]) -> None:
-        if not paths:
-            self.say()
-            return
-        await asyncio.sleep(_TYPING_PAUSE_S)
-        self.say("Reading…")
-        # Cancelling the worker does not stop its thread.
-        over = threading.Event()
-        try:
-            materials = await asyncio.to_thread(self._link.squad.preview_materials, paths, over.is_set)
-        except SquadError as error:
-            # A path that is half typed is not yet a mistake.
-            self.say("Tab completes the name." if self.box.suggestion else f"▲ {error}", "$warning")
-            return
-        finally:
-            over.set()
-        unread = [each for each in materials if not each.text_path]
-        count = f"{len(materials) - len(unread):,} of {counted(len(materials), 'file')} can be read"
-        whole = materials and not unread
-        lines = [safe(f"✔ {count}", "$success") if whole else safe(f"▲ {count}", "$warning")]
-        lines += [safe(f"  {each.path}: {each.problem}", "$text-muted") for each in unread[:_PROBLEMS_SHOWN]]
-        if len(unread) > _PROBLEMS_SHOWN:
-            lines.append(safe(f"  and {len(unread) - _PROBLEMS_SHOWN:,} more", "$text-muted"))
-        doubts = [each.notice for each in materials if each.text_path and each.notice]
-        lines += [safe(f"▲ {each}", "$warning") for each in doubts[:_PROBLEMS_SHOWN]]
-        self.say(Content("\n").join(lines))
 
 
 class TestsField(Field):

@@ -1,0 +1,18 @@
+"""Warns of the files that a run was given and could not use as they were."""
+
+from collections.abc import Sequence
+
+from squad_core.model.materials import Material
+from squad_tui.cli.session import Session
+
+_SHOWN = 5
+
+
+def warn_of_materials(session: Session, materials: Sequence[Material]) -> None:
+    warn_of_some(session, [each.notice for each in materials if each.notice], "context/index.json")
+
+
+def warn_of_some(session: Session, notices: list[str], rest: str) -> None:
+    session.warn(notices[:_SHOWN])
+    if (more := len(notices) - _SHOWN) > 0:
+        session.warn([f"And {more:,} more. See {rest} in the run's folder."])
