@@ -1,5 +1,10 @@
 """Copies of a run's files: for a fork, for a revision, and for the operator to take away."""
 
+import posixpath
+from collections.abc import Iterator
+from urllib.parse import unquote
+from squad_core.storage.deliveries import read_output
+from squad_core.storage.manifest import linked_file
 import filecmp
 import os
 import shutil
@@ -55,19 +60,23 @@ def copy_deliverables(source: str, state: RunState, target: str, given: Given) -
 
 
 def export(run_path: str, state: RunState, manifest: Manifest, to: Path) -> list[Path]:
-    """Copies out output.md, the manifest, and each step's files under files/<step>/. It overwrites nothing that differs."""
+    """Copies out output.md, the manifest, and each step's files under files/<step>/.
+
+    A picture or file that output.md links to is also put where that link leads. It overwrites nothing that differs.
+    """
     names = {place: f"files/{file.path}" for place, file in delivered_files(run_path, state)}
     paths = (MANIFEST, *(each.path for each in manifest.deliverables))
-    places = {Path(run_path, path): to / names.get(path, path) for path in paths}
+    places = {to / names.get(path, path): Path(run_path, path) for path in paths}
+    places = {to / link: file for link, file in _linked(run_path, state)} | places
     if not manifest.deliverables:
         raise Refused(f"Run {state.id} is {state.status}, and has no {OUTPUT} or other file to export.")
-    for source, place in places.items():
+    for place, source in places.items():
         if source.is_symlink() or not source.is_file():
             raise Refused(f"{source} is missing. `agent-squad runs verify` lists what has changed.")
         if os.path.lexists(place) and not (place.is_file() and filecmp.cmp(source, place, shallow=False)):
             raise InvalidInput(f"{place} exists and differs, so nothing was exported. Name another folder.")
     try:
-        for source, place in places.items():
+        for place, source in places.items():
             if not place.exists():
                 place.parent.mkdir(parents=True, exist_ok=True)
                 with open_regular(source) as original, place.open("xb") as copy:
@@ -83,12 +92,26 @@ def export(run_path: str, state: RunState, manifest: Manifest, to: Path) -> list
             f"Changed since the run ended, and exported as it is now: {', '.join(edited)}", stacklevel=1
         )
     # Altering them would break a patch or a program, and the manifest's hashes.
-    if secret := [shown(place.relative_to(to)) for place in places.values() if why_by_content(place)]:
+    if secret := [shown(place.relative_to(to)) for place in places if why_by_content(place)]:
         warnings.warn(
             f"Exported unaltered, and may hold secrets: {', '.join(secret)}. Check before you pass them on.",
             stacklevel=1,
         )
-    return list(places.values())
+    return list(places)
+
+
+def _linked(run_path: str, state: RunState) -> Iterator[tuple[str, Path]]:
+    """A material goes along only as a picture that the text shows."""
+    text = read_output(f"{run_path}/{OUTPUT}")[0]
+    if "]" not in text:
+        return
+    from squad_core.model.markdown import tree
+
+    for node in tree(text).walk():
+        link = str(node.attrs.get("src") or node.attrs.get("href") or "") if node.type in ("image", "link") else ""
+        path = posixpath.normpath(unquote(link))
+        if (node.type == "image" or not path.startswith("materials/")) and link and (file := linked_file(run_path, state, link)):
+            yield path, file
 
 
 def _copy_tree(source: str, target: str, rebuildable: bool) -> None:
