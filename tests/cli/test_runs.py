@@ -161,3 +161,15 @@ def test_one_step_is_steered_and_stopped_while_another_process_drives_it(cli, jo
     driver.communicate(timeout=30)
     assert cli("runs", "respond", run, "--choice", "skip").code == 3
     assert cli("runs", "resume", run, "--json").json["status"] == "degraded"
+
+
+def test_files_are_attached_to_a_run_and_to_its_revision(cli, started, tmp_path):
+    (notes := tmp_path / "notes.txt").write_text("Sales were 42.")
+    (empty := tmp_path / "empty.txt").write_text("")
+    run = started(PLANS["confirmation"])
+    attached = cli("runs", "attach", run, str(notes), str(empty))
+    assert attached.code == 0 and "empty.txt gave no text" in attached.err
+    assert cli("runs", "respond", run, "--choice", "approve").code == 0
+    assert "Give them to a revision" in cli("runs", "attach", run, str(notes)).err
+    revised = cli("runs", "revise", run, "Again", "--materials", str(notes), "--json").json
+    assert Path(revised["folder"], "context/materials/notes-2.txt").read_text() == "Sales were 42."

@@ -1,5 +1,9 @@
 """Believable runs on the real engine, for snapshots and screenshots."""
 
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from tests.repositories import repository
+from tests.runs import until
 from squad_core.model.log import Activity, LoggedCall, LogKind, Verb
 from tests.console.crew import Crew
 from tests.runs import blueprint, leaves, run, scripted, step
@@ -80,9 +84,14 @@ async def study_midway(squad):
 async def coding(squad):
     """An agent has read and edited, and its tests are running."""
     crew = Crew(squad, "engineer")
-    await crew.start(
-        "Reject expired signatures", [{"id": "mend", "role": "engineer", "task": "Mend the signer"}]
-    )
+    check = "def check(age, max_age):\n    if age > max_age:\n        raise Expired(age)\n"
+    with TemporaryDirectory() as parent:
+        project = repository(Path(parent, "signer"), {"signer.py": check})
+        steps = [{"id": "mend", "role": "engineer", "task": "Mend the signer"}]
+        await crew.start("Reject expired signatures", steps, project=project)
+    await until(lambda: crew.working)
+    mended = check.replace("    if age", "    # Clocks may differ.\n    if abs(age)")
+    (crew.working["mend"].project_copy / "signer.py").write_text(mended)
     hunks = (
         "@@ -241,1 +241,2 @@\n-    if age > max_age:\n+    # Clocks may differ.\n+    if abs(age) > max_age:"
     )

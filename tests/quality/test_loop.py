@@ -77,7 +77,7 @@ async def test_a_failing_pytest_is_reflected_on_repaired_and_applied(data, model
         assert [check["passed"] for check in view(done, "manifest.json")["quality"]["checks"]] == [True] * 3
         assert ((project / "calc.py").read_text(), git(project, "status", "--short")) == (BUGGY, "")
         assert "+    return a + b" in squad.project_diff(done.id)
-        assert squad.project_diff(done.id, "fix").count("a * b") == 2
+        assert squad.project_diff(done.id, "fix") == squad.project_diff(done.id)
         assert squad.apply(done.id) == ["calc.py"]
         assert ((project / "calc.py").read_text(), squad.verify(done.id).intact) == (FIXED, True)
 
@@ -280,3 +280,15 @@ async def test_a_named_test_that_is_skipped_or_xfail_does_not_pass(squad, tmp_pa
     waiting = await run(squad, plan, "Make test_add pass", project=project, repair_budget=0)
     assert "test_calc::test_add (skipped or xfail)" in waiting.pending[0].context.failed[0].output
     assert (await run(squad, plan, "Keep test_calc.py passing", project=project)).status == "completed"
+
+
+async def test_failing_tests_go_back_to_the_step_that_changed_the_code_and_not_to_its_reviewer(squad, tmp_path):
+    async def code(assignment):
+        (assignment.project_copy / "calc.py").write_text(FIXED if assignment.attempt > 1 else "def add(): ...\n")
+        return "Fixed."
+
+    squad.add_role({"key": "coder"}, code)
+    reviewer = {"key": "reviewer", "backend": "stub", "tool_profile": "read"}
+    plan = blueprint([step("fix", "coder"), step("review", "reviewer")], {"key": "coder"}, reviewer)
+    done = await run(squad, plan, project=repository(tmp_path / "repo"))
+    assert (done.status, attempts(done)) == ("completed", {"fix": 2, "review": 1})

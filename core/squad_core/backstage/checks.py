@@ -156,7 +156,8 @@ class Checker:
         if code != 0 and (program := checks.missing_program(check.command, output)):
             raise CheckImpossible(f"{check.name} needs {program}, which the check cannot find. {_INSTALL}")
         said = f"It exited {code}.\n{output}".strip() if code else output
-        return CheckResult(name=check.name, passed=code == 0, output="" if code == 0 else said)
+        of_project = self._state.created.project is not None and OUTPUT not in shlex.join(check.command)
+        return CheckResult(name=check.name, passed=code == 0, output="" if code == 0 else said, of_project=of_project)
 
     def _with_project(self, results: list[CheckResult], measured: list[SuiteResult]) -> list[CheckResult]:
         """Adds the project's own tests, and what there is to know about its files."""
@@ -164,7 +165,8 @@ class Checker:
 
         state, notices = self._state, []
         if not self._row.subject:
-            results = [*results, *self._of_suites(measured, all(each.passed for each in results))]
+            tests = self._of_suites(measured, all(each.passed for each in results))
+            results = [*results, *(each.but(of_project=True) for each in tests)]
             if project := state.changed_project:
                 changes = changed_paths(self._path, project.base, state.snapshot)
                 notices.append(own_tests.touched_tests(each.path for each in changes if each.kind != "added"))

@@ -198,6 +198,8 @@ class CheckResult(Contract):
     passed: bool
     output: str = ""
     built_in: bool = False
+    of_project: bool = False
+    """It judged the project's files, and not the deliverable's text."""
     notice: str = ""
     """What the operator should know even though it passed."""
     shortfall: str = ""

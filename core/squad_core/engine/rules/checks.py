@@ -10,7 +10,7 @@ from squad_core.model.gate_terms import Choice
 from squad_core.model.gates import Decision
 from squad_core.model.options import EntryMode
 from squad_core.model.reasons import Why, joined
-from squad_core.model.rows import StepRow
+from squad_core.model.rows import Phase, StepRow
 from squad_core.model.state import DELIVERABLE, RunState
 from squad_core.model.steps import Purpose, Step
 from squad_core.model.suites import Suite
@@ -52,7 +52,7 @@ def checked(state: RunState, check: StepRow) -> Moves:
     yield e.Checked(subject=subject, round=latest)
     if not latest.failed:
         yield _go_on(state, subject, latest)
-    elif (author := _author(subject, latest)) and _may_repair(state, subject, state.steps[author]):
+    elif (author := _author(state, subject, latest)) and _may_repair(state, subject, state.steps[author]):
         yield repairs.repair(state, state.steps[author], _diagnosis(latest))
     else:
         yield _ask(state, subject)
@@ -66,7 +66,7 @@ def decided(state: RunState, context: ChecksContext, decision: Decision) -> Move
     elif decision.choice == Choice.REPAIR:
         latest = state.rounds[subject][-1]
         notes = [_diagnosis(latest), decision.answer and f"The operator adds: {decision.answer}"]
-        author = state.steps[_author(subject, latest)]
+        author = state.steps[_author(state, subject, latest)]
         yield repairs.rearm(author, "\n".join(filter(None, notes)), by_person=True)
     else:
         output = " ".join(first_line(result.output, 300) for result in context.failed).rstrip(".")
@@ -80,7 +80,7 @@ def decided(state: RunState, context: ChecksContext, decision: Decision) -> Move
 def repair_deliverable(state: RunState) -> Moves:
     """For the retry of a run whose deliverable was refused."""
     for latest in state.rounds.get(DELIVERABLE, ())[-1:]:
-        if latest.failed and (author := _author(DELIVERABLE, latest)):
+        if latest.failed and (author := _author(state, DELIVERABLE, latest)):
             yield repairs.rearm(state.steps[author], _diagnosis(latest), by_person=True)
 
 
@@ -126,8 +126,18 @@ def _may_repair(state: RunState, subject: str, author: StepRow) -> bool:
     return repairs.may_repair(state, author, len(_tried(state, subject)), budget)
 
 
-def _author(subject: str, latest: CheckRound) -> str:
-    return latest.ending.author if latest.ending else subject
+def _author(state: RunState, subject: str, latest: CheckRound) -> str:
+    """Who is to repair. What fails in the project goes to the last step that changed it, not to a reviewer."""
+    if not latest.ending:
+        return subject
+    author = latest.ending.author
+    if author and any(each.of_project for each in latest.failed) and not state.steps[author].changed_project:
+        done = [row for row in state.steps.newest_first() if row.phase is Phase.COMPLETED and not row.spec.action]
+        mending = [row for row in done if row.changed_project]
+        if not (mending or state.writes_project(state.steps[author])):
+            mending = [row for row in done if state.writes_project(row)]
+        return mending[0].id if mending else author
+    return author
 
 
 def _tried(state: RunState, subject: str) -> range:
@@ -162,7 +172,7 @@ def _ask(state: RunState, subject: str) -> e.GateOpened:
     question = state.language.say(
         "{what} still fails its checks. Accept it, repair it once more, or fail it?", what=what
     )
-    author = _author(subject, rounds[-1])
+    author = _author(state, subject, rounds[-1])
     return ask(state, author or None, question, context, () if author else (Choice.APPROVE, Choice.FAIL))
 
 
