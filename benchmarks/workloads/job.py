@@ -3,6 +3,7 @@
 Peers import this in their own environments, so it uses the standard library alone.
 """
 
+import gc
 import asyncio
 import json
 import random
@@ -63,6 +64,8 @@ class Job:
 
     @contextmanager
     def timed(self) -> Iterator[None]:
+        # For every engine alike. The collection that its imports have made due would fall in the job or not by chance.
+        gc.collect()
         start = time.perf_counter()
         yield
         self.seconds = time.perf_counter() - start
