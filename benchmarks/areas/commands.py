@@ -15,7 +15,12 @@ COMMANDS = (
     *(f"pitfalls {verb} spare" for verb in ("reject", "accept", "revert")),
     *("pitfalls share PITFALL", "pitfalls export kept.jsonl", "pitfalls rm PITFALL"),
     *(f"runs {name} RUN" for name in ("inspect", "pending", "blackboard", "events", "graph", "diff")),
-    *("runs steer RUN Hurry", "runs attach RUN short.json", "runs mail RUN --to worker Hello", "runs blackboard RUN --set a=1"),
+    *(
+        "runs steer RUN Hurry",
+        "runs attach RUN short.json",
+        "runs mail RUN --to worker Hello",
+        "runs blackboard RUN --set a=1",
+    ),
     *("runs pause RUN", "runs resume RUN", "runs cancel RUN", "runs retry RUN"),
     *("runs respond RUN --choice approve", "runs verify RUN", "runs export RUN --to exported"),
     *("blueprint save RUN saved", "runs say CHAT Hello", "runs checkout EDIT --to tree", "runs apply EDIT"),

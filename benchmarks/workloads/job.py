@@ -3,8 +3,8 @@
 Peers import this in their own environments, so it uses the standard library alone.
 """
 
-import gc
 import asyncio
+import gc
 import json
 import random
 import resource

@@ -1,6 +1,5 @@
 """The facade: all that a face, or a Python program, can do with a data directory."""
 
-from squad_core.starting import attaching
 import asyncio
 import getpass
 import os
@@ -39,7 +38,7 @@ from squad_core.model.reports import (
 from squad_core.model.roles import Role
 from squad_core.model.steps import Check
 from squad_core.resources import Resources
-from squad_core.starting import fork, new_run
+from squad_core.starting import attaching, fork, new_run
 from squad_core.starting.new_run import checked_text
 from squad_core.storage.directory import Directory
 from squad_core.tracebacks import log_traceback
@@ -295,7 +294,12 @@ class Squad(Queries):
             return await fork.fork(self._engine, self.resolve(run), wanted, self.actor)
 
     async def revise(
-        self, run: str, instruction: str = "", comments: Sequence[Comment | Mapping[str, JsonValue]] = (), *, materials: Sequence[Path | str] = ()
+        self,
+        run: str,
+        instruction: str = "",
+        comments: Sequence[Comment | Mapping[str, JsonValue]] = (),
+        *,
+        materials: Sequence[Path | str] = (),
     ) -> str:
         """Starts a linked run in which the last author revises the result, and returns its id.
 

@@ -1,6 +1,5 @@
 """`run`: starts a run, shows it live and asks at its gates."""
 
-from squad_tui.cli.notices import warn_of_materials, warn_of_some
 import sys
 from collections.abc import Awaitable, Sequence
 from pathlib import Path
@@ -15,6 +14,7 @@ from squad_tui import detaching
 from squad_tui.cli.asking import Asker
 from squad_tui.cli.following import follow
 from squad_tui.cli.input_lines import InputLines
+from squad_tui.cli.notices import warn_of_materials, warn_of_some
 from squad_tui.cli.parsing import argument, assignment, flag
 from squad_tui.cli.run_report import report
 from squad_tui.cli.session import Code, Session

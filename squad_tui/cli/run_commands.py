@@ -1,6 +1,5 @@
 """The `runs` commands that change a run, and those of a task board's outside workers."""
 
-from squad_tui.cli.notices import warn_of_materials
 import os
 import time
 from functools import partial
@@ -14,6 +13,7 @@ from squad_core.model.boards import Lease
 from squad_core.model.errors import InvalidInput
 from squad_tui.cli.driving import deliver, drive
 from squad_tui.cli.gates import answer_for
+from squad_tui.cli.notices import warn_of_materials
 from squad_tui.cli.parsing import RunId, session_of
 from squad_tui.cli.session import Code, Session
 from squad_tui.figures import unheard, unheld

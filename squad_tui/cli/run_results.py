@@ -1,6 +1,5 @@
 """The `runs` commands that take a run further, or take its result out."""
 
-from squad_tui.cli.notices import warn_of_materials
 import re
 from typing import Annotated
 
@@ -11,6 +10,7 @@ from squad_core.model.errors import InvalidInput, suggest
 from squad_core.model.steps import Check
 from squad_tui.cli.blackboard import fields_set
 from squad_tui.cli.following import follow
+from squad_tui.cli.notices import warn_of_materials
 from squad_tui.cli.parsing import RunId, flag
 from squad_tui.cli.printer import Printer, Style
 from squad_tui.cli.run_commands import Text
@@ -50,11 +50,15 @@ async def revise(
         list[str] | None,
         flag("PLACE: TEXT", "Comment on lines, as in 'calc.py:3-5: Why?'. Repeats.", "--comment"),
     ] = None,
-    materials: Annotated[list[Path] | None, flag("PATH", "A file or folder to add to the materials. Repeats.")] = None,
+    materials: Annotated[
+        list[Path] | None, flag("PATH", "A file or folder to add to the materials. Repeats.")
+    ] = None,
 ) -> Code:
     """Have a finished run's result revised, and show the difference."""
     squad, before = session.squad, len(session.squad.state(run).materials)
-    session.followed = await squad.revise(run, text, [*map(_comment, comments or ())], materials=materials or ())
+    session.followed = await squad.revise(
+        run, text, [*map(_comment, comments or ())], materials=materials or ()
+    )
     warn_of_materials(session, squad.state(session.followed).materials[before:])
     result = await follow(session.squad, session.followed, session.progress)
     if result.deliverable:

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from tests.repositories import repository
-from tests.runs import until
+
 from squad_core.model.log import Activity, LoggedCall, LogKind, Verb
 from tests.console.crew import Crew
-from tests.runs import blueprint, leaves, run, scripted, step
+from tests.repositories import repository
+from tests.runs import blueprint, leaves, run, scripted, step, until
 
 REPORT = """# Team plan pricing
 

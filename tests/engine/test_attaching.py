@@ -23,7 +23,9 @@ def reading(*paths):
 
 
 async def test_an_agent_that_asks_for_a_file_is_given_it(data, model, tmp_path):
-    server = model([calls(("ask_human", {"question": "Where are the sales?"})), reading("materials/销售.txt"), "Done."])
+    server = model(
+        [calls(("ask_human", {"question": "Where are the sales?"})), reading("materials/销售.txt"), "Done."]
+    )
     write(tmp_path, {"销售.txt": "Sales were 42."})
     async with Squad(data) as squad:
         waiting = await run(squad, job({}), evolve=False)
@@ -38,7 +40,9 @@ async def test_a_working_agent_on_a_project_reads_the_first_material_that_its_ru
     attached, replies = threading.Event(), [reading("calc.py"), reading("materials/spec.txt"), "Done."]
     server = model(lambda request: attached.wait() and replies.pop(0))
     async with Squad(data) as squad:
-        run_id = await start(squad, job({}), project=repository(tmp_path / "repo", {"calc.py": "1"}), evolve=False)
+        run_id = await start(
+            squad, job({}), project=repository(tmp_path / "repo", {"calc.py": "1"}), evolve=False
+        )
         await until(lambda: server.requests)
         await squad.attach(run_id, [write(tmp_path / "more", {"spec.txt": "Use sums."})])
         attached.set()
@@ -48,7 +52,9 @@ async def test_a_working_agent_on_a_project_reads_the_first_material_that_its_ru
 
 
 async def test_namesakes_are_kept_apart_and_reach_later_steps_forks_and_revisions(squad, tmp_path):
-    old, new, newer, newest = (write(tmp_path / each, {"a.txt": f"The {each} text."}) / "a.txt" for each in "wxyz")
+    old, new, newer, newest = (
+        write(tmp_path / each, {"a.txt": f"The {each} text."}) / "a.txt" for each in "wxyz"
+    )
     waiting = await run(squad, blueprint([step("a"), step("b", requires_approval=True)]), materials=[old])
     await asyncio.gather(squad.attach(waiting.id, [new]), squad.attach(waiting.id, [newer]))
     done = await answer(squad, waiting, choice="approve")
@@ -63,7 +69,10 @@ async def test_what_cannot_be_attached_is_refused_and_leaves_nothing(squad, tmp_
     waiting = await run(squad, blueprint([step("a", requires_approval=True)]))
     (tmp_path / "empty").mkdir()
     file = write(tmp_path, {"a.txt": "a"}) / "a.txt"
-    for paths, problem in (([file, tmp_path / "none"], "cannot be used"), ([tmp_path / "empty"], "no file to attach")):
+    for paths, problem in (
+        ([file, tmp_path / "none"], "cannot be used"),
+        ([tmp_path / "empty"], "no file to attach"),
+    ):
         with pytest.raises(InvalidInput, match=problem):
             await squad.attach(waiting.id, paths)
     async with Squad(squad.data, actor="agent") as agent:
@@ -93,4 +102,6 @@ async def test_a_file_has_one_path_for_later_steps_revisions_and_the_export(data
             assert (exported["图/销售 1.png"], exported["sums.csv"]) == (PICTURE, b"sum\n42\n")
             assert linked_file(result.folder, squad.state(result.id), "../journal.jsonl") is None
     assert ["42" in server.requests[at].results[-1] for at in (1, 3)] == [True, True]
-    assert (folder(done, "write") / "inputs/draw/图/销售 1.png").samefile(folder(done, "draw") / "图/销售 1.png")
+    assert (folder(done, "write") / "inputs/draw/图/销售 1.png").samefile(
+        folder(done, "draw") / "图/销售 1.png"
+    )

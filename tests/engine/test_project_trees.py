@@ -10,11 +10,11 @@ import pytest
 from squad_core import Squad
 from squad_core.model.outcomes import Failed
 from squad_core.model.steps import Check
-from squad_core.projects import stores
+from squad_core.projects import Tree, stores
 from tests.backends.agent.agents import begin, decide, job, sh
 from tests.model_server import calls, error
 from tests.repositories import BUGGY, FIXED, TESTS, contents, git, repository, stamps, write
-from tests.runs import blueprint, leaves, output, run, scripted, start, step
+from tests.runs import blueprint, leaves, output, run, scripted, start, step, until
 
 WORKER = {"key": "worker"}
 FIX = calls(("write_file", {"path": "calc.py", "content": FIXED}))
@@ -190,6 +190,7 @@ async def test_after_a_kill_an_edit_is_kept_and_the_reason_and_an_event_name_wha
         project = repository(tmp_path / "repo", {"a.txt": "one"})
         run_id = await start(squad, blueprint([step("a")], WORKER), project=project)
         await begun.wait()
+        await until(lambda: Tree(squad.folder(run_id)).holds)
         killed = shutil.copytree(data, tmp_path / "killed") / "runs" / run_id
     (killed / "project/mine.py").write_text("mine = 1\n")
     async with Squad(tmp_path / "killed") as squad:

@@ -282,9 +282,13 @@ async def test_a_named_test_that_is_skipped_or_xfail_does_not_pass(squad, tmp_pa
     assert (await run(squad, plan, "Keep test_calc.py passing", project=project)).status == "completed"
 
 
-async def test_failing_tests_go_back_to_the_step_that_changed_the_code_and_not_to_its_reviewer(squad, tmp_path):
+async def test_failing_tests_go_back_to_the_step_that_changed_the_code_and_not_to_its_reviewer(
+    squad, tmp_path
+):
     async def code(assignment):
-        (assignment.project_copy / "calc.py").write_text(FIXED if assignment.attempt > 1 else "def add(): ...\n")
+        (assignment.project_copy / "calc.py").write_text(
+            FIXED if assignment.attempt > 1 else "def add(): ...\n"
+        )
         return "Fixed."
 
     squad.add_role({"key": "coder"}, code)

@@ -157,7 +157,9 @@ class Checker:
             raise CheckImpossible(f"{check.name} needs {program}, which the check cannot find. {_INSTALL}")
         said = f"It exited {code}.\n{output}".strip() if code else output
         of_project = self._state.created.project is not None and OUTPUT not in shlex.join(check.command)
-        return CheckResult(name=check.name, passed=code == 0, output="" if code == 0 else said, of_project=of_project)
+        return CheckResult(
+            name=check.name, passed=code == 0, output="" if code == 0 else said, of_project=of_project
+        )
 
     def _with_project(self, results: list[CheckResult], measured: list[SuiteResult]) -> list[CheckResult]:
         """Adds the project's own tests, and what there is to know about its files."""

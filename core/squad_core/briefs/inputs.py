@@ -32,7 +32,9 @@ _WRITE_AGAIN = (
     "\nOnly what is in your own folder at the end is delivered, so write again each file that should be."
 )
 _REPLACE = "\nEach is delivered again as it is, unless you write one of the same name into your own folder."
-_LINKING = "\nA report shows a picture by the path listed here. Add the folder only if two steps used one path."
+_LINKING = (
+    "\nA report shows a picture by the path listed here. Add the folder only if two steps used one path."
+)
 _PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
 _ROOM = 32_000
 """Characters for all inputs together, apart from the goal, the task, the materials and the blackboard."""

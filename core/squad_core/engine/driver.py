@@ -87,7 +87,9 @@ class Driver:
         self._loop = asyncio.get_running_loop()
         self._timers = Timers(self._guarded)
         self._recorder = Recorder(host.disk, ownership, state, views, size, self._timers)
-        self._runner = Runner(host.resources, ownership.path, state, self._note, self._recorded, host.clock)
+        self._runner = Runner(
+            host.resources, ownership.path, state, self._note, self._recorded, host.clock, self.look_again
+        )
         self._causes: list[_Cause] = []
         self._unanswered: list[_Cause] = []
         self._tasks = StepTasks(self.look_again)

@@ -29,14 +29,24 @@ _OWN = ""
 
 class ProjectTrees:
     def __init__(
-        self, run_path: str, state: RunState, project: Project, note: Callable[[Entry], None]
+        self,
+        run_path: str,
+        state: RunState,
+        project: Project,
+        note: Callable[[Entry], None],
+        wake: Callable[[], None],
     ) -> None:
+        """`wake` has the driver ask `newly_untidy` again."""
+        self._wake = wake
         self._path, self._state, self._project, self._note = run_path, state, project, note
         self._locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         present = {str(each.relative_to(Path(run_path, TREES))) for each in Path(run_path, TREES).glob("*/*")}
         self._placed = {row.id for row in state.steps.all() if row.folder in present} if present else set()
         """The steps that have a tree."""
         self._migrated = False
+        self._unused = ""
+        """The snapshot of the run's own tree, from when it is made until an agent or the operator may have seen it."""
+        self._made = False
         self._tidied: Hashable = None
 
     def place_of(self, row: StepRow) -> Path:
@@ -55,10 +65,14 @@ class ProjectTrees:
         if shares or edited:
             await self._follow_own()
         if shares:
+            self._unused = "" if row.role else self._unused
             return
         async with self._locks[row.id]:
-            self._placed.add(row.id)
             tree, snapshot = StepTree(self._path, row), self._state.snapshot
+            first = not (row.restarted or row.attempt > 1 or row.id in self._placed)
+            self._placed.add(row.id)
+            if first and await self._hand_over(tree, snapshot):
+                return
             if not (resuming and await finish_even_if_cancelled(tree.resume)):
                 self._say(await finish_even_if_cancelled(partial(tree.begin, snapshot)))
             if edited:
@@ -79,6 +93,7 @@ class ProjectTrees:
 
     def newly_untidy(self) -> bool:
         """Whether `tidy` has anything to do that it had not when this was last asked."""
+        self._unused = "" if self._stands else self._unused
         rows = (self._state.steps[step] for step in self._placed)
         standing = frozenset(
             (row.id, row.attempt, _waiting_work(row)) for row in rows if row.phase.over or _waiting_work(row)
@@ -109,6 +124,16 @@ class ProjectTrees:
         """Only then may the operator edit the run's own tree, so only then must it be current."""
         return bool(self._state.open_gates) or self._state.status is not RunStatus.RUNNING
 
+    async def _hand_over(self, tree: StepTree, snapshot: str) -> bool:
+        """The first writer takes the run's own tree if that is unused, and another is made while it works."""
+        async with self._locks[_OWN]:
+            unused, self._unused = self._unused == snapshot, ""
+            if unused:
+                await finish_even_if_cancelled(partial(tree.take, Tree(self._path), snapshot))
+                self._tidied = None
+                self._wake()
+            return unused
+
     async def _give_up_finished(self) -> None:
         for step in [step for step in self._placed if self._is_finished(step)]:
             async with self._locks[step]:
@@ -130,8 +155,11 @@ class ProjectTrees:
 
     async def _follow_own(self) -> None:
         async with self._locks[_OWN]:
-            if (tree := Tree(self._path)).holds != (snapshot := self._state.snapshot):
+            tree, snapshot = Tree(self._path), self._state.snapshot
+            if (held := tree.holds) != snapshot:
                 await finish_even_if_cancelled(partial(tree.follow, snapshot))
+                self._unused = "" if held or self._made or self._state.gates or self._stands else snapshot
+                self._made = True
 
     async def _migrate(self) -> None:
         if not self._migrated:

@@ -67,6 +67,7 @@ class Runner:
         note: Callable[[Entry], None],
         recorded: Callable[[], Awaitable[None]],
         clock: Callable[[], float],
+        wake: Callable[[], None],
     ) -> None:
         self._resources = resources
         self._path = run_path
@@ -78,7 +79,7 @@ class Runner:
         if state.created.project:
             from squad_core.engine import project_trees
 
-            self.trees = project_trees.ProjectTrees(run_path, state, state.created.project, note)
+            self.trees = project_trees.ProjectTrees(run_path, state, state.created.project, note, wake)
         self.messages = RecordedMessages(state, note)
         self._background = Background(run_path, resources.data)
         self._unwritten: dict[str, Callable[[], None]] = {}
@@ -129,8 +130,9 @@ class Runner:
             # Only a first brief is written ahead of its line: that moves nothing of an earlier start.
             await self._go_ahead(row, timeout)
         if row.traits.backend:
-            if self.trees and row.traits.runs_checks:
-                await self.trees.ready_for(row)
+            if self.trees and row.traits.reads_project:
+                # The next step's brief is read meanwhile.
+                await asyncio.gather(self.trees.ready_for(row), self._background.refresh(self._state))
             backend: BackstageBackend = imported(row.traits.backend)
             folder, caller = partial(self._open_folder, row), partial(self._caller, row, timeout)
             return await backend(BackstageTask(self._resources, self._path, self._state, row, folder, caller))

@@ -50,6 +50,11 @@ class StepTree:
         self.save(base, start)
         return aside
 
+    def take(self, other: Tree, snapshot: str) -> None:
+        """As `begin`, with a tree that is known to be exactly the snapshot."""
+        self.tree.take(other, snapshot)
+        self.save(snapshot, snapshot)
+
     def resume(self) -> bool:
         """False if this attempt never had a tree."""
         if not (work := self._work()):

@@ -1,11 +1,11 @@
 """What anyone can ask of a run. Only the run's owner applies a command."""
 
-from squad_core.model.materials import Material
 from pydantic import JsonValue
 
 from squad_core.model.contract import Contract
 from squad_core.model.entries import Edit, SetAside, WordsCarried
 from squad_core.model.gates import Actor, Decision
+from squad_core.model.materials import Material
 
 
 class Command(Contract):

@@ -67,6 +67,9 @@ class Given(Contract):
 
 def announced(materials: Sequence[Material]) -> str:
     """What agents are told of materials that came after the run began."""
-    lines = [f"- materials/{each.path}" + (f" (no text: {each.problem})" if each.problem else "") for each in materials[:_ANNOUNCED]]
+    lines = [
+        f"- materials/{each.path}" + (f" (no text: {each.problem})" if each.problem else "")
+        for each in materials[:_ANNOUNCED]
+    ]
     more = [f"- and {len(materials) - _ANNOUNCED:,} more"] if materials[_ANNOUNCED:] else []
     return "\n".join(["I have added to the materials:", *lines, *more])

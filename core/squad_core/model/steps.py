@@ -179,6 +179,8 @@ class PurposeTraits(NamedTuple):
     holds_subject: bool = False
     """The step that it is about waits for it."""
     runs_checks: bool = False
+    reads_project: bool = False
+    """Its backend looks at the run's own tree."""
     folders: str = "tasks/{count:02d}_{name}"
 
 
@@ -194,11 +196,13 @@ PURPOSES = {
     Purpose.MODERATE: PurposeTraits(),
     Purpose.FIND: PurposeTraits(steerable=True, authors=True),
     Purpose.VERIFY: PurposeTraits(folders="reviews/verify_{count:02d}"),
-    Purpose.PLAN: _backstage("planning", "proposing"),
+    Purpose.PLAN: _backstage("planning", "proposing")._replace(reads_project=True),
     Purpose.EVALUATE: _backstage("evaluating")._replace(advises=True),
-    Purpose.BASELINE: _backstage("checking", "checks")._replace(runs_checks=True),
+    Purpose.BASELINE: _backstage("checking", "checks")._replace(runs_checks=True, reads_project=True),
     Purpose.CRITIC: _backstage("checking"),
-    Purpose.CHECK: _backstage("checking", "checks")._replace(runs_checks=True, holds_subject=True),
+    Purpose.CHECK: _backstage("checking", "checks")._replace(
+        runs_checks=True, reads_project=True, holds_subject=True
+    ),
     Purpose.REFLECT: _backstage("reflecting", "reflection")._replace(advises=True, holds_subject=True),
     Purpose.MERGE: _backstage("merging", "merging")._replace(holds_subject=True),
 }

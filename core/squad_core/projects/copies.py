@@ -3,6 +3,7 @@
 import os
 import shutil
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
@@ -69,8 +70,10 @@ def copy_project(
 
 def _index(git: Git, paths: set[str]) -> None:
     """Makes the index hold those of the paths that are files, as they are now."""
-    known = set(git.entries("ls-files"))
-    unchanged = (known & paths) - snapshot_store.stale_paths(git)
+    with ThreadPoolExecutor(1) as beside:
+        stale = beside.submit(snapshot_store.stale_paths, git)
+        known = set(git.entries("ls-files"))
+        unchanged = (known & paths) - stale.result()
     changed = snapshot_store.files_among(git.folder, paths - unchanged)
     snapshot_store.forget(git, known - unchanged - changed)
     snapshot_store.add(git, changed)

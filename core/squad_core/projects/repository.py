@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -66,9 +67,10 @@ def commit_of(git: Git, revision: str) -> str:
 def working_files(git: Git) -> tuple[set[str], set[str]]:
     """The tracked paths and the unignored others, with those of submodules and nested repositories."""
     listing = git.setting(f"core.excludesFile={global_ignores(git.folder)}")
-    staged = listing.entries("ls-files", "--stage")
-    tracked = {entry.partition("\t")[2] for entry in staged}
-    others = set(listing.entries("ls-files", "--others", "--exclude-standard"))
+    with ThreadPoolExecutor(1) as beside:
+        walked = beside.submit(listing.entries, "ls-files", "--others", "--exclude-standard")
+        staged = listing.entries("ls-files", "--stage")
+        tracked, others = {entry.partition("\t")[2] for entry in staged}, set(walked.result())
     submodules = [entry.partition("\t")[2] for entry in staged if entry.startswith("160000")]
     for path in [*submodules, *(each[:-1] for each in others if each.endswith("/"))]:
         if inner := _nested(git, path):

@@ -50,6 +50,16 @@ class Tree:
             _write(self._run, snapshot, self.files, self._index)
             self.mark(snapshot)
 
+    def take(self, other: "Tree", snapshot: str) -> None:
+        """Moves here another tree of the same run, which is exactly the snapshot."""
+        with file_errors("check out the project"):
+            self._place.mkdir(parents=True, exist_ok=True)
+            self.mark("")
+            other.mark("")
+            other._index.rename(self._index)
+            other.files.rename(self.files)
+            self.mark(snapshot)
+
     def mark(self, snapshot: str) -> None:
         replace(str(self._mark), snapshot.encode(), sync=True)
 

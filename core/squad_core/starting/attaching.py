@@ -38,8 +38,12 @@ def gather_more(run_path: str, state: RunState, paths: Sequence[Path], data: Pat
 
     context = Path(run_path, "context")
     # A process that was killed here may have left files that the journal lacks.
-    on_disk = (os.path.relpath(each, context / COPIES) for each in (context / COPIES).rglob("*") if each.is_file())
-    sources = survey(paths, exclude=data, taken=[*dict.fromkeys([*(each.path for each in state.materials), *on_disk])])
+    on_disk = (
+        os.path.relpath(each, context / COPIES) for each in (context / COPIES).rglob("*") if each.is_file()
+    )
+    sources = survey(
+        paths, exclude=data, taken=[*dict.fromkeys([*(each.path for each in state.materials), *on_disk])]
+    )
     if not sources:
         raise InvalidInput("There is no file to attach. Name a file, or a folder that has some.")
     return gather(sources, context)

@@ -1,7 +1,5 @@
 """New runs made from an old one: a fork of a moment, and a revision of a result."""
 
-from squad_core.model.materials import Material, announced
-from squad_core.starting.attaching import gather_more
 import asyncio
 import difflib
 from collections.abc import Iterator, Sequence
@@ -19,12 +17,13 @@ from squad_core.model.endings import Ending, RunStatus
 from squad_core.model.errors import InvalidInput, Refused, suggest
 from squad_core.model.fold import apply
 from squad_core.model.gates import Actor
-from squad_core.model.materials import Given
+from squad_core.model.materials import Given, Material, announced
 from squad_core.model.options import Options, SpecReview
 from squad_core.model.plans import Blueprint, Plan, Proposal
 from squad_core.model.rows import StepRow
 from squad_core.model.state import RunState
 from squad_core.model.steps import Purpose, Step
+from squad_core.starting.attaching import gather_more
 from squad_core.starting.kept_steps import kept_steps
 from squad_core.starting.new_run import checked_text, new_folder
 from squad_core.storage import copying, deliverable
@@ -87,7 +86,9 @@ async def revise(engine: Engine, run_id: str, instruction: str, materials: Seque
     with new_folder(engine) as ownership:
         given = await asyncio.to_thread(_copy_result, source, ownership.path, old, old.ending, edited)
         if materials:
-            added = await asyncio.to_thread(gather_more, ownership.path, old, materials, engine.directory.root)
+            added = await asyncio.to_thread(
+                gather_more, ownership.path, old, materials, engine.directory.root
+            )
             instruction += f"\n\n{announced(added)}"
             plan = _revision_plan(old, old.plan, instruction)
     project = old.created.project

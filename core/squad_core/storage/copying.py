@@ -1,15 +1,13 @@
 """Copies of a run's files: for a fork, for a revision, and for the operator to take away."""
 
-import posixpath
-from collections.abc import Iterator
-from urllib.parse import unquote
-from squad_core.storage.deliveries import read_output
-from squad_core.storage.manifest import linked_file
 import filecmp
 import os
+import posixpath
 import shutil
 import warnings
+from collections.abc import Iterator
 from pathlib import Path
+from urllib.parse import unquote
 
 from squad_core.files.disk import (
     is_executable,
@@ -26,8 +24,8 @@ from squad_core.model.reports import Manifest
 from squad_core.model.state import RunState
 from squad_core.secrets.secret_files import why_by_content
 from squad_core.storage.attempts import attempt_folder, kept_folder
-from squad_core.storage.deliveries import INLINE_FILE_BYTES, OUTPUT, hash_file
-from squad_core.storage.manifest import MANIFEST, delivered_files
+from squad_core.storage.deliveries import INLINE_FILE_BYTES, OUTPUT, hash_file, read_output
+from squad_core.storage.manifest import MANIFEST, delivered_files, linked_file
 
 
 def copy_context(source: str, target: str) -> None:
@@ -108,9 +106,17 @@ def _linked(run_path: str, state: RunState) -> Iterator[tuple[str, Path]]:
     from squad_core.model.markdown import tree
 
     for node in tree(text).walk():
-        link = str(node.attrs.get("src") or node.attrs.get("href") or "") if node.type in ("image", "link") else ""
+        link = (
+            str(node.attrs.get("src") or node.attrs.get("href") or "")
+            if node.type in ("image", "link")
+            else ""
+        )
         path = posixpath.normpath(unquote(link))
-        if (node.type == "image" or not path.startswith("materials/")) and link and (file := linked_file(run_path, state, link)):
+        if (
+            (node.type == "image" or not path.startswith("materials/"))
+            and link
+            and (file := linked_file(run_path, state, link))
+        ):
             yield path, file
 
 

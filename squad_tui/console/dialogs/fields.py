@@ -1,6 +1,5 @@
 """The fields of dialogs and forms."""
 
-from squad_tui.console.dialogs.dropped_paths import paths_in
 import asyncio
 import os
 from collections.abc import Iterable
@@ -18,6 +17,7 @@ from textual.message import Message
 from textual.widget import Widget
 from textual.widgets import Input, OptionList, Select, Static, TextArea
 
+from squad_tui.console.dialogs.dropped_paths import paths_in
 from squad_tui.console.link import AWAITED, start_worker
 from squad_tui.console.widgets.text import safe
 from squad_tui.visible import visible

@@ -17,7 +17,7 @@ from squad_tui.console.link import EngineLink, start_worker
 from squad_tui.console.widgets.text import safe
 from squad_tui.figures import counted
 
-_TYPING_PAUSE_S = 0.25
+TYPING_PAUSE_S = 0.25
 _PROBLEMS_SHOWN = 3
 
 
@@ -43,7 +43,7 @@ class MaterialsField(Field):
         if not paths:
             self.say()
             return
-        await asyncio.sleep(_TYPING_PAUSE_S)
+        await asyncio.sleep(TYPING_PAUSE_S)
         self.say("Reading…")
         # Cancelling the worker does not stop its thread.
         over = threading.Event()
@@ -67,7 +67,6 @@ class MaterialsField(Field):
         self.say(Content("\n").join(lines))
 
 
-
 class AttachForm(Form[list[Path]]):
     """Adds materials to a run. Dismisses with their paths, and says what it did."""
 
@@ -79,7 +78,9 @@ class AttachForm(Form[list[Path]]):
         self._materials = MaterialsField(link, text)
 
     def compose_body(self) -> ComposeResult:
-        yield Static("Drop files here, or type their paths. The run's agents are told of them.", classes="intro")
+        yield Static(
+            "Drop files here, or type their paths. The run's agents are told of them.", classes="intro"
+        )
         yield self._materials
 
     async def submit(self) -> list[Path]:

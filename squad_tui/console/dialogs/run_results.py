@@ -1,6 +1,5 @@
 """The dialogs that fork or revise a run, or save its plan."""
 
-from squad_tui.console.dialogs.materials import MaterialsField
 import asyncio
 from contextlib import suppress
 from pathlib import Path
@@ -16,6 +15,7 @@ from squad_core.model.errors import SquadError
 from squad_core.model.text import first_line
 from squad_tui.console.dialogs.fields import Field, Line, PathBox, Picker, TextBox
 from squad_tui.console.dialogs.form import Form, blaming, draft_of, wrong
+from squad_tui.console.dialogs.materials import MaterialsField
 from squad_tui.console.dialogs.parts import Section
 from squad_tui.console.link import AWAITED, EngineLink, start_worker
 from squad_tui.console.widgets.text import columns, safe
@@ -147,7 +147,9 @@ class ReviseForm(_DerivedRunForm):
         if not (text or review.comments):
             raise wrong("instruction", "Say what should change.")
         paths = self._materials.box.paths
-        revision = await self._link.call(lambda squad: squad.revise(run, text, review.comments, materials=paths))
+        revision = await self._link.call(
+            lambda squad: squad.revise(run, text, review.comments, materials=paths)
+        )
         if review.comments:
             # The revision has started. An error now would invite the operator to start another.
             with suppress(SquadError):

@@ -1,12 +1,12 @@
 """Which files a step's agent may read and write, and the names by which it knows them."""
 
-from glob import escape
 import os
 import stat
 import subprocess
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from glob import escape
 from itertools import islice
 from pathlib import Path, PurePosixPath
 

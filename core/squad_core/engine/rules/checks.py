@@ -132,7 +132,9 @@ def _author(state: RunState, subject: str, latest: CheckRound) -> str:
         return subject
     author = latest.ending.author
     if author and any(each.of_project for each in latest.failed) and not state.steps[author].changed_project:
-        done = [row for row in state.steps.newest_first() if row.phase is Phase.COMPLETED and not row.spec.action]
+        done = [
+            row for row in state.steps.newest_first() if row.phase is Phase.COMPLETED and not row.spec.action
+        ]
         mending = [row for row in done if row.changed_project]
         if not (mending or state.writes_project(state.steps[author])):
             mending = [row for row in done if state.writes_project(row)]

@@ -1,6 +1,5 @@
 """What each command means for a run. A command that is refused changes nothing."""
 
-from squad_core.model.materials import announced
 from squad_core.engine.rules import ending, leases, planning, steering
 from squad_core.model import commands as c
 from squad_core.model import entries as e
@@ -11,6 +10,7 @@ from squad_core.model.errors import Forbidden, InvalidInput, NotFound, Refused, 
 from squad_core.model.gate_terms import Choice, GateKind
 from squad_core.model.gates import Actor, Decision, Gate
 from squad_core.model.json_text import match_name
+from squad_core.model.materials import announced
 from squad_core.model.reasons import Why
 from squad_core.model.reports import PROCESS_GONE
 from squad_core.model.state import GateRow, RunState

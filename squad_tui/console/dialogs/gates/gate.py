@@ -1,9 +1,8 @@
 """The dialog of one gate: its body, a box for an answer or a note, and its choices."""
 
 import os
-from pathlib import Path
-from squad_tui.console.dialogs.dropped_paths import paths_in
 from functools import partial
+from pathlib import Path
 from typing import ClassVar
 
 from textual.app import ComposeResult
@@ -18,6 +17,7 @@ from squad_core.model.gates import Gate
 from squad_core.model.state import RunState
 from squad_core.model.text import first_line
 from squad_tui.console.dialogs.choices import ChoiceRow, Choices
+from squad_tui.console.dialogs.dropped_paths import paths_in
 from squad_tui.console.dialogs.fields import TextBox
 from squad_tui.console.dialogs.frame import SUBMIT, Dialog
 from squad_tui.console.dialogs.gates.bodies import body_of
@@ -73,7 +73,10 @@ class GateDialog(Dialog[bool]):
         self._box: TextBox | None = None
         offers, keys = list(terms.offers), {}
         if terms.answer:
-            self._box, keys = TextBox(draft, say("Your answer"), "answer"), {"ctrl+s": say("send"), "ctrl+o": say("attach")}
+            self._box, keys = (
+                TextBox(draft, say("Your answer"), "answer"),
+                {"ctrl+s": say("send"), "ctrl+o": say("attach")},
+            )
             offers.insert(0, Offer(_ANSWER, say("Send answer"), terms.answer))
         elif any(each in GUIDED_BY_NOTE for each in gate.choices):
             self._box = TextBox(draft, say("A note to go with your choice (optional)"), "note")
@@ -154,7 +157,9 @@ class GateDialog(Dialog[bool]):
 
         def attached(paths: list[Path] | None) -> None:
             if paths and self._box and self.gate.takes_answer and dropped:
-                self._box.text = self.language.say("I have attached {}.", ", ".join(each.name for each in paths))
+                self._box.text = self.language.say(
+                    "I have attached {}.", ", ".join(each.name for each in paths)
+                )
 
         if not self.sending:
             self.app.push_screen(AttachForm(self._link, self.run_id, self.draft if dropped else ""), attached)

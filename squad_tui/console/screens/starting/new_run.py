@@ -1,6 +1,5 @@
 """The form that starts a run: from a goal, a starter or a workflow."""
 
-from squad_tui.console.dialogs.materials import MaterialsField
 import asyncio
 import os
 from functools import partial
@@ -27,6 +26,7 @@ from squad_tui.console import starters
 from squad_tui.console.dialogs.fields import MODES, Field, PathBox, Picker, TextBox, field_of
 from squad_tui.console.dialogs.form import Form, blaming, draft_of, wrong
 from squad_tui.console.dialogs.frame import DialogButton
+from squad_tui.console.dialogs.materials import MaterialsField
 from squad_tui.console.link import AWAITED, EngineLink, start_worker
 from squad_tui.console.screens.starting.connect import Connect
 from squad_tui.console.screens.starting.new_run_fields import (

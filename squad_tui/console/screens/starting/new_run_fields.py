@@ -1,7 +1,6 @@
 """The new-run form's fields for a budget and for a workflow's inputs."""
 
 import asyncio
-import threading
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import partial
@@ -10,21 +9,20 @@ from pathlib import Path
 from pydantic import JsonValue
 from textual.app import ComposeResult
 from textual.containers import VerticalGroup
-from textual.content import Content
 from textual.widget import Widget
 from textual.widgets import Static
 
 from squad_core.model.contract import parse
-from squad_core.model.errors import InvalidInput, SquadError
+from squad_core.model.errors import InvalidInput
 from squad_core.model.options import DEFAULT_MAX_COST, DEFAULT_MAX_TOKENS, Options
 from squad_core.workflows.definitions import Input, Workflow
 from squad_tui import figures
 from squad_tui.console.dialogs.amounts import BUDGETS
-from squad_tui.console.dialogs.fields import Field, Line, PathsBox, Picker, TextBox
+from squad_tui.console.dialogs.fields import Field, Line, Picker, TextBox
 from squad_tui.console.dialogs.form import blaming
+from squad_tui.console.dialogs.materials import TYPING_PAUSE_S
 from squad_tui.console.link import EngineLink, start_worker
 from squad_tui.console.widgets.text import safe
-from squad_tui.figures import counted
 
 
 class BudgetFields(VerticalGroup):
@@ -77,9 +75,6 @@ def _in_words(options: Options) -> str:
     return "As the option stop_when says." if by_condition else "No limit on tokens or cost."
 
 
-
-
-
 class TestsField(Field):
     """The field for the project's test command. It follows the project until something else is typed."""
 
@@ -100,7 +95,7 @@ class TestsField(Field):
     async def _offer(self, project: Path | None) -> None:
         command = ""
         if project:
-            await asyncio.sleep(_TYPING_PAUSE_S)
+            await asyncio.sleep(TYPING_PAUSE_S)
             with suppress(OSError, ValueError, RuntimeError):
                 command = await asyncio.to_thread(self._link.squad.test_command, project)
         if self.typed is None and command != self._offered:
