@@ -12,7 +12,7 @@ from squad_core.storage.manifest import linked_file
 from tests.backends.agent.agents import job
 from tests.model_server import calls
 from tests.repositories import contents, repository, write
-from tests.runs import answer, blueprint, brief, folder, run, start, step, until
+from tests.runs import answer, attempts, blueprint, brief, folder, run, start, step, until
 
 WORKER = {"key": "worker"}
 PICTURE = b"\x89PNG\r\n\x1a\n\0" + bytes(range(256)) * 400
@@ -47,7 +47,7 @@ async def test_a_working_agent_on_a_project_reads_the_first_material_that_its_ru
         await squad.attach(run_id, [write(tmp_path / "more", {"spec.txt": "Use sums."})])
         attached.set()
         done = await squad.wait(run_id)
-    assert (done.status, done.steps[0].attempt) == ("completed", 1)
+    assert (done.status, attempts(done)) == ("completed", {"a": 1})
     assert "Use sums." in server.requests[-1].results[-1]
 
 
@@ -60,6 +60,7 @@ async def test_namesakes_are_kept_apart_and_reach_later_steps_forks_and_revision
     done = await answer(squad, waiting, choice="approve")
     fork = await squad.wait(await squad.fork(done.id, step="a"))
     revision = await squad.wait(await squad.revise(done.id, "Use this too.", materials=[newest]))
+    await answer(squad, revision, choice="approve")
     for result, name, texts in ((done, "b", "wxy"), (fork, "a", "wxy"), (revision, "revise", "wxyz")):
         assert [each for each in "wxyz" if f"The {each} text." in brief(result, name)] == list(texts)
     assert "I have added to the materials:\n- materials/a-4.txt" in brief(revision, "revise")
