@@ -145,6 +145,6 @@ async def test_a_chinese_pdf_says_which_font_to_install(squad, tmp_path, monkeyp
 
 
 async def test_a_character_that_no_font_has_is_named(squad):
-    done = await delivered(squad, "Plain — “quoted” ☐ and \U00014400.")
+    done = await delivered(squad, "Plain — “quoted” ☐ and \U00050000 \U00050001.")
     (warning,) = squad.document(done.id, "pdf").warnings
-    assert warning.startswith("Drew boxes") and warning.endswith(": \U00014400")
+    assert warning.startswith("Drew boxes") and warning.endswith(": \U00050000, \U00050001")

@@ -88,6 +88,21 @@ def test_figures_are_numbered_unless_their_author_did_it(tmp_path, text, caption
     assert [plain(each.caption) for each in blocks(text, chart) if hasattr(each, "caption")] == captions
 
 
+@pytest.mark.parametrize(
+    ("options", "size"),
+    [
+        ({}, (225, 150)),
+        ({"dpi": (144, 144)}, (150, 100)),
+        ({"size": (4000, 400)}, (459, 46)),
+        ({"size": (100, 4000)}, (12, 480)),
+    ],
+)
+def test_a_picture_has_its_own_size_unless_the_page_is_smaller(tmp_path, options, size):
+    (chart := tmp_path / "a.png").write_bytes(picture(**options))
+    (figure,) = blocks("![](a)", chart)
+    assert (round(figure.picture.width), round(figure.picture.height)) == size
+
+
 def test_a_wide_table_gets_smaller_text_then_a_turned_page_and_then_is_split():
     looks = [[(each.size, each.landscape) for each in blocks(table(2, columns))] for columns in (4, 11, 13)]
     assert looks == [[(9.5, False)], [(8.5, False)], [(9.5, True)]]

@@ -62,7 +62,8 @@ def _without_font(report: Report, characters: Sequence[str], chinese: str) -> li
         return []
     sample = Section(tuple(Paragraph((Span(each),)) for each in characters), landscape=False)
     errors = _compile(_Data(replace(report, sections=(sample,))), chinese, "archival").stderr
-    return [each for each in characters if f'"{each}"'.encode() in errors]
+    # It spells out those that cannot be printed.
+    return [each for each in characters if f'"{each}"'.encode() in errors or rb"\u{%x}" % ord(each) in errors]
 
 
 def _compile(

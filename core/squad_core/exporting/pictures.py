@@ -14,7 +14,8 @@ from squad_core.model.errors import InvalidInput
 _FORMATS = ("PNG", "JPEG", "GIF", "WEBP", "BMP")
 """None of these can name another file or hold a script, as SVG and EPS can."""
 _TALLEST = 480.0
-_POINTS_A_PIXEL = 0.75
+_LEAST_PIXELS_AN_INCH = 96
+"""Those of a screen. A chart states a finer resolution of its own."""
 _MOST_PIXELS_A_SIDE = 2400
 """Over 300 to the inch at the width of the text."""
 
@@ -25,6 +26,7 @@ def read_picture(path: Path) -> Picture:
         with open_regular(path) as file, Image.open(file, formats=_FORMATS) as original:
             if original.width * original.height > limits.PICTURE_PIXELS:
                 raise Image.DecompressionBombError
+            resolution = max(_LEAST_PIXELS_AN_INCH, min(float(original.info.get("dpi", [0])[0]), 300))
             photograph = original.format in ("JPEG", "MPO")
             image = _with_eight_bits(ImageOps.exif_transpose(original))
             image = image.convert("RGBA" if image.has_transparency_data else "RGB")
@@ -34,7 +36,7 @@ def read_picture(path: Path) -> Picture:
         raise InvalidInput("is no longer in the run's folder") from None
     except (OSError, SyntaxError, ValueError, InvalidInput):
         raise InvalidInput("is not a sound PNG, JPEG, GIF, WebP or BMP file") from None
-    scale = min(_POINTS_A_PIXEL, TEXT_WIDTH / image.width, _TALLEST / image.height)
+    scale = min(72 / resolution, TEXT_WIDTH / image.width, _TALLEST / image.height)
     width, height = max(1.0, image.width * scale), max(1.0, image.height * scale)
     image.thumbnail((_MOST_PIXELS_A_SIDE, _MOST_PIXELS_A_SIDE))
     image.info.clear()

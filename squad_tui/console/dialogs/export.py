@@ -75,6 +75,9 @@ class ExportForm(Form[Path]):
         return _unused("./", self._title_name or self._run_id, ending)
 
     async def submit(self) -> Path:
+        # The key may come before the path for the picked format has been offered.
+        if self._to.text.strip() == self._offered:
+            await self._offer_path()
         if not (to := self._to.path):
             raise wrong("to", "Name a file or a folder.")
         with blaming("to"):
