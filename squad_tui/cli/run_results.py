@@ -1,6 +1,7 @@
 """The `runs` commands that take a run further, or take its result out."""
 
 import re
+from pathlib import Path
 from typing import Annotated
 
 import typer
