@@ -120,7 +120,15 @@ def _print_step(out: Printer, step: Step, indent: int, mark: str = "") -> None:
 
 def _print_role(out: Printer, role: Role, indent: int) -> None:
     origin = role.base_role and f"from {role.base_role}"
-    traits = origin, role.backend, role.model, f"files: {role.tool_profile}", f"shell: {role.bash_permission}"
+    web = f"web: {role.web_permission}" if role.traits.uses_model else ""
+    traits = (
+        origin,
+        role.backend,
+        role.model,
+        f"files: {role.tool_profile}",
+        f"shell: {role.bash_permission}",
+        web,
+    )
     out.line(" " * indent, strong(role.key), faint(f" ({', '.join(filter(None, traits))})"))
     if text := "\n".join(filter(None, [role.description, role.instructions])):
         out.block(text, indent + 2)

@@ -17,9 +17,18 @@ def list_roles(session: Session) -> None:
     """List the registered roles."""
     roles, problems = session.squad.roles.list()
     session.warn(problems)
-    heads = ["ROLE", "BACKEND", "MODEL", "FILES", "SHELL", "KEYWORDS", "DESCRIPTION"]
+    heads = ["ROLE", "BACKEND", "MODEL", "FILES", "SHELL", "WEB", "KEYWORDS", "DESCRIPTION"]
     rows = [
-        [r.key, r.backend, r.model, r.tool_profile, r.bash_permission, ",".join(r.keywords), r.description]
+        [
+            r.key,
+            r.backend,
+            r.model,
+            r.tool_profile,
+            r.bash_permission,
+            r.web_permission,
+            ",".join(r.keywords),
+            r.description,
+        ]
         for r in roles
     ]
     session.show(roles, lambda: session.table(heads, rows, "roles", "role", "add", "--role", "NAME"))
@@ -38,6 +47,7 @@ def add(
     skills: Annotated[str | None, flag("A,B", "What it is good at.")] = None,
     tool_profile: Annotated[str | None, flag("P", "read, or write (default).")] = None,
     bash_permission: Annotated[str | None, flag("P", "deny (default), ask or allow.")] = None,
+    web_permission: Annotated[str | None, flag("P", "deny, ask (default) or allow.")] = None,
     hitl_mode: Annotated[str | None, flag("MODE", "interactive, auto or disabled.")] = None,
     max_concurrent_tasks: Annotated[int | None, flag("N", "Most steps at once.")] = None,
     base_role: Annotated[str | None, flag("KEY", "The role that it refines.")] = None,
@@ -57,6 +67,7 @@ def add(
         "skills": skills,
         "tool_profile": tool_profile,
         "bash_permission": bash_permission,
+        "web_permission": web_permission,
         "hitl_mode": hitl_mode,
         "max_concurrent_tasks": max_concurrent_tasks,
         "base_role": base_role,

@@ -126,6 +126,7 @@ GROUPS = {
         KeyAction("library", "L", "Roles and blueprints", "", _MAKES),
         KeyAction("lessons", "P", "Pitfalls and prompts", "", _MAKES),
         KeyAction("model.connect", "m", "Connect a model", "", _MAKES),
+        KeyAction("web.search", "", "Set up web search", "", _MAKES),
         KeyAction("news", "w", "While you were away", "", _MAKES),
         KeyAction("suspend", "ctrl+z", "Suspend"),
         KeyAction("palette", ": ctrl+p ：", "Command palette", "commands"),

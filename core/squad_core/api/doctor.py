@@ -1,4 +1,4 @@
-"""Finds out whether the sandbox, git, the model and the extras work here."""
+"""Finds out whether the sandbox, git, the model, web search and the extras work here."""
 
 import asyncio
 import shutil
@@ -13,10 +13,12 @@ from squad_core.model.contract import Contract
 from squad_core.model.errors import NoModel, SquadError, suggest
 from squad_core.model.providers import ModelChoice, ModelFacts
 from squad_core.model.settings import Settings
+from squad_core.model.web import SEARCH_PROFILES, WebSettings
 from squad_core.processes import outside_agents, sandbox
 from squad_core.processes.child import Capture
 from squad_core.processes.proxy import Proxy
 from squad_core.secrets.redaction import Redactor
+from squad_core.web import searching
 
 _APPARMOR_RESTRICTS = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
 # The lines are short so that none is wrapped, and they may be pasted with their indent.
@@ -38,9 +40,11 @@ class Diagnosis(Contract):
 
 
 async def examine(settings: Settings, data: Path) -> list[Diagnosis]:
-    """Contacts only the default model and its fallbacks, and makes two short calls to each."""
-    *local, models = await asyncio.gather(_sandbox(settings, data), _git(settings, data), _models(settings))
-    found = [*local, *await asyncio.to_thread(_nesting), *models]
+    """Makes two short calls to the default model and to each fallback, and one to the search service."""
+    *local, models, search = await asyncio.gather(
+        _sandbox(settings, data), _git(settings, data), _models(settings), try_search(settings.web)
+    )
+    found = [*local, *await asyncio.to_thread(_nesting), *models, search]
     hide = Redactor(settings.secrets).text
     return [
         *(each.but(found=hide(each.found), remedy=hide(each.remedy)) for each in found),
@@ -146,6 +150,23 @@ async def _listing(choice: ModelChoice) -> str:
     if choice.model in names:
         return f"The server lists it, among {len(names)}."
     return f"The server does not list it. {suggest(choice.model, names, shown=10)}"
+
+
+async def try_search(web: WebSettings) -> Diagnosis:
+    """Searches once, for a word that says nothing of the operator."""
+    name = "web search"
+    if not web.search:
+        remedy = "To let agents search, choose a service in the console, or set [web] search."
+        return Diagnosis(name=name, ok=False, found="No service is set up.", remedy=remedy, optional=True)
+    label = SEARCH_PROFILES[web.search].label
+    try:
+        hits = await searching.search(web, "weather")
+    except SquadError as error:
+        return Diagnosis(name=name, ok=False, found=f"{label} failed the test.", remedy=str(error))
+    if not hits:
+        remedy = "Check that it has engines turned on."
+        return Diagnosis(name=name, ok=False, found=f"{label} answered, but found nothing.", remedy=remedy)
+    return Diagnosis(name=name, ok=True, found=f"{label} works: a search gave results.")
 
 
 def _extra(extra: str) -> Diagnosis:

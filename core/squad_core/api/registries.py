@@ -23,6 +23,7 @@ from squad_core.model.providers import ModelChoice, ModelFacts, ProviderSettings
 from squad_core.model.roles import Role
 from squad_core.model.settings import Settings
 from squad_core.model.steps import Step
+from squad_core.model.web import WebSettings
 from squad_core.planning import Planner
 from squad_core.planning.casting import derive
 from squad_core.resources import Function, Resources
@@ -118,8 +119,15 @@ class Registries:
 
         return facts_of(_own_model(provider).provider)
 
+    async def try_search(self, web: WebSettings) -> "Diagnosis":
+        """Makes one search with a service, saved or not."""
+        self.require_operator("test a search service")
+        from squad_core.api.doctor import try_search
+
+        return await try_search(with_key(web, "web"))
+
     async def examine(self) -> "list[Diagnosis]":
-        """Tests the sandbox, git, the model and the extras. It makes two short model calls."""
+        """Tests the sandbox, git, the model, web search and the extras. It makes two model calls and a search."""
         from squad_core.api.doctor import examine
 
         return await examine(self.settings, self._resources.data)

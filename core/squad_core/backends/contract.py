@@ -122,6 +122,8 @@ class Assignment:
     """The keys of the run's roles."""
     hosts: Mapping[str, bool] = field(default_factory=dict)
     """Whether a person has allowed or refused each host for the run."""
+    web_hosts: Collection[str] = ()
+    """The hosts that a person has allowed the web tools for the run."""
     inbox: Inbox = field(default_factory=Inbox)
     seconds_left: Callable[[], float] = lambda: math.inf
 

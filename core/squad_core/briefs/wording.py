@@ -7,7 +7,7 @@ from datetime import date
 from squad_core.briefs.inputs import Inputs
 from squad_core.model.boards import GapStatus
 from squad_core.model.briefs import Brief
-from squad_core.model.roles import Role, Shell, ToolProfile
+from squad_core.model.roles import Role, Shell, ToolProfile, WebAccess
 from squad_core.model.rows import StepRow
 from squad_core.model.scores import SCORE_FORMAT
 from squad_core.model.state import RunState
@@ -50,6 +50,7 @@ def compose(state: RunState, row: StepRow, briefing: Briefing, inputs: Inputs) -
     self_contained = inputs.all_shown and not (sets_fields or state.created.project or spec.writes)
     role = state.role_at(row)
     has_more = state.created.materials or role.mcp_servers or role.bash_permission is not Shell.DENY
+    has_more = has_more or role.web_permission is WebAccess.ALLOW
     only_the_goal = inputs.task == inputs.goal or (alone and spec.task == direct.task(state.language))
     return Brief(
         today=date.fromtimestamp(state.now).isoformat(),

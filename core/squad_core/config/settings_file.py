@@ -20,13 +20,14 @@ from squad_core.model.errors import InvalidInput, StorageError, suggest
 from squad_core.model.options import Options
 from squad_core.model.providers import ModelSettings, ProviderSettings
 from squad_core.model.settings import ENV_PROVIDER, Settings
+from squad_core.model.web import WebSettings
 
 TOKENS = {"token": "AGENT_SQUAD_TOKEN", "agent-token": "AGENT_SQUAD_AGENT_TOKEN"}
 """The operator's and the agents': each one's file, and the variable that takes its place."""
 _KIND, _BASE_URL, _API_KEY, _MODEL = (
     f"AGENT_SQUAD_LLM_{name}" for name in ("KIND", "BASE_URL", "API_KEY", "MODEL")
 )
-_Keyed = TypeVar("_Keyed", bound=ModelSettings)
+_Keyed = TypeVar("_Keyed", ModelSettings, ProviderSettings, WebSettings)
 _ELSEWHERE = "Choose another with --data or AGENT_SQUAD_DATA."
 
 
@@ -61,7 +62,8 @@ def load_settings(data: Path) -> Settings:
         providers[default] = provider.with_default_model(model or provider.model).but(
             api_key=_key(key, _API_KEY) or provider.api_key
         )
-    passwords = [urlsplit(each.base_url).password or "" for each in providers.values()]
+    addresses = [settings.web.base_url, *(each.base_url for each in providers.values())]
+    passwords = [urlsplit(each).password or "" for each in addresses]
     return settings.but(providers=providers).hiding([*settings.secrets, key, *passwords, *_tokens(data)])
 
 
@@ -155,7 +157,9 @@ def _settings_in(text: str, where: str) -> Settings:
             base_url=_address(each.base_url, f"{table}.base_url"),
             models={model: with_key(own, f"{table}.models.{model}") for model, own in each.models.items()},
         )
-    return settings.but(providers=providers)
+    web = with_key(settings.web, f"{where}: web")
+    base_url = web.base_url and _address(web.base_url, f"{where}: web.base_url")
+    return settings.but(providers=providers, web=web.but(base_url=base_url))
 
 
 def with_key(table: _Keyed, where: str) -> _Keyed:

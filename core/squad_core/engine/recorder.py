@@ -127,7 +127,7 @@ class Recorder:
 
     def _acts_on_approval(self) -> bool:
         rows = (self._state.steps[step] for step in self._state.steps.running)
-        granted = self._state.grants or self._state.hosts
+        granted = self._state.grants or self._state.hosts or self._state.web_hosts
         return bool(granted) or any(row.approved or row.permitted or row.reply for row in rows)
 
     def _write_views_if_synced(self) -> None:

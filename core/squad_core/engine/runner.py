@@ -307,6 +307,7 @@ class Runner:
             calls_left=meter.calls_left,
             granted=lambda wanted: state.granted(wanted.grantee, wanted.command),
             hosts=state.hosts,
+            web_hosts=state.web_hosts,
             vet=lambda: control_problem(path, state.roles),
             queued=timeout.hold,
             waiting=partial(self._waiting, row.id),

@@ -398,6 +398,12 @@ class HostsDecided(Entry):
     allowed: bool
 
 
+class WebHostAllowed(Entry):
+    """For every role's searches and fetches, and for the rest of the run. Commands gain nothing."""
+
+    host: str
+
+
 class BudgetExtended(Entry):
     """Tokens and cost count from here. With `whole`, so do time and steps."""
 

@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Sequence
 from typing import Annotated, Literal, NamedTuple
+from urllib.parse import unquote
 
 from pydantic import Field
 
@@ -12,7 +13,7 @@ from squad_core.model.contract import Contract
 from squad_core.model.gate_descriptions import Blocks, Detail, Item, RunFacts, Say, Titled
 from squad_core.model.gate_terms import Choice, GateKind, GateTerms, Offer
 from squad_core.model.hosts import Host, is_private
-from squad_core.model.outcomes import CheckResult, CommandRequest, HostRequest, QuestionRequest
+from squad_core.model.outcomes import CheckResult, CommandRequest, HostRequest, QuestionRequest, WebRequest
 from squad_core.model.plans import Adjustment
 from squad_core.model.projects import Conflict
 from squad_core.model.roles import Role
@@ -224,6 +225,35 @@ class _HostPermission(NamedTuple):
         yield Detail(say("Step"), run.step_label)
 
 
+class _WebPermission(NamedTuple):
+    """The gate whose context is a step's request to search the web or fetch an address."""
+
+    request: WebRequest
+
+    def terms(self, say: Say) -> GateTerms:
+        request = self.request
+        wants = say("{} wants to fetch a page from {}", request.role, request.host)
+        label, always = say("Allow this host"), say("let every role fetch from it for the rest of this run")
+        if request.query:
+            wants = say("{} wants to search the web", request.role)
+            label, always = say("Allow searches"), say("let every role search for the rest of this run")
+        once = Offer(Choice.ONCE, say("Allow once"), say("allow it this one time"), "success")
+        reject = Offer(Choice.REJECT, say("Reject"), say("refuse it; a note tells the agent why"))
+        offers = once, Offer(Choice.APPROVE, label, always, "warning"), reject, _abort(say)
+        return GateTerms(GateKind.PERMISSION, offers, Choice.REJECT, question=wants, read_whole=True)
+
+    def describe(self, say: Say, run: RunFacts) -> Blocks:
+        request = self.request
+        yield Titled(
+            say("Query") if request.query else say("Address"), [d.CommandText(request.query or request.url)]
+        )
+        if (readable := unquote(request.url)) != request.url:
+            yield Titled(say("Decoded"), [d.CommandText(readable)])
+        yield Detail(say("Led here by"), request.redirected_from)
+        yield Detail(say("Sent to"), request.host, remark=say("It can carry whatever the agent has read."))
+        yield Detail(say("Step"), run.step_label)
+
+
 class _Question(NamedTuple):
     """The gate whose context is a question that a step asks while it runs."""
 
@@ -426,14 +456,18 @@ _OwnContext = (
     | ConflictContext
 )
 GateContext = Annotated[
-    _OwnContext | CommandRequest | HostRequest | QuestionRequest, Field(discriminator="about")
+    _OwnContext | CommandRequest | HostRequest | WebRequest | QuestionRequest, Field(discriminator="about")
 ]
 
 
-def declaration(context: GateContext) -> _OwnContext | _Permission | _HostPermission | _Question:
+def declaration(
+    context: GateContext,
+) -> _OwnContext | _Permission | _HostPermission | _WebPermission | _Question:
     """What has the `terms` and `describe` of a context. A step's requests know nothing of gates."""
     if isinstance(context, CommandRequest):
         return _Permission(context)
     if isinstance(context, HostRequest):
         return _HostPermission(context)
+    if isinstance(context, WebRequest):
+        return _WebPermission(context)
     return _Question(context) if isinstance(context, QuestionRequest) else context

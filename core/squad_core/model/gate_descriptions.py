@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from squad_core.model.roles import Role, Shell, ToolProfile
+from squad_core.model.roles import Role, Shell, ToolProfile, WebAccess
 from squad_core.model.steps import Step
 from squad_core.model.text import Language
 
@@ -83,7 +83,12 @@ Blocks = Iterator[Block]
 
 
 def rights_of(role: Role, say: Say = Language.EN.say) -> str:
-    """A role's backend, and what it may do with files and the shell, in one line."""
+    """A role's backend, and what it may do with files, the shell and the web, in one line."""
     files = say("reads files" if role.tool_profile is ToolProfile.READ else "writes files")
     shell = say("shell if you allow it" if role.bash_permission is Shell.ASK else "shell without asking")
-    return f"{role.backend} · {files} · {say('no shell') if role.bash_permission is Shell.DENY else shell}"
+    rights = [role.backend, files, say("no shell") if role.bash_permission is Shell.DENY else shell]
+    # An outside agent has tools of its own for the web, which the engine cannot hold back.
+    if role.traits.uses_model or role.web_permission is WebAccess.ALLOW:
+        web = say("web if you allow it" if role.web_permission is WebAccess.ASK else "web without asking")
+        rights.append(say("no web") if role.web_permission is WebAccess.DENY else web)
+    return " · ".join(rights)

@@ -29,6 +29,8 @@ class Verb(LooseEnum):
     TODO = "todo"
     QUERY = "query"
     DRAW = "draw"
+    WEB_SEARCH = "web_search"
+    FETCH = "fetch"
 
 
 class Activity(Contract):

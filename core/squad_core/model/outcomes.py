@@ -102,6 +102,20 @@ class HostRequest(Contract):
     """Hosts from earlier gates, which the command needs too."""
 
 
+class WebRequest(Contract):
+    """A step wants to search the web or fetch an address. It is also the context of that permission gate."""
+
+    about: Literal["web"]
+    role: str
+    host: str
+    """The page's, or the search service's."""
+    query: str = ""
+    url: str = ""
+    redirected_from: str = ""
+    """The address that the step asked for, when redirects have led from it to `url`."""
+    redirects: int = 0
+
+
 class WorkerRequest(Contract):
     """A card waits for an outside worker."""
 
@@ -147,6 +161,7 @@ class ExtensionRequest(Contract):
 Request = Annotated[
     CommandRequest
     | HostRequest
+    | WebRequest
     | WorkerRequest
     | QuestionRequest
     | StepsRequest

@@ -32,6 +32,14 @@ class Shell(LooseEnum):
     ALLOW = "allow"
 
 
+class WebAccess(LooseEnum):
+    """Whether the built-in tools may search and fetch. In rising order of rights."""
+
+    DENY = "deny"
+    ASK = "ask"
+    ALLOW = "allow"
+
+
 class ExecRole(LooseEnum):
     """Which candidates of AGENT-EXECUTION.md do a unit of work."""
 
@@ -112,6 +120,7 @@ class Role(Extensible):
     model: str = ""
     tool_profile: ToolProfile = ToolProfile.WRITE
     bash_permission: Shell = Shell.DENY
+    web_permission: WebAccess = WebAccess.ASK
     skills: NameList = ()
     keywords: NameList = ()
     hitl_mode: Mode | None = None
@@ -158,6 +167,8 @@ class Role(Extensible):
 
     def within_rights_of(self, base: "Role") -> bool:
         if any(base.mcp_servers.get(name) != server for name, server in self.mcp_servers.items()):
+            return False
+        if list(WebAccess).index(self.web_permission) > list(WebAccess).index(base.web_permission):
             return False
         files = self.tool_profile is ToolProfile.READ or base.tool_profile is ToolProfile.WRITE
         return files and list(Shell).index(self.bash_permission) <= list(Shell).index(base.bash_permission)

@@ -12,6 +12,7 @@ from squad_core.model.errors import NoModel
 from squad_core.model.hosts import HostPattern
 from squad_core.model.providers import ModelChoice, ProviderSettings
 from squad_core.model.roles import Mode, Role
+from squad_core.model.web import WebSettings
 
 ENV_PROVIDER = "env"
 """The name of the provider that the AGENT_SQUAD_LLM_* variables describe."""
@@ -107,6 +108,7 @@ class Settings(Contract):
     options: dict[str, JsonValue] = Field(default_factory=dict)
     """Defaults for every run."""
     sandbox: Sandbox = Field(default_factory=Sandbox)
+    web: WebSettings = Field(default_factory=WebSettings)
     temporal: Temporal | None = None
     notify: tuple[str, ...] = ()
     """A command that gets each new gate and each ending as JSON on its input."""
@@ -174,7 +176,7 @@ class Settings(Contract):
     def own_secrets(self) -> tuple[str, ...]:
         """Those that no role can ask for."""
         tables = [table for each in self.providers.values() for table in (each, *each.models.values())]
-        keys = [*(each.api_key for each in tables), self.temporal and self.temporal.api_key]
+        keys = [*(each.api_key for each in tables), self.web.api_key, self.temporal and self.temporal.api_key]
         for each in tables:
             keys += [value for name, value in each.headers.items() if _SECRET_NAME.search(name)]
         used = (each.get_secret_value().removeprefix("Bearer ") for each in keys if each)

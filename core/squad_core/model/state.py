@@ -100,6 +100,8 @@ class RunState:
         """The gates that the run's end left unsettled. Reopening it moves them to the next."""
         self.gates_to_reopen: tuple[str, ...] = ()
         self.grants: set[tuple[str, str | None]] = set()
+        self.web_hosts: set[str] = set()
+        """The hosts that a person has allowed the web tools for the run."""
         self.hosts: dict[str, bool] = {}
         """Whether a person has allowed or refused each for the run."""
         self.extensions = 0

@@ -43,6 +43,10 @@ class Redactor:
         """Redacts for a model, which must read code as it is: hides only what is unmistakably a secret."""
         return self._redact(text, only_certain=True)
 
+    def knows_secret_in(self, text: str) -> bool:
+        """Whether it holds one of the known values. What only looks like a secret does not count."""
+        return any(secret in text for secret in self._secrets)
+
     def may_alter(self, values: object) -> bool:
         """A quick test of many values at once. If false, `value` would leave each as it is."""
         whole = to_json(values).decode()

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal
 
@@ -35,7 +36,15 @@ def keep_source(step_folder: Path, source: KeptSource) -> Path:
 
 def kept_sources(run_path: str) -> list[KeptSource]:
     """Those of every step and attempt, and of the runs that this one revises, oldest first."""
-    files = (file for place in _PLACES for file in Path(run_path).glob(f"{place}/{SOURCES}/*.json"))
+    return _read(file for place in _PLACES for file in Path(run_path).glob(f"{place}/{SOURCES}/*.json"))
+
+
+def sources_of_step(step_folder: Path) -> list[KeptSource]:
+    """Oldest first."""
+    return _read(step_folder.glob(f"{SOURCES}/*.json"))
+
+
+def _read(files: Iterable[Path]) -> list[KeptSource]:
     unique = {file.name: file for file in files if not os.path.islink(file)}
     return sorted(
         (KeptSource.model_validate_json(file.read_bytes()) for file in unique.values()),

@@ -23,7 +23,7 @@ _CRITIC = Role(
     tool_profile=ToolProfile.READ,
 )
 _HOST = Role(key=WORKFLOW, backend=WORKFLOW)
-_RIGHTS = {"tool_profile", "bash_permission", "mcp_servers", "hitl_mode"}
+_RIGHTS = {"tool_profile", "bash_permission", "web_permission", "mcp_servers", "hitl_mode"}
 _GRACE_S = 60
 """A script is stopped by its own limit, whose message names its line, before the step's."""
 

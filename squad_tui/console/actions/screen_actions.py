@@ -91,6 +91,7 @@ class ScreenActions:
             "library": ActionHandler(partial(self._open, "screens.library:Library")),
             "lessons": ActionHandler(partial(self._open, "screens.pitfalls:PitfallsDialog")),
             "model.connect": ActionHandler(partial(self._open, "screens.starting.connect:Connect")),
+            "web.search": ActionHandler(partial(self._open, "screens.starting.web_search:WebSearchForm")),
             "news": ActionHandler(self._show_news, lambda: any(self._news)),
             "palette": ActionHandler(self._palette),
         }

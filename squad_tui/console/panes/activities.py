@@ -14,6 +14,8 @@ _WORDS = {
     Verb.READ: ("Reading", "Read", "Could not read"),
     Verb.LIST: ("Listing", "Listed", "Could not list"),
     Verb.SEARCH: ("Searching", "Searched", "Could not search"),
+    Verb.WEB_SEARCH: ("Searching the web for", "Searched the web for", "Could not search the web for"),
+    Verb.FETCH: ("Fetching", "Fetched", "Could not fetch"),
     Verb.WRITE: ("Writing", "Wrote", "Could not write"),
     Verb.EDIT: ("Editing", "Edited", "Could not edit"),
     Verb.RUN: ("$", "$", "$"),

@@ -129,6 +129,7 @@ class Library(Dialog[None]):
 
 def _role_cells(role: Role) -> list[Content]:
     rights = f"{role.backend} · {role.tool_profile} · shell {role.bash_permission}"
+    rights += f" · web {role.web_permission}" if role.traits.uses_model else ""
     return [
         safe(role.key, speaker(role.key), one_line=True),
         safe(rights, "$text-muted", one_line=True),

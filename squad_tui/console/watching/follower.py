@@ -16,7 +16,16 @@ from squad_core.model.reports import PROCESS_GONE
 from squad_core.model.rows import Phase, StepRow
 from squad_core.model.state import RunState
 
-_UNSEEN = (e.TimerSet, e.TimerFired, e.UsageSpent, e.Leased, e.StepCleared, e.Granted, e.HostsDecided)
+_UNSEEN = (
+    e.TimerSet,
+    e.TimerFired,
+    e.UsageSpent,
+    e.Leased,
+    e.StepCleared,
+    e.Granted,
+    e.HostsDecided,
+    e.WebHostAllowed,
+)
 _LEAPS, _LEAST_LEAP = 10, 3
 _NEAR = 40
 

@@ -17,6 +17,7 @@ from squad_core.backends.agent.conversation import (
 )
 from squad_core.backends.agent.opening import offered, opening
 from squad_core.backends.contract import Assignment
+from squad_core.backends.tools import web_tools
 from squad_core.backends.tools.data_tools import data_tools
 from squad_core.backends.tools.definition import ServerUnusable, Tool
 from squad_core.backends.tools.scope import Scope
@@ -54,7 +55,7 @@ _NOT_RUN = (
 
 async def run(assignment: Assignment, tools: Sequence[Tool] = TOOLS) -> Outcome:
     try:
-        own = [*tools, *await data_tools(assignment), *shell_tools(assignment.role)]
+        own = [*tools, *await data_tools(assignment), *shell_tools(assignment.role), *web_tools.for_agent(assignment)]
         if assignment.direct:
             from squad_core.backends.agent.run_workflow import run_workflow_tool
 

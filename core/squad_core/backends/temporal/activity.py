@@ -164,6 +164,7 @@ class StepActivity:
             placeholder=inputs.placeholder,
             roster=inputs.roster,
             hosts=inputs.hosts,
+            web_hosts=inputs.web_hosts,
             project=inputs.project,
             tree_place=Path(self._root),
             options=inputs.options,

@@ -36,6 +36,7 @@ from squad_core.model.outcomes import (
     HostRequest,
     Outcome,
     Suspended,
+    WebRequest,
 )
 
 _LOOK_S = 0.25
@@ -159,7 +160,7 @@ class _Start:
         assignment = self._assignment
         blob = await step_files.send(self._connection, assignment, inputs)
         asked = step_files.awaited(assignment)
-        if isinstance(asked, CommandRequest) or (isinstance(asked, HostRequest) and asked.again):
+        if isinstance(asked, CommandRequest | WebRequest) or (isinstance(asked, HostRequest) and asked.again):
             # The worker's own record that it used the approval would be lost with the worker.
             assignment.checkpoint.append(Staged(stage=Stage.BEGUN).model_dump_json().encode(), sync=True)
 

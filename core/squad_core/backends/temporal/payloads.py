@@ -80,6 +80,7 @@ class StepInput(Payload):
     snapshot: str
     """The project copy as the step finds it."""
     hosts: dict[str, bool] = Field(default_factory=dict)
+    web_hosts: tuple[str, ...] = ()
     inbox: Notice = Notice()
 
 

@@ -55,6 +55,7 @@ def input_for(assignment: Assignment) -> StepInput:
         placeholder=dict(assignment.placeholder),
         roster=tuple(assignment.roster),
         hosts=dict(assignment.hosts),
+        web_hosts=tuple(sorted(assignment.web_hosts)),
         options=assignment.options,
         reply=assignment.reply,
         outputs={step.id: assignment.output_of(step.id) for step in added},

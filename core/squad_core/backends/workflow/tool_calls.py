@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 from pydantic import JsonValue
 
 from squad_core.backends.contract import Assignment
-from squad_core.backends.tools import todo
+from squad_core.backends.tools import todo, web_tools
 from squad_core.backends.tools.call_log import CallLog
 from squad_core.backends.tools.control import FOR_AGENTS
 from squad_core.backends.tools.definition import CallContext, ErrorResult, FinalResult, Tool
@@ -15,7 +15,7 @@ from squad_core.backends.tools.toolset import TOOLS, remote_tools, shell_tools
 from squad_core.model.contract import Contract
 from squad_core.model.errors import InvalidInput, NotFound
 from squad_core.model.gates import Decision
-from squad_core.model.outcomes import CommandRequest, Failed, HostRequest, Request, Suspended
+from squad_core.model.outcomes import CommandRequest, Failed, HostRequest, Request, Suspended, WebRequest
 from squad_core.model.roles import Role
 from squad_core.model.text import excerpt
 
@@ -38,7 +38,7 @@ def built_in(role: Role) -> dict[str, Tool]:
     """The tools that a workflow can call. It lacks ask_human, having its own ways to ask a person."""
     return {
         each.schema.name: each
-        for each in (*TOOLS, *shell_tools(role))
+        for each in (*TOOLS, *shell_tools(role), *web_tools.of_role(role))
         if each not in (*FOR_AGENTS, todo.TOOL)
     }
 
@@ -78,7 +78,11 @@ class Call:
         self, tool: Tool, arguments: JsonValue, shown: str, page_chars: int
     ) -> Returned | Suspended:
         assignment, name = self._assignment, tool.schema.name
-        asked = self._mark.asked if isinstance(self._mark.asked, CommandRequest | HostRequest) else None
+        asked = (
+            self._mark.asked
+            if isinstance(self._mark.asked, CommandRequest | HostRequest | WebRequest)
+            else None
+        )
         log = CallLog(assignment, name, name, tool.activity(arguments))
         if not asked:
             log.called(shown)

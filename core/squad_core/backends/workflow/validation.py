@@ -42,6 +42,8 @@ def _vet_call(call: CallTool, role: Role) -> None:
             parse(contract, read_json(filled(call.arguments, lambda _: "x"), "args"), "args")
     elif call.tool == "shell":
         raise InvalidInput("Its role's bash_permission is deny, so it cannot use the shell.")
+    elif call.tool in ("web_search", "fetch_url"):
+        raise InvalidInput("Its role's web_permission is deny, so it cannot use the web.")
     elif not role.mcp_servers:
         raise InvalidInput(f"There is no tool {call.tool!r}. {suggest(call.tool, [*tools, 'shell'])}")
 

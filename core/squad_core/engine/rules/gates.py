@@ -20,7 +20,7 @@ from squad_core.model import gate_contexts as g
 from squad_core.model.entries import Timer, TimerKind
 from squad_core.model.gate_terms import Choice, GateKind
 from squad_core.model.gates import Actor, Decision
-from squad_core.model.outcomes import CommandRequest, HostRequest, QuestionRequest
+from squad_core.model.outcomes import CommandRequest, HostRequest, QuestionRequest, WebRequest
 from squad_core.model.reasons import Why
 from squad_core.model.roles import Mode
 from squad_core.model.state import RunState
@@ -70,6 +70,8 @@ def decided(state: RunState, cause: e.GateDecided) -> Moves:
             yield from permissions.decided(gate.step or "", context, decision)
         case HostRequest():
             yield from permissions.hosts_decided(gate.step or "", context, decision)
+        case WebRequest():
+            yield from permissions.web_decided(gate.step or "", context, decision)
         case QuestionRequest():
             yield from requests.answered(state, gate, decision)
         case g.ChecksContext():

@@ -1,4 +1,4 @@
-"""What a person has to allow: a step that requires approval, a role's use of the shell, and a host."""
+"""What a person has to allow: a step that requires approval, a role's use of the shell, a host, and the web."""
 
 import shlex
 
@@ -6,7 +6,7 @@ from squad_core.model import entries as e
 from squad_core.model.gate_contexts import StepContext
 from squad_core.model.gate_terms import Choice
 from squad_core.model.gates import Actor, Decision
-from squad_core.model.outcomes import CommandRequest, HostRequest
+from squad_core.model.outcomes import CommandRequest, HostRequest, WebRequest
 from squad_core.model.reasons import Why
 from squad_core.model.roles import Shell
 from squad_core.model.rows import StepRow
@@ -48,6 +48,8 @@ def request(state: RunState, cause: e.StepSuspended | e.StepAsked) -> Moves:
             yield _ask(state, cause.step, cause.request)
     elif isinstance(cause.request, HostRequest):
         yield _ask_for_hosts(state, cause.step, cause.request)
+    elif isinstance(cause.request, WebRequest):
+        yield _ask_for_web(state, cause.step, cause.request)
 
 
 def decided(step: str, wanted: CommandRequest, decision: Decision) -> Moves:
@@ -68,6 +70,23 @@ def hosts_decided(step: str, wanted: HostRequest, decision: Decision) -> Moves:
     if decision.choice != Choice.ONCE and decision.actor is not Actor.SYSTEM:
         yield e.HostsDecided(hosts=wanted.hosts, allowed=decision.choice == Choice.APPROVE)
     yield e.StepAnswered(step=step, reply=decision)
+
+
+def web_decided(step: str, wanted: WebRequest, decision: Decision) -> Moves:
+    """A refusal is of this address or query alone, since the agent may find one that gives less away."""
+    if decision.choice == Choice.APPROVE:
+        yield e.WebHostAllowed(host=wanted.host)
+    yield e.StepAnswered(step=step, reply=decision)
+
+
+def _ask_for_web(state: RunState, step: str, wanted: WebRequest) -> e.GateOpened | e.StepAnswered:
+    """Another step's gate may have allowed the host since this step started."""
+    if state.hosts.get(wanted.host, wanted.host in state.web_hosts):
+        return e.StepAnswered(step=step, reply=Decision(choice=Choice.APPROVE))
+    say, role = state.language.say, wanted.role
+    if wanted.query:
+        return ask(state, step, say("{role} wants to search the web for: ", role=role) + wanted.query, wanted)
+    return ask(state, step, say("{role} wants to fetch: ", role=role) + wanted.url, wanted)
 
 
 def _ask_for_hosts(state: RunState, step: str, wanted: HostRequest) -> e.GateOpened | e.StepAnswered:

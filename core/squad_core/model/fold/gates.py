@@ -53,6 +53,11 @@ def _(state: RunState, entry: e.HostsDecided) -> None:
     state.hosts.update(dict.fromkeys(entry.hosts, entry.allowed))
 
 
+@folds(e.WebHostAllowed)
+def _(state: RunState, entry: e.WebHostAllowed) -> None:
+    state.web_hosts.add(entry.host)
+
+
 @folds(e.TimerSet)
 def _(state: RunState, entry: e.TimerSet) -> None:
     state.timers[entry.timer] = entry.at

@@ -4,7 +4,7 @@ from squad_core.model import entries as e
 from squad_core.model.endings import Shortfall
 from squad_core.model.fold.shared import close_gate, folds, interrupt, move
 from squad_core.model.gate_contexts import BudgetContext, ExtensionContext, StepContext, StoppedContext
-from squad_core.model.outcomes import CommandRequest, HostRequest, QuestionRequest
+from squad_core.model.outcomes import CommandRequest, HostRequest, QuestionRequest, WebRequest
 from squad_core.model.rows import Phase, StepStatus
 from squad_core.model.state import Budgeted, RunState
 from squad_core.model.usage import NO_USAGE
@@ -23,6 +23,7 @@ def _(state: RunState, entry: e.Forked) -> None:
     state.set_aside.clear()
     state.grants.clear()
     state.hosts.clear()
+    state.web_hosts.clear()
     state.leases.clear()
     state.timers.clear()
     for row in list(state.steps.all()):
@@ -41,7 +42,13 @@ def _(state: RunState, entry: e.Forked) -> None:
     for asked in unsettled:
         if asked.step and isinstance(
             asked.context,
-            StepContext | CommandRequest | HostRequest | QuestionRequest | ExtensionContext | StoppedContext,
+            StepContext
+            | CommandRequest
+            | HostRequest
+            | WebRequest
+            | QuestionRequest
+            | ExtensionContext
+            | StoppedContext,
         ):
             move(state, state.steps[asked.step], Phase.PENDING)
         elif not isinstance(asked.context, BudgetContext):

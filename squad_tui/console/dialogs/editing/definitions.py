@@ -86,6 +86,11 @@ if TYPE_CHECKING:
     from squad_core import Squad
 
 _FILES = [("write", "Writes", "reads, writes and edits"), ("read", "Reads", "writes only its own output")]
+_WEB = [
+    ("ask", "ask", "you see each address and query first"),
+    ("deny", "deny", "no searching or fetching"),
+    ("allow", "allow", "without asking; what it reads can leave"),
+]
 _SHELL = [
     ("deny", "Never", ""),
     ("ask", "Asks", "a gate for each command"),
@@ -118,6 +123,7 @@ def role_form(
         Slot("token_env", "Token env", "The variable that holds that agent's token", spaced=True),
         Picked("tool_profile", "Files", _FILES),
         Picked("bash_permission", "Shell", _SHELL),
+        Picked("web_permission", "Web", _WEB),
         Picked("hitl_mode", "Mode", [("", "Default", "as config.toml says"), *MODES]),
         Slot("max_concurrent_tasks", "At once", "Any number of steps", spaced=True),
         ServersSlot(),

@@ -172,7 +172,11 @@ class GateDialog(Dialog[bool]):
         if choice == _ANSWER and not self.draft.strip():
             self.complain(self.language.say("Write an answer first, or move to another choice."))
             self.set_focus(self._box)
-        elif choice == Choice.APPROVE and self._terms.read_whole and self._farthest < self.body.max_scroll_y:
+        elif (
+            choice in (Choice.APPROVE, Choice.ONCE)
+            and self._terms.read_whole
+            and self._farthest < self.body.max_scroll_y
+        ):
             self.complain(self.language.say("Part of it has not been shown yet. PgDn or End shows the rest."))
         elif choice == Choice.EDIT and isinstance(self.gate.context, ReviewContext):
             self._edit(self.gate.context)

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from contextlib import suppress
 from functools import partial
 from typing import ClassVar
-from urllib.parse import urlsplit
 
 from textual import events, on
 from textual.app import ComposeResult
@@ -18,7 +17,13 @@ from squad_tui.console.dialogs.fields import Field, Line, Picker, field_of
 from squad_tui.console.dialogs.form import wrong
 from squad_tui.console.dialogs.frame import SUBMIT, Dialog, DialogButton, KeyBar
 from squad_tui.console.link import EngineLink, start_worker
-from squad_tui.console.screens.starting.connect_fields import USE_VARIABLE, FactsFields, KeyField
+from squad_tui.console.screens.starting.connect_fields import (
+    USE_VARIABLE,
+    FactsFields,
+    KeyField,
+    check_address_and_key,
+    is_address,
+)
 from squad_tui.console.screens.starting.providers import PRESETS, ProviderDraft
 from squad_tui.console.widgets.text import safe
 from squad_tui.figures import counted
@@ -108,7 +113,8 @@ class Connect(Dialog[bool]):
             settings = self._link.squad.settings
             saved = settings.providers.get(draft.saved_in(settings))
             has_key = bool(saved and (saved.api_key or saved.api_key_env))
-        self._key.start_over(PRESETS[draft.preset], has_key)
+        preset = PRESETS[draft.preset]
+        self._key.start_over(preset.set_variables, preset.needs_key, has_key)
         self.workers.cancel_group(self, "list")
         self._listed = []
         field_of(self._address).say()
@@ -135,7 +141,7 @@ class Connect(Dialog[bool]):
 
     async def _look_up(self, draft: ProviderDraft) -> None:
         squad, facts = self._link.squad, None
-        if draft.model and _is_address(draft.address):
+        if draft.model and is_address(draft.address):
             with suppress(SquadError):
                 facts = await asyncio.to_thread(lambda: squad.model_facts(draft.provider(squad.settings)))
         self._facts.show(facts)
@@ -168,10 +174,7 @@ class Connect(Dialog[bool]):
     def _provider(self, with_model: bool) -> ProviderSettings:
         """What the form says. Raises InvalidInput, with the id of the field to mend."""
         draft = self._draft
-        if not _is_address(draft.address):
-            raise wrong("address", "Give an address that starts with http:// or https://.")
-        if not (draft.key.isascii() and draft.key.isprintable()):
-            raise wrong("key", "This has a character that no key has. Copy the key again.")
+        check_address_and_key(draft.address, draft.key)
         provider = draft.provider(self._link.squad.settings)
         own = provider.for_model(draft.model)
         if own.profile.needs_key and not (own.api_key or own.api_key_env or own.headers):
@@ -277,11 +280,3 @@ class Connect(Dialog[bool]):
 
     def action_back(self) -> None:
         self.leave(False)
-
-
-def _is_address(text: str) -> bool:
-    try:
-        parts = urlsplit(text)
-    except ValueError:
-        return False
-    return parts.scheme in ("http", "https") and bool(parts.hostname)

@@ -1,6 +1,7 @@
 """The Connect form's fields for a key, and for a model's context size and prices."""
 
 from dataclasses import dataclass
+from urllib.parse import urlsplit
 
 from textual import on
 from textual.app import ComposeResult
@@ -13,9 +14,24 @@ from squad_tui.console.dialogs.amounts import THOUSANDS, Amount
 from squad_tui.console.dialogs.fields import Field, Line, field_of
 from squad_tui.console.dialogs.form import blaming, wrong
 from squad_tui.console.dialogs.frame import DialogButton
-from squad_tui.console.screens.starting.providers import Preset
 
 USE_VARIABLE = "ctrl+r"
+
+
+def is_address(text: str) -> bool:
+    try:
+        parts = urlsplit(text)
+    except ValueError:
+        return False
+    return parts.scheme in ("http", "https") and bool(parts.hostname)
+
+
+def check_address_and_key(address: str, key: str) -> None:
+    """Raises InvalidInput, with the id of the field to mend."""
+    if not is_address(address):
+        raise wrong("address", "Give an address that starts with http:// or https://.")
+    if not (key.isascii() and key.isprintable()):
+        raise wrong("key", "This has a character that no key has. Copy the key again.")
 
 
 class KeyField(Field):
@@ -37,11 +53,11 @@ class KeyField(Field):
     def key(self) -> str:
         return self.line.value.strip()
 
-    def start_over(self, preset: Preset, saved: bool) -> None:
-        """For another provider or address, to which no earlier key may go."""
+    def start_over(self, variables: list[str], needs_key: bool, saved: bool) -> None:
+        """For another provider or address, to which no earlier key may go. `variables` are set, and offered."""
         self.line.value = self.variable = ""
-        self._offered = preset.set_variables
-        asked = "Paste your key" if preset.needs_key else "Only if the server asks for one"
+        self._offered = variables
+        asked = "Paste your key" if needs_key else "Only if the server asks for one"
         self._hint = "The saved key, unless you paste another" if saved else asked
         self._describe()
 

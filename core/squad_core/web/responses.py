@@ -1,0 +1,68 @@
+"""What searching and fetching share: reading a body within a limit, and wording a failed connection."""
+
+import asyncio
+import gzip
+import io
+import zlib
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+import httpx
+
+from squad_core.model.errors import SquadError
+from squad_core.model.limits import MB
+
+HEADERS = {"User-Agent": "Mozilla/5.0 (compatible; agent-squad)", "Accept-Encoding": "gzip"}
+TIMEOUT = httpx.Timeout(None, connect=10)
+"""The rest of an exchange is bounded as a whole, since a server can send one byte at a time."""
+
+
+class WebError(SquadError):
+    """A search or a fetch that was refused or failed. It never fails a step."""
+
+
+@asynccontextmanager
+async def reaching(name: str, seconds: float, since: float | None = None) -> AsyncIterator[None]:
+    """Gives the block so many seconds, and turns its network errors into a WebError that names the server."""
+    try:
+        async with asyncio.timeout_at((since or asyncio.get_running_loop().time()) + seconds):
+            yield
+    except TimeoutError:
+        raise WebError(f"{name} did not finish answering within the limit of {seconds:g} s.") from None
+    except httpx.ConnectTimeout:
+        raise WebError(f"{name} could not be reached: it did not answer.") from None
+    except httpx.ProxyError as error:
+        raise WebError(f"The proxy refused to connect to {name}: {error}.") from None
+    except (httpx.HTTPError, OSError) as error:
+        cause = str(error).rstrip(".") or "the connection was lost"
+        raise WebError(f"{name} could not be reached: {cause}.") from None
+
+
+async def read_body(response: httpx.Response, limit: int) -> bytes:
+    """The body, unpacked. It stops at the limit, which httpx's own unpacking would not."""
+    too_large = WebError(f"The answer is larger than the limit of {limit // MB} MB.")
+    declared = response.headers.get("Content-Length", "")
+    if declared.isdecimal() and int(declared) > limit:
+        raise too_large
+    body = bytearray()
+    async for piece in response.aiter_raw():
+        body += piece
+        if len(body) > limit:
+            raise too_large
+    packing = response.headers.get("Content-Encoding", "").strip().lower()
+    unpacked = await asyncio.to_thread(_unpacked, bytes(body), packing, limit + 1)
+    if len(unpacked) > limit:
+        raise too_large
+    return unpacked
+
+
+def _unpacked(body: bytes, packing: str, most: int) -> bytes:
+    if packing in ("br", "zstd", "deflate", "compress"):
+        raise WebError(f"The answer is compressed with {packing}, though only gzip was asked for.")
+    # Some servers name a charset in this header.
+    if packing not in ("gzip", "x-gzip"):
+        return body
+    try:
+        return gzip.GzipFile(fileobj=io.BytesIO(body)).read(most)
+    except (OSError, EOFError, zlib.error):
+        raise WebError("The answer's compression is damaged or cut short.") from None
