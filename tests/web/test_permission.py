@@ -1,5 +1,7 @@
 """The gate for the web. Each decision is made in a new engine, as after a closed console."""
 
+import json
+
 import pytest
 
 from squad_core import Squad
@@ -144,9 +146,9 @@ async def test_a_role_that_is_denied_has_neither_tool(serve, data, site):
 
 async def test_a_workflow_fetches_after_its_gate(data, site, news):
     fetching = {"id": "get", "kind": "tool", "tool": "fetch_url", "args": {"url": f"{news}/tea"}}
+    (file := data / "get.json").write_text(json.dumps({"key": "get", "steps": [fetching]}))
     async with Squad(data) as squad:
-        squad.workflows.add({"key": "get", "steps": [fetching]})
-        waiting = await squad.wait(await squad.start("Get it", workflow="get"))
+        waiting = await squad.wait(await squad.start("Get it", workflow=squad.workflows.read(file)))
     assert (asked(waiting).url, site.requests) == (f"{news}/tea", [])
     assert output(await decide(data, waiting, "once")).strip() == "Tea grew 9.2%."
 

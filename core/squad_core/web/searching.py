@@ -70,6 +70,7 @@ _PROTOCOLS = {
         Hit("title", "url", "content", "publishedDate"),
         "error",
         {
+            302: "Check [web] base_url, and that no word of the query starts with !!.",
             403: "Add json to search.formats in its settings.yml.",
             429: "Turn off server.limiter in its settings.yml, which keeps programs out.",
         },

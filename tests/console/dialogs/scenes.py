@@ -12,6 +12,7 @@ from squad_tui.console.screens.library import Library
 from squad_tui.console.screens.pitfalls import PitfallsDialog
 from squad_tui.console.screens.starting.connect import Connect
 from squad_tui.console.screens.starting.new_run import NewRunForm
+from squad_tui.console.screens.starting.web_search import WebSearchForm
 from tests.console.harness import ready, sees
 from tests.repositories import FIXED, repository
 from tests.runs import blueprint, leaves, run, scripted, until
@@ -151,6 +152,11 @@ async def connect(pilot):
     await sees(pilot, "localhost:11434", "Not tested")
 
 
+async def web_search(pilot):
+    await pilot.app.push_screen(WebSearchForm(pilot.app.link))
+    await sees(pilot, "localhost:8888", "Not tested")
+
+
 async def steer(pilot):
     hint = "Steps that have yet to start will read this."
     await pilot.app.push_screen(Prompt("Steer", hint, "Leave the Enterprise plan out."))
@@ -259,6 +265,7 @@ SCENES = {
     "step-form": partial(library, "j j enter tab tab tab tab enter", "Edit the step"),
     "lessons": lessons,
     "connect": connect,
+    "web-search": web_search,
     "prompt": steer,
     "confirm": confirm,
 }

@@ -14,8 +14,8 @@ from squad_core.storage.deliveries import addressed
 
 
 class AskHuman(Contract):
-    """Ask the operator something that you cannot settle and that changes the outcome. The result is
-    their answer. fallback is what to assume if nobody answers."""
+    """Ask the operator what you cannot settle. The result is their answer.
+    fallback is what to assume if nobody answers."""
 
     question: str = Field(min_length=1)
     fallback: str = ""

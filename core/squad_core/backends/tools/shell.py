@@ -39,8 +39,8 @@ _SHELL = "/bin/bash" if os.path.exists("/bin/bash") else "/bin/sh"
 
 
 class RunCommand(Contract):
-    """Run a shell command, with no input. A host on the network needs the operator's permission, which is
-    asked for when you try it. It starts where relative paths start. $STEP is
+    """Run a shell command, with no input. Trying a network host asks for the operator's permission.
+    It starts where relative paths start. $STEP is
     your step's folder, $MATERIALS the materials' text, $ORIGINALS their files. Only files in $STEP and the
     project outlast it: no process, variable or cd does."""
 
