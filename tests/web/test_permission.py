@@ -146,9 +146,10 @@ async def test_a_role_that_is_denied_has_neither_tool(serve, data, site):
 
 async def test_a_workflow_fetches_after_its_gate(data, site, news):
     fetching = {"id": "get", "kind": "tool", "tool": "fetch_url", "args": {"url": f"{news}/tea"}}
-    (file := data / "get.json").write_text(json.dumps({"key": "get", "steps": [fetching]}))
+    (data / "workflows.d").mkdir()
+    (data / "workflows.d" / "get.json").write_text(json.dumps({"key": "get", "steps": [fetching]}))
     async with Squad(data) as squad:
-        waiting = await squad.wait(await squad.start("Get it", workflow=squad.workflows.read(file)))
+        waiting = await squad.wait(await squad.start("Get it", task_key="get"))
     assert (asked(waiting).url, site.requests) == (f"{news}/tea", [])
     assert output(await decide(data, waiting, "once")).strip() == "Tea grew 9.2%."
 

@@ -245,10 +245,10 @@ class _WebPermission(NamedTuple):
     def describe(self, say: Say, run: RunFacts) -> Blocks:
         request = self.request
         yield Titled(
-            say("Query") if request.query else say("Address"), [d.CommandText(request.query or request.url)]
+            say("Query") if request.query else say("Address"), [d.CommandText(request.query or request.url, "›")]
         )
         if (readable := unquote(request.url)) != request.url:
-            yield Titled(say("Decoded"), [d.CommandText(readable)])
+            yield Titled(say("Decoded"), [d.CommandText(readable, "›")])
         yield Detail(say("Led here by"), request.redirected_from)
         yield Detail(say("Sent to"), request.host, remark=say("It can carry whatever the agent has read."))
         yield Detail(say("Step"), run.step_label)

@@ -47,9 +47,11 @@ class Item(NamedTuple):
 
 
 class CommandText(NamedTuple):
-    """Text that will be run, so every character of it is shown."""
+    """Text that will be run or sent, so every character of it is shown."""
 
     text: str
+    prompt: str = "$"
+    """The sign before a single line."""
 
 
 class PlanSteps(NamedTuple):

@@ -77,8 +77,8 @@ async def test_an_address_is_not_allowed_before_all_of_it_has_been_shown(model, 
             waiting = await seat.app.link.call(lambda squad: run(squad, ASK))
             await open_gate(seat.pilot, waiting.id)
             await seat.sees(f"worker wants to fetch a page from {site.host}")
-            await seat.press("enter")
+            await seat.press("down", "enter")
             await seat.sees("Part of it has not been shown yet")
             assert site.requests == []
             await seat.press("end")
-            await seat.sees("=华东")
+            await seat.sees("Sent to", "华东")

@@ -54,7 +54,7 @@ def _widgets(blocks: Sequence[d.Block], say: d.Say) -> Iterator[Widget]:
                 text = _joined("\n", safe(block.heading, "bold"), safe(block.text))
                 yield LabelledText(block.mark, text, 2 if block.mark else 0, f"${block.tone or 'text-muted'}")
             case d.CommandText():
-                yield CommandView(block.text)
+                yield CommandView(block.text, block.prompt)
             case d.PlanSteps():
                 yield PlanGraph(block, say)
             case Role():
@@ -93,15 +93,15 @@ class CommandView(Widget):
 
     DEFAULT_CSS = "CommandView { height: auto; text-wrap: nowrap; text-overflow: clip; }"
 
-    def __init__(self, command: str) -> None:
+    def __init__(self, command: str, prompt: str = "$") -> None:
         super().__init__()
-        self._lines = spelled(command)
+        self._lines, self._prompt = spelled(command), prompt
 
     def rows(self, width: int) -> list[tuple[str, str]]:
         """Each row's margin and text. A row that only continues its line has no number."""
         several, digits = len(self._lines) > 1, len(str(len(self._lines)))
         return [
-            (f"{'┆' if at else number if several else '$':>{digits}} ", piece)
+            (f"{'┆' if at else number if several else self._prompt:>{digits}} ", piece)
             for number, line in enumerate(self._lines, 1)
             for at, piece in enumerate(chop_cells(line, max(2, width - digits - 1)) or [""])
         ]
