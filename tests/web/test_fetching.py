@@ -1,17 +1,24 @@
 """What fetch_url reads, keeps and refuses."""
 
 import gzip
+import io
 import threading
 from itertools import repeat
 
+import openpyxl
 import pytest
+from PIL import Image
 
+from squad_core.documents.reading import document_text
 from squad_core.model.limits import MB
 from squad_core.storage.sources import kept_sources
 from squad_core.web import fetching
 from tests.backends.agent.agents import begin
-from tests.web.calls import ALLOW, configure, fetch, results
+from tests.model_server import MODEL, ModelServer
+from tests.web.calls import ALLOW, LOOPBACK, configure, fetch, results
 from tests.web.servers import Page, Site, redirect
+
+GZIP = {"Content-Encoding": "gzip"}
 
 
 @pytest.fixture
@@ -65,11 +72,45 @@ async def test_the_characters_are_right(read, text, codec, declared, kind):
     assert await read(Page(text.encode(codec), f"{kind}; charset={declared}")) == text
 
 
+async def test_a_page_gives_its_words_and_then_the_links_among_them(read, site):
+    page = """<meta charset="gbk"><style>p {}</style><nav><a href="/home">Home</a></nav>
+    <p>See <A class=x HREF='files/2026.pdf?a=1&amp;b=2#top'>the <b>年报</b></A>, <a href="#n">a note</a>,
+    <a href="mailto:a@news.test">write</a> or <a href=//other.test/>go on</a>.</p>"""
+    text = await read(Page(page.encode("gbk"), "text/html"), "/news/page")
+    assert text.startswith("See the 年报, a note") and "Home" not in text
+    links = f"the 年报: {site.url}/news/files/2026.pdf?a=1&b=2\ngo on: http://other.test/"
+    assert text.endswith(f"[Links on the page]\n{links}")
+
+
+async def test_the_servers_charset_outranks_the_pages_own(read):
+    assert await read(Page('<meta charset="big5">华东'.encode("gbk"), "text/html; charset=gbk")) == "华东"
+
+
+@pytest.mark.parametrize("kind", ["application/octet-stream", "text/html; charset=gbk"])
+async def test_a_document_is_read_whatever_type_it_is_sent_as(read, kind):
+    workbook = openpyxl.Workbook()
+    workbook.active.append(["华东", 1500])
+    workbook.save(file := io.BytesIO())
+    assert await read(Page(file.getvalue(), kind)) == document_text(file.getvalue(), ".xlsx").strip()
+
+
+async def test_a_download_is_read_by_its_name(read):
+    named = {"Content-Disposition": 'attachment; filename="Tea.HTM"'}
+    assert await read(Page(b"<p>Tea <i>grew</i>.", "application/octet-stream", headers=named)) == "Tea grew."
+
+
+async def test_a_picture_is_shown_to_the_model(data, site):
+    Image.new("RGB", (8, 8), "red").save(file := io.BytesIO(), "PNG")
+    site.pages["/chart"] = Page(file.getvalue(), "image/png")
+    with ModelServer([fetch(f"{site.url}/chart"), "ok"]) as model:
+        seeing = f'[providers.p]\nbase_url = "{model.url}"\nmodel = "{MODEL}"\nvision = true\n'
+        configure(data, f"{seeing}[web]\n{LOOPBACK}")
+        await begin(data, ALLOW)
+    assert "data:image/jpeg;base64," in repr(model.requests[1].body)
+
+
 async def test_a_compressed_page_is_unpacked(read):
     assert await read(Page(gzip.compress(b"Tea") + gzip.compress(b" grew."), headers=GZIP)) == "Tea grew."
-
-
-GZIP = {"Content-Encoding": "gzip"}
 
 
 @pytest.mark.parametrize(

@@ -149,7 +149,7 @@ async def test_a_workflow_fetches_after_its_gate(data, site, news):
     (data / "workflows.d").mkdir()
     (data / "workflows.d" / "get.json").write_text(json.dumps({"key": "get", "steps": [fetching]}))
     async with Squad(data) as squad:
-        waiting = await squad.wait(await squad.start("Get it", task_key="get"))
+        waiting = await squad.wait(await squad.start_workflow("get", {}))
     assert (asked(waiting).url, site.requests) == (f"{news}/tea", [])
     assert output(await decide(data, waiting, "once")).strip() == "Tea grew 9.2%."
 

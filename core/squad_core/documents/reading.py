@@ -20,8 +20,6 @@ from squad_core.model.errors import InvalidInput
 from squad_core.model.materials import Encoding
 
 _DECLARED = re.compile(rb"""<(?:meta[^>]+charset|\?xml[^>]+encoding)\s*=\s*["']?([\w-]+)""", re.I)
-_WIDER = {"gb2312": "gb18030", "gbk": "gb18030", "big5": "big5hkscs", "shift_jis": "cp932", "euc_kr": "cp949"}
-"""As browsers read them."""
 _NOT_BELIEVED = ("iso8859-1", "cp1252", "utf-16", "utf-16-le", "utf-16-be")
 """Templates declare these whatever the page holds, and any bytes fit them."""
 
@@ -80,7 +78,7 @@ class Reader:
     def read(self, kind: Kind, data: bytes) -> Document:
         encoding = None
         if kind is Kind.WEB_PAGE:
-            data, encoding = _page_in_utf_8(data)
+            data, encoding = page_in_utf_8(data)
         answer, body = self.ask(Request(kind, len(data), self._first_only), data)
         return Document(body.decode(), answer.contents, encoding)
 
@@ -122,12 +120,12 @@ def _failure(status: int, errors: IO[bytes]) -> InvalidInput:
     return InvalidInput(f"It made the reader fail ({cause}). Save it again.")
 
 
-def _page_in_utf_8(data: bytes) -> tuple[bytes, Encoding | None]:
+def page_in_utf_8(data: bytes) -> tuple[bytes, Encoding | None]:
     """An editor that saves a page in Unicode leaves its old declaration, so that counts only for other bytes."""
     if not encodings.unicode_in(lambda: [data]) and (declared := _DECLARED.search(data[:8192])):
         with suppress(LookupError, UnicodeError):
             name = codecs.lookup(declared[1].decode()).name
             if name not in _NOT_BELIEVED:
-                return data.decode(_WIDER.get(name, name)).encode(), None
+                return data.decode(encodings.WIDER_CODECS.get(name, name)).encode(), None
     text, encoding = decode(data, "It")
     return text.encode(), encoding

@@ -18,6 +18,14 @@ CODECS = {
     Encoding.EUC_KR: "cp949",
     Encoding.WINDOWS_1252: "cp1252",
 }
+WIDER_CODECS = {
+    "gb2312": "gb18030",
+    "gbk": "gb18030",
+    "big5": "big5hkscs",
+    "shift_jis": "cp932",
+    "euc_kr": "cp949",
+}
+"""What browsers read a page in, when it names one of these."""
 NOT_TEXT = f"is not text in one encoding ({', '.join(CODECS)})"
 PIECE = 256 * 1024
 _DETECTED = {**{codec: encoding for encoding, codec in CODECS.items()}, "utf-8": Encoding.UTF_8}

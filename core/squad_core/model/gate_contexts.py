@@ -245,7 +245,8 @@ class _WebPermission(NamedTuple):
     def describe(self, say: Say, run: RunFacts) -> Blocks:
         request = self.request
         yield Titled(
-            say("Query") if request.query else say("Address"), [d.CommandText(request.query or request.url, "›")]
+            say("Query") if request.query else say("Address"),
+            [d.CommandText(request.query or request.url, "›")],
         )
         if (readable := unquote(request.url)) != request.url:
             yield Titled(say("Decoded"), [d.CommandText(readable, "›")])

@@ -84,11 +84,11 @@ Block = str | Step | Role | Detail | Item | CommandText | PlanSteps | Titled | B
 Blocks = Iterator[Block]
 
 
-def rights_of(role: Role, say: Say = Language.EN.say) -> str:
-    """A role's backend, and what it may do with files, the shell and the web, in one line."""
+def rights_of(role: Role, say: Say = Language.EN.say, where: str = "") -> str:
+    """A role's backend, and what it may do with files, the shell and the web, in one line. `where` follows the shell."""
     files = say("reads files" if role.tool_profile is ToolProfile.READ else "writes files")
     shell = say("shell if you allow it" if role.bash_permission is Shell.ASK else "shell without asking")
-    rights = [role.backend, files, say("no shell") if role.bash_permission is Shell.DENY else shell]
+    rights = [role.backend, files, say("no shell") if role.bash_permission is Shell.DENY else shell + where]
     # An outside agent has tools of its own for the web, which the engine cannot hold back.
     if role.traits.uses_model or role.web_permission is WebAccess.ALLOW:
         web = say("web if you allow it" if role.web_permission is WebAccess.ASK else "web without asking")

@@ -2,14 +2,13 @@
 
 import asyncio
 from contextlib import aclosing, suppress
-from typing import NamedTuple
 
 import httpx
 
 from squad_core.llm import connections
 from squad_core.model.limits import MB
 from squad_core.web.addresses import Route, host_of, route_to, web_address
-from squad_core.web.page_text import is_html, suffix_of
+from squad_core.web.page_text import Download, is_html, suffix_of
 from squad_core.web.responses import HEADERS, TIMEOUT, WebError, reaching, read_body
 
 SECONDS = 60
@@ -17,16 +16,6 @@ REDIRECTS = 10
 HTML_BYTES = 5 * MB
 DOCUMENT_BYTES = 30 * MB
 _ACCEPT = {"Accept": "text/html,application/xhtml+xml,*/*;q=0.8"}
-
-
-class Download(NamedTuple):
-    """A page or document, as its server sent it."""
-
-    data: bytes
-    suffix: str
-    """That of a file of its kind, such as ".pdf"."""
-    charset: str
-    """The one that the server named, if any."""
 
 
 class Fetcher:
@@ -83,4 +72,4 @@ async def _outcome(response: httpx.Response) -> Download | httpx.URL:
     suffix = suffix_of(response, data)
     if suffix == ".html" and len(data) > HTML_BYTES:
         raise WebError(f"The page is larger than the limit of {HTML_BYTES // MB} MB.")
-    return Download(data, suffix, response.charset_encoding or "")
+    return Download(response.url, data, suffix, response.charset_encoding or "")

@@ -58,7 +58,7 @@ class FixForm(Form[str]):
             self.place(error)
         else:
             where = ", sandboxed" if role.bash_permission is Shell.ALLOW else ""
-            self._role.update(safe(f"{role.key}  ") + safe(rights_of(role) + where, "$warning"))
+            self._role.update(safe(f"{role.key}  ") + safe(rights_of(role, where=where), "$warning"))
 
     async def submit(self) -> str:
         commands = filter(None, map(str.strip, self._check.text.split("\n")))

@@ -41,7 +41,12 @@ async def test_a_service_is_tested_and_saved_beside_the_listed_hosts(seated, dat
             await seat.sees("✔ Bocha works")
             assert SEARCH_KEY not in screen_text(seat.app)
             web = await saved(seat, results)
-    assert web == {"search": "bocha", "base_url": mock.url, "api_key": SEARCH_KEY, "allow_hosts": ["127.0.0.1"]}
+    assert web == {
+        "search": "bocha",
+        "base_url": mock.url,
+        "api_key": SEARCH_KEY,
+        "allow_hosts": ["127.0.0.1"],
+    }
 
 
 async def test_a_saved_key_stays_with_its_service_and_goes_to_no_other(seated, data, saved):
@@ -62,7 +67,10 @@ async def test_a_saved_key_stays_with_its_service_and_goes_to_no_other(seated, d
 async def test_a_variable_is_saved_by_name_and_search_can_be_turned_off(seated, saved, monkeypatch):
     monkeypatch.setenv("TAVILY_API_KEY", SEARCH_KEY)
     async with seated() as seat:
-        for service, expected in (("tavily", {"search": "tavily", "api_key_env": "TAVILY_API_KEY"}), ("off", {})):
+        for service, expected in (
+            ("tavily", {"search": "tavily", "api_key_env": "TAVILY_API_KEY"}),
+            ("off", {}),
+        ):
             results = await seat.push(WebSearchForm(seat.app.link))
             await fill(seat, service=service)
             await seat.press("ctrl+r")

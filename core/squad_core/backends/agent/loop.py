@@ -55,7 +55,12 @@ _NOT_RUN = (
 
 async def run(assignment: Assignment, tools: Sequence[Tool] = TOOLS) -> Outcome:
     try:
-        own = [*tools, *await data_tools(assignment), *shell_tools(assignment.role), *web_tools.for_agent(assignment)]
+        own = [
+            *tools,
+            *await data_tools(assignment),
+            *shell_tools(assignment.role),
+            *web_tools.for_agent(assignment),
+        ]
         if assignment.direct:
             from squad_core.backends.agent.run_workflow import run_workflow_tool
 

@@ -1,10 +1,12 @@
 """The tools that reach the web: web_search and fetch_url."""
 
 import asyncio
+import base64
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date
+from functools import partial
 from typing import Annotated
 from urllib.parse import unquote
 
@@ -16,16 +18,18 @@ from squad_core.backends.tools.definition import CallContext, ErrorResult, Resul
 from squad_core.backends.tools.host_permission import check_web_permission, needs_no_web_gate
 from squad_core.backends.tools.pages import page
 from squad_core.llm.errors import NoAccess
+from squad_core.llm.messages import Image
 from squad_core.model.contract import C, Contract
 from squad_core.model.log import Activity, Verb
 from squad_core.model.outcomes import WebRequest
 from squad_core.model.roles import Role, WebAccess
+from squad_core.processes.threads import finish_even_if_cancelled
 from squad_core.secrets.redaction import Redactor
 from squad_core.storage.sources import KeptSource, keep_source, sources_of_step
 from squad_core.web import searching
 from squad_core.web.addresses import host_of, refuse_if_plainly_private, web_address
-from squad_core.web.fetching import REDIRECTS, Download, Fetcher
-from squad_core.web.page_text import page_text
+from squad_core.web.fetching import REDIRECTS, Fetcher
+from squad_core.web.page_text import Download
 from squad_core.web.responses import WebError
 
 
@@ -68,13 +72,15 @@ async def _fetch(given: FetchUrl, use: CallContext) -> Result:
     name = given.url.strip().partition("#")[0]
     source = await asyncio.to_thread(_kept, use.assignment, first) if given.offset else None
     if not source:
-        arrived = await _follow(first, use)
-        if not isinstance(arrived, tuple):
-            return arrived
-        last, download = arrived
-        source = await asyncio.to_thread(
-            _keep, use.assignment, name, download, "" if last == first else str(last)
-        )
+        download = await _follow(first, use)
+        if not isinstance(download, Download):
+            return download
+        if use.for_model and (jpeg := await asyncio.to_thread(download.picture)):
+            shown = TextResult(f"{name} is an image.")
+            shown.images = (Image(media_type="image/jpeg", base64=base64.b64encode(jpeg).decode()),)
+            return shown
+        source = await asyncio.to_thread(_source, use.assignment, name, download, download.url != first)
+        await finish_even_if_cancelled(partial(keep_source, use.assignment.folder, source))
     text, _ = page([source.text], given.offset, use.page_chars)
     if not use.for_model:
         return text
@@ -82,7 +88,7 @@ async def _fetch(given: FetchUrl, use: CallContext) -> Result:
     return f"[Cite this as {source.name} (fetched {date.fromtimestamp(source.time)}).{led_to}]\n\n{text}"
 
 
-async def _follow(first: httpx.URL, use: CallContext) -> tuple[httpx.URL, Download] | WebRequest | str:
+async def _follow(first: httpx.URL, use: CallContext) -> Download | WebRequest | str:
     """Follows redirects until it has the page, or comes to a host that it may not reach yet."""
     assignment, listed = use.assignment, use.assignment.settings.web.allow_hosts
     url, redirects = first, 0
@@ -107,17 +113,15 @@ async def _follow(first: httpx.URL, use: CallContext) -> tuple[httpx.URL, Downlo
                 return held
             allowed.add(str(host))
         if isinstance(got := await fetcher.get(url), Download):
-            return url, got
+            return got
         url, redirects = got, redirects + 1
     raise WebError(f"{first} redirects more than the limit of {REDIRECTS} times.")
 
 
-def _keep(assignment: Assignment, name: str, download: Download, led_to: str) -> KeptSource:
-    hide = Redactor(assignment.settings.secrets).printed
-    text = hide(page_text(*download).encode(errors="replace").decode())
-    source = KeptSource(kind="web", name=name, text=text, time=assignment.clock(), detail=hide(led_to))
-    keep_source(assignment.folder, source)
-    return source
+def _source(assignment: Assignment, name: str, download: Download, redirected: bool) -> KeptSource:
+    text = Redactor(assignment.settings.secrets).printed(download.text())
+    led_to = str(download.url) if redirected else ""
+    return KeptSource(kind="web", name=name, text=text, time=assignment.clock(), detail=led_to)
 
 
 def _kept(assignment: Assignment, url: httpx.URL) -> KeptSource | None:

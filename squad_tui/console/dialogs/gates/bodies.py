@@ -13,7 +13,7 @@ from textual.widgets import Static
 
 from squad_core.model import gate_descriptions as d
 from squad_core.model.gates import Gate
-from squad_core.model.roles import Role, Shell
+from squad_core.model.roles import Role, Shell, WebAccess
 from squad_core.model.state import RunState
 from squad_core.model.steps import Step
 from squad_tui.console.dialogs.parts import Comparison, LabelledText, Section
@@ -70,7 +70,8 @@ def _widgets(blocks: Sequence[d.Block], say: d.Say) -> Iterator[Widget]:
 
 def _about(role: Role, say: d.Say) -> Content:
     rights = (say("from {}", role.base_role) + " · " if role.base_role else "") + d.rights_of(role, say)
-    style = "$warning" if role.bash_permission is Shell.ALLOW else "$text-muted"
+    unasked = role.bash_permission is Shell.ALLOW or role.web_permission is WebAccess.ALLOW
+    style = "$warning" if unasked else "$text-muted"
     return _joined("\n", safe(role.description or role.name), safe(rights, style))
 
 

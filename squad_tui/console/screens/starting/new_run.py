@@ -17,7 +17,7 @@ from squad_core.model.errors import InvalidInput, NoModel, SquadError
 from squad_core.model.gate_descriptions import rights_of
 from squad_core.model.plans import Blueprint
 from squad_core.model.plugins import BUILT_IN_AGENT
-from squad_core.model.roles import Role, Shell
+from squad_core.model.roles import Role, Shell, WebAccess
 from squad_core.model.settings import Settings
 from squad_core.model.steps import Check
 from squad_core.model.suites import NO_TESTS
@@ -218,8 +218,8 @@ class NewRunForm(Form[str]):
         for role in self._plan_of(starter).roles:
             shell = role.bash_permission is not Shell.DENY
             where = "" if not shell else ", sandboxed" if self._confined else ", not sandboxed"
-            rights = rights_of(role.but(backend=self._given("backend") or role.backend)) + where
-            style = "$warning" if shell else "$text-muted"
+            rights = rights_of(role.but(backend=self._given("backend") or role.backend), where=where)
+            style = "$warning" if shell or role.web_permission is WebAccess.ALLOW else "$text-muted"
             lines.append(safe(f"{role.key:10} ", speaker(role.key)) + safe(rights, style))
         self._cast.update(Content("\n").join(lines))
 

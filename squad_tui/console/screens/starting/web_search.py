@@ -59,7 +59,7 @@ class WebSearchForm(Form[bool]):
         self._verdict = Static(classes="said")
 
     def compose_body(self) -> ComposeResult:
-        intro = "Queries go to this service. You see each one first, unless a role's Web right is allow."
+        intro = "Queries go to this service. You see each one first, unless its role is set to allow the web."
         yield Static(intro, classes="intro")
         yield Field("Service", self._service).add_class("spaced")
         yield Field("Address", self._address).add_class("spaced")
