@@ -20,6 +20,7 @@ _LOOK_ALIKES = {
 }
 """Radicals and ligatures, which many fonts give for ordinary characters, and which no search would find."""
 _BROKEN_WORD = re.compile(rf"\b(\w+){HYPHEN}\s(\w+)")
+_LEADER = re.compile(r" ?(?:\. ?){5,}\.(?!\d) ?")
 _STAMP_CHARS = 200
 """A scanner's stamp, or a page number added to a scan, has fewer."""
 
@@ -47,6 +48,7 @@ def pdf_text(data: bytes, first_only: bool = False) -> Extracted:
             try:
                 with closing(document[number - 1]) as page:
                     text = laid_out(with_fields(page, fragments_of(page))).translate(_LOOK_ALIKES)
+                    text = _LEADER.sub(" … ", text)
                     read += bool(text)
                     if not text or (len(text) < _STAMP_CHARS and _is_covered(page)):
                         pictures += 1

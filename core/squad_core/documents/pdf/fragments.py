@@ -12,6 +12,7 @@ import pypdfium2 as pdfium  # type: ignore[import-untyped]
 
 HYPHEN = "\ufffe"
 """Stands for a hyphen that ends a line."""
+SIGNS = frozenset("$£€¥￥")
 _SLANTED, _DOWNWARD = 4, 5
 """In place of quarter turns, for text such as a watermark, and for upright characters written down the page."""
 _GAP, _NUMBER_GAP, _SPACE = 0.9, 0.55, 0.15
@@ -63,7 +64,7 @@ def _extend(last: Fragment, was: str, previous: _Character, character: _Characte
     if previous.turns != turns or previous.text == HYPHEN:
         return None
     gap, rise, size = left - last.right, last.line - line, max(em, last.em)
-    widest = _NUMBER_GAP if text.isdigit() and previous.text.isdigit() else _GAP
+    widest = _NUMBER_GAP if (text.isdigit() or text in SIGNS) and previous.text in "0123456789)" else _GAP
     # The letters of a ligature all have its box.
     is_next = (gap > -size or left == previous.left) and gap < widest * size
     if is_next and abs(rise) < 0.7 * size and last.turns < _SLANTED:

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from statistics import median
 
-from squad_core.documents.pdf.fragments import Fragment
+from squad_core.documents.pdf.fragments import SIGNS, Fragment
 from squad_core.documents.pdf.tables import Band, cells_of, lines_of, table_lines
 
 _TALLEST_ROW = 12
@@ -63,11 +63,12 @@ def _from_the_top(flows: list[list[Band]]) -> list[list[Band]]:
 
 
 def _with_markers_joined(fragments: list[Fragment]) -> Iterator[Fragment]:
-    """A list is not a table of two columns."""
+    """A list is not a table of two columns, and a currency sign at the left of its cell is not a column."""
     for index, fragment in enumerate(fragments):
         after = fragments[index + 1 : index + 2]
         others = fragments[index - 1 : index] + fragments[index + 2 : index + 3]
-        if (
+        is_sign = fragment.text in SIGNS and any(_level(fragment, each) and _is_number(each) for each in after)
+        if (is_sign and fragment.left < after[0].left) or (
             _MARKER.fullmatch(fragment.text)
             and any(_level(fragment, each) and 0 < each.left - fragment.right < 4 * each.em for each in after)
             and not _is_number(after[0])
@@ -157,10 +158,18 @@ def _rows(band: Band) -> list[Band]:
     """A band is one row, whose cells may have several lines, unless numbers or labels stand under each other in it."""
     if len(cells := cells_of(band)) < 2:
         return [band]
+    if (over := [each for cell in cells for each in _spanning(cell)]) and _are_cells(band):
+        return [over, *_rows([each for each in band if each not in over])]
     lines = lines_of(band)
     stacked = any(sum(_is_number(each) or each.text[-1] in ":：" for each in cell) > 1 for cell in cells)
     is_grid = len(lines) > 3 and all(len(cell) == len(lines) for cell in cells)
     return lines if (stacked or is_grid) and _are_cells(band) else [band]
+
+
+def _spanning(cell: Band) -> Band:
+    """The heading that stands over several others, and so made one cell of them."""
+    top, *below = lines_of(cell)
+    return top if len(top) == 1 and len(cells_of([each for line in below for each in line])) > 1 else []
 
 
 def _is_number(fragment: Fragment) -> bool:
