@@ -44,7 +44,8 @@ class AtMost:
     def judge(self, row: Row) -> Verdict | None:
         if OURS not in row:
             return None
-        return Verdict(row[OURS] <= self.limit, f"{row[OURS] / self.limit:.2f}× the limit")
+        ratio = f"{row[OURS] / self.limit:.2f}× the limit" if self.limit else f"{row[OURS]:g}"
+        return Verdict(row[OURS] <= self.limit, ratio)
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import pytest
 import typer
 from a2a.server.routes.jsonrpc_dispatcher import JsonRpcDispatcher
 
-from benchmarks.areas import commands, server
+from benchmarks.areas import commands, reading, server
 from benchmarks.cases import OURS, Area, AtMost, Case, Faster, Growth, Probe, Within
 from benchmarks.environments import Peer
 from benchmarks.measuring import Gap, Results, measure
@@ -59,6 +59,11 @@ def test_a_small_workload_passes_its_own_check(tmp_path, shape):
     results = measure([probe], 1, tmp_path, peers=False)
     assert not results.gaps
     assert results.median(probe, "kb_a_step") > 1
+
+
+def test_no_amount_of_the_reading_workload_is_changed(tmp_path):
+    (probe,) = reading.READING.cases[0].columns[OURS]
+    assert measure([probe], 1, tmp_path, peers=False).median(probe, "changed") == 0
 
 
 @pytest.mark.parametrize("steps", [[0], [0, 0], [0, 1, 1]])

@@ -8,6 +8,8 @@ _LIMITED = {OURS: [Probe(_MODULE, ("limit", "20"))]}
 _INPUTS = {
     "50 MB tool output": Probe(_MODULE, ("output", "50"), program="bwrap"),
     "500-page PDF": Probe(_MODULE, ("pdf", "500")),
+    "Workbook of a million rows": Probe(_MODULE, ("xlsx", "1000000")),
+    "200-slide deck": Probe(_MODULE, ("pptx", "200")),
 }
 _FIGURES = (
     ("longest stall of the interface", "interface_ms", " ms", AtMost(100)),

@@ -18,6 +18,8 @@ from squad_core import Squad
 from squad_core.llm.client import Model
 from squad_core.llm.messages import User
 from squad_core.model.limits import MB
+from benchmarks.workloads.documents import Documents, long_workbook
+from squad_core.model.limits import SHEET_TEXT_ROWS
 from tests.documents.documents import pdf
 from tests.model_server import ModelServer, Request, calls, error
 
@@ -77,9 +79,21 @@ async def output(folder: Path, megabytes: int) -> Figures:
 
 
 async def pages(folder: Path, count: int) -> Figures:
-    (book := folder / "book.pdf").write_bytes(pdf([f"{_LINE}\n" * 60] * count))
-    tools = [("read_file", {"path": "materials/book.pdf"}), ("search_files", {"pattern": f"page {count}"})]
-    return await _in_console(folder, [calls(each) for each in tools], [str(book)], f"[page {count}]")
+    return await _material(folder / "book.pdf", pdf([f"{_LINE}\n" * 60] * count), f"page {count}")
+
+
+async def slides(folder: Path, count: int) -> Figures:
+    return await _material(folder / "talk.pptx", Documents().deck(count), f"page {count}")
+
+
+async def rows(folder: Path, count: int) -> Figures:
+    return await _material(folder / "orders.xlsx", long_workbook(count), f"{count - SHEET_TEXT_ROWS:,} rows before")
+
+
+async def _material(file: Path, data: bytes, ending: str) -> Figures:
+    file.write_bytes(data)
+    tools = [("read_file", {"path": f"materials/{file.name}"}), ("search_files", {"pattern": ending})]
+    return await _in_console(file.parent, [calls(each) for each in tools], [str(file)], ending)
 
 
 async def _in_console(folder: Path, script: list[object], materials: list[str], proof: str) -> Figures:
@@ -100,5 +114,5 @@ async def _in_console(folder: Path, script: list[object], materials: list[str], 
 
 if __name__ == "__main__":
     folder, _, case, size = sys.argv[1:]
-    work = {"client": client, "limit": rate_limit, "output": output, "pdf": pages}[case]
+    work = {"client": client, "limit": rate_limit, "output": output, "pdf": pages, "pptx": slides, "xlsx": rows}[case]
     print(json.dumps(asyncio.run(work(Path(folder), int(size)))))

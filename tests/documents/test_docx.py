@@ -145,3 +145,9 @@ def test_clauses_have_the_numbers_that_word_shows():
 def test_numbers_are_spelled_in_their_lists_form(form, spelled):
     lines = docx_text(docx(item("x") * 110, numbering=numbering((form, "%1")))).splitlines()
     assert [lines[at].split()[0] for at in (4, 10, 14, 20, 100, 101, 110)] == spelled.split()
+
+
+def test_a_comment_is_marked_where_it_stands_and_names_its_author():
+    comments = f'<w:comment w:id="7" w:author="Reviewer">{p("Too high?")}</w:comment>'
+    text = docx_text(docx(p("Sales: 12", '<w:commentReference w:id="7"/>'), comments=comments))
+    assert text == "[page 1]\nSales: 12[^c1]\n\n[notes]\n[^c1]: Comment by Reviewer: Too high?\n"

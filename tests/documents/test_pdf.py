@@ -7,7 +7,7 @@ from squad_core.documents.pdf.document import pdf_text
 from squad_core.documents.reading import document_text
 from squad_core.model import limits
 from squad_core.model.errors import InvalidInput
-from tests.documents.documents import docx, paragraph, pdf
+from tests.documents.documents import docx, paragraph, pdf, placed
 
 
 def text_of(data):
@@ -63,3 +63,56 @@ def test_documents_without_text_say_why_and_the_rest_go_on(tmp_path):
 
 def test_a_radical_that_stands_for_a_character_is_read_as_that_character():
     assert text_of(pdf(["AB"], font=b"/Encoding<</Differences[65/uni2F64/uni2F08]>>")) == "[page 1]\n用人\n"
+
+
+def lines(*pieces, **options):
+    return pdf_text(pdf([placed(*pieces)], **options)).text.splitlines()[1:]
+
+
+CELLS = [
+    *((50, 100, "Item"), (200, 100, "Expected"), (300, 100, "Actual")),
+    *((50, 115, "Bolts"), (260, 115, "450")),
+    *((50, 130, "Nuts"), (340, 130, "156")),
+    *((50, 145, "All"), (260, 145, "450"), (340, 145, "156")),
+]
+
+
+@pytest.mark.parametrize("drawn", [CELLS, sorted(CELLS), CELLS[::-1]], ids=["by row", "by column", "backwards"])
+def test_a_table_keeps_its_empty_cells_and_its_numbers_under_their_headings(drawn):
+    assert lines(*drawn) == ["| Item | Expected | Actual |", "| Bolts | 450 | |", "| Nuts | | 156 |", "| All | 450 | 156 |"]
+
+
+def test_a_cell_of_several_lines_is_one_cell_and_a_sign_stays_with_its_number():
+    header = (50, 100, "State"), (200, 100, "Market"), (200, 112, "loans"), (300, 100, "Total")
+    row = (50, 130, "Goa"), (200, 130, "$"), (230, 130, "1.02"), (300, 130, "7")
+    assert lines(*header, *row) == ["| State | Market loans | Total |", "| Goa | $ 1.02 | 7 |"]
+
+
+def test_raised_and_lowered_digits_stay_apart_from_a_number():
+    raised = (50, 100, "24.91"), (75, 96, "2", 6), (50, 130, "CO"), (65, 132, "2", 6)
+    assert lines(*raised, (50, 156, "2", 6), (54, 160, "45 are owed")) == ["24.91^2", "CO_2", "^2 45 are owed"]
+
+
+def test_columns_of_prose_are_each_whole_and_a_list_is_not_a_table():
+    left = [(50, 100 + 12 * at, f"Line {at} of the first column goes on here") for at in range(20)]
+    right = [(320, 100 + 12 * at, f"Line {at} of the second column goes on here") for at in range(20)]
+    assert lines(*left, *right) == [text for *_, text in left + right]
+    assert lines((50, 100, "1."), (80, 100, "Buy"), (50, 112, "2."), (80, 112, "Sell")) == ["1. Buy", "2. Sell"]
+
+
+def test_a_word_is_whole_across_a_lines_end_and_keeps_a_hyphen_of_its_own():
+    text = text_of(pdf(["A well-known recon-\nciliation is well-\nknown for SKU-\n8847."]))
+    assert " ".join(text.split()) == "[page 1] A well-known reconciliation is well-known for SKU-8847."
+
+
+def test_a_forms_values_stand_by_their_labels():
+    field = b"<</Type/Annot/Subtype/Widget/FT/%s/T(%s)/V%s/Rect[%s]>>"
+    fields = field % (b"Tx", b"given", b"(Alice)", b"110 697 200 711")
+    fields += field % (b"Btn", b"agrees", b"/Yes/AS/Yes/AP<</N<</Yes<<>>>>>>", b"35 598 45 608")
+    assert lines((50, 100, "First name"), (50, 200, "I agree"), fields=fields) == ["First name [given: Alice]", "☑ I agree"]
+
+
+def test_too_many_pages_are_refused(monkeypatch):
+    monkeypatch.setattr(limits, "PDF_PAGES", 2)
+    with pytest.raises(InvalidInput, match="3 pages, over the limit of 2"):
+        pdf_text(pdf(["a"] * 3))

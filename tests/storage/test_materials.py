@@ -95,3 +95,10 @@ def test_a_folders_secrets_are_read_only_when_named_and_its_clutter_is_left_out(
     assert "secrets" in problems[".env"] and "not a workbook" in problems["sales.xlsx"]
     assert sorted(os.listdir(tmp_path / "context/materials")) == [".env.example", "sales.xlsx"]
     assert preview(survey([given / ".env"]))[0].text_path == ".env"
+
+
+def test_a_name_that_the_run_already_has_gets_a_number(tmp_path):
+    given = write(tmp_path / "in", {"a.md": b"1", "docs/b.md": b"2", "c.md": b"3"})
+    taken = ["A.md", "a-2.md", "docs/b.md"]
+    assert [each.name for each in survey([given], taken=taken)] == ["a-3.md", "c.md", "docs-2/b.md"]
+    assert [each.name for each in survey([given / "a.md"], taken=taken)] == ["a-3.md"]

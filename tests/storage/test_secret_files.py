@@ -7,17 +7,11 @@ import pytest
 from squad_core import projects
 from squad_core.documents.materials import gather, survey
 from squad_core.model.errors import Refused
-from tests.documents.documents import docx, paragraph, pdf
+from tests.documents.documents import docx, paragraph, pdf, zipped
 from tests.made_up import noise, private_key
 from tests.repositories import repository, write
 
 KEY, TOKEN = private_key("f"), "gh" + "p_" + noise("f")
-
-
-def zipped(name, content):
-    with zipfile.ZipFile(data := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr(name, content)
-    return data.getvalue()
 
 
 NAMES = "prod.env server.key .pgpass id_rsa_work aws-credentials.json a/b/.ENV.Local .env.bak Secrets.YAML"
@@ -25,7 +19,7 @@ SECRET = dict.fromkeys(NAMES.split(), b"text") | {
     "notes.txt": KEY.encode(),
     "wide.txt": KEY.encode("utf-16"),
     "late.log": b"." * (128 * 1024 - 10) + f" {TOKEN}".encode(),
-    "old.jar": zipped("inner.zip", zipped("x", KEY)),
+    "old.jar": zipped({"inner.zip": zipped({"x": KEY})}),
     "log.gz": gzip.compress(TOKEN.encode()),
     "setup.docx": docx(paragraph(TOKEN[:2], TOKEN[2:])),
     "setup.pdf": pdf([TOKEN]),
@@ -35,7 +29,7 @@ ORDINARY = dict.fromkeys(
 ) | {
     ".env.example": b"API_KEY=your-key-here\nDB_PASSWORD=changeme\n",
     "password-policy.docx": docx(paragraph("Password: at least twelve characters.")),
-    "talk.key": zipped("Index/Slide.iwa", "slide"),
+    "talk.key": zipped({"Index/Slide.iwa": "slide"}),
     "site.pem": KEY.replace("RSA PRIVATE KEY", "CERTIFICATE").encode(),
     "public.key": KEY.replace("RSA PRIVATE", "PUBLIC").encode(),
 }

@@ -47,6 +47,9 @@ def table_outline(first_rows: Sequence[Sequence[str]], rows: int) -> str:
     if not widest:
         return "empty"
     header = next(number for number, row in enumerate(filled) if 2 * len(row) > widest)
+    below = filled[header + 1] if header + 1 < len(filled) else []
+    # Under a row that names groups of columns comes a fuller one, with no numbers.
+    header += len(below) > len(filled[header]) and not any(re.match(r"\W*\d", cell) for cell in below)
     names = " ".join(", ".join(filled[header]).split())
     size = f"{counted(rows - header - 1, 'row')} under {counted(widest, 'column')}"
     return f"{size}: {names[:_NAMES_CHARS]}{'…' * (len(names) > _NAMES_CHARS)}"

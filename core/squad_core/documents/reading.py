@@ -20,8 +20,6 @@ from squad_core.model.errors import InvalidInput
 from squad_core.model.materials import Encoding
 
 _DECLARED = re.compile(rb"""<(?:meta[^>]+charset|\?xml[^>]+encoding)\s*=\s*["']?([\w-]+)""", re.I)
-_NOT_BELIEVED = ("iso8859-1", "cp1252", "utf-16", "utf-16-le", "utf-16-be")
-"""Templates declare these whatever the page holds, and any bytes fit them."""
 
 
 class Document(NamedTuple):
@@ -125,7 +123,8 @@ def page_in_utf_8(data: bytes) -> tuple[bytes, Encoding | None]:
     if not encodings.unicode_in(lambda: [data]) and (declared := _DECLARED.search(data[:8192])):
         with suppress(LookupError, UnicodeError):
             name = codecs.lookup(declared[1].decode()).name
-            if name not in _NOT_BELIEVED:
+            # A declaration that could be read as ASCII is not in UTF-16.
+            if not name.startswith("utf-"):
                 return data.decode(encodings.WIDER_CODECS.get(name, name)).encode(), None
     text, encoding = decode(data, "It")
     return text.encode(), encoding

@@ -19,6 +19,7 @@ CODECS = {
     Encoding.WINDOWS_1252: "cp1252",
 }
 WIDER_CODECS = {
+    "iso8859-1": "cp1252",
     "gb2312": "gb18030",
     "gbk": "gb18030",
     "big5": "big5hkscs",
