@@ -157,3 +157,11 @@ async def test_run_workflow_lacks_the_arguments_that_could_not_be_used(data, mod
     tools = {each["function"]["name"]: each["function"] for each in server.requests[0].body["tools"]}
     assert list(tools["run_workflow"]["parameters"]["properties"]) == ["steps"]
     assert "script" not in tools["run_workflow"]["description"]
+
+
+@pytest.mark.parametrize("above", ["", "sep=;\n", "Sales, in euros\n\n", "Where;Money;\n"])
+async def test_a_tables_line_names_its_columns_whatever_parts_them_or_stands_above(data, model, tmp_path, above):
+    write(tmp_path / "m", {"a.csv": f"{above}city;net;tax\n" + "Köln;1,5;0,25\n" * 1000})
+    server = model(["Done."])
+    await begin(data, job({}), materials=[tmp_path / "m"])
+    assert "KB, 1,000 rows under 3 columns: city, net, tax)" in server.requests[0].text
