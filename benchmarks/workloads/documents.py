@@ -30,7 +30,10 @@ class Documents:
             self.amounts.append(f"{self._random.randrange(100, 999)}.{self._random.randrange(10)}5")
             return self.amounts[-1]
 
-        return [["Item", "Plan", "Actual", "Forecast"], *(["Bolts", amount(), amount(), amount()] for _ in range(count))]
+        return [
+            ["Item", "Plan", "Actual", "Forecast"],
+            *(["Bolts", amount(), amount(), amount()] for _ in range(count)),
+        ]
 
     def report(self, pages: int) -> bytes:
         """Each page has prose, and a table with the raised number of a note."""
@@ -38,7 +41,9 @@ class Documents:
         def page() -> bytes:
             prose = [(50, 50 + 12 * line, _PROSE) for line in range(25)]
             rows = enumerate(self._rows(20))
-            cells = [(50 + 110 * at, 380 + 15 * row, text) for row, texts in rows for at, text in enumerate(texts)]
+            cells = [
+                (50 + 110 * at, 380 + 15 * row, text) for row, texts in rows for at, text in enumerate(texts)
+            ]
             return placed(*prose, *cells, (410.6, 676, "2", 6))
 
         return pdf([page() for _ in range(pages)])
@@ -65,7 +70,9 @@ class Documents:
             shapes = made.slides.add_slide(made.slide_layouts[5]).shapes
             shapes.title.text = _PROSE
             grid = shapes.add_table(6, 4, *_BOX).table
-            for cell, text in zip(grid.iter_cells(), (each for row in self._rows(5) for each in row), strict=True):
+            for cell, text in zip(
+                grid.iter_cells(), (each for row in self._rows(5) for each in row), strict=True
+            ):
                 cell.text = text
             (_, *names), (_, *amounts) = self._rows(1)
             (data := CategoryChartData()).categories = names
@@ -95,7 +102,9 @@ def long_workbook(rows: int) -> bytes:
     with zipfile.ZipFile(io.BytesIO(saved(openpyxl.Workbook()))) as archive:
         parts: dict[str, bytes | str] = {name: archive.read(name) for name in archive.namelist()}
     row = '<row><c t="inlineStr"><is><t>Order {0}</t></is></c>' + "<c><v>{0}.25</v></c>" * 4 + "</row>"
-    parts["xl/worksheets/sheet1.xml"] = f"<worksheet><sheetData>{''.join(map(row.format, range(rows)))}</sheetData></worksheet>"
+    parts["xl/worksheets/sheet1.xml"] = (
+        f"<worksheet><sheetData>{''.join(map(row.format, range(rows)))}</sheetData></worksheet>"
+    )
     return zipped(parts)
 
 

@@ -12,14 +12,13 @@ from pathlib import Path
 
 import httpx
 
+from benchmarks.workloads.documents import Documents, long_workbook
 from benchmarks.workloads.job import require
 from benchmarks.workloads.seat import Seat
 from squad_core import Squad
 from squad_core.llm.client import Model
 from squad_core.llm.messages import User
-from squad_core.model.limits import MB
-from benchmarks.workloads.documents import Documents, long_workbook
-from squad_core.model.limits import SHEET_TEXT_ROWS
+from squad_core.model.limits import MB, SHEET_TEXT_ROWS
 from tests.documents.documents import pdf
 from tests.model_server import ModelServer, Request, calls, error
 
@@ -87,7 +86,9 @@ async def slides(folder: Path, count: int) -> Figures:
 
 
 async def rows(folder: Path, count: int) -> Figures:
-    return await _material(folder / "orders.xlsx", long_workbook(count), f"{count - SHEET_TEXT_ROWS:,} rows before")
+    return await _material(
+        folder / "orders.xlsx", long_workbook(count), f"{count - SHEET_TEXT_ROWS:,} rows before"
+    )
 
 
 async def _material(file: Path, data: bytes, ending: str) -> Figures:
@@ -114,5 +115,12 @@ async def _in_console(folder: Path, script: list[object], materials: list[str], 
 
 if __name__ == "__main__":
     folder, _, case, size = sys.argv[1:]
-    work = {"client": client, "limit": rate_limit, "output": output, "pdf": pages, "pptx": slides, "xlsx": rows}[case]
+    work = {
+        "client": client,
+        "limit": rate_limit,
+        "output": output,
+        "pdf": pages,
+        "pptx": slides,
+        "xlsx": rows,
+    }[case]
     print(json.dumps(asyncio.run(work(Path(folder), int(size)))))

@@ -51,7 +51,9 @@ def pdf(pages, encrypted=False, font=b"", fields=b""):
             lines = "".join(f"({line}) ' " for line in text.splitlines())
             text = f"BT /F 10 Tf 12 TL 40 780 Td {lines} ET".encode()
         stream = zlib.compress(text)
-        page = b"<</Type/Page/Parent 2 0 R/MediaBox[0 0 600 800]/Resources<</Font<</F 3 0 R>>>>/Contents %d 0 R"
+        page = (
+            b"<</Type/Page/Parent 2 0 R/MediaBox[0 0 600 800]/Resources<</Font<</F 3 0 R>>>>/Contents %d 0 R"
+        )
         objects.append(page % (len(objects) + 2) + b"/Annots[%s]>>" % fields)
         objects.append(b"<</Length %d/Filter/FlateDecode>>stream\n%s\nendstream" % (len(stream), stream))
     data, places = bytearray(b"%PDF-1.4\n"), b""

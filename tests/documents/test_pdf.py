@@ -77,9 +77,16 @@ CELLS = [
 ]
 
 
-@pytest.mark.parametrize("drawn", [CELLS, sorted(CELLS), CELLS[::-1]], ids=["by row", "by column", "backwards"])
+@pytest.mark.parametrize(
+    "drawn", [CELLS, sorted(CELLS), CELLS[::-1]], ids=["by row", "by column", "backwards"]
+)
 def test_a_table_keeps_its_empty_cells_and_its_numbers_under_their_headings(drawn):
-    assert lines(*drawn) == ["| Item | Expected | Actual |", "| Bolts | 450 | |", "| Nuts | | 156 |", "| All | 450 | 156 |"]
+    assert lines(*drawn) == [
+        "| Item | Expected | Actual |",
+        "| Bolts | 450 | |",
+        "| Nuts | | 156 |",
+        "| All | 450 | 156 |",
+    ]
 
 
 def test_a_cell_of_several_lines_is_one_cell_and_a_sign_stays_with_its_number():
@@ -90,14 +97,21 @@ def test_a_cell_of_several_lines_is_one_cell_and_a_sign_stays_with_its_number():
 
 def test_raised_and_lowered_digits_stay_apart_from_a_number():
     raised = (50, 100, "24.91"), (75, 96, "2", 6), (50, 130, "CO"), (65, 132, "2", 6)
-    assert lines(*raised, (50, 156, "2", 6), (54, 160, "45 are owed")) == ["24.91^2", "CO_2", "^2 45 are owed"]
+    assert lines(*raised, (50, 156, "2", 6), (54, 160, "45 are owed")) == [
+        "24.91^2",
+        "CO_2",
+        "^2 45 are owed",
+    ]
 
 
 def test_columns_of_prose_are_each_whole_and_a_list_is_not_a_table():
     left = [(50, 100 + 12 * at, f"Line {at} of the first column goes on here") for at in range(20)]
     right = [(320, 100 + 12 * at, f"Line {at} of the second column goes on here") for at in range(20)]
     assert lines(*left, *right) == [text for *_, text in left + right]
-    assert lines((50, 100, "1."), (80, 100, "Buy"), (50, 112, "2."), (80, 112, "Sell")) == ["1. Buy", "2. Sell"]
+    assert lines((50, 100, "1."), (80, 100, "Buy"), (50, 112, "2."), (80, 112, "Sell")) == [
+        "1. Buy",
+        "2. Sell",
+    ]
 
 
 def test_a_word_is_whole_across_a_lines_end_and_keeps_a_hyphen_of_its_own():
@@ -109,7 +123,10 @@ def test_a_forms_values_stand_by_their_labels():
     field = b"<</Type/Annot/Subtype/Widget/FT/%s/T(%s)/V%s/Rect[%s]>>"
     fields = field % (b"Tx", b"given", b"(Alice)", b"110 697 200 711")
     fields += field % (b"Btn", b"agrees", b"/Yes/AS/Yes/AP<</N<</Yes<<>>>>>>", b"35 598 45 608")
-    assert lines((50, 100, "First name"), (50, 200, "I agree"), fields=fields) == ["First name [given: Alice]", "☑ I agree"]
+    assert lines((50, 100, "First name"), (50, 200, "I agree"), fields=fields) == [
+        "First name [given: Alice]",
+        "☑ I agree",
+    ]
 
 
 def test_too_many_pages_are_refused(monkeypatch):

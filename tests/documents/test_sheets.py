@@ -54,7 +54,9 @@ def test_a_value_is_given_as_its_format_shows_it_with_no_digit_of_an_amount_lost
 
 
 def test_each_sheet_is_a_table_under_its_name_wherever_it_starts():
-    book = workbook([], [None, "Sales"], [], [None, "Region", "Share", "Twice"], [None, "a|b\nc", 0.092, "=C5*2"])
+    book = workbook(
+        [], [None, "Sales"], [], [None, "Region", "Share", "Twice"], [None, "a|b\nc", 0.092, "=C5*2"]
+    )
     book.active["C5"].number_format, book.active["C5"].comment = "0.0%", Comment("A guess", "")
     book.active.append([None, None, "#DIV/0!"])
     (hidden := book.create_sheet("旧")).sheet_state = "hidden"
@@ -85,9 +87,14 @@ def test_an_xls_has_its_formats():
 
 
 def test_an_ods_has_its_formats():
-    spaces = " ".join(f'xmlns:{each}="urn:oasis:names:tc:opendocument:xmlns:{each}:1.0"' for each in ("office", "table", "text"))
+    spaces = " ".join(
+        f'xmlns:{each}="urn:oasis:names:tc:opendocument:xmlns:{each}:1.0"'
+        for each in ("office", "table", "text")
+    )
     cell = '<table:table-cell office:value-type="{}" office:value="{}" {}><text:p>{}</text:p></table:table-cell>'.format
-    cells = cell("percentage", 0.092, 'table:number-columns-repeated="2"', "9.2%") + cell("float", 1.256, "", "1.3")
+    cells = cell("percentage", 0.092, 'table:number-columns-repeated="2"', "9.2%") + cell(
+        "float", 1.256, "", "1.3"
+    )
     content = (
         f'<office:document-content {spaces}><office:body><office:spreadsheet><table:table table:name="A">'
         f'<table:table-row>{cells}<table:table-cell table:formula="of:=1+1"/></table:table-row>'
@@ -95,7 +102,10 @@ def test_an_ods_has_its_formats():
     )
     kind = "application/vnd.oasis.opendocument.spreadsheet"
     data = zipped({"mimetype": kind, "META-INF/manifest.xml": "<manifest/>", "content.xml": content})
-    assert document_text(data, ".ods") == "[sheet A]\n| 9.2% | 9.2% | 1.256 | (formula with no saved value: =1+1) |\n"
+    assert (
+        document_text(data, ".ods")
+        == "[sheet A]\n| 9.2% | 9.2% | 1.256 | (formula with no saved value: =1+1) |\n"
+    )
 
 
 def test_a_long_sheet_is_cut_and_says_so(monkeypatch):
@@ -108,7 +118,11 @@ def test_a_long_sheet_is_cut_and_says_so(monkeypatch):
 
 def test_a_workbook_that_cannot_be_read_says_why(monkeypatch):
     locked = bytes.fromhex("d0cf11e0a1b11ae1") + "EncryptedPackage".encode("utf-16-le")
-    for data, why in (locked, "It is encrypted"), (saved(workbook([1]))[:200], "damaged"), (saved(workbook()), "empty"):
+    for data, why in (
+        (locked, "It is encrypted"),
+        (saved(workbook([1]))[:200], "damaged"),
+        (saved(workbook()), "empty"),
+    ):
         with pytest.raises(InvalidInput, match=why):
             document_text(data, ".xlsx")
     monkeypatch.setattr(limits, "WORKBOOK_UNPACKED_BYTES", 100)
@@ -128,3 +142,11 @@ def test_a_workbook_that_cannot_be_read_says_why(monkeypatch):
 )
 def test_a_misnamed_export_is_read_as_what_it_is(data, suffix, text):
     assert document_text(data, suffix) == text
+
+
+def test_a_sheet_that_cannot_be_read_says_so_and_the_others_are_read():
+    stray = (book := workbook(["kept"])).create_sheet("Stray")
+    stray["A1"] = stray["XFD1048576"] = 1
+    text, contents = workbook_text(saved(book))
+    assert "| kept |" in text and "(This sheet cannot be read" in text
+    assert contents.endswith('"Stray", unread')

@@ -14,7 +14,10 @@ def test_a_page_gives_its_words_without_styles_scripts_or_menus():
         <div class="top-menu"><a href="/">Shop</a> <a href="/">Help</a></div><!-- draft -->
         <form><header><h1>Sales</h1></header><p>They <b>grew</b> <a href="/x">9.2%</a> to 10<sup>6</sup>, a_b * c.
         <span style="display: none">0001</span></form><footer>Unaudited figures.</footer>"""
-    assert page_text(page) == "Title: News\n\n# Sales\n\nThey grew 9.2% to 10^6, a_b * c.\n\nUnaudited figures.\n"
+    assert (
+        page_text(page)
+        == "Title: News\n\n# Sales\n\nThey grew 9.2% to 10^6, a_b * c.\n\nUnaudited figures.\n"
+    )
 
 
 def test_cells_stay_in_their_columns_beside_spans_and_inside_a_layout_table():
@@ -27,7 +30,11 @@ def test_cells_stay_in_their_columns_beside_spans_and_inside_a_layout_table():
 
 @pytest.mark.parametrize(
     "page",
-    ["<font>a " * 2000 + "<p>The end", "<html><body>a</body></html><p>The end", "<head><title>a</title><p>The end"],
+    [
+        "<font>a " * 2000 + "<p>The end",
+        "<html><body>a</body></html><p>The end",
+        "<head><title>a</title><p>The end",
+    ],
     ids=["tags never closed", "text after the end", "no body"],
 )
 def test_a_careless_page_loses_nothing(page):

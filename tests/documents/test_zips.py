@@ -37,7 +37,9 @@ def test_secrets_in_a_zip_are_withheld_even_if_it_was_named(tmp_path):
 
 
 def test_what_cannot_be_unpacked_says_why_and_the_rest_go_on(tmp_path):
-    data = bytearray(zipped({"bad.txt": "text", "inner.zip": zipped({"a": "a"}), "ok.txt": "a", "locked.txt": "a"}))
+    data = bytearray(
+        zipped({"bad.txt": "text", "inner.zip": zipped({"a": "a"}), "ok.txt": "a", "locked.txt": "a"})
+    )
     data[data.index(b"bad.txt") + 8] ^= 0xFF
     data[data.rindex(b"PK\x01\x02") + 8] |= 1
     found = read(tmp_path, bytes(data))

@@ -160,7 +160,9 @@ async def test_run_workflow_lacks_the_arguments_that_could_not_be_used(data, mod
 
 
 @pytest.mark.parametrize("above", ["", "sep=;\n", "Sales, in euros\n\n", "Where;Money;\n"])
-async def test_a_tables_line_names_its_columns_whatever_parts_them_or_stands_above(data, model, tmp_path, above):
+async def test_a_tables_line_names_its_columns_whatever_parts_them_or_stands_above(
+    data, model, tmp_path, above
+):
     write(tmp_path / "m", {"a.csv": f"{above}city;net;tax\n" + "Köln;1,5;0,25\n" * 1000})
     server = model(["Done."])
     await begin(data, job({}), materials=[tmp_path / "m"])

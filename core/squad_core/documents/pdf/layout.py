@@ -67,7 +67,9 @@ def _with_markers_joined(fragments: list[Fragment]) -> Iterator[Fragment]:
     for index, fragment in enumerate(fragments):
         after = fragments[index + 1 : index + 2]
         others = fragments[index - 1 : index] + fragments[index + 2 : index + 3]
-        is_sign = fragment.text in SIGNS and any(_level(fragment, each) and _is_number(each) for each in after)
+        is_sign = fragment.text in SIGNS and any(
+            _level(fragment, each) and _is_number(each) for each in after
+        )
         if (is_sign and fragment.left < after[0].left) or (
             _MARKER.fullmatch(fragment.text)
             and any(_level(fragment, each) and 0 < each.left - fragment.right < 4 * each.em for each in after)

@@ -28,12 +28,16 @@ def workbook_text(data: bytes, first_only: bool = False) -> Extracted:
             "It is damaged, encrypted, or not a workbook. Save it as xlsx with no password."
         ) from error
     formats = formats_of(parts or data)
-    texts, outlines, has_cells = [], [], False
+    texts, outlines, has_cells, problem = [], [], False, "Its sheets are empty."
     for each in book.sheets_metadata:
         if each.typ != SheetTypeEnum.WorkSheet:
             continue
-        lines, outline = _sheet(book.get_sheet_by_name(each.name), formats(each.name))
-        has_cells |= bool(lines)
+        try:
+            lines, outline = _sheet(book.get_sheet_by_name(each.name), formats(each.name))
+            has_cells |= bool(lines)
+        except CalamineError as error:
+            why = f"cannot be read ({error}). Delete any stray cell far from its table, and save it again."
+            lines, outline, problem = [f"(This sheet {why})"], "unread", f"Its sheet {each.name} {why}"
         hidden = ["(This sheet is hidden.)"] * (each.visible != SheetVisibleEnum.Visible)
         texts.append(
             "\n".join([sheet_anchor(each.name), *hidden, *(lines or ["(This sheet is empty.)"]), ""])
@@ -42,7 +46,7 @@ def workbook_text(data: bytes, first_only: bool = False) -> Extracted:
         if first_only and has_cells:
             break
     if not has_cells:
-        raise InvalidInput("Its sheets are empty.")
+        raise InvalidInput(problem)
     more = ["…"] * (len(outlines) > _MOST_OUTLINED)
     contents = f"{counted(len(outlines), 'sheet')}: {'; '.join(outlines[:_MOST_OUTLINED] + more)}"
     return Extracted("\n".join(texts), contents)
