@@ -32,7 +32,7 @@ _TEXT_TYPE = re.compile(r"text/.+|.+[/+](json|xml|javascript)")
 _HTML_START = re.compile(rb"(\xef\xbb\xbf)?\s*<(!doctype html|html)", re.IGNORECASE)
 _CHARSET = re.compile(r"utf-(8|16)|iso(8859|2022)|cp\d|gb|big5|euc|shift_jis|koi8|mac-|tis|ascii")
 """Python has other codecs, such as punycode, that no page is written in."""
-_AS_BROWSERS_READ = WIDER_CODECS | {"ascii": "cp1252", "iso8859-1": "cp1252"}
+_AS_BROWSERS_READ = WIDER_CODECS | {"ascii": "cp1252"}
 _SELF_EVIDENT = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, COMPOUND_FILE)
 
 
