@@ -133,3 +133,17 @@ def test_too_many_pages_are_refused(monkeypatch):
     monkeypatch.setattr(limits, "PDF_PAGES", 2)
     with pytest.raises(InvalidInput, match="3 pages, over the limit of 2"):
         pdf_text(pdf(["a"] * 3))
+
+
+def test_a_last_cell_keeps_the_lines_that_it_wraps_onto():
+    wrapped = (50, 100, "East"), (200, 100, "Two shops were"), (200, 112, "opened")
+    assert lines(*wrapped, (50, 124, "West"), (200, 124, "None")) == [
+        "| East | Two shops were opened |",
+        "| West | None |",
+    ]
+
+
+def test_numbers_that_fill_their_columns_are_each_in_their_own():
+    header = (50, 100, "Item"), (120, 100, "Share"), (170, 100, "Sum")
+    row = (50, 115, "Nuts"), (120, 115, "18.5%"), (152, 115, "1,500.50")
+    assert lines(*header, *row) == ["| Item | Share | Sum |", "| Nuts | 18.5% | 1,500.50 |"]

@@ -17,8 +17,8 @@ _DAMAGED = "It is damaged, or not a PDF. Save or download it again."
 _LOOK_ALIKES = {
     code: unicodedata.normalize("NFKC", chr(code))
     for code in (*range(0x2F00, 0x2FD6), *range(0xFB00, 0xFB07))
-}
-"""Radicals and ligatures, which many fonts give for ordinary characters, and which no search would find."""
+} | dict.fromkeys((0xF0A7, 0xF0B7), "•")
+"""Radicals, ligatures and Word's bullets, which fonts give for ordinary characters, and which no search would find."""
 _BROKEN_WORD = re.compile(rf"\b(\w+){HYPHEN}\s(\w+)")
 _LEADER = re.compile(r" ?(?:\. ?){5,}\.(?!\d) ?")
 _STAMP_CHARS = 200

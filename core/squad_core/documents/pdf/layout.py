@@ -11,7 +11,7 @@ from itertools import pairwise
 from statistics import median
 
 from squad_core.documents.pdf.fragments import SIGNS, Fragment
-from squad_core.documents.pdf.tables import Band, cells_of, lines_of, table_lines
+from squad_core.documents.pdf.tables import Band, cells_of, is_number, lines_of, table_lines
 
 _TALLEST_ROW = 12
 """In lines. Text that starts again further up is a new column, unless it is as short as cells are."""
@@ -67,13 +67,11 @@ def _with_markers_joined(fragments: list[Fragment]) -> Iterator[Fragment]:
     for index, fragment in enumerate(fragments):
         after = fragments[index + 1 : index + 2]
         others = fragments[index - 1 : index] + fragments[index + 2 : index + 3]
-        is_sign = fragment.text in SIGNS and any(
-            _level(fragment, each) and _is_number(each) for each in after
-        )
+        is_sign = fragment.text in SIGNS and any(_level(fragment, each) and is_number(each) for each in after)
         if (is_sign and fragment.left < after[0].left) or (
             _MARKER.fullmatch(fragment.text)
             and any(_level(fragment, each) and 0 < each.left - fragment.right < 4 * each.em for each in after)
-            and not _is_number(after[0])
+            and not is_number(after[0])
             and (fragment.text in "☐☑" or not any(_level(fragment, each) for each in others))
         ):
             after[0].text, after[0].left = f"{fragment.text} {after[0].text}", fragment.left
@@ -163,7 +161,7 @@ def _rows(band: Band) -> list[Band]:
     if (over := [each for cell in cells for each in _spanning(cell)]) and _are_cells(band):
         return [over, *_rows([each for each in band if each not in over])]
     lines = lines_of(band)
-    stacked = any(sum(_is_number(each) or each.text[-1] in ":：" for each in cell) > 1 for cell in cells)
+    stacked = any(sum(is_number(each) or each.text[-1] in ":：" for each in cell) > 1 for cell in cells)
     is_grid = len(lines) > 3 and all(len(cell) == len(lines) for cell in cells)
     return lines if (stacked or is_grid) and _are_cells(band) else [band]
 
@@ -172,10 +170,6 @@ def _spanning(cell: Band) -> Band:
     """The heading that stands over several others, and so made one cell of them."""
     top, *below = lines_of(cell)
     return top if len(top) == 1 and len(cells_of([each for line in below for each in line])) > 1 else []
-
-
-def _is_number(fragment: Fragment) -> bool:
-    return bool(re.fullmatch(r"\W*\d[\d\W]*", fragment.text))
 
 
 def _table_end(bands: list[Band], start: int) -> int:

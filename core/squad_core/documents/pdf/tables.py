@@ -1,6 +1,7 @@
 """Finds the columns of a table from where its cells stand, so that an empty cell keeps its place."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from unicodedata import east_asian_width
 
@@ -9,6 +10,8 @@ from squad_core.documents.pdf.fragments import Fragment
 
 Band = list[Fragment]
 _HEADER_ROWS = 2
+_NUMBER = re.compile(r"\W*\d[\d\W]*")
+_THOUSANDS = re.compile(r"\W*\d{1,3}( \d{3})+([.,]\d+)?\W*")
 
 
 @dataclass
@@ -17,6 +20,10 @@ class _Column:
     right: float
     cells: dict[int, Band]
     """By row."""
+
+
+def is_number(fragment: Fragment) -> bool:
+    return bool(_NUMBER.fullmatch(fragment.text))
 
 
 def cells_of(band: Band) -> list[Band]:
@@ -49,7 +56,8 @@ def table_lines(bands: list[Band]) -> list[str]:
         for cell in rows[number]:
             _place(cell, number, columns)
     _join_halves(columns, bands[0][0].em)
-    return [table_row(_text(each.cells.get(number, [])) for each in columns) for number in range(len(rows))]
+    kept = _join_wrapped(columns, len(rows))
+    return [table_row(_text(each.cells.get(number, [])) for each in columns) for number in kept]
 
 
 def _place(cell: Band, row: int, columns: list[_Column]) -> None:
@@ -58,6 +66,13 @@ def _place(cell: Band, row: int, columns: list[_Column]) -> None:
     if not (free := [each for each in over if row not in each.cells]):
         columns.append(_Column(left, right, {row: cell}))
         columns.sort(key=lambda each: each.left + each.right)
+        return
+    words = cell[0].text.split()
+    are_numbers = all(map(_NUMBER.fullmatch, words)) and not _THOUSANDS.fullmatch(cell[0].text)
+    if len(cell) == 1 and len(words) == len(free) > 1 and are_numbers:
+        # Numbers that fill their columns have no gap between them to go by.
+        for column, word in zip(free, words, strict=True):
+            column.cells[row] = [replace(cell[0], text=word)]
         return
     # A cell over several columns goes in the first that it does more than touch.
     mostly = (
@@ -84,6 +99,30 @@ def _join_halves(columns: list[_Column], em: float) -> None:
         first, second = columns[(index := min(halves)[1])], columns.pop(index + 1)
         first.right = max(first.right, second.right)
         first.cells |= second.cells
+
+
+def _join_wrapped(columns: list[_Column], rows: int) -> list[int]:
+    """Gives a row's last cell the lines that it wrapped onto. Returns the rows that are left."""
+    kept = [0]
+    for row in range(1, rows):
+        column, *others = (each for each in columns if row in each.cells)
+        *before, last = (each for each in columns if kept[-1] in each.cells)
+        if (
+            before
+            and not others
+            and column is last
+            and _wraps(column, column.cells[kept[-1]], column.cells[row])
+        ):
+            column.cells[kept[-1]] += column.cells[row]
+        else:
+            kept.append(row)
+    return kept
+
+
+def _wraps(column: _Column, cell: Band, rest: Band) -> bool:
+    end = max(cell, key=lambda each: each.line)
+    is_full = end.right - end.left > 0.7 * (column.right - column.left)
+    return is_full and rest[0].line - end.line < 1.8 * end.em and not any(map(is_number, [end, *rest]))
 
 
 def _text(cell: Band) -> str:
