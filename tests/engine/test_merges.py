@@ -186,3 +186,108 @@ async def test_a_conflict_goes_back_to_the_agents_own_conversation_and_then_to_a
             assert b"line 4\nboth\nline 6" in (await applied(squad, result, project))["f.txt"]
         else:
             assert [gate.context.about for gate in result.pending] == ["conflict"]
+
+
+async def test_a_heading_that_is_underlined_like_a_mark_is_no_mark(squad, tmp_path):
+    changes = {
+        "a": replacing(("line 5", "License\n=======\nMIT")),
+        "b": replacing(("line 5", "Usage\n-----")),
+    }
+    project = repository(tmp_path / "repo", {"f.txt": LINES})
+    waiting = await run(squad, together(squad, changes), project=project)
+    await squad.respond(waiting.id, choice="earlier")
+    files = await applied(squad, await squad.wait(waiting.id), project)
+    assert files["f.txt"].decode() == LINES.replace("line 5", "License\n=======\nMIT")
+
+
+async def test_a_resolution_by_hand_meets_the_work_that_was_accepted_meanwhile(squad, tmp_path):
+    begun, names = asyncio.Barrier(3), ("a", "b", "c")
+
+    async def work(assignment):
+        await begun.wait()
+        replacing(("line 5", assignment.step.id))(assignment.project_copy)
+        await until(lambda: assignment.step.id == "a" or squad.state(assignment.run_id).changed_project)
+        return "Done."
+
+    async def resolve(waiting, name, lines):
+        gate = next(each for each in waiting.pending if each.step == name)
+        Path(waiting.folder, gate.context.tree, "f.txt").write_text(LINES.replace("line 5", lines))
+        await squad.respond(waiting.id, gate.id, choice="resolved")
+        return await squad.wait(waiting.id)
+
+    squad.add_role(WORKER, work)
+    project = repository(tmp_path / "repo", {"f.txt": LINES})
+    waiting = await run(squad, blueprint([step(name, needs=[]) for name in names], WORKER), project=project)
+    waiting = await resolve(await resolve(waiting, "b", "a and b"), "c", "a and c")
+    (gate,) = waiting.pending
+    assert gate.context.conflicts[0].lines in Path(waiting.folder, gate.context.tree, "f.txt").read_text()
+    await squad.respond(waiting.id, choice="earlier")
+    done = await squad.wait(waiting.id)
+    assert (await applied(squad, done, project))["f.txt"].decode() == LINES.replace("line 5", "a and b")
+    assert not Path(done.folder, "discarded").exists()
+
+
+@pytest.mark.parametrize("way", ["fork", "retry"])
+async def test_a_conflict_can_be_resolved_by_hand_in_a_fork_and_after_a_cancel(squad, tmp_path, way):
+    project, waiting = await conflicting(squad, tmp_path)
+    if way == "fork":
+        run_id = await squad.fork(waiting.id)
+    else:
+        await squad.cancel(run_id := waiting.id)
+        await squad.wait(run_id)
+        await squad.retry(run_id)
+    waiting = await squad.wait(run_id)
+    file = Path(waiting.folder, waiting.pending[0].context.tree, "f.txt")
+    assert "<<<<<<< earlier work" in file.read_text()
+    file.write_text(LINES.replace("line 5", "both"))
+    await squad.respond(run_id, choice="resolved")
+    assert b"\nboth\n" in (await applied(squad, await squad.wait(run_id), project))["f.txt"]
+
+
+@pytest.mark.parametrize("first", ["move", "edit"])
+async def test_an_edit_follows_a_file_that_another_step_moved(squad, tmp_path, first):
+    def move(tree):
+        replacing(("line 15", "moved"))(tree)
+        (tree / "f.txt").rename(tree / "g.txt")
+
+    both = [move, replacing(("line 5", "edited"))]
+    project = repository(tmp_path / "repo", {"f.txt": LINES})
+    changes = dict(zip("ab", both if first == "move" else reversed(both), strict=True))
+    done = await run(squad, together(squad, changes), project=project)
+    expected = LINES.replace("line 15", "moved").replace("line 5", "edited")
+    assert await applied(squad, done, project) == {"g.txt": expected.encode()}
+
+
+async def test_a_fork_takes_the_edit_of_a_tree_that_waits(squad, tmp_path):
+    project, waiting = await conflicting(squad, tmp_path)
+    Path(waiting.folder, waiting.pending[0].context.tree, "f.txt").write_text("mine\n")
+    await squad.wait(run_id := await squad.fork(waiting.id))
+    await squad.respond(run_id, choice="resolved")
+    assert await applied(squad, await squad.wait(run_id), project) == {"f.txt": b"mine\n"}
+
+
+@pytest.mark.parametrize(("content", "asks"), [("line 5 is mended\n", False), (b"\0picture", True)])
+async def test_an_agent_never_undoes_earlier_work_that_it_was_not_shown(data, model, tmp_path, content, asks):
+    replies = ["Removed it.", "It is no longer needed."]
+    project, first_done = repository(tmp_path / "repo", {"f.txt": LINES}), threading.Event()
+    server = model(lambda request: first_done.wait() and replies.pop(0))
+    async with Squad(data) as squad:
+
+        async def first(assignment):
+            await until(lambda: server.requests)
+            write(assignment.project_copy, {"f.txt": content})
+            (tree,) = Path(assignment.run_path).glob("trees/tasks/*_worker/project")
+            remove(tree)
+            return "Done."
+
+        squad.add_role({"key": "first"}, first)
+        plan = blueprint([step("a", "first", needs=[]), step("b", needs=[])], {"key": "first"}, WORKER)
+        run_id = await start(squad, plan, project=project, evolve=False)
+        await until(lambda: squad.state(run_id).changed_project)
+        first_done.set()
+        result = await squad.wait(run_id)
+        shown = "+line 5 is mended" in server.requests[-1].messages[-1]["content"]
+        assert (shown, bool(result.pending)) == (not asks, asks)
+        if asks:
+            await squad.respond(run_id, choice="earlier")
+            assert await applied(squad, await squad.wait(run_id), project) == {"f.txt": content}

@@ -294,3 +294,20 @@ async def test_nothing_of_one_run_is_in_the_trees_that_the_next_takes_over(squad
         assert (await run(squad, blueprint([step("a")], WORKER), project=project)).status == "completed"
     assert seen[1:] == [seen[0]] * 2 and stamps(project) == before
     assert len(stores.spare_trees(squad.data)) == 2
+
+
+async def test_a_better_draft_that_lacks_the_operators_edit_is_passed_over(squad, tmp_path):
+    async def draft(assignment):
+        (assignment.project_copy / "draft.txt").write_text(f"draft {assignment.attempt}\n")
+        return f"draft {assignment.attempt}"
+
+    squad.add_role(WORKER, draft)
+    judge = scripted("judge", *(leaves(fields={"score": each}) for each in (0.6, 0.2)), tool_profile="read")
+    steps = [step("a"), step("b", "judge", requires_approval=True)]
+    plan = blueprint(steps, WORKER, judge, topology="evaluator_optimizer")
+    result = await run(squad, plan, project=repository(tmp_path / "repo", {"a": "a"}), max_rounds=2)
+    Path(result.folder, "project/mine.txt").write_text("mine\n")
+    while result.pending:
+        await squad.respond(result.id, choice="approve")
+        result = await squad.wait(result.id)
+    assert (output(result), added(result)) == ("draft 2", ["draft 2", "mine"])

@@ -1,5 +1,6 @@
 """Agents read the branch's history, and nothing else of the operator's repository."""
 
+import os
 import shutil
 import subprocess
 
@@ -127,3 +128,26 @@ def test_a_store_is_freed_only_when_no_run_needs_it(source, copy_of, tmp_path):
     stores.free(store)
     assert not store.exists() and other.changes() == {}
     assert contents(copy_of(source).folder) == contents(source)
+
+
+def test_a_recent_merge_of_an_old_branch_hides_no_history(source, copy_of):
+    git(source, "checkout", "-b", "old")
+    write(source, {"old.txt": "old"})
+    git(source, "add", "-A")
+    dated = {"PATH": os.environ["PATH"], "GIT_COMMITTER_DATE": "2001-01-01T00:00:00Z"}
+    identity = ["-c", "user.name=Test", "-c", "user.email=test@localhost"]
+    subprocess.run(["git", "-C", source, *identity, "commit", "-qm", "Old"], env=dated, check=True)
+    git(source, "checkout", "main")
+    git(grown(source, 5), "merge", "old", "-m", "Merge")
+    folder = copy_of(source, history=4).folder
+    assert subjects(folder) == ["Merge", "Work", "Work", "Work", "Old"]
+    git(folder, "fsck", "--strict")
+
+
+@pytest.mark.parametrize("checkout", [["--detach"], ["-b", os.fsdecode(b"caf\xe9")]])
+def test_a_detached_head_and_a_branch_that_is_not_utf8_have_their_history(source, copy_of, checkout):
+    git(grown(source, 2), "checkout", "--quiet", *checkout)
+    copy = copy_of(source)
+    assert len(subjects(copy.folder)) == 3
+    write(copy.folder, {"a.txt": "two\n"})
+    assert copy.apply("fix") == ["a.txt"]

@@ -33,7 +33,7 @@ def find(run_path: str, state: RunState) -> tuple[Edit, ...]:
     return (
         *of_steps(run_path, state),
         *filter(None, [of_project(run_path, state)]),
-        *_of_step_trees(run_path, state),
+        *of_step_trees(run_path, state),
     )
 
 
@@ -82,7 +82,7 @@ def of_project(run_path: str, state: RunState, onto: str = "") -> ProjectEdited 
     return _of_tree(run_path, tree, held, onto or state.snapshot) if held else None
 
 
-def _of_step_trees(run_path: str, state: RunState) -> Iterator[ProjectEdited]:
+def of_step_trees(run_path: str, state: RunState) -> Iterator[ProjectEdited]:
     """Edits of work that was delivered and has yet to be accepted. Any other in a step's tree is the step's own."""
     for row in state.steps.all() if state.created.project and not state.ending else ():
         if row.fresh and not row.phase.over and (work := row.unmerged):

@@ -60,7 +60,7 @@ class ProjectTrees:
         await self._migrate()
         await self._give_up_finished()
         shares = self.place_of(row) == Path(self._path)
-        edited = any(isinstance(each, ProjectEdited) for each in self._state.edits)
+        edited = self._edited
         # An edit must be known to be in the snapshot before any work that may undo it is.
         if shares or edited:
             await self._follow_own()
@@ -78,6 +78,13 @@ class ProjectTrees:
             if edited:
                 await finish_even_if_cancelled(partial(tree.catch_up, snapshot))
 
+    async def ready_to_merge(self, step: str) -> None:
+        """Its tree must be known to hold an edit that was taken in, or the edit would be made again in the merge."""
+        if self._edited:
+            await self._follow_own()
+            if step in self._placed and (work := (row := self._state.steps[step]).unmerged):
+                await self._locked(step, partial(StepTree(self._path, row).tree.follow, work.snapshot))
+
     async def deliver(self, row: StepRow, delivery: Delivery) -> Delivery:
         if not self._state.writes_project(row):
             return delivery
@@ -94,7 +101,7 @@ class ProjectTrees:
     def newly_untidy(self) -> bool:
         """Whether `tidy` has anything to do that it had not when this was last asked."""
         self._unused = "" if self._stands else self._unused
-        rows = (self._state.steps[step] for step in self._placed)
+        rows = (self._state.steps[step] for step in self._placed_or_asked)
         standing = frozenset(
             (row.id, row.attempt, _waiting_work(row)) for row in rows if row.phase.over or _waiting_work(row)
         )
@@ -107,9 +114,10 @@ class ProjectTrees:
         with suppress(SquadError, OSError):
             await self._migrate()
             await self._give_up_finished()
-            for step in list(self._placed):
+            for step in self._placed_or_asked:
                 async with self._locks[step]:
                     if snapshot := _waiting_work(row := self._state.steps[step]):
+                        self._placed.add(step)
                         await finish_even_if_cancelled(
                             partial(StepTree(self._path, row).tree.follow, snapshot)
                         )
@@ -118,6 +126,15 @@ class ProjectTrees:
                     await finish_even_if_cancelled(partial(self._give_up_own, self._state.snapshot))
             if not self._state.ending and (self._stands or not Tree(self._path).holds):
                 await self._follow_own()
+
+    @property
+    def _edited(self) -> bool:
+        return any(isinstance(each, ProjectEdited) for each in self._state.edits)
+
+    @property
+    def _placed_or_asked(self) -> set[str]:
+        """A fork or a retry asks again about deliveries whose trees it does not have."""
+        return self._placed | {gate.step for gate in self._state.open_gates.values() if gate.step}
 
     @property
     def _stands(self) -> bool:

@@ -133,6 +133,8 @@ class Runner:
             if self.trees and row.traits.reads_project:
                 # The next step's brief is read meanwhile.
                 await asyncio.gather(self.trees.ready_for(row), self._background.refresh(self._state))
+            elif self.trees and row.purpose is Purpose.MERGE:
+                await self.trees.ready_to_merge(row.subject)
             backend: BackstageBackend = imported(row.traits.backend)
             folder, caller = partial(self._open_folder, row), partial(self._caller, row, timeout)
             return await backend(BackstageTask(self._resources, self._path, self._state, row, folder, caller))

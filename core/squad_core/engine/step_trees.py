@@ -12,11 +12,11 @@ from squad_core.files.paths import covered
 from squad_core.model.contract import Contract
 from squad_core.model.entries import SetAside
 from squad_core.model.outcomes import Delivery
-from squad_core.model.projects import DISCARDED, TREES
+from squad_core.model.projects import DISCARDED, TREES, Conflict
 from squad_core.model.rows import StepRow
 from squad_core.model.state import RunState
 from squad_core.projects import Tree
-from squad_core.projects.merging import tree_with
+from squad_core.projects.merging import tree_with, unseen_conflicts
 from squad_core.projects.snapshot_store import STORE, WORK
 
 _NAMED = 20
@@ -84,10 +84,12 @@ class StepTree:
         work, taken = self._work(), self.tree.snapshot()
         assert work is not None
         projects.prepare_patch(self._run, first, taken)
-        known = self._row.latest.conflicts if self._row.unmerged else ()
         left_out = tuple(self.tree.left_out()[:_NAMED])
         self.tree.mark(taken)
-        conflicts = projects.conflicts_left(self._run, work.base, taken, known)
+        conflicts: tuple[Conflict, ...] = ()
+        if told := self._row.unmerged:
+            conflicts = projects.conflicts_left(self._run, work.base, taken, told.conflicts)
+            conflicts += unseen_conflicts(self._run, told, taken)
         return delivery.but(base=work.base, snapshot=taken, conflicts=conflicts, left_out=left_out)
 
     def set_aside(self) -> list[SetAside]:

@@ -406,6 +406,8 @@ class ConflictContext(Contract):
         )
         for each in self.conflicts:
             yield Titled(each.path, [d.CommandText(each.lines.rstrip()) if each.lines else whole], "warning")
+            if each.earlier:
+                yield Titled(say("Earlier work"), [d.CommandText(each.earlier.rstrip())])
         yield Detail(say("More files"), str(self.count - len(self.conflicts) or ""))
         yield Detail(say("Edit in"), self.tree, remark=say("in the run's folder"))
 

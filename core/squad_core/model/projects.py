@@ -14,6 +14,7 @@ INSTALLED = "installed"
 TREES = "trees"
 """In the run's folder: for each step that has a tree of its own, a folder named as the step's is."""
 PATCH = "changes.patch"
+MARK_SIZE = 7
 
 
 class Project(Contract):
@@ -43,8 +44,12 @@ class Conflict(Contract):
     path: str
     lines: str = ""
     """Both sides' lines, between marks."""
+    mark_size: int = MARK_SIZE
+    """The marks are longer where the file has lines of its own that look like them."""
     whole: bool = False
     """It has no lines to mark: it is binary or a link, or one side removed it or made it a folder."""
+    earlier: str = ""
+    """For a whole one: the earlier work's change as a diff, where that can be read."""
 
 
 class Merged(Contract):

@@ -96,6 +96,8 @@ class StepRow(NamedTuple):
     """What its backend gave, if the disk was too full to store that."""
     changed_project: bool = False
     """Whether the run's snapshot has changes that it made."""
+    project_edited_after: int = 0
+    """The last attempt that was accepted before the operator last edited the project."""
     awaits_merge: bool = False
     conflict_decided: ConflictDecided | None = None
     broke_outside: bool = False

@@ -41,7 +41,11 @@ def take_history(origin: Git, head: str, depth: int, store: Git) -> History:
     parents = {commit: rest for commit, *rest in map(str.split, walk.splitlines())}
     shallow = Path(origin.folder, origin.line("rev-parse", "--git-path", "shallow"))
     ends = set(shallow.read_text().split()) if shallow.is_file() else set()
-    cut = tuple(each for each in parents if each in ends or not all(map(parents.__contains__, parents[each])))
+    # A cut hides all of a commit's parents, so a recent merge of an old branch is cut at that branch's tip instead.
+    cut = [each for each in parents if each in ends or (parents[each] and parents.keys().isdisjoint(parents[each]))]
+    kept = parents.keys() - set(cut)
+    cut += (tips := sorted({tip for each in kept for tip in parents[each] if tip not in parents}))
+    parents |= {tip: [] for tip in tips}
     records = Path(store.variables["GIT_DIR"], "histories", str(depth))
     records.mkdir(parents=True, exist_ok=True)
     recorded = set(os.listdir(records))
@@ -54,7 +58,7 @@ def take_history(origin: Git, head: str, depth: int, store: Git) -> History:
             commits=frozenset(parents), packs=(*packed.packs, _pack(origin, store, new, ancestor))
         )
         replace(str(records / head), packed.model_dump_json().encode(), sync=True)
-    return History(head=head, packs=packed.packs, cut=cut)
+    return History(head=head, packs=packed.packs, cut=tuple(cut))
 
 
 def _pack(origin: Git, store: Git, commits: Collection[str], ancestor: str) -> str:

@@ -2,22 +2,19 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import count
 from pathlib import Path, PurePosixPath
 
 from squad_core.files.user_files import shown
-from squad_core.model.projects import Conflict, Merged, Side
+from squad_core.model.outcomes import Delivery
+from squad_core.model.projects import MARK_SIZE, Conflict, Merged, Side
 from squad_core.model.text import excerpt
 from squad_core.projects import snapshot_store
 from squad_core.projects.git import Git, GitFailed, file_errors
 from squad_core.projects.patches import Transition, transitions_between
 
 _EARLIER, _LATER = "earlier work", "this step"
-_MARKED = re.compile(
-    rf"^<{{7}} {_EARLIER}\r?\n(?P<earlier>.*?)^={{7}}\r?\n(?P<later>.*?)^>{{7}} {_LATER}\r?(?:\n|\Z)".encode(),
-    re.MULTILINE | re.DOTALL,
-)
-_MARK = re.compile(rf"^(?:<{{7}} {_EARLIER}|>{{7}} {_LATER})\r?$".encode(), re.MULTILINE)
 _SHOWN_CHARS = 2000
 
 
@@ -29,14 +26,26 @@ def merge(run_path: str, base: str, earlier: str, later: str, keep: Side | None 
     if base in (earlier, later):
         return Merged(base=earlier, snapshot=later if base == earlier else earlier)
     git = snapshot_store.store_of(run_path)
-    theirs = {each.path: each for each in transitions_between(run_path, base, earlier)}
+    theirs, ours = (
+        {each.path: each for each in transitions_between(run_path, base, side)} for side in (earlier, later)
+    )
     changes, conflicts = [], []
-    for own in transitions_between(run_path, base, later):
+    moves = (*_moves(git, base, earlier, theirs, ours), *_moves(git, base, later, ours, theirs))
+    for removal, moved in moves:
+        sides = (side.get(moved) or side[removal.path] for side in (theirs, ours))
+        change, conflict = _merge_file(git, *(Transition(moved, removal.old, each.new) for each in sides))
+        if not (conflict and conflict.whole):
+            changes += [removal, change]
+            conflicts += [conflict] if conflict else []
+    followed = {each.path for each in changes}
+    for own in (each for each in ours.values() if each.path not in followed):
         if (other := theirs.get(own.path)) is None:
             changes.append(own)
         elif other.new != own.new:
             change, conflict = _merge_file(git, other, own)
             changes.append(change)
+            if conflict and conflict.whole:
+                conflict = conflict.but(earlier=_readable_change(git, base, earlier, other))
             conflicts += [conflict] if conflict else []
     merged = tree_with(run_path, earlier, changes)
     conflicts += [
@@ -52,19 +61,27 @@ def conflicts_left(
 ) -> tuple[Conflict, ...]:
     """Those whose marks are still in their files."""
     git = snapshot_store.store_of(run_path)
-    texts = ((each.path, _content(git, each.new)) for each in _among(run_path, base, snapshot, conflicts))
-    return tuple(_of_lines(path, text) for path, text in texts if _MARK.search(text))
+    texts = ((known, _content(git, each.new)) for each, known in _among(run_path, base, snapshot, conflicts))
+    return tuple(
+        _of_lines(known.path, text, known.mark_size) for known, text in texts if _has_mark(text, known.mark_size)
+    )
+
+
+def unseen_conflicts(run_path: str, told: Delivery, snapshot: str) -> tuple[Conflict, ...]:
+    """Those in which the step could not read the earlier work, and has left its own version in that one's place."""
+    unseen = [each for each in told.conflicts if each.whole and not each.earlier]
+    touched = {known for _, known in _among(run_path, told.snapshot, snapshot, unseen)}
+    return tuple(each for each in unseen if each not in touched)
 
 
 def keep_side(run_path: str, base: str, snapshot: str, conflicts: Sequence[Conflict], side: Side) -> str:
     """`snapshot` is a merge into `base`. What merged cleanly stays."""
-    git, whole = snapshot_store.store_of(run_path), {each.path for each in conflicts if each.whole}
-    changes = []
-    for each in _among(run_path, base, snapshot, conflicts):
-        if shown(each.path) in whole:
+    git, changes = snapshot_store.store_of(run_path), []
+    for each, known in _among(run_path, base, snapshot, conflicts):
+        if known.whole:
             changes += [each._replace(new=each.old)] if side is Side.EARLIER else []
         elif _is_file(each.new):
-            text = _MARKED.sub(lambda marked: marked[side.value], _content(git, each.new))
+            text = _marked(known.mark_size).sub(lambda marked: marked[side.value], _content(git, each.new))
             changes.append(each._replace(new=_stored(git, each.new.split()[0], text)))
     return tree_with(run_path, snapshot, changes)
 
@@ -75,6 +92,26 @@ def tree_with(run_path: str, tree: str, changes: Iterable[Transition]) -> str:
         # Removals sort first, so that a file can take a folder's place.
         git.update_index(sorted(f"{each.new}\t{each.path}" for each in changes), "--index-info")
         return git.line("write-tree")
+
+
+def _moves(
+    git: Git, base: str, snapshot: str, own: Mapping[str, Transition], other: Mapping[str, Transition]
+) -> Iterator[tuple[Transition, str]]:
+    """The files that this side moved while the other changed them: each one's removal, and its new path."""
+    changed = {path for path, each in other.items() if _is_file(each.new)}
+    if any(not _is_file(own[path].new) for path in changed.intersection(own)):
+        fields = git.entries("diff-tree", "-r", "-M", "--diff-filter=R", "--name-status", base, snapshot)
+        for old, new in zip(fields[1::3], fields[2::3], strict=True):
+            if old in changed and new not in other:
+                yield own[old], new
+
+
+def _readable_change(git: Git, base: str, snapshot: str, change: Transition) -> str:
+    """Empty for a binary file that is still there."""
+    if b"\0" in _content(git, change.new):
+        return ""
+    diff = ("diff-tree", "-r", "--patch", "--irreversible-delete", base, snapshot, "--", change.path)
+    return excerpt(git.head(4 * _SHOWN_CHARS + 4, *diff).decode(errors="replace"), _SHOWN_CHARS)
 
 
 def _merge_file(git: Git, earlier: Transition, later: Transition) -> tuple[Transition, Conflict | None]:
@@ -88,18 +125,22 @@ def _merge_file(git: Git, earlier: Transition, later: Transition) -> tuple[Trans
     texts = [_content(git, each) for each in (earlier.new, later.old, later.new)]
     if any(b"\0" in text for text in texts):
         return whole
+    # A file's own line must not pass for a mark, as the one under the heading "License" would.
+    taken = {len(each) for text in texts for each in re.findall(rb"^[<=>]{%d,}" % MARK_SIZE, text, re.MULTILINE)}
+    size = next(each for each in count(MARK_SIZE) if each not in taken)
     with file_errors("merge the project"), snapshot_store.scratch_in(git.folder) as scratch:
         files = [Path(scratch, str(number)) for number in range(3)]
         for file, text in zip(files, texts, strict=True):
             file.write_bytes(text)
         try:
-            git.run("merge-file", "-L", _EARLIER, "-L", "base", "-L", _LATER, *map(str, files))
+            labels = ("-L", _EARLIER, "-L", "base", "-L", _LATER)
+            git.run("merge-file", f"--marker-size={size}", *labels, *map(str, files))
             conflict = None
         except GitFailed:
             # Its status is the number of conflicts. A real failure leaves no mark.
-            if not _MARK.search(marked := files[0].read_bytes()):
+            if not _has_mark(marked := files[0].read_bytes(), size):
                 raise
-            conflict = _of_lines(later.path, marked)
+            conflict = _of_lines(shown(later.path), marked, size)
         return later._replace(new=_stored(git, mode, files[0].read_bytes())), conflict
 
 
@@ -114,15 +155,28 @@ def _files_and_folders(earlier: Iterable[Transition], later: Iterable[Transition
     return sorted(found)
 
 
-def _among(run_path: str, base: str, snapshot: str, conflicts: Sequence[Conflict]) -> Iterator[Transition]:
-    paths = {each.path for each in conflicts}
-    changes = transitions_between(run_path, base, snapshot) if paths else []
-    return (each for each in changes if shown(each.path) in paths)
+def _among(
+    run_path: str, base: str, snapshot: str, conflicts: Sequence[Conflict]
+) -> Iterator[tuple[Transition, Conflict]]:
+    known = {each.path: each for each in conflicts}
+    changes = transitions_between(run_path, base, snapshot) if known else []
+    return ((each, known[shown(each.path)]) for each in changes if shown(each.path) in known)
 
 
-def _of_lines(path: str, text: bytes) -> Conflict:
-    marked = b"\n".join(each[0] for each in _MARKED.finditer(text))
-    return Conflict(path=shown(path), lines=excerpt(marked.decode(errors="replace"), _SHOWN_CHARS))
+def _marked(size: int) -> re.Pattern[bytes]:
+    sides = rf"(?P<earlier>.*?)^={{{size}}}\r?\n(?P<later>.*?)"
+    pattern = rf"^<{{{size}}} {_EARLIER}\r?\n{sides}^>{{{size}}} {_LATER}\r?(?:\n|\Z)"
+    return re.compile(pattern.encode(), re.MULTILINE | re.DOTALL)
+
+
+def _has_mark(text: bytes, size: int) -> bool:
+    pattern = rf"^(?:<{{{size}}} {_EARLIER}|>{{{size}}} {_LATER})\r?$"
+    return bool(re.search(pattern.encode(), text, re.MULTILINE))
+
+
+def _of_lines(path: str, text: bytes, size: int) -> Conflict:
+    marked = b"\n".join(each[0] for each in _marked(size).finditer(text))
+    return Conflict(path=path, lines=excerpt(marked.decode(errors="replace"), _SHOWN_CHARS), mark_size=size)
 
 
 def _is_file(entry: str) -> bool:

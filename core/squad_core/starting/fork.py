@@ -210,8 +210,10 @@ def _copy_past(history: History, past: RunState, target: str) -> list[e.Entry]:
     copying.copy_context(source, target)
     copying.copy_finished_attempts(source, present, target, past)
     edit = None if present.status is RunStatus.RUNNING else edits.of_project(source, present, past.snapshot)
-    _copy_project(source, target, edit.snapshot if edit else past.snapshot)
+    waiting = {(row.id, work.snapshot) for row in past.steps.all() if (work := row.unmerged)}
     of_project = [edit] if edit else []
+    of_project += [each for each in edits.of_step_trees(source, present) if (each.step, each.before) in waiting]
+    _copy_project(source, target, edit.snapshot if edit else past.snapshot)
     later = present.materials[len(past.materials) :]
     attached = [e.Attached(materials=later)] if later else []
     return [*attached, *edits.of_steps(target, past), *of_project, *edits.of_deliverable(source)]

@@ -139,14 +139,17 @@ def _pair(state: RunState) -> list[StepRow]:
 
 
 def _best(state: RunState) -> _Round | None:
-    """A draft that failed the deliverable's checks is out, however well it scored."""
+    """A draft that failed the deliverable's checks is out, however well it scored. So is an earlier one whose
+    project lacks an edit of the operator's."""
     refused = {
         part.attempt
         for each in state.rounds.get("", ())
         if each.failed and each.ending
         for part in each.ending.parts
     }
-    rounds = [_Round(*each) for each in state.part(Scores).by_attempt.items()]
+    draft = _pair(state)[0]
+    first = min(draft.project_edited_after + 1, draft.accepted)
+    rounds = [_Round(at, score) for at, score in state.part(Scores).by_attempt.items() if at >= first]
     rounds = [each for each in rounds if each.draft not in refused] or rounds
     return max(reversed(rounds), key=lambda each: -1 if each.score is None else each.score, default=None)
 

@@ -73,9 +73,13 @@ def decided(state: RunState, step: str, decision: Decision) -> Moves:
 
 
 def _told(conflicts: Sequence[Conflict]) -> str:
-    named = [
-        f"{each.path} {_WHOLE}" if each.whole else f"{each.path}:\n{each.lines}"
-        for each in conflicts[:_NAMED]
-    ]
+    named = map(_described, conflicts[:_NAMED])
     more = [", ".join(each.path for each in conflicts[_NAMED:])] if conflicts[_NAMED:] else []
     return "\n\n".join([_MARKED, *named, *more])
+
+
+def _described(conflict: Conflict) -> str:
+    if not conflict.whole:
+        return f"{conflict.path}:\n{conflict.lines}"
+    change = f" Its change, which your copy lacks:\n{conflict.earlier}" if conflict.earlier else ""
+    return f"{conflict.path} {_WHOLE}{change}"

@@ -75,6 +75,8 @@ def _(state: RunState, entry: e.ProjectEdited) -> None:
         state.steps.put(row.with_latest(row.latest.but(snapshot=entry.snapshot)))
     else:
         state.snapshot = entry.snapshot
+    for row in [each for each in state.steps.all() if each.accepted]:
+        state.steps.put(row.but(project_edited_after=row.accepted))
     _note_edit(state, entry, "the project")
 
 
