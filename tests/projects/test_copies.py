@@ -200,3 +200,15 @@ def test_what_only_the_global_ignore_file_hides_is_not_copied(
     assert copy.changes() == {}
     if not named_in.startswith("source"):
         assert set(contents(copy_of(plain, data=tmp_path / "other").folder)) == {"a"}
+
+
+def test_an_environment_that_the_repository_does_not_ignore_is_left_out(source, copy_of):
+    commit(source, {"vendor/node_modules/kept.js": "kept"})
+    write(source, {".venv/lib/x.py": "x", "web/node_modules/y.js": "y", "new.py": "new"})
+    assert set(contents(copy_of(source).folder)) == {
+        ".gitignore",
+        "a.txt",
+        "new.py",
+        "src/b.py",
+        "vendor/node_modules/kept.js",
+    }

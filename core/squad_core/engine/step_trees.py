@@ -164,7 +164,9 @@ def split_shared_tree(run_path: str, state: RunState) -> list[SetAside]:
             if state.writes_project(row) and not row.fresh:
                 own = [each for each in changes if covered(each.path, row.spec.writes or ("**",))]
                 changes = [each for each in changes if each not in own]
-                StepTree(run_path, row).save(snapshot, tree_with(run_path, snapshot, own))
+                StepTree(run_path, row).save(snapshot, saved := tree_with(run_path, snapshot, own))
+                # As for any tree that is given up. The patch goes once the step takes up its work.
+                _kept_as_patch(run_path, row.folder, snapshot, saved)
         aside += _kept_as_patch(run_path, "unfinished", snapshot, tree_with(run_path, snapshot, changes))
         tree.move(now, snapshot)
     tree.mark(snapshot)

@@ -42,7 +42,11 @@ def take_history(origin: Git, head: str, depth: int, store: Git) -> History:
     shallow = Path(origin.folder, origin.line("rev-parse", "--git-path", "shallow"))
     ends = set(shallow.read_text().split()) if shallow.is_file() else set()
     # A cut hides all of a commit's parents, so a recent merge of an old branch is cut at that branch's tip instead.
-    cut = [each for each in parents if each in ends or (parents[each] and parents.keys().isdisjoint(parents[each]))]
+    cut = [
+        each
+        for each in parents
+        if each in ends or (parents[each] and parents.keys().isdisjoint(parents[each]))
+    ]
     kept = parents.keys() - set(cut)
     cut += (tips := sorted({tip for each in kept for tip in parents[each] if tip not in parents}))
     parents |= {tip: [] for tip in tips}

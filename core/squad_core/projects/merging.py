@@ -63,7 +63,9 @@ def conflicts_left(
     git = snapshot_store.store_of(run_path)
     texts = ((known, _content(git, each.new)) for each, known in _among(run_path, base, snapshot, conflicts))
     return tuple(
-        _of_lines(known.path, text, known.mark_size) for known, text in texts if _has_mark(text, known.mark_size)
+        _of_lines(known.path, text, known.mark_size)
+        for known, text in texts
+        if _has_mark(text, known.mark_size)
     )
 
 
@@ -126,7 +128,9 @@ def _merge_file(git: Git, earlier: Transition, later: Transition) -> tuple[Trans
     if any(b"\0" in text for text in texts):
         return whole
     # A file's own line must not pass for a mark, as the one under the heading "License" would.
-    taken = {len(each) for text in texts for each in re.findall(rb"^[<=>]{%d,}" % MARK_SIZE, text, re.MULTILINE)}
+    taken = {
+        len(each) for text in texts for each in re.findall(rb"^[<=>]{%d,}" % MARK_SIZE, text, re.MULTILINE)
+    }
     size = next(each for each in count(MARK_SIZE) if each not in taken)
     with file_errors("merge the project"), snapshot_store.scratch_in(git.folder) as scratch:
         files = [Path(scratch, str(number)) for number in range(3)]

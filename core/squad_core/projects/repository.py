@@ -9,6 +9,7 @@ from pathlib import Path
 from squad_core.files.user_files import shown
 from squad_core.model.errors import InvalidInput
 from squad_core.projects.git import Git
+from squad_core.projects.snapshot_store import CACHES
 
 
 def project_folder(source: Path | str) -> str:
@@ -65,10 +66,11 @@ def commit_of(git: Git, revision: str) -> str:
 
 
 def working_files(git: Git) -> tuple[set[str], set[str]]:
-    """The tracked paths and the unignored others, with those of submodules and nested repositories."""
+    """The tracked paths and the unignored others, less caches, with those of submodules and nested repositories."""
     listing = git.setting(f"core.excludesFile={global_ignores(git.folder)}")
     with ThreadPoolExecutor(1) as beside:
-        walked = beside.submit(listing.entries, "ls-files", "--others", "--exclude-standard")
+        caches = (f"--exclude={each}" for each in CACHES)
+        walked = beside.submit(listing.entries, "ls-files", "--others", "--exclude-standard", *caches)
         staged = listing.entries("ls-files", "--stage")
         tracked, others = {entry.partition("\t")[2] for entry in staged}, set(walked.result())
     submodules = [entry.partition("\t")[2] for entry in staged if entry.startswith("160000")]

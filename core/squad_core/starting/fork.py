@@ -212,7 +212,9 @@ def _copy_past(history: History, past: RunState, target: str) -> list[e.Entry]:
     edit = None if present.status is RunStatus.RUNNING else edits.of_project(source, present, past.snapshot)
     waiting = {(row.id, work.snapshot) for row in past.steps.all() if (work := row.unmerged)}
     of_project = [edit] if edit else []
-    of_project += [each for each in edits.of_step_trees(source, present) if (each.step, each.before) in waiting]
+    of_project += [
+        each for each in edits.of_step_trees(source, present) if (each.step, each.before) in waiting
+    ]
     _copy_project(source, target, edit.snapshot if edit else past.snapshot)
     later = present.materials[len(past.materials) :]
     attached = [e.Attached(materials=later)] if later else []
