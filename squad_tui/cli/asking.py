@@ -24,7 +24,7 @@ class Asker:
         self.ended = False
         self._misses = 0
 
-    def track(self, open_gates: Mapping[str, Gate]) -> None:
+    def track(self, run_id: str, open_gates: Mapping[str, Gate]) -> None:
         """Drops a gate that has closed meanwhile, and shows the next."""
         if self.gate and self.gate.id not in open_gates:
             self._out.end_prompt(entered=False)
@@ -33,7 +33,7 @@ class Asker:
         if not self.gate and open_gates and not self.ended:
             self.gate = next(iter(open_gates.values()))
             self.shown.add(self.gate.id)
-            print_gate(self._out, self.gate)
+            print_gate(self._out, self.gate, self._squad.folder(run_id))
             self.lines.forget_typing()
             self._prompt(self.gate)
 

@@ -93,7 +93,7 @@ async def _point_to_live_gates(session: Session) -> None:
                 if gate.id not in told:
                     told.add(gate.id)
                     if gate.id not in session.shown:
-                        print_gate(session.progress, gate)
+                        print_gate(session.progress, gate, session.squad.folder(run_id))
                     session.progress.line(
                         "The agent waits in this process. Keep it running, and answer from another."
                     )

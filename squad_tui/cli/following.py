@@ -48,7 +48,7 @@ async def follow(
             if squad.stopped(run_id):
                 return await squad.wait(run_id)
             if asker:
-                asker.track({} if reader.state.pause else reader.state.open_gates)
+                asker.track(run_id, {} if reader.state.pause else reader.state.open_gates)
                 if await asker.hear(run_id):
                     continue
             if not (was_driven or squad.is_driven(run_id) or (asker and asker.gate)):

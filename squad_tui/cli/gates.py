@@ -20,14 +20,14 @@ from squad_tui.visible import visible
 _SHOWN_APART = {"id", "role", "task", "title", "needs", "requires_approval", "high_risk"}
 
 
-def print_gate(out: Printer, gate: Gate) -> None:
+def print_gate(out: Printer, gate: Gate, run_folder: str = "") -> None:
     terms = gate.terms()
     out.line()
     where = f" at step {gate.step}" if gate.step else ""
     out.line(Styled(f"Gate {gate.id}: {gate.kind.label}{where}", Style.NOTICE))
     out.block(terms.question, 2, Style.STRONG)
     out.line()
-    _print_blocks(out, gate.describe(d.RunFacts()), 2)
+    _print_blocks(out, gate.describe(d.RunFacts(folder=run_folder)), 2)
     if terms.expires:
         out.field("Expires", time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(terms.expires)))
     out.line()

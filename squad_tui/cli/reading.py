@@ -97,7 +97,7 @@ def pending(session: Session, run: Annotated[str | None, RUN] = None, project: O
             session.out.line()
         session.out.line(strong(f"Run {each.id}"), "  ", first_line(each.goal))
         session.out.field("Project", each.project or "", 0)
-        print_gate(session.out, gate)
+        print_gate(session.out, gate, session.squad.folder(each.id))
         print_how_to_answer(session, each.id, gate)
 
 

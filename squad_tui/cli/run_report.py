@@ -32,7 +32,7 @@ def print_result(session: Session, run: Run) -> None:
     out = session.progress
     for gate in run.pending:
         if gate.id not in session.shown:
-            print_gate(out, gate)
+            print_gate(out, gate, run.folder)
     out.line()
     manifest = session.squad.manifest(run.id) if run.status is RunStatus.COMPLETED else None
     unchecked = faint(", unchecked") if manifest and manifest.quality.unchecked else ""

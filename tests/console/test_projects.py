@@ -3,6 +3,7 @@
 from squad_core import Squad
 from squad_core.api.project_names import current_repository
 from tests.console.harness import misses, opened, ready, screen_text, sees
+from tests.engine.test_merges import conflicting
 from tests.project_runs import ASKS, PLAIN, patched, project
 from tests.runs import Clock, run
 
@@ -92,3 +93,11 @@ async def test_a_prune_shows_what_goes_and_asks_first(data, tmp_path):
             await sees(pilot, "Freed 1 run")
             await misses(pilot, "Poem")
             assert squad.run_ids() == [kept.id] == [pilot.app.main.live.selected]
+
+
+async def test_a_conflicts_gate_gives_the_whole_path_to_edit_in(data, squad, tmp_path):
+    _, waiting = await conflicting(squad, tmp_path)
+    async with opened(data) as pilot:
+        await sees(pilot, "needs you")
+        await pilot.press("a")
+        await sees(pilot, f"Edit in  {waiting.folder[:20]}")

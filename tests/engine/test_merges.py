@@ -291,3 +291,27 @@ async def test_an_agent_never_undoes_earlier_work_that_it_was_not_shown(data, mo
         if asks:
             await squad.respond(run_id, choice="earlier")
             assert await applied(squad, await squad.wait(run_id), project) == {"f.txt": content}
+
+
+@pytest.mark.parametrize("way", ["retry", "fork"])
+async def test_a_step_that_failed_at_its_conflict_starts_again_on_the_accepted_work(squad, tmp_path, way):
+    project, waiting = await conflicting(squad, tmp_path)
+    await squad.respond(run_id := waiting.id, choice="fail")
+    assert (await squad.wait(run_id)).status == "failed"
+    if way == "fork":
+        run_id = await squad.fork(run_id)
+    else:
+        await squad.retry(run_id)
+    expected = LINES.replace("line 5", "甲").replace("line 15", "more")
+    assert await applied(squad, await squad.wait(run_id), project) == {"f.txt": expected.encode()}
+
+
+async def test_marks_do_not_ship_in_a_file_that_was_moved(squad, tmp_path):
+    project, waiting = await conflicting(squad, tmp_path)
+    tree = Path(waiting.folder, waiting.pending[0].context.tree)
+    (tree / "f.txt").rename(tree / "g.txt")
+    await squad.respond(waiting.id, choice="resolved")
+    assert [each.path for each in (await squad.wait(waiting.id)).pending[0].context.conflicts] == ["g.txt"]
+    await squad.respond(waiting.id, choice="earlier")
+    expected = LINES.replace("line 5", "甲").replace("line 15", "more")
+    assert await applied(squad, await squad.wait(waiting.id), project) == {"g.txt": expected.encode()}

@@ -1,6 +1,7 @@
 """What a gate can be about. Each context says what its gate offers and shows."""
 
 import shlex
+import os
 from collections.abc import Sequence
 from typing import Annotated, Literal, NamedTuple
 from urllib.parse import unquote
@@ -409,7 +410,7 @@ class ConflictContext(Contract):
             if each.earlier:
                 yield Titled(say("Earlier work"), [d.CommandText(each.earlier.rstrip())])
         yield Detail(say("More files"), str(self.count - len(self.conflicts) or ""))
-        yield Detail(say("Edit in"), self.tree, remark=say("in the run's folder"))
+        yield Detail(say("Edit in"), os.path.join(run.folder, self.tree))
 
 
 def _abort(say: Say) -> Offer:

@@ -22,6 +22,7 @@ class RunFacts(NamedTuple):
     steps_done: int = 0
     steps: int | None = None
     extensions: int = 0
+    folder: str = ""
 
 
 class Detail(NamedTuple):

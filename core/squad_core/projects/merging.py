@@ -59,14 +59,18 @@ def merge(run_path: str, base: str, earlier: str, later: str, keep: Side | None 
 def conflicts_left(
     run_path: str, base: str, snapshot: str, conflicts: Sequence[Conflict]
 ) -> tuple[Conflict, ...]:
-    """Those whose marks are still in their files."""
-    git = snapshot_store.store_of(run_path)
-    texts = ((known, _content(git, each.new)) for each, known in _among(run_path, base, snapshot, conflicts))
-    return tuple(
-        _of_lines(known.path, text, known.mark_size)
-        for known, text in texts
-        if _has_mark(text, known.mark_size)
-    )
+    """Those whose marks are still in their files, or in a new file that one of those has become."""
+    git, sizes = snapshot_store.store_of(run_path), {each.path: each.mark_size for each in conflicts}
+    changes = transitions_between(run_path, base, snapshot) if sizes else []
+    present = {shown(each.path) for each in changes if _is_file(each.new)}
+    of_moved = {each.mark_size for each in conflicts if not (each.whole or each.path in present)}
+    left = []
+    for each in changes:
+        path = shown(each.path)
+        for size in [sizes[path]] if path in sizes else [] if _is_file(each.old) else of_moved:
+            if _has_mark(text := _content(git, each.new), size):
+                left.append(_of_lines(path, text, size))
+    return tuple(left)
 
 
 def unseen_conflicts(run_path: str, told: Delivery, snapshot: str) -> tuple[Conflict, ...]:

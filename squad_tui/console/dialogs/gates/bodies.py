@@ -28,11 +28,11 @@ _SIGNS = {"\t": "⇥", "\r": "␍"}
 _MARKS = re.compile("[␀-␡⇥↵]|‹U\\+[0-9A-F]+›")
 
 
-def body_of(gate: Gate, state: RunState) -> Iterator[Widget]:
+def body_of(gate: Gate, state: RunState, run_folder: str) -> Iterator[Widget]:
     label = state.steps[gate.step].spec.label if gate.step and gate.step in state.steps else ""
     over = [row.phase.over for row in state.steps.shown()]
     figures = spending(state.usage), sum(over), len(over), state.extensions
-    run = d.RunFacts(state.language, label, state.roles.values(), *figures)
+    run = d.RunFacts(state.language, label, state.roles.values(), *figures, run_folder)
     return _widgets(gate.describe(run), run.language.say)
 
 

@@ -93,7 +93,7 @@ class GateDialog(Dialog[bool]):
 
     def compose_body(self) -> ComposeResult:
         yield Static(safe(self._terms.question), id="question")
-        yield from body_of(self.gate, self._state)
+        yield from body_of(self.gate, self._state, f"{self._link.data.path}/runs/{self.run_id}")
 
     def compose_foot(self) -> ComposeResult:
         if self._terms.expires:
