@@ -1,7 +1,6 @@
 """What a gate can be about. Each context says what its gate offers and shows."""
 
 import shlex
-import os
 from collections.abc import Sequence
 from typing import Annotated, Literal, NamedTuple
 from urllib.parse import unquote
@@ -410,7 +409,7 @@ class ConflictContext(Contract):
             if each.earlier:
                 yield Titled(say("Earlier work"), [d.CommandText(each.earlier.rstrip())])
         yield Detail(say("More files"), str(self.count - len(self.conflicts) or ""))
-        yield Detail(say("Edit in"), os.path.join(run.folder, self.tree))
+        yield Detail(say("Edit in"), f"{run.folder}/{self.tree}" if run.folder else self.tree)
 
 
 def _abort(say: Say) -> Offer:
