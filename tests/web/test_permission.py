@@ -6,11 +6,13 @@ import pytest
 
 from squad_core import Squad
 from squad_core.model.gate_descriptions import rights_of
+from squad_core.model.log import LogKind, LogLine
 from squad_core.model.roles import Role
 from squad_core.planning.casting import derive
-from tests.backends.agent.agents import KEY, asked, begin, decide, job, sh
+from squad_tui.console.panes.activities import headline
+from tests.backends.agent.agents import KEY, asked, begin, decide, job, resume, sh
 from tests.backends.agent.conftest import confined
-from tests.runs import blueprint, files_of, output, step
+from tests.runs import blueprint, files_of, folder, output, step, until
 from tests.web.calls import ALLOW, ASK, LOOPBACK, configure, fetch, offered, results, search
 from tests.web.servers import SEARCH_KEY, Tavily, redirect
 
@@ -127,6 +129,30 @@ async def test_a_key_in_an_address_or_a_query_is_not_sent(serve, data, site):
         model.requests[2].results == ["Error: This holds one of the operator's keys, so it was not sent."] * 2
     )
     assert site.requests + tavily.requests == []
+
+
+async def test_an_approval_is_used_up_by_a_request_that_is_cut_off(serve, data, site, news):
+    site.pages["/slow"] = lambda _: (site.closing.wait(), "Late.")[1]
+    serve(fetch(f"{news}/slow"))
+    waiting = await begin(data, ASK)
+    async with Squad(data) as squad:
+        await squad.respond(waiting.id, choice="once")
+        await until(lambda: site.requests)
+    assert (asked(await resume(data, waiting.id)).url, site.paths) == (f"{news}/slow", ["/slow"])
+
+
+async def test_the_log_words_each_call(serve, data, site):
+    with Tavily() as tavily:
+        configure(data, tavily.config() + LOOPBACK)
+        serve(search("tea"), fetch(f"{site.url}/tea", f"{site.url}/none"), "ok")
+        log = (folder(await begin(data, ALLOW), "a") / "execution.log").read_text()
+    lines = map(LogLine.model_validate_json, log.splitlines())
+    made = [each.call for each in lines if each.kind is LogKind.TOOL_RESULT]
+    assert [headline(each.activity, True, each.failed).plain for each in made] == [
+        "Searched the web for tea · 2 found",
+        f"Fetched {site.url}/tea",
+        f"Could not fetch {site.url}/none",
+    ]
 
 
 async def test_search_is_offered_only_with_a_service(serve, data):

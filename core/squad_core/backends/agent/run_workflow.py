@@ -30,8 +30,8 @@ _SCRIPT = (
 
 
 class RunWorkflow(Contract):
-    """Run one workflow and get its steps' outputs. The operator has to confirm one of your own first, so
-    write one only where your other tools fall short. steps: at most 8, run in order, each {id, kind, …}:
+    """Run one workflow and get its steps' outputs. The operator must confirm one that you write, so
+    do so only if other tools fall short. steps: at most 8, run in order, each {id, kind, …}:
     prompt {prompt}; hitl {mode: text|choice|confirm, prompt, options}; tool {tool, args};
     artifact {path, content}; card {title, content}. Their text may hold {{ steps.ID.output }}."""
 

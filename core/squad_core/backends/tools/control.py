@@ -14,7 +14,7 @@ from squad_core.storage.deliveries import addressed
 
 
 class AskHuman(Contract):
-    """Ask the operator what you cannot settle. The result is their answer.
+    """Get the operator's answer to what you cannot settle.
     fallback is what to assume if nobody answers."""
 
     question: str = Field(min_length=1)
@@ -22,7 +22,7 @@ class AskHuman(Contract):
 
 
 class GiveUp(Contract):
-    """End the step as failed, when the task cannot be done. Never report failure in a final answer."""
+    """Fail the step, when the task cannot be done. Never report failure in a final answer."""
 
     reason: str = Field(min_length=1)
 

@@ -21,7 +21,7 @@ _WINDOW = 400
 
 
 class SearchFiles(Contract):
-    """Find lines that match a regular expression, as path:line: text, with context lines around each. glob is like *.py."""
+    """Find lines that match a regex, as path:line: text, with context lines around each. glob is like *.py."""
 
     pattern: str = Field(min_length=1, max_length=1000)
     path: str = ""

@@ -11,7 +11,7 @@ from squad_core.model.log import Activity, Verb
 
 
 class Todo(Contract):
-    """Show the operator your checklist for a long task. Send all items, in order; done counts those finished."""
+    """Show the operator your checklist for a long task. Send all items in order; done counts those finished."""
 
     items: tuple[Annotated[str, Field(min_length=1, max_length=200)], ...] = Field(
         min_length=1, max_length=20
