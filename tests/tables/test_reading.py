@@ -177,13 +177,51 @@ def test_a_name_that_sounds_like_a_total_stays(folder, name):
     assert "not the sum" not in folder.ask(SUM).notes
 
 
-@pytest.mark.parametrize("row", ["All,all,13299.75", "其中：线上,tea,100"])
+@pytest.mark.parametrize("row", ["Everyone,any,13299.75", "其中：线上,tea,100"])
 def test_a_row_that_may_repeat_others_is_pointed_out(folder, row):
     assert "would count twice: row 5" in folder.write(f"{CLEAN}{row}\n").ask(SUM).notes
 
 
 def test_a_row_that_happens_to_be_a_sum_stays(folder):
     assert folder.write(amounts("10", "20", "30", "5")).rows(SUM) == ["4 | 65"]
+
+
+@pytest.mark.parametrize(
+    ("text", "summed"),
+    [
+        ("item,amount\na,2000\nb,1999\n\nc,2010\nd,5\n", "4 | 6014"),
+        ("item,low,amount\na,1,2\n\nc,1950,2050\nd,5,7\n", "3 | 2059"),
+        ("item,units,amount\na,1,10\nb,1,10\nc,1,10\nd,3,30\n", "4 | 60"),
+        ("name,year,amount\nShell,2024,10\nTotal Energies,2024,25\nBP,2024,5\n", "3 | 40"),
+        ("name,city,amount\nAnn,Rome,\nBob,Oslo,5\nCy,,\n", "3 | 5"),
+        ("kind,amount\nTax:,5\nFee:,6\nTip:,7\n", "3 | 18"),
+        ("Report,Sales\nOwner,Finance\n\nmonth,amount\nJan,10\nFeb,20\nTotal,30\nBy,Finance\n", "2 | 30"),
+        ("Sales\namount\n10\n25\n", "2 | 35"),
+        ("region,year,amount\nE,2023,5\nW,2023,6\nAll,2023,11\nE,2024,7\nW,2024,8\nAll,2024,15\n", "4 | 26"),
+    ],
+)
+def test_records_are_told_from_headers_totals_and_notes(folder, text, summed):
+    assert folder.write(text).rows(SUM) == [summed]
+
+
+def test_a_charge_between_two_totals_is_pointed_out(folder):
+    folder.write("item,units,amount\na,2,10\nb,1,30\n,Subtotal,40\n,VAT,8\n,Total,48\n")
+    assert "would count twice: row 5 'VAT | 8'" in folder.ask(SUM).notes
+
+
+def test_tables_side_by_side_are_apart(folder):
+    folder.write("region,amount,,kind,cost\nE,1,,rent,10\nW,2,,power,20\nTotal,3,,water,35\n,,,gas,5\n")
+    assert folder.rows(f"{SUM} UNION ALL SELECT count(*), sum(cost) FROM t_2") == ["2 | 3", "4 | 70"]
+
+
+def test_a_scale_in_both_the_heading_and_a_cell_is_ambiguous(folder):
+    folder.write("item,金额（万元）\na,1.5万\nb,2\n")
+    assert "give a scale" in folder.ask('SELECT sum("金额（万元）") FROM t').error
+
+
+def test_january_is_not_october(folder):
+    folder.write(amounts("2024.1", "2024.10", "2024.11"))
+    assert folder.rows("SELECT count(DISTINCT amount) FROM t") == ["3"]
 
 
 def test_a_header_of_two_rows_is_joined(folder):
@@ -219,7 +257,7 @@ def test_headings_among_the_rows_become_a_column(folder):
 def test_a_second_table_below_is_not_added_to_the_first(folder):
     folder.write(f"{CLEAN}\nCosts\nkind,owner,cost\nrent,A,7\npower,B,8\n")
     assert folder.rows(SUM) == ["3 | 13299.75"]
-    assert "more tables below this one: t_2" in folder.ask(SUM).notes
+    assert "more tables: t_2" in folder.ask(SUM).notes
     assert folder.rows("SELECT sum(cost) FROM t_2") == ["15"]
 
 

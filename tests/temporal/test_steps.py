@@ -35,7 +35,7 @@ async def test_workers_that_cannot_see_the_run_stream_ask_and_carry_20_mb(squad,
     (tmp_path / "notes.txt").write_text("材料 of the run")
     go_on = threading.Event()
     script = [
-        sh("head -c 20000000 /dev/urandom > big.bin; cat $MATERIALS/*"),
+        sh("head -c 20000000 /dev/urandom > big.bin; cat $MATERIALS/* $ORIGINALS/*"),
         stream(delta(content="So far, so good. "), go_on, delta(content="Made."), delta("stop"), METERED),
     ]
     steps = [step("make"), step("sum", "summer")]
@@ -54,7 +54,7 @@ async def test_workers_that_cannot_see_the_run_stream_ask_and_carry_20_mb(squad,
     big = (folder(done, "make") / "big.bin").read_bytes()
     assert len(big) == 20_000_000
     assert output(done).split() == [hashlib.sha256(big).hexdigest(), "-"]
-    assert "材料 of the run" in model.requests[1].results[0]
+    assert "材料 of the run" * 2 in model.requests[1].results[0]
     assert (len(model.requests), done.usage.input_tokens) == (2, 20)
     assert model.requests[0].headers["Authorization"] == f"Bearer {WORKER_KEY}"
     assert squad.verify(done.id).intact

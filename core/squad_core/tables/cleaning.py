@@ -29,8 +29,8 @@ class CleanTable(NamedTuple):
 
 
 def clean_tables(grid: Grid) -> Iterator[CleanTable]:
-    for block in blocks(grid):
-        yield _clean(grid, block)
+    for part, block in blocks(grid):
+        yield _clean(part, block)
 
 
 def _clean(grid: Grid, block: Block) -> CleanTable:
@@ -52,7 +52,7 @@ def _clean(grid: Grid, block: Block) -> CleanTable:
         wanted = [(at in left_out) == of_totals for at in range(len(body))]
         lines = [at + 1 for at in compress(block.body, wanted)]
         return [
-            CleanColumn(name, typed(each, kept, lines), kept)
+            CleanColumn(name, typed(name, each, kept, lines), kept)
             for name, each in columns.items()
             for kept in [list(compress(each.values, wanted))]
         ]
@@ -87,7 +87,7 @@ def _row_notes(grid: Grid, block: Block, totals: Totals) -> Iterator[str]:
             block.body[:1] * (not block.header),
             "No header was found, so the data starts at {}. Check that it is not one.",
         ),
-        (block.header * (len(block.header) > 1), "The header is {}."),
+        (block.header * (not block.has_plain_header), "The header is {}."),
         (block.aside, "Left out as titles or notes: {}."),
         (list(block.sections), "Moved to the last column as headings: {}."),
         (found, "Left out as totals: {}."),

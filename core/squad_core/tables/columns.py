@@ -33,7 +33,7 @@ class Column:
     def __init__(self, values: Sequence[Cell]) -> None:
         self.values = values
         sample = list(islice((each for each in values if each != "" and not cells.is_missing(each)), _SAMPLE))
-        has_codes = any(map(cells.is_code, sample))
+        has_codes = any(map(cells.is_code, sample)) or _are_months(sample)
         self.has_numbers = 2 * sum(map(cells.is_number, sample)) >= len(sample) > 0 and not has_codes
         self._shapes: dict[str, list[Cell]] = defaultdict(list)
         for each in dict.fromkeys(values) if self.has_numbers else ():
@@ -85,7 +85,13 @@ class Column:
         return ["" if each in self.plain else each for each in self.values] if self.plain else self.values
 
 
-def typed(column: Column, kept: Sequence[Cell], lines: Sequence[int]) -> Typed:
+def _are_months(sample: Iterable[Cell]) -> bool:
+    """Such as 2024.1 and 2024.10, which are one number."""
+    texts = {each if isinstance(each, str) else "" for each in sample}
+    return len(texts) > 2 and all(re.fullmatch(r"(19|20)\d\d\.(0?[1-9]|1[0-2])", each) for each in texts)
+
+
+def typed(name: str, column: Column, kept: Sequence[Cell], lines: Sequence[int]) -> Typed:
     """`kept` are some of its cells, and `lines` their rows in the file."""
 
     def cite(cell: Cell) -> str:
@@ -94,17 +100,20 @@ def typed(column: Column, kept: Sequence[Cell], lines: Sequence[int]) -> Typed:
     distinct = dict.fromkeys(kept)
     distinct.pop("", None)
     if column.has_numbers:
-        return _numbers(column, distinct.keys(), cite)
+        return _numbers(name, column, distinct.keys(), cite)
     if code := next(filter(cells.is_code, islice(distinct, _SAMPLE)), None):
         return Typed(TEXT, note=f"stays text, since {cite(code)} is a code and not an amount")
     return _dates(distinct, cite) or Typed(TEXT)
 
 
-def _numbers(column: Column, distinct: Set[Cell], cite: Callable[[Cell], str]) -> Typed:
+def _numbers(name: str, column: Column, distinct: Set[Cell], cite: Callable[[Cell], str]) -> Typed:
     plain = column.plain
     examples = column.examples(left_out=plain.keys() - distinct)
     if why := _why_ambiguous(examples, column.mark, cite):
         return Typed(TEXT, note=f"stays text, since {why}")
+    multiplied = [cell for cell, each in examples.items() if each.multiplied]
+    if multiplied and re.search("[千万亿]", name):
+        return Typed(TEXT, note=f"stays text, since both its heading and {cite(multiplied[0])} give a scale")
     others = [each for each in distinct if each not in plain]
     if words := [each for each in others if not cells.is_missing(each)]:
         more = f", nor are {len(words) - 1:,} other values" * (len(words) > 1)

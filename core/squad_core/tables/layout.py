@@ -30,21 +30,37 @@ class Block:
     """Titles, notes and repeated headers."""
     sections: dict[int, str] = field(default_factory=dict)
     """The headings among its rows."""
+    has_plain_header: bool = True
+    """Whether it is one row with a word for each column, which could hardly be anything else."""
 
 
-def blocks(grid: Grid) -> Iterator[Block]:
-    """Pads the grid's rows to one length."""
+def blocks(grid: Grid) -> Iterator[tuple[Grid, Block]]:
+    """Each table, with the part of the grid that it is in. It pads the grid's rows to one length."""
     rows, lengths = grid.rows, list(map(len, grid.rows))
     width = max(lengths, default=0)
     for row in rows:
         if len(row) < width:
             row += [""] * (width - len(row))
-    left = [at for at, row in enumerate(rows) if _filled(row)]
-    while left:
-        block, left = _first_block(rows, left)
-        if grid.delimiter and block.header:
-            _refuse_long_rows(rows, block.body, max(lengths[at] for at in block.header))
-        yield block
+    for part in _side_by_side(rows):
+        left = [at for at, row in enumerate(part) if _filled(row)]
+        while left:
+            block, left = _first_block(part, left)
+            if grid.delimiter and block.header and part is rows:
+                _refuse_long_rows(rows, block.body, max(lengths[at] for at in block.header))
+            yield grid._replace(rows=part), block
+
+
+def _side_by_side(rows: list[Row]) -> list[list[Row]]:
+    """Splits at an empty column if each side has its own labels and amounts, and they end in different rows."""
+    for gap in range(2, len(rows[0]) - 2 if rows else 0):
+        if any(row[gap] != "" for row in rows):
+            continue
+        sides = [row[:gap] for row in rows], [row[gap + 1 :] for row in rows]
+        filled = [[at for at, row in enumerate(side) if _filled(row) > 1] for side in sides]
+        amounts = [_amount_columns(side, each) for side, each in zip(sides, filled, strict=True)]
+        if all(amounts) and 0 not in amounts[1] and filled[0][-1] != filled[1][-1]:
+            return [sides[0], *_side_by_side(sides[1])]
+    return [rows]
 
 
 def _filled(row: Row) -> int:
@@ -70,6 +86,8 @@ def _first_block(rows: list[Row], left: list[int]) -> tuple[Block, list[int]]:
     left, later = left[:end], left[end:]
     used = [each for each in range(len(rows[0])) if any(rows[at][each] != "" for at in (*header, *left))]
     block.names = _names([rows[at] for at in header], used)
+    headings = [rows[at][each] for at in header for each in used]
+    block.has_plain_header = len(header) == 1 and not any(each == "" or _is_value(each) for each in headings)
     _sort_rows(rows, left, block)
     return block, later
 
@@ -94,35 +112,39 @@ def _is_remark(row: Row) -> bool:
 
 
 def _header(rows: list[Row], sample: list[int]) -> list[int]:
-    """The fullest row of words above the first full row of values, with the rows that continue it."""
-    usual = sorted(_filled(rows[at]) for at in sample)[len(sample) * 3 // 4]
-    candidates: list[int] = []
-    has_values = False
-    for at in sample:
-        if _could_be_header(rows[at]):
-            candidates += [at] * (_filled(rows[at]) > 1 or usual == 1)
-        elif has_values := not _is_remark(rows[at]) and (
-            _filled(rows[at]) >= usual
-            or any(_filled(rows[each]) >= _filled(rows[at]) > 2 for each in candidates)
-        ):
-            break
-    candidates = [at for at in candidates if not _is_remark(rows[at])] or candidates
-    if not candidates:
+    """The row that names the columns, with those above and below that belong to it. Empty if there is none."""
+    if (top := _naming_row(rows, sample)) is None:
         return []
-    # The corner above the rows' labels is often empty.
-    size = {at: _filled(rows[at]) + (rows[at][0] == "") for at in candidates}
-    fullest = [at for at in candidates if size[at] == max(size.values())] if has_values else candidates
-    if not has_values:
-        fullest = [next(at for at in candidates if 2 * size[at] > usual or at == candidates[-1])]
-    top = bottom = next((at for at in reversed(fullest) if at - 1 not in sample), fullest[0])
-    if fullest[0] + 1 in sample and _filled(rows[fullest[0]]) > 2:
-        top = bottom = fullest[0]
+    bottom = top
     while top - 1 in sample and _groups_columns(rows[top - 1]):
         top -= 1
     amounts = _amount_columns(rows, [at for at in sample if at > bottom])
     while bottom + 1 in sample and _continues_header(rows[bottom], rows[bottom + 1], amounts):
         bottom += 1
     return list(range(top, bottom + 1))
+
+
+def _naming_row(rows: list[Row], sample: list[int]) -> int | None:
+    """The fullest row of words above the first full row of values."""
+    filled = {at: _filled(rows[at]) for at in sample}
+    usual = sorted(filled.values())[len(sample) * 3 // 4]
+    above: list[int] = []
+    for at in sample:
+        if _could_be_header(rows[at]):
+            above += [at] * (filled[at] > 1 or usual == 1)
+        elif not _is_remark(rows[at]) and filled[at] >= min([usual, *(max(3, filled[each]) for each in above)]):
+            break
+    else:
+        # With no values, every row is words.
+        return next((at for at in above if 2 * filled[at] > usual and not _is_remark(rows[at])), None)
+    above = [at for at in above if not _is_remark(rows[at])] or above
+    # The corner above the rows' labels is often empty. Amounts may look like years, so words win a tie.
+    rank = {at: (filled[at] + (rows[at][0] == ""), not any(map(_is_value, rows[at]))) for at in above}
+    best = [at for at in above if rank[at] == max(rank.values())]
+    if not best or filled[best[0]] > 2:
+        return next(iter(best), None)
+    # The title and details above a narrow table are as wide as it is.
+    return best[-1] if usual == 1 else next((at for at in reversed(best) if at - 1 not in filled), best[0])
 
 
 def _groups_columns(row: Row) -> bool:
@@ -171,12 +193,13 @@ def _end(rows: list[Row], left: list[int], header: list[int]) -> int:
             for each in amounts
             if row[each] != "" and not (_is_value(row[each]) or cells.is_missing(row[each]))
         ]
-        years = [each for each in row if cells.is_year(each)]
+        years = {int(written(each)) for each in row if cells.is_year(each)}
+        in_years = len(years) > 1 and max(years) - min(years) == len(years) - 1
         elsewhere = not any(row[each] != "" for each in amounts) and any(
             each not in amounts for each in _amount_columns(rows, left[place + 1 : place + 4])
         )
         has_values = any(_is_value(each) for later in left[place + 1 : place + 3] for each in rows[later])
-        if amounts and has_values and (words or elsewhere or len(years) > 1):
+        if amounts and has_values and (words or elsewhere or in_years):
             # A title directly above the header goes with it.
             return place - (at - before == 1 and place > 1)
     return len(left)
@@ -231,9 +254,12 @@ def _sort_rows(rows: list[Row], left: list[int], block: Block) -> None:
             block.sections[at] = written(row[first])
         else:
             block.body.append(at)
-    # Unless the first row is a heading too, these may be records that have only a name.
     if block.sections and left[0] not in block.sections:
-        block.aside += block.sections
+        # The first row is no heading, so those that are as short as a name are records with nothing else.
+        longest = max((len(written(rows[at][first])) for at in block.body), default=0)
+        names = {at for at, text in block.sections.items() if len(text) <= 2 * longest}
+        block.body = sorted([*block.body, *names])
+        block.aside += block.sections.keys() - names
         block.sections = {}
     block.aside = sorted([*block.aside, *left[end:]])
 
@@ -250,7 +276,7 @@ def _notes_start(rows: list[Row], left: list[int], amounts: list[int], width: in
     start = len(left)
     for place in range(len(left) - 1, 0, -1):
         row, before = rows[left[place]], rows[left[place - 1]]
-        remark = _is_remark(row) and not is_total(row)
+        remark = _is_remark(row) and not (is_total(row) or _is_remark(rows[left[0]]))
         if not remark and (
             has_amount(row) or (2 * _filled(row) > width and not (amounts and is_total(before)))
         ):

@@ -170,7 +170,7 @@ class Database:
         if table.stored.has_totals:
             yield f"- The totals are in the table {_spelled(siblings[table.number + 1])}."
         if name == table.file.name and len(siblings) > 1 + table.stored.has_totals:
-            yield f"- The file holds more tables below this one: {', '.join(map(_spelled, [*siblings.values()][1:]))}."
+            yield f"- The file holds more tables: {', '.join(map(_spelled, [*siblings.values()][1:]))}."
 
 
 def _nodes(tree: JsonValue) -> Iterator[dict[str, JsonValue]]:

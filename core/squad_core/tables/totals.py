@@ -11,11 +11,13 @@ from squad_core.tables.cells import Cell
 _WORDS = r"(?:grand |sub[- ]?)?total(?:s|e|en)?|sum|(?:zwischen|gesamt)?summe|(?:ins)?gesamt|sous-total|average|mean"
 _CHINESE = r"[合小总總共累]\s*[计計]|汇\s*总|平\s*均值?|합계|소계"
 TOTAL_LABEL = re.compile(
-    rf"^\W*(?:{_WORDS})\b.{{0,40}}$|^.{{0,40}}\b(?:{_WORDS})\W*$|^.{{0,20}}(?:{_CHINESE}).{{0,8}}$",
+    rf"^\W*(?:{_WORDS})\b.{{0,40}}$|^.{{0,40}}\b(?:{_WORDS})\W*$|^.{{0,20}}(?:{_CHINESE}).{{0,8}}$"
+    r"|^(?:all|overall|world|全[国省市部年])$",
     re.IGNORECASE,
 )
 """A cell that may label a total. So may the name of a company or of an account."""
 _ONLY_THE_WORD = re.compile(rf"\W*(?:{_WORDS}|{_CHINESE})\W*", re.IGNORECASE)
+_ENDS_WITH_THE_WORD = re.compile(rf"(?:\s(?:{_WORDS})|{_CHINESE})\W*$", re.IGNORECASE)
 _NEVER_A_NAME = re.compile(r"sub[- ]?total|grand total|[合小总總]\s*[计計]\W*$", re.IGNORECASE)
 _PART = re.compile(r"^\W*(?:其中|of which)", re.IGNORECASE)
 _SAMPLE_ROWS = 1000
@@ -37,6 +39,8 @@ class Totals(NamedTuple):
 
 def find_totals(labels: Sequence[Sequence[Cell]], amounts: Sequence[Amounts], height: int) -> Totals:
     """`labels` are the columns of text, and the words in the columns of numbers."""
+    if not amounts:
+        return Totals([], [], [])
     worded = _matching(labels, TOTAL_LABEL)
     gaps = [each[:_SAMPLE_ROWS].count("") / max(1, min(height, _SAMPLE_ROWS)) for each in labels]
     usual = [each for each, share in zip(labels, gaps, strict=True) if share <= 0.5]
@@ -46,17 +50,19 @@ def find_totals(labels: Sequence[Sequence[Cell]], amounts: Sequence[Amounts], he
         label, at_an_end = worded.get(at, ""), at in (0, height - 1)
         bare = at in thin and all(column[at] == "" for column in labels)
         stated = sum(bool(Decimal(column[at] or 0)) for column in amounts)
-        least_rows = 1 if label or (bare and totals.found) else 2 if at in thin else 3
+        # The less a row looks like a total, the more rows must add up to it for that to be no accident.
+        likely = (label and at in thin) or _ENDS_WITH_THE_WORD.search(label) or (bare and totals.found)
+        least_rows = 1 if likely else 2 if label or at in thin else 3
         agreeing = sums.agreeing(at, least_rows, rounded=bool(label))
         adds_up = agreeing > 0 and (at in thin or 2 * agreeing >= stated)
         certain = _NEVER_A_NAME.search(label) or (
             _ONLY_THE_WORD.fullmatch(label) and (at in thin or at_an_end)
         )
-        if certain or (adds_up and (label or bare or (at_an_end and (at in thin or agreeing > 1)))):
+        if certain or (adds_up and (label or bare or (at_an_end and (at in thin or agreeing > 2)))):
             totals.found.append(at)
             totals.unproven.extend([at] * bool(stated and not adds_up))
             sums.leave_out(at)
-        elif stated and (label or adds_up or bare):
+        elif stated and (label or adds_up or bare or (at in thin and totals.found[-1:] == [at - 1])):
             totals.doubtful.append(at)
     return totals
 
