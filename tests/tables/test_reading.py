@@ -1,6 +1,8 @@
 """A table gives the same sums however it was saved, or says why it gives none."""
 
 import datetime
+import re
+import zipfile
 
 import pytest
 
@@ -305,7 +307,21 @@ def test_each_sheet_is_a_table(folder):
 
 def test_a_formula_with_no_value_is_not_taken_for_an_empty_cell(folder):
     folder.workbook(Sheet1=[["item", "amount"], ["a", 1], ["b", "=B2*2"], ["c", 4]])
-    assert "'=B2*2 (a formula with no saved value)' in row 3" in folder.ask(SUM).error
+    assert "'(formula with no saved value: =B2*2)' in row 3" in folder.ask(SUM).error
+
+
+def test_a_formula_that_a_program_saved_as_zero_is_not_summed(folder):
+    path = folder.workbook(Sheet1=[["item", "amount"], ["a", 1], ["b", "=B2*2"], ["c", 4]]).files / "t.xlsx"
+    with zipfile.ZipFile(path) as saved:
+        parts = {name: re.sub(rb"<v ?/>|<v></v>", b"<v>0</v>", saved.read(name)) for name in saved.namelist()}
+    with zipfile.ZipFile(path, "w") as changed:
+        for name, content in parts.items():
+            changed.writestr(name, content)
+    assert "formula with no saved value" in folder.ask(SUM).error
+
+
+def test_text_that_was_exported_under_the_name_of_a_workbook(folder):
+    assert folder.write(SAVED["tabs"], "t.xls").rows(SUM) == ["3 | 13299.75"]
 
 
 def test_a_total_with_no_value_is_left_out(folder):

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from squad_core.model.text import excerpt
 from squad_core.tables import cells
 from squad_core.tables.cells import Cell, Mark, Number, written
+from squad_core.tables.totals import TOTAL_LABEL
 
 TEXT = "VARCHAR"
 _SAMPLE = 1000
@@ -32,7 +33,7 @@ class Column:
 
     def __init__(self, values: Sequence[Cell]) -> None:
         self.values = values
-        sample = list(islice((each for each in values if each != "" and not cells.is_missing(each)), _SAMPLE))
+        sample = list(islice(filter(_says_a_value, values), _SAMPLE))
         has_codes = any(map(cells.is_code, sample)) or _are_months(sample)
         self.has_numbers = 2 * sum(map(cells.is_number, sample)) >= len(sample) > 0 and not has_codes
         self._shapes: dict[str, list[Cell]] = defaultdict(list)
@@ -83,6 +84,10 @@ class Column:
 
     def words(self) -> Sequence[Cell]:
         return ["" if each in self.plain else each for each in self.values] if self.plain else self.values
+
+
+def _says_a_value(cell: Cell) -> bool:
+    return cell != "" and not (cells.is_missing(cell) or TOTAL_LABEL.search(written(cell)))
 
 
 def _are_months(sample: Iterable[Cell]) -> bool:

@@ -2,10 +2,12 @@
 
 import csv
 import datetime
+import io
 import re
 import zipfile
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -16,11 +18,18 @@ from python_calamine import (
     CalamineSheet,
     CalamineWorkbook,
     CellError,
+    MergedCellsNotSupported,
     PasswordError,
+    SheetTypeEnum,
     SheetVisibleEnum,
 )
 
+from squad_core.documents.kinds import kind_of
+from squad_core.documents.parts import COMPOUND_FILE, Parts
+from squad_core.documents.reader_process import Kind
+from squad_core.documents.sheets.cell_formats import formats_of
 from squad_core.files import encodings
+from squad_core.files.disk import open_regular
 from squad_core.model import limits
 from squad_core.model.errors import InvalidInput
 from squad_core.tables.cells import Cell, Row, is_number, is_year
@@ -30,7 +39,11 @@ _DELIMITERS = "\t;|,"
 """In order of preference: a comma that splits lines as evenly as another of these is part of a number."""
 _NO_DELIMITER = "\x1f"
 _SAMPLE_LINES = 200
-_UNCOMPUTED = re.compile(rb"(?:</f>|<f\b[^>]*/>)(?:</c>|<v ?/>|<v></v>)")
+_EMPTY_OR_ZERO, _EMPTY = (
+    re.compile(rb"(?:f>|<(?:\w+:)?f [^>]*/>)\s*(?:</[\w:]*c>|<[\w:]*v ?/>|<[\w:]*v>%s</)" % value)
+    for value in (b"0?", b"")
+)
+"""A formula, and the value after it."""
 
 
 class Grid(NamedTuple):
@@ -43,11 +56,15 @@ class Grid(NamedTuple):
 
 
 def grids(path: Path) -> Iterator[Grid]:
-    if path.suffix.lower() in DELIMITED:
+    with open_regular(path) as file:
+        kind = kind_of(file, path.suffix)
+    if kind is None and path.suffix.lower() in (*DELIMITED, ".xls"):
         yield _delimited(path)
         return
+    if kind not in (Kind.WORKBOOK, None):
+        raise InvalidInput("It is not what its name says. Open it in a spreadsheet, and save it as xlsx.")
     try:
-        yield from _sheets(path)
+        yield from _sheets(path.read_bytes())
     except PasswordError as error:
         raise InvalidInput("It is encrypted. Save a copy with no password.") from error
     except (CalamineError, zipfile.BadZipFile) as error:
@@ -93,26 +110,29 @@ def _delimiter(lines: list[str]) -> str:
     return best if even_rows(best) else ","
 
 
-def _sheets(path: Path) -> Iterator[Grid]:
-    with CalamineWorkbook.from_path(path) as book:
-        uncomputed = _uncomputed(path)
-        for about in book.sheets_metadata:
-            sheet = book.get_sheet_by_name(about.name)
-            _check_size((sheet.total_height + 1) * (sheet.total_width + 1))
-            rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
-            grid: list[Row] = []
-            # Each row is let go as it is converted, so that a large sheet is not held twice.
-            rows.reverse()
-            while rows:
-                grid.append(list(map(_cell, rows.pop())))
-            for at, column, formula in uncomputed.get(about.name, ()):
-                grid += [[] for _ in range(len(grid), at + 1)]
-                grid[at] += [""] * (column + 1 - len(grid[at]))
-                grid[at][column] = f"{formula} (a formula with no saved value)"
-            if path.suffix.lower() != ".ods":
-                _fill_merged_labels(grid, sheet)
-            hidden = about.visible != SheetVisibleEnum.Visible
-            yield Grid(grid, about.name, notes=("The sheet is hidden in the workbook.",) * hidden)
+def _sheets(data: bytes) -> Iterator[Grid]:
+    parts = None if data.startswith(COMPOUND_FILE) else Parts(data, limits.WORKBOOK_UNPACKED_BYTES)
+    formats = formats_of(parts, all_rows=True) if parts and _may_lack_values(data) else None
+    book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+    for about in book.sheets_metadata:
+        if about.typ != SheetTypeEnum.WorkSheet:
+            continue
+        sheet = book.get_sheet_by_name(about.name)
+        _check_size((sheet.total_height + 1) * (sheet.total_width + 1))
+        rows: list[Row] = []
+        if sheet.start:
+            # The rows start at the top of the sheet, and the columns at the first that is used.
+            margin: Row = [""] * sheet.start[1]
+            rows = [[*margin, *map(_cell, row)] for row in sheet.iter_rows(preserve_errors=True)]
+        for (at, column), formula in formats(about.name).texts.items() if formats else ():
+            rows += [[] for _ in range(len(rows), at + 1)]
+            rows[at] += [""] * (column + 1 - len(rows[at]))
+            rows[at][column] = formula
+        with suppress(MergedCellsNotSupported):
+            _fill_merged_labels(rows, sheet)
+        del sheet
+        hidden = about.visible != SheetVisibleEnum.Visible
+        yield Grid(rows, about.name, notes=("The sheet is hidden in the workbook.",) * hidden)
 
 
 def _cell(value: object) -> Cell:
@@ -142,33 +162,16 @@ def _fill_merged_labels(rows: list[Row], sheet: CalamineSheet) -> None:
                     row[column] = label
 
 
-def _uncomputed(path: Path) -> dict[str, list[tuple[int, int, str]]]:
-    """The formulas that a program saved with no value, which calamine gives as empty cells, by sheet."""
-    if path.suffix.lower() not in (".xlsx", ".xlsm"):
-        return {}
-    with zipfile.ZipFile(path) as archive:
-        parts = (name for name in archive.namelist() if name.startswith("xl/worksheets/"))
-        if not any(_has_uncomputed(iter(partial(archive.open(name).read, limits.MB), b"")) for name in parts):
-            return {}
-    from openpyxl import load_workbook  # type: ignore[import-untyped]
-
-    formulas, values = (load_workbook(path, read_only=True, data_only=each) for each in (False, True))
-    return {
-        sheet.title: [
-            (cell.row - 1, cell.column - 1, cell.value if isinstance(cell.value, str) else "=")
-            for row, saved in zip(sheet.rows, values[sheet.title].rows, strict=True)
-            for cell, value in zip(row, saved, strict=True)
-            # A formula whose value is an empty text is saved with the type "str".
-            if cell.data_type == "f" and value.value is None and value.data_type == "n"
-        ]
-        for sheet in formulas.worksheets
-    }
-
-
-def _has_uncomputed(pieces: Iterable[bytes]) -> bool:
-    before = b""
-    for piece in pieces:
-        if _UNCOMPUTED.search(before[-200:] + piece):
-            return True
-        before = piece
+def _may_lack_values(data: bytes) -> bool:
+    """Whether a program may have saved formulas as empty cells or zeros. It spares most workbooks a slow parse."""
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        if "xl/workbook.xml" not in archive.namelist():
+            return False
+        no_value = _EMPTY_OR_ZERO if b"fullCalcOnLoad" in archive.read("xl/workbook.xml") else _EMPTY
+        for name in (each for each in archive.namelist() if each.startswith("xl/worksheets/")):
+            before = b""
+            for piece in iter(partial(archive.open(name).read, limits.MB), b""):
+                if no_value.search(before[-200:] + piece):
+                    return True
+                before = piece
     return False

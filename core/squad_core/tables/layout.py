@@ -132,7 +132,9 @@ def _naming_row(rows: list[Row], sample: list[int]) -> int | None:
     for at in sample:
         if _could_be_header(rows[at]):
             above += [at] * (filled[at] > 1 or usual == 1)
-        elif not _is_remark(rows[at]) and filled[at] >= min([usual, *(max(3, filled[each]) for each in above)]):
+        elif not _is_remark(rows[at]) and filled[at] >= min(
+            [usual, *(max(3, filled[each]) for each in above)]
+        ):
             break
     else:
         # With no values, every row is words.

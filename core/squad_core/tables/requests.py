@@ -8,7 +8,7 @@ from typing import Literal
 from squad_core.model.contract import Contract
 
 DELIMITED = (".csv", ".tsv")
-SUFFIXES = (*DELIMITED, ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+SUFFIXES = (*DELIMITED, ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".et")
 ChartKind = Literal["bar", "stacked_bar", "line", "pie", "scatter"]
 
 

@@ -42,8 +42,8 @@ def find_totals(labels: Sequence[Sequence[Cell]], amounts: Sequence[Amounts], he
     if not amounts:
         return Totals([], [], [])
     worded = _matching(labels, TOTAL_LABEL)
-    gaps = [each[:_SAMPLE_ROWS].count("") / max(1, min(height, _SAMPLE_ROWS)) for each in labels]
-    usual = [each for each, share in zip(labels, gaps, strict=True) if share <= 0.5]
+    sample = [at for at in range(min(height, _SAMPLE_ROWS)) if at not in worded]
+    usual = [column for column in labels if 2 * sum(column[at] == "" for at in sample) <= len(sample)]
     thin = {at for column in usual for at, cell in enumerate(column) if cell == ""}
     totals, sums = Totals([], [], list(_matching(labels, _PART))), _Sums(amounts, sorted(worded), height)
     for at in sorted({*worded, *thin, 0, height - 1} if height else ()):

@@ -44,7 +44,7 @@ class SheetFormats:
     """Lines to put under the table."""
 
 
-def formats_of(book: Parts | bytes) -> Callable[[str], SheetFormats]:
+def formats_of(book: Parts | bytes, all_rows: bool = False) -> Callable[[str], SheetFormats]:
     """Gives those of a sheet by its name. The bytes are those of an xls."""
     if isinstance(book, bytes):
         return _xls(book)
@@ -52,7 +52,7 @@ def formats_of(book: Parts | bytes) -> Callable[[str], SheetFormats]:
         book.parse("content.xml", (ods := _OdsCells()).start, ods.end, ods.characters)
         return ods.sheets.__getitem__
     main = book.related("").get("officeDocument", "xl/workbook.xml")
-    return _unread if main.endswith(".bin") else partial(_xlsx, book, main)
+    return _unread if main.endswith(".bin") else partial(_xlsx, book, main, all_rows)
 
 
 def _unread(_: str) -> SheetFormats:
@@ -86,7 +86,7 @@ def _xls(data: bytes) -> Callable[[str], SheetFormats]:
     return formats
 
 
-def _xlsx(parts: Parts, main: str, name: str) -> SheetFormats:
+def _xlsx(parts: Parts, main: str, all_rows: bool, name: str) -> SheetFormats:
     book = parts.tree(main)
     ids = {each.get("name"): each.get(":id", "") for each in book.iter("sheet")}
     if not (sheet := parts.relations(main).get(ids.get(name, ""))) or sheet.part not in parts:
@@ -102,7 +102,11 @@ def _xlsx(parts: Parts, main: str, name: str) -> SheetFormats:
     to_compute = any(each.get("fullCalcOnLoad") in ("1", "true") for each in book.iter("calcPr"))
     cells = _XlsxCells(codes)
     parts.parse(
-        sheet.part, cells.start, cells.end, cells.characters, lambda: cells.rows > limits.SHEET_TEXT_ROWS
+        sheet.part,
+        cells.start,
+        cells.end,
+        cells.characters,
+        lambda: not all_rows and cells.rows > limits.SHEET_TEXT_ROWS,
     )
     # Programs that cannot compute write 0 for every formula, and ask Excel to compute them on opening.
     if to_compute and not cells.computed:
