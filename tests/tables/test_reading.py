@@ -5,8 +5,13 @@ import re
 import zipfile
 
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 from squad_core.model import limits
+from squad_core.tables.cleaning import clean_tables
+from squad_core.tables.grids import Grid
+from squad_core.tables.layout import blocks
 
 CLEAN = "region,item,amount\nEast,tea,1500.25\nEast,rice,-200.5\nWest,tea,12000\n"
 HEADER, BODY = CLEAN.split("\n", 1)
@@ -118,6 +123,14 @@ def test_one_column_settles_the_decimal_mark_of_another(folder):
     assert folder.rows(SUM) == ["2 | 3750"]
 
 
+def test_a_mark_that_another_column_settled_is_reported(folder):
+    assert "reads '1.500' in row 2 as 1.500" in folder.write("version;amount\n1.2;1.500\n").ask(SUM).notes
+
+
+def test_a_list_in_another_column_does_not_make_a_decimal_comma(folder):
+    assert "could be 1500 or 1.500" in folder.write('floors,amount\n"1,2","1,500"\n').ask(SUM).error
+
+
 def test_a_single_column_is_not_split_at_its_commas(folder):
     assert folder.write("amount\n1,5\n2,25\n").rows(SUM) == ["2 | 3.75"]
 
@@ -204,6 +217,10 @@ def test_a_row_that_happens_to_be_a_sum_stays(folder):
 )
 def test_records_are_told_from_headers_totals_and_notes(folder, text, summed):
     assert folder.write(text).rows(SUM) == [summed]
+
+
+def test_unlabelled_rows_are_pointed_out_even_if_they_are_most(folder):
+    assert "would count twice" in folder.write("item,amount\na,5\n,5\n,5\nb,7\n,7\n").ask(SUM).notes
 
 
 def test_a_charge_between_two_totals_is_pointed_out(folder):
@@ -333,3 +350,41 @@ def test_a_damaged_workbook_does_not_hide_the_other_files(folder):
     listing = folder.write("not a workbook", "bad.xlsx").write(CLEAN).listing()
     assert "bad.xlsx gives no table. It is damaged" in listing
     assert "t (t.csv; rows: 3): region VARCHAR, item VARCHAR, amount DECIMAL" in listing
+
+
+CELLS = st.sampled_from(
+    [
+        "",
+        "",
+        "a",
+        "b:",
+        "Total",
+        "合计",
+        "1",
+        "2",
+        "3",
+        "2024",
+        "1,5",
+        "1.500",
+        "007",
+        "n/a",
+        "5%",
+        "2024-01-02",
+    ]
+)
+
+
+@settings(deadline=None, suppress_health_check=[HealthCheck.too_slow])
+@given(st.lists(st.lists(CELLS, max_size=6), max_size=9))
+def test_every_row_of_any_grid_is_accounted_for(rows):
+    filled = {at for at, row in enumerate(rows) if any(row)}
+    placed = {
+        at
+        for _, block in blocks(Grid(rows))
+        for at in (*block.header, *block.body, *block.aside, *block.sections)
+    }
+    assert placed == filled
+    for table in clean_tables(Grid(rows)):
+        assert table.columns
+        for _, typed, cells in (*table.columns, *table.totals):
+            assert all(isinstance(typed.text_of(each), str) for each in cells)

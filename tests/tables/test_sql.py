@@ -64,6 +64,11 @@ def test_results_have_no_float_noise_and_stay_in_their_cells(folder):
     assert folder.rows(sql) == [r"0.3 | 1000000000000000 | NULL | a\|b c"]
 
 
+def test_products_of_money_are_exact(folder):
+    folder.write("price,rate\n12345678901.23,0.075\n0.1,1\n")
+    assert folder.rows("SELECT sum(price * rate * 1.13) FROM t") == ["1046296286.9922425"]
+
+
 def test_a_share_of_nothing_is_not_infinite(folder):
     assert "inf" not in folder.ask("SELECT 1 / 0 AS share").text
 

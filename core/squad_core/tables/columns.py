@@ -4,7 +4,6 @@ import datetime
 import re
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Sequence, Set
-from decimal import Decimal
 from itertools import filterfalse, islice
 from typing import NamedTuple
 
@@ -47,6 +46,7 @@ class Column:
         }
         """The decimal marks that its cells show beyond doubt."""
         self.mark: Mark | None = None
+        self.mark_is_inferred = False
         self.plain: dict[Cell, str] = {}
         """Each number in plain digits."""
 
@@ -59,6 +59,7 @@ class Column:
 
     def read_numbers(self, table: Iterable["Column"], delimiter: str) -> None:
         self.mark = self._mark(table, delimiter)
+        self.mark_is_inferred = not self.marks and delimiter != ","
         for example, read in self._examples.items():
             mark = next(each for each in (self.mark or ".", *_MARKS) if read.read_with(each) is not None)
             alike = self._shapes[cells.shape(example)]
@@ -66,11 +67,15 @@ class Column:
 
     def _mark(self, table: Iterable["Column"], delimiter: str) -> Mark | None:
         """Its decimal mark: by its own cells, else by the table's, else by the file's separator."""
-        if shown := self.marks or {each for other in table for each in other.marks}:
+        shown = self.marks or {each for other in table for each in other.marks}
+        # Where the comma is the decimal mark, fields are seldom separated by commas.
+        if delimiter == "," and not self.marks:
+            if "," in shown:
+                return None
+            if not self._has_thousands_points():
+                return "."
+        if shown:
             return next((each for each in _MARKS if shown == {each}), None)
-        # Where the comma is the decimal mark, fields are not separated by commas.
-        if delimiter == "," and not self._has_thousands_points():
-            return "."
         return "." if {each.unit for each in self._examples.values()} & {"$", "£", "¥"} else None
 
     def _has_thousands_points(self) -> bool:
@@ -131,7 +136,10 @@ def _numbers(name: str, column: Column, distinct: Set[Cell], cite: Callable[[Cel
     marked = (
         cell
         for cell, each in examples.items()
-        if each.multiplied or each.unit or each.point != Decimal(plain[cell])
+        if each.multiplied
+        or each.unit
+        or each.point is None
+        or (each.point != each.comma and column.mark_is_inferred)
     )
     notes += [f"reads {cite(each)} as {plain[each]}" for each in islice(marked, 1)]
     sizes = {(len(text), text.find(".")) for text in filter(None, map(plain.get, distinct))}

@@ -1,5 +1,6 @@
 """Has a child process answer a query, so that the engine loads no heavy library and never stalls."""
 
+import re
 import sys
 import tempfile
 from collections.abc import Mapping
@@ -10,7 +11,9 @@ from squad_core.model import limits
 from squad_core.model.errors import InvalidInput
 from squad_core.processes import child
 from squad_core.processes.timeouts import TimeLimit
-from squad_core.tables.requests import Answer, Query
+from squad_core.tables.requests import READING, Answer, Query
+
+_UNREADABLE = "It is damaged, or needs too much memory. Save it again, or split it."
 
 
 async def ask(query: Query, environment: Mapping[str, str]) -> Answer:
@@ -36,8 +39,12 @@ async def ask(query: Query, environment: Mapping[str, str]) -> Answer:
             ) from error
     if code:
         require_room(query.cache)
-        cause = complaint.text().strip().rpartition("\n")[2][:300] or f"exit code {code}"
-        raise InvalidInput(f"The query could not be run ({cause}). A file may be damaged, or too large.")
+        if index := ["", *re.findall(rf"{READING}(\d*)", complaint.text())][-1]:
+            files = list(query.files)
+            files[int(index)] = files[int(index)].but(problem=_UNREADABLE)
+            return await ask(query.but(files=tuple(files)), environment)
+        cause = complaint.text().strip().rpartition("\n")[2][:300]
+        raise InvalidInput(f"The query ended with exit code {code}, perhaps for want of memory. {cause}")
     answer = Answer.model_validate_json(printed)
     if answer.error:
         raise InvalidInput(answer.error)

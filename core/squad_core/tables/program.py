@@ -25,10 +25,6 @@ def answer(query: Query) -> Answer:
             png = charts.draw(query.chart, rows)
     except InvalidInput as error:
         return Answer(error=str(error))
-    except MemoryError:
-        return Answer(
-            error=f"It needs over {limits.TABLE_MEMORY_BYTES // limits.MB:,} MB of memory. Split the file."
-        )
     text, count = markdown(rows._replace(values=rows.values[:_MOST_ROWS]), query.room)
     more = rows.more or count < len(rows.values)
     return Answer(

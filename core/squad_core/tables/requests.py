@@ -9,6 +9,8 @@ from squad_core.model.contract import Contract
 
 DELIMITED = (".csv", ".tsv")
 SUFFIXES = (*DELIMITED, ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".et")
+READING = "reading file "
+"""The child prints it with a file's index before it reads that file, and alone afterwards."""
 ChartKind = Literal["bar", "stacked_bar", "line", "pie", "scatter"]
 
 
@@ -18,6 +20,8 @@ class TableFile(Contract):
     shown: str
     """The path by which the agent knows it."""
     path: str
+    problem: str = ""
+    """Why it is not to be read."""
 
 
 def named(*groups: Iterable[tuple[str, Path]]) -> tuple[TableFile, ...]:

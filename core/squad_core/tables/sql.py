@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 import threading
 from collections.abc import Iterator
 from decimal import Decimal
@@ -14,7 +15,7 @@ from pydantic import JsonValue
 from squad_core.model import limits
 from squad_core.model.errors import InvalidInput
 from squad_core.model.text import excerpt
-from squad_core.tables.requests import Query, TableFile
+from squad_core.tables.requests import READING, Query, TableFile
 from squad_core.tables.store import SETTINGS, Stored, load, quoted
 
 _LISTING = re.compile(
@@ -61,7 +62,12 @@ class Database:
             self._open(file)
         parts = [*self._problems.values()]
         brief = [_spelled(each.name) for each in files if each.name not in self._opened]
-        for name in self._tables:
+        totals = {
+            (each.file.name, each.number + 1) for each in self._tables.values() if each.stored.has_totals
+        }
+        for name in (
+            name for name, each in self._tables.items() if (each.file.name, each.number) not in totals
+        ):
             if (room := room - len(described := self._described(name))) > 0 or not parts:
                 parts.append(described)
             else:
@@ -132,7 +138,13 @@ class Database:
         if file.name in self._opened:
             return
         self._opened.add(file.name)
+        if file.problem:
+            self._problems[file.name] = f"{file.shown} gives no table. {file.problem}"
+            return
+        # If the file ends this process, the engine learns which it was.
+        print(f"{READING}{self._query.files.index(file)}", file=sys.stderr, flush=True)
         database, contents = load(Path(file.path), Path(self._query.cache))
+        print(READING, file=sys.stderr, flush=True)
         if contents.problem:
             self._problems[file.name] = f"{file.shown} gives no table. {contents.problem}"
         others = {each.name for each in self._query.files if each is not file}

@@ -44,6 +44,7 @@ def find_totals(labels: Sequence[Sequence[Cell]], amounts: Sequence[Amounts], he
     worded = _matching(labels, TOTAL_LABEL)
     sample = [at for at in range(min(height, _SAMPLE_ROWS)) if at not in worded]
     usual = [column for column in labels if 2 * sum(column[at] == "" for at in sample) <= len(sample)]
+    usual = usual or [column for column in labels if height and column[0] != ""][:1]
     thin = {at for column in usual for at, cell in enumerate(column) if cell == ""}
     totals, sums = Totals([], [], list(_matching(labels, _PART))), _Sums(amounts, sorted(worded), height)
     for at in sorted({*worded, *thin, 0, height - 1} if height else ()):

@@ -11,6 +11,7 @@ from textual.content import Content
 from textual.widgets import Static
 
 from squad_core.model.errors import SquadError
+from squad_core.tables.availability import missing_extra
 from squad_tui.console.dialogs.fields import Field, PathsBox
 from squad_tui.console.dialogs.form import Form, blaming, wrong
 from squad_tui.console.link import EngineLink, start_worker
@@ -62,7 +63,8 @@ class MaterialsField(Field):
         lines += [safe(f"  {each.path}: {each.problem}", "$text-muted") for each in unread[:_PROBLEMS_SHOWN]]
         if len(unread) > _PROBLEMS_SHOWN:
             lines.append(safe(f"  and {len(unread) - _PROBLEMS_SHOWN:,} more", "$text-muted"))
-        doubts = [each.notice for each in materials if each.text_path and each.notice]
+        doubts = missing_extra(each.path for each in materials)
+        doubts += [each.notice for each in materials if each.text_path and each.notice]
         lines += [safe(f"▲ {each}", "$warning") for each in doubts[:_PROBLEMS_SHOWN]]
         self.say(Content("\n").join(lines))
 

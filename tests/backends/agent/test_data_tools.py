@@ -1,8 +1,10 @@
 """query_data and make_chart, as an agent meets them."""
 
 import re
+import sys
 
 import pytest
+from openpyxl import Workbook
 
 from squad_core import extras
 from squad_core.model.log import LogKind
@@ -55,6 +57,16 @@ async def test_what_steps_made_is_queried_too_but_no_link(play, bench, sales, tm
         ('"sales.csv"', "sales.csv"),
         ("costs", "inputs/costs.csv"),
     ]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux limits the reader's memory.")
+async def test_a_file_that_ends_its_reader_does_not_hide_the_others(play, sales, originals):
+    book = Workbook()
+    book.active["A1"] = book.active["XFD1048576"] = 1
+    book.save(originals / "corners.xlsx")
+    (listing,) = results((await play([calls(("query_data", {"sql": "SHOW TABLES"})), says("Done.")]))[1])
+    assert "materials/corners.xlsx gives no table" in listing
+    assert "sales (materials/Sales.csv; rows: 3)" in listing
 
 
 async def test_a_chart_is_drawn_in_the_steps_folder(play, bench, sales):

@@ -20,6 +20,7 @@ from squad_core.model.roles import ToolProfile
 from squad_core.processes.environment import without_secrets
 from squad_core.secrets.redaction import Redactor
 from squad_core.storage.sources import KeptSource, keep_source
+from squad_core.tables.availability import missing_extra
 from squad_core.tables.process import ask
 from squad_core.tables.requests import SUFFIXES, Answer, Chart, ChartKind, Query, TableFile, named
 
@@ -49,16 +50,14 @@ class MakeChart(Contract):
 
 async def data_tools(assignment: Assignment) -> list[Tool]:
     """Those that the step can use. A run with no materials and no tables pays for neither."""
-    has_tables = bool(await asyncio.to_thread(_files, assignment))
+    files = await asyncio.to_thread(_files, assignment)
+    for notice in missing_extra(each.shown for each in files):
+        assignment.log.write(LogKind.STATUS, notice)
     if not extras.installed("reports"):
-        if has_tables:
-            lack = "This step cannot query its tables or draw charts without the extra 'reports'."
-            assignment.log.write(LogKind.STATUS, f"{lack} {extras.remedy('reports')}")
         return []
-    draws = (
-        has_tables or assignment.originals.is_dir()
-    ) and assignment.role.tool_profile is not ToolProfile.READ
-    return [QUERY_DATA] * has_tables + [MAKE_CHART] * draws
+    has_figures = bool(files) or assignment.originals.is_dir()
+    may_write = assignment.role.tool_profile is not ToolProfile.READ
+    return [QUERY_DATA] * bool(files) + [MAKE_CHART] * (has_figures and may_write)
 
 
 def _files(assignment: Assignment) -> tuple[TableFile, ...]:
