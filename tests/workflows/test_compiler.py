@@ -122,6 +122,12 @@ async def test_a_tool_step_gets_a_long_file_whole(squad, data):
     assert output(await play(squad)) == file["content"]
 
 
+async def test_a_tool_step_queries_a_table_that_an_earlier_step_made(squad, data):
+    file = {"id": "a", "kind": "artifact", "path": "costs.csv", "content": "cost\n0.1\n0.2\n"}
+    save(data, file, tool("t", "query_data", sql="SELECT sum(cost) FROM costs"))
+    assert output(await play(squad)).endswith("| 0.3 |")
+
+
 async def test_a_tool_step_has_its_roles_scope(squad, data):
     squad.add_role({"key": "reader", "tool_profile": "read"})
     save(data, tool("t", "write_file", path="x", content="") | {"role": "reader"})

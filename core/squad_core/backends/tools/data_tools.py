@@ -75,6 +75,7 @@ def _files(assignment: Assignment) -> tuple[TableFile, ...]:
 
 
 async def _answer(sql: str, use: CallContext, chart: Chart | None = None) -> Answer:
+    extras.require("reports")
     assignment = use.assignment
     query = Query(
         sql=sql,

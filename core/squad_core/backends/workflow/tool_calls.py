@@ -9,6 +9,7 @@ from squad_core.backends.contract import Assignment
 from squad_core.backends.tools import todo, web_tools
 from squad_core.backends.tools.call_log import CallLog
 from squad_core.backends.tools.control import FOR_AGENTS
+from squad_core.backends.tools.data_tools import MAKE_CHART, QUERY_DATA
 from squad_core.backends.tools.definition import CallContext, ErrorResult, FinalResult, Tool
 from squad_core.backends.tools.scope import Scope
 from squad_core.backends.tools.toolset import TOOLS, remote_tools, shell_tools
@@ -38,7 +39,7 @@ def built_in(role: Role) -> dict[str, Tool]:
     """The tools that a workflow can call. It lacks ask_human, having its own ways to ask a person."""
     return {
         each.schema.name: each
-        for each in (*TOOLS, *shell_tools(role), *web_tools.of_role(role))
+        for each in (*TOOLS, QUERY_DATA, MAKE_CHART, *shell_tools(role), *web_tools.of_role(role))
         if each not in (*FOR_AGENTS, todo.TOOL)
     }
 
