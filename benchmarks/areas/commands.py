@@ -22,7 +22,12 @@ COMMANDS = (
         "runs blackboard RUN --set a=1",
     ),
     *("runs pause RUN", "runs resume RUN", "runs cancel RUN", "runs retry RUN"),
-    *("runs respond RUN --choice approve", "runs verify RUN", "runs export RUN --to exported"),
+    *(
+        "runs respond RUN --choice approve",
+        "runs verify RUN",
+        "runs citations RUN",
+        "runs export RUN --to exported",
+    ),
     *("blueprint save RUN saved", "runs say CHAT Hello", "runs checkout EDIT --to tree", "runs apply EDIT"),
     *("runs claim BOARD", "runs heartbeat BOARD --token TOKEN"),
     "runs complete BOARD --token TOKEN --output Done",

@@ -17,7 +17,16 @@ ENDPOINTS = (
     "POST /v1/runs",
     *(
         f"GET /v1/runs/{{id}}{tail}"
-        for tail in ("", "/pending", "/blackboard", "/board", "/events", "/deliverable", "/diff")
+        for tail in (
+            "",
+            "/pending",
+            "/blackboard",
+            "/board",
+            "/events",
+            "/deliverable",
+            "/diff",
+            "/citations",
+        )
     ),
     *(
         f"POST /v1/runs/{{id}}/{tail}"

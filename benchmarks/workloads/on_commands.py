@@ -68,8 +68,9 @@ def _time(words: list[str], data: Path, variables: dict[str, str]) -> float:
             answered = _first_answer(process)
         printed, _ = process.communicate()
     ended = answered if words[0] == "serve" else time.perf_counter()
+    cites_nothing = words[:2] == ["runs", "citations"] and "cites nothing" in printed
     require(
-        process.returncode in (Code.OK, Code.WAITING),
+        process.returncode in (Code.OK, Code.WAITING) or cites_nothing,
         f"{shlex.join(words)} exited with {process.returncode}: {printed[-2000:]}",
     )
     return 1000 * (ended - started)

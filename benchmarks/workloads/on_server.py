@@ -149,7 +149,7 @@ def _requests(run: str) -> list[tuple[str, _Body | None]]:
         **{order: {} for order in ("pause", "resume", "cancel", "retry")},
         "respond": {"choice": "approve"},
     }
-    reads = ("", "/pending", "/blackboard", "/events", "/deliverable", "/diff")
+    reads = ("", "/pending", "/blackboard", "/events", "/deliverable", "/diff", "/citations")
     return [
         *((f"GET /v1/{path}", None) for path in ("health", "roles", "roles/recommend", "blueprints", "runs")),
         ("POST /v1/roles", {"key": "spare", "backend": "stub"}),

@@ -22,6 +22,7 @@ _RUNS = {
     "blackboard": "blackboard:blackboard",
     "events": "reading:events",
     "verify": "reading:verify",
+    "citations": "citations:citations",
     "graph": "reading:graph",
     "respond": "run_commands:respond",
     "steer": "run_commands:steer",

@@ -9,7 +9,7 @@ import typer
 
 from squad_core.api.operator_input import read_goal
 from squad_core.model.errors import InvalidInput, suggest
-from squad_core.model.steps import Check
+from squad_core.model.steps import deliverable_checks
 from squad_tui import detaching
 from squad_tui.cli.asking import Asker
 from squad_tui.cli.following import follow
@@ -39,6 +39,9 @@ def run(
     materials: Annotated[list[Path] | None, flag("DIR", "A folder or file for the agents. Repeats.")] = None,
     project: Project = None,
     check: Annotated[list[str] | None, flag("CMD", "A command that must exit 0. Repeats.")] = None,
+    check_citations: Annotated[
+        bool, typer.Option("--check-citations", help="Have each quote of the report looked up in its source.")
+    ] = False,
     test_command: Annotated[
         str | None, flag("CMD", "Runs the project's tests, or none. It is remembered.")
     ] = None,
@@ -67,7 +70,7 @@ def run(
         if value is not None and not value.strip():
             raise InvalidInput(f"{name} is empty. Give it a value, or leave the flag out.")
     flags: dict[str, JsonValue] = {
-        "checks": _checks(check) if check else None,
+        "checks": deliverable_checks(check or (), check_citations) or None,
         "test_command": test_command,
         "diff": diff,
         "backend": backend,
@@ -137,10 +140,6 @@ async def attend(session: Session) -> Code:
     if asker:
         session.shown, session.asking = asker.shown, lambda: not asker.ended
     return report(session, await follow(squad, session.followed, session.progress, asker=asker))
-
-
-def _checks(commands: Sequence[str]) -> "JsonValue":
-    return [Check.shell(each).model_dump(mode="json", exclude_defaults=True) for each in commands]
 
 
 def _goal_from_input(session: Session) -> str:

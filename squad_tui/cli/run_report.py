@@ -6,6 +6,7 @@ from squad_core.model.gates import Gate
 from squad_core.model.plugins import REVIEW
 from squad_core.model.reports import Run
 from squad_core.model.state import RunState
+from squad_core.model.steps import Check
 from squad_core.model.usage import Usage
 from squad_core.topologies.review.findings import ReviewState, Verdict
 from squad_tui.cli.gates import print_gate
@@ -67,6 +68,8 @@ def print_result(session: Session, run: Run) -> None:
             out.line(faint("To apply it: "), session.command_line("runs", "apply", run.id))
     if run.topology == REVIEW and run.status.ended and _has_findings_to_fix(session.squad.state(run.id)):
         out.line(faint("To fix the confirmed findings: "), session.command_line("runs", "fix", run.id))
+    if manifest and any(each.name == Check(citations=True).name for each in manifest.quality.checks):
+        out.line(faint("To see its citations: "), session.command_line("runs", "citations", run.id))
     if run.deliverable:
         out.line(faint("Deliverable: "), run.deliverable)
 

@@ -83,6 +83,7 @@ GROUPS = {
     "Results": (
         KeyAction("findings.fix", "r", "Fix the findings", "fix", _CHANGES),
         KeyAction("run.review", "v", "Review the change", "review"),
+        KeyAction("run.read", "enter", "Sources, comments"),
         KeyAction("run.revise", "r", "Revise the result", "revise", _CHANGES),
         KeyAction("run.export", "x", "Export to Word, PDF…", "export", _CHANGES),
         KeyAction("run.apply", "A", "Apply the patch", "apply", _CHANGES),

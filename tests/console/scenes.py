@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from squad_core.storage.summary import is_current, read_summary
 from tests.console import squads, stories
+from tests.console.cited_report import reported
 from tests.console.dialogs.scenes import SCENES as DIALOGS
 from tests.console.harness import SIZE, ready, sees, shows
 from tests.console.reviewed_change import under_review
@@ -68,6 +69,7 @@ OTHERS = {
     "review": Scene(partial(review, "} j j j j j j j")),
     "review-small": Scene(partial(review, "}"), (80, 24)),
     "review-wide": Scene(partial(review, "} ]"), (200, 60)),
+    "report": Scene(partial(tell, reported, "nearest passage", "5 enter"), (120, 30)),
     "small-chat": Scene(partial(tell, squads.chatting, "所以我", ""), (80, 24)),
     "wide-review": Scene(partial(tell, squads.reviewed, "Greenwich", ""), (200, 60)),
     "small": midway("would accept", size=(80, 24)),

@@ -22,3 +22,12 @@ async def test_a_check_given_as_one_line_runs_in_a_shell(data, model):
         squad.add_role({"key": "analyst", "backend": "stub"})
         (gate,) = (await squad.wait(await squad.start("Study prices", planner="llm"))).pending
     assert {each.command for each in gate.context.checks} == {("sh", "-c", "test -s output.md")}
+
+
+async def test_a_plan_may_ask_for_its_citations_to_be_checked(data, model):
+    checks = [{"contains": "Sources", "citations": True}, {"contains": "Price", "citations": False}]
+    model([json.dumps({"steps": [{"id": "a", "role": "analyst", "task": "Look."}], "checks": checks})])
+    async with Squad(data) as squad:
+        squad.add_role({"key": "analyst", "backend": "stub"})
+        (gate,) = (await squad.wait(await squad.start("Study prices", planner="llm"))).pending
+    assert [each.contains or each.citations for each in gate.context.checks] == ["Sources", "Price", True]

@@ -18,7 +18,9 @@ from squad_core.storage.step_log import StepLog
 async def check(resources: Resources, run_path: str, checks: Sequence[Check]) -> list[CheckResult]:
     """Commands run in the sandbox only, on throwaway copies of the deliverable's files and of the project."""
     if any(each.role for each in checks):
-        raise InvalidInput('A role scores only within a run. Give "contains" and "command" checks here.')
+        raise InvalidInput(
+            'A role scores only within a run. Give "contains", "command" and "citations" checks here.'
+        )
     state = (await asyncio.to_thread(Reader, run_path)).state
     if not (state.plan and state.ending and state.ending.parts):
         raise Refused(f"Run {state.id} is {state.status} and has no deliverable to check.")

@@ -16,6 +16,7 @@ from squad_core.api.registries import Registries
 from squad_core.engine.engine import Engine
 from squad_core.files.user_files import shown
 from squad_core.model import reports
+from squad_core.model.citations import Citations
 from squad_core.model.comments import ReviewDraft
 from squad_core.model.endings import RunStatus
 from squad_core.model.errors import InvalidInput, Refused, StorageError, suggest
@@ -144,6 +145,15 @@ class Queries(Registries):
             raise Refused(f"Run {state.id} has not ended, so it has no manifest to verify yet.")
         with storage_errors():
             return manifest.verify(path, state, listed)
+
+    def citations(self, run: str) -> Citations:
+        """Looks up each footnote of the deliverable in its source, and lists the figures that are in none."""
+        state, _ = self._engine.catalog.state(self.resolve(run))
+        if not (state.ending and state.ending.parts):
+            raise Refused(f"Run {state.id} is {state.status}, and has no deliverable.")
+        files = self.files(self.resolve(run))
+        with storage_errors():
+            return files.citations(files.sources(state))
 
     def difference(self, run: str) -> str:
         """What a revision changed in the deliverable, as a unified diff. Empty for other runs."""

@@ -8,11 +8,13 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from threading import Lock
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from squad_core.api.reviewed_code import ReviewedCode
 from squad_core.files.disk import open_regular
+from squad_core.model.citations import Citations
 from squad_core.model.entries import Record
+from squad_core.model.errors import Refused
 from squad_core.model.gates import Gate, Severity
 from squad_core.model.log import Activity
 from squad_core.model.projects import PATCH
@@ -30,6 +32,9 @@ from squad_core.storage.history import History, Reader
 from squad_core.storage.journal import JOURNAL
 from squad_core.storage.step_log import LOG, LogTail
 from squad_core.storage.step_log import Progress as Progress
+
+if TYPE_CHECKING:
+    from squad_core.quality.citations.sources import Sources as Sources
 
 _EVENT_FIELDS = "step role phase kind status choice goal question answer reason path text"
 
@@ -116,6 +121,21 @@ class RunFiles:
     def verify(self, state: RunState, listed: Manifest) -> Verification:
         """Compares the files with a manifest."""
         return manifest.verify(self.path, state, listed)
+
+    def sources(self, state: RunState) -> "Sources":
+        """What its report may cite. A source's text is read when it is first used."""
+        from squad_core.quality.citations.sources import Sources
+
+        return Sources.of_run(self.path, state)
+
+    def citations(self, sources: "Sources") -> Citations:
+        """Checks the deliverable as it now stands, with any edit of the operator's."""
+        from squad_core.quality.citations import checking
+
+        text, size = self.output.read(checking.MOST_BYTES)
+        if size > checking.MOST_BYTES:
+            raise Refused(checking.TOO_LONG)
+        return checking.examine(text, sources)
 
     def code(self, snapshot: str) -> ReviewedCode:
         return ReviewedCode(self.path, snapshot)

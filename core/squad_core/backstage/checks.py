@@ -68,6 +68,8 @@ class Checker:
         state, row = self._state, self._row
         declared = state.checks_on(row.subject) if row.purpose is Purpose.CHECK else ()
         results, commands = self._without_commands(declared), [each for each in declared if each.command]
+        if any(each.citations for each in declared):
+            results.append(await asyncio.to_thread(self._citations))
         suites = await asyncio.to_thread(self._suites) if state.created.project else []
         measured: list[SuiteResult] = []
         if suites or commands:
@@ -150,6 +152,13 @@ class Checker:
         by_role = [check for check in declared if check.role]
         critics = [state.steps[critic] for critic in self._row.needs]
         return results + [_scored(*pair) for pair in zip(by_role, critics, strict=True)]
+
+    def _citations(self) -> CheckResult:
+        from squad_core.quality.citations import checking, sources
+
+        text = deliverable.chunks(self._path, self._state, self._parts())
+        result = checking.check(text, sources.Sources.of_run(self._path, self._state))
+        return result.but(output=Redactor(self._settings.secrets).text(result.output))
 
     async def _check(self, check: Check, log: StepLog) -> CheckResult:
         code, output = await self._run(check.command, log)

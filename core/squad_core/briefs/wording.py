@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from datetime import date
 
 from squad_core.briefs.inputs import Inputs
+from squad_core.model import citations
 from squad_core.model.boards import GapStatus
 from squad_core.model.briefs import Brief
 from squad_core.model.roles import Role, Shell, ToolProfile, WebAccess
@@ -63,7 +64,7 @@ def compose(state: RunState, row: StepRow, briefing: Briefing, inputs: Inputs) -
         handed_back=row.rearms[-1].note if row.rearms else "",
         handed_back_section=inputs.handed_back,
         settled=tuple(gap.question for gap in gaps if gap.blocking and gap.status is not GapStatus.OPEN),
-        conditions=tuple(_conditions(state, spec, final)),
+        conditions=(*_conditions(state, spec, final), *_citing(state, row)),
         scope=_scope(state, role, spec),
         output_format=_format(state, row, briefing, final),
         alone=alone,
@@ -128,6 +129,11 @@ def _conditions(state: RunState, spec: Step, final: bool) -> Iterator[str]:
         yield f"{what} the one that fits: {', '.join(values)}. That picks what happens next."
     if spec.handoff:
         yield f"Your output holds all that {spec.handoff} needs to take over: they see nothing else."
+
+
+def _citing(state: RunState, row: StepRow) -> Iterator[str]:
+    if row.traits.steerable and state.must_cite(row.id):
+        yield citations.FORMAT
 
 
 def _format(state: RunState, row: StepRow, briefing: Briefing, final: bool) -> str:

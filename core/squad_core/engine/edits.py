@@ -64,7 +64,7 @@ def before_retry(run_path: str) -> list[WordsCarried | SetAside]:
 
 def as_words(what: str, text: str) -> OperatorWords:
     return OperatorWords(
-        about=f"The operator edited {what} to read as follows. Keep their changes", text=text
+        about=f"The operator edited {what} to read as follows. Keep their changes", text=text, said=""
     )
 
 

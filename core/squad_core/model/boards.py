@@ -92,6 +92,8 @@ class OperatorWords(Contract):
     """The only role that it concerns, if it does not concern all."""
     step: str = ""
     """The only step, likewise."""
+    said: str | None = None
+    """Their own words, where `text` also has an agent's. Only these can be cited as the operator's."""
 
 
 class LedgerKind(LooseEnum):

@@ -11,6 +11,7 @@ from squad_core.model.diffs import FileDiff, Hunk, Place
 from squad_core.model.text import Language, excerpt
 
 _QUOTED_CHARS = 2000
+_TITLE_AND_PASSAGE = re.compile(r"^\*\*[^\n]+\*\*\n\n(`{3,})\n.*?\n\1\n\n", re.MULTILINE | re.DOTALL)
 
 
 class Comment(Contract):
@@ -84,6 +85,11 @@ def as_instruction(text: str, comments: Sequence[Comment], language: Language) -
             title += " · " + language.say("removed lines, numbered as they were")
         parts += [f"**{title}**", _fenced(excerpt(comment.quote, _QUOTED_CHARS)), comment.text.strip()]
     return "\n\n".join(filter(None, parts))
+
+
+def without_passages(instruction: str) -> str:
+    """What the operator wrote themselves: the titles and passages that `as_instruction` adds are taken out."""
+    return _TITLE_AND_PASSAGE.sub("", instruction)
 
 
 def _fenced(quote: str) -> str:

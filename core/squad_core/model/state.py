@@ -242,6 +242,10 @@ class RunState:
     def checks_on(self, subject: str) -> tuple[Check, ...]:
         return self.steps[subject].spec.checks if subject else self.plan.checks if self.plan else ()
 
+    def must_cite(self, step: str) -> bool:
+        """Whether a step's work is checked for citations, or may feed work that is."""
+        return step in self.steps.citing or any(check.citations for check in self.checks_on(DELIVERABLE))
+
     def role_at(self, row: StepRow) -> Role:
         """In a project, only working steps write: those that judge, lead or discuss just read."""
         role = self.roles[row.role]

@@ -20,6 +20,8 @@ class StepTable:
         self.running: dict[str, None] = {}
         self.under_way: dict[str, None] = {}
         """Steps that are at work, or will go on in the attempt that they have begun."""
+        self.citing: set[str] = set()
+        """Steps with a check of their citations, and all that they need."""
         self.unfinished = 0
         self.to_come: Counter[str] = Counter()
         """How many shown steps of each role have not ended."""
@@ -78,6 +80,8 @@ class StepTable:
             self._count(old, -1)
         if old is None or old.spec is not row.spec:
             self._link(row.id, row.needs[len(old.needs) :] if old else row.needs)
+            if row.id in self.citing or any(check.citations for check in row.spec.checks):
+                self._note_citing(row)
         self._count(row, 1)
         self._spread(row)
 
@@ -97,6 +101,14 @@ class StepTable:
             self._dependents[need].append(step)
             unmet += need not in self._satisfying
         self._unmet[step] = unmet
+
+    def _note_citing(self, row: StepRow) -> None:
+        self.citing.add(row.id)
+        stack = list(row.needs)
+        while stack:
+            if (step := stack.pop()) not in self.citing:
+                self.citing.add(step)
+                stack += self._rows[step].needs if step in self._rows else ()
 
     def _count(self, row: StepRow, sign: int) -> None:
         over = row.phase.over

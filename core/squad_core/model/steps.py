@@ -1,7 +1,7 @@
 """Steps as people and planners write them."""
 
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import Field, JsonValue, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
@@ -24,10 +24,11 @@ def filled(text: Text, output_of: Callable[[str], str]) -> str:
 
 
 class Check(Contract):
-    """One of: text that the output contains, a command that exits 0, or a role's score."""
+    """One of: text that the output contains, a command that exits 0, citations that hold, or a role's score."""
 
     contains: str = ""
     command: tuple[str, ...] = ()
+    citations: bool = False
     role: str = ""
     min_score: float = Field(default=0.7, ge=0, le=1)
     prompt: str = ""
@@ -37,8 +38,8 @@ class Check(Contract):
 
     @model_validator(mode="after")
     def _is_one_kind(self) -> Self:
-        if sum(map(bool, (self.contains, self.command, self.role))) != 1:
-            raise ValueError('give exactly one of "contains", "command" and "role"')
+        if sum(map(bool, (self.contains, self.command, self.citations, self.role))) != 1:
+            raise ValueError('give exactly one of "contains", "command", "citations" and "role"')
         return self
 
     @classmethod
@@ -47,11 +48,19 @@ class Check(Contract):
 
     @property
     def name(self) -> str:
+        if self.citations:
+            return "each citation is in its source"
         if self.command:
             return f"`{self.command[2] if self.command[:-1] == ('sh', '-c') else shlex.join(self.command)}` exits 0"
         return (
             f"{self.role} scores at least {self.min_score:g}" if self.role else f'contains "{self.contains}"'
         )
+
+
+def deliverable_checks(commands: Sequence[str], citations: bool = False) -> JsonValue:
+    """The option `checks`, for these shell commands."""
+    checks = [*map(Check.shell, commands), *[Check(citations=True)] * citations]
+    return [each.model_dump(mode="json", exclude_defaults=True) for each in checks]
 
 
 class Loop(Contract):

@@ -21,7 +21,8 @@ Give as few steps as will do the job well. Each step has one role and a task tha
 the ids of the steps whose output it needs; steps that do not need each other run in parallel. The last step hands
 back the whole deliverable. Reuse the listed roles. Only if none fits, add one under `new_roles`, based on a listed one.
 Mark a step `high_risk` if it could destroy data, spend money or act outside this machine. `checks` are optional tests
-of the deliverable: text that it must contain, or a command that must exit 0. Write in the language of the goal."""
+of the deliverable: text that it must contain, a command that must exit 0, or, for a report that rests on materials or
+the web, `citations`, which has every footnote's quote looked up in its source. Write in the language of the goal."""
 _MAY_ASK = 'If the goal is too vague to plan at all, give only a "question" and no steps.'
 _MAY_NOT_ASK = (
     'Nobody can answer questions. Leave "question" empty, and list what you assume under "assumptions".'
@@ -61,6 +62,7 @@ class PlannedStep(_Loose):
 class PlannedCheck(_Loose):
     contains: str = ""
     command: list[str] | None = None
+    citations: bool = False
 
     @field_validator("command", mode="before")
     @classmethod
@@ -131,8 +133,11 @@ def _plan(
         written = step.model_dump(exclude_defaults=True) | {"role": named_role(step.role, roles).key}
         steps.append(parse(Step, written, f"Step {step.id!r}"))
     checks = [
-        each.model_dump(exclude_defaults=True) for each in draft.checks if each.contains or each.command
+        each.model_dump(exclude_defaults=True, exclude={"citations"})
+        for each in draft.checks
+        if each.contains or each.command
     ]
+    checks += [{"citations": True}] * any(each.citations for each in draft.checks)
     used = dict.fromkeys([*(step.role for step in steps), *rule.judges(request, blueprint)])
     fields = {
         "steps": steps,

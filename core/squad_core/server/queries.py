@@ -12,6 +12,7 @@ from fastapi.responses import FileResponse
 from sse_starlette import EventSourceResponse
 
 from squad_core.api.project_names import project_filter
+from squad_core.model.citations import Citations
 from squad_core.model.contract import Contract
 from squad_core.model.endings import RunStatus
 from squad_core.model.errors import Refused
@@ -81,6 +82,12 @@ def read_diff(squad: Caller, run: RunId, revision: bool = False) -> Difference:
     """With `revision`, only what changed in the project since the run that this one revises."""
     project = squad.revision_diff(run) if revision else squad.project_diff(run)
     return Difference(project=project, deliverable=squad.difference(run))
+
+
+@routes.get("/runs/{id}/citations")
+def read_citations(squad: Caller, run: RunId) -> Citations:
+    """Each footnote of the deliverable, looked up in its source, and the figures that are in none."""
+    return squad.citations(run)
 
 
 @routes.get(

@@ -12,6 +12,7 @@ from squad_core.engine.engine import Engine
 from squad_core.files.disk import replace
 from squad_core.model import entries as e
 from squad_core.model.boards import Message, MessageKind, OperatorWords
+from squad_core.model.comments import without_passages
 from squad_core.model.contract import Contract, parse
 from squad_core.model.endings import Ending, RunStatus
 from squad_core.model.errors import InvalidInput, Refused, suggest
@@ -104,7 +105,10 @@ async def revise(engine: Engine, run_id: str, instruction: str, materials: Seque
     )
     board = [
         e.WordsCarried(
-            words=(*_words_of(old, old.plan), OperatorWords(about=_INSTRUCTION, text=instruction))
+            words=(
+                *_words_of(old, old.plan),
+                OperatorWords(about=_INSTRUCTION, text=instruction, said=without_passages(instruction)),
+            )
         ),
         *(e.FactNoted(fact=fact) for fact in old.facts),
         *(e.FieldSet(key=key, value=field.value, source=field.source) for key, field in old.fields.items()),

@@ -17,6 +17,7 @@ from squad_tui.console.actions.run_actions import RunActions
 from squad_tui.console.dialogs.prune import PruneForm
 from squad_tui.console.keys import ACTIONS, GROUPS, ActionHandler, Toast
 from squad_tui.console.link import EngineLink
+from squad_tui.console.panes.pane_list import RESULT
 from squad_tui.console.panes.tabs import PaneTabs
 from squad_tui.console.screens.away import Away
 from squad_tui.console.screens.chooser import Chooser, Option, project_chooser
@@ -77,6 +78,10 @@ class ScreenActions:
                     and (live.state.changed_project or (live.state.created.revises and delivered()))
                 ),
             ),
+            "run.read": ActionHandler(
+                lambda: self._open("screens.reviewing.report:ReportReview", live.selected),
+                lambda: delivered() and self._in_result() and not self._controls.in_past,
+            ),
             "run.export": of_run("export:ExportForm", delivered),
             "run.apply": of_run(
                 "applying:Apply", lambda: live.state and live.state.ending and live.state.changed_project
@@ -121,8 +126,12 @@ class ScreenActions:
     def _open(self, source: str, *arguments: object) -> None:
         """Opens the screen that `module:Class` names. Its module is imported only now."""
         screen: Screen[object] = resolve_name(f"squad_tui.console.{source}")(self._link, *arguments)
-        starts_a_run = source.endswith((":NewRunForm", ":ForkForm", ":ReviseForm", ":Review"))
+        starts_a_run = source.endswith((":NewRunForm", ":ForkForm", ":ReviseForm", "Review"))
         self._app.push_screen(screen, self._started if starts_a_run else None)
+
+    def _in_result(self) -> bool:
+        box = self._live.main.focused
+        return isinstance(box, PaneTabs) and box.front is RESULT
 
     def _started(self, run_id: object) -> None:
         if isinstance(run_id, str) and run_id:

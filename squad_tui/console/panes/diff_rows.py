@@ -144,7 +144,7 @@ class DiffRows:
 
     def _draw(self, row: Row, width: int) -> list[Content]:
         if row.comment:
-            return _comment(row.comment, width, beside_its_lines=row.code is not None)
+            return comment_box(row.comment, width, beside_its_lines=row.code is not None)
         file = self.files[row.file]
         out = self.is_left_out(file, row.code.hunk if row.code and row.code.hunk.count("+-") else None)
         flag = Content.styled("left out " * out, "bold $warning")
@@ -255,7 +255,7 @@ def _cell(code: HunkCode, index: int | None, sides: str, digits: int, width: int
     return [each.stylize_before(f"on {color} 10%") for each in lines] if color else lines
 
 
-def _comment(comment: Comment, width: int, beside_its_lines: bool) -> list[Content]:
+def comment_box(comment: Comment, width: int, beside_its_lines: bool) -> list[Content]:
     width, place = min(width - 4, 100), comment.place
     if beside_its_lines:
         place = f"Lines {comment.line}–{comment.end_line}" if comment.end_line else f"Line {comment.line}"

@@ -8,7 +8,7 @@ from textual.content import Content
 from squad_core.api.reading import RunFile
 from squad_core.model.errors import SquadError
 from squad_tui import figures
-from squad_tui.console.widgets.markdown import markdown, passages
+from squad_tui.console.widgets.markdown import NO_MARKS, Marks, markdown, passages
 from squad_tui.console.widgets.pane_content import BLANK, Flow
 from squad_tui.console.widgets.text import safe, wrap
 
@@ -51,8 +51,8 @@ def source(file: RunFile) -> str:
 class _Passages:
     """A Markdown file, of which a passage is laid out when it nears the screen."""
 
-    def __init__(self, file: RunFile, width: int) -> None:
-        self._width = width
+    def __init__(self, file: RunFile, width: int, marks: Marks) -> None:
+        self._width, self._marks = width, marks
         self.texts: list[str] = []
         self.last: list[Content] = []
         self._made: dict[int, list[Content]] = {}
@@ -75,7 +75,10 @@ class _Passages:
 
     def lines(self, index: int) -> list[Content]:
         if index not in self._made:
-            self._made[index] = [*[BLANK] * bool(index), *markdown(self.texts[index], self._width)]
+            self._made[index] = [
+                *[BLANK] * bool(index),
+                *markdown(self.texts[index], self._width, self._marks),
+            ]
         return self._made[index]
 
 
@@ -85,11 +88,13 @@ class Document:
     def __init__(self) -> None:
         self._kept: tuple[object, _Passages] | None = None
 
-    def lines(self, file: RunFile, width: int, above: Sequence[Content] = ()) -> Sequence[Content] | Flow:
+    def lines(
+        self, file: RunFile, width: int, above: Sequence[Content] = (), marks: Marks = NO_MARKS
+    ) -> Sequence[Content] | Flow:
         """The file as Markdown, under `above`. Empty, whatever is `above`, if the file is empty or not there."""
-        key = (file, width, file.stamp())
+        key = (file, width, file.stamp(), marks)
         if not self._kept or self._kept[0] != key:
-            self._kept = key, _Passages(file, width)
+            self._kept = key, _Passages(file, width, marks)
         read = self._kept[1]
         texts, count = read.texts, len(read.texts)
         if count <= _FEW:

@@ -76,11 +76,12 @@ RESULT = PaneRow(
     "5",
     "Result",
     Area.OUTCOME,
-    "How the run ended, its checks, whether its files still match the manifest, and the deliverable.",
+    "How the run ended, its checks, and the deliverable. Enter opens that, to see its sources or comment on it.",
     pages=("Deliverable", "Diff"),
     hints=(
         ("run.retry", "retry"),
         ("run.review", "review"),
+        ("run.read", "open"),
         ("run.apply", "apply"),
         ("run.export", "export"),
         ("findings.fix", "fix"),

@@ -1,4 +1,4 @@
-"""The Result pane: how the run ended, its quality, the check of its manifest, and the deliverable."""
+"""The Result pane: how the run ended, its quality, its citations, the check of its manifest, and the deliverable."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -6,12 +6,15 @@ from functools import partial
 
 from textual.content import Content
 
+from squad_core.model.citations import Citations
 from squad_core.model.endings import Ending, RunStatus
+from squad_core.model.errors import SquadError
 from squad_core.model.reports import Manifest, quality_of, stand_ins, undelivered
 from squad_core.model.state import RunState
 from squad_core.model.text import excerpt, first_line
 from squad_tui.console.panes import diffs, file_text, formatting
 from squad_tui.console.panes.interface import RunView
+from squad_tui.console.widgets.markdown import NO_MARKS, Marks
 from squad_tui.console.widgets.pane_content import BLANK, Sheet, notice
 from squad_tui.console.widgets.symbols import BAD, GOOD, MUTED, RUNS, Symbol, dotted
 from squad_tui.console.widgets.text import hang, safe
@@ -19,6 +22,7 @@ from squad_tui.figures import counted
 
 _NOTE, _CAUTION = Symbol("·", MUTED), Symbol("!", "$warning")
 _MANIFEST_TRIES, _CARDS, _MANY_STEPS = 20, 20, 1000
+_LARGE_MATERIALS, _FIGURES_NAMED = 1_000_000, 12
 Remark = tuple[Symbol, str]
 
 
@@ -31,6 +35,8 @@ class ResultPane:
         self._tries = 0
         self._glimpsed = False
         self._diff = diffs.Diff()
+        self._cited: tuple[object, Marks, list[Remark]] = (None, NO_MARKS, [])
+        self._shown_unmarked = False
 
     def draw(self, view: RunView, width: int) -> Sheet:
         state, ending = view.state, view.state.ending
@@ -43,6 +49,12 @@ class ResultPane:
             self._glimpsed = True
             return Sheet([*_verdict(state, ending, width), _NOTE.mark("Checking its files…")], again_s=0.3)
         listed = view.files.manifest()
+        if not self._shown_unmarked and sum(each.size for each in state.materials) > _LARGE_MATERIALS:
+            # The report is there to read while so much is searched.
+            self._shown_unmarked, self._cited = True, (None, NO_MARKS, [(_NOTE, "Checking its citations…")])
+            return replace(self._sheet(view, ending, listed, width), again_s=0.1)
+        if self._cited[0] != (key := (state.ending_seq, view.files.output.stamp())):
+            self._cited = key, *_citations(view)
         sheet = self._sheet(view, ending, listed, width)
         # After a crash, the ending's files are written only when the run is next listed.
         self._tries = 0 if listed and listed.journal.lines >= state.seq else self._tries + 1
@@ -69,14 +81,15 @@ class ResultPane:
         key = (listed, output.stamp())
         if not self._checked or self._checked[0] != key:
             self._checked = key, list(_integrity(view, listed))
-        for mark, text in (*_quality(view.state), *self._checked[1], *_caveats(view.state)):
+        _, marks, cited = self._cited
+        for mark, text in (*_quality(view.state), *cited, *self._checked[1], *_caveats(view.state)):
             lines += hang(mark.mark() + " ", safe(text, MUTED if mark in (GOOD, _NOTE) else ""), width)
         cards = [row.result.card for row in view.state.steps.all() if row.result and row.result.card]
         for card in cards[-_CARDS:]:
             lines += [BLANK, *diffs.card(card, width)]
         if ending.parts:
             lines += [BLANK, formatting.heading(output.name, width)]
-            if shown := self._document.lines(output, width, lines):
+            if shown := self._document.lines(output, width, lines, marks):
                 return Sheet(shown, path=output.path, source=partial(file_text.source, output))
             lines.append(Content.styled("The file is not there.", MUTED))
         return Sheet(lines)
@@ -100,6 +113,25 @@ def _quality(state: RunState) -> Iterator[Remark]:
     elif quality.checks and not failed:
         passed = f"{counted(len(quality.checks), 'check')} passed{repairs}"
         yield (_NOTE, f"Only the built-in check ran{repairs}") if quality.unchecked else (GOOD, passed)
+
+
+def _citations(view: RunView) -> tuple[Marks, list[Remark]]:
+    try:
+        sources = view.files.sources(view.state)
+        checked = view.files.citations(sources) if sources.expected else Citations()
+    except (OSError, SquadError) as error:
+        return NO_MARKS, [
+            (_CAUTION, f"Its citations cannot be checked. {error}")
+        ] * view.files.output.is_file()
+    remarks: list[Remark] = []
+    if checked.citations:
+        failed = ", ".join(dict.fromkeys(f"[{each.label}]" for each in checked.failed))
+        summary = checked.summary + f", but not {first_line(failed, 100)}" * bool(failed)
+        remarks.append((GOOD if checked.passed else BAD, f"{summary} · Enter opens the sources"))
+    if figures := list(dict.fromkeys(each.text for each in checked.unsourced_figures)):
+        named = " · ".join([*figures[:_FIGURES_NAMED], *["…"] * (len(figures) > _FIGURES_NAMED)])
+        remarks.append((_CAUTION, f"{counted(len(figures), 'figure')} in no source: {named}"))
+    return Marks.of(checked), remarks
 
 
 def _integrity(view: RunView, listed: Manifest | None) -> Iterator[Remark]:

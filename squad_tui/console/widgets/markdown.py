@@ -1,38 +1,81 @@
 """Markdown as lines of content. HTML, entities and links stay the text that they are."""
 
 import re
-from collections.abc import Iterator, Sequence
-from functools import cache
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
 from itertools import zip_longest
+from typing import NamedTuple
+from urllib.parse import unquote
 
-from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode as Node
 from textual.content import Content
 
+from squad_core.model.citations import Citations
+from squad_core.model.markdown import alignments, tree
+from squad_core.model.text import first_line
 from squad_tui.console.widgets.pane_content import BLANK
-from squad_tui.console.widgets.text import fit, hang, safe, wrap
+from squad_tui.console.widgets.symbols import BAD, GOOD, MUTED, RULE
+from squad_tui.console.widgets.text import fit, hang, wrap
 from squad_tui.visible import visible
 
+UNSOURCED = "underline $warning"
 _INLINE = {"strong": "bold", "em": "italic", "s": "strike"}
 _HEADINGS = {"h1": "bold $primary", "h2": "bold $accent"}
-_RULE = "$border-blurred"
-_NESTING = 100
+_NOTE, _LISTS = "footnote_reference", ("bullet_list", "ordered_list")
 _FENCE_OR_BLOCK = re.compile(r"^ {0,3}(`{3,}|~{3,})(.*)|^\r?\n(?=\S)(?![-*+] |\d+[.)] )", re.MULTILINE)
 
 
-@cache
-def _parser() -> MarkdownIt:
-    literal = ["entity", "link", "image", "autolink", "reference"]
-    parser = MarkdownIt("commonmark", {"html": False, "maxNesting": _NESTING})
-    return parser.enable(["table", "strikethrough"]).disable(literal)
+class Marks(NamedTuple):
+    """What the check of a report's citations found, as far as it shows in the report."""
+
+    found: Mapping[str, bool] = {}
+    """By a footnote's label."""
+    figures: re.Pattern[str] | None = None
+    """Finds those that are in no source."""
+
+    @classmethod
+    def of(cls, checked: Citations) -> "Marks":
+        found = {each.label: True for each in checked.citations} | {
+            each.label: False for each in checked.failed
+        }
+        figures = "|".join(re.escape(each.text) for each in checked.unsourced_figures)
+        return cls(found, re.compile(rf"(?<!\d)(?<!\d[.,])(?:{figures})(?![.,]?\d)") if figures else None)
 
 
-def markdown(text: str, width: int) -> list[Content]:
-    tokens = _parser().parse(visible(text))
-    # The parser drops what is nested deeper than its limit, and no text may go missing.
-    if any(token.level >= _NESTING - 1 for token in tokens):
-        return wrap(safe(text), width)
-    return _blocks(Node(tokens).children, width)
+NO_MARKS = Marks()
+
+
+class Piece(NamedTuple):
+    """A heading, paragraph, item of a list, row of a table or footnote."""
+
+    node: Node
+    lines: Callable[[], list[Content]]
+    spaced: bool
+    """An empty line comes before it."""
+
+    @property
+    def labels(self) -> list[str]:
+        """Of the footnote that it is, or of those that it refers to."""
+        nodes = (each for each in self.node.walk() if each.type in (_NOTE, "footnote_ref"))
+        return list(dict.fromkeys(each.meta["label"] for each in nodes))
+
+    @property
+    def is_note(self) -> bool:
+        return self.node.type == _NOTE
+
+
+def markdown(text: str, width: int, marks: Marks = NO_MARKS) -> list[Content]:
+    return _Layout(marks).blocks(parsed(text), width)
+
+
+def parsed(text: str) -> Sequence[Node]:
+    return tree(visible(text), literal=True).children
+
+
+def pieces(blocks: Sequence[Node], width: int, marks: Marks) -> Iterator[Piece]:
+    """What `markdown` shows, in pieces that are laid out when asked."""
+    return _Layout(marks).pieces(blocks, width)
 
 
 def passages(text: str, least: int) -> Iterator[str]:
@@ -49,80 +92,120 @@ def passages(text: str, least: int) -> Iterator[str]:
     yield text[start:]
 
 
-def _blocks(nodes: Sequence[Node], width: int, tight: bool = False) -> list[Content]:
-    lines: list[Content] = []
-    for node in nodes:
-        if lines and not tight:
-            lines.append(BLANK)
-        lines += _block(node, width)
-    return lines
+@dataclass
+class _Layout:
+    marks: Marks
+
+    def blocks(self, nodes: Sequence[Node], width: int, tight: bool = False) -> list[Content]:
+        pieces = self.pieces(nodes, width)
+        return [line for each in pieces for line in (*[BLANK] * (each.spaced and not tight), *each.lines())]
+
+    def pieces(self, nodes: Sequence[Node], width: int) -> Iterator[Piece]:
+        for at, node in enumerate(nodes):
+            spaced = bool(at) and not node.type == nodes[at - 1].type == _NOTE
+            if node.type in _LISTS:
+                for index, item in enumerate(node.children):
+                    lead = f"{int(node.attrs.get('start', 1)) + index}. " if node.type == _LISTS[1] else "• "
+                    lines = partial(self._beside, Content.styled(lead, "$primary"), item, width)
+                    yield Piece(item, lines, spaced and not index)
+            elif node.type == "table":
+                table = cache(partial(self._table, node, width))
+                for index, row in enumerate(_rows(node)):
+                    yield Piece(row, partial(_row_of, table, index), spaced and not index)
+            else:
+                yield Piece(node, partial(self._block, node, width), spaced)
+
+    def _block(self, node: Node, width: int) -> list[Content]:
+        match node.type:
+            case "heading":
+                return wrap(self._inline(node).stylize_before(_HEADINGS.get(node.tag, "bold")), width)
+            case "blockquote":
+                bar, inside = (
+                    Content.styled("▎ ", "$text-faint"),
+                    self.blocks(node.children, max(width - 2, 2)),
+                )
+                return [bar + line.stylize_before(MUTED) for line in inside or [BLANK]]
+            case "fence" | "code_block":
+                code = hang(Content(" "), Content(node.content.removesuffix("\n")), width - 1)
+                return [fit(line.rstrip(), width).stylize_before("on $panel") for line in code]
+            case "hr":
+                return [Content.styled("─" * width, RULE)]
+            case "footnote_reference":
+                found = self.marks.found.get(label := node.meta["label"])
+                mark = BLANK if found is None else (GOOD if found else BAD).mark() + " "
+                lead = mark + Content.styled(f"[{label}] ", self._style(label))
+                return [line.stylize_before(MUTED) for line in _Layout(NO_MARKS)._beside(lead, node, width)]
+        return wrap(self._inline(node), width)
+
+    def _beside(self, lead: Content, node: Node, width: int) -> list[Content]:
+        under = Content(" " * lead.cell_length)
+        lines = self.blocks(node.children, max(width - lead.cell_length, 2), tight=True) or [BLANK]
+        return [(under if index else lead) + line for index, line in enumerate(lines)]
+
+    def _style(self, label: str) -> str:
+        return {None: "$accent", True: GOOD.style, False: f"bold {BAD.style}"}[self.marks.found.get(label)]
+
+    def _inline(self, node: Node) -> Content:
+        match node.type:
+            case "text" | "text_special":
+                text, figures = Content(node.content), self.marks.figures
+                return text.highlight_regex(figures, style=UNSOURCED) if figures else text
+            case "code_inline":
+                return Content.styled(node.content, "$running")
+            case "softbreak" | "hardbreak":
+                return Content("\n")
+            case "footnote_ref":
+                label = node.meta["label"]
+                if not re.fullmatch(r"\w+", label) and label not in self.marks.found:
+                    # More likely a pattern, such as [^a-z].
+                    return Content(f"[^{label}]")
+                return Content.styled(
+                    f"[{label}{' ✖' * (self.marks.found.get(label) is False)}]", self._style(label)
+                )
+            case "image":
+                path = visible(unquote(str(node.attrs["src"])), one_line=True)
+                title = node.content and f"{node.content} · "
+                return Content.assemble(
+                    ("▣ Picture: ", "$accent"), (title, "italic"), (first_line(path, 200), MUTED)
+                )
+        content = BLANK.join(map(self._inline, node.children))
+        return content.stylize_before(_INLINE[node.type]) if node.type in _INLINE else content
+
+    def _table(self, node: Node, width: int) -> list[list[Content]]:
+        """The lines of each row."""
+        rows = [list(map(self._inline, row.children)) for row in _rows(node)]
+        rows[0] = [cell.stylize("bold") for cell in rows[0]]
+        sizes = [max(2, *(cell.cell_length for cell in column)) for column in zip(*rows, strict=True)]
+        room = width - 2 * (len(sizes) - 1)
+        if sum(min(size, 8) for size in sizes) > room:
+            return _records(rows, width)
+        cap = next(cap for cap in range(room, 0, -1) if sum(min(size, cap) for size in sizes) <= room)
+        sizes = [min(size, cap) for size in sizes]
+        right = [each == "right" for each in alignments(node)]
+        lines = [
+            [
+                Content("  ").join(map(fit, (cell.rstrip() for cell in line), sizes, right))
+                for line in zip_longest(*map(wrap, row, sizes), fillvalue=BLANK)
+            ]
+            for row in rows
+        ]
+        lines[0].append(Content.styled("  ".join("─" * size for size in sizes), RULE))
+        return lines
 
 
-def _block(node: Node, width: int) -> list[Content]:
-    match node.type:
-        case "heading":
-            return wrap(_inline(node).stylize_before(_HEADINGS.get(node.tag, "bold")), width)
-        case "bullet_list" | "ordered_list":
-            return list(_items(node, width))
-        case "blockquote":
-            bar = Content.styled("▎ ", "$text-faint")
-            return [bar + line.stylize_before("$text-muted") for line in _inside(node, width, 2)]
-        case "fence" | "code_block":
-            code = hang(Content(" "), Content(node.content.removesuffix("\n")), width - 1)
-            return [fit(line.rstrip(), width).stylize_before("on $panel") for line in code]
-        case "hr":
-            return [Content.styled("─" * width, _RULE)]
-        case "table":
-            rows = (row for part in node.children for row in part.children)
-            return list(_table([list(map(_inline, row.children)) for row in rows], width))
-    return wrap(_inline(node), width)
+def _rows(table: Node) -> list[Node]:
+    return [row for part in table.children for row in part.children]
 
 
-def _inside(node: Node, width: int, indent: int, tight: bool = False) -> list[Content]:
-    return _blocks(node.children, max(width - indent, 2), tight) or [BLANK]
+def _row_of(table: Callable[[], list[list[Content]]], index: int) -> list[Content]:
+    return table()[index]
 
 
-def _items(node: Node, width: int) -> Iterator[Content]:
-    for number, item in enumerate(node.children, int(node.attrs.get("start", 1))):
-        lead = f"{number}. " if node.type == "ordered_list" else "• "
-        for index, line in enumerate(_inside(item, width, len(lead), tight=True)):
-            yield Content.styled(" " * len(lead) if index else lead, "$primary") + line
-
-
-def _inline(node: Node) -> Content:
-    match node.type:
-        case "text":
-            return Content(node.content)
-        case "code_inline":
-            return Content.styled(node.content, "$running")
-        case "softbreak" | "hardbreak":
-            return Content("\n")
-    content = BLANK.join(map(_inline, node.children))
-    return content.stylize_before(_INLINE[node.type]) if node.type in _INLINE else content
-
-
-def _table(rows: list[list[Content]], width: int) -> Iterator[Content]:
-    sizes = [max(2, *(cell.cell_length for cell in column)) for column in zip(*rows, strict=True)]
-    room = width - 2 * (len(sizes) - 1)
-    if sum(min(size, 8) for size in sizes) > room:
-        yield from _records(rows, width)
-        return
-    cap = next(cap for cap in range(room, 0, -1) if sum(min(size, cap) for size in sizes) <= room)
-    sizes = [min(size, cap) for size in sizes]
-    for index, row in enumerate(rows):
-        cells = (
-            wrap(cell if index else cell.stylize("bold"), size) for cell, size in zip(row, sizes, strict=True)
-        )
-        for line in zip_longest(*cells, fillvalue=BLANK):
-            yield Content("  ").join(fit(cell.rstrip(), size) for cell, size in zip(line, sizes, strict=True))
-        if not index:
-            yield Content.styled("  ".join("─" * size for size in sizes), _RULE)
-
-
-def _records(rows: list[list[Content]], width: int) -> Iterator[Content]:
+def _records(rows: list[list[Content]], width: int) -> list[list[Content]]:
     """A table with too many columns for the pane, one cell a line."""
-    for index, row in enumerate(rows[1:] or [[BLANK] * len(rows[0])]):
-        if index:
-            yield BLANK
-        for name, cell in zip(rows[0], row, strict=True):
-            yield from wrap(Content.assemble(name.stylize("bold"), ": ", cell), width)
+    head, *body = rows
+    records = [
+        [line for name, cell in zip(head, row, strict=True) for line in wrap(name + ": " + cell, width)]
+        for row in body or [[BLANK] * len(head)]
+    ]
+    return [*[[]] * bool(body), *([*[BLANK] * bool(at), *lines] for at, lines in enumerate(records))]

@@ -5,8 +5,10 @@ from pathlib import Path
 
 import pytest
 
+from squad_core.model.steps import Check
 from squad_core.model.text import Language, language_of
 from squad_tui.console import starters
+from squad_tui.console.dialogs.editing.steps import check_form
 from squad_tui.console.dialogs.fields import field_of
 from squad_tui.console.screens.starting.new_run import NewRunForm
 from tests.console.dialogs.test_outside_text import BAD, SHOWN
@@ -35,7 +37,7 @@ async def finish(seat, started):
 
 async def test_a_report_reads_its_materials_and_speaks_the_goals_language(seated, model, tmp_path):
     (tmp_path / "prices.md").write_text("Seats cost $12.")
-    server = model(["笔记", "初稿", "定稿"])
+    server = model(["笔记", "初稿", "定稿", "加上脚注。", report := "定稿[^1]\n\n[^1]: prices.md：“cost $12”"])
     async with seated() as seat:
         started = await begin(seat, "Rep")
         await seat.write(goal="调研定价")
@@ -43,7 +45,8 @@ async def test_a_report_reads_its_materials_and_speaks_the_goals_language(seated
         await seat.sees("Name the files")
         await seat.paste(str(tmp_path / "prices.md"))
         done = await finish(seat, started)
-        assert Path(done.deliverable).read_text().strip() == "定稿"
+        assert Path(done.deliverable).read_text().strip() == report
+        assert "The report cites nothing" in server.requests[-1].text
         assert all(text in server.requests[0].text for text in ("prices.md", "亲自阅读材料"))
         assert seat.squad.roles.list().items == seat.squad.blueprints.list().items == ()
 
@@ -128,3 +131,23 @@ async def test_a_workflow_starts_with_its_inputs(seated, data):
         await seat.sees("This input is required")
         await seat.paste("all")
         assert [each.text for each in (await finish(seat, started)).cards] == ["all dry"]
+
+
+async def test_a_goal_of_ones_own_can_have_its_citations_checked(seated):
+    async with seated() as seat:
+        seat.squad.add_role({"key": "worker", "backend": "stub"})
+        started = await seat.push(NewRunForm(seat.app.link))
+        await seat.write(goal="Study prices")
+        await seat.focus("citations")
+        await seat.press("enter", *"Che", "enter", "ctrl+s")
+        await until(lambda: started)
+        assert [each.citations for each in seat.squad.state(started[0]).options.checks] == [True]
+
+
+async def test_the_editor_of_checks_offers_citations(seated):
+    async with seated() as seat:
+        made = await seat.push(check_form(lambda: [], None))
+        await seat.focus("citations")
+        await seat.press("enter", *"Yes", "enter", "ctrl+s")
+        await until(lambda: made)
+        assert made == [Check(citations=True)]

@@ -31,9 +31,7 @@ def test_chinese_breaks_between_characters_but_not_before_punctuation():
     assert plain(wrap(Content("看 API 文档，再写。"), 11)) == ["看 API 文", "档，再写。"]
 
 
-@pytest.mark.parametrize(
-    "text", ["List<T> <b>x</b>", "&#27;[2J &amp;", "[a](http://b.test) ![c](d)", "[e]: f"]
-)
+@pytest.mark.parametrize("text", ["List<T> <b>x</b>", "&#27;[2J &amp;", "[a](http://b.test)", "[e]: f"])
 def test_markdown_leaves_html_entities_and_links_as_text(text):
     assert plain(markdown(text, 80)) == [text]
 

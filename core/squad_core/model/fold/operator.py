@@ -24,7 +24,9 @@ def note_decision(state: RunState, gate: Gate, decision: Decision) -> None:
     if isinstance(context, CommandRequest) and decision.choice == Choice.REJECT:
         text = f"Refused: {excerpt(context.command, 2000)}" + (f"\nTheir note: {said}" if said else "")
         about = f"The operator refused a command of {context.role}"
-        state.words.append(OperatorWords(about=about, text=text, role="" if said else context.role))
+        state.words.append(
+            OperatorWords(about=about, text=text, role="" if said else context.role, said=said)
+        )
         return
     if isinstance(context, QuestionRequest) and decision.choice in context.options:
         said = f"{decision.choice}. {said}".removesuffix(". ")
@@ -35,7 +37,7 @@ def note_decision(state: RunState, gate: Gate, decision: Decision) -> None:
             else "Their answer"
         )
         text = f"Asked: {excerpt(gate.question, 2000)}\n{label}: {said}"
-        state.words.append(OperatorWords(about="The operator, at a gate", text=text))
+        state.words.append(OperatorWords(about="The operator, at a gate", text=text, said=said))
 
 
 def note_message(state: RunState, message: Message) -> None:
@@ -94,4 +96,4 @@ def _note_edit(state: RunState, entry: e.Edit, what: str) -> None:
     state.edits.append(entry)
     text = f"They edited {what} by hand: {excerpt(', '.join(entry.paths), 1000)}. {_KEEP}"
     # Numbered, or a second edit of the same file would pass for a repeat of the first.
-    state.words.append(OperatorWords(about=f"The operator's edit {len(state.edits)}", text=text))
+    state.words.append(OperatorWords(about=f"The operator's edit {len(state.edits)}", text=text, said=""))

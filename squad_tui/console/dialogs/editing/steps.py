@@ -36,17 +36,25 @@ def role_options(roles: Roles) -> list[tuple[str, str, str]]:
     return [("", "None", ""), *((key, key, "") for key in dict.fromkeys(roles()))]
 
 
-def checks_slot(roles: Roles) -> Slot:
-    def form(item: Check | None) -> Editor[Check]:
-        slots = [
-            Arguments("command", "Command", "A program that must exit 0, such as pytest -q", spaced=True),
-            Slot("contains", "Or text", "Text that the output must contain", spaced=True),
-            Picked("role", "Or a judge", role_options(roles)),
-            Paragraph("prompt", "Judges", "What the judge is to score"),
-            Slot("min_score", "Least score", "0.7"),
-        ]
-        return Editor("Check", Check, given(item), slots)
+def check_form(roles: Roles, item: Check | None) -> Editor[Check]:
+    slots = [
+        Arguments("command", "Command", "A program that must exit 0, such as pytest -q", spaced=True),
+        Slot("contains", "Or text", "Text that the output must contain", spaced=True),
+        Picked(
+            "citations",
+            "Or citations",
+            [YES_OR_NO[0], ("true", "Yes", "each quote is in its source")],
+            spaced=True,
+        ),
+        Picked("role", "Or a judge", role_options(roles)),
+        Paragraph("prompt", "Judges", "What the judge is to score"),
+        Slot("min_score", "Least score", "0.7"),
+    ]
+    return Editor("Check", Check, given(item), slots)
 
+
+def checks_slot(roles: Roles) -> Slot:
+    form = partial(check_form, roles)
     return RowsSlot("checks", "Checks", Check, partial(Summaries, form=form, summary=lambda each: each.name))
 
 

@@ -1,25 +1,21 @@
-"""The box of the review screen that shows the diff, with a cursor and a range of selected lines."""
+"""The box of the review screen that shows the diff."""
 
 from collections.abc import Callable, Sequence
 
-from textual.content import Content
-
 from squad_core.model.comments import Comment
 from squad_tui.console.panes.diff_rows import DiffRows, Kind, Row
-from squad_tui.console.widgets.lines import Lines
-from squad_tui.console.widgets.pane_content import Flow, Sheet
+from squad_tui.console.screens.reviewing.cursor_lines import CursorLines
+from squad_tui.console.widgets.pane_content import Sheet
 
 _LINES_ABOVE = 2
 
 
-class DiffView(Lines):
-    """Scrolls through a `DiffRows`. The cursor stays on screen, so that a key never acts on an unseen line."""
+class DiffView(CursorLines):
+    """Scrolls through a `DiffRows`."""
 
     def __init__(self) -> None:
         super().__init__("diff")
         self.diff = DiffRows([])
-        self.selected_from: int | None = None
-        """The row at which a selection began."""
         self._rows: Sequence[Row] = ()
 
     @property
@@ -91,46 +87,6 @@ class DiffView(Lines):
             quote=quote or " " * bool(lines),
         )
 
-    def action_leap(self, direction: int) -> None:
-        top = round(self.scroll_y)
-        offset = self.sheet.start(self._cursor or 0) - top
-        super().action_leap(direction)
-        if round(self.scroll_y) == top:
-            self.action_edge(direction)
-        else:
-            self._stand_at(round(self.scroll_y) + offset)
-
-    def action_edge(self, direction: int) -> None:
-        self._go(0 if direction < 0 else len(self._rows) - 1, self._room * (direction > 0))
-
-    def watch_scroll_y(self, old_value: float, new_value: float) -> None:
-        super().watch_scroll_y(old_value, new_value)
-        if not self._placing and self._cursor is not None:
-            top = round(self.scroll_y)
-            self._stand_at(min(max(self.sheet.start(self._cursor), top), top + self._room - 1))
-
-    def _stand_at(self, line: int) -> None:
-        if self._rows:
-            at = self.sheet.item_at(max(line, 0))
-            key = str(at + (self._rows[at].kind is Kind.GAP))
-            self._point(key, reveal=False)
-            self._repaint()
-            self.picked(key)
-
-    def _go(self, at: int, offset: int) -> None:
-        """Puts the cursor on a row, that many lines from the top if it can."""
-        if self._rows:
-            self._scroll(self._settled(at) - offset)
-            self._pick(str(at + (self._rows[at].kind is Kind.GAP)))
-
-    def _span(self) -> range:
-        if self._cursor is None:
-            return range(0)
-        first, last = sorted(
-            (self._cursor, self._cursor if self.selected_from is None else self.selected_from)
-        )
-        return range(first, last + 1)
-
     def _is_selected(self, at: int) -> bool:
         if at not in self._span():
             return False
@@ -138,15 +94,6 @@ class DiffView(Lines):
         return row.kind is Kind.CODE and (
             self.selected_from is None or row.file == self._rows[self.selected_from].file
         )
-
-    def _line(self, y: int) -> tuple[Content, bool]:
-        line, _ = super()._line(y)
-        if not (isinstance(self.sheet.lines, Flow) and line):
-            return line, False
-        at = self.sheet.item_at(y + round(self.scroll_y))
-        if at != self._cursor and not self._is_selected(at):
-            return line, False
-        return Content.styled("▌", "$primary" if self.selected_from is None else "$accent") + line[1:], True
 
 
 def _same_place(row: Row, other: Row) -> bool:

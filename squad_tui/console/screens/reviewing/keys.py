@@ -1,5 +1,6 @@
-"""The keys of the review screen as data, and the dialog that lists them."""
+"""The keys of the review screens as data, and the dialog that lists them."""
 
+from collections.abc import Sequence
 from typing import ClassVar, NamedTuple
 
 from textual.app import ComposeResult
@@ -47,20 +48,37 @@ KEYS = (
     ReviewKey("? ？", "help", "This list", "keys"),
     ReviewKey("escape q", "back", "Go back. Comments and what is left out are kept", "back"),
 )
+REPORT_KEYS = (
+    ReviewKey("] 】", "citation(1)", "The next citation", "citation"),
+    ReviewKey("[ 【", "citation(-1)", "The citation before"),
+    ReviewKey("enter tab", "source", "Into the source, and back to the report", "source"),
+    ReviewKey("f", "doubt", "The next citation or figure that is in no source", "not found"),
+    ReviewKey("c", "comment", "Comment on the passage, or edit a comment", "comment"),
+    ReviewKey("d", "delete", "Delete the comment", "delete"),
+    ReviewKey("r", "revise", "Send all comments as one revision", "revise"),
+    ReviewKey("v V", "select", "Select passages, from here to where you move", "select"),
+    ReviewKey("C", "next_comment", "The next comment"),
+    ReviewKey("/ 、", "search", "Search; n and N go from match to match", "search"),
+    ReviewKey("y", "copy", "Copy the passage"),
+    ReviewKey("? ？", "help", "This list", "keys"),
+    ReviewKey("escape q", "back", "Go back. Comments are kept", "back"),
+)
 
 
 class ReviewHelp(Dialog[None]):
-    """Lists the keys of the review screen."""
+    """Lists the keys of a review screen."""
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("question_mark,q", "back")]
     DEFAULT_CSS = "ReviewHelp.-short > #frame, ReviewHelp.-tall > #frame { width: 66; }"
 
-    def __init__(self) -> None:
-        super().__init__("Help · Review")
+    def __init__(self, title: str, keys: Sequence[ReviewKey]) -> None:
+        super().__init__(f"Help · {title}")
+        self._keys = keys
 
     def compose_body(self) -> ComposeResult:
         rows = [
-            (Content.styled(each.shown, "bold $accent"), Content.styled(each.title, MUTED)) for each in KEYS
+            (Content.styled(each.shown, "bold $accent"), Content.styled(each.title, MUTED))
+            for each in self._keys
         ]
         yield Static(Content("\n").join(columns(rows)))
 

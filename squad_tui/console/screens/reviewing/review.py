@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 from typing import ClassVar
@@ -11,24 +11,21 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 from textual.content import Content
-from textual.screen import Screen
 
 from squad_core.api.reading import Application
-from squad_core.model.comments import Comment, ReviewDraft
+from squad_core.model.comments import ReviewDraft
 from squad_core.model.diffs import FileDiff
 from squad_core.model.errors import SquadError
 from squad_core.model.state import RunState
 from squad_core.model.text import first_line
 from squad_tui.console.dialogs.applying import Apply
-from squad_tui.console.dialogs.comment import CommentForm
-from squad_tui.console.dialogs.prompt import Confirm
-from squad_tui.console.dialogs.run_results import ReviseForm
-from squad_tui.console.link import AWAITED, EngineLink, start_worker
+from squad_tui.console.link import EngineLink
 from squad_tui.console.panes.diff_rows import TWO_COLUMNS_FROM, DiffRows, Kind, counts
 from squad_tui.console.panes.diffs import files_in
+from squad_tui.console.screens.reviewing.commenting import CommentingScreen
 from squad_tui.console.screens.reviewing.diff_view import DiffView
 from squad_tui.console.screens.reviewing.keys import KEYS, ReviewHelp
-from squad_tui.console.widgets.bar import Bar, BarPart, key_hint
+from squad_tui.console.widgets.bar import BarPart, key_hint
 from squad_tui.console.widgets.input_boxes import FilterBox
 from squad_tui.console.widgets.lines import Lines
 from squad_tui.console.widgets.pane_content import Drawn, Sheet, notice
@@ -37,11 +34,10 @@ from squad_tui.console.widgets.text import safe
 from squad_tui.figures import age, counted
 from squad_tui.visible import visible
 
-_ALWAYS_HINTED = ("help", "back")
 _FIRST_LINES = 60
 
 
-class Review(Screen[str | None]):
+class Review(CommentingScreen):
     """Shows a run's change as it stood when the screen opened. Dismisses with the id of a revision, if one starts."""
 
     AUTO_FOCUS = "#diff"
@@ -63,12 +59,9 @@ class Review(Screen[str | None]):
     """
 
     def __init__(self, link: EngineLink, run_id: str) -> None:
-        super().__init__()
-        self._link, self._run_id = link, run_id
-        self._header, self._footer = Bar("header"), Bar("footer")
+        super().__init__(link, run_id)
         self._files, self._view = Lines("files"), DiffView()
         self._state: RunState | None = None
-        self._draft = ReviewDraft()
         self._applications: list[Application] = []
         self._diffs: dict[bool, DiffRows] = {}
         """The whole change, and under True what a revision changed."""
@@ -154,7 +147,7 @@ class Review(Screen[str | None]):
             self._tell(f"Copied {counted(len(text.splitlines()), 'line')}.")
 
     def action_help(self) -> None:
-        self.app.push_screen(ReviewHelp())
+        self.app.push_screen(ReviewHelp("Review", KEYS))
 
     def action_back(self) -> None:
         if self.focused is self._files:
@@ -181,13 +174,11 @@ class Review(Screen[str | None]):
             return
         old = self._view.row.comment if self._view.row and self._view.selected_from is None else None
         if comment := old or self._view.new_comment():
-            form = CommentForm(self._link, self._run_id, comment, old.text if old else "")
-            self.app.push_screen(form, lambda new: self._replace(old, new) if new else None)
+            self._write(comment, old)
 
     def action_delete(self) -> None:
         if comment := self._view.row and self._view.row.comment:
-            question = Confirm("Delete this comment?", first_line(comment.text, 200), "Delete the comment")
-            self.app.push_screen(question, lambda yes: self._replace(comment, None) if yes else None)
+            self._delete(comment)
 
     def action_leave_out(self, whole: bool) -> None:
         diff, row = self._view.diff, self._view.row
@@ -201,36 +192,8 @@ class Review(Screen[str | None]):
             else:
                 self._keep(partial(ReviewDraft.toggled, file=file, hunk=hunk))
 
-    def action_revise(self) -> None:
-        def started(run_id: str | None) -> None:
-            if run_id:
-                self.dismiss(run_id)
-
-        self.app.push_screen(ReviseForm(self._link, self._run_id), started)
-
     def action_apply(self) -> None:
         self.app.push_screen(Apply(self._link, self._run_id), lambda _: self._work(self._load))
-
-    def _replace(self, old: Comment | None, new: Comment | None) -> None:
-        self._keep(partial(ReviewDraft.replaced, old=old, new=new))
-
-    def _keep(self, change: Callable[[ReviewDraft], ReviewDraft]) -> None:
-        """It shows at once, and stays on screen even if the disk refuses it."""
-        self._draft = change(self._draft)
-        self._draw()
-        self._work(lambda: asyncio.to_thread(self._link.squad.keep_review_draft, self._run_id, self._draft))
-
-    def _work(self, work: Callable[[], Awaitable[None]]) -> None:
-        async def guarded() -> None:
-            try:
-                await work()
-            except SquadError as error:
-                self.app.notify(visible(str(error)), severity="error", markup=False)
-
-        start_worker(self, guarded, group=AWAITED)
-
-    def _tell(self, news: str) -> None:
-        self.app.notify(news, markup=False)
 
     async def _load(self) -> None:
         squad, run, since = self._link.squad, self._run_id, self._since
@@ -295,17 +258,12 @@ class Review(Screen[str | None]):
         )
         words = {"since": "whole change" if self._since else "since last"}
         words |= {"comment": "edit"} if row and row.comment else {}
-        hints = {
-            each.action: key_hint(each.shown, words.get(each.action, each.hint), each.action)
-            for each in KEYS
-            if each.hint and self.check_action(each.action.partition("(")[0], ())
-        }
+        hints = self._hints(KEYS, words)
         if self.focused is self._files:
             hints = {"comment": key_hint("enter", "open", "comment")} | {
                 k: v for k, v in hints.items() if k != "comment"
             }
-        always = [hints.pop(action) for action in _ALWAYS_HINTED]
-        self._footer.say([*hints.values()], always)
+        self._hint(hints)
 
     def _standing(self) -> Content:
         draft, applied = self._draft, ""

@@ -19,7 +19,7 @@ from squad_core.model.plans import Blueprint
 from squad_core.model.plugins import BUILT_IN_AGENT
 from squad_core.model.roles import Role, Shell, WebAccess
 from squad_core.model.settings import Settings
-from squad_core.model.steps import Check
+from squad_core.model.steps import deliverable_checks
 from squad_core.model.suites import NO_TESTS
 from squad_core.model.text import excerpt, language_of
 from squad_tui.console import starters
@@ -49,8 +49,22 @@ _ENTRIES = [
     ("direct", "direct", "one role, one step, unchecked"),
     ("auto", "auto", "direct if the goal is simple"),
 ]
+_CITATIONS = [
+    ("", "Automatic", "checked if the plan says so"),
+    ("checked", "Checked", "each quote is looked up in its source"),
+]
 _DEFAULT = ("", "Default", "as config.toml says")
-_FOR_A_GOAL = ("materials", "project", "test_command", "checks", "blueprint", "topology", "planner", "entry")
+_FOR_A_GOAL = (
+    "materials",
+    "project",
+    "test_command",
+    "checks",
+    "citations",
+    "blueprint",
+    "topology",
+    "planner",
+    "entry",
+)
 _MISSING = {
     "materials": "Name the files or folders to report on.",
     "project": "Name the repository. A dot is this folder.",
@@ -112,6 +126,7 @@ class NewRunForm(Form[str]):
         topologies = [(name, name, summary) for name, summary in squad.topologies().items() if name]
         backends = [(each, each, "") for each in squad.backends()]
         options = {
+            "citations": _CITATIONS,
             "blueprint": [_ANY_BLUEPRINT],
             "topology": [("", "Automatic", "the blueprint's, or a step graph"), *topologies],
             "planner": [_DEFAULT, *_PLANNERS],
@@ -269,7 +284,7 @@ class NewRunForm(Form[str]):
             tests = self._tests.typed or await asyncio.to_thread(self._link.squad.test_command, project)
             if tests.casefold() in ("", NO_TESTS):
                 raise wrong("test_command", _MISSING["test_command"])
-            options["checks"] = _checks([tests])
+            options["checks"] = deliverable_checks([tests])
         with blaming("materials"):
             await asyncio.to_thread(self._link.squad.preview_materials, paths, lambda: True)
         self._roles = (await asyncio.to_thread(self._link.squad.roles.list)).items
@@ -295,10 +310,11 @@ class NewRunForm(Form[str]):
             self.app.notify(warning, severity="warning", markup=False)
 
     def _options(self) -> dict[str, JsonValue]:
-        named = (name for name in (*self._pickers, "diff") if name != "blueprint")
+        named = (name for name in (*self._pickers, "diff") if name not in ("blueprint", "citations"))
         options: dict[str, JsonValue] = {name: text for name in named if (text := self._given(name))}
-        if commands := [line.strip() for line in self._given("checks").split("\n") if line.strip()]:
-            options["checks"] = _checks(commands)
+        commands = [line.strip() for line in self._given("checks").split("\n") if line.strip()]
+        if checks := deliverable_checks(commands, bool(self._given("citations"))):
+            options["checks"] = checks
         return options | self._budget.typed()
 
     def place(self, error: SquadError) -> None:
@@ -318,7 +334,3 @@ class NewRunForm(Form[str]):
         self._draft |= {name: box.text for name, box in self._texts.items()}
         self._draft["test_command"] = self._tests.typed or ""
         super().action_back()
-
-
-def _checks(commands: list[str]) -> JsonValue:
-    return [Check.shell(each).model_dump(mode="json", exclude_defaults=True) for each in commands]

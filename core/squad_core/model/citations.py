@@ -1,0 +1,92 @@
+"""What the engine finds when it compares a report's footnotes and figures with the run's sources."""
+
+from typing import Literal
+
+from squad_core.model.contract import Contract, LooseEnum
+
+SourceKind = Literal["material", "web", "query", "operator"]
+FORMAT = (
+    "Cite each figure and fact that comes from a source with a footnote that names the source and quotes it:"
+    ' `Sales grew by 9.2%.[^1]`, and at the end, on a line of its own, `[^1]: market.pdf, page 2: "grew 9.2% year'
+    " on year\"`. A source is a material's file name (with its `page N` or `sheet NAME`, if its text marks them),"
+    " a fetched address, a query's name (`query 3f9a1c`) or `operator`; another step's output is none. A program"
+    " looks each quote up, so copy a short passage or a table's row exactly, in the source's own language."
+    " Use footnotes for nothing else."
+)
+"""What a step is told, if its work or work that it feeds is checked."""
+
+
+class Verdict(LooseEnum):
+    FOUND = "found"
+    NOT_FOUND = "not_found"
+    WRONG_PLACE = "wrong_place"
+    UNKNOWN_SOURCE = "unknown_source"
+    NO_QUOTE = "no_quote"
+    NO_NOTE = "no_note"
+    REPEATED = "repeated"
+
+
+class Passage(Contract):
+    """A stretch of a source's text."""
+
+    kind: SourceKind
+    source: str
+    place: str = ""
+    """Such as `page 2` or `sheet Sales`."""
+    start: int
+    end: int
+    """Both count characters."""
+    text: str
+    """The stretch with some words around it, on one line."""
+
+    @property
+    def where(self) -> str:
+        return ", ".join(filter(None, [self.source, self.place]))
+
+
+class Citation(Contract):
+    """One quote of a footnote, or a footnote that cannot be checked."""
+
+    label: str
+    verdict: Verdict
+    source: str = ""
+    """The run's name for it, or what the note says if the run has no such source."""
+    quote: str = ""
+    problem: str = ""
+    passage: Passage | None = None
+    """Where the quote is, or else the nearest passage."""
+
+    @property
+    def found(self) -> bool:
+        return self.verdict is Verdict.FOUND
+
+
+class Figure(Contract):
+    text: str
+    line: int
+    """The line of the report at which its paragraph or row starts."""
+
+
+class Citations(Contract):
+    citations: tuple[Citation, ...] = ()
+    cites: bool = False
+    """Whether the text refers to any footnote."""
+    unsourced_figures: tuple[Figure, ...] = ()
+    """Those that are in no source and no query's result. They fail no check."""
+
+    @property
+    def failed(self) -> list[Citation]:
+        return [each for each in self.citations if not each.found]
+
+    @property
+    def passed(self) -> bool:
+        return self.cites and not self.failed
+
+    @property
+    def summary(self) -> str:
+        count = len(self.citations)
+        found = f"{count - len(self.failed):,} of {count:,} citation{'s' * (count != 1)} found"
+        return found if self.cites else "The report cites nothing"
+
+    def of(self, label: str) -> list[Citation]:
+        return [each for each in self.citations if each.label == label]

@@ -1,0 +1,1 @@
+"""Checks a report's footnotes and figures against the run's sources."""
