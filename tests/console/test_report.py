@@ -35,9 +35,13 @@ async def test_result_marks_each_citation_and_lists_the_figures_in_no_source(dat
 
 
 @pytest.mark.parametrize("size", [(80, 24), (120, 36)])
-async def test_enter_opens_a_long_source_at_the_passage_and_keys_go_from_citation_to_citation(data, squad, size):
+async def test_enter_opens_a_long_source_at_the_passage_and_keys_go_from_citation_to_citation(
+    data, squad, size
+):
     filler = "Nothing of note on this line.\n" * 20_000
-    await reported(squad, market=MARKET.replace("[page 2]", f"{filler}[page 2]").replace("[page 3]", f"{filler}[page 3]"))
+    await reported(
+        squad, market=MARKET.replace("[page 2]", f"{filler}[page 2]").replace("[page 3]", f"{filler}[page 3]")
+    )
     async with opened(data, size) as pilot:
         await open_report(pilot)
         await sees(pilot, "market.txt, page 2", "It is not in market.txt.", "The South lost")
@@ -46,7 +50,7 @@ async def test_enter_opens_a_long_source_at_the_passage_and_keys_go_from_citatio
         await pilot.press("]")
         await sees(pilot, "market.txt, page 3", "The board plans")
         await pilot.press("]")
-        await sees(pilot, "[1] · 1 of 2 here", "led by new stores")
+        await sees(pilot, "[1] · 1 of 2 here", "East grew 9.2% year on year")
         await pilot.press("f")
         await sees(pilot, "In no source: 20,750")
         await pilot.press("[", "enter", "escape", "escape")
@@ -65,7 +69,7 @@ async def test_comments_on_passages_outlast_the_console_and_go_as_one_revision(d
         await sees(pilot, "3 comments")
         await pilot.press("j", "d")
         await sees(pilot, "Delete this comment?")
-        await pilot.press("1", "enter")
+        await pilot.press("down", "enter")
         await until(lambda: [each.text for each in squad.review_draft(run_id).comments] == ["Why", "Sort"])
     async with opened(data) as pilot:
         pilot.app.link.squad.add_role({"key": "writer", "backend": "stub"})

@@ -37,7 +37,9 @@ async def finish(seat, started):
 
 async def test_a_report_reads_its_materials_and_speaks_the_goals_language(seated, model, tmp_path):
     (tmp_path / "prices.md").write_text("Seats cost $12.")
-    server = model(["笔记", "初稿", "定稿", "加上脚注。", report := "定稿[^1]\n\n[^1]: prices.md：“cost $12”"])
+    server = model(
+        ["笔记", "初稿", "定稿", "加上脚注。", report := "定稿[^1]\n\n[^1]: prices.md：“cost $12”"]
+    )
     async with seated() as seat:
         started = await begin(seat, "Rep")
         await seat.write(goal="调研定价")
@@ -146,7 +148,7 @@ async def test_a_goal_of_ones_own_can_have_its_citations_checked(seated):
 
 async def test_the_editor_of_checks_offers_citations(seated):
     async with seated() as seat:
-        made = await seat.push(check_form(lambda: [], None))
+        made = await seat.push(check_form(list, None))
         await seat.focus("citations")
         await seat.press("enter", *"Yes", "enter", "ctrl+s")
         await until(lambda: made)

@@ -126,13 +126,13 @@ class NewRunForm(Form[str]):
         topologies = [(name, name, summary) for name, summary in squad.topologies().items() if name]
         backends = [(each, each, "") for each in squad.backends()]
         options = {
-            "citations": _CITATIONS,
             "blueprint": [_ANY_BLUEPRINT],
             "topology": [("", "Automatic", "the blueprint's, or a step graph"), *topologies],
             "planner": [_DEFAULT, *_PLANNERS],
             "entry": [_DEFAULT, *_ENTRIES],
             "hitl_mode": [("", "Default", "as config.toml and each role say"), *MODES],
             "backend": [("", "Automatic", "each role's own"), *backends],
+            "citations": _CITATIONS,
         }
         self._pickers = {name: Picker(name, each) for name, each in options.items()}
         self._budget = BudgetFields()
