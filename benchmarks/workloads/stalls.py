@@ -24,6 +24,9 @@ _TICK_S, _SETTLE_S = 0.005, 1.5
 class _Tour:
     """The console runs a tour on the engine's loop, where a form's run would start."""
 
+    new_run = None
+    """It has no form of its own."""
+
     def __init__(self, folder: Path, materials: list[str]) -> None:
         self._folder, self._materials = folder, materials
         self._longest = {"interface_ms": 0.0, "engine_ms": 0.0}
