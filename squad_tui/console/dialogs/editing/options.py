@@ -135,6 +135,7 @@ def _options_form(squad: "Squad", roles: Roles, options: Options | None) -> Edit
         Slot("roles", "Only roles", "Keys of the roles that may be used"),
         _InstructionsSlot(roles),
         Slot("gate_timeout_s", "Gate time", "Seconds until an open gate fails the run"),
+        _number("project_history", "History", "commits that agents can read"),
         _number("lease_s", "Lease", "seconds for an outside worker"),
         _number("retry_delay_s", "Retry after", "second"),
         _number("outage_s", "Outage", "seconds of waiting for a provider, then a pause"),
