@@ -1,11 +1,14 @@
 """The check of citations within a run."""
 
+import re
 from pathlib import Path
 
 import pytest
 
+from squad_core import Squad
 from squad_core.model.errors import InvalidInput, Refused
 from squad_core.storage.sources import KeptSource, keep_source
+from tests.model_server import calls
 from tests.runs import answer, attempts, blueprint, brief, folder, leaves, run, scripted, step
 
 CHECKS = [{"citations": True}]
@@ -82,3 +85,30 @@ async def test_a_revision_may_cite_each_text_that_a_page_has_had_and_a_query(squ
 def test_a_check_is_of_one_kind(squad):
     with pytest.raises(InvalidInput, match="exactly one"):
         squad.add_blueprint(blueprint([step("a")], checks=[{"citations": True, "contains": "x"}]))
+
+
+async def test_an_agent_cites_its_own_query_and_a_file_that_was_attached_later(
+    data, model, materials, tmp_path
+):
+    (tmp_path / "sales.csv").write_text('region,amount\nEast,"1,500"\nEast,20\n')
+
+    def reply(request):
+        if not request.results:
+            return calls(("query_data", {"sql": "SELECT region, sum(amount) FROM sales GROUP BY 1"}))
+        if len(request.results) == 1:
+            return calls(("ask_human", {"question": "Where is the market review?"}))
+        query = re.search(r"query [0-9a-f]{6}", request.results[0])[0]
+        return f'The East sold 1,520.[^2] {TRUE}[^2]: {query}: "East | 1520"'
+
+    model(reply)
+    async with Squad(data) as squad:
+        plan = blueprint([step("a")], {"key": "worker"}, checks=CHECKS)
+        waiting = await run(squad, plan, materials=[tmp_path / "sales.csv"], evolve=False)
+        await squad.attach(waiting.id, materials)
+        done = await answer(squad, await squad.wait(waiting.id), answer="Attached.")
+        found = squad.citations(done.id)
+    assert (done.status, found.summary, found.unsourced_figures) == (
+        "completed",
+        "2 of 2 citations found",
+        (),
+    )
