@@ -73,10 +73,8 @@ class GateDialog(Dialog[bool]):
         self._box: TextBox | None = None
         offers, keys = list(terms.offers), {}
         if terms.answer:
-            self._box, keys = (
-                TextBox(draft, say("Your answer"), "answer"),
-                {"ctrl+s": say("send"), "ctrl+o": say("attach")},
-            )
+            hint = f"{say('Your answer')} · ctrl+o {say('attaches files')}"
+            self._box, keys = TextBox(draft, hint, "answer"), {"ctrl+s": say("send")}
             offers.insert(0, Offer(_ANSWER, say("Send answer"), terms.answer))
         elif any(each in GUIDED_BY_NOTE for each in gate.choices):
             self._box = TextBox(draft, say("A note to go with your choice (optional)"), "note")
