@@ -42,6 +42,7 @@ async def test_a_report_reads_its_materials_and_speaks_the_goals_language(seated
     )
     async with seated() as seat:
         started = await begin(seat, "Rep")
+        await until(lambda: seat.app.focused.id == "goal")
         await seat.write(goal="调研定价")
         await seat.press("ctrl+s")
         await seat.sees("Name the files")
@@ -50,6 +51,7 @@ async def test_a_report_reads_its_materials_and_speaks_the_goals_language(seated
         assert Path(done.deliverable).read_text().strip() == report
         assert "The report cites nothing" in server.requests[-1].text
         assert all(text in server.requests[0].text for text in ("prices.md", "亲自阅读材料"))
+        assert all("make_chart" in str(each.body["tools"]) for each in server.requests[1:3])
         assert seat.squad.roles.list().items == seat.squad.blueprints.list().items == ()
 
 

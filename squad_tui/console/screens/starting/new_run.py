@@ -197,6 +197,11 @@ class NewRunForm(Form[str]):
         key = self._from.picked
         return starters.starter(key, language_of(self._goal.text)) if key in starters.KEYS else None
 
+    @on(Select.Changed, "#from")
+    def _go_on_to_goal(self) -> None:
+        if self._starter:
+            self._goal.focus()
+
     @on(Select.Changed)
     def _arrange(self) -> None:
         """Shows the fields that this beginning uses, and what it will send where."""
