@@ -106,3 +106,17 @@ async def test_a_file_has_one_path_for_later_steps_revisions_and_the_export(data
     assert (folder(done, "write") / "inputs/draw/图/销售 1.png").samefile(
         folder(done, "draw") / "图/销售 1.png"
     )
+
+
+async def test_a_working_agent_can_query_the_first_table_that_its_run_gets(data, model, tmp_path):
+    attached = threading.Event()
+    replies = [calls(("list_files", {})), calls(("query_data", {"sql": "SELECT sum(n) FROM costs"})), "Done."]
+    server = model(lambda request: attached.wait() and replies.pop(0))
+    async with Squad(data) as squad:
+        run_id = await start(squad, job({}), evolve=False)
+        await until(lambda: server.requests)
+        await squad.attach(run_id, [write(tmp_path / "more", {"costs.csv": "n\n40\n2\n"})])
+        attached.set()
+        await squad.wait(run_id)
+    assert ["query_data" in str(each.body["tools"]) for each in server.requests] == [False, True, True]
+    assert "| 42 |" in server.requests[-1].results[-1]

@@ -236,12 +236,10 @@ def _given(run_path: str, inputs: Inputs, given: Given) -> str:
     if len(text) > _GIVEN_ROOM:
         inputs.copies[name] = path
         text += f"\n\n(An excerpt: only its start. The whole text is in `{name}`.)"
-    if given.files:
-        inputs.bring_files(
-            f"{run_path}/context/{given.folder}", given.files, into := f"inputs/{given.folder}"
-        )
-        text += _listed(given.files, into) + _REPLACE
-    return section(given.title, text)
+    if not given.files:
+        return section(given.title, text)
+    inputs.bring_files(f"{run_path}/context/{given.folder}", given.files, into := f"inputs/{given.folder}")
+    return section(given.title, text, _listed(given.files, into) + _REPLACE)
 
 
 def _excerpted(text: str, room: int, name: str) -> str:
@@ -253,9 +251,10 @@ def _show(run_path: str, inputs: Inputs, output: _Output, room: int) -> str:
     cut = len(delivery.output) > room or delivery.output_file is not None
     inputs.bring(run_path, output.row, output.attempt, into, cut, output.with_files)
     text = _excerpted(delivery.output, room, f"{into}/{OUTPUT}") if cut else delivery.output
-    if delivery.files and output.with_files:
-        text += _listed(delivery.files, into) + (_WRITE_AGAIN if output.source == _OWN_LAST else "")
-    return section(output.source, text)
+    if not (delivery.files and output.with_files):
+        return section(output.source, text)
+    again = _WRITE_AGAIN if output.source == _OWN_LAST else ""
+    return section(output.source, text, _listed(delivery.files, into) + again)
 
 
 def _listed(files: Sequence[StepFile], folder: str) -> str:

@@ -11,7 +11,7 @@ FORMAT = (
     " on year\"`. A source is a material's file name (with its `page N` or `sheet NAME`, if its text marks them),"
     " a fetched address, a query's name (`query 3f9a1c`) or `operator`; another step's output is none. A program"
     " looks each quote up, so copy a short passage or a table's row exactly, in the source's own language."
-    " Use footnotes for nothing else."
+    " If you have read_file, it opens a query or a fetched page by that name. Use footnotes for nothing else."
 )
 """What a step is told, if its work or work that it feeds is checked."""
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal
@@ -11,6 +12,8 @@ from squad_core.model.contract import Contract
 from squad_core.storage.deliveries import SOURCES
 
 _PLACES = ("context", "tasks/*", "reviews/*", "backstage/*", "attempts/*/*/*")
+SOURCE_NAME = re.compile(r"://|query [0-9a-f]{6}")
+"""Part of the name of every kept source."""
 
 
 class KeptSource(Contract):
@@ -36,7 +39,17 @@ def keep_source(step_folder: Path, source: KeptSource) -> Path:
 
 def kept_sources(run_path: str) -> list[KeptSource]:
     """Those of every step and attempt, and of the runs that this one revises, oldest first."""
-    return _read(file for place in _PLACES for file in Path(run_path).glob(f"{place}/{SOURCES}/*.json"))
+    return _read(_files(run_path))
+
+
+def files_named_in(brief: str, run_path: str) -> list[Path]:
+    """The files of the kept sources that a brief names. Only one that may do so pays for a look at every step."""
+    files = _files(run_path) if SOURCE_NAME.search(brief) else ()
+    return [file for file in files if any(each.name in brief for each in _read([file]))]
+
+
+def _files(run_path: str) -> Iterable[Path]:
+    return (file for place in _PLACES for file in Path(run_path).glob(f"{place}/{SOURCES}/*.json"))
 
 
 def sources_of_step(step_folder: Path) -> list[KeptSource]:

@@ -85,6 +85,8 @@ class _Agent:
         self.fruitless_starts = 0
         """How many conversations in a row overflowed by their first tool result."""
         self.tools = {each.schema.name: each for each in tools}
+        self.has_fetched = False
+        """Whether it has asked for a page since its last model call."""
         self.scope = Scope(assignment)
         self.conversation = Conversation(assignment.checkpoint)
         self.calls = Calls(assignment, self.conversation, self.tools, self.scope)
@@ -122,6 +124,7 @@ class _Agent:
         if inbox.pausing() and conversation.stage is not Stage.ASKED:
             return Suspended(request=HoldRequest(about="hold"))
         if conversation.pending:
+            self.has_fetched |= any(call.name == web_tools.FETCH.schema.name for call in conversation.pending)
             return await listening.unless_cut_off(inbox, self.calls.make(self.context))
         if conversation.repeats >= _REPEATS and not inbox.unread():
             return Failed(
@@ -132,6 +135,10 @@ class _Agent:
             self.log(LogKind.STATUS, "Its quota of model calls is used up.")
             return Suspended(request=ExtensionRequest(about="extension", of="calls"))
         await self.measure_context()
+        if self.has_fetched or inbox.unread():
+            # A page, or a file that a message says was attached, may be the first thing to query or draw.
+            self.tools |= {each.schema.name: each for each in await data_tools(assignment)}
+            self.has_fetched = False
         listening.read_messages(conversation, assignment, self.room() // 8)
         listening.warn_of_limits(conversation, assignment)
         await listening.unless_cut_off(inbox, self.think())

@@ -1,5 +1,6 @@
 """The coordinator's files: those that leave with a step, and those that come back."""
 
+import asyncio
 import os
 import shutil
 import tempfile
@@ -22,6 +23,7 @@ from squad_core.processes.threads import finish_even_if_cancelled
 from squad_core.projects.applying import AlreadyApplied
 from squad_core.projects.history import export_store
 from squad_core.storage.deliveries import BY_TOOLS, GIVEN
+from squad_core.storage.sources import files_named_in
 from squad_core.storage.step_log import LOG
 
 
@@ -69,7 +71,9 @@ def input_for(assignment: Assignment) -> StepInput:
 async def send(connection: Connection, assignment: Assignment, inputs: StepInput) -> Blob:
     root = assignment.run_path
     paths = [f"{inputs.folder}/{name}" for name in sorted(os.listdir(assignment.path)) if name != LOG]
-    paths += [os.path.relpath(each, root) for each in (assignment.materials, assignment.originals)]
+    cited = await asyncio.to_thread(files_named_in, assignment.brief, root)
+    cited = [each for each in cited if not each.is_relative_to(assignment.folder)]
+    paths += [os.path.relpath(each, root) for each in (assignment.materials, assignment.originals, *cited)]
     try:
         if assignment.project:
             inputs = inputs.but(

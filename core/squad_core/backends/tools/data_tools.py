@@ -19,7 +19,8 @@ from squad_core.model.log import Activity, LogKind, Verb
 from squad_core.model.roles import ToolProfile
 from squad_core.processes.environment import without_secrets
 from squad_core.secrets.redaction import Redactor
-from squad_core.storage.sources import KeptSource, keep_source
+from squad_core.storage.deliveries import SOURCES
+from squad_core.storage.sources import KeptSource, files_named_in, keep_source
 from squad_core.tables.availability import missing_extra
 from squad_core.tables.process import ask
 from squad_core.tables.requests import SUFFIXES, Answer, Chart, ChartKind, Query, TableFile, named
@@ -49,15 +50,22 @@ class MakeChart(Contract):
 
 
 async def data_tools(assignment: Assignment) -> list[Tool]:
-    """Those that the step can use. A run with no materials and no tables pays for neither."""
+    """Those that the step can use. A run with no materials, tables or fetched pages pays for neither."""
     files = await asyncio.to_thread(_files, assignment)
     for notice in missing_extra(each.shown for each in files):
         assignment.log.write(LogKind.STATUS, notice)
     if not extras.installed("reports"):
         return []
-    has_figures = bool(files) or assignment.originals.is_dir()
+    has_figures = bool(files) or assignment.originals.is_dir() or await _has_pages(assignment)
     may_write = assignment.role.tool_profile is not ToolProfile.READ
     return [QUERY_DATA] * bool(files) + [MAKE_CHART] * (has_figures and may_write)
+
+
+async def _has_pages(assignment: Assignment) -> bool:
+    """Whether the step has fetched a page, or its brief cites what another step fetched or computed."""
+    if (assignment.folder / SOURCES).is_dir():
+        return True
+    return bool(await asyncio.to_thread(files_named_in, assignment.brief, assignment.run_path))
 
 
 def _files(assignment: Assignment) -> tuple[TableFile, ...]:

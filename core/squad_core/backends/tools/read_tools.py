@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Iterator
 from functools import partial
-from io import FileIO
+from io import FileIO, StringIO
 from pathlib import Path
 from typing import TextIO
 
@@ -24,6 +24,7 @@ from squad_core.model import limits
 from squad_core.model.contract import Contract
 from squad_core.model.errors import InvalidInput
 from squad_core.model.log import Activity, Verb
+from squad_core.storage.sources import SOURCE_NAME, kept_sources
 
 _TEXT_BYTES = 1_000_000_000
 _IMAGE_BYTES = 3_750_000
@@ -62,6 +63,8 @@ class ListFiles(Contract):
 
 def _read(given: ReadFile, use: CallContext) -> str:
     if not (path := use.scope.readable(given.path)).exists():
+        if use.for_model and (kept := _kept_text(given.path, use.assignment.run_path)):
+            return _lines(StringIO(kept), given, use.page_chars)
         raise use.scope.missing(given.path)
     with open_file(path) as file:
         if use.for_model and (image := _image(file, path, given, use)):
@@ -74,6 +77,14 @@ def _read(given: ReadFile, use: CallContext) -> str:
             if given.limit or given.column:
                 raise InvalidInput("In a workflow, read_file takes only a path and an offset in characters.")
             return page(_pieces(text, given.path), given.offset, use.page_chars)[0] or _EMPTY
+
+
+def _kept_text(name: str, run_path: str) -> str:
+    """The latest text of the query or the fetched page that a citation calls so. Empty if there is none."""
+    for source in reversed(kept_sources(run_path) if SOURCE_NAME.search(name) else []):
+        if source.name == name.strip():
+            return f"{source.detail}\n\n{source.text}" if source.kind == "query" else source.text
+    return ""
 
 
 def _image(file: FileIO, path: Path, given: ReadFile, use: CallContext) -> TextResult | None:
