@@ -63,7 +63,7 @@ def test_every_setting_shown_is_valid():
 
 def test_every_link_leads_somewhere():
     for page in PAGES:
-        for link in re.findall(r"\]\((?!https?:)([^)\s]+)\)", page.read_text()):
+        for link in re.findall(r"\]\((?!https?:)([^)\s]+)\)", re.sub(r"`!\[[^`]*`", "", page.read_text())):
             path, _, anchor = link.partition("#")
             target = page.parent / path if path else page
             assert target.exists(), f"{page.name}: {link}"

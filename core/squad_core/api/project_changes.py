@@ -41,7 +41,9 @@ def _accepted_spans(run_path: str, step: str, at: int | None) -> tuple[RunState,
             before = state.snapshot
             apply(state, entry)
             if before != state.snapshot and isinstance(entry, StepEntry) and entry.step == step:
-                spans.append((before, state.snapshot))
+                # Changes that follow each other directly are shown as one.
+                first = spans.pop()[0] if spans and spans[-1][1] == before else before
+                spans.append((first, state.snapshot))
     return state, spans
 
 

@@ -106,7 +106,7 @@ class _Layout:
             if node.type in _LISTS:
                 for index, item in enumerate(node.children):
                     lead = f"{int(node.attrs.get('start', 1)) + index}. " if node.type == _LISTS[1] else "• "
-                    lines = partial(self._beside, Content.styled(lead, "$primary"), item, width)
+                    lines = partial(self.beside, Content.styled(lead, "$primary"), item, width)
                     yield Piece(item, lines, spaced and not index)
             elif node.type == "table":
                 table = cache(partial(self._table, node, width))
@@ -134,10 +134,10 @@ class _Layout:
                 found = self.marks.found.get(label := node.meta["label"])
                 mark = BLANK if found is None else (GOOD if found else BAD).mark() + " "
                 lead = mark + Content.styled(f"[{label}] ", self._style(label))
-                return [line.stylize_before(MUTED) for line in _Layout(NO_MARKS)._beside(lead, node, width)]
+                return [line.stylize_before(MUTED) for line in _Layout(NO_MARKS).beside(lead, node, width)]
         return wrap(self._inline(node), width)
 
-    def _beside(self, lead: Content, node: Node, width: int) -> list[Content]:
+    def beside(self, lead: Content, node: Node, width: int) -> list[Content]:
         under = Content(" " * lead.cell_length)
         lines = self.blocks(node.children, max(width - lead.cell_length, 2), tight=True) or [BLANK]
         return [(under if index else lead) + line for index, line in enumerate(lines)]
