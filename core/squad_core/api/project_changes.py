@@ -34,7 +34,8 @@ def diff(run_path: str, step: str, at: int | None = None) -> str:
 def _accepted_spans(run_path: str, step: str, at: int | None) -> tuple[RunState, list[tuple[str, str]]]:
     """The state after line `at`, and the snapshots before and after each change that the step made."""
     history = History(run_path)
-    state, spans = history.at(1), []
+    state = history.at(1)
+    spans: list[tuple[str, str]] = []
     for record in history.records[1:at]:
         begin(state, record.seq, record.ts, record.command)
         for entry in record.entries:
