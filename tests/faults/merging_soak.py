@@ -1,15 +1,13 @@
 """The soak's part on projects: whatever fails or is killed, the patch has exactly the accepted steps' work."""
 
 import asyncio
-import os
-import signal
-import time
 
 import squad_core.backstage.checks
 import squad_core.backstage.merging
 import squad_core.engine.project_trees  # noqa: F401  Loaded once, and not by every victim.
 from squad_core import Squad
 from squad_core.model.outcomes import Failed
+from tests.faults.victims import kills_until_done
 from tests.repositories import contents, repository, stamps
 from tests.runs import blueprint, start, step
 
@@ -78,27 +76,24 @@ def expected_files(state, ways):
     return {name: text.encode() for name, text in files.items()}
 
 
-def merge_and_kill(folder, chance, in_child, exit_code):
+def merge_and_kill(folder, chance):
     """Returns how many kills landed on a live process."""
     data, project = folder / "data", repository(folder / "repo", FILES)
-    (steps, ways), before, kills = random_plan(chance), stamps(project), 0
-    while True:
-        pid = in_child(lambda: drive(data, project, steps, ways))
-        time.sleep(chance.uniform(0, 0.3 + 0.08 * kills))
-        os.kill(pid, signal.SIGKILL)
-        if (code := exit_code(pid)) == 0:
-            break
-        assert code == -signal.SIGKILL, f"the driver exited {code}"
-        kills += 1
+    (steps, ways), before = random_plan(chance), stamps(project)
+    kills = kills_until_done(lambda: drive(data, project, steps, ways), chance, 0.3, 0.08)
+    check_patch(data, project, ways, before)
+    return kills
+
+
+def check_patch(data, project, ways, stamps_before):
     squad = Squad(data)
     (summary,) = squad.runs()
     state = squad.state(summary.id)
     for row in state.steps.shown():
         last = ways[row.id][row.attempt - 1]
         assert row.accepted or last != "good" or "conflict" in row.reason, f"{row.id}: {row.reason}"
-    assert stamps(project) == before, "the operator's repository was written"
+    assert stamps(project) == stamps_before, "the operator's repository was written"
     if summary.status != "failed" and state.changed_project:
         squad.apply(summary.id)
     assert contents(project) == expected_files(state, ways), f"{ways}: {state.reason}"
     assert squad.verify(summary.id).intact
-    return kills

@@ -1,7 +1,4 @@
-"""Real kills and real races. Usage: python -m tests.faults.soak KILLS RACES [SEED]
-
-Each victim is forked from this process, which has no threads, so it is at work a millisecond later.
-"""
+"""Real kills and real races. Usage: python -m tests.faults.soak KILLS RACES [SEED]"""
 
 import asyncio
 import os
@@ -10,7 +7,6 @@ import signal
 import sys
 import tempfile
 import time
-import traceback
 from collections import Counter
 from pathlib import Path
 
@@ -21,6 +17,7 @@ from squad_core.model.errors import Refused
 from tests.conformance.test_conformance import CASES
 from tests.faults.merging_soak import merge_and_kill
 from tests.faults.steering_soak import steer_and_kill
+from tests.faults.victims import exit_code, in_child
 from tests.gate_runs import DECISIONS, PLANS, reach
 from tests.runs import start
 from tests.stops import finish, outcome
@@ -39,20 +36,6 @@ async def witnessed(assignment):
 def starts(folder):
     path = Path(folder, "starts")
     return [tuple(line.split("\t")) for line in path.read_text().splitlines()] if path.exists() else []
-
-
-def in_child(work):
-    if pid := os.fork():
-        return pid
-    try:
-        os._exit(asyncio.run(work()) or 0)
-    except BaseException:
-        traceback.print_exc()
-        os._exit(70)
-
-
-def exit_code(pid):
-    return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
 
 
 def deciding(kind):
@@ -190,11 +173,11 @@ def main(kills, races, seed=0):
             race(Path(scratch, f"race-{number}"), chance)
         steered = steered_runs = 0
         while steered < kills // 2:
-            steered += steer_and_kill(Path(scratch, f"steered-{steered_runs}"), chance, in_child, exit_code)
+            steered += steer_and_kill(Path(scratch, f"steered-{steered_runs}"), chance)
             steered_runs += 1
         merged = merged_runs = 0
         while merged < kills // 4:
-            merged += merge_and_kill(Path(scratch, f"merged-{merged_runs}"), chance, in_child, exit_code)
+            merged += merge_and_kill(Path(scratch, f"merged-{merged_runs}"), chance)
             merged_runs += 1
     print(f"{merged} kills in {merged_runs} runs on a project: each patch held exactly the accepted work.")
     print(f"{steered} kills in {steered_runs} steered runs: each message reached its own step once.")

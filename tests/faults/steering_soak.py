@@ -3,7 +3,6 @@
 import json
 import os
 import signal
-import time
 from contextlib import contextmanager
 from pathlib import Path
 from unittest.mock import patch
@@ -11,6 +10,7 @@ from unittest.mock import patch
 import squad_core.backends.agent.loop
 import squad_core.llm.chat.provider  # noqa: F401  Loaded once, and not by every victim.
 from squad_core import Squad
+from tests.faults.victims import kills_until_done
 from tests.model_server import ModelServer, calls
 from tests.runs import blueprint, start, step, until
 
@@ -67,18 +67,11 @@ async def drive(data, now):
         await squad.wait(run_id)
 
 
-def steer_and_kill(data, chance, in_child, exit_code):
+def steer_and_kill(data, chance):
     """Returns how many kills landed on a live process."""
-    kills, now, log = 0, chance.random() < 0.5, Path(f"{data}.requests")
+    now, log = chance.random() < 0.5, Path(f"{data}.requests")
     with model(log):
-        while True:
-            pid = in_child(lambda: drive(data, now))
-            time.sleep(chance.uniform(0, 0.06 + 0.015 * kills))
-            os.kill(pid, signal.SIGKILL)
-            if (code := exit_code(pid)) == 0:
-                break
-            assert code == -signal.SIGKILL, f"the driver exited {code}"
-            kills += 1
+        kills = kills_until_done(lambda: drive(data, now), chance, 0.06, 0.015)
     squad = Squad(data)
     (summary,) = squad.runs()
     state = squad.state(summary.id)

@@ -5,6 +5,7 @@ import pytest
 from squad_core import projects
 from squad_core.documents.materials import gather, survey
 from squad_core.model.errors import Refused
+from squad_core.secrets import secret_files
 from tests.documents.documents import docx, paragraph, pdf, zipped
 from tests.made_up import noise, private_key
 from tests.repositories import repository, write
@@ -68,3 +69,7 @@ def test_a_projects_untracked_secrets_are_withheld_and_no_patch_touches_them(tmp
     with pytest.raises(Refused, match=r"\.env"):
         projects.apply_patch(project, run / "patch")
     assert (source / ".env").read_text() == "A=mine\n"
+
+
+def test_a_call_that_ends_in_a_string_is_code_and_no_secret():
+    assert secret_files.why_in_text(['self.lex_token = make_token("ARGUMENT", pos)\n']) == ""

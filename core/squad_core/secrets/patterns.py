@@ -146,7 +146,7 @@ def _is_real_value(found: re.Match[str]) -> bool | None:
     name, written = found["name"], found["secret"]
     value = written.strip("\\\"'")
     as_variable = name.isupper() and found["sign"] == "=" and not found.string.startswith(",", found.end())
-    is_code = value == written and bool(re.match(r"[\w.]+[(\[]|[\w.]+\)+:?\Z", value))
+    is_code = written.startswith(value) and bool(re.match(r"[\w.]+[(\[]|[\w.]+\)+:?\Z", value))
     is_place = (value.startswith(("/", "./", "../", "~/")) and value.islower()) or "://" in value
     if not (is_code or is_place or " " in value or _compiled(_ABOUT_A_SECRET).search(name)):
         dotted = re.fullmatch(r"[A-Z_.a-z]+\.\w+", value)
