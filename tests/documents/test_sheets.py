@@ -7,6 +7,7 @@ import pytest
 import xlwt
 from openpyxl.comments import Comment
 
+from squad_core.documents import table_outline
 from squad_core.documents.reading import document_text
 from squad_core.documents.sheets.number_formats import as_shown
 from squad_core.documents.sheets.workbook import workbook_text
@@ -150,3 +151,23 @@ def test_a_sheet_that_cannot_be_read_says_so_and_the_others_are_read():
     text, contents = workbook_text(saved(book))
     assert "| kept |" in text and "(This sheet cannot be read" in text
     assert contents.endswith('"Stray", unread')
+
+
+@pytest.mark.parametrize(
+    ("header", "names"),
+    [
+        (
+            [["Area", "Web", "", "Shop", ""], ["", "n", "sum", "n", "sum"]],
+            "Area, Web n, Web sum, Shop n, Shop sum",
+        ),
+        (
+            [["", "Web", "", "Shop", ""], ["Area", "n", "sum", "n", "sum"]],
+            "Area, Web n, Web sum, Shop n, Shop sum",
+        ),
+        ([["", "Web", "", "Shop", ""], ["Area", "a", "b", "c", "d"]], "Area, a, b, c, d"),
+        ([["", "n", "N", "a\nb", "c"]], "column_1, n, N_2, a b, c"),
+    ],
+)
+def test_an_outline_names_the_columns_as_sql_does(header, names):
+    rows = [["Orders"], *header, ["East", "1", "2", "3", "4"]]
+    assert table_outline(rows, len(rows)) == f"1 row under 5 columns: {names}"

@@ -10,6 +10,7 @@ from squad_core import extras, fonts
 from squad_core.files import disk
 from squad_core.model import limits
 from squad_core.model.errors import InvalidInput, Refused
+from squad_core.storage.sources import KeptSource, keep_source
 from tests.exporting.reports import FORMATS, REPORT, delivered, picture, table, words
 
 
@@ -148,3 +149,15 @@ async def test_a_character_that_no_font_has_is_named(squad):
     done = await delivered(squad, "Plain — “quoted” ☐ and \U00050000 \U00050001.")
     (warning,) = squad.document(done.id, "pdf").warnings
     assert warning.startswith("Drew boxes") and warning.endswith(": \U00050000, \U00050001")
+
+
+@pytest.mark.parametrize("format", FORMATS)
+async def test_a_footnote_that_cites_a_query_names_what_it_read(squad, format):
+    done = await delivered(
+        squad, 'It is 7.[^1] Or 8.[^2]\n\n[^1]: query 3f9a1c: "7"\n[^2]: query 000000: "8"'
+    )
+    query = KeptSource(kind="query", name="query 3f9a1c", text="7", time=0, origins=("Sales.csv",))
+    keep_source(next(Path(done.folder).glob("tasks/*")), query)
+    said = words(squad.document(done.id, format))
+    assert '"7"(ComputedfromSales.csv.)' in said
+    assert said.count("Computed") == 1

@@ -78,3 +78,12 @@ def test_a_chart_is_a_png(folder):
 def test_a_chart_that_would_mislead_is_refused(folder, monkeypatch, kind, sql, why):
     monkeypatch.setattr(fonts, "chinese_font", lambda: "")
     assert why in folder.ask(sql, chart=Chart(kind=kind, title="Sales")).error
+
+
+def test_the_legend_is_clear_of_the_figure_over_the_tallest_bar():
+    rows = Rows(["region", "Q2", "Q3"], [("East", 120, 140), ("West", 98, 101)], more=False)
+    scene = vl_convert.vegalite_to_scenegraph(vega_lite(Chart(kind="bar", title="Sales"), rows))
+    marks = scene["scenegraph"]["items"][0]["items"]
+    (legend,) = next(each["items"] for each in marks if each["role"] == "legend")
+    figures = [item for each in marks if each["marktype"] == "text" for item in each["items"]]
+    assert legend["y"] + legend["height"] < min(each["y"] + each["dy"] - each["fontSize"] for each in figures)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import zip_longest
 from typing import NamedTuple
 
 NO_TEXT = "This file gave no text."
@@ -50,9 +51,42 @@ def table_outline(first_rows: Sequence[Sequence[str]], rows: int) -> str:
     below = filled[header + 1] if header + 1 < len(filled) else []
     # Under a row that names groups of columns comes a fuller one, with no numbers.
     header += len(below) > len(filled[header]) and not any(re.match(r"\W*\d", cell) for cell in below)
-    names = " ".join(", ".join(filled[header]).split())
-    size = f"{counted(rows - header - 1, 'row')} under {counted(widest, 'column')}"
+    top = header - (header > 0 and len(filled[header - 1]) > 1 and len(set(filled[header])) < widest)
+    columns = [each for each in zip_longest(*first_rows[top:], fillvalue="") if "".join(each).strip()]
+    names = ", ".join(column_names([*zip(*columns, strict=True)][: header + 1 - top]))
+    size = f"{counted(rows - header - 1, 'row')} under {counted(len(columns), 'column')}"
     return f"{size}: {names[:_NAMES_CHARS]}{'…' * (len(names) > _NAMES_CHARS)}"
+
+
+def column_names(header: Iterable[Sequence[str]]) -> list[str]:
+    """A different name for each column, from one or more rows. A brief and a table in SQL both use these."""
+    levels = [[" ".join(cell.split()) for cell in row] for row in header]
+    whole = [level for level in levels if all(level) and len(set(level)) == len(level)]
+    merged_down = len(levels) > 1 and any(
+        column[0] and len(set(column)) == 1 for column in zip(*levels, strict=True)
+    )
+    taken: dict[str, str] = {}
+    for place, wanted in enumerate(whole[0] if whole and not merged_down else _joined(levels), 1):
+        name, copies = wanted or f"column_{place}", 1
+        while name.lower() in taken:
+            name = f"{wanted or 'column'}_{(copies := copies + 1)}"
+        taken[name.lower()] = name
+    return list(taken.values())
+
+
+def _joined(levels: list[list[str]]) -> list[str]:
+    """A merged heading is saved in its first cell, and covers the empty ones to its right."""
+    names: list[str] = []
+    before: list[str] = []
+    for column in zip(*levels, strict=True):
+        parts = list(column)
+        for depth in range(len(parts) - 1):
+            if column[depth] or not (before and any(column[depth:])):
+                break
+            parts[depth] = before[depth]
+        names.append(" ".join(dict.fromkeys(filter(None, parts))))
+        before = parts
+    return names
 
 
 def counted(number: int, noun: str) -> str:

@@ -10,6 +10,7 @@ from typing import assert_never
 from squad_core import extras
 from squad_core.exporting.layout import lay_out
 from squad_core.exporting.omissions import Omissions
+from squad_core.exporting.origins import with_origins
 from squad_core.exporting.report import Report
 from squad_core.files.disk import create, open_regular
 from squad_core.files.user_files import decode, shown
@@ -22,6 +23,7 @@ from squad_core.model.text import first_line
 from squad_core.secrets.secret_files import why_in_text
 from squad_core.storage.deliveries import OUTPUT
 from squad_core.storage.manifest import delivered_files, linked_file
+from squad_core.storage.sources import kept_sources
 
 _OPENING_CHARACTERS = 2000
 _NAME_CHARACTERS = 60
@@ -47,7 +49,8 @@ def document(run_path: str, state: RunState, manifest: Manifest, format: Documen
         found.add(path := linked_file(run_path, state, link))
         return path
 
-    content = _write(lay_out(text, first_line(state.created.goal), find, omissions), format, omissions)
+    report = lay_out(text, first_line(state.created.goal), find, omissions)
+    content = _write(with_origins(report, kept_sources(run_path), omissions), format, omissions)
     for place, file in delivered_files(run_path, state):
         if Path(run_path, place) not in found:
             omissions.add("Left out the run's other files, which an export to a folder has", file.path)

@@ -25,6 +25,8 @@ class KeptSource(Contract):
     time: float
     detail: str = ""
     """The address that redirects led to, or the SQL."""
+    origins: tuple[str, ...] = ()
+    """The files and sheets that a query read."""
 
 
 def keep_source(step_folder: Path, source: KeptSource) -> Path:

@@ -74,7 +74,8 @@ def vega_lite(chart: Chart, rows: Rows) -> _Spec:
             "range": {"category": _COLOURS},
             "axis": words
             | {"titleFontWeight": "normal", "gridColor": _GRID, "ticks": False, "labelPadding": 6},
-            "legend": words | {"orient": "top", "title": None, "labelLimit": 260, "columns": 4, "offset": 10},
+            # The offset clears the figure above a bar that reaches the top of the axis.
+            "legend": words | {"orient": "top", "title": None, "labelLimit": 260, "columns": 4, "offset": 24},
         },
         **kinds[chart.kind](chart, points),
     }

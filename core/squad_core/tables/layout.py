@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 
+from squad_core.documents import column_names
 from squad_core.model.errors import InvalidInput
 from squad_core.tables import cells
 from squad_core.tables.cells import Cell, Row, written
@@ -208,34 +209,8 @@ def _end(rows: list[Row], left: list[int], header: list[int]) -> int:
 
 
 def _names(header: list[Row], used: list[int]) -> dict[int, str]:
-    levels = [[" ".join(written(row[each]).split()) for each in used] for row in header]
-    whole = [level for level in levels if all(level) and len(set(level)) == len(level)]
-    merged_down = len(levels) > 1 and any(
-        column[0] and len(set(column)) == 1 for column in zip(*levels, strict=True)
-    )
-    names = whole[0] if whole and not merged_down else _joined(levels) or [""] * len(used)
-    taken: dict[str, str] = {}
-    for place, wanted in enumerate(names, 1):
-        name, copies = wanted or f"column_{place}", 1
-        while name.lower() in taken:
-            name = f"{wanted or 'column'}_{(copies := copies + 1)}"
-        taken[name.lower()] = name
-    return dict(zip(used, taken.values(), strict=True))
-
-
-def _joined(levels: list[list[str]]) -> list[str]:
-    """A merged heading is saved in its first cell, and covers the empty ones to its right."""
-    names: list[str] = []
-    before: list[str] = []
-    for column in zip(*levels, strict=True):
-        parts = list(column)
-        for depth in range(len(parts) - 1):
-            if column[depth] or not (before and any(column[depth:])):
-                break
-            parts[depth] = before[depth]
-        names.append(" ".join(dict.fromkeys(filter(None, parts))))
-        before = parts
-    return names
+    levels = [[written(row[each]) for each in used] for row in header] or [[""] * len(used)]
+    return dict(zip(used, column_names(levels), strict=True))
 
 
 def _sort_rows(rows: list[Row], left: list[int], block: Block) -> None:

@@ -28,7 +28,12 @@ def answer(query: Query) -> Answer:
     text, count = markdown(rows._replace(values=rows.values[:_MOST_ROWS]), query.room)
     more = rows.more or count < len(rows.values)
     return Answer(
-        text=text, rows=count, more=more, notes=database.notes(), png=base64.b64encode(png).decode()
+        text=text,
+        rows=count,
+        more=more,
+        notes=database.notes(),
+        origins=database.origins(),
+        png=base64.b64encode(png).decode(),
     )
 
 

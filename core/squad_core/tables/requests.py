@@ -67,5 +67,7 @@ class Answer(Contract):
     more: bool = False
     notes: str = ""
     """On the tables that the query read."""
+    origins: tuple[str, ...] = ()
+    """The files and sheets of those tables."""
     png: str = ""
     """In base64."""

@@ -83,6 +83,11 @@ class Database:
         noted = (name for name in self._used if any(self._notes(name)))
         return "\n\n".join("\n".join([f"On {_spelled(name)}:", *self._notes(name)]) for name in noted)
 
+    def origins(self) -> tuple[str, ...]:
+        """The file and sheet of each table that was read."""
+        read = (self._tables[name] for name in self._used)
+        return tuple(Path(each.file.shown).name + each.stored.place for each in read)
+
     def select(self, most_rows: int) -> Rows:
         """It can be called once, since it locks the database."""
         timer = threading.Timer(limits.QUERY_S, self._connection.interrupt)

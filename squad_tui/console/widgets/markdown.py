@@ -23,6 +23,7 @@ UNSOURCED = "underline $warning"
 _INLINE = {"strong": "bold", "em": "italic", "s": "strike"}
 _HEADINGS = {"h1": "bold $primary", "h2": "bold $accent"}
 _NOTE, _LISTS = "footnote_reference", ("bullet_list", "ordered_list")
+_NUMBER = re.compile(r"[-−+$€£¥]{0,2}\d[\d,.]{0,19}%?")
 _FENCE_OR_BLOCK = re.compile(r"^ {0,3}(`{3,}|~{3,})(.*)|^\r?\n(?=\S)(?![-*+] |\d+[.)] )", re.MULTILINE)
 
 
@@ -177,10 +178,18 @@ class _Layout:
         rows[0] = [cell.stylize("bold") for cell in rows[0]]
         sizes = [max(2, *(cell.cell_length for cell in column)) for column in zip(*rows, strict=True)]
         room = width - 2 * (len(sizes) - 1)
-        if sum(min(size, 8) for size in sizes) > room:
+        # A number that is broken over two lines reads as another.
+        numbers = [
+            max((len(each) for cell in column for each in _NUMBER.findall(cell.plain)), default=0)
+            for column in zip(*rows, strict=True)
+        ]
+
+        def capped(cap: int) -> list[int]:
+            return [min(size, max(cap, number)) for size, number in zip(sizes, numbers, strict=True)]
+
+        if sum(capped(8)) > room:
             return _records(rows, width)
-        cap = next(cap for cap in range(room, 0, -1) if sum(min(size, cap) for size in sizes) <= room)
-        sizes = [min(size, cap) for size in sizes]
+        sizes = next(each for each in map(capped, range(room, 0, -1)) if sum(each) <= room)
         right = [each == "right" for each in alignments(node)]
         lines = [
             [

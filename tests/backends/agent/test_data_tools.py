@@ -39,7 +39,7 @@ async def test_a_query_is_answered_and_kept_under_the_name_that_the_model_is_tol
     assert re.fullmatch(r"query [0-9a-f]{6}", source.name)
     assert result.startswith(f"Cite this as {source.name}.\n\n{source.text}\n\nOn sales:")
     assert source.text.endswith("| East | 1520 |\n| West | 7 |")
-    assert (source.kind, source.detail) == ("query", SUM)
+    assert (source.kind, source.detail, source.origins) == ("query", SUM, ("Sales.csv",))
 
 
 async def test_what_steps_made_is_queried_too_but_no_link(play, bench, sales, tmp_path):

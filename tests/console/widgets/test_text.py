@@ -46,6 +46,12 @@ def test_a_table_too_wide_for_the_pane_loses_no_cell():
     assert plain(markdown(table, 13)) == ["alpha: one", "beta: two", "gamma: three"]
 
 
+@pytest.mark.parametrize("width", range(20, 42))
+def test_a_narrow_table_breaks_no_number(width):
+    table = "| Sales region | Last quarter | Target |\n|-|-|-|\n| East | 120,500 | $150,000.50 |"
+    assert "$150,000.50" in "\n".join(plain(markdown(table, width)))
+
+
 def test_markdown_nested_beyond_reason_still_shows():
     assert "deep" in "".join(plain(markdown(">" * 300 + "deep", 400)))
 

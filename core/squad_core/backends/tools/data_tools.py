@@ -100,7 +100,12 @@ async def _recorded(sql: str, answer: Answer, assignment: Assignment) -> str:
     hide = Redactor(assignment.settings.secrets).text
     name = f"query {hashlib.sha256(' '.join(sql.split()).rstrip('; ').encode()).hexdigest()[:6]}"
     source = KeptSource(
-        kind="query", name=name, text=hide(answer.text), time=assignment.clock(), detail=hide(sql)
+        kind="query",
+        name=name,
+        text=hide(answer.text),
+        time=assignment.clock(),
+        detail=hide(sql),
+        origins=answer.origins,
     )
     await asyncio.to_thread(keep_source, assignment.folder, source)
     cut = f"Only the first {answer.rows} rows are shown." * answer.more
