@@ -28,7 +28,12 @@ async def test_a_later_step_opens_a_cited_page_and_query_with_no_new_request(ser
     configure(data)
     sql, address = "SELECT 'a', 6 * 7 AS n", f"{site.url}/tea"
     query = f"query {hashlib.sha256(sql.encode()).hexdigest()[:6]}"
-    opened = calls(*(("read_file", {"path": each}) for each in (address, query, f"{site.url}/rice")))
+    opened = calls(
+        *(
+            ("read_file", {"path": each})
+            for each in (address, query.replace("query", "查询"), f"{site.url}/rice")
+        )
+    )
     model = serve(fetch(address), calls(("make_chart", CHART | {"sql": sql})), "Noted.", opened, "Done.")
     await begin(data, blueprint([step("read"), step("check")], {"key": "worker", "web_permission": "allow"}))
     page, result, unfetched = model.requests[-1].results

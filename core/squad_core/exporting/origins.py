@@ -1,15 +1,12 @@
 """Says in a footnote which files a query read, since the query's name tells a reader nothing."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import replace
 
 from squad_core.exporting.lines import Lines
 from squad_core.exporting.omissions import Omissions
 from squad_core.exporting.report import Line, Report, Span, plain
-from squad_core.storage.sources import KeptSource
-
-_QUERY = re.compile(r"(?:query|查询)[\s:#_-]*([0-9a-f]{6})", re.IGNORECASE)
+from squad_core.storage.sources import KeptSource, query_names
 
 
 def with_origins(report: Report, sources: Iterable[KeptSource], omissions: Omissions) -> Report:
@@ -17,8 +14,7 @@ def with_origins(report: Report, sources: Iterable[KeptSource], omissions: Omiss
     printable = Lines({}, {}, omissions).text
 
     def traced(note: Line) -> Line:
-        queries = (f"query {each.lower()}" for each in _QUERY.findall(plain(note)))
-        files = dict.fromkeys(file for query in queries for file in origins.get(query, ()))
+        files = dict.fromkeys(file for query in query_names(plain(note)) for file in origins.get(query, ()))
         if not files:
             return note
         return (*note, Span(printable(" " + report.language.say("(Computed from {}.)", "; ".join(files)))))

@@ -12,8 +12,7 @@ from squad_core.model.contract import Contract
 from squad_core.storage.deliveries import SOURCES
 
 _PLACES = ("context", "tasks/*", "reviews/*", "backstage/*", "attempts/*/*/*")
-SOURCE_NAME = re.compile(r"://|query [0-9a-f]{6}")
-"""Part of the name of every kept source."""
+_QUERY = re.compile(r"(?:query|查询)[\s:#_-]*([0-9a-f]{6})", re.IGNORECASE)
 
 
 class KeptSource(Contract):
@@ -46,8 +45,16 @@ def kept_sources(run_path: str) -> list[KeptSource]:
 
 def files_named_in(brief: str, run_path: str) -> list[Path]:
     """The files of the kept sources that a brief names. Only one that may do so pays for a look at every step."""
-    files = _files(run_path) if SOURCE_NAME.search(brief) else ()
-    return [file for file in files if any(each.name in brief for each in _read([file]))]
+    queries = query_names(brief)
+    files = _files(run_path) if queries or "://" in brief else ()
+    return [
+        file for file in files if any(each.name in queries or each.name in brief for each in _read([file]))
+    ]
+
+
+def query_names(text: str) -> list[str]:
+    """The names under which the queries that a text cites are kept."""
+    return [f"query {each.lower()}" for each in _QUERY.findall(text)]
 
 
 def _files(run_path: str) -> Iterable[Path]:

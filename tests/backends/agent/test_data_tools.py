@@ -98,3 +98,10 @@ async def test_without_the_extra_the_operator_is_told_what_to_install(play, benc
     monkeypatch.setitem(extras.EXTRAS, "reports", "a_module_that_is_absent")
     assert offered((await play([says("Done.")]))[1]) == set()
     assert "[reports]" in bench.logged(LogKind.STATUS)[0]
+
+
+async def test_a_material_that_is_opened_as_a_citation_names_it_is_pointed_to(play, bench):
+    (bench.materials / "q3").mkdir(parents=True)
+    (bench.materials / "q3" / "market.pdf").write_text("It grew.")
+    (told,) = results((await play([calls(("read_file", {"path": "market.pdf"})), says("Done.")]))[1])
+    assert "Did you mean materials/q3/market.pdf?" in told

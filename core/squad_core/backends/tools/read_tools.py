@@ -24,7 +24,7 @@ from squad_core.model import limits
 from squad_core.model.contract import Contract
 from squad_core.model.errors import InvalidInput
 from squad_core.model.log import Activity, Verb
-from squad_core.storage.sources import SOURCE_NAME, kept_sources
+from squad_core.storage.sources import kept_sources, query_names
 
 _TEXT_BYTES = 1_000_000_000
 _IMAGE_BYTES = 3_750_000
@@ -81,8 +81,9 @@ def _read(given: ReadFile, use: CallContext) -> str:
 
 def _kept_text(name: str, run_path: str) -> str:
     """The latest text of the query or the fetched page that a citation calls so. Empty if there is none."""
-    for source in reversed(kept_sources(run_path) if SOURCE_NAME.search(name) else []):
-        if source.name == name.strip():
+    names = [name.strip()] if "://" in name else query_names(name)
+    for source in reversed(kept_sources(run_path) if names else []):
+        if source.name in names:
             return f"{source.detail}\n\n{source.text}" if source.kind == "query" else source.text
     return ""
 

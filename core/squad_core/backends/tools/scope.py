@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from glob import escape
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path, PurePosixPath
 
 from squad_core.backends.contract import Assignment
@@ -125,7 +125,8 @@ class Scope:
     def missing(self, name: str) -> InvalidInput:
         """The error for a file that is not there, with those of that name in other folders. It blocks."""
         wanted = PurePosixPath(name).name
-        names = unignored(self._copy, self._copy) if self._copy else everything(self._folder)
+        own = unignored(self._copy, self._copy) if self._copy else everything(self._folder)
+        names = chain(own, (f"{MATERIALS}/{each}" for each in everything(self._materials)))
         alike = ", ".join(islice((each for each in names if each.rpartition("/")[2] == wanted), 3))
         advice = f"Did you mean {shown(alike)}?" if alike else "Check the path with list_files."
         return InvalidInput(f"There is no {name!r}. {advice}")
