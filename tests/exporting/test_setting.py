@@ -200,3 +200,8 @@ def test_any_markdown_gives_a_sound_file_of_each_format(text):
     check_structure(Document("a.docx", package.write(report), ()))
     assert pages(Document("a.pdf", pdf.write(report, Omissions()), ()))
     assert html.fromstring(html_writer.write(report)).xpath("//main")
+
+
+def test_a_footnotes_mark_stands_apart_from_a_number():
+    report = lay_out("Sold 390[^1] units[^1]\n\n[^1]: a", "Untitled", lambda link: None, Omissions())
+    assert plain(report.sections[0].blocks[0].line) == "Sold 390\N{NO-BREAK SPACE} units"

@@ -9,7 +9,7 @@ from markdown_it.tree import SyntaxTreeNode as Node
 
 from squad_core.exporting.omissions import Omissions
 from squad_core.exporting.page import WIDE, text_width
-from squad_core.exporting.report import Line, NoteMark, Span
+from squad_core.exporting.report import Line, NoteMark, Span, plain
 from squad_core.model import markdown
 
 _CONTROLS = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\u202a-\u202e\u2066-\u2069\ufeff\ufffe\uffff]")
@@ -43,6 +43,9 @@ class Lines:
             # Marks 1 and 2 side by side would read as 12.
             if isinstance(each, NoteMark) and pieces and isinstance(pieces[-1], NoteMark):
                 pieces.append(Span(",", _SUPERSCRIPT))
+            # A mark right after a digit would read as its power.
+            elif isinstance(each, NoteMark) and plain(tuple(pieces[-1:]))[-1:].isdigit():
+                pieces.append(Span("\N{NO-BREAK SPACE}", _SUPERSCRIPT))
             if isinstance(each, NoteMark) or each.text:
                 pieces.append(each)
         return _trimmed(pieces)
