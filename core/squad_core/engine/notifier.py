@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
 
 from pydantic_core import to_json
 
@@ -14,8 +15,10 @@ from squad_core.model.errors import SquadError
 from squad_core.model.events import Data, happenings
 from squad_core.model.state import RunState
 from squad_core.model.text import excerpt
-from squad_core.processes.child import Capture
 from squad_core.resources import Resources
+
+if TYPE_CHECKING:
+    from squad_core.processes.child import Capture
 
 LOG = "notify.log"
 _TYPES = frozenset({"human_input_required", "run_completed", "run_failed", "run_cancelled"})
@@ -47,6 +50,8 @@ class Notifier:
         await asyncio.gather(*self._sending)
 
     async def _send(self, news: bytes) -> None:
+        from squad_core.processes.child import Capture
+
         said = Capture(500, self._resources.redactor.text)
         try:
             async with self._at_once, asyncio.timeout(_TIMEOUT_S):
@@ -65,7 +70,7 @@ class Notifier:
                     file=log,
                 )
 
-    async def _run(self, news: bytes, said: Capture) -> int:
+    async def _run(self, news: bytes, said: "Capture") -> int:
         from squad_core.processes import child
         from squad_core.processes.environment import without_secrets
 

@@ -4,6 +4,7 @@ import os
 import shutil
 import stat
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -45,8 +46,8 @@ class Tree:
             self._place.mkdir(parents=True, exist_ok=True)
             self.mark("")
             remove_tree(f"{self.files}.local")
-            if not (self.files.is_dir() or self._take_spare()):
-                remove(str(self._index))
+            if self.files.is_dir() or not self._take_spare():
+                self._clear_for(snapshot)
             _write(self._run, snapshot, self.files, self._index)
             self.mark(snapshot)
 
@@ -129,7 +130,9 @@ class Tree:
             remove_tree(f"{self.files}.local")
             near = spare and spare.parent.is_dir() and self._place.resolve().is_relative_to(spare.parents[2])
             if whole and spare and near and len(list(spare.glob("*"))) < _MOST_SPARE:
-                remove_tree(f"{self.files}/.git")
+                # A spare tree has only files that its index knows, which git replaces or removes by itself.
+                with self._git(keep=False) as git:
+                    _remove_all_but(self.files, git.entries("ls-files"))
                 with stores.locked(spare.parent), suppress(OSError):
                     (kept := spare / os.urandom(8).hex()).mkdir(parents=True)
                     self._index.rename(kept / _INDEX)
@@ -139,6 +142,17 @@ class Tree:
                 remove(str(file))
             if self._place != Path(self._run).absolute():
                 remove_tree(str(self._place))
+
+    def _clear_for(self, snapshot: str) -> None:
+        if self.files.is_dir():
+            _remove_all_but(
+                self.files,
+                snapshot_store.store_of(self._run, snapshot).entries(
+                    "ls-tree", "-r", "--name-only", snapshot
+                ),
+            )
+        else:
+            remove(str(self._index))
 
     def _take_spare(self) -> bool:
         if not ((spare := stores.spare_folder(self._run)) and spare.is_dir()):
@@ -207,19 +221,25 @@ def check_out(run_path: str, snapshot: str, folder: Path) -> None:
 def _write(run_path: str, snapshot: str, folder: Path, index: Path) -> None:
     store = snapshot_store.store_of(run_path, snapshot)
     folder.mkdir(parents=True, exist_ok=True)
-    if os.listdir(folder):
-        _remove_all_but(folder, set(store.entries("ls-tree", "-r", "-t", "--name-only", snapshot)))
     git = snapshot_store.over(store.folder, str(folder)).using(GIT_INDEX_FILE=str(index))
     remove(f"{index}.lock")
-    git.setting("checkout.workers=0").run("read-tree", "--reset", "-u", snapshot)
-    give_repository(run_path, f"{folder}/.git")
+    with ThreadPoolExecutor(1) as beside:
+        given = beside.submit(give_repository, run_path, f"{folder}/.git")
+        git.setting("checkout.workers=0").run("read-tree", "--reset", "-u", snapshot)
+        given.result()
     shutil.copy2(index, own := f"{folder}/.git/index")
     if snapshot != git.line("rev-parse", f"{BASE}^{{tree}}"):
         git.using(GIT_INDEX_FILE=own).run("read-tree", "--reset", "-i", BASE)
 
 
-def _remove_all_but(root: Path, paths: set[str]) -> None:
+def _remove_all_but(root: Path, files: Iterable[str]) -> None:
     """Unlike `git clean`, it also takes pipes, every nested .git, and folders that were made read-only."""
+    paths = set(files)
+    holders = {
+        str(each)
+        for parent in {path.rpartition("/")[0] for path in paths}
+        for each in (Path(parent), *Path(parent).parents)
+    }
     folders = [(str(root), "")]
     while folders:
         folder, prefix = folders.pop()
@@ -227,11 +247,11 @@ def _remove_all_but(root: Path, paths: set[str]) -> None:
             os.chmod(folder, 0o755)
         with os.scandir(folder) as entries:
             for entry in entries:
-                wanted = (path := prefix + entry.name) in paths
+                path = prefix + entry.name
                 if not entry.is_dir(follow_symlinks=False):
-                    if not (wanted and (entry.is_symlink() or entry.is_file())):
+                    if not (path in paths and (entry.is_symlink() or entry.is_file())):
                         os.unlink(entry.path)
-                elif wanted:
+                elif path in holders:
                     folders.append((entry.path, f"{path}/"))
                 else:
                     remove_tree(entry.path)
