@@ -94,11 +94,14 @@ def arguments(spec: SandboxSpec, tools: Provision, size: Sequence[str]) -> list[
     """`size` limits each folder that is held in memory."""
     mounts = _wanted(spec, tools)
     mounts += _covers(mounts, spec.data)
-    placed: dict[Path, Mount] = {}
+    placed: dict[tuple[str, ...], Mount] = {}
     listed: list[str] = []
     # Parents first, so that the most specific rule about a path is the one that holds.
     for mount in sorted({each.at: each for each in mounts}.values(), key=lambda each: len(each.at.parts)):
-        above = next((placed[each] for each in mount.at.parents if each in placed), None)
+        parts = mount.at.parts
+        above = next(
+            (placed[parts[:end]] for end in range(len(parts) - 1, 0, -1) if parts[:end] in placed), None
+        )
         read_only_in_place = (
             each and each.source == each.at and not each.writable for each in (above, mount)
         )
@@ -108,7 +111,7 @@ def arguments(spec: SandboxSpec, tools: Provision, size: Sequence[str]) -> list[
             point = above.source.resolve() / mount.at.relative_to(above.at)
             if not _make_room(point, mount):
                 continue
-        placed[mount.at] = mount
+        placed[parts] = mount
         if mount.source is None:
             listed += [*size, "--tmpfs", str(mount.at)]
         else:
@@ -124,8 +127,7 @@ def _wanted(spec: SandboxSpec, tools: Provision) -> list[Mount]:
     """The mounts that the command needs. Of two at one path, the later counts."""
     data = spec.data.resolve()
     shown = [
-        *map(Path, _SYSTEM),
-        *(Path(each) for name in _ETC for each in glob(f"/etc/{name}")),
+        *_system_paths(),
         *(each for each in read_paths(spec.settings) if not each.resolve().is_relative_to(data)),
         *(each.parent.resolve() / each.name for each in spec.readable if not each.is_symlink()),
     ]
@@ -140,22 +142,31 @@ def _wanted(spec: SandboxSpec, tools: Provision) -> list[Mount]:
     return mounts
 
 
+@cache
+def _system_paths() -> dict[Path, Path]:
+    """Each with where it leads. Looking them up anew would be a tenth of a short command's time."""
+    paths = (*_SYSTEM, *(each for name in _ETC for each in glob(f"/etc/{name}")))
+    return {Path(each): Path(os.path.realpath(each)) for each in paths}
+
+
 def _covers(mounts: list[Mount], data: Path) -> list[Mount]:
     """Hides what a mount would show by the way: the data and home directories, and the host's sockets."""
     data, home = data.resolve(), Path(os.path.realpath(os.path.expanduser("~")))
     hidden = {data: None, home: None} | dict.fromkeys(_sockets(), Path(os.devnull))
-    sources = {each.at: each.source.resolve() for each in mounts if each.source}
+    sources = {
+        each.at: _system_paths().get(each.source) or each.source.resolve() for each in mounts if each.source
+    }
     named = {at for at, source in sources.items() if source == home}
     covers = [
         Mount(at / path.relative_to(source), cover)
         for at, source in sources.items()
         for path, cover in hidden.items()
-        if path.is_relative_to(source) and os.path.exists(path)
+        if path.parts[: len(source.parts)] == source.parts and os.path.exists(path)
     ]
     # The home directory is shown when it is named itself, as a project or in `read_paths`.
     covers = [each for each in covers if each.at not in named or home == data]
     # Without this, the way to the step's folder would be made inside the copy.
-    return [Mount(data), *covers] if any(data.is_relative_to(at) for at in sources) else covers
+    return [Mount(data), *covers] if not sources.keys().isdisjoint((data, *data.parents)) else covers
 
 
 def _sockets() -> Iterator[Path]:
