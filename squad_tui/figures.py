@@ -4,6 +4,8 @@ import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from squad_core import locales
+
 if TYPE_CHECKING:
     from squad_core.model.usage import Usage
 
@@ -45,7 +47,7 @@ def file_size(size: int) -> str:
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    return locales.worded(locales.counted(number, noun))
 
 
 def qualified(figure: str, usage: "Usage") -> str:

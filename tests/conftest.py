@@ -11,11 +11,15 @@ from tests.model_server import ModelServer
 
 @pytest.fixture(autouse=True)
 def _own_environment(monkeypatch, tmp_path):
-    """No test sees the developer's model, data directory or colors."""
+    """No test sees the developer's model, data directory, language or colors."""
     for name in list(os.environ):
         if name.startswith("AGENT_SQUAD_") or name in ("NO_COLOR", "FORCE_COLOR"):
             monkeypatch.delenv(name)
     monkeypatch.setenv("AGENT_SQUAD_DATA", str(tmp_path / "data"))
+    for name in ("LC_ALL", "LC_MESSAGES", "LANG"):
+        if os.environ.get(name, "").startswith("zh"):
+            monkeypatch.setenv(name, "C.UTF-8")
+    monkeypatch.setattr("squad_core.locales._reader", "en")
     # A project without an environment is tested with the python3 on PATH, which must have pytest.
     monkeypatch.setenv("PATH", os.path.dirname(sys.executable), prepend=os.pathsep)
 

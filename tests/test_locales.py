@@ -9,8 +9,12 @@ from babel.messages.pofile import read_po
 
 import squad_core
 import squad_tui
+from squad_core.locales import phrase, set_reader, worded
 from squad_core.model.boards import LedgerKind
+from squad_core.model.contract import STORED, Contract
+from squad_core.model.errors import Refused
 from squad_core.model.gate_terms import GateKind
+from squad_core.model.reasons import ReasonText, Why
 from squad_core.model.text import Language
 
 CORE = Path(squad_core.__file__).parent
@@ -28,18 +32,17 @@ def calls(node, name):
 
 
 def messages(node):
-    if calls(node, "say"):
+    if calls(node, "(say|tr|phrase)"):
         first = node.args[0]
         either = [first.body, first.orelse] if isinstance(first, ast.IfExp) else [first]
         yield from (each.value for each in either if isinstance(each, ast.Constant))
-    elif calls(node, "counted") and isinstance(node.func, ast.Attribute):
+    elif calls(node, r"(figures\.|locales\.)?counted") and isinstance(node.args[1], ast.Constant):
         yield f"{{:,}} {node.args[1].value}"
 
 
 SOURCES = [path for package in (CORE, Path(squad_tui.__file__).parent) for path in package.rglob("*.py")]
 NODES = [node for path in SOURCES for node in nodes_of(path)]
-SPEAKING = [path for path in SOURCES if re.search(rb"[Ll]anguage|\bSay\b", path.read_bytes())]
-SAID = {message for path in SPEAKING for node in nodes_of(path) for message in messages(node)}
+SAID = {message for node in NODES for message in messages(node)} | {each.value for each in Why}
 SAID |= {*LedgerKind, *(kind.label.capitalize() for kind in GateKind)}
 
 
@@ -74,3 +77,16 @@ def test_a_gate_description_says_only_what_these_tests_can_see():
 
 def test_a_value_is_not_read_as_a_template():
     assert Language.ZH.say("Turn {number}", number="{number.__class__}") == "第 {number.__class__} 轮"
+
+
+def test_an_error_is_english_to_programs_and_reads_in_chinese_after_the_journal():
+    class Entry(Contract):
+        why: ReasonText
+
+    error = Refused(phrase("{step} took another branch.", step=Path("a{b}")))
+    entry = Entry(why=Why.TRIES_SPENT(cause=phrase("Skipped: {steps}.", steps=error), count=2))
+    read = Entry.model_validate_json(entry.model_dump_json(context=STORED))
+    set_reader("zh")
+    assert worded(read.why) == "已跳过：a{b} 选择了另一条分支。。（已尝试 2 次）"
+    assert read.model_dump() == {"why": "Skipped: a{b} took another branch.. (tried 2 times)"}
+    assert worded("Abort") == "Abort", "Text from a user or a model is never looked up."

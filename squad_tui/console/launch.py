@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from squad_core.api.project_names import current_repository
+from squad_core.api.startup_reads import DataDirectory
+from squad_core.locales import set_reader
 from squad_core.model.errors import SquadError
 from squad_tui import detaching, figures
 
@@ -40,6 +42,7 @@ def open_console(
     from squad_tui.console.watching.visits import Visits
 
     link = EngineLink(data, read_only=read_only)
+    set_reader(DataDirectory(data).language())
     link.repository = current_repository()
     visits = None if tour or link.read_only else Visits(link.data, link.clock)
     app = Console(link, run, tour=tour, visits=visits)

@@ -34,11 +34,20 @@ class DataDirectory:
             with suppress(OSError, ValueError, RecursionError):
                 yield run_id, json.loads((self.path / "runs" / run_id / "workspace.json").read_bytes())
 
+    def _setting(self, name: str) -> str:
+        with suppress(OSError, ValueError, RecursionError):
+            return str(tomllib.loads((self.path / CONFIG).read_text("utf-8-sig")).get(name, ""))
+        return ""
+
     def theme(self) -> str:
         """The theme that config.toml names, if any."""
-        with suppress(OSError, ValueError, RecursionError):
-            return str(tomllib.loads((self.path / CONFIG).read_text("utf-8-sig")).get("theme", ""))
-        return ""
+        return self._setting("theme")
+
+    def language(self) -> str:
+        """The reader's: from AGENT_SQUAD_LANG, else config.toml, else the locale."""
+        locale = next(filter(None, map(os.environ.get, ("LC_ALL", "LC_MESSAGES", "LANG"))), "")
+        chosen = os.environ.get("AGENT_SQUAD_LANG", "").strip() or self._setting("language").strip() or locale
+        return "zh" if chosen.lower().startswith("zh") else "en"
 
     def create_themes_folder(self) -> None:
         """Only a folder that exists can be watched for changes."""

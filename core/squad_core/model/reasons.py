@@ -6,39 +6,37 @@ from typing import Annotated, Any
 
 from pydantic import PlainSerializer, PlainValidator, SerializationInfo, WithJsonSchema
 
+from squad_core.locales import Phrase, fill, phrase_in
 from squad_core.model.contract import STORED
-from squad_core.model.text import Language, first_line
+from squad_core.model.text import first_line
 
 _JOINED = "all"
 
 
-class Reason(str):
-    """The English wording, which keeps its code and arguments. An argument may be another Reason."""
+class Reason(Phrase):
+    """A phrase that is stored by its code, so that its wording may change."""
 
     code: str
-    arguments: Mapping[str, Any]
 
     @classmethod
-    def of(cls, code: str, arguments: Mapping[str, Any]) -> "Reason":
-        reason = cls(_worded(code, arguments, Language.EN))
-        reason.code, reason.arguments = code, arguments
+    def coded(cls, code: str, arguments: Mapping[str, Any]) -> "Reason":
+        reason = cls(_worded(code, arguments, "en"))
+        reason.code, reason.named = code, arguments
         return reason
 
-    def said_in(self, language: Language) -> str:
-        return _worded(self.code, self.arguments, language)
+    def said_in(self, language: str) -> str:
+        return _worded(self.code, self.named, language)
 
 
-def _worded(code: str, arguments: Mapping[str, Any], language: Language) -> str:
-    values = {
-        name: each.said_in(language) if isinstance(each, Reason) else each for name, each in arguments.items()
-    }
+def _worded(code: str, arguments: Mapping[str, Any], language: str) -> str:
     if code == _JOINED:
-        return ("" if language is Language.ZH else " ").join(values.values())
-    return language.say(Why[code.upper()].value, **values)
+        places = ("" if language == "zh" else " ").join(["{}"] * len(arguments))
+        return fill(language, places, list(arguments.values()), {}) if arguments else ""
+    return fill(language, Why[code.upper()].value, (), arguments)
 
 
 def joined(sentences: Iterable[str]) -> Reason:
-    return Reason.of(_JOINED, {str(number): each for number, each in enumerate(filter(None, sentences))})
+    return Reason.coded(_JOINED, {str(number): each for number, each in enumerate(filter(None, sentences))})
 
 
 def clause(text: str, size: int = 0) -> str:
@@ -50,14 +48,24 @@ def clause(text: str, size: int = 0) -> str:
 def _read(value: object) -> object:
     if not isinstance(value, dict):
         return value
-    return Reason.of(value["code"], {name: _read(each) for name, each in value.get("arguments", {}).items()})
+    named = {name: _read(each) for name, each in value.get("arguments", {}).items()}
+    if "code" in value:
+        return Reason.coded(value["code"], named)
+    return Phrase.of(value["text"], value["message"], [*map(_read, value.get("values", ()))], named)
 
 
 def _stored(value: object) -> object:
-    if not isinstance(value, Reason):
-        return value
-    arguments = {name: _stored(each) for name, each in value.arguments.items()}
-    return {"code": value.code, "arguments": arguments} if arguments else {"code": value.code}
+    value = phrase_in(value) or value
+    if not isinstance(value, Phrase):
+        return value if isinstance(value, str | int | float) else str(value)
+    parts = {
+        "arguments": {name: _stored(each) for name, each in value.named.items()},
+        "values": [*map(_stored, value.values)],
+    }
+    name = (
+        {"code": value.code} if isinstance(value, Reason) else {"text": str(value), "message": value.message}
+    )
+    return name | {key: each for key, each in parts.items() if each}
 
 
 def _validated(value: object) -> str:
@@ -73,14 +81,14 @@ def _serialized(value: str, info: SerializationInfo) -> object:
 ReasonText = Annotated[
     str, PlainValidator(_validated), PlainSerializer(_serialized), WithJsonSchema({"type": "string"})
 ]
-"""A Reason, or text from a model, a program or format 1. Everywhere but in the journal it is plain text."""
+"""A Phrase, or text from a model, a program or format 1. Everywhere but in the journal it is plain text."""
 
 
 class Why(Enum):
     """A member's name is its code, and so is part of the stored format. Its wording may change."""
 
     def __call__(self, **arguments: str | float) -> Reason:
-        return Reason.of(self.name.lower(), arguments)
+        return Reason.coded(self.name.lower(), arguments)
 
     MEND_AND_RETRY = "Mend the cause, then retry the run (no finished step runs again) or start a new one."
     RETRY_TO_GO_ON = "Retry the run to go on from there."

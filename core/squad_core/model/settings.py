@@ -12,6 +12,7 @@ from squad_core.model.errors import NoModel
 from squad_core.model.hosts import HostPattern
 from squad_core.model.providers import ModelChoice, ProviderSettings
 from squad_core.model.roles import Mode, Role
+from squad_core.model.text import Language
 from squad_core.model.web import WebSettings
 
 ENV_PROVIDER = "env"
@@ -114,6 +115,8 @@ class Settings(Contract):
     """A command that gets each new gate and each ending as JSON on its input."""
     workflow_scripts: bool = False
     theme: str = ""
+    language: Language | None = None
+    """The reader's. Without it, the locale decides."""
     keys: Annotated[dict[str, str], BeforeValidator(_dotted)] = Field(default_factory=dict)
     """The console's keys, by the id of their action."""
     success_sample_rate: float = Field(default=0.1, ge=0, le=1)

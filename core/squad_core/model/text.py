@@ -7,7 +7,7 @@ from typing import Annotated
 
 from pydantic import BeforeValidator
 
-from squad_core.locales import catalogue
+from squad_core.locales import counted, fill
 from squad_core.model.contract import LooseEnum
 
 
@@ -16,13 +16,11 @@ class Language(LooseEnum):
     ZH = "zh"
 
     def say(self, english: str, /, *values: object, **named: object) -> str:
-        """The catalogue's wording of a message. Values fill its braces, and are never read as a template."""
-        text = english if self is Language.EN else catalogue(self.value)(english)
-        return text.format(*values, **named) if values or named else text
+        """A message in this language, which is a run's: for models and deliverables."""
+        return fill(self.value, english, values, named)
 
     def counted(self, number: int, noun: str) -> str:
-        """Such as "3 steps". The catalogue has the message "{:,} step"."""
-        return self.say(f"{{:,}} {noun}", number) + ("s" if self is Language.EN and number != 1 else "")
+        return counted(number, noun).said_in(self)
 
 
 def language_of(text: str) -> Language:
