@@ -1,33 +1,63 @@
-"""Times, counts and costs in a few cells."""
+"""Times, counts, costs and statuses in a few cells, in the reader's language."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from squad_core import locales
+from squad_core.locales import phrase, tr, worded
 
 if TYPE_CHECKING:
     from squad_core.model.usage import Usage
 
+_STATUSES = {
+    str(word): word
+    for word in (
+        phrase("pending"),
+        phrase("running"),
+        phrase("waiting"),
+        phrase("pausing"),
+        phrase("paused"),
+        phrase("completed"),
+        phrase("degraded"),
+        phrase("failed"),
+        phrase("skipped"),
+        phrase("cancelled"),
+        phrase("damaged"),
+    )
+}
+
+
+def status_word(status: str) -> str:
+    """The status of a run or a step, in the reader's language."""
+    return worded(_STATUSES.get(status, status))
+
+
+def listed(items: Iterable[object]) -> str:
+    """Names or phrases in a row, parted as the reader's language parts them."""
+    return ("、" if locales.reader() == "zh" else ", ").join(map(worded, items))
+
 
 def duration(seconds: float) -> str:
     if seconds < 59.95:
-        return f"{seconds:.1f}s"
+        return tr("{:.1f}s", seconds)
     minutes, rest = divmod(round(seconds), 60)
-    return f"{minutes}m{rest:02d}s" if minutes < 60 else f"{minutes // 60}h{minutes % 60:02d}m"
+    return tr("{}m{:02d}s", minutes, rest) if minutes < 60 else tr("{}h{:02d}m", *divmod(minutes, 60))
 
 
 def age(seconds: float) -> str:
-    for unit, size in ("d", 86400), ("h", 3600), ("m", 60):
-        if seconds >= size:
-            return f"{int(seconds // size)}{unit}"
-    return "now"
+    if seconds >= 86400:
+        return tr("{}d", int(seconds // 86400))
+    if seconds >= 3600:
+        return tr("{}h", int(seconds // 3600))
+    return tr("{}m", int(seconds // 60)) if seconds >= 60 else tr("now")
 
 
 def countdown(seconds: float) -> str:
-    """Such as "in 12s", or "now" once it is due."""
-    left = math.ceil(seconds)
-    return "now" if left <= 0 else f"in {left}s" if left < 100 else f"in {age(left)}"
+    """Such as "in 12s", or "any moment" once it is due."""
+    if (left := math.ceil(seconds)) <= 0:
+        return tr("any moment")
+    return tr("in {time}", time=tr("{}s", left) if left < 100 else age(left))
 
 
 def amount(number: int) -> str:
@@ -47,7 +77,7 @@ def file_size(size: int) -> str:
 
 
 def counted(number: int, noun: str) -> str:
-    return locales.worded(locales.counted(number, noun))
+    return worded(locales.counted(number, noun))
 
 
 def qualified(figure: str, usage: "Usage") -> str:
@@ -67,7 +97,8 @@ def cached_share(usage: "Usage") -> str:
 
 
 def spending(usage: "Usage") -> str:
-    used = f"{tokens(usage)} tokens" if tokens(usage) else "tokens unknown" if usage.unmetered_calls else ""
+    unknown = tr("tokens unknown") if usage.unmetered_calls else ""
+    used = tr("{count} tokens", count=tokens(usage)) if tokens(usage) else unknown
     cost = "" if usage.cost is None else "<$0.01" if 0 < usage.cost < 0.005 else f"${usage.cost:,.2f}"
     cost = f"~{cost}" if usage.estimated and cost.startswith("$") else cost
     return " · ".join(filter(None, [used, cost]))
@@ -75,12 +106,16 @@ def spending(usage: "Usage") -> str:
 
 def unheld(steps: Sequence[str], cut_off: str) -> str:
     """What the operator is told of the working steps that a pause cannot hold, and how to `cut_off` one."""
-    return f"The backend of {', '.join(steps)} cannot hold, and works on until it ends. To cut it off, {cut_off}."
+    return tr(
+        "The backend of {steps} cannot hold, and works on until it ends. To cut it off, {how}.",
+        steps=listed(steps),
+        how=cut_off,
+    )
 
 
 def unheard(steps: Sequence[str]) -> str:
     """What the operator is told of the working steps whose backend takes no message."""
-    return (
-        f"The backend of {', '.join(steps)} cannot listen while it works. To be heard there, stop the step and"
-        " start it over."
+    return tr(
+        "The backend of {steps} cannot listen while it works. To be heard there, stop the step and start it over.",
+        steps=listed(steps),
     )
