@@ -14,7 +14,7 @@ from squad_core.files.user_files import read_definition, shown
 from squad_core.model.contract import parse, plain_name
 from squad_core.model.errors import Forbidden, InvalidInput
 from squad_core.model.gates import Actor
-from squad_core.model.keyword_ranking import recommend
+from squad_core.model.keyword_ranking import match_blueprint, recommend
 from squad_core.model.materials import Material
 from squad_core.model.options import Options
 from squad_core.model.plans import Blueprint
@@ -23,9 +23,10 @@ from squad_core.model.providers import ModelChoice, ModelFacts, ProviderSettings
 from squad_core.model.roles import Role
 from squad_core.model.settings import Settings
 from squad_core.model.steps import Step
+from squad_core.model.text import Language
 from squad_core.model.web import WebSettings
 from squad_core.planning import Planner
-from squad_core.planning.casting import derive
+from squad_core.planning.casting import derive, minimal_roles
 from squad_core.resources import Function, Resources
 from squad_core.topologies.graph import topology_of
 from squad_core.topologies.step_order import check_graph
@@ -179,6 +180,19 @@ class Registries:
 
     def recommend(self, query: str) -> list[tuple[Role, float]]:
         return recommend(query, self._resources.known_roles()[0])
+
+    def built_in_team(self, language: Language = Language.EN, project: bool = False) -> tuple[Role, ...]:
+        """The general roles that a run with none offers. With a project, an engineer is among them."""
+        return minimal_roles(language, project)
+
+    def add_built_in_team(self, language: Language = Language.EN, project: bool = False) -> list[Role]:
+        """Registers those of them whose keys are free, and returns them."""
+        taken = {role.key.casefold() for role in self._resources.known_roles()[0]}
+        return [self.add_role(role) for role in minimal_roles(language, project) if role.key not in taken]
+
+    def blueprint_for(self, goal: str) -> Blueprint | None:
+        """The blueprint whose keywords this goal matches, which a run that names none would follow."""
+        return match_blueprint(goal, self.blueprints.list().items)
 
     def add_blueprint(self, blueprint: Blueprint | Definition, *, replace: bool = True) -> Blueprint:
         """Its steps may name roles that are registered later; a run checks those."""

@@ -21,6 +21,7 @@ from squad_core.model.state import RunState
 from squad_core.model.text import Language
 from squad_core.resources import Resources
 from squad_core.topologies import direct
+from squad_core.topologies.capabilities import means_of
 from squad_core.topologies.graph import topology_of
 
 if TYPE_CHECKING:
@@ -73,7 +74,7 @@ async def propose(
             if broken and (proposal.minimal or proposal.failure):
                 raise InvalidInput("No registered role can be read.")
             return proposal
-        checks = (*proposal.plan.checks, *options.checks)
+        checks = tuple(dict.fromkeys([*proposal.plan.checks, *options.checks]))
         plan = _on_the_runs_backend(proposal.plan.but(checks=checks), options)
         _check(options, plan)
     except InvalidInput as error:
@@ -86,6 +87,7 @@ async def propose(
     if wants_shell and topology_of(options).builds:
         plan = await _with_shell(plan)
     given = share_out(pitfalls, plan.roles, planner=options.planner != "rule") if pitfalls else ()
+    plan = plan.but(can_search=bool(resources.settings.web.search))
     return Proposal(plan=plan.but(widened=_is_widened(plan, registry), pitfalls=given))
 
 
@@ -113,6 +115,7 @@ async def _plan(resources: Resources, run_path: str, state: RunState, caller: Ca
         round=len(state.proposals),
         assume=any(each.assume for each in state.clarifications),
         context=await _context(run_path, state),
+        means=means_of(state).but(can_search=bool(resources.settings.web.search)),
         caller=caller,
     )
     wants_shell = bool(state.created.project) and state.mode() is Mode.INTERACTIVE
@@ -122,7 +125,6 @@ async def _plan(resources: Resources, run_path: str, state: RunState, caller: Ca
 async def _context(run_path: str, state: RunState) -> tuple[tuple[str, str], ...]:
     context = [
         ("What the operator has said", "\n\n".join(operator_words(state))),
-        ("Materials", "\n".join(f"- {each.path}" for each in state.created.materials[:50])),
     ]
     if state.created.project:
         from squad_core.projects import overview

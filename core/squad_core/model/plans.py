@@ -75,6 +75,8 @@ class Plan(Contract):
     remarks: tuple[str, ...] = ()
     """Risks that the planner sees, which by themselves need no confirmation."""
     by_model: bool = False
+    can_search: bool = False
+    """Whether a search service was set up when it was made."""
     pitfalls: tuple[GivenPitfall, ...] = ()
 
 
@@ -103,6 +105,7 @@ class Duty(Contract):
     key: str
     description: str
     instructions: str
+    name: str = ""
     keywords: tuple[str, ...] = ()
     role: str = ""
     """The role that an option names for it."""
@@ -125,6 +128,19 @@ class Sketch(Contract):
     """Any graph would do, so a model may write a better one."""
 
 
+class Means(Contract):
+    """What a run has to work with, apart from its roles."""
+
+    materials: dict[str, str] = Field(default_factory=dict)
+    """By its path: what each holds, or why it cannot be read."""
+    project: bool = False
+    checks: tuple[Check, ...] = ()
+    test_command: str = ""
+    can_search: bool = False
+    attended: bool = True
+    """Whether a person is there to give permissions."""
+
+
 class PlanRequest(Contract):
     goal: str
     """With the operator's answers to earlier questions."""
@@ -138,7 +154,8 @@ class PlanRequest(Contract):
     assume: bool = False
     """Nobody will answer: settle open questions and list the assumptions."""
     context: tuple[tuple[str, str], ...] = ()
-    """Titled texts on the materials, the project and past pitfalls."""
+    """Titled texts on the project, past pitfalls and a plan that was rejected."""
+    means: Means = Field(default_factory=Means)
     settings: Settings = Field(default_factory=Settings)
     check: Callable[[Plan], None] = lambda plan: None
     """Raises InvalidInput for a plan that the run's topology cannot run."""

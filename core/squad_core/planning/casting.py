@@ -123,22 +123,17 @@ def derive(base: Role, key: str, description: str, instructions: str = "") -> Ro
     return parse(Role, inherited | own, f"The role derived from {base.key!r}")
 
 
-def minimal_roles(language: Language) -> tuple[Role, ...]:
-    """One for each usual duty. They name no backend, so they take the run's."""
-    named = (
-        (duties.planner(language), language.say("Planner")),
-        (duties.specialist(language), language.say("Researcher")),
-        (duties.writer(language), language.say("Writer")),
-        (duties.reviewer(language), language.say("Reviewer")),
-    )
+def minimal_roles(language: Language, project: bool = False) -> tuple[Role, ...]:
+    """The built-in team: one for each usual duty. They name no backend, so they take the run's."""
+    usual = duties.planner, duties.specialist, *[duties.engineer] * project, duties.writer, duties.reviewer
     return tuple(
         Role(
             key=duty.key,
-            name=name,
+            name=duty.name,
             description=duty.description,
             instructions=duty.instructions,
             keywords=duty.keywords,
             source=Source.MINIMAL,
         )
-        for duty, name in named
+        for duty in (each(language) for each in usual)
     )

@@ -14,6 +14,7 @@ from squad_core.model.steps import Check, Step
 from squad_core.model.text import GROUND_RULE, excerpt
 from squad_core.planning import rule
 from squad_core.planning.casting import derive, named_role
+from squad_core.topologies.capabilities import capabilities
 
 _RULES = f"""You plan work for a squad of agents. {GROUND_RULE}
 
@@ -105,12 +106,8 @@ async def plan(request: PlanRequest) -> Proposal:
 
 
 def _situation(request: PlanRequest, blueprint: Blueprint, roles: dict[str, Role]) -> str:
-    listed = (
-        f"- {role.key}: {excerpt(role.description, 300)} {', '.join(role.skills)}".rstrip()
-        for role in roles.values()
-    )
     sections = [
-        ("Roles", "\n".join(listed)),
+        *capabilities(roles.values(), request.means),
         *request.context,
         ("Headings that the deliverable must have", blueprint.template),
         ("Goal", excerpt(request.goal, 16_000)),

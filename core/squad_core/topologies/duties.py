@@ -11,6 +11,7 @@ from squad_core.model.text import Language
 def planner(language: Language) -> Duty:
     return Duty(
         key="planner",
+        name=language.say("Planner"),
         description=language.say("Scopes a goal and sets out an approach."),
         instructions=language.say(
             "Turn a goal into a short, concrete scope: the questions to answer, what to leave out,"
@@ -24,6 +25,7 @@ def planner(language: Language) -> Duty:
 def specialist(language: Language) -> Duty:
     return Duty(
         key="researcher",
+        name=language.say("Researcher"),
         description=language.say("Does the main work and gathers evidence."),
         instructions=language.say(
             "Do the substantive work. Use the materials first, say where each claim comes from, and"
@@ -35,9 +37,27 @@ def specialist(language: Language) -> Duty:
 
 
 @cache
+def engineer(language: Language) -> Duty:
+    """The specialist of a run that has a project."""
+    return Duty(
+        key="engineer",
+        name=language.say("Engineer"),
+        description=language.say("Reads and changes the project's code."),
+        instructions=language.say(
+            "Read the code before you change it. Make the smallest change that does the job, in the"
+            " project's own style, with a test. Run the tests if you can, and say what you changed and"
+            " what you ran. If the goal only asks a question, change nothing."
+        ),
+        keywords=_words("engineer code implement fix bug refactor researcher 实现 修复 代码 重构"),
+        specialist=True,
+    )
+
+
+@cache
 def writer(language: Language) -> Duty:
     return Duty(
         key="writer",
+        name=language.say("Writer"),
         description=language.say("Writes the deliverable."),
         instructions=language.say(
             "Write for a busy reader: the conclusion first, then the evidence. Add no fact that your"
@@ -51,6 +71,7 @@ def writer(language: Language) -> Duty:
 def reviewer(language: Language) -> Duty:
     return Duty(
         key="reviewer",
+        name=language.say("Reviewer"),
         description=language.say("Checks work against its goal."),
         instructions=language.say(
             "Check the work against the goal and the evidence. Look for errors, gaps and unproven"

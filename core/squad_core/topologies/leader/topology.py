@@ -18,6 +18,7 @@ from squad_core.model.steps import Origin, Purpose, Step
 from squad_core.model.text import Language, excerpt, first_line
 from squad_core.topologies import duties
 from squad_core.topologies.asking import ask
+from squad_core.topologies.capabilities import capabilities, means_of
 from squad_core.topologies.graph import (
     Briefing,
     Moves,
@@ -25,7 +26,6 @@ from squad_core.topologies.graph import (
     ending_with,
     officer,
     plan_of,
-    roster,
 )
 from squad_core.topologies.leader.delegation import FORMAT, Action, Delegation, read_delegation
 from squad_core.topologies.leader.ledger import LeaderOptions, Ledger, LedgerNoted
@@ -118,7 +118,8 @@ class Leader(Topology):
             for each in state.part(Ledger).entries[-_LEDGER_LINES:]
         )
         ledger = "\n".join(lines) or "Nothing has been done yet."
-        inputs = [("Members", roster(state, _members(state))), *inputs, ("Ledger", ledger)]
+        members = capabilities((state.roles[key] for key in _members(state)), means_of(state), "Members")
+        inputs = [*members, *inputs, ("Ledger", ledger)]
         if state.template:
             inputs.append(
                 ("Headings that your summary and the members' work must have between them", state.template)
