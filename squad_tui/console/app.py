@@ -1,6 +1,7 @@
 """The console: wiring only."""
 
 import asyncio
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from importlib import import_module
@@ -13,12 +14,13 @@ from textual.notifications import SeverityLevel
 from textual.screen import Screen
 
 from squad_core import gc_tuning
+from squad_core.locales import phrase, reader, set_reader, worded
 from squad_core.model.errors import SquadError
 from squad_tui.console.dialogs.gates.presenter import GatePresenter
 from squad_tui.console.keys import MOVES, ActionHandler, Keymap
 from squad_tui.console.link import EngineLink, Leaving, start_worker
 from squad_tui.console.screens.main import MainScreen
-from squad_tui.console.textual_private import TerminalDriver, dismiss_toasts
+from squad_tui.console.textual_private import TerminalDriver, dismiss_toasts, wrap_as_panes_do
 from squad_tui.console.themes import ThemeSwitcher, own_themes
 from squad_tui.console.typeahead import Input, Typeahead
 from squad_tui.console.watching.visits import Visits
@@ -62,6 +64,7 @@ class Console(App[Leaving | SquadError]):
         visits: Visits | None = None,
     ) -> None:
         super().__init__(TerminalDriver)
+        wrap_as_panes_do()
         self.link, self.tour, self.visits = link, tour, visits
         self.main = MainScreen(link, self.tell, run)
         self.gate_presenter = GatePresenter(self, link)
@@ -107,7 +110,8 @@ class Console(App[Leaving | SquadError]):
         else:
             await self.main.controls.take("model.connect" if event.choice == "connect" else "run.new")
 
-    def tell(self, text: str, severity: SeverityLevel = "information") -> None:
+    def tell(self, text: str | Exception, severity: SeverityLevel = "information") -> None:
+        text = worded(text)
         dismiss_toasts(self, lambda toast: toast.message == visible(text))
         seconds = 4 if severity == "information" else 10
         self.notify(visible(text), severity=severity, markup=False, timeout=seconds)
@@ -132,18 +136,28 @@ class Console(App[Leaving | SquadError]):
     def choose_theme(self, name: str) -> None:
         self.theme_switcher.select(name)
         if not self.link.read_only:
-            self._save_theme()
+            self._theme_given = self.theme
+            self._save("theme", lambda: self.theme, phrase("The theme was not saved."))
 
-    @work(group="theme")
-    async def _save_theme(self) -> None:
+    def set_language(self, code: str) -> None:
+        """Switches the reader's language, and draws the main screen again. An open dialog keeps its words."""
+        set_reader(code)
+        self.clear_notifications()
+        self.main.call_later(self.main.reword)
+        if not self.link.read_only:
+            self._save("language", reader, phrase("The language was not saved."))
+
+    @work(group="settings")
+    async def _save(self, name: str, value: Callable[[], str], failure: str) -> None:
+        """The value is read as late as can be, so that the last of several quick changes stays."""
+
         async def save(squad: "Squad") -> None:
-            await asyncio.to_thread(lambda: squad.save_setting(("theme",), self.theme))
+            await asyncio.to_thread(lambda: squad.save_setting((name,), value()))
 
-        self._theme_given = self.theme
         try:
             await self.link.call(save)
         except SquadError as error:
-            self.tell(f"The theme was not saved. {error}", "error")
+            self.tell(f"{worded(failure)} {worded(error)}", "error")
 
     async def _quit(self, how: Leaving | None) -> None:
         self._quitting = False
@@ -175,7 +189,7 @@ class Console(App[Leaving | SquadError]):
         run_actions = RunActions(live, self.tell)
         new_run = self.tour.new_run if self.tour else None
         screen_actions = ScreenActions(
-            live, run_actions, self.tell, self.theme_switcher, self.choose_theme, new_run
+            live, run_actions, self.tell, self.theme_switcher, self.choose_theme, self.set_language, new_run
         )
         main.controls.handlers |= live.handlers() | run_actions.handlers() | screen_actions.handlers()
         main.welcoming = not (self.tour or self.link.read_only)
@@ -195,7 +209,7 @@ class Console(App[Leaving | SquadError]):
         try:
             settings = await asyncio.to_thread(lambda: self.link.squad.settings)
         except SquadError as error:
-            self.tell(str(error), "error")
+            self.tell(error, "error")
             return
         if settings.theme and not self._theme_given:
             self.theme_switcher.select(settings.theme)

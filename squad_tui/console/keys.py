@@ -15,6 +15,7 @@ from textual.binding import Binding
 from textual.keys import Keys, format_key
 from textual.notifications import SeverityLevel
 
+from squad_core.locales import phrase, tr
 from squad_core.model.errors import suggest
 from squad_tui.console.panes.pane_list import PANES, TOPOLOGY_KEY
 from squad_tui.console.panes.tabs import PaneTabs
@@ -47,7 +48,7 @@ class KeyAction(NamedTuple):
 class Toast(Protocol):
     """Shows a toast."""
 
-    def __call__(self, text: str, severity: SeverityLevel = "information") -> None: ...
+    def __call__(self, text: str | Exception, severity: SeverityLevel = "information") -> None: ...
 
 
 class ActionHandler(NamedTuple):
@@ -60,79 +61,79 @@ class ActionHandler(NamedTuple):
 
 _CHANGES, _MAKES = Effect.CHANGES, Effect.MAKES
 GROUPS = {
-    "Runs": (
-        KeyAction("run.new", "n", "Start a run", "new", _MAKES),
-        KeyAction("gate.answer", "a", "Answer a gate", "answer", _CHANGES),
-        KeyAction("gate.inbox", "i", "Inbox of all gates", "inbox"),
-        KeyAction("run.steer", "s", "Steer", "steer", _CHANGES),
-        KeyAction("step.stop", "S", "Stop this step", "", _CHANGES),
-        KeyAction("run.pause", "p", "Pause", "pause", _CHANGES),
-        KeyAction("run.resume", "p", "Resume", "resume", _CHANGES),
-        KeyAction("run.retry", "R", "Retry", "retry", _CHANGES),
-        KeyAction("run.cancel", "c", "Cancel", "cancel", _CHANGES),
-        KeyAction("run.attach", "plus", "Attach files", "", _CHANGES),
-        KeyAction("run.mail", "M", "Mail a role", "", _CHANGES),
-        KeyAction("run.set_field", "=", "Set a field", "", _CHANGES),
-        KeyAction("run.delete", "d", "Delete", "delete", _CHANGES),
-        KeyAction("runs.prune", "D", "Prune ended runs", "", _MAKES),
-        KeyAction("findings.mark", "space", "Mark a finding", "", _CHANGES),
-        KeyAction("findings.mark_all", "*", "Mark all confirmed", "", _CHANGES),
-        KeyAction("runs.mark", "space", "Mark or unmark", "", _MAKES),
-        KeyAction("runs.mark_all", "*", "Mark all listed", "", _MAKES),
+    phrase("Runs"): (
+        KeyAction("run.new", "n", phrase("Start a run"), phrase("new"), _MAKES),
+        KeyAction("gate.answer", "a", phrase("Answer a gate"), phrase("answer"), _CHANGES),
+        KeyAction("gate.inbox", "i", phrase("Inbox of all gates"), phrase("inbox")),
+        KeyAction("run.steer", "s", phrase("Steer"), phrase("steer"), _CHANGES),
+        KeyAction("step.stop", "S", phrase("Stop this step"), "", _CHANGES),
+        KeyAction("run.pause", "p", phrase("Pause"), phrase("pause"), _CHANGES),
+        KeyAction("run.resume", "p", phrase("Resume"), phrase("resume"), _CHANGES),
+        KeyAction("run.retry", "R", phrase("Retry"), phrase("retry"), _CHANGES),
+        KeyAction("run.cancel", "c", phrase("Cancel"), phrase("cancel"), _CHANGES),
+        KeyAction("run.attach", "plus", phrase("Attach files"), "", _CHANGES),
+        KeyAction("run.mail", "M", phrase("Mail a role"), "", _CHANGES),
+        KeyAction("run.set_field", "=", phrase("Set a field"), "", _CHANGES),
+        KeyAction("run.delete", "d", phrase("Delete"), phrase("delete"), _CHANGES),
+        KeyAction("runs.prune", "D", phrase("Prune ended runs"), "", _MAKES),
+        KeyAction("findings.mark", "space", phrase("Mark a finding"), "", _CHANGES),
+        KeyAction("findings.mark_all", "*", phrase("Mark all confirmed"), "", _CHANGES),
+        KeyAction("runs.mark", "space", phrase("Mark or unmark"), "", _MAKES),
+        KeyAction("runs.mark_all", "*", phrase("Mark all listed"), "", _MAKES),
     ),
-    "Results": (
-        KeyAction("findings.fix", "r", "Fix the findings", "fix", _CHANGES),
-        KeyAction("run.review", "v", "Review the change", "review"),
-        KeyAction("run.read", "enter", "Sources, comments"),
-        KeyAction("run.revise", "r", "Revise the result", "revise", _CHANGES),
-        KeyAction("run.export", "x", "Export to Word, PDF…", "export", _CHANGES),
-        KeyAction("run.apply", "A", "Apply the patch", "apply", _CHANGES),
-        KeyAction("run.checkout", "", "Check out the project into a folder", "", _CHANGES),
-        KeyAction("run.save_blueprint", "B", "Save as a blueprint", "", _CHANGES),
-        KeyAction("pane.copy", "y", "Copy the text"),
-        KeyAction("run.copy_path", "Y", "Copy the run's path"),
-        KeyAction("pane.edit", "e", "Open in $EDITOR", "", _CHANGES),
+    phrase("Results"): (
+        KeyAction("findings.fix", "r", phrase("Fix the findings"), phrase("fix"), _CHANGES),
+        KeyAction("run.review", "v", phrase("Review the change"), phrase("review")),
+        KeyAction("run.read", "enter", phrase("Sources, comments")),
+        KeyAction("run.revise", "r", phrase("Revise the result"), phrase("revise"), _CHANGES),
+        KeyAction("run.export", "x", phrase("Export to Word, PDF…"), phrase("export"), _CHANGES),
+        KeyAction("run.apply", "A", phrase("Apply the patch"), phrase("apply"), _CHANGES),
+        KeyAction("run.checkout", "", phrase("Check out the project into a folder"), "", _CHANGES),
+        KeyAction("run.save_blueprint", "B", phrase("Save as a blueprint"), "", _CHANGES),
+        KeyAction("pane.copy", "y", phrase("Copy the text")),
+        KeyAction("run.copy_path", "Y", phrase("Copy the run's path")),
+        KeyAction("pane.edit", "e", phrase("Open in $EDITOR"), "", _CHANGES),
     ),
-    "History": (
-        KeyAction("replay.back", "[ 【", "Replay: back", "replay"),
-        KeyAction("replay.on", "] 】", "Replay: forward", "forward"),
-        KeyAction("replay.leap_back", "{ 「", "Replay: far back"),
-        KeyAction("replay.leap_on", "} 」", "Replay: far forward"),
-        KeyAction("replay.first", "< 《", "Replay: the start"),
-        KeyAction("replay.now", "> 》", "Back to now"),
-        KeyAction("run.fork", "f", "Fork from here", "fork", _MAKES),
-        KeyAction("step.fork", "F", "Fork from this step", "", _MAKES),
-        KeyAction("attempt.earlier", ", ，", "Earlier attempt", "earlier attempt"),
-        KeyAction("attempt.later", ". 。", "Later attempt", "later attempt"),
+    phrase("History"): (
+        KeyAction("replay.back", "[ 【", phrase("Replay: back"), phrase("replay")),
+        KeyAction("replay.on", "] 】", phrase("Replay: forward"), phrase("forward")),
+        KeyAction("replay.leap_back", "{ 「", phrase("Replay: far back")),
+        KeyAction("replay.leap_on", "} 」", phrase("Replay: far forward")),
+        KeyAction("replay.first", "< 《", phrase("Replay: the start")),
+        KeyAction("replay.now", "> 》", phrase("Back to now")),
+        KeyAction("run.fork", "f", phrase("Fork from here"), phrase("fork"), _MAKES),
+        KeyAction("step.fork", "F", phrase("Fork from this step"), "", _MAKES),
+        KeyAction("attempt.earlier", ", ，", phrase("Earlier attempt"), phrase("earlier attempt")),
+        KeyAction("attempt.later", ". 。", phrase("Later attempt"), phrase("later attempt")),
     ),
-    "Panes": (
-        KeyAction("pane.runs", "1", "Runs"),
+    phrase("Panes"): (
+        KeyAction("pane.runs", "1", phrase("Runs")),
         *sorted(
             [
-                KeyAction("pane.topology", TOPOLOGY_KEY, "Ledger, Chat…"),
+                KeyAction("pane.topology", TOPOLOGY_KEY, phrase("Ledger, Chat…")),
                 *(KeyAction(row.id, row.key * (row.key != TOPOLOGY_KEY), row.title) for row in PANES),
             ],
             key=lambda action: (action.keys in ("0", ""), action.keys),
         ),
     ),
-    "View": (
-        KeyAction("pane.search", "/ 、", "Search or filter", "search"),
-        KeyAction("runs.project", "o", "Only one project", "project"),
-        KeyAction("pane.zoom", "z", "Zoom", "zoom"),
-        KeyAction("pane.in", "enter", "Go in"),
-        KeyAction("pane.back", "escape", "Go back"),
-        KeyAction("theme.next", "t", "Next theme"),
+    phrase("View"): (
+        KeyAction("pane.search", "/ 、", phrase("Search or filter"), phrase("search")),
+        KeyAction("runs.project", "o", phrase("Only one project"), phrase("project")),
+        KeyAction("pane.zoom", "z", phrase("Zoom"), phrase("zoom")),
+        KeyAction("pane.in", "enter", phrase("Go in")),
+        KeyAction("pane.back", "escape", phrase("Go back")),
+        KeyAction("theme.next", "t", phrase("Next theme")),
     ),
-    "Console": (
-        KeyAction("library", "L", "Roles and blueprints", "", _MAKES),
-        KeyAction("lessons", "P", "Pitfalls and prompts", "", _MAKES),
-        KeyAction("model.connect", "m", "Connect a model", "", _MAKES),
-        KeyAction("web.search", "", "Set up web search", "", _MAKES),
-        KeyAction("news", "w", "While you were away", "", _MAKES),
-        KeyAction("suspend", "ctrl+z", "Suspend"),
-        KeyAction("palette", ": ctrl+p ：", "Command palette", "commands"),
-        KeyAction("help", "? ？", "Help", "help"),
-        KeyAction("quit", "q ctrl+c", "Quit", "quit"),
+    phrase("Console"): (
+        KeyAction("library", "L", phrase("Roles and blueprints"), "", _MAKES),
+        KeyAction("lessons", "P", phrase("Pitfalls and prompts"), "", _MAKES),
+        KeyAction("model.connect", "m", phrase("Connect a model"), "", _MAKES),
+        KeyAction("web.search", "", phrase("Set up web search"), "", _MAKES),
+        KeyAction("news", "w", phrase("While you were away"), "", _MAKES),
+        KeyAction("suspend", "ctrl+z", phrase("Suspend")),
+        KeyAction("palette", ": ctrl+p ：", phrase("Command palette"), phrase("commands")),
+        KeyAction("help", "? ？", phrase("Help"), phrase("help")),
+        KeyAction("quit", "q ctrl+c", phrase("Quit"), phrase("quit")),
     ),
 }
 ACTIONS = {action.id: action for group in GROUPS.values() for action in group}
@@ -145,7 +146,11 @@ MOVES = {
     each.id: each for each in (*Lines.BINDINGS, *PaneTabs.BINDINGS) if isinstance(each, Binding) and each.id
 }
 """What the focused box does by itself."""
-_FIXED = {"ctrl+q": "quitting from anywhere", "tab": "the next box", "shift+tab": "the box before"}
+_FIXED = {
+    "ctrl+q": phrase("quitting from anywhere"),
+    "tab": phrase("the next box"),
+    "shift+tab": phrase("the box before"),
+}
 _NAMED = {key.value for key in Keys if key.value[0].isalpha()}
 _CHORD = re.compile(r"(alt\+)?(ctrl\+)?(shift\+)?(\w+)")
 
@@ -173,14 +178,19 @@ class Keymap:
         self.changed: dict[str, tuple[str, ...]] = {}
         for id, written in (table or {}).items():
             if problem := _fault(id, written):
-                self.problems.append(f"config.toml, [keys]: {problem}")
+                self.problems.append(phrase("config.toml, [keys]: {problem}", problem=problem))
             else:
                 self.changed[id] = tuple(dict.fromkeys(map(_key, written.split())))
         # Dropping one line brings back keys that may clash with another.
         while clash := self._clash():
             id, key, other = clash
             self.problems.append(
-                f"config.toml, [keys]: {id} cannot have {format_key(key)}, which is for {other}."
+                phrase(
+                    "config.toml, [keys]: {id} cannot have {format_key}, which is for {other}.",
+                    id=id,
+                    format_key=format_key(key),
+                    other=other,
+                )
             )
             del self.changed[id]
 
@@ -211,13 +221,17 @@ class Keymap:
 
 def _fault(id: str, written: str) -> str:
     if id not in _DEFAULTS:
-        return f"there is no action {id!r}. {suggest(id, _DEFAULTS)}"
+        return phrase("there is no action {id!r}. {suggest}", id=id, suggest=suggest(id, _DEFAULTS))
     if id in MOVES and not written.split():
-        return f"{id} needs a key."
+        return phrase("{id} needs a key.", id=id)
     for key in written.split():
         chord = _CHORD.fullmatch(key.lower())
         if not (len(key) == 1 or (chord and (len(chord[4]) == 1 or chord[4] in _NAMED))):
-            return f'{key!r}, given for {id}, is not a key. Write keys such as "x", "ctrl+x" or "f2 space".'
+            return phrase(
+                '{key!r}, given for {id}, is not a key. Write keys such as "x", "ctrl+x" or "f2 space".',
+                key=key,
+                id=id,
+            )
     return ""
 
 
@@ -243,10 +257,13 @@ class Controls:
             if isawaitable(result := self.handlers[id].do()):
                 await result
         elif not any(map(self.offered, ids)):
-            self._tell("This console only watches. Start it without --read-only to act.")
+            self._tell(tr("This console only watches. Start it without --read-only to act."))
         elif all(map(self._held_back, ids)):
             self._tell(
-                f"This is the past, which cannot be changed. {self.keymap.shown('pane.back')} returns to now."
+                tr(
+                    "This is the past, which cannot be changed. {shown} returns to now.",
+                    shown=self.keymap.shown("pane.back"),
+                )
             )
 
     def bindings(self) -> list[Binding]:

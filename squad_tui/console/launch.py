@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from squad_core.api.project_names import current_repository
 from squad_core.api.startup_reads import DataDirectory
-from squad_core.locales import set_reader
+from squad_core.locales import set_reader, tr
 from squad_core.model.errors import SquadError
 from squad_tui import detaching, figures
 
@@ -64,7 +64,12 @@ def open_console(
             if outcome is not Leaving.STOP and link.squad.driving():
                 _drive_on(app, shell, pausing=outcome is Leaving.FINISH)
             elif outcome is Leaving.STOP and visits.paused:
-                _say(f"Paused {figures.counted(len(visits.paused), 'run')}. The next start offers to resume.")
+                _say(
+                    tr(
+                        "Paused {count}. The next start offers to resume.",
+                        count=figures.counted(len(visits.paused), "run"),
+                    )
+                )
     finally:
         link.close()
     if isinstance(outcome, SquadError):
@@ -76,9 +81,9 @@ def _drive_on(app: "Console", shell: detaching.ShellPipe, pausing: bool) -> None
     """Drives the runs on without a screen, also after a fault in the interface, which is no reason to cut a step off."""
     runs = figures.counted(len(app.link.squad.driving()), "run")
     _say(
-        f"Paused {runs}. Steps at work finish in the background."
+        tr("Paused {runs}. Steps at work finish in the background.", runs=runs)
         if pausing
-        else f"Driving {runs} in the background. Open the console again to watch."
+        else tr("Driving {runs} in the background. Open the console again to watch.", runs=runs)
     )
     for number in (signal.SIGTSTP, signal.SIGCONT):
         # Textual's handlers would bring its screen back.

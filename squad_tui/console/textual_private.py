@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
+import textual.content
 from textual._xterm_parser import XTermParser
 from textual.app import App
 from textual.binding import BindingsMap, BindingType
@@ -25,6 +26,7 @@ from textual.notifications import Notification
 from textual.scroll_view import ScrollView
 
 from squad_tui.visible import visible
+from squad_tui.wrapping import breaks
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
@@ -149,6 +151,11 @@ def dismiss_toasts(app: App[Any], which: Callable[[Notification], bool]) -> None
     """Textual's public method can only dismiss them all."""
     for toast in [*filter(which, app._notifications)]:
         app._unnotify(toast)
+
+
+def wrap_as_panes_do() -> None:
+    """Textual wraps labels and toasts with Rich's function, which takes a Chinese sentence for one word."""
+    textual.content.divide_line = breaks  # type: ignore[attr-defined]
 
 
 def replace_bindings(node: DOMNode, bindings: Iterable[BindingType]) -> None:

@@ -5,6 +5,7 @@ from contextlib import asynccontextmanager
 
 from textual._context import active_app
 
+from squad_core.locales import reader
 from squad_tui.console.app import Console
 from squad_tui.console.link import EngineLink
 from squad_tui.console.watching.coalesced import FRAME_S
@@ -72,7 +73,8 @@ def screen_text(app):
 
 
 async def sees(pilot, *texts):
-    """Waits until all of them are on the screen."""
+    """Waits until all of them are on the screen. A pair is one text in English and in Chinese."""
+    texts = [each if isinstance(each, str) else each[reader() == "zh"] for each in texts]
     try:
         await _until_screen(pilot, lambda shown: all(text in shown for text in texts))
     except TimeoutError:

@@ -85,6 +85,8 @@ SNAPSHOTS = [
     *((name, "dark") for name in OTHERS),
     ("console", "high-contrast"),
 ]
+IN_CHINESE = {}
+"""The scenes that are taken in Chinese too, each with any English that is its story's and not the product's."""
 SCENES = PANES | OTHERS | {name: Scene(play) for name, play in DIALOGS.items()}
 
 

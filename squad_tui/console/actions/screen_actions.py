@@ -9,6 +9,7 @@ from textual.screen import Screen
 
 from squad_core.api.pruning import Pruning
 from squad_core.api.reading import OpenGate
+from squad_core.locales import LANGUAGES, phrase, reader, tr
 from squad_core.model.errors import SquadError
 from squad_tui import figures
 from squad_tui.console import editor
@@ -37,12 +38,13 @@ class ScreenActions:
         tell: Toast,
         themes: ThemeSwitcher,
         choose_theme: Callable[[str], None],
+        set_language: Callable[[str], None],
         new_run: Callable[[EngineLink], Screen[str | None]] | None,
     ) -> None:
         """`new_run` makes a screen that takes the place of the new-run form."""
         self._app, self._link, self._live, self._run_actions = live.main.app, live.link, live, run_actions
         self._controls, self._tell, self._new_run_screen = live.main.controls, tell, new_run
-        self._themes, self._choose_theme = themes, choose_theme
+        self._themes, self._choose_theme, self._set_language = themes, choose_theme, set_language
         self._news = News([], [], [])
 
     def handlers(self) -> dict[str, ActionHandler]:
@@ -111,7 +113,11 @@ class ScreenActions:
         elif any(self._news):
             runs = figures.counted(sum(map(len, self._news)), "run")
             self._tell(
-                f"{runs} changed while you were away. {self._controls.keymap.shown('news')} shows how."
+                tr(
+                    "{runs} changed while you were away. {shown} shows how.",
+                    runs=runs,
+                    shown=self._controls.keymap.shown("news"),
+                )
             )
 
     def _show_news(self) -> None:
@@ -195,28 +201,41 @@ class ScreenActions:
         controls, live, listing = self._controls, self._live, self._live.listing
         run_ids = set(listing.entries)
         options = [
-            Option(each.id, f"Show {each.title}" if group == "Panes" else each.title, shown, each.id)
+            Option(each.id, title, shown, each.id)
             for group, actions in GROUPS.items()
             for each in actions
             if each.id != "palette" and controls.applies(each.id)
+            for title in [phrase("Show {title}", title=each.title) if group == "Panes" else each.title]
             for shown in [controls.keymap.shown(each.id) if controls.hinted(each.id) else ""]
         ]
         themes = {f"theme/{name}": name for name in self._themes.names}
-        options += [Option(value, f"Theme: {name}") for value, name in themes.items()]
+        options += [Option(value, phrase("Theme: {name}", name=name)) for value, name in themes.items()]
+        # In both languages, for someone who cannot read the one on screen.
+        languages = {f"language/{code}": code for code in LANGUAGES if code != reader()}
         options += [
-            Option(each.id, f"Go to: {each.title}", each.status, each.id)
+            Option(value, f"Language · 语言: {LANGUAGES[code]}", also="chinese english 中文 英文")
+            for value, code in languages.items()
+        ]
+        options += [
+            Option(
+                each.id, phrase("Go to: {title}", title=each.title), figures.status_word(each.status), each.id
+            )
             for each in map(listing.entries.__getitem__, listing.order)
         ]
 
         async def chosen(value: str | None) -> None:
             if value in themes:
                 self._choose_theme(themes[value])
+            elif value in languages:
+                self._set_language(languages[value])
             elif value in ACTIONS:
                 await controls.take(value)
             elif value in run_ids:
                 live.go_to(value)
 
-        await self._app.push_screen(Chooser("Commands", "Type an action, a theme or a run", options), chosen)
+        await self._app.push_screen(
+            Chooser(tr("Commands"), tr("Type an action, a theme or a run"), options), chosen
+        )
 
     def _copy(self) -> None:
         box = self._live.main.focused
@@ -224,26 +243,28 @@ class ScreenActions:
         if text:
             self._app.copy_to_clipboard(text)
         what = (
-            figures.counted(len(text.splitlines()), "line") if isinstance(box, PaneTabs) else "the run's id"
+            figures.counted(len(text.splitlines()), "line")
+            if isinstance(box, PaneTabs)
+            else tr("the run's id")
         )
-        self._tell(f"Copied {what}." if text else "There is nothing to copy here.")
+        self._tell(tr("Copied {what}.", what=what) if text else tr("There is nothing to copy here."))
 
     def _copy_path(self) -> None:
         if view := self._live.view:
             path = self._deliverable() or view.folder
             self._app.copy_to_clipboard(path)
-            self._tell(f"Copied {path}")
+            self._tell(tr("Copied {path}", path=path))
 
     def _edit(self) -> None:
         box = self._live.main.focused
         path = box.file_behind() if isinstance(box, PaneTabs) else self._deliverable()
         if not path:
-            self._tell("No file is shown here. The Step and Result panes have files.")
+            self._tell(tr("No file is shown here. The Step and Result panes have files."))
             return
         try:
             editor.edit(self._app, path)
         except SquadError as error:
-            self._tell(str(error), "error")
+            self._tell(error, "error")
 
     def _deliverable(self) -> str:
         view = self._live.view

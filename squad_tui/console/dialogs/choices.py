@@ -19,8 +19,8 @@ from textual.strip import Strip
 from textual.timer import Timer
 from textual.widgets import Button, Static
 
+from squad_core.locales import tr
 from squad_core.model.gate_descriptions import Say, Tone
-from squad_core.model.text import Language
 from squad_tui.console.dialogs.frame import DialogButton, KeyBar
 from squad_tui.console.widgets.text import safe
 
@@ -80,9 +80,7 @@ class Choices(VerticalGroup, can_focus=True):
     class LeftUpward(Message):
         """Up was pressed with no choice above."""
 
-    def __init__(
-        self, choices: Sequence[ChoiceRow], keys: dict[str, str], say: Say = Language.EN.say
-    ) -> None:
+    def __init__(self, choices: Sequence[ChoiceRow], keys: dict[str, str], say: Say = tr) -> None:
         super().__init__()
         self.choices = choices
         width = max(safe(each.label, one_line=True).cell_length for each in choices) + 3

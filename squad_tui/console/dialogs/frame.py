@@ -11,6 +11,7 @@ from textual.content import Content
 from textual.screen import ModalScreen
 from textual.widgets import Button, Static
 
+from squad_core.locales import reader, worded
 from squad_core.model.errors import SquadError
 from squad_core.model.text import Language
 from squad_tui.console.widgets.bar import key_hint
@@ -62,9 +63,9 @@ class Dialog(ModalScreen[Result]):
     }
     """
 
-    def __init__(self, title: str, subtitle: str = "", language: Language = Language.EN) -> None:
+    def __init__(self, title: str, subtitle: str = "", language: Language | None = None) -> None:
         super().__init__()
-        self.language = language
+        self.language = language or Language(reader())
         self.frame = VerticalGroup(id="frame")
         self.frame.border_title = safe(title, one_line=True)
         self.frame.border_subtitle = safe(subtitle, one_line=True) if subtitle else None
@@ -103,8 +104,8 @@ class Dialog(ModalScreen[Result]):
         self.body.styles.max_height = max(3, height - around - (self._foot.outer_size.height or 2))
         self.call_after_refresh(self._say_what_is_hidden)
 
-    def complain(self, problem: str) -> None:
-        self.problem.update(safe(problem))
+    def complain(self, problem: str | Exception) -> None:
+        self.problem.update(safe(worded(problem)))
         self.problem.display = bool(problem)
 
     @contextmanager
@@ -113,7 +114,7 @@ class Dialog(ModalScreen[Result]):
         try:
             yield
         except SquadError as error:
-            self.complain(f"✖ {error}")
+            self.complain(f"✖ {worded(error)}")
 
     def action_back(self) -> None:
         self.leave(cast(Result, None))
@@ -184,5 +185,5 @@ class DialogButton(Button):
     """
 
     def __init__(self, label: str, id: str, main: bool = False) -> None:
-        super().__init__(label, id=id, compact=True, classes="main" if main else "")
+        super().__init__(worded(label), id=id, compact=True, classes="main" if main else "")
         self.active_effect_duration = 0

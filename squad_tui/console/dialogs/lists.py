@@ -9,6 +9,7 @@ from textual.binding import Binding, BindingType
 from textual.content import Content
 from textual.widgets.option_list import Option
 
+from squad_core.locales import worded
 from squad_tui.console.dialogs.fields import Menu
 from squad_tui.console.dialogs.frame import Dialog
 from squad_tui.console.widgets.lines import Lines
@@ -112,7 +113,7 @@ class SectionList(Menu, Generic[T]):
             rows += [(None, Content(" "))] * bool(rows) + [(None, heading)]
             indented = (line.pad_left(2) for line in section.lines)
             rows += zip(section.items, indented, strict=True)
-            rows += [] if section.items else [(None, safe(f"  {section.when_empty}", "$text-muted"))]
+            rows += [] if section.items else [(None, safe(f"  {worded(section.when_empty)}", "$text-muted"))]
         was, self._items = self.highlighted or 0, [item for item, _ in rows]
         self.set_options([Option(line, disabled=item is None) for item, line in rows])
         places = [at for at, item in enumerate(self._items) if item is not None]

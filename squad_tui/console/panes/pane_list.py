@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from pkgutil import resolve_name
 
+from squad_core.locales import phrase
 from squad_tui.console.panes.interface import Pane
 
 
@@ -60,49 +61,63 @@ class PaneRow:
 
 GRAPH = PaneRow(
     "2",
-    "Graph",
+    phrase("Graph"),
     Area.TOP,
-    "One row a step. Lanes show what needs what. A solid bar is work, and a dotted one a wait for a person.",
+    phrase(
+        "One row a step. Lanes show what needs what. A solid bar is work, and a dotted one a wait for a person."
+    ),
 )
 STEP = PaneRow(
     "4",
-    "Step",
+    phrase("Step"),
     Area.DETAIL,
-    "The selected step: its output as it is written, the brief that it was given, its log, files and diff.",
-    pages=("Output", "Brief", "Log", "Files", "Diff"),
-    hints=(("attempt.earlier", "earlier attempt"), ("attempt.later", "later attempt"), ("pane.copy", "copy")),
+    phrase(
+        "The selected step: its output as it is written, the brief that it was given, its log, files and diff."
+    ),
+    pages=(phrase("Output"), phrase("Brief"), phrase("Log"), phrase("Files"), phrase("Diff")),
+    hints=(
+        ("attempt.earlier", phrase("earlier attempt")),
+        ("attempt.later", phrase("later attempt")),
+        ("pane.copy", phrase("copy")),
+    ),
 )
 RESULT = PaneRow(
     "5",
-    "Result",
+    phrase("Result"),
     Area.OUTCOME,
-    "How the run ended, its checks, and the deliverable. Enter opens that, to see its sources or comment on it.",
-    pages=("Deliverable", "Diff"),
+    phrase(
+        "How the run ended, its checks, and the deliverable. Enter opens that, to see its sources or comment on it."
+    ),
+    pages=(phrase("Deliverable"), phrase("Diff")),
     hints=(
-        ("run.retry", "retry"),
-        ("run.review", "review"),
-        ("run.read", "open"),
-        ("run.apply", "apply"),
-        ("run.export", "export"),
-        ("findings.fix", "fix"),
-        ("run.revise", "revise"),
-        ("pane.copy", "copy"),
+        ("run.retry", phrase("retry")),
+        ("run.review", phrase("review")),
+        ("run.read", phrase("open")),
+        ("run.apply", phrase("apply")),
+        ("run.export", phrase("export")),
+        ("findings.fix", phrase("fix")),
+        ("run.revise", phrase("revise")),
+        ("pane.copy", phrase("copy")),
     ),
 )
 BLACKBOARD = PaneRow(
     "3",
-    "Blackboard",
+    phrase("Blackboard"),
     Area.BOARDS,
-    "What the squad knows: facts (✔ once verified), gaps, assumptions, and fields with their history.",
-    hints=(("run.set_field", "set a field"),),
+    phrase(
+        "What the squad knows: facts (✔ once verified), gaps, assumptions, and fields with their history."
+    ),
+    hints=(("run.set_field", phrase("set a field")),),
 )
 FINDINGS = PaneRow(
     TOPOLOGY_KEY,
-    "Findings",
+    phrase("Findings"),
     Area.BOARDS,
-    "Each finding of a review with its code and its verifier's verdict. A fix takes the marked ones, or all confirmed.",
-    topologies=("review",),
-    hints=(("findings.mark", "mark"), ("findings.fix", "fix")),
+    phrase(
+        "Each finding of a review with its code and its verifier's verdict. A fix takes the marked ones, or all confirmed."
+    ),
+    topologies=(phrase("review"),),
+    hints=(("findings.mark", phrase("mark")), ("findings.fix", phrase("fix"))),
 )
 
 
@@ -117,32 +132,44 @@ PANES = (
     RESULT,
     _of_topology(
         "leader",
-        "Ledger",
-        "The leader's plan and each turn: who was given what, and whether it made progress.",
+        phrase("Ledger"),
+        phrase("The leader's plan and each turn: who was given what, and whether it made progress."),
     ),
     _of_topology(
         "group_chat",
-        "Chat",
-        "The group chat as it is spoken, with the moderator's picks. Enter lets you speak.",
+        phrase("Chat"),
+        phrase("The group chat as it is spoken, with the moderator's picks. Enter lets you speak."),
     ),
     FINDINGS,
-    _of_topology("task_board", "Board", "The cards of a task board by state, with their leases."),
+    _of_topology(
+        "task_board", phrase("Board"), phrase("The cards of a task board by state, with their leases.")
+    ),
     PaneRow(
         "7",
-        "Quality",
+        phrase("Quality"),
         Area.CHECKS,
-        "Each round of checks, critics' scores and reflections. Pick a row to see that step's log.",
-        pages=("Checks", "Attempts"),
+        phrase("Each round of checks, critics' scores and reflections. Pick a row to see that step's log."),
+        pages=(phrase("Checks"), phrase("Attempts")),
     ),
-    PaneRow("8", "Usage", Area.METERS, "Tokens and cost by role, model and step. A ? is unknown, not zero."),
-    PaneRow("9", "Events", Area.OUTCOME, "The run's feed, with secrets removed. A search filters it."),
+    PaneRow(
+        "8",
+        phrase("Usage"),
+        Area.METERS,
+        phrase("Tokens and cost by role, model and step. A ? is unknown, not zero."),
+    ),
+    PaneRow(
+        "9",
+        phrase("Events"),
+        Area.OUTCOME,
+        phrase("The run's feed, with secrets removed. A search filters it."),
+    ),
     PaneRow(
         "0",
-        "Mail",
+        phrase("Mail"),
         Area.BOARDS,
-        "Mail and steering, and the step whose brief each entered.",
+        phrase("Mail and steering, and the step whose brief each entered."),
         topologies=("mailbox",),
-        hints=(("run.mail", "mail a role"),),
+        hints=(("run.mail", phrase("mail a role")),),
     ),
 )
 EVENTS = PANES[-2]

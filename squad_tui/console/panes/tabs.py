@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, ClassVar
 
+from rich.cells import cell_len
 from textual import events
 from textual.binding import Binding, BindingType
 from textual.content import Content
 from textual.message import Message
 
+from squad_core.locales import phrase, worded
 from squad_tui.console.link import EngineLink, start_worker
 from squad_tui.console.panes.interface import Absent, Pane, RunView
 from squad_tui.console.panes.pane_list import PaneRow
@@ -28,9 +30,9 @@ class PaneTabs(Lines):
     """A bordered box that holds panes as tabs, and draws the one in front."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("l,right", "turn(1)", "the next tab", show=False, id="page.next"),
-        Binding("h,left", "turn(-1)", "the tab before", show=False, id="page.previous"),
-        Binding("enter", "speak", "speak in a chat", show=False, id="chat.speak"),
+        Binding("l,right", "turn(1)", phrase("the next tab"), show=False, id="page.next"),
+        Binding("h,left", "turn(-1)", phrase("the tab before"), show=False, id="page.previous"),
+        Binding("enter", "speak", phrase("speak in a chat"), show=False, id="chat.speak"),
     ]
 
     class Shown(Message):
@@ -65,6 +67,11 @@ class PaneTabs(Lines):
         if row is not self.front:
             self.search = None
         self.front = row
+        self._redraw()
+
+    def reword(self) -> None:
+        """Drops the panes, and with them the lines that they keep."""
+        self._panes = {}
         self._redraw()
 
     def show_run(self, view: RunView | Absent) -> None:
@@ -209,7 +216,7 @@ class PaneTabs(Lines):
         if not row.pages:
             return sheet
         pages = Content(TAB_GAP).join(
-            Content.styled(name, "bold underline $primary" if index == view.page else "$text-muted")
+            Content.styled(worded(name), "bold underline $primary" if index == view.page else "$text-muted")
             for index, name in enumerate(row.pages)
         )
         return replace(sheet, head=(pages, *sheet.head))
@@ -236,7 +243,7 @@ class PaneTabs(Lines):
         """As many from the first as fit in the border. The front one always stays."""
         tabs, more = self._suited(), 0
         while len(tabs) > 1:
-            needed = sum(len(self._tab(row)) + len(TAB_GAP) for row in tabs) - len(TAB_GAP)
+            needed = sum(self._tab(row).cell_length + len(TAB_GAP) for row in tabs) - len(TAB_GAP)
             if needed + more <= self._title_room:
                 break
             tabs.remove(next(row for row in reversed(tabs) if row is not self.front))
@@ -249,13 +256,14 @@ class PaneTabs(Lines):
 
 def tab(key: str, title: str, front: bool = True) -> Content:
     return Content.assemble(
-        (f"{key} " if key else "", "$text-faint"), (title, "bold $foreground" if front else "$text-muted")
+        (f"{key} " if key else "", "$text-faint"),
+        (worded(title), "bold $foreground" if front else "$text-muted"),
     )
 
 
 def _hit(labels: Sequence[str], x: int) -> int | None:
     for index, label in enumerate(labels):
-        if 0 <= x < len(label):
+        if 0 <= x < (size := cell_len(worded(label))):
             return index
-        x -= len(label) + len(TAB_GAP)
+        x -= size + len(TAB_GAP)
     return None

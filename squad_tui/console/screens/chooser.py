@@ -10,6 +10,7 @@ from textual.binding import Binding, BindingType
 from textual.content import Content
 
 from squad_core.api.project_names import project_name
+from squad_core.locales import LANGUAGES, Phrase, tr, worded
 from squad_tui.console.dialogs.fields import Line
 from squad_tui.console.dialogs.frame import KeyBar
 from squad_tui.console.dialogs.lists import ListDialog
@@ -21,6 +22,7 @@ from squad_tui.figures import counted
 class Option(NamedTuple):
     value: str
     text: str
+    """A phrase is found by its words in any language."""
     note: str = ""
     also: str = ""
     """More words that find it."""
@@ -39,7 +41,7 @@ class Chooser(ListDialog[str]):
     def __init__(self, title: str, hint: str, options: Sequence[Option]) -> None:
         super().__init__(title)
         self._options = options
-        self._box = Line("words", hint)
+        self._box = Line("words", worded(hint))
         self._words: list[str] = []
         # The box keeps the keyboard, and the list is drawn as if it had it too.
         self.rows.can_focus, self.rows.has_focus = False, True
@@ -48,7 +50,7 @@ class Chooser(ListDialog[str]):
         yield from (self._box, self.rows)
 
     def compose_foot(self) -> ComposeResult:
-        yield KeyBar({"↓↑": "move", "enter": "choose", "esc": "close"})
+        yield KeyBar({"↓↑": tr("move"), "enter": tr("choose"), "esc": tr("close")})
 
     def on_input_changed(self) -> None:
         self.redraw()
@@ -61,14 +63,14 @@ class Chooser(ListDialog[str]):
             self._words, self.current = words, None
         found = [each for each in self._options if _holds(each, words)]
         if not found:
-            return notice("Nothing matches", "Only what applies now is listed.", width)
+            return notice(tr("Nothing matches"), tr("Only what applies now is listed."), width)
         if words:
-            found.sort(key=lambda each: not each.text.casefold().startswith(words[0]))
+            found.sort(key=lambda each: not worded(each.text).casefold().startswith(words[0]))
 
         def line(index: int) -> Content:
             option = found[index]
-            note = safe(f"{option.note} ", "$accent", one_line=True)
-            return spread(safe(f" {option.text}", one_line=True), note, width)
+            note = safe(f"{worded(option.note)} ", "$accent", one_line=True)
+            return spread(safe(f" {worded(option.text)}", one_line=True), note, width)
 
         return Sheet(Drawn(len(found), line), keys=[each.value for each in found], topic=tuple(words))
 
@@ -77,17 +79,18 @@ class Chooser(ListDialog[str]):
 
 
 def _holds(option: Option, words: list[str]) -> bool:
-    text = f"{option.text} {option.also}".casefold()
+    names = map(option.text.said_in, LANGUAGES) if isinstance(option.text, Phrase) else [option.text]
+    text = " ".join([*names, option.also]).casefold()
     return all(word in text for word in words)
 
 
 def project_chooser(paths: Iterable[str], noun: str) -> Chooser:
     """Picks a project's path, or "" for all. `paths` has one for each run or gate, which is what `noun` calls them."""
     counts = Counter(paths)
-    options = [Option("", "All projects", counted(counts.total(), noun))]
+    options = [Option("", tr("All projects"), counted(counts.total(), noun))]
     options += [
         Option(path, f"{project_name(path)}  {os.path.dirname(path)}", counted(count, noun))
         for path, count in counts.items()
         if path
     ]
-    return Chooser("Project", "Type a project", options)
+    return Chooser(tr("Project"), tr("Type a project"), options)

@@ -3,19 +3,23 @@
 from collections.abc import Iterable
 from typing import ClassVar
 
+from rich.cells import cell_len
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 from textual.content import Content
 from textual.widgets import Static
 
+from squad_core.locales import phrase, tr, worded
 from squad_tui.console.dialogs.frame import Dialog, KeyBar
 from squad_tui.console.keys import GROUPS, MOVES, Controls
 from squad_tui.console.panes import formatting
 from squad_tui.console.widgets.symbols import MUTED, RUNS
-from squad_tui.console.widgets.text import safe
+from squad_tui.console.widgets.text import fit, safe
+from squad_tui.figures import status_word
 
-_MOVING = "Moving"
+_MOVING = phrase("Moving")
+_HEADINGS: dict[str, str] = {each: each for each in (*GROUPS, _MOVING)}
 _WIDE = (("Runs", "Results"), ("History", "View"), ("Panes",), ("Console", _MOVING))
 _NARROW = (("Runs", "History", "Panes"), ("Console", "View", "Results", _MOVING))
 _WIDE_FROM = 116
@@ -36,7 +40,7 @@ class Help(Dialog[None]):
     """
 
     def __init__(self, pane: str, about: str, controls: Controls) -> None:
-        super().__init__(f"Help · {pane}")
+        super().__init__(phrase("Help · {pane}", pane=pane))
         self._about, self._controls = about, controls
 
     def compose_body(self) -> ComposeResult:
@@ -45,28 +49,30 @@ class Help(Dialog[None]):
             for groups in _WIDE if self.app.size.width >= _WIDE_FROM else _NARROW:
                 yield self._column(groups)
         glyphs = {str(status): symbol for status, symbol in (*formatting.STEPS.items(), *RUNS.items())}
-        yield Static(Content("  ").join(symbol.mark() + f"\xa0{name}" for name, symbol in glyphs.items()))
+        yield Static(
+            Content("  ").join(symbol.mark() + f"\xa0{status_word(name)}" for name, symbol in glyphs.items())
+        )
 
     def compose_foot(self) -> ComposeResult:
-        yield KeyBar({"↓↑": "scroll", "esc": "close"})
+        yield KeyBar({"↓↑": tr("scroll"), "esc": tr("close")})
 
     def action_scroll(self, by: int) -> None:
         self.body.scroll_relative(y=by, animate=False)
 
     def _column(self, groups: Iterable[str]) -> Static:
         keys = {group: self._keys(group) for group in groups}
-        size = max((len(key) for rows in keys.values() for key, _ in rows), default=0) + 2
+        size = max((cell_len(key) for rows in keys.values() for key, _ in rows), default=0) + 2
         lines: list[Content] = []
         for group, rows in keys.items():
-            lines += [Content(), Content.styled(group, "bold")]
+            lines += [Content(), safe(_HEADINGS[group], "bold")]
             for key, does in rows:
-                lines.append(Content.assemble((key.ljust(size), "bold $accent"), (does, MUTED)))
+                lines.append(Content.assemble(fit(safe(key, "bold $accent"), size), safe(does, MUTED)))
         return Static(Content("\n").join(lines[1:]))
 
     def _keys(self, group: str) -> list[tuple[str, str]]:
         controls = self._controls
         if group == _MOVING:
-            titles = {id: each.description.capitalize() for id, each in MOVES.items()}
+            titles = {id: worded(each.description).capitalize() for id, each in MOVES.items()}
         else:
             titles = {each.id: each.title for each in GROUPS[group] if controls.offered(each.id)}
         return [(key, title) for id, title in titles.items() if (key := controls.keymap.shown(id))]

@@ -12,6 +12,7 @@ from textual.content import Content
 from textual.screen import Screen
 from textual.widget import Widget
 
+from squad_core.locales import phrase, tr
 from squad_tui.console.keys import ACTIONS, ALWAYS_HINTED, ActionHandler, Controls, Keymap
 from squad_tui.console.link import EngineLink
 from squad_tui.console.panes import pane_list
@@ -25,7 +26,9 @@ from squad_tui.console.widgets.bar import Bar, BarPart
 from squad_tui.console.widgets.lines import Lines
 
 _BRAND = BarPart(Content.styled("agent-squad", "bold $primary"))
-_RUNS_ABOUT = "Every run: first those that need you, then those at work, then the newest. Orders go to all that are marked."
+_RUNS_ABOUT = phrase(
+    "Every run: first those that need you, then those at work, then the newest. Orders go to all that are marked."
+)
 
 
 class RunsOnScreen(Protocol):
@@ -147,8 +150,19 @@ class MainScreen(Screen[None]):
             selected = self.picked_early or self._named or listing.order[0]
             self.show_runs(RunList(listing, self._link.clock(), self.runs.columns), selected)
         else:
-            self.runs.entitle(tab("1", "Runs"))
+            self.runs.entitle(tab("1", tr("Runs")))
         self._hint_keys()
+
+    async def reword(self) -> None:
+        """Draws everything again, in the reader's language as it now is."""
+        for box in self.pane_tabs.values():
+            box.reword()
+        if self._welcome:
+            await self.welcome(False)
+            await self.welcome(True)
+        if self.live:
+            self.live.heard(set())
+        self.repaint()
 
     def catch_up(self) -> None:
         """Repaints if a second has passed. No timer runs while idle, so a key is when the ages of runs move on."""
@@ -163,7 +177,7 @@ class MainScreen(Screen[None]):
     def show_runs(self, runs: RunList, selected: str) -> None:
         self._painted_at = time.monotonic()
         self.runs.show(sheet := runs.sheet(self.tabular), selected)
-        self.runs.entitle(tab(self.controls.keymap.shown("pane.runs"), "Runs"), sheet.note)
+        self.runs.entitle(tab(self.controls.keymap.shown("pane.runs"), tr("Runs")), sheet.note)
 
     def announce(
         self, counts: Sequence[BarPart], spent: Sequence[BarPart], said: Content, past: bool
@@ -269,7 +283,7 @@ class MainScreen(Screen[None]):
         from squad_tui.console.screens.help import Help
 
         row = self.focused.front if isinstance(self.focused, PaneTabs) else None
-        title, about = (row.title, row.about) if row else ("Runs", _RUNS_ABOUT)
+        title, about = (row.title, row.about) if row else (tr("Runs"), _RUNS_ABOUT)
         self.app.push_screen(Help(title, about, self.controls))
 
     def _go(self, view: Lines) -> None:

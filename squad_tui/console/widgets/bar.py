@@ -8,6 +8,7 @@ from textual.content import Content
 from textual.strip import Strip
 from textual.widget import Widget
 
+from squad_core.locales import worded
 from squad_tui.console.widgets.text import spread, strip_of
 
 GAP = "   "
@@ -61,4 +62,4 @@ def _joined(parts: Sequence[BarPart]) -> Content:
 
 
 def key_hint(key: str, does: str, action: str = "") -> BarPart:
-    return BarPart(Content.assemble((key, "bold $accent"), (f" {does}", "$text-muted")), action)
+    return BarPart(Content.assemble((key, "bold $accent"), (f" {worded(does)}", "$text-muted")), action)

@@ -12,6 +12,7 @@ from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
+from squad_core.locales import phrase, tr
 from squad_tui.console.textual_private import set_virtual_size
 from squad_tui.console.widgets.pane_content import BLANK, Flow, Sheet, failure_notice
 from squad_tui.console.widgets.search import Hit, Search
@@ -41,15 +42,15 @@ class Lines(ScrollView, can_focus=True, inherit_bindings=False):
     }
     """
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("j,down", "move(1)", "down", show=False, id="move.down"),
-        Binding("k,up", "move(-1)", "up", show=False, id="move.up"),
-        Binding("pagedown,ctrl+d", "leap(1)", "a page down", show=False, id="move.page_down"),
-        Binding("pageup,ctrl+u", "leap(-1)", "a page up", show=False, id="move.page_up"),
-        Binding("g,home", "edge(-1)", "the top", show=False, id="move.top"),
-        Binding("G,end", "edge(1)", "the end, and follow", show=False, id="move.end"),
-        Binding("n", "match(1)", "the next match", show=False, id="search.next"),
-        Binding("N", "match(-1)", "the match before", show=False, id="search.previous"),
-        Binding("escape", "end_search", "end the search", show=False, id="search.end"),
+        Binding("j,down", "move(1)", phrase("down"), show=False, id="move.down"),
+        Binding("k,up", "move(-1)", phrase("up"), show=False, id="move.up"),
+        Binding("pagedown,ctrl+d", "leap(1)", phrase("a page down"), show=False, id="move.page_down"),
+        Binding("pageup,ctrl+u", "leap(-1)", phrase("a page up"), show=False, id="move.page_up"),
+        Binding("g,home", "edge(-1)", phrase("the top"), show=False, id="move.top"),
+        Binding("G,end", "edge(1)", phrase("the end, and follow"), show=False, id="move.end"),
+        Binding("n", "match(1)", phrase("the next match"), show=False, id="search.next"),
+        Binding("N", "match(-1)", phrase("the match before"), show=False, id="search.previous"),
+        Binding("escape", "end_search", phrase("end the search"), show=False, id="search.end"),
     ]
 
     class Resized(Message):
@@ -266,10 +267,12 @@ class Lines(ScrollView, can_focus=True, inherit_bindings=False):
 
     def _say_if_behind(self) -> None:
         key, behind = self.remapped.get, self.sheet.follows and not self._following
-        said = Content(f"↓ {key('move.end', 'End')} follows the output" * behind)
+        said = Content(tr("↓ {key} follows the output", key=key("move.end", "End")) * behind)
         if self.search:
-            keys = f"{key('search.next', 'n')} next · {key('search.previous', 'N')} back"
-            said = safe(f"/{self.search.query} · {'no match' if self._missed else keys}", one_line=True)
+            keys = tr(
+                "{key} next · {key2} back", key=key("search.next", "n"), key2=key("search.previous", "N")
+            )
+            said = safe(f"/{self.search.query} · {tr('no match') if self._missed else keys}", one_line=True)
         if said.plain != self._said.plain:
             self._said = said
             self.border_subtitle = said or ""

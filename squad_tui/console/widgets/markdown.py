@@ -11,6 +11,7 @@ from urllib.parse import unquote
 from markdown_it.tree import SyntaxTreeNode as Node
 from textual.content import Content
 
+from squad_core.locales import tr
 from squad_core.model.citations import Citations
 from squad_core.model.markdown import alignments, tree
 from squad_core.model.text import first_line
@@ -167,7 +168,7 @@ class _Layout:
                 path = visible(unquote(str(node.attrs["src"])), one_line=True)
                 title = node.content and f"{node.content} · "
                 return Content.assemble(
-                    ("▣ Picture: ", "$accent"), (title, "italic"), (first_line(path, 200), MUTED)
+                    (tr("▣ Picture: "), "$accent"), (title, "italic"), (first_line(path, 200), MUTED)
                 )
         content = BLANK.join(map(self._inline, node.children))
         return content.stylize_before(_INLINE[node.type]) if node.type in _INLINE else content

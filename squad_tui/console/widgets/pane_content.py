@@ -8,6 +8,7 @@ from itertools import accumulate
 
 from textual.content import Content
 
+from squad_core.locales import tr
 from squad_tui.console.widgets.text import safe, wrap
 
 _LINES_AT_ONCE = 180
@@ -150,5 +151,7 @@ def notice(
 
 def failure_notice(error: Exception, width: int) -> Sheet:
     logging.getLogger("squad_tui").error("A pane could not be drawn.", exc_info=error)
-    about = f"{type(error).__name__}: {error}. See errors.log in the data directory."
-    return notice("This pane could not be drawn", about, width, "$error")
+    about = tr(
+        "{name}: {error}. See errors.log in the data directory.", name=type(error).__name__, error=error
+    )
+    return notice(tr("This pane could not be drawn"), about, width, "$error")

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from textual.content import Content
 
+from squad_core.locales import worded
 from squad_tui.console.widgets.text import safe
 
 MUTED, FAINT, RULE = "$text-muted", "$text-faint", "$border-blurred"
@@ -18,7 +19,7 @@ class Symbol(NamedTuple):
     style: str
 
     def mark(self, text: str = "") -> Content:
-        return safe(f"{self.glyph} {text}" if text else self.glyph, self.style, one_line=True)
+        return safe(f"{self.glyph} {worded(text)}" if text else self.glyph, self.style, one_line=True)
 
 
 WORKING, ASKING, PAUSED = Symbol("●", "$running"), Symbol("▲", "$warning"), Symbol("‖", "$accent")

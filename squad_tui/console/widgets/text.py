@@ -1,9 +1,8 @@
 """Makes outside text safe to show, and fits, wraps and paints content by terminal cells."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-from rich.cells import cell_len, chop_cells
+from rich.cells import cell_len
 from rich.segment import Segment
 from textual.color import ColorParseError
 from textual.content import Content
@@ -13,11 +12,9 @@ from textual.strip import Strip
 from textual.style import Style
 from textual.widget import Widget
 
+from squad_core.locales import worded
 from squad_tui.visible import visible
-
-_HAN = "\u2e80-\u9fff\uf900-\ufaff\uff00-\uffef"
-_WORD = re.compile(f"(?:[（《「“]*(?:[{_HAN}]|[^ {_HAN}]+)[，。、；：！？）》」”]*) *| +")
-"""A line may break between Chinese characters, but not on the inner side of their punctuation."""
+from squad_tui.wrapping import breaks
 
 
 def fit(content: Content, width: int, right: bool = False) -> Content:
@@ -47,7 +44,7 @@ def wrap(content: Content, width: int) -> list[Content]:
     lines: list[Content] = []
     for paragraph in content.split(allow_blank=True):
         fits = paragraph.cell_length <= width
-        lines += [paragraph] if fits else paragraph.divide(list(_breaks(paragraph.plain, width)))
+        lines += [paragraph] if fits else paragraph.divide(breaks(paragraph.plain, width))
     return lines
 
 
@@ -55,22 +52,6 @@ def hang(lead: Content, body: Content, width: int) -> list[Content]:
     """`body` wrapped beside `lead`. Its other lines begin with as many spaces."""
     under, lines = Content(" " * lead.cell_length), wrap(body, width - lead.cell_length)
     return [(under if index else lead) + line for index, line in enumerate(lines)]
-
-
-def _breaks(text: str, width: int) -> Iterator[int]:
-    used = 0
-    for found in _WORD.finditer(text):
-        word, at = found[0].rstrip(" "), found.start()
-        size = cell_len(word)
-        if used and used + size > width:
-            yield at
-            used = 0
-        if size > width:
-            *whole, last = chop_cells(word, width)
-            for piece in whole:
-                yield (at := at + len(piece))
-            size = cell_len(last)
-        used += size + len(found[0]) - len(word)
 
 
 def strip_of(widget: Widget, line: Content, width: int, style: str = "") -> Strip:
@@ -94,6 +75,9 @@ def takes_text(widget: Widget | None) -> bool:
 
 
 def safe(text: str, style: str = "", one_line: bool = False) -> Content:
-    """All text from models, tools, files and users goes through this, in titles and toasts too."""
-    shown = visible(text, one_line)
+    """All text from models, tools, files and users goes through this, in titles and toasts too.
+
+    A phrase comes out in the reader's language.
+    """
+    shown = visible(worded(text), one_line)
     return Content.styled(shown, style) if style else Content(shown)

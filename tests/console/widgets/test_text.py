@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 from rich.cells import cell_len
 from textual.content import Content
 
+from squad_tui.console.textual_private import wrap_as_panes_do
 from squad_tui.console.widgets.markdown import markdown
 from squad_tui.console.widgets.symbols import DOT, dotted
 from squad_tui.console.widgets.text import fit, wrap
@@ -27,8 +28,22 @@ def test_fitting_gives_exactly_the_width(text, width):
     assert cell_len(fit(Content(text), width).plain) == width
 
 
-def test_chinese_breaks_between_characters_but_not_before_punctuation():
-    assert plain(wrap(Content("看 API 文档，再写。"), 11)) == ["看 API 文", "档，再写。"]
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["看 API 文", "档，再写。"],
+        ["请先读一下", "README再写"],
+        ["请先读一下", "【附录】"],
+        ["先读一下a", "“附录”"],
+        ["请先读附", "录……再写"],
+        ["请先读附", "录?!好"],
+    ],
+)
+def test_chinese_breaks_between_characters_but_not_inside_a_word_or_its_punctuation(lines):
+    text = Content("".join(lines))
+    assert plain(wrap(text, 11)) == lines
+    wrap_as_panes_do()
+    assert plain(text.wrap(11)) == lines, "A dialog's or a toast's text wraps as a pane's does."
 
 
 @pytest.mark.parametrize("text", ["List<T> <b>x</b>", "&#27;[2J &amp;", "[a](http://b.test)", "[e]: f"])

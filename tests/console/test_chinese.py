@@ -1,0 +1,51 @@
+"""The console in Chinese: how it looks, that none of its English is left, and switching the language."""
+
+from functools import partial
+
+import pytest
+
+from squad_core.locales import reader
+from tests.console import stories
+from tests.console.chinese import english_on, in_chinese
+from tests.console.harness import console, opened, screen_text, sees, shows
+from tests.console.scenes import IN_CHINESE, SCENES, play
+from tests.runs import until
+
+
+@pytest.mark.parametrize("name", IN_CHINESE)
+def test_scene(snap_compare, data, name):
+    scene = in_chinese(partial(play, name), IN_CHINESE[name])
+    app = console(data, theme="dark")
+    try:
+        assert snap_compare(app, terminal_size=SCENES[name].size, run_before=scene)
+    finally:
+        app.link.close()
+
+
+def test_only_the_products_own_english_is_found():
+    assert english_on("│ Competitor prices  Nothing matches  esc 关闭 out/a.md") == ["Nothing matches"]
+
+
+async def test_the_palette_switches_the_language_at_once_and_saves_it(data):
+    async with opened(data) as pilot:
+        crew = await pilot.app.link.call(stories.study_midway)
+        await shows(pilot, crew.run_id)
+        await pilot.press("colon", *"chinese", "enter")
+        await sees(pilot, "? 帮助")
+        await until(lambda: (data / "config.toml").exists())
+        assert 'language = "zh"' in (data / "config.toml").read_text()
+        for name in "下一个主题", "next theme":
+            await pilot.press("colon", *name)
+            await sees(pilot, " 下一个主题 ")
+            assert "帮助  " not in screen_text(pilot.app).rpartition("╰")[0]
+            await pilot.press("escape")
+        await pilot.press("colon", *"english", "enter")
+        await sees(pilot, "? help")
+
+
+async def test_a_console_that_only_watches_switches_the_language_and_saves_nothing(data, crew):
+    async with opened(data, read_only=True) as pilot:
+        pilot.app.set_language("zh")
+        await sees(pilot, "? 帮助")
+    assert reader() == "zh"
+    assert not (data / "config.toml").exists()
