@@ -60,7 +60,7 @@ class ActionHandler(NamedTuple):
 
 
 _CHANGES, _MAKES = Effect.CHANGES, Effect.MAKES
-GROUPS = {
+GROUPS: dict[str, tuple[KeyAction, ...]] = {
     phrase("Runs"): (
         KeyAction("run.new", "n", phrase("Start a run"), phrase("new"), _MAKES),
         KeyAction("gate.answer", "a", phrase("Answer a gate"), phrase("answer"), _CHANGES),
@@ -206,7 +206,7 @@ class Keymap:
         return next(map(format_key, self.keys(id)), "").replace("⏎", "enter")
 
     def _clash(self) -> tuple[str, str, str] | None:
-        users = defaultdict(list, {key: [use] for key, use in _FIXED.items()})
+        users = defaultdict[str, list[str]](list, {key: [use] for key, use in _FIXED.items()})
         for id in _DEFAULTS:
             for key in self.keys(id):
                 users[key].append(id)

@@ -9,7 +9,15 @@ from squad_core.locales import set_reader
 from tests.console.harness import screen_text
 from tests.test_locales import CHINESE
 
-_STORIES = ("stories", "squads", "crew", "cited_report", "reviewed_change", "dialogs/scenes", "../repositories")
+_STORIES = (
+    "stories",
+    "squads",
+    "crew",
+    "cited_report",
+    "reviewed_change",
+    "dialogs/scenes",
+    "../repositories",
+)
 _WORDS = re.compile(r"(?<![\w./$@-])[A-Za-z]{2,}(?: [A-Za-z]+)*(?![\w/@]|\.\w)", re.ASCII)
 _NAMES = "agent-squad ctrl shift enter esc escape tab space PgDn PgUp pgdn pgup End KB kB MB"
 """Keys and units are the same in both languages."""
