@@ -71,8 +71,8 @@ def test_every_entry_of_the_catalogue_is_used():
 
 def test_a_gate_description_says_only_what_these_tests_can_see():
     nodes = [node for path in CORE.glob("model/gate*.py") for node in nodes_of(path)]
-    unseen = [ast.unparse(node) for node in nodes if calls(node, "say") and not any(messages(node))]
-    assert unseen == ["say(each.kind)"]
+    unseen = [ast.unparse(node) for node in nodes if calls(node, "tr") and not any(messages(node))]
+    assert sorted(unseen) == ["tr(each.kind)", "tr(self.label.capitalize())"]
 
 
 def test_a_value_is_not_read_as_a_template():

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from squad_core import Squad
+from squad_core.locales import tr, worded
 from squad_core.model.errors import Forbidden, InvalidInput, Refused
 from squad_core.model.gates import Gate
 from squad_tui.cli.gates import print_gate, read_decision
@@ -28,7 +29,9 @@ class Asker:
         """Drops a gate that has closed meanwhile, and shows the next."""
         if self.gate and self.gate.id not in open_gates:
             self._out.end_prompt(entered=False)
-            self._out.line(Styled(f"Gate {self.gate.id} no longer waits for you here.", Style.NOTICE))
+            self._out.line(
+                Styled(tr("Gate {id} no longer waits for you here.", id=self.gate.id), Style.NOTICE)
+            )
             self.gate = None
         if not self.gate and open_gates and not self.ended:
             self.gate = next(iter(open_gates.values()))
@@ -52,7 +55,7 @@ class Asker:
             decision = read_decision(gate, line)
             await self._squad.respond(run_id, gate.id, choice=decision.choice, answer=decision.answer)
         except (InvalidInput, Forbidden, Refused) as error:
-            self._out.line(Styled(str(error), Style.BAD))
+            self._out.line(Styled(worded(error), Style.BAD))
             self._misses += 1
             if self._misses >= _PATIENCE and not self.lines.terminal:
                 self.give_up()

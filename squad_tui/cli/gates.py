@@ -6,7 +6,10 @@ import time
 from collections.abc import Sequence
 from typing import assert_never
 
+from rich.cells import cell_len, set_cell_size
+
 from squad_core.api.operator_input import read_plan
+from squad_core.locales import phrase, tr
 from squad_core.model import gate_descriptions as d
 from squad_core.model.errors import InvalidInput
 from squad_core.model.gate_terms import FOLLOWED_BY_TEXT, Choice, GateKind
@@ -23,23 +26,26 @@ _SHOWN_APART = {"id", "role", "task", "title", "needs", "requires_approval", "hi
 def print_gate(out: Printer, gate: Gate, run_folder: str = "") -> None:
     terms = gate.terms()
     out.line()
-    where = f" at step {gate.step}" if gate.step else ""
-    out.line(Styled(f"Gate {gate.id}: {gate.kind.label}{where}", Style.NOTICE))
+    heading = tr("Gate {id}: {kind}", id=gate.id, kind=(kind := gate.kind.heading.lower()))
+    if gate.step:
+        heading = tr("Gate {id}: {kind} at step {step}", id=gate.id, kind=kind, step=gate.step)
+    out.line(Styled(heading, Style.NOTICE))
     out.block(terms.question, 2, Style.STRONG)
     out.line()
     _print_blocks(out, gate.describe(d.RunFacts(folder=run_folder)), 2)
     if terms.expires:
-        out.field("Expires", time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(terms.expires)))
+        out.field(tr("Expires"), time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(terms.expires)))
     out.line()
-    out.line(Styled("Choices", Style.NOTICE))
+    out.line(Styled(tr("Choices"), Style.NOTICE))
     options = {offer.choice: offer.meaning for offer in terms.offers}
     if terms.answer:
-        options["(text)"] = "anything else is your answer"
+        options[tr("(text)")] = tr("anything else is your answer")
     if gate.kind is GateKind.SPEC_REVIEW:
-        options[Choice.EDIT] += ': edit @FILE, or edit {"steps": […]}'
-    width = max(map(len, options)) + 2
+        ways = {"file": "edit @FILE", "json": 'edit {"steps": […]}'}
+        options[Choice.EDIT] = tr("{meaning}: {file}, or {json}", meaning=options[Choice.EDIT], **ways)
+    width = max(map(cell_len, options)) + 2
     for choice, meaning in options.items():
-        out.line("  ", strong(choice.ljust(width)), meaning)
+        out.line("  ", strong(set_cell_size(choice, width)), meaning)
 
 
 def read_decision(gate: Gate, line: str) -> Decision:
@@ -49,15 +55,24 @@ def read_decision(gate: Gate, line: str) -> Decision:
         return Decision(choice=choice)
     if line and gate.takes_answer:
         return Decision(answer=line)
-    hint = f"Type one of: {', '.join(gate.choices)}"
+    choices = ", ".join(gate.choices)
     first, *note = re.split(r"\s*[:：]\s*|\s+", line, maxsplit=1)
     if choice := _choice(gate, first):
         own_options = gate.context.options if isinstance(gate.context, QuestionRequest) else ()
         if choice not in FOLLOWED_BY_TEXT or choice in own_options:
-            raise InvalidInput(f"That decides nothing: {choice} counts only alone on its line. {hint}.")
+            raise InvalidInput(
+                phrase(
+                    "That decides nothing: {choice} counts only alone on its line. Type one of: {choices}.",
+                    choice=choice,
+                    choices=choices,
+                )
+            )
         return Decision(choice=choice, answer=answer_for(choice, "".join(note)))
-    more = ", or your answer" if gate.takes_answer else ""
-    raise InvalidInput(f"That decides nothing. {hint}{more}.")
+    if gate.takes_answer:
+        raise InvalidInput(
+            phrase("That decides nothing. Type one of: {choices}, or your answer.", choices=choices)
+        )
+    raise InvalidInput(phrase("That decides nothing. Type one of: {choices}.", choices=choices))
 
 
 def answer_for(choice: str, text: str) -> str:
@@ -87,9 +102,9 @@ def _print_blocks(out: Printer, blocks: Sequence[d.Block], indent: int) -> None:
                 text = visible("\n".join(filter(None, [block.heading, block.text])))
                 out.block(f"{block.mark} " + text.replace("\n", "\n  "), indent)
             case d.CommandText():
-                out.field("Command", block.text, indent)
+                out.field(tr("Command"), block.text, indent)
             case d.PlanSteps():
-                marks = dict.fromkeys(block.added, "added") | dict.fromkeys(block.skipped, "skipped")
+                marks = dict.fromkeys(block.added, tr("added")) | dict.fromkeys(block.skipped, tr("skipped"))
                 for step in block.steps:
                     _print_step(out, step, indent, marks.get(step.id, ""))
             case Role():
@@ -99,7 +114,7 @@ def _print_blocks(out: Printer, blocks: Sequence[d.Block], indent: int) -> None:
             case d.Titled(title, [str(text) | d.CommandText(text)]):
                 out.field(title, text, indent)
             case d.Titled():
-                out.line(" " * indent, faint(f"{block.title}:"))
+                out.line(" " * indent, faint(tr("{title}:", title=block.title)))
                 _print_blocks(out, block.blocks, indent + 2)
             case d.BeforeAfter():
                 _print_blocks(out, [block.after], indent)
@@ -108,28 +123,30 @@ def _print_blocks(out: Printer, blocks: Sequence[d.Block], indent: int) -> None:
 
 
 def _print_step(out: Printer, step: Step, indent: int, mark: str = "") -> None:
-    after = f", after {', '.join(step.needs)}" if step.needs else ""
-    flags = [mark, "high risk" * step.high_risk, "asks before it starts" * step.requires_approval]
+    who = step.role or tr("any role")
+    if step.needs:
+        who = tr("{role}, after {steps}", role=who, steps=", ".join(step.needs))
+    flags = [mark, tr("high risk") * step.high_risk, tr("asks before it starts") * step.requires_approval]
     flagged = Styled("".join(f" [{flag}]" for flag in flags if flag), Style.NOTICE)
-    out.line(" " * indent, strong(step.id), faint(f" ({step.role or 'any role'}{after})"), flagged)
+    out.line(" " * indent, strong(step.id), faint(f" ({who})"), flagged)
     if text := "\n".join(filter(None, [step.title, step.task])):
         out.block(text, indent + 2)
     if (rest := step.model_dump_json(exclude_defaults=True, exclude=_SHOWN_APART)) != "{}":
-        out.field("With", rest, indent + 2)
+        out.field(tr("With"), rest, indent + 2)
 
 
 def _print_role(out: Printer, role: Role, indent: int) -> None:
-    origin = role.base_role and f"from {role.base_role}"
-    web = f"web: {role.web_permission}" if role.traits.uses_model else ""
+    origin = role.base_role and tr("from {}", role.base_role)
+    web = tr("web: {}", role.web_permission) if role.traits.uses_model else ""
     traits = (
         origin,
         role.backend,
         role.model,
-        f"files: {role.tool_profile}",
-        f"shell: {role.bash_permission}",
+        tr("files: {}", role.tool_profile),
+        tr("shell: {}", role.bash_permission),
         web,
     )
     out.line(" " * indent, strong(role.key), faint(f" ({', '.join(filter(None, traits))})"))
     if text := "\n".join(filter(None, [role.description, role.instructions])):
         out.block(text, indent + 2)
-    out.field("Command", shlex.join(role.command), indent + 2)
+    out.field(tr("Command"), shlex.join(role.command), indent + 2)

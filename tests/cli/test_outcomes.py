@@ -10,7 +10,6 @@ from squad_core.model.errors import InvalidInput
 from squad_core.model.gate_contexts import declaration
 from squad_core.model.gates import Gate
 from squad_core.model.outcomes import QuestionRequest
-from squad_core.model.text import Language
 from squad_tui.cli.gates import print_gate, read_decision
 from squad_tui.cli.session import Session
 from tests.console.dialogs.test_outside_text import BAD, CONTEXTS
@@ -107,7 +106,7 @@ def test_a_gate_prints_every_text_of_its_context(capsys, context):
     context = context.model_validate_json(numbered)
     question = getattr(context, "question", "?")
     choices = getattr(context, "options", ()) or ("edit",)
-    kind = declaration(context).terms(Language.EN.say).kind
+    kind = declaration(context).terms().kind
     gate = Gate(
         id="g", kind=kind, severity="attention", step="a", question=question, choices=choices, context=context
     )

@@ -16,7 +16,7 @@ def test_a_reason_is_journaled_as_codes_and_is_text_everywhere_else():
     read = untagged(Entry, stored)
     assert read.model_dump()["reason"] == "it ran past its timeout_s of 2.5 (tried 3 times)"
     assert type(read.model_dump()["reason"]) is str
-    assert read.reason.arguments["cause"].code == "timed_out"
+    assert read.reason.named["cause"].code == "timed_out"
 
 
 def test_the_catalogue_words_a_reason_and_leaves_outside_text_alone():

@@ -8,6 +8,7 @@ from functools import cache
 
 LANGUAGES = {"en": "English", "zh": "中文"}
 _reader = "en"
+_WHOLE = "{}"
 
 
 def reader() -> str:
@@ -65,9 +66,12 @@ class Phrase(str):
         return made
 
     def said_in(self, language: str) -> str:
-        return (
-            str.__str__(self) if language == "en" else fill(language, self.message, self.values, self.named)
-        )
+        as_it_is = language == "en" and self.message != _WHOLE
+        return str.__str__(self) if as_it_is else fill(language, self.message, self.values, self.named)
+
+    def for_programs_in(self, language: str) -> "Phrase":
+        """The same message, whose plain text is in that language. A face still words it for its reader."""
+        return self if language == "en" else Phrase.of(self.said_in(language), _WHOLE, (self,), {})
 
 
 def phrase(english: str, /, *values: object, **named: object) -> Phrase:

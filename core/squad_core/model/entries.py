@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from pydantic import JsonValue
 
+from squad_core.locales import phrase
 from squad_core.model.boards import (
     Assumption,
     ChatLine,
@@ -22,6 +23,7 @@ from squad_core.model.calls import ProviderWait
 from squad_core.model.contract import Contract, LooseEnum
 from squad_core.model.endings import CheckRound, Ending
 from squad_core.model.gates import Decision, Gate
+from squad_core.model.kept_permissions import KeptPermission
 from squad_core.model.materials import Given, Material
 from squad_core.model.options import Options
 from squad_core.model.outcomes import CommandRequest, Delivery, Failed, Request, StepFile
@@ -389,6 +391,27 @@ class Granted(Entry):
     role: str
     command: str | None
     """None grants every command."""
+
+
+class PermissionKept(Entry):
+    """A person kept it at a gate. It grants nothing by itself: each use is looked up in the data directory."""
+
+    permission: KeptPermission
+
+    def event_text(self) -> str:
+        kept = self.permission
+        return phrase("Kept for {role} in this project: {command}", role=kept.role, command=kept.command)
+
+
+class KeptPermissionUsed(Entry):
+    """A step's command was allowed with no gate."""
+
+    step: str
+    permission: KeptPermission
+
+    def event_text(self) -> str:
+        kept = self.permission
+        return phrase("A kept permission lets {role} run: {command}", role=kept.role, command=kept.command)
 
 
 class HostsDecided(Entry):

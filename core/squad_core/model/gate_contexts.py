@@ -7,15 +7,17 @@ from urllib.parse import unquote
 
 from pydantic import Field
 
+from squad_core.locales import counted, tr, worded
 from squad_core.model import gate_descriptions as d
 from squad_core.model.boards import LedgerEntry
 from squad_core.model.contract import Contract
-from squad_core.model.gate_descriptions import Blocks, Detail, Item, RunFacts, Say, Titled
+from squad_core.model.gate_descriptions import Blocks, Detail, Item, RunFacts, Titled
 from squad_core.model.gate_terms import Choice, GateKind, GateTerms, Offer
 from squad_core.model.hosts import Host, is_private
 from squad_core.model.outcomes import CheckResult, CommandRequest, HostRequest, QuestionRequest, WebRequest
 from squad_core.model.plans import Adjustment
 from squad_core.model.projects import Conflict
+from squad_core.model.reasons import ReasonText
 from squad_core.model.roles import Role
 from squad_core.model.steps import Check, Step
 
@@ -27,15 +29,15 @@ class GoalContext(Contract):
     goal: str
     minimal: tuple[Role, ...] = ()
 
-    def terms(self, say: Say) -> GateTerms:
-        meaning = say("register four general roles and plan with them")
-        offers = [Offer(Choice.MINIMAL, say("Minimal roster"), meaning, "success")] if self.minimal else []
-        answer = say("add it to the goal and plan again")
-        return GateTerms(GateKind.CLARIFICATION, [*offers, _abort(say)], Choice.ASSUME, answer)
+    def terms(self) -> GateTerms:
+        meaning = tr("register four general roles and plan with them")
+        offers = [Offer(Choice.MINIMAL, tr("Minimal roster"), meaning, "success")] if self.minimal else []
+        answer = tr("add it to the goal and plan again")
+        return GateTerms(GateKind.CLARIFICATION, [*offers, _abort()], Choice.ASSUME, answer)
 
-    def describe(self, say: Say, run: RunFacts) -> Blocks:
-        yield Titled(say("Goal"), [self.goal])
-        yield Titled(say("The minimal roster"), self.minimal)
+    def describe(self, run: RunFacts) -> Blocks:
+        yield Titled(tr("Goal"), [self.goal])
+        yield Titled(tr("The minimal roster"), self.minimal)
 
 
 class PlanContext(Contract):
@@ -44,15 +46,15 @@ class PlanContext(Contract):
     about: Literal["plan"]
     steps: tuple[Step, ...]
     derived: tuple[Role, ...] = ()
-    risks: tuple[str, ...] = ()
+    risks: tuple[ReasonText, ...] = ()
 
-    def terms(self, say: Say) -> GateTerms:
-        return _confirmation(say)
+    def terms(self) -> GateTerms:
+        return _confirmation()
 
-    def describe(self, say: Say, run: RunFacts) -> Blocks:
-        yield from _plan(self, say, run)
-        yield _tasks(say("What the high-risk steps do"), [step for step in self.steps if step.high_risk])
-        yield _checks(say, self.steps)
+    def describe(self, run: RunFacts) -> Blocks:
+        yield from _plan(self, run)
+        yield _tasks(tr("What the high-risk steps do"), [step for step in self.steps if step.high_risk])
+        yield _checks(self.steps)
 
 
 class ReviewContext(Contract):
@@ -65,22 +67,22 @@ class ReviewContext(Contract):
     roles: tuple[str, ...]
     """The keys that an edited step may name."""
     derived: tuple[Role, ...] = ()
-    risks: tuple[str, ...] = ()
+    risks: tuple[ReasonText, ...] = ()
     assumptions: tuple[str, ...] = ()
 
-    def terms(self, say: Say) -> GateTerms:
-        confirm = Offer(Choice.CONFIRM, say("Confirm"), say("run this plan"), "success")
-        reject = Offer(Choice.REJECT, say("Reject"), say("plan again; a note guides the new plan"))
-        edit = Offer(Choice.EDIT, say("Edit…"), say("change its steps first"))
-        return GateTerms(GateKind.SPEC_REVIEW, [confirm, reject, edit, _abort(say)])
+    def terms(self) -> GateTerms:
+        confirm = Offer(Choice.CONFIRM, tr("Confirm"), tr("run this plan"), "success")
+        reject = Offer(Choice.REJECT, tr("Reject"), tr("plan again; a note guides the new plan"))
+        edit = Offer(Choice.EDIT, tr("Edit…"), tr("change its steps first"))
+        return GateTerms(GateKind.SPEC_REVIEW, [confirm, reject, edit, _abort()])
 
-    def describe(self, say: Say, run: RunFacts) -> Blocks:
-        yield Titled(say("Goal"), [self.goal])
-        yield from _plan(self, say, run)
-        yield Detail(say("Roles to choose from"), ", ".join(self.roles), minor=True)
-        yield _tasks(say("What the steps do"), self.steps)
-        yield _checks(say, self.steps, self.checks)
-        yield Titled(say("Assumptions"), [Item("·", each) for each in self.assumptions])
+    def describe(self, run: RunFacts) -> Blocks:
+        yield Titled(tr("Goal"), [self.goal])
+        yield from _plan(self, run)
+        yield Detail(tr("Roles to choose from"), ", ".join(self.roles), minor=True)
+        yield _tasks(tr("What the steps do"), self.steps)
+        yield _checks(self.steps, self.checks)
+        yield Titled(tr("Assumptions"), [Item("·", each) for each in self.assumptions])
 
 
 class StepContext(Contract):
@@ -91,17 +93,17 @@ class StepContext(Contract):
     attempt: int
     cut_off: bool = False
 
-    def terms(self, say: Say) -> GateTerms:
-        return _confirmation(say)
+    def terms(self) -> GateTerms:
+        return _confirmation()
 
-    def describe(self, say: Say, run: RunFacts) -> Blocks:
+    def describe(self, run: RunFacts) -> Blocks:
         step = self.step
-        rights = next((d.rights_of(role, say) for role in run.roles if role.key == step.role), "")
-        yield Titled(say("Task"), [step], "warning" if step.high_risk or self.cut_off else "")
-        yield Detail(say("Role"), step.role, remark=rights)
-        yield Detail(say("Risk"), say("▲ This step is marked high-risk.") * step.high_risk, "warning")
-        yield Detail(say("Writes"), ", ".join(step.writes))
-        yield Detail(say("Attempt"), str(self.attempt), minor=self.attempt == 1)
+        rights = next((d.rights_of(role) for role in run.roles if role.key == step.role), "")
+        yield Titled(tr("Task"), [step], "warning" if step.high_risk or self.cut_off else "")
+        yield Detail(tr("Role"), step.role, remark=rights)
+        yield Detail(tr("Risk"), tr("▲ This step is marked high-risk.") * step.high_risk, "warning")
+        yield Detail(tr("Writes"), ", ".join(step.writes))
+        yield Detail(tr("Attempt"), str(self.attempt), minor=self.attempt == 1)
 
 
 class Waiting(Contract):
@@ -111,13 +113,13 @@ class Waiting(Contract):
     wait_run_id: str = ""
     wait_field: str = ""
 
-    def _asker(self, say: Say, run: RunFacts) -> Blocks:
-        yield Detail(say("Asked by"), self.role)
-        yield Detail(say("Step"), run.step_label)
-        ended = self.wait_run_id and say("run {} ends", self.wait_run_id)
-        is_set = self.wait_field and say("the field {} is set", self.wait_field)
-        if when := say(" or ").join(filter(None, [ended, is_set])):
-            yield Detail(say("Waits"), say("It goes on by itself when {}.", when))
+    def _asker(self, run: RunFacts) -> Blocks:
+        yield Detail(tr("Asked by"), self.role)
+        yield Detail(tr("Step"), run.step_label)
+        ended = self.wait_run_id and tr("run {} ends", self.wait_run_id)
+        is_set = self.wait_field and tr("the field {} is set", self.wait_field)
+        if when := tr(" or ").join(filter(None, [ended, is_set])):
+            yield Detail(tr("Waits"), tr("It goes on by itself when {}.", when))
 
 
 class GapContext(Waiting):
@@ -126,14 +128,20 @@ class GapContext(Waiting):
     about: Literal["gap"]
     gap: int
     fallback: str = ""
+    converses: bool = False
+    """The step's agent goes on from where it asked, and does not start over."""
 
-    def terms(self, say: Say) -> GateTerms:
-        meaning = say("keep the output and record the fallback as an assumption")
-        return _gap(say, meaning, say("record it as a fact and run the step again"))
+    def terms(self) -> GateTerms:
+        if self.converses:
+            return _gap(
+                tr("go on, assuming the fallback"), tr("record it as a fact; the agent goes on with it")
+            )
+        meaning = tr("keep the output and record the fallback as an assumption")
+        return _gap(meaning, tr("record it as a fact and run the step again"))
 
-    def describe(self, say: Say, run: RunFacts) -> Blocks:
-        yield Titled(say("Skipping would assume"), [self.fallback or say("Nothing. It goes on unanswered.")])
-        yield from self._asker(say, run)
+    def describe(self, run: RunFacts) -> Blocks:
+        yield Titled(tr("Skipping would assume"), [self.fallback or tr("Nothing. It goes on unanswered.")])
+        yield from self._asker(run)
 
 
 class AdjustmentContext(Adjustment):
@@ -144,20 +152,20 @@ class AdjustmentContext(Adjustment):
     after: tuple[Step, ...]
     """With the added steps in place. Those in `skip` are still listed."""
 
-    def terms(self, say: Say) -> GateTerms:
-        approve = Offer(Choice.APPROVE, say("Approve"), say("change the plan as shown"), "success")
-        reject = Offer(Choice.REJECT, say("Reject"), say("keep the plan as it is"))
-        return GateTerms(GateKind.ADJUSTMENT, [approve, reject, _abort(say)], Choice.REJECT)
+    def terms(self) -> GateTerms:
+        approve = Offer(Choice.APPROVE, tr("Approve"), tr("change the plan as shown"), "success")
+        reject = Offer(Choice.REJECT, tr("Reject"), tr("keep the plan as it is"))
+        return GateTerms(GateKind.ADJUSTMENT, [approve, reject, _abort()], Choice.REJECT)
 
-    def describe(self, say: Say, run: RunFacts) -> Blocks:
+    def describe(self, run: RunFacts) -> Blocks:
         # Where the two plans are stacked, the change itself is out of view at first.
-        yield Detail(say("Adds"), ", ".join(step.label for step in self.add))
-        yield Detail(say("Skips"), ", ".join(step.label for step in self.before if step.id in self.skip))
+        yield Detail(tr("Adds"), ", ".join(step.label for step in self.add))
+        yield Detail(tr("Skips"), ", ".join(step.label for step in self.before if step.id in self.skip))
         after = d.PlanSteps(self.after, {step.id for step in self.add}, self.skip)
-        yield d.BeforeAfter(Titled(say("Before"), [d.PlanSteps(self.before)]), Titled(say("After"), [after]))
-        yield Detail(say("Reason"), self.reason, minor=True)  # The question ends with it.
-        yield _tasks(say("What the added steps do"), self.add)
-        yield _checks(say, self.add)
+        yield d.BeforeAfter(Titled(tr("Before"), [d.PlanSteps(self.before)]), Titled(tr("After"), [after]))
+        yield Detail(tr("Reason"), self.reason, minor=True)  # The question ends with it.
+        yield _tasks(tr("What the added steps do"), self.add)
+        yield _checks(self.add)
 
 
 class _Permission(NamedTuple):
@@ -165,35 +173,35 @@ class _Permission(NamedTuple):
 
     request: CommandRequest
 
-    def terms(self, say: Say) -> GateTerms:
-        wants = say("{} wants to run this command", self.request.role)
-        refuse = say("refuse it; a note tells the agent why")
+    def terms(self) -> GateTerms:
+        wants = tr("{} wants to run this command", self.request.role)
+        refuse = tr("refuse it; a note tells the agent why")
         if self.request.whole_step:
-            wants = say("{} wants to start a step that runs this", self.request.role)
-            refuse = say("do not start it; the step fails")
-        anything = say("allow this role any command for the rest of this run")
+            wants = tr("{} wants to start a step that runs this", self.request.role)
+            refuse = tr("do not start it; the step fails")
+        anything = tr("allow this role any command for the rest of this run")
         if self.request.server:
-            anything = say("allow this role any tool of this server for the rest of this run")
-        exact = say("allow this exact command for the rest of this run")
-        once = Offer(Choice.ONCE, say("Allow once"), say("allow it this one time"), "success")
-        same = Offer(Choice.SAME, say("Allow this command"), exact, "warning")
-        approve = Offer(Choice.APPROVE, say("Allow this role"), anything, "warning")
-        offers = once, same, approve, Offer(Choice.REJECT, say("Reject"), refuse), _abort(say)
+            anything = tr("allow this role any tool of this server for the rest of this run")
+        exact = tr("allow this exact command for the rest of this run")
+        once = Offer(Choice.ONCE, tr("Allow once"), tr("allow it this one time"), "success")
+        same = Offer(Choice.SAME, tr("Allow this command"), exact, "warning")
+        approve = Offer(Choice.APPROVE, tr("Allow this role"), anything, "warning")
+        offers = once, same, approve, Offer(Choice.REJECT, tr("Reject"), refuse), _abort()
         # The gate's own question repeats the command, which has a better place.
         return GateTerms(GateKind.PERMISSION, offers, Choice.REJECT, question=wants)
 
-    def describe(self, say: Say, run: RunFacts) -> Blocks:
+    def describe(self, run: RunFacts) -> Blocks:
         request, lines = self.request, self.request.command.count("\n") + 1
         if request.cut_off:
-            warning = say("It was approved before and was cut off, so it may have partly run.")
-            yield Detail(say("Risk"), f"▲ {warning}", "warning")
-        remarks = [run.language.counted(lines, "line")] if lines > 1 else []
-        sandbox = Detail(say("Sandbox"), say("✔ Yes"), "success")
+            warning = tr("It was approved before and was cut off, so it may have partly run.")
+            yield Detail(tr("Risk"), f"▲ {warning}", "warning")
+        remarks = [worded(counted(lines, "line"))] if lines > 1 else []
+        sandbox = Detail(tr("Sandbox"), tr("✔ Yes"), "success")
         if not request.sandboxed:
-            remarks.append(say("not sandboxed"))
-            sandbox = Detail(say("Sandbox"), say("▲ No. It runs with all your rights."), "warning")
-        yield Titled(say("Command"), [d.CommandText(request.command)], remarks=remarks)
-        yield from (sandbox, Detail(say("Folder"), request.folder), Detail(say("Step"), run.step_label))
+            remarks.append(tr("not sandboxed"))
+            sandbox = Detail(tr("Sandbox"), tr("▲ No. It runs with all your rights."), "warning")
+        yield Titled(tr("Command"), [d.CommandText(request.command)], remarks=remarks)
+        yield from (sandbox, Detail(tr("Folder"), request.folder), Detail(tr("Step"), run.step_label))
 
 
 class _HostPermission(NamedTuple):
@@ -201,28 +209,26 @@ class _HostPermission(NamedTuple):
 
     request: HostRequest
 
-    def terms(self, say: Say) -> GateTerms:
-        once = Offer(Choice.ONCE, say("Allow once"), say("allow it for one command"), "success")
-        everyone = say("allow it to every role and check for the rest of this run")
-        approve = Offer(Choice.APPROVE, say("Allow for this run"), everyone, "warning")
-        reject = Offer(
-            Choice.REJECT, say("Reject"), say("refuse it for this run; a note tells the agent why")
-        )
-        return GateTerms(GateKind.PERMISSION, [once, approve, reject, _abort(say)], Choice.REJECT)
+    def terms(self) -> GateTerms:
+        once = Offer(Choice.ONCE, tr("Allow once"), tr("allow it for one command"), "success")
+        everyone = tr("allow it to every role and check for the rest of this run")
+        approve = Offer(Choice.APPROVE, tr("Allow for this run"), everyone, "warning")
+        reject = Offer(Choice.REJECT, tr("Reject"), tr("refuse it for this run; a note tells the agent why"))
+        return GateTerms(GateKind.PERMISSION, [once, approve, reject, _abort()], Choice.REJECT)
 
-    def describe(self, say: Say, run: RunFacts) -> Blocks:
+    def describe(self, run: RunFacts) -> Blocks:
         request = self.request
         private = [each for each in request.hosts if (at := Host.parse(each).address) and is_private(at)]
         if private:
-            warning = say("▲ {} is on this machine or a private network.", ", ".join(private))
-            yield Detail(say("Risk"), warning, "warning")
-        yield Titled(say("Command"), [d.CommandText(request.command)])
-        then = say("The agent is told, and its next command may connect.")
+            warning = tr("▲ {} is on this machine or a private network.", ", ".join(private))
+            yield Detail(tr("Risk"), warning, "warning")
+        yield Titled(tr("Command"), [d.CommandText(request.command)])
+        then = tr("The agent is told, and its next command may connect.")
         yield Detail(
-            say("If allowed"), say("The command runs again from its start.") if request.again else then
+            tr("If allowed"), tr("The command runs again from its start.") if request.again else then
         )
-        yield Detail(say("Network"), say("A command can send an allowed host whatever it can read."))
-        yield Detail(say("Step"), run.step_label)
+        yield Detail(tr("Network"), tr("A command can send an allowed host whatever it can read."))
+        yield Detail(tr("Step"), run.step_label)
 
 
 class _WebPermission(NamedTuple):
@@ -230,29 +236,29 @@ class _WebPermission(NamedTuple):
 
     request: WebRequest
 
-    def terms(self, say: Say) -> GateTerms:
+    def terms(self) -> GateTerms:
         request = self.request
-        wants = say("{} wants to fetch a page from {}", request.role, request.host)
-        label, always = say("Allow this host"), say("let every role fetch from it for the rest of this run")
+        wants = tr("{} wants to fetch a page from {}", request.role, request.host)
+        label, always = tr("Allow this host"), tr("let every role fetch from it for the rest of this run")
         if request.query:
-            wants = say("{} wants to search the web", request.role)
-            label, always = say("Allow searches"), say("let every role search for the rest of this run")
-        once = Offer(Choice.ONCE, say("Allow once"), say("allow it this one time"), "success")
-        reject = Offer(Choice.REJECT, say("Reject"), say("refuse it; a note tells the agent why"))
-        offers = once, Offer(Choice.APPROVE, label, always, "warning"), reject, _abort(say)
+            wants = tr("{} wants to search the web", request.role)
+            label, always = tr("Allow searches"), tr("let every role search for the rest of this run")
+        once = Offer(Choice.ONCE, tr("Allow once"), tr("allow it this one time"), "success")
+        reject = Offer(Choice.REJECT, tr("Reject"), tr("refuse it; a note tells the agent why"))
+        offers = once, Offer(Choice.APPROVE, label, always, "warning"), reject, _abort()
         return GateTerms(GateKind.PERMISSION, offers, Choice.REJECT, question=wants, read_whole=True)
 
-    def describe(self, say: Say, run: RunFacts) -> Blocks:
+    def describe(self, run: RunFacts) -> Blocks:
         request = self.request
         yield Titled(
-            say("Query") if request.query else say("Address"),
+            tr("Query") if request.query else tr("Address"),
             [d.CommandText(request.query or request.url, "›")],
         )
         if (readable := unquote(request.url)) != request.url:
-            yield Titled(say("Decoded"), [d.CommandText(readable, "›")])
-        yield Detail(say("Led here by"), request.redirected_from)
-        yield Detail(say("Sent to"), request.host, remark=say("It can carry whatever the agent has read."))
-        yield Detail(say("Step"), run.step_label)
+            yield Titled(tr("Decoded"), [d.CommandText(readable, "›")])
+        yield Detail(tr("Led here by"), request.redirected_from)
+        yield Detail(tr("Sent to"), request.host, remark=tr("It can carry whatever the agent has read."))
+        yield Detail(tr("Step"), run.step_label)
 
 
 class _Question(NamedTuple):
@@ -260,23 +266,23 @@ class _Question(NamedTuple):
 
     request: QuestionRequest
 
-    def terms(self, say: Say) -> GateTerms:
+    def terms(self) -> GateTerms:
         request, kind = self.request, GateKind(self.request.kind)
-        answer = "" if request.options else say("the step goes on with it")
+        answer = "" if request.options else tr("the step goes on with it")
         if kind is GateKind.CONFIRMATION:
-            terms = _confirmation(say)
+            terms = _confirmation()
         elif kind is GateKind.GAP:
-            terms = _gap(say, say("let it go on without an answer"), answer)
+            terms = _gap(tr("let it go on without an answer"), answer)
         else:
             options = [Offer(each, each) for each in request.options]
-            terms = GateTerms(kind, [*options, _abort(say)], request.default, answer)
+            terms = GateTerms(kind, [*options, _abort()], request.default, answer)
         return terms._replace(expires=request.expires, read_whole=bool(request.detail))
 
-    def describe(self, say: Say, run: RunFacts) -> Blocks:
+    def describe(self, run: RunFacts) -> Blocks:
         if detail := self.request.detail:
-            size = run.language.counted(len(detail.splitlines()), "line")
-            yield Titled(say("In full"), [d.CommandText(detail)], remarks=[size])
-        yield Detail(say("Step"), run.step_label)
+            size = worded(counted(len(detail.splitlines()), "line"))
+            yield Titled(tr("In full"), [d.CommandText(detail)], remarks=[size])
+        yield Detail(tr("Step"), run.step_label)
 
 
 class ChecksContext(Contract):
@@ -289,24 +295,24 @@ class ChecksContext(Contract):
     """Which of the subject's rounds of checks went best, from 0."""
     failed: tuple[CheckResult, ...]
     deliverable: str
-    repairs: tuple[str, ...]
+    repairs: tuple[ReasonText, ...]
     """What each repair was told to mend."""
 
-    def terms(self, say: Say) -> GateTerms:
-        accept = say("accept it as it is, recorded as a manual pass")
-        approve = Offer(Choice.APPROVE, say("Approve"), accept, "success")
-        repair = Offer(Choice.REPAIR, say("Repair"), say("try once more; a note guides the repair"))
-        fail = Offer(Choice.FAIL, say("Fail"), say("fail it"), "error")
+    def terms(self) -> GateTerms:
+        accept = tr("accept it as it is, recorded as a manual pass")
+        approve = Offer(Choice.APPROVE, tr("Approve"), accept, "success")
+        repair = Offer(Choice.REPAIR, tr("Repair"), tr("try once more; a note guides the repair"))
+        fail = Offer(Choice.FAIL, tr("Fail"), tr("fail it"), "error")
         return GateTerms(GateKind.QUALITY_REVIEW, [approve, repair, fail], Choice.FAIL)
 
-    def describe(self, say: Say, run: RunFacts) -> Blocks:
-        failed = [Item("✖", each.output.strip(), "error", each.name) for each in self.failed]
-        repairs = [Detail(str(number), text) for number, text in enumerate(self.repairs, 1)]
-        yield Detail(say("Checked"), self.subject or say("The deliverable"), minor=True)
-        yield Titled(run.language.counted(len(failed), "failed check"), failed, "error")
-        yield Titled(say("Deliverable"), [self.deliverable.strip() or say("It is empty.")])
-        yield Titled(say("{} tried", run.language.counted(len(repairs), "repair")), repairs)
-        yield Detail(say("Repairs"), "" if repairs else say("None tried"))
+    def describe(self, run: RunFacts) -> Blocks:
+        failed = [Item("✖", worded(each.output).strip(), "error", worded(each.name)) for each in self.failed]
+        repairs = [Detail(str(number), worded(text)) for number, text in enumerate(self.repairs, 1)]
+        yield Detail(tr("Checked"), self.subject or tr("The deliverable"), minor=True)
+        yield Titled(worded(counted(len(failed), "failed check")), failed, "error")
+        yield Titled(tr("Deliverable"), [self.deliverable.strip() or tr("It is empty.")])
+        yield Titled(tr("{} tried", worded(counted(len(repairs), "repair"))), repairs)
+        yield Detail(tr("Repairs"), "" if repairs else tr("None tried"))
 
 
 class LeaderContext(Waiting):
@@ -315,37 +321,37 @@ class LeaderContext(Waiting):
     about: Literal["leader"]
     ledger: tuple[LedgerEntry, ...]
 
-    def terms(self, say: Say) -> GateTerms:
-        answer = say("record it as a fact and let the leader go on")
-        return GateTerms(GateKind.ESCALATION, [_abort(say)], Choice.STOP, answer)
+    def terms(self) -> GateTerms:
+        answer = tr("record it as a fact and let the leader go on")
+        return GateTerms(GateKind.ESCALATION, [_abort()], Choice.STOP, answer)
 
-    def describe(self, say: Say, run: RunFacts) -> Blocks:
+    def describe(self, run: RunFacts) -> Blocks:
         turns = [
-            Detail(f"{each.turn:>2} {say(each.kind)}", each.text, remark=each.reason, speaker=each.role)
+            Detail(f"{each.turn:>2} {tr(each.kind)}", each.text, remark=each.reason, speaker=each.role)
             for each in reversed(self.ledger)
         ]
-        yield Titled(say("Ledger, newest first"), turns)
-        yield from self._asker(say, run)
+        yield Titled(tr("Ledger, newest first"), turns)
+        yield from self._asker(run)
 
 
 class BudgetContext(Contract):
     """The run has used up a budget."""
 
     about: Literal["budget"]
-    condition: str
+    condition: ReasonText
 
-    def terms(self, say: Say) -> GateTerms:
-        extend = Offer(Choice.EXTEND, say("Extend"), say("grant the same budget again"), "success")
-        stop = Offer(Choice.STOP, say("Stop"), say("end the run and keep what is done"))
-        return GateTerms(GateKind.ESCALATION, [extend, stop, _abort(say)], Choice.STOP)
+    def terms(self) -> GateTerms:
+        extend = Offer(Choice.EXTEND, tr("Extend"), tr("grant the same budget again"), "success")
+        stop = Offer(Choice.STOP, tr("Stop"), tr("end the run and keep what is done"))
+        return GateTerms(GateKind.ESCALATION, [extend, stop, _abort()], Choice.STOP)
 
-    def describe(self, say: Say, run: RunFacts) -> Blocks:
-        facts = [Detail(say("Limit"), self.condition), Detail(say("Spent"), run.spent)]
+    def describe(self, run: RunFacts) -> Blocks:
+        facts = [Detail(tr("Limit"), worded(self.condition)), Detail(tr("Spent"), run.spent)]
         if run.steps is not None:
-            done = say("{} of {}", run.steps_done, run.language.counted(run.steps, "step"))
-            extended = run.language.counted(run.extensions, "time") if run.extensions else say("Not yet")
-            facts += [Detail(say("Done"), done), Detail(say("Extended"), extended)]
-        yield Titled(say("Budget"), facts)
+            done = tr("{} of {}", run.steps_done, worded(counted(run.steps, "step")))
+            extended = worded(counted(run.extensions, "time")) if run.extensions else tr("Not yet")
+            facts += [Detail(tr("Done"), done), Detail(tr("Extended"), extended)]
+        yield Titled(tr("Budget"), facts)
 
 
 class ExtensionContext(Contract):
@@ -354,14 +360,14 @@ class ExtensionContext(Contract):
     about: Literal["extension"]
     limit: str
 
-    def terms(self, say: Say) -> GateTerms:
-        extend = Offer(Choice.EXTEND, say("Extend"), say("grant the same budget again"), "success")
-        stop = Offer(Choice.STOP, say("Stop"), say("hand in its work as it stands"))
-        return GateTerms(GateKind.ESCALATION, [extend, stop, _abort(say)], Choice.STOP)
+    def terms(self) -> GateTerms:
+        extend = Offer(Choice.EXTEND, tr("Extend"), tr("grant the same budget again"), "success")
+        stop = Offer(Choice.STOP, tr("Stop"), tr("hand in its work as it stands"))
+        return GateTerms(GateKind.ESCALATION, [extend, stop, _abort()], Choice.STOP)
 
-    def describe(self, say: Say, run: RunFacts) -> Blocks:
-        yield from (Detail(say("Step"), run.step_label), Detail(say("Limit"), self.limit))
-        yield Detail(say("Spent"), run.spent)
+    def describe(self, run: RunFacts) -> Blocks:
+        yield from (Detail(tr("Step"), run.step_label), Detail(tr("Limit"), self.limit))
+        yield Detail(tr("Spent"), run.spent)
 
 
 class StoppedContext(Contract):
@@ -370,14 +376,14 @@ class StoppedContext(Contract):
     about: Literal["stopped"]
     step: Step
 
-    def terms(self, say: Say) -> GateTerms:
-        go_on = Offer(Choice.CONTINUE, say("Go on"), say("from where it was; a note guides it"), "success")
-        restart = Offer(Choice.RESTART, say("Start over"), say("set its work aside, and begin again"))
-        skip = Offer(Choice.SKIP, say("Skip"), say("go on without it; the run ends degraded"))
-        return GateTerms(GateKind.ESCALATION, [go_on, restart, skip, _abort(say)])
+    def terms(self) -> GateTerms:
+        go_on = Offer(Choice.CONTINUE, tr("Go on"), tr("from where it was; a note guides it"), "success")
+        restart = Offer(Choice.RESTART, tr("Start over"), tr("set its work aside, and begin again"))
+        skip = Offer(Choice.SKIP, tr("Skip"), tr("go on without it; the run ends degraded"))
+        return GateTerms(GateKind.ESCALATION, [go_on, restart, skip, _abort()])
 
-    def describe(self, say: Say, run: RunFacts) -> Blocks:
-        yield from (Titled(say("Task"), [self.step]), Detail(say("Role"), self.step.role))
+    def describe(self, run: RunFacts) -> Blocks:
+        yield from (Titled(tr("Task"), [self.step]), Detail(tr("Role"), self.step.role))
 
 
 class ConflictContext(Contract):
@@ -390,46 +396,48 @@ class ConflictContext(Contract):
     tree: str
     """Where they can be edited, relative to the run's folder."""
 
-    def terms(self, say: Say) -> GateTerms:
+    def terms(self) -> GateTerms:
         offers = [
-            Offer(Choice.REPAIR, say("Send back"), say("the step merges both; a note guides it")),
-            Offer(Choice.EARLIER, say("Earlier work"), say("keep its lines where they conflict")),
-            Offer(Choice.LATER, say("This step"), say("keep its lines where they conflict")),
-            Offer(Choice.RESOLVED, say("Resolved"), say("you have edited the files, and removed the marks")),
-            Offer(Choice.FAIL, say("Fail"), say("fail the step, and leave out all its changes"), "error"),
+            Offer(Choice.REPAIR, tr("Send back"), tr("the step merges both; a note guides it")),
+            Offer(Choice.EARLIER, tr("Earlier work"), tr("keep its lines where they conflict")),
+            Offer(Choice.LATER, tr("This step"), tr("keep its lines where they conflict")),
+            Offer(Choice.RESOLVED, tr("Resolved"), tr("you have edited the files, and removed the marks")),
+            Offer(Choice.FAIL, tr("Fail"), tr("fail the step, and leave out all its changes"), "error"),
         ]
         return GateTerms(GateKind.ESCALATION, offers, Choice.FAIL)
 
-    def describe(self, say: Say, run: RunFacts) -> Blocks:
-        whole = say(
+    def describe(self, run: RunFacts) -> Blocks:
+        whole = tr(
             "Both changed this file, and it has no lines to compare. The tree has this step's version."
         )
         for each in self.conflicts:
             yield Titled(each.path, [d.CommandText(each.lines.rstrip()) if each.lines else whole], "warning")
             if each.earlier:
-                yield Titled(say("Earlier work"), [d.CommandText(each.earlier.rstrip())])
-        yield Detail(say("More files"), str(self.count - len(self.conflicts) or ""))
-        yield Detail(say("Edit in"), f"{run.folder}/{self.tree}" if run.folder else self.tree)
+                yield Titled(tr("Earlier work"), [d.CommandText(each.earlier.rstrip())])
+        yield Detail(tr("More files"), str(self.count - len(self.conflicts) or ""))
+        yield Detail(tr("Edit in"), f"{run.folder}/{self.tree}" if run.folder else self.tree)
 
 
-def _abort(say: Say) -> Offer:
-    return Offer(Choice.ABORT, say("Abort"), say("cancel the run"), "error")
+def _abort() -> Offer:
+    return Offer(Choice.ABORT, tr("Abort"), tr("cancel the run"), "error")
 
 
-def _confirmation(say: Say) -> GateTerms:
-    approve = Offer(Choice.APPROVE, say("Approve"), say("go ahead as shown"), "success")
-    return GateTerms(GateKind.CONFIRMATION, [approve, _abort(say)])
+def _confirmation() -> GateTerms:
+    approve = Offer(Choice.APPROVE, tr("Approve"), tr("go ahead as shown"), "success")
+    return GateTerms(GateKind.CONFIRMATION, [approve, _abort()])
 
 
-def _gap(say: Say, skip: str, answer: str) -> GateTerms:
-    return GateTerms(GateKind.GAP, [Offer(Choice.SKIP, say("Skip"), skip), _abort(say)], Choice.SKIP, answer)
+def _gap(skip: str, answer: str) -> GateTerms:
+    return GateTerms(GateKind.GAP, [Offer(Choice.SKIP, tr("Skip"), skip), _abort()], Choice.SKIP, answer)
 
 
-def _plan(plan: PlanContext | ReviewContext, say: Say, run: RunFacts) -> Blocks:
-    yield Titled(say("Why it is risky"), [Item("▲", risk, "warning") for risk in plan.risks], "warning")
-    size = run.language.counted(len(plan.steps), "step")
-    yield Titled(say("Plan"), [d.PlanSteps(plan.steps)], remarks=[size])
-    yield Titled(say("New roles"), plan.derived)
+def _plan(plan: PlanContext | ReviewContext, run: RunFacts) -> Blocks:
+    yield Titled(
+        tr("Why it is risky"), [Item("▲", worded(risk), "warning") for risk in plan.risks], "warning"
+    )
+    size = worded(counted(len(plan.steps), "step"))
+    yield Titled(tr("Plan"), [d.PlanSteps(plan.steps)], remarks=[size])
+    yield Titled(tr("New roles"), plan.derived)
 
 
 def _tasks(title: str, steps: Sequence[Step]) -> Titled:
@@ -437,11 +445,11 @@ def _tasks(title: str, steps: Sequence[Step]) -> Titled:
     return Titled(title, [Item("", step.task, heading=step.label) for step in told], repeats=True)
 
 
-def _checks(say: Say, steps: Sequence[Step], final: Sequence[Check] = ()) -> Titled:
+def _checks(steps: Sequence[Step], final: Sequence[Check] = ()) -> Titled:
     """Approving a plan lets its checks' commands run, so they are shown whole."""
     checks = (*(check for step in steps for check in step.checks), *final)
-    shown = [d.CommandText(shlex.join(c.command)) if c.command else Item("·", c.name) for c in checks]
-    return Titled(say("Checks"), shown)
+    shown = [d.CommandText(shlex.join(c.command)) if c.command else Item("·", worded(c.name)) for c in checks]
+    return Titled(tr("Checks"), shown)
 
 
 _OwnContext = (

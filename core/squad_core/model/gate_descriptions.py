@@ -3,19 +3,17 @@
 from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Literal, NamedTuple
 
+from squad_core.locales import tr
 from squad_core.model.roles import Role, Shell, ToolProfile, WebAccess
 from squad_core.model.steps import Step
-from squad_core.model.text import Language
 
 Tone = Literal["", "success", "warning", "error"]
 Say = Callable[..., str]
-"""A language's `say`."""
 
 
 class RunFacts(NamedTuple):
     """What a description may show of the run, beyond the gate itself. Whatever is not given is left out."""
 
-    language: Language = Language.EN
     step_label: str = ""
     roles: Collection[Role] = ()
     spent: str = ""
@@ -85,13 +83,13 @@ Block = str | Step | Role | Detail | Item | CommandText | PlanSteps | Titled | B
 Blocks = Iterator[Block]
 
 
-def rights_of(role: Role, say: Say = Language.EN.say, where: str = "") -> str:
+def rights_of(role: Role, where: str = "") -> str:
     """A role's backend, and what it may do with files, the shell and the web, in one line. `where` follows the shell."""
-    files = say("reads files" if role.tool_profile is ToolProfile.READ else "writes files")
-    shell = say("shell if you allow it" if role.bash_permission is Shell.ASK else "shell without asking")
-    rights = [role.backend, files, say("no shell") if role.bash_permission is Shell.DENY else shell + where]
+    files = tr("reads files" if role.tool_profile is ToolProfile.READ else "writes files")
+    shell = tr("shell if you allow it" if role.bash_permission is Shell.ASK else "shell without asking")
+    rights = [role.backend, files, tr("no shell") if role.bash_permission is Shell.DENY else shell + where]
     # An outside agent has tools of its own for the web, which the engine cannot hold back.
     if role.traits.uses_model or role.web_permission is WebAccess.ALLOW:
-        web = say("web if you allow it" if role.web_permission is WebAccess.ASK else "web without asking")
-        rights.append(say("no web") if role.web_permission is WebAccess.DENY else web)
+        web = tr("web if you allow it" if role.web_permission is WebAccess.ASK else "web without asking")
+        rights.append(tr("no web") if role.web_permission is WebAccess.DENY else web)
     return " · ".join(rights)

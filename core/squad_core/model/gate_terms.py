@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
-from squad_core.locales import gate_label
+from squad_core.locales import gate_label, tr
 from squad_core.model import gate_descriptions as d
 from squad_core.model.contract import LooseEnum
 
@@ -22,6 +22,11 @@ class GateKind(LooseEnum):
     @property
     def label(self) -> str:
         return gate_label(self)
+
+    @property
+    def heading(self) -> str:
+        """Its name at the top of a gate, in the reader's language."""
+        return tr(self.label.capitalize())
 
 
 class Choice(StrEnum):

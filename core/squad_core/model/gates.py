@@ -1,11 +1,12 @@
 """A gate, where a run waits for a person, and the decision that closes it."""
 
+from squad_core.locales import worded
 from squad_core.model import gate_descriptions as d
 from squad_core.model.contract import Contract, LooseEnum
 from squad_core.model.gate_contexts import ConflictContext, GateContext, StoppedContext, declaration
 from squad_core.model.gate_descriptions import Detail, RunFacts, Titled
 from squad_core.model.gate_terms import Choice, GateKind, GateTerms, Offer
-from squad_core.model.text import Language
+from squad_core.model.reasons import ReasonText
 
 
 class Severity(LooseEnum):
@@ -41,20 +42,20 @@ class Gate(Contract):
     severity: Severity
     step: str | None
     """A gate without a step holds the whole run."""
-    question: str
+    question: ReasonText
     choices: tuple[str, ...]
     context: GateContext
 
-    def terms(self, language: Language = Language.EN) -> GateTerms:
-        """Its context's terms, with the choices that were recorded when it opened."""
-        terms = declaration(self.context).terms(language.say)
+    def terms(self) -> GateTerms:
+        """Its context's terms in the reader's language, with the choices that were recorded when it opened."""
+        terms = declaration(self.context).terms()
         known = {offer.choice: offer for offer in terms.offers}
         offers = [known.get(choice, Offer(choice, choice)) for choice in self.choices]
-        return terms._replace(offers=offers, question=terms.question or self.question)
+        return terms._replace(offers=offers, question=terms.question or worded(self.question))
 
     def describe(self, run: RunFacts) -> list[d.Block]:
         """All that is needed to decide it, apart from its question."""
-        blocks = declaration(self.context).describe(run.language.say, run)
+        blocks = declaration(self.context).describe(run)
         filled = (each for each in blocks if not isinstance(each, Titled) or each.blocks)
         return [each for each in filled if not isinstance(each, Detail) or each.text]
 

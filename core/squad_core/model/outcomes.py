@@ -127,7 +127,7 @@ class QuestionRequest(Contract):
 
     about: Literal["question"]
     kind: Literal["clarification", "confirmation", "gap"]
-    question: str
+    question: ReasonText
     options: tuple[str, ...] = ()
     """With none, a clarification or a gap takes text."""
     default: str | None = None

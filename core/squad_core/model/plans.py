@@ -9,6 +9,7 @@ from squad_core.model.calls import Caller
 from squad_core.model.contract import Contract, Key, plain_name
 from squad_core.model.errors import InvalidInput, suggest
 from squad_core.model.options import Options
+from squad_core.model.reasons import ReasonText
 from squad_core.model.roles import Role
 from squad_core.model.settings import Settings
 from squad_core.model.steps import Check, Step
@@ -70,7 +71,7 @@ class Plan(Contract):
     """The role that holds each of the topology's offices, such as its leader."""
     template: str = ""
     checks: tuple[Check, ...] = ()
-    risks: tuple[str, ...] = ()
+    risks: tuple[ReasonText, ...] = ()
     assumptions: tuple[str, ...] = ()
     remarks: tuple[str, ...] = ()
     """Risks that the planner sees, which by themselves need no confirmation."""
@@ -93,7 +94,7 @@ class Proposal(Contract):
     """A planner's answer: a plan, a question, or why there can be no plan."""
 
     plan: Plan | None = None
-    question: str = ""
+    question: ReasonText = ""
     minimal: tuple[Role, ...] = ()
     """The roles on offer with the question, when the registry is empty."""
     failure: str = ""

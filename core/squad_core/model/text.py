@@ -7,7 +7,7 @@ from typing import Annotated
 
 from pydantic import BeforeValidator
 
-from squad_core.locales import counted, fill
+from squad_core.locales import Phrase, counted, fill, phrase
 from squad_core.model.contract import LooseEnum
 
 
@@ -18,6 +18,10 @@ class Language(LooseEnum):
     def say(self, english: str, /, *values: object, **named: object) -> str:
         """A message in this language, which is a run's: for models and deliverables."""
         return fill(self.value, english, values, named)
+
+    def phrase(self, english: str, /, *values: object, **named: object) -> Phrase:
+        """As `say`, for text that people read too, such as a gate's question. They read it in their own."""
+        return phrase(english, *values, **named).for_programs_in(self.value)
 
     def counted(self, number: int, noun: str) -> str:
         return counted(number, noun).said_in(self)

@@ -32,7 +32,7 @@ async def plan(request: PlanRequest) -> Proposal:
         template=blueprint.template,
         checks=blueprint.checks,
         risks=tuple(
-            request.language.say("Step {id} is marked high risk: {label}", id=step.id, label=step.label)
+            request.language.phrase("Step {id} is marked high risk: {label}", id=step.id, label=step.label)
             for step in steps
             if step.high_risk
         ),
@@ -64,7 +64,7 @@ def _without_roles(request: PlanRequest) -> Proposal:
             "No role is registered, so nobody can do the work. Add one with {how}, then start again.", how=how
         )
         return Proposal(failure=failure)
-    question = say(
+    question = request.language.phrase(
         "No role is registered yet. Choose `minimal` to register four general roles (planner,"
         " researcher, writer and reviewer), or add your own with {how} and then answer here.",
         how=how,

@@ -5,14 +5,13 @@ from squad_core.model.gate_contexts import GateContext, Waiting, declaration
 from squad_core.model.gates import Gate, Severity
 from squad_core.model.roles import Mode
 from squad_core.model.state import RunState
-from squad_core.model.text import Language
 
 
 def ask(
     state: RunState, step: str | None, question: str, context: GateContext, choices: tuple[str, ...] = ()
 ) -> GateOpened:
     """The context decides the gate's kind, and its choices unless they are given."""
-    terms = declaration(context).terms(Language.EN.say)
+    terms = declaration(context).terms()
     may_clear_itself = isinstance(context, Waiting) and bool(context.wait_run_id or context.wait_field)
     gate = Gate(
         id=f"g{len(state.gates) + 1}",

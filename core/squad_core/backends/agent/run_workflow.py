@@ -10,6 +10,7 @@ from squad_core.backends.tools.definition import CallContext, Result, Tool, tool
 from squad_core.backends.workflow.validation import require_scripts, vet
 from squad_core.config.registry import Registry
 from squad_core.config.workflow_registry import Workflows
+from squad_core.locales import phrase
 from squad_core.model import limits
 from squad_core.model.contract import Contract, parse
 from squad_core.model.errors import InvalidInput, SquadError
@@ -112,20 +113,20 @@ def _compiled(workflow: Workflow, given: RunWorkflow, assignment: Assignment, pr
 
 
 def _confirmation(workflow: Workflow, given: RunWorkflow, assignment: Assignment) -> QuestionRequest:
-    say, who = assignment.language.say, assignment.role.key
+    who = assignment.role.key
     inputs = given.model_dump_json(include={"inputs"}, indent=2) if given.inputs else ""
     if given.script:
-        what, shown = say("this script, which it wrote"), given.script
+        what, shown = phrase("this script, which it wrote"), given.script
     elif given.steps:
-        what = say("these steps, which it wrote")
+        what = phrase("these steps, which it wrote")
         shown = workflow.model_dump_json(include={"steps"}, exclude_unset=True, indent=2)
     else:
-        what = say("{key}, which has more rights than it has", key=workflow.key)
+        what = phrase("{key}, which has more rights than it has", key=workflow.key)
         shown = workflow.model_dump_json(exclude_unset=True, indent=2)
     return QuestionRequest(
         about="question",
         kind="confirmation",
-        question=say("Let {who} run {what}?", who=who, what=what),
+        question=assignment.language.phrase("Let {who} run {what}?", who=who, what=what),
         detail="\n\n".join(filter(None, [inputs, shown])),
     )
 

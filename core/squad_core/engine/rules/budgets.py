@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from squad_core.engine.rules import ending, gaps
+from squad_core.locales import phrase
 from squad_core.model import entries as e
 from squad_core.model import limits
 from squad_core.model.entries import Timer, TimerKind
@@ -78,7 +79,7 @@ def decided(state: RunState, gate: Gate, context: BudgetContext, decision: Decis
 
 def _respond(state: RunState, reached: Reached) -> e.Entry:
     if reached.extendable and state.mode() is Mode.INTERACTIVE:
-        question = state.language.say(
+        question = state.language.phrase(
             "The run has reached its budget: {condition}. Extend it?", condition=reached.condition
         )
         return ask(state, None, question, BudgetContext(about="budget", condition=reached.condition))
@@ -131,4 +132,4 @@ def _default(state: RunState, apart_from: Usage) -> Reached | None:
     limit = (
         f"max_cost = {DEFAULT_MAX_COST}" if cost >= DEFAULT_MAX_COST else f"max_tokens = {DEFAULT_MAX_TOKENS}"
     )
-    return Reached(f"{limit}, the default", True)
+    return Reached(phrase("{limit}, the default", limit=limit), True)

@@ -170,8 +170,8 @@ def _ask(state: RunState, subject: str) -> e.GateOpened:
         deliverable=excerpt(_text(state, subject, rounds[best]), _SHOWN_CHARS),
         repairs=tuple(_diagnosis(rounds[index]) for index in tried[:-1]),
     )
-    what = f"“{state.steps[subject].spec.label}”" if subject else state.language.say("The deliverable")
-    question = state.language.say(
+    what = f"“{state.steps[subject].spec.label}”" if subject else state.language.phrase("The deliverable")
+    question = state.language.phrase(
         "{what} still fails its checks. Accept it, repair it once more, or fail it?", what=what
     )
     author = _author(state, subject, rounds[-1])

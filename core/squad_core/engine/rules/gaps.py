@@ -33,7 +33,10 @@ def hold(state: RunState, row: StepRow) -> Moves:
     for gap in _of_attempt(state, row) if row.latest.gaps else ():
         if gap.status is GapStatus.OPEN:
             waits = {"wait_run_id": gap.wait_run_id, "wait_field": gap.wait_field}
-            context = GapContext(about="gap", gap=gap.id, role=row.role, fallback=gap.fallback, **waits)
+            converses = state.roles[row.role].traits.converses
+            context = GapContext(
+                about="gap", gap=gap.id, role=row.role, fallback=gap.fallback, converses=converses, **waits
+            )
             yield ask(state, row.id, gap.question, context)
 
 

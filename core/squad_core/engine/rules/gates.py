@@ -41,7 +41,8 @@ def opened(state: RunState, cause: e.GateOpened) -> Moves:
         decision = Decision(choice=choice, answer=answer, actor=Actor.SYSTEM)
         yield e.GateDecided(gate=gate.id, decision=decision)
     else:
-        question = first_line(gate.question, 300)
+        line = first_line(gate.question, 300)
+        question = gate.question if line == gate.question else line
         yield ending.fail(state, Why.NOBODY_ATTENDS(kind=gate.kind.value, mode=mode.value, question=question))
 
 

@@ -31,7 +31,7 @@ def hold(state: RunState, row: StepRow) -> Moves:
     if not ((work := row.unmerged) and work.changes_project):
         return
     if work.conflicts and not row.conflict_decided:
-        question = state.language.say(
+        question = state.language.phrase(
             "“{label}” and earlier work changed the same lines. Which should stand?", label=row.spec.label
         )
         context = ConflictContext(

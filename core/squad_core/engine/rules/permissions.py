@@ -19,11 +19,11 @@ from squad_core.topologies.graph import Moves
 def before_start(state: RunState, row: StepRow) -> e.GateOpened | None:
     if _requires_approval(state, row) and not row.approved:
         label = row.spec.label
-        question = state.language.say("Let {role} start “{label}”?", role=row.role, label=label)
+        question = state.language.phrase("Let {role} start “{label}”?", role=row.role, label=label)
         context = StepContext(
             about="step", step=row.spec, attempt=row.attempt + row.fresh, cut_off=row.interrupted
         )
-        return ask(state, row.id, _warning(state, row.interrupted) + question, context)
+        return ask(state, row.id, _warned(state, question, row.interrupted), context)
     role = state.roles[row.role]
     if role.bash_permission is not Shell.ASK or role.traits.asks_per_command or row.permitted:
         return None
@@ -83,10 +83,17 @@ def _ask_for_web(state: RunState, step: str, wanted: WebRequest) -> e.GateOpened
     """Another step's gate may have allowed the host since this step started."""
     if state.hosts.get(wanted.host, wanted.host in state.web_hosts):
         return e.StepAnswered(step=step, reply=Decision(choice=Choice.APPROVE))
-    say, role = state.language.say, wanted.role
+    language, role = state.language, wanted.role
     if wanted.query:
-        return ask(state, step, say("{role} wants to search the web for: ", role=role) + wanted.query, wanted)
-    return ask(state, step, say("{role} wants to fetch: ", role=role) + wanted.url, wanted)
+        return ask(
+            state,
+            step,
+            language.phrase("{role} wants to search the web for: {query}", role=role, query=wanted.query),
+            wanted,
+        )
+    return ask(
+        state, step, language.phrase("{role} wants to fetch: {url}", role=role, url=wanted.url), wanted
+    )
 
 
 def _ask_for_hosts(state: RunState, step: str, wanted: HostRequest) -> e.GateOpened | e.StepAnswered:
@@ -94,7 +101,9 @@ def _ask_for_hosts(state: RunState, step: str, wanted: HostRequest) -> e.GateOpe
     if not (hosts := tuple(each for each in wanted.hosts if each not in state.hosts)):
         allowed = any(state.hosts[each] for each in wanted.hosts)
         return e.StepAnswered(step=step, reply=Decision(choice=Choice.APPROVE if allowed else Choice.REJECT))
-    question = state.language.say("{role} wants to reach {hosts}", role=wanted.role, hosts=", ".join(hosts))
+    question = state.language.phrase(
+        "{role} wants to reach {hosts}", role=wanted.role, hosts=", ".join(hosts)
+    )
     # The step's checkpoint has the result.
     return ask(state, step, question, wanted.but(hosts=hosts, result=""))
 
@@ -110,10 +119,15 @@ def _covered(state: RunState, wanted: CommandRequest) -> bool:
 
 
 def _ask(state: RunState, step: str, wanted: CommandRequest) -> e.GateOpened:
-    question = state.language.say("{role} wants to run: ", role=wanted.role) + wanted.command
-    return ask(state, step, _warning(state, wanted.cut_off) + question, wanted)
+    question = state.language.phrase(
+        "{role} wants to run: {command}", role=wanted.role, command=wanted.command
+    )
+    return ask(state, step, _warned(state, question, wanted.cut_off), wanted)
 
 
-def _warning(state: RunState, cut_off: bool) -> str:
-    warning = state.language.say("This was approved before and was cut off, so it may have partly run. ")
-    return warning if cut_off else ""
+def _warned(state: RunState, question: str, cut_off: bool) -> str:
+    if not cut_off:
+        return question
+    return state.language.phrase(
+        "This was approved before and was cut off, so it may have partly run. {question}", question=question
+    )

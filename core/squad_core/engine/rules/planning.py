@@ -1,6 +1,7 @@
 """From a planner's proposal to the run's plan, through clarification and confirmation."""
 
 from squad_core.engine.rules import checks
+from squad_core.locales import phrase
 from squad_core.model import entries as e
 from squad_core.model.boards import Assumption
 from squad_core.model.contract import Contract, parse, read_json
@@ -159,12 +160,12 @@ def _review(state: RunState, plan: Plan) -> e.GateOpened:
         risks=(*_risks(state, plan), *plan.remarks),
         assumptions=plan.assumptions,
     )
-    return ask(state, None, state.language.say("Is this the right plan?"), context)
+    return ask(state, None, state.language.phrase("Is this the right plan?"), context)
 
 
 def _risks(state: RunState, plan: Plan) -> tuple[str, ...]:
     return plan.risks or tuple(
-        state.language.say("“{label}” is marked high-risk.", label=step.label)
+        state.language.phrase("“{label}” is marked high-risk.", label=step.label)
         for step in plan.steps
         if step.high_risk
     )
@@ -202,7 +203,6 @@ def _assume(state: RunState, question: str) -> Moves:
 
 
 def _confirm(state: RunState, plan: Plan) -> Moves:
-    say = state.language.say
     derived = tuple(role for role in plan.roles if role.key in plan.derived)
     risks = _risks(state, plan)
     if state.mode() is Mode.AUTO and not risks and not plan.widened:
@@ -210,14 +210,12 @@ def _confirm(state: RunState, plan: Plan) -> Moves:
             yield e.Assumed(assumption=Assumption(text=_derivation(state, role), source="planner"))
     elif risks or derived:
         names = ", ".join(role.key for role in derived)
-        reasons = [
-            say("is high-risk") if risks else "",
-            say("creates the roles {names}", names=names) if derived else "",
-        ]
-        why = say(" and ").join(filter(None, reasons))
+        why = phrase("creates the roles {names}", names=names) if derived else phrase("is high-risk")
+        if risks and derived:
+            why = phrase("is high-risk and creates the roles {names}", names=names)
         steps = tuple(topology_of(state.options).arrange(plan.steps))
         context = PlanContext(about="plan", steps=steps, derived=derived, risks=risks)
-        yield ask(state, None, say("This plan {why}. Go ahead?", why=why), context)
+        yield ask(state, None, state.language.phrase("This plan {why}. Go ahead?", why=why), context)
         return
     yield from adopt(state)
 

@@ -60,7 +60,7 @@ def stop(state: RunState, command: c.StopStep) -> list[e.Entry]:
     row = _named(state, command.step)
     if row.phase is not Phase.RUNNING:
         raise Refused(f"Step {row.id} is not at work, so there is nothing to stop.")
-    question = state.language.say("You stopped “{label}”. What now?", label=row.spec.label)
+    question = state.language.phrase("You stopped “{label}”. What now?", label=row.spec.label)
     choices = () if row.purpose is Purpose.WORK else (Choice.CONTINUE, Choice.RESTART, Choice.ABORT)
     opened = ask(state, row.id, question, StoppedContext(about="stopped", step=row.spec), choices)
     return [e.StepInterrupted(step=row.id), opened.but(unattended=False)]
@@ -87,7 +87,7 @@ def suspended(state: RunState, cause: e.StepSuspended) -> Moves:
         if request.of == "calls":
             limit = f"{'think' if state.options.quotas else 'max_steps'} = "
             limit += str(state.options.quotas.think if state.options.quotas else state.options.max_steps)
-        question = state.language.say(
+        question = state.language.phrase(
             "“{label}” has reached {limit}. Extend it?", label=row.spec.label, limit=limit
         )
         yield ask(state, row.id, question, ExtensionContext(about="extension", limit=limit))

@@ -73,14 +73,14 @@ def _propose(state: RunState, evaluator: StepRow) -> Moves:
         before = tuple(row.spec for row in state.steps.shown())
         context = AdjustmentContext(about="adjustment", before=before, after=after, **dict(adjustment))
         added, skipped = len(adjustment.add), len(adjustment.skip)
-        question = state.language.say(
+        question = state.language.phrase(
             "{role} proposes a new plan (add {added}, skip {skipped}). {reason}",
             role=evaluator.role,
             added=added,
             skipped=skipped,
-            reason=adjustment.reason,
+            reason=adjustment.reason.strip(),
         )
-        yield ask(state, step, question.strip(), context)
+        yield ask(state, step, question, context)
     else:
         yield from decided(state, step, adjustment.but(add=unconfirmed(adjustment.add)), approved=True)
 

@@ -48,6 +48,16 @@ def _(state: RunState, entry: e.Granted) -> None:
     state.grants.add((entry.role, entry.command))
 
 
+@folds(e.PermissionKept)
+def _(state: RunState, entry: e.PermissionKept) -> None:
+    """The run holds nothing of it, so taking it back takes effect at once."""
+
+
+@folds(e.KeptPermissionUsed)
+def _(state: RunState, entry: e.KeptPermissionUsed) -> None:
+    """It is only for the record. The step's reply follows."""
+
+
 @folds(e.HostsDecided)
 def _(state: RunState, entry: e.HostsDecided) -> None:
     state.hosts.update(dict.fromkeys(entry.hosts, entry.allowed))

@@ -11,6 +11,7 @@ from textual.strip import Strip
 from textual.widget import Widget
 from textual.widgets import Static
 
+from squad_core.locales import tr
 from squad_core.model import gate_descriptions as d
 from squad_core.model.gates import Gate
 from squad_core.model.roles import Role, Shell, WebAccess
@@ -32,11 +33,11 @@ def body_of(gate: Gate, state: RunState, run_folder: str) -> Iterator[Widget]:
     label = state.steps[gate.step].spec.label if gate.step and gate.step in state.steps else ""
     over = [row.phase.over for row in state.steps.shown()]
     figures = spending(state.usage), sum(over), len(over), state.extensions
-    run = d.RunFacts(state.language, label, state.roles.values(), *figures, run_folder)
-    return _widgets(gate.describe(run), run.language.say)
+    run = d.RunFacts(label, state.roles.values(), *figures, run_folder)
+    return _widgets(gate.describe(run))
 
 
-def _widgets(blocks: Sequence[d.Block], say: d.Say) -> Iterator[Widget]:
+def _widgets(blocks: Sequence[d.Block]) -> Iterator[Widget]:
     blocks = [each for each in blocks if not (isinstance(each, d.Detail) and each.minor)]
     labels = [each.label for each in blocks if isinstance(each, d.Detail)]
     labels += [each.key for each in blocks if isinstance(each, Role)]
@@ -45,7 +46,7 @@ def _widgets(blocks: Sequence[d.Block], say: d.Say) -> Iterator[Widget]:
             case str():
                 yield Static(safe(block.strip("\n")))
             case Step():
-                yield from _widgets([block.task or block.label], say)
+                yield from _widgets([block.task or block.label])
             case d.Detail():
                 text = safe(block.text, block.tone and f"${block.tone}")
                 parts = safe(block.speaker, speaker(block.speaker)), text, safe(block.remark, "$text-muted")
@@ -56,20 +57,20 @@ def _widgets(blocks: Sequence[d.Block], say: d.Say) -> Iterator[Widget]:
             case d.CommandText():
                 yield CommandView(block.text, block.prompt)
             case d.PlanSteps():
-                yield PlanGraph(block, say)
+                yield PlanGraph(block)
             case Role():
-                yield LabelledText(block.key, _about(block, say), _width(labels), speaker(block.key))
+                yield LabelledText(block.key, _about(block), _width(labels), speaker(block.key))
             case d.Titled():
                 title = " · ".join([block.title, *block.remarks])
-                yield Section(title, *_widgets(block.blocks, say), tone=block.tone)
+                yield Section(title, *_widgets(block.blocks), tone=block.tone)
             case d.BeforeAfter():
-                yield Comparison(*_widgets([block.before, block.after], say))
+                yield Comparison(*_widgets([block.before, block.after]))
             case _:
                 assert_never(block)
 
 
-def _about(role: Role, say: d.Say) -> Content:
-    rights = (say("from {}", role.base_role) + " · " if role.base_role else "") + d.rights_of(role, say)
+def _about(role: Role) -> Content:
+    rights = (tr("from {}", role.base_role) + " · " if role.base_role else "") + d.rights_of(role)
     unasked = role.bash_permission is Shell.ALLOW or role.web_permission is WebAccess.ALLOW
     style = "$warning" if unasked else "$text-muted"
     return _joined("\n", safe(role.description or role.name), safe(rights, style))
@@ -122,7 +123,7 @@ class PlanGraph(Widget):
 
     DEFAULT_CSS = "PlanGraph { height: auto; }"
 
-    def __init__(self, graph: d.PlanSteps, say: d.Say) -> None:
+    def __init__(self, graph: d.PlanSteps) -> None:
         super().__init__()
         steps, self._added, self._skipped = graph
         self._steps = {step.id: step for step in steps}
@@ -130,7 +131,7 @@ class PlanGraph(Widget):
         self._lanes = max((len(row.lanes) for row in self._rows), default=0)
         self._label = max((safe(step.label, one_line=True).cell_length for step in steps), default=0)
         self._role = min(16, max((safe(step.role).cell_length for step in steps), default=0))
-        self._marks = {step.id: self._marks_of(step, say) for step in steps}
+        self._marks = {step.id: self._marks_of(step) for step in steps}
         self._marked = max((marks.cell_length for marks in self._marks.values()), default=0)
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
@@ -161,11 +162,11 @@ class PlanGraph(Widget):
             self._marks[step.id],
         )
 
-    def _marks_of(self, step: Step, say: d.Say) -> Content:
+    def _marks_of(self, step: Step) -> Content:
         marks = (
-            (step.high_risk, say("! high risk"), "$error"),
-            (step.requires_approval, say("▲ asks first"), "$warning"),
-            (step.id in self._added, say("added"), "$success"),
-            (step.id in self._skipped, say("skipped"), "$text-muted"),
+            (step.high_risk, tr("! high risk"), "$error"),
+            (step.requires_approval, tr("▲ asks first"), "$warning"),
+            (step.id in self._added, tr("added"), "$success"),
+            (step.id in self._skipped, tr("skipped"), "$text-muted"),
         )
         return Content.assemble(*((f"  {text}", style) for applies, text, style in marks if applies))

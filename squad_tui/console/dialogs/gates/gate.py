@@ -10,6 +10,7 @@ from textual.binding import Binding, BindingType
 from textual.widgets import Static
 
 from squad_core.api.project_names import project_name
+from squad_core.locales import tr
 from squad_core.model.errors import SquadError
 from squad_core.model.gate_contexts import ReviewContext
 from squad_core.model.gate_terms import GUIDED_BY_NOTE, Choice, Offer
@@ -57,10 +58,9 @@ class GateDialog(Dialog[bool]):
     def __init__(
         self, link: EngineLink, state: RunState, gate: Gate, draft: str = "", deaf: bool = False
     ) -> None:
-        say = state.language.say
         project = f" · {project_name(state.created.project.path)}" if state.created.project else ""
-        title = f"▲ {say(gate.kind.label.capitalize())}{project}"
-        super().__init__(title, first_line(state.goal, 60), state.language)
+        title = f"▲ {gate.kind.heading}{project}"
+        super().__init__(title, first_line(state.goal, 60))
         self.add_class(gate.kind.value)
         self.run_id = state.id
         self.gate = gate
@@ -68,18 +68,18 @@ class GateDialog(Dialog[bool]):
         self.frame.disabled = deaf
         self._link = link
         self._state = state
-        self._terms = terms = gate.terms(state.language)
+        self._terms = terms = gate.terms()
         self._farthest = 0.0
         self._box: TextBox | None = None
         offers, keys = list(terms.offers), {}
         if terms.answer:
-            hint = f"{say('Your answer')} · ctrl+o {say('attaches files')}"
-            self._box, keys = TextBox(draft, hint, "answer"), {"ctrl+s": say("send")}
-            offers.insert(0, Offer(_ANSWER, say("Send answer"), terms.answer))
+            hint = f"{tr('Your answer')} · ctrl+o {tr('attaches files')}"
+            self._box, keys = TextBox(draft, hint, "answer"), {"ctrl+s": tr("send")}
+            offers.insert(0, Offer(_ANSWER, tr("Send answer"), terms.answer))
         elif any(each in GUIDED_BY_NOTE for each in gate.choices):
-            self._box = TextBox(draft, say("A note to go with your choice (optional)"), "note")
-            keys = {"tab": say("note")}
-        self._choices = Choices([ChoiceRow(*each) for each in offers], keys | {"esc": say("later")}, say)
+            self._box = TextBox(draft, tr("A note to go with your choice (optional)"), "note")
+            keys = {"tab": tr("note")}
+        self._choices = Choices([ChoiceRow(*each) for each in offers], keys | {"esc": tr("later")})
 
     @property
     def draft(self) -> str:
@@ -102,8 +102,8 @@ class GateDialog(Dialog[bool]):
 
     def _count_down(self, until: float) -> None:
         left = max(0, round(until - self._link.clock()))
-        time = duration(left) if left >= 60 else f"{left}s"
-        text = self.language.say("{} left; unanswered, the run fails.", time)
+        time = duration(left) if left >= 60 else tr("{}s", left)
+        text = tr("{} left; unanswered, the run fails.", time)
         self.query_one("#countdown", Static).update(f"▲ {text}", layout=False)
 
     def _scrolled(self, to: float) -> None:
@@ -155,9 +155,7 @@ class GateDialog(Dialog[bool]):
 
         def attached(paths: list[Path] | None) -> None:
             if paths and self._box and self.gate.takes_answer and dropped:
-                self._box.text = self.language.say(
-                    "I have attached {}.", ", ".join(each.name for each in paths)
-                )
+                self._box.text = tr("I have attached {}.", ", ".join(each.name for each in paths))
 
         if not self.sending:
             self.app.push_screen(AttachForm(self._link, self.run_id, self.draft if dropped else ""), attached)
@@ -168,14 +166,14 @@ class GateDialog(Dialog[bool]):
 
     def _decide(self, choice: str) -> None:
         if choice == _ANSWER and not self.draft.strip():
-            self.complain(self.language.say("Write an answer first, or move to another choice."))
+            self.complain(tr("Write an answer first, or move to another choice."))
             self.set_focus(self._box)
         elif (
             choice in (Choice.APPROVE, Choice.ONCE)
             and self._terms.read_whole
             and self._farthest < self.body.max_scroll_y
         ):
-            self.complain(self.language.say("Part of it has not been shown yet. PgDn or End shows the rest."))
+            self.complain(tr("Part of it has not been shown yet. PgDn or End shows the rest."))
         elif choice == Choice.EDIT and isinstance(self.gate.context, ReviewContext):
             self._edit(self.gate.context)
         elif not self.sending:
@@ -186,7 +184,7 @@ class GateDialog(Dialog[bool]):
         from squad_tui.console.dialogs.editing.steps import PlanEditor
 
         if self.draft.strip():
-            self.complain(self.language.say("A note cannot go with Edit. Clear it, or pick another choice."))
+            self.complain(tr("A note cannot go with Edit. Clear it, or pick another choice."))
             return
         arrange = partial(self._link.squad.arrange, topology=self._state.options.topology)
         self.app.push_screen(PlanEditor(context, arrange, partial(self._respond, Choice.EDIT)))

@@ -11,6 +11,7 @@ from textual.screen import ModalScreen
 from textual.timer import Timer
 from textual.worker import WorkType
 
+from squad_core.locales import tr, worded
 from squad_core.model.errors import SquadError
 from squad_tui.console.link import EngineLink
 from squad_tui.console.textual_private import dismiss_toasts
@@ -108,12 +109,12 @@ class GatePresenter:
         try:
             state = await asyncio.to_thread(self._link.squad.state, run_id)
         except SquadError as error:
-            self._say(str(error))
+            self._say(worded(error))
             return
         if gate := self._next(state, gate_id):
             self._show(state, gate)
         else:
-            self._say(_ending(state, gate_id or "") or "This run has no open gate.")
+            self._say(_ending(state, gate_id or "") or tr("This run has no open gate."))
 
     def _show(self, state: "RunState", gate: "Gate", by_itself: bool = False) -> None:
         if self.dialog or (by_itself and isinstance(self._app.screen, ModalScreen)):
@@ -145,7 +146,7 @@ class GatePresenter:
                 await asyncio.sleep(_WATCH_S * (25 if on_screen else 1))
                 await asyncio.to_thread(reader.refresh)
         except (SquadError, OSError) as error:
-            dialog.complain(f"✖ {error}")
+            dialog.complain(f"✖ {worded(error)}")
 
     def _close_if_settled(self, state: "RunState") -> None:
         dialog = self.dialog
@@ -182,8 +183,10 @@ def _ending(state: "RunState", gate_id: str) -> str:
     row = state.gates.get(gate_id)
     if not row or row.closed is None:
         return ""
-    gate = f"The {row.gate.kind.label} gate"
+    kind = row.gate.kind.heading.lower()
     if not row.decision:
-        return f"{gate} closed without an answer, because its run ended."
-    how = "cleared itself" if row.decision.actor is Actor.SYSTEM else "was answered elsewhere"
-    return f"{gate} {how}: {first_line(row.decision.summary)}"
+        return tr("The {kind} gate closed without an answer, because its run ended.", kind=kind)
+    decision = first_line(row.decision.summary)
+    if row.decision.actor is Actor.SYSTEM:
+        return tr("The {kind} gate cleared itself: {decision}", kind=kind, decision=decision)
+    return tr("The {kind} gate was answered elsewhere: {decision}", kind=kind, decision=decision)
