@@ -16,6 +16,7 @@ from squad_core.model.errors import Refused
 from squad_core.model.gate_terms import GateKind
 from squad_core.model.reasons import ReasonText, Why
 from squad_core.model.text import Language
+from tests.cli.command_tree import help_texts
 
 CORE = Path(squad_core.__file__).parent
 with (CORE / "locales/zh/LC_MESSAGES/squad.po").open("rb") as file:
@@ -43,7 +44,7 @@ def messages(node):
 SOURCES = [path for package in (CORE, Path(squad_tui.__file__).parent) for path in package.rglob("*.py")]
 NODES = [node for path in SOURCES for node in nodes_of(path)]
 SAID = {message for node in NODES for message in messages(node)} | {each.value for each in Why}
-SAID |= {*LedgerKind, *(kind.label.capitalize() for kind in GateKind)}
+SAID |= {*LedgerKind, *(kind.label.capitalize() for kind in GateKind), *help_texts()}
 
 
 def places(text):

@@ -1,16 +1,23 @@
 """The `agent-squad` command: parses it, runs it, and turns what goes wrong into a message and a code."""
 
 import io
+import os
+import re
 import sys
 import warnings
 from collections.abc import Coroutine, Sequence
+from itertools import pairwise, takewhile
+from pathlib import Path
 
 import typer
 
 from squad_core import gc_tuning
+from squad_core.api.startup_reads import DataDirectory
+from squad_core.locales import phrase, set_reader, tr, worded
 from squad_core.model.errors import InvalidInput, SquadError
 from squad_tui.cli.root import root
 from squad_tui.cli.session import PROGRAM, Code, Session
+from squad_tui.cli.usage import usage_error
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -21,13 +28,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
             stream.reconfigure(errors="backslashreplace")
     session = Session()
     with warnings.catch_warnings():
-        warnings.showwarning = lambda message, *_, **__: session.warn([str(message)])
-        return _execute(session, arguments)
+        warnings.showwarning = lambda message, *_, **__: session.warn([message])
+        return _execute(session, sys.argv[1:] if arguments is None else list(arguments))
 
 
-def _execute(session: Session, arguments: Sequence[str] | None) -> int:
+def _execute(session: Session, arguments: Sequence[str]) -> int:
     try:
-        _require_text(sys.argv[1:] if arguments is None else arguments)
+        # The version reads the same in every language, and need not wait for the data directory to be found.
+        if arguments != ["--version"]:
+            _choose_language(arguments)
+        _require_text(arguments)
         result = root().main(arguments, PROGRAM, standalone_mode=False, obj=session)
         if isinstance(result, Coroutine):
             from squad_tui.cli.driving import execute
@@ -35,22 +45,37 @@ def _execute(session: Session, arguments: Sequence[str] | None) -> int:
             result = execute(session, result)
         return int(result or Code.OK)
     except typer.TyperException as error:
-        session.complain(f"{error.format_message()}\nSee `{session.command} --help`.")
+        session.complain(f"{usage_error(error)}\n{tr('See `{command} --help`.', command=session.command)}")
     except SquadError as error:
-        session.complain(f"{error}{_logged(session, error) if session.debug else ''}")
+        session.complain(worded(error) + worded(_logged(session, error) if session.debug else ""))
     except UnicodeError:
-        session.complain("Some text does not fit this locale's encoding. Use UTF-8, or set PYTHONUTF8=1.")
+        session.complain(tr("Some text does not fit this locale's encoding. Use UTF-8, or set PYTHONUTF8=1."))
     except OSError as error:
-        where = f" ({error.filename})" if error.filename else ""
-        session.complain(f"{error.strerror or error}{where}. Mend that, then try again.")
+        cause = error.strerror or error
+        where = tr("{} ({})", cause, error.filename) if error.filename else cause
+        session.complain(tr("{cause}. Mend that, then try again.", cause=where))
     except MemoryError:
-        session.complain("There is not enough memory. Free some, or raise the limit, then try again.")
+        session.complain(tr("There is not enough memory. Free some, or raise the limit, then try again."))
     except KeyboardInterrupt:
         return Code.INTERRUPTED
     except Exception as error:
-        session.complain(f"An internal error stopped the command: {error!r}.{_logged(session, error)}")
+        said = tr("An internal error stopped the command: {error}.", error=repr(error))
+        session.complain(said + worded(_logged(session, error)))
         return Code.FAILED
     return Code.REFUSED
+
+
+def _choose_language(arguments: Sequence[str]) -> None:
+    """Before the parser runs, since `--help` or a usage error may come ahead of `--data`."""
+    asked = os.environ.get("AGENT_SQUAD_LANG", "").strip()
+    if asked and not re.fullmatch(r"(en|zh)([-_.@].*)?", asked, re.IGNORECASE):
+        raise InvalidInput(f"AGENT_SQUAD_LANG is {asked!r}. Set it to en or zh. 请将它设为 en 或 zh。")
+    data = ""
+    for word, following in pairwise([*takewhile("--".__ne__, arguments), ""]):
+        name, equals, value = word.partition("=")
+        if name == "--data":
+            data = value if equals else following
+    set_reader(DataDirectory(Path(data) if data else None).language())
 
 
 def _logged(session: Session, error: Exception) -> str:
@@ -70,6 +95,9 @@ def _require_text(arguments: Sequence[str]) -> None:
             argument.encode()
         except UnicodeEncodeError:
             raise InvalidInput(
-                f"Argument {number} is not text in this locale's encoding."
-                " Set the terminal to UTF-8, or set PYTHONUTF8=1."
+                phrase(
+                    "Argument {number} is not text in this locale's encoding."
+                    " Set the terminal to UTF-8, or set PYTHONUTF8=1.",
+                    number=number,
+                )
             ) from None

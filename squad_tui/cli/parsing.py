@@ -1,23 +1,30 @@
-"""Makes commands of functions, each only when it is called for, and gives all `--data` and `--json`."""
+"""Makes commands of functions, each only when it is called for, and gives all `--data` and `--json`.
 
+Write docstrings and `help` in plain English: `usage.py` looks them up in the catalogue.
+"""
+
+import ast
 from collections.abc import Callable, Mapping
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 from types import MethodType
 from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
-from typer.core import TyperGroup
+from typer.core import TyperCommand, TyperGroup
 from typer.main import get_command
 
 from squad_core.api.startup_reads import DataDirectory
+from squad_core.locales import phrase, tr
 from squad_core.model.errors import InvalidInput, suggest
 from squad_tui.cli.session import Session
+from squad_tui.cli.usage import help_page
 
 if TYPE_CHECKING:
     from typer._click import Command, Context
 
-_SETTINGS = {"help_option_names": ["-h", "--help"], "max_content_width": 110}
+_SETTINGS = {"help_option_names": ["-h", "--help"]}
 
 
 def session_of(ctx: "Context") -> Session:
@@ -37,7 +44,7 @@ def _take_data(ctx: typer.Context, value: str | None) -> None:
     if value is not None:
         # An unset shell variable must not stand for the usual directory.
         if not value.strip():
-            raise InvalidInput("--data is empty. Name a folder, or leave the flag out.")
+            raise InvalidInput(phrase("--data is empty. Name a folder, or leave the flag out."))
         session_of(ctx).data = Path(value)
 
 
@@ -61,9 +68,23 @@ def _everywhere(
     """Only its signature is used."""
 
 
+class _Command(TyperCommand):
+    allow_extra_args = True
+
+    def get_help(self, ctx: "Context") -> str:
+        return help_page(ctx)
+
+    def parse_args(self, ctx: "Context", args: list[str]) -> list[str]:
+        if (extra := super().parse_args(ctx, args)) and not ctx.resilient_parsing:
+            ctx.fail(
+                tr("Got an extra argument, {text!r}. Put text that has spaces in quotes.", text=extra[0])
+            )
+        return extra
+
+
 def _bare(name: str, function: Callable[..., object], completion: bool = False) -> "Command":
     app = typer.Typer(add_completion=completion, rich_markup_mode=None)
-    app.command(name, context_settings=_SETTINGS)(function)
+    app.command(name, cls=_Command, context_settings=_SETTINGS)(function)
     return get_command(app)
 
 
@@ -73,16 +94,41 @@ def command(name: str, function: Callable[..., object], completion: bool = False
     return made
 
 
+@cache
+def _docstrings(module: str) -> dict[str, str]:
+    """Read from the source, since to import a command's module loads pydantic."""
+    body = ast.parse(Path(__file__).with_name(f"{module}.py").read_bytes()).body
+    functions = (each for each in body if isinstance(each, ast.FunctionDef | ast.AsyncFunctionDef))
+    return {each.name: ast.get_docstring(each) or "" for each in functions}
+
+
+def _require_command(ctx: typer.Context) -> None:
+    if ctx.invoked_subcommand is None:
+        ctx.fail(tr("A command is missing."))
+
+
+def _summary(member: "str | Group") -> str:
+    if isinstance(member, Group):
+        return member.help or ""
+    module, _, name = member.partition(":")
+    return _docstrings(module)[name]
+
+
 class Group(TyperGroup):
     """A group of commands. A member is a group, or the `module:function` in this package that is its command."""
 
     def __init__(self, name: str, summary: str, members: "Mapping[str, str | Group]") -> None:
         super().__init__(name=name, help=summary, rich_markup_mode=None, context_settings=_SETTINGS)
         self._members = members
+        self.invoke_without_command = True
 
     def parse_args(self, ctx: "Context", args: list[str]) -> list[str]:
         self.params = self.params or _bare("", _everywhere).params
+        self.callback = self.callback or _bare("", _require_command).callback
         return super().parse_args(ctx, args)
+
+    def get_help(self, ctx: "Context") -> str:
+        return help_page(ctx, [(name, _summary(member)) for name, member in self._members.items()])
 
     def list_commands(self, ctx: "Context") -> list[str]:
         return list(self._members)
@@ -103,7 +149,9 @@ class Group(TyperGroup):
         if args[0] in self._members:
             session_of(ctx).command += f" {args[0]}"
         elif not ctx.resilient_parsing:
-            ctx.fail(f"There is no command {args[0]!r}. {suggest(args[0], self._members)}")
+            ctx.fail(
+                tr("There is no command {name!r}. {hint}", name=args[0], hint=suggest(args[0], self._members))
+            )
         return super().resolve_command(ctx, args)
 
 
@@ -120,5 +168,7 @@ OfProject = Annotated[str | None, flag("NAME|DIR", "Only the runs on this reposi
 def assignment(flag: str, text: str) -> tuple[str, str]:
     key, equals, value = text.partition("=")
     if not (equals and key.strip()):
-        raise InvalidInput(f"{flag} {text!r} lacks a key or a value. Write it as KEY=VALUE.")
+        raise InvalidInput(
+            phrase("{flag} {text!r} lacks a key or a value. Write it as KEY=VALUE.", flag=flag, text=text)
+        )
     return key.strip(), value

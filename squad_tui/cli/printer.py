@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Iterable, Sequence
 from enum import StrEnum
+from itertools import pairwise
 from typing import NamedTuple, TextIO
 
 from squad_tui.visible import visible
@@ -81,17 +82,17 @@ class Printer:
             first, _, rest = visible(text).partition("\n")
             self.line(" " * indent, faint(f"{name}: "), first)
             if rest:
-                self.block(rest, indent + _width(name) + 2)
+                self.block(rest, indent + width_of(name) + 2)
 
     def table(self, heads: Sequence[str], rows: Iterable[Sequence[Part]]) -> None:
         """On a terminal, the last column is cut to fit."""
         cells = [[faint(head) for head in heads], *([_clean(cell) for cell in row] for row in rows)]
-        widths = [max(_width(row[column].text) for row in cells) + 2 for column in range(len(heads) - 1)]
+        widths = [max(width_of(row[column].text) for row in cells) + 2 for column in range(len(heads) - 1)]
         room = max(self._columns() - sum(widths), 20) if self.terminal else None
         lines = []
         for *front, last in cells:
             padded = [
-                Styled(text + " " * (width - _width(text)), style)
+                Styled(text + " " * (width - width_of(text)), style)
                 for (text, style), width in zip(front, widths, strict=True)
             ]
             lines.append(self._paint([*padded, Styled(_cut(last.text, room), last.style)]).rstrip() + "\n")
@@ -135,7 +136,7 @@ class Printer:
         from rich.cells import chop_cells
 
         text, columns = "".join(part.text for part in parts), self._columns()
-        for row in [self._paint(parts)] if _width(text) <= columns else chop_cells(text, columns):
+        for row in [self._paint(parts)] if width_of(text) <= columns else chop_cells(text, columns):
             # Make room below, save the cursor, push the prompt down, write, and follow the prompt.
             self.write(f"\x1bD\x1b[A\x1b7\x1b[L\r{row}\x1b8\x1b[B")
 
@@ -151,7 +152,7 @@ def _clean(part: Part) -> Styled:
     return Styled(visible(text, one_line=True), style)
 
 
-def _width(text: str) -> int:
+def width_of(text: str) -> int:
     if text.isascii():
         return len(text)
     from rich.cells import cell_len
@@ -159,8 +160,14 @@ def _width(text: str) -> int:
     return cell_len(text)
 
 
+def wrapped(text: str, width: int) -> list[str]:
+    from squad_tui.wrapping import breaks
+
+    return [text[start:end].rstrip() for start, end in pairwise([0, *breaks(text, width), len(text)])]
+
+
 def _cut(text: str, room: int | None) -> str:
-    if room is None or _width(text) <= room:
+    if room is None or width_of(text) <= room:
         return text
     from rich.cells import set_cell_size
 

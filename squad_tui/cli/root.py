@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from squad_core.locales import phrase, tr
 from squad_core.model.errors import InvalidInput, Refused
 from squad_tui.cli.parsing import RUN, Group, command, session_of
 from squad_tui.cli.session import PROGRAM, Session
@@ -92,7 +93,7 @@ class _Root(Group):
         if args[0][:1].isdigit():
             return "", command("", console), args
         if ctx.params.get("read_only") and not ctx.resilient_parsing:
-            ctx.fail("--read-only is for the console, and would not hold back a command.")
+            ctx.fail(tr("--read-only is for the console, and would not hold back a command."))
         return super().resolve_command(ctx, args)
 
 
@@ -114,7 +115,7 @@ def root() -> Group:
     }
     group, own = _Root(PROGRAM, _SUMMARY, members), command(PROGRAM, _before_any, completion=True)
     group.params, group.callback = own.params, own.callback
-    group.invoke_without_command, group.subcommand_metavar = True, "[RUN | COMMAND]"
+    group.subcommand_metavar = "[RUN | COMMAND]"
     return group
 
 
@@ -141,9 +142,11 @@ def console(ctx: typer.Context, run: Annotated[str, RUN] = "", read_only: ReadOn
     """Open the console at a run."""
     session = session_of(ctx)
     if session.as_json:
-        raise InvalidInput(f"The console has no JSON form. Try `{PROGRAM} runs list --json`.")
+        raise InvalidInput(phrase("The console has no JSON form. Try `agent-squad runs list --json`."))
     if not (sys.stdin and sys.stdin.isatty() and sys.stdout and sys.stdout.isatty()):
-        raise Refused(f"The console needs a terminal. In a script, use `{PROGRAM} run` and `{PROGRAM} runs`.")
+        raise Refused(
+            phrase("The console needs a terminal. In a script, use `agent-squad run` and `agent-squad runs`.")
+        )
     from squad_tui.console.launch import open_console
 
     if (code := open_console(session.data, run, read_only or session.read_only)) is not None:

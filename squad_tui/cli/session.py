@@ -10,7 +10,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
-from squad_tui.cli.printer import Part, Printer, Style, Styled
+from squad_core.locales import tr, worded
+from squad_tui.cli.printer import Part, Printer, Style, Styled, width_of
 
 if TYPE_CHECKING:
     from squad_core import Squad
@@ -103,11 +104,11 @@ class Session:
         return shlex.join([PROGRAM, *words, *data])
 
     def complain(self, message: str) -> None:
-        first, _, rest = message.partition("\n")
-        self.err.line(Styled("Error: ", Style.BAD), first)
+        first, _, rest = worded(message).partition("\n")
+        self.err.line(Styled(tr("Error: "), Style.BAD), first)
         if rest:
-            self.err.block(rest, 7)
+            self.err.block(rest, width_of(tr("Error: ")))
 
-    def warn(self, problems: Iterable[str]) -> None:
+    def warn(self, problems: Iterable[object]) -> None:
         for problem in problems:
-            self.err.line(Styled("Warning: ", Style.NOTICE), problem)
+            self.err.line(Styled(tr("Warning: "), Style.NOTICE), worded(problem))
