@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from squad_core import Squad
-from squad_core.evaluation import comparisons
+from squad_core.evaluation import comparisons, trials
 from squad_core.evaluation.comparisons import read_tasks
 from squad_core.evaluation.results import Task
 from squad_core.evaluation.running import evaluate
@@ -14,6 +14,7 @@ from tests.model_server import error
 from tests.quality.test_evolution import learned, proposed
 from tests.repositories import BUGGY, FIXED, repository
 from tests.runs import blueprint, leaves, scripted, step
+from tests.workflows.flows import card, save
 
 GOOD = '{"goal": "写报告", "checks": [{"contains": "标记"}]}'
 
@@ -170,3 +171,18 @@ async def test_results_of_a_role_that_has_changed_are_not_reported_again(squad):
     with pytest.raises(Refused, match=r"the role new.*--fresh"):
         await evaluate(squad, tasks(1), comparison)
     assert (await evaluate(squad, tasks(1), comparison, fresh=True)).b.passed == 1
+
+
+async def test_a_workflow_that_lacks_only_its_closing_confirmation_is_judged_by_its_work(squad, data):
+    confirm = {"id": "sign-off", "kind": "hitl", "mode": "confirm", "prompt": "Accept?"}
+    save(data, card("draft", "right"), confirm | {"detail": "{{ steps.draft.output }}"}, key="shows")
+    save(data, card("draft", "right"), confirm, key="asks")
+    save(data, card("draft", "wrong"), confirm, key="errs")
+    save(data, card("draft", "right"), confirm, card("after"), key="goes-on")
+    squad.add_role(scripted("writer"))
+    passed = {}
+    for key in "shows", "asks", "errs", "goes-on":
+        run = await squad.start_workflow(key, **trials.UNATTENDED)
+        passed[key] = (await trials.finish(squad, tasks(1)[0], run)).passed
+        assert squad.inspect(run).status == "failed", "Nobody has approved it."
+    assert passed == {"shows": True, "asks": True, "errs": False, "goes-on": False}

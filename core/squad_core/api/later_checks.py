@@ -6,13 +6,30 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from squad_core.backstage.checks import Checker
+from squad_core.model.endings import Ending, Part
 from squad_core.model.errors import InvalidInput, Refused
-from squad_core.model.outcomes import CheckResult, Suspended
-from squad_core.model.rows import StepRow
+from squad_core.model.gates import Gate
+from squad_core.model.outcomes import CheckResult, QuestionRequest, Suspended
+from squad_core.model.rows import Phase, StepRow
+from squad_core.model.state import RunState
 from squad_core.model.steps import Check, Origin, Purpose, Step
 from squad_core.resources import Resources
 from squad_core.storage.history import Reader
 from squad_core.storage.step_log import StepLog
+from squad_core.topologies.graph import topology_of
+
+
+def work_to_judge(state: RunState) -> Ending | None:
+    """The run's ending, if it delivered. A run that lacked only its closing confirmation has work to judge too."""
+    ending = state.ending
+    if not (state.plan and ending) or ending.parts:
+        return ending if state.plan else None
+    left = [row.id for row in state.steps.shown() if row.phase not in (Phase.COMPLETED, Phase.SKIPPED)]
+    match [state.gates[each].gate for each in state.gates_at_end]:
+        case [Gate(context=QuestionRequest(kind="confirmation", detail=shown), step=step)] if left == [step]:
+            parts = (Part(text=shown),) if shown else topology_of(state.options).parts(state)
+            return ending.but(parts=parts) if parts else None
+    return None
 
 
 async def check(resources: Resources, run_path: str, checks: Sequence[Check]) -> list[CheckResult]:
@@ -22,9 +39,9 @@ async def check(resources: Resources, run_path: str, checks: Sequence[Check]) ->
             'A role scores only within a run. Give "contains", "command" and "citations" checks here.'
         )
     state = (await asyncio.to_thread(Reader, run_path)).state
-    if not (state.plan and state.ending and state.ending.parts):
+    if not (state.plan and (ending := work_to_judge(state))):
         raise Refused(f"Run {state.id} is {state.status} and has no deliverable to check.")
-    state.plan, state.conclusion, state.baseline = state.plan.but(checks=tuple(checks)), state.ending, None
+    state.plan, state.conclusion, state.baseline = state.plan.but(checks=tuple(checks)), ending, None
     with TemporaryDirectory(prefix="agent-squad-check-") as scratch:
         (folder := Path(scratch, "check")).mkdir()
         step = Step(id="later check", needs=())

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
-from pathlib import Path
 from typing import Any
 
 from pydantic import JsonValue
 
+from squad_core.api.later_checks import work_to_judge
 from squad_core.evaluation.results import Arm, Task, Trial
 from squad_core.model.endings import RunStatus
 from squad_core.model.entries import Record, RunPaused, RunReopened, RunResumed, StepBroke
@@ -17,6 +17,7 @@ from squad_core.model.state import DELIVERABLE
 from squad_core.model.steps import Check, Purpose
 from squad_core.model.text import excerpt
 from squad_core.squad import Squad
+from squad_core.storage import deliverable
 
 UNATTENDED: Mapping[str, JsonValue] = {"hitl_mode": "auto", "evolve": False}
 """Nobody answers gates, and no arm learns from the other."""
@@ -46,15 +47,16 @@ async def take_up(squad: Squad, run_id: str) -> bool:
 async def finish(squad: Squad, task: Task, run_id: str) -> Trial:
     """Raises Refused if the run stopped for a reason that says nothing about its arm."""
     run = await _at_rest(squad, run_id)
-    if run.deliverable:
+    history = squad.history(run_id)
+    if ending := work_to_judge(history.state):
         checks = [check for check in task.checks if not check.role]
         results = await squad.check(run_id, checks) if checks else []
         if scores := [check for check in task.checks if check.role]:
-            results += await _scored(squad, task.goal, Path(run.deliverable), scores)
+            text = b"".join(deliverable.chunks(squad.folder(run_id), history.state, ending.parts))
+            results += await _scored(squad, task.goal, text.decode(errors="replace"), scores)
         why = " ".join(f"Check failed: {each.name}. {each.output}" for each in results if not each.passed)
     else:
         why = f"The run is {run.status}. {run.reason}".strip()
-    history = squad.history(run_id)
     roles = (role for key, role in history.state.roles.items() if key in history.state.turns)
     return Trial(
         run=run_id,
@@ -93,9 +95,8 @@ def _outside_causes(squad: Squad, run: Run) -> list[Failed]:
     ]
 
 
-async def _scored(squad: Squad, goal: str, deliverable: Path, checks: Sequence[Check]) -> list[CheckResult]:
+async def _scored(squad: Squad, goal: str, text: str, checks: Sequence[Check]) -> list[CheckResult]:
     """Roles score in a run of their own, whose one step hands over the deliverable as it is."""
-    text = deliverable.read_text(encoding="utf-8", errors="replace")
     blueprint = {
         "key": "evaluation",
         "roles": [{"key": _EXHIBIT, "backend": "scripted", "replies": [{"output": text}]}],

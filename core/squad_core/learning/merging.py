@@ -8,7 +8,7 @@ from squad_core.model.pitfalls import RECURRENCE, Pitfall
 from squad_core.model.text import excerpt
 from squad_core.secrets.redaction import Redactor
 
-_TEXT_CHARS, _NAME_CHARS = 500, 200
+TEXT_CHARS, _NAME_CHARS = 500, 200
 _GOALS, _RUNS, _SKILLS = 3, 20, 20
 
 
@@ -25,7 +25,7 @@ def cleaned(pitfall: Pitfall, redactor: Redactor) -> Pitfall:
         skills=names(pitfall.skills[:_SKILLS]),
         failure=_shortened(redactor.text(pitfall.failure)),
         advice=_shortened(redactor.text(pitfall.advice)),
-        goals=tuple(redactor.text(goal)[:_TEXT_CHARS] for goal in pitfall.goals[-_GOALS:]),
+        goals=tuple(redactor.text(goal)[:TEXT_CHARS] for goal in pitfall.goals[-_GOALS:]),
         runs=names(pitfall.runs[-_RUNS:]),
     )
 
@@ -84,4 +84,4 @@ def _named(pitfall: Pitfall) -> Pitfall:
 
 def _shortened(text: str) -> str:
     """An excerpt is a little longer than its size, and must come through an export and import unchanged."""
-    return text.strip() if len(text) <= _TEXT_CHARS + 50 else excerpt(text.strip(), _TEXT_CHARS)
+    return text.strip() if len(text) <= TEXT_CHARS + 50 else excerpt(text.strip(), TEXT_CHARS)

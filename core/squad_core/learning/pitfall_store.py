@@ -1,5 +1,6 @@
 """The pitfalls and proposals of one data directory, in SQLite, so that processes can share them."""
 
+import json
 import os
 import sqlite3
 from collections.abc import Iterator
@@ -49,6 +50,11 @@ class PitfallStore:
     def confident_of(self, role: str) -> list[Pitfall]:
         clauses = "WHERE role = ? AND confidence >= ? ORDER BY confidence DESC, id"
         return self._select(clauses, role, CONFIDENT)
+
+    def seen_once_under(self, goal: str) -> list[Pitfall]:
+        """The pitfalls not yet confident that quote this text, whatever its letter case."""
+        clauses = "WHERE confidence < ? AND instr(lower(body), lower(?)) ORDER BY updated DESC"
+        return self._select(clauses, CONFIDENT, json.dumps(goal, ensure_ascii=False))
 
     def roles(self) -> list[str]:
         """The roles that have a confident pitfall."""

@@ -1,9 +1,10 @@
 """Picks the pitfalls that a run's planner and each of its roles are given."""
 
 from collections.abc import Collection, Sequence
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
+from squad_core.learning.merging import TEXT_CHARS
 from squad_core.learning.pitfall_store import opened
 from squad_core.learning.similarity import LIKE_GOAL, alike
 from squad_core.model.keyword_ranking import terms_of
@@ -16,13 +17,23 @@ _CANDIDATES = 60
 
 
 def like_goal(data: Path, goal: str, origins: Collection[str] = ()) -> list[Pitfall]:
-    """Confident pitfalls that a run with these origins may have, those of the nearest goals first."""
+    """The pitfalls that a run with these origins may have, those of the nearest goals first.
+
+    One failure is enough for the same goal on the same project. Otherwise a pitfall must be confident.
+    """
     with opened(data) as store:
         ids, goals = store.topics()
         nearest: dict[str, float] = {}
         for index, likeness in alike(goal, goals, LIKE_GOAL):
             nearest.setdefault(ids[index], likeness)
-        found = (each for each in map(store.pitfall, nearest) if each and each.may_reach(origins))
+        confident = map(store.pitfall, list(nearest))
+        once = [
+            each
+            for each in store.seen_once_under(goal[:TEXT_CHARS])
+            if not each.imported and bool(each.origins) == bool(origins)
+        ]
+        nearest |= {each.id: 1 for each in once}
+        found = (each for each in chain(once, confident) if each and each.may_reach(origins))
         return sorted(islice(found, _CANDIDATES), key=lambda each: (-nearest[each.id], -each.confidence))
 
 
