@@ -7,8 +7,8 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AsyncExitStack, suppress
 from functools import cache, partial
 from glob import glob
 from pathlib import Path
@@ -90,8 +90,10 @@ def _workspace(spec: SandboxSpec, confined: bool) -> Workspace | None:
     )
 
 
-def arguments(spec: SandboxSpec, tools: Provision, size: Sequence[str]) -> list[str]:
-    """`size` limits each folder that is held in memory."""
+def _arguments(
+    spec: SandboxSpec, tools: Provision, size: Sequence[str], pass_on: Callable[[Path], int]
+) -> list[str]:
+    """`size` limits each folder that is held in memory. `pass_on` opens a file for bubblewrap to copy."""
     mounts = _wanted(spec, tools)
     mounts += _covers(mounts, spec.data)
     placed: dict[tuple[str, ...], Mount] = {}
@@ -114,6 +116,8 @@ def arguments(spec: SandboxSpec, tools: Provision, size: Sequence[str]) -> list[
         placed[parts] = mount
         if mount.source is None:
             listed += [*size, "--tmpfs", str(mount.at)]
+        elif above is None and mount == Mount(mount.at, mount.at) and mount.at in _system_paths():
+            listed += _system_path(mount.at, pass_on)
         else:
             listed += ["--bind" if mount.writable else "--ro-bind", str(mount.source), str(mount.at)]
     start = spec.project.path if spec.project and spec.copy else str(spec.folder.resolve())
@@ -123,13 +127,23 @@ def arguments(spec: SandboxSpec, tools: Provision, size: Sequence[str]) -> list[
     return [*devices, *shared_memory, *listed, "--remount-ro", "/", "--chdir", start]
 
 
+def _system_path(path: Path, pass_on: Callable[[Path], int]) -> list[str]:
+    """Each mount makes the next one slower, so a link into /usr stays a link, and a file is copied."""
+    if (real := _system_paths()[path]) != path and real.parts[1] == "usr":
+        return ["--symlink", os.path.relpath(real, path.parent), str(path)]
+    if os.path.isfile(path) and os.access(path, os.R_OK):
+        return ["--file", str(pass_on(path)), str(path)]
+    return ["--ro-bind", str(path), str(path)]
+
+
 def _wanted(spec: SandboxSpec, tools: Provision) -> list[Mount]:
     """The mounts that the command needs. Of two at one path, the later counts."""
     data = spec.data.resolve()
+    parents = {parent: parent.resolve() for parent in {each.parent for each in spec.readable}}
     shown = [
         *_system_paths(),
         *(each for each in read_paths(spec.settings) if not each.resolve().is_relative_to(data)),
-        *(each.parent.resolve() / each.name for each in spec.readable if not each.is_symlink()),
+        *(parents[each.parent] / each.name for each in spec.readable if not each.is_symlink()),
     ]
     listed = (*read_only(*shown), *toolchains.python.own_interpreter(), *tools.mounts)
     mounts = [each for each in listed if each.source is None or os.path.exists(each.source)]
@@ -233,16 +247,22 @@ async def run(
             raise child.CannotStart(_missing())
         limits = spec.settings.sandbox
         size = ("--size", str(limits.tmp_mb * MB)) if limits.tmp_mb and _takes_size(bubblewrap) else ()
-        prefix = [os.path.abspath(bubblewrap), *_CONFINEMENT, *arguments(spec, tools, size)]
-        limited = ["--", *_process_limits(limits)]
         try:
-            if not proxy:
-                return await start([*prefix, *limited], HOME, Path("/tmp"))
-            variables = proxy.variables | dict(variables or {})
-            async with proxy.serving() as way_out:
-                return await start(
-                    [*prefix, *way_out.options, *limited], HOME, Path("/tmp"), way_out.descriptors
-                )
+            async with AsyncExitStack() as held:
+                passed: list[int] = []
+
+                def pass_on(path: Path) -> int:
+                    passed.append(descriptor := os.open(path, os.O_RDONLY))
+                    held.callback(os.close, descriptor)
+                    return descriptor
+
+                prefix = [os.path.abspath(bubblewrap), *_CONFINEMENT, *_arguments(spec, tools, size, pass_on)]
+                if proxy:
+                    variables = proxy.variables | dict(variables or {})
+                    way_out = await held.enter_async_context(proxy.serving())
+                    prefix += way_out.options
+                    passed += way_out.descriptors
+                return await start([*prefix, "--", *_process_limits(limits)], HOME, Path("/tmp"), passed)
         finally:
             if workspace:
                 await finish_even_if_cancelled(partial(toolchains.node.keep_new_packages, workspace))

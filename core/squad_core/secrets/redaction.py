@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from urllib.parse import quote
 
 from pydantic import JsonValue
@@ -30,7 +30,8 @@ class Redactor:
     def _secrets(self) -> list[str]:
         """The known values, as they are and as JSON and URLs write them. The longest come first."""
         # Local servers take placeholders such as "x" as their key; hiding those would shred all text.
-        values = [each for each in (*self._configured, *_in_environment()) if len(each) >= 6]
+        inherited = _in_environment(tuple(os.environ.items()))
+        values = [each for each in (*self._configured, *inherited) if len(each) >= 6]
         values = [each.encode(errors="replace").decode() for each in values]
         forms = {form for each in values for form in (each, _escaped(each), quote(each, safe=""))}
         return sorted(forms, key=len, reverse=True)
@@ -110,10 +111,9 @@ def _escaped(text: str) -> str:
     return to_json(text)[1:-1].decode()
 
 
-def _in_environment() -> Iterator[str]:
+@lru_cache(1)
+def _in_environment(variables: tuple[tuple[str, str], ...]) -> list[str]:
     """The operator's other secrets, which a program that inherits them may print without their names."""
-    for name, value in os.environ.items():
-        line = f"{name}={value}"
-        for found in patterns.find(line):
-            if found.certain and len(secret := line[found.start : found.end]) >= 12:
-                yield secret
+    lines = (f"{name}={value}" for name, value in variables)
+    found = (line[each.start : each.end] for line in lines for each in patterns.find(line) if each.certain)
+    return [secret for secret in found if len(secret) >= 12]
