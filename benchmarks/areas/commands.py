@@ -26,6 +26,7 @@ COMMANDS = (
         "runs respond RUN --choice approve",
         "runs verify RUN",
         "runs citations RUN",
+        "runs report RUN",
         "runs export RUN --to exported",
     ),
     *("blueprint save RUN saved", "runs say CHAT Hello", "runs checkout EDIT --to tree", "runs apply EDIT"),

@@ -26,6 +26,7 @@ ENDPOINTS = (
             "/deliverable",
             "/diff",
             "/citations",
+            "/report",
         )
     ),
     *(

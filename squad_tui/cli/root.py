@@ -24,6 +24,7 @@ _RUNS = {
     "events": "reading:events",
     "verify": "reading:verify",
     "citations": "citations:citations",
+    "report": "decision_record:report",
     "graph": "reading:graph",
     "respond": "run_commands:respond",
     "steer": "run_commands:steer",

@@ -1,5 +1,7 @@
 """The part of the facade that looks at runs, whichever process drives them, and changes none."""
 
+from squad_core.model.contract import STORED
+from squad_core.model.reasons import Why
 import asyncio
 import math
 import os
@@ -35,6 +37,7 @@ from squad_core.storage.summary import read_summary
 
 if TYPE_CHECKING:
     from squad_core.api.applying import Selection
+    from squad_core.model.decision_record import DecisionRecord
 
 
 class Queries(Registries):
@@ -154,6 +157,23 @@ class Queries(Registries):
         files = self.files(self.resolve(run))
         with storage_errors():
             return files.citations(files.sources(state))
+
+    def decision_record(self, run: str) -> "DecisionRecord":
+        """Each gate and its decision, steering and when it was read, the checks and the cost. Secrets are hidden."""
+        from squad_core.model.decision_record import DecisionRecord, Gatherer
+
+        gatherer = Gatherer()
+        record = gatherer.record(Reader(self.folder(run), gatherer.observe).state)
+        if record.status is RunStatus.RUNNING and not self.is_driven(record.run_id):
+            record = record.but(status=RunStatus.PAUSED, reason=Why.PROCESS_GONE())
+        stored = record.model_dump(mode="json", context=STORED)
+        return DecisionRecord.model_validate(self._resources.redactor.value(stored), context=STORED)
+
+    def save_page(self, markdown: str, to: Path | str) -> list[str]:
+        """Writes Markdown to a new .md, .docx, .pdf or .html file. Returns warnings on what it could not set."""
+        from squad_core.exporting import deliverable
+
+        return deliverable.save_page(markdown, Path(os.path.expanduser(to)))
 
     def difference(self, run: str) -> str:
         """What a revision changed in the deliverable, as a unified diff. Empty for other runs."""

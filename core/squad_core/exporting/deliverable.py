@@ -1,5 +1,7 @@
 """Reads a run's output.md as it is now, sets it in a format, and saves the file."""
 
+from squad_core.locales import phrase
+from squad_core.model.exports import format_of
 import hashlib
 import os
 import re
@@ -71,6 +73,21 @@ def document(run_path: str, state: RunState, manifest: Manifest, format: Documen
 def name(run_path: str, state: RunState) -> str:
     """For an exported file, without its ending."""
     return _name(decode(_output(run_path, state), OUTPUT).text, state)
+
+
+def save_page(text: str, to: Path) -> list[str]:
+    """For Markdown that is no run's deliverable, and so has no pictures."""
+    require_unused(to)
+    if to.suffix.lower() == ".md":
+        save(text.encode(), to)
+        return []
+    if to.suffix.lower() not in (".docx", ".pdf", ".html", ".htm") or not (format := format_of(to)):
+        raise InvalidInput(phrase("End the file's name in .html, .pdf, .docx or .md."))
+    if format is DocumentFormat.PDF:
+        extras.require("reports")
+    omissions = Omissions()
+    save(_write(lay_out(text, to.stem, lambda _: None, omissions), format, omissions), to)
+    return omissions.sentences()
 
 
 def require_unused(to: Path) -> None:

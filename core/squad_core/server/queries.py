@@ -1,5 +1,6 @@
 """The routes that look at runs. None reads a file on the event loop."""
 
+from squad_core.model.decision_record import DecisionRecord
 import json
 from collections.abc import AsyncIterator
 from contextlib import aclosing
@@ -88,6 +89,12 @@ def read_diff(squad: Caller, run: RunId, revision: bool = False) -> Difference:
 def read_citations(squad: Caller, run: RunId) -> Citations:
     """Each footnote of the deliverable, looked up in its source, and the figures that are in none."""
     return squad.citations(run)
+
+
+@routes.get("/runs/{id}/report")
+def read_decision_record(squad: Caller, run: RunId) -> DecisionRecord:
+    """Each gate and its decision, steering and when it was read, the checks and the cost."""
+    return squad.decision_record(run)
 
 
 @routes.get(

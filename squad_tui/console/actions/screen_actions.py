@@ -85,6 +85,7 @@ class ScreenActions:
                 lambda: delivered() and self._in_result() and not self._controls.in_past,
             ),
             "run.export": of_run("export:ExportForm", delivered),
+            "run.report": of_run("decision_record:RecordForm", lambda: live.state),
             "run.apply": of_run(
                 "applying:Apply", lambda: live.state and live.state.ending and live.state.changed_project
             ),
