@@ -3,10 +3,8 @@
 import re
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
 from typing import assert_never
 
-from squad_core import Squad
 from squad_core.locales import tr, worded
 from squad_core.model import gate_descriptions as d
 from squad_core.model.decision_record import DecisionRecord, RecordedGate, RecordedMessage
@@ -30,7 +28,10 @@ def page(record: DecisionRecord) -> str:
         tr("Cost"): [
             _field(label, spent)
             for label, usage in (
-                *((names.get(role, role) or tr("Planner"), usage) for role, usage in record.usage_by_role.items()),
+                *(
+                    (names.get(role, role) or tr("Planner"), usage)
+                    for role, usage in record.usage_by_role.items()
+                ),
                 (tr("In all"), record.usage),
             )
             if (spent := spending(usage))
@@ -52,7 +53,9 @@ def page(record: DecisionRecord) -> str:
 
 def _gate(record: DecisionRecord, recorded: RecordedGate) -> Iterator[str]:
     gate, decision, terms = recorded.gate, recorded.decision, recorded.gate.terms()
-    yield "### " + _text(" · ".join(filter(None, [gate.id, gate.kind.heading, recorded.step_title])), one_line=True)
+    yield "### " + _text(
+        " · ".join(filter(None, [gate.id, gate.kind.heading, recorded.step_title])), one_line=True
+    )
     yield _field(tr("Asked at {time}", time=_time(recorded.opened)), terms.question)
     figures = spending(recorded.usage), recorded.steps_done, recorded.steps, recorded.extensions
     yield from _blocks(gate.describe(d.RunFacts(recorded.step_title, record.roles, *figures)))
@@ -65,8 +68,14 @@ def _gate(record: DecisionRecord, recorded: RecordedGate) -> Iterator[str]:
     else:
         kind = {Actor.HUMAN: tr("a person"), Actor.AGENT: tr("an agent"), Actor.SYSTEM: tr("the engine")}
         who = tr("{account} ({kind})", account=decision.by, kind=kind[decision.actor])
-        label = tr("Decided at {time} by {who}", time=_time(recorded.closed), who=who if decision.by else kind[decision.actor])
-        yield _field(label, " · ".join(filter(None, [labels.get(decision.choice, decision.choice), decision.answer])))
+        label = tr(
+            "Decided at {time} by {who}",
+            time=_time(recorded.closed),
+            who=who if decision.by else kind[decision.actor],
+        )
+        yield _field(
+            label, " · ".join(filter(None, [labels.get(decision.choice, decision.choice), decision.answer]))
+        )
 
 
 def _blocks(blocks: Sequence[d.Block]) -> Iterator[str]:
@@ -79,7 +88,14 @@ def _blocks(blocks: Sequence[d.Block]) -> Iterator[str]:
             case d.Detail():
                 yield _field(block.label, " · ".join(filter(None, [block.speaker, block.text, block.remark])))
             case d.Item():
-                yield _quote("\n".join(filter(None, [f"{block.mark} {block.heading or block.text}", block.heading and block.text])))
+                yield _quote(
+                    "\n".join(
+                        filter(
+                            None,
+                            [f"{block.mark} {block.heading or block.text}", block.heading and block.text],
+                        )
+                    )
+                )
             case d.CommandText():
                 yield _code(block.text)
             case d.PlanSteps():
@@ -103,7 +119,9 @@ def _step(step: Step, mark: str = "") -> str:
     who = step.role or tr("any role")
     who = tr("{role}, after {steps}", role=who, steps=listed(step.needs)) if step.needs else who
     flags = [mark, tr("high risk") * step.high_risk, tr("asks before it starts") * step.requires_approval]
-    return _field(step.id, "\n".join(filter(None, [" · ".join(filter(None, [step.title, who, *flags])), step.task])))
+    return _field(
+        step.id, "\n".join(filter(None, [" · ".join(filter(None, [step.title, who, *flags])), step.task]))
+    )
 
 
 def _message(message: RecordedMessage, names: dict[str, str]) -> Iterator[str]:

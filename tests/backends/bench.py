@@ -39,7 +39,7 @@ class Bench:
             "language": Language.EN,
             "placeholder": {},
             "project": None,
-            "tree_place": self.root,
+            "tree_place": str(self.root),
             "options": Options(),
             "settings": Settings(),
             "log": log,

@@ -33,7 +33,11 @@ async def test_each_gate_is_on_record_as_it_was_asked_with_who_decided(squad, ki
 
 
 async def test_steering_says_which_step_read_it_and_stays_text(squad):
-    plan = blueprint([step("a", requires_approval=True), step("b", "late", requires_approval=True)], scripted("worker"), scripted("late"))
+    plan = blueprint(
+        [step("a", requires_approval=True), step("b", "late", requires_approval=True)],
+        scripted("worker"),
+        scripted("late"),
+    )
     waiting = await run(squad, plan)
     await squad.steer(waiting.id, MARKUP)
     await answer(squad, waiting, choice="approve")

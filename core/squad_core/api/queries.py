@@ -1,7 +1,5 @@
 """The part of the facade that looks at runs, whichever process drives them, and changes none."""
 
-from squad_core.model.contract import STORED
-from squad_core.model.reasons import Why
 import asyncio
 import math
 import os
@@ -20,12 +18,14 @@ from squad_core.files.user_files import shown
 from squad_core.model import reports
 from squad_core.model.citations import Citations
 from squad_core.model.comments import ReviewDraft
+from squad_core.model.contract import STORED
 from squad_core.model.endings import RunStatus
 from squad_core.model.errors import InvalidInput, Refused, StorageError, suggest
 from squad_core.model.exports import Document, DocumentFormat, format_of
 from squad_core.model.gate_terms import GateKind
 from squad_core.model.gates import Actor, Gate
 from squad_core.model.plans import Blueprint
+from squad_core.model.reasons import Why
 from squad_core.model.reports import EVERY_RUN, Blackboard, Event, Manifest, Run, RunSummary
 from squad_core.model.state import RunState
 from squad_core.starting import fork

@@ -80,7 +80,7 @@ class Assignment:
     placeholder: Mapping[str, str]
     """The files, by name, of the least answer that this step's topology accepts. For the stub."""
     project: Project | None
-    tree_place: Path
+    tree_place: str
     """The folder that holds its tree of the project."""
     options: Options
     settings: Settings
@@ -152,7 +152,7 @@ class Assignment:
     @property
     def project_copy(self) -> Path | None:
         """Where the step works, when the run has a project."""
-        return self.tree_place / COPY if self.project else None
+        return Path(self.tree_place, COPY) if self.project else None
 
     @property
     def materials(self) -> Path:

@@ -299,7 +299,7 @@ class Runner:
             language=state.language,
             placeholder=briefing.placeholder,
             project=state.created.project,
-            tree_place=self.trees.place_of(row) if self.trees else Path(self._path),
+            tree_place=str(self.trees.place_of(row)) if self.trees else self._path,
             options=state.options,
             settings=self._resources.settings,
             log=StepLog(path, self._resources.redactor),

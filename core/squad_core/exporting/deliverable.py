@@ -1,7 +1,5 @@
 """Reads a run's output.md as it is now, sets it in a format, and saves the file."""
 
-from squad_core.locales import phrase
-from squad_core.model.exports import format_of
 import hashlib
 import os
 import re
@@ -16,9 +14,10 @@ from squad_core.exporting.origins import with_origins
 from squad_core.exporting.report import Report
 from squad_core.files.disk import create, open_regular
 from squad_core.files.user_files import decode, shown
+from squad_core.locales import phrase
 from squad_core.model import limits, markdown
 from squad_core.model.errors import InvalidInput, Refused
-from squad_core.model.exports import Document, DocumentFormat
+from squad_core.model.exports import Document, DocumentFormat, format_of
 from squad_core.model.reports import Manifest
 from squad_core.model.state import RunState
 from squad_core.model.text import first_line

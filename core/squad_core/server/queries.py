@@ -1,6 +1,5 @@
 """The routes that look at runs. None reads a file on the event loop."""
 
-from squad_core.model.decision_record import DecisionRecord
 import json
 from collections.abc import AsyncIterator
 from contextlib import aclosing
@@ -15,6 +14,7 @@ from sse_starlette import EventSourceResponse
 from squad_core.api.project_names import project_filter
 from squad_core.model.citations import Citations
 from squad_core.model.contract import Contract
+from squad_core.model.decision_record import DecisionRecord
 from squad_core.model.endings import RunStatus
 from squad_core.model.errors import Refused
 from squad_core.model.exports import MEDIA_TYPES, DocumentFormat

@@ -35,5 +35,7 @@ class RecordForm(Form[Path]):
             warnings = await asyncio.to_thread(
                 lambda: squad.save_page(page(squad.decision_record(self._run_id)), to)
             )
-        self.tell("\n".join([tr("The decision record is in {path}", path=to.absolute()), *map(worded, warnings)]))
+        self.tell(
+            "\n".join([tr("The decision record is in {path}", path=to.absolute()), *map(worded, warnings)])
+        )
         return to

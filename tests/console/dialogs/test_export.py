@@ -56,3 +56,15 @@ async def test_a_typed_path_follows_the_format_and_a_folder_receives_the_documen
         await seat.press("ctrl+s")
         await until(lambda: exported)
         assert Path(done.id, "output.md").read_text().strip() == REPORT
+
+
+async def test_a_key_exports_the_decision_record(squad, seated, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    done = await delivered(squad, REPORT)
+    async with seated(size=(120, 36)) as seat:
+        await seat.sees("completed")
+        await seat.press("X")
+        await seat.sees(name := f"decisions-{done.id}.html")
+        await seat.press("ctrl+s")
+        await until(lambda: Path(name).exists() and "</html>" in Path(name).read_text())
+    assert ">Decision record</h1>" in Path(name).read_text()

@@ -1,5 +1,6 @@
 """What stands in for a conversation that has filled the model's context, or was cut short."""
 
+from pathlib import Path
 import asyncio
 from contextlib import suppress
 
@@ -58,7 +59,7 @@ def _changed_files(assignment: Assignment, own_only: bool = False) -> list[str]:
     names = Scope(assignment).written()
     if project := assignment.project:
         with suppress(SquadError):
-            tree = projects.Tree(assignment.run_path, assignment.tree_place)
+            tree = projects.Tree(assignment.run_path, Path(assignment.tree_place))
             since = (own_only and tree.holds) or project.base
             changes = projects.changed_paths(assignment.run_path, since, tree.snapshot())
             names += [each.path for each in changes]

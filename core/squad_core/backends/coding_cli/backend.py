@@ -1,5 +1,6 @@
 """The `coding-cli` backend: a step as one unit of work on the run's project copy."""
 
+from pathlib import Path
 import asyncio
 import os
 from pathlib import Path
@@ -85,7 +86,7 @@ def _context(assignment: Assignment, project: Project) -> UnitContext:
 
     def copy(folder: str) -> str:
         projects.branch_off(
-            run_path, folder, snapshot := projects.Tree(run_path, assignment.tree_place).snapshot()
+            run_path, folder, snapshot := projects.Tree(run_path, Path(assignment.tree_place)).snapshot()
         )
         return snapshot
 

@@ -166,7 +166,7 @@ class StepActivity:
             hosts=inputs.hosts,
             web_hosts=inputs.web_hosts,
             project=inputs.project,
-            tree_place=Path(self._root),
+            tree_place=str(self._root),
             options=inputs.options,
             reply=inputs.reply,
             settings=self._settings,

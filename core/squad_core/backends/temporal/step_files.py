@@ -1,5 +1,6 @@
 """The coordinator's files: those that leave with a step, and those that come back."""
 
+from pathlib import Path
 import asyncio
 import os
 import shutil
@@ -92,7 +93,7 @@ def sent_project(folder: str) -> str:
 
 def _export(assignment: Assignment, folder: str) -> str:
     assert assignment.project
-    root, snapshot = assignment.run_path, projects.Tree(assignment.run_path, assignment.tree_place).snapshot()
+    root, snapshot = assignment.run_path, projects.Tree(assignment.run_path, Path(assignment.tree_place)).snapshot()
     remove_tree(target := f"{root}/{sent_project(folder)}")
     export_store(root, (assignment.project.base, snapshot), target)
     return snapshot
