@@ -5,7 +5,6 @@ import os
 from collections.abc import Awaitable, Callable
 from contextlib import closing, suppress
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from squad_core.backends.contract import Assignment, failure_of

@@ -1,8 +1,8 @@
 """What stands in for a conversation that has filled the model's context, or was cut short."""
 
-from pathlib import Path
 import asyncio
 from contextlib import suppress
+from pathlib import Path
 
 from squad_core import projects
 from squad_core.backends.agent.conversation import Conversation

@@ -1,6 +1,5 @@
 """The `coding-cli` backend: a step as one unit of work on the run's project copy."""
 
-from pathlib import Path
 import asyncio
 import os
 from pathlib import Path

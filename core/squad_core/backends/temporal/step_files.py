@@ -1,6 +1,5 @@
 """The coordinator's files: those that leave with a step, and those that come back."""
 
-from pathlib import Path
 import asyncio
 import os
 import shutil
@@ -93,7 +92,10 @@ def sent_project(folder: str) -> str:
 
 def _export(assignment: Assignment, folder: str) -> str:
     assert assignment.project
-    root, snapshot = assignment.run_path, projects.Tree(assignment.run_path, Path(assignment.tree_place)).snapshot()
+    root, snapshot = (
+        assignment.run_path,
+        projects.Tree(assignment.run_path, Path(assignment.tree_place)).snapshot(),
+    )
     remove_tree(target := f"{root}/{sent_project(folder)}")
     export_store(root, (assignment.project.base, snapshot), target)
     return snapshot
