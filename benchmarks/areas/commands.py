@@ -37,6 +37,7 @@ COMMANDS = (
 """In an order in which each succeeds."""
 UNTIMED = {
     "runs stop": "It needs a step at work, which these stored runs lack.",
+    "runs again": "It would do a stored run's whole job anew. It starts as `run` does.",
     "runs fix": "It needs a review of a project, which these stored runs lack. It starts as `runs revise` does.",
     "demo": "It plays a script with pauses of its own, so its time is the script's.",
     "worker": "It runs until it is stopped. The area `temporal` times the steps that it does.",

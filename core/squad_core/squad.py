@@ -38,7 +38,7 @@ from squad_core.model.reports import (
 from squad_core.model.roles import Role
 from squad_core.model.steps import Check
 from squad_core.resources import Resources
-from squad_core.starting import attaching, fork, new_run
+from squad_core.starting import again, attaching, fork, new_run, preview
 from squad_core.starting.new_run import checked_text
 from squad_core.storage.directory import Directory
 from squad_core.tracebacks import log_traceback
@@ -153,6 +153,31 @@ class Squad(Queries):
                 check_size(len(value.encode()), limits.GOAL_BYTES, f"The input {name}")
             goal = checked_text(goal.strip() or goal_of(workflow, request.inputs), "The goal")
             return await new_run.start(self._engine, request.but(goal=goal))
+
+    async def preview(self, request: RunRequest) -> preview.Preview:
+        """Who would work on this request, with which rights, options and blueprint. It starts nothing."""
+        with storage_errors():
+            return await preview.preview(self._resources, request)
+
+    async def request_of(self, run: str) -> RunRequest:
+        """What `again` would start, to change and give to `launch`."""
+        with storage_errors():
+            return await again.request_of(self._engine, self.resolve(run))
+
+    async def again(
+        self, run: str, *, goal: str | None = None, materials: Sequence[Path | str] | None = None
+    ) -> str:
+        """Starts a new run as an earlier one was started, and returns its id. No work or approval carries over.
+
+        `goal` and `materials` take the place of the earlier ones. Files and the project are read as they are now.
+        """
+        self.require_operator("start a run again")
+        request = await self.request_of(run)
+        if materials is None:
+            again.require_materials(request.materials, self.folder(run))
+        else:
+            request = request.but(materials=tuple(map(Path, materials)))
+        return await self.launch(request if goal is None else request.but(goal=goal))
 
     async def wait(self, run: str, *, past_live_gates: bool = False) -> Run:
         """Returns when the run waits, is paused or ends, whichever process drives it.

@@ -4,7 +4,6 @@ import io
 import os
 import re
 import sys
-import warnings
 from collections.abc import Coroutine, Sequence
 from itertools import pairwise, takewhile
 from pathlib import Path
@@ -18,6 +17,7 @@ from squad_core.model.errors import InvalidInput, SquadError
 from squad_tui.cli.root import root
 from squad_tui.cli.session import PROGRAM, Code, Session
 from squad_tui.cli.usage import usage_error
+from squad_tui.library_warnings import sorting_warnings
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -27,8 +27,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     session = Session()
-    with warnings.catch_warnings():
-        warnings.showwarning = lambda message, *_, **__: session.warn([message])
+    with sorting_warnings(lambda notice: session.warn([notice]), lambda: vars(session).get("squad")):
         return _execute(session, sys.argv[1:] if arguments is None else list(arguments))
 
 

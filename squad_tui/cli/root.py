@@ -36,6 +36,7 @@ _RUNS = {
     "pause": "run_commands:pause",
     "cancel": "run_commands:cancel",
     "retry": "run_commands:retry",
+    "again": "again:again",
     "fork": "run_results:fork",
     "revise": "run_results:revise",
     "fix": "run_results:fix",

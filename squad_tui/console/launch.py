@@ -4,7 +4,6 @@ import asyncio
 import os
 import signal
 import sys
-import warnings
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,6 +13,7 @@ from squad_core.api.startup_reads import DataDirectory
 from squad_core.locales import set_reader, tr
 from squad_core.model.errors import SquadError
 from squad_tui import detaching, figures
+from squad_tui.library_warnings import sorting_warnings
 
 if TYPE_CHECKING:
     from squad_core.squad import Squad
@@ -55,10 +55,10 @@ def open_console(
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: app.leave(Leaving.STOP))
     sys.setswitchinterval(_SWITCH_S)
-    # Printed, a warning would land on top of the screen.
-    warnings.showwarning = lambda message, *_, **__: app.warn(str(message))
     try:
-        outcome = app.run()
+        # Printed, a warning would land on top of the screen.
+        with sorting_warnings(app.warn, lambda: link.squad if app.main.live else None):
+            outcome = app.run()
         if visits and app.main.live:
             visits.end(link.squad.driving())
             if outcome is not Leaving.STOP and link.squad.driving():

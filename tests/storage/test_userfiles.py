@@ -44,7 +44,7 @@ def test_damaged_mixed_and_binary_content_is_refused(data):
 )
 def test_a_legacy_encoding_is_read_rightly_and_named_in_a_warning(text, codec, name, ascii_lines):
     text = "x = 1\n" * ascii_lines + text
-    with pytest.warns(UnicodeWarning, match=f"role.json is not UTF-8, and was read as {name}"):
+    with pytest.warns(UserWarning, match=f"role.json is not UTF-8, and was read as {name}"):
         assert decode_text(text.encode(codec), "role.json").endswith(text[-30:])
 
 

@@ -14,7 +14,7 @@ from squad_core.files.user_files import shown
 from squad_core.model.commit_messages import commit_message
 from squad_core.model.diffs import FileDiff, Place, choose
 from squad_core.model.endings import RunStatus
-from squad_core.model.errors import InvalidInput, Refused, SquadError, suggest
+from squad_core.model.errors import InvalidInput, Notice, Refused, SquadError, suggest
 from squad_core.model.projects import PATCH, Project
 from squad_core.model.state import RunState
 from squad_core.projects.applying import apply_patch, is_applied, some_paths
@@ -67,11 +67,14 @@ class Selection:
                 applied.Application(time.time(), self.project.path, self.branch, paths, not left_out)
             )
         except OSError as error:
-            warnings.warn(f"The changes were applied, but that could not be recorded: {error}", stacklevel=1)
+            warnings.warn(
+                f"The changes were applied, but that could not be recorded: {error}", Notice, stacklevel=1
+            )
         if left_out:
             warnings.warn(
                 "The run's checks ran on the whole change, not on this part. Test it yourself."
                 f" Still to apply: {some_paths(left_out)}",
+                Notice,
                 stacklevel=1,
             )
         return paths

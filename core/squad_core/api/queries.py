@@ -20,7 +20,7 @@ from squad_core.model.citations import Citations
 from squad_core.model.comments import ReviewDraft
 from squad_core.model.contract import STORED
 from squad_core.model.endings import RunStatus
-from squad_core.model.errors import InvalidInput, Refused, StorageError, suggest
+from squad_core.model.errors import InvalidInput, Notice, Refused, StorageError, suggest
 from squad_core.model.exports import Document, DocumentFormat, format_of
 from squad_core.model.gate_terms import GateKind
 from squad_core.model.gates import Actor, Gate
@@ -231,7 +231,7 @@ class Queries(Registries):
         document = self.document(run, format)
         deliverable.save(document.content, path)
         for warning in document.warnings:
-            warnings.warn(f"{shown(path.name)}: {warning}", stacklevel=1)
+            warnings.warn(f"{shown(path.name)}: {warning}", Notice, stacklevel=1)
         return [path]
 
     def document(self, run: str, format: DocumentFormat | str) -> Document:

@@ -11,7 +11,7 @@ from pydantic import JsonValue
 from squad_core.files import encodings
 from squad_core.model import limits
 from squad_core.model.contract import C, parse, read_json
-from squad_core.model.errors import InvalidInput
+from squad_core.model.errors import InvalidInput, Notice
 from squad_core.model.materials import Encoding
 
 
@@ -32,7 +32,7 @@ def decode_text(data: bytes, where: str) -> str:
     """Gives a UnicodeWarning where the encoding is a guess."""
     text, encoding = decode(data, where)
     if doubt := encoding.doubt(where):
-        warnings.warn(doubt, UnicodeWarning, stacklevel=1)
+        warnings.warn(doubt, Notice, stacklevel=1)
     return text
 
 

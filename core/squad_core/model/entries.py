@@ -27,7 +27,7 @@ from squad_core.model.kept_permissions import KeptPermission
 from squad_core.model.materials import Given, Material
 from squad_core.model.options import Options
 from squad_core.model.outcomes import CommandRequest, Delivery, Failed, Request, StepFile
-from squad_core.model.plans import Blueprint, Proposal
+from squad_core.model.plans import Asked, Blueprint, Proposal
 from squad_core.model.projects import Conflict, Project, Side
 from squad_core.model.reasons import ReasonText, Why
 from squad_core.model.roles import Mode, Role
@@ -68,6 +68,8 @@ class RunCreated(Entry):
     materials: tuple[Material, ...] = ()
     given: tuple[Given, ...] = ()
     project: Project | None = None
+    asked: Asked | None = None
+    """None in a run that was stored before requests were."""
     revises: str = ""
     """The run whose deliverable this one revises."""
     fixes: str = ""

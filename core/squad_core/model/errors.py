@@ -13,6 +13,10 @@ class SquadError(Exception):
     """Whether a run that meets it pauses, with nothing lost, and does not fail."""
 
 
+class Notice(UserWarning):
+    """A warning that is meant for the operator. Faces show it, and only log any other."""
+
+
 class InvalidInput(SquadError):
     """A file, value or request that cannot be used. `problems` maps field paths to their messages."""
 

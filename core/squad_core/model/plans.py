@@ -50,6 +50,18 @@ class RunRequest(Contract):
     a2a_message: str = ""
 
 
+class Asked(Contract):
+    """What a run's request held beside its goal, files and project, so that it can be made again."""
+
+    task_key: str = ""
+    blueprint: Blueprint | None = None
+    steps_left_out: bool = False
+    """The blueprint's steps are those of the run's first proposal, and are not stored twice."""
+    workflow: str = ""
+    inputs: dict[str, str] = Field(default_factory=dict)
+    options: dict[str, JsonValue] = Field(default_factory=dict)
+
+
 class GivenPitfall(Contract):
     """A lesson from earlier runs, and who in this run reads it."""
 

@@ -54,6 +54,10 @@ class NewFix(Fix, GoOn):
     pass
 
 
+class Again(GoOn):
+    goal: str | None = None
+
+
 class Revision(GoOn):
     instruction: str = ""
     comments: tuple[Comment, ...] = ()
@@ -204,6 +208,12 @@ async def retry(squad: Caller, run: RunId, body: Annotated[GoOn, Body(default_fa
 async def fork(squad: Caller, run: RunId, body: Annotated[NewFork, Body(default_factory=NewFork)]) -> Run:
     """Starts a new run from journal line `at`, or from just before `step`, and returns that run."""
     return await _report(squad, await squad.fork(run, **body.model_dump(exclude={"wait"})), body.wait)
+
+
+@routes.post("/runs/{id}/again")
+async def again(squad: Caller, run: RunId, body: Annotated[Again, Body(default_factory=Again)]) -> Run:
+    """Starts a new run as this one was started, and returns that run. No work or approval carries over."""
+    return await _report(squad, await squad.again(run, goal=body.goal), body.wait)
 
 
 @routes.post("/runs/{id}/fix")

@@ -18,7 +18,7 @@ from squad_core.model.errors import InvalidInput
 from squad_core.model.keyword_ranking import best_match, match_blueprint
 from squad_core.model.materials import Given, Material
 from squad_core.model.options import EntryMode, Options, SpecReview
-from squad_core.model.plans import Blueprint, Proposal, RunRequest
+from squad_core.model.plans import Asked, Blueprint, Proposal, RunRequest
 from squad_core.model.plugins import PLANNERS, REVIEW
 from squad_core.model.projects import Project
 from squad_core.model.roles import Mode
@@ -38,17 +38,13 @@ async def start(engine: Engine, request: RunRequest, take_over: TakeOver | None 
     resources = engine.resources
     settings = resources.refresh_settings()
     goal = request.goal
-    if blueprint := _workflow(resources, request):
-        request = request.but(options=request.options | {"entry": EntryMode.SQUAD, "planner": "rule"})
-    else:
-        blueprint = _blueprint(resources, request, goal)
-    options = options_for(settings.options | resources.defaults, blueprint, request.options)
-    options, blueprint = _triaged(goal, request, options, blueprint)
+    options, blueprint = settle(resources, request)
     if options.diff and not request.project:
         raise InvalidInput("A diff is of a project's history. Name the repository with --project.")
     if request.project:
         options = await asyncio.to_thread(_with_test_command, engine.directory.root, request.project, options)
     proposal = await _plan_at_once(resources, request, goal, options, blueprint)
+    asked = _asked(request, proposal)
     if blueprint and proposal and proposal.plan and options.spec_review is not SpecReview.ALWAYS:
         blueprint = blueprint.but(steps=(), roles=())
     with new_folder(engine) as ownership:
@@ -58,6 +54,7 @@ async def start(engine: Engine, request: RunRequest, take_over: TakeOver | None 
             options=options,
             default_mode=settings.hitl_mode,
             blueprint=blueprint,
+            asked=asked,
             a2a_context=request.a2a_context,
             a2a_message=request.a2a_message,
             materials=await _gather(engine, request, ownership.path),
@@ -72,6 +69,29 @@ async def start(engine: Engine, request: RunRequest, take_over: TakeOver | None 
             project_tests.remember, engine.directory.root, request.project, options.test_command or ""
         )
     return ownership.run_id
+
+
+def settle(resources: Resources, request: RunRequest) -> tuple[Options, Blueprint | None]:
+    """The options that the request would run with, and the blueprint or workflow that it would follow."""
+    if blueprint := _workflow(resources, request):
+        request = request.but(options=request.options | {"entry": EntryMode.SQUAD, "planner": "rule"})
+    else:
+        blueprint = _blueprint(resources, request, request.goal)
+    options = options_for(resources.settings.options | resources.defaults, blueprint, request.options)
+    return _triaged(request.goal, request, options, blueprint)
+
+
+def _asked(request: RunRequest, proposal: Proposal | None) -> Asked:
+    own, plan = request.blueprint, proposal.plan if proposal else None
+    in_plan = bool(own and plan and own.steps == plan.steps)
+    return Asked(
+        task_key=request.task_key,
+        blueprint=own.but(steps=()) if own and in_plan else own,
+        steps_left_out=in_plan,
+        workflow=request.workflow,
+        inputs=request.inputs,
+        options=request.options,
+    )
 
 
 def _with_test_command(data: Path, project: Path, options: Options) -> Options:

@@ -18,7 +18,7 @@ from squad_core.files.disk import (
     write_all,
 )
 from squad_core.files.user_files import shown
-from squad_core.model.errors import InvalidInput, Refused
+from squad_core.model.errors import InvalidInput, Notice, Refused
 from squad_core.model.materials import Given
 from squad_core.model.reports import Manifest
 from squad_core.model.state import RunState
@@ -87,12 +87,15 @@ def export(run_path: str, state: RunState, manifest: Manifest, to: Path) -> list
         each.path for each in manifest.deliverables if hash_file(f"{run_path}/{each.path}") != each.sha256
     ]:
         warnings.warn(
-            f"Changed since the run ended, and exported as it is now: {', '.join(edited)}", stacklevel=1
+            f"Changed since the run ended, and exported as it is now: {', '.join(edited)}",
+            Notice,
+            stacklevel=1,
         )
     # Altering them would break a patch or a program, and the manifest's hashes.
     if secret := [shown(place.relative_to(to)) for place in places if why_by_content(place)]:
         warnings.warn(
             f"Exported unaltered, and may hold secrets: {', '.join(secret)}. Check before you pass them on.",
+            Notice,
             stacklevel=1,
         )
     return list(places)
