@@ -6,6 +6,7 @@ import sys
 from importlib.util import find_spec
 from urllib.parse import unquote, urlsplit
 
+from squad_core.locales import phrase
 from squad_core.model.errors import SquadError
 
 EXTRAS = {
@@ -30,7 +31,9 @@ def installed(extra: str) -> bool:
 
 def require(extra: str) -> None:
     if not installed(extra):
-        raise MissingExtra(f"The extra {extra!r} is not installed. {remedy(extra)}")
+        raise MissingExtra(
+            phrase("The extra {extra!r} is not installed. {remedy}", extra=extra, remedy=remedy(extra))
+        )
 
 
 def remedy(extra: str) -> str:
@@ -39,7 +42,7 @@ def remedy(extra: str) -> str:
 
     recorded = (each.read_text("direct_url.json") for each in distributions(name=_DISTRIBUTION))
     origin = json.loads(next(filter(None, recorded), "{}"))
-    url, where = origin.get("url", ""), ""
+    url, in_clone = origin.get("url", ""), False
     if "vcs_info" in origin:
         # pip 23 takes a repository's URL with no host for a path.
         vcs, url = origin["vcs_info"], url.replace("file:///", "file://localhost/", 1)
@@ -48,8 +51,11 @@ def remedy(extra: str) -> str:
         editable = ["-e"] if origin.get("dir_info", {}).get("editable") else []
         wanted = [*editable, f"{unquote(urlsplit(url).path)}[{extra}]"]
     else:
-        wanted, where = [f".[{extra}]"], " in a clone of the repository"
+        wanted, in_clone = [f".[{extra}]"], True
     # Environments that uv makes have no pip.
     pip = [sys.executable, "-m", "pip", "install"]
     installer = pip if find_spec("pip") else ["uv", "pip", "install", "--python", sys.executable]
-    return f"Run{where}: {shlex.join([*installer, *wanted])}"
+    command = shlex.join([*installer, *wanted])
+    if in_clone:
+        return phrase("Run in a clone of the repository: {command}", command=command)
+    return phrase("Run: {command}", command=command)

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 
+from squad_core.locales import phrase
 from squad_core.model.errors import InvalidInput
 
 _CHINESE = re.compile("[\u3000-\u303f\u3400-\u9fff\uf900-\ufaff\uff01-\uff60]")
@@ -38,6 +39,8 @@ def font_for(text: str) -> str:
     if family := chinese_font():
         return family
     raise InvalidInput(
-        "No Chinese font is installed, so Chinese would be drawn as boxes."
-        " Install one, such as with: sudo apt install fontconfig fonts-noto-cjk"
+        phrase(
+            "No Chinese font is installed, so Chinese would be drawn as boxes."
+            " Install one, such as with: sudo apt install fontconfig fonts-noto-cjk"
+        )
     )

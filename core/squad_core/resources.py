@@ -13,6 +13,7 @@ from squad_core.config.location import CONFIG
 from squad_core.config.registry import Registry
 from squad_core.config.settings_file import TOKENS, load_settings
 from squad_core.config.workflow_registry import Workflows
+from squad_core.locales import phrase
 from squad_core.model.errors import SquadError
 from squad_core.model.options import Options
 from squad_core.model.outcomes import Done, Outcome
@@ -104,11 +105,14 @@ class Resources:
     def obstacle(self, role: Role, options: Options) -> str:
         """Why this process cannot run the role's steps, though another may."""
         if role.backend == FUNCTION and not self._function(role):
-            return f"Role {role.key} is a Python function. Resume the run from the program that defines it."
+            return phrase(
+                "Role {role} is a Python function. Resume the run from the program that defines it.",
+                role=role.key,
+            )
         try:
             self.require_model(role, options)
         except SquadError as error:
-            return f"{error} Then resume the run."
+            return phrase("{error} Then resume the run.", error=error)
         return ""
 
     def _function(self, role: Role) -> Function | None:

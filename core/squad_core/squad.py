@@ -21,6 +21,7 @@ from squad_core.config.settings_file import data_directory
 from squad_core.engine import edits
 from squad_core.engine.engine import Engine
 from squad_core.files.user_files import check_size
+from squad_core.locales import join, phrase, term
 from squad_core.model import commands as c
 from squad_core.model import limits
 from squad_core.model.boards import Lease
@@ -114,8 +115,8 @@ class Squad(Queries):
     ) -> str:
         """Starts a run, and returns its id once it is on disk. A `blueprint` need not be registered."""
         given = {"task_key": task_key, "blueprint": blueprint, "materials": materials, "project": project}
-        request = {"goal": checked_text(goal, "The goal"), "options": options, **given}
-        return await self.launch(parse(RunRequest, request, "The run"))
+        request = {"goal": checked_text(goal, phrase("The goal")), "options": options, **given}
+        return await self.launch(parse(RunRequest, request, phrase("The run")))
 
     async def launch(self, request: RunRequest) -> str:
         """`start` for a request from outside, in which no option can pass for a keyword."""
@@ -126,10 +127,15 @@ class Squad(Queries):
             or request.options.keys() - _OPEN_OPTIONS
         ):
             self.require_operator(
-                f"give a run files, a plan or any option but {', '.join(sorted(_OPEN_OPTIONS))}"
+                phrase(
+                    "give a run files, a plan or any option but {open_options}",
+                    open_options=join(", ", sorted(_OPEN_OPTIONS)),
+                )
             )
         with storage_errors():
-            return await new_run.start(self._engine, request.but(goal=checked_text(request.goal, "The goal")))
+            return await new_run.start(
+                self._engine, request.but(goal=checked_text(request.goal, phrase("The goal")))
+            )
 
     async def start_workflow(
         self,
@@ -143,15 +149,20 @@ class Squad(Queries):
     ) -> str:
         """Starts a registered workflow. A refusal's `problems` name inputs as `inputs.NAME`."""
         given = {"workflow": key, "inputs": inputs or {}, "materials": materials, "project": project}
-        request = parse(RunRequest, {"goal": goal, "options": options, **given}, "The run")
+        request = parse(RunRequest, {"goal": goal, "options": options, **given}, phrase("The run"))
         if materials or project or options.keys() - _OPEN_OPTIONS:
-            self.require_operator(f"give a run files or any option but {', '.join(sorted(_OPEN_OPTIONS))}")
+            self.require_operator(
+                phrase(
+                    "give a run files or any option but {open_options}",
+                    open_options=join(", ", sorted(_OPEN_OPTIONS)),
+                )
+            )
         with storage_errors():
             workflow = self.workflows.get(key)
             require_inputs(workflow, request.inputs)
             for name, value in request.inputs.items():
-                check_size(len(value.encode()), limits.GOAL_BYTES, f"The input {name}")
-            goal = checked_text(goal.strip() or goal_of(workflow, request.inputs), "The goal")
+                check_size(len(value.encode()), limits.GOAL_BYTES, phrase("The input {name}", name=name))
+            goal = checked_text(goal.strip() or goal_of(workflow, request.inputs), phrase("The goal"))
             return await new_run.start(self._engine, request.but(goal=goal))
 
     async def preview(self, request: RunRequest) -> preview.Preview:
@@ -220,7 +231,7 @@ class Squad(Queries):
         run_id = self.resolve(run)
         decision = Decision(
             choice=choice.strip(),
-            answer=checked_text(answer, "The answer") if answer.strip() else "",
+            answer=checked_text(answer, phrase("The answer")) if answer.strip() else "",
             actor=self.actor if self.actor is not Actor.HUMAN else Actor(actor or self.actor),
             by=f"{by} (run by {_account()})" if by else _account(),
         )
@@ -233,12 +244,12 @@ class Squad(Queries):
 
         `now` also cuts off the reply or command in flight.
         """
-        text = checked_text(text, "The steering")
+        text = checked_text(text, phrase("The steering"))
         return await self._submit(run, c.Steer(text=text, actor=self.actor, step=step.strip(), now=now))
 
     async def attach(self, run: str, paths: Sequence[Path | str]) -> bool:
         """Adds files or folders to the run's materials. Working agents and later steps are told of them."""
-        self.require_operator("attach files to a run")
+        self.require_operator(phrase("attach files to a run"))
         with storage_errors():
             return await attaching.attach(self._engine, self.resolve(run), [*map(Path, paths)])
 
@@ -267,18 +278,22 @@ class Squad(Queries):
 
     async def stop_step(self, run: str, step: str) -> bool:
         """Ends one step. A gate then offers to go on, to start it over or to skip it."""
-        self.require_operator("stop a step")
+        self.require_operator(phrase("stop a step"))
         return await self._submit(run, c.StopStep(step=step.strip()))
 
     async def mail(self, run: str, to: str, text: str) -> bool:
-        return await self._submit(run, c.Mail(to=to, text=checked_text(text, "The mail"), actor=self.actor))
+        return await self._submit(
+            run, c.Mail(to=to, text=checked_text(text, phrase("The mail")), actor=self.actor)
+        )
 
     async def speak(self, run: str, text: str) -> bool:
         """Says something in a group chat."""
-        return await self._submit(run, c.Speak(text=checked_text(text, "The message"), actor=self.actor))
+        return await self._submit(
+            run, c.Speak(text=checked_text(text, phrase("The message")), actor=self.actor)
+        )
 
     async def set_fields(self, run: str, fields: Mapping[str, JsonValue]) -> bool:
-        command = parse(c.SetFields, {"fields": fields, "actor": self.actor}, "The fields")
+        command = parse(c.SetFields, {"fields": fields, "actor": self.actor}, phrase("The fields"))
         return await self._submit(run, command)
 
     async def pause(self, run: str, *, now: bool = False) -> bool:
@@ -286,7 +301,7 @@ class Squad(Queries):
         return await self._submit(run, c.Pause(now=now, actor=self.actor))
 
     async def resume(self, run: str) -> bool:
-        self.require_operator("resume a run")
+        self.require_operator(phrase("resume a run"))
         return await self._go_on(run, c.Resume())
 
     async def cancel(self, run: str) -> bool:
@@ -294,7 +309,7 @@ class Squad(Queries):
 
     async def retry(self, run: str) -> bool:
         """Goes on with a run from where it stopped, or does again the steps that left it degraded."""
-        self.require_operator("retry a run")
+        self.require_operator(phrase("retry a run"))
         return await self._go_on(run, c.Retry())
 
     async def fork(
@@ -312,9 +327,9 @@ class Squad(Queries):
 
         Finished work is reused, approvals are not inherited, and the original is untouched.
         """
-        self.require_operator("fork a run")
+        self.require_operator(phrase("fork a run"))
         changes = {"instruction": instruction, "fields": fields, "task": task, "model": model}
-        wanted = parse(fork.Fork, {"at": at, "step": step, **changes}, "The fork")
+        wanted = parse(fork.Fork, {"at": at, "step": step, **changes}, phrase("The fork"))
         with storage_errors():
             return await fork.fork(self._engine, self.resolve(run), wanted, self.actor)
 
@@ -330,7 +345,7 @@ class Squad(Queries):
 
         Each comment reaches the author with its file, its lines and their text. `materials` are added to the run's.
         """
-        self.require_operator("revise a run")
+        self.require_operator(phrase("revise a run"))
         with storage_errors():
             if comments:
                 instruction = await asyncio.to_thread(
@@ -354,8 +369,10 @@ class Squad(Queries):
         """
         from squad_core.starting import fix
 
-        self.require_operator("fix a review's findings")
-        wanted = parse(fix.Fix, {"findings": findings, "instruction": instruction, "role": role}, "The fix")
+        self.require_operator(phrase("fix a review's findings"))
+        wanted = parse(
+            fix.Fix, {"findings": findings, "instruction": instruction, "role": role}, phrase("The fix")
+        )
         with storage_errors():
             return await fix.fix(
                 self._engine, self.resolve(run), wanted, {**options, "checks": checks} if checks else options
@@ -369,7 +386,7 @@ class Squad(Queries):
 
     def keep_review_draft(self, run: str, draft: ReviewDraft) -> None:
         """Keeps it in the run's folder. `revise` and `apply` do not read it: they do only what they are given."""
-        self.require_operator("comment on a run")
+        self.require_operator(phrase("comment on a run"))
         require_writable(self.data)
         with storage_errors():
             commenting.keep_draft(self.folder(run), draft)
@@ -378,7 +395,7 @@ class Squad(Queries):
         """Checks a finished run's deliverable and project. The run does not change, and no agent is told."""
         from squad_core.api import later_checks
 
-        self.require_operator("check a finished run")
+        self.require_operator(phrase("check a finished run"))
         with storage_errors():
             return await later_checks.check(self._resources, self.folder(run), checks)
 
@@ -389,7 +406,7 @@ class Squad(Queries):
         await self._submit(run, c.Wake())
         await self._engine.cards_posted(self.resolve(run))
         await self._submit(
-            run, c.Claim(worker=checked_text(worker, "The worker"), token=token, step=step, role=role)
+            run, c.Claim(worker=checked_text(worker, phrase("The worker")), token=token, step=step, role=role)
         )
         return await asyncio.to_thread(self._lease, run, token)
 
@@ -398,7 +415,9 @@ class Squad(Queries):
         return await asyncio.to_thread(self._lease, run, token)
 
     async def complete(self, run: str, token: str, output: str) -> bool:
-        return await self._submit(run, c.Complete(token=token, output=checked_text(output, "The output")))
+        return await self._submit(
+            run, c.Complete(token=token, output=checked_text(output, phrase("The output")))
+        )
 
     async def attend(self) -> None:
         """Keeps every run's timers and wake-ups going, for as long as this Squad is open."""
@@ -422,11 +441,11 @@ class Squad(Queries):
 
         `only` and `leave_out` name files, folders, or hunks as `PATH:LINE`. Applying a part gives a warning.
         """
-        self.require_operator("apply a run's changes to their project")
+        self.require_operator(phrase("apply a run's changes to their project"))
         if message and not branch:
-            raise InvalidInput("Only a branch gets a commit. Name a branch, or give no message.")
-        if message and "\0" in (message := checked_text(message, "The message")):
-            raise InvalidInput("The message has a NUL character, which git cannot store. Remove it.")
+            raise InvalidInput(phrase("Only a branch gets a commit. Name a branch, or give no message."))
+        if message and "\0" in (message := checked_text(message, phrase("The message"))):
+            raise InvalidInput(phrase("The message has a NUL character, which git cannot store. Remove it."))
         with self._selection(run, branch, only, leave_out) as selection:
             return selection.apply(message or selection.message(self._resources.redactor))
 
@@ -435,7 +454,7 @@ class Squad(Queries):
         return log_traceback(error, self.data, self._resources.redactor)
 
     def remove(self, run: str) -> None:
-        self.require_operator("remove a run")
+        self.require_operator(phrase("remove a run"))
         with storage_errors():
             self._engine.learner.remove_run(self.resolve(run))
 
@@ -446,7 +465,7 @@ class Squad(Queries):
 
     def prune(self, plan: pruning.Pruning) -> pruning.Pruning:
         """Deletes what `prunable` gave, except what has come into use since, and returns what went."""
-        self.require_operator("prune runs")
+        self.require_operator(phrase("prune runs"))
         with storage_errors():
             require_writable(self.data)
             return pruning.carry_out(self._engine, plan)
@@ -472,10 +491,28 @@ class Squad(Queries):
         """With none open, the last one: repeating its decision succeeds, and any other is told of it."""
         state = self.state(run_id)
         if len(state.open_gates) > 1:
-            listed = ", ".join(f"{gate.id} ({gate.kind})" for gate in state.open_gates.values())
-            raise InvalidInput(f"Run {run_id} has several open gates: {listed}. Name one (--request).")
+            listed = join(
+                ", ",
+                (
+                    phrase("{gate} ({kind})", gate=gate.id, kind=term(gate.kind))
+                    for gate in state.open_gates.values()
+                ),
+            )
+            raise InvalidInput(
+                phrase(
+                    "Run {run_id} has several open gates: {listed}. Name one (--request).",
+                    run_id=run_id,
+                    listed=listed,
+                )
+            )
         if not state.gates:
-            raise Refused(f"Run {run_id} has no gate to answer. It is {state.status}.")
+            raise Refused(
+                phrase(
+                    "Run {run_id} has no gate to answer. It is {status}.",
+                    run_id=run_id,
+                    status=term(state.status),
+                )
+            )
         return (
             next(iter(state.open_gates), None)
             or max(state.gates.values(), key=lambda row: row.closed or 0).gate.id
@@ -485,7 +522,7 @@ class Squad(Queries):
         for lease in self.state(run).leases.values():
             if lease.token == token:
                 return lease
-        raise Refused("The lease expired at once. Raise the run's lease_s.")
+        raise Refused(phrase("The lease expired at once. Raise the run's lease_s."))
 
 
 def _account() -> str:

@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from squad_core.files.user_files import shown
+from squad_core.locales import phrase
 from squad_core.model.limits import MB
 from squad_core.secrets.redaction import Redactor
 
@@ -25,5 +26,5 @@ def log_traceback(error: BaseException, data: Path, redactor: Redactor) -> str:
             path.replace(f"{path}.1")
         with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), "ab") as file:
             file.write(f"{time.strftime('%Y-%m-%d %H:%M:%S')}\n{text}\n".encode(errors="replace"))
-        return f" The traceback is in {shown(path)}."
+        return phrase(" The traceback is in {path}.", path=shown(path))
     return ""

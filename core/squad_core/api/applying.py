@@ -11,6 +11,7 @@ from tempfile import NamedTemporaryFile
 from squad_core.api.reading import RunFile
 from squad_core.files import disk
 from squad_core.files.user_files import shown
+from squad_core.locales import phrase, term
 from squad_core.model.commit_messages import commit_message
 from squad_core.model.diffs import FileDiff, Place, choose
 from squad_core.model.endings import RunStatus
@@ -68,12 +69,17 @@ class Selection:
             )
         except OSError as error:
             warnings.warn(
-                f"The changes were applied, but that could not be recorded: {error}", Notice, stacklevel=1
+                phrase("The changes were applied, but that could not be recorded: {error}", error=error),
+                Notice,
+                stacklevel=1,
             )
         if left_out:
             warnings.warn(
-                "The run's checks ran on the whole change, not on this part. Test it yourself."
-                f" Still to apply: {some_paths(left_out)}",
+                phrase(
+                    "The run's checks ran on the whole change, not on this part. Test it yourself."
+                    " Still to apply: {left_out}",
+                    left_out=some_paths(left_out),
+                ),
                 Notice,
                 stacklevel=1,
             )
@@ -83,20 +89,29 @@ class Selection:
         """It stays in the run's folder, where the operator can merge it by hand after a conflict."""
         state, patch, manifest = self.state, Path(self.run_path, PATCH), read_manifest(self.run_path)
         if state.status not in (RunStatus.COMPLETED, RunStatus.DEGRADED) or manifest is None:
-            where = f" Its changes so far are in {patch}." if state.ending else ""
+            where = phrase(" Its changes so far are in {patch}.", patch=patch) if state.ending else ""
             raise Refused(
-                f"Run {state.id} is {state.status}. Only a finished run's changes are applied.{where}"
+                phrase(
+                    "Run {state} is {status}. Only a finished run's changes are applied.{where}",
+                    state=state.id,
+                    status=term(state.status),
+                    where=where,
+                )
             )
         if (self.present, self.wanted) != (self.project.base, state.snapshot):
             revises = (self.present, self.wanted) == (self.project.start, state.snapshot)
             patch = patch.with_name(_REVISION if revises else _PART)
-            with file_errors(f"write {shown(patch)}"):
+            with file_errors(phrase("write {patch}", patch=shown(patch))):
                 disk.replace(str(patch), self.trees.patch(self.present, self.wanted))
         elif not patch.is_file() or (PATCH, hash_file(str(patch))) not in [
             (each.path, each.sha256) for each in manifest.deliverables
         ]:
             raise Refused(
-                f"{patch} is not as the run left it. Delete the run's manifest.json to have both written again."
+                phrase(
+                    "{patch} is not as the run left it. Delete the run's manifest.json to have both written"
+                    " again.",
+                    patch=patch,
+                )
             )
         return patch
 
@@ -114,7 +129,7 @@ class Selection:
 def select(
     run_path: str, state: RunState, branch: str, only: Sequence[str], leave_out: Sequence[str]
 ) -> Iterator[Selection]:
-    nothing = Refused(f"Run {state.id} changed no project, so there is nothing to apply.")
+    nothing = Refused(phrase("Run {state} changed no project, so there is nothing to apply.", state=state.id))
     if not (project := state.created.project):
         raise nothing
     with draft_trees(run_path, project.base, state.snapshot) as trees:
@@ -126,7 +141,9 @@ def select(
             known = pending + (trees.files(project.base, wanted) if present != project.base else [])
             chosen = choose(pending, _places(only, known, project), _places(leave_out, known, project))
             if not chosen:
-                raise Refused("All of the change is left out or already applied. Nothing was changed.")
+                raise Refused(
+                    phrase("All of the change is left out or already applied. Nothing was changed.")
+                )
             wanted = trees.with_files(present, chosen)
         yield Selection(run_path, state, project, branch, trees, present, wanted)
 
@@ -135,7 +152,7 @@ def _present(trees: DraftTrees, run_path: str, state: RunState, project: Project
     """The project itself is asked, since the operator may have undone what the record says was applied."""
     for tree in _earlier_trees(trees, run_path, state, project.base):
         if tree not in (state.snapshot, project.base):
-            with file_errors("read the patch"), NamedTemporaryFile() as patch:
+            with file_errors(phrase("read the patch")), NamedTemporaryFile() as patch:
                 patch.write(trees.patch(project.base, tree))
                 patch.flush()
                 if is_applied(project, Path(patch.name), branch):
@@ -168,7 +185,7 @@ def _places(texts: Sequence[str], files: Sequence[FileDiff], project: Project) -
     places, paths = [], {file.path for file in files}
     for text in [texts] if isinstance(texts, str) else texts:
         if not text.strip():
-            raise InvalidInput("A path to apply or to leave out is empty. Name a file or a folder.")
+            raise InvalidInput(phrase("A path to apply or to leave out is empty. Name a file or a folder."))
         path = PurePosixPath(shown(text))
         name = str(path.relative_to(project.path) if path.is_relative_to(project.path) else path)
         place = Place(name) if name in paths else Place.read(name)
@@ -177,7 +194,13 @@ def _places(texts: Sequence[str], files: Sequence[FileDiff], project: Project) -
             if place.path in paths:
                 hunks = (hunk for file in files if file.path == place.path for hunk in file.hunks)
                 spans = dict.fromkeys(f"{each.new_start}-{each.new_end}" for each in hunks if each.new_start)
-                hint = f"Its hunks are at lines {some_paths([*spans])}." if spans else "Name the whole file."
-            raise InvalidInput(f"The run changed nothing at {shown(text)!r}. {hint}")
+                hint = (
+                    phrase("Its hunks are at lines {lines}.", lines=some_paths([*spans]))
+                    if spans
+                    else phrase("Name the whole file.")
+                )
+            raise InvalidInput(
+                phrase("The run changed nothing at {text!r}. {hint}", text=shown(text), hint=hint)
+            )
         places.append(place)
     return places

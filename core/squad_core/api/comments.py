@@ -5,6 +5,7 @@ from pathlib import Path, PurePosixPath
 
 from squad_core.api import project_changes
 from squad_core.files import disk
+from squad_core.locales import phrase
 from squad_core.model.comments import Comment, ReviewDraft, as_instruction
 from squad_core.model.contract import parse, read_json
 from squad_core.model.errors import InvalidInput
@@ -28,7 +29,7 @@ def keep_draft(run_path: str, draft: ReviewDraft) -> None:
 
 def instruction(run_path: str, state: RunState, text: str, comments: Sequence[object]) -> str:
     """A comment on a file or a line that the result lacks is refused."""
-    checked = parse(ReviewDraft, {"comments": comments}, "The revision").comments
+    checked = parse(ReviewDraft, {"comments": comments}, phrase("The revision")).comments
     quoted = [each if each.quote else _with_quote(run_path, state, each) for each in checked]
     return as_instruction(text, quoted, state.language)
 
@@ -40,12 +41,23 @@ def _with_quote(run_path: str, state: RunState, comment: Comment) -> Comment:
         content = _content(run_path, state, path, earlier=True)
     if content is None:
         raise InvalidInput(
-            f"A comment is on {comment.path!r}, which run {state.id} does not have."
-            f" Give a file's path from the top of the project, or {OUTPUT} for the deliverable."
+            phrase(
+                "A comment is on {path!r}, which run {state} does not have."
+                " Give a file's path from the top of the project, or {output} for the deliverable.",
+                path=comment.path,
+                state=state.id,
+                output=OUTPUT,
+            )
         )
     lines = content.decode(errors="replace").replace("\r\n", "\n").removesuffix("\n").split("\n")
     if comment.last_line > len(lines):
-        raise InvalidInput(f"A comment is on {comment.place}, but that file ends at line {len(lines)}.")
+        raise InvalidInput(
+            phrase(
+                "A comment is on {place}, but that file ends at line {count}.",
+                place=comment.place,
+                count=len(lines),
+            )
+        )
     return comment.but(path=path, quote="\n".join(lines[max(comment.line - 1, 0) : comment.last_line]))
 
 

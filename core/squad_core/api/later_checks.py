@@ -6,6 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from squad_core.backstage.checks import Checker
+from squad_core.locales import phrase, term
 from squad_core.model.endings import Ending, Part
 from squad_core.model.errors import InvalidInput, Refused
 from squad_core.model.gates import Gate
@@ -36,11 +37,17 @@ async def check(resources: Resources, run_path: str, checks: Sequence[Check]) ->
     """Commands run in the sandbox only, on throwaway copies of the deliverable's files and of the project."""
     if any(each.role for each in checks):
         raise InvalidInput(
-            'A role scores only within a run. Give "contains", "command" and "citations" checks here.'
+            phrase('A role scores only within a run. Give "contains", "command" and "citations" checks here.')
         )
     state = (await asyncio.to_thread(Reader, run_path)).state
     if not (state.plan and (ending := work_to_judge(state))):
-        raise Refused(f"Run {state.id} is {state.status} and has no deliverable to check.")
+        raise Refused(
+            phrase(
+                "Run {state} is {status} and has no deliverable to check.",
+                state=state.id,
+                status=term(state.status),
+            )
+        )
     state.plan, state.conclusion, state.baseline = state.plan.but(checks=tuple(checks)), ending, None
     with TemporaryDirectory(prefix="agent-squad-check-") as scratch:
         (folder := Path(scratch, "check")).mkdir()
@@ -49,6 +56,8 @@ async def check(resources: Resources, run_path: str, checks: Sequence[Check]) ->
         checker = Checker(run_path, state, row, resources.refresh_settings(), Path(scratch, "tree"))
         outcome = await checker.work(lambda: StepLog(str(folder), resources.redactor))
     if isinstance(outcome, Suspended):
-        raise Refused("Check commands need the sandbox, and none works here. `agent-squad doctor` says why.")
+        raise Refused(
+            phrase("Check commands need the sandbox, and none works here. `agent-squad doctor` says why.")
+        )
     results = (each for each in outcome.checks if not each.built_in)
     return [each.but(output=resources.redactor.text(each.output)) for each in results]

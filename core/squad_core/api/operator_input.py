@@ -9,6 +9,7 @@ from typing import BinaryIO
 from pydantic import JsonValue
 
 from squad_core.files import user_files
+from squad_core.locales import phrase
 from squad_core.model import limits
 from squad_core.model.contract import read_json
 from squad_core.model.errors import InvalidInput
@@ -35,8 +36,8 @@ def spelled(value: JsonValue) -> str:
 
 def read_goal(stream: BinaryIO | None) -> str:
     data = stream.read(limits.GOAL_BYTES + 1) if stream else b""
-    user_files.check_size(len(data), limits.GOAL_BYTES, "The goal")
-    return user_files.decode_text(data, "The goal on the input")
+    user_files.check_size(len(data), limits.GOAL_BYTES, phrase("The goal"))
+    return user_files.decode_text(data, phrase("The goal on the input"))
 
 
 def read_plan(file: str) -> str:

@@ -9,8 +9,9 @@ from squad_core.files import disk
 from squad_core.files.user_files import read_items, shown
 from squad_core.learning import merging
 from squad_core.learning.pitfall_store import MOST_PITFALLS, PitfallStore, opened
+from squad_core.locales import phrase, term
 from squad_core.model import limits
-from squad_core.model.errors import InvalidInput, NotFound, Refused, suggest
+from squad_core.model.errors import InvalidInput, NotFound, Refused, cause_of, suggest
 from squad_core.model.pitfalls import Imported, Pitfall, PromptProposal, ProposalStatus
 
 _FILE_BYTES = 100 * limits.MB
@@ -39,7 +40,7 @@ class Pitfalls(_Learned):
             return _pitfall(store, pitfall)
 
     def remove(self, pitfall: str) -> Pitfall:
-        self._as_operator("remove a pitfall")
+        self._as_operator(phrase("remove a pitfall"))
         with opened(self._data, write=True) as store:
             found = _pitfall(store, pitfall)
             store.remove(found.id)
@@ -48,7 +49,7 @@ class Pitfalls(_Learned):
 
     def share(self, pitfall: str) -> Pitfall:
         """Lets runs on any project have it, and keeps it when its runs are removed."""
-        self._as_operator("share a pitfall")
+        self._as_operator(phrase("share a pitfall"))
         with opened(self._data, write=True) as store:
             store.put(found := _pitfall(store, pitfall).but(shared=True))
             self._learning.optimize(store, [found.role])
@@ -56,24 +57,34 @@ class Pitfalls(_Learned):
 
     def export(self, to: Path | str) -> int:
         """Writes them to a new file, one JSON object a line, and returns how many there are."""
-        self._as_operator("export pitfalls")
+        self._as_operator(phrase("export pitfalls"))
         path, redactor = Path(to).expanduser(), self._learning.redactor
         lines = [merging.portable(each, redactor).model_dump_json() + "\n" for each in self.list()]
         try:
             disk.create(str(path), "".join(lines).encode())
         except OSError as error:
             raise InvalidInput(
-                f"{shown(path)} cannot be created: {error.strerror}. Name a new file."
+                phrase(
+                    "{path} cannot be created: {cause}. Name a new file.",
+                    path=shown(path),
+                    cause=cause_of(error),
+                )
             ) from None
         return len(lines)
 
     def import_from(self, file: Path | str) -> Imported:
         """Takes in all of a file's pitfalls, each with the confidence that it states, or none of them."""
-        self._as_operator("import pitfalls")
+        self._as_operator(phrase("import pitfalls"))
         path, learning = Path(file).expanduser(), self._learning
         items = [each for _, each in read_items(path, Pitfall, _FILE_BYTES)]
         if len(items) > MOST_PITFALLS:
-            raise InvalidInput(f"{shown(path)} has more than {MOST_PITFALLS:,} pitfalls. Make it smaller.")
+            raise InvalidInput(
+                phrase(
+                    "{path} has more than {limit:,} pitfalls. Make it smaller.",
+                    path=shown(path),
+                    limit=MOST_PITFALLS,
+                )
+            )
         items = [merging.portable(each, learning.redactor) for each in items]
         with opened(self._data, write=True) as store:
             added = sum(merging.take_in(store, each) for each in items)
@@ -120,14 +131,19 @@ class Proposals(_Learned):
         self, verb: str, name: str, status: ProposalStatus, *allowed: ProposalStatus, by: str = "operator"
     ) -> PromptProposal:
         """Moves the proposal to `status`, from one of those `allowed`."""
-        self._as_operator(f"{verb} a proposal")
+        self._as_operator(phrase("{verb} a proposal", verb=term(verb)))
         with opened(self._data, write=True) as store:
             proposal = _proposal(store, name, allowed[0])
             if proposal.status is status:
                 return proposal
             if proposal.status not in allowed:
                 raise Refused(
-                    f"The proposal {proposal.id} is {proposal.status}, so there is nothing to {verb}."
+                    phrase(
+                        "The proposal {proposal} is {status}, so there is nothing to {verb}.",
+                        proposal=proposal.id,
+                        status=term(proposal.status),
+                        verb=term(verb),
+                    )
                 )
             if status is ProposalStatus.ACCEPTED:
                 self._rewrite(proposal, proposal.before, proposal.after)
@@ -141,8 +157,12 @@ class Proposals(_Learned):
         role = self._learning.roles.get(proposal.role)
         if role.instructions not in (old, new):
             raise Refused(
-                f"The instructions of {role.key} have changed since {proposal.id}, and that change would be lost."
-                " Nothing was changed. Edit the role by hand, or decide on its latest proposal."
+                phrase(
+                    "The instructions of {role} have changed since {proposal}, and that change would be lost."
+                    " Nothing was changed. Edit the role by hand, or decide on its latest proposal.",
+                    role=role.key,
+                    proposal=proposal.id,
+                )
             )
         self._learning.roles.put(role.but(instructions=new))
 
@@ -155,9 +175,15 @@ class Proposals(_Learned):
 def _pitfall(store: PitfallStore, prefix: str) -> Pitfall:
     found = store.starting_with(prefix.strip().lower()) if prefix.strip() else []
     if not found:
-        raise NotFound(f"No pitfall starts with {prefix!r}. `agent-squad pitfalls list` shows them.")
+        raise NotFound(
+            phrase(
+                "No pitfall starts with {prefix!r}. `agent-squad pitfalls list` shows them.", prefix=prefix
+            )
+        )
     if len(found) > 1:
-        raise InvalidInput(f"Several pitfalls start with {prefix!r}. Give more of the id.")
+        raise InvalidInput(
+            phrase("Several pitfalls start with {prefix!r}. Give more of the id.", prefix=prefix)
+        )
     return found[0]
 
 
@@ -165,5 +191,11 @@ def _proposal(store: PitfallStore, name: str, preferred: ProposalStatus | None =
     known, name = store.proposals(), name.strip()
     found = [each for each in known if each.id == name] or [each for each in known if each.role == name]
     if not found:
-        raise NotFound(f"There is no proposal {name!r}. {suggest(name, [each.id for each in known])}")
+        raise NotFound(
+            phrase(
+                "There is no proposal {name!r}. {hint}",
+                name=name,
+                hint=suggest(name, [each.id for each in known]),
+            )
+        )
     return max(found, key=lambda each: (each.status is preferred, each.version))

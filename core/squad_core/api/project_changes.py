@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from squad_core.files.user_files import shown
+from squad_core.locales import phrase
 from squad_core.model.entries import StepEntry
 from squad_core.model.errors import InvalidInput, Refused
 from squad_core.model.fold import apply, begin
@@ -51,7 +52,7 @@ def _accepted_spans(run_path: str, step: str, at: int | None) -> tuple[RunState,
 def revision_diff(run_path: str, state: RunState) -> str:
     """What a revision changed since the result that it took over."""
     if not state.created.revises:
-        raise Refused(f"Run {state.id} revises no other run. Ask for its whole diff.")
+        raise Refused(phrase("Run {state} revises no other run. Ask for its whole diff.", state=state.id))
     if not (project := state.created.project):
         return ""
     from squad_core import projects
@@ -72,9 +73,9 @@ def check_out(run_path: str, state: RunState, to: Path) -> Path:
     from squad_core import projects
 
     if not state.created.project:
-        raise Refused(f"Run {state.id} has no project, so there is nothing to check out.")
+        raise Refused(phrase("Run {state} has no project, so there is nothing to check out.", state=state.id))
     if os.path.lexists(to) and not (to.is_dir() and not os.listdir(to)):
-        message = f"{shown(to)} is in use. Name a folder that is new or empty."
+        message = phrase("{to} is in use. Name a folder that is new or empty.", to=shown(to))
         raise InvalidInput(message, {"to": message})
     projects.check_out(run_path, state.snapshot, to)
     return to.absolute()

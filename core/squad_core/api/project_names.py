@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+from squad_core.locales import phrase
 from squad_core.model.errors import InvalidInput
 
 
@@ -22,7 +23,7 @@ def project_filter(wanted: Path | str | None) -> Callable[[str], bool]:
         return lambda path: True
     # An unset shell variable must not stand for all projects.
     if not (text := str(wanted)).strip() or "\0" in text:
-        raise InvalidInput(f"{text!r} names no project. Give a repository's name or path.")
+        raise InvalidInput(phrase("{text!r} names no project. Give a repository's name or path.", text=text))
     folder = Path(os.path.realpath(os.path.expanduser(text)))
     # A bare word is a name. As a path, any word would lie in the repository that the operator is in.
     is_path = "/" in text or text in (".", "..", "~")

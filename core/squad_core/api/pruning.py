@@ -10,6 +10,7 @@ from pathlib import Path
 from squad_core.api.project_names import project_filter
 from squad_core.engine.engine import Engine
 from squad_core.engine.rules.wakeups import awaited_runs
+from squad_core.locales import phrase
 from squad_core.model.contract import Contract
 from squad_core.model.errors import InvalidInput, SquadError
 from squad_core.model.projects import store_folder
@@ -69,7 +70,12 @@ def plan(engine: Engine, older_than_days: float, project: Path | str | None) -> 
     from squad_core.projects import stores
 
     if not (math.isfinite(older_than_days) and older_than_days >= 0):
-        raise InvalidInput(f"{older_than_days:g} is not an age. Give a number of days, such as 30.")
+        raise InvalidInput(
+            phrase(
+                "{older_than_days:g} is not an age. Give a number of days, such as 30.",
+                older_than_days=older_than_days,
+            )
+        )
     passes, data = project_filter(project), engine.directory.root
     cutoff = engine.clock() - older_than_days * _DAY_S
     everything = _all_runs(engine)

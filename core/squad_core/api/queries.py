@@ -15,12 +15,13 @@ from squad_core.api.reading import Overview, RunFiles
 from squad_core.api.registries import Registries
 from squad_core.engine.engine import Engine
 from squad_core.files.user_files import shown
+from squad_core.locales import phrase, term
 from squad_core.model import reports
 from squad_core.model.citations import Citations
 from squad_core.model.comments import ReviewDraft
 from squad_core.model.contract import STORED
 from squad_core.model.endings import RunStatus
-from squad_core.model.errors import InvalidInput, Notice, Refused, StorageError, suggest
+from squad_core.model.errors import InvalidInput, Notice, Refused, StorageError, cause_of, suggest
 from squad_core.model.exports import Document, DocumentFormat, format_of
 from squad_core.model.gate_terms import GateKind
 from squad_core.model.gates import Actor, Gate
@@ -145,7 +146,9 @@ class Queries(Registries):
         # Mending the views could bring back a deliverable that has gone, which is what is being asked.
         state = self.state(run) if listed else self._engine.catalog.state(self.resolve(run))[0]
         if not (listed := listed or manifest.read_manifest(path)):
-            raise Refused(f"Run {state.id} has not ended, so it has no manifest to verify yet.")
+            raise Refused(
+                phrase("Run {state} has not ended, so it has no manifest to verify yet.", state=state.id)
+            )
         with storage_errors():
             return manifest.verify(path, state, listed)
 
@@ -153,7 +156,13 @@ class Queries(Registries):
         """Looks up each footnote of the deliverable in its source, and lists the figures that are in none."""
         state, _ = self._engine.catalog.state(self.resolve(run))
         if not (state.ending and state.ending.parts):
-            raise Refused(f"Run {state.id} is {state.status}, and has no deliverable.")
+            raise Refused(
+                phrase(
+                    "Run {state} is {status}, and has no deliverable.",
+                    state=state.id,
+                    status=term(state.status),
+                )
+            )
         files = self.files(self.resolve(run))
         with storage_errors():
             return files.citations(files.sources(state))
@@ -239,7 +248,13 @@ class Queries(Registries):
         from squad_core.exporting import deliverable
 
         if format not in tuple(DocumentFormat):
-            raise InvalidInput(f"There is no format {format!r}. {suggest(format, map(str, DocumentFormat))}")
+            raise InvalidInput(
+                phrase(
+                    "There is no format {format!r}. {hint}",
+                    format=format,
+                    hint=suggest(format, map(str, DocumentFormat)),
+                )
+            )
         with storage_errors():
             return deliverable.document(*self._result(run), DocumentFormat(format))
 
@@ -253,7 +268,9 @@ class Queries(Registries):
     def _result(self, run: str) -> tuple[str, RunState, Manifest]:
         state, _ = self._engine.catalog.state(self.resolve(run))
         if not (state.ending and (listed := self.manifest(state.id))):
-            raise Refused(f"Run {state.id} has not ended, so there is nothing to export yet.")
+            raise Refused(
+                phrase("Run {state} has not ended, so there is nothing to export yet.", state=state.id)
+            )
         return self.folder(state.id), state, listed
 
     def checkout(self, run: str, to: Path | str) -> Path:
@@ -285,4 +302,6 @@ def storage_errors() -> Iterator[None]:
         yield
     except OSError as error:
         where = f" ({error.filename})" if error.filename else ""
-        raise StorageError(f"The data directory cannot be used: {error.strerror or error}{where}.") from None
+        raise StorageError(
+            phrase("The data directory cannot be used: {cause}{where}.", cause=cause_of(error), where=where)
+        ) from None

@@ -11,6 +11,7 @@ from squad_core.config.registry import Definitions, Registry, T
 from squad_core.config.settings_file import save_setting, with_key
 from squad_core.config.workflow_registry import Workflows
 from squad_core.files.user_files import read_definition, shown
+from squad_core.locales import phrase, term
 from squad_core.model.contract import parse, plain_name
 from squad_core.model.errors import Forbidden, InvalidInput
 from squad_core.model.gates import Actor
@@ -55,7 +56,7 @@ class Registered(Generic[T]):
         return self._registry.list()
 
     def remove(self, key: str) -> None:
-        self._as_operator(f"remove a {self._noun}")
+        self._as_operator(phrase("remove a {noun}", noun=term(self._noun)))
         self._registry.remove(key)
 
 
@@ -93,13 +94,13 @@ class Registries:
 
     def save_setting(self, path: tuple[str, ...], value: JsonValue) -> None:
         """Sets one value of config.toml, or removes it with None."""
-        self.require_operator("change the settings")
+        self.require_operator(phrase("change the settings"))
         save_setting(self._resources.data, path, value)
 
     def set_defaults(self, options: Mapping[str, JsonValue]) -> None:
         """Run options for this process alone, as if config.toml gave them."""
-        self.require_operator("set the options of every run")
-        PLANNERS.require(parse(Options, options, "The default options").planner)
+        self.require_operator(phrase("set the options of every run"))
+        PLANNERS.require(parse(Options, options, phrase("The default options")).planner)
         self._resources.defaults = dict(options)
 
     async def list_models(self, provider: ProviderSettings) -> list[str]:
@@ -122,7 +123,7 @@ class Registries:
 
     async def try_search(self, web: WebSettings) -> "Diagnosis":
         """Makes one search with a service, saved or not."""
-        self.require_operator("test a search service")
+        self.require_operator(phrase("test a search service"))
         from squad_core.api.doctor import try_search
 
         return await try_search(with_key(web, "web"))
@@ -135,7 +136,7 @@ class Registries:
 
     async def work(self, task_queue: str = "", slots: int = 8, say: Callable[[str], None] = print) -> None:
         """Does the steps that coordinators send through Temporal, until it is cancelled."""
-        self.require_operator("start a worker")
+        self.require_operator(phrase("start a worker"))
         extras.require("temporal")
         from squad_core.backends.temporal.worker import work
 
@@ -160,9 +161,9 @@ class Registries:
         self, role: Role | Definition, function: Function | None = None, *, replace: bool = True
     ) -> Role:
         """Registers a role, or replaces the one with its key. With a function, only in this process."""
-        self.require_operator("register a role")
+        self.require_operator(phrase("register a role"))
         if not isinstance(role, Role):
-            role = parse(Role, *_read(role, "The role"))
+            role = parse(Role, *_read(role, phrase("The role")))
         if function:
             return self._resources.add_function(role, function)
         self._require_backend(role)
@@ -171,7 +172,10 @@ class Registries:
 
     def derive_role(self, base: str, key: str, description: str = "", instructions: str = "") -> Role:
         if any(role.key == key.strip() for role in self.roles.list().items):
-            raise InvalidInput(f"The role {key!r} exists. Choose another key.", {"key": "This role exists."})
+            raise InvalidInput(
+                phrase("The role {key!r} exists. Choose another key.", key=key),
+                {"key": phrase("This role exists.")},
+            )
         return self.add_role(derive(self.roles.get(base), key, description, instructions))
 
     def draft_derived_role(self, base: Role) -> Role:
@@ -196,9 +200,9 @@ class Registries:
 
     def add_blueprint(self, blueprint: Blueprint | Definition, *, replace: bool = True) -> Blueprint:
         """Its steps may name roles that are registered later; a run checks those."""
-        self.require_operator("register a blueprint")
+        self.require_operator(phrase("register a blueprint"))
         if not isinstance(blueprint, Blueprint):
-            blueprint = parse(Blueprint, *_read(blueprint, "The blueprint"))
+            blueprint = parse(Blueprint, *_read(blueprint, phrase("The blueprint")))
         for role in blueprint.roles:
             self._require_backend(role)
         check_graph(topology_of(Options(topology=blueprint.run_topology)).arrange(blueprint.steps))
@@ -207,7 +211,7 @@ class Registries:
 
     def add_plugin(self, folder: Path | str) -> Plugin:
         """Registers a copy of a folder's workflows and scripts, under the folder's name."""
-        self.require_operator("add a plugin")
+        self.require_operator(phrase("add a plugin"))
         return self._resources.workflows.add_plugin(Path(folder))
 
     def compile_workflow(
@@ -218,7 +222,7 @@ class Registries:
         return self._resources.compiled(found, inputs or {})
 
     def add_planner(self, name: str, planner: Planner) -> None:
-        self.require_operator("add a planner")
+        self.require_operator(phrase("add a planner"))
         PLANNERS.add(name, planner)
 
     def backends(self) -> list[str]:
@@ -248,17 +252,25 @@ class Registries:
 
     def require_operator(self, action: str) -> None:
         if self.actor is not Actor.HUMAN:
-            raise Forbidden(f"Only the operator can {action}, and this caller is an {self.actor}.")
+            raise Forbidden(
+                phrase(
+                    "Only the operator can {action}, and this caller is an {actor}.",
+                    action=action,
+                    actor=term(self.actor),
+                )
+            )
 
     def _require_backend(self, role: Role) -> None:
         try:
             BACKENDS.require(role.backend)
         except InvalidInput as error:
-            raise InvalidInput(f"Role {role.key}: {error}", {"backend": str(error)}) from None
+            raise InvalidInput(
+                phrase("Role {role}: {error}", role=role.key, error=error), {"backend": str(error)}
+            ) from None
 
 
 def _own_model(provider: ProviderSettings) -> ModelChoice:
-    return ModelChoice(provider.kind, with_key(provider.for_model(provider.model), "The provider"))
+    return ModelChoice(provider.kind, with_key(provider.for_model(provider.model), phrase("The provider")))
 
 
 def _read(definition: Definition, noun: str) -> tuple[object, str]:

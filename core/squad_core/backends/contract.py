@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from squad_core.locales import join
 from squad_core.model.briefs import Brief
 from squad_core.model.calls import Caller, ProviderWait
 from squad_core.model.errors import SquadError, is_disk_full
@@ -177,4 +178,4 @@ def failure_of(error: Exception, data: Path, redactor: Redactor) -> Failed:
     if isinstance(error, SquadError):
         return Failed.of(error)
     logged = log_traceback(error, data, redactor)
-    return Failed(reason=f"{type(error).__name__}: {str(error).rstrip('.')}.{logged}")
+    return Failed(reason=join("", [f"{type(error).__name__}: {str(error).rstrip('.')}.", logged]))

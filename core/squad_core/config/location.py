@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from squad_core.locales import phrase
 from squad_core.model.errors import StorageError
 
 CONFIG = "config.toml"
@@ -26,6 +27,9 @@ def is_read_only(data: Path) -> bool:
 def require_writable(data: Path) -> None:
     if is_read_only(data):
         raise StorageError(
-            f"The data directory {data} is read-only, so nothing in it can change."
-            " Make it writable, or choose another with --data or AGENT_SQUAD_DATA."
+            phrase(
+                "The data directory {data} is read-only, so nothing in it can change."
+                " Make it writable, or choose another with --data or AGENT_SQUAD_DATA.",
+                data=data,
+            )
         )

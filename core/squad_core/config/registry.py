@@ -11,9 +11,10 @@ from squad_core.config.location import require_writable
 from squad_core.files import disk
 from squad_core.files.paths import file_identity
 from squad_core.files.user_files import check_size, decode, decode_text, read_bytes, shown
+from squad_core.locales import join, phrase, term
 from squad_core.model import limits
 from squad_core.model.contract import parse, read_json
-from squad_core.model.errors import InvalidInput, NotFound, StorageError, suggest
+from squad_core.model.errors import InvalidInput, NotFound, StorageError, cause_of, suggest
 from squad_core.model.plans import Blueprint
 from squad_core.model.roles import Role
 from squad_core.workflows.definitions import Plugin, Workflow
@@ -75,7 +76,7 @@ class Registry(Generic[T]):
     def put(self, item: T, *, replace: bool = True) -> None:
         """Adds the item, or replaces the one that has its key."""
         require_writable(self._folder.parent)
-        where = f"The {self._noun} {item.key!r}"
+        where = phrase("The {noun} {item!r}", noun=term(self._noun), item=item.key)
         data = item.model_dump_json(indent=2, exclude_unset=True).encode() + b"\n"
         check_size(len(data), limits.DEFINITION_BYTES, where)
         # `but` makes copies without validating them, and only what can be read back may be stored.
@@ -84,13 +85,18 @@ class Registry(Generic[T]):
         files = self._files().get(file_identity(key))
         if files and not replace:
             raise InvalidInput(
-                f"{where} exists. Choose another key.", {"key": "It is taken. Choose another."}
+                phrase("{where} exists. Choose another key.", where=where),
+                {"key": phrase("It is taken. Choose another.")},
             )
         file = files[0] if files else self._new_file(key)
         _check_single(file, files or ())
         if files and (taken := self._key_in(file)) != key:
             raise InvalidInput(
-                f"{where} differs from {taken!r} only in letter case. Use that key, or choose another."
+                phrase(
+                    "{where} differs from {taken!r} only in letter case. Use that key, or choose another.",
+                    where=where,
+                    taken=taken,
+                )
             )
         try:
             self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -169,10 +175,20 @@ class Registry(Generic[T]):
         return shown(file.stem)
 
     def _not_found(self, key: str, known: Sequence[str]) -> NotFound:
-        return NotFound(f"There is no {self._noun} {key!r}. {suggest(key, known)}")
+        return NotFound(
+            phrase(
+                "There is no {noun} {key!r}. {hint}", noun=term(self._noun), key=key, hint=suggest(key, known)
+            )
+        )
 
     def _unusable(self, error: OSError) -> StorageError:
-        return StorageError(f"{shown(self._folder)} cannot be used: {error.strerror}. Check that folder.")
+        return StorageError(
+            phrase(
+                "{folder} cannot be used: {cause}. Check that folder.",
+                folder=shown(self._folder),
+                cause=cause_of(error),
+            )
+        )
 
     # Last, since its name hides the built-in `list` from the annotations after it.
     def list(self) -> Definitions[T]:
@@ -188,4 +204,10 @@ class Registry(Generic[T]):
 
 def _check_single(file: Path, namesakes: Sequence[Path]) -> None:
     if others := [shown(each.name) for each in namesakes if each != file]:
-        raise InvalidInput(f"{shown(file)} names the same key as {', '.join(others)}. Keep one of the files.")
+        raise InvalidInput(
+            phrase(
+                "{file} names the same key as {others}. Keep one of the files.",
+                file=shown(file),
+                others=join(", ", others),
+            )
+        )

@@ -15,8 +15,9 @@ from squad_core.config.location import CONFIG as CONFIG
 from squad_core.config.location import data_path, require_writable
 from squad_core.files import disk
 from squad_core.files.user_files import read_text, shown
+from squad_core.locales import phrase
 from squad_core.model.contract import parse
-from squad_core.model.errors import InvalidInput, StorageError, suggest
+from squad_core.model.errors import InvalidInput, StorageError, cause_of, suggest
 from squad_core.model.options import Options
 from squad_core.model.providers import ModelSettings, ProviderSettings
 from squad_core.model.settings import ENV_PROVIDER, Settings
@@ -28,21 +29,30 @@ _KIND, _BASE_URL, _API_KEY, _MODEL = (
     f"AGENT_SQUAD_LLM_{name}" for name in ("KIND", "BASE_URL", "API_KEY", "MODEL")
 )
 _Keyed = TypeVar("_Keyed", ModelSettings, ProviderSettings, WebSettings)
-_ELSEWHERE = "Choose another with --data or AGENT_SQUAD_DATA."
+_ELSEWHERE = phrase("Choose another with --data or AGENT_SQUAD_DATA.")
 
 
 def data_directory(given: Path | str | None) -> Path:
     """The absolute path of the data directory, which is created, private to the user, if it is missing."""
     data = data_path(given)
-    where = f"The data directory {shown(data)}"
+    where = phrase("The data directory {data}", data=shown(data))
     try:
         data.mkdir(mode=0o700, parents=True, exist_ok=True)
     except (FileExistsError, NotADirectoryError) as error:
-        raise InvalidInput(f"{where} is a file, or lies under one. {_ELSEWHERE}") from error
+        raise InvalidInput(
+            phrase("{where} is a file, or lies under one. {elsewhere}", where=where, elsewhere=_ELSEWHERE)
+        ) from error
     except OSError as error:
-        raise StorageError(f"{where} cannot be created: {error.strerror}. {_ELSEWHERE}") from error
+        raise StorageError(
+            phrase(
+                "{where} cannot be created: {cause}. {elsewhere}",
+                where=where,
+                cause=cause_of(error),
+                elsewhere=_ELSEWHERE,
+            )
+        ) from error
     if not os.access(data, os.R_OK | os.X_OK):
-        raise StorageError(f"{where} cannot be read. {_ELSEWHERE}")
+        raise StorageError(phrase("{where} cannot be read. {elsewhere}", where=where, elsewhere=_ELSEWHERE))
     return data.resolve()
 
 
@@ -56,7 +66,9 @@ def load_settings(data: Path) -> Settings:
         # A key from the file belongs to the file's address, and is never sent to this one.
         settings = settings.but(provider=ENV_PROVIDER)
         given = {"kind": kind, "base_url": base_url and _address(base_url, _BASE_URL)}
-        providers[ENV_PROVIDER] = parse(ProviderSettings, given, f"{_KIND} and {_BASE_URL}")
+        providers[ENV_PROVIDER] = parse(
+            ProviderSettings, given, phrase("{kind} and {base_url}", kind=_KIND, base_url=_BASE_URL)
+        )
     default = settings.provider or next(iter(providers), "")
     if provider := providers.get(default):
         providers[default] = provider.with_default_model(model or provider.model).but(
@@ -91,7 +103,11 @@ def save_setting(data: Path, path: tuple[str, ...], value: JsonValue) -> None:
         finally:
             os.close(lock)
     except OSError as error:
-        raise StorageError(f"{shown(file)} cannot be written: {error.strerror}. Nothing changed.") from error
+        raise StorageError(
+            phrase(
+                "{file} cannot be written: {cause}. Nothing changed.", file=shown(file), cause=cause_of(error)
+            )
+        ) from error
 
 
 def _edited(text: str, path: tuple[str, ...], value: JsonValue, where: str) -> str:
@@ -107,7 +123,14 @@ def _edited(text: str, path: tuple[str, ...], value: JsonValue, where: str) -> s
             table[name] = {}
         inner = table[name]
         if not isinstance(inner, MutableMapping):
-            raise InvalidInput(f"{where}: {name} is not a table, so {'.'.join(path)} cannot be set.")
+            raise InvalidInput(
+                phrase(
+                    "{where}: {name} is not a table, so {path} cannot be set.",
+                    where=where,
+                    name=name,
+                    path=".".join(path),
+                )
+            )
         table = inner
     try:
         if value is None:
@@ -115,7 +138,9 @@ def _edited(text: str, path: tuple[str, ...], value: JsonValue, where: str) -> s
         else:
             table[path[-1]] = _without_nulls(value)
     except tomlkit.exceptions.ConvertError as error:
-        raise InvalidInput(f"{'.'.join(path)} has a null in a list, which TOML cannot hold.") from error
+        raise InvalidInput(
+            phrase("{path} has a null in a list, which TOML cannot hold.", path=".".join(path))
+        ) from error
     return document.as_string()
 
 
@@ -137,9 +162,13 @@ def _toml(text: str, where: str) -> object:
     try:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        raise InvalidInput(f"{where} is not valid TOML: {error}. Mend it there.") from error
+        raise InvalidInput(
+            phrase("{where} is not valid TOML: {error}. Mend it there.", where=where, error=error)
+        ) from error
     except RecursionError as error:
-        raise InvalidInput(f"{where} nests its values too deeply. Flatten them.") from error
+        raise InvalidInput(
+            phrase("{where} nests its values too deeply. Flatten them.", where=where)
+        ) from error
 
 
 def _settings_in(text: str, where: str) -> Settings:
@@ -148,7 +177,11 @@ def _settings_in(text: str, where: str) -> Settings:
         parse(Options, settings.options, f"{where}, under [options]")
     if settings.provider not in ("", ENV_PROVIDER, *settings.providers):
         hint = suggest(settings.provider, settings.providers)
-        raise InvalidInput(f"{where}: provider names none of the [providers.NAME] tables. {hint}")
+        raise InvalidInput(
+            phrase(
+                "{where}: provider names none of the [providers.NAME] tables. {hint}", where=where, hint=hint
+            )
+        )
     providers = {}
     for name, each in settings.providers.items():
         table = f"{where}: providers.{name}"
@@ -177,7 +210,12 @@ def _check_fallbacks(provider: ProviderSettings, settings: Settings, where: str)
         name, _, model = named.partition("/")
         if name not in settings.providers or not (model or settings.providers[name].model):
             raise InvalidInput(
-                f"{where}: the fallback {named!r} should be PROVIDER/MODEL. {suggest(name, settings.providers)}"
+                phrase(
+                    "{where}: the fallback {named!r} should be PROVIDER/MODEL. {hint}",
+                    where=where,
+                    named=named,
+                    hint=suggest(name, settings.providers),
+                )
             )
 
 
@@ -190,12 +228,16 @@ def _address(url: str, where: str) -> str:
     except ValueError:
         usable = False
     if not usable or " " in url or not url.isprintable():
-        raise InvalidInput(f"{where} should be an http:// or https:// address, such as https://HOST/v1.")
+        raise InvalidInput(
+            phrase("{where} should be an http:// or https:// address, such as https://HOST/v1.", where=where)
+        )
     return url
 
 
 def _key(key: str, where: str) -> SecretStr | None:
     key = key.strip()
     if not (key.isascii() and key.isprintable()):
-        raise InvalidInput(f"{where} has a line break or a character outside ASCII. Copy the key again.")
+        raise InvalidInput(
+            phrase("{where} has a line break or a character outside ASCII. Copy the key again.", where=where)
+        )
     return SecretStr(key) if key else None

@@ -7,8 +7,9 @@ from pathlib import Path
 from squad_core.config.registry import Definitions, Registry, is_definition
 from squad_core.files.paths import file_identity
 from squad_core.files.user_files import read_definition, read_text, shown
+from squad_core.locales import join, phrase
 from squad_core.model.contract import parse
-from squad_core.model.errors import InvalidInput, NotFound, suggest
+from squad_core.model.errors import InvalidInput, NotFound, cause_of, suggest
 from squad_core.workflows.definitions import Plugin, ScriptStep, Workflow
 
 
@@ -27,7 +28,7 @@ class Workflows:
         if holders := [each for each in found if each[0].key == key]:
             return self._usable(*holders[0], found)
         hint = suggest(key, [workflow.key for workflow, _ in found])
-        raise NotFound(" ".join([f"There is no workflow {key!r}.", hint, *problems]))
+        raise NotFound(join(" ", [phrase("There is no workflow {key!r}.", key=key), hint, *problems]))
 
     def read(self, file: Path) -> Workflow:
         """Reads a workflow file that need not be registered, with the scripts beside it."""
@@ -40,9 +41,15 @@ class Workflows:
         try:
             names = sorted(filter(is_definition, os.listdir(home)))
         except OSError as error:
-            raise InvalidInput(f"{shown(folder)}: {error.strerror}. Name a plugin's folder.") from error
+            raise InvalidInput(
+                phrase(
+                    "{folder}: {cause}. Name a plugin's folder.", folder=shown(folder), cause=cause_of(error)
+                )
+            ) from error
         if not names:
-            raise InvalidInput(f"{shown(folder)} holds no workflow. Put their JSON files in it.")
+            raise InvalidInput(
+                phrase("{folder} holds no workflow. Put their JSON files in it.", folder=shown(folder))
+            )
         workflows = [self._read(home / name, root) for name in names]
         fields = {"key": shown(root.name), "folder": shown(root), "workflows": workflows}
         plugin = parse(Plugin, fields, shown(folder))
@@ -69,13 +76,15 @@ class Workflows:
         return _with_scripts(workflow, self._folder, self._folder, self._home(workflow, plugin))
 
     def _home(self, workflow: Workflow, plugin: str) -> str:
-        return f"The plugin {plugin}" if plugin else shown(self._own.file_of(workflow.key))
+        return (
+            phrase("The plugin {plugin}", plugin=plugin) if plugin else shown(self._own.file_of(workflow.key))
+        )
 
     def _checked(self, workflow: Workflow, where: str) -> Workflow:
         try:
             self._check(workflow)
         except InvalidInput as error:
-            raise InvalidInput(f"{where}: {error}") from error
+            raise InvalidInput(join(": ", [where, str(error)])) from error
         return workflow
 
     def declared(self) -> Iterator[Workflow]:
@@ -98,8 +107,16 @@ class Workflows:
 def _check_alone(workflow: Workflow, found: list[tuple[Workflow, str]]) -> None:
     homes = [plugin for each, plugin in found if file_identity(each.key) == file_identity(workflow.key)]
     if len(homes) > 1:
-        places = " and ".join(f"the plugin {each}" if each else "workflows.d" for each in homes)
-        raise InvalidInput(f"The workflow {workflow.key} is in {places}. Remove one, or change its key.")
+        places = join(
+            " and ", (phrase("the plugin {plugin}", plugin=each) if each else "workflows.d" for each in homes)
+        )
+        raise InvalidInput(
+            phrase(
+                "The workflow {workflow} is in {places}. Remove one, or change its key.",
+                workflow=workflow.key,
+                places=places,
+            )
+        )
 
 
 def _with_scripts(workflow: Workflow, folder: Path, root: Path, where: str) -> Workflow:
@@ -108,17 +125,25 @@ def _with_scripts(workflow: Workflow, folder: Path, root: Path, where: str) -> W
         try:
             steps.append(_with_source(step, folder, root) if isinstance(step, ScriptStep) else step)
         except InvalidInput as error:
-            raise InvalidInput(f"{where}: Step {step.id!r}: {error}") from error
+            raise InvalidInput(
+                phrase("{where}: Step {step!r}: {error}", where=where, step=step.id, error=error)
+            ) from error
     return workflow.but(steps=tuple(steps))
 
 
 def _with_source(step: ScriptStep, folder: Path, root: Path) -> ScriptStep:
     if bool(step.path) == bool(step.source):
-        raise InvalidInput('Give either "path", a Python file, or "source", its text.')
+        raise InvalidInput(phrase('Give either "path", a Python file, or "source", its text.'))
     if step.source:
         return step
     # Links are resolved first, so that none leads out either.
     path = None if "\0" in step.path else Path(os.path.realpath(folder / step.path))
     if path is None or not path.is_relative_to(os.path.realpath(root)):
-        raise InvalidInput(f"The script {step.path!r} is outside {shown(root)}. Move it into that folder.")
+        raise InvalidInput(
+            phrase(
+                "The script {path!r} is outside {root}. Move it into that folder.",
+                path=step.path,
+                root=shown(root),
+            )
+        )
     return step.but(source=read_text(path))

@@ -13,11 +13,12 @@ from squad_core.engine.rules.advance import advance
 from squad_core.engine.rules.scheduler import Capacity
 from squad_core.engine.runner import Runner
 from squad_core.engine.step_tasks import StepTasks
+from squad_core.locales import phrase
 from squad_core.model import entries as e
 from squad_core.model.commands import Command
 from squad_core.model.endings import RunStatus
 from squad_core.model.entries import Entry, Record
-from squad_core.model.errors import DiskFull, SquadError, StorageError, is_disk_full
+from squad_core.model.errors import DiskFull, SquadError, StorageError, cause_of, is_disk_full
 from squad_core.model.fold import begin
 from squad_core.model.reasons import Why
 from squad_core.model.rows import Phase
@@ -312,12 +313,29 @@ class Driver:
             if is_disk_full(error):
                 self._stop(DiskFull(Why.DISK_FULL()))
             elif isinstance(error, OSError):
-                cause = f"{error.strerror or error} ({error.filename or self._ownership.path})"
-                self._stop(StorageError(f"Run {self.state.id} stopped: {cause}. Mend that, then resume it."))
+                cause = phrase(
+                    "{cause} ({path})", cause=cause_of(error), path=error.filename or self._ownership.path
+                )
+                self._stop(
+                    StorageError(
+                        phrase(
+                            "Run {state} stopped: {cause}. Mend that, then resume it.",
+                            state=self.state.id,
+                            cause=cause,
+                        )
+                    )
+                )
             else:
                 logged = log_traceback(error, self._host.resources.data, self._host.resources.redactor)
                 self._stop(
-                    SquadError(f"Run {self.state.id} stopped on an internal error: {error!r}.{logged}")
+                    SquadError(
+                        phrase(
+                            "Run {state} stopped on an internal error: {error}.{logged}",
+                            state=self.state.id,
+                            error=repr(error),
+                            logged=logged,
+                        )
+                    )
                 )
 
     def _stop(self, error: SquadError) -> None:

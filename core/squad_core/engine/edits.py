@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from squad_core.files.user_files import shown
+from squad_core.locales import phrase
 from squad_core.model.boards import OperatorWords
 from squad_core.model.entries import Edit, OutputEdited, ProjectEdited, SetAside, WordsCarried
 from squad_core.model.errors import InvalidInput
@@ -114,9 +115,13 @@ def _of_attempt(folder: str, row: StepRow, attempt: int, delivery: Delivery) -> 
     if not os.path.lexists(path) or set(output) == {"\0"}:
         output, output_file = delivery.output, delivery.output_file
     elif delivery.output.strip() and not output.strip():
-        undo = "" if delivery.output_file else ", or remove it to keep what the step delivered"
+        undo = "" if delivery.output_file else phrase(", or remove it to keep what the step delivered")
         raise InvalidInput(
-            f"{shown(f'{row.folder}/{OUTPUT}')} is empty. Write in it what later steps should get{undo}."
+            phrase(
+                "{path} is empty. Write in it what later steps should get{undo}.",
+                path=shown(f"{row.folder}/{OUTPUT}"),
+                undo=undo,
+            )
         )
     same = (
         output_file == delivery.output_file
@@ -140,5 +145,9 @@ def _require_usable(state: RunState, row: StepRow, edit: OutputEdited, delivery:
         topology_of(state.options).vet(state, row.but(deliveries=((edit.attempt, edited),)))
     except InvalidInput as error:
         raise InvalidInput(
-            f"Your edit of {shown(f'{row.folder}/{OUTPUT}')} cannot be used. {error}"
+            phrase(
+                "Your edit of {path} cannot be used. {error}",
+                path=shown(f"{row.folder}/{OUTPUT}"),
+                error=error,
+            )
         ) from None

@@ -15,6 +15,7 @@ from squad_core.engine.notifier import Notifier
 from squad_core.engine.recorder import Disk
 from squad_core.engine.rules import commands
 from squad_core.engine.rules.scheduler import running_as
+from squad_core.locales import phrase
 from squad_core.model.commands import Command, Wake
 from squad_core.model.endings import RunStatus
 from squad_core.model.entries import Entry, Record, RunCreated
@@ -101,7 +102,11 @@ class Engine:
             if loop.time() > deadline:
                 slot.withdraw(command_id)
                 raise Refused(
-                    f"The process that owns run {run_id} has not answered in {REPLY_S} s. Is it stopped?"
+                    phrase(
+                        "The process that owns run {run_id} has not answered in {reply_s} s. Is it stopped?",
+                        run_id=run_id,
+                        reply_s=REPLY_S,
+                    )
                 )
         if posted:
             slot.withdraw(command_id)
@@ -240,7 +245,7 @@ class Engine:
 
     def _own(self, run_id: str) -> Driver | None:
         if self._closed:
-            raise Refused("This Squad is closed. Open another to go on.")
+            raise Refused(phrase("This Squad is closed. Open another to go on."))
         if run_id in self.drivers:
             return self.drivers[run_id]
         if not (ownership := Ownership.take(self.directory, run_id)):
@@ -249,7 +254,11 @@ class Engine:
             views, reader = Views.open(ownership.path, self.resources.redactor, self.catalog.folds)
             if reader.state.id != run_id:
                 raise Refused(
-                    f"{ownership.path} holds run {reader.state.id}. Give the folder that name again."
+                    phrase(
+                        "{path} holds run {state}. Give the folder that name again.",
+                        path=ownership.path,
+                        state=reader.state.id,
+                    )
                 )
             driver = self._drive(ownership, reader.state, views, reader.size)
         except BaseException:

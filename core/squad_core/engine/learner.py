@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from squad_core.learning import due_runs
+from squad_core.locales import phrase
 from squad_core.model.errors import DamagedRun, NotFound, Notice, SquadError, StorageError
 from squad_core.model.state import RunState
 from squad_core.resources import Resources
@@ -74,7 +75,11 @@ class Learner:
             try:
                 self.learning().forget(run_id, lambda run: os.path.isdir(self._directory.path(run)))
             except StorageError as error:
-                warnings.warn(f"The run is removed, but not its pitfalls. {error}", Notice, stacklevel=1)
+                warnings.warn(
+                    phrase("The run is removed, but not its pitfalls. {error}", error=error),
+                    Notice,
+                    stacklevel=1,
+                )
 
     def learning(self) -> "Learning":
         from squad_core.learning.from_runs import Learning

@@ -14,6 +14,7 @@ from squad_core.briefs.background import Background
 from squad_core.briefs.inputs import Inputs, gather, lay_out
 from squad_core.engine.inbox import RecordedMessages, StepInbox
 from squad_core.files.disk import create, require_room
+from squad_core.locales import phrase
 from squad_core.model import entries as e
 from squad_core.model.calls import Caller, ProviderWait
 from squad_core.model.entries import Entry
@@ -110,8 +111,7 @@ class Runner:
             return [e.StepSuspended(step=row.id, request=result.request)]
         if self.trees and not result.resumable:
             await self.trees.set_aside(row)
-        reason = self._resources.redactor.text(result.reason).encode(errors="replace").decode()
-        failure = result if reason == result.reason else result.but(reason=reason)
+        failure = result.but(reason=self._resources.redactor.storable(result.reason))
         return [e.StepBroke(step=row.id, failure=failure)]
 
     async def withdraw(self, row: StepRow) -> None:
@@ -146,7 +146,13 @@ class Runner:
         outcome: Outcome | None = None
         try:
             with closing(assignment.log):
-                assignment.log.begin(f"Attempt {row.attempt}, on {assignment.role.backend}.")
+                assignment.log.begin(
+                    phrase(
+                        "Attempt {attempt}, on {backend}.",
+                        attempt=row.attempt,
+                        backend=assignment.role.backend,
+                    )
+                )
                 await self._go_ahead(row, timeout)
                 if self.trees:
                     await self.trees.ready_for(row, resuming)

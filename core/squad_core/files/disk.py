@@ -8,6 +8,7 @@ import threading
 from contextlib import suppress
 from io import FileIO
 
+from squad_core.locales import phrase
 from squad_core.model.errors import DiskFull, InvalidInput
 
 _LEAST_ROOM_BYTES = 256 * 1024
@@ -102,7 +103,11 @@ def sync_file(path: str) -> None:
 def open_regular(path: str | os.PathLike[str]) -> FileIO:
     """Opens a file that a step may have made. It follows no link, and never blocks on a pipe."""
     if not stat.S_ISREG(os.lstat(path).st_mode):
-        raise InvalidInput(f"{os.path.basename(path)} is a link, folder or pipe. Write it as a regular file.")
+        raise InvalidInput(
+            phrase(
+                "{path} is a link, folder or pipe. Write it as a regular file.", path=os.path.basename(path)
+            )
+        )
     return FileIO(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK))
 
 
@@ -110,4 +115,4 @@ def require_room(path: str) -> None:
     """Raises DiskFull if the disk is full, where a program's failure says nothing about its work."""
     space = os.statvfs(path)
     if space.f_blocks and space.f_bavail * space.f_frsize < _LEAST_ROOM_BYTES:
-        raise DiskFull(f"No space is left on the disk that holds {path}. Free some.")
+        raise DiskFull(phrase("No space is left on the disk that holds {path}. Free some.", path=path))

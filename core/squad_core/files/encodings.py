@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
+from squad_core.locales import join, phrase
 from squad_core.model.errors import InvalidInput
 from squad_core.model.materials import Encoding
 
@@ -27,7 +28,7 @@ WIDER_CODECS = {
     "euc_kr": "cp949",
 }
 """What browsers read a page in, when it names one of these."""
-NOT_TEXT = f"is not text in one encoding ({', '.join(CODECS)})"
+NOT_TEXT = phrase("is not text in one encoding ({codecs})", codecs=join(", ", CODECS))
 PIECE = 256 * 1024
 _DETECTED = {**{codec: encoding for encoding, codec in CODECS.items()}, "utf-8": Encoding.UTF_8}
 _SAMPLE_BYTES = 200_000
@@ -101,7 +102,7 @@ def encoding_of(path: Path, *, whole: bool = True) -> Encoding:
 
     if encoding := encoding_in(content, whole=whole):
         return encoding
-    raise InvalidInput(f"It {NOT_TEXT}. Save it as UTF-8.")
+    raise InvalidInput(phrase("It {not_text}. Save it as UTF-8.", not_text=NOT_TEXT))
 
 
 def pieces(path: Path, encoding: Encoding) -> Iterator[str]:

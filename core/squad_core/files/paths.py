@@ -9,6 +9,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from squad_core.files import disk
+from squad_core.locales import phrase
 from squad_core.model.errors import InvalidInput
 
 
@@ -20,10 +21,12 @@ def file_identity(name: str) -> str:
 def inside(root: Path, name: str) -> Path:
     """Resolves `name`, links included, and only then checks that it is still under `root`."""
     if "\0" in name:
-        raise InvalidInput(f"{name!r} is not a path. Leave out the NUL character.")
+        raise InvalidInput(phrase("{name!r} is not a path. Leave out the NUL character.", name=name))
     path = Path(os.path.realpath(root / name))
     if not path.is_relative_to(os.path.realpath(root)):
-        raise InvalidInput(f"{name!r} leads out of the step's folder. Use a relative path inside it.")
+        raise InvalidInput(
+            phrase("{name!r} leads out of the step's folder. Use a relative path inside it.", name=name)
+        )
     return path
 
 

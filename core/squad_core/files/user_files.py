@@ -9,9 +9,10 @@ from typing import NamedTuple
 from pydantic import JsonValue
 
 from squad_core.files import encodings
+from squad_core.locales import phrase
 from squad_core.model import limits
 from squad_core.model.contract import C, parse, read_json
-from squad_core.model.errors import InvalidInput, Notice
+from squad_core.model.errors import InvalidInput, Notice, cause_of
 from squad_core.model.materials import Encoding
 
 
@@ -23,7 +24,9 @@ class Decoded(NamedTuple):
 
 def decode(data: bytes, where: str) -> Decoded:
     if not (encoding := encodings.encoding_in(lambda: [data])):
-        raise InvalidInput(f"{where} {encodings.NOT_TEXT}. Save it as UTF-8.")
+        raise InvalidInput(
+            phrase("{where} {not_text}. Save it as UTF-8.", where=where, not_text=encodings.NOT_TEXT)
+        )
     text = data.decode(encodings.CODECS[encoding]).removeprefix("\ufeff")
     return Decoded(text.replace("\r\n", "\n").replace("\r", "\n"), encoding)
 
@@ -41,20 +44,32 @@ def read_bytes(path: Path, limit: int, where: str) -> bytes:
     try:
         status = os.stat(path)
         if not stat.S_ISREG(status.st_mode):
-            kind = "a folder" if stat.S_ISDIR(status.st_mode) else "a pipe, socket or device"
-            raise InvalidInput(f"{where} is {kind}. Name a regular file.")
+            kind = phrase("a folder") if stat.S_ISDIR(status.st_mode) else phrase("a pipe, socket or device")
+            raise InvalidInput(phrase("{where} is {kind}. Name a regular file.", where=where, kind=kind))
         check_size(status.st_size, limit, where)
         with open(path, "rb") as file:
             return file.read(status.st_size)
     except FileNotFoundError as error:
-        raise InvalidInput(f"{where} does not exist. Check the path.") from error
+        raise InvalidInput(phrase("{where} does not exist. Check the path.", where=where)) from error
     except OSError as error:
-        raise InvalidInput(f"{where} cannot be read: {error.strerror}. Check its path and rights.") from error
+        raise InvalidInput(
+            phrase(
+                "{where} cannot be read: {cause}. Check its path and rights.",
+                where=where,
+                cause=cause_of(error),
+            )
+        ) from error
 
 
 def check_size(size: int, limit: int, where: str) -> None:
     if size > limit:
-        raise InvalidInput(f"{where} is larger than the limit of {limit // limits.MB} MB. Make it smaller.")
+        raise InvalidInput(
+            phrase(
+                "{where} is larger than the limit of {limit} MB. Make it smaller.",
+                where=where,
+                limit=limit // limits.MB,
+            )
+        )
 
 
 def read_text(path: Path) -> str:
@@ -77,7 +92,10 @@ def read_items(path: Path, contract: type[C], limit: int = limits.DEFINITION_BYT
     name = shown(path)
     text = decode_text(read_bytes(path, limit, name), name)
     if text.lstrip().startswith("[") and isinstance(listed := read_json(text, name), list):
-        values = [(f"{name}, item {number}", each) for number, each in enumerate(listed, 1)]
+        values = [
+            (phrase("{name}, item {number}", name=name, number=number), each)
+            for number, each in enumerate(listed, 1)
+        ]
     else:
         # Files that were joined end to end have a byte order mark at each seam.
         lines = (line.removeprefix("\ufeff") for line in text.split("\n"))
@@ -86,7 +104,9 @@ def read_items(path: Path, contract: type[C], limit: int = limits.DEFINITION_BYT
 
 
 def _value(name: str, number: int, line: str) -> tuple[str, JsonValue]:
-    place = f"{name}, line {number}"
+    place = phrase("{name}, line {number}", name=name, number=number)
     if line.strip() == "{":
-        raise InvalidInput(f"{place} opens an object that goes on below. Write each object on one line.")
+        raise InvalidInput(
+            phrase("{place} opens an object that goes on below. Write each object on one line.", place=place)
+        )
     return place, read_json(line, place, lines_before=number - 1)

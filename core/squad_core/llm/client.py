@@ -17,6 +17,7 @@ from squad_core.llm.messages import Assistant, Message, Schema
 from squad_core.llm.outages import FIRST_WAIT_S, LONGEST_WAIT_S, Backoff
 from squad_core.llm.protocols import ModelRequest
 from squad_core.llm.route import Route
+from squad_core.locales import phrase
 from squad_core.model.calls import Caller, ProviderWait
 from squad_core.model.log import LogKind
 from squad_core.model.providers import ModelChoice, ModelFacts
@@ -37,7 +38,10 @@ class Model:
             try:
                 self._routes.append(Route(choice, self.caller))
             except NoAccess as error:
-                self.caller.show(LogKind.STATUS, f"The fallback {choice.name} cannot be used. {error}")
+                self.caller.show(
+                    LogKind.STATUS,
+                    phrase("The fallback {name} cannot be used. {error}", name=choice.name, error=error),
+                )
 
     async def facts(self) -> ModelFacts:
         return await self._routes[0].facts()
@@ -95,7 +99,9 @@ class _Call:
                     if reply is None:
                         continue
                     if route is not self._first:
-                        self._caller.show(LogKind.STATUS, f"The fallback {route.choice.name} answered.")
+                        self._caller.show(
+                            LogKind.STATUS, phrase("The fallback {name} answered.", name=route.choice.name)
+                        )
                     return reply
         except Outage:
             for route in self._routes:
@@ -119,16 +125,25 @@ class _Call:
         self._first_failure = now if self._first_failure is None else self._first_failure
         if asked > self._patience_s:
             route.backoff.failed(str(error), LONGEST_WAIT_S)
-            self._drop(route, _outage(route, f"asks for a wait of {asked:,.0f} s"))
+            self._drop(route, _outage(route, phrase("asks for a wait of {asked:,.0f} s", asked=asked)))
             return
         # The start of each broken reply ends the outage, so its age cannot space these tries.
         spacing = min(FIRST_WAIT_S * (2**self._broken - 1) / 2, LONGEST_WAIT_S)
         route.backoff.failed(str(error), max(asked, spacing))
         if self._broken >= _BROKEN_REPLIES:
             self._broken = 0
-            self._drop(route, _outage(route, f"broke off its reply {_BROKEN_REPLIES} times"))
+            self._drop(
+                route,
+                _outage(
+                    route,
+                    phrase("broke off its reply {broken_replies} times", broken_replies=_BROKEN_REPLIES),
+                ),
+            )
         elif now - self._first_failure >= self._patience_s:
-            raise _outage(route, f"has been unavailable for {self._patience_s:g} s (outage_s)")
+            raise _outage(
+                route,
+                phrase("has been unavailable for {patience_s:g} s (outage_s)", patience_s=self._patience_s),
+            )
         elif len(self._routes) > 1:
             self._caller.show(LogKind.STATUS, str(error))
 
@@ -140,7 +155,9 @@ class _Call:
             # A shorter request may still be answered.
             raise error if isinstance(error, ContextOverflow) else self._outage or error
         self._routes.remove(route)
-        self._caller.show(LogKind.STATUS, f"Going on without {route.choice.name}. {error}")
+        self._caller.show(
+            LogKind.STATUS, phrase("Going on without {name}. {error}", name=route.choice.name, error=error)
+        )
 
     def _still_waiting(self) -> None:
         self._stop_the_clock()
@@ -150,7 +167,10 @@ class _Call:
         route, now = min(down, key=lambda each: each.backoff.next_try), self._caller.clock()
         since = max(self._began, *(each.backoff.down_since or 0 for each in down))
         if route.backoff.last_failure - since >= self._patience_s:
-            raise _outage(route, f"has been unavailable for {self._patience_s:g} s (outage_s)")
+            raise _outage(
+                route,
+                phrase("has been unavailable for {patience_s:g} s (outage_s)", patience_s=self._patience_s),
+            )
         if not self._wait or self._wait.next_try != round(route.backoff.next_try, 3):
             choice, backoff = route.choice, route.backoff
             self._wait = ProviderWait(
@@ -162,7 +182,13 @@ class _Call:
             self._caller.waiting(self._wait)
             seconds = max(0, backoff.next_try - now)
             self._caller.show(
-                LogKind.STATUS, f"Waiting {seconds:.1f} s for {choice.provider_name}: {backoff.cause}"
+                LogKind.STATUS,
+                phrase(
+                    "Waiting {seconds:.1f} s for {provider_name}: {cause}",
+                    seconds=seconds,
+                    provider_name=choice.provider_name,
+                    cause=backoff.cause,
+                ),
             )
 
     def _queued(self, route: Route, waiting: bool) -> None:
@@ -189,6 +215,10 @@ class _Call:
 
 def _outage(route: Route, what: str) -> Outage:
     return Outage(
-        f"The provider {route.choice.provider_name} {what}. {route.backoff.cause}"
-        " Resume the run to go on from where it was."
+        phrase(
+            "The provider {provider_name} {what}. {cause} Resume the run to go on from where it was.",
+            provider_name=route.choice.provider_name,
+            what=what,
+            cause=route.backoff.cause,
+        )
     )

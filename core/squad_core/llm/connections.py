@@ -10,6 +10,7 @@ from typing import TypeVar, cast
 import httpx
 
 from squad_core.llm.errors import NoAccess
+from squad_core.locales import phrase
 
 CONNECT_S = 4
 _T = TypeVar("_T")
@@ -68,8 +69,11 @@ def setting_up(url: httpx.URL) -> Iterator[None]:
     except (ImportError, ValueError, OSError, httpx.InvalidURL):
         # The cause may quote a proxy's password.
         raise NoAccess(
-            f"No connection to {url.host} can be set up. Check SSL_CERT_FILE, HTTPS_PROXY and ALL_PROXY;"
-            " a SOCKS proxy needs the package socksio."
+            phrase(
+                "No connection to {host} can be set up. Check SSL_CERT_FILE, HTTPS_PROXY and ALL_PROXY; a"
+                " SOCKS proxy needs the package socksio.",
+                host=url.host,
+            )
         ) from None
 
 

@@ -9,6 +9,7 @@ from pydantic import JsonValue
 from squad_core.llm import errors
 from squad_core.llm.connections import CONNECT_S, client_for
 from squad_core.llm.errors import CHECK_KEY, CHECK_URL, ModelError, NoAccess, Unavailable, Unreachable
+from squad_core.locales import phrase
 from squad_core.model.providers import ModelChoice, ProviderKind
 
 Body = dict[str, JsonValue]
@@ -25,11 +26,17 @@ class Endpoint:
         """Those that the operator added."""
         if settings.api_key_env and not self.key:
             raise NoAccess(
-                f"{settings.api_key_env} is not set, and the provider {choice.provider_name} takes its key from"
-                " there. Set it, and start agent-squad again."
+                phrase(
+                    "{api_key_env} is not set, and the provider {provider_name} takes its key from there."
+                    " Set it, and start agent-squad again.",
+                    api_key_env=settings.api_key_env,
+                    provider_name=choice.provider_name,
+                )
             )
         if not (self.key.isascii() and self.key.isprintable()):
-            raise NoAccess(f"The key has a character that no key has. Check {CHECK_KEY}.")
+            raise NoAccess(
+                phrase("The key has a character that no key has. Check {check_key}.", check_key=CHECK_KEY)
+            )
         self.base = _api_root(settings.base_url, settings.kind)
         self.url = self.quote(str(self.base.copy_with(userinfo=b"", query=None)))
 
@@ -68,24 +75,44 @@ class Endpoint:
 
     def unreachable(self, cause: str) -> ModelError:
         return Unreachable(
-            f"Cannot reach {self.url} ({self.quote(cause) or 'no answer'}). Start the server, or check {CHECK_URL}."
+            phrase(
+                "Cannot reach {url} ({cause}). Start the server, or check {check_url}.",
+                url=self.url,
+                cause=self.quote(cause) or phrase("no answer"),
+                check_url=CHECK_URL,
+            )
         )
 
     def silent(self) -> ModelError:
         return Unreachable(
-            f"{self.url} sent no reply within the provider's idle_timeout_s of {self.settings.idle_timeout_s:g}."
-            " Check the server. If it serves one call at a time, set max_concurrent = 1."
+            phrase(
+                "{url} sent no reply within the provider's idle_timeout_s of {idle_timeout_s:g}."
+                " Check the server. If it serves one call at a time, set max_concurrent = 1.",
+                url=self.url,
+                idle_timeout_s=self.settings.idle_timeout_s,
+            )
         )
 
     def broken(self, cause: str, answered: bool) -> ModelError:
         kind = Unavailable if answered else Unreachable
-        return kind(f"The connection to {self.url} broke ({self.quote(cause) or 'reset'}).")
+        return kind(
+            phrase(
+                "The connection to {url} broke ({cause}).",
+                url=self.url,
+                cause=self.quote(cause) or phrase("reset"),
+            )
+        )
 
     def foreign(self, body: str) -> ModelError:
         """The error for a reply that is no provider's, such as a gateway's page during an outage."""
         return Unreachable(
-            f"{self.url} did not answer as a provider of the kind {self.settings.kind} does: {self.quote(body)!r}."
-            f" Check {CHECK_URL}."
+            phrase(
+                "{url} did not answer as a provider of the kind {kind} does: {body!r}. Check {check_url}.",
+                url=self.url,
+                kind=self.settings.kind,
+                body=self.quote(body),
+                check_url=CHECK_URL,
+            )
         )
 
     def quote(self, text: str) -> str:
@@ -106,7 +133,12 @@ def _api_root(address: str, kind: ProviderKind) -> httpx.URL:
     except httpx.InvalidURL:
         base = httpx.URL()
     if base.scheme not in ("http", "https") or not base.host or (base.port or 0) >> 16:
-        raise NoAccess(f"The model's address is not an http:// or https:// URL. Check {CHECK_URL}.")
+        raise NoAccess(
+            phrase(
+                "The model's address is not an http:// or https:// URL. Check {check_url}.",
+                check_url=CHECK_URL,
+            )
+        )
     path = base.path.rstrip("/")
     if kind is ProviderKind.AZURE and path in ("", "/openai"):
         path = "/openai/v1"

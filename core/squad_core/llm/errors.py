@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from email.utils import mktime_tz, parsedate_tz
 
+from squad_core.locales import phrase
 from squad_core.model.errors import SquadError
 from squad_core.model.providers import Profile
 
@@ -69,8 +70,8 @@ class Outage(ModelError):
     pauses = True
 
 
-CHECK_URL = "AGENT_SQUAD_LLM_BASE_URL or the provider's base_url (it ends in /v1)"
-CHECK_KEY = "AGENT_SQUAD_LLM_API_KEY or the provider's api_key"
+CHECK_URL = phrase("AGENT_SQUAD_LLM_BASE_URL or the provider's base_url (it ends in /v1)")
+CHECK_KEY = phrase("AGENT_SQUAD_LLM_API_KEY or the provider's api_key")
 # Servers share no codes for these, and several say them in words only.
 _OVERFLOW = re.compile(
     r"context[ _](length|size|window)|prompt is too long|maximum number of tokens|range of input length"
@@ -123,7 +124,12 @@ def failure(
 ) -> ModelError:
     """Classifies a provider's error. With no `status`, it came inside a successful response. `quote` hides the key."""
     message, codes = _read(body)
-    said = f"{url} {f'answered {status}' if status else 'sent an error'}: {quote(message).rstrip('.') or 'no reason'}."
+    reason = quote(message).rstrip(".") or phrase("no reason")
+    said = (
+        phrase("{url} answered {status}: {reason}.", url=url, status=status, reason=reason)
+        if status
+        else phrase("{url} sent an error: {reason}.", url=url, reason=reason)
+    )
     if status is None:
         known = (int(code) if re.fullmatch(r"[45]\d\d", code) else _STATUS_OF.get(code) for code in codes)
         status = next(filter(None, known), 500)
@@ -131,18 +137,28 @@ def failure(
         "insufficient_quota" in codes and not profile.quota_is_a_rate
     )
     if status == 402 or spent or _NO_CREDIT.search(message):
-        return NoCredit(f"{said} Check the account's balance and spending limits.")
+        return NoCredit(phrase("{said} Check the account's balance and spending limits.", said=said))
     if status in (401, 403) or "API key not valid" in message:
-        return NoAccess(f"{said} Check {CHECK_KEY}.")
+        return NoAccess(phrase("{said} Check {check_key}.", said=said, check_key=CHECK_KEY))
     if _NO_TOOLS.search(message) and status != 429:
-        return ToolsRefused(f"{said} Choose a model that calls tools, or turn them on in the server.")
+        return ToolsRefused(
+            phrase("{said} Choose a model that calls tools, or turn them on in the server.", said=said)
+        )
     if status == 404 or status < 400:
-        return NoAccess(f"{said} Check the model's name (AGENT_SQUAD_LLM_MODEL), and {CHECK_URL}.")
+        return NoAccess(
+            phrase(
+                "{said} Check the model's name (AGENT_SQUAD_LLM_MODEL), and {check_url}.",
+                said=said,
+                check_url=CHECK_URL,
+            )
+        )
     if status == 413 or "1261" in codes or (_TOO_LARGE if status == 429 else _OVERFLOW).search(body):
-        return ContextOverflow(f"{said} Shorten the task, or choose a model with a larger context.")
+        return ContextOverflow(
+            phrase("{said} Shorten the task, or choose a model with a larger context.", said=said)
+        )
     if status in (408, 409, 429) or status >= 500:
         return Unavailable(said, _wait_in_headers(headers) or _wait_in_words(body))
-    return Rejected(f"{said} Check the model's name and the provider's settings.")
+    return Rejected(phrase("{said} Check the model's name and the provider's settings.", said=said))
 
 
 def _read(body: str) -> tuple[str, list[str]]:

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 from squad_core.llm.connections import is_local
 from squad_core.llm.reply import TokenCounts
+from squad_core.locales import phrase
 from squad_core.model.errors import InvalidInput
 from squad_core.model.providers import ModelChoice, ModelFacts, ProviderKind, ProviderSettings
 from squad_core.model.usage import Usage
@@ -45,8 +46,11 @@ def require_prices(choices: Iterable[ModelChoice]) -> None:
         unknown = _cost(choice.provider, TokenCounts(1, 1)) is None
         if unknown and choice.provider.kind is not ProviderKind.OPENROUTER:
             raise InvalidInput(
-                f"max_cost cannot be kept, since the price of {choice.name} is not known. Give it input_price"
-                " and output_price in config.toml, or use max_tokens."
+                phrase(
+                    "max_cost cannot be kept, since the price of {name} is not known."
+                    " Give it input_price and output_price in config.toml, or use max_tokens.",
+                    name=choice.name,
+                )
             )
 
 

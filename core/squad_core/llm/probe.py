@@ -9,6 +9,7 @@ from squad_core.llm.client import Model
 from squad_core.llm.endpoint import Endpoint
 from squad_core.llm.errors import CallAsText, EmptyReply, ToolsRefused, Unavailable
 from squad_core.llm.messages import Message, Schema, Text, ToolResult, User, is_object
+from squad_core.locales import phrase
 from squad_core.model.contract import Contract
 from squad_core.model.providers import ModelChoice, ModelFacts
 
@@ -46,7 +47,13 @@ async def list_models(choice: ModelChoice) -> list[str]:
         # The cause quotes the reply, which may echo the key.
         raise endpoint.foreign(response.text) from None
     except TimeoutError as error:
-        raise Unavailable(f"{endpoint.url} listed no models in {_LISTING_S} s. Check the server.") from error
+        raise Unavailable(
+            phrase(
+                "{url} listed no models in {listing_s} s. Check the server.",
+                url=endpoint.url,
+                listing_s=_LISTING_S,
+            )
+        ) from error
     # Gemini lists its models under a prefix that its price list and its own docs leave out.
     return sorted({each.id.removeprefix("models/") for each in listing.data or ()})
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from squad_core.llm.errors import CallAsText, CutOff, EmptyReply, ModelError, Unavailable
 from squad_core.llm.messages import Assistant, Part, ToolCall
+from squad_core.locales import phrase
 from squad_core.model.log import LogKind
 
 _MARKUP = re.compile(
@@ -60,22 +61,32 @@ class PartialReply:
     def answer(self, url: str, tools: Collection[str], used_ids: Iterable[str]) -> Assistant:
         """Raises unless the reply is a finished answer, or tool calls that can be made."""
         if self.refusal or self.finish is Finish.REFUSAL:
-            said = f": {self.refusal.strip().rstrip('.')[:400]}" if self.refusal else ""
-            raise ModelError(f"The model or the content filter at {url} refused{said}. Reword the task.")
+            words = self.refusal.strip().rstrip(".")[:400]
+            said = phrase(": {words}", words=words) if self.refusal else ""
+            raise ModelError(
+                phrase(
+                    "The model or the content filter at {url} refused{said}. Reword the task.",
+                    url=url,
+                    said=said,
+                )
+            )
         if self.finish is Finish.LENGTH:
             raise CutOff(
-                f"The reply from {url} stopped at the length limit. Raise the provider's max_output_tokens or"
-                " the server's context, or ask for less."
+                phrase(
+                    "The reply from {url} stopped at the length limit."
+                    " Raise the provider's max_output_tokens or the server's context, or ask for less.",
+                    url=url,
+                )
             )
         if self.finish is Finish.UNFINISHED:
-            raise Unavailable(f"The reply from {url} ended before it was finished.")
+            raise Unavailable(phrase("The reply from {url} ended before it was finished.", url=url))
         message = Assistant(parts=tuple(_with_unique_ids(self.parts, used_ids)))
         if message.calls:
             return message
         if self.finish is Finish.CALLS or is_call_as_text(message.text, tools):
-            raise CallAsText(f"The model at {url} wrote a tool call as text, and made none.")
+            raise CallAsText(phrase("The model at {url} wrote a tool call as text, and made none.", url=url))
         if not message.text.strip():
-            raise EmptyReply(f"The reply from {url} was empty.")
+            raise EmptyReply(phrase("The reply from {url} was empty.", url=url))
         return message
 
 

@@ -11,6 +11,7 @@ from squad_core.llm.messages import Assistant
 from squad_core.llm.outages import Backoff
 from squad_core.llm.protocols import ModelRequest, Provider, provider_at
 from squad_core.llm.reply import Finish, PartialReply, TokenCounts
+from squad_core.locales import phrase
 from squad_core.model.calls import Caller
 from squad_core.model.log import LogKind
 from squad_core.model.providers import ModelChoice, ModelFacts, ProviderKind
@@ -76,8 +77,13 @@ class Route:
         settings, endpoint, failures = self._settings, self._endpoint, self.backoff.failures
         if (most := settings.profile.max_tools) and len(request.tools) > most:
             raise NoAccess(
-                f"{settings.profile.label} takes at most {most} tools, and this role has {len(request.tools)}."
-                ' Give its MCP servers a "tools" list of those that it needs.'
+                phrase(
+                    "{label} takes at most {most} tools, and this role has {count}."
+                    ' Give its MCP servers a "tools" list of those that it needs.',
+                    label=settings.profile.label,
+                    most=most,
+                    count=len(request.tools),
+                )
             )
         own = [
             each.for_model(endpoint.source) if isinstance(each, Assistant) else each
@@ -113,8 +119,13 @@ class Route:
         context = (await self.facts()).context_tokens
         if self._server.is_ollama and context and size > context:
             raise ContextOverflow(
-                f"The request takes about {size:,.0f} tokens, and Ollama gives {self.choice.model} {context:,}."
-                " Start Ollama with a larger OLLAMA_CONTEXT_LENGTH, or shorten the task."
+                phrase(
+                    "The request takes about {size:,.0f} tokens, and Ollama gives {model} {context:,}."
+                    " Start Ollama with a larger OLLAMA_CONTEXT_LENGTH, or shorten the task.",
+                    size=size,
+                    model=self.choice.model,
+                    context=context,
+                )
             )
 
     async def _stream(self, provider: Provider, request: ModelRequest, size: int) -> PartialReply:
@@ -131,7 +142,10 @@ class Route:
             pieces += 1
             if pieces > settings.max_reply_tokens and reply.finish is Finish.UNFINISHED:
                 raise CutOff(
-                    f"The reply ran past the provider's max_reply_tokens of {settings.max_reply_tokens}."
+                    phrase(
+                        "The reply ran past the provider's max_reply_tokens of {max_reply_tokens}.",
+                        max_reply_tokens=settings.max_reply_tokens,
+                    )
                 )
             # Moving a timer costs more than reading a piece, so it is moved only now and then.
             if (silence.when() or 0) < now() + patience * 0.9:
@@ -160,4 +174,6 @@ class Route:
         return prices.usage_of(self._settings, guess).but(unmetered_calls=1, estimated=True)
 
     def say_queued(self) -> None:
-        self._caller.show(LogKind.STATUS, f"Waiting for a turn at {self._endpoint.url} (max_concurrent).")
+        self._caller.show(
+            LogKind.STATUS, phrase("Waiting for a turn at {url} (max_concurrent).", url=self._endpoint.url)
+        )

@@ -35,6 +35,7 @@ from squad_core.llm.messages import (
 from squad_core.llm.protocols import ModelRequest
 from squad_core.llm.reply import Finish, PartialReply, TokenCounts, paired
 from squad_core.llm.vision import has_images
+from squad_core.locales import phrase
 from squad_core.model.log import LogKind
 from squad_core.model.providers import Effort
 
@@ -172,8 +173,12 @@ class SdkProvider:
             case errors.ModelAPIError():
                 return endpoint.failure(None, _body(error))
             case errors.UserError():
-                return Rejected(f"{endpoint.quote(str(error))} Check the provider's settings.")
-        return Unavailable(f"{endpoint.url} sent a damaged reply: {endpoint.quote(str(error))}")
+                return Rejected(
+                    phrase("{error} Check the provider's settings.", error=endpoint.quote(str(error)))
+                )
+        return Unavailable(
+            phrase("{url} sent a damaged reply: {error}", url=endpoint.url, error=endpoint.quote(str(error)))
+        )
 
 
 def _body(error: errors.ModelAPIError) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from squad_core.llm.client import Model
 from squad_core.llm.errors import BadReply, CallAsText, EmptyReply, Rejected
 from squad_core.llm.messages import Assistant, Message, Schema, System, User
+from squad_core.locales import phrase
 from squad_core.model.contract import C, parse
 from squad_core.model.errors import InvalidInput
 from squad_core.model.json_text import json_in
@@ -39,7 +40,7 @@ async def structured(
             problem = str(error)
             continue
         try:
-            value = parse(contract, json_in(text, dict), "The reply")
+            value = parse(contract, json_in(text, dict), phrase("The reply"))
             check(value)
         except InvalidInput as error:
             problem = str(error)
@@ -48,7 +49,12 @@ async def structured(
         model.caller.show(LogKind.STATUS, problem)
         said += [Assistant.of(text), User.of(f"{problem}\nReply again with only the mended JSON.")]
     raise BadReply(
-        f"{model.choice.model} gave no valid reply in {_TRIES} tries. {problem} Try another model."
+        phrase(
+            "{model} gave no valid reply in {tries} tries. {problem} Try another model.",
+            model=model.choice.model,
+            tries=_TRIES,
+            problem=problem,
+        )
     )
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from squad_core.model.contract import Contract
 from squad_core.model.log import LogKind
+from squad_core.model.reasons import ReasonText
 from squad_core.model.usage import Usage
 
 
@@ -14,7 +15,7 @@ class ProviderWait(Contract):
     provider: str
     model: str
     next_try: float
-    cause: str = ""
+    cause: ReasonText = ""
 
 
 @dataclass(frozen=True, slots=True)

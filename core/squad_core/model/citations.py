@@ -2,7 +2,9 @@
 
 from typing import Literal
 
+from squad_core.locales import counted, phrase
 from squad_core.model.contract import Contract, LooseEnum
+from squad_core.model.reasons import ReasonText
 
 SourceKind = Literal["material", "web", "query", "operator"]
 FORMAT = (
@@ -52,7 +54,7 @@ class Citation(Contract):
     source: str = ""
     """The run's name for it, or what the note says if the run has no such source."""
     quote: str = ""
-    problem: str = ""
+    problem: ReasonText = ""
     passage: Passage | None = None
     """Where the quote is, or else the nearest passage."""
 
@@ -85,8 +87,10 @@ class Citations(Contract):
     @property
     def summary(self) -> str:
         count = len(self.citations)
-        found = f"{count - len(self.failed):,} of {count:,} citation{'s' * (count != 1)} found"
-        return found if self.cites else "The report cites nothing"
+        found = phrase(
+            "{found:,} of {total} found", found=count - len(self.failed), total=counted(count, "citation")
+        )
+        return found if self.cites else phrase("The report cites nothing")
 
     def of(self, label: str) -> list[Citation]:
         return [each for each in self.citations if each.label == label]

@@ -6,6 +6,7 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
+from squad_core.locales import phrase
 from squad_core.model.contract import Contract
 from squad_core.model.diffs import FileDiff, Hunk, Place
 from squad_core.model.text import Language, excerpt
@@ -32,11 +33,11 @@ class Comment(Contract):
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
         if not self.text.strip():
-            raise ValueError("a comment needs a text")
+            raise ValueError(phrase("a comment needs a text"))
         if not (self.path or self.quote):
-            raise ValueError("a comment needs a path or a quote")
+            raise ValueError(phrase("a comment needs a path or a quote"))
         if self.end_line and not 0 < self.line <= self.end_line:
-            raise ValueError("end_line needs a line, and cannot come before it")
+            raise ValueError(phrase("end_line needs a line, and cannot come before it"))
         return self
 
     @property

@@ -18,6 +18,7 @@ from pydantic_core import (
     to_json,
 )
 
+from squad_core.locales import Phrase, join, phrase, phrase_in
 from squad_core.model import limits
 from squad_core.model.errors import InvalidInput, suggest
 
@@ -51,7 +52,7 @@ _KEY = re.compile(r"[^\s./\\\x00-\x1f\x7f-\x9f][^/\\\x00-\x1f\x7f-\x9f]*")
 def _key(text: str) -> str:
     text = text.strip()
     if not _KEY.fullmatch(text) or len(text.encode()) > 200:
-        raise ValueError("use 1 to 200 bytes, with no slash, control character or leading dot")
+        raise ValueError(phrase("use 1 to 200 bytes, with no slash, control character or leading dot"))
     return text
 
 
@@ -117,19 +118,34 @@ def read_json(source: bytes | str, where: str, lines_before: int = 0) -> JsonVal
         to_json(value)
     except UnicodeDecodeError as error:
         raise InvalidInput(
-            f"{where} is not UTF-8 or UTF-16 text (byte {error.start}). Save it as UTF-8."
+            phrase(
+                "{where} is not UTF-8 or UTF-16 text (byte {start}). Save it as UTF-8.",
+                where=where,
+                start=error.start,
+            )
         ) from error
     except json.JSONDecodeError as error:
         raise InvalidInput(
-            f"{where} is not valid JSON: {_json_fault(error)}"
-            f" (line {lines_before + error.lineno}, column {error.colno})."
+            phrase(
+                "{where} is not valid JSON: {error} (line {line}, column {column}).",
+                where=where,
+                error=_json_fault(error),
+                line=lines_before + error.lineno,
+                column=error.colno,
+            )
         ) from error
     except RecursionError as error:
-        raise InvalidInput(f"{where} nests JSON deeper than the limit of {limits.JSON_DEPTH}.") from error
+        raise InvalidInput(
+            phrase(
+                "{where} nests JSON deeper than the limit of {limit}.", where=where, limit=limits.JSON_DEPTH
+            )
+        ) from error
     except PydanticSerializationError as error:
-        raise InvalidInput(f"{where} has a \\u escape that is half a character. Remove it.") from error
+        raise InvalidInput(
+            phrase("{where} has a \\u escape that is half a character. Remove it.", where=where)
+        ) from error
     except ValueError as error:
-        raise InvalidInput(f"{where} is not valid JSON: {error}.") from error
+        raise InvalidInput(phrase("{where} is not valid JSON: {error}.", where=where, error=error)) from error
     return value
 
 
@@ -137,27 +153,27 @@ def _json_fault(error: json.JSONDecodeError) -> str:
     """Names the common slips, which the decoder reports only as something else being expected."""
     before, rest = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
     if not (before or rest):
-        return "it is empty"
+        return phrase("it is empty")
     if rest.startswith("```"):
-        return "it has a Markdown code fence"
+        return phrase("it has a Markdown code fence")
     if rest.startswith(("//", "/*", "#")):
-        return "it has a comment"
+        return phrase("it has a comment")
     if before.endswith(",") and rest.startswith(("]", "}")):
-        return "it has a trailing comma"
+        return phrase("it has a trailing comma")
     if rest.startswith(tuple("“”‘’，：\xa0\u3000")):
-        return f"it has {rest[0]!r} in place of the ASCII character"
+        return phrase("it has {character!r} in place of the ASCII character", character=rest[0])
     return error.msg
 
 
 def _not_a_number(word: str) -> NoReturn:
-    raise ValueError(f"{word} is not a number")
+    raise ValueError(phrase("{word} is not a number", word=word))
 
 
 def _object(pairs: list[tuple[str, JsonValue]]) -> dict[str, JsonValue]:
     found: dict[str, JsonValue] = {}
     for key, value in pairs:
         if found.setdefault(key, value) != value:
-            raise ValueError(f"the key {key!r} is given twice, with different values")
+            raise ValueError(phrase("the key {key!r} is given twice, with different values", key=key))
     return found
 
 
@@ -176,12 +192,34 @@ def parse(contract: type[C], data: object, where: str) -> C:
         contract.__pydantic_serializer__.to_json(value, exclude_defaults=True)
         return value
     except PydanticSerializationError as error:
-        raise InvalidInput(f"{where} holds text that is not valid UTF-8. Check its encoding.") from error
+        raise InvalidInput(
+            phrase("{where} holds text that is not valid UTF-8. Check its encoding.", where=where)
+        ) from error
     except ValidationError as error:
         problems = {".".join(map(str, each["loc"])): _explain(contract, each) for each in error.errors()[:10]}
-        listed = " ".join(f"{path}: {text}" if path else text for path, text in problems.items())
+        listed = join(" ", (join(": ", each) for each in problems.items()))
         # The cause quotes the input, which may hold a key.
-        raise InvalidInput(f"{where}: {listed}", problems) from None
+        raise InvalidInput(join(": ", [where, listed]), problems) from None
+
+
+_PYDANTIC_MESSAGES = {
+    "string_type": "should be text.",
+    "int": "should be a whole number.",
+    "float": "should be a number.",
+    "finite_number": "should be a number.",
+    "bool": "should be true or false.",
+    "greater_than": "should be greater than {gt}.",
+    "greater_than_equal": "should be at least {ge}.",
+    "less_than": "should be less than {lt}.",
+    "less_than_equal": "should be at most {le}.",
+    "string_too_short": "should have at least {min_length} characters.",
+    "string_too_long": "should have at most {max_length} characters.",
+    "too_long": "should have at most {max_length} items.",
+    "string_pattern_mismatch": "should match {pattern}.",
+    "union_tag_invalid": "{discriminator} should be one of {expected_tags}.",
+    "union_tag_not_found": "{discriminator} is required.",
+}
+"""What other languages translate, by an error's type or its first word. English keeps pydantic's own words."""
 
 
 def _explain(contract: type[Contract], error: ErrorDetails) -> str:
@@ -191,19 +229,28 @@ def _explain(contract: type[Contract], error: ErrorDetails) -> str:
             for part in path:
                 if isinstance(part, str) and part in contract.model_fields:
                     contract = next(_contracts_in(contract.model_fields[part].annotation), contract)
-            return f"unknown field. {suggest(str(name), contract.model_fields)}"
+            return phrase("unknown field. {hint}", hint=suggest(str(name), contract.model_fields))
         case "unknown":
-            return error["msg"]
+            return phrase("unknown field. {hint}", hint=error["ctx"]["hint"])
         case "too_short":
-            return "must not be empty."
+            return phrase("must not be empty.")
         case "missing":
-            return "this field is required."
+            return phrase("this field is required.")
         case "model_type" | "dict_type":
-            return "should be an object, such as {…}."
+            return phrase("should be an object, such as {…}.")
         case "tuple_type" | "list_type":
-            return "should be a list, such as […]."
-        case _:
-            return error["msg"].removeprefix("Value error, ").removeprefix("Input ").rstrip(".") + "."
+            return phrase("should be a list, such as […].")
+        case "value_error" if said := phrase_in(error["ctx"]["error"]):
+            return said if said.endswith(".") else phrase("{problem}.", problem=said)
+        case "enum" | "literal_error":
+            others, _, last = error["ctx"]["expected"].rpartition(" or ")
+            if others:
+                return phrase("should be {others} or {last}.", others=others, last=last)
+            return phrase("should be {only}.", only=last)
+        case kind:
+            text = error["msg"].removeprefix("Value error, ").removeprefix("Input ").rstrip(".") + "."
+            message = _PYDANTIC_MESSAGES.get(kind) or _PYDANTIC_MESSAGES.get(kind.partition("_")[0])
+            return Phrase.of(text, message, (), error.get("ctx", {})) if message else text
 
 
 def _contracts_in(annotation: object) -> Iterator[type[Contract]]:

@@ -284,7 +284,7 @@ class Again(LooseEnum):
 
 class StepRearmed(StepEntry):
     why: Again
-    note: str = ""
+    note: ReasonText = ""
     """Enters the next attempt's brief."""
     delayed: bool = False
     """It waits for its retry timer."""

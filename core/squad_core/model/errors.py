@@ -3,6 +3,8 @@
 import errno
 from collections.abc import Iterable, Mapping
 
+from squad_core.locales import join, phrase
+
 
 class SquadError(Exception):
     """The base of every expected error. Faces show its message and no traceback."""
@@ -53,6 +55,25 @@ class DiskFull(StorageError):
     """There is no room on the disk, or in the user's quota."""
 
 
+_SYSTEM_CAUSES = (
+    phrase("No such file or directory"),
+    phrase("Permission denied"),
+    phrase("Operation not permitted"),
+    phrase("Is a directory"),
+    phrase("Not a directory"),
+    phrase("File exists"),
+    phrase("File name too long"),
+    phrase("Read-only file system"),
+    phrase("No space left on device"),
+)
+
+
+def cause_of(error: OSError) -> str:
+    """What the system says went wrong, as a phrase if it is a common cause."""
+    said = error.strerror or str(error)
+    return next((each for each in _SYSTEM_CAUSES if each == said), said)
+
+
 def is_disk_full(error: BaseException) -> bool:
     return isinstance(error, DiskFull) or (
         isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
@@ -69,6 +90,6 @@ def suggest(name: str, known: Iterable[str], shown: int = 30) -> str:
 
     names = {each.casefold(): each for each in known}
     if near := get_close_matches(name.casefold(), names, n=1):
-        return f"Did you mean {names[near[0]]!r}?"
-    listed = ", ".join(list(names.values())[:shown]) + (", …" if len(names) > shown else "")
-    return f"Known: {listed}." if names else "There are none yet."
+        return phrase("Did you mean {name!r}?", name=names[near[0]])
+    listed = join(", ", [*list(names.values())[:shown], "…" * (len(names) > shown)])
+    return phrase("Known: {listed}.", listed=listed) if names else phrase("There are none yet.")

@@ -3,6 +3,7 @@
 from pathlib import PurePath
 from typing import NamedTuple
 
+from squad_core.locales import phrase
 from squad_core.model.contract import LooseEnum
 from squad_core.model.errors import InvalidInput
 
@@ -52,7 +53,10 @@ def format_of(path: PurePath) -> DocumentFormat | None:
     _, dot, ending = path.name.lower().rpartition(".")
     if dot + ending in _OTHER_DOCUMENTS:
         raise InvalidInput(
-            f"A .{ending} file cannot be exported. End the name in .docx, .pdf or .html, or name a folder."
+            phrase(
+                "A .{ending} file cannot be exported. End the name in .docx, .pdf or .html, or name a folder.",
+                ending=ending,
+            )
         )
     return {f".{each}": each for each in DocumentFormat}.get(
         ".html" if dot + ending == ".htm" else dot + ending

@@ -8,6 +8,7 @@ from typing import Annotated, NamedTuple
 
 from pydantic import AfterValidator
 
+from squad_core.locales import phrase
 from squad_core.model.errors import Refused
 
 Address = IPv4Address | IPv6Address
@@ -50,7 +51,7 @@ def _split(text: str) -> tuple[str, int | None]:
         return text, None
     port = int(found[3]) if found[3] else None
     if port is not None and not 0 < port < 65_536:
-        raise ValueError(f"{port} is not a port")
+        raise ValueError(phrase("{port} is not a port", port=port))
     return found[1] or found[2], port
 
 
@@ -67,7 +68,7 @@ def _canonical(name: str) -> str:
         return str(address)
     name = name.removesuffix(".").encode("idna").decode().lower()
     if len(name) > _LONGEST_NAME or not _NAME.fullmatch(name):
-        raise ValueError("it is neither a name nor an address")
+        raise ValueError(phrase("it is neither a name nor an address"))
     return name
 
 
@@ -80,8 +81,11 @@ def _pattern(text: str) -> str:
             name = "*." * name.startswith("*.") + _canonical(name.removeprefix("*."))
     except ValueError as error:
         raise ValueError(
-            f"{text!r} is not a host. Write it like example.org, *.example.org, example.org:8443, 10.0.0.5"
-            " or 10.0.0.0/8, with no scheme or path"
+            phrase(
+                "{text!r} is not a host. Write it like example.org, *.example.org, example.org:8443,"
+                " 10.0.0.5 or 10.0.0.0/8, with no scheme or path",
+                text=text,
+            )
         ) from error
     return name if port is None else f"[{name}]:{port}" if ":" in name else f"{name}:{port}"
 
@@ -142,4 +146,10 @@ def usable_addresses(host: Host, found: Sequence[str], patterns: Iterable[str]) 
     addresses = filter(None, map(_address, found))
     if usable := [str(each) for each in addresses if not is_private(each) or _has_address(each, names)]:
         return usable
-    raise Refused(f"{host} leads to the private address {found[0]}, which allow_hosts does not list.")
+    raise Refused(
+        phrase(
+            "{host} leads to the private address {found}, which allow_hosts does not list.",
+            host=host,
+            found=found[0],
+        )
+    )

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, overload
 
 from pydantic import JsonValue
 
+from squad_core.locales import phrase
 from squad_core.model.contract import read_json
 from squad_core.model.errors import InvalidInput
 
@@ -30,7 +31,7 @@ _FENCE_AFTER = re.compile(r"\s*+(?:```|~~~|\Z)")
 _MEMBER_AFTER = re.compile(r'\s*+,\s*+"[^"\n]*+"\s*+:')
 _MEMBER_BEFORE = re.compile(r'(?:"\s*+:|[\]}"]\s*+,)\s*+\Z')
 _MORE_AFTER = re.compile(r"\s*+[,\]}]")
-_WHERE = "The reply"
+_WHERE = phrase("The reply")
 _MOST_SPANS = 10_000
 
 
@@ -70,16 +71,32 @@ def json_in(text: str, want: type[dict[Any, Any]] | type[list[Any]]) -> JsonValu
 
     A broken value competes too, so that an example before a cut-off answer is never taken for the answer.
     """
-    noun = "object" if want is dict else "array"
-    best: JsonValue | InvalidInput = InvalidInput(f"{_WHERE} has no JSON {noun}. Give one.")
+    noun = phrase("object") if want is dict else phrase("array")
+    best: JsonValue | InvalidInput = InvalidInput(
+        phrase("{where} has no JSON {noun}. Give one.", where=_WHERE, noun=noun)
+    )
     best_rank = (False, -1)
     for count, span in enumerate(_spans(without_reasoning(text))):
         if count == _MOST_SPANS:
-            raise InvalidInput(f"{_WHERE} has over {_MOST_SPANS:,} bracketed values. Give one JSON {noun}.")
+            raise InvalidInput(
+                phrase(
+                    "{where} has over {limit:,} bracketed values. Give one JSON {noun}.",
+                    where=_WHERE,
+                    limit=_MOST_SPANS,
+                    noun=noun,
+                )
+            )
         found: JsonValue | InvalidInput
         try:
             if span.flaw:
-                raise InvalidInput(f"{_WHERE}'s JSON {span.flaw}. Give one whole JSON {noun}.")
+                raise InvalidInput(
+                    phrase(
+                        "{where}'s JSON {flaw}. Give one whole JSON {noun}.",
+                        where=_WHERE,
+                        flaw=span.flaw,
+                        noun=noun,
+                    )
+                )
             value = read_json(span.text, _WHERE)
         except InvalidInput as error:
             answer = span.plain or (span.fenced and span.text.startswith("{" if want is dict else "["))
@@ -134,7 +151,11 @@ def _spans(text: str) -> Iterator[_Span]:
             text[start:at],
             fenced=bool(_FENCE_BEFORE.search(before) and _FENCE_AFTER.match(text, at)),
             plain=bool(opening["plain"]),
-            flaw="is cut off" if not closed else "has unbalanced brackets or quotes" if inner else "",
+            flaw=phrase("is cut off")
+            if not closed
+            else phrase("has unbalanced brackets or quotes")
+            if inner
+            else "",
         )
 
 

@@ -1,6 +1,7 @@
 """One line of a step's execution.log."""
 
 from squad_core.model.contract import Contract, LooseEnum
+from squad_core.model.reasons import ReasonText
 
 
 class LogKind(LooseEnum):
@@ -66,7 +67,7 @@ class LoggedCall(Contract):
 class LogLine(Contract):
     ts: float
     kind: LogKind
-    text: str
+    text: ReasonText
     name: str = ""
     """The tool, for its call and its result."""
     call: LoggedCall | None = None

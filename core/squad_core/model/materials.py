@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from enum import StrEnum
 
+from squad_core.locales import phrase
 from squad_core.model.contract import Contract
 from squad_core.model.outcomes import StepFile
+from squad_core.model.reasons import ReasonText
 
 _ANNOUNCED = 40
 
@@ -22,7 +24,11 @@ class Encoding(StrEnum):
         """What to tell the operator, if anything. Bytes do not say which legacy encoding they are in."""
         if self in (Encoding.UTF_8, Encoding.UTF_16):
             return ""
-        return f"{where} is not UTF-8, and was read as {self}. If that is wrong, save it as UTF-8."
+        return phrase(
+            "{where} is not UTF-8, and was read as {encoding}. If that is wrong, save it as UTF-8.",
+            where=where,
+            encoding=self,
+        )
 
 
 class Material(Contract):
@@ -32,20 +38,20 @@ class Material(Contract):
     sha256: str = ""
     text_path: str = ""
     """Under context/materials_text/; empty when it gave no text."""
-    problem: str = ""
+    problem: ReasonText = ""
     """Why it gave no text."""
     encoding: Encoding | None = None
     """The one that a plain text was read in."""
     origin: str = ""
     """The file or folder that the operator named, as an absolute path."""
-    contents: str = ""
+    contents: ReasonText = ""
     """What a document holds, such as "12 slides"."""
 
     @property
     def notice(self) -> str:
         if self.problem:
-            return f"The material {self.path} gave no text. {self.problem}"
-        return self.encoding.doubt(f"The material {self.path}") if self.encoding else ""
+            return phrase("The material {path} gave no text. {problem}", path=self.path, problem=self.problem)
+        return self.encoding.doubt(phrase("The material {path}", path=self.path)) if self.encoding else ""
 
 
 class Given(Contract):

@@ -6,6 +6,7 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, ConfigDict, Field, model_validator
 from pydantic.types import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
+from squad_core.locales import phrase
 from squad_core.model.contract import Contract, Extensible, LooseEnum, plain_name
 from squad_core.model.plugins import TOPOLOGIES
 from squad_core.model.roles import Mode
@@ -61,7 +62,7 @@ class Condition(Limits):
     @model_validator(mode="after")
     def _says_something(self) -> Self:
         if not self.model_dump(exclude_defaults=True):
-            raise ValueError('give a limit such as "max_tokens", or a list under "any" or "all"')
+            raise ValueError(phrase('give a limit such as "max_tokens", or a list under "any" or "all"'))
         return self
 
 

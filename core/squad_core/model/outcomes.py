@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, JsonValue
 
+from squad_core.locales import phrase
 from squad_core.model.contract import Contract
 from squad_core.model.errors import InvalidInput, SquadError
 from squad_core.model.limits import INLINE_OUTPUT_BYTES
@@ -25,7 +26,7 @@ class Done(Contract):
     """Becomes output.md, unless the step wrote that file."""
     cut_short: str = ""
     """Where things stood, if its quota of thinking ran out first. The next attempt starts from it."""
-    undone: str = ""
+    undone: ReasonText = ""
     """What it could not do. If this attempt is accepted all the same, the run ends degraded."""
     card: Card | None = None
 
@@ -209,15 +210,15 @@ class StepFile(Contract):
 
 
 class CheckResult(Contract):
-    name: str
+    name: ReasonText
     passed: bool
-    output: str = ""
+    output: ReasonText = ""
     built_in: bool = False
     of_project: bool = False
     """It judged the project's files, and not the deliverable's text."""
-    notice: str = ""
+    notice: ReasonText = ""
     """What the operator should know even though it passed."""
-    shortfall: str = ""
+    shortfall: ReasonText = ""
     """What keeps the run from being complete even though it passed."""
 
 
@@ -238,7 +239,7 @@ class Delivery(Contract):
     decision: str | None = None
     """The text of delegation.json or adjustment.json."""
     cut_short: str = ""
-    undone: str = ""
+    undone: ReasonText = ""
     card: Card | None = None
     base: str = ""
     """The run's snapshot that a writing step built on. Format 1 has none: its steps shared one tree."""
@@ -269,5 +270,7 @@ class Delivery(Contract):
     def as_answer(self) -> str:
         """The output, for a rule that parses it. An excerpt could pass for another answer."""
         if self.excerpted:
-            raise InvalidInput("The reply is over the limit of 256 KB for one in JSON. Give a shorter one.")
+            raise InvalidInput(
+                phrase("The reply is over the limit of 256 KB for one in JSON. Give a shorter one.")
+            )
         return self.output

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from pydantic import Field, InstanceOf, JsonValue
 
+from squad_core.locales import phrase
 from squad_core.model.calls import Caller
 from squad_core.model.contract import Contract, Key, plain_name
 from squad_core.model.errors import InvalidInput, suggest
@@ -98,7 +99,11 @@ def check_judges(plan: Plan, options: Options) -> None:
     for name in filter(None, [options.evaluator_role, *(check.role for check in plan.checks)]):
         if name not in keys:
             raise InvalidInput(
-                f"A check or evaluator_role names the unknown role {name!r}. {suggest(name, keys)}"
+                phrase(
+                    "A check or evaluator_role names the unknown role {name!r}. {hint}",
+                    name=name,
+                    hint=suggest(name, keys),
+                )
             )
 
 
@@ -109,7 +114,7 @@ class Proposal(Contract):
     question: ReasonText = ""
     minimal: tuple[Role, ...] = ()
     """The roles on offer with the question, when the registry is empty."""
-    failure: str = ""
+    failure: ReasonText = ""
 
 
 class Duty(Contract):

@@ -5,6 +5,7 @@ from contextlib import suppress
 from pkgutil import resolve_name
 from typing import Any, Generic, NamedTuple, TypeVar
 
+from squad_core.locales import join, phrase, term
 from squad_core.model.contract import Contract
 from squad_core.model.errors import InvalidInput, suggest
 
@@ -43,8 +44,16 @@ class Plugins(Generic[T]):
         if name not in self._loaded and name not in self._built_in and name not in self._installed():
             known = self.names()
             hint = suggest(name, known)
-            listed = "" if hint.startswith("Known") else f" Known: {', '.join(known)}."
-            raise InvalidInput(f"There is no {self._noun} {name!r}. {hint}{listed}")
+            listed = "" if hint.startswith("Known") else phrase(" Known: {known}.", known=join(", ", known))
+            raise InvalidInput(
+                phrase(
+                    "There is no {noun} {name!r}. {hint}{listed}",
+                    noun=term(self._noun),
+                    name=name,
+                    hint=hint,
+                    listed=listed,
+                )
+            )
 
     def __getitem__(self, name: str) -> T:
         if name not in self._loaded:
@@ -52,7 +61,14 @@ class Plugins(Generic[T]):
             try:
                 self.add(name, imported(self._built_in.get(name) or self._installed()[name]))
             except (ImportError, AttributeError) as error:
-                raise InvalidInput(f"The {self._noun} {name!r} cannot be loaded: {error}.") from error
+                raise InvalidInput(
+                    phrase(
+                        "The {noun} {name!r} cannot be loaded: {error}.",
+                        noun=term(self._noun),
+                        name=name,
+                        error=error,
+                    )
+                ) from error
         return self._loaded[name]
 
     def each(self, first: str = "") -> Iterator[T]:

@@ -3,6 +3,7 @@
 import hashlib
 from pathlib import Path
 
+from squad_core.locales import phrase
 from squad_core.model.contract import Contract, LooseEnum
 
 COPY = "project"
@@ -32,8 +33,11 @@ class Project(Contract):
     @property
     def notices(self) -> list[str]:
         return [
-            f"The project's {path} was withheld: it may hold secrets, and git does not track it."
-            " To include it, add it to git or name it as a material."
+            phrase(
+                "The project's {path} was withheld: it may hold secrets, and git does not track it."
+                " To include it, add it to git or name it as a material.",
+                path=path,
+            )
             for path in self.withheld
         ]
 

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, Field, JsonValue, model_validator
 from pydantic.types import NonNegativeFloat, PositiveFloat, PositiveInt, SecretStr
 
+from squad_core.locales import phrase
 from squad_core.model.contract import Contract, LooseEnum
 from squad_core.model.roles import Variable
 from squad_core.model.text import NameList
@@ -149,14 +150,14 @@ def kind_at(address: str) -> ProviderKind:
 
 def _header_name(name: str) -> str:
     if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII):
-        raise ValueError("a header's name has only ASCII letters, digits and hyphens")
+        raise ValueError(phrase("a header's name has only ASCII letters, digits and hyphens"))
     return name
 
 
 def _header_value(value: SecretStr) -> SecretStr:
     text = value.get_secret_value().strip()
     if not (text.isascii() and text.isprintable()):
-        raise ValueError("a header's value has no line break and no character outside ASCII")
+        raise ValueError(phrase("a header's value has no line break and no character outside ASCII"))
     return SecretStr(text)
 
 
@@ -226,7 +227,12 @@ class ProviderSettings(ModelSettings):
     def _has_an_address(self) -> Self:
         if not self.base_url:
             example = "NAME.openai.azure.com/openai" if self.kind is ProviderKind.AZURE else "HOST"
-            raise ValueError(f'give a "base_url" such as https://{example}/v1, or a "kind" that has its own')
+            raise ValueError(
+                phrase(
+                    'give a "base_url" such as https://{example}/v1, or a "kind" that has its own',
+                    example=example,
+                )
+            )
         return self
 
     @property

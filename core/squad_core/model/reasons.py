@@ -1,16 +1,17 @@
 """Why a run or a step stands as it does. The journal holds a code with arguments, and a catalogue words it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from enum import Enum
 from typing import Annotated, Any
 
 from pydantic import PlainSerializer, PlainValidator, SerializationInfo, WithJsonSchema
 
-from squad_core.locales import Phrase, fill, phrase_in
+from squad_core.locales import Phrase, fill, join, stored
 from squad_core.model.contract import STORED
 from squad_core.model.text import first_line
 
-_JOINED = "all"
+_JOINED, _CLAUSE, _SHORTENED = "all", "clause", "shortened"
 
 
 class Reason(Phrase):
@@ -27,11 +28,19 @@ class Reason(Phrase):
     def said_in(self, language: str) -> str:
         return _worded(self.code, self.named, language)
 
+    def stored_name(self) -> dict[str, object]:
+        return {"code": self.code}
+
+    def refilled(self, values: Sequence[object], named: Mapping[str, object]) -> "Reason":
+        return Reason.coded(self.code, named)
+
 
 def _worded(code: str, arguments: Mapping[str, Any], language: str) -> str:
     if code == _JOINED:
-        places = ("" if language == "zh" else " ").join(["{}"] * len(arguments))
-        return fill(language, places, list(arguments.values()), {}) if arguments else ""
+        return join(" ", arguments.values()).said_in(language)
+    if code in (_CLAUSE, _SHORTENED):
+        text = fill(language, "{text}", (), arguments)
+        return text.rstrip(".。") if code == _CLAUSE else first_line(text, arguments["size"])
     return fill(language, Why[code.upper()].value, (), arguments)
 
 
@@ -41,41 +50,48 @@ def joined(sentences: Iterable[str]) -> Reason:
 
 def clause(text: str, size: int = 0) -> str:
     """Text to quote inside a sentence: without its full stop, and with a `size` only its first line."""
-    plain = (first_line(text, size) if size else text).rstrip(".")
-    return text if plain == text else plain
+    text = shortened(text, size) if size else text
+    return Reason.coded(_CLAUSE, {"text": text}) if isinstance(text, Phrase) else text.rstrip(".")
 
 
-def _read(value: object) -> object:
+def shortened(text: str, size: int) -> str:
+    """As `first_line`, but a phrase stays one."""
+    if (line := first_line(text, size)) == text:
+        return text
+    return Reason.coded(_SHORTENED, {"text": text, "size": size}) if isinstance(text, Phrase) else line
+
+
+def read_stored(value: object) -> object:
     if not isinstance(value, dict):
         return value
-    named = {name: _read(each) for name, each in value.get("arguments", {}).items()}
+    named = {name: read_stored(each) for name, each in value.get("arguments", {}).items()}
     if "code" in value:
         return Reason.coded(value["code"], named)
-    return Phrase.of(value["text"], value["message"], [*map(_read, value.get("values", ()))], named)
+    return Phrase.of(value["text"], value["message"], [*map(read_stored, value.get("values", ()))], named)
 
 
-def _stored(value: object) -> object:
-    value = phrase_in(value) or value
-    if not isinstance(value, Phrase):
-        return value if isinstance(value, str | int | float) else str(value)
-    parts = {
-        "arguments": {name: _stored(each) for name, each in value.named.items()},
-        "values": [*map(_stored, value.values)],
-    }
-    name = (
-        {"code": value.code} if isinstance(value, Reason) else {"text": str(value), "message": value.message}
-    )
-    return name | {key: each for key, each in parts.items() if each}
+def with_phrase(fields: dict[str, Any], key: str) -> dict[str, Any]:
+    """For JSON that programs read too: the field stays English text, and its phrase goes beside it."""
+    return fields | {"phrase": stored(fields[key])} if isinstance(fields[key], Phrase) else fields
+
+
+def restored(fields: Any, key: str) -> Any:
+    """Undoes `with_phrase`. The text stays plain if its phrase is damaged or says something else."""
+    if isinstance(fields, dict) and "phrase" in fields:
+        with suppress(LookupError, ValueError, TypeError, AttributeError):
+            if (held := read_stored(fields.pop("phrase"))) == fields[key]:
+                fields[key] = held
+    return fields
 
 
 def _validated(value: object) -> str:
-    if not isinstance(text := _read(value), str):
+    if not isinstance(text := read_stored(value), str):
         raise ValueError("should be text")
     return text
 
 
 def _serialized(value: str, info: SerializationInfo) -> object:
-    return _stored(value) if info.context is STORED else str.__str__(value)
+    return stored(value) if info.context is STORED and isinstance(value, Phrase) else str.__str__(value)
 
 
 ReasonText = Annotated[

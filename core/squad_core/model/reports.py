@@ -14,7 +14,7 @@ from squad_core.model.gates import Actor, Gate
 from squad_core.model.outcomes import Card, CheckResult
 from squad_core.model.plans import GivenPitfall
 from squad_core.model.projects import PATCH
-from squad_core.model.reasons import Why
+from squad_core.model.reasons import ReasonText, Why
 from squad_core.model.rows import StepRow, StepStatus
 from squad_core.model.text import excerpt
 from squad_core.model.usage import Usage
@@ -41,7 +41,7 @@ class RunSummary(Contract):
     goal: str
     """The start and end of a long goal."""
     status: RunStatus
-    reason: str
+    reason: ReasonText
     topology: str
     started: float
     updated: float
@@ -85,14 +85,14 @@ class StepReport(Contract):
     attempts: int
     folder: str
     needs: tuple[str, ...]
-    reason: str
+    reason: ReasonText
 
 
 class Run(Contract):
     id: str
     goal: str
     status: RunStatus
-    reason: str
+    reason: ReasonText
     topology: str
     steps: tuple[StepReport, ...]
     pending: tuple[Gate, ...]
@@ -177,7 +177,7 @@ class EditReport(Contract):
 class Manifest(Contract):
     run_id: str
     status: RunStatus
-    reason: str
+    reason: ReasonText
     deliverables: tuple[HashedFile, ...]
     journal: JournalHash
     quality: Quality

@@ -7,6 +7,7 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, Field, JsonValue, ValidationInfo, model_validator
 from pydantic.types import NonNegativeFloat, PositiveInt
 
+from squad_core.locales import phrase
 from squad_core.model.contract import STORED, Contract, Extensible, Key, LooseEnum
 from squad_core.model.plugins import BACKENDS, BUILT_IN_AGENT, BackendSpec, imported, traits_of
 from squad_core.model.text import NameList
@@ -71,7 +72,7 @@ class Reply(Contract):
 
 def _variable(name: str) -> str:
     if not re.fullmatch("[A-Z_][A-Z0-9_]*", name):
-        raise ValueError("give an environment variable's name, such as MY_TOKEN, and never its value")
+        raise ValueError(phrase("give an environment variable's name, such as MY_TOKEN, and never its value"))
     return name
 
 
@@ -80,7 +81,9 @@ Variable = Annotated[str, AfterValidator(_variable)]
 
 def _check_url(url: str) -> None:
     if url and not re.fullmatch(r"(?i)https?://[^/@\s]+(/\S*)?", url):
-        raise ValueError('"url" must start with http:// or https:// and hold no password; use "token_env"')
+        raise ValueError(
+            phrase('"url" must start with http:// or https:// and hold no password; use "token_env"')
+        )
 
 
 class McpServer(Contract):
@@ -102,10 +105,10 @@ class McpServer(Contract):
     @model_validator(mode="after")
     def _has_one_transport(self) -> Self:
         if bool(self.command) == bool(self.url):
-            raise ValueError('give either "command", an argument list, or "url"')
+            raise ValueError(phrase('give either "command", an argument list, or "url"'))
         _check_url(self.url)
         if self.env if self.url else self.token_env or self.header_env:
-            raise ValueError('"env" goes with "command"; "token_env" and "header_env" go with "url"')
+            raise ValueError(phrase('"env" goes with "command"; "token_env" and "header_env" go with "url"'))
         return self
 
 
@@ -141,7 +144,14 @@ class Role(Extensible):
     @model_validator(mode="after")
     def _has_what_its_backend_needs(self, info: ValidationInfo) -> Self:
         if info.context is not STORED and (needs := self.traits.needs) and not getattr(self, needs[0], None):
-            raise ValueError(f'the {self.backend} backend needs "{needs[0]}", such as {needs[1]}')
+            raise ValueError(
+                phrase(
+                    'the {backend} backend needs "{needs}", such as {example}',
+                    backend=self.backend,
+                    needs=needs[0],
+                    example=needs[1],
+                )
+            )
         _check_url(self.url)
         return self
 

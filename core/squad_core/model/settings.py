@@ -7,6 +7,7 @@ from typing import Annotated
 from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, PrivateAttr
 from pydantic.types import NonNegativeInt, PositiveFloat, PositiveInt, SecretStr
 
+from squad_core.locales import phrase
 from squad_core.model.contract import Contract, Key
 from squad_core.model.errors import NoModel
 from squad_core.model.hosts import HostPattern
@@ -18,9 +19,10 @@ from squad_core.model.web import WebSettings
 ENV_PROVIDER = "env"
 """The name of the provider that the AGENT_SQUAD_LLM_* variables describe."""
 
-NO_MODEL = (
-    "No model is set up. Connect one in the console, or set AGENT_SQUAD_LLM_MODEL, AGENT_SQUAD_LLM_API_KEY,"
-    " and AGENT_SQUAD_LLM_KIND or AGENT_SQUAD_LLM_BASE_URL. To try a run without a model, use the stub backend."
+NO_MODEL = phrase(
+    "No model is set up. Connect one in the console, or set AGENT_SQUAD_LLM_MODEL,"
+    " AGENT_SQUAD_LLM_API_KEY, and AGENT_SQUAD_LLM_KIND or AGENT_SQUAD_LLM_BASE_URL."
+    " To try a run without a model, use the stub backend."
 )
 _SECRET_NAME = re.compile(
     r"token|secret|passw|credential|cookie|(key|auth|authorization|pass|dsn|(?<![a-z])pat)(?![a-z])",
@@ -46,9 +48,11 @@ def _as_text(value: object) -> object:
 def _variables(variables: dict[str, str]) -> dict[str, str]:
     for name, value in variables.items():
         if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
-            raise ValueError(f"{name!r} is no name for a variable: use letters, digits and underscores")
+            raise ValueError(
+                phrase("{name!r} is no name for a variable: use letters, digits and underscores", name=name)
+            )
         if "\0" in value:
-            raise ValueError(f"the value of {name} holds a NUL character")
+            raise ValueError(phrase("the value of {name} holds a NUL character", name=name))
     return variables
 
 
@@ -160,8 +164,11 @@ class Settings(Contract):
         provider = self.providers[name]
         if not (model or provider.model):
             raise NoModel(
-                f"No model is named for the provider {name}. Set AGENT_SQUAD_LLM_MODEL, give the provider"
-                " a `model` in config.toml, or pass --model."
+                phrase(
+                    "No model is named for the provider {name}."
+                    " Set AGENT_SQUAD_LLM_MODEL, give the provider a `model` in config.toml, or pass --model.",
+                    name=name,
+                )
             )
         return ModelChoice(name, provider.for_model(model or provider.model))
 

@@ -6,6 +6,7 @@ from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import Field, JsonValue, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
+from squad_core.locales import phrase
 from squad_core.model import limits
 from squad_core.model.contract import Contract, Key, LooseEnum
 from squad_core.model.text import first_line
@@ -39,7 +40,7 @@ class Check(Contract):
     @model_validator(mode="after")
     def _is_one_kind(self) -> Self:
         if sum(map(bool, (self.contains, self.command, self.citations, self.role))) != 1:
-            raise ValueError('give exactly one of "contains", "command", "citations" and "role"')
+            raise ValueError(phrase('give exactly one of "contains", "command", "citations" and "role"'))
         return self
 
     @classmethod
@@ -49,11 +50,14 @@ class Check(Contract):
     @property
     def name(self) -> str:
         if self.citations:
-            return "each citation is in its source"
+            return phrase("each citation is in its source")
         if self.command:
-            return f"`{self.command[2] if self.command[:-1] == ('sh', '-c') else shlex.join(self.command)}` exits 0"
+            line = self.command[2] if self.command[:-1] == ("sh", "-c") else shlex.join(self.command)
+            return phrase("`{command}` exits 0", command=line)
         return (
-            f"{self.role} scores at least {self.min_score:g}" if self.role else f'contains "{self.contains}"'
+            phrase("{role} scores at least {min_score:g}", role=self.role, min_score=self.min_score)
+            if self.role
+            else phrase('contains "{text}"', text=self.contains)
         )
 
 

@@ -8,6 +8,7 @@ from urllib.parse import quote
 from pydantic import JsonValue
 from pydantic_core import to_json
 
+from squad_core.locales import edited
 from squad_core.secrets import patterns
 from squad_core.secrets.patterns import LONGEST
 
@@ -38,7 +39,11 @@ class Redactor:
 
     def text(self, text: str) -> str:
         """Redacts for people: hides whatever may be a secret."""
-        return self._redact(text, only_certain=False)
+        return edited(text, lambda each: self._redact(each, only_certain=False))
+
+    def storable(self, text: str) -> str:
+        """As `text`, and without what UTF-8 cannot hold."""
+        return edited(self.text(text), lambda each: each.encode(errors="replace").decode())
 
     def printed(self, text: str) -> str:
         """Redacts for a model, which must read code as it is: hides only what is unmistakably a secret."""

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from squad_core.engine.engine import Engine
 from squad_core.files.disk import remove
+from squad_core.locales import phrase, term
 from squad_core.model import commands as c
 from squad_core.model.errors import InvalidInput, Refused
 from squad_core.model.materials import Material
@@ -22,8 +23,19 @@ async def attach(engine: Engine, run_id: str, paths: Sequence[Path]) -> bool:
     async with locked(Path(run_path, "attach.lock")):
         state, _ = await asyncio.to_thread(engine.catalog.state, run_id)
         if state.ending:
-            remedy = "Give them to a revision" if state.ending.parts else "Start a new run with them"
-            raise Refused(f"Run {run_id} has ended ({state.status}), so nothing was attached. {remedy}.")
+            remedy = (
+                phrase("Give them to a revision")
+                if state.ending.parts
+                else phrase("Start a new run with them")
+            )
+            raise Refused(
+                phrase(
+                    "Run {run_id} has ended ({status}), so nothing was attached. {remedy}.",
+                    run_id=run_id,
+                    status=term(state.status),
+                    remedy=remedy,
+                )
+            )
         materials = await asyncio.to_thread(gather_more, run_path, state, paths, engine.directory.root)
         try:
             return await engine.submit(run_id, c.Attach(materials=materials))
@@ -45,7 +57,7 @@ def gather_more(run_path: str, state: RunState, paths: Sequence[Path], data: Pat
         paths, exclude=data, taken=[*dict.fromkeys([*(each.path for each in state.materials), *on_disk])]
     )
     if not sources:
-        raise InvalidInput("There is no file to attach. Name a file, or a folder that has some.")
+        raise InvalidInput(phrase("There is no file to attach. Name a file, or a folder that has some."))
     return gather(sources, context)
 
 

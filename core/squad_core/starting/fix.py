@@ -8,6 +8,7 @@ from pydantic import StrictInt
 from pydantic_core import to_jsonable_python
 
 from squad_core.engine.engine import Engine
+from squad_core.locales import phrase, term
 from squad_core.model.contract import Contract, parse
 from squad_core.model.entries import RunCreated
 from squad_core.model.errors import InvalidInput, Refused
@@ -55,7 +56,11 @@ async def fix(engine: Engine, run_id: str, wanted: Fix, options: Mapping[str, ob
     project, findings = _project_of(review), _chosen(review, wanted.findings)
     role = await fixer(engine.resources, review, wanted.role)
     say = review.language.say
-    note = new_run.checked_text(wanted.instruction, "The instruction") if wanted.instruction.strip() else ""
+    note = (
+        new_run.checked_text(wanted.instruction, phrase("The instruction"))
+        if wanted.instruction.strip()
+        else ""
+    )
     task = [
         say(
             "Fix each of these findings of a review. The project holds the code that was reviewed."
@@ -73,9 +78,14 @@ async def fix(engine: Engine, run_id: str, wanted: Fix, options: Mapping[str, ob
         "options": to_jsonable_python({**kept, "language": review.language, **options}),
     }
     if laid_out := options.keys() & {"diff", "topology"}:
-        raise InvalidInput(f"A fix is one step on the code that was reviewed. Leave out {min(laid_out)}.")
+        raise InvalidInput(
+            phrase(
+                "A fix is one step on the code that was reviewed. Leave out {laid_out}.",
+                laid_out=min(laid_out),
+            )
+        )
     take_over = partial(_take_over, engine.directory.path(run_id), review.created.but(run_id=run_id), project)
-    return await new_run.start(engine, parse(RunRequest, request, "The fix"), take_over)
+    return await new_run.start(engine, parse(RunRequest, request, phrase("The fix")), take_over)
 
 
 async def fixer(resources: Resources, review: RunState, key: str = "") -> Role:
@@ -85,7 +95,9 @@ async def fixer(resources: Resources, review: RunState, key: str = "") -> Role:
     if key:
         named = resources.roles.get(key)
         if named.tool_profile is ToolProfile.READ:
-            raise InvalidInput(f"The role {key} only reads files. Name one that may write, or none.")
+            raise InvalidInput(
+                phrase("The role {key} only reads files. Name one that may write, or none.", key=key)
+            )
         return named
     say = review.language.say
     finders = (review.roles.get(each.finder) for each in review.part(ReviewState).numbered.values())
@@ -105,7 +117,7 @@ async def fixer(resources: Resources, review: RunState, key: str = "") -> Role:
         "bash_permission": Shell.ASK,
     }
     inherited = finder.model_dump(exclude_unset=True, exclude=_FINDERS_OWN) if finder else {}
-    role = parse(Role, inherited | own, "The fixer")
+    role = parse(Role, inherited | own, phrase("The fixer"))
     role = role if role.keeps_backend else role.on(review.options.backend)
     confined = role.traits.uses_model and not await sandbox.problem()
     return role.but(bash_permission=Shell.ALLOW) if confined else role
@@ -113,14 +125,21 @@ async def fixer(resources: Resources, review: RunState, key: str = "") -> Role:
 
 def _project_of(review: RunState) -> Project:
     if not review.part(ReviewState).chosen and review.ending:
-        raise Refused(f"Run {review.id} has no findings. Only a review's can be fixed.")
+        raise Refused(phrase("Run {review} has no findings. Only a review's can be fixed.", review=review.id))
     if not review.ending:
         raise Refused(
-            f"Run {review.id} is {review.status}. Findings can be fixed once their review has ended."
+            phrase(
+                "Run {review} is {status}. Findings can be fixed once their review has ended.",
+                review=review.id,
+                status=term(review.status),
+            )
         )
     if not review.created.project:
         raise Refused(
-            f"Run {review.id} reviewed no project, so there is no code to fix. Review with --project."
+            phrase(
+                "Run {review} reviewed no project, so there is no code to fix. Review with --project.",
+                review=review.id,
+            )
         )
     return review.created.project
 
@@ -128,16 +147,30 @@ def _project_of(review: RunState) -> Project:
 def _chosen(review: RunState, numbers: Sequence[int]) -> dict[int, Finding]:
     found = review.part(ReviewState).numbered
     if not found:
-        raise Refused(f"Run {review.id} found nothing, so there is nothing to fix.")
+        raise Refused(phrase("Run {review} found nothing, so there is nothing to fix.", review=review.id))
     listed = "".join(
         f"\n{number}. {first_line(f'{each.location}: {each.issue}', 80)} ({each.verdict.word})"
         for number, each in list(found.items())[:_MOST_LISTED]
     )
     if unknown := [each for each in numbers if each not in found]:
-        raise InvalidInput(f"Run {review.id} has no finding {unknown[0]}. It has {len(found):,}:{listed}")
+        raise InvalidInput(
+            phrase(
+                "Run {review} has no finding {unknown}. It has {count:,}:{listed}",
+                review=review.id,
+                unknown=unknown[0],
+                count=len(found),
+                listed=listed,
+            )
+        )
     numbers = numbers or [number for number, each in found.items() if each.verdict is Verdict.PASS]
     if not numbers:
-        raise Refused(f"No finding of run {review.id} was confirmed. Name those to fix (--finding):{listed}")
+        raise Refused(
+            phrase(
+                "No finding of run {review} was confirmed. Name those to fix (--finding):{listed}",
+                review=review.id,
+                listed=listed,
+            )
+        )
     return {number: found[number] for number in sorted(numbers)}
 
 

@@ -10,6 +10,7 @@ from pydantic import JsonValue
 from squad_core.engine import edits
 from squad_core.engine.engine import Engine
 from squad_core.files.disk import replace
+from squad_core.locales import phrase, term
 from squad_core.model import entries as e
 from squad_core.model.boards import Message, MessageKind, OperatorWords
 from squad_core.model.comments import without_passages
@@ -73,9 +74,16 @@ async def revise(engine: Engine, run_id: str, instruction: str, materials: Seque
     source = engine.directory.path(run_id)
     old, _ = await asyncio.to_thread(engine.catalog.state, run_id)
     if not (old.ending and old.ending.parts and old.plan):
-        remedy = "Retry or fork it instead." if old.ending else "Steer it instead."
-        raise Refused(f"Run {run_id} is {old.status}, so it has no deliverable to revise. {remedy}")
-    instruction = checked_text(instruction, "The instruction")
+        remedy = phrase("Retry or fork it instead.") if old.ending else phrase("Steer it instead.")
+        raise Refused(
+            phrase(
+                "Run {run_id} is {status}, so it has no deliverable to revise. {remedy}",
+                run_id=run_id,
+                status=term(old.status),
+                remedy=remedy,
+            )
+        )
+    instruction = checked_text(instruction, phrase("The instruction"))
     plan = _revision_plan(old, old.plan, instruction)
     added: tuple[Material, ...] = ()
     edited = await asyncio.to_thread(edits.find, source, old)
@@ -124,7 +132,9 @@ def difference(run_path: str) -> str:
     if not (before.is_file() and after.is_file()):
         return ""
     if max(before.stat().st_size, after.stat().st_size) > _DIFFED_BYTES:
-        return f"The deliverable is too large to compare here. The earlier one is {before}.\n"
+        return phrase(
+            "The deliverable is too large to compare here. The earlier one is {before}.\n", before=before
+        )
     old, new = (path.read_text("utf-8", "replace").splitlines() for path in (before, after))
     return "".join(f"{line}\n" for line in difflib.unified_diff(old, new, "before", "after", lineterm=""))
 
@@ -132,7 +142,7 @@ def difference(run_path: str) -> str:
 def as_blueprint(state: RunState, key: str) -> Blueprint:
     """The run's plan, with the adjustments that it took, and its roster as the default one."""
     if state.plan is None:
-        raise Refused(f"Run {state.id} has no plan yet.")
+        raise Refused(phrase("Run {state} has no plan yet.", state=state.id))
     adjusted = any(row.origin == "adjustment" for row in state.steps.all())
     rows = [row for row in state.steps.shown() if row.origin in ("plan", "adjustment")]
     steps = tuple(row.spec for row in rows) if adjusted else state.plan.steps
@@ -145,13 +155,13 @@ def as_blueprint(state: RunState, key: str) -> Blueprint:
     fields = {
         "key": key,
         "topology": state.options.topology,
-        "options": parse(Options, options, "The run's options"),
+        "options": parse(Options, options, phrase("The run's options")),
         "roles": [role.model_dump(exclude_defaults=True) for role in state.roles.values()],
         "template": state.template,
         "steps": [step.model_dump(exclude_defaults=True) for step in steps],
         "checks": state.plan.checks,
     }
-    return parse(Blueprint, fields, "The blueprint")
+    return parse(Blueprint, fields, phrase("The blueprint"))
 
 
 def _moment(history: History, wanted: Fork) -> tuple[RunState, int, str]:
@@ -161,7 +171,14 @@ def _moment(history: History, wanted: Fork) -> tuple[RunState, int, str]:
     """
     present, step = history.state, wanted.step
     if wanted.at is not None and not 1 <= wanted.at <= present.seq:
-        raise InvalidInput(f"Run {present.id} has journal lines 1 to {present.seq}, and no line {wanted.at}.")
+        raise InvalidInput(
+            phrase(
+                "Run {present} has journal lines 1 to {seq}, and no line {at}.",
+                present=present.id,
+                seq=present.seq,
+                at=wanted.at,
+            )
+        )
     moment = history.at(wanted.at or present.seq)
     if not step and moment.ending and not moment.ending.cut_off and (author := _author(moment)):
         step = author.id
@@ -169,7 +186,14 @@ def _moment(history: History, wanted: Fork) -> tuple[RunState, int, str]:
         return moment, moment.seq, ""
     shown = [row.id for row in moment.steps.shown()]
     if step not in shown:
-        raise InvalidInput(f"Run {present.id} has no step {step!r} at that point. {suggest(step, shown)}")
+        raise InvalidInput(
+            phrase(
+                "Run {present} has no step {step!r} at that point. {hint}",
+                present=present.id,
+                step=step,
+                hint=suggest(step, shown),
+            )
+        )
     row = moment.steps[step]
     if wanted.at is not None and not row.phase.over and not row.deliveries:
         return moment, moment.seq, step
@@ -183,14 +207,14 @@ def _starts(record: e.Record, step: str) -> bool:
 
 def _forked(past: RunState, wanted: Fork, step: str) -> e.Forked:
     if wanted.task and not step:
-        raise InvalidInput("A changed task needs a step. Name the step to fork from.")
-    task = checked_text(wanted.task, "The task") if wanted.task else ""
+        raise InvalidInput(phrase("A changed task needs a step. Name the step to fork from."))
+    task = checked_text(wanted.task, phrase("The task")) if wanted.task else ""
     return e.Forked(parent=past.id, step=step, task=task, model=wanted.model)
 
 
 def _changes(past: RunState, wanted: Fork, step: str, actor: Actor) -> Iterator[e.Entry]:
     if wanted.instruction.strip():
-        text = checked_text(wanted.instruction, "The instruction")
+        text = checked_text(wanted.instruction, phrase("The instruction"))
         steerable = step and past.steps[step].traits.steerable
         yield e.Posted(
             message=Message(
@@ -276,7 +300,11 @@ def _revision_plan(old: RunState, plan: Plan, instruction: str) -> Plan:
         row for row in old.steps.newest_first() if row.accepted and not row.backstage
     )
     if author.spec.action:
-        raise Refused(f"No agent wrote any of run {old.id}, so none can revise it. Run the workflow again.")
+        raise Refused(
+            phrase(
+                "No agent wrote any of run {old}, so none can revise it. Run the workflow again.", old=old.id
+            )
+        )
     say, alone = old.language.say, old.ending is not None and len(old.ending.parts) == 1
     step = Step(
         id="revise",

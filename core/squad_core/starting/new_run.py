@@ -11,6 +11,7 @@ from pydantic import JsonValue
 from squad_core.backstage import proposing
 from squad_core.engine.engine import Engine
 from squad_core.learning.origins import of_request
+from squad_core.locales import phrase
 from squad_core.model import limits
 from squad_core.model.contract import parse
 from squad_core.model.entries import Proposed, RunCreated
@@ -40,7 +41,7 @@ async def start(engine: Engine, request: RunRequest, take_over: TakeOver | None 
     goal = request.goal
     options, blueprint = settle(resources, request)
     if options.diff and not request.project:
-        raise InvalidInput("A diff is of a project's history. Name the repository with --project.")
+        raise InvalidInput(phrase("A diff is of a project's history. Name the repository with --project."))
     if request.project:
         options = await asyncio.to_thread(_with_test_command, engine.directory.root, request.project, options)
     proposal = await _plan_at_once(resources, request, goal, options, blueprint)
@@ -103,13 +104,17 @@ def _with_test_command(data: Path, project: Path, options: Options) -> Options:
 def checked_text(text: str, what: str) -> str:
     text = text.replace("\r\n", "\n").strip().removeprefix("\ufeff")
     if not text:
-        raise InvalidInput(f"{what} is empty. Write what you want to say.")
+        raise InvalidInput(phrase("{what} is empty. Write what you want to say.", what=what))
     try:
         size = len(text.encode())
     except UnicodeEncodeError:
-        raise InvalidInput(f"{what} is not valid UTF-8. Check your terminal's encoding.") from None
+        raise InvalidInput(
+            phrase("{what} is not valid UTF-8. Check your terminal's encoding.", what=what)
+        ) from None
     if size > limits.GOAL_BYTES:
-        raise InvalidInput(f"{what} is over the limit of 1 MB. Give long text as materials.")
+        raise InvalidInput(
+            phrase("{what} is over the limit of 1 MB. Give long text as materials.", what=what)
+        )
     return text
 
 
@@ -120,7 +125,7 @@ def options_for(
     if blueprint:
         merged |= blueprint.options.model_dump(exclude_unset=True)
         merged |= {"topology": blueprint.topology} if blueprint.topology else {}
-    return parse(Options, merged | given, "The run's options")
+    return parse(Options, merged | given, phrase("The run's options"))
 
 
 def _blueprint(resources: Resources, request: RunRequest, goal: str) -> Blueprint | None:
@@ -137,12 +142,17 @@ def _triaged(
     """Settles the entry, and whether a model has anything to plan."""
     if triage(goal, request, options, blueprint) is EntryMode.DIRECT:
         if options.checks:
-            raise InvalidInput("A direct run is not checked. Leave the checks out, or use the entry squad.")
+            raise InvalidInput(
+                phrase("A direct run is not checked. Leave the checks out, or use the entry squad.")
+            )
         steps = blueprint.steps if blueprint else ()
         if guarded := [each.id for each in steps if each.requires_approval or each.high_risk]:
             raise InvalidInput(
-                f"The blueprint's step {guarded[0]} needs approval, and a direct run would do its work without."
-                " Use the entry squad."
+                phrase(
+                    "The blueprint's step {guarded} needs approval, and a direct run would do its work without."
+                    " Use the entry squad.",
+                    guarded=guarded[0],
+                )
             )
         direct = options.but(entry=EntryMode.DIRECT, planner="rule", topology="", evaluator_role="")
         return direct, blueprint and blueprint.but(steps=(), checks=())
@@ -231,7 +241,9 @@ def _workflow(resources: Resources, request: RunRequest) -> Blueprint | None:
     if not key:
         return None
     if laid_out:
-        raise InvalidInput(f"The workflow {key} has its own order of steps. Leave the topology and diff out.")
+        raise InvalidInput(
+            phrase("The workflow {key} has its own order of steps. Leave the topology and diff out.", key=key)
+        )
     workflow = workflows.get(key)
     blueprint = resources.compiled(workflow, request.inputs, request.goal)
     if workflow.has_script:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from squad_core.files.disk import remove, remove_tree
+from squad_core.locales import phrase
 from squad_core.model.endings import RunStatus
 from squad_core.model.errors import NotFound, Refused, SquadError, StorageError
 from squad_core.model.projects import COPY
@@ -79,7 +80,7 @@ class Catalog:
     def remove(self, run_id: str) -> None:
         ownership = Ownership.take(self._directory, run_id)
         if ownership is None:
-            raise Refused(f"Run {run_id} is running. Cancel or pause it first.")
+            raise Refused(phrase("Run {run_id} is running. Cancel or pause it first.", run_id=run_id))
         try:
             self._set_aside(run_id)
         finally:

@@ -8,8 +8,10 @@ from pathlib import Path
 from pydantic_core import from_json, to_json
 
 from squad_core.files.disk import remove, replace
+from squad_core.locales import phrase
 from squad_core.model.commands import Command
 from squad_core.model.errors import Forbidden, InvalidInput, NotFound, Refused, SquadError
+from squad_core.model.reasons import restored, with_phrase
 from squad_core.model.tagged_json import tagged, untagged
 
 COMMANDS = "commands"
@@ -39,7 +41,7 @@ class CommandFiles:
         path = f"{self._folder}/{command_id}.reply"
         if not os.path.exists(path):
             return False
-        reply = from_json(Path(path).read_bytes())
+        reply = restored(from_json(Path(path).read_bytes()), "message")
         remove(path)
         if reply:
             raise _ERRORS.get(reply["error"], SquadError)(reply["message"])
@@ -58,10 +60,13 @@ class CommandFiles:
                 continue
             except (ValueError, KeyError, TypeError, AttributeError):
                 self.reply(
-                    command_id, InvalidInput("The process that drives this run cannot read that command.")
+                    command_id,
+                    InvalidInput(phrase("The process that drives this run cannot read that command.")),
                 )
 
     def reply(self, command_id: str, error: SquadError | None) -> None:
-        reply = {"error": type(error).__name__, "message": str(error)} if error else {}
+        reply = (
+            with_phrase({"error": type(error).__name__, "message": str(error)}, "message") if error else {}
+        )
         replace(f"{self._folder}/{command_id}.reply", to_json(reply))
         self.withdraw(command_id)

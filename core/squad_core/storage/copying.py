@@ -18,7 +18,8 @@ from squad_core.files.disk import (
     write_all,
 )
 from squad_core.files.user_files import shown
-from squad_core.model.errors import InvalidInput, Notice, Refused
+from squad_core.locales import join, phrase, term
+from squad_core.model.errors import InvalidInput, Notice, Refused, cause_of
 from squad_core.model.materials import Given
 from squad_core.model.reports import Manifest
 from squad_core.model.state import RunState
@@ -67,12 +68,27 @@ def export(run_path: str, state: RunState, manifest: Manifest, to: Path) -> list
     places = {to / names.get(path, path): Path(run_path, path) for path in paths}
     places = {to / link: file for link, file in _linked(run_path, state)} | places
     if not manifest.deliverables:
-        raise Refused(f"Run {state.id} is {state.status}, and has no {OUTPUT} or other file to export.")
+        raise Refused(
+            phrase(
+                "Run {state} is {status}, and has no {output} or other file to export.",
+                state=state.id,
+                status=term(state.status),
+                output=OUTPUT,
+            )
+        )
     for place, source in places.items():
         if source.is_symlink() or not source.is_file():
-            raise Refused(f"{source} is missing. `agent-squad runs verify` lists what has changed.")
+            raise Refused(
+                phrase(
+                    "{source} is missing. `agent-squad runs verify` lists what has changed.", source=source
+                )
+            )
         if os.path.lexists(place) and not (place.is_file() and filecmp.cmp(source, place, shallow=False)):
-            raise InvalidInput(f"{place} exists and differs, so nothing was exported. Name another folder.")
+            raise InvalidInput(
+                phrase(
+                    "{place} exists and differs, so nothing was exported. Name another folder.", place=place
+                )
+            )
     try:
         for place, source in places.items():
             if not place.exists():
@@ -82,19 +98,26 @@ def export(run_path: str, state: RunState, manifest: Manifest, to: Path) -> list
                 if is_executable(source):
                     make_executable(place)
     except OSError as error:
-        raise InvalidInput(f"Cannot export to {to}: {error.strerror}. Name another folder.") from error
+        raise InvalidInput(
+            phrase("Cannot export to {to}: {cause}. Name another folder.", to=to, cause=cause_of(error))
+        ) from error
     if edited := [
         each.path for each in manifest.deliverables if hash_file(f"{run_path}/{each.path}") != each.sha256
     ]:
         warnings.warn(
-            f"Changed since the run ended, and exported as it is now: {', '.join(edited)}",
+            phrase(
+                "Changed since the run ended, and exported as it is now: {edited}", edited=join(", ", edited)
+            ),
             Notice,
             stacklevel=1,
         )
     # Altering them would break a patch or a program, and the manifest's hashes.
     if secret := [shown(place.relative_to(to)) for place in places if why_by_content(place)]:
         warnings.warn(
-            f"Exported unaltered, and may hold secrets: {', '.join(secret)}. Check before you pass them on.",
+            phrase(
+                "Exported unaltered, and may hold secrets: {secret}. Check before you pass them on.",
+                secret=join(", ", secret),
+            ),
             Notice,
             stacklevel=1,
         )

@@ -8,6 +8,7 @@ from contextlib import suppress
 from pydantic import JsonValue
 
 from squad_core.files.disk import is_executable, open_regular, sync_file
+from squad_core.locales import phrase
 from squad_core.model import limits
 from squad_core.model.contract import parse, read_json
 from squad_core.model.errors import InvalidInput, suggest
@@ -105,7 +106,9 @@ def _read_control(folder: str, name: str) -> bytes:
         data = file.read(limits.CONTROL_FILE_BYTES + 1)
     if len(data) > limits.CONTROL_FILE_BYTES:
         raise InvalidInput(
-            f"{name} is over the limit of 1 MB for a control file. Put long text in output.md."
+            phrase(
+                "{name} is over the limit of 1 MB for a control file. Put long text in output.md.", name=name
+            )
         )
     return data
 
@@ -118,7 +121,9 @@ def _blocking_if_it_waits(gap: StatedGap) -> StatedGap:
 def addressed(letter: Letter, roles: Collection[str]) -> Letter:
     if role := match_name(letter.to, roles):
         return letter.but(to=role)
-    raise InvalidInput(f"mail.json: this run has no role {letter.to!r}. {suggest(letter.to, roles)}")
+    raise InvalidInput(
+        phrase("mail.json: this run has no role {to!r}. {hint}", to=letter.to, hint=suggest(letter.to, roles))
+    )
 
 
 def read_output(path: str) -> tuple[str, StepFile | None]:
@@ -139,7 +144,9 @@ def read_made_files(folder: str, wanted: Callable[[str], bool] | None = None) ->
     room = limits.INLINE_OUTPUT_BYTES
     for name in filter(wanted, made_files(folder)):
         if name != name.encode(errors="replace").decode():
-            raise InvalidInput(f"The file name {name!a} is not valid UTF-8. Give the file another name.")
+            raise InvalidInput(
+                phrase("The file name {name!a} is not valid UTF-8. Give the file another name.", name=name)
+            )
         path = f"{folder}/{name}"
         with open_regular(path) as file:
             data = file.read(INLINE_FILE_BYTES + 1)

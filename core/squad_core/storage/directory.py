@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from squad_core.config.location import is_read_only, require_writable
+from squad_core.locales import phrase
 from squad_core.model.errors import InvalidInput, NotFound
 
 
@@ -46,17 +47,30 @@ class Directory:
     def resolve(self, prefix: str) -> str:
         prefix = prefix.strip()
         if not prefix:
-            raise InvalidInput("Give a run's id, or the start of one. `agent-squad runs list` shows them.")
+            raise InvalidInput(
+                phrase("Give a run's id, or the start of one. `agent-squad runs list` shows them.")
+            )
         if "/" not in prefix and prefix[0] != "." and os.path.isdir(self.path(prefix)):
             return prefix
         found = [run_id for run_id in self.run_ids() if run_id.startswith(prefix)]
         if not found:
             raise NotFound(
-                f"No run in {self.root} starts with {prefix!r}. `agent-squad runs list` shows them."
+                phrase(
+                    "No run in {root} starts with {prefix!r}. `agent-squad runs list` shows them.",
+                    root=self.root,
+                    prefix=prefix,
+                )
             )
         if len(found) > 1:
             some = ", ".join(found[:3]) + (", …" if len(found) > 3 else "")
-            raise InvalidInput(f"{len(found)} runs start with {prefix!r} ({some}). Give more of the id.")
+            raise InvalidInput(
+                phrase(
+                    "{count} runs start with {prefix!r} ({some}). Give more of the id.",
+                    count=len(found),
+                    prefix=prefix,
+                    some=some,
+                )
+            )
         return found[0]
 
 

@@ -5,8 +5,9 @@ import zlib
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from squad_core.locales import phrase
 from squad_core.model.entries import Record, RunEnded
-from squad_core.model.errors import DamagedRun, NotFound, StorageError
+from squad_core.model.errors import DamagedRun, NotFound, StorageError, cause_of
 from squad_core.model.fold import fold
 from squad_core.model.state import RunState
 from squad_core.storage import journal
@@ -38,7 +39,7 @@ class Reader:
             self.state, self.size = begun
         self._fold(self.state if begun else None)
         if not self.size:
-            raise journal.damaged(run_path, 1, "it is empty")
+            raise journal.damaged(run_path, 1, phrase("it is empty"))
 
     def refresh(self) -> bool:
         """Folds the new lines, and says whether there were any."""
@@ -53,7 +54,9 @@ class Reader:
             try:
                 self.state = state = fold(state, record)
             except (LookupError, DamagedRun) as error:
-                raise journal.damaged(self.path, record.seq, "it does not fit the lines before it") from error
+                raise journal.damaged(
+                    self.path, record.seq, phrase("it does not fit the lines before it")
+                ) from error
             self.size = size
             if self._observe:
                 self._observe(state, record)
@@ -69,9 +72,17 @@ class Reader:
         try:
             yield from journal.read(self.path, self.size, seq)
         except FileNotFoundError as error:
-            raise NotFound(f"{self.path} has no journal. The run was deleted or moved.") from error
+            raise NotFound(
+                phrase("{path} has no journal. The run was deleted or moved.", path=self.path)
+            ) from error
         except OSError as error:
-            raise StorageError(f"Cannot read {error.filename or self.path}: {error.strerror}.") from error
+            raise StorageError(
+                phrase(
+                    "Cannot read {filename}: {cause}.",
+                    filename=error.filename or self.path,
+                    cause=cause_of(error),
+                )
+            ) from error
 
 
 class History(Reader):

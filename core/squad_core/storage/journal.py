@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pydantic_core import from_json
 
 from squad_core.files.disk import replace, sync_data, sync_file, write_all
+from squad_core.locales import phrase
 from squad_core.model.entries import Entry, Record
 from squad_core.model.errors import DamagedRun
 from squad_core.model.tagged_json import tagged, untagged
@@ -32,7 +33,14 @@ def encode(record: Record) -> bytes:
 
 def damaged(run_path: str, line: int, why: str) -> DamagedRun:
     return DamagedRun(
-        f"{run_path}/{JOURNAL} is damaged at line {line}: {why}. Restore it from a copy, or remove the run."
+        phrase(
+            "{run_path}/{journal} is damaged at line {line}: {why}."
+            " Restore it from a copy, or remove the run.",
+            run_path=run_path,
+            journal=JOURNAL,
+            line=line,
+            why=why,
+        )
     )
 
 
@@ -41,7 +49,7 @@ def read(run_path: str, offset: int = 0, seq: int = 0) -> Iterator[tuple[Record,
     with open(f"{run_path}/{JOURNAL}", "rb") as file:
         size = os.fstat(file.fileno()).st_size
         if size < offset:
-            raise damaged(run_path, seq, "it has been cut short")
+            raise damaged(run_path, seq, phrase("it has been cut short"))
         file.seek(offset)
         for line in file:
             offset += len(line)
@@ -57,17 +65,22 @@ def _decode(run_path: str, line: bytes, seq: int) -> Record:
         data = from_json(line)
         if seq == 1 and data["format"] not in range(1, FORMAT + 1):
             raise DamagedRun(
-                f"{run_path} has journal format {data['format']}, and this version reads up to {FORMAT}."
-                " Upgrade agent-squad to open it."
+                phrase(
+                    "{run_path} has journal format {found}, and this version reads up to {format}."
+                    " Upgrade agent-squad to open it.",
+                    run_path=run_path,
+                    found=data["format"],
+                    format=FORMAT,
+                )
             )
         if line[-_SEAL_BYTES:] != _SEAL % zlib.crc32(line[:-_SEAL_BYTES]):
-            raise damaged(run_path, seq, "its checksum does not match")
+            raise damaged(run_path, seq, phrase("its checksum does not match"))
         if data["seq"] != seq:
-            raise damaged(run_path, seq, "a line is missing or repeated")
+            raise damaged(run_path, seq, phrase("a line is missing or repeated"))
         entries = tuple([untagged(Entry, entry) for entry in data["entries"]])
         return Record(seq, float(data["ts"]), entries, str(data.get("command", "")))
     except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise damaged(run_path, seq, "it is not a journal record") from error
+        raise damaged(run_path, seq, phrase("it is not a journal record")) from error
 
 
 class Appender:

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from squad_core.config.location import require_writable
 from squad_core.files.disk import remove
+from squad_core.locales import phrase
 from squad_core.model.errors import NotFound
 from squad_core.storage.directory import Directory, sign_of
 
@@ -28,7 +29,7 @@ class Ownership:
         try:
             lock = os.open(f"{directory.path(run_id)}/{LOCK}", os.O_RDWR | os.O_CREAT, 0o600)
         except (FileNotFoundError, NotADirectoryError) as error:
-            raise NotFound(f"Run {run_id} was deleted.") from error
+            raise NotFound(phrase("Run {run_id} was deleted.", run_id=run_id)) from error
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:

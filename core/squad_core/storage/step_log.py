@@ -4,12 +4,12 @@ import asyncio
 import os
 import time
 
-from pydantic import ValidationError
-from pydantic_core import to_json
+from pydantic_core import from_json, to_json
 
 from squad_core.files.disk import open_regular, write_all
 from squad_core.model.errors import InvalidInput
 from squad_core.model.log import Activity, LoggedCall, LogKind, LogLine, Verb
+from squad_core.model.reasons import restored, with_phrase
 from squad_core.secrets.redaction import Redactor
 
 LOG = "execution.log"
@@ -61,11 +61,9 @@ class StepLog:
                 self._streams[kind] = text[cut:]
 
     def _add(self, kind: LogKind, text: str, name: str, call: LoggedCall | None = None) -> None:
-        line: dict[str, object] = {
-            "ts": round(time.time(), 3),
-            "kind": kind,
-            "text": self._redactor.text(text),
-        }
+        line = with_phrase(
+            {"ts": round(time.time(), 3), "kind": kind, "text": self._redactor.text(text)}, "text"
+        )
         if call:
             line["call"] = self._redactor.value(call.model_dump(mode="json", exclude_defaults=True))
         self._lines.append(to_json(line | {"name": name} if name else line) + b"\n")
@@ -112,8 +110,8 @@ class LogTail:
 def _parse(raw: bytes) -> LogLine | None:
     """The line, or None if it is broken: a step can write into its own log, and a window can begin inside a line."""
     try:
-        return LogLine.model_validate_json(raw)
-    except ValidationError:
+        return LogLine.model_validate(restored(from_json(raw), "text"))
+    except ValueError:
         return None
 
 

@@ -2,6 +2,9 @@
 
 import os
 
+from pydantic_core import from_json
+
+from squad_core.model.reasons import restored
 from squad_core.model.reports import RunSummary
 from squad_core.storage.journal import JOURNAL
 
@@ -11,7 +14,7 @@ SUMMARY = "workspace.json"
 def read_summary(run_path: str) -> RunSummary | None:
     try:
         with open(f"{run_path}/{SUMMARY}", "rb", buffering=0) as file:
-            return RunSummary.model_validate_json(file.read())
+            return RunSummary.model_validate(restored(from_json(file.read()), "reason"))
     except (OSError, ValueError):
         return None
 

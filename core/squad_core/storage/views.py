@@ -8,6 +8,7 @@ from pydantic_core import to_json
 
 from squad_core.files.disk import remove, replace
 from squad_core.model.boards import ChatLine, transcript
+from squad_core.model.reasons import with_phrase
 from squad_core.model.reports import blackboard_of, steps_of, summary_of
 from squad_core.model.state import RunState
 from squad_core.secrets.redaction import Redactor
@@ -63,9 +64,8 @@ class Views:
         # After the result, since the events name its files.
         self._write_events()
         summary = summary_of(state).but(journal_bytes=journal_bytes, events=self.feed.count)
-        self._put(
-            SUMMARY, to_json(summary.but(events_crc=self._events_crc or 0), indent=2, exclude={"unapplied"})
-        )
+        fields = summary.but(events_crc=self._events_crc or 0).model_dump(exclude={"unapplied"})
+        self._put(SUMMARY, to_json(with_phrase(fields | {"reason": summary.reason}, "reason"), indent=2))
 
     def _put(self, name: str, content: bytes | None) -> None:
         path = f"{self._path}/{name}"

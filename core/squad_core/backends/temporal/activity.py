@@ -127,7 +127,7 @@ class StepActivity:
         if not isinstance(outcome, Failed):
             return outcome
         # The coordinator cannot hide keys that it does not know.
-        return outcome.but(reason=self._redactor.text(outcome.reason).encode(errors="replace").decode())
+        return outcome.but(reason=self._redactor.storable(outcome.reason))
 
     def _assign(
         self,

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from squad_core.engine.rules import ending, gaps
-from squad_core.locales import phrase
+from squad_core.locales import join, phrase
 from squad_core.model import entries as e
 from squad_core.model import limits
 from squad_core.model.entries import Timer, TimerKind
@@ -48,7 +48,7 @@ def on_deadline(state: RunState, cause: e.TimerFired) -> Moves:
 
 def before_start(state: RunState, row: StepRow) -> e.Entry | None:
     if state.steps.total > limits.STEPS:
-        return _stop(state, f"the limit of {limits.STEPS:,} steps a run")
+        return _stop(state, phrase("the limit of {limit:,} steps a run", limit=limits.STEPS))
     reached = None if row.backstage else _reached(state, starting=row.fresh)
     return _respond(state, reached) if reached else None
 
@@ -113,7 +113,7 @@ def _reached(state: RunState, starting: bool, apart_from: Usage = NO_USAGE) -> R
         found = list(filter(None, map(holds, limit.any)))
         together = list(filter(None, map(holds, limit.all)))
         if together and len(together) == len(limit.all):
-            conditions = " and ".join(each.condition for each in together)
+            conditions = join(" and ", (each.condition for each in together))
             found.append(Reached(conditions, any(each.extendable for each in together)))
         return min(found, key=lambda each: each.extendable, default=None)
 

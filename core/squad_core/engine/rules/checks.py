@@ -1,6 +1,7 @@
 """Checks and repair, on a step's output and on the run's deliverable."""
 
 from squad_core.engine.rules import ending, repairs
+from squad_core.locales import join
 from squad_core.model import entries as e
 from squad_core.model.boards import transcript
 from squad_core.model.endings import CheckRound, Part
@@ -9,12 +10,12 @@ from squad_core.model.gate_contexts import ChecksContext
 from squad_core.model.gate_terms import Choice
 from squad_core.model.gates import Decision
 from squad_core.model.options import EntryMode
-from squad_core.model.reasons import Why, joined
+from squad_core.model.reasons import Why, clause, joined, shortened
 from squad_core.model.rows import Phase, StepRow
 from squad_core.model.state import DELIVERABLE, RunState
 from squad_core.model.steps import Purpose, Step
 from squad_core.model.suites import Suite
-from squad_core.model.text import excerpt, first_line
+from squad_core.model.text import excerpt
 from squad_core.topologies.asking import ask
 from squad_core.topologies.graph import Moves
 
@@ -69,7 +70,7 @@ def decided(state: RunState, context: ChecksContext, decision: Decision) -> Move
         author = state.steps[_author(state, subject, latest)]
         yield repairs.rearm(author, "\n".join(filter(None, notes)), by_person=True)
     else:
-        output = " ".join(first_line(result.output, 300) for result in context.failed).rstrip(".")
+        output = clause(join(" ", (shortened(result.output, 300) for result in context.failed)))
         reason = Why.CHECKS_FAILED(output=output)
         if subject:
             yield e.StepFailed(step=subject, reason=reason)

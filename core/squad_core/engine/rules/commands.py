@@ -1,6 +1,7 @@
 """What each command means for a run. A command that is refused changes nothing."""
 
 from squad_core.engine.rules import ending, leases, planning, steering
+from squad_core.locales import join, phrase, term
 from squad_core.model import commands as c
 from squad_core.model import entries as e
 from squad_core.model.boards import OPERATOR, ChatKind, ChatLine, Message, MessageKind
@@ -30,7 +31,13 @@ def obey(state: RunState, command: c.Command) -> list[Entry]:
         case c.Cancel() if state.status is RunStatus.CANCELLED:
             return []
     if state.ending:
-        raise Refused(f"Run {state.id} has ended ({state.status}), so nothing was changed.")
+        raise Refused(
+            phrase(
+                "Run {state} has ended ({status}), so nothing was changed.",
+                state=state.id,
+                status=term(state.status),
+            )
+        )
     match command:
         case c.Cancel():
             return [ending.cancel(state, Why.CANCELLED(who=_who(command.actor)))]
@@ -59,7 +66,9 @@ def obey(state: RunState, command: c.Command) -> list[Entry]:
             return [leases.heartbeat(state, command)]
         case c.Complete():
             return [leases.complete(state, command), *_lift_pause(state)]
-    raise InvalidInput(f"{type(command).__name__} is not a command that this version knows.")
+    raise InvalidInput(
+        phrase("{name} is not a command that this version knows.", name=type(command).__name__)
+    )
 
 
 def left_behind(state: RunState, orphaned: bool = True) -> list[Entry]:
@@ -93,17 +102,32 @@ def _lift_pause(state: RunState) -> list[Entry]:
 
 def _resume(state: RunState) -> list[Entry]:
     if state.ending and state.ending.cut_off:
-        raise Refused(f"Run {state.id} has ended ({state.status}). Retry it to go on from there.")
+        raise Refused(
+            phrase(
+                "Run {state} has ended ({status}). Retry it to go on from there.",
+                state=state.id,
+                status=term(state.status),
+            )
+        )
     if state.status is RunStatus.RUNNING:
-        raise Refused(f"Run {state.id} is already being driven by a live process. Watch it in the console.")
+        raise Refused(
+            phrase(
+                "Run {state} is already being driven by a live process. Watch it in the console.",
+                state=state.id,
+            )
+        )
     return [e.RunResumed()] if state.pause else []
 
 
 def _retry(state: RunState) -> list[Entry]:
     if not (state.ending and state.retryable):
         raise Refused(
-            f"Run {state.id} is {state.status}. Only a run that failed, was cancelled, was stopped by a budget or"
-            " has a step that fell short can be retried."
+            phrase(
+                "Run {state} is {status}. Only a run that failed, was cancelled, was stopped by a budget or"
+                " has a step that fell short can be retried.",
+                state=state.id,
+                status=term(state.status),
+            )
         )
     return [e.RunReopened(renews=state.ending.by_budget, steps=tuple(state.steps_to_retry))]
 
@@ -113,14 +137,21 @@ def _mail(state: RunState, command: c.Mail) -> Entry:
         return e.Posted(
             message=Message(kind=MessageKind.MAIL, sender=command.actor, to=role, text=command.text)
         )
-    raise InvalidInput(f"Run {state.id} has no role {command.to!r}. {suggest(command.to, state.roles)}")
+    raise InvalidInput(
+        phrase(
+            "Run {state} has no role {to!r}. {hint}",
+            state=state.id,
+            to=command.to,
+            hint=suggest(command.to, state.roles),
+        )
+    )
 
 
 def _speak(state: RunState, command: c.Speak) -> Entry:
     if not topology_of(state.options).listens:
-        raise Refused(f"Run {state.id} is not a group chat. Steer it instead.")
+        raise Refused(phrase("Run {state} is not a group chat. Steer it instead.", state=state.id))
     if state.conclusion:
-        raise Refused(f"The chat of run {state.id} has closed.")
+        raise Refused(phrase("The chat of run {state} has closed.", state=state.id))
     speaker = OPERATOR if command.actor is Actor.HUMAN else command.actor.value
     return e.Said(line=ChatLine(kind=ChatKind.MESSAGE, speaker=speaker, text=command.text))
 
@@ -128,13 +159,24 @@ def _speak(state: RunState, command: c.Speak) -> Entry:
 def _respond(state: RunState, command: c.Respond) -> list[Entry]:
     row, decision = state.gates.get(command.gate), command.decision
     if row is None:
-        raise NotFound(f"Run {state.id} has no gate {command.gate!r}. {_open_gates(state)}")
+        raise NotFound(
+            phrase(
+                "Run {state} has no gate {gate!r}. {hint}",
+                state=state.id,
+                gate=command.gate,
+                hint=_open_gates(state),
+            )
+        )
     spelled = {choice.casefold(): choice for choice in row.gate.choices}
     if decision.choice not in row.gate.choices:
         decision = decision.but(choice=spelled.get(decision.choice.casefold(), decision.choice))
     if decision.actor is not Actor.HUMAN and not row.gate.open_to_agents(decision.choice):
         raise Forbidden(
-            f"Only a person can make this decision at the {row.gate.kind} gate, not {decision.actor}."
+            phrase(
+                "Only a person can make this decision at the {kind} gate, not {actor}.",
+                kind=term(row.gate.kind),
+                actor=term(decision.actor),
+            )
         )
     if row.closed is not None:
         return _repeat(state, row, decision)
@@ -148,24 +190,51 @@ def _repeat(state: RunState, row: GateRow, decision: Decision) -> list[Entry]:
     made = row.decision
     if made is None:
         raise Refused(
-            f"Gate {row.gate.id} closed undecided, when its step or its run stopped. {state.reason}"
+            phrase(
+                "Gate {gate} closed undecided, when its step or its run stopped. {reason}",
+                gate=row.gate.id,
+                reason=state.reason,
+            )
         )
     if (made.choice, made.answer) != (decision.choice, decision.answer):
-        raise Refused(f"Gate {row.gate.id} was already decided by {made.by or made.actor}: {made.summary}.")
+        raise Refused(
+            phrase(
+                "Gate {gate} was already decided by {by}: {summary}.",
+                gate=row.gate.id,
+                by=made.by or made.actor,
+                summary=made.summary,
+            )
+        )
     return []
 
 
 def _check_readable(gate: Gate, decision: Decision) -> None:
     if decision.choice in gate.choices or (not decision.choice and decision.answer and gate.takes_answer):
         return
-    ways = f"Choose one of: {', '.join(gate.choices)}" + (
-        ", or give an answer." if gate.takes_answer else "."
+    choices = join(", ", gate.choices)
+    ways = (
+        phrase("Choose one of: {choices}, or give an answer.", choices=choices)
+        if gate.takes_answer
+        else phrase("Choose one of: {choices}.", choices=choices)
     )
     if decision.choice:
-        raise InvalidInput(f"{decision.choice!r} is not a choice at this {gate.kind} gate. {ways}")
-    problem = "Text alone decides nothing" if decision.answer else "No decision was given"
-    raise InvalidInput(f"{problem} at this {gate.kind} gate. {ways}")
+        raise InvalidInput(
+            phrase(
+                "{choice!r} is not a choice at this {kind} gate. {ways}",
+                choice=decision.choice,
+                kind=term(gate.kind),
+                ways=ways,
+            )
+        )
+    problem = phrase("Text alone decides nothing") if decision.answer else phrase("No decision was given")
+    raise InvalidInput(
+        phrase("{problem} at this {kind} gate. {ways}", problem=problem, kind=term(gate.kind), ways=ways)
+    )
 
 
 def _open_gates(state: RunState) -> str:
-    return f"Open: {', '.join(state.open_gates)}." if state.open_gates else "None is open."
+    return (
+        phrase("Open: {open_gates}.", open_gates=join(", ", state.open_gates))
+        if state.open_gates
+        else phrase("None is open.")
+    )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from squad_core.locales import join, phrase
 from squad_core.model import entries as e
 from squad_core.model.endings import Ending, RunStatus, Shortfall
 from squad_core.model.outcomes import CheckResult
@@ -115,7 +116,8 @@ def _notes(state: RunState, ending: Ending) -> Iterator[str]:
             yield Why.PASSED_BY_HAND()
         if state.edits:
             edited = (
-                each.step if isinstance(each, e.OutputEdited) else "the project" for each in state.edits
+                each.step if isinstance(each, e.OutputEdited) else phrase("the project")
+                for each in state.edits
             )
             yield Why.EDITED_BY_HAND(places=_some(list(dict.fromkeys(edited)), 10))
         if not state.chat and (skipped := steps_with(state, StepStatus.SKIPPED)):
@@ -145,4 +147,4 @@ def _notes(state: RunState, ending: Ending) -> Iterator[str]:
 
 
 def _some(names: Sequence[str], most: int) -> str:
-    return ", ".join(names[:most]) + (", …" if len(names) > most else "")
+    return join(", ", [*names[:most], "…" * (len(names) > most)])

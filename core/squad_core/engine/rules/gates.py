@@ -15,16 +15,16 @@ from squad_core.engine.rules import (
     steering,
     step_evaluator,
 )
+from squad_core.locales import phrase, term
 from squad_core.model import entries as e
 from squad_core.model import gate_contexts as g
 from squad_core.model.entries import Timer, TimerKind
 from squad_core.model.gate_terms import Choice, GateKind
 from squad_core.model.gates import Actor, Decision
 from squad_core.model.outcomes import CommandRequest, HostRequest, QuestionRequest, WebRequest
-from squad_core.model.reasons import Why
+from squad_core.model.reasons import Why, shortened
 from squad_core.model.roles import Mode
 from squad_core.model.state import RunState
-from squad_core.model.text import first_line
 from squad_core.topologies.asking import ask, mode_at
 from squad_core.topologies.graph import Moves, topology_of
 
@@ -41,16 +41,15 @@ def opened(state: RunState, cause: e.GateOpened) -> Moves:
         decision = Decision(choice=choice, answer=answer, actor=Actor.SYSTEM)
         yield e.GateDecided(gate=gate.id, decision=decision)
     else:
-        line = first_line(gate.question, 300)
-        question = gate.question if line == gate.question else line
-        yield ending.fail(state, Why.NOBODY_ATTENDS(kind=gate.kind.value, mode=mode.value, question=question))
+        question = shortened(gate.question, 300)
+        yield ending.fail(state, Why.NOBODY_ATTENDS(kind=term(gate.kind), mode=mode.value, question=question))
 
 
 def decided(state: RunState, cause: e.GateDecided) -> Moves:
     gate, decision = state.gates[cause.gate].gate, cause.decision
     if decision.choice == Choice.ABORT:
-        note = f": {decision.answer.rstrip('.')}" if decision.answer else ""
-        yield ending.cancel(state, Why.ABORTED(kind=gate.kind.value, note=note))
+        note = phrase(": {words}", words=decision.answer.rstrip(".")) if decision.answer else ""
+        yield ending.cancel(state, Why.ABORTED(kind=term(gate.kind), note=note))
         return
     match context := gate.context:
         case g.GoalContext():
@@ -95,7 +94,7 @@ def decided(state: RunState, cause: e.GateDecided) -> Moves:
 
 def expire(state: RunState, cause: e.TimerFired) -> Moves:
     if cause.timer.kind is TimerKind.GATE:
-        yield ending.fail(state, Why.GATE_EXPIRED(kind=state.gates[cause.timer.ref].gate.kind.value))
+        yield ending.fail(state, Why.GATE_EXPIRED(kind=term(state.gates[cause.timer.ref].gate.kind)))
 
 
 def reopen(state: RunState, cause: e.RunReopened | e.Forked) -> Moves:

@@ -1,6 +1,7 @@
 """From a delivery to an accepted step."""
 
 from squad_core.engine.rules import checks, gaps, merges, steering
+from squad_core.locales import phrase
 from squad_core.model import entries as e
 from squad_core.model.boards import Fact, Message, MessageKind
 from squad_core.model.entries import Again
@@ -36,7 +37,7 @@ def _vet(state: RunState, row: StepRow) -> Moves:
     try:
         topology.vet(state, row)
         if critic and score_of(row.latest) is None:
-            raise InvalidInput("It gave no score from 0 to 1.")
+            raise InvalidInput(phrase("It gave no score from 0 to 1."))
     except InvalidInput as error:
         if sum(rearm.why is Again.CORRECTION for rearm in row.this_round) < (
             critic or topology.corrections(row)

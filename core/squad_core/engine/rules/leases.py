@@ -1,5 +1,6 @@
 """Cards that outside workers claim, keep alive and complete."""
 
+from squad_core.locales import phrase
 from squad_core.model import commands as c
 from squad_core.model import entries as e
 from squad_core.model.boards import Lease
@@ -23,10 +24,16 @@ def claim(state: RunState, command: c.Claim) -> Entry:
             )
     if held := state.leases.get(command.step):
         raise Refused(
-            f"Card {held.step} is held by {held.worker}. Claim another, or wait for the lease to end."
+            phrase(
+                "Card {step} is held by {worker}. Claim another, or wait for the lease to end.",
+                step=held.step,
+                worker=held.worker,
+            )
         )
-    what = f"Card {command.step!r} cannot be" if command.step else "No card can be"
-    raise Refused(f"{what} claimed now. A card is free once its needs are done and nobody holds it.")
+    what = phrase("Card {step!r} cannot be", step=command.step) if command.step else phrase("No card can be")
+    raise Refused(
+        phrase("{what} claimed now. A card is free once its needs are done and nobody holds it.", what=what)
+    )
 
 
 def heartbeat(state: RunState, command: c.Heartbeat) -> Entry:
@@ -45,7 +52,9 @@ def expire(state: RunState, cause: e.TimerFired) -> Moves:
         step = cause.timer.ref
         if state.steps[step].times(Again.LEASE) < REARMS:
             yield e.StepRearmed(
-                step=step, why=Again.LEASE, note=f"The lease of {state.leases[step].worker} expired."
+                step=step,
+                why=Again.LEASE,
+                note=phrase("The lease of {worker} expired.", worker=state.leases[step].worker),
             )
         else:
             yield e.StepFailed(step=step, reason=Why.LEASES_EXPIRED(count=REARMS + 1))
@@ -55,4 +64,6 @@ def _held(state: RunState, token: str) -> Lease:
     for lease in state.leases.values():
         if lease.token == token:
             return lease
-    raise Refused("That lease is not held: it expired, was completed, or never existed. Claim a card again.")
+    raise Refused(
+        phrase("That lease is not held: it expired, was completed, or never existed. Claim a card again.")
+    )

@@ -5,6 +5,7 @@ from itertools import takewhile
 
 from pydantic import JsonValue
 
+from squad_core.locales import join, phrase
 from squad_core.model import entries as e
 from squad_core.model.boards import Handoff
 from squad_core.model.entries import Again
@@ -49,7 +50,7 @@ def branch(state: RunState, row: StepRow) -> Moves:
     matching = (each for each in branches if each.when and _holds(state, row, each.when))
     taken = next(matching, None) or next((each for each in branches if not each.when), None)
     if taken is None:
-        seen = ", ".join(dict.fromkeys(_shown(state, row, each.when) for each in branches if each.when))
+        seen = join(", ", dict.fromkeys(_shown(state, row, each.when) for each in branches if each.when))
         yield e.StepFailed(step=row.id, reason=Why.NO_BRANCH(seen=seen))
         return
     yield from _restore(state, row)
@@ -125,8 +126,10 @@ def _field_is(state: RunState, key: str, wanted: JsonValue) -> bool:
 
 def _shown(state: RunState, row: StepRow, when: When) -> str:
     if when.field == "output":
-        return f"the output is {first_line(row.latest.output)!r}"
+        return phrase("the output is {output!r}", output=first_line(row.latest.output))
     field = state.fields.get(when.field)
-    return (
-        f"{when.field} is {first_line(json.dumps(field.value, ensure_ascii=False)) if field else 'not set'}"
+    return phrase(
+        "{field} is {value}",
+        field=when.field,
+        value=first_line(json.dumps(field.value, ensure_ascii=False)) if field else phrase("not set"),
     )

@@ -1,5 +1,6 @@
 """The operator's hand on a step that is under way: messages, a stop, and more calls or time."""
 
+from squad_core.locales import phrase, term
 from squad_core.model import commands as c
 from squad_core.model import entries as e
 from squad_core.model.boards import Message, MessageKind
@@ -20,13 +21,19 @@ from squad_core.topologies.graph import Moves
 
 def steer(state: RunState, command: c.Steer) -> e.Posted:
     if command.now and command.actor is not Actor.HUMAN:
-        raise Forbidden("Only the operator can cut an agent off.")
+        raise Forbidden(phrase("Only the operator can cut an agent off."))
     if command.step:
         row = _named(state, command.step)
         if row.phase.over:
-            raise Refused(f"Step {row.id} is {row.status}, so nothing was sent. Fork the run from that step.")
+            raise Refused(
+                phrase(
+                    "Step {row} is {status}, so nothing was sent. Fork the run from that step.",
+                    row=row.id,
+                    status=term(row.status),
+                )
+            )
         if not row.traits.steerable:
-            raise Refused(f"Step {row.id} judges others' work, and takes no steering.")
+            raise Refused(phrase("Step {row} judges others' work, and takes no steering.", row=row.id))
     message = Message(kind=MessageKind.STEERING, sender=command.actor, text=command.text, now=command.now)
     return e.Posted(message=message.but(for_step=command.step, alone=bool(command.step)))
 
@@ -59,7 +66,7 @@ def stop(state: RunState, command: c.StopStep) -> list[e.Entry]:
     """The operator is there, so the gate waits for them in any mode."""
     row = _named(state, command.step)
     if row.phase is not Phase.RUNNING:
-        raise Refused(f"Step {row.id} is not at work, so there is nothing to stop.")
+        raise Refused(phrase("Step {row} is not at work, so there is nothing to stop.", row=row.id))
     question = state.language.phrase("You stopped “{label}”. What now?", label=row.spec.label)
     choices = () if row.purpose is Purpose.WORK else (Choice.CONTINUE, Choice.RESTART, Choice.ABORT)
     opened = ask(state, row.id, question, StoppedContext(about="stopped", step=row.spec), choices)
@@ -104,5 +111,12 @@ def after_limit(step: str, decision: Decision) -> Moves:
 def _named(state: RunState, step: str) -> StepRow:
     if step not in state.steps or state.steps[step].backstage:
         shown = (row.id for row in state.steps.shown())
-        raise InvalidInput(f"Run {state.id} has no step {step!r}. {suggest(step, shown)}")
+        raise InvalidInput(
+            phrase(
+                "Run {state} has no step {step!r}. {hint}",
+                state=state.id,
+                step=step,
+                hint=suggest(step, shown),
+            )
+        )
     return state.steps[step]

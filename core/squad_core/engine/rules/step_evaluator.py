@@ -1,5 +1,6 @@
 """The step evaluator, and the changes to the plan that it proposes."""
 
+from squad_core.locales import phrase
 from squad_core.model import entries as e
 from squad_core.model.contract import parse, read_json
 from squad_core.model.errors import InvalidInput
@@ -89,11 +90,29 @@ def _after(state: RunState, step: str, adjustment: Adjustment) -> tuple[Step, ..
     """The adjusted plan. Raises InvalidInput if it could not run, or would get around an approval."""
     for skipped in adjustment.skip:
         if skipped not in state.steps or state.steps[skipped].phase is not Phase.PENDING:
-            raise InvalidInput(f"{FILE} skips {skipped!r}, which is not a step that has yet to start.")
+            raise InvalidInput(
+                phrase(
+                    "{file} skips {skipped!r}, which is not a step that has yet to start.",
+                    file=FILE,
+                    skipped=skipped,
+                )
+            )
         if state.steps[skipped].spec.requires_approval or _is_confirmation(state.steps[skipped].spec):
-            raise InvalidInput(f"{FILE} skips {skipped!r}, which requires approval and cannot be removed.")
+            raise InvalidInput(
+                phrase(
+                    "{file} skips {skipped!r}, which requires approval and cannot be removed.",
+                    file=FILE,
+                    skipped=skipped,
+                )
+            )
     for added in (each for each in adjustment.add if each.action):
-        raise InvalidInput(f"{FILE} gives {added.id!r} an action, which only a workflow's steps have.")
+        raise InvalidInput(
+            phrase(
+                "{file} gives {added!r} an action, which only a workflow's steps have.",
+                file=FILE,
+                added=added.id,
+            )
+        )
     check_roles(adjustment.add, state.roles)
     check_actions(adjustment.add, state.roles.values())
     more = _new_needs(state, step, adjustment)

@@ -14,6 +14,7 @@ from squad_core.llm.endpoint import Body, Endpoint
 from squad_core.llm.errors import Rejected, Unavailable
 from squad_core.llm.protocols import ModelRequest, Provider
 from squad_core.llm.reply import Finish, PartialReply
+from squad_core.locales import phrase
 from squad_core.model.providers import ProviderKind
 
 TRAILER_S = 2
@@ -95,7 +96,7 @@ class ChatCompletions:
                     yield None if data == "[DONE]" else self._chunk(data)
                 except (ValueError, RecursionError):
                     # The cause quotes the chunk, which may echo the key.
-                    raise Unavailable(f"{self._endpoint.url} sent a damaged chunk.") from None
+                    raise Unavailable(phrase("{url} sent a damaged chunk.", url=self._endpoint.url)) from None
 
     def _chunk(self, data: str) -> wire.Chunk:
         try:

@@ -1,5 +1,6 @@
 """The one fold. Driving, resuming, watching and replaying all get their state from it."""
 
+from squad_core.locales import phrase
 from squad_core.model import entries as e
 from squad_core.model.entries import Entry, Record
 from squad_core.model.errors import DamagedRun
@@ -16,7 +17,7 @@ def fold(state: RunState | None, record: Record) -> RunState:
     if state is None:
         created = record.entries[0]
         if not isinstance(created, e.RunCreated):
-            raise DamagedRun("the first line does not create a run")
+            raise DamagedRun(phrase("the first line does not create a run"))
         state = RunState(created, record.ts)
     begin(state, record.seq, record.ts, record.command)
     for entry in record.entries:
