@@ -122,7 +122,8 @@ def _nesting() -> list[Diagnosis]:
 
 
 async def _git(settings: Settings, data: Path) -> Diagnosis:
-    works, said = False, phrase("git is not on PATH.")
+    works = False
+    said: str = phrase("git is not on PATH.")
     if git := shutil.which("git"):
         works, said = await _try([git, "--version"], settings, data, confined=False)
     remedy = "" if works else phrase("Install git. Only runs on a project need it.")

@@ -91,6 +91,7 @@ def read_items(path: Path, contract: type[C], limit: int = limits.DEFINITION_BYT
     """Each item with its place, such as "tasks.jsonl, line 3". One bad item refuses the file."""
     name = shown(path)
     text = decode_text(read_bytes(path, limit, name), name)
+    values: list[tuple[str, JsonValue]]
     if text.lstrip().startswith("[") and isinstance(listed := read_json(text, name), list):
         values = [
             (phrase("{name}, item {number}", name=name, number=number), each)
