@@ -166,7 +166,9 @@ async def test_twenty_runs_share_the_waits_of_a_rate_limit_and_all_complete(data
     assert len(served) == 60
 
 
-async def test_while_a_provider_is_down_one_call_tries_for_all(data, model):
+async def test_while_a_provider_is_down_one_call_tries_for_all(data, model, monkeypatch):
+    # The next in line gets a try after this much real time, if the first has had no answer.
+    monkeypatch.setattr("squad_core.llm.outages.FIRST_WAIT_S", 25)
     clock = Clock()
     server = model(lambda _: error(429, retry_after=30))
     async with Squad(data, clock=clock) as squad:
