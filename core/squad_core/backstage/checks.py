@@ -16,7 +16,7 @@ from squad_core.model.errors import CheckImpossible
 from squad_core.model.gate_terms import Choice
 from squad_core.model.log import LogKind
 from squad_core.model.outcomes import CheckResult, CommandRequest, Delivery, Suspended
-from squad_core.model.projects import COPY, INSTALLED, TREES
+from squad_core.model.projects import COPY, INSTALLED
 from squad_core.model.rows import StepRow
 from squad_core.model.scores import feedback_of, score_of
 from squad_core.model.settings import Settings
@@ -57,7 +57,7 @@ class Checker:
     ) -> None:
         self._path, self._state, self._row, self._settings = run_path, state, row, settings
         self._folder = Path(run_path, row.folder)
-        self._place = place or Path(run_path, TREES, row.folder)
+        self._place = place or Path(run_path, row.tree)
         self._checkout = self._place / COPY
         work = state.steps[row.subject].unmerged if row.subject else None
         self._snapshot = work.snapshot if work and work.changes_project else state.snapshot

@@ -12,7 +12,7 @@ from squad_core.model.boards import OperatorWords
 from squad_core.model.entries import Edit, OutputEdited, ProjectEdited, SetAside, WordsCarried
 from squad_core.model.errors import InvalidInput
 from squad_core.model.outcomes import Delivery
-from squad_core.model.projects import COPY, TREES
+from squad_core.model.projects import COPY
 from squad_core.model.rows import StepRow
 from squad_core.model.state import RunState
 from squad_core.storage.attempts import attempt_folder
@@ -74,7 +74,7 @@ def of_project(run_path: str, state: RunState, onto: str = "") -> ProjectEdited 
     # A tree that was removed is no edit, and one that is read-only can have no snapshot.
     if not (state.created.project and os.access(f"{run_path}/{COPY}", os.W_OK)):
         return None
-    from squad_core.engine.step_trees import stood_still
+    from squad_core.engine.format_1_trees import stood_still
     from squad_core.projects import Tree
 
     tree = Tree(run_path)
@@ -89,7 +89,7 @@ def of_step_trees(run_path: str, state: RunState) -> Iterator[ProjectEdited]:
         if row.fresh and not row.phase.over and (work := row.unmerged):
             from squad_core.projects import Tree
 
-            tree = Tree(run_path, f"{run_path}/{TREES}/{row.folder}")
+            tree = Tree(run_path, f"{run_path}/{row.tree}")
             if (held := tree.holds) and (edit := _of_tree(run_path, tree, held, work.snapshot)):
                 yield edit.but(step=row.id)
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from squad_core.engine import step_trees
+from squad_core.engine.format_1_trees import split_shared_tree
 from squad_core.engine.step_trees import StepTree
 from squad_core.files.disk import remove_tree
 from squad_core.model.endings import RunStatus
@@ -54,7 +55,7 @@ class ProjectTrees:
         shares = not row.role or (
             self._state.roles[row.role].traits.uses_model and not self._state.writes_project(row)
         )
-        return Path(self._path) if shares else Path(self._path, TREES, row.folder)
+        return Path(self._path) if shares else Path(self._path, row.tree)
 
     async def ready_for(self, row: StepRow, resuming: bool = False) -> None:
         await self._migrate()
@@ -182,7 +183,7 @@ class ProjectTrees:
         if not self._migrated:
             async with self._locks[_OWN]:
                 if Tree(self._path).holds is None:
-                    split = partial(step_trees.split_shared_tree, self._path, self._state.copy())
+                    split = partial(split_shared_tree, self._path, self._state.copy())
                     self._say(await finish_even_if_cancelled(split))
                 self._migrated = True
 

@@ -8,15 +8,13 @@ from pathlib import Path
 
 from squad_core import projects
 from squad_core.files.disk import remove, replace
-from squad_core.files.paths import covered
 from squad_core.model.contract import Contract
 from squad_core.model.entries import SetAside
 from squad_core.model.outcomes import Delivery
-from squad_core.model.projects import DISCARDED, TREES, Conflict
+from squad_core.model.projects import DISCARDED, Conflict
 from squad_core.model.rows import StepRow
-from squad_core.model.state import RunState
 from squad_core.projects import Tree
-from squad_core.projects.merging import tree_with, unseen_conflicts
+from squad_core.projects.merging import unseen_conflicts
 from squad_core.projects.snapshot_store import STORE, WORK
 
 _NAMED = 20
@@ -34,7 +32,7 @@ class _Work(Contract):
 class StepTree:
     def __init__(self, run_path: str, row: StepRow) -> None:
         self._run, self._row = run_path, row
-        self.tree = Tree(run_path, Path(run_path, TREES, row.folder))
+        self.tree = Tree(run_path, Path(run_path, row.tree))
         self._file = Path(run_path, STORE, WORK, str(row.number))
 
     def begin(self, snapshot: str) -> list[SetAside]:
@@ -122,7 +120,7 @@ class StepTree:
         return self._keep(held, self.tree.snapshot()) if (held := self.tree.holds) else []
 
     def _keep(self, old: str, new: str) -> list[SetAside]:
-        return _kept_as_patch(self._run, self._row.folder, old, new)
+        return kept_as_patch(self._run, self._row.folder, old, new)
 
     def _work(self) -> _Work | None:
         work = _Work.model_validate_json(self._file.read_bytes()) if self._file.exists() else None
@@ -138,42 +136,11 @@ def give_up_own(run_path: str, snapshot: str) -> None:
     """Gives up the run's own tree. An edit of it that no command has taken in is kept as a patch."""
     tree = Tree(run_path)
     if held := tree.holds:
-        _kept_as_patch(run_path, "edits", snapshot, tree.edited(held, snapshot))
+        kept_as_patch(run_path, "edits", snapshot, tree.edited(held, snapshot))
     tree.give_up()
 
 
-def stood_still(state: RunState) -> bool:
-    """For format 1, whose steps and checks shared the run's tree: whether none has used it since the last snapshot."""
-    users = [
-        row
-        for row in state.steps.all()
-        if row.attempt and (state.writes_project(row) or row.traits.runs_checks)
-    ]
-    last = max(users, key=lambda row: row.started_seq, default=None)
-    delivered = last and (delivery := last.delivery(last.attempt)) and delivery.snapshot
-    return last is None or (bool(delivered) and not any(row.under_way for row in users))
-
-
-def split_shared_tree(run_path: str, state: RunState) -> list[SetAside]:
-    """Migrates a run of format 1: each step that is under way gets its share of what the run's tree holds."""
-    tree, snapshot, aside = Tree(run_path), state.snapshot, []
-    if not stood_still(state):
-        tree.refill()
-        changes = projects.transitions_between(run_path, snapshot, now := tree.snapshot())
-        for row in state.steps.all():
-            if state.writes_project(row) and not row.fresh:
-                own = [each for each in changes if covered(each.path, row.spec.writes or ("**",))]
-                changes = [each for each in changes if each not in own]
-                StepTree(run_path, row).save(snapshot, saved := tree_with(run_path, snapshot, own))
-                # As for any tree that is given up. The patch goes once the step takes up its work.
-                _kept_as_patch(run_path, row.folder, snapshot, saved)
-        aside += _kept_as_patch(run_path, "unfinished", snapshot, tree_with(run_path, snapshot, changes))
-        tree.move(now, snapshot)
-    tree.mark(snapshot)
-    return aside
-
-
-def _kept_as_patch(run_path: str, owner: str, old: str, new: str) -> list[SetAside]:
+def kept_as_patch(run_path: str, owner: str, old: str, new: str) -> list[SetAside]:
     if old == new:
         return []
     kept = _patch_name(owner, new)

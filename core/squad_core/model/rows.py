@@ -7,6 +7,7 @@ from squad_core.model.contract import LooseEnum
 from squad_core.model.entries import Again, ConflictDecided
 from squad_core.model.gates import Decision
 from squad_core.model.outcomes import Delivery, Done, Request, WorkerRequest
+from squad_core.model.projects import TREES
 from squad_core.model.steps import PURPOSES, Origin, Purpose, PurposeTraits, Step
 from squad_core.model.usage import NO_USAGE, Usage
 
@@ -129,6 +130,11 @@ class StepRow(NamedTuple):
     @property
     def traits(self) -> PurposeTraits:
         return PURPOSES[self.purpose]
+
+    @property
+    def tree(self) -> str:
+        """Where it has its own tree of the project, if it needs one, relative to the run's folder."""
+        return f"{TREES}/{self.folder}"
 
     @property
     def backstage(self) -> bool:

@@ -7,7 +7,7 @@ from squad_core.model.entries import Again
 from squad_core.model.gate_contexts import ConflictContext
 from squad_core.model.gate_terms import Choice
 from squad_core.model.gates import Decision
-from squad_core.model.projects import COPY, TREES, Conflict, Side
+from squad_core.model.projects import COPY, Conflict, Side
 from squad_core.model.reasons import Why
 from squad_core.model.rows import StepRow
 from squad_core.model.state import RunState
@@ -38,7 +38,7 @@ def hold(state: RunState, row: StepRow) -> Moves:
             about="conflict",
             conflicts=work.conflicts[:_NAMED],
             count=len(work.conflicts),
-            tree=f"{TREES}/{row.folder}/{COPY}",
+            tree=f"{row.tree}/{COPY}",
         )
         yield ask(state, row.id, question, context)
     elif work.conflicts or work.base != state.snapshot:
