@@ -31,7 +31,8 @@ if TYPE_CHECKING:
 def request_for(
     resources: Resources, goal: str, language: Language, options: Options, blueprint: Blueprint | None
 ) -> PlanRequest:
-    return PlanRequest(
+    # Every part has been validated already.
+    return PlanRequest.model_construct(
         goal=goal,
         language=language,
         options=options,

@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Callable, Sequence
 from typing import Annotated, Literal, NamedTuple, Self
 
-from pydantic import Field, JsonValue, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+from pydantic import ConfigDict, Field, JsonValue, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from squad_core.locales import phrase
 from squad_core.model import limits
@@ -132,6 +132,9 @@ StepAction = Annotated[Ask | CallTool | WriteArtifact | ShowCard | RunScript, Fi
 
 
 class Step(Contract):
+    # Built once and at once, or each of the many contracts that hold steps would build it again.
+    model_config = ConfigDict(defer_build=False)
+
     id: Key
     role: str = ""
     task: str = ""
