@@ -9,9 +9,10 @@ from pathlib import Path
 import pytest
 
 from squad_core.model.contract import parse
+from squad_core.model.options import Options
 from squad_core.model.plans import Blueprint
 from squad_core.model.roles import Role
-from squad_core.model.settings import Settings
+from squad_core.model.settings import ProviderSettings, Sandbox, Settings, Temporal, WebSettings
 from squad_tui.cli.root import root
 from squad_tui.cli.session import Session
 
@@ -74,3 +75,10 @@ def test_every_link_leads_somewhere():
 
 def test_the_readme_lists_every_page():
     assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in PAGES[0].read_text()] == []
+
+
+def test_the_table_of_settings_has_each_setting_and_option_and_no_other():
+    rows = re.findall(r"^\| ([^|]+) \|", (ROOT / "docs/settings.md").read_text(), re.MULTILINE)
+    listed = {name for row in rows for name in re.findall(r"`\[?(\w+)", row)}
+    tables = Settings, ProviderSettings, Sandbox, WebSettings, Temporal
+    assert listed == {name for each in tables for name in each.model_fields} | Options().all_fields().keys()
