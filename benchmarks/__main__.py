@@ -12,7 +12,7 @@ from benchmarks.areas import AREAS
 from benchmarks.cases import Area
 from benchmarks.environments import ROOT
 from benchmarks.measuring import Gap, measure
-from benchmarks.report import report, write
+from benchmarks.report import report
 
 
 def main() -> int:
@@ -21,7 +21,6 @@ def main() -> int:
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"areas or cases: {', '.join(known)}")
     parser.add_argument("--no-peers", action="store_true", help="install and measure no peer")
     parser.add_argument("--rounds", type=int, default=3, metavar="N", help="measurements a median (3)")
-    parser.add_argument("--write", action="store_true", help="put the figures in docs/performance.md")
     asked = parser.parse_args()
     if unknown := [name for name in asked.names if name not in known]:
         parser.error(f"there is no area or case {unknown[0]!r}. Known: {', '.join(known)}.")
@@ -36,10 +35,7 @@ def main() -> int:
     with tempfile.TemporaryDirectory(prefix=".bench-", suffix="_cache", dir=ROOT) as scratch:
         results = measure(probes, asked.rounds, Path(scratch), peers=not asked.no_peers)
         command = shlex.join(["python", "-m", "benchmarks", *sys.argv[1:]])
-        figures = report(areas, results, command, asked.rounds, Path(scratch))
-        print(figures, flush=True)
-        if asked.write:
-            write(ROOT / "docs" / "performance.md", figures)
+        print(report(areas, results, command, asked.rounds, Path(scratch)), flush=True)
     return 1 if Gap.FAILED in results.gaps.values() else 0
 
 

@@ -1,4 +1,4 @@
-"""Results as Markdown, and their place in docs/performance.md."""
+"""Results as Markdown."""
 
 import os
 import platform
@@ -9,22 +9,12 @@ from pathlib import Path
 from benchmarks.cases import Area, Case
 from benchmarks.measuring import Results
 
-BEGIN, END = "<!-- figures:begin -->", "<!-- figures:end -->"
-
 
 def report(areas: Sequence[Area], results: Results, command: str, rounds: int, scratch: Path) -> str:
     facts = [f"- Command: `{command}`", f"- Rounds: {rounds}", f"- Machine: {_machine(scratch)}"]
     if results.versions:
         facts.append("- Peers: " + ", ".join(map(" ".join, results.versions.items())))
     return "\n\n".join(["\n".join(facts), *(_table(area, results) for area in areas)])
-
-
-def write(page: Path, figures: str) -> None:
-    before, _, rest = page.read_text(encoding="utf-8").partition(BEGIN)
-    _, found, after = rest.partition(END)
-    if not found:
-        raise SystemExit(f"{page.name} has no place for the figures. Add the lines {BEGIN} and {END}.")
-    page.write_text(f"{before}{BEGIN}\n{figures}\n{END}{after}", encoding="utf-8")
 
 
 def _table(area: Area, results: Results) -> str:

@@ -8,7 +8,7 @@ from benchmarks.areas import commands, reading, server
 from benchmarks.cases import OURS, Area, AtMost, Case, Faster, Growth, Probe, Within
 from benchmarks.environments import Peer
 from benchmarks.measuring import Gap, Results, measure
-from benchmarks.report import BEGIN, END, report, write
+from benchmarks.report import report
 from benchmarks.workloads.job import Job, Shape
 from benchmarks.workloads.prompts import cached_bytes
 from squad_core.server.app import build
@@ -99,13 +99,6 @@ def test_a_peer_that_cannot_be_installed_leaves_its_target_unjudged(tmp_path):
     row = report([Area("engine", "Engine", [case])], results, "bench", 3, tmp_path).splitlines()[-1]
     assert "| 20 ms | could not be installed |" in row
     assert row.endswith("| not judged |")
-
-
-def test_figures_replace_only_what_is_between_the_markers(tmp_path):
-    page = tmp_path / "page.md"
-    page.write_text(f"before\n{BEGIN}\nold\n{END}\nafter\n")
-    write(page, "new")
-    assert page.read_text() == f"before\n{BEGIN}\nnew\n{END}\nafter\n"
 
 
 def test_a_cache_serves_the_longest_prefix_of_any_earlier_prompt():
