@@ -53,7 +53,7 @@ def test_each_endpoint_gets_its_figure(tmp_path):
     assert results.samples[probe][0].keys() == set(server.ENDPOINTS)
 
 
-@pytest.mark.parametrize("shape", [Shape.CHAIN, Shape.CHAT, Shape.GATE])
+@pytest.mark.parametrize("shape", [Shape.CHAIN, Shape.CHAT, Shape.GATE, Shape.LEADER])
 def test_a_small_workload_passes_its_own_check(tmp_path, shape):
     probe = Probe("benchmarks.workloads.on_squad", (shape.value, "4", ""))
     results = measure([probe], 1, tmp_path, peers=False)

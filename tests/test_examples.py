@@ -22,7 +22,7 @@ def on_model(monkeypatch, data):
 
     async def run(name, replies):
         def reply(request):
-            (role,) = (key for key in replies if f"# {key}\n" in request.text)
+            (role,) = (key for key in replies if f"## Your role\n\n### {key}\n" in request.text)
             return replies[role].pop(0)
 
         with ModelServer(reply) as server:
@@ -86,6 +86,6 @@ async def test_the_moderated_chat_example_runs_on_a_model(on_model):
         "chair": ['{"next": "designer"}', '{"next": "on-call"}', '{"close": true}'],
         "designer": ["Export in batches."],
         "on-call": ["Make each batch repeatable."],
+        "Minute taker": ["Decided: repeatable batches."],
     }
-    text = await on_model("group_chat", replies)
-    assert text.index("Export in batches.") < text.index("Make each batch repeatable.")
+    assert await on_model("group_chat", replies) == "Decided: repeatable batches."

@@ -44,6 +44,7 @@ _CHAIN = _field(Shape.CHAIN, 1000, "graph", "async graph", "functional", "async 
 _CHAT = _field(Shape.CHAT, 500, "graph", "async graph", "functional", "async functional")
 _CHAT[DBOS] = [_probe("on_dbos", Shape.CHAT, 500, _DBOS)]
 _RUNS = _field(Shape.SLOW_RUNS, 200, "graph", "async graph", "functional", "async functional")
+_LEADER = {OURS: [_probe("on_squad", Shape.LEADER, 3)]}
 _GATE = _field(Shape.GATE, 100, "graph", "functional")
 
 ENGINE = Area(
@@ -52,6 +53,7 @@ ENGINE = Area(
     [
         Case("uneven", "Uneven graph, over its critical path", "over_path", "×", AtMost(1.05), _UNEVEN),
         Case("uneven", "The same, with LangGraph's lanes as tasks", "over_path", "×", AtMost(1.05), _LANES),
+        Case("leader", "A leader's three tasks of 1 s, over one", "over_path", "×", AtMost(1.15), _LEADER),
         Case("fan-out", "Fan-out of 1,000", "ms", " ms", Faster(2, _BOTH), _FAN_OUT),
         Case("chain", "Chain of 1,000", "ms", " ms", Faster(1.5, _BOTH), _CHAIN),
         Case("chat", "Chat of 500 turns", "ms", " ms", Faster(1.5, (*_BOTH, DBOS)), _CHAT),

@@ -29,6 +29,7 @@ class Shape(StrEnum):
     RUNS = "runs"
     SLOW_RUNS = "slow-runs"
     GATE = "gate"
+    LEADER = "leader"
 
 
 class Job:
@@ -39,7 +40,7 @@ class Job:
         self.answering = answer == ANSWER
         several = self.shape in (Shape.RUNS, Shape.SLOW_RUNS)
         self.runs, self.steps = (int(size), RUN_STEPS) if several else (1, int(size))
-        self.pauses = [0.05 if self.shape is Shape.SLOW_RUNS else 0.0] * (self.steps + 1)
+        self.pauses = [{Shape.SLOW_RUNS: 0.05, Shape.LEADER: 1.0}.get(self.shape, 0.0)] * (self.steps + 1)
         if self.shape is Shape.UNEVEN:
             draw = random.Random(int(seed))
             self.pauses = [0.05 * draw.lognormvariate(0, 0.8) for _ in range(self.steps)]
@@ -49,7 +50,7 @@ class Job:
     @property
     def lanes(self) -> list[range]:
         """A run's steps. Those of a lane follow one another, and lanes run side by side."""
-        length = {Shape.UNEVEN: LANE_STEPS, Shape.FAN_OUT: 1}.get(self.shape, self.steps)
+        length = {Shape.UNEVEN: LANE_STEPS, Shape.FAN_OUT: 1, Shape.LEADER: 1}.get(self.shape, self.steps)
         return [range(first, first + length) for first in range(0, self.steps, length)]
 
     def work(self, run: object, step: int) -> str:

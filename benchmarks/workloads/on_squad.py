@@ -1,6 +1,7 @@
 """The job on agent-squad, through its facade and its command line."""
 
 import asyncio
+import json
 import sys
 from collections import Counter
 from pathlib import Path
@@ -34,6 +35,27 @@ async def run_functions(job: Job, squad: Squad) -> None:
     job.check_calls()
     for run in runs:
         _require_status(run, RunStatus.COMPLETED)
+
+
+async def lead(job: Job, squad: Squad) -> None:
+    """A leader gives all the tasks in one turn, and closes in the next."""
+
+    async def member(assignment: Assignment) -> str:
+        return await job.async_work(assignment.run_id, int(assignment.step.task))
+
+    tasks = [{"role": "worker", "task": str(number)} for number in range(job.steps)]
+    turns = {"action": "delegate", "tasks": tasks}, {"action": "close", "deliverable": "task-1a"}
+    leader = {
+        "key": "boss",
+        "backend": "scripted",
+        "replies": [{"output": json.dumps(each)} for each in turns],
+    }
+    squad.add_role({"key": "worker"}, member)
+    squad.add_blueprint({"key": "job", "roles": [leader], "steps": [_step(0, None)]})
+    with job.timed():
+        run = await _run(job, squad, {"topology": "leader", "leader_role": "boss"})
+    job.check_calls()
+    _require_status(run, RunStatus.COMPLETED)
 
 
 async def answer_gate(job: Job, squad: Squad) -> None:
@@ -85,7 +107,7 @@ def _require_status(run: Run, status: RunStatus) -> None:
 async def main() -> None:
     job = job_from_arguments()
     async with Squad(job.folder) as squad:
-        await (answer_gate if job.shape is Shape.GATE else run_functions)(job, squad)
+        await {Shape.GATE: answer_gate, Shape.LEADER: lead}.get(job.shape, run_functions)(job, squad)
     job.print_figures()
 
 

@@ -7,6 +7,7 @@ from typing import Annotated
 from pydantic import JsonValue
 
 from squad_core.api.operator_input import field_value
+from squad_core.locales import tr
 from squad_core.model.reports import Blackboard
 from squad_tui.cli.driving import give
 from squad_tui.cli.parsing import RunId, assignment, flag
@@ -54,6 +55,7 @@ def _print(out: Printer, board: Blackboard) -> None:
         ],
         "Gaps": [(f"{gap.step}, {gap.status}", f"{gap.question}\n{gap.answer}") for gap in board.gaps],
         "Assumptions": [(each.source, each.text) for each in board.assumptions],
+        tr("Latest messages"): [(each.shown_name, each.text) for each in board.chat],
     }
     if not any(sections.values()):
         out.line("The blackboard is empty.")

@@ -110,7 +110,7 @@ async def mail(
 
 
 async def say(ctx: typer.Context, run: RunId, text: Text) -> Code:
-    """Speak in a group chat."""
+    """Speak in a group chat. @role picks who answers."""
     session = session_of(ctx)
     return await deliver(session, run, partial(session.squad.speak, text=text), "The message is in the chat.")
 

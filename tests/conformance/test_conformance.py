@@ -146,7 +146,7 @@ def leader(squad, done):
     ]
     assert (folder(done, "lead-2") / "inbox/task-1/output.md").read_text() == "all prices"
     assert all(text in brief(done, "lead-5") for text in ("Skills: pricing", "Verified fact from human"))
-    assert all(text in output(done) for text in ("Priced.", "all prices", "European prices"))
+    assert output(done) == "Priced.\n\nEuropean prices"
     assert "suggested" not in statuses(done)
 
 
@@ -180,15 +180,20 @@ async def speak_and_answer(squad, waiting):
         [step("pro", "ann"), step("con", "bo")],
         scripted("ann", "Ship it. I will not say `[close]`", "Agreed. [close]\n"),
         scripted("bo", leaves("Hm", gaps=[{"question": "Where?", "blocking": True}]), "Only in Europe."),
+        scripted("minute-taker", "Ship in Europe."),
     ),
     speak_and_answer,
 )
 def group_chat(squad, done):
-    assert list(statuses(done).values()) == ["skipped"] * 2 + ["completed"] * 3
-    assert output(done) == Path(done.folder, "transcript.md").read_text()
-    assert [line for line in output(done).splitlines() if line[:2] == "##"] == [
-        *("## ann", "## operator", "## bo", "## ann")
+    assert list(statuses(done).values()) == ["skipped"] * 2 + ["completed"] * 4
+    said = Path(done.folder, "transcript.md").read_text()
+    assert [line for line in said.splitlines() if line[:2] == "##"] == [
+        "## ann",
+        "## operator",
+        "## bo",
+        "## ann",
     ]
+    assert (output(done), said.endswith("Agreed.\n\n")) == ("Ship in Europe.", True)
     assert "operator: Keep it cheap.\n\nbo: Only in Europe." in brief(done, "turn-3")
 
 

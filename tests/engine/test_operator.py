@@ -166,7 +166,7 @@ async def test_speaking_while_the_chat_closes_gets_a_turn_and_keeps_its_place(da
         spoken.set()
         done = await squad.wait(run_id)
     said = [line for line in output(done).splitlines() if line and not line.startswith("#")]
-    assert said == [last_words, "What about cost?", "On the cost: it is low. [close]"]
+    assert said == [last_words.removesuffix(" [close]"), "What about cost?", "On the cost: it is low."]
     assert Path(done.folder, "transcript.md").read_text() == output(done)
 
 

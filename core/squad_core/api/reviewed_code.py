@@ -8,13 +8,8 @@ from typing import NamedTuple
 from squad_core.files.encodings import CODECS, encoding_in
 from squad_core.model.errors import SquadError
 from squad_core.model.limits import MB
+from squad_core.topologies.review.merging import LINES
 
-_PLACE = re.compile(
-    r"""[`'"”*]*\s*[,，(（]?\s*(?:[:：#]\s*L?|(?:at\s+)?lines?\s*|L|第\s*|(?<=\())"""
-    r"(\d{1,9})(?:\s*(?:[-–~]|to|至|到)\s*L?(\d{1,9}))?",
-    re.IGNORECASE,
-)
-"""What follows a file's name: `:12`, `:12-15`, `#L12`, `, line 12`, `(12)` or `第 12 行`."""
 _AROUND, _MOST_NAMED, _LOCATION_SIZE = 2, 8, 400
 
 
@@ -36,7 +31,7 @@ class ReviewedCode:
         """Empty unless the location names a line of exactly one text file."""
         location = location[:_LOCATION_SIZE].replace("\\", "/")
         with suppress(SquadError):
-            for place in _PLACE.finditer(location):
+            for place in LINES.finditer(location):
                 if path := self._file_named(location[: place.start()]):
                     first = int(place[1])
                     last = min(max(int(place[2] or first), first), first + _MOST_NAMED - 1)

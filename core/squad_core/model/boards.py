@@ -1,11 +1,13 @@
 """The rows of a run's shared boards: blackboard, mail, ledger, chat and cards."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Sequence
 
 from pydantic import JsonValue
 
 from squad_core.model.contract import Contract, LooseEnum
 from squad_core.model.outcomes import StatedGap
+from squad_core.model.reasons import ReasonText
 
 
 class Fact(Contract):
@@ -112,10 +114,12 @@ class LedgerKind(LooseEnum):
 class LedgerEntry(Contract):
     turn: int
     kind: LedgerKind
-    text: str
+    text: ReasonText
     role: str = ""
     step: str = ""
     reason: str = ""
+    deliverable: str = ""
+    """On a close: the step whose work is the result."""
 
     @property
     def line(self) -> str:
@@ -141,12 +145,39 @@ class ChatLine(Contract):
     text: str = ""
     step: str = ""
     """Empty when the operator spoke."""
+    name: str = ""
+    """What readers call the speaker, if not by its key."""
+
+    @property
+    def shown_name(self) -> str:
+        return self.name or self.speaker
+
+
+_LATEST_MESSAGES = 8
+_CLOSING = re.compile(r"(?<![`\"'“‘「*])\*{0,2}[\[【]close[\]】]\*{0,2}[.。]?\s*\Z", re.IGNORECASE)
+_STRAY_MARKER = re.compile(r"(?<![!-~“‘「])\[close\](?![!-~”’」]) ?", re.IGNORECASE)
+
+
+def closes_chat(message: str) -> bool:
+    """Whether it ends with the marker, and does not just quote it."""
+    return bool(_CLOSING.search(message.rstrip()[-200:]))
+
+
+def without_close_marker(message: str) -> str:
+    if "close" not in message.lower():
+        return message
+    return _STRAY_MARKER.sub("", _CLOSING.sub("", message)).rstrip()
+
+
+def latest_messages(lines: Sequence[ChatLine]) -> list[ChatLine]:
+    """A moderator's pick may stand before each."""
+    messages = [line for line in lines[-2 * _LATEST_MESSAGES - 1 :] if line.kind is ChatKind.MESSAGE]
+    return messages[-_LATEST_MESSAGES:]
 
 
 def transcript(lines: Iterable[ChatLine]) -> str:
-    return "".join(
-        f"## {line.speaker}\n\n{line.text.strip()}\n\n" for line in lines if line.kind is ChatKind.MESSAGE
-    )
+    said = (line for line in lines if line.kind is ChatKind.MESSAGE and line.text)
+    return "".join(f"## {line.shown_name}\n\n{line.text.strip()}\n\n" for line in said)
 
 
 class Handoff(Contract):

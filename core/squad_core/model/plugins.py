@@ -119,6 +119,11 @@ class BackendSpec(NamedTuple):
     travels: bool | None = None
     """Whether its steps go to Temporal workers. With None, those of a role that names a queue do."""
 
+    @property
+    def takes_any_task(self) -> bool:
+        """Whether a model is known to read its brief, so that it can be given work that its role does not name."""
+        return self.uses_model or self.edits_code
+
 
 def _backend(module: str, **traits: Any) -> BackendSpec:
     return BackendSpec(f"squad_core.backends.{module}:run", **traits)

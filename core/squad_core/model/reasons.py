@@ -156,6 +156,9 @@ class Why(Enum):
     CHAT_UNCLOSED = "The moderator had not closed the chat at max_turns = {turns}."
     CHAT_CLOSED = "{role} closed the chat."
     CHAT_WENT_ROUND = "The chat went round until max_turns = {turns}."
+    MINUTES = "The minutes are written from transcript.md, which is beside them."
+    NO_MINUTES = "No minutes were written, so this is the transcript."
+    TURN_GIVEN_AWAY = "The operator asked for {role}."
     SEAT = "A seat in the chat. Each turn is a step of its own."
     UNJUDGED = "No round gave a readable score, so the draft is unjudged."
     SCORE_TOO_LOW = "No draft reached min_score {wanted:g} in {rounds} rounds; the best scored {best:g}."
@@ -164,6 +167,19 @@ class Why(Enum):
     LEADER_CLOSED = "The leader closed the run."
     LEADER_UNANSWERED = "The leader asked, and nobody was there to answer: {question}"
     LEADER_GAVE_UP = "the leader gave up: {cause}"
+    LEADER_OUT_OF_TURNS = (
+        "The leader was not done after max_leader_turns = {turns}. Raise it, or narrow the goal."
+    )
+    LEADER_OUT_OF_REPLANS = (
+        "The leader wanted to replan, and max_replans = {replans} is used up. Raise it, or narrow the goal."
+    )
+    LEADER_WOULD_NOT_REPLAN = "The squad stalled, and the leader would not replan."
+    STALLED_AGAIN = (
+        "The squad stalled again, and max_replans = {replans} is used up. Raise it, or narrow the goal."
+    )
+    TASK_FAILED = "It failed: {cause}"
+    TASK_SKIPPED = "It was skipped: {cause}"
+    NOTHING_NEW = "It brought no new output, fact or field."
     FINDINGS_CONFIRMED = "Findings confirmed: {kept} of {total}."
     FINDINGS_UNCHECKED = "Not checked: {unchecked}."
     NO_VERDICT = "No verdict came from: {steps}."

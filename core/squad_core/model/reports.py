@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, cast
 
 from pydantic import Field, JsonValue
 
-from squad_core.model.boards import Assumption, BoardField, Fact, Gap, Message
+from squad_core.model.boards import Assumption, BoardField, ChatLine, Fact, Gap, Message, latest_messages
 from squad_core.model.calls import ProviderWait
 from squad_core.model.contract import Contract
 from squad_core.model.endings import RunStatus, Shortfall
@@ -121,6 +121,8 @@ class Blackboard(Contract):
     assumptions: tuple[Assumption, ...]
     fields: dict[str, JsonValue]
     field_history: dict[str, BoardField]
+    chat: tuple[ChatLine, ...] = ()
+    """A group chat's latest messages."""
 
 
 class Event(Contract):
@@ -292,6 +294,7 @@ def blackboard_of(state: "RunState") -> Blackboard:
         assumptions=tuple(state.assumptions),
         fields={key: field.value for key, field in state.fields.items()},
         field_history=state.fields,
+        chat=tuple(latest_messages(state.chat)),
     )
 
 

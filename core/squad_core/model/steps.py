@@ -168,7 +168,9 @@ class Purpose(LooseEnum):
     LEAD = "lead"
     SPEAK = "speak"
     MODERATE = "moderate"
+    MINUTES = "minutes"
     FIND = "find"
+    COLLATE = "collate"
     VERIFY = "verify"
     PLAN = "plan"
     EVALUATE = "evaluate"
@@ -210,7 +212,9 @@ PURPOSES = {
     Purpose.LEAD: PurposeTraits(steerable=True),
     Purpose.SPEAK: PurposeTraits(steerable=True, authors=True, inherits_approval=True),
     Purpose.MODERATE: PurposeTraits(),
+    Purpose.MINUTES: PurposeTraits(steerable=True, authors=True),
     Purpose.FIND: PurposeTraits(steerable=True, authors=True),
+    Purpose.COLLATE: PurposeTraits(advises=True),
     Purpose.VERIFY: PurposeTraits(folders="reviews/verify_{count:02d}"),
     Purpose.PLAN: _backstage("planning", "proposing")._replace(reads_project=True),
     Purpose.EVALUATE: _backstage("evaluating")._replace(advises=True),

@@ -186,6 +186,7 @@ def _described(review: RunState, number: int, finding: Finding) -> str:
     lines = [
         f"### {finding.title(number)}",
         finding.issue,
+        *(each.line for each in finding.other_wordings),
         finding.suggestion and say("Suggestion: ") + finding.suggestion,
         ""
         if finding.verdict is Verdict.PASS

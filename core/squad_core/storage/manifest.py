@@ -14,6 +14,7 @@ from pydantic_core import to_json
 
 from squad_core.files.disk import remove, replace
 from squad_core.model import reports
+from squad_core.model.boards import transcript
 from squad_core.model.endings import Ending
 from squad_core.model.entries import OutputEdited
 from squad_core.model.errors import InvalidInput
@@ -31,6 +32,7 @@ from squad_core.storage.journal import JOURNAL
 
 _SEEN_IN = ("inputs", "inbox", "inputs/previous", "files")
 MANIFEST = "manifest.json"
+TRANSCRIPT = "transcript.md"
 _QUOTING = ("reason", "shortfalls", "quality", "assumptions", "decisions", "undelivered")
 """The parts that hold words of people, models and programs. The manifest is handed on with an export."""
 
@@ -59,6 +61,7 @@ def write_result(run_path: str, state: RunState, ending: Ending, redactor: Redac
         deliverables=(
             *_write_output(run_path, state, ending),
             *_write_patch(run_path, state),
+            *_transcript(state, ending),
             *(HashedFile(path=place, size=file.size, sha256=file.sha256) for place, file in made),
         ),
         journal=reports.JournalHash(lines=state.seq, sha256=_journal_hash(run_path, state.seq)),
@@ -138,6 +141,13 @@ def _write_patch(run_path: str, state: RunState) -> Iterator[HashedFile]:
 
         publish_patch(run_path, project.base, state.snapshot, path := f"{run_path}/{PATCH}")
         yield HashedFile(path=PATCH, size=os.path.getsize(path), sha256=hash_file(path))
+
+
+def _transcript(state: RunState, ending: Ending) -> Iterator[HashedFile]:
+    """A chat's transcript is handed over with its minutes."""
+    if state.chat and any(not part.transcript for part in ending.parts):
+        text = transcript(state.chat).encode()
+        yield HashedFile(path=TRANSCRIPT, size=len(text), sha256=hashlib.sha256(text).hexdigest())
 
 
 def _shipped(state: RunState) -> Iterator[tuple[StepRow, int]]:

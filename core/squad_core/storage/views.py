@@ -15,11 +15,10 @@ from squad_core.secrets.redaction import Redactor
 from squad_core.storage.attempts import restore_files
 from squad_core.storage.event_feed import Feed
 from squad_core.storage.history import FoldCache, Reader
-from squad_core.storage.manifest import read_manifest, withdraw_result, write_result
+from squad_core.storage.manifest import TRANSCRIPT, read_manifest, withdraw_result, write_result
 from squad_core.storage.summary import SUMMARY, is_current, read_summary
 
 EVENTS = "events.jsonl"
-TRANSCRIPT = "transcript.md"
 
 
 def _crc_of(path: str) -> int | None:

@@ -99,9 +99,12 @@ class Topology:
                 raise InvalidInput(f"This topology needs a {office}. Name a role with the option {option}.")
 
     def decide(self, state: RunState, cause: Entry) -> Moves:
-        """Hears of the plan's adoption, each step's end, mail, and the answer to a leader's question."""
+        """Hears of the plan's adoption, each step's end, mail, chat, and the answer to a leader's question."""
         if isinstance(cause, PlanAdopted):
             yield StepsAdded(steps=tuple(self.arrange(plan_of(state).steps)))
+
+    def check_message(self, state: RunState, text: str) -> None:
+        """For one that `listens`: raises if this cannot be said in the chat now."""
 
     def max_parallel(self, state: RunState) -> int:
         return state.options.max_parallel

@@ -2,35 +2,51 @@
 
 import json
 import re
+from collections.abc import Mapping
 from types import MappingProxyType
 
 from pydantic import PositiveInt
 
+from squad_core.locales import phrase
 from squad_core.model import entries as e
-from squad_core.model.boards import ChatKind, ChatLine
+from squad_core.model.boards import (
+    OPERATOR,
+    ChatKind,
+    ChatLine,
+    closes_chat,
+    latest_messages,
+    without_close_marker,
+)
 from squad_core.model.contract import Contract, LooseEnum
 from squad_core.model.endings import Ending, Part
-from squad_core.model.errors import InvalidInput
+from squad_core.model.errors import InvalidInput, Refused
 from squad_core.model.json_text import json_in, match_name
 from squad_core.model.options import Options
 from squad_core.model.plans import Duty, Plan, Sketch
-from squad_core.model.reasons import Why
-from squad_core.model.rows import StepRow
+from squad_core.model.reasons import Why, joined
+from squad_core.model.rows import Phase, StepRow
 from squad_core.model.state import RunState
 from squad_core.model.steps import Origin, Purpose, Step
 from squad_core.model.text import Language, excerpt
-from squad_core.topologies import duties, graph
+from squad_core.topologies import duties, graph, minutes
 from squad_core.topologies.graph import Briefing, Moves, Topology, plan_of
 from squad_core.topologies.step_order import all_at_once
 
 MODERATOR = "moderator"
-_RECENT_TURNS = 8
 _TURN_CHARS = 2000
-_CLOSE = re.compile(r"(?<![`\"'“‘「])\[close\]\s*\Z", re.IGNORECASE)
+_LINES_SEARCHED = 64
+"""How far back an `@role` that is still unanswered is looked for."""
+_AT = r"(?<![A-Za-z0-9._-])[@＠]"
 _SPEAK = (
-    "Reply with your next message only: a few sentences that answer the others and add something new. When the"
-    " discussion has reached its goal, end your message with the marker [close], which closes the chat for all."
+    "Reply with your next message only, without your name: a few sentences that answer the others and add"
+    " something new. Say plainly what you accept and what you do not."
 )
+_ANSWER = " The operator has spoken, and what they say stands. Answer them first."
+_MAY_CLOSE = (
+    " When the discussion has reached its goal and the others have had their say on it, end your message with"
+    " the marker [close], which closes the chat for all."
+)
+_LAST_WORD = " You will not speak again, so say where you stand."
 _MODERATE = 'Reply with exactly one JSON object: `{"next": "a speaker\'s key"}`, or `{"close": true}` once the goal is met.'
 
 
@@ -43,10 +59,11 @@ class ChatOptions(Contract):
     group_chat_policy: ChatPolicy | None = None
     moderator: str = ""
     max_turns: PositiveInt = 8
+    minutes: bool = True
 
 
 class GroupChat(Topology):
-    summary = "Roles discuss the goal in turns. The transcript is the result."
+    summary = "Roles discuss the goal in turns. The minutes are the result."
     options = ChatOptions
     offices = MappingProxyType({MODERATOR: "moderator"})
     listens = True
@@ -75,11 +92,27 @@ class GroupChat(Topology):
         for seat in plan.steps:
             if seat.loop or seat.branches or seat.handoff:
                 raise InvalidInput(
-                    f"Step {seat.id!r} is a seat in a chat and never runs itself, so it cannot loop, branch or"
-                    " hand off. Remove that field."
+                    phrase(
+                        "Step {step} is a seat in a chat and never runs itself, so it cannot loop, branch or"
+                        " hand off. Remove that field.",
+                        step=repr(seat.id),
+                    )
                 )
         if _moderated(options):
             self.check_offices(plan)
+
+    def check_message(self, state: RunState, text: str) -> None:
+        if has_closed(state):
+            raise Refused(phrase("The chat of run {id} has closed.", id=state.id))
+        first = re.match(_AT + r"\w[\w-]*", text.lstrip())
+        if first and state.plan and not _named_in(state, text):
+            raise InvalidInput(
+                phrase(
+                    "Nobody in the chat is called {name}. The speakers are: {names}.",
+                    name=first[0][1:41],
+                    names=", ".join(_seats(state)),
+                )
+            )
 
     def decide(self, state: RunState, cause: e.Entry) -> Moves:
         if isinstance(cause, e.PlanAdopted):
@@ -88,15 +121,18 @@ class GroupChat(Topology):
             why = Why.SEAT().said_in(state.language)
             for seat in seats:
                 yield e.StepSkipped(step=seat.id, reason=why)
+            if state.options.of(ChatOptions).minutes:
+                yield from minutes.cast(state, [*plan_of(state).officers.values(), *_seats(state)])
             yield from _next(state, ())
+        elif isinstance(cause, e.Said) and not cause.line.step and state.plan:
+            yield from _give_floor(state)
         elif isinstance(cause, e.StepAccepted):
             row = state.steps[cause.step]
             if row.purpose is Purpose.SPEAK and len(row.acceptances) == 1:
                 line = ChatLine(kind=ChatKind.MESSAGE, speaker=row.role, step=row.id)
-                unheard = _unheard(state)
-                yield e.Said(line=line, before=unheard)
-                if not unheard and _CLOSE.search(state.chat[-1].text[-200:]):
-                    yield e.Said(line=ChatLine(kind=ChatKind.CLOSE, speaker=row.role, step=row.id))
+                yield e.Said(line=line, before=_unheard(state))
+                if closes_chat((row.result or row.latest).output) and not _awaits_answer(state):
+                    yield from _close(state, row)
                 else:
                     yield from _next(state, (row.id,))
             elif row.purpose is Purpose.MODERATE:
@@ -105,16 +141,23 @@ class GroupChat(Topology):
     def vet(self, state: RunState, row: StepRow) -> None:
         if row.purpose is Purpose.MODERATE:
             _pick(state, row)
-        elif row.purpose is Purpose.SPEAK and not row.latest.output.strip():
-            raise InvalidInput("The message is empty.")
+        elif row.purpose is Purpose.MINUTES:
+            minutes.vet(row)
+        elif row.purpose is Purpose.SPEAK:
+            # The marker alone may close a chat, but not open one.
+            said = row.latest.output if state.chat_turns else without_close_marker(row.latest.output)
+            if not said.strip():
+                raise InvalidInput(phrase("The message is empty."))
 
     def corrections(self, row: StepRow) -> int:
-        return 1 if row.purpose is Purpose.SPEAK else 0
+        return int(row.purpose in (Purpose.SPEAK, Purpose.MINUTES))
 
     def brief(self, state: RunState, row: StepRow) -> Briefing:
-        recent = [line for line in state.chat[-2 * _RECENT_TURNS :] if line.kind is ChatKind.MESSAGE]
+        if row.purpose is Purpose.MINUTES:
+            return minutes.brief(state, cut_off=not _closer(state))
         talk = "\n\n".join(
-            f"{line.speaker}: {excerpt(line.text.strip(), _TURN_CHARS)}" for line in recent[-_RECENT_TURNS:]
+            f"{line.speaker}: {excerpt(line.text.strip(), _TURN_CHARS)}"
+            for line in latest_messages(state.chat)
         )
         taken = f"{state.chat_turns} of at most {state.options.of(ChatOptions).max_turns} are taken"
         inputs = [
@@ -122,21 +165,33 @@ class GroupChat(Topology):
             (f"The latest turns ({taken})", talk or "None yet."),
         ]
         if row.purpose is not Purpose.MODERATE:
-            return Briefing(inputs, _SPEAK, sees_needs=False)
+            return Briefing(inputs, _how_to_speak(state, row.role), sees_needs=False)
         unheard = list(_seats(state))[state.chat_turns :]
         placeholder = json.dumps({"next": unheard[0]} if unheard else {"close": True})
         return Briefing(inputs, _MODERATE, {"output.md": placeholder}, sees_needs=False)
 
     def parts(self, state: RunState) -> tuple[Part, ...]:
-        return (Part(transcript=True),) if state.chat_turns else ()
+        return minutes.parts(state) or ((Part(transcript=True),) if state.chat_turns else ())
 
     def conclude(self, state: RunState) -> Ending:
-        closer = next((line.speaker for line in reversed(state.chat) if line.kind is ChatKind.CLOSE), "")
-        turns = state.options.of(ChatOptions).max_turns
+        closer, turns = _closer(state), state.options.of(ChatOptions).max_turns
         cut_short = _moderated(state.options) and not closer
         shortfalls = [Why.CHAT_UNCLOSED(turns=turns)] if cut_short else []
         reason = Why.CHAT_CLOSED(role=closer) if closer else Why.CHAT_WENT_ROUND(turns=turns)
-        return graph.ending_with(self.parts(state), shortfalls, reason=reason)
+        row, written = minutes.step_of(state), minutes.parts(state)
+        ending = graph.ending_with(self.parts(state), shortfalls, row.id if row and written else "", reason)
+        if row is None:
+            return ending
+        return ending.but(reason=joined([ending.reason, Why.MINUTES() if written else Why.NO_MINUTES()]))
+
+
+def has_closed(state: RunState) -> bool:
+    """Whether no speaker would answer what is said now."""
+    return bool(state.conclusion or minutes.step_of(state))
+
+
+def _closer(state: RunState) -> str:
+    return next((line.speaker for line in reversed(state.chat) if line.kind is ChatKind.CLOSE), "")
 
 
 def _moderated(options: Options) -> bool:
@@ -145,7 +200,7 @@ def _moderated(options: Options) -> bool:
     return policy is ChatPolicy.MODERATOR or (policy is None and bool(options.of(ChatOptions).moderator))
 
 
-def _seats(state: RunState) -> dict[str, Step]:
+def _seats(state: RunState) -> Mapping[str, Step]:
     return {step.role: step for step in plan_of(state).steps}
 
 
@@ -154,13 +209,51 @@ def _pick(state: RunState, row: StepRow) -> str | None:
     answer = json_in(row.latest.as_answer(), dict)
     if answer.get("close") is True:
         if not state.chat_turns:
-            raise InvalidInput("The moderator closed the chat before anyone spoke.")
+            raise InvalidInput(phrase("The moderator closed the chat before anyone spoke."))
         return None
     name = answer.get("next")
     if isinstance(name, str) and (role := match_name(name, _seats(state))):
         return role
-    problem = f"picked {name!r}, who is not in the chat" if name else 'gave neither "next" nor "close": true'
-    raise InvalidInput(f"The moderator {problem}. The speakers are: {', '.join(_seats(state))}.")
+    problem = (
+        phrase("The moderator picked {name}, who is not in the chat.", name=repr(name))
+        if name
+        else phrase('The moderator gave neither "next" nor "close": true.')
+    )
+    names = ", ".join(_seats(state))
+    raise InvalidInput(phrase("{problem} The speakers are: {names}.", problem=problem, names=names))
+
+
+def _how_to_speak(state: RunState, role: str) -> str:
+    """Closing is offered only to a speaker before whom all the others could speak."""
+    seats, left = len(_seats(state)), state.options.of(ChatOptions).max_turns - state.chat_turns
+    last = latest_messages(state.chat)[-1:]
+    asked = role in _called(state) or any(not line.step and line.speaker == OPERATOR for line in last)
+    return (
+        _SPEAK
+        + _ANSWER * asked
+        + _LAST_WORD * (left <= (1 if _moderated(state.options) else seats))
+        + _MAY_CLOSE * (state.chat_turns >= seats - 1)
+    )
+
+
+def _named_in(state: RunState, text: str) -> list[str]:
+    """The speakers that follow an @, by key or by name. Chinese puts no space after the name."""
+    names = {state.roles[key].name.lower(): key for key in _seats(state)}
+    names |= {key.lower(): key for key in _seats(state)}
+    longest_first = "|".join(map(re.escape, sorted(filter(None, names), key=len, reverse=True)))
+    found = re.findall(f"{_AT}({longest_first})(?!(?<=[a-z0-9])[_-]?[a-z0-9])", text.lower())
+    return list(dict.fromkeys(names[each] for each in found))
+
+
+def _called(state: RunState) -> list[str]:
+    """The speakers whom the operator has named, and who have not spoken since."""
+    called: list[str] = []
+    for line in state.chat[-_LINES_SEARCHED:]:
+        if not line.step:
+            called += _named_in(state, line.text) if line.speaker == OPERATOR else []
+        elif called and line.kind is ChatKind.MESSAGE:
+            called = [role for role in called if role != line.speaker]
+    return called
 
 
 def _unheard(state: RunState) -> int:
@@ -169,15 +262,17 @@ def _unheard(state: RunState) -> int:
 
 
 def _awaits_answer(state: RunState) -> bool:
-    """Whether the last message came from outside, so that the chat may not close before a speaker answers."""
+    """Whether a message from outside is unanswered, so that the chat may not close yet."""
     last = next((line for line in reversed(state.chat) if line.kind is ChatKind.MESSAGE), None)
-    return last is not None and not last.step
+    return (last is not None and not last.step) or bool(_called(state))
 
 
 def _next(state: RunState, needs: tuple[str, ...]) -> Moves:
     if state.chat_turns >= state.options.of(ChatOptions).max_turns and not _awaits_answer(state):
-        return
-    if _moderated(state.options):
+        yield from minutes.start(state, needs)
+    elif called := _called(state):
+        yield _turn(state, _seats(state)[called[0]], needs)
+    elif _moderated(state.options):
         number, say = state.chat_turns + 1, state.language.say
         step = Step(
             id=state.steps.free_id(f"pick-{number}"),
@@ -188,17 +283,43 @@ def _next(state: RunState, needs: tuple[str, ...]) -> Moves:
         )
         yield e.StepsAdded(steps=(step,), purpose=Purpose.MODERATE, origin=Origin.TOPOLOGY)
     else:
-        seats = plan_of(state).steps
-        yield _turn(state, seats[state.chat_turns % len(seats)], needs)
+        yield _turn(state, _next_in_rotation(state), needs)
+
+
+def _next_in_rotation(state: RunState) -> Step:
+    """Whoever has waited longest, so that an answer out of turn costs nobody theirs."""
+    seats, waiting = plan_of(state).steps, dict(_seats(state))
+    if len(waiting) < len(seats):
+        return seats[state.chat_turns % len(seats)]
+    for line in reversed(state.chat):
+        if len(waiting) == 1:
+            break
+        if line.step:
+            waiting.pop(line.speaker, None)
+    return next(iter(waiting.values()))
+
+
+def _give_floor(state: RunState) -> Moves:
+    """A turn that has not begun, as in a paused run, gives way to the speaker whom the operator names."""
+    row = minutes.latest_step(state)
+    unbegun = row and row.purpose is Purpose.SPEAK and row.phase is Phase.PENDING and not row.attempt
+    if row and unbegun and (called := _called(state)) and row.role != called[0]:
+        yield e.StepSkipped(step=row.id, reason=Why.TURN_GIVEN_AWAY(role=called[0]))
+        yield _turn(state, _seats(state)[called[0]], row.needs)
+
+
+def _close(state: RunState, row: StepRow) -> Moves:
+    yield e.Said(line=ChatLine(kind=ChatKind.CLOSE, speaker=row.role, step=row.id))
+    yield from minutes.start(state, (row.id,))
 
 
 def _follow_pick(state: RunState, row: StepRow) -> Moves:
-    role = _pick(state, row)
+    role = next(iter(_called(state)), None) or _pick(state, row)
     if role is None and _awaits_answer(state):
         said = (line for line in reversed(state.chat) if line.kind is ChatKind.MESSAGE and line.step)
         role = next(said).speaker
     if role is None:
-        yield e.Said(line=ChatLine(kind=ChatKind.CLOSE, speaker=row.role, step=row.id))
+        yield from _close(state, row)
     else:
         yield e.Said(line=ChatLine(kind=ChatKind.PICK, speaker=row.role, text=role, step=row.id))
         yield _turn(state, _seats(state)[role], (row.id,))

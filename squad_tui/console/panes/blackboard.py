@@ -7,7 +7,17 @@ from typing import NamedTuple
 from pydantic import JsonValue
 from textual.content import Content
 
-from squad_core.model.boards import Assumption, BoardField, Fact, Gap, GapStatus, Message
+from squad_core.locales import tr
+from squad_core.model.boards import (
+    Assumption,
+    BoardField,
+    ChatLine,
+    Fact,
+    Gap,
+    GapStatus,
+    Message,
+    latest_messages,
+)
 from squad_core.model.state import RunState
 from squad_tui.console.panes import formatting
 from squad_tui.console.panes.formatting import prose
@@ -24,7 +34,7 @@ class _Named(NamedTuple):
     field: BoardField
 
 
-Item = Fact | Gap | Assumption | _Named | Message
+Item = Fact | Gap | Assumption | _Named | Message | ChatLine
 
 
 class BlackboardPane:
@@ -35,7 +45,15 @@ class BlackboardPane:
 
     def draw(self, view: RunView, width: int) -> Sheet:
         state = view.state
-        key = (width, state.facts, state.gaps, state.assumptions, state.fields, state.messages)
+        key = (
+            width,
+            state.facts,
+            state.gaps,
+            state.assumptions,
+            state.fields,
+            state.messages,
+            latest_messages(state.chat),
+        )
         if not self._drawn or self._drawn[0] != key:
             self._drawn = key, _sheet(state, width)
         return self._drawn[1]
@@ -48,6 +66,7 @@ def _sheet(state: RunState, width: int) -> Sheet:
         "Assumptions": state.assumptions,
         "Fields": [_Named(*each) for each in state.fields.items()],
         "Not yet delivered": [state.messages[index] for index in state.undelivered],
+        tr("Latest messages"): latest_messages(state.chat),
     }
     items = [each for title, entries in sections.items() if entries for each in (title, *entries)]
     if not items:
@@ -74,6 +93,8 @@ def _lines(item: Item, width: int) -> list[Content]:
             return list(_field(item.name, item.field, width))
         case Message():
             return _entry(Symbol("→", "$accent"), prose(item.text), item.to or item.kind, width)
+        case ChatLine():
+            return _entry(Symbol("›", MUTED), prose(item.text), item.shown_name, width)
 
 
 def _words(item: Item | str) -> str:
@@ -89,6 +110,8 @@ def _words(item: Item | str) -> str:
             return f"· {item.name} = {_json(item.field.value)} ({item.field.source}){was}"
         case Message():
             return f"· {item.text} ({item.to or item.kind})"
+        case ChatLine():
+            return f"· {item.text} ({item.shown_name})"
 
 
 def _gap(gap: Gap, width: int) -> Iterator[Content]:

@@ -6,11 +6,12 @@ from functools import lru_cache
 
 from textual.content import Content
 
+from squad_core.locales import tr
 from squad_core.model.boards import ChatKind, ChatLine, transcript
 from squad_core.model.rows import Phase, StepRow
 from squad_core.model.state import RunState
 from squad_core.model.steps import Purpose
-from squad_core.topologies.group_chat import ChatOptions
+from squad_core.topologies.group_chat import ChatOptions, has_closed
 from squad_tui.console.panes import formatting
 from squad_tui.console.panes.interface import RunView
 from squad_tui.console.panes.transcript import REFRESH_S, Transcripts
@@ -31,7 +32,7 @@ class ChatPane:
         if state.options.topology != "group_chat":
             about = "Under the group_chat topology, each turn appears here as it is spoken."
             return notice("No chat", about, width)
-        turn = formatting.last_under_way(state, Purpose.SPEAK, Purpose.MODERATE)
+        turn = formatting.last_under_way(state, Purpose.SPEAK, Purpose.MODERATE, Purpose.MINUTES)
         live = self._live(view, turn, width) if turn else []
 
         def item(index: int) -> Sequence[Content]:
@@ -56,7 +57,7 @@ class ChatPane:
         )
         if not (said or turn):
             sheet = notice("Nobody has spoken yet", "Each turn appears here as it is spoken.", width)
-        listens = not (view.read_only or view.past or state.ending or state.conclusion)
+        listens = not (view.read_only or view.past or state.ending or has_closed(state))
         prompt = Content.assemble(("› ", "$accent"), ("Say something… ", MUTED))
         foot = spread(prompt, Content.styled("enter ", "bold $accent"), width).stylize_before("on $panel")
         return replace(sheet, head=_head(state, width), foot=[foot] * listens, listens=listens)
@@ -66,6 +67,8 @@ class ChatPane:
         if row.purpose is Purpose.MODERATE:
             picking = safe(f" {row.role} is picking…", f"italic {MUTED}", one_line=True)
             return [fit(symbol.mark() + picking, width)]
+        if row.purpose is Purpose.MINUTES:
+            return [fit(symbol.mark() + safe(f" {tr('Writing the minutes…')}", f"italic {MUTED}"), width)]
         streaming = view.moving and row.phase is Phase.RUNNING
         state = symbol.mark("speaking" if streaming or view.past else row.status)
         # The log on disk is the present's, so the past shows only who had the floor.
@@ -91,7 +94,7 @@ def _said(line: ChatLine, label: str, color: str, width: int) -> list[Content]:
         closed = safe(f"■ {line.speaker} closed the chat", MUTED, one_line=True)
         return [formatting.ruled(closed, width)]
     body = markdown(formatting.prose(line.text, most=_MESSAGE_CHARS).plain, width - 2)
-    return _bubble(line.speaker, safe(label, FAINT, one_line=True), body, color, width)
+    return _bubble(line.shown_name, safe(label, FAINT, one_line=True), body, color, width)
 
 
 def _bubble(name: str, note: Content, body: list[Content], color: str, width: int) -> list[Content]:

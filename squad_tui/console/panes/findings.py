@@ -8,6 +8,7 @@ from typing import NamedTuple
 from textual.content import Content
 
 from squad_core.api.reviewed_code import CodeLine, ReviewedCode
+from squad_core.locales import tr
 from squad_core.model.rows import Phase, StepRow
 from squad_core.model.steps import Purpose
 from squad_core.topologies.review.findings import Finding, ReviewState, Verdict
@@ -127,6 +128,8 @@ def _summary(view: RunView, finders: list[StepRow], found: list[Finding]) -> Con
     if not view.state.part(ReviewState).chosen:
         if view.state.ending:
             return BAD.mark("The review ended before it had findings")
+        if formatting.last_under_way(view.state, Purpose.COLLATE):
+            return WORKING.mark(tr("Merging the findings"))
         done = sum(row.phase.over for row in finders)
         return WORKING.mark("Finding") + DOT + dotted(f"{done} of {len(finders)} finders done")
     if not found:
@@ -164,12 +167,17 @@ def _finding(view: RunView, shown: _Shown, code: list[CodeLine], width: int) -> 
     lead = safe(f"{number} " if number else "", MUTED)
     if number in view.marked_findings:
         lead = MARK + safe(lead.plain, "bold $accent")
-    yield bar + spread(
-        lead + badge + " " + formatting.role(finding.finder, view.state), symbol.mark(word), room
+    roles = Counter(role for role, _ in dict.fromkeys((each.finder, each.step) for each in finding.reports))
+    finders = Content(", ").join(
+        formatting.role(role, view.state) + safe(f" ×{times}" * (times > 1), MUTED)
+        for role, times in roles.items()
     )
+    yield bar + spread(lead + badge + " " + finders, symbol.mark(word), room)
     location = prose(finding.location, MUTED if dropped else "$running", 400)
     body = wrap(location, room) if finding.location else []
     body += wrap(prose(finding.issue, MUTED if dropped else "bold"), room)
+    for other in finding.other_wordings:
+        body += hang(Content.styled("= ", FAINT), prose(other.line, MUTED), room)
     body += [] if dropped else _code_lines(code, room)
     if finding.suggestion and not dropped:
         body += hang(Content.styled("→ ", "$success"), prose(finding.suggestion), room)
@@ -190,4 +198,5 @@ def _code_lines(code: list[CodeLine], width: int) -> Iterator[Content]:
 
 def _text(finding: Finding) -> str:
     title = f"[{finding.severity or 'other'}] {finding.location} ({_VERDICTS[finding.verdict][1]})"
-    return "\n".join(filter(None, [title, finding.issue, finding.suggestion, finding.reasons]))
+    others = (each.line for each in finding.other_wordings)
+    return "\n".join(filter(None, [title, finding.issue, *others, finding.suggestion, finding.reasons]))

@@ -1,10 +1,10 @@
 """The Ledger pane: the leader's plan, then each turn with its decision and what came of it."""
 
 from collections.abc import Iterator, Sequence
-from itertools import groupby
 
 from textual.content import Content
 
+from squad_core.locales import tr, worded
 from squad_core.model.boards import LedgerEntry, LedgerKind
 from squad_core.model.rows import StepRow
 from squad_core.model.steps import Purpose
@@ -67,13 +67,16 @@ class LedgerPane:
 
 
 def _turns(ledger: Sequence[LedgerEntry]) -> list[list[LedgerEntry]]:
-    """Each decision with what came of it."""
+    """Each decision with what came of it. Each task of a turn stands by itself, since they end in any order."""
     turns: list[list[LedgerEntry]] = []
-    for is_decision, entries in groupby(ledger, lambda entry: entry.kind in _DECISIONS):
-        if is_decision:
-            turns += [[entry] for entry in entries]
+    tasks: dict[str, list[LedgerEntry]] = {}
+    for entry in ledger:
+        if entry.kind in _DECISIONS:
+            turns.append([entry])
+            if entry.kind is LedgerKind.DELEGATE:
+                tasks[entry.step] = turns[-1]
         elif turns:
-            turns[-1] += entries
+            tasks.get(entry.step, turns[-1]).append(entry)
     return turns
 
 
@@ -109,10 +112,12 @@ def _turn(view: RunView, entries: list[LedgerEntry], width: int) -> Iterator[Con
     spent = dotted(time, figures.tokens(row.usage) if row else "")
     yield spread(Content.assemble(_number(decision.turn), symbol.mark(), " ", title), spent, width)
     body = wrap(prose(decision.reason, f"italic {MUTED}"), room) if decision.reason else []
-    yield from formatting.beside(_RAIL, body + markdown(prose(decision.text).plain, room))
+    yield from formatting.beside(_RAIL, body + markdown(prose(worded(decision.text)).plain, room))
+    if decision.deliverable:
+        yield _RAIL + safe(tr("Deliverable: {step}", step=decision.deliverable), MUTED, one_line=True)
     for outcome in outcomes:
         mark, word = _OUTCOMES[outcome.kind]
-        text = mark.mark(word) + "  " + prose(" ".join(outcome.text.split()), MUTED)
+        text = mark.mark(word) + "  " + prose(" ".join(worded(outcome.text).split()), MUTED)
         yield from formatting.beside(_RAIL, formatting.clipped(text, room, 4))
     if row and not outcomes:
         yield _RAIL + formatting.step_symbol(row, view).mark(row.status)

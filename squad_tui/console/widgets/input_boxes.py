@@ -9,6 +9,7 @@ from textual.geometry import Region
 from textual.widget import Widget
 from textual.widgets import Input, TextArea
 
+from squad_core.locales import tr, worded
 from squad_core.model.errors import SquadError
 from squad_tui.console.widgets.text import safe
 
@@ -67,7 +68,7 @@ class SpeakBox(TextArea):
     ) -> None:
         super().__init__(draft, highlight_cursor_line=False)
         self.cursor_blink = False
-        self.border_subtitle = "enter sends · esc leaves"
+        self.border_subtitle = tr("enter sends · @role asks one · esc leaves")
         self._send, self._left = send, left
 
     def lie_over(self, region: Region) -> None:
@@ -98,6 +99,6 @@ class SpeakBox(TextArea):
         try:
             await self._send(text)
         except SquadError as error:
-            self.border_subtitle = safe(f"✖ {error}", "$error", one_line=True)
+            self.border_subtitle = safe(f"✖ {worded(error)}", "$error", one_line=True)
         else:
             self.clear()

@@ -76,6 +76,7 @@ RULES: dict[type[Entry], tuple[Rule, ...]] = {
     e.GateDecided: (gates.decided,),
     e.FieldSet: (wakeups.on_field,),
     e.Posted: (steering.hand_over, _topology),
+    e.Said: (_topology,),
     e.TimerFired: (gates.expire, budgets.on_deadline, leases.expire),
 }
 

@@ -150,8 +150,7 @@ def _mail(state: RunState, command: c.Mail) -> Entry:
 def _speak(state: RunState, command: c.Speak) -> Entry:
     if not topology_of(state.options).listens:
         raise Refused(phrase("Run {state} is not a group chat. Steer it instead.", state=state.id))
-    if state.conclusion:
-        raise Refused(phrase("The chat of run {state} has closed.", state=state.id))
+    topology_of(state.options).check_message(state, command.text)
     speaker = OPERATOR if command.actor is Actor.HUMAN else command.actor.value
     return e.Said(line=ChatLine(kind=ChatKind.MESSAGE, speaker=speaker, text=command.text))
 

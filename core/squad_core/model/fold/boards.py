@@ -1,7 +1,14 @@
 """Folds the blackboard, mail, handoffs and the transcript."""
 
 from squad_core.model import entries as e
-from squad_core.model.boards import OPERATOR, BoardField, ChatKind, FieldValue, OperatorWords
+from squad_core.model.boards import (
+    OPERATOR,
+    BoardField,
+    ChatKind,
+    FieldValue,
+    OperatorWords,
+    without_close_marker,
+)
 from squad_core.model.fold.operator import note_message
 from squad_core.model.fold.shared import folds
 from squad_core.model.state import RunState
@@ -55,8 +62,10 @@ def _(state: RunState, entry: e.Said) -> None:
     line = entry.line
     if line.step and line.kind is ChatKind.MESSAGE:
         row = state.steps[line.step]
-        line = line.but(text=(row.result or row.latest).output)
+        text = without_close_marker((row.result or row.latest).output)
+        line = line.but(text=text, name=state.roles[row.role].name)
         state.chat_turns += 1
     elif not line.step and line.speaker == OPERATOR:
         state.words.append(OperatorWords(about="The operator, in the chat", text=line.text))
+        line = line.but(name=state.language.say("operator"))
     state.chat.insert(len(state.chat) - entry.before, line)

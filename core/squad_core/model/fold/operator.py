@@ -1,7 +1,7 @@
 """Folds the operator's edits, and gathers all that the operator says into the words that every later step gets."""
 
 from squad_core.model import entries as e
-from squad_core.model.boards import ChatKind, Message, OperatorWords
+from squad_core.model.boards import ChatKind, Message, OperatorWords, without_close_marker
 from squad_core.model.fold.shared import folds
 from squad_core.model.gate_contexts import GoalContext
 from squad_core.model.gate_terms import Choice, GateKind
@@ -66,7 +66,7 @@ def _(state: RunState, entry: e.OutputEdited) -> None:
     state.steps.put(row.but(deliveries=tuple(deliveries)))
     for index, line in enumerate(state.chat):
         if (line.step, line.kind, entry.attempt) == (row.id, ChatKind.MESSAGE, row.accepted):
-            state.chat[index] = line.but(text=entry.output)
+            state.chat[index] = line.but(text=without_close_marker(entry.output))
     _note_edit(state, entry, f"what step {row.id} delivered")
 
 

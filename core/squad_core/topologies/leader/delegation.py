@@ -2,19 +2,24 @@
 
 from collections.abc import Collection
 
-from pydantic import ConfigDict, field_validator
+from pydantic import ConfigDict, ValidationInfo, field_validator
 
+from squad_core.locales import phrase
 from squad_core.model.contract import Contract, LooseEnum, parse
 from squad_core.model.errors import InvalidInput
 from squad_core.model.json_text import json_in, match_name
 from squad_core.model.outcomes import Delivery
 
+MOST_TASKS = 12
+"""In one turn."""
 FORMAT = """Reply with exactly one JSON object, or write it to `delegation.json`. It is one of:
 
-- `{"action": "delegate", "role": "a member's key", "task": "all that they need to know"}`
+- `{"action": "delegate", "tasks": [{"role": "a member's key", "title": "a few words", "task": "all that they \
+need to know"}]}`; the tasks of one turn run side by side, and you wake when all have ended
 - `{"action": "replan", "plan": "the new plan", "reason": "why"}`
 - `{"action": "escalate", "question": "for the operator"}`; add `"wait_run_id"` or `"wait_field"` if that would answer it
-- `{"action": "close", "summary": "what was delivered"}`
+- `{"action": "close", "deliverable": "a step's id", "summary": "for the ledger"}`; the operator gets that step's \
+output as it is, and nothing else. Without `deliverable`, they get your summary and the last turn's work
 - `{"action": "failed", "reason": "why the goal cannot be met"}`"""
 
 
@@ -26,21 +31,33 @@ class Action(LooseEnum):
     FAILED = "failed"
 
 
-_NEEDS = {
-    Action.DELEGATE: ("role", "task"),
-    Action.REPLAN: ("plan",),
-    Action.ESCALATE: ("question",),
-    Action.CLOSE: ("summary",),
-    Action.FAILED: ("reason",),
-}
+_NEEDS = {Action.REPLAN: "plan", Action.ESCALATE: "question", Action.FAILED: "reason"}
 
 
-class Delegation(Contract):
+class Task(Contract):
     model_config = ConfigDict(extra="ignore", str_strip_whitespace=True)
 
-    action: Action
     role: str = ""
     task: str = ""
+    title: str = ""
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _as_text(cls, value: object, info: ValidationInfo) -> object:
+        """Models give null for what does not apply, and a plan as a list."""
+        if info.field_name == "tasks":
+            return [value] if isinstance(value, dict) else value or ()
+        if isinstance(value, list):
+            return "\n".join(f"- {item}" for item in value)
+        return "" if value is None else value
+
+
+class Delegation(Task):
+    """One task may be written in the decision itself. `read_delegation` puts it in `tasks`."""
+
+    action: Action
+    tasks: tuple[Task, ...] = ()
+    deliverable: str = ""
     plan: str = ""
     reason: str = ""
     question: str = ""
@@ -48,27 +65,58 @@ class Delegation(Contract):
     wait_run_id: str = ""
     wait_field: str = ""
 
-    @field_validator("*", mode="before")
-    @classmethod
-    def _as_text(cls, value: object) -> object:
-        """Models give null for what does not apply, and a plan as a list."""
-        return (
-            "\n".join(f"- {item}" for item in value)
-            if isinstance(value, list)
-            else ""
-            if value is None
-            else value
-        )
 
-
-def read_delegation(delivery: Delivery, leader: str, members: Collection[str]) -> Delegation:
+def read_delegation(
+    delivery: Delivery, leader: str, members: Collection[str], delivered: Collection[str]
+) -> Delegation:
+    """`delivered` has the steps that may be the deliverable."""
     decision = parse(Delegation, json_in(delivery.decision or delivery.as_answer(), dict), "The decision")
-    if missing := [name for name in _NEEDS[decision.action] if not dict(decision)[name]]:
-        raise InvalidInput(f'The action "{decision.action}" needs "{missing[0]}".')
-    if decision.action is not Action.DELEGATE:
-        return decision
-    role = match_name(decision.role, [leader, *members])
-    if role is None or role == leader:
-        problem = "The leader cannot delegate to itself" if role else f"There is no member {decision.role!r}"
-        raise InvalidInput(f"{problem}. The members are: {', '.join(members)}.")
-    return decision.but(role=role)
+    if decision.action is Action.DELEGATE:
+        return decision.but(tasks=tuple(_checked(each, leader, members) for each in _tasks(decision)))
+    if decision.action is Action.CLOSE and decision.deliverable:
+        return decision.but(deliverable=_deliverable(decision.deliverable, delivered))
+    if not dict(decision)[name := _NEEDS.get(decision.action, "summary")]:
+        raise _lacks(decision.action, name)
+    return decision
+
+
+def _lacks(action: Action, name: str) -> InvalidInput:
+    return InvalidInput(phrase('The action "{action}" needs "{name}".', action=action.value, name=name))
+
+
+def _tasks(decision: Delegation) -> list[Task]:
+    """A `role` beside `tasks` is that of each task that names none."""
+    own = Task(role=decision.role, task=decision.task, title=decision.title)
+    listed = [each.but(role=each.role or own.role) for each in decision.tasks]
+    apart = not listed or (own.role and own.task and own.task not in (each.task for each in listed))
+    tasks = [own, *listed] if apart else listed
+    if len(tasks) > MOST_TASKS:
+        raise InvalidInput(phrase("A turn takes at most {most} tasks.", most=MOST_TASKS))
+    return tasks
+
+
+def _checked(task: Task, leader: str, members: Collection[str]) -> Task:
+    if not (task.role and task.task):
+        raise _lacks(Action.DELEGATE, "task" if task.role else "role")
+    role, names = match_name(task.role, [leader, *members]), ", ".join(members)
+    if role is None:
+        raise InvalidInput(
+            phrase("There is no member {name}. The members are: {names}.", name=repr(task.role), names=names)
+        )
+    if role == leader:
+        raise InvalidInput(
+            phrase("The leader cannot delegate to itself. The members are: {names}.", names=names)
+        )
+    return task.but(role=role)
+
+
+def _deliverable(name: str, delivered: Collection[str]) -> str:
+    if step := match_name(name, delivered):
+        return step
+    if not delivered:
+        raise InvalidInput(phrase('No step has delivered work, so none can be the "deliverable".'))
+    raise InvalidInput(
+        phrase(
+            'The "deliverable" is the id of a step that delivered work: {steps}.', steps=", ".join(delivered)
+        )
+    )

@@ -30,17 +30,23 @@ class Ledger(NamedTuple):
     turns: int = 0
     replans: int = 0
     stalls: int = 0
-    """Turns without progress in a row, since the last progress or replan."""
+    """Turns in a row in which no task made progress, since the last progress or replan."""
+
+
+OUTCOMES = (LedgerKind.PROGRESS, LedgerKind.STALL)
 
 
 @folds(LedgerNoted)
 def _(state: RunState, noted: LedgerNoted) -> None:
     old, kind = state.part(Ledger), noted.entry.kind
     moved = kind in (LedgerKind.PROGRESS, LedgerKind.REPLAN, LedgerKind.ANSWER)
+    # A turn counts once, however many tasks it has.
+    before = old.entries[-1].kind if old.entries else None
+    takes_turn = kind is LedgerKind.ESCALATE or (kind is LedgerKind.DELEGATE and before is not kind)
     new = Ledger(
         entries=(*old.entries, noted.entry),
-        turns=old.turns + (kind in (LedgerKind.DELEGATE, LedgerKind.ESCALATE)),
+        turns=old.turns + takes_turn,
         replans=old.replans + (kind is LedgerKind.REPLAN),
-        stalls=0 if moved else old.stalls + (kind is LedgerKind.STALL),
+        stalls=0 if moved else old.stalls + (kind is LedgerKind.STALL and before not in OUTCOMES),
     )
     state.keep(new)

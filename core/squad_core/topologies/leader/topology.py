@@ -1,9 +1,12 @@
 """leader: one role hands out the work turn by turn, and keeps a ledger of it."""
 
 import json
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Sequence
+from string import ascii_lowercase
 from types import MappingProxyType
 
+from squad_core.locales import phrase
 from squad_core.model import entries as e
 from squad_core.model.boards import LedgerEntry, LedgerKind
 from squad_core.model.endings import Ending, Part, RunStatus
@@ -25,19 +28,29 @@ from squad_core.topologies.graph import (
     Topology,
     ending_with,
     officer,
+    parts_of,
     plan_of,
 )
-from squad_core.topologies.leader.delegation import FORMAT, Action, Delegation, read_delegation
-from squad_core.topologies.leader.ledger import LeaderOptions, Ledger, LedgerNoted
+from squad_core.topologies.leader.delegation import FORMAT, MOST_TASKS, Action, Delegation, read_delegation
+from squad_core.topologies.leader.ledger import OUTCOMES, LeaderOptions, Ledger, LedgerNoted
 from squad_core.topologies.step_order import check_graph, check_roles
 
 LEADER = "leader"
-_INBOX, _SHOWN, _LEDGER_LINES = 8, 3, 60
+_INBOX, _TURNS_SHOWN, _LEDGER_LINES = 2 * MOST_TASKS, 3, 60
 _RULES = (
-    "You lead, and do none of the work yourself. Give one task to one member a turn, matched by skill. Members"
-    " see only the goal, the blackboard, your task and the latest deliveries. Work that nobody fits goes to the"
-    " operator: escalate. Close once the goal is met, and report only work that was delivered."
+    "You lead, and do none of the work yourself. Give tasks to members, matched by skill, and give those that do"
+    " not depend on each other in the same turn. Members see the goal, the materials, the blackboard, your task"
+    " and the latest deliveries, but not the ledger. Work that nobody fits goes to the operator: escalate. The"
+    " operator wants one finished piece, not an account of the work: unless a delivery already is that, have a"
+    " member write it from the others, with whatever could not be found out. Then close, and name that step as"
+    " the deliverable. Report only work that was delivered."
 )
+_HAND_IN = (
+    "Markdown. Hand in the work itself, which may go to the operator as it is: no remarks to the leader, and no"
+    " step ids or inbox paths."
+)
+_GIVE_UP = " If you cannot do the task, start your reply with `GAVE UP:` and say why."
+_GAVE_UP = re.compile(r"[\s*_`#]*GAVE UP[*_`]*[:：][\s*_`]*")
 
 
 class Leader(Topology):
@@ -63,7 +76,7 @@ class Leader(Topology):
         check_roles(plan.steps, [role.key for role in plan.roles], role_optional=True)
         if len(plan.roles) < 2:
             raise InvalidInput(
-                "A leader needs at least one member. Name some with --roles, or register them."
+                phrase("A leader needs at least one member. Name some with --roles, or register them.")
             )
 
     def decide(self, state: RunState, cause: e.Entry) -> Moves:
@@ -82,9 +95,12 @@ class Leader(Topology):
             row = state.steps[cause.step]
             if row.purpose is Purpose.LEAD and row.phase is Phase.COMPLETED:
                 yield from _act(state, row, _decision(state, row))
-            elif row.purpose is Purpose.WORK:
+            elif _is_task(row):
                 yield _progress(state, row)
-                yield from _next_turn(state, (row.id,))
+                rows = [each for each in state.steps.all() if _is_task(each) or each.purpose is Purpose.LEAD]
+                if all(each.phase.over for each in rows):
+                    together = (each.id for each in rows if _is_task(each) and each.needs == row.needs)
+                    yield from _next_turn(state, tuple(together))
 
     def vet(self, state: RunState, row: StepRow) -> None:
         if row.purpose is Purpose.LEAD:
@@ -95,24 +111,31 @@ class Leader(Topology):
             )
             if stuck and not row.times(e.Again.CORRECTION):
                 raise InvalidInput(_stuck(state))
+        elif marker := _GAVE_UP.match(row.latest.output):
+            raise InvalidInput(excerpt(row.latest.output[marker.end() :].strip(), 1000))
 
     def corrections(self, row: StepRow) -> int:
-        return 1
+        return int(row.purpose is Purpose.LEAD)
 
     def brief(self, state: RunState, row: StepRow) -> Briefing:
         """Nobody can see a member's folder, so the latest deliveries are copied in."""
         delivered = _delivered(state)[-_INBOX:]
-        inbox = [each.id for each in delivered]
+        inbox, latest = [each.id for each in delivered], _of_last_turns(delivered, _TURNS_SHOWN)
         inputs = [
             (
                 f"Output of {each.id} ({each.role}), whole in inbox/{each.id}/",
                 (each.result or each.latest).output,
             )
-            for each in delivered[-_SHOWN:]
+            for each in latest
         ]
         if row.purpose is not Purpose.LEAD:
-            return Briefing(inputs, inbox=inbox, sees_needs=False, writes_deliverable=False)
-        shown = {(LedgerKind.PROGRESS, each.id) for each in delivered[-_SHOWN:]}
+            if undone := _left_undone(state):
+                inputs.append(("Earlier tasks that failed, so that their results are missing", undone))
+            # The built-in agent has a tool for giving up.
+            has_tool = row.role and state.roles[row.role].traits.uses_model
+            wanted = _HAND_IN if has_tool else _HAND_IN + _GIVE_UP
+            return Briefing(inputs, wanted, inbox=inbox, sees_needs=False, writes_deliverable=False)
+        shown = {(LedgerKind.PROGRESS, each.id) for each in latest}
         lines = (
             (each.but(text="Its output is above.") if (each.kind, each.step) in shown else each).line
             for each in state.part(Ledger).entries[-_LEDGER_LINES:]
@@ -121,9 +144,7 @@ class Leader(Topology):
         members = capabilities((state.roles[key] for key in _members(state)), means_of(state), "Members")
         inputs = [*members, *inputs, ("Ledger", ledger)]
         if state.template:
-            inputs.append(
-                ("Headings that your summary and the members' work must have between them", state.template)
-            )
+            inputs.append(("Headings that the result must have. Give them to its writer", state.template))
         inputs.append(("Where you stand", _where_it_stands(state)))
         done = {"action": "close", "summary": "A placeholder summary.\n\n" + state.template}
         first = {"action": "delegate", "role": _members(state)[0], "task": first_line(state.goal, 200)}
@@ -131,17 +152,20 @@ class Leader(Topology):
         return Briefing(inputs, FORMAT, placeholder, inbox, sees_needs=False, writes_deliverable=False)
 
     def parts(self, state: RunState) -> tuple[Part, ...]:
-        work = [
-            Part(title=f"{row.spec.label} ({row.role})", step=row.id, attempt=row.accepted)
-            for row in _delivered(state)
-        ]
-        last = state.part(Ledger).entries[-1] if state.part(Ledger).entries else None
-        return (Part(text=last.text), *work) if last and last.kind is LedgerKind.CLOSE else tuple(work)
+        """A run that was stopped before its leader chose a result hands over all the work."""
+        delivered, entries = _delivered(state), state.part(Ledger).entries
+        if not entries or (close := entries[-1]).kind is not LedgerKind.CLOSE:
+            return parts_of(delivered)
+        if close.deliverable:
+            return parts_of([state.steps[close.deliverable]])
+        return (Part(text=close.text), *parts_of(_of_last_turns(delivered, 1)))
 
     def counts(self, state: RunState, failed: StepRow) -> bool:
-        """A member's failure is made up for by later work of the same role, or on the same task."""
+        """A member's failure is made up for by a later turn's work of the same role, or on the same task."""
         return failed.purpose is Purpose.WORK and not any(
-            row.number > failed.number and (row.role == failed.role or row.spec.task == failed.spec.task)
+            row.number > failed.number
+            and row.needs != failed.needs
+            and (row.role == failed.role or row.spec.task == failed.spec.task)
             for row in _delivered(state)
         )
 
@@ -165,18 +189,37 @@ def _members(state: RunState) -> list[str]:
 
 
 def _decision(state: RunState, row: StepRow) -> Delegation:
-    return read_delegation(row.latest, row.role, _members(state))
+    return read_delegation(row.latest, row.role, _members(state), [each.id for each in _delivered(state)])
+
+
+def _is_task(row: StepRow) -> bool:
+    """Whether the leader gave it. The steps of a workflow that a member starts are that member's own."""
+    return row.purpose is Purpose.WORK and row.origin is not Origin.REQUEST
 
 
 def _delivered(state: RunState) -> list[StepRow]:
-    """The members' work, without what only repeated earlier work."""
-    outcomes = (LedgerKind.STALL, LedgerKind.PROGRESS)
-    latest = {entry.step: entry.kind for entry in state.part(Ledger).entries if entry.kind in outcomes}
+    """The members' work, without what stalled."""
+    latest = {entry.step: entry.kind for entry in state.part(Ledger).entries if entry.kind in OUTCOMES}
     return [
         row
         for row in state.steps.all()
-        if row.purpose is Purpose.WORK and row.accepted and latest.get(row.id) is not LedgerKind.STALL
+        if _is_task(row) and row.accepted and latest.get(row.id) is not LedgerKind.STALL
     ]
+
+
+def _of_last_turns(tasks: Sequence[StepRow], count: int) -> list[StepRow]:
+    """A task needs only the turn that gave it, so tasks with the same needs are of one turn."""
+    turns = list(dict.fromkeys(row.needs for row in tasks))[-count:]
+    return [row for row in tasks if row.needs in turns][-MOST_TASKS:]
+
+
+def _left_undone(state: RunState) -> str:
+    failed = [row for row in state.steps.all() if _is_task(row) and row.phase is Phase.FAILED]
+    return "\n".join(
+        f"- {row.spec.label} ({row.role}): {first_line(row.reason, 300)}"
+        for row in failed[-MOST_TASKS:]
+        if TOPOLOGY.counts(state, row)
+    )
 
 
 def _where_it_stands(state: RunState) -> str:
@@ -192,8 +235,9 @@ def _where_it_stands(state: RunState) -> str:
 
 
 def _stuck(state: RunState) -> str:
-    return (
-        f"{state.part(Ledger).stalls} turns in a row made no progress. You must replan before you delegate."
+    return phrase(
+        "{count} turns in a row made no progress. You must replan before you delegate.",
+        count=state.part(Ledger).stalls,
     )
 
 
@@ -205,10 +249,10 @@ def _note(state: RunState, kind: LedgerKind, text: str, **more: str) -> LedgerNo
 def _next_turn(state: RunState, needs: tuple[str, ...]) -> Moves:
     now, options = state.part(Ledger), state.options.of(LeaderOptions)
     if now.turns >= options.max_leader_turns:
-        yield _capped(state, f"The leader was not done after max_leader_turns = {options.max_leader_turns}.")
+        yield _note(state, LedgerKind.CAPPED, Why.LEADER_OUT_OF_TURNS(turns=options.max_leader_turns))
         return
     if now.stalls >= options.stuck_turns and now.replans >= options.max_replans:
-        yield _capped(state, f"The squad stalled again, and max_replans = {options.max_replans} is used up.")
+        yield _note(state, LedgerKind.CAPPED, Why.STALLED_AGAIN(replans=options.max_replans))
         return
     turn = sum(row.purpose is Purpose.LEAD for row in state.steps.all()) + 1
     title = state.language.say("Leader's turn {turn}", turn=turn)
@@ -222,21 +266,15 @@ def _next_turn(state: RunState, needs: tuple[str, ...]) -> Moves:
     yield e.StepsAdded(steps=(step,), purpose=Purpose.LEAD, origin=Origin.TOPOLOGY)
 
 
-def _capped(state: RunState, why: str) -> LedgerNoted:
-    return _note(state, LedgerKind.CAPPED, f"{why} Raise it, or narrow the goal.")
-
-
 def _act(state: RunState, row: StepRow, decision: Delegation) -> Moves:
     now, options = state.part(Ledger), state.options.of(LeaderOptions)
     if decision.action is Action.CLOSE:
-        yield _note(state, LedgerKind.CLOSE, decision.summary, step=row.id)
+        yield _note(state, LedgerKind.CLOSE, decision.summary, step=row.id, deliverable=decision.deliverable)
     elif decision.action is Action.FAILED:
         yield _note(state, LedgerKind.FAILED, decision.reason, step=row.id)
         yield e.StepFailed(step=row.id, reason=Why.LEADER_GAVE_UP(cause=clause(decision.reason)))
     elif decision.action is Action.REPLAN and now.replans >= options.max_replans:
-        yield _capped(
-            state, f"The leader wanted to replan, and max_replans = {options.max_replans} is used up."
-        )
+        yield _note(state, LedgerKind.CAPPED, Why.LEADER_OUT_OF_REPLANS(replans=options.max_replans))
     elif decision.action is Action.REPLAN:
         yield _note(state, LedgerKind.REPLAN, decision.plan, reason=decision.reason)
         yield from _next_turn(state, (row.id,))
@@ -247,28 +285,38 @@ def _act(state: RunState, row: StepRow, decision: Delegation) -> Moves:
         context = LeaderContext(about="leader", role=row.role, ledger=ledger, **waits)
         yield ask(state, row.id, decision.question, context)
     elif now.stalls >= options.stuck_turns:
-        yield _note(state, LedgerKind.CAPPED, "The squad stalled, and the leader would not replan.")
+        yield _note(state, LedgerKind.CAPPED, Why.LEADER_WOULD_NOT_REPLAN())
     else:
-        step = _members_step(state, row, decision)
-        yield _note(state, LedgerKind.DELEGATE, decision.task, role=decision.role, step=step.id)
-        yield e.StepsAdded(steps=(step,), origin=Origin.TOPOLOGY, subject=row.id)
+        steps = _members_steps(state, row, decision)
+        for step in steps:
+            yield _note(state, LedgerKind.DELEGATE, step.task, role=step.role, step=step.id)
+        yield e.StepsAdded(steps=steps, origin=Origin.TOPOLOGY, subject=row.id)
 
 
-def _members_step(state: RunState, turn: StepRow, decision: Delegation) -> Step:
-    return Step(
-        id=state.steps.free_id(f"task-{state.part(Ledger).turns + 1}"),
-        role=decision.role,
-        task=decision.task,
-        needs=(turn.id,),
-        critical=False,
+def _members_steps(state: RunState, turn: StepRow, decision: Delegation) -> tuple[Step, ...]:
+    """The only task of the second turn is task-2. Several are task-2a, task-2b and so on."""
+    letters = ascii_lowercase if len(decision.tasks) > 1 else [""]
+    return tuple(
+        Step(
+            id=state.steps.free_id(f"task-{state.part(Ledger).turns + 1}{letter}"),
+            role=each.role,
+            title=first_line(each.title),
+            task=each.task,
+            needs=(turn.id,),
+            critical=False,
+        )
+        for each, letter in zip(decision.tasks, letters, strict=False)
     )
 
 
 def _progress(state: RunState, row: StepRow) -> LedgerNoted:
     result = row.result
-    if result is None:
-        return _note(state, LedgerKind.STALL, f"It failed: {row.reason}", role=row.role, step=row.id)
-    earlier = [each.result or each.latest for each in _delivered(state) if each.id != row.id]
+    if result is None or result.undone:
+        cause = excerpt(result.output.strip(), 1000) if result else row.reason
+        why = Why.TASK_SKIPPED if row.phase is Phase.SKIPPED else Why.TASK_FAILED
+        return _note(state, LedgerKind.STALL, why(cause=cause), role=row.role, step=row.id)
+    # Tasks of one turn may well agree, and which of them ends first is chance.
+    earlier = [each.result or each.latest for each in _delivered(state) if each.needs != row.needs]
     output = result.output.split()
     new = (
         (output and all(output != each.output.split() for each in earlier))
@@ -276,7 +324,7 @@ def _progress(state: RunState, row: StepRow) -> LedgerNoted:
         or any(sum(fact.text == stated.text for fact in state.facts) == 1 for stated in result.facts)
         or any(_changed(state, key) for key in result.fields)
     )
-    text = excerpt(result.output.strip(), 400) if new else "It brought no new output, fact or field."
+    text = excerpt(result.output.strip(), 400) if new else Why.NOTHING_NEW()
     return _note(state, LedgerKind.PROGRESS if new else LedgerKind.STALL, text, role=row.role, step=row.id)
 
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from pydantic import JsonValue
 
+from squad_core.locales import phrase
 from squad_core.model.contract import Contract, LooseEnum, read_json
 from squad_core.model.entries import Entry
 from squad_core.model.errors import InvalidInput
@@ -49,10 +50,39 @@ class Finding(Contract):
     severity: str
     suggestion: str
     finder: str
+    step: str = ""
+    """The finder's step. One role may have several."""
+    angle: str = ""
+    """That step's title."""
+    also: tuple["Finding", ...] = ()
+    """The other reports of the same fault."""
     verifier: str = ""
     """The id of the step that verifies it."""
     verdict: Verdict = Verdict.PENDING
     reasons: str = ""
+
+    @property
+    def reports(self) -> list["Finding"]:
+        """Each by itself, this one first."""
+        return [self.but(also=()), *self.also]
+
+    @property
+    def other_wordings(self) -> list["Finding"]:
+        """The other reports, without those that only repeat one."""
+        unique: dict[str, Finding] = {}
+        for each in self.reports:
+            unique.setdefault(" ".join(each.issue.casefold().split()), each)
+        return list(unique.values())[1:]
+
+    @property
+    def finders(self) -> list[str]:
+        """Each by its role, and by its step's title if that has one."""
+        named = (f"{each.finder} ({each.angle})" if each.angle else each.finder for each in self.reports)
+        return list(dict.fromkeys(named))
+
+    @property
+    def line(self) -> str:
+        return " ".join(": ".join(filter(None, [self.location, self.issue])).split())
 
     def title(self, number: int) -> str:
         return f"{number}. [{self.severity or 'other'}] {' '.join(self.location.split())}".rstrip()
@@ -110,12 +140,14 @@ def read_findings(output: str, finder: str) -> list[Finding]:
     """Raises InvalidInput for a reply that is not a list of findings, which is not the same as an empty one."""
     items = _array(output)
     if not items and not _says_none(without_reasoning(output)):
-        raise InvalidInput("The reply is prose, and not a JSON array of findings.")
+        raise InvalidInput(phrase("The reply is prose, and not a JSON array of findings."))
     objects = [
         {key.casefold(): value for key, value in item.items()} for item in items if isinstance(item, dict)
     ]
     if items and not any("issue" in item for item in objects):
-        raise InvalidInput('The array holds no finding: each is an object with "location" and "issue".')
+        raise InvalidInput(
+            phrase('The array holds no finding: each is an object with "location" and "issue".')
+        )
     found = []
     for item in objects:
         fields = {key: _text(item.get(key)) for key in ("location", "issue", "severity", "suggestion")}
@@ -143,12 +175,12 @@ def headline(findings: Sequence[Finding]) -> Reason:
     return joined([counted, Why.FINDINGS_UNCHECKED(unchecked=unchecked) if unchecked else ""])
 
 
-def report(findings: Sequence[Finding], problems: Sequence[str], language: Language) -> str:
+def report(subject: str, findings: Sequence[Finding], problems: Sequence[str], language: Language) -> str:
     say = language.say
     kept = [finding for finding in findings if finding.verdict is Verdict.PASS]
     unchecked = {number: each for number, each in numbered(findings).items() if each.verdict.is_open}
     dropped = len(findings) - len(kept) - len(unchecked)
-    lines = [say("# Review"), headline(findings).said_in(language)]
+    lines = [say("# Review"), subject, headline(findings).said_in(language)]
     if problems:
         lines += [say("**This review is incomplete.**"), "\n".join(f"- {each}" for each in problems)]
     if kept:
@@ -171,6 +203,11 @@ def _entries(kept: Sequence[Finding], language: Language) -> Iterator[str]:
         yield finding.issue
         if finding.suggestion:
             yield language.say("Suggestion: ") + finding.suggestion
+        if finding.reasons:
+            yield language.say("Evidence: {reasons}", reasons=finding.reasons).replace("\n#", "\n\\#")
+        yield language.say("Found by: {finders}", finders=", ".join(finding.finders))
+        if others := finding.other_wordings:
+            yield language.say("Also reported as:") + "".join(f"\n- {each.line}" for each in others)
 
 
 def _array(output: str) -> list[JsonValue]:
