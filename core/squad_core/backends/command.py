@@ -11,6 +11,7 @@ from pathlib import Path
 
 from squad_core.backends.contract import Assignment
 from squad_core.files import encodings
+from squad_core.locales import phrase
 from squad_core.model import limits
 from squad_core.model.errors import InvalidInput
 from squad_core.model.log import LogKind
@@ -49,7 +50,11 @@ class Echo:
 async def run(assignment: Assignment) -> Outcome:
     command, lock = assignment.role.command, assignment.checkpoint.process_lock()
     if not command:
-        return Failed(reason=f'The role {assignment.role.key!r} has no "command". Give it an argument list.')
+        return Failed(
+            reason=phrase(
+                'The role {role!r} has no "command". Give it an argument list.', role=assignment.role.key
+            )
+        )
     text, errors = (
         Echo(assignment.log.write, kind, assignment.settings) for kind in (LogKind.TEXT, LogKind.STDERR)
     )
@@ -102,7 +107,10 @@ def _redact(output: Path, scratch: Path, redactor: Redactor) -> str:
     if filecmp.cmp(output, scratch, shallow=False):
         return ""
     scratch.replace(output)
-    return f"Secrets that it printed were redacted from its output. To deliver one, have it write {OUTPUT}."
+    return phrase(
+        "Secrets that it printed were redacted from its output. To deliver one, have it write {output}.",
+        output=OUTPUT,
+    )
 
 
 def _recode(output: Path, scratch: Path) -> str:
@@ -115,7 +123,7 @@ def _recode(output: Path, scratch: Path) -> str:
             with scratch.open("wb") as file:
                 file.writelines(map(str.encode, encodings.pieces(output, encoding)))
             scratch.replace(output)
-            return encoding.doubt("The output")
+            return encoding.doubt(phrase("The output"))
     return ""
 
 
@@ -137,7 +145,13 @@ def variables_of(assignment: Assignment) -> dict[str, str]:
 
 
 def _reason(program: str, code: int, errors: str) -> str:
-    how = f"exited with code {code}" if code > 0 else f"got signal {-code} ({signal.strsignal(-code)})"
+    how = (
+        phrase("exited with code {code}", code=code)
+        if code > 0
+        else phrase("got signal {number} ({name})", number=-code, name=signal.strsignal(-code))
+    )
     if not errors.strip():
-        return f"{program} {how}, with no error output. See the step's log."
-    return f"{program} {how}. Its error output ends: {errors.strip()}"
+        return phrase("{program} {how}, with no error output. See the step's log.", program=program, how=how)
+    return phrase(
+        "{program} {how}. Its error output ends: {errors}", program=program, how=how, errors=errors.strip()
+    )

@@ -5,6 +5,7 @@ import json
 
 from squad_core.backends.contract import Assignment
 from squad_core.files.paths import inside, write
+from squad_core.locales import phrase
 from squad_core.model.log import LogKind
 from squad_core.model.outcomes import Done, Failed, Outcome
 from squad_core.model.roles import Reply
@@ -15,15 +16,22 @@ async def run(assignment: Assignment) -> Outcome:
     role = assignment.role
     if not role.replies:
         return Failed(
-            reason=f"The scripted role {role.key!r} has no replies."
-            ' Give it some, such as "replies": [{"output": "Done."}].'
+            reason=phrase(
+                "The scripted role {role!r} has no replies."
+                ' Give it some, such as "replies": [{{"output": "Done."}}].',
+                role=role.key,
+            )
         )
     reply = role.replies[min(assignment.turn, len(role.replies) - 1)]
     while reply.when not in assignment.brief:
         if reply.otherwise is None:
             return Failed(
-                reason=f"The scripted role {role.key!r} expected {reply.when!r} in its brief."
-                ' Change that reply\'s "when", or give it an "otherwise".'
+                reason=phrase(
+                    "The scripted role {role!r} expected {when!r} in its brief."
+                    ' Change that reply\'s "when", or give it an "otherwise".',
+                    role=role.key,
+                    when=reply.when,
+                )
             )
         reply = reply.otherwise
     if reply.when:

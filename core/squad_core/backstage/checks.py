@@ -11,12 +11,14 @@ from typing import TYPE_CHECKING
 from squad_core.backstage.contract import BackstageTask
 from squad_core.briefs.inputs import Inputs, lay_out
 from squad_core.files.disk import remove_tree, require_room
+from squad_core.locales import join, phrase
 from squad_core.model.endings import Part
 from squad_core.model.errors import CheckImpossible
 from squad_core.model.gate_terms import Choice
 from squad_core.model.log import LogKind
 from squad_core.model.outcomes import CheckResult, CommandRequest, Delivery, Suspended
 from squad_core.model.projects import COPY, INSTALLED
+from squad_core.model.reasons import clause
 from squad_core.model.rows import StepRow
 from squad_core.model.scores import feedback_of, score_of
 from squad_core.model.settings import Settings
@@ -39,10 +41,10 @@ if TYPE_CHECKING:
     from squad_core.projects import Tree
 
 _KEPT_BYTES = 6000
-_INSTALL = "Install it, or name its folder in sandbox.read_paths."
-_OTHER_TESTS = "Or start a run with another --test-command, or `none`"
+_INSTALL = phrase("Install it, or name its folder in sandbox.read_paths.")
+_OTHER_TESTS = phrase("Or start a run with another --test-command, or `none`")
 _TRIAL_S = 5
-_REFUSED = "There is no sandbox here, and permission to run its commands unconfined was refused."
+_REFUSED = phrase("There is no sandbox here, and permission to run its commands unconfined was refused.")
 
 
 async def run(task: BackstageTask) -> Delivery | Suspended:
@@ -127,7 +129,14 @@ class Checker:
         if remedy and not self._has_own_check:
             # So that a retry sees what the operator has installed meanwhile.
             await finish_even_if_cancelled(partial(remove_tree, f"{self._path}/{INSTALLED}"))
-            raise CheckImpossible(f"`{tests.command}` cannot run: {remedy} {_OTHER_TESTS}")
+            raise CheckImpossible(
+                phrase(
+                    "`{command}` cannot run: {remedy} {other_tests}",
+                    command=tests.command,
+                    remedy=remedy,
+                    other_tests=_OTHER_TESTS,
+                )
+            )
 
     @property
     def _has_own_check(self) -> bool:
@@ -163,8 +172,15 @@ class Checker:
     async def _check(self, check: Check, log: StepLog) -> CheckResult:
         code, output = await self._run(check.command, log)
         if code != 0 and (program := checks.missing_program(check.command, output)):
-            raise CheckImpossible(f"{check.name} needs {program}, which the check cannot find. {_INSTALL}")
-        said = f"It exited {code}.\n{output}".strip() if code else output
+            raise CheckImpossible(
+                phrase(
+                    "{name} needs {program}, which the check cannot find. {install}",
+                    name=check.name,
+                    program=program,
+                    install=_INSTALL,
+                )
+            )
+        said = join("\n", [phrase("It exited {code}.", code=code), output]) if code else output
         of_project = self._state.created.project is not None and OUTPUT not in shlex.join(check.command)
         return CheckResult(
             name=check.name, passed=code == 0, output="" if code == 0 else said, of_project=of_project
@@ -184,12 +200,17 @@ class Checker:
         rows = [state.steps[self._row.subject]] if self._row.subject else state.steps.shown()
         made = dict.fromkeys(path for row in rows if row.deliveries for path in row.latest.left_out)
         if results and (ignored := own_tests.some(list(made))):
-            notices.append(f"The patch leaves out what .gitignore matches: {ignored}.")
-            why = (
-                f"{notices[-1]} So the checks ran without it. Move it, or change .gitignore, if it is needed."
+            notices.append(
+                phrase("The patch leaves out what .gitignore matches: {ignored}.", ignored=ignored)
             )
-            results = [each if each.passed else each.but(output=f"{why}\n{each.output}") for each in results]
-        notice = " ".join(filter(None, notices))
+            why = phrase(
+                "{notice} So the checks ran without it. Move it, or change .gitignore, if it is needed.",
+                notice=notices[-1],
+            )
+            results = [
+                each if each.passed else each.but(output=join("\n", [why, each.output])) for each in results
+            ]
+        notice = join(" ", notices)
         return [results[0].but(notice=notice), *results[1:]] if notice else results
 
     def _of_suites(self, measured: list[SuiteResult], others_passed: bool) -> Iterator[CheckResult]:
@@ -208,13 +229,23 @@ class Checker:
             if not (now.ran or earlier):
                 continue
             if not (now.ran or (earlier and earlier.ran)):
-                cause = f"The project's tests did not run, before the work or after it: {excerpt(now.output, 600)}"
+                cause = phrase(
+                    "The project's tests did not run, before the work or after it: {output}",
+                    output=excerpt(now.output, 600),
+                )
                 if not own_check:
                     raise CheckImpossible(
-                        f"{cause.rstrip('.')}. {_INSTALL} Or give the run a --check of your own"
+                        phrase(
+                            "{cause}. {install} Or give the run a --check of your own",
+                            cause=clause(cause),
+                            install=_INSTALL,
+                        )
                     )
                 yield CheckResult(
-                    name=f"{now.suite}: left to your own check", passed=True, notice=cause, built_in=True
+                    name=phrase("{suite}: left to your own check", suite=now.suite),
+                    passed=True,
+                    notice=cause,
+                    built_in=True,
                 )
                 continue
             result = own_tests.compare(earlier or SuiteResult(suite=now.suite, ran=False), now, asked)
@@ -293,14 +324,17 @@ class Checker:
                     command, place, lock=lock, output=sink, confined=self._confined, proxy=proxy
                 )
         except TimeoutError:
-            ending = "\nIt starts." if trial else f"\nIt was stopped after check_timeout_s = {seconds:g}."
+            stopped = phrase("It was stopped after check_timeout_s = {seconds:g}.", seconds=seconds)
+            ending = phrase("It starts.") if trial else stopped
         except CannotStart as error:
             ending = str(error)
         if printed:
             printed.finish(kept)
         if code:
             require_room(self._path)
-        output = (kept.text() + ending).strip()
+        output = kept.text().strip()
+        if ending:
+            output = join("\n", [kept.text().lstrip(), ending])
         log.write(LogKind.TOOL_RESULT, output, "check")
         return code, output
 
@@ -322,6 +356,8 @@ def _scored(check: Check, critic: StepRow) -> CheckResult:
     result = critic.result
     score = score_of(result) if result else None
     if result is None or score is None:
-        raise CheckImpossible(f"{critic.role} gave no score. {critic.reason}")
-    output = f"Score {score:g}. {feedback_of(result)[:4000]}"
+        raise CheckImpossible(
+            phrase("{role} gave no score. {reason}", role=critic.role, reason=critic.reason)
+        )
+    output = phrase("Score {score:g}. {result}", score=score, result=feedback_of(result)[:4000])
     return CheckResult(name=check.name, passed=score >= check.min_score, output=output)

@@ -10,6 +10,7 @@ from squad_core.backstage.contract import BackstageTask
 from squad_core.briefs.inputs import LESSONS, operator_words
 from squad_core.learning.due_runs import DATABASE
 from squad_core.learning.origins import of_run
+from squad_core.locales import join, phrase
 from squad_core.model.calls import Caller
 from squad_core.model.errors import InvalidInput, StorageError, suggest
 from squad_core.model.options import EntryMode, Options
@@ -73,18 +74,18 @@ async def propose(
         proposal: Proposal = await PLANNERS[options.planner](request.but(registry=registry))
         if proposal.plan is None:
             if broken and (proposal.minimal or proposal.failure):
-                raise InvalidInput("No registered role can be read.")
+                raise InvalidInput(phrase("No registered role can be read."))
             return proposal
         checks = tuple(dict.fromkeys([*proposal.plan.checks, *options.checks]))
         plan = _on_the_runs_backend(proposal.plan.but(checks=checks), options)
         _check(options, plan)
     except InvalidInput as error:
-        raise InvalidInput(" ".join([str(error), *broken])) from None
+        raise InvalidInput(join(" ", [str(error), *broken])) from None
     for role in plan.roles:
         try:
             resources.require_backend(role.backend)
         except InvalidInput as error:
-            return Proposal(failure=f"role {role.key} cannot run. {error}")
+            return Proposal(failure=phrase("role {role} cannot run. {error}", role=role.key, error=error))
     if wants_shell and topology_of(options).builds:
         plan = await _with_shell(plan)
     given = share_out(pitfalls, plan.roles, planner=options.planner != "rule") if pitfalls else ()
@@ -154,7 +155,11 @@ def _instructed(registry: tuple[Role, ...], options: Options) -> tuple[Role, ...
     for key, instructions in options.instructions.items():
         if key not in roles:
             raise InvalidInput(
-                f"The option instructions names no registered role: {key!r}. {suggest(key, roles)}"
+                phrase(
+                    "The option instructions names no registered role: {key!r}. {hint}",
+                    key=key,
+                    hint=suggest(key, roles),
+                )
             )
         roles[key] = roles[key].but(instructions=instructions)
     return tuple(roles.values())

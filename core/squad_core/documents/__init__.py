@@ -5,10 +5,12 @@ from collections.abc import Iterable, Sequence
 from itertools import zip_longest
 from typing import NamedTuple
 
+from squad_core.locales import counted, join, phrase
+
 NO_TEXT = "This file gave no text."
 """Starts what stands in place of such a file's text."""
-PICTURE = "It is a picture, which only a model that can see images reads."
-SCAN = "It is a scan, or blank, which only a model that can see images reads."
+PICTURE = phrase("It is a picture, which only a model that can see images reads.")
+SCAN = phrase("It is a scan, or blank, which only a model that can see images reads.")
 OUTLINE_ROWS = 20
 """How many of a table's rows are enough for `table_outline`."""
 _NAMES_CHARS = 200
@@ -46,7 +48,7 @@ def table_outline(first_rows: Sequence[Sequence[str]], rows: int) -> str:
     filled = [[cell.strip() for cell in row if cell.strip()] for row in first_rows]
     widest = max(map(len, filled), default=0)
     if not widest:
-        return "empty"
+        return phrase("empty")
     header = next(number for number, row in enumerate(filled) if 2 * len(row) > widest)
     below = filled[header + 1] if header + 1 < len(filled) else []
     # Under a row that names groups of columns comes a fuller one, with no numbers.
@@ -54,8 +56,12 @@ def table_outline(first_rows: Sequence[Sequence[str]], rows: int) -> str:
     top = header - (header > 0 and len(filled[header - 1]) > 1 and len(set(filled[header])) < widest)
     columns = [each for each in zip_longest(*first_rows[top:], fillvalue="") if "".join(each).strip()]
     names = ", ".join(column_names([*zip(*columns, strict=True)][: header + 1 - top]))
-    size = f"{counted(rows - header - 1, 'row')} under {counted(len(columns), 'column')}"
-    return f"{size}: {names[:_NAMES_CHARS]}{'…' * (len(names) > _NAMES_CHARS)}"
+    size = phrase(
+        "{rows} under {columns}",
+        rows=counted(rows - header - 1, "row"),
+        columns=counted(len(columns), "column"),
+    )
+    return join(": ", [size, names[:_NAMES_CHARS] + "…" * (len(names) > _NAMES_CHARS)])
 
 
 def column_names(header: Iterable[Sequence[str]]) -> list[str]:
@@ -87,7 +93,3 @@ def _joined(levels: list[list[str]]) -> list[str]:
         names.append(" ".join(dict.fromkeys(filter(None, parts))))
         before = parts
     return names
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

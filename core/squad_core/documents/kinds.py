@@ -9,6 +9,7 @@ from typing import IO
 from squad_core.documents.parts import COMPOUND_FILE
 from squad_core.documents.reader_process import Kind
 from squad_core.files.encodings import NOT_TEXT
+from squad_core.locales import phrase
 from squad_core.model.errors import InvalidInput
 
 _SUFFIXES = {
@@ -26,12 +27,12 @@ _SUFFIXES = {
     for suffix in suffixes.split()
 }
 _SAVE_AS = {
-    **dict.fromkeys((".odt", ".wps", ".pages"), "docx or PDF"),
-    **dict.fromkeys((".odp", ".dps", ".key"), "pptx or PDF"),
+    **dict.fromkeys((".odt", ".wps", ".pages"), phrase("docx or PDF")),
+    **dict.fromkeys((".odp", ".dps", ".key"), phrase("pptx or PDF")),
     **dict.fromkeys((".heic", ".heif"), "JPEG"),
     **dict.fromkeys((".7z", ".rar", ".tar", ".gz", ".tgz"), "zip"),
     ".numbers": "xlsx",
-    ".webarchive": "HTML or PDF",
+    ".webarchive": phrase("HTML or PDF"),
 }
 _FOLDERS = {"word": Kind.WORD, "xl": Kind.WORKBOOK, "ppt": Kind.SLIDES}
 _PICTURE = re.compile(
@@ -71,8 +72,8 @@ def _office_kind(file: IO[bytes]) -> Kind | None:
 def unread_format(start: bytes, suffix: str) -> InvalidInput:
     """The error for a file of no kind that is not text either."""
     if form := _SAVE_AS.get(suffix.lower()):
-        return InvalidInput(f"Its format is not read. Save it as {form}.")
+        return InvalidInput(phrase("Its format is not read. Save it as {form}.", form=form))
     is_binary = b"\0" in start and not start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF32_BE))
     if is_binary and suffix.lower() not in (".txt", ".csv", ".tsv", ".md", ".json", ".html", ".htm"):
-        return InvalidInput("It is not text, and its format is not read.")
-    return InvalidInput(f"It {NOT_TEXT}. Save it as UTF-8.")
+        return InvalidInput(phrase("It is not text, and its format is not read."))
+    return InvalidInput(phrase("It {not_text}. Save it as UTF-8.", not_text=NOT_TEXT))

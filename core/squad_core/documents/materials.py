@@ -22,8 +22,9 @@ from squad_core.documents.reading import Reader
 from squad_core.files import disk, encodings
 from squad_core.files.paths import file_identity
 from squad_core.files.user_files import check_size, read_bytes, shown
+from squad_core.locales import phrase
 from squad_core.model import limits
-from squad_core.model.errors import InvalidInput, StorageError
+from squad_core.model.errors import InvalidInput, StorageError, cause_of
 from squad_core.model.materials import Encoding, Material
 from squad_core.secrets import secret_files
 
@@ -75,10 +76,18 @@ def survey(
             folder = stat.S_ISDIR(os.stat(root).st_mode)
         except OSError as error:
             raise InvalidInput(
-                f"The material {shown(given)} cannot be used: {error.strerror}. Check the path."
+                phrase(
+                    "The material {given} cannot be used: {cause}. Check the path.",
+                    given=shown(given),
+                    cause=cause_of(error),
+                )
             ) from error
         if root == excluded:
-            raise InvalidInput(f"{shown(given)} is the data directory. Name the files that you want from it.")
+            raise InvalidInput(
+                phrase(
+                    "{given} is the data directory. Name the files that you want from it.", given=shown(given)
+                )
+            )
         found: Iterable[MaterialSource]
         if not folder:
             found = _file(root, names.take(Path(given).name), named=True)
@@ -87,12 +96,17 @@ def survey(
         else:
             found = _walk(root, f"{names.take(root.name)}/", _Names(), excluded)
         for source in found:
-            check_size(source.size, limits.MATERIAL_BYTES, f"The material {shown(source.path)}")
+            check_size(
+                source.size, limits.MATERIAL_BYTES, phrase("The material {path}", path=shown(source.path))
+            )
             sources.append(source._replace(origin=shown(root)))
             if len(sources) > limits.MATERIALS:
                 raise InvalidInput(
-                    f"With {shown(given)} the materials pass the limit of {limits.MATERIALS:,} files."
-                    " Name a smaller folder."
+                    phrase(
+                        "With {given} the materials pass the limit of {limit:,} files. Name a smaller folder.",
+                        given=shown(given),
+                        limit=limits.MATERIALS,
+                    )
                 )
     return sources
 
@@ -116,7 +130,11 @@ def gather(sources: Sequence[MaterialSource], context: Path) -> tuple[Material, 
             disk.sync_file(str(context / file))
     except OSError as error:
         raise StorageError(
-            f"The materials cannot be copied to {shown(context)}: {error.strerror}. Check the data directory."
+            phrase(
+                "The materials cannot be copied to {context}: {cause}. Check the data directory.",
+                context=shown(context),
+                cause=cause_of(error),
+            )
         ) from error
     return materials
 
@@ -161,7 +179,9 @@ def _walk(root: Path, prefix: str, names: _Names, excluded: Path | None) -> Iter
                 entries = sorted(listing, key=lambda entry: entry.name)
         except OSError as error:
             name = prefix.rstrip("/") or names.take(folder.name)
-            yield MaterialSource(folder, name, problem=f"This folder cannot be read: {error.strerror}.")
+            yield MaterialSource(
+                folder, name, problem=phrase("This folder cannot be read: {cause}.", cause=cause_of(error))
+            )
             continue
         inner = []
         for entry in entries:
@@ -183,36 +203,47 @@ def _walk(root: Path, prefix: str, names: _Names, excluded: Path | None) -> Iter
 def _link(path: Path, name: str, root: Path, excluded: Path | None) -> list[MaterialSource]:
     target = Path(os.path.realpath(path))
     if not target.is_relative_to(root):
-        leads = "out of the folder"
+        leads = phrase("out of the folder")
     elif excluded and excluded.is_relative_to(root) and target.is_relative_to(excluded):
-        leads = "into the data directory"
+        leads = phrase("into the data directory")
     elif ".git" in target.relative_to(root).parts:
-        leads = "into .git"
+        leads = phrase("into .git")
     elif os.path.isdir(target):
-        leads = "to a folder that is included under its own name"
+        leads = phrase("to a folder that is included under its own name")
     elif why := secret_files.why_by_path(target.relative_to(root).as_posix()):
-        return [MaterialSource(path, name, problem=_withheld(f"leads to a file that {why}"))]
+        return [MaterialSource(path, name, problem=_withheld(phrase("leads to a file that {why}", why=why)))]
     else:
         return _file(target, name)
-    return [MaterialSource(path, name, problem=f"This link leads {leads}, so it was not followed.")]
+    return [
+        MaterialSource(
+            path, name, problem=phrase("This link leads {leads}, so it was not followed.", leads=leads)
+        )
+    ]
 
 
 def _withheld(why: str) -> str:
-    return f"It {why}, so it was withheld to keep secrets from models. To include it, name it on its own."
+    return phrase(
+        "It {why}, so it was withheld to keep secrets from models. To include it, name it on its own.",
+        why=why,
+    )
 
 
 def _file(path: Path, name: str, named: bool = False) -> list[MaterialSource]:
     try:
         status = os.stat(path)
     except OSError as error:
-        return [MaterialSource(path, name, problem=f"It cannot be read: {error.strerror}.")]
+        return [
+            MaterialSource(path, name, problem=phrase("It cannot be read: {cause}.", cause=cause_of(error)))
+        ]
     if not stat.S_ISREG(status.st_mode):
-        return [MaterialSource(path, name, problem="It is a pipe, socket or device, so it was not read.")]
+        return [
+            MaterialSource(path, name, problem=phrase("It is a pipe, socket or device, so it was not read."))
+        ]
     whole = MaterialSource(path, name, status.st_size, named=named)
     if not name.lower().endswith(".zip") or whole.size > limits.MATERIAL_BYTES:
         return [whole]
     try:
-        return list(_in_zip(path, name)) or [whole._replace(problem="It is empty.")]
+        return list(_in_zip(path, name)) or [whole._replace(problem=phrase("It is empty."))]
     except InvalidInput as error:
         return [whole._replace(problem=str(error))]
 
@@ -263,7 +294,7 @@ def _on_disk(source: MaterialSource, opened: Callable[[Path], zipfile.ZipFile]) 
         with zips.faults_explained(), open(path, "wb") as file:
             archive = opened(source.path)
             entry = archive.infolist()[source.member]
-            check_size(entry.file_size, limits.MATERIAL_BYTES, "It")
+            check_size(entry.file_size, limits.MATERIAL_BYTES, phrase("It"))
             with archive.open(entry) as member:
                 shutil.copyfileobj(member, file)
         yield path
@@ -306,14 +337,16 @@ def _content(path: Path) -> Iterator[bytes]:
     try:
         with disk.open_regular(path) as file:
             left = os.fstat(file.fileno()).st_size
-            check_size(left, limits.MATERIAL_BYTES, "It")
+            check_size(left, limits.MATERIAL_BYTES, phrase("It"))
             while piece := file.read(min(left, limits.MB)):
                 left -= len(piece)
                 yield piece
     except FileNotFoundError as error:
-        raise InvalidInput("It does not exist. Check the path.") from error
+        raise InvalidInput(phrase("It does not exist. Check the path.")) from error
     except OSError as error:
-        raise InvalidInput(f"It cannot be read: {error.strerror}. Check its path and rights.") from error
+        raise InvalidInput(
+            phrase("It cannot be read: {cause}. Check its path and rights.", cause=cause_of(error))
+        ) from error
 
 
 def _text(
@@ -329,20 +362,24 @@ def _text(
             return (
                 PICTURE
                 if kind is Kind.PICTURE
-                else extract(kind, read_bytes(path, limits.MATERIAL_BYTES, "It"))
+                else extract(kind, read_bytes(path, limits.MATERIAL_BYTES, phrase("It")))
             )
         if not plain:
             return ""
         with suppress(InvalidInput):
             pieces = partial(encodings.pieces, path, encoding := encodings.encoding_of(path))
-            return _Text(pieces, encoding) if any(piece.strip() for piece in pieces()) else "It is empty."
+            return (
+                _Text(pieces, encoding)
+                if any(piece.strip() for piece in pieces())
+                else phrase("It is empty.")
+            )
         return str(unread_format(start, suffix))
     except InvalidInput as error:
         return str(error)
     except OSError as error:
-        return f"It cannot be read: {error.strerror}. Check its path and rights."
+        return phrase("It cannot be read: {cause}. Check its path and rights.", cause=cause_of(error))
     except MemoryError:
-        return "There is not enough memory to read it. Split it."
+        return phrase("There is not enough memory to read it. Split it.")
 
 
 def _extract(reader: Reader, kind: Kind, data: bytes) -> _Text | str:

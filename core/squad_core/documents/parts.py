@@ -9,6 +9,7 @@ from urllib.parse import unquote
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
+from squad_core.locales import phrase
 from squad_core.model import limits
 from squad_core.model.errors import InvalidInput
 
@@ -25,7 +26,11 @@ class Relation(NamedTuple):
 def check_unpacked(archive: zipfile.ZipFile, limit: int) -> None:
     """zipfile never gives more of a part than the size that the archive states for it."""
     if sum(part.file_size for part in archive.infolist()) > limit:
-        raise InvalidInput(f"Unpacked, it is larger than the limit of {limit // limits.MB:,} MB. Split it.")
+        raise InvalidInput(
+            phrase(
+                "Unpacked, it is larger than the limit of {limit:,} MB. Split it.", limit=limit // limits.MB
+            )
+        )
 
 
 def bare(name: str) -> str:

@@ -4,8 +4,8 @@ import io
 
 from PIL import Image, ImageOps
 
-from squad_core.documents import counted
 from squad_core.documents.pdf.document import open_pdf
+from squad_core.locales import counted, phrase
 from squad_core.model import limits
 from squad_core.model.errors import InvalidInput
 
@@ -29,7 +29,9 @@ def draw_picture(data: bytes, number: int) -> tuple[bytes, int]:
         _check_page(number, pages := getattr(picture, "n_frames", 1) if picture.format == "TIFF" else 1)
         picture.seek(number - 1)
         if picture.width * picture.height > limits.PICTURE_PIXELS:
-            raise InvalidInput(f"It has over {limits.PICTURE_PIXELS:,} pixels. Scale it down.")
+            raise InvalidInput(
+                phrase("It has over {limit:,} pixels. Scale it down.", limit=limits.PICTURE_PIXELS)
+            )
         picture.draft("RGB", (_SIDE, _SIDE))
         upright = ImageOps.exif_transpose(picture).convert("RGBA")
     upright.thumbnail((_SIDE, _SIDE))
@@ -38,7 +40,7 @@ def draw_picture(data: bytes, number: int) -> tuple[bytes, int]:
 
 def _check_page(number: int, pages: int) -> None:
     if number > pages:
-        raise InvalidInput(f"It has only {counted(pages, 'page')}.")
+        raise InvalidInput(phrase("It has only {pages}.", pages=counted(pages, "page")))
 
 
 def _jpeg(picture: Image.Image) -> bytes:

@@ -15,6 +15,7 @@ from enum import StrEnum
 from typing import IO, NamedTuple, assert_never
 
 from squad_core.documents import PICTURE, Extracted
+from squad_core.locales import phrase, stored, term
 from squad_core.model import limits
 from squad_core.model.errors import InvalidInput
 
@@ -50,7 +51,7 @@ class Answer(NamedTuple):
 
 
 def send(pipe: IO[bytes], head: Request | Answer, body: bytes) -> None:
-    pipe.write(json.dumps(head).encode() + b"\n")
+    pipe.write(json.dumps([*map(stored, head)]).encode() + b"\n")
     pipe.write(body)
     pipe.flush()
 
@@ -99,13 +100,20 @@ def _answer(request: Request, data: bytes) -> tuple[Answer, bytes]:
     except InvalidInput as error:
         problem = str(error)
     except MemoryError:
-        problem = f"It needs over {limits.READER_MEMORY_BYTES // limits.MB:,} MB of memory to read. Split it."
+        problem = phrase(
+            "It needs over {limit:,} MB of memory to read. Split it.",
+            limit=limits.READER_MEMORY_BYTES // limits.MB,
+        )
     except ImportError as error:
-        problem = f"It cannot be read, since a library is missing ({error}). Install agent-squad again."
+        problem = phrase(
+            "It cannot be read, since a library is missing ({error}). Install agent-squad again.", error=error
+        )
     except Exception as error:
         # Each library has errors of its own for a damaged file.
         cause = f"{type(error).__name__}: {error}"[:120]
-        problem = f"It is damaged, or not {kind} ({cause}). Save or download it again."
+        problem = phrase(
+            "It is damaged, or not {kind} ({cause}). Save or download it again.", kind=term(kind), cause=cause
+        )
     return Answer(problem=problem), b""
 
 

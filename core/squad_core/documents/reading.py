@@ -15,9 +15,11 @@ from squad_core.documents.kinds import kind_of, unread_format
 from squad_core.documents.reader_process import Answer, Kind, Request
 from squad_core.files import encodings
 from squad_core.files.user_files import check_size, decode
+from squad_core.locales import phrase
 from squad_core.model import limits
 from squad_core.model.errors import InvalidInput
 from squad_core.model.materials import Encoding
+from squad_core.model.reasons import read_stored
 
 _DECLARED = re.compile(rb"""<(?:meta[^>]+charset|\?xml[^>]+encoding)\s*=\s*["']?([\w-]+)""", re.I)
 
@@ -86,12 +88,12 @@ class Reader:
         with suppress(BrokenPipeError):
             reader_process.send(process.stdin, request, data)
         if (line := process.stdout.readline()).endswith(b"\n"):
-            answer = Answer(*json.loads(line))
+            answer = Answer._make(map(read_stored, json.loads(line)))
             if answer.problem:
                 raise InvalidInput(answer.problem)
             if answer.size > limits.MATERIAL_BYTES:
                 self.__exit__()
-                check_size(answer.size, limits.MATERIAL_BYTES, "Its text")
+                check_size(answer.size, limits.MATERIAL_BYTES, phrase("Its text"))
             if len(body := process.stdout.read(answer.size)) == answer.size:
                 return answer, body
         failure = _failure(process.wait(), errors)
@@ -110,12 +112,16 @@ class Reader:
 def _failure(status: int, errors: IO[bytes]) -> InvalidInput:
     if status < 0:
         return InvalidInput(
-            f"It is damaged, or needs over {limits.READER_MEMORY_BYTES // limits.MB:,} MB of memory or"
-            f" {limits.READER_S} s to read. Split it, or save it again."
+            phrase(
+                "It is damaged, or needs over {limit:,} MB of memory or {seconds} s to read."
+                " Split it, or save it again.",
+                limit=limits.READER_MEMORY_BYTES // limits.MB,
+                seconds=limits.READER_S,
+            )
         )
     errors.seek(0)
     cause = errors.read().decode(errors="replace").strip().rpartition("\n")[2][:200]
-    return InvalidInput(f"It made the reader fail ({cause}). Save it again.")
+    return InvalidInput(phrase("It made the reader fail ({cause}). Save it again.", cause=cause))
 
 
 def page_in_utf_8(data: bytes) -> tuple[bytes, Encoding | None]:

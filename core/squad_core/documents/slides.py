@@ -5,9 +5,10 @@ from datetime import datetime, timedelta
 from itertools import zip_longest
 from xml.etree.ElementTree import Element
 
-from squad_core.documents import Extracted, anchor, counted, table_row
+from squad_core.documents import Extracted, anchor, table_row
 from squad_core.documents.parts import COMPOUND_FILE, Parts
 from squad_core.documents.sheets.number_formats import as_shown, is_date
+from squad_core.locales import counted, phrase
 from squad_core.model import limits
 from squad_core.model.errors import InvalidInput
 
@@ -19,16 +20,24 @@ _DAY_ZERO = datetime(1899, 12, 30)
 
 def slides_text(data: bytes) -> Extracted:
     if data.startswith(COMPOUND_FILE):
-        raise InvalidInput("It is encrypted, or in the old ppt format. Save it as pptx with no password.")
+        raise InvalidInput(
+            phrase("It is encrypted, or in the old ppt format. Save it as pptx with no password.")
+        )
     parts = Parts(data, 2 * limits.MATERIAL_BYTES)
     main = parts.related("")["officeDocument"]
     relations = parts.relations(main)
     slides = [relations[each.attrib[":id"]].part for each in parts.tree(main).iterfind("sldIdLst/sldId")]
     if len(slides) > limits.SLIDES:
-        raise InvalidInput(f"It has {len(slides):,} slides, over the limit of {limits.SLIDES:,}. Split it.")
+        raise InvalidInput(
+            phrase(
+                "It has {count:,} slides, over the limit of {limit:,}. Split it.",
+                count=len(slides),
+                limit=limits.SLIDES,
+            )
+        )
     pages = ["\n".join(filter(str.strip, _slide(parts, each))) for each in slides]
     if not any(pages):
-        raise InvalidInput("It holds no text. If its slides are pictures, save it as PDF.")
+        raise InvalidInput(phrase("It holds no text. If its slides are pictures, save it as PDF."))
     texts = (f"{anchor(at)}\n{page or '(This slide holds no text.)'}\n" for at, page in enumerate(pages, 1))
     return Extracted("\n".join(texts), counted(len(slides), "slide"))
 

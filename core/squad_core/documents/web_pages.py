@@ -11,6 +11,7 @@ from markdownify import MarkdownConverter
 
 from squad_core.documents import table_row
 from squad_core.documents.parts import Parts
+from squad_core.locales import phrase
 from squad_core.model import limits
 from squad_core.model.errors import InvalidInput
 
@@ -25,7 +26,7 @@ _MOST_SPANNED = 1000
 
 def page_text(page: str) -> str:
     if not (text := _markdown(page)):
-        raise InvalidInput("It holds no text. If scripts fill it in, print it to PDF from a browser.")
+        raise InvalidInput(phrase("It holds no text. If scripts fill it in, print it to PDF from a browser."))
     return f"{text}\n"
 
 
@@ -48,7 +49,7 @@ def epub_text(data: bytes) -> str:
             parts.beside("", each.get("URI", "")) for each in parts.tree(listing).iter("CipherReference")
         }
         if locked.intersection(chapters):
-            raise InvalidInput("It is protected against copying. Use a copy that is not.")
+            raise InvalidInput(phrase("It is protected against copying. Use a copy that is not."))
     about = [f"{each.tag.title()}: {each.text}" for each in book.iter() if each.tag in ("title", "creator")]
     # An HTML parser takes `<title/>` or `<script/>` to be still open.
     pages = (re.sub(rb"<(?:title|script|style)\b[^<>]*/>", b"", parts.read(each)) for each in chapters)
@@ -57,13 +58,15 @@ def epub_text(data: bytes) -> str:
 
 def _joined(pages: Iterator[str]) -> str:
     if not (text := "\n\n".join(filter(None, pages))):
-        raise InvalidInput("It holds no text.")
+        raise InvalidInput(phrase("It holds no text."))
     return f"{text}\n"
 
 
 def _markdown(page: str | bytes, charset: str | None = None, titled: bool = True) -> str:
     if (page.count("<") if isinstance(page, str) else page.count(b"<")) > limits.PAGE_TAGS:
-        raise InvalidInput(f"It has over {limits.PAGE_TAGS:,} tags. Split it, or save its tables as CSV.")
+        raise InvalidInput(
+            phrase("It has over {limit:,} tags. Split it, or save its tables as CSV.", limit=limits.PAGE_TAGS)
+        )
     with warnings.catch_warnings(action="ignore"):
         soup = BeautifulSoup(page, "lxml", from_encoding=charset)
     title = " ".join(soup.title.get_text().split()) if soup.title and titled else ""

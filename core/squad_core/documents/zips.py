@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from squad_core.documents.parts import check_unpacked
 from squad_core.files import encodings
+from squad_core.locales import phrase
 from squad_core.model import limits
 from squad_core.model.errors import InvalidInput
 
@@ -33,7 +34,7 @@ def faults_explained() -> Iterator[None]:
         yield
     except _FAULTS as error:
         raise InvalidInput(
-            f"It cannot be unpacked ({error}). Unpack it yourself, or zip it again."
+            phrase("It cannot be unpacked ({error}). Unpack it yourself, or zip it again.", error=error)
         ) from error
 
 
@@ -57,7 +58,9 @@ def members(path: Path) -> list[Member]:
         if parts and not name.endswith(("/", "\\")):
             if len(parts) > _DEEPEST or len(name.encode()) > _PATH_BYTES:
                 found.append(
-                    Member(number, parts[-1:], 0, "Its path in the zip is too long. Unpack it yourself.")
+                    Member(
+                        number, parts[-1:], 0, phrase("Its path in the zip is too long. Unpack it yourself.")
+                    )
                 )
             else:
                 found.append(Member(number, parts, entry.file_size, _problem(entry)))
@@ -71,9 +74,13 @@ def _is_unmarked(entry: zipfile.ZipInfo) -> bool:
 
 def _problem(entry: zipfile.ZipInfo) -> str:
     if entry.flag_bits & _ENCRYPTED:
-        return "It is encrypted. Unpack it yourself, or zip it with no password."
+        return phrase("It is encrypted. Unpack it yourself, or zip it with no password.")
     if stat.S_ISLNK(entry.external_attr >> 16):
-        return "It is a link in a zip, so it was not followed."
+        return phrase("It is a link in a zip, so it was not followed.")
     if entry.compress_type > zipfile.ZIP_DEFLATED:
-        return "It is compressed in a way that is not read. Unpack it yourself."
-    return "It is a zip inside a zip. Unpack it yourself." if entry.filename.lower().endswith(".zip") else ""
+        return phrase("It is compressed in a way that is not read. Unpack it yourself.")
+    return (
+        phrase("It is a zip inside a zip. Unpack it yourself.")
+        if entry.filename.lower().endswith(".zip")
+        else ""
+    )

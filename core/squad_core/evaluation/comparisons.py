@@ -4,6 +4,7 @@ from pathlib import Path
 
 from squad_core.evaluation.results import Arm, ArmPair, Task
 from squad_core.files.user_files import read_items, shown
+from squad_core.locales import phrase
 from squad_core.model.errors import InvalidInput, Refused
 from squad_core.model.pitfalls import ProposalStatus
 from squad_core.squad import Squad
@@ -31,8 +32,12 @@ def prompts(squad: Squad, name: str) -> ArmPair:
     current = squad.roles.get(proposal.role).instructions
     if current != (proposal.after if proposal.status is ProposalStatus.ACCEPTED else proposal.before):
         raise Refused(
-            f"The instructions of {proposal.role} have changed since {proposal.id}, so it could not take effect."
-            " `agent-squad pitfalls proposals` shows the latest."
+            phrase(
+                "The instructions of {role} have changed since {proposal}, so it could not take effect."
+                " `agent-squad pitfalls proposals` shows the latest.",
+                role=proposal.role,
+                proposal=proposal.id,
+            )
         )
     return ArmPair(
         a=Arm(name=f"before {proposal.id}", options={"instructions": {proposal.role: proposal.before}}),
@@ -47,16 +52,23 @@ def read_tasks(file: Path) -> list[Task]:
     for number, (place, task) in enumerate(read_items(file, Task), 1):
         name = task.id.strip() or str(number)
         if name in tasks:
-            raise InvalidInput(f"{place}: an earlier task has the id {name!r}. Give each its own.")
+            raise InvalidInput(
+                phrase(
+                    "{place}: an earlier task has the id {name!r}. Give each its own.", place=place, name=name
+                )
+            )
         tasks[name] = task.but(
             id=name,
-            goal=checked_text(task.goal, f"{place}: the goal"),
+            goal=checked_text(task.goal, phrase("{place}: the goal", place=place)),
             materials=tuple(_located(path, file, place) for path in task.materials),
             project=task.project and _located(task.project, file, place),
         )
     if not tasks:
         raise InvalidInput(
-            f'{shown(file)} has no tasks. Write one a line: {{"goal": "…", "checks": [{{"contains": "…"}}]}}'
+            phrase(
+                '{file} has no tasks. Write one a line: {{"goal": "…", "checks": [{{"contains": "…"}}]}}',
+                file=shown(file),
+            )
         )
     return list(tasks.values())
 
@@ -64,9 +76,20 @@ def read_tasks(file: Path) -> list[Task]:
 def _located(path: Path, file: Path, place: str) -> Path:
     found = (file.parent / path.expanduser()).resolve()
     if not found.exists():
-        raise InvalidInput(f"{place}: {shown(found)} does not exist. Paths are relative to the task file.")
+        raise InvalidInput(
+            phrase(
+                "{place}: {found} does not exist. Paths are relative to the task file.",
+                place=place,
+                found=shown(found),
+            )
+        )
     if file.resolve().is_relative_to(found):
         raise InvalidInput(
-            f"{place}: {shown(found)} holds the task file, so the agents could read its checks. Move the file out."
+            phrase(
+                "{place}: {found} holds the task file, so the agents could read its checks."
+                " Move the file out.",
+                place=place,
+                found=shown(found),
+            )
         )
     return found

@@ -6,6 +6,7 @@ from math import comb, sqrt
 from statistics import NormalDist
 
 from squad_core.evaluation.results import ArmPair, ArmTotals, Outcome, Pair, Report, Trial
+from squad_core.locales import phrase
 from squad_core.model.usage import NO_USAGE
 
 HEADS = ("Arm", "Passed", "Pass rate", "95% interval", "Tokens", "Cost", "Time")
@@ -95,12 +96,18 @@ SAVING = 0.2
 MARGIN = 0.15
 _Z = NormalDist().inv_cdf(1 - ALPHA / 2)
 
-RULE = (
-    f"An arm passes more if an exact two-sided sign test on the tasks that only one arm passed gives p ≤ {ALPHA:g}."
-    f" If A does: keep. If B does: switch, unless each of its passes costs over {MOST_COST_RATIO:g} times one of A's."
-    f" If neither does, an arm wins on cost if it is cheaper by the same test, saves {SAVING:.0%} in all, passes"
-    f" no fewer tasks, and the Wilson interval puts the share that only the other arm passes at {MARGIN:.0%} or less."
-    " Otherwise there is not enough evidence. Cost is money where every run has a price, else tokens, else unknown."
+RULE = phrase(
+    "An arm passes more if an exact two-sided sign test on the tasks that only one arm passed"
+    " gives p ≤ {alpha:g}. If A does: keep. If B does: switch, unless each of its passes costs"
+    " over {limit:g} times one of A's. If neither does, an arm wins on cost if it is cheaper by"
+    " the same test, saves {saving:.0%} in all, passes no fewer tasks, and the Wilson interval"
+    " puts the share that only the other arm passes at {margin:.0%} or less."
+    " Otherwise there is not enough evidence. Cost is money where every run has a price, else"
+    " tokens, else unknown.",
+    alpha=ALPHA,
+    limit=MOST_COST_RATIO,
+    saving=SAVING,
+    margin=MARGIN,
 )
 
 
@@ -124,26 +131,42 @@ def split(pairs: Sequence[Pair]) -> tuple[int, int]:
 def judge(pairs: Sequence[Pair]) -> tuple[Outcome, str]:
     only_a, only_b = split(pairs)
     p = sign_test(only_a, only_b)
-    facts = f"Of {len(pairs)} tasks, only A passed {only_a} and only B passed {only_b} (p = {p:.3g})."
+    facts = phrase(
+        "Of {count} tasks, only A passed {only_a} and only B passed {only_b} (p = {p:.3g}).",
+        count=len(pairs),
+        only_a=only_a,
+        only_b=only_b,
+        p=p,
+    )
     a, b = [pair.a for pair in pairs], [pair.b for pair in pairs]
     costs = _costs([*a, *b])
     cost_a, cost_b = costs[: len(pairs)], costs[len(pairs) :]
     passed_a, passed_b = sum(each.passed for each in a), sum(each.passed for each in b)
-    unknown = "" if costs else " Cost is unknown, and was not weighed."
+    unknown = "" if costs else phrase(" Cost is unknown, and was not weighed.")
     if p <= ALPHA and only_a > only_b:
-        return Outcome.KEEP, f"{facts} A passes more."
+        return Outcome.KEEP, phrase("{facts} A passes more.", facts=facts)
     if p <= ALPHA:
         if sum(cost_a) and (ratio := sum(cost_b) * passed_a / (sum(cost_a) * passed_b)) > MOST_COST_RATIO:
-            return Outcome.KEEP, f"{facts} B passes more, but a pass costs {ratio:.1f} times as much."
-        return Outcome.SWITCH, f"{facts} B passes more.{unknown}"
+            return Outcome.KEEP, phrase(
+                "{facts} B passes more, but a pass costs {ratio:.1f} times as much.", facts=facts, ratio=ratio
+            )
+        return Outcome.SWITCH, phrase("{facts} B passes more.{unknown}", facts=facts, unknown=unknown)
     for outcome, name, own, other, passed, lost, won in (
         (Outcome.SWITCH, "B", cost_b, cost_a, passed_b, only_a, only_b),
         (Outcome.KEEP, "A", cost_a, cost_b, passed_a, only_b, only_a),
     ):
         if passed and lost <= won and wilson(lost, len(pairs))[1] <= MARGIN and _cheaper(own, other):
             saved = 1 - sum(own) / sum(other)
-            return outcome, f"{facts} {name} is within {MARGIN:.0%} on passes, and costs {saved:.0%} less."
-    return Outcome.NOT_ENOUGH_EVIDENCE, f"{facts} That could be chance; more tasks may tell.{unknown}"
+            return outcome, phrase(
+                "{facts} {name} is within {margin:.0%} on passes, and costs {saved:.0%} less.",
+                facts=facts,
+                name=name,
+                margin=MARGIN,
+                saved=saved,
+            )
+    return Outcome.NOT_ENOUGH_EVIDENCE, phrase(
+        "{facts} That could be chance; more tasks may tell.{unknown}", facts=facts, unknown=unknown
+    )
 
 
 def _costs(trials: Sequence[Trial]) -> list[float]:

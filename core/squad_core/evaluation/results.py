@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field, JsonValue
 
 from squad_core.model.contract import Contract, LooseEnum
 from squad_core.model.plans import Blueprint
+from squad_core.model.reasons import ReasonText
 from squad_core.model.steps import Check
 from squad_core.model.usage import Usage
 
@@ -46,7 +47,7 @@ class Trial(Contract):
 
     run: str
     passed: bool
-    why: str = ""
+    why: ReasonText = ""
     """Why it did not pass."""
     roles: tuple[str, ...] = ()
     """Those that did a step, and the roles that they were derived from."""
@@ -86,8 +87,8 @@ class Report(Contract):
 
     id: str
     verdict: Outcome
-    reason: str
-    rule: str
+    reason: ReasonText
+    rule: ReasonText
     p_value: float
     """Of the two-sided exact sign test on the tasks that only one arm passed."""
     a: ArmTotals
@@ -95,6 +96,6 @@ class Report(Contract):
     differing: tuple[str, ...]
     """The tasks that only one arm passed."""
     tasks: tuple[Pair, ...]
-    notes: tuple[str, ...] = ()
+    notes: tuple[ReasonText, ...] = ()
     folder: str = ""
     """Where report.json and report.md are."""

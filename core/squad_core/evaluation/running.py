@@ -12,6 +12,7 @@ from pydantic_core import to_json
 from squad_core.evaluation import reports, trials
 from squad_core.evaluation.results import Arm, ArmPair, Outcome, Pair, Report, Task, Trial
 from squad_core.files import disk
+from squad_core.locales import join, phrase
 from squad_core.model.errors import InvalidInput, Refused, StorageError
 from squad_core.model.pitfalls import ProposalStatus
 from squad_core.model.text import first_line
@@ -28,7 +29,7 @@ class Conditions:
         try:
             self._noted = _Marks.validate_json(self._file.read_bytes()) if self._file.exists() else {}
         except ValueError as error:
-            raise StorageError(f"{self._file} is damaged. Remove it.") from error
+            raise StorageError(phrase("{file} is damaged. Remove it.", file=self._file)) from error
         settings = squad.settings
         # The arms give those instructions, and a win changes the role's.
         tried = squad.proposals.get(comparison.proposal).role if comparison.proposal else ""
@@ -36,16 +37,23 @@ class Conditions:
         roles = (role.but(instructions="") if role.key == tried else role for role in registered)
         default = settings.providers.get(settings.default_provider)
         self._general = {
-            "the default model": _mark(default and default.model),
-            "the [options] of config.toml": _mark(settings.options),
+            phrase("the default model"): _mark(default and default.model),
+            phrase("the [options] of config.toml"): _mark(settings.options),
         }
         self._now = self._general | {_named(role.key): _mark(role) for role in roles}
 
     def require_unchanged(self) -> None:
-        if changed := [name for name, mark in self._noted.items() if self._now.get(name) != mark]:
+        phrases = {name: name for name in self._now}
+        if changed := [
+            phrases.get(name, name) for name, mark in self._noted.items() if self._now.get(name) != mark
+        ]:
             raise Refused(
-                f"Since this evaluation's runs were made, there were changes to {', '.join(changed)}."
-                f" Add --fresh to run everything again, or undo them. Its files are in {self._file.parent}."
+                phrase(
+                    "Since this evaluation's runs were made, there were changes to {changed}."
+                    " Add --fresh to run everything again, or undo them. Its files are in {parent}.",
+                    changed=join(", ", changed),
+                    parent=self._file.parent,
+                )
             )
 
     def note(self, trial: Trial) -> None:
@@ -56,7 +64,7 @@ class Conditions:
 
 
 def _named(role: str) -> str:
-    return f"the role {role}"
+    return phrase("the role {role}", role=role)
 
 
 def _mark(value: object) -> str:
@@ -109,11 +117,11 @@ def write_report(report: Report, folder: Path) -> None:
 
 
 def _require_usable(squad: Squad, tasks: Sequence[Task], comparison: ArmPair) -> None:
-    squad.require_operator("run an evaluation")
+    squad.require_operator(phrase("run an evaluation"))
     if not tasks:
-        raise InvalidInput("There are no tasks to evaluate. Give at least one.")
+        raise InvalidInput(phrase("There are no tasks to evaluate. Give at least one."))
     if comparison.a.but(name="") == comparison.b.but(name=""):
-        raise InvalidInput(f"Both arms are {comparison.a.name!r}. Name two that differ.")
+        raise InvalidInput(phrase("Both arms are {name!r}. Name two that differ.", name=comparison.a.name))
 
 
 async def _try(squad: Squad, task: Task, arm: Arm, kept: Path) -> Trial:
@@ -123,7 +131,11 @@ async def _try(squad: Squad, task: Task, arm: Arm, kept: Path) -> Trial:
         try:
             run_id = await trials.start(squad, task, arm)
         except InvalidInput as error:
-            raise InvalidInput(f"Task {task.id} cannot start as {arm.name}. {error}") from error
+            raise InvalidInput(
+                phrase(
+                    "Task {task} cannot start as {name}. {error}", task=task.id, name=arm.name, error=error
+                )
+            ) from error
         disk.replace(str(started), run_id.encode(), sync=True)
     trial = await trials.finish(squad, task, run_id)
     disk.replace(str(kept), trial.model_dump_json().encode(), sync=True)
@@ -134,13 +146,17 @@ def _read(kept: Path) -> Trial:
     try:
         return Trial.model_validate_json(kept.read_bytes())
     except ValueError as error:
-        raise StorageError(f"{kept} is damaged. Remove it, and its run is checked again.") from error
+        raise StorageError(
+            phrase("{kept} is damaged. Remove it, and its run is checked again.", kept=kept)
+        ) from error
 
 
 def _settle(squad: Squad, proposal: str, report: Report) -> Report:
     role = squad.proposals.get(proposal).role
     if not any(role in pair.b.roles for pair in report.tasks):
-        reason = f"The role {role} did no step. Give tasks that need it, or a blueprint with --task-key."
+        reason = phrase(
+            "The role {role} did no step. Give tasks that need it, or a blueprint with --task-key.", role=role
+        )
         return report.but(verdict=Outcome.NOT_ENOUGH_EVIDENCE, reason=reason)
     won = report.verdict is Outcome.SWITCH
     return report.but(notes=(_adopt(squad, proposal, Path(report.folder)),)) if won else report
@@ -153,11 +169,11 @@ def _adopt(squad: Squad, name: str, folder: Path) -> str:
         try:
             squad.proposals.accept(name, by=f"evaluation {folder.name}")
         except Refused as refusal:
-            return f"The proposal won, but did not take effect. {refusal}"
+            return phrase("The proposal won, but did not take effect. {refusal}", refusal=refusal)
         won.touch()
     if (status := squad.proposals.get(name).status) is not ProposalStatus.ACCEPTED:
-        return f"The proposal {name} won, and has since been {status}."
-    return f"The proposal {name} won, and is in effect."
+        return phrase("The proposal {name} won, and has since been {status}.", name=name, status=status)
+    return phrase("The proposal {name} won, and is in effect.", name=name)
 
 
 @contextmanager
@@ -167,5 +183,7 @@ def _alone_in(folder: Path) -> Iterator[None]:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError as error:
-            raise Refused("Another process is running this evaluation. Wait for it, or stop it.") from error
+            raise Refused(
+                phrase("Another process is running this evaluation. Wait for it, or stop it.")
+            ) from error
         yield

@@ -8,6 +8,7 @@ from pydantic import JsonValue
 
 from squad_core.api.later_checks import work_to_judge
 from squad_core.evaluation.results import Arm, Task, Trial
+from squad_core.locales import join, phrase, term
 from squad_core.model.endings import RunStatus
 from squad_core.model.entries import Record, RunPaused, RunReopened, RunResumed, StepBroke
 from squad_core.model.errors import Refused
@@ -54,9 +55,16 @@ async def finish(squad: Squad, task: Task, run_id: str) -> Trial:
         if scores := [check for check in task.checks if check.role]:
             text = b"".join(deliverable.chunks(squad.folder(run_id), history.state, ending.parts))
             results += await _scored(squad, task.goal, text.decode(errors="replace"), scores)
-        why = " ".join(f"Check failed: {each.name}. {each.output}" for each in results if not each.passed)
+        why = join(
+            " ",
+            (
+                phrase("Check failed: {name}. {output}", name=each.name, output=each.output)
+                for each in results
+                if not each.passed
+            ),
+        )
     else:
-        why = f"The run is {run.status}. {run.reason}".strip()
+        why = join(" ", [phrase("The run is {status}.", status=term(run.status)), run.reason])
     roles = (role for key, role in history.state.roles.items() if key in history.state.turns)
     return Trial(
         run=run_id,
@@ -72,8 +80,13 @@ async def _at_rest(squad: Squad, run_id: str) -> Run:
     run = await squad.wait(run_id, past_live_gates=True)
     if run.status is RunStatus.PAUSED or _cut_off(squad, run):
         raise Refused(
-            f"The evaluation stopped at run {run_id}, which is {run.status}: {run.reason}\n"
-            "Give the same command again to go on from there."
+            phrase(
+                "The evaluation stopped at run {run_id}, which is {status}: {reason}\nGive the same command"
+                " again to go on from there.",
+                run_id=run_id,
+                status=term(run.status),
+                reason=run.reason,
+            )
         )
     return run
 
@@ -109,7 +122,12 @@ async def _scored(squad: Squad, goal: str, text: str, checks: Sequence[Check]) -
     state = squad.state(run.id)
     rounds = state.rounds.get(DELIVERABLE)
     if not rounds or any(row.purpose is Purpose.CRITIC and row.result is None for row in state.steps.all()):
-        raise Refused(f"A role could not score in run {run.id}. Mend that, then give the same command again.")
+        raise Refused(
+            phrase(
+                "A role could not score in run {run}. Mend that, then give the same command again.",
+                run=run.id,
+            )
+        )
     return [each for each in rounds[-1].results if not each.built_in]
 
 

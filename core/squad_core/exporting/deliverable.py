@@ -14,9 +14,9 @@ from squad_core.exporting.origins import with_origins
 from squad_core.exporting.report import Report
 from squad_core.files.disk import create, open_regular
 from squad_core.files.user_files import decode, shown
-from squad_core.locales import phrase
+from squad_core.locales import phrase, term
 from squad_core.model import limits, markdown
-from squad_core.model.errors import InvalidInput, Refused
+from squad_core.model.errors import InvalidInput, Refused, cause_of
 from squad_core.model.exports import Document, DocumentFormat, format_of
 from squad_core.model.reports import Manifest
 from squad_core.model.state import RunState
@@ -38,11 +38,21 @@ def document(run_path: str, state: RunState, manifest: Manifest, format: Documen
     data = _output(run_path, state)
     text, encoding = decode(data, OUTPUT)
     if not text.strip():
-        raise Refused(f"The {OUTPUT} of run {state.id} is empty. Export to a folder for its other files.")
+        raise Refused(
+            phrase(
+                "The {output} of run {state} is empty. Export to a folder for its other files.",
+                output=OUTPUT,
+                state=state.id,
+            )
+        )
     if text.count("\n") + text.count("|") > limits.DOCUMENT_LINES:
         raise Refused(
-            f"{OUTPUT} is over the limit of {limits.DOCUMENT_LINES:,} lines and table cells for one document."
-            " Export it to a folder."
+            phrase(
+                "{output} is over the limit of {limit:,} lines and table cells for one document."
+                " Export it to a folder.",
+                output=OUTPUT,
+                limit=limits.DOCUMENT_LINES,
+            )
         )
     omissions, found = Omissions(), set()
 
@@ -54,7 +64,9 @@ def document(run_path: str, state: RunState, manifest: Manifest, format: Documen
     content = _write(with_origins(report, kept_sources(run_path), omissions), format, omissions)
     for place, file in delivered_files(run_path, state):
         if Path(run_path, place) not in found:
-            omissions.add("Left out the run's other files, which an export to a folder has", file.path)
+            omissions.add(
+                phrase("Left out the run's other files, which an export to a folder has"), file.path
+            )
     warnings = omissions.sentences()
     if doubt := encoding.doubt(OUTPUT):
         warnings.append(doubt)
@@ -63,9 +75,11 @@ def document(run_path: str, state: RunState, manifest: Manifest, format: Documen
         for each in manifest.deliverables
         if each.path == OUTPUT
     ):
-        warnings.append(f"Changed since the run ended, and exported as it is now: {OUTPUT}")
+        warnings.append(
+            phrase("Changed since the run ended, and exported as it is now: {output}", output=OUTPUT)
+        )
     if why_in_text([text]):
-        warnings.append("The text may hold secrets. Check before you pass it on.")
+        warnings.append(phrase("The text may hold secrets. Check before you pass it on."))
     return Document(f"{_name(text, state)}.{format}", content, tuple(warnings))
 
 
@@ -91,7 +105,9 @@ def save_page(text: str, to: Path) -> list[str]:
 
 def require_unused(to: Path) -> None:
     if os.path.lexists(to):
-        raise InvalidInput(f"{shown(to)} exists, and an export overwrites nothing. Give another name.")
+        raise InvalidInput(
+            phrase("{to} exists, and an export overwrites nothing. Give another name.", to=shown(to))
+        )
 
 
 def save(content: bytes, to: Path) -> None:
@@ -100,7 +116,9 @@ def save(content: bytes, to: Path) -> None:
         create(str(to), content, mode=0o666)
     except OSError as error:
         require_unused(to)
-        raise InvalidInput(f"Cannot export to {shown(to)}: {error.strerror}. Name another place.") from error
+        raise InvalidInput(
+            phrase("Cannot export to {to}: {cause}. Name another place.", to=shown(to), cause=cause_of(error))
+        ) from error
 
 
 def _output(run_path: str, state: RunState) -> bytes:
@@ -109,12 +127,22 @@ def _output(run_path: str, state: RunState) -> bytes:
             size = os.fstat(file.fileno()).st_size
             if size > limits.DOCUMENT_BYTES:
                 raise Refused(
-                    f"{OUTPUT} is over the limit of {limits.DOCUMENT_BYTES // limits.MB} MB for one document."
-                    " Export it to a folder."
+                    phrase(
+                        "{output} is over the limit of {limit} MB for one document. Export it to a folder.",
+                        output=OUTPUT,
+                        limit=limits.DOCUMENT_BYTES // limits.MB,
+                    )
                 )
             return file.readall()
     except FileNotFoundError:
-        raise Refused(f"Run {state.id} is {state.status}, and has no {OUTPUT} to export.") from None
+        raise Refused(
+            phrase(
+                "Run {state} is {status}, and has no {output} to export.",
+                state=state.id,
+                status=term(state.status),
+                output=OUTPUT,
+            )
+        ) from None
 
 
 def _name(text: str, state: RunState) -> str:

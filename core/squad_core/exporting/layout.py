@@ -34,6 +34,7 @@ from squad_core.exporting.report import (
     Table,
     plain,
 )
+from squad_core.locales import phrase
 from squad_core.model import markdown
 from squad_core.model.errors import InvalidInput
 from squad_core.model.text import language_of
@@ -86,7 +87,9 @@ class _Layout:
             *(notes[each] for each in notes if each not in self._lines.numbers),
             *self._parsed.repeated,
         ):
-            self._omissions.add("Left out footnotes that the text does not cite", f"[^{note.meta['label']}]")
+            self._omissions.add(
+                phrase("Left out footnotes that the text does not cite"), f"[^{note.meta['label']}]"
+            )
         title = " ".join(self._lines.text(markdown.plain(self._title) if self._title else untitled).split())
         footnotes = tuple(self._footnote(notes[label]) for label in self._lines.numbers)
         return Report(title, self._language, tuple(_sections(blocks)), footnotes)
@@ -153,7 +156,9 @@ class _Layout:
                 any(map(str.strip, escapedSplit(written.removeprefix("|"))[len(row.children) :]))
                 and row is not rows[0]
             ):
-                self._omissions.add("Left out the cells past a table's last column, in the rows", written)
+                self._omissions.add(
+                    phrase("Left out the cells past a table's last column, in the rows"), written
+                )
         cells = [[self._lines.line(cell.children[0].children) for cell in row.children] for row in rows]
         return tables.fit(cells, cast(list[Align], markdown.alignments(node)), depth * INDENT)
 
@@ -166,7 +171,7 @@ class _Layout:
             try:
                 picture = self._picture(link)
             except InvalidInput as error:
-                self._omissions.add(f"Left out each picture that {error}", unquote(link))
+                self._omissions.add(phrase("Left out each picture that {error}", error=error), unquote(link))
                 name = description or self._lines.text(unquote(link)[:80])
                 yield Paragraph(
                     (Span(self._language.say("[Picture left out: {name}]", name=name), frozenset({"em"})),)
@@ -181,7 +186,7 @@ class _Layout:
 
     def _picture(self, link: str) -> Picture:
         if not (path := self._find(link)):
-            raise InvalidInput("is not a file that the run delivered")
+            raise InvalidInput(phrase("is not a file that the run delivered"))
         if path not in self._pictures:
             self._pictures[path] = read_picture(path)
         return self._pictures[path]
@@ -195,7 +200,7 @@ class _Layout:
             elif node.type in ("fence", "code_block"):
                 lines.append((Span(self._lines.text(node.content).rstrip("\n"), frozenset({"code"})),))
             elif node.type == "image":
-                self._omissions.add("Left out pictures in footnotes", unquote(str(node.attrs["src"])))
+                self._omissions.add(phrase("Left out pictures in footnotes"), unquote(str(node.attrs["src"])))
         return tuple(each for line in lines for each in (Span("\n"), *line))[1:]
 
 

@@ -10,6 +10,7 @@ from markdown_it.tree import SyntaxTreeNode as Node
 from squad_core.exporting.omissions import Omissions
 from squad_core.exporting.page import WIDE, text_width
 from squad_core.exporting.report import Line, NoteMark, Span, plain
+from squad_core.locales import phrase
 from squad_core.model import markdown
 
 _CONTROLS = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\u202a-\u202e\u2066-\u2069\ufeff\ufffe\uffff]")
@@ -53,7 +54,7 @@ class Lines:
     def text(self, text: str) -> str:
         """Without the characters that a document cannot hold."""
         for control in _CONTROLS.findall(text):
-            self._omissions.add("Left out control characters", f"U+{ord(control):04X}")
+            self._omissions.add(phrase("Left out control characters"), f"U+{ord(control):04X}")
         return _BREAKS.sub("\n", _CONTROLS.sub("", text))
 
     def _pieces(
@@ -76,7 +77,7 @@ class Lines:
 
     def _mark(self, label: str, in_note: bool) -> Iterator[Span | NoteMark]:
         if label not in self._notes:
-            self._omissions.add("Cited, but the report has no such footnote", f"[^{label}]")
+            self._omissions.add(phrase("Cited, but the report has no such footnote"), f"[^{label}]")
         if label in self.numbers:
             yield NoteMark(self.numbers[label], first=False)
         elif label in self._notes and not in_note:
@@ -94,7 +95,8 @@ class Lines:
             return f"#{anchor}"
         if address:
             self._omissions.add(
-                "Kept only the words of links that lead to no web address or heading", unquote(address)
+                phrase("Kept only the words of links that lead to no web address or heading"),
+                unquote(address),
             )
         return ""
 

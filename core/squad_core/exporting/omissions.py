@@ -1,5 +1,6 @@
 """What of a report could not go into a file, in sentences for the operator."""
 
+from squad_core.locales import join, phrase
 from squad_core.model.text import first_line
 
 _NAMED = 5
@@ -15,8 +16,11 @@ class Omissions:
         self._names.setdefault(sentence, {})[first_line(name)] = None
 
     def sentences(self) -> list[str]:
-        return [
-            f"{sentence}: {', '.join(list(names)[:_NAMED])}"
-            + (f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else "")
-            for sentence, names in self._names.items()
-        ]
+        return [join(": ", [sentence, _some(list(names))]) for sentence, names in self._names.items()]
+
+
+def _some(names: list[str]) -> str:
+    named = join(", ", names[:_NAMED])
+    if len(names) <= _NAMED:
+        return named
+    return phrase("{names} and {count:,} more", names=named, count=len(names) - _NAMED)

@@ -1,11 +1,13 @@
 """Says in a footnote which files a query read, since the query's name tells a reader nothing."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 
 from squad_core.exporting.lines import Lines
 from squad_core.exporting.omissions import Omissions
 from squad_core.exporting.report import Line, Report, Span, plain
+from squad_core.locales import join, phrase
 from squad_core.storage.sources import KeptSource, query_names
 
 
@@ -17,6 +19,19 @@ def with_origins(report: Report, sources: Iterable[KeptSource], omissions: Omiss
         files = dict.fromkeys(file for query in query_names(plain(note)) for file in origins.get(query, ()))
         if not files:
             return note
-        return (*note, Span(printable(" " + report.language.say("(Computed from {}.)", "; ".join(files)))))
+        said = report.language.say("(Computed from {}.)", join("; ", map(_place, files)))
+        return (*note, Span(printable(f" {said}")))
 
     return replace(report, footnotes=tuple(map(traced, report.footnotes)))
+
+
+def _place(origin: str) -> str:
+    """An origin is stored as agents are told it: a file's name, then where in the file the table is."""
+    match = re.fullmatch(r"""(.*?)(?:, sheet (['"].*['"]))?(?:, table (\d+))?(, the totals)?""", origin, re.S)
+    assert match, "Every part after the name is optional."
+    place, sheet, table, totals = match.groups()
+    if sheet:
+        place = phrase("{place}, sheet {sheet}", place=place, sheet=sheet)
+    if table:
+        place = phrase("{place}, table {number}", place=place, number=table)
+    return phrase("{place}, the totals", place=place) if totals else str(place)

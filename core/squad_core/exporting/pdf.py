@@ -33,6 +33,7 @@ from squad_core.exporting.report import (
     Table,
 )
 from squad_core.fonts import font_for
+from squad_core.locales import phrase
 from squad_core.model.errors import Refused
 from squad_core.model.text import first_line
 
@@ -44,14 +45,16 @@ def write(report: Report, omissions: Omissions) -> bytes:
     data = _Data(report)
     chinese = font_for(data.text)
     if (done := _compile(data, chinese, "plain")).returncode:
-        reason = (
-            first_line(done.stderr.decode(errors="replace"), 200)
-            or "typst was ended, perhaps for want of memory"
+        reason = first_line(done.stderr.decode(errors="replace"), 200) or phrase(
+            "typst was ended, perhaps for want of memory"
         )
-        raise Refused(f"The report cannot be set as a PDF ({reason}). Export it to Word or HTML.")
+        raise Refused(
+            phrase("The report cannot be set as a PDF ({reason}). Export it to Word or HTML.", reason=reason)
+        )
     for character in _without_font(report, sorted(set(_UNCOMMON.findall(data.text))), chinese):
         omissions.add(
-            "Drew boxes for want of a font, such as fonts-noto-color-emoji or fonts-noto-core", character
+            phrase("Drew boxes for want of a font, such as fonts-noto-color-emoji or fonts-noto-core"),
+            character,
         )
     return done.stdout
 

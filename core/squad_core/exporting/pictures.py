@@ -8,6 +8,7 @@ from PIL import Image, ImageOps
 from squad_core.exporting.page import TEXT_WIDTH
 from squad_core.exporting.report import Picture
 from squad_core.files.disk import open_regular
+from squad_core.locales import phrase
 from squad_core.model import limits
 from squad_core.model.errors import InvalidInput
 
@@ -31,11 +32,13 @@ def read_picture(path: Path) -> Picture:
             image = _with_eight_bits(ImageOps.exif_transpose(original))
             image = image.convert("RGBA" if image.has_transparency_data else "RGB")
     except Image.DecompressionBombError:
-        raise InvalidInput(f"has over {limits.PICTURE_PIXELS // 10**6} million pixels") from None
+        raise InvalidInput(
+            phrase("has over {limit} million pixels", limit=limits.PICTURE_PIXELS // 10**6)
+        ) from None
     except FileNotFoundError:
-        raise InvalidInput("is no longer in the run's folder") from None
+        raise InvalidInput(phrase("is no longer in the run's folder")) from None
     except (OSError, SyntaxError, ValueError, InvalidInput):
-        raise InvalidInput("is not a sound PNG, JPEG, GIF, WebP or BMP file") from None
+        raise InvalidInput(phrase("is not a sound PNG, JPEG, GIF, WebP or BMP file")) from None
     scale = min(72 / resolution, TEXT_WIDTH / image.width, _TALLEST / image.height)
     width, height = max(1.0, image.width * scale), max(1.0, image.height * scale)
     image.thumbnail((_MOST_PIXELS_A_SIDE, _MOST_PIXELS_A_SIDE))

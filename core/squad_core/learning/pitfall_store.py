@@ -13,6 +13,7 @@ from pydantic import ValidationError
 from squad_core.learning import origins
 from squad_core.learning.due_runs import DATABASE
 from squad_core.learning.similarity import fingerprint
+from squad_core.locales import phrase
 from squad_core.model.errors import StorageError
 from squad_core.model.pitfalls import CONFIDENT, UNKNOWN_ORIGIN, Pitfall, PromptProposal, ProposalStatus
 
@@ -154,7 +155,11 @@ def opened(data: Path, *, write: bool = False) -> Iterator[PitfallStore]:
             yield PitfallStore(db)
     except (sqlite3.Error, OSError, ValidationError) as error:
         raise StorageError(
-            f"{path} cannot be used: {error}. Mend it, or remove it to start afresh."
+            phrase(
+                "{path} cannot be used: {error}. Mend it, or remove it to start afresh.",
+                path=path,
+                error=error,
+            )
         ) from error
 
 

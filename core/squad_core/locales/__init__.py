@@ -72,7 +72,7 @@ class Phrase(str):
         return self
 
     def said_in(self, language: str) -> str:
-        if self.message == _WHOLE:
+        if self.message == _WHOLE and self.values:
             return str(_value(self.values[0], language))
         if language != "en" and self.message in _CHINESE_SEPARATORS:
             return _joined_in_chinese(self.message, [str(_value(each, language)) for each in self.values])

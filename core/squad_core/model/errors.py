@@ -3,7 +3,7 @@
 import errno
 from collections.abc import Iterable, Mapping
 
-from squad_core.locales import join, phrase
+from squad_core.locales import Phrase, join, phrase
 
 
 class SquadError(Exception):
@@ -84,7 +84,7 @@ class CheckImpossible(SquadError):
     """A check cannot be made, through no fault of the work that it is for."""
 
 
-def suggest(name: str, known: Iterable[str], shown: int = 30) -> str:
+def suggest(name: str, known: Iterable[str], shown: int = 30) -> Phrase:
     """A sentence that points from a wrong name to the nearest right one, or lists the right ones."""
     from difflib import get_close_matches
 

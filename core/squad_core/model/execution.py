@@ -5,6 +5,7 @@ from enum import StrEnum
 from pydantic import Field, JsonValue
 
 from squad_core.model.contract import Contract
+from squad_core.model.reasons import ReasonText
 
 
 class UnitStatus(StrEnum):
@@ -24,7 +25,7 @@ class UnitAttempt(Contract):
     """Which try of its candidate this was."""
     emergency: bool
     status: UnitStatus
-    detail: str
+    detail: ReasonText
     """The worker's summary or question, or what went wrong."""
     changed: tuple[str, ...] = ()
     """As measured, whether or not the change was accepted. A cancelled try is not measured."""
@@ -37,7 +38,7 @@ class UnitAttempt(Contract):
 
 class UnitReport(Contract):
     status: UnitStatus
-    detail: str
+    detail: ReasonText
     attempts: tuple[UnitAttempt, ...]
 
 

@@ -61,7 +61,8 @@ def shortened(text: str, size: int) -> str:
     return Reason.coded(_SHORTENED, {"text": text, "size": size}) if isinstance(text, Phrase) else line
 
 
-def read_stored(value: object) -> object:
+def read_stored(value: object) -> Any:
+    """A phrase from what `locales.stored` made of it. Other values stay as they are."""
     if not isinstance(value, dict):
         return value
     named = {name: read_stored(each) for name, each in value.get("arguments", {}).items()}

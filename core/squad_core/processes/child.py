@@ -8,6 +8,7 @@ from contextlib import ExitStack, asynccontextmanager, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+from squad_core.locales import phrase
 from squad_core.model.errors import SquadError
 from squad_core.model.limits import MB
 from squad_core.processes.watchdog import SHELL, watching
@@ -77,7 +78,9 @@ async def started(
                 start_new_session=True,
             )
         except (OSError, ValueError) as error:
-            raise CannotStart(f"{program} could not start: {error}. Check the command.") from error
+            raise CannotStart(
+                phrase("{program} could not start: {error}. Check the command.", program=program, error=error)
+            ) from error
         yield asyncio.create_task(child.wait())
 
 
@@ -85,13 +88,23 @@ def find(name: str, folder: Path, environment: Mapping[str, str]) -> str:
     if "/" not in name:
         if found := shutil.which(name, path=environment.get("PATH", os.defpath)):
             return os.path.abspath(found)
-        hint = " Give each argument as its own item of the list." if " " in name else ""
-        raise CannotStart(f"The program {name!r} was not found on PATH. Install it or give its path.{hint}")
+        hint = phrase(" Give each argument as its own item of the list.") if " " in name else ""
+        raise CannotStart(
+            phrase(
+                "The program {name!r} was not found on PATH. Install it or give its path.{hint}",
+                name=name,
+                hint=hint,
+            )
+        )
     path = os.path.join(folder.absolute(), name)
     if not os.path.exists(path):
-        raise CannotStart(f"The program {name!r} was not found at {path}. Give its full path.")
+        raise CannotStart(
+            phrase("The program {name!r} was not found at {path}. Give its full path.", name=name, path=path)
+        )
     if not shutil.which(path):
-        raise CannotStart(f"{path} is not an executable file. Use chmod +x, or put its interpreter first.")
+        raise CannotStart(
+            phrase("{path} is not an executable file. Use chmod +x, or put its interpreter first.", path=path)
+        )
     return path
 
 

@@ -7,6 +7,7 @@ from collections.abc import Collection, Sequence
 from functools import cache
 from pathlib import Path
 
+from squad_core.locales import phrase
 from squad_core.processes.environment import without_secrets
 
 _FORGES = ("GH_", "GITHUB_", "GITLAB_", "GLAB_", "GL_", "GITEA_", "FORGEJO_", "BITBUCKET_", "ACTIONS_")
@@ -23,10 +24,10 @@ _IN_CONFIG = ("git", "gh", "hub", "glab-cli", "tea")
 # With processes of its own, it cannot read the engine's environment, and no daemon of its outlives it.
 _OPEN = ("--dev-bind", "/", "/", "--unshare-pid", "--proc", "/proc", "--die-with-parent", "--new-session")
 
-UNCONFINED = "No sandbox works here, so the agent can read and write whatever you can."
-_OWN_SANDBOX_ONLY = (
-    "This system forbids one sandbox inside another,"
-    " so the agent has only its own, and can read whatever you can."
+UNCONFINED = phrase("No sandbox works here, so the agent can read and write whatever you can.")
+_OWN_SANDBOX_ONLY = phrase(
+    "This system forbids one sandbox inside another, so the agent has only its own, and can read"
+    " whatever you can."
 )
 
 

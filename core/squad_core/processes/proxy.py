@@ -9,6 +9,7 @@ from contextlib import asynccontextmanager, closing, suppress
 from http import HTTPStatus
 from typing import NamedTuple
 
+from squad_core.locales import phrase
 from squad_core.model.errors import Refused
 from squad_core.model.hosts import Host, is_listed, lists_localhost, must_be_listed, usable_addresses
 from squad_core.processes import listener
@@ -91,7 +92,12 @@ class Proxy:
                     self._tasks.add(task := asyncio.create_task(self._serve(client)))
                     task.add_done_callback(self._tasks.discard)
         except OSError as error:
-            self._note(f"The sandbox's proxy does not work here ({error}), so no host can be reached.")
+            self._note(
+                phrase(
+                    "The sandbox's proxy does not work here ({error}), so no host can be reached.",
+                    error=error,
+                )
+            )
 
     async def _serve(self, client: socket.socket) -> None:
         reader, writer = await asyncio.open_connection(sock=client)
@@ -114,7 +120,13 @@ class Proxy:
         except Refused as error:
             return writer.write(_response(HTTPStatus.FORBIDDEN, str(error)))
         except OSError as error:
-            cause = self._note(f"{host} could not be reached: {error.strerror or 'no answer in time'}.")
+            cause = self._note(
+                phrase(
+                    "{host} could not be reached: {cause}.",
+                    host=host,
+                    cause=error.strerror or phrase("no answer in time"),
+                )
+            )
             return writer.write(_response(HTTPStatus.BAD_GATEWAY, cause))
         with closing(outgoing):
             outgoing.write(head)
@@ -144,13 +156,15 @@ class Proxy:
         allowed = self._decided.get(str(host))
         if not is_listed(host, self._listed):
             if must_be_listed(host):
-                raise Refused(self._note(f"{host} is refused, since allow_hosts does not list it."))
+                raise Refused(
+                    self._note(phrase("{host} is refused, since allow_hosts does not list it.", host=host))
+                )
             if allowed is False:
-                raise Refused(self._note(f"The operator has refused {host} for this run."))
+                raise Refused(self._note(phrase("The operator has refused {host} for this run.", host=host)))
             if not allowed:
                 if str(host) not in self.wanted and len(self.wanted) < _MOST_HOSTS:
                     self.wanted.append(str(host))
-                raise Refused(f"{host} needs the operator's permission.")
+                raise Refused(phrase("{host} needs the operator's permission.", host=host))
         if host.address:
             # Whoever listed or allowed it saw the address itself.
             return [host.name]

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from squad_core.files.disk import require_room
+from squad_core.locales import phrase
 from squad_core.model.limits import MB
 from squad_core.model.projects import INSTALLED, Project, store_folder
 from squad_core.model.settings import Sandbox, Settings
@@ -276,7 +277,10 @@ async def _provide(workspace: Workspace) -> Provision:
     except OSError as error:
         require_room(str(workspace.tree))
         raise child.CannotStart(
-            f"The project's toolchains could not be set up: {error}. Check that you may read these files."
+            phrase(
+                "The project's toolchains could not be set up: {error}. Check that you may read these files.",
+                error=error,
+            )
         ) from error
 
 
@@ -340,8 +344,10 @@ def _environment(
 
 def _missing() -> str:
     if sys.platform != "linux":
-        return "The sandbox needs bubblewrap, which exists only on Linux. Use a Linux machine or container."
-    return "bubblewrap is not installed. Install it, for example with: sudo apt install bubblewrap"
+        return phrase(
+            "The sandbox needs bubblewrap, which exists only on Linux. Use a Linux machine or container."
+        )
+    return phrase("bubblewrap is not installed. Install it, for example with: sudo apt install bubblewrap")
 
 
 async def _try() -> str:
@@ -356,8 +362,10 @@ async def _try() -> str:
             return str(error)
     if code == 0:
         return ""
-    why = said.decode(errors="replace").strip() or f"exit code {code}"
-    return (
-        f"bubblewrap cannot make a sandbox here ({why}). Allow it user namespaces: on Ubuntu with an"
-        " AppArmor profile for bwrap, in a container with a security profile that permits them."
+    why = said.decode(errors="replace").strip() or phrase("exit code {code}", code=code)
+    return phrase(
+        "bubblewrap cannot make a sandbox here ({why})."
+        " Allow it user namespaces: on Ubuntu with an AppArmor profile for bwrap, in a container"
+        " with a security profile that permits them.",
+        why=why,
     )

@@ -11,6 +11,7 @@ from itertools import islice
 from pathlib import Path, PurePath
 
 from squad_core.files.user_files import shown
+from squad_core.locales import join, phrase
 from squad_core.model.errors import InvalidInput, NotFound, Refused
 from squad_core.model.projects import Project
 from squad_core.projects import repository, snapshot_store
@@ -45,10 +46,12 @@ def is_applied(project: Project, patch: Path, branch: str = "") -> bool:
 def _apply(project: Project, patch: Path, branch: str, message: str, trial: bool) -> list[str]:
     folder, patch = repository.project_folder(project.path), patch.absolute()
     if not patch.is_file():
-        raise NotFound(f"The patch {shown(patch)} does not exist. Wait for the run to end.")
+        raise NotFound(
+            phrase("The patch {patch} does not exist. Wait for the run to end.", patch=shown(patch))
+        )
     if not patch.stat().st_size:
-        raise Refused("The patch is empty: no file was changed, so there is nothing to apply.")
-    with file_errors("apply the patch"), tempfile.TemporaryDirectory() as scratch:
+        raise Refused(phrase("The patch is empty: no file was changed, so there is nothing to apply."))
+    with file_errors(phrase("apply the patch")), tempfile.TemporaryDirectory() as scratch:
         snapshot_store.create_git_directory(f"{scratch}/git", "sha256" if len(project.base) == 64 else "sha1")
         git = snapshot_store.over(f"{scratch}/git", folder)
         paths = _paths(git, patch)
@@ -65,11 +68,14 @@ def _paths(git: Git, patch: Path) -> list[str]:
         paths = sorted(_paths_in(git, patch) | _paths_in(git, patch, "-R"))
     except GitFailed as error:
         raise InvalidInput(
-            f"{shown(patch)} is not a whole patch. Check that it has not been edited."
+            phrase("{patch} is not a whole patch. Check that it has not been edited.", patch=shown(patch))
         ) from error
     if outside := [path for path in paths if {"", ".", "..", ".git"} & set(path.casefold().split("/"))]:
         raise Refused(
-            f"The patch leads into .git or out of the project: {some_paths(outside)}. Nothing was changed."
+            phrase(
+                "The patch leads into .git or out of the project: {outside}. Nothing was changed.",
+                outside=some_paths(outside),
+            )
         )
     return paths
 
@@ -78,12 +84,16 @@ def _to_work_tree(git: Git, patch: Path, paths: list[str], trial: bool) -> None:
     """The result is made apart, from the files as they are now, and only then moved in."""
     present = snapshot_store.files_among(git.folder, paths)
     snapshot_store.add(git, present)
-    _stage(git, patch, shown(git.folder), "Undo your changes there")
+    _stage(git, patch, shown(git.folder), phrase("Undo your changes there"))
     results = git.entries("ls-files")
     if blocked := obstructed(git.folder, present, results):
         raise Refused(
-            f"A link, file or folder in {shown(git.folder)} is in the way of {some_paths(blocked)}."
-            " Nothing was changed. Move it, or apply the patch to a new branch."
+            phrase(
+                "A link, file or folder in {folder} is in the way of {blocked}. Nothing was changed."
+                " Move it, or apply the patch to a new branch.",
+                folder=shown(git.folder),
+                blocked=some_paths(blocked),
+            )
         )
     if not trial:
         swap(git, present, results)
@@ -92,30 +102,46 @@ def _to_work_tree(git: Git, patch: Path, paths: list[str], trial: bool) -> None:
 def _to_branch(
     folder: str, patch: Path, paths: list[str], branch: str, message: str, scratch: str, trial: bool
 ) -> None:
-    origin = repository.need_repository(folder, "a branch")
+    origin = repository.need_repository(folder, phrase("a branch"))
     ref = f"refs/heads/{branch}"
     unusable = branch.startswith("-") or branch == "HEAD" or "\0" in branch
     if unusable or origin.ask("check-ref-format", ref) is None:
-        raise InvalidInput(f"{branch!r} cannot name a git branch. Use a name such as squad/fix.")
+        raise InvalidInput(
+            phrase("{branch!r} cannot name a git branch. Use a name such as squad/fix.", branch=branch)
+        )
     for taken in origin.line("for-each-ref", "--format=%(refname:lstrip=2)/", "refs/heads").splitlines():
         if taken.startswith(f"{branch}/") or f"{branch}/".startswith(taken):
-            raise Refused(f"{shown(folder)} already has a branch {taken[:-1]!r}. Choose another name.")
+            raise Refused(
+                phrase(
+                    "{folder} already has a branch {taken!r}. Choose another name.",
+                    folder=shown(folder),
+                    taken=taken[:-1],
+                )
+            )
     if not (head := origin.ask("rev-parse", "--verify", "--quiet", "HEAD")):
         raise Refused(
-            f"{shown(folder)} has no commit to branch from. Commit first, or apply to the work tree."
+            phrase(
+                "{folder} has no commit to branch from. Commit first, or apply to the work tree.",
+                folder=shown(folder),
+            )
         )
     prefix = origin.line("rev-parse", "--show-prefix")
-    paths, where = [prefix + path for path in paths], f"HEAD of {shown(folder)}"
+    paths, where = [prefix + path for path in paths], phrase("HEAD of {folder}", folder=shown(folder))
     converter = Converter(origin, head, scratch)
     if inside := converter.in_submodules(paths):
         raise Refused(
-            f"The patch changes files of a submodule: {some_paths(inside)}. No branch was made."
-            " Apply it to the work tree."
+            phrase(
+                "The patch changes files of a submodule: {inside}. No branch was made."
+                " Apply it to the work tree.",
+                inside=some_paths(inside),
+            )
         )
     converter.check_out(paths, unconverted=_originals(patch))
-    _stage(converter.draft, patch, where, "Commit the work that the run started from", prefix)
+    _stage(converter.draft, patch, where, phrase("Commit the work that the run started from"), prefix)
     if (tree := converter.store(paths)) == origin.line("rev-parse", f"{head}^{{tree}}"):
-        raise AlreadyApplied(f"The patch changes nothing that git stores in {where}. No branch was made.")
+        raise AlreadyApplied(
+            phrase("The patch changes nothing that git stores in {where}. No branch was made.", where=where)
+        )
     if trial:
         return
     author = origin.setting(*_identity(origin))
@@ -136,13 +162,21 @@ def _stage(git: Git, patch: Path, where: str, remedy: str, prefix: str = "") -> 
     if untouched or git.ask(*apply, "--check", "--reverse", str(patch)) is None:
         if not fits:
             raise Refused(
-                f"The patch conflicts with {where} in {some_paths(_conflicts(git, patch, apply))}."
-                f" Nothing was changed. {remedy}, or merge {shown(patch)} by hand."
+                phrase(
+                    "The patch conflicts with {where} in {paths}. Nothing was changed."
+                    " {remedy}, or merge {patch} by hand.",
+                    where=where,
+                    paths=some_paths(_conflicts(git, patch, apply)),
+                    remedy=remedy,
+                    patch=shown(patch),
+                )
             )
         git.run(*apply, str(patch))
         after = git.line("write-tree")
     if after == before:
-        raise AlreadyApplied(f"The patch is already applied to {where}. Nothing was changed.")
+        raise AlreadyApplied(
+            phrase("The patch is already applied to {where}. Nothing was changed.", where=where)
+        )
 
 
 def _originals(patch: Path) -> set[str]:
@@ -179,7 +213,8 @@ def _identity(origin: Git) -> list[str]:
 
 
 def some_paths(paths: Sequence[str]) -> str:
-    return ", ".join(map(shown, paths[:_NAMED])) + (" and more" if len(paths) > _NAMED else "")
+    named = join(", ", map(shown, paths[:_NAMED]))
+    return phrase("{paths} and more", paths=named) if len(paths) > _NAMED else named
 
 
 def obstructed(folder: str, leaving: Collection[str], coming: Collection[str]) -> list[str]:

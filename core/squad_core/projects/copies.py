@@ -9,6 +9,7 @@ from pathlib import Path
 
 from squad_core.files.disk import sync_file
 from squad_core.files.user_files import shown
+from squad_core.locales import phrase
 from squad_core.model.errors import InvalidInput, Refused
 from squad_core.model.projects import COPY, Project, store_folder
 from squad_core.projects import repository, snapshot_store, stores
@@ -32,8 +33,10 @@ def copy_project(
     """
     folder = repository.project_folder(source)
     if folder == os.path.realpath(data):
-        raise InvalidInput(f"{shown(source)} is the data directory. Name the project's own folder.")
-    origin = repository.need_repository(folder, "a revision") if at else repository.repository(folder)
+        raise InvalidInput(
+            phrase("{source} is the data directory. Name the project's own folder.", source=shown(source))
+        )
+    origin = repository.need_repository(folder, phrase("a revision")) if at else repository.repository(folder)
     commit = repository.commit_of(origin, at) if origin and at else ""
     private = tuple(f"{os.path.relpath(os.path.realpath(each), folder)}/" for each in (data, run_path))
     tracked, untracked = repository.working_files(origin) if origin and not at else (set(), set())
@@ -157,9 +160,11 @@ def overview(run_path: str, snapshot: str, limit: int) -> str:
 def _new_store(run_path: str) -> Iterator[None]:
     folders = [f"{run_path}/{COPY}", f"{run_path}/{STORE}"]
     if any(map(os.path.lexists, folders)):
-        raise Refused(f"{shown(run_path)} already holds a project. Use a new folder.")
+        raise Refused(
+            phrase("{run_path} already holds a project. Use a new folder.", run_path=shown(run_path))
+        )
     try:
-        with file_errors("copy the project"):
+        with file_errors(phrase("copy the project")):
             yield
             _sync_settings(folders[1])
     except BaseException:

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from squad_core.locales import phrase
 from squad_core.model.diffs import FileDiff, parse_diff
 from squad_core.model.errors import Refused
 from squad_core.projects import snapshot_store
@@ -43,7 +44,10 @@ class DraftTrees:
             return self.with_patch(tree, text.encode(errors="surrogateescape"))
         except GitFailed as error:
             raise Refused(
-                f"The chosen changes need one that is left out ({error.cause}). Nothing was changed."
+                phrase(
+                    "The chosen changes need one that is left out ({cause}). Nothing was changed.",
+                    cause=error.cause,
+                )
             ) from error
 
 
@@ -52,7 +56,7 @@ def draft_trees(run_path: str, *snapshots: str) -> Iterator[DraftTrees]:
     """Its trees last as long as the block."""
     store = snapshot_store.store_of(run_path, *snapshots)
     objects = Path(store.folder, store.line("rev-parse", "--git-path", "objects"))
-    with file_errors("read the patch"), TemporaryDirectory() as scratch:
+    with file_errors(phrase("read the patch")), TemporaryDirectory() as scratch:
         snapshot_store.create_git_directory(
             own := f"{scratch}/git", store.line("rev-parse", "--show-object-format")
         )

@@ -9,7 +9,8 @@ from dataclasses import dataclass, field, replace
 from typing import IO, Self
 
 from squad_core.files.user_files import shown
-from squad_core.model.errors import DiskFull, InvalidInput, StorageError, is_disk_full
+from squad_core.locales import phrase
+from squad_core.model.errors import DiskFull, InvalidInput, StorageError, cause_of, is_disk_full
 
 # Without any HOME, git refuses a repository whose own configuration has a path that starts with ~.
 _ISOLATED = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "HOME": os.devnull}
@@ -68,8 +69,13 @@ class Git:
             except subprocess.TimeoutExpired as error:
                 process.kill()
                 raise StorageError(
-                    f"git {arguments[0]} did not end within {timeout_s:.0f} s in {shown(self.folder)}."
-                    " Remove any named pipe there, and ignore folders that hold very many files."
+                    phrase(
+                        "git {command} did not end within {timeout_s:.0f} s in {folder}."
+                        " Remove any named pipe there, and ignore folders that hold very many files.",
+                        command=arguments[0],
+                        timeout_s=timeout_s,
+                        folder=shown(self.folder),
+                    )
                 ) from error
         self._check(arguments, process.returncode, errors)
         return output or b""
@@ -116,15 +122,20 @@ class Git:
             )
         except FileNotFoundError as error:
             raise InvalidInput(
-                "A project needs the git program, which is not on PATH. Install git."
+                phrase("A project needs the git program, which is not on PATH. Install git.")
             ) from error
 
     def _check(self, arguments: tuple[str, ...], status: int, errors: bytes) -> None:
         if status:
             cause = " ".join(errors[-600:].decode(errors="replace").split()) or f"status {status}"
             raise (DiskFull if _NO_SPACE.search(cause) else GitFailed)(
-                f"git {arguments[0]} failed in {shown(self.folder)} ({cause})."
-                " Check that folder's rights and the free disk space.",
+                phrase(
+                    "git {command} failed in {folder} ({cause})."
+                    " Check that folder's rights and the free disk space.",
+                    command=arguments[0],
+                    folder=shown(self.folder),
+                    cause=cause,
+                ),
                 cause,
             )
 
@@ -136,5 +147,10 @@ def file_errors(doing: str) -> Iterator[None]:
     except OSError as error:
         where = f" ({shown(error.filename)})" if isinstance(error.filename, str) else ""
         raise (DiskFull if is_disk_full(error) else StorageError)(
-            f"Cannot {doing}: {error.strerror or error}{where}. Check the rights and the free disk space."
+            phrase(
+                "Cannot {doing}: {cause}{where}. Check the rights and the free disk space.",
+                doing=doing,
+                cause=cause_of(error),
+                where=where,
+            )
         ) from error

@@ -7,6 +7,7 @@ from collections.abc import Collection, Container, Iterable
 from dataclasses import replace
 from pathlib import Path
 
+from squad_core.locales import phrase
 from squad_core.model.errors import Refused
 from squad_core.projects import snapshot_store
 from squad_core.projects.git import Git, GitFailed
@@ -117,8 +118,11 @@ def _convert(git: Git, paths: Collection[str], *command: str) -> None:
             git.run(*command, "-z", "--stdin", feed=_listing(paths))
     except GitFailed as error:
         raise Refused(
-            f"Git could not convert the patch's files, so no branch was made: {error.cause}."
-            " Mend that, or apply the patch to the work tree."
+            phrase(
+                "Git could not convert the patch's files, so no branch was made: {cause}."
+                " Mend that, or apply the patch to the work tree.",
+                cause=error.cause,
+            )
         ) from error
 
 

@@ -7,6 +7,7 @@ from itertools import count
 from pathlib import Path, PurePosixPath
 
 from squad_core.files.user_files import shown
+from squad_core.locales import phrase
 from squad_core.model.outcomes import Delivery
 from squad_core.model.projects import MARK_SIZE, Conflict, Merged, Side
 from squad_core.model.text import excerpt
@@ -93,7 +94,10 @@ def keep_side(run_path: str, base: str, snapshot: str, conflicts: Sequence[Confl
 
 
 def tree_with(run_path: str, tree: str, changes: Iterable[Transition]) -> str:
-    with file_errors("merge the project"), snapshot_store.indexed(snapshot_store.store_of(run_path)) as git:
+    with (
+        file_errors(phrase("merge the project")),
+        snapshot_store.indexed(snapshot_store.store_of(run_path)) as git,
+    ):
         git.run("read-tree", tree)
         # Removals sort first, so that a file can take a folder's place.
         git.update_index(sorted(f"{each.new}\t{each.path}" for each in changes), "--index-info")
@@ -136,7 +140,7 @@ def _merge_file(git: Git, earlier: Transition, later: Transition) -> tuple[Trans
         len(each) for text in texts for each in re.findall(rb"^[<=>]{%d,}" % MARK_SIZE, text, re.MULTILINE)
     }
     size = next(each for each in count(MARK_SIZE) if each not in taken)
-    with file_errors("merge the project"), snapshot_store.scratch_in(git.folder) as scratch:
+    with file_errors(phrase("merge the project")), snapshot_store.scratch_in(git.folder) as scratch:
         files = [Path(scratch, str(number)) for number in range(3)]
         for file, text in zip(files, texts, strict=True):
             file.write_bytes(text)

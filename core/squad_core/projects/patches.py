@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from squad_core.files import disk
 from squad_core.files.user_files import shown
+from squad_core.locales import phrase
 from squad_core.model.errors import InvalidInput
 from squad_core.model.limits import MB
 from squad_core.projects import repository
@@ -123,31 +124,40 @@ def range_messages(source: Path, revisions: str, to: Path) -> None:
     start, head = _ends(git, source, revisions)
     listing = ("rev-list", "--reverse", f"--max-count={_MOST_MESSAGES}", "--encoding=UTF-8", "--format=%B")
     text = git.head(MB, *listing, "--abbrev-commit", f"{start}..{head}", "--", ".")
-    with file_errors(f"write {shown(to)}"):
+    with file_errors(phrase("write {to}", to=shown(to))):
         disk.replace(str(to), text or b"The range has no commit of its own.\n", sync=True)
 
 
 def _ends(git: Git, source: Path, revisions: str) -> tuple[str, str]:
     if not (revisions := revisions.strip()):
-        raise InvalidInput("--diff names no revisions. Give a range, such as main...HEAD.")
+        raise InvalidInput(phrase("--diff names no revisions. Give a range, such as main...HEAD."))
     direct = ".." in revisions and "..." not in revisions
     first, _, last = revisions.partition(".." if direct else "...")
     base, head = (repository.commit_of(git, name or "HEAD") for name in (first, last))
     start = base if direct else git.ask("merge-base", base, head)
     if not start:
         raise InvalidInput(
-            f"The two ends of {revisions!r} share no history here."
-            f" Fetch more of it, or compare them directly with {first}..{last or 'HEAD'}."
+            phrase(
+                "The two ends of {revisions!r} share no history here."
+                " Fetch more of it, or compare them directly with {first}..{last}.",
+                revisions=revisions,
+                first=first,
+                last=last or "HEAD",
+            )
         )
     if not git.head(1, "diff-tree", "-r", "--name-only", "--relative", start, head):
         raise InvalidInput(
-            f"{revisions!r} changes nothing in {shown(source)}. Commit the work, or name another range."
+            phrase(
+                "{revisions!r} changes nothing in {source}. Commit the work, or name another range.",
+                revisions=revisions,
+                source=shown(source),
+            )
         )
     return start, head
 
 
 def _write(git: Git, to: str, *arguments: str) -> None:
-    with file_errors(f"write {shown(to)}"):
+    with file_errors(phrase("write {to}", to=shown(to))):
         os.makedirs(os.path.dirname(to) or ".", mode=0o700, exist_ok=True)
         draft = f"{to}.{os.getpid()}-{threading.get_native_id()}.tmp"
         try:

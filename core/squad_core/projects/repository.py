@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from squad_core.files.user_files import shown
+from squad_core.locales import phrase
 from squad_core.model.errors import InvalidInput
 from squad_core.projects.git import Git
 from squad_core.projects.snapshot_store import CACHES
@@ -15,8 +16,10 @@ from squad_core.projects.snapshot_store import CACHES
 def project_folder(source: Path | str) -> str:
     folder = os.path.realpath(os.path.expanduser(source))
     if not os.path.isdir(folder):
-        state = "is not a folder" if os.path.exists(folder) else "does not exist"
-        raise InvalidInput(f"The project {shown(source)} {state}. Check the path.")
+        state = phrase("is not a folder") if os.path.exists(folder) else phrase("does not exist")
+        raise InvalidInput(
+            phrase("The project {source} {state}. Check the path.", source=shown(source), state=state)
+        )
     return folder
 
 
@@ -49,7 +52,11 @@ def need_repository(folder: str, purpose: str) -> Git:
     if git := repository(folder):
         return git
     raise InvalidInput(
-        f"{shown(folder)} is not in a git repository, which {purpose} needs. Name one that is."
+        phrase(
+            "{folder} is not in a git repository, which {purpose} needs. Name one that is.",
+            folder=shown(folder),
+            purpose=purpose,
+        )
     )
 
 
@@ -60,7 +67,11 @@ def commit_of(git: Git, revision: str) -> str:
     )
     if not found:
         raise InvalidInput(
-            f"{shown(git.folder)} has no revision {revision!r}. Name a branch, tag or commit that it has."
+            phrase(
+                "{folder} has no revision {revision!r}. Name a branch, tag or commit that it has.",
+                folder=shown(git.folder),
+                revision=revision,
+            )
         )
     return found
 

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from squad_core.files.disk import replace, sync_file
 from squad_core.files.user_files import shown
+from squad_core.locales import phrase
 from squad_core.model.errors import NotFound
 from squad_core.projects.git import Git
 
@@ -88,16 +89,28 @@ def store_of(run_path: str, *snapshots: str) -> Git:
     """Git for reading snapshots. It never looks at a tree."""
     store = os.path.abspath(f"{run_path}/{STORE}")
     if not os.path.isdir(store):
-        raise NotFound(f"{shown(run_path)} holds no snapshots of a project. Start a run with --project.")
+        raise NotFound(
+            phrase(
+                "{run_path} holds no snapshots of a project. Start a run with --project.",
+                run_path=shown(run_path),
+            )
+        )
     if (shared := shared_objects(run_path)) and not shared.is_dir():
         raise NotFound(
-            f"This run's project is kept in {shown(shared.parents[1])}, which is gone. Restore that folder."
+            phrase(
+                "This run's project is kept in {folder}, which is gone. Restore that folder.",
+                folder=shown(shared.parents[1]),
+            )
         )
     git = over(store, store)
     for each in snapshots:
         if not re.fullmatch("[0-9a-f]{40,64}", each) or git.ask("cat-file", "-t", each) != "tree":
             raise NotFound(
-                f"{shown(store)} has no snapshot {each!r}. Restore that folder, or start a new run."
+                phrase(
+                    "{store} has no snapshot {snapshot!r}. Restore that folder, or start a new run.",
+                    store=shown(store),
+                    snapshot=each,
+                )
             )
     return git
 

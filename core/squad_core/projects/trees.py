@@ -11,6 +11,7 @@ from pathlib import Path
 
 from squad_core.files.disk import remove, remove_tree, replace
 from squad_core.files.user_files import shown
+from squad_core.locales import phrase
 from squad_core.model.projects import COPY, Side
 from squad_core.projects import snapshot_store, stores
 from squad_core.projects.git import Git, GitFailed, file_errors
@@ -42,7 +43,7 @@ class Tree:
 
     def set(self, snapshot: str) -> None:
         """Makes it exactly the snapshot, with a new .git. Only the files that differ are written."""
-        with file_errors("check out the project"):
+        with file_errors(phrase("check out the project")):
             self._place.mkdir(parents=True, exist_ok=True)
             self.mark("")
             remove_tree(f"{self.files}.local")
@@ -53,7 +54,7 @@ class Tree:
 
     def take(self, other: "Tree", snapshot: str) -> None:
         """Moves here another tree of the same run, which is exactly the snapshot."""
-        with file_errors("check out the project"):
+        with file_errors(phrase("check out the project")):
             self._place.mkdir(parents=True, exist_ok=True)
             self.mark("")
             other.mark("")
@@ -67,7 +68,7 @@ class Tree:
     def move(self, now: str, target: str) -> None:
         """From the snapshot just taken to another. Unlike `set`, it leaves ignored files, and fails rather than
         overwrite a file that has changed since."""
-        with file_errors("update the project's copy"), self._git() as git:
+        with file_errors(phrase("update the project's copy")), self._git() as git:
             git.run("read-tree", "-m", "-u", now, target)
 
     def follow(self, target: str) -> None:
@@ -95,7 +96,7 @@ class Tree:
     def diff_from(self, snapshot: str, limit: int) -> str:
         """What it differs by at this moment. Nothing is kept, so any process may look while a step works."""
         store = snapshot_store.store_of(self._run).folder
-        with file_errors("read the project"), snapshot_store.scratch_in(store) as scratch:
+        with file_errors(phrase("read the project")), snapshot_store.scratch_in(store) as scratch:
             os.link(self._index, f"{scratch}/index")
             git = snapshot_store.over(store, str(self.files)).setting("core.fsync=none")
             git = git.using(GIT_INDEX_FILE=f"{scratch}/index", GIT_OBJECT_DIRECTORY=scratch)
@@ -111,19 +112,19 @@ class Tree:
     def drop_left_out(self) -> list[str]:
         """Removes what `left_out` names, and names it."""
         paths = self._ignored()
-        with file_errors("remove the project's ignored files"):
+        with file_errors(phrase("remove the project's ignored files")):
             for path in paths:
                 (remove_tree if path.endswith("/") else os.unlink)(str(self.files / path))
         return [shown(path) for path in paths]
 
     def refill(self) -> None:
         """Writes again the files that a power cut left empty: those not written since the last snapshot."""
-        with file_errors("read the project"), self._git() as git:
+        with file_errors(phrase("read the project")), self._git() as git:
             self._refill(git, snapshot_store.stale_paths(git))
 
     def give_up(self) -> None:
         """Removes it from the run. The project's store keeps a few, which are far quicker to set than to make."""
-        with file_errors("remove the project's copy"):
+        with file_errors(phrase("remove the project's copy")):
             whole, spare = bool(self.holds), stores.spare_folder(self._run)
             if self.files.is_dir():
                 self.mark("")
@@ -173,7 +174,7 @@ class Tree:
             yield indexed
 
     def _read(self, git: Git, refill: bool = False) -> str:
-        with file_errors("take a snapshot of the project"):
+        with file_errors(phrase("take a snapshot of the project")):
             _remove_pipes(git.folder)
             stale = snapshot_store.stale_paths(git)
             if refill:
@@ -200,7 +201,7 @@ class Tree:
             git.run("checkout-index", "--force", "--index", "-z", "--stdin", feed=feed)
 
     def _ignored(self) -> list[str]:
-        with file_errors("list the project"), self._git(keep=False) as git:
+        with file_errors(phrase("list the project")), self._git(keep=False) as git:
             ignored = git.entries(
                 "ls-files", "--others", "--ignored", "--exclude-standard", "--directory", timeout_s=120
             )
@@ -214,7 +215,7 @@ class Tree:
 def check_out(run_path: str, snapshot: str, folder: Path) -> None:
     """Writes a snapshot into a new or empty folder, as a repository in which the run's changes are uncommitted."""
     store = snapshot_store.store_of(run_path, snapshot).folder
-    with file_errors("check out the project"), snapshot_store.scratch_in(None) as scratch:
+    with file_errors(phrase("check out the project")), snapshot_store.scratch_in(None) as scratch:
         _write(os.path.dirname(store), snapshot, folder.absolute(), Path(scratch, "index"))
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from itertools import chain
 
+from squad_core.locales import join, phrase
 from squad_core.model.outcomes import CheckResult
 from squad_core.model.steps import Check
 from squad_core.model.text import headings
@@ -30,9 +31,9 @@ _RUNNERS = re.compile(
 
 def built_in(body: Text, titled: Text, template: str) -> CheckResult:
     """`titled` has the titles that the engine puts over several steps' outputs, and `body` has not."""
-    name = "the deliverable is not empty and has the template's headings"
+    name = phrase("the deliverable is not empty and has the template's headings")
     if not any(chunk.decode(errors="ignore").strip() for chunk in body()):
-        return CheckResult(name=name, passed=False, output="The deliverable is empty.", built_in=True)
+        return CheckResult(name=name, passed=False, output=phrase("The deliverable is empty."), built_in=True)
     wanted = headings("\n".join(line for line, fenced in _headings([template.encode()]) if not fenced))
     missing, as_code = {_title(heading): heading for heading in wanted}, set()
     for line, fenced in _headings(titled()) if missing else ():
@@ -40,9 +41,13 @@ def built_in(body: Text, titled: Text, template: str) -> CheckResult:
             missing.pop(_title(line), None)
         elif _title(line) in missing:
             as_code.add(_title(line))
-    output = f"These headings are missing: {', '.join(missing.values())}" if missing else ""
+    output = (
+        phrase("These headings are missing: {headings}", headings=join(", ", missing.values()))
+        if missing
+        else ""
+    )
     if as_code & missing.keys():
-        output += "\nA heading inside a code fence does not count."
+        output = join("\n", [output, phrase("A heading inside a code fence does not count.")])
     return CheckResult(name=name, passed=not missing, output=output, built_in=True)
 
 
@@ -50,7 +55,7 @@ def contains(check: Check, text: Text) -> CheckResult:
     """Line endings do not count."""
     needle = check.contains.encode().replace(b"\r\n", b"\n")
     passed = any(needle in window.replace(b"\r\n", b"\n") for window in _windows(text(), 2 * len(needle)))
-    output = "" if passed else f'The output does not contain "{check.contains}".'
+    output = "" if passed else phrase('The output does not contain "{contains}".', contains=check.contains)
     return CheckResult(name=check.name, passed=passed, output=output)
 
 

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from pydantic_core import from_json
 
 from squad_core.files.disk import open_regular
+from squad_core.locales import join, phrase
 from squad_core.model.errors import InvalidInput
 from squad_core.model.limits import DEFINITION_BYTES, MATERIAL_BYTES
 from squad_core.model.suites import NO_TESTS, Suite, SuiteResult
@@ -38,12 +39,18 @@ _STARTS = {
 }
 _NAMES_NO_TESTS = re.compile(r" (?:-q|--quiet|-json|--nocapture|--no-capture|--format|-C)\b")
 _OBSTACLES = {
-    r"no matching package named|but --offline was specified|in the offline mode": "Run `cargo fetch` in the project.",
-    r"rustup could not choose|toolchain '.*' is not installed": "Install that toolchain with rustup.",
-    r"module lookup disabled by GOPROXY=off|go: .*pkg/mod.*: read-only file": "Run `go mod download` in the project.",
-    r"toolchain not available|go\.mod requires go >=": "Install that version of Go.",
-    r"C compiler .* not found|linker `.*` not found": "Install it, or name its folder in sandbox.read_paths.",
-    r"node_modules missing|Couldn't find the node_modules state": "Install the project's packages.",
+    r"no matching package named|but --offline was specified|in the offline mode": phrase(
+        "Run `cargo fetch` in the project."
+    ),
+    r"rustup could not choose|toolchain '.*' is not installed": phrase("Install that toolchain with rustup."),
+    r"module lookup disabled by GOPROXY=off|go: .*pkg/mod.*: read-only file": phrase(
+        "Run `go mod download` in the project."
+    ),
+    r"toolchain not available|go\.mod requires go >=": phrase("Install that version of Go."),
+    r"C compiler .* not found|linker `.*` not found": phrase(
+        "Install it, or name its folder in sandbox.read_paths."
+    ),
+    r"node_modules missing|Couldn't find the node_modules state": phrase("Install the project's packages."),
 }
 
 
@@ -181,12 +188,17 @@ class Runner(NamedTuple):
         ):
             return ""
         if program := missing_program([self.command], output):
-            return f"{program} was not found. Install it in the project, or name its folder in sandbox.read_paths."
+            return phrase(
+                "{program} was not found. Install it in the project, or name its folder in"
+                " sandbox.read_paths.",
+                program=program,
+            )
         for pattern, remedy in _OBSTACLES.items():
             if said := re.search(rf"^.*(?:{pattern}).*", output, re.M):
-                return f"{excerpt(said[0].strip(), 120).rstrip('.')}. {remedy}"
+                return join(" ", [f"{excerpt(said[0].strip(), 120).rstrip('.')}.", remedy])
         if code == 127:
-            return f"{excerpt(output.splitlines()[-1] if output else 'exit code 127', 120)}. Install the project's packages."
+            last = excerpt(output.splitlines()[-1] if output else "exit code 127", 120)
+            return join(" ", [f"{last}.", phrase("Install the project's packages.")])
         return ""
 
     def result(

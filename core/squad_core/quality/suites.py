@@ -4,11 +4,12 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from squad_core.locales import join, phrase
 from squad_core.model.outcomes import CheckResult
 from squad_core.model.suites import Suite, SuiteResult
 from squad_core.quality.runners import WHOLE
 
-_NO_BASELINE = "None passed before the run either, so the cause may lie in how the tests are set up."
+_NO_BASELINE = phrase("None passed before the run either, so the cause may lie in how the tests are set up.")
 _ABOUT_TESTS = re.compile(
     r"\b(?:fail\w*|broken|red|fix\w*)\b.{0,30}\b(?:tests?|pytest|CI)\b|\b(?:tests?|pytest|CI)\b.{0,30}\b(?:pass|green|fail)"
     r"|(?:失败|修复|通过).{0,12}测试|测试.{0,12}(?:失败|通过|不过)",
@@ -37,23 +38,30 @@ def compare(before: SuiteResult, now: SuiteResult, asked: str = "") -> CheckResu
     old = _unmended(before, now) if now.suite is not Suite.RUFF else []
     skips = _named_skips(asked, now)
     named = [test for test in _named(asked, old) if test not in skips]
-    named += [f"{test} (skipped or xfail)" for test in skips]
+    named += [phrase("{test} (skipped or xfail)", test=test) for test in skips]
     new = sorted(Counter(now.problems) - Counter(before.problems))
     lost = [test for test in _lost(before, now) if test != WHOLE]
     none_passed = now.suite not in (Suite.RUFF, Suite.COMMAND) and not now.passed
     faults = [
-        "" if now.ran else f"{now.suite} did not run.",
-        "No tests were collected, or none passed." if none_passed and now.ran else "",
+        "" if now.ran else phrase("{suite} did not run.", suite=now.suite),
+        phrase("No tests were collected, or none passed.") if none_passed and now.ran else "",
         _NO_BASELINE if none_passed and before.output and not before.passed else "",
-        f"The goal or a task names these tests, and they do not pass: {some(named)}." if named else "",
-        f"New failures: {some(new)}." if new else "",
-        f"Passed before, and no longer run: {some(lost)}." if lost and now.ran else "",
+        phrase("The goal or a task names these tests, and they do not pass: {named}.", named=some(named))
+        if named
+        else "",
+        phrase("New failures: {new}.", new=some(new)) if new else "",
+        phrase("Passed before, and no longer run: {lost}.", lost=some(lost)) if lost and now.ran else "",
     ]
-    shortfall = f"Tests that failed before the run and still do not pass: {some(old)}." if old else ""
-    fault = " ".join(filter(None, faults))
-    output = f"{fault}\n{now.output}".strip() if fault else ""
+    shortfall = (
+        phrase("Tests that failed before the run and still do not pass: {old}.", old=some(old)) if old else ""
+    )
+    fault = join(" ", faults)
+    output = join("\n", [fault, now.output.rstrip()]) if fault else ""
     return CheckResult(
-        name=f"{now.suite}: nothing regresses", passed=not fault, output=output, shortfall=shortfall
+        name=phrase("{suite}: nothing regresses", suite=now.suite),
+        passed=not fault,
+        output=output,
+        shortfall=shortfall,
     )
 
 
@@ -114,8 +122,13 @@ def _function(test: str) -> str:
 def touched_tests(paths: Iterable[str]) -> str:
     """What to tell the operator when the tests' own files were changed or removed."""
     touched = [path for path in paths if _TEST_FILE.search(path)]
-    return f"The run changed or removed the tests' own files: {some(touched)}." if touched else ""
+    return (
+        phrase("The run changed or removed the tests' own files: {touched}.", touched=some(touched))
+        if touched
+        else ""
+    )
 
 
 def some(names: Sequence[str]) -> str:
-    return "; ".join(names[:10]) + (f"; and {len(names) - 10} more" if len(names) > 10 else "")
+    more = phrase("and {count} more", count=len(names) - 10) if len(names) > 10 else ""
+    return join("; ", [*names[:10], more])

@@ -11,11 +11,12 @@ from pathlib import Path
 from typing import IO
 
 from squad_core.files.disk import open_regular
+from squad_core.locales import phrase, term
 from squad_core.model import limits
 from squad_core.model.errors import InvalidInput
 from squad_core.secrets import patterns
 
-_NAMED = "is named like a file of secrets"
+_NAMED = phrase("is named like a file of secrets")
 _BACKUP = re.compile(r"(?:~|\.(?:bak|backup|old|orig|save|swp|\d+)| copy| \(\d+\))+\Z")
 _SPECIMEN = re.compile(r"(?<![a-z])(?:example|sample|template|tmpl|dist|schema)(?![a-z])|\.pub\Z")
 _DOCUMENT_OR_CODE = re.compile(
@@ -77,7 +78,7 @@ def why_in_text(pieces: Iterable[str]) -> str:
     for piece in pieces:
         window = before + piece
         if kind := next((each.kind for each in patterns.find(window) if each.certain), ""):
-            return f"holds {kind}"
+            return phrase("holds {kind}", kind=term(kind))
         before = window[-1024:]
     return ""
 
@@ -90,7 +91,7 @@ def _why_in_file(name: str, file: IO[bytes], depth: int) -> str:
     start = file.read(512)
     file.seek(0)
     if _DER_KEY.match(start):
-        return "holds a private key"
+        return phrase("holds a private key")
     if start and _plain(name).endswith(".key") and not _NO_PRIVATE_KEY.match(start):
         return _NAMED
     # Secrets are ASCII. Without its zero bytes, that reads the same in UTF-16, UTF-32 and any legacy encoding.
@@ -105,10 +106,10 @@ def _why_in_archive(name: str, start: bytes, file: IO[bytes], depth: int) -> str
     with suppress(Exception):
         for path, member in islice(_members(name, start, file), _ARCHIVE_MEMBERS):
             if why_by_path(path):
-                return f"holds a file that {_NAMED}"
+                return phrase("holds a file that {why}", why=_NAMED)
             left -= len(data := member.read(left))
             if why := _why_in_file(path, io.BytesIO(data), depth):
-                return f"holds a file that {why}"
+                return phrase("holds a file that {why}", why=why)
     return ""
 
 

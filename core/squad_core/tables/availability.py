@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from squad_core import extras
+from squad_core.locales import phrase
 from squad_core.tables.requests import SUFFIXES
 
 
@@ -11,5 +12,8 @@ def missing_extra(paths: Iterable[str]) -> list[str]:
     if extras.installed("reports") or not any(each.lower().endswith(SUFFIXES) for each in paths):
         return []
     return [
-        f"Agents cannot query tables or draw charts without the extra 'reports'. {extras.remedy('reports')}"
+        phrase(
+            "Agents cannot query tables or draw charts without the extra 'reports'. {remedy}",
+            remedy=extras.remedy("reports"),
+        )
     ]

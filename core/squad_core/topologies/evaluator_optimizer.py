@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from pydantic import Field, PositiveInt
 
+from squad_core.locales import phrase
 from squad_core.model.contract import Contract
 from squad_core.model.endings import Ending, Part
 from squad_core.model.entries import Again, Entry, StepAccepted, StepFailed, StepRearmed
@@ -72,7 +73,10 @@ class EvaluatorOptimizer(Sequential):
         super().check(plan, options)
         if len(plan.steps) != 2:
             raise InvalidInput(
-                f"evaluator_optimizer needs two steps, draft and evaluate, not {len(plan.steps)}."
+                phrase(
+                    "evaluator_optimizer needs two steps, draft and evaluate, not {count}.",
+                    count=len(plan.steps),
+                )
             )
 
     def link(self, steps: Sequence[Step]) -> list[Step]:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from types import MappingProxyType
 from typing import NamedTuple
 
+from squad_core.locales import phrase
 from squad_core.model.contract import Contract
 from squad_core.model.endings import Ending, Part, RunStatus, Shortfall
 from squad_core.model.entries import Entry, PlanAdopted, StepsAdded
@@ -88,7 +89,9 @@ class Topology:
     def check(self, plan: Plan, options: Options) -> None:
         """Raises InvalidInput for a plan that this topology cannot run."""
         if not plan.steps:
-            raise InvalidInput("The plan has no steps. Give the blueprint some, or leave `steps` out.")
+            raise InvalidInput(
+                phrase("The plan has no steps. Give the blueprint some, or leave `steps` out.")
+            )
         step_order.check_graph(self.arrange(plan.steps))
         step_order.check_roles(plan.steps, [role.key for role in plan.roles], self.role_optional)
         step_order.check_actions(plan.steps, plan.roles)
@@ -96,7 +99,13 @@ class Topology:
     def check_offices(self, plan: Plan) -> None:
         for office, option in self.offices.items():
             if plan.officers.get(office) not in [role.key for role in plan.roles]:
-                raise InvalidInput(f"This topology needs a {office}. Name a role with the option {option}.")
+                raise InvalidInput(
+                    phrase(
+                        "This topology needs a {office}. Name a role with the option {option}.",
+                        office=office,
+                        option=option,
+                    )
+                )
 
     def decide(self, state: RunState, cause: Entry) -> Moves:
         """Hears of the plan's adoption, each step's end, mail, chat, and the answer to a leader's question."""

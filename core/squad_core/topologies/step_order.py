@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 from graphlib import CycleError, TopologicalSorter
 
+from squad_core.locales import phrase
 from squad_core.model import limits
 from squad_core.model.errors import InvalidInput, suggest
 from squad_core.model.plugins import WORKFLOW
@@ -57,20 +58,31 @@ def check_graph(steps: Sequence[Step]) -> None:
     """Refuses, by name, whatever would keep a graph from running to its end."""
     if len(steps) > limits.STEPS:
         raise InvalidInput(
-            f"{len(steps):,} steps are over the limit of {limits.STEPS:,} a run. Split the work."
+            phrase(
+                "{count:,} steps are over the limit of {limit:,} a run. Split the work.",
+                count=len(steps),
+                limit=limits.STEPS,
+            )
         )
     ids: set[str] = set()
     in_order = True
     for step in steps:
         if step.id in ids:
-            raise InvalidInput(f"Two steps have the id {step.id!r}. Give each step its own.")
+            raise InvalidInput(
+                phrase("Two steps have the id {step!r}. Give each step its own.", step=step.id)
+            )
         in_order = in_order and ids.issuperset(step.needs or ())
         ids.add(step.id)
     for step in steps:
         for other in (*(step.needs or ()), *(target for branch in step.branches for target in branch.then)):
             if other not in ids:
                 raise InvalidInput(
-                    f"Step {step.id!r} names {other!r}, which is no step. {suggest(other, ids)}"
+                    phrase(
+                        "Step {step!r} names {other!r}, which is no step. {hint}",
+                        step=step.id,
+                        other=other,
+                        hint=suggest(other, ids),
+                    )
                 )
     if not in_order:
         try:
@@ -78,7 +90,7 @@ def check_graph(steps: Sequence[Step]) -> None:
         except CycleError as error:
             cycle = " → ".join(error.args[1])
             raise InvalidInput(
-                f"These steps wait for each other in a cycle: {cycle}. Remove one need."
+                phrase("These steps wait for each other in a cycle: {cycle}. Remove one need.", cycle=cycle)
             ) from None
 
 
@@ -87,18 +99,35 @@ def check_actions(steps: Iterable[Step], roles: Iterable[Role]) -> None:
     hosts = {role.key for role in roles if role.traits.does_actions}
     for step in steps:
         if step.action and step.role not in hosts:
-            raise InvalidInput(f"Step {step.id!r} has an action, so its role needs the backend {WORKFLOW}.")
+            raise InvalidInput(
+                phrase(
+                    "Step {step!r} has an action, so its role needs the backend {workflow}.",
+                    step=step.id,
+                    workflow=WORKFLOW,
+                )
+            )
         if step.role in hosts and not step.action:
-            raise InvalidInput(f"Step {step.id!r} has no action, and {step.role} does nothing else.")
+            raise InvalidInput(
+                phrase(
+                    "Step {step!r} has no action, and {role} does nothing else.", step=step.id, role=step.role
+                )
+            )
 
 
 def check_roles(steps: Iterable[Step], roles: Collection[str], role_optional: bool = False) -> None:
     for step in steps:
         if not step.role and not role_optional:
-            raise InvalidInput(f'Step {step.id!r} has no "role". Name the role that does it.')
+            raise InvalidInput(
+                phrase('Step {step!r} has no "role". Name the role that does it.', step=step.id)
+            )
         for role in filter(None, (step.role, step.handoff, *(check.role for check in step.checks))):
             if role not in roles:
                 raise InvalidInput(
-                    f"Step {step.id!r} names the unknown role {role!r}. {suggest(role, roles)}"
-                    " Add it with `agent-squad role add`, or to the blueprint's roles."
+                    phrase(
+                        "Step {step!r} names the unknown role {role!r}."
+                        " {hint} Add it with `agent-squad role add`, or to the blueprint's roles.",
+                        step=step.id,
+                        role=role,
+                        hint=suggest(role, roles),
+                    )
                 )

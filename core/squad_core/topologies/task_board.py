@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from squad_core.locales import phrase
 from squad_core.model.errors import InvalidInput
 from squad_core.model.keyword_ranking import recommend
 from squad_core.model.options import Options
@@ -38,7 +39,7 @@ class TaskBoard(Topology):
     def check(self, plan: Plan, options: Options) -> None:
         super().check(plan, options)
         if not plan.roles and not all(step.role for step in plan.steps):
-            raise InvalidInput("A card has no role, and the roster is empty. Name some with --roles.")
+            raise InvalidInput(phrase("A card has no role, and the roster is empty. Name some with --roles."))
 
     def assign(self, state: RunState, row: StepRow) -> str | None:
         """A card waits for a role that has the skill for it. Any free role takes a card that none fits."""

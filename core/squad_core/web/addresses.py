@@ -8,6 +8,7 @@ from urllib.request import getproxies, proxy_bypass
 import httpx
 
 from squad_core.llm.connections import is_local
+from squad_core.locales import phrase
 from squad_core.model.errors import Refused
 from squad_core.model.hosts import Host, must_be_listed, usable_addresses
 from squad_core.processes import proxy
@@ -30,14 +31,18 @@ def web_address(text: str, base: httpx.URL | None = None) -> httpx.URL:
     try:
         url = (base.join(text) if base else httpx.URL(text)).copy_with(fragment=None)
         if url.scheme not in ("http", "https") or not url.host:
-            raise WebError("Only a whole address that starts with http:// or https:// can be fetched.")
+            raise WebError(
+                phrase("Only a whole address that starts with http:// or https:// can be fetched.")
+            )
         host_of(url)
     except (httpx.InvalidURL, ValueError) as error:
-        raise WebError(f"That is not a web address: {str(error).rstrip('.')}.") from None
+        raise WebError(phrase("That is not a web address: {error}.", error=str(error).rstrip("."))) from None
     if len(str(url)) > _LONGEST:
-        raise WebError(f"The address is longer than the limit of {_LONGEST:,} characters.")
+        raise WebError(
+            phrase("The address is longer than the limit of {limit:,} characters.", limit=_LONGEST)
+        )
     if url.userinfo:
-        raise WebError("An address with a user name or a password in it is not fetched.")
+        raise WebError(phrase("An address with a user name or a password in it is not fetched."))
     return url
 
 
@@ -62,7 +67,7 @@ async def route_to(url: httpx.URL, listed: Sequence[str]) -> Route:
         # On some networks only the proxy can look up public names.
         if through and (_is_named(host, listed) or not _PRIVATE_NAME.fullmatch(host.name)):
             return Route(proxy=through)
-        raise WebError(f"No host named {host.name} was found. Check the address.") from None
+        raise WebError(phrase("No host named {name} was found. Check the address.", name=host.name)) from None
     if not through:
         return Route(_usable(host, found, listed))
     # The proxy may choose any of them.
@@ -82,8 +87,14 @@ def _usable(host: Host, found: Sequence[str], listed: Sequence[str]) -> list[str
     try:
         return usable_addresses(host, found, listed)
     except Refused:
-        where = "is a private address" if host.address else f"leads to the private address {found[0]}"
-        raise WebError(f"{host} {where}, which [web] allow_hosts does not list.") from None
+        where = (
+            phrase("is a private address")
+            if host.address
+            else phrase("leads to the private address {found}", found=found[0])
+        )
+        raise WebError(
+            phrase("{host} {where}, which [web] allow_hosts does not list.", host=host, where=where)
+        ) from None
 
 
 def _proxy_for(url: httpx.URL) -> str | None:

@@ -6,6 +6,7 @@ from contextlib import aclosing, suppress
 import httpx
 
 from squad_core.llm import connections
+from squad_core.locales import phrase
 from squad_core.model.limits import MB
 from squad_core.web.addresses import Route, host_of, route_to, web_address
 from squad_core.web.page_text import Download, is_html, suffix_of
@@ -64,12 +65,16 @@ async def _outcome(response: httpx.Response) -> Download | httpx.URL:
         try:
             return web_address(response.headers["Location"], response.url)
         except WebError as error:
-            raise WebError(f"{response.url} redirects to an address that is refused. {error}") from None
+            raise WebError(
+                phrase(
+                    "{url} redirects to an address that is refused. {error}", url=response.url, error=error
+                )
+            ) from None
     if not response.is_success:
         status = f"{response.status_code} {httpx.codes.get_reason_phrase(response.status_code)}".strip()
-        raise WebError(f"{response.url} answered {status}.")
+        raise WebError(phrase("{url} answered {status}.", url=response.url, status=status))
     data = await read_body(response, HTML_BYTES if is_html(response) else DOCUMENT_BYTES)
     suffix = suffix_of(response, data)
     if suffix == ".html" and len(data) > HTML_BYTES:
-        raise WebError(f"The page is larger than the limit of {HTML_BYTES // MB} MB.")
+        raise WebError(phrase("The page is larger than the limit of {limit} MB.", limit=HTML_BYTES // MB))
     return Download(response.url, data, suffix, response.charset_encoding or "")

@@ -15,6 +15,7 @@ from squad_core.documents.parts import COMPOUND_FILE
 from squad_core.documents.reader_process import Kind
 from squad_core.documents.reading import document_text, draw, page_in_utf_8
 from squad_core.files.encodings import WIDER_CODECS
+from squad_core.locales import phrase
 from squad_core.model.errors import InvalidInput
 from squad_core.web.links import links_in
 from squad_core.web.responses import WebError
@@ -65,13 +66,18 @@ class Download(NamedTuple):
         except InvalidInput as error:
             raise _unreadable(error) from None
         if not text.strip():
-            raise WebError("There is no text at this address.")
+            raise WebError(phrase("There is no text at this address."))
         return text + (links_in(data.decode(), text, str(self.url)) if kind is Kind.WEB_PAGE else "")
 
 
 def _unreadable(error: InvalidInput) -> WebError:
     """The remedy that follows the cause is for someone who has the file, and is left out."""
-    return WebError(f"What is at this address cannot be read. {str(error).partition('. ')[0].rstrip('.')}.")
+    return WebError(
+        phrase(
+            "What is at this address cannot be read. {cause}.",
+            cause=str(error).partition(". ")[0].rstrip("."),
+        )
+    )
 
 
 def _media_type(response: httpx.Response) -> str:

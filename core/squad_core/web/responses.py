@@ -9,6 +9,7 @@ from contextlib import asynccontextmanager
 
 import httpx
 
+from squad_core.locales import phrase
 from squad_core.model.errors import SquadError
 from squad_core.model.limits import MB
 
@@ -28,19 +29,27 @@ async def reaching(name: str, seconds: float, since: float | None = None) -> Asy
         async with asyncio.timeout_at((since or asyncio.get_running_loop().time()) + seconds):
             yield
     except TimeoutError:
-        raise WebError(f"{name} did not finish answering within the limit of {seconds:g} s.") from None
+        raise WebError(
+            phrase(
+                "{name} did not finish answering within the limit of {seconds:g} s.",
+                name=name,
+                seconds=seconds,
+            )
+        ) from None
     except httpx.ConnectTimeout:
-        raise WebError(f"{name} could not be reached: it did not answer.") from None
+        raise WebError(phrase("{name} could not be reached: it did not answer.", name=name)) from None
     except httpx.ProxyError as error:
-        raise WebError(f"The proxy refused to connect to {name}: {error}.") from None
+        raise WebError(
+            phrase("The proxy refused to connect to {name}: {error}.", name=name, error=error)
+        ) from None
     except (httpx.HTTPError, OSError) as error:
-        cause = str(error).rstrip(".") or "the connection was lost"
-        raise WebError(f"{name} could not be reached: {cause}.") from None
+        cause = str(error).rstrip(".") or phrase("the connection was lost")
+        raise WebError(phrase("{name} could not be reached: {cause}.", name=name, cause=cause)) from None
 
 
 async def read_body(response: httpx.Response, limit: int) -> bytes:
     """The body, unpacked. It stops at the limit, which httpx's own unpacking would not."""
-    too_large = WebError(f"The answer is larger than the limit of {limit // MB} MB.")
+    too_large = WebError(phrase("The answer is larger than the limit of {limit} MB.", limit=limit // MB))
     declared = response.headers.get("Content-Length", "")
     if declared.isdecimal() and int(declared) > limit:
         raise too_large
@@ -58,11 +67,15 @@ async def read_body(response: httpx.Response, limit: int) -> bytes:
 
 def _unpacked(body: bytes, packing: str, most: int) -> bytes:
     if packing in ("br", "zstd", "deflate", "compress"):
-        raise WebError(f"The answer is compressed with {packing}, though only gzip was asked for.")
+        raise WebError(
+            phrase(
+                "The answer is compressed with {packing}, though only gzip was asked for.", packing=packing
+            )
+        )
     # Some servers name a charset in this header.
     if packing not in ("gzip", "x-gzip"):
         return body
     try:
         return gzip.GzipFile(fileobj=io.BytesIO(body)).read(most)
     except (OSError, EOFError, zlib.error):
-        raise WebError("The answer's compression is damaged or cut short.") from None
+        raise WebError(phrase("The answer's compression is damaged or cut short.")) from None

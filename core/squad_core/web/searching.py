@@ -11,6 +11,7 @@ import httpx
 from pydantic import JsonValue
 
 from squad_core.llm import connections
+from squad_core.locales import join, phrase
 from squad_core.model.limits import MB
 from squad_core.model.text import first_line
 from squad_core.model.web import SEARCH_PROFILES, SearchService, WebSettings
@@ -24,10 +25,12 @@ WAIT_S = 1.1
 _TRIES = 6
 _ANSWER_BYTES = 5 * MB
 _SNIPPET_CHARS = 500
-_NO_SERVICE = "No search service is set up. Choose one in the console, or set [web] search in config.toml."
-_CHECK_KEY = "Check [web] api_key."
-_CHECK_ADDRESS = "Check [web] base_url."
-_CHECK_CREDIT = "Check the account's plan and credit."
+_NO_SERVICE = phrase(
+    "No search service is set up. Choose one in the console, or set [web] search in config.toml."
+)
+_CHECK_KEY = phrase("Check [web] api_key.")
+_CHECK_ADDRESS = phrase("Check [web] base_url.")
+_CHECK_CREDIT = phrase("Check the account's plan and credit.")
 
 
 class Hit(NamedTuple):
@@ -70,9 +73,9 @@ _PROTOCOLS = {
         Hit("title", "url", "content", "publishedDate"),
         "error",
         {
-            302: "Check [web] base_url, and that no word of the query starts with !!.",
-            403: "Add json to search.formats in its settings.yml.",
-            429: "Turn off server.limiter in its settings.yml, which keeps programs out.",
+            302: phrase("Check [web] base_url, and that no word of the query starts with !!."),
+            403: phrase("Add json to search.formats in its settings.yml."),
+            429: phrase("Turn off server.limiter in its settings.yml, which keeps programs out."),
         },
     ),
     SearchService.TAVILY: _Protocol(
@@ -98,7 +101,7 @@ _PROTOCOLS = {
         {
             401: _CHECK_KEY,
             402: _CHECK_CREDIT,
-            422: "Check [web] api_key, and that the query has at most 50 words.",
+            422: phrase("Check [web] api_key, and that the query has at most 50 words."),
         },
     ),
     SearchService.BOCHA: _Protocol(
@@ -121,8 +124,12 @@ def service_of(web: WebSettings) -> SearchService:
         raise WebError(_NO_SERVICE)
     profile = SEARCH_PROFILES[web.search]
     if profile.key_variable and not web.api_key:
-        remedy = f"${web.api_key_env} is not set." if web.api_key_env else "Set [web] api_key or api_key_env."
-        raise WebError(f"{profile.label} needs a key. {remedy}")
+        remedy = (
+            phrase("${api_key_env} is not set.", api_key_env=web.api_key_env)
+            if web.api_key_env
+            else phrase("Set [web] api_key or api_key_env.")
+        )
+        raise WebError(phrase("{label} needs a key. {remedy}", label=profile.label, remedy=remedy))
     return web.search
 
 
@@ -143,14 +150,28 @@ async def search(web: WebSettings, query: str) -> list[Hit]:
         remedy = protocol.remedies.get(
             status, _CHECK_ADDRESS if status in (301, 302, 307, 308, 404, 405) else ""
         )
-        raise WebError(f"{label} answered {status}{f': {said}' if said else ''}. {remedy}".strip())
+        words = phrase(": {words}", words=said) if said else ""
+        answered = phrase("{label} answered {status}{words}.", label=label, status=status, words=words)
+        raise WebError(join(" ", [answered, remedy]))
     if _at(answer, protocol.mark) is None:
-        raise WebError(f"The answer is not one that {label} gives. {_CHECK_ADDRESS}")
+        raise WebError(
+            phrase(
+                "The answer is not one that {label} gives. {check_address}",
+                label=label,
+                check_address=_CHECK_ADDRESS,
+            )
+        )
     listed = _at(answer, protocol.results)
     hits = [_hit(each, protocol.fields, hide) for each in (listed if isinstance(listed, list) else [])]
     if not hits and isinstance(silent := _at(answer, "unresponsive_engines"), list) and silent:
         engines = "; ".join(": ".join(map(_line, each)) for each in silent if isinstance(each, list))
-        raise WebError(f"{label} found nothing, and some of its engines failed ({first_line(engines, 300)}).")
+        raise WebError(
+            phrase(
+                "{label} found nothing, and some of its engines failed ({engines}).",
+                label=label,
+                engines=first_line(engines, 300),
+            )
+        )
     return [each for each in hits if each.url][:RESULTS]
 
 
@@ -158,7 +179,11 @@ async def _ask(web: WebSettings, protocol: _Protocol, query: str) -> tuple[int, 
     try:
         url = httpx.URL(web.search_url.removesuffix(protocol.path) + protocol.path)
     except httpx.InvalidURL:
-        raise WebError(f"The search service's address cannot be used. {_CHECK_ADDRESS}") from None
+        raise WebError(
+            phrase(
+                "The search service's address cannot be used. {check_address}", check_address=_CHECK_ADDRESS
+            )
+        ) from None
     key = protocol.key_header(web.api_key.get_secret_value()) if web.api_key else {}
     client, arguments = connections.client_for(url), protocol.arguments(query)
     request = client.build_request(

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import assert_never
 
+from squad_core.locales import join, phrase
 from squad_core.model import steps as s
 from squad_core.model.contract import parse
 from squad_core.model.errors import InvalidInput, suggest
@@ -50,9 +51,11 @@ def compile_workflow(
             try:
                 compiler.add(step)
             except InvalidInput as error:
-                raise InvalidInput(f"Step {step.id!r}: {error}") from error
+                raise InvalidInput(phrase("Step {step!r}: {error}", step=step.id, error=error)) from error
     except InvalidInput as error:
-        raise InvalidInput(f"The workflow {workflow.key}: {error}", error.problems) from error
+        raise InvalidInput(
+            phrase("The workflow {workflow}: {error}", workflow=workflow.key, error=error), error.problems
+        ) from error
     fields = {
         "key": workflow.key,
         **workflow.model_dump(include={"name", "description"}, exclude_defaults=True),
@@ -61,7 +64,7 @@ def compile_workflow(
         "roles": tuple(compiler.roles.values()),
         "steps": compiler.steps,
     }
-    return parse(Blueprint, fields, f"The workflow {workflow.key}")
+    return parse(Blueprint, fields, phrase("The workflow {workflow}", workflow=workflow.key))
 
 
 def goal_of(workflow: w.Workflow, inputs: Mapping[str, str]) -> str:
@@ -75,8 +78,12 @@ def require_inputs(workflow: w.Workflow, inputs: Mapping[str, str]) -> None:
     required = (name for name, each in workflow.inputs.items() if each.default is None)
     if missing := [name for name in required if not inputs.get(name, "").strip()]:
         raise InvalidInput(
-            f"The workflow {workflow.key} needs a value for: {', '.join(missing)}. Give each as an input.",
-            {f"inputs.{name}": "This input is required." for name in missing},
+            phrase(
+                "The workflow {workflow} needs a value for: {missing}. Give each as an input.",
+                workflow=workflow.key,
+                missing=join(", ", missing),
+            ),
+            {f"inputs.{name}": phrase("This input is required.") for name in missing},
         )
 
 
@@ -96,7 +103,9 @@ class _Compiler:
     def take(self, given: Mapping[str, str]) -> None:
         declared = self._workflow.inputs
         for name in (each for each in given if each not in declared):
-            raise _bad_input(name, f"There is no input {name!r}. {suggest(name, declared)}")
+            raise _bad_input(
+                name, phrase("There is no input {name!r}. {hint}", name=name, hint=suggest(name, declared))
+            )
         for name, wanted in declared.items():
             value = given.get(name, wanted.default)
             if value is None:
@@ -121,7 +130,7 @@ class _Compiler:
 
     def _append(self, name: str, fields: dict[str, object]) -> str:
         usual = {"id": self._prefix + name, "needs": tuple(step.id for step in self.steps[-1:])}
-        self.steps.append(parse(Step, usual | fields, "Its compiled form"))
+        self.steps.append(parse(Step, usual | fields, phrase("Its compiled form")))
         return self.steps[-1].id
 
     def _ask_for(self, name: str, wanted: w.Input) -> str:
@@ -167,7 +176,7 @@ class _Compiler:
         if step.options:
             ask = ask.but(options=step.options)
             if any(self._text(each) != (each,) for each in step.options):
-                raise InvalidInput('"options" are fixed words. Take the reference out.')
+                raise InvalidInput(phrase('"options" are fixed words. Take the reference out.'))
         if step.default is not None:
             ask = ask.but(default=self._text(step.default))
         if step.detail is not None:
@@ -206,16 +215,24 @@ class _Compiler:
             return self._enlist(self._author)
         role = self._role(name) if name else usual
         if role.backend == WORKFLOW:
-            raise InvalidInput(f"The backend {WORKFLOW} answers no prompt. Name another.")
+            raise InvalidInput(
+                phrase("The backend {workflow} answers no prompt. Name another.", workflow=WORKFLOW)
+            )
         return name if name in self._registered and not self._prefix else self._enlist(role)
 
     def _role(self, name: str) -> Role:
         if name == WORKFLOW or name.startswith(f"{WORKFLOW}-"):
-            raise InvalidInput(f"The role name {name!r} is kept for the workflow itself. Use another.")
+            raise InvalidInput(
+                phrase("The role name {name!r} is kept for the workflow itself. Use another.", name=name)
+            )
         if name not in self._named:
             raise InvalidInput(
-                f"There is no role {name!r}. {suggest(name, self._named)}"
-                ' Add it with `agent-squad role add`, or to the workflow\'s "roles".'
+                phrase(
+                    "There is no role {name!r}. {hint} Add it with `agent-squad role add`, or to the workflow's"
+                    ' "roles".',
+                    name=name,
+                    hint=suggest(name, self._named),
+                )
             )
         return self._named[name]
 
@@ -237,7 +254,15 @@ def _option(name: str, value: str, options: tuple[str, ...]) -> str:
     for option in options:
         if option.casefold() == value.strip().casefold():
             return option
-    raise _bad_input(name, f"The input {name} takes one of {', '.join(options)}, not {first_line(value)!r}.")
+    raise _bad_input(
+        name,
+        phrase(
+            "The input {name} takes one of {options}, not {value!r}.",
+            name=name,
+            options=join(", ", options),
+            value=first_line(value),
+        ),
+    )
 
 
 def _bad_input(name: str, problem: str) -> InvalidInput:

@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, field_validator, model_validator
 
+from squad_core.locales import Phrase, join, phrase
 from squad_core.model import limits
 from squad_core.model.contract import Contract, Key, parse, plain_name
 from squad_core.model.errors import InvalidInput, suggest
@@ -16,7 +17,7 @@ from squad_core.model.text import NameList
 
 def _name(text: str) -> str:
     if not re.fullmatch(r"\w[\w-]{0,39}", text):
-        raise ValueError("use 1 to 40 letters, digits, _ and -")
+        raise ValueError(phrase("use 1 to 40 letters, digits, _ and -"))
     return text
 
 
@@ -43,9 +44,13 @@ def check_options(options: tuple[str, ...], default: str | None) -> None:
     """A gate takes a choice in any letter case, trims it, and has `abort` of its own."""
     folded = {each.casefold() for each in options}
     if len(folded) < len(options) or Choice.ABORT in folded or any(o != o.strip() or not o for o in options):
-        raise ValueError('"options" must differ from each other and from "abort", with no space around them')
+        raise ValueError(
+            phrase('"options" must differ from each other and from "abort", with no space around them')
+        )
     if options and default is not None and default not in options:
-        raise ValueError(f'"default" must be one of the options: {", ".join(options)}')
+        raise ValueError(
+            phrase('"default" must be one of the options: {options}', options=join(", ", options))
+        )
 
 
 class Critic(Contract):
@@ -70,7 +75,7 @@ class PromptStep(_Written):
     @model_validator(mode="after")
     def _has_one_doer(self) -> Self:
         if self.role and self.backend:
-            raise ValueError('give "role" or "backend", not both: a role has its own backend')
+            raise ValueError(phrase('give "role" or "backend", not both: a role has its own backend'))
         return self
 
 
@@ -85,9 +90,9 @@ class HitlStep(_Written):
     @model_validator(mode="after")
     def _fits_its_mode(self) -> Self:
         if bool(self.options) != (self.mode is Asking.CHOICE):
-            raise ValueError('the mode choice needs "options", and no other mode takes them')
+            raise ValueError(phrase('the mode choice needs "options", and no other mode takes them'))
         if self.mode is Asking.CONFIRM and self.default is not None:
-            raise ValueError('a confirmation has no "default": only a person approves')
+            raise ValueError(phrase('a confirmation has no "default": only a person approves'))
         check_options(self.options, self.default)
         return self
 
@@ -138,11 +143,20 @@ def _step(number: int, written: object) -> object:
     if isinstance(written, WorkflowStep):
         return written
     if not isinstance(written, dict):
-        raise ValueError(f"Step {number} should be an object, such as {{…}}")
-    where, kind = f"Step {written.get('id', number)!r}", plain_name(str(written.get("kind", "")))
+        raise ValueError(phrase("Step {number} should be an object, such as {{…}}", number=number))
+    where, kind = (
+        phrase("Step {step!r}", step=written.get("id", number)),
+        plain_name(str(written.get("kind", ""))),
+    )
     if kind not in _KINDS:
-        fault = f"the unknown kind {kind!r}" if kind else 'no "kind"'
-        raise ValueError(f"{where} has {fault}. {suggest(kind, _KINDS)}".replace("?", ""))
+        # A field's problem ends in a full stop.
+        hint = suggest(kind, _KINDS)
+        hint = Phrase.of(hint.replace("?", "."), hint.message, (), hint.named)
+        if kind:
+            raise ValueError(
+                phrase("{where} has the unknown kind {kind!r}. {hint}", where=where, kind=kind, hint=hint)
+            )
+        raise ValueError(phrase('{where} has no "kind". {hint}', where=where, hint=hint))
     try:
         return parse(_KINDS[kind], written | {"kind": kind}, where)
     except InvalidInput as error:
@@ -164,7 +178,13 @@ class Workflow(Contract):
         if not isinstance(written, list | tuple):
             return written
         if not 1 <= len(written) <= limits.WORKFLOW_STEPS:
-            raise ValueError(f"there are {len(written)}, and a workflow has 1 to {limits.WORKFLOW_STEPS}")
+            raise ValueError(
+                phrase(
+                    "there are {count}, and a workflow has 1 to {limit}",
+                    count=len(written),
+                    limit=limits.WORKFLOW_STEPS,
+                )
+            )
         return [_step(number, each) for number, each in enumerate(written, 1)]
 
     @model_validator(mode="after")
@@ -172,13 +192,20 @@ class Workflow(Contract):
         seen, retries = set(), 0
         for step in self.steps:
             if step.id.casefold() in seen:
-                raise ValueError(f"Two steps have the id {step.id!r}. Give each step its own")
+                raise ValueError(
+                    phrase("Two steps have the id {step!r}. Give each step its own", step=step.id)
+                )
             seen.add(step.id.casefold())
             retries += step.critic.max_retries if step.critic else 0
             if retries > limits.WORKFLOW_RETRIES:
                 raise ValueError(
-                    f"Step {step.id!r} brings the critics' retries to {retries}, over the limit of"
-                    f" {limits.WORKFLOW_RETRIES} a workflow. Lower a max_retries"
+                    phrase(
+                        "Step {step!r} brings the critics' retries to {retries}, over the limit of {limit} a"
+                        " workflow. Lower a max_retries",
+                        step=step.id,
+                        retries=retries,
+                        limit=limits.WORKFLOW_RETRIES,
+                    )
                 )
         return self
 

@@ -16,6 +16,7 @@ from typing import NamedTuple
 import pydantic_monty as monty
 
 from squad_core import extras
+from squad_core.locales import phrase
 from squad_core.model import limits
 from squad_core.model.errors import SquadError
 from squad_core.model.text import excerpt
@@ -69,7 +70,11 @@ def _worker_program() -> Path:
     scripts = (sysconfig.get_path("scripts"), sysconfig.get_path("scripts", "posix_user"))
     path = os.pathsep.join([*scripts, *os.get_exec_path()])
     if not (found := os.environ.get("MONTY_BIN") or shutil.which("monty", path=path)):
-        raise SquadError(f"The monty program, which runs scripts, is missing. {extras.remedy('scripts')}")
+        raise SquadError(
+            phrase(
+                "The monty program, which runs scripts, is missing. {remedy}", remedy=extras.remedy("scripts")
+            )
+        )
     return Path(found).absolute()
 
 
@@ -137,7 +142,7 @@ class Interpreter:
                         case monty.AsyncNameLookupSnapshot():
                             snapshot = await snapshot.resume()
                         case _:
-                            raise ScriptStopped("it awaits something that never comes")
+                            raise ScriptStopped(phrase("it awaits something that never comes"))
                 output = snapshot.output
                 return ScriptEnded(output if isinstance(output, str) else "")
         except TimeoutError as error:
@@ -159,7 +164,10 @@ class Interpreter:
                 return await call.resume_not_handled()
             case name, _ if call.is_os_function:
                 raise ScriptStopped(
-                    f"{name} is denied: a script has no files, network or environment. Use wf.tool"
+                    phrase(
+                        "{name} is denied: a script has no files, network or environment. Use wf.tool",
+                        name=name,
+                    )
                 )
             case name, _:
                 return await call.resume({"exception": NameError(f"name {name!r} is not defined")})
@@ -178,10 +186,17 @@ class Interpreter:
         cause = error.exception()
         if isinstance(cause, MemoryError):
             return ScriptStopped(
-                f"it used more than its {limits.SCRIPT_MEMORY_BYTES // limits.MB} MB of memory"
+                phrase(
+                    "it used more than its {limit} MB of memory",
+                    limit=limits.SCRIPT_MEMORY_BYTES // limits.MB,
+                )
             )
         if isinstance(error, monty.MontyCrashedError):
-            return ScriptTimedOut() if error.timed_out else ScriptStopped(f"its interpreter ended: {error}")
+            return (
+                ScriptTimedOut()
+                if error.timed_out
+                else ScriptStopped(phrase("its interpreter ended: {error}", error=error))
+            )
         if isinstance(cause, TimeoutError) and not lines:
             return ScriptTimedOut()
         return ScriptStopped(f"{type(cause).__name__}: {excerpt(str(cause), 1000)}")

@@ -7,6 +7,7 @@ from itertools import groupby
 
 from pydantic import JsonValue
 
+from squad_core.locales import phrase
 from squad_core.model.errors import InvalidInput, suggest
 from squad_core.model.steps import OutputOf, Text
 from squad_core.model.text import first_line
@@ -42,8 +43,10 @@ def resolve_command(command: str, known: Known) -> tuple[str, dict[str, Text]]:
             variables[name := f"value{len(variables) + 1}"] = piece
             if _IN_SINGLE_QUOTES.fullmatch("".join(words)):
                 raise InvalidInput(
-                    "A reference is inside single quotes, where the shell would not fill it in."
-                    " Write it outside them, or between double quotes."
+                    phrase(
+                        "A reference is inside single quotes, where the shell would not fill it in."
+                        " Write it outside them, or between double quotes."
+                    )
                 )
             # One word in this form, whether or not the command has double quotes around it.
             piece = f'${{{name}+"${name}"}}'
@@ -66,8 +69,12 @@ def _read(text: str, known: Known) -> Iterator[str | Text]:
         if index % 2 == 0:
             if _OPEN in piece:
                 raise InvalidInput(
-                    f"{first_line(piece[piece.index(_OPEN) :], 40)!r} is not a whole reference."
-                    f" For the two braces themselves, write {{{{ {_LITERAL} }}}}."
+                    phrase(
+                        "{piece!r} is not a whole reference. For the two braces themselves, write {{{{ {literal}"
+                        " }}}}.",
+                        piece=first_line(piece[piece.index(_OPEN) :], 40),
+                        literal=_LITERAL,
+                    )
                 )
             yield piece
         elif name == _LITERAL:
@@ -76,8 +83,11 @@ def _read(text: str, known: Known) -> Iterator[str | Text]:
             yield known[name]
         else:
             raise InvalidInput(
-                f"{{{{ {first_line(name)} }}}} is no input, and no output of an earlier step."
-                f" {suggest(name[:200], known)}"
+                phrase(
+                    "{{{{ {name} }}}} is no input, and no output of an earlier step. {hint}",
+                    name=first_line(name),
+                    hint=suggest(name[:200], known),
+                )
             )
 
 

@@ -9,6 +9,7 @@ import httpx
 from a2a.client import A2ACardResolver, Client, ClientConfig, ClientFactory
 from a2a.utils.constants import AGENT_CARD_WELL_KNOWN_PATH, TransportProtocol
 
+from squad_core.locales import phrase
 from squad_core.model.errors import InvalidInput
 from squad_core.model.roles import Role
 
@@ -20,17 +21,25 @@ _TIMEOUT = httpx.Timeout(30, read=300)
 async def connect(role: Role) -> AsyncIterator[tuple[Client, bool]]:
     """Opens a client for the role's agent, and says whether that agent streams."""
     if not role.url:
-        raise InvalidInput(f'The role {role.key!r} has no "url". Give it the address of an A2A agent.')
+        raise InvalidInput(
+            phrase('The role {role!r} has no "url". Give it the address of an A2A agent.', role=role.key)
+        )
     home = _origin(role.url)
     # No redirect is followed, so the card's address and its interfaces are all that the token can reach.
     async with httpx.AsyncClient(headers=_authorization(role), timeout=_TIMEOUT) as http:
         card = await A2ACardResolver(http, role.url.removesuffix(AGENT_CARD_WELL_KNOWN_PATH)).get_agent_card()
         offered = [each for each in card.supported_interfaces if each.protocol_binding in _BINDINGS]
         if not (own := [each for each in offered if _origin(each.url) == home]):
-            named = "no JSON-RPC or HTTP+JSON interface"
+            named = phrase("no JSON-RPC or HTTP+JSON interface")
             if offered:
-                named = f"only {offered[0].url}, at another origin"
-            raise InvalidInput(f'The card at {role.url} names {named}. Mend the card, or the role\'s "url".')
+                named = phrase("only {url}, at another origin", url=offered[0].url)
+            raise InvalidInput(
+                phrase(
+                    'The card at {url} names {named}. Mend the card, or the role\'s "url".',
+                    url=role.url,
+                    named=named,
+                )
+            )
         card.ClearField("supported_interfaces")
         card.supported_interfaces.extend(own)
         config = ClientConfig(httpx_client=http, supported_protocol_bindings=_BINDINGS)
@@ -49,11 +58,24 @@ def explain(role: Role, error: Exception) -> str:
     cause = error.__cause__
     if isinstance(cause, httpx.HTTPStatusError):
         status = cause.response.status_code
-        hint = f"Check ${role.token_env}." if role.token_env else 'Name its token\'s variable as "token_env".'
-        return f"{cause.request.url} answered HTTP {status}. {hint if status in (401, 403) else 'Check it.'}"
+        hint = (
+            phrase("Check ${variable}.", variable=role.token_env)
+            if role.token_env
+            else phrase('Name its token\'s variable as "token_env".')
+        )
+        return phrase(
+            "{url} answered HTTP {status}. {hint}",
+            url=cause.request.url,
+            status=status,
+            hint=hint if status in (401, 403) else phrase("Check it."),
+        )
     if isinstance(cause, httpx.TransportError):
-        return f"The agent at {role.url} cannot be reached ({type(cause).__name__}). Check that it is up."
-    return f"The agent at {role.url} answered with an error: {error}"
+        return phrase(
+            "The agent at {url} cannot be reached ({name}). Check that it is up.",
+            url=role.url,
+            name=type(cause).__name__,
+        )
+    return phrase("The agent at {url} answered with an error: {error}", url=role.url, error=error)
 
 
 def _origin(url: str) -> tuple[str, str, int | None]:
@@ -67,5 +89,11 @@ def _authorization(role: Role) -> dict[str, str]:
     token = os.environ.get(role.token_env, "").strip()
     # Checked here, since the HTTP library's own complaint would quote the value.
     if not re.fullmatch("[!-~]+", token):
-        raise InvalidInput(f"Role {role.key} needs a token, one word of ASCII, in ${role.token_env}. Set it.")
+        raise InvalidInput(
+            phrase(
+                "Role {role} needs a token, one word of ASCII, in ${token_env}. Set it.",
+                role=role.key,
+                token_env=role.token_env,
+            )
+        )
     return {"Authorization": f"Bearer {token}"}

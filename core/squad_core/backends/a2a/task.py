@@ -21,6 +21,7 @@ from squad_core.backends.a2a.connection import connect, explain, is_passing
 from squad_core.backends.contract import Assignment
 from squad_core.files import paths
 from squad_core.files.paths import file_identity
+from squad_core.locales import join, phrase
 from squad_core.model.contract import Contract
 from squad_core.model.gates import Actor, Decision
 from squad_core.model.log import LogKind
@@ -35,10 +36,10 @@ _PARTING_S = 5
 _AT_REST = TERMINAL_TASK_STATES | INTERRUPTED_TASK_STATES
 _NO_ANSWER = "Nobody can answer this. Go on with your best assumption, and say what you assumed."
 _ENDINGS = {
-    a2a.TaskState.TASK_STATE_FAILED: "failed",
-    a2a.TaskState.TASK_STATE_CANCELED: "was cancelled",
-    a2a.TaskState.TASK_STATE_REJECTED: "was rejected",
-    a2a.TaskState.TASK_STATE_AUTH_REQUIRED: "needs an authorization, given at the agent itself",
+    a2a.TaskState.TASK_STATE_FAILED: phrase("failed"),
+    a2a.TaskState.TASK_STATE_CANCELED: phrase("was cancelled"),
+    a2a.TaskState.TASK_STATE_REJECTED: phrase("was rejected"),
+    a2a.TaskState.TASK_STATE_AUTH_REQUIRED: phrase("needs an authorization, given at the agent itself"),
 }
 
 
@@ -81,7 +82,11 @@ class RemoteTask:
                     await self._detach(work)
                     raise
         except TaskNotFoundError:
-            return Failed(reason=f"The agent at {role.url} no longer knows the task {self._mark.task}.")
+            return Failed(
+                reason=phrase(
+                    "The agent at {url} no longer knows the task {task}.", url=role.url, task=self._mark.task
+                )
+            )
         except A2AError as error:
             return Failed(reason=explain(role, error), transient=is_passing(error), resumable=True)
 
@@ -104,7 +109,9 @@ class RemoteTask:
             async with asyncio.timeout(_PARTING_S):
                 await self._client.cancel_task(a2a.CancelTaskRequest(id=self._mark.task))
         except (A2AError, TimeoutError):
-            self._assignment.log.write(LogKind.STATUS, f"The task {self._mark.task} was not cancelled.")
+            self._assignment.log.write(
+                LogKind.STATUS, phrase("The task {task} was not cancelled.", task=self._mark.task)
+            )
         else:
             self._keep(_TaskMark(withdrawn=self._mark.withdrawn + 1))
 
@@ -112,7 +119,9 @@ class RemoteTask:
         refusal = ""
         if self._mark.task:
             self._accepted.set()
-            self._assignment.log.write(LogKind.STATUS, f"Going on with the remote task {self._mark.task}.")
+            self._assignment.log.write(
+                LogKind.STATUS, phrase("Going on with the remote task {task}.", task=self._mark.task)
+            )
             refusal = await self._answer(await self._get())
         elif message := await self._begin():
             return await self._done([a2a.Artifact(parts=message.parts)])
@@ -188,7 +197,9 @@ class RemoteTask:
             if not self._mark.task:
                 self._keep(self._mark.but(task=task_id))
                 self._accepted.set()
-                self._assignment.log.write(LogKind.STATUS, f"The remote task is {task_id}.")
+                self._assignment.log.write(
+                    LogKind.STATUS, phrase("The remote task is {task_id}.", task_id=task_id)
+                )
             if event.HasField("artifact_update"):
                 artifact = event.artifact_update.artifact
                 self._logged.add(artifact.artifact_id)
@@ -205,11 +216,17 @@ class RemoteTask:
         if state == a2a.TaskState.TASK_STATE_COMPLETED:
             return await self._done(list(task.artifacts) or [a2a.Artifact(parts=task.status.message.parts)])
         if state in _ENDINGS:
-            reason = f"The remote task {_ENDINGS[state]}. {excerpt(said, 2000)}".strip()
+            reason = join(
+                " ",
+                [phrase("The remote task {ending}.", ending=_ENDINGS[state]), excerpt(said, 2000).rstrip()],
+            )
             return Failed(reason=reason, resumable=state in INTERRUPTED_TASK_STATES)
         reply, mark = self._assignment.reply, self._mark
         if reply and reply.actor is Actor.SYSTEM and (refusal or mark.questions >= UNATTENDED_QUESTIONS):
-            reason = f"The remote task needs an answer, and nobody attends this run: {excerpt(said, 2000)}"
+            reason = phrase(
+                "The remote task needs an answer, and nobody attends this run: {said}",
+                said=excerpt(said, 2000),
+            )
             return Failed(reason=reason, resumable=True)
         self._keep(mark.but(asked=_question(task), earlier_reply=reply, questions=mark.questions + 1))
         question = excerpt(said, 20_000) or "The remote agent needs more to go on, and does not say what."

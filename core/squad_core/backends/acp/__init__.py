@@ -6,6 +6,7 @@ from pathlib import Path
 from squad_core import extras
 from squad_core.backends.command import Echo, variables_of
 from squad_core.backends.contract import Assignment
+from squad_core.locales import phrase
 from squad_core.model.log import LogKind
 from squad_core.model.outcomes import Failed, Outcome
 from squad_core.model.roles import ToolProfile
@@ -20,7 +21,10 @@ async def run(assignment: Assignment) -> Outcome:
 
     if not (command := assignment.role.command):
         return Failed(
-            reason=f'The role {assignment.role.key!r} has no "command" to start its ACP agent.', setup=True
+            reason=phrase(
+                'The role {role!r} has no "command" to start its ACP agent.', role=assignment.role.key
+            ),
+            setup=True,
         )
     folder = assignment.project_copy or assignment.folder
     environment = outside_agents.environment(assignment.settings.secrets) | variables_of(assignment)
@@ -37,7 +41,11 @@ async def run(assignment: Assignment) -> Outcome:
     ) as agent:
         outcome = await converse(assignment, agent, folder)
     if isinstance(outcome, Failed) and errors.end.strip():
-        return outcome.but(reason=f"{outcome.reason} Its error output ends: {errors.end.strip()}")
+        return outcome.but(
+            reason=phrase(
+                "{reason} Its error output ends: {end}", reason=outcome.reason, end=errors.end.strip()
+            )
+        )
     return outcome
 
 

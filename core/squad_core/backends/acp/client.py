@@ -16,6 +16,7 @@ from pydantic import ValidationError
 from squad_core.backends.acp.turns import Turns, takes_steering
 from squad_core.backends.coding_cli.cli_events import SHOWN_CHARS, as_text
 from squad_core.backends.contract import Assignment
+from squad_core.locales import join, phrase
 from squad_core.model.gate_terms import Choice
 from squad_core.model.gates import Decision
 from squad_core.model.log import LogKind
@@ -41,7 +42,12 @@ async def converse(assignment: Assignment, channel: Channel, folder: Path) -> Ou
         greeting = await agent.initialize(acp.PROTOCOL_VERSION, schema.ClientCapabilities())
         if greeting.protocol_version != acp.PROTOCOL_VERSION:
             return Failed(
-                reason=f"{name} speaks ACP {greeting.protocol_version}, not {acp.PROTOCOL_VERSION}.",
+                reason=phrase(
+                    "{name} speaks ACP {theirs}, not {ours}.",
+                    name=name,
+                    theirs=greeting.protocol_version,
+                    ours=acp.PROTOCOL_VERSION,
+                ),
                 setup=True,
             )
         session = await agent.new_session(cwd=str(folder))
@@ -49,22 +55,35 @@ async def converse(assignment: Assignment, channel: Channel, folder: Path) -> Ou
             prompt, takes_steering(greeting)
         )
     except acp.RequestError as error:
-        remedy = " Sign in with its own program, then retry." if error.code == _AUTH_REQUIRED else ""
+        remedy = phrase(" Sign in with its own program, then retry.") if error.code == _AUTH_REQUIRED else ""
         return Failed(
-            reason=f"{name} reported an error: {error} {as_text(error.data)}".strip() + f".{remedy}",
+            reason=phrase(
+                "{name} reported an error: {error}.{remedy}",
+                name=name,
+                error=f"{error} {as_text(error.data)}".strip(),
+                remedy=remedy,
+            ),
             setup=True,
         )
     except (ConnectionError, ValidationError):
-        return Failed(reason=f"{name} ended or stopped speaking ACP before its turn was over.")
+        return Failed(
+            reason=phrase("{name} ended or stopped speaking ACP before its turn was over.", name=name)
+        )
     finally:
         for question in client.questions:
             question.cancel()
         with suppress(ConnectionError):
             await agent.close()
     if ended != "end_turn":
-        return Failed(reason=f"{name} stopped before it had finished: {ended}.")
+        return Failed(
+            reason=phrase("{name} stopped before it had finished: {ended}.", name=name, ended=ended)
+        )
     if client.broke:
-        return Failed(reason=f"{name} reported an error: {excerpt(client.reply.strip(), 1000)}")
+        return Failed(
+            reason=phrase(
+                "{name} reported an error: {reply}", name=name, reply=excerpt(client.reply.strip(), 1000)
+            )
+        )
     return Done(output=client.reply)
 
 
@@ -130,7 +149,10 @@ class _Client:
         offered = {each.kind: each.option_id for each in reversed(options)}
         command = _spelled(self._merged(tool_call))
         if "allow_once" not in offered:
-            self._log.write(LogKind.STATUS, f"Refused, since it can only be allowed for good: {command}")
+            self._log.write(
+                LogKind.STATUS,
+                phrase("Refused, since it can only be allowed for good: {command}", command=command),
+            )
         self._unanswered += 1
         try:
             allowed = "allow_once" in offered and await self._permitted(command)
@@ -149,7 +171,10 @@ class _Client:
         if self._assignment.role.bash_permission is Shell.DENY:
             self._log.write(
                 LogKind.STATUS,
-                f"Refused, since the role's bash_permission is deny. Make it ask to decide: {command}",
+                phrase(
+                    "Refused, since the role's bash_permission is deny. Make it ask to decide: {command}",
+                    command=command,
+                ),
             )
             return False
         wanted = CommandRequest(
@@ -164,7 +189,9 @@ class _Client:
         self.questions.append(question := asyncio.ensure_future(self._assignment.ask(wanted)))
         decision = await asyncio.shield(question)
         if decision.choice == Choice.REJECT:
-            self._log.write(LogKind.STATUS, f"Permission was refused. {decision.answer}".strip())
+            self._log.write(
+                LogKind.STATUS, join(" ", [phrase("Permission was refused."), decision.answer.rstrip()])
+            )
             return False
         self._approved_before.discard(command)
         self._assignment.checkpoint.append(json.dumps(command).encode(), sync=True)

@@ -20,6 +20,7 @@ from squad_core.backends.tools.definition import (
 )
 from squad_core.backends.tools.scope import Scope
 from squad_core.llm.messages import ToolCall
+from squad_core.locales import phrase
 from squad_core.model.gates import Actor, Decision
 from squad_core.model.log import LogKind
 from squad_core.model.outcomes import Failed, HostRequest, Suspended
@@ -115,7 +116,9 @@ class Calls:
         )
         log.returned(said)
         if not conversation.pending and conversation.repeats > 1:
-            self._assignment.log.write(LogKind.STATUS, "Warning: the same call gave the same result again.")
+            self._assignment.log.write(
+                LogKind.STATUS, phrase("Warning: the same call gave the same result again.")
+            )
         return None
 
     def _log_of(self, call: ToolCall) -> CallLog:

@@ -7,6 +7,7 @@ from typing import Annotated, Literal, assert_never
 from pydantic import Field, TypeAdapter, ValidationError, field_validator
 
 from squad_core.llm.messages import Assistant, Image, Message, System, Text, ToolCall, ToolResult, User
+from squad_core.locales import phrase
 from squad_core.model.contract import Contract, LooseEnum
 from squad_core.model.errors import DamagedRun
 from squad_core.model.outcomes import CommandRequest, Request
@@ -182,7 +183,10 @@ class Conversation:
                 self._apply(_RECORD.validate_json(line))
             except (ValidationError, IndexError):
                 raise DamagedRun(
-                    f"Line {number} of this step's stored conversation is damaged. Run the step again."
+                    phrase(
+                        "Line {number} of this step's stored conversation is damaged. Run the step again.",
+                        number=number,
+                    )
                 ) from None
 
     def record(self, record: Record, sync: bool = False) -> None:

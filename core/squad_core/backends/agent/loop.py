@@ -35,6 +35,7 @@ from squad_core.llm.errors import (
     ToolsRefused,
 )
 from squad_core.llm.messages import Assistant, Schema, User
+from squad_core.locales import phrase
 from squad_core.model.errors import NoModel
 from squad_core.model.gate_terms import Choice
 from squad_core.model.log import LogKind
@@ -105,7 +106,7 @@ class _Agent:
                 if outcome := await self.move():
                     return outcome
             except listening.CutOffByOperator:
-                self.log(LogKind.STATUS, "The operator cut it off.")
+                self.log(LogKind.STATUS, phrase("The operator cut it off."))
                 self.calls.abandon("The operator cut this call off.")
 
     async def move(self) -> Outcome | None:
@@ -128,11 +129,15 @@ class _Agent:
             return await listening.unless_cut_off(inbox, self.calls.make(self.context))
         if conversation.repeats >= _REPEATS and not inbox.unread():
             return Failed(
-                reason=f"The agent was stuck in a loop: it repeated {conversation.history[-1][0].name}"
-                f" with the same result {_REPEATS} times. Make the task clearer, or try another model."
+                reason=phrase(
+                    "The agent was stuck in a loop: it repeated {name} with the same result {repeats} times."
+                    " Make the task clearer, or try another model.",
+                    name=conversation.history[-1][0].name,
+                    repeats=_REPEATS,
+                )
             )
         if assignment.calls_left() <= 0:
-            self.log(LogKind.STATUS, "Its quota of model calls is used up.")
+            self.log(LogKind.STATUS, phrase("Its quota of model calls is used up."))
             return Suspended(request=ExtensionRequest(about="extension", of="calls"))
         await self.measure_context()
         if self.has_fetched or inbox.unread():
@@ -173,25 +178,25 @@ class _Agent:
         size = tokens.of_messages(conversation.messages)
         if size > self.room() * 3 // 4 and len(conversation.messages) > _FEW_MESSAGES:
             await self.start_over(
-                "The context is nearly full.", await self.notes() if size <= self.room() else ""
+                phrase("The context is nearly full."), await self.notes() if size <= self.room() else ""
             )
             return
         # Some servers silently drop the start of a prompt that is too long.
         if self.context_is_known and size > self.room():
-            await self.start_over("The context is full.")
+            await self.start_over(phrase("The context is full."))
         schemas = self.offered()
         try:
             reply = await self.model.ask(conversation.messages, schemas)
             # A small model copies what stands in for its dropped reply.
             if not reply.calls and reply.text.strip() == DROPPED:
-                raise CutOff("The model gave no answer within the length limit. Try another model.")
+                raise CutOff(phrase("The model gave no answer within the length limit. Try another model."))
             conversation.record(Replied(reply=reply))
         except ContextOverflow:
             self.refused_size = tokens.of_messages(conversation.messages) + tokens.of_tools(schemas)
             await self.measure_context()
             self.fruitless_starts = self.fruitless_starts + 1 if len(conversation.messages) <= 4 else 0
             if self.fruitless_starts > _FRUITLESS_STARTS or not await self.start_over(
-                "The context overflowed."
+                phrase("The context overflowed.")
             ):
                 raise
         except CutOff:
@@ -218,11 +223,17 @@ class _Agent:
                 return
         if can_do_without:
             conversation.record(self.opening(with_tools=False))
-            self.log(LogKind.STATUS, f"{error} The task needs no tools, so the model is asked without them.")
+            self.log(
+                LogKind.STATUS,
+                phrase("{error} The task needs no tools, so the model is asked without them.", error=error),
+            )
         elif isinstance(error, CallAsText):
             raise ToolsRefused(
-                f"{self.model.choice.model} cannot call tools here: it writes its calls as text. Choose a model"
-                " that can, or turn on the server's parser of tool calls."
+                phrase(
+                    "{model} cannot call tools here: it writes its calls as text."
+                    " Choose a model that can, or turn on the server's parser of tool calls.",
+                    model=self.model.choice.model,
+                )
             )
         else:
             raise error
@@ -255,5 +266,8 @@ class _Agent:
         if conversation.fresh and len(opened.system + opened.task) >= len(before):
             return False
         conversation.record(opened)
-        self.log(LogKind.STATUS, f"{why} The conversation is archived; a new one starts from a summary.")
+        self.log(
+            LogKind.STATUS,
+            phrase("{why} The conversation is archived; a new one starts from a summary.", why=why),
+        )
         return True

@@ -5,6 +5,7 @@ from pathlib import Path
 from squad_core.files.disk import open_regular
 from squad_core.files.paths import inside
 from squad_core.files.user_files import decode_text
+from squad_core.locales import phrase
 from squad_core.model.errors import InvalidInput
 from squad_core.model.limits import CONTROL_FILE_BYTES
 
@@ -37,9 +38,9 @@ def text_inside(root: Path, path: Path) -> str:
     try:
         target = inside(root, str(path.relative_to(root)))
     except InvalidInput as error:
-        raise InvalidInput("It is a link that leads out of the project.") from error
+        raise InvalidInput(phrase("It is a link that leads out of the project.")) from error
     if ".git" in target.relative_to(root.resolve()).parts:
-        raise InvalidInput("It is a link that leads into .git.")
+        raise InvalidInput(phrase("It is a link that leads into .git."))
     with open_regular(target) as file:
         data = file.read(CONTROL_FILE_BYTES)
     return decode_text(data, "It").replace("\r\n", "\n")

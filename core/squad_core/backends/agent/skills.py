@@ -8,6 +8,7 @@ from typing import NamedTuple
 from squad_core.backends.agent.project_guide import named, text_inside
 from squad_core.backends.contract import Assignment
 from squad_core.files.user_files import shown
+from squad_core.locales import phrase
 from squad_core.model.briefs import SKILLS
 from squad_core.model.errors import InvalidInput
 from squad_core.model.log import LogKind
@@ -81,17 +82,23 @@ def _own(path: str, file: Path, root: Path) -> _File:
 def _gather(files: Iterable[_File]) -> tuple[list[Skill], list[str]]:
     """The skills, and a sentence for each that is left out."""
     found: dict[str, Skill] = {}
-    left_out = []
+    left_out: list[str] = []
     for file, root, path, source in files:
         if len(found) >= _MOST_SKILLS:
-            left_out.append(f"Skills from {source} on are left out: the limit is {_MOST_SKILLS}.")
+            left_out.append(
+                phrase(
+                    "Skills from {source} on are left out: the limit is {limit}.",
+                    source=source,
+                    limit=_MOST_SKILLS,
+                )
+            )
             break
         try:
             skill = _read(text_inside(root, file), PurePosixPath(path).parent.name, path)
             found.setdefault(skill.name, skill)
         except (InvalidInput, OSError) as error:
             why = f"{error.strerror}." if isinstance(error, OSError) else error
-            left_out.append(f"The skill {source} is left out. {why}")
+            left_out.append(phrase("The skill {source} is left out. {why}", source=source, why=why))
     return list(found.values()), left_out
 
 
@@ -116,11 +123,16 @@ def _read(text: str, folder: str, path: str) -> Skill:
     """Only the name and the description count, so `allowed-tools` grants nothing."""
     if not (header := _HEADER.match(text[:_HEADER_CHARS])):
         raise InvalidInput(
-            f"It must start with YAML between two lines of ---, in at most {_HEADER_CHARS:,} characters."
+            phrase(
+                "It must start with YAML between two lines of ---, in at most {header_chars:,} characters.",
+                header_chars=_HEADER_CHARS,
+            )
         )
     fields = _fields(header[1].replace("\N{NO-BREAK SPACE}", " "))
     if not (description := " ".join(fields.get("description", "").split())):
-        raise InvalidInput("It has no description. Say there what the skill does, and when to use it.")
+        raise InvalidInput(
+            phrase("It has no description. Say there what the skill does, and when to use it.")
+        )
     name = first_line(fields.get("name", ""), _NAME_CHARS) or folder
     return Skill(name, first_line(description, _DESCRIPTION_CHARS), path)
 
@@ -137,4 +149,6 @@ def _fields(header: str) -> dict[str, str]:
             continue
         if isinstance(fields, dict):
             return {key: value for key, value in fields.items() if isinstance(value, str)}
-    raise InvalidInput("What stands between its lines of --- is not YAML with a name and a description.")
+    raise InvalidInput(
+        phrase("What stands between its lines of --- is not YAML with a name and a description.")
+    )

@@ -14,6 +14,7 @@ from squad_core.backends.coding_cli.unit_of_work import Unit, UnitContext
 from squad_core.backends.contract import Assignment
 from squad_core.files.paths import write
 from squad_core.files.user_files import shown
+from squad_core.locales import join, phrase
 from squad_core.model.contract import Contract, parse
 from squad_core.model.execution import UnitReport, UnitStatus
 from squad_core.model.gate_terms import Choice
@@ -35,7 +36,10 @@ class _UnitMark(Contract):
 async def run(assignment: Assignment) -> Outcome:
     if not (project := assignment.project):
         return Failed(
-            reason=f"The coding-cli backend needs a project with an {FILE}. Pass --project DIR.", setup=True
+            reason=phrase(
+                "The coding-cli backend needs a project with an {file}. Pass --project DIR.", file=FILE
+            ),
+            setup=True,
         )
     marks = assignment.checkpoint.load()
     last = _UnitMark.model_validate_json(marks[-1]) if marks else _UnitMark()
@@ -53,7 +57,7 @@ async def run(assignment: Assignment) -> Outcome:
         if report.status is UnitStatus.COMPLETED:
             _mark(assignment, _UnitMark(report=report))
         elif assignment.will_resume():
-            assignment.log.write(LogKind.STATUS, f"Cut off: {report.detail}")
+            assignment.log.write(LogKind.STATUS, phrase("Cut off: {detail}", detail=report.detail))
         else:
             # The operator's retry of a cancelled run starts afresh.
             _mark(assignment, _UnitMark())
@@ -77,7 +81,7 @@ def _unit(assignment: Assignment) -> Unit:
         "task": f"{assignment.instructions}\n{assignment.brief}\n{where}",
         "allow": writes if role.tool_profile is ToolProfile.WRITE else (),
     }
-    return parse(Unit, unit, f"The writes of step {assignment.step.id}")
+    return parse(Unit, unit, phrase("The writes of step {step}", step=assignment.step.id))
 
 
 def _context(assignment: Assignment, project: Project) -> UnitContext:
@@ -120,8 +124,14 @@ def _mark(assignment: Assignment, mark: _UnitMark) -> None:
 
 
 def _cut_off(assignment: Assignment, workspace: str) -> Failed:
-    kept = f" Its workspace is kept: {workspace}" if os.path.isdir(workspace) else ""
-    reason = f"{UnitStatus.FAILED_UNKNOWN}: The worker was cut off. Retry the run to start anew.{kept}"
+    kept = (
+        phrase(" Its workspace is kept: {workspace}", workspace=workspace) if os.path.isdir(workspace) else ""
+    )
+    reason = phrase(
+        "{status}: The worker was cut off. Retry the run to start anew.{kept}",
+        status=UnitStatus.FAILED_UNKNOWN,
+        kept=kept,
+    )
     assignment.log.write(LogKind.STATUS, reason)
     return Failed(reason=reason, setup=True)
 
@@ -134,10 +144,10 @@ def _outcome(assignment: Assignment, report: UnitReport) -> Outcome:
         return Done(output=report.detail)
     if report.status is not UnitStatus.BLOCKED:
         unavailable = report.status is UnitStatus.UNAVAILABLE
-        return Failed(reason=f"{report.status}: {report.detail}", setup=unavailable)
+        return Failed(reason=join(": ", [report.status, report.detail]), setup=unavailable)
     # A question that was settled once no longer blocks, and yet the work is still undone.
     again = f" (attempt {assignment.attempt})" if assignment.attempt > 1 else ""
-    undone = assignment.language.say("Step {id} was blocked, and changed nothing.", id=assignment.step.id)
+    undone = assignment.language.phrase("Step {id} was blocked, and changed nothing.", id=assignment.step.id)
     gap = StatedGap(question=report.detail + again, blocking=True, fallback=undone)
     write(assignment.folder / "gaps.json", to_json([gap]))
     return Done(output=f"{undone}\n\n{report.detail}", undone=undone)

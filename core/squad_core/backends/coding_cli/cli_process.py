@@ -11,6 +11,7 @@ from squad_core.backends.coding_cli.adapters import ADAPTERS
 from squad_core.backends.coding_cli.agent_execution_md import Candidate
 from squad_core.backends.coding_cli.unit_of_work import UnitContext
 from squad_core.backends.command import Echo
+from squad_core.locales import join, phrase
 from squad_core.model.execution import UnitStatus
 from squad_core.model.log import LogKind
 from squad_core.model.projects import COPY
@@ -67,7 +68,7 @@ async def work(candidate: Candidate, prompt: str, context: UnitContext, folder: 
     readable = [brief, *context.readable]
     if withheld := context.withheld():
         names = excerpt(", ".join(withheld), 1000)
-        context.log(LogKind.STATUS, f"Withheld, as they may hold secrets: {names}")
+        context.log(LogKind.STATUS, phrase("Withheld, as they may hold secrets: {names}", names=names))
     secret = await asyncio.to_thread(secret_files.in_tree, context.project, withheld)
     confinement = await asyncio.to_thread(
         outside_agents.confinement,
@@ -104,14 +105,14 @@ async def work(candidate: Candidate, prompt: str, context: UnitContext, folder: 
         if stream.usage.tokens:
             context.spend(candidate.model or candidate.adapter, stream.usage)
     if code is None:
-        fault = f"It ran past its timeout_s of {candidate.timeout_s:g}."
+        fault: str = phrase("It ran past its timeout_s of {timeout_s:g}.", timeout_s=candidate.timeout_s)
         return CliExit(fault=fault, used_tools=stream.used_tools, cut_short=True)
-    exit_said = f"exit code {code}. {errors.end.strip()}".strip()
+    exit_said = join(" ", [phrase("exit code {code}.", code=code), errors.end.strip()])
     if stream.end:
-        fault = stream.end.error or (f"It ended with {exit_said}" if code else "")
+        fault = stream.end.error or (phrase("It ended with {exit_said}", exit_said=exit_said) if code else "")
         return CliExit(stream.end.text, fault, used_tools=stream.used_tools)
     # An exit of its own before any work is a refusal to start. Anything else is a stream that was cut.
     may_refuse = adapter.may_fail_without_result or not stream.began
     refused = 0 < code < 128 and not stream.used_tools and may_refuse
-    fault = f"It gave no final event, and {exit_said}"
+    fault = phrase("It gave no final event, and {exit_said}", exit_said=exit_said)
     return CliExit(fault=fault, known=refused, used_tools=stream.used_tools)

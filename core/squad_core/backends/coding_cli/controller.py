@@ -11,12 +11,13 @@ from squad_core.backends.coding_cli.agent_execution_md import Candidate, Executi
 from squad_core.backends.coding_cli.signed_changes import Snapshots
 from squad_core.backends.coding_cli.unit_of_work import Receipt, Unit, UnitContext, receipt_in
 from squad_core.files.user_files import shown
+from squad_core.locales import join, phrase
 from squad_core.model.errors import InvalidInput, Refused, StorageError
 from squad_core.model.execution import UnitAttempt, UnitReport, UnitStatus
 from squad_core.model.log import LogKind
 from squad_core.model.projects import COPY, Project
+from squad_core.model.reasons import shortened
 from squad_core.model.roles import ExecRole
-from squad_core.model.text import first_line
 from squad_core.processes import sandbox
 from squad_core.processes.child import Capture
 from squad_core.processes.proxy import Proxy
@@ -35,9 +36,11 @@ async def _verify(
 ) -> tuple[UnitStatus, str] | None:
     """Why the change in this attempt's folder cannot be accepted, if it cannot."""
     if problem := await sandbox.problem():
-        context.log(LogKind.STATUS, f"The verification has no sandbox: {problem}")
+        context.log(LogKind.STATUS, phrase("The verification has no sandbox: {problem}", problem=problem))
         if not await context.may_run_unconfined(command, folder / COPY):
-            return UnitStatus.BLOCKED, f"The change was discarded, since `{command}` may not run unconfined."
+            return UnitStatus.BLOCKED, phrase(
+                "The change was discarded, since `{command}` may not run unconfined.", command=command
+            )
     (scratch := folder / "verification").mkdir()
     project = Project(path=context.project, base="")
     place = sandbox.SandboxSpec(
@@ -52,10 +55,10 @@ async def _verify(
             code = await sandbox.run(
                 [SHELL, "-c", command], place, lock=lock, output=said, confined=not problem, proxy=proxy
             )
-        ending = f"exited with code {code}"
+        ending = phrase("exited with code {code}", code=code)
     except TimeoutError:
-        code, ending = 1, f"ran past sandbox.timeout_s of {limit:g}"
-    text = f"The verification {ending}.\n{said.text()}".strip()
+        code, ending = 1, phrase("ran past sandbox.timeout_s of {limit:g}", limit=limit)
+    text = join("\n", [phrase("The verification {ending}.", ending=ending), said.text().rstrip()])
     context.log(LogKind.TOOL_RESULT, text)
     return (UnitStatus.FAILED_CLEAN, text) if code else None
 
@@ -78,14 +81,14 @@ class Attempt:
             number=number,
             emergency=emergency,
             status=UnitStatus.CANCELLED,
-            detail="It was stopped before it ended.",
+            detail=phrase("It was stopped before it ended."),
         )
         """True at every moment, so also after a cancellation."""
 
     async def run(self, verify: str, earlier_failure: str) -> None:
         if not cli_process.installed(self._candidate):
             program = cli_process.program_of(self._candidate)
-            return self._settle(UnitStatus.UNAVAILABLE, f"{program} is not on PATH.")
+            return self._settle(UnitStatus.UNAVAILABLE, phrase("{program} is not on PATH.", program=program))
         self._context.workspaces.mkdir(0o700, parents=True, exist_ok=True)
         folder = Path(tempfile.mkdtemp(prefix=f"{self._candidate.adapter}-", dir=self._context.workspaces))
         started = False
@@ -115,13 +118,17 @@ class Attempt:
         outside = self._unit.outside([each.path for each in self._changes])
         if outside and failure is not UnitStatus.FAILED_UNKNOWN:
             named = some_paths(outside)
-            return self._settle(UnitStatus.SCOPE_EXPANSION, f"It changed paths outside the unit: {named}.")
+            return self._settle(
+                UnitStatus.SCOPE_EXPANSION, phrase("It changed paths outside the unit: {named}.", named=named)
+            )
         if failure:
             return self._settle(failure, ending.fault)
         try:
             receipt = receipt_in(ending.text)
         except InvalidInput as error:
-            return self._settle(UnitStatus.FAILED_CLEAN, f"Its last message holds no receipt. {error}")
+            return self._settle(
+                UnitStatus.FAILED_CLEAN, phrase("Its last message holds no receipt. {error}", error=error)
+            )
         if receipt.status == "blocked":
             return self._settle(UnitStatus.BLOCKED, receipt.text)
         due = verify and (self._changes or self._unit.role is not ExecRole.REVIEW)
@@ -136,7 +143,11 @@ class Attempt:
         if not (objection and ignored):
             return objection
         status, detail = objection
-        return status, f"{detail}\nIt ran without the new files that git ignores: {some_paths(ignored)}."
+        return status, phrase(
+            "{detail}\nIt ran without the new files that git ignores: {ignored}.",
+            detail=detail,
+            ignored=some_paths(ignored),
+        )
 
     def _measure(self, folder: str) -> None:
         self._new = projects.Tree(folder).snapshot()
@@ -191,31 +202,49 @@ class Controller:
     def report(self) -> UnitReport:
         attempts = tuple(each.record for each in self._attempts)
         if not attempts:
-            return UnitReport(status=UnitStatus.CANCELLED, detail="Nothing was started.", attempts=())
+            return UnitReport(status=UnitStatus.CANCELLED, detail=phrase("Nothing was started."), attempts=())
         status, detail = attempts[-1].status, _described(attempts[-1])
         if status in _ROTATING and (failed := self._failed()):
             status = UnitStatus.BLOCKED
-            detail = f"No candidate completed the unit. The last to try was {failed.adapter}: {failed.detail}"
+            detail = phrase(
+                "No candidate completed the unit. The last to try was {adapter}: {detail}",
+                adapter=failed.adapter,
+                detail=failed.detail,
+            )
         elif status in _ROTATING:
-            causes = " ".join(f"{each.adapter}: {first_line(each.detail, 300)}" for each in attempts)
-            detail = f"No candidate could start. Install one or sign in to it. {causes}"
+            causes = join(" ", (join(": ", [each.adapter, shortened(each.detail, 300)]) for each in attempts))
+            detail = phrase("No candidate could start. Install one or sign in to it. {causes}", causes=causes)
         return UnitReport(status=status, detail=detail, attempts=attempts)
 
     async def _try(self, candidate: Candidate, place: int, number: int) -> UnitStatus:
         count, failed = len(self._entries), self._failed()
         which = (
-            f"candidate {place} of {count}, try {number} of {TRIES}" if place <= count else "emergency try"
+            phrase(
+                "candidate {place} of {count}, try {number} of {tries}",
+                place=place,
+                count=count,
+                number=number,
+                tries=TRIES,
+            )
+            if place <= count
+            else phrase("emergency try")
         )
-        self._context.log(LogKind.STATUS, f"{candidate.name}: {which}.")
+        self._context.log(
+            LogKind.STATUS, phrase("{candidate}: {which}.", candidate=candidate.name, which=which)
+        )
         self._attempts.append(attempt := Attempt(self._context, self._unit, candidate, number, place > count))
         try:
             await attempt.run(self._contract.verify, failed.detail if failed else "")
         finally:
             record = attempt.record
-            changed = f"Changed {', '.join(record.changed)}." if record.changed else "No file was changed."
+            changed = (
+                phrase("Changed {changed}.", changed=join(", ", record.changed))
+                if record.changed
+                else phrase("No file was changed.")
+            )
             said = changed if record.status is UnitStatus.COMPLETED else _described(record)
             if record.status is not UnitStatus.CANCELLED:
-                self._context.log(LogKind.STATUS, f"{record.status}: {said}")
+                self._context.log(LogKind.STATUS, join(": ", [record.status, said]))
         return record.status
 
     def _failed(self) -> UnitAttempt | None:
@@ -224,4 +253,12 @@ class Controller:
 
 
 def _described(attempt: UnitAttempt) -> str:
-    return attempt.detail + (f" Its workspace is kept: {attempt.workspace}" if attempt.workspace else "")
+    return join(
+        "",
+        [
+            attempt.detail,
+            phrase(" Its workspace is kept: {workspace}", workspace=attempt.workspace)
+            if attempt.workspace
+            else "",
+        ],
+    )

@@ -16,6 +16,7 @@ from squad_core.backends.coding_cli.agent_execution_md import FILE, LIMIT, contr
 from squad_core.files import disk
 from squad_core.files.paths import covered
 from squad_core.files.user_files import shown
+from squad_core.locales import phrase
 from squad_core.model.contract import Contract
 from squad_core.model.errors import Refused, StorageError
 from squad_core.model.execution import Admission
@@ -62,7 +63,9 @@ class Snapshots:
     def patch_of(self, file: Path) -> Path:
         snapshot, patch = self._genuine(file), file.with_suffix(".patch")
         if not snapshot or snapshot.patch_sha256 != hash_file(str(patch)):
-            raise Refused(f"{file} or its patch is not as it was signed. Nothing was changed.")
+            raise Refused(
+                phrase("{file} or its patch is not as it was signed. Nothing was changed.", file=file)
+            )
         return patch
 
     def changes(self) -> Iterator[Transition]:
@@ -88,7 +91,10 @@ class Snapshots:
         disk.create_once(str(self._key_file), os.urandom(_KEY_BYTES))
         if len(key := self._key_file.read_bytes()) != _KEY_BYTES:
             raise StorageError(
-                f"{self._key_file} is damaged. Restore it, or delete it to void all snapshots."
+                phrase(
+                    "{key_file} is damaged. Restore it, or delete it to void all snapshots.",
+                    key_file=self._key_file,
+                )
             )
         return key
 
@@ -108,7 +114,9 @@ def admit(git: Git, accepted: Iterable[Transition]) -> Admission:
     # As committed, so that no commit exempts its own paths.
     committed = git.line("ls-tree", head, FILE).startswith("100")
     contract = (
-        contract_in(git.head(LIMIT + 1, "cat-file", "blob", f"{head}:{FILE}"), f"{FILE} at HEAD")
+        contract_in(
+            git.head(LIMIT + 1, "cat-file", "blob", f"{head}:{FILE}"), phrase("{file} at HEAD", file=FILE)
+        )
         if committed and {each.path for each in staged} != {FILE}
         else contract_at(Path(git.folder))
     )

@@ -10,6 +10,7 @@ from squad_core.backends.coding_cli.cli_events import Log
 from squad_core.backends.coding_cli.controller import Controller
 from squad_core.backends.coding_cli.signed_changes import Snapshots
 from squad_core.backends.coding_cli.unit_of_work import Unit, UnitContext
+from squad_core.locales import phrase
 from squad_core.model.contract import parse
 from squad_core.model.errors import InvalidInput, Refused
 from squad_core.model.execution import Admission
@@ -50,17 +51,20 @@ class Repository:
         verify_unconfined: bool = False,
     ) -> Controller:
         """A controller for one unit on the work tree. All that can be refused beforehand is refused here."""
-        self._as_operator("give a unit of work to a coding CLI")
+        self._as_operator(phrase("give a unit of work to a coding CLI"))
         contract = self.contract()
-        unit = parse(Unit, {"role": role, "task": task, "allow": allow}, "The unit")
+        unit = parse(Unit, {"role": role, "task": task, "allow": allow}, phrase("The unit"))
         if not task.strip():
-            raise InvalidInput("The task is empty. Say what the worker is to do.")
+            raise InvalidInput(phrase("The task is empty. Say what the worker is to do."))
         if not unit.allow and unit.role is not ExecRole.REVIEW:
-            raise InvalidInput("The unit may change no path. Name some, as in --allow 'src/**'.")
+            raise InvalidInput(phrase("The unit may change no path. Name some, as in --allow 'src/**'."))
         if contract.verify and not verify_unconfined and (problem := await sandbox.problem()):
             raise Refused(
-                f"The verification runs what the worker wrote, and has no sandbox. {problem}\n"
-                "To run it with your own rights, pass --verify-unconfined."
+                phrase(
+                    "The verification runs what the worker wrote, and has no sandbox."
+                    " {problem}\nTo run it with your own rights, pass --verify-unconfined.",
+                    problem=problem,
+                )
             )
         redactor = Redactor(self._settings.secrets)
 

@@ -11,6 +11,7 @@ from pydantic import ConfigDict, Field, JsonValue, model_validator
 from squad_core.backends.coding_cli.agent_execution_md import FILE, Glob
 from squad_core.backends.coding_cli.cli_events import Log
 from squad_core.files.paths import covered
+from squad_core.locales import phrase
 from squad_core.model.contract import Contract, parse
 from squad_core.model.json_text import json_in, values_in
 from squad_core.model.roles import ExecRole
@@ -65,7 +66,7 @@ class Receipt(Contract):
     @model_validator(mode="after")
     def _says_something(self) -> Self:
         if not self.text:
-            raise ValueError('"completed" needs a "summary", and "blocked" a "question"')
+            raise ValueError(phrase('"completed" needs a "summary", and "blocked" a "question"'))
         return self
 
     @property
@@ -76,7 +77,7 @@ class Receipt(Contract):
 def receipt_in(text: str) -> Receipt:
     """The last receipt in a message. A worker also quotes the JSON that it edited, and the form that it was given."""
     claims = [each for each in values_in(text) if _CLAIM.search(each)]
-    return parse(Receipt, json_in(claims[-1] if claims else text, dict), "The receipt")
+    return parse(Receipt, json_in(claims[-1] if claims else text, dict), phrase("The receipt"))
 
 
 @dataclass(frozen=True)

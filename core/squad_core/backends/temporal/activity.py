@@ -19,6 +19,7 @@ from squad_core.backends.temporal.inboxes import WorkerInbox
 from squad_core.backends.temporal.payloads import Blob, StepInput, StepResult
 from squad_core.backends.temporal.step_files import made_in, sent_project
 from squad_core.files.paths import inside
+from squad_core.locales import phrase
 from squad_core.model.errors import SquadError
 from squad_core.model.gate_terms import Choice
 from squad_core.model.log import LogKind
@@ -206,7 +207,7 @@ class StepActivity:
 
 def _needs_coordinator(_: object) -> NoReturn:
     raise SquadError(
-        'This role\'s backend cannot work apart from its run. Give the role "task_queue": "local".'
+        phrase('This role\'s backend cannot work apart from its run. Give the role "task_queue": "local".')
     )
 
 

@@ -28,6 +28,7 @@ from squad_core.backends.temporal import blobs
 from squad_core.backends.temporal.connection import Connection
 from squad_core.backends.temporal.payloads import Blob, Payload
 from squad_core.files.disk import open_regular
+from squad_core.locales import phrase
 from squad_core.model import limits
 from squad_core.model.contract import STORED
 from squad_core.model.errors import SquadError
@@ -68,8 +69,11 @@ async def get(connection: Connection, blob: Blob, into: IO[bytes]) -> None:
         data = _expand(found.raw_input.payloads[0].data) if found and found.raw_input else b""
         if hashlib.sha256(data).hexdigest() != digest:
             raise DamagedBlob(
-                f"A piece of the step's files ({digest[:12]}) is damaged, or gone from the Temporal server."
-                " Retry the run."
+                phrase(
+                    "A piece of the step's files ({digest}) is damaged, or gone from the Temporal server."
+                    " Retry the run.",
+                    digest=digest[:12],
+                )
             )
         into.write(data)
         if into.tell() > limits.BLOB_BYTES:
@@ -102,9 +106,12 @@ async def get_named(connection: Connection, name: str) -> Blob | None:
 
 def too_large() -> SquadError:
     return SquadError(
-        f"The step's files are over the limit of {limits.BLOB_BYTES // limits.MB} MB or"
-        f" {limits.BLOB_FILES:,} files for a trip between machines. Make them smaller, or give the role"
-        ' "task_queue": "local".'
+        phrase(
+            "The step's files are over the limit of {limit} MB or {count:,} files for a trip between"
+            ' machines. Make them smaller, or give the role "task_queue": "local".',
+            limit=limits.BLOB_BYTES // limits.MB,
+            count=limits.BLOB_FILES,
+        )
     )
 
 
@@ -155,7 +162,10 @@ async def receive(connection: Connection, blob: Blob, kind: type[M], into: str) 
         return kind.model_validate_json(Path(into, _MESSAGE).read_bytes(), context=STORED)
     except (FileNotFoundError, ValidationError) as error:
         raise blobs.DamagedBlob(
-            "The coordinator and the worker do not understand each other. Install the same version on both."
+            phrase(
+                "The coordinator and the worker do not understand each other."
+                " Install the same version on both."
+            )
         ) from error
 
 
@@ -189,7 +199,7 @@ def unpack(file: IO[bytes], into: str) -> None:
                 _extract(archive, member, into)
     except (tarfile.TarError, FileExistsError, NotADirectoryError) as error:
         raise blobs.DamagedBlob(
-            f"The archive of the step's files is damaged ({error}). Retry the run."
+            phrase("The archive of the step's files is damaged ({error}). Retry the run.", error=error)
         ) from error
 
 
@@ -198,8 +208,11 @@ def _extract(archive: tarfile.TarFile, member: tarfile.TarInfo, into: str) -> No
     plain = "\0" not in member.name and {"", ".", ".."}.isdisjoint(member.name.split("/"))
     if not (plain and member.size >= 0 and (member.isdir() or member.isreg())):
         raise blobs.DamagedBlob(
-            f"The archive of the step's files holds {member.name!r}, which is not a plain file or folder inside"
-            " it. Check who can reach the Temporal server."
+            phrase(
+                "The archive of the step's files holds {name!r}, which is not a plain file or folder inside"
+                " it. Check who can reach the Temporal server.",
+                name=member.name,
+            )
         )
     path = Path(into, member.name)
     (path if member.isdir() else path.parent).mkdir(parents=True, exist_ok=True)

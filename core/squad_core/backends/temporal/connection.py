@@ -9,7 +9,8 @@ from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest
 from temporalio.client import ActivityExecutionDescription, Client
 from temporalio.service import RPCError, RPCStatusCode, TLSConfig
 
-from squad_core.model.errors import SquadError
+from squad_core.locales import phrase
+from squad_core.model.errors import SquadError, cause_of
 from squad_core.model.settings import Temporal
 
 T = TypeVar("T")
@@ -47,7 +48,7 @@ class Connection:
                 _clients.setdefault(self.settings, await self._connect())
             except ValueError as error:
                 raise SquadError(
-                    f"[temporal] in config.toml cannot be used: {error}. Mend it there."
+                    phrase("[temporal] in config.toml cannot be used: {error}. Mend it there.", error=error)
                 ) from error
             except (RuntimeError, RPCError) as error:
                 await self._wait_or_raise(error)
@@ -64,7 +65,7 @@ class Connection:
                 continue
             if self._down:
                 self._down = False
-                self._say("The Temporal server answers again.")
+                self._say(phrase("The Temporal server answers again."))
             return answer
 
     async def look(self, activity: str, *, with_input: bool = False) -> ActivityExecutionDescription | None:
@@ -97,17 +98,26 @@ class Connection:
         return client
 
     async def _wait_or_raise(self, error: RuntimeError | RPCError) -> None:
-        server = f"The Temporal server at {self.settings.address}"
+        server = phrase("The Temporal server at {address}", address=self.settings.address)
         if isinstance(error, RPCError) and error.status not in _PASSING:
             raise ServerRefused(
-                f"{server} refused: {error.message.rstrip('.')}. Check namespace and api_key under [temporal]"
-                " in config.toml, and that the server has standalone activities turned on."
+                phrase(
+                    "{server} refused: {message}. Check namespace and api_key under [temporal] in config.toml,"
+                    " and that the server has standalone activities turned on.",
+                    server=server,
+                    message=error.message.rstrip("."),
+                )
             ) from error
         if not self._down:
             self._down = True
             self._say(
-                f"{server} cannot be reached; still trying. Start it (`temporal server start-dev`), or mend"
-                f" [temporal] in config.toml and start again. The cause: {str(error)[:300]}"
+                phrase(
+                    "{server} cannot be reached; still trying."
+                    " Start it (`temporal server start-dev`), or mend [temporal] in config.toml and start again."
+                    " The cause: {error}",
+                    server=server,
+                    error=str(error)[:300],
+                )
             )
         await asyncio.sleep(_AGAIN_S)
 
@@ -122,6 +132,10 @@ def _tls(settings: Temporal) -> TLSConfig | bool | None:
         )
     except OSError as error:
         raise SquadError(
-            f"{error.filename} cannot be read: {error.strerror}. Mend its path under [temporal] in config.toml."
+            phrase(
+                "{filename} cannot be read: {cause}. Mend its path under [temporal] in config.toml.",
+                filename=error.filename,
+                cause=cause_of(error),
+            )
         ) from error
     return TLSConfig(server_root_ca_cert=authority, client_cert=certificate, client_private_key=key)

@@ -26,6 +26,7 @@ from squad_core.backends.temporal import heartbeats, step_files
 from squad_core.backends.temporal.connection import Connection
 from squad_core.backends.temporal.inboxes import InboxSender, ReadOnWorker
 from squad_core.backends.temporal.payloads import ACTIVITY, UNUSABLE, Blob, LogPage, Notice, StepInput
+from squad_core.locales import phrase
 from squad_core.model.errors import SquadError
 from squad_core.model.log import LogKind
 from squad_core.model.outcomes import (
@@ -98,7 +99,7 @@ class _Start:
                 await self._send(activity, inputs.but(inbox=told))
             elif found.status in _OPEN:
                 self.activity = activity
-                self._say("Re-attached to the start that was sent before. It does not run again.")
+                self._say(phrase("Re-attached to the start that was sent before. It does not run again."))
             else:
                 # It ended before the engine started the step anew, and the engine knows that it was cut off.
                 await _catch_up(heartbeats.HeartbeatReader(self._connection, assignment, activity), found)
@@ -141,8 +142,8 @@ class _Start:
                     )
                     return True
         except (TimeoutError, SquadError) as error:
-            self._say(str(error) or "The worker did not answer in time.")
-        self._say("What the agent has done since it was last sent to a worker is lost.")
+            self._say(str(error) or phrase("The worker did not answer in time."))
+        self._say(phrase("What the agent has done since it was last sent to a worker is lost."))
         return False
 
     async def withdraw(self) -> None:
@@ -198,10 +199,10 @@ class _Start:
             while True:
                 await asyncio.wait([closed], timeout=_LOOK_S)
                 if not (found := await self._connection.look(activity)):
-                    return _lost("The Temporal server has forgotten the step")
+                    return _lost(phrase("The Temporal server has forgotten the step"))
                 if found.last_worker_identity and not worker:
                     worker = found.last_worker_identity
-                    self._say(f"On the worker {worker}.")
+                    self._say(phrase("On the worker {worker}.", worker=worker))
                 page = await _catch_up(reader, found)
                 # The worker keeps the time of an agent that converses.
                 self._assignment.queued(traits.converses or not worker or page.queued)
@@ -212,7 +213,12 @@ class _Start:
                 if not worker and time.monotonic() > hint_at:
                     hint_at = float("inf")
                     command = shlex.join(["agent-squad", "worker", "--task-queue", self._queue])
-                    self._say(f"No worker has taken the step yet. If none is free, start one: {command}")
+                    self._say(
+                        phrase(
+                            "No worker has taken the step yet. If none is free, start one: {command}",
+                            command=command,
+                        )
+                    )
                 if closed.done():
                     closed = asyncio.create_task(self._closed(activity))
         finally:
@@ -242,8 +248,14 @@ class _Start:
         if failure.timeout_failure_info.timeout_type == TimeoutType.SCHEDULE_TO_START.value:
             return None
         if failure.application_failure_info.type == UNUSABLE:
-            raise SquadError(f"On the worker {worker}: {failure.message}")
-        return _lost(f"The worker {worker} was lost or stopped ({failure.message})")
+            raise SquadError(
+                phrase("On the worker {worker}: {message}", worker=worker, message=failure.message)
+            )
+        return _lost(
+            phrase(
+                "The worker {worker} was lost or stopped ({message})", worker=worker, message=failure.message
+            )
+        )
 
     def _say(self, text: str) -> None:
         self._assignment.log.write(LogKind.STATUS, text)
@@ -257,5 +269,5 @@ async def _catch_up(reader: heartbeats.HeartbeatReader, found: ActivityExecution
 
 
 def _lost(cause: str) -> Failed:
-    reason = f"{cause}, so the step may have partly run. Check that a worker is running."
+    reason = phrase("{cause}, so the step may have partly run. Check that a worker is running.", cause=cause)
     return Failed(reason=reason, transient=True, resumable=True, cut_off=True)

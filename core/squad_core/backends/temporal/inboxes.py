@@ -14,6 +14,7 @@ from squad_core.backends.temporal import blobs
 from squad_core.backends.temporal.connection import Connection
 from squad_core.backends.temporal.payloads import Notice
 from squad_core.files.disk import replace
+from squad_core.locales import phrase
 from squad_core.model.log import LogKind
 from squad_core.storage.step_log import StepLog
 
@@ -102,7 +103,7 @@ class WorkerInbox(Inbox):
             if notice.recalled:
                 return
             if notice.pausing and not self._pausing:
-                log.write(LogKind.STATUS, "The worker has heard of the pause.")
+                log.write(LogKind.STATUS, phrase("The worker has heard of the pause."))
             self._messages |= {each.number: each for each in notice.messages}
             self._pausing = notice.pausing
             self._changed.set()

@@ -5,7 +5,7 @@ from pydantic import ConfigDict, Field
 from squad_core.backends.contract import LiveMessage
 from squad_core.model.briefs import Brief
 from squad_core.model.calls import ProviderWait
-from squad_core.model.contract import Contract
+from squad_core.model.contract import STORED, Contract
 from squad_core.model.gates import Decision
 from squad_core.model.log import LogLine
 from squad_core.model.options import Options
@@ -27,7 +27,7 @@ class Payload(Contract):
     model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
 
     def encoded(self) -> bytes:
-        return self.model_dump_json(exclude_defaults=True).encode()
+        return self.model_dump_json(exclude_defaults=True, context=STORED).encode()
 
 
 class Blob(Payload):

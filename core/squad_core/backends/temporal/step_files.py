@@ -15,6 +15,7 @@ from squad_core.backends.temporal import blobs
 from squad_core.backends.temporal.connection import Connection
 from squad_core.backends.temporal.payloads import Blob, StepInput, StepResult
 from squad_core.files.disk import remove_tree
+from squad_core.locales import phrase
 from squad_core.model.errors import Refused
 from squad_core.model.gate_terms import Choice
 from squad_core.model.outcomes import Failed, Request, StepsRequest
@@ -147,7 +148,10 @@ def _take_changes(assignment: Assignment, patch: Path, made: Path) -> Failed | N
     except Refused:
         os.renames(patch, made / PATCH)
         return Failed(
-            reason="The worker's changes do not fit the step's tree, which was edited meanwhile. They are"
-            f" in {assignment.folder / PATCH}. Retry the run."
+            reason=phrase(
+                "The worker's changes do not fit the step's tree, which was edited meanwhile."
+                " They are in {folder}. Retry the run.",
+                folder=assignment.folder / PATCH,
+            )
         )
     return None

@@ -19,6 +19,7 @@ from squad_core.backends.temporal.activity import BEAT_S, StepActivity
 from squad_core.backends.temporal.connection import Connection
 from squad_core.backends.temporal.payloads import ACTIVITY, UNUSABLE, Blob
 from squad_core.config.location import CONFIG
+from squad_core.locales import phrase
 from squad_core.model.errors import InvalidInput, SquadError
 from squad_core.model.settings import Settings
 from squad_core.processes.threads import finish_even_if_cancelled
@@ -41,7 +42,10 @@ async def work(
     """Runs until it is cancelled, and then lets its steps finish. A second cancellation cuts them off."""
     if not (temporal := settings().temporal):
         raise InvalidInput(
-            f'{data / CONFIG} names no Temporal server. Add a [temporal] table, with address = "HOST:7233".'
+            phrase(
+                '{data} names no Temporal server. Add a [temporal] table, with address = "HOST:7233".',
+                data=data / CONFIG,
+            )
         )
     connection, running = Connection(temporal, say), set[asyncio.Task[object]]()
 
@@ -58,11 +62,11 @@ async def work(
                     Blob.model_validate_json(inputs)
                 )
         except (SquadError, OSError) as error:
-            say(f"Gave up {name}: {error}")
+            say(phrase("Gave up {name}: {error}", name=name, error=error))
             # A cause would be stored in the Temporal server, with any key that it quotes.
             raise ApplicationError(str(error), type=UNUSABLE, category=_QUIET) from None
         except asyncio.CancelledError as error:
-            say(f"Cut off {name}.")
+            say(phrase("Cut off {name}.", name=name))
             if activity.is_cancelled():
                 raise
             raise ApplicationError("it was interrupted", category=_QUIET) from error
@@ -83,7 +87,10 @@ async def work(
     try:
         await asyncio.wait([polling])
         raise SquadError(
-            f"The worker stopped: {polling.exception()}. Check the Temporal server, then start it again."
+            phrase(
+                "The worker stopped: {exception}. Check the Temporal server, then start it again.",
+                exception=polling.exception(),
+            )
         )
     except asyncio.CancelledError:
         if running:

@@ -8,6 +8,7 @@ from squad_core.backends.contract import Assignment
 from squad_core.backends.workflow.artifacts import write_artifact
 from squad_core.backends.workflow.tool_calls import Call, tools_of
 from squad_core.backends.workflow.validation import require_scripts, vet_script
+from squad_core.locales import phrase
 from squad_core.model import limits
 from squad_core.model.contract import read_json
 from squad_core.model.errors import InvalidInput, suggest
@@ -23,7 +24,10 @@ async def run(assignment: Assignment) -> Outcome:
     match action := assignment.step.action:
         case None:
             return Failed(
-                reason=f"{assignment.role.key} does only a workflow's actions. Name another role.", setup=True
+                reason=phrase(
+                    "{role} does only a workflow's actions. Name another role.", role=assignment.role.key
+                ),
+                setup=True,
             )
         case Ask():
             return _ask(action, assignment)
@@ -62,7 +66,7 @@ def _ask(ask: Ask, assignment: Assignment) -> Outcome:
 
 async def _call(action: CallTool, assignment: Assignment) -> Outcome:
     text = filled(action.arguments, lambda step: escaped(assignment.output_of(step)))
-    arguments = read_json(text, f"The arguments of {action.tool}")
+    arguments = read_json(text, phrase("The arguments of {tool}", tool=action.tool))
     if action.variables and isinstance(arguments, dict):
         values = {name: filled(each, assignment.output_of) for name, each in action.variables.items()}
         settings = "".join(f"{name}={shlex.quote(value)}; " for name, value in values.items())
@@ -70,7 +74,11 @@ async def _call(action: CallTool, assignment: Assignment) -> Outcome:
     call = Call(assignment, assignment.checkpoint.load())
     async with tools_of(assignment) as tools:
         if action.tool not in tools:
-            raise InvalidInput(f"There is no tool {action.tool!r}. {suggest(action.tool, tools)}")
+            raise InvalidInput(
+                phrase(
+                    "There is no tool {tool!r}. {hint}", tool=action.tool, hint=suggest(action.tool, tools)
+                )
+            )
         result = call.returned or await call.use(tools[action.tool], arguments, text, limits.TOOL_STEP_CHARS)
     if isinstance(result, Suspended):
         return result

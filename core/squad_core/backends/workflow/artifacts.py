@@ -4,6 +4,7 @@ import posixpath
 
 from squad_core.backends.contract import Assignment
 from squad_core.files.paths import inside, write
+from squad_core.locales import phrase
 from squad_core.model.errors import InvalidInput
 from squad_core.storage.deliveries import is_reserved
 
@@ -16,12 +17,23 @@ def artifact_path(name: str) -> str:
     top = path.partition("/")[0]
     if top in ("", ".", "..") or name.rstrip().endswith("/") or not path.isprintable():
         raise InvalidInput(
-            f"{name[:200]!r} is no path of a file inside the step's folder. Give a relative one."
+            phrase(
+                "{name!r} is no path of a file inside the step's folder. Give a relative one.",
+                name=name[:200],
+            )
         )
     if len(path.encode()) > _PATH_BYTES:
-        raise InvalidInput(f"{path[:40]!r}… is over {_PATH_BYTES} bytes long. Give a shorter path.")
+        raise InvalidInput(
+            phrase(
+                "{path!r}… is over {path_bytes} bytes long. Give a shorter path.",
+                path=path[:40],
+                path_bytes=_PATH_BYTES,
+            )
+        )
     if is_reserved(top):
-        raise InvalidInput(f"{top!r} has a meaning of its own in a step's folder. Choose another name.")
+        raise InvalidInput(
+            phrase("{top!r} has a meaning of its own in a step's folder. Choose another name.", top=top)
+        )
     return path
 
 
@@ -30,5 +42,7 @@ def write_artifact(assignment: Assignment, name: str, content: str) -> str:
     try:
         write(inside(assignment.folder, path), content.encode())
     except (FileExistsError, IsADirectoryError, NotADirectoryError) as error:
-        raise InvalidInput(f"{path!r} would make a file and a folder of one name. Choose another.") from error
+        raise InvalidInput(
+            phrase("{path!r} would make a file and a folder of one name. Choose another.", path=path)
+        ) from error
     return path

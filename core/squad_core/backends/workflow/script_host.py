@@ -10,11 +10,13 @@ from squad_core.backends.contract import Assignment
 from squad_core.backends.tools.definition import Tool
 from squad_core.backends.workflow.artifacts import write_artifact
 from squad_core.backends.workflow.tool_calls import Call, Returned
+from squad_core.locales import phrase
 from squad_core.model import limits
 from squad_core.model.contract import Contract, parse, read_json
 from squad_core.model.errors import InvalidInput, suggest
 from squad_core.model.log import LogKind
 from squad_core.model.outcomes import Done, Failed, Outcome, QuestionRequest, Suspended
+from squad_core.model.reasons import clause
 from squad_core.model.steps import RunScript, filled
 from squad_core.model.text import first_line
 from squad_core.workflows.definitions import Prose, check_options
@@ -89,10 +91,17 @@ class ScriptHost:
             try:
                 return await self._converse(python, marks)
             except ScriptTimedOut:
-                why = f"it ran past its {self._script.timeout_s:g} s (timeout_s), waits included"
+                why: str = phrase(
+                    "it ran past its {timeout_s:g} s (timeout_s), waits included",
+                    timeout_s=self._script.timeout_s,
+                )
             except ScriptStopped as error:
                 why = str(error)
-        return Failed(reason=f"{self._script.name}, line {python.line}: {why.rstrip('.')}.")
+        return Failed(
+            reason=phrase(
+                "{name}, line {line}: {why}.", name=self._script.name, line=python.line, why=clause(why)
+            )
+        )
 
     async def _converse(self, python: Interpreter, marks: list[bytes]) -> Outcome:
         assignment, script = self._assignment, self._script
@@ -112,23 +121,27 @@ class ScriptHost:
             result = call.returned or await self._answer(call, event)
             if isinstance(result, Suspended):
                 return result
-            _check_size(result.text, "the answer to its call")
+            _check_size(result.text, phrase("the answer to its call"))
             event, call = await python.resume(result.text, result.failed), None
-        _check_size(event.output, "its result")
+        _check_size(event.output, phrase("its result"))
         finished = assignment.language.say("{name} has finished.", name=script.name)
         return Done(output=event.output if event.output.strip() else finished)
 
     async def _admit(self, python: Interpreter, message: HostCall) -> Call:
         if self._paused.calls >= limits.SCRIPT_CALLS:
-            raise ScriptStopped(f"it is past its limit of {limits.SCRIPT_CALLS} calls of wf")
-        _check_size(message.text, "its call")
+            raise ScriptStopped(
+                phrase("it is past its limit of {limit} calls of wf", limit=limits.SCRIPT_CALLS)
+            )
+        _check_size(message.text, phrase("its call"))
         self._store(self._paused.but(calls=self._paused.calls + 1, state=await python.dump()))
         return Call(self._assignment)
 
     async def _answer(self, call: Call, message: HostCall) -> Returned | Suspended:
         """A mistake in a call is an exception in the script. A denied tool stops it, whatever it catches."""
         try:
-            match wanted := parse(_Envelope, {"wf": read_json(message.text, "The call")}, "The call").wf:
+            match wanted := parse(
+                _Envelope, {"wf": read_json(message.text, phrase("The call"))}, phrase("The call")
+            ).wf:
                 case _UseTool():
                     async with asyncio.timeout(self._time_left()):
                         return await call.use(self._tool(wanted.name), wanted.args, message.text, _PAGE_CHARS)
@@ -162,9 +175,15 @@ class ScriptHost:
 
     def _tool(self, name: str) -> Tool:
         if name in _DENIED:
-            raise ScriptStopped(f"the tool {name} is denied to scripts")
+            raise ScriptStopped(phrase("the tool {name} is denied to scripts", name=name))
         if name not in self._tools:
-            raise ScriptStopped(f"scripts have no tool {name[:80]!r}. {suggest(name[:80], self._tools)}")
+            raise ScriptStopped(
+                phrase(
+                    "scripts have no tool {name!r}. {hint}",
+                    name=name[:80],
+                    hint=suggest(name[:80], self._tools),
+                )
+            )
         return self._tools[name]
 
     def _load(self) -> list[bytes]:
@@ -189,4 +208,4 @@ class ScriptHost:
 
 def _check_size(text: str, what: str) -> None:
     if len(text) > limits.SCRIPT_MESSAGE_BYTES or len(text.encode()) > limits.SCRIPT_MESSAGE_BYTES:
-        raise ScriptStopped(f"{what} is over the limit of 1 MB a message")
+        raise ScriptStopped(phrase("{what} is over the limit of 1 MB a message", what=what))

@@ -10,16 +10,19 @@ from xml.parsers import expat
 from squad_core.documents.docx.extraction import WordText, local, local_values
 from squad_core.documents.docx.numbering import Lists
 from squad_core.documents.parts import COMPOUND_FILE, Parts
+from squad_core.locales import phrase
 from squad_core.model import limits
 from squad_core.model.errors import InvalidInput
 
-_DAMAGED = "It is damaged, or not a Word file. Open it in Word and save it as docx."
+_DAMAGED = phrase("It is damaged, or not a Word file. Open it in Word and save it as docx.")
 _FAULTS = zipfile.BadZipFile, zlib.error, expat.ExpatError, LookupError, ValueError, EOFError, RuntimeError
 
 
 def docx_text(data: bytes) -> str:
     if data.startswith(COMPOUND_FILE):
-        raise InvalidInput("It is encrypted, or in the old doc format. Save it as docx with no password.")
+        raise InvalidInput(
+            phrase("It is encrypted, or in the old doc format. Save it as docx with no password.")
+        )
     try:
         parts = Parts(data, limits.MATERIAL_BYTES)
         main = parts.related("")["officeDocument"]
@@ -31,7 +34,7 @@ def docx_text(data: bytes) -> str:
     except _FAULTS as error:
         raise InvalidInput(_DAMAGED) from error
     if not (whole := text.whole()):
-        raise InvalidInput("It holds no text. If its pages are pictures, save it as PDF.")
+        raise InvalidInput(phrase("It holds no text. If its pages are pictures, save it as PDF."))
     return whole
 
 

@@ -6,6 +6,7 @@ from itertools import pairwise
 
 from squad_core.documents import anchor, one_line
 from squad_core.documents.docx.numbering import ListPosition, Lists
+from squad_core.locales import phrase
 from squad_core.model.errors import InvalidInput
 
 _PAGE = "\f"
@@ -78,7 +79,11 @@ class WordText:
     def start(self, element: str, attributes: dict[str, str]) -> None:
         name = local(element)
         if len(self._open) + self._skipping > _DEPTH:
-            raise InvalidInput(f"Its parts are nested over {_DEPTH} deep. Open it in Word and save it again.")
+            raise InvalidInput(
+                phrase(
+                    "Its parts are nested over {depth} deep. Open it in Word and save it again.", depth=_DEPTH
+                )
+            )
         if not self._skipping and self._open and self._open[-1] == "rPr" and name != "vertAlign":
             self._blocks[-1].deleted |= name in ("del", "moveFrom") and self._open[-2:-1] == ["pPr"]
             self._skipping = 1

@@ -6,14 +6,15 @@ from contextlib import closing
 
 import pypdfium2 as pdfium  # type: ignore[import-untyped]
 
-from squad_core.documents import SCAN, Extracted, anchor, counted
+from squad_core.documents import SCAN, Extracted, anchor
 from squad_core.documents.pdf.fields import with_fields
 from squad_core.documents.pdf.fragments import HYPHEN, fragments_of
 from squad_core.documents.pdf.layout import laid_out
+from squad_core.locales import counted, join, phrase
 from squad_core.model import limits
 from squad_core.model.errors import InvalidInput
 
-_DAMAGED = "It is damaged, or not a PDF. Save or download it again."
+_DAMAGED = phrase("It is damaged, or not a PDF. Save or download it again.")
 _LOOK_ALIKES = {
     code: unicodedata.normalize("NFKC", chr(code))
     for code in (*range(0x2F00, 0x2FD6), *range(0xFB00, 0xFB07))
@@ -31,7 +32,7 @@ def open_pdf(data: bytes) -> pdfium.PdfDocument:
     except pdfium.PdfiumError as error:
         locked = error.err_code in (pdfium.raw.FPDF_ERR_PASSWORD, pdfium.raw.FPDF_ERR_SECURITY)
         raise InvalidInput(
-            "It is encrypted. Save a copy with no password." if locked else _DAMAGED
+            phrase("It is encrypted. Save a copy with no password.") if locked else _DAMAGED
         ) from error
     document.init_forms()
     return document
@@ -43,7 +44,13 @@ def pdf_text(data: bytes, first_only: bool = False) -> Extracted:
     read = pictures = damaged = 0
     with open_pdf(data) as document:
         if (count := len(document)) > limits.PDF_PAGES:
-            raise InvalidInput(f"It has {count:,} pages, over the limit of {limits.PDF_PAGES:,}. Split it.")
+            raise InvalidInput(
+                phrase(
+                    "It has {count:,} pages, over the limit of {limit:,}. Split it.",
+                    count=count,
+                    limit=limits.PDF_PAGES,
+                )
+            )
         for number in range(1, count + 1):
             try:
                 with closing(document[number - 1]) as page:
@@ -64,9 +71,15 @@ def pdf_text(data: bytes, first_only: bool = False) -> Extracted:
     if damaged == count:
         raise InvalidInput(_DAMAGED)
     if not read:
-        raise InvalidInput(f"{SCAN} It has {counted(count, 'page')}. For other models, run it through OCR.")
-    unread = f" ({pictures + damaged:,} with no text)" if pictures + damaged else ""
-    return Extracted(_with_whole_words("\n".join(pages)), counted(count, "page") + unread)
+        raise InvalidInput(
+            phrase(
+                "{scan} It has {pages}. For other models, run it through OCR.",
+                scan=SCAN,
+                pages=counted(count, "page"),
+            )
+        )
+    unread = phrase(" ({pictures:,} with no text)", pictures=pictures + damaged) if pictures + damaged else ""
+    return Extracted(_with_whole_words("\n".join(pages)), join("", [counted(count, "page"), unread]))
 
 
 def _is_covered(page: pdfium.PdfPage) -> bool:

@@ -6,10 +6,11 @@ from itertools import islice
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from squad_core.documents import OUTLINE_ROWS, Extracted, counted, sheet_anchor, table_outline, table_row
+from squad_core.documents import OUTLINE_ROWS, Extracted, sheet_anchor, table_outline, table_row
 from squad_core.documents.parts import COMPOUND_FILE, Parts
 from squad_core.documents.sheets.cell_formats import SheetFormats, formats_of
 from squad_core.documents.sheets.number_formats import as_shown
+from squad_core.locales import counted, join, phrase
 from squad_core.model import limits
 from squad_core.model.errors import InvalidInput
 
@@ -20,15 +21,15 @@ def workbook_text(data: bytes, first_only: bool = False) -> Extracted:
     """`first_only` stops at the first sheet that has any cell."""
     parts = None if data.startswith(COMPOUND_FILE) else Parts(data, limits.WORKBOOK_UNPACKED_BYTES)
     if _is_encrypted(parts or data):
-        raise InvalidInput("It is encrypted. Save a copy with no password.")
+        raise InvalidInput(phrase("It is encrypted. Save a copy with no password."))
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
     except CalamineError as error:
         raise InvalidInput(
-            "It is damaged, encrypted, or not a workbook. Save it as xlsx with no password."
+            phrase("It is damaged, encrypted, or not a workbook. Save it as xlsx with no password.")
         ) from error
     formats = formats_of(parts or data)
-    texts, outlines, has_cells, problem = [], [], False, "Its sheets are empty."
+    texts, outlines, has_cells, problem = [], [], False, phrase("Its sheets are empty.")
     for each in book.sheets_metadata:
         if each.typ != SheetTypeEnum.WorkSheet:
             continue
@@ -36,19 +37,26 @@ def workbook_text(data: bytes, first_only: bool = False) -> Extracted:
             lines, outline = _sheet(book.get_sheet_by_name(each.name), formats(each.name))
             has_cells |= bool(lines)
         except CalamineError as error:
-            why = f"cannot be read ({error}). Delete any stray cell far from its table, and save it again."
-            lines, outline, problem = [f"(This sheet {why})"], "unread", f"Its sheet {each.name} {why}"
+            why = phrase(
+                "cannot be read ({error}). Delete any stray cell far from its table, and save it again.",
+                error=error,
+            )
+            lines, outline, problem = (
+                [f"(This sheet {why})"],
+                phrase("unread"),
+                phrase("Its sheet {name} {why}", name=each.name, why=why),
+            )
         hidden = ["(This sheet is hidden.)"] * (each.visible != SheetVisibleEnum.Visible)
         texts.append(
             "\n".join([sheet_anchor(each.name), *hidden, *(lines or ["(This sheet is empty.)"]), ""])
         )
-        outlines.append(f'"{each.name}", {outline}')
+        outlines.append(phrase('"{sheet}", {outline}', sheet=each.name, outline=outline))
         if first_only and has_cells:
             break
     if not has_cells:
         raise InvalidInput(problem)
     more = ["…"] * (len(outlines) > _MOST_OUTLINED)
-    contents = f"{counted(len(outlines), 'sheet')}: {'; '.join(outlines[:_MOST_OUTLINED] + more)}"
+    contents = join(": ", [counted(len(outlines), "sheet"), join("; ", outlines[:_MOST_OUTLINED] + more)])
     return Extracted("\n".join(texts), contents)
 
 

@@ -5,6 +5,7 @@ from itertools import islice
 
 from markdown_it.tree import SyntaxTreeNode as Node
 
+from squad_core.locales import join, phrase
 from squad_core.model.citations import FORMAT, Citation, Citations, Passage, Verdict
 from squad_core.model.markdown import Report, parse
 from squad_core.model.outcomes import CheckResult
@@ -16,7 +17,7 @@ from squad_core.quality.citations.notes import Claim, claims
 from squad_core.quality.citations.sources import Source, Sources
 
 MOST_BYTES = 4_000_000
-TOO_LONG = "Citations are checked in a report of up to 4 MB, and this one is longer."
+TOO_LONG = phrase("Citations are checked in a report of up to 4 MB, and this one is longer.")
 _MOST_TOLD, _MOST_NAMED, _QUOTED_CHARS, _MOST_PLACES = 20, 20, 300, 1000
 _HINTED_BYTES = 20_000_000
 """A quote that is not in its source is looked for in the others, if they are no larger."""
@@ -34,26 +35,33 @@ def check(chunks: Iterable[bytes], sources: Sources) -> CheckResult:
         if len(text := text + chunk) > MOST_BYTES:
             return CheckResult(name=name, passed=False, output=TOO_LONG)
     found = _verdicts(parse(text.decode("utf-8", "replace")), sources)
-    lines, failed = [f"{found.summary}."], found.failed
+    failed = found.failed
+    lines: list[str] = [phrase("{problem}.", problem=found.summary)]
     lines += map(_told, failed[:_MOST_TOLD])
     if len(failed) > _MOST_TOLD:
-        lines.append(f"- And {len(failed) - _MOST_TOLD:,} more.")
+        lines.append(phrase("- And {count:,} more.", count=len(failed) - _MOST_TOLD))
     if not found.cites or any(each.verdict in (Verdict.UNKNOWN_SOURCE, Verdict.NO_QUOTE) for each in failed):
         names = [each.name for each in sources.all if not each.problem]
         lines += [
             FORMAT,
-            f"The sources are: {', '.join(names[:_MOST_NAMED])}{', …' * (len(names) > _MOST_NAMED)}",
+            phrase(
+                "The sources are: {names}",
+                names=join(", ", [*names[:_MOST_NAMED], "…" * (len(names) > _MOST_NAMED)]),
+            ),
         ]
     if failed:
-        lines.append("Mend each, and the sentence that rests on it. Take out what no source says.")
-    return CheckResult(name=name, passed=found.passed, output="\n".join(lines))
+        lines.append(phrase("Mend each, and the sentence that rests on it. Take out what no source says."))
+    return CheckResult(name=name, passed=found.passed, output=join("\n", lines))
 
 
 def _told(citation: Citation) -> str:
     quote, passage = first_line(" ".join(citation.quote.split()), _QUOTED_CHARS), citation.passage
-    told = f"- [^{citation.label}]" + f' "{quote}"' * bool(quote) + f": {citation.problem}"
+    told = join(": ", [f"- [^{citation.label}]" + f' "{quote}"' * bool(quote), citation.problem])
     if passage and citation.verdict is Verdict.NOT_FOUND:
-        told += f"\n  The nearest passage ({passage.where}): {first_line(passage.text, 2 * _QUOTED_CHARS)}"
+        text = first_line(passage.text, 2 * _QUOTED_CHARS)
+        return phrase(
+            "{told}\n  The nearest passage ({where}): {text}", told=told, where=passage.where, text=text
+        )
     return told
 
 
@@ -68,12 +76,12 @@ def _citations(report: Report, sources: Sources) -> Iterator[Citation]:
                 _judged(label, each, sources) for each in claims(_written(report.notes[label]), sources)
             )
         else:
-            problem = f"It has no note: no line starts with `[^{label}]:`."
+            problem = phrase("It has no note: no line starts with `[^{label}]:`.", label=label)
             yield Citation(label=label, verdict=Verdict.NO_NOTE, problem=problem)
     for note in report.repeated:
         if _written(note) != _written(report.notes[label := note.meta["label"]]):
             yield Citation(
-                label=label, verdict=Verdict.REPEATED, problem="Two different notes have this label."
+                label=label, verdict=Verdict.REPEATED, problem=phrase("Two different notes have this label.")
             )
 
 
@@ -94,7 +102,7 @@ def _judged(label: str, claim: Claim, sources: Sources) -> Citation:
         )
 
     if not any(map(str.isalnum, folded(claim.quote))):
-        return verdict(Verdict.NO_QUOTE, "The note has no quote in quote marks.")
+        return verdict(Verdict.NO_QUOTE, phrase("The note has no quote in quote marks."))
     misplaced = None
     for source in claim.sources:
         for span in islice(source.find(claim.quote), _MOST_PLACES):
@@ -103,19 +111,34 @@ def _judged(label: str, claim: Claim, sources: Sources) -> Citation:
             misplaced = misplaced or source.passage(span)
     if misplaced:
         return verdict(
-            Verdict.WRONG_PLACE, f"It is at {misplaced.where}, not where the note says.", misplaced
+            Verdict.WRONG_PLACE,
+            phrase("It is at {where}, not where the note says.", where=misplaced.where),
+            misplaced,
         )
     others = [each for each in sources.all if each not in claim.sources and each.size <= _HINTED_BYTES]
     elsewhere = _first(claim.quote, others)
-    hint = f" These words are in {elsewhere.where}." if elsewhere else ""
+    hint = phrase(" These words are in {where}.", where=elsewhere.where) if elsewhere else ""
     if not claim.sources:
-        problem = f"The run has no source `{name}`." if name else "The note names no source."
-        return verdict(Verdict.UNKNOWN_SOURCE, problem + hint, elsewhere)
+        problem = (
+            phrase("The run has no source `{name}`.", name=name)
+            if name
+            else phrase("The note names no source.")
+        )
+        return verdict(Verdict.UNKNOWN_SOURCE, join("", [problem, hint]), elsewhere)
     if unread := claim.sources[0].problem:
-        return verdict(Verdict.NOT_FOUND, f"{name} gave no text, so no quote of it can be checked. {unread}")
+        return verdict(
+            Verdict.NOT_FOUND,
+            phrase(
+                "{name} gave no text, so no quote of it can be checked. {unread}", name=name, unread=unread
+            ),
+        )
     nearest = (each.passage(near) for each in claim.sources if (near := each.nearest(claim.quote)))
     passage = elsewhere or next(nearest, None)
-    problem = f"It is not in {name}.{hint}" if passage else f"Neither it nor anything like it is in {name}."
+    problem = (
+        phrase("It is not in {name}.{hint}", name=name, hint=hint)
+        if passage
+        else phrase("Neither it nor anything like it is in {name}.", name=name)
+    )
     return verdict(Verdict.NOT_FOUND, problem, passage)
 
 

@@ -1,0 +1,182 @@
+"""What the engine tells a person reads in Chinese wherever it has travelled, and stays English to programs."""
+
+import ast
+import json
+import re
+import subprocess
+import sys
+
+import pytest
+
+from squad_core import Squad
+from squad_core.documents.reader_process import Kind
+from squad_core.locales import join, phrase, set_reader, stored, worded
+from squad_core.model.contract import parse
+from squad_core.model.endings import RunStatus
+from squad_core.model.errors import InvalidInput, Refused
+from squad_core.model.gate_terms import GateKind
+from squad_core.model.gates import Actor
+from squad_core.model.log import LogKind
+from squad_core.model.options import Options
+from squad_core.model.outcomes import Failed
+from squad_core.model.pitfalls import ProposalStatus
+from squad_core.model.reasons import Why, clause, read_stored
+from squad_core.model.rows import StepStatus
+from squad_core.secrets.redaction import Redactor
+from squad_core.storage.command_files import CommandFiles
+from squad_core.storage.step_log import LOG, LogTail, StepLog
+from tests.model_server import error
+from tests.runs import blueprint, run, step, view
+from tests.test_locales import CHINESE, CORE, NODES, nodes_of
+
+FOR_PROGRAMS = ("server/", "tables/", "backends/tools/", "backends/agent/run_workflow.py", "briefs/")
+"""Their errors go to HTTP clients and to models."""
+READER = """
+import json, sys
+from squad_core import Squad
+from squad_core.locales import set_reader, worded
+set_reader("zh")
+squad, run_id = Squad(sys.argv[1]), sys.argv[2]
+state = squad.state(run_id)
+print(json.dumps([*map(worded, [squad.summary(run_id).reason, state.reason, state.steps["一"].reason])]))
+"""
+
+
+def error_classes():
+    bases = {
+        node.name: {ast.unparse(base) for base in node.bases}
+        for node in NODES
+        if isinstance(node, ast.ClassDef)
+    }
+    found = {"SquadError"}
+    while more := {name for name, own in bases.items() if own & found} - found:
+        found |= more
+    return found
+
+
+def test_no_error_and_no_failure_is_made_from_plain_text():
+    errors, plain = error_classes(), []
+    for path in CORE.rglob("*.py"):
+        if (name := str(path.relative_to(CORE))).startswith(FOR_PROGRAMS):
+            continue
+        for call in (node for node in nodes_of(path) if isinstance(node, ast.Call)):
+            callee = getattr(call.func, "id", None) or getattr(call.func, "attr", None)
+            reasons = [each.value for each in call.keywords if each.arg == "reason" and callee == "Failed"]
+            texts = call.args[:1] if callee in errors else reasons
+            if any(isinstance(each, ast.Constant | ast.JoinedStr | ast.BinOp) for each in texts):
+                plain.append(f"{name}:{call.lineno}")
+    assert {"Refused", "NoCredit"} <= errors
+    assert plain == []
+
+
+def test_each_word_that_a_message_may_quote_has_a_translation():
+    words = {*RunStatus, *StepStatus, *ProposalStatus, *GateKind, *Actor, *Kind}
+    assert words - CHINESE.keys() == set()
+
+
+async def test_a_providers_refusal_reads_in_chinese_from_another_process(data, model, monkeypatch):
+    key = "opensesame-1234"
+    server = model(lambda _: error(401, f"Wrong key {key}"))
+    monkeypatch.setenv("AGENT_SQUAD_LLM_API_KEY", key)
+    async with Squad(data) as squad:
+        result = await run(squad, blueprint([step("一", role="工人")], {"key": "工人"}))
+    assert view(result, "workspace.json")["reason"] == result.reason
+    assert result.reason.startswith("Step 一 (工人) failed: http")
+    assert [path for path in data.rglob("*") if path.is_file() and key.encode() in path.read_bytes()] == []
+    printed = subprocess.check_output([sys.executable, "-c", READER, str(data), result.id])
+    listed, ending, cause = json.loads(printed)
+    url = server.environment["AGENT_SQUAD_LLM_BASE_URL"]
+    assert cause.startswith(f"{url} 返回 401：Wrong key ")
+    assert listed == ending and cause.rstrip("。") in ending and "。。" not in ending
+    latin = re.findall("[A-Za-z_]+", ending.replace(url, ""))
+    assert [each for each in latin if each != "redacted"] == [
+        "Wrong",
+        "key",
+        "AGENT_SQUAD_LLM_API_KEY",
+        "api_key",
+    ]
+
+
+def test_a_secret_is_redacted_in_a_phrases_values_at_any_depth():
+    inner = Refused(phrase("It is not in {name}.{hint}", name="hunter2-hunter2", hint=""))
+    said = Why.STEP_FAILED(step="a", role="b", cause=clause(join(" ", [str(inner), "x" * 400]), 300))
+    kept = json.dumps(stored(Redactor(["hunter2-hunter2"]).text(said)))
+    set_reader("zh")
+    assert "hunter2" not in kept
+    assert "[redacted] 中没有这段话。" in worded(read_stored(json.loads(kept)))
+
+
+def test_a_secret_that_no_value_holds_whole_leaves_plain_text():
+    hidden = Redactor(["hunter2 hunter2"]).text(join(" ", ["hunter2", "hunter2"]))
+    assert stored(hidden) == "[redacted]"
+
+
+def test_a_name_that_is_not_utf_8_can_be_stored():
+    said = phrase("The file name {name!a} is not valid UTF-8. Give the file another name.", name="\udcff")
+    assert read_stored(json.loads(json.dumps(stored(said), ensure_ascii=False).encode())) == said
+
+
+def test_a_refusal_keeps_its_phrase_between_processes(tmp_path):
+    (tmp_path / "commands").mkdir()
+    files = CommandFiles(str(tmp_path))
+    files.reply("a1", Refused(phrase("Run {run_id} was deleted.", run_id="r")))
+    with pytest.raises(Refused, match="Run r was deleted") as raised:
+        files.answered("a1")
+    set_reader("zh")
+    assert worded(raised.value) == "运行 r 已被删除。"
+
+
+def test_a_workers_failure_keeps_its_phrase():
+    from squad_core.backends.temporal.payloads import Payload
+
+    class Result(Payload):
+        outcome: Failed
+
+    sent = Result(outcome=Failed.of(Refused(phrase("It is empty."))))
+    set_reader("zh")
+    assert worded(Result.model_validate_json(sent.encoded()).outcome.reason) == "它是空的。"
+
+
+async def test_a_log_keeps_phrases_and_a_step_cannot_forge_a_template(tmp_path):
+    log = StepLog(str(tmp_path), Redactor([]))
+    log.write(LogKind.STATUS, phrase("The context is full."))
+    log.close()
+    forged = [
+        {"text": "Hi", "message": "{0.__class__}{0:>999999}", "values": ["x"]},
+        {"text": "Hi", "message": "Run {run_id} was deleted."},
+        {"text": "Hi", "message": "{}"},
+        {"code": "no_such_code"},
+    ]
+    with open(tmp_path / LOG, "a") as file:
+        file.writelines(
+            json.dumps({"ts": 1, "kind": "status", "text": "Hi", "phrase": each}) + "\n" for each in forged
+        )
+    set_reader("zh")
+    assert [worded(line.text) for line in LogTail(tmp_path).read()] == ["上下文已满。", *["Hi"] * 4]
+
+
+@pytest.mark.parametrize(
+    ("options", "chinese"),
+    [
+        ({"max_tokens": "many"}, "max_tokens：应为整数。"),
+        ({"max_cost": -1}, "max_cost：应大于 0。"),
+        ({"max_tokenz": 1}, "max_tokenz：未知字段。你是想用 'max_tokens' 吗？"),
+        ({"checks": [{}]}, 'checks.0："contains"、"command"、"citations" 和 "role" 必须且只能给出一个。'),
+    ],
+)
+def test_a_fields_problem_reads_in_chinese(options, chinese):
+    with pytest.raises(InvalidInput) as raised:
+        parse(Options, options, "a.json")
+    set_reader("zh")
+    assert str(raised.value).isascii()
+    assert worded(raised.value) == f"a.json：{chinese}"
+
+
+async def test_a_note_on_a_material_comes_from_the_reader_process_as_a_phrase(data, tmp_path):
+    (path := tmp_path / "a.pdf").write_bytes(b"%PDF-1.4 and no more")
+    async with Squad(data) as squad:
+        (material,) = squad.preview_materials([path])
+    set_reader("zh")
+    assert (
+        worded(material.notice) == "没能从资料 a.pdf 中读出文字。它已损坏，或者不是 PDF。请重新保存或下载。"
+    )
