@@ -99,11 +99,11 @@ async def test_a_providers_refusal_reads_in_chinese_from_another_process(data, m
 
 def test_a_secret_is_redacted_in_a_phrases_values_at_any_depth():
     inner = Refused(phrase("It is not in {name}.{hint}", name="hunter2-hunter2", hint=""))
-    said = Why.STEP_FAILED(step="a", role="b", cause=clause(join(" ", [str(inner), "x" * 400]), 300))
+    said = Why.STEP_FAILED(step="a", role="b", cause=clause(join("\n", [str(inner), "hunter2-hunter2"]), 300))
     kept = json.dumps(stored(Redactor(["hunter2-hunter2"]).text(said)))
     set_reader("zh")
     assert "hunter2" not in kept
-    assert "[redacted] 中没有这段话。" in worded(read_stored(json.loads(kept)))
+    assert worded(read_stored(json.loads(kept))) == "步骤 a（b）失败：[redacted] 中没有这段话。"
 
 
 def test_a_secret_that_no_value_holds_whole_leaves_plain_text():
@@ -143,7 +143,7 @@ async def test_a_log_keeps_phrases_and_a_step_cannot_forge_a_template(tmp_path):
     log.close()
     forged = [
         {"text": "Hi", "message": "{0.__class__}{0:>999999}", "values": ["x"]},
-        {"text": "Hi", "message": "Run {run_id} was deleted."},
+        {"text": "Hi", "message": "Run {run_id} was deleted.", "values": [1]},
         {"text": "Hi", "message": "{}"},
         {"code": "no_such_code"},
     ]
@@ -159,7 +159,7 @@ async def test_a_log_keeps_phrases_and_a_step_cannot_forge_a_template(tmp_path):
     ("options", "chinese"),
     [
         ({"max_tokens": "many"}, "max_tokens：应为整数。"),
-        ({"max_cost": -1}, "max_cost：应大于 0。"),
+        ({"max_tokens": -1}, "max_tokens：应不小于 0。"),
         ({"max_tokenz": 1}, "max_tokenz：未知字段。你是想用 'max_tokens' 吗？"),
         ({"checks": [{}]}, 'checks.0："contains"、"command"、"citations" 和 "role" 必须且只能给出一个。'),
     ],
