@@ -10,6 +10,11 @@ import pytest
 
 from squad_core import Squad
 from squad_core.documents.reader_process import Kind
+from squad_core.exporting.layout import lay_out
+from squad_core.exporting.omissions import Omissions
+from squad_core.exporting.origins import with_origins
+from squad_core.exporting.report import plain
+from squad_core.storage.sources import KeptSource
 from squad_core.locales import join, phrase, set_reader, stored, worded
 from squad_core.model.contract import parse
 from squad_core.model.endings import RunStatus
@@ -31,6 +36,8 @@ from tests.test_locales import CHINESE, CORE, NODES, nodes_of
 
 FOR_PROGRAMS = ("server/", "tables/", "backends/tools/", "backends/agent/run_workflow.py", "briefs/")
 """Their errors go to HTTP clients and to models."""
+UNCHECKED = ("planning/", "engine/rules/planning.py", *(f"topologies/{x}" for x in ("group_chat", "leader", "review")))
+"""Many of their errors only tell a model how to mend its reply."""
 READER = """
 import json, sys
 from squad_core import Squad
@@ -55,18 +62,18 @@ def error_classes():
 
 
 def test_no_error_and_no_failure_is_made_from_plain_text():
-    errors, plain = error_classes(), []
+    errors, found = error_classes(), []
     for path in CORE.rglob("*.py"):
-        if (name := str(path.relative_to(CORE))).startswith(FOR_PROGRAMS):
+        if (name := str(path.relative_to(CORE))).startswith(FOR_PROGRAMS + UNCHECKED):
             continue
         for call in (node for node in nodes_of(path) if isinstance(node, ast.Call)):
             callee = getattr(call.func, "id", None) or getattr(call.func, "attr", None)
             reasons = [each.value for each in call.keywords if each.arg == "reason" and callee == "Failed"]
             texts = call.args[:1] if callee in errors else reasons
             if any(isinstance(each, ast.Constant | ast.JoinedStr | ast.BinOp) for each in texts):
-                plain.append(f"{name}:{call.lineno}")
+                found.append(f"{name}:{call.lineno}")
     assert {"Refused", "NoCredit"} <= errors
-    assert plain == []
+    assert found == []
 
 
 def test_each_word_that_a_message_may_quote_has_a_translation():
@@ -180,3 +187,10 @@ async def test_a_note_on_a_material_comes_from_the_reader_process_as_a_phrase(da
     assert (
         worded(material.notice) == "没能从资料 a.pdf 中读出文字。它已损坏，或者不是 PDF。请重新保存或下载。"
     )
+
+
+def test_where_a_figure_was_computed_from_is_in_the_reports_language():
+    text = "销售额增长了百分之九，这是全年最好的成绩。[^1]\n\n[^1]: query 3f9a1c: \"9\""
+    query = KeptSource.model_construct(name="query 3f9a1c", origins=("销售.xlsx, sheet '华东', table 2, the totals",))
+    report = with_origins(lay_out(text, "报告", lambda _: None, Omissions()), [query], Omissions())
+    assert "销售.xlsx，工作表 '华东'，第 2 个表格，合计行" in plain(report.footnotes[0])

@@ -182,7 +182,7 @@ class Squad(Queries):
 
         `goal` and `materials` take the place of the earlier ones. Files and the project are read as they are now.
         """
-        self.require_operator("start a run again")
+        self.require_operator(phrase("start a run again"))
         request = await self.request_of(run)
         if materials is None:
             again.require_materials(request.materials, self.folder(run))

@@ -15,7 +15,7 @@ from squad_core.api.reading import Overview, RunFiles
 from squad_core.api.registries import Registries
 from squad_core.engine.engine import Engine
 from squad_core.files.user_files import shown
-from squad_core.locales import phrase, term
+from squad_core.locales import join, phrase, term
 from squad_core.model import reports
 from squad_core.model.citations import Citations
 from squad_core.model.comments import ReviewDraft
@@ -240,7 +240,7 @@ class Queries(Registries):
         document = self.document(run, format)
         deliverable.save(document.content, path)
         for warning in document.warnings:
-            warnings.warn(f"{shown(path.name)}: {warning}", Notice, stacklevel=1)
+            warnings.warn(join(": ", [shown(path.name), warning]), Notice, stacklevel=1)
         return [path]
 
     def document(self, run: str, format: DocumentFormat | str) -> Document:

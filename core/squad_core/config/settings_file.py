@@ -174,7 +174,7 @@ def _toml(text: str, where: str) -> object:
 def _settings_in(text: str, where: str) -> Settings:
     settings = parse(Settings, _toml(text, where), where)
     if settings.options:
-        parse(Options, settings.options, f"{where}, under [options]")
+        parse(Options, settings.options, phrase("{where}, under [options]", where=where))
     if settings.provider not in ("", ENV_PROVIDER, *settings.providers):
         hint = suggest(settings.provider, settings.providers)
         raise InvalidInput(

@@ -9,7 +9,15 @@ from squad_core.evaluation.results import ArmPair, ArmTotals, Outcome, Pair, Rep
 from squad_core.locales import phrase
 from squad_core.model.usage import NO_USAGE
 
-HEADS = ("Arm", "Passed", "Pass rate", "95% interval", "Tokens", "Cost", "Time")
+HEADS = (
+    phrase("Arm"),
+    phrase("Passed"),
+    phrase("Pass rate"),
+    phrase("95% interval"),
+    phrase("Tokens"),
+    phrase("Cost"),
+    phrase("Time"),
+)
 
 
 def report_of(evaluation: str, comparison: ArmPair, pairs: Sequence[Pair]) -> Report:
@@ -34,11 +42,11 @@ def rows(report: Report) -> list[list[str]]:
             f"{letter}: {arm.name}",
             f"{arm.passed}/{len(report.tasks)}",
             f"{arm.pass_rate:.0%}",
-            "{:.0%} to {:.0%}".format(*arm.interval),
-            "unknown"
+            phrase("{:.0%} to {:.0%}", *arm.interval),
+            phrase("unknown")
             if arm.usage.tokens is None
             else f"{arm.usage.tokens:,}{'+' * bool(arm.usage.unmetered_calls)}",
-            "unknown" if arm.usage.cost is None else f"${arm.usage.cost:,.4f}",
+            phrase("unknown") if arm.usage.cost is None else f"${arm.usage.cost:,.4f}",
             f"{arm.seconds:,.1f} s",
         ]
         for letter, arm in (("A", report.a), ("B", report.b))

@@ -13,6 +13,7 @@ from squad_core.evaluation import reports, trials
 from squad_core.evaluation.results import Arm, ArmPair, Outcome, Pair, Report, Task, Trial
 from squad_core.files import disk
 from squad_core.locales import join, phrase
+from squad_core.model.contract import STORED
 from squad_core.model.errors import InvalidInput, Refused, StorageError
 from squad_core.model.pitfalls import ProposalStatus
 from squad_core.model.text import first_line
@@ -138,7 +139,7 @@ async def _try(squad: Squad, task: Task, arm: Arm, kept: Path) -> Trial:
             ) from error
         disk.replace(str(started), run_id.encode(), sync=True)
     trial = await trials.finish(squad, task, run_id)
-    disk.replace(str(kept), trial.model_dump_json().encode(), sync=True)
+    disk.replace(str(kept), trial.model_dump_json(context=STORED).encode(), sync=True)
     return trial
 
 

@@ -7,13 +7,15 @@ from squad_core.model.contract import Contract, LooseEnum
 from squad_core.model.reasons import ReasonText
 
 SourceKind = Literal["material", "web", "query", "operator"]
-FORMAT = (
-    "Cite each figure and fact that comes from a source with a footnote that names the source and quotes it:"
-    ' `Sales grew by 9.2%.[^1]`, and at the end, on a line of its own, `[^1]: market.pdf, page 2: "grew 9.2% year'
-    " on year\"`. A source is a material's file name (with its `page N` or `sheet NAME`, if its text marks them),"
-    " a fetched address, a query's name (`query 3f9a1c`) or `operator`; another step's output is none. A program"
-    " looks each quote up, so copy a short passage or a table's row exactly, in the source's own language."
-    " If you have read_file, it opens a query or a fetched page by that name. Use footnotes for nothing else."
+FORMAT = phrase(
+    "Cite each figure and fact that comes from a source with a footnote that names the source"
+    " and quotes it: `Sales grew by 9.2%.[^1]`, and at the end, on a line of its own, `[^1]:"
+    ' market.pdf, page 2: "grew 9.2% year on year"`.'
+    " A source is a material's file name (with its `page N` or `sheet NAME`, if its text marks"
+    " them), a fetched address, a query's name (`query 3f9a1c`) or `operator`; another step's"
+    " output is none. A program looks each quote up, so copy a short passage or a table's row"
+    " exactly, in the source's own language. If you have read_file, it opens a query or a"
+    " fetched page by that name. Use footnotes for nothing else."
 )
 """What a step is told, if its work or work that it feeds is checked."""
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from pydantic import PlainSerializer, PlainValidator, SerializationInfo, WithJsonSchema
 
-from squad_core.locales import Phrase, fill, join, stored
+from squad_core.locales import Phrase, fill, join, phrase, stored
 from squad_core.model.contract import STORED
 from squad_core.model.text import first_line
 
@@ -87,7 +87,7 @@ def restored(fields: Any, key: str) -> Any:
 
 def _validated(value: object) -> str:
     if not isinstance(text := read_stored(value), str):
-        raise ValueError("should be text")
+        raise ValueError(phrase("should be text."))
     return text
 
 

@@ -16,7 +16,7 @@ from typing import NamedTuple
 import pydantic_monty as monty
 
 from squad_core import extras
-from squad_core.locales import phrase
+from squad_core.locales import join, phrase
 from squad_core.model import limits
 from squad_core.model.errors import SquadError
 from squad_core.model.text import excerpt
@@ -199,7 +199,7 @@ class Interpreter:
             )
         if isinstance(cause, TimeoutError) and not lines:
             return ScriptTimedOut()
-        return ScriptStopped(f"{type(cause).__name__}: {excerpt(str(cause), 1000)}")
+        return ScriptStopped(join(": ", [type(cause).__name__, excerpt(str(cause), 1000)]))
 
     async def _find_line(self) -> None:
         """Asks the worker which line the script has reached. If it cannot answer, the last known line stays."""

@@ -10,7 +10,7 @@ from squad_core.backends.contract import Assignment
 from squad_core.files.user_files import shown
 from squad_core.locales import phrase
 from squad_core.model.briefs import SKILLS
-from squad_core.model.errors import InvalidInput
+from squad_core.model.errors import InvalidInput, cause_of
 from squad_core.model.log import LogKind
 from squad_core.model.text import first_line
 
@@ -97,7 +97,7 @@ def _gather(files: Iterable[_File]) -> tuple[list[Skill], list[str]]:
             skill = _read(text_inside(root, file), PurePosixPath(path).parent.name, path)
             found.setdefault(skill.name, skill)
         except (InvalidInput, OSError) as error:
-            why = f"{error.strerror}." if isinstance(error, OSError) else error
+            why = phrase("{problem}.", problem=cause_of(error)) if isinstance(error, OSError) else error
             left_out.append(phrase("The skill {source} is left out. {why}", source=source, why=why))
     return list(found.values()), left_out
 

@@ -61,7 +61,7 @@ async def run(assignment: Assignment) -> Outcome:
         else:
             # The operator's retry of a cancelled run starts afresh.
             _mark(assignment, _UnitMark())
-            assignment.log.write(LogKind.STATUS, f"{UnitStatus.CANCELLED}: {report.detail}")
+            assignment.log.write(LogKind.STATUS, join(": ", [UnitStatus.CANCELLED, report.detail]))
         raise
     return _outcome(assignment, controller.report)
 

@@ -55,7 +55,7 @@ async def work(
         assert task
         running.add(task)
         task.add_done_callback(running.discard)
-        say(f"Started {name}.")
+        say(phrase("Started {name}.", name=name))
         try:
             async with _scratch(data) as root:
                 done = await StepActivity(connection, settings(), backend, data, root).run(
@@ -70,7 +70,7 @@ async def work(
             if activity.is_cancelled():
                 raise
             raise ApplicationError("it was interrupted", category=_QUIET) from error
-        say(f"Finished {name}.")
+        say(phrase("Finished {name}.", name=name))
         return done.encoded()
 
     _sweep(data)
@@ -83,7 +83,14 @@ async def work(
         graceful_shutdown_timeout=_GRACE,
     )
     polling = asyncio.create_task(worker.run())
-    say(f"Taking steps from {worker.task_queue} at {temporal.address}, {slots} at a time.")
+    say(
+        phrase(
+            "Taking steps from {queue} at {address}, {slots} at a time.",
+            queue=worker.task_queue,
+            address=temporal.address,
+            slots=slots,
+        )
+    )
     try:
         await asyncio.wait([polling])
         raise SquadError(
@@ -94,7 +101,7 @@ async def work(
         )
     except asyncio.CancelledError:
         if running:
-            say("Finishing the running steps. Interrupt again to cut them off.")
+            say(phrase("Finishing the running steps. Interrupt again to cut them off."))
         stopping = asyncio.create_task(worker.shutdown())
         try:
             await asyncio.wait([stopping])

@@ -8,7 +8,7 @@ from squad_core.backends.contract import Assignment
 from squad_core.backends.workflow.artifacts import write_artifact
 from squad_core.backends.workflow.tool_calls import Call, tools_of
 from squad_core.backends.workflow.validation import require_scripts, vet_script
-from squad_core.locales import phrase
+from squad_core.locales import join, phrase
 from squad_core.model import limits
 from squad_core.model.contract import read_json
 from squad_core.model.errors import InvalidInput, suggest
@@ -83,7 +83,7 @@ async def _call(action: CallTool, assignment: Assignment) -> Outcome:
     if isinstance(result, Suspended):
         return result
     if result.failed:
-        return Failed(reason=f"{action.tool}: {excerpt(result.text, 2000)}")
+        return Failed(reason=join(": ", [action.tool, excerpt(result.text, 2000)]))
     return Done(output=result.text)
 
 
