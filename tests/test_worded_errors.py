@@ -14,7 +14,6 @@ from squad_core.exporting.layout import lay_out
 from squad_core.exporting.omissions import Omissions
 from squad_core.exporting.origins import with_origins
 from squad_core.exporting.report import plain
-from squad_core.storage.sources import KeptSource
 from squad_core.locales import join, phrase, set_reader, stored, worded
 from squad_core.model.contract import parse
 from squad_core.model.endings import RunStatus
@@ -29,6 +28,7 @@ from squad_core.model.reasons import Why, clause, read_stored
 from squad_core.model.rows import StepStatus
 from squad_core.secrets.redaction import Redactor
 from squad_core.storage.command_files import CommandFiles
+from squad_core.storage.sources import KeptSource
 from squad_core.storage.step_log import LOG, LogTail, StepLog
 from tests.model_server import error
 from tests.runs import blueprint, run, step, view
@@ -36,7 +36,11 @@ from tests.test_locales import CHINESE, CORE, NODES, nodes_of
 
 FOR_PROGRAMS = ("server/", "tables/", "backends/tools/", "backends/agent/run_workflow.py", "briefs/")
 """Their errors go to HTTP clients and to models."""
-UNCHECKED = ("planning/", "engine/rules/planning.py", *(f"topologies/{x}" for x in ("group_chat", "leader", "review")))
+UNCHECKED = (
+    "planning/",
+    "engine/rules/planning.py",
+    *(f"topologies/{x}" for x in ("group_chat", "leader", "review")),
+)
 """Many of their errors only tell a model how to mend its reply."""
 READER = """
 import json, sys
@@ -190,7 +194,9 @@ async def test_a_note_on_a_material_comes_from_the_reader_process_as_a_phrase(da
 
 
 def test_where_a_figure_was_computed_from_is_in_the_reports_language():
-    text = "销售额增长了百分之九，这是全年最好的成绩。[^1]\n\n[^1]: query 3f9a1c: \"9\""
-    query = KeptSource.model_construct(name="query 3f9a1c", origins=("销售.xlsx, sheet '华东', table 2, the totals",))
+    text = '销售额增长了百分之九，这是全年最好的成绩。[^1]\n\n[^1]: query 3f9a1c: "9"'
+    query = KeptSource.model_construct(
+        name="query 3f9a1c", origins=("销售.xlsx, sheet '华东', table 2, the totals",)
+    )
     report = with_origins(lay_out(text, "报告", lambda _: None, Omissions()), [query], Omissions())
     assert "销售.xlsx，工作表 '华东'，第 2 个表格，合计行" in plain(report.footnotes[0])
