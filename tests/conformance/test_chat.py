@@ -126,6 +126,7 @@ async def test_a_neutral_role_writes_the_minutes_from_all_that_was_said(data, mo
             assert squad.verify(done.id).intact
     asked = server.requests[-1].text
     assert (done.status, output(done)) == ("completed", "## Decisions\n\nNo discount.")
+    assert "finance (财务负责人): Point 2." in server.requests[2].text
     assert len(re.findall(r"Point \d+", asked)) == 12
     assert all(each in asked for each in ("Decisions", "Disagreements", "Open points", "## 财务负责人"))
     assert ("Win the argument" in asked, "[close]" in asked + transcript(done)) == (False, False)

@@ -39,7 +39,8 @@ _LINES_SEARCHED = 64
 _AT = r"(?<![A-Za-z0-9._-])[@＠]"
 _SPEAK = (
     "Reply with your next message only, without your name: a few sentences that answer the others and add"
-    " something new. Say plainly what you accept and what you do not."
+    " something new. Say plainly what you accept and what you do not. Call the others by their names, and"
+    " invent no figure: say that it is unknown."
 )
 _ANSWER = " The operator has spoken, and what they say stands. Answer them first."
 _MAY_CLOSE = (
@@ -156,7 +157,7 @@ class GroupChat(Topology):
         if row.purpose is Purpose.MINUTES:
             return minutes.brief(state, cut_off=not _closer(state))
         talk = "\n\n".join(
-            f"{line.speaker}: {excerpt(line.text.strip(), _TURN_CHARS)}"
+            f"{_speaker(line)}: {excerpt(line.text.strip(), _TURN_CHARS)}"
             for line in latest_messages(state.chat)
         )
         taken = f"{state.chat_turns} of at most {state.options.of(ChatOptions).max_turns} are taken"
@@ -221,6 +222,11 @@ def _pick(state: RunState, row: StepRow) -> str | None:
     )
     names = ", ".join(_seats(state))
     raise InvalidInput(phrase("{problem} The speakers are: {names}.", problem=problem, names=names))
+
+
+def _speaker(line: ChatLine) -> str:
+    """A moderator picks by key, and the speakers call each other by name."""
+    return f"{line.speaker} ({line.name})" if line.step and line.name else line.speaker
 
 
 def _how_to_speak(state: RunState, role: str) -> str:

@@ -1,11 +1,13 @@
 """The panes that one topology fills, and the graph of every topology."""
 
 import json
+import re
 
 import pytest
 from textual.events import MouseScrollUp
 
 from squad_core.model.usage import Usage
+from tests.conformance.scripts import decision
 from tests.conformance.test_conformance import CASES
 from tests.console import squads
 from tests.console.harness import misses, opened, ready, screen_text, sees
@@ -68,8 +70,10 @@ async def test_the_operator_speaks_in_a_chat_and_a_draft_survives_escape(data, c
         assert crew.squad.history(chat.run_id).state.chat[-1].text == "q/1 好!"
         await chat.log("turn-3", "选“有数”")
         await sees(pilot, "▎ 访谈", "选“有")
+        await pilot.press("@", "x", "enter")
+        await sees(pilot, "Nobody in the chat")
         await crew.squad.cancel(chat.run_id)
-        await misses(pilot, "enter sends")
+        await misses(pilot, "Nobody in the chat")
         await misses(pilot, "Say something")
 
 
@@ -110,6 +114,31 @@ async def test_findings_tell_each_verdict_with_its_reasons(data, crew):
         assert pilot.app.focused.selection().startswith("[critical] auth/reset.py:48 (confirmed)")
         await crew.squad.cancel(review.run_id)
         await sees(pilot, "Dropped 4 unverified")
+
+
+async def test_each_task_of_a_turn_has_its_own_outcome_in_the_ledger(data, squad):
+    tasks = [{"role": "ann", "task": "Price North"}, {"role": "bo", "task": "Price South"}]
+    boss = scripted("boss", decision("delegate", tasks=tasks), decision("close", deliverable="task-1a"))
+    plan = blueprint([], boss, scripted("ann", "Ten euros"), scripted("bo", {"error": "no data"}))
+    await run(squad, plan, topology="leader", leader_role="boss")
+    async with opened(data, (160, 60)) as pilot:
+        await sees(pilot, "7 turns, 2 replans left", "Deliverable: task-1a")
+        shown = re.findall(
+            r"│ (Price \w+|✔ progress|≡ stall)", screen_text(pilot.app).partition("replans left")[2]
+        )
+        assert shown == ["Price North", "✔ progress", "Price South", "≡ stall"]
+
+
+async def test_a_merged_finding_shows_all_its_finders_and_wordings(data, squad):
+    short, long = (
+        json.dumps([{"location": "a.py:8", "issue": f"The name reaches SQL raw{more}."}])
+        for more in ("", ", sadly")
+    )
+    roles = scripted("ann", short), scripted("bo", long), scripted("checker", "VERDICT: PASS")
+    plan = blueprint([step("a", "ann"), step("b", "ann"), step("c", "bo")], *roles)
+    await run(squad, plan, topology="review", review_verify_role="checker")
+    async with opened(data, (160, 40)) as pilot:
+        await sees(pilot, "ann ×2, bo", "= a.py:8: The name reaches SQL raw, sadly.")
 
 
 async def test_a_failed_finder_never_looks_like_a_clean_review(data, squad):
