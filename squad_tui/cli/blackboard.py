@@ -7,13 +7,22 @@ from typing import Annotated
 from pydantic import JsonValue
 
 from squad_core.api.operator_input import field_value
-from squad_core.locales import tr
+from squad_core.locales import phrase, tr
+from squad_core.model.boards import GapStatus
+from squad_core.model.events import source_name
 from squad_core.model.reports import Blackboard
 from squad_tui.cli.driving import give
 from squad_tui.cli.parsing import RunId, assignment, flag
 from squad_tui.cli.printer import Printer, strong
 from squad_tui.cli.run_report import print_result
 from squad_tui.cli.session import Session
+
+_GAPS = {
+    GapStatus.OPEN: phrase("{step}, open"),
+    GapStatus.ANSWERED: phrase("{step}, answered"),
+    GapStatus.WOKEN: phrase("{step}, woken"),
+    GapStatus.ASSUMED: phrase("{step}, assumed"),
+}
 
 
 def blackboard(
@@ -43,22 +52,30 @@ def _show(session: Session, run: str) -> None:
 
 
 def _print(out: Printer, board: Blackboard) -> None:
-    conflict = ", in conflict with another step"
     sections = {
-        "Facts": [(f"{f.source}, {'verified' if f.verified else 'unverified'}", f.text) for f in board.facts],
-        "Fields": [
+        tr("Facts"): [
+            (tr("{}, verified" if f.verified else "{}, unverified", source_name(f.source)), f.text)
+            for f in board.facts
+        ],
+        tr("Fields"): [
             (
                 key,
-                f"{json.dumps(field.value, ensure_ascii=False)} (set by {field.source}{conflict * field.conflict})",
+                tr(
+                    "{} (set by {}, in conflict with another step)" if field.conflict else "{} (set by {})",
+                    json.dumps(field.value, ensure_ascii=False),
+                    source_name(field.source),
+                ),
             )
             for key, field in board.field_history.items()
         ],
-        "Gaps": [(f"{gap.step}, {gap.status}", f"{gap.question}\n{gap.answer}") for gap in board.gaps],
-        "Assumptions": [(each.source, each.text) for each in board.assumptions],
+        tr("Gaps"): [
+            (tr(_GAPS[gap.status], step=gap.step), f"{gap.question}\n{gap.answer}") for gap in board.gaps
+        ],
+        tr("Assumptions"): [(source_name(each.source), each.text) for each in board.assumptions],
         tr("Latest messages"): [(each.shown_name, each.text) for each in board.chat],
     }
     if not any(sections.values()):
-        out.line("The blackboard is empty.")
+        out.line(tr("The blackboard is empty."))
     for title, entries in sections.items():
         if entries:
             out.line(strong(title))
@@ -68,4 +85,7 @@ def _print(out: Printer, board: Blackboard) -> None:
 
 def fields_set(settings: Iterable[str]) -> dict[str, JsonValue]:
     pairs = (assignment("--set", each) for each in settings)
-    return {key: field_value(text, f"The value of --set {key}") for key, text in pairs}
+    return {
+        key: field_value(text, phrase("The value of {flag} {key}", flag="--set", key=key))
+        for key, text in pairs
+    }

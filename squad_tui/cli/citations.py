@@ -1,5 +1,6 @@
 """`runs citations`: each footnote of a report, looked up in its source."""
 
+from squad_core.locales import tr
 from squad_core.model.citations import Citation, Citations, Verdict
 from squad_tui.cli.parsing import RunId
 from squad_tui.cli.printer import Printer, Style, Styled, faint, strong
@@ -19,9 +20,9 @@ def _print(out: Printer, found: Citations) -> None:
         _print_citation(out, each)
     if found.citations:
         out.line()
-    out.line(Styled(f"{found.summary}.", Style.GOOD if found.passed else Style.BAD))
+    out.line(Styled(tr("{}.", found.summary), Style.GOOD if found.passed else Style.BAD))
     if figures := found.unsourced_figures:
-        out.line(Styled(f"{counted(len(figures), 'figure')} in no source:", Style.NOTICE))
+        out.line(Styled(tr("{} in no source:", counted(len(figures), "figure")), Style.NOTICE))
         for figure in figures:
             out.line("  ", figure.text, faint(f"  output.md:{figure.line}"))
 
@@ -36,4 +37,4 @@ def _print_citation(out: Printer, citation: Citation) -> None:
     if citation.problem:
         out.block(citation.problem, 4, Style.BAD)
     if passage and citation.verdict is Verdict.NOT_FOUND:
-        out.field(f"Nearest, in {passage.where}", passage.text, 4)
+        out.field(tr("Nearest, in {}", passage.where), passage.text, 4)

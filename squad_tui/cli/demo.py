@@ -7,6 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from squad_core import Squad
+from squad_core.locales import tr
 from squad_core.model.endings import RunStatus
 from squad_core.model.gates import Actor, Decision, Gate
 from squad_core.model.reports import Run
@@ -15,6 +16,7 @@ from squad_tui.cli.following import follow
 from squad_tui.cli.printer import faint, status, strong
 from squad_tui.cli.session import Code, Session
 from squad_tui.demo.scenario import Scenario, scenarios
+from squad_tui.figures import status_word
 
 DECIDER = "the demo script, not a person"
 _PACE = 0.01
@@ -41,28 +43,35 @@ async def decide(squad: Squad, run_id: str, gate: Gate, decision: Decision) -> b
 
 async def _play_all(session: Session) -> Code:
     out = session.progress
-    out.line("These runs are scripted: no model is called, no command runs, and the demo decides the gates.")
+    out.line(
+        tr("These runs are scripted: no model is called, no command runs, and the demo decides the gates.")
+    )
     runs = [await _play(session, scenario) for scenario in scenarios()]
     session.show(runs)
     if astray := [run for run in runs if run.status is not RunStatus.COMPLETED]:
-        lines = (f"Run {run.id} left its script and is {run.status}. {run.reason}" for run in astray)
+        lines = (
+            tr("Run {} left its script and is {}. {}", run.id, status_word(run.status), run.reason)
+            for run in astray
+        )
         session.complain("\n".join(lines))
         return Code.FAILED
     out.line()
-    out.line(f"All {len(runs)} runs ended as scripted. In a terminal, `agent-squad demo` lets you decide.")
+    out.line(
+        tr("All {} runs ended as scripted. In a terminal, `agent-squad demo` lets you decide.", len(runs))
+    )
     return Code.OK
 
 
 async def _play(session: Session, scenario: Scenario) -> Run:
     squad, out = session.squad, session.progress
     out.line()
-    out.line(strong(scenario.title), faint(f"  {scenario.about}"))
+    out.line(strong(scenario.title), "  ", faint(scenario.about))
     run_id = session.followed = await scenario.start(squad, _PACE)
     run = await follow(squad, run_id, out)
     while run.pending and (decision := scenario.decisions.get(run.pending[0].kind)):
         order = partial(decide, squad, gate=run.pending[0], decision=decision)
         run = await give(session, run_id, order) or await squad.wait(run_id)
-    out.line(strong(f"Run {run.id}: "), status(run.status))
+    out.line(strong(tr("Run {}: ", run.id)), status(run.status))
     if run.deliverable:
         out.line()
         out.block(squad.files(run.id).output.read()[0], 4)

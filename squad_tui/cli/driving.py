@@ -5,12 +5,14 @@ import signal
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
 
+from squad_core.locales import tr
 from squad_core.model.errors import SquadError
 from squad_core.model.reports import Run
 from squad_tui.cli.following import follow
 from squad_tui.cli.gates import print_gate
 from squad_tui.cli.run_report import print_how_to_answer, report
 from squad_tui.cli.session import Code, Session
+from squad_tui.figures import status_word
 
 _LOOK_S = 0.25
 Order = Callable[[str], Awaitable[bool]]
@@ -29,7 +31,7 @@ async def drive(session: Session, run: str, order: Order) -> Code:
     """For the commands whose point is that the run goes on. They exit by its status."""
     if result := await give(session, run, order):
         return report(session, result)
-    _acknowledge(session, "Recorded. Another process drives the run.")
+    _acknowledge(session, tr("Recorded. Another process drives the run."))
     return Code.OK
 
 
@@ -54,7 +56,7 @@ async def give(session: Session, run: str, order: Order) -> Run | None:
 
 
 def _acknowledge(session: Session, done: str, run: Run | None = None) -> None:
-    session.progress.line(done + (f" Run {run.id} is {run.status}." if run else ""))
+    session.progress.line(tr("{} Run {} is {}.", done, run.id, status_word(run.status)) if run else done)
     if session.as_json:
         session.show(run or session.squad.inspect(session.followed))
 
@@ -95,7 +97,7 @@ async def _point_to_live_gates(session: Session) -> None:
                     if gate.id not in session.shown:
                         print_gate(session.progress, gate, session.squad.folder(run_id))
                     session.progress.line(
-                        "The agent waits in this process. Keep it running, and answer from another."
+                        tr("The agent waits in this process. Keep it running, and answer from another.")
                     )
                     print_how_to_answer(session, run_id, gate)
 

@@ -6,18 +6,23 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from squad_core.locales import phrase, tr, worded
 from squad_core.model.errors import InvalidInput
 from squad_core.model.text import split_list
 from squad_tui.cli.parsing import argument, flag
 from squad_tui.cli.printer import Style, Styled, faint, strong
 from squad_tui.cli.run import run_options
 from squad_tui.cli.session import Session
-from squad_tui.figures import duration
+from squad_tui.figures import duration, listed
 
 if TYPE_CHECKING:
     from pydantic import JsonValue
 
     from squad_core.evaluation.results import Arm, ArmPair, Report, Task, Trial
+
+_VERDICTS: dict[str, str] = {
+    each: each for each in (phrase("switch"), phrase("keep"), phrase("not enough evidence"))
+}
 
 
 async def evaluate(
@@ -49,18 +54,24 @@ async def evaluate(
     def progress(task: "Task", arm: "Arm", trial: "Trial", earlier: bool) -> None:
         session.progress.line(
             faint(f"[{next(counter)}/{2 * len(tasks)}] "),
-            f"{task.id}, {arm.name}: ",
-            Styled("passed", Style.GOOD) if trial.passed else Styled("failed", Style.BAD),
-            faint(f" in {duration(trial.seconds)}{' (done earlier)' * earlier}"),
+            tr("{}: ", listed([task.id, arm.name])),
+            Styled(tr("passed"), Style.GOOD) if trial.passed else Styled(tr("failed"), Style.BAD),
+            faint(tr(" in {} (done earlier)" if earlier else " in {}", duration(trial.seconds))),
         )
 
-    session.progress.line(f"Evaluating {a.name} (A) against {b.name} (B).")
+    session.progress.line(tr("Evaluating {} (A) against {} (B).", a.name, b.name))
     try:
         report = await running.evaluate(
             session.squad, tasks, comparison.but(a=a, b=b), fresh=fresh, progress=progress
         )
     except asyncio.CancelledError:
-        session.err.line(f"Stopped. Give the same command again{', without --fresh,' * fresh} to go on.")
+        session.err.line(
+            tr(
+                "Stopped. Give the same command again, without --fresh, to go on."
+                if fresh
+                else "Stopped. Give the same command again to go on."
+            )
+        )
         # So that what is reported is the interruption, and not the run that it fell on.
         await session.squad.close()
         raise
@@ -76,7 +87,7 @@ def _comparison(
 
     if sum(each is not None for each in (blueprints, models, proposal)) > 1:
         raise InvalidInput(
-            "An evaluation compares one thing. Give one of --blueprints, --models and --proposal."
+            phrase("An evaluation compares one thing. Give one of --blueprints, --models and --proposal.")
         )
     if blueprints is not None:
         return comparisons.blueprints(session.squad, *_two("--blueprints", blueprints))
@@ -89,16 +100,16 @@ def _two(flag: str, text: str) -> tuple[str, str]:
     match split_list(text):
         case (str(current), str(candidate)):
             return current, candidate
-    raise InvalidInput(f"{flag} takes two names, such as current,candidate, and not {text!r}.")
+    raise InvalidInput(phrase("{} takes two names, such as current,candidate, and not {!r}.", flag, text))
 
 
 def _with_shared(session: Session, arm: "Arm", task_key: str, shared: "dict[str, JsonValue]") -> "Arm":
     from squad_core.evaluation.trials import UNATTENDED
 
     if clash := sorted(shared.keys() & {*arm.options, *UNATTENDED}):
-        raise InvalidInput(f"The evaluation sets the option {clash[0]} itself. Leave it out.")
+        raise InvalidInput(phrase("The evaluation sets the option {} itself. Leave it out.", clash[0]))
     if task_key and arm.blueprint:
-        raise InvalidInput("--task-key and --blueprints disagree. Give one of them.")
+        raise InvalidInput(phrase("--task-key and --blueprints disagree. Give one of them."))
     blueprint = session.squad.blueprints.get(task_key) if task_key else arm.blueprint
     return arm.but(blueprint=blueprint, options=shared | arm.options)
 
@@ -108,10 +119,10 @@ def _print_report(session: Session, report: "Report") -> None:
 
     out = session.out
     out.line()
-    out.table([head.upper() for head in HEADS], rows(report))
-    out.field("The arms differ on", ", ".join(report.differing), 0)
+    out.table([worded(head).upper() for head in HEADS], rows(report))
+    out.field(tr("The arms differ on"), ", ".join(report.differing), 0)
     out.line()
-    out.line(strong(f"Verdict: {report.verdict}."), f" {report.reason}")
+    out.line(strong(tr("Verdict: {}.", _VERDICTS[report.verdict])), " ", report.reason)
     for note in report.notes:
         out.line(note)
-    out.line(f"The report is {report.folder}/report.md, with report.json beside it.")
+    out.line(tr("The report is {}/report.md, with report.json beside it.", report.folder))

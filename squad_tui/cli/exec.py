@@ -8,14 +8,23 @@ from typing import Annotated
 
 import typer
 
+from squad_core.locales import phrase, tr, worded
 from squad_core.model.execution import UnitReport, UnitStatus
 from squad_core.model.log import LogKind
 from squad_core.model.text import first_line
 from squad_tui.cli.parsing import argument, flag, session_of
 from squad_tui.cli.printer import Printer, Style, Styled, faint, strong
-from squad_tui.cli.session import PROGRAM, Code, Session
+from squad_tui.cli.session import Code, Session
+from squad_tui.figures import status_word
 
 _CODES = {UnitStatus.COMPLETED: Code.OK, UnitStatus.CANCELLED: Code.INTERRUPTED}
+_STATUSES = {
+    UnitStatus.UNAVAILABLE: phrase("unavailable"),
+    UnitStatus.FAILED_CLEAN: phrase("failed-clean"),
+    UnitStatus.FAILED_UNKNOWN: phrase("failed-unknown"),
+    UnitStatus.SCOPE_EXPANSION: phrase("scope-expansion"),
+    UnitStatus.BLOCKED: phrase("blocked"),
+}
 
 
 def validate(session: Session) -> None:
@@ -24,16 +33,16 @@ def validate(session: Session) -> None:
     contract = repository.contract()
 
     def as_text() -> None:
-        session.out.line("AGENT-EXECUTION.md is valid.")
+        session.out.line(tr("AGENT-EXECUTION.md is valid."))
         for role, candidates in contract.by_role.items():
-            session.out.field(role, ", then ".join(each.name for each in candidates))
+            session.out.field(role, tr(", then ").join(each.name for each in candidates))
         session.out.field("emergency", contract.emergency.name if contract.emergency else "")
         session.out.field("verify", contract.verify)
         session.out.field("exempt", ", ".join(contract.exempt))
 
     session.show(contract, as_text)
     for name in repository.missing_programs(contract):
-        session.warn([f"{name} is not on PATH, so it would be passed over."])
+        session.warn([tr("{} is not on PATH, so it would be passed over.", name)])
 
 
 async def apply(
@@ -53,7 +62,7 @@ async def apply(
     """Give one unit of work to a coding CLI, and put its change in the work tree if it is accepted."""
     session = session_of(ctx)
     if more and not allow:
-        ctx.fail(f"Got an extra argument, {more[0]!r}. Put the task in quotes, and paths after --allow.")
+        ctx.fail(tr("Got an extra argument, {!r}. Put the task in quotes, and paths after --allow.", more[0]))
     controller = await session.squad.repository().controller(
         task,
         role,
@@ -80,15 +89,17 @@ def admit(session: Session) -> int:
 
     def as_text() -> None:
         if not admission.refused:
-            session.out.line(f"Admitted {len(admission.signed)} signed and {len(admission.exempt)} exempt.")
+            session.out.line(
+                tr("Admitted {} signed and {} exempt.", len(admission.signed), len(admission.exempt))
+            )
             return
-        session.complain("These staged changes match no signed snapshot and no exempt path:")
+        session.complain(tr("These staged changes match no signed snapshot and no exempt path:"))
         for path in admission.refused:
             session.err.line("  ", path)
-        session.err.line(f"Unstage them, or have them made by `{PROGRAM} exec apply`.")
+        session.err.line(tr("Unstage them, or have them made by `agent-squad exec apply`."))
         # An editor runs the hook without the shell's variables, and so may find another data directory.
         session.err.line(
-            f"The snapshots were looked for in {session.squad.data}; --data names another place."
+            tr("The snapshots were looked for in {}; --data names another place.", session.squad.data)
         )
 
     session.show(admission, as_text)
@@ -97,7 +108,7 @@ def admit(session: Session) -> int:
 
 def _tell(printer: Printer, kind: LogKind, text: str, name: str = "") -> None:
     if kind is LogKind.STATUS:
-        printer.line(first_line(text, 400))
+        printer.line(first_line(worded(text), 400))
     elif kind is LogKind.TOOL_CALL:
         printer.line("  ", strong(name), " ", faint(first_line(text, 100)))
 
@@ -105,7 +116,9 @@ def _tell(printer: Printer, kind: LogKind, text: str, name: str = "") -> None:
 def _print(session: Session, report: UnitReport) -> None:
     done = report.status is UnitStatus.COMPLETED
     session.out.line()
-    session.out.line(Styled(report.status, Style.GOOD if done else Style.BAD))
+    session.out.line(
+        Styled(_STATUSES.get(report.status) or status_word(report.status), Style.GOOD if done else Style.BAD)
+    )
     session.out.block(report.detail, 2)
     if done:
-        session.out.field("Snapshot", report.attempts[-1].snapshot)
+        session.out.field(tr("Snapshot"), report.attempts[-1].snapshot)

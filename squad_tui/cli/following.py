@@ -7,9 +7,9 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from squad_core.model.reports import EVERY_RUN, Event, Run, run_of
-from squad_core.model.text import first_line
-from squad_tui.cli.printer import Part, Printer, Style, Styled, faint, status, strong
-from squad_tui.figures import countdown
+from squad_core.model.state import RunState
+from squad_tui.cli.printer import Printer, Style, Styled, faint
+from squad_tui.event_sentences import sentence
 
 if TYPE_CHECKING:
     from squad_core import Squad
@@ -44,7 +44,7 @@ async def follow(
             if reader.state.ending:
                 squad.summary(run_id)  # Writes any files that a crash left out.
             for event in feed.take():
-                progress.print(event)
+                progress.print(event, reader.state)
             if squad.stopped(run_id):
                 return await squad.wait(run_id)
             if asker:
@@ -78,11 +78,15 @@ async def _listen(squad: "Squad", run_id: str, changed: asyncio.Event) -> None:
             changed.set()
 
 
-_STEP_WORDS = {
-    "step_started": Styled("started", Style.ACTIVE),
-    "step_completed": Styled("done", Style.GOOD),
-    "step_failed": Styled("failed", Style.BAD),
-    "step_skipped": faint("skipped"),
+_STYLES = {
+    "run_started": Style.STRONG,
+    "step_started": Style.ACTIVE,
+    "step_completed": Style.GOOD,
+    "step_failed": Style.BAD,
+    "human_input_required": Style.NOTICE,
+    "run_completed": Style.STRONG,
+    "run_failed": Style.BAD,
+    "run_cancelled": Style.BAD,
 }
 _REMIND_S = 120
 
@@ -94,59 +98,23 @@ class ProgressPrinter:
         self._out = out
         self._told: dict[str, float] = {}
 
-    def print(self, event: Event) -> None:
+    def print(self, event: Event, state: RunState) -> None:
         if provider := _awaited(event):
             if abs(event.ts - self._told.get(provider, -math.inf)) < _REMIND_S:
                 return
             self._told[provider] = event.ts
-        print_event(self._out, event)
+        print_event(self._out, event, state)
 
 
 def _awaited(event: Event) -> str:
     return str(event.data.get("provider") or "") if event.type == "detail" else ""
 
 
-def print_event(out: Printer, event: Event, numbered: bool = False) -> None:
+def print_event(out: Printer, event: Event, state: RunState, numbered: bool = False) -> None:
     # The gate's own two events say the same.
     if event.type in ("spec_review_request", "spec_review_reply") and not numbered:
         return
-    (word, style), parts = _describe(event)
     when = time.strftime("%H:%M:%S", time.localtime(event.ts))
     number = f"{event.seq:>4}  " if numbered else ""
-    out.line(faint(f"{number}{when}  "), Styled(f"{word:9} " if any(parts) else word, style), *parts)
-
-
-def _describe(event: Event) -> tuple[Styled, list[Part]]:
-    def text(key: str) -> str:
-        return str(event.data.get(key) or "")
-
-    if word := _STEP_WORDS.get(event.type):
-        again = f", attempt {text('attempt')}" if text("attempt") not in ("", "1") else ""
-        reason = text("reason") and f": {text('reason')}"
-        return word, [strong(text("step")), faint(f" ({text('role')}{again})"), reason]
-    match event.type:
-        case "run_started":
-            return strong("run"), [strong(event.run_id), "  ", first_line(text("goal"))]
-        case "phase":
-            return faint(text("phase")), [text("step")]
-        case "detail" if isinstance(next_try := event.data.get("next_try"), int | float):
-            when = faint(f" Next try {countdown(next_try - event.ts)}.")
-            return Styled("waiting", Style.NOTICE), [text("step") and f"{text('step')}: ", text("text"), when]
-        case "detail":
-            return faint("note"), [text("step") and f"{text('step')}: ", text("text")]
-        case "human_input_required":
-            return Styled("gate", Style.NOTICE), [
-                strong(text("id")),
-                faint(f" ({text('kind')}) "),
-                first_line(text("question")),
-            ]
-        case "human_responded":
-            decision = ": ".join(filter(None, [text("choice"), first_line(text("answer"))]))
-            actor, by = text("actor"), text("by")
-            who = (by or actor) if actor == "human" or not by else f"{by}, as {actor}"
-            return Styled("decided", Style.GOOD), [strong(text("id")), f" {decision}", faint(f" (by {who})")]
-        case "deliverable":
-            return faint("wrote"), [text("path")]
-        case "run_completed" | "run_failed" | "run_cancelled":
-            return status(text("status")), []
-    return faint(event.type), []
+    style = Style.NOTICE if _awaited(event) else _STYLES.get(event.type, Style.PLAIN)
+    out.line(faint(f"{number}{when}  "), Styled(sentence(event.type, event.data, event.ts, state), style))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from squad_core.locales import tr
 from squad_core.model.materials import Material
 from squad_core.tables.availability import missing_extra
 from squad_tui.cli.session import Session
@@ -17,4 +18,4 @@ def warn_of_materials(session: Session, materials: Sequence[Material]) -> None:
 def warn_of_some(session: Session, notices: list[str], rest: str) -> None:
     session.warn(notices[:_SHOWN])
     if (more := len(notices) - _SHOWN) > 0:
-        session.warn([f"And {more:,} more. See {rest} in the run's folder."])
+        session.warn([tr("And {:,} more. See {} in the run's folder.", more, rest)])

@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
+from squad_core.locales import phrase, tr
 from squad_tui.cli.parsing import argument
 from squad_tui.cli.printer import Style, strong
 from squad_tui.cli.run_report import usage_text
@@ -18,6 +19,16 @@ PitfallId = Annotated[str, argument("PITFALL", "A pitfall's id, or the start of 
 _PROPOSAL = argument("PROPOSAL", "A proposal's id, such as writer@1, or its role.")
 ProposalId = Annotated[str, _PROPOSAL]
 _PATIENCE_S = 5
+_STATUSES: dict[str, str] = {
+    each: each
+    for each in (
+        phrase("proposed"),
+        phrase("accepted"),
+        phrase("rejected"),
+        phrase("reverted"),
+        phrase("superseded"),
+    )
+}
 
 
 async def list_pitfalls(session: Session) -> None:
@@ -25,32 +36,46 @@ async def list_pitfalls(session: Session) -> None:
     await session.squad.pitfalls.catch_up(_PATIENCE_S)
     pitfalls, held = session.squad.pitfalls.list(), session.squad.settings.observe_only
 
-    rows = ([p.id, p.role, f"{p.confidence:g}", _use(p, held), str(p.seen), p.lesson] for p in pitfalls)
-    table = partial(session.out.table, ["PITFALL", "ROLE", "CONFIDENCE", "USE", "RUNS", "LESSON"], rows)
-    none = "There are no pitfalls yet. They come from squad runs that fail or need repair."
+    names = _role_names(session)
+    rows = (
+        [p.id, names.get(p.role, p.role), f"{p.confidence:g}", _use(p, held), str(p.seen), p.lesson]
+        for p in pitfalls
+    )
+    table = partial(
+        session.out.table,
+        [tr("PITFALL"), tr("ROLE"), tr("CONFIDENCE"), tr("USE"), tr("RUNS"), tr("LESSON")],
+        rows,
+    )
+    none = tr("There are no pitfalls yet. They come from squad runs that fail or need repair.")
     session.show(pitfalls, table if pitfalls else none)
 
 
+def _role_names(session: Session) -> dict[str, str]:
+    return {role.key: role.name for role in session.squad.roles.list().items if role.name}
+
+
 def _use(pitfall: "Pitfall", observe_only: bool) -> str:
-    use = "used" if pitfall.confident and not observe_only else "observe-only"
-    return use + ", local" * pitfall.local
+    use = tr("used" if pitfall.confident and not observe_only else "observe-only")
+    return tr("{}, local", use) if pitfall.local else use
 
 
 def show(session: Session, pitfall: PitfallId) -> None:
     """Show a pitfall with its evidence."""
     found = session.squad.pitfalls.get(pitfall)
     fields = {
-        "Pitfall": found.id + " (imported)" * found.imported + " (shared)" * found.shared,
-        "Stays with": "\n".join(found.origins) * found.local,
-        "Role": found.role,
-        "Skills": ", ".join(found.skills),
-        "Confidence": f"{found.confidence:g} ({_use(found, session.squad.settings.observe_only)})",
-        "Check": found.check,
-        "Failure": found.failure,
-        "Advice": found.advice,
-        "Advice cost": usage_text(found.advice_usage) if found.advice_usage else "",
-        "Goals": "\n".join(found.goals),
-        f"Seen in {counted(found.seen, 'run')}": "\n".join(found.runs) or "(not listed)",
+        tr("Pitfall"): found.id + tr(" (imported)") * found.imported + tr(" (shared)") * found.shared,
+        tr("Stays with"): "\n".join(found.origins) * found.local,
+        tr("Role"): _role_names(session).get(found.role, found.role),
+        tr("Skills"): ", ".join(found.skills),
+        tr("Confidence"): tr(
+            "{} ({})", f"{found.confidence:g}", _use(found, session.squad.settings.observe_only)
+        ),
+        tr("Check"): found.check,
+        tr("Failure"): found.failure,
+        tr("Advice"): found.advice,
+        tr("Advice cost"): usage_text(found.advice_usage) if found.advice_usage else "",
+        tr("Goals"): "\n".join(found.goals),
+        tr("Seen in {}", counted(found.seen, "run")): "\n".join(found.runs) or tr("(not listed)"),
     }
 
     def as_text() -> None:
@@ -62,26 +87,29 @@ def show(session: Session, pitfall: PitfallId) -> None:
 
 def remove(session: Session, pitfall: PitfallId) -> None:
     """Remove a pitfall."""
-    session.removed("pitfall", session.squad.pitfalls.remove(pitfall).id)
+    removed = session.squad.pitfalls.remove(pitfall).id
+    session.show({"removed": removed}, tr("Removed the pitfall {}.", removed))
 
 
 def share(session: Session, pitfall: PitfallId) -> None:
     """Let runs on other projects and materials have a pitfall. Read it first: it may quote its own."""
     shared = session.squad.pitfalls.share(pitfall)
-    session.show(shared, f"The pitfall {shared.id} is shared with every run.")
+    session.show(shared, tr("The pitfall {} is shared with every run.", shared.id))
 
 
 async def export(session: Session, file: Annotated[Path, argument("FILE", "A new file.")]) -> None:
     """Write the pitfalls to a file, for another data directory."""
     await session.squad.pitfalls.catch_up(_PATIENCE_S)
     count = session.squad.pitfalls.export(file)
-    session.show({"exported": count, "file": str(file)}, f"Exported {counted(count, 'pitfall')} to {file}.")
+    session.show(
+        {"exported": count, "file": str(file)}, tr("Exported {} to {}.", counted(count, "pitfall"), file)
+    )
 
 
 def import_from(session: Session, file: Annotated[Path, argument("FILE", "An exported file.")]) -> None:
     """Take in a file's pitfalls, each with the confidence that it states."""
     done = session.squad.pitfalls.import_from(file)
-    session.show(done, f"Imported {counted(done.added, 'new pitfall')}; {done.known} known already.")
+    session.show(done, tr("Imported {}; {} known already.", counted(done.added, "new pitfall"), done.known))
 
 
 async def proposals(session: Session, proposal: Annotated[str | None, _PROPOSAL] = None) -> None:
@@ -94,16 +122,18 @@ async def proposals(session: Session, proposal: Annotated[str | None, _PROPOSAL]
     known = session.squad.proposals.list()
 
     def as_text() -> None:
-        rows = ([each.id, each.status, str(len(each.pitfalls)), each.by] for each in known)
-        session.out.table(["PROPOSAL", "STATUS", "PITFALLS", "DECIDED BY"], rows)
-        session.out.line(f"To read one: {session.command_line('pitfalls', 'proposals', known[-1].id)}")
+        rows = ([each.id, _STATUSES[each.status], str(len(each.pitfalls)), each.by] for each in known)
+        session.out.table([tr("PROPOSAL"), tr("STATUS"), tr("PITFALLS"), tr("DECIDED BY")], rows)
+        session.out.line(tr("To read one: {}", session.command_line("pitfalls", "proposals", known[-1].id)))
 
-    none = "There are no proposals yet. They come from a registered role's confident pitfalls."
+    none = tr("There are no proposals yet. They come from a registered role's confident pitfalls.")
     session.show(known, as_text if known else none)
 
 
 def _print_change(session: Session, proposal: "PromptProposal") -> None:
-    session.out.line(strong(proposal.id), f" is {proposal.status}. It changes the role's instructions:")
+    session.out.line(
+        strong(proposal.id), tr(" is {}. It changes the role's instructions:", _STATUSES[proposal.status])
+    )
     for line in ndiff(proposal.before.splitlines(), proposal.after.splitlines()):
         if not line.startswith("?"):
             session.out.block(line, style={"+": Style.GOOD, "-": Style.BAD}.get(line[0], Style.PLAIN))
@@ -125,4 +155,4 @@ def reject(session: Session, proposal: ProposalId) -> None:
 
 
 def _print_decision(session: Session, proposal: "PromptProposal") -> None:
-    session.show(proposal, f"The proposal {proposal.id} is {proposal.status}.")
+    session.show(proposal, tr("The proposal {} is {}.", proposal.id, _STATUSES[proposal.status]))

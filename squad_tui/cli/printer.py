@@ -7,6 +7,8 @@ from enum import StrEnum
 from itertools import pairwise
 from typing import NamedTuple, TextIO
 
+from squad_core.locales import tr, worded
+from squad_tui.figures import status_word
 from squad_tui.visible import visible
 
 
@@ -43,7 +45,7 @@ _STATUS_STYLES = {
 
 
 def status(name: str) -> Styled:
-    return Styled(name, _STATUS_STYLES.get(name, Style.FAINT))
+    return Styled(status_word(name), _STATUS_STYLES.get(name, Style.FAINT))
 
 
 def faint(text: str) -> Styled:
@@ -55,7 +57,7 @@ def strong(text: str) -> Styled:
 
 
 class Printer:
-    """Writes styled lines, tables and JSON to one stream."""
+    """Writes styled lines, tables and JSON to one stream. A phrase in a line is worded for the reader."""
 
     def __init__(self, stream: TextIO) -> None:
         self._stream = stream
@@ -73,16 +75,17 @@ class Printer:
             self.write(self._paint(shown) + "\n")
 
     def block(self, text: str, indent: int = 0, style: Style = Style.PLAIN) -> None:
-        for line in visible(text).rstrip("\n").split("\n"):
+        for line in visible(worded(text)).rstrip("\n").split("\n"):
             self.line(" " * indent if line else "", Styled(line, style))
 
     def field(self, name: str, text: str, indent: int = 2) -> None:
         """Further lines stand under the first, so that they cannot pass for another field."""
         if text:
-            first, _, rest = visible(text).partition("\n")
-            self.line(" " * indent, faint(f"{name}: "), first)
+            first, _, rest = visible(worded(text)).partition("\n")
+            label = tr("{}: ", name)
+            self.line(" " * indent, faint(label), first)
             if rest:
-                self.block(rest, indent + width_of(name) + 2)
+                self.block(rest, indent + width_of(label))
 
     def table(self, heads: Sequence[str], rows: Iterable[Sequence[Part]]) -> None:
         """On a terminal, the last column is cut to fit."""
@@ -91,11 +94,10 @@ class Printer:
         room = max(self._columns() - sum(widths), 20) if self.terminal else None
         lines = []
         for *front, last in cells:
-            padded = [
-                Styled(text + " " * (width - width_of(text)), style)
-                for (text, style), width in zip(front, widths, strict=True)
+            aligned = [
+                Styled(padded(text, width), style) for (text, style), width in zip(front, widths, strict=True)
             ]
-            lines.append(self._paint([*padded, Styled(_cut(last.text, room), last.style)]).rstrip() + "\n")
+            lines.append(self._paint([*aligned, Styled(_cut(last.text, room), last.style)]).rstrip() + "\n")
         self.write("".join(lines))
 
     def json(self, value: object, indent: int | None = 2, end: str = "\n") -> None:
@@ -133,10 +135,8 @@ class Printer:
         )
 
     def _above_prompt(self, parts: Sequence[Styled]) -> None:
-        from rich.cells import chop_cells
-
         text, columns = "".join(part.text for part in parts), self._columns()
-        for row in [self._paint(parts)] if width_of(text) <= columns else chop_cells(text, columns):
+        for row in [self._paint(parts)] if width_of(text) <= columns else wrapped(text, columns):
             # Make room below, save the cursor, push the prompt down, write, and follow the prompt.
             self.write(f"\x1bD\x1b[A\x1b7\x1b[L\r{row}\x1b8\x1b[B")
 
@@ -149,7 +149,7 @@ class Printer:
 
 def _clean(part: Part) -> Styled:
     text, style = part if isinstance(part, Styled) else (part, Style.PLAIN)
-    return Styled(visible(text, one_line=True), style)
+    return Styled(visible(worded(text), one_line=True), style)
 
 
 def width_of(text: str) -> int:
@@ -158,6 +158,10 @@ def width_of(text: str) -> int:
     from rich.cells import cell_len
 
     return cell_len(text)
+
+
+def padded(text: str, width: int) -> str:
+    return text + " " * (width - width_of(text))
 
 
 def wrapped(text: str, width: int) -> list[str]:

@@ -8,17 +8,19 @@ from typing import Annotated
 import typer
 
 from squad_core.api.project_names import project_filter, project_name
+from squad_core.locales import tr, worded
 from squad_core.model.endings import RunStatus
 from squad_core.model.errors import DamagedRun, NotFound
+from squad_core.model.gate_terms import GateKind
 from squad_core.model.reports import Run, RunSummary
 from squad_core.model.text import first_line
 from squad_tui.cli.following import print_event
 from squad_tui.cli.gates import print_gate
 from squad_tui.cli.parsing import RUN, OfProject, RunId
-from squad_tui.cli.printer import Part, Style, Styled, status, strong
+from squad_tui.cli.printer import Part, Style, Styled, padded, status, strong
 from squad_tui.cli.run_report import print_how_to_answer, print_result
 from squad_tui.cli.session import Code, Session
-from squad_tui.figures import countdown
+from squad_tui.figures import countdown, listed, status_word
 from squad_tui.visible import visible
 
 _REASON_SIZE = 44
@@ -29,24 +31,31 @@ def list_runs(session: Session, project: OfProject = None) -> None:
     runs = session.squad.runs(project)
     session.warn(run.reason for run in runs if run.damaged)
     if project and not runs:
-        session.show(runs, f"No run is on the project {project}.")
+        session.show(runs, tr("No run is on the project {}.", project))
         return
     named = any(run.project for run in runs)
-    heads = ["RUN", "STATUS", "STEPS", "STARTED", *["PROJECT"] * named, "GOAL"]
+    heads = [tr("RUN"), tr("STATUS"), tr("STEPS"), tr("STARTED"), *[tr("PROJECT")] * named, tr("GOAL")]
     rows = (_row(run, session.squad.clock(), named) for run in runs)
-    session.show(runs, lambda: session.table(heads, list(rows), "runs", "run", "YOUR GOAL"))
+    session.show(
+        runs, lambda: session.table(heads, list(rows), tr("There are no runs yet."), "run", tr("YOUR GOAL"))
+    )
 
 
 def _row(run: RunSummary, now: float, with_project: bool) -> list[Part]:
     word, style = status("damaged" if run.damaged else "pausing" if run.pausing else run.status)
-    notes: list[str] = [*run.gates[:1], *["not applied"] * run.unapplied]
+    notes: list[str] = [
+        *(GateKind(kind).heading.lower() for kind in run.gates[:1]),
+        *[tr("not applied")] * run.unapplied,
+    ]
     if run.awaiting:
-        notes.append(f"awaits {run.awaiting.provider}, next try {countdown(run.awaiting.next_try - now)}")
+        notes.append(
+            tr("awaits {}, next try {}", run.awaiting.provider, countdown(run.awaiting.next_try - now))
+        )
     elif run.status is RunStatus.PAUSED and run.reason and not run.damaged:
-        notes.append(first_line(run.reason.partition(". ")[0].removesuffix("."), _REASON_SIZE))
+        notes.append(first_line(re.split(r"\.(?: |$)|。", worded(run.reason))[0], _REASON_SIZE))
     return [
         run.id,
-        Styled(word + (f" ({'; '.join(notes)})" if notes else ""), style),
+        Styled(tr("{} ({})", word, listed(notes)) if notes else word, style),
         f"{run.progress.done}/{run.progress.total}",
         time.strftime("%Y-%m-%d %H:%M", time.localtime(run.started)) if run.started else "",
         *[project_name(run.project)] * with_project,
@@ -61,19 +70,22 @@ def inspect(session: Session, run: RunId) -> None:
 
 
 def _print_run(session: Session, run: Run) -> None:
-    out = session.out
-    out.field("Goal", run.goal, 0)
-    out.field("Topology", run.topology, 0)
-    out.field("Project", run.project or "", 0)
-    out.field("Folder", run.folder, 0)
+    out, role_name = session.out, session.squad.state(run.id).role_name
+    out.field(tr("Goal"), run.goal, 0)
+    out.field(tr("Topology"), run.topology, 0)
+    out.field(tr("Project"), run.project or "", 0)
+    out.field(tr("Folder"), run.folder, 0)
     if run.steps:
         out.line()
         out.table(
-            ["STEP", "ROLE", "STATUS", "ATTEMPTS", "FOLDER", "TASK"],
-            ([s.id, s.role, status(s.status), str(s.attempts), s.folder, s.title] for s in run.steps),
+            [tr("STEP"), tr("ROLE"), tr("STATUS"), tr("ATTEMPTS"), tr("FOLDER"), tr("TASK")],
+            (
+                [s.id, role_name(s.role), status(s.status), str(s.attempts), s.folder, s.title]
+                for s in run.steps
+            ),
         )
     for step in run.steps:
-        out.field(f"{step.id} {step.status}", step.reason, 0)
+        out.field(f"{step.id} {status_word(step.status)}", step.reason, 0)
     print_result(session, run)
 
 
@@ -91,12 +103,12 @@ def pending(session: Session, run: Annotated[str | None, RUN] = None, project: O
         )
         return
     if not gates:
-        session.out.line("No gate is open.")
+        session.out.line(tr("No gate is open."))
     for index, (each, gate) in enumerate(gates):
         if index:
             session.out.line()
-        session.out.line(strong(f"Run {each.id}"), "  ", first_line(each.goal))
-        session.out.field("Project", each.project or "", 0)
+        session.out.line(strong(tr("Run {}", each.id)), "  ", first_line(each.goal))
+        session.out.field(tr("Project"), each.project or "", 0)
         print_gate(session.out, gate, session.squad.folder(each.id))
         print_how_to_answer(session, each.id, gate)
 
@@ -107,7 +119,7 @@ def _runs_with_gates(session: Session, project: str | None) -> Iterator[Run]:
             if summary.gates or summary.damaged:
                 yield session.squad.inspect(summary.id)
         except (DamagedRun, NotFound) as error:
-            session.warn([str(error)])
+            session.warn([error])
 
 
 async def events(
@@ -117,6 +129,8 @@ async def events(
 ) -> None:
     """Print a run's events."""
     out, begun = session.out, False
+    # It names the roles and gates, so must be no older than the event.
+    reader = session.squad.reader(session.squad.resolve(run))
     try:
         async for event in session.squad.events(run, follow=follow):
             if session.as_json:
@@ -125,7 +139,8 @@ async def events(
                 out.json(event.model_dump(mode="json"), indent=None)
                 begun = True
             else:
-                print_event(out, event, numbered=True)
+                reader.refresh()
+                print_event(out, event, reader.state, numbered=True)
             if out.closed:
                 break
     finally:
@@ -139,11 +154,17 @@ def verify(session: Session, run: RunId) -> Code:
     if session.as_json:
         session.out.json(found.model_dump(mode="json") | {"intact": found.intact})
     elif found.intact:
-        session.out.line(Styled("Intact", Style.GOOD), f": all {found.checked} files match the manifest.")
+        session.out.line(
+            Styled(tr("Intact"), Style.GOOD), tr(": all {} files match the manifest.", found.checked)
+        )
     else:
-        for word, paths in {"changed": found.changed, "missing": found.missing, "added": found.added}.items():
+        for word, paths in {
+            tr("changed"): found.changed,
+            tr("missing"): found.missing,
+            tr("added"): found.added,
+        }.items():
             for path in paths:
-                session.out.line(Styled(word.ljust(9), Style.BAD), path)
+                session.out.line(Styled(padded(word, 9), Style.BAD), path)
     return Code.OK if found.intact else Code.FAILED
 
 

@@ -8,6 +8,7 @@ import typer
 
 from squad_core.api.project_names import project_name
 from squad_core.api.pruning import Pruning
+from squad_core.locales import phrase, tr
 from squad_core.model.errors import Refused
 from squad_core.model.text import first_line
 from squad_tui.cli.parsing import RUN, OfProject, flag
@@ -21,11 +22,11 @@ def remove(session: Session, runs: Annotated[list[str], RUN]) -> None:
     squad = session.squad
     run_ids = list(dict.fromkeys(map(squad.resolve, runs)))
     if running := next(filter(squad.is_driven, run_ids), ""):
-        raise Refused(f"Run {running} is running. Cancel or pause it first.")
+        raise Refused(phrase("Run {} is running. Cancel or pause it first.", running))
     for run_id in run_ids:
         squad.remove(run_id)
         if not session.as_json:
-            session.removed("run", run_id)
+            session.out.line(tr("Removed the run {}.", run_id))
     session.show({"removed": run_ids if len(runs) > 1 else run_ids[0]})
 
 
@@ -42,13 +43,13 @@ def prune(
         _print_plan(session, found)
     if not (dry_run or found.empty):
         if not (yes or session.as_json) and sys.stdin and sys.stdin.isatty() and not _agreed(session, found):
-            session.out.line("Nothing was deleted.")
+            session.out.line(tr("Nothing was deleted."))
             return Code.FAILED
         found = session.squad.prune(found)
     said = (
-        "There is nothing to free."
+        tr("There is nothing to free.")
         if found.empty
-        else f"{'Would free' if dry_run else 'Freed'} {what_goes(found)}."
+        else tr("Would free {}." if dry_run else "Freed {}.", what_goes(found))
     )
     session.show(found.model_dump(mode="json") | {"size": found.size, "dry_run": dry_run}, said)
     return Code.OK
@@ -67,14 +68,14 @@ def _print_plan(session: Session, found: Pruning) -> None:
             ]
             for run in found.runs
         )
-        out.table(["RUN", "ENDED", "SIZE", "PROJECT", "GOAL"], rows)
-    for noun, folders in ("Unused store", found.stores), ("Spare tree", found.trees):
+        out.table([tr("RUN"), tr("ENDED"), tr("SIZE"), tr("PROJECT"), tr("GOAL")], rows)
+    for noun, folders in (tr("Unused store"), found.stores), (tr("Spare tree"), found.trees):
         for each in folders:
-            out.field(noun, f"{each.path} ({file_size(each.size)})", 0)
+            out.field(noun, tr("{} ({})", each.path, file_size(each.size)), 0)
     for line in what_stays(found):
         out.line(line)
 
 
 def _agreed(session: Session, found: Pruning) -> bool:
-    session.err.write(f"Delete {what_goes(found)}? This cannot be undone. [y/N] ")
-    return sys.stdin.readline().strip().casefold() in ("y", "yes")
+    session.err.write(tr("Delete {}? This cannot be undone. [y/N] ", what_goes(found)))
+    return sys.stdin.readline().strip().casefold() in ("y", "yes", "是")

@@ -4,6 +4,7 @@ import shlex
 from pathlib import Path
 from typing import Annotated
 
+from squad_core.locales import phrase, tr
 from squad_core.model.errors import InvalidInput
 from squad_tui.cli.parsing import argument, flag
 from squad_tui.cli.session import Session
@@ -17,10 +18,21 @@ def list_roles(session: Session) -> None:
     """List the registered roles."""
     roles, problems = session.squad.roles.list()
     session.warn(problems)
-    heads = ["ROLE", "BACKEND", "MODEL", "FILES", "SHELL", "WEB", "KEYWORDS", "DESCRIPTION"]
+    heads = [
+        tr("ROLE"),
+        tr("NAME"),
+        tr("BACKEND"),
+        tr("MODEL"),
+        tr("FILES"),
+        tr("SHELL"),
+        tr("WEB"),
+        tr("KEYWORDS"),
+        tr("DESCRIPTION"),
+    ]
     rows = [
         [
             r.key,
+            r.name,
             r.backend,
             r.model,
             r.tool_profile,
@@ -31,7 +43,10 @@ def list_roles(session: Session) -> None:
         ]
         for r in roles
     ]
-    session.show(roles, lambda: session.table(heads, rows, "roles", "role", "add", "--role", "NAME"))
+    session.show(
+        roles,
+        lambda: session.table(heads, rows, tr("There are no roles yet."), "role", "add", "--role", "NAME"),
+    )
 
 
 def add(
@@ -75,26 +90,36 @@ def add(
     }
     fields = {field: value for field, value in flags.items() if value is not None}
     if file and fields:
-        raise InvalidInput("-f takes the whole role from the file. Put the other flags' values in there.")
+        raise InvalidInput(
+            phrase("-f takes the whole role from the file. Put the other flags' values in there.")
+        )
     if not file and key is None:
-        raise InvalidInput("Name the role with --role KEY, or give a file with -f FILE.")
+        raise InvalidInput(phrase("Name the role with --role KEY, or give a file with -f FILE."))
     known = {role.key for role in session.squad.roles.list().items}
     role = session.squad.add_role(file or fields)
-    verb = "Replaced" if role.key in known else "Added"
-    session.show(role, f"{verb} the role {role.key}, on the {role.backend} backend.")
+    said = tr(
+        "Replaced the role {}, on the {} backend."
+        if role.key in known
+        else "Added the role {}, on the {} backend.",
+        role.key,
+        role.backend,
+    )
+    session.show(role, said)
 
 
 def _split(command: str) -> list[str]:
     try:
         return shlex.split(command)
-    except ValueError as error:
-        raise InvalidInput(f"--command cannot be split: {error}. Quote it as you would in a shell.") from None
+    except ValueError:
+        raise InvalidInput(
+            phrase("--command has an open quote, or ends in a backslash. Quote it as you would in a shell.")
+        ) from None
 
 
 def remove(session: Session, key: Key) -> None:
     """Remove a role. Runs that have it keep their copy."""
     session.squad.roles.remove(key)
-    session.removed("role", key)
+    session.show({"removed": key}, tr("Removed the role {}.", key))
 
 
 def recommend(session: Session, query: Annotated[str, argument("TEXT", "A goal or task.")]) -> None:
@@ -104,10 +129,10 @@ def recommend(session: Session, query: Annotated[str, argument("TEXT", "A goal o
     if session.as_json:
         session.out.json([role.model_dump(mode="json") | {"score": score} for role, score in ranked])
     elif ranked:
-        rows = ([r.key, f"{score:.2f}", ",".join(r.keywords), r.description] for r, score in ranked)
-        session.out.table(["ROLE", "SCORE", "KEYWORDS", "DESCRIPTION"], rows)
+        rows = ([r.key, r.name, f"{score:.2f}", ",".join(r.keywords), r.description] for r, score in ranked)
+        session.out.table([tr("ROLE"), tr("NAME"), tr("SCORE"), tr("KEYWORDS"), tr("DESCRIPTION")], rows)
     else:
-        session.out.line("No role fits. Roles are matched by their keywords, skills and description.")
+        session.out.line(tr("No role fits. Roles are matched by their keywords, skills and description."))
 
 
 def derive(
@@ -119,4 +144,4 @@ def derive(
 ) -> None:
     """Make a specialized role, with its base's backend and rights."""
     role = session.squad.derive_role(base, key, description or "", instructions or "")
-    session.show(role, f"Derived the role {role.key} from {role.base_role}.")
+    session.show(role, tr("Derived the role {key} from {base}.", key=role.key, base=role.base_role))

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, get_args
 import typer
 
 from squad_core.api.operator_input import read_goal
+from squad_core.locales import phrase, tr
 from squad_core.model.errors import InvalidInput, suggest
 from squad_core.model.steps import deliverable_checks
 from squad_tui import detaching
@@ -68,7 +69,7 @@ def run(
     named = ("--project", project), ("--diff", diff), ("--test-command", test_command)
     for name, value in *named, *(("--check", each) for each in check or ()):
         if value is not None and not value.strip():
-            raise InvalidInput(f"{name} is empty. Give it a value, or leave the flag out.")
+            raise InvalidInput(phrase("{} is empty. Give it a value, or leave the flag out.", name))
     flags: dict[str, JsonValue] = {
         "checks": deliverable_checks(check or (), check_citations) or None,
         "test_command": test_command,
@@ -99,7 +100,7 @@ def run(
         warn_of_inputs(session)
         tests = squad.state(session.followed).options.test_command if project else None
         if tests and not (test_command or session.as_json or options.get("diff")):
-            session.err.line(f"Tests: {tests} (--test-command changes it)")
+            session.err.line(tr("Tests: {} (--test-command changes it)", tests))
         if shell:
             # No command's process ends before its runs are at rest.
             session.show(squad.inspect(session.followed), session.followed)
@@ -116,10 +117,10 @@ def _topology(mode: str, topology: str) -> str | None:
         return topology or None
     if mode not in _MODES:
         raise InvalidInput(
-            f"--mode takes standard or leader, not {mode!r}. See also --topology and --hitl-mode."
+            phrase("--mode takes standard or leader, not {!r}. See also --topology and --hitl-mode.", mode)
         )
     if topology.casefold() not in ("", _MODES[mode]):
-        raise InvalidInput(f"--mode {mode} and --topology {topology} disagree. Give one of them.")
+        raise InvalidInput(phrase("--mode {} and --topology {} disagree. Give one of them.", mode, topology))
     return _MODES[mode]
 
 
@@ -128,8 +129,8 @@ def warn_of_inputs(session: Session) -> None:
     created = session.squad.state(session.followed).created
     warn_of_materials(session, created.materials)
     if created.project:
-        warn_of_some(session, created.project.notices, "the first line of journal.jsonl")
-    warn_of_some(session, session.squad.skill_problems(session.followed), "a step's execution.log")
+        warn_of_some(session, created.project.notices, tr("the first line of journal.jsonl"))
+    warn_of_some(session, session.squad.skill_problems(session.followed), tr("a step's execution.log"))
 
 
 async def attend(session: Session) -> Code:
@@ -144,7 +145,9 @@ async def attend(session: Session) -> Code:
 
 def _goal_from_input(session: Session) -> str:
     if session.as_json:
-        raise InvalidInput("With --json the input is never read. Give the goal as an argument, not as -.")
+        raise InvalidInput(
+            phrase("With --json the input is never read. Give the goal as an argument, not as -.")
+        )
     return read_goal(sys.stdin.buffer if sys.stdin else None)
 
 
@@ -157,11 +160,15 @@ def run_options(given: Sequence[str], flags: "dict[str, JsonValue]") -> "dict[st
         key = plain_name(name)
         fields = Options.model_fields if key in Options.model_fields else Options().all_fields()
         if key not in fields:
-            raise InvalidInput(f"There is no run option {name!r}. {suggest(key, fields, 60)}")
+            raise InvalidInput(phrase("There is no run option {!r}. {}", name, suggest(key, fields, 60)))
         kind = fields[key].annotation
         textual = any(isinstance(each, type) and issubclass(each, str) for each in (kind, *get_args(kind)))
         as_list = key == "roles" and text.startswith("[")
-        options[key] = text if textual and not as_list else read_json(text, f"The value of --option {key}")
+        options[key] = (
+            text
+            if textual and not as_list
+            else read_json(text, phrase("The value of {flag} {key}", flag="--option", key=key))
+        )
         if flags.get(key, options[key]) != options[key]:
-            raise InvalidInput(f"--option {key} and the flag for it disagree. Give one of them.")
+            raise InvalidInput(phrase("--option {} and the flag for it disagree. Give one of them.", key))
     return options

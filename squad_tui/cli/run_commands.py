@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from squad_core.api.operator_input import read_output
+from squad_core.locales import phrase, tr
 from squad_core.model.boards import Lease
 from squad_core.model.errors import InvalidInput
 from squad_tui.cli.driving import deliver, drive
@@ -67,7 +68,7 @@ async def steer(
         session.warn([unheard(missed)] if missed else [])
         return drives
 
-    return await deliver(session, run, order, "The steering is recorded.")
+    return await deliver(session, run, order, tr("The steering is recorded."))
 
 
 async def attach(
@@ -84,7 +85,7 @@ async def attach(
         warn_of_materials(session, session.squad.state(run_id).materials[before:])
         return drives
 
-    return await deliver(session, run, order, "The files are attached.")
+    return await deliver(session, run, order, tr("The files are attached."))
 
 
 async def stop(
@@ -94,7 +95,7 @@ async def stop(
 ) -> Code:
     """Stop one step. A gate then offers to go on, to start it over or to skip it."""
     session = session_of(ctx)
-    done = "The step is stopped. Its gate waits for `runs respond`."
+    done = tr("The step is stopped. Its gate waits for `runs respond`.")
     return await deliver(session, run, partial(session.squad.stop_step, step=step), done)
 
 
@@ -106,13 +107,17 @@ async def mail(
 ) -> Code:
     """Post a message to a role, at work or later."""
     session = session_of(ctx)
-    return await deliver(session, run, partial(session.squad.mail, to=to, text=text), "The mail is posted.")
+    return await deliver(
+        session, run, partial(session.squad.mail, to=to, text=text), tr("The mail is posted.")
+    )
 
 
 async def say(ctx: typer.Context, run: RunId, text: Text) -> Code:
     """Speak in a group chat. @role picks who answers."""
     session = session_of(ctx)
-    return await deliver(session, run, partial(session.squad.speak, text=text), "The message is in the chat.")
+    return await deliver(
+        session, run, partial(session.squad.speak, text=text), tr("The message is in the chat.")
+    )
 
 
 async def pause(
@@ -126,16 +131,16 @@ async def pause(
     async def order(run_id: str) -> bool:
         working = [] if now else session.squad.cannot_hold(run_id)
         drives = await session.squad.pause(run_id, now=now)
-        session.warn([unheld(working, "use `runs pause --now`")] if working else [])
+        session.warn([unheld(working, tr("use `runs pause --now`"))] if working else [])
         return drives
 
-    return await deliver(session, run, order, "The pause is recorded.")
+    return await deliver(session, run, order, tr("The pause is recorded."))
 
 
 async def cancel(ctx: typer.Context, run: RunId) -> Code:
     """End a run, and keep what it has done."""
     session = session_of(ctx)
-    return await deliver(session, run, session.squad.cancel, "The run is cancelled.")
+    return await deliver(session, run, session.squad.cancel, tr("The run is cancelled."))
 
 
 Token = Annotated[str, typer.Option(metavar="T", help="The token that claim printed.")]
@@ -170,9 +175,9 @@ async def complete(
     """Hand in the result of a leased card."""
     session = session_of(ctx)
     if (output is None) == (file is None):
-        raise InvalidInput("Give the result with either --output TEXT or --file PATH.")
+        raise InvalidInput(phrase("Give the result with either --output TEXT or --file PATH."))
     order = partial(session.squad.complete, token=token, output=read_output(file, output))
-    return await deliver(session, run, order, "The card is handed in.")
+    return await deliver(session, run, order, tr("The card is handed in."))
 
 
 def _show_lease(session: Session, run: str, lease: Lease) -> None:
@@ -181,7 +186,7 @@ def _show_lease(session: Session, run: str, lease: Lease) -> None:
     if session.as_json:
         session.out.json(lease.model_dump(mode="json") | {"folder": folder})
         return
-    session.out.field("Card", lease.step, 0)
-    session.out.field("Brief", f"{folder}/TASK.md", 0)
-    session.out.field("Token", lease.token, 0)
-    session.out.field("Expires", time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(lease.expires)), 0)
+    session.out.field(tr("Card"), lease.step, 0)
+    session.out.field(tr("Brief"), f"{folder}/TASK.md", 0)
+    session.out.field(tr("Lease token"), lease.token, 0)
+    session.out.field(tr("Expires"), time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(lease.expires)), 0)

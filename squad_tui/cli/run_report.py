@@ -1,5 +1,7 @@
 """Where a run stands, and the commands that take it further."""
 
+from squad_core.locales import tr
+from squad_core.model.boards import MessageKind
 from squad_core.model.endings import RunStatus
 from squad_core.model.gate_terms import Choice, GateKind
 from squad_core.model.gates import Gate
@@ -12,7 +14,7 @@ from squad_core.topologies.review.findings import ReviewState, Verdict
 from squad_tui.cli.gates import print_gate
 from squad_tui.cli.printer import faint, status, strong
 from squad_tui.cli.session import Code, Session
-from squad_tui.figures import cached_share, countdown, counted
+from squad_tui.figures import cached_share, countdown, counted, listed
 
 _CODES = {
     RunStatus.COMPLETED: Code.OK,
@@ -36,42 +38,43 @@ def print_result(session: Session, run: Run) -> None:
             print_gate(out, gate, run.folder)
     out.line()
     manifest = session.squad.manifest(run.id) if run.status is RunStatus.COMPLETED else None
-    unchecked = faint(", unchecked") if manifest and manifest.quality.unchecked else ""
-    out.line(strong(f"Run {run.id}: "), status("pausing" if run.pausing else run.status), unchecked)
+    unchecked = faint(tr(", unchecked")) if manifest and manifest.quality.unchecked else ""
+    out.line(strong(tr("Run {}: ", run.id)), status("pausing" if run.pausing else run.status), unchecked)
     if run.reason:
         out.block(run.reason)
     if wait := run.awaiting:
         when = countdown(wait.next_try - session.squad.clock())
-        out.field("Awaiting", f"{wait.provider}, next try {when}. {wait.cause}".rstrip(), 0)
+        out.field(tr("Awaiting"), tr("{}, next try {}. {}", wait.provider, when, wait.cause).rstrip(), 0)
     for card in run.cards:
         out.line(strong(card.title))
         out.block(card.text, 2)
     if run.usage.tokens is not None:
-        out.field("Usage", usage_text(run.usage), 0)
+        out.field(tr("Usage"), usage_text(run.usage), 0)
     for message in run.undelivered if run.status.ended else ():
-        to = f" to {message.to}" if message.to else ""
-        out.field(f"Undelivered {message.kind}{to}", message.text, 0)
+        to = session.squad.state(run.id).role_name(message.to)
+        mail = message.kind is MessageKind.MAIL
+        out.field(tr("Undelivered mail to {}", to) if mail else tr("Undelivered steering"), message.text, 0)
     for gate in run.pending:
         print_how_to_answer(session, run.id, gate)
     if run.status is RunStatus.PAUSED:
-        out.line(faint("To go on: "), session.command_line("runs", "resume", run.id))
+        out.line(faint(tr("To go on: ")), session.command_line("runs", "resume", run.id))
     elif run.status in (RunStatus.FAILED, RunStatus.CANCELLED):
-        out.line(faint("To go on: "), session.command_line("runs", "retry", run.id))
+        out.line(faint(tr("To go on: ")), session.command_line("runs", "retry", run.id))
     elif run.status is RunStatus.DEGRADED and session.squad.state(run.id).retryable:
-        out.line(faint("To do what fell short: "), session.command_line("runs", "retry", run.id))
+        out.line(faint(tr("To do what fell short: ")), session.command_line("runs", "retry", run.id))
     elif run.status is RunStatus.WAITING and not run.pending:
-        out.line(faint("To take a card: "), session.command_line("runs", "claim", run.id))
+        out.line(faint(tr("To take a card: ")), session.command_line("runs", "claim", run.id))
     if run.patch:
-        out.line(faint("Patch: "), run.patch)
-        out.line(faint("To read it: "), session.command_line("runs", "diff", run.id))
+        out.line(faint(tr("Patch: ")), run.patch)
+        out.line(faint(tr("To read it: ")), session.command_line("runs", "diff", run.id))
         if run.status in (RunStatus.COMPLETED, RunStatus.DEGRADED):
-            out.line(faint("To apply it: "), session.command_line("runs", "apply", run.id))
+            out.line(faint(tr("To apply it: ")), session.command_line("runs", "apply", run.id))
     if run.topology == REVIEW and run.status.ended and _has_findings_to_fix(session.squad.state(run.id)):
-        out.line(faint("To fix the confirmed findings: "), session.command_line("runs", "fix", run.id))
+        out.line(faint(tr("To fix the confirmed findings: ")), session.command_line("runs", "fix", run.id))
     if manifest and any(each.name == Check(citations=True).name for each in manifest.quality.checks):
-        out.line(faint("To see its citations: "), session.command_line("runs", "citations", run.id))
+        out.line(faint(tr("To see its citations: ")), session.command_line("runs", "citations", run.id))
     if run.deliverable:
-        out.line(faint("Deliverable: "), run.deliverable)
+        out.line(faint(tr("Deliverable: ")), run.deliverable)
 
 
 def _has_findings_to_fix(state: RunState) -> bool:
@@ -81,8 +84,8 @@ def _has_findings_to_fix(state: RunState) -> bool:
 
 
 def print_how_to_answer(session: Session, run_id: str, gate: Gate) -> None:
-    session.progress.line(faint(f"To decide gate {gate.id}, one of:"))
-    ways: list[tuple[str, ...]] = [("--answer", "YOUR ANSWER")] if gate.takes_answer else []
+    session.progress.line(faint(tr("To decide gate {}, one of:", gate.id)))
+    ways: list[tuple[str, ...]] = [("--answer", tr("YOUR ANSWER"))] if gate.takes_answer else []
     for choice in gate.choices:
         edits = choice == Choice.EDIT and gate.kind is GateKind.SPEC_REVIEW
         ways.append(("--choice", choice, "--answer", "@FILE") if edits else ("--choice", choice))
@@ -95,12 +98,16 @@ def usage_text(usage: Usage) -> str:
     about = "~" * usage.estimated
 
     def count(tokens: int | None) -> str:
-        return "unknown" if tokens is None else f"{about}{tokens:,}"
+        return tr("unknown") if tokens is None else f"{about}{tokens:,}"
 
-    cost = "" if usage.cost is None else f", cost {about}{usage.cost:.4f}"
-    bound = "at least " if usage.unmetered_calls and not usage.estimated else ""
-    cached = f" ({cached_share(usage)} cached)" if usage.cached_tokens and usage.input_tokens else ""
-    reasoning = f" ({usage.reasoning_tokens:,} reasoning)" if usage.reasoning_tokens else ""
-    why = about and f"; estimated, since {counted(usage.unmetered_calls, 'call')} reported nothing"
-    read, written = count(usage.input_tokens), count(usage.output_tokens)
-    return f"{bound}{read} tokens in{cached}, {written} out{reasoning}{cost}{why}"
+    read = tr("{} tokens in", count(usage.input_tokens))
+    if usage.cached_tokens and usage.input_tokens:
+        read = tr("{} ({} cached)", read, cached_share(usage))
+    written = tr("{} out", count(usage.output_tokens))
+    if usage.reasoning_tokens:
+        written = tr("{} ({:,} reasoning)", written, usage.reasoning_tokens)
+    cost = [] if usage.cost is None else [tr("cost {}", f"{about}{usage.cost:.4f}")]
+    text = listed([read, written, *cost])
+    if usage.estimated:
+        return tr("{}; estimated, since {} reported nothing", text, counted(usage.unmetered_calls, "call"))
+    return tr("at least {}", text) if usage.unmetered_calls else text

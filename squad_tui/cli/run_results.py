@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 from pydantic import JsonValue
 
+from squad_core.locales import phrase, tr
 from squad_core.model.errors import InvalidInput, suggest
 from squad_core.model.steps import Check
 from squad_tui.cli.blackboard import fields_set
@@ -65,7 +66,7 @@ async def revise(
     if result.deliverable:
         session.progress.line()
         changed = session.squad.revision_diff(result.id) + session.squad.difference(result.id)
-        _print_diff(session.progress, changed or "The deliverable is unchanged.")
+        _print_diff(session.progress, changed or tr("The deliverable is unchanged."))
     return report(session, result)
 
 
@@ -87,7 +88,9 @@ async def fix(
 
 def _comment(written: str) -> dict[str, JsonValue]:
     if not (found := _COMMENT.fullmatch(written)):
-        raise InvalidInput(f"--comment {written!r} lacks a place or a text. Write it as 'PATH:LINE: TEXT'.")
+        raise InvalidInput(
+            phrase("--comment {!r} lacks a place or a text. Write it as 'PATH:LINE: TEXT'.", written)
+        )
     path, line, end_line, text = found.groups("0")
     return {"path": path, "line": int(line), "end_line": int(end_line), "text": text}
 
@@ -103,12 +106,12 @@ def diff(
     """Show what a run changed in its project, or a revision in the deliverable."""
     squad = session.squad
     if step and step not in (known := [each.id for each in squad.inspect(run).steps]):
-        raise InvalidInput(f"The run has no step {step!r}. {suggest(step, known)}")
+        raise InvalidInput(phrase("The run has no step {!r}. {}", step, suggest(step, known)))
     if step and revision:
-        raise InvalidInput("--step and --revision each choose a part of the diff. Give one of them.")
+        raise InvalidInput(phrase("--step and --revision each choose a part of the diff. Give one of them."))
     project = squad.revision_diff(run) if revision else squad.project_diff(run, step)
     deliverable = "" if step else squad.difference(run)
-    text = project + deliverable or "There are no changes to show."
+    text = project + deliverable or tr("There are no changes to show.")
     session.show({"project": project, "deliverable": deliverable}, lambda: _print_diff(session.out, text))
 
 
@@ -119,18 +122,18 @@ def export(
 ) -> None:
     """Write a run's result as a Word, PDF or HTML file, or into a folder."""
     if not to.strip():
-        raise InvalidInput("--to is empty. Name a file or a folder.")
+        raise InvalidInput(phrase("--to is empty. Name a file or a folder."))
     paths = [str(each) for each in session.squad.export(run, to)]
-    _list(session, "exported", paths, f"Exported {counted(len(paths), 'file')}.")
+    _list(session, "exported", paths, tr("Exported {}.", counted(len(paths), "file")))
 
 
 def checkout(session: Session, run: RunId, to: Annotated[str, flag("DIR", "A new or empty folder.")]) -> None:
     """Write the project as a run has changed it into a folder, to try it out."""
     if not to.strip():
-        raise InvalidInput("--to is empty. Name a folder.")
+        raise InvalidInput(phrase("--to is empty. Name a folder."))
     folder = session.squad.checkout(run, to)
     session.show(
-        {"folder": str(folder)}, f"The project is in {folder}. `git diff` there shows the run's changes."
+        {"folder": str(folder)}, tr("The project is in {}. `git diff` there shows the run's changes.", folder)
     )
 
 
@@ -145,14 +148,18 @@ def apply(
     """Put a run's changes into your project. A conflict changes nothing."""
     # An unset shell variable must not stand for the work tree.
     if branch is not None and not branch.strip():
-        raise InvalidInput("--branch is empty. Name a new branch, or leave the flag out.")
+        raise InvalidInput(phrase("--branch is empty. Name a new branch, or leave the flag out."))
     if message is not None and not message.strip():
-        raise InvalidInput("--message is empty. Write one, or leave the flag out.")
+        raise InvalidInput(phrase("--message is empty. Write one, or leave the flag out."))
     paths = session.squad.apply(
         run, branch or "", only=only or (), leave_out=leave_out or (), message=message or ""
     )
-    where = f"on the new branch {branch}" if branch else "in the work tree"
-    _list(session, "applied", paths, f"Changed {counted(len(paths), 'file')} {where}.")
+    said = tr(
+        "Changed {files} on the new branch {branch}." if branch else "Changed {files} in the work tree.",
+        files=counted(len(paths), "file"),
+        branch=branch,
+    )
+    _list(session, "applied", paths, said)
 
 
 def _list(session: Session, key: str, paths: list[str], summary: str) -> None:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from squad_core import extras
+from squad_core.locales import phrase, tr
 from squad_core.model.errors import InvalidInput
 from squad_tui.cli.driving import on_signals
 from squad_tui.cli.parsing import flag
@@ -43,18 +44,28 @@ def serve(
 
     with serving.bind(addr) as listener:
         asyncio.run(until_stopped(listener, AccessTokens.load(squad.data)))
-    session.err.line("Stopped. Runs that were cut off go on at the next start.")
+    session.err.line(tr("Stopped. Runs that were cut off go on at the next start."))
 
 
 def _announce(session: Session, listener: socket.socket, tokens: "AccessTokens") -> None:
     host, port, *_ = listener.getsockname()
     url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
     a2a, out = extras.installed("a2a"), session.progress
-    out.line(f"Serving {session.squad.data} at {url}")
-    out.line(f"The operator's token is in {tokens.operator.source}, and the agents' in {tokens.agent.source}")
-    out.line(f"A2A is at {url}/a2a" if a2a else f"A2A is off, for want of its extra. {extras.remedy('a2a')}")
+    out.line(tr("Serving {data} at {url}", data=session.squad.data, url=url))
+    out.line(
+        tr(
+            "The operator's token is in {}, and the agents' in {}",
+            tokens.operator.source,
+            tokens.agent.source,
+        )
+    )
+    out.line(
+        tr("A2A is at {}/a2a", url)
+        if a2a
+        else tr("A2A is off, for want of its extra. {}", extras.remedy("a2a"))
+    )
     if not ip_address(host).is_loopback:
-        session.warn(["Other machines can reach this address, and it has no TLS. Put a proxy in front."])
+        session.warn([tr("Other machines can reach this address, and it has no TLS. Put a proxy in front.")])
     if session.as_json:
         session.out.json({"url": url, "a2a": a2a})
 
@@ -68,7 +79,5 @@ async def worker(
 ) -> None:
     """Do steps for other machines, through a Temporal server."""
     if session.as_json:
-        raise InvalidInput("A worker has no JSON form. Leave out --json.")
-    await session.squad.work(
-        task_queue, slots, lambda text: session.out.line(f"{time.strftime('%X')} {text}")
-    )
+        raise InvalidInput(phrase("A worker has no JSON form. Leave out --json."))
+    await session.squad.work(task_queue, slots, lambda text: session.out.line(time.strftime("%X "), text))

@@ -88,15 +88,12 @@ class Session:
         else:
             self.out.json(value if isinstance(value, dict) else value.model_dump(mode="json"))
 
-    def table(self, heads: Sequence[str], rows: Sequence[Sequence[Part]], plural: str, *adds: str) -> None:
-        """With no rows, it prints the command that adds one."""
+    def table(self, heads: Sequence[str], rows: Sequence[Sequence[Part]], none: str, *adds: str) -> None:
+        """With no rows, it prints `none` and the command that adds one."""
         if rows:
             self.out.table(heads, rows)
         else:
-            self.out.line(f"There are no {plural} yet. To add one: {self.command_line(*adds)}")
-
-    def removed(self, noun: str, name: str) -> None:
-        self.show({"removed": name}, f"Removed the {noun} {name}.")
+            self.out.line(tr("{none} To add one: {command}", none=none, command=self.command_line(*adds)))
 
     def command_line(self, *words: str) -> str:
         """A command that works as it is, in any folder."""

@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
+from squad_core.locales import phrase, tr, worded
 from squad_core.model.errors import InvalidInput
 from squad_tui.cli.parsing import argument, assignment, flag
 from squad_tui.cli.run import HitlMode, Model, Project, RunOptions, attend, run_options, warn_of_inputs
@@ -22,27 +23,30 @@ def list_workflows(session: Session) -> None:
     """List the workflows of workflows.d and of the plugins."""
     workflows, problems = session.squad.workflows.list()
     session.warn(problems)
-    heads = ["WORKFLOW", "STEPS", "INPUTS", "INTENTS", "DESCRIPTION"]
+    heads = [tr("WORKFLOW"), tr("STEPS"), tr("INPUTS"), tr("INTENTS"), tr("DESCRIPTION")]
     rows = [
         [w.key, str(len(w.steps)), ",".join(w.inputs), ",".join(w.intents), w.description or w.name]
         for w in workflows
     ]
-    session.show(workflows, lambda: session.table(heads, rows, "workflows", "plugin", "add", "DIR"))
+    session.show(
+        workflows,
+        lambda: session.table(heads, rows, tr("There are no workflows yet."), "plugin", "add", "DIR"),
+    )
 
 
 def validate(session: Session, key: Annotated[str, _KEY_OR_FILE] = "", inputs: Inputs = None) -> None:
     """Check a workflow without running it; with no KEY, all of them."""
     workflows, problems = ((_find(session, key),), ()) if key else session.squad.workflows.list()
     if problems:
-        raise InvalidInput("\n".join(problems))
+        raise InvalidInput("\n".join(map(worded, problems)))
     for workflow in workflows:
         session.squad.compile_workflow(workflow, _inputs(inputs or ()))
         if workflow.has_script and not session.squad.settings.workflow_scripts:
             session.warn(
-                [f"{workflow.key} has a script, so it needs workflow_scripts = true in config.toml."]
+                [tr("{} has a script, so it needs workflow_scripts = true in config.toml.", workflow.key)]
             )
     keys = ", ".join(each.key for each in workflows)
-    session.show(workflows, f"Valid: {keys}." if keys else "There are no workflows.")
+    session.show(workflows, tr("Valid: {}.", keys) if keys else tr("There are no workflows."))
 
 
 def compile_workflow(session: Session, key: Annotated[str, _KEY_OR_FILE], inputs: Inputs = None) -> None:
@@ -65,7 +69,7 @@ def run(
 ) -> Awaitable[Code]:
     """Start a workflow, watch it and decide at its gates."""
     if project is not None and not project.strip():
-        raise InvalidInput("--project is empty. Give it a value, or leave the flag out.")
+        raise InvalidInput(phrase("{} is empty. Give it a value, or leave the flag out.", "--project"))
     flags: dict[str, JsonValue] = {"backend": backend, "model": model, "hitl_mode": hitl_mode}
     options = run_options(option or [], {name: value for name, value in flags.items() if value})
     given = _inputs(inputs or ())
@@ -90,5 +94,5 @@ def _inputs(given: Sequence[str]) -> dict[str, str]:
     inputs: dict[str, str] = {}
     for name, value in (assignment("--input", each) for each in given):
         if inputs.setdefault(name, value) != value:
-            raise InvalidInput(f"--input {name} is given twice, with different values. Keep one.")
+            raise InvalidInput(phrase("--input {} is given twice, with different values. Keep one.", name))
     return inputs

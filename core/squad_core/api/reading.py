@@ -15,6 +15,7 @@ from squad_core.files.disk import open_regular
 from squad_core.model.citations import Citations
 from squad_core.model.entries import Record
 from squad_core.model.errors import Refused
+from squad_core.model.events import Data
 from squad_core.model.gates import Gate, Severity
 from squad_core.model.log import Activity
 from squad_core.model.projects import PATCH
@@ -35,8 +36,6 @@ from squad_core.storage.step_log import Progress as Progress
 
 if TYPE_CHECKING:
     from squad_core.quality.citations.sources import Sources as Sources
-
-_EVENT_FIELDS = "step role phase kind status choice goal question answer reason path text"
 
 
 class Stamp(NamedTuple):
@@ -145,14 +144,11 @@ class RunFiles:
 
 
 class EventLine(NamedTuple):
-    """An event of the public feed, with its data as one line."""
+    """An event of the public feed, as a face needs it."""
 
-    ts: float
     type: str
-    text: str
-
-    def __str__(self) -> str:
-        return f"{self.type} {self.text}"
+    data: Data
+    ts: float
 
 
 class RunHistory(History):
@@ -167,10 +163,7 @@ class RunHistory(History):
 
     def events_up_to(self, seq: int) -> list[EventLine]:
         with self._lock:
-            names = _EVENT_FIELDS.split()
-            for event in self._feed.take_json():
-                text = " · ".join(str(value) for name in names if (value := event["data"].get(name)))
-                self._events.append(EventLine(event["ts"], event["type"], text))
+            self._events += [EventLine(e["type"], e["data"], e["ts"]) for e in self._feed.take_json()]
             return self._events[: bisect_right(self._event_seqs, seq)]
 
     def _note_events(self, state: RunState, record: Record) -> None:

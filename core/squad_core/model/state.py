@@ -246,6 +246,10 @@ class RunState:
         """Whether a step's work is checked for citations, or may feed work that is."""
         return step in self.steps.citing or any(check.citations for check in self.checks_on(DELIVERABLE))
 
+    def role_name(self, key: str) -> str:
+        """What people call the role with that key."""
+        return (key in self.roles and self.roles[key].name) or key
+
     def role_at(self, row: StepRow) -> Role:
         """In a project, only working steps write: those that judge, lead or discuss just read."""
         role = self.roles[row.role]

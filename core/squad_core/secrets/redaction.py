@@ -60,7 +60,8 @@ class Redactor:
 
     def value(self, value: JsonValue) -> JsonValue:
         if isinstance(value, str):
-            return self.text(value)
+            # A phrase with nothing to hide stays a phrase.
+            return value if (redacted := self.text(value)) == value else redacted
         if isinstance(value, list):
             return [self.value(each) for each in value]
         if isinstance(value, dict):

@@ -40,4 +40,5 @@ class Feed:
         return new
 
     def take(self) -> list[Event]:
-        return [Event(**event) for event in self.take_json()]
+        """Not validated, since that would make plain text of the phrases."""
+        return [Event.model_construct(**event) for event in self.take_json()]
