@@ -6,8 +6,6 @@ import time
 from collections.abc import Sequence
 from typing import assert_never
 
-from rich.cells import cell_len, set_cell_size
-
 from squad_core.api.operator_input import read_plan
 from squad_core.locales import phrase, tr
 from squad_core.model import gate_descriptions as d
@@ -17,7 +15,7 @@ from squad_core.model.gates import Decision, Gate
 from squad_core.model.outcomes import QuestionRequest
 from squad_core.model.roles import Role
 from squad_core.model.steps import Step
-from squad_tui.cli.printer import Printer, Style, Styled, faint, strong
+from squad_tui.cli.printer import Printer, Style, Styled, faint, padded, strong, width_of
 from squad_tui.visible import visible
 
 _SHOWN_APART = {"id", "role", "task", "title", "needs", "requires_approval", "high_risk"}
@@ -43,9 +41,9 @@ def print_gate(out: Printer, gate: Gate, run_folder: str = "") -> None:
     if gate.kind is GateKind.SPEC_REVIEW:
         ways = {"file": "edit @FILE", "json": 'edit {"steps": […]}'}
         options[Choice.EDIT] = tr("{meaning}: {file}, or {json}", meaning=options[Choice.EDIT], **ways)
-    width = max(map(cell_len, options)) + 2
+    width = max(map(width_of, options)) + 2
     for choice, meaning in options.items():
-        out.line("  ", strong(set_cell_size(choice, width)), meaning)
+        out.line("  ", strong(padded(choice, width)), meaning)
 
 
 def read_decision(gate: Gate, line: str) -> Decision:

@@ -70,7 +70,7 @@ def test_other_branches_go_on_and_print_while_a_gate_is_asked(job, spawn, tally)
     owner = spawn(*job(blueprint(steps, tally.role)))
     read_until(owner.stdout.fileno(), "Choices")
     tally.release()
-    read_until(owner.stdout.fileno(), "done      after")
+    read_until(owner.stdout.fileno(), "Step after (worker) is done.")
     assert finish(owner, "approve\n")[0] == 0
 
 

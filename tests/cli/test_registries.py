@@ -55,7 +55,7 @@ def test_a_bad_definition_is_explained_and_not_stored(cli, save, command, conten
 
 def test_an_unclosed_quote_in_a_command_is_refused(cli):
     result = cli("role", "add", "--role", "a", "--command", "sh -c 'x")
-    assert (result.code, "No closing quotation" in result.err) == (2, True)
+    assert (result.code, "has an open quote" in result.err) == (2, True)
 
 
 def test_python_takes_a_definitions_path_as_text(squad, save):

@@ -72,7 +72,7 @@ def test_setting_a_field_wakes_the_run_and_drives_it(cli, started):
     result = cli("runs", "blackboard", run, "--set", "budget=5", "--set", "code=007=x", "--json")
     assert (result.code, result.json["fields"]) == (0, {"budget": 5, "code": "007=x"})
     assert cli("runs", "inspect", run, "--json").json["status"] == "completed"
-    assert "budget: 5 (set by human)" in cli("runs", "blackboard", run).out
+    assert "budget: 5 (set by the operator)" in cli("runs", "blackboard", run).out
     assert "not valid JSON" in cli("runs", "blackboard", run, "--set", 'x={"a": }').err
 
 

@@ -71,7 +71,7 @@ def test_headless_meets_every_gate_and_fills_every_main_pane(data, capsys):
     assert states["group_chat"].chat_turns == 6
     assert [each.verdict for each in states["review"].part(ReviewState).findings.values()].count("pass") == 3
     assert "Dropped 2 unverified" in printed.err
-    assert printed.err.count("scope set the field model.") == 1
+    assert printed.err.count("The field model was set by scope.") == 1
     assert "{rest}" not in printed.err
 
 

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import JsonValue
 
-from squad_core.locales import phrase
+from squad_core.locales import join, phrase
 from squad_core.model import entries as e
 from squad_core.model.boards import Message, MessageKind
 from squad_core.model.endings import Ending, RunStatus
@@ -26,7 +26,7 @@ EventType = Literal[
 Happening = tuple[EventType, Data]
 
 _ENDINGS: dict[RunStatus, EventType] = {RunStatus.FAILED: "run_failed", RunStatus.CANCELLED: "run_cancelled"}
-_BACKSTAGE = {
+BACKSTAGE = {
     "planning": phrase("Planning"),
     "evaluating": phrase("Evaluating"),
     "checking": phrase("Checking"),
@@ -86,7 +86,7 @@ def _of_step(row: StepRow, entry: e.StepEntry) -> Happening | None:
             return "phase", {"phase": row.traits.backstage, "step": row.subject or None}
         if isinstance(entry, e.StepFailed):
             return _detail(
-                phrase("{} failed: {}", _BACKSTAGE[row.traits.backstage], entry.reason), row.subject or None
+                phrase("{} failed: {}", BACKSTAGE[row.traits.backstage], entry.reason), row.subject or None
             )
         return None
     step: Data = {"step": row.id, "role": row.spec.role}
@@ -166,9 +166,9 @@ def _of_ending(ending: Ending) -> Iterator[Happening]:
 def _of_boards(state: RunState, entry: Entry) -> Happening | None:
     match entry:
         case e.Checked():
-            failed = "; ".join(result.name for result in entry.round.failed)
-            text = phrase("Checks failed: {}", failed) if failed else phrase("Checks passed.")
-            return _detail(text, entry.subject or None)
+            failed = join("; ", (result.name for result in entry.round.failed))
+            said = phrase("Checks failed: {}", failed) if failed else phrase("Checks passed.")
+            return _detail(said, entry.subject or None)
         case e.FactNoted():
             return _detail(phrase("Fact from {}: {}", source_name(entry.fact.source), entry.fact.text))
         case e.FieldSet():

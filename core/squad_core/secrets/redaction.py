@@ -60,8 +60,7 @@ class Redactor:
 
     def value(self, value: JsonValue) -> JsonValue:
         if isinstance(value, str):
-            # A phrase with nothing to hide stays a phrase.
-            return value if (redacted := self.text(value)) == value else redacted
+            return self.text(value)
         if isinstance(value, list):
             return [self.value(each) for each in value]
         if isinstance(value, dict):

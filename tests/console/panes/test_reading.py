@@ -77,20 +77,20 @@ async def test_events_are_filtered_by_the_search(data, squad):
     await run(squad, blueprint([step("a"), step("b")]))
     async with opened(data) as pilot:
         await pilot.press("9")
-        await sees(pilot, "run_started")
-        await pilot.press("slash", *"step_completed", "enter")
-        await misses(pilot, "run_started")
-        await sees(pilot, "2 of ", "step_completed b")
+        await sees(pilot, "is set, and work begins")
+        await pilot.press("slash", *"done", "enter")
+        await misses(pilot, "is set, and work begins")
+        await sees(pilot, "2 of ", "Step b (worker) is done.")
         await pilot.press("escape")
-        await sees(pilot, "run_started")
+        await sees(pilot, "is set, and work begins")
 
 
 async def test_events_are_redacted_and_stop_at_the_moment_on_screen(squad):
     secret = "sk-" + "a1B2" * 10
     ended = await run(squad, blueprint([step("a"), step("b")]), f"Use {secret}")
     assert secret not in drawn(squad, ended.id, "Events")
-    assert "step_started b" in drawn(squad, ended.id, "Events")
-    assert "step_started b" not in drawn(squad, ended.id, "Events", at=1)
+    assert "Step b (worker) started." in drawn(squad, ended.id, "Events")
+    assert "Step b (worker) started." not in drawn(squad, ended.id, "Events", at=1)
 
 
 async def test_the_past_of_a_chat_has_no_later_words_and_no_box(crew):
