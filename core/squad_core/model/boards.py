@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from pydantic import JsonValue
 
+from squad_core.locales import join, phrase, term
 from squad_core.model.contract import Contract, LooseEnum
 from squad_core.model.outcomes import StatedGap
 from squad_core.model.reasons import ReasonText
@@ -123,8 +124,9 @@ class LedgerEntry(Contract):
 
     @property
     def line(self) -> str:
-        words = " ".join(filter(None, [self.kind.value, self.role, self.step and f"({self.step})"]))
-        return f"Turn {self.turn}, {words}: {self.text}" + (f" Why: {self.reason}" if self.reason else "")
+        what = join(" ", [term(self.kind), self.role, self.step and f"({self.step})"])
+        said = phrase("Turn {turn}, {what}: {text}", turn=self.turn, what=what, text=self.text)
+        return phrase("{said} Why: {reason}", said=said, reason=self.reason) if self.reason else said
 
 
 OPERATOR = "operator"
