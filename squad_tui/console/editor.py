@@ -8,6 +8,7 @@ from typing import Any
 
 from textual.app import App, SuspendNotSupported
 
+from squad_core.locales import phrase
 from squad_core.model.errors import InvalidInput, Refused
 
 
@@ -20,11 +21,11 @@ def edit(app: App[Any], path: str) -> None:
         with app.suspend():
             problem = _run(editor, os.path.abspath(path))
     except SuspendNotSupported:
-        raise Refused("An editor needs a terminal.") from None
+        raise Refused(phrase("An editor needs a terminal.")) from None
     finally:
         signal.signal(signal.SIGINT, before)
     if problem:
-        raise InvalidInput(f"The editor {editor!r} {problem}. Check $VISUAL and $EDITOR.")
+        raise InvalidInput(problem)
 
 
 def _run(editor: str, path: str) -> str:
@@ -32,5 +33,15 @@ def _run(editor: str, path: str) -> str:
     try:
         code = subprocess.call([*(shlex.split(editor) or ["vi"]), path])
     except (OSError, ValueError) as error:
-        return f"cannot be started: {error}"
-    return f"exited with {code}" if code else ""
+        return phrase(
+            "The editor {editor!r} cannot be started: {error}. Check $VISUAL and $EDITOR.",
+            editor=editor,
+            error=error,
+        )
+    return (
+        phrase(
+            "The editor {editor!r} exited with {code}. Check $VISUAL and $EDITOR.", editor=editor, code=code
+        )
+        if code
+        else ""
+    )

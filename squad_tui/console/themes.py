@@ -11,6 +11,7 @@ from textual.app import App
 from textual.theme import Theme
 
 import squad_themes
+from squad_core.locales import phrase, tr, worded
 from squad_core.model.errors import InvalidInput, suggest
 
 DEFAULT = "dark"
@@ -35,19 +36,34 @@ def load(path: Path) -> Theme:
     try:
         data = tomllib.loads(path.read_text("utf-8-sig"))
     except UnicodeDecodeError:
-        raise InvalidInput(f"The theme {path} is not UTF-8 text. Save it as UTF-8.") from None
+        raise InvalidInput(
+            phrase("The theme {path} is not UTF-8 text. Save it as UTF-8.", path=path)
+        ) from None
     except (OSError, ValueError, RecursionError) as error:
-        raise InvalidInput(f"The theme {path} cannot be read: {error}.") from None
+        raise InvalidInput(
+            phrase("The theme {path} cannot be read: {error}.", path=path, error=error)
+        ) from None
     if not re.fullmatch(r"[A-Za-z0-9_-]+", path.stem):
-        raise InvalidInput(f"The theme {path} needs a file name of a-z, digits, - and _. Rename it.")
+        raise InvalidInput(
+            phrase("The theme {path} needs a file name of a-z, digits, - and _. Rename it.", path=path)
+        )
     dark, colors = data.get("dark"), data.get("colors")
     if not isinstance(dark, bool) or not isinstance(colors, dict):
-        raise InvalidInput(f"The theme {path} needs `dark = true` or `false`, and a [colors] table.")
+        raise InvalidInput(
+            phrase("The theme {path} needs `dark = true` or `false`, and a [colors] table.", path=path)
+        )
     speakers = colors.pop("speakers", None)
     if not isinstance(speakers, list) or not speakers:
-        raise InvalidInput(f"The theme {path} needs `speakers`, a list of colors.")
+        raise InvalidInput(phrase("The theme {path} needs `speakers`, a list of colors.", path=path))
     if unknown := [name for name in colors if name not in _COLORS]:
-        raise InvalidInput(f"The theme {path} has no use for {unknown[0]!r}. {suggest(unknown[0], _COLORS)}")
+        raise InvalidInput(
+            phrase(
+                "The theme {path} has no use for {unknown!r}. {suggest}",
+                path=path,
+                unknown=unknown[0],
+                suggest=suggest(unknown[0], _COLORS),
+            )
+        )
     named = {name: colors.get(name) for name in _COLORS}
     named |= {f"speaker-{index}": speakers[index % len(speakers)] for index in range(SPEAKERS)}
     return _theme(path.stem, dark, {name: _color(path, name, value) for name, value in named.items()})
@@ -56,7 +72,9 @@ def load(path: Path) -> Theme:
 def _color(path: Path, name: str, value: object) -> str:
     if isinstance(value, str) and re.fullmatch("#[0-9a-fA-F]{6}", value):
         return value
-    raise InvalidInput(f'The theme {path} needs a color such as "#7aa7f7" for {name}.')
+    raise InvalidInput(
+        phrase('The theme {path} needs a color such as "#7aa7f7" for {name}.', path=path, name=name)
+    )
 
 
 def _theme(name: str, dark: bool, color: dict[str, str]) -> Theme:
@@ -90,7 +108,7 @@ def own_themes(folder: Path) -> LoadedThemes:
         try:
             found.themes.append(load(path))
         except InvalidInput as error:
-            found.problems[path.stem] = str(error)
+            found.problems[path.stem] = worded(error)
     return found
 
 
@@ -124,7 +142,11 @@ class ThemeSwitcher:
     def select(self, name: str) -> None:
         if name not in (*self.names, *self._problems, self._wanted):
             self._warn(
-                f"config.toml names the theme {name!r}, which is not there. {suggest(name, self.names)}"
+                tr(
+                    "config.toml names the theme {name!r}, which is not there. {suggest}",
+                    name=name,
+                    suggest=suggest(name, self.names),
+                )
             )
         self._wanted = name
         self._apply()

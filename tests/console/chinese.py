@@ -43,10 +43,13 @@ def _allowed():
 
 
 def english_on(screen, also=""):
-    """The runs of Latin words that come from no story and no translation."""
+    """The runs of Latin words that come from no story and no translation. One may be cut short by an ellipsis."""
     allowed = f"{_allowed()}|{also}"
-    runs = _WORDS.findall(screen)
-    return sorted({run for run in runs if not re.search(rf"(?<![A-Za-z]){run}", allowed)})
+    ends = {
+        found[0]: "" if screen.startswith("…", found.end()) else "(?![A-Za-z])"
+        for found in _WORDS.finditer(screen)
+    }
+    return sorted(run for run, end in ends.items() if not re.search(f"(?<![A-Za-z]){run}{end}", allowed))
 
 
 def in_chinese(play, also=""):

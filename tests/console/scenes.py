@@ -30,9 +30,9 @@ async def tell(story, awaited, keys, pilot):
 
 
 async def review(keys, pilot):
-    await tell(under_review, "1 left out", "v", pilot)
+    await tell(under_review, ("1 left out", "已排除"), "v", pilot)
     await pilot.press(*keys.split())
-    await sees(pilot, "2 of 4")
+    await sees(pilot, ("2 of 4", "2/4"))
 
 
 async def first_start(pilot):
@@ -48,7 +48,7 @@ PANES = {
     "graph": Scene(partial(tell, stories.wide_fan, "五个城市", "2")),
     "blackboard": midway("was", "3 z", (80, 24)),
     "step-files": midway("per_seat", "2 k 4 l l l"),
-    "result": Scene(partial(tell, stories.study_to_its_end, "files intact", "5"), (120, 48)),
+    "result": Scene(partial(tell, stories.study_to_its_end, ("files intact", "文件完好"), "5"), (120, 48)),
 }
 OTHERS = {
     "step-working": Scene(partial(tell, stories.coding, "0/1 · $ pytest", "4")),
@@ -59,25 +59,25 @@ OTHERS = {
         partial(tell, squads.chatting, "enter sends", "6 slash 有 数 enter enter 就 它 吧")
     ),
     "findings": Scene(partial(tell, squads.reviewed, "Greenwich", "6"), (120, 52)),
-    "board": Scene(partial(tell, squads.on_a_board, "38s left", "6")),
+    "board": Scene(partial(tell, squads.on_a_board, ("38s left", "剩余 38"), "6")),
     "mail": Scene(partial(tell, squads.by_mail, "by Friday", "0")),
     "quality": Scene(partial(tell, squads.repaired, "0.90", "7")),
-    "attempts": Scene(partial(tell, squads.repaired, "Attempt 2", "7 l z"), (80, 24)),
-    "usage": midway("By step", "8 z", (80, 24)),
+    "attempts": Scene(partial(tell, squads.repaired, ("Attempt 2", "第 2 次"), "7 l z"), (80, 24)),
+    "usage": midway(("By step", "按步骤"), "8 z", (80, 24)),
     "events": midway("Checks passed", "9 z"),
     "diff": Scene(partial(tell, squads.patched, "+1 −1", "4 l l l l"), (80, 24)),
     "review": Scene(partial(review, "} j j j j j j j")),
     "review-small": Scene(partial(review, "}"), (80, 24)),
     "review-wide": Scene(partial(review, "} ]"), (200, 60)),
-    "report": Scene(partial(tell, reported, "nearest passage", "5 enter"), (120, 30)),
+    "report": Scene(partial(tell, reported, ("nearest passage", "最接近"), "5 enter"), (120, 30)),
     "small-chat": Scene(partial(tell, squads.chatting, "所以我", ""), (80, 24)),
     "wide-review": Scene(partial(tell, squads.reviewed, "Greenwich", ""), (200, 60)),
     "small": midway("would accept", size=(80, 24)),
-    "wide": Scene(partial(tell, stories.study_to_its_end, "files intact", ""), (200, 60)),
+    "wide": Scene(partial(tell, stories.study_to_its_end, ("files intact", "文件完好"), ""), (200, 60)),
     "inbox": midway("2 open gates", "i"),
-    "palette": midway("Start a run", "colon"),
+    "palette": midway(("Start a run", "新建运行"), "colon"),
     "runs-table": midway("2 marked", "space space z"),
-    "help": midway("Moving", "2 question_mark"),
+    "help": midway(("Moving", "移动"), "2 question_mark"),
     "first-start": Scene(first_start),
 }
 SNAPSHOTS = [
@@ -85,7 +85,7 @@ SNAPSHOTS = [
     *((name, "dark") for name in OTHERS),
     ("console", "high-contrast"),
 ]
-IN_CHINESE = {}
+IN_CHINESE = {"review": "", "apply": "", "library": ""}
 """The scenes that are taken in Chinese too, each with any English that is its story's and not the product's."""
 SCENES = PANES | OTHERS | {name: Scene(play) for name, play in DIALOGS.items()}
 

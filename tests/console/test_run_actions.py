@@ -32,7 +32,7 @@ async def test_a_field_that_is_refused_keeps_its_text(data, crew):
         await pilot.press(*"seats", "ctrl+s")
         await sees(pilot, "'seats' is not name = value")
         await pilot.press("end", *"=12", "ctrl+s")
-        await sees(pilot, "seats = 12", "human")
+        await sees(pilot, "seats = 12", "you")
     assert crew.squad.blackboard(crew.run_id).fields == {"seats": 12}
 
 

@@ -1,5 +1,6 @@
 """The actions on a review's findings: mark some, and start a fix."""
 
+from squad_core.locales import tr
 from squad_core.topologies.review.findings import Finding, ReviewState, Verdict
 from squad_tui.console.dialogs.fix import FixForm
 from squad_tui.console.keys import ActionHandler, Toast
@@ -47,12 +48,12 @@ class FindingActions:
         if number := numbers.get(box.cursor_key or ""):
             self._toggle(frozenset([number]))
         else:
-            self._tell("Move to a finding first.")
+            self._tell(tr("Move to a finding first."))
 
     def _fix(self) -> None:
         live, numbers = self._live, self._marks() or self._confirmed()
         if not (chosen := {number: each for number, each in self._findings().items() if number in numbers}):
-            self._tell("No finding was confirmed. Mark those to fix in the Findings pane.")
+            self._tell(tr("No finding was confirmed. Mark those to fix in the Findings pane."))
             return
 
         def started(run_id: str | None) -> None:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from pydantic import JsonValue
 
 from squad_core.api.operator_input import field_value
+from squad_core.locales import phrase, tr, worded
 from squad_core.model.endings import RunStatus
 from squad_core.model.errors import InvalidInput, SquadError
 from squad_core.model.rows import Phase, StepRow
@@ -18,6 +19,7 @@ from squad_tui.console.dialogs.prompt import Confirm, Prompt
 from squad_tui.console.dialogs.steering import SteeringPrompt
 from squad_tui.console.keys import ActionHandler, Toast
 from squad_tui.console.link import AWAITED, start_worker
+from squad_tui.console.panes.formatting import role_name
 from squad_tui.console.screens.chooser import Chooser, Option
 from squad_tui.console.screens.live_updates import Live
 from squad_tui.console.watching.listing import RunEntry
@@ -76,11 +78,16 @@ class RunActions:
         try:
             await action.do(runs)
         except SquadError as error:
-            self._tell(str(error), "error")
+            self._tell(error, "error")
         self._live.heard({run.id for run in runs})
 
-    async def _each(self, runs: Runs, command: Callable[[Squad, str], Awaitable[bool]], done: str) -> None:
-        """One that refuses does not hold back the others. If all do, that is the error."""
+    async def _each(
+        self, runs: Runs, command: Callable[[Squad, str], Awaitable[bool]], done: Callable[[str], str]
+    ) -> None:
+        """One that refuses does not hold back the others. If all do, that is the error.
+
+        `done` words the toast, given how many runs took the command.
+        """
 
         async def send(run: RunEntry) -> SquadError | None:
             try:
@@ -93,8 +100,10 @@ class RunActions:
         if len(errors) == len(runs):
             raise errors[0]
         if errors:
-            self._tell(f"{counted(len(errors), 'run')} refused. {errors[0]}", "error")
-        self._tell(done.replace("{}", counted(len(runs) - len(errors), "run")))
+            self._tell(
+                tr("{count} refused. {errors}", count=counted(len(errors), "run"), errors=errors[0]), "error"
+            )
+        self._tell(done(counted(len(runs) - len(errors), "run")))
 
     async def _compose(
         self,
@@ -111,18 +120,17 @@ class RunActions:
             try:
                 await send(text)
             except SquadError as error:
-                hint = f"✖ {error}"
+                hint = f"✖ {worded(error)}"
             else:
                 return True
         draft["text"] = prompt.draft
         return False
 
-    async def _confirm(self, verb: str, runs: Runs, body: str) -> bool:
+    async def _confirm(self, question: str, verb: str, runs: Runs, body: str) -> bool:
         titles = [f"· {fit(safe(run.title, one_line=True), _TITLE_CELLS).plain}" for run in runs[:_NAMED]]
         if len(runs) > _NAMED:
-            titles.append(f"  and {len(runs) - _NAMED:,} more")
-        these, the = ("this run", "the run") if len(runs) == 1 else [counted(len(runs), "run")] * 2
-        dialog = Confirm(f"{verb} {these}?", "\n".join([*titles, "", body]), f"{verb} {the}")
+            titles.append("  " + tr("and {count:,} more", count=len(runs) - _NAMED))
+        dialog = Confirm(question, "\n".join([*titles, "", body]), verb)
         return await self._app.push_screen_wait(dialog)
 
     async def _steer(self, runs: Runs) -> None:
@@ -134,7 +142,11 @@ class RunActions:
             opened.append(SteeringPrompt(title, problem, text, targets, step))
             return opened[-1]
 
-        title = f"Steer · {first_line(runs[0].title, 50) if len(runs) == 1 else counted(len(runs), 'run')}"
+        title = (
+            tr("Steer")
+            + " · "
+            + (first_line(runs[0].title, 50) if len(runs) == 1 else counted(len(runs), "run"))
+        )
         await self._compose(
             runs,
             title,
@@ -145,7 +157,7 @@ class RunActions:
 
     def _steering_targets(self, runs: Runs) -> dict[str, str]:
         """The selected step comes first, unless it is under way and would not hear."""
-        everyone, row, state = {"": "All agents"}, self._selected(runs), self._live.state
+        everyone, row, state = {"": tr("All agents")}, self._selected(runs), self._live.state
         if not (row and state and row.traits.steerable) or row.phase.over or row.backstage:
             return everyone
         own = {row.id: row.spec.label}
@@ -160,7 +172,11 @@ class RunActions:
             missed.extend(steps)
             return drives
 
-        done = f"Steered step {step}." if step else "Steered {}. Every later step will read it too."
+        def done(count: str) -> str:
+            if step:
+                return tr("Steered step {step}.", step=step)
+            return tr("Steered {runs}. Every later step will read it too.", runs=count)
+
         await self._each(runs, steer, done)
         if missed:
             self._tell(unheard(list(dict.fromkeys(missed))), "warning")
@@ -180,30 +196,35 @@ class RunActions:
         if not (row := self._selected(runs)):
             return
         label = fit(safe(row.spec.label, one_line=True), _TITLE_CELLS).plain
-        body = "Other steps run on. A gate then offers to go on with a note, to start it over, or to skip it."
+        body = tr(
+            "Other steps run on. A gate then offers to go on with a note, to start it over, or to skip it."
+        )
         if await self._app.push_screen_wait(
-            Confirm("Stop this step?", f"· {label}\n\n{body}", "Stop the step")
+            Confirm(tr("Stop this step?"), f"· {label}\n\n{body}", tr("Stop the step"))
         ):
             await self._link.call(lambda squad: squad.stop_step(runs[0].id, row.id))
 
     async def _mail(self, runs: Runs) -> None:
-        if not (roles := list(self._live.state.roles if self._live.state else ())):
-            self._tell("This run has no roles yet. Steering reaches whichever starts first.")
+        state = self._live.state
+        if not (roles := {key: role_name(key, state) for key in state.roles} if state else {}):
+            self._tell(tr("This run has no roles yet. Steering reaches whichever starts first."))
             return
-        chooser = Chooser("Mail a role", "Type a role", [Option(role, role) for role in roles])
+        chooser = Chooser(
+            tr("Mail a role"), tr("Type a role"), [Option(key, name, also=key) for key, name in roles.items()]
+        )
         if (to := await self._app.push_screen_wait(chooser)) and await self._compose(
             runs,
-            f"Mail to {to}",
-            "That role reads it before its next model call, or in its next step. It interrupts nothing.",
+            tr("Mail to {roles}", roles=roles[to]),
+            tr("That role reads it before its next model call, or in its next step. It interrupts nothing."),
             lambda text: self._link.call(lambda squad: squad.mail(runs[0].id, to, text)),
         ):
-            self._tell(f"Mailed {to}.")
+            self._tell(tr("Mailed {roles}.", roles=roles[to]))
 
     async def _set_field(self, runs: Runs) -> None:
         await self._compose(
             runs,
-            "Set a field",
-            'One a line, as name = value. A value is JSON, such as 3, true or "3", or else plain text.',
+            tr("Set a field"),
+            tr('One a line, as name = value. A value is JSON, such as 3, true or "3", or else plain text.'),
             lambda text: self._link.call(lambda squad: squad.set_fields(runs[0].id, _fields(text))),
         )
 
@@ -217,28 +238,35 @@ class RunActions:
             return drives
 
         await self._each(
-            runs, pause, "Pausing {}. Agents hold before their next call, and no more steps start."
+            runs,
+            pause,
+            lambda count: tr(
+                "Pausing {runs}. Agents hold before their next call, and no more steps start.", runs=count
+            ),
         )
         if working:
-            self._tell(unheld(list(dict.fromkeys(working)), "stop the step"), "warning")
+            self._tell(unheld(list(dict.fromkeys(working)), tr("stop the step")), "warning")
 
     async def _resume(self, runs: Runs) -> None:
-        await self._each(runs, Squad.resume, "Resumed {}.")
+        await self._each(runs, Squad.resume, lambda count: tr("Resumed {runs}.", runs=count))
 
     async def _retry(self, runs: Runs) -> None:
-        await self._each(runs, Squad.retry, "Retrying {}.")
+        await self._each(runs, Squad.retry, lambda count: tr("Retrying {runs}.", runs=count))
 
     async def _cancel(self, runs: Runs) -> None:
-        body = "Steps at work are stopped. Finished work is kept, and a retry goes on from there."
-        if await self._confirm("Cancel", runs, body):
-            await self._each(runs, Squad.cancel, "Cancelled {}.")
+        body = tr("Steps at work are stopped. Finished work is kept, and a retry goes on from there.")
+        question, verb = tr("Cancel this run?"), tr("Cancel the run")
+        if len(runs) > 1:
+            count = counted(len(runs), "run")
+            question, verb = tr("Cancel {runs}?", runs=count), tr("Cancel {runs}", runs=count)
+        if await self._confirm(question, verb, runs, body):
+            await self._each(runs, Squad.cancel, lambda count: tr("Cancelled {runs}.", runs=count))
 
     async def _delete(self, runs: Runs) -> None:
-        body = "Its folder is removed, with its deliverable and its history. This cannot be undone."
-        body += (
-            " Its patch has not been applied." * self._live.listing.entries.get(runs[0].id, runs[0]).unapplied
-        )
-        if not await self._confirm("Delete", runs, body):
+        body = tr("Its folder is removed, with its deliverable and its history. This cannot be undone.")
+        if self._live.listing.entries.get(runs[0].id, runs[0]).unapplied:
+            body += " " + tr("Its patch has not been applied.")
+        if not await self._confirm(tr("Delete this run?"), tr("Delete the run"), runs, body):
             return
         order, run = self._live.listing.order, runs[0]
         at = order.index(run.id) if run.id in order else 0
@@ -261,6 +289,11 @@ def _fields(text: str) -> dict[str, JsonValue]:
             part.strip() for part in line.replace("＝", "=", "=" not in line).partition("=")
         )
         if not (name and equals):
-            raise InvalidInput(f"{first_line(line, 40)!r} is not name = value, such as region = Europe.")
-        fields[name] = field_value(value, f"The value of {name}")
+            raise InvalidInput(
+                phrase(
+                    "{first_line!r} is not name = value, such as region = Europe.",
+                    first_line=first_line(line, 40),
+                )
+            )
+        fields[name] = field_value(value, tr("The value of {name}", name=name))
     return fields

@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from squad_core.locales import phrase
 from squad_core.model.errors import InvalidInput
 
 _NUMBER = re.compile(r"\$?\s*((?:[0-9]{1,3}(?:,[0-9]{3}){1,4}|[0-9]{1,15})(?:\.[0-9]+)?|\.[0-9]+)\s*([a-z]*)")
@@ -26,14 +27,21 @@ class Amount(NamedTuple):
         value = float(found[1].replace(",", "")) * self.units.get(found[2], 0) if found else 0
         value = round(value) if self.whole else value
         if not value:
-            least = "0 or an amount" if self.takes_zero else "an amount above zero,"
-            raise InvalidInput(f"Give the {self.label} as {least} such as {self.example}.")
+            raise InvalidInput(
+                phrase(
+                    "Give the {label} as 0 or an amount such as {example}."
+                    if self.takes_zero
+                    else "Give the {label} as an amount above zero, such as {example}.",
+                    label=self.label,
+                    example=self.example,
+                )
+            )
         return value
 
 
 # A deadline needs its unit: "30" is as likely minutes as seconds.
 BUDGETS = (
-    Amount("max_tokens", "tokens", "200k", THOUSANDS, whole=True, takes_zero=True),
-    Amount("max_cost", "cost", "$2.50", {"": 1}, takes_zero=True),
-    Amount("deadline_s", "deadline", "30m", {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}),
+    Amount("max_tokens", phrase("tokens"), "200k", THOUSANDS, whole=True, takes_zero=True),
+    Amount("max_cost", phrase("cost"), "$2.50", {"": 1}, takes_zero=True),
+    Amount("deadline_s", phrase("deadline"), "30m", {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}),
 )

@@ -8,6 +8,7 @@ from textual.app import ComposeResult
 from textual.content import Content
 from textual.widgets import Static
 
+from squad_core.locales import phrase, tr, worded
 from squad_core.model.comments import ReviewDraft
 from squad_core.model.errors import SquadError
 from squad_tui.console.dialogs.choices import ChoiceRow, Choices
@@ -23,7 +24,7 @@ from squad_tui.visible import visible
 
 _FILES_SHOWN = 500
 _MARKS = {"added": ("+ ", "$success"), "changed": ("~ ", "$warning"), "removed": ("- ", "$error")}
-_PART = "! The checks ran on the whole change, not on this part."
+_PART = phrase("! The checks ran on the whole change, not on this part.")
 
 
 class Apply(Dialog[bool]):
@@ -37,15 +38,15 @@ class Apply(Dialog[bool]):
     """
 
     def __init__(self, link: EngineLink, run_id: str) -> None:
-        super().__init__("Apply the changes", run_id)
+        super().__init__(tr("Apply the changes"), run_id)
         self._link, self._run_id = link, run_id
-        self._where, self._files = Static(), Static("Reading…")
-        self._section = Section("Files", self._files)
+        self._where, self._files = Static(), Static(tr("Reading…"))
+        self._section = Section(tr("Files"), self._files)
         self._draft = draft_of(link, "Apply", run_id)
         self._branch = Line(
-            "branch", "A new branch's name", text=self._draft.get("branch", f"squad/{run_id}")
+            "branch", tr("A new branch's name"), text=self._draft.get("branch", f"squad/{run_id}")
         )
-        self._message = TextBox("", "The commit's message", "message")
+        self._message = TextBox("", tr("The commit's message"), "message")
         self._suggested = ""
         self._review = ReviewDraft()
         self._listed = self._applying = False
@@ -55,13 +56,17 @@ class Apply(Dialog[bool]):
         yield self._section
 
     def compose_foot(self) -> ComposeResult:
-        yield Field("Branch", self._branch)
-        yield Field("Message", self._message)
+        yield Field(tr("Branch"), self._branch)
+        yield Field(tr("Message"), self._message)
         choices = [
-            ChoiceRow("tree", "To the work tree", "change your files; a conflict changes nothing", "warning"),
-            ChoiceRow("branch", "To a new branch", "one commit; your files stay as they are", "success"),
+            ChoiceRow(
+                "tree", tr("To the work tree"), tr("change your files; a conflict changes nothing"), "warning"
+            ),
+            ChoiceRow(
+                "branch", tr("To a new branch"), tr("one commit; your files stay as they are"), "success"
+            ),
         ]
-        yield Choices(choices, {"tab": "branch and message", "esc": "close"})
+        yield Choices(choices, {"tab": tr("branch and message"), "esc": tr("close")})
 
     def on_mount(self) -> None:
         start_worker(self, self._list_files, group=AWAITED)
@@ -79,20 +84,20 @@ class Apply(Dialog[bool]):
                 asyncio.to_thread(squad.commit_message, run, leave_out=self._leave_out),
             )
         except SquadError as error:
-            self._files.update("None")
-            self.complain(f"✖ {error}")
+            self._files.update(tr("None"))
+            self.complain(f"✖ {worded(error)}")
             return
         lines = [
             safe("✖ ", "$warning")
             + safe(place, f"strike {MUTED}", one_line=True)
-            + safe("  left out", "$warning")
+            + safe("  " + tr("left out"), "$warning")
             for place in self._leave_out
         ]
         lines += [safe(*_MARKS[kind]) + safe(path, one_line=True) for path, kind in changes[:_FILES_SHOWN]]
         if len(changes) > _FILES_SHOWN:
-            lines.append(safe(f"and {len(changes) - _FILES_SHOWN:,} more", MUTED))
-        where = safe("Project  ", MUTED) + safe(project, one_line=True)
-        self._where.update(where + safe(f"\n{_PART}" * bool(self._leave_out), "$warning"))
+            lines.append(safe(tr("and {count:,} more", count=len(changes) - _FILES_SHOWN), MUTED))
+        where = safe(tr("Project") + "  ", MUTED) + safe(project, one_line=True)
+        self._where.update(where + safe(f"\n{worded(_PART)}" * bool(self._leave_out), "$warning"))
         self._section.border_title = counted(len(changes), "file")
         self._files.update(Content("\n").join(lines))
         self._suggested = visible(message)
@@ -110,10 +115,10 @@ class Apply(Dialog[bool]):
             (self._branch.value.strip(), self._message.text.strip()) if event.key == "branch" else ("", "")
         )
         if event.key == "branch" and not branch:
-            self.complain("✖ Name the branch first.")
+            self.complain(tr("✖ Name the branch first."))
             self._branch.focus()
         elif self._listed and branch and not message:
-            self.complain("✖ Write the commit's message first.")
+            self.complain(tr("✖ Write the commit's message first."))
             self._message.focus()
         elif self._listed and not self._applying:
             self._applying = True
@@ -127,15 +132,19 @@ class Apply(Dialog[bool]):
             )
         except SquadError as error:
             self._applying = False
-            self.complain(f"✖ {error}")
+            self.complain(f"✖ {worded(error)}")
             return
         if self._leave_out and not branch:
             # So the next time offers the rest.
             with suppress(SquadError):
                 await asyncio.to_thread(squad.keep_review_draft, run, self._review.but(left_out=()))
         self._draft.clear()
-        where = f"on {branch}" if branch else "in the work tree"
-        self.tell(f"Changed {counted(len(paths), 'file')} {where}.")
+        files = counted(len(paths), "file")
+        self.tell(
+            tr("Changed {files} on {branch}.", files=files, branch=branch)
+            if branch
+            else tr("Changed {files} in the work tree.", files=files)
+        )
         self.leave(True)
 
     def action_back(self) -> None:

@@ -6,6 +6,7 @@ from textual.app import ComposeResult
 from textual.content import Content
 from textual.widgets import Static
 
+from squad_core.locales import phrase, tr
 from squad_core.model.comments import Comment
 from squad_tui.console.dialogs.fields import Field, TextBox
 from squad_tui.console.dialogs.form import Form, draft_of, wrong
@@ -20,7 +21,7 @@ _QUOTED_LINES = 6
 class CommentForm(Form[Comment]):
     """Dismisses with the comment and its new text. Text that is left unsaved comes back for the same place."""
 
-    KEYS: ClassVar[dict[str, str]] = {"enter": "new line"}
+    KEYS: ClassVar[dict[str, str]] = {"enter": phrase("new line")}
     DEFAULT_CSS = """
     CommentForm Section { margin-bottom: 1; }
     CommentForm Section > Static { text-wrap: nowrap; text-overflow: ellipsis; }
@@ -28,22 +29,24 @@ class CommentForm(Form[Comment]):
     """
 
     def __init__(self, link: EngineLink, run_id: str, comment: Comment, text: str = "") -> None:
-        super().__init__("Comment", "Save", "sent with the next revision")
+        super().__init__(tr("Comment"), tr("Save"), tr("sent with the next revision"))
         self._comment = comment
-        self._draft = draft_of(link, "Comment", run_id, comment.place, comment.quote, text)
-        self._text = TextBox(self._draft.pop("text", text), "What should change here?", "text")
+        self._draft = draft_of(link, "comment", run_id, comment.place, comment.quote, text)
+        self._text = TextBox(self._draft.pop("text", text), tr("What should change here?"), "text")
 
     def compose_body(self) -> ComposeResult:
-        lines = self._comment.quote.split("\n") if self._comment.quote else ["The whole file"]
+        lines = self._comment.quote.split("\n") if self._comment.quote else [tr("The whole file")]
         shown = [safe(line[:200], MUTED) for line in lines[:_QUOTED_LINES]]
         if len(lines) > _QUOTED_LINES:
-            shown[-1] = safe(f"… and {len(lines) - _QUOTED_LINES + 1:,} more lines", "$text-faint")
+            shown[-1] = safe(
+                tr("… and {count:,} more lines", count=len(lines) - _QUOTED_LINES + 1), "$text-faint"
+            )
         yield Section(self._comment.place, Static(Content("\n").join(shown)))
-        yield Field("Comment", self._text.add_class("roomy"))
+        yield Field(tr("Comment"), self._text.add_class("roomy"))
 
     async def submit(self) -> Comment:
         if not (text := self._text.text.strip()):
-            raise wrong("text", "Say what should change.")
+            raise wrong("text", phrase("Say what should change."))
         return self._comment.but(text=text)
 
     def action_back(self) -> None:

@@ -12,6 +12,7 @@ from textual import on
 from textual.app import ComposeResult
 from textual.widgets import Select, Static
 
+from squad_core.locales import phrase, tr, worded
 from squad_core.model.errors import SquadError
 from squad_core.model.exports import DocumentFormat, format_of
 from squad_tui.console.dialogs.fields import Field, PathBox, Picker
@@ -21,10 +22,10 @@ from squad_tui.figures import counted
 
 _FOLDER = "folder"
 _EXPORTS = (
-    (DocumentFormat.WORD.value, "Word", "a .docx file, to send or to edit"),
-    (DocumentFormat.PDF.value, "PDF", "a .pdf file, to send or to print"),
-    (DocumentFormat.HTML.value, "Web page", "one .html file that holds its charts"),
-    (_FOLDER, "Folder", "the Markdown, and every file that the run made"),
+    (DocumentFormat.WORD.value, "Word", phrase("a .docx file, to send or to edit")),
+    (DocumentFormat.PDF.value, "PDF", phrase("a .pdf file, to send or to print")),
+    (DocumentFormat.HTML.value, phrase("Web page"), phrase("one .html file that holds its charts")),
+    (_FOLDER, phrase("Folder"), phrase("the Markdown, and every file that the run made")),
 )
 _ENDING = re.compile(r"\.(docx|pdf|html?)$", re.IGNORECASE)
 
@@ -32,21 +33,21 @@ _ENDING = re.compile(r"\.(docx|pdf|html?)$", re.IGNORECASE)
 class ExportForm(Form[Path]):
     """Writes a run's result as one document, or into a folder. Dismisses with the path, and says what it did."""
 
-    KEYS: ClassVar[dict[str, str]] = {"enter": "choose", "tab": "next field"}
+    KEYS: ClassVar[dict[str, str]] = {"enter": phrase("choose"), "tab": phrase("next field")}
 
     def __init__(self, link: EngineLink, run_id: str) -> None:
-        super().__init__("Export", "Export", run_id)
+        super().__init__(tr("Export"), tr("Export"), run_id)
         self._link, self._run_id = link, run_id
-        self._format = Picker("format", _EXPORTS)
-        self._to = PathBox("", "A new file, or a folder", "to")
+        self._format = Picker("format", ((value, name, worded(about)) for value, name, about in _EXPORTS))
+        self._to = PathBox("", tr("A new file, or a folder"), "to")
         self._title_name = self._offered = ""
 
     def compose_body(self) -> ComposeResult:
         yield Static(
-            "Writes the result as it is now, with your edits. It overwrites no file.", classes="intro"
+            tr("Writes the result as it is now, with your edits. It overwrites no file."), classes="intro"
         )
-        yield Field("As", self._format)
-        yield Field("To", self._to)
+        yield Field(tr("Format"), self._format)
+        yield Field(tr("Save to"), self._to)
 
     def on_mount(self) -> None:
         self._offer()
@@ -79,11 +80,13 @@ class ExportForm(Form[Path]):
         if self._to.text.strip() == self._offered:
             await self._offer_path()
         if not (to := self._to.path):
-            raise wrong("to", "Name a file or a folder.")
+            raise wrong("to", phrase("Name a file or a folder."))
         with blaming("to"):
             to, paths = await asyncio.to_thread(self._export, to, self._to.text.strip().endswith("/"))
-        what = "the result" if paths == [to] else counted(len(paths), "file")
-        self.tell(f"Exported {what} to {to.absolute()}")
+        if paths == [to]:
+            self.tell(tr("Exported the result to {path}", path=to.absolute()))
+        else:
+            self.tell(tr("Exported {files} to {path}", files=counted(len(paths), "file"), path=to.absolute()))
         return to
 
     def _export(self, to: Path, folder: bool) -> tuple[Path, list[Path]]:

@@ -7,6 +7,7 @@ from textual.app import ComposeResult
 from textual.content import Content
 from textual.widgets import Static
 
+from squad_core.locales import phrase, tr
 from squad_core.model.errors import SquadError
 from squad_core.model.gate_descriptions import rights_of
 from squad_core.model.roles import Shell
@@ -16,6 +17,7 @@ from squad_core.topologies.review.findings import Finding, Verdict
 from squad_tui.console.dialogs.fields import Field, TextBox
 from squad_tui.console.dialogs.form import Form, draft_of
 from squad_tui.console.link import AWAITED, EngineLink, start_worker
+from squad_tui.console.panes.findings import verdict_word
 from squad_tui.console.widgets.text import safe
 from squad_tui.figures import counted
 
@@ -25,28 +27,28 @@ _MOST_LISTED = 10
 class FixForm(Form[str]):
     """Shows the findings and the rights of the role that will fix them. Dismisses with the new run's id."""
 
-    KEYS: ClassVar[dict[str, str]] = {"enter": "new line"}
+    KEYS: ClassVar[dict[str, str]] = {"enter": phrase("new line")}
 
     def __init__(self, link: EngineLink, run_id: str, findings: Mapping[int, Finding]) -> None:
-        super().__init__(f"Fix {counted(len(findings), 'finding')}", "Fix", run_id)
+        super().__init__(tr("Fix {count}", count=counted(len(findings), "finding")), tr("Fix"), run_id)
         self._link, self._run_id, self._findings = link, run_id, findings
         self._draft = draft_of(link, "fix", run_id)
-        self._note = TextBox(self._draft.pop("instruction", ""), "Guidance (optional)", "instruction")
+        self._note = TextBox(self._draft.pop("instruction", ""), tr("Guidance (optional)"), "instruction")
         self._check = TextBox(
-            self._draft.pop("checks", ""), "A command that must exit 0 (optional)", "checks"
+            self._draft.pop("checks", ""), tr("A command that must exit 0 (optional)"), "checks"
         )
         self._role = Static("…", classes="said")
 
     def compose_body(self) -> ComposeResult:
-        intro = "A new run changes a copy of the code that was reviewed, and ends with a patch."
+        intro = tr("A new run changes a copy of the code that was reviewed, and ends with a patch.")
         yield Static(intro, classes="intro")
         lines = [_line(number, each) for number, each in list(self._findings.items())[:_MOST_LISTED]]
         if (more := len(self._findings) - _MOST_LISTED) > 0:
-            lines.append(safe(f"and {more:,} more", "$text-muted"))
-        yield Field("Findings", Static(Content("\n").join(lines), classes="said")).add_class("spaced")
-        yield Field("Role", self._role).add_class("spaced")
-        yield Field("Note", self._note).add_class("spaced")
-        yield Field("Check", self._check)
+            lines.append(safe(tr("and {count:,} more", count=more), "$text-muted"))
+        yield Field(tr("Findings"), Static(Content("\n").join(lines), classes="said")).add_class("spaced")
+        yield Field(tr("Role"), self._role).add_class("spaced")
+        yield Field(tr("Note"), self._note).add_class("spaced")
+        yield Field(tr("Check"), self._check)
 
     def on_mount(self) -> None:
         start_worker(self, self._show_rights, group=AWAITED)
@@ -57,8 +59,10 @@ class FixForm(Form[str]):
         except SquadError as error:
             self.place(error)
         else:
-            where = ", sandboxed" if role.bash_permission is Shell.ALLOW else ""
-            self._role.update(safe(f"{role.key}  ") + safe(rights_of(role, where=where), "$warning"))
+            where = tr(", sandboxed") if role.bash_permission is Shell.ALLOW else ""
+            self._role.update(
+                safe(f"{role.name or role.key}  ") + safe(rights_of(role, where=where), "$warning")
+            )
 
     async def submit(self) -> str:
         commands = filter(None, map(str.strip, self._check.text.split("\n")))
@@ -75,7 +79,7 @@ class FixForm(Form[str]):
 
 
 def _line(number: int, finding: Finding) -> Content:
-    doubt = "" if finding.verdict is Verdict.PASS else f" ({finding.verdict.word})"
+    doubt = "" if finding.verdict is Verdict.PASS else f" ({verdict_word(finding.verdict)})"
     return Content.assemble(
         (f"{number}. ", "$text-muted"),
         safe(first_line(finding.issue, 120), one_line=True),

@@ -10,13 +10,14 @@ from textual.app import ComposeResult
 from textual.content import Content
 from textual.widgets import Static
 
+from squad_core.locales import phrase, tr, worded
 from squad_core.model.errors import SquadError
 from squad_core.tables.availability import missing_extra
 from squad_tui.console.dialogs.fields import Field, PathsBox
 from squad_tui.console.dialogs.form import Form, blaming, wrong
 from squad_tui.console.link import EngineLink, start_worker
 from squad_tui.console.widgets.text import safe
-from squad_tui.figures import counted
+from squad_tui.figures import counted, listed
 
 TYPING_PAUSE_S = 0.25
 _PROBLEMS_SHOWN = 3
@@ -26,8 +27,8 @@ class MaterialsField(Field):
     """The field for a run's materials, which says how many can be read."""
 
     def __init__(self, link: EngineLink, text: str) -> None:
-        self.box = PathsBox(text, "Files or folders, one a line. Tab completes.", "materials")
-        super().__init__("Materials", self.box)
+        self.box = PathsBox(text, tr("Files or folders, one a line. Tab completes."), "materials")
+        super().__init__(tr("Materials"), self.box)
         self._link = link
 
     def on_mount(self) -> None:
@@ -45,50 +46,60 @@ class MaterialsField(Field):
             self.say()
             return
         await asyncio.sleep(TYPING_PAUSE_S)
-        self.say("Reading…")
+        self.say(tr("Reading…"))
         # Cancelling the worker does not stop its thread.
         over = threading.Event()
         try:
             materials = await asyncio.to_thread(self._link.squad.preview_materials, paths, over.is_set)
         except SquadError as error:
             # A path that is half typed is not yet a mistake.
-            self.say("Tab completes the name." if self.box.suggestion else f"▲ {error}", "$warning")
+            self.say(
+                tr("Tab completes the name.") if self.box.suggestion else f"▲ {worded(error)}", "$warning"
+            )
             return
         finally:
             over.set()
         unread = [each for each in materials if not each.text_path]
-        count = f"{len(materials) - len(unread):,} of {counted(len(materials), 'file')} can be read"
+        count = tr(
+            "{count:,} of {count2} can be read",
+            count=len(materials) - len(unread),
+            count2=counted(len(materials), "file"),
+        )
         whole = materials and not unread
         lines = [safe(f"✔ {count}", "$success") if whole else safe(f"▲ {count}", "$warning")]
-        lines += [safe(f"  {each.path}: {each.problem}", "$text-muted") for each in unread[:_PROBLEMS_SHOWN]]
+        lines += [
+            safe(f"  {each.path}: {worded(each.problem)}", "$text-muted") for each in unread[:_PROBLEMS_SHOWN]
+        ]
         if len(unread) > _PROBLEMS_SHOWN:
-            lines.append(safe(f"  and {len(unread) - _PROBLEMS_SHOWN:,} more", "$text-muted"))
+            lines.append(
+                safe("  " + tr("and {count:,} more", count=len(unread) - _PROBLEMS_SHOWN), "$text-muted")
+            )
         doubts = missing_extra(each.path for each in materials)
         doubts += [each.notice for each in materials if each.text_path and each.notice]
-        lines += [safe(f"▲ {each}", "$warning") for each in doubts[:_PROBLEMS_SHOWN]]
+        lines += [safe(f"▲ {worded(each)}", "$warning") for each in doubts[:_PROBLEMS_SHOWN]]
         self.say(Content("\n").join(lines))
 
 
 class AttachForm(Form[list[Path]]):
     """Adds materials to a run. Dismisses with their paths, and says what it did."""
 
-    KEYS: ClassVar[dict[str, str]] = {"tab": "complete"}
+    KEYS: ClassVar[dict[str, str]] = {"tab": phrase("complete")}
 
     def __init__(self, link: EngineLink, run_id: str, text: str = "") -> None:
-        super().__init__("Attach", "Attach", run_id)
+        super().__init__(tr("Attach"), tr("Attach"), run_id)
         self._link, self._run_id = link, run_id
         self._materials = MaterialsField(link, text)
 
     def compose_body(self) -> ComposeResult:
         yield Static(
-            "Drop files here, or type their paths. The run's agents are told of them.", classes="intro"
+            tr("Drop files here, or type their paths. The run's agents are told of them."), classes="intro"
         )
         yield self._materials
 
     async def submit(self) -> list[Path]:
         if not (paths := self._materials.box.paths):
-            raise wrong("materials", "Name a file or a folder.")
+            raise wrong("materials", phrase("Name a file or a folder."))
         with blaming("materials"):
             await self._link.call(lambda squad: squad.attach(self._run_id, paths))
-        self.tell(f"Attached {', '.join(each.name for each in paths)}")
+        self.tell(tr("Attached {files}", files=listed(each.name for each in paths)))
         return paths

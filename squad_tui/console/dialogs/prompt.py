@@ -6,6 +6,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.widgets import Button, Static
 
+from squad_core.locales import tr
 from squad_tui.console.dialogs.choices import ChoiceRow, Choices
 from squad_tui.console.dialogs.fields import TextBox
 from squad_tui.console.dialogs.frame import SUBMIT, Dialog, DialogButton, KeyBar
@@ -36,8 +37,8 @@ class Prompt(Dialog[str | None]):
         yield self._box
 
     def compose_foot(self) -> ComposeResult:
-        keys = {"ctrl+s": "send", "enter": "new line", "esc": "cancel"}
-        yield KeyBar(keys, DialogButton("Send", "send", main=True))
+        keys = {"ctrl+s": tr("send"), "enter": tr("new line"), "esc": tr("cancel")}
+        yield KeyBar(keys, DialogButton(tr("Send"), "send", main=True))
 
     def on_button_pressed(self, event: Button.Pressed) -> None:
         self.action_send()
@@ -46,7 +47,7 @@ class Prompt(Dialog[str | None]):
         if self._box.text.strip():
             self.leave(self._box.text)
         else:
-            self.complain("There is nothing to send yet.")
+            self.complain(tr("There is nothing to send yet."))
 
 
 class Confirm(Dialog[bool]):
@@ -64,8 +65,8 @@ class Confirm(Dialog[bool]):
         yield Static(safe(self._text))
 
     def compose_foot(self) -> ComposeResult:
-        choices = [ChoiceRow("yes", self._verb, tone="warning"), ChoiceRow("no", "Go back")]
-        yield Choices(choices, {"esc": "go back"})
+        choices = [ChoiceRow("yes", self._verb, tone="warning"), ChoiceRow("no", tr("Go back"))]
+        yield Choices(choices, {"esc": tr("go back")})
 
     def on_choices_confirmed(self, event: Choices.Confirmed) -> None:
         self.leave(event.key == "yes")

@@ -10,6 +10,7 @@ from textual.content import Content
 from textual.widgets import Static
 
 from squad_core.api.operator_input import field_value
+from squad_core.locales import phrase, tr
 from squad_core.model.comments import ReviewDraft
 from squad_core.model.errors import SquadError
 from squad_core.model.text import first_line
@@ -28,7 +29,7 @@ class _DerivedRunForm(Form[str]):
     def __init__(self, link: EngineLink, run_id: str, verb: str, subtitle: str) -> None:
         super().__init__(verb, verb, subtitle)
         self._link, self._run_id = link, run_id
-        self._draft = draft_of(link, verb, run_id)
+        self._draft = draft_of(link, type(self).__name__, run_id)
 
     def _box(self, id: str, hint: str) -> TextBox:
         return TextBox(self._draft.pop(id, ""), hint, id)
@@ -46,24 +47,32 @@ class ForkForm(_DerivedRunForm):
     DEFAULT_CSS = "ForkForm Field > .name { width: 13; }"
 
     def __init__(self, link: EngineLink, run_id: str, at: int | None = None, step: str = "") -> None:
-        super().__init__(link, run_id, "Fork", run_id if at is None else f"{run_id} at line {at:,}")
+        super().__init__(
+            link,
+            run_id,
+            tr("Fork"),
+            run_id if at is None else tr("{run_id} at line {at:,}", run_id=run_id, at=at),
+        )
         self._at = at
-        here = "as it is on screen" if at else "now; a finished run redoes its last work"
-        self._here = ("", "This moment", here)
+        here = tr("as it is on screen") if at else tr("now; a finished run redoes its last work")
+        self._here = ("", tr("This moment"), here)
         self._step = Picker("step", [self._here], step)
-        self._instruction = self._box("instruction", "What should go differently? (optional)")
-        self._new_task = self._box("task", "A new task for that step (optional)")
-        self._key, self._value = Line("key", "a blackboard field (optional)"), Line("value", "text or JSON")
-        self._model = Line("model", "Another model (optional)")
+        self._instruction = self._box("instruction", tr("What should go differently? (optional)"))
+        self._new_task = self._box("task", tr("A new task for that step (optional)"))
+        self._key, self._value = (
+            Line("key", tr("a blackboard field (optional)")),
+            Line("value", tr("text or JSON")),
+        )
+        self._model = Line("model", tr("Another model (optional)"))
 
     def compose_body(self) -> ComposeResult:
-        intro = "A new run reuses the finished work, and asks again for approvals."
+        intro = tr("A new run reuses the finished work, and asks again for approvals.")
         yield Static(intro, classes="intro")
-        yield Field("From", self._step).add_class("spaced")
-        yield Field("Instruction", self._instruction.add_class("roomy")).add_class("spaced")
-        yield Field("Task", self._new_task).add_class("spaced")
-        yield Field("Field", self._key, Static("to", classes="unit"), self._value).add_class("spaced")
-        yield Field("Model", self._model)
+        yield Field(tr("From"), self._step).add_class("spaced")
+        yield Field(tr("Instruction"), self._instruction.add_class("roomy")).add_class("spaced")
+        yield Field(tr("Task"), self._new_task).add_class("spaced")
+        yield Field(tr("Field"), self._key, Static("=", classes="unit"), self._value).add_class("spaced")
+        yield Field(tr("Model"), self._model)
 
     def on_mount(self) -> None:
         start_worker(self, self._list_steps, group=AWAITED)
@@ -72,7 +81,7 @@ class ForkForm(_DerivedRunForm):
         def steps() -> list[tuple[str, str, str]]:
             history = self._link.squad.history(self._run_id)
             state = history.at(self._at) if self._at else history.state
-            return [(row.id, f"Step {row.id}", row.spec.label) for row in state.steps.shown()]
+            return [(row.id, tr("Step {id}", id=row.id), row.spec.label) for row in state.steps.shown()]
 
         try:
             self._step.offer([self._here, *await asyncio.to_thread(steps)])
@@ -82,13 +91,13 @@ class ForkForm(_DerivedRunForm):
     async def submit(self) -> str:
         key, value, step = self._key.value.strip(), self._value.value, self._step.picked
         if value.strip() and not key:
-            raise wrong("key", "Name the field that gets this value.")
+            raise wrong("key", phrase("Name the field that gets this value."))
         with blaming("value"):
-            fields = {key: field_value(value, "The value")} if key else None
+            fields = {key: field_value(value, tr("The value"))} if key else None
         run, at, instruction = self._run_id, self._at, self._instruction.text
         task, model = self._new_task.text.strip(), self._model.value.strip()
         if task and not step:
-            raise wrong("step", "Pick the step that gets the new task.")
+            raise wrong("step", phrase("Pick the step that gets the new task."))
         return await self._link.call(
             lambda squad: squad.fork(
                 run, at=at, step=step, instruction=instruction, fields=fields, task=task, model=model
@@ -99,25 +108,25 @@ class ForkForm(_DerivedRunForm):
 class ReviseForm(_DerivedRunForm):
     """Starts a revision, with the comments that wait for the run. They are cleared once it has started."""
 
-    KEYS: ClassVar[dict[str, str]] = {"enter": "new line"}
+    KEYS: ClassVar[dict[str, str]] = {"enter": phrase("new line")}
     DEFAULT_CSS = """
     ReviseForm Section { display: none; margin-top: 1; }
     ReviseForm Section > Static { text-wrap: nowrap; text-overflow: ellipsis; }
     """
 
     def __init__(self, link: EngineLink, run_id: str) -> None:
-        super().__init__(link, run_id, "Revise", run_id)
-        self._text = self._box("instruction", "What should change?")
+        super().__init__(link, run_id, tr("Revise"), run_id)
+        self._text = self._box("instruction", tr("What should change?"))
         self._materials = MaterialsField(link, self._draft.pop("materials", ""))
-        self._materials.box.placeholder = "More files or folders (optional)"
+        self._materials.box.placeholder = tr("More files or folders (optional)")
         self._list = Static()
         self._section = Section("", self._list)
         self._review = ReviewDraft()
 
     def compose_body(self) -> ComposeResult:
-        intro = "In a new run, the last author revises the deliverable and the checks run again."
+        intro = tr("In a new run, the last author revises the deliverable and the checks run again.")
         yield Static(intro, classes="intro")
-        yield Field("Change", self._text.add_class("roomy")).add_class("spaced")
+        yield Field(tr("Change"), self._text.add_class("roomy")).add_class("spaced")
         yield self._materials
         yield self._section
 
@@ -137,15 +146,15 @@ class ReviseForm(_DerivedRunForm):
             ]
             self._list.update(Content("\n").join(columns(rows, widest=36)))
             self._section.border_title, self._section.display = (
-                f"With {counted(len(comments), 'comment')}",
+                tr("With {count}", count=counted(len(comments), "comment")),
                 True,
             )
-            self._text.placeholder = "Anything else? (optional)"
+            self._text.placeholder = tr("Anything else? (optional)")
 
     async def submit(self) -> str:
         run, review, text = self._run_id, self._review, self._text.text.strip()
         if not (text or review.comments):
-            raise wrong("instruction", "Say what should change.")
+            raise wrong("instruction", phrase("Say what should change."))
         paths = self._materials.box.paths
         revision = await self._link.call(
             lambda squad: squad.revise(run, text, review.comments, materials=paths)
@@ -160,23 +169,23 @@ class ReviseForm(_DerivedRunForm):
 class CheckoutForm(Form[Path]):
     """Writes the project as a run has changed it. Dismisses with the folder, and says what it did."""
 
-    KEYS: ClassVar[dict[str, str]] = {"tab": "complete"}
+    KEYS: ClassVar[dict[str, str]] = {"tab": phrase("complete")}
 
     def __init__(self, link: EngineLink, run_id: str) -> None:
-        super().__init__("Check out", "Check out", run_id)
+        super().__init__(tr("Check out"), tr("Check out"), run_id)
         self._link, self._run_id = link, run_id
-        self._folder = PathBox(f"~/{run_id}", "A new or empty folder", "to")
+        self._folder = PathBox(f"~/{run_id}", tr("A new or empty folder"), "to")
 
     def compose_body(self) -> ComposeResult:
-        yield Static("Writes the project with this run's changes, to try them out.", classes="intro")
-        yield Field("Folder", self._folder)
+        yield Static(tr("Writes the project with this run's changes, to try them out."), classes="intro")
+        yield Field(tr("Folder"), self._folder)
 
     async def submit(self) -> Path:
         if not (folder := self._folder.path):
-            raise wrong("to", "Name a folder.")
+            raise wrong("to", phrase("Name a folder."))
         with blaming("to"):
             folder = await asyncio.to_thread(self._link.squad.checkout, self._run_id, folder)
-        self.tell(f"The project is in {folder}")
+        self.tell(tr("The project is in {folder}", folder=folder))
         return folder
 
 
@@ -184,17 +193,17 @@ class SaveBlueprint(Form[str]):
     """Saves a run's plan as a blueprint. Dismisses with the blueprint's key, and says what it did."""
 
     def __init__(self, link: EngineLink, run_id: str) -> None:
-        super().__init__("Save as a blueprint", "Save", run_id)
+        super().__init__(tr("Save as a blueprint"), tr("Save"), run_id)
         self._link, self._run_id = link, run_id
-        self._key = Line("key", "A name that no blueprint has")
-        self._description = Line("description", "What it is for (optional)")
-        self._keywords = Line("keywords", "Goals with these words will follow it (optional)")
+        self._key = Line("key", tr("A name that no blueprint has"))
+        self._description = Line("description", tr("What it is for (optional)"))
+        self._keywords = Line("keywords", tr("Goals with these words will follow it (optional)"))
 
     def compose_body(self) -> ComposeResult:
-        yield Static("Keeps this run's steps, roles, checks and options for later runs.", classes="intro")
-        yield Field("Key", self._key).add_class("spaced")
-        yield Field("Purpose", self._description).add_class("spaced")
-        yield Field("Keywords", self._keywords)
+        yield Static(tr("Keeps this run's steps, roles, checks and options for later runs."), classes="intro")
+        yield Field(tr("Key"), self._key).add_class("spaced")
+        yield Field(tr("Purpose"), self._description).add_class("spaced")
+        yield Field(tr("Keywords"), self._keywords)
 
     async def submit(self) -> str:
         squad, key = self._link.squad, self._key.value
@@ -205,5 +214,5 @@ class SaveBlueprint(Form[str]):
             return squad.add_blueprint(plan | described, replace=False).key
 
         saved = await asyncio.to_thread(save)
-        self.tell(f"Saved the blueprint {saved}.")
+        self.tell(tr("Saved the blueprint {saved}.", saved=saved))
         return saved

@@ -7,14 +7,17 @@ from textual.binding import Binding, BindingType
 from textual.content import Content
 from textual.widgets import Button, Static
 
+from squad_core.locales import phrase, tr
 from squad_tui.console.dialogs.frame import DialogButton, KeyBar
 from squad_tui.console.dialogs.prompt import Prompt
 from squad_tui.console.widgets.symbols import MUTED
 from squad_tui.console.widgets.text import fit, safe
 
 _LABEL_CELLS = 44
-_TO_STEP = "This step alone reads it, before its next model call or when it starts."
-_TO_ALL = "Working agents read it before their next model call, and so does every step that starts later."
+_TO_STEP = phrase("This step alone reads it, before its next model call or when it starts.")
+_TO_ALL = phrase(
+    "Working agents read it before their next model call, and so does every step that starts later."
+)
 
 
 class SteeringPrompt(Prompt):
@@ -38,8 +41,10 @@ class SteeringPrompt(Prompt):
         yield from (self._to, self._about, self._box)
 
     def compose_foot(self) -> ComposeResult:
-        keys = {"ctrl+s": "send", "ctrl+n": "now"} | ({"ctrl+t": "to whom"} if len(self._targets) > 1 else {})
-        yield KeyBar(keys, DialogButton("Now", "now"), DialogButton("Send", "send", main=True))
+        keys = {"ctrl+s": tr("send"), "ctrl+n": tr("send now")} | (
+            {"ctrl+t": tr("to whom")} if len(self._targets) > 1 else {}
+        )
+        yield KeyBar(keys, DialogButton(tr("Now"), "now"), DialogButton(tr("Send"), "send", main=True))
 
     def on_button_pressed(self, event: Button.Pressed) -> None:
         event.prevent_default()
@@ -60,10 +65,13 @@ class SteeringPrompt(Prompt):
         super().action_send()
 
     def _show_target(self) -> None:
-        shown = [safe("To", MUTED)]
+        shown = [safe(tr("Send to"), MUTED)]
         for step, label in self._targets.items():
             mark, style = ("●", "bold $accent") if step == self.step else ("○", MUTED)
             shown.append(fit(safe(f"{mark} {label}", style, one_line=True), _LABEL_CELLS).rstrip())
         self._to.update(Content("  ").join(shown))
-        about = f"{_TO_STEP if self.step else _TO_ALL} “Now” also cuts off the reply or command in flight."
+        about = tr(
+            "{value} “Now” also cuts off the reply or command in flight.",
+            value=_TO_STEP if self.step else _TO_ALL,
+        )
         self._about.update(safe(self._hint or about, MUTED))

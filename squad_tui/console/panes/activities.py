@@ -3,25 +3,31 @@
 from textual.content import Content
 
 from squad_core.api.reading import Progress
+from squad_core.locales import phrase, tr
 from squad_core.model.log import Activity, Verb
 from squad_core.model.rows import Phase, StepRow
 from squad_core.model.text import first_line
 from squad_tui.console.panes.interface import RunView
 from squad_tui.console.widgets.symbols import FAINT, MUTED
 from squad_tui.console.widgets.text import safe
+from squad_tui.figures import counted
 
 _WORDS = {
-    Verb.READ: ("Reading", "Read", "Could not read"),
-    Verb.LIST: ("Listing", "Listed", "Could not list"),
-    Verb.SEARCH: ("Searching", "Searched", "Could not search"),
-    Verb.WEB_SEARCH: ("Searching the web for", "Searched the web for", "Could not search the web for"),
-    Verb.FETCH: ("Fetching", "Fetched", "Could not fetch"),
-    Verb.WRITE: ("Writing", "Wrote", "Could not write"),
-    Verb.EDIT: ("Editing", "Edited", "Could not edit"),
+    Verb.READ: (phrase("Reading"), phrase("Read"), phrase("Could not read")),
+    Verb.LIST: (phrase("Listing"), phrase("Listed"), phrase("Could not list")),
+    Verb.SEARCH: (phrase("Searching"), phrase("Searched"), phrase("Could not search")),
+    Verb.WEB_SEARCH: (
+        phrase("Searching the web for"),
+        phrase("Searched the web for"),
+        phrase("Could not search the web for"),
+    ),
+    Verb.FETCH: (phrase("Fetching"), phrase("Fetched"), phrase("Could not fetch")),
+    Verb.WRITE: (phrase("Writing"), phrase("Wrote"), phrase("Could not write")),
+    Verb.EDIT: (phrase("Editing"), phrase("Edited"), phrase("Could not edit")),
     Verb.RUN: ("$", "$", "$"),
-    Verb.TODO: ("Checklist", "Checklist", "Checklist"),
-    Verb.QUERY: ("Querying", "Queried", "Could not query"),
-    Verb.DRAW: ("Drawing", "Drew", "Could not draw"),
+    Verb.TODO: (phrase("Checklist"), phrase("Checklist"), phrase("Checklist")),
+    Verb.QUERY: (phrase("Querying"), phrase("Queried"), phrase("Could not query")),
+    Verb.DRAW: (phrase("Drawing"), phrase("Drew"), phrase("Could not draw")),
 }
 """While it runs, once it is done, and if it failed."""
 _HUNK_LINES = 12
@@ -29,9 +35,9 @@ _HUNK_LINES = 12
 
 def headline(activity: Activity, done: bool = False, failed: bool = False) -> Content:
     parts = [
-        Content.styled(_WORDS[activity.verb][2 if failed else done], "bold $accent"),
+        safe(_WORDS[activity.verb][2 if failed else done], "bold $accent"),
         safe(first_line(activity.subject, 400), one_line=True),
-        safe(activity.within and f"in {activity.within}", MUTED, one_line=True),
+        safe(activity.within and tr("in {within}", within=activity.within), MUTED, one_line=True),
         safe(_extent(activity), MUTED),
         Content.styled(f"+{activity.added}" if activity.added else "", "$success"),
         Content.styled(f"−{activity.removed}" if activity.removed else "", "$error"),
@@ -41,12 +47,18 @@ def headline(activity: Activity, done: bool = False, failed: bool = False) -> Co
 
 def _extent(activity: Activity) -> str:
     if activity.verb is Verb.TODO:
-        return f"{activity.count or 0} of {len(activity.items)}"
+        return tr("{done} of {total}", done=activity.count or 0, total=len(activity.items))
     if activity.verb is Verb.QUERY and activity.count is not None:
-        return f"· {activity.count}{'+' * activity.more} row{'s' * (activity.count != 1)}"
+        return "· " + (
+            tr("{count}+ rows", count=activity.count) if activity.more else counted(activity.count, "row")
+        )
     if activity.lines:
         return "{}–{}".format(*activity.lines)
-    return "" if activity.count is None else f"· {activity.count}{'+' * activity.more} found"
+    return (
+        ""
+        if activity.count is None
+        else "· " + tr("{count} found", count=f"{activity.count}{'+' * activity.more}")
+    )
 
 
 def checklist_line(checklist: Activity) -> Content:

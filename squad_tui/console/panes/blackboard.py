@@ -61,26 +61,26 @@ class BlackboardPane:
 
 def _sheet(state: RunState, width: int) -> Sheet:
     sections: dict[str, Sequence[Item]] = {
-        "Facts": state.facts,
-        "Gaps": state.gaps,
-        "Assumptions": state.assumptions,
-        "Fields": [_Named(*each) for each in state.fields.items()],
-        "Not yet delivered": [state.messages[index] for index in state.undelivered],
+        tr("Facts"): state.facts,
+        tr("Gaps"): state.gaps,
+        tr("Assumptions"): state.assumptions,
+        tr("Fields"): [_Named(*each) for each in state.fields.items()],
+        tr("Not yet delivered"): [state.messages[index] for index in state.undelivered],
         tr("Latest messages"): latest_messages(state.chat),
     }
     items = [each for title, entries in sections.items() if entries for each in (title, *entries)]
     if not items:
-        return notice("Nothing noted yet", "Facts, gaps, assumptions and fields appear here.", width)
+        return notice(tr("Nothing noted yet"), tr("Facts, gaps, assumptions and fields appear here."), width)
 
     def lines(index: int) -> list[Content]:
         if isinstance(item := items[index], str):
             return [*[BLANK] * bool(index), formatting.heading(item, width, f"{len(sections[item]):,}")]
-        return _lines(item, width)
+        return _lines(item, state, width)
 
     return Sheet(Flow(len(items), lines, lambda index: _words(items[index])))
 
 
-def _lines(item: Item, width: int) -> list[Content]:
+def _lines(item: Item, state: RunState, width: int) -> list[Content]:
     match item:
         case Fact():
             symbol = GOOD if item.verified else Symbol("·", MUTED)
@@ -92,7 +92,7 @@ def _lines(item: Item, width: int) -> list[Content]:
         case _Named():
             return list(_field(item.name, item.field, width))
         case Message():
-            return _entry(Symbol("→", "$accent"), prose(item.text), item.to or item.kind, width)
+            return _entry(Symbol("→", "$accent"), prose(item.text), _to(item, state), width)
         case ChatLine():
             return _entry(Symbol("›", MUTED), prose(item.text), item.shown_name, width)
 
@@ -106,12 +106,16 @@ def _words(item: Item | str) -> str:
         case Gap():
             return f"· {item.question} ({item.step}) {item.answer}".rstrip()
         case _Named():
-            was = "".join(f", was {_json(old.value)} ({old.source})" for old in reversed(item.field.earlier))
+            was = "".join(", " + _was(old.value, old.source) for old in reversed(item.field.earlier))
             return f"· {item.name} = {_json(item.field.value)} ({item.field.source}){was}"
         case Message():
             return f"· {item.text} ({item.to or item.kind})"
         case ChatLine():
             return f"· {item.text} ({item.shown_name})"
+
+
+def _to(message: Message, state: RunState) -> str:
+    return formatting.role_name(message.to, state) or tr("steering")
 
 
 def _gap(gap: Gap, width: int) -> Iterator[Content]:
@@ -122,7 +126,7 @@ def _gap(gap: Gap, width: int) -> Iterator[Content]:
         symbol = GOOD
     yield from _entry(symbol, prose(gap.question), gap.step, width)
     if gap.answer or gap.status is GapStatus.ASSUMED:
-        yield from _aside(gap.answer or "assumed", width)
+        yield from _aside(gap.answer or tr("assumed"), width)
 
 
 def _field(name: str, field: BoardField, width: int) -> Iterator[Content]:
@@ -131,15 +135,19 @@ def _field(name: str, field: BoardField, width: int) -> Iterator[Content]:
     yield from _entry(symbol, body, field.source, width)
     for index, old in enumerate(reversed(field.earlier[-_EARLIER_SHOWN:])):
         if field.conflict and not index:
-            yield from _aside(f"conflict: {old.source} set {_json(old.value)}", width, "$error")
+            yield from _aside(
+                tr("conflict: {source} set {json}", source=_source(old.source), json=_json(old.value)),
+                width,
+                "$error",
+            )
         else:
-            yield from _aside(f"was {_json(old.value)} ({old.source})", width)
+            yield from _aside(_was(old.value, old.source), width)
     if (more := len(field.earlier) - _EARLIER_SHOWN) > 0:
-        yield from _aside(f"and {more} before", width)
+        yield from _aside(tr("and {more} before", more=more), width)
 
 
 def _entry(symbol: Symbol, body: Content, source: str, width: int) -> list[Content]:
-    by = safe(source, "$accent" if source == "human" else MUTED, one_line=True)
+    by = safe(_source(source), "$accent" if source == "human" else MUTED, one_line=True)
     by = by.truncate(max(width // 4, 6), ellipsis=True)
     first, *rest = hang(symbol.mark() + " ", body, width - by.cell_length - 1)
     return [spread(first.rstrip(), by, width), *rest]
@@ -147,6 +155,14 @@ def _entry(symbol: Symbol, body: Content, source: str, width: int) -> list[Conte
 
 def _aside(text: str, width: int, style: str = MUTED) -> list[Content]:
     return hang(Content.styled("  ╰ ", FAINT), prose(text, style), width)
+
+
+def _was(value: JsonValue, source: str) -> str:
+    return tr("was {value} ({source})", value=_json(value), source=_source(source))
+
+
+def _source(source: str) -> str:
+    return tr("you") if source == "human" else source
 
 
 def _json(value: JsonValue) -> str:

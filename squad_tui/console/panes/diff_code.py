@@ -11,6 +11,7 @@ from pygments.token import Token
 from rapidfuzz.distance import Indel
 from textual.content import Content, Span
 
+from squad_core.locales import tr
 from squad_core.model.diffs import Hunk
 from squad_tui.visible import visible
 
@@ -69,7 +70,7 @@ class HunkCode:
                 content = Content(self._text(index, tab="→\t"))
             for start, end in _changed_words(content.plain, self._text(other)):
                 content = content.stylize(style, start, end)
-        return content + Content.styled(" ⊘ no newline" * line.unended, "$text-faint")
+        return content + Content.styled(f" ⊘ {tr('no newline')}" if line.unended else "", "$text-faint")
 
     @cached_property
     def _partners(self) -> dict[int, int]:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from rich.cells import cell_len, chop_cells
 from textual.content import Content
 
+from squad_core.locales import phrase, tr, worded
 from squad_core.model.comments import Comment
 from squad_core.model.diffs import DiffLine, FileDiff, Hunk, Place
 from squad_tui.console.panes.diff_code import COLORS, HunkCode
@@ -17,7 +18,11 @@ from squad_tui.console.widgets.text import fit, hang, safe, spread, wrap
 from squad_tui.visible import visible
 
 TWO_COLUMNS_FROM, _BOTH_NUMBERS_FROM = 140, 70
-_MODES = {"100755": "executable", "120000": "a symbolic link", "160000": "a submodule"}
+_MODES = {
+    "100755": phrase("executable"),
+    "120000": phrase("a symbolic link"),
+    "160000": phrase("a submodule"),
+}
 
 
 class Kind(Enum):
@@ -147,7 +152,7 @@ class DiffRows:
             return comment_box(row.comment, width, beside_its_lines=row.code is not None)
         file = self.files[row.file]
         out = self.is_left_out(file, row.code.hunk if row.code and row.code.hunk.count("+-") else None)
-        flag = Content.styled("left out " * out, "bold $warning")
+        flag = Content.styled((tr("left out") + " ") * out, "bold $warning")
         digits = len(str(max([self._last_line, *map(len, self.sources.values())])))
         if row.kind is Kind.FILE:
             right = flag + counts([file]) + " "
@@ -159,7 +164,7 @@ class DiffRows:
             return hang(Content("   "), safe(row.note, MUTED), width) if row.note else [BLANK]
         if row.kind is Kind.HUNK:
             hunk = row.code.hunk
-            lines = str(hunk.new_start or "all removed") + f"–{hunk.new_end}" * (
+            lines = str(hunk.new_start or tr("all removed")) + f"–{hunk.new_end}" * (
                 hunk.new_end > hunk.new_start
             )
             title = Content.styled(f" @@ {lines} ", "$primary") + safe(row.note, MUTED, one_line=True)
@@ -204,15 +209,15 @@ def _path(path: str, width: int, struck: bool) -> Content:
 
 def _notes(file: FileDiff) -> Iterator[str]:
     if file.renamed_from:
-        yield f"Renamed from {file.renamed_from}"
+        yield tr("Renamed from {renamed_from}", renamed_from=file.renamed_from)
     if mode := file.says("new mode"):
-        yield f"Now {_MODES[mode]}" if mode in _MODES else "No longer executable"
+        yield tr("Now {modes}", modes=_MODES[mode]) if mode in _MODES else tr("No longer executable")
     elif (mode := file.says("new file mode") or file.says("deleted file mode")) in _MODES:
-        yield _MODES[mode].capitalize()
+        yield worded(_MODES[mode]).capitalize()
     if file.says("Binary files"):
-        yield "Binary file, not shown"
+        yield tr("Binary file, not shown")
     elif not file.hunks and (file.says("new file mode") or file.says("deleted file mode")):
-        yield "Empty file"
+        yield tr("Empty file")
 
 
 def _between(file: FileDiff, sources: Mapping[str, list[str]]) -> Iterator[Hunk]:
@@ -258,8 +263,13 @@ def _cell(code: HunkCode, index: int | None, sides: str, digits: int, width: int
 def comment_box(comment: Comment, width: int, beside_its_lines: bool) -> list[Content]:
     width, place = min(width - 4, 100), comment.place
     if beside_its_lines:
-        place = f"Lines {comment.line}–{comment.end_line}" if comment.end_line else f"Line {comment.line}"
-    title = safe(f" {place}{', removed' * comment.removed} ", "bold $accent", one_line=True)
+        place = (
+            tr("Lines {line}–{end_line}", line=comment.line, end_line=comment.end_line)
+            if comment.end_line
+            else tr("Line {line}", line=comment.line)
+        )
+    place = tr("{place}, removed", place=place) if comment.removed else worded(place)
+    title = safe(f" {place} ", "bold $accent", one_line=True)
     title = title.truncate(max(width - 4, 1), ellipsis=True)
     side = Content.styled("│", "$accent")
     lines = [

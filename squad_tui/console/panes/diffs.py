@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from textual.content import Content
 
+from squad_core.locales import tr, worded
 from squad_core.model.diffs import FileDiff, parse_diff
 from squad_core.model.errors import SquadError
 from squad_core.model.outcomes import Card
@@ -31,11 +32,11 @@ class Diff:
             try:
                 text = fetch()
             except (SquadError, OSError) as error:
-                return notice("The diff cannot be read", str(error), width, "$error")
+                return notice(tr("The diff cannot be read"), worded(error), width, "$error")
             self._fetched, self._drawn = (key, text, DiffRows(files_in(text))), None
         _, text, diff = self._fetched
         if not text:
-            return notice("No changes", empty, width)
+            return notice(tr("No changes"), empty, width)
         if not self._drawn or self._drawn[0] != width:
             self._drawn = width, replace(_sheet(diff, width), source=lambda: text)
         return self._drawn[1]
@@ -50,7 +51,9 @@ def _sheet(diff: DiffRows, width: int) -> Sheet:
     files, listing = diff.files, []
     if len(files) > 1:
         listing = [" " + diff.entry(file, min(width, 72) - 2) for file in files[:_LISTED]]
-        listing += [safe(f"   and {len(files) - _LISTED:,} more", MUTED)] * (len(files) > _LISTED) + [BLANK]
+        listing += [safe("   " + tr("and {count:,} more", count=len(files) - _LISTED), MUTED)] * (
+            len(files) > _LISTED
+        ) + [BLANK]
     diff.lay_out(two_columns=width >= TWO_COLUMNS_FROM)
     lines = diff.flow(width, listing)
     # Here, and not on the interface's thread, the first rows load their language's lexer.

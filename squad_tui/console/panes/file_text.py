@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from textual.content import Content
 
 from squad_core.api.reading import RunFile
+from squad_core.locales import tr
 from squad_core.model.errors import SquadError
 from squad_tui import figures
 from squad_tui.console.widgets.markdown import NO_MARKS, Marks, markdown, passages
@@ -24,11 +25,17 @@ def plain(text: str, width: int) -> list[Content]:
 
 def _unreadable(error: Exception, width: int) -> list[Content]:
     missing = isinstance(error, FileNotFoundError | NotADirectoryError)
-    return [] if missing else wrap(safe(f"It cannot be read: {error}", "$error"), width)
+    return [] if missing else wrap(safe(tr("It cannot be read: {error}", error=error), "$error"), width)
 
 
 def _goes_on(size: int, width: int) -> list[Content]:
-    return [BLANK, *wrap(safe(f"… the file goes on, to {figures.file_size(size)}", "$warning"), width)]
+    return [
+        BLANK,
+        *wrap(
+            safe(tr("… the file goes on, to {file_size}", file_size=figures.file_size(size)), "$warning"),
+            width,
+        ),
+    ]
 
 
 def preview(file: RunFile, width: int, limit: int) -> list[Content]:
@@ -36,7 +43,7 @@ def preview(file: RunFile, width: int, limit: int) -> list[Content]:
         text, size = file.read(limit)
     except (OSError, SquadError) as error:
         return _unreadable(error, width)
-    lines = [safe("not text", "$text-muted")] if "\0" in text else plain(text, width)
+    lines = [safe(tr("not text"), "$text-muted")] if "\0" in text else plain(text, width)
     return lines + (_goes_on(size, width) if size > limit else [])
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from textual.content import Content
 
 from squad_core.api.reviewed_code import CodeLine, ReviewedCode
-from squad_core.locales import tr
+from squad_core.locales import phrase, tr, worded
 from squad_core.model.rows import Phase, StepRow
 from squad_core.model.steps import Purpose
 from squad_core.topologies.review.findings import Finding, ReviewState, Verdict
@@ -31,13 +31,19 @@ from squad_tui.console.widgets.symbols import (
 from squad_tui.console.widgets.text import fit, hang, safe, spread, wrap
 
 _VERDICTS = {
-    Verdict.PASS: (GOOD, "confirmed"),
-    Verdict.PENDING: (WORKING, "verifying"),
-    Verdict.PARTIAL: (Symbol("◐", "$warning"), "partial"),
-    Verdict.FAIL: (Symbol("✖", MUTED), "refuted"),
-    Verdict.UNCHECKED: (Symbol("?", "$error"), "unchecked"),
+    Verdict.PASS: (GOOD, phrase("confirmed")),
+    Verdict.PENDING: (WORKING, phrase("verifying")),
+    Verdict.PARTIAL: (Symbol("◐", "$warning"), phrase("partial")),
+    Verdict.FAIL: (Symbol("✖", MUTED), phrase("refuted")),
+    Verdict.UNCHECKED: (Symbol("?", "$error"), phrase("unchecked")),
 }
-_SEVERITIES = {"critical": "$error", "high": "$warning", "medium": "$accent", "low": "$primary"}
+_SEVERITIES: dict[str, str] = {
+    phrase("critical"): "$error",
+    phrase("high"): "$warning",
+    phrase("medium"): "$accent",
+    phrase("low"): "$primary",
+}
+_SEVERITY_NAMES = {name: name for name in _SEVERITIES}
 _DROPPED = (Verdict.PARTIAL, Verdict.FAIL, Verdict.UNCHECKED)
 _WITH_CODE, _LINE_SIZE = 50, 400
 
@@ -57,6 +63,10 @@ class _Shown(NamedTuple):
     key: str
 
 
+def verdict_word(verdict: Verdict) -> str:
+    return worded(_VERDICTS[verdict][1])
+
+
 def key_of(number: int, finding: Finding) -> str:
     """What the cursor stands on: the step that verifies it, if one does."""
     return finding.verifier or f"finding #{number}"
@@ -72,8 +82,8 @@ class FindingsPane:
         state = view.state
         finders = [row for row in state.steps.all() if row.purpose is Purpose.FIND]
         if not finders:
-            about = "Under the review topology, each finding appears here with its verifier's verdict."
-            return notice("No findings", about, width)
+            about = tr("Under the review topology, each finding appears here with its verifier's verdict.")
+            return notice(tr("No findings"), about, width)
         found = list(_all_of(view))
         self._read_code(view, found)
         unchecked = [each for each in found if not each.finding.verifier]
@@ -85,9 +95,16 @@ class FindingsPane:
         ]
         items += [*[_Fixed([BLANK])] * bool(shown), *kept]
         if dropped:
-            items += [_Fixed([formatting.heading("Dropped", width, f"{len(dropped)} unverified")]), *dropped]
+            items += [
+                _Fixed(
+                    [formatting.heading(tr("Dropped"), width, tr("{count} unverified", count=len(dropped)))]
+                ),
+                *dropped,
+            ]
         if beyond := state.part(ReviewState).beyond_cap:
-            heading = formatting.heading("Not checked", width, f"{beyond} over max_findings")
+            heading = formatting.heading(
+                tr("Not checked"), width, tr("{beyond} over max_findings", beyond=beyond)
+            )
             items += [_Fixed([heading]), *unchecked]
 
         def lines(index: int) -> list[Content]:
@@ -103,7 +120,9 @@ class FindingsPane:
         keys = [item.key for item in items]
         summary = wrap(_summary(view, finders, [each.finding for each in found]), width)
         if view.marked_findings:
-            summary.append(MARK + safe(f"{len(view.marked_findings):,} marked to fix", "bold $accent"))
+            summary.append(
+                MARK + safe(tr("{count:,} marked to fix", count=len(view.marked_findings)), "bold $accent")
+            )
         return Sheet(Flow(len(items), lines, text), [*summary, Content.styled("─" * width, RULE)], keys)
 
     def _read_code(self, view: RunView, found: list[_Shown]) -> None:
@@ -127,18 +146,22 @@ def _all_of(view: RunView) -> Iterator[_Shown]:
 def _summary(view: RunView, finders: list[StepRow], found: list[Finding]) -> Content:
     if not view.state.part(ReviewState).chosen:
         if view.state.ending:
-            return BAD.mark("The review ended before it had findings")
+            return BAD.mark(tr("The review ended before it had findings"))
         if formatting.last_under_way(view.state, Purpose.COLLATE):
             return WORKING.mark(tr("Merging the findings"))
         done = sum(row.phase.over for row in finders)
-        return WORKING.mark("Finding") + DOT + dotted(f"{done} of {len(finders)} finders done")
+        return (
+            WORKING.mark(tr("Looking for problems"))
+            + DOT
+            + dotted(tr("{done} of {count} finders done", done=done, count=len(finders)))
+        )
     if not found:
         if any(row.phase is Phase.FAILED for row in finders):
-            return BAD.mark("None found, but the review is incomplete")
-        return GOOD.mark("The finders found nothing")
+            return BAD.mark(tr("None found, but the review is incomplete"))
+        return GOOD.mark(tr("The finders found nothing"))
     counts = Counter(each.verdict for each in found)
     return Content("  ").join(
-        safe(f"{symbol.glyph}\xa0{counts[verdict]}\xa0{word}", symbol.style)
+        safe(f"{symbol.glyph}\xa0{counts[verdict]}\xa0{worded(word)}", symbol.style)
         for verdict, (symbol, word) in _VERDICTS.items()
         if counts[verdict]
     )
@@ -148,7 +171,7 @@ def _finder(view: RunView, row: StepRow, width: int) -> Iterator[Content]:
     title = formatting.step_symbol(row, view).mark() + " " + safe(row.spec.label, one_line=True)
     yield spread(title, formatting.role(row.role, view.state), width)
     if row.phase is Phase.FAILED:
-        why = prose(f"This finder gave no result: {row.reason}", BAD.style, 600)
+        why = prose(tr("This finder gave no result: {reason}", reason=row.reason), BAD.style, 600)
         yield from hang(Content("  "), why, width)
 
 
@@ -159,9 +182,10 @@ def _finding(view: RunView, shown: _Shown, code: list[CodeLine], width: int) -> 
     if finding.verdict is Verdict.PENDING:
         verifier = view.state.steps[finding.verifier]
         symbol = formatting.step_symbol(verifier, view)
-        word = word if symbol is WORKING else "queued" if verifier.phase is Phase.PENDING else "waiting"
+        if symbol is not WORKING:
+            word = phrase("queued" if verifier.phase is Phase.PENDING else "waiting")
     color = FAINT if dropped else _SEVERITIES.get(finding.severity, MUTED)
-    severity = finding.severity[:12].upper() or "OTHER"
+    severity = _severity(finding)[:12].upper()
     badge = safe(f" {severity} ", f"bold {MUTED if dropped else color} on {color} 18%", one_line=True)
     bar, room = Content.styled("▎ ", color), width - 2
     lead = safe(f"{number} " if number else "", MUTED)
@@ -182,7 +206,7 @@ def _finding(view: RunView, shown: _Shown, code: list[CodeLine], width: int) -> 
     if finding.suggestion and not dropped:
         body += hang(Content.styled("→ ", "$success"), prose(finding.suggestion), room)
     if finding.reasons or (dropped and finding.verdict is Verdict.UNCHECKED):
-        reasons = prose(finding.reasons or "The verifier gave no verdict.", f"italic {MUTED}")
+        reasons = prose(finding.reasons or tr("The verifier gave no verdict."), f"italic {MUTED}")
         body += hang(Content.styled("╰ ", FAINT), reasons, room)
     yield from formatting.beside(bar, body)
 
@@ -196,7 +220,11 @@ def _code_lines(code: list[CodeLine], width: int) -> Iterator[Content]:
         yield fit(gutter + safe(text, "" if line.named else MUTED, one_line=True), width)
 
 
+def _severity(finding: Finding) -> str:
+    return worded(_SEVERITY_NAMES.get(finding.severity, finding.severity)) or tr("other")
+
+
 def _text(finding: Finding) -> str:
-    title = f"[{finding.severity or 'other'}] {finding.location} ({_VERDICTS[finding.verdict][1]})"
+    title = f"[{_severity(finding)}] {finding.location} ({verdict_word(finding.verdict)})"
     others = (each.line for each in finding.other_wordings)
     return "\n".join(filter(None, [title, finding.issue, *others, finding.suggestion, finding.reasons]))

@@ -5,6 +5,8 @@ from functools import lru_cache
 
 from textual.content import Content
 
+from squad_core.locales import phrase, worded
+from squad_core.model.entries import Again
 from squad_core.model.rows import Phase, StepRow, StepStatus
 from squad_core.model.state import RunState
 from squad_core.model.steps import Purpose
@@ -26,11 +28,37 @@ STEPS = {
     StepStatus.CANCELLED: symbols.STOPPED,
 }
 _ACTIVITIES = {
-    Purpose.PLAN: "Planning",
-    Purpose.CHECK: "Checking",
-    Purpose.EVALUATE: "Weighing the plan",
-    Purpose.BASELINE: "Taking the baseline",
+    Purpose.PLAN: phrase("Planning"),
+    Purpose.CHECK: phrase("Checking"),
+    Purpose.EVALUATE: phrase("Weighing the plan"),
+    Purpose.BASELINE: phrase("Taking the baseline"),
 }
+_AGAIN = {
+    Again.RETRY: phrase("retry"),
+    Again.ANSWER: phrase("answer"),
+    Again.REPAIR: phrase("repair"),
+    Again.REWORK: phrase("rework"),
+    Again.BREAKDOWN: phrase("retry"),
+    Again.CORRECTION: phrase("correction"),
+    Again.ITERATION: phrase("round"),
+    Again.REVISION: phrase("revision"),
+    Again.LEASE: phrase("new lease"),
+    Again.EXPIRY: phrase("timed out"),
+    Again.OPERATOR: phrase("rerun"),
+    Again.MESSAGE: phrase("new message"),
+}
+_TOPOLOGIES: dict[str, str] = {
+    name: name
+    for name in (
+        phrase("dag"),
+        phrase("leader"),
+        phrase("group_chat"),
+        phrase("task_board"),
+        phrase("mailbox"),
+        phrase("review"),
+    )
+}
+_OUTSIDERS = {"human": phrase("you"), "operator": phrase("operator")}
 
 
 def step_symbol(row: StepRow, view: RunView) -> Symbol:
@@ -43,7 +71,15 @@ def step_symbol(row: StepRow, view: RunView) -> Symbol:
 
 
 def step_label(row: StepRow) -> str:
-    return _ACTIVITIES.get(row.purpose) or row.spec.label
+    return worded(_ACTIVITIES.get(row.purpose) or row.spec.label)
+
+
+def topology_word(topology: str) -> str:
+    return worded(_TOPOLOGIES.get(topology, topology))
+
+
+def rearm_word(why: Again) -> str:
+    return worded(_AGAIN[why])
 
 
 def last_under_way(state: RunState, *purposes: Purpose) -> StepRow | None:
@@ -56,8 +92,13 @@ def worked(row: StepRow, view: RunView) -> float:
     return row.seconds(StepStatus.RUNNING, view.now if view.moving else view.state.now)
 
 
-def role(name: str, state: RunState) -> Content:
-    return safe(name, color(name, state), one_line=True)
+def role_name(key: str, state: RunState) -> str:
+    """What people call a role, or whoever else speaks in the run."""
+    return worded((state.roles[key].name or key) if key in state.roles else _OUTSIDERS.get(key, key))
+
+
+def role(key: str, state: RunState) -> Content:
+    return safe(role_name(key, state), color(key, state), one_line=True)
 
 
 def color(name: str, state: RunState) -> str:
@@ -75,7 +116,7 @@ def _colors(roles: tuple[str, ...]) -> dict[str, str]:
 
 
 def prose(text: str, style: str = "", most: int = 4000) -> Content:
-    return safe(excerpt(text.strip(), most), style)
+    return safe(excerpt(worded(text).strip(), most), style)
 
 
 def clipped(text: Content, width: int, most: int = 3) -> list[Content]:
@@ -101,7 +142,7 @@ def fitting(parts: Sequence[Content | str], width: int) -> Content:
 
 
 def heading(title: str, width: int, note: str = "") -> Content:
-    return ruled(safe(title, "bold", one_line=True) + safe(f" {note}" if note else "", MUTED), width)
+    return ruled(safe(title, "bold", one_line=True) + safe(f" {worded(note)}" if note else "", MUTED), width)
 
 
 def ruled(line: Content, width: int) -> Content:

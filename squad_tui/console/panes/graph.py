@@ -10,6 +10,7 @@ from typing import NamedTuple
 from rich.cells import cell_len
 from textual.content import Content
 
+from squad_core.locales import tr, worded
 from squad_core.model.calls import ProviderWait
 from squad_core.model.endings import RunStatus
 from squad_core.model.entries import Again
@@ -76,22 +77,10 @@ class Timeline:
 
 
 TICK_S = 0.2
-_TIME, _TOKENS, _LEAST_BAR = 7, 7, 8
+_TOKENS, _LEAST_BAR = 7, 8
 _REASON_LINES, _CAUSE_FROM = 4, 80
 _MEASURED = 400
 """Columns are sized by at most this many steps, from both ends of the run."""
-_AGAIN = {
-    Again.RETRY: "retry",
-    Again.ANSWER: "answer",
-    Again.REPAIR: "repair",
-    Again.REWORK: "rework",
-    Again.BREAKDOWN: "retry",
-    Again.CORRECTION: "correction",
-    Again.REVISION: "revision",
-    Again.LEASE: "new lease",
-    Again.EXPIRY: "timed out",
-    Again.OPERATOR: "rerun",
-}
 
 
 class _Columns(NamedTuple):
@@ -126,7 +115,8 @@ class _Layout:
         self.lanes: int = max((len(row.lanes) for row in self.rows), default=0)
         measured = rows if len(rows) <= _MEASURED else rows[: _MEASURED // 2] + rows[-_MEASURED // 2 :]
         self.label: int = max((_label_cells(row, state) for row in measured), default=0)
-        self.role: int = min(max(map(_cells, {row.role for row in rows}), default=0), 14)
+        names = (formatting.role_name(key, state) for key in {row.role for row in rows})
+        self.role: int = min(max(map(_cells, names), default=0), 14)
         self.timeline: Timeline = Timeline(rows, state.now)
 
     def _borrow(self, present: "_Layout") -> None:
@@ -143,7 +133,7 @@ class _Layout:
 
     def columns(self, width: int) -> _Columns:
         """Narrow, the tokens go first, then the bar, then the role."""
-        room = width - self.lanes - 2 - _TIME
+        room = width - self.lanes - 2 - _time_cells()
         role = self.role + 2 if room - self.role >= 22 else 0
         tokens = _TOKENS if self.state.usage.tokens is not None and room - role >= 48 else 0
         room -= role + tokens
@@ -171,16 +161,26 @@ class GraphPane:
             partial(_line, layout, layout.columns(width), view, end, self._followed),
             partial(_words, layout),
         )
-        empty = notice("No steps yet", "The plan appears here, one row a step.", width)
+        empty = notice(tr("No steps yet"), tr("The plan appears here, one row a step."), width)
         return Sheet(
             lines or empty.lines,
             head,
             layout.keys,
             subject=safe(state.goal[:300].strip().partition("\n")[0], "$foreground", one_line=True),
-            note=safe(f"{state.steps.done} of {state.steps.total}" if state.steps.total else "", MUTED),
+            note=safe(
+                tr("{done} of {total}", done=state.steps.done, total=state.steps.total)
+                if state.steps.total
+                else "",
+                MUTED,
+            ),
             again_s=TICK_S if view.moving else None,
             centered=not lines,
         )
+
+
+def _time_cells() -> int:
+    """Room for the longest time, which is wider in Chinese, and a space."""
+    return cell_len(figures.duration(3599)) + 1
 
 
 def _cells(text: str) -> int:
@@ -188,12 +188,15 @@ def _cells(text: str) -> int:
 
 
 def _label_cells(row: StepRow, state: RunState) -> int:
-    return _cells(row.spec.label) + sum(mark.cell_length + 1 for mark in _marks(row, state))
+    return _cells(worded(row.spec.label)) + sum(mark.cell_length + 1 for mark in _marks(row, state))
 
 
 def _words(layout: _Layout, index: int) -> str:
     row = layout.steps.get(layout.keys[index] or "")
-    return f"{row.spec.label}  {row.role}  {row.status}" if row else ""
+    if not row:
+        return ""
+    role = formatting.role_name(row.role, layout.state)
+    return f"{worded(row.spec.label)}  {role}  {figures.status_word(row.status)}"
 
 
 def _is_seat(row: StepRow, state: RunState) -> bool:
@@ -227,7 +230,7 @@ def _line(
     if _is_seat(row, view.state):
         symbol = Symbol("◇", formatting.color(row.role, view.state))
     if row.status is StepStatus.WAITING:
-        time = Content.styled("leased" if row.id in view.state.leases else "waits", symbol.style)
+        time = Content.styled(tr("leased") if row.id in view.state.leases else tr("waits"), symbol.style)
     elif (wait := view.state.provider_waits.get(row.id)) and not view.halted:
         time = safe(figures.countdown(wait.next_try - view.now), symbol.style)
     else:
@@ -248,7 +251,7 @@ def _line(
         (f"{after}  ", FAINT),
         label,
         fit("  " + formatting.role(row.role, view.state), columns.role),
-        fit(time, _TIME, right=True),
+        fit(time, _time_cells(), right=True),
         fit(safe(figures.tokens(row.usage), MUTED), columns.tokens, right=True),
         "  " + bar if columns.bar else "",
     )
@@ -277,21 +280,23 @@ def _marks(row: StepRow, state: RunState) -> Iterator[Content]:
     if row.rearms:
         for why, times in Counter(each.why for each in row.rearms).items():
             if why is not Again.ITERATION or not row.spec.loop:
-                yield safe(f"↻ {_AGAIN.get(why, 'round')}{f' ×{times}' * (times > 1)}", "$accent")
+                yield safe(f"↻ {formatting.rearm_word(why)}{f' ×{times}' * (times > 1)}", "$accent")
     if handoff := state.handoffs.get(row.id):
-        yield safe(f"→ {handoff.role}", "$accent", one_line=True)
+        yield safe(f"→ {formatting.role_name(handoff.role, state)}", "$accent", one_line=True)
     if row.origin in (Origin.ADJUSTMENT, Origin.REQUEST, Origin.HANDOFF):
-        yield safe("+ handoff" if row.origin is Origin.HANDOFF else "+ added", "$accent")
+        yield safe(tr("+ handoff") if row.origin is Origin.HANDOFF else tr("+ added"), "$accent")
     elif row.origin is Origin.TOPOLOGY and state.options.topology == "mailbox":
-        yield safe("+ woken", "$accent")
+        yield safe(tr("+ woken"), "$accent")
     if row.spec.branches:
-        yield safe("◆ branches", "$accent")
+        yield safe(tr("◆ branches"), "$accent")
     if row.phase is Phase.SKIPPED:
-        yield safe("seat" if _is_seat(row, state) else "not taken" if row.by_branch else "skipped", FAINT)
+        yield safe(
+            tr("seat") if _is_seat(row, state) else tr("not taken") if row.by_branch else tr("skipped"), FAINT
+        )
     elif row.phase is Phase.CHECKING:
-        yield safe("checking", WORKING.style)
+        yield safe(tr("checking"), WORKING.style)
     elif row.phase is Phase.PENDING and row.spec.requires_approval and not row.approved:
-        yield safe("asks first", FAINT)
+        yield safe(tr("asks first"), FAINT)
 
 
 def _head(view: RunView, width: int) -> list[Content]:
@@ -310,12 +315,14 @@ def _awaited(view: RunView, wait: ProviderWait, width: int) -> Content:
     others = len(state.steps.running) - len(rows)
     return dotted(
         AWAITING.mark(
-            f"{', '.join(backstage)} awaits {wait.provider}" if backstage else f"Awaiting {wait.provider}"
+            tr("{steps} awaits {provider}", steps=figures.listed(backstage), provider=wait.provider)
+            if backstage
+            else tr("Awaiting {provider}", provider=wait.provider)
         ),
-        f"next try {figures.countdown(wait.next_try - view.now)}",
-        f"{figures.counted(others, 'step')} at work" if others > 0 else "",
-        f"{figures.counted(len(state.open_gates), 'gate')} open" if state.open_gates else "",
-        wait.cause[:400] if width >= _CAUSE_FROM else "",
+        tr("next try {countdown}", countdown=figures.countdown(wait.next_try - view.now)),
+        tr("{count} at work", count=figures.counted(others, "step")) if others > 0 else "",
+        tr("{count} open", count=figures.counted(len(state.open_gates), "gate")) if state.open_gates else "",
+        worded(wait.cause)[:400] if width >= _CAUSE_FROM else "",
     )
 
 
@@ -323,7 +330,7 @@ def _activity(view: RunView, width: int) -> Content:
     """What the run as a whole is doing."""
     state = view.state
     if view.halted:
-        return dotted(PAUSED.mark("Paused"), view.halted)
+        return dotted(PAUSED.mark(tr("Paused")), view.halted)
     symbol = RUNS[state.status]
     if state.status is RunStatus.RUNNING:
         if wait := state.provider_wait:
@@ -332,21 +339,26 @@ def _activity(view: RunView, width: int) -> Content:
         backstage = dict.fromkeys(formatting.step_label(row) for row in running if row.backstage)
         working = sum(not row.backstage for row in running)
         return dotted(
-            symbol.mark(", ".join(backstage) or "Running"),
-            f"{figures.counted(working, 'step')} at work" if working else "",
-            f"{figures.counted(len(state.open_gates), 'gate')} open" if state.open_gates else "",
+            symbol.mark(figures.listed(backstage) or tr("Running")),
+            tr("{count} at work", count=figures.counted(working, "step")) if working else "",
+            tr("{count} open", count=figures.counted(len(state.open_gates), "gate"))
+            if state.open_gates
+            else "",
         )
     if state.status is RunStatus.WAITING:
-        kinds = ", ".join(dict.fromkeys(gate.kind.label for gate in state.open_gates.values()))
-        return dotted(symbol.mark("Waiting for you" if kinds else "Waiting"), kinds)
-    return dotted(symbol.mark("Pausing" if state.pausing else state.status.capitalize()), state.reason[:400])
+        kinds = figures.listed(dict.fromkeys(gate.kind.label for gate in state.open_gates.values()))
+        return dotted(symbol.mark(tr("Waiting for you") if kinds else tr("Waiting")), kinds)
+    return dotted(
+        symbol.mark(tr("Pausing") if state.pausing else figures.status_word(state.status).capitalize()),
+        worded(state.reason)[:400],
+    )
 
 
 def _labels(state: RunState) -> Content:
     modes = {state.mode(role) for role in state.roles or [""]}
     return dotted(
-        state.options.topology,
-        safe("auto: never approves" if Mode.AUTO in modes else "", "$warning"),
-        safe("gates fail the run" if Mode.DISABLED in modes else "", "$warning"),
+        formatting.topology_word(state.options.topology),
+        safe(tr("auto: never approves") if Mode.AUTO in modes else "", "$warning"),
+        safe(tr("gates fail the run") if Mode.DISABLED in modes else "", "$warning"),
         *(safe(backend, "italic $accent") for backend in stand_ins(state)),
     )

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from textual.content import Content
 
-from squad_core.locales import tr, worded
+from squad_core.locales import phrase, tr, worded
 from squad_core.model.boards import LedgerEntry, LedgerKind
 from squad_core.model.rows import StepRow
 from squad_core.model.steps import Purpose
@@ -21,18 +21,18 @@ from squad_tui.console.widgets.text import safe, spread, wrap
 
 _RAIL = Content.styled("   │ ", RULE)
 _DECISIONS = {
-    LedgerKind.PLAN: (Symbol("◇", "$primary"), "Plan"),
+    LedgerKind.PLAN: (Symbol("◇", "$primary"), phrase("Plan")),
     LedgerKind.DELEGATE: (Symbol("→", "$primary"), ""),
-    LedgerKind.REPLAN: (Symbol("↻", "$accent"), "Replanned"),
-    LedgerKind.ESCALATE: (Symbol("?", "$warning"), "Asked you"),
-    LedgerKind.CAPPED: (Symbol("◐", "$warning"), "Stopped at a limit"),
-    LedgerKind.CLOSE: (GOOD, "Closed"),
-    LedgerKind.FAILED: (BAD, "Gave up"),
+    LedgerKind.REPLAN: (Symbol("↻", "$accent"), phrase("Replanned")),
+    LedgerKind.ESCALATE: (Symbol("?", "$warning"), phrase("Asked you")),
+    LedgerKind.CAPPED: (Symbol("◐", "$warning"), phrase("Stopped at a limit")),
+    LedgerKind.CLOSE: (GOOD, phrase("Closed")),
+    LedgerKind.FAILED: (BAD, phrase("Gave up")),
 }
 _OUTCOMES = {
-    LedgerKind.PROGRESS: (GOOD, "progress"),
-    LedgerKind.STALL: (Symbol("≡", "$warning"), "stall"),
-    LedgerKind.ANSWER: (Symbol("↳", "$accent"), "answered"),
+    LedgerKind.PROGRESS: (GOOD, phrase("progress")),
+    LedgerKind.STALL: (Symbol("≡", "$warning"), phrase("stall")),
+    LedgerKind.ANSWER: (Symbol("↳", "$accent"), phrase("answered")),
 }
 
 
@@ -40,8 +40,8 @@ class LedgerPane:
     def draw(self, view: RunView, width: int) -> Sheet:
         state = view.state
         if state.options.topology != "leader" or not state.plan:
-            about = "Under the leader topology, the plan and each turn's task and result appear here."
-            return notice("No ledger", about, width)
+            about = tr("Under the leader topology, the plan and each turn's task and result appear here.")
+            return notice(tr("No ledger"), about, width)
         turns = _turns(state.part(LeaderLedger).entries)
         last = formatting.last_under_way(state, Purpose.LEAD)
         deciding = [last] if last and not state.open_gates else []
@@ -83,12 +83,21 @@ def _turns(ledger: Sequence[LedgerEntry]) -> list[list[LedgerEntry]]:
 def _standing(view: RunView, width: int) -> list[Content]:
     now, options = view.state.part(LeaderLedger), view.state.options.of(LeaderOptions)
     turns, replans = max(options.max_leader_turns - now.turns, 0), max(options.max_replans - now.replans, 0)
-    left = safe(f"{figures.counted(turns, 'turn')}, {figures.counted(replans, 'replan')} left", MUTED)
+    left = safe(
+        tr(
+            "{count}, {count2} left",
+            count=figures.counted(turns, "turn"),
+            count2=figures.counted(replans, "replan"),
+        ),
+        MUTED,
+    )
     meter = formatting.meter(now.turns, options.max_leader_turns, "$warning" if turns <= 1 else "$primary")
     lines = [meter + " " + left]
     if now.stalls:
-        must = ": it must replan" if now.stalls >= options.stuck_turns and not view.state.ending else ""
-        lines.append(safe(f"≡ {figures.counted(now.stalls, 'stall')} in a row{must}", "$warning"))
+        must = now.stalls >= options.stuck_turns and not view.state.ending
+        stalls = figures.counted(now.stalls, "stall")
+        said = tr("{stalls} in a row: it must replan" if must else "{stalls} in a row", stalls=stalls)
+        lines.append(safe(f"≡ {said}", "$warning"))
     return [*lines, Content.styled("─" * width, RULE)]
 
 
@@ -98,7 +107,7 @@ def _number(turn: int) -> Content:
 
 def _deciding(view: RunView, row: StepRow, turn: int) -> Content:
     mark, role = formatting.step_symbol(row, view).mark(), formatting.role(row.role, view.state)
-    return Content.assemble(_number(turn), mark, " ", role, (" is deciding…", MUTED))
+    return Content.assemble(_number(turn), mark, " ", role, " ", (tr("is deciding…"), MUTED))
 
 
 def _turn(view: RunView, entries: list[LedgerEntry], width: int) -> Iterator[Content]:
@@ -120,6 +129,6 @@ def _turn(view: RunView, entries: list[LedgerEntry], width: int) -> Iterator[Con
         text = mark.mark(word) + "  " + prose(" ".join(worded(outcome.text).split()), MUTED)
         yield from formatting.beside(_RAIL, formatting.clipped(text, room, 4))
     if row and not outcomes:
-        yield _RAIL + formatting.step_symbol(row, view).mark(row.status)
+        yield _RAIL + formatting.step_symbol(row, view).mark(figures.status_word(row.status))
     elif decision.kind is LedgerKind.ESCALATE and not outcomes and view.state.open_gates:
-        yield _RAIL + ASKING.mark("waits for your answer")
+        yield _RAIL + ASKING.mark(tr("waits for your answer"))

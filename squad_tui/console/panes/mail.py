@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from textual.content import Content
 
+from squad_core.locales import tr
 from squad_core.model.boards import Message, MessageKind
 from squad_core.model.rows import StepRow
 from squad_tui.console.panes import formatting
@@ -21,7 +22,7 @@ class MailPane:
     def draw(self, view: RunView, width: int) -> Sheet:
         state, messages = view.state, view.state.messages
         if not messages:
-            return notice("No mail", "Mail between roles, and your steering, appear here.", width)
+            return notice(tr("No mail"), tr("Mail between roles, and your steering, appear here."), width)
         readers: dict[int, list[StepRow]] = {}
         for row in state.steps.all():
             for index in row.messages:
@@ -34,7 +35,7 @@ class MailPane:
                 lambda index: f"{messages[index].sender} → {_to(messages[index])}: {messages[index].text}",
             ),
             keys=[f"message {index}" for index in range(len(messages))],
-            note=safe(f"{len(waiting)} waiting" if waiting else "", MUTED),
+            note=safe(tr("{count} unread", count=len(waiting)) if waiting else "", MUTED),
             follows=not state.ending,
         )
 
@@ -54,14 +55,14 @@ def for_step(view: RunView, row: StepRow, width: int) -> list[Content]:
 def _fate(view: RunView, waiting: bool) -> tuple[str, Content]:
     """A message's color, and its state in a word."""
     if not waiting:
-        return FAINT, GOOD.mark("read")
+        return FAINT, GOOD.mark(tr("read"))
     if view.state.ending:
-        return "$warning", safe("! never read", "$warning")
-    return "$accent", safe("● waiting", "$accent")
+        return "$warning", safe("! " + tr("never read"), "$warning")
+    return "$accent", safe("● " + tr("waiting"), "$accent")
 
 
 def _to(message: Message) -> str:
-    return message.to or message.for_step or "all agents"
+    return message.to or message.for_step or tr("all agents")
 
 
 def _message(
@@ -72,10 +73,12 @@ def _message(
     to = formatting.role(message.to, view.state) if message.to else safe(_to(message), MUTED, one_line=True)
     names = Content.assemble(formatting.role(message.sender, view.state).stylize("bold"), (" → ", FAINT), to)
     color, fate = _fate(view, waiting)
-    lines = [spread(names, dotted("steering" * steering, fate), width - 2)]
+    lines = [spread(names, dotted(tr("steering") * steering, fate), width - 2)]
     lines += wrap(formatting.prose(message.text), width - 2)
     # A loop's row forgets the messages of its earlier iterations.
     for row in readers or ([view.state.steps[message.step]] if message.step else []):
-        how = "read by" if index not in row.unread else "not read by" if view.state.ending else "waiting for"
-        lines.append(fit(safe(f"╰ {how} {row.spec.label}", FAINT, one_line=True), width - 2))
+        how = tr("read by {step}", step=row.spec.label)
+        if index in row.unread:
+            how = tr("not read by {step}" if view.state.ending else "waiting for {step}", step=row.spec.label)
+        lines.append(fit(safe(f"╰ {how}", FAINT, one_line=True), width - 2))
     return [*formatting.beside(Content.styled("▎ ", color), lines), BLANK]

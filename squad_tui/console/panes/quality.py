@@ -5,6 +5,7 @@ from itertools import zip_longest
 
 from textual.content import Content
 
+from squad_core.locales import tr, worded
 from squad_core.model.endings import RunStatus
 from squad_core.model.outcomes import CheckResult
 from squad_core.model.reports import quality_of
@@ -41,17 +42,17 @@ def _checks(view: RunView, width: int) -> Sheet:
             judges = row.purpose in (Purpose.CHECK, Purpose.CRITIC, Purpose.REFLECT)
             groups.setdefault(row.subject if judges else None, []).append(row)
     if not groups:
-        return notice("Nothing checked yet", "Checks, scores and repairs appear here.", width)
+        return notice(tr("Nothing checked yet"), tr("Checks, scores and repairs appear here."), width)
     items = [(subject, row) for subject, rows in groups.items() for row in (None, *rows)]
 
     def item(index: int) -> list[Content]:
         subject, row = items[index]
         if row:
             return list(_step(view, row, width))
-        name = "Before the work" if subject is None else "The deliverable"
+        name = tr("Before the work") if subject is None else tr("The deliverable")
         if subject:
             name = state.steps[subject].spec.label
-        by_hand = "passed by hand" if subject in state.manual_passes else ""
+        by_hand = tr("passed by hand") if subject in state.manual_passes else ""
         return [*[BLANK] * bool(index), formatting.heading(name, width, by_hand)]
 
     return Sheet(Flow(len(items), item), wrap(_verdict(state), width), [row and row.id for _, row in items])
@@ -61,15 +62,19 @@ def _verdict(state: RunState) -> Content:
     quality = quality_of(state)
     failed = sum(not check.passed for check in quality.checks)
     if quality.manual_pass:
-        verdict = _CAUTION.mark("Passed by hand")
+        verdict = _CAUTION.mark(tr("Passed by hand"))
     elif failed:
-        verdict = BAD.mark(f"{failed} of {counted(len(quality.checks), 'check')} failing")
+        verdict = BAD.mark(
+            tr("{failed} of {count} failing", failed=failed, count=counted(len(quality.checks), "check"))
+        )
     elif state.status is RunStatus.COMPLETED and quality.unchecked:
-        return dotted(Symbol("○", "$warning").mark("Completed, unchecked"), "only the built-in check ran")
+        return dotted(
+            Symbol("○", "$warning").mark(tr("Completed, unchecked")), tr("only the built-in check ran")
+        )
     elif quality.checks:
-        verdict = GOOD.mark(f"{counted(len(quality.checks), 'check')} passed")
+        verdict = GOOD.mark(tr("{count} passed", count=counted(len(quality.checks), "check")))
     else:
-        verdict = safe("No check has run", MUTED)
+        verdict = safe(tr("No check has run"), MUTED)
     return dotted(verdict, counted(quality.repairs, "repair") if quality.repairs else "")
 
 
@@ -87,14 +92,14 @@ def _step(view: RunView, row: StepRow, width: int) -> Iterator[Content]:
         body = [line for check in result.checks for line in _check(check, width)]
     elif row.purpose is Purpose.CRITIC:
         score, symbol = score_of(result), Symbol("◆", "$accent")
-        note = safe("unreadable", BAD.style)
+        note = safe(tr("unreadable"), BAD.style)
         if score is not None:
             note = formatting.meter(round(score * 100), 100, "$accent", 10) + safe(f" {score:.2f}", "bold")
         body = _aside(feedback_of(result), width)
     elif row.purpose is Purpose.REFLECT:
-        symbol, title, body = Symbol("↻", "$accent"), "Reflection", _aside(result.output, width)
+        symbol, title, body = Symbol("↻", "$accent"), tr("Reflection"), _aside(result.output, width)
     elif row.purpose is Purpose.BASELINE:
-        title = "Baseline of the project's tests"
+        title = tr("Baseline of the project's tests")
         body = [fit(_suite(suite), width) for suite in result.suites]
     yield spread(symbol.mark() + " " + safe(title, one_line=True), note, width)
     yield from body
@@ -113,12 +118,12 @@ def _check(check: CheckResult, width: int) -> Iterator[Content]:
 
 def _suite(suite: SuiteResult) -> Content:
     problems = sum(suite.problems.values())
-    passed = f"{len(suite.passed):,} passed" if suite.passed else ""
-    found = safe(counted(problems, "problem"), "$warning") if problems else "clean"
+    passed = tr("{count:,} passed", count=len(suite.passed)) if suite.passed else ""
+    found = safe(counted(problems, "problem"), "$warning") if problems else tr("clean")
     return "  " + dotted(
         safe(suite.command or suite.suite, one_line=True),
         passed,
-        found if suite.ran else safe("did not run", "$warning"),
+        found if suite.ran else safe(tr("did not run"), "$warning"),
     )
 
 
@@ -134,7 +139,7 @@ def _attempts(view: RunView, width: int) -> Sheet:
     selected += [steps[row.subject] for row in selected if row.backstage and row.subject]
     row = next((row for row in (*selected, *steps.newest_first()) if len(row.deliveries) > 1), None)
     if row is None:
-        return notice("No step was tried twice", "A step's attempts appear here side by side.", width)
+        return notice(tr("No step was tried twice"), tr("A step's attempts appear here side by side."), width)
     attempts = list(dict(row.deliveries))[-max((width + 3) // (_LEAST_COLUMN + 3), 2) :]
     size = (width + 3) // len(attempts) - 3
     columns = [list(_attempt(view.state, row, attempt, size)) for attempt in attempts]
@@ -146,8 +151,8 @@ def _attempts(view: RunView, width: int) -> Sheet:
 
 
 def _attempt(state: RunState, row: StepRow, attempt: int, width: int) -> Iterator[Content]:
-    kept = GOOD.mark("kept") if attempt == row.accepted else BLANK
-    yield spread(safe(f"Attempt {attempt}", "bold"), kept, width)
+    kept = GOOD.mark(tr("kept")) if attempt == row.accepted else BLANK
+    yield spread(safe(tr("Attempt {attempt}", attempt=attempt), "bold"), kept, width)
     rounds = [each for each in state.rounds.get(row.id, ()) if each.attempt == attempt]
     rounds += [
         each
@@ -155,6 +160,6 @@ def _attempt(state: RunState, row: StepRow, attempt: int, width: int) -> Iterato
         if each.ending and any((part.step, part.attempt) == (row.id, attempt) for part in each.ending.parts)
     ]
     for check in (check for each in rounds for check in each.results):
-        yield (GOOD if check.passed else BAD).mark(check.name[:200])
+        yield (GOOD if check.passed else BAD).mark(worded(check.name)[:200])
     yield BLANK
     yield from wrap(prose((row.delivery(attempt) or row.latest).output, most=8000), width)

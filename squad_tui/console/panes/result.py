@@ -6,12 +6,15 @@ from functools import partial
 
 from textual.content import Content
 
+from squad_core.locales import tr, worded
+from squad_core.model.boards import MessageKind
 from squad_core.model.citations import Citations
 from squad_core.model.endings import Ending, RunStatus
 from squad_core.model.errors import SquadError
 from squad_core.model.reports import Manifest, quality_of, stand_ins, undelivered
 from squad_core.model.state import RunState
 from squad_core.model.text import excerpt, first_line
+from squad_tui import figures
 from squad_tui.console.panes import diffs, file_text, formatting
 from squad_tui.console.panes.interface import RunView
 from squad_tui.console.widgets.markdown import NO_MARKS, Marks
@@ -43,15 +46,20 @@ class ResultPane:
         if view.page:
             return self._changes(view, width)
         if not ending:
-            return notice("No result yet", "The deliverable appears here when the run ends.", width)
+            return notice(tr("No result yet"), tr("The deliverable appears here when the run ends."), width)
         if not self._glimpsed and len(state.steps) > _MANY_STEPS:
             # Checking so many files takes a while, and the other panes come first.
             self._glimpsed = True
-            return Sheet([*_verdict(state, ending, width), _NOTE.mark("Checking its files…")], again_s=0.3)
+            return Sheet(
+                [*_verdict(state, ending, width), _NOTE.mark(tr("Checking its files…"))], again_s=0.3
+            )
         listed = view.files.manifest()
         if not self._shown_unmarked and sum(each.size for each in state.materials) > _LARGE_MATERIALS:
             # The report is there to read while so much is searched.
-            self._shown_unmarked, self._cited = True, (None, NO_MARKS, [(_NOTE, "Checking its citations…")])
+            self._shown_unmarked, self._cited = (
+                True,
+                (None, NO_MARKS, [(_NOTE, tr("Checking its citations…"))]),
+            )
             return replace(self._sheet(view, ending, listed, width), again_s=0.1)
         if self._cited[0] != (key := (state.ending_seq, view.files.output.stamp())):
             self._cited = key, *_citations(view)
@@ -63,15 +71,15 @@ class ResultPane:
     def _changes(self, view: RunView, width: int) -> Sheet:
         state, squad = view.state, view.squad
         if view.past and not state.ending:
-            about = "The diff shows the run's changes as they now stand."
-            return notice("Not kept for the past", about, width)
+            about = tr("The diff shows the run's changes as they now stand.")
+            return notice(tr("Not kept for the past"), about, width)
 
         def fetch() -> str:
             if squad and state.changed_project:
                 return squad.project_diff(view.run)
             return squad.difference(view.run) if squad and state.created.revises else ""
 
-        about = "The run's patch to its project, or what a revision changed, appears here."
+        about = tr("The run's patch to its project, or what a revision changed, appears here.")
         key = (state.snapshot, view.files.output.stamp())
         patch = view.files.patch
         return replace(self._diff.sheet(key, fetch, width, about), path=patch.path if patch.stamp() else "")
@@ -91,28 +99,39 @@ class ResultPane:
             lines += [BLANK, formatting.heading(output.name, width)]
             if shown := self._document.lines(output, width, lines, marks):
                 return Sheet(shown, path=output.path, source=partial(file_text.source, output))
-            lines.append(Content.styled("The file is not there.", MUTED))
+            lines.append(Content.styled(tr("The file is not there."), MUTED))
         return Sheet(lines)
 
 
 def _verdict(state: RunState, ending: Ending, width: int) -> list[Content]:
     symbol = RUNS[ending.status]
     unchecked = ending.status is RunStatus.COMPLETED and quality_of(state).unchecked
-    title = safe(ending.status.capitalize() + ", unchecked" * unchecked, f"bold {symbol.style}")
+    status = tr("Completed, unchecked") if unchecked else figures.status_word(ending.status).capitalize()
+    title = safe(status, f"bold {symbol.style}")
     return hang(symbol.mark() + " ", dotted(title, safe(ending.reason)), width)
 
 
 def _quality(state: RunState) -> Iterator[Remark]:
     quality = quality_of(state)
     failed = [check for check in quality.checks if not check.passed]
-    repairs = f", after {counted(quality.repairs, 'repair')}" if quality.repairs else ""
+    repairs = counted(quality.repairs, "repair")
+
+    def repaired(verdict: str) -> str:
+        return (
+            tr("{verdict}, after {repairs}", verdict=verdict, repairs=repairs) if quality.repairs else verdict
+        )
+
     for check in failed:
-        yield BAD, ": ".join(filter(None, [check.name, excerpt(check.output.strip(), 600)]))
+        yield BAD, ": ".join(filter(None, [worded(check.name), excerpt(worded(check.output).strip(), 600)]))
     if quality.manual_pass:
-        yield _CAUTION, f"Passed by hand{repairs}"
+        yield _CAUTION, repaired(tr("Passed by hand"))
     elif quality.checks and not failed:
-        passed = f"{counted(len(quality.checks), 'check')} passed{repairs}"
-        yield (_NOTE, f"Only the built-in check ran{repairs}") if quality.unchecked else (GOOD, passed)
+        passed = tr("{count} passed", count=counted(len(quality.checks), "check"))
+        yield (
+            (_NOTE, repaired(tr("Only the built-in check ran")))
+            if quality.unchecked
+            else (GOOD, repaired(passed))
+        )
 
 
 def _citations(view: RunView) -> tuple[Marks, list[Remark]]:
@@ -121,39 +140,64 @@ def _citations(view: RunView) -> tuple[Marks, list[Remark]]:
         checked = view.files.citations(sources) if sources.expected else Citations()
     except (OSError, SquadError) as error:
         return NO_MARKS, [
-            (_CAUTION, f"Its citations cannot be checked. {error}")
+            (_CAUTION, tr("Its citations cannot be checked. {error}", error=error))
         ] * view.files.output.is_file()
     remarks: list[Remark] = []
     if checked.citations:
         failed = ", ".join(dict.fromkeys(f"[{each.label}]" for each in checked.failed))
-        summary = checked.summary + f", but not {first_line(failed, 100)}" * bool(failed)
-        remarks.append((GOOD if checked.passed else BAD, f"{summary} · Enter opens the sources"))
-    if figures := list(dict.fromkeys(each.text for each in checked.unsourced_figures)):
-        named = " · ".join([*figures[:_FIGURES_NAMED], *["…"] * (len(figures) > _FIGURES_NAMED)])
-        remarks.append((_CAUTION, f"{counted(len(figures), 'figure')} in no source: {named}"))
+        summary = checked.summary
+        if failed:
+            summary = tr("{summary}, but not {labels}", summary=summary, labels=first_line(failed, 100))
+        remarks.append(
+            (GOOD if checked.passed else BAD, tr("{summary} · Enter opens the sources", summary=summary))
+        )
+    if numbers := list(dict.fromkeys(each.text for each in checked.unsourced_figures)):
+        named = " · ".join([*numbers[:_FIGURES_NAMED], *["…"] * (len(numbers) > _FIGURES_NAMED)])
+        remarks.append(
+            (
+                _CAUTION,
+                tr("{count} in no source: {named}", count=counted(len(numbers), "figure"), named=named),
+            )
+        )
     return Marks.of(checked), remarks
 
 
 def _integrity(view: RunView, listed: Manifest | None) -> Iterator[Remark]:
     if not listed:
-        yield _NOTE, "No manifest to check the files against"
+        yield _NOTE, tr("No manifest to check the files against")
         return
     found = view.files.verify(view.state, listed)
     if found.intact and found.checked:
-        yield GOOD, f"Manifest: {counted(found.checked, 'file')} intact"
-    for what, paths in ("Changed", found.changed), ("Missing", found.missing), ("Added", found.added):
-        if paths:
-            yield BAD, f"{what} since the run ended: {excerpt(', '.join(paths), 1000)}"
+        yield GOOD, tr("Manifest: {count} intact", count=counted(found.checked, "file"))
+    changed, missing, added = (
+        excerpt(figures.listed(each), 1000) for each in (found.changed, found.missing, found.added)
+    )
+    if changed:
+        yield BAD, tr("Changed since the run ended: {paths}", paths=changed)
+    if missing:
+        yield BAD, tr("Missing since the run ended: {paths}", paths=missing)
+    if added:
+        yield BAD, tr("Added since the run ended: {paths}", paths=added)
 
 
 def _caveats(state: RunState) -> Iterator[Remark]:
     if state.ending and state.ending.by_budget:
-        yield _NOTE, "A retry goes on from here, with the same budget again"
+        yield _NOTE, tr("A retry goes on from here, with the same budget again")
     elif steps := state.steps_to_retry:
-        yield _NOTE, f"A retry does again what fell short: {excerpt(', '.join(steps), 200)}"
+        yield (
+            _NOTE,
+            tr("A retry does again what fell short: {excerpt}", excerpt=excerpt(figures.listed(steps), 200)),
+        )
     if backends := stand_ins(state):
-        yield _NOTE, f"Made with the {' and '.join(backends)} backend, not by a model"
+        yield _NOTE, tr("Made with the {listed} backend, not by a model", listed=figures.listed(backends))
     if state.assumptions:
-        yield _NOTE, f"Rests on {counted(len(state.assumptions), 'assumption')}: see the blackboard"
+        yield (
+            _NOTE,
+            tr("Rests on {count}: see the blackboard", count=counted(len(state.assumptions), "assumption")),
+        )
     for message in undelivered(state):
-        yield _CAUTION, f"Undelivered {message.kind}: {first_line(message.text, 200)}"
+        text, steering = first_line(message.text, 200), message.kind is MessageKind.STEERING
+        yield (
+            _CAUTION,
+            tr("Undelivered steering: {text}" if steering else "Undelivered mail: {text}", text=text),
+        )

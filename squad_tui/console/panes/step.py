@@ -9,6 +9,7 @@ from itertools import islice
 from textual.content import Content
 
 from squad_core.api.reading import AttemptFiles
+from squad_core.locales import phrase, tr, worded
 from squad_core.model.log import Activity
 from squad_core.model.rows import Phase, StepRow, StepStatus
 from squad_tui import figures
@@ -27,10 +28,10 @@ class StepPage(IntEnum):
 
 
 _EMPTY = {
-    StepPage.OUTPUT: ("No output yet", "Text appears here as the step writes it."),
-    StepPage.BRIEF: ("No brief yet", "It is written when the step starts."),
-    StepPage.LOG: ("Nothing logged", "Reasoning, tool calls and their results appear here."),
-    StepPage.FILES: ("No files", "Files that the step makes appear here."),
+    StepPage.OUTPUT: (phrase("No output yet"), phrase("Text appears here as the step writes it.")),
+    StepPage.BRIEF: (phrase("No brief yet"), phrase("It is written when the step starts.")),
+    StepPage.LOG: (phrase("Nothing logged"), phrase("Reasoning, tool calls and their results appear here.")),
+    StepPage.FILES: (phrase("No files"), phrase("Files that the step makes appear here.")),
 }
 
 
@@ -45,7 +46,9 @@ class StepPane:
 
     def draw(self, view: RunView, width: int) -> Sheet:
         if view.step is None or view.step not in view.state.steps:
-            return notice("No step has started", "A step's output appears here as it is written.", width)
+            return notice(
+                tr("No step has started"), tr("A step's output appears here as it is written."), width
+            )
         row, page = view.state.steps[view.step], StepPage(view.page)
         attempt = min(view.attempt or row.attempt, row.attempt)
         live = view.moving and row.phase is Phase.RUNNING and attempt == row.attempt
@@ -60,7 +63,7 @@ class StepPane:
         sheet = Sheet(lines, head, follows=live and page in (StepPage.OUTPUT, StepPage.LOG))
         if not attempt and page in (StepPage.OUTPUT, StepPage.BRIEF) and row.spec.task:
             sheet = Sheet(
-                [formatting.heading("Its task", width), *file_text.plain(row.spec.task, width)], head
+                [formatting.heading(tr("Its task"), width), *file_text.plain(row.spec.task, width)], head
             )
         elif not lines:
             sheet = notice(*_EMPTY[page], width, head=head)
@@ -82,7 +85,7 @@ class StepPane:
             return self._document.lines(files.brief, width)
         if view.past and not delivery and row.phase is Phase.RUNNING and attempt == row.attempt:
             # Its folder holds what it went on to write.
-            return file_text.plain("It was still at work at this moment.", width)
+            return file_text.plain(tr("It was still at work at this moment."), width)
         if view.page == StepPage.FILES:
             return _files(files, width)
         if view.page == StepPage.OUTPUT and delivery:
@@ -98,7 +101,7 @@ class StepPane:
             (view.run, row.id, row.attempt, row.phase, row.deliveries, progress and progress.results),
             lambda: squad.project_diff(view.run, row.id, at) if squad and view.state.created.project else "",
             width,
-            "What the step changes in the run's project appears here as it works.",
+            tr("What the step changes in the run's project appears here as it works."),
         )
 
 
@@ -106,17 +109,27 @@ def _head(view: RunView, row: StepRow, attempt: int, width: int, checklist: Acti
     symbol, earlier = formatting.step_symbol(row, view), attempt < row.attempt
     title = Content.assemble(symbol.mark(), " ", safe(formatting.step_label(row), "bold", one_line=True))
     which = safe(
-        f"attempt {attempt} of {row.attempt}" if row.attempt > 1 else "", "$warning" if earlier else MUTED
+        tr("attempt {number} of {count}", number=attempt, count=row.attempt) if row.attempt > 1 else "",
+        "$warning" if earlier else MUTED,
     )
     lines = [spread(title, which, width)]
     cause = next((each for each in row.rearms if each.after_attempt == attempt - (not earlier)), None)
     if row.reason and not earlier and row.status is not StepStatus.RUNNING:
-        lines += formatting.clipped(safe(row.reason[:2000], symbol.style), width)
+        lines += formatting.clipped(safe(worded(row.reason)[:2000], symbol.style), width)
     elif cause and cause.note:
-        lines += [fit(safe(f"↻ {cause.why}: {cause.note[:400]}", "$accent", one_line=True), width)]
+        lines += [
+            fit(
+                safe(
+                    f"↻ {formatting.rearm_word(cause.why)}: {worded(cause.note)[:400]}",
+                    "$accent",
+                    one_line=True,
+                ),
+                width,
+            )
+        ]
     lines += [fit(activities.checklist_line(checklist), width)] if checklist else []
     lines += [] if earlier else mail.for_step(view, row, width)
-    time = figures.duration(formatting.worked(row, view)) if attempt else str(row.status)
+    time = figures.duration(formatting.worked(row, view)) if attempt else figures.status_word(row.status)
     facts: list[Content | str] = [
         formatting.role(row.role, view.state),
         time,
@@ -139,7 +152,7 @@ def _files(files: AttemptFiles, width: int) -> list[Content]:
         for file, size in sizes.items()
     ]
     if len(made) == _FILES:
-        lines.append(safe(f"… only the first {_FILES} are listed", MUTED))
+        lines.append(safe(tr("… only the first {files} are listed", files=_FILES), MUTED))
     for file in [file for file in made if file in sizes][:_PREVIEWS]:
         lines += [
             BLANK,

@@ -3,6 +3,7 @@
 from textual.content import Content
 
 from squad_core.api.reading import AttemptFiles
+from squad_core.locales import tr
 from squad_core.model.log import LoggedCall, LogKind, LogLine, Verb
 from squad_core.model.rows import StepRow
 from squad_core.model.text import excerpt, first_line
@@ -17,7 +18,6 @@ REFRESH_S = 0.05
 """How often a pane reads the log of a running step."""
 _RESULT_CHARS = 8000
 _OUTPUT_LINES = 6
-_CUT = Content.styled("… earlier lines are in execution.log", FAINT)
 _CARET = Content.styled("▌", "$running")
 _STREAMS = {
     LogKind.TEXT: (BLANK, ""),
@@ -55,7 +55,11 @@ class Transcript:
         if len(self._lines) > KEPT_LINES:
             # A new list, since the sheet on screen still reads the old one.
             self._lines, self._cut = self._lines[-KEPT_LINES // 2 :], True
-        first = [_CUT] if self._cut or self._tail.skipped else []
+        first = (
+            [safe(tr("… earlier lines are in execution.log"), FAINT)]
+            if self._cut or self._tail.skipped
+            else []
+        )
         last = [self._streamed(self._open)] if self._open else []
         if live and self._kind:
             last = [(last[0] if last else BLANK) + _CARET]

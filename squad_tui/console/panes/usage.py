@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from textual.content import Content
 
+from squad_core.locales import phrase, tr
 from squad_core.model import usage as spent
 from squad_core.model.options import DEFAULT_MAX_COST, DEFAULT_MAX_TOKENS
 from squad_core.model.state import RunState
@@ -25,12 +26,17 @@ class UsagePane:
     def draw(self, view: RunView, width: int) -> Sheet:
         state = view.state
         if not state.usage_by_model:
-            return notice("Nothing spent yet", "Tokens and cost appear here by role, model and step.", width)
+            return notice(
+                tr("Nothing spent yet"), tr("Tokens and cost appear here by role, model and step."), width
+            )
         by_role, by_model = state.usage_by_role.items(), state.usage_by_model.items()
         sections: dict[str, list[Row]] = {
-            "By role": [(name, used, formatting.color(name, state)) for name, used in by_role],
-            "By model": [(name or "unnamed", used, "$primary") for name, used in by_model],
-            "By step": [
+            tr("By role"): [
+                (formatting.role_name(name, state), used, formatting.color(name, state))
+                for name, used in by_role
+            ],
+            tr("By model"): [(name or tr("unnamed"), used, "$primary") for name, used in by_model],
+            tr("By step"): [
                 (formatting.step_label(row), row.usage, formatting.color(row.role, state))
                 for row in state.steps.all()
                 if row.usage is not spent.NO_USAGE
@@ -52,14 +58,21 @@ class UsagePane:
 
 def _head(state: RunState) -> Iterator[Content]:
     total = state.usage
-    yield dotted(safe(figures.spending(total) or "tokens unknown", "bold"), *_limits(state))
+    yield dotted(safe(figures.spending(total) or tr("tokens unknown"), "bold"), *_limits(state))
     cached, reasoning = figures.cached_share(total), total.reasoning_tokens
-    thought = f"{figures.amount(reasoning)} reasoning tokens" if reasoning else ""
-    yield dotted(cached and f"{cached} of input cached", thought)
+    thought = tr("{amount} reasoning tokens", amount=figures.amount(reasoning)) if reasoning else ""
+    yield dotted(cached and tr("{cached} of input cached", cached=cached), thought)
     if total.unmetered_calls or total.estimated:
-        mark = "~ marks an estimate" if total.estimated else "+ marks a lower bound"
         calls = figures.counted(total.unmetered_calls, "call")
-        yield safe(f"{calls} reported nothing, so {mark}.", "$warning")
+        yield safe(
+            tr(
+                "{calls} reported nothing, so ~ marks an estimate."
+                if total.estimated
+                else "{calls} reported nothing, so + marks a lower bound.",
+                calls=calls,
+            ),
+            "$warning",
+        )
 
 
 def _limits(state: RunState) -> Iterator[str]:
@@ -67,24 +80,26 @@ def _limits(state: RunState) -> Iterator[str]:
     if options.has_default_budget:
         cost, tokens = f"${DEFAULT_MAX_COST}", figures.round_amount(DEFAULT_MAX_TOKENS)
         if state.usage.cost is None:
-            yield f"default budget {tokens} tokens"
+            yield tr("default budget {tokens} tokens", tokens=tokens)
+        elif state.unpriced_tokens:
+            yield tr("default budget {cost} or {tokens} unpriced tokens", cost=cost, tokens=tokens)
         else:
-            yield f"default budget {cost}" + f" or {tokens} unpriced tokens" * bool(state.unpriced_tokens)
+            yield tr("default budget {cost}", cost=cost)
     if options.max_tokens:
-        yield f"of {figures.amount(options.max_tokens)} tokens"
+        yield tr("of {amount} tokens", amount=figures.amount(options.max_tokens))
     if options.max_cost:
-        yield f"of ${options.max_cost:,.2f}"
+        yield tr("of ${max_cost:,.2f}", max_cost=options.max_cost)
 
 
 def _columns(total: spent.Usage, width: int) -> list[str]:
     split, detail = width >= _SPLIT_FROM, width >= _DETAIL_FROM
     shown = {
-        "in": split,
-        "cached": detail and total.cached_tokens,
-        "out": split,
-        "think": detail and total.reasoning_tokens,
+        phrase("in"): split,
+        phrase("cached"): detail and total.cached_tokens,
+        phrase("out"): split,
+        phrase("think"): detail and total.reasoning_tokens,
     }
-    return [*(name for name, wanted in shown.items() if wanted), "tokens", "cost"]
+    return [*(name for name, wanted in shown.items() if wanted), phrase("tokens"), phrase("cost")]
 
 
 def _words(row: Row) -> str:
@@ -95,7 +110,7 @@ def _line(row: Row, columns: list[str], total: int, width: int) -> Content:
     name, used, color = row
     room = width - _FIGURE * len(columns)
     if used is None:
-        titles = Content.styled("".join(each.rjust(_FIGURE) for each in columns), FAINT)
+        titles = BLANK.join(fit(safe(each, FAINT), _FIGURE, right=True) for each in columns)
         return formatting.heading(name, room) + titles if name else BLANK
     counts = {"in": used.input_tokens, "out": used.output_tokens, "think": used.reasoning_tokens}
     known = {column: figures.amount(count) for column, count in counts.items() if count is not None}

@@ -4,6 +4,7 @@ from textual.app import ComposeResult
 from textual.content import Content
 from textual.widgets import Static
 
+from squad_core.locales import tr
 from squad_tui.console.dialogs.choices import ChoiceRow, Choices
 from squad_tui.console.dialogs.frame import Dialog, KeyBar
 from squad_tui.console.panes.runs import run_symbol, standing
@@ -25,26 +26,29 @@ class Away(Dialog[bool]):
     """
 
     def __init__(self, news: News) -> None:
-        super().__init__("While you were away")
+        super().__init__(tr("While you were away"))
         self._news = news
 
     def compose_body(self) -> ComposeResult:
         news = self._news
         groups = {
-            "Asked for you": news.asking,
-            "Cut off or paused": news.cut_off,
-            "Failed": [each for each in news.ended if each.status == "failed"],
-            "Ended": [each for each in news.ended if each.status != "failed"],
+            tr("Asked for you"): news.asking,
+            tr("Cut off or paused"): news.cut_off,
+            tr("Failed"): [each for each in news.ended if each.status == "failed"],
+            tr("Ended"): [each for each in news.ended if each.status != "failed"],
         }
         yield Static(Content("\n\n").join(_group(name, runs) for name, runs in groups.items() if runs))
 
     def compose_foot(self) -> ComposeResult:
         if not self._news.cut_off:
-            yield KeyBar({"esc": "close"})
+            yield KeyBar({"esc": tr("close")})
             return
-        resume = f"Resume {counted(len(self._news.cut_off), 'run')}"
-        choices = [ChoiceRow("yes", resume, "no finished step runs again"), ChoiceRow("no", "Not now")]
-        yield Choices(choices, {"esc": "close"})
+        resume = tr("Resume {count}", count=counted(len(self._news.cut_off), "run"))
+        choices = [
+            ChoiceRow("yes", resume, tr("no finished step runs again")),
+            ChoiceRow("no", tr("Not now")),
+        ]
+        yield Choices(choices, {"esc": tr("close")})
 
     def on_choices_confirmed(self, event: Choices.Confirmed) -> None:
         self.leave(event.key == "yes")
@@ -59,5 +63,5 @@ def _group(name: str, runs: list[RunEntry]) -> Content:
         title = fit(safe(run.title, one_line=True), _TITLE_CELLS)
         lines.append(Content.assemble(run_symbol(run).mark(), " ", title, "  ", standing(run)))
     if len(runs) > _SHOWN:
-        lines.append(safe(f"  and {len(runs) - _SHOWN:,} more", "$text-muted"))
+        lines.append(safe("  " + tr("and {count:,} more", count=len(runs) - _SHOWN), "$text-muted"))
     return Content("\n").join(lines)

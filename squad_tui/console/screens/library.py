@@ -9,20 +9,29 @@ from textual.binding import Binding, BindingType
 from textual.content import Content
 from textual.widgets import OptionList, Static
 
+from squad_core.locales import phrase, tr, worded
 from squad_core.model.errors import SquadError
 from squad_core.model.plans import Blueprint
-from squad_core.model.roles import Role
+from squad_core.model.roles import Role, ToolProfile
 from squad_tui.console.dialogs.editing.definitions import BlueprintForm, role_form
 from squad_tui.console.dialogs.editing.editor import Given, given
 from squad_tui.console.dialogs.frame import Dialog, KeyBar
 from squad_tui.console.dialogs.lists import ListSection, SectionList
 from squad_tui.console.dialogs.prompt import Confirm
 from squad_tui.console.link import AWAITED, EngineLink, start_worker
+from squad_tui.console.panes.formatting import topology_word
 from squad_tui.console.themes import speaker
 from squad_tui.console.widgets.text import columns, safe
 from squad_tui.figures import counted
 
-_KEYS = {"enter": "edit", "r": "new role", "b": "new blueprint", "d": "derive", "x": "remove"}
+_KEYS = {
+    "enter": phrase("edit"),
+    "r": phrase("new role"),
+    "b": phrase("new blueprint"),
+    "d": phrase("derive"),
+    "x": phrase("remove"),
+}
+_PERMISSIONS: dict[str, str] = {each: each for each in (phrase("allow"), phrase("ask"), phrase("deny"))}
 
 
 class Library(Dialog[None]):
@@ -38,7 +47,7 @@ class Library(Dialog[None]):
     DEFAULT_CSS = "Library #broken { color: $warning; margin-top: 1; }"
 
     def __init__(self, link: EngineLink) -> None:
-        super().__init__("Roles and blueprints", "read-only" if link.read_only else "")
+        super().__init__(tr("Roles and blueprints"), tr("read-only") if link.read_only else "")
         self._link = link
         self._list: SectionList[Role | Blueprint] = SectionList()
         self._broken = Static(id="broken")
@@ -49,7 +58,7 @@ class Library(Dialog[None]):
         yield self._broken
 
     def compose_foot(self) -> ComposeResult:
-        yield KeyBar({**({} if self._link.read_only else _KEYS), "esc": "close"})
+        yield KeyBar({**({} if self._link.read_only else _KEYS), "esc": tr("close")})
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return not (self._link.read_only and action in ("new_role", "new_blueprint", "derive", "remove"))
@@ -65,40 +74,44 @@ class Library(Dialog[None]):
         try:
             roles, blueprints = await asyncio.to_thread(lambda: (squad.roles.list(), squad.blueprints.list()))
         except SquadError as error:
-            self.complain(f"✖ {error}")
+            self.complain(f"✖ {worded(error)}")
             return
         self._roles = [role.key for role in roles.items]
-        no_roles = "None yet. A role is who does a step, and with which rights."
-        no_blueprints = "None yet. A blueprint is a plan to use again."
-        role_lines = columns([*map(_role_cells, roles.items)], 44)
+        no_roles = tr("None yet. A role is who does a step, and with which rights.")
+        no_blueprints = tr("None yet. A blueprint is a plan to use again.")
+        role_lines = columns([*map(_role_cells, roles.items)], 50)
         blueprint_lines = columns([*map(_blueprint_cells, blueprints.items)], 30)
         sections: list[ListSection[Role | Blueprint]] = [
-            ListSection("Roles", roles.items, role_lines, no_roles),
-            ListSection("Blueprints", blueprints.items, blueprint_lines, no_blueprints),
+            ListSection(tr("Roles"), roles.items, role_lines, no_roles),
+            ListSection(tr("Blueprints"), blueprints.items, blueprint_lines, no_blueprints),
         ]
         self._list.show(sections, saved)
-        problems = [each.removeprefix(f"{squad.data}/") for each in (*roles.problems, *blueprints.problems)]
+        problems = [
+            worded(each).removeprefix(f"{squad.data}/") for each in (*roles.problems, *blueprints.problems)
+        ]
         self._broken.update(safe("\n".join(f"▲ {each}" for each in problems)))
         self._broken.display = bool(problems)
 
     def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
         if (item := self._list.current) and not self._link.read_only:
-            edit = self._edit_role if isinstance(item, Role) else self._edit_blueprint
-            edit(f"{type(item).__name__} {item.key}", given(item), new=False)
+            if isinstance(item, Role):
+                self._edit_role(tr("Role {key}", key=item.key), given(item), new=False)
+            else:
+                self._edit_blueprint(tr("Blueprint {key}", key=item.key), given(item), new=False)
 
     def action_new_role(self) -> None:
-        self._edit_role("New role", {}, new=True)
+        self._edit_role(tr("New role"), {}, new=True)
 
     def action_new_blueprint(self) -> None:
-        self._edit_blueprint("New blueprint", {}, new=True)
+        self._edit_blueprint(tr("New blueprint"), {}, new=True)
 
     def action_derive(self) -> None:
         if isinstance(item := self._list.current, Role):
             start = given(self._link.squad.draft_derived_role(item)) | {"key": ""}
-            self._edit_role(f"New role from {item.key}", start, new=True)
+            self._edit_role(tr("New role from {key}", key=item.key), start, new=True)
         elif item:
             start = given(item) | {"key": "", "keywords": []}
-            self._edit_blueprint(f"New blueprint from {item.key}", start, new=True)
+            self._edit_blueprint(tr("New blueprint from {key}", key=item.key), start, new=True)
 
     def _edit_role(self, title: str, start: Given, new: bool) -> None:
         squad = self._link.squad
@@ -122,14 +135,19 @@ class Library(Dialog[None]):
                     await asyncio.to_thread(registry.remove, item.key)
                 self._reload()
 
-        title = f"Remove the {type(item).__name__.lower()} {item.key}?"
-        body = "Its file is deleted. Runs keep their own copy."
-        self.app.push_screen(Confirm(title, body, "Remove"), answered)
+        title = tr(
+            "Remove the role {key}?" if isinstance(item, Role) else "Remove the blueprint {key}?",
+            key=item.key,
+        )
+        body = tr("Its file is deleted. Runs keep their own copy.")
+        self.app.push_screen(Confirm(title, body, tr("Remove")), answered)
 
 
 def _role_cells(role: Role) -> list[Content]:
-    rights = f"{role.backend} · {role.tool_profile} · shell {role.bash_permission}"
-    rights += f" · web {role.web_permission}" if role.traits.uses_model else ""
+    reads, shell = role.tool_profile is ToolProfile.READ, _PERMISSIONS[role.bash_permission]
+    rights = f"{role.backend} · " + tr("read · shell {may}" if reads else "write · shell {may}", may=shell)
+    if role.traits.uses_model:
+        rights += " · " + tr("web {may}", may=_PERMISSIONS[role.web_permission])
     return [
         safe(role.key, speaker(role.key), one_line=True),
         safe(rights, "$text-muted", one_line=True),
@@ -138,7 +156,9 @@ def _role_cells(role: Role) -> list[Content]:
 
 
 def _blueprint_cells(blueprint: Blueprint) -> list[Content]:
-    shape = f"{blueprint.run_topology or 'graph'} · {counted(len(blueprint.steps), 'step')}"
+    shape = (
+        f"{topology_word(blueprint.run_topology) or tr('graph')} · {counted(len(blueprint.steps), 'step')}"
+    )
     return [
         safe(blueprint.key, "bold", one_line=True),
         safe(shape, "$text-muted", one_line=True),

@@ -11,6 +11,7 @@ from textual.content import Content
 from textual.widget import Widget
 from textual.widgets import Static
 
+from squad_core.locales import phrase, tr, worded
 from squad_core.model.errors import SquadError
 from squad_core.model.pitfalls import Pitfall, PromptProposal, ProposalStatus
 from squad_tui.console.dialogs.frame import Dialog, KeyBar
@@ -25,11 +26,28 @@ from squad_tui.figures import counted
 _PITFALLS_SHOWN = 500
 _PATIENCE_S = 5
 _TONES = {ProposalStatus.PROPOSED: "$warning", ProposalStatus.ACCEPTED: "$success"}
+_STATUSES: dict[str, str] = {
+    each: each
+    for each in (
+        phrase("proposed"),
+        phrase("accepted"),
+        phrase("rejected"),
+        phrase("reverted"),
+        phrase("superseded"),
+    )
+}
+_QUESTIONS: dict[str, Callable[[str], tuple[str, str]]] = {
+    "accept": lambda id: (tr("Accept {id}?", id=id), tr("Accept")),
+    "reject": lambda id: (tr("Reject {id}?", id=id), tr("Reject")),
+    "revert": lambda id: (tr("Revert {id}?", id=id), tr("Revert")),
+    "share": lambda _: (tr("Share this pitfall?"), tr("Share")),
+    "delete": lambda _: (tr("Delete this pitfall?"), tr("Delete")),
+}
 _EFFECTS = {
-    "accept": "The role gets the new instructions in runs that start from now on. You can revert it.",
-    "reject": "The role stays as it is, and these pitfalls are not proposed again.",
-    "revert": "The role gets back the instructions that it had before.",
-    "share": "Runs on every project may be given this, and send it to their models.",
+    "accept": phrase("The role gets the new instructions in runs that start from now on. You can revert it."),
+    "reject": phrase("The role stays as it is, and these pitfalls are not proposed again."),
+    "revert": phrase("The role gets back the instructions that it had before."),
+    "share": phrase("Runs on every project may be given this, and send it to their models."),
 }
 
 
@@ -53,10 +71,10 @@ class PitfallsDialog(Dialog[None]):
     """
 
     def __init__(self, link: EngineLink) -> None:
-        super().__init__("Lessons", "read-only" if link.read_only else "")
+        super().__init__(tr("Pitfalls and prompts"), tr("read-only") if link.read_only else "")
         self._link = link
         self._list: SectionList[Pitfall | PromptProposal] = SectionList()
-        self._detail, self._keys = VerticalGroup(), KeyBar({"esc": "close"})
+        self._detail, self._keys = VerticalGroup(), KeyBar({"esc": tr("close")})
         self._observe_only = False
 
     def compose_body(self) -> ComposeResult:
@@ -83,16 +101,23 @@ class PitfallsDialog(Dialog[None]):
                 lambda: (squad.pitfalls.list(), squad.proposals.list(), squad.settings.observe_only)
             )
         except SquadError as error:
-            self.complain(f"✖ {error}")
+            self.complain(f"✖ {worded(error)}")
             return
         proposals.sort(key=lambda each: each.status is not ProposalStatus.PROPOSED)
         shown = pitfalls[:_PITFALLS_SHOWN]
-        title = "Pitfalls" if shown == pitfalls else f"The most confident of {len(pitfalls):,} pitfalls"
-        no_proposals = "None yet. One is made when a registered role keeps meeting a pitfall."
-        no_pitfalls = "None yet. They come from runs that fail or need repair."
+        title = (
+            tr("Pitfalls")
+            if shown == pitfalls
+            else tr("The most confident of {count:,} pitfalls", count=len(pitfalls))
+        )
+        no_proposals = tr("None yet. One is made when a registered role keeps meeting a pitfall.")
+        no_pitfalls = tr("None yet. They come from runs that fail or need repair.")
         sections: list[ListSection[Pitfall | PromptProposal]] = [
             ListSection(
-                "Proposed instructions", proposals, columns([*map(_proposal_cells, proposals)]), no_proposals
+                tr("Proposed instructions"),
+                proposals,
+                columns([*map(_proposal_cells, proposals)]),
+                no_proposals,
             ),
             ListSection(title, shown, columns([*map(self._pitfall_cells, shown)]), no_pitfalls),
         ]
@@ -101,11 +126,11 @@ class PitfallsDialog(Dialog[None]):
 
     def _pitfall_cells(self, pitfall: Pitfall) -> list[Content]:
         used = pitfall.confident and not self._observe_only
-        use, style = ("used", "$success") if used else ("observe-only", "$text-muted")
+        use, style = (tr("used"), "$success") if used else (tr("observe-only"), "$text-muted")
         return [
             safe(pitfall.role, speaker(pitfall.role), one_line=True),
             safe(f"{pitfall.confidence:.0%} {use}", style),
-            safe(pitfall.lesson[:300], one_line=True),
+            safe(_lesson(pitfall)[:300], one_line=True),
         ]
 
     def _offered(self) -> dict[str, str]:
@@ -113,13 +138,15 @@ class PitfallsDialog(Dialog[None]):
         if item is None or self._link.read_only:
             return {}
         if isinstance(item, Pitfall):
-            return ({"s": "share"} if item.local else {}) | {"x": "delete"}
+            return ({"s": phrase("share")} if item.local else {}) | {"x": phrase("delete")}
         if item.status is ProposalStatus.ACCEPTED:
-            return {"u": "revert"}
-        return {"a": "accept"} | ({"r": "reject"} if item.status is ProposalStatus.PROPOSED else {})
+            return {"u": phrase("revert")}
+        return {"a": phrase("accept")} | (
+            {"r": phrase("reject")} if item.status is ProposalStatus.PROPOSED else {}
+        )
 
     async def on_option_list_option_highlighted(self) -> None:
-        self._keys.offer({**self._offered(), "esc": "close"})
+        self._keys.offer({**self._offered(), "esc": tr("close")})
         async with self._detail.batch():
             await self._detail.remove_children()
             if item := self._list.current:
@@ -145,40 +172,49 @@ class PitfallsDialog(Dialog[None]):
                 await self._load()
 
         self.complain("")
-        what, lesson = ("this pitfall", item.lesson) if isinstance(item, Pitfall) else (item.id, "")
-        body = "\n\n".join(filter(None, [_EFFECTS.get(verb), lesson]))
-        self.app.push_screen(Confirm(f"{verb.capitalize()} {what}?", body, verb.capitalize()), answered)
+        lesson = _lesson(item) if isinstance(item, Pitfall) else ""
+        body = "\n\n".join(filter(None, [worded(_EFFECTS.get(verb, "")), lesson]))
+        question, answer = _QUESTIONS[verb](item.id)
+        self.app.push_screen(Confirm(question, body, answer), answered)
+
+
+def _lesson(pitfall: Pitfall) -> str:
+    what = pitfall.failure
+    if pitfall.check:
+        what = tr("The check ({check}) failed: {failure}", check=pitfall.check, failure=what)
+    return tr("{failure} Advice: {advice}", failure=what, advice=pitfall.advice) if pitfall.advice else what
 
 
 def _proposal_cells(proposal: PromptProposal) -> list[Content]:
-    by = f" · decided by {proposal.by}" if proposal.by else ""
+    about = tr("from {pitfalls}", pitfalls=counted(len(proposal.pitfalls), "pitfall"))
+    by = " · " + tr("decided by {who}", who=proposal.by) if proposal.by else ""
     return [
         safe(proposal.id, speaker(proposal.role), one_line=True),
-        safe(proposal.status, _TONES.get(proposal.status, "$text-muted")),
-        safe(f"from {counted(len(proposal.pitfalls), 'pitfall')}{by}", "$text-muted", one_line=True),
+        safe(_STATUSES[proposal.status], _TONES.get(proposal.status, "$text-muted")),
+        safe(about + by, "$text-muted", one_line=True),
     ]
 
 
 def _evidence(pitfall: Pitfall) -> Iterator[Widget]:
     runs = counted(pitfall.seen, "run") + (f": {', '.join(pitfall.runs)}" if pitfall.runs else "")
     facts = {
-        "Check": pitfall.check,
-        "Failure": pitfall.failure,
-        "Advice": pitfall.advice and pitfall.advice + " (by a model)" * pitfall.by_model,
-        "Goals": "\n".join(pitfall.goals),
-        "Seen in": runs + " (imported)" * pitfall.imported + " (shared)" * pitfall.shared,
-        "Only for": "\n".join(pitfall.origins) * pitfall.local,
+        tr("Check"): pitfall.check,
+        tr("Failure"): pitfall.failure,
+        tr("Advice"): pitfall.advice and pitfall.advice + tr(" (by a model)") * pitfall.by_model,
+        tr("Goals"): "\n".join(pitfall.goals),
+        tr("Seen in"): runs + tr(" (imported)") * pitfall.imported + tr(" (shared)") * pitfall.shared,
+        tr("Only for"): "\n".join(pitfall.origins) * pitfall.local,
     }
-    yield Section("Evidence", *(LabelledText(label, text) for label, text in facts.items() if text))
+    yield Section(tr("Evidence"), *(LabelledText(label, text) for label, text in facts.items() if text))
 
 
 def _change(proposal: PromptProposal) -> Widget:
     def marked(text: str, other: str, style: str) -> Static:
         kept = {"", *other.split("\n")}
         lines = [safe(line) if line in kept else safe(f"▎{line}", style) for line in text.split("\n")]
-        return Static(Content("\n").join(lines) if text else safe("No instructions", "$text-muted"))
+        return Static(Content("\n").join(lines) if text else safe(tr("No instructions"), "$text-muted"))
 
     return Comparison(
-        Section("Old", marked(proposal.before, proposal.after, "$error")),
-        Section("New", marked(proposal.after, proposal.before, "$success")),
+        Section(tr("Before"), marked(proposal.before, proposal.after, "$error")),
+        Section(tr("After"), marked(proposal.after, proposal.before, "$success")),
     )

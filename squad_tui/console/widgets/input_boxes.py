@@ -30,9 +30,10 @@ class FilterBox(Input):
         text: str,
         changed: Callable[[str], None],
         back_to: Widget,
-        hint: str = "Filter runs by goal, project, status, gate or id.",
+        hint: str = "",
     ) -> None:
-        super().__init__(text, f"{hint} Enter keeps it, Escape clears it.")
+        hint = hint or tr("Filter runs by goal, project, status, gate or id.")
+        super().__init__(text, tr("{hint} Enter keeps it, Escape clears it.", hint=hint))
         self.cursor_blink = False
         self._changed, self._back_to = changed, back_to
 

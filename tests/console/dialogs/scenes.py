@@ -205,7 +205,7 @@ async def apply(pilot):
     plan = blueprint([{"id": "fix", "role": "fixer"}])
     done = await link.call(lambda squad: run(squad, plan, "Fix the failing test", project=project))
     await pilot.app.push_screen(Apply(link, done.id[:8]))
-    await sees(pilot, "2 files")
+    await sees(pilot, ("2 files", "2 个文件"))
 
 
 async def library(keys, awaited, pilot):
@@ -214,7 +214,7 @@ async def library(keys, awaited, pilot):
     squad.add_role({"key": "研究员", "description": "查找并核对竞品价格", "tool_profile": "read"})
     squad.add_blueprint(study() | {"name": "Pricing study", "description": "Prices, sales data, a report"})
     await pilot.app.push_screen(Library(pilot.app.link))
-    await sees(pilot, "5 steps")
+    await sees(pilot, ("5 steps", "5 个步骤"))
     for key in keys.split():
         await pilot.press(key)
         await pilot.pause()
@@ -244,7 +244,7 @@ async def lessons(pilot):
     teach(pilot.app.link.squad)
     await pilot.app.push_screen(PitfallsDialog(pilot.app.link))
     await until(lambda: all(each.node is not pilot.app.screen for each in pilot.app.workers))
-    await sees(pilot, "writer@1", "Old")
+    await sees(pilot, "writer@1", ("Before", "调整前"))
 
 
 SCENES = {
@@ -254,15 +254,15 @@ SCENES = {
     "new-run": new_run,
     "starter": starter,
     "plan-editor": plan_editor,
-    "fork": partial(outcome, ForkForm, "This moment"),
-    "revise": partial(outcome, ReviseForm, "What should change"),
+    "fork": partial(outcome, ForkForm, ("This moment", "此刻")),
+    "revise": partial(outcome, ReviseForm, ("What should change", "要改什么")),
     "export": partial(outcome, ExportForm, ".docx"),
     "save-blueprint": partial(outcome, SaveBlueprint, "Keywords"),
     "apply": apply,
     "library": partial(library, "", "engineer"),
-    "role-form": partial(library, "enter", "Instructions"),
-    "blueprint-form": partial(library, "j j enter", "Own roles"),
-    "step-form": partial(library, "j j enter tab tab tab tab enter", "Edit the step"),
+    "role-form": partial(library, "enter", ("Instructions", "指令")),
+    "blueprint-form": partial(library, "j j enter", ("Own roles", "自带角色")),
+    "step-form": partial(library, "j j enter tab tab tab tab enter", ("Edit the step", "编辑步骤")),
     "lessons": lessons,
     "connect": connect,
     "web-search": web_search,

@@ -12,6 +12,7 @@ from textual.content import Content
 from textual.widget import Widget
 from textual.widgets import Select
 
+from squad_core.locales import phrase, tr, worded
 from squad_core.model.contract import Key
 from squad_core.model.errors import InvalidInput
 from squad_core.model.gate_descriptions import rights_of
@@ -26,6 +27,7 @@ from squad_tui.console.dialogs.editing.rows import Rows, RowsSlot, Summaries
 from squad_tui.console.dialogs.editing.steps import checks_slot, steps_slot
 from squad_tui.console.dialogs.fields import MODES
 from squad_tui.console.dialogs.form import wrong
+from squad_tui.console.panes.formatting import topology_word
 from squad_tui.console.themes import speaker
 from squad_tui.console.widgets.text import columns, safe
 
@@ -37,16 +39,16 @@ class NamedServer(McpServer):
 class ServerForm(Editor[NamedServer]):
     def __init__(self, server: NamedServer | None, taken: list[str]) -> None:
         slots = [
-            Slot("name", "Name", "The model sees its tools as name__tool", spaced=True),
-            Arguments("command", "Command", "A program that speaks MCP"),
-            CommaList("env", "Env", "Names of variables that it inherits", spaced=True),
-            Slot("url", "Or URL", "http://127.0.0.1:9000/mcp"),
-            Slot("token_env", "Token env", "The variable that holds its Bearer token"),
-            Pairs("header_env", "Header env", "X-Api-Key = MY_VARIABLE", spaced=True),
-            Slot("allow", "Allowed tools", "These run without asking; * for all"),
+            Slot("name", tr("Name"), tr("The model sees its tools as name__tool"), spaced=True),
+            Arguments("command", tr("Command"), tr("A program that speaks MCP")),
+            CommaList("env", tr("Env"), tr("Names of variables that it inherits"), spaced=True),
+            Slot("url", tr("Or URL"), "http://127.0.0.1:9000/mcp"),
+            Slot("token_env", tr("Token env"), tr("The variable that holds its Bearer token")),
+            Pairs("header_env", tr("Header env"), "X-Api-Key = MY_VARIABLE", spaced=True),
+            Slot("allow", tr("Allowed tools"), tr("These run without asking; * for all")),
         ]
-        about = "A server is not sandboxed. Give secrets by the names of their variables."
-        super().__init__("MCP server", NamedServer, given(server), slots, about=about)
+        about = tr("A server is not sandboxed. Give secrets by the names of their variables.")
+        super().__init__(tr("MCP server"), NamedServer, given(server), slots, about=about)
         self._taken = taken
 
     def to_blame(self, data: Mapping[str, object]) -> str:
@@ -57,13 +59,16 @@ class ServerForm(Editor[NamedServer]):
 
     def vet(self, result: NamedServer) -> None:
         if result.name in self._taken:
-            raise wrong("name", "The role has a server with this name.")
+            raise wrong("name", phrase("The role has a server with this name."))
 
 
 class ServersSlot(RowsSlot[NamedServer]):
     def __init__(self) -> None:
         super().__init__(
-            "mcp_servers", "MCP servers", NamedServer, partial(Summaries, form=self._form, summary=_summary)
+            "mcp_servers",
+            tr("MCP servers"),
+            NamedServer,
+            partial(Summaries, form=self._form, summary=_summary),
         )
 
     def _form(self, server: NamedServer | None) -> ServerForm:
@@ -78,23 +83,26 @@ class ServersSlot(RowsSlot[NamedServer]):
 
 
 def _summary(server: NamedServer) -> str:
-    allowed = f" · allows {', '.join(server.allow)}" if server.allow else ""
+    allowed = " · " + tr("allows {tools}", tools=", ".join(server.allow)) if server.allow else ""
     return f"{server.name}: {server.url or shlex.join(server.command)}{allowed}"
 
 
 if TYPE_CHECKING:
     from squad_core import Squad
 
-_FILES = [("write", "Writes", "reads, writes and edits"), ("read", "Reads", "writes only its own output")]
+_FILES = [
+    ("write", phrase("Writes"), phrase("reads, writes and edits")),
+    ("read", phrase("Reads"), phrase("writes only its own output")),
+]
 _WEB = [
-    ("ask", "ask", "you see each address and query first"),
-    ("deny", "deny", "no searching or fetching"),
-    ("allow", "allow", "without asking; what it reads can leave"),
+    ("ask", phrase("Asks"), phrase("you see each address and query first")),
+    ("deny", phrase("Never"), phrase("no searching or fetching")),
+    ("allow", phrase("Allowed"), phrase("without asking; what it reads can leave")),
 ]
 _SHELL = [
-    ("deny", "Never", ""),
-    ("ask", "Asks", "a gate for each command"),
-    ("allow", "Allowed", "in the sandbox"),
+    ("deny", phrase("Never"), ""),
+    ("ask", phrase("Asks"), phrase("a gate for each command")),
+    ("allow", phrase("Allowed"), phrase("in the sandbox")),
 ]
 
 
@@ -108,24 +116,24 @@ def role_form(
     squad: "Squad", title: str, start: Given, keyed: bool, keep: Callable[[Role], Awaitable[object]]
 ) -> Editor[Role]:
     """`keyed` lets the key be typed."""
-    automatic = ("", "Automatic", f"the run's, or {BUILT_IN_AGENT}")
+    automatic = ("", tr("Automatic"), tr("the run's, or {built_in_agent}", built_in_agent=BUILT_IN_AGENT))
     slots = [
-        *([Slot("key", "Key", "How steps name it")] if keyed else []),
-        Slot("name", "Name"),
-        Slot("description", "Description", "What it is good at"),
-        Paragraph("instructions", "Instructions", "How it works", spaced=True),
-        Slot("keywords", "Keywords", "Planners match them with the goal"),
-        Slot("skills", "Skills", spaced=True),
-        Picked("backend", "Backend", [automatic, *((each, each, "") for each in squad.backends())]),
-        Slot("model", "Model", "The run's, unless given"),
-        Arguments("command", "Command", "For the command and acp backends"),
-        Slot("url", "URL", "For the a2a backend"),
-        Slot("token_env", "Token env", "The variable that holds that agent's token", spaced=True),
-        Picked("tool_profile", "Files", _FILES),
-        Picked("bash_permission", "Shell", _SHELL),
-        Picked("web_permission", "Web", _WEB),
-        Picked("hitl_mode", "Mode", [("", "Default", "as config.toml says"), *MODES]),
-        Slot("max_concurrent_tasks", "At once", "Any number of steps", spaced=True),
+        *([Slot("key", tr("Key"), tr("How steps name it"))] if keyed else []),
+        Slot("name", tr("Name")),
+        Slot("description", tr("Description"), tr("What it is good at")),
+        Paragraph("instructions", tr("Instructions"), tr("How it works"), spaced=True),
+        Slot("keywords", tr("Keywords"), tr("Planners match them with the goal")),
+        Slot("skills", tr("Skills"), spaced=True),
+        Picked("backend", tr("Backend"), [automatic, *((each, each, "") for each in squad.backends())]),
+        Slot("model", tr("Model"), tr("The run's, unless given")),
+        Arguments("command", tr("Command"), tr("For the command and acp backends")),
+        Slot("url", tr("URL"), tr("For the a2a backend")),
+        Slot("token_env", tr("Token env"), tr("The variable that holds that agent's token"), spaced=True),
+        Picked("tool_profile", tr("Files"), _FILES),
+        Picked("bash_permission", tr("Shell"), _SHELL),
+        Picked("web_permission", tr("Web"), _WEB),
+        Picked("hitl_mode", tr("Mode"), [("", tr("Default"), tr("as config.toml says")), *MODES]),
+        Slot("max_concurrent_tasks", tr("At once"), tr("Any number of steps"), spaced=True),
         ServersSlot(),
     ]
     return _RoleForm(title, Role, start, slots, keep)
@@ -137,16 +145,16 @@ class RoleRows(Rows[Role]):
         self._squad = squad
 
     def lines(self) -> list[Content]:
-        keys = [safe(role.key, speaker(role.key), True) for role in self.items]
+        keys = [safe(role.name or role.key, speaker(role.key), True) for role in self.items]
         rights = [safe(rights_of(role), "$text-muted", True) for role in self.items]
         return columns([*zip(keys, rights, strict=True)])
 
     def form(self, item: Role | None) -> Editor[Role]:
         async def vet(role: Role) -> None:
             if any(each.key == role.key and each is not item for each in self.items):
-                raise wrong("key", "The blueprint has a role with this key.")
+                raise wrong("key", phrase("The blueprint has a role with this key."))
 
-        title = f"The blueprint's role {item.key}" if item else "New role of the blueprint"
+        title = tr("The blueprint's role {key}", key=item.key) if item else tr("New role of the blueprint")
         return role_form(self._squad, title, given(item), item is None, vet)
 
 
@@ -154,9 +162,12 @@ class BlueprintForm(Editor[Blueprint]):
     def __init__(
         self, squad: "Squad", title: str, start: Given, new: bool, registered: Sequence[str]
     ) -> None:
-        roster = RowsSlot("roles", "Own roles", Role, lambda name, items: RoleRows(name, items, squad))
-        topologies = [(name, name or "Step graph", summary) for name, summary in squad.topologies().items()]
-        topology = Picked("topology", "Topology", topologies, spaced=True)
+        roster = RowsSlot("roles", tr("Own roles"), Role, lambda name, items: RoleRows(name, items, squad))
+        topologies = [
+            (name, topology_word(name) or tr("Step graph"), summary)
+            for name, summary in squad.topologies().items()
+        ]
+        topology = Picked("topology", tr("Topology"), topologies, spaced=True)
 
         def roles() -> list[str]:
             return [*(role.key for role in roster.rows.items), *registered]
@@ -167,7 +178,7 @@ class BlueprintForm(Editor[Blueprint]):
             except InvalidInput as error:
                 if error.problems:
                     raise
-                raise wrong("steps", str(error)) from None
+                raise wrong("steps", worded(error)) from None
 
         def arrange(steps: Sequence[Step]) -> Sequence[Step]:
             usual = "".join(each.topology for each in options.rows.items)
@@ -176,16 +187,16 @@ class BlueprintForm(Editor[Blueprint]):
         options = options_slot(squad, roles)
         self._steps = steps_slot(roles, arrange)
         slots = [
-            *([Slot("key", "Key", "How runs name it")] if new else []),
-            Slot("name", "Name"),
-            Slot("description", "Description", "What it is for"),
-            Slot("keywords", "Keywords", "Goals with these words follow it"),
+            *([Slot("key", tr("Key"), tr("How runs name it"))] if new else []),
+            Slot("name", tr("Name")),
+            Slot("description", tr("Description"), tr("What it is for")),
+            Slot("keywords", tr("Keywords"), tr("Goals with these words follow it")),
             topology,
             self._steps,
             roster,
             checks_slot(roles),
             options,
-            Paragraph("template", "Template", "The deliverable's headings"),
+            Paragraph("template", tr("Template"), tr("The deliverable's headings")),
         ]
         super().__init__(title, Blueprint, start, slots, keep)
 

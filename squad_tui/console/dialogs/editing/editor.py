@@ -7,6 +7,7 @@ from pydantic import JsonValue
 from textual.app import ComposeResult
 from textual.widgets import Static
 
+from squad_core.locales import phrase, tr
 from squad_core.model.contract import Contract, parse
 from squad_core.model.errors import InvalidInput
 from squad_tui.console.dialogs.editing.field_slots import Slot
@@ -40,7 +41,7 @@ class Editor(Form[C], Generic[C]):
         about: str = "",
     ) -> None:
         """`keep` stores the result, or raises why it cannot."""
-        super().__init__(title, verb or ("Save" if keep else "Done"))
+        super().__init__(title, verb or (tr("Save") if keep else tr("Done")))
         self._contract, self._start, self._keep = contract, start, keep
         self._about = about
         self.slots = {slot.name: slot for slot in slots}
@@ -51,11 +52,11 @@ class Editor(Form[C], Generic[C]):
 
     def compose_body(self) -> ComposeResult:
         if self._about:
-            yield Static(self._about, classes="intro")
+            yield Static(safe(self._about), classes="intro")
         yield from self._fields
         hidden = [name for name, value in self._start.items() if value and name not in (*self.slots, "key")]
         if hidden:
-            yield Field("Also kept", Static(safe(", ".join(hidden), "$text-muted"), classes="said"))
+            yield Field(tr("Also kept"), Static(safe(", ".join(hidden), "$text-muted"), classes="said"))
 
     async def submit(self) -> C:
         data: dict[str, object] = dict(self._start)
@@ -67,7 +68,7 @@ class Editor(Form[C], Generic[C]):
             else:
                 data[slot.name] = value
         try:
-            result = parse(self._contract, self.assemble(data), "This cannot be used")
+            result = parse(self._contract, self.assemble(data), phrase("This cannot be used"))
         except InvalidInput as error:
             if "" in error.problems:
                 raise wrong(self.to_blame(data), error.problems[""]) from None
@@ -96,4 +97,6 @@ class Editor(Form[C], Generic[C]):
         if self.busy or not any(slot.changed for slot in self.slots.values()):
             super().action_back()
         else:
-            self.app.push_screen(Confirm("Discard your changes?", "They are not saved.", "Discard"), answered)
+            self.app.push_screen(
+                Confirm(tr("Discard your changes?"), tr("They are not saved."), tr("Discard")), answered
+            )

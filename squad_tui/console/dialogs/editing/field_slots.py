@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from pydantic import JsonValue
 from textual.widget import Widget
 
+from squad_core.locales import phrase, tr, worded
 from squad_core.model.errors import InvalidInput
 from squad_tui.console.dialogs.amounts import Amount
 from squad_tui.console.dialogs.fields import Line, Picker, TextBox
 
-YES_OR_NO = (("false", "No", ""), ("true", "Yes", ""))
+YES_OR_NO = (("false", phrase("No"), ""), ("true", phrase("Yes"), ""))
 
 
 class Slot:
@@ -19,7 +20,7 @@ class Slot:
     control: Widget
 
     def __init__(self, name: str, label: str, hint: str = "", *, spaced: bool = False) -> None:
-        self.name, self.label, self.hint, self.spaced = name, label, hint, spaced
+        self.name, self.label, self.hint, self.spaced = name, label, worded(hint), spaced
         self._at_first: object = None
 
     def open(self, value: JsonValue) -> Widget:
@@ -79,17 +80,17 @@ class Pairs(Slot):
         for item in filter(str.strip, str(self.held()).replace("，", ",").split(",")):
             name, _, value = (part.strip() for part in item.partition("="))
             if not (name and value):
-                raise InvalidInput(f"Write each as name = value, such as {self.hint}.")
+                raise InvalidInput(phrase("Write each as name = value, such as {hint}.", hint=self.hint))
             if pairs.setdefault(name, value) != value:
-                raise InvalidInput(f"{name} is given twice.")
+                raise InvalidInput(phrase("{name} is given twice.", name=name))
         return pairs or None
 
 
 class Budget(Slot):
     def __init__(self, amount: Amount) -> None:
-        otherwise = "The default budget, 0 for none" if amount.takes_zero else "No limit"
-        hint = f"{otherwise}, or such as {amount.example}"
-        super().__init__(amount.option, amount.label.capitalize(), hint)
+        otherwise = tr("The default budget, 0 for none") if amount.takes_zero else tr("No limit")
+        hint = tr("{otherwise}, or such as {example}", otherwise=otherwise, example=amount.example)
+        super().__init__(amount.option, worded(amount.label).capitalize(), hint)
         self._amount = amount
 
     def spell(self, value: JsonValue) -> str:
@@ -108,7 +109,7 @@ class Arguments(Slot):
         try:
             return shlex.split(str(self.held())) or None
         except ValueError as error:
-            raise InvalidInput(f"{error}. Quote it as in a shell.") from None
+            raise InvalidInput(phrase("{error}. Quote it as in a shell.", error=error)) from None
 
 
 class Picked(Slot):
@@ -122,7 +123,7 @@ class Picked(Slot):
 
     def build(self, value: JsonValue) -> Widget:
         picked = str(value).lower() if isinstance(value, bool) else str(value or self._options[0][0])
-        self._picker = Picker(self.name, self._options, picked)
+        self._picker = Picker(self.name, [(*each[:2], worded(each[2])) for each in self._options], picked)
         return self._picker
 
     def held(self) -> object:

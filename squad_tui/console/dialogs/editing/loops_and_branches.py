@@ -8,6 +8,7 @@ from pydantic import JsonValue
 from textual.content import Content
 
 from squad_core.api.operator_input import field_value, spelled
+from squad_core.locales import phrase, tr
 from squad_core.model.steps import Branch, Loop
 from squad_tui.console.dialogs.editing.editor import Editor, given
 from squad_tui.console.dialogs.editing.field_slots import CommaList, Slot
@@ -15,19 +16,21 @@ from squad_tui.console.dialogs.editing.rows import PartSlot, Rows, RowsSlot
 from squad_tui.console.dialogs.form import blaming, wrong
 from squad_tui.console.widgets.text import columns, safe
 
-_VALUE = 'Text, a number, true or false. "3" in quotes is text'
+_VALUE = phrase('Text, a number, true or false. "3" in quotes is text')
 _OUTPUT = "output"
 
 
 def check_known(name: str, ids: Sequence[str], known: Collection[str]) -> None:
     if unknown := [each for each in ids if each not in known]:
-        listed = f"Known: {', '.join(known)}." if known else "Add that step first."
-        raise wrong(name, f"No other step has the id {unknown[0]!r}. {listed}")
+        listed = tr("Known: {names}.", names=", ".join(known)) if known else tr("Add that step first.")
+        raise wrong(
+            name, phrase("No other step has the id {unknown!r}. {listed}", unknown=unknown[0], listed=listed)
+        )
 
 
 def _value(name: str, text: object) -> JsonValue:
     with blaming(name):
-        return field_value(str(text), "The value")
+        return field_value(str(text), tr("The value"))
 
 
 def _test(field: str, value: JsonValue) -> str:
@@ -37,15 +40,15 @@ def _test(field: str, value: JsonValue) -> str:
 class LoopForm(Editor[Loop]):
     def __init__(self, loop: Loop | None) -> None:
         slots = [
-            Slot("max_iterations", "At most", "3 times"),
-            Slot("until_field", "Until field", "done"),
-            Slot("until_equals", "Equals", "true"),
+            Slot("max_iterations", tr("At most"), tr("3 times")),
+            Slot("until_field", tr("Until field"), "done"),
+            Slot("until_equals", tr("Equals"), "true"),
         ]
         start = given(loop)
         if loop and "until_equals" in start:
             start["until_equals"] = spelled(loop.until_equals)
-        about = "The step runs again, with its last output, until a blackboard field has this value."
-        super().__init__("Loop", Loop, start, slots, about=about)
+        about = tr("The step runs again, with its last output, until a blackboard field has this value.")
+        super().__init__(tr("Loop"), Loop, start, slots, about=about)
 
     def assemble(self, data: dict[str, object]) -> dict[str, object]:
         if "until_equals" in data:
@@ -55,31 +58,35 @@ class LoopForm(Editor[Loop]):
 
 def loop_slot() -> Slot:
     def summary(loop: Loop) -> str:
-        return f"until {_test(loop.until_field, loop.until_equals)}, at most {loop.max_iterations} times"
+        return tr(
+            "until {test}, at most {max_iterations} times",
+            test=_test(loop.until_field, loop.until_equals),
+            max_iterations=loop.max_iterations,
+        )
 
-    return PartSlot("loop", "Loop", Loop, LoopForm, summary, "None: it runs once")
+    return PartSlot("loop", tr("Loop"), Loop, LoopForm, summary, tr("None: it runs once"))
 
 
 class BranchForm(Editor[Branch]):
     def __init__(self, branch: Branch | None, steps: Collection[str]) -> None:
         slots = [
-            Slot("field", "When", "A blackboard field, or output. Empty is the default branch"),
-            Slot("equals", "Equals", _VALUE),
-            CommaList("then", "Then", "Step ids; - for none"),
+            Slot("field", tr("When"), tr("A blackboard field, or output. Empty is the default branch")),
+            Slot("equals", tr("Equals"), _VALUE),
+            CommaList("then", tr("Then"), tr("Step ids; - for none")),
         ]
         start: dict[str, JsonValue] = {"then": list(branch.then)} if branch else {}
         if branch and (when := branch.when):
             start |= {"field": when.field, "equals": spelled(when.equals)}
-        about = "The first branch that matches is taken, and the steps of the others are skipped."
-        super().__init__("Branch", Branch, start, slots, about=about)
+        about = tr("The first branch that matches is taken, and the steps of the others are skipped.")
+        super().__init__(tr("Branch"), Branch, start, slots, about=about)
         self._steps = steps
 
     def assemble(self, data: dict[str, object]) -> dict[str, object]:
         field, text = data.pop("field", None), data.pop("equals", None)
         if field is None and text is not None:
-            raise wrong("field", "Name the field, or empty Equals for the default branch.")
+            raise wrong("field", phrase("Name the field, or empty Equals for the default branch."))
         if field is not None and text is None:
-            raise wrong("equals", "Give the value that takes this branch.")
+            raise wrong("equals", phrase("Give the value that takes this branch."))
         if field is None:
             return data
         value = _value("equals", text)
@@ -98,10 +105,12 @@ class BranchRows(Rows[Branch]):
 
     def lines(self) -> list[Content]:
         rows = [
-            (_test(each.when.field, each.when.equals) if each.when else "otherwise", ", ".join(each.then))
+            (_test(each.when.field, each.when.equals) if each.when else tr("otherwise"), ", ".join(each.then))
             for each in self.items
         ]
-        cells = [(safe(when, one_line=True), safe(f"→ {then or 'none'}", "", True)) for when, then in rows]
+        cells = [
+            (safe(when, one_line=True), safe(f"→ {then or tr('none')}", "", True)) for when, then in rows
+        ]
         return columns(cells, 36)
 
     def form(self, item: Branch | None) -> Editor[Branch]:
@@ -109,4 +118,4 @@ class BranchRows(Rows[Branch]):
 
 
 def branches_slot(steps: Collection[str]) -> Slot:
-    return RowsSlot("branches", "Branches", Branch, partial(BranchRows, steps=steps), "None")
+    return RowsSlot("branches", tr("Branches"), Branch, partial(BranchRows, steps=steps), tr("None"))

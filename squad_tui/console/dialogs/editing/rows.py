@@ -11,6 +11,7 @@ from textual.widget import Widget
 from textual.widgets import OptionList
 from textual.widgets.option_list import Option
 
+from squad_core.locales import phrase
 from squad_tui.console.dialogs.editing.editor import C, Editor
 from squad_tui.console.dialogs.editing.field_slots import Slot
 from squad_tui.console.dialogs.fields import Menu, field_of
@@ -28,7 +29,13 @@ class Rows(Menu, Generic[C]):
         Binding("K,shift+up", "move(-1)", "Move up"),
         Binding("u", "undo", "Undo"),
     ]
-    KEYS: ClassVar[dict[str, str]] = {"a": "add", "enter": "edit", "x": "remove", "J K": "move", "u": "undo"}
+    KEYS: ClassVar[dict[str, str]] = {
+        "a": phrase("add"),
+        "enter": phrase("edit"),
+        "x": phrase("remove"),
+        "J K": phrase("move"),
+        "u": phrase("undo"),
+    }
 
     def __init__(self, id: str, items: Sequence[C]) -> None:
         super().__init__(id=id)
@@ -121,7 +128,7 @@ Maker = Callable[[str, list[C]], Rows[C]]
 
 class RowsSlot(Slot, Generic[C]):
     def __init__(
-        self, name: str, label: str, contract: type[C], make: Maker[C], empty: str = "None yet"
+        self, name: str, label: str, contract: type[C], make: Maker[C], empty: str = phrase("None yet")
     ) -> None:
         super().__init__(name, label, empty)
         self._contract, self._make = contract, make
@@ -156,7 +163,7 @@ class Summaries(Rows[C]):
 
 
 class _SingleRow(Summaries[C]):
-    KEYS: ClassVar[dict[str, str]] = {"enter": "edit", "x": "clear", "u": "undo"}
+    KEYS: ClassVar[dict[str, str]] = {"enter": phrase("edit"), "x": phrase("clear"), "u": phrase("undo")}
 
     def action_add(self) -> None:
         if self.items:

@@ -6,6 +6,7 @@ from itertools import count
 
 from textual.content import Content
 
+from squad_core.locales import phrase, tr
 from squad_core.model.contract import Contract
 from squad_core.model.errors import InvalidInput
 from squad_core.model.gate_contexts import ReviewContext
@@ -33,29 +34,31 @@ Arrange = Callable[[Sequence[Step]], Sequence[Step]]
 
 
 def role_options(roles: Roles) -> list[tuple[str, str, str]]:
-    return [("", "None", ""), *((key, key, "") for key in dict.fromkeys(roles()))]
+    return [("", tr("None"), ""), *((key, key, "") for key in dict.fromkeys(roles()))]
 
 
 def check_form(roles: Roles, item: Check | None) -> Editor[Check]:
     slots = [
-        Arguments("command", "Command", "A program that must exit 0, such as pytest -q", spaced=True),
-        Slot("contains", "Or text", "Text that the output must contain", spaced=True),
+        Arguments("command", tr("Command"), tr("A program that must exit 0, such as pytest -q"), spaced=True),
+        Slot("contains", tr("Or text"), tr("Text that the output must contain"), spaced=True),
         Picked(
             "citations",
-            "Or citations",
-            [YES_OR_NO[0], ("true", "Yes", "each quote is in its source")],
+            tr("Or citations"),
+            [YES_OR_NO[0], ("true", tr("Yes"), tr("each quote is in its source"))],
             spaced=True,
         ),
-        Picked("role", "Or a judge", role_options(roles)),
-        Paragraph("prompt", "Judges", "What the judge is to score"),
-        Slot("min_score", "Least score", "0.7"),
+        Picked("role", tr("Or a judge"), role_options(roles)),
+        Paragraph("prompt", tr("Judges"), tr("What the judge is to score")),
+        Slot("min_score", tr("Least score"), "0.7"),
     ]
-    return Editor("Check", Check, given(item), slots)
+    return Editor(tr("Check"), Check, given(item), slots)
 
 
 def checks_slot(roles: Roles) -> Slot:
     form = partial(check_form, roles)
-    return RowsSlot("checks", "Checks", Check, partial(Summaries, form=form, summary=lambda each: each.name))
+    return RowsSlot(
+        "checks", tr("Checks"), Check, partial(Summaries, form=form, summary=lambda each: each.name)
+    )
 
 
 class StepForm(Editor[Step]):
@@ -63,34 +66,44 @@ class StepForm(Editor[Step]):
 
     def __init__(self, step: Step | None, roles: Roles, taken: Collection[str]) -> None:
         slots = [
-            Paragraph("task", "Task", "What to do, and what to hand on"),
-            Picked("role", "Role", role_options(roles)),
-            Slot("title", "Title", "The task's first line, unless given"),
-            Slot("id", "Id", spaced=True),
-            CommaList("needs", "After", "Step ids. Empty follows the order; - starts at once"),
-            Picked("parallel", "Parallel", [YES_OR_NO[0], ("true", "Yes", "beside adjacent parallel steps")]),
-            CommaList("writes", "Writes", "Paths or globs", spaced=True),
-            Picked("requires_approval", "Asks first", YES_OR_NO),
-            Picked("high_risk", "High risk", YES_OR_NO),
-            Picked("critical", "Critical", [("true", "Yes", "its failure fails the run"), YES_OR_NO[0]]),
-            Slot("timeout_s", "Seconds", "1800"),
-            Slot("repair_budget", "Repairs", "The run's, unless given", spaced=True),
+            Paragraph("task", tr("Task"), tr("What to do, and what to hand on")),
+            Picked("role", tr("Role"), role_options(roles)),
+            Slot("title", tr("Title"), tr("The task's first line, unless given")),
+            Slot("id", tr("Id"), spaced=True),
+            CommaList("needs", tr("Needs"), tr("Step ids. Empty follows the order; - starts at once")),
+            Picked(
+                "parallel",
+                tr("Parallel"),
+                [YES_OR_NO[0], ("true", tr("Yes"), tr("beside adjacent parallel steps"))],
+            ),
+            CommaList("writes", tr("Writes"), tr("Paths or globs"), spaced=True),
+            Picked("requires_approval", tr("Asks first"), YES_OR_NO),
+            Picked("high_risk", tr("High risk"), YES_OR_NO),
+            Picked(
+                "critical",
+                tr("Critical"),
+                [("true", tr("Yes"), tr("its failure fails the run")), YES_OR_NO[0]],
+            ),
+            Slot("timeout_s", tr("Seconds"), "1800"),
+            Slot("repair_budget", tr("Repairs"), tr("The run's, unless given"), spaced=True),
             checks_slot(roles),
             loop_slot(),
             branches_slot(taken),
-            Picked("handoff", "Hands off to", role_options(roles)),
+            Picked("handoff", tr("Hands off to"), role_options(roles)),
         ]
         free = next(f"step-{number}" for number in count(1) if f"step-{number}" not in taken)
         start = given(step or Step(id=free, role=next(iter(roles()), "")))
-        super().__init__("Edit the step" if step else "New step", Step, start, slots)
+        super().__init__(tr("Edit the step") if step else tr("New step"), Step, start, slots)
         self._taken = taken
 
     def vet(self, result: Step) -> None:
         if result.id in self._taken:
-            raise wrong("id", "Another step has this id.")
+            raise wrong("id", phrase("Another step has this id."))
         check_known("needs", result.needs or (), self._taken)
         if (result.task_parts or result.action) and self.slots["task"].changed:
-            raise wrong("task", "This text only describes what the step does. Change that in its file.")
+            raise wrong(
+                "task", phrase("This text only describes what the step does. Change that in its file.")
+            )
 
 
 class StepRows(Rows[Step]):
@@ -103,12 +116,12 @@ class StepRows(Rows[Step]):
             needs = {step.id: step.needs for step in self._arrange(self.items)}
         except InvalidInput:
             needs = {step.id: step.needs for step in self.items}
-        after = {step: f"after {', '.join(each)}" for step, each in needs.items() if each}
+        after = {step: tr("after {steps}", steps=", ".join(each)) for step, each in needs.items() if each}
         rows = [
             (
                 safe(step.id, "bold", one_line=True),
                 safe(step.role, speaker(step.role), one_line=True),
-                safe(after.get(step.id, "at once"), "$text-muted", one_line=True),
+                safe(after.get(step.id, tr("at once")), "$text-muted", one_line=True),
                 safe("! " * step.high_risk, "$error")
                 + safe("↻ " * bool(step.loop) + "◇ " * bool(step.branches), "$accent")
                 + safe(step.label, one_line=True),
@@ -140,7 +153,7 @@ class StepRows(Rows[Step]):
 
 
 def steps_slot(roles: Roles, arrange: Arrange) -> RowsSlot[Step]:
-    return RowsSlot("steps", "Steps", Step, lambda name, items: StepRows(name, items, roles, arrange))
+    return RowsSlot("steps", tr("Steps"), Step, lambda name, items: StepRows(name, items, roles, arrange))
 
 
 class EditedPlan(Contract):
@@ -158,13 +171,13 @@ class PlanEditor(Editor[EditedPlan]):
 
         start = EditedPlan(steps=_following_their_order(context.steps, arrange), checks=context.checks)
         slots = [steps_slot(lambda: context.roles, arrange), checks_slot(lambda: context.roles)]
-        super().__init__("Edit the plan", EditedPlan, given(start), slots, keep, "Run this plan")
+        super().__init__(tr("Edit the plan"), EditedPlan, given(start), slots, keep, tr("Run this plan"))
 
     def action_submit(self) -> None:
         """The same key closes a step's form, and pressing it twice there must not approve the plan."""
         submit = super().action_submit
-        body = "This approves the plan as you have changed it, with its new roles and its checks."
-        confirm = Confirm("Run this plan?", body, "Run it")
+        body = tr("This approves the plan as you have changed it, with its new roles and its checks.")
+        confirm = Confirm(tr("Run this plan?"), body, tr("Run it"))
         self.app.push_screen(confirm, lambda sure: submit() if sure else None)
 
 

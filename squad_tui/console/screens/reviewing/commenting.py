@@ -6,6 +6,7 @@ from functools import partial
 
 from textual.screen import Screen
 
+from squad_core.locales import tr, worded
 from squad_core.model.comments import Comment, ReviewDraft
 from squad_core.model.errors import SquadError
 from squad_core.model.text import first_line
@@ -55,7 +56,9 @@ class CommentingScreen(Screen[str | None]):
         self.app.push_screen(form, lambda new: self._replace(old, new) if new else None)
 
     def _delete(self, comment: Comment) -> None:
-        question = Confirm("Delete this comment?", first_line(comment.text, 200), "Delete the comment")
+        question = Confirm(
+            tr("Delete this comment?"), first_line(comment.text, 200), tr("Delete the comment")
+        )
         self.app.push_screen(question, lambda yes: self._replace(comment, None) if yes else None)
 
     def _replace(self, old: Comment | None, new: Comment | None) -> None:
@@ -72,7 +75,7 @@ class CommentingScreen(Screen[str | None]):
             try:
                 await work()
             except SquadError as error:
-                self.app.notify(visible(str(error)), severity="error", markup=False)
+                self.app.notify(visible(worded(error)), severity="error", markup=False)
 
         start_worker(self, guarded, group=AWAITED)
 

@@ -8,6 +8,7 @@ from textual.binding import Binding, BindingType
 from textual.content import Content
 from textual.widgets import Static
 
+from squad_core.locales import phrase, tr, worded
 from squad_tui.console.dialogs.frame import Dialog, KeyBar
 from squad_tui.console.widgets.symbols import MUTED
 from squad_tui.console.widgets.text import columns
@@ -27,41 +28,45 @@ class ReviewKey(NamedTuple):
 
 
 KEYS = (
-    ReviewKey("s", "since", "What a revision changed, or the whole change", "since"),
-    ReviewKey("] 】", "hunk(1)", "The next hunk", "hunk"),
-    ReviewKey("[ 【", "hunk(-1)", "The hunk before"),
-    ReviewKey("c enter", "comment", "Comment on the lines or the file, or edit a comment", "comment"),
-    ReviewKey("d", "delete", "Delete the comment", "delete"),
-    ReviewKey("x space", "leave_out(False)", "Leave the hunk out, or take it back in", "leave out"),
-    ReviewKey("X", "leave_out(True)", "Leave the file out, or take it back in"),
-    ReviewKey("r", "revise", "Send all comments as one revision", "revise"),
-    ReviewKey("A", "apply", "Apply what is not left out", "apply"),
-    ReviewKey("} 」", "file(1)", "The next file", "file"),
-    ReviewKey("{ 「", "file(-1)", "The file before"),
-    ReviewKey("v V", "select", "Select lines, from here to where you move", "select"),
-    ReviewKey("tab f", "files", "The list of files", "files"),
-    ReviewKey("C", "next_comment", "The next comment"),
-    ReviewKey("e", "expand", "The whole file, or only its hunks", "expand"),
-    ReviewKey("w", "columns", "One column or two"),
-    ReviewKey("/ 、", "search", "Search; n and N go from match to match", "search"),
-    ReviewKey("y", "copy", "Copy the lines"),
-    ReviewKey("? ？", "help", "This list", "keys"),
-    ReviewKey("escape q", "back", "Go back. Comments and what is left out are kept", "back"),
+    ReviewKey("s", "since", phrase("What a revision changed, or the whole change"), phrase("since last")),
+    ReviewKey("] 】", "hunk(1)", phrase("The next hunk"), phrase("hunk")),
+    ReviewKey("[ 【", "hunk(-1)", phrase("The hunk before")),
+    ReviewKey(
+        "c enter", "comment", phrase("Comment on the lines or the file, or edit a comment"), phrase("comment")
+    ),
+    ReviewKey("d", "delete", phrase("Delete the comment"), phrase("delete")),
+    ReviewKey(
+        "x space", "leave_out(False)", phrase("Leave the hunk out, or take it back in"), phrase("leave out")
+    ),
+    ReviewKey("X", "leave_out(True)", phrase("Leave the file out, or take it back in")),
+    ReviewKey("r", "revise", phrase("Send all comments as one revision"), phrase("revise")),
+    ReviewKey("A", "apply", phrase("Apply what is not left out"), phrase("apply")),
+    ReviewKey("} 」", "file(1)", phrase("The next file"), phrase("file")),
+    ReviewKey("{ 「", "file(-1)", phrase("The file before")),
+    ReviewKey("v V", "select", phrase("Select lines, from here to where you move"), phrase("select")),
+    ReviewKey("tab f", "files", phrase("The list of files"), phrase("files")),
+    ReviewKey("C", "next_comment", phrase("The next comment")),
+    ReviewKey("e", "expand", phrase("The whole file, or only its hunks"), phrase("expand")),
+    ReviewKey("w", "columns", phrase("One column or two")),
+    ReviewKey("/ 、", "search", phrase("Search; n and N go from match to match"), phrase("search")),
+    ReviewKey("y", "copy", phrase("Copy the lines")),
+    ReviewKey("? ？", "help", phrase("This list"), phrase("keys")),
+    ReviewKey("escape q", "back", phrase("Go back. Comments and what is left out are kept"), phrase("back")),
 )
 REPORT_KEYS = (
-    ReviewKey("] 】", "citation(1)", "The next citation", "citation"),
-    ReviewKey("[ 【", "citation(-1)", "The citation before"),
-    ReviewKey("enter tab", "source", "Into the source, and back to the report", "source"),
-    ReviewKey("f", "doubt", "The next citation or figure that is in no source", "not found"),
-    ReviewKey("c", "comment", "Comment on the passage, or edit a comment", "comment"),
-    ReviewKey("d", "delete", "Delete the comment", "delete"),
-    ReviewKey("r", "revise", "Send all comments as one revision", "revise"),
-    ReviewKey("v V", "select", "Select passages, from here to where you move", "select"),
-    ReviewKey("C", "next_comment", "The next comment"),
-    ReviewKey("/ 、", "search", "Search; n and N go from match to match", "search"),
-    ReviewKey("y", "copy", "Copy the passage"),
-    ReviewKey("? ？", "help", "This list", "keys"),
-    ReviewKey("escape q", "back", "Go back. Comments are kept", "back"),
+    ReviewKey("] 】", "citation(1)", phrase("The next citation"), phrase("citation")),
+    ReviewKey("[ 【", "citation(-1)", phrase("The citation before")),
+    ReviewKey("enter tab", "source", phrase("Into the source, and back to the report"), phrase("source")),
+    ReviewKey("f", "doubt", phrase("The next citation or figure that is in no source"), phrase("not found")),
+    ReviewKey("c", "comment", phrase("Comment on the passage, or edit a comment"), phrase("comment")),
+    ReviewKey("d", "delete", phrase("Delete the comment"), phrase("delete")),
+    ReviewKey("r", "revise", phrase("Send all comments as one revision"), phrase("revise")),
+    ReviewKey("v V", "select", phrase("Select passages, from here to where you move"), phrase("select")),
+    ReviewKey("C", "next_comment", phrase("The next comment")),
+    ReviewKey("/ 、", "search", phrase("Search; n and N go from match to match"), phrase("search")),
+    ReviewKey("y", "copy", phrase("Copy the passage")),
+    ReviewKey("? ？", "help", phrase("This list"), phrase("keys")),
+    ReviewKey("escape q", "back", phrase("Go back. Comments are kept"), phrase("back")),
 )
 
 
@@ -72,15 +77,15 @@ class ReviewHelp(Dialog[None]):
     DEFAULT_CSS = "ReviewHelp.-short > #frame, ReviewHelp.-tall > #frame { width: 66; }"
 
     def __init__(self, title: str, keys: Sequence[ReviewKey]) -> None:
-        super().__init__(f"Help · {title}")
+        super().__init__(tr("Help · {pane}", pane=title))
         self._keys = keys
 
     def compose_body(self) -> ComposeResult:
         rows = [
-            (Content.styled(each.shown, "bold $accent"), Content.styled(each.title, MUTED))
+            (Content.styled(each.shown, "bold $accent"), Content.styled(worded(each.title), MUTED))
             for each in self._keys
         ]
         yield Static(Content("\n").join(columns(rows)))
 
     def compose_foot(self) -> ComposeResult:
-        yield KeyBar({"esc": "close"})
+        yield KeyBar({"esc": tr("close")})

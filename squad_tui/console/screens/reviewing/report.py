@@ -8,6 +8,7 @@ from textual.binding import Binding, BindingType
 from textual.containers import Container
 from textual.content import Content
 
+from squad_core.locales import phrase, tr
 from squad_core.model.citations import Citation, Citations
 from squad_core.model.errors import Refused
 from squad_core.model.text import first_line
@@ -126,8 +127,9 @@ class ReportReview(CommentingScreen):
         self._view.select(self._view.selected_from is None)
 
     async def action_search(self) -> None:
-        view, what = (self._source, "source") if self.focused is self._source else (self._view, "report")
-        box = FilterBox(view.search.query if view.search else "", view.find, view, f"Search the {what}.")
+        view = self._source if self.focused is self._source else self._view
+        hint = tr("Search the source." if view is self._source else "Search the report.")
+        box = FilterBox(view.search.query if view.search else "", view.find, view, hint)
         await self.mount(box)
         self.set_focus(box)
 
@@ -139,10 +141,10 @@ class ReportReview(CommentingScreen):
             text = comment.quote if comment else ""
         if text:
             self.app.copy_to_clipboard(visible(text))
-            self._tell(f"Copied {counted(len(text.splitlines()), 'line')}.")
+            self._tell(tr("Copied {what}.", what=counted(len(text.splitlines()), "line")))
 
     def action_help(self) -> None:
-        self.app.push_screen(ReviewHelp("Report", REPORT_KEYS))
+        self.app.push_screen(ReviewHelp(tr("Report"), REPORT_KEYS))
 
     def action_back(self) -> None:
         if self.focused is self._source:
@@ -172,7 +174,7 @@ class ReportReview(CommentingScreen):
         def read() -> Report:
             state, files = squad.state(run), squad.files(run)
             if not (text := file_text.source(files.output)):
-                raise Refused(f"{files.output.path} is empty, or is not there.")
+                raise Refused(phrase("{path} is empty, or is not there.", path=files.output.path))
             self._goal, self._draft = state.created.goal, squad.review_draft(run)
             sources = self._sources = files.sources(state)
             return Report(
@@ -206,20 +208,29 @@ class ReportReview(CommentingScreen):
         if citation and self._sources:
             self._source.open(citation, self._sources)
         elif figures:
-            self._source.explain(f"In no source: {figures}", "No material, page or query has it.", "$warning")
+            self._source.explain(
+                tr("In no source: {figures}", figures=figures),
+                tr("No material, page or query has it."),
+                "$warning",
+            )
         else:
-            self._source.explain("This passage cites nothing", "] goes to the next citation.")
-        which = f" · {own.index(citation) + 1} of {len(own)} here" if citation and len(own) > 1 else ""
+            self._source.explain(tr("This passage cites nothing"), tr("] goes to the next citation."))
+        which = (
+            tr(" · {index} of {count} here", index=own.index(citation) + 1, count=len(own))
+            if citation and len(own) > 1
+            else ""
+        )
         view.entitle(
-            safe(view.report.name, "bold $foreground") if self._report else safe("Reading…", MUTED),
+            safe(view.report.name, "bold $foreground") if self._report else safe(tr("Reading…"), MUTED),
             safe(f"[{first_line(citation.label, 12)}]{which}" if citation else "", MUTED, one_line=True),
         )
         goal = safe(first_line(self._goal, 200), one_line=True)
         self._header.say(
-            [BarPart(Content.styled("Report", "bold $primary") + "  " + goal)], [BarPart(self._standing())]
+            [BarPart(Content.styled(tr("Report"), "bold $primary") + "  " + goal)],
+            [BarPart(self._standing())],
         )
-        words = {"comment": "edit"} if view.row.comment else {}
-        words |= {"source": "report"} if self.focused is self._source else {}
+        words = {"comment": tr("edit")} if view.row.comment else {}
+        words |= {"source": tr("report")} if self.focused is self._source else {}
         hints = self._hints(REPORT_KEYS, words)
         self._hint(hints)
 
@@ -228,6 +239,6 @@ class ReportReview(CommentingScreen):
         figures = len({each.text for each in checked.unsourced_figures})
         return dotted(
             (GOOD if checked.passed else BAD).mark(checked.summary) if checked.citations else "",
-            safe(f"{counted(figures, 'figure')} in no source" * bool(figures), "$warning"),
+            safe(tr("{count} in no source", count=counted(figures, "figure")) * bool(figures), "$warning"),
             safe(counted(comments, "comment") * bool(comments), "$accent"),
         )

@@ -13,6 +13,7 @@ from textual.containers import Horizontal
 from textual.content import Content
 
 from squad_core.api.reading import Application
+from squad_core.locales import tr
 from squad_core.model.comments import ReviewDraft
 from squad_core.model.diffs import FileDiff
 from squad_core.model.errors import SquadError
@@ -136,7 +137,9 @@ class Review(CommentingScreen):
     async def action_search(self) -> None:
         view = self._view
         await self.mount(
-            box := FilterBox(view.search.query if view.search else "", view.find, view, "Search the diff.")
+            box := FilterBox(
+                view.search.query if view.search else "", view.find, view, tr("Search the diff.")
+            )
         )
         self.set_focus(box)
 
@@ -144,10 +147,10 @@ class Review(CommentingScreen):
         view = self._view
         if text := visible("\n".join(map(view.diff.text, view.selected()))) or view.selection():
             self.app.copy_to_clipboard(text)
-            self._tell(f"Copied {counted(len(text.splitlines()), 'line')}.")
+            self._tell(tr("Copied {what}.", what=counted(len(text.splitlines()), "line")))
 
     def action_help(self) -> None:
-        self.app.push_screen(ReviewHelp("Review", KEYS))
+        self.app.push_screen(ReviewHelp(tr("Review"), KEYS))
 
     def action_back(self) -> None:
         if self.focused is self._files:
@@ -183,12 +186,12 @@ class Review(CommentingScreen):
     def action_leave_out(self, whole: bool) -> None:
         diff, row = self._view.diff, self._view.row
         if self._since:
-            self._tell("Parts are left out of the whole change. Press s to see it.")
+            self._tell(tr("Parts are left out of the whole change. Press s to see it."))
         elif row and diff.files:
             file = diff.files[row.file]
             hunk = row.code.hunk if row.code and not whole and self.focused is self._view else None
             if hunk and not hunk.count("+-"):
-                self._tell("Nothing changed here. X leaves out the whole file.")
+                self._tell(tr("Nothing changed here. X leaves out the whole file."))
             else:
                 self._keep(partial(ReviewDraft.toggled, file=file, hunk=hunk))
 
@@ -234,8 +237,12 @@ class Review(CommentingScreen):
         diff.lay_out(self._splits(), self._draft.comments)
         view.draw(diff)
         if not diff.rows:
-            about = "This revision left the project as it was." if self._since else "The run changed no file."
-            view.show(notice("No changes", about, view.columns))
+            about = (
+                tr("This revision left the project as it was.")
+                if self._since
+                else tr("The run changed no file.")
+            )
+            view.show(notice(tr("No changes"), about, view.columns))
         self._describe()
 
     def _describe(self) -> None:
@@ -246,21 +253,28 @@ class Review(CommentingScreen):
         entries = Drawn(len(files), lambda at: diff.entry(files[at], width, comments[files[at].path]))
         self._files.show(Sheet(entries, keys=[*map(str, range(len(files)))]), str(row.file) if row else None)
         self._files.entitle(safe(counted(len(files), "file"), "bold $foreground"), counts(files))
-        scope = "Since the run it revises" if self._since else "The whole change"
+        scope = tr("Since the run it revises") if self._since else tr("The whole change")
         if row and files:
             name = safe(files[row.file].path, "bold $foreground", one_line=True)
-            view.entitle(name, safe(f"{scope} · {row.file + 1:,} of {len(files):,}", MUTED))
+            view.entitle(
+                name,
+                safe(
+                    tr("{scope} · {file:,} of {count:,}", scope=scope, file=row.file + 1, count=len(files)),
+                    MUTED,
+                ),
+            )
         else:
-            view.entitle(safe(scope if state else "Reading…", MUTED))
+            view.entitle(safe(scope if state else tr("Reading…"), MUTED))
         title = safe(first_line(state.created.goal, 200) if state else "", one_line=True)
         self._header.say(
-            [BarPart(Content.styled("Review", "bold $primary") + "  " + title)], [BarPart(self._standing())]
+            [BarPart(Content.styled(tr("Review"), "bold $primary") + "  " + title)],
+            [BarPart(self._standing())],
         )
-        words = {"since": "whole change" if self._since else "since last"}
-        words |= {"comment": "edit"} if row and row.comment else {}
+        words = {"since": tr("whole change") if self._since else tr("since last")}
+        words |= {"comment": tr("edit")} if row and row.comment else {}
         hints = self._hints(KEYS, words)
         if self.focused is self._files:
-            hints = {"comment": key_hint("enter", "open", "comment")} | {
+            hints = {"comment": key_hint("enter", tr("open"), "comment")} | {
                 k: v for k, v in hints.items() if k != "comment"
             }
         self._hint(hints)
@@ -269,11 +283,14 @@ class Review(CommentingScreen):
         draft, applied = self._draft, ""
         if self._applications:
             last = max(reversed(self._applications), key=lambda each: each.whole)
-            how = "✔ applied" if last.whole else "◐ partly applied"
-            applied = f"{how} to {first_line(last.branch, 30) or 'the work tree'} ({age(self._link.clock() - last.ts)})"
+            applied = tr(
+                "✔ applied to {where} ({age})" if last.whole else "◐ partly applied to {where} ({age})",
+                where=first_line(last.branch, 30) or tr("the work tree"),
+                age=age(self._link.clock() - last.ts),
+            )
         return dotted(
             safe(counted(len(draft.comments), "comment") * bool(draft.comments), "$accent"),
-            safe(f"{len(draft.left_out):,} left out" * bool(draft.left_out), "$warning"),
+            safe(tr("{count:,} left out", count=len(draft.left_out)) * bool(draft.left_out), "$warning"),
             safe(applied, "$success", one_line=True),
-            "still at work" * bool(self._state and not self._state.ending),
+            tr("still at work") * bool(self._state and not self._state.ending),
         )

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from textual.content import Content
 
+from squad_core.locales import phrase, tr
 from squad_core.model.citations import Citation, Passage, Verdict
 from squad_core.model.text import first_line
 from squad_tui.console.widgets.lines import Lines
@@ -20,6 +21,14 @@ _REACH = 200_000
 """Characters on each side of the passage."""
 _LINE = re.compile(r"[^\n]{1,2000}\n?|\n")
 _QUOTED, _NEAREST = "bold $foreground on $success 30%", "bold $foreground on $warning 30%"
+_VERDICTS = {
+    Verdict.NOT_FOUND: phrase("not found"),
+    Verdict.WRONG_PLACE: phrase("wrong place"),
+    Verdict.UNKNOWN_SOURCE: phrase("unknown source"),
+    Verdict.NO_QUOTE: phrase("no quote"),
+    Verdict.NO_NOTE: phrase("no note"),
+    Verdict.REPEATED: phrase("repeated"),
+}
 
 
 class SourceView(Lines):
@@ -34,9 +43,11 @@ class SourceView(Lines):
         passage, width = citation.passage, self.columns
         self.entitle(
             safe(
-                passage.where if passage else citation.source or "Source", "bold $foreground", one_line=True
+                passage.where if passage else citation.source or tr("Source"),
+                "bold $foreground",
+                one_line=True,
             ),
-            GOOD.mark("found") if citation.found else BAD.mark(citation.verdict.replace("_", " ")),
+            GOOD.mark(tr("found")) if citation.found else BAD.mark(_VERDICTS[citation.verdict]),
         )
         if not (passage and (source := sources.holding(passage))):
             self.show(Sheet(_verdict(citation, width), topic=citation))
@@ -55,7 +66,7 @@ class SourceView(Lines):
 
     def explain(self, title: str, text: str, style: str = MUTED) -> None:
         if not self._is_shown((title, text)):
-            self.entitle(safe("Source", MUTED))
+            self.entitle(safe(tr("Source"), MUTED))
             self.show(notice(title, text, self.columns, style))
 
     def _is_shown(self, subject: object) -> bool:
@@ -65,9 +76,8 @@ class SourceView(Lines):
 
 def _verdict(citation: Citation, width: int) -> list[Content]:
     quote = f"“{first_line(' '.join(citation.quote.split()), 300)}”" * bool(citation.quote)
-    nearest = " The nearest passage is marked." * bool(
-        citation.passage and citation.verdict is Verdict.NOT_FOUND
-    )
+    marked = citation.passage and citation.verdict is Verdict.NOT_FOUND
+    nearest = " " + tr("The nearest passage is marked.") if marked else ""
     lead = BAD.mark(f"[{first_line(citation.label, 12)}] ")
     body = Content("\n").join(
         filter(None, [safe(quote), safe(citation.problem, BAD.style) + safe(nearest, MUTED)])
@@ -90,7 +100,7 @@ def _text(text: str, anchors: Container[int], passage: Passage, style: str, widt
         shown = wrap(
             safe(line[:left], MUTED) + safe(line[left:right], style) + safe(line[right:], MUTED), width
         )
-        more = [safe("… the source goes on", "$warning"), BLANK]
+        more = [safe(tr("… the source goes on"), "$warning"), BLANK]
         return [*more * (0 < start == first), *shown, *more[::-1] * (last == end < len(text))]
 
     first = next(at for at, span in enumerate(spans) if span[1] > passage.start)
