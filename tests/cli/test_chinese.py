@@ -140,7 +140,11 @@ def test_json_is_the_same_in_both_languages(cli, started, monkeypatch):
     cli("runs", "steer", ended, "Be brief")
     cli("runs", "respond", ended, "--choice", "approve")
     lines = [
-        *(("runs", name, run) for name in ("inspect", "events", "blackboard", "graph") for run in (waiting, ended)),
+        *(
+            ("runs", name, run)
+            for name in ("inspect", "events", "blackboard", "graph")
+            for run in (waiting, ended)
+        ),
         *(("runs", name, ended) for name in ("verify", "citations", "diff", "report")),
         *((group, "list") for group in ("runs", "role", "blueprint", "pitfalls")),
         ("runs", "pending"),

@@ -161,6 +161,13 @@ async def test_minutes_that_fail_leave_the_transcript_say_so_and_can_be_retried(
     assert (done.status, output(done), len(statuses(done))) == ("completed", "Minutes.", 7)
 
 
+async def test_a_revision_of_the_minutes_has_the_transcript(squad):
+    done = await chat(squad, "Minutes.")
+    revised = await squad.wait(await squad.revise(done.id, "Quote the head of sales."))
+    assert (revised.status, revised.steps[0].role) == ("completed", "minute-taker")
+    assert (folder(revised, "revise") / "inputs/previous/transcript.md").read_text() == transcript(done)
+
+
 async def test_a_transcript_too_long_for_the_brief_is_whole_in_a_file(squad):
     done = await chat(squad, "Minutes.", said="A long speech. " * 1000)
     assert "The whole text is in `inputs/note-1.md`" in brief(done, "minutes")

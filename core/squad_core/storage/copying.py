@@ -26,7 +26,7 @@ from squad_core.model.state import RunState
 from squad_core.secrets.secret_files import why_by_content
 from squad_core.storage.attempts import attempt_folder, kept_folder
 from squad_core.storage.deliveries import INLINE_FILE_BYTES, OUTPUT, hash_file, read_output
-from squad_core.storage.manifest import MANIFEST, delivered_files, linked_file
+from squad_core.storage.manifest import MANIFEST, delivered_files, linked_file, transcript_beside
 
 
 def copy_context(source: str, target: str) -> None:
@@ -50,7 +50,7 @@ def copy_deliverables(source: str, state: RunState, target: str, given: Given) -
     _copy_file(f"{source}/{OUTPUT}", f"{target}/context/{given.name}")
     remove_tree(folder := f"{target}/context/{given.folder}")
     files = {}
-    for place, file in delivered_files(source, state):
+    for place, file in (*transcript_beside(state), *delivered_files(source, state)):
         if file.path not in files and os.path.lexists(f"{source}/{place}"):
             os.makedirs(os.path.dirname(copy := f"{folder}/{file.path}"), exist_ok=True)
             _copy_file(f"{source}/{place}", copy)

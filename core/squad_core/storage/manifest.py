@@ -53,7 +53,7 @@ def read_manifest(run_path: str) -> Manifest | None:
 def write_result(run_path: str, state: RunState, ending: Ending, redactor: Redactor) -> None:
     if (earlier := read_manifest(run_path)) and not state.ending_seq <= earlier.journal.lines <= state.seq:
         withdraw_result(run_path)
-    made = delivered_files(run_path, state)
+    made = (*transcript_beside(state), *delivered_files(run_path, state))
     manifest = Manifest(
         run_id=state.id,
         status=ending.status,
@@ -61,7 +61,6 @@ def write_result(run_path: str, state: RunState, ending: Ending, redactor: Redac
         deliverables=(
             *_write_output(run_path, state, ending),
             *_write_patch(run_path, state),
-            *_transcript(state, ending),
             *(HashedFile(path=place, size=file.size, sha256=file.sha256) for place, file in made),
         ),
         journal=reports.JournalHash(lines=state.seq, sha256=_journal_hash(run_path, state.seq)),
@@ -143,11 +142,12 @@ def _write_patch(run_path: str, state: RunState) -> Iterator[HashedFile]:
         yield HashedFile(path=PATCH, size=os.path.getsize(path), sha256=hash_file(path))
 
 
-def _transcript(state: RunState, ending: Ending) -> Iterator[HashedFile]:
+def transcript_beside(state: RunState) -> Iterator[DeliveredFile]:
     """A chat's transcript is handed over with its minutes."""
-    if state.chat and any(not part.transcript for part in ending.parts):
+    if state.chat and state.ending and any(not part.transcript for part in state.ending.parts):
         text = transcript(state.chat).encode()
-        yield HashedFile(path=TRANSCRIPT, size=len(text), sha256=hashlib.sha256(text).hexdigest())
+        file = StepFile(path=TRANSCRIPT, size=len(text), sha256=hashlib.sha256(text).hexdigest())
+        yield DeliveredFile(TRANSCRIPT, file)
 
 
 def _shipped(state: RunState) -> Iterator[tuple[StepRow, int]]:
