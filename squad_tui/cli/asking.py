@@ -6,7 +6,7 @@ from squad_core import Squad
 from squad_core.locales import tr, worded
 from squad_core.model.errors import Forbidden, InvalidInput, Refused
 from squad_core.model.gates import Gate
-from squad_tui.cli.gates import print_gate, read_decision
+from squad_tui.cli.gates import print_gate_of_run, read_decision
 from squad_tui.cli.input_lines import InputLines
 from squad_tui.cli.printer import Printer, Style, Styled
 
@@ -36,7 +36,7 @@ class Asker:
         if not self.gate and open_gates and not self.ended:
             self.gate = next(iter(open_gates.values()))
             self.shown.add(self.gate.id)
-            print_gate(self._out, self.gate, self._squad.folder(run_id))
+            print_gate_of_run(self._out, self.gate, self._squad, run_id)
             self.lines.forget_typing()
             self._prompt(self.gate)
 

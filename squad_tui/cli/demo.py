@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from squad_core import Squad
-from squad_core.locales import tr
+from squad_core.locales import phrase, tr, worded
 from squad_core.model.endings import RunStatus
 from squad_core.model.gates import Actor, Decision, Gate
 from squad_core.model.reports import Run
@@ -18,7 +18,7 @@ from squad_tui.cli.session import Code, Session
 from squad_tui.demo.scenario import Scenario, scenarios
 from squad_tui.figures import status_word
 
-DECIDER = "the demo script, not a person"
+DECIDER = phrase("the demo script, not a person")
 _PACE = 0.01
 
 
@@ -37,7 +37,7 @@ async def decide(squad: Squad, run_id: str, gate: Gate, decision: Decision) -> b
     """An answer is given as an agent's, so it is no verified fact. A choice needs the operator's rights."""
     actor = Actor.HUMAN if decision.choice else Actor.AGENT
     return await squad.respond(
-        run_id, gate.id, choice=decision.choice, answer=decision.answer, actor=actor, by=DECIDER
+        run_id, gate.id, choice=decision.choice, answer=decision.answer, actor=actor, by=worded(DECIDER)
     )
 
 

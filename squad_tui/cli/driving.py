@@ -9,7 +9,7 @@ from squad_core.locales import tr
 from squad_core.model.errors import SquadError
 from squad_core.model.reports import Run
 from squad_tui.cli.following import follow
-from squad_tui.cli.gates import print_gate
+from squad_tui.cli.gates import print_gate_of_run
 from squad_tui.cli.run_report import print_how_to_answer, report
 from squad_tui.cli.session import Code, Session
 from squad_tui.figures import status_word
@@ -95,7 +95,7 @@ async def _point_to_live_gates(session: Session) -> None:
                 if gate.id not in told:
                     told.add(gate.id)
                     if gate.id not in session.shown:
-                        print_gate(session.progress, gate, session.squad.folder(run_id))
+                        print_gate_of_run(session.progress, gate, session.squad, run_id)
                     session.progress.line(
                         tr("The agent waits in this process. Keep it running, and answer from another.")
                     )

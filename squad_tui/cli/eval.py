@@ -13,7 +13,7 @@ from squad_tui.cli.parsing import argument, flag
 from squad_tui.cli.printer import Style, Styled, faint, strong
 from squad_tui.cli.run import run_options
 from squad_tui.cli.session import Session
-from squad_tui.figures import duration, listed
+from squad_tui.figures import duration
 
 if TYPE_CHECKING:
     from pydantic import JsonValue
@@ -54,7 +54,7 @@ async def evaluate(
     def progress(task: "Task", arm: "Arm", trial: "Trial", earlier: bool) -> None:
         session.progress.line(
             faint(f"[{next(counter)}/{2 * len(tasks)}] "),
-            tr("{}: ", listed([task.id, arm.name])),
+            tr("{task}, {arm}: ", task=task.id, arm=arm.name),
             Styled(tr("passed"), Style.GOOD) if trial.passed else Styled(tr("failed"), Style.BAD),
             faint(tr(" in {} (done earlier)" if earlier else " in {}", duration(trial.seconds))),
         )
@@ -122,7 +122,7 @@ def _print_report(session: Session, report: "Report") -> None:
     out.table([worded(head).upper() for head in HEADS], rows(report))
     out.field(tr("The arms differ on"), ", ".join(report.differing), 0)
     out.line()
-    out.line(strong(tr("Verdict: {}.", _VERDICTS[report.verdict])), " ", report.reason)
+    out.line(strong(tr("Verdict: {}. ", _VERDICTS[report.verdict])), report.reason)
     for note in report.notes:
         out.line(note)
     out.line(tr("The report is {}/report.md, with report.json beside it.", report.folder))

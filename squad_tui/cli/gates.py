@@ -3,9 +3,10 @@
 import re
 import shlex
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import assert_never
 
+from squad_core import Squad
 from squad_core.api.operator_input import read_plan
 from squad_core.locales import phrase, tr
 from squad_core.model import gate_descriptions as d
@@ -21,7 +22,13 @@ from squad_tui.visible import visible
 _SHOWN_APART = {"id", "role", "task", "title", "needs", "requires_approval", "high_risk"}
 
 
-def print_gate(out: Printer, gate: Gate, run_folder: str = "") -> None:
+def print_gate_of_run(out: Printer, gate: Gate, squad: Squad, run_id: str) -> None:
+    """Until its plan is adopted, a run has no roles of its own."""
+    roles = [*squad.state(run_id).roles.values()] or squad.roles.list().items
+    print_gate(out, gate, squad.folder(run_id), roles)
+
+
+def print_gate(out: Printer, gate: Gate, run_folder: str = "", roles: Sequence[Role] = ()) -> None:
     terms = gate.terms()
     out.line()
     heading = tr("Gate {id}: {kind}", id=gate.id, kind=(kind := gate.kind.heading.lower()))
@@ -30,7 +37,8 @@ def print_gate(out: Printer, gate: Gate, run_folder: str = "") -> None:
     out.line(Styled(heading, Style.NOTICE))
     out.block(terms.question, 2, Style.STRONG)
     out.line()
-    _print_blocks(out, gate.describe(d.RunFacts(folder=run_folder)), 2)
+    blocks = gate.describe(d.RunFacts(folder=run_folder))
+    _print_blocks(out, blocks, 2, {role.key: role.name for role in (*roles, *_roles_in(blocks))})
     if terms.expires:
         out.field(tr("Expires"), time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(terms.expires)))
     out.line()
@@ -86,16 +94,24 @@ def _choice(gate: Gate, typed: str) -> str:
     return typed if typed in alike else alike[0] if len(alike) == 1 else ""
 
 
-def _print_blocks(out: Printer, blocks: Sequence[d.Block], indent: int) -> None:
+def _roles_in(blocks: Sequence[d.Block]) -> Iterator[Role]:
+    for block in blocks:
+        if isinstance(block, Role):
+            yield block
+        elif isinstance(block, d.Titled):
+            yield from _roles_in(block.blocks)
+
+
+def _print_blocks(out: Printer, blocks: Sequence[d.Block], indent: int, names: Mapping[str, str]) -> None:
     for block in blocks:
         match block:
             case str():
                 out.block(block, indent)
             case Step():
-                _print_step(out, block, indent)
+                _print_step(out, block, indent, names)
             case d.Detail():
                 text = "\n".join(filter(None, [block.text, block.remark]))
-                out.field(f"{block.label} {block.speaker}".strip(), text, indent)
+                out.field(f"{block.label} {names.get(block.speaker) or block.speaker}".strip(), text, indent)
             case d.Item():
                 text = visible("\n".join(filter(None, [block.heading, block.text])))
                 out.block(f"{block.mark} " + text.replace("\n", "\n  "), indent)
@@ -104,24 +120,24 @@ def _print_blocks(out: Printer, blocks: Sequence[d.Block], indent: int) -> None:
             case d.PlanSteps():
                 marks = dict.fromkeys(block.added, tr("added")) | dict.fromkeys(block.skipped, tr("skipped"))
                 for step in block.steps:
-                    _print_step(out, step, indent, marks.get(step.id, ""))
+                    _print_step(out, step, indent, names, marks.get(step.id, ""))
             case Role():
-                _print_role(out, block, indent)
+                _print_role(out, block, indent, names)
             case d.Titled(repeats=True):
                 pass
             case d.Titled(title, [str(text) | d.CommandText(text)]):
                 out.field(title, text, indent)
             case d.Titled():
                 out.line(" " * indent, faint(tr("{title}:", title=block.title)))
-                _print_blocks(out, block.blocks, indent + 2)
+                _print_blocks(out, block.blocks, indent + 2, names)
             case d.BeforeAfter():
-                _print_blocks(out, [block.after], indent)
+                _print_blocks(out, [block.after], indent, names)
             case _:
                 assert_never(block)
 
 
-def _print_step(out: Printer, step: Step, indent: int, mark: str = "") -> None:
-    who = step.role or tr("any role")
+def _print_step(out: Printer, step: Step, indent: int, names: Mapping[str, str], mark: str = "") -> None:
+    who = names.get(step.role) or step.role or tr("any role")
     if step.needs:
         who = tr("{role}, after {steps}", role=who, steps=", ".join(step.needs))
     flags = [mark, tr("high risk") * step.high_risk, tr("asks before it starts") * step.requires_approval]
@@ -133,10 +149,11 @@ def _print_step(out: Printer, step: Step, indent: int, mark: str = "") -> None:
         out.field(tr("With"), rest, indent + 2)
 
 
-def _print_role(out: Printer, role: Role, indent: int) -> None:
-    origin = role.base_role and tr("from {}", role.base_role)
+def _print_role(out: Printer, role: Role, indent: int, names: Mapping[str, str]) -> None:
+    origin = role.base_role and tr("from {}", names.get(role.base_role) or role.base_role)
     web = tr("web: {}", role.web_permission) if role.traits.uses_model else ""
     traits = (
+        role.name and role.key,
         origin,
         role.backend,
         role.model,
@@ -144,7 +161,7 @@ def _print_role(out: Printer, role: Role, indent: int) -> None:
         tr("shell: {}", role.bash_permission),
         web,
     )
-    out.line(" " * indent, strong(role.key), faint(f" ({', '.join(filter(None, traits))})"))
+    out.line(" " * indent, strong(role.name or role.key), faint(f" ({', '.join(filter(None, traits))})"))
     if text := "\n".join(filter(None, [role.description, role.instructions])):
         out.block(text, indent + 2)
     out.field(tr("Command"), shlex.join(role.command), indent + 2)

@@ -15,7 +15,7 @@ from squad_core.model.gate_terms import GateKind
 from squad_core.model.reports import Run, RunSummary
 from squad_core.model.text import first_line
 from squad_tui.cli.following import print_event
-from squad_tui.cli.gates import print_gate
+from squad_tui.cli.gates import print_gate_of_run
 from squad_tui.cli.parsing import RUN, OfProject, RunId
 from squad_tui.cli.printer import Part, Style, Styled, padded, status, strong
 from squad_tui.cli.run_report import print_how_to_answer, print_result
@@ -109,7 +109,7 @@ def pending(session: Session, run: Annotated[str | None, RUN] = None, project: O
             session.out.line()
         session.out.line(strong(tr("Run {}", each.id)), "  ", first_line(each.goal))
         session.out.field(tr("Project"), each.project or "", 0)
-        print_gate(session.out, gate, session.squad.folder(each.id))
+        print_gate_of_run(session.out, gate, session.squad, each.id)
         print_how_to_answer(session, each.id, gate)
 
 
@@ -130,7 +130,7 @@ async def events(
     """Print a run's events."""
     out, begun = session.out, False
     # It names the roles and gates, so must be no older than the event.
-    reader = session.squad.reader(session.squad.resolve(run))
+    reader, read_for = session.squad.reader(run), 0.0
     try:
         async for event in session.squad.events(run, follow=follow):
             if session.as_json:
@@ -139,7 +139,9 @@ async def events(
                 out.json(event.model_dump(mode="json"), indent=None)
                 begun = True
             else:
-                reader.refresh()
+                if event.ts != read_for:
+                    read_for = event.ts
+                    reader.refresh()
                 print_event(out, event, reader.state, numbered=True)
             if out.closed:
                 break
@@ -170,12 +172,12 @@ def verify(session: Session, run: RunId) -> Code:
 
 def graph(session: Session, run: RunId) -> None:
     """Print a run's step graph as Mermaid."""
-    steps = session.squad.inspect(run).steps
+    steps, role_name = session.squad.inspect(run).steps, session.squad.state(run).role_name
     # A step's id may be any text, or a word of Mermaid's, so nodes go by number.
     nodes = {step.id: f"s{number}" for number, step in enumerate(steps, 1)}
     lines = [
         "flowchart TD",
-        *(f'  {nodes[s.id]}["{_label(s.id)}<br/>{_label(s.role)}, {s.status}"]' for s in steps),
+        *(f'  {nodes[s.id]}["{_label(s.id)}<br/>{_label(role_name(s.role))}, {s.status}"]' for s in steps),
         *(f"  {nodes[need]} --> {nodes[s.id]}" for s in steps for need in s.needs if need in nodes),
     ]
     diagram = "\n".join(lines)

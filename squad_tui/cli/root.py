@@ -9,6 +9,7 @@ from squad_core.locales import phrase, tr
 from squad_core.model.errors import InvalidInput, Refused
 from squad_tui.cli.parsing import RUN, Group, command, session_of
 from squad_tui.cli.session import PROGRAM, Session
+from squad_tui.cli.usage import install_completion
 
 if TYPE_CHECKING:
     from typer._click import Command, Context
@@ -117,6 +118,7 @@ def root() -> Group:
     }
     group, own = _Root(PROGRAM, _SUMMARY, members), command(PROGRAM, _before_any, completion=True)
     group.params, group.callback = own.params, own.callback
+    next(each for each in own.params if each.name == "install_completion").callback = install_completion
     group.subcommand_metavar = "[RUN | COMMAND]"
     return group
 

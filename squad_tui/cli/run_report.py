@@ -11,7 +11,7 @@ from squad_core.model.state import RunState
 from squad_core.model.steps import Check
 from squad_core.model.usage import Usage
 from squad_core.topologies.review.findings import ReviewState, Verdict
-from squad_tui.cli.gates import print_gate
+from squad_tui.cli.gates import print_gate_of_run
 from squad_tui.cli.printer import faint, status, strong
 from squad_tui.cli.session import Code, Session
 from squad_tui.figures import cached_share, countdown, counted, listed
@@ -35,7 +35,7 @@ def print_result(session: Session, run: Run) -> None:
     out = session.progress
     for gate in run.pending:
         if gate.id not in session.shown:
-            print_gate(out, gate, run.folder)
+            print_gate_of_run(out, gate, session.squad, run.id)
     out.line()
     manifest = session.squad.manifest(run.id) if run.status is RunStatus.COMPLETED else None
     unchecked = faint(tr(", unchecked")) if manifest and manifest.quality.unchecked else ""

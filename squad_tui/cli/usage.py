@@ -1,7 +1,7 @@
 """Help pages and usage errors in the reader's language, since Typer words its own in English alone.
 
 A command's docstring and its parameters' `help` are messages of the catalogue, looked up as a page is printed.
-Typer's classes of errors are private; tests/cli/test_chinese.py meets each of them.
+Typer's classes of errors and its installer are private; tests/cli/test_chinese.py meets each of them.
 """
 
 import shutil
@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 import typer
 from typer._click.exceptions import BadOptionUsage, MissingParameter, NoSuchOption
+from typer._completion_shared import install
 from typer.core import TyperArgument, TyperOption
 
 from squad_core.locales import tr, worded
@@ -71,6 +72,15 @@ def _columns(rows: Rows, width: int) -> Iterator[str]:
 
 def _name(parameter: TyperArgument | TyperOption) -> str:
     return parameter.opts[0] if isinstance(parameter, TyperOption) else parameter.metavar or ""
+
+
+def install_completion(ctx: "Context", _: object, wanted: bool) -> None:
+    if wanted and not ctx.resilient_parsing:
+        shell, path = install()
+        typer.echo(
+            tr("Completion for {shell} is in {path}. It works in new terminals.", shell=shell, path=path)
+        )
+        raise typer.Exit
 
 
 def usage_error(error: typer.TyperException) -> str:

@@ -108,6 +108,14 @@ def test_help_and_the_version_load_no_pydantic(chinese):
     assert done.stdout.endswith("[0, 0] False\n"), done.stderr
 
 
+def test_completion_is_installed_in_chinese(cli, chinese, monkeypatch, tmp_path):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setattr("typer._completion_shared._get_shell_name", lambda: "bash")
+    script = tmp_path / ".bash_completions/agent-squad.sh"
+    assert cli("--install-completion") == (0, f"bash 的自动补全已安装到 {script}，新开终端后生效。\n", "")
+    assert "_AGENT_SQUAD_COMPLETE" in script.read_text()
+
+
 def test_a_run_from_start_to_export_shows_no_english(cli, chinese, tmp_path):
     said = [
         cli("role", "list"),
@@ -131,6 +139,7 @@ def test_a_run_from_start_to_export_shows_no_english(cli, chinese, tmp_path):
     assert english_in(text) == [], "\n".join(english_in(text))
     assert (tmp_path / "报告.html").exists()
     assert "步骤 work（研究员）已完成。" in text
+    assert "work (研究员" in said[3].out and "派生自 研究员" in said[3].out
     head, row = said[4].out.splitlines()
     assert cell_len(head.partition("目标")[0]) == cell_len(row.partition("调研")[0])
 
