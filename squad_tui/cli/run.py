@@ -98,6 +98,10 @@ def run(
             goal, task_key=task_key, blueprint=None, materials=materials or (), project=project, **options
         )
         warn_of_inputs(session)
+        if (matched := squad.state(session.followed).matched_blueprint) and not session.as_json:
+            session.err.line(
+                tr("The goal matches the blueprint {name}, so the run follows it.", name=matched)
+            )
         tests = squad.state(session.followed).options.test_command if project else None
         if tests and not (test_command or session.as_json or options.get("diff")):
             session.err.line(tr("Tests: {} (--test-command changes it)", tests))

@@ -54,7 +54,7 @@ def test_a_gate_is_shown_and_decided_by_a_line(cli, job, kind, typed, decision, 
 def test_an_empty_registry_offers_the_minimal_roles(cli):
     result = cli("run", "Do the job", "--backend", "stub", typed="minimal\n")
     assert result.code == 0
-    assert "The minimal roster" in result.out
+    assert "The built-in team" in result.out
 
 
 def test_at_the_end_of_input_the_printed_command_answers_the_gate(cli, save, tmp_path):
@@ -241,3 +241,16 @@ def test_a_bad_skill_is_named_when_a_run_starts(cli, data):
     (data / "skills/bad/SKILL.md").write_text("# Only a title")
     result = cli("run", "Do the job", "--backend", "stub", typed="minimal\n")
     assert "The skill skills/bad/SKILL.md is left out" in result.err
+
+
+def test_a_run_says_which_blueprint_its_goal_matched(cli, save):
+    cli("blueprint", "add", save(blueprint([step("a")], name="Weekly update", keywords=["weekly"])))
+    assert "matches the blueprint Weekly update" in cli("run", "The weekly report").err
+    assert "matches" not in cli("run", "The weekly report", "--task-key", "job").err
+
+
+def test_a_gate_calls_roles_by_their_names(cli):
+    cli("role", "add", "--role", "an", "--name", "Analyst", "--backend", "stub")
+    shown = cli("run", "Have the sales and brand heads debate it", typed="abort\n").out
+    assert "creates the roles Sales head, Brand head, Writer" in shown
+    assert "view-2 (Brand head, after view-1)" in shown and "from Analyst" in shown

@@ -56,7 +56,10 @@ async def test_a_models_plan_is_reviewed_once_and_then_runs(planned):
 async def test_a_rejections_answer_guides_the_next_plan(planned):
     squad, server, waiting = await planned(PLAN, RISKY)
     again = await answer(squad, waiting, choice="reject", answer="One step is enough")
-    assert "One step is enough" in server.requests[1].text
+    told = server.requests[1].text
+    assert "One step is enough" in told
+    for part in '"needs": ["find"]', '"description": "Edits."', '"contains": "stub"', STEPS[0]["task"]:
+        assert part in told, "The whole plan goes back."
     assert (await answer(squad, again, choice="confirm")).status == "completed"
 
 

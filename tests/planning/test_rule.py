@@ -64,7 +64,7 @@ async def test_an_empty_registry_asks_or_fails_when_nobody_can_answer():
     assert "角色" in asked.question
     assert asked.minimal == minimal_roles(Language.ZH)
     assert not any(role.names_backend for role in asked.minimal)
-    assert "role add" in (await plan(request().but(assume=True))).failure
+    assert "No role" in (await plan(request().but(assume=True))).failure
 
 
 async def test_the_roles_on_offer_show_the_backend_that_they_would_get():

@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -10,16 +10,17 @@ from squad_core.backstage.contract import BackstageTask
 from squad_core.briefs.inputs import LESSONS, operator_words
 from squad_core.learning.due_runs import DATABASE
 from squad_core.learning.origins import of_run
-from squad_core.locales import join, phrase
+from squad_core.locales import join, phrase, phrase_in
 from squad_core.model.calls import Caller
-from squad_core.model.errors import InvalidInput, StorageError, suggest
+from squad_core.model.errors import InvalidInput, NoModel, StorageError, suggest
 from squad_core.model.options import EntryMode, Options
 from squad_core.model.outcomes import Delivery
-from squad_core.model.plans import Blueprint, Plan, PlanRequest, Proposal, Sketch, check_judges
+from squad_core.model.plans import Blueprint, Means, Plan, PlanRequest, Proposal, Sketch, check_judges
 from squad_core.model.plugins import BUILT_IN_AGENT, PLANNERS
 from squad_core.model.roles import Mode, Role, Shell, Source, ToolProfile
 from squad_core.model.state import RunState
 from squad_core.model.text import Language
+from squad_core.planning.feasibility import obstacles
 from squad_core.resources import Resources
 from squad_core.topologies import direct
 from squad_core.topologies.capabilities import means_of
@@ -30,8 +31,14 @@ if TYPE_CHECKING:
 
 
 def request_for(
-    resources: Resources, goal: str, language: Language, options: Options, blueprint: Blueprint | None
+    resources: Resources,
+    goal: str,
+    language: Language,
+    options: Options,
+    blueprint: Blueprint | None,
+    project: bool = False,
 ) -> PlanRequest:
+    attended = (options.hitl_mode or resources.settings.hitl_mode) is Mode.INTERACTIVE
     # Every part has been validated already.
     return PlanRequest.model_construct(
         goal=goal,
@@ -40,6 +47,7 @@ def request_for(
         registry=(),
         blueprint=blueprint,
         sketch=sketch_for(options, language),
+        means=Means(project=project, attended=attended),
         settings=resources.settings,
         check=partial(_check, options),
     )
@@ -59,7 +67,7 @@ async def propose(
     try:
         resources.require_backend(options.backend or BUILT_IN_AGENT)
     except InvalidInput as error:
-        return Proposal(failure=str(error))
+        return Proposal(failure=phrase_in(error) or str(error))
     registry, broken = resources.known_roles()
     for role in request.blueprint.roles if request.blueprint and broken else ():
         # A broken file must not let the blueprint's role of the same key run in its place.
@@ -71,7 +79,8 @@ async def propose(
         lessons = "\n".join(f"- {each.lesson}" for each in pitfalls[:MOST_GIVEN])
         request = request.but(context=(*request.context, (LESSONS, lessons)))
     try:
-        proposal: Proposal = await PLANNERS[options.planner](request.but(registry=registry))
+        offered = _as_they_would_run(registry, options, wants_shell) if options.planner == "llm" else ()
+        proposal: Proposal = await PLANNERS[options.planner](request.but(registry=registry, rights=offered))
         if proposal.plan is None:
             if broken and (proposal.minimal or proposal.failure):
                 raise InvalidInput(phrase("No registered role can be read."))
@@ -80,7 +89,7 @@ async def propose(
         plan = _on_the_runs_backend(proposal.plan.but(checks=checks), options)
         _check(options, plan)
     except InvalidInput as error:
-        raise InvalidInput(join(" ", [str(error), *broken])) from None
+        raise InvalidInput(join(" ", [phrase_in(error) or str(error), *broken])) from None
     for role in plan.roles:
         try:
             resources.require_backend(role.backend)
@@ -89,7 +98,9 @@ async def propose(
     if wants_shell and topology_of(options).builds:
         plan = await _with_shell(plan)
     given = share_out(pitfalls, plan.roles, planner=options.planner != "rule") if pitfalls else ()
-    plan = plan.but(can_search=bool(resources.settings.web.search))
+    bases = {role.base_role for role in plan.roles}
+    names = {role.key: role.name for role in registry if role.key in bases and role.name}
+    plan = plan.but(can_search=bool(resources.settings.web.search), base_names=names)
     return Proposal(plan=plan.but(widened=_is_widened(plan, registry), pitfalls=given))
 
 
@@ -121,13 +132,45 @@ async def _plan(resources: Resources, run_path: str, state: RunState, caller: Ca
         caller=caller,
     )
     wants_shell = bool(state.created.project) and state.mode() is Mode.INTERACTIVE
-    return await propose(resources, request, wants_shell, of_run(state.created))
+    blueprint = request.blueprint
+    saved = blueprint.saved_from if blueprint and blueprint.steps else None
+    if not (blueprint and saved):
+        return _with_obstacles(await propose(resources, request, wants_shell, of_run(state.created)), request)
+    from squad_core.planning import fitting
+
+    blueprint = fitting.with_new_files(blueprint, saved, request.means.materials)
+    if saved.by_model:
+        with suppress(NoModel):
+            blueprint = await fitting.reworded(blueprint, saved, request)
+    proposal = await propose(resources, request.but(blueprint=blueprint), wants_shell, of_run(state.created))
+    plan = proposal.plan and proposal.plan.but(fitted=True, by_model=saved.by_model)
+    return _with_obstacles(proposal.but(plan=plan), request, saved.materials)
+
+
+def needs_fitting(blueprint: Blueprint | None, goal: str) -> bool:
+    """Whether it is a saved plan whose words may belong to another goal or to other files."""
+    saved = blueprint.saved_from if blueprint and blueprint.steps else None
+    return bool(saved and (saved.by_model or saved.materials or saved.goal != goal))
+
+
+def _with_obstacles(
+    proposal: Proposal, request: PlanRequest, earlier_files: tuple[str, ...] = ()
+) -> Proposal:
+    plan = proposal.plan
+    return proposal.but(
+        plan=plan and plan.but(obstacles=tuple(obstacles(plan, request.means, earlier_files)))
+    )
 
 
 async def _context(run_path: str, state: RunState) -> tuple[tuple[str, str], ...]:
     context = [
         ("What the operator has said", "\n\n".join(operator_words(state))),
     ]
+    if rejected := next((each.plan for each in reversed(state.proposals) if each.plan), None):
+        from squad_core.planning.llm import as_draft
+
+        title = "The plan that the operator rejected. Change what they ask for, and keep the rest"
+        context.append((title, as_draft(rejected)))
     if state.created.project:
         from squad_core.projects import overview
 
@@ -178,6 +221,21 @@ def _on_the_runs_backend(plan: Plan, options: Options) -> Plan:
     return plan.but(roles=tuple(roles))
 
 
+def _lacks_shell(role: Role) -> bool:
+    writes_only = (role.tool_profile, role.bash_permission) == (ToolProfile.WRITE, Shell.DENY)
+    return role.traits.uses_model and writes_only
+
+
+def _as_they_would_run(registry: tuple[Role, ...], options: Options, wants_shell: bool) -> tuple[Role, ...]:
+    placed = (role if role.keeps_backend else role.on(options.backend) for role in registry)
+    return tuple(
+        role.but(bash_permission=Shell.ASK)
+        if wants_shell and role.source is Source.MINIMAL and _lacks_shell(role)
+        else role
+        for role in placed
+    )
+
+
 async def _with_shell(plan: Plan) -> Plan:
     """Writing roles that nobody set up by hand get the shell, for this run and once a person has seen it."""
     chosen = [
@@ -185,8 +243,7 @@ async def _with_shell(plan: Plan) -> Plan:
         for role in plan.roles
         if (role.key in plan.derived or role.source is Source.MINIMAL)
         and role.key not in plan.officers.values()
-        and role.traits.uses_model
-        and (role.tool_profile, role.bash_permission) == (ToolProfile.WRITE, Shell.DENY)
+        and _lacks_shell(role)
     ]
     if not chosen:
         return plan

@@ -32,6 +32,10 @@ _SHELL = {
     Shell.ALLOW: "You may run shell commands.",
 }
 _THE_GOAL = "Do what the goal asks, and hand back the whole result."
+_TO_SEND = (
+    "Markdown that can be sent on as it is, with no remarks on your work and no assumption that its reader"
+    " does not need. Put [brackets] where only the operator knows a fact."
+)
 _FORMATS = {Purpose.EVALUATE: _ADJUSTMENT, Purpose.CRITIC: SCORE_FORMAT}
 
 
@@ -137,7 +141,11 @@ def _citing(state: RunState, row: StepRow) -> Iterator[str]:
 
 
 def _format(state: RunState, row: StepRow, briefing: Briefing, final: bool) -> str:
+    if any(each.when and each.when.field == "output" for each in row.spec.branches):
+        return "Only the value that fits, exactly as shown and not translated."
     wanted = _FORMATS.get(row.purpose) or briefing.output_format or "Markdown."
+    if final and row.purpose is Purpose.WORK and not (briefing.output_format or state.created.project):
+        wanted = _TO_SEND
     language = state.language.say("Write in the language of the goal.")
     if state.options.language is Language.EN:
         language = "Write in English."

@@ -30,14 +30,16 @@ class GoalContext(Contract):
     minimal: tuple[Role, ...] = ()
 
     def terms(self) -> GateTerms:
-        meaning = tr("register four general roles and plan with them")
-        offers = [Offer(Choice.MINIMAL, tr("Minimal roster"), meaning, "success")] if self.minimal else []
+        meaning = tr("keep these roles, and plan with them")
+        offers = (
+            [Offer(Choice.MINIMAL, tr("Use the built-in team"), meaning, "success")] if self.minimal else []
+        )
         answer = tr("add it to the goal and plan again")
         return GateTerms(GateKind.CLARIFICATION, [*offers, _abort()], Choice.ASSUME, answer)
 
     def describe(self, run: RunFacts) -> Blocks:
         yield Titled(tr("Goal"), [self.goal])
-        yield Titled(tr("The minimal roster"), self.minimal)
+        yield Titled(tr("The built-in team"), self.minimal)
 
 
 class PlanContext(Contract):
@@ -69,6 +71,10 @@ class ReviewContext(Contract):
     derived: tuple[Role, ...] = ()
     risks: tuple[ReasonText, ...] = ()
     assumptions: tuple[str, ...] = ()
+    obstacles: tuple[ReasonText, ...] = ()
+    """What a step asks for and its role cannot do."""
+    blueprint: str = ""
+    fitted: bool = False
 
     def terms(self) -> GateTerms:
         confirm = Offer(Choice.CONFIRM, tr("Confirm"), tr("run this plan"), "success")
@@ -78,6 +84,10 @@ class ReviewContext(Contract):
 
     def describe(self, run: RunFacts) -> Blocks:
         yield Titled(tr("Goal"), [self.goal])
+        fitted = tr("saved from an earlier run, and fitted to this one") * self.fitted
+        yield Detail(tr("Blueprint"), self.blueprint, remark=fitted)
+        obstacles = [Item("▲", worded(each), "warning") for each in self.obstacles]
+        yield Titled(tr("What may not work"), obstacles, "warning")
         yield from _plan(self, run)
         yield Detail(tr("Roles to choose from"), ", ".join(self.roles), minor=True)
         yield _tasks(tr("What the steps do"), self.steps)
@@ -100,7 +110,7 @@ class StepContext(Contract):
         step = self.step
         rights = next((d.rights_of(role) for role in run.roles if role.key == step.role), "")
         yield Titled(tr("Task"), [step], "warning" if step.high_risk or self.cut_off else "")
-        yield Detail(tr("Role"), step.role, remark=rights)
+        yield Detail(tr("Role"), run.role_name(step.role), remark=rights)
         yield Detail(tr("Risk"), tr("▲ This step is marked high-risk.") * step.high_risk, "warning")
         yield Detail(tr("Writes"), ", ".join(step.writes))
         yield Detail(tr("Attempt"), str(self.attempt), minor=self.attempt == 1)
@@ -161,8 +171,11 @@ class AdjustmentContext(Adjustment):
         # Where the two plans are stacked, the change itself is out of view at first.
         yield Detail(tr("Adds"), ", ".join(step.label for step in self.add))
         yield Detail(tr("Skips"), ", ".join(step.label for step in self.before if step.id in self.skip))
-        after = d.PlanSteps(self.after, {step.id for step in self.add}, self.skip)
-        yield d.BeforeAfter(Titled(tr("Before"), [d.PlanSteps(self.before)]), Titled(tr("After"), [after]))
+        after = d.PlanSteps(self.after, {step.id for step in self.add}, self.skip, run.role_names)
+        yield d.BeforeAfter(
+            Titled(tr("Before"), [d.PlanSteps(self.before, role_names=run.role_names)]),
+            Titled(tr("After"), [after]),
+        )
         yield Detail(tr("Reason"), self.reason, minor=True)  # The question ends with it.
         yield _tasks(tr("What the added steps do"), self.add)
         yield _checks(self.add)
@@ -327,7 +340,12 @@ class LeaderContext(Waiting):
 
     def describe(self, run: RunFacts) -> Blocks:
         turns = [
-            Detail(f"{each.turn:>2} {tr(each.kind)}", each.text, remark=each.reason, speaker=each.role)
+            Detail(
+                f"{each.turn:>2} {tr(each.kind)}",
+                each.text,
+                remark=each.reason,
+                speaker=run.role_name(each.role),
+            )
             for each in reversed(self.ledger)
         ]
         yield Titled(tr("Ledger, newest first"), turns)
@@ -383,7 +401,7 @@ class StoppedContext(Contract):
         return GateTerms(GateKind.ESCALATION, [go_on, restart, skip, _abort()])
 
     def describe(self, run: RunFacts) -> Blocks:
-        yield from (Titled(tr("Task"), [self.step]), Detail(tr("Role"), self.step.role))
+        yield from (Titled(tr("Task"), [self.step]), Detail(tr("Role"), run.role_name(self.step.role)))
 
 
 class ConflictContext(Contract):
@@ -436,8 +454,11 @@ def _plan(plan: PlanContext | ReviewContext, run: RunFacts) -> Blocks:
         tr("Why it is risky"), [Item("▲", worded(risk), "warning") for risk in plan.risks], "warning"
     )
     size = worded(counted(len(plan.steps), "step"))
-    yield Titled(tr("Plan"), [d.PlanSteps(plan.steps)], remarks=[size])
-    yield Titled(tr("New roles"), plan.derived)
+    yield Titled(tr("Plan"), [d.PlanSteps(plan.steps, role_names=run.role_names)], remarks=[size])
+    # A role that only gains the shell is its own base.
+    bases = ("" if role.base_role == role.key else run.role_name(role.base_role) for role in plan.derived)
+    shown = [role.but(base_role=base) for role, base in zip(plan.derived, bases, strict=True)]
+    yield Titled(tr("New roles"), shown)
 
 
 def _tasks(title: str, steps: Sequence[Step]) -> Titled:

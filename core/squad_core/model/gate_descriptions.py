@@ -1,6 +1,7 @@
 """The blocks in which a gate says what it is about. The console and the command line each draw them."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from types import MappingProxyType
 from typing import Literal, NamedTuple
 
 from squad_core.locales import tr
@@ -21,6 +22,10 @@ class RunFacts(NamedTuple):
     steps: int | None = None
     extensions: int = 0
     folder: str = ""
+    role_names: Mapping[str, str] = MappingProxyType({})
+
+    def role_name(self, key: str) -> str:
+        return self.role_names.get(key, key)
 
 
 class Detail(NamedTuple):
@@ -59,6 +64,7 @@ class PlanSteps(NamedTuple):
     steps: Sequence[Step]
     added: Collection[str] = ()
     skipped: Collection[str] = ()
+    role_names: Mapping[str, str] = MappingProxyType({})
 
 
 class Titled(NamedTuple):

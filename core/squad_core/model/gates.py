@@ -1,11 +1,14 @@
 """A gate, where a run waits for a person, and the decision that closes it."""
 
+from pydantic import Field
+
 from squad_core.locales import worded
 from squad_core.model import gate_descriptions as d
 from squad_core.model.contract import Contract, LooseEnum
-from squad_core.model.gate_contexts import ConflictContext, GateContext, StoppedContext, declaration
+from squad_core.model.gate_contexts import ConflictContext, GateContext, StoppedContext, Waiting, declaration
 from squad_core.model.gate_descriptions import Detail, RunFacts, Titled
 from squad_core.model.gate_terms import Choice, GateKind, GateTerms, Offer
+from squad_core.model.outcomes import CommandRequest, WebRequest
 from squad_core.model.reasons import ReasonText
 
 
@@ -45,19 +48,28 @@ class Gate(Contract):
     question: ReasonText
     choices: tuple[str, ...]
     context: GateContext
+    role_names: dict[str, str] = Field(default_factory=dict, exclude_if=lambda names: not names)
+    """By key, for the roles that have one."""
 
     def terms(self) -> GateTerms:
         """Its context's terms in the reader's language, with the choices that were recorded when it opened."""
-        terms = declaration(self.context).terms()
+        terms = declaration(self._named_context()).terms()
         known = {offer.choice: offer for offer in terms.offers}
         offers = [known.get(choice, Offer(choice, choice)) for choice in self.choices]
         return terms._replace(offers=offers, question=terms.question or worded(self.question))
 
     def describe(self, run: RunFacts) -> list[d.Block]:
         """All that is needed to decide it, apart from its question."""
-        blocks = declaration(self.context).describe(run)
+        blocks = declaration(self._named_context()).describe(run._replace(role_names=self.role_names))
         filled = (each for each in blocks if not isinstance(each, Titled) or each.blocks)
         return [each for each in filled if not isinstance(each, Detail) or each.text]
+
+    def _named_context(self) -> GateContext:
+        """For showing only: the role that asks goes by its name."""
+        context = self.context
+        if isinstance(context, Waiting | CommandRequest | WebRequest) and context.role in self.role_names:
+            return context.but(role=self.role_names[context.role])
+        return context
 
     @property
     def takes_answer(self) -> bool:

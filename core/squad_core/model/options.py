@@ -86,6 +86,8 @@ class Options(Limits, Extensible):
     backend: str = ""
     model: str = ""
     roles: NameList = ()
+    participants: NameList | None = None
+    """Those who take part, by name, each played by a role. Unset, they are the ones that the goal names."""
     hitl_mode: Mode | None = None
     language: Language | None = None
     durability: Durability = Durability.STEP

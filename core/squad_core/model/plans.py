@@ -17,6 +17,15 @@ from squad_core.model.steps import Check, Step
 from squad_core.model.text import Language, NameList
 
 
+class SavedFrom(Contract):
+    """The run whose plan a blueprint is. Another goal, or other files, have the plan fitted to them."""
+
+    goal: str
+    materials: tuple[str, ...] = ()
+    by_model: bool = False
+    """A model wrote the plan for that goal, so a model rewords it for the next."""
+
+
 class Blueprint(Contract):
     key: Key
     name: str = ""
@@ -28,6 +37,11 @@ class Blueprint(Contract):
     template: str = ""
     steps: tuple[Step, ...] = ()
     checks: tuple[Check, ...] = ()
+    saved_from: SavedFrom | None = None
+
+    @property
+    def label(self) -> str:
+        return self.name or self.key
 
     @property
     def run_topology(self) -> str:
@@ -78,6 +92,8 @@ class Plan(Contract):
     """The run's roster."""
     derived: tuple[str, ...] = ()
     """Keys of the roles that this plan creates, which a person has to confirm."""
+    base_names: dict[str, str] = Field(default_factory=dict)
+    """The names of the roles that those are derived from, by key."""
     widened: bool = False
     """Whether one of those has more rights than its base. The engine works this out."""
     officers: dict[str, str] = Field(default_factory=dict)
@@ -89,6 +105,10 @@ class Plan(Contract):
     remarks: tuple[str, ...] = ()
     """Risks that the planner sees, which by themselves need no confirmation."""
     by_model: bool = False
+    fitted: bool = False
+    """It was saved from another run, and has been fitted to this one's goal and files."""
+    obstacles: tuple[ReasonText, ...] = ()
+    """What its steps ask for and their roles cannot do."""
     can_search: bool = False
     """Whether a search service was set up when it was made."""
     pitfalls: tuple[GivenPitfall, ...] = ()
@@ -133,6 +153,8 @@ class Duty(Contract):
     """A known role that has no duty takes it, before a role is derived for it."""
     optional: bool = False
     """Only such a role takes it. Without one, the duty and its steps are left out."""
+    participant: bool = False
+    """The goal names it. Only a role that goes by its key, its name or one of its keywords plays it."""
     specialist: bool = False
     """Goes to the role that best fits the goal, whatever its keywords say of this duty."""
 
@@ -165,6 +187,8 @@ class PlanRequest(Contract):
     language: Language
     options: Options
     registry: tuple[Role, ...]
+    rights: tuple[Role, ...] = ()
+    """The same roles with the backend and the shell that this run would give them, to describe them by."""
     blueprint: Blueprint | None
     sketch: Sketch
     round: int = 0

@@ -159,6 +159,11 @@ class Role(Extensible):
         return (imported(each.options) for each in BACKENDS.each(self.backend) if each.options)
 
     @property
+    def label(self) -> str:
+        """What people call it."""
+        return self.name or self.key
+
+    @property
     def traits(self) -> BackendSpec:
         return traits_of(self.backend)
 

@@ -226,6 +226,13 @@ class RunState:
         return self.created.materials
 
     @property
+    def matched_blueprint(self) -> str:
+        """The name of the blueprint that it follows only because the goal has its keywords."""
+        asked, blueprint = self.created.asked, self.created.blueprint
+        named = not asked or asked.task_key or asked.blueprint or asked.workflow
+        return blueprint.label if blueprint and not named else ""
+
+    @property
     def template(self) -> str:
         return self.plan.template if self.plan else ""
 

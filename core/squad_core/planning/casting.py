@@ -1,8 +1,9 @@
 """Decides which role plays each of a topology's duties."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from itertools import cycle
 
+from squad_core.locales import phrase
 from squad_core.model.contract import parse
 from squad_core.model.errors import InvalidInput, suggest
 from squad_core.model.json_text import match_name
@@ -12,12 +13,21 @@ from squad_core.model.roles import Role, Source
 from squad_core.model.text import Language, unused_key
 from squad_core.topologies import duties
 
+_PLANNER, _ENGINEER = "planner", "engineer"
+
 
 def named_role(name: str, known: Mapping[str, Role]) -> Role:
-    key = match_name(name, known)
-    if key is None:
-        raise InvalidInput(f"There is no role {name!r}. {suggest(name, known)}")
-    return known[key]
+    """By its key, or else by its name."""
+    if role := _going_by(name, known.values()):
+        return role
+    raise InvalidInput(phrase("There is no role {name!r}. {hint}", name=name, hint=suggest(name, known)))
+
+
+def _going_by(name: str, roles: Collection[Role]) -> Role | None:
+    for by in {role.key: role for role in roles}, {role.name: role for role in roles if role.name}:
+        if found := match_name(name, by):
+            return by[found]
+    return None
 
 
 def cast(
@@ -33,38 +43,71 @@ def cast(
     """
     held = {duty.key: named_role(duty.role, known) for duty in duties if duty.role}
     _check_offices(duties, held)
+    for duty in (duty for duty in duties if duty.participant):
+        free = _free(list(known.values()), held)
+        if role := next(
+            filter(None, (_going_by(n, free) for n in (duty.key, duty.name, *duty.keywords))), None
+        ):
+            held[duty.key] = role
     for_goal = [role for role, _ in recommend(goal, known.values())] if len(held) < len(duties) else []
-    offices = [duty for duty in duties if duty.office]
-    others = [duty for duty in duties if not duty.office]
     keys = {duty.key for duty in duties}
     pool = [role for role in chosen or known.values() if role.key not in busy or role.key in keys]
-    if chosen:
-        for office in offices:
-            # The last of the operator's roles is kept for the work itself.
-            if len(_free(pool, held)) > any(duty.key not in held for duty in others):
-                _by_fit([office], pool, for_goal, held)
-        officers = {duty.key: held[duty.key] for duty in offices if duty.key in held}
-        members = _free(pool, officers)
-        # Where any role will do, the operator's order stands.
-        _by_fit([duty for duty in others if not (duty.any_role or duty.optional)], members, for_goal, held)
-        spare, again = _free(members, held), cycle(members)
-        for duty in others:
-            if members and duty.key not in held and (spare or not duty.optional):
-                held[duty.key] = spare.pop(0) if spare else next(again)
-    else:
-        _by_fit([duty for duty in duties if not duty.optional], pool, for_goal, held)
-        rank = {role.key: place for place, role in enumerate(for_goal)}
-        spare = _free(sorted(pool, key=lambda role: rank.get(role.key, len(rank))), held)
-        for duty in duties:
-            if spare and duty.key not in held and (duty.any_role or duty.optional):
-                held[duty.key] = spare.pop(0)
+    open_duties = [duty for duty in duties if not duty.participant]
+    (_among_chosen if chosen else _among_all)(open_duties, pool, for_goal, held)
     duties = [duty for duty in duties if duty.key in held or not duty.optional]
     base = next(iter([*(role for role in for_goal if role in chosen), *chosen, *for_goal, *known.values()]))
     for duty in duties:
-        if duty.key not in held:
+        role = held.get(duty.key)
+        if role is None:
             key = unused_key(duty.key, [*known, *busy, *(role.key for role in held.values())])
-            held[duty.key] = derive(base, key, duty.description, duty.instructions)
+            held[duty.key] = _playing(duty, derive(base, key, duty.description)).but(skills=())
+        elif role.source is Source.MINIMAL and role.key == _PLANNER and duty.name and duty.key != _PLANNER:
+            # The built-in planner stands in as a leader or a router, with its rights and the duty's words.
+            held[duty.key] = _playing(duty, role) if duty.office or not chosen else role
     return {duty.key: held[duty.key] for duty in duties}
+
+
+def _playing(duty: Duty, role: Role) -> Role:
+    """Instructions that were written for other work would only mislead it."""
+    return role.but(name=duty.name, description=duty.description, instructions=duty.instructions)
+
+
+def _among_chosen(
+    duties: Sequence[Duty], pool: Sequence[Role], for_goal: list[Role], held: dict[str, Role]
+) -> None:
+    offices = [duty for duty in duties if duty.office]
+    others = [duty for duty in duties if not duty.office]
+    for office in offices:
+        # The last of the operator's roles is kept for the work itself.
+        if len(_free(pool, held)) > any(duty.key not in held for duty in others):
+            _by_fit([office], pool, for_goal, held)
+    members = _free(pool, {duty.key: held[duty.key] for duty in offices if duty.key in held})
+    # Where any role will do, the operator's order stands.
+    _by_fit([duty for duty in others if not (duty.any_role or duty.optional)], members, for_goal, held)
+    spare, again = _free(members, held), cycle(members)
+    for duty in others:
+        if members and duty.key not in held and (spare or not duty.optional):
+            held[duty.key] = spare.pop(0) if spare else next(again)
+
+
+def _among_all(
+    duties: Sequence[Duty], pool: Sequence[Role], for_goal: list[Role], held: dict[str, Role]
+) -> None:
+    _by_fit([duty for duty in duties if not duty.optional], pool, for_goal, held, _suits)
+    rank = {role.key: place for place, role in enumerate(for_goal)}
+    ranked = sorted(pool, key=lambda role: rank.get(role.key, len(rank)))
+    for duty in (duty for duty in duties if duty.key not in held and (duty.any_role or duty.optional)):
+        if role := next((role for role in _free(ranked, held) if _suits(duty, role)), None):
+            held[duty.key] = role
+
+
+def _suits(duty: Duty, role: Role) -> bool:
+    """A built-in role has instructions for one kind of work. The planner's are to do none of it."""
+    if role.source is not Source.MINIMAL or role.key == duty.key:
+        return True
+    if role.key == _PLANNER:
+        return not (duty.specialist or duty.any_role or duty.optional)
+    return _ENGINEER not in (role.key, duty.key) and (duty.any_role or duty.optional)
 
 
 def _check_offices(duties: Sequence[Duty], held: Mapping[str, Role]) -> None:
@@ -72,7 +115,12 @@ def _check_offices(duties: Sequence[Duty], held: Mapping[str, Role]) -> None:
         for other, role in held.items():
             if other != office and role is held[office]:
                 raise InvalidInput(
-                    f"The role {role.key!r} cannot be both {office} and {other}. Name another for one."
+                    phrase(
+                        "The role {role!r} cannot be both {office} and {other}. Name another for one.",
+                        role=role.key,
+                        office=office,
+                        other=other,
+                    )
                 )
 
 
@@ -82,7 +130,11 @@ def _free(pool: Sequence[Role], held: Mapping[str, Role]) -> list[Role]:
 
 
 def _by_fit(
-    duties: Sequence[Duty], pool: Sequence[Role], for_goal: list[Role], held: dict[str, Role]
+    duties: Sequence[Duty],
+    pool: Sequence[Role],
+    for_goal: list[Role],
+    held: dict[str, Role],
+    suits: Callable[[Duty, Role], bool] = lambda duty, role: True,
 ) -> None:
     """Fills `held`, each role once: namesakes, then specialists by the goal, then the best fits.
 
@@ -103,7 +155,7 @@ def _by_fit(
         *namesakes,
         *((duty, role) for _, duty, role in sorted(fits, key=lambda fit: -fit[0])),
     ]:
-        if duty.key not in held and _free([role], held):
+        if duty.key not in held and _free([role], held) and suits(duty, role):
             held[duty.key] = role
 
 
@@ -120,7 +172,7 @@ def derive(base: Role, key: str, description: str, instructions: str = "") -> Ro
         "base_role": base.key,
         "source": Source.DERIVED,
     }
-    return parse(Role, inherited | own, f"The role derived from {base.key!r}")
+    return parse(Role, inherited | own, phrase("The role derived from {base!r}", base=base.key))
 
 
 def minimal_roles(language: Language, project: bool = False) -> tuple[Role, ...]:

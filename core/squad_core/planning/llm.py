@@ -1,5 +1,7 @@
 """The `llm` planner: one structured call gives the steps, or a question."""
 
+import json
+
 from pydantic import ConfigDict, field_validator, model_validator
 
 from squad_core.llm.client import Model
@@ -9,18 +11,20 @@ from squad_core.model.contract import Contract, parse
 from squad_core.model.errors import InvalidInput
 from squad_core.model.json_text import match_name
 from squad_core.model.plans import Blueprint, Plan, PlanRequest, Proposal
-from squad_core.model.roles import Role
+from squad_core.model.roles import Role, Source
 from squad_core.model.steps import Check, Step
 from squad_core.model.text import GROUND_RULE, excerpt
 from squad_core.planning import rule
-from squad_core.planning.casting import derive, named_role
+from squad_core.planning.casting import cast, derive, named_role
 from squad_core.topologies.capabilities import capabilities
+from squad_core.topologies.duties import participants
 
 _RULES = f"""You plan work for a squad of agents. {GROUND_RULE}
 
 Give as few steps as will do the job well. Each step has one role and a task that is clear by itself. `needs` lists
 the ids of the steps whose output it needs; steps that do not need each other run in parallel. The last step hands
-back the whole deliverable. Reuse the listed roles. Only if none fits, add one under `new_roles`, based on a listed one.
+back the whole deliverable. Reuse the listed roles. Only if none fits, add one under `new_roles`, based on a listed one:
+it has that role's tools and rights. Give no step work that its role cannot do, and repeat no check that is listed.
 Mark a step `high_risk` if it could destroy data, spend money or act outside this machine. `checks` are optional tests
 of the deliverable: text that it must contain, a command that must exit 0, or, for a report that rests on materials or
 the web, `citations`, which has every footnote's quote looked up in its source. Write in the language of the goal."""
@@ -30,7 +34,9 @@ _MAY_NOT_ASK = (
 )
 
 
-class _Loose(Contract):
+class Loose(Contract):
+    """Part of a model's reply, in which unknown fields do no harm."""
+
     model_config = ConfigDict(extra="ignore")
 
     @model_validator(mode="before")
@@ -42,14 +48,15 @@ class _Loose(Contract):
         return given
 
 
-class NewRole(_Loose):
+class NewRole(Loose):
     key: str
     base_role: str
+    name: str = ""
     description: str
     instructions: str = ""
 
 
-class PlannedStep(_Loose):
+class PlannedStep(Loose):
     id: str
     role: str
     task: str
@@ -60,7 +67,7 @@ class PlannedStep(_Loose):
     requires_approval: bool = False
 
 
-class PlannedCheck(_Loose):
+class PlannedCheck(Loose):
     contains: str = ""
     command: list[str] | None = None
     citations: bool = False
@@ -73,7 +80,7 @@ class PlannedCheck(_Loose):
         return list(Check.shell(line).command) if isinstance(line, str) and " " in line else given
 
 
-class Draft(_Loose):
+class Draft(Loose):
     new_roles: tuple[NewRole, ...] = ()
     steps: tuple[PlannedStep, ...] = ()
     checks: tuple[PlannedCheck, ...] = ()
@@ -82,13 +89,28 @@ class Draft(_Loose):
     question: str = ""
 
 
+def as_draft(plan: Plan) -> str:
+    """A whole plan as JSON, in the form in which a model writes one."""
+    draft = {
+        "new_roles": [
+            r.model_dump(include=set(NewRole.model_fields)) for r in plan.roles if r.key in plan.derived
+        ],
+        "steps": [step.model_dump(mode="json", exclude_defaults=True) for step in plan.steps],
+        "checks": [check.model_dump(mode="json", exclude_defaults=True) for check in plan.checks],
+        "risks": plan.remarks,
+        "assumptions": plan.assumptions,
+    }
+    return json.dumps(draft, ensure_ascii=False)
+
+
 async def plan(request: PlanRequest) -> Proposal:
     blueprint = request.blueprint or Blueprint(key="none")
     known = {role.key: role for role in (*blueprint.roles, *request.registry)}
     if not known:
         return await rule.plan(request)
     chosen = [named_role(name, known) for name in request.options.roles]
-    offered = {role.key: role for role in chosen} or known
+    named = cast(participants(request.options, request.language), request.goal, known, chosen, ()).values()
+    offered = {role.key: role for role in (*named, *(chosen or known.values()))}
     model = Model(request.settings.with_fallbacks(request.options.model), request.caller)
     messages: list[Message] = [
         System.of(f"{_RULES}\n{_MAY_NOT_ASK if request.assume else _MAY_ASK}"),
@@ -99,6 +121,8 @@ async def plan(request: PlanRequest) -> Proposal:
         if draft.question.strip() and not draft.steps and not request.assume:
             return Proposal(question=draft.question.strip())
         made = _plan(request, blueprint, known, offered, draft)
+        if idle := [role.key for role in named if all(step.role != role.key for step in made.steps)]:
+            raise InvalidInput(f"The goal names {', '.join(idle)} as taking part. Give each a step.")
         request.check(made)
         return Proposal(plan=made)
 
@@ -106,8 +130,10 @@ async def plan(request: PlanRequest) -> Proposal:
 
 
 def _situation(request: PlanRequest, blueprint: Blueprint, roles: dict[str, Role]) -> str:
+    running = {role.key: role for role in request.rights}
     sections = [
-        *capabilities(roles.values(), request.means),
+        *capabilities((running.get(key, role) for key, role in roles.items()), request.means),
+        ("Who has to take part", ", ".join(request.options.participants or ())),
         *request.context,
         ("Headings that the deliverable must have", blueprint.template),
         ("Goal", excerpt(request.goal, 16_000)),
@@ -123,8 +149,13 @@ def _plan(
     roles = dict(offered)
     for new in draft.new_roles:
         if not match_name(new.key, [*known, *roles]):
-            made = derive(named_role(new.base_role, offered), new.key, new.description, new.instructions)
-            roles[made.key] = made
+            base = named_role(new.base_role, offered)
+            # A built-in role lends its rights, and not its instructions, which are for other work.
+            base = base.but(instructions="") if base.source is Source.MINIMAL else base
+            made = derive(base, new.key, new.description, new.instructions)
+            roles[made.key] = made.but(
+                name=new.name, base_role=base.key if base.key in known else base.base_role
+            )
     steps: list[Step] = []
     for step in draft.steps:
         written = step.model_dump(exclude_defaults=True) | {"role": named_role(step.role, roles).key}

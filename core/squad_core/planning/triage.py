@@ -18,7 +18,12 @@ def triage(goal: str, request: RunRequest, options: Options, blueprint: Blueprin
     if options.entry is not EntryMode.AUTO:
         return options.entry
     asked_for_more = (
-        blueprint or request.project or options.topology or options.checks or len(options.roles) > 1
+        blueprint
+        or request.project
+        or options.topology
+        or options.checks
+        or options.participants
+        or len(options.roles) > 1
     )
     short = len(goal.encode()) <= _SHORT_BYTES and len(_SENTENCE_END.findall(goal)) <= 1
     return EntryMode.DIRECT if short and not asked_for_more and not _STAGES.search(goal) else EntryMode.SQUAD

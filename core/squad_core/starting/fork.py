@@ -21,10 +21,11 @@ from squad_core.model.fold import apply
 from squad_core.model.gates import Actor
 from squad_core.model.materials import Given, Material, announced
 from squad_core.model.options import Options, SpecReview
-from squad_core.model.plans import Blueprint, Plan, Proposal
+from squad_core.model.plans import Blueprint, Plan, Proposal, SavedFrom
 from squad_core.model.rows import StepRow
 from squad_core.model.state import RunState
 from squad_core.model.steps import Purpose, Step
+from squad_core.model.text import excerpt
 from squad_core.starting.attaching import gather_more
 from squad_core.starting.kept_steps import kept_steps
 from squad_core.starting.new_run import checked_text, new_folder
@@ -149,7 +150,7 @@ def as_blueprint(state: RunState, key: str) -> Blueprint:
     offices = topology_of(state.options).offices
     options = state.options.model_dump(
         exclude_defaults=True,
-        exclude={"topology", "roles", "backend", "planner", "hitl_mode", "checks", "diff"},
+        exclude={"topology", "roles", "backend", "planner", "hitl_mode", "checks", "diff", "participants"},
     )
     options |= {offices[office]: role for office, role in state.plan.officers.items() if office in offices}
     fields = {
@@ -160,6 +161,11 @@ def as_blueprint(state: RunState, key: str) -> Blueprint:
         "template": state.template,
         "steps": [step.model_dump(exclude_defaults=True) for step in steps],
         "checks": state.plan.checks,
+        "saved_from": SavedFrom(
+            goal=excerpt(state.goal, 2000),
+            materials=tuple(each.path for each in state.materials),
+            by_model=state.plan.by_model,
+        ),
     }
     return parse(Blueprint, fields, phrase("The blueprint"))
 

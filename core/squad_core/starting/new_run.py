@@ -24,6 +24,7 @@ from squad_core.model.plugins import PLANNERS, REVIEW
 from squad_core.model.projects import Project
 from squad_core.model.roles import Mode
 from squad_core.model.text import Language, language_of
+from squad_core.planning.participants import named_in
 from squad_core.planning.triage import triage
 from squad_core.resources import Resources
 from squad_core.starting import project_tests
@@ -46,7 +47,7 @@ async def start(engine: Engine, request: RunRequest, take_over: TakeOver | None 
         options = await asyncio.to_thread(_with_test_command, engine.directory.root, request.project, options)
     proposal = await _plan_at_once(resources, request, goal, options, blueprint)
     asked = _asked(request, proposal)
-    if blueprint and proposal and proposal.plan and options.spec_review is not SpecReview.ALWAYS:
+    if blueprint and proposal and proposal.plan:
         blueprint = blueprint.but(steps=(), roles=())
     with new_folder(engine) as ownership:
         created = RunCreated(
@@ -140,6 +141,9 @@ def _triaged(
     goal: str, request: RunRequest, options: Options, blueprint: Blueprint | None
 ) -> tuple[Options, Blueprint | None]:
     """Settles the entry, and whether a model has anything to plan."""
+    cast_already = options.roles or (blueprint and (blueprint.steps or blueprint.roles))
+    if options.participants is None and not cast_already and (named := named_in(goal)):
+        options = options.but(participants=named)
     if triage(goal, request, options, blueprint) is EntryMode.DIRECT:
         if options.checks:
             raise InvalidInput(
@@ -171,7 +175,14 @@ async def _plan_at_once(
 ) -> Proposal | None:
     """The rule planner needs no model, so what is wrong with its plan is found before there is a run."""
     PLANNERS.require(options.planner)
-    wanted = proposing.request_for(resources, goal, options.language or language_of(goal), options, blueprint)
+    wanted = proposing.request_for(
+        resources,
+        goal,
+        options.language or language_of(goal),
+        options,
+        blueprint,
+        request.project is not None,
+    )
     if options.planner == "llm":
         resources.settings.choose(options.model)
     if options.planner != "rule":
@@ -182,7 +193,9 @@ async def _plan_at_once(
     )
     for role in proposal.plan.roles if proposal.plan else ():
         resources.require_model(role, options)
-    return proposal
+    # A plan that is reviewed is held against the materials, which are not read yet. A planning step does that.
+    reviewed = options.spec_review is SpecReview.ALWAYS or proposing.needs_fitting(blueprint, goal)
+    return None if reviewed else proposal
 
 
 @contextmanager

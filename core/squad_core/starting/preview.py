@@ -33,7 +33,9 @@ async def preview(resources: Resources, request: RunRequest) -> Preview:
     options, blueprint = await asyncio.to_thread(new_run.settle, resources, request)
     mode, language = options.hitl_mode or settings.hitl_mode, options.language or language_of(request.goal)
     by_rule = options.but(planner="rule")
-    wanted = proposing.request_for(resources, request.goal, language, by_rule, blueprint)
+    wanted = proposing.request_for(
+        resources, request.goal, language, by_rule, blueprint, bool(request.project)
+    )
     wants_shell = mode is Mode.INTERACTIVE and request.project is not None
     proposal = await proposing.propose(resources, wanted, wants_shell)
     if proposal.failure:

@@ -21,8 +21,16 @@ def ask(
         question=question,
         choices=choices or tuple(offer.choice for offer in terms.offers),
         context=context,
+        role_names=_role_names(state),
     )
     return GateOpened(gate=gate, unattended=mode_at(state, step) is not Mode.INTERACTIVE)
+
+
+def _role_names(state: RunState) -> dict[str, str]:
+    """Before there is a plan, those of the one that is proposed."""
+    plan = state.plan or (state.proposals[-1].plan if state.proposals else None)
+    roles = state.roles.values() or (plan.roles if plan else ())
+    return (plan.base_names if plan else {}) | {role.key: role.name for role in roles if role.name}
 
 
 def mode_at(state: RunState, step: str | None) -> Mode:

@@ -1,10 +1,31 @@
 """The parts that roles play when a run has no blueprint, which are also the minimal roles."""
 
+import re
 from functools import cache
 
+from squad_core.locales import phrase
 from squad_core.model.options import Options
 from squad_core.model.plans import Duty
-from squad_core.model.text import Language
+from squad_core.model.text import Language, unused_key
+
+FIELDS = {
+    "sales 销售": phrase("revenue, the pipeline, and what customers will accept"),
+    "finance financial cfo 财务": phrase("margin, cash, cost and the return on what is spent"),
+    "brand 品牌": phrase("reputation, positioning and customers' long-term trust"),
+    "marketing growth cmo 市场 营销 增长": phrase("demand, the message and the cost of winning a customer"),
+    "product 产品": phrase("what users need, priorities and the roadmap"),
+    "engineering technology engineer cto 研发 技术 开发": phrase(
+        "feasibility, effort, reliability and upkeep"
+    ),
+    "design designer ux 设计": phrase("ease of use, accessibility and consistency"),
+    "legal compliance lawyer 法务 合规 律师": phrase("the law, contracts and liability"),
+    "security 安全": phrase("threats, access and the protection of data"),
+    "operations ops coo 运营 运维 供应链": phrase("capacity, process and day-to-day delivery"),
+    "hr 人力资源 人力 人事": phrase("staffing, workload, fairness and retention"),
+    "support 客服": phrase("customers' complaints, and the load on those who answer them"),
+    "qa quality 测试 质量": phrase("defects, test coverage and readiness for release"),
+}
+"""By the words that name a field: what someone who speaks for it answers for."""
 
 
 @cache
@@ -28,8 +49,8 @@ def specialist(language: Language) -> Duty:
         name=language.say("Researcher"),
         description=language.say("Does the main work and gathers evidence."),
         instructions=language.say(
-            "Do the substantive work. Use the materials first, say where each claim comes from, and"
-            " keep what you found apart from what you infer."
+            "Do the substantive work. Use the materials first. Where you report facts, say where each"
+            " comes from, and keep what you found apart from what you infer."
         ),
         keywords=_words("research investigate engineer analyze analysis compare 调研 研究 对比"),
         specialist=True,
@@ -60,8 +81,8 @@ def writer(language: Language) -> Duty:
         name=language.say("Writer"),
         description=language.say("Writes the deliverable."),
         instructions=language.say(
-            "Write for a busy reader: the conclusion first, then the evidence. Add no fact that your"
-            " inputs do not support."
+            "Write for the reader that the goal has in mind, in the form that it asks for. In a report,"
+            " put the conclusion first. Add no fact that your inputs do not support."
         ),
         keywords=_words("write writing report draft summary 写作 撰写 报告 起草 总结"),
     )
@@ -82,12 +103,71 @@ def reviewer(language: Language) -> Duty:
     )
 
 
+@cache
+def leader(language: Language) -> Duty:
+    return Duty(
+        key="leader",
+        name=language.say("Leader"),
+        description=language.say("Assigns the work and decides when it is done."),
+        instructions=language.say(
+            "You answer for the result. Split the goal into tasks that each member can do with the tools"
+            " that it has, and say in each what to hand back. Read what comes back, and send back what"
+            " falls short. Close only when there is a result that the operator could send on as it is."
+        ),
+        keywords=_words("lead manager coordinate 领导 负责人 协调"),
+        office=True,
+    )
+
+
+def participants(options: Options, language: Language) -> tuple[Duty, ...]:
+    """A duty for each of those whom the goal names."""
+    found: dict[str, Duty] = {}
+    for name in options.participants or ():
+        key = unused_key(re.sub(r"\W+", "-", name.casefold())[:50].strip("-") or "participant", found)
+        found[key] = participant(key, name, language)
+    return tuple(found.values())
+
+
+def participant(key: str, name: str, language: Language) -> Duty:
+    say = language.say
+    words = {
+        word: concerns.said_in(language)
+        for listed, concerns in FIELDS.items()
+        for word in listed.split()
+        if re.search(rf"\b{word}\b" if word.isascii() else word, name, re.IGNORECASE | re.ASCII)
+    }
+    description = say("Takes part as {name}.", name=name)
+    if words:
+        description = say("Answers for {concerns}.", concerns="; ".join(dict.fromkeys(words.values())))
+    instructions = say(
+        "You are {name}. Judge the goal by what you answer for, and by what you stand to gain or lose."
+        " Take a clear position, give your reasons, and say what would change your mind. Disagree where"
+        " you do, and speak for nobody else. Use the materials' figures, and mark any other as an estimate.",
+        name=name,
+    )
+    return Duty(
+        key=key,
+        name=name,
+        description=description,
+        instructions=instructions,
+        keywords=tuple(words),
+        participant=True,
+    )
+
+
 def _words(text: str) -> tuple[str, ...]:
     return tuple(text.split())
 
 
 def team(options: Options, language: Language, needed: int, most: int) -> tuple[Duty, ...]:
-    """Peers, where any role will do: all of `--roles`, or as many of the registry's as there are up to `most`."""
+    """Peers: the goal's participants, all of `--roles`, or as many of the registry's as there are up to `most`."""
     usual = [each(language).but(any_role=True) for each in (specialist, writer, reviewer)][:needed]
+    if named := participants(options, language):
+        return beside(named, *usual[len(named) :])
     more = range(needed, len(options.roles) or most)
     return (*usual, *(Duty(key=f"member-{n}", description="", instructions="", optional=True) for n in more))
+
+
+def beside(named: tuple[Duty, ...], *more: Duty) -> tuple[Duty, ...]:
+    """Participants, and then other duties. A goal may name a writer, who then is not the run's own."""
+    return (*named, *(duty.but(key=unused_key(duty.key, (each.key for each in named))) for duty in more))

@@ -58,6 +58,12 @@ class EvaluatorOptimizer(Sequential):
     def sketch(self, options: Options, language: Language) -> Sketch:
         say = language.say
         author, judge = duties.writer(language).but(any_role=True), duties.reviewer(language)
+        if named := duties.participants(options, language):
+            author, judge = duties.beside(named, judge)[:2]
+            if len(named) > 2:
+                # There is one verdict on a draft, so those who do not write it judge as one.
+                judge = duties.participant("judges", " / ".join(each.name for each in named[1:]), language)
+                judge = judge.but(keywords=())
         draft = say(
             "Write what the goal asks for. If you have feedback, meet every point and hand back the"
             " whole new draft."

@@ -51,11 +51,15 @@ class Topology:
     role_optional = False
     builds = True
     """Whether it has working steps, which may change a project."""
+    in_turn = True
+    """Whether a goal's participants speak one after another, each hearing those before."""
     evaluated = True
     """Whether its planned steps follow each other, so that a step evaluator looks at them."""
 
     def sketch(self, options: Options, language: Language) -> Sketch:
         """The duties and steps to lay out when there is no blueprint."""
+        if options.participants:
+            return self.panel(options, language)
         say = language.say
         usual = duties.planner, duties.specialist, duties.writer, duties.reviewer
         cast = [each(language) for each in usual]
@@ -77,7 +81,32 @@ class Topology:
             Step(id=step, role=duty.key, title=title, task=task)
             for duty, (step, title, task) in zip(cast, stages, strict=True)
         ]
+        # The reviewer cannot check the write-up without the work that it rests on.
+        steps[-1] = steps[-1].but(needs=("work", "write"))
         return Sketch(duties=tuple(cast), steps=tuple(steps), free=True)
+
+    def panel(self, options: Options, language: Language) -> Sketch:
+        """Each of the goal's participants has a say, and a writer makes one result of it."""
+        say = language.say
+        *named, writer = duties.beside(duties.participants(options, language), duties.writer(language))
+        task = say("Give your own position and contribution. Answer those who spoke before you, if any did.")
+        ids = [f"view-{n}" for n in range(1, len(named) + 1)]
+        views = [
+            Step(
+                id=ids[n],
+                role=duty.key,
+                title=say("View: {name}", name=duty.name),
+                task=task,
+                needs=tuple(ids[:n]) if self.in_turn else (),
+            )
+            for n, duty in enumerate(named)
+        ]
+        write = say(
+            "Write the result that the goal asks for from what each participant said. Say where they agree,"
+            " who disagrees and why, and what is left to decide. Report no agreement that they did not reach."
+        )
+        last = Step(id="write", role=writer.key, title=say("Write it up"), task=write, needs=tuple(ids))
+        return Sketch(duties=(*named, writer), steps=(*views, last), free=True)
 
     def link(self, steps: Sequence[Step]) -> list[Step]:
         """Gives needs to the steps that were written without."""

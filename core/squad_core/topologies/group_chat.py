@@ -81,7 +81,8 @@ class GroupChat(Topology):
         moderator = Duty(
             key=MODERATOR,
             description=say("Picks who speaks next, and closes the chat."),
-            instructions="",
+            instructions=say("Hear everyone, call on whoever can answer the last point, and take no side."),
+            name=say("Moderator"),
             keywords=("moderate", "chair", "lead", "主持", "协调"),
             role=options.of(ChatOptions).moderator,
             office=True,

@@ -14,11 +14,18 @@ class Looping(Topology):
     summary = "One step that improves its own output until it is done."
 
     def sketch(self, options: Options, language: Language) -> Sketch:
-        (duty,) = duties.team(options, language, needed=1, most=1)[:1]
         task = language.say(
-            "Produce what the goal asks for. If you have a last output, improve it. Hand back the"
-            " whole result."
+            "With no last output, write a first draft, and leave the field unset. With one, check it against"
+            " each thing that the goal asks for, such as length, facts and tone, and mend it. The task is"
+            " fully done when a checked draft meets them all. Always end with the whole result as your reply."
         )
+        if options.participants:
+            panel = self.panel(options, language)
+            *views, write = panel.steps
+            return panel.but(
+                steps=(*views, write.but(task=f"{write.task}\n\n{task}", loop=Loop())), free=False
+            )
+        duty = duties.team(options, language, needed=1, most=1)[0]
         step = Step(id="refine", role=duty.key, title=language.say("Refine"), task=task, loop=Loop())
         return Sketch(duties=(duty,), steps=(step,))
 

@@ -13,19 +13,33 @@ from squad_core.topologies.step_order import all_at_once
 
 class Parallel(Topology):
     summary = "Independent steps, all at once."
-    evaluated = False
+    evaluated = in_turn = False
 
     def sketch(self, options: Options, language: Language) -> Sketch:
-        say, team = language.say, duties.team(options, language, needed=2, most=4)
+        if options.participants:
+            return self.panel(options, language)
+        say = language.say
+        first, writer, *members = duties.team(options, language, needed=2, most=4)
+        if options.roles:
+            team, writer = [first, writer, *members], first
+        else:
+            team = [first, duties.reviewer(language).but(any_role=True), *members]
         task = say(
-            "Others are working on this goal at the same time. Cover what your role knows best, and"
-            " hand back a section that stands on its own."
+            "Others are working on this goal at the same time, and the parts are then joined. Cover only the"
+            " side that your role knows best. If your role checks work, give the risks and objections."
         )
-        steps = (
+        parts = [
             Step(id=f"part-{n}", role=duty.key, title=say("Part {n}", n=n), task=task)
             for n, duty in enumerate(team, 1)
+        ]
+        join = say(
+            "Join the parts into the one result that the goal asks for. Say each thing once, and settle or"
+            " point out where the parts contradict each other."
         )
-        return Sketch(duties=team, steps=tuple(steps), free=True)
+        needs = tuple(part.id for part in parts)
+        last = Step(id="join", role=writer.key, title=say("Join the parts"), task=join, needs=needs)
+        cast = dict.fromkeys([*team[:2], writer, *members])
+        return Sketch(duties=tuple(cast), steps=(*parts, last), free=True)
 
     def link(self, steps: Sequence[Step]) -> list[Step]:
         return all_at_once(steps)

@@ -1,9 +1,9 @@
 """router: a first step picks the branch. The `branches` field does the work, in any topology."""
 
 from squad_core.model.options import Options
-from squad_core.model.plans import Sketch
+from squad_core.model.plans import Duty, Sketch
 from squad_core.model.steps import Branch, Step, When
-from squad_core.model.text import Language
+from squad_core.model.text import Language, unused_key
 from squad_core.topologies import duties
 from squad_core.topologies.graph import Topology
 
@@ -13,30 +13,44 @@ class Router(Topology):
 
     def sketch(self, options: Options, language: Language) -> Sketch:
         say = language.say
-        router = duties.planner(language)
-        routes = {
-            "research": (duties.specialist(language), say("Find out")),
-            "write": (duties.writer(language), say("Write")),
-            "review": (duties.reviewer(language), say("Review")),
-        }
+        router = Duty(
+            key="router",
+            name=say("Router"),
+            description=say("Decides who takes a request."),
+            instructions=say("Reply with the name of one route and nothing else. Do not do the work."),
+            keywords=("route", "triage", "plan", "planner", "分派", "规划"),
+        )
+        work = say("Do what the goal asks, and hand back the whole result.")
         task = say(
             "Decide what kind of work the goal needs: research (finding something out), write"
             " (producing a text) or review (checking existing work). Do not do the work."
         )
+        review = say(
+            "Give your verdict and your findings, the most serious first: what is wrong, why, and how to"
+            " mend it. If the work is short, add a corrected version."
+        )
+        routes = {
+            "research": (duties.specialist(language), say("Find out"), work),
+            "write": (duties.writer(language), say("Write"), work),
+            "review": (duties.reviewer(language), say("Review"), review),
+        }
+        if named := duties.participants(options, language):
+            *_, router = duties.beside(named, router)
+            routes = {duty.key: (duty, duty.name, work) for duty in named}
+            task = say("Decide which one of the participants should take the goal.")
         branches = [Branch(when=When(field="output", equals=name), then=(name,)) for name in routes]
         pick = Step(
-            id="route",
+            id=unused_key("route", routes),
             role=router.key,
             title=say("Pick the route"),
             task=task,
-            branches=(*branches, Branch(then=("research",))),
+            branches=(*branches, Branch(then=branches[0].then)),
         )
-        work = say("Do what the goal asks, and hand back the whole result.")
         steps = [
-            Step(id=name, role=duty.key, title=title, task=work, needs=("route",))
-            for name, (duty, title) in routes.items()
+            Step(id=name, role=duty.key, title=title, task=told, needs=(pick.id,))
+            for name, (duty, title, told) in routes.items()
         ]
-        return Sketch(duties=(router, *(duty for duty, _ in routes.values())), steps=(pick, *steps))
+        return Sketch(duties=(router, *(duty for duty, _, _ in routes.values())), steps=(pick, *steps))
 
 
 TOPOLOGY = Router()

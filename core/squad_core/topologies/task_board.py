@@ -19,9 +19,11 @@ from squad_core.topologies.step_order import all_at_once
 class TaskBoard(Topology):
     summary = "Steps are cards that free roles, or outside workers, claim."
     role_optional = True
-    evaluated = False
+    evaluated = in_turn = False
 
     def sketch(self, options: Options, language: Language) -> Sketch:
+        if options.participants:
+            return self.panel(options, language)
         say = language.say
         research = say("Research the facts and evidence that the goal depends on.")
         risks = say("Review the goal for risks, objections and open questions.")

@@ -38,7 +38,7 @@ def with_its_project(state: RunState, ending: Ending) -> Ending:
 def stop_if_critical(state: RunState, cause: e.StepFailed) -> Moves:
     row = state.steps[cause.step]
     if row.spec.critical:
-        named = Shortfall(text=_failure_of(row, clause(cause.reason)), step=row.id)
+        named = Shortfall(text=_failure_of(state, row, clause(cause.reason)), step=row.id)
         yield end(
             state,
             Ending(
@@ -82,7 +82,7 @@ def _of_steps(state: RunState) -> Iterator[Shortfall]:
     for row in state.steps.all():
         if row.phase is Phase.FAILED:
             if row.purpose is not Purpose.REFLECT and (row.backstage or topology.counts(state, row)):
-                yield Shortfall(text=_failure_of(row, clause(row.reason, 300)), step=row.id)
+                yield Shortfall(text=_failure_of(state, row, clause(row.reason, 300)), step=row.id)
         elif result := row.result:
             if row.left_nothing(result) and row.id not in state.manual_passes and topology.counts(state, row):
                 yield Shortfall(text=Why.STEP_EMPTY(step=row.id), step=row.id)
@@ -93,12 +93,14 @@ def _of_steps(state: RunState) -> Iterator[Shortfall]:
                 yield Shortfall(text=result.undone, step=row.id)
 
 
-def _failure_of(row: StepRow, cause: str) -> str:
+def _failure_of(state: RunState, row: StepRow, cause: str) -> str:
     if row.purpose in (Purpose.CHECK, Purpose.CRITIC):
-        return (Why.CRITIC_FAILED if row.role else Why.CHECK_IMPOSSIBLE)(role=row.role, cause=cause)
+        return (Why.CRITIC_FAILED if row.role else Why.CHECK_IMPOSSIBLE)(
+            role=state.role_name(row.role), cause=cause
+        )
     if row.backstage:
         return Why.BACKSTAGE_FAILED(title=row.spec.label, cause=cause)
-    return Why.STEP_FAILED(step=row.id, role=row.role, cause=cause)
+    return Why.STEP_FAILED(step=row.id, role=state.role_name(row.role), cause=cause)
 
 
 def _quoted(shortfalls: Sequence[Shortfall]) -> Iterator[str]:

@@ -19,7 +19,9 @@ from squad_core.topologies.graph import Moves
 def before_start(state: RunState, row: StepRow) -> e.GateOpened | None:
     if _requires_approval(state, row) and not row.approved:
         label = row.spec.label
-        question = state.language.phrase("Let {role} start “{label}”?", role=row.role, label=label)
+        question = state.language.phrase(
+            "Let {role} start “{label}”?", role=state.role_name(row.role), label=label
+        )
         context = StepContext(
             about="step", step=row.spec, attempt=row.attempt + row.fresh, cut_off=row.interrupted
         )
@@ -83,7 +85,7 @@ def _ask_for_web(state: RunState, step: str, wanted: WebRequest) -> e.GateOpened
     """Another step's gate may have allowed the host since this step started."""
     if state.hosts.get(wanted.host, wanted.host in state.web_hosts):
         return e.StepAnswered(step=step, reply=Decision(choice=Choice.APPROVE))
-    language, role = state.language, wanted.role
+    language, role = state.language, state.role_name(wanted.role)
     if wanted.query:
         return ask(
             state,
@@ -102,7 +104,7 @@ def _ask_for_hosts(state: RunState, step: str, wanted: HostRequest) -> e.GateOpe
         allowed = any(state.hosts[each] for each in wanted.hosts)
         return e.StepAnswered(step=step, reply=Decision(choice=Choice.APPROVE if allowed else Choice.REJECT))
     question = state.language.phrase(
-        "{role} wants to reach {hosts}", role=wanted.role, hosts=", ".join(hosts)
+        "{role} wants to reach {hosts}", role=state.role_name(wanted.role), hosts=", ".join(hosts)
     )
     # The step's checkpoint has the result.
     return ask(state, step, question, wanted.but(hosts=hosts, result=""))
@@ -120,7 +122,7 @@ def _covered(state: RunState, wanted: CommandRequest) -> bool:
 
 def _ask(state: RunState, step: str, wanted: CommandRequest) -> e.GateOpened:
     question = state.language.phrase(
-        "{role} wants to run: {command}", role=wanted.role, command=wanted.command
+        "{role} wants to run: {command}", role=state.role_name(wanted.role), command=wanted.command
     )
     return ask(state, step, _warned(state, question, wanted.cut_off), wanted)
 

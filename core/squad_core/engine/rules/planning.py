@@ -85,7 +85,9 @@ def adopt(state: RunState) -> Moves:
         return
     if _needs_baseline(state):
         timeout = checks.checking_time(state, DELIVERABLE)
-        step = Step(id="baseline check", title="The baseline", needs=(), timeout_s=timeout)
+        step = Step(
+            id="baseline check", title=state.language.say("The baseline"), needs=(), timeout_s=timeout
+        )
         yield e.StepsAdded(steps=(step,), purpose=Purpose.BASELINE)
         return
     yield e.PlanAdopted()
@@ -99,8 +101,7 @@ def reviewed(state: RunState, context: ReviewContext, decision: Decision) -> Mov
     elif decision.choice == Choice.EDIT:
         yield e.Proposed(proposal=Proposal(plan=edited(state, decision.answer)), confirmed=True)
     else:
-        steps = "; ".join(step.label for step in context.steps[:20])
-        question = f"The operator rejected an earlier plan ({steps}), and said:"
+        question = "The operator rejected an earlier plan, and said:"
         yield e.Clarified(question=question, answer=decision.answer or "Plan it differently.")
         yield _plan_step(state)
 
@@ -112,13 +113,19 @@ class _Edit(Contract):
 
 def edited(state: RunState, answer: str) -> Plan:
     """The proposed plan with the operator's steps. Raises InvalidInput if it could not run."""
-    plan, data = _proposed(state), read_json(answer, "The edited plan")
-    edit = parse(_Edit, {"steps": data} if isinstance(data, list) else data, "The edited plan")
+    what = phrase("The edited plan")
+    plan, data = _proposed(state), read_json(answer, what)
+    edit = parse(_Edit, {"steps": data} if isinstance(data, list) else data, what)
     plan = plan.but(steps=edit.steps, checks=plan.checks if edit.checks is None else edit.checks, risks=())
     roster = [role.key for role in plan.roles]
     for step in (step for step in plan.steps if step.role and step.role not in roster):
         raise InvalidInput(
-            f"Step {step.id!r} names {step.role!r}, and an edit may use only: {', '.join(roster)}."
+            phrase(
+                "Step {step!r} names {role!r}, and an edit may use only: {roles}.",
+                step=step.id,
+                role=step.role,
+                roles=", ".join(roster),
+            )
         )
     topology_of(state.options).check(plan, state.options)
     check_judges(plan, state.options)
@@ -144,7 +151,7 @@ def _needs_baseline(state: RunState) -> bool:
 def _is_reviewed(state: RunState, plan: Plan) -> bool:
     when = state.options.spec_review
     return state.mode() is not Mode.AUTO and (
-        when is SpecReview.ALWAYS or (when is SpecReview.MODEL and plan.by_model)
+        when is SpecReview.ALWAYS or (when is SpecReview.MODEL and (plan.by_model or plan.fitted))
     )
 
 
@@ -159,6 +166,9 @@ def _review(state: RunState, plan: Plan) -> e.GateOpened:
         derived=tuple(role for role in plan.roles if role.key in plan.derived),
         risks=(*_risks(state, plan), *plan.remarks),
         assumptions=plan.assumptions,
+        obstacles=plan.obstacles,
+        blueprint=state.created.blueprint.label if state.created.blueprint else "",
+        fitted=plan.fitted,
     )
     return ask(state, None, state.language.phrase("Is this the right plan?"), context)
 
@@ -172,7 +182,7 @@ def _risks(state: RunState, plan: Plan) -> tuple[str, ...]:
 
 
 def _plan_step(state: RunState) -> e.StepsAdded:
-    step = Step(id=f"plan {len(state.steps) + 1}", title="Planning", needs=())
+    step = Step(id=f"plan {len(state.steps) + 1}", title=state.language.say("Planning"), needs=())
     return e.StepsAdded(steps=(step,), purpose=Purpose.PLAN)
 
 
@@ -207,9 +217,9 @@ def _confirm(state: RunState, plan: Plan) -> Moves:
     risks = _risks(state, plan)
     if state.mode() is Mode.AUTO and not risks and not plan.widened:
         for role in derived:
-            yield e.Assumed(assumption=Assumption(text=_derivation(state, role), source="planner"))
+            yield e.Assumed(assumption=Assumption(text=_derivation(state, plan, role), source="planner"))
     elif risks or derived:
-        names = ", ".join(role.key for role in derived)
+        names = ", ".join(role.label for role in derived)
         why = phrase("creates the roles {names}", names=names) if derived else phrase("is high-risk")
         if risks and derived:
             why = phrase("is high-risk and creates the roles {names}", names=names)
@@ -220,9 +230,9 @@ def _confirm(state: RunState, plan: Plan) -> Moves:
     yield from adopt(state)
 
 
-def _derivation(state: RunState, role: Role) -> str:
+def _derivation(state: RunState, plan: Plan, role: Role) -> str:
     return state.language.say(
         "Derived the role {key} from {base_role}, with no more rights than it has.",
-        key=role.key,
-        base_role=role.base_role,
+        key=role.label,
+        base_role=plan.base_names.get(role.base_role, role.base_role),
     )

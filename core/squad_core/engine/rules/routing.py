@@ -101,7 +101,7 @@ def hand_off(state: RunState, row: StepRow) -> Moves:
         task = say(
             "{role} has handed this work to you. Finish it, and hand back the whole result.", role=row.role
         )
-        title = say("Take over from {role}", role=row.role)
+        title = say("Take over from {role}", role=state.role_name(row.role))
         step = Step(id=receiver, role=role, title=title, task=task, needs=(row.id,))
         yield e.StepsAdded(steps=(step,), origin=Origin.HANDOFF, subject=row.id)
     yield e.HandedOff(handoff=Handoff(step=row.id, attempt=row.accepted, role=role, to_step=receiver))

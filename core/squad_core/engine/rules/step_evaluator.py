@@ -76,7 +76,7 @@ def _propose(state: RunState, evaluator: StepRow) -> Moves:
         added, skipped = len(adjustment.add), len(adjustment.skip)
         question = state.language.phrase(
             "{role} proposes a new plan (add {added}, skip {skipped}). {reason}",
-            role=evaluator.role,
+            role=state.role_name(evaluator.role),
             added=added,
             skipped=skipped,
             reason=adjustment.reason.strip(),

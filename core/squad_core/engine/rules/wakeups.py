@@ -22,7 +22,9 @@ def if_field_is_set(state: RunState, cause: e.GateOpened) -> Moves:
     if gate.id not in state.open_gates or not isinstance(gate.context, Waiting):
         return
     if gate.severity is Severity.ATTENTION and _woken(state, gate, gate.context) >= WAKEUPS:
-        yield ending.cancel(state, Why.WOKEN_TOO_OFTEN(role=gate.context.role, count=WAKEUPS))
+        yield ending.cancel(
+            state, Why.WOKEN_TOO_OFTEN(role=state.role_name(gate.context.role), count=WAKEUPS)
+        )
     elif gate.context.wait_field and gate.context.wait_field in state.fields:
         yield _on_field(state, gate, gate.context.wait_field)
 

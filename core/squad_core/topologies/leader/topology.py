@@ -13,7 +13,7 @@ from squad_core.model.endings import Ending, Part, RunStatus
 from squad_core.model.errors import InvalidInput
 from squad_core.model.gate_contexts import LeaderContext
 from squad_core.model.options import Options
-from squad_core.model.plans import Duty, Plan, Sketch
+from squad_core.model.plans import Plan, Sketch
 from squad_core.model.reasons import Why, clause
 from squad_core.model.rows import Phase, StepRow
 from squad_core.model.state import RunState
@@ -60,14 +60,7 @@ class Leader(Topology):
     evaluated = False
 
     def sketch(self, options: Options, language: Language) -> Sketch:
-        leader = Duty(
-            key=LEADER,
-            description=language.say("Assigns the work and decides when it is done."),
-            instructions="",
-            keywords=("lead", "manager", "coordinate", "领导", "负责人", "协调"),
-            role=options.of(LeaderOptions).leader_role,
-            office=True,
-        )
+        leader = duties.leader(language).but(role=options.of(LeaderOptions).leader_role)
         return Sketch(duties=(leader, *duties.team(options, language, needed=1, most=12)), steps=())
 
     def check(self, plan: Plan, options: Options) -> None:

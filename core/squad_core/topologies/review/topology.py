@@ -62,6 +62,7 @@ class Review(Topology):
         say = language.say
         verifier = Duty(
             key=VERIFIER,
+            name=say("Verifier"),
             description=say("Checks whether a reported fault is real."),
             instructions=say("Trust no finding until you have checked it yourself."),
             keywords=("verify", "check", "验证", "核实"),
@@ -75,6 +76,9 @@ class Review(Topology):
             ("gaps", say("Gaps"), say("what is missing, unclear or untested")),
         ]
         finders = [finder.but(key=f"finder-{n}") for n in range(3)] if options.roles else [finder] * 3
+        if named := duties.participants(options, language):
+            finders = list(named)
+            angles = [(each.key, each.name, say("faults in what you answer for")) for each in named]
         steps = (
             Step(id=step, role=duty.key, title=title, task=say("Review the target for {what}.", what=what))
             for duty, (step, title, what) in zip(finders, angles, strict=True)

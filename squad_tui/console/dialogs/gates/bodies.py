@@ -14,7 +14,7 @@ from textual.widgets import Static
 from squad_core.locales import tr
 from squad_core.model import gate_descriptions as d
 from squad_core.model.gates import Gate
-from squad_core.model.roles import Role, Shell, WebAccess
+from squad_core.model.roles import Role, Shell, Source, WebAccess
 from squad_core.model.state import RunState
 from squad_core.model.steps import Step
 from squad_tui.console.dialogs.parts import Comparison, LabelledText, Section
@@ -40,7 +40,7 @@ def body_of(gate: Gate, state: RunState, run_folder: str) -> Iterator[Widget]:
 def _widgets(blocks: Sequence[d.Block]) -> Iterator[Widget]:
     blocks = [each for each in blocks if not (isinstance(each, d.Detail) and each.minor)]
     labels = [each.label for each in blocks if isinstance(each, d.Detail)]
-    labels += [each.key for each in blocks if isinstance(each, Role)]
+    labels += [each.label for each in blocks if isinstance(each, Role)]
     for block in blocks:
         match block:
             case str():
@@ -59,7 +59,7 @@ def _widgets(blocks: Sequence[d.Block]) -> Iterator[Widget]:
             case d.PlanSteps():
                 yield PlanGraph(block)
             case Role():
-                yield LabelledText(block.key, _about(block), _width(labels), speaker(block.key))
+                yield LabelledText(block.label, _about(block), _width(labels), speaker(block.key))
             case d.Titled():
                 title = " · ".join([block.title, *block.remarks])
                 yield Section(title, *_widgets(block.blocks), tone=block.tone)
@@ -71,9 +71,10 @@ def _widgets(blocks: Sequence[d.Block]) -> Iterator[Widget]:
 
 def _about(role: Role) -> Content:
     rights = (tr("from {}", role.base_role) + " · " if role.base_role else "") + d.rights_of(role)
+    told = role.instructions if role.source is Source.DERIVED else ""
     unasked = role.bash_permission is Shell.ALLOW or role.web_permission is WebAccess.ALLOW
     style = "$warning" if unasked else "$text-muted"
-    return _joined("\n", safe(role.description or role.name), safe(rights, style))
+    return _joined("\n", safe(role.description), safe(told, "$text-muted"), safe(rights, style))
 
 
 def _width(labels: Sequence[str]) -> int:
@@ -125,12 +126,13 @@ class PlanGraph(Widget):
 
     def __init__(self, graph: d.PlanSteps) -> None:
         super().__init__()
-        steps, self._added, self._skipped = graph
+        steps, self._added, self._skipped, names = graph
+        self._names = {step.role: names.get(step.role, step.role) for step in steps}
         self._steps = {step.id: step for step in steps}
         self._rows = lay_out([(step.id, step.needs or ()) for step in steps])
         self._lanes = max((len(row.lanes) for row in self._rows), default=0)
         self._label = max((safe(step.label, one_line=True).cell_length for step in steps), default=0)
-        self._role = min(16, max((safe(step.role).cell_length for step in steps), default=0))
+        self._role = min(16, max((safe(name).cell_length for name in self._names.values()), default=0))
         self._marks = {step.id: self._marks_of(step) for step in steps}
         self._marked = max((marks.cell_length for marks in self._marks.values()), default=0)
 
@@ -158,7 +160,7 @@ class PlanGraph(Widget):
             (f"{after}  ", "$text-faint"),
             fit(safe(step.label, style, one_line=True), max(8, min(self._label, room))),
             "  ",
-            fit(safe(step.role, speaker(step.role), one_line=True), self._role),
+            fit(safe(self._names[step.role], speaker(step.role), one_line=True), self._role),
             self._marks[step.id],
         )
 
