@@ -159,6 +159,7 @@ def _options_form(squad: "Squad", roles: Roles, options: Options | None) -> Edit
         _one_of("entry", tr("Entry"), EntryMode),
         _one_of("spec_review", tr("Plan review"), SpecReview),
         Slot("roles", tr("Only roles"), tr("Keys of the roles that may be used")),
+        Slot("participants", tr("Participants"), tr("Who takes part, by name")),
         _InstructionsSlot(roles),
         Slot("gate_timeout_s", tr("Gate time"), tr("Seconds until an open gate fails the run")),
         Slot(
