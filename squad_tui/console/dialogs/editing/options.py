@@ -141,6 +141,7 @@ def _options_form(squad: "Squad", roles: Roles, options: Options | None) -> Edit
         role("moderator", tr("Moderator")),
         _one_of("group_chat_policy", tr("Next speaker"), ChatPolicy),
         Slot("max_turns", tr("Chat turns"), tr("{} at most", _default("max_turns")), spaced=True),
+        Picked("minutes", tr("Minutes"), [_UNSET, *YES_OR_NO]),
         role("review_verify_role", tr("Verifier")),
         Slot("review_target", tr("Review of"), tr("What the finders look at")),
         Slot("diff", tr("Range"), "BASE...HEAD"),
