@@ -38,7 +38,9 @@ def print_gate(out: Printer, gate: Gate, run_folder: str = "", roles: Sequence[R
     out.block(terms.question, 2, Style.STRONG)
     out.line()
     blocks = gate.describe(d.RunFacts(folder=run_folder))
-    _print_blocks(out, blocks, 2, {role.key: role.name for role in (*roles, *_roles_in(blocks))})
+    _print_blocks(
+        out, blocks, 2, {role.key: role.name for role in (*roles, *_roles_in(blocks))} | gate.role_names
+    )
     if terms.expires:
         out.field(tr("Expires"), time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(terms.expires)))
     out.line()
