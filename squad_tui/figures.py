@@ -24,12 +24,16 @@ _STATUSES = {
         phrase("skipped"),
         phrase("cancelled"),
         phrase("damaged"),
+        phrase("working"),
+        phrase("quiet"),
+        phrase("looping"),
+        phrase("delayed"),
     )
 }
 
 
 def status_word(status: str) -> str:
-    """The status of a run or a step, in the reader's language."""
+    """The status of a run, a step or an agent, in the reader's language."""
     return worded(_STATUSES.get(status, status))
 
 
@@ -51,6 +55,11 @@ def age(seconds: float) -> str:
     if seconds >= 3600:
         return tr("{}h", int(seconds // 3600))
     return tr("{}m", int(seconds // 60)) if seconds >= 60 else tr("now")
+
+
+def since(seconds: float) -> str:
+    """An age that counts the seconds of its first minute too."""
+    return tr("{}s", max(int(seconds), 0)) if seconds < 60 else age(seconds)
 
 
 def countdown(seconds: float) -> str:
@@ -96,12 +105,20 @@ def cached_share(usage: "Usage") -> str:
     return f"{(usage.cached_tokens or 0) / known:.0%}" if known else ""
 
 
+def cost(usage: "Usage") -> str:
+    """Empty when unknown."""
+    dollars = "" if usage.cost is None else "<$0.01" if 0 < usage.cost < 0.005 else f"${usage.cost:,.2f}"
+    return f"~{dollars}" if usage.estimated and dollars.startswith("$") else dollars
+
+
+def spent_today(usage: "Usage") -> str:
+    return tr("today {spent}", spent=spent) if (spent := spending(usage)) else ""
+
+
 def spending(usage: "Usage") -> str:
     unknown = tr("tokens unknown") if usage.unmetered_calls else ""
     used = tr("{count} tokens", count=tokens(usage)) if tokens(usage) else unknown
-    cost = "" if usage.cost is None else "<$0.01" if 0 < usage.cost < 0.005 else f"${usage.cost:,.2f}"
-    cost = f"~{cost}" if usage.estimated and cost.startswith("$") else cost
-    return " · ".join(filter(None, [used, cost]))
+    return " · ".join(filter(None, [used, cost(usage)]))
 
 
 def unheld(steps: Sequence[str], cut_off: str) -> str:

@@ -8,7 +8,7 @@ COMMANDS = (
     *("role rm other", "blueprint add short.json", "blueprint list", "plugin add example", "plugin list"),
     *("workflow list", "workflow validate demo.brief", "workflow compile demo.brief"),
     *("workflow run demo.brief --backend stub", "plugin rm example"),
-    *("runs list", "runs list --json", "runs pending", "run Work --task-key short --backend stub"),
+    *("runs list", "runs list --json", "fleet", "runs pending", "run Work --task-key short --backend stub"),
     *("eval tasks.jsonl --task-key short", "blueprint rm short"),
     *("exec validate", "exec apply Fix --allow package0", "exec admit"),
     *("pitfalls import pitfalls.jsonl", "pitfalls list", "pitfalls show PITFALL", "pitfalls proposals"),
@@ -17,6 +17,7 @@ COMMANDS = (
     *(f"runs {name} RUN" for name in ("inspect", "pending", "blackboard", "events", "graph", "diff")),
     *(
         "runs steer RUN Hurry",
+        "runs rename RUN Renamed",
         "runs attach RUN short.json",
         "runs mail RUN --to worker Hello",
         "runs blackboard RUN --set a=1",

@@ -18,6 +18,7 @@ _IDLE = {**_ours("idle", "10"), POSTING: [_POSTING]}
 _GATE, _STEPS, _CHAT = _ours("gate", "5"), _ours("steps", "10000"), _ours("chat", "10000")
 _SMALL, _LARGE = ({OURS: [Probe("benchmarks.workloads.on_panes", (size,))]} for size in ("small", "large"))
 _PROTOCOLS = {"chat completions": "deepseek", "Responses": "openai", "Messages": "anthropic"}
+_LANGUAGES = {"en": "English", "zh": "Chinese"}
 _FILLED = {
     "Blackboard": ("facts", 5000),
     "Ledger": ("turns", 1000),
@@ -51,6 +52,17 @@ CONSOLE = Area(
             )
             for protocol, kind in _PROTOCOLS.items()
         ),
+        *(
+            Case(
+                f"fleet-keys-{code}",
+                f"The same in the Fleet view, in {name}",
+                "ms",
+                " ms",
+                AtMost(50),
+                _ours("fleet_keys", "50", code),
+            )
+            for code, name in _LANGUAGES.items()
+        ),
         Case("gate-shown", "Another process's gate is on screen", "shown_ms", " ms", AtMost(100), _GATE),
         Case(
             "gate-shown",
@@ -69,5 +81,20 @@ CONSOLE = Area(
         Case("panes", "Help, while a large pane opens: the worst", "help_ms", " ms", AtMost(250), _LARGE),
         Case("idle", "Waiting at a gate: share of a core", "cpu", "%", AtMost(0.2), _IDLE),
         Case("idle", "Waiting at a gate: memory", "mb", " MB", AtMost(75), _IDLE),
+        *(
+            Case(
+                f"silent-{code}",
+                f"{where}, in {name}: share of a core",
+                figure,
+                "%",
+                AtMost(2),
+                _ours("silent", "10", code),
+            )
+            for code, name in _LANGUAGES.items()
+            for figure, where in (
+                ("cpu", "Beside one silent step"),
+                ("fleet_cpu", "The same in the Fleet view"),
+            )
+        ),
     ],
 )

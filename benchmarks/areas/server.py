@@ -14,6 +14,7 @@ ENDPOINTS = (
     "POST /v1/blueprints",
     "DELETE /v1/blueprints/{key}",
     "GET /v1/runs",
+    "GET /v1/fleet",
     "POST /v1/runs",
     *(
         f"GET /v1/runs/{{id}}{tail}"
@@ -33,7 +34,7 @@ ENDPOINTS = (
         f"POST /v1/runs/{{id}}/{tail}"
         for tail in ("steer", "mail", "blackboard", "pause", "resume", "cancel")
     ),
-    *(f"POST /v1/runs/{{id}}/{tail}" for tail in ("retry", "respond", "fork", "revise")),
+    *(f"POST /v1/runs/{{id}}/{tail}" for tail in ("retry", "respond", "fork", "revise", "rename")),
     *(f"POST /v1/runs/{{id}}/board/{tail}" for tail in ("claim", "heartbeat", "complete")),
     "POST /v1/wakeups/sweep",
     "GET /openapi.json",

@@ -7,6 +7,8 @@ import statistics
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from pydantic import JsonValue
@@ -21,10 +23,13 @@ Figures = dict[str, float]
 _SELECTED = r"48;2;42;52;82[0-9;]*m[^\x1b]*"
 """Text on the dark theme's color of selection."""
 _KEYS, _MOVES, _STREAM_S = 200, 30, 60
+_A_RUN = 5
+_RESUME = {"en": "resume", "zh": "继续"}
 
 
-def console_on(squad: Squad, *run: str) -> Seat:
-    return Seat([Path(sys.executable).with_name("agent-squad"), "--data", squad.data, *run])
+def console_on(squad: Squad, *run: str, language: str = "en") -> Seat:
+    command = [Path(sys.executable).with_name("agent-squad"), "--data", squad.data, *run]
+    return Seat(command, {"AGENT_SQUAD_LANG": language})
 
 
 def step_of(number: int, **more: object) -> dict[str, object]:
@@ -77,17 +82,29 @@ async def keys(squad: Squad, steps: int) -> Figures:
 async def model_keys(squad: Squad, steps: int, kind: str) -> Figures:
     """Each step is the built-in agent, whose provider sends 50 pieces a second from another process."""
     squad.add_role({"key": "worker"})
-    program = [sys.executable, "-m", "benchmarks.workloads.streaming_provider", kind, str(_STREAM_S)]
+    with _provider(squad, kind, str(_STREAM_S)):
+        return await _keys_while_streaming(squad, steps)
+
+
+@contextmanager
+def _provider(squad: Squad, kind: str, seconds: str) -> Iterator[None]:
+    program = [sys.executable, "-m", "benchmarks.workloads.streaming_provider", kind, seconds]
     with subprocess.Popen(program, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as provider:
         squad.save_setting(("providers", kind), json.loads(provider.stdout.readline()))
-        return await _keys_while_streaming(squad, steps)
+        yield
+
+
+async def _start_paused(squad: Squad, goal: str, steps: list[dict[str, object]], **options: JsonValue) -> str:
+    """For the console to resume, and so to drive."""
+    run_id = await start_job(squad, goal, steps, **options)
+    await squad.pause(run_id, now=True)
+    await squad.wait(run_id)
+    return run_id
 
 
 async def _keys_while_streaming(squad: Squad, steps: int) -> Figures:
     parts = [step_of(number, needs=[]) for number in range(steps)]
-    run_id = await start_job(squad, "Streams", parts, max_parallel=steps, max_steps=steps + 1)
-    await squad.pause(run_id, now=True)
-    await squad.wait(run_id)
+    run_id = await _start_paused(squad, "Streams", parts, max_parallel=steps, max_steps=steps + 1)
     times = []
     with console_on(squad) as seat:
         seat.sees("p resume")
@@ -100,6 +117,52 @@ async def _keys_while_streaming(squad: Squad, steps: int) -> Figures:
             times.append(seat.sees(f"{_SELECTED}Part {number % 2:05}", styled=True))
             seat.watch(0.05 + number % 7 / 200)
         require(len(squad.history(run_id).state.steps.running) == steps, "some steps were not streaming")
+    return {"ms": statistics.quantiles(times, n=100)[98], "median_ms": statistics.median(times)}
+
+
+async def silent(squad: Squad, runs: int, language: str) -> Figures:
+    """The step is the console's own, and logs nothing after its first words."""
+    await fill(squad, runs)
+    squad.add_role({"key": "worker"})
+    with _provider(squad, "deepseek", "silent"):
+        await _start_paused(squad, "Silent", [step_of(1)])
+        with console_on(squad, language=language) as seat:
+            seat.sees(f"p {_RESUME[language]}")
+            seat.type("p")
+            seat.sees("word")
+            # The toast about the resume has gone by the time that this is measured.
+            seat.watch(3)
+            figures = seat.idle_figures()
+            seat.type("b")
+            return {**figures, "fleet_cpu": seat.idle_figures()["cpu"]}
+
+
+async def fleet_keys(squad: Squad, agents: int, language: str) -> Figures:
+    """The agents stream in the console's own process, five to a run. Each key moves to an agent of another run."""
+    squad.add_role({"key": "worker"})
+    times = []
+    with _provider(squad, "deepseek", str(_STREAM_S + 30)):
+        for first in range(0, agents, _A_RUN):
+            parts = [step_of(number, needs=[]) for number in range(first, first + _A_RUN)]
+            await _start_paused(squad, f"Streams {first}", parts, max_parallel=_A_RUN)
+        with console_on(squad, language=language) as seat:
+            seat.sees(f"p {_RESUME[language]}")
+            seat.type("*p")
+            while len([each for each in squad.fleet().agents if each.said]) < agents:
+                require(time.perf_counter() < seat.since + 30, "some agents never began to stream")
+                seat.watch(0.5)
+            seat.type("b")
+            seat.sees("word word")
+            seat.type("j" * _A_RUN)
+            seat.watch(1)
+            # The newest run is listed first.
+            above, below = agents - 1, agents - 2 * _A_RUN
+            for number in range(_KEYS):
+                seat.type("kj"[number % 2])
+                times.append(seat.sees(f"{_SELECTED}Part {(above, below)[number % 2]:05}", styled=True))
+                seat.watch(0.05 + number % 7 / 200)
+            working = [each for each in squad.fleet().agents if each.status == "working"]
+            require(len(working) == agents, "some agents were not streaming")
     return {"ms": statistics.quantiles(times, n=100)[98], "median_ms": statistics.median(times)}
 
 
@@ -194,7 +257,7 @@ async def _open_and_replay(squad: Squad, awaited: str) -> Figures:
 
 
 async def main(folder: str, _round: str, case: str, size: str, *more: str) -> None:
-    cases = start, idle, keys, model_keys, gate, first_gate, steps, chat
+    cases = start, idle, silent, keys, model_keys, fleet_keys, gate, first_gate, steps, chat
     async with Squad(folder) as squad:
         print(json.dumps(await {each.__name__: each for each in cases}[case](squad, int(size), *more)))
 

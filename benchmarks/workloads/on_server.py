@@ -145,6 +145,7 @@ def _requests(run: str) -> list[tuple[str, _Body | None]]:
     orders: dict[str, _Body] = {
         "steer": {"text": "Be brief."},
         "mail": {"to": "worker", "text": "Hello."},
+        "rename": {"title": "Renamed"},
         "blackboard": {"fields": {"a": 1}},
         **{order: {} for order in ("pause", "resume", "cancel", "retry")},
         "respond": {"choice": "approve"},
@@ -152,6 +153,7 @@ def _requests(run: str) -> list[tuple[str, _Body | None]]:
     reads = ("", "/pending", "/blackboard", "/events", "/deliverable", "/diff", "/citations")
     return [
         *((f"GET /v1/{path}", None) for path in ("health", "roles", "roles/recommend", "blueprints", "runs")),
+        ("GET /v1/fleet", None),
         ("POST /v1/roles", {"key": "spare", "backend": "stub"}),
         ("PUT /v1/roles/{key}", {"backend": "stub"}),
         ("POST /v1/roles/derive", {"base_role": "spare", "key": run}),

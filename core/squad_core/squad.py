@@ -15,6 +15,7 @@ from pydantic import JsonValue
 from squad_core.api import comments as commenting
 from squad_core.api import pruning
 from squad_core.api.queries import Queries, storage_errors
+from squad_core.api.run_titles import NAME_SIZE
 from squad_core.briefs.skill_files import skill_files
 from squad_core.config.location import require_writable
 from squad_core.config.settings_file import data_directory
@@ -42,6 +43,7 @@ from squad_core.resources import Resources
 from squad_core.starting import again, attaching, fork, new_run, preview
 from squad_core.starting.new_run import checked_text
 from squad_core.storage.directory import Directory
+from squad_core.storage.titles import write_title
 from squad_core.tracebacks import log_traceback
 from squad_core.workflows.compiler import goal_of, require_inputs
 
@@ -452,6 +454,17 @@ class Squad(Queries):
     def log_traceback(self, error: BaseException) -> str:
         """Keeps it in errors.log, and returns a sentence that says so."""
         return log_traceback(error, self.data, self._resources.redactor)
+
+    def rename(self, run: str, title: str) -> str:
+        """Gives a run the title that lists show in place of its goal, and returns it. An empty one takes that back."""
+        self.require_operator(phrase("rename a run"))
+        title = " ".join(checked_text(title, phrase("The title")).split()) if title.strip() else ""
+        if len(title) > NAME_SIZE:
+            raise InvalidInput(phrase("A title has at most {most} characters. Shorten it.", most=NAME_SIZE))
+        with storage_errors():
+            require_writable(self.data)
+            write_title(self.folder(run), title)
+        return title
 
     def remove(self, run: str) -> None:
         self.require_operator(phrase("remove a run"))

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from squad_core.api.project_names import project_filter, project_name
+from squad_core.api.run_titles import grouped, titled
 from squad_core.locales import tr, worded
 from squad_core.model.endings import RunStatus
 from squad_core.model.errors import DamagedRun, NotFound
@@ -35,10 +36,20 @@ def list_runs(session: Session, project: OfProject = None) -> None:
         return
     named = any(run.project for run in runs)
     heads = [tr("RUN"), tr("STATUS"), tr("STEPS"), tr("STARTED"), *[tr("PROJECT")] * named, tr("GOAL")]
-    rows = (_row(run, session.squad.clock(), named) for run in runs)
+    rows = _rows(runs, session.squad.clock(), named)
     session.show(
         runs, lambda: session.table(heads, list(rows), tr("There are no runs yet."), "run", tr("YOUR GOAL"))
     )
+
+
+def _rows(runs: list[RunSummary], now: float, with_project: bool) -> Iterator[list[Part]]:
+    by_id = {run.id: run for run in runs}
+    order, nested = grouped(by_id, {run.id: run.original for run in runs if run.original})
+    for run in map(by_id.__getitem__, order):
+        title = worded(titled(first_line(run.title or run.goal), run.lineage, run.revision))
+        if run.id in nested:
+            title = "└ " + (title if run.title else tr("Revision {number}", number=run.revision))
+        yield [*_row(run, now, with_project), title]
 
 
 def _row(run: RunSummary, now: float, with_project: bool) -> list[Part]:
@@ -59,7 +70,6 @@ def _row(run: RunSummary, now: float, with_project: bool) -> list[Part]:
         f"{run.progress.done}/{run.progress.total}",
         time.strftime("%Y-%m-%d %H:%M", time.localtime(run.started)) if run.started else "",
         *[project_name(run.project)] * with_project,
-        first_line(run.goal),
     ]
 
 
@@ -71,6 +81,7 @@ def inspect(session: Session, run: RunId) -> None:
 
 def _print_run(session: Session, run: Run) -> None:
     out, role_name = session.out, session.squad.state(run.id).role_name
+    out.field(tr("Title"), run.title, 0)
     out.field(tr("Goal"), run.goal, 0)
     out.field(tr("Topology"), run.topology, 0)
     out.field(tr("Project"), run.project or "", 0)

@@ -45,6 +45,7 @@ _RUNS = {
     "apply": "run_results:apply",
     "export": "run_results:export",
     "checkout": "run_results:checkout",
+    "rename": "run_commands:rename",
     "rm": "removing:remove",
     "prune": "removing:prune",
     "claim": "run_commands:claim",
@@ -104,6 +105,7 @@ def root() -> Group:
     members: dict[str, str | Group] = {
         "run": "run:run",
         "runs": Group("runs", "Look at runs, answer their gates and control them.", _RUNS),
+        "fleet": "fleet:fleet",
         "role": Group("role", "Register the roles that do steps.", _ROLE),
         "blueprint": Group("blueprint", "Register task templates.", _BLUEPRINT),
         "workflow": Group("workflow", "Check, compile and run workflows.", _WORKFLOW),

@@ -143,6 +143,20 @@ async def cancel(ctx: typer.Context, run: RunId) -> Code:
     return await deliver(session, run, session.squad.cancel, tr("The run is cancelled."))
 
 
+def rename(
+    session: Session,
+    run: RunId,
+    title: Annotated[str, typer.Argument(metavar="TITLE", help="An empty one brings back the goal.")],
+) -> None:
+    """Give a run a title for lists."""
+    run_id = session.squad.resolve(run)
+    title = session.squad.rename(run_id, title)
+    said = (
+        tr("The run is now called {title}.", title=title) if title else tr("The run goes by its goal again.")
+    )
+    session.show({"id": run_id, "title": title}, said)
+
+
 Token = Annotated[str, typer.Option(metavar="T", help="The token that claim printed.")]
 
 

@@ -74,6 +74,10 @@ OTHERS = {
     "wide-review": Scene(partial(tell, squads.reviewed, "Greenwich", ""), (200, 60)),
     "small": midway("would accept", size=(80, 24)),
     "wide": Scene(partial(tell, stories.study_to_its_end, ("files intact", "文件完好"), ""), (200, 60)),
+    **{
+        name: Scene(partial(tell, stories.fleet, "41.0k", "b"), size)
+        for name, size in (("fleet", SIZE), ("fleet-small", (80, 24)), ("fleet-wide", (200, 60)))
+    },
     "inbox": midway("2 open gates", "i"),
     "palette": midway(("Start a run", "新建运行"), "colon"),
     "runs-table": midway("2 marked", "space space z"),
@@ -87,6 +91,7 @@ SNAPSHOTS = [
 ]
 IN_CHINESE = {"review": "", "apply": "", "library": ""}
 """The scenes that are taken in Chinese too, each with any English that is its story's and not the product's."""
+IN_CHINESE |= dict.fromkeys(("fleet", "fleet-small"), "Do check|signer Reject expired")
 SCENES = PANES | OTHERS | {name: Scene(play) for name, play in DIALOGS.items()}
 
 

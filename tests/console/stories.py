@@ -143,3 +143,21 @@ async def wide_fan(squad):
     )
     squad.clock.now += 6
     return crew
+
+
+async def fleet(squad):
+    """Agents of several runs: one loops, one has gone quiet, two write, and one waits."""
+    asleep = Crew(squad, "调研员")
+    for city in "北京", "上海":
+        await asleep.start(
+            f"调研新能源汽车在{city}的销量并产出报告", [step(city, "调研员", title="查找销量数据")]
+        )
+        await asleep.spend(city, 18_000)
+        await asleep.log(city, "上半年销量为 31.2 万辆，同比增长", LogKind.TEXT)
+        squad.clock.now += 200 * (city == "北京")
+    coder = await coding(squad)
+    await coder.spend("mend", 41_000)
+    tests = LoggedCall(id="2", activity=Activity(verb=Verb.RUN, subject="pytest -q"))
+    for kind in [LogKind.TOOL_CALL, LogKind.TOOL_RESULT] * 2:
+        await coder.log("mend", "1 failed", kind, "shell", tests)
+    return await study_midway(squad)

@@ -1,7 +1,7 @@
 """The list of runs, and runs that others drive, break or remove."""
 
 import asyncio
-import os
+import json
 import shutil
 import subprocess
 import sys
@@ -119,7 +119,8 @@ async def test_the_zoomed_list_is_a_table_with_cost_and_the_time_since_output(da
     async with opened(data) as pilot:
         (log,) = data.glob("runs/*/tasks/*2*/execution.log")
         pilot.app.link.clock.now += 50
-        os.utime(log, (0, pilot.app.link.clock.now - 7))
+        with log.open("a") as file:
+            print(json.dumps({"ts": pilot.app.link.clock.now - 7, "kind": "text", "text": "."}), file=file)
         await pilot.press("z")
         await sees(pilot, "Cost", "$0.30", "7s ago", "1/2")
 

@@ -1,5 +1,6 @@
 """Runs on projects, over HTTP."""
 
+from tests.gate_runs import reach
 from tests.project_runs import patched, project
 from tests.reviews import branched, fixes, review
 from tests.server.servers import served
@@ -25,3 +26,13 @@ async def test_runs_are_listed_by_project(site, tmp_path):
         [(shop.id, True)],
         None,
     )
+
+
+async def test_a_run_is_renamed_and_shows_in_the_fleet(site):
+    waiting = await reach(site.squad, "confirmation")
+    assert (await site.post(f"/v1/runs/{waiting.id}/rename", title="Launch"))["title"] == "Launch"
+    agents = (await site.get("/v1/fleet"))["agents"]
+    assert [(each["title"], each["step"], each["status"]) for each in agents] == [
+        ("Launch", "publish", "waiting")
+    ]
+    assert (await site.get("/v1/fleet", project="shop"))["agents"] == []

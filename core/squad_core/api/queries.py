@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from squad_core.api import comments, project_changes
+from squad_core.api.fleet import DailySpending, FleetReader
 from squad_core.api.project_names import project_filter
 from squad_core.api.reading import Overview, RunFiles
 from squad_core.api.registries import Registries
@@ -23,6 +24,7 @@ from squad_core.model.contract import STORED
 from squad_core.model.endings import RunStatus
 from squad_core.model.errors import InvalidInput, Notice, Refused, StorageError, cause_of, suggest
 from squad_core.model.exports import Document, DocumentFormat, format_of
+from squad_core.model.fleet import Fleet
 from squad_core.model.gate_terms import GateKind
 from squad_core.model.gates import Actor, Gate
 from squad_core.model.plans import Blueprint
@@ -107,6 +109,15 @@ class Queries(Registries):
         """Newest first. `project` keeps those of one repository, by its name or a path."""
         passes = project_filter(project)
         return [run for run in map(self.summary, self.run_ids()) if run and passes(run.project)]
+
+    def fleet(self, project: Path | str | None = None) -> Fleet:
+        """Every agent at work or waiting, and what runs have spent today. `project` is as for `runs`."""
+        runs, now = self.runs(project), self._engine.clock()
+        active = (run.id for run in runs if not run.status.ended)
+        return Fleet(
+            agents=tuple(FleetReader(self.files).agents(active, now)),
+            today=DailySpending(self.files).total(runs, now),
+        )
 
     def inspect(self, run: str) -> Run:
         return self._engine.catalog.run(self.resolve(run))

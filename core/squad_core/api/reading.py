@@ -17,7 +17,6 @@ from squad_core.model.entries import Record
 from squad_core.model.errors import Refused
 from squad_core.model.events import Data
 from squad_core.model.gates import Gate, Severity
-from squad_core.model.log import Activity
 from squad_core.model.projects import PATCH
 from squad_core.model.reports import Manifest, Verification
 from squad_core.model.rows import StepRow
@@ -187,7 +186,6 @@ class Overview:
     def __init__(self, files: Callable[[str], RunFiles]) -> None:
         self._files = files
         self._readers: dict[str, Reader] = {}
-        self._followed: dict[tuple[str, int], Progress] = {}
 
     def open_gates(self, run_ids: Iterable[str]) -> list[OpenGate]:
         """First the gates that only a person can settle, and of those the oldest."""
@@ -197,30 +195,6 @@ class Overview:
             for gate in state.open_gates.values()
         ]
         return sorted(gates, key=lambda each: (each.gate.severity is Severity.ATTENTION, each.opened))
-
-    def last_outputs(self, run_ids: Iterable[str]) -> dict[str, float]:
-        """When each run last wrote to its journal, or to the log of a running step."""
-        moments = {}
-        for run_id, state in self._states(run_ids):
-            files = self._files(run_id)
-            stamps = (files.attempt(state.steps[step]).log.stamp() for step in state.steps.running)
-            moments[run_id] = max([state.now, *(each.modified_ns / 1e9 for each in stamps if each)])
-        return moments
-
-    def activities(self, run_ids: Iterable[str]) -> dict[str, tuple[Activity, bool]]:
-        """For each run, the latest call of its first running step that has made one, and whether it is done."""
-        found: dict[str, tuple[Activity, bool]] = {}
-        before, self._followed = self._followed, {}
-        for run_id, state in self._states(run_ids):
-            for step in state.steps.running:
-                files = self._files(run_id).attempt(state.steps[step])
-                key = files.identity()
-                progress = self._followed[key] = before.get(key) or files.follow_progress()
-                progress.refresh()
-                if progress.latest:
-                    found[run_id] = progress.latest, progress.finished
-                    break
-        return found
 
     def _states(self, run_ids: Iterable[str]) -> Iterator[tuple[str, RunState]]:
         before, self._readers = self._readers, {}

@@ -10,6 +10,7 @@ from typing import Any
 
 from squad_core.config.location import CONFIG, THEMES, data_path, is_read_only
 from squad_core.files.disk import replace
+from squad_core.storage.titles import read_title
 
 _VISIT = "console.json"
 
@@ -33,6 +34,10 @@ class DataDirectory:
         for run_id in run_ids:
             with suppress(OSError, ValueError, RecursionError):
                 yield run_id, json.loads((self.path / "runs" / run_id / "workspace.json").read_bytes())
+
+    def title(self, run_id: str) -> str:
+        """What the operator has renamed the run to."""
+        return read_title(f"{self.path}/runs/{run_id}")
 
     def _setting(self, name: str) -> str:
         with suppress(OSError, ValueError, RecursionError):

@@ -72,6 +72,10 @@ class RunCreated(Entry):
     """None in a run that was stored before requests were."""
     revises: str = ""
     """The run whose deliverable this one revises."""
+    original: str = ""
+    """The run that a line of revisions began with."""
+    revision: int = 0
+    """Its number among the revisions of `original`."""
     fixes: str = ""
     """The review whose findings this run fixes."""
     a2a_context: str = ""

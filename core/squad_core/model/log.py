@@ -1,7 +1,12 @@
 """One line of a step's execution.log."""
 
+from collections.abc import Sequence
+
 from squad_core.model.contract import Contract, LooseEnum
 from squad_core.model.reasons import ReasonText
+
+_LONGEST_CYCLE = 6
+TURNS_COMPARED = 3 * _LONGEST_CYCLE
 
 
 class LogKind(LooseEnum):
@@ -72,3 +77,13 @@ class LogLine(Contract):
     """The tool, for its call and its result."""
     call: LoggedCall | None = None
     """Absent from the logs of older versions, and from those of outside agents."""
+
+
+def repeats(turns: Sequence[object]) -> int:
+    """How often in a row the latest few turns have been the same, up to 3. An empty turn repeats nothing."""
+    latest, most = list(turns[-TURNS_COMPARED:]), 0
+    for size in range(1, _LONGEST_CYCLE + 1):
+        cycle = latest[-size:]
+        if len(cycle) == size and all(cycle):
+            most = max(most, *(times for times in (1, 2, 3) if latest[-size * times :] == cycle * times))
+    return most

@@ -60,6 +60,12 @@ class RunSummary(Contract):
     a2a_message: str = ""
     lineage: str = ""
     """`fork`, `revision` or `fix`, for a run that was made from another."""
+    original: str = ""
+    """For a revision: the run that its line of revisions began with."""
+    revision: int = 0
+    """Its number among the revisions of `original`."""
+    title: str = ""
+    """What the operator has renamed it to. The journal does not say, so workspace.json lacks this."""
     project: str = ""
     """The path of the operator's repository, if it works on one."""
     has_patch: bool = False
@@ -91,6 +97,8 @@ class StepReport(Contract):
 class Run(Contract):
     id: str
     goal: str
+    title: str = ""
+    """What the operator has renamed it to."""
     status: RunStatus
     reason: ReasonText
     topology: str
@@ -209,7 +217,13 @@ class Verification(Contract):
         return not (self.changed or self.missing or self.added)
 
 
+def lineage_of(state: "RunState") -> str:
+    created = state.created
+    return state.parent and {created.revises: "revision", created.fixes: "fix"}.get(state.parent, "fork")
+
+
 def summary_of(state: "RunState", alive: bool = True) -> RunSummary:
+    revises = (lineage := lineage_of(state)) == "revision"
     summary = RunSummary(
         id=state.id,
         goal=excerpt(state.goal, 2000),
@@ -219,8 +233,9 @@ def summary_of(state: "RunState", alive: bool = True) -> RunSummary:
         started=state.born,
         updated=state.now,
         progress=Progress(done=state.steps.done, total=state.steps.total),
-        lineage=state.parent
-        and {state.created.revises: "revision", state.created.fixes: "fix"}.get(state.parent, "fork"),
+        lineage=lineage,
+        original=(state.created.original or state.parent) if revises else "",
+        revision=(state.created.revision or 1) if revises else 0,
         project=state.created.project.path if state.created.project else "",
         has_patch=bool(state.ending and state.changed_project),
         retryable=state.retryable,

@@ -107,6 +107,7 @@ class StepRow(NamedTuple):
     usage: Usage = NO_USAGE
     calls: int = 0
     """Model calls that count against its quota of thinking."""
+    last_call_tokens: int | None = None
 
     def but(self, **changes: object) -> "StepRow":
         """`_replace` at about half the cost, since that looks up every field among the changes."""

@@ -116,6 +116,11 @@ class Pausing(Contract):
     """Cuts the running steps off."""
 
 
+class Renaming(Contract):
+    title: str
+    """An empty one brings back the goal."""
+
+
 class Woken(Contract):
     woken: list[str]
 
@@ -235,6 +240,12 @@ def apply(squad: Caller, run: RunId, body: Annotated[Applying, Body(default_fact
         run, body.branch or "", only=body.only or (), leave_out=body.leave_out, message=body.message
     )
     return Applied(applied=paths, whole=all(each.whole for each in squad.files(run).applications()[-1:]))
+
+
+@routes.post("/runs/{id}/rename")
+def rename(squad: Caller, run: RunId, body: Renaming) -> Run:
+    squad.rename(run, body.title)
+    return squad.inspect(run)
 
 
 @routes.post("/wakeups/sweep")

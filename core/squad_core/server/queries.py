@@ -18,6 +18,7 @@ from squad_core.model.decision_record import DecisionRecord
 from squad_core.model.endings import RunStatus
 from squad_core.model.errors import Refused
 from squad_core.model.exports import MEDIA_TYPES, DocumentFormat
+from squad_core.model.fleet import Fleet
 from squad_core.model.gates import Gate
 from squad_core.model.reports import Blackboard, Run, RunSummary
 from squad_core.server.routing import Caller, RunId, router
@@ -61,6 +62,14 @@ def list_runs(
     wanted = (each for each in summaries if each and status in (None, each.status) and passes(each.project))
     found = list(islice(wanted, limit + 1))
     return RunPage(runs=found[:limit], next=found[limit - 1].id if len(found) > limit else None)
+
+
+@routes.get("/fleet")
+def read_fleet(
+    squad: Caller, project: Annotated[str | None, Query(description="A repository's name or path.")] = None
+) -> Fleet:
+    """Every agent at work or waiting, and what runs have spent today."""
+    return squad.fleet(project)
 
 
 @routes.get("/runs/{id}")

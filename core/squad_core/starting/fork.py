@@ -22,6 +22,7 @@ from squad_core.model.gates import Actor
 from squad_core.model.materials import Given, Material, announced
 from squad_core.model.options import Options, SpecReview
 from squad_core.model.plans import Blueprint, Plan, Proposal, SavedFrom
+from squad_core.model.reports import summary_of
 from squad_core.model.rows import StepRow
 from squad_core.model.state import RunState
 from squad_core.model.steps import Purpose, Step
@@ -101,7 +102,7 @@ async def revise(engine: Engine, run_id: str, instruction: str, materials: Seque
             )
             instruction += f"\n\n{announced(added)}"
             plan = _revision_plan(old, old.plan, instruction)
-    project = old.created.project
+    project, original = old.created.project, summary_of(old).original or run_id
     created = old.created.but(
         run_id=ownership.run_id,
         goal=old.full_goal,
@@ -110,6 +111,8 @@ async def revise(engine: Engine, run_id: str, instruction: str, materials: Seque
         given=(given,),
         materials=(*old.materials, *added),
         revises=run_id,
+        original=original,
+        revision=await asyncio.to_thread(_next_revision, engine, original),
         project=project and project.but(start=old.snapshot),
     )
     board = [
@@ -125,6 +128,11 @@ async def revise(engine: Engine, run_id: str, instruction: str, materials: Seque
     ]
     await engine.create(ownership, created, [*board, e.Proposed(proposal=Proposal(plan=plan))])
     return ownership.run_id
+
+
+def _next_revision(engine: Engine, original: str) -> int:
+    later = (engine.catalog.summary(each) for each in engine.directory.run_ids() if each > original)
+    return 1 + max((each.revision for each in later if each and each.original == original), default=0)
 
 
 def difference(run_path: str) -> str:

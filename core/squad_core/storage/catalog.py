@@ -19,6 +19,7 @@ from squad_core.storage.history import FoldCache
 from squad_core.storage.journal import JOURNAL
 from squad_core.storage.ownership import Ownership, alive
 from squad_core.storage.summary import is_current, read_summary, size_of
+from squad_core.storage.titles import read_title
 from squad_core.storage.views import Views
 
 _REMOVED = ".removed-"
@@ -36,13 +37,15 @@ class Catalog:
         """The run's summary, which says if it is damaged. None for a folder that is no run: deleted, or not yet begun."""
         path = self._directory.path(run_id)
         summary = self._summary(run_id, path)
+        if summary and (title := read_title(path)):
+            summary = summary.but(title=title)
         return (
             summary.but(unapplied=True) if summary and summary.has_patch and not is_applied(path) else summary
         )
 
     def _summary(self, run_id: str, path: str) -> RunSummary | None:
         summary = read_summary(path)
-        if summary and summary.id == run_id and not _lacks_its_project(summary, path):
+        if summary and summary.id == run_id and not _is_outdated(summary, path):
             current = is_current(path, summary)
             if (current and summary.status is not RunStatus.RUNNING) or alive(path):
                 return summary
@@ -60,7 +63,11 @@ class Catalog:
         state, driven = self.state(run_id)
         run = run_of(state, self._directory.path(run_id), driven)
         # A full disk can keep an ended run's files from being written, and the operator can delete them.
-        return run.but(deliverable=_if_present(run.deliverable), patch=_if_present(run.patch))
+        return run.but(
+            deliverable=_if_present(run.deliverable),
+            patch=_if_present(run.patch),
+            title=read_title(run.folder),
+        )
 
     def state(self, run_id: str) -> tuple[RunState, bool]:
         """The run's state, and whether a process drives it."""
@@ -123,8 +130,10 @@ def _if_present(path: str | None) -> str | None:
     return path if path and os.path.isfile(path) else None
 
 
-def _lacks_its_project(summary: RunSummary, path: str) -> bool:
-    """An earlier version's summary does not name the project, and is written again if the run has one."""
+def _is_outdated(summary: RunSummary, path: str) -> bool:
+    """An earlier version's summary names no project and no original, and is written again if the run has one."""
+    if summary.lineage == "revision" and not summary.original:
+        return True
     return "project" not in summary.model_fields_set and os.path.isdir(f"{path}/{COPY}")
 
 

@@ -8,13 +8,15 @@ from pydantic_core import from_json, to_json
 
 from squad_core.files.disk import open_regular, write_all
 from squad_core.model.errors import InvalidInput
-from squad_core.model.log import Activity, LoggedCall, LogKind, LogLine, Verb
+from squad_core.model.log import TURNS_COMPARED, Activity, LoggedCall, LogKind, LogLine, Verb, repeats
 from squad_core.model.reasons import restored, with_phrase
 from squad_core.secrets.redaction import Redactor
 
 LOG = "execution.log"
 FLUSH_S = 0.05
 _LINE_CHARS = 65_536
+_WINDOW = 1 << 20
+_SAID_CHARS = 200
 
 
 class StepLog:
@@ -85,7 +87,7 @@ class StepLog:
 class LogTail:
     """Reads a log as it grows, starting no further back than `window` bytes."""
 
-    def __init__(self, folder: os.PathLike[str] | str, window: int = 1 << 20) -> None:
+    def __init__(self, folder: os.PathLike[str] | str, window: int = _WINDOW) -> None:
         self._path = os.path.join(folder, LOG)
         self._window = window
         self._offset = 0
@@ -118,8 +120,17 @@ def _parse(raw: bytes) -> LogLine | None:
 class Progress:
     """Follows a running step's log for what its tools are doing."""
 
-    def __init__(self, folder: str) -> None:
-        self._tail = LogTail(folder)
+    def __init__(self, folder: str, window: int = _WINDOW) -> None:
+        self._tail = LogTail(folder, window)
+        self._calls: dict[str, LogLine] = {}
+        """Those with no result yet, by their ids. An outside agent's have none, and share a place."""
+        self._turns: list[int] = []
+        """A hash of each of the latest calls with its result."""
+        self.last: LogLine | None = None
+        self.said = ""
+        """The end of the text that it has streamed since its latest call."""
+        self.looping = False
+        """Whether its latest calls have repeated, with the same results."""
         self.latest: Activity | None = None
         """The latest call."""
         self.finished = False
@@ -128,11 +139,32 @@ class Progress:
         """How many calls have come back."""
         self.checklist: Activity | None = None
 
+    @property
+    def calling(self) -> LogLine | None:
+        """The latest call that has no result yet."""
+        return next(reversed(self._calls.values()), None)
+
     def refresh(self) -> None:
         for line in self._tail.read():
+            self._follow(line)
             self.results += line.kind is LogKind.TOOL_RESULT
             if line.call:
                 self.latest = line.call.activity
                 self.finished = line.kind is LogKind.TOOL_RESULT and not line.call.failed
                 if self.finished and self.latest and self.latest.verb is Verb.TODO:
                     self.checklist = self.latest
+
+    def _follow(self, line: LogLine) -> None:
+        self.last, key = line, line.call.id if line.call else ""
+        if line.kind is LogKind.TOOL_CALL:
+            self._calls[key], self.said = line, ""
+        elif line.kind is LogKind.TOOL_RESULT:
+            # Some outside agents log a call without its arguments, and such calls cannot be compared.
+            call = self._calls.pop(key, None)
+            turn = hash((call.name, call.text, line.text)) if call and call.text else 0
+            self._turns = [*self._turns[-TURNS_COMPARED:], turn]
+            self.looping, self.said = repeats(self._turns) > 1, ""
+        elif line.kind is LogKind.TEXT:
+            # An outside agent may log no result. Once it speaks, its call is over.
+            self._calls.clear()
+            self.said = (self.said + line.text)[-_SAID_CHARS:]

@@ -63,7 +63,7 @@ class Views:
         # After the result, since the events name its files.
         self._write_events()
         summary = summary_of(state).but(journal_bytes=journal_bytes, events=self.feed.count)
-        fields = summary.but(events_crc=self._events_crc or 0).model_dump(exclude={"unapplied"})
+        fields = summary.but(events_crc=self._events_crc or 0).model_dump(exclude={"unapplied", "title"})
         self._put(SUMMARY, to_json(with_phrase(fields | {"reason": summary.reason}, "reason"), indent=2))
 
     def _put(self, name: str, content: bytes | None) -> None:

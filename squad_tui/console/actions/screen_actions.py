@@ -67,6 +67,7 @@ class ScreenActions:
             "runs.project": ActionHandler(
                 self._choose_project, lambda: live.project or live.listing.has_projects
             ),
+            "run.rename": ActionHandler(self._rename, lambda: live.view),
             "run.fork": ActionHandler(self._fork, lambda: live.view),
             "step.fork": ActionHandler(
                 partial(self._fork, from_step=True), lambda: live.view and live.view.step
@@ -149,6 +150,10 @@ class ScreenActions:
             self._app.push_screen(self._new_run_screen(self._link), self._started)
         else:
             self._open("screens.starting.new_run:NewRunForm")
+
+    def _rename(self) -> None:
+        if entry := self._live.entry:
+            self._open("dialogs.rename:RenameForm", entry.id, entry.name)
 
     def _fork(self, from_step: bool = False) -> None:
         """From the moment on screen. At present, from the step that the operator has picked, if any."""

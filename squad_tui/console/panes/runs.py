@@ -3,34 +3,37 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
+from rich.cells import cell_len
 from textual.content import Content
 
 from squad_core.api.project_names import project_name
-from squad_core.locales import gate_label
+from squad_core.api.run_titles import titled
+from squad_core.locales import phrase, tr, worded
 from squad_tui import figures
-from squad_tui.console.watching.listing import UNAPPLIED, RunEntry, RunListing
+from squad_tui.console.watching.listing import REASON_SIZE, UNAPPLIED, RunEntry, RunListing, gate_name
+from squad_tui.console.widgets.alike import told_apart
 from squad_tui.console.widgets.pane_content import Drawn, Sheet, notice
 from squad_tui.console.widgets.symbols import ASKING, AWAITING, FAINT, MARK, MUTED, RUNS, Symbol, dotted
 from squad_tui.console.widgets.text import fit, safe, spread
+from squad_tui.visible import visible
 
 _TROUBLE = Symbol("!", "$error")
-_UNAPPLIED = Content.styled(f"± {UNAPPLIED}", "$warning")
+_UNAPPLIED = Symbol("±", "$warning")
 _NO_MARK = Content("  ")
-_COLUMNS = {
-    "Status": (20, 0),
-    "Steps": (7, 0),
-    "Topology": (12, 130),
-    "Tokens": (7, 100),
-    "Cost": (7, 0),
-    "Output": (7, 0),
-    "Age": (4, 0),
-    "Id": (22, 170),
+_COLUMNS: dict[str, tuple[int, int]] = {
+    phrase("Status"): (20, 0),
+    phrase("Steps"): (7, 0),
+    phrase("Topology"): (12, 130),
+    phrase("Tokens"): (7, 100),
+    phrase("Cost"): (7, 0),
+    phrase("Moved"): (8, 0),
+    phrase("Age"): (6, 0),
+    phrase("Id"): (22, 170),
 }
 """Each one's cells, and the width of table from which it shows."""
 _TO_THE_LEFT = ("Status", "Topology", "Id")
 _GAP = "  "
 _PROGRESS_AND_REASON_FROM = 26
-_WAIT_WORDS = (("awaits ", " · next try "), ("awaits ", " · try "), ("retry ", " "))
 
 
 @dataclass(frozen=True)
@@ -51,18 +54,24 @@ class RunList:
         listing, order, width = self.listing, self.listing.order, self.width
         if not order:
             if self.query or self.project:
-                return notice("No run matches", "Escape clears the filter.", width)
-            return notice("No runs", "They appear here, those that need you first.", width)
+                return notice(tr("No run matches"), tr("Escape clears the filter."), width)
+            return notice(tr("No runs"), tr("They appear here, those that need you first."), width)
         total = len(listing.entries) + listing.unread
-        count = f"{len(order):,} of {total:,}" if self.query or self.project else f"{total:,}"
+        count = tr("{:,} of {:,}", len(order), total) if self.query or self.project else f"{total:,}"
         head = [fit(safe(f"/ {self.query}", "$accent", one_line=True), width)] if self.query else []
         if self.project:
-            head.insert(0, fit(safe(f"in {project_name(self.project)}", "$accent", one_line=True), width))
+            head.insert(
+                0,
+                fit(
+                    safe(tr("in {project}", project=project_name(self.project)), "$accent", one_line=True),
+                    width,
+                ),
+            )
         if self.marked:
-            head.append(fit(MARK + safe(f"{len(self.marked):,} marked", "bold $accent"), width))
+            head.append(fit(MARK + safe(tr("{:,} marked", len(self.marked)), "bold $accent"), width))
         if table:
-            names = {name: safe(name, MUTED) for name in _COLUMNS}
-            head.append(self._cells(safe(" " * (4 if self.marked else 2) + "Goal", MUTED), names))
+            names = {name: safe(worded(name), MUTED) for name in _COLUMNS}
+            head.append(self._cells(safe(" " * (4 if self.marked else 2) + tr("Goal"), MUTED), names))
         return Sheet(
             Drawn(len(order), self._row) if table else Drawn(2 * len(order), self._line),
             head=head,
@@ -74,7 +83,12 @@ class RunList:
     def _line(self, index: int) -> Content:
         entry = self.listing.entries[self.listing.order[index // 2]]
         if index % 2 == 0:
-            return spread(self._titled(entry), self._age(entry), self.width)
+            age = self._age(entry)
+            title = self._titled(entry, self.width - age.cell_length - 1)
+            # A title that was shortened to be told from others needs the room more than its age does.
+            if entry.id in self.listing.nested or title.plain.endswith(visible(entry.name, one_line=True)):
+                return spread(title, age, self.width)
+            return fit(self._titled(entry, self.width), self.width)
         shows_progress = not entry.trouble and entry.status not in ("completed", "failed")
         status = self._status(entry, self.width - 2)
         if (
@@ -95,38 +109,37 @@ class RunList:
     def _row(self, index: int) -> Content:
         entry = self.listing.entries[self.listing.order[index]]
         last = self.outputs.get(entry.id, entry.updated)
-        quiet = max(self.now - last, 0)
-        since = f"{quiet:.0f}s" if quiet < 60 else figures.age(quiet)
+        since = tr("{time} ago", time=figures.since(self.now - last)) if last else ""
         cells = {
             "Status": self._status(entry, _COLUMNS["Status"][0]),
             "Steps": safe(_progress(entry), MUTED),
             "Topology": safe(entry.tags[0] if entry.tags else "", MUTED, one_line=True),
-            "Tokens": safe(entry.tokens, MUTED),
-            "Cost": safe("" if entry.cost is None else f"${entry.cost:,.2f}"),
-            "Output": safe(f"{since} ago" if last else "", "" if entry.status == "running" else FAINT),
+            "Tokens": safe(figures.tokens(entry.usage) if entry.usage else "", MUTED),
+            "Cost": safe(figures.cost(entry.usage) if entry.usage else ""),
+            "Moved": safe(since, "" if entry.status == "running" else FAINT),
             "Age": self._age(entry),
             "Id": safe(entry.id, FAINT, one_line=True),
         }
-        return self._cells(
-            self._mark(entry) + self._titled(entry) if self.marked else self._titled(entry), cells
-        )
+        mark = self._mark(entry) if self.marked else Content()
+        taken = sum(size + len(_GAP) for size, least in _COLUMNS.values() if self.width >= least)
+        return self._cells(mark + self._titled(entry, self.width - taken - mark.cell_length), cells)
 
     def _status(self, entry: RunEntry, room: int) -> Content:
         """A wait loses its words before it loses the provider or the time."""
         if entry.unapplied and not entry.trouble:
-            return _UNAPPLIED if entry.status == "completed" else dotted(_UNAPPLIED, standing(entry))
+            return dotted(
+                _UNAPPLIED.mark(worded(UNAPPLIED)), "" if entry.status == "completed" else standing(entry)
+            )
         if run_symbol(entry) is not AWAITING:
             return standing(entry)
-        provider, when = (
-            safe(entry.awaited, AWAITING.style, one_line=True),
-            figures.countdown(entry.next_try - self.now),
-        )
+        provider, when = entry.awaited, figures.countdown(entry.next_try - self.now)
         # Sized for the longest countdown, so that the words do not change as it runs down.
-        spare = room - provider.cell_length - len("in 99s")
-        for before, after in _WAIT_WORDS:
-            if len(before + after) <= spare:
-                return Content.assemble((before, AWAITING.style), provider, (after + when, MUTED))
-        return provider.truncate(room - len(" in 99s"), ellipsis=True) + safe(f" {when}", MUTED)
+        longest = figures.countdown(99)
+        for sized, words in zip(_waits(provider, longest), _waits(provider, when), strict=True):
+            if cell_len(sized) <= room:
+                return safe(words, AWAITING.style, one_line=True)
+        name = safe(provider, AWAITING.style, one_line=True)
+        return name.truncate(room - cell_len(longest) - 1, ellipsis=True) + safe(f" {when}", MUTED)
 
     def _cells(self, first: Content, cells: Mapping[str, Content]) -> Content:
         rest = Content(_GAP).join(
@@ -136,13 +149,16 @@ class RunList:
         )
         return spread(first, " " + rest, self.width)
 
-    def _titled(self, entry: RunEntry) -> Content:
-        """The project leads, in at most a third of the room, unless the list is of that project alone."""
-        title = safe(entry.title, "" if entry.ended else "bold", one_line=True)
+    def _titled(self, entry: RunEntry, room: int) -> Content:
+        """The project leads, in at most a third of the width, unless the list is of that project alone."""
+        lead, style = run_symbol(entry).mark() + " ", "" if entry.ended else "bold"
+        if entry.id in self.listing.nested:
+            title = entry.title if entry.renamed else tr("Revision {number}", number=entry.revision)
+            return Content.assemble(("└ ", FAINT), lead, safe(title, style, one_line=True))
         if entry.project and not self.project:
             name = safe(entry.project_name, "$primary", one_line=True)
-            title = name.truncate(self.width // 3, ellipsis=True) + " " + title
-        return run_symbol(entry).mark() + " " + title
+            lead += name.truncate(self.width // 3, ellipsis=True) + " "
+        return lead + safe(short_title(entry, self.listing, room - lead.cell_length), style, one_line=True)
 
     def _mark(self, entry: RunEntry) -> Content:
         return MARK if entry.id in self.marked else _NO_MARK
@@ -161,17 +177,35 @@ def standing(entry: RunEntry) -> Content:
     """A run's status in a word or two."""
     style = run_symbol(entry).style
     if entry.trouble:
-        return safe(entry.trouble, style)
+        return safe(worded(entry.trouble), style)
     if entry.gates:
         more = f" +{len(entry.gates) - 1}" * (len(entry.gates) > 1)
-        return safe(gate_label(entry.gates[0]) + more, style, one_line=True)
+        return safe(gate_name(entry.gates[0]) + more, style, one_line=True)
     if entry.awaited:
-        return safe(f"awaits {entry.awaited}", style, one_line=True)
-    if entry.status == "paused":
-        return dotted("pausing" if entry.pausing else entry.status, entry.reason)
+        return safe(tr("awaits {provider}", provider=entry.awaited), style, one_line=True)
+    word = figures.status_word("pausing" if entry.pausing else entry.status)
+    reason = worded(entry.reason).lstrip()[:REASON_SIZE].partition("\n")[0]
     if entry.status == "running":
-        return safe("running" if entry.total else "planning", style)
-    return dotted(safe("failed", style), entry.reason) if entry.status == "failed" else dotted(entry.status)
+        return safe(word if entry.total else tr("planning"), style)
+    if entry.status == "failed":
+        return dotted(safe(word, style), reason)
+    return dotted(word, reason if entry.status == "paused" else "")
+
+
+def short_title(entry: RunEntry, listing: RunListing, room: int) -> str:
+    """Its title. Where others would look the same in `room` cells, it is the parts in which it differs."""
+    room -= cell_len(worded(titled("", entry.lineage, entry.revision)))
+    name = told_apart(entry.name, entry.opening, listing.openings, room)
+    return worded(titled(name, entry.lineage, entry.revision))
+
+
+def _waits(provider: str, when: str) -> list[str]:
+    """The longest wording first."""
+    return [
+        tr("awaits {provider} · next try {when}", provider=provider, when=when),
+        tr("awaits {provider} · try {when}", provider=provider, when=when),
+        tr("retry {provider} {when}", provider=provider, when=when),
+    ]
 
 
 def _progress(entry: RunEntry) -> str:

@@ -1,6 +1,7 @@
 """A bordered box that holds some panes as tabs, and draws the front one off the interface's thread."""
 
 import asyncio
+import time
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, ClassVar
@@ -11,7 +12,7 @@ from textual.binding import Binding, BindingType
 from textual.content import Content
 from textual.message import Message
 
-from squad_core.locales import phrase, worded
+from squad_core.locales import phrase, tr, worded
 from squad_tui.console.link import EngineLink, start_worker
 from squad_tui.console.panes.interface import Absent, Pane, RunView
 from squad_tui.console.panes.pane_list import PaneRow
@@ -23,7 +24,9 @@ if TYPE_CHECKING:
     from squad_tui.console.widgets.input_boxes import SpeakBox
 
 TAB_GAP = "  "
-MORE = "More"
+MORE = phrase("More")
+_AWAKE_S, _RESTING_S = 1.0, 1.0
+"""For so long after a log has grown, a pane is drawn as often as it asks. Then it is drawn only this often."""
 
 
 class PaneTabs(Lines):
@@ -52,6 +55,9 @@ class PaneTabs(Lines):
         self._view: RunView | Absent | None = None
         self._panes: dict[tuple[str, PaneRow], Pane] = {}
         self._pages: dict[PaneRow, int] = {}
+        self._run = ""
+        self._drawn: object = None
+        self._awake_until = 0.0
 
     def on_mount(self) -> None:
         start_worker(self, self.drawing.serve)
@@ -75,8 +81,17 @@ class PaneTabs(Lines):
         self._redraw()
 
     def show_run(self, view: RunView | Absent) -> None:
+        if isinstance(view, RunView) and view.run != self._run:
+            # The page that was chosen for one run, such as Diff, may be empty for the next.
+            self._run, self._pages = view.run, {}
         self._view = view
         self.drawing.ask()
+
+    def wake(self) -> None:
+        """A log of the run on screen has grown."""
+        resting, self._awake_until = time.monotonic() > self._awake_until, time.monotonic() + _AWAKE_S
+        if resting and self.sheet.again_s:
+            self.drawing.ask()
 
     def find(self, query: str) -> None:
         super().find(query)
@@ -85,7 +100,7 @@ class PaneTabs(Lines):
     async def ask_what_to_find(self) -> None:
         from squad_tui.console.widgets.input_boxes import FilterBox
 
-        query, hint = self.search.query if self.search else "", "Search this pane."
+        query, hint = self.search.query if self.search else "", tr("Search this pane.")
         await self.screen.mount(box := FilterBox(query, self.find, self, hint))
         self.screen.set_focus(box)
 
@@ -202,7 +217,22 @@ class PaneTabs(Lines):
         if not self.sheet.listens:
             self._close_box()
         self._name_tabs()
-        self.post_message(self.Shown())
+        # Most drawings of a silent step only move its clock on.
+        drawn = (
+            self._view,
+            row,
+            self.sheet.topic,
+            len(self.sheet.head),
+            len(self.sheet.lines),
+            self.sheet.centered,
+        )
+        if drawn != self._drawn:
+            self._drawn = drawn
+            self.post_message(self.Shown())
+        resting = isinstance(view, RunView) and view.moving and time.monotonic() > self._awake_until
+        if resting and self.sheet.again_s:
+            # All boxes choose the same moment, and so share one frame.
+            return _RESTING_S - time.monotonic() % _RESTING_S
         return self.sheet.again_s
 
     def _sheet(self, row: PaneRow, view: RunView, width: int) -> Sheet:
@@ -247,7 +277,7 @@ class PaneTabs(Lines):
             if needed + more <= self._title_room:
                 break
             tabs.remove(next(row for row in reversed(tabs) if row is not self.front))
-            more = len(TAB_GAP + MORE)
+            more = len(TAB_GAP) + tab("", MORE).cell_length
         return tabs
 
     def _tab(self, row: PaneRow) -> Content:

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from textual.content import Content
-
-from squad_core.api.reading import OpenGate
+from squad_core.api.fleet import midnight
+from squad_core.api.reading import OpenGate, Stamp
+from squad_core.locales import phrase, tr, worded
 from squad_core.model.endings import RunStatus
 from squad_core.model.errors import SquadError
 from squad_core.model.reports import A_THEME, EVERY_RUN, summary_of
@@ -21,6 +21,7 @@ from squad_tui.console.panes.activities import headline
 from squad_tui.console.panes.interface import Absent, RunView
 from squad_tui.console.panes.pane_list import RESULT, STEP
 from squad_tui.console.panes.runs import RunList
+from squad_tui.console.screens.fleet_view import FleetView
 from squad_tui.console.screens.main import MainScreen
 from squad_tui.console.textual_private import set_window_title
 from squad_tui.console.watching.coalesced import Coalesced
@@ -31,6 +32,9 @@ from squad_tui.console.watching.listing import RunEntry
 PROBE_S = 1.0
 """A killed owner reports nothing, so runs that show as running are looked at this often."""
 _LIST_GAP_S = 0.05
+_DAY_AND_A_HALF_S = 36 * 3600
+_LOGS_S = 0.25
+"""How often the logs of the run on screen are looked at, so that its panes can rest while none grows."""
 
 
 class Live:
@@ -63,9 +67,14 @@ class Live:
         self._past: Moment | None = None
         self._moves: list[Move] = []
         self._since = link.clock()
-        self._asking, self._working = link.squad.overview(), link.squad.overview()
-        self._outputs: dict[str, float] = {}
-        self._doing: dict[str, Content] = {}
+        self._asking = link.squad.overview()
+        self._fleet = FleetView(main, link, self._watch)
+        self._before_fleet = ""
+        """The run that was on screen when the Fleet view opened."""
+        self._wanted_step = ""
+        """The step to select once the run on screen has been read."""
+        self._logs: list[Stamp | None] = []
+        self._log_watcher = Coalesced(self._watch_logs)
         self._collector = Coalesced(self._collect, _LIST_GAP_S)
         self._lister = Coalesced(self._list, _LIST_GAP_S)
         self._reader = Coalesced(self._follow)
@@ -77,7 +86,9 @@ class Live:
 
     @property
     def entry(self) -> RunEntry | None:
-        return self._seen or self.listing.entries.get(self.selected)
+        """The run on screen. Its journal is ahead of the list, but holds no title."""
+        seen, listed = self._seen, self.listing.entries.get(self.selected)
+        return seen._replace(name=listed.name, renamed=listed.renamed) if seen and listed else seen or listed
 
     @property
     def asking(self) -> list[str]:
@@ -97,11 +108,17 @@ class Live:
         def onward() -> bool:
             return self.main.controls.in_past
 
+        def in_view() -> object:
+            return not self.main.in_fleet and self.view
+
+        def in_list() -> object:
+            return not self.main.in_fleet and self.selected
+
         return {
             **{
                 f"replay.{move.value}": ActionHandler(
                     partial(self.replay, move),
-                    onward if move in (Move.ON, Move.LEAP_ON) else lambda: self.view,
+                    onward if move in (Move.ON, Move.LEAP_ON) else in_view,
                 )
                 for move in Move
             },
@@ -110,10 +127,8 @@ class Live:
             "attempt.later": ActionHandler(
                 partial(self.turn_attempt, 1), lambda: self.view and self.view.attempt
             ),
-            "runs.mark": ActionHandler(self._mark_selected, lambda: self.selected),
-            "runs.mark_all": ActionHandler(
-                lambda: self.toggle_marks(set(self.listing.order)), lambda: self.selected
-            ),
+            "runs.mark": ActionHandler(self._mark_selected, in_list),
+            "runs.mark_all": ActionHandler(lambda: self.toggle_marks(set(self.listing.order)), in_list),
         }
 
     async def serve(self) -> None:
@@ -126,13 +141,13 @@ class Live:
             async for run_ids in squad.changes():
                 loop.call_soon_threadsafe(self.heard, run_ids)
 
-        jobs = (self._lister, self._reader, self._collector)
+        jobs = (self._lister, self._reader, self._collector, self._log_watcher)
         await asyncio.gather(*(job.serve() for job in jobs), self.link.call(listen))
 
     async def catch_up(self) -> None:
         """Waits until the list, the run on screen and its panes have followed what was asked so far."""
         pane_tabs = [tabs.drawing for tabs in self.main.pane_tabs.values()]
-        for job in self._lister, self._reader, self._collector, *pane_tabs:
+        for job in self._lister, self._collector, self._reader, *pane_tabs:
             await job.catch_up()
 
     def heard(self, run_ids: set[str]) -> None:
@@ -149,7 +164,7 @@ class Live:
             return
         left, self.selected = self.selected, run_id
         self._seen = self.view = self.state = None
-        self.pinned = False
+        self.pinned, self._wanted_step = False, ""
         self.return_to_now()
         if self.gate_presenter:
             self.gate_presenter.showing(None, None)
@@ -160,12 +175,26 @@ class Live:
 
     def go_to(self, run_id: str) -> None:
         """Shows the run as it is now, and clears a filter that hides it."""
+        if run_id != self.selected:
+            self.main.close_fleet()
         if run_id not in self.listing.order:
             self.filter("")
             if run_id not in self.listing.entries or self.listing.entries[run_id].project != self.project:
                 self.filter_by_project("")
         self.return_to_now()
         self.select(run_id)
+
+    def enter_fleet(self) -> None:
+        """Actions now go to the agent under the cursor, and no gate opens by itself."""
+        self._before_fleet, self.marked = self.selected, set()
+        self._fleet.reset()
+        self.select("")
+        self._collector.ask()
+
+    def leave_fleet(self, back: bool) -> None:
+        """`back` returns to the run that was on screen before. Otherwise the agent's run stays there."""
+        self.go_to(self._before_fleet if back or not self.selected else self.selected)
+        self.heard({self.selected} - {""})
 
     def replay(self, move: Move) -> None:
         """Actions and gates are held back from this key on, before the past is on screen."""
@@ -220,21 +249,44 @@ class Live:
 
     def paint(self) -> None:
         main, listing, state = self.main, self.listing, self.view.state if self.view else None
+        agents = self._fleet.agents
         runs = RunList(
             listing,
             self.link.clock(),
             main.runs.columns,
             self.query,
             self.marked,
-            self._outputs,
-            self._doing,
+            {each.run_id: each.moved for each in sorted(agents, key=lambda each: each.moved)},
+            {
+                each.run_id: headline(each.activity, done=not each.calling)
+                for each in reversed(agents)
+                if each.activity and not main.in_fleet
+            },
             self.project,
         )
         main.show_runs(runs, self.selected)
         listing = listing._replace(asking=self.asking)
         said = headlines.past_banner(self._past) if self._past else headlines.banner(state, listing)
-        main.announce(headlines.counts(listing), headlines.spent(state), said, past=bool(self._past))
+        main.announce(headlines.counts(listing), headlines.spent(listing), said, past=bool(self._past))
         set_window_title(main.app, headlines.window_title(listing))
+
+    def paint_fleet(self) -> None:
+        self._fleet.paint()
+
+    def _watch(self, run_id: str, step: str) -> None:
+        self.select(run_id)
+        self._wanted_step = step
+        self.pick_step(step or None)
+
+    async def _watch_logs(self) -> float | None:
+        if not ((view := self.view) and view.moving) or self.main.in_fleet:
+            return None
+        logs = [view.files.attempt(view.state.steps[step]).log for step in view.state.steps.running]
+        before, self._logs = self._logs, await asyncio.to_thread(lambda: [log.stamp() for log in logs])
+        if self._logs != before:
+            for tabs in self.main.pane_tabs.values():
+                tabs.wake()
+        return _LOGS_S
 
     def _mark_selected(self) -> None:
         self.toggle_marks({self.selected})
@@ -242,27 +294,28 @@ class Live:
             self.main.runs.action_move(1)
 
     def _has_earlier_attempt(self) -> bool:
-        if (view := self.view) and view.step and view.step in view.state.steps:
+        if not self.main.in_fleet and (view := self.view) and view.step and view.step in view.state.steps:
             return (view.attempt or view.state.steps[view.step].attempt) > 1
         return False
 
-    async def _collect(self) -> None:
-        """Reads the open gates of all runs, what each is doing and, for the table, when each last gave output."""
-        inbox = await asyncio.to_thread(self._asking.open_gates, self.listing.asking)
-        running = self.listing.running if self.main.tabular else []
-        # Asking about no runs would drop the readers that `activities` keeps.
-        self._outputs = await asyncio.to_thread(self._working.last_outputs, running) if running else {}
-        activities = await asyncio.to_thread(self._working.activities, self.listing.running)
-        doing = {run: headline(*each) for run, each in activities.items()}
-        moved, self._doing = doing != self._doing, doing
+    async def _collect(self) -> float | None:
+        """Reads the open gates of all runs, and what their agents are doing."""
+        inbox = (
+            await asyncio.to_thread(self._asking.open_gates, self.listing.asking)
+            if self.listing.asking or self.inbox
+            else []
+        )
+        agents = self._fleet.agents
+        again_s = await self._fleet.read(self.listing, self.project)
         known = {(each.run_id, each.gate.id) for each in self.inbox}
         if any(each.opened >= self._since and (each.run_id, each.gate.id) not in known for each in inbox):
             self.main.app.bell()
         changed, self.inbox = inbox != self.inbox, inbox
         if changed:
             self.inbox_changed()
-        if changed or moved or running:
+        if changed or (agents != self._fleet.agents and not self.main.in_fleet):
             self.paint()
+        return again_s
 
     async def _list(self) -> float | None:
         changed, self._changed = self._changed, set()
@@ -274,19 +327,28 @@ class Live:
                 self._list_reader.update, changed, [self._seen] if self._seen else [], query, project
             )
         except (SquadError, OSError) as error:
-            self.main.show_run(Absent("The runs cannot be listed", str(error), "$error"))
+            self.main.show_run(Absent(tr("The runs cannot be listed"), worded(error), "$error"))
             return None
         if not listing.unread:
             self.listed.set()
         self.marked = {run_id for run_id in self.marked if run_id in listing.entries}
-        if listing.asking or self.inbox or listing.running or self.main.tabular:
+        if listing.asking or self.inbox or listing.running or self._fleet.agents or self.main.in_fleet:
             self._collector.ask()
         unlisted = (query or project) and selected not in listing.order
-        if listing.order and selected == self.selected and (not selected or unlisted):
-            self.select(listing.order[0])
+        if (
+            listing.first
+            and selected == self.selected
+            and (not selected or unlisted)
+            and not self.main.in_fleet
+        ):
+            self.select(listing.first)
         await self.main.welcome(not (listing.entries or listing.unread or self.selected))
         self.paint()
-        return 0 if listing.unread else PROBE_S if listing.running else None
+        if listing.unread or listing.running:
+            return 0 if listing.unread else PROBE_S
+        # Today's total starts again at the next midnight, however long a change of the clocks makes the day.
+        now = self.link.clock()
+        return midnight(midnight(now) + _DAY_AND_A_HALF_S) - now if listing.today else None
 
     async def _follow(self) -> float | None:
         if not (run_id := self.selected):
@@ -302,20 +364,24 @@ class Live:
         del moves[:count]
         was_past, self._past = self._past, None if isinstance(found, Lost) else found.past
         if asked and {Move.ON, Move.LEAP_ON}.isdisjoint(asked) and not (was_past or self._past):
-            self.main.app.notify("Nothing came before this moment.")
+            self.main.app.notify(tr("Nothing came before this moment."))
         self.main.controls.in_past = in_past = bool(self._past or moves)
+        shown = self.view, self.state, was_past
         seen = self._lose(found) if isinstance(found, Lost) else self._find(found)
         if seen != self._seen:
             self._seen = seen
             self._lister.ask()
         if self.gate_presenter:
-            self.gate_presenter.showing(run_id, None if in_past else self.state)
-        self.paint()
+            self.gate_presenter.showing(run_id, None if in_past or self.main.in_fleet else self.state)
+        if asked or shown != (self.view, self.state, self._past):
+            self.paint()
         return PROBE_S if seen.status == RunStatus.RUNNING or (self.view and self.view.moving) else None
 
     def _lose(self, lost: Lost) -> RunEntry:
         self.view = self.state = None
-        self.main.show_run(Absent(f"This run is {lost.trouble}", lost.reason, "$error"))
+        self.main.show_run(
+            Absent(phrase("This run is {trouble}", trouble=lost.trouble), lost.reason, "$error")
+        )
         known = self.entry or RunEntry(self.selected, self.selected, RunStatus.FAILED)
         return known._replace(status=RunStatus.FAILED, gates=(), trouble=lost.trouble)
 
@@ -323,7 +389,7 @@ class Live:
         before, past = self.view, present.past
         state, halted = (past.state, "") if past else (present.state, present.halted)
         if not before or (before.state, before.halted) != (state, halted):
-            step = before.step if before else None
+            step = before.step if before else self._wanted_step
             step = step if self.pinned and step and step in state.steps else step_to_watch(state, step)
             attempt = before.attempt if before and step == before.step and not past else 0
             if not before or bool(before.state.ending) != bool(state.ending):
@@ -339,3 +405,4 @@ class Live:
     def _look(self, view: RunView) -> None:
         self.view = view
         self.main.show_run(view)
+        self._log_watcher.ask()

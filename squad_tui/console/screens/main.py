@@ -24,10 +24,21 @@ from squad_tui.console.textual_private import replace_bindings
 from squad_tui.console.watching.listing import first_listing
 from squad_tui.console.widgets.bar import Bar, BarPart
 from squad_tui.console.widgets.lines import Lines
+from squad_tui.console.widgets.pane_content import Sheet
 
 _BRAND = BarPart(Content.styled("agent-squad", "bold $primary"))
 _RUNS_ABOUT = phrase(
     "Every run: first those that need you, then those at work, then the newest. Orders go to all that are marked."
+)
+_FLEET = phrase("Fleet")
+_FLEET_ABOUT = phrase(
+    "Every agent at work or waiting, over all runs. Those that loop or have gone quiet come first."
+    " Orders go to the one under the cursor."
+)
+_FLEET_HINTS = (
+    ("pane.in", phrase("go to it")),
+    ("run.steer", phrase("steer")),
+    ("pane.back", phrase("back")),
 )
 
 
@@ -39,6 +50,9 @@ class RunsOnScreen(Protocol):
 
     def paint(self) -> None: ...
     def heard(self, run_ids: set[str]) -> None: ...
+    def paint_fleet(self) -> None: ...
+    def enter_fleet(self) -> None: ...
+    def leave_fleet(self, back: bool) -> None: ...
     def filter(self, query: str) -> None: ...
     def filter_by_project(self, path: str) -> None: ...
     def toggle_marks(self, run_ids: set[str]) -> None: ...
@@ -65,8 +79,10 @@ class MainScreen(Screen[None]):
         #run, #lower, #top, #lower > PaneTabs, FirstStart { width: 1fr; height: 1fr; }
         #bottom { height: 26%; }
         #bottom > PaneTabs { width: 5fr; height: 1fr; }
-        #lower > #boards { width: 5fr; }
-        #lower > #detail, #lower > #outcome { width: 5fr; }
+        #lower > #boards, #lower > #detail, #lower > #outcome { width: 5fr; }
+        &.-working #lower > #detail { width: 8fr; }
+        #lower > #boards.-empty { width: 26; }
+        #fleet { width: 1fr; }
         &.-zoomed #runs { width: 1fr; max-width: 100%; }
     }
     """
@@ -80,6 +96,7 @@ class MainScreen(Screen[None]):
         """The run that the operator moved to while the engine was loading."""
         self.touched = False
         self.runs = Lines("runs")
+        self.fleet = Lines("fleet")
         self.pane_tabs = {slot: PaneTabs(slot, link) for slot in Area}
         self.stacked = False
         """Whether one box holds all the panes under the graph."""
@@ -92,7 +109,7 @@ class MainScreen(Screen[None]):
         self._lower, self._bottom = Horizontal(*lower, id="lower"), Horizontal(*bottom, id="bottom")
         self._rows = {self._lower: lower, self._bottom: bottom}
         self._run = Vertical(top, self._lower, self._bottom, id="run")
-        self._main = Horizontal(self.runs, self._run)
+        self._main = Horizontal(self.runs, self._run, self.fleet)
         self._zoomed: Lines | None = None
         self._welcome: Widget | None = None
         self._named, self._painted_at = run, 0.0
@@ -102,12 +119,15 @@ class MainScreen(Screen[None]):
             **{row.id: partial(self._show_pane, row) for row in PANES},
             "pane.topology": self._show_topology,
             "pane.search": self._search,
-            "pane.zoom": self._zoom,
+            "fleet": self._toggle_fleet,
             "pane.in": self._go_in,
             "pane.back": self._go_back,
         }
         for id, do in view.items():
             self.controls.handlers[id] = ActionHandler(do, lambda: not self._welcome)
+        self.controls.handlers["pane.zoom"] = ActionHandler(
+            self._zoom, lambda: not (self._welcome or self.in_fleet)
+        )
         self.controls.handlers["help"] = ActionHandler(self._help)
         self.bind_keys(self.controls.keymap)
 
@@ -115,9 +135,13 @@ class MainScreen(Screen[None]):
     def tabular(self) -> bool:
         return self._zoomed is self.runs
 
+    @property
+    def in_fleet(self) -> bool:
+        return self._zoomed is self.fleet
+
     def bind_keys(self, keymap: Keymap) -> None:
         self.controls.keymap = keymap
-        for box in (self.runs, *self.pane_tabs.values()):
+        for box in (self.runs, self.fleet, *self.pane_tabs.values()):
             box.remapped = {id: keymap.shown(id) for id in keymap.changed}
         replace_bindings(self, [*Screen.BINDINGS[:2], *self.controls.bindings()])
 
@@ -133,6 +157,7 @@ class MainScreen(Screen[None]):
 
     def on_pane_tabs_shown(self) -> None:
         self._fit_top()
+        self._fit_boards()
         self._hint_keys()
 
     def on_descendant_focus(self, event: events.DescendantFocus) -> None:
@@ -144,10 +169,11 @@ class MainScreen(Screen[None]):
     def repaint(self) -> None:
         if self.live:
             self.live.paint()
+            self.live.paint_fleet()
             return
         listing = self.first_listing
         if listing.order:
-            selected = self.picked_early or self._named or listing.order[0]
+            selected = self.picked_early or self._named or listing.first
             self.show_runs(RunList(listing, self._link.clock(), self.runs.columns), selected)
         else:
             self.runs.entitle(tab("1", tr("Runs")))
@@ -178,6 +204,17 @@ class MainScreen(Screen[None]):
         self._painted_at = time.monotonic()
         self.runs.show(sheet := runs.sheet(self.tabular), selected)
         self.runs.entitle(tab(self.controls.keymap.shown("pane.runs"), tr("Runs")), sheet.note)
+
+    def show_fleet(self, sheet: Sheet, key: str) -> None:
+        self.fleet.show(sheet, key)
+        self.fleet.entitle(tab(self.controls.keymap.shown("fleet"), _FLEET), sheet.note)
+
+    def close_fleet(self, back: bool = False) -> None:
+        if self.in_fleet and self.live:
+            self._zoomed = None
+            self._arrange()
+            self.set_focus(self.runs)
+            self.live.leave_fleet(back)
 
     def announce(
         self, counts: Sequence[BarPart], spent: Sequence[BarPart], said: Content, past: bool
@@ -211,6 +248,7 @@ class MainScreen(Screen[None]):
         """Shows the ways to begin in place of the panes, while there are no runs."""
         if wanted == bool(self._welcome) or not self.welcoming:
             return
+        self.close_fleet()
         self._main.display = not wanted
         if self._welcome:
             leaving, self._welcome = self._welcome, None
@@ -226,6 +264,15 @@ class MainScreen(Screen[None]):
     async def action_take(self, ids: str) -> None:
         await self.controls.take(*ids.split())
 
+    def _toggle_fleet(self) -> None:
+        if self.in_fleet:
+            self.close_fleet(back=True)
+        elif self.live:
+            self._zoomed = self.fleet
+            self._arrange()
+            self.set_focus(self.fleet)
+            self.live.enter_fleet()
+
     def _pick_early(self, run_id: str) -> None:
         self.picked_early = run_id
 
@@ -240,6 +287,7 @@ class MainScreen(Screen[None]):
             self.set_focus(box)
 
     def _show_pane(self, row: PaneRow | None) -> None:
+        self.close_fleet()
         if row:
             self.bring(row)
         self._go(self._box_of(row) if row else self.runs)
@@ -251,14 +299,18 @@ class MainScreen(Screen[None]):
     def _go_in(self) -> None:
         if self.tabular:
             self._zoom()
-        if self.focused is self.runs:
+        if self.in_fleet:
+            self._show_pane(STEP)
+        elif self.focused is self.runs:
             self._show_pane(GRAPH)
         elif isinstance(self.focused, PaneTabs) and self.focused.sheet.keys:
             self._show_pane(STEP)
 
     def _go_back(self) -> None:
         top, live = self.pane_tabs[Area.TOP], self.live
-        if live and self.controls.in_past:
+        if self.in_fleet:
+            self.close_fleet(back=True)
+        elif live and self.controls.in_past:
             live.return_to_now()
         elif live and live.marked and self.focused is self.runs:
             live.toggle_marks(live.marked)
@@ -284,9 +336,12 @@ class MainScreen(Screen[None]):
 
         row = self.focused.front if isinstance(self.focused, PaneTabs) else None
         title, about = (row.title, row.about) if row else (tr("Runs"), _RUNS_ABOUT)
+        if self.in_fleet:
+            title, about = _FLEET, _FLEET_ABOUT
         self.app.push_screen(Help(title, about, self.controls))
 
     def _go(self, view: Lines) -> None:
+        self.close_fleet()
         if self._zoomed:
             self._zoomed = view
             self._arrange()
@@ -312,14 +367,22 @@ class MainScreen(Screen[None]):
         for box in self.pane_tabs.values():
             box.display = bool(box.tabs) and zoomed in (None, box)
         self.runs.display = zoomed in (None, self.runs)
-        self._run.display = zoomed is not self.runs
+        self.fleet.display = self.in_fleet
+        self._run.display = zoomed not in (self.runs, self.fleet)
         for row, boxes in self._rows.items():
             row.display = any(box.display for box in boxes)
         self._bottom.styles.height = "1fr" if zoomed else None
         self.set_class(bool(zoomed), "-zoomed")
+        self.set_class(bool(layout[Area.OUTCOME]) and not self._ended, "-working")
+        self._fit_boards()
         if moved:
             self.set_focus(moved)
         self._fit_top()
+
+    def _fit_boards(self) -> None:
+        """A board with nothing on it leaves its room to the panes beside it."""
+        boards = self.pane_tabs[Area.BOARDS]
+        boards.set_class(boards.sheet.centered and not self._zoomed, "-empty")
 
     def _fit_top(self) -> None:
         """The graph takes the rows that it needs, up to about half."""
@@ -331,7 +394,7 @@ class MainScreen(Screen[None]):
 
     def _hint_keys(self) -> None:
         controls, row = self.controls, self.focused.front if isinstance(self.focused, PaneTabs) else None
-        own = dict(row.hints if row else ())
+        own = dict(_FLEET_HINTS if self.in_fleet else row.hints if row else ())
         first = [controls.hint(id, does) for id, does in own.items() if controls.hinted(id)]
         others = controls.hints(id for id in ACTIONS if id not in (*ALWAYS_HINTED, *own))
         self._footer.say([*first, *others], controls.hints(ALWAYS_HINTED))

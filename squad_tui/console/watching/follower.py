@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from squad_core import gc_tuning
 from squad_core.api.reading import RunFiles, RunHistory
+from squad_core.locales import phrase, worded
 from squad_core.model import entries as e
 from squad_core.model.endings import RunStatus
 from squad_core.model.errors import NotFound
@@ -15,6 +16,7 @@ from squad_core.model.fold import fold
 from squad_core.model.reports import PROCESS_GONE
 from squad_core.model.rows import Phase, StepRow
 from squad_core.model.state import RunState
+from squad_tui.console.watching.listing import DAMAGED, DELETED
 
 _UNSEEN = (
     e.TimerSet,
@@ -132,8 +134,8 @@ class Follower:
             gone = isinstance(error, NotFound) and not self._files.exists()
             self._history = self._state = self._replay = None
             if gone:
-                return Lost("deleted", "Its folder is no longer in the data directory.")
-            return Lost("damaged", str(error).replace(f"{self._squad.data}/", ""))
+                return Lost(DELETED, phrase("Its folder is no longer in the data directory."))
+            return Lost(DAMAGED, worded(error).replace(f"{self._squad.data}/", ""))
 
     def _read(self, past: Moment | None, moves: Sequence[Move]) -> Present:
         # Asked before and after, so that a run which starts or ends meanwhile is not taken for abandoned.

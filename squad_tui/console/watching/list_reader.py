@@ -4,12 +4,11 @@ import logging
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from squad_core.api.fleet import DailySpending
 from squad_core.model.endings import RunStatus
 from squad_core.model.reports import EVERY_RUN, RunSummary
-from squad_core.model.text import first_line
-from squad_tui import figures
 from squad_tui.console.watching import listing
-from squad_tui.console.watching.listing import TITLE_SIZE, RunEntry, RunListing, titled
+from squad_tui.console.watching.listing import DAMAGED, RunEntry, RunListing
 
 if TYPE_CHECKING:
     from squad_core.squad import Squad
@@ -21,18 +20,17 @@ def entry_of(summary: RunSummary) -> RunEntry:
     wait = summary.awaiting if summary.status is RunStatus.RUNNING else None
     return RunEntry(
         summary.id,
-        first_line(titled(summary.goal, summary.lineage), TITLE_SIZE),
+        "",
         summary.status,
-        "" if summary.status is RunStatus.COMPLETED else first_line(summary.reason, TITLE_SIZE),
+        "" if summary.status is RunStatus.COMPLETED else summary.reason,
         summary.started,
         summary.progress.done,
         summary.progress.total,
         summary.gates,
         tuple(filter(None, (summary.topology, *summary.stand_ins))),
-        "damaged" if summary.damaged else "",
+        DAMAGED if summary.damaged else "",
         summary.updated,
-        figures.tokens(summary.usage),
-        summary.usage.cost,
+        summary.usage,
         summary.orphaned,
         summary.retryable,
         wait.provider if wait else "",
@@ -40,7 +38,10 @@ def entry_of(summary: RunSummary) -> RunEntry:
         summary.pausing,
         summary.project,
         summary.unapplied,
-    )
+        summary.lineage,
+        summary.original,
+        summary.revision,
+    ).named(summary.goal, summary.title)
 
 
 class RunListReader:
@@ -54,6 +55,7 @@ class RunListReader:
         self._entries: dict[str, RunEntry] = {}
         self._unread: list[str] = []
         self._damaged: dict[str, object] = {}
+        self._spending = DailySpending(squad.files)
 
     def update(
         self, changed: set[str], overrides: Iterable[RunEntry], query: str, project: str = ""
@@ -71,9 +73,16 @@ class RunListReader:
                 self._read(run_id)
         entries = self._entries.copy()
         for each in overrides:
-            # They come from journals, which do not say whether a patch was applied.
-            entries[each.id] = each._replace(unapplied=each.ended and entries.get(each.id, each).unapplied)
-        return listing.listing_of(entries, len(self._unread), query, project)
+            # They come from journals, which hold no title, and do not say whether a patch was applied.
+            known = entries.get(each.id, each)
+            entries[each.id] = each._replace(
+                unapplied=each.ended and known.unapplied,
+                name=known.name,
+                renamed=known.renamed,
+                opening=known.opening,
+            )
+        today = self._spending.total(entries.values(), self._squad.clock())
+        return listing.listing_of(entries, len(self._unread), query, project)._replace(today=today)
 
     def _read(self, run_id: str) -> None:
         # Reading a damaged run tries to mend it, which is itself a change: without this, it would never end.
@@ -84,7 +93,7 @@ class RunListReader:
             entry = entry_of(summary) if summary else None
         except Exception as error:
             logging.getLogger("squad_tui").exception("A run could not be read.")
-            entry = RunEntry(run_id, run_id, RunStatus.FAILED, str(error), trouble="damaged")
+            entry = RunEntry(run_id, run_id, RunStatus.FAILED, str(error), trouble=DAMAGED)
         self._damaged.pop(run_id, None)
         if entry is None:
             self._entries.pop(run_id, None)

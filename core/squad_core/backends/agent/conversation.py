@@ -10,11 +10,11 @@ from squad_core.llm.messages import Assistant, Image, Message, System, Text, Too
 from squad_core.locales import phrase
 from squad_core.model.contract import Contract, LooseEnum
 from squad_core.model.errors import DamagedRun
+from squad_core.model.log import repeats
 from squad_core.model.outcomes import CommandRequest, Request
 from squad_core.storage.checkpoints import Checkpoint
 
 TRIMMED = "[An old result, removed to save room. Call the tool again if you need it.]"
-_LONGEST_CYCLE = 6
 DROPPED = "[cut off]"
 WARNING = (
     "\n\n[Warning: you have repeated the same calls and got the same results."
@@ -204,12 +204,7 @@ class Conversation:
     @property
     def repeats(self) -> int:
         """How often in a row the latest few turns have made the same calls and got the same results."""
-        turns, most = self._turns[-3 * _LONGEST_CYCLE :], 0
-        for size in range(1, _LONGEST_CYCLE + 1):
-            cycle = turns[-size:]
-            if len(cycle) == size and all(cycle):
-                most = max(most, *(times for times in (1, 2, 3) if turns[-size * times :] == cycle * times))
-        return most
+        return repeats(self._turns)
 
     @property
     def awaits_answer(self) -> bool:

@@ -223,7 +223,9 @@ def _(state: RunState, entry: e.StepHeld) -> None:
 @folds(e.UsageSpent)
 def _(state: RunState, entry: e.UsageSpent) -> None:
     row = state.steps[entry.step]
-    state.steps.put(row.but(usage=row.usage + entry.usage, calls=row.calls + 1))
+    state.steps.put(
+        row.but(usage=row.usage + entry.usage, calls=row.calls + 1, last_call_tokens=entry.usage.tokens)
+    )
     state.usage += entry.usage
     state.models_reached.add(entry.model)
     if entry.usage.cost is None:

@@ -1,0 +1,102 @@
+"""The fleet, today's spending, titles and the numbers of revisions, through the facade."""
+
+import time
+
+import pytest
+
+from squad_core import Squad
+from squad_core.api.fleet import midnight
+from squad_core.api.run_titles import grouped
+from squad_core.model.errors import Forbidden, InvalidInput
+from squad_core.model.fleet import QUIET_S
+from squad_core.model.log import Activity, LoggedCall, LogKind, Verb
+from tests.console.crew import Crew
+from tests.gate_runs import reach
+from tests.runs import Clock, blueprint, run, scripted, step, until
+
+
+async def call(crew, step, command, result=None):
+    logged = LoggedCall(id="1", activity=Activity(verb=Verb.RUN, subject=command))
+    await crew.log(step, command, LogKind.TOOL_CALL, "shell", logged)
+    if result is not None:
+        await crew.log(step, result, LogKind.TOOL_RESULT, "shell", logged)
+
+
+async def test_the_fleet_says_what_each_agent_of_another_process_is_doing(data, squad):
+    gated = await reach(squad, "confirmation")
+    async with Squad(data) as other:
+        crew = Crew(other, "worker")
+        other.add_role({"key": "worker", "name": "Ada"}, crew._work)
+        await crew.start("Job\nin detail", [step(name, needs=[]) for name in ("tests", "writes", "loops")])
+        await call(crew, "tests", "pytest", "1 failed")
+        await call(crew, "tests", "pytest", "2 passed")
+        await call(crew, "tests", "ruff check")
+        await crew.log("writes", "The cause is\nthe cache")
+        for command in ("make", "ls", "make", "ls"):
+            await call(crew, "loops", command, "the same")
+        for tokens in (1000, 4000):
+            await crew.spend("writes", tokens)
+        await until(lambda: squad.state(crew.run_id).usage.tokens == 5000)
+
+        agents = squad.fleet().agents
+        assert [(each.step, each.status, each.doing) for each in agents] == [
+            ("loops", "looping", "Working"),
+            ("tests", "working", "$ ruff check"),
+            ("writes", "working", "Replying"),
+            ("publish", "waiting", gated.pending[0].question),
+        ]
+        writer = agents[2]
+        assert (writer.title, writer.role_name, writer.said) == ("Job", "Ada", "The cause is the cache")
+        assert (writer.context_tokens, writer.usage.tokens) == (4000, 5000)
+        assert squad.fleet("elsewhere").agents == ()
+        async with Squad(data, clock=lambda: time.time() + QUIET_S + 1) as later:
+            assert [each.status for each in later.fleet().agents] == ["looping", "quiet", "quiet", "waiting"]
+    assert [each.run_id for each in squad.fleet().agents] == [gated.id], "A paused run has no agent at work."
+
+
+async def test_today_counts_only_what_was_spent_since_midnight(data):
+    async with Squad(data, clock=(clock := Clock(midnight(Clock().now) - 60))) as squad:
+        crew = Crew(squad, "worker")
+        await crew.start("Yesterday", [step("only")])
+        await crew.finish("only", tokens=100_000)
+        overnight = await crew.start("Overnight", [step("before"), step("after")])
+        await crew.finish("before", tokens=10_000)
+        await crew.finish("after", after=120, tokens=1000)
+        await crew.start("Today", [step("only")])
+        await crew.finish("only", tokens=100)
+        await squad.wait(overnight), await squad.wait(crew.run_id)
+        assert squad.fleet().today.tokens == 1100
+        clock.now += 2 * 86400
+        assert squad.fleet().today.tokens is None
+
+
+async def test_a_title_is_kept_for_an_ended_or_a_live_run_and_can_be_taken_back(squad):
+    done = await run(squad, blueprint([step("draft")], scripted("worker")))
+    live = await Crew(squad, "worker").start("Job", [step("draft")])
+    assert squad.rename(done.id, " 周报\r\n第 3 期 ") == "周报 第 3 期"
+    squad.rename(live, "Live")
+    assert [each.title for each in squad.runs()] == ["Live", "周报 第 3 期"]
+    assert squad.verify(done.id).intact
+    with pytest.raises(InvalidInput, match="at most 160"):
+        squad.rename(live, "x" * 161)
+    with pytest.raises(Forbidden):
+        squad.as_agent().rename(live, "Mine")
+    await squad.cancel(live)
+    assert squad.inspect(live).title == "Live"
+    squad.rename(live, "")
+    assert squad.summary(live).title == ""
+
+
+async def test_revisions_are_numbered_whichever_of_them_is_revised(squad):
+    made = [(await run(squad, blueprint([step("draft")], scripted("worker")))).id]
+    for revised in (0, 1, 0):
+        made.append((await squad.wait(await squad.revise(made[revised], "Shorter"))).id)
+    squad.remove(made[1])
+    fork = await squad.wait(await squad.fork(made[2]))
+    numbers = [(each.original, each.revision) for each in map(squad.summary, (made[0], *made[2:], fork.id))]
+    assert numbers == [("", 0), (made[0], 2), (made[0], 3), ("", 0)]
+
+
+def test_a_group_takes_the_place_of_its_first_member():
+    originals = {"3": "1", "5": "3", "4": "0"}
+    assert grouped("54321", originals) == (list("13542"), {"3", "5"})
