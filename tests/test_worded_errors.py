@@ -15,7 +15,7 @@ from squad_core.exporting.omissions import Omissions
 from squad_core.exporting.origins import with_origins
 from squad_core.exporting.report import plain
 from squad_core.locales import join, phrase, set_reader, stored, worded
-from squad_core.model.contract import parse
+from squad_core.model.contract import STORED, parse
 from squad_core.model.endings import RunStatus
 from squad_core.model.errors import InvalidInput, Refused
 from squad_core.model.gate_terms import GateKind
@@ -26,6 +26,7 @@ from squad_core.model.outcomes import Failed
 from squad_core.model.pitfalls import ProposalStatus
 from squad_core.model.reasons import Why, clause, read_stored
 from squad_core.model.rows import StepStatus
+from squad_core.model.steps import Step
 from squad_core.secrets.redaction import Redactor
 from squad_core.storage.command_files import CommandFiles
 from squad_core.storage.sources import KeptSource
@@ -200,3 +201,11 @@ def test_where_a_figure_was_computed_from_is_in_the_reports_language():
     )
     report = with_origins(lay_out(text, "报告", lambda _: None, Omissions()), [query], Omissions())
     assert "销售.xlsx，工作表 '华东'，第 2 个表格，合计行" in plain(report.footnotes[0])
+
+
+def test_the_title_of_the_engines_own_step_is_a_phrase_and_a_plan_cannot_forge_one():
+    dumped = Step(id="m", title=phrase("Merge {step}", step="a")).model_dump(context=STORED)
+    set_reader("zh")
+    assert worded(Step.model_validate(dumped, context=STORED).label) == "合并 a"
+    with pytest.raises(InvalidInput, match="title: should be a valid string"):
+        parse(Step, dumped, "The plan")

@@ -245,7 +245,9 @@ def _explain(contract: type[Contract], error: ErrorDetails) -> str:
         case "enum" | "literal_error":
             others, _, last = error["ctx"]["expected"].rpartition(" or ")
             if others:
-                return phrase("should be {others} or {last}.", others=others, last=last)
+                return phrase(
+                    "should be {others} or {last}.", others=join(", ", others.split(", ")), last=last
+                )
             return phrase("should be {only}.", only=last)
         case kind:
             text = error["msg"].removeprefix("Value error, ").removeprefix("Input ").rstrip(".") + "."

@@ -5,7 +5,15 @@ from contextlib import suppress
 from enum import Enum
 from typing import Annotated, Any
 
-from pydantic import PlainSerializer, PlainValidator, SerializationInfo, WithJsonSchema
+from pydantic import (
+    PlainSerializer,
+    PlainValidator,
+    SerializationInfo,
+    ValidationInfo,
+    ValidatorFunctionWrapHandler,
+    WithJsonSchema,
+    WrapValidator,
+)
 
 from squad_core.locales import Phrase, fill, join, phrase, stored
 from squad_core.model.contract import STORED
@@ -99,6 +107,14 @@ ReasonText = Annotated[
     str, PlainValidator(_validated), PlainSerializer(_serialized), WithJsonSchema({"type": "string"})
 ]
 """A Phrase, or text from a model, a program or format 1. Everywhere but in the journal it is plain text."""
+
+
+def _own_or_plain(value: object, handler: ValidatorFunctionWrapHandler, info: ValidationInfo) -> object:
+    return _validated(value) if isinstance(value, Phrase) or info.context is STORED else handler(value)
+
+
+Title = Annotated[str, WrapValidator(_own_or_plain), PlainSerializer(_serialized)]
+"""As ReasonText, for a field that users and models fill too: from them it takes only plain text."""
 
 
 class Why(Enum):

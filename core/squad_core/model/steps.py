@@ -9,6 +9,7 @@ from pydantic import ConfigDict, Field, JsonValue, NonNegativeInt, PositiveFloat
 from squad_core.locales import phrase
 from squad_core.model import limits
 from squad_core.model.contract import Contract, Key, LooseEnum
+from squad_core.model.reasons import Title
 from squad_core.model.text import first_line
 
 
@@ -142,7 +143,7 @@ class Step(Contract):
     """When given, the brief has this, filled in, and `task` only describes it."""
     action: StepAction | None = None
     """What the `workflow` backend does, in place of a task."""
-    title: str = ""
+    title: Title = ""
     needs: tuple[str, ...] | None = None
     parallel: bool = False
     writes: tuple[str, ...] = ()

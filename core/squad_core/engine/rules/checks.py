@@ -1,7 +1,7 @@
 """Checks and repair, on a step's output and on the run's deliverable."""
 
 from squad_core.engine.rules import ending, repairs
-from squad_core.locales import join
+from squad_core.locales import join, phrase
 from squad_core.model import entries as e
 from squad_core.model.boards import transcript
 from squad_core.model.endings import CheckRound, Part
@@ -91,7 +91,7 @@ def _round(state: RunState, subject: str) -> Moves:
         Step(
             id=state.steps.free_id(f"critic {len(state.steps) + number}"),
             role=check.role,
-            title=f"Score by {check.role}",
+            title=phrase("Score by {role}", role=check.role),
             task=check.prompt or "Score the work against the goal, and say what would improve it.",
             task_parts=check.prompt_parts,
             needs=(),
@@ -102,7 +102,7 @@ def _round(state: RunState, subject: str) -> Moves:
         yield e.StepsAdded(steps=critics, purpose=Purpose.CRITIC, subject=subject)
     step = Step(
         id=state.steps.free_id(f"check {len(state.steps)}"),
-        title=f"Check {len(state.rounds.get(subject, ())) + 1}",
+        title=phrase("Check {number}", number=len(state.rounds.get(subject, ())) + 1),
         needs=tuple(critic.id for critic in critics),
         timeout_s=checking_time(state, subject),
     )

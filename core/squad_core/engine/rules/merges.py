@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from squad_core.locales import phrase
 from squad_core.model import entries as e
 from squad_core.model.entries import Again
 from squad_core.model.gate_contexts import ConflictContext
@@ -42,7 +43,11 @@ def hold(state: RunState, row: StepRow) -> Moves:
         )
         yield ask(state, row.id, question, context)
     elif work.conflicts or work.base != state.snapshot:
-        step = Step(id=state.steps.free_id(f"merge {len(state.steps)}"), title=f"Merge {row.id}", needs=())
+        step = Step(
+            id=state.steps.free_id(f"merge {len(state.steps)}"),
+            title=phrase("Merge {step}", step=row.id),
+            needs=(),
+        )
         yield e.StepsAdded(steps=(step,), purpose=Purpose.MERGE, subject=row.id)
 
 

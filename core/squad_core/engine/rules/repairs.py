@@ -1,5 +1,6 @@
 """Fail, reflect, then try again, within the repair budget and a built-in agent's quotas."""
 
+from squad_core.locales import phrase
 from squad_core.model import entries as e
 from squad_core.model.entries import Again
 from squad_core.model.options import EntryMode
@@ -28,7 +29,7 @@ def repair(state: RunState, author: StepRow, failure: str) -> e.Entry:
     step = Step(
         id=state.steps.free_id(f"reflect {len(state.steps)}"),
         role=author.role,
-        title=f"Reflect on {author.id}",
+        title=phrase("Reflect on {step}", step=author.id),
         task=failure,
         needs=(),
         critical=False,

@@ -35,7 +35,14 @@ def evaluate(state: RunState, row: StepRow) -> Moves:
     if role and planned and not row.spec.parallel and topology_of(state.options).evaluated:
         task = f"Read the output of “{row.spec.label}” and judge whether the rest of the plan still fits."
         step_id = state.steps.free_id(f"evaluate {len(state.steps)}")
-        step = Step(id=step_id, role=role, title=f"Evaluate {row.id}", task=task, needs=(), critical=False)
+        step = Step(
+            id=step_id,
+            role=role,
+            title=phrase("Evaluate {step}", step=row.id),
+            task=task,
+            needs=(),
+            critical=False,
+        )
         yield e.StepHeld(step=row.id, held=True)
         yield e.StepsAdded(steps=(step,), purpose=Purpose.EVALUATE, subject=row.id)
 
