@@ -47,3 +47,8 @@ async def reach(squad, kind, **options):
     if kind == "clarification":
         return await squad.wait(await squad.start("Do the job", backend="stub", **options))
     return await run(squad, PLANS[kind], **options)
+
+
+async def asking_to_run(squad, command="pytest -q", goal="Do the job", **options):
+    worker = scripted("worker", bash_permission="ask", command=command.split())
+    return await run(squad, blueprint([step("test", title="Run the tests")], worker), goal, **options)

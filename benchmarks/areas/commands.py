@@ -37,6 +37,10 @@ COMMANDS = (
 )
 """In an order in which each succeeds."""
 UNTIMED = {
+    "runs inbox": "It reads what `runs pending` reads.",
+    "runs respond-group": "It is `runs respond` for each gate that it names.",
+    "permissions list": "It reads no run.",
+    "permissions rm": "It reads no run.",
     "runs stop": "It needs a step at work, which these stored runs lack.",
     "runs again": "It would do a stored run's whole job anew. It starts as `run` does.",
     "runs fix": "It needs a review of a project, which these stored runs lack. It starts as `runs revise` does.",

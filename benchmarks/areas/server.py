@@ -51,6 +51,10 @@ UNTIMED = dict.fromkeys(
     "It is not offered, and is refused before anything is read.",
 ) | {
     "POST /v1/runs/{id}/again": "It would do a stored run's whole job anew. It starts as POST /v1/runs does.",
+    "GET /v1/inbox": "It reads what `runs pending` reads.",
+    "POST /v1/inbox/respond": "It is `respond` for each gate that it names.",
+    "GET /v1/permissions": "It reads no run.",
+    "DELETE /v1/permissions/{id}": "It reads no run.",
     "POST /v1/runs/{id}/fix": "It needs a review of a project, which these stored runs lack.",
     "POST /v1/runs/{id}/stop": "It needs a step at work, which these stored runs lack.",
     "POST /v1/runs/{id}/apply": "It needs a project, and is timed as `runs apply`.",

@@ -7,13 +7,14 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from copy import copy
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from pydantic import JsonValue
 
 from squad_core.api import comments as commenting
-from squad_core.api import pruning
+from squad_core.api import gate_groups, pruning
 from squad_core.api.queries import Queries, storage_errors
 from squad_core.api.run_titles import NAME_SIZE
 from squad_core.briefs.skill_files import skill_files
@@ -29,8 +30,10 @@ from squad_core.model.boards import Lease
 from squad_core.model.comments import Comment, ReviewDraft
 from squad_core.model.contract import parse
 from squad_core.model.endings import RunStatus
-from squad_core.model.errors import DiskFull, InvalidInput, Refused
+from squad_core.model.errors import DiskFull, InvalidInput, NotFound, Refused
+from squad_core.model.gate_groups import GroupAnswer
 from squad_core.model.gates import Actor, Decision
+from squad_core.model.kept_permissions import KeptPermission
 from squad_core.model.outcomes import CheckResult
 from squad_core.model.plans import Blueprint, RunRequest
 from squad_core.model.reports import (
@@ -43,6 +46,7 @@ from squad_core.resources import Resources
 from squad_core.starting import again, attaching, fork, new_run, preview
 from squad_core.starting.new_run import checked_text
 from squad_core.storage.directory import Directory
+from squad_core.storage.kept_permissions import KeptPermissions
 from squad_core.storage.titles import write_title
 from squad_core.tracebacks import log_traceback
 from squad_core.workflows.compiler import goal_of, require_inputs
@@ -225,6 +229,7 @@ class Squad(Queries):
         answer: str = "",
         actor: Actor | None = None,
         by: str = "",
+        group: str = "",
     ) -> bool:
         """Decides a gate: the only open one, if none is named. `by` names a program that decides.
 
@@ -238,8 +243,31 @@ class Squad(Queries):
             by=f"{by} (run by {_account()})" if by else _account(),
         )
         gate = gate.strip() or await asyncio.to_thread(self._only_gate, run_id)
-        command = c.Respond(gate=gate, decision=decision)
+        command = c.Respond(gate=gate, decision=decision, group=group)
         return await (self._go_on if decision.actor is Actor.HUMAN else self._submit)(run_id, command)
+
+    async def respond_to_group(
+        self,
+        group: str,
+        gates: Sequence[str],
+        *,
+        choice: str = "",
+        answer: str = "",
+        actor: Actor | None = None,
+        by: str = "",
+    ) -> GroupAnswer:
+        """Gives one decision to the named gates of a group from `inbox`, if they still ask what it does."""
+        respond = partial(self.respond, choice=choice, answer=answer, actor=actor, by=by, group=group.strip())
+        return await gate_groups.answer(group.strip(), gates, respond)
+
+    def revoke_permission(self, id: str) -> KeptPermission:
+        """Takes a kept permission back. The command's next use asks again, in any run."""
+        self.require_operator(phrase("take a permission back"))
+        if not (kept := self.kept_permissions().get(id.strip().lower())):
+            raise NotFound(phrase("No kept permission has the id {id!r}. See `permissions list`.", id=id))
+        with storage_errors():
+            KeptPermissions(self.data).remove(kept)
+        return kept
 
     async def steer(self, run: str, text: str, *, step: str = "", now: bool = False) -> bool:
         """Every working agent gets it before its next model call, and later steps too; with `step`, that one alone.

@@ -11,6 +11,7 @@ from squad_core.api.operator_input import read_plan
 from squad_core.locales import phrase, tr
 from squad_core.model import gate_descriptions as d
 from squad_core.model.errors import InvalidInput
+from squad_core.model.gate_groups import GateGroup
 from squad_core.model.gate_terms import FOLLOWED_BY_TEXT, Choice, GateKind
 from squad_core.model.gates import Decision, Gate
 from squad_core.model.outcomes import QuestionRequest
@@ -32,7 +33,9 @@ def print_gate(out: Printer, gate: Gate, run_folder: str = "", roles: Sequence[R
     terms = gate.terms()
     out.line()
     heading = tr("Gate {id}: {kind}", id=gate.id, kind=(kind := gate.kind.heading.lower()))
-    if gate.step:
+    if isinstance(gate, GateGroup):
+        heading = tr("Group {id}: {kind}", id=gate.id, kind=kind)
+    elif gate.step:
         heading = tr("Gate {id}: {kind} at step {step}", id=gate.id, kind=kind, step=gate.step)
     out.line(Styled(heading, Style.NOTICE))
     out.block(terms.question, 2, Style.STRONG)

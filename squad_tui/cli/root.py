@@ -27,7 +27,9 @@ _RUNS = {
     "citations": "citations:citations",
     "report": "decision_record:report",
     "graph": "reading:graph",
+    "inbox": "inbox:inbox",
     "respond": "run_commands:respond",
+    "respond-group": "inbox:respond_group",
     "steer": "run_commands:steer",
     "attach": "run_commands:attach",
     "stop": "run_commands:stop",
@@ -72,6 +74,7 @@ _WORKFLOW = {
     "compile": "workflow:compile_workflow",
     "run": "workflow:run",
 }
+_PERMISSIONS = {"list": "inbox:list_permissions", "rm": "inbox:revoke"}
 _PLUGIN = {"list": "plugin:list_plugins", "add": "plugin:add", "rm": "plugin:remove"}
 _PITFALLS = {
     "list": "pitfalls:list_pitfalls",
@@ -110,6 +113,7 @@ def root() -> Group:
         "blueprint": Group("blueprint", "Register task templates.", _BLUEPRINT),
         "workflow": Group("workflow", "Check, compile and run workflows.", _WORKFLOW),
         "plugin": Group("plugin", "Register folders of workflows.", _PLUGIN),
+        "permissions": Group("permissions", "List and take back kept permissions.", _PERMISSIONS),
         "pitfalls": Group("pitfalls", "Manage what earlier runs taught.", _PITFALLS),
         "eval": "eval:evaluate",
         "serve": "servers:serve",

@@ -130,6 +130,7 @@ GROUPS: dict[str, tuple[KeyAction, ...]] = {
     phrase("Console"): (
         KeyAction("library", "L", phrase("Roles and blueprints"), "", _MAKES),
         KeyAction("lessons", "P", phrase("Pitfalls and prompts"), "", _MAKES),
+        KeyAction("permissions", "", phrase("Kept permissions")),
         KeyAction("model.connect", "m", phrase("Connect a model"), "", _MAKES),
         KeyAction("web.search", "", phrase("Set up web search"), "", _MAKES),
         KeyAction("news", "w", phrase("While you were away"), "", _MAKES),

@@ -8,7 +8,7 @@ import asyncio
 import time
 from collections import deque
 from contextlib import suppress
-from itertools import count
+from itertools import count, islice
 from typing import Any
 from weakref import WeakSet
 
@@ -17,6 +17,7 @@ from textual.app import App
 from textual.widget import Widget
 from textual.worker import Worker
 
+from squad_core.locales import tr
 from squad_tui.console.dialogs.gates.presenter import GatePresenter
 from squad_tui.console.keys import ACTIONS, MOVES
 from squad_tui.console.link import AWAITED
@@ -40,6 +41,18 @@ _OPENS_A_GATE = "gate"
 _RUNNING_ON = (*MOVES, *(id for id in ACTIONS if id.startswith("replay.")))
 """A row of these does not wait for the panes between its keys."""
 _NEEDS_NO_ENGINE = ("help", "quit", "suspend", "theme.next")
+_ACT_AT_ONCE = {
+    "run.pause",
+    "run.resume",
+    "run.retry",
+    "theme.next",
+    "pane.edit",
+    "pane.copy",
+    "run.copy_path",
+    "quit",
+}
+"""No dialog asks about these, so their letters wait to see whether they are part of a word."""
+_WORD_S = 0.4
 
 
 class Typeahead:
@@ -52,11 +65,15 @@ class Typeahead:
         self._arrived = asyncio.Event()
         self._last: Input | None = None
         self._last_at = 0.0
+        self._last_was_idle = False
+        """Whether the last key was pressed on the main screen, where it means nothing."""
         self._loaded = False
         self._box: Widget | None = None
         """The text box that the last key was typed in, or left the focus in."""
         self._overtaken = False
         """Whether a gate's dialog opened by itself just as the operator began to type."""
+        self._prose_until = 0.0
+        """Text that is typed before then goes on with prose that has no box."""
         self._panes: asyncio.Task[None] | None = None
         self._overdue: WeakSet[Worker[object]] = WeakSet()
         """Workers that have kept one key waiting in vain, and so hold back no other."""
@@ -93,19 +110,61 @@ class Typeahead:
         elif self._panes and self._needs_panes(event):
             await self._panes
             self._panes = None
-        elif self._gate_presenter.dialog and self._gate_presenter.dialog.deaf and not _is_quit(event):
+        elif self._is_overtaken() and not _is_quit(event):
             # All of these were typed before that dialog could be read.
             self.waiting.clear()
             self._overtaken, self._last_at = True, self.clock()
         elif self._lost_its_place(event):
             self.waiting.popleft()
             self._last_at = self.clock()
-        else:
+        elif await self._is_prose(event):
+            self._drop_prose(event)
+        elif self.waiting and self.waiting[0] is event and (_is_quit(event) or not self._is_overtaken()):
             await self._deliver(event)
+
+    def _is_overtaken(self) -> bool:
+        return bool(self._gate_presenter.dialog and self._gate_presenter.dialog.deaf)
+
+    async def _is_prose(self, event: Input) -> bool:
+        """Whether it is part of a text that is typed on the main screen with no box to take it."""
+        main = self._main
+        if not isinstance(event, events.Key) or self._app.screen is not main or takes_text(main.focused):
+            return False
+        if event.time < self._prose_until:
+            return event.is_printable or event.key in ("enter", "backspace")
+        if not (_in_a_word(event) and _ACT_AT_ONCE.intersection(self._actions_of(event))):
+            return False
+        last = self._last
+        if last and _in_a_word(last) and self._last_was_idle and event.time < last.time + _TYPING_S:
+            return True
+        while True:
+            # The same key twice is no word yet: that is how one steps through the themes.
+            until = event.time + _WORD_S
+            for after in islice(self.waiting, 1, 3):
+                if after.time > until or not (isinstance(after, events.Key) and after.key == event.key):
+                    return after.time <= until and _in_a_word(after)
+                until = after.time + _WORD_S
+            if len(self.waiting) > 2 or time.monotonic() > until:
+                return False
+            await self._pause()
+
+    def _drop_prose(self, event: Input) -> None:
+        if event.time >= self._prose_until:
+            key = self._main.controls.keymap.shown("run.steer")
+            self._app.notify(
+                tr("No text box is open, so your typing was ignored. {key} steers the run.", key=key),
+                markup=False,
+            )
+        self._prose_until = event.time + _TYPING_S
+        if self.waiting and self.waiting[0] is event:
+            self.waiting.popleft()
 
     async def _deliver(self, event: Input) -> None:
         app = self._app
         self._last, self._last_at, self._overtaken = event, self.clock(), False
+        self._last_was_idle = app.screen is self._main and not (
+            takes_text(app.focused) or self._actions_of(event)
+        )
         self._box = app.focused if _is_text(event) and takes_text(app.focused) else None
         batch = [self.waiting.popleft()]
         while self._box and self.waiting and _is_text(self.waiting[0]):
@@ -194,6 +253,12 @@ class Typeahead:
 
 def _is_text(event: Input) -> bool:
     return isinstance(event, events.Key) and event.is_printable
+
+
+def _in_a_word(event: Input) -> bool:
+    """Whether it is a letter, or what follows one in a sentence."""
+    character = event.character if isinstance(event, events.Key) and event.is_printable else None
+    return bool(character and (character.isalpha() or character in " ,.'!"))
 
 
 def _is_quit(event: Input) -> bool:

@@ -3,8 +3,10 @@
 import time
 
 from squad_core import Squad
+from squad_core.model.kept_permissions import KeptPermission
+from squad_core.storage.kept_permissions import KeptPermissions
 from tests.console.harness import opened, ready, sees
-from tests.gate_runs import reach
+from tests.gate_runs import asking_to_run, reach
 from tests.runs import Clock, blueprint, leaves, run, scripted, step, until
 
 
@@ -39,3 +41,38 @@ async def test_only_a_new_gate_rings_and_it_rings_once(data, squad):
         await ready(pilot)
         assert len(rings) == 1
         assert pilot.app.title.startswith("▲ 2 need you")
+
+
+async def test_twenty_alike_take_one_decision_once_all_are_listed_and_typing_approves_none(data, squad):
+    runs = [await asking_to_run(squad, goal=f"Fix bug {number}.") for number in range(20)]
+    different = await asking_to_run(squad, "pytest -Q")
+    async with opened(data, (80, 24)) as pilot:
+        await pilot.press("j", "a")
+        await sees(pilot, "20 gates ask exactly this. The inbox")
+        await pilot.press("escape", "i")
+        await sees(pilot, "20× worker wants to run: pytest -q", "21 open gates")
+        await pilot.press("enter")
+        await sees(pilot, "20 gates ask exactly this", "Fix bug 0.")
+        late = await asking_to_run(squad)
+        await squad.respond(runs[5].id, choice="reject")
+        await pilot.press("down", "enter")
+        await sees(pilot, "has not been shown yet")
+        await pilot.press("end", *"y 1", "enter", "down", "y", "enter")
+        await sees(pilot, "Fix bug 19.")
+        assert sum(len(each.gates) for each in squad.inbox()) == 21
+        await pilot.press("down", "enter")
+        await sees(pilot, "Decided 19 gates.", f"{runs[5].id}:g1")
+    assert {each.run_id for group in squad.inbox() for each in group.gates} == {different.id, late.id}
+
+
+async def test_a_kept_permission_is_shown_and_taken_back(data, squad):
+    KeptPermissions(data).add(KeptPermission(project="/shop", role="coder", command="pytest -x", writes=True))
+    await reach(squad, "gap")
+    async with opened(data) as pilot:
+        await pilot.press("i", "K")
+        await sees(pilot, "$ pytest -x", "/shop", "x take back")
+        await pilot.press("x")
+        await sees(pilot, "Take it back")
+        await pilot.press("down", "enter")
+        await sees(pilot, "None yet")
+    assert not squad.kept_permissions()

@@ -15,6 +15,7 @@ from squad_core.backends import scripted as backend
 from squad_core.model import entries as e
 from squad_core.model.errors import Refused
 from tests.conformance.test_conformance import CASES
+from tests.faults.group_soak import answer_and_kill, race_for_group
 from tests.faults.merging_soak import merge_and_kill
 from tests.faults.steering_soak import steer_and_kill
 from tests.faults.victims import exit_code, in_child
@@ -179,6 +180,15 @@ def main(kills, races, seed=0):
         while merged < kills // 4:
             merged += merge_and_kill(Path(scratch, f"merged-{merged_runs}"), chance)
             merged_runs += 1
+        grouped = groups = 0
+        while grouped < kills // 8:
+            grouped += answer_and_kill(Path(scratch, f"grouped-{groups}"), chance)
+            groups += 1
+        for number in range(races // 8):
+            race_for_group(Path(scratch, f"group-race-{number}"), chance)
+    print(
+        f"{grouped} kills in {groups} grouped answers, and {races // 8} races: only listed gates were decided."
+    )
     print(f"{merged} kills in {merged_runs} runs on a project: each patch held exactly the accepted work.")
     print(f"{steered} kills in {steered_runs} steered runs: each message reached its own step once.")
     print(

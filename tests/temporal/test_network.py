@@ -3,6 +3,7 @@
 from tests.backends.agent.agents import asked, job, sh
 from tests.model_server import ModelServer
 from tests.package_server import PackageServer
+from tests.project_runs import project
 from tests.runs import answer, folder, run
 from tests.temporal.scenes import provider
 
@@ -20,3 +21,17 @@ async def test_a_worker_reaches_a_host_only_after_its_gate(squad, workers, confi
             done = await answer(squad, waiting, choice="approve")
     assert (done.status, packages.connections) == ("completed", 4)
     assert ((folder(done, "a") / "count").read_text(), len(model.requests)) == ("ran\n", 3)
+
+
+async def test_a_kept_permission_serves_a_worker_until_it_is_taken_back(squad, workers, confined, tmp_path):
+    count = 'echo ran >> "$STEP/count"'
+    with ModelServer([sh(count, count, "true", count), "ok"]) as model:
+        workers(1, config=provider(model))
+        waiting = await run(squad, job({"bash_permission": "ask"}), project=project(tmp_path / "shop"))
+        waiting = await answer(squad, waiting, choice="keep")
+        assert asked(waiting).command == "true"
+        squad.revoke_permission(*squad.kept_permissions())
+        waiting = await answer(squad, waiting, choice="once")
+        assert asked(waiting).command == count
+        done = await answer(squad, waiting, choice="reject")
+    assert (folder(done, "a") / "count").read_text() == "ran\nran\n"

@@ -22,11 +22,22 @@ from squad_core.model.citations import Citations
 from squad_core.model.comments import ReviewDraft
 from squad_core.model.contract import STORED
 from squad_core.model.endings import RunStatus
-from squad_core.model.errors import InvalidInput, Notice, Refused, StorageError, cause_of, suggest
+from squad_core.model.errors import (
+    DamagedRun,
+    InvalidInput,
+    NotFound,
+    Notice,
+    Refused,
+    StorageError,
+    cause_of,
+    suggest,
+)
 from squad_core.model.exports import Document, DocumentFormat, format_of
 from squad_core.model.fleet import Fleet
+from squad_core.model.gate_groups import GateGroup, groups_of
 from squad_core.model.gate_terms import GateKind
 from squad_core.model.gates import Actor, Gate
+from squad_core.model.kept_permissions import KeptPermission
 from squad_core.model.plans import Blueprint
 from squad_core.model.reasons import Why
 from squad_core.model.reports import EVERY_RUN, Blackboard, Event, Manifest, Run, RunSummary
@@ -35,6 +46,7 @@ from squad_core.starting import fork
 from squad_core.storage import copying, manifest
 from squad_core.storage.event_feed import Feed
 from squad_core.storage.history import History, Observer, Reader
+from squad_core.storage.kept_permissions import KeptPermissions
 from squad_core.storage.ownership import alive
 from squad_core.storage.summary import read_summary
 
@@ -118,6 +130,19 @@ class Queries(Registries):
             agents=tuple(FleetReader(self.files).agents(active, now)),
             today=DailySpending(self.files).total(runs, now),
         )
+
+    def inbox(self, project: Path | str | None = None) -> list[GateGroup]:
+        """The open gates of all runs. Those that ask exactly the same thing are one group."""
+        states = []
+        for run in self.runs(project):
+            with suppress(DamagedRun, NotFound):
+                states += [self.state(run.id)] if run.gates else []
+        return groups_of(states)
+
+    def kept_permissions(self, project: Path | str | None = None) -> dict[str, KeptPermission]:
+        """The commands that roles may run without asking, by id."""
+        passes, store = project_filter(project), KeptPermissions(self._resources.data)
+        return {each.id: each for each in store.all() if passes(each.project)}
 
     def inspect(self, run: str) -> Run:
         return self._engine.catalog.run(self.resolve(run))

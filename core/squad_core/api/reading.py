@@ -16,6 +16,7 @@ from squad_core.model.citations import Citations
 from squad_core.model.entries import Record
 from squad_core.model.errors import Refused
 from squad_core.model.events import Data
+from squad_core.model.gate_groups import group_id
 from squad_core.model.gates import Gate, Severity
 from squad_core.model.projects import PATCH
 from squad_core.model.reports import Manifest, Verification
@@ -175,6 +176,8 @@ class OpenGate(NamedTuple):
     run_id: str
     gate: Gate
     opened: float
+    group: str
+    """The same for all gates that ask exactly the same thing."""
 
 
 class Overview:
@@ -190,7 +193,7 @@ class Overview:
     def open_gates(self, run_ids: Iterable[str]) -> list[OpenGate]:
         """First the gates that only a person can settle, and of those the oldest."""
         gates = [
-            OpenGate(run_id, gate, state.gates[gate.id].opened)
+            OpenGate(run_id, gate, state.gates[gate.id].opened, group_id(state, gate))
             for run_id, state in self._states(run_ids)
             for gate in state.open_gates.values()
         ]

@@ -259,6 +259,10 @@ class Driver:
     def _act(self, records: list[Record], replies: _Replies) -> None:
         state = self.state
         try:
+            for record in records:
+                for entry in record.entries:
+                    if type(entry) is e.PermissionKept:
+                        self._runner.permissions.add(entry.permission)
             if records:
                 self._host.moved(self, records if self._recorder.publish(records) else ())
         finally:

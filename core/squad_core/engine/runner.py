@@ -13,6 +13,7 @@ from squad_core.briefs import wording
 from squad_core.briefs.background import Background
 from squad_core.briefs.inputs import Inputs, gather, lay_out
 from squad_core.engine.inbox import RecordedMessages, StepInbox
+from squad_core.engine.rules.permissions import to_keep
 from squad_core.files.disk import create, require_room
 from squad_core.locales import phrase
 from squad_core.model import entries as e
@@ -20,7 +21,8 @@ from squad_core.model.calls import Caller, ProviderWait
 from squad_core.model.entries import Entry
 from squad_core.model.errors import DiskFull, is_disk_full
 from squad_core.model.gate_contexts import StoppedContext
-from squad_core.model.gates import Decision
+from squad_core.model.gate_terms import Choice
+from squad_core.model.gates import Actor, Decision
 from squad_core.model.limits import INLINE_OUTPUT_BYTES
 from squad_core.model.materials import Given
 from squad_core.model.options import EntryMode, Options
@@ -46,6 +48,7 @@ from squad_core.storage import deliverable
 from squad_core.storage.attempts import clear_folder, remove_brief
 from squad_core.storage.checkpoints import Checkpoint
 from squad_core.storage.deliveries import GIVEN, OUTPUT, control_problem, drop_torn_output, read_delivery
+from squad_core.storage.kept_permissions import KeptPermissions
 from squad_core.storage.step_log import StepLog
 from squad_core.topologies.graph import Briefing, topology_of
 
@@ -80,6 +83,7 @@ class Runner:
             from squad_core.engine import project_trees
 
             self.trees = project_trees.ProjectTrees(run_path, state, state.created.project, note, wake)
+        self.permissions = KeptPermissions(resources.data)
         self.messages = RecordedMessages(state, note)
         self._background = Background(run_path, resources.data)
         self._unwritten: dict[str, Callable[[], None]] = {}
@@ -108,7 +112,9 @@ class Runner:
         if isinstance(result, Delivery):
             return [e.StepDelivered(step=row.id, delivery=result)]
         if isinstance(result, Suspended):
-            return [e.StepSuspended(step=row.id, request=result.request)]
+            wanted = to_keep(self._state, row.id, result.request)
+            kept = self.permissions.covering(wanted) if wanted else None
+            return [e.StepSuspended(step=row.id, request=result.request, kept=kept)]
         if self.trees and not result.resumable:
             await self.trees.set_aside(row)
         failure = result.but(reason=self._resources.redactor.storable(result.reason))
@@ -309,7 +315,7 @@ class Runner:
             settings=self._resources.settings,
             log=StepLog(path, self._resources.redactor),
             checkpoint=checkpoint,
-            reply=row.reply,
+            reply=None if self._was_taken_back(row.reply) else row.reply,
             spend=meter.spend,
             calls_left=meter.calls_left,
             granted=lambda wanted: state.granted(wanted.grantee, wanted.command),
@@ -331,6 +337,12 @@ class Runner:
             returns=row.returns,
             roster=state.roles.keys(),
         )
+
+    def _was_taken_back(self, reply: Decision | None) -> bool:
+        """A step may wait long between a kept permission's reply and its start, as in a paused run."""
+        if not (reply and reply.choice == Choice.KEEP and reply.actor is Actor.SYSTEM and reply.by):
+            return False
+        return all(each.id != reply.by for each in self.permissions.all())
 
     async def _ask(self, step: str, timeout: TimeLimit, request: CommandRequest) -> Decision:
         """A step has one question open at a time."""

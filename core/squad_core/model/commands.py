@@ -21,6 +21,8 @@ class GoOn(Command):
 class Respond(GoOn):
     gate: str
     decision: Decision
+    group: str = ""
+    """If set, the gate takes the decision only while it is open and asks what that group does."""
 
 
 class Steer(Command):

@@ -209,6 +209,8 @@ class StepBroke(StepEntry):
 
 class StepSuspended(StepEntry):
     request: Request
+    kept: KeptPermission | None = None
+    """What the data directory held for this command at that moment."""
 
 
 class StepAsked(StepEntry):

@@ -199,7 +199,9 @@ class _Permission(NamedTuple):
         once = Offer(Choice.ONCE, tr("Allow once"), tr("allow it this one time"), "success")
         same = Offer(Choice.SAME, tr("Allow this command"), exact, "warning")
         approve = Offer(Choice.APPROVE, tr("Allow this role"), anything, "warning")
-        offers = once, same, approve, Offer(Choice.REJECT, tr("Reject"), refuse), _abort()
+        always = tr("allow this role this command in all the project's runs")
+        keep = [Offer(Choice.KEEP, tr("Keep for this project"), always, "warning")] * self.request.can_be_kept
+        offers = once, same, approve, *keep, Offer(Choice.REJECT, tr("Reject"), refuse), _abort()
         # The gate's own question repeats the command, which has a better place.
         return GateTerms(GateKind.PERMISSION, offers, Choice.REJECT, question=wants)
 
@@ -214,7 +216,13 @@ class _Permission(NamedTuple):
             remarks.append(tr("not sandboxed"))
             sandbox = Detail(tr("Sandbox"), tr("▲ No. It runs with all your rights."), "warning")
         yield Titled(tr("Command"), [d.CommandText(request.command)], remarks=remarks)
-        yield from (sandbox, Detail(tr("Folder"), request.folder), Detail(tr("Step"), run.step_label))
+        network = Detail(tr("Network"), ", ".join(request.hosts), "warning")
+        yield from (
+            sandbox,
+            network,
+            Detail(tr("Folder"), request.folder),
+            Detail(tr("Step"), run.step_label),
+        )
 
 
 class _HostPermission(NamedTuple):

@@ -1,6 +1,6 @@
 """The blocks in which a gate says what it is about. The console and the command line each draw them."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from types import MappingProxyType
 from typing import Literal, NamedTuple
 
@@ -9,7 +9,6 @@ from squad_core.model.roles import Role, Shell, ToolProfile, WebAccess
 from squad_core.model.steps import Step
 
 Tone = Literal["", "success", "warning", "error"]
-Say = Callable[..., str]
 
 
 class RunFacts(NamedTuple):

@@ -36,6 +36,7 @@ class Choice(StrEnum):
     CONFIRM = "confirm"
     ONCE = "once"
     SAME = "same"
+    KEEP = "keep"
     MINIMAL = "minimal"
     EXTEND = "extend"
     SKIP = "skip"

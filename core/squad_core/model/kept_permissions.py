@@ -2,6 +2,7 @@
 
 from hashlib import sha256
 
+from squad_core.locales import tr
 from squad_core.model.contract import Contract
 
 
@@ -25,6 +26,16 @@ class KeptPermission(Contract):
     def id(self) -> str:
         """The same for the same rights, whoever kept them and whenever."""
         return sha256(self.model_dump_json(exclude={"by", "at", "run_id"}).encode()).hexdigest()[:12]
+
+    def details(self) -> dict[str, str]:
+        """What it allows beside the command, by label, in the reader's language."""
+        return {
+            tr("Role"): self.role,
+            tr("Project"): self.project,
+            tr("Files"): tr("writes files") if self.writes else tr("reads files"),
+            tr("Network"): ", ".join(self.hosts) or tr("No host without asking"),
+            tr("Kept by"): f"{self.by} · {self.run_id}",
+        }
 
     def covers(self, wanted: "KeptPermission") -> bool:
         same = (self.project, self.role, self.command) == (wanted.project, wanted.role, wanted.command)

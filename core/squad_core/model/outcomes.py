@@ -77,6 +77,13 @@ class CommandRequest(Contract):
     """It was approved before and interrupted, so it may have partly run. No grant covers it."""
     server: str = ""
     """The MCP server, when this is a call of one of its tools."""
+    hosts: tuple[str, ...] = ()
+    """Those that a sandboxed command may reach with no further gate."""
+
+    @property
+    def can_be_kept(self) -> bool:
+        """Whether a permission for it may outlast its run."""
+        return self.sandboxed and not (self.whole_step or self.cut_off or self.server)
 
     @property
     def grantee(self) -> str:

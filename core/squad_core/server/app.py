@@ -10,7 +10,7 @@ from pydantic.warnings import UnsupportedFieldAttributeWarning
 from squad_core import extras
 from squad_core.model.contract import Contract
 from squad_core.model.errors import NotFound
-from squad_core.server import SUMMARY, board, commands, queries, registries
+from squad_core.server import SUMMARY, board, commands, gates, queries, registries
 from squad_core.server.auth import CARD, AccessTokens, AuthMiddleware
 from squad_core.server.problems import handle_errors
 from squad_core.server.streams import Streams
@@ -45,7 +45,7 @@ def build(squad: Squad, streams: Streams, tokens: AccessTokens) -> FastAPI:
     async def report_health() -> Health:
         return health
 
-    for module in (registries, queries, commands, board):
+    for module in (registries, queries, commands, gates, board):
         app.include_router(module.routes)
     if health.a2a:
         from squad_core.server.a2a.routes import a2a_routes

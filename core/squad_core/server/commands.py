@@ -36,14 +36,17 @@ class NewRun(GoOn):
     options: Options = Field(default_factory=Options)
 
 
-class Answer(GoOn):
-    request_id: str = ""
-    """May be left out when just one gate is open."""
+class Deciding(GoOn):
     choice: str = ""
     answer: str = ""
     actor: Annotated[Actor, BeforeValidator(lambda given: Actor.HUMAN if given == "" else given)] = (
         Actor.HUMAN
     )
+
+
+class Answer(Deciding):
+    request_id: str = ""
+    """May be left out when just one gate is open."""
 
 
 class NewFork(Fork, GoOn):

@@ -15,6 +15,7 @@ from squad_core.model.rows import Phase, StepRow
 from squad_core.model.text import first_line
 from squad_core.squad import Squad
 from squad_tui.console.dialogs.form import draft_of
+from squad_tui.console.dialogs.gates.unsent import take_unsent
 from squad_tui.console.dialogs.prompt import Confirm, Prompt
 from squad_tui.console.dialogs.steering import SteeringPrompt
 from squad_tui.console.keys import ActionHandler, Toast
@@ -139,6 +140,8 @@ class RunActions:
 
         def dialog(title: str, problem: str, text: str) -> Prompt:
             step = opened[-1].step if opened else next(iter(targets))
+            if len(runs) == 1:
+                text = "\n\n".join(filter(None, [text, take_unsent(self._link, runs[0].id)]))
             opened.append(SteeringPrompt(title, problem, text, targets, step))
             return opened[-1]
 

@@ -46,6 +46,8 @@ class ScreenActions:
         self._controls, self._tell, self._new_run_screen = live.main.controls, tell, new_run
         self._themes, self._choose_theme, self._set_language = themes, choose_theme, set_language
         self._news = News([], [], [])
+        if live.gate_presenter:
+            live.gate_presenter.inbox = lambda: live.inbox
 
     def handlers(self) -> dict[str, ActionHandler]:
         live = self._live
@@ -99,6 +101,7 @@ class ScreenActions:
             "pane.edit": ActionHandler(self._edit, lambda: live.view),
             "library": ActionHandler(partial(self._open, "screens.library:Library")),
             "lessons": ActionHandler(partial(self._open, "screens.pitfalls:PitfallsDialog")),
+            "permissions": ActionHandler(partial(self._open, "dialogs.gates.kept:KeptPermissionsDialog")),
             "model.connect": ActionHandler(partial(self._open, "screens.starting.connect:Connect")),
             "web.search": ActionHandler(partial(self._open, "screens.starting.web_search:WebSearchForm")),
             "news": ActionHandler(self._show_news, lambda: any(self._news)),
@@ -174,11 +177,14 @@ class ScreenActions:
             live.gate_presenter.open(run_id)
 
     def _inbox(self) -> None:
-        def chosen(waiting: OpenGate | None) -> None:
-            if waiting:
-                self._live.go_to(waiting.run_id)
-                if self._live.gate_presenter:
-                    self._live.gate_presenter.open(waiting.run_id, waiting.gate.id)
+        def chosen(alike: list[OpenGate] | None) -> None:
+            presenter = self._live.gate_presenter
+            if alike and presenter and len(alike) > 1:
+                presenter.open_group(alike[0].group, [each.run_id for each in alike])
+            elif alike:
+                self._live.go_to(alike[0].run_id)
+                if presenter:
+                    presenter.open(alike[0].run_id, alike[0].gate.id)
 
         self._app.push_screen(Inbox(self._live, self._link.clock), chosen)
 

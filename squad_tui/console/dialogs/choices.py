@@ -20,7 +20,7 @@ from textual.timer import Timer
 from textual.widgets import Button, Static
 
 from squad_core.locales import tr
-from squad_core.model.gate_descriptions import Say, Tone
+from squad_core.model.gate_descriptions import Tone
 from squad_tui.console.dialogs.frame import DialogButton, KeyBar
 from squad_tui.console.widgets.text import safe
 
@@ -80,14 +80,14 @@ class Choices(VerticalGroup, can_focus=True):
     class LeftUpward(Message):
         """Up was pressed with no choice above."""
 
-    def __init__(self, choices: Sequence[ChoiceRow], keys: dict[str, str], say: Say = tr) -> None:
+    def __init__(self, choices: Sequence[ChoiceRow], keys: dict[str, str]) -> None:
         super().__init__()
         self.choices = choices
         width = max(safe(each.label, one_line=True).cell_length for each in choices) + 3
         self.rows = [_Row(each, width) for each in choices]
         self.held: int | None = None
-        self._keys = {"↓↑": say("choose"), "enter": say("confirm"), **keys}
-        self._button = DialogButton(say("Confirm"), "confirm", main=True)
+        self._keys = {"↓↑": tr("choose"), "enter": tr("confirm"), **keys}
+        self._button = DialogButton(tr("Confirm"), "confirm", main=True)
         self._button.can_focus, self._button.disabled = False, True
         self._expiry: Timer | None = None
         self._drawn_at = math.inf

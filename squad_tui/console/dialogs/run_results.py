@@ -16,6 +16,7 @@ from squad_core.model.errors import SquadError
 from squad_core.model.text import first_line
 from squad_tui.console.dialogs.fields import Field, Line, PathBox, Picker, TextBox
 from squad_tui.console.dialogs.form import Form, blaming, draft_of, wrong
+from squad_tui.console.dialogs.gates.unsent import take_unsent
 from squad_tui.console.dialogs.materials import MaterialsField
 from squad_tui.console.dialogs.parts import Section
 from squad_tui.console.link import AWAITED, EngineLink, start_worker
@@ -116,6 +117,8 @@ class ReviseForm(_DerivedRunForm):
 
     def __init__(self, link: EngineLink, run_id: str) -> None:
         super().__init__(link, run_id, tr("Revise"), run_id)
+        if unsent := take_unsent(link, run_id):
+            self._draft["instruction"] = f"{self._draft.get('instruction', '')}\n\n{unsent}".strip()
         self._text = self._box("instruction", tr("What should change?"))
         self._materials = MaterialsField(link, self._draft.pop("materials", ""))
         self._materials.box.placeholder = tr("More files or folders (optional)")

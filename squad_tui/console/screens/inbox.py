@@ -1,4 +1,4 @@
-"""The inbox: the open gates of all runs, by severity and age."""
+"""The inbox: the open gates of all runs, by severity and age. Those that ask the same thing share a row."""
 
 from collections.abc import Callable
 from typing import ClassVar
@@ -9,9 +9,11 @@ from textual.content import Content
 
 from squad_core.api.project_names import project_name
 from squad_core.api.reading import OpenGate
+from squad_core.locales import tr
 from squad_core.model.gates import Severity
 from squad_tui import figures
 from squad_tui.console.dialogs.frame import KeyBar
+from squad_tui.console.dialogs.gates.kept import KeptPermissionsDialog
 from squad_tui.console.dialogs.lists import ListDialog
 from squad_tui.console.panes.headlines import asks
 from squad_tui.console.screens.chooser import project_chooser
@@ -21,38 +23,47 @@ from squad_tui.console.widgets.symbols import ASKING, MUTED, Symbol, dotted
 from squad_tui.console.widgets.text import fit, safe, spread
 
 _MAY_CLEAR = Symbol("△", MUTED)
+_TITLES = 8
 
 
-class Inbox(ListDialog[OpenGate]):
-    """Lists the open gates of all runs. Choosing a gate only opens its dialog."""
+class Inbox(ListDialog[list[OpenGate]]):
+    """Lists the open gates of all runs. Choosing a row only opens its dialog."""
 
     AUTO_FOCUS = "#rows"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("a", "choose"),
         Binding("i,q", "back"),
         Binding("o", "project"),
+        Binding("K", "kept"),
     ]
 
     def __init__(self, live: Live, clock: Callable[[], float]) -> None:
-        super().__init__("Inbox")
+        super().__init__(tr("Inbox"))
         self._live, self._clock = live, clock
-        self._gates: dict[str, OpenGate] = {}
+        self._gates: dict[str, list[OpenGate]] = {}
         self._project = live.project
 
     def compose_body(self) -> ComposeResult:
         yield self.rows
 
     def compose_foot(self) -> ComposeResult:
-        does = "open the gate" if self._live.gate_presenter else "go to the run"
-        projects = {"o": "project"} if self._live.listing.has_projects else {}
-        yield KeyBar({"↓↑": "move", "enter": does, **projects, "esc": "close"})
+        does = tr("open the gate") if self._live.gate_presenter else tr("go to the run")
+        projects = {"o": tr("project")} if self._live.listing.has_projects else {}
+        yield KeyBar(
+            {"↓↑": tr("move"), "enter": does, **projects, "K": tr("kept permissions"), "esc": tr("close")}
+        )
 
     def on_mount(self) -> None:
         self._live.inbox_changed = self.redraw
-        self.rows.styles.height = min(max(2 * len(self._live.inbox), 6), self.app.size.height - 10)
+        self.rows.styles.height = min(
+            max(2 * len({each.group for each in self._live.inbox}), 6), self.app.size.height - 10
+        )
 
     def on_unmount(self) -> None:
         self._live.inbox_changed = lambda: None
+
+    def action_kept(self) -> None:
+        self.app.push_screen(KeptPermissionsDialog(self._live.link))
 
     def action_project(self) -> None:
         def chosen(path: str | None) -> None:
@@ -66,29 +77,52 @@ class Inbox(ListDialog[OpenGate]):
         return entry.project if entry else ""
 
     def sheet(self, width: int) -> Sheet:
-        entries, now = self._live.listing.entries, self._clock()
         waiting = [each for each in self._live.inbox if self._project in ("", self._project_of(each))]
-        self._gates = {f"{each.run_id} {each.gate.id}": each for each in waiting}
+        self._gates = {}
+        for each in waiting:
+            self._gates.setdefault(each.group, []).append(each)
         count = figures.counted(len(waiting), "open gate") if waiting else ""
         if elsewhere := len(self._live.inbox) - len(waiting):
-            count = f"{len(waiting):,} in {project_name(self._project)} · {elsewhere:,} elsewhere"
+            here = project_name(self._project)
+            count = tr(
+                "{here:,} in {project} · {others:,} elsewhere",
+                here=len(waiting),
+                project=here,
+                others=elsewhere,
+            )
         self.frame.border_subtitle = safe(count, one_line=True) if count else None
         if elsewhere and not waiting:
-            return notice("Nothing in this project needs you", "Press o for the others.", width)
+            return notice(tr("Nothing in this project needs you"), tr("Press o for the others."), width)
         if not waiting:
-            return notice("Nothing needs you", "The gates of all runs appear here, the oldest first.", width)
+            return notice(
+                tr("Nothing needs you"), tr("The gates of all runs appear here, the oldest first."), width
+            )
+        groups, now = list(self._gates.values()), self._clock()
 
         def line(index: int) -> Content:
-            run_id, gate, opened = waiting[index // 2]
-            may_clear = gate.severity is Severity.ATTENTION
+            alike = groups[index // 2]
+            first = alike[0]
+            may_clear = first.gate.severity is Severity.ATTENTION
             if index % 2:
-                title = entries[run_id].title if run_id in entries else run_id
-                name = safe(project_name(self._project_of(waiting[index // 2])), "$primary", one_line=True)
-                return fit("  " + dotted(name, title, gate.step or "", "may clear itself" * may_clear), width)
+                name = safe(project_name(self._project_of(first)), "$primary", one_line=True)
+                return fit(
+                    "  " + dotted(name, *self._askers(alike), tr("may clear itself") * may_clear), width
+                )
             mark = (_MAY_CLEAR if may_clear else ASKING).mark()
-            return spread(mark + " " + asks(gate), safe(figures.age(now - opened), MUTED), width)
+            times = safe(f"{len(alike):,}× " if len(alike) > 1 else "", "bold")
+            return spread(
+                mark + " " + times + asks(first.gate), safe(figures.age(now - first.opened), MUTED), width
+            )
 
-        return Sheet(Drawn(2 * len(waiting), line), keys=list(self._gates), item_height=2)
+        return Sheet(Drawn(2 * len(groups), line), keys=list(self._gates), item_height=2)
 
-    def chosen(self, key: str) -> OpenGate:
+    def _askers(self, alike: list[OpenGate]) -> list[str]:
+        entries = self._live.listing.entries
+        run_ids = dict.fromkeys(each.run_id for each in alike)
+        titles = [entries[each].title if each in entries else each for each in run_ids]
+        if len(alike) == 1:
+            return [titles[0], alike[0].gate.step or ""]
+        return [figures.counted(len(run_ids), "run"), *titles[:_TITLES]]
+
+    def chosen(self, key: str) -> list[OpenGate]:
         return self._gates[key]

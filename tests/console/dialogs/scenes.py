@@ -3,6 +3,7 @@
 import json
 from functools import partial
 
+from squad_core.locales import set_reader
 from squad_tui.console.dialogs.applying import Apply
 from squad_tui.console.dialogs.export import ExportForm
 from squad_tui.console.dialogs.gates.gate import GateDialog
@@ -127,6 +128,7 @@ async def in_chinese(pilot):
     plan = blueprint([{"id": "sales", "title": "查询销售数据", "role": "工程师"}], engineer)
     waiting = await pilot.app.link.call(lambda squad: run(squad, plan, "团队版明年应该如何定价？"))
     await ready(pilot)
+    set_reader("zh")
     pilot.app.gate_presenter.open(waiting.id)
     await sees(pilot, "esc 稍后")
 

@@ -2,6 +2,8 @@
 
 from squad_tui.console.dialogs.fields import Line
 from squad_tui.console.dialogs.prompt import Confirm
+from squad_tui.console.dialogs.run_results import ReviseForm
+from squad_tui.console.dialogs.steering import SteeringPrompt
 from tests.console.dialogs.scenes import open_gate
 from tests.console.harness import ready, screen_text
 from tests.gate_runs import PLANS, reach
@@ -156,6 +158,23 @@ async def test_text_for_a_gate_that_was_answered_elsewhere_is_said_to_be_unsent(
         await seat.press("tab", *"Careful")
         await seat.app.link.call(lambda squad: squad.respond(run_id, choice="once"))
         await seat.told("Your text was not sent: Careful")
+        await seat.ended(run_id)
+        await seat.push(ReviseForm(seat.app.link, run_id))
+        assert seat.app.screen.query_one("#instruction").text == "Careful"
+
+
+async def test_a_draft_that_was_put_off_comes_back_as_steering_when_its_gate_is_settled(seated):
+    async with seated() as seat:
+        run_id = await seat.open("gap")
+        await seat.paste(draft := "Europe only. " * 60 + "The end")
+        await seat.press("escape")
+        await seat.app.link.call(lambda squad: squad.pause(run_id))
+        await seat.app.link.call(lambda squad: squad.respond(run_id, choice="skip"))
+        await seat.told("comes back when you steer")
+        seat.app.typeahead._box = None
+        await seat.press("s")
+        await until(lambda: isinstance(seat.app.screen, SteeringPrompt))
+        assert seat.app.screen.draft == draft
 
 
 async def test_a_settled_gate_under_another_dialog_closes_its_own_dialog_only(seated):

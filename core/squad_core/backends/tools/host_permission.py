@@ -20,6 +20,12 @@ def decided_hosts(use: CallContext) -> dict[str, bool]:
     return dict.fromkeys(allowed_once(use), True) | dict(use.assignment.hosts)
 
 
+def open_hosts(use: CallContext) -> tuple[str, ...]:
+    """All that a sandboxed command may reach with no gate."""
+    allowed = (host for host, is_allowed in decided_hosts(use).items() if is_allowed)
+    return tuple(sorted({*map(str, use.assignment.settings.sandbox.allow_hosts), *allowed}))
+
+
 def needs_no_web_gate(host: str, assignment: Assignment) -> bool:
     """A host that commands may reach is open to the web tools too. The reverse does not hold."""
     allows_all = assignment.role.web_permission is WebAccess.ALLOW

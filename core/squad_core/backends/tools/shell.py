@@ -19,7 +19,7 @@ from squad_core.backends.tools.definition import (
     refusal,
     tool,
 )
-from squad_core.backends.tools.host_permission import allowed_once, decided_hosts
+from squad_core.backends.tools.host_permission import allowed_once, decided_hosts, open_hosts
 from squad_core.files.disk import require_room
 from squad_core.model.contract import Contract
 from squad_core.model.errors import InvalidInput
@@ -61,6 +61,7 @@ async def _run(given: RunCommand, use: CallContext) -> Result:
         folder=os.path.relpath(start, assignment.run_path),
         role=assignment.role.key,
         sandboxed=confined,
+        hosts=open_hosts(use) if confined else (),
     )
     if held := check_permission(
         wanted, use, allowed=confined and assignment.role.bash_permission is Shell.ALLOW

@@ -8,6 +8,7 @@ from squad_core.model.boards import OPERATOR, ChatKind, ChatLine, Message, Messa
 from squad_core.model.endings import RunStatus
 from squad_core.model.entries import Entry
 from squad_core.model.errors import Forbidden, InvalidInput, NotFound, Refused, suggest
+from squad_core.model.gate_groups import group_id
 from squad_core.model.gate_terms import Choice, GateKind
 from squad_core.model.gates import Actor, Decision, Gate
 from squad_core.model.json_text import match_name
@@ -166,6 +167,8 @@ def _respond(state: RunState, command: c.Respond) -> list[Entry]:
                 hint=_open_gates(state),
             )
         )
+    if command.group:
+        _check_group(state, row, command.group)
     spelled = {choice.casefold(): choice for choice in row.gate.choices}
     if decision.choice not in row.gate.choices:
         decision = decision.but(choice=spelled.get(decision.choice.casefold(), decision.choice))
@@ -183,6 +186,16 @@ def _respond(state: RunState, command: c.Respond) -> list[Entry]:
     if decision.choice == Choice.EDIT and row.gate.kind is GateKind.SPEC_REVIEW:
         planning.edited(state, decision.answer)
     return [e.GateDecided(gate=command.gate, decision=decision), *_lift_pause(state)]
+
+
+def _check_group(state: RunState, row: GateRow, group: str) -> None:
+    if made := row.decision:
+        who = made.by or made.actor.value
+        raise Refused(phrase("{who} had decided it already: {decision}", who=who, decision=made.summary))
+    if row.closed is not None:
+        raise Refused(phrase("It had closed, since its step or its run stopped."))
+    if group_id(state, row.gate) != group:
+        raise Refused(phrase("It does not ask what was listed, and is still open."))
 
 
 def _repeat(state: RunState, row: GateRow, decision: Decision) -> list[Entry]:

@@ -67,7 +67,7 @@ def decided(state: RunState, cause: e.GateDecided) -> Moves:
                 state, gate.step or "", context, decision.choice == Choice.APPROVE
             )
         case CommandRequest():
-            yield from permissions.decided(gate.step or "", context, decision)
+            yield from permissions.decided(state, gate.step or "", context, decision)
         case HostRequest():
             yield from permissions.hosts_decided(gate.step or "", context, decision)
         case WebRequest():

@@ -6,7 +6,8 @@ from squad_core.model import entries as e
 from squad_core.model.gate_contexts import StepContext
 from squad_core.model.gate_terms import Choice
 from squad_core.model.gates import Actor, Decision
-from squad_core.model.outcomes import CommandRequest, HostRequest, WebRequest
+from squad_core.model.kept_permissions import KeptPermission
+from squad_core.model.outcomes import CommandRequest, HostRequest, Request, WebRequest
 from squad_core.model.reasons import Why
 from squad_core.model.roles import Shell
 from squad_core.model.rows import StepRow
@@ -46,6 +47,10 @@ def request(state: RunState, cause: e.StepSuspended | e.StepAsked) -> Moves:
     if isinstance(cause.request, CommandRequest):
         if _covered(state, cause.request):
             yield e.StepAnswered(step=cause.step, reply=Decision(choice=Choice.SAME))
+        elif isinstance(cause, e.StepSuspended) and cause.kept:
+            yield e.KeptPermissionUsed(step=cause.step, permission=cause.kept)
+            reply = Decision(choice=Choice.KEEP, actor=Actor.SYSTEM, by=cause.kept.id)
+            yield e.StepAnswered(step=cause.step, reply=reply)
         else:
             yield _ask(state, cause.step, cause.request)
     elif isinstance(cause.request, HostRequest):
@@ -54,7 +59,22 @@ def request(state: RunState, cause: e.StepSuspended | e.StepAsked) -> Moves:
         yield _ask_for_web(state, cause.step, cause.request)
 
 
-def decided(step: str, wanted: CommandRequest, decision: Decision) -> Moves:
+def to_keep(state: RunState, step: str, wanted: Request) -> KeptPermission | None:
+    """The least permission that covers the request, if one can be kept for it."""
+    if not (isinstance(wanted, CommandRequest) and wanted.can_be_kept and state.created.project):
+        return None
+    return KeptPermission(
+        project=state.created.project.path,
+        role=wanted.role,
+        command=wanted.command,
+        writes=state.writes_project(state.steps[step]),
+        hosts=wanted.hosts,
+    )
+
+
+def decided(state: RunState, step: str, wanted: CommandRequest, decision: Decision) -> Moves:
+    if decision.choice == Choice.KEEP and (kept := to_keep(state, step, wanted)):
+        yield e.PermissionKept(permission=kept.but(by=decision.by, at=state.now, run_id=state.id))
     if decision.choice in (Choice.SAME, Choice.APPROVE):
         command = wanted.command if decision.choice == Choice.SAME else None
         yield e.Granted(role=wanted.grantee, command=command)
@@ -124,7 +144,11 @@ def _ask(state: RunState, step: str, wanted: CommandRequest) -> e.GateOpened:
     question = state.language.phrase(
         "{role} wants to run: {command}", role=state.role_name(wanted.role), command=wanted.command
     )
-    return ask(state, step, _warned(state, question, wanted.cut_off), wanted)
+    opened = ask(state, step, _warned(state, question, wanted.cut_off), wanted)
+    if to_keep(state, step, wanted):
+        return opened
+    choices = tuple(each for each in opened.gate.choices if each != Choice.KEEP)
+    return opened.but(gate=opened.gate.but(choices=choices))
 
 
 def _warned(state: RunState, question: str, cut_off: bool) -> str:

@@ -33,7 +33,7 @@ def move(state: RunState, row: StepRow, phase: Phase) -> None:
 
 def interrupt(state: RunState, row: StepRow, phase: Phase) -> None:
     # What a person allowed was used up by the start that was cut off. A refusal or a result was not.
-    grants = Choice.ONCE, Choice.SAME, Choice.APPROVE
+    grants = Choice.ONCE, Choice.SAME, Choice.KEEP, Choice.APPROVE
     reply = None if row.reply and row.reply.choice in grants else row.reply
     row = row.but(approved=False, permitted=False, reply=reply)
     move(state, row.but(interrupted=True, before_cancel=Phase.PENDING), phase)

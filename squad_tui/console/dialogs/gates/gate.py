@@ -56,20 +56,29 @@ class GateDialog(Dialog[bool]):
     """
 
     def __init__(
-        self, link: EngineLink, state: RunState, gate: Gate, draft: str = "", deaf: bool = False
+        self,
+        link: EngineLink,
+        state: RunState,
+        gate: Gate,
+        draft: str = "",
+        deaf: bool = False,
+        alike: int = 1,
     ) -> None:
+        """`alike` counts the open gates that ask the same, this one included."""
         project = f" · {project_name(state.created.project.path)}" if state.created.project else ""
         title = f"▲ {gate.kind.heading}{project}"
         super().__init__(title, first_line(state.goal, 60))
         self.add_class(gate.kind.value)
         self.run_id = state.id
         self.gate = gate
+        self.keys = [(state.id, gate.id)]
+        """The run's and the gate's id, for each gate that the decision is for."""
         self.sending = False
         self.frame.disabled = deaf
         self._link = link
         self._state = state
         self._terms = terms = gate.terms()
-        self._farthest = 0.0
+        self._farthest, self._alike = 0.0, alike
         self._box: TextBox | None = None
         offers, keys = list(terms.offers), {}
         if terms.answer:
@@ -92,6 +101,9 @@ class GateDialog(Dialog[bool]):
     def compose_body(self) -> ComposeResult:
         yield Static(safe(self._terms.question), id="question")
         yield from body_of(self.gate, self._state, f"{self._link.data.path}/runs/{self.run_id}")
+        if self._alike > 1:
+            hint = tr("{count:,} gates ask exactly this. The inbox decides them together.", count=self._alike)
+            yield Static(safe(hint, "$accent"))
 
     def compose_foot(self) -> ComposeResult:
         if self._terms.expires:
@@ -164,15 +176,14 @@ class GateDialog(Dialog[bool]):
         if not self.sending:
             self.leave(False)
 
+    def _needs_reading(self, choice: str) -> bool:
+        return choice in (Choice.APPROVE, Choice.ONCE) and self._terms.read_whole
+
     def _decide(self, choice: str) -> None:
         if choice == _ANSWER and not self.draft.strip():
             self.complain(tr("Write an answer first, or move to another choice."))
             self.set_focus(self._box)
-        elif (
-            choice in (Choice.APPROVE, Choice.ONCE)
-            and self._terms.read_whole
-            and self._farthest < self.body.max_scroll_y
-        ):
+        elif self._needs_reading(choice) and self._farthest < self.body.max_scroll_y:
             self.complain(tr("Part of it has not been shown yet. PgDn or End shows the rest."))
         elif choice == Choice.EDIT and isinstance(self.gate.context, ReviewContext):
             self._edit(self.gate.context)

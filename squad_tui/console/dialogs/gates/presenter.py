@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -13,12 +14,14 @@ from textual.worker import WorkType
 
 from squad_core.locales import tr, worded
 from squad_core.model.errors import SquadError
+from squad_tui.console.dialogs.gates.unsent import keep_unsent, take_unsent
 from squad_tui.console.link import EngineLink
 from squad_tui.console.textual_private import dismiss_toasts
 from squad_tui.console.widgets.text import takes_text
 from squad_tui.visible import visible
 
 if TYPE_CHECKING:
+    from squad_core.api.reading import OpenGate
     from squad_core.model.gates import Gate
     from squad_core.model.state import RunState
     from squad_tui.console.dialogs.gates.gate import GateDialog
@@ -40,6 +43,7 @@ class GatePresenter:
     ) -> None:
         self.clock = clock
         self.dialog: GateDialog | None = None
+        self.inbox: Callable[[], list[OpenGate]] = list
         self._app = app
         self._link = link
         self._state: RunState | None = None
@@ -56,6 +60,7 @@ class GatePresenter:
         self._state = state if run_id else None
         if state:
             self._close_if_settled(state)
+            self._rescue_drafts(state)
         self.review()
 
     def key_pressed(self) -> None:
@@ -70,6 +75,11 @@ class GatePresenter:
         else:
             read: WorkType[None] = partial(self._open_from_disk, run_id, gate_id)
             self._app.run_worker(read, group="gate", exclusive=True)
+
+    def open_group(self, group: str, run_ids: list[str]) -> None:
+        """The operator asked for the gates of these runs that are in a group."""
+        read: WorkType[None] = partial(self._open_group, group, run_ids)
+        self._app.run_worker(read, group="gate", exclusive=True)
 
     def review(self) -> None:
         """Does what is due by the clock, and sets a timer only while something is yet to come."""
@@ -116,13 +126,34 @@ class GatePresenter:
         else:
             self._say(_ending(state, gate_id or "") or tr("This run has no open gate."))
 
+    async def _open_group(self, wanted: str, run_ids: list[str]) -> None:
+        from squad_core.model.gate_groups import groups_of
+        from squad_tui.console.dialogs.gates.group import GroupDialog
+
+        states = {}
+        for run_id in dict.fromkeys(run_ids):
+            with suppress(SquadError):
+                states[run_id] = await asyncio.to_thread(self._link.squad.state, run_id)
+        groups = await asyncio.to_thread(groups_of, states.values())
+        if not (group := next((each for each in groups if each.id == wanted), None)):
+            self._say(tr("These gates are no longer open."))
+        elif not self.dialog:
+            first = group.gates[0]
+            draft = self._drafts.get((first.run_id, first.gate_id), "")
+            self._push(GroupDialog(self._link, states[first.run_id], group, draft))
+
     def _show(self, state: "RunState", gate: "Gate", by_itself: bool = False) -> None:
         if self.dialog or (by_itself and isinstance(self._app.screen, ModalScreen)):
             return
         from squad_tui.console.dialogs.gates.gate import GateDialog
 
-        draft = self._drafts.get((state.id, gate.id), "")
-        self.dialog = dialog = GateDialog(self._link, state, gate, draft, deaf=by_itself)
+        draft = self._drafts.get((state.id, gate.id)) or take_unsent(self._link, state.id, gate.question)
+        groups = {(each.run_id, each.gate.id): each.group for each in self.inbox()}
+        alike = list(groups.values()).count(groups.get((state.id, gate.id), ""))
+        self._push(GateDialog(self._link, state, gate, draft, deaf=by_itself, alike=alike))
+
+    def _push(self, dialog: "GateDialog") -> None:
+        self.dialog = dialog
         # The half second counts from when it can be seen, however long it takes to draw.
         self._opened = float("inf")
         # On a small screen a toast would lie over the choices. Only warnings and errors are worth that.
@@ -153,20 +184,35 @@ class GatePresenter:
         if not dialog or dialog.run_id != state.id or dialog.sending:
             return
         key = state.id, dialog.gate.id
-        if key not in self._settled and (ending := _ending(state, dialog.gate.id)):
-            self._settled.add(key)
-            unsent = dialog.draft.strip()
-            self._say(f"{ending}\nYour text was not sent: {unsent[:_UNSENT_CHARS]}" if unsent else ending)
+        # A group's id is no gate's, so its dialog stays, and reports with its decision what was settled.
+        if key not in self._settled and _ending(state, dialog.gate.id):
+            self._settle(state, dialog.gate.id, dialog.draft)
             dialog.leave(False)
+
+    def _rescue_drafts(self, state: "RunState") -> None:
+        """Of the gates that were put off, and have been settled elsewhere since."""
+        for (run_id, gate_id), draft in list(self._drafts.items()):
+            if run_id == state.id and draft.strip() and _ending(state, gate_id):
+                self._settle(state, gate_id, draft)
+
+    def _settle(self, state: "RunState", gate_id: str, draft: str) -> None:
+        self._settled.add((state.id, gate_id))
+        self._drafts.pop((state.id, gate_id), None)
+        news = [_ending(state, gate_id)]
+        if unsent := draft.strip():
+            keep_unsent(self._link, state.id, state.gates[gate_id].gate.question, unsent)
+            news.append(tr("Your text was not sent: {text}", text=unsent[:_UNSENT_CHARS]))
+            news.append(tr("It is kept, and comes back when you steer or revise this run."))
+        self._say("\n".join(news))
 
     def _closed(self, decided: bool | None) -> None:
         if dialog := self.dialog:
-            key = dialog.run_id, dialog.gate.id
-            self._drafts.pop(key, None)
-            if decided:
-                self._settled.add(key)
-            elif key not in self._settled:
-                self._drafts[key] = dialog.draft
+            for key in dialog.keys:
+                earlier = self._drafts.pop(key, "")
+                if decided:
+                    self._settled.add(key)
+                elif key not in self._settled:
+                    self._drafts[key] = dialog.draft if key == dialog.keys[0] else earlier
         self.dialog = None
         # Hands may be on their way to this dialog, so the next one waits as it does after a key.
         self.key_pressed()
