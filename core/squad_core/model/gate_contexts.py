@@ -199,8 +199,8 @@ class _Permission(NamedTuple):
         once = Offer(Choice.ONCE, tr("Allow once"), tr("allow it this one time"), "success")
         same = Offer(Choice.SAME, tr("Allow this command"), exact, "warning")
         approve = Offer(Choice.APPROVE, tr("Allow this role"), anything, "warning")
-        always = tr("allow this role this command in all the project's runs")
-        keep = [Offer(Choice.KEEP, tr("Keep for this project"), always, "warning")] * self.request.can_be_kept
+        always = tr("let this role run it in every run of this project")
+        keep = [Offer(Choice.KEEP, tr("Keep for project"), always, "warning")] * self.request.can_be_kept
         offers = once, same, approve, *keep, Offer(Choice.REJECT, tr("Reject"), refuse), _abort()
         # The gate's own question repeats the command, which has a better place.
         return GateTerms(GateKind.PERMISSION, offers, Choice.REJECT, question=wants)

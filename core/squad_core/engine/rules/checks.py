@@ -154,7 +154,13 @@ def _tried(state: RunState, subject: str) -> range:
 
 
 def _diagnosis(failed_round: CheckRound) -> str:
-    return "\n".join(f"Check failed: {result.name}. {result.output}" for result in failed_round.failed)
+    return join(
+        "\n",
+        (
+            phrase("Check failed: {name}. {output}", name=each.name, output=each.output)
+            for each in failed_round.failed
+        ),
+    )
 
 
 def _ask(state: RunState, subject: str) -> e.GateOpened:

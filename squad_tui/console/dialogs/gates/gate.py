@@ -80,7 +80,7 @@ class GateDialog(Dialog[bool]):
         self._terms = terms = gate.terms()
         self._farthest, self._alike = 0.0, alike
         self._box: TextBox | None = None
-        offers, keys = list(terms.offers), {}
+        offers, keys = [*map(self._offer, terms.offers)], {}
         if terms.answer:
             hint = f"{tr('Your answer')} · ctrl+o {tr('attaches files')}"
             self._box, keys = TextBox(draft, hint, "answer"), {"ctrl+s": tr("send")}
@@ -175,6 +175,9 @@ class GateDialog(Dialog[bool]):
     def action_back(self) -> None:
         if not self.sending:
             self.leave(False)
+
+    def _offer(self, offer: Offer) -> Offer:
+        return offer
 
     def _needs_reading(self, choice: str) -> bool:
         return choice in (Choice.APPROVE, Choice.ONCE) and self._terms.read_whole

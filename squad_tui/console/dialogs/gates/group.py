@@ -7,6 +7,7 @@ from textual.widget import Widget
 from squad_core.locales import counted, tr, worded
 from squad_core.model.errors import Refused, SquadError
 from squad_core.model.gate_groups import GateGroup, GroupAnswer, ListedGate
+from squad_core.model.gate_terms import Choice, Offer
 from squad_core.model.state import RunState
 from squad_tui.console.dialogs.gates.gate import GateDialog
 from squad_tui.console.dialogs.parts import Section
@@ -33,6 +34,11 @@ class GroupDialog(GateDialog):
 
     def action_attach(self) -> None:
         self.complain(tr("Files go to one run. Open its own gate to attach them."))
+
+    def _offer(self, offer: Offer) -> Offer:
+        return (
+            offer._replace(meaning=tr("cancel all of these runs")) if offer.choice == Choice.ABORT else offer
+        )
 
     def _needs_reading(self, choice: str) -> bool:
         return True
