@@ -25,8 +25,9 @@ if TYPE_CHECKING:
 
 TAB_GAP = "  "
 MORE = phrase("More")
-_AWAKE_S, _RESTING_S = 1.0, 1.0
+_AWAKE_S, _RESTING_S = 1.0, 2.0
 """For so long after a log has grown, a pane is drawn as often as it asks. Then it is drawn only this often."""
+_COUNTDOWN_S = 1.0
 
 
 class PaneTabs(Lines):
@@ -87,9 +88,13 @@ class PaneTabs(Lines):
         self._view = view
         self.drawing.ask()
 
+    @property
+    def _resting(self) -> bool:
+        return time.monotonic() > self._awake_until
+
     def wake(self) -> None:
         """A log of the run on screen has grown."""
-        resting, self._awake_until = time.monotonic() > self._awake_until, time.monotonic() + _AWAKE_S
+        resting, self._awake_until = self._resting, time.monotonic() + _AWAKE_S
         if resting and self.sheet.again_s:
             self.drawing.ask()
 
@@ -229,10 +234,10 @@ class PaneTabs(Lines):
         if drawn != self._drawn:
             self._drawn = drawn
             self.post_message(self.Shown())
-        resting = isinstance(view, RunView) and view.moving and time.monotonic() > self._awake_until
-        if resting and self.sheet.again_s:
+        if isinstance(view, RunView) and view.moving and self.sheet.again_s and self._resting:
+            pace = _COUNTDOWN_S if view.state.provider_waits or view.state.leases else _RESTING_S
             # All boxes choose the same moment, and so share one frame.
-            return _RESTING_S - time.monotonic() % _RESTING_S
+            return pace - time.monotonic() % pace
         return self.sheet.again_s
 
     def _sheet(self, row: PaneRow, view: RunView, width: int) -> Sheet:
