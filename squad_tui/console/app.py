@@ -110,6 +110,9 @@ class Console(App[Leaving | SquadError]):
         else:
             await self.main.controls.take("model.connect" if event.choice == "connect" else "run.new")
 
+    def on_first_start_language_chosen(self, event: "FirstStart.LanguageChosen") -> None:
+        self.set_language(event.code)
+
     def tell(self, text: str | Exception, severity: SeverityLevel = "information") -> None:
         text = worded(text)
         dismiss_toasts(self, lambda toast: toast.message == visible(text))

@@ -63,6 +63,7 @@ _CHANGES, _MAKES = Effect.CHANGES, Effect.MAKES
 GROUPS: dict[str, tuple[KeyAction, ...]] = {
     phrase("Runs"): (
         KeyAction("run.new", "n", phrase("Start a run"), phrase("new"), _MAKES),
+        KeyAction("run.again", "ctrl+n", phrase("Run again"), "", _MAKES),
         KeyAction("gate.answer", "a", phrase("Answer a gate"), phrase("answer"), _CHANGES),
         KeyAction("gate.inbox", "i", phrase("Inbox of all gates"), phrase("inbox")),
         KeyAction("fleet", "b", phrase("Fleet: all agents"), phrase("fleet")),

@@ -51,7 +51,7 @@ class _Round(NamedTuple):
 
 
 class EvaluatorOptimizer(Sequential):
-    summary = "One role drafts and another scores, until the draft is good enough."
+    summary = phrase("One role drafts and another scores, until the draft is good enough.")
     options = DraftOptions
     evaluated = False
 

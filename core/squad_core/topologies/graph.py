@@ -41,7 +41,7 @@ class Briefing(NamedTuple):
 class Topology:
     """Its methods read the state and return values. None loops on a run, does I/O or keeps anything."""
 
-    summary = "The step graph as written."
+    summary: str = phrase("The step graph as written.")
     options: type[Contract] | None = None
     """Its own options. Users write them flat beside the run's, and it reads them with `options.of(…)`."""
     offices: Mapping[str, str] = MappingProxyType({})

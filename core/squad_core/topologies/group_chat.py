@@ -64,7 +64,7 @@ class ChatOptions(Contract):
 
 
 class GroupChat(Topology):
-    summary = "Roles discuss the goal in turns. The minutes are the result."
+    summary = phrase("Roles discuss the goal in turns. The minutes are the result.")
     options = ChatOptions
     offices = MappingProxyType({MODERATOR: "moderator"})
     listens = True

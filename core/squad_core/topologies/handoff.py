@@ -1,5 +1,6 @@
 """handoff: ownership passes from role to role. The `handoff` field does the work, in any topology."""
 
+from squad_core.locales import phrase
 from squad_core.model.endings import Part
 from squad_core.model.options import Options
 from squad_core.model.plans import Sketch
@@ -11,7 +12,7 @@ from squad_core.topologies.graph import Topology, parts_of
 
 
 class Handoffs(Topology):
-    summary = "Each role takes over the work from the one before."
+    summary = phrase("Each role takes over the work from the one before.")
 
     def sketch(self, options: Options, language: Language) -> Sketch:
         say = language.say

@@ -1,5 +1,6 @@
 """loop: a step that runs until it says that it is done. The `loop` field does the work, in any topology."""
 
+from squad_core.locales import phrase
 from squad_core.model.options import Options
 from squad_core.model.plans import Sketch
 from squad_core.model.rows import StepRow
@@ -11,7 +12,7 @@ from squad_core.topologies.graph import Briefing, Topology
 
 
 class Looping(Topology):
-    summary = "One step that improves its own output until it is done."
+    summary = phrase("One step that improves its own output until it is done.")
 
     def sketch(self, options: Options, language: Language) -> Sketch:
         task = language.say(

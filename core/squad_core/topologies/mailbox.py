@@ -2,6 +2,7 @@
 
 from pydantic import PositiveInt
 
+from squad_core.locales import phrase
 from squad_core.model import entries as e
 from squad_core.model.boards import MessageKind
 from squad_core.model.contract import Contract
@@ -22,7 +23,7 @@ class MailOptions(Contract):
 
 
 class Mailbox(Topology):
-    summary = "Roles write to each other, and mail wakes the one that it is for."
+    summary = phrase("Roles write to each other, and mail wakes the one that it is for.")
     options = MailOptions
     evaluated = False
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from squad_core.locales import phrase
 from squad_core.model.options import Options
 from squad_core.model.plans import Sketch
 from squad_core.model.steps import Step
@@ -12,7 +13,7 @@ from squad_core.topologies.step_order import all_at_once
 
 
 class Parallel(Topology):
-    summary = "Independent steps, all at once."
+    summary = phrase("Independent steps, all at once.")
     evaluated = in_turn = False
 
     def sketch(self, options: Options, language: Language) -> Sketch:

@@ -1,5 +1,6 @@
 """router: a first step picks the branch. The `branches` field does the work, in any topology."""
 
+from squad_core.locales import phrase
 from squad_core.model.options import Options
 from squad_core.model.plans import Duty, Sketch
 from squad_core.model.steps import Branch, Step, When
@@ -9,7 +10,7 @@ from squad_core.topologies.graph import Topology
 
 
 class Router(Topology):
-    summary = "A first step picks one branch, and the others are skipped."
+    summary = phrase("A first step picks one branch, and the others are skipped.")
 
     def sketch(self, options: Options, language: Language) -> Sketch:
         say = language.say

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from squad_core.locales import phrase
 from squad_core.model.state import RunState
 from squad_core.model.steps import Step
 from squad_core.topologies.graph import Topology
@@ -9,7 +10,7 @@ from squad_core.topologies.step_order import with_needs
 
 
 class Sequential(Topology):
-    summary = "The steps in order, one at a time."
+    summary = phrase("The steps in order, one at a time.")
 
     def link(self, steps: Sequence[Step]) -> list[Step]:
         before = [(), *((step.id,) for step in steps)]

@@ -17,7 +17,7 @@ from squad_core.topologies.step_order import all_at_once
 
 
 class TaskBoard(Topology):
-    summary = "Steps are cards that free roles, or outside workers, claim."
+    summary = phrase("Steps are cards that free roles, or outside workers, claim.")
     role_optional = True
     evaluated = in_turn = False
 

@@ -9,7 +9,7 @@ from textual.screen import Screen
 
 from squad_core.api.pruning import Pruning
 from squad_core.api.reading import OpenGate
-from squad_core.locales import LANGUAGES, phrase, reader, tr
+from squad_core.locales import LANGUAGES, phrase, reader, tr, worded
 from squad_core.model.errors import SquadError
 from squad_tui import figures
 from squad_tui.console import editor
@@ -61,6 +61,7 @@ class ScreenActions:
         return {
             **FindingActions(live, self._tell).handlers(),
             "run.new": ActionHandler(self._new_run),
+            "run.again": ActionHandler(self._again, lambda: live.state and not self._new_run_screen),
             "gate.answer": ActionHandler(
                 self._answer, lambda: live.listing.asking or (live.entry and live.entry.gates)
             ),
@@ -102,7 +103,7 @@ class ScreenActions:
             "library": ActionHandler(partial(self._open, "screens.library:Library")),
             "lessons": ActionHandler(partial(self._open, "screens.pitfalls:PitfallsDialog")),
             "permissions": ActionHandler(partial(self._open, "dialogs.gates.kept:KeptPermissionsDialog")),
-            "model.connect": ActionHandler(partial(self._open, "screens.starting.connect:Connect")),
+            "model.connect": ActionHandler(self._connect),
             "web.search": ActionHandler(partial(self._open, "screens.starting.web_search:WebSearchForm")),
             "news": ActionHandler(self._show_news, lambda: any(self._news)),
             "palette": ActionHandler(self._palette),
@@ -157,6 +158,20 @@ class ScreenActions:
     def _rename(self) -> None:
         if entry := self._live.entry:
             self._open("dialogs.rename:RenameForm", entry.id, entry.name)
+
+    async def _again(self) -> None:
+        run_id = self._live.selected
+        try:
+            request = await self._link.call(lambda squad: squad.request_of(run_id))
+            self._open("screens.starting.new_run:NewRunForm", run_id, request)
+        except SquadError as error:
+            self._tell(worded(error), "error")
+
+    def _connect(self) -> None:
+        """Before the first run, it opens on the list of providers and leads on to the new-run form."""
+        first = not self._live.listing.entries
+        form = resolve_name("squad_tui.console.screens.starting.connect:Connect")(self._link, first)
+        self._app.push_screen(form, lambda saved: self._new_run() if saved and first else None)
 
     def _fork(self, from_step: bool = False) -> None:
         """From the moment on screen. At present, from the step that the operator has picked, if any."""

@@ -3,6 +3,7 @@
 import asyncio
 import os
 from collections.abc import Iterable
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import ClassVar
@@ -17,6 +18,7 @@ from textual.message import Message
 from textual.widget import Widget
 from textual.widgets import Input, OptionList, Select, Static, TextArea
 
+from squad_core.locales import phrase, worded
 from squad_tui.console.dialogs.dropped_paths import paths_in
 from squad_tui.console.link import AWAITED, start_worker
 from squad_tui.console.widgets.text import safe
@@ -24,9 +26,9 @@ from squad_tui.visible import visible
 
 _NAME_CELLS = 15
 MODES = (
-    ("interactive", "interactive", "gates wait for you"),
-    ("auto", "auto", "unattended, and never approves anything"),
-    ("disabled", "disabled", "reaching a gate fails the run"),
+    ("interactive", phrase("Ask me"), phrase("gates wait for you")),
+    ("auto", phrase("Unattended"), phrase("never waits, and never approves anything")),
+    ("disabled", phrase("No gates"), phrase("reaching a gate fails the run")),
 )
 
 
@@ -82,7 +84,7 @@ class Line(Input):
     """
 
     def __init__(self, id: str, hint: str = "", password: bool = False, text: str = "") -> None:
-        shown, placeholder = visible(text, one_line=True), visible(hint, one_line=True)
+        shown, placeholder = visible(text, one_line=True), safe(hint, one_line=True).plain
         super().__init__(shown, placeholder=placeholder, id=id, password=password, compact=True)
         self.cursor_blink = False
 
@@ -116,19 +118,31 @@ class Picker(Select[str]):
     }
     """
 
+    @dataclass
+    class Closed(Message):
+        """Its list was closed by a pick, even of the same option, or by Escape."""
+
+        picker: "Picker"
+
     def __init__(self, id: str, options: Iterable[tuple[str, str, str]], picked: str = "") -> None:
         """It starts on `picked`, which is added if no option has it, or else on the first."""
-        offered = list(options)
-        if picked and all(each[0] != picked for each in offered):
-            offered.append((picked, picked, ""))
+        offered = _including(picked, options)
         self._first = picked or offered[0][0]
         super().__init__(self.labelled(offered), value=self._first, allow_blank=False, id=id, compact=True)
 
     def offer(self, options: Iterable[tuple[str, str, str]]) -> None:
-        """Replaces the options, and keeps the pick if it is among them."""
-        offered, picked = list(options), self.picked
-        self.set_options(self.labelled(offered))
-        self.value = picked if any(each[0] == picked for each in offered) else offered[0][0]
+        """Replaces the options. The pick stays, so that nothing else is ever chosen unseen."""
+        picked = self.picked
+        self.set_options(self.labelled(_including(picked, options)))
+        self.value = picked
+
+    def open(self) -> None:
+        self.screen.set_focus(self)
+        self.action_show_overlay()
+
+    def watch_expanded(self, was: bool, now: bool) -> None:
+        if was and not now and self.has_focus_within:
+            self.post_message(self.Closed(self))
 
     @staticmethod
     def labelled(options: Iterable[tuple[str, str, str]]) -> list[tuple[Text, str]]:
@@ -137,12 +151,17 @@ class Picker(Select[str]):
         for value, name, meaning in options:
             label = safe(name, one_line=True)
             label = label.pad_right(max(2, _NAME_CELLS - label.cell_length))
-            labels.append((Text.assemble(label.plain, (visible(meaning, one_line=True), "dim")), value))
+            labels.append((Text.assemble(label.plain, (safe(meaning, one_line=True).plain, "dim")), value))
         return labels
 
     @property
     def picked(self) -> str:
         return self._first if self.selection is None else self.selection
+
+
+def _including(picked: str, options: Iterable[tuple[str, str, str]]) -> list[tuple[str, str, str]]:
+    offered = list(options)
+    return offered + [(picked, picked, "")] * (bool(picked) and all(each[0] != picked for each in offered))
 
 
 class Menu(OptionList):
@@ -207,7 +226,7 @@ class Field(HorizontalGroup):
         self.complaining = False
 
     def complain(self, problem: str) -> None:
-        self.say(f"✖ {problem}", "$error")
+        self.say(f"✖ {worded(problem)}", "$error")
         self.complaining = True
         self.call_after_refresh(self.scroll_visible, animate=False)
 

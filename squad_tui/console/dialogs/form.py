@@ -12,6 +12,7 @@ from textual.binding import Binding, BindingType
 from textual.widget import Widget
 from textual.widgets import Button, Input, Select, TextArea
 
+from squad_core.locales import phrase, phrase_in, tr, worded
 from squad_core.model.errors import InvalidInput, SquadError
 from squad_tui.console.dialogs.fields import field_of
 from squad_tui.console.dialogs.frame import SUBMIT, Dialog, DialogButton, KeyBar
@@ -43,12 +44,12 @@ class Form(Dialog[Result | None]):
         #body .roomy { min-height: 3; }
     }
     """
-    KEYS: ClassVar[dict[str, str]] = {"tab": "next field"}
+    KEYS: ClassVar[dict[str, str]] = {"tab": phrase("next field")}
 
     def __init__(self, title: str, verb: str, subtitle: str = "") -> None:
         super().__init__(title, subtitle)
-        self._verb = verb
-        self._button = DialogButton(verb, "submit", main=True)
+        self._verb = worded(verb)
+        self._button = DialogButton(self._verb, "submit", main=True)
         self._refused: set[Widget] = set()
         self.busy = False
 
@@ -57,7 +58,7 @@ class Form(Dialog[Result | None]):
         """Does what the form is for. A SquadError leaves it open."""
 
     def compose_foot(self) -> ComposeResult:
-        yield KeyBar({"ctrl+s": self._verb.lower(), **self.KEYS, "esc": "close"}, self._button)
+        yield KeyBar({"ctrl+s": self._verb.lower(), **self.KEYS, "esc": tr("close")}, self._button)
 
     @on(Button.Pressed, "#submit")
     def _pressed(self) -> None:
@@ -72,7 +73,7 @@ class Form(Dialog[Result | None]):
             start_worker(self, self._submit, group=AWAITED)
 
     async def _submit(self) -> None:
-        self._button.label = "Working…"
+        self._button.label = tr("Working…")
         try:
             result = await self.submit()
         except SquadError as error:
@@ -88,10 +89,10 @@ class Form(Dialog[Result | None]):
         for path, problem in reversed(problems.items()):
             name, _, inner = path.partition(".")
             if name in controls:
-                inner = f"Item {int(inner) + 1}" if inner.isdecimal() else inner
-                self.refuse(controls[name], f"{inner}: {problem}" if inner else problem)
+                inner = tr("Item {number}", number=int(inner) + 1) if inner.isdecimal() else inner
+                self.refuse(controls[name], f"{inner}: {worded(problem)}" if inner else problem)
         if not problems or any(path.partition(".")[0] not in controls for path in problems):
-            self.complain(f"✖ {error}")
+            self.complain(f"✖ {worded(error)}")
 
     def refuse(self, control: Widget, problem: str) -> None:
         self._refused.add(control)
@@ -137,7 +138,7 @@ def blaming(name: str) -> Iterator[None]:
     try:
         yield
     except InvalidInput as error:
-        raise wrong(name, str(error)) from None
+        raise wrong(name, phrase_in(error) or str(error)) from None
 
 
 _drafts: WeakKeyDictionary[EngineLink, dict[tuple[str, ...], dict[str, str]]] = WeakKeyDictionary()

@@ -10,6 +10,7 @@ from textual.content import Content
 from textual.message import Message
 from textual.widgets import Static
 
+from squad_core.locales import LANGUAGES, phrase, reader, tr, worded
 from squad_core.model.errors import SquadError
 from squad_tui.console.link import EngineLink
 from squad_tui.console.screens.starting.providers import connected
@@ -17,9 +18,9 @@ from squad_tui.console.widgets.text import safe
 
 StartChoice = Literal["demo", "connect", "run"]
 _CHOICES: dict[StartChoice, tuple[str, str]] = {
-    "demo": ("Run the demo", "Scripted runs that meet every gate. No model needed."),
-    "connect": ("Connect a model", "OpenAI, Anthropic, Gemini, DeepSeek, Ollama and more."),
-    "run": ("Start a run", "Give a goal and your files, and watch the squad work."),
+    "demo": (phrase("Run the demo"), phrase("See a squad at work. No model needed.")),
+    "connect": (phrase("Connect a model"), phrase("OpenAI, Anthropic, Gemini, DeepSeek, Ollama and more.")),
+    "run": (phrase("Start a run"), phrase("Give a goal and your files, and watch the squad work.")),
 }
 _EMBLEM = """\
 [$border-blurred]╭──[$success]✔[/]──╮[/]
@@ -33,6 +34,7 @@ class FirstStart(Vertical):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("down,j", "move(1)", "Next", show=False),
         Binding("up,k", "move(-1)", "Previous", show=False),
+        Binding("l", "language", "Language", show=False),
     ]
     DEFAULT_CSS = """
     FirstStart {
@@ -50,6 +52,10 @@ class FirstStart(Vertical):
     class Chosen(Message):
         choice: StartChoice
 
+    @dataclass
+    class LanguageChosen(Message):
+        code: str
+
     def __init__(self, link: EngineLink) -> None:
         super().__init__()
         self._link = link
@@ -61,10 +67,11 @@ class FirstStart(Vertical):
             yield Static(_EMBLEM, classes="centered")
             yield Static("agent-squad", id="product", classes="centered")
             yield Static(
-                "Start a squad, watch it live, decide at its gates.", id="promise", classes="centered"
+                tr("Start a squad, watch it live, decide at its gates."), id="promise", classes="centered"
             )
             yield from self._cards
             yield self._model
+            yield _Languages(classes="centered")
 
     def on_mount(self) -> None:
         self._name_model()
@@ -78,14 +85,33 @@ class FirstStart(Vertical):
         at = next((at for at, card in enumerate(self._cards) if card.has_focus), 0)
         self._cards[(at + by) % len(self._cards)].focus()
 
+    def action_language(self) -> None:
+        codes = list(LANGUAGES)
+        self.post_message(self.LanguageChosen(codes[(codes.index(reader()) + 1) % len(codes)]))
+
     def _name_model(self) -> None:
         try:
             model = connected(self._link.squad.settings)
         except SquadError as error:
-            self._model.update(safe(f"✖ {error}", "$error"))
+            self._model.update(safe(f"✖ {worded(error)}", "$error"))
             return
-        none = safe("○ No model is connected yet", "$text-muted")
+        none = safe("○ " + tr("No model is connected yet"), "$text-muted")
         self._model.update(safe("● ", "$success") + safe(model, one_line=True) if model else none)
+
+
+class _Languages(Static):
+    """Each language by its own name, so that it can be found by someone who reads no other."""
+
+    ALLOW_SELECT = False
+
+    def render(self) -> Content:
+        names = (
+            safe(name, "bold" if code == reader() else "$text-muted") for code, name in LANGUAGES.items()
+        )
+        return safe("l  ", "bold $accent") + safe(" / ", "$text-muted").join(names)
+
+    def on_click(self) -> None:
+        self.query_ancestor(FirstStart).action_language()
 
 
 class _Card(Static, can_focus=True):
@@ -103,7 +129,10 @@ class _Card(Static, can_focus=True):
 
     def __init__(self, choice: StartChoice) -> None:
         title, about = _CHOICES[choice]
-        super().__init__(Content.assemble((title, "bold"), "\n", (about, "$text-muted")), id=f"way-{choice}")
+        super().__init__(
+            Content.assemble((worded(title), "bold"), "\n", (worded(about), "$text-muted")),
+            id=f"way-{choice}",
+        )
         self._choice = choice
 
     def on_focus(self) -> None:

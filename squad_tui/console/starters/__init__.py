@@ -53,6 +53,13 @@ def starter(key: str, language: Language = Language.EN) -> Starter:
     return Starter.model_validate(_in(language, data))
 
 
+def key_of(blueprint: Blueprint) -> str:
+    """The starter that this blueprint was cast from, if any."""
+    tasks = [each.task for each in blueprint.steps]
+    own = (starter(blueprint.key, each).blueprint for each in Language if blueprint.key in KEYS)
+    return blueprint.key if any([step.task for step in each.steps] == tasks for each in own) else ""
+
+
 def _in(language: Language, value: JsonValue) -> JsonValue:
     """A table of `en` and `zh` is one text."""
     if isinstance(value, list):

@@ -135,23 +135,21 @@ async def in_chinese(pilot):
 
 async def new_run(pilot):
     squad = pilot.app.link.squad
-    squad.add_blueprint(study() | {"name": "Pricing study", "description": "prices, sales data, a report"})
+    squad.add_blueprint(study() | {"name": "Pricing study", "keywords": ["price table"]})
     squad.save_setting(
         ("providers", "ollama"), {"base_url": "http://localhost:11434/v1", "model": "qwen3:8b"}
     )
     await pilot.app.push_screen(NewRunForm(pilot.app.link))
     await sees(pilot, "qwen3:8b")
-    pilot.app.screen.query_one("#blueprint").value = "pricing"
-    pilot.app.screen.query_one("#max_tokens").value = "200k"
     pilot.app.focused.insert(
         "What should the Team plan cost next year?\nDeliver one page with a price table."
     )
-    await pilot.pause()
+    await sees(pilot, "Pricing study")
 
 
 async def connect(pilot):
     await pilot.app.push_screen(Connect(pilot.app.link))
-    await sees(pilot, "localhost:11434", "Not tested")
+    await sees(pilot, "localhost:11434", "Not tested", "Built-in team")
 
 
 async def web_search(pilot):
@@ -173,7 +171,7 @@ async def starter(pilot):
     await pilot.app.push_screen(NewRunForm(pilot.app.link))
     await sees(pilot, "No model")
     await pilot.press("ctrl+t", "R", "e", "v", "enter")
-    await sees(pilot, "verifier")
+    await sees(pilot, "Verifier")
 
 
 async def plan_editor(pilot):

@@ -83,14 +83,18 @@ async def test_each_kind_is_tested_and_saved_privately_as_the_default(kind, form
 
 
 async def test_enter_lists_the_models_and_typing_narrows_them(form, squad):
-    with ModelServer([], models=["[/x]", MODEL, "other", "z\x1b[2J"]) as server:
+    with ModelServer(["Just words."], models=["[/x]", MODEL, "other", "z\x1b[2J"]) as server:
         async with form("llamacpp", server.url) as seat:
             await seat.press("enter")
             await seat.sees("3 models", "[/x]")
             await seat.press(*"oth")
             await misses(seat.pilot, "[/x]")
             await seat.press("enter", "enter")
+            await seat.sees("called no tool")
+            await seat.focus("team")
+            await seat.press("enter", "down", "enter")
             await save(seat)
+    assert squad.roles.list().items == ()
     choice = squad.settings.choose()
     assert (choice.model, choice.provider.kind) == ("other", ProviderKind.COMPATIBLE)
 

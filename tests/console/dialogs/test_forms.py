@@ -11,6 +11,7 @@ from squad_tui.console.dialogs.fields import PathsBox, completion
 from squad_tui.console.dialogs.prompt import Confirm, Prompt
 from squad_tui.console.screens.first_start import FirstStart
 from squad_tui.console.screens.starting.new_run import NewRunForm
+from tests.console.harness import screen_text
 from tests.runs import blueprint, step, until
 
 TOKENS, COST, DEADLINE = BUDGETS
@@ -35,11 +36,12 @@ async def test_a_run_starts_with_what_the_form_says(squad, seated, tmp_path):
         await until(lambda: seat.app.focused.suggestion == "ers/")
         await seat.press("tab")
         await seat.sees("1 of 2 files can be read", "[b]logo.png")
-        await seat.press("tab", "tab", "tab", "enter", "down", "enter")
+        await seat.press("ctrl+g", "enter", "down", "enter")
         await seat.sees("[/x]␛ Job")
-        await seat.press(*["tab"] * 4, "enter", *"auto", "enter")
+        await seat.press(*["tab"] * 4, "enter", *"Unat", "enter")
         await fill(seat, max_tokens="200k", max_cost="$2.50", deadline_s="2h")
-        await seat.sees("unattended, and never approves")
+        await seat.press("ctrl+g")
+        await seat.sees("It follows the blueprint", "it never waits for you")
         await seat.press("ctrl+s", "ctrl+s")
         await until(lambda: started)
         assert squad.run_ids() == started
@@ -80,6 +82,51 @@ async def test_each_mistake_is_named_at_its_field_and_nothing_typed_is_lost(squa
         assert squad.run_ids() == []
 
 
+async def test_the_form_says_which_blueprint_matches_and_who_works_with_which_rights(squad, seated):
+    squad.add_blueprint(blueprint([step("only")], name="Pricing study", keywords=["pricing"]))
+    squad.add_role({"key": "analyst", "name": "Data analyst", "backend": "stub", "bash_permission": "ask"})
+    squad.add_role({"key": "scout", "backend": "stub", "tool_profile": "read"})
+    async with seated() as seat:
+        started = await seat.push(NewRunForm(seat.app.link))
+        await seat.paste("Our pricing")
+        await seat.sees("matches the blueprint “Pricing study”", "1 step", "worker")
+        assert "Teamwork" not in screen_text(seat.app) and "more line" not in screen_text(seat.app)
+        await seat.press("backspace", "backspace", "backspace", "ctrl+g", "space", "ctrl+g")
+        await seat.sees("Set: Who works", "Data analyst", "shell if you allow it, not sandboxed")
+        assert "scout" not in screen_text(seat.app)
+        await seat.press("ctrl+s")
+        await until(lambda: started)
+    assert list(squad.state(started[0]).roles) == ["analyst"]
+
+
+async def test_a_key_opens_an_earlier_runs_form_and_starts_what_it_shows(squad, seated, tmp_path):
+    (tmp_path / "a.md").write_text("March")
+    checks = [{"contains": "by"}, {"command": ["sh", "-c", "true"]}]
+    options = {
+        "max_steps": 7,
+        "max_tokens": 200_000,
+        "deadline_s": 600,
+        "hitl_mode": "auto",
+        "checks": checks,
+    }
+    plan = blueprint([step("only")], key="report")
+    first = await squad.wait(
+        await squad.start("Sum up", blueprint=plan, materials=[tmp_path / "a.md"], **options)
+    )
+    async with seated() as seat:
+        await seat.press("ctrl+n")
+        await seat.sees("Run again", "The same plan", "1 of 1 file", "200k tokens")
+        await seat.press(*" it", "ctrl+g")
+        await seat.sees("max_steps = 7", "600s")
+        await seat.press("ctrl+s")
+        await until(lambda: len(squad.run_ids()) == 2)
+    (new,) = (squad.state(each) for each in squad.run_ids() if each != first.id)
+    old = squad.state(first.id)
+    assert (new.goal, new.materials, new.plan.steps) == ("Sum up it", old.materials, old.plan.steps)
+    assert new.options.but(checks=()) == old.options.but(checks=())
+    assert set(new.options.checks) == set(old.options.checks)
+
+
 async def test_the_form_names_every_endpoint_that_gets_the_materials(squad, seated):
     squad.save_setting(("providers", "near"), {"base_url": "http://me:pw@127.0.0.1:1/v1", "model": "small"})
     squad.save_setting(("providers", "far"), {"base_url": "http://127.0.0.1:2/v1"})
@@ -114,12 +161,13 @@ async def test_the_form_shows_the_budget_that_holds_and_zero_lifts_it(squad, sea
     squad.add_role({"key": "writer", "backend": "stub"})
     async with seated() as seat:
         await seat.push(NewRunForm(seat.app.link))
-        await seat.sees("Default: $20, or 10M tokens at an unknown price. 0 lifts it.")
+        await seat.sees("Up to $20, or 10M tokens where the price is unknown.")
         await seat.press("escape")
         squad.save_setting(("options", "max_cost"), 5)
         started = await seat.push(NewRunForm(seat.app.link))
         await seat.sees("Up to $5.00")
-        await seat.write(goal="Write it", max_cost="0")
+        await seat.press(*"Go", "ctrl+g")
+        await seat.write(max_cost="0")
         await seat.sees("No limit on tokens or cost")
         await seat.press("ctrl+s")
         await until(lambda: started)

@@ -105,7 +105,7 @@ async def test_hostile_text_is_shown_as_text_in_the_plan_editor_and_its_steps_fo
     [
         (lambda link: ReviseForm(link, BAD), ["instruction"]),
         (lambda link: SaveBlueprint(link, BAD), ["key", "description", "keywords"]),
-        (NewRunForm, ["goal", "materials", "project", "checks"]),
+        (NewRunForm, ["goal", "materials", "project"]),
     ],
 )
 async def test_hostile_text_is_shown_as_text_in_forms_and_in_their_refusals(seated, form, fields):

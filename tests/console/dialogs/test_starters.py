@@ -50,7 +50,7 @@ async def test_a_report_reads_its_materials_and_speaks_the_goals_language(seated
         done = await finish(seat, started)
         assert Path(done.deliverable).read_text().strip() == report
         assert "The report cites nothing" in server.requests[-1].text
-        assert all(text in server.requests[0].text for text in ("prices.md", "亲自阅读材料"))
+        assert all(text in server.requests[0].text for text in ("prices.md", "亲自阅读资料"))
         assert all("make_chart" in str(each.body["tools"]) for each in server.requests[1:3])
         assert seat.squad.roles.list().items == seat.squad.blueprints.list().items == ()
 
@@ -81,7 +81,7 @@ async def test_a_fix_runs_the_real_tests_on_the_copy_with_the_rights_shown(seate
     async with seated() as seat:
         seat.squad.add_role({"key": "fixer", "backend": "stub"})
         started = await begin(seat, "Fix")
-        await seat.sees("fixer-2", "shell without asking")
+        await seat.sees("Fixer", "shell without asking, sandboxed")
         await seat.write(project=str(project))
         await seat.sees(PYTEST)
         done = await finish(seat, started)
@@ -89,6 +89,7 @@ async def test_a_fix_runs_the_real_tests_on_the_copy_with_the_rights_shown(seate
         assert "1 failed" in server.requests[1].results[0]
         assert f"`{PYTEST}` exits 0" in [each.name for each in seat.squad.manifest(done.id).quality.checks]
         assert (project / "calc.py").read_text() == BUGGY
+        assert starters.key_of((await seat.squad.request_of(done.id)).blueprint) == "fix"
         seat.squad.apply(done.id)
         assert (project / "calc.py").read_text() == FIXED
 
@@ -107,6 +108,14 @@ async def test_a_fix_asks_for_the_test_command_that_it_cannot_find_and_remembers
         await begin(seat, "Fix")
         await seat.write(project=str(project))
         await seat.sees("test -e README.md")
+
+
+async def test_what_is_typed_after_the_list_of_starters_closes_goes_into_the_goal(seated):
+    async with seated() as seat:
+        await begin(seat, "Rep")
+        for keys in ([], ["ctrl+t", "enter"], ["ctrl+t", "escape"], ["ctrl+t", "up", "enter"]):
+            await seat.press(*keys, "a", "b")
+        assert seat.app.screen.query_one("#goal").text == "ab" * 4
 
 
 def test_without_a_sandbox_the_fixer_asks():
@@ -133,7 +142,7 @@ async def test_a_workflow_starts_with_its_inputs(seated, data):
         await seat.sees(SHOWN)
         await seat.press("ctrl+s")
         await seat.sees("This input is required")
-        await seat.paste("all")
+        await seat.press("ctrl+t", "enter", *"all")
         assert [each.text for each in (await finish(seat, started)).cards] == ["all dry"]
 
 
@@ -142,6 +151,7 @@ async def test_a_goal_of_ones_own_can_have_its_citations_checked(seated):
         seat.squad.add_role({"key": "worker", "backend": "stub"})
         started = await seat.push(NewRunForm(seat.app.link))
         await seat.write(goal="Study prices")
+        await seat.press("ctrl+g")
         await seat.focus("citations")
         await seat.press("enter", *"Che", "enter", "ctrl+s")
         await until(lambda: started)

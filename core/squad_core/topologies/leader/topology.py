@@ -54,7 +54,7 @@ _GAVE_UP = re.compile(r"[\s*_`#]*GAVE UP[*_`]*[:：][\s*_`]*")
 
 
 class Leader(Topology):
-    summary = "A leader assigns work turn by turn, and replans when it stalls."
+    summary = phrase("A leader assigns work turn by turn, and replans when it stalls.")
     options = LeaderOptions
     offices = MappingProxyType({LEADER: "leader_role"})
     evaluated = False

@@ -8,6 +8,7 @@ from types import MappingProxyType
 
 from pydantic import PositiveInt
 
+from squad_core.locales import phrase
 from squad_core.model import entries as e
 from squad_core.model.boards import Fact
 from squad_core.model.contract import Contract
@@ -52,7 +53,7 @@ class ReviewOptions(Contract):
 
 
 class Review(Topology):
-    summary = "Finders look for faults, and a verifier checks each one."
+    summary = phrase("Finders look for faults, and a verifier checks each one.")
     options = ReviewOptions
     offices = MappingProxyType({VERIFIER: "review_verify_role"})
     evaluated = False

@@ -11,12 +11,15 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.widgets import Button, Input, OptionList, Select, Static
 
+from squad_core.locales import phrase, reader, tr, worded
 from squad_core.model.errors import InvalidInput, SquadError
 from squad_core.model.providers import ProviderKind, ProviderSettings
+from squad_core.model.text import Language
+from squad_tui import figures
 from squad_tui.console.dialogs.fields import Field, Line, Picker, field_of
 from squad_tui.console.dialogs.form import wrong
 from squad_tui.console.dialogs.frame import SUBMIT, Dialog, DialogButton, KeyBar
-from squad_tui.console.link import EngineLink, start_worker
+from squad_tui.console.link import AWAITED, EngineLink, start_worker
 from squad_tui.console.screens.starting.connect_fields import (
     USE_VARIABLE,
     FactsFields,
@@ -47,6 +50,7 @@ class Connect(Dialog[bool]):
         &.-tall .roomy { margin-bottom: 1; }
         Field DialogButton { margin-left: 1; width: 16; }
         #body #provider > SelectOverlay { max-height: 14; }
+        .team { margin-top: 1; }
         #verdict { width: 1fr; padding: 0 1; }
         #body #models {
             display: none;
@@ -59,40 +63,60 @@ class Connect(Dialog[bool]):
     }
     """
 
-    def __init__(self, link: EngineLink) -> None:
-        super().__init__("Connect a model")
-        self._link = link
+    def __init__(self, link: EngineLink, listing: bool = False) -> None:
+        """`listing` opens it on the list of providers."""
+        super().__init__(tr("Connect a model"))
+        self._link, self._listing = link, listing
         self._preset = Picker("provider", [(key, each.label, each.about) for key, each in PRESETS.items()])
         self._address = Line("address")
         self._key = KeyField()
-        self._model = Line("model", "Type its name, or Enter to list them")
+        self._model = Line("model", tr("Type its name, or Enter to list them"))
         self._model.select_on_focus = False
         self._models = OptionList(id="models", compact=True)
         self._facts = FactsFields()
         self._verdict = Static(id="verdict")
+        team = figures.listed(
+            each.name for each in link.squad.built_in_team(Language(reader()), project=True)
+        )
+        self._team = Picker(
+            "team",
+            [("add", tr("Built-in team"), team), ("", tr("Not now"), tr("I will add roles of my own"))],
+        )
+        self._team_field = Field(tr("Add roles"), self._team).add_class("team")
+        self._team_field.display = False
         self._filled_in = False
         self._listed: list[str] = []
         self._offered: list[str] = []
 
     def compose_body(self) -> ComposeResult:
-        yield Field("Provider", self._preset).add_class("roomy")
-        yield Field("Address", self._address).add_class("roomy")
+        yield Field(tr("Provider"), self._preset).add_class("roomy")
+        yield Field(tr("API URL"), self._address).add_class("roomy")
         yield self._key
-        yield Field("Model", self._model, DialogButton("List models", "list")).add_class("spaced")
+        yield Field(tr("Model"), self._model, DialogButton(tr("List models"), "list")).add_class("spaced")
         yield self._models
         yield self._facts
-        yield Field("Tool call", self._verdict, DialogButton("Test", "test"))
+        yield Field(tr("Tool call"), self._verdict, DialogButton(tr("Test"), "test"))
+        yield self._team_field
 
     def compose_foot(self) -> ComposeResult:
-        keys = {"ctrl+l": "list", "ctrl+t": "test", "ctrl+s": "save", "esc": "close"}
-        yield KeyBar(keys, DialogButton("Save as default", "save", main=True))
+        keys = {"ctrl+l": tr("list"), "ctrl+t": tr("test"), "ctrl+s": tr("save"), "esc": tr("close")}
+        yield KeyBar(keys, DialogButton(tr("Save as default"), "save", main=True))
+
+    def on_mount(self) -> None:
+        start_worker(self, self._offer_team, group=AWAITED)
+        if self._listing:
+            self.call_after_refresh(self._preset.open)
+
+    async def _offer_team(self) -> None:
+        roles = await asyncio.to_thread(self._link.squad.roles.list)
+        self._team_field.display = not (roles.items or roles.problems)
 
     @property
     def _draft(self) -> ProviderDraft:
         address, model = self._address.value.strip(), self._model.value.strip()
         return ProviderDraft(self._preset.picked, address, model, self._key.key, self._key.variable)
 
-    @on(Select.Changed)
+    @on(Select.Changed, "#provider")
     def _fill_in(self) -> None:
         preset = PRESETS[self._preset.picked]
         with self._address.prevent(Input.Changed):
@@ -101,9 +125,17 @@ class Connect(Dialog[bool]):
         self._facts.clear()
         self._readdress()
         if self._filled_in:
-            lacking = self._key.line if preset.needs_key else self._model
-            (lacking if preset.address else self._address).focus()
+            self._focus_what_lacks()
         self._filled_in = True
+
+    def on_picker_closed(self, event: Picker.Closed) -> None:
+        if event.picker is self._preset:
+            self._focus_what_lacks()
+
+    def _focus_what_lacks(self) -> None:
+        preset = PRESETS[self._preset.picked]
+        lacking = self._key.line if preset.needs_key else self._model
+        (lacking if preset.address else self._address).focus()
 
     @on(Input.Changed, "#address")
     def _readdress(self) -> None:
@@ -137,7 +169,7 @@ class Connect(Dialog[bool]):
 
     def _forget_the_test(self) -> None:
         self.workers.cancel_group(self, "test")
-        self._verdict.update(safe("Not tested. Agents need tool calls.", "$text-muted"))
+        self._verdict.update(safe(tr("Not tested. Agents need tool calls."), "$text-muted"))
 
     async def _look_up(self, draft: ProviderDraft) -> None:
         squad, facts = self._link.squad, None
@@ -154,13 +186,17 @@ class Connect(Dialog[bool]):
 
     @on(OptionList.OptionSelected, "#models")
     def _take_model(self, event: OptionList.OptionSelected) -> None:
-        self._model.value = self._offered[event.option_index]
-        self._offer(self._model.value)
+        with self._model.prevent(Input.Changed):
+            self._model.value = self._offered[event.option_index]
+        self._rename()
         self.query_one("#test").focus()
+        self.action_test()
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
         if event.input is self._key.line:
             self._model.focus()
+            if not self._model.value.strip():
+                self.action_list()
         elif event.input is not self._model:
             self.focus_next()
         elif self._offered:
@@ -179,10 +215,17 @@ class Connect(Dialog[bool]):
         own = provider.for_model(draft.model)
         if own.profile.needs_key and not (own.api_key or own.api_key_env or own.headers):
             variables = PRESETS[draft.preset].set_variables
-            offer = f" Paste it, or press {USE_VARIABLE} to use ${variables[0]}." if variables else ""
-            raise wrong("key", f"{own.profile.label} needs a key.{offer}")
+            problem = phrase("{provider} needs a key.", provider=own.profile.label)
+            if variables:
+                problem = phrase(
+                    "{problem} Paste it, or press {key} to use ${variable}.",
+                    problem=problem,
+                    key=USE_VARIABLE,
+                    variable=variables[0],
+                )
+            raise wrong("key", problem)
         if with_model and not draft.model:
-            raise wrong("model", "Name a model, or list them and pick one.")
+            raise wrong("model", phrase("Name a model, or list them and pick one."))
         return provider
 
     def _checked(self, with_model: bool) -> ProviderSettings | None:
@@ -197,10 +240,10 @@ class Connect(Dialog[bool]):
     def _place(self, error: SquadError) -> None:
         problems = error.problems if isinstance(error, InvalidInput) else {}
         if line := next((each for each in self.query(Line) if each.id in problems), None):
-            field_of(line).complain(str(error))
+            field_of(line).complain(worded(error))
             line.focus()
         else:
-            self.complain(f"✖ {error}")
+            self.complain(f"✖ {worded(error)}")
 
     @on(Button.Pressed, "#list")
     def action_list(self) -> None:
@@ -209,22 +252,27 @@ class Connect(Dialog[bool]):
 
     async def _list(self, provider: ProviderSettings) -> None:
         field = field_of(self._model)
-        field.say("Asking the server…")
+        field.say(tr("Asking the server…"))
         try:
             names = await self._link.call(lambda squad: squad.list_models(provider))
         except SquadError as error:
-            field.complain(f"{error}\nIf the server keeps no list, type the model's name.")
+            field.complain(worded(error) + "\n" + tr("If the server keeps no list, type the model's name."))
             self._model.focus()
             return
         # The text field draws its value as it is, so a name with controls in it cannot be offered.
         self._listed = [name for name in names if name == visible(name, one_line=True)]
         self._offer("")
         if self._listed:
-            field.say(f"{counted(len(self._listed), 'model')}. Pick one, or type to narrow the list.")
+            field.say(
+                tr(
+                    "{models}. Pick one to test it, or type to narrow the list.",
+                    models=counted(len(self._listed), "model"),
+                )
+            )
             self._models.highlighted = 0
             self._models.focus()
         else:
-            field.say("▲ The server lists no models. Load one there, or type its name.", "$warning")
+            field.say("▲ " + tr("The server lists no models. Load one there, or type its name."), "$warning")
             self._model.focus()
 
     def on_key(self, event: events.Key) -> None:
@@ -242,21 +290,23 @@ class Connect(Dialog[bool]):
             start_worker(self, partial(self._test, provider), group="test", exclusive=True)
 
     async def _test(self, provider: ProviderSettings) -> None:
-        self._verdict.update(safe("Asking. This can take a minute…", "$text-muted"))
+        self._verdict.update(safe(tr("Asking. This can take a minute…"), "$text-muted"))
         try:
             probe = await self._link.call(lambda squad: squad.probe_model(provider))
         except SquadError as error:
-            self._verdict.update(safe(f"✖ {error}", "$error"))
+            self._verdict.update(safe(f"✖ {worded(error)}", "$error"))
             self.call_after_refresh(self._verdict.scroll_visible, animate=False)
             return
         self.workers.cancel_group(self, "facts")
         self._facts.show(probe.facts, of_ollama=provider.kind is ProviderKind.OLLAMA)
         if probe.calls_tools:
-            words = f"✔ It called the tool and went on, in {probe.seconds:.1f} s."
+            words = "✔ " + tr("It called the tool and went on, in {seconds:.1f} s.", seconds=probe.seconds)
             self._verdict.update(safe(words, "$success"))
             self.query_one("#save").focus()
         else:
-            words = "▲ It answered in words and called no tool. Agents on it may not read or write files."
+            words = "▲ " + tr(
+                "It answered in words and called no tool. Agents on it may not read or write files."
+            )
             self._verdict.update(safe(words, "$warning"))
 
     @on(Button.Pressed, "#save")
@@ -270,11 +320,14 @@ class Connect(Dialog[bool]):
 
     async def _save(self, draft: ProviderDraft, facts: Mapping[str, float]) -> None:
         with self.showing_errors():
-            if await asyncio.to_thread(draft.save, self._link.squad, facts):
-                self.tell(f"{draft.model} is now the default model.")
+            in_use = await asyncio.to_thread(draft.save, self._link.squad, facts)
+            if self._team_field.display and self._team.picked:
+                await asyncio.to_thread(self._link.squad.add_built_in_team, Language(reader()), project=True)
+            if in_use:
+                self.tell(tr("{model} is now the default model.", model=draft.model))
             else:
                 self.notify(
-                    "Saved, but the AGENT_SQUAD_LLM_ variables come first while set.", severity="warning"
+                    tr("Saved, but the AGENT_SQUAD_LLM_ variables come first while set."), severity="warning"
                 )
             self.leave(True)
 

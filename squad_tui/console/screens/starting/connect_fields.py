@@ -9,6 +9,7 @@ from textual.containers import VerticalGroup
 from textual.message import Message
 from textual.widgets import Button, Input, Static
 
+from squad_core.locales import phrase, tr
 from squad_core.model.providers import ModelFacts
 from squad_tui.console.dialogs.amounts import THOUSANDS, Amount
 from squad_tui.console.dialogs.fields import Field, Line, field_of
@@ -29,9 +30,9 @@ def is_address(text: str) -> bool:
 def check_address_and_key(address: str, key: str) -> None:
     """Raises InvalidInput, with the id of the field to mend."""
     if not is_address(address):
-        raise wrong("address", "Give an address that starts with http:// or https://.")
+        raise wrong("address", phrase("Give an address that starts with http:// or https://."))
     if not (key.isascii() and key.isprintable()):
-        raise wrong("key", "This has a character that no key has. Copy the key again.")
+        raise wrong("key", phrase("This has a character that no key has. Copy the key again."))
 
 
 class KeyField(Field):
@@ -42,8 +43,8 @@ class KeyField(Field):
 
     def __init__(self) -> None:
         self.line = Line("key", password=True)
-        self._button = DialogButton("Use variable", "variable")
-        super().__init__("API key", self.line, self._button)
+        self._button = DialogButton(tr("Use variable"), "variable")
+        super().__init__(tr("API key"), self.line, self._button)
         self.variable = ""
         """The one that the operator chose."""
         self._offered: list[str] = []
@@ -57,8 +58,8 @@ class KeyField(Field):
         """For another provider or address, to which no earlier key may go. `variables` are set, and offered."""
         self.line.value = self.variable = ""
         self._offered = variables
-        asked = "Paste your key" if needs_key else "Only if the server asks for one"
-        self._hint = "The saved key, unless you paste another" if saved else asked
+        asked = tr("Paste your key") if needs_key else tr("Only if the server asks for one")
+        self._hint = tr("The saved key, unless you paste another") if saved else asked
         self._describe()
 
     @on(Button.Pressed, "#variable")
@@ -86,21 +87,33 @@ class KeyField(Field):
     def _describe(self) -> None:
         self._button.display = bool(self._offered)
         self._button.label = (
-            "Use variable" if not self.variable else "Use the next" if self._next else "Do not use"
+            tr("Use variable")
+            if not self.variable
+            else tr("Use the next")
+            if self._next
+            else tr("Do not use")
         )
-        self.line.placeholder = f"From ${self.variable}" if self.variable else self._hint
+        self.line.placeholder = (
+            tr("From ${variable}", variable=self.variable) if self.variable else self._hint
+        )
         if self.variable:
-            self.say(f"✔ config.toml will name ${self.variable}, and hold no key.", "$success")
+            self.say(
+                "✔ " + tr("config.toml will name ${variable}, and hold no key.", variable=self.variable),
+                "$success",
+            )
         elif self._offered and not self.key:
-            self.say(f"${self._next} is set. Press {USE_VARIABLE} to use it.", "$accent")
+            self.say(
+                tr("${variable} is set. Press {key} to use it.", variable=self._next, key=USE_VARIABLE),
+                "$accent",
+            )
         else:
-            self.say("Kept in config.toml, which only you can read.")
+            self.say(tr("Kept in config.toml, which only you can read."))
 
 
-_CONTEXT = Amount("context_tokens", "context size", "128k", THOUSANDS, whole=True)
+_CONTEXT = Amount("context_tokens", phrase("context size"), "128k", THOUSANDS, whole=True)
 _PRICES = (
-    Amount("input_price", "price", "$2.50", {"": 1}, takes_zero=True),
-    Amount("output_price", "price", "$10", {"": 1}, takes_zero=True),
+    Amount("input_price", phrase("price"), "$2.50", {"": 1}, takes_zero=True),
+    Amount("output_price", phrase("price"), "$10", {"": 1}, takes_zero=True),
 )
 
 
@@ -120,14 +133,17 @@ class FactsFields(VerticalGroup):
         self._of_ollama = False
 
     def compose(self) -> ComposeResult:
-        yield Field("Context", self._window, Static("tokens", classes="unit")).add_class("roomy")
-        units = Static("in", classes="unit"), Static("out, per million tokens", classes="unit")
-        yield Field("Price", self._input, units[0], self._output, units[1])
+        yield Field(tr("Context"), self._window, Static(tr("tokens"), classes="unit")).add_class("roomy")
+        units = (
+            Static(tr("for input"), classes="unit"),
+            Static(tr("for output, per 1M tokens"), classes="unit"),
+        )
+        yield Field(tr("Price"), self._input, units[0], self._output, units[1])
 
     def show(self, facts: ModelFacts | None, of_ollama: bool = False) -> None:
         """None while no model is named. `of_ollama` says that the context size is that server's own."""
         self._facts, self._of_ollama = facts, of_ollama
-        known, unknown = facts or ModelFacts(), "unknown" if facts else ""
+        known, unknown = facts or ModelFacts(), tr("unknown") if facts else ""
         self._window.placeholder = f"{known.context_tokens:,}" if known.context_tokens else unknown
         for line, price in (self._input, known.input_price), (self._output, known.output_price):
             line.placeholder = unknown if price is None else _dollars(price)
@@ -147,7 +163,7 @@ class FactsFields(VerticalGroup):
         known = dict(self._facts or ModelFacts()) | values
         missing = [each.option for each in _PRICES if known[each.option] is None]
         if missing and any(each.option in values for each in _PRICES):
-            raise wrong(missing[0], "Give both prices. With one alone, the cost stays unknown.")
+            raise wrong(missing[0], phrase("Give both prices. With one alone, the cost stays unknown."))
         return values
 
     def on_input_changed(self, event: Input.Changed) -> None:
@@ -155,8 +171,10 @@ class FactsFields(VerticalGroup):
         self._remark()
 
     def _remark(self) -> None:
-        field_of(self._window).say("Only OLLAMA_CONTEXT_LENGTH, at the server, raises it." * self._of_ollama)
-        field_of(self._input).say("Optional. Only what you type here is saved." if self._facts else "")
+        field_of(self._window).say(
+            tr("Only OLLAMA_CONTEXT_LENGTH, at the server, raises it.") * self._of_ollama
+        )
+        field_of(self._input).say(tr("Optional. Only what you type here is saved.") if self._facts else "")
 
 
 def _dollars(price: float) -> str:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from pydantic import JsonValue, SecretStr
 from textual.content import Content
 
+from squad_core.locales import phrase, tr
 from squad_core.model.errors import InvalidInput, NoModel
 from squad_core.model.plugins import BUILT_IN_AGENT
 from squad_core.model.providers import PRICES, PROFILES, ProviderKind, ProviderSettings, kind_at
@@ -36,10 +37,10 @@ class Preset(NamedTuple):
     @property
     def about(self) -> str:
         if variables := self.set_variables:
-            return f"${variables[0]} is set"
+            return tr("${variable} is set", variable=variables[0])
         if self.needs_key:
-            return "needs a key" if self.address else "needs its address and a key"
-        return "on this machine" if self.address else "any OpenAI-compatible server"
+            return tr("needs a key") if self.address else tr("needs its address and a key")
+        return tr("on this machine") if self.address else tr("any OpenAI-compatible server")
 
     @property
     def address_hint(self) -> str:
@@ -51,6 +52,7 @@ PRESETS = {
     "ollama": _OF_KINDS["ollama"],
     "llamacpp": Preset("llama.cpp", ProviderKind.COMPATIBLE, "http://localhost:8080/v1"),
 } | _OF_KINDS
+PRESETS["compatible"] = PRESETS["compatible"]._replace(label=phrase("Another"))
 
 
 def host_of(url: str) -> str:
@@ -64,7 +66,7 @@ def connected(settings: Settings, model: str = "") -> str:
         choice = settings.choose(model or str(settings.options.get("model", "")))
     except NoModel:
         return ""
-    return f"{choice.model} at {host_of(choice.provider.base_url)}"
+    return tr("{model} at {host}", model=choice.model, host=host_of(choice.provider.base_url))
 
 
 def destination(
@@ -73,13 +75,17 @@ def destination(
     """Where the goal and the materials go, and remarks: a role may name a model of its own."""
     first = connected(settings, model)
     if backend not in ("", BUILT_IN_AGENT):
-        plans = first and (planner or settings.options.get("planner")) == "llm"
-        line = safe(f"The goal and materials go to the {backend} backend.", "$text-muted")
-        return line, f"Planning sends them to {first}." if plans else ""
+        plans = first and planner == "llm"
+        line = safe(tr("The goal and materials go to the {backend} backend.", backend=backend), "$text-muted")
+        return line, tr("Planning sends them to {model}.", model=first) if plans else ""
     others = {connected(settings, role.model) for role in roles if role.model} - {"", first}
-    remarks = ["The goal and materials are sent there."] if first else []
-    remarks += [f"Some roles send them to {other}." for other in sorted(others)]
-    line = safe("● ", "$success") + safe(first) if first else safe("▲ No model is connected.", "$warning")
+    remarks = [tr("The goal and materials are sent there.")] if first else []
+    remarks += [tr("Some roles send them to {model}.", model=other) for other in sorted(others)]
+    line = (
+        safe("● ", "$success") + safe(first)
+        if first
+        else safe(f"▲ {tr('No model is connected.')}", "$warning")
+    )
     return line, "\n".join(remarks)
 
 
@@ -129,8 +135,12 @@ class ProviderDraft(NamedTuple):
         overriding = os.environ.get(_KEY_OF_THE_DEFAULT, "").strip()
         if overriding and settings.default_provider not in ("", ENV_PROVIDER, name):
             raise InvalidInput(
-                f"{_KEY_OF_THE_DEFAULT} holds the key of {settings.default_provider}, and would be sent to any"
-                " new default. Unset it, and start agent-squad again."
+                phrase(
+                    "{variable} holds the key of {provider}, and would be sent to any"
+                    " new default. Unset it, and start agent-squad again.",
+                    variable=_KEY_OF_THE_DEFAULT,
+                    provider=settings.default_provider,
+                )
             )
         changes: list[_Change] = [*self._changes(provider)] if saved else [((), self._table(provider))]
         changes += [(("models", self.model, fact), value) for fact, value in facts.items()]

@@ -12,6 +12,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.widgets import Button, Input, Select, Static
 
+from squad_core.locales import phrase, tr, worded
 from squad_core.model.errors import SquadError
 from squad_core.model.web import SEARCH_PROFILES, SearchService, WebSettings
 from squad_tui.console.dialogs.fields import Field, Line, Picker, field_of
@@ -23,10 +24,10 @@ from squad_tui.console.widgets.text import safe
 
 _OFF = "off"
 _ABOUT = {
-    SearchService.SEARXNG: "your own server, with no key",
-    SearchService.TAVILY: "needs a key",
-    SearchService.BRAVE: "needs a key",
-    SearchService.BOCHA: "needs a key; works from China",
+    SearchService.SEARXNG: phrase("your own server, with no key"),
+    SearchService.TAVILY: phrase("needs a key"),
+    SearchService.BRAVE: phrase("needs a key"),
+    SearchService.BOCHA: phrase("needs a key; works from China"),
 }
 
 
@@ -37,7 +38,7 @@ class WebSearchForm(Form[bool]):
         Binding(USE_VARIABLE, "use_variable", "Use the key variable"),
         Binding("ctrl+t", "test", "Test"),
     ]
-    KEYS: ClassVar[dict[str, str]] = {"ctrl+t": "test"}
+    KEYS: ClassVar[dict[str, str]] = {"ctrl+t": phrase("test")}
     DEFAULT_CSS = """
     WebSearchForm {
         &.-short > #frame, &.-tall > #frame { width: 80; }
@@ -47,24 +48,26 @@ class WebSearchForm(Form[bool]):
     """
 
     def __init__(self, link: EngineLink) -> None:
-        super().__init__("Set up web search", "Save")
+        super().__init__(tr("Set up web search"), tr("Save"))
         self._link, self._saved = link, WebSettings()
         with suppress(SquadError):
             self._saved = link.squad.settings.web
         offered = [(each.value, SEARCH_PROFILES[each].label, about) for each, about in _ABOUT.items()]
-        off = (_OFF, "None", "agents can fetch pages, but not search")
+        off = (_OFF, tr("No search"), tr("agents can fetch pages, but not search"))
         self._service = Picker("service", [*offered, off], self._saved.search or "")
         self._address = Line("address")
         self._key = KeyField()
         self._verdict = Static(classes="said")
 
     def compose_body(self) -> ComposeResult:
-        intro = "Queries go to this service. You see each one first, unless its role is set to allow the web."
+        intro = tr(
+            "Queries go to this service. You see each one first, unless its role is set to allow the web."
+        )
         yield Static(intro, classes="intro")
-        yield Field("Service", self._service).add_class("spaced")
-        yield Field("Address", self._address).add_class("spaced")
+        yield Field(tr("Service"), self._service).add_class("spaced")
+        yield Field(tr("API URL"), self._address).add_class("spaced")
         yield self._key
-        yield Field("Search", self._verdict, DialogButton("Test", "test"))
+        yield Field(tr("Search"), self._verdict, DialogButton(tr("Test"), "test"))
 
     @property
     def _picked(self) -> SearchService | None:
@@ -102,7 +105,7 @@ class WebSearchForm(Form[bool]):
 
     def on_key_field_changed(self) -> None:
         self.workers.cancel_group(self, "test")
-        self._verdict.update(safe("Not tested.", "$text-muted"))
+        self._verdict.update(safe(tr("Not tested."), "$text-muted"))
 
     def action_use_variable(self) -> None:
         self._key.choose_next()
@@ -123,7 +126,7 @@ class WebSearchForm(Form[bool]):
         if key or variable:
             web = web.but(api_key=SecretStr(key) if key else None, api_key_env=variable or None)
         if profile.key_variable and not (web.api_key or web.api_key_env):
-            raise wrong("key", f"{profile.label} needs a key.")
+            raise wrong("key", phrase("{provider} needs a key.", provider=profile.label))
         return web
 
     @on(Button.Pressed, "#test")
@@ -134,25 +137,25 @@ class WebSearchForm(Form[bool]):
     async def _test(self) -> None:
         try:
             web = self._settings()
-            self._verdict.update(safe("Searching…", "$text-muted"))
+            self._verdict.update(safe(tr("Searching…"), "$text-muted"))
             tried = await self._link.call(lambda squad: squad.try_search(web))
         except SquadError as error:
             self.on_key_field_changed()
             self.place(error)
             return
         if tried.ok:
-            self._verdict.update(safe(f"✔ {tried.found}", "$success"))
+            self._verdict.update(safe(f"✔ {worded(tried.found)}", "$success"))
             self.query_one("#submit").focus()
         else:
-            self._verdict.update(safe(f"✖ {tried.found} {tried.remedy}", "$error"))
+            self._verdict.update(safe(f"✖ {worded(tried.found)} {worded(tried.remedy)}", "$error"))
 
     async def submit(self) -> bool:
         web = self._settings()
         await asyncio.to_thread(self._save, web, bool(self._key.key or self._key.variable))
         self.tell(
-            f"Agents can now search with {SEARCH_PROFILES[web.search].label}."
+            tr("Agents can now search with {service}.", service=SEARCH_PROFILES[web.search].label)
             if web.search
-            else "Web search is off."
+            else tr("Web search is off.")
         )
         return True
 
