@@ -102,6 +102,12 @@ async def _start_paused(squad: Squad, goal: str, steps: list[dict[str, object]],
     return run_id
 
 
+async def _cancel_all(squad: Squad, seat: Seat) -> None:
+    """A console whose terminal closes would drive its runs on in the background."""
+    cancels = (squad.cancel(run.id) for run in squad.runs() if not run.status.ended)
+    await asyncio.gather(*cancels, asyncio.to_thread(seat.watch, 1))
+
+
 async def _keys_while_streaming(squad: Squad, steps: int) -> Figures:
     parts = [step_of(number, needs=[]) for number in range(steps)]
     run_id = await _start_paused(squad, "Streams", parts, max_parallel=steps, max_steps=steps + 1)
@@ -134,7 +140,9 @@ async def silent(squad: Squad, runs: int, language: str) -> Figures:
             seat.watch(3)
             figures = seat.idle_figures()
             seat.type("b")
-            return {**figures, "fleet_cpu": seat.idle_figures()["cpu"]}
+            figures["fleet_cpu"] = seat.idle_figures()["cpu"]
+            await _cancel_all(squad, seat)
+    return figures
 
 
 async def fleet_keys(squad: Squad, agents: int, language: str) -> Figures:
@@ -163,6 +171,7 @@ async def fleet_keys(squad: Squad, agents: int, language: str) -> Figures:
                 seat.watch(0.05 + number % 7 / 200)
             working = [each for each in squad.fleet().agents if each.status == "working"]
             require(len(working) == agents, "some agents were not streaming")
+            await _cancel_all(squad, seat)
     return {"ms": statistics.quantiles(times, n=100)[98], "median_ms": statistics.median(times)}
 
 
