@@ -119,7 +119,7 @@ async def test_a_key_opens_an_earlier_runs_form_and_starts_what_it_shows(squad, 
         await seat.press(*" it", "ctrl+g")
         await seat.sees("max_steps = 7", "600s")
         await seat.press("ctrl+s")
-        await until(lambda: len(squad.run_ids()) == 2)
+        await until(lambda: not isinstance(seat.app.screen, NewRunForm))
     (new,) = (squad.state(each) for each in squad.run_ids() if each != first.id)
     old = squad.state(first.id)
     assert (new.goal, new.materials, new.plan.steps) == ("Sum up it", old.materials, old.plan.steps)
