@@ -46,7 +46,7 @@ def midway(awaited, keys="", size=SIZE):
 PANES = {
     "console": midway("would accept", "2"),
     "graph": Scene(partial(tell, stories.wide_fan, "五个城市", "2")),
-    "blackboard": midway("was", "3 z", (80, 24)),
+    "blackboard": midway(("was", "原为"), "3 z", (80, 24)),
     "step-files": midway("per_seat", "2 k 4 l l l"),
     "result": Scene(partial(tell, stories.study_to_its_end, ("files intact", "文件完好"), "5"), (120, 48)),
 }
@@ -89,7 +89,7 @@ SNAPSHOTS = [
     *((name, "dark") for name in OTHERS),
     ("console", "high-contrast"),
 ]
-IN_CHINESE = {"review": "", "apply": "", "library": ""}
+IN_CHINESE = {"review": "", "apply": "", "library": "", "report": ""}
 """The scenes that are taken in Chinese too, each with any English that is its story's and not the product's."""
 IN_CHINESE |= dict.fromkeys(("fleet", "fleet-small"), "Do check|signer Reject expired")
 SCENES = PANES | OTHERS | {name: Scene(play) for name, play in DIALOGS.items()}
