@@ -26,16 +26,16 @@ def test_scene(snap_compare, data, name):
 PANES = {
     "graph": "",
     "blackboard": "segment",
-    "step-working": "signer Reject expi",
-    "result": "done",
-    "ledger": "It failed",
+    "step-working": "",
+    "result": "",
+    "ledger": "",
     "chat": "",
-    "findings": "Correctness|Operations|Security",
+    "findings": "",
     "board": "",
-    "mail": "Answer mail",
+    "mail": "",
     "usage": "",
 }
-"""Each with the English that its run wrote, since that run's goal is in English."""
+"""Each with the English that is its story's and not the product's."""
 
 
 @pytest.mark.parametrize("name", PANES)
