@@ -89,7 +89,13 @@ SNAPSHOTS = [
     *((name, "dark") for name in OTHERS),
     ("console", "high-contrast"),
 ]
-IN_CHINESE = {"review": "", "apply": "", "library": "", "report": "", "lessons": "Advice|Avoid them|The check|These went wrong in earlier runs|failed|where they apply"}
+IN_CHINESE = {
+    "review": "",
+    "apply": "",
+    "library": "",
+    "report": "",
+    "lessons": "Advice|Avoid them|The check|These went wrong in earlier runs|failed|where they apply",
+}
 """The scenes that are taken in Chinese too, each with any English that is its story's and not the product's."""
 IN_CHINESE |= dict.fromkeys(("fleet", "fleet-small"), "Do check|signer Reject expired")
 SCENES = PANES | OTHERS | {name: Scene(play) for name, play in DIALOGS.items()}

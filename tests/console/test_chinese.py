@@ -32,7 +32,7 @@ PANES = {
     "chat": "",
     "findings": "",
     "board": "",
-    "mail": "",
+    "mail": "Answer mail",
     "usage": "",
 }
 """Each with the English that is its story's and not the product's."""

@@ -175,7 +175,7 @@ async def test_the_pane_being_read_keeps_its_place_in_front_as_the_terminal_is_r
         await pilot.press("3")
         await sees(pilot, "= set a field")
         await pilot.resize_terminal(200, 60)
-        await sees(pilot, "Nothing noted yet", "000 started: ")
+        await sees(pilot, "Nothing noted yet", "▸ Run ")
         assert pilot.app.focused.front.title == "Blackboard"
         await pilot.press("8", "z")
         await pilot.resize_terminal(80, 24)

@@ -45,7 +45,7 @@ async def test_digits_reach_every_pane_and_an_empty_one_says_what_would_appear(d
     await crew.start("Job", [step("a")])
     empty = ["No ledger", "No chat", "No findings", "No cards", "Nothing checked", "Nothing spent"]
     async with opened(data, size) as pilot:
-        for key, text in zip("66667890", [*empty, "000 started: ", "No mail"], strict=True):
+        for key, text in zip("66667890", [*empty, "▸ Run ", "No mail"], strict=True):
             await pilot.press(key)
             await sees(pilot, text)
 
@@ -53,7 +53,7 @@ async def test_digits_reach_every_pane_and_an_empty_one_says_what_would_appear(d
 async def test_more_leads_to_the_tabs_that_do_not_fit(data, crew):
     await crew.start("Job", [step("a")])
     async with opened(data, (80, 24)) as pilot:
-        for text in "Nothing spent", "000 started: ", "No mail":
+        for text in "Nothing spent", "▸ Run ", "No mail":
             lines = screen_text(pilot.app).split("\n")
             y = next(y for y, line in enumerate(lines) if " More " in line)
             await pilot.click(offset=(lines[y].index("More"), y))
