@@ -94,6 +94,9 @@ IN_CHINESE = {
     "apply": "",
     "library": "",
     "report": "",
+    "help": "",
+    "palette": "",
+    "console": "segment|Step check",
     "lessons": "Advice|Avoid them|The check|These went wrong in earlier runs|failed|where they apply",
 }
 """The scenes that are taken in Chinese too, each with any English that is its story's and not the product's."""
