@@ -96,7 +96,7 @@ IN_CHINESE = {
     "report": "",
     "help": "",
     "palette": "",
-    "console": "segment|Step check",
+    "console": "segment|Step check|scripted",
     "lessons": "Advice|Avoid them|The check|These went wrong in earlier runs|failed|where they apply",
 }
 """The scenes that are taken in Chinese too, each with any English that is its story's and not the product's."""
