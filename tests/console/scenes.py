@@ -31,6 +31,7 @@ async def tell(story, awaited, keys, pilot):
 
 async def review(keys, pilot):
     await tell(under_review, ("1 left out", "已排除"), "v", pilot)
+    await sees(pilot, "@@")
     await pilot.press(*keys.split())
     await sees(pilot, ("2 of 4", "2/4"))
 
