@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import JsonValue
 
-from squad_core.locales import join, phrase
+from squad_core.locales import Phrase, join, phrase
 from squad_core.model import entries as e
 from squad_core.model.boards import Message, MessageKind
 from squad_core.model.endings import Ending, RunStatus
@@ -100,7 +100,9 @@ def _of_step(row: StepRow, entry: e.StepEntry) -> Happening | None:
         case e.StepSkipped():
             return "step_skipped", step | {"reason": entry.reason}
         case e.StepRearmed():
-            return _detail(phrase(AGAIN[entry.why], note=entry.note), row.id)
+            # Programs get the cause's code and the whole note, which was written for the model.
+            text = f"Runs again ({entry.why}). {entry.note}".strip()
+            return _detail(Phrase.of(text, AGAIN[entry.why], (), {"note": entry.note}), row.id)
         case e.StepDelivered(delivery=Delivery(card=Card() as card)):
             return "detail", step | {"text": card.title, "card": {"title": card.title, "text": card.text}}
         case e.OutputEdited():
