@@ -22,7 +22,6 @@ from squad_core.model.plugins import BACKENDS, FUNCTION, imported
 from squad_core.model.roles import Role
 from squad_core.model.settings import Settings, secret_variables
 from squad_core.secrets.redaction import Redactor
-from squad_core.workflows.compiler import compile_workflow
 from squad_core.workflows.definitions import Workflow
 
 Function = Callable[[Assignment], Awaitable[str | Outcome | None]]
@@ -67,6 +66,7 @@ class Resources:
 
     def compiled(self, workflow: Workflow, inputs: Mapping[str, str], goal: str = "") -> Blueprint:
         from squad_core.backends.workflow.validation import vet
+        from squad_core.workflows.compiler import compile_workflow
 
         blueprint = compile_workflow(workflow, inputs, self.known_roles()[0], goal=goal)
         for role in blueprint.roles:

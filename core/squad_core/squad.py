@@ -13,8 +13,7 @@ from typing import TYPE_CHECKING, Self
 
 from pydantic import JsonValue
 
-from squad_core.api import comments as commenting
-from squad_core.api import gate_groups, pruning
+from squad_core.api import on_demand
 from squad_core.api.queries import Queries, storage_errors
 from squad_core.api.run_titles import NAME_SIZE
 from squad_core.briefs.skill_files import skill_files
@@ -43,13 +42,12 @@ from squad_core.model.reports import (
 from squad_core.model.roles import Role
 from squad_core.model.steps import Check
 from squad_core.resources import Resources
-from squad_core.starting import again, attaching, fork, new_run, preview
+from squad_core.starting import new_run
 from squad_core.starting.new_run import checked_text
 from squad_core.storage.directory import Directory
 from squad_core.storage.kept_permissions import KeptPermissions
 from squad_core.storage.titles import write_title
 from squad_core.tracebacks import log_traceback
-from squad_core.workflows.compiler import goal_of, require_inputs
 
 if TYPE_CHECKING:
     from squad_core.api.pitfalls import Pitfalls, Proposals
@@ -92,15 +90,11 @@ class Squad(Queries):
 
     @property
     def pitfalls(self) -> "Pitfalls":
-        from squad_core.api.pitfalls import Pitfalls
-
-        return Pitfalls(self._engine.learner, self.require_operator)
+        return on_demand.pitfalls.Pitfalls(self._engine.learner, self.require_operator)
 
     @property
     def proposals(self) -> "Proposals":
-        from squad_core.api.pitfalls import Proposals
-
-        return Proposals(self._engine.learner, self.require_operator)
+        return on_demand.pitfalls.Proposals(self._engine.learner, self.require_operator)
 
     async def close(self, *, orphaning: bool = False) -> None:
         """Pauses the runs that this process drives. Their running steps start again on resume.
@@ -165,21 +159,23 @@ class Squad(Queries):
             )
         with storage_errors():
             workflow = self.workflows.get(key)
-            require_inputs(workflow, request.inputs)
+            on_demand.compiler.require_inputs(workflow, request.inputs)
             for name, value in request.inputs.items():
                 check_size(len(value.encode()), limits.GOAL_BYTES, phrase("The input {name}", name=name))
-            goal = checked_text(goal.strip() or goal_of(workflow, request.inputs), phrase("The goal"))
+            goal = checked_text(
+                goal.strip() or on_demand.compiler.goal_of(workflow, request.inputs), phrase("The goal")
+            )
             return await new_run.start(self._engine, request.but(goal=goal))
 
-    async def preview(self, request: RunRequest) -> preview.Preview:
+    async def preview(self, request: RunRequest) -> "on_demand.preview.Preview":
         """Who would work on this request, with which rights, options and blueprint. It starts nothing."""
         with storage_errors():
-            return await preview.preview(self._resources, request)
+            return await on_demand.preview.preview(self._resources, request)
 
     async def request_of(self, run: str) -> RunRequest:
         """What `again` would start, to change and give to `launch`."""
         with storage_errors():
-            return await again.request_of(self._engine, self.resolve(run))
+            return await on_demand.again.request_of(self._engine, self.resolve(run))
 
     async def again(
         self, run: str, *, goal: str | None = None, materials: Sequence[Path | str] | None = None
@@ -191,7 +187,7 @@ class Squad(Queries):
         self.require_operator(phrase("start a run again"))
         request = await self.request_of(run)
         if materials is None:
-            again.require_materials(request.materials, self.folder(run))
+            on_demand.again.require_materials(request.materials, self.folder(run))
         else:
             request = request.but(materials=tuple(map(Path, materials)))
         return await self.launch(request if goal is None else request.but(goal=goal))
@@ -258,7 +254,7 @@ class Squad(Queries):
     ) -> GroupAnswer:
         """Gives one decision to the named gates of a group from `inbox`, if they still ask what it does."""
         respond = partial(self.respond, choice=choice, answer=answer, actor=actor, by=by, group=group.strip())
-        return await gate_groups.answer(group.strip(), gates, respond)
+        return await on_demand.gate_groups.answer(group.strip(), gates, respond)
 
     def revoke_permission(self, id: str) -> KeptPermission:
         """Takes a kept permission back. The command's next use asks again, in any run."""
@@ -281,7 +277,7 @@ class Squad(Queries):
         """Adds files or folders to the run's materials. Working agents and later steps are told of them."""
         self.require_operator(phrase("attach files to a run"))
         with storage_errors():
-            return await attaching.attach(self._engine, self.resolve(run), [*map(Path, paths)])
+            return await on_demand.attaching.attach(self._engine, self.resolve(run), [*map(Path, paths)])
 
     def cannot_listen(self, run: str, step: str = "") -> list[str]:
         """The steps at work whose backend takes no message before its next attempt."""
@@ -359,9 +355,9 @@ class Squad(Queries):
         """
         self.require_operator(phrase("fork a run"))
         changes = {"instruction": instruction, "fields": fields, "task": task, "model": model}
-        wanted = parse(fork.Fork, {"at": at, "step": step, **changes}, phrase("The fork"))
+        wanted = parse(on_demand.fork.Fork, {"at": at, "step": step, **changes}, phrase("The fork"))
         with storage_errors():
-            return await fork.fork(self._engine, self.resolve(run), wanted, self.actor)
+            return await on_demand.fork.fork(self._engine, self.resolve(run), wanted, self.actor)
 
     async def revise(
         self,
@@ -379,9 +375,13 @@ class Squad(Queries):
         with storage_errors():
             if comments:
                 instruction = await asyncio.to_thread(
-                    lambda: commenting.instruction(self.folder(run), self.state(run), instruction, comments)
+                    lambda: on_demand.comments.instruction(
+                        self.folder(run), self.state(run), instruction, comments
+                    )
                 )
-            return await fork.revise(self._engine, self.resolve(run), instruction, [*map(Path, materials)])
+            return await on_demand.fork.revise(
+                self._engine, self.resolve(run), instruction, [*map(Path, materials)]
+            )
 
     async def fix(
         self,
@@ -397,37 +397,33 @@ class Squad(Queries):
 
         `findings` are numbers from the report. With none, all that were confirmed are fixed.
         """
-        from squad_core.starting import fix
-
         self.require_operator(phrase("fix a review's findings"))
         wanted = parse(
-            fix.Fix, {"findings": findings, "instruction": instruction, "role": role}, phrase("The fix")
+            on_demand.fix.Fix,
+            {"findings": findings, "instruction": instruction, "role": role},
+            phrase("The fix"),
         )
         with storage_errors():
-            return await fix.fix(
+            return await on_demand.fix.fix(
                 self._engine, self.resolve(run), wanted, {**options, "checks": checks} if checks else options
             )
 
     async def fixer(self, run: str) -> Role:
         """The role that `fix` uses when none is named, with its rights."""
-        from squad_core.starting import fix
-
-        return await fix.fixer(self._resources, await asyncio.to_thread(self.state, run))
+        return await on_demand.fix.fixer(self._resources, await asyncio.to_thread(self.state, run))
 
     def keep_review_draft(self, run: str, draft: ReviewDraft) -> None:
         """Keeps it in the run's folder. `revise` and `apply` do not read it: they do only what they are given."""
         self.require_operator(phrase("comment on a run"))
         require_writable(self.data)
         with storage_errors():
-            commenting.keep_draft(self.folder(run), draft)
+            on_demand.comments.keep_draft(self.folder(run), draft)
 
     async def check(self, run: str, checks: Sequence[Check]) -> list[CheckResult]:
         """Checks a finished run's deliverable and project. The run does not change, and no agent is told."""
-        from squad_core.api import later_checks
-
         self.require_operator(phrase("check a finished run"))
         with storage_errors():
-            return await later_checks.check(self._resources, self.folder(run), checks)
+            return await on_demand.later_checks.check(self._resources, self.folder(run), checks)
 
     async def claim(self, run: str, worker: str, *, step: str = "", role: str = "") -> Lease:
         """Leases a card of the task board to an outside worker."""
@@ -499,17 +495,19 @@ class Squad(Queries):
         with storage_errors():
             self._engine.learner.remove_run(self.resolve(run))
 
-    def prunable(self, older_than_days: float = 0, project: Path | str | None = None) -> pruning.Pruning:
+    def prunable(
+        self, older_than_days: float = 0, project: Path | str | None = None
+    ) -> "on_demand.pruning.Pruning":
         """What `prune` would free, and which ended runs it would spare. It deletes nothing."""
         with storage_errors():
-            return pruning.plan(self._engine, older_than_days, project)
+            return on_demand.pruning.plan(self._engine, older_than_days, project)
 
-    def prune(self, plan: pruning.Pruning) -> pruning.Pruning:
+    def prune(self, plan: "on_demand.pruning.Pruning") -> "on_demand.pruning.Pruning":
         """Deletes what `prunable` gave, except what has come into use since, and returns what went."""
         self.require_operator(phrase("prune runs"))
         with storage_errors():
             require_writable(self.data)
-            return pruning.carry_out(self._engine, plan)
+            return on_demand.pruning.carry_out(self._engine, plan)
 
     async def _submit(self, run: str, command: c.Command) -> bool:
         with storage_errors():

@@ -9,8 +9,7 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from squad_core.api import comments, project_changes
-from squad_core.api.fleet import DailySpending, FleetReader
+from squad_core.api import on_demand, project_changes
 from squad_core.api.project_names import project_filter
 from squad_core.api.reading import Overview, RunFiles
 from squad_core.api.registries import Registries
@@ -42,8 +41,7 @@ from squad_core.model.plans import Blueprint
 from squad_core.model.reasons import Why
 from squad_core.model.reports import EVERY_RUN, Blackboard, Event, Manifest, Run, RunSummary
 from squad_core.model.state import RunState
-from squad_core.starting import fork
-from squad_core.storage import copying, manifest
+from squad_core.storage import manifest
 from squad_core.storage.event_feed import Feed
 from squad_core.storage.history import History, Observer, Reader
 from squad_core.storage.kept_permissions import KeptPermissions
@@ -127,8 +125,8 @@ class Queries(Registries):
         runs, now = self.runs(project), self._engine.clock()
         active = (run.id for run in runs if not run.status.ended)
         return Fleet(
-            agents=tuple(FleetReader(self.files).agents(active, now)),
-            today=DailySpending(self.files).total(runs, now),
+            agents=tuple(on_demand.fleet.FleetReader(self.files).agents(active, now)),
+            today=on_demand.fleet.DailySpending(self.files).total(runs, now),
         )
 
     def inbox(self, project: Path | str | None = None) -> list[GateGroup]:
@@ -216,13 +214,11 @@ class Queries(Registries):
 
     def save_page(self, markdown: str, to: Path | str) -> list[str]:
         """Writes Markdown to a new .md, .docx, .pdf or .html file. Returns warnings on what it could not set."""
-        from squad_core.exporting import deliverable
-
-        return deliverable.save_page(markdown, Path(os.path.expanduser(to)))
+        return on_demand.deliverable.save_page(markdown, Path(os.path.expanduser(to)))
 
     def difference(self, run: str) -> str:
         """What a revision changed in the deliverable, as a unified diff. Empty for other runs."""
-        return fork.difference(self.folder(run))
+        return on_demand.fork.difference(self.folder(run))
 
     def project_diff(self, run: str, step: str = "", at: int | None = None) -> str:
         """The run's changes to its project so far, or one step's up to line `at`, as a diff of bounded size."""
@@ -252,15 +248,13 @@ class Queries(Registries):
     def review_draft(self, run: str) -> ReviewDraft:
         """The comments that wait in the console to be sent, and what is marked there to be left out."""
         with storage_errors():
-            return comments.draft(self.folder(run))
+            return on_demand.comments.draft(self.folder(run))
 
     def _selection(
         self, run: str, branch: str, only: Sequence[str], leave_out: Sequence[str]
     ) -> "AbstractContextManager[Selection]":
-        from squad_core.api.applying import select
-
         state, _ = self._engine.catalog.state(self.resolve(run))
-        return select(self.folder(state.id), state, branch, only, leave_out)
+        return on_demand.applying.select(self.folder(state.id), state, branch, only, leave_out)
 
     def export(self, run: str, to: Path | str) -> list[Path]:
         """Writes the deliverable as one .docx, .pdf or .html file, or else copies all deliverables into a folder.
@@ -269,20 +263,16 @@ class Queries(Registries):
         """
         path = Path(os.path.expanduser(to))
         if os.path.isdir(path) or str(to).endswith("/") or not (format := format_of(path)):
-            return copying.export(*self._result(run), path)
-        from squad_core.exporting import deliverable
-
-        deliverable.require_unused(path)
+            return on_demand.copying.export(*self._result(run), path)
+        on_demand.deliverable.require_unused(path)
         document = self.document(run, format)
-        deliverable.save(document.content, path)
+        on_demand.deliverable.save(document.content, path)
         for warning in document.warnings:
             warnings.warn(join(": ", [shown(path.name), warning]), Notice, stacklevel=1)
         return [path]
 
     def document(self, run: str, format: DocumentFormat | str) -> Document:
         """The deliverable as the content of a `docx`, `pdf` or `html` file."""
-        from squad_core.exporting import deliverable
-
         if format not in tuple(DocumentFormat):
             raise InvalidInput(
                 phrase(
@@ -292,14 +282,12 @@ class Queries(Registries):
                 )
             )
         with storage_errors():
-            return deliverable.document(*self._result(run), DocumentFormat(format))
+            return on_demand.deliverable.document(*self._result(run), DocumentFormat(format))
 
     def document_name(self, run: str) -> str:
         """A name for the deliverable's file, after its title and without an ending."""
-        from squad_core.exporting import deliverable
-
         with storage_errors():
-            return deliverable.name(*self._result(run)[:2])
+            return on_demand.deliverable.name(*self._result(run)[:2])
 
     def _result(self, run: str) -> tuple[str, RunState, Manifest]:
         state, _ = self._engine.catalog.state(self.resolve(run))
@@ -317,7 +305,7 @@ class Queries(Registries):
 
     def plan_as_blueprint(self, run: str, key: str) -> Blueprint:
         """The run's plan and roster as a blueprint, for `add_blueprint`."""
-        return fork.as_blueprint(self.state(run), key)
+        return on_demand.fork.as_blueprint(self.state(run), key)
 
     def is_driven(self, run_id: str) -> bool:
         """Whether any live process drives the run."""

@@ -10,7 +10,6 @@ from contextlib import suppress
 from threading import Lock
 from typing import TYPE_CHECKING, NamedTuple
 
-from squad_core.api.reviewed_code import ReviewedCode
 from squad_core.files.disk import open_regular
 from squad_core.model.citations import Citations
 from squad_core.model.entries import Record
@@ -35,6 +34,7 @@ from squad_core.storage.step_log import LOG, LogTail
 from squad_core.storage.step_log import Progress as Progress
 
 if TYPE_CHECKING:
+    from squad_core.api.reviewed_code import ReviewedCode
     from squad_core.quality.citations.sources import Sources as Sources
 
 
@@ -136,7 +136,9 @@ class RunFiles:
             raise Refused(checking.TOO_LONG)
         return checking.examine(text, sources)
 
-    def code(self, snapshot: str) -> ReviewedCode:
+    def code(self, snapshot: str) -> "ReviewedCode":
+        from squad_core.api.reviewed_code import ReviewedCode
+
         return ReviewedCode(self.path, snapshot)
 
     def history(self) -> "RunHistory":
