@@ -1,5 +1,6 @@
 """What a run looks like from outside: its summary, its full report, its manifest and its events."""
 
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, cast
 
 from pydantic import Field, JsonValue
@@ -83,7 +84,11 @@ class RunSummary(Contract):
     """Its journal cannot be read, and `reason` says where."""
 
 
-class StepReport(Contract):
+@dataclass(frozen=True, slots=True)
+class StepReport:
+    """A step as a run reports it."""
+
+    # As a contract, each of a run's thousands would take ten times the memory.
     id: str
     role: str
     title: str
