@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: real-clis demo test lint bench screenshots soak locales
+.PHONY: real-clis demo test lint bench screenshots recording soak locales
 
 demo: $(VENV)/.installed
 	$(BIN)/agent-squad demo
@@ -32,6 +32,9 @@ locales: $(VENV)/.installed-dev
 
 screenshots: $(VENV)/.installed-dev
 	$(BIN)/python -m tests.console.screenshots
+
+recording: $(VENV)/.installed-dev
+	$(BIN)/python -m tests.demo.recording
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)

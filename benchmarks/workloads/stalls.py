@@ -13,7 +13,9 @@ import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from squad_tui.console.app import Console
 from squad_tui.console.launch import open_console
+from squad_tui.console.link import EngineLink
 
 if TYPE_CHECKING:
     from squad_core import Squad
@@ -21,13 +23,13 @@ if TYPE_CHECKING:
 _TICK_S, _SETTLE_S = 0.005, 1.5
 
 
-class _Tour:
-    """The console runs a tour on the engine's loop, where a form's run would start."""
+class _Timed(Console):
+    """The console starts the run on the engine's loop, as its form would."""
 
-    new_run = None
-    """It has no form of its own."""
+    scripted = True
 
-    def __init__(self, folder: Path, materials: list[str]) -> None:
+    def __init__(self, link: EngineLink, folder: Path, materials: list[str]) -> None:
+        super().__init__(link)
         self._folder, self._materials = folder, materials
         self._longest = {"interface_ms": 0.0, "engine_ms": 0.0}
 
@@ -37,16 +39,15 @@ class _Tour:
             await asyncio.sleep(_TICK_S)
             self._longest[name] = max(self._longest[name], 1000 * (time.perf_counter() - due))
 
-    async def begin(self, squad: "Squad") -> None:
-        from textual._context import active_app
+    async def lead(self, live: object) -> None:
+        await self.link.call(self._time)
 
-        # Textual's context comes along with the call.
-        app = active_app.get()
+    async def _time(self, squad: "Squad") -> None:
         await asyncio.sleep(_SETTLE_S)
-        # The command and the console set the collector up so, but not for a tour.
+        # The command and the console set the collector up so, but not for a scripted one.
         gc.set_threshold(50_000)
         gc.freeze()
-        app.call_from_thread(app.run_worker, self._tick("interface_ms"))
+        self.call_from_thread(self.run_worker, self._tick("interface_ms"))
         ticking = asyncio.create_task(self._tick("engine_ms"))
         await squad.wait(await squad.start("Large input", task_key="job", materials=self._materials))
         await asyncio.sleep(_SETTLE_S)
@@ -57,4 +58,4 @@ class _Tour:
 
 if __name__ == "__main__":
     folder = Path(sys.argv[1])
-    sys.exit(open_console(folder / "data", tour=_Tour(folder, sys.argv[2:])))
+    sys.exit(open_console(folder / "data", make=lambda link: _Timed(link, folder, sys.argv[2:])))

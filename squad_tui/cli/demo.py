@@ -1,52 +1,70 @@
-"""Plays the demo: in the console, or printed with its gates decided as the script says."""
+"""Plays the demo: as a tour of the console, or printed with the script in the operator's place."""
 
 import sys
 from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
 
-from squad_core import Squad
-from squad_core.locales import phrase, tr, worded
+from squad_core.api.startup_reads import DataDirectory
+from squad_core.locales import phrase, reader, tr, worded
 from squad_core.model.endings import RunStatus
-from squad_core.model.gates import Actor, Decision, Gate
+from squad_core.model.gate_terms import Choice
 from squad_core.model.reports import Run
 from squad_tui.cli.driving import execute, give
 from squad_tui.cli.following import follow
 from squad_tui.cli.printer import faint, status, strong
 from squad_tui.cli.session import Code, Session
-from squad_tui.demo.scenario import Scenario, scenarios
+from squad_tui.demo.player import Player
+from squad_tui.demo.scenario import FIX, NO_GIT, Scenario, playable
 from squad_tui.figures import status_word
 
+if TYPE_CHECKING:
+    from squad_tui.console.app import Console
+    from squad_tui.console.link import EngineLink
+
 DECIDER = phrase("the demo script, not a person")
-_PACE = 0.01
 
 
-def play(data: Path | None, headless: bool = False, as_json: bool = False) -> int:
-    """Returns the exit code. Without `data`, nothing is left behind."""
-    with nullcontext(data) if data else TemporaryDirectory(prefix="agent-squad-demo-") as folder:
+def play(data: Path | None, headless: bool = False, as_json: bool = False, home: Path | None = None) -> int:
+    """Returns the exit code. Without `data`, nothing is left behind.
+
+    `home` is the operator's own data directory, which lends its keys and theme, and where a model is connected.
+    """
+    scratch = nullcontext(data) if data else TemporaryDirectory(prefix="agent-squad-demo-")
+    with scratch as folder:
         if headless or as_json or not (sys.stdin and sys.stdin.isatty() and sys.stdout.isatty()):
             session = Session(Path(folder), as_json)
             return execute(session, _play_all(session)) or Code.OK
-        from squad_tui.demo.tour import open_demo
+        from squad_tui.console.launch import open_console
 
-        return open_demo(Path(folder))
+        if not data:
+            DataDirectory(home).copy_appearance(DataDirectory(Path(folder)))
+        if isinstance(code := open_console(Path(folder), make=_tour), int):
+            return code
+    from squad_tui.demo.tour import Connecting
+
+    code = open_console(home, make=partial(Connecting, language=reader()))
+    return code if isinstance(code, int) else play(data, home=home)
 
 
-async def decide(squad: Squad, run_id: str, gate: Gate, decision: Decision) -> bool:
-    """An answer is given as an agent's, so it is no verified fact. A choice needs the operator's rights."""
-    actor = Actor.HUMAN if decision.choice else Actor.AGENT
-    return await squad.respond(
-        run_id, gate.id, choice=decision.choice, answer=decision.answer, actor=actor, by=worded(DECIDER)
-    )
+def _tour(link: "EngineLink") -> "Console":
+    """Textual reads its settings when it is imported, which has to follow `open_console` setting them."""
+    from squad_tui.demo.tour import Tour
+
+    return Tour(link)
 
 
 async def _play_all(session: Session) -> Code:
-    out = session.progress
+    out, scenarios = session.progress, playable()
+    Player(pace=0).install(session.squad)
     out.line(
         tr("These runs are scripted: no model is called, no command runs, and the demo decides the gates.")
     )
-    runs = [await _play(session, scenario) for scenario in scenarios()]
+    if FIX not in scenarios:
+        out.line(worded(NO_GIT))
+    runs = [await _play(session, scenario) for scenario in scenarios.values()]
     session.show(runs)
     if astray := [run for run in runs if run.status is not RunStatus.COMPLETED]:
         lines = (
@@ -56,9 +74,7 @@ async def _play_all(session: Session) -> Code:
         session.complain("\n".join(lines))
         return Code.FAILED
     out.line()
-    out.line(
-        tr("All {} runs ended as scripted. In a terminal, `agent-squad demo` lets you decide.", len(runs))
-    )
+    out.line(tr("The runs ended as scripted. In a terminal, `agent-squad demo` is a guided tour."))
     return Code.OK
 
 
@@ -66,11 +82,11 @@ async def _play(session: Session, scenario: Scenario) -> Run:
     squad, out = session.squad, session.progress
     out.line()
     out.line(strong(scenario.title), "  ", faint(scenario.about))
-    run_id = session.followed = await scenario.start(squad, _PACE)
+    run_id = session.followed = await scenario.start(squad)
     run = await follow(squad, run_id, out)
-    while run.pending and (decision := scenario.decisions.get(run.pending[0].kind)):
-        order = partial(decide, squad, gate=run.pending[0], decision=decision)
-        run = await give(session, run_id, order) or await squad.wait(run_id)
+    if run.pending:
+        confirm = partial(squad.respond, choice=Choice.CONFIRM, by=worded(DECIDER))
+        run = await give(session, run_id, confirm) or await squad.wait(run_id)
     out.line(strong(tr("Run {}: ", run.id)), status(run.status))
     if run.deliverable:
         out.line()

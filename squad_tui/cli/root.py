@@ -159,18 +159,18 @@ def console(ctx: typer.Context, run: Annotated[str, RUN] = "", read_only: ReadOn
         )
     from squad_tui.console.launch import open_console
 
-    if (code := open_console(session.data, run, read_only or session.read_only)) is not None:
+    if isinstance(code := open_console(session.data, run, read_only or session.read_only), int):
         return code
     from squad_tui.cli.demo import play
 
-    return play(None)
+    return play(None, home=session.data)
 
 
 def demo(
     session: Session,
     headless: Annotated[bool, typer.Option("--headless", help="Print it; open no console.")] = False,
 ) -> int:
-    """Play scripted runs, with no model and no set-up."""
+    """Take a guided tour, with no model and no set-up."""
     from squad_tui.cli.demo import play
 
     return play(session.data, headless, session.as_json)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from importlib import import_module
-from typing import TYPE_CHECKING, ClassVar, Protocol
+from typing import TYPE_CHECKING, ClassVar
 
 from textual import events, work
 from textual.app import App
@@ -29,16 +29,7 @@ from squad_tui.visible import visible
 if TYPE_CHECKING:
     from squad_core.squad import Squad
     from squad_tui.console.screens.first_start import FirstStart
-
-
-class Tour(Protocol):
-    """What the demo adds to the console."""
-
-    async def begin(self, squad: "Squad") -> None:
-        """Runs on the engine's loop once the app is up, for as long as it likes."""
-
-    def new_run(self, link: EngineLink) -> Screen[str | None]:
-        """Takes the place of the new-run form, and dismisses with the id of the run that it started."""
+    from squad_tui.console.screens.live_updates import Live
 
 
 class Console(App[Leaving | SquadError]):
@@ -54,18 +45,17 @@ class Console(App[Leaving | SquadError]):
     Toast.-warning { border: round $warning; }
     Toast.-error { border: round $error; }
     """
+    scripted: ClassVar[bool] = False
+    """Whether it plays scripted runs, which end with it. It then has no first screen, and keeps no visit."""
+    new_run_screen: Callable[[EngineLink], Screen[str | None]] | None = None
+    """Takes the place of the new-run form. It dismisses with the id of the run that it started."""
 
     def __init__(
-        self,
-        link: EngineLink,
-        run: str = "",
-        theme: str = "",
-        tour: Tour | None = None,
-        visits: Visits | None = None,
+        self, link: EngineLink, run: str = "", theme: str = "", visits: Visits | None = None
     ) -> None:
         super().__init__(TerminalDriver)
         wrap_as_panes_do()
-        self.link, self.tour, self.visits = link, tour, visits
+        self.link, self.visits = link, visits
         self.main = MainScreen(link, self.tell, run)
         self.gate_presenter = GatePresenter(self, link)
         self.typeahead = Typeahead(self, self.main, self.gate_presenter)
@@ -85,6 +75,9 @@ class Console(App[Leaving | SquadError]):
 
     def get_default_screen(self) -> MainScreen:
         return self.main
+
+    async def lead(self, live: "Live") -> None:
+        """What a subclass does once the engine has loaded, for as long as it likes."""
 
     def on_mount(self) -> None:
         if self._told_to_leave:
@@ -126,8 +119,7 @@ class Console(App[Leaving | SquadError]):
             asyncio.get_running_loop().call_soon_threadsafe(self.exit, how)
 
     async def action_quit(self) -> None:
-        # The demo's runs are scripted, and end with it.
-        driving = self.link.squad.driving() if self.main.live and not self.tour else []
+        driving = self.link.squad.driving() if self.main.live and not self.scripted else []
         if not driving:
             self.exit(Leaving.BACKGROUND)
         elif not self._quitting:
@@ -190,14 +182,13 @@ class Console(App[Leaving | SquadError]):
         main.live = live = Live(main, self.link, self.gate_presenter, main.picked_early or run)
         live.themes_changed = self._reload_themes
         run_actions = RunActions(live, self.tell)
-        new_run = self.tour.new_run if self.tour else None
+        new_run = self.new_run_screen
         screen_actions = ScreenActions(
             live, run_actions, self.tell, self.theme_switcher, self.choose_theme, self.set_language, new_run
         )
         main.controls.handlers |= live.handlers() | run_actions.handlers() | screen_actions.handlers()
-        main.welcoming = not (self.tour or self.link.read_only)
-        if self.tour:
-            start_worker(self, partial(self.link.call, self.tour.begin))
+        main.welcoming = not (self.scripted or self.link.read_only)
+        start_worker(self, partial(self.lead, live))
         if self.visits:
             # All that has loaded stays, and no collection should keep a key waiting while it looks through that.
             gc_tuning.freeze()

@@ -4,6 +4,7 @@ import asyncio
 import os
 import signal
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -17,7 +18,8 @@ from squad_tui.library_warnings import sorting_warnings
 
 if TYPE_CHECKING:
     from squad_core.squad import Squad
-    from squad_tui.console.app import Console, Tour
+    from squad_tui.console.app import Console
+    from squad_tui.console.link import EngineLink, Leaving
 
 _FRAMES = "120"
 """A change waits for the next frame, and a key often takes two. No frame is drawn while nothing changes."""
@@ -26,9 +28,12 @@ _SWITCH_S = 0.001
 
 
 def open_console(
-    data: Path | None, run: str = "", read_only: bool = False, tour: "Tour | None" = None
-) -> int | None:
-    """Returns the exit status, or None if the operator asked for the demo.
+    data: Path | None,
+    run: str = "",
+    read_only: bool = False,
+    make: "Callable[[EngineLink], Console] | None" = None,
+) -> "int | Leaving":
+    """Returns the exit status, or the console that the operator asked for next. `make` gives a subclass.
 
     Raises the SquadError of a data directory or run that cannot be opened.
     """
@@ -44,8 +49,8 @@ def open_console(
     link = EngineLink(data, read_only=read_only)
     set_reader(DataDirectory(data).language())
     link.repository = current_repository()
-    visits = None if tour or link.read_only else Visits(link.data, link.clock)
-    app = Console(link, run, tour=tour, visits=visits)
+    app = make(link) if make else Console(link, run)
+    visits = app.visits = None if app.scripted or link.read_only else Visits(link.data, link.clock)
 
     def hang_up(*_: object) -> None:
         shell.release()
@@ -74,7 +79,7 @@ def open_console(
         link.close()
     if isinstance(outcome, SquadError):
         raise outcome
-    return None if outcome is Leaving.DEMO else app.return_code or 0
+    return outcome if outcome in (Leaving.DEMO, Leaving.CONNECT) else app.return_code or 0
 
 
 def _drive_on(app: "Console", shell: detaching.ShellPipe, pausing: bool) -> None:

@@ -114,3 +114,5 @@ class Leaving(StrEnum):
     STOP = "stop"
     """It ends now, and cuts off what still works."""
     DEMO = "demo"
+    CONNECT = "connect"
+    """From the demo to the operator's own console, to connect a model."""

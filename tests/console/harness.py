@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import asynccontextmanager
+from functools import cache
 
 from textual._context import active_app
 
@@ -14,15 +15,19 @@ from tests.runs import Clock, until
 SIZE = (120, 36)
 
 
-class _Opaque(Console):
+@cache
+def _opaque(kind):
     """Drawing the main screen behind a dialog is most of what a key costs there."""
 
-    CSS = Console.CSS + "Dialog { background: $background; }"
+    class Opaque(kind):
+        CSS = kind.CSS + "Dialog { background: $background; }"
+
+    return Opaque
 
 
-def console(data, *, clock=None, read_only=False, dimmed=False, **options):
+def console(data, *, clock=None, read_only=False, dimmed=False, kind=Console, **options):
     """The app, not yet running. `dimmed` shows the main screen behind dialogs. `options` are Console's: run, theme."""
-    app = (Console if dimmed else _Opaque)(
+    app = (kind if dimmed else _opaque(kind))(
         EngineLink(data, clock=clock or Clock(), read_only=read_only), **options
     )
     # Its clock stands still, so no gate opens by itself, however slow the machine.

@@ -26,10 +26,14 @@ async def take(name, theme):
     print(path.relative_to(FOLDER.parent))
 
 
-def main(names):
+def clear_environment():
     for variable in list(os.environ):
         if variable.startswith("AGENT_SQUAD_") or variable.endswith("_API_KEY") or variable == "NO_COLOR":
             del os.environ[variable]
+
+
+def main(names):
+    clear_environment()
     FOLDER.mkdir(exist_ok=True)
     for name in names or SCENES:
         for theme in ("dark", *OTHER_THEMES.get(name, ())):

@@ -1,7 +1,5 @@
 """What the operator can do to a run from the keyboard."""
 
-from textual.screen import ModalScreen
-
 from squad_tui.console.screens.main import MainScreen
 from tests.console.crew import Crew
 from tests.console.harness import go_to, misses, opened, screen_text, sees, shows
@@ -161,24 +159,6 @@ async def test_the_text_of_a_pane_and_the_path_of_the_result_are_copied(data, sq
         assert "All is well." in pilot.app.clipboard
         await pilot.press("Y")
         assert pilot.app.clipboard == done.deliverable
-
-
-async def test_a_tour_starts_its_runs_and_replaces_the_form(data):
-    class Menu(ModalScreen):
-        pass
-
-    class Tour:
-        async def begin(self, squad):
-            await run(squad, blueprint(TWO), "Guided visit")
-
-        def new_run(self, link):
-            return Menu()
-
-    async with opened(data, tour=Tour()) as pilot:
-        await sees(pilot, "Graph · Guided visit")
-        await misses(pilot, "Run the demo")
-        await pilot.press("n")
-        assert isinstance(pilot.app.screen, Menu)
 
 
 async def test_a_run_that_its_budget_stopped_is_retried(data, squad):

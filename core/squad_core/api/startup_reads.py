@@ -13,6 +13,7 @@ from squad_core.files.disk import replace
 from squad_core.storage.titles import read_title
 
 _VISIT = "console.json"
+_APPEARANCE = ("language", "theme", "keys")
 
 
 class DataDirectory:
@@ -39,10 +40,24 @@ class DataDirectory:
         """What the operator has renamed the run to."""
         return read_title(f"{self.path}/runs/{run_id}")
 
-    def _setting(self, name: str) -> str:
+    def _config(self) -> dict[str, Any]:
         with suppress(OSError, ValueError, RecursionError):
-            return str(tomllib.loads((self.path / CONFIG).read_text("utf-8-sig")).get(name, ""))
-        return ""
+            return tomllib.loads((self.path / CONFIG).read_text("utf-8-sig"))
+        return {}
+
+    def _setting(self, name: str) -> str:
+        return str(self._config().get(name, ""))
+
+    def copy_appearance(self, to: "DataDirectory") -> None:
+        """Gives an empty directory this one's language, theme and keys, and none of its other settings."""
+        import shutil
+
+        import tomlkit
+
+        kept = {name: value for name, value in self._config().items() if name in _APPEARANCE}
+        with suppress(OSError):
+            (to.path / CONFIG).write_text(tomlkit.dumps(kept), "utf-8")
+            shutil.copytree(self.themes, to.themes)
 
     def theme(self) -> str:
         """The theme that config.toml names, if any."""

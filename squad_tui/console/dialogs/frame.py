@@ -14,7 +14,7 @@ from textual.widgets import Button, Static
 from squad_core.locales import reader, worded
 from squad_core.model.errors import SquadError
 from squad_core.model.text import Language
-from squad_tui.console.widgets.bar import key_hint
+from squad_tui.console.widgets.bar import Bar, key_hint
 from squad_tui.console.widgets.text import safe
 
 Result = TypeVar("Result")
@@ -100,7 +100,8 @@ class Dialog(ModalScreen[Result]):
     def fit(self) -> None:
         """CSS cannot make the body as tall as its content and yet give way to the foot."""
         height = self.app.size.height
-        around = 6 if height >= _TALL else 2
+        around = 6 if height >= _TALL else 2 + self.frame.styles.padding.top
+        around += sum(1 for bar in self.query_children(Bar) if bar.display)
         self.body.styles.max_height = max(3, height - around - (self._foot.outer_size.height or 2))
         self.call_after_refresh(self._say_what_is_hidden)
 

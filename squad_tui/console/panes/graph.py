@@ -346,7 +346,7 @@ def _activity(view: RunView, width: int) -> Content:
             else "",
         )
     if state.status is RunStatus.WAITING:
-        kinds = figures.listed(dict.fromkeys(gate.kind.label for gate in state.open_gates.values()))
+        kinds = figures.listed(dict.fromkeys(gate.kind.heading.lower() for gate in state.open_gates.values()))
         return dotted(symbol.mark(tr("Waiting for you") if kinds else tr("Waiting")), kinds)
     return dotted(
         symbol.mark(tr("Pausing") if state.pausing else figures.status_word(state.status).capitalize()),

@@ -390,7 +390,7 @@ class MainScreen(Screen[None]):
         needed = len(top.sheet.head) + len(top.sheet.lines) + 2
         crowded = self._bottom.display or any(self._topology in row.topologies for row in PANES)
         most = room * (7 if crowded else 11) // 20
-        top.styles.height = room if self._zoomed else max(min(needed, most), room // 4, 6)
+        top.styles.height = "1fr" if self._zoomed else max(min(needed, most), room // 4, 6)
 
     def _hint_keys(self) -> None:
         controls, row = self.controls, self.focused.front if isinstance(self.focused, PaneTabs) else None

@@ -54,7 +54,8 @@ _NOT_RUN = (
 )
 
 
-async def run(assignment: Assignment, tools: Sequence[Tool] = TOOLS) -> Outcome:
+async def run(assignment: Assignment, tools: Sequence[Tool] = TOOLS, model: Model | None = None) -> Outcome:
+    """`model` takes the place of the one that the role or the run names."""
     try:
         own = [
             *tools,
@@ -67,18 +68,18 @@ async def run(assignment: Assignment, tools: Sequence[Tool] = TOOLS) -> Outcome:
 
             own.append(run_workflow_tool(assignment))
         async with remote_tools(assignment) as remote:
-            return await _Agent(assignment, [*own, *remote]).work()
+            return await _Agent(assignment, [*own, *remote], model).work()
     except (ModelError, NoModel, ServerUnusable, extras.MissingExtra) as error:
         setup = isinstance(error, NoAccess | Outage | ToolsRefused) or not isinstance(error, ModelError)
         return Failed.of(error).but(resumable=True, setup=setup)
 
 
 class _Agent:
-    def __init__(self, assignment: Assignment, tools: Sequence[Tool]) -> None:
+    def __init__(self, assignment: Assignment, tools: Sequence[Tool], model: Model | None) -> None:
         self.assignment = assignment
         self.log = assignment.log.write
         named = assignment.role.model or assignment.options.model
-        self.model = Model(assignment.settings.with_fallbacks(named), assignment.caller)
+        self.model = model or Model(assignment.settings.with_fallbacks(named), assignment.caller)
         self.context = memory.ASSUMED_CONTEXT
         self.context_is_known = False
         self.refused_size: int | None = None
