@@ -6,7 +6,7 @@ import pytest
 from squad_core.documents.docx.archive import docx_text
 from squad_core.model import limits
 from squad_core.model.errors import InvalidInput
-from tests.documents.documents import STRICT, TRANSITIONAL, docx, table
+from tests.documents.documents import STRICT, TRANSITIONAL, docx, table, zipped
 from tests.documents.documents import paragraph as p
 
 BREAK = '<w:br w:type="page"/>'
@@ -98,10 +98,59 @@ def test_a_file_without_text_says_why(kind):
 
 def test_powers_fractions_and_ticks_keep_their_meaning():
     up = '<w:rPr><w:vertAlign w:val="superscript"/></w:rPr><w:t>{}</w:t>'.format
-    half = "<m:f><m:num><m:r><m:t>1</m:t></m:r></m:num><m:den><m:r><m:t>2</m:t></m:r></m:den></m:f>"
     box = '<w:sym w:font="Wingdings 2" w:char="{}"/>'.format
-    body = p("10", up(1), up(2), " m", up(2)) + p(half) + p(box("F052"), "是", box("00A3"), "否")
-    assert docx_text(docx(body)) == "[page 1]\n10^12 m^2\n(1)/(2)\n☑是☐否\n"
+    body = p("10", up(1), up(2), " m", up(2), "5") + p(box("F052"), "是", box("00A3"), "否")
+    assert docx_text(docx(body)) == "[page 1]\n10^12 m^2 5\n☑是☐否\n"
+
+
+def m(name, *inside):
+    parts = (each if each.startswith("<") else f"<m:r><m:t>{each}</m:t></m:r>" for each in inside)
+    return f"<m:{name}>{''.join(parts)}</m:{name}>"
+
+
+@pytest.mark.parametrize(
+    ("formula", "text"),
+    [
+        (m("f", m("num", "1"), m("den", "2")), "(1)/(2)"),
+        (m("sSup", m("e", m("d", m("e", "1+r"))), m("sup", "n")), "(1+r)^(n)"),
+        (m("d", m("dPr", '<m:begChr m:val="["/><m:sepChr m:val=","/>'), m("e", "0"), m("e", "1")), "[0,1)"),
+        (m("rad", m("deg", "3"), m("e", "8")) + m("rad", m("deg"), m("e", "2")), "(8)^(1/(3))√(2)"),
+        (m("nary", m("naryPr", '<m:chr m:val="∑"/>'), m("sub", "i"), m("sup"), m("e", "x")), "∑_(i)(x)"),
+        (m("m", m("mr", m("e", "1"), m("e", "2")), m("mr", m("e", "3"), m("e", "4"))), "1, 2; 3, 4"),
+        (f"<w:del>{m('e', '1')}</w:del><w:ins>{m('e', '2')}</w:ins>", "2"),
+    ],
+)
+def test_an_equation_keeps_its_brackets_and_signs(formula, text):
+    assert docx_text(docx(p("So ", m("oMath", formula), "."))) == f"[page 1]\nSo {text}.\n"
+
+
+def test_words_that_are_struck_out_or_hidden_are_marked():
+    run = "<w:rPr><w:{}/></w:rPr><w:t>{}</w:t>".format
+    body = p(run("strike", 1), run("dstrike", "00"), run('strike w:val="0"', 80), run("vanish", "or 70"))
+    assert docx_text(docx(body)) == "[page 1]\n~~100~~80(Hidden: or 70)\n"
+
+
+def test_a_form_gives_what_was_ticked_and_chosen():
+    field = "<w:fldChar><w:ffData><w:{0}>{1}</w:{0}></w:ffData></w:fldChar>".format
+    off, entries = '<w:default w:val="0"/>', '<w:listEntry w:val="Low"/><w:listEntry w:val="High"/>'
+    body = p(field("checkBox", f"{off}<w:checked/>"), "Yes ", field("checkBox", off), "No")
+    body += p(field("ddList", f'<w:result w:val="1"/>{entries}'), " ", field("ddList", entries))
+    assert docx_text(docx(body)) == "[page 1]\n☑Yes ☐No\nHigh Low\n"
+
+
+@pytest.mark.parametrize(
+    ("embedded", "text"),
+    [
+        ('<meta charset="gbk"><p>季度报告'.encode("gbk"), "季度报告\n"),
+        ("MIME-Version: 1.0\nContent-Type: text/html; charset=utf-8\n\n<p>季度报告".encode(), "季度报告\n"),
+        (b"{\\rtf1 Report}", "(A file that is embedded here was not read."),
+    ],
+)
+def test_an_embedded_page_is_read_in_its_place(embedded, text):
+    with zipfile.ZipFile(io.BytesIO(docx(p("Above") + '<w:altChunk id="c"/>'))) as archive:
+        parts = {name: archive.read(name) for name in archive.namelist()}
+    parts["word/_rels/main.xml.rels"] = '<Relationships><Relationship Id="c" Target="c.dat"/></Relationships>'
+    assert docx_text(zipped(parts | {"word/c.dat": embedded})).startswith(f"[page 1]\nAbove\n{text}")
 
 
 def test_a_row_that_starts_late_keeps_its_columns():

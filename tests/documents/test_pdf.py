@@ -117,6 +117,10 @@ def test_columns_of_prose_are_each_whole_and_a_list_is_not_a_table():
 def test_a_word_is_whole_across_a_lines_end_and_keeps_a_hyphen_of_its_own():
     text = text_of(pdf(["A well-known recon-\nciliation is well-\nknown for SKU-\n8847."]))
     assert " ".join(text.split()) == "[page 1] A well-known reconciliation is well-known for SKU-8847."
+    assert text_of(pdf(["An up-\nto-date and one-to-\none map"])).split()[3::2] == [
+        "up-to-date",
+        "one-to-one",
+    ]
 
 
 def test_a_forms_values_stand_by_their_labels():
@@ -147,3 +151,9 @@ def test_numbers_that_fill_their_columns_are_each_in_their_own():
     header = (50, 100, "Item"), (120, 100, "Share"), (170, 100, "Sum")
     row = (50, 115, "Nuts"), (120, 115, "18.5%"), (152, 115, "1,500.50")
     assert lines(*header, *row) == ["| Item | Share | Sum |", "| Nuts | 18.5% | 1,500.50 |"]
+
+
+def test_text_that_is_drawn_over_itself_is_read_once():
+    lines = [(72, 120 + 12 * at, "Same") for at in range(9)]
+    page = placed((72, 100, "Total 1200"), *lines, (72.3, 100.2, "Total 1200"))
+    assert text_of(pdf([page])) == "[page 1]\nTotal 1200\n" + "Same\n" * 9

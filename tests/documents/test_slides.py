@@ -4,6 +4,7 @@ import pytest
 from pptx import Presentation
 from pptx.chart.data import CategoryChartData, XyChartData
 from pptx.enum.chart import XL_CHART_TYPE
+from pptx.oxml import parse_xml
 
 from squad_core.documents.slides import slides_text
 from squad_core.model import limits
@@ -34,6 +35,14 @@ def test_slides_are_pages_with_their_groups_tables_and_notes():
         "[page 2]\n(This slide holds no text.)\n\n[page 3]\n(This slide is hidden.)\n# Old\n",
         "3 slides",
     )
+
+
+def test_struck_words_and_equations_keep_their_meaning():
+    paragraph = (made := deck("")).slides[0].shapes.title.text_frame.paragraphs[0]
+    (old := paragraph.add_run()).text = "9"
+    old.font._element.set("strike", "sngStrike")
+    paragraph._p.append(parse_xml("<m><oMath><f><num><t>1</t></num><den><t>2</t></den></f></oMath></m>"))
+    assert slides_text(saved(made)).text == "[page 1]\n# ~~9~~(1)/(2)\n"
 
 
 def test_a_chart_gives_its_title_and_its_data_with_gaps_kept():

@@ -83,3 +83,17 @@ def test_a_page_with_no_words_or_too_many_tags_says_so(monkeypatch):
     monkeypatch.setattr(limits, "PAGE_TAGS", 2)
     with pytest.raises(InvalidInput, match="over 2 tags"):
         page_text("<p>a<p>b<p>c")
+
+
+@pytest.mark.parametrize(
+    ("page", "text"),
+    [
+        ('<strike>9</strike>8 <b style="text-decoration: line-through">7 </b>6', "~~9~~8 ~~7~~ 6"),
+        ("<math><mfrac><mn>1</mn><msup><mn>10</mn><mn>6</mn></msup></mfrac></math>", "(1)/(10^(6))"),
+        ('<span><math><msqrt><mn>2</mn></msqrt></math></span><span class="katex-html">2</span>', "√(2)"),
+        ("<h3><button>Refunds?</button></h3>No.<button>Buy</button>", "### Refunds?\n\nNo."),
+        ('<button aria-expanded="false">Refunds?</button><p>No.', "Refunds?\n\nNo."),
+    ],
+)
+def test_struck_words_formulas_and_folded_questions_keep_their_meaning(page, text):
+    assert page_text(page) == f"{text}\n"

@@ -9,7 +9,7 @@ from squad_core.quality.citations.sources import Source, Sources
 
 MARKET = """[page 1]
 Market review. Costs rose 19.2% in the year, and margins moved -3.5 points.
-The unit was unprofitable. He said "never again" and left. It sells a 27" screen.
+The unit was unprofitable. He said "never again" and left. It sells a 27" screen on a well-run, longterm plan.
 [page 2]
 Sales in the East, after a slow spring, grew 9.2%
 year on year. The firm’s **ofﬁce** covers 24.91² km. Stores: 12 34 in all.
@@ -70,6 +70,7 @@ def cited(note):
         "market.pdf: \"He said 'never again' and left\"",
         'market.pdf: "sells a 27" screen"',
         'market.pdf: "moved −3.5 points"',
+        'market.pdf: "a well-run, long-term plan"',
         'market.pdf, page 2: "| East | 1,200 | 1,200,000 |"',
         'market.pdf, page 2: "West 980 3 million"',
         'market.pdf, page 3: "The outlook is bright for 1 500 000 buyers"',

@@ -6,6 +6,7 @@ from itertools import zip_longest
 from xml.etree.ElementTree import Element
 
 from squad_core.documents import Extracted, anchor, table_row
+from squad_core.documents.formulas import formula_text
 from squad_core.documents.parts import COMPOUND_FILE, Parts
 from squad_core.documents.sheets.number_formats import as_shown, is_date
 from squad_core.locales import counted, phrase
@@ -96,6 +97,12 @@ def _paragraph(paragraph: Element) -> str:
         shift = next((each.get("baseline", "0") for each in run.iterfind("rPr")), "0")
         was, level = level, "" if shift.strip("0%") == "" else "_" if shift.startswith("-") else "^"
         words = "\n" if run.tag == "br" else "".join(each.text or "" for each in run.iter("t"))
+        if run.tag == "m":
+            words = "".join(map(formula_text, run))
+        elif words.strip() and any(
+            each.get("strike", "noStrike") != "noStrike" for each in run.iterfind("rPr")
+        ):
+            words = f"~~{words}~~"
         if level != was and words.strip():
             text += level or " " * words[0].isdigit()
         text += words

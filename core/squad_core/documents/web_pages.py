@@ -15,16 +15,26 @@ from squad_core.locales import phrase
 from squad_core.model import limits
 from squad_core.model.errors import InvalidInput
 
-_UNSEEN = frozenset("script style template svg iframe nav button datalist rt rp title xml annotation".split())  # noqa: SIM905
+_UNSEEN = frozenset("script style template svg iframe nav datalist rt rp title xml annotation".split())  # noqa: SIM905
 _MENU_ROLES = ("navigation", "search", "menu", "menubar", "toolbar")
 _MAYBE_MENU = re.compile(
     r"nav|menu|sidebar|header|footer|aside|banner|breadcrumb|toolbar|dropdown|share|skip", re.I
 )
 _HIDDEN = re.compile(r"display\s*:\s*none", re.I)
+_STRUCK = re.compile(r"text-decoration[^;]*line-through", re.I)
+_HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6", "th", "dt", "summary")
 _MOST_SPANNED = 1000
+_FORMULAS = {
+    "mfrac": "({})/({})",
+    "mroot": "({})^(1/({}))",
+    **dict.fromkeys(("msup", "mover"), "{}^({})"),
+    **dict.fromkeys(("msub", "munder"), "{}_({})"),
+    **dict.fromkeys(("msubsup", "munderover"), "{}_({})^({})"),
+}
+"""MathML's elements that have a fixed number of parts."""
 
 
-def page_text(page: str) -> str:
+def page_text(page: str | bytes) -> str:
     if not (text := _markdown(page)):
         raise InvalidInput(phrase("It holds no text. If scripts fill it in, print it to PDF from a browser."))
     return f"{text}\n"
@@ -88,10 +98,26 @@ def _prune(parent: Tag) -> None:
         hidden = tag.get("hidden") not in (None, "until-found") or _HIDDEN.search(str(tag.get("style", "")))
         # A page that hides all of itself, or a tab, shows it once its scripts have run.
         stays_hidden = hidden and tag.name not in ("html", "body") and not tag.find(("p", "table"))
-        if stays_hidden or tag.name in _UNSEEN or tag.get("role") in _MENU_ROLES or _is_menu(tag):
+        # KaTeX has each formula twice, and this one in the order of drawing.
+        is_copy = "katex-html" in tag.get_attribute_list("class") and tag.find_previous_sibling()
+        if (
+            stays_hidden
+            or is_copy
+            or tag.name in _UNSEEN
+            or tag.get("role") in _MENU_ROLES
+            or _is_control(tag)
+        ):
             tag.decompose()
         else:
             _prune(tag)
+
+
+def _is_control(tag: Tag) -> bool:
+    """A menu or a button. But a button that unfolds an answer, or sorts a column, holds its heading."""
+    if tag.name != "button":
+        return _is_menu(tag)
+    unfolds = tag.has_attr("aria-expanded") and not tag.has_attr("aria-haspopup")
+    return not (unfolds or tag.find_parent(_HEADINGS) or tag.find(_HEADINGS))
 
 
 def _is_menu(tag: Tag) -> bool:
@@ -136,7 +162,14 @@ class _Converter(MarkdownConverter):
     def process_tag(self, node: Tag, parent_tags: set[str] | None = None) -> str:
         if node.name == "table":
             return "\n\n" + "\n".join(self._table(node)) + "\n\n"
-        return str(super().process_tag(node, parent_tags))  # type: ignore[misc]
+        if node.name == "math":
+            return _formula(node)
+        text = str(super().process_tag(node, parent_tags))  # type: ignore[misc]
+        struck = node.name == "strike" or _STRUCK.search(str(node.get("style", "")))
+        words = text.strip()
+        return (
+            text.replace(words, f"~~{words}~~") if struck and words and not words.startswith("~~") else text
+        )
 
     def _inside(self, tag: Tag) -> str:
         tag.name = "div"
@@ -169,6 +202,18 @@ class _Converter(MarkdownConverter):
                 grid[number][column] = re.sub(r"\s*\n\s*", "\n", self._inside(cell))
         columns = sorted({column for cells in grid for column, text in cells.items() if text})
         return [table_row(cells.get(each, "") for each in columns) for cells in grid if any(cells.values())]
+
+
+def _formula(tag: Tag) -> str:
+    """MathML as one line. Its characters alone would make 12 of a half."""
+    parts = [
+        _formula(each) for each in tag.contents if isinstance(each, Tag) and each.name != "annotation-xml"
+    ]
+    if (shape := _FORMULAS.get(tag.name)) and shape.count("{}") == len(parts):
+        return shape.format(*parts)
+    between = {"mtable": "; ", "mtr": ", ", "mfenced": ", ", "mmultiscripts": " "}.get(tag.name, "")
+    around = {"msqrt": "√({})", "mfenced": "({})"}.get(tag.name, "{}")
+    return around.format(between.join(parts) or tag.get_text().strip())
 
 
 def _within(parent: Tag, names: tuple[str, ...]) -> Iterator[Tag]:

@@ -9,7 +9,7 @@ from xml.parsers import expat
 
 from squad_core.documents.docx.extraction import WordText, local, local_values
 from squad_core.documents.docx.numbering import Lists
-from squad_core.documents.parts import COMPOUND_FILE, Parts
+from squad_core.documents.parts import COMPOUND_FILE, Parts, Relation
 from squad_core.locales import phrase
 from squad_core.model import limits
 from squad_core.model.errors import InvalidInput
@@ -27,7 +27,7 @@ def docx_text(data: bytes) -> str:
         parts = Parts(data, limits.MATERIAL_BYTES)
         main = parts.related("")["officeDocument"]
         related = parts.related(main)
-        text = WordText(_lists(parts, related))
+        text = WordText(_lists(parts, related), partial(_embedded, parts, parts.relations(main)))
         notes = (related[kind] for kind in ("footnotes", "endnotes", "comments") if kind in related)
         for part in (main, *notes):
             parts.parse(part, text.start, text.end, text.characters)
@@ -36,6 +36,20 @@ def docx_text(data: bytes) -> str:
     if not (whole := text.whole()):
         raise InvalidInput(phrase("It holds no text. If its pages are pictures, save it as PDF."))
     return whole
+
+
+def _embedded(parts: Parts, relations: dict[str, Relation], relation: str) -> str:
+    """Programs that export to Word often store a web page in the file, which Word converts when it opens it."""
+    from squad_core.documents import web_pages
+
+    with suppress(LookupError, InvalidInput):
+        part = relations[relation].part
+        data = parts.read(part)
+        if data.lstrip().lower().startswith(b"mime-version"):
+            return web_pages.archive_text(data)
+        if part.lower().endswith(("htm", "html")) or data.lstrip().startswith(b"<"):
+            return web_pages.page_text(data)
+    return "(A file that is embedded here was not read. It is read once Word has saved the document again.)\n"
 
 
 def _lists(parts: Parts, related: dict[str, str]) -> Lists:

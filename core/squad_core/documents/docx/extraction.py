@@ -1,11 +1,15 @@
 """Turns the stream of a Word file's XML elements into text, with tables, notes, comments and page anchors."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import pairwise
+from xml.etree.ElementTree import Element, TreeBuilder
 
 from squad_core.documents import anchor, one_line
 from squad_core.documents.docx.numbering import ListPosition, Lists
+from squad_core.documents.formulas import formula_text
+from squad_core.documents.parts import bare
 from squad_core.locales import phrase
 from squad_core.model.errors import InvalidInput
 
@@ -17,8 +21,11 @@ _UNSEEN = {"del", "moveFrom", "pPrChange", "sectPrChange", "tcPrChange", "trPrCh
 """Tracked deletions, earlier formatting, tab stops and phonetic guides."""
 _NOTES = {"footnote": "", "endnote": "e", "comment": "c"}
 _RAISED = {"superscript": "^", "subscript": "_"}
-_FORMULA = {"num": ("(", ")"), "den": ("/(", ")"), "sup": ("^(", ")"), "sub": ("_(", ")"), "rad": ("√(", ")")}
-"""What keeps a half from reading as 12."""
+_VOID = {"strike": ("~~", "~~"), "dstrike": ("~~", "~~"), "vanish": ("(Hidden: ", ")")}
+"""The marks around words that are struck out or hidden, which would otherwise read as being in force."""
+_ON = ("1", "true", "on")
+_READ_WHOLE = ("oMath", "checkBox", "ddList")
+"""Elements whose text is known only at their end."""
 _SYMBOLS = {
     "Wingdings": {0x6F: "☐", 0xA8: "☐", 0xFB: "✗", 0xFC: "✓", 0xFD: "☒", 0xFE: "☑"},
     "Wingdings 2": {0x4F: "✗", 0x50: "✓", 0x51: "☒", 0x52: "☑", 0x53: "☒", 0x54: "☒", 0xA3: "☐"},
@@ -47,6 +54,19 @@ def local_values(attributes: dict[str, str]) -> dict[str, str]:
     return {local(key): value for key, value in attributes.items()}
 
 
+def _whole_text(element: Element) -> str:
+    """Of an equation, or of a form's tick box or list, whose answer is in its settings."""
+    settings = {each.tag: each.get(":val", "1") for each in element}
+    match element.tag:
+        case "checkBox":
+            return "☑" if settings.get("checked", settings.get("default")) in _ON else "☐"
+        case "ddList":
+            entries = (each.get(":val", "") for each in element.iterfind("listEntry"))
+            chosen = settings.get("result", settings.get("default", "0"))
+            return next((each for at, each in enumerate(entries) if str(at) == chosen), "")
+    return formula_text(element)
+
+
 @dataclass
 class _Block:
     """A paragraph, cell, row, table or note that is still open."""
@@ -64,8 +84,12 @@ class _Block:
 class WordText:
     """Collects a document's text from XML events. A page break that Word records twice counts once."""
 
-    def __init__(self, lists: Lists) -> None:
-        self._lists = lists
+    def __init__(self, lists: Lists, embedded: Callable[[str], str]) -> None:
+        """`embedded` gives the text of a file inside the document, by the id of its relation."""
+        self._lists, self._embedded = lists, embedded
+        self._void: tuple[str, str] | None = None
+        self._tree: TreeBuilder | None = None
+        self._tree_depth = 0
         self._raised = self._written_raised = ""
         self._blocks = [_Block("body")]
         self._notes = _Block("notes")
@@ -84,7 +108,12 @@ class WordText:
                     "Its parts are nested over {depth} deep. Open it in Word and save it again.", depth=_DEPTH
                 )
             )
-        if not self._skipping and self._open and self._open[-1] == "rPr" and name != "vertAlign":
+        if (
+            not self._skipping
+            and self._open
+            and self._open[-1] == "rPr"
+            and name not in ("vertAlign", *_VOID)
+        ):
             self._blocks[-1].deleted |= name in ("del", "moveFrom") and self._open[-2:-1] == ["pPr"]
             self._skipping = 1
             return
@@ -95,6 +124,10 @@ class WordText:
         self._open.append(name)
         values = local_values(attributes)
         block = self._blocks[-1]
+        if not self._tree and name in _READ_WHOLE:
+            self._tree, self._tree_depth = TreeBuilder(), len(self._open)
+        if self._tree:
+            self._tree.start(name, {f":{key}": value for key, value in values.items()})
         match name:
             case "p" | "tc" | "tr" | "tbl":
                 self._blocks.append(_Block(name))
@@ -111,7 +144,7 @@ class WordText:
                 self._break()
             case "br":
                 block.parts.append("\n")
-            case "pageBreakBefore" if values.get("val", "1") in ("1", "true", "on"):
+            case "pageBreakBefore" if values.get("val", "1") in _ON:
                 if not self._just_broken and self._blocks[0].parts:
                     self._break()
             case "lastRenderedPageBreak":
@@ -128,22 +161,29 @@ class WordText:
             case "pStyle" | "numId" | "ilvl":
                 block.place.take(name, values.get("val", "0"))
             case "r":
-                self._raised = ""
+                self._raised, self._void = "", None
+            case "strike" | "dstrike" | "vanish" if values.get("val", "1") in _ON:
+                self._void = _VOID[name]
+            case "altChunk":
+                relation = next((value for key, value in attributes.items() if bare(key) == "id"), "")
+                self._write(self._embedded(relation))
             case "vertAlign":
                 self._raised = _RAISED.get(values.get("val", ""), "")
             case "sym":
                 code = int(values.get("char", "0"), 16) % 256
                 self._write(_SYMBOLS.get(values.get("font", ""), {}).get(code, "\N{REPLACEMENT CHARACTER}"))
-            case _ if name in _FORMULA:
-                self._write(_FORMULA[name][0])
             case _ if name in _SIGNS:
                 block.parts.append(_SIGNS[name])
 
     def characters(self, text: str) -> None:
         if not self._skipping and self._open[-1] == "t":
             # Or a million, written as a power, would read as 106.
-            begins = self._raised != self._written_raised and not text.isspace()
-            self._write(self._raised * begins + text)
+            if self._raised != self._written_raised and text.strip():
+                text = (self._raised or " " * text[0].isdigit()) + text
+            if self._void and not self._tree:
+                self._write_between(text, *self._void)
+            else:
+                self._write(text)
             self._written_raised = self._raised
 
     def end(self, _: str) -> None:
@@ -152,9 +192,12 @@ class WordText:
             return
         name = self._open.pop()
         self._chosen = name == "Choice"
-        if name in _FORMULA:
-            self._write(_FORMULA[name][1])
-        elif name in ("p", "tc", "tr", "tbl", *_NOTES):
+        if self._tree:
+            element = self._tree.end(name)
+            if len(self._open) < self._tree_depth:
+                self._tree = None
+                self._write(_whole_text(element))
+        if name in ("p", "tc", "tr", "tbl", *_NOTES):
             self._written_raised = ""
             self._close(self._blocks.pop())
 
@@ -169,8 +212,24 @@ class WordText:
         return "\n\n".join(sections) + "\n"
 
     def _write(self, text: str) -> None:
-        self._blocks[-1].parts.append(text)
+        if self._tree:
+            self._tree.start("t", {})
+            self._tree.data(text)
+            self._tree.end("t")
+        else:
+            self._blocks[-1].parts.append(text)
         self._just_broken = self._just_broken and text.isspace()
+
+    def _write_between(self, text: str, opening: str, closing: str) -> None:
+        """Word splits a passage into runs at will, and they share one pair of marks."""
+        parts = self._blocks[-1].parts
+        if parts[-3::2] == [opening, closing]:
+            parts[-2] += text
+        elif text.isspace():
+            self._write(text)
+        else:
+            for piece in opening, text, closing:
+                self._write(piece)
 
     def _break(self) -> None:
         self._blocks[-1].parts.append(_PAGE)

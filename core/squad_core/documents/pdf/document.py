@@ -90,7 +90,7 @@ def _is_covered(page: pdfium.PdfPage) -> bool:
 
 
 def _with_whole_words(text: str) -> str:
-    """A hyphen at a line's end stays in a code or a name, and in a word that has it elsewhere too."""
+    """A hyphen at a line's end stays in a code, a name or a chain of words, and in a word that has it elsewhere too."""
     if HYPHEN not in text:
         return text
     compounds = set(re.findall(r"\b(?=(\w+-\w+))", text.lower()))
@@ -98,6 +98,9 @@ def _with_whole_words(text: str) -> str:
     def whole(broken: re.Match[str]) -> str:
         start, end = broken.groups()
         is_word = (start + end).isalpha() and start[-1].islower() == end[0].islower()
+        is_word &= (
+            "-" not in text[broken.start() - 1 : broken.start()] + text[broken.end() : broken.end() + 1]
+        )
         return start + end if is_word and f"{start}-{end}".lower() not in compounds else f"{start}-{end}"
 
     return _BROKEN_WORD.sub(whole, text).replace(HYPHEN, "-")

@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
+from itertools import product
 from typing import NamedTuple
 
 import pypdfium2 as pdfium  # type: ignore[import-untyped]
@@ -17,6 +18,8 @@ _SLANTED, _DOWNWARD = 4, 5
 """In place of quarter turns, for text such as a watermark, and for upright characters written down the page."""
 _GAP, _NUMBER_GAP, _SPACE = 0.9, 0.55, 0.15
 """In ems: a gap that parts two fragments, one that parts two numbers, and one that parts two words."""
+_OVERPRINT = 0.08
+"""In ems: how far a second drawing of the same text may be from the first."""
 
 
 @dataclass(slots=True)
@@ -55,7 +58,20 @@ def fragments_of(page: pdfium.PdfPage) -> list[Fragment]:
             fragments.append(last := Fragment(text, left, right, line, em, turns))
             level = ""
         previous = character
-    return fragments
+    return list(_once(fragments))
+
+
+def _once(fragments: list[Fragment]) -> Iterator[Fragment]:
+    """Text is drawn over itself to look bold or shadowed. PDFium sees that only if little is drawn in between."""
+    places: dict[tuple[str, int, float], set[tuple[float, float]]] = {}
+    for each in fragments:
+        taken = places.setdefault((each.text, each.turns, each.em), set())
+        across, down = (round(at / (_OVERPRINT * each.em), 0) for at in (each.left, each.line))
+        if not taken or taken.isdisjoint(
+            product((across - 1, across, across + 1), (down - 1, down, down + 1))
+        ):
+            taken.add((across, down))
+            yield each
 
 
 def _extend(last: Fragment, was: str, previous: _Character, character: _Character) -> str | None:

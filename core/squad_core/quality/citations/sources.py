@@ -6,7 +6,7 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path, PurePosixPath
 from urllib.parse import unquote
 
@@ -16,6 +16,7 @@ from squad_core.model.state import DELIVERABLE, RunState
 from squad_core.quality.citations.matching import Searchable, Span
 from squad_core.storage.sources import KeptSource, kept_sources
 
+_HYPHEN, _MOST_HYPHENS = re.compile(r"(?<=[A-Za-z])-(?=[a-z])"), 10
 _ANCHOR = re.compile(r"\[(?<!.\[)(page \d+|sheet .+)\]$", re.MULTILINE)
 _LINK = re.compile(r"\[([^\[\]\n]{1,300})\](\((?:[^()\n]|\([^()\n]*\)){1,2000}\))")
 _AROUND = 60
@@ -65,6 +66,10 @@ class Source:
 
     def find(self, quote: str) -> Iterator[Span]:
         forms = dict.fromkeys([quote, self._without_layout(quote)])
+        if self.name.lower().endswith(".pdf"):
+            # A word's own hyphen is lost where it ends a line.
+            hyphens = islice(_HYPHEN.finditer(quote), _MOST_HYPHENS)
+            forms |= dict.fromkeys(quote[: each.start()] + quote[each.end() :] for each in hyphens)
         return chain.from_iterable(map(self._searchable.find, forms))
 
     def nearest(self, quote: str) -> Span | None:
