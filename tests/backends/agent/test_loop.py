@@ -121,6 +121,22 @@ async def test_a_summary_is_asked_for_before_the_context_fills(bench, play):
     assert max(len(json.dumps(each.body)) for each in requests) < 6000 * 3
 
 
+@pytest.mark.parametrize(
+    "no_summary", [says(""), says("Half", finish="length"), calls(("list_files", {}), text="Hm.")]
+)
+async def test_notes_outlast_a_summary_that_fails(bench, play, no_summary):
+    (bench.folder / "big").write_text("x" * 20_000)
+    script = iter([*(calls(("read_file", {"path": "big", "column": at + 1})) for at in range(16)), "ok"])
+    summaries = iter([calls(("list_files", {})), "The key is 42."])
+    _, requests = await play(
+        lambda request: (
+            next(summaries, no_summary) if "context is nearly full" in request.text else next(script)
+        ),
+        provider={"context_tokens": 6000},
+    )
+    assert "Your notes, which lack your latest work: The key is 42." in requests[-1].text
+
+
 async def test_the_agent_may_mend_a_control_file_but_not_for_ever(bench, play):
     done, requests = await play(lambda _: "ok", vet=lambda: "fields.json is not valid JSON.")
     assert (done, len(requests)) == (Done(output="ok"), 3)

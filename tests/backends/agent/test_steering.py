@@ -71,6 +71,24 @@ async def test_steering_is_a_user_message_of_its_own_before_the_next_call(serve,
     assert (done.status, done.undelivered, squad.state(run_id).steps["a"].unread) == ("completed", (), ())
 
 
+async def test_a_message_that_comes_during_a_summary_is_read_after_it(serve, opened):
+    go, summarising, turns = threading.Event(), threading.Event(), iter(range(30))
+
+    def reply(request):
+        if "context is nearly full" in request.text:
+            summarising.set()
+            return held(says("Notes."), go)
+        return "Done." if go.is_set() else write(f"{next(turns)}.txt", "word " * 5000)
+
+    server, squad = serve(reply), opened()
+    run_id = await start(squad, job({}))
+    await asyncio.to_thread(summarising.wait, 60)
+    await squad.steer(run_id, "Use French")
+    go.set()
+    await squad.wait(run_id)
+    assert ("Notes." in server.requests[-1].text, server.requests[-1].text.count("Use French")) == (True, 1)
+
+
 async def test_an_agent_does_not_finish_with_a_message_unread(serve, opened):
     server, squad = serve([held(says("In English."), go := threading.Event()), "En français."]), opened()
     run_id = await start(squad, job({}))

@@ -36,6 +36,8 @@ class Opened(Contract):
     with_tools: bool = True
     sections: tuple[str, ...] = ()
     """The digests of the brief's sections that it gives, whole or shortened."""
+    notes: str = ""
+    """The agent's own summary of the conversations before it."""
 
 
 class Replied(Contract):
@@ -167,6 +169,8 @@ class Conversation:
         """Every finished call of the attempt with its result, those of archived conversations included."""
         self.said = ""
         """The agent's latest words."""
+        self.notes = ""
+        """Its summary of the archived conversations."""
         self.answer: str | None = None
         """Set while the agent has nothing more to do."""
         self.heard: set[int] = set()
@@ -222,6 +226,7 @@ class Conversation:
                 self.messages = [System.of(record.system), User.of(record.task)]
                 self.with_tools, self.answer, self._sections = record.with_tools, None, set(record.sections)
                 self._turns = self._turns if record.with_tools else []
+                self.notes = record.notes
             case Replied(reply=reply):
                 self.messages.append(reply)
                 self.pending = reply.calls

@@ -34,7 +34,7 @@ from squad_core.llm.errors import (
     Outage,
     ToolsRefused,
 )
-from squad_core.llm.messages import Assistant, Schema, User
+from squad_core.llm.messages import Assistant, Schema, Text, ToolResult, User
 from squad_core.locales import phrase
 from squad_core.model.errors import NoModel
 from squad_core.model.gate_terms import Choice
@@ -249,20 +249,30 @@ class _Agent:
 
     async def notes(self) -> str:
         """The model's own summary. The tools stay in the request, so that the provider's cache still serves it."""
-        room = self.room()
-        asked = User.of(memory.ASK_FOR_SUMMARY.format(words=max(50, min(600, room // 16))))
+        asked = User.of(memory.ASK_FOR_SUMMARY.format(words=max(50, min(600, self.room() // 16))))
         with suppress(ContextOverflow, CutOff, CallAsText, EmptyReply):
-            reply = await self.model.ask([*self.conversation.messages, asked], self.offered())
-            return excerpt(reply.text.strip(), room // 2)
+            messages = [*self.conversation.messages, asked]
+            reply = await self.model.ask(messages, self.offered())
+            if reply.calls and self.assignment.calls_left() > 0:
+                refusals = (
+                    ToolResult(call_id=each.id, parts=(Text(text=memory.NOT_NOW),)) for each in reply.calls
+                )
+                reply = await self.model.ask([*messages, reply, *refusals], self.offered())
+            # Words beside a call are often only "Let me look", and must not replace the notes that it has.
+            if not (reply.calls and len(reply.text) < len(self.conversation.notes)):
+                return reply.text.strip()
         return ""
 
     async def start_over(self, why: str, notes: str = "") -> bool:
-        """False if a new conversation would be no shorter."""
+        """False if a new conversation would be no shorter. With no new `notes`, the last ones go on."""
         conversation = self.conversation
         calls = max(3, min(20, self.room() // 800))
         begun = conversation.history or not conversation.fresh
-        summary = await memory.summary(conversation, self.assignment, notes, calls) if begun else ""
-        opened = self.opening(summary, conversation.with_tools)
+        kept = excerpt(notes or conversation.notes, self.room() // 2)
+        summary = (
+            await memory.summary(conversation, self.assignment, kept, calls, bool(notes)) if begun else ""
+        )
+        opened = self.opening(summary, conversation.with_tools).but(notes=kept)
         before = "".join(each.text for each in conversation.messages)
         if conversation.fresh and len(opened.system + opened.task) >= len(before):
             return False

@@ -20,11 +20,16 @@ ASK_FOR_SUMMARY = (
     " paths and values), what failed, and the next steps. Your task, the operator's words and the list of"
     " changed files are kept for you."
 )
+NOT_NOW = "Not run. Your context is nearly full: write the summary now, and call no tool."
 _MOST_FILES = 300
 
 
 async def summary(
-    conversation: Conversation, assignment: Assignment, notes: str = "", calls: int = 20
+    conversation: Conversation,
+    assignment: Assignment,
+    notes: str = "",
+    calls: int = 20,
+    up_to_date: bool = True,
 ) -> str:
     """The model's own `notes`, where there was room to ask for them, with what the records have exactly."""
     recent = conversation.history[-calls:]
@@ -34,13 +39,13 @@ async def summary(
     checklist = excerpt(next(checklists, ""), 100 * calls)
     lines = [
         "You began this task in an earlier conversation, now archived. Go on; do not redo finished work.",
-        f"Your notes: {notes}" if notes else "",
+        f"Your notes{'' if up_to_date else ', which lack your latest work'}: {notes}" if notes else "",
         f"Your latest checklist: {checklist}" if checklist else "",
         f"Files changed so far: {_listed(await asyncio.to_thread(_changed_files, assignment))}",
         f"Your last {len(recent)} of {len(conversation.history)} tool calls:",
         *(f"- {call.name} {first_line(call.arguments, 120)} -> {first_line(text)}" for call, text in recent),
         f"Your latest words: {excerpt(conversation.said, 50 * calls)}"
-        if conversation.said and not notes
+        if conversation.said and not (notes and up_to_date)
         else "",
     ]
     return "\n".join(filter(None, lines))
