@@ -111,6 +111,9 @@ async def test_interleaved_calls_and_a_repeated_trailer_make_no_extra_call():
         stream(delta(reasoning="hmm"), delta("stop", content="Yes")),
         says("<think>hmm</think>\n\nYes"),
         says(*"<think>hmm</think>Yes"),
+        says(*"<thinking>hmm</thinking>Yes"),
+        says("<thought>hmm</thought>Yes"),
+        stream(delta(content=[{"thinking": [{"text": "hmm"}]}]), delta("stop", content=[{"text": "Yes"}])),
     ],
 )
 async def test_reasoning_is_shown_apart_and_stays_out_of_the_answer(response):
@@ -293,6 +296,12 @@ async def test_a_wait_until_a_date_can_be_cancelled():
                 "Your request exceeded model token limit: 8192",
                 "This model's maximum prompt length is 131072",
                 "Input length 9000 exceeds the maximum",
+                "input length and `max_tokens` exceed context limit: 9000 + 500 > 8192",
+                "Input is too long for requested model.",
+                "Please reduce the length of the messages or completion.",
+                "Total tokens of image and text exceed max message tokens",
+                "prompt token count of 9000 exceeds the limit of 8192",
+                "Input tokens exceed the configured limit of 8192 tokens",
             )
         ),
         (error(400, code="1261"), ContextOverflow, "larger context"),

@@ -75,7 +75,9 @@ CHECK_KEY = phrase("AGENT_SQUAD_LLM_API_KEY or the provider's api_key")
 # Servers share no codes for these, and several say them in words only.
 _OVERFLOW = re.compile(
     r"context[ _](length|size|window)|prompt is too long|maximum number of tokens|range of input length"
-    r"|exceeded model token limit|maximum prompt length|input length.{0,40} exceeds|prompt exceeds max length",
+    r"|exceeded model token limit|maximum prompt length|input length.{0,40} exceeds|prompt exceeds max length"
+    r"|exceeds? context limit|input is too long|reduce the length of the messages|exceed max message tokens"
+    r"|(prompt token count of \d+|input tokens) exceeds? the (configured )?limit",
     re.IGNORECASE,
 )
 _TOO_LARGE = re.compile(r"request too large", re.IGNORECASE)

@@ -12,18 +12,22 @@ from squad_core.llm.messages import Part, Reasoning, Text, ToolCall, is_object
 from squad_core.llm.reply import Finish, PartialReply, TokenCounts, paired
 from squad_core.model.log import LogKind
 
-_OPEN, _CLOSE = "<think>", "</think>"
-_CLOSING_LINE = re.compile(rf"^[ \t]*{_CLOSE}[ \t\r]*$", re.MULTILINE)
+_TAGS = {f"<{name}>": f"</{name}>" for name in ("think", "thinking", "thought")}
+_CLOSING_LINE = re.compile(r"^[ \t]*</think>[ \t\r]*$", re.MULTILINE)
+
+
+def _opening_tag(text: str) -> str:
+    return next(filter(text.lstrip().startswith, _TAGS), "")
 
 
 def split(text: str, may_begin_inside: bool) -> tuple[str, str]:
     """The reasoning and the answer. Anywhere but at the start or on a line of its own, a tag is a word."""
-    if text.lstrip().startswith(_OPEN):
-        reasoning, _, answer = text.lstrip().removeprefix(_OPEN).partition(_CLOSE)
+    if tag := _opening_tag(text):
+        reasoning, _, answer = text.lstrip().removeprefix(tag).partition(_TAGS[tag])
         return reasoning.strip(), answer.lstrip()
     # Some chat templates write the opening tag themselves, so the model writes only the closing one.
     found = _CLOSING_LINE.search(text) if may_begin_inside else None
-    if found and _OPEN not in (before := text[: found.start()]) and before.count("```") % 2 == 0:
+    if found and "<think>" not in (before := text[: found.start()]) and before.count("```") % 2 == 0:
         return before.strip(), text[found.end() :].lstrip()
     return "", text
 
@@ -35,22 +39,22 @@ class LiveText:
         self._show = show
         self._kind: LogKind | None = None
         """None until the start has shown whether it is a tag."""
-        self._held = ""
+        self._held = self._close = ""
 
     def feed(self, piece: str) -> None:
         text, self._held = self._held + piece, ""
         if self._kind is None:
-            if _OPEN.startswith(text.lstrip()):
+            if any(each.startswith(text.lstrip()) for each in _TAGS):
                 self._held = text
                 return
-            thinks = text.lstrip().startswith(_OPEN)
-            self._kind = LogKind.REASONING if thinks else LogKind.TEXT
-            text = text.lstrip().removeprefix(_OPEN) if thinks else text
+            self._kind = LogKind.TEXT
+            if tag := _opening_tag(text):
+                self._kind, self._close, text = LogKind.REASONING, _TAGS[tag], text.lstrip().removeprefix(tag)
         if self._kind is LogKind.REASONING:
-            reasoning, closed, text = text.partition(_CLOSE)
+            reasoning, closed, text = text.partition(self._close)
             if closed:
                 self._kind = LogKind.TEXT
-            elif (start := reasoning.rfind("<")) >= 0 and _CLOSE.startswith(reasoning[start:]):
+            elif (start := reasoning.rfind("<")) >= 0 and self._close.startswith(reasoning[start:]):
                 reasoning, self._held = reasoning[:start], reasoning[start:]
             if reasoning:
                 self._show(LogKind.REASONING, reasoning)
@@ -126,6 +130,9 @@ class ReplyAssembler:
             reply.show(LogKind.REASONING, self._reasoning.add(reasoning))
         elif delta.reasoning_content is not None:
             self._reasoning_field = self._reasoning_field or "reasoning_content"
+        if isinstance(delta.content, list):
+            for thought in (each for piece in delta.content for each in piece.thinking):
+                reply.show(LogKind.REASONING, self._reasoning.add(thought.text))
         if text := delta.content:
             self._live.feed(
                 self._text.add(text if isinstance(text, str) else "".join(each.text for each in text))
@@ -156,8 +163,8 @@ class ReplyAssembler:
             parts.append(Reasoning(state={wire.DETAILS: list(self._details)}, text=apart))
         elif self._reasoning_field:
             parts.append(Reasoning(state={wire.FIELD: self._reasoning_field}, text=apart or inline))
-        elif inline:
-            parts.append(Reasoning(text=inline))
+        elif apart or inline:
+            parts.append(Reasoning(text=apart or inline))
         if text:
             parts.append(Text(text=text))
         return parts + [

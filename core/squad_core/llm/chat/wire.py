@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
-from typing import assert_never
+from typing import Annotated, assert_never
 
-from pydantic import BaseModel, JsonValue, NonNegativeFloat, NonNegativeInt
+from pydantic import BaseModel, BeforeValidator, JsonValue, NonNegativeFloat, NonNegativeInt
 
 from squad_core.llm.endpoint import Body
 from squad_core.llm.messages import (
@@ -156,8 +156,14 @@ class CallPiece(BaseModel):
     extra_content: JsonValue = None
 
 
+def _as_pieces(given: object) -> object:
+    return [{"text": given}] if isinstance(given, str) else given or []
+
+
 class ContentPiece(BaseModel):
     text: str = ""
+    thinking: Annotated[list["ContentPiece"], BeforeValidator(_as_pieces)] = []
+    """Mistral's place for reasoning."""
 
 
 class Delta(BaseModel):
