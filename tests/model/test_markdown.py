@@ -65,3 +65,17 @@ def test_columns_of_numbers_are_right_aligned_unless_the_table_says_otherwise() 
 @pytest.mark.parametrize("text", ["> " * 300 + "deep", "*a " * 2000 + "deep" + " a*" * 2000])
 def test_text_nested_too_deep_is_kept_as_it_is(text: str) -> None:
     assert list(map(plain, parse(text).blocks)) == [text]
+
+
+@pytest.mark.parametrize(
+    ("row", "cells"),
+    [
+        ("| `int | None` | kept |", ["int | None", "kept"]),
+        ("| a | b | c | d |", ["a", "b | c | d"]),
+        ("a | `x || y`", ["a", "x || y"]),
+        ("| a \\| b | c | |", ["a | b", "c"]),
+        ("| it`s | c |", ["it`s", "c"]),
+    ],
+)
+def test_a_row_with_more_bars_than_its_header_loses_nothing(row: str, cells: list[str]) -> None:
+    assert marked(f"> | x | y |\n> |---|---|\n> {row}", "td") == cells

@@ -5,9 +5,11 @@ import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
+from itertools import groupby
 
 from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock
+from markdown_it.rules_block.table import escapedSplit, getLine, table
 from markdown_it.rules_inline import StateInline, emphasis, strikethrough
 from markdown_it.token import Token
 from markdown_it.tree import SyntaxTreeNode as Node
@@ -93,6 +95,7 @@ def _deepest_inline(tokens: Sequence[Token]) -> int:
 def _parser(literal: bool) -> MarkdownIt:
     parser = MarkdownIt("commonmark", {"html": False, "maxNesting": _NESTING})
     parser.enable(["table", "strikethrough"])
+    parser.block.ruler.at("table", _table, {"alt": ["paragraph", "reference"]})
     parser.block.ruler.before(
         "table", "footnote_def", _note, {"alt": ["paragraph", "reference", "blockquote"]}
     )
@@ -101,6 +104,35 @@ def _parser(literal: bool) -> MarkdownIt:
     parser.inline.ruler.at("emphasis", partial(_beside_chinese, emphasis.tokenize))
     parser.inline.ruler.at("strikethrough", partial(_beside_chinese, strikethrough.tokenize))
     return parser.disable(["entity", "link", "autolink", "reference"] if literal else [])
+
+
+def _table(state: StateBlock, line: int, end: int, silent: bool) -> bool:
+    """A table that keeps the cells beyond its header's, which the parser drops."""
+    known = len(state.tokens)
+    if not table(state, line, end, silent):
+        return False
+    cells = (each for each in state.tokens[known:] if each.type == "inline")
+    for number, group in groupby(cells, lambda each: each.map[0] if each.map else line):
+        row, written = list(group), escapedSplit(getLine(state, number).strip())
+        written = written[not written[0] : len(written) - (not written[-1])]
+        if len(written) > len(row):
+            for cell, text in zip(row, _fitted(written, len(row)), strict=True):
+                cell.content = text.strip()
+    return True
+
+
+def _fitted(cells: list[str], columns: int) -> list[str]:
+    """A bar inside code, as in `int | None`, parts no cells. Any that are still too many go into the last."""
+    joined: list[list[str]] = []
+    spare, in_code = len(cells) - columns, False
+    for cell in cells:
+        if spare and (in_code or len(joined) == columns):
+            joined[-1].append(cell)
+            spare -= 1
+        else:
+            joined.append([cell])
+        in_code ^= cell.count("`") % 2 == 1
+    return ["|".join(each).rstrip("| ") for each in joined]
 
 
 def _note(state: StateBlock, line: int, end: int, silent: bool) -> bool:
