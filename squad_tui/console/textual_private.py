@@ -6,6 +6,7 @@
 import codecs
 import io
 import os
+import re
 import select
 import signal
 import socket
@@ -22,6 +23,7 @@ from textual.dom import DOMNode
 from textual.drivers.linux_driver import LinuxDriver
 from textual.events import Key
 from textual.geometry import Size
+from textual.message import Message
 from textual.notifications import Notification
 from textual.scroll_view import ScrollView
 
@@ -35,6 +37,11 @@ _SAVE_TITLE, _RESTORE_TITLE = "\x1b[22;2t", "\x1b[23;2t"
 _ESCAPE = "\x1b"
 _EDITS = "bfd\x7f\x08\r"
 """With Alt, these are habits of editing text."""
+_COMPOSED = re.compile(r"\x1b\[[\d:]+;[\d:]*;(\d+(?::\d+)+)u")
+"""How the Kitty keyboard mode sends several characters from an input method."""
+_PASTE_START, _PASTE_END = "\x1b[200~", "\x1b[201~"
+_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~])?")
+"""Such as the colours of a log that was copied from a file."""
 
 
 class Chord(Key):
@@ -55,10 +62,32 @@ class Chord(Key):
         return [Key("escape", _ESCAPE), *self._alone]
 
 
+def _one_by_one(composed: re.Match[str]) -> str:
+    return "".join(f"\x1b[0;;{code}u" for code in composed[1].split(":"))
+
+
 class _Parser(XTermParser):
     """Keeps an Escape that another key follows at once, which Textual's parser drops."""
 
     last_read = ""
+
+    _paste: str | None = None
+    """What has come of a paste that has not ended."""
+
+    def feed(self, data: str) -> Iterable[Message]:
+        """Textual takes a sequence for typed keys if it is long, as five Chinese characters are, or in a paste."""
+        if not data:
+            yield from super().feed(data)
+        while data:
+            if self._paste is None:
+                whole, started, data = data.partition(_PASTE_START)
+                whole, self._paste = _COMPOSED.sub(_one_by_one, whole), "" if started else None
+            else:
+                pasted, ended, data = (self._paste + data).partition(_PASTE_END)
+                whole = ended and _PASTE_START + _SEQUENCE.sub("", pasted) + _PASTE_END
+                self._paste = None if ended else pasted
+            if whole:
+                yield from super().feed(whole)
 
     def _sequence_to_key_events(self, sequence: str, alt: bool = False) -> Iterable[Key]:
         keys = super()._sequence_to_key_events

@@ -31,6 +31,20 @@ def test_an_escape_and_a_key_in_one_read_are_both_kept():
     assert [type(each) for each in events] == [private.Chord]
 
 
+def test_a_sentence_from_an_input_method_arrives_whole():
+    sentence = "请分析三季度的销售数据，共 2 份"
+    sent = "\x1b[0;;" + ":".join(str(ord(each)) for each in sentence) + "u"
+    assert "".join(each.character for each in private._Parser().feed(sent)) == sentence
+
+
+def test_no_part_of_a_pasted_log_is_taken_for_keys():
+    sent = "\x1b[200~a \x1b[31mred\x1b[0m \x1bq\x1b[201~z"
+    for cut in range(6, len(sent)):
+        parser = private._Parser()
+        paste, key = *parser.feed(sent[:cut]), *parser.feed(sent[cut:])
+        assert (paste.text, key.key) == ("a red q", "z")
+
+
 async def test_the_driver_has_the_stream_and_the_app_that_ours_uses():
     assert {"_file", "_app"} <= vars(LinuxDriver(App())).keys()
     assert "WriterThread(self._file)" in inspect.getsource(LinuxDriver.start_application_mode)
