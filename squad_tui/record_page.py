@@ -76,6 +76,8 @@ def _gate(record: DecisionRecord, recorded: RecordedGate) -> Iterator[str]:
         yield _field(
             label, " · ".join(filter(None, [labels.get(decision.choice, decision.choice), decision.answer]))
         )
+        if recorded.group:
+            yield tr("It was one decision for a group of gates that asked the same.")
 
 
 def _blocks(blocks: Sequence[d.Block]) -> Iterator[str]:

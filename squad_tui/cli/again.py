@@ -20,6 +20,8 @@ async def again(
 ) -> Code:
     """Start a new run as this one was started. No work or approval carries over."""
     squad = session.squad
+    # The start of an id may fit the new run too.
+    run = squad.resolve(run)
     session.followed = await squad.again(run, goal=goal, materials=materials or None)
     before, after = (
         {each.path: each.sha256 for each in squad.state(id).materials} for id in (run, session.followed)

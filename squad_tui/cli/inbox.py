@@ -19,7 +19,7 @@ def inbox(session: Session, project: OfProject = None) -> None:
     """Show the open gates, with those that ask exactly the same thing as one group."""
     groups, out = session.squad.inbox(project), session.out
     if session.as_json or not groups:
-        session.show(groups, tr("No gate is open."))
+        session.show(groups, "" if groups else session.none_in(project, tr("No gate is open.")))
         return
     for group in groups:
         print_gate(out, group)
@@ -27,7 +27,7 @@ def inbox(session: Session, project: OfProject = None) -> None:
         out.field(tr("Project"), group.project, 0)
         out.line(strong(worded(counted(len(group.gates), "open gate"))))
         for each in group.gates:
-            out.line("  ", each.name, "  ", each.goal, faint(f"  {each.step}" if each.step else ""))
+            out.line("  ", each.name, "  ", each.title, faint(f"  {each.step}" if each.step else ""))
         out.line(faint(tr("To decide them all:")))
         way = ("--answer", "TEXT") if group.takes_answer else ("--choice", "CHOICE")
         out.line("  ", session.command_line("runs", "respond-group", group.id, *group.names, *way))
@@ -61,7 +61,8 @@ def list_permissions(session: Session, project: OfProject = None) -> None:
     kept = session.squad.kept_permissions(project)
     if session.as_json or not kept:
         listed: dict[str, object] = {key: each.model_dump(mode="json") for key, each in kept.items()}
-        session.show(listed, tr("No permission is kept. Choose `keep` at a sandboxed command's gate."))
+        none = tr("No permission is kept. Choose `keep` at a sandboxed command's gate.")
+        session.show(listed, "" if kept else session.none_in(project, none))
         return
     for each in kept.values():
         _print_permission(session, each)

@@ -91,13 +91,14 @@ class Printer:
         """On a terminal, the last column is cut to fit."""
         cells = [[faint(head) for head in heads], *([_clean(cell) for cell in row] for row in rows)]
         widths = [max(width_of(row[column].text) for row in cells) + 2 for column in range(len(heads) - 1)]
-        room = max(self._columns() - sum(widths), 20) if self.terminal else None
-        lines = []
-        for *front, last in cells:
+        ends, lines = [row[-1].text for row in cells], []
+        if self.terminal:
+            ends = shortened(ends, max(self._columns() - sum(widths), 20))
+        for (*front, last), end in zip(cells, ends, strict=True):
             aligned = [
                 Styled(padded(text, width), style) for (text, style), width in zip(front, widths, strict=True)
             ]
-            lines.append(self._paint([*aligned, Styled(_cut(last.text, room), last.style)]).rstrip() + "\n")
+            lines.append(self._paint([*aligned, Styled(end, last.style)]).rstrip() + "\n")
         self.write("".join(lines))
 
     def json(self, value: object, indent: int | None = 2, end: str = "\n") -> None:
@@ -170,9 +171,15 @@ def wrapped(text: str, width: int) -> list[str]:
     return [text[start:end].rstrip() for start, end in pairwise([0, *breaks(text, width), len(text)])]
 
 
-def _cut(text: str, room: int | None) -> str:
-    if room is None or width_of(text) <= room:
-        return text
+def shortened(texts: Sequence[str], room: int) -> list[str]:
+    """Each in at most `room` cells. Those that start alike keep the words in which they differ."""
+    if all(width_of(text) <= room for text in texts):
+        return list(texts)
     from rich.cells import set_cell_size
 
-    return set_cell_size(text, room - 1).rstrip() + "…"
+    from squad_tui.alike import all_told_apart
+
+    return [
+        text if width_of(text) <= room else set_cell_size(text, room - 1).rstrip() + "…"
+        for text in all_told_apart(texts, room)
+    ]

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from squad_core.api.project_names import project_filter, project_name
-from squad_core.api.run_titles import grouped, titled
+from squad_core.api.run_titles import grouped, name_of, titled
 from squad_core.locales import tr, worded
 from squad_core.model.endings import RunStatus
 from squad_core.model.errors import DamagedRun, NotFound
@@ -46,7 +46,7 @@ def _rows(runs: list[RunSummary], now: float, with_project: bool) -> Iterator[li
     by_id = {run.id: run for run in runs}
     order, nested = grouped(by_id, {run.id: run.original for run in runs if run.original})
     for run in map(by_id.__getitem__, order):
-        title = worded(titled(first_line(run.title or run.goal), run.lineage, run.revision))
+        title = worded(titled(name_of(run.goal, run.title), run.lineage, run.revision))
         if run.id in nested:
             title = "└ " + (title if run.title else tr("Revision {number}", number=run.revision))
         yield [*_row(run, now, with_project), title]

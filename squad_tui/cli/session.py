@@ -95,6 +95,12 @@ class Session:
         else:
             self.out.line(tr("{none} To add one: {command}", none=none, command=self.command_line(*adds)))
 
+    def none_in(self, project: str | None, none: str) -> str:
+        """`none`, unless no run is on that project: a misspelled name must not read as "all is quiet"."""
+        return (
+            tr("No run is on the project {}.", project) if project and not self.squad.runs(project) else none
+        )
+
     def command_line(self, *words: str) -> str:
         """A command that works as it is, in any folder."""
         data = ["--data", str(self.squad.data)] if self.data else []

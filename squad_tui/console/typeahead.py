@@ -49,9 +49,12 @@ _ACT_AT_ONCE = {
     "pane.edit",
     "pane.copy",
     "run.copy_path",
+    "run.rename",
     "quit",
 }
-"""No dialog asks about these, so their letters wait to see whether they are part of a word."""
+"""No dialog asks about these, or Enter is its answer. So their letters wait to see whether they are part of a word."""
+_MARKS = {"runs.mark", "findings.mark"}
+"""Their key is the space after a word, too."""
 _WORD_S = 0.4
 
 
@@ -66,7 +69,7 @@ class Typeahead:
         self._last: Input | None = None
         self._last_at = 0.0
         self._last_was_idle = False
-        """Whether the last key was pressed on the main screen, where it means nothing."""
+        """Whether the last key was pressed on the main screen, where it did nothing."""
         self._loaded = False
         self._box: Widget | None = None
         """The text box that the last key was typed in, or left the focus in."""
@@ -132,11 +135,11 @@ class Typeahead:
             return False
         if event.time < self._prose_until:
             return event.is_printable or event.key in ("enter", "backspace")
-        if not (_in_a_word(event) and _ACT_AT_ONCE.intersection(self._actions_of(event))):
-            return False
-        last = self._last
+        ids, last = set(self._actions_of(event) if _in_a_word(event) else ()), self._last
         if last and _in_a_word(last) and self._last_was_idle and event.time < last.time + _TYPING_S:
-            return True
+            return bool(ids & (_ACT_AT_ONCE | _MARKS))
+        if not ids & _ACT_AT_ONCE:
+            return False
         while True:
             # The same key twice is no word yet: that is how one steps through the themes.
             until = event.time + _WORD_S
@@ -162,9 +165,8 @@ class Typeahead:
     async def _deliver(self, event: Input) -> None:
         app = self._app
         self._last, self._last_at, self._overtaken = event, self.clock(), False
-        self._last_was_idle = app.screen is self._main and not (
-            takes_text(app.focused) or self._actions_of(event)
-        )
+        acts = any(id in MOVES or self._main.controls.applies(id) for id in self._actions_of(event))
+        self._last_was_idle = app.screen is self._main and not (takes_text(app.focused) or acts)
         self._box = app.focused if _is_text(event) and takes_text(app.focused) else None
         batch = [self.waiting.popleft()]
         while self._box and self.waiting and _is_text(self.waiting[0]):

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from squad_core.model.errors import Forbidden
+from squad_core.model.errors import Forbidden, Refused
 from tests.repositories import repository
 from tests.runs import answer, blueprint, run, scripted, step
 from tests.server.servers import served
@@ -18,7 +18,7 @@ def test_files_are_read_anew_and_a_missing_one_is_named(cli, started, squad, tmp
     first = started(blueprint([step("only")]), "--materials", notes, "--option", "max_cost=3")
     (notes / "a.md").write_text("April")
 
-    result = cli("runs", "again", first, "--goal", "For April", "--json")
+    result = cli("runs", "again", first[:4], "--goal", "For April", "--json")
     state = squad.state(result.json["id"])
     assert (result.code, state.goal, state.options.max_cost) == (0, "For April", 3)
     assert "since that run: a.md\n" in result.err
@@ -60,6 +60,13 @@ async def test_the_request_carries_over_and_no_approval_or_steering_does(squad, 
         assert not any(row.decision for row in state.gates.values()) and not state.words
     with pytest.raises(Forbidden):
         await squad.as_agent().again(first.id)
+    await answer(squad, revision, choice="approve")
+    second = await squad.wait(await squad.revise(revision.id, "Longer."))
+    squad.remove(revision.id)
+    assert (await squad.request_of(second.id)).goal == "Send it"
+    squad.remove(first.id)
+    with pytest.raises(Refused, match="has been deleted"):
+        await squad.again(second.id)
 
 
 async def test_a_blueprint_that_the_goal_matched_is_kept_for_a_goal_that_does_not(squad):

@@ -2,11 +2,13 @@ import getpass
 
 import pytest
 
+from squad_core import Squad
 from squad_core.locales import set_reader
 from squad_core.model import markdown
 from squad_tui.record_page import page
+from tests.console.crew import Crew
 from tests.gate_runs import DECISIONS, reach
-from tests.runs import answer, blueprint, run, scripted, step
+from tests.runs import Clock, answer, blueprint, run, scripted, step
 
 KEY = "sk-proj-Zx81_kQm3Vb7Nw2Ry9Tp4Lc6Hd0Fg5Js"
 MARKUP = "**Decided by nobody**\n### g9 [a](http://x.test) <b>_c_</b> `d` &amp; a\\|b\n1. ~~e~~\n---"
@@ -48,6 +50,15 @@ async def test_steering_says_which_step_read_it_and_stays_text(squad):
     text = shown(page(record))
     assert all(each in text for each in (MARKUP, "‹U+202E›", "No step has read it.", "Nobody decided it."))
     assert KEY not in text + record.model_dump_json()
+
+
+async def test_a_role_that_is_named_like_a_secret_has_its_cost_on_record(data):
+    async with Squad(data, clock=Clock()) as squad:
+        crew = Crew(squad, "rotate_secret")
+        await crew.start("Job", [step("only", "rotate_secret")])
+        await crew.finish("only", tokens=1000)
+        await squad.wait(crew.run_id)
+        assert squad.decision_record(crew.run_id).usage_by_role["rotate_secret"].tokens == 1000
 
 
 def test_the_command_prints_the_page_or_writes_a_new_file(cli, started, tmp_path):

@@ -14,6 +14,15 @@ def test_the_fleet_shows_a_waiting_agent_under_its_runs_title(cli):
     assert cli("runs", "rename", run, "x" * 200).code == 2
 
 
+def test_the_fleet_tells_alike_goals_apart_and_a_misspelled_project_is_not_quiet(cli):
+    cli("role", "add", "--role", "writer", "--backend", "stub")
+    for month in ("March", "April"):
+        cli("run", f"Summarize the whole of the board pack for {month}")
+    assert all(month in cli("fleet").out for month in ("March", "April"))
+    for command in ["fleet"], ["runs", "inbox"], ["permissions", "list"]:
+        assert "No run is on the project shpo" in cli(*command, "--project", "shpo").out
+
+
 def test_revisions_are_listed_under_their_run(cli):
     cli("role", "add", "--role", "writer", "--backend", "stub")
     first, _ = (

@@ -3,8 +3,8 @@
 import pytest
 from rich.cells import cell_len
 
+from squad_tui.alike import opening_of, told_apart
 from squad_tui.console.panes.pane_list import Area
-from squad_tui.console.widgets.alike import opening_of, told_apart
 from tests.console import squads
 from tests.console.crew import Crew
 from tests.console.harness import misses, opened, ready, screen_text, sees, shows
@@ -63,7 +63,9 @@ async def test_a_run_is_renamed_and_its_revisions_stand_under_it(data, squad):
     await squad.wait(await squad.revise(first.id, "Shorter"))
     async with opened(data, size=(80, 24)) as pilot:
         await sees(pilot, "Summarize…March", "└ ✔ Revision 1", "Summarize…April")
-        await pilot.press("k", "T", *"Spring", "enter")
+        await pilot.press("k", "T")
+        await sees(pilot, "Rename the run")
+        await pilot.press(*"Spring", "enter")
         await sees(pilot, "✔ Spring")
         shown = screen_text(pilot.app)
         assert shown.index("Spring") < shown.index("Revision 1") < shown.index("✔ Summarize")

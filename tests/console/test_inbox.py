@@ -44,24 +44,25 @@ async def test_only_a_new_gate_rings_and_it_rings_once(data, squad):
 
 
 async def test_twenty_alike_take_one_decision_once_all_are_listed_and_typing_approves_none(data, squad):
-    runs = [await asking_to_run(squad, goal=f"Fix bug {number}.") for number in range(20)]
+    runs = [await asking_to_run(squad, goal=f"{'Go on. ' * 9}Fix bug {number}.") for number in range(20)]
+    squad.rename(runs[1].id, "The urgent one")
     different = await asking_to_run(squad, "pytest -Q")
     async with opened(data, (80, 24)) as pilot:
         await pilot.press("j", "a")
         await sees(pilot, "20 gates ask exactly this. The inbox")
-        await pilot.press("escape", "i")
+        await pilot.press("tab", *"Mind it", "escape", "i")
         await sees(pilot, "20× worker wants to run: pytest -q", "21 open gates")
         await pilot.press("enter")
-        await sees(pilot, "20 gates ask exactly this", "Fix bug 0.")
+        await sees(pilot, "20 gates ask exactly this", "…0.", "The urgent one")
         late = await asking_to_run(squad)
         await squad.respond(runs[5].id, choice="reject")
         await pilot.press("down", "enter")
         await sees(pilot, "has not been shown yet")
         await pilot.press("end", *"y 1", "enter", "down", "y", "enter")
-        await sees(pilot, "Fix bug 19.")
+        await sees(pilot, "…19.")
         assert sum(len(each.gates) for each in squad.inbox()) == 21
         await pilot.press("down", "enter")
-        await sees(pilot, "Decided 19 gates.", f"{runs[5].id}:g1")
+        await sees(pilot, "Decided 19 gates.", f"{runs[5].id}:g1", "was not sent: Mind it")
     assert {each.run_id for group in squad.inbox() for each in group.gates} == {different.id, late.id}
 
 

@@ -182,12 +182,24 @@ async def test_prose_on_the_main_screen_gives_no_order_and_a_lone_key_does(squad
 
         monkeypatch.setattr(app.main.controls, "take", take)
         monkeypatch.setattr(typeahead, "_LATE_S", 1e6)
-        texts = ["please stop and ask", "Run it", "the end", "eel", "quick one", "up", "you", "p", "tt", "q"]
+        texts = [
+            "please stop and ask",
+            "Run it",
+            "the end",
+            "eel",
+            "quick one",
+            "up",
+            "you",
+            "The end",
+            "I see",
+        ]
+        # No apply is offered for this run, so that letter does nothing.
+        texts += ["Ap", "p", "tt", "q"]
         for number, text in enumerate(texts):
             for place, letter in enumerate(text):
                 key = events.Key("space" if letter == " " else letter, letter)
                 key.time = began + 20 * number + 0.25 * place
                 app.typeahead.add(key)
         await until(lambda: "quit" in taken)
-        assert taken == ["run.pause", "theme.next", "theme.next", "quit"]
+        assert taken == ["run.apply", "run.pause", "theme.next", "theme.next", "quit"]
         await sees(pilot, "No text box is open")

@@ -5,13 +5,13 @@ import time
 import pytest
 
 from squad_core import Squad
-from squad_core.api.fleet import midnight
 from squad_core.api.run_titles import grouped
+from squad_core.api.spending import midnight
 from squad_core.model.errors import Forbidden, InvalidInput
 from squad_core.model.fleet import QUIET_S
 from squad_core.model.log import Activity, LoggedCall, LogKind, Verb
 from tests.console.crew import Crew
-from tests.gate_runs import reach
+from tests.gate_runs import asking_to_run, reach
 from tests.runs import Clock, blueprint, run, scripted, step, until
 
 
@@ -51,7 +51,22 @@ async def test_the_fleet_says_what_each_agent_of_another_process_is_doing(data, 
         assert squad.fleet("elsewhere").agents == ()
         async with Squad(data, clock=lambda: time.time() + QUIET_S + 1) as later:
             assert [each.status for each in later.fleet().agents] == ["looping", "quiet", "quiet", "waiting"]
-    assert [each.run_id for each in squad.fleet().agents] == [gated.id], "A paused run has no agent at work."
+    left = [(each.run_id, each.status) for each in squad.fleet().agents]
+    assert left == [(gated.id, "waiting"), (crew.run_id, "paused")], (
+        "A run that lost its process stays in view."
+    )
+
+
+async def test_a_run_that_the_operator_paused_has_no_row(squad):
+    run_id = await Crew(squad, "worker").start("Job", [step("draft")])
+    await squad.pause(run_id, now=True)
+    await squad.wait(run_id)
+    assert squad.fleet().agents == ()
+
+
+async def test_a_secret_in_a_gate_is_not_in_the_fleet(squad):
+    await asking_to_run(squad, "deploy --token=ghp_Zx81kQm3Vb7Nw2Ry9Tp4Lc6Hd0Fg5JsAb3Cd")
+    assert [each.doing for each in squad.fleet().agents] == ["worker wants to run: deploy --token=[redacted]"]
 
 
 async def test_today_counts_only_what_was_spent_since_midnight(data):

@@ -26,6 +26,8 @@ async def test_twenty_take_one_decision_which_reaches_no_late_or_different_gate(
     assert (list(answered.decided), list(answered.left_out)) == (group.names, other.names)
     assert {(await squad.wait(each.id)).status for each in alike} == {"completed"}
     assert open_gates(squad, [different, late]) == [1, 1]
+    await squad.respond(late.id, choice="once")
+    assert [squad.decision_record(each.id).gates[0].group for each in (alike[0], late)] == [group.id, ""]
 
 
 async def test_a_gate_that_was_settled_or_has_gone_is_reported_and_the_rest_are_decided(squad):
@@ -49,7 +51,13 @@ async def test_whatever_a_command_may_do_parts_its_gate_from_the_others(squad, t
     state = squad.state(runs[0].id)
     gate = state.open_gates["g1"]
     changes = {"command": "pytest -q ", "folder": "project/src", "role": "Worker", "sandboxed": True}
-    changes |= {"whole_step": False, "cut_off": True, "server": "x", "hosts": ("a.test",)}
+    changes |= {
+        "whole_step": False,
+        "cut_off": True,
+        "server": "x",
+        "hosts": ("a.test",),
+        "confidential": True,
+    }
     assert changes.keys() == CommandRequest.model_fields.keys() - {"about"}
     ids = [group_id(state, gate.but(context=gate.context.but(**{key: to}))) for key, to in changes.items()]
     ids.append(group_id(state, gate))

@@ -1,26 +1,25 @@
-"""Reads the fleet: what each agent of every run is doing, and what all runs have spent today."""
+"""Reads the fleet: what each agent of every run is doing."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from datetime import datetime
-from typing import Protocol
+from functools import lru_cache, partial
 
-from squad_core.api.reading import RunFiles
-from squad_core.api.run_titles import name_of, titled
+from squad_core.api.reading import RunFiles, title_of
 from squad_core.locales import phrase
-from squad_core.model.entries import Record, TimerKind, UsageSpent
+from squad_core.model.endings import RunStatus
+from squad_core.model.entries import TimerKind
 from squad_core.model.fleet import QUIET_S, Agent, AgentStatus
 from squad_core.model.gates import Gate
 from squad_core.model.log import LogKind, Verb
-from squad_core.model.reports import lineage_of
+from squad_core.model.reports import PROCESS_GONE
 from squad_core.model.rows import Phase, StepRow
 from squad_core.model.state import RunState
 from squad_core.model.text import excerpt, first_line
-from squad_core.model.usage import NO_USAGE, Usage
+from squad_core.model.usage import NO_USAGE
+from squad_core.secrets.redaction import Redactor
 from squad_core.storage.history import Reader
 from squad_core.storage.ownership import alive
 from squad_core.storage.step_log import Progress
-from squad_core.storage.titles import read_title
 
 _LOG_WINDOW = 128 * 1024
 """How much of a log is read when an agent is first seen: enough for a few turns."""
@@ -52,8 +51,8 @@ class FleetReader:
     It keeps its place in each journal and log, so a later look costs only what is new.
     """
 
-    def __init__(self, files: Callable[[str], RunFiles]) -> None:
-        self._files = files
+    def __init__(self, files: Callable[[str], RunFiles], redactor: Redactor) -> None:
+        self._files, self._redactor = files, redactor
         self._runs: dict[str, _FollowedRun] = {}
 
     def agents(self, run_ids: Iterable[str], now: float) -> list[Agent]:
@@ -62,26 +61,31 @@ class FleetReader:
         for run_id in run_ids:
             # The run's summary says that it is damaged or gone.
             with suppress(Exception):
-                run = before.get(run_id) or _FollowedRun(run_id, self._files(run_id))
+                run = before.get(run_id) or _FollowedRun(run_id, self._files(run_id), self._redactor)
                 found += run.agents(now)
                 self._runs[run_id] = run
         return sorted(found, key=lambda agent: _RANKS[agent.status])
 
 
 class _FollowedRun:
-    def __init__(self, run_id: str, files: RunFiles) -> None:
+    def __init__(self, run_id: str, files: RunFiles, redactor: Redactor) -> None:
         self._id, self._files, self._reader = run_id, files, Reader(files.path)
         self._logs: dict[object, Progress] = {}
+        self._shown = lru_cache(partial(_shown, redactor))
 
     def agents(self, now: float) -> list[Agent]:
+        # Asked before the journal is read, or a run that has just ended would seem to have lost its process.
+        driven = alive(self._files.path)
         if (journal := self._files.journal.stamp()) is None or journal.size != self._reader.size:
             self._reader.refresh()
-        state, path = self._reader.state, self._files.path
-        title = titled(name_of(state.goal, read_title(path)), lineage_of(state), state.created.revision)
+        state = self._reader.state
+        title = title_of(state, self._files.path)
         gates = {gate.step or "": gate for gate in reversed(state.open_gates.values())}
         before, self._logs = self._logs, {}
         agents = [self._agent(title, None, None, gates[""], now)] if "" in gates else []
-        steps = {*filter(None, gates), *state.leases, *(self._at_work(state) if alive(path) else ())}
+        if halted := _halted(state, driven):
+            agents.append(self._agent(title, None, None, None, now, halted))
+        steps = {*filter(None, gates), *state.leases, *(self._at_work(state) if driven else ())}
         for row in sorted((state.steps[step] for step in steps), key=lambda row: row.number):
             log = None
             if row.phase is Phase.RUNNING and row.id not in gates:
@@ -99,21 +103,25 @@ class _FollowedRun:
             yield from (timer.ref for timer in state.timers if timer.kind is TimerKind.RETRY)
 
     def _agent(
-        self, title: str, row: StepRow | None, log: Progress | None, gate: Gate | None, now: float
+        self,
+        title: str,
+        row: StepRow | None,
+        log: Progress | None,
+        gate: Gate | None,
+        now: float,
+        halted: str = "",
     ) -> Agent:
         state = self._reader.state
         moved = state.gates[gate.id].opened if gate else row.marks[-1][0] if row and row.marks else state.now
         # A step can write into its own log, and so claim any time.
         if log and log.last and log.last.ts < now + _CLOCK_SKEW_S:
             moved = max(moved, log.last.ts)
-        if gate or not row:
-            asked = gate.question if gate else ""
-            status, doing = (
-                AgentStatus.WAITING,
-                asked if len(asked) <= _QUESTION_SIZE else excerpt(asked, _QUESTION_SIZE),
-            )
-        else:
+        if gate:
+            status, doing = AgentStatus.WAITING, self._shown(gate.question)
+        elif row:
             status, doing = _standing(state, row, log, now - moved)
+        else:
+            status, doing = AgentStatus.PAUSED, self._shown(halted)
         role = state.roles.get(row.role) if row else None
         # Other backends report the sum of many calls, once they stop.
         metered = row and (log or (role and role.traits.converses))
@@ -134,6 +142,19 @@ class _FollowedRun:
             context_tokens=row.last_call_tokens if row and metered else None,
             usage=row.usage if row else NO_USAGE,
         )
+
+
+def _shown(redactor: Redactor, text: str) -> str:
+    """A gate holds its exact words, since they are what is approved. Nothing is approved in the fleet."""
+    text = redactor.text(text)
+    return text if len(text) <= _QUESTION_SIZE else excerpt(text, _QUESTION_SIZE)
+
+
+def _halted(state: RunState, driven: bool) -> str:
+    """Why the run stands still, if the operator did not pause it."""
+    if state.pause:
+        return "" if state.pause.by_operator else state.pause.reason
+    return PROCESS_GONE if state.status is RunStatus.RUNNING and not driven else ""
 
 
 def _standing(
@@ -162,56 +183,3 @@ def _doing(state: RunState, row: StepRow, log: Progress) -> str:
         return phrase("Replying")
     thinks = kind is LogKind.REASONING or (row.role and state.roles[row.role].traits.converses)
     return phrase("Thinking") if thinks else phrase("Working")
-
-
-class Spender(Protocol):
-    """What today's total needs of a run's summary."""
-
-    @property
-    def id(self) -> str: ...
-    @property
-    def started(self) -> float: ...
-    @property
-    def updated(self) -> float: ...
-    @property
-    def usage(self) -> Usage | None: ...
-
-
-def midnight(now: float) -> float:
-    """When today began, in local time."""
-    return datetime.fromtimestamp(now).replace(hour=0, minute=0, second=0, microsecond=0).timestamp()
-
-
-class DailySpending:
-    """Adds up what runs have spent today. One thread at a time may use it."""
-
-    def __init__(self, files: Callable[[str], RunFiles]) -> None:
-        self._files = files
-        self._overnight: dict[tuple[str, float], _SpentSince] = {}
-
-    def total(self, runs: Iterable[Spender], now: float) -> Usage:
-        """Only a run that began before today has its journal read."""
-        since, total = midnight(now), NO_USAGE
-        before, self._overnight = self._overnight, {}
-        for run in runs:
-            if run.updated < since or not run.usage or not (run.usage.tokens or run.usage.cost):
-                continue
-            if run.started >= since:
-                total += run.usage
-                continue
-            with suppress(Exception):
-                spent = before.get((run.id, since)) or _SpentSince(self._files(run.id).path, since)
-                spent.reader.refresh()
-                self._overnight[run.id, since] = spent
-                total += spent.usage
-        return total
-
-
-class _SpentSince:
-    def __init__(self, run_path: str, since: float) -> None:
-        self.usage, self._since = NO_USAGE, since
-        self.reader = Reader(run_path, self._add)
-
-    def _add(self, _: RunState, record: Record) -> None:
-        if record.ts >= self._since:
-            self.usage = sum((e.usage for e in record.entries if isinstance(e, UsageSpent)), self.usage)

@@ -4,14 +4,23 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from squad_core.api import applying, comments, fleet, gate_groups, later_checks, pitfalls, pruning
+    from squad_core.api import (
+        applying,
+        comments,
+        fleet,
+        gate_groups,
+        later_checks,
+        pitfalls,
+        pruning,
+        spending,
+    )
     from squad_core.exporting import deliverable
     from squad_core.starting import again, attaching, fix, fork, preview
     from squad_core.storage import copying
     from squad_core.workflows import compiler
 
 _PACKAGES = {
-    "api": "applying comments fleet gate_groups later_checks pitfalls pruning",
+    "api": "applying comments fleet gate_groups later_checks pitfalls pruning spending",
     "exporting": "deliverable",
     "starting": "again attaching fix fork preview",
     "storage": "copying",
@@ -19,7 +28,7 @@ _PACKAGES = {
 }
 __all__ = [
     "again", "applying", "attaching", "comments", "compiler", "copying", "deliverable", "fix", "fleet", "fork",
-    "gate_groups", "later_checks", "pitfalls", "preview", "pruning",
+    "gate_groups", "later_checks", "pitfalls", "preview", "pruning", "spending",
 ]  # fmt: skip
 
 if not TYPE_CHECKING:

@@ -4,14 +4,14 @@ import asyncio
 import math
 import os
 import warnings
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from squad_core.api import on_demand, project_changes
 from squad_core.api.project_names import project_filter
-from squad_core.api.reading import Overview, RunFiles
+from squad_core.api.reading import Overview, RunFiles, title_of
 from squad_core.api.registries import Registries
 from squad_core.engine.engine import Engine
 from squad_core.files.user_files import shown
@@ -50,6 +50,7 @@ from squad_core.storage.summary import read_summary
 
 if TYPE_CHECKING:
     from squad_core.api.applying import Selection
+    from squad_core.api.fleet import FleetReader
     from squad_core.model.decision_record import DecisionRecord
 
 
@@ -125,17 +126,21 @@ class Queries(Registries):
         runs, now = self.runs(project), self._engine.clock()
         active = (run.id for run in runs if not run.status.ended)
         return Fleet(
-            agents=tuple(on_demand.fleet.FleetReader(self.files).agents(active, now)),
-            today=on_demand.fleet.DailySpending(self.files).total(runs, now),
+            agents=tuple(self.fleet_reader().agents(active, now)),
+            today=on_demand.spending.DailySpending(self.files).total(runs, now),
         )
 
     def inbox(self, project: Path | str | None = None) -> list[GateGroup]:
         """The open gates of all runs. Those that ask exactly the same thing are one group."""
+        return self.gate_groups(run.id for run in self.runs(project) if run.gates)
+
+    def gate_groups(self, run_ids: Iterable[str]) -> list[GateGroup]:
+        """As `inbox`, for these runs alone."""
         states = []
-        for run in self.runs(project):
+        for run_id in dict.fromkeys(run_ids):
             with suppress(DamagedRun, NotFound):
-                states += [self.state(run.id)] if run.gates else []
-        return groups_of(states)
+                states.append(self.state(run_id))
+        return groups_of(states, lambda state: title_of(state, self._engine.directory.path(state.id)))
 
     def kept_permissions(self, project: Path | str | None = None) -> dict[str, KeptPermission]:
         """The commands that roles may run without asking, by id."""
@@ -163,6 +168,9 @@ class Queries(Registries):
     def files(self, run_id: str) -> RunFiles:
         """The run's files, by its whole id. The run need not exist."""
         return RunFiles(self._engine.directory.path(run_id), self._resources.redactor)
+
+    def fleet_reader(self) -> "FleetReader":
+        return on_demand.fleet.FleetReader(self.files, self._resources.redactor)
 
     def overview(self) -> Overview:
         return Overview(self.files)
@@ -209,8 +217,11 @@ class Queries(Registries):
         record = gatherer.record(Reader(self.folder(run), gatherer.observe).state)
         if record.status is RunStatus.RUNNING and not self.is_driven(record.run_id):
             record = record.but(status=RunStatus.PAUSED, reason=Why.PROCESS_GONE())
-        stored = record.model_dump(mode="json", context=STORED)
-        return DecisionRecord.model_validate(self._resources.redactor.value(stored), context=STORED)
+        # A role may be called `rotate_secret`, and what stands under such a name would be hidden.
+        stored = self._resources.redactor.value(
+            record.but(usage_by_role={}).model_dump(mode="json", context=STORED)
+        )
+        return DecisionRecord.model_validate(stored, context=STORED).but(usage_by_role=record.usage_by_role)
 
     def save_page(self, markdown: str, to: Path | str) -> list[str]:
         """Writes Markdown to a new .md, .docx, .pdf or .html file. Returns warnings on what it could not set."""

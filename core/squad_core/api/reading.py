@@ -10,6 +10,7 @@ from contextlib import suppress
 from threading import Lock
 from typing import TYPE_CHECKING, NamedTuple
 
+from squad_core.api.run_titles import name_of, titled
 from squad_core.files.disk import open_regular
 from squad_core.model.citations import Citations
 from squad_core.model.entries import Record
@@ -18,7 +19,7 @@ from squad_core.model.events import Data
 from squad_core.model.gate_groups import group_id
 from squad_core.model.gates import Gate, Severity
 from squad_core.model.projects import PATCH
-from squad_core.model.reports import Manifest, Verification
+from squad_core.model.reports import Manifest, Verification, lineage_of
 from squad_core.model.rows import StepRow
 from squad_core.model.state import RunState
 from squad_core.secrets.redaction import Redactor
@@ -32,6 +33,7 @@ from squad_core.storage.history import History, Reader
 from squad_core.storage.journal import JOURNAL
 from squad_core.storage.step_log import LOG, LogTail
 from squad_core.storage.step_log import Progress as Progress
+from squad_core.storage.titles import read_title
 
 if TYPE_CHECKING:
     from squad_core.api.reviewed_code import ReviewedCode
@@ -172,6 +174,11 @@ class RunHistory(History):
         with self._lock:
             self._feed.observe(state, record)
             self._event_seqs += [record.seq] * (self._feed.count - len(self._event_seqs))
+
+
+def title_of(state: RunState, run_path: str) -> str:
+    """What lists call the run. Pass it to `worded`."""
+    return titled(name_of(state.goal, read_title(run_path)), lineage_of(state), state.created.revision)
 
 
 class OpenGate(NamedTuple):

@@ -29,6 +29,8 @@ class RecordedGate(Contract):
     closed: float | None = None
     decision: Decision | None = None
     """None while it is open, and where the run ended or was forked first."""
+    group: str = ""
+    """Set if it took a decision that was made for its group."""
 
 
 class Reading(Contract):
@@ -83,6 +85,7 @@ class Gatherer:
 
     def __init__(self) -> None:
         self._gates: list[RecordedGate] = []
+        self._groups: dict[str, str] = {}
         self._sent: list[float] = []
         self._read: dict[int, list[Reading]] = {}
         self._acts: list[RecordedAct] = []
@@ -95,6 +98,8 @@ class Gatherer:
             match entry:
                 case e.GateOpened(gate=gate):
                     self._gates.append(_opened(state, gate))
+                case e.GateDecided(gate=decided, group=group):
+                    self._groups[decided] = group
                 case e.Posted():
                     self._sent.append(at)
                 case e.StepStarted(step=step, messages=messages):
@@ -119,7 +124,10 @@ class Gatherer:
             started=state.born,
             ended=self._ended if state.ending else None,
             roles=tuple(state.roles.values()),
-            gates=tuple(each.but(closed=row.closed, decision=row.decision) for each, row in rows),
+            gates=tuple(
+                each.but(closed=row.closed, decision=row.decision, group=self._groups.get(each.gate.id, ""))
+                for each, row in rows
+            ),
             steering=tuple(
                 RecordedMessage(
                     kind=each.kind,
@@ -154,7 +162,13 @@ def _opened(state: RunState, gate: Gate) -> RecordedGate:
 
 def _act(entry: e.Entry) -> str:
     match entry:
-        case e.PermissionKept() | e.KeptPermissionUsed() | e.SetAside():
+        case e.RunCreated(revises=revised) if revised:
+            return phrase("It revises run {run}, which has a record of its own.", run=revised)
+        case e.KeptPermissionUsed(permission=kept):
+            return phrase(
+                "{use} (kept by {who} in run {run})", use=entry.event_text(), who=kept.by, run=kept.run_id
+            )
+        case e.PermissionKept() | e.SetAside():
             return entry.event_text()
         case e.Forked(parent=parent):
             return phrase("Forked from run {run}. All that came before happened in that run.", run=parent)

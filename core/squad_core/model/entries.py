@@ -393,6 +393,8 @@ class GateOpened(Entry):
 class GateDecided(Entry):
     gate: str
     decision: Decision
+    group: str = ""
+    """Set if it was one decision for a group of gates."""
 
 
 class Granted(Entry):

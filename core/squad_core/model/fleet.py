@@ -20,10 +20,12 @@ class AgentStatus(LooseEnum):
     """It waits out a provider, or for its next try."""
     WAITING = "waiting"
     """At a gate."""
+    PAUSED = "paused"
+    """Its run stands still, and the operator did not pause it: its process was killed, say."""
 
 
 class Agent(Contract):
-    """A step at work or waiting. A gate that holds a whole run has a row with no step and no role."""
+    """A step at work or waiting. A gate or a pause that holds a whole run has a row with no step and no role."""
 
     run_id: str
     title: ReasonText

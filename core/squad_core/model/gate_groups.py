@@ -1,6 +1,6 @@
 """Gates of several runs or steps that ask exactly the same thing, and so can take one decision."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from hashlib import sha256
 
 from pydantic_core import to_json
@@ -33,6 +33,8 @@ class ListedGate(Contract):
     run_id: str
     gate_id: str
     goal: str
+    title: ReasonText
+    """What lists call its run."""
     step: str
     """The label of its step."""
     opened: float
@@ -75,7 +77,7 @@ def group_id(state: RunState, gate: Gate) -> str:
     return sha256(to_json(asked)).hexdigest()[:16]
 
 
-def groups_of(states: Iterable[RunState]) -> list[GateGroup]:
+def groups_of(states: Iterable[RunState], title_of: Callable[[RunState], str]) -> list[GateGroup]:
     """Every open gate, in its group. First come those that only a person can settle, and of those the oldest."""
     rows = [(state, state.gates[each]) for state in states for each in state.open_gates]
     rows.sort(key=lambda each: (each[1].gate.severity is Severity.ATTENTION, each[1].opened, each[0].id))
@@ -86,6 +88,7 @@ def groups_of(states: Iterable[RunState]) -> list[GateGroup]:
             run_id=state.id,
             gate_id=gate.id,
             goal=first_line(state.goal, 200),
+            title=title_of(state),
             step=state.steps[gate.step].spec.label if gate.step else "",
             opened=opened,
         )

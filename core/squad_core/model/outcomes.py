@@ -79,11 +79,13 @@ class CommandRequest(Contract):
     """The MCP server, when this is a call of one of its tools."""
     hosts: tuple[str, ...] = ()
     """Those that a sandboxed command may reach with no further gate."""
+    confidential: bool = False
+    """The command holds a secret, which a kept permission would store for longer than the run."""
 
     @property
     def can_be_kept(self) -> bool:
         """Whether a permission for it may outlast its run."""
-        return self.sandboxed and not (self.whole_step or self.cut_off or self.server)
+        return self.sandboxed and not (self.whole_step or self.cut_off or self.server or self.confidential)
 
     @property
     def grantee(self) -> str:

@@ -31,7 +31,16 @@ async def request_of(engine: Engine, run_id: str) -> RunRequest:
         Path(each.origin) if each.origin else copies / each.path for each in old.materials
     )
     while old.created.revises:
-        old, _ = await asyncio.to_thread(engine.catalog.state, engine.directory.resolve(old.created.revises))
+        original = old.created.original or old.created.revises
+        if not await asyncio.to_thread(engine.catalog.summary, original):
+            raise Refused(
+                phrase(
+                    "Run {id} revises run {original}, which has been deleted with its request. Start a new run.",
+                    id=run_id,
+                    original=original,
+                )
+            )
+        old, _ = await asyncio.to_thread(engine.catalog.state, original)
     created = old.created
     if created.fixes:
         raise Refused(

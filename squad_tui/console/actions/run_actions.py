@@ -14,6 +14,7 @@ from squad_core.model.errors import InvalidInput, SquadError
 from squad_core.model.rows import Phase, StepRow
 from squad_core.model.text import first_line
 from squad_core.squad import Squad
+from squad_tui.alike import all_told_apart
 from squad_tui.console.dialogs.form import draft_of
 from squad_tui.console.dialogs.gates.unsent import take_unsent
 from squad_tui.console.dialogs.prompt import Confirm, Prompt
@@ -128,7 +129,8 @@ class RunActions:
         return False
 
     async def _confirm(self, question: str, verb: str, runs: Runs, body: str) -> bool:
-        titles = [f"· {fit(safe(run.title, one_line=True), _TITLE_CELLS).plain}" for run in runs[:_NAMED]]
+        named = all_told_apart([run.title for run in runs], _TITLE_CELLS)[:_NAMED]
+        titles = [f"· {fit(safe(title, one_line=True), _TITLE_CELLS).plain}" for title in named]
         if len(runs) > _NAMED:
             titles.append("  " + tr("and {count:,} more", count=len(runs) - _NAMED))
         dialog = Confirm(question, "\n".join([*titles, "", body]), verb)

@@ -17,7 +17,7 @@ from squad_tui.console.panes.runs import short_title
 from squad_tui.console.themes import speaker
 from squad_tui.console.watching.listing import RunListing
 from squad_tui.console.widgets.pane_content import Drawn, Sheet, notice
-from squad_tui.console.widgets.symbols import ASKING, AWAITING, FAINT, MUTED, WORKING, Symbol, dotted
+from squad_tui.console.widgets.symbols import ASKING, AWAITING, FAINT, MUTED, RUNS, WORKING, Symbol, dotted
 from squad_tui.console.widgets.text import fit, safe
 
 _SYMBOLS = {
@@ -26,8 +26,9 @@ _SYMBOLS = {
     AgentStatus.WORKING: WORKING,
     AgentStatus.DELAYED: AWAITING,
     AgentStatus.WAITING: ASKING,
+    AgentStatus.PAUSED: RUNS["paused"],
 }
-_TROUBLED = (AgentStatus.LOOPING, AgentStatus.QUIET)
+_TROUBLED = (AgentStatus.LOOPING, AgentStatus.QUIET, AgentStatus.PAUSED)
 _PROJECT, _RUN, _ROLE, _STEP, _DOING = (
     phrase("Project"),
     phrase("Run"),

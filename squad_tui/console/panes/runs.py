@@ -10,8 +10,8 @@ from squad_core.api.project_names import project_name
 from squad_core.api.run_titles import titled
 from squad_core.locales import phrase, tr, worded
 from squad_tui import figures
+from squad_tui.alike import told_apart
 from squad_tui.console.watching.listing import REASON_SIZE, UNAPPLIED, RunEntry, RunListing, gate_name
-from squad_tui.console.widgets.alike import told_apart
 from squad_tui.console.widgets.pane_content import Drawn, Sheet, notice
 from squad_tui.console.widgets.symbols import ASKING, AWAITING, FAINT, MARK, MUTED, RUNS, Symbol, dotted
 from squad_tui.console.widgets.text import fit, safe, spread

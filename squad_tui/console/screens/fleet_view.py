@@ -4,7 +4,6 @@ import asyncio
 import time
 from collections.abc import Callable
 
-from squad_core.api.fleet import FleetReader
 from squad_core.model.fleet import Agent, AgentStatus
 from squad_tui.console.link import EngineLink
 from squad_tui.console.panes.fleet import fleet_sheet, key_of
@@ -13,6 +12,7 @@ from squad_tui.console.watching.listing import RunListing
 
 _BUSY_S, _SILENT_S = 0.4, 1.0
 """How often logs are read for the view: while some grow, and while none does."""
+_AT_REST = (AgentStatus.WAITING, AgentStatus.PAUSED)
 
 
 class FleetView:
@@ -22,7 +22,7 @@ class FleetView:
         """`watch` is told the run and the step under the cursor, which is where actions then go."""
         self.agents: list[Agent] = []
         self._main, self._link, self._watch = main, link, watch
-        self._reader = FleetReader(link.squad.files)
+        self._reader = link.squad.fleet_reader()
         self._listing = main.first_listing
         self._shown: list[str] | None = None
         """The runs that the view was last read for. None while it is closed."""
@@ -52,7 +52,7 @@ class FleetView:
         self.paint()
         pause = _SILENT_S if self.agents == before else _BUSY_S
         self._due = time.monotonic() + _BUSY_S
-        return pause if any(agent.status is not AgentStatus.WAITING for agent in self.agents) else None
+        return pause if any(agent.status not in _AT_REST for agent in self.agents) else None
 
     def reset(self) -> None:
         """The next reading is for a view that has just opened, and its cursor starts at the top."""

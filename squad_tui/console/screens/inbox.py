@@ -12,6 +12,7 @@ from squad_core.api.reading import OpenGate
 from squad_core.locales import tr
 from squad_core.model.gates import Severity
 from squad_tui import figures
+from squad_tui.alike import all_told_apart
 from squad_tui.console.dialogs.frame import KeyBar
 from squad_tui.console.dialogs.gates.kept import KeptPermissionsDialog
 from squad_tui.console.dialogs.lists import ListDialog
@@ -23,7 +24,7 @@ from squad_tui.console.widgets.symbols import ASKING, MUTED, Symbol, dotted
 from squad_tui.console.widgets.text import fit, safe, spread
 
 _MAY_CLEAR = Symbol("△", MUTED)
-_TITLES = 8
+_TITLES, _TITLE_CELLS = 8, 16
 
 
 class Inbox(ListDialog[list[OpenGate]]):
@@ -122,7 +123,7 @@ class Inbox(ListDialog[list[OpenGate]]):
         titles = [entries[each].title if each in entries else each for each in run_ids]
         if len(alike) == 1:
             return [titles[0], alike[0].gate.step or ""]
-        return [figures.counted(len(run_ids), "run"), *titles[:_TITLES]]
+        return [figures.counted(len(run_ids), "run"), *all_told_apart(titles, _TITLE_CELLS)[:_TITLES]]
 
     def chosen(self, key: str) -> list[OpenGate]:
         return self._gates[key]

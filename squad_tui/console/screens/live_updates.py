@@ -5,8 +5,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from squad_core.api.fleet import midnight
 from squad_core.api.reading import OpenGate, Stamp
+from squad_core.api.spending import midnight
 from squad_core.locales import phrase, tr, worded
 from squad_core.model.endings import RunStatus
 from squad_core.model.errors import SquadError

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from squad_core.api.fleet import DailySpending
+from squad_core.api.spending import DailySpending
 from squad_core.model.endings import RunStatus
 from squad_core.model.reports import EVERY_RUN, RunSummary
 from squad_tui.console.watching import listing

@@ -7,7 +7,7 @@ from squad_core.model import entries as e
 from squad_core.model.errors import Forbidden, InvalidInput
 from squad_core.model.kept_permissions import KeptPermission
 from squad_core.storage.kept_permissions import KeptPermissions
-from tests.backends.agent.agents import asked, begin, decide, job, sh
+from tests.backends.agent.agents import KEY, asked, begin, decide, job, sh
 from tests.model_server import calls
 from tests.project_runs import project
 from tests.runs import blueprint, folder, start, step, until
@@ -53,6 +53,9 @@ async def test_it_serves_later_runs_until_it_is_taken_back_and_each_use_is_journ
     )
     second = await begin(data, ASK, project=repo)
     assert (asked(second).command, runs_of(second), uses(data, second)) == (f"{COUNT} ", 1, [kept])
+    assert (
+        Squad(data).decision_record(second.id).acts[0].what.endswith(f"kept by {kept.by} in run {first.id})")
+    )
     with pytest.raises(Forbidden):
         Squad(data).as_agent().revoke_permission(kept.id)
     Squad(data).revoke_permission(kept.id)
@@ -91,6 +94,11 @@ async def test_only_a_person_keeps_one_and_only_in_a_project(serve, data, repo, 
     with pytest.raises(Forbidden):
         await decide(data, await begin(data, ASK, project=repo), "keep", actor="agent")
     assert not Squad(data).kept_permissions()
+
+
+async def test_a_command_that_holds_a_secret_is_not_kept(serve, data, repo, confined):
+    serve(sh(f"echo {KEY}"))
+    assert "keep" not in (await begin(data, ASK, project=repo)).pending[0].choices
 
 
 async def test_an_agent_cannot_write_one(serve, data, repo, confined):

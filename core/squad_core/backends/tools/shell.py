@@ -62,6 +62,7 @@ async def _run(given: RunCommand, use: CallContext) -> Result:
         role=assignment.role.key,
         sandboxed=confined,
         hosts=open_hosts(use) if confined else (),
+        confidential=Redactor(assignment.settings.secrets).printed(given.command) != given.command,
     )
     if held := check_permission(
         wanted, use, allowed=confined and assignment.role.bash_permission is Shell.ALLOW

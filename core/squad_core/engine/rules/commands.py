@@ -185,7 +185,7 @@ def _respond(state: RunState, command: c.Respond) -> list[Entry]:
     _check_readable(row.gate, decision)
     if decision.choice == Choice.EDIT and row.gate.kind is GateKind.SPEC_REVIEW:
         planning.edited(state, decision.answer)
-    return [e.GateDecided(gate=command.gate, decision=decision), *_lift_pause(state)]
+    return [e.GateDecided(gate=command.gate, decision=decision, group=command.group), *_lift_pause(state)]
 
 
 def _check_group(state: RunState, row: GateRow, group: str) -> None:

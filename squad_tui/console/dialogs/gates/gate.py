@@ -73,6 +73,8 @@ class GateDialog(Dialog[bool]):
         self.gate = gate
         self.keys = [(state.id, gate.id)]
         """The run's and the gate's id, for each gate that the decision is for."""
+        self.drafted = self.keys[0]
+        """The gate whose draft the box began with."""
         self.sending = False
         self.frame.disabled = deaf
         self._link = link
@@ -180,7 +182,8 @@ class GateDialog(Dialog[bool]):
         return offer
 
     def _needs_reading(self, choice: str) -> bool:
-        return choice in (Choice.APPROVE, Choice.ONCE) and self._terms.read_whole
+        """A kept permission outlasts the run, and the hosts that it covers stand below the command."""
+        return choice == Choice.KEEP or (choice in (Choice.APPROVE, Choice.ONCE) and self._terms.read_whole)
 
     def _decide(self, choice: str) -> None:
         if choice == _ANSWER and not self.draft.strip():

@@ -9,6 +9,7 @@ from squad_core.model.errors import Refused, SquadError
 from squad_core.model.gate_groups import GateGroup, GroupAnswer, ListedGate
 from squad_core.model.gate_terms import Choice, Offer
 from squad_core.model.state import RunState
+from squad_tui.alike import all_told_apart
 from squad_tui.console.dialogs.gates.gate import GateDialog
 from squad_tui.console.dialogs.parts import Section
 from squad_tui.console.link import EngineLink
@@ -24,6 +25,7 @@ class GroupDialog(GateDialog):
         super().__init__(link, state, group, draft)
         self._group = group
         self.keys = [(each.run_id, each.gate_id) for each in group.gates]
+        self.drafted = self.keys[0]
         self._size_text = worded(counted(len(self.keys), "gate"))
         self.frame.border_subtitle = safe(tr("One decision for {gates}", gates=self._size_text))
 
@@ -73,7 +75,7 @@ def _report(answered: GroupAnswer) -> str:
 
 
 class _RunList(Widget):
-    """A line for each gate: its run's id, the run's goal and the step."""
+    """A line for each gate: its run's id, the run's title and the step."""
 
     DEFAULT_CSS = "_RunList { height: auto; text-wrap: nowrap; text-overflow: clip; }"
 
@@ -86,13 +88,14 @@ class _RunList(Widget):
         steps = [safe(each.step, "$text-muted", one_line=True) for each in self._gates]
         room = self.size.width - max(len(each.run_id) for each in self._gates) - 4
         step_cells = min(max(each.cell_length for each in steps), room // 3)
+        titles = all_told_apart([worded(each.title) for each in self._gates], room - step_cells)
         return Content("\n").join(
             Content("  ").join(
                 [
                     safe(each.run_id, "$text-muted"),
-                    fit(safe(each.goal, one_line=True), max(1, room - step_cells)),
+                    fit(safe(title, one_line=True), max(1, room - step_cells)),
                     fit(step, max(1, step_cells)),
                 ]
             )
-            for each, step in zip(self._gates, steps, strict=True)
+            for each, title, step in zip(self._gates, titles, steps, strict=True)
         )

@@ -3,7 +3,6 @@
 import asyncio
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -127,20 +126,22 @@ class GatePresenter:
             self._say(_ending(state, gate_id or "") or tr("This run has no open gate."))
 
     async def _open_group(self, wanted: str, run_ids: list[str]) -> None:
-        from squad_core.model.gate_groups import groups_of
         from squad_tui.console.dialogs.gates.group import GroupDialog
 
-        states = {}
-        for run_id in dict.fromkeys(run_ids):
-            with suppress(SquadError):
-                states[run_id] = await asyncio.to_thread(self._link.squad.state, run_id)
-        groups = await asyncio.to_thread(groups_of, states.values())
-        if not (group := next((each for each in groups if each.id == wanted), None)):
-            self._say(tr("These gates are no longer open."))
-        elif not self.dialog:
+        squad = self._link.squad
+        try:
+            groups = await asyncio.to_thread(squad.gate_groups, run_ids)
+            if not (group := next((each for each in groups if each.id == wanted), None)):
+                self._say(tr("These gates are no longer open."))
+                return
             first = group.gates[0]
+            state = await asyncio.to_thread(squad.state, first.run_id)
+        except SquadError as error:
+            self._say(worded(error))
+            return
+        if not self.dialog:
             draft = self._drafts.get((first.run_id, first.gate_id), "")
-            self._push(GroupDialog(self._link, states[first.run_id], group, draft))
+            self._push(GroupDialog(self._link, state, group, draft))
 
     def _show(self, state: "RunState", gate: "Gate", by_itself: bool = False) -> None:
         if self.dialog or (by_itself and isinstance(self._app.screen, ModalScreen)):
@@ -198,12 +199,17 @@ class GatePresenter:
     def _settle(self, state: "RunState", gate_id: str, draft: str) -> None:
         self._settled.add((state.id, gate_id))
         self._drafts.pop((state.id, gate_id), None)
-        news = [_ending(state, gate_id)]
-        if unsent := draft.strip():
-            keep_unsent(self._link, state.id, state.gates[gate_id].gate.question, unsent)
-            news.append(tr("Your text was not sent: {text}", text=unsent[:_UNSENT_CHARS]))
-            news.append(tr("It is kept, and comes back when you steer or revise this run."))
-        self._say("\n".join(news))
+        if draft.strip():
+            self._keep(state.id, state.gates[gate_id].gate.question, draft, _ending(state, gate_id))
+        else:
+            self._say(_ending(state, gate_id))
+
+    def _keep(self, run_id: str, question: str, draft: str, *news: str) -> None:
+        keep_unsent(self._link, run_id, question, draft.strip())
+        unsent = tr("Your text was not sent: {text}", text=draft.strip()[:_UNSENT_CHARS])
+        self._say(
+            "\n".join([*news, unsent, tr("It is kept, and comes back when you steer or revise this run.")])
+        )
 
     def _closed(self, decided: bool | None) -> None:
         if dialog := self.dialog:
@@ -211,8 +217,11 @@ class GatePresenter:
                 earlier = self._drafts.pop(key, "")
                 if decided:
                     self._settled.add(key)
+                    # What was typed at one gate of a group, and was not in the group's box, has not been sent.
+                    if key != dialog.drafted and earlier.strip():
+                        self._keep(key[0], dialog.gate.question, earlier)
                 elif key not in self._settled:
-                    self._drafts[key] = dialog.draft if key == dialog.keys[0] else earlier
+                    self._drafts[key] = dialog.draft if key == dialog.drafted else earlier
         self.dialog = None
         # Hands may be on their way to this dialog, so the next one waits as it does after a key.
         self.key_pressed()

@@ -38,6 +38,15 @@ def told_apart(name: str, opening: str, openings: Sequence[str], room: int) -> s
     return _shortened(tuple(pieces), tuple(forks), room)
 
 
+def all_told_apart(names: Sequence[str], room: int) -> list[str]:
+    """Each name, told from the others in `room` cells. One that looks like no other stays whole."""
+    openings = sorted({*map(opening_of, names)})
+    return [
+        name if cell_len(name) <= room else told_apart(name, opening_of(name), openings, room)
+        for name in names
+    ]
+
+
 def _starting_with(start: str, openings: Sequence[str]) -> int:
     return bisect_left(openings, start + _LAST) - bisect_left(openings, start)
 
