@@ -63,6 +63,7 @@ _DIALOG_HINTS = {
     ReviseForm: Hint(phrase("The same agent goes on from where it stopped."), {"ctrl+s": phrase("start")}),
     Apply: Hint(phrase("Applying changes only the demo's own project."), {"esc": _BACK}),
 }
+_WATCH = Hint(phrase("Each agent's words and tool calls appear as it works."))
 _FINISHED = Hint(
     phrase("That was the tour."),
     {"model.connect": phrase("connect a model"), "run.new": phrase("play again"), "quit": phrase("quit")},
@@ -85,8 +86,12 @@ class Guide:
     def lesson(self) -> Lesson | None:
         return next((each for each in self.lessons if each not in self.passed), None)
 
-    def observe(self) -> None:
-        """Notes the lessons that are done."""
+    def observe(self, runs: dict[str, RunState]) -> None:
+        """Notes the lessons that are done. A scenario that is played again has its lessons again."""
+        for key, run in runs.items():
+            if key in self.runs and run.id > self.runs[key].id and not run.created.revises:
+                self.passed -= {each for each in Lesson if each.scenario == key}
+        self.runs = runs
         report, fix = self.runs.get(REPORT), self.runs.get(FIX)
         screen, main = self._app.screen, self._app.main
         written = bool(report and _delivered(report))
@@ -127,7 +132,7 @@ class Guide:
             return Hint(
                 phrase("The tour's run is gone, or has no result."), {"run.new": phrase("play again")}, True
             )
-        return self._detour(run) or self._teach(self.lesson, run)
+        return self._detour(run) or self._teach(self.lesson, self._live.state)
 
     def _detour(self, run: RunState) -> Hint | None:
         live = self._live
@@ -140,7 +145,7 @@ class Guide:
             return Hint(text, {"pane.runs": phrase("the list of runs")}, True)
         if live.entry and live.entry.status == RunStatus.PAUSED:
             return Hint(phrase("This run is paused."), {"run.resume": phrase("resume")})
-        if run.open_gates:
+        if live.state and live.state.open_gates:
             text = (
                 phrase("A squad shows you its plan before it starts work.")
                 if self.lesson is Lesson.PLAN
@@ -149,7 +154,10 @@ class Guide:
             return Hint(text, {"gate.answer": phrase("open it")})
         return None
 
-    def _teach(self, lesson: Lesson, run: RunState) -> Hint:
+    def _teach(self, lesson: Lesson, run: RunState | None) -> Hint:
+        """`run` is as the screen has it, which may be a moment behind the disk. So a key that is named works."""
+        if not run:
+            return _WATCH
         match lesson:
             case Lesson.FLEET:
                 text = phrase("Agents work side by side, in several runs.")
@@ -159,7 +167,7 @@ class Guide:
                 return Hint(text, {"run.steer": phrase("steer")}, True)
             case Lesson.REPORT if run.id in self._player.steered:
                 return Hint(phrase("It has read your words and is changing course, with no restart."))
-            case Lesson.CITATIONS:
+            case Lesson.CITATIONS if run.ending:
                 box, keys = self._app.focused, {"run.read": phrase("see the sources")}
                 if not (isinstance(box, PaneTabs) and box.front is RESULT):
                     keys = {RESULT.id: phrase("go to the result")}
@@ -171,7 +179,7 @@ class Guide:
                 return Hint(phrase("The revision is done."), {"run.review": phrase("see what changed")}, True)
             case Lesson.REVISION:
                 return Hint(phrase("The agent is working on your comment."))
-        return Hint(phrase("Each agent's words and tool calls appear as it works."))
+        return _WATCH
 
     def _in_report(self) -> Hint:
         if not self._shows(self.runs.get(REPORT)):

@@ -81,7 +81,7 @@ class Player:
     async def _wait_for_steering(self, cue: Cue) -> None:
         self.waiting.add(cue.run_id)
         try:
-            while (self.awaits_steering or self.held) and not cue.interrupted():
+            while (self.awaits_steering or self.held) and not cue.has_mail():
                 await asyncio.sleep(_TICK_S)
         finally:
             self.waiting.discard(cue.run_id)

@@ -4,6 +4,7 @@ import asyncio
 import os
 import shutil
 import subprocess
+import tempfile
 import tomllib
 from collections.abc import Mapping
 from functools import cache
@@ -80,12 +81,8 @@ class Scenario(Contract):
         )
 
     async def start(self, squad: Squad) -> str:
-        folder = Path(squad.data, "demo", self.language)
-        project = folder / self.project_name if self.project else None
         try:
-            materials = await asyncio.to_thread(_write, folder, self.materials)
-            if project and not project.exists():
-                await asyncio.to_thread(_create_repository, project, self.project)
+            materials, project = await asyncio.to_thread(self._lay_out, Path(squad.data, "demo"))
         except (OSError, subprocess.CalledProcessError) as error:
             raise Refused(phrase("The demo's files could not be made: {error}", error=error)) from error
         # Every option is given, so that none comes from config.toml or from a blueprint that fits the goal.
@@ -98,6 +95,13 @@ class Scenario(Contract):
             project=project,
             **options.model_dump(mode="json"),
         )
+
+    def _lay_out(self, under: Path) -> tuple[list[Path], Path | None]:
+        """Each start has a folder of its own, since the last one's patch may have been applied."""
+        under.mkdir(parents=True, exist_ok=True)
+        folder = Path(tempfile.mkdtemp(dir=under))
+        project = _create_repository(folder / self.project_name, self.project) if self.project else None
+        return _write(folder, self.materials), project
 
 
 @cache
@@ -143,10 +147,11 @@ def _write(folder: Path, texts: Mapping[str, str]) -> list[Path]:
     return [folder / name for name in texts]
 
 
-def _create_repository(folder: Path, texts: Mapping[str, str]) -> None:
+def _create_repository(folder: Path, texts: Mapping[str, str]) -> Path:
     """The operator's git settings and variables stay out: they could sign, run hooks or name another repository."""
     _write(folder, texts)
     git = ["git", "-c", "user.name=demo", "-c", "user.email=demo@localhost", "-c", "init.defaultBranch=main"]
     clean = {"PATH": os.environ.get("PATH", os.defpath), "GIT_CONFIG_NOSYSTEM": "1"}
     for command in (["init"], ["add", "."], ["commit", "-m", folder.name]):
         subprocess.run([*git, *command], cwd=folder, env=clean, check=True, capture_output=True)
+    return folder

@@ -86,10 +86,10 @@ class Tour(Console):
                 except SquadError as error:
                     self.tell(error, "error")
                 else:
-                    live.go_to(run_id if key == REPORT else live.selected)
-            guide.runs, guide.commented = await asyncio.to_thread(self._read, earlier, live.selected)
+                    live.select(live.selected or run_id)
+            runs, guide.commented = await asyncio.to_thread(self._read, earlier, live.selected)
             self.guide = guide
-            guide.observe()
+            guide.observe(runs)
             self.player.awaits_steering = self.hinting and Lesson.STEERING not in guide.passed
             self._move_on(guide, live)
             self._show_hint()
@@ -161,14 +161,15 @@ class Tour(Console):
     def _show_hint(self) -> None:
         if not (self.guide and self.is_running and self.screen.is_mounted):
             return
-        own_page = isinstance(self.screen, LastPage)
-        hint = self.guide.hint() if self.hinting and not own_page else None
+        self.guide.observe(self.guide.runs)
+        hinting = self.hinting and not isinstance(self.screen, LastPage)
+        hint = self.guide.hint() if hinting else None
         # A dialog lets the screen behind it show through, which must not give a second hint.
         for screen in self.screen_stack:
             bar = next(iter(screen.query_children(HintBar)), None)
             if not bar:
                 screen.mount(bar := HintBar("hint"))
-            bar.display = self.hinting or self.player.held
+            bar.display = hinting or self.player.held
             bar.say(*self._parts(hint if screen is self.screen else None))
 
     def _parts(self, hint: Hint | None) -> tuple[Sequence[BarPart], Sequence[BarPart]]:

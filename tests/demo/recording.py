@@ -2,6 +2,7 @@
 
 import asyncio
 import tempfile
+import time
 from pathlib import Path
 
 from textual.strip import Strip
@@ -13,7 +14,7 @@ from tests.console.screenshots import FOLDER, clear_environment
 from tests.demo.animation import Frame, animation
 from tests.demo.walk import walk
 
-SIZE = (100, 30)
+SIZE = (100, 28)
 READING_S = {"gate": 2.5, "fleet": 2.5, "astray": 3, "steering": 2.5, "citation": 3, "next citation": 1.5}
 READING_S |= {"diff": 2, "commented": 2.5, "new diff": 3, "last": 3}
 """The stops that are shown, and for how long."""
@@ -25,7 +26,7 @@ SAMPLE_S, SHOWN_S = 0.8, 0.35
 
 async def record(data):
     frames, stops, filming = [], {}, False
-    async with opened(data, SIZE, kind=Tour, dimmed=True) as pilot:
+    async with opened(data, SIZE, kind=Tour, dimmed=True, clock=time.time) as pilot:
         app = pilot.app
 
         def take(seconds):

@@ -40,7 +40,10 @@ async def test_the_hints_lead_through_the_whole_tour(data, language):
                 assert not re.search("[A-Za-z]{2,} [A-Za-z]{2,}", re.sub(CODE, "", screen)), screen
 
         await walk(pilot, stop)
-        assert [run.status for run in pilot.app.link.squad.runs()] == ["completed"] * 3
+        squad = pilot.app.link.squad
+        assert [run.status for run in squad.runs()] == ["completed"] * 3
+        log = "".join(path.read_text() for path in data.rglob("execution.log"))
+        assert "From the operator: {text}" in log, "The step's log keeps the phrase, for its reader."
         await pilot.press("enter")
     assert pilot.app.return_value is Leaving.CONNECT
     picture = ElementTree.fromstring(animation(frames, 0, "<tour>"))
@@ -85,6 +88,10 @@ async def test_each_detour_has_a_hint_that_leads_back_and_names_the_operators_ke
         await until(lambda: app.guide.lesson is Lesson.CITATIONS)
         writer = squad.files(report).attempt(squad.state(report).steps["report"])
         assert writer.log.read()[0].count("I only follow a script") == 1
+        await pilot.press("n")
+        await sees(pilot, "Play a scenario")
+        await pilot.press("down", "enter")
+        await sees(pilot, "its plan before it starts work.")
         await pilot.press("f3")
         await misses(pilot, "▸")
         await pilot.press("m")

@@ -36,8 +36,8 @@ class Cue(NamedTuple):
     """Its earlier answer, if that has come back to be revised."""
     show: Callable[[str], None]
     """Streams a piece of text to the step's log."""
-    interrupted: Callable[[], bool]
-    """Whether a message or a pause waits for this reply to end."""
+    has_mail: Callable[[], bool]
+    """Whether a message waits for this reply to end."""
 
 
 class ScriptedReply(NamedTuple):
@@ -88,7 +88,7 @@ class _ScriptedModel(Model):
                 {call.id for each in replies for call in each.calls},
                 answer if brief.handed_back else "",
                 partial(assignment.log.write, LogKind.TEXT),
-                lambda: bool(inbox.unread()) or inbox.pausing(),
+                lambda: bool(inbox.unread()),
             )
         )
         read, written = tokens.of_messages(messages), tokens.of_text(reply.text)

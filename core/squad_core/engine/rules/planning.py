@@ -101,8 +101,10 @@ def reviewed(state: RunState, context: ReviewContext, decision: Decision) -> Mov
     elif decision.choice == Choice.EDIT:
         yield e.Proposed(proposal=Proposal(plan=edited(state, decision.answer)), confirmed=True)
     else:
-        question = "The operator rejected an earlier plan, and said:"
-        yield e.Clarified(question=question, answer=decision.answer or "Plan it differently.")
+        question = state.language.say("The operator rejected an earlier plan, and said:")
+        yield e.Clarified(
+            question=question, answer=decision.answer or state.language.say("Plan it differently.")
+        )
         yield _plan_step(state)
 
 
