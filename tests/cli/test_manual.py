@@ -11,10 +11,14 @@ import pytest
 from squad_core.model.contract import parse
 from squad_core.model.options import Options
 from squad_core.model.plans import Blueprint
+from squad_core.model.plugins import TOPOLOGIES
 from squad_core.model.roles import Role
 from squad_core.model.settings import ProviderSettings, Sandbox, Settings, Temporal, WebSettings
 from squad_tui.cli.root import root
 from squad_tui.cli.session import Session
+from tests.repositories import write
+from tests.reviews import branched, fixes, review_plan
+from tests.runs import blueprint, leaves, scripted, step
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -33,6 +37,49 @@ def test_the_readmes_run_completes(cli):
     add, run, listing = commands(blocks(PAGES[0], "sh")[2])
     assert [cli(*add).code, cli(*run, typed="approve\n").code] == [0, 0]
     assert "completed" in cli(*listing).out
+
+
+TOPOLOGIES_PAGE = ROOT / "docs/topologies.md"
+
+
+def test_the_page_on_topologies_says_what_each_delivers():
+    rows = re.findall(r"^\| `(\w+)` \|[^|]+\| \w", TOPOLOGIES_PAGE.read_text(), re.MULTILINE)
+    assert set(rows) >= set(filter(None, TOPOLOGIES.names()))
+
+
+def test_the_commands_on_topologies_run_as_written(cli, started, model, tmp_path, monkeypatch):
+    def play(block, *more, **real):
+        for command in commands(block):
+            result = cli(*(real.get(word, word) for word in command), *more * (command[0] == "run"), "--json")
+            assert result.code == 0, (command, result)
+            real["TOKEN"] = real.get("TOKEN") or result.json.get("token")
+
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    write(tmp_path, {"incident/log.txt": "Down at noon.", "result.md": "Built."})
+    goals, example, fix, card, budget = blocks(TOPOLOGIES_PAGE, "sh")
+    for key in "planner", "researcher", "writer", "reviewer", "sales", "finance":
+        cli("role", "add", "--role", key, "--backend", "stub")
+    for block in goals, example, budget:
+        play(block, "--backend", "stub")
+    outside = {"key": "worker", "backend": "external"}
+    play(card, RUN=started(blueprint([step("build")], outside, topology="task_board", key="board")))
+    model(fixes)
+    project = branched(tmp_path / "calc")
+    write(tmp_path, {"calc/Makefile": "test:\n\ttrue\n"})
+    play(fix, RUN=started(review_plan(), "--project", project))
+
+
+def test_the_steps_shown_on_topologies_run_as_written(cli, job):
+    loop, branch, handoff = map(json.loads, blocks(TOPOLOGIES_PAGE, "json"))
+    steps = [loop, branch, step("fix"), step("reply", needs=["sort"]), handoff]
+    editor = scripted("editor", "Long.", leaves("Short.", fields={"done": True}), "Edited.")
+    sorter = scripted("sorter", leaves(fields={"kind": "question"}))
+    done = cli(
+        *job(blueprint(steps, editor, sorter, scripted("worker"), scripted("translator"))), "--json"
+    ).json
+    assert (done["status"], Path(done["deliverable"]).read_text()) == ("completed", "Edited.")
+    assert [each["id"] for each in done["steps"] if each["status"] == "skipped"] == ["fix"]
 
 
 def all_blocks(language):

@@ -58,6 +58,7 @@ async def interrupted(squad, *said, first="My view.", roles=(), **options):
         ("Why, @head of sales?", "sales finance finance-eu"),
         ("请＠finance-eu和@财务负责人说说", "finance-eu finance sales"),
         ("@finance-eu @sales Go on.", "finance-eu sales finance"),
+        ("请@财务和@sales说说", "finance sales finance-eu"),
     ],
 )
 async def test_the_operator_is_answered_next_by_whom_they_name_and_nobody_loses_a_turn(squad, text, order):
@@ -73,6 +74,12 @@ async def test_all_who_are_named_answer_past_a_close_the_limit_and_the_moderator
         squad, "@finance-eu?", "@finance?", first="Done. [close]", max_turns=1, **options
     )
     assert speakers(squad, done) == ["sales", "operator", "operator", "finance-eu", "finance"]
+
+
+async def test_an_answer_out_of_turn_may_not_close_the_chat_before_all_have_spoken(squad):
+    done = await interrupted(squad, "@finance @sales Why?", max_turns=4)
+    assert speakers(squad, done) == ["sales", "operator", "finance", "sales", "finance-eu"]
+    assert ["[close]" in brief(done, f"turn-{n}") for n in (3, 4)] == [False, True]
 
 
 async def test_a_message_for_nobody_is_refused_with_the_speakers(squad):
@@ -129,6 +136,7 @@ async def test_a_neutral_role_writes_the_minutes_from_all_that_was_said(data, mo
     assert "finance (财务负责人): Point 2." in server.requests[2].text
     assert len(re.findall(r"Point \d+", asked)) == 12
     assert all(each in asked for each in ("Decisions", "Disagreements", "Open points", "## 财务负责人"))
+    assert 'call that person "the convener"' in asked
     assert ("Win the argument" in asked, "[close]" in asked + transcript(done)) == (False, False)
     assert ["[close]" in each.text for each in server.requests[:3]] == [False, False, True]
     assert [each["path"] for each in view(done, "manifest.json")["deliverables"]] == [

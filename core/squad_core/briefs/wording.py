@@ -15,7 +15,7 @@ from squad_core.model.state import RunState
 from squad_core.model.steps import Purpose, Step
 from squad_core.model.text import GROUND_RULE, Language
 from squad_core.topologies import direct
-from squad_core.topologies.graph import Briefing
+from squad_core.topologies.graph import FOR_THE_READER, Briefing
 
 _CONTROL_FILES = (
     'Beside it, only if needed: `fields.json` (`{"name": "value"}`, for the blackboard), `facts.json`'
@@ -34,8 +34,9 @@ _SHELL = {
 _THE_GOAL = "Do what the goal asks, and hand back the whole result."
 _TO_SEND = (
     "Markdown that can be sent on as it is, with no remarks on your work and no assumption that its reader"
-    " does not need. Put [brackets] where only the operator knows a fact."
+    f" does not need. {FOR_THE_READER}"
 )
+_OTHER_LANGUAGE = " Text that the goal wants in another language stays in that one."
 _FORMATS = {Purpose.EVALUATE: _ADJUSTMENT, Purpose.CRITIC: SCORE_FORMAT}
 
 
@@ -68,7 +69,7 @@ def compose(state: RunState, row: StepRow, briefing: Briefing, inputs: Inputs) -
         handed_back=row.rearms[-1].note if row.rearms else "",
         handed_back_section=inputs.handed_back,
         settled=tuple(gap.question for gap in gaps if gap.blocking and gap.status is not GapStatus.OPEN),
-        conditions=(*_conditions(state, spec, final), *_citing(state, row)),
+        conditions=(*_conditions(state, spec, final), *briefing.conditions, *_citing(state, row)),
         scope=_scope(state, role, spec),
         output_format=_format(state, row, briefing, final),
         alone=alone,
@@ -132,7 +133,7 @@ def _conditions(state: RunState, spec: Step, final: bool) -> Iterator[str]:
         )
         yield f"{what} the one that fits: {', '.join(values)}. That picks what happens next."
     if spec.handoff:
-        yield f"Your output holds all that {spec.handoff} needs to take over: they see nothing else."
+        yield f"Your output holds all that {spec.handoff} needs to take over: they get none of your other files."
 
 
 def _citing(state: RunState, row: StepRow) -> Iterator[str]:
@@ -152,6 +153,7 @@ def _format(state: RunState, row: StepRow, briefing: Briefing, final: bool) -> s
     template = (
         f"\n\nKeep every heading of this template:\n\n{state.template}" if final and state.template else ""
     )
+    language += _OTHER_LANGUAGE * (row.purpose is Purpose.WORK)
     literal = " Keys and marker words stay exactly as shown." if "`" in wanted else ""
     return f"{wanted}\n{language}{literal}{template}"
 

@@ -125,6 +125,9 @@ class LedgerEntry(Contract):
     @property
     def line(self) -> str:
         what = join(" ", [term(self.kind), self.role, self.step and f"({self.step})"])
+        if self.kind is LedgerKind.CLOSE:
+            # The bare word is also a dialog's key hint, which Chinese words differently.
+            what = phrase("close ({step})", step=self.step)
         said = phrase("Turn {turn}, {what}: {text}", turn=self.turn, what=what, text=self.text)
         return phrase("{said} Why: {reason}", said=said, reason=self.reason) if self.reason else said
 

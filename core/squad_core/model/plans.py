@@ -157,6 +157,8 @@ class Duty(Contract):
     """The goal names it. Only a role that goes by its key, its name or one of its keywords plays it."""
     specialist: bool = False
     """Goes to the role that best fits the goal, whatever its keywords say of this duty."""
+    codes: bool = False
+    """In a run with a project, an engineer's duty takes its place."""
 
 
 class Sketch(Contract):

@@ -69,15 +69,11 @@ def _filled(step: Step, held: dict[str, Role], kept: Collection[str]) -> Step:
 
 
 def _with_engineer(request: PlanRequest) -> Sketch:
-    """In a project, the specialist is an engineer."""
-    sketch, usual, engineer = (
-        request.sketch,
-        duties.specialist(request.language),
-        duties.engineer(request.language),
-    )
+    """In a project, an engineer does the main work."""
+    sketch, engineer = request.sketch, duties.engineer(request.language)
     if any(duty.key == engineer.key for duty in sketch.duties):
         return sketch
-    renamed = {duty.key: engineer.key for duty in sketch.duties if duty.key == usual.key and duty.specialist}
+    renamed = {duty.key: engineer.key for duty in sketch.duties if duty.codes}
     return sketch.but(
         duties=tuple(engineer.but(any_role=d.any_role) if d.key in renamed else d for d in sketch.duties),
         steps=tuple(

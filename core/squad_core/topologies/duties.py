@@ -3,7 +3,7 @@
 import re
 from functools import cache
 
-from squad_core.locales import phrase
+from squad_core.locales import Phrase, phrase
 from squad_core.model.options import Options
 from squad_core.model.plans import Duty
 from squad_core.model.text import Language, unused_key
@@ -54,6 +54,7 @@ def specialist(language: Language) -> Duty:
         ),
         keywords=_words("research investigate engineer analyze analysis compare 调研 研究 对比"),
         specialist=True,
+        codes=True,
     )
 
 
@@ -128,14 +129,19 @@ def participants(options: Options, language: Language) -> tuple[Duty, ...]:
     return tuple(found.values())
 
 
-def participant(key: str, name: str, language: Language) -> Duty:
-    say = language.say
-    words = {
-        word: concerns.said_in(language)
+def fields_in(name: str) -> dict[str, Phrase]:
+    """Each word of a name that is one of `FIELDS`, with its concerns."""
+    return {
+        word: concerns
         for listed, concerns in FIELDS.items()
         for word in listed.split()
         if re.search(rf"\b{word}\b" if word.isascii() else word, name, re.IGNORECASE | re.ASCII)
     }
+
+
+def participant(key: str, name: str, language: Language) -> Duty:
+    say = language.say
+    words = {word: concerns.said_in(language) for word, concerns in fields_in(name).items()}
     description = say("Takes part as {name}.", name=name)
     if words:
         description = say("Answers for {concerns}.", concerns="; ".join(dict.fromkeys(words.values())))

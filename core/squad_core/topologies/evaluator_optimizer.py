@@ -1,7 +1,7 @@
 """evaluator_optimizer: a draft is scored, and written again with the feedback until it is good enough."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from pydantic import Field, PositiveInt
@@ -19,10 +19,16 @@ from squad_core.model.rows import Phase, StepRow
 from squad_core.model.scores import SCORE_FORMAT, feedback_of, score_of
 from squad_core.model.state import RunState
 from squad_core.model.steps import Step
-from squad_core.model.text import Language
+from squad_core.model.text import Language, language_of
 from squad_core.topologies import duties
 from squad_core.topologies.graph import Briefing, Moves, Topology, ending_with, only_stubs, plan_of
 from squad_core.topologies.sequential import Sequential
+
+_PASSING = (
+    "A draft passes at {:g}, and is then delivered unchanged: nobody acts on your feedback. So score it lower if"
+    " it has a wrong fact, misses something that the goal asks for, or needs any edit before it can be sent."
+    " Matters of taste, and [brackets] for what only the operator knows, do not hold it back."
+)
 
 
 class DraftOptions(Contract):
@@ -57,7 +63,7 @@ class EvaluatorOptimizer(Sequential):
 
     def sketch(self, options: Options, language: Language) -> Sketch:
         say = language.say
-        author, judge = duties.writer(language).but(any_role=True), duties.reviewer(language)
+        author, judge = duties.writer(language).but(any_role=True, codes=True), duties.reviewer(language)
         if named := duties.participants(options, language):
             author, judge = duties.beside(named, judge)[:2]
             if len(named) > 2:
@@ -115,10 +121,11 @@ class EvaluatorOptimizer(Sequential):
         draft, judge = _ids(state)
         if row.id != judge:
             return Briefing(writes_deliverable=row.id == draft)
-        placeholder = {"fields.json": json.dumps({"score": 1, "feedback": "A placeholder score."})}
+        score = {"score": 1, "feedback": state.language.say("A placeholder score.")}
         return Briefing(
-            output_format=f"{SCORE_FORMAT} A draft passes at {state.options.of(DraftOptions).min_score:g}.",
-            placeholder=placeholder if only_stubs(state) else {},
+            inputs=list(_length(state.steps[draft])),
+            output_format=f"{SCORE_FORMAT} {_PASSING.format(state.options.of(DraftOptions).min_score)}",
+            placeholder={"fields.json": json.dumps(score, ensure_ascii=False)} if only_stubs(state) else {},
             writes_deliverable=False,
         )
 
@@ -146,6 +153,16 @@ def _ids(state: RunState) -> list[str]:
 
 def _pair(state: RunState) -> list[StepRow]:
     return [state.steps[step] for step in _ids(state)]
+
+
+def _length(draft: StepRow) -> Iterator[tuple[str, str]]:
+    """Goals set limits on length, and a model cannot count."""
+    if (result := draft.result) and not result.excerpted:
+        words = result.output.split()
+        size = f"{sum(map(len, words)):,} characters without spaces"
+        if language_of(result.output) is Language.EN:
+            size = f"{sum(any(map(str.isalnum, word)) for word in words):,} words, {size}"
+        yield "The draft's length", size
 
 
 def _best(state: RunState) -> _Round | None:

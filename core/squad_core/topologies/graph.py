@@ -20,6 +20,12 @@ from squad_core.model.text import Language
 from squad_core.topologies import duties, step_order
 
 Moves = Iterator[Entry]
+FOR_THE_READER = (
+    "Its reader has seen nothing of this run, so name a source in words, never by a path or a step's id. Put"
+    " [brackets] where only the operator knows a fact. What the goal asks you to work out, such as a plan's dates"
+    " and owners, is not such a fact: propose it, and say so."
+)
+"""For a text that may be the deliverable."""
 
 
 class Briefing(NamedTuple):
@@ -32,6 +38,8 @@ class Briefing(NamedTuple):
     """The files of the least answer that the topology accepts, for the stub backend."""
     inbox: Sequence[str] = ()
     """Steps whose deliveries are copied into the folder."""
+    conditions: Sequence[str] = ()
+    """More that holds when the step is done."""
     sees_needs: bool = True
     sees_blackboard: bool = True
     writes_deliverable: bool | None = None

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Mapping
 from types import MappingProxyType
 
@@ -40,7 +41,7 @@ _AT = r"(?<![A-Za-z0-9._-])[@＠]"
 _SPEAK = (
     "Reply with your next message only, without your name: a few sentences that answer the others and add"
     " something new. Say plainly what you accept and what you do not. Call the others by their names, and"
-    " invent no figure: say that it is unknown."
+    " give no guess as a fact."
 )
 _ANSWER = " The operator has spoken, and what they say stands. Answer them first."
 _MAY_CLOSE = (
@@ -227,7 +228,9 @@ def _pick(state: RunState, row: StepRow) -> str | None:
 
 def _speaker(line: ChatLine) -> str:
     """A moderator picks by key, and the speakers call each other by name."""
-    return f"{line.speaker} ({line.name})" if line.step and line.name else line.speaker
+    return (
+        f"{line.speaker} ({line.name})" if line.step and line.name not in ("", line.speaker) else line.speaker
+    )
 
 
 def _how_to_speak(state: RunState, role: str) -> str:
@@ -235,17 +238,24 @@ def _how_to_speak(state: RunState, role: str) -> str:
     seats, left = len(_seats(state)), state.options.of(ChatOptions).max_turns - state.chat_turns
     last = latest_messages(state.chat)[-1:]
     asked = role in _called(state) or any(not line.step and line.speaker == OPERATOR for line in last)
+    heard = state.chat_turns >= seats - 1 and (
+        _moderated(state.options)
+        or all(key == role or any(line.speaker == key for line in state.chat) for key in _seats(state))
+    )
     return (
         _SPEAK
         + _ANSWER * asked
         + _LAST_WORD * (left <= (1 if _moderated(state.options) else seats))
-        + _MAY_CLOSE * (state.chat_turns >= seats - 1)
+        + _MAY_CLOSE * heard
     )
 
 
 def _named_in(state: RunState, text: str) -> list[str]:
-    """The speakers that follow an @, by key or by name. Chinese puts no space after the name."""
-    names = {state.roles[key].name.lower(): key for key in _seats(state)}
+    """The speakers that follow an @, by key, name or field. Chinese puts no space after the name."""
+    fields = [(word, key) for key in _seats(state) for word in duties.fields_in(state.roles[key].name)]
+    holders = Counter(word for word, _ in fields)
+    names = {word: key for word, key in fields if holders[word] == 1}
+    names |= {state.roles[key].name.lower(): key for key in _seats(state)}
     names |= {key.lower(): key for key in _seats(state)}
     longest_first = "|".join(map(re.escape, sorted(filter(None, names), key=len, reverse=True)))
     found = re.findall(f"{_AT}({longest_first})(?!(?<=[a-z0-9])[_-]?[a-z0-9])", text.lower())

@@ -17,9 +17,16 @@ class Handoffs(Topology):
     def sketch(self, options: Options, language: Language) -> Sketch:
         say = language.say
         team = duties.team(options, language, needed=2, most=2)
-        begin = say("Begin the work that the goal asks for.")
+        begin = say(
+            "Do the part of the goal that suits your role, and hand over the work itself. End with what is left"
+            " to do."
+        )
         go_on = say(
             "Take over the work that was handed to you. Add your part, and hand back the whole result."
+        )
+        finish = say(
+            "You are the last to own this work. Do what is left, check it against each thing that the goal"
+            " asks for, and hand back the whole result without the handover notes."
         )
         receivers = [*(duty.key for duty in team[1:]), ""]
         steps = (
@@ -27,7 +34,7 @@ class Handoffs(Topology):
                 id=f"leg-{n}",
                 role=duty.key,
                 title=say("Take over") if n > 1 else say("Begin"),
-                task=go_on if n > 1 else begin,
+                task=finish if not receiver else go_on if n > 1 else begin,
                 handoff=receiver,
             )
             for n, (duty, receiver) in enumerate(zip(team, receivers, strict=True), 1)

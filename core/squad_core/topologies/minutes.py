@@ -98,6 +98,7 @@ def brief(state: RunState, cut_off: bool) -> Briefing:
         f" {sections}, each a list, or a line that says there is none."
     )
     wanted = ("Markdown." if state.template else layout) + _CUT_OFF * cut_off
+    wanted += f' Readers do not know the word "operator": call that person "{say("the convener")}".'
     inputs = [("The transcript", transcript(state.chat).strip())]
     return Briefing(inputs, wanted, sees_needs=False, writes_deliverable=True)
 

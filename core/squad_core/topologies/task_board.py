@@ -25,9 +25,15 @@ class TaskBoard(Topology):
         if options.participants:
             return self.panel(options, language)
         say = language.say
-        research = say("Research the facts and evidence that the goal depends on.")
+        research = say(
+            "Research the facts and evidence that the goal depends on, and work out a solution. If the goal is"
+            " to change code, implement it."
+        )
         risks = say("Review the goal for risks, objections and open questions.")
-        write = say("Write the deliverable from the other cards' work.")
+        write = say(
+            "Write the deliverable from the other cards' work. Where they found a risk, change the result to"
+            " meet it, or say who has to decide."
+        )
         cards = (
             Step(id="research", title=say("Research the facts"), task=research),
             Step(id="risks", title=say("Review the risks"), task=risks),

@@ -79,6 +79,7 @@ async def test_each_kind_is_tested_and_saved_privately_as_the_default(kind, form
     table = {"kind": kind, "base_url": server.url, "model": server.model, **key}
     assert config()["providers"] == {config()["provider"]: table}
     assert squad.settings.options == {"planner": "llm"}
+    assert {"planner", "researcher", "writer", "reviewer"} <= {each.key for each in squad.roles.list().items}
     assert stat.S_IMODE((data / "config.toml").stat().st_mode) == 0o600
 
 

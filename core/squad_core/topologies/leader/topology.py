@@ -23,6 +23,7 @@ from squad_core.topologies import duties
 from squad_core.topologies.asking import ask
 from squad_core.topologies.capabilities import capabilities, means_of
 from squad_core.topologies.graph import (
+    FOR_THE_READER,
     Briefing,
     Moves,
     Topology,
@@ -46,8 +47,8 @@ _RULES = (
     " the deliverable. Report only work that was delivered."
 )
 _HAND_IN = (
-    "Markdown. Hand in the work itself, which may go to the operator as it is: no remarks to the leader, and no"
-    " step ids or inbox paths."
+    "Markdown. Hand in the work itself, which may go to the operator as it is: no remarks to the leader."
+    f" {FOR_THE_READER}"
 )
 _GIVE_UP = " If you cannot do the task, start your reply with `GAVE UP:` and say why."
 _GAVE_UP = re.compile(r"[\s*_`#]*GAVE UP[*_`]*[:：][\s*_`]*")
@@ -139,7 +140,8 @@ class Leader(Topology):
         if state.template:
             inputs.append(("Headings that the result must have. Give them to its writer", state.template))
         inputs.append(("Where you stand", _where_it_stands(state)))
-        done = {"action": "close", "summary": "A placeholder summary.\n\n" + state.template}
+        summary = state.language.say("A placeholder summary.")
+        done = {"action": "close", "summary": f"{summary}\n\n{state.template}"}
         first = {"action": "delegate", "role": _members(state)[0], "task": first_line(state.goal, 200)}
         placeholder = {"output.md": json.dumps(done if delivered else first, ensure_ascii=False)}
         return Briefing(inputs, FORMAT, placeholder, inbox, sees_needs=False, writes_deliverable=False)

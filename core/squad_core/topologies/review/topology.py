@@ -127,8 +127,9 @@ class Review(Topology):
     def brief(self, state: RunState, row: StepRow) -> Briefing:
         target = [("What to review", state.options.of(ReviewOptions).review_target or _default_target(state))]
         if row.purpose is Purpose.FIND:
-            example = [{"location": row.id, "issue": "A placeholder finding.", "severity": "low"}]
-            return Briefing(target, _FIND, {"output.md": json.dumps(example)})
+            issue = state.language.say("A placeholder finding.")
+            example = [{"location": row.id, "issue": issue, "severity": "low"}]
+            return Briefing(target, _FIND, {"output.md": json.dumps(example, ensure_ascii=False)})
         if row.purpose is Purpose.COLLATE:
             listed = [*target, ("The findings", merging.listed(_new_findings(state)))]
             return Briefing(listed, merging.FORMAT, sees_needs=False, sees_blackboard=False)
