@@ -134,6 +134,8 @@ async def test_the_owner_has_the_last_word_after_mail_and_still_has_its_draft(
 @pytest.mark.parametrize("topology", ["leader", "review", "evaluator_optimizer"])
 async def test_the_stubs_placeholders_are_in_the_runs_language(squad, run, topology):
     done = await run("看看这份方案", topology=topology)
+    if topology == "review":
+        done = await answer(squad, done, choice="approve")
     journal = repr(squad.history(done.id).records)
     assert re.search("占位(总结|问题|评分)", journal) and "A placeholder" not in journal
 

@@ -1,8 +1,8 @@
 """long_running: the graph, for work that outlasts a process. Budgets and checkpoints serve every topology."""
 
-from squad_core.locales import phrase
 import math
 
+from squad_core.locales import phrase
 from squad_core.model.rows import StepRow
 from squad_core.model.state import RunState
 from squad_core.topologies.graph import Briefing, Topology

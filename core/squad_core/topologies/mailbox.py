@@ -32,17 +32,15 @@ class Mailbox(Topology):
 
     def sketch(self, options: Options, language: Language) -> Sketch:
         """A writer owns the result, and consults the others."""
-        if named := duties.participants(options, language):
-            *others, owner = duties.beside(named, duties.writer(language))
-        else:
-            specialist, owner, *more = duties.team(options, language, needed=2, most=4)
-            others = [specialist, *more]
+        if options.participants:
+            return self.panel(options, language).but(free=False)
+        specialist, owner, *more = duties.team(options, language, needed=2, most=4)
         task = language.say(
             "You own the result. Where another role should do or check a part, or the goal asks for its view,"
             " send it mail that holds all it needs. Either way, reply with your whole draft."
         )
         first = Step(id="open", role=owner.key, title=language.say("Open the work"), task=task)
-        return Sketch(duties=(owner, *others), steps=(first,))
+        return Sketch(duties=(owner, specialist, *more), steps=(first,))
 
     def decide(self, state: RunState, cause: e.Entry) -> Moves:
         yield from super().decide(state, cause)
