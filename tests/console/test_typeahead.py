@@ -12,6 +12,7 @@ from squad_tui.console import typeahead
 from tests.cli.conftest import COMMAND
 from tests.console.harness import misses, opened, screen_text, sees
 from tests.gate_runs import reach
+from tests.project_runs import project
 from tests.runs import blueprint, run, scripted, step, until
 
 ESCAPE, SEND, DOWN, BACK = "\x1b", "\x13", "\x1b[B", "\x7f"
@@ -33,15 +34,16 @@ def steering(squad, run_id):
 
 
 @pytest.mark.parametrize("ready", ["1 Runs", "a answer"], ids=["while it loads", "once loaded"])
-async def test_a_form_is_opened_filled_and_sent(squad, ready):
+async def test_a_form_is_opened_filled_and_sent(squad, ready, tmp_path):
+    repo = project(tmp_path / "shop")
     waiting = await reach(squad, "gap")
     squad.add_role(scripted("worker", keywords=["pause"]))
     with Seat(COMMAND) as seat:
         seat.sees(ready)
-        seat.type(f"n{PROSE}x{BACK}!\t\t\ttrue{SEND}")
+        seat.type(f"n{PROSE}x{BACK}!\t\t{repo}{SEND}")
         seat.sees(f"Graph · {PROSE}!")
     (started,) = (squad.history(each).state for each in squad.run_ids() if each != waiting.id)
-    assert (started.goal, [each.name for each in started.options.checks]) == (f"{PROSE}!", ["`true` exits 0"])
+    assert (started.goal, started.created.project.path) == (f"{PROSE}!", str(repo))
     assert squad.inspect(waiting.id).status == waiting.status
 
 
