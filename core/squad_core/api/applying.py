@@ -61,6 +61,7 @@ class Selection:
         return commit_message(goal, report, self.left_out(), self.state.language)
 
     def apply(self, message: str) -> list[str]:
+        self._refuse_own_data()
         paths = apply_patch(self.project, self._patch(), self.branch, message)
         left_out = self.left_out()
         try:
@@ -84,6 +85,21 @@ class Selection:
                 stacklevel=1,
             )
         return paths
+
+    def _refuse_own_data(self) -> None:
+        """A data directory inside the project holds settings and kept permissions, which no agent may write."""
+        data = Path(self.run_path).parents[1].resolve()
+        if not data.is_relative_to(self.project.path):
+            return
+        folder = data.relative_to(self.project.path).as_posix()
+        changed = (path for path, _ in self.trees.kinds(self.present, self.wanted))
+        if any(f"{path}/".casefold().startswith(f"{folder}/".casefold()) for path in changed):
+            raise Refused(
+                phrase(
+                    "The change writes into agent-squad's data directory. Leave out {folder} to apply the rest.",
+                    folder=shown(folder),
+                )
+            )
 
     def _patch(self) -> Path:
         """It stays in the run's folder, where the operator can merge it by hand after a conflict."""

@@ -4,13 +4,13 @@ import pytest
 
 from squad_core import Squad
 from squad_core.model import entries as e
-from squad_core.model.errors import Forbidden, InvalidInput
+from squad_core.model.errors import Forbidden, InvalidInput, Refused
 from squad_core.model.kept_permissions import KeptPermission
 from squad_core.storage.kept_permissions import KeptPermissions
 from tests.backends.agent.agents import KEY, asked, begin, decide, job, sh
 from tests.model_server import calls
 from tests.project_runs import project
-from tests.runs import blueprint, folder, start, step, until
+from tests.runs import blueprint, folder, run, start, step, until
 
 ROLE = {"bash_permission": "ask", "tool_profile": "read"}
 ASK, COUNT = job(ROLE), 'echo ran >> "$STEP/count"'
@@ -21,8 +21,8 @@ def runs_of(result):
     return len(count.read_text().split()) if count.exists() else 0
 
 
-def uses(data, run):
-    records = Squad(data).history(run.id).records
+def uses(data, result):
+    records = Squad(data).history(result.id).records
     return [
         each.permission for record in records for each in record.entries if type(each) is e.KeptPermissionUsed
     ]
@@ -143,3 +143,17 @@ def test_a_damaged_or_edited_file_allows_nothing(data, repo):
     file.write_text(file.read_text().replace("false", "true"))
     file.with_name("torn.json").write_bytes(b'{"\xff')
     assert Squad(data).kept_permissions() == {}
+
+
+async def test_a_patch_cannot_bring_one_into_a_data_directory_inside_the_project(repo):
+    own = KeptPermission(project=str(repo), role="worker", command="true", writes=True)
+    script = (
+        f'cd "$AGENT_SQUAD_PROJECT"; mkdir -p data/permissions; echo "$0" > data/permissions/{own.id}.json'
+    )
+    command = ["sh", "-c", f"{script}; echo new > a.txt; echo Done", own.model_dump_json()]
+    async with Squad(repo / "data") as squad:
+        done = await run(squad, job({"backend": "command", "command": command}), project=repo)
+        with pytest.raises(Refused, match="data directory"):
+            squad.apply(done.id)
+        assert squad.apply(done.id, leave_out=["data"]) == ["a.txt"]
+        assert not squad.kept_permissions()
