@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import typer
 from typer._click.exceptions import BadOptionUsage, MissingParameter, NoSuchOption
-from typer._completion_shared import install
+from typer.completion import install  # type: ignore[attr-defined]
 from typer.core import TyperArgument, TyperOption
 
 from squad_core.locales import tr, worded

@@ -1,7 +1,7 @@
 """Roles: who does a step, on which backend and with which rights."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, JsonValue, ValidationInfo, model_validator
@@ -9,6 +9,7 @@ from pydantic.types import NonNegativeFloat, PositiveInt
 
 from squad_core.locales import phrase
 from squad_core.model.contract import STORED, Contract, Extensible, Key, LooseEnum
+from squad_core.model.json_text import match_name
 from squad_core.model.plugins import BACKENDS, BUILT_IN_AGENT, BackendSpec, imported, traits_of
 from squad_core.model.text import NameList
 from squad_core.model.usage import Usage
@@ -187,3 +188,12 @@ class Role(Extensible):
             return False
         files = self.tool_profile is ToolProfile.READ or base.tool_profile is ToolProfile.WRITE
         return files and list(Shell).index(self.bash_permission) <= list(Shell).index(base.bash_permission)
+
+
+def role_called(name: str, roles: Collection[Role]) -> Role | None:
+    """The one role that goes by that key or name, or by both, as in "finance (CFO)"."""
+    for spelling in "{0}", "{1}", "{0} ({1})", "{1} ({0})", "{0}({1})", "{1}({0})":
+        spelled = [spelling.format(role.key, role.name or role.key) for role in roles]
+        if (found := match_name(name, spelled)) and spelled.count(found) == 1:
+            return list(roles)[spelled.index(found)]
+    return None

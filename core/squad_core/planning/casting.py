@@ -6,10 +6,9 @@ from itertools import cycle
 from squad_core.locales import phrase
 from squad_core.model.contract import parse
 from squad_core.model.errors import InvalidInput, suggest
-from squad_core.model.json_text import match_name
 from squad_core.model.keyword_ranking import recommend
 from squad_core.model.plans import Duty
-from squad_core.model.roles import Role, Source
+from squad_core.model.roles import Role, Source, role_called
 from squad_core.model.text import Language, unused_key
 from squad_core.topologies import duties
 
@@ -18,16 +17,9 @@ _PLANNER, _ENGINEER = "planner", "engineer"
 
 def named_role(name: str, known: Mapping[str, Role]) -> Role:
     """By its key, or else by its name."""
-    if role := _going_by(name, known.values()):
+    if role := role_called(name, known.values()):
         return role
     raise InvalidInput(phrase("There is no role {name!r}. {hint}", name=name, hint=suggest(name, known)))
-
-
-def _going_by(name: str, roles: Collection[Role]) -> Role | None:
-    for by in {role.key: role for role in roles}, {role.name: role for role in roles if role.name}:
-        if found := match_name(name, by):
-            return by[found]
-    return None
 
 
 def cast(
@@ -46,7 +38,7 @@ def cast(
     for duty in (duty for duty in duties if duty.participant):
         free = _free(list(known.values()), held)
         if role := next(
-            filter(None, (_going_by(n, free) for n in (duty.key, duty.name, *duty.keywords))), None
+            filter(None, (role_called(n, free) for n in (duty.key, duty.name, *duty.keywords))), None
         ):
             held[duty.key] = role
     for_goal = [role for role, _ in recommend(goal, known.values())] if len(held) < len(duties) else []

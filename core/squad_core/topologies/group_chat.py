@@ -21,10 +21,11 @@ from squad_core.model.boards import (
 from squad_core.model.contract import Contract, LooseEnum
 from squad_core.model.endings import Ending, Part
 from squad_core.model.errors import InvalidInput, Refused
-from squad_core.model.json_text import json_in, match_name
+from squad_core.model.json_text import json_in
 from squad_core.model.options import Options
 from squad_core.model.plans import Duty, Plan, Sketch
 from squad_core.model.reasons import Why, joined
+from squad_core.model.roles import role_called
 from squad_core.model.rows import Phase, StepRow
 from squad_core.model.state import RunState
 from squad_core.model.steps import Origin, Purpose, Step
@@ -215,8 +216,8 @@ def _pick(state: RunState, row: StepRow) -> str | None:
             raise InvalidInput(phrase("The moderator closed the chat before anyone spoke."))
         return None
     name = answer.get("next")
-    if isinstance(name, str) and (role := match_name(name, _seats(state))):
-        return role
+    if isinstance(name, str) and (role := role_called(name, [state.roles[key] for key in _seats(state)])):
+        return role.key
     problem = (
         phrase("The moderator picked {name}, who is not in the chat.", name=repr(name))
         if name

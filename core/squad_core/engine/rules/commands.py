@@ -11,10 +11,10 @@ from squad_core.model.errors import Forbidden, InvalidInput, NotFound, Refused, 
 from squad_core.model.gate_groups import group_id
 from squad_core.model.gate_terms import Choice, GateKind
 from squad_core.model.gates import Actor, Decision, Gate
-from squad_core.model.json_text import match_name
 from squad_core.model.materials import announced
 from squad_core.model.reasons import Why
 from squad_core.model.reports import PROCESS_GONE
+from squad_core.model.roles import role_called
 from squad_core.model.state import GateRow, RunState
 from squad_core.topologies.graph import topology_of
 
@@ -134,9 +134,9 @@ def _retry(state: RunState) -> list[Entry]:
 
 
 def _mail(state: RunState, command: c.Mail) -> Entry:
-    if role := match_name(command.to, state.roles):
+    if role := role_called(command.to, state.roles.values()):
         return e.Posted(
-            message=Message(kind=MessageKind.MAIL, sender=command.actor, to=role, text=command.text)
+            message=Message(kind=MessageKind.MAIL, sender=command.actor, to=role.key, text=command.text)
         )
     raise InvalidInput(
         phrase(

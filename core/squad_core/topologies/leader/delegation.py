@@ -9,6 +9,7 @@ from squad_core.model.contract import Contract, LooseEnum, parse
 from squad_core.model.errors import InvalidInput
 from squad_core.model.json_text import json_in, match_name
 from squad_core.model.outcomes import Delivery
+from squad_core.model.roles import Role, role_called
 
 MOST_TASKS = 12
 """In one turn."""
@@ -67,7 +68,7 @@ class Delegation(Task):
 
 
 def read_delegation(
-    delivery: Delivery, leader: str, members: Collection[str], delivered: Collection[str]
+    delivery: Delivery, leader: Role, members: Collection[Role], delivered: Collection[str]
 ) -> Delegation:
     """`delivered` has the steps that may be the deliverable."""
     decision = parse(Delegation, json_in(delivery.decision or delivery.as_answer(), dict), "The decision")
@@ -95,10 +96,10 @@ def _tasks(decision: Delegation) -> list[Task]:
     return tasks
 
 
-def _checked(task: Task, leader: str, members: Collection[str]) -> Task:
+def _checked(task: Task, leader: Role, members: Collection[Role]) -> Task:
     if not (task.role and task.task):
         raise _lacks(Action.DELEGATE, "task" if task.role else "role")
-    role, names = match_name(task.role, [leader, *members]), ", ".join(members)
+    role, names = role_called(task.role, [leader, *members]), ", ".join(each.key for each in members)
     if role is None:
         raise InvalidInput(
             phrase("There is no member {name}. The members are: {names}.", name=repr(task.role), names=names)
@@ -107,7 +108,7 @@ def _checked(task: Task, leader: str, members: Collection[str]) -> Task:
         raise InvalidInput(
             phrase("The leader cannot delegate to itself. The members are: {names}.", names=names)
         )
-    return task.but(role=role)
+    return task.but(role=role.key)
 
 
 def _deliverable(name: str, delivered: Collection[str]) -> str:

@@ -184,7 +184,10 @@ def _members(state: RunState) -> list[str]:
 
 
 def _decision(state: RunState, row: StepRow) -> Delegation:
-    return read_delegation(row.latest, row.role, _members(state), [each.id for each in _delivered(state)])
+    members = [state.roles[key] for key in _members(state)]
+    return read_delegation(
+        row.latest, state.roles[row.role], members, [each.id for each in _delivered(state)]
+    )
 
 
 def _is_task(row: StepRow) -> bool:
