@@ -43,14 +43,14 @@ KEYS = (
     ReviewKey("A", "apply", phrase("Apply what is not left out"), phrase("apply")),
     ReviewKey("} 」", "file(1)", phrase("The next file"), phrase("file")),
     ReviewKey("{ 「", "file(-1)", phrase("The file before")),
-    ReviewKey("v V", "select", phrase("Select lines, from here to where you move"), phrase("select")),
+    ReviewKey("v V", "select", phrase("Select lines, from here to where you move")),
     ReviewKey("tab f", "files", phrase("The list of files"), phrase("files")),
     ReviewKey("C", "next_comment", phrase("The next comment")),
-    ReviewKey("e", "expand", phrase("The whole file, or only its hunks"), phrase("expand")),
+    ReviewKey("e", "expand", phrase("The whole file, or only its hunks")),
     ReviewKey("w", "columns", phrase("One column or two")),
-    ReviewKey("/ 、", "search", phrase("Search; n and N go from match to match"), phrase("search")),
+    ReviewKey("/ 、", "search", phrase("Search; n and N go from match to match")),
     ReviewKey("y", "copy", phrase("Copy the lines")),
-    ReviewKey("? ？", "help", phrase("This list"), phrase("keys")),
+    ReviewKey("? ？", "help", phrase("This list"), phrase("help")),
     ReviewKey("escape q", "back", phrase("Go back. Comments and what is left out are kept"), phrase("back")),
 )
 REPORT_KEYS = (
@@ -61,13 +61,17 @@ REPORT_KEYS = (
     ReviewKey("c", "comment", phrase("Comment on the passage, or edit a comment"), phrase("comment")),
     ReviewKey("d", "delete", phrase("Delete the comment"), phrase("delete")),
     ReviewKey("r", "revise", phrase("Send all comments as one revision"), phrase("revise")),
-    ReviewKey("v V", "select", phrase("Select passages, from here to where you move"), phrase("select")),
+    ReviewKey("v V", "select", phrase("Select passages, from here to where you move")),
     ReviewKey("C", "next_comment", phrase("The next comment")),
-    ReviewKey("/ 、", "search", phrase("Search; n and N go from match to match"), phrase("search")),
+    ReviewKey("/ 、", "search", phrase("Search; n and N go from match to match")),
     ReviewKey("y", "copy", phrase("Copy the passage")),
-    ReviewKey("? ？", "help", phrase("This list"), phrase("keys")),
+    ReviewKey("? ？", "help", phrase("This list"), phrase("help")),
     ReviewKey("escape q", "back", phrase("Go back. Comments are kept"), phrase("back")),
 )
+
+
+def bindings_of(keys: Sequence[ReviewKey]) -> list[BindingType]:
+    return [Binding(",".join(each.keys.split()), each.action) for each in keys]
 
 
 class ReviewHelp(Dialog[None]):

@@ -4,7 +4,7 @@ import asyncio
 from typing import TYPE_CHECKING, ClassVar
 
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
+from textual.binding import BindingType
 from textual.containers import Container
 from textual.content import Content
 
@@ -15,15 +15,12 @@ from squad_core.model.text import first_line
 from squad_tui.console.link import EngineLink
 from squad_tui.console.panes import file_text
 from squad_tui.console.screens.reviewing.commenting import CommentingScreen
-from squad_tui.console.screens.reviewing.keys import REPORT_KEYS, ReviewHelp
+from squad_tui.console.screens.reviewing.keys import REPORT_KEYS, bindings_of
 from squad_tui.console.screens.reviewing.report_view import Report, ReportRow, ReportView
 from squad_tui.console.screens.reviewing.source_view import SourceView
-from squad_tui.console.widgets.bar import BarPart
-from squad_tui.console.widgets.input_boxes import FilterBox
 from squad_tui.console.widgets.symbols import BAD, GOOD, MUTED, dotted
 from squad_tui.console.widgets.text import safe
 from squad_tui.figures import counted
-from squad_tui.visible import visible
 
 if TYPE_CHECKING:
     from squad_core.api.reading import Sources
@@ -33,16 +30,10 @@ class ReportReview(CommentingScreen):
     """Opens at the first citation that was not found, or else at the first. The source follows the cursor."""
 
     AUTO_FOCUS = "#report"
-    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (110, "-wide")]  # noqa: RUF012
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding(",".join(each.keys.split()), each.action) for each in REPORT_KEYS
-    ]
+    NAME, KEYS = phrase("Report"), REPORT_KEYS
+    BINDINGS: ClassVar[list[BindingType]] = bindings_of(KEYS)
     DEFAULT_CSS = """
     ReportReview {
-        background: $background;
-        overflow: hidden hidden;
-        layers: base filter;
-        Bar { background: $surface; }
         #report { width: 5fr; height: 5fr; padding: 0; }
         #source { width: 4fr; height: 4fr; display: none; }
         &.-citing #source { display: block; }
@@ -64,10 +55,6 @@ class ReportReview(CommentingScreen):
 
     def compose(self) -> ComposeResult:
         yield from (self._header, Container(self._view, self._source), self._footer)
-
-    def on_mount(self) -> None:
-        self._describe()
-        self._work(self._load)
 
     def on_lines_resized(self) -> None:
         if self._view.columns != self._drawn_width:
@@ -129,9 +116,7 @@ class ReportReview(CommentingScreen):
     async def action_search(self) -> None:
         view = self._source if self.focused is self._source else self._view
         hint = tr("Search the source." if view is self._source else "Search the report.")
-        box = FilterBox(view.search.query if view.search else "", view.find, view, hint)
-        await self.mount(box)
-        self.set_focus(box)
+        await self._search(view, hint)
 
     def action_copy(self) -> None:
         comment, citation = self._view.new_comment(), self._citation
@@ -139,12 +124,7 @@ class ReportReview(CommentingScreen):
             text = citation.passage.text if citation and citation.passage else ""
         else:
             text = comment.quote if comment else ""
-        if text:
-            self.app.copy_to_clipboard(visible(text))
-            self._tell(tr("Copied {what}.", what=counted(len(text.splitlines()), "line")))
-
-    def action_help(self) -> None:
-        self.app.push_screen(ReviewHelp(tr("Report"), REPORT_KEYS))
+        self._copy(text)
 
     def action_back(self) -> None:
         if self.focused is self._source:
@@ -224,15 +204,10 @@ class ReportReview(CommentingScreen):
             safe(view.report.name, "bold $foreground") if self._report else safe(tr("Reading…"), MUTED),
             safe(f"[{first_line(citation.label, 12)}]{which}" if citation else "", MUTED, one_line=True),
         )
-        goal = safe(first_line(self._goal, 200), one_line=True)
-        self._header.say(
-            [BarPart(Content.styled(tr("Report"), "bold $primary") + "  " + goal)],
-            [BarPart(self._standing())],
-        )
+        self._head(self._goal, self._standing())
         words = {"comment": tr("edit")} if view.row.comment else {}
         words |= {"source": tr("report")} if self.focused is self._source else {}
-        hints = self._hints(REPORT_KEYS, words)
-        self._hint(hints)
+        self._hint(self._hints(words))
 
     def _standing(self) -> Content:
         checked, comments = self._view.report.checked, len(self._draft.comments)

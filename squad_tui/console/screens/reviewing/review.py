@@ -8,12 +8,12 @@ from functools import partial
 from typing import ClassVar
 
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
+from textual.binding import BindingType
 from textual.containers import Horizontal
 from textual.content import Content
 
 from squad_core.api.reading import Application
-from squad_core.locales import tr
+from squad_core.locales import phrase, tr
 from squad_core.model.comments import ReviewDraft
 from squad_core.model.diffs import FileDiff
 from squad_core.model.errors import SquadError
@@ -25,15 +25,13 @@ from squad_tui.console.panes.diff_rows import TWO_COLUMNS_FROM, DiffRows, Kind, 
 from squad_tui.console.panes.diffs import files_in
 from squad_tui.console.screens.reviewing.commenting import CommentingScreen
 from squad_tui.console.screens.reviewing.diff_view import DiffView
-from squad_tui.console.screens.reviewing.keys import KEYS, ReviewHelp
-from squad_tui.console.widgets.bar import BarPart, key_hint
-from squad_tui.console.widgets.input_boxes import FilterBox
+from squad_tui.console.screens.reviewing.keys import KEYS, bindings_of
+from squad_tui.console.widgets.bar import key_hint
 from squad_tui.console.widgets.lines import Lines
 from squad_tui.console.widgets.pane_content import Drawn, Sheet, notice
 from squad_tui.console.widgets.symbols import MUTED, dotted
 from squad_tui.console.widgets.text import safe
 from squad_tui.figures import age, counted
-from squad_tui.visible import visible
 
 _FIRST_LINES = 60
 
@@ -42,16 +40,10 @@ class Review(CommentingScreen):
     """Shows a run's change as it stood when the screen opened. Dismisses with the id of a revision, if one starts."""
 
     AUTO_FOCUS = "#diff"
-    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (110, "-wide")]  # noqa: RUF012
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding(",".join(each.keys.split()), each.action) for each in KEYS
-    ]
+    NAME, KEYS = phrase("Review"), KEYS
+    BINDINGS: ClassVar[list[BindingType]] = bindings_of(KEYS)
     DEFAULT_CSS = """
     Review {
-        background: $background;
-        overflow: hidden hidden;
-        layers: base filter;
-        Bar { background: $surface; }
         #files { width: 24%; min-width: 32; max-width: 44; }
         #diff { width: 1fr; padding: 0; }
         &.-narrow #files { display: none; }
@@ -75,10 +67,6 @@ class Review(CommentingScreen):
 
     def compose(self) -> ComposeResult:
         yield from (self._header, Horizontal(self._files, self._view), self._footer)
-
-    def on_mount(self) -> None:
-        self._describe()
-        self._work(self._load)
 
     def on_lines_resized(self) -> None:
         if self._view.columns != self._drawn_width:
@@ -135,22 +123,11 @@ class Review(CommentingScreen):
         self._work(self._load)
 
     async def action_search(self) -> None:
-        view = self._view
-        await self.mount(
-            box := FilterBox(
-                view.search.query if view.search else "", view.find, view, tr("Search the diff.")
-            )
-        )
-        self.set_focus(box)
+        await self._search(self._view, tr("Search the diff."))
 
     def action_copy(self) -> None:
         view = self._view
-        if text := visible("\n".join(map(view.diff.text, view.selected()))) or view.selection():
-            self.app.copy_to_clipboard(text)
-            self._tell(tr("Copied {what}.", what=counted(len(text.splitlines()), "line")))
-
-    def action_help(self) -> None:
-        self.app.push_screen(ReviewHelp(tr("Review"), KEYS))
+        self._copy("\n".join(map(view.diff.text, view.selected())) or view.selection())
 
     def action_back(self) -> None:
         if self.focused is self._files:
@@ -265,14 +242,10 @@ class Review(CommentingScreen):
             )
         else:
             view.entitle(safe(scope if state else tr("Reading…"), MUTED))
-        title = safe(first_line(state.created.goal, 200) if state else "", one_line=True)
-        self._header.say(
-            [BarPart(Content.styled(tr("Review"), "bold $primary") + "  " + title)],
-            [BarPart(self._standing())],
-        )
+        self._head(state.created.goal if state else "", self._standing())
         words = {"since": tr("whole change") if self._since else tr("since last")}
         words |= {"comment": tr("edit")} if row and row.comment else {}
-        hints = self._hints(KEYS, words)
+        hints = self._hints(words)
         if self.focused is self._files:
             hints = {"comment": key_hint("enter", tr("open"), "comment")} | {
                 k: v for k, v in hints.items() if k != "comment"
