@@ -30,6 +30,21 @@ _STATUSES = {
         phrase("delayed"),
     )
 }
+_TAGS = {
+    "dag": phrase("step graph"),
+    "leader": phrase("leader"),
+    "group_chat": phrase("group chat"),
+    "task_board": phrase("task board"),
+    "mailbox": phrase("mailbox"),
+    "review": phrase("review"),
+    "scripted": phrase("scripted"),
+    "stub": phrase("stub"),
+}
+
+
+def tag_word(name: str) -> str:
+    """A topology, or a backend that does no real work, in the reader's language. Any other name stays."""
+    return worded(_TAGS.get(name, name))
 
 
 def status_word(status: str) -> str:

@@ -41,7 +41,7 @@ class KeyAction(NamedTuple):
     """Spaces part them. Those in full width are what the same key gives under a Chinese input method."""
     title: str
     hint: str = ""
-    """Its name in the footer, where actions show in the order of this table."""
+    """Its name in the footer."""
     effect: Effect = Effect.LOOKS
 
 
@@ -107,8 +107,8 @@ GROUPS: dict[str, tuple[KeyAction, ...]] = {
         KeyAction("replay.now", "> 》", phrase("Back to now")),
         KeyAction("run.fork", "f", phrase("Fork from here"), phrase("fork"), _MAKES),
         KeyAction("step.fork", "F", phrase("Fork from this step"), "", _MAKES),
-        KeyAction("attempt.earlier", ", ，", phrase("Earlier attempt"), phrase("earlier attempt")),
-        KeyAction("attempt.later", ". 。", phrase("Later attempt"), phrase("later attempt")),
+        KeyAction("attempt.earlier", ", ，", phrase("Earlier attempt")),
+        KeyAction("attempt.later", ". 。", phrase("Later attempt")),
     ),
     phrase("Panes"): (
         KeyAction("pane.runs", "1", phrase("Runs")),
@@ -121,9 +121,9 @@ GROUPS: dict[str, tuple[KeyAction, ...]] = {
         ),
     ),
     phrase("View"): (
-        KeyAction("pane.search", "/ 、", phrase("Search or filter"), phrase("search")),
-        KeyAction("runs.project", "o", phrase("Only one project"), phrase("project")),
-        KeyAction("pane.zoom", "z", phrase("Zoom"), phrase("zoom")),
+        KeyAction("pane.search", "/ 、", phrase("Search or filter")),
+        KeyAction("runs.project", "o", phrase("Only one project")),
+        KeyAction("pane.zoom", "z", phrase("Zoom")),
         KeyAction("pane.in", "enter", phrase("Go in")),
         KeyAction("pane.back", "escape", phrase("Go back")),
         KeyAction("theme.next", "t", phrase("Next theme")),
@@ -142,6 +142,12 @@ GROUPS: dict[str, tuple[KeyAction, ...]] = {
     ),
 }
 ACTIONS = {action.id: action for group in GROUPS.values() for action in group}
+HINTED = (
+    *("run.new", "run.steer", "run.pause", "run.resume", "run.retry", "run.delete"),
+    *("findings.fix", "run.review", "run.apply", "run.export", "run.revise"),
+    *("gate.inbox", "fleet", "run.cancel", "replay.back", "replay.on", "run.fork"),
+)
+"""The footer's order, after the focused pane's own. The line above the footer has the key for a gate."""
 ALWAYS_HINTED = ("palette", "help", "quit")
 TOGGLES = ({"run.pause", "run.resume"},)
 """These may share a key: the first that applies gets it."""

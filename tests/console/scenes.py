@@ -82,7 +82,7 @@ OTHERS = {
     "inbox": midway("2 open gates", "i"),
     "palette": midway(("Start a run", "新建运行"), "colon"),
     "runs-table": midway("2 marked", "space space z"),
-    "help": midway(("Moving", "移动"), "2 question_mark"),
+    "help": midway(("all keys", "全部按键"), "2 question_mark"),
     "first-start": Scene(first_start),
 }
 SNAPSHOTS = [
@@ -97,7 +97,12 @@ IN_CHINESE = {
     "report": "",
     "help": "",
     "palette": "",
-    "console": "segment|Step check|scripted",
+    "fork": "",
+    "revise": "",
+    "export": "",
+    "role-form": "",
+    "blueprint-form": "",
+    "console": "segment|Step check",
     "lessons": "Advice|Avoid them|The check|These went wrong in earlier runs|failed|where they apply",
 }
 """The scenes that are taken in Chinese too, each with any English that is its story's and not the product's."""

@@ -33,6 +33,7 @@ PANES = {
     "findings": "",
     "board": "",
     "mail": "Answer mail",
+    "quality": "",
     "usage": "",
 }
 """Each with the English that is its story's and not the product's."""

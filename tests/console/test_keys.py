@@ -50,7 +50,10 @@ async def test_remapped_keys_act_and_show_in_the_footer_and_in_help(data, crew):
         await pilot.press("u")
         await sees(pilot, "p resume")
         await pilot.press("question_mark")
-        await sees(pilot, "Moving")
+        await sees(pilot, "tab all keys")
+        assert "Rename" not in screen_text(pilot.app)
+        await pilot.press("tab")
+        await sees(pilot, "Moving", "Rename")
         words = " ".join(screen_text(pilot.app).split())
         assert "u Pause" in words
         assert "J Down" in words
@@ -74,11 +77,13 @@ async def test_the_palette_finds_a_run_shows_its_goal_as_text_and_takes_a_click(
         await sees(pilot, "Graph · [/oops]")
 
 
-async def test_a_hint_in_the_footer_takes_a_click(data, squad):
+async def test_the_footer_hints_only_at_what_is_of_use_and_takes_a_click(data, squad):
     await run(squad, ONE)
     async with opened(data) as pilot:
-        await pilot.click("#footer", offset=(screen_text(pilot.app).splitlines()[-1].index("i inbox"), 0))
-        await sees(pilot, "Nothing needs you")
+        footer = screen_text(pilot.app).splitlines()[-1]
+        assert " ".join(footer.split()) == "n new x export r revise [ replay : commands ? help q quit"
+        await pilot.click("#footer", offset=(footer.index("x export"), 0))
+        await sees(pilot, "It overwrites no file")
 
 
 async def test_each_screen_opens_by_its_key_and_escape_closes_it(data, squad):

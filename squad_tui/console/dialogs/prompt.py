@@ -37,7 +37,7 @@ class Prompt(Dialog[str | None]):
         yield self._box
 
     def compose_foot(self) -> ComposeResult:
-        keys = {"ctrl+s": tr("send"), "enter": tr("new line"), "esc": tr("cancel")}
+        keys = {"ctrl+s": tr("send"), "enter": tr("new line"), "esc": tr("close")}
         yield KeyBar(keys, DialogButton(tr("Send"), "send", main=True))
 
     def on_button_pressed(self, event: Button.Pressed) -> None:

@@ -47,17 +47,6 @@ _AGAIN = {
     Again.OPERATOR: phrase("rerun"),
     Again.MESSAGE: phrase("new message"),
 }
-_TOPOLOGIES: dict[str, str] = {
-    name: name
-    for name in (
-        phrase("dag"),
-        phrase("leader"),
-        phrase("group_chat"),
-        phrase("task_board"),
-        phrase("mailbox"),
-        phrase("review"),
-    )
-}
 _OUTSIDERS = {"human": phrase("you"), "operator": phrase("operator")}
 
 
@@ -72,10 +61,6 @@ def step_symbol(row: StepRow, view: RunView) -> Symbol:
 
 def step_label(row: StepRow) -> str:
     return worded(_ACTIVITIES.get(row.purpose) or row.spec.label)
-
-
-def topology_word(topology: str) -> str:
-    return worded(_TOPOLOGIES.get(topology, topology))
 
 
 def rearm_word(why: Again) -> str:

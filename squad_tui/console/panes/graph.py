@@ -358,8 +358,8 @@ def _labels(state: RunState) -> Content:
     modes = {state.mode(role) for role in state.roles or [""]}
     return dotted(
         safe(state.matched_blueprint and tr("blueprint {name}", name=state.matched_blueprint), one_line=True),
-        formatting.topology_word(state.options.topology),
+        figures.tag_word(state.options.topology),
         safe(tr("auto: never approves") if Mode.AUTO in modes else "", "$warning"),
         safe(tr("gates fail the run") if Mode.DISABLED in modes else "", "$warning"),
-        *(safe(backend, "italic $accent") for backend in stand_ins(state)),
+        *(safe(figures.tag_word(backend), "italic $accent") for backend in stand_ins(state)),
     )

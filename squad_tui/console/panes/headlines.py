@@ -67,7 +67,10 @@ def banner(state: RunState | None, listing: RunListing) -> Content:
 
 def asks(gate: Gate) -> Content:
     if isinstance(request := gate.context, CommandRequest):
-        lead, text = tr("{role} wants to run: ", role=request.role), request.command
+        lead, text = (
+            tr("{role} wants to run: ", role=gate.role_names.get(request.role, request.role)),
+            request.command,
+        )
     else:
         lead, text = tr("{kind}: ", kind=gate_name(gate.kind).capitalize()), worded(gate.question)
     return safe(lead, f"bold {ASKING.style}", one_line=True) + safe(text[:1000], one_line=True)

@@ -189,7 +189,13 @@ def _caveats(state: RunState) -> Iterator[Remark]:
             tr("A retry does again what fell short: {excerpt}", excerpt=excerpt(figures.listed(steps), 200)),
         )
     if backends := stand_ins(state):
-        yield _NOTE, tr("Made with the {listed} backend, not by a model", listed=figures.listed(backends))
+        yield (
+            _NOTE,
+            tr(
+                "Made with the {listed} backend, not by a model",
+                listed=figures.listed(map(figures.tag_word, backends)),
+            ),
+        )
     if state.assumptions:
         yield (
             _NOTE,

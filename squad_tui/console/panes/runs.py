@@ -22,12 +22,12 @@ _UNAPPLIED = Symbol("±", "$warning")
 _NO_MARK = Content("  ")
 _COLUMNS: dict[str, tuple[int, int]] = {
     phrase("Status"): (20, 0),
-    phrase("Steps"): (7, 0),
+    phrase("Steps"): (5, 0),
     phrase("Topology"): (12, 130),
     phrase("Tokens"): (7, 100),
     phrase("Cost"): (7, 0),
     phrase("Moved"): (8, 0),
-    phrase("Age"): (6, 0),
+    phrase("Age"): (6, 100),
     phrase("Id"): (22, 170),
 }
 """Each one's cells, and the width of table from which it shows."""
@@ -101,7 +101,7 @@ class RunList:
         crowded = entry.awaited or (entry.reason and self.width < _PROGRESS_AND_REASON_FROM)
         if crowded and detail.cell_length > self.width - 2:
             detail = status
-        for tag in reversed(entry.tags):
+        for tag in map(figures.tag_word, reversed(entry.tags)):
             if (longer := dotted(detail, safe(tag, FAINT, one_line=True))).cell_length <= self.width - 2:
                 detail = longer
         return fit(self._mark(entry) + detail, self.width)
@@ -113,7 +113,7 @@ class RunList:
         cells = {
             "Status": self._status(entry, _COLUMNS["Status"][0]),
             "Steps": safe(_progress(entry), MUTED),
-            "Topology": safe(entry.tags[0] if entry.tags else "", MUTED, one_line=True),
+            "Topology": safe(figures.tag_word(entry.tags[0]) if entry.tags else "", MUTED, one_line=True),
             "Tokens": safe(figures.tokens(entry.usage) if entry.usage else "", MUTED),
             "Cost": safe(figures.cost(entry.usage) if entry.usage else ""),
             "Moved": safe(since, "" if entry.status == "running" else FAINT),

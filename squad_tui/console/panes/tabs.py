@@ -67,6 +67,7 @@ class PaneTabs(Lines):
         """If the front one is not among them, the last of `preferred` that is takes its place."""
         self.tabs = tabs
         if self.front not in tabs:
+            self._close_box()
             self.front = next((row for row in (*reversed(preferred), *tabs) if row in tabs), None)
         self._redraw()
 

@@ -12,6 +12,7 @@ from textual.widgets import OptionList, Static
 from squad_core.locales import phrase, tr, worded
 from squad_core.model.errors import SquadError
 from squad_core.model.plans import Blueprint
+from squad_core.model.plugins import BUILT_IN_AGENT
 from squad_core.model.roles import Role, ToolProfile
 from squad_tui.console.dialogs.editing.definitions import BlueprintForm, role_form
 from squad_tui.console.dialogs.editing.editor import Given, given
@@ -19,10 +20,9 @@ from squad_tui.console.dialogs.frame import Dialog, KeyBar
 from squad_tui.console.dialogs.lists import ListSection, SectionList
 from squad_tui.console.dialogs.prompt import Confirm
 from squad_tui.console.link import AWAITED, EngineLink, start_worker
-from squad_tui.console.panes.formatting import topology_word
 from squad_tui.console.themes import speaker
 from squad_tui.console.widgets.text import columns, safe
-from squad_tui.figures import counted
+from squad_tui.figures import counted, tag_word
 
 _KEYS = {
     "enter": phrase("edit"),
@@ -145,7 +145,8 @@ class Library(Dialog[None]):
 
 def _role_cells(role: Role) -> list[Content]:
     reads, shell = role.tool_profile is ToolProfile.READ, _PERMISSIONS[role.bash_permission]
-    rights = f"{role.backend} · " + tr("read · shell {may}" if reads else "write · shell {may}", may=shell)
+    rights = "" if role.backend == BUILT_IN_AGENT else f"{tag_word(role.backend)} · "
+    rights += tr("read · shell {may}" if reads else "write · shell {may}", may=shell)
     if role.traits.uses_model:
         rights += " · " + tr("web {may}", may=_PERMISSIONS[role.web_permission])
     return [
@@ -156,9 +157,7 @@ def _role_cells(role: Role) -> list[Content]:
 
 
 def _blueprint_cells(blueprint: Blueprint) -> list[Content]:
-    shape = (
-        f"{topology_word(blueprint.run_topology) or tr('graph')} · {counted(len(blueprint.steps), 'step')}"
-    )
+    shape = f"{tag_word(blueprint.run_topology or 'dag')} · {counted(len(blueprint.steps), 'step')}"
     return [
         safe(blueprint.key, "bold", one_line=True),
         safe(shape, "$text-muted", one_line=True),

@@ -267,6 +267,13 @@ class Live:
         main.show_runs(runs, self.selected)
         listing = listing._replace(asking=self.asking)
         said = headlines.past_banner(self._past) if self._past else headlines.banner(state, listing)
+        useful = {
+            "gate.inbox": listing.asking,
+            "fleet": listing.running and not main.in_fleet,
+            "run.delete": self.entry and self.entry.trouble,
+            "run.fork": self._past,
+        }
+        main.unhinted = [id for id, use in useful.items() if not use]
         main.announce(headlines.counts(listing), headlines.spent(listing), said, past=bool(self._past))
         set_window_title(main.app, headlines.window_title(listing))
 

@@ -1,7 +1,7 @@
 """The main screen and its layout. It loads nothing of the engine, so it paints at once."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from typing import Protocol
 
@@ -13,7 +13,7 @@ from textual.screen import Screen
 from textual.widget import Widget
 
 from squad_core.locales import phrase, tr
-from squad_tui.console.keys import ACTIONS, ALWAYS_HINTED, ActionHandler, Controls, Keymap
+from squad_tui.console.keys import ALWAYS_HINTED, HINTED, ActionHandler, Controls, Keymap
 from squad_tui.console.link import EngineLink
 from squad_tui.console.panes import pane_list
 from squad_tui.console.panes.interface import Absent, RunView
@@ -35,6 +35,7 @@ _FLEET_ABOUT = phrase(
     "Every agent at work or waiting, over all runs. Those that loop or have gone quiet come first."
     " Orders go to the one under the cursor."
 )
+_MOST_HINTS = 7
 _FLEET_HINTS = (
     ("pane.in", phrase("go to it")),
     ("run.steer", phrase("steer")),
@@ -101,6 +102,8 @@ class MainScreen(Screen[None]):
         self.stacked = False
         """Whether one box holds all the panes under the graph."""
         self.welcoming = False
+        self.unhinted: Collection[str] = ("gate.inbox", "fleet")
+        """Actions that apply, but have no use just now."""
         self._link = link
         self._header, self._banner, self._footer = Bar("header", [_BRAND]), Bar("banner"), Bar("footer")
         self._topology, self._ended = "", False
@@ -220,7 +223,7 @@ class MainScreen(Screen[None]):
         self, counts: Sequence[BarPart], spent: Sequence[BarPart], said: Content, past: bool
     ) -> None:
         """`said` names the next gate, or the moment of the past that is on screen."""
-        mode = [BarPart(Content.styled("read-only", "italic $accent"))] if self._link.read_only else []
+        mode = [BarPart(Content.styled(tr("read-only"), "italic $accent"))] if self._link.read_only else []
         self._header.say([_BRAND, *mode, *counts], spent)
         if past:
             self._banner.say([BarPart(said)], [self.controls.hint("pane.back", "now")])
@@ -396,5 +399,5 @@ class MainScreen(Screen[None]):
         controls, row = self.controls, self.focused.front if isinstance(self.focused, PaneTabs) else None
         own = dict(_FLEET_HINTS if self.in_fleet else row.hints if row else ())
         first = [controls.hint(id, does) for id, does in own.items() if controls.hinted(id)]
-        others = controls.hints(id for id in ACTIONS if id not in (*ALWAYS_HINTED, *own))
-        self._footer.say([*first, *others], controls.hints(ALWAYS_HINTED))
+        others = controls.hints(id for id in HINTED if id not in (*own, *self.unhinted))
+        self._footer.say([*first, *others][:_MOST_HINTS], controls.hints(ALWAYS_HINTED))

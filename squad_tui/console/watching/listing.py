@@ -79,7 +79,8 @@ class RunEntry(NamedTuple):
         gates = *self.gates, *map(gate_label, self.gates), *map(gate_name, self.gates)
         states = [self.trouble or self.status, *[UNAPPLIED] * self.unapplied]
         states += [figures.status_word(each) for each in states]
-        text = " ".join([self.title, self.id, *states, *gates, self.project_name, *self.tags]).casefold()
+        tags = *self.tags, *map(figures.tag_word, self.tags)
+        text = " ".join([self.title, self.id, *states, *gates, self.project_name, *tags]).casefold()
         return all(word in text for word in words)
 
 

@@ -27,9 +27,9 @@ from squad_tui.console.dialogs.editing.rows import Rows, RowsSlot, Summaries
 from squad_tui.console.dialogs.editing.steps import checks_slot, steps_slot
 from squad_tui.console.dialogs.fields import MODES
 from squad_tui.console.dialogs.form import wrong
-from squad_tui.console.panes.formatting import topology_word
 from squad_tui.console.themes import speaker
 from squad_tui.console.widgets.text import columns, safe
+from squad_tui.figures import tag_word
 
 
 class NamedServer(McpServer):
@@ -124,7 +124,9 @@ def role_form(
         Paragraph("instructions", tr("Instructions"), tr("How it works"), spaced=True),
         Slot("keywords", tr("Keywords"), tr("Planners match them with the goal")),
         Slot("skills", tr("Skills"), spaced=True),
-        Picked("backend", tr("Backend"), [automatic, *((each, each, "") for each in squad.backends())]),
+        Picked(
+            "backend", tr("Backend"), [automatic, *((each, tag_word(each), "") for each in squad.backends())]
+        ),
         Slot("model", tr("Model"), tr("The run's, unless given")),
         Arguments("command", tr("Command"), tr("For the command and acp backends")),
         Slot("url", tr("URL"), tr("For the a2a backend")),
@@ -132,7 +134,7 @@ def role_form(
         Picked("tool_profile", tr("Files"), _FILES),
         Picked("bash_permission", tr("Shell"), _SHELL),
         Picked("web_permission", tr("Web"), _WEB),
-        Picked("hitl_mode", tr("Mode"), [("", tr("Default"), tr("as config.toml says")), *MODES]),
+        Picked("hitl_mode", tr("At a gate"), [("", tr("Default"), tr("as config.toml says")), *MODES]),
         Slot("max_concurrent_tasks", tr("At once"), tr("Any number of steps"), spaced=True),
         ServersSlot(),
     ]
@@ -164,10 +166,10 @@ class BlueprintForm(Editor[Blueprint]):
     ) -> None:
         roster = RowsSlot("roles", tr("Own roles"), Role, lambda name, items: RoleRows(name, items, squad))
         topologies = [
-            (name, topology_word(name) or tr("Step graph"), summary)
+            (name, tag_word(name or "dag").capitalize(), summary)
             for name, summary in squad.topologies().items()
         ]
-        topology = Picked("topology", tr("Topology"), topologies, spaced=True)
+        topology = Picked("topology", tr("Teamwork"), topologies, spaced=True)
 
         def roles() -> list[str]:
             return [*(role.key for role in roster.rows.items), *registered]

@@ -27,7 +27,7 @@ from squad_tui.console.dialogs.editing.rows import PartSlot, RowsSlot, Summaries
 from squad_tui.console.dialogs.editing.steps import Roles, checks_slot, role_options
 from squad_tui.console.dialogs.fields import MODES
 from squad_tui.console.dialogs.form import wrong
-from squad_tui.console.panes.formatting import topology_word
+from squad_tui.figures import tag_word
 
 if TYPE_CHECKING:
     from squad_core import Squad
@@ -35,25 +35,31 @@ if TYPE_CHECKING:
 _fields = cache(lambda: Options().all_fields())
 _QUOTAS = {"think": phrase("Think"), "verify": phrase("Verify"), "reflect": phrase("Reflect")}
 _UNSET = ("", phrase("Default"), "")
+_VALUES: dict[str, str] = {
+    Language.EN: "English",
+    Language.ZH: "中文",
+    ChatPolicy.ROTATE: phrase("In turn"),
+    ChatPolicy.MODERATOR: phrase("The moderator picks"),
+    AdjustmentApproval.ALWAYS: phrase("Always"),
+    AdjustmentApproval.RISKY: phrase("For risky changes"),
+    AdjustmentApproval.NEVER: phrase("Never"),
+    SpecReview.MODEL: phrase("If a model wrote the plan"),
+    EntryMode.SQUAD: phrase("A team"),
+    EntryMode.DIRECT: phrase("One role"),
+    EntryMode.AUTO: phrase("Either"),
+    Durability.STEP: phrase("Sync at each step"),
+    Durability.BATCH: phrase("Sync in batches"),
+    Durability.EXIT: phrase("Sync when the run stops"),
+}
 
 
 def _default(name: str) -> str:
     return f"{_fields()[name].default:g}"
 
 
-def _one_of(name: str, label: str, words: Iterable[str]) -> Slot:
-    return Picked(
-        name,
-        label,
-        [
-            _UNSET,
-            *(
-                (str(each), topology_word(each) if name == "topology" else str(each), "")
-                for each in words
-                if each
-            ),
-        ],
-    )
+def _one_of(name: str, label: str, values: Iterable[str]) -> Slot:
+    offered = [(str(each), _VALUES.get(each) or tag_word(each), "") for each in values if each]
+    return Picked(name, label, [_UNSET, *offered])
 
 
 def _limits(of_run: bool) -> list[Slot]:
@@ -114,7 +120,7 @@ def _options_form(squad: "Squad", roles: Roles, options: Options | None) -> Edit
         return Picked(name, label, [_UNSET, *role_options(roles)[1:]])
 
     slots = [
-        Picked("hitl_mode", tr("Mode"), [_UNSET, *MODES]),
+        Picked("hitl_mode", tr("At a gate"), [_UNSET, *MODES]),
         _one_of("backend", tr("Backend"), squad.backends()),
         Slot("model", tr("Model"), tr("Each role's own")),
         _one_of("language", tr("Language"), Language),
@@ -155,9 +161,9 @@ def _options_form(squad: "Squad", roles: Roles, options: Options | None) -> Edit
         _one_of("adjustment_approval", tr("It asks you"), AdjustmentApproval),
         Slot("min_score", tr("Least score"), tr("{} for a draft to pass", _default("min_score"))),
         Slot("max_rounds", tr("Rounds"), tr("{} of draft and score", _default("max_rounds")), spaced=True),
-        _one_of("topology", tr("Topology"), squad.topologies()),
-        Slot("planner", tr("Planner"), "rule"),
-        _one_of("entry", tr("Entry"), EntryMode),
+        _one_of("topology", tr("Teamwork"), squad.topologies()),
+        Slot("planner", tr("Planned by"), "rule"),
+        _one_of("entry", tr("Done by"), EntryMode),
         _one_of("spec_review", tr("Plan review"), SpecReview),
         Slot("roles", tr("Only roles"), tr("Keys of the roles that may be used")),
         Slot("participants", tr("Participants"), tr("Who takes part, by name")),

@@ -121,7 +121,11 @@ class MoreFields(VerticalGroup):
         hint = tr("A command that must exit 0, such as pytest -q")
         self.checks = TextBox(commands if typed_checks is None else typed_checks, hint, "checks")
         self._roles = RolePicker(before.roles)
-        topologies = [(name, name, summary) for name, summary in link.squad.topologies().items() if name]
+        topologies = [
+            (name, figures.tag_word(name).capitalize(), summary)
+            for name, summary in link.squad.topologies().items()
+            if name
+        ]
         offered: dict[str, Sequence[tuple[str, str, str]]] = {
             "blueprint": [_ANY_BLUEPRINT],
             "planner": [_AS_CONFIGURED, *_PLANNERS],
@@ -130,7 +134,7 @@ class MoreFields(VerticalGroup):
             "hitl_mode": [_AS_CONFIGURED, *MODES],
             "backend": [
                 ("", _AUTOMATIC, tr("each role's own backend")),
-                *((each, each, "") for each in link.squad.backends()),
+                *((each, figures.tag_word(each), "") for each in link.squad.backends()),
             ],
             "citations": _CITATIONS,
         }
