@@ -2,6 +2,7 @@
 
 import asyncio
 from pathlib import Path
+from typing import ClassVar
 
 from textual.app import ComposeResult
 from textual.widgets import Static
@@ -15,6 +16,8 @@ from squad_tui.record_page import page
 
 class RecordForm(Form[Path]):
     """Dismisses with the file, and says what it did."""
+
+    KEYS: ClassVar[dict[str, str]] = {}
 
     def __init__(self, link: EngineLink, run_id: str) -> None:
         super().__init__(tr("Decision record"), tr("Export"), run_id)

@@ -79,7 +79,10 @@ def worked(row: StepRow, view: RunView) -> float:
 
 def role_name(key: str, state: RunState) -> str:
     """What people call a role, or whoever else speaks in the run."""
-    return worded((state.roles[key].name or key) if key in state.roles else _OUTSIDERS.get(key, key))
+    if key in state.roles:
+        return worded(state.roles[key].label)
+    proposed = (gate.role_names[key] for gate in state.open_gates.values() if key in gate.role_names)
+    return worded(next(proposed, _OUTSIDERS.get(key, key)))
 
 
 def role(key: str, state: RunState) -> Content:

@@ -14,6 +14,7 @@ from squad_core.locales import tr, worded
 from squad_core.model.calls import ProviderWait
 from squad_core.model.endings import RunStatus
 from squad_core.model.entries import Again
+from squad_core.model.gate_contexts import PlanContext, ReviewContext
 from squad_core.model.reports import stand_ins
 from squad_core.model.roles import Mode
 from squad_core.model.rows import Phase, StepRow, StepStatus
@@ -212,9 +213,11 @@ def _shape(rows: list[StepRow], state: RunState) -> list[tuple[str, tuple[str, .
 
 
 def _proposed(state: RunState) -> list[StepRow]:
-    """The plan that waits for its confirmation."""
+    """The plan that waits for its confirmation. Its gate has the steps with their needs spelled out."""
+    asked = [gate.context for gate in state.open_gates.values()]
     plan = state.proposals[-1].plan if state.proposals else None
-    steps = enumerate(plan.steps if plan else ())
+    shown = next((each for each in asked if isinstance(each, PlanContext | ReviewContext)), plan)
+    steps = enumerate(shown.steps if shown else ())
     return [StepRow(step.id, step, Purpose.WORK, Origin.PLAN, "", number, "") for number, step in steps]
 
 
