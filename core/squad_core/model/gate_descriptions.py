@@ -92,7 +92,7 @@ def rights_of(role: Role, where: str = "") -> str:
     """A role's backend, and what it may do with files, the shell and the web, in one line. `where` follows the shell."""
     files = tr("reads files" if role.tool_profile is ToolProfile.READ else "writes files")
     shell = tr("shell if you allow it" if role.bash_permission is Shell.ASK else "shell without asking")
-    backend = tr(role.backend) if role.traits.stands_in else role.backend
+    backend = {"scripted": tr("scripted"), "stub": tr("stub")}.get(role.backend, role.backend)
     rights = [backend, files, tr("no shell") if role.bash_permission is Shell.DENY else shell + where]
     # An outside agent has tools of its own for the web, which the engine cannot hold back.
     if role.traits.uses_model or role.web_permission is WebAccess.ALLOW:

@@ -40,7 +40,7 @@ def drawn(squad, run_id, title, width=200, at=None, **changes):
 async def test_a_search_goes_on_and_back_and_finds_chinese_across_a_wrapped_line(data, crew):
     await crew.start("Job", [step("talk")])
     filler = "filler\n" * 60
-    await crew.log("talk", f"first Needle\n{filler}second needle\n{filler}{'啊' * 18}心里有数的人\n{filler}")
+    await crew.log("talk", f"first Needle\n{filler}second needle\n{filler}{'啊' * 27}心里有数的人\n{filler}")
     async with opened(data) as pilot:
         await pilot.press("4", "g", "slash", *"needle", "enter")
         await sees(pilot, "first Needle", "/needle · n next")
