@@ -165,7 +165,9 @@ class Typeahead:
     async def _deliver(self, event: Input) -> None:
         app = self._app
         self._last, self._last_at, self._overtaken = event, self.clock(), False
-        acts = any(id in MOVES or self._main.controls.applies(id) for id in self._actions_of(event))
+        ids, controls = self._actions_of(event), self._main.controls
+        # A read-only console answers an order by saying that it only watches.
+        acts = any(id in MOVES or controls.applies(id) or not controls.offered(id) for id in ids)
         self._last_was_idle = app.screen is self._main and not (takes_text(app.focused) or acts)
         self._box = app.focused if _is_text(event) and takes_text(app.focused) else None
         batch = [self.waiting.popleft()]
