@@ -21,11 +21,11 @@ READING_S |= {"diff": 2, "commented": 2.5, "new diff": 3, "last": 3}
 FILMED_AFTER = {"gate", "fleet", "steering", "revising"}
 """The stops after which agents are at work."""
 POSTER = "astray"
-SAMPLE_S, SHOWN_S = 0.8, 0.35
+SAMPLE_S, SHOWN_S = 1.1, 0.45
 
 
 async def record(data):
-    frames, stops, filming = [], {}, False
+    frames, stops, filming, stopped = [], {}, False, 0
     async with opened(data, SIZE, kind=Tour, dimmed=True, clock=time.time) as pilot:
         app = pilot.app
 
@@ -40,18 +40,18 @@ async def record(data):
         async def film():
             while True:
                 await asyncio.sleep(SAMPLE_S)
-                if filming and app.screen is app.main:
+                if filming and app.screen is app.main and time.monotonic() > stopped + SAMPLE_S:
                     take(SHOWN_S)
 
         async def stop(name):
-            nonlocal filming
+            nonlocal filming, stopped
             await asyncio.sleep(4 if name == "working" else 0.3)
             app.clear_notifications()
             await pilot.pause()
             if name in READING_S:
                 stops[name] = len(frames)
                 take(READING_S[name])
-            filming = name in FILMED_AFTER
+            filming, stopped = name in FILMED_AFTER, time.monotonic()
 
         camera = asyncio.create_task(film())
         await walk(pilot, stop)

@@ -9,7 +9,7 @@ from squad_tui.console.link import Leaving
 from squad_tui.demo import scenario
 from squad_tui.demo.guide import Lesson
 from squad_tui.demo.tour import Connecting, Tour
-from tests.console.harness import misses, opened, screen_text, sees
+from tests.console.harness import misses, opened, ready, screen_text, sees
 from tests.demo.animation import Frame, animation
 from tests.demo.walk import walk
 from tests.runs import until
@@ -38,12 +38,16 @@ async def test_the_hints_lead_through_the_whole_tour(data, language):
                 assert hint(pilot).startswith(" ▸ ") and "…" not in hint(pilot), screen
             if language == "zh":
                 assert not re.search("[A-Za-z]{2,} [A-Za-z]{2,}", re.sub(CODE, "", screen)), screen
+            if name == "written":
+                await pilot.press("4", "z", "l", "l")
+                await ready(pilot)
+                await pilot.press("g", "pagedown")
+                await sees(pilot, ("From the operator: Our budget", "操作员说：我们预算紧"))
+                await pilot.press("z")
 
         await walk(pilot, stop)
         squad = pilot.app.link.squad
         assert [run.status for run in squad.runs()] == ["completed"] * 3
-        log = "".join(path.read_text() for path in data.rglob("execution.log"))
-        assert "From the operator: {text}" in log, "The step's log keeps the phrase, for its reader."
         await pilot.press("enter")
     assert pilot.app.return_value is Leaving.CONNECT
     picture = ElementTree.fromstring(animation(frames, 0, "<tour>"))

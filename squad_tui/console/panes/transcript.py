@@ -3,7 +3,7 @@
 from textual.content import Content
 
 from squad_core.api.reading import AttemptFiles
-from squad_core.locales import tr
+from squad_core.locales import tr, worded
 from squad_core.model.log import LoggedCall, LogKind, LogLine, Verb
 from squad_core.model.rows import StepRow
 from squad_core.model.text import excerpt, first_line
@@ -144,7 +144,8 @@ class Transcript:
         return lead + safe(text.removesuffix("\r"), style)
 
     def _event(self, line: LogLine, seconds: float) -> list[Content]:
-        text = excerpt(line.text.strip(), _RESULT_CHARS) if self._full else first_line(line.text, 400)
+        said = worded(line.text)
+        text = excerpt(said.strip(), _RESULT_CHARS) if self._full else first_line(said, 400)
         if line.kind is LogKind.TOOL_CALL:
             lead = Content.styled("▸ ", "$accent")
             body = Content.assemble(safe(line.name, "bold $accent", one_line=True), " ", safe(text, MUTED))
