@@ -42,7 +42,7 @@ class SteeringPrompt(Prompt):
 
     def compose_foot(self) -> ComposeResult:
         keys = {"ctrl+s": tr("send"), "ctrl+n": tr("send now")} | (
-            {"ctrl+t": tr("to whom")} if len(self._targets) > 1 else {}
+            {"ctrl+t": tr("to whom")} if len(self._targets) > 1 else {"esc": tr("close")}
         )
         yield KeyBar(keys, DialogButton(tr("Now"), "now"), DialogButton(tr("Send"), "send", main=True))
 
