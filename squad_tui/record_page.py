@@ -42,7 +42,7 @@ def page(record: DecisionRecord) -> str:
         _field(tr("Goal"), record.goal),
         _field(tr("Run id"), record.run_id),
         _field(tr("Began"), _time(record.started, zone=True)),
-        _field(tr("Ended"), _time(record.ended, zone=True) if record.ended else ""),
+        _field(tr("Ended at"), _time(record.ended, zone=True) if record.ended else ""),
         _field(tr("Outcome"), " · ".join(filter(None, [status_word(record.status), worded(record.reason)]))),
     ]
     for title, lines in sections.items():
@@ -54,13 +54,12 @@ def page(record: DecisionRecord) -> str:
 def _gate(record: DecisionRecord, recorded: RecordedGate) -> Iterator[str]:
     gate, decision, terms = recorded.gate, recorded.decision, recorded.gate.terms()
     yield "### " + _text(
-        " · ".join(filter(None, [gate.id, gate.kind.heading, recorded.step_title])), one_line=True
+        " · ".join(filter(None, [gate.id, gate.kind.heading, worded(recorded.step_title)])), one_line=True
     )
     yield _field(tr("Asked at {time}", time=_time(recorded.opened)), terms.question)
     figures = spending(recorded.usage), recorded.steps_done, recorded.steps, recorded.extensions
     yield from _blocks(gate.describe(d.RunFacts(recorded.step_title, record.roles, *figures)))
-    labels = {offer.choice: offer.label for offer in terms.offers}
-    yield _field(tr("Choices"), listed(labels.values()))
+    yield _field(tr("Choices"), listed(offer.label for offer in terms.offers))
     if recorded.closed is None:
         yield f"**{tr('It is still open.')}**"
     elif decision is None:
@@ -73,9 +72,7 @@ def _gate(record: DecisionRecord, recorded: RecordedGate) -> Iterator[str]:
             time=_time(recorded.closed),
             who=who if decision.by else kind[decision.actor],
         )
-        yield _field(
-            label, " · ".join(filter(None, [labels.get(decision.choice, decision.choice), decision.answer]))
-        )
+        yield _field(label, gate.outcome(decision))
         if recorded.group:
             yield tr("It was one decision for a group of gates that asked the same.")
 
@@ -150,7 +147,7 @@ def _time(at: float, zone: bool = False) -> str:
 
 def _text(text: str, one_line: bool = False) -> str:
     """Outside text stays text. Its lines are kept, without their indents."""
-    lines: Iterable[str] = filter(None, map(str.strip, visible(text, one_line).split("\n")))
+    lines: Iterable[str] = filter(None, map(str.strip, visible(worded(text), one_line).split("\n")))
     return "  \n".join(_MARKS.sub(r"\\\g<0>", line) for line in lines)
 
 

@@ -1,7 +1,9 @@
 """What the engine tells a person reads in Chinese wherever it has travelled, and stays English to programs."""
 
 import ast
+import errno
 import json
+import os
 import re
 import subprocess
 import sys
@@ -15,9 +17,10 @@ from squad_core.exporting.omissions import Omissions
 from squad_core.exporting.origins import with_origins
 from squad_core.exporting.report import plain
 from squad_core.locales import join, phrase, set_reader, stored, worded
+from squad_core.model.citations import with_places_in
 from squad_core.model.contract import STORED, parse
 from squad_core.model.endings import RunStatus
-from squad_core.model.errors import InvalidInput, Refused
+from squad_core.model.errors import InvalidInput, Refused, known_cause
 from squad_core.model.gate_terms import GateKind
 from squad_core.model.gates import Actor
 from squad_core.model.log import LogKind
@@ -31,18 +34,12 @@ from squad_core.secrets.redaction import Redactor
 from squad_core.storage.command_files import CommandFiles
 from squad_core.storage.sources import KeptSource
 from squad_core.storage.step_log import LOG, LogTail, StepLog
-from tests.model_server import error
+from tests.model_server import calls, error, says
 from tests.runs import blueprint, run, step, view
 from tests.test_locales import CHINESE, CORE, NODES, nodes_of
 
 FOR_PROGRAMS = ("server/", "tables/", "backends/tools/", "backends/agent/run_workflow.py", "briefs/")
 """Their errors go to HTTP clients and to models."""
-UNCHECKED = (
-    "planning/",
-    "engine/rules/planning.py",
-    *(f"topologies/{x}" for x in ("group_chat", "leader", "review")),
-)
-"""Many of their errors only tell a model how to mend its reply."""
 READER = """
 import json, sys
 from squad_core import Squad
@@ -69,7 +66,7 @@ def error_classes():
 def test_no_error_and_no_failure_is_made_from_plain_text():
     errors, found = error_classes(), []
     for path in CORE.rglob("*.py"):
-        if (name := str(path.relative_to(CORE))).startswith(FOR_PROGRAMS + UNCHECKED):
+        if (name := str(path.relative_to(CORE))).startswith(FOR_PROGRAMS):
             continue
         for call in (node for node in nodes_of(path) if isinstance(node, ast.Call)):
             callee = getattr(call.func, "id", None) or getattr(call.func, "attr", None)
@@ -209,3 +206,50 @@ def test_the_title_of_the_engines_own_step_is_a_phrase_and_a_plan_cannot_forge_o
     assert worded(Step.model_validate(dumped, context=STORED).label) == "合并 a"
     with pytest.raises(InvalidInput, match="title: should be a valid string"):
         parse(Step, dumped, "The plan")
+
+
+@pytest.mark.parametrize(
+    ("note", "chinese"),
+    [
+        ('简报.pdf, page 12: "see, page 3: x"', '简报.pdf, 第 12 页: "see, page 3: x"'),
+        ("客流.xlsx，sheet 华东 二区：“成都”", "客流.xlsx，工作表 华东 二区：“成都”"),
+        ('query 3f9a1c: "9"', '查询 3f9a1c: "9"'),
+        ('page 2 notes.txt: "9"', 'page 2 notes.txt: "9"'),
+        ('sheet music.pdf, page 2: "9"', 'sheet music.pdf, 第 2 页: "9"'),
+    ],
+)
+def test_a_footnotes_place_is_worded_and_its_file_and_quote_are_not(note, chinese):
+    assert (with_places_in("zh", note), with_places_in("en", note)) == (chinese, note)
+
+
+@pytest.mark.parametrize(
+    ("said", "chinese"),
+    [
+        ("[Errno -2] Name or service not known", "无法解析域名"),
+        ("Server disconnected without sending a response.", "服务器没有响应就断开了"),
+        (os.strerror(errno.ECONNREFUSED), "连接被拒绝"),
+        ("[Errno 999] Something rare.", "[Errno 999] Something rare."),
+    ],
+)
+def test_a_common_error_of_the_network_reads_in_chinese(said, chinese):
+    set_reader("zh")
+    assert worded(known_cause(said)) == chinese
+
+
+async def test_an_agents_log_its_repair_and_who_decided_read_in_chinese(data, model):
+    replies = iter([calls(("read_file", {"path": "无.txt"}))])
+    model(lambda _: next(replies, None) or says("没有那个词"))
+    plan = blueprint([step("一", role="工人", checks=[{"contains": "结论"}])], {"key": "工人"})
+    async with Squad(data) as squad:
+        waiting = await run(squad, plan)
+        await squad.respond(waiting.id, choice="approve", by=phrase("the HTTP API"))
+        await squad.wait(waiting.id)
+    async with Squad(data) as squad:
+        state = squad.state(waiting.id)
+        logs = [line.text for log in data.rglob(LOG) for line in LogTail(log.parent).read()]
+    set_reader("zh")
+    (row,) = state.gates.values()
+    assert "错误：找不到 '无.txt'。请用 list_files 核对路径。" in map(worded, logs)
+    assert worded(state.steps["一"].rearms[0].note).startswith("检查未通过：包含“结论”。")
+    assert worded(row.decision.by).startswith("HTTP API（由 ")
+    assert row.gate.outcome(row.decision) == "批准"

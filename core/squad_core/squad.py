@@ -236,7 +236,7 @@ class Squad(Queries):
             choice=choice.strip(),
             answer=checked_text(answer, phrase("The answer")) if answer.strip() else "",
             actor=self.actor if self.actor is not Actor.HUMAN else Actor(actor or self.actor),
-            by=f"{by} (run by {_account()})" if by else _account(),
+            by=phrase("{program} (run by {account})", program=by, account=_account()) if by else _account(),
         )
         gate = gate.strip() or await asyncio.to_thread(self._only_gate, run_id)
         command = c.Respond(gate=gate, decision=decision, group=group)

@@ -13,7 +13,7 @@ import typer
 from squad_core import gc_tuning
 from squad_core.api.startup_reads import DataDirectory
 from squad_core.locales import phrase, set_reader, tr, worded
-from squad_core.model.errors import InvalidInput, SquadError
+from squad_core.model.errors import InvalidInput, SquadError, cause_of
 from squad_tui.cli.root import root
 from squad_tui.cli.session import PROGRAM, Code, Session
 from squad_tui.cli.usage import usage_error
@@ -50,7 +50,7 @@ def _execute(session: Session, arguments: Sequence[str]) -> int:
     except UnicodeError:
         session.complain(tr("Some text does not fit this locale's encoding. Use UTF-8, or set PYTHONUTF8=1."))
     except OSError as error:
-        cause = error.strerror or error
+        cause = worded(cause_of(error))
         where = tr("{} ({})", cause, error.filename) if error.filename else cause
         session.complain(tr("{cause}. Mend that, then try again.", cause=where))
     except MemoryError:

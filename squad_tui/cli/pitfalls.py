@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from squad_core.locales import phrase, tr
+from squad_core.locales import phrase, tr, worded
 from squad_tui.cli.parsing import argument
 from squad_tui.cli.printer import Style, strong
 from squad_tui.cli.run_report import usage_text
@@ -55,7 +55,7 @@ def _role_names(session: Session) -> dict[str, str]:
 
 
 def _use(pitfall: "Pitfall", observe_only: bool) -> str:
-    use = tr("used" if pitfall.confident and not observe_only else "observe-only")
+    use = worded(pitfall.use(observe_only))
     return tr("{}, local", use) if pitfall.local else use
 
 

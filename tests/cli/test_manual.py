@@ -21,7 +21,8 @@ from tests.reviews import branched, fixes, review_plan
 from tests.runs import blueprint, leaves, scripted, step
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+READMES = [ROOT / "README.md", ROOT / "README.zh-CN.md"]
+PAGES = [*READMES, *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def blocks(page, language):
@@ -34,7 +35,9 @@ def commands(block):
 
 
 def test_the_readmes_run_completes(cli):
-    add, run, listing = commands(blocks(PAGES[0], "sh")[2])
+    english, chinese = (commands(blocks(each, "sh")[2]) for each in READMES)
+    assert english == chinese
+    add, run, listing = english
     assert [cli(*add).code, cli(*run, typed="approve\n").code] == [0, 0]
     assert "completed" in cli(*listing).out
 
@@ -121,7 +124,7 @@ def test_every_link_leads_somewhere():
 
 
 def test_the_readme_lists_every_page():
-    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in PAGES[0].read_text()] == []
+    assert [page.name for page in PAGES[2:] if f"docs/{page.name}" not in PAGES[0].read_text()] == []
 
 
 def test_the_table_of_settings_has_each_setting_and_option_and_no_other():
@@ -129,3 +132,16 @@ def test_the_table_of_settings_has_each_setting_and_option_and_no_other():
     listed = {name for row in rows for name in re.findall(r"`\[?(\w+)", row)}
     tables = Settings, ProviderSettings, Sandbox, WebSettings, Temporal
     assert listed == {name for each in tables for name in each.model_fields} | Options().all_fields().keys()
+
+
+@pytest.mark.parametrize("name", ["tutorial.md", "tutorial.zh-CN.md"])
+def test_a_tutorials_materials_can_be_read(squad, name):
+    (folder,) = re.findall(r"`(examples/[^`]+)`", (ROOT / "docs" / name).read_text())
+    assert [each.problem for each in squad.preview_materials([ROOT / folder])] == ["", ""]
+
+
+def test_the_chinese_pages_have_no_english_sentence_and_show_chinese_screens():
+    for page in (each for each in PAGES if ".zh-CN." in each.name):
+        prose = re.sub(r"```.*?```|`.*?`", "", page.read_text(), flags=re.DOTALL)
+        assert re.findall("[A-Za-z]+ [A-Za-z]+", prose) == []
+        assert {Path(each).parent.name for each in re.findall(r"\(([^()]+\.svg)\)", prose)} == {"zh"}

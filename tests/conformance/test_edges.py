@@ -186,7 +186,7 @@ async def test_a_long_chats_briefs_hold_only_the_recent_turns(squad):
     ("goal", "options", "line"),
     [
         ("Review it", {}, "Dropped 3 unverified"),
-        ("评审这个 patch", {}, "已丢弃 3 条未验证"),
+        ("评审这个 patch", {}, "已丢弃 3 条未核实"),
         ("评审这个 patch", {"language": "en"}, "Dropped 3 unverified"),
     ],
 )

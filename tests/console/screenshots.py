@@ -7,7 +7,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.console.harness import opened
+from squad_core.locales import set_reader
+from tests.console import tutorial
+from tests.console.harness import opened, ready
 from tests.console.scenes import SCENES, play
 
 FOLDER = Path(__file__).parents[2] / "screenshots"
@@ -15,9 +17,12 @@ OTHER_THEMES = {"console": ("light", "high-contrast"), "result": ("light",), "ga
 
 
 async def take(name, theme):
+    chinese = tutorial.SCENES.get(name)
+    set_reader("zh" if chinese else "en")
     with tempfile.TemporaryDirectory() as scratch:
-        async with opened(Path(scratch), SCENES[name].size, theme=theme, dimmed=True) as pilot:
-            await play(name, pilot)
+        async with opened(Path(scratch), (chinese or SCENES[name]).size, theme=theme, dimmed=True) as pilot:
+            await (chinese.play(pilot) if chinese else play(name, pilot))
+            await ready(pilot)
             svg = pilot.app.export_screenshot(title="agent-squad", simplify=True)
     # Rich links to fonts on the web, and an image in a README may load nothing.
     svg = re.sub(r"@font-face\s*{.*?}", "", svg, flags=re.DOTALL)
@@ -35,7 +40,7 @@ def clear_environment():
 def main(names):
     clear_environment()
     FOLDER.mkdir(exist_ok=True)
-    for name in names or SCENES:
+    for name in names or SCENES | tutorial.SCENES:
         for theme in ("dark", *OTHER_THEMES.get(name, ())):
             asyncio.run(take(name, theme))
 

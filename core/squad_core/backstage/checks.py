@@ -16,7 +16,7 @@ from squad_core.model.endings import Part
 from squad_core.model.errors import CheckImpossible
 from squad_core.model.gate_terms import Choice
 from squad_core.model.log import LogKind
-from squad_core.model.outcomes import CheckResult, CommandRequest, Delivery, Suspended
+from squad_core.model.outcomes import CHECKS, CheckResult, CommandRequest, Delivery, Suspended
 from squad_core.model.projects import COPY, INSTALLED
 from squad_core.model.reasons import clause
 from squad_core.model.rows import StepRow
@@ -346,7 +346,7 @@ class Checker:
             about="command",
             command="\n".join(map(shlex.join, commands)),
             folder=COPY if project else self._row.folder,
-            role="the checks",
+            role=CHECKS,
             sandboxed=False,
             cut_off=self._row.interrupted,
         )

@@ -16,7 +16,7 @@ HEADS = (
     phrase("95% interval"),
     phrase("Tokens"),
     phrase("Cost"),
-    phrase("Time"),
+    phrase("Time taken"),
 )
 
 
@@ -47,7 +47,7 @@ def rows(report: Report) -> list[list[str]]:
             if arm.usage.tokens is None
             else f"{arm.usage.tokens:,}{'+' * bool(arm.usage.unmetered_calls)}",
             phrase("unknown") if arm.usage.cost is None else f"${arm.usage.cost:,.4f}",
-            f"{arm.seconds:,.1f} s",
+            phrase("{:,.1f} s", arm.seconds),
         ]
         for letter, arm in (("A", report.a), ("B", report.b))
     ]

@@ -1,4 +1,4 @@
-"""Says in a footnote which files a query read, since the query's name tells a reader nothing."""
+"""Says in a footnote which files a query read, and names its pages and sheets in the report's language."""
 
 import re
 from collections.abc import Iterable
@@ -8,6 +8,7 @@ from squad_core.exporting.lines import Lines
 from squad_core.exporting.omissions import Omissions
 from squad_core.exporting.report import Line, Report, Span, plain
 from squad_core.locales import join, phrase
+from squad_core.model.citations import with_places_in
 from squad_core.storage.sources import KeptSource, query_names
 
 
@@ -17,6 +18,8 @@ def with_origins(report: Report, sources: Iterable[KeptSource], omissions: Omiss
 
     def traced(note: Line) -> Line:
         files = dict.fromkeys(file for query in query_names(plain(note)) for file in origins.get(query, ()))
+        if note and isinstance(first := note[0], Span):
+            note = (replace(first, text=with_places_in(report.language, first.text)), *note[1:])
         if not files:
             return note
         said = report.language.say("(Computed from {}.)", join("; ", map(_place, files)))

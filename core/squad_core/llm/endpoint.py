@@ -10,6 +10,7 @@ from squad_core.llm import errors
 from squad_core.llm.connections import CONNECT_S, client_for
 from squad_core.llm.errors import CHECK_KEY, CHECK_URL, ModelError, NoAccess, Unavailable, Unreachable
 from squad_core.locales import phrase
+from squad_core.model.errors import known_cause
 from squad_core.model.providers import ModelChoice, ProviderKind
 
 Body = dict[str, JsonValue]
@@ -78,7 +79,7 @@ class Endpoint:
             phrase(
                 "Cannot reach {url} ({cause}). Start the server, or check {check_url}.",
                 url=self.url,
-                cause=self.quote(cause) or phrase("no answer"),
+                cause=known_cause(self.quote(cause)) or phrase("no answer"),
                 check_url=CHECK_URL,
             )
         )
@@ -99,7 +100,7 @@ class Endpoint:
             phrase(
                 "The connection to {url} broke ({cause}).",
                 url=self.url,
-                cause=self.quote(cause) or phrase("reset"),
+                cause=known_cause(self.quote(cause)) or phrase("reset"),
             )
         )
 

@@ -9,7 +9,16 @@ from functools import cache
 LANGUAGES = {"en": "English", "zh": "中文"}
 _reader = "en"
 _WHOLE = "{}"
-_CHINESE_SEPARATORS = {" ": " ", "": "", "\n": "\n", ", ": "、", "; ": "；", ": ": "：", " and ": " 和 "}
+_CHINESE_SEPARATORS = {
+    " ": " ",
+    "": "",
+    "\n": "\n",
+    "\n\n": "\n\n",
+    ", ": "、",
+    "; ": "；",
+    ": ": "：",
+    " and ": " 和 ",
+}
 """What `join` puts between its parts."""
 
 

@@ -1,8 +1,9 @@
 """What the engine finds when it compares a report's footnotes and figures with the run's sources."""
 
+import re
 from typing import Literal
 
-from squad_core.locales import counted, phrase
+from squad_core.locales import counted, fill, phrase
 from squad_core.model.contract import Contract, LooseEnum
 from squad_core.model.reasons import ReasonText
 
@@ -30,6 +31,31 @@ class Verdict(LooseEnum):
     REPEATED = "repeated"
 
 
+_PLACES = re.compile(
+    r"(?:^(?:query [0-9a-f]+|operator)|(?:(?<=[,，] )|(?<=[,，]))(?:page \d+|sheet [^:：]+))(?= *(?:[:：,，]|$))"
+)
+_QUOTE_MARK = re.compile('["“「『]|$')
+
+
+def place_phrase(place: str) -> str:
+    """`page 2`, `sheet Sales`, `query 3f9a1c` or `operator` as a phrase. Any other text is unchanged."""
+    match place.partition(" "):
+        case "page", _, name:
+            return phrase("page {}", name)
+        case "sheet", _, name:
+            return phrase("sheet {}", name)
+        case "query", _, name:
+            return phrase("query {}", name)
+    return phrase("operator") if place == "operator" else place
+
+
+def with_places_in(language: str, note: str) -> str:
+    """A footnote whose page, sheet or query is named in that language. Nothing from its first quote on changes."""
+    end = next(_QUOTE_MARK.finditer(note)).start()
+    head = _PLACES.sub(lambda found: fill(language, "{}", [place_phrase(found[0])], {}), note[:end])
+    return head + note[end:]
+
+
 class Passage(Contract):
     """A stretch of a source's text."""
 
@@ -45,7 +71,12 @@ class Passage(Contract):
 
     @property
     def where(self) -> str:
-        return ", ".join(filter(None, [self.source, self.place]))
+        source = place_phrase(self.source) if self.kind in ("query", "operator") else self.source
+        return (
+            phrase("{source}, {place}", source=source, place=place_phrase(self.place))
+            if self.place
+            else source
+        )
 
 
 class Citation(Contract):

@@ -21,7 +21,7 @@ class RecordedGate(Contract):
 
     gate: Gate
     opened: float
-    step_title: str
+    step_title: ReasonText
     usage: Usage
     steps_done: int
     steps: int

@@ -65,13 +65,35 @@ _SYSTEM_CAUSES = (
     phrase("File name too long"),
     phrase("Read-only file system"),
     phrase("No space left on device"),
+    phrase("Disk quota exceeded"),
+    phrase("Directory not empty"),
+    phrase("Input/output error"),
+    phrase("Too many open files"),
+    phrase("Too many levels of symbolic links"),
+    phrase("Address already in use"),
+    phrase("Cannot assign requested address"),
+    phrase("All connection attempts failed"),
+    phrase("Connection refused"),
+    phrase("Connection reset by peer"),
+    phrase("Connection timed out"),
+    phrase("Network is unreachable"),
+    phrase("No route to host"),
+    phrase("Name or service not known"),
+    phrase("No address associated with hostname"),
+    phrase("Temporary failure in name resolution"),
+    phrase("Server disconnected without sending a response"),
 )
 
 
 def cause_of(error: OSError) -> str:
     """What the system says went wrong, as a phrase if it is a common cause."""
-    said = error.strerror or str(error)
-    return next((each for each in _SYSTEM_CAUSES if each == said), said)
+    return known_cause(error.strerror or str(error))
+
+
+def known_cause(said: str) -> str:
+    """The phrase for a common error of the system or the network, without its number. Other text is unchanged."""
+    words = said.rpartition("] ")[2].rstrip(".") if said.startswith("[Errno ") else said.rstrip(".")
+    return next((each for each in _SYSTEM_CAUSES if each == words), said)
 
 
 def is_disk_full(error: BaseException) -> bool:

@@ -146,7 +146,10 @@ def _of_run(state: RunState, entry: Entry) -> Iterator[Happening]:
         case e.GateDecided():
             gate = state.gates[entry.gate].gate
             about: Data = {"id": gate.id, "kind": gate.kind.value, "step": gate.step}
-            yield "human_responded", about | entry.decision.model_dump(mode="json")
+            yield (
+                "human_responded",
+                about | entry.decision.model_dump(mode="json") | {"by": entry.decision.by},
+            )
             if isinstance(gate.context, ReviewContext):
                 yield "spec_review_reply", {"spec_id": gate.id, "decision": entry.decision.choice}
         case e.RunEnded():

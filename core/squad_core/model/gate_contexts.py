@@ -329,7 +329,7 @@ class ChecksContext(Contract):
     def describe(self, run: RunFacts) -> Blocks:
         failed = [Item("✖", worded(each.output).strip(), "error", worded(each.name)) for each in self.failed]
         repairs = [Detail(str(number), worded(text)) for number, text in enumerate(self.repairs, 1)]
-        yield Detail(tr("Checked"), self.subject or tr("The deliverable"), minor=True)
+        yield Detail(tr("What was checked"), self.subject or tr("The deliverable"), minor=True)
         yield Titled(worded(counted(len(failed), "failed check")), failed, "error")
         yield Titled(tr("Deliverable"), [self.deliverable.strip() or tr("It is empty.")])
         yield Titled(tr("{} tried", worded(counted(len(repairs), "repair"))), repairs)

@@ -8,8 +8,8 @@ from squad_core.model.contract import Contract, LooseEnum
 from squad_core.model.gate_contexts import ConflictContext, GateContext, StoppedContext, Waiting, declaration
 from squad_core.model.gate_descriptions import Detail, RunFacts, Titled
 from squad_core.model.gate_terms import Choice, GateKind, GateTerms, Offer
-from squad_core.model.outcomes import CommandRequest, WebRequest
-from squad_core.model.reasons import ReasonText
+from squad_core.model.outcomes import CHECKS, CommandRequest, WebRequest
+from squad_core.model.reasons import ReasonText, Title
 
 
 class Severity(LooseEnum):
@@ -29,7 +29,7 @@ class Decision(Contract):
     choice: str = ""
     answer: str = ""
     actor: Actor = Actor.HUMAN
-    by: str = ""
+    by: Title = ""
     """The account that decided."""
 
     @property
@@ -53,20 +53,27 @@ class Gate(Contract):
 
     def terms(self) -> GateTerms:
         """Its context's terms in the reader's language, with the choices that were recorded when it opened."""
-        terms = declaration(self._named_context()).terms()
+        terms = declaration(self.named_context()).terms()
         known = {offer.choice: offer for offer in terms.offers}
         offers = [known.get(choice, Offer(choice, choice)) for choice in self.choices]
         return terms._replace(offers=offers, question=terms.question or worded(self.question))
 
     def describe(self, run: RunFacts) -> list[d.Block]:
         """All that is needed to decide it, apart from its question."""
-        blocks = declaration(self._named_context()).describe(run._replace(role_names=self.role_names))
+        blocks = declaration(self.named_context()).describe(run._replace(role_names=self.role_names))
         filled = (each for each in blocks if not isinstance(each, Titled) or each.blocks)
         return [each for each in filled if not isinstance(each, Detail) or each.text]
 
-    def _named_context(self) -> GateContext:
+    def outcome(self, decision: Decision) -> str:
+        """A decision as this gate offered it, with its note, in the reader's language."""
+        labels = {offer.choice: offer.label.rstrip("…") for offer in self.terms().offers}
+        return " · ".join(filter(None, [labels.get(decision.choice, decision.choice), decision.answer]))
+
+    def named_context(self) -> GateContext:
         """For showing only: the role that asks goes by its name."""
         context = self.context
+        if isinstance(context, CommandRequest) and context.role == CHECKS:
+            return context.but(role=worded(CHECKS))
         if isinstance(context, Waiting | CommandRequest | WebRequest) and context.role in self.role_names:
             return context.but(role=self.role_names[context.role])
         return context

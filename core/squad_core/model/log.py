@@ -37,6 +37,10 @@ class Verb(LooseEnum):
     DRAW = "draw"
     WEB_SEARCH = "web_search"
     FETCH = "fetch"
+    ASK = "ask"
+    MAIL = "mail"
+    SET = "set"
+    GIVE_UP = "give_up"
 
 
 class Activity(Contract):

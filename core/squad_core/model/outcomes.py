@@ -63,6 +63,10 @@ class Failed(Contract):
         return not (self.transient or self.resumable or self.setup)
 
 
+CHECKS = phrase("the checks")
+"""Who asks to run a check's command, in place of a role."""
+
+
 class CommandRequest(Contract):
     """A step wants to run this. It is also the context of the permission gate."""
 

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from pydantic import Field, NonNegativeFloat, PositiveInt, StringConstraints
 
+from squad_core.locales import phrase
 from squad_core.model.contract import Contract, LooseEnum
 from squad_core.model.usage import Usage
 
@@ -64,6 +65,12 @@ class Pitfall(Contract):
     @property
     def confident(self) -> bool:
         return self.confidence >= CONFIDENT
+
+    def use(self, observe_only: bool) -> str:
+        """Which runs are given it, as a phrase."""
+        if observe_only:
+            return phrase("observe-only")
+        return phrase("used") if self.confident else phrase("same goal only")
 
     @property
     def lesson(self) -> str:

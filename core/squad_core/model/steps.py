@@ -138,7 +138,7 @@ class Step(Contract):
 
     id: Key
     role: str = ""
-    task: str = ""
+    task: Title = ""
     task_parts: Text = ()
     """When given, the brief has this, filled in, and `task` only describes it."""
     action: StepAction | None = None

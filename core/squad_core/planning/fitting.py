@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 from squad_core.llm.client import Model
 from squad_core.llm.messages import System, User
 from squad_core.llm.structured import structured
+from squad_core.locales import join, phrase
 from squad_core.model.errors import InvalidInput
 from squad_core.model.plans import Blueprint, PlanRequest, SavedFrom
 from squad_core.model.steps import Check, Step
@@ -80,7 +81,9 @@ async def reworded(blueprint: Blueprint, saved: SavedFrom, request: PlanRequest)
 
     def check(reply: Fitted) -> None:
         for step in (step for step in reply.steps if step.id not in ids):
-            raise InvalidInput(f"The plan has no step {step.id!r}. It has: {', '.join(ids)}.")
+            raise InvalidInput(
+                phrase("The plan has no step {step!r}. It has: {steps}.", step=step.id, steps=join(", ", ids))
+            )
 
     model = Model(request.settings.with_fallbacks(request.options.model), request.caller)
     told = "\n\n".join(f"## {title}\n\n{text}" for title, text in sections if text)

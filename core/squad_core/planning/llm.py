@@ -7,6 +7,7 @@ from pydantic import ConfigDict, field_validator, model_validator
 from squad_core.llm.client import Model
 from squad_core.llm.messages import Message, System, User
 from squad_core.llm.structured import structured
+from squad_core.locales import join, phrase
 from squad_core.model.contract import Contract, parse
 from squad_core.model.errors import InvalidInput
 from squad_core.model.json_text import match_name
@@ -122,7 +123,9 @@ async def plan(request: PlanRequest) -> Proposal:
             return Proposal(question=draft.question.strip())
         made = _plan(request, blueprint, known, offered, draft)
         if idle := [role.key for role in named if all(step.role != role.key for step in made.steps)]:
-            raise InvalidInput(f"The goal names {', '.join(idle)} as taking part. Give each a step.")
+            raise InvalidInput(
+                phrase("The goal names {roles} as taking part. Give each a step.", roles=join(", ", idle))
+            )
         request.check(made)
         return Proposal(plan=made)
 
@@ -145,7 +148,7 @@ def _plan(
     request: PlanRequest, blueprint: Blueprint, known: dict[str, Role], offered: dict[str, Role], draft: Draft
 ) -> Plan:
     if not draft.steps:
-        raise InvalidInput('"steps" is empty. Give at least one step.')
+        raise InvalidInput(phrase('"steps" is empty. Give at least one step.'))
     roles = dict(offered)
     for new in draft.new_roles:
         if not match_name(new.key, [*known, *roles]):

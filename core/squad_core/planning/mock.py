@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from squad_core.locales import phrase
 from squad_core.model.errors import SquadError
 from squad_core.model.plans import PlanRequest, Proposal
 from squad_core.planning import Planner
@@ -13,8 +14,11 @@ def mock_planner(proposals: Sequence[Proposal]) -> Planner:
     async def plan(request: PlanRequest) -> Proposal:
         if request.round >= len(proposals):
             raise SquadError(
-                f"The mock planner was asked for proposal {request.round + 1} and has {len(proposals)}."
-                " Add one to its script."
+                phrase(
+                    "The mock planner was asked for proposal {number} and has {count}. Add one to its script.",
+                    number=request.round + 1,
+                    count=len(proposals),
+                )
             )
         return proposals[request.round]
 

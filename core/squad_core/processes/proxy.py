@@ -10,7 +10,7 @@ from http import HTTPStatus
 from typing import NamedTuple
 
 from squad_core.locales import phrase
-from squad_core.model.errors import Refused
+from squad_core.model.errors import Refused, cause_of
 from squad_core.model.hosts import Host, is_listed, lists_localhost, must_be_listed, usable_addresses
 from squad_core.processes import listener
 
@@ -124,7 +124,7 @@ class Proxy:
                 phrase(
                     "{host} could not be reached: {cause}.",
                     host=host,
-                    cause=error.strerror or phrase("no answer in time"),
+                    cause=cause_of(error) if error.strerror else phrase("no answer in time"),
                 )
             )
             return writer.write(_response(HTTPStatus.BAD_GATEWAY, cause))

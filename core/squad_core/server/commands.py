@@ -7,6 +7,7 @@ from fastapi import Body
 from fastapi.concurrency import run_in_threadpool
 from pydantic import BeforeValidator, Field, JsonValue
 
+from squad_core.locales import phrase
 from squad_core.model.comments import Comment
 from squad_core.model.contract import Contract
 from squad_core.model.errors import InvalidInput, Refused
@@ -148,7 +149,12 @@ async def start_run(squad: Caller, body: NewRun) -> Run:
 async def respond(squad: Caller, run: RunId, body: Answer) -> Run:
     """Decides a gate. The same decision again succeeds; another is a 409."""
     await squad.respond(
-        run, body.request_id, choice=body.choice, answer=body.answer, actor=body.actor, by="the HTTP API"
+        run,
+        body.request_id,
+        choice=body.choice,
+        answer=body.answer,
+        actor=body.actor,
+        by=phrase("the HTTP API"),
     )
     return await _report(squad, run, body.wait)
 

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from fastapi import Path
 
+from squad_core.locales import phrase
 from squad_core.model.errors import SquadError
 from squad_core.model.gate_groups import GateGroup, GroupAnswer
 from squad_core.model.kept_permissions import KeptPermission
@@ -30,7 +31,12 @@ def inbox(squad: Caller, project: str | None = None) -> list[GateGroup]:
 async def respond_to_group(squad: Caller, body: GroupDecision) -> GroupAnswer:
     """Decides the named gates of a group. One that has been settled or has changed is in `left_out`."""
     answered = await squad.respond_to_group(
-        body.group, body.gates, choice=body.choice, answer=body.answer, actor=body.actor, by="the HTTP API"
+        body.group,
+        body.gates,
+        choice=body.choice,
+        answer=body.answer,
+        actor=body.actor,
+        by=phrase("the HTTP API"),
     )
     for name in answered.decided if body.wait else ():
         # The decision stands, whatever becomes of one run.

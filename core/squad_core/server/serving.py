@@ -9,7 +9,8 @@ from contextlib import contextmanager
 
 import uvicorn
 
-from squad_core.model.errors import InvalidInput, Refused, SquadError
+from squad_core.locales import phrase
+from squad_core.model.errors import InvalidInput, Refused, SquadError, known_cause
 from squad_core.server.app import build
 from squad_core.server.auth import AccessTokens
 from squad_core.server.streams import Streams
@@ -29,7 +30,13 @@ def bind(address: str) -> socket.socket:
         family = socket.AF_INET6 if found[1] else socket.AF_INET
         listener = socket.create_server(where, family=family, backlog=2048)
     except OSError as error:
-        raise Refused(f"Cannot listen on {address}: {error.strerror}. Give another with --addr.") from error
+        raise Refused(
+            phrase(
+                "Cannot listen on {address}: {cause}. Give another with --addr.",
+                address=address,
+                cause=known_cause((error.strerror or "").partition(" (")[0]),
+            )
+        ) from error
     # asyncio leaves this off for such a socket, and each reply on a kept connection would wait 40 ms.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener

@@ -10,7 +10,7 @@ from contextlib import asynccontextmanager
 import httpx
 
 from squad_core.locales import phrase
-from squad_core.model.errors import SquadError
+from squad_core.model.errors import SquadError, known_cause
 from squad_core.model.limits import MB
 
 HEADERS = {"User-Agent": "Mozilla/5.0 (compatible; agent-squad)", "Accept-Encoding": "gzip"}
@@ -43,7 +43,7 @@ async def reaching(name: str, seconds: float, since: float | None = None) -> Asy
             phrase("The proxy refused to connect to {name}: {error}.", name=name, error=error)
         ) from None
     except (httpx.HTTPError, OSError) as error:
-        cause = str(error).rstrip(".") or phrase("the connection was lost")
+        cause = known_cause(str(error).rstrip(".")) or phrase("the connection was lost")
         raise WebError(phrase("{name} could not be reached: {cause}.", name=name, cause=cause)) from None
 
 

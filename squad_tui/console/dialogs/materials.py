@@ -68,7 +68,8 @@ class MaterialsField(Field):
         whole = materials and not unread
         lines = [safe(f"✔ {count}", "$success") if whole else safe(f"▲ {count}", "$warning")]
         lines += [
-            safe(f"  {each.path}: {worded(each.problem)}", "$text-muted") for each in unread[:_PROBLEMS_SHOWN]
+            safe("  " + tr("{name}: {text}", name=each.path, text=each.problem), "$text-muted")
+            for each in unread[:_PROBLEMS_SHOWN]
         ]
         if len(unread) > _PROBLEMS_SHOWN:
             lines.append(

@@ -28,6 +28,10 @@ _WORDS = {
     Verb.TODO: (phrase("Checklist"), phrase("Checklist"), phrase("Checklist")),
     Verb.QUERY: (phrase("Querying"), phrase("Queried"), phrase("Could not query")),
     Verb.DRAW: (phrase("Drawing"), phrase("Drew"), phrase("Could not draw")),
+    Verb.ASK: (phrase("Asking"), phrase("Asked"), phrase("Could not ask")),
+    Verb.MAIL: (phrase("Mailing"), phrase("Mailed"), phrase("Could not mail")),
+    Verb.SET: (phrase("Setting"), phrase("Set"), phrase("Could not set")),
+    Verb.GIVE_UP: (phrase("Giving up"), phrase("Gave up"), phrase("Could not give up")),
 }
 """While it runs, once it is done, and if it failed."""
 _HUNK_LINES = 12

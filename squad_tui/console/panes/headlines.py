@@ -66,11 +66,8 @@ def banner(state: RunState | None, listing: RunListing) -> Content:
 
 
 def asks(gate: Gate) -> Content:
-    if isinstance(request := gate.context, CommandRequest):
-        lead, text = (
-            tr("{role} wants to run: ", role=gate.role_names.get(request.role, request.role)),
-            request.command,
-        )
+    if isinstance(request := gate.named_context(), CommandRequest):
+        lead, text = tr("{role} wants to run: ", role=request.role), request.command
     else:
         lead, text = tr("{kind}: ", kind=gate_name(gate.kind).capitalize()), worded(gate.question)
     return safe(lead, f"bold {ASKING.style}", one_line=True) + safe(text[:1000], one_line=True)
@@ -111,7 +108,7 @@ def _tell(state: RunState, entry: e.Entry) -> str:
     if isinstance(entry, e.GateOpened):
         return tr("a gate opened ({kind})", kind=gate_name(entry.gate.kind))
     if isinstance(entry, e.GateDecided):
-        return tr("decided: {decision}", decision=worded(entry.decision.summary)[:60])
+        return tr("decided: {decision}", decision=state.gates[entry.gate].gate.outcome(entry.decision)[:60])
     if isinstance(entry, e.RunEnded):
         return tr("the run ended ({status})", status=figures.status_word(state.status))
     if isinstance(entry, e.StepEntry) and type(entry) in _OF_STEPS:

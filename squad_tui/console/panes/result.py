@@ -6,7 +6,7 @@ from functools import partial
 
 from textual.content import Content
 
-from squad_core.locales import tr, worded
+from squad_core.locales import join, tr, worded
 from squad_core.model.boards import MessageKind
 from squad_core.model.citations import Citations
 from squad_core.model.endings import Ending, RunStatus
@@ -122,7 +122,7 @@ def _quality(state: RunState) -> Iterator[Remark]:
         )
 
     for check in failed:
-        yield BAD, ": ".join(filter(None, [worded(check.name), excerpt(worded(check.output).strip(), 600)]))
+        yield BAD, worded(join(": ", [check.name, excerpt(worded(check.output).strip(), 600)]))
     if quality.manual_pass:
         yield _CAUTION, repaired(tr("Passed by hand"))
     elif quality.checks and not failed:

@@ -120,7 +120,10 @@ def _head(view: RunView, row: StepRow, attempt: int, width: int, checklist: Acti
         lines += [
             fit(
                 safe(
-                    f"↻ {formatting.rearm_word(cause.why)}: {worded(cause.note)[:400]}",
+                    "↻ "
+                    + tr(
+                        "{name}: {text}", name=formatting.rearm_word(cause.why), text=worded(cause.note)[:400]
+                    ),
                     "$accent",
                     one_line=True,
                 ),

@@ -125,7 +125,7 @@ class Transcript:
             lines += self._output()
             lines[0] += Content.styled(" ✗" * call.failed, "$error")
         elif call.failed:
-            lines.append(safe(f"  ╰ {first_line(line.text, 400)}", "$warning"))
+            lines.append(safe(f"  ╰ {first_line(worded(line.text), 400)}", "$warning"))
         else:
             lines += activities.details(activity)
         self._lines += map(self._fitted, lines)

@@ -126,7 +126,7 @@ class PitfallsDialog(Dialog[None]):
 
     def _pitfall_cells(self, pitfall: Pitfall) -> list[Content]:
         used = pitfall.confident and not self._observe_only
-        use, style = (tr("used"), "$success") if used else (tr("observe-only"), "$text-muted")
+        use, style = worded(pitfall.use(self._observe_only)), "$success" if used else "$text-muted"
         return [
             safe(pitfall.role, speaker(pitfall.role), one_line=True),
             safe(f"{pitfall.confidence:.0%} {use}", style),

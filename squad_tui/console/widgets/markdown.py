@@ -11,8 +11,8 @@ from urllib.parse import unquote
 from markdown_it.tree import SyntaxTreeNode as Node
 from textual.content import Content
 
-from squad_core.locales import tr
-from squad_core.model.citations import Citations
+from squad_core.locales import reader, tr
+from squad_core.model.citations import Citations, with_places_in
 from squad_core.model.markdown import alignments, tree
 from squad_core.model.text import first_line
 from squad_tui.console.widgets.pane_content import BLANK
@@ -136,7 +136,9 @@ class _Layout:
                 found = self.marks.found.get(label := node.meta["label"])
                 mark = BLANK if found is None else (GOOD if found else BAD).mark() + " "
                 lead = mark + Content.styled(f"[{label}] ", self._style(label))
-                return [line.stylize_before(MUTED) for line in _Layout(NO_MARKS).beside(lead, node, width)]
+                return [
+                    line.stylize_before(MUTED) for line in _NoteLayout(NO_MARKS).beside(lead, node, width)
+                ]
         return wrap(self._inline(node), width)
 
     def beside(self, lead: Content, node: Node, width: int) -> list[Content]:
@@ -201,6 +203,15 @@ class _Layout:
         ]
         lines[0].append(Content.styled("  ".join("─" * size for size in sizes), RULE))
         return lines
+
+
+class _NoteLayout(_Layout):
+    """A footnote opens with its page, sheet or query, which is named in the reader's language."""
+
+    def _inline(self, node: Node) -> Content:
+        if node.type == "text" and node.parent and node.parent.type == "inline" and not node.previous_sibling:
+            return Content(with_places_in(reader(), node.content))
+        return super()._inline(node)
 
 
 def _rows(table: Node) -> list[Node]:

@@ -12,7 +12,7 @@ async def test_a_proposal_is_accepted_and_reverted_and_a_pitfall_deleted(squad, 
     before = squad.roles.get("writer").instructions
     async with seated(size=(120, 36)) as seat:
         await seat.push(PitfallsDialog(seat.app.link))
-        await seat.sees("writer@1", "observe-only", "a accept", "[@click=app.quit]")
+        await seat.sees("writer@1", "same goal only", "a accept", "[@click=app.quit]")
         assert not set("\x1b\u202e") & set(screen_text(seat.app))
         await seat.press("a", "enter", "escape")
         assert squad.roles.get("writer").instructions == before
@@ -26,7 +26,7 @@ async def test_a_proposal_is_accepted_and_reverted_and_a_pitfall_deleted(squad, 
         await seat.sees("Evidence")
         await seat.press("x", "down", "enter")
         await seat.sees("Pitfalls  1")
-        await misses(seat.pilot, "observe-only")
+        await misses(seat.pilot, "same goal only")
 
 
 async def test_a_local_pitfall_is_shared_only_after_a_warning(squad, seated, tmp_path):

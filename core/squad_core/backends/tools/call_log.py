@@ -26,7 +26,8 @@ class CallLog:
             hunks = self._redactor.text(activity.hunks)[:_LOGGED_CHARS]
             activity = activity.but(subject=self._shortened(activity.subject), hunks=hunks)
         call = LoggedCall(id=self._id, activity=activity, failed=isinstance(text, ErrorResult))
-        self._log.write(kind, self._shortened(text), self._tool, call)
+        said = text.said if isinstance(text, ErrorResult) and text.said else text
+        self._log.write(kind, self._shortened(said), self._tool, call)
 
     def _shortened(self, text: str) -> str:
         """Redacted first, since a secret that is cut in two no longer looks like one."""

@@ -7,6 +7,7 @@ from squad_core.backends.tools.definition import CallContext, FinalResult, tool
 from squad_core.backends.tools.safe_io import open_file, write
 from squad_core.model.contract import Contract, read_json
 from squad_core.model.errors import InvalidInput
+from squad_core.model.log import Activity, Verb
 from squad_core.model.outcomes import Failed, Letter, StatedGap
 from squad_core.model.roles import Mode
 from squad_core.model.text import same_words
@@ -90,7 +91,25 @@ def _store(use: CallContext, name: str, value: object) -> None:
     write(use.scope.own(name), to_json(value, indent=2) + b"\n")
 
 
-FOR_OTHER_STEPS = (tool("set_fields", SetFields, _set), tool("send_mail", SendMail, _send))
-FOR_AGENTS = (tool("ask_human", AskHuman, _ask), tool("give_up", GiveUp, _give_up))
+FOR_OTHER_STEPS = (
+    tool(
+        "set_fields",
+        SetFields,
+        _set,
+        activity=lambda given: Activity(verb=Verb.SET, subject=", ".join(given.fields)),
+    ),
+    tool(
+        "send_mail",
+        SendMail,
+        _send,
+        activity=lambda given: Activity(verb=Verb.MAIL, subject=f"{given.to}: {given.text}"),
+    ),
+)
+FOR_AGENTS = (
+    tool("ask_human", AskHuman, _ask, activity=lambda given: Activity(verb=Verb.ASK, subject=given.question)),
+    tool(
+        "give_up", GiveUp, _give_up, activity=lambda given: Activity(verb=Verb.GIVE_UP, subject=given.reason)
+    ),
+)
 """They end an agent's attempt, so a workflow's tool step has no use for them."""
 TOOLS = (*FOR_AGENTS, *FOR_OTHER_STEPS)

@@ -12,8 +12,9 @@ from pydantic import JsonValue
 from squad_core.backends.contract import Assignment
 from squad_core.backends.tools.scope import Scope
 from squad_core.llm.messages import Image, Schema, ToolCall
+from squad_core.locales import phrase
 from squad_core.model.contract import C, Contract, parse, read_json
-from squad_core.model.errors import InvalidInput, NotFound, SquadError, is_disk_full, suggest
+from squad_core.model.errors import InvalidInput, NotFound, SquadError, cause_of, is_disk_full, suggest
 from squad_core.model.gate_terms import Choice
 from squad_core.model.gates import Actor, Decision
 from squad_core.model.log import Activity
@@ -69,6 +70,15 @@ class TextResult(str):
 
 class ErrorResult(TextResult):
     """The result of a call that did not do its job. A model reads it as any other; a workflow fails on it."""
+
+    said: str = ""
+    """The same text as a phrase, for the log."""
+
+    @classmethod
+    def of(cls, error: object) -> Self:
+        result = cls(said := phrase("Error: {error}", error=error))
+        result.said = said
+        return result
 
 
 Result = str | FinalResult | Request | Failed
@@ -159,11 +169,11 @@ async def perform(tools: Mapping[str, Tool], call: ToolCall, use: CallContext) -
     try:
         return await tools[call.name].run(_arguments(tools[call.name], call), use)
     except (InvalidInput, NotFound) as error:
-        return ErrorResult(f"Error: {error}")
+        return ErrorResult.of(error)
     except OSError as error:
         if is_disk_full(error):
             raise
-        return ErrorResult(f"Error: {error.strerror or error}. Check the path with list_files.")
+        return ErrorResult.of(phrase("{cause}. Check the path with list_files.", cause=cause_of(error)))
 
 
 def activity_of(tools: Mapping[str, Tool], call: ToolCall) -> Activity | None:

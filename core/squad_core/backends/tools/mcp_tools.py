@@ -17,6 +17,7 @@ from squad_core.backends.contract import Assignment
 from squad_core.backends.tools.definition import CallContext, Result, Tool, check_permission
 from squad_core.backends.tools.mcp_session import McpSession
 from squad_core.llm.messages import Schema
+from squad_core.locales import phrase
 from squad_core.model.errors import InvalidInput
 from squad_core.model.log import LogKind
 from squad_core.model.outcomes import CommandRequest
@@ -41,7 +42,9 @@ class _Reconnecting:
         async with self._connecting:
             if self._session is None or self._session.crashed:
                 await self.close()
-                self._assignment.log.write(LogKind.STATUS, f"Connecting to the MCP server {self._name}.")
+                self._assignment.log.write(
+                    LogKind.STATUS, phrase("Connecting to the MCP server {name}.", name=self._name)
+                )
                 session = McpSession(self._name, self._server, self._assignment)
                 await self._opened.enter_async_context(session.opened())
                 self._session = session

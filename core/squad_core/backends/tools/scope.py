@@ -14,6 +14,7 @@ from squad_core.backends.contract import Assignment
 from squad_core.backends.tools.sieve import Sieve
 from squad_core.files.paths import covered, inside
 from squad_core.files.user_files import shown
+from squad_core.locales import phrase
 from squad_core.model.errors import InvalidInput
 from squad_core.model.roles import ToolProfile
 from squad_core.storage.deliveries import BY_TOOLS, GIVEN, OUTPUT, hash_file
@@ -100,7 +101,9 @@ class Scope:
         globs = [glob if "/" in glob else f"**/{glob}"]
         root, start = self._locate(under)
         if not start.exists():
-            raise InvalidInput(f"There is no {under!r}. Call list_files with no path to see what there is.")
+            raise InvalidInput(
+                phrase("There is no {name!r}. Call list_files with no path to see what there is.", name=under)
+            )
         if start.is_file():
             yield under, start
             return
@@ -128,8 +131,12 @@ class Scope:
         own = unignored(self._copy, self._copy) if self._copy else everything(self._folder)
         names = chain(own, (f"{MATERIALS}/{each}" for each in everything(self._materials)))
         alike = ", ".join(islice((each for each in names if each.rpartition("/")[2] == wanted), 3))
-        advice = f"Did you mean {shown(alike)}?" if alike else "Check the path with list_files."
-        return InvalidInput(f"There is no {name!r}. {advice}")
+        advice = (
+            phrase("Did you mean {paths}?", paths=shown(alike))
+            if alike
+            else phrase("Check the path with list_files.")
+        )
+        return InvalidInput(phrase("There is no {name!r}. {advice}", name=name, advice=advice))
 
     def has_output(self) -> bool:
         path = self._folder / OUTPUT

@@ -190,7 +190,7 @@ def _respond(state: RunState, command: c.Respond) -> list[Entry]:
 
 def _check_group(state: RunState, row: GateRow, group: str) -> None:
     if made := row.decision:
-        who = made.by or made.actor.value
+        who = made.by or term(made.actor)
         raise Refused(phrase("{who} had decided it already: {decision}", who=who, decision=made.summary))
     if row.closed is not None:
         raise Refused(phrase("It had closed, since its step or its run stopped."))
@@ -213,7 +213,7 @@ def _repeat(state: RunState, row: GateRow, decision: Decision) -> list[Entry]:
             phrase(
                 "Gate {gate} was already decided by {by}: {summary}.",
                 gate=row.gate.id,
-                by=made.by or made.actor,
+                by=made.by or term(made.actor),
                 summary=made.summary,
             )
         )

@@ -1,5 +1,6 @@
 """Gaps: what a step says it does not know."""
 
+from squad_core.locales import join, phrase
 from squad_core.model import entries as e
 from squad_core.model.boards import Assumption, Fact, Gap, GapStatus
 from squad_core.model.entries import Again
@@ -54,14 +55,19 @@ def decided(state: RunState, context: GapContext, decision: Decision) -> Moves:
     if any(each.status is GapStatus.OPEN for each in gaps):
         return
     told = [each for each in gaps if each.answer or each.stopped]
-    if answers := [f"You asked: {each.question}\nThe answer: {_answer(each)}" for each in told]:
-        yield e.StepRearmed(step=gap.step, why=Again.ANSWER, note="\n\n".join(answers))
+    if answers := [
+        phrase("You asked: {question}\nThe answer: {answer}", question=each.question, answer=_answer(each))
+        for each in told
+    ]:
+        yield e.StepRearmed(step=gap.step, why=Again.ANSWER, note=join("\n\n", answers))
     else:
         yield e.StepReturned(step=gap.step)
 
 
 def _answer(gap: Gap) -> str:
-    return gap.answer or f"There is none. Go on with your best assumption. {gap.fallback}".rstrip()
+    return gap.answer or join(
+        " ", [phrase("There is none. Go on with your best assumption."), gap.fallback.rstrip()]
+    )
 
 
 def answer_as_fact(question: str, decision: Decision) -> e.FactNoted:

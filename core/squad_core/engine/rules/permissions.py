@@ -7,7 +7,7 @@ from squad_core.model.gate_contexts import StepContext
 from squad_core.model.gate_terms import Choice
 from squad_core.model.gates import Actor, Decision
 from squad_core.model.kept_permissions import KeptPermission
-from squad_core.model.outcomes import CommandRequest, HostRequest, Request, WebRequest
+from squad_core.model.outcomes import CHECKS, CommandRequest, HostRequest, Request, WebRequest
 from squad_core.model.reasons import Why
 from squad_core.model.roles import Shell
 from squad_core.model.rows import StepRow
@@ -141,9 +141,8 @@ def _covered(state: RunState, wanted: CommandRequest) -> bool:
 
 
 def _ask(state: RunState, step: str, wanted: CommandRequest) -> e.GateOpened:
-    question = state.language.phrase(
-        "{role} wants to run: {command}", role=state.role_name(wanted.role), command=wanted.command
-    )
+    role = CHECKS if wanted.role == CHECKS else state.role_name(wanted.role)
+    question = state.language.phrase("{role} wants to run: {command}", role=role, command=wanted.command)
     opened = ask(state, step, _warned(state, question, wanted.cut_off), wanted)
     if to_keep(state, step, wanted):
         return opened

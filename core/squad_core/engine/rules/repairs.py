@@ -65,7 +65,11 @@ def reflection_failed(state: RunState, cause: e.StepFailed) -> Moves:
 def rearm(author: StepRow, failure: str, diagnosis: str = "", by_person: bool = False) -> e.StepRearmed:
     delivered = author.delivery(author.attempt) is not None
     why = Again.REWORK if author.phase is Phase.COMPLETED else Again.REPAIR if delivered else Again.BREAKDOWN
-    note = f"{failure}\n\nDiagnosis: {diagnosis}" if diagnosis else failure
+    note = (
+        phrase("{failure}\n\nDiagnosis: {diagnosis}", failure=failure, diagnosis=diagnosis)
+        if diagnosis
+        else failure
+    )
     return e.StepRearmed(step=author.id, why=why, note=note, by_person=by_person)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from squad_core.engine.rules import checks, repairs
+from squad_core.locales import phrase
 from squad_core.model import entries as e
 from squad_core.model.entries import Again, Timer, TimerKind
 from squad_core.model.reasons import Why, clause
@@ -11,7 +12,9 @@ from squad_core.model.state import RunState
 from squad_core.topologies.graph import Moves, topology_of
 
 RETRIES = 2
-_NEW_INPUT = "A step before this one fell short, and has been done again. Take its new output into account."
+_NEW_INPUT = phrase(
+    "A step before this one fell short, and has been done again. Take its new output into account."
+)
 
 
 def retry(state: RunState, cause: e.StepBroke) -> Moves:

@@ -28,8 +28,11 @@ def loop(state: RunState, row: StepRow) -> Moves:
     iterations = sum(each.why is Again.ITERATION for each in since) + 1
     goal = f"{rule.until_field} = {json.dumps(rule.until_equals, ensure_ascii=False)}"
     if iterations < rule.max_iterations:
-        note = (
-            f"This is iteration {iterations + 1} of at most {rule.max_iterations}. Not yet reached: {goal}."
+        note = phrase(
+            "This is iteration {number} of at most {most}. Not yet reached: {goal}.",
+            number=iterations + 1,
+            most=rule.max_iterations,
+            goal=goal,
         )
         yield e.StepRearmed(step=row.id, why=Again.ITERATION, note=note)
     else:

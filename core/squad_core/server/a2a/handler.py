@@ -14,6 +14,7 @@ from a2a.utils.constants import DEFAULT_LIST_TASKS_PAGE_SIZE, TERMINAL_TASK_STAT
 from a2a.utils.proto_utils import validate_proto_required_fields
 from fastapi.concurrency import run_in_threadpool
 
+from squad_core.locales import phrase
 from squad_core.model.errors import Forbidden, InvalidInput, NotFound, Refused, SquadError
 from squad_core.model.reports import RunSummary
 from squad_core.secrets.redaction import Redactor
@@ -122,7 +123,7 @@ class A2AHandler(RequestHandler):
             )
         given = await run_in_threadpool(incoming.answer, params)
         await self._squad.respond(
-            summary.id, given.request_id, choice=given.choice, answer=given.answer, by="an A2A caller"
+            summary.id, given.request_id, choice=given.choice, answer=given.answer, by=phrase("an A2A caller")
         )
         return summary.id
 

@@ -241,7 +241,7 @@ def _ending(state: "RunState", gate_id: str) -> str:
     kind = row.gate.kind.heading.lower()
     if not row.decision:
         return tr("The {kind} gate closed without an answer, because its run ended.", kind=kind)
-    decision = first_line(row.decision.summary)
+    decision = first_line(row.gate.outcome(row.decision))
     if row.decision.actor is Actor.SYSTEM:
         return tr("The {kind} gate cleared itself: {decision}", kind=kind, decision=decision)
     return tr("The {kind} gate was answered elsewhere: {decision}", kind=kind, decision=decision)

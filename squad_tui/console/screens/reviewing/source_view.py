@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 from textual.content import Content
 
-from squad_core.locales import phrase, tr
-from squad_core.model.citations import Citation, Passage, Verdict
+from squad_core.locales import phrase, tr, worded
+from squad_core.model.citations import Citation, Passage, Verdict, place_phrase
 from squad_core.model.text import first_line
 from squad_tui.console.widgets.lines import Lines
 from squad_tui.console.widgets.pane_content import BLANK, Flow, Sheet, notice
@@ -77,7 +77,7 @@ class SourceView(Lines):
 def _verdict(citation: Citation, width: int) -> list[Content]:
     quote = f"“{first_line(' '.join(citation.quote.split()), 300)}”" * bool(citation.quote)
     marked = citation.passage and citation.verdict is Verdict.NOT_FOUND
-    nearest = " " + tr("The nearest passage is marked.") if marked else ""
+    nearest = tr(" The nearest passage is marked.") if marked else ""
     lead = BAD.mark(f"[{first_line(citation.label, 12)}] ")
     body = Content("\n").join(
         filter(None, [safe(quote), safe(citation.problem, BAD.style) + safe(nearest, MUTED)])
@@ -94,7 +94,7 @@ def _text(text: str, anchors: Container[int], passage: Passage, style: str, widt
         first, last = spans[at]
         line = text[first:last].removesuffix("\n")
         if first in anchors:
-            name = safe(f"── {line[1:-1]} ", "$accent", one_line=True)
+            name = safe(f"── {worded(place_phrase(line[1:-1]))} ", "$accent", one_line=True)
             return [name + Content.styled("─" * (width - name.cell_length), RULE)]
         left, right = max(passage.start - first, 0), max(passage.end - first, 0)
         shown = wrap(
