@@ -105,7 +105,7 @@ async def test_the_gate_of_another_run_opens_only_when_asked_for(squad, seated):
         await open_gate(seat.pilot, waiting)
         await squad.respond(waiting, choice="reject")
         await seat.closed()
-        await seat.told("The permission gate was answered elsewhere: reject")
+        await seat.told("The permission gate was answered elsewhere: Reject")
 
 
 async def test_escape_keeps_the_gate_and_the_draft_and_the_dialog_stays_away(squad, seated):
@@ -144,7 +144,7 @@ async def test_a_gate_answered_elsewhere_does_not_make_way_for_the_next_at_once(
         await seat.after(60)
         await squad.respond(run_id, "g1", choice="once")
         await seat.closed()
-        await seat.told("answered elsewhere: once")
+        await seat.told("answered elsewhere: Allow once")
         await seat.after(1.9)
         assert not seat.dialog
         await opens_by_itself(seat)
