@@ -31,3 +31,11 @@ async def test_a_plan_may_ask_for_its_citations_to_be_checked(data, model):
         squad.add_role({"key": "analyst", "backend": "stub"})
         (gate,) = (await squad.wait(await squad.start("Study prices", planner="llm"))).pending
     assert [each.contains or each.citations for each in gate.context.checks] == ["Sources", "Price", True]
+
+
+async def test_the_planner_is_told_the_topology_that_was_chosen(data, model):
+    server = model([json.dumps({"steps": [{"id": "a", "role": "analyst", "task": "Look."}]})])
+    async with Squad(data) as squad:
+        squad.add_role({"key": "analyst", "backend": "stub"})
+        await squad.wait(await squad.start("Study prices", planner="llm", topology="parallel"))
+    assert "Independent steps, all at once." in server.requests[0].text

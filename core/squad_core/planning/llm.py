@@ -19,6 +19,7 @@ from squad_core.planning import rule
 from squad_core.planning.casting import cast, derive, named_role
 from squad_core.topologies.capabilities import capabilities
 from squad_core.topologies.duties import participants
+from squad_core.topologies.graph import topology_of
 
 _RULES = f"""You plan work for a squad of agents. {GROUND_RULE}
 
@@ -133,10 +134,14 @@ async def plan(request: PlanRequest) -> Proposal:
 
 
 def _situation(request: PlanRequest, blueprint: Blueprint, roles: dict[str, Role]) -> str:
-    running = {role.key: role for role in request.rights}
+    running, options = {role.key: role for role in request.rights}, request.options
     sections = [
         *capabilities((running.get(key, role) for key, role in roles.items()), request.means),
-        ("Who has to take part", ", ".join(request.options.participants or ())),
+        ("Who has to take part", ", ".join(options.participants or ())),
+        (
+            "How the operator wants the steps to run",
+            str(topology_of(options).summary) * bool(options.topology),
+        ),
         *request.context,
         ("Headings that the deliverable must have", blueprint.template),
         ("Goal", excerpt(request.goal, 16_000)),
