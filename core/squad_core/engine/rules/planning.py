@@ -184,7 +184,7 @@ def _risks(state: RunState, plan: Plan) -> tuple[str, ...]:
 
 
 def _plan_step(state: RunState) -> e.StepsAdded:
-    step = Step(id=f"plan {len(state.steps) + 1}", title=state.language.say("Planning"), needs=())
+    step = Step(id=f"plan {len(state.steps) + 1}", title=phrase("Planning"), needs=())
     return e.StepsAdded(steps=(step,), purpose=Purpose.PLAN)
 
 
