@@ -16,7 +16,9 @@ from tests.runs import until
 
 
 def test_no_other_module_uses_a_private_name_of_another_object():
-    foreign = re.compile(r"textual\S*\._|from textual.* _|(?<!self)(?<!super\(\))\._(?!_|replace\b|exit\b)\w+")
+    foreign = re.compile(
+        r"textual\S*\._|from textual.* _|(?<!self)(?<!super\(\))\._(?!_|replace\b|exit\b)\w+"
+    )
     sources = [
         each for each in Path(squad_tui.__file__).parent.rglob("*.py") if each.name != "textual_private.py"
     ]

@@ -42,7 +42,8 @@ async def test_the_hints_lead_through_the_whole_tour(data, language):
                 await pilot.press("4", "z", "l", "l")
                 await ready(pilot)
                 await pilot.press("g", "pagedown")
-                await sees(pilot, ("From the operator: Our budget", "操作员说：我们预算紧"))
+                await sees(pilot, ("From the operator: Our budget", "来自操作员：我们预算紧"))
+                assert "\\u" not in screen_text(pilot.app)
                 await pilot.press("z")
 
         await walk(pilot, stop)

@@ -1,5 +1,9 @@
 """Writes a tool call and its result to the step's log."""
 
+from contextlib import suppress
+
+from pydantic_core import from_json, to_json
+
 from squad_core.backends.contract import Assignment
 from squad_core.backends.tools.definition import ErrorResult, TextResult
 from squad_core.model.log import Activity, LoggedCall, LogKind
@@ -15,6 +19,10 @@ class CallLog:
         self._id, self._tool, self._activity = id, tool, activity
 
     def called(self, arguments: str) -> None:
+        if "\\u" in arguments:
+            # Some servers escape every Chinese character, which nobody could read in the log.
+            with suppress(ValueError):
+                arguments = to_json(from_json(arguments)).decode()
         self._write(LogKind.TOOL_CALL, arguments, self._activity)
 
     def returned(self, text: str) -> None:
