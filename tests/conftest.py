@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 from contextlib import ExitStack
@@ -7,6 +8,12 @@ import pytest
 from squad_core import Squad
 from squad_core.llm import outages
 from tests.model_server import ModelServer
+
+
+def pytest_collection_finish():
+    """Each full collection would otherwise walk through every module and test again."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)

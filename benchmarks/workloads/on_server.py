@@ -150,7 +150,7 @@ def _requests(run: str) -> list[tuple[str, _Body | None]]:
         **{order: {} for order in ("pause", "resume", "cancel", "retry")},
         "respond": {"choice": "approve"},
     }
-    reads = ("", "/pending", "/blackboard", "/events", "/deliverable", "/diff", "/citations")
+    reads = ("", "/pending", "/blackboard", "/events", "/deliverable", "/diff", "/citations", "/report")
     return [
         *((f"GET /v1/{path}", None) for path in ("health", "roles", "roles/recommend", "blueprints", "runs")),
         ("GET /v1/fleet", None),

@@ -69,8 +69,8 @@ async def test_a_task_that_never_passes_is_failed_at_its_review_and_leaves_a_pit
     assert "test_add" in pitfall.failure
 
 
-@pytest.mark.parametrize("goal", [GOAL, '撰写“市场”报告\n附 "Q3" 数据', GOAL + " in full" * 100])
-async def test_the_same_goal_on_the_same_project_is_warned_after_one_failure(squad, tmp_path, goal):
+async def test_the_same_goal_on_the_same_project_is_warned_after_one_failure(squad, tmp_path):
+    goal = '撰写“市场”报告\n附 "Q3" 数据' + " in full" * 100
     project, other = repository(tmp_path / "repo"), repository(tmp_path / "other")
     await fail(squad, goal, project=project)
     await fail(squad, "Write a poem")

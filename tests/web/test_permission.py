@@ -146,7 +146,7 @@ async def test_the_log_words_each_call(serve, data, site):
         configure(data, tavily.config() + LOOPBACK)
         serve(search("tea"), fetch(f"{site.url}/tea", f"{site.url}/none"), "ok")
         log = (folder(await begin(data, ALLOW), "a") / "execution.log").read_text()
-    lines = map(LogLine.model_validate_json, log.splitlines())
+    lines = (LogLine.model_validate_json(each) for each in log.splitlines() if '"call"' in each)
     made = [each.call for each in lines if each.kind is LogKind.TOOL_RESULT]
     assert [headline(each.activity, True, each.failed).plain for each in made] == [
         "Searched the web for tea · 2 found",

@@ -36,6 +36,7 @@ _TO_SEND = (
     "Markdown that can be sent on as it is, with no remarks on your work and no assumption that its reader"
     f" does not need. {FOR_THE_READER}"
 )
+_WRITE_IN = {Language.EN: "Write in English.", Language.ZH: "Write in Chinese (用中文撰写)."}
 _OTHER_LANGUAGE = " Text that the goal wants in another language stays in that one."
 _FORMATS = {Purpose.EVALUATE: _ADJUSTMENT, Purpose.CRITIC: SCORE_FORMAT}
 
@@ -147,13 +148,12 @@ def _format(state: RunState, row: StepRow, briefing: Briefing, final: bool) -> s
     wanted = _FORMATS.get(row.purpose) or briefing.output_format or "Markdown."
     if final and row.purpose is Purpose.WORK and not (briefing.output_format or state.created.project):
         wanted = _TO_SEND
-    language = state.language.say("Write in the language of the goal.")
-    if state.options.language is Language.EN:
-        language = "Write in English."
+    language = "Write in the goal's language, or any that it asks for."
+    if state.language is Language.ZH or state.options.language:
+        language = _WRITE_IN[state.language] + _OTHER_LANGUAGE * (row.purpose is Purpose.WORK)
     template = (
         f"\n\nKeep every heading of this template:\n\n{state.template}" if final and state.template else ""
     )
-    language += _OTHER_LANGUAGE * (row.purpose is Purpose.WORK)
     literal = " Keys and marker words stay exactly as shown." if "`" in wanted else ""
     return f"{wanted}\n{language}{literal}{template}"
 

@@ -15,7 +15,7 @@ from squad_core.storage.deliveries import addressed
 
 
 class AskHuman(Contract):
-    """Get the operator's answer to what you cannot settle.
+    """Ask the operator what you cannot settle.
     fallback is what to assume if nobody answers."""
 
     question: str = Field(min_length=1)

@@ -39,7 +39,7 @@ _SHELL = "/bin/bash" if os.path.exists("/bin/bash") else "/bin/sh"
 
 
 class RunCommand(Contract):
-    """Run a shell command, with no input. Trying a network host asks for the operator's permission.
+    """Run a shell command, with no input. Trying a network host asks the operator.
     It starts where relative paths start. $STEP is
     your step's folder, $MATERIALS the materials' text, $ORIGINALS their files. Only files in $STEP and the
     project outlast it: no process, variable or cd does."""
