@@ -3,10 +3,11 @@
 import asyncio
 from collections.abc import Callable, Iterable, Sequence
 from enum import IntEnum
-from functools import cache, partial
+from functools import partial
 from operator import attrgetter
 from typing import NamedTuple, Protocol
 
+from squad_core.engine import preloading
 from squad_core.engine.recorder import Disk, Recorder, Timers
 from squad_core.engine.rules import commands, wakeups
 from squad_core.engine.rules.advance import advance
@@ -16,25 +17,19 @@ from squad_core.engine.step_tasks import StepTasks
 from squad_core.locales import phrase
 from squad_core.model import entries as e
 from squad_core.model.commands import Command
-from squad_core.model.endings import Ending, RunStatus
+from squad_core.model.endings import RunStatus
 from squad_core.model.entries import Entry, Record
 from squad_core.model.errors import DiskFull, SquadError, StorageError, cause_of, is_disk_full
 from squad_core.model.fold import begin
-from squad_core.model.outcomes import Delivery
-from squad_core.model.plugins import imported
 from squad_core.model.reasons import Why
-from squad_core.model.reports import Manifest, Run
 from squad_core.model.rows import Phase
 from squad_core.model.state import RunState
-from squad_core.model.steps import PURPOSES, Purpose
 from squad_core.resources import Resources
 from squad_core.storage.command_files import CommandFiles
 from squad_core.storage.ownership import Ownership
 from squad_core.storage.views import Views
 from squad_core.tracebacks import log_traceback
 
-_SETTLED_S = 0.03
-"""By then a new run's first steps have begun."""
 _CLOCK_SLACK_S = 0.5
 """A clock that is behind its last reading by more than this has been set back."""
 _TIDYING = ""
@@ -106,7 +101,7 @@ class Driver:
         self._turn_due = self._leaving = False
         self._clock_read = state.now
         ownership.mark_alive()
-        self._timers.set("prepare", _SETTLED_S, _prepare_for_endings)
+        preloading.begin(self._timers)
 
     @property
     def journal_bytes(self) -> int:
@@ -370,14 +365,6 @@ class Driver:
             self._host.released(self)
         finally:
             self._ownership.release()
-
-
-@cache
-def _prepare_for_endings() -> None:
-    """Loads what every ending needs while a process's first steps are at work, so that nobody waits for it."""
-    imported(PURPOSES[Purpose.CHECK].backend)
-    for contract in Delivery, Ending, Manifest, Run:
-        contract.model_rebuild()
 
 
 class _Refusal(Exception):

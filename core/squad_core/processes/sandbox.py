@@ -168,8 +168,11 @@ def _covers(mounts: list[Mount], data: Path) -> list[Mount]:
     """Hides what a mount would show by the way: the data and home directories, and the host's sockets."""
     data, home = data.resolve(), Path(os.path.realpath(os.path.expanduser("~")))
     hidden = {data: None, home: None} | dict.fromkeys(_sockets(), Path(os.devnull))
+    known = _system_paths()
     sources = {
-        each.at: _system_paths().get(each.source) or each.source.resolve() for each in mounts if each.source
+        each.at: known.get(each.source) or Path(os.path.realpath(each.source))
+        for each in mounts
+        if each.source
     }
     named = {at for at, source in sources.items() if source == home}
     covers = [
