@@ -123,6 +123,7 @@ async def _keys_while_streaming(squad: Squad, steps: int) -> Figures:
             times.append(seat.sees(f"{_SELECTED}Part {number % 2:05}", styled=True))
             seat.watch(0.05 + number % 7 / 200)
         require(len(squad.history(run_id).state.steps.running) == steps, "some steps were not streaming")
+        await _cancel_all(squad, seat)
     return {"ms": statistics.quantiles(times, n=100)[98], "median_ms": statistics.median(times)}
 
 

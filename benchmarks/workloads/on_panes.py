@@ -130,7 +130,7 @@ _SCENES = (
             "board": ("j", "Done [0-9,]+ ─"),
             "quality": ("7", 'contains "twelve"'),
             "usage": ("8", "By role"),
-            "events": ("9", "Run .* started"),
+            "events": ("9", "Step .* started|Checks passed"),
         },
     ),
     Scene(letters, 5000, {"mail": ("j", "worker → reader")}),

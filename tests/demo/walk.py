@@ -25,7 +25,7 @@ async def walk(pilot, stop):
     await at("astray", "The writer has overlooked the rent. Tell it as it works.", press="s")
     await at("steering", "The agent reads this before its next move.", report.suggestion, press=["ctrl+s"])
     await at("written", "The report is done, and its quotes are checked.", press=["5", "enter"])
-    cited = ("Open at Riverside", "建议开在滨河路"), ("3 of 3 citations found", "核实 3 条")
+    cited = ("Open at Riverside", "建议开在滨河路"), ("3 of 3 citations found", "找到 3 条")
     await at("citation", "The engine found each quote in its source.", *cited, press="]")
     await at("next citation", "The engine found each quote in its source.", press=["escape"])
     await at("fixed", "Meanwhile, an agent fixed a bug in a copy of a project.", press="v")

@@ -8,7 +8,6 @@ from itertools import accumulate, groupby, zip_longest
 from pygments.lexer import Lexer
 from pygments.lexers import find_lexer_class_for_filename
 from pygments.token import Token
-from rapidfuzz.distance import Indel
 from textual.content import Content, Span
 
 from squad_core.locales import tr
@@ -84,6 +83,8 @@ class HunkCode:
 
     def _paired(self, old: Sequence[int], new: Sequence[int]) -> Iterator[Pair]:
         """Each old line goes with the most similar new one that is still free. The rest go in order."""
+        from rapidfuzz.distance import Indel
+
         lines, done_old, done_new = self.hunk.lines, 0, 0
         if len(old) != len(new) and len(old) * len(new) <= _COMPARED_PAIRS:
             for at, index in enumerate(old):
@@ -144,6 +145,8 @@ def _opening(code: str) -> str:
 
 def _changed_words(text: str, other: str) -> Iterator[tuple[int, int]]:
     """Nothing where the lines have so little in common that marks would only add noise."""
+    from rapidfuzz.distance import Indel
+
     words, others = _WORD.findall(text), _WORD.findall(other)
     starts = [0, *accumulate(map(len, words))]
     steps = Indel.opcodes(words, others)

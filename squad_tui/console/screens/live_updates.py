@@ -33,7 +33,7 @@ PROBE_S = 1.0
 """A killed owner reports nothing, so runs that show as running are looked at this often."""
 _LIST_GAP_S = 0.05
 _DAY_AND_A_HALF_S = 36 * 3600
-_LOGS_S = 0.25
+_LOGS_S = 0.5
 """How often the logs of the run on screen are looked at, so that its panes can rest while none grows."""
 
 
