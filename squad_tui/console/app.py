@@ -91,6 +91,7 @@ class Console(App[Leaving | SquadError]):
 
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, Input) and not event.is_forwarded:
+            self.link.give_way()
             self.gate_presenter.key_pressed()
             self.main.catch_up()
             self.typeahead.add(event)

@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
+from contextlib import suppress
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar, cast
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from squad_core.squad import Squad
 
 T = TypeVar("T")
+_GIVE_WAY_S, _BUSY_SHARE = 0.03, 0.2
 AWAITED = "awaited"
 """The group of workers that finish a key's work. The next key waits for them."""
 
@@ -56,6 +58,9 @@ class EngineLink:
         """The one that the console was started in, which the new-run form offers."""
         self._opened: Future[tuple[Squad, asyncio.AbstractEventLoop]] = Future()
         self._closing = asyncio.Event()
+        self._giving_way = False
+        self._last_key = time.monotonic(), 0.0
+        """When the engine last heard of a key, and the processor time that it had used by then."""
         self._thread = threading.Thread(target=lambda: asyncio.run(self._serve()), name="engine", daemon=True)
 
     @property
@@ -78,6 +83,22 @@ class EngineLink:
             return await action(squad)
 
         return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(act(), loop))
+
+    def give_way(self) -> None:
+        """Has a busy engine stand still while a key is handled, since both need the one interpreter."""
+        if self._opened.done() and not self._opened.exception() and not self._giving_way:
+            self._giving_way = True
+            # The loop has closed if the console is on its way out.
+            with suppress(RuntimeError):
+                self._opened.result()[1].call_soon_threadsafe(self._stand_still)
+
+    def _stand_still(self) -> None:
+        """Standing still counts as idle, so that a key held down cannot starve the engine."""
+        (then, used_then), now, used = self._last_key, time.monotonic(), time.thread_time()
+        self._last_key = now, used
+        if used - used_then > _BUSY_SHARE * (now - then):
+            time.sleep(_GIVE_WAY_S)
+        self._giving_way = False
 
     def close(self) -> None:
         """Pauses the runs that this process drives, and returns once that is on disk."""

@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 FRAME_S = 1 / 60
+_RESTS = 12
 
 
 class Coalesced:
@@ -46,4 +47,7 @@ class Coalesced:
                 self._finished.set()
                 self._finished.clear()
             # A costly job rests as long as it worked, which leaves the keyboard its share of the processor.
-            await asyncio.sleep(max(self._gap, min(time.monotonic() - began, 0.1)))
+            # When nobody has asked, it rests far longer: on a busy machine, clocks and streams can wait.
+            took = time.monotonic() - began
+            again = again and max(again, min(_RESTS * took, 1))
+            await asyncio.sleep(max(self._gap, min(took, 0.1)))
