@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from squad_core.squad import Squad
 
 T = TypeVar("T")
-_GIVE_WAY_S, _BUSY_SHARE = 0.03, 0.2
+_GIVE_WAY_S, _BUSY_SHARE = 0.04, 0.2
 AWAITED = "awaited"
 """The group of workers that finish a key's work. The next key waits for them."""
 
