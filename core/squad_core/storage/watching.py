@@ -9,7 +9,7 @@ from squad_core.config.location import THEMES
 from squad_core.model.reports import A_THEME, EVERY_RUN
 from squad_core.storage.directory import Directory
 
-_BUSY_MS, _IDLE_MS = 25, 40
+_BUSY_MS, _IDLE_MS = 25, 50
 """How often it looks while some run has an owner, and while none has. A change takes two looks to report."""
 
 

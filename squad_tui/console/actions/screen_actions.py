@@ -4,10 +4,10 @@ import asyncio
 from collections.abc import Callable
 from functools import partial
 from pkgutil import resolve_name
+from typing import TYPE_CHECKING
 
 from textual.screen import Screen
 
-from squad_core.api.pruning import Pruning
 from squad_core.api.reading import OpenGate
 from squad_core.locales import LANGUAGES, phrase, reader, tr, worded
 from squad_core.model.errors import SquadError
@@ -15,7 +15,6 @@ from squad_tui import figures
 from squad_tui.console import editor
 from squad_tui.console.actions.finding_actions import FindingActions
 from squad_tui.console.actions.run_actions import RunActions
-from squad_tui.console.dialogs.prune import PruneForm
 from squad_tui.console.keys import ACTIONS, GROUPS, ActionHandler, Toast
 from squad_tui.console.link import EngineLink
 from squad_tui.console.panes.pane_list import RESULT
@@ -26,6 +25,9 @@ from squad_tui.console.screens.inbox import Inbox
 from squad_tui.console.screens.live_updates import Live
 from squad_tui.console.themes import ThemeSwitcher
 from squad_tui.console.watching.visits import News, Visits
+
+if TYPE_CHECKING:
+    from squad_core.api.pruning import Pruning
 
 
 class ScreenActions:
@@ -206,7 +208,7 @@ class ScreenActions:
     def _prune(self) -> None:
         live = self._live
 
-        def pruned(done: Pruning | None) -> None:
+        def pruned(done: "Pruning | None") -> None:
             gone = {run.id for run in done.runs} if done else set()
             if live.selected in gone:
                 live.forget(
@@ -214,7 +216,8 @@ class ScreenActions:
                 )
             live.heard(gone)
 
-        self._app.push_screen(PruneForm(self._link, live.project), pruned)
+        form = resolve_name("squad_tui.console.dialogs.prune:PruneForm")
+        self._app.push_screen(form(self._link, live.project), pruned)
 
     def _choose_project(self) -> None:
         live = self._live

@@ -4,15 +4,17 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property, lru_cache
 from itertools import accumulate, groupby, zip_longest
+from typing import TYPE_CHECKING
 
-from pygments.lexer import Lexer
-from pygments.lexers import find_lexer_class_for_filename
 from pygments.token import Token
 from textual.content import Content, Span
 
 from squad_core.locales import tr
 from squad_core.model.diffs import Hunk
 from squad_tui.visible import visible
+
+if TYPE_CHECKING:
+    from pygments.lexer import Lexer
 
 Pair = tuple[int | None, int | None]
 """The indexes of a hunk's lines that stand side by side: the old one and the new one."""
@@ -112,12 +114,14 @@ class HunkCode:
 
 
 @lru_cache(256)
-def _lexer(name: str) -> Lexer | None:
+def _lexer(name: str) -> "Lexer | None":
+    from pygments.lexers import find_lexer_class_for_filename
+
     found = find_lexer_class_for_filename(name)
     return found() if found else None
 
 
-def _colored(texts: list[str], lexer: Lexer | None, at_top: bool) -> list[Content]:
+def _colored(texts: list[str], lexer: "Lexer | None", at_top: bool) -> list[Content]:
     if not (lexer and texts):
         return [*map(Content, texts)]
     lexed = [text * (len(text) <= _LEXED_CHARS) for text in texts]
