@@ -2,9 +2,7 @@
 
 from squad_core.locales import tr
 from squad_core.topologies.review.findings import Finding, ReviewState, Verdict
-from squad_tui.console.dialogs.fix import FixForm
 from squad_tui.console.keys import ActionHandler, Toast
-from squad_tui.console.panes.findings import key_of
 from squad_tui.console.panes.pane_list import FINDINGS
 from squad_tui.console.panes.tabs import PaneTabs
 from squad_tui.console.screens.live_updates import Live
@@ -42,6 +40,8 @@ class FindingActions:
         self._live.mark_findings(marks - numbers if numbers <= marks else marks | numbers)
 
     def _mark(self) -> None:
+        from squad_tui.console.panes.findings import key_of
+
         if not (box := self._pane()):
             return
         numbers = {key_of(number, each): number for number, each in self._findings().items()}
@@ -60,5 +60,7 @@ class FindingActions:
             if run_id:
                 live.mark_findings(frozenset())
                 live.go_to(run_id)
+
+        from squad_tui.console.dialogs.fix import FixForm
 
         live.main.app.push_screen(FixForm(live.link, live.selected, chosen), started)

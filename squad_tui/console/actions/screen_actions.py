@@ -19,7 +19,6 @@ from squad_tui.console.keys import ACTIONS, GROUPS, ActionHandler, Toast
 from squad_tui.console.link import EngineLink
 from squad_tui.console.panes.pane_list import RESULT
 from squad_tui.console.panes.tabs import PaneTabs
-from squad_tui.console.screens.away import Away
 from squad_tui.console.screens.chooser import Chooser, Option, project_chooser
 from squad_tui.console.screens.inbox import Inbox
 from squad_tui.console.screens.live_updates import Live
@@ -133,7 +132,7 @@ class ScreenActions:
         now = [entries[each.id] for each in self._news.cut_off if each.id in entries]
         cut_off = [each for each in now if each.status == "paused"]
         self._app.push_screen(
-            Away(self._news._replace(cut_off=cut_off)),
+            resolve_name("squad_tui.console.screens.away:Away")(self._news._replace(cut_off=cut_off)),
             lambda resume: self._run_actions.start("run.resume", cut_off) if resume else None,
         )
 
