@@ -8,7 +8,6 @@ from tests.console.harness import misses, opened, screen_text, sees
 from tests.repositories import contents, git, numbered, worked_on
 from tests.runs import blueprint, run, scripted, step, until
 
-pytestmark = pytest.mark.filterwarnings("ignore:The run's checks ran on the whole")
 BEFORE = {"a.py": numbered(), "b.txt": b"b\n"}
 AFTER = {"a.py": numbered({2: "two", 20: "twenty"}), "b.txt": b"B\n", "c.txt": b"c\n"}
 

@@ -13,7 +13,6 @@ from squad_core.model.text import Language
 from squad_core.storage.applied import is_applied
 from tests.repositories import contents, git, numbered, worked_on
 
-PART = pytest.mark.filterwarnings("ignore:The run's checks ran on the whole")
 ODD = 'odd "名字"\t\x1b:7'
 BEFORE = {"a.py": numbered(), "src/b.txt": b"b\n", "old.txt": numbered(old=True), "gone.txt": b"x\n"}
 AFTER = {
@@ -52,7 +51,6 @@ async def test_a_part_is_applied_with_a_warning_and_the_rest_later(squad, tmp_pa
     assert squad.verify(run_id).intact
 
 
-@PART
 async def test_each_file_can_be_applied_alone(squad, tmp_path):
     repo, run_id = await worked_on(squad, tmp_path, BEFORE, AFTER)
     for path in (ODD, "logo.png", "gone.txt", f"{repo}/src/b.txt", "a.py"):
@@ -61,7 +59,6 @@ async def test_each_file_can_be_applied_alone(squad, tmp_path):
     assert contents(repo) == AFTER and is_applied(squad.folder(run_id))
 
 
-@PART
 async def test_a_hunk_lands_in_its_own_place_among_equal_lines(squad, tmp_path):
     def text(top, middle):
         return ("first\n" + top + "same\n" * 30 + middle + "same\n" * 30).encode()
@@ -73,7 +70,6 @@ async def test_a_hunk_lands_in_its_own_place_among_equal_lines(squad, tmp_path):
     assert contents(repo) == {"a": text("more\n" * 9, "mine\n")}
 
 
-@PART
 async def test_a_part_that_was_undone_is_applied_again(squad, tmp_path):
     repo, run_id = await worked_on(squad, tmp_path, BEFORE, AFTER)
     squad.apply(run_id, only=["a.py"])
@@ -82,7 +78,6 @@ async def test_a_part_that_was_undone_is_applied_again(squad, tmp_path):
     assert contents(repo) == AFTER
 
 
-@PART
 async def test_a_revision_builds_on_a_part_and_settles_the_run_that_it_revises(squad, tmp_path):
     last = AFTER | {"a.py": numbered({20: "TWENTY"})}
     repo, run_id = await worked_on(squad, tmp_path, BEFORE, AFTER, last)
@@ -110,7 +105,6 @@ async def test_a_choice_that_cannot_be_meant_changes_nothing(squad, tmp_path):
     assert contents(repo) == BEFORE and not squad.files(run_id).applications()
 
 
-@PART
 async def test_a_commit_has_a_message_from_the_work_or_the_one_given(squad, tmp_path):
     repo, run_id = await worked_on(squad, tmp_path, BEFORE, AFTER)
     squad.apply(run_id, "part", leave_out=["logo.png"])
@@ -190,7 +184,6 @@ async def test_a_diff_gives_back_odd_names_and_lines_that_look_like_its_own(squa
     ]
 
 
-@PART
 @pytest.mark.parametrize("seed", range(6))
 async def test_hunks_in_any_order_add_up_to_the_whole(squad, tmp_path, seed):
     """The lines repeat, so a hunk would fit in many places."""

@@ -10,8 +10,6 @@ from squad_tui.cli import main
 from squad_tui.console import themes
 from tests.runs import blueprint, step
 
-pytestmark = pytest.mark.filterwarnings("default::UnicodeWarning")
-
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "gbk"])
 def test_a_role_reads_the_same_and_only_gbk_is_warned_of(tmp_path, capsys, encoding):

@@ -1,11 +1,8 @@
 """Reading, revising and applying a change over HTTP."""
 
-import pytest
-
 from tests.repositories import contents, worked_on
 
 
-@pytest.mark.filterwarnings("ignore:The run's checks ran on the whole")
 async def test_a_change_is_read_revised_and_applied_in_parts(site, tmp_path):
     last = {"a": b"2\n", "b": b"b\n"}
     repo, run = await worked_on(site.squad, tmp_path, {"a": b"0\n"}, last | {"a": b"1\n"}, last)

@@ -1,4 +1,5 @@
 import os
+import warnings
 
 import pytest
 
@@ -48,10 +49,10 @@ def test_a_legacy_encoding_is_read_rightly_and_named_in_a_warning(text, codec, n
         assert decode_text(text.encode(codec), "role.json").endswith(text[-30:])
 
 
-@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_unicode_is_read_without_a_warning(encoding):
-    assert decode_text("Müller 系统".encode(encoding), "It") == "Müller 系统"
+    with warnings.catch_warnings(action="error"):
+        assert decode_text("Müller 系统".encode(encoding), "It") == "Müller 系统"
 
 
 def test_a_definition_that_cannot_be_read_says_why(tmp_path):
