@@ -51,6 +51,8 @@ def answer_and_kill(data, chance):
         async with Squad(data) as squad:
             await squad.respond_to_group(group.id, group.names, choice="once")
             for each in group.gates:
+                # The answer may have set it going, and a running run cannot be resumed.
+                await squad.wait(each.run_id)
                 await finish(squad, each.run_id, again)
 
     kills, squad = kills_until_done(drive, chance, 0.08, 0.04), Squad(data)
